@@ -1,0 +1,1 @@
+//! Pure readers: traces, code objects, dispatch logs and CSV files.

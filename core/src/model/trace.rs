@@ -1,0 +1,80 @@
+//! What a trace file holds. `None` always means "unknown", and fails nothing.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The name of the RDF chunk by which the simulator marks its traces.
+pub const SIMULATED_CHUNK: &str = "SimulatedTrace";
+
+/// A size in x, y and z.
+pub type Extent = (u32, u32, u32);
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct TraceReport {
+    /// A complete profile: the container is sound and holds a thread trace.
+    pub whole: bool,
+    /// Why it is not whole, as a sentence.
+    pub problem: Option<String>,
+    pub defect: Option<Defect>,
+    pub container: Option<Container>,
+    pub size: u64,
+    pub sha256: String,
+    pub simulated: bool,
+    pub api: Option<String>,
+    pub gpu: Option<String>,
+    pub driver: Option<String>,
+    /// Whether the token streams hold instructions, whatever was requested.
+    pub instruction_tracing: Option<bool>,
+    pub counters: Option<bool>,
+    pub buffer_full: Option<bool>,
+    pub packets_lost: Option<bool>,
+    /// Every kernel that was loaded, dispatched or not.
+    pub kernels: Vec<Kernel>,
+    /// The dispatched kernels' names in order, when every one could be named.
+    pub dispatches: Option<Vec<String>>,
+    /// The dispatches in the token stream, in order; empty when it could not be read.
+    pub launches: Vec<TracedLaunch>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Defect {
+    /// Cut short, unfinished, broken, or no trace container at all.
+    Damaged,
+    /// A sound container without a thread trace.
+    NotAProfile,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Container {
+    Rdf,
+    Legacy,
+}
+
+/// A compiled kernel and the resources that it takes.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Kernel {
+    /// Demangled.
+    pub name: String,
+    pub vgprs: Option<u32>,
+    pub sgprs: Option<u32>,
+    pub lds_bytes: Option<u32>,
+    pub scratch_bytes: Option<u32>,
+    pub vgpr_spills: Option<u32>,
+    pub sgpr_spills: Option<u32>,
+    pub wave_size: Option<u32>,
+    pub code_object_sha256: Option<String>,
+}
+
+/// One dispatch that a trace really holds.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct TracedLaunch {
+    pub kernel: Option<Kernel>,
+    /// In workgroups.
+    pub grid: Option<Extent>,
+    pub block: Option<Extent>,
+}

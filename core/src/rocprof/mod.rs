@@ -1,0 +1,1 @@
+//! ROCm's `rocprofv3`: the capture tool on Linux.
