@@ -1,1 +1,8 @@
 //! Pure readers: traces, code objects, dispatch logs and CSV files.
+
+pub mod dispatch_file;
+pub mod hip_log;
+pub mod kernel_trace;
+pub mod number;
+pub mod table;
+pub mod text;

@@ -9,6 +9,16 @@ pub const SIMULATED_CHUNK: &str = "SimulatedTrace";
 /// A size in x, y and z.
 pub type Extent = (u32, u32, u32);
 
+/// The grid that covers so many work-items; unknown for an empty block.
+pub fn workgroups(work_items: Extent, block: Extent) -> Option<Extent> {
+    let groups = |items: u32, size: u32| (size > 0).then(|| items.div_ceil(size));
+    Some((
+        groups(work_items.0, block.0)?,
+        groups(work_items.1, block.1)?,
+        groups(work_items.2, block.2)?,
+    ))
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct TraceReport {

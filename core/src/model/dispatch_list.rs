@@ -1,0 +1,467 @@
+//! Every launch of one run of a program, in order, and the search for one of them by name.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use indexmap::IndexSet;
+use serde::Serialize;
+
+use super::kernel_name::{WantedName, bare_name, demangle, is_runtime_kernel, short_name};
+use super::trace::Extent;
+
+const CANDIDATES_SHOWN: usize = 8;
+const CANDIDATE_CHARS: usize = 100;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Launch {
+    /// The global dispatch number, from 1.
+    pub index: u64,
+    /// A position in [`DispatchList::kernels`].
+    pub kernel: usize,
+    /// In workgroups.
+    pub grid: Option<Extent>,
+    pub block: Option<Extent>,
+    pub start_ns: Option<u64>,
+    pub duration_ns: Option<u64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct KernelSummary {
+    /// Demangled.
+    pub name: String,
+    pub launches: u64,
+    pub first_index: u64,
+    /// The runtime's own kernel, not the program's.
+    pub internal: bool,
+    /// Known when every launch's duration is.
+    pub total_ns: Option<u64>,
+    /// In order of first launch.
+    pub shapes: Vec<ShapeSummary>,
+}
+
+/// The launches of one kernel that share a grid and a block.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct ShapeSummary {
+    pub grid: Option<Extent>,
+    pub block: Option<Extent>,
+    pub launches: u64,
+    pub first_index: u64,
+    pub total_ns: Option<u64>,
+}
+
+/// A launch in 32 bytes.
+#[derive(Clone, Copy)]
+struct Row {
+    index: u64,
+    start_ns: u64,
+    duration_ns: u64,
+    kernel: u32,
+    shape: u32,
+}
+
+const UNKNOWN_NS: u64 = u64::MAX;
+
+fn known(ns: u64) -> Option<u64> {
+    (ns != UNKNOWN_NS).then_some(ns)
+}
+
+fn add(total: Option<u64>, ns: Option<u64>) -> Option<u64> {
+    total?.checked_add(ns?)
+}
+
+#[derive(Clone, Default)]
+pub struct DispatchList {
+    rows: Vec<Row>,
+    kernels: Vec<KernelSummary>,
+    /// Holds both the logged and the demangled spellings, so that each is demangled once.
+    kernel_by_name: HashMap<String, u32>,
+    shape_by_sizes: HashMap<(u32, Option<Extent>, Option<Extent>), u32>,
+    end_ns: Option<u64>,
+}
+
+impl fmt::Debug for DispatchList {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("DispatchList")
+            .field("launches", &self.len())
+            .field("kernels", &self.kernels)
+            .finish_non_exhaustive()
+    }
+}
+
+impl DispatchList {
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// Adds the next launch. The grid counts workgroups.
+    pub fn push(
+        &mut self,
+        name_as_logged: &str,
+        grid: Option<Extent>,
+        block: Option<Extent>,
+        start_ns: Option<u64>,
+        duration_ns: Option<u64>,
+    ) {
+        let index = self
+            .rows
+            .last()
+            .map_or(1, |row| row.index.saturating_add(1));
+        let kernel = self.kernel_named(name_as_logged);
+        self.push_launch(Launch {
+            index,
+            kernel,
+            grid,
+            block,
+            start_ns,
+            duration_ns,
+        });
+    }
+
+    /// The kernel's position, after adding it if it is new. A launch of it must follow.
+    pub(crate) fn kernel_named(&mut self, name_as_logged: &str) -> usize {
+        if let Some(&kernel) = self.kernel_by_name.get(name_as_logged) {
+            return kernel as usize;
+        }
+        let name = demangle(name_as_logged);
+        let kernel = *self.kernel_by_name.entry(name.clone()).or_insert_with(|| {
+            self.kernels.push(KernelSummary {
+                internal: is_runtime_kernel(&name),
+                name,
+                launches: 0,
+                first_index: 0,
+                total_ns: Some(0),
+                shapes: Vec::new(),
+            });
+            self.kernels.len() as u32 - 1
+        });
+        self.kernel_by_name
+            .insert(name_as_logged.to_owned(), kernel);
+        kernel as usize
+    }
+
+    /// Adds a launch of a kernel from [`Self::kernel_named`], under a number of its own.
+    pub(crate) fn push_launch(&mut self, launch: Launch) {
+        let row = self.tally(launch);
+        self.rows.push(row);
+    }
+
+    fn tally(&mut self, launch: Launch) -> Row {
+        let Launch {
+            index,
+            grid,
+            block,
+            start_ns,
+            duration_ns,
+            ..
+        } = launch;
+        let kernel = &mut self.kernels[launch.kernel];
+        if kernel.launches == 0 {
+            kernel.first_index = index;
+        }
+        kernel.launches += 1;
+        kernel.total_ns = add(kernel.total_ns, duration_ns);
+        let sizes = (launch.kernel as u32, grid, block);
+        let shape = *self.shape_by_sizes.entry(sizes).or_insert_with(|| {
+            kernel.shapes.push(ShapeSummary {
+                grid,
+                block,
+                launches: 0,
+                first_index: index,
+                total_ns: Some(0),
+            });
+            kernel.shapes.len() as u32 - 1
+        });
+        let summary = &mut kernel.shapes[shape as usize];
+        summary.launches += 1;
+        summary.total_ns = add(summary.total_ns, duration_ns);
+        self.run_lasted_until(add(start_ns, duration_ns.or(Some(0))));
+        Row {
+            index,
+            start_ns: start_ns.unwrap_or(UNKNOWN_NS),
+            duration_ns: duration_ns.unwrap_or(UNKNOWN_NS),
+            kernel: launch.kernel as u32,
+            shape,
+        }
+    }
+
+    /// Records that the program was still running at this time, on the launches' clock.
+    pub fn run_lasted_until(&mut self, ns: Option<u64>) {
+        self.end_ns = self.end_ns.max(ns);
+    }
+
+    /// Orders the launches by number and then by start, and may number them afresh from 1.
+    pub(crate) fn sorted(mut self, renumber: bool) -> Self {
+        let order = |row: &Row| (row.index, row.start_ns);
+        if !renumber && self.rows.is_sorted_by_key(order) {
+            return self;
+        }
+        let mut rows = std::mem::take(&mut self.rows);
+        rows.sort_unstable_by_key(order);
+        self.shape_by_sizes = HashMap::new();
+        let mut sorted = Self {
+            end_ns: self.end_ns,
+            ..Self::default()
+        };
+        let mut new_kernels = vec![None; self.kernels.len()];
+        for (number, row) in (1..).zip(&mut rows) {
+            let launch = self.expand(row);
+            let kernel = *new_kernels[launch.kernel]
+                .get_or_insert_with(|| sorted.kernel_named(&self.kernels[launch.kernel].name));
+            let index = if renumber { number } else { launch.index };
+            *row = sorted.tally(Launch {
+                index,
+                kernel,
+                ..launch
+            });
+        }
+        sorted.rows = rows;
+        sorted
+    }
+
+    fn expand(&self, row: &Row) -> Launch {
+        let shape = &self.kernels[row.kernel as usize].shapes[row.shape as usize];
+        Launch {
+            index: row.index,
+            kernel: row.kernel as usize,
+            grid: shape.grid,
+            block: shape.block,
+            start_ns: known(row.start_ns),
+            duration_ns: known(row.duration_ns),
+        }
+    }
+
+    /// The launch at a position that counts from 0.
+    pub fn launch(&self, position: usize) -> Option<Launch> {
+        self.rows.get(position).map(|row| self.expand(row))
+    }
+
+    pub fn launches(&self) -> impl DoubleEndedIterator<Item = Launch> + ExactSizeIterator {
+        self.rows.iter().map(|row| self.expand(row))
+    }
+
+    /// The position of the launch with this global dispatch number.
+    pub fn position_of(&self, index: u64) -> Option<usize> {
+        self.rows.binary_search_by_key(&index, |row| row.index).ok()
+    }
+
+    /// In order of first launch.
+    pub fn kernels(&self) -> &[KernelSummary] {
+        &self.kernels
+    }
+
+    /// The time spent in kernels, when every launch's duration is known.
+    pub fn total_ns(&self) -> Option<u64> {
+        self.kernels
+            .iter()
+            .map(|kernel| kernel.total_ns)
+            .reduce(add)?
+    }
+
+    /// How much of the logged run follows that launch.
+    pub fn ns_after(&self, position: usize) -> Option<u64> {
+        let launch = self.launch(position)?;
+        self.end_ns?
+            .checked_sub(add(launch.start_ns, launch.duration_ns.or(Some(0)))?)
+    }
+
+    /// The bare name, which carries across variants, if it picks this kernel alone.
+    /// Otherwise the whole demangled name.
+    pub fn name_to_store(&self, kernel: usize) -> String {
+        let name = self.kernels.get(kernel).map_or("", |kernel| &kernel.name);
+        let bare = bare_name(name);
+        if self.matching_kernels(&bare) == [kernel] {
+            bare
+        } else {
+            name.to_owned()
+        }
+    }
+
+    /// Which launch of its kernel this is, from 1; 0 for a position past the end.
+    pub fn launch_number(&self, position: usize, same_grid: bool) -> u64 {
+        let Some(chosen) = self.launch(position) else {
+            return 0;
+        };
+        self.launches()
+            .take(position + 1)
+            .filter(|other| other.kernel == chosen.kernel)
+            .filter(|other| !same_grid || other.grid == chosen.grid)
+            .count() as u64
+    }
+
+    /// The kernels that `name` matches most closely: a full name beats a bare one, and that
+    /// beats one without its namespaces.
+    pub fn matching_kernels(&self, name: &str) -> Vec<usize> {
+        let wanted = WantedName::new(name);
+        let closeness: Vec<_> = self
+            .kernels
+            .iter()
+            .map(|k| wanted.closeness(&k.name))
+            .collect();
+        let best = closeness.iter().flatten().max().copied();
+        (0..closeness.len())
+            .filter(|&k| best.is_some() && closeness[k] == best)
+            .collect()
+    }
+
+    /// The position of a kernel's `launch`, which counts from 1, or from the end when negative.
+    /// With a grid, only the launches on that grid are counted.
+    pub fn find(&self, name: &str, launch: i64, grid: Option<Extent>) -> Result<usize, FindError> {
+        let kernel = self.only_kernel(name, grid)?;
+        let positions = || {
+            self.launches()
+                .enumerate()
+                .filter(|(_, other)| other.kernel == kernel)
+                .filter(|(_, other)| grid.is_none() || other.grid == grid)
+                .map(|(position, _)| position)
+        };
+        let skipped = launch
+            .unsigned_abs()
+            .checked_sub(1)
+            .and_then(|n| usize::try_from(n).ok());
+        skipped
+            .and_then(|n| {
+                if launch > 0 {
+                    positions().nth(n)
+                } else {
+                    positions().nth_back(n)
+                }
+            })
+            .ok_or_else(|| FindError::PastTheEnd {
+                name: shown(name),
+                launch,
+                launches: positions().count() as u64,
+                grid,
+            })
+    }
+
+    fn only_kernel(&self, name: &str, grid: Option<Extent>) -> Result<usize, FindError> {
+        let named = self.matching_kernels(name);
+        if named.is_empty() {
+            return Err(FindError::NoMatch {
+                name: shown(name),
+                nearest: self.nearest_names(name),
+            });
+        }
+        let grids = |kernel: usize| self.kernels[kernel].shapes.iter().map(|shape| shape.grid);
+        let mut fitting = named.clone();
+        fitting.retain(|&kernel| grid.is_none() || grids(kernel).any(|other| other == grid));
+        match (fitting.as_slice(), grid) {
+            (&[kernel], _) => Ok(kernel),
+            ([], Some(grid)) => {
+                let seen: IndexSet<_> = named.into_iter().flat_map(grids).flatten().collect();
+                Err(FindError::NoSuchGrid {
+                    name: shown(name),
+                    grid,
+                    grids: Vec::from_iter(seen),
+                })
+            }
+            _ => Err(FindError::Ambiguous {
+                name: shown(name),
+                candidates: fitting
+                    .iter()
+                    .map(|&k| shown(&self.kernels[k].name))
+                    .collect(),
+            }),
+        }
+    }
+
+    fn nearest_names(&self, name: &str) -> Vec<String> {
+        let key = |name: &str| {
+            let bare = bare_name(name).to_lowercase();
+            let last = bare.rsplit("::").next().unwrap_or_default();
+            last.chars().take(CANDIDATE_CHARS).collect::<String>()
+        };
+        let wanted = key(&demangle(name.trim()));
+        let mut scored: Vec<_> = self
+            .kernels
+            .iter()
+            .map(|kernel| {
+                (
+                    strsim::jaro_winkler(&wanted, &key(&kernel.name)),
+                    &kernel.name,
+                )
+            })
+            .collect();
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+        scored
+            .iter()
+            .take(CANDIDATES_SHOWN)
+            .map(|(_, name)| shown(name))
+            .collect()
+    }
+}
+
+/// Whole where it fits, since overloads differ only in their parameters.
+fn shown(name: &str) -> String {
+    if name.chars().count() <= CANDIDATE_CHARS {
+        name.to_owned()
+    } else {
+        short_name(name, CANDIDATE_CHARS)
+    }
+}
+
+/// Why a kernel name and launch pick no dispatch. The names are shortened for display.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum FindError {
+    #[error("no kernel named `{name}` was launched; {}", nearest_advice(nearest))]
+    NoMatch { name: String, nearest: Vec<String> },
+
+    #[error(
+        "`{name}` matches {} kernels: {}; give the full name or the template list of one, or its grid",
+        candidates.len(),
+        listed(candidates.iter().map(|name| format!("`{name}`")))
+    )]
+    Ambiguous {
+        name: String,
+        candidates: Vec<String>,
+    },
+
+    #[error("`{name}` was not seen on the grid {grid:?}; {}", grid_advice(grids))]
+    NoSuchGrid {
+        name: String,
+        grid: Extent,
+        grids: Vec<Extent>,
+    },
+
+    #[error(
+        "`{name}` has no launch {launch}: the run has {launches}{}; choose from 1 to {launches}, \
+         or from -1 to -{launches} to count from the end",
+        grid.map(|grid| format!(" on the grid {grid:?}")).unwrap_or_default()
+    )]
+    PastTheEnd {
+        name: String,
+        launch: i64,
+        launches: u64,
+        grid: Option<Extent>,
+    },
+}
+
+fn nearest_advice(nearest: &[String]) -> String {
+    if nearest.is_empty() {
+        return "the run has no dispatches at all, so check that it does GPU work".to_owned();
+    }
+    let names = listed(nearest.iter().map(|name| format!("`{name}`")));
+    format!("the nearest are {names}. List the dispatches and pick one; a name must match whole")
+}
+
+fn grid_advice(grids: &[Extent]) -> String {
+    if grids.is_empty() {
+        return "the sizes of its launches are unknown, so leave the grid out".to_owned();
+    }
+    let grids = listed(grids.iter().map(|grid| format!("{grid:?}")));
+    format!("choose from {grids}, which count workgroups, or leave the grid out")
+}
+
+fn listed(items: impl ExactSizeIterator<Item = String>) -> String {
+    let hidden = items.len().saturating_sub(CANDIDATES_SHOWN);
+    let list = items.take(CANDIDATES_SHOWN).collect::<Vec<_>>().join(", ");
+    if hidden == 0 {
+        list
+    } else {
+        format!("{list} and {hidden} more")
+    }
+}
