@@ -1,0 +1,3 @@
+//! The rgp-capture program: the window, the command line and the simulator.
+
+pub mod window;

@@ -3,4 +3,5 @@
 
 pub mod formats;
 pub mod model;
+pub mod process;
 pub mod rocprof;

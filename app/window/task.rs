@@ -1,0 +1,75 @@
+//! Work that must not hold up drawing: files, processes and file pickers.
+
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, TryRecvError};
+use egui::Context;
+
+/// Background work repaints the window at most once in this time.
+const BEAT: Duration = Duration::from_millis(105);
+
+/// Asks for a frame on the next beat. However many threads call this, and however often, the
+/// window draws under ten frames a second for them.
+pub fn wake(ctx: &Context) {
+    static FIRST_BEAT: LazyLock<Instant> = LazyLock::new(Instant::now);
+    let into_beat = FIRST_BEAT.elapsed().as_nanos() % BEAT.as_nanos();
+    // egui takes a frame's time off the delay, and answers a delay of zero with two frames.
+    let frame = Duration::from_secs_f32(ctx.input(|input| input.predicted_dt));
+    ctx.request_repaint_after(BEAT - Duration::from_nanos(into_beat as u64) + frame);
+}
+
+/// A slot for one piece of background work. Start it on a click, and call [`Self::take`] on
+/// every frame.
+pub struct Task<T> {
+    result: Option<Receiver<T>>,
+}
+
+impl<T> Default for Task<T> {
+    fn default() -> Self {
+        Self { result: None }
+    }
+}
+
+impl<T: Send + 'static> Task<T> {
+    /// Runs `work` on a thread of its own, then wakes the window. Earlier work in this slot runs
+    /// on, but its result is dropped.
+    pub fn start(&mut self, ctx: &Context, work: impl FnOnce() -> T + Send + 'static) {
+        self.start_then(ctx, work, wake);
+    }
+
+    /// For work that the user's hand is waiting on, such as the page being scrolled to.
+    pub fn start_urgent(&mut self, ctx: &Context, work: impl FnOnce() -> T + Send + 'static) {
+        self.start_then(ctx, work, Context::request_repaint);
+    }
+
+    fn start_then(
+        &mut self,
+        ctx: &Context,
+        work: impl FnOnce() -> T + Send + 'static,
+        then: fn(&Context),
+    ) {
+        let (sender, receiver) = crossbeam_channel::bounded(1);
+        self.result = Some(receiver);
+        let ctx = ctx.clone();
+        std::thread::spawn(move || {
+            if sender.send(work()).is_ok() {
+                then(&ctx);
+            }
+        });
+    }
+
+    /// True until the result has been taken.
+    pub fn is_running(&self) -> bool {
+        self.result.is_some()
+    }
+
+    /// The result, once.
+    pub fn take(&mut self) -> Option<T> {
+        let result = self.result.as_ref()?.try_recv();
+        if !matches!(result, Err(TryRecvError::Empty)) {
+            self.result = None;
+        }
+        result.ok()
+    }
+}

@@ -1,0 +1,123 @@
+//! Text and number fields, and the labelled rows of a form.
+
+use std::ops::RangeInclusive;
+
+use egui::emath::Numeric;
+use egui::{Align, Align2, DragValue, Layout, Margin, Response, TextEdit, Ui, vec2};
+
+use super::Text;
+use crate::window::theme::{colors, font, size};
+
+/// A one-line text field. `name` is what a screen reader says.
+#[must_use = "call `show`"]
+pub struct Field<'a> {
+    name: &'a str,
+    text: &'a mut String,
+    hint: &'a str,
+    is_mono: bool,
+    is_secret: bool,
+    width: Option<f32>,
+}
+
+impl<'a> Field<'a> {
+    pub fn new(name: &'a str, text: &'a mut String) -> Self {
+        Self {
+            name,
+            text,
+            hint: "",
+            is_mono: false,
+            is_secret: false,
+            width: None,
+        }
+    }
+
+    /// For paths, arguments and anything else that a program will read.
+    pub fn mono(name: &'a str, text: &'a mut String) -> Self {
+        Self {
+            is_mono: true,
+            ..Self::new(name, text)
+        }
+    }
+
+    /// Shown while the field is empty.
+    pub fn hint(mut self, hint: &'a str) -> Self {
+        self.hint = hint;
+        self
+    }
+
+    pub fn secret(mut self, is_secret: bool) -> Self {
+        self.is_secret = is_secret;
+        self
+    }
+
+    /// The default is all that is left of the row.
+    pub fn width(mut self, width: f32) -> Self {
+        self.width = Some(width);
+        self
+    }
+
+    pub fn show(self, ui: &mut Ui) -> Response {
+        let width = self
+            .width
+            .unwrap_or_else(|| ui.available_width())
+            .max(size::CONTROL);
+        let edit = TextEdit::singleline(self.text)
+            .font(if self.is_mono {
+                font::mono()
+            } else {
+                font::body()
+            })
+            .hint_text(self.hint.to_owned())
+            .password(self.is_secret)
+            .margin(Margin::symmetric(8, 4))
+            .align(Align2::LEFT_CENTER)
+            .desired_width(width)
+            .min_size(vec2(width, size::CONTROL));
+        let response = ui.add(edit).accessible_name(self.name);
+        if response.gained_focus() {
+            response.scroll_to_me(None);
+        }
+        response
+    }
+}
+
+/// A whole number that can be typed, dragged, or stepped with the arrow keys. A value that is
+/// already out of range is left for the plan's check to report.
+pub fn number_field<N: Numeric>(
+    ui: &mut Ui,
+    name: &str,
+    value: &mut N,
+    range: RangeInclusive<N>,
+) -> Response {
+    let well = colors(ui).well;
+    let field = |ui: &mut Ui| {
+        let widgets = &mut ui.visuals_mut().widgets;
+        for state in [
+            &mut widgets.inactive,
+            &mut widgets.hovered,
+            &mut widgets.active,
+        ] {
+            state.weak_bg_fill = well;
+        }
+        let number = DragValue::new(value)
+            .range(range)
+            .clamp_existing_to_range(false)
+            .speed(0.1);
+        ui.add(number.min_size(vec2(size::NUMBER_FIELD, size::CONTROL)))
+            .accessible_name(name)
+    };
+    ui.scope(field).inner
+}
+
+/// A label in a column of its own, then the row's controls.
+pub fn form_row<R>(ui: &mut Ui, label: &str, controls: impl FnOnce(&mut Ui) -> R) -> R {
+    let row = |ui: &mut Ui| {
+        let cell = vec2(size::FORM_LABEL, size::CONTROL);
+        ui.allocate_ui_with_layout(cell, Layout::left_to_right(Align::Center), |ui| {
+            ui.set_min_size(cell);
+            Text::new(label).muted().show(ui);
+        });
+        controls(ui)
+    };
+    ui.horizontal(row).inner
+}

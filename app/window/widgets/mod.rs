@@ -1,0 +1,53 @@
+//! The parts that views are made of. Each is named for screen readers and works by keyboard.
+
+mod bars;
+mod button;
+mod containers;
+mod dialog;
+mod fields;
+mod launch_strip;
+mod row_scroll;
+mod segmented;
+mod stages;
+mod table;
+mod text;
+
+pub use bars::{progress_bar, value_bar};
+pub use button::{Button, link, tab};
+pub use containers::{banner, card, chip, disclosure, empty_state, split_row};
+pub use dialog::{dialog, dialog_body, dialog_buttons};
+pub use fields::{Field, form_row, number_field};
+pub use launch_strip::LaunchStrip;
+pub use row_scroll::RowScroll;
+pub use segmented::{Segment, choice, segmented};
+pub use stages::{Step, stage_indicator};
+pub use table::{Column, Sort, Table, TableResponse};
+pub use text::{Text, copyable, note, section_heading, status, text_width};
+
+use egui::{Rect, Response, Stroke, StrokeKind, Ui};
+
+use super::theme::{colors, size};
+
+/// Shows where the keyboard is, and keeps that place in view.
+pub fn focus_ring(ui: &Ui, response: &Response, rect: Rect) {
+    if response.gained_focus() {
+        response.scroll_to_me(None);
+    }
+    if response.has_focus() {
+        let stroke = Stroke::new(1.5, colors(ui).accent);
+        ui.painter()
+            .rect_stroke(rect, size::RADIUS, stroke, StrokeKind::Inside);
+    }
+}
+
+/// Makes the arrow keys of a focused widget its own, where they would move the focus.
+pub fn keep_arrow_keys(response: &Response, horizontal_arrows: bool, vertical_arrows: bool) {
+    let filter = egui::EventFilter {
+        horizontal_arrows,
+        vertical_arrows,
+        ..Default::default()
+    };
+    response
+        .ctx
+        .memory_mut(|memory| memory.set_focus_lock_filter(response.id, filter));
+}

@@ -1,0 +1,3 @@
+//! Pseudo-terminals, process trees and log files.
+
+pub mod log_reader;
