@@ -1,1 +1,3 @@
 //! ROCm's `rocprofv3`: the capture tool on Linux.
+
+pub mod counters;

@@ -1,0 +1,102 @@
+//! The metrics of each GPU family, as data. Presets collect them and the summary evaluates them.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::expression::{Expression, SyntaxError};
+use super::request::Preset;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+pub enum Family {
+    #[serde(rename = "RDNA")]
+    Rdna,
+    #[serde(rename = "CDNA")]
+    Cdna,
+}
+
+impl Family {
+    pub fn of(architecture: &str) -> Self {
+        if architecture.starts_with("gfx9") {
+            Self::Cdna
+        } else {
+            Self::Rdna
+        }
+    }
+
+    pub fn model(self) -> &'static Model {
+        fn load(text: &str) -> Model {
+            ron::from_str(text).expect("the bundled metrics are checked by a test")
+        }
+        static RDNA: LazyLock<Model> = LazyLock::new(|| load(include_str!("rdna.ron")));
+        static CDNA: LazyLock<Model> = LazyLock::new(|| load(include_str!("cdna.ron")));
+        match self {
+            Self::Rdna => &RDNA,
+            Self::Cdna => &CDNA,
+        }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Model {
+    /// Figures that rocprofv3 does not report, by the start of the architecture's name.
+    constants: BTreeMap<String, BTreeMap<String, f64>>,
+    /// In the order data travels.
+    pub blocks: Vec<Block>,
+}
+
+impl Model {
+    pub fn metrics(&self) -> impl Iterator<Item = &Metric> {
+        self.blocks.iter().flat_map(|block| &block.metrics)
+    }
+
+    pub fn constant(&self, architecture: &str, name: &str) -> Option<f64> {
+        let mut sets = self
+            .constants
+            .iter()
+            .filter(|(start, _)| architecture.starts_with(*start));
+        sets.find_map(|(_, constants)| constants.get(name).copied())
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Block {
+    pub name: String,
+    pub metrics: Vec<Metric>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Metric {
+    pub name: String,
+    pub unit: String,
+    pub presets: Vec<Preset>,
+    /// The first whose counters are at hand is used. A counter stands for its mean per launch,
+    /// `ns` for the launch's duration, and other lower-case names for properties of the GPU.
+    pub formulas: Vec<Formula>,
+    /// A percentage needs none.
+    #[serde(default)]
+    pub peak: Option<Formula>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Formula {
+    pub text: String,
+    pub expression: Expression,
+}
+
+impl TryFrom<String> for Formula {
+    type Error = SyntaxError;
+
+    fn try_from(text: String) -> Result<Self, SyntaxError> {
+        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        Ok(Self {
+            expression: text.parse()?,
+            text,
+        })
+    }
+}

@@ -1,0 +1,22 @@
+//! How many events each hardware block can count at once.
+
+/// The select registers of `block` that one pass may use.
+pub fn slots(architecture: &str, block: &str) -> usize {
+    match block {
+        // Four are declared, and rocprofv3 accepts four, but all but one then read zero.
+        "TCP" if architecture.starts_with("gfx115") => 1,
+        // gfx12 declares 16, of which only the even ones serve these counters.
+        "SQ" | "SQG" => 8,
+        "SPI" => 6,
+        "TCP" | "TCC" | "TCA" | "GL1A" | "GL1C" | "GL2A" | "GL2C" | "GDS" | "CHA" | "CHC" => 4,
+        "TA" | "TD" | "GRBM" | "CPC" | "CPF" | "GCEA" | "GCR" | "GUS" => 2,
+        // A block that is new to us costs extra passes rather than an aborted run.
+        _ => 1,
+    }
+}
+
+/// There is one GRBM for each die, and only the newer data-centre parts have several dies.
+pub fn has_one_instance(architecture: &str, block: &str) -> bool {
+    let one_die = ["gfx90", "gfx10", "gfx11", "gfx120"];
+    block == "GRBM" && one_die.iter().any(|start| architecture.starts_with(start))
+}
