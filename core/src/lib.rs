@@ -5,3 +5,4 @@ pub mod formats;
 pub mod model;
 pub mod process;
 pub mod rocprof;
+pub mod summary;

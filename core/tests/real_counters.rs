@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use rgp_capture_core::formats::{agent_csv, counter_csv};
+use rgp_capture_core::rocprof::counters::merge::merge;
 use rgp_capture_core::rocprof::counters::{Catalogue, Definition, PassPlan, Preset};
 
 fn sample(path: &str) -> PathBuf {
@@ -144,5 +146,85 @@ fn presets_and_whole_catalogues_reach_the_lower_bound() {
                 names[0]
             );
         }
+    }
+}
+
+fn counter_file(stem: &str) -> counter_csv::CounterRun {
+    counter_csv::read(&[sample(&format!("{stem}_counter_collection.csv"))]).unwrap()
+}
+
+#[test]
+#[ignore = "needs the real sample files"]
+fn every_counter_file_has_its_totals() {
+    let stall = [
+        ("GRBM_GUI_ACTIVE", 1_295_813.0),
+        ("SQ_BUSY_CYCLES", 15_569_952.0),
+        ("Wavefronts", 65_225.0),
+        ("LDSBankConflict", 0.0),
+    ];
+    let accesses = [("TCP_TOTAL_CACHE_ACCESSES_sum", 325_956_147_421.0)];
+    let lds = [("SQ_INSTS_LDS", 1.0), ("SQ_LDS_BANK_CONFLICT", 1.0)];
+    for (stem, rows, dispatches, totals) in [
+        ("gfx1151-llama/decode_stall", 340, 34, &stall[..]),
+        (
+            "gfx1151-llama/decode_fetch",
+            34,
+            34,
+            &[("FETCH_SIZE", 42_346.688)],
+        ),
+        ("gfx950-hipkittens/hit_rate", 241, 241, &accesses),
+        ("gfx950-hipkittens/lds_conflict", 142, 71, &lds),
+        ("sdk-doc-samples/2025-08", 4, 4, &[("SQ_WAVES", 65_536.0)]),
+        ("sdk-doc-samples/2024-10", 7, 7, &[("SQ_WAVES", 114_688.0)]),
+    ] {
+        let run = counter_file(stem);
+        let values: usize = run
+            .dispatches
+            .iter()
+            .map(|dispatch| dispatch.values.len())
+            .sum();
+        assert_eq!((values, run.dispatches.len()), (rows, dispatches), "{stem}");
+        for (name, total) in totals {
+            assert!((run.totals()[name] - total).abs() < 0.001, "{stem} {name}");
+        }
+    }
+    assert_eq!(counter_file("gfx950-hipkittens/hit_rate").kernels.len(), 30);
+}
+
+#[test]
+#[ignore = "needs the real sample files"]
+fn two_runs_of_one_program_merge_and_two_programs_do_not() {
+    let llama = ["gfx1151-llama/decode_stall", "gfx1151-llama/decode_fetch"].map(counter_file);
+    assert_eq!(
+        merge(&llama)
+            .unwrap()
+            .iter()
+            .map(|kernel| kernel.launches)
+            .sum::<usize>(),
+        34
+    );
+    let kittens = [
+        "gfx950-hipkittens/hit_rate",
+        "gfx950-hipkittens/lds_conflict",
+    ]
+    .map(counter_file);
+    assert!(merge(&kittens).is_err());
+}
+
+#[test]
+#[ignore = "needs the real sample files"]
+fn every_agent_file_has_eight_gfx950() {
+    for stem in [
+        "hipkittens/hit_rate",
+        "hipkittens/lds_conflict",
+        "flydsl/discover",
+    ] {
+        let gpus = agent_csv::read(&sample(&format!("gfx950-{stem}_agent_info.csv"))).unwrap();
+        assert_eq!(
+            (gpus.len(), gpus[0].agent, &*gpus[0].architecture),
+            (8, 2, "gfx950")
+        );
+        let sizes = ["cu_count", "simd_count", "num_xcc"].map(|name| gpus[0].properties[name]);
+        assert_eq!(sizes, [256.0, 1024.0, 8.0]);
     }
 }

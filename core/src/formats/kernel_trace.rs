@@ -116,7 +116,7 @@ fn extent(row: &Row, columns: Option<[Column; 3]>) -> Result<Option<Extent>, Tab
 /// A spreadsheet keeps 15 digits and writes zeros for the rest. One timestamp cannot show that,
 /// but a file in which every one stops at exactly that digit does.
 #[derive(Default)]
-struct RoundingWatch {
+pub(super) struct RoundingWatch {
     suspects: u32,
     cleared: bool,
     example: Option<TableError>,
@@ -126,7 +126,7 @@ impl RoundingWatch {
     /// Sound timestamps all end in zero this often once in a hundred million files.
     const PROOF: u32 = 8;
 
-    fn see(&mut self, row: &Row, column: Column, ns: u64) {
+    pub(super) fn see(&mut self, row: &Row, column: Column, ns: u64) {
         if self.cleared {
             return;
         }
@@ -139,7 +139,7 @@ impl RoundingWatch {
         }
     }
 
-    fn verdict(self) -> Result<(), TableError> {
+    pub(super) fn verdict(self) -> Result<(), TableError> {
         let proven = !self.cleared && self.suspects >= Self::PROOF;
         self.example.filter(|_| proven).map_or(Ok(()), Err)
     }

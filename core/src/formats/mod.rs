@@ -1,5 +1,7 @@
 //! Pure readers: traces, code objects, dispatch logs and CSV files.
 
+pub mod agent_csv;
+pub mod counter_csv;
 pub mod dispatch_file;
 pub mod hip_log;
 pub mod kernel_trace;
