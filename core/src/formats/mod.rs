@@ -8,3 +8,4 @@ pub mod kernel_trace;
 pub mod number;
 pub mod table;
 pub mod text;
+pub mod trace;

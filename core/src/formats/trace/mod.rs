@@ -1,0 +1,207 @@
+//! Radeon GPU Profiler traces: whether one is whole, and what it holds.
+//!
+//! A trace fails only on proof. What cannot be read, for a newer version or a [limit](limits),
+//! is unknown.
+
+mod code_object;
+mod contents;
+mod evidence;
+mod legacy;
+pub mod limits;
+mod naming;
+mod queue;
+mod rdf;
+mod source;
+mod token_table;
+mod tokens;
+
+use std::collections::HashSet;
+use std::io;
+use std::path::Path;
+use std::thread;
+
+use sha2::{Digest, Sha256};
+
+use self::contents::{Contents, Unsound};
+use self::naming::Loaded;
+pub use self::queue::StreamDispatch;
+use self::source::{Source, Span};
+pub use self::token_table::Generation;
+pub use self::tokens::{TokenScan, scan_tokens};
+use crate::model::trace::{Container, Defect, TraceReport};
+
+const MEMORY_TRACE: &str = "This is a Radeon Memory Visualizer trace (.rmv), not a profile.";
+
+/// A compiled module, exactly as the trace stores it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CodeObject {
+    pub sha256: String,
+    pub bytes: Vec<u8>,
+    /// Demangled.
+    pub kernels: Vec<String>,
+}
+
+/// Checks and hashes a trace. Fails only when the file cannot be read.
+pub fn inspect_trace(path: &Path) -> io::Result<TraceReport> {
+    let (mut source, mut to_hash) = (Source::open(path)?, Source::open(path)?);
+    thread::scope(|scope| {
+        let hashing = thread::Builder::new().spawn_scoped(scope, || hash_file(&mut to_hash))?;
+        let report = examine(&mut source)?;
+        let sha256 = hashing
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        Ok(TraceReport {
+            size: source.size,
+            sha256,
+            ..report
+        })
+    })
+}
+
+/// The distinct code objects of a trace. A damaged container is an `InvalidData` error.
+pub fn code_objects(path: &Path) -> io::Result<Vec<CodeObject>> {
+    let mut source = Source::open(path)?;
+    let contents = match read_container(&mut source)?.1 {
+        Ok(contents) => contents,
+        Err(reason) => return Err(io::Error::new(io::ErrorKind::InvalidData, reason)),
+    };
+    let mut seen = HashSet::new();
+    let mut objects = Vec::new();
+    let mut name_bytes = 0;
+    for (span, _) in contents.code_objects {
+        let bytes = source
+            .load(span, limits::CODE_OBJECT_BYTES)
+            .ok_or_else(|| {
+                io::Error::new(
+                    io::ErrorKind::InvalidData,
+                    "A code object is too large or is broken.",
+                )
+            })?;
+        let sha256 = sha256_of(&bytes);
+        if seen.insert(sha256.clone()) {
+            let names = code_object::entries(&bytes)
+                .into_iter()
+                .flatten()
+                .map(|e| e.kernel.name);
+            let within_limit = |name: &String| {
+                name_bytes += name.len();
+                name_bytes <= limits::NAME_BYTES
+            };
+            let kernels = names.take_while(within_limit).collect();
+            objects.push(CodeObject {
+                sha256,
+                bytes,
+                kernels,
+            });
+        }
+    }
+    Ok(objects)
+}
+
+fn sha256_of(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+fn hash_file(source: &mut Source) -> io::Result<String> {
+    let mut file = source.reader(Span::plain(0, source.size))?;
+    let mut hasher = Sha256::new();
+    let mut piece = vec![0; 128 * 1024];
+    loop {
+        match file.read(&mut piece) {
+            Ok(0) => return Ok(hex::encode(hasher.finalize())),
+            Ok(length) => hasher.update(&piece[..length]),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+/// The kind of container, and its contents or the way in which it is damaged.
+fn read_container(
+    source: &mut Source,
+) -> io::Result<(Option<Container>, Result<Contents, String>)> {
+    let magic = source.bytes_at(0, 8)?;
+    let (container, contents) = match magic.as_slice() {
+        b"AMD_RDF " | b"RTA_DATA" => (Some(Container::Rdf), rdf::read(source)),
+        [b'B', b'0', b'0', b'P', ..] => (Some(Container::Legacy), legacy::read(source)),
+        [b'M', b'I', b'N', b'I', ..] => {
+            let not_a_profile = Some(MEMORY_TRACE.to_owned());
+            (
+                None,
+                Ok(Contents {
+                    not_a_profile,
+                    ..Contents::default()
+                }),
+            )
+        }
+        [] => (None, Err(contents::damaged("The file is empty."))),
+        start
+            if [b"AMD_RDF ", b"RTA_DATA", b"B00P    "]
+                .iter()
+                .any(|m| m.starts_with(start)) =>
+        {
+            (
+                None,
+                Err(contents::damaged(
+                    "The file is cut short inside its header.",
+                )),
+            )
+        }
+        _ => (
+            None,
+            Err(contents::damaged(
+                "This is not a trace: it begins like no .rgp file.",
+            )),
+        ),
+    };
+    match contents {
+        Ok(contents) => Ok((container, Ok(contents))),
+        Err(Unsound::Damaged(reason)) => Ok((container, Err(reason))),
+        Err(Unsound::Unreadable(error)) => Err(error),
+    }
+}
+
+fn examine(source: &mut Source) -> io::Result<TraceReport> {
+    let (container, contents) = read_container(source)?;
+    let contents = match contents {
+        Ok(contents) => contents,
+        Err(reason) => {
+            let (problem, defect) = (Some(reason), Some(Defect::Damaged));
+            return Ok(TraceReport {
+                problem,
+                defect,
+                container,
+                ..TraceReport::default()
+            });
+        }
+    };
+    let evidence = evidence::gather(source, &contents.streams, limits::scan_bytes(source.size));
+    let loaded = Loaded::read(source, &contents);
+    let launches = loaded.launches(&evidence.dispatches);
+    let names = launches
+        .iter()
+        .map(|launch| Some(launch.kernel.as_ref()?.name.clone()));
+    Ok(TraceReport {
+        whole: contents.not_a_profile.is_none(),
+        defect: contents
+            .not_a_profile
+            .is_some()
+            .then_some(Defect::NotAProfile),
+        problem: contents.not_a_profile,
+        container,
+        simulated: contents.simulated,
+        api: contents.api.map(str::to_owned),
+        gpu: contents.gpu,
+        driver: contents.driver,
+        instruction_tracing: evidence.instruction_tracing,
+        counters: contents.counters,
+        buffer_full: evidence.buffer_full,
+        packets_lost: evidence.packets_lost,
+        kernels: loaded.kernels,
+        dispatches: names
+            .collect::<Option<Vec<_>>>()
+            .filter(|names| !names.is_empty()),
+        launches,
+        ..TraceReport::default()
+    })
+}

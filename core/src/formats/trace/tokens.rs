@@ -1,0 +1,218 @@
+//! One pass over a shader engine's thread trace. Tokens are packed lowest bit first.
+
+use super::limits;
+use super::queue::{Queue, StreamDispatch};
+use super::source::Fields;
+use super::token_table::{Generation, Kind, TokenTable};
+
+pub(super) const ADDRESS_MASK: u64 = (1 << 48) - 1;
+
+/// Noise has an undefined token every 50 bytes or so; this much without one is not noise.
+const CREDIBLE_BYTES: u64 = 1024;
+
+/// Enough for the longest token at any nibble.
+const WINDOW_BYTES: usize = 16;
+
+/// What a stream holds, up to its end or to the first token that makes no sense.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct TokenScan {
+    /// Unknown when the stream does not open with a header that we know.
+    pub generation: Option<Generation>,
+    pub instructions: u64,
+    pub waves: u64,
+    pub dispatches: Vec<StreamDispatch>,
+    /// Whether markers and dispatches failed to alternate, or the dispatches were too many.
+    pub dispatches_in_doubt: bool,
+    /// Whether the stream ends between a marker and its dispatch.
+    pub dispatch_due: bool,
+    pub packets_lost: bool,
+    /// Whether decoding stopped at a token that makes no sense.
+    pub derailed: bool,
+    /// How much was decoded.
+    pub bytes: u64,
+    first_instruction_by: Option<u64>,
+}
+
+impl TokenScan {
+    /// Whether enough sound tokens follow an instruction to show that it is not noise.
+    pub(super) fn instructions_confirmed(&self) -> bool {
+        self.shows_work()
+            && self
+                .first_instruction_by
+                .is_some_and(|at| at + CREDIBLE_BYTES <= self.bytes)
+    }
+
+    /// Padding alone decodes without fault, but shows nothing.
+    pub(super) fn shows_work(&self) -> bool {
+        self.waves > 0 || !self.dispatches.is_empty()
+    }
+}
+
+/// Decodes a whole stream that is in memory.
+pub fn scan_tokens(bytes: &[u8]) -> TokenScan {
+    let mut scanner = Scanner::default();
+    bytes
+        .chunks(Scanner::PIECE_BYTES)
+        .for_each(|piece| scanner.feed(piece));
+    scanner.finish()
+}
+
+/// Decodes a stream that arrives in pieces.
+#[derive(Default)]
+pub(super) struct Scanner {
+    scan: TokenScan,
+    table: Option<TokenTable>,
+    queues: [Queue; 16],
+    /// What is not yet decoded, from `first_bit` of its first byte.
+    pending: Vec<u8>,
+    first_bit: usize,
+    in_long_wave_start: bool,
+}
+
+impl Scanner {
+    /// Small enough to stay in the processor's cache.
+    pub(super) const PIECE_BYTES: usize = 128 * 1024;
+
+    pub(super) fn so_far(&self) -> &TokenScan {
+        &self.scan
+    }
+
+    pub(super) fn feed(&mut self, piece: &[u8]) {
+        if !self.scan.derailed {
+            self.pending.extend_from_slice(piece);
+            self.decode(self.pending.len());
+        }
+    }
+
+    pub(super) fn finish(mut self) -> TokenScan {
+        if !self.scan.derailed {
+            let length = self.pending.len();
+            self.pending.resize(length + WINDOW_BYTES, 0);
+            self.decode(length);
+        }
+        self.scan.dispatch_due = self.queues.iter().any(Queue::dispatch_due);
+        self.scan.dispatches_in_doubt |= self.queues.iter().any(Queue::markers_disagree);
+        self.scan
+    }
+
+    /// Decodes the tokens that lie whole within `length` bytes and have a full window to read.
+    fn decode(&mut self, length: usize) {
+        let Some(header) = self.pending.u64_at(0) else {
+            return;
+        };
+        self.scan.generation = self.scan.generation.or(Generation::of_header(header));
+        let Some(generation) = self.scan.generation else {
+            self.scan.derailed = true;
+            return;
+        };
+        let table = self
+            .table
+            .take()
+            .unwrap_or_else(|| TokenTable::new(generation));
+        let mut bytes = std::mem::take(&mut self.pending);
+        let stream = bytes.get(..length).unwrap_or_default();
+        let mut bit = self.first_bit;
+        while !self.scan.derailed {
+            if !self.in_long_wave_start {
+                let (next, instructions) = skip_plain_tokens(&table, stream, bit);
+                self.count_instructions(instructions, next);
+                bit = next;
+            }
+            let Some(window) = bytes.array_at::<WINDOW_BYTES>(bit / 8) else {
+                break;
+            };
+            let token = (u128::from_le_bytes(window) >> (bit % 8)) as u64;
+            // On gfx12 a long wave start goes on, a byte at a time, while the next bit is set.
+            self.in_long_wave_start &= token & 1 == 1;
+            let (kind, bits) = match table.tokens[usize::from(token as u8)] {
+                _ if self.in_long_wave_start => (Kind::Skipped, 8),
+                (Kind::Zeros, _) => (Kind::Zeros, token.trailing_zeros() as u8 & !3),
+                other => other,
+            };
+            // Sound streams can end in the middle of a token.
+            if bit + usize::from(bits) > length * 8 {
+                break;
+            }
+            self.token(generation, kind, token, bit);
+            bit += usize::from(bits);
+        }
+        self.scan.bytes += (bit / 8) as u64;
+        self.first_bit = bit % 8;
+        bytes.drain(..bit / 8);
+        self.pending = bytes;
+        self.table = Some(table);
+    }
+
+    fn count_instructions(&mut self, count: u64, by_bit: usize) {
+        if count > 0 && self.scan.instructions == 0 {
+            self.scan.first_instruction_by = Some(self.scan.bytes + (by_bit / 8) as u64);
+        }
+        self.scan.instructions += count;
+    }
+
+    fn token(&mut self, generation: Generation, kind: Kind, token: u64, bit: usize) {
+        let field = |low: u32, width: u32| (token >> low) & ((1 << width) - 1);
+        match kind {
+            Kind::Skipped | Kind::Zeros => {}
+            Kind::Instruction => self.count_instructions(1, bit),
+            Kind::Undefined => self.scan.derailed = true,
+            Kind::Header => self.scan.derailed = Generation::of_header(token) != Some(generation),
+            Kind::WaveStart => self.scan.waves += 1,
+            Kind::LongWaveStart => {
+                self.scan.waves += 1;
+                self.in_long_wave_start = generation == Generation::Gfx12;
+            }
+            Kind::RegisterWrite => {
+                let queue = &mut self.queues[field(7, 4) as usize];
+                queue.write(
+                    field(15, 1) == 1,
+                    field(16, 16) as u16,
+                    field(32, 32) as u32,
+                );
+            }
+            Kind::RegisterInit if field(18, 2) == 2 && field(20, 1) == 1 => {
+                let dispatch = self.queues[field(14, 4) as usize].dispatch(field(35, 1) == 1);
+                if self.scan.dispatches.len() < limits::DISPATCHES {
+                    self.scan.dispatches.push(dispatch);
+                } else {
+                    self.scan.dispatches_in_doubt = true;
+                }
+            }
+            Kind::RegisterInit => {}
+            Kind::Timestamp => {
+                let real_time_bit = if generation == Generation::Gfx12 {
+                    7
+                } else {
+                    9
+                };
+                let lost = field(8, 1) == 1 && field(real_time_bit, 1) == 0;
+                if lost && generation != Generation::Gfx10 {
+                    self.scan.packets_lost = true;
+                    self.queues.iter_mut().for_each(Queue::forget_registers);
+                }
+            }
+        }
+    }
+}
+
+/// The hot loop: passes over short tokens that need only counting, three to a load and with one
+/// branch. Gives the bit at which it stopped, and the instructions on the way.
+fn skip_plain_tokens(table: &TokenTable, stream: &[u8], mut bit: usize) -> (usize, u64) {
+    let mut instructions = 0;
+    while let Some(window) = stream.array_at::<WINDOW_BYTES>(bit / 8) {
+        let mut word = u128::from_le_bytes(window) as u64 >> (bit % 8);
+        let mut bits = 0;
+        for _ in 0..3 {
+            // Any other token has length 0 here, so the remaining steps stay on it.
+            let low = usize::from(word as u8);
+            bits = table.plain_bits[low];
+            instructions += u64::from(table.instructions[low]);
+            word >>= bits;
+            bit += usize::from(bits);
+        }
+        if bits == 0 {
+            break;
+        }
+    }
+    (bit, instructions)
+}
