@@ -1,3 +1,4 @@
 //! The rgp-capture program: the window, the command line and the simulator.
 
+pub mod demo;
 pub mod window;

@@ -1,0 +1,77 @@
+//! Lays out the simulated suite and workload.
+
+use std::env::consts::EXE_SUFFIX;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::folder::{Folder, lock_file, write_whole};
+use super::{PANEL, RGA, ROCPROF, WORKLOAD, rocprof};
+
+const RELEASE_NOTES: &str = "Simulated Radeon Developer Panel v3.5.1\n\n\
+    The programs in this folder are rgp-capture's simulator. None of them is AMD's.\n";
+
+/// Where [`install`] put the simulator.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Simulator {
+    /// Serves as the suite's folder and as ROCm's.
+    pub suite: PathBuf,
+    pub workload: PathBuf,
+}
+
+/// Installs `exe`, which must call [`super::impersonate`], under each simulated program's name.
+///
+/// Installing again refreshes what is stale, and lets the workload's `--once` fail once more.
+pub fn install(folder: &Path, exe: &Path) -> io::Result<Simulator> {
+    let folder = Folder(std::path::absolute(folder)?);
+    let suite = folder.suite();
+    let share = suite.join("share").join("rocprofiler-sdk");
+    fs::create_dir_all(&share)?;
+    let turn = lock_file(&folder.0.join("install.lock"))?;
+    turn.lock()?;
+
+    refresh_text(&suite.join("SIMULATED"), "")?;
+    refresh_text(&suite.join("RDP_RELEASE_NOTES.txt"), RELEASE_NOTES)?;
+    refresh_text(&share.join("counter_defs.yaml"), &rocprof::catalogue())?;
+    for tool in [PANEL, RGA, ROCPROF] {
+        refresh_program(&suite.join(format!("{tool}{EXE_SUFFIX}")), exe)?;
+    }
+    let workload = folder.0.join(format!("{WORKLOAD}{EXE_SUFFIX}"));
+    refresh_program(&workload, exe)?;
+    remove_if_present(&folder.failed_once())?;
+    Ok(Simulator { suite, workload })
+}
+
+fn refresh_text(path: &Path, text: &str) -> io::Result<()> {
+    if fs::read(path).is_ok_and(|present| present == text.as_bytes()) {
+        return Ok(());
+    }
+    write_whole(path, text)
+}
+
+fn refresh_program(path: &Path, exe: &Path) -> io::Result<()> {
+    let stamp = |file: &Path| fs::metadata(file).and_then(|it| Ok((it.len(), it.modified()?)));
+    let (length, modified) = stamp(exe)?;
+    if stamp(path).is_ok_and(|present| present == (length, modified)) {
+        return Ok(());
+    }
+    let partial = path.with_added_extension("partial");
+    remove_if_present(&partial)?;
+    if fs::hard_link(exe, &partial).is_err() {
+        fs::copy(exe, &partial)?;
+        // The owner may set times through a read-only handle on Unix, but not on Windows.
+        let copy = File::options()
+            .read(true)
+            .write(cfg!(windows))
+            .open(&partial)?;
+        copy.set_modified(modified)?;
+    }
+    fs::rename(partial, path)
+}
+
+fn remove_if_present(path: &Path) -> io::Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,140 @@
+//! The simulated program's kernels, as a compiler and a profiler would describe them.
+
+use rgp_capture_core::model::trace::Extent;
+use serde::{Deserialize, Serialize};
+
+pub const WAVE_SIZE: u32 = 32;
+const MAX_VGPRS: u32 = 256;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Kernel {
+    /// The HIP runtime's own fill.
+    Fill,
+    /// The HIP runtime's own copy.
+    Copy,
+    Gemm {
+        tile: u32,
+    },
+    /// One of the autotuner's candidates.
+    GemmTrial {
+        tile: u32,
+    },
+    BiasRelu,
+    ReduceSum,
+    /// Loaded with the others and never launched.
+    Transpose,
+}
+
+impl Kernel {
+    pub fn is_internal(self) -> bool {
+        matches!(self, Self::Fill | Self::Copy)
+    }
+
+    pub fn mangled(self) -> String {
+        match self {
+            Self::Fill => "__amd_rocclr_fillBufferAligned".into(),
+            Self::Copy => "__amd_rocclr_copyBuffer".into(),
+            Self::Gemm { tile } => format!("_Z4gemmILi{tile}EfEvPKT0_S2_PS0_i"),
+            Self::GemmTrial { tile } => format!("_Z10gemm_trialILi{tile}EfEvPKT0_S2_PS0_i"),
+            Self::BiasRelu => "_Z9bias_reluPfPKfi".into(),
+            Self::ReduceSum => "_Z10reduce_sumPKfPfi".into(),
+            Self::Transpose => "_Z9transposePKfPfi".into(),
+        }
+    }
+
+    pub fn demangled(self) -> String {
+        const OPERANDS: &str = "(float const*, float const*, float*, int)";
+        match self {
+            Self::Fill | Self::Copy => self.mangled(),
+            Self::Gemm { tile } => format!("void gemm<{tile}, float>{OPERANDS}"),
+            Self::GemmTrial { tile } => format!("void gemm_trial<{tile}, float>{OPERANDS}"),
+            Self::BiasRelu => "bias_relu(float*, float const*, int)".into(),
+            Self::ReduceSum => "reduce_sum(float const*, float*, int)".into(),
+            Self::Transpose => "transpose(float const*, float*, int)".into(),
+        }
+    }
+
+    pub fn tile(self) -> Option<u32> {
+        match self {
+            Self::Gemm { tile } | Self::GemmTrial { tile } => Some(tile),
+            _ => None,
+        }
+    }
+
+    fn live_values(self) -> u32 {
+        self.tile().map_or(12, |tile| (tile * 3 / 2).max(16))
+    }
+
+    pub fn vgprs(self) -> u32 {
+        self.live_values().min(MAX_VGPRS)
+    }
+
+    pub fn vgpr_spills(self) -> u32 {
+        self.live_values().saturating_sub(MAX_VGPRS)
+    }
+
+    pub fn sgprs(self) -> u32 {
+        self.tile().map_or(18, |tile| 28 + tile / 16)
+    }
+
+    pub fn scratch_bytes(self) -> u32 {
+        self.vgpr_spills() * 4
+    }
+
+    pub fn lds_bytes(self) -> u32 {
+        match self {
+            Self::Gemm { tile } | Self::GemmTrial { tile } => tile * 128,
+            Self::ReduceSum => 1024,
+            Self::Transpose => 4224,
+            Self::Fill | Self::Copy | Self::BiasRelu => 0,
+        }
+    }
+}
+
+/// One dispatch.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Launch {
+    pub kernel: Kernel,
+    /// In workgroups.
+    pub grid: Extent,
+    pub block: Extent,
+}
+
+impl Launch {
+    /// The launch of `kernel` that covers a square matrix of `size` rows.
+    pub fn over(kernel: Kernel, size: u32) -> Self {
+        let (grid, block) = match kernel.tile() {
+            Some(tile) => ((size.div_ceil(tile), size.div_ceil(tile), 1), (16, 16, 1)),
+            None => (
+                (size.saturating_mul(size).div_ceil(4096), 1, 1),
+                (256, 1, 1),
+            ),
+        };
+        Self {
+            kernel,
+            grid,
+            block,
+        }
+    }
+
+    pub fn groups(&self) -> u64 {
+        volume(self.grid)
+    }
+
+    pub fn threads_per_group(&self) -> u64 {
+        volume(self.block)
+    }
+
+    pub fn waves_per_group(&self) -> u64 {
+        self.threads_per_group().div_ceil(WAVE_SIZE.into())
+    }
+
+    pub fn grid_in_threads(&self) -> Extent {
+        let (grid, block) = (self.grid, self.block);
+        (grid.0 * block.0, grid.1 * block.1, grid.2 * block.2)
+    }
+}
+
+fn volume((x, y, z): Extent) -> u64 {
+    u64::from(x) * u64::from(y) * u64::from(z)
+}

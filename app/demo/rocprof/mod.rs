@@ -1,0 +1,237 @@
+//! The simulated `rocprofv3`, on a gfx1151.
+//!
+//! The real one becomes its target. This one runs it as a child, and the two end together.
+
+mod activity;
+mod catalogue;
+mod events;
+mod options;
+mod output;
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+use std::process::{self, Child, Command, ExitCode, ExitStatus};
+use std::time::Duration;
+
+use anyhow::Context;
+use clap::Parser;
+use crossbeam_channel::select;
+
+use super::fault::Fault;
+use super::folder::Folder;
+use super::kernel::{Kernel, Launch};
+use super::link::{Hello, Peer, ROCPROF_ROUTER, Reply, Request, Router};
+use catalogue::Pass;
+pub use catalogue::yaml as catalogue;
+use options::{Options, Selector};
+
+const VERSION: [(&str, &str); 9] = [
+    ("version", "1.1.0"),
+    ("git_revision", "simulated"),
+    ("library_arch", "x86_64-linux-gnu"),
+    ("system_name", "Linux"),
+    ("system_processor", "x86_64"),
+    ("system_version", "simulated"),
+    ("compiler_id", "GNU"),
+    ("compiler_version", "11.4.0"),
+    ("rocm_version", "7.2.0"),
+];
+const NO_DECODER: &str = "Fatal error: rocprof-trace-decoder library path not found in []";
+
+/// One process that uses the GPU. Each writes files of its own.
+struct Profiled {
+    peer: Peer,
+    pid: u32,
+    faults: Vec<Fault>,
+    pass: Pass,
+    dispatches: Vec<Dispatch>,
+    iterations: HashMap<Kernel, u64>,
+}
+
+struct Dispatch {
+    launch: Launch,
+    selected: bool,
+}
+
+enum End {
+    Exited(ExitStatus),
+    Interrupted,
+    Aborted,
+    NoDecoder,
+}
+
+struct Tool {
+    options: Options,
+    selector: Selector,
+    faults: Vec<Fault>,
+    folder: Folder,
+    running: Vec<Profiled>,
+}
+
+pub fn run() -> anyhow::Result<ExitCode> {
+    let options = Options::parse();
+    if options.version {
+        for (key, value) in VERSION {
+            writeln!(io::stdout(), "{key:>20}: {value}")?;
+        }
+        return Ok(ExitCode::SUCCESS);
+    }
+    let selector = options.selector().unwrap_or_else(|error| {
+        log('F', "config.cpp:171", &error.to_string());
+        super::crash()
+    });
+    let mut tool = Tool {
+        options,
+        selector,
+        faults: Fault::from_environment()?,
+        folder: Folder::of_this_program()?,
+        running: Vec::new(),
+    };
+    let end = if tool.lacks_decoder(&tool.faults) { End::NoDecoder } else { tool.profile()? };
+    match end {
+        End::Exited(status) => super::end_as(status),
+        End::Interrupted => Ok(ExitCode::from(130)),
+        End::Aborted => super::crash(),
+        End::NoDecoder => {
+            writeln!(io::stderr(), "{NO_DECODER}")?;
+            Ok(ExitCode::FAILURE)
+        }
+    }
+}
+
+/// A line as glog colours it: the reset falls after the line's end.
+fn log(severity: char, place: &str, message: &str) {
+    let colour = if severity == 'W' { 33 } else { 31 };
+    let now = jiff::Timestamp::now().strftime("%Y%m%d %H:%M:%S%.6f");
+    let line = format!("\x1b[0;{colour}m{severity}{now} 140180820113408 {place}] {message}\n\x1b[m");
+    let _ = io::stderr().write_all(line.as_bytes());
+}
+
+impl Tool {
+    fn lacks_decoder(&self, faults: &[Fault]) -> bool {
+        self.options.att && self.options.att_library_path.is_empty() && faults.contains(&Fault::DecoderMissing)
+    }
+
+    fn profile(&mut self) -> anyhow::Result<End> {
+        let interrupts = super::interrupts()?;
+        let router = tempfile::Builder::new().prefix("rocprof-").tempdir_in(&self.folder.0)?;
+        let listener = Router(router.path().into()).listen()?;
+        let (program, args) = self.options.command.split_first().context("no program after --")?;
+        log('W', "tool.cpp:1", "[rocprofv3] simulated by rgp-capture: no GPU is used");
+        let mut child = Command::new(program)
+            .args(args)
+            .env(ROCPROF_ROUTER, router.path())
+            .spawn()
+            .with_context(|| format!("cannot start {}", program.display()))?;
+        let end = loop {
+            select! {
+                recv(interrupts) -> _ => break End::Interrupted,
+                recv(listener.messages) -> message => {
+                    let (peer, request) = message?;
+                    if let Some(end) = self.receive(&peer, request, &child)? {
+                        break end;
+                    }
+                }
+                default(Duration::from_millis(5)) => {
+                    if let Some(status) = child.try_wait()?.filter(|_| self.running.is_empty()) {
+                        return Ok(End::Exited(status));
+                    }
+                }
+            }
+        };
+        child.kill()?;
+        child.wait()?;
+        if let End::Interrupted = end {
+            for profiled in &self.running {
+                output::write(&self.options, profiled)?;
+            }
+        }
+        Ok(end)
+    }
+
+    fn receive(&mut self, peer: &Peer, request: Option<Request>, child: &Child) -> io::Result<Option<End>> {
+        let position = self.running.iter().position(|profiled| profiled.peer.is(peer));
+        match (request, position) {
+            (Some(Request::Hello(hello)), _) => return Ok(self.admit(peer, hello, child)),
+            (Some(Request::Launch(launch)), Some(position)) => return Ok(self.dispatch(position, launch)),
+            (Some(_), _) => peer.reply(Reply::Proceed),
+            (None, Some(position)) => output::write(&self.options, &self.running.remove(position))?,
+            (None, None) => {}
+        }
+        Ok(None)
+    }
+
+    /// Whether the fault changes a run in this mode.
+    fn suffers(&self, fault: Fault) -> bool {
+        match fault {
+            Fault::NoOutput => true,
+            Fault::DecoderMissing | Fault::EmptyThreadTrace => self.options.att,
+            Fault::DropCounter | Fault::TooManyCounters | Fault::AbortHangs | Fault::AllZeros => {
+                !self.options.pmc.is_empty()
+            }
+            _ => false,
+        }
+    }
+
+    fn admit(&mut self, peer: &Peer, hello: Hello, child: &Child) -> Option<End> {
+        let at_risk = hello.faults.is_empty() || hello.faults.iter().any(|fault| self.suffers(*fault));
+        let spared = hello.once && !(at_risk && self.folder.claim_the_one_failure());
+        let mut faults = self.faults.clone();
+        if !spared {
+            faults.extend(hello.faults);
+        }
+        if self.lacks_decoder(&faults) {
+            return Some(End::NoDecoder);
+        }
+        self.running.push(Profiled {
+            peer: peer.clone(),
+            // The real tool and its target share one PID.
+            pid: if hello.pid == child.id() { process::id() } else { hello.pid },
+            pass: self.find_counters(&faults),
+            faults,
+            dispatches: Vec::new(),
+            iterations: HashMap::new(),
+        });
+        peer.reply(if spared { Reply::Spared } else { Reply::Proceed });
+        None
+    }
+
+    fn find_counters(&self, faults: &[Fault]) -> Pass {
+        let mut asked = self.options.pmc.clone();
+        asked.sort();
+        asked.dedup();
+        let mut found: Vec<_> = asked.iter().filter(|name| catalogue::knows(name)).cloned().collect();
+        if faults.contains(&Fault::DropCounter) {
+            found.pop();
+        }
+        if found.len() < asked.len() {
+            let (asked, found) = (asked.join(", "), found.join(", "));
+            let warning = format!(
+                "Unable to find all counters for agent 1 (gpu-0, gfx1151) in [{asked}]. Found: [{found}]"
+            );
+            log('W', "tool.cpp:930", &warning);
+        }
+        Pass::new(found)
+    }
+
+    fn dispatch(&mut self, position: usize, launch: Launch) -> Option<End> {
+        let profiled = self.running.get_mut(position)?;
+        let iteration = profiled.iterations.entry(launch.kernel).or_default();
+        *iteration += 1;
+        let selected = self.selector.takes(&self.options.name_of(launch.kernel), *iteration);
+        let hangs = profiled.faults.contains(&Fault::AbortHangs);
+        let refused = hangs || profiled.faults.contains(&Fault::TooManyCounters) || profiled.pass.exceeds_the_hardware();
+        if selected && refused && !profiled.pass.names.is_empty() {
+            log(
+                'F',
+                "tool.cpp:946",
+                "Could not construct profile cfg failed with error code 38: \
+                 Request exceeds the capabilities of the hardware to collect",
+            );
+            return (!hangs).then_some(End::Aborted);
+        }
+        profiled.dispatches.push(Dispatch { launch, selected });
+        profiled.peer.reply(Reply::Proceed);
+        None
+    }
+}

@@ -1,0 +1,144 @@
+//! The workload's command line. Its `--help` is the short form of `docs/simulator.md`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Parser, ValueEnum, value_parser};
+
+use crate::demo::fault::Fault;
+
+/// A simulated HIP program. It uses no GPU.
+#[derive(Debug, Parser)]
+#[command(name = "simulated-gemm", args_override_self = true)]
+pub struct Options {
+    /// The GEMM's tile; it changes the kernel's name, registers, LDS and dispatch index
+    #[arg(long, default_value_t = 64, value_parser = value_parser!(u32).range(8..=256))]
+    pub tile: u32,
+    /// Rows of the matrices
+    #[arg(long, default_value_t = 1024, value_parser = value_parser!(u32).range(1..=8192))]
+    pub size: u32,
+    /// Rounds of gemm, bias_relu and reduce_sum
+    #[arg(long, default_value_t = 5)]
+    pub iters: u32,
+    /// Time taken by each launch
+    #[arg(long, value_name = "MS")]
+    pub pace: Option<u64>,
+    /// Time between the last launch and the exit [default: until a dump in progress ends]
+    #[arg(long, value_name = "MS")]
+    pub linger: Option<u64>,
+    /// Time the panel takes to dump this program's trace [default: 30]
+    #[arg(long, value_name = "MS")]
+    pub dump: Option<u64>,
+    /// Wait for the armed file after warming up, and for the done file at the end
+    #[arg(long)]
+    pub handshake: bool,
+    /// The back end whose log AMD_LOG_LEVEL prints
+    #[arg(long, value_enum, default_value_t = LogForm::Windows)]
+    pub log_form: LogForm,
+
+    /// Launch only gemm, for 200 ms, and leave at once; the dump takes 1.5 s
+    #[arg(long)]
+    pub micro: bool,
+    /// Launch gemm at four sizes in each round
+    #[arg(long)]
+    pub shapes: bool,
+    /// Warm up with trial kernels, whose number and order change from run to run
+    #[arg(long)]
+    pub autotune: bool,
+    /// Never stop launching
+    #[arg(long)]
+    pub server: bool,
+    /// Launch one workgroup at a time
+    #[arg(long)]
+    pub tiny_grid: bool,
+
+    /// Faults for the tool that this run connects to
+    #[arg(long, value_enum, value_delimiter = ',')]
+    pub fault: Vec<Fault>,
+    /// Where to end: start, connected, dump, end, or before launch N
+    #[arg(long, value_parser = point, value_name = "POINT")]
+    pub exit_at: Option<Point>,
+    /// The exit code to end with
+    #[arg(long, default_value_t = 0)]
+    pub exit_code: u8,
+    /// End by crashing
+    #[arg(long)]
+    pub crash: bool,
+    /// End by going silent and staying alive
+    #[arg(long)]
+    pub hang: bool,
+    /// Apply the faults and the ending to one captured run of this install only
+    #[arg(long)]
+    pub once: bool,
+    /// Stay unseen by the tools
+    #[arg(long)]
+    pub never_connect: bool,
+
+    /// Start this program with the arguments after `--`, and end as it does
+    #[arg(long, value_name = "PROGRAM")]
+    pub launch: Option<PathBuf>,
+    /// With --launch, leave without waiting
+    #[arg(long, requires = "launch")]
+    pub leave: bool,
+    /// Leave behind a child in another process group that ignores signals; its PID goes in FILE
+    #[arg(long, value_name = "FILE")]
+    pub grandchild: Option<PathBuf>,
+    /// Write this process's PID to FILE
+    #[arg(long, value_name = "FILE")]
+    pub pid_file: Option<PathBuf>,
+    /// Ignore interrupts, hang-ups and requests to terminate
+    #[arg(long)]
+    pub ignore_signals: bool,
+    /// Read the input to its end before starting
+    #[arg(long)]
+    pub read_stdin: bool,
+    /// Print every byte value, and broken UTF-8
+    #[arg(long)]
+    pub binary: bool,
+    /// Print one line of this many megabytes
+    #[arg(long, value_name = "MB", num_args = 0..=1, default_missing_value = "100")]
+    pub long_line: Option<u32>,
+    /// Print this many numbered lines
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub lines: u64,
+    /// Print the arguments, working folder and chosen variables as one line of JSON
+    #[arg(long)]
+    pub echo: bool,
+    /// A variable for --echo
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub echo_env: Vec<String>,
+    /// For --launch and --echo
+    pub rest: Vec<OsString>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum LogForm {
+    Windows,
+    /// ROCm 6: mangled names
+    Linux,
+    /// Recent ROCm 7: demangled names
+    Linux7,
+}
+
+/// A moment in the run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Point {
+    Start,
+    Connected,
+    BeforeLaunch(u64),
+    Dump,
+    End,
+}
+
+fn point(text: &str) -> Result<Point, &'static str> {
+    match text {
+        "start" => Ok(Point::Start),
+        "connected" => Ok(Point::Connected),
+        "dump" => Ok(Point::Dump),
+        "end" => Ok(Point::End),
+        number => number
+            .parse()
+            .map(Point::BeforeLaunch)
+            .map_err(|_| "use start, connected, dump, end or a launch's number"),
+    }
+}

@@ -1,0 +1,148 @@
+//! The simulated HIP runtime: it reports each launch to the attached tool and to its log.
+
+use std::io::{self, Write};
+use std::process;
+use std::thread::sleep;
+use std::time::Duration;
+
+use super::options::{Options, Point};
+use super::runtime_log::RuntimeLog;
+use super::say;
+use crate::demo::crash;
+use crate::demo::folder::Folder;
+use crate::demo::kernel::{Kernel, Launch};
+use crate::demo::link::{Connection, Hello, ROCPROF_ROUTER, Reply, Request, Router};
+
+/// Long past every default timeout, yet a process that a failed test leaks does end.
+const HANG: Duration = Duration::from_secs(3600);
+const MICROBENCHMARK: Duration = Duration::from_millis(200);
+
+pub struct Runtime<'a> {
+    options: &'a Options,
+    tool: Option<Connection>,
+    /// The real rocprofv3 and its target are one process, so they end together.
+    ends_with_tool: bool,
+    log: RuntimeLog,
+    launches: u64,
+    ending: Option<Point>,
+    dump: Duration,
+}
+
+impl<'a> Runtime<'a> {
+    pub fn start(options: &'a Options, folder: &Folder, loaded: Vec<Kernel>) -> io::Result<Self> {
+        let ends_badly = options.crash || options.hang || options.exit_code != 0;
+        let ending = options.exit_at.or(ends_badly.then_some(Point::End));
+        let dump_ms = options
+            .dump
+            .unwrap_or(if options.micro { 1500 } else { 30 });
+        let mut runtime = Self {
+            options,
+            tool: None,
+            ends_with_tool: false,
+            log: RuntimeLog::from_environment(options.log_form)?,
+            launches: 0,
+            ending,
+            dump: Duration::from_millis(dump_ms),
+        };
+        runtime.pass(Point::Start);
+
+        let rocprof = std::env::var_os(ROCPROF_ROUTER);
+        runtime.ends_with_tool = rocprof.is_some();
+        if !options.never_connect {
+            runtime.tool = Router(rocprof.map_or_else(|| folder.router(), Into::into)).connect();
+        }
+        let reply = runtime.ask(&Request::Hello(Hello {
+            pid: process::id(),
+            path: std::env::current_exe()?.display().to_string(),
+            loaded,
+            faults: options.fault.clone(),
+            once: options.once,
+            dump_ms,
+            leaves_during_dump: ending == Some(Point::Dump),
+        }));
+        // Probes and warm-ups have no tool attached, and must not fail in a capture's place.
+        if options.once && reply != Some(Reply::Proceed) {
+            runtime.ending = None;
+        }
+        runtime.pass(Point::Connected);
+        Ok(runtime)
+    }
+
+    pub fn launch(&mut self, launch: Launch) {
+        self.launches += 1;
+        self.pass(Point::BeforeLaunch(self.launches));
+        self.log.launch(&launch);
+        if self.ask(&Request::Launch(launch)) == Some(Reply::Dumping)
+            && self.ending == Some(Point::Dump)
+        {
+            sleep(self.dump / 2);
+            self.pass(Point::Dump);
+        }
+        sleep(match self.options.pace {
+            Some(pace) => Duration::from_millis(pace),
+            None if self.options.server => Duration::from_millis(10),
+            None if self.options.micro && !launch.kernel.is_internal() => {
+                MICROBENCHMARK / self.options.iters.max(1)
+            }
+            None => Duration::ZERO,
+        });
+    }
+
+    pub fn synchronize(&mut self) {
+        self.log.synchronize();
+    }
+
+    pub fn finish(mut self) {
+        match self.options.linger {
+            Some(linger) => sleep(Duration::from_millis(linger)),
+            None if self.options.micro => {}
+            // Stands for a program that runs on for long enough, without a time that load could upset.
+            None => drop(self.ask(&Request::Finishing)),
+        }
+        self.pass(Point::End);
+        // The tool must see the link close with the process, and no sooner.
+        std::mem::forget(self.tool);
+    }
+
+    fn ask(&mut self, request: &Request) -> Option<Reply> {
+        let reply = self.tool.as_mut()?.ask(request);
+        match reply {
+            Some(Reply::Crash) => crash(),
+            Some(Reply::Hang) => hang(),
+            Some(Reply::OutOfMemory) => {
+                let _ = writeln!(
+                    io::stderr(),
+                    "hipMalloc failed: hipErrorOutOfMemory (simulated)"
+                );
+                process::exit(1);
+            }
+            None if self.ends_with_tool => process::exit(1),
+            None | Some(Reply::Ignored) => self.tool = None,
+            Some(Reply::Proceed | Reply::Spared | Reply::Dumping) => {}
+        }
+        reply
+    }
+
+    /// Ends the program here, if this is the chosen point.
+    fn pass(&mut self, point: Point) {
+        if self.ending != Some(point) {
+            return;
+        }
+        self.log.synchronize();
+        if self.options.hang {
+            hang();
+        }
+        if point != Point::End {
+            say("simulated fault: ending early");
+        }
+        if self.options.crash {
+            crash();
+        }
+        process::exit(self.options.exit_code.into());
+    }
+}
+
+fn hang() -> ! {
+    sleep(HANG);
+    process::exit(1)
+}
