@@ -55,17 +55,19 @@ fn refresh_program(path: &Path, exe: &Path) -> io::Result<()> {
     if stamp(path).is_ok_and(|present| present == (length, modified)) {
         return Ok(());
     }
-    let partial = path.with_added_extension("partial");
-    remove_if_present(&partial)?;
-    if fs::hard_link(exe, &partial).is_err() {
-        fs::copy(exe, &partial)?;
-        // The owner may set times through a read-only handle on Unix, but not on Windows.
-        let copy = File::options()
-            .read(true)
-            .write(cfg!(windows))
-            .open(&partial)?;
-        copy.set_modified(modified)?;
+    // A stale program may be a link to an older build, so it is never written through.
+    remove_if_present(path)?;
+    if fs::hard_link(exe, path).is_ok() {
+        return Ok(());
     }
+    let partial = path.with_added_extension("partial");
+    fs::copy(exe, &partial)?;
+    // The owner may set times through a read-only handle on Unix, but not on Windows.
+    File::options()
+        .read(true)
+        .write(cfg!(windows))
+        .open(&partial)?
+        .set_modified(modified)?;
     fs::rename(partial, path)
 }
 

@@ -267,6 +267,7 @@ impl Panel {
         if self.has(Fault::Linger) {
             loop {
                 self.await_client(None)?;
+                self.resume_client();
             }
         }
         Ok(())

@@ -69,7 +69,9 @@ fn is_summed(event: &Event) -> bool {
 
 fn event(name: &str) -> Option<&'static Event> {
     let summed = name.strip_suffix("_sum");
-    EVENTS.iter().find(|event| event.name == name || is_summed(event) && summed == Some(event.name))
+    EVENTS
+        .iter()
+        .find(|event| event.name == name || is_summed(event) && summed == Some(event.name))
 }
 
 fn derived(name: &str) -> Option<&'static Derived> {
@@ -94,11 +96,17 @@ impl Pass {
             .flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'))
             .filter_map(|name| Some(event(name)?.name))
             .collect();
-        Self { events: raw.into_iter().filter_map(event).collect(), names }
+        Self {
+            events: raw.into_iter().filter_map(event).collect(),
+            names,
+        }
     }
 
     fn in_block(&self, block: &str) -> impl Iterator<Item = &'static Event> {
-        self.events.iter().copied().filter(move |event| event.block() == block)
+        self.events
+            .iter()
+            .copied()
+            .filter(move |event| event.block() == block)
     }
 
     pub fn exceeds_the_hardware(&self) -> bool {
@@ -114,8 +122,16 @@ impl Pass {
 
     pub fn read(&self, name: &str, activity: &Activity) -> f64 {
         // TCP declares four slots, and only the first of them counts.
-        let counts = |event: &&Event| self.in_block("TCP").skip(1).all(|dead| dead.name != event.name);
-        let raw = |name: &str| event(name).filter(counts).map_or(0.0, |event| (event.count)(activity).round());
+        let counts = |event: &&Event| {
+            self.in_block("TCP")
+                .skip(1)
+                .all(|dead| dead.name != event.name)
+        };
+        let raw = |name: &str| {
+            event(name)
+                .filter(counts)
+                .map_or(0.0, |event| (event.count)(activity).round())
+        };
         let value = derived(name).map_or_else(|| raw(name), |derived| (derived.value)(&raw));
         if value.is_finite() { value } else { 0.0 }
     }
@@ -134,14 +150,33 @@ pub fn yaml() -> String {
         );
     };
     for event in EVENTS {
-        let Event { name, id, description, .. } = event;
-        add(name, description, format!("block: {}\n      event: {id}", event.block()));
+        let Event {
+            name,
+            id,
+            description,
+            ..
+        } = event;
+        add(
+            name,
+            description,
+            format!("block: {}\n      event: {id}", event.block()),
+        );
         if is_summed(event) {
             let description = format!("{description} Summed over the instances.");
-            add(&format!("{name}_sum"), &description, format!("expression: reduce({name},sum)"));
+            add(
+                &format!("{name}_sum"),
+                &description,
+                format!("expression: reduce({name},sum)"),
+            );
         }
     }
-    for Derived { name, description, expression, .. } in DERIVED {
+    for Derived {
+        name,
+        description,
+        expression,
+        ..
+    } in DERIVED
+    {
         add(name, description, format!("expression: {expression}"));
     }
     text

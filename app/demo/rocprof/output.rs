@@ -41,7 +41,10 @@ pub fn write(options: &Options, profiled: &Profiled) -> io::Result<()> {
     if profiled.faults.contains(&Fault::NoOutput) {
         return Ok(());
     }
-    let expand = |text: &str| text.replace("%pid%", &profiled.pid.to_string()).replace("%hostname%", "simulated");
+    let expand = |text: &str| {
+        text.replace("%pid%", &profiled.pid.to_string())
+            .replace("%hostname%", "simulated")
+    };
     let folder = PathBuf::from(expand(&options.output_directory));
     let name = expand(&options.output_file);
     let path = |kind: &str| folder.join(format!("{name}_{kind}"));
@@ -53,7 +56,10 @@ pub fn write(options: &Options, profiled: &Profiled) -> io::Result<()> {
         tables.push(("kernel_trace.csv", kernel_trace(&rows, profiled.pid)));
     }
     if !profiled.pass.names.is_empty() && !selected.is_empty() {
-        tables.push(("counter_collection.csv", counter_collection(&selected, profiled)));
+        tables.push((
+            "counter_collection.csv",
+            counter_collection(&selected, profiled),
+        ));
     }
     if options.att {
         for row in &selected {
@@ -71,7 +77,9 @@ pub fn write(options: &Options, profiled: &Profiled) -> io::Result<()> {
     for format in &options.output_format {
         let note = format!("The simulated rocprofv3 writes no {format} data.\n");
         match format.as_str() {
-            "csv" => tables.iter().try_for_each(|(kind, text)| result_file(&path(kind), text))?,
+            "csv" => tables
+                .iter()
+                .try_for_each(|(kind, text)| result_file(&path(kind), text))?,
             "rocpd" => result_file(&path("results.db"), note)?,
             other => result_file(&path(&format!("results.{other}")), note)?,
         }
@@ -82,7 +90,11 @@ pub fn write(options: &Options, profiled: &Profiled) -> io::Result<()> {
 fn result_file(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     // This ordinary line does carry the prefix of an error.
-    log('E', "output_stream.cpp:105", &format!("Opened result file: {}", path.display()));
+    log(
+        'E',
+        "output_stream.cpp:105",
+        &format!("Opened result file: {}", path.display()),
+    );
     fs::write(path, contents)
 }
 
@@ -96,13 +108,26 @@ fn rows(options: &Options, profiled: &Profiled) -> Vec<Row> {
             if !kernels.contains(&launch.kernel) {
                 kernels.push(launch.kernel);
             }
-            let kernel_id = 6 + kernels.iter().take_while(|it| **it != launch.kernel).count();
+            let kernel_id = 6 + kernels
+                .iter()
+                .take_while(|it| **it != launch.kernel)
+                .count();
             let spread = 0.98 + (id * 7919 % 61) as f64 / 1000.0;
-            let fence = if selected && !options.pmc.is_empty() { FENCE_NS } else { 0 };
+            let fence = if selected && !options.pmc.is_empty() {
+                FENCE_NS
+            } else {
+                0
+            };
             let start = now + 4_000;
             now = start + (Activity::of(&launch).ns * spread) as u64 + fence;
             let kernel = format!("{kernel_id},\"{}\"", options.name_of(launch.kernel));
-            Row { id, launch, selected, kernel, times: format!("{start},{now}") }
+            Row {
+                id,
+                launch,
+                selected,
+                kernel,
+                times: format!("{start},{now}"),
+            }
         })
         .collect()
 }
@@ -113,24 +138,46 @@ fn header(columns: &str) -> String {
 
 /// LDS, scratch and registers as allocated, which on RDNA is always 128 scalar registers.
 fn resources(kernel: Kernel) -> String {
-    let (lds, vgprs) = (kernel.lds_bytes().next_multiple_of(512), kernel.vgprs().next_multiple_of(8));
+    let (lds, vgprs) = (
+        kernel.lds_bytes().next_multiple_of(512),
+        kernel.vgprs().next_multiple_of(8),
+    );
     format!("{lds},{},{vgprs},0,128", kernel.scratch_bytes())
 }
 
 fn kernel_trace(rows: &[Row], pid: u32) -> String {
     let mut text = header(KERNEL_TRACE);
-    for Row { id, launch, kernel, times, .. } in rows {
+    for Row {
+        id,
+        launch,
+        kernel,
+        times,
+        ..
+    } in rows
+    {
         let resources = resources(launch.kernel);
-        let [block, grid] = [launch.block, launch.grid_in_threads()].map(|(x, y, z)| format!("{x},{y},{z}"));
-        text += &format!("\"KERNEL_DISPATCH\",\"Agent 1\",1,0,{pid},{id},{kernel},{id},{times},{resources},{block},{grid}\n");
+        let [block, grid] =
+            [launch.block, launch.grid_in_threads()].map(|(x, y, z)| format!("{x},{y},{z}"));
+        text += &format!(
+            "\"KERNEL_DISPATCH\",\"Agent 1\",1,0,{pid},{id},{kernel},{id},{times},{resources},{block},{grid}\n"
+        );
     }
     text
 }
 
 fn counter_collection(rows: &[&Row], profiled: &Profiled) -> String {
-    let Profiled { pid, pass, faults, .. } = profiled;
+    let Profiled {
+        pid, pass, faults, ..
+    } = profiled;
     let mut text = header(COUNTER_COLLECTION);
-    for Row { id, launch, kernel, times, .. } in rows {
+    for Row {
+        id,
+        launch,
+        kernel,
+        times,
+        ..
+    } in rows
+    {
         let (block, resources) = (launch.threads_per_group(), resources(launch.kernel));
         let grid = launch.groups() * block;
         let activity = Activity::of(launch);
@@ -141,19 +188,36 @@ fn counter_collection(rows: &[&Row], profiled: &Profiled) -> String {
             } else {
                 format!("{value:.6}")
             };
-            text += &format!("{id},{id},\"Agent 1\",1,{pid},{pid},{grid},{kernel},{block},{resources},\"{name}\",{value},{times}\n");
+            text += &format!(
+                "{id},{id},\"Agent 1\",1,{pid},{pid},{grid},{kernel},{block},{resources},\"{name}\",{value},{times}\n"
+            );
         }
     }
     text
 }
 
-fn thread_trace(row: &Row, folder: &Path, ui: &str, path: &impl Fn(&str) -> PathBuf) -> io::Result<()> {
+fn thread_trace(
+    row: &Row,
+    folder: &Path,
+    ui: &str,
+    path: &impl Fn(&str) -> PathBuf,
+) -> io::Result<()> {
     let Row { id, launch, .. } = *row;
     let module = Module::new(vec![launch.kernel], GFX1151, 0)?;
     let code_object = 1 + u32::from(!launch.kernel.is_internal());
-    result_file(&path(&format!("gfx1151_code_object_id_{code_object}.out")), &module.elf)?;
-    let trace = Trace { launches: vec![launch], instruction_engines: 1, ..Trace::default() };
-    result_file(&path(&format!("4242_shader_engine_0_{id}.att")), trace.token_stream(0)?)?;
+    result_file(
+        &path(&format!("gfx1151_code_object_id_{code_object}.out")),
+        &module.elf,
+    )?;
+    let trace = Trace {
+        launches: vec![launch],
+        instruction_engines: 1,
+        ..Trace::default()
+    };
+    result_file(
+        &path(&format!("4242_shader_engine_0_{id}.att")),
+        trace.token_stream(0)?,
+    )?;
 
     let entry = module.address_of(launch.kernel).unwrap_or_default();
     let waves = (launch.groups() * launch.waves_per_group()).div_ceil(80);
@@ -166,16 +230,38 @@ fn thread_trace(row: &Row, folder: &Path, ui: &str, path: &impl Fn(&str) -> Path
         ("s_endpgm", 0),
     ]) {
         let (address, latency, stall) = (entry + line * 8, waves * (stall + 1), waves * stall);
-        stats += &format!("{code_object},{address},\"{instruction}\",{waves},{latency},{stall},0,\"simulated\"\n");
-        code.push(json!([instruction, 0, line, "simulated", code_object, address, waves, latency, stall, 0]));
+        stats += &format!(
+            "{code_object},{address},\"{instruction}\",{waves},{latency},{stall},0,\"simulated\"\n"
+        );
+        code.push(json!([
+            instruction,
+            0,
+            line,
+            "simulated",
+            code_object,
+            address,
+            waves,
+            latency,
+            stall,
+            0
+        ]));
     }
     result_file(&folder.join(format!("stats_{ui}.csv")), stats)?;
     let wave = "se0_sm0_sl0_wv0.json";
     for (file, contents) in [
         ("code.json", json!({"code": code, "simulated": true})),
-        ("filenames.json", json!({"wave_filenames": {"0": {"0": {"0": {"0": [wave, 0, 318]}}}}})),
-        ("occupancy.json", json!({"dispatches": {"0": launch.kernel.demangled()}})),
-        (wave, json!({"name": "SE0", "duration": 318, "simulated": true})),
+        (
+            "filenames.json",
+            json!({"wave_filenames": {"0": {"0": {"0": {"0": [wave, 0, 318]}}}}}),
+        ),
+        (
+            "occupancy.json",
+            json!({"dispatches": {"0": launch.kernel.demangled()}}),
+        ),
+        (
+            wave,
+            json!({"name": "SE0", "duration": 318, "simulated": true}),
+        ),
     ] {
         fs::write(folder.join(ui).join(file), contents.to_string())?;
     }

@@ -236,7 +236,7 @@ fn request(trace: &Trace) -> serde_json::Value {
 
 fn system_info(trace: &Trace) -> serde_json::Value {
     json!({
-        "driver": {"packagingVersion": trace.driver, "softwareVersion": "simulated"},
+        "driver": {"packagingVersion": trace.driver, "softwareVersion": "26.1.1"},
         "gpus": [{"name": trace.gpu, "pci": {"bus": PCI_BUS}, "asic": {"numCus": ENGINES * CUS_PER_ENGINE}}],
         "os": {"hostname": "simulated"},
     })
