@@ -187,3 +187,6 @@ pub fn resources(path: &Path) -> Result<Vec<Kernel>, KernelTraceError> {
         });
     Ok(kernels.collect())
 }
+
+#[cfg(test)]
+mod tests;

@@ -9,3 +9,6 @@ pub mod number;
 pub mod table;
 pub mod text;
 pub mod trace;
+
+#[cfg(test)]
+pub(crate) mod mutation;

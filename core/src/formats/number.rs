@@ -20,8 +20,8 @@ pub(super) fn integer(field: &[u8]) -> Result<u64, NumberFault> {
             .fold(0, |value, digit| value * 10 + u64::from(digit - b'0')));
     }
     let text = String::from_utf8_lossy(field);
-    if text.contains(['e', 'E']) && text.replace(',', ".").parse::<f64>().is_ok() {
-        return Err(NumberFault::Rounded);
+    if let Some((mantissa, exponent)) = text.split_once(['e', 'E']) {
+        return exact_scientific(mantissa, exponent);
     }
     let plain = without_grouping(&text, true)?;
     let (whole, fraction) = plain.split_once('.').unwrap_or((&plain, ""));
@@ -29,6 +29,29 @@ pub(super) fn integer(field: &[u8]) -> Result<u64, NumberFault> {
         return Err(NumberFault::Malformed);
     }
     whole.parse().map_err(|_| NumberFault::TooLarge)
+}
+
+/// A whole number with an exponent, provided that every digit is still written.
+fn exact_scientific(mantissa: &str, exponent: &str) -> Result<u64, NumberFault> {
+    let places: usize = exponent.parse().map_err(|_| NumberFault::Malformed)?;
+    let (whole, decimals) = mantissa.split_once(['.', ',']).unwrap_or((mantissa, ""));
+    if whole.is_empty()
+        || !whole
+            .bytes()
+            .chain(decimals.bytes())
+            .all(|b| b.is_ascii_digit())
+    {
+        return Err(NumberFault::Malformed);
+    }
+    let (moved, fraction) = decimals
+        .split_at_checked(places)
+        .ok_or(NumberFault::Rounded)?;
+    if fraction.bytes().any(|digit| digit != b'0') {
+        return Err(NumberFault::Malformed);
+    }
+    format!("{whole}{moved}")
+        .parse()
+        .map_err(|_| NumberFault::TooLarge)
 }
 
 pub(super) fn decimal(text: &str, point_may_group: bool) -> Result<f64, NumberFault> {
@@ -112,6 +135,7 @@ mod tests {
             ("1,024.00", Ok(1024)),
             ("1.000", Err(Ambiguous)),
             ("1,024", Err(Ambiguous)),
+            ("1.550151853029637E+15", Ok(1_550_151_853_029_637)),
             ("1.23E+15", Err(Rounded)),
             ("8,81933E+15", Err(Rounded)),
             ("1.5", Err(Malformed)),

@@ -126,7 +126,7 @@ impl DispatchList {
         if let Some(&kernel) = self.kernel_by_name.get(name_as_logged) {
             return kernel as usize;
         }
-        let name = demangle(name_as_logged);
+        let name = demangle(name_as_logged).replace('\u{a0}', " ");
         let kernel = *self.kernel_by_name.entry(name.clone()).or_insert_with(|| {
             self.kernels.push(KernelSummary {
                 internal: is_runtime_kernel(&name),
@@ -465,3 +465,6 @@ fn listed(items: impl ExactSizeIterator<Item = String>) -> String {
         format!("{list} and {hidden} more")
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,10 +1,13 @@
 //! Kernel names: demangling, the shorter forms that people type, and matching between them.
 
+use std::cell::Cell;
 use std::fmt;
 use std::ops::Range;
+use std::thread;
 
 /// Substitutions let a short symbol expand exponentially. Real names reach about 5,000 bytes.
 const MAX_DEMANGLED_BYTES: usize = 256 * 1024;
+const MAX_EXPANSION: usize = 128;
 
 /// The runtime cuts a log message at 4,095 bytes, so a name this long may lack its end.
 const MAYBE_CUT_BYTES: usize = 4000;
@@ -26,26 +29,94 @@ fn try_demangle(name: &str) -> Option<String> {
     if !name.starts_with("_Z") {
         return None;
     }
+    with_demangling_stack(|| demangle_symbol(name))
+}
+
+thread_local! {
+    static HAS_DEMANGLING_STACK: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs `work` on a deep stack. At its depth limit the demangler can take 10 MB, and Windows gives
+/// a program 1 MB. Wrap a batch of names in this, so that they share one thread.
+pub(crate) fn with_demangling_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    if HAS_DEMANGLING_STACK.get() {
+        return work();
+    }
+    let work = || {
+        HAS_DEMANGLING_STACK.set(true);
+        work()
+    };
+    thread::scope(|scope| {
+        thread::Builder::new()
+            .stack_size(32 * 1024 * 1024)
+            .spawn_scoped(scope, work)
+            .expect("the system can start a thread")
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+fn demangle_symbol(name: &str) -> Option<String> {
     let parsing = cpp_demangle::ParseOptions::default().recursion_limit(192);
     let printing = cpp_demangle::DemangleOptions::new().recursion_limit(256);
-    let mut text = BoundedText(String::new());
+    let limit = name
+        .len()
+        .saturating_mul(MAX_EXPANSION)
+        .min(MAX_DEMANGLED_BYTES);
+    let mut text = BoundedText {
+        text: String::new(),
+        limit,
+    };
     cpp_demangle::Symbol::new_with_options(name, &parsing)
         .ok()?
         .structured_demangle(&mut text, &printing)
         .ok()?;
-    Some(with_literal_suffixes(text.0))
+    Some(with_bracketed_addresses(&with_literal_suffixes(
+        without_empty_packs(&text.text),
+    )))
 }
 
-struct BoundedText(String);
+struct BoundedText {
+    text: String,
+    limit: usize,
+}
 
 impl fmt::Write for BoundedText {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        if self.0.len() + text.len() > MAX_DEMANGLED_BYTES {
+        if self.text.len() + text.len() > self.limit {
             return Err(fmt::Error);
         }
-        self.0.push_str(text);
+        self.text.push_str(text);
         Ok(())
     }
+}
+
+/// `cpp_demangle` leaves a comma where a parameter pack is empty.
+fn without_empty_packs(name: &str) -> String {
+    name.replace(", , ", ", ")
+        .replace(", >", ">")
+        .replace(", )", ")")
+        .replace("<, ", "<")
+}
+
+/// `cpp_demangle` writes the template argument `&f(int)` where `c++filt` writes `&(f(int))`.
+fn with_bracketed_addresses(name: &str) -> String {
+    let mut respelled = String::with_capacity(name.len());
+    let mut rest = name;
+    while let Some((before, after)) = rest.split_once('&') {
+        respelled.extend([before, "&"]);
+        rest = after;
+        let function = after
+            .find(|c| !is_word(c) && c != ':')
+            .unwrap_or(after.len());
+        let is_argument = before.ends_with('<') || before.ends_with(", ");
+        if is_argument && function > 0 && after[function..].starts_with('(') {
+            let (address, tail) = after.split_at(function + group_length(&after[function..]));
+            respelled.extend(["(", address, ")"]);
+            rest = tail;
+        }
+    }
+    respelled + rest
 }
 
 /// `cpp_demangle` writes `(unsigned int)3` where `c++filt` writes `3u`.
@@ -163,7 +234,8 @@ fn may_be_cut_from(logged: &str, whole: &str) -> bool {
     }
     match (leading_mangled_names(logged), leading_mangled_names(whole)) {
         (Some(bare), None) => bare == bare_name(whole),
-        _ => squeeze(whole).starts_with(&squeeze(logged)),
+        // A symbol that was cut between two parameters still demangles.
+        _ => squeeze(whole).starts_with(squeeze(logged).trim_end_matches(')')),
     }
 }
 
@@ -304,3 +376,6 @@ fn group_length(text: &str) -> usize {
     }
     at
 }
+
+#[cfg(test)]
+mod tests;

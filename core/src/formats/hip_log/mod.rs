@@ -13,7 +13,7 @@ use self::line::{Api, LogLine, Message, NameSource, Sizes, launch_arguments};
 use self::pairing::{Pairing, SizesId};
 pub use self::saved::read_log;
 use crate::model::dispatch_list::{DispatchList, Launch};
-use crate::model::kernel_name::is_runtime_kernel;
+use crate::model::kernel_name::{is_runtime_kernel, with_demangling_stack};
 
 struct Dispatch {
     time_ns: Option<u64>,
@@ -154,11 +154,12 @@ impl HipLogReader {
     fn list(&self, running: bool) -> DispatchList {
         let mut paired = self.pairing.sizes(running).into_iter();
         let mut list = DispatchList::default();
-        let kernels: Vec<_> = self
-            .names
-            .iter()
-            .map(|name| list.kernel_named(name))
-            .collect();
+        let kernels: Vec<_> = with_demangling_stack(|| {
+            self.names
+                .iter()
+                .map(|name| list.kernel_named(name))
+                .collect()
+        });
         for (index, dispatch) in (1..).zip(&self.dispatches) {
             let from_call = if dispatch.internal {
                 None
@@ -182,3 +183,6 @@ impl HipLogReader {
         list
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -28,6 +28,7 @@ pub use self::queue::StreamDispatch;
 use self::source::{Source, Span};
 pub use self::token_table::Generation;
 pub use self::tokens::{TokenScan, scan_tokens};
+use crate::model::kernel_name::with_demangling_stack;
 use crate::model::trace::{Container, Defect, TraceReport};
 
 const MEMORY_TRACE: &str = "This is a Radeon Memory Visualizer trace (.rmv), not a profile.";
@@ -46,7 +47,7 @@ pub fn inspect_trace(path: &Path) -> io::Result<TraceReport> {
     let (mut source, mut to_hash) = (Source::open(path)?, Source::open(path)?);
     thread::scope(|scope| {
         let hashing = thread::Builder::new().spawn_scoped(scope, || hash_file(&mut to_hash))?;
-        let report = examine(&mut source)?;
+        let report = with_demangling_stack(|| examine(&mut source))?;
         let sha256 = hashing
             .join()
             .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
@@ -61,7 +62,11 @@ pub fn inspect_trace(path: &Path) -> io::Result<TraceReport> {
 /// The distinct code objects of a trace. A damaged container is an `InvalidData` error.
 pub fn code_objects(path: &Path) -> io::Result<Vec<CodeObject>> {
     let mut source = Source::open(path)?;
-    let contents = match read_container(&mut source)?.1 {
+    with_demangling_stack(|| extract_code_objects(&mut source))
+}
+
+fn extract_code_objects(source: &mut Source) -> io::Result<Vec<CodeObject>> {
+    let contents = match read_container(source)?.1 {
         Ok(contents) => contents,
         Err(reason) => return Err(io::Error::new(io::ErrorKind::InvalidData, reason)),
     };
@@ -205,3 +210,6 @@ fn examine(source: &mut Source) -> io::Result<TraceReport> {
         ..TraceReport::default()
     })
 }
+
+#[cfg(test)]
+mod tests;
