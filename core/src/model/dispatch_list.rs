@@ -1,16 +1,15 @@
-//! Every launch of one run of a program, in order, and the search for one of them by name.
+//! Every launch of one run of a program, in order.
+
+mod search;
 
 use std::collections::HashMap;
 use std::fmt;
 
-use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::kernel_name::{WantedName, bare_name, demangle, is_runtime_kernel, short_name};
+pub use self::search::FindError;
+use super::kernel_name::{demangle, is_runtime_kernel};
 use super::trace::Extent;
-
-const CANDIDATES_SHOWN: usize = 8;
-const CANDIDATE_CHARS: usize = 100;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Launch {
@@ -266,203 +265,6 @@ impl DispatchList {
         let launch = self.launch(position)?;
         self.end_ns?
             .checked_sub(add(launch.start_ns, launch.duration_ns.or(Some(0)))?)
-    }
-
-    /// The bare name, which carries across variants, if it picks this kernel alone.
-    /// Otherwise the whole demangled name.
-    pub fn name_to_store(&self, kernel: usize) -> String {
-        let name = self.kernels.get(kernel).map_or("", |kernel| &kernel.name);
-        let bare = bare_name(name);
-        if self.matching_kernels(&bare) == [kernel] {
-            bare
-        } else {
-            name.to_owned()
-        }
-    }
-
-    /// Which launch of its kernel this is, from 1; 0 for a position past the end.
-    pub fn launch_number(&self, position: usize, same_grid: bool) -> u64 {
-        let Some(chosen) = self.launch(position) else {
-            return 0;
-        };
-        self.launches()
-            .take(position + 1)
-            .filter(|other| other.kernel == chosen.kernel)
-            .filter(|other| !same_grid || other.grid == chosen.grid)
-            .count() as u64
-    }
-
-    /// The kernels that `name` matches most closely: a full name beats a bare one, and that
-    /// beats one without its namespaces.
-    pub fn matching_kernels(&self, name: &str) -> Vec<usize> {
-        let wanted = WantedName::new(name);
-        let closeness: Vec<_> = self
-            .kernels
-            .iter()
-            .map(|k| wanted.closeness(&k.name))
-            .collect();
-        let best = closeness.iter().flatten().max().copied();
-        (0..closeness.len())
-            .filter(|&k| best.is_some() && closeness[k] == best)
-            .collect()
-    }
-
-    /// The position of a kernel's `launch`, which counts from 1, or from the end when negative.
-    /// With a grid, only the launches on that grid are counted.
-    pub fn find(&self, name: &str, launch: i64, grid: Option<Extent>) -> Result<usize, FindError> {
-        let kernel = self.only_kernel(name, grid)?;
-        let positions = || {
-            self.launches()
-                .enumerate()
-                .filter(|(_, other)| other.kernel == kernel)
-                .filter(|(_, other)| grid.is_none() || other.grid == grid)
-                .map(|(position, _)| position)
-        };
-        let skipped = launch
-            .unsigned_abs()
-            .checked_sub(1)
-            .and_then(|n| usize::try_from(n).ok());
-        skipped
-            .and_then(|n| {
-                if launch > 0 {
-                    positions().nth(n)
-                } else {
-                    positions().nth_back(n)
-                }
-            })
-            .ok_or_else(|| FindError::PastTheEnd {
-                name: shown(name),
-                launch,
-                launches: positions().count() as u64,
-                grid,
-            })
-    }
-
-    fn only_kernel(&self, name: &str, grid: Option<Extent>) -> Result<usize, FindError> {
-        let named = self.matching_kernels(name);
-        if named.is_empty() {
-            return Err(FindError::NoMatch {
-                name: shown(name),
-                nearest: self.nearest_names(name),
-            });
-        }
-        let grids = |kernel: usize| self.kernels[kernel].shapes.iter().map(|shape| shape.grid);
-        let mut fitting = named.clone();
-        fitting.retain(|&kernel| grid.is_none() || grids(kernel).any(|other| other == grid));
-        match (fitting.as_slice(), grid) {
-            (&[kernel], _) => Ok(kernel),
-            ([], Some(grid)) => {
-                let seen: IndexSet<_> = named.into_iter().flat_map(grids).flatten().collect();
-                Err(FindError::NoSuchGrid {
-                    name: shown(name),
-                    grid,
-                    grids: Vec::from_iter(seen),
-                })
-            }
-            _ => Err(FindError::Ambiguous {
-                name: shown(name),
-                candidates: fitting
-                    .iter()
-                    .map(|&k| shown(&self.kernels[k].name))
-                    .collect(),
-            }),
-        }
-    }
-
-    fn nearest_names(&self, name: &str) -> Vec<String> {
-        let key = |name: &str| {
-            let bare = bare_name(name).to_lowercase();
-            let last = bare.rsplit("::").next().unwrap_or_default();
-            last.chars().take(CANDIDATE_CHARS).collect::<String>()
-        };
-        let wanted = key(&demangle(name.trim()));
-        let mut scored: Vec<_> = self
-            .kernels
-            .iter()
-            .map(|kernel| {
-                (
-                    strsim::jaro_winkler(&wanted, &key(&kernel.name)),
-                    &kernel.name,
-                )
-            })
-            .collect();
-        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-        scored
-            .iter()
-            .take(CANDIDATES_SHOWN)
-            .map(|(_, name)| shown(name))
-            .collect()
-    }
-}
-
-/// Whole where it fits, since overloads differ only in their parameters.
-fn shown(name: &str) -> String {
-    if name.chars().count() <= CANDIDATE_CHARS {
-        name.to_owned()
-    } else {
-        short_name(name, CANDIDATE_CHARS)
-    }
-}
-
-/// Why a kernel name and launch pick no dispatch. The names are shortened for display.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum FindError {
-    #[error("no kernel named `{name}` was launched; {}", nearest_advice(nearest))]
-    NoMatch { name: String, nearest: Vec<String> },
-
-    #[error(
-        "`{name}` matches {} kernels: {}; give the full name or the template list of one, or its grid",
-        candidates.len(),
-        listed(candidates.iter().map(|name| format!("`{name}`")))
-    )]
-    Ambiguous {
-        name: String,
-        candidates: Vec<String>,
-    },
-
-    #[error("`{name}` was not seen on the grid {grid:?}; {}", grid_advice(grids))]
-    NoSuchGrid {
-        name: String,
-        grid: Extent,
-        grids: Vec<Extent>,
-    },
-
-    #[error(
-        "`{name}` has no launch {launch}: the run has {launches}{}; choose from 1 to {launches}, \
-         or from -1 to -{launches} to count from the end",
-        grid.map(|grid| format!(" on the grid {grid:?}")).unwrap_or_default()
-    )]
-    PastTheEnd {
-        name: String,
-        launch: i64,
-        launches: u64,
-        grid: Option<Extent>,
-    },
-}
-
-fn nearest_advice(nearest: &[String]) -> String {
-    if nearest.is_empty() {
-        return "the run has no dispatches at all, so check that it does GPU work".to_owned();
-    }
-    let names = listed(nearest.iter().map(|name| format!("`{name}`")));
-    format!("the nearest are {names}. List the dispatches and pick one; a name must match whole")
-}
-
-fn grid_advice(grids: &[Extent]) -> String {
-    if grids.is_empty() {
-        return "the sizes of its launches are unknown, so leave the grid out".to_owned();
-    }
-    let grids = listed(grids.iter().map(|grid| format!("{grid:?}")));
-    format!("choose from {grids}, which count workgroups, or leave the grid out")
-}
-
-fn listed(items: impl ExactSizeIterator<Item = String>) -> String {
-    let hidden = items.len().saturating_sub(CANDIDATES_SHOWN);
-    let list = items.take(CANDIDATES_SHOWN).collect::<Vec<_>>().join(", ");
-    if hidden == 0 {
-        list
-    } else {
-        format!("{list} and {hidden} more")
     }
 }
 
