@@ -1,8 +1,12 @@
 //! The capture engine. Imports run down this list, never up:
-//! `runner`, then `panel` and `rocprof`, `store`, `process`, `formats`, `model`.
+//! `runner` and `summary`, `panel` and `rocprof`, `tool`, `store`, `process`, `formats`, `model`.
 
 pub mod formats;
 pub mod model;
+pub mod panel;
 pub mod process;
 pub mod rocprof;
+pub mod runner;
+pub mod store;
 pub mod summary;
+pub mod tool;

@@ -79,6 +79,16 @@ pub struct Kernel {
     pub code_object_sha256: Option<String>,
 }
 
+impl Kernel {
+    /// Of both kinds of register.
+    pub fn spills(&self) -> Option<u32> {
+        self.vgpr_spills
+            .into_iter()
+            .chain(self.sgpr_spills)
+            .reduce(u32::saturating_add)
+    }
+}
+
 /// One dispatch that a trace really holds.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]

@@ -1,3 +1,8 @@
-//! Pseudo-terminals, process trees and log files.
+//! Child processes: pseudo-terminals, process trees and log files.
 
+pub mod child;
+pub mod keeper;
+pub mod log;
 pub mod log_reader;
+pub mod programs;
+pub mod terminal;

@@ -1,0 +1,363 @@
+//! The plan: what to run, in which modes, and which dispatch to take.
+
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::trace::Extent;
+
+pub const PLAN_FORMAT: u32 = 1;
+
+/// Variables in the order in which they were written.
+pub type Variables = IndexMap<String, String>;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Plan {
+    pub format: u32,
+    pub name: String,
+    pub target: Target,
+    pub tool: Tool,
+    pub modes: Vec<Mode>,
+    pub dispatch: Selector,
+    pub warmup_runs: u32,
+    pub variants: Vec<Variant>,
+    pub sweep: IndexMap<String, Vec<String>>,
+    pub timeouts: Timeouts,
+    pub transport: Transport,
+    pub buffer: BufferSize,
+    pub counters: Vec<String>,
+}
+
+impl Default for Plan {
+    fn default() -> Self {
+        Self {
+            format: PLAN_FORMAT,
+            name: String::new(),
+            target: Target::default(),
+            tool: Tool::default(),
+            modes: vec![Mode::Timing],
+            dispatch: Selector::Index { start: 1, count: 1 },
+            warmup_runs: 0,
+            variants: Vec::new(),
+            sweep: IndexMap::new(),
+            timeouts: Timeouts::default(),
+            transport: Transport::default(),
+            buffer: BufferSize::default(),
+            counters: Vec::new(),
+        }
+    }
+}
+
+impl Plan {
+    /// The plan's name, or else its program's.
+    pub fn title(&self) -> &str {
+        let program = file_name(&self.target.program);
+        [self.name.trim(), program.trim_end_matches(".exe")]
+            .into_iter()
+            .find(|title| !title.is_empty())
+            .unwrap_or("untitled")
+    }
+}
+
+/// The last part of a path written on any system.
+pub fn file_name(path: &str) -> &str {
+    let path = unquote(path);
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+/// A path without the quotes that "Copy as path" and shells put around it.
+pub fn unquote(path: &str) -> &str {
+    let path = path.trim();
+    ['"', '\'']
+        .into_iter()
+        .find_map(|quote| path.strip_prefix(quote)?.strip_suffix(quote))
+        .unwrap_or(path)
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Target {
+    pub program: String,
+    pub args: Vec<String>,
+    /// Empty means the plan's folder.
+    pub cwd: String,
+    pub env: Variables,
+    /// The executable that does the GPU work, where `program` only launches it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub process: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Variant {
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub program: Option<String>,
+    /// Added after the target's.
+    pub args: Vec<String>,
+    pub env: Variables,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub enum Tool {
+    #[default]
+    #[serde(alias = "panel")]
+    Panel,
+    #[serde(alias = "rocprof")]
+    Rocprof,
+}
+
+impl Tool {
+    /// The heading of the tool's log.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Panel => "Panel CLI",
+            Self::Rocprof => "rocprofv3",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub enum Mode {
+    #[serde(alias = "timing")]
+    Timing,
+    #[serde(alias = "instruction")]
+    Instruction,
+    #[serde(alias = "counters")]
+    Counters,
+    #[serde(alias = "instruction-with-counters")]
+    InstructionWithCounters,
+}
+
+impl Mode {
+    pub const ALL: [Self; 4] = [
+        Self::Timing,
+        Self::Instruction,
+        Self::Counters,
+        Self::InstructionWithCounters,
+    ];
+
+    /// As written in manifests, file names and on the command line.
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Timing => "timing",
+            Self::Instruction => "instruction",
+            Self::Counters => "counters",
+            Self::InstructionWithCounters => "instruction-with-counters",
+        }
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Timing => "Timing",
+            Self::Instruction => "Instruction",
+            Self::Counters => "Counters",
+            Self::InstructionWithCounters => "Instruction + counters",
+        }
+    }
+
+    pub fn traces_instructions(self) -> bool {
+        matches!(self, Self::Instruction | Self::InstructionWithCounters)
+    }
+
+    pub fn collects_counters(self) -> bool {
+        matches!(self, Self::Counters | Self::InstructionWithCounters)
+    }
+}
+
+fn one() -> u32 {
+    1
+}
+
+fn first_launch() -> i64 {
+    1
+}
+
+/// Which dispatches to capture. Indexes and launches start at 1.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub enum Selector {
+    #[serde(alias = "kernel")]
+    Kernel {
+        name: String,
+        /// Negative counts from the end.
+        #[serde(default = "first_launch")]
+        launch: i64,
+        #[serde(default = "one")]
+        count: u32,
+        /// In workgroups.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        grid: Option<Extent>,
+    },
+    #[serde(alias = "index")]
+    Index {
+        #[serde(default = "one")]
+        start: u32,
+        #[serde(default = "one")]
+        count: u32,
+    },
+    AfterLine {
+        text: String,
+        #[serde(default = "one")]
+        count: u32,
+        /// The kernel that the trace must hold.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        kernel: Option<String>,
+    },
+    #[serde(alias = "manual")]
+    Manual {
+        #[serde(default = "one")]
+        count: u32,
+        /// The kernel that the trace must hold.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        kernel: Option<String>,
+    },
+}
+
+impl Selector {
+    pub fn count(&self) -> u32 {
+        let (Self::Kernel { count, .. }
+        | Self::Index { count, .. }
+        | Self::AfterLine { count, .. }
+        | Self::Manual { count, .. }) = self;
+        *count
+    }
+
+    pub fn count_mut(&mut self) -> &mut u32 {
+        let (Self::Kernel { count, .. }
+        | Self::Index { count, .. }
+        | Self::AfterLine { count, .. }
+        | Self::Manual { count, .. }) = self;
+        count
+    }
+
+    /// The kernel that the user named, if any.
+    pub fn kernel(&self) -> Option<&str> {
+        match self {
+            Self::Kernel { name, .. } => Some(name.as_str()),
+            Self::Index { .. } => None,
+            Self::AfterLine { kernel, .. } | Self::Manual { kernel, .. } => kernel.as_deref(),
+        }
+        .map(str::trim)
+        .filter(|name| !name.is_empty())
+    }
+
+    /// Where the window opens, without its count.
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Kernel {
+                name, launch, grid, ..
+            } => {
+                let name = super::kernel_name::short_name(name, 80);
+                let grid = grid.map(|grid| format!(" at grid {}", super::words::extent(grid)));
+                format!("launch {launch} of {name}{}", grid.unwrap_or_default())
+            }
+            Self::Index { start, .. } => format!("dispatch {start}"),
+            Self::AfterLine { text, .. } => format!("the dispatch after {text:?}"),
+            Self::Manual { .. } => "a manual trigger".to_owned(),
+        }
+    }
+}
+
+/// In seconds.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Timeouts {
+    /// For the panel to start listening.
+    pub arm: f64,
+    /// For the target to connect.
+    pub connect: f64,
+    /// For a target that neither prints nor ends.
+    pub idle: f64,
+    /// For a dump that makes no progress.
+    pub stall: f64,
+    /// For the target to end after the verdict.
+    pub finish: f64,
+}
+
+impl Default for Timeouts {
+    fn default() -> Self {
+        Self {
+            arm: 60.0,
+            connect: 300.0,
+            idle: 600.0,
+            stall: 120.0,
+            finish: 30.0,
+        }
+    }
+}
+
+/// Thirty days: adding it to an `Instant` cannot overflow.
+pub const MAX_SECONDS: f64 = 30.0 * 86_400.0;
+
+/// A plan's seconds as a duration.
+pub fn seconds(value: f64) -> Duration {
+    Duration::try_from_secs_f64(value.min(MAX_SECONDS)).unwrap_or_default()
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub enum Transport {
+    #[default]
+    #[serde(alias = "terminal")]
+    Terminal,
+    #[serde(alias = "pipes")]
+    Pipes {
+        /// Seconds given to the panel to start, since on a pipe it holds back its ready line.
+        #[serde(default = "default_settle")]
+        settle: f64,
+    },
+}
+
+pub fn default_settle() -> f64 {
+    10.0
+}
+
+/// The thread-trace buffer of each shader engine.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum BufferSize {
+    #[serde(alias = "minimum")]
+    Minimum,
+    #[serde(alias = "low")]
+    Low,
+    #[default]
+    #[serde(alias = "default")]
+    Default,
+    #[serde(alias = "high")]
+    High,
+    #[serde(alias = "maximum")]
+    Maximum,
+}
+
+impl BufferSize {
+    pub const ALL: [Self; 5] = [
+        Self::Minimum,
+        Self::Low,
+        Self::Default,
+        Self::High,
+        Self::Maximum,
+    ];
+
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Minimum => "minimum",
+            Self::Low => "low",
+            Self::Default => "default",
+            Self::High => "high",
+            Self::Maximum => "maximum",
+        }
+    }
+
+    pub fn megabytes(self) -> u32 {
+        match self {
+            Self::Minimum => 16,
+            Self::Low => 32,
+            Self::Default => 75,
+            Self::High => 128,
+            Self::Maximum => 256,
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! Everything that has been seen of one capture, with when it was seen.
+
+use std::time::Instant;
+
+use crate::model::attempt::Clocks;
+use crate::model::cause::{Exit, Stage};
+use crate::panel::output::Signal;
+use crate::tool::machine::Dump;
+
+/// A fault that no later line can undo.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Fatal {
+    Cancelled,
+    PanelNotStarted(String),
+    TargetNotStarted(String),
+    Busy,
+    EnableFailed,
+    BadOption,
+    Unsupported,
+    Blocked(String),
+    Stranger(u32),
+    WriteFailed,
+}
+
+/// Complaints about the current connection. Panel 3.5.1 can still succeed on another.
+#[derive(Debug, Clone, Default)]
+pub struct Trouble {
+    pub since: Option<Instant>,
+    /// When the panel gave up on the connection, as opposed to grumbling about it.
+    pub failed_at: Option<Instant>,
+    pub arming: Option<&'static str>,
+    pub result: Option<i32>,
+    pub collect_errors: u32,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Evidence {
+    pub stage: Stage,
+    pub fatal: Option<Fatal>,
+    pub trouble: Trouble,
+    pub dump: Option<Dump>,
+    /// When the capture last moved forward.
+    pub moved_at: Option<Instant>,
+
+    pub prompting: bool,
+    pub collected: bool,
+    pub confirmed: bool,
+    pub saved_at: Option<Instant>,
+    pub size: Option<u64>,
+    pub size_line_seen: bool,
+    pub disconnected_at: Option<Instant>,
+
+    pub panel_exit: Option<Exit>,
+    pub panel_killed: bool,
+    clocks: Clocks,
+    clocks_restored: bool,
+
+    pub target_started_at: Option<Instant>,
+    pub target_printed_at: Option<Instant>,
+    /// Of the process that we started, which may be only a launcher.
+    pub target_exit: Option<(Exit, Instant)>,
+    pub client_gone: bool,
+    /// When no process was left that could do the GPU work.
+    pub target_left_at: Option<Instant>,
+}
+
+impl Evidence {
+    pub fn fail(&mut self, fatal: Fatal) {
+        self.fatal.get_or_insert(fatal);
+    }
+
+    pub fn reach(&mut self, stage: Stage, now: Instant) {
+        if stage > self.stage {
+            (self.stage, self.moved_at) = (stage, Some(now));
+        }
+    }
+
+    /// The capture goes on, so earlier complaints were about another connection.
+    fn recover(&mut self, stage: Stage, now: Instant) {
+        self.reach(stage, now);
+        (self.trouble, self.disconnected_at, self.moved_at) = (Trouble::default(), None, Some(now));
+    }
+
+    fn complain(&mut self, failed: bool, now: Instant) -> &mut Trouble {
+        self.reach(Stage::Connected, now);
+        self.trouble.since.get_or_insert(now);
+        if failed {
+            self.trouble.failed_at.get_or_insert(now);
+        }
+        &mut self.trouble
+    }
+
+    /// `process` is the executable's name: the panel reports every blocked process, ours or not.
+    pub fn note(&mut self, signal: Signal, process: &str, now: Instant) {
+        match signal {
+            Signal::Listening => self.reach(Stage::Armed, now),
+            Signal::Connecting { .. } | Signal::Ready => self.reach(Stage::Connected, now),
+            Signal::ClientConnected => self.recover(Stage::Connected, now),
+            Signal::Prompting => {
+                self.prompting = true;
+                self.reach(Stage::Connected, now);
+            }
+            Signal::NotReady => {}
+            Signal::Requested => self.recover(Stage::Connected, now),
+            // Status lines come from their own thread, and can trail a failure.
+            Signal::Capturing => self.reach(Stage::Capturing, now),
+            Signal::Dumping => self.reach(Stage::Dumping, now),
+            Signal::Bar(dump) => self.note_bar(dump, now),
+            Signal::Collected { confirmed } => {
+                (self.collected, self.confirmed) = (true, self.confirmed || confirmed);
+                self.recover(Stage::Dumping, now);
+            }
+            Signal::Completed { size } => {
+                (self.collected, self.size) = (true, size);
+                self.recover(Stage::Dumping, now);
+            }
+            Signal::Saved => {
+                self.saved_at.get_or_insert(now);
+                self.recover(Stage::Saved, now);
+            }
+            // On its own only after the file is closed, however the line before it was worded.
+            Signal::Size(size) if self.saved_at.is_some() => {
+                (self.size, self.size_line_seen) = (Some(size), true)
+            }
+            Signal::Size(size) => self.size = Some(size),
+            Signal::Disconnected => self.disconnected_at = Some(now),
+            Signal::CollectError => self.complain(false, now).collect_errors += 1,
+            Signal::ArmingFailed(step) => self.complain(true, now).arming = Some(step),
+            Signal::TraceFailed { result } => {
+                let trouble = self.complain(true, now);
+                trouble.result = trouble.result.or(result);
+            }
+            Signal::Blocked { name }
+                if name.to_lowercase().starts_with(&process.to_lowercase()) =>
+            {
+                self.fail(Fatal::Blocked(name))
+            }
+            Signal::Blocked { .. } => {}
+            Signal::Busy => self.fail(Fatal::Busy),
+            Signal::EnableFailed => self.fail(Fatal::EnableFailed),
+            Signal::Unsupported => self.fail(Fatal::Unsupported),
+            Signal::WriteFailed => self.fail(Fatal::WriteFailed),
+            Signal::BadOption => self.fail(Fatal::BadOption),
+            Signal::ClocksAtPeak => {
+                // With two GPUs one can fail and the other not; the failure is the news.
+                self.clocks = if self.clocks == Clocks::NotSet {
+                    Clocks::NotSet
+                } else {
+                    Clocks::Peak
+                };
+                self.clocks_restored = false;
+            }
+            Signal::ClocksNotSet => self.clocks = Clocks::NotSet,
+            Signal::ClocksRestored => self.clocks_restored = true,
+        }
+    }
+
+    /// The bar is first drawn, empty, at arming.
+    fn note_bar(&mut self, dump: Dump, now: Instant) {
+        // An unfinished line can stop short of the label.
+        let moved = self.dump.as_ref().is_none_or(|last| {
+            last.percent != dump.percent || (last.label != dump.label && !dump.label.is_empty())
+        });
+        if dump.percent == 0 && dump.label.is_empty() {
+            self.reach(Stage::Connected, now);
+        } else if moved {
+            self.dump = Some(dump);
+            if self.trouble.failed_at.is_none() {
+                self.recover(Stage::Dumping, now);
+            }
+        }
+    }
+
+    pub fn clocks(&self) -> Clocks {
+        // On a pipe, a killed panel takes its unsent lines with it.
+        let forced = self.clocks == Clocks::Peak
+            || (self.clocks == Clocks::Unknown && self.stage >= Stage::Capturing);
+        let died = self.panel_killed || !matches!(self.panel_exit, Some(Exit::Code(0 | 1)));
+        if forced && died && !self.clocks_restored && self.saved_at.is_none() {
+            Clocks::LeftAtPeak
+        } else {
+            self.clocks
+        }
+    }
+}

@@ -1,0 +1,511 @@
+//! The state machine of one panel capture.
+//!
+//! The target starts on "Waiting for GPU application", because "Ready for capture" comes only
+//! after it connects. A capture that goes wrong is diagnosed only once the panel has ended: on a
+//! pipe, that is when its last lines arrive.
+
+pub mod diagnosis;
+mod evidence;
+#[cfg(test)]
+mod tests;
+
+use std::time::{Duration, Instant};
+
+use self::diagnosis::{EXIT_AFTER_DISCONNECT, diagnose};
+use self::evidence::{Evidence, Fatal};
+use super::output::{Signal, bar, signals};
+use crate::model::cause::Stage;
+use crate::model::plan::{Timeouts, seconds};
+use crate::tool::machine::{Awaiting, Conclusion, Effect, Event, Machine, Progress, Role};
+
+/// For lines that are already on their way.
+const LAST_WORDS: Duration = Duration::from_millis(400);
+/// Panel 3.5.1 gives another connection 5 s to succeed.
+const SECOND_CHANCE: Duration = Duration::from_secs(6);
+const REPEATED_ERRORS: u32 = 3;
+/// For the panel to notice that the target has left, or to dump what it already has.
+const AFTER_TARGET: Duration = Duration::from_secs(3);
+const DUMP_AFTER_TARGET: Duration = Duration::from_secs(10);
+/// For what a target leaves running to connect, unless the plan says that it is a launcher.
+const UNNAMED_CHILD: Duration = Duration::from_secs(10);
+const PANEL_LINGER: Duration = Duration::from_secs(2);
+/// After a failure the target is of no more use; this lets one that uses the handshake leave by itself.
+const RELEASE_AFTER_FAILURE: Duration = Duration::from_millis(500);
+const RETRY_TRIGGER: Duration = Duration::from_millis(250);
+/// On a pipe "Capturing" is held back; the empty bar just before it is not.
+const ARMED_AFTER_BAR: Duration = Duration::from_millis(500);
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Trigger {
+    /// The panel counts dispatches.
+    Auto,
+    Line,
+    User,
+}
+
+#[derive(Debug, Clone)]
+pub struct Terms {
+    pub timeouts: Timeouts,
+    /// Over pipes: how long to give the panel before the target starts regardless.
+    pub settle: Option<Duration>,
+    pub trigger: Trigger,
+    /// The name of the executable that should connect.
+    pub process: String,
+    /// The plan says that a child of the target does the GPU work.
+    pub launcher: bool,
+    pub counters: bool,
+}
+
+/// Why we gave up waiting.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Limit {
+    Fatal,
+    Arm,
+    Connect,
+    Launcher,
+    Idle,
+    Stall,
+    Trouble,
+    TargetLeft,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Phase {
+    New,
+    Following {
+        since: Instant,
+    },
+    /// The panel has been interrupted.
+    Stopping(Limit),
+    /// The panel has ended, and the target's exit status may still change the cause.
+    Settling {
+        limit: Option<Limit>,
+        until: Instant,
+    },
+    /// The verdict is in. `None` waits for as long as it takes.
+    Releasing {
+        panel_until: Instant,
+        target_until: Option<Instant>,
+    },
+    Finished,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Life {
+    Unborn,
+    Running,
+    Interrupted,
+    Ended,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Shot {
+    Awaited,
+    /// To be sent at this time, or when the panel prompts.
+    Due(Instant),
+    Sent(Instant),
+}
+
+pub struct PanelCapture {
+    terms: Terms,
+    phase: Phase,
+    evidence: Evidence,
+    panel: Life,
+    target: Life,
+    shot: Shot,
+    watched: Option<u32>,
+    arm_at: Option<Instant>,
+    armed: bool,
+    cancelled: bool,
+    effects: Vec<Effect>,
+}
+
+impl PanelCapture {
+    pub fn new(terms: Terms) -> Self {
+        Self {
+            terms,
+            phase: Phase::New,
+            evidence: Evidence::default(),
+            panel: Life::Unborn,
+            target: Life::Unborn,
+            shot: Shot::Awaited,
+            watched: None,
+            arm_at: None,
+            armed: false,
+            cancelled: false,
+            effects: Vec::new(),
+        }
+    }
+
+    fn life(&mut self, role: Role) -> &mut Life {
+        match role {
+            Role::Tool => &mut self.panel,
+            Role::Target => &mut self.target,
+        }
+    }
+
+    fn interrupt(&mut self, role: Role) {
+        if *self.life(role) == Life::Running {
+            *self.life(role) = Life::Interrupted;
+            self.effects.push(Effect::Interrupt(role));
+        }
+    }
+
+    fn observe(&mut self, event: Event, now: Instant) {
+        match event {
+            Event::Tick => {}
+            Event::ToolLine(line) => signals(&line)
+                .into_iter()
+                .for_each(|signal| self.hear(signal, now)),
+            Event::ToolDrew(text) => bar(&text)
+                .into_iter()
+                .for_each(|dump| self.hear(Signal::Bar(dump), now)),
+            Event::TargetPrinted => self.evidence.target_printed_at = Some(now),
+            Event::TriggerLine | Event::CaptureNow => {
+                let awaited = if event == Event::TriggerLine {
+                    Trigger::Line
+                } else {
+                    Trigger::User
+                };
+                if self.terms.trigger == awaited && self.shot == Shot::Awaited {
+                    self.shot = Shot::Due(now);
+                }
+            }
+            Event::NotStarted(Role::Tool, reason) => {
+                self.evidence.fail(Fatal::PanelNotStarted(reason))
+            }
+            Event::NotStarted(Role::Target, reason) => {
+                self.evidence.fail(Fatal::TargetNotStarted(reason))
+            }
+            Event::Exited(Role::Tool, exit) => self.evidence.panel_exit = Some(exit),
+            Event::Exited(Role::Target, exit) => self.evidence.target_exit = Some((exit, now)),
+            Event::Ended { role, killed } => {
+                self.evidence.panel_killed |= killed && role == Role::Tool;
+                *self.life(role) = Life::Ended;
+            }
+            Event::Stranger(pid) => self.evidence.fail(Fatal::Stranger(pid)),
+            Event::WatchedGone => self.evidence.client_gone = true,
+            Event::KeepWaiting => {
+                if let (Phase::Releasing { target_until, .. }, false) =
+                    (&mut self.phase, self.cancelled)
+                {
+                    *target_until = None;
+                }
+            }
+            Event::Cancel => self.cancel(now),
+        }
+        // A launcher may leave with success while its child works on.
+        let left = self
+            .evidence
+            .target_exit
+            .is_some_and(|(exit, _)| !exit.is_success() || self.evidence.client_gone);
+        if left || self.target == Life::Ended {
+            self.evidence.target_left_at.get_or_insert(now);
+        }
+    }
+
+    fn hear(&mut self, signal: Signal, now: Instant) {
+        match signal {
+            Signal::Connecting { pid: Some(pid) } if self.watched != Some(pid) => {
+                (self.watched, self.evidence.client_gone) = (Some(pid), false);
+                match self.target {
+                    Life::Unborn => self.evidence.fail(Fatal::Stranger(pid)),
+                    Life::Running => self.effects.push(Effect::Watch(pid)),
+                    Life::Interrupted | Life::Ended => {}
+                }
+            }
+            Signal::NotReady if matches!(self.shot, Shot::Sent(_)) => {
+                self.shot = Shot::Due(now + RETRY_TRIGGER)
+            }
+            Signal::Capturing | Signal::Dumping => self.arm_at = Some(now),
+            Signal::Bar(_) if self.terms.settle.is_some() => {
+                self.arm_at = self.arm_at.or(Some(now + ARMED_AFTER_BAR))
+            }
+            _ => {}
+        }
+        self.evidence.note(signal, &self.terms.process, now);
+    }
+
+    fn cancel(&mut self, now: Instant) {
+        if std::mem::replace(&mut self.cancelled, true) {
+            for role in [Role::Tool, Role::Target] {
+                if matches!(*self.life(role), Life::Running | Life::Interrupted) {
+                    *self.life(role) = Life::Interrupted;
+                    self.effects.push(Effect::Kill(role));
+                }
+            }
+        }
+        match self.phase {
+            Phase::New | Phase::Following { .. } => self.evidence.fail(Fatal::Cancelled),
+            Phase::Releasing { .. } => {
+                self.phase = Phase::Releasing {
+                    panel_until: now,
+                    target_until: Some(now),
+                }
+            }
+            Phase::Stopping(_) | Phase::Settling { .. } | Phase::Finished => {}
+        }
+    }
+
+    fn awaits_trigger(&self) -> bool {
+        self.terms.trigger != Trigger::Auto && self.shot == Shot::Awaited
+    }
+
+    /// The first limit that will be passed if nothing more happens.
+    fn next_limit(&self, since: Instant) -> Option<(Instant, Limit)> {
+        let (evidence, timeouts) = (&self.evidence, &self.terms.timeouts);
+        let (trouble, moved_at) = (&evidence.trouble, evidence.moved_at.unwrap_or(since));
+        if evidence.fatal.is_some() {
+            return Some((since, Limit::Fatal));
+        }
+        let Some(started_at) = evidence.target_started_at else {
+            return self
+                .terms
+                .settle
+                .is_none()
+                .then(|| (since + seconds(timeouts.arm), Limit::Arm));
+        };
+
+        let mut limits = Vec::new();
+        if evidence.stage < Stage::Connected {
+            limits.push((started_at + seconds(timeouts.connect), Limit::Connect));
+            let unnamed_child = evidence.target_exit.filter(|_| !self.terms.launcher);
+            limits.extend(unnamed_child.map(|(_, at)| (at + UNNAMED_CHILD, Limit::Launcher)));
+        } else if evidence.stage >= Stage::Dumping {
+            limits.push((moved_at + seconds(timeouts.stall), Limit::Stall));
+        } else if !self.awaits_trigger() {
+            let shot_at = if let Shot::Sent(at) | Shot::Due(at) = self.shot {
+                Some(at)
+            } else {
+                None
+            };
+            let active_at = [evidence.target_printed_at, shot_at]
+                .into_iter()
+                .flatten()
+                .fold(moved_at, Instant::max);
+            limits.push((active_at + seconds(timeouts.idle), Limit::Idle));
+        }
+
+        let chance = if self.terms.trigger == Trigger::Auto {
+            SECOND_CHANCE
+        } else {
+            LAST_WORDS
+        };
+        limits.extend(trouble.failed_at.map(|at| (at + chance, Limit::Trouble)));
+        let repeating = trouble
+            .since
+            .filter(|_| trouble.collect_errors >= REPEATED_ERRORS);
+        limits.extend(repeating.map(|at| (at + SECOND_CHANCE, Limit::Trouble)));
+
+        if let Some(left_at) = evidence.target_left_at.filter(|_| !evidence.collected) {
+            let wait = match evidence.stage {
+                _ if trouble.failed_at.is_some() => LAST_WORDS,
+                Stage::Starting | Stage::Armed if self.terms.settle.is_none() => LAST_WORDS,
+                Stage::Dumping => DUMP_AFTER_TARGET,
+                _ => AFTER_TARGET,
+            };
+            // With the target gone, silence is no stall.
+            limits.retain(|(_, limit)| *limit == Limit::Trouble);
+            limits.push((left_at.max(moved_at) + wait, Limit::TargetLeft));
+        }
+        limits.into_iter().min_by_key(|(at, _)| *at)
+    }
+
+    /// When the saved file may be judged: `Size:` follows `Trace saved to:`.
+    fn judge_at(&self) -> Option<Instant> {
+        let saved_at = self
+            .evidence
+            .saved_at
+            .filter(|_| matches!(self.evidence.fatal, None | Some(Fatal::Cancelled)))?;
+        Some(
+            if self.evidence.size_line_seen || self.panel == Life::Ended {
+                saved_at
+            } else {
+                saved_at + LAST_WORDS
+            },
+        )
+    }
+
+    fn follow(&mut self, since: Instant, now: Instant) {
+        if let Some(at) = self.judge_at() {
+            if now >= at {
+                self.conclude(None, now);
+            }
+        } else if self.panel == Life::Ended {
+            self.settle(None, now);
+        } else if let Some((_, limit)) = self.next_limit(since).filter(|(at, _)| now >= *at) {
+            self.interrupt(Role::Tool);
+            self.phase = Phase::Stopping(limit);
+        } else if self.target == Life::Unborn {
+            if self.evidence.stage >= Stage::Armed
+                || self
+                    .terms
+                    .settle
+                    .is_some_and(|settle| now >= since + settle)
+            {
+                (self.target, self.evidence.target_started_at) = (Life::Running, Some(now));
+                self.evidence.reach(Stage::Armed, now);
+                self.effects.push(Effect::Start(Role::Target));
+            }
+        } else {
+            if self.shot_at().is_some_and(|at| now >= at) {
+                self.shot = Shot::Sent(now);
+                self.effects.push(Effect::Type("c"));
+            }
+            if !self.armed && self.arm_at.is_some_and(|at| now >= at) {
+                self.armed = true;
+                self.effects.push(Effect::SignalArmed);
+            }
+        }
+    }
+
+    fn shot_at(&self) -> Option<Instant> {
+        if let (Shot::Due(at), true) = (self.shot, self.evidence.prompting) {
+            Some(at)
+        } else {
+            None
+        }
+    }
+
+    fn settle(&mut self, limit: Option<Limit>, now: Instant) {
+        let evidence = &self.evidence;
+        let lost_at = evidence
+            .disconnected_at
+            .or(evidence.trouble.failed_at)
+            .filter(|_| evidence.fatal.is_none() && !evidence.collected);
+        self.phase = Phase::Settling {
+            limit,
+            until: lost_at.map_or(now, |at| at + EXIT_AFTER_DISCONNECT),
+        };
+    }
+
+    fn conclude(&mut self, limit: Option<Limit>, now: Instant) {
+        let conclusion = match self.judge_at() {
+            Some(_) => Conclusion::Saved {
+                size: self.evidence.size,
+                confirmed: self.evidence.confirmed,
+            },
+            None => diagnose(&self.evidence, &self.terms, limit),
+        };
+        let finish = seconds(self.terms.timeouts.finish);
+        let (linger, finish) = match conclusion {
+            _ if self.cancelled => (Duration::ZERO, Duration::ZERO),
+            Conclusion::Saved { .. } => (PANEL_LINGER, finish),
+            Conclusion::Unconfirmed(_) | Conclusion::Failed(_) => {
+                (Duration::ZERO, finish.min(RELEASE_AFTER_FAILURE))
+            }
+        };
+        self.effects.push(Effect::Conclude(conclusion));
+        if self.terms.trigger != Trigger::Auto && self.panel == Life::Running {
+            self.effects.push(Effect::Type("q"));
+        }
+        self.phase = Phase::Releasing {
+            panel_until: now + linger,
+            target_until: Some(now + finish),
+        };
+    }
+
+    fn release(&mut self, panel_until: Instant, target_until: Option<Instant>, now: Instant) {
+        if now >= panel_until {
+            self.interrupt(Role::Tool);
+        }
+        if matches!(self.panel, Life::Unborn | Life::Ended) {
+            // Whatever a finished target left running is not worth waiting for.
+            if self.evidence.target_left_at.is_some()
+                || target_until.is_some_and(|until| now >= until)
+            {
+                self.interrupt(Role::Target);
+            }
+            if matches!(self.target, Life::Unborn | Life::Ended) {
+                self.effects.push(Effect::Finish(self.evidence.clocks()));
+                self.phase = Phase::Finished;
+            }
+        }
+    }
+
+    fn advance(&mut self, now: Instant) {
+        match self.phase {
+            Phase::New if self.cancelled => self.conclude(None, now),
+            Phase::New => {
+                (self.panel, self.phase) = (Life::Running, Phase::Following { since: now });
+                self.effects.push(Effect::Start(Role::Tool));
+            }
+            Phase::Following { since } => self.follow(since, now),
+            Phase::Stopping(limit) if self.panel == Life::Ended => self.settle(Some(limit), now),
+            Phase::Settling { limit, until }
+                if now >= until || self.cancelled || self.evidence.target_left_at.is_some() =>
+            {
+                self.conclude(limit, now);
+            }
+            Phase::Releasing {
+                panel_until,
+                target_until,
+            } => self.release(panel_until, target_until, now),
+            Phase::Stopping(_) | Phase::Settling { .. } | Phase::Finished => {}
+        }
+    }
+}
+
+impl Machine for PanelCapture {
+    fn step(&mut self, event: Event, now: Instant) -> Vec<Effect> {
+        if self.phase != Phase::Finished {
+            self.observe(event, now);
+        }
+        loop {
+            let before = self.phase;
+            self.advance(now);
+            if self.phase == before {
+                return std::mem::take(&mut self.effects);
+            }
+        }
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        match self.phase {
+            Phase::Following { since } => self.judge_at().or_else(|| {
+                let acts = match self.target {
+                    Life::Unborn => [self.terms.settle.map(|settle| since + settle), None],
+                    _ => [self.shot_at(), self.arm_at.filter(|_| !self.armed)],
+                };
+                acts.into_iter()
+                    .flatten()
+                    .chain(self.next_limit(since).map(|(at, _)| at))
+                    .min()
+            }),
+            Phase::Settling { until, .. } => Some(until),
+            Phase::Releasing { panel_until, .. } if self.panel == Life::Running => {
+                Some(panel_until)
+            }
+            Phase::Releasing { target_until, .. }
+                if self.panel == Life::Ended && self.target == Life::Running =>
+            {
+                target_until
+            }
+            Phase::New | Phase::Stopping(_) | Phase::Releasing { .. } | Phase::Finished => None,
+        }
+    }
+
+    fn progress(&self) -> Progress {
+        let awaiting = match (self.phase, self.terms.trigger) {
+            (Phase::Following { .. }, Trigger::Line) if self.awaits_trigger() => {
+                Some(Awaiting::Line)
+            }
+            (Phase::Following { .. }, Trigger::User)
+                if self.awaits_trigger() && self.evidence.prompting =>
+            {
+                Some(Awaiting::User)
+            }
+            (Phase::Releasing { target_until, .. }, _)
+                if self.target == Life::Running && self.evidence.saved_at.is_some() =>
+            {
+                Some(Awaiting::TargetEnd(target_until))
+            }
+            _ => None,
+        };
+        Progress {
+            stage: self.evidence.stage,
+            dump: self.evidence.dump.clone(),
+            awaiting,
+        }
+    }
+}

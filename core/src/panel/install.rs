@@ -1,0 +1,92 @@
+//! Installs the suite from the archive that AMD offers for download.
+
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use super::suite::{DOWNLOAD_PAGE, PANEL, SuiteFolder};
+use crate::model::problem::Problem;
+use crate::store::StoreError;
+use crate::store::archive::{ArchiveError, make_executable, unpack};
+use crate::store::home::Home;
+use crate::store::settings::Settings;
+
+#[derive(Debug, thiserror::Error)]
+pub enum InstallError {
+    #[error("cannot unpack {}: {error}. Check the path and the free space, or download the suite again from {DOWNLOAD_PAGE}", .archive.display())]
+    Unpack {
+        archive: PathBuf,
+        error: ArchiveError,
+    },
+    #[error(transparent)]
+    NotTheSuite(#[from] Problem),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+/// Unpacks the suite under `home` and saves it as the one to use. An earlier install is left alone.
+pub fn install(
+    archive: &Path,
+    home: &Home,
+    progress: &mut dyn FnMut(f32),
+) -> Result<SuiteFolder, InstallError> {
+    let suites = home.suites();
+    let staging = fs::create_dir_all(&suites).and_then(|()| {
+        tempfile::Builder::new()
+            .prefix(".unpacking")
+            .tempdir_in(&suites)
+    });
+    let staging = staging.map_err(StoreError::writing(&suites))?;
+    // Named after the archive, which gives the version when there is no top folder.
+    let stem = archive.file_stem().unwrap_or_default().to_string_lossy();
+    let top = staging.path().join(
+        Some(stem.trim_end_matches(".tar"))
+            .filter(|stem| !stem.starts_with('.') && !stem.is_empty())
+            .unwrap_or("suite"),
+    );
+    fs::create_dir(&top).map_err(StoreError::writing(&top))?;
+    unpack(archive, &top, progress).map_err(|error| InstallError::Unpack {
+        archive: archive.to_owned(),
+        error,
+    })?;
+
+    let unpacked = SuiteFolder::at(&top).map_err(|problem| Problem {
+        message: problem
+            .message
+            .replace(&top.display().to_string(), &archive.display().to_string()),
+        ..problem
+    })?;
+    mark_programs(&unpacked).map_err(StoreError::writing(&unpacked.path))?;
+    let name = format!(
+        "RadeonDeveloperToolSuite-{}",
+        unpacked.version().as_deref().unwrap_or("undated")
+    );
+    let mut places = std::iter::once(name.clone())
+        .chain((2..).map(|number| format!("{name} ({number})")))
+        .map(|name| suites.join(name));
+    let path = places.find(|path| !path.exists()).unwrap_or_default();
+    fs::rename(&unpacked.path, &path).map_err(StoreError::writing(&path))?;
+    Settings::update(home, |settings| settings.suite = Some(path.clone()))?;
+    Ok(SuiteFolder { path })
+}
+
+/// A zip made on Windows has no execute bits.
+fn mark_programs(suite: &SuiteFolder) -> io::Result<()> {
+    let folders = [
+        suite.path.clone(),
+        suite.path.join("utils"),
+        suite.path.join("scripts"),
+    ];
+    for entry in folders.iter().flat_map(fs::read_dir).flatten().flatten() {
+        let mut magic = Vec::new();
+        if entry.file_type()?.is_file() {
+            fs::File::open(entry.path())?
+                .take(4)
+                .read_to_end(&mut magic)?;
+        }
+        if magic == b"\x7fELF" || magic.starts_with(b"#!") {
+            make_executable(&entry.path())?;
+        }
+    }
+    make_executable(&suite.program(PANEL))
+}

@@ -1,0 +1,218 @@
+//! Checks that a trace is whole and holds what was asked for. It fails only on proof.
+
+use std::fs;
+use std::path::Path;
+
+use super::capture::diagnosis::not_saved;
+use crate::formats::trace::inspect_trace;
+use crate::model::attempt::{Aim, Traced};
+use crate::model::cause::{Cause, Failure};
+use crate::model::kernel_name::{is_runtime_kernel, name_matches, short_name};
+use crate::model::plan::Mode;
+use crate::model::system::System;
+use crate::model::trace::{Defect, Extent, TraceReport};
+use crate::model::words::{extent, listed};
+use crate::tool::Judgement;
+use crate::tool::machine::Conclusion;
+
+pub fn judge(trace: &Path, mode: Mode, aim: &Aim, conclusion: Conclusion) -> Judgement {
+    let (stated_size, confirmed, unless_whole) = match conclusion {
+        Conclusion::Failed(failure) => return reject(trace, failure.into()),
+        Conclusion::Unconfirmed(failure) => (None, false, Some(failure)),
+        Conclusion::Saved { size, confirmed } => (size, confirmed, None),
+    };
+    let report = match inspect_trace(trace) {
+        Ok(report) => report,
+        Err(_) if !trace.exists() => return unless_whole.unwrap_or_else(not_saved).into(),
+        Err(error) => {
+            return Failure {
+                detail: format!("The trace cannot be read: {error}"),
+                ..not_saved()
+            }
+            .into();
+        }
+    };
+    let mut notes = remarks(&report);
+    notes.extend(
+        (!confirmed && report.whole)
+            .then(|| "The panel's confirmation was not seen, but the trace is whole.".to_owned()),
+    );
+    let failure = unless_whole.filter(|failure| !report.whole && failure.cause != Cause::NotSaved);
+    let judgement = Judgement {
+        failure: failure
+            .or_else(|| damage(&report, stated_size))
+            .or_else(|| wrong_work(&report, aim))
+            .or_else(|| missing_data(&report, mode)),
+        output: Some(trace.to_owned()),
+        size: Some(report.size),
+        confirmed: Some(confirmed),
+        traced: Traced::from_report(&report, aim),
+        sha256: Some(report.sha256),
+        // A trace names its driver as Adrenalin does, which would pass for another driver than the panel's.
+        system: System {
+            gpu: report.gpu,
+            simulated: report.simulated,
+            ..System::default()
+        },
+        notes,
+    };
+    if judgement.failure.is_some() {
+        reject(trace, judgement)
+    } else {
+        judgement
+    }
+}
+
+/// Keeps the file, under a name that nobody will take for a good trace.
+fn reject(trace: &Path, judgement: Judgement) -> Judgement {
+    let rejected = trace.with_extension("rejected.rgp");
+    let output = if fs::rename(trace, &rejected).is_ok() {
+        Some(rejected)
+    } else {
+        trace.exists().then(|| trace.to_owned())
+    };
+    Judgement {
+        output,
+        ..judgement
+    }
+}
+
+fn damage(report: &TraceReport, stated_size: Option<u64>) -> Option<Failure> {
+    let damaged = |detail: String| {
+        Failure::new(
+            Cause::TraceDamaged,
+            detail,
+            "The panel does not check its writes. Make sure that the disk has free space, then rerun.",
+        )
+    };
+    let problem = report.problem.clone().unwrap_or_default();
+    match (
+        stated_size.filter(|stated| *stated != report.size),
+        report.defect,
+    ) {
+        (Some(stated), _) => Some(damaged(format!(
+            "The trace has {} bytes where the panel stated {stated}",
+            report.size
+        ))),
+        (None, Some(Defect::NotAProfile)) => Some(Failure::new(
+            Cause::DataMissing,
+            problem,
+            "The window was empty or the buffer too small. Pick a dispatch that others follow, or a larger buffer.",
+        )),
+        (None, _) => (!report.whole).then(|| damaged(problem)),
+    }
+}
+
+fn wrong_work(report: &TraceReport, aim: &Aim) -> Option<Failure> {
+    /// The runtime's log cuts names at 4,095 bytes, after which only their start can be trusted.
+    const PERHAPS_CUT: usize = 3_900;
+    let wanted = aim
+        .kernel
+        .as_ref()
+        .filter(|name| name.len() < PERHAPS_CUT)?;
+    let held = report
+        .dispatches
+        .as_ref()
+        .filter(|names| !names.is_empty())?;
+    let matching = report.launches.iter().filter(|launch| {
+        launch
+            .kernel
+            .as_ref()
+            .is_some_and(|kernel| name_matches(wanted, &kernel.name))
+    });
+    let grids: Vec<_> = matching.map(|launch| launch.grid).collect();
+    let short = short_name(wanted, 60);
+    let detail = match (grids.first(), aim.grid) {
+        // The wanted launch may be among the packets that never arrived.
+        _ if report.packets_lost == Some(true) => return None,
+        (None, _) => {
+            let mut names: Vec<_> = held.iter().map(|name| short_name(name, 60)).collect();
+            names.dedup();
+            format!("The trace holds {}, not {short}", listed(&names))
+        }
+        (Some(Some(first)), Some(probed))
+            if grids
+                .iter()
+                .all(|grid| grid.is_some_and(|grid| !is_same_grid(grid, probed))) =>
+        {
+            format!(
+                "The trace holds {short} at grid {}, not {}",
+                extent(*first),
+                extent(probed)
+            )
+        }
+        _ => return None,
+    };
+    let advice = match aim.start {
+        Some(_) => {
+            "The launch order differed from the probe run's. Autotuning, threads and several streams do that: \
+                    set warmup_runs so that the tuning is cached, turn it off, or trigger with AfterLine once it is over."
+        }
+        None => {
+            "A trigger takes whatever is launched next, and autotuning launches other kernels. Print the line just before the kernel \
+                 and wait there with the handshake snippet, or raise the count."
+        }
+    };
+    Some(Failure::new(Cause::WrongKernel, detail, advice))
+}
+
+/// A grid given in work-items may end in a partial workgroup, which the trace's marker leaves out.
+fn is_same_grid(traced: Extent, probed: Extent) -> bool {
+    let sizes = [
+        (traced.0, probed.0),
+        (traced.1, probed.1),
+        (traced.2, probed.2),
+    ];
+    sizes
+        .into_iter()
+        .all(|(traced, probed)| matches!(probed.checked_sub(traced), Some(0 | 1)))
+}
+
+fn missing_data(report: &TraceReport, mode: Mode) -> Option<Failure> {
+    if mode.traces_instructions() && report.instruction_tracing == Some(false) {
+        let advice = "Only part of the GPU is traced, and no wave of this dispatch ran there. Use a larger grid, \
+                      or set RDP_INST_TRACE_SE_MASK=all before starting rgp-capture.";
+        Some(Failure::new(
+            Cause::DataMissing,
+            "The trace holds no instructions",
+            advice,
+        ))
+    } else if mode.collects_counters() && report.counters == Some(false) {
+        let advice = "The panel drops counters in silence on Rembrandt, Van Gogh and Phoenix, and on Strix and Krackan before driver 25.10. \
+                      RDNA 2 loses them now and then: capture again.";
+        Some(Failure::new(
+            Cause::DataMissing,
+            "The trace holds no counters",
+            advice,
+        ))
+    } else {
+        None
+    }
+}
+
+/// What is worth knowing about a trace, though it fails nothing.
+pub fn remarks(report: &TraceReport) -> Vec<String> {
+    let runtime_only = report
+        .dispatches
+        .as_ref()
+        .is_some_and(|names| !names.is_empty() && names.iter().all(|name| is_runtime_kernel(name)));
+    let remarks = [
+        (
+            report.buffer_full == Some(true),
+            "The trace buffer filled up, so the end is missing. Choose a larger buffer.",
+        ),
+        (
+            report.packets_lost == Some(true),
+            "The GPU lost trace packets, so some timings are missing.",
+        ),
+        (
+            runtime_only,
+            "The trace holds only the runtime's own kernels. Pick the dispatch by kernel name.",
+        ),
+    ];
+    remarks
+        .into_iter()
+        .filter(|(applies, _)| *applies)
+        .map(|(_, text)| text.to_owned())
+        .collect()
+}

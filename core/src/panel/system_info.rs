@@ -1,0 +1,88 @@
+//! Reads the panel's `--system-info`. The host name in it goes no further.
+
+#[derive(Debug, Default, PartialEq)]
+pub struct SystemInfo {
+    pub os: Option<String>,
+    /// The packaging version, such as `26.10.01.01-260101a-100000C`.
+    pub driver: Option<String>,
+    /// `None` when the list itself is missing.
+    pub gpus: Option<Vec<String>>,
+}
+
+pub fn parse(text: &str) -> SystemInfo {
+    let mut info = SystemInfo::default();
+    let (mut section, mut packaging) = ("", None);
+    for line in text.lines().map(str::trim) {
+        if let Some(heading) = ["Host System", "Drivers (", "CPUs (", "GPUs ("]
+            .into_iter()
+            .find(|heading| line.starts_with(heading))
+        {
+            section = heading;
+            if heading == "GPUs (" {
+                info.gpus = Some(Vec::new());
+            }
+        }
+        let Some((key, value)) = line
+            .split_once(':')
+            .map(|(key, value)| (key, value.trim().to_owned()))
+        else {
+            continue;
+        };
+        match (section, key) {
+            _ if value.is_empty() => {}
+            ("Host System", "Name") => info.os = Some(value),
+            ("Drivers (", "Packaging version") => packaging = packaging.or(Some(value)),
+            ("GPUs (", "Name") => info.gpus.get_or_insert_default().push(value),
+            ("GPUs (", "Driver version") => info.driver = info.driver.or(Some(value)),
+            _ => {}
+        }
+    }
+    info.driver = info.driver.or(packaging);
+    info
+}
+
+/// Before 25.30 the panel captures through an older back end, whose window opens one dispatch later.
+pub fn is_legacy_driver(packaging_version: &str) -> bool {
+    let mut numbers = packaging_version
+        .split(['.', '-'])
+        .map(|number| number.parse::<u32>().ok());
+    numbers
+        .next()
+        .flatten()
+        .zip(numbers.next().flatten())
+        .is_some_and(|version| version < (25, 30))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_read_by_section() {
+        let text = "System info:\n  Host System:\n    Name:    Windows 11 Pro\n    Hostname: private\n  Drivers (1):\n    [0]\n      Name: AMD\n      \
+                    Packaging version:  26.10.01\n  CPUs (1):\n      Name: Ryzen\n  GPUs (2):\n    [0]\n      Name:  AMD Radeon Graphics\n      \
+                    PCI:\n        Settings File PCI Name: bus3\n    [1]\n      Name: AMD Radeon RX 9070 XT\n";
+        let gpus = Some(vec![
+            "AMD Radeon Graphics".to_owned(),
+            "AMD Radeon RX 9070 XT".to_owned(),
+        ]);
+        assert_eq!(
+            parse(text),
+            SystemInfo {
+                os: Some("Windows 11 Pro".into()),
+                driver: Some("26.10.01".into()),
+                gpus
+            }
+        );
+        assert_eq!(parse("Failed to query system info."), SystemInfo::default());
+    }
+
+    #[test]
+    fn the_back_end_changes_at_25_30() {
+        let versions = ["24.30.1", "25.20.14.01-x", "25.30.01", "26.10", "unknown"];
+        assert_eq!(
+            versions.map(is_legacy_driver),
+            [true, true, false, false, false]
+        );
+    }
+}

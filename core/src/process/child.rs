@@ -1,0 +1,172 @@
+//! The workbench's end of a keeper: starts it, orders it, and decodes what comes back.
+
+use std::io::{self, BufReader, Write};
+use std::path::Path;
+use std::process::{self, ChildStdin, ChildStdout, Command, Stdio};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use crossbeam_channel::{Sender, unbounded};
+
+use super::keeper::link::{Charge, Frame, MAX_PAYLOAD, Order, Report};
+use super::keeper::{SUBCOMMAND, detach};
+use super::terminal::{Decoder, Lines};
+use crate::model::cause::Exit;
+
+/// Receives a child's output and reports, in order, on the thread that reads them.
+pub trait Listener: Lines + Send + 'static {
+    fn starting(&mut self) {}
+    /// Everything that has come so far was given out, except for this unfinished line.
+    fn caught_up(&mut self, unfinished: &str);
+    fn report(&mut self, report: Report);
+}
+
+/// Dropping it ends the tree, and waits for that.
+#[derive(Default)]
+pub struct Child {
+    orders: Option<ChildStdin>,
+    keeper: Option<(process::Child, JoinHandle<()>)>,
+}
+
+fn start_keeper(
+    keeper: &Path,
+    charge: &Charge,
+) -> io::Result<(process::Child, ChildStdout, String)> {
+    let charge = serde_json::to_string(charge)?;
+    let mut command = Command::new(keeper);
+    command
+        .arg(SUBCOMMAND)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
+    detach(&mut command);
+    let mut keeper = command.spawn()?;
+    let frames = keeper.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
+    Ok((keeper, frames, charge))
+}
+
+impl Child {
+    /// `keeper` is a program that calls `keeper::serve`. A failure to start is reported to the listener.
+    pub fn start(keeper: &Path, charge: &Charge, mut listener: impl Listener) -> Self {
+        listener.starting();
+        let (mut keeper, frames, charge) = match start_keeper(keeper, charge) {
+            Ok(started) => started,
+            Err(error) => {
+                listener.report(Report::NotStarted(format!(
+                    "{} cannot be run: {error}",
+                    keeper.display()
+                )));
+                listener.report(Report::Ended { killed: false });
+                return Self::default();
+            }
+        };
+        let reader = thread::spawn(move || {
+            let mut frames = BufReader::with_capacity(MAX_PAYLOAD, frames);
+            let (mut decoder, mut payload) = (Decoder::default(), Vec::new());
+            let killed = loop {
+                match Frame::read(&mut frames, &mut payload) {
+                    Ok(Frame::Output(bytes)) => {
+                        decoder.feed(bytes, &mut listener);
+                        listener.caught_up(&decoder.unfinished());
+                    }
+                    Ok(Frame::Report(Report::Ended { killed })) => break killed,
+                    Ok(Frame::Report(report)) => listener.report(report),
+                    // The keeper itself was killed, and its child with it.
+                    Err(_) => break true,
+                }
+            };
+            decoder.finish(&mut listener);
+            listener.caught_up("");
+            listener.report(Report::Ended { killed });
+        });
+        let mut child = Self {
+            orders: keeper.stdin.take(),
+            keeper: Some((keeper, reader)),
+        };
+        child.send(&charge);
+        child
+    }
+
+    pub fn order(&mut self, order: &Order) {
+        if let Ok(line) = serde_json::to_string(order) {
+            self.send(&line);
+        }
+    }
+
+    /// A keeper that has gone takes no orders, and its reader reports that.
+    fn send(&mut self, line: &str) {
+        if let Some(orders) = &mut self.orders {
+            let _ = orders.write_all(format!("{line}\n").as_bytes());
+        }
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        self.orders = None;
+        if let Some((mut keeper, reader)) = self.keeper.take() {
+            let _ = keeper.wait();
+            let _ = reader.join();
+        }
+    }
+}
+
+/// What a short helper run printed.
+#[derive(Debug, Default)]
+pub struct Printed {
+    /// The first `MAX_PRINTED` bytes or so.
+    pub text: String,
+    /// `None` when it ran out of time.
+    pub exit: Option<Exit>,
+}
+
+const MAX_PRINTED: usize = 1 << 22;
+
+struct Collector {
+    printed: Printed,
+    done: Sender<io::Result<Printed>>,
+}
+
+impl Lines for Collector {
+    fn line(&mut self, text: &str) {
+        if self.printed.text.len() < MAX_PRINTED {
+            self.printed.text.extend([text, "\n"]);
+        }
+    }
+
+    fn overdrawn(&mut self, _: &str) {}
+}
+
+impl Listener for Collector {
+    fn caught_up(&mut self, _: &str) {}
+
+    fn report(&mut self, report: Report) {
+        match report {
+            Report::NotStarted(reason) => drop(self.done.send(Err(io::Error::other(reason)))),
+            Report::Exited(exit) => self.printed.exit = Some(exit),
+            Report::Ended { .. } => drop(self.done.send(Ok(std::mem::take(&mut self.printed)))),
+            Report::Stranger(_) | Report::WatchedGone => {}
+        }
+    }
+}
+
+/// Runs a query such as `--system-info` to its end, or interrupts it after `limit`.
+pub fn query(keeper: &Path, charge: &Charge, limit: Duration) -> io::Result<Printed> {
+    let (done, result) = unbounded();
+    let child = Child::start(
+        keeper,
+        charge,
+        Collector {
+            printed: Printed::default(),
+            done,
+        },
+    );
+    result.recv_timeout(limit).unwrap_or_else(|_| {
+        drop(child);
+        let printed = result.recv().map_err(io::Error::other)??;
+        Ok(Printed {
+            exit: None,
+            ..printed
+        })
+    })
+}

@@ -1,0 +1,220 @@
+//! The keeper: a process between the workbench and each child that owns the child's whole tree.
+//!
+//! When its link to the workbench closes, even by `kill -9`, it interrupts, waits, then kills.
+//! It owns the pseudo-terminal too, so a panel can still print while it puts the clocks back.
+
+pub mod link;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+use std::process::{Command, ExitCode};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender, after, bounded, never, select, unbounded};
+
+use self::link::{Charge, Frame, MAX_PAYLOAD, Order, Report, Turn};
+use self::system::Tree;
+pub use self::system::detach;
+use crate::model::cause::Exit;
+use crate::model::command::CommandLine;
+
+pub const SUBCOMMAND: &str = "__keeper";
+
+const POLL: Duration = Duration::from_millis(25);
+/// A process stuck in a hung driver cannot be killed; the workbench must not hang with it.
+const GIVE_UP_KILLING: Duration = Duration::from_secs(5);
+/// The longest that a tool's keeper can take: its grace, then the time above.
+pub const LONGEST_ENDING: Duration = Duration::from_secs(12);
+
+/// Runs the hidden subcommand that the program's arguments name, if they name one.
+/// The program given to `Child::start` must call this first thing.
+pub fn serve() -> Option<ExitCode> {
+    match std::env::args_os().nth(1)?.to_str()? {
+        SUBCOMMAND => Some(if keep().is_ok() {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
+        }),
+        #[cfg(windows)]
+        system::CONSOLE_SUBCOMMAND => system::host_console(),
+        _ => None,
+    }
+}
+
+enum Event {
+    Order(Order),
+    /// The workbench has gone, or the keeper itself was told to end.
+    Orphaned,
+    Exited(Exit),
+    TreeEmpty,
+}
+
+/// Where a process is, seen from the tree.
+#[derive(PartialEq)]
+enum Whereabouts {
+    Inside,
+    Outside,
+    Gone,
+}
+
+#[derive(Clone)]
+struct Uplink(Arc<Mutex<File>>);
+
+impl Uplink {
+    /// Errors are dropped: with the workbench gone, the child's output must still be drained.
+    fn send(&self, frame: &Frame) {
+        let _ = frame.write(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner));
+    }
+
+    fn report(&self, report: Report) {
+        self.send(&Frame::Report(report));
+    }
+}
+
+fn keep() -> io::Result<()> {
+    let (events, inbox) = unbounded();
+    let on_signal = events.clone();
+    ctrlc::set_handler(move || drop(on_signal.send(Event::Orphaned))).map_err(io::Error::other)?;
+    let mut first_line = String::new();
+    io::stdin().read_line(&mut first_line)?;
+    let charge: Charge = serde_json::from_str(&first_line)?;
+    let uplink = Uplink(Arc::new(Mutex::new(system::unbuffered_stdout()?)));
+
+    let _turn = match &charge.turn {
+        Turn::First(path) => File::open(path)
+            .ok()
+            .filter(|file| file.lock_shared().is_ok()),
+        Turn::Alone | Turn::Second(_) => None,
+    };
+    let (mut tree, output) = match Tree::start(&charge, events.clone()) {
+        Ok(started) => started,
+        Err(error) => {
+            uplink.report(Report::NotStarted(error.to_string()));
+            uplink.report(Report::Ended { killed: false });
+            return Ok(());
+        }
+    };
+    let drained = relay_output(output, uplink.clone());
+    thread::spawn(move || relay_orders(&events));
+
+    let killed = supervise(&charge, &mut tree, &inbox, &uplink);
+    tree.close();
+    let _ = drained.recv_timeout(GIVE_UP_KILLING);
+    uplink.report(Report::Ended { killed });
+    Ok(())
+}
+
+fn relay_orders(events: &Sender<Event>) {
+    let orders = io::stdin()
+        .lines()
+        .map_while(|line| serde_json::from_str(&line.ok()?).ok());
+    for event in orders.map(Event::Order).chain([Event::Orphaned]) {
+        let _ = events.send(event);
+    }
+}
+
+/// The returned channel closes when all output has been sent.
+fn relay_output(mut output: Box<dyn Read + Send>, uplink: Uplink) -> Receiver<()> {
+    let (open, drained) = bounded(0);
+    thread::spawn(move || {
+        let _open = open;
+        let mut block = vec![0; MAX_PAYLOAD];
+        loop {
+            match output.read(&mut block) {
+                Ok(length @ 1..) => uplink.send(&Frame::Output(&block[..length])),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Ok(0) | Err(_) => return,
+            }
+        }
+    });
+    drained
+}
+
+/// Returns once the tree is empty, with whether it had to be killed.
+fn supervise(charge: &Charge, tree: &mut Tree, inbox: &Receiver<Event>, uplink: &Uplink) -> bool {
+    let mut watched = None;
+    let mut kill_at: Option<Instant> = None;
+    let mut insist_at: Option<Instant> = None;
+    let mut killed = false;
+    loop {
+        let tick = if watched.is_some() || kill_at.is_some() {
+            after(POLL)
+        } else {
+            never()
+        };
+        let event = select! {
+            recv(inbox) -> event => event.ok(),
+            recv(tick) -> _ => None,
+        };
+        match event {
+            Some(Event::TreeEmpty) => return killed,
+            Some(Event::Exited(exit)) => uplink.report(Report::Exited(exit)),
+            Some(Event::Order(Order::Type(line))) => tree.type_line(&line),
+            Some(Event::Order(Order::Watch(pid))) => match tree.locate(pid) {
+                Whereabouts::Inside => watched = Some(pid),
+                Whereabouts::Outside => uplink.report(Report::Stranger(pid)),
+                // A process that has already gone proves nothing either way.
+                Whereabouts::Gone => {}
+            },
+            Some(Event::Order(Order::Kill)) => {
+                kill_at = kill_at.into_iter().chain([Instant::now()]).min()
+            }
+            Some(event @ (Event::Order(Order::Interrupt) | Event::Orphaned))
+                if kill_at.is_none() =>
+            {
+                if let (Event::Orphaned, Turn::Second(path)) = (event, &charge.turn) {
+                    wait_for_first(path);
+                }
+                tree.interrupt();
+                insist_at = Some(Instant::now() + charge.grace / 2);
+                kill_at = Some(Instant::now() + charge.grace);
+            }
+            Some(Event::Order(Order::Interrupt) | Event::Orphaned) | None => {}
+        }
+
+        let now = Instant::now();
+        if watched
+            .take_if(|pid| tree.locate(*pid) != Whereabouts::Inside)
+            .is_some()
+        {
+            uplink.report(Report::WatchedGone);
+        }
+        if insist_at.take_if(|at| now >= *at).is_some() {
+            tree.insist();
+        }
+        match kill_at {
+            Some(at) if now >= at + GIVE_UP_KILLING => return true,
+            // Again at every tick, for children forked in between.
+            Some(at) if now >= at => killed |= tree.kill(),
+            _ => {}
+        }
+    }
+}
+
+/// Waits, for a bounded time, until no keeper with `Turn::First(path)` is left.
+pub fn wait_for_first(path: &Path) {
+    let Ok(file) = File::open(path) else { return };
+    let give_up = Instant::now() + LONGEST_ENDING;
+    while matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock))
+        && Instant::now() < give_up
+    {
+        thread::sleep(POLL);
+    }
+}
+
+/// The standard library quotes arguments and batch files correctly on every system.
+pub fn to_command(line: &CommandLine) -> Command {
+    let mut command = Command::new(&line.program);
+    command.args(&line.args).current_dir(&line.cwd);
+    for name in &line.unset {
+        command.env_remove(name);
+    }
+    command.envs(&line.env);
+    command
+}

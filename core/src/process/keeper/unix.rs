@@ -1,0 +1,200 @@
+//! A process tree on Linux. As a subreaper the keeper inherits every orphan, so leaving the
+//! process group or forking twice does not leave the tree.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::thread;
+
+use crossbeam_channel::Sender;
+use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, FdFlag, fcntl};
+use nix::libc;
+use nix::pty::{Winsize, openpty};
+use nix::sys::prctl;
+use nix::sys::signal::{Signal, kill};
+use nix::sys::termios::{OutputFlags, SetArg, tcgetattr, tcsetattr};
+use nix::unistd::{Pid, setsid};
+
+use super::link::Charge;
+use super::{Event, Whereabouts, to_command};
+use crate::model::cause::Exit;
+use crate::process::terminal::ROWS;
+
+/// Nothing wraps here; this is only the width at which programs draw their progress bars.
+const COLUMNS: u16 = 120;
+
+/// Starts `command` out of reach of the terminal's Ctrl+C and hang-up.
+pub fn detach(command: &mut Command) {
+    // SAFETY: `setsid` is async-signal-safe and touches no memory.
+    unsafe { command.pre_exec(|| setsid().map(drop).map_err(io::Error::from)) };
+}
+
+pub(super) fn unbuffered_stdout() -> io::Result<File> {
+    io::stdout().as_fd().try_clone_to_owned().map(File::from)
+}
+
+pub(super) struct Tree {
+    input: Option<File>,
+}
+
+impl Tree {
+    pub fn start(
+        charge: &Charge,
+        events: Sender<Event>,
+    ) -> io::Result<(Self, Box<dyn Read + Send>)> {
+        prctl::set_child_subreaper(true)?;
+        // Under another name, `pkill rgp-capture` leaves the keepers to clean up.
+        prctl::set_name(c"rgp-keeper")?;
+        let (ours, theirs) = if charge.terminal {
+            open_terminal()?
+        } else {
+            io::pipe().map(|(reader, writer)| (reader.into(), writer.into()))?
+        };
+
+        let mut command = to_command(&charge.command);
+        command.stdin(if charge.takes_input {
+            Stdio::piped()
+        } else {
+            Stdio::null()
+        });
+        // The terminal does not become its controlling one: a launcher's exit would hang up on its children.
+        command
+            .stdout(theirs.try_clone()?)
+            .stderr(theirs)
+            .process_group(0);
+        // SAFETY: `prctl` is async-signal-safe and touches no memory.
+        unsafe {
+            command.pre_exec(|| prctl::set_pdeathsig(Signal::SIGTERM).map_err(io::Error::from))
+        };
+        let mut child = command.spawn()?;
+
+        let input = child
+            .stdin
+            .take()
+            .map(|stdin| File::from(OwnedFd::from(stdin)));
+        thread::spawn(move || reap(child.id(), &events));
+        Ok((Self { input }, Box::new(File::from(ours))))
+    }
+
+    pub fn type_line(&mut self, line: &str) {
+        if let Some(input) = &mut self.input {
+            let _ = input.write_all(format!("{line}\n").as_bytes());
+        }
+    }
+
+    pub fn locate(&self, pid: u32) -> Whereabouts {
+        // Bounded, since recycled ids could make the chain of parents a circle.
+        let mut ancestors = std::iter::successors(parent_of(pid), |&ancestor| parent_of(ancestor))
+            .take(1_000)
+            .peekable();
+        match ancestors.peek() {
+            None => Whereabouts::Gone,
+            Some(_) => {
+                match ancestors.find(|&ancestor| ancestor == std::process::id() || ancestor == 0) {
+                    Some(0) => Whereabouts::Outside,
+                    Some(_) => Whereabouts::Inside,
+                    // An ancestor ended during the walk, so the process has a new parent by now.
+                    None if descendants().contains(&pid) => Whereabouts::Inside,
+                    None => Whereabouts::Gone,
+                }
+            }
+        }
+    }
+
+    pub fn interrupt(&mut self) {
+        signal_all(Signal::SIGINT);
+        // A program that waits for a command sees the interrupt only once its read returns.
+        self.input = None;
+    }
+
+    /// A shell starts its background jobs deaf to SIGINT.
+    pub fn insist(&mut self) {
+        signal_all(Signal::SIGTERM);
+    }
+
+    /// Returns whether anything was left to kill.
+    pub fn kill(&mut self) -> bool {
+        signal_all(Signal::SIGKILL)
+    }
+
+    pub fn close(self) {}
+}
+
+fn open_terminal() -> io::Result<(OwnedFd, OwnedFd)> {
+    let terminal = openpty(
+        &Winsize {
+            ws_row: ROWS,
+            ws_col: COLUMNS,
+            ws_xpixel: 0,
+            ws_ypixel: 0,
+        },
+        None,
+    )?;
+    for end in [&terminal.master, &terminal.slave] {
+        fcntl(end, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;
+    }
+    // Turning line feeds into CRLF would only slow the target's writes.
+    let mut settings = tcgetattr(&terminal.slave)?;
+    settings.output_flags.remove(OutputFlags::OPOST);
+    tcsetattr(&terminal.slave, SetArg::TCSANOW, &settings)?;
+    Ok((terminal.master, terminal.slave))
+}
+
+fn reap(child: u32, events: &Sender<Event>) {
+    loop {
+        let mut status = 0;
+        // SAFETY: `status` outlives the call. `nix` would fail on a real-time signal's number.
+        match Errno::result(unsafe { libc::waitpid(-1, &mut status, 0) }) {
+            Ok(pid) if pid.cast_unsigned() == child => {
+                let signalled = libc::WIFSIGNALED(status);
+                let exit = if signalled {
+                    Exit::Signal(libc::WTERMSIG(status))
+                } else {
+                    Exit::Code(libc::WEXITSTATUS(status))
+                };
+                let _ = events.send(Event::Exited(exit));
+            }
+            Ok(_) | Err(Errno::EINTR) => {}
+            Err(_) => return drop(events.send(Event::TreeEmpty)),
+        }
+    }
+}
+
+/// `None` for a process that has ended, whether or not it has been reaped.
+fn parent_of(pid: u32) -> Option<u32> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
+    // A process whose first thread has left shows as a zombie while its other threads run.
+    let ended = matches!(fields.first(), Some(&("Z" | "X"))) && fields.get(17) == Some(&"1");
+    fields.get(1)?.parse().ok().filter(|_| !ended)
+}
+
+fn descendants() -> Vec<u32> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
+    for pid in entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()) {
+        if let Some(parent) = parent_of(pid) {
+            children.entry(parent).or_default().push(pid);
+        }
+    }
+    let mut found = Vec::new();
+    let mut unvisited = vec![std::process::id()];
+    while let Some(parent) = unvisited.pop() {
+        let own = children.remove(&parent).unwrap_or_default();
+        found.extend(&own);
+        unvisited.extend(own);
+    }
+    found
+}
+
+fn signal_all(signal: Signal) -> bool {
+    let signalled = descendants()
+        .into_iter()
+        .filter(|pid| kill(Pid::from_raw(pid.cast_signed()), signal).is_ok());
+    signalled.count() > 0
+}

@@ -1,0 +1,305 @@
+//! A process tree on Windows. The keeper joins a job before it starts anything, so every
+//! descendant is born inside it, and all of them die if the keeper does.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::windows::io::{AsHandle, AsRawHandle, HandleOrNull, OwnedHandle};
+use std::os::windows::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
+
+use crossbeam_channel::Sender;
+use portable_pty::{CommandBuilder, MasterPty, PtySize, native_pty_system};
+use win32job::{ExtendedLimitInfo, Job};
+use windows_sys::Win32::System::Console::{
+    CTRL_BREAK_EVENT, GenerateConsoleCtrlEvent, SetConsoleCtrlHandler,
+};
+use windows_sys::Win32::System::Threading::{
+    CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, GetExitCodeProcess, OpenProcess,
+    PROCESS_QUERY_LIMITED_INFORMATION, PROCESS_TERMINATE, TerminateProcess,
+};
+
+use super::link::Charge;
+use super::{Event, POLL, Whereabouts, to_command};
+use crate::model::cause::Exit;
+use crate::process::terminal::ROWS;
+
+pub(super) const CONSOLE_SUBCOMMAND: &str = "__console";
+const CHARGE_VARIABLE: &str = "RGP_CAPTURE_CHARGE";
+/// Wide enough that none of the panel's lines wraps.
+const COLUMNS: u16 = 500;
+const STILL_ACTIVE: u32 = 259;
+/// What `cmd.exe` gives for a program that it cannot start.
+const NOT_STARTED_CODE: i32 = 9009;
+
+/// Starts `command` on a hidden console of its own: no stray window, and out of reach of Ctrl+C.
+pub fn detach(command: &mut Command) {
+    command.creation_flags(CREATE_NO_WINDOW);
+}
+
+pub(super) fn unbuffered_stdout() -> io::Result<File> {
+    io::stdout()
+        .as_handle()
+        .try_clone_to_owned()
+        .map(File::from)
+}
+
+type Input = Arc<Mutex<Box<dyn Write + Send>>>;
+
+enum Attachment {
+    Console(Box<dyn MasterPty + Send>),
+    Pipes { group: u32 },
+}
+
+pub(super) struct Tree {
+    job: Arc<Job>,
+    input: Input,
+    attachment: Attachment,
+}
+
+impl Tree {
+    pub fn start(
+        charge: &Charge,
+        events: Sender<Event>,
+    ) -> io::Result<(Self, Box<dyn Read + Send>)> {
+        // SAFETY: a null handler only clears the inherited "ignore Ctrl+C" flag, which children would inherit too.
+        unsafe { SetConsoleCtrlHandler(None, 0) };
+        if charge.terminal {
+            Self::on_console(charge, events).map_err(io::Error::other)
+        } else {
+            Self::on_pipes(charge, events)
+        }
+    }
+
+    fn on_pipes(
+        charge: &Charge,
+        events: Sender<Event>,
+    ) -> io::Result<(Self, Box<dyn Read + Send>)> {
+        let job = join_job()?;
+        let (output, theirs) = io::pipe()?;
+        let mut command = to_command(&charge.command);
+        command.stdin(if charge.takes_input {
+            Stdio::piped()
+        } else {
+            Stdio::null()
+        });
+        let mut child = command
+            .stdout(theirs.try_clone()?)
+            .stderr(theirs)
+            .creation_flags(CREATE_NEW_PROCESS_GROUP)
+            .spawn()?;
+
+        let input: Box<dyn Write + Send> = match child.stdin.take() {
+            Some(stdin) => Box::new(stdin),
+            None => Box::new(io::sink()),
+        };
+        let attachment = Attachment::Pipes { group: child.id() };
+        await_end(&job, events, move || child.wait().ok()?.code());
+        Ok((
+            Self {
+                job,
+                input: Arc::new(Mutex::new(input)),
+                attachment,
+            },
+            Box::new(output),
+        ))
+    }
+
+    fn on_console(
+        charge: &Charge,
+        events: Sender<Event>,
+    ) -> Result<(Self, Box<dyn Read + Send>), Box<dyn std::error::Error + Send + Sync>> {
+        // Opened first, so that the console's own host stays outside the job.
+        let console = native_pty_system().openpty(PtySize {
+            rows: ROWS,
+            cols: COLUMNS,
+            ..PtySize::default()
+        })?;
+        let job = join_job()?;
+
+        // `portable-pty` cannot quote for batch files, and lets the registry overwrite `PATH`. So it
+        // starts only our own program, with our own environment, and that starts the child.
+        let mut host = CommandBuilder::new(std::env::current_exe()?);
+        host.arg(CONSOLE_SUBCOMMAND);
+        host.env_clear();
+        std::env::vars_os().for_each(|(name, value)| host.env(name, value));
+        host.env(CHARGE_VARIABLE, serde_json::to_string(charge)?);
+
+        let input = Arc::new(Mutex::new(console.master.take_writer()?));
+        let output = ConsoleOutput {
+            reader: console.master.try_clone_reader()?,
+            input: input.clone(),
+            start: Some(Vec::new()),
+        };
+        let mut child = console.slave.spawn_command(host)?;
+        await_end(&job, events, move || {
+            Some(child.wait().ok()?.exit_code().cast_signed())
+        });
+        Ok((
+            Self {
+                job,
+                input,
+                attachment: Attachment::Console(console.master),
+            },
+            Box::new(output),
+        ))
+    }
+
+    pub fn type_line(&mut self, line: &str) {
+        let enter = if matches!(self.attachment, Attachment::Console(_)) {
+            '\r'
+        } else {
+            '\n'
+        };
+        write_to(&self.input, &format!("{line}{enter}"));
+    }
+
+    pub fn locate(&self, pid: u32) -> Whereabouts {
+        let is_running = |process: OwnedHandle| {
+            let mut code = 0;
+            // SAFETY: the handle is open, and `code` outlives the call.
+            unsafe {
+                GetExitCodeProcess(process.as_raw_handle(), &mut code) != 0 && code == STILL_ACTIVE
+            }
+        };
+        if members(&self.job).contains(&pid) {
+            Whereabouts::Inside
+        } else if open(pid, PROCESS_QUERY_LIMITED_INFORMATION).is_some_and(is_running) {
+            Whereabouts::Outside
+        } else {
+            Whereabouts::Gone
+        }
+    }
+
+    pub fn interrupt(&mut self) {
+        match self.attachment {
+            Attachment::Console(_) => write_to(&self.input, "\x03"),
+            Attachment::Pipes { group } => {
+                // SAFETY: takes only numbers. Ctrl+C cannot be aimed at one group; Ctrl+Break can.
+                unsafe { GenerateConsoleCtrlEvent(CTRL_BREAK_EVENT, group) };
+                // A program that waits for a command sees the interrupt only once its read returns.
+                self.input = Arc::new(Mutex::new(Box::new(io::sink())));
+            }
+        }
+    }
+
+    /// Windows has nothing between an interrupt and a kill, so it is said again.
+    pub fn insist(&mut self) {
+        self.interrupt();
+    }
+
+    /// Returns whether anything was left to kill.
+    pub fn kill(&mut self) -> bool {
+        let processes = members(&self.job)
+            .into_iter()
+            .filter_map(|pid| open(pid, PROCESS_TERMINATE));
+        // SAFETY: each handle is open for the length of the call.
+        processes
+            .filter(|process| unsafe { TerminateProcess(process.as_raw_handle(), 1) } != 0)
+            .count()
+            > 0
+    }
+
+    /// A pseudo-console's output ends only when it is closed, and before Windows 11 24H2 closing
+    /// waits for that output to be read; hence the thread.
+    pub fn close(self) {
+        if let Attachment::Console(console) = self.attachment {
+            thread::spawn(move || drop(console));
+        }
+    }
+}
+
+fn join_job() -> io::Result<Arc<Job>> {
+    let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())
+        .map_err(io::Error::other)?;
+    job.assign_current_process().map_err(io::Error::other)?;
+    let job = Arc::new(job);
+    // Closing the job would kill the keeper before its last report.
+    std::mem::forget(job.clone());
+    Ok(job)
+}
+
+fn members(job: &Job) -> Vec<u32> {
+    let pids = job
+        .query_process_id_list()
+        .unwrap_or_default()
+        .into_iter()
+        .filter_map(|pid| u32::try_from(pid).ok());
+    pids.filter(|pid| *pid != std::process::id()).collect()
+}
+
+fn open(pid: u32, access: u32) -> Option<OwnedHandle> {
+    // SAFETY: `OpenProcess` returns null or a handle that is ours to close.
+    unsafe { HandleOrNull::from_raw_handle(OpenProcess(access, 0, pid)) }
+        .try_into()
+        .ok()
+}
+
+fn await_end(
+    job: &Arc<Job>,
+    events: Sender<Event>,
+    wait: impl FnOnce() -> Option<i32> + Send + 'static,
+) {
+    let job = job.clone();
+    thread::spawn(move || {
+        let _ = events.send(Event::Exited(Exit::Code(wait().unwrap_or(1))));
+        while !members(&job).is_empty() {
+            thread::sleep(POLL);
+        }
+        let _ = events.send(Event::TreeEmpty);
+    });
+}
+
+fn write_to(input: &Input, text: &str) {
+    let _ = input
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .write_all(text.as_bytes());
+}
+
+/// A new pseudo-console asks where the cursor is, and shows nothing until it is told.
+struct ConsoleOutput {
+    reader: Box<dyn Read + Send>,
+    input: Input,
+    /// What came so far, until the question has been answered.
+    start: Option<Vec<u8>>,
+}
+
+impl Read for ConsoleOutput {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        const ASKED_WITHIN: usize = 4096;
+        let length = self.reader.read(buffer)?;
+        if let Some(mut start) = self.start.take() {
+            start.extend(&buffer[..length]);
+            if memchr::memmem::find(&start, b"\x1b[6n").is_some() {
+                write_to(&self.input, "\x1b[1;1R");
+            } else if start.len() < ASKED_WITHIN {
+                self.start = Some(start);
+            }
+        }
+        Ok(length)
+    }
+}
+
+/// Runs inside the pseudo-console: starts the child and passes on its exit code.
+pub(super) fn host_console() -> Option<std::process::ExitCode> {
+    let charge: Charge = serde_json::from_str(&std::env::var(CHARGE_VARIABLE).ok()?).ok()?;
+    // Ctrl+C is meant for the child. A handler, unlike the "ignore" flag, is not inherited.
+    let _ = ctrlc::set_handler(|| {});
+    let mut command = to_command(&charge.command);
+    command.env_remove(CHARGE_VARIABLE);
+    if !charge.takes_input {
+        command.stdin(Stdio::null());
+    }
+    std::process::exit(match command.status() {
+        Ok(status) => status.code().unwrap_or(1),
+        Err(error) => {
+            eprintln!(
+                "{} did not start: {error}",
+                charge.command.program.display()
+            );
+            NOT_STARTED_CODE
+        }
+    })
+}

@@ -1,0 +1,284 @@
+//! Checks a plan against this machine before anything starts, and shows what would run.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::Workbench;
+use super::provenance::{ProgramHashes, inherited_environment};
+use crate::model::attempt::Aim;
+use crate::model::command::CommandLine;
+use crate::model::dispatch_list::DispatchList;
+use crate::model::kernel_name::demangle;
+use crate::model::plan::{Mode, Selector, Transport};
+use crate::model::problem::Problem;
+use crate::model::secrets::Redactor;
+use crate::model::variants::{Expanded, identical_variants};
+use crate::model::words::{listed, slug};
+use crate::process::programs::{find_program, has_extension, resolve};
+use crate::store::plan_file::PlanFile;
+use crate::store::settings::Settings;
+use crate::tool::{ARMED_VARIABLE, DONE_VARIABLE, Request};
+
+/// A variant whose program was found.
+#[derive(Debug, Clone)]
+pub struct Runnable {
+    pub variant: Expanded,
+    pub target: CommandLine,
+    /// The file that was chosen: a script, where `target` starts its interpreter.
+    pub program: PathBuf,
+}
+
+/// The plan's variants that are `wanted`, or else all that is wrong with them.
+pub(super) fn runnables(
+    file: &PlanFile,
+    wanted: impl Fn(&Expanded) -> bool,
+) -> Result<Vec<Runnable>, Vec<Problem>> {
+    let mut problems = file.plan.problems();
+    if !problems.is_empty() {
+        return Err(problems);
+    }
+    let cwd = resolve(&file.folder, &file.plan.target.cwd);
+    if !cwd.is_dir() {
+        let remedy = "Create it, or correct the path; relative paths start at the plan's folder";
+        problems.push(Problem::new(
+            "target.cwd",
+            format!("no folder at {}", cwd.display()),
+            remedy,
+        ));
+    }
+    let mut found = Vec::new();
+    for variant in file.plan.expand().into_iter().filter(wanted) {
+        match runnable(file, variant, &cwd) {
+            Ok(runnable) => found.push(runnable),
+            Err(problem) if problems.contains(&problem) => {}
+            Err(problem) => problems.push(problem),
+        }
+    }
+    if problems.is_empty() {
+        Ok(found)
+    } else {
+        Err(problems)
+    }
+}
+
+fn runnable(file: &PlanFile, mut variant: Expanded, cwd: &Path) -> Result<Runnable, Problem> {
+    let has_own = |at: &usize| file.plan.variants[*at].program.is_some();
+    let field = variant
+        .source
+        .filter(has_own)
+        .map_or("target.program".to_owned(), |at| {
+            format!("variants[{}].program", at + 1)
+        });
+    let program = find_program(&file.folder, &variant.program, &variant.env)
+        .map_err(|error| Problem::new(&field, error.to_string(), error.remedy()))?;
+    let mut target = CommandLine::new(&program, &variant.args, cwd);
+    if cfg!(windows) && has_extension(&program, &["py"]) {
+        let python = ["python", "py"]
+            .into_iter()
+            .find_map(|name| find_program(cwd, name, &variant.env).ok());
+        target.program = python.ok_or_else(|| {
+            Problem::new(
+                &field,
+                "Python is not on PATH",
+                "Make python.exe the program, with the script as its first argument",
+            )
+        })?;
+        target.args.insert(0, program.display().to_string());
+        // Both `py.exe` and a virtual environment's `python.exe` only launch the real one.
+        variant.process.get_or_insert_with(|| "python".to_owned());
+    }
+    target.env.clone_from(&variant.env);
+    target.unset = [ARMED_VARIABLE, DONE_VARIABLE].map(String::from).to_vec();
+    Ok(Runnable {
+        variant,
+        target,
+        program,
+    })
+}
+
+/// Sentences that point out variants which would run the very same thing.
+pub(super) fn twins(runnables: &[Runnable], hashes: &mut ProgramHashes) -> Vec<String> {
+    let variants: Vec<Expanded> = runnables
+        .iter()
+        .map(|runnable| runnable.variant.clone())
+        .collect();
+    // Only variants that are alike in all else need their programs read.
+    let alike: Vec<String> = identical_variants(&variants, |_| String::new()).concat();
+    let builds: HashMap<&String, String> = (runnables
+        .iter()
+        .filter(|runnable| alike.contains(&runnable.variant.name)))
+    .map(
+        |Runnable {
+             variant, program, ..
+         }| {
+            (
+                &variant.name,
+                hashes
+                    .of(program)
+                    .unwrap_or_else(|| program.display().to_string()),
+            )
+        },
+    )
+    .collect();
+    let groups = identical_variants(&variants, |variant| {
+        builds.get(&variant.name).cloned().unwrap_or_default()
+    });
+    let sentence = |names: &Vec<String>| {
+        format!(
+            "{} are identical: the same program, byte for byte, with the same arguments and variables.",
+            listed(names)
+        )
+    };
+    groups.iter().map(sentence).collect()
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Preview {
+    /// Empty when a capture can start.
+    pub problems: Vec<Problem>,
+    /// Identical variants.
+    pub remarks: Vec<String>,
+    pub commands: Vec<PlannedCommands>,
+}
+
+/// With secrets masked.
+#[derive(Debug, Clone)]
+pub struct PlannedCommands {
+    pub variant: String,
+    pub mode: Mode,
+    pub tool: CommandLine,
+    pub target: CommandLine,
+    /// The probe run will replace the dispatch number shown.
+    pub awaits_probe: bool,
+}
+
+impl Workbench {
+    /// Checks the plan and gives the commands that it would run. Runs nothing.
+    /// `known` gives what a listing has found for a variant, if there was one; see `aim_at`.
+    pub fn preview(
+        &self,
+        file: &PlanFile,
+        settings: &Settings,
+        known: &dyn Fn(&Expanded) -> Option<Aim>,
+    ) -> Preview {
+        let (tool, runnables) = match (
+            self.tool(file.plan.tool, settings),
+            runnables(file, |_| true),
+        ) {
+            (Ok(tool), Ok(runnables)) => (tool, runnables),
+            (tool, runnables) => {
+                let problems = runnables
+                    .err()
+                    .into_iter()
+                    .flatten()
+                    .chain(tool.err())
+                    .collect();
+                return Preview {
+                    problems,
+                    ..Preview::default()
+                };
+            }
+        };
+        let (plan, system) = (&file.plan, tool.identity());
+        let redactor = Redactor::for_plan(plan, inherited_environment());
+        let session = settings
+            .output_folder(&self.home)
+            .join(format!("DATE-{}", slug(plan.title())));
+        let mut commands = Vec::new();
+        for Runnable {
+            variant, target, ..
+        } in &runnables
+        {
+            let found = known(variant);
+            let awaits_probe = found.is_none() && tool.needs_probe(&variant.selector);
+            let stand_in = Aim {
+                index: Some(1),
+                launch: Some(1),
+                ..unresolved_aim(&variant.selector)
+            };
+            let aim = tool
+                .aim(&variant.selector, found.unwrap_or(stand_in), &system)
+                .unwrap_or_default();
+            for &mode in &plan.modes {
+                let passes = tool
+                    .passes(plan, mode, &system)
+                    .ok()
+                    .filter(|passes| !passes.is_empty());
+                for pass in passes.unwrap_or_else(|| vec![Vec::new()]) {
+                    let folder = session.join(format!("NNN-{}-{}", slug(&variant.name), mode.id()));
+                    let terminal = plan.transport == Transport::Terminal;
+                    let request = Request {
+                        plan,
+                        variant,
+                        target,
+                        mode,
+                        pass: &pass,
+                        aim: aim.clone(),
+                        system: &system,
+                        folder: &folder,
+                        terminal,
+                    };
+                    let tool = tool
+                        .set_up(&request)
+                        .processes
+                        .tool_command()
+                        .masked(&redactor);
+                    commands.push(PlannedCommands {
+                        variant: variant.name.clone(),
+                        mode,
+                        tool,
+                        target: target.masked(&redactor),
+                        awaits_probe,
+                    });
+                }
+            }
+        }
+        Preview {
+            problems: tool.problems(plan, &plan.expand()),
+            remarks: twins(&runnables, &mut ProgramHashes::default()),
+            commands,
+        }
+    }
+}
+
+/// What the selector alone says.
+pub(super) fn unresolved_aim(selector: &Selector) -> Aim {
+    Aim {
+        count: Some(selector.count()),
+        kernel: selector.kernel().map(demangle),
+        ..Aim::default()
+    }
+}
+
+/// Where the selector falls in a listing: the position and what is launched there.
+/// `Ok(None)` for a trigger. The error is a sentence with the candidates. It does no I/O.
+pub fn aim_at(list: &DispatchList, selector: &Selector) -> Result<Option<(usize, Aim)>, String> {
+    let position = match selector {
+        Selector::Kernel {
+            name, launch, grid, ..
+        } => list
+            .find(name.trim(), *launch, *grid)
+            .map_err(|error| error.to_string())?,
+        Selector::Index { start, .. } => list.position_of(u64::from(*start)).ok_or_else(|| {
+            let last = list.launches().next_back().map_or(0, |launch| launch.index);
+            format!(
+                "dispatch {start} is not in the list, which ends at {last}; pick an earlier one"
+            )
+        })?,
+        Selector::AfterLine { .. } | Selector::Manual { .. } => return Ok(None),
+    };
+    Ok(list.launch(position).map(|launch| {
+        let aim = Aim {
+            index: Some(launch.index),
+            launch: Some(list.launch_number(position, false)),
+            kernel: list
+                .kernels()
+                .get(launch.kernel)
+                .map(|kernel| kernel.name.clone()),
+            grid: launch.grid,
+            block: launch.block,
+            ..unresolved_aim(selector)
+        };
+        (position, aim)
+    }))
+}

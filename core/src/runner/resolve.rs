@@ -1,0 +1,241 @@
+//! Gets one variant ready: its warm-up runs, then the probe that turns a kernel's name into a number.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+
+use super::checks::{Runnable, aim_at, unresolved_aim};
+use super::context::Context;
+use super::listener::SharedProbe;
+use super::session_job::SessionJob;
+use super::solo::{Solo, SoloEnd, TARGET_LOG};
+use super::tools::cautions;
+use super::{Offer, RunError, Update};
+use crate::model::attempt::{Aim, Preparation, PreparationKind};
+use crate::model::cause::{Cause, Failure};
+use crate::model::dispatch_list::DispatchList;
+use crate::model::plan::{Selector, seconds};
+use crate::store::StoreError;
+use crate::tool::Prober;
+
+/// A little more than a dump needs, so that a probe can tell whether the target would last.
+const PROBE_PAST_WINDOW: Duration = Duration::from_millis(3_500);
+const SHORTEST_WARM_UP_SILENCE: Duration = Duration::from_secs(5);
+
+pub struct Resolved {
+    pub aim: Result<Aim, Failure>,
+    /// Repeated in each of the variant's attempts.
+    pub notes: Vec<String>,
+    /// The log that explains a failure.
+    pub last_log: Option<String>,
+}
+
+impl SessionJob<'_> {
+    pub(super) fn resolve(&mut self, runnable: &Runnable) -> Result<Resolved, RunError> {
+        let mut notes = Vec::new();
+        let earlier_runs = self.session.manifest.preparations.len();
+        let aim = self.find_aim(runnable, &mut notes)?;
+        let aim = aim.and_then(|aim| self.tool.aim(&runnable.variant.selector, aim, &self.system));
+        let last_log = self.session.manifest.preparations[earlier_runs..]
+            .last()
+            .map(|run| run.target_log.clone());
+        Ok(Resolved {
+            aim: if self.context.is_stopped() {
+                Err(Failure::interrupted())
+            } else {
+                aim
+            },
+            notes,
+            last_log,
+        })
+    }
+
+    fn find_aim(
+        &mut self,
+        runnable: &Runnable,
+        notes: &mut Vec<String>,
+    ) -> Result<Result<Aim, Failure>, RunError> {
+        for _ in 0..self.plan.warmup_runs {
+            if self.context.is_stopped() {
+                break;
+            }
+            let end = self.warm_up(runnable)?;
+            if let Some(failure) = early_failure(&end, "warm-up") {
+                return Ok(Err(failure));
+            }
+        }
+        let selector = &runnable.variant.selector;
+        if !self.tool.needs_probe(selector) || self.context.is_stopped() {
+            return Ok(Ok(unresolved_aim(selector)));
+        }
+
+        let (end, list) = self.probe(runnable)?;
+        let not_found = |detail: String| {
+            let advice = match end.stopped {
+                true => {
+                    "The probe run was stopped by timeouts.connect or timeouts.idle; raise them if the kernel comes later. List the dispatches and pick from them."
+                }
+                false => "List the dispatches and pick from them: `rgp-capture dispatches PLAN`.",
+            };
+            early_failure(&end, "probe")
+                .unwrap_or_else(|| Failure::new(Cause::KernelNotFound, detail, advice))
+        };
+        let list = match list {
+            Ok(list) => Arc::new(list),
+            Err(reasons) => return Ok(Err(not_found(reasons))),
+        };
+        let name = &runnable.variant.name;
+        self.context.send(Update::Dispatches {
+            variant: name.clone(),
+            list: list.clone(),
+            complete: !end.stopped,
+        });
+        if (end.stopped || end.crash().is_some())
+            && matches!(selector, Selector::Kernel { launch: ..0, .. })
+        {
+            return Ok(Err(not_found(
+                "A launch cannot be counted from the end of a program that does not end".to_owned(),
+            )));
+        }
+        Ok(match aim_at(&list, selector) {
+            Err(reason) => Err(not_found(reason)),
+            Ok(None) => Ok(unresolved_aim(selector)),
+            Ok(Some((position, aim))) => {
+                for caution in cautions(self.plan, &list, position) {
+                    self.context.warn(
+                        format!("{name}: {}", caution.text),
+                        caution.handshake_helps.then_some(Offer::Handshake),
+                    );
+                    notes.push(caution.text);
+                }
+                Ok(aim)
+            }
+        })
+    }
+
+    /// A server never ends, so a warm-up is also over at the trigger line, or once it has gone quiet.
+    fn warm_up(&mut self, runnable: &Runnable) -> Result<SoloEnd, RunError> {
+        let timeouts = self.plan.timeouts;
+        let (began, silence) = (
+            Instant::now(),
+            seconds(timeouts.finish).max(SHORTEST_WARM_UP_SILENCE),
+        );
+        let until_line = match &runnable.variant.selector {
+            Selector::AfterLine { text, .. } => Some(text.trim().to_owned()),
+            _ => None,
+        };
+        let (end, ()) = self.prepare(runnable, PreparationKind::WarmUp, |context, solo| {
+            let mut is_enough =
+                |silent_for| silent_for >= silence || began.elapsed() >= seconds(timeouts.connect);
+            Ok((
+                Solo { until_line, ..solo }.run(context, &mut is_enough)?,
+                (),
+            ))
+        })?;
+        if end.stopped && !self.context.is_stopped() {
+            self.context.inform(format!(
+                "{}: the warm-up run had not ended, and was stopped.",
+                runnable.variant.name
+            ));
+        }
+        Ok(end)
+    }
+
+    fn probe(&mut self, runnable: &Runnable) -> Result<Probed, RunError> {
+        let prober = self.workbench.prober(self.plan.tool, &self.settings)?;
+        let (selector, timeouts) = (&runnable.variant.selector, self.plan.timeouts);
+        let from_the_end = matches!(selector, Selector::Kernel { launch: ..0, .. });
+        let began = Instant::now();
+        let (mut looked_at, mut first_dispatch_at, mut window_at) = (0, None, None);
+        let mut is_enough = |probe: &SharedProbe| {
+            if let Some(reader) = probe
+                .lock()
+                .as_ref()
+                .filter(|reader| window_at.is_none() && reader.seen() > looked_at)
+            {
+                looked_at = reader.seen();
+                first_dispatch_at.get_or_insert_with(Instant::now);
+                let list = if from_the_end {
+                    DispatchList::default()
+                } else {
+                    reader.so_far()
+                };
+                window_at = aim_at(&list, selector).is_ok().then(Instant::now);
+            }
+            match (window_at, first_dispatch_at) {
+                (Some(at), _) => at.elapsed() >= PROBE_PAST_WINDOW,
+                (None, Some(at)) => at.elapsed() >= seconds(timeouts.idle),
+                (None, None) => began.elapsed() >= seconds(timeouts.connect),
+            }
+        };
+        self.prepare(runnable, PreparationKind::Probe, |context, solo| {
+            run_probe(context, &*prober, solo, &mut is_enough)
+        })
+    }
+
+    /// Gives a run its folder, and lists it in the session.
+    fn prepare<T>(
+        &mut self,
+        runnable: &Runnable,
+        kind: PreparationKind,
+        run: impl FnOnce(&Context, Solo) -> Result<(SoloEnd, T), StoreError>,
+    ) -> Result<(SoloEnd, T), RunError> {
+        let name = &runnable.variant.name;
+        let folder = self
+            .session
+            .new_run_folder(name, &kind.title().to_lowercase())?;
+        let started = Timestamp::now();
+        let (end, found) = run(
+            self.context,
+            Solo::of_target(runnable, kind, &folder, self.terminal, &self.redactor),
+        )?;
+        self.session.manifest.preparations.push(Preparation {
+            kind,
+            variant: name.clone(),
+            started,
+            target_command: runnable.target.masked(&self.redactor).words(),
+            target_log: self.session.relative(&folder.join(TARGET_LOG)),
+            target_exit: end.exit,
+        });
+        self.publish()?;
+        Ok((end, found))
+    }
+}
+
+/// How the run ended, with its dispatches or the reasons why there are none.
+pub type Probed = (SoloEnd, Result<DispatchList, String>);
+
+pub fn run_probe(
+    context: &Context,
+    prober: &dyn Prober,
+    solo: Solo,
+    is_enough: &mut dyn FnMut(&SharedProbe) -> bool,
+) -> Result<Probed, StoreError> {
+    let (command, reader) = prober.probe(&solo.command, solo.folder);
+    let probe = SharedProbe::new(reader);
+    let end = Solo {
+        command,
+        probe: Some(probe.clone()),
+        ..solo
+    }
+    .run(context, &mut |_| is_enough(&probe))?;
+    let list = match probe.lock().take() {
+        // Cut short, the last calls still await their names, which a whole log would take for a mismatch.
+        Some(reader) if end.stopped && reader.seen() > 0 => Ok(reader.so_far()),
+        Some(reader) => reader.finish(),
+        None => Ok(DispatchList::default()),
+    };
+    Ok((end, list))
+}
+
+pub fn early_failure(end: &SoloEnd, run: &str) -> Option<Failure> {
+    let crashed = |exit| Failure {
+        detail: format!("The target ended with {exit} in its {run} run"),
+        ..Failure::target_crashed(exit)
+    };
+    end.not_started
+        .as_deref()
+        .map(Failure::target_did_not_start)
+        .or_else(|| end.crash().map(crashed))
+}

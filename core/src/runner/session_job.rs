@@ -1,0 +1,309 @@
+//! Takes a session's captures in turn: checks first, then each variant's preparation and attempts.
+
+use std::sync::Arc;
+
+use crossbeam_channel::bounded;
+
+use super::checks::{Runnable, runnables, twins};
+use super::context::{Context, Wake};
+use super::provenance::{ProgramHashes, inherited_environment};
+use super::scope::{Task, tasks};
+use super::{Control, Ending, RunError, Scope, Update, Workbench};
+use crate::model::attempt::Aim;
+use crate::model::cause::Cause;
+use crate::model::manifest::{Manifest, Status};
+use crate::model::plan::{Mode, Plan, seconds};
+use crate::model::problem::Problem;
+use crate::model::secrets::Redactor;
+use crate::model::system::System;
+use crate::store::StoreError;
+use crate::store::lock::GpuLock;
+use crate::store::plan_file::PlanFile;
+use crate::store::session::Session;
+use crate::store::settings::Settings;
+use crate::tool::CaptureTool;
+
+pub struct Commission<'a> {
+    pub workbench: Workbench,
+    pub settings: Settings,
+    pub file: &'a PlanFile,
+    /// The record to go on with: empty for a new session.
+    pub manifest: Manifest,
+    pub scope: &'a Scope,
+    pub keep_count: bool,
+    /// This is the trial that verifies instruction tracing with counters.
+    pub is_trial: bool,
+}
+
+pub struct SessionJob<'a> {
+    pub context: &'a Context,
+    pub workbench: Workbench,
+    pub settings: Settings,
+    pub plan: &'a Plan,
+    pub tool: Arc<dyn CaptureTool>,
+    pub system: System,
+    pub session: Session,
+    pub redactor: Redactor,
+    pub hashes: ProgramHashes,
+    pub terminal: bool,
+    pub gpu: GpuLock,
+    keep_count: bool,
+}
+
+pub struct Done {
+    pub ending: Ending,
+    /// `None` when it was stopped before there was a session.
+    pub result: Option<(Manifest, System)>,
+}
+
+/// `store` gives the record its folder, once nothing can be refused any more.
+pub fn carry_out(
+    context: &Context,
+    commission: Commission,
+    store: impl FnOnce(Manifest) -> Result<Session, StoreError>,
+) -> Result<Done, RunError> {
+    let Commission {
+        workbench,
+        settings,
+        file,
+        mut manifest,
+        scope,
+        keep_count,
+        is_trial,
+    } = commission;
+    let (plan, stopped) = (
+        &file.plan,
+        Done {
+            ending: Ending::Interrupted,
+            result: None,
+        },
+    );
+    manifest.adopt(plan);
+    let (tool, runnables) = check(&workbench, &settings, file, &manifest, scope)?;
+
+    let Some(gpu) = context.take_gpu(&format!("capturing {}", plan.title()))? else {
+        return Ok(stopped);
+    };
+    let Some(system) = survey(context, &tool, plan) else {
+        return Ok(stopped);
+    };
+    if plan.modes.contains(&Mode::InstructionWithCounters)
+        && !is_trial
+        && !settings.has_verified(&system)
+    {
+        let message = "InstructionWithCounters has not been verified on this suite, driver and GPU";
+        return Err(Problem::new("modes", message, "Verify it with a one-dispatch trial (--verify-combined), or use [Instruction, Counters]").into());
+    }
+    for &mode in &plan.modes {
+        let passes = tool.passes(plan, mode, &system)?;
+        let captures = manifest
+            .captures
+            .iter_mut()
+            .filter(|capture| capture.mode == mode && !capture.retired);
+        captures.for_each(|capture| capture.passes.clone_from(&passes));
+    }
+    let tasks = tasks(&manifest, scope)?;
+
+    manifest.plan_folder = Some(file.folder.display().to_string());
+    manifest.simulated |= system.simulated;
+    (manifest.suite, manifest.driver, manifest.gpu) = (
+        system.suite.clone(),
+        system.driver.clone(),
+        system.gpu.clone(),
+    );
+    let session = store(manifest)?;
+    session.keep_plan(file)?;
+    if let Err(error) = workbench.home.remember(&session.folder) {
+        context.warn(
+            format!("The history will not list this session: {error}"),
+            None,
+        );
+    }
+    let (redactor, terminal) = (
+        Redactor::for_plan(plan, inherited_environment()),
+        context.uses_terminal(plan.transport),
+    );
+    let mut job = SessionJob {
+        context,
+        workbench,
+        settings,
+        plan,
+        tool,
+        system,
+        session,
+        redactor,
+        hashes: ProgramHashes::default(),
+        terminal,
+        gpu,
+        keep_count,
+    };
+    twins(&runnables, &mut job.hashes)
+        .into_iter()
+        .for_each(|text| context.warn(text, None));
+    let ending = job.take(&tasks, &runnables)?;
+    Ok(Done {
+        ending,
+        result: Some((job.session.manifest, job.system)),
+    })
+}
+
+/// Everything that can be refused without running anything, all at once.
+fn check(
+    workbench: &Workbench,
+    settings: &Settings,
+    file: &PlanFile,
+    manifest: &Manifest,
+    scope: &Scope,
+) -> Result<(Arc<dyn CaptureTool>, Vec<Runnable>), RunError> {
+    // A finished variant's program may be gone by now. Its counters can change, though, and it owe again.
+    let due = tasks(manifest, scope).unwrap_or_default();
+    let is_due = |name: &String| {
+        let captures = manifest
+            .captures
+            .iter()
+            .enumerate()
+            .filter(|(_, capture)| capture.variant == *name);
+        captures.into_iter().any(|(at, capture)| {
+            !capture.passes.is_empty() || due.binary_search_by_key(&at, |task| task.capture).is_ok()
+        })
+    };
+    let runnables = runnables(file, |variant| is_due(&variant.name));
+    let tool = workbench.tool(file.plan.tool, settings);
+    let mut problems: Vec<Problem> = runnables.clone().err().into_iter().flatten().collect();
+    match &tool {
+        Err(problem) => problems.push(problem.clone()),
+        Ok(tool) => {
+            problems.extend(tool.problems(&file.plan, &file.plan.expand()));
+            let has_run = manifest
+                .captures
+                .iter()
+                .any(|capture| !capture.attempts.is_empty());
+            if has_run && tool.identity().simulated && !manifest.simulated {
+                problems.push(Problem::new(
+                    "suite",
+                    "simulated traces cannot join a real session",
+                    "Name the real suite with --suite",
+                ));
+            }
+        }
+    }
+    match (tool, runnables) {
+        (Ok(tool), Ok(runnables)) if problems.is_empty() => Ok((tool.into(), runnables)),
+        _ => Err(RunError::Refused(problems)),
+    }
+}
+
+/// What it finds wrong stops nothing: the attempt will fail with the right cause, and a log.
+fn survey(context: &Context, tool: &Arc<dyn CaptureTool>, plan: &Plan) -> Option<System> {
+    let (sender, answer) = bounded(1);
+    let (tool, keeper, limit) = (
+        tool.clone(),
+        context.workbench.keeper.clone(),
+        seconds(plan.timeouts.arm),
+    );
+    // On its own thread, so that a stop need not wait for a tool that hangs.
+    std::thread::spawn(move || drop(sender.send(tool.survey(&keeper, limit))));
+    let mut survey = loop {
+        match context.wait(&answer, None) {
+            Wake::Message(survey) => break survey,
+            Wake::Control(Control::Stop) | Wake::Deadline => return None,
+            Wake::Control(Control::CaptureNow | Control::KeepWaiting) => {}
+        }
+    };
+    if survey.system.simulated {
+        context.inform("SIMULATED: no GPU is involved, and these traces measure nothing.");
+    }
+    survey
+        .problems
+        .iter()
+        .chain(&survey.warnings)
+        .for_each(|problem| context.warn(problem.to_string(), None));
+    survey
+        .system
+        .os
+        .get_or_insert_with(|| os_info::get().to_string());
+    Some(survey.system)
+}
+
+impl SessionJob<'_> {
+    /// Saves the session, and shows it to the client.
+    pub fn publish(&mut self) -> Result<(), StoreError> {
+        let saved = self.session.save();
+        self.context
+            .send(Update::Session(Arc::new(self.session.manifest.clone())));
+        saved
+    }
+
+    fn take(&mut self, tasks: &[Task], runnables: &[Runnable]) -> Result<Ending, RunError> {
+        self.publish()?;
+        self.context.send(Update::Queue(
+            tasks.iter().map(|task| task.capture).collect(),
+        ));
+        for runnable in runnables {
+            let captures = &self.session.manifest.captures;
+            let own: Vec<&Task> = tasks
+                .iter()
+                .filter(|task| captures[task.capture].variant == runnable.variant.name)
+                .collect();
+            if !own.is_empty() && !self.take_variant(runnable, &own)? {
+                break;
+            }
+        }
+        let all_captured = tasks
+            .iter()
+            .all(|task| self.session.manifest.captures[task.capture].status == Status::Captured);
+        Ok(match (self.context.is_stopped(), all_captured) {
+            (true, _) => Ending::Interrupted,
+            (false, true) => Ending::Succeeded,
+            (false, false) => Ending::Failed,
+        })
+    }
+
+    /// Returns whether the session goes on.
+    fn take_variant(&mut self, runnable: &Runnable, tasks: &[&Task]) -> Result<bool, RunError> {
+        if self.context.is_stopped() {
+            return Ok(false);
+        }
+        let resolved = self.resolve(runnable)?;
+        for Task { capture, pass } in tasks {
+            let cause = match &resolved.aim {
+                Err(failure) => {
+                    self.record_failure(
+                        *capture,
+                        runnable,
+                        pass,
+                        failure.clone(),
+                        resolved.last_log.clone(),
+                    )?;
+                    Some(failure.cause)
+                }
+                Ok(aim) => {
+                    let (mut aim, mut notes) = (aim.clone(), resolved.notes.clone());
+                    notes.extend(self.lower_count(*capture, &mut aim));
+                    self.attempt(*capture, runnable, pass, aim, notes)?
+                }
+            };
+            if cause.is_some_and(Cause::stops_the_session) || self.context.is_stopped() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// After a lost client, one dispatch is tried before anything about the workload changes.
+    fn lower_count(&self, capture: usize, aim: &mut Aim) -> Option<String> {
+        let capture = &self.session.manifest.captures[capture];
+        let count = aim
+            .count
+            .filter(|count| !self.keep_count && capture.needs_one_dispatch(*count))?;
+        aim.count = Some(1);
+        let note = format!(
+            "Rerun with one dispatch instead of {count}, because the panel lost its client."
+        );
+        self.context.inform(format!(
+            "{}: {note} --keep-count declines this.",
+            capture.variant
+        ));
+        Some(note)
+    }
+}

@@ -1,0 +1,222 @@
+//! The three ways to a session's work: a new run, a rerun, and the trial of the combined mode.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use super::context::Context;
+use super::session_job::{Commission, Done, carry_out};
+use super::{Ending, RunError, Scope, Workbench};
+use crate::model::manifest::{Manifest, Origin};
+use crate::model::plan::Mode;
+use crate::model::problem::Problem;
+use crate::process::programs::{absolute, sha256_of_file};
+use crate::store::plan_file::PlanFile;
+use crate::store::session::{Session, private_plan};
+use crate::store::settings::{Combination, Settings};
+
+pub fn run(
+    context: &Context,
+    file: &PlanFile,
+    out: Option<PathBuf>,
+    origin: Origin,
+) -> Result<Ending, RunError> {
+    Ok(new_session(context, file, out, origin, false)?.ending)
+}
+
+fn new_session(
+    context: &Context,
+    file: &PlanFile,
+    out: Option<PathBuf>,
+    origin: Origin,
+    is_trial: bool,
+) -> Result<Done, RunError> {
+    let (workbench, settings) = (context.workbench.clone(), context.settings());
+    let out = absolute(&out.unwrap_or_else(|| settings.output_folder(&workbench.home)));
+    check_output(&out)?;
+    let manifest = Manifest::new(&file.plan, origin, Timestamp::now());
+    let commission = Commission {
+        workbench,
+        settings,
+        file,
+        manifest,
+        scope: &Scope::Owed,
+        keep_count: false,
+        is_trial,
+    };
+    carry_out(context, commission, |manifest| {
+        Session::create(&out, manifest)
+    })
+}
+
+fn check_output(out: &Path) -> Result<(), Problem> {
+    /// Windows starts no program in a folder of over 258 characters, and two of our names go below this one.
+    const LONGEST_ON_WINDOWS: usize = 140;
+    let shown = out.display().to_string();
+    if cfg!(windows) && shown.chars().count() > LONGEST_ON_WINDOWS {
+        let message = format!(
+            "the output folder's path is over {LONGEST_ON_WINDOWS} characters, too long for the panel"
+        );
+        return Err(Problem::new(
+            "out",
+            message,
+            "Choose a shorter one with --out or in the settings",
+        ));
+    }
+    let writable = fs::create_dir_all(out).and_then(|()| tempfile::tempfile_in(out));
+    writable.map(drop).map_err(|error| {
+        Problem::new(
+            "out",
+            format!("the output folder {shown} is not writable: {error}"),
+            "Choose another with --out or in the settings",
+        )
+    })
+}
+
+pub fn rerun(
+    context: &Context,
+    path: &Path,
+    edited: Option<PlanFile>,
+    scope: &Scope,
+    keep_count: bool,
+) -> Result<Ending, RunError> {
+    let mut session = Session::open(path)?;
+    let file = plan_for_rerun(context, &session, edited)?;
+    if file.plan.tool != session.manifest.plan.tool {
+        return Err(Problem::new(
+            "tool",
+            "this session was captured with the other tool",
+            "Run the plan as a new session",
+        )
+        .into());
+    }
+    let settings = context.settings();
+    let workbench = workbench_for_rerun(&context.workbench, &settings, &session.manifest);
+    let commission = Commission {
+        workbench,
+        settings,
+        file: &file,
+        manifest: session.manifest.clone(),
+        scope,
+        keep_count,
+        is_trial: false,
+    };
+    let done = carry_out(context, commission, |manifest| {
+        session.manifest = manifest;
+        Ok(session)
+    })?;
+    Ok(done.ending)
+}
+
+fn plan_for_rerun(
+    context: &Context,
+    session: &Session,
+    edited: Option<PlanFile>,
+) -> Result<PlanFile, RunError> {
+    let private =
+        private_plan(&session.folder)?.filter(|_| session.manifest.origin != Origin::Imported);
+    let Some(private) = private else {
+        let remedy = "Use `rgp-capture replay` on its session.json, which shows the commands before it runs them";
+        return Err(Problem::new(
+            "session",
+            "this session has no plan of its own, as an imported one has not",
+            remedy,
+        )
+        .into());
+    };
+    if let Some(edited) = edited {
+        return Ok(edited);
+    }
+    let is_changed =
+        |path: &&PathBuf| sha256_of_file(path).is_ok_and(|now| Some(now) != private.file_sha256);
+    let Some(path) = private.source.path.as_ref().filter(is_changed) else {
+        return Ok(private.source);
+    };
+    let current = PlanFile::open(path)?;
+    if current.plan.title() == private.source.plan.title() {
+        context.inform(format!(
+            "Using {} as edited since the last run.",
+            path.display()
+        ));
+        Ok(current)
+    } else {
+        context.inform(format!(
+            "{} now holds another plan, so the session's own copy is used; --plan overrides that.",
+            path.display()
+        ));
+        Ok(private.source)
+    }
+}
+
+/// A simulated session stays on the simulator. A real one goes back to its suite only if no other is known.
+fn workbench_for_rerun(
+    workbench: &Workbench,
+    settings: &Settings,
+    manifest: &Manifest,
+) -> Workbench {
+    let Some(own) = manifest
+        .suite
+        .folder
+        .as_ref()
+        .map(|folder| workbench.with_suite(Path::new(folder)))
+    else {
+        return workbench.clone();
+    };
+    let is_simulated = |workbench: &Workbench| {
+        workbench
+            .tool(manifest.plan.tool, settings)
+            .ok()
+            .map(|tool| tool.identity().simulated)
+    };
+    match is_simulated(workbench) {
+        None if workbench.suite.is_none() => own,
+        Some(false) if manifest.simulated && is_simulated(&own) == Some(true) => own,
+        _ => workbench.clone(),
+    }
+}
+
+pub fn verify_combined(
+    context: &Context,
+    mut file: PlanFile,
+    out: Option<PathBuf>,
+) -> Result<Ending, RunError> {
+    let plan = &mut file.plan;
+    plan.name = format!("{} (combined trial)", plan.title());
+    plan.modes = vec![Mode::InstructionWithCounters];
+    plan.variants.truncate(1);
+    plan.sweep
+        .values_mut()
+        .for_each(|values| values.truncate(1));
+    *plan.dispatch.count_mut() = 1;
+    file.path = None;
+
+    let done = new_session(context, &file, out, Origin::Captured, true)?;
+    let Some((manifest, system)) = done.result.filter(|_| done.ending == Ending::Succeeded) else {
+        return Ok(done.ending);
+    };
+    // "Unknown" fails no capture, but it verifies nothing either.
+    let mut attempts = manifest
+        .captures
+        .iter()
+        .flat_map(|capture| capture.good_attempts());
+    let holds_both = attempts.any(|attempt| {
+        attempt.traced.instruction_tracing == Some(true) && attempt.traced.counters == Some(true)
+    });
+    match Combination::of(&system).filter(|_| holds_both) {
+        Some(combination) => {
+            Settings::update(&context.workbench.home, |settings| {
+                settings.verified.retain(|earlier| *earlier != combination);
+                settings.verified.push(combination);
+            })?;
+            context.inform(
+                "Instruction tracing with counters is verified for this suite, driver and GPU.",
+            );
+            Ok(Ending::Succeeded)
+        }
+        None => {
+            context.warn("The trial does not prove that its trace holds both, or the driver or GPU is unknown. Capture the two modes separately.", None);
+            Ok(Ending::Failed)
+        }
+    }
+}

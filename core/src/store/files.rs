@@ -1,0 +1,196 @@
+//! Reading and writing the versioned files that the store keeps.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use atomic_write_file::AtomicWriteFile;
+use ron::extensions::Extensions;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::model::plan_check::BACKSLASH_REMEDY;
+use crate::model::words::{bytes, nearest};
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("cannot read {}: {error}. Check the path and its permissions", .path.display())]
+    Read { path: PathBuf, error: io::Error },
+
+    #[error("cannot write {}: {error}. Check that its folder exists, is writable and has free space", .path.display())]
+    Write { path: PathBuf, error: io::Error },
+
+    #[error("{} is over the limit of {}. Check that it is the right file", .path.display(), bytes(*.limit))]
+    TooLarge { path: PathBuf, limit: u64 },
+
+    #[error("{}: {reason}", .path.display())]
+    Malformed { path: PathBuf, reason: String },
+
+    #[error("{} has format {found}, from a newer rgp-capture; this one reads up to {known}. It was left untouched: upgrade to open it", .path.display())]
+    Newer {
+        path: PathBuf,
+        found: u64,
+        known: u32,
+    },
+
+    #[error("the settings were damaged ({reason}), so the defaults apply. The file was kept as {}", .kept.display())]
+    SetAside { kept: PathBuf, reason: String },
+
+    #[error("{} is not a session: it has no session.json. `rgp-capture history` lists the sessions", .path.display())]
+    NotASession { path: PathBuf },
+
+    #[error("another rgp-capture is working in {}. Wait for it to finish, or stop it", .path.display())]
+    InUse { path: PathBuf },
+}
+
+impl StoreError {
+    pub fn reading(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        |error| Self::Read {
+            path: path.to_owned(),
+            error,
+        }
+    }
+
+    pub fn writing(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        |error| Self::Write {
+            path: path.to_owned(),
+            error,
+        }
+    }
+
+    pub fn is_not_found(&self) -> bool {
+        matches!(self, Self::Read { error, .. } if error.kind() == io::ErrorKind::NotFound)
+    }
+}
+
+/// The file's text, however it was saved.
+pub fn read_text(path: &Path, limit: u64) -> Result<String, StoreError> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+        .map_err(StoreError::reading(path))?;
+    if bytes.len() as u64 > limit {
+        return Err(StoreError::TooLarge {
+            path: path.to_owned(),
+            limit,
+        });
+    }
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (.., true) => Err(StoreError::Malformed {
+            path: path.to_owned(),
+            reason: "this is not UTF-8 or UTF-16 text. Save it as UTF-8".to_owned(),
+        }),
+    }
+}
+
+/// Replaces the file whole or not at all.
+pub fn write_atomically(path: &Path, content: &[u8]) -> Result<(), StoreError> {
+    let write = || {
+        // Replacing by rename would get around the flag.
+        if path
+            .metadata()
+            .is_ok_and(|file| file.permissions().readonly())
+        {
+            return Err(io::Error::new(
+                io::ErrorKind::PermissionDenied,
+                "the file is read-only",
+            ));
+        }
+        // A link is written through, as an editor would.
+        let mut file = AtomicWriteFile::open(path.canonicalize().as_deref().unwrap_or(path))?;
+        file.write_all(content)?;
+        file.commit()
+    };
+    write().map_err(StoreError::writing(path))
+}
+
+/// Only the version of a stored file, which decides how to read the rest.
+#[derive(Deserialize)]
+struct Versioned {
+    #[serde(default)]
+    format: u64,
+}
+
+fn refuse_newer(path: &Path, version: Option<Versioned>, known: u32) -> Result<(), StoreError> {
+    match version {
+        Some(Versioned { format }) if format > u64::from(known) => Err(StoreError::Newer {
+            path: path.to_owned(),
+            found: format,
+            known,
+        }),
+        _ => Ok(()),
+    }
+}
+
+fn ron_options() -> ron::Options {
+    ron::Options::default()
+        .with_default_extension(Extensions::IMPLICIT_SOME)
+        .with_recursion_limit(64)
+}
+
+/// `path` only names the file in errors.
+pub fn from_ron<T: DeserializeOwned>(path: &Path, text: &str, known: u32) -> Result<T, StoreError> {
+    refuse_newer(path, ron_options().from_str(text).ok(), known)?;
+    ron_options()
+        .from_str(text)
+        .map_err(|error| StoreError::Malformed {
+            path: path.to_owned(),
+            reason: explain(&error),
+        })
+}
+
+pub fn from_json<T: DeserializeOwned>(
+    path: &Path,
+    text: &str,
+    known: u32,
+) -> Result<T, StoreError> {
+    refuse_newer(path, serde_json::from_str(text).ok(), known)?;
+    serde_json::from_str(text).map_err(|error| StoreError::Malformed {
+        path: path.to_owned(),
+        reason: format!("the record is damaged: {error}"),
+    })
+}
+
+pub fn to_ron(value: &impl Serialize) -> io::Result<String> {
+    let style = ron::ser::PrettyConfig::new().new_line("\n");
+    ron_options()
+        .to_string_pretty(value, style)
+        .map(|text| text + "\n")
+        .map_err(io::Error::other)
+}
+
+pub fn write_ron(path: &Path, value: &impl Serialize) -> Result<(), StoreError> {
+    write_atomically(
+        path,
+        to_ron(value).map_err(StoreError::writing(path))?.as_bytes(),
+    )
+}
+
+fn explain(error: &ron::error::SpannedError) -> String {
+    let unknown = |kind: &str, found: &str, known: &[&str]| {
+        let hint =
+            nearest(found, known.iter().copied()).map(|name| format!(" Did you mean `{name}`?"));
+        format!("unknown {kind} `{found}`.{}", hint.unwrap_or_default())
+    };
+    let reason = match &error.code {
+        ron::Error::NoSuchStructField {
+            expected, found, ..
+        } => unknown("field", found, expected),
+        ron::Error::NoSuchEnumVariant {
+            expected, found, ..
+        } => unknown("name", found, expected),
+        ron::Error::InvalidEscape(reason) => format!("{reason}. {BACKSLASH_REMEDY}"),
+        ron::Error::ExpectedString => {
+            "expected text in straight double quotes, such as \"64\"".to_owned()
+        }
+        ron::Error::ExpectedStringEnd => {
+            format!("the text has no closing quote. {BACKSLASH_REMEDY}")
+        }
+        other => other.to_string(),
+    };
+    format!(
+        "line {}, column {}: {reason}",
+        error.span.end.line, error.span.end.col
+    )
+}

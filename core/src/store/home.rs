@@ -1,0 +1,80 @@
+//! The per-user folders.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+use super::files::{StoreError, write_atomically};
+use crate::process::programs::absolute;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Home {
+    pub folder: PathBuf,
+    /// Shared by every workbench on the machine, whatever its home, since they share one panel.
+    pub locks: PathBuf,
+}
+
+impl Home {
+    /// `RGP_CAPTURE_HOME`, or else the system's place for a user's local data.
+    pub fn from_environment() -> io::Result<Self> {
+        let chosen = std::env::var_os("RGP_CAPTURE_HOME")
+            .filter(|folder| !folder.is_empty())
+            .map(PathBuf::from);
+        let usual = || {
+            Some(
+                directories::BaseDirs::new()?
+                    .data_local_dir()
+                    .join("rgp-capture"),
+            )
+        };
+        let folder = chosen.or_else(usual).ok_or_else(|| {
+            io::Error::other("this user has no home folder; set RGP_CAPTURE_HOME")
+        })?;
+        Ok(Self {
+            folder: absolute(&folder),
+            locks: std::env::temp_dir(),
+        })
+    }
+
+    pub fn settings_file(&self) -> PathBuf {
+        self.folder.join("settings.ron")
+    }
+
+    /// Where sessions go unless the settings or `--out` say otherwise.
+    pub fn sessions(&self) -> PathBuf {
+        self.folder.join("sessions")
+    }
+
+    pub fn suites(&self) -> PathBuf {
+        self.folder.join("suites")
+    }
+
+    pub fn simulator(&self) -> PathBuf {
+        self.folder.join("simulator")
+    }
+
+    /// Logs of runs that belong to no session.
+    pub fn scratch(&self) -> PathBuf {
+        self.folder.join("scratch")
+    }
+
+    /// One small file for each session kept outside `sessions`, holding its path.
+    pub fn pointers(&self) -> PathBuf {
+        self.folder.join("elsewhere")
+    }
+
+    /// Makes the history list this session, wherever it is.
+    pub fn remember(&self, session: &Path) -> Result<(), StoreError> {
+        let path = session.display().to_string();
+        let pointer = self
+            .pointers()
+            .join(hex::encode(&Sha256::digest(&path)[..12]));
+        if session.parent() == Some(&self.sessions()) || pointer.exists() {
+            return Ok(());
+        }
+        fs::create_dir_all(self.pointers()).map_err(StoreError::writing(&pointer))?;
+        write_atomically(&pointer, path.as_bytes())
+    }
+}

@@ -1,0 +1,171 @@
+//! What a user has chosen once and for all plans.
+
+use std::fs;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::files::{StoreError, from_ron, read_text, write_ron};
+use super::home::Home;
+use super::lock::open_lock;
+use crate::model::system::System;
+
+pub const SETTINGS_FORMAT: u32 = 1;
+const MAX_BYTES: u64 = 1 << 20;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub format: u32,
+    pub suite: Option<PathBuf>,
+    /// Where new sessions go.
+    pub output: Option<PathBuf>,
+    pub theme: Theme,
+    pub last_plan: Option<PathBuf>,
+    pub commands: Vec<UserCommand>,
+    /// Where instruction tracing with counters has been shown to work.
+    pub verified: Vec<Combination>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            format: SETTINGS_FORMAT,
+            suite: None,
+            output: None,
+            theme: Theme::default(),
+            last_plan: None,
+            commands: Vec::new(),
+            verified: Vec::new(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Theme {
+    #[default]
+    System,
+    Dark,
+    Light,
+}
+
+/// Another tool to hand a trace to. `{trace}` in an argument stands for the trace's path.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct UserCommand {
+    pub name: String,
+    pub program: String,
+    pub args: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Combination {
+    pub suite: String,
+    pub panel: Option<String>,
+    pub driver: String,
+    pub gpus: Vec<String>,
+}
+
+impl Combination {
+    /// `None` when the driver or GPU is unknown, since a change in it could not be noticed.
+    pub fn of(system: &System) -> Option<Self> {
+        Some(Self {
+            suite: system
+                .suite
+                .version
+                .clone()
+                .or(system.suite.folder.clone())?,
+            panel: system.suite.panel_version.clone(),
+            driver: system.driver.clone()?,
+            gpus: Some(system.gpus.clone()).filter(|gpus| !gpus.is_empty())?,
+        })
+    }
+}
+
+impl Settings {
+    /// A damaged file is moved aside, so that the error comes once and the file is never overwritten.
+    pub fn load(home: &Home) -> Result<Self, StoreError> {
+        let path = home.settings_file();
+        match read_text(&path, MAX_BYTES).and_then(|text| from_ron(&path, &text, SETTINGS_FORMAT)) {
+            Err(error) if error.is_not_found() => Ok(Self::default()),
+            Err(StoreError::Malformed { reason, .. }) => {
+                let mut names =
+                    (1..).map(|number| home.folder.join(format!("settings.damaged-{number}.ron")));
+                let kept = names.find(|name| !name.exists()).unwrap_or_default();
+                fs::rename(&path, &kept).map_err(StoreError::writing(&kept))?;
+                Err(StoreError::SetAside { kept, reason })
+            }
+            loaded => loaded,
+        }
+    }
+
+    /// Changes the file as it is now, so that two workbenches keep each other's changes.
+    pub fn update(home: &Home, change: impl FnOnce(&mut Self)) -> Result<Self, StoreError> {
+        let lock = home.folder.join("settings.lock");
+        let held = fs::create_dir_all(&home.folder)
+            .and_then(|()| open_lock(&lock))
+            .and_then(|file| file.lock().map(|()| file));
+        let _held = held.map_err(StoreError::writing(&home.settings_file()))?;
+        let mut settings = Self::load(home)?;
+        change(&mut settings);
+        write_ron(&home.settings_file(), &settings)?;
+        Ok(settings)
+    }
+
+    pub fn output_folder(&self, home: &Home) -> PathBuf {
+        self.output.clone().unwrap_or_else(|| home.sessions())
+    }
+
+    pub fn has_verified(&self, system: &System) -> bool {
+        Combination::of(system).is_some_and(|combination| self.verified.contains(&combination))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn home_with(settings: &str) -> (tempfile::TempDir, Home) {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home {
+            folder: folder.path().to_owned(),
+            locks: folder.path().to_owned(),
+        };
+        fs::write(home.settings_file(), settings).unwrap();
+        (folder, home)
+    }
+
+    #[test]
+    fn damaged_files_are_set_aside_and_none_is_overwritten() {
+        let (_folder, home) = home_with("(suite: ");
+        assert!(matches!(
+            Settings::load(&home),
+            Err(StoreError::SetAside { .. })
+        ));
+        fs::write(home.settings_file(), [0xff, 0]).unwrap();
+        assert!(matches!(
+            Settings::update(&home, |_| {}),
+            Err(StoreError::SetAside { .. })
+        ));
+        assert_eq!(
+            fs::read(home.folder.join("settings.damaged-1.ron")).unwrap(),
+            b"(suite: "
+        );
+        assert_eq!(
+            fs::read(home.folder.join("settings.damaged-2.ron")).unwrap(),
+            [0xff, 0]
+        );
+        assert_eq!(Settings::load(&home).unwrap(), Settings::default());
+    }
+
+    #[test]
+    fn a_newer_file_is_refused_and_left_untouched() {
+        let text = "(format: 2, future: Thing(a: 1))";
+        let (_folder, home) = home_with(text);
+        assert!(matches!(
+            Settings::update(&home, |_| {}),
+            Err(StoreError::Newer { found: 2, .. })
+        ));
+        assert_eq!(fs::read_to_string(home.settings_file()).unwrap(), text);
+    }
+}

@@ -1,0 +1,104 @@
+//! The events and effects that every tool's state machine speaks. A machine has no I/O and no clock.
+
+use std::time::Instant;
+
+use crate::model::attempt::Clocks;
+use crate::model::cause::{Exit, Failure, Stage};
+
+pub trait Machine: Send {
+    /// The first event is a `Tick`. A machine gives `Conclude` once, and later `Finish` once.
+    fn step(&mut self, event: Event, now: Instant) -> Vec<Effect>;
+    /// When it wants its next `Tick`; `None` while it only waits for events.
+    fn deadline(&self) -> Option<Instant>;
+    fn progress(&self) -> Progress;
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Tool,
+    Target,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Event {
+    Tick,
+    /// A finished line of the tool's output.
+    ToolLine(String),
+    /// A progress bar or prompt; the same text may come again, longer.
+    ToolDrew(String),
+    /// The target printed something. At most a few come each second.
+    TargetPrinted,
+    TriggerLine,
+    /// Followed by `Ended`.
+    NotStarted(Role, String),
+    /// The process that was started has ended; its descendants may go on.
+    Exited(Role, Exit),
+    /// Its whole tree has ended, and all of its output has been seen.
+    Ended {
+        role: Role,
+        killed: bool,
+    },
+    /// The watched process lives outside the target's tree.
+    Stranger(u32),
+    WatchedGone,
+    /// The user's "Capture now".
+    CaptureNow,
+    /// The user lets the target finish in its own time.
+    KeepWaiting,
+    /// The user's Stop. A second one kills at once.
+    Cancel,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Effect {
+    Start(Role),
+    /// Interrupts the tree, and kills it after a grace. `Ended` always follows.
+    Interrupt(Role),
+    Kill(Role),
+    /// Types a line to the tool.
+    Type(&'static str),
+    /// Checks that this process is in the target's tree.
+    Watch(u32),
+    SignalArmed,
+    /// The attempt is judged and recorded.
+    Conclude(Conclusion),
+    /// Every process that was started has ended.
+    Finish(Clocks),
+}
+
+/// What the tool's words and the processes' ends add up to, before any file is looked at.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Conclusion {
+    /// The tool says that it wrote its output.
+    Saved {
+        size: Option<u64>,
+        confirmed: bool,
+    },
+    /// This failure, unless a whole output is there after all.
+    Unconfirmed(Failure),
+    Failed(Failure),
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Progress {
+    pub stage: Stage,
+    pub dump: Option<Dump>,
+    pub awaiting: Option<Awaiting>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Dump {
+    pub percent: u8,
+    /// Such as `1.8 / 2.9 MB`.
+    pub label: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Awaiting {
+    /// The target's trigger line.
+    Line,
+    /// "Capture now".
+    User,
+    /// The verdict is in, and the target will be interrupted at this time, unless told to wait.
+    TargetEnd(Option<Instant>),
+}
