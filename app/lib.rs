@@ -1,4 +1,5 @@
 //! The rgp-capture program: the window, the command line and the simulator.
 
+pub mod cli;
 pub mod demo;
 pub mod window;

@@ -1,3 +1,5 @@
 fn main() -> std::process::ExitCode {
-    rgp_capture::demo::impersonate().unwrap_or_default()
+    rgp_capture_core::process::keeper::serve()
+        .or_else(rgp_capture::demo::impersonate)
+        .unwrap_or_else(rgp_capture::cli::run)
 }

@@ -11,6 +11,7 @@ mod link;
 mod panel;
 mod rga;
 mod rocprof;
+mod session;
 pub mod trace;
 mod workload;
 
@@ -19,6 +20,7 @@ use std::process::ExitCode;
 
 pub use install::{Simulator, install};
 pub use kernel::{Kernel, Launch};
+pub use session::prepare;
 
 /// The example plan for the simulated panel. Its paths start at the folder given to [`install`].
 pub const PLAN: &str = include_str!("../../assets/demo/panel.ron");

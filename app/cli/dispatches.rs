@@ -1,0 +1,150 @@
+//! `dispatches`.
+
+use std::path::Path;
+
+use rgp_capture_core::formats::dispatch_file::read_dispatch_file;
+use rgp_capture_core::model::dispatch_list::{DispatchList, KernelSummary};
+use rgp_capture_core::model::kernel_name::short_name;
+use rgp_capture_core::model::words::{counted, extent};
+use rgp_capture_core::process::programs::has_extension;
+use rgp_capture_core::runner::checks::aim_at;
+use rgp_capture_core::runner::tools::cautions;
+use rgp_capture_core::runner::{Job, Workbench};
+use rgp_capture_core::store::plan_file::PlanFile;
+use serde::Serialize;
+
+use super::Verdict;
+use super::arguments::Dispatches;
+use super::follow::follow;
+use super::print::{Output, cell, say, table};
+
+#[derive(Serialize)]
+struct Listing<'a> {
+    total: usize,
+    /// False when the target was stopped.
+    complete: bool,
+    total_ns: Option<u64>,
+    kernels: &'a [KernelSummary],
+}
+
+pub fn list(
+    workbench: &Workbench,
+    arguments: &Dispatches,
+    output: Output,
+) -> anyhow::Result<Verdict> {
+    let show = |list: &DispatchList, complete| {
+        let listing = Listing {
+            total: list.len(),
+            complete,
+            total_ns: list.total_ns(),
+            kernels: list.kernels(),
+        };
+        output.result(&listing, || text(&listing, arguments))
+    };
+    let Some(file) = plan_at(&arguments.source)? else {
+        show(&read_dispatch_file(&arguments.source)?, true)?;
+        return Ok(Verdict::Good);
+    };
+
+    let followed = follow(
+        workbench,
+        Job::ListDispatches {
+            plan: file.clone(),
+            variants: arguments.variant.iter().cloned().collect(),
+        },
+    );
+    let ending = followed.ending?;
+    let (list, complete) = followed.dispatches.unwrap_or_default();
+    say("");
+    show(&list, complete)?;
+    let variants = file.plan.expand();
+    let probed = variants.iter().find(|variant| {
+        arguments
+            .variant
+            .as_ref()
+            .is_none_or(|name| *name == variant.name)
+    });
+    if let Some(variant) = probed.filter(|_| !list.is_empty()) {
+        match aim_at(&list, &variant.selector) {
+            Ok(Some((position, aim))) => {
+                let kernel = short_name(&aim.kernel.unwrap_or_default(), 60);
+                say(format!(
+                    "In {}, the plan picks dispatch {}: {kernel}.",
+                    variant.name,
+                    cell(aim.index)
+                ));
+                cautions(&file.plan, &list, position)
+                    .iter()
+                    .for_each(|caution| say(format!("warning: {}", caution.text)));
+            }
+            Ok(None) => {}
+            Err(reason) => say(format!("warning: in {}, {reason}", variant.name)),
+        }
+    }
+    Ok(ending.into())
+}
+
+/// Only a `.ron` file is run: a file of any other name is data, whatever it holds.
+fn plan_at(path: &Path) -> anyhow::Result<Option<PlanFile>> {
+    Ok(has_extension(path, &["ron"])
+        .then(|| PlanFile::open(path))
+        .transpose()?)
+}
+
+fn text(listing: &Listing, arguments: &Dispatches) -> String {
+    let share = |ns: Option<u64>| {
+        cell(
+            ns.zip(listing.total_ns.filter(|total| *total > 0))
+                .map(|(ns, total)| format!("{:.1}%", 100.0 * ns as f64 / total as f64)),
+        )
+    };
+    let (shown, folded): (Vec<_>, Vec<_>) = listing
+        .kernels
+        .iter()
+        .partition(|kernel| arguments.all || !kernel.internal);
+    let rows = shown.iter().flat_map(|kernel| {
+        let (grid, block) = match &kernel.shapes[..] {
+            [only] => (cell(only.grid.map(extent)), cell(only.block.map(extent))),
+            several => (counted(several.len(), "shape"), String::new()),
+        };
+        let own = [
+            short_name(&kernel.name, 70),
+            kernel.launches.to_string(),
+            kernel.first_index.to_string(),
+            share(kernel.total_ns),
+            grid,
+            block,
+        ];
+        let shapes = kernel
+            .shapes
+            .iter()
+            .filter(|_| arguments.shapes && kernel.shapes.len() > 1)
+            .map(|shape| {
+                let (grid, block) = (cell(shape.grid.map(extent)), cell(shape.block.map(extent)));
+                [
+                    String::new(),
+                    shape.launches.to_string(),
+                    shape.first_index.to_string(),
+                    share(shape.total_ns),
+                    grid,
+                    block,
+                ]
+            });
+        [own].into_iter().chain(shapes)
+    });
+    let mut text = table(
+        ["Kernel", "Launches", "First", "Time", "Grid", "Block"],
+        rows,
+    ) + &counted(listing.total, "dispatch");
+    if !listing.complete {
+        text += " until the target was stopped";
+    }
+    if !folded.is_empty() {
+        let launches: u64 = folded.iter().map(|kernel| kernel.launches).sum();
+        text += &format!(
+            ", {launches} of them by {} (--all lists those)",
+            counted(folded.len(), "runtime kernel")
+        );
+    }
+    text + ".\n"
+}

@@ -1,0 +1,286 @@
+//! Follows a job in the terminal: both logs, progress, Enter and Ctrl+C.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Take, Write};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, Once, PoisonError};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, TryRecvError, bounded};
+use rgp_capture_core::model::cause::Stage;
+use rgp_capture_core::model::dispatch_list::DispatchList;
+use rgp_capture_core::model::manifest::Manifest;
+use rgp_capture_core::process::log::LiveLog;
+use rgp_capture_core::runner::{
+    Activity, ActivityKind, Control, Ending, Job, Notice, Offer, Pane, RunError, Running, Update,
+    Workbench,
+};
+use rgp_capture_core::tool::machine::{Awaiting, Progress};
+
+use super::Verdict;
+use super::print::say;
+
+const LOOK_EVERY: Duration = Duration::from_millis(40);
+/// A progress bar is repeated as a line, this often at most.
+const UNFINISHED_EVERY: Duration = Duration::from_secs(1);
+/// A target that ends this soon after the verdict needs no word about waiting for it.
+const QUIET_WAIT: Duration = Duration::from_secs(1);
+
+pub struct Followed {
+    pub ending: Result<Ending, RunError>,
+    pub manifest: Option<Arc<Manifest>>,
+    /// The last listing, and whether the target ran to its end.
+    pub dispatches: Option<(Arc<DispatchList>, bool)>,
+}
+
+/// Runs the job to its end.
+pub fn follow(workbench: &Workbench, job: Job) -> Followed {
+    // Held until the job is known, so that no Ctrl+C falls between the two.
+    let mut interruptible = interruptible();
+    let running = workbench.start(job);
+    *interruptible = Some(running.controls.clone());
+    drop(interruptible);
+
+    let mut view = View::default();
+    let ending = loop {
+        let update = running.updates.recv_timeout(LOOK_EVERY);
+        view.tails.iter_mut().for_each(Tail::print_news);
+        match update {
+            Ok(Update::Finished(ending)) => break ending,
+            Ok(update) => view.show(update),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => break Err(RunError::Bug),
+        }
+        view.attend(&running);
+    };
+    *self::interruptible() = None;
+    Followed {
+        ending,
+        manifest: view.manifest,
+        dispatches: view.dispatches,
+    }
+}
+
+/// The job that Ctrl+C stops. With none, it ends the program.
+fn interruptible() -> MutexGuard<'static, Option<Sender<Control>>> {
+    static JOB: Mutex<Option<Sender<Control>>> = Mutex::new(None);
+    static HANDLER: Once = Once::new();
+    HANDLER.call_once(|| {
+        // Without a handler the program dies at once, and the keepers still clean up.
+        let _ = ctrlc::set_handler(|| {
+            let stopping = interruptible()
+                .as_ref()
+                .is_some_and(|job| job.send(Control::Stop).is_ok());
+            if !stopping {
+                std::process::exit(Verdict::Interrupted as i32);
+            }
+            say("== Stopping. Ctrl+C again kills at once.");
+        });
+    });
+    JOB.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// One message for each Enter. Input is read only once a trigger is awaited.
+static ENTER: LazyLock<Receiver<()>> = LazyLock::new(|| {
+    let (sender, receiver) = bounded(0);
+    std::thread::spawn(move || {
+        io::stdin()
+            .lock()
+            .split(b'\n')
+            .map_while(Result::ok)
+            .try_for_each(|_| sender.send(()))
+    });
+    receiver
+});
+
+#[derive(Default)]
+struct View {
+    manifest: Option<Arc<Manifest>>,
+    dispatches: Option<(Arc<DispatchList>, bool)>,
+    queue: Vec<usize>,
+    verdicts: usize,
+    tails: Vec<Tail>,
+    progress: Progress,
+    /// When what is awaited should be said; `None` once it has been.
+    prompt_at: Option<Instant>,
+}
+
+impl View {
+    fn show(&mut self, update: Update) {
+        match update {
+            Update::Notice(notice) => show_notice(&notice),
+            Update::Session(manifest) => self.manifest = Some(manifest),
+            Update::Queue(queue) => self.queue = queue,
+            Update::Started(activity) => self.begin(*activity),
+            Update::Progress(progress) => {
+                if progress.stage != self.progress.stage && progress.stage != Stage::Verified {
+                    say(format!("== {}", progress.stage.title()));
+                }
+                if progress.awaiting != self.progress.awaiting {
+                    let delay = if matches!(progress.awaiting, Some(Awaiting::TargetEnd(_))) {
+                        QUIET_WAIT
+                    } else {
+                        Duration::ZERO
+                    };
+                    self.prompt_at = Some(Instant::now() + delay);
+                }
+                self.progress = progress;
+            }
+            Update::Verdict(capture) => {
+                self.verdicts += 1;
+                let capture = self
+                    .manifest
+                    .as_ref()
+                    .and_then(|manifest| manifest.captures.get(capture));
+                if let Some((capture, attempt)) =
+                    capture.and_then(|capture| Some((capture, capture.attempts.last()?)))
+                {
+                    let cause = attempt
+                        .cause
+                        .map(|cause| format!(" [{}]", cause.id()))
+                        .unwrap_or_default();
+                    say(format!(
+                        "== {} · {}: {}{cause}",
+                        capture.variant,
+                        capture.mode.title(),
+                        attempt.verdict()
+                    ));
+                }
+            }
+            Update::Dispatches { list, complete, .. } => self.dispatches = Some((list, complete)),
+            Update::Finished(_) => {}
+        }
+    }
+
+    fn begin(&mut self, activity: Activity) {
+        let what = match activity.kind {
+            ActivityKind::Attempt { capture, attempt } => {
+                let capture = self
+                    .manifest
+                    .as_ref()
+                    .and_then(|manifest| manifest.captures.get(capture));
+                let mode = capture.map_or("", |capture| capture.mode.title());
+                format!(
+                    " · {mode}, attempt {attempt} ({} of {})",
+                    self.verdicts + 1,
+                    self.queue.len()
+                )
+            }
+            ActivityKind::Preparation(kind) => format!(" · {} run", kind.title()),
+            ActivityKind::Program => String::new(),
+        };
+        say(format!("\n== {}{what}", activity.name));
+        let own = if activity.kind == ActivityKind::Program {
+            ""
+        } else {
+            "[target] "
+        };
+        let panes = [("[tool]   ", activity.tool), (own, Some(activity.target))];
+        self.tails = panes
+            .into_iter()
+            .filter_map(|(prefix, pane)| Some(Tail::new(prefix, pane?)))
+            .collect();
+        self.progress = Progress::default();
+    }
+
+    /// Says what is awaited, and passes on Enter.
+    fn attend(&mut self, running: &Running) {
+        if self.prompt_at.take_if(|at| Instant::now() >= *at).is_some() {
+            match self.progress.awaiting {
+                Some(Awaiting::Line) => say("== Waiting for the target's trigger line."),
+                Some(Awaiting::User) => say("== Press Enter to capture now."),
+                Some(Awaiting::TargetEnd(Some(until))) => {
+                    let left = until
+                        .saturating_duration_since(Instant::now())
+                        .as_secs_f64()
+                        .ceil();
+                    say(format!(
+                        "== The target is still running, and will be interrupted in {left} s (timeouts.finish)."
+                    ));
+                }
+                Some(Awaiting::TargetEnd(None)) | None => {}
+            }
+        }
+        if self.progress.awaiting == Some(Awaiting::User) {
+            match ENTER.try_recv() {
+                Ok(()) => running.send(Control::CaptureNow),
+                Err(TryRecvError::Disconnected) => say(
+                    "warning: the input is closed, so Enter cannot come. Ctrl+C stops; AfterLine suits scripts.",
+                ),
+                Err(TryRecvError::Empty) => return,
+            }
+            self.progress.awaiting = None;
+        }
+    }
+}
+
+fn show_notice(notice: &Notice) {
+    let offer = match notice.offer {
+        Some(Offer::Handshake) => " `rgp-capture handshake cpp` (or `python`) prints it.",
+        Some(Offer::RestoreClocks) => " `rgp-capture restore-clocks` puts them back.",
+        None => "",
+    };
+    say(format!(
+        "{} {}{offer}",
+        if notice.warning { "warning:" } else { "==" },
+        notice.text
+    ));
+}
+
+/// Copies a growing log to stderr.
+struct Tail {
+    prefix: &'static str,
+    log: LiveLog,
+    /// Limited to the whole lines written so far.
+    file: Option<BufReader<Take<File>>>,
+    printed: u64,
+    unfinished: (String, Instant),
+}
+
+impl Tail {
+    fn new(prefix: &'static str, pane: Pane) -> Self {
+        say(format!("{prefix}> {}", pane.command.typed()));
+        let file = File::open(&pane.log.path)
+            .ok()
+            .map(|file| BufReader::with_capacity(1 << 16, file.take(0)));
+        Self {
+            prefix,
+            log: pane.log,
+            file,
+            printed: 0,
+            unfinished: (String::new(), Instant::now()),
+        }
+    }
+
+    fn print_news(&mut self) {
+        let state = self.log.state();
+        if let Some(file) = self.file.as_mut().filter(|_| state.bytes > self.printed) {
+            file.get_mut().set_limit(state.bytes - self.printed);
+            self.printed = state.bytes;
+            // The log file has every line, whatever becomes of stderr.
+            if copy_lines(file, self.prefix).is_err() {
+                self.file = None;
+            }
+        }
+        let (shown, shown_at) = &self.unfinished;
+        if !state.unfinished.is_empty()
+            && state.unfinished != *shown
+            && shown_at.elapsed() >= UNFINISHED_EVERY
+        {
+            say(format!("{}{}", self.prefix, state.unfinished));
+            self.unfinished = (state.unfinished, Instant::now());
+        }
+    }
+}
+
+fn copy_lines(from: &mut impl BufRead, prefix: &str) -> io::Result<()> {
+    let (mut to, mut line) = (
+        BufWriter::with_capacity(1 << 16, io::stderr().lock()),
+        Vec::new(),
+    );
+    while from.read_until(b'\n', &mut line)? > 0 {
+        to.write_all(prefix.as_bytes())?;
+        to.write_all(&line)?;
+        line.clear();
+    }
+    to.flush()
+}

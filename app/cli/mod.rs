@@ -1,0 +1,130 @@
+//! The terminal client.
+
+mod arguments;
+mod capture;
+mod dispatches;
+mod follow;
+mod print;
+mod session_text;
+mod setup;
+mod verify;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::bail;
+use clap::{CommandFactory, Parser};
+use rgp_capture_core::runner::{Ending, RunError, Workbench};
+use rgp_capture_core::store::home::Home;
+use rgp_capture_core::store::session::read_session;
+
+use self::arguments::{Arguments, Command, Language};
+use self::print::{Output, say};
+
+/// How the program ends.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Verdict {
+    Good = 0,
+    Failed = 1,
+    Refused = 2,
+    Interrupted = 130,
+}
+
+impl From<Ending> for Verdict {
+    fn from(ending: Ending) -> Self {
+        match ending {
+            Ending::Succeeded => Self::Good,
+            Ending::Failed => Self::Failed,
+            Ending::Interrupted => Self::Interrupted,
+        }
+    }
+}
+
+pub fn run() -> ExitCode {
+    let arguments = Arguments::parse();
+    let output = Output {
+        json: arguments.json,
+    };
+    let verdict = dispatch(arguments, output).unwrap_or_else(|error| {
+        let message = format!("{error:#}");
+        message
+            .lines()
+            .for_each(|line| say(format!("error: {line}")));
+        let problems = match error.downcast() {
+            Ok(RunError::Refused(problems)) => problems,
+            _ => Vec::new(),
+        };
+        // The error has been said; a closed stdout would add nothing to it.
+        let _ = output.result(
+            &serde_json::json!({ "error": message, "problems": problems }),
+            String::new,
+        );
+        Verdict::Refused
+    });
+    ExitCode::from(verdict as u8)
+}
+
+/// `keeper` is this program, or the console one beside it.
+pub fn workbench(keeper: PathBuf, suite: Option<PathBuf>) -> std::io::Result<Workbench> {
+    let suite = suite.or_else(|| {
+        std::env::var_os("RGP_CAPTURE_SUITE")
+            .filter(|suite| !suite.is_empty())
+            .map(PathBuf::from)
+    });
+    Ok(Workbench {
+        home: Home::from_environment()?,
+        keeper,
+        suite,
+    })
+}
+
+fn dispatch(arguments: Arguments, output: Output) -> anyhow::Result<Verdict> {
+    let workbench = &workbench(std::env::current_exe()?, arguments.suite)?;
+    let command = match (arguments.command, arguments.plan) {
+        (Some(_), Some(plan)) => {
+            bail!("{} stands before the command; put it after", plan.display())
+        }
+        (Some(command), None) => command,
+        (None, Some(plan)) if !plan.exists() => {
+            bail!(
+                "{} is neither a command nor a plan file; see `rgp-capture --help`",
+                plan.display()
+            )
+        }
+        // WINDOW: wire in here
+        (None, _plan) => bail!("the window is not built yet"),
+    };
+    match command {
+        // WINDOW: wire in here
+        Command::Demo(demo) if !demo.headless => bail!("the window is not built yet"),
+        Command::Demo(demo) => capture::demo(workbench, demo, output),
+        Command::Doctor => setup::doctor(workbench, output),
+        Command::Install { archive } => setup::install(workbench, &archive, output),
+        Command::Run(run) => capture::run(workbench, run, output),
+        Command::Rerun(rerun) => capture::rerun(workbench, rerun, output),
+        Command::Dispatches(dispatches) => dispatches::list(workbench, &dispatches, output),
+        Command::Verify { file } => verify::verify(&file, output),
+        Command::Show { session } => {
+            let manifest = read_session(&session)?;
+            // A session that was moved is found by the history again; a read-only home does not stop the showing.
+            let _ = workbench.home.remember(manifest.session.as_ref());
+            output.result(&manifest, || session_text::full(&manifest))?;
+            Ok(Verdict::Good)
+        }
+        Command::Handshake { language } => {
+            let snippet = match language {
+                Language::Cpp => include_str!("../../assets/handshake/rgp_capture_handshake.h"),
+                Language::Python => include_str!("../../assets/handshake/rgp_capture_handshake.py"),
+            };
+            output.result(&snippet, || snippet.replace('\r', ""))?;
+            Ok(Verdict::Good)
+        }
+        Command::RestoreClocks => setup::restore_clocks(workbench, output),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "rgp-capture", &mut script);
+            print::write_stdout(&script)?;
+            Ok(Verdict::Good)
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! A session as text.
+
+use std::path::Path;
+
+use rgp_capture_core::model::attempt::Attempt;
+use rgp_capture_core::model::command::typed;
+use rgp_capture_core::model::kernel_name::short_name;
+use rgp_capture_core::model::manifest::{Capture, Manifest, Origin};
+use rgp_capture_core::model::plan::Variables;
+use rgp_capture_core::model::words::{bytes, counted, extent};
+use rgp_capture_core::runner::provenance::ProgramHashes;
+use rgp_capture_core::store::session::file_in;
+
+use super::print::{cell, facts, or_unknown, table};
+
+/// The table of captures, and what to do about those that failed.
+pub fn summary(manifest: &Manifest) -> String {
+    let changed = ProgramHashes::default().changed_since(manifest);
+    let rows = manifest
+        .captures
+        .iter()
+        .zip(changed)
+        .map(|(capture, changed)| row(capture, changed));
+    let mut text = format!("{}: {}\n", manifest.name, manifest.tally());
+    if manifest.simulated {
+        text += "SIMULATED: no GPU was involved, and these traces measure nothing.\n";
+    }
+    text += &format!(
+        "\n{}\n",
+        table(
+            [
+                "Variant", "Mode", "Status", "Dispatch", "Kernel", "Grid", "VGPRs", "SGPRs", "LDS",
+                "Scratch", "Spills", "Trace"
+            ],
+            rows
+        )
+    );
+
+    for capture in manifest.captures.iter().filter(|capture| !capture.retired) {
+        if let Some((attempt, advice)) = capture
+            .telling_attempt()
+            .and_then(|attempt| Some((attempt, attempt.advice.as_ref()?)))
+        {
+            let stage = attempt.stage.title().to_lowercase();
+            text += &format!(
+                "{} · {}: {} (stage: {stage})\n  {advice}\n",
+                capture.variant,
+                capture.mode.title(),
+                attempt.verdict()
+            );
+        }
+    }
+    text.extend(
+        manifest
+            .comparability
+            .iter()
+            .map(|difference| format!("Not comparable: {difference}.\n")),
+    );
+    text += &format!("Session: {}\n", manifest.session);
+    if manifest.owed() > 0 && manifest.origin != Origin::Imported {
+        let rerun = ["rgp-capture", "rerun", &manifest.session].map(String::from);
+        text += &format!(
+            "Still owed: {}. Run: {}\n",
+            counted(manifest.owed(), "capture"),
+            typed(&Variables::new(), &rerun)
+        );
+    }
+    text
+}
+
+fn row(capture: &Capture, program_changed: bool) -> [String; 12] {
+    let never_ran = Attempt::default();
+    let attempt = capture.telling_attempt().unwrap_or(&never_ran);
+    let traced = &attempt.traced;
+    let marks = [
+        attempt.cause.map(|cause| cause.id()),
+        attempt.output_missing.then(|| "trace gone".to_owned()),
+        traced
+            .runtime_kernels_only
+            .then(|| "runtime kernels only".to_owned()),
+        (traced.buffer_full == Some(true)).then(|| "buffer full".to_owned()),
+        (traced.packets_lost == Some(true)).then(|| "packets lost".to_owned()),
+        program_changed.then(|| "program changed since".to_owned()),
+        capture.retired.then(|| "no longer in the plan".to_owned()),
+    ];
+    let status = [capture.status.id().to_owned()]
+        .into_iter()
+        .chain(marks.into_iter().flatten());
+    let kernel = traced.kernel.clone().unwrap_or_default();
+    [
+        capture.variant.clone(),
+        capture.mode.title().to_owned(),
+        status.collect::<Vec<_>>().join(", "),
+        cell(attempt.dispatch.index.or(attempt.dispatch.start)),
+        short_name(&kernel.name, 40),
+        cell(traced.grid.map(extent)),
+        cell(kernel.vgprs),
+        cell(kernel.sgprs),
+        cell(kernel.lds_bytes),
+        cell(kernel.scratch_bytes),
+        cell(kernel.spills()),
+        cell(attempt.size.filter(|_| attempt.is_good()).map(bytes)),
+    ]
+}
+
+/// The summary, then every run.
+pub fn full(manifest: &Manifest) -> String {
+    let folder = Path::new(&manifest.session);
+    let created = manifest
+        .created
+        .to_zoned_datetime(jiff::tz::TimeZone::system())
+        .strftime("%Y-%m-%d %H:%M:%S");
+    let mut text = summary(manifest)
+        + &facts(
+            "",
+            [
+                ("Created", Some(created.to_string())),
+                ("Note", Some(manifest.note.clone())),
+            ],
+        );
+    for capture in &manifest.captures {
+        for (number, attempt) in (1..).zip(&capture.attempts) {
+            text += &format!(
+                "\n{} · {}, attempt {number}: {}\n",
+                capture.variant,
+                capture.mode.title(),
+                attempt.verdict()
+            );
+            text += &attempt_facts(folder, attempt);
+        }
+    }
+    if !manifest.preparations.is_empty() {
+        let rows = manifest.preparations.iter().map(|run| {
+            [
+                run.variant.clone(),
+                run.kind.title().to_owned(),
+                cell(run.target_exit),
+                run.target_log.clone(),
+            ]
+        });
+        text += &format!("\n{}", table(["Variant", "Run", "Ended with", "Log"], rows));
+    }
+    text
+}
+
+fn attempt_facts(folder: &Path, attempt: &Attempt) -> String {
+    let path = |recorded: &Option<String>| {
+        Some(file_in(folder, recorded.as_ref()?)?.display().to_string())
+    };
+    let system = &attempt.system;
+    let dispatch = attempt.selector.as_ref().map(|selector| {
+        let given = attempt
+            .dispatch
+            .start
+            .map(|start| format!(", given to the tool as {start}"))
+            .unwrap_or_default();
+        format!(
+            "{}{given}; count {}",
+            selector.describe(),
+            cell(attempt.dispatch.count)
+        )
+    });
+    let known = [
+        (
+            "Cause",
+            attempt
+                .cause
+                .map(|cause| format!("{}, at stage {}", cause.id(), attempt.stage.title())),
+        ),
+        ("Suite", or_unknown(system.suite.version.as_ref())),
+        ("Tool version", system.suite.panel_version.clone()),
+        ("Driver", or_unknown(system.driver.as_ref())),
+        ("GPU", or_unknown(system.gpu.as_ref())),
+        ("Dispatch", dispatch),
+        ("Counters", Some(attempt.pass.join(" "))),
+        ("Clocks", attempt.clocks.during_trace().map(String::from)),
+        (
+            "Capture",
+            Some(typed(&attempt.capture_env, &attempt.capture_command)),
+        ),
+        ("Target", Some(typed(&attempt.env, &attempt.target_command))),
+        ("Folder", attempt.cwd.clone()),
+        ("Commit", attempt.git_commit.clone()),
+        ("Output", path(&attempt.output)),
+        ("SHA-256", attempt.sha256.clone()),
+        ("Rejected", path(&attempt.rejected)),
+        ("Tool log", path(&attempt.panel_log)),
+        ("Target log", path(&attempt.target_log)),
+    ];
+    facts(
+        "  ",
+        known.into_iter().chain(
+            attempt
+                .notes
+                .iter()
+                .map(|note| ("Note", Some(note.clone()))),
+        ),
+    )
+}

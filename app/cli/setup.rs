@@ -1,0 +1,131 @@
+//! `doctor`, `install` and `restore-clocks`.
+
+use std::path::Path;
+
+use rgp_capture_core::model::plan::Tool;
+use rgp_capture_core::model::system::Survey;
+use rgp_capture_core::panel;
+use rgp_capture_core::runner::{Ending, Job, Workbench};
+use rgp_capture_core::store::settings::Settings;
+use serde::Serialize;
+
+use super::Verdict;
+use super::follow::follow;
+use super::print::{Output, facts, or_unknown, say};
+
+#[derive(Serialize)]
+struct Diagnosis {
+    /// Whether a capture can start, with either tool.
+    ready: bool,
+    #[serde(flatten)]
+    panel: Survey,
+    /// rocprofv3 is not released for Windows.
+    rocprof: Option<Survey>,
+}
+
+/// Settings that cannot be read are reported, and stop nothing.
+pub fn settings(workbench: &Workbench) -> Settings {
+    Settings::load(&workbench.home)
+        .inspect_err(|error| say(format!("warning: {error}")))
+        .unwrap_or_default()
+}
+
+pub fn doctor(workbench: &Workbench, output: Output) -> anyhow::Result<Verdict> {
+    let settings = settings(workbench);
+    let panel = workbench.doctor(Tool::Panel, &settings);
+    let rocprof = (!cfg!(windows)).then(|| workbench.doctor(Tool::Rocprof, &settings));
+    let ready = rocprof
+        .iter()
+        .chain([&panel])
+        .any(|survey| survey.problems.is_empty());
+    let diagnosis = Diagnosis {
+        ready,
+        panel,
+        rocprof,
+    };
+    output.result(&diagnosis, || {
+        let rocprof = diagnosis
+            .rocprof
+            .as_ref()
+            .map(|survey| format!("\n{}", survey_text(Tool::Rocprof, survey)));
+        survey_text(Tool::Panel, &diagnosis.panel) + &rocprof.unwrap_or_default()
+    })?;
+    if ready {
+        return Ok(Verdict::Good);
+    }
+    say(format!(
+        "error: no capture can start: {}",
+        diagnosis
+            .panel
+            .problems
+            .first()
+            .map_or("", |problem| &problem.message)
+    ));
+    Ok(Verdict::Refused)
+}
+
+fn survey_text(tool: Tool, survey: &Survey) -> String {
+    let system = &survey.system;
+    let state = match (survey.problems.is_empty(), system.simulated) {
+        (false, _) => "not ready",
+        (true, false) => "ready",
+        (true, true) => "ready, SIMULATED",
+    };
+    let found = [
+        ("Folder", system.suite.folder.clone()),
+        ("Suite", or_unknown(system.suite.version.as_ref())),
+        (
+            "Tool version",
+            or_unknown(system.suite.panel_version.as_ref()),
+        ),
+        ("Driver", or_unknown(system.driver.as_ref())),
+        ("Architecture", system.architecture.clone()),
+    ];
+    let lines = (found.into_iter().filter(|_| system.suite.folder.is_some()))
+        .chain(system.gpus.iter().map(|gpu| ("GPU", Some(gpu.clone()))))
+        .chain(
+            survey
+                .problems
+                .iter()
+                .map(|problem| ("Problem", Some(problem.to_string()))),
+        )
+        .chain(
+            survey
+                .warnings
+                .iter()
+                .map(|warning| ("Warning", Some(warning.to_string()))),
+        );
+    format!("{}: {state}\n{}", tool.title(), facts("  ", lines))
+}
+
+pub fn install(workbench: &Workbench, archive: &Path, output: Output) -> anyhow::Result<Verdict> {
+    settings(workbench);
+    let mut shown = None;
+    let suite = panel::install::install(archive, &workbench.home, &mut |fraction| {
+        let tenths = (fraction * 10.0) as u8;
+        if shown.replace(tenths) != Some(tenths) {
+            say(format!("Unpacking: {}%", tenths * 10));
+        }
+    })?;
+    let version = suite.version();
+    output.result(
+        &serde_json::json!({ "suite": { "version": version, "folder": suite.path } }),
+        || {
+            format!(
+                "Installed suite {} in {}; it is now the one in use.\n",
+                version.as_deref().unwrap_or("of unknown version"),
+                suite.path.display()
+            )
+        },
+    )?;
+    Ok(Verdict::Good)
+}
+
+pub fn restore_clocks(workbench: &Workbench, output: Output) -> anyhow::Result<Verdict> {
+    let ending = follow(workbench, Job::RestoreClocks).ending?;
+    output.result(
+        &serde_json::json!({ "restored": ending == Ending::Succeeded }),
+        String::new,
+    )?;
+    Ok(ending.into())
+}
