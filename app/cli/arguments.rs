@@ -53,6 +53,16 @@ pub enum Command {
     Verify { file: PathBuf },
     /// Print a session's record
     Show { session: PathBuf },
+    /// Browse ROCm's hardware counters, or split some into passes
+    #[command(subcommand)]
+    Counters(super::counters::CountersCommand),
+    /// Summarise a rocprofv3 session: kernel time and speed of light, variants side by side
+    Summary {
+        session: PathBuf,
+        /// This kernel, not the captured or costliest one
+        #[arg(long, value_name = "NAME")]
+        kernel: Option<String>,
+    },
     /// Print the lines that keep a target alive until its trace is saved
     Handshake { language: Language },
     /// Put the GPU's clocks back to normal, after a panel was killed while armed

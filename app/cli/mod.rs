@@ -2,11 +2,13 @@
 
 mod arguments;
 mod capture;
+mod counters;
 mod dispatches;
 mod follow;
 mod print;
 mod session_text;
 mod setup;
+mod summary;
 mod verify;
 
 use std::path::PathBuf;
@@ -111,6 +113,8 @@ fn dispatch(arguments: Arguments, output: Output) -> anyhow::Result<Verdict> {
             output.result(&manifest, || session_text::full(&manifest))?;
             Ok(Verdict::Good)
         }
+        Command::Counters(command) => counters::run(workbench, &command, output),
+        Command::Summary { session, kernel } => summary::run(&session, kernel.as_deref(), output),
         Command::Handshake { language } => {
             let snippet = match language {
                 Language::Cpp => include_str!("../../assets/handshake/rgp_capture_handshake.h"),

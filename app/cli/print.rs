@@ -57,20 +57,22 @@ pub fn table<const N: usize>(
         .chain(rows)
         .collect();
     let used = (0..N).filter(|&column| rows[1..].iter().any(|row| !row[column].is_empty()));
-    let widths: Vec<(usize, usize)> = used
-        .map(|column| {
-            (
-                column,
-                rows.iter()
-                    .map(|row| row[column].chars().count())
-                    .max()
-                    .unwrap_or(0),
-            )
-        })
-        .collect();
-    let line = |row: &[String; N]| {
-        let cells = widths.iter().map(|&(column, width)| {
-            row[column].replace('\n', " ") + &" ".repeat(width - row[column].chars().count())
+    let used: Vec<usize> = used.collect();
+    let kept = |row: &[String; N]| used.iter().map(|&column| row[column].clone()).collect();
+    columns(&rows.iter().map(kept).collect::<Vec<_>>())
+}
+
+/// Aligned columns, where their number is not fixed. A row may be short.
+pub fn columns(rows: &[Vec<String>]) -> String {
+    let width = |column: usize| {
+        rows.iter()
+            .filter_map(|row| Some(row.get(column)?.chars().count()))
+            .max()
+    };
+    let widths: Vec<usize> = (0..).map_while(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells = row.iter().zip(&widths).map(|(cell, width)| {
+            cell.replace('\n', " ") + &" ".repeat(width - cell.chars().count())
         });
         cells.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
     };

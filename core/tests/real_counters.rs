@@ -27,7 +27,7 @@ fn every_expression_in_both_catalogues_parses_and_expands() {
         let catalogue = Catalogue::open(&sample("catalogue").join(file)).unwrap();
         assert_eq!(catalogue.name_count(), names);
         for architecture in catalogue.architectures() {
-            for counter in catalogue.counters(&architecture).unwrap().iter() {
+            for counter in catalogue.counters(architecture).unwrap().iter() {
                 let (name, expansion) = (&counter.name, &counter.expansion);
                 assert!(
                     expansion.is_ok(),

@@ -35,7 +35,7 @@ pub struct Gpu {
 impl Gpu {
     pub fn title(&self) -> String {
         match &self.product {
-            Some(product) => format!("{product} ({})", self.architecture),
+            Some(product) => format!("{product}, {}", self.architecture),
             None => self.architecture.clone(),
         }
     }
@@ -103,7 +103,7 @@ mod tests {
         let gpus = read_from(file.as_bytes()).unwrap();
         assert_eq!(
             gpus.iter().map(Gpu::title).collect::<Vec<_>>(),
-            ["gfx1036", "W7900 (gfx1100)"]
+            ["gfx1036", "W7900, gfx1100"]
         );
         assert_eq!(gpus[0].properties, BTreeMap::from([("cu_count", 2.0)]));
         assert_eq!(gpu_of(&gpus, Some(2)), gpus.last());

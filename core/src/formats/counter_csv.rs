@@ -49,6 +49,7 @@ pub struct Dispatch {
     /// In work-items, all dimensions multiplied together.
     pub grid: Option<u64>,
     pub workgroup: Option<u64>,
+    pub start_ns: Option<u64>,
     /// The dispatch is fenced by waits and cache flushes, so this is not a timing.
     pub fenced_ns: Option<u64>,
     /// Each a position in [`CounterRun::counters`], and its sum over all block instances.
@@ -128,12 +129,13 @@ impl Reader {
             let dispatch = match self.dispatches.entry((optional(&row, process)?, id)) {
                 Entry::Occupied(seen) => seen.into_mut(),
                 Entry::Vacant(unseen) => {
-                    let mut fenced_ns = None;
+                    let (mut started, mut fenced_ns) = (None, None);
                     if let Some((start, end)) = times {
                         let (start_ns, end_ns): (u64, u64) =
                             (row.integer(start)?, row.integer(end)?);
                         rounding.see(&row, start, start_ns);
                         rounding.see(&row, end, end_ns);
+                        started = Some(start_ns);
                         fenced_ns = end_ns.checked_sub(start_ns).filter(|ns| *ns > 0);
                     }
                     unseen.insert(Dispatch {
@@ -141,6 +143,7 @@ impl Reader {
                         agent: agent.and_then(|column| agent_number(&row.text(column))),
                         grid: optional(&row, grid)?,
                         workgroup: optional(&row, workgroup)?,
+                        start_ns: started,
                         fenced_ns,
                         values: BTreeMap::new(),
                     })

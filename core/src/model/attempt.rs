@@ -110,6 +110,9 @@ pub struct Aim {
     pub launch: Option<u64>,
     /// Demangled as the probe saw it, or else as the selector names it.
     pub kernel: Option<String>,
+    /// The tool's own spelling, where that differs; its filter matches only this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kernel_as_logged: Option<String>,
     pub grid: Option<Extent>,
     pub block: Option<Extent>,
 }

@@ -171,7 +171,7 @@ impl CaptureTool for Panel {
         Ok(Vec::new())
     }
 
-    fn needs_probe(&self, selector: &Selector) -> bool {
+    fn needs_probe(&self, selector: &Selector, _: &[Mode]) -> bool {
         matches!(selector, Selector::Kernel { .. })
     }
 

@@ -190,7 +190,7 @@ impl Workbench {
         } in &runnables
         {
             let found = known(variant);
-            let awaits_probe = found.is_none() && tool.needs_probe(&variant.selector);
+            let awaits_probe = found.is_none() && tool.needs_probe(&variant.selector, &plan.modes);
             let stand_in = Aim {
                 index: Some(1),
                 launch: Some(1),

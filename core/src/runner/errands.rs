@@ -70,9 +70,7 @@ pub fn list_dispatches(
     };
     let runnables =
         runnables(&file, |variant| wanted.contains(&variant.name)).map_err(RunError::Refused)?;
-    let prober = context
-        .workbench
-        .prober(file.plan.tool, &context.settings())?;
+    let prober = context.workbench.prober(file.plan.tool)?;
     let Some(_gpu) =
         context.take_gpu(&format!("listing the dispatches of {}", file.plan.title()))?
     else {

@@ -106,6 +106,7 @@ pub enum Update {
     /// The session as it now stands, without the attempt that is running.
     Session(Arc<Manifest>),
     /// The places in `Manifest::captures` that this job will take, in order; one for each attempt.
+    /// It comes again, whole, if a probe changes the passes.
     Queue(Vec<usize>),
     Started(Box<Activity>),
     Progress(Progress),

@@ -16,6 +16,7 @@ use crate::model::attempt::{Aim, Preparation, PreparationKind};
 use crate::model::cause::{Cause, Failure};
 use crate::model::dispatch_list::DispatchList;
 use crate::model::plan::{Selector, seconds};
+use crate::model::system::System;
 use crate::store::StoreError;
 use crate::tool::Prober;
 
@@ -29,17 +30,24 @@ pub struct Resolved {
     pub notes: Vec<String>,
     /// The log that explains a failure.
     pub last_log: Option<String>,
+    /// The GPU that the probe ran on, where the tool tells.
+    pub gpu: Option<System>,
 }
 
 impl SessionJob<'_> {
     pub(super) fn resolve(&mut self, runnable: &Runnable) -> Result<Resolved, RunError> {
         let mut notes = Vec::new();
         let earlier_runs = self.session.manifest.preparations.len();
-        let aim = self.find_aim(runnable, &mut notes)?;
-        let aim = aim.and_then(|aim| self.tool.aim(&runnable.variant.selector, aim, &self.system));
+        let mut aim = self.find_aim(runnable, &mut notes)?;
         let last_log = self.session.manifest.preparations[earlier_runs..]
             .last()
             .map(|run| run.target_log.clone());
+        let probed = aim.as_mut().ok().filter(|aim| aim.index.is_some());
+        let gpu = probed.zip(last_log.as_ref()).and_then(|(aim, log)| {
+            self.tool
+                .learn_from_probe(self.session.folder.join(log).parent()?, aim)
+        });
+        let aim = aim.and_then(|aim| self.tool.aim(&runnable.variant.selector, aim, &self.system));
         Ok(Resolved {
             aim: if self.context.is_stopped() {
                 Err(Failure::interrupted())
@@ -48,6 +56,7 @@ impl SessionJob<'_> {
             },
             notes,
             last_log,
+            gpu,
         })
     }
 
@@ -66,11 +75,12 @@ impl SessionJob<'_> {
             }
         }
         let selector = &runnable.variant.selector;
-        if !self.tool.needs_probe(selector) || self.context.is_stopped() {
+        if !self.tool.needs_probe(selector, &self.plan.modes) || self.context.is_stopped() {
             return Ok(Ok(unresolved_aim(selector)));
         }
 
-        let (end, list) = self.probe(runnable)?;
+        let prober = self.workbench.prober(self.plan.tool)?;
+        let (end, list) = self.probe(&*prober, runnable)?;
         let not_found = |detail: String| {
             let advice = match end.stopped {
                 true => {
@@ -83,7 +93,13 @@ impl SessionJob<'_> {
         };
         let list = match list {
             Ok(list) => Arc::new(list),
-            Err(reasons) => return Ok(Err(not_found(reasons))),
+            Err(reasons) => {
+                let silence = || Failure {
+                    cause: prober.cause_of_silence(),
+                    ..not_found(reasons)
+                };
+                return Ok(Err(early_failure(&end, "probe").unwrap_or_else(silence)));
+            }
         };
         let name = &runnable.variant.name;
         self.context.send(Update::Dispatches {
@@ -142,8 +158,7 @@ impl SessionJob<'_> {
         Ok(end)
     }
 
-    fn probe(&mut self, runnable: &Runnable) -> Result<Probed, RunError> {
-        let prober = self.workbench.prober(self.plan.tool, &self.settings)?;
+    fn probe(&mut self, prober: &dyn Prober, runnable: &Runnable) -> Result<Probed, RunError> {
         let (selector, timeouts) = (&runnable.variant.selector, self.plan.timeouts);
         let from_the_end = matches!(selector, Selector::Kernel { launch: ..0, .. });
         let began = Instant::now();
@@ -170,7 +185,7 @@ impl SessionJob<'_> {
             }
         };
         self.prepare(runnable, PreparationKind::Probe, |context, solo| {
-            run_probe(context, &*prober, solo, &mut is_enough)
+            run_probe(context, prober, solo, &mut is_enough)
         })
     }
 

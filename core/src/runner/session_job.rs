@@ -1,5 +1,6 @@
 //! Takes a session's captures in turn: checks first, then each variant's preparation and attempts.
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::sync::Arc;
 
 use crossbeam_channel::bounded;
@@ -7,6 +8,7 @@ use crossbeam_channel::bounded;
 use super::checks::{Runnable, runnables, twins};
 use super::context::{Context, Wake};
 use super::provenance::{ProgramHashes, inherited_environment};
+use super::resolve::Resolved;
 use super::scope::{Task, tasks};
 use super::{Control, Ending, RunError, Scope, Update, Workbench};
 use crate::model::attempt::Aim;
@@ -38,7 +40,6 @@ pub struct Commission<'a> {
 pub struct SessionJob<'a> {
     pub context: &'a Context,
     pub workbench: Workbench,
-    pub settings: Settings,
     pub plan: &'a Plan,
     pub tool: Arc<dyn CaptureTool>,
     pub system: System,
@@ -94,13 +95,27 @@ pub fn carry_out(
         let message = "InstructionWithCounters has not been verified on this suite, driver and GPU";
         return Err(Problem::new("modes", message, "Verify it with a one-dispatch trial (--verify-combined), or use [Instruction, Counters]").into());
     }
-    for &mode in &plan.modes {
-        let passes = tool.passes(plan, mode, &system)?;
-        let captures = manifest
-            .captures
-            .iter_mut()
-            .filter(|capture| capture.mode == mode && !capture.retired);
-        captures.for_each(|capture| capture.passes.clone_from(&passes));
+    let mut planned = HashMap::new();
+    for capture in manifest
+        .captures
+        .iter_mut()
+        .filter(|capture| !capture.retired)
+    {
+        // Until a probe says otherwise, a capture is on the GPU that it last ran on.
+        let mut earlier = capture.attempts.iter().rev();
+        let architecture = earlier.find_map(|attempt| attempt.system.architecture.clone());
+        let architecture = architecture.or(system.architecture.clone());
+        capture.passes = match planned.entry((capture.mode, architecture.clone())) {
+            Entry::Occupied(known) => Vec::clone(known.get()),
+            Entry::Vacant(new) => {
+                let system = System {
+                    architecture,
+                    ..system.clone()
+                };
+                new.insert(tool.passes(plan, capture.mode, &system)?)
+                    .clone()
+            }
+        };
     }
     let tasks = tasks(&manifest, scope)?;
 
@@ -126,7 +141,6 @@ pub fn carry_out(
     let mut job = SessionJob {
         context,
         workbench,
-        settings,
         plan,
         tool,
         system,
@@ -140,7 +154,7 @@ pub fn carry_out(
     twins(&runnables, &mut job.hashes)
         .into_iter()
         .for_each(|text| context.warn(text, None));
-    let ending = job.take(&tasks, &runnables)?;
+    let ending = job.take(tasks, scope, &runnables)?;
     Ok(Done {
         ending,
         result: Some((job.session.manifest, job.system)),
@@ -234,18 +248,24 @@ impl SessionJob<'_> {
         saved
     }
 
-    fn take(&mut self, tasks: &[Task], runnables: &[Runnable]) -> Result<Ending, RunError> {
+    fn take(
+        &mut self,
+        mut tasks: Vec<Task>,
+        scope: &Scope,
+        runnables: &[Runnable],
+    ) -> Result<Ending, RunError> {
         self.publish()?;
-        self.context.send(Update::Queue(
-            tasks.iter().map(|task| task.capture).collect(),
-        ));
+        self.send_queue(&tasks);
         for runnable in runnables {
-            let captures = &self.session.manifest.captures;
-            let own: Vec<&Task> = tasks
-                .iter()
-                .filter(|task| captures[task.capture].variant == runnable.variant.name)
-                .collect();
-            if !own.is_empty() && !self.take_variant(runnable, &own)? {
+            let name = &runnable.variant.name;
+            if self.context.is_stopped() || self.tasks_of(name, &tasks).is_empty() {
+                continue;
+            }
+            let mut resolved = self.resolve(runnable)?;
+            if let Some(gpu) = resolved.gpu.take() {
+                self.plan_passes_for(gpu, name, scope, &mut tasks)?;
+            }
+            if !self.take_variant(runnable, &resolved, &self.tasks_of(name, &tasks))? {
                 break;
             }
         }
@@ -259,12 +279,56 @@ impl SessionJob<'_> {
         })
     }
 
-    /// Returns whether the session goes on.
-    fn take_variant(&mut self, runnable: &Runnable, tasks: &[&Task]) -> Result<bool, RunError> {
-        if self.context.is_stopped() {
-            return Ok(false);
+    fn send_queue(&self, tasks: &[Task]) {
+        self.context.send(Update::Queue(
+            tasks.iter().map(|task| task.capture).collect(),
+        ));
+    }
+
+    fn tasks_of(&self, variant: &str, tasks: &[Task]) -> Vec<Task> {
+        let captures = &self.session.manifest.captures;
+        tasks
+            .iter()
+            .filter(|task| captures[task.capture].variant == variant)
+            .cloned()
+            .collect()
+    }
+
+    /// Plans a variant's passes for the GPU that its probe ran on, which a survey cannot always tell.
+    fn plan_passes_for(
+        &mut self,
+        gpu: System,
+        variant: &str,
+        scope: &Scope,
+        queue: &mut Vec<Task>,
+    ) -> Result<(), RunError> {
+        self.system.gpu = gpu.gpu.or(self.system.gpu.take());
+        self.system.architecture = gpu.architecture.or(self.system.architecture.take());
+        let captures = self.session.manifest.captures.iter_mut();
+        for capture in captures.filter(|capture| capture.variant == variant && !capture.retired) {
+            capture.passes = self.tool.passes(self.plan, capture.mode, &self.system)?;
         }
-        let resolved = self.resolve(runnable)?;
+        let (planned, due) = (
+            self.tasks_of(variant, queue),
+            self.tasks_of(variant, &tasks(&self.session.manifest, scope)?),
+        );
+        if planned != due {
+            queue.retain(|task| !planned.contains(task));
+            queue.extend(due);
+            queue.sort_by_key(|task| task.capture);
+            self.publish()?;
+            self.send_queue(queue);
+        }
+        Ok(())
+    }
+
+    /// Returns whether the session goes on.
+    fn take_variant(
+        &mut self,
+        runnable: &Runnable,
+        resolved: &Resolved,
+        tasks: &[Task],
+    ) -> Result<bool, RunError> {
         for Task { capture, pass } in tasks {
             let cause = match &resolved.aim {
                 Err(failure) => {

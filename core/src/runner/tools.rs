@@ -10,6 +10,7 @@ use crate::model::problem::Problem;
 use crate::model::system::Survey;
 use crate::panel::suite::SuiteFolder;
 use crate::panel::{self, Panel};
+use crate::rocprof::{self, Rocprof};
 use crate::store::lock::GpuLock;
 use crate::store::settings::Settings;
 use crate::tool::{CaptureTool, Caution, Prober};
@@ -28,28 +29,14 @@ impl Workbench {
             Tool::Panel => Ok(Box::new(Panel {
                 suite: self.suite_folder(settings)?,
             })),
-            // ROCPROF: wire in here
-            Tool::Rocprof => Err(Problem::new(
-                "tool",
-                "rocprofv3 is not supported yet",
-                "Use the panel",
-            )),
+            Tool::Rocprof => Ok(Box::new(Rocprof::find(self.suite.as_deref())?)),
         }
     }
 
-    pub(super) fn prober(
-        &self,
-        tool: Tool,
-        _settings: &Settings,
-    ) -> Result<Box<dyn Prober>, Problem> {
+    pub(super) fn prober(&self, tool: Tool) -> Result<Box<dyn Prober>, Problem> {
         match tool {
             Tool::Panel => Ok(Box::new(panel::probe::RuntimeLogProber)),
-            // ROCPROF: wire in here
-            Tool::Rocprof => Err(Problem::new(
-                "tool",
-                "rocprofv3 is not supported yet",
-                "Use the panel",
-            )),
+            Tool::Rocprof => Ok(Box::new(Rocprof::find(self.suite.as_deref())?)),
         }
     }
 
@@ -98,6 +85,6 @@ impl Workbench {
 pub fn cautions(plan: &Plan, list: &DispatchList, position: usize) -> Vec<Caution> {
     match plan.tool {
         Tool::Panel => panel::probe::cautions(list, position, plan.dispatch.count(), &plan.modes),
-        Tool::Rocprof => Vec::new(),
+        Tool::Rocprof => rocprof::probe::cautions(plan, list, position),
     }
 }

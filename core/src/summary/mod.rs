@@ -1,4 +1,10 @@
 //! A first look at what rocprofv3 captured. It only reads sessions; capture knows nothing of it.
 
+pub mod figures;
+mod hand_off;
+mod session;
 pub mod speed_of_light;
 pub mod timing;
+
+pub use hand_off::HandOff;
+pub use session::{KernelChoice, SessionData, Summary, SummaryError, VariantSummary};

@@ -56,6 +56,15 @@ pub enum Reading {
     NoActivity,
 }
 
+impl Reading {
+    pub fn value(&self) -> Option<&Value> {
+        match self {
+            Self::Measured(value) => Some(value),
+            Self::NotCollected { .. } | Self::NoActivity => None,
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Value {
     pub value: f64,
@@ -138,10 +147,7 @@ impl SpeedOfLight {
             .iter()
             .flat_map(|block| &block.metrics)
             .flat_map(|m| &m.readings);
-        readings.filter_map(|reading| match reading {
-            Reading::Measured(value) => Some(value),
-            _ => None,
-        })
+        readings.filter_map(Reading::value)
     }
 }
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use self::machine::{Conclusion, Machine};
 use crate::model::attempt::{Aim, Traced};
-use crate::model::cause::Failure;
+use crate::model::cause::{Cause, Failure};
 use crate::model::command::CommandLine;
 use crate::model::dispatch_list::DispatchList;
 use crate::model::plan::{Mode, Plan, Selector};
@@ -37,7 +37,13 @@ pub trait CaptureTool: Send + Sync {
     -> Result<Vec<Vec<String>>, Problem>;
 
     /// Whether this selector must be resolved by a probe run.
-    fn needs_probe(&self, selector: &Selector) -> bool;
+    fn needs_probe(&self, selector: &Selector, modes: &[Mode]) -> bool;
+
+    /// Adds to `aim` what the probe's `folder` tells beyond its list, and gives the GPU that ran
+    /// the kernel. The variant's passes are then planned again, for that GPU.
+    fn learn_from_probe(&self, _folder: &Path, _aim: &mut Aim) -> Option<System> {
+        None
+    }
 
     /// Fills in `aim.start`, from the probe's findings in `aim` or else from the selector.
     fn aim(&self, selector: &Selector, aim: Aim, system: &System) -> Result<Aim, Failure>;
@@ -56,6 +62,11 @@ pub trait CaptureTool: Send + Sync {
 pub trait Prober: Send + Sync {
     /// The run that lists `target`'s dispatches, and its reader. `folder` is empty and its own.
     fn probe(&self, target: &CommandLine, folder: &Path) -> (CommandLine, Box<dyn ProbeReader>);
+
+    /// The cause to give when a probe lists nothing at all.
+    fn cause_of_silence(&self) -> Cause {
+        Cause::KernelNotFound
+    }
 }
 
 pub trait ProbeReader: Send {

@@ -60,6 +60,7 @@ fn in_folders(folders: &[PathBuf]) -> String {
 pub struct Catalogue {
     path: PathBuf,
     entries: Vec<Entry>,
+    architectures: Vec<String>,
 }
 
 impl Catalogue {
@@ -119,7 +120,11 @@ impl Catalogue {
                 "{name} has no block and event, and no expression"
             )));
         }
+        let all = entries.iter().flat_map(|entry| &entry.body.architectures);
+        let mut architectures: Vec<_> = all.collect::<BTreeSet<_>>().into_iter().cloned().collect();
+        architectures.sort_by_key(|name| !name.starts_with("gfx9"));
         Ok(Self {
+            architectures,
             path: path.to_owned(),
             entries,
         })
@@ -139,14 +144,8 @@ impl Catalogue {
     }
 
     /// Oldest first.
-    pub fn architectures(&self) -> Vec<String> {
-        let all = self
-            .entries
-            .iter()
-            .flat_map(|entry| &entry.body.architectures);
-        let mut names: Vec<_> = all.collect::<BTreeSet<_>>().into_iter().cloned().collect();
-        names.sort_by_key(|name| !name.starts_with("gfx9"));
-        names
+    pub fn architectures(&self) -> &[String] {
+        &self.architectures
     }
 
     /// The counters of one architecture. As in rocprofv3, `gfx11` does not cover `gfx1151`.
@@ -162,7 +161,7 @@ impl Catalogue {
             return Err(CatalogueError::UnknownArchitecture {
                 path: self.path.clone(),
                 wanted: architecture,
-                known: self.architectures(),
+                known: self.architectures.clone(),
             });
         }
         let definitions = (entries.iter())

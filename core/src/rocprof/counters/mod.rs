@@ -13,7 +13,7 @@ mod slots;
 
 pub use catalogue::{Catalogue, CatalogueError, Counter, Counters, Definition};
 pub use expansion::{BrokenCounter, Event, Expansion};
-pub use passes::{BlockRow, Pass, PassPlan, Role, Slot, Split};
+pub use passes::{ALWAYS_COUNTING, BlockRow, Pass, PassPlan, Role, Slot, Split};
 pub use request::{Preset, RequestError};
 pub use slots::slots;
 

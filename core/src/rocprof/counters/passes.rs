@@ -12,7 +12,7 @@ use super::request::{Request, RequestError, Wanted};
 use super::slots::slots;
 
 /// Counters that no dispatch can leave at zero.
-const ALWAYS_COUNTING: [&str; 3] = ["SQ_WAVES", "GRBM_GUI_ACTIVE", "GRBM_COUNT"];
+pub const ALWAYS_COUNTING: [&str; 3] = ["SQ_WAVES", "GRBM_GUI_ACTIVE", "GRBM_COUNT"];
 
 /// One run of the target.
 #[derive(Debug, Clone, PartialEq)]

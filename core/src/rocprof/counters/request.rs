@@ -188,6 +188,13 @@ impl<'a> Request<'a> {
     }
 }
 
+impl Counters {
+    /// Whether these counters and presets could be planned.
+    pub fn check(&self, names: &[String]) -> Result<(), RequestError> {
+        Request::resolve(self, names).map(drop)
+    }
+}
+
 /// Letter case matters only where it tells two counters apart, as with `LdsBankConflict`.
 fn find<'a>(counters: &'a Counters, name: &str) -> Option<&'a Counter> {
     counters.get(name).or_else(|| {

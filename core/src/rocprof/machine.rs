@@ -1,0 +1,285 @@
+//! One run under rocprofv3. It writes its files as the target ends, so the verdict waits for that.
+
+use std::time::Instant;
+
+use super::lines;
+use crate::model::attempt::Clocks;
+use crate::model::cause::{Cause, Exit, Failure, Stage};
+use crate::model::plan::{Timeouts, seconds};
+use crate::tool::machine::{Awaiting, Conclusion, Effect, Event, Machine, Progress, Role};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Phase {
+    New,
+    Running {
+        idle_at: Instant,
+    },
+    /// The target has exited, and processes that it started go on.
+    Lingering {
+        until: Option<Instant>,
+    },
+    Stopping,
+    Done,
+}
+
+pub struct RocprofMachine {
+    timeouts: Timeouts,
+    phase: Phase,
+    stage: Stage,
+    /// The first thing that went wrong.
+    conclusion: Option<Conclusion>,
+    cancelled: bool,
+    saw_files: bool,
+}
+
+impl RocprofMachine {
+    pub fn new(timeouts: Timeouts) -> Self {
+        Self {
+            timeouts,
+            phase: Phase::New,
+            stage: Stage::Starting,
+            conclusion: None,
+            cancelled: false,
+            saw_files: false,
+        }
+    }
+
+    fn heard(&mut self, now: Instant) {
+        if matches!(self.phase, Phase::New | Phase::Running { .. }) {
+            self.phase = Phase::Running {
+                idle_at: now + seconds(self.timeouts.idle),
+            };
+        }
+    }
+
+    fn fail(&mut self, failure: Failure) {
+        self.conclusion.get_or_insert(Conclusion::Failed(failure));
+    }
+
+    /// An interrupt comes first, since rocprofv3 answers it by writing its files.
+    fn stop(&mut self) -> Vec<Effect> {
+        match std::mem::replace(&mut self.phase, Phase::Stopping) {
+            Phase::Stopping => Vec::new(),
+            _ => vec![Effect::Interrupt(Role::Target)],
+        }
+    }
+
+    fn finish(&mut self) -> Vec<Effect> {
+        self.phase = Phase::Done;
+        let saved = Conclusion::Saved {
+            size: None,
+            confirmed: self.saw_files,
+        };
+        vec![
+            Effect::Conclude(self.conclusion.take().unwrap_or(saved)),
+            Effect::Finish(Clocks::Unknown),
+        ]
+    }
+
+    fn timed_out(&mut self) -> Vec<Effect> {
+        if matches!(self.phase, Phase::Running { .. }) {
+            self.conclusion.get_or_insert(Conclusion::Unconfirmed(Failure::new(
+                Cause::Stalled,
+                format!("The target neither printed nor ended for {} s", self.timeouts.idle),
+                "rocprofv3 saves only when the target ends. Give the target less work, or raise timeouts.idle.",
+            )));
+        }
+        self.stop()
+    }
+
+    fn exited(&mut self, exit: Exit, now: Instant) {
+        if !exit.is_success() {
+            self.fail(Failure {
+                advice: "Read the end of the target's log, and run it alone. rocprofv3 saves as the target \
+                         ends, so the target must end well."
+                    .to_owned(),
+                ..Failure::target_crashed(exit)
+            });
+        }
+        if self.phase != Phase::Stopping {
+            self.phase = Phase::Lingering {
+                until: Some(now + seconds(self.timeouts.finish)),
+            };
+        }
+    }
+}
+
+impl Machine for RocprofMachine {
+    fn step(&mut self, event: Event, now: Instant) -> Vec<Effect> {
+        match (self.phase, event) {
+            (Phase::Done, _) => {}
+            (Phase::New, Event::Cancel) => {
+                self.fail(Failure::interrupted());
+                return self.finish();
+            }
+            (Phase::New, _) => {
+                self.heard(now);
+                self.stage = Stage::Capturing;
+                return vec![Effect::Start(Role::Target)];
+            }
+            (_, Event::Tick) if self.deadline().is_some_and(|due| now >= due) => {
+                return self.timed_out();
+            }
+            (_, Event::ToolLine(line)) => {
+                self.heard(now);
+                if lines::is_saving(&line) {
+                    (self.saw_files, self.stage) = (true, Stage::Dumping);
+                } else if let Some(failure) = lines::failure(&line) {
+                    // After an abort it can hang.
+                    self.fail(failure);
+                    return self.stop();
+                }
+            }
+            (_, Event::TargetPrinted) => self.heard(now),
+            (_, Event::NotStarted(_, reason)) => {
+                self.stage = Stage::Starting;
+                self.fail(Failure::new(
+                    Cause::PanelDidNotStart,
+                    format!("rocprofv3 did not start: {reason}"),
+                    "It is a Python script: check that python3 is installed, and run `rocprofv3 --help`.",
+                ));
+            }
+            (_, Event::Exited(_, exit)) => self.exited(exit, now),
+            (_, Event::Ended { .. }) => return self.finish(),
+            (Phase::Lingering { .. }, Event::KeepWaiting) => {
+                self.phase = Phase::Lingering { until: None }
+            }
+            (_, Event::Cancel) if self.cancelled => return vec![Effect::Kill(Role::Target)],
+            (_, Event::Cancel) => {
+                self.cancelled = true;
+                self.fail(Failure::interrupted());
+                return self.stop();
+            }
+            (
+                _,
+                Event::Tick
+                | Event::ToolDrew(_)
+                | Event::TriggerLine
+                | Event::Stranger(_)
+                | Event::WatchedGone
+                | Event::CaptureNow
+                | Event::KeepWaiting,
+            ) => {}
+        }
+        Vec::new()
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        match self.phase {
+            Phase::Running { idle_at } => Some(idle_at),
+            Phase::Lingering { until } => until,
+            Phase::New | Phase::Stopping | Phase::Done => None,
+        }
+    }
+
+    fn progress(&self) -> Progress {
+        let awaiting = match self.phase {
+            Phase::Lingering { until } => Some(Awaiting::TargetEnd(until)),
+            _ => None,
+        };
+        Progress {
+            stage: self.stage,
+            dump: None,
+            awaiting,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    const ENDED: Event = Event::Ended {
+        role: Role::Target,
+        killed: false,
+    };
+    const INTERRUPT: Effect = Effect::Interrupt(Role::Target);
+
+    /// The effects of events at these seconds, between the start and the end; and the conclusion.
+    fn run(events: Vec<(u64, Event)>) -> (Vec<Effect>, Conclusion) {
+        let (start, mut machine) = (Instant::now(), RocprofMachine::new(Timeouts::default()));
+        assert_eq!(
+            machine.step(Event::Tick, start),
+            [Effect::Start(Role::Target)]
+        );
+        let effects = events
+            .into_iter()
+            .flat_map(|(at, event)| machine.step(event, start + Duration::from_secs(at)));
+        let effects = effects.collect();
+        match &machine.step(ENDED, start)[..] {
+            [Effect::Conclude(conclusion), Effect::Finish(_)] => (effects, conclusion.clone()),
+            other => panic!("{other:?}"),
+        }
+    }
+
+    fn exit(code: i32) -> Event {
+        Event::Exited(Role::Target, Exit::Code(code))
+    }
+
+    #[test]
+    fn the_first_fault_decides() {
+        let abort = Event::ToolLine(
+            "error code 38: Request exceeds the capabilities of the hardware".into(),
+        );
+        for (events, effects, cause) in [
+            (vec![(1, exit(3))], vec![], Cause::TargetCrashed),
+            (
+                vec![(1, abort), (2, exit(134))],
+                vec![INTERRUPT],
+                Cause::DataMissing,
+            ),
+            (
+                vec![(1, Event::Cancel), (2, Event::Cancel), (3, exit(130))],
+                vec![INTERRUPT, Effect::Kill(Role::Target)],
+                Cause::Interrupted,
+            ),
+        ] {
+            let (seen, conclusion) = run(events);
+            assert_eq!(seen, effects);
+            assert!(
+                matches!(&conclusion, Conclusion::Failed(failure) if failure.cause == cause),
+                "{conclusion:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_silent_target_is_interrupted_and_its_files_may_still_count() {
+        let patient = run(vec![
+            (500, Event::TargetPrinted),
+            (1099, Event::Tick),
+            (1100, exit(0)),
+        ]);
+        assert_eq!(
+            patient,
+            (
+                vec![],
+                Conclusion::Saved {
+                    size: None,
+                    confirmed: false
+                }
+            )
+        );
+        let (effects, conclusion) = run(vec![(600, Event::Tick), (601, exit(130))]);
+        assert_eq!(effects, [INTERRUPT]);
+        assert!(
+            matches!(conclusion, Conclusion::Unconfirmed(failure) if failure.cause == Cause::Stalled)
+        );
+    }
+
+    #[test]
+    fn processes_left_behind_get_the_finish_time_unless_the_user_waits() {
+        assert_eq!(run(vec![(1, exit(0)), (31, Event::Tick)]).0, [INTERRUPT]);
+        assert_eq!(
+            run(vec![
+                (1, exit(0)),
+                (2, Event::KeepWaiting),
+                (999, Event::Tick)
+            ])
+            .0,
+            []
+        );
+    }
+}

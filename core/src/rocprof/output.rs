@@ -1,0 +1,128 @@
+//! The files that one run of rocprofv3 leaves.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::formats::agent_csv::{self, Gpu};
+use crate::formats::counter_csv::agent_number;
+use crate::formats::table::Table;
+use crate::model::kernel_name::demangle;
+use crate::model::system::System;
+
+pub const KERNEL_TRACE: &str = "kernel_trace.csv";
+pub const COUNTER_COLLECTION: &str = "counter_collection.csv";
+pub const AGENT_INFO: &str = "agent_info.csv";
+/// Ours: the expressions of derived counters that were split over passes, by name.
+pub const EXPRESSIONS: &str = "derived_counters.json";
+
+/// Each list has an entry for each process that used the GPU, the largest file first.
+#[derive(Debug, Clone, Default)]
+pub struct Output {
+    pub kernel_traces: Vec<PathBuf>,
+    pub counter_files: Vec<PathBuf>,
+    pub agent_files: Vec<PathBuf>,
+    pub raw_thread_traces: Vec<PathBuf>,
+    /// The `ui_output_*` folders that hold something, which ROCprof Compute Viewer opens.
+    pub decoded_thread_traces: Vec<PathBuf>,
+    pub bytes: u64,
+}
+
+impl Output {
+    /// Looks in `folder` and one level down, where rocprofv3 may add a `pmc_1` or the host's name.
+    pub fn in_folder(folder: &Path) -> Self {
+        let top = entries(folder);
+        let below = top
+            .iter()
+            .filter(|path| path.is_dir())
+            .flat_map(|folder| entries(folder));
+        let mut all: Vec<_> = below
+            .chain(top.iter().cloned())
+            .map(|path| (length(&path), path))
+            .collect();
+        all.sort_by(|a, b| b.0.cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
+
+        let mut output = Self::default();
+        for (bytes, path) in all {
+            output.bytes += bytes;
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let list = match name {
+                _ if name.starts_with("ui_output_")
+                    && entries(&path).iter().any(|file| length(file) > 0) =>
+                {
+                    &mut output.decoded_thread_traces
+                }
+                _ if name.ends_with(".att") => &mut output.raw_thread_traces,
+                _ if bytes == 0 => continue,
+                _ if name.ends_with(KERNEL_TRACE) => &mut output.kernel_traces,
+                _ if name.ends_with(COUNTER_COLLECTION) => &mut output.counter_files,
+                _ if name.ends_with(AGENT_INFO) => &mut output.agent_files,
+                _ => continue,
+            };
+            list.push(path);
+        }
+        output
+    }
+
+    /// None are known when the file is absent or unreadable.
+    pub fn gpus(&self) -> Vec<Gpu> {
+        self.agent_files
+            .first()
+            .and_then(|file| agent_csv::read(file).ok())
+            .unwrap_or_default()
+    }
+
+    /// The machine as the files tell it, with the GPU that ran `kernel`, or else the first row.
+    pub fn system(&self, kernel: Option<&str>) -> System {
+        let gpus = self.gpus();
+        let gpu = agent_csv::gpu_of(
+            &gpus,
+            self.first_launch(kernel).and_then(|(_, agent)| agent),
+        );
+        System {
+            gpu: gpu.map(Gpu::title),
+            architecture: gpu.map(|gpu| gpu.architecture.clone()),
+            gpus: gpus.iter().map(Gpu::title).collect(),
+            ..System::default()
+        }
+    }
+
+    /// The kernel's name as rocprofv3 spells it, and the agent that first ran it.
+    pub fn first_launch(&self, kernel: Option<&str>) -> Option<(String, Option<u32>)> {
+        let file = self.counter_files.first().or(self.kernel_traces.first())?;
+        let mut table = Table::open(file, "Kernel_Name").ok()?;
+        let (name, agent) = (
+            table.require("Kernel_Name").ok()?,
+            table.column("Agent_Id").ok()?,
+        );
+        while let Some(row) = table.next_row().ok()? {
+            let name = row.text(name);
+            if kernel.is_none_or(|kernel| demangle(&name) == kernel) {
+                return Some((
+                    name.into_owned(),
+                    agent.and_then(|agent| agent_number(&row.text(agent))),
+                ));
+            }
+        }
+        None
+    }
+}
+
+/// In order of name; none if it is no folder.
+pub(crate) fn entries(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
+    paths.sort();
+    paths
+}
+
+/// Of a file; 0 for anything else.
+pub(crate) fn length(path: &Path) -> u64 {
+    path.metadata()
+        .ok()
+        .filter(fs::Metadata::is_file)
+        .map_or(0, |file| file.len())
+}

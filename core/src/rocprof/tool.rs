@@ -1,0 +1,242 @@
+//! rocprofv3 behind the seam that the runner drives.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use super::counters::{Catalogue, Pass, PassPlan, RequestError};
+use super::machine::RocprofMachine;
+use super::output::{EXPRESSIONS, Output};
+use super::{command, install, judge, lines, survey};
+use crate::model::attempt::Aim;
+use crate::model::cause::Failure;
+use crate::model::command::CommandLine;
+use crate::model::plan::{Mode, Plan, Selector};
+use crate::model::problem::Problem;
+use crate::model::system::{Suite, Survey, System};
+use crate::model::variants::Expanded;
+use crate::tool::machine::Conclusion;
+use crate::tool::{CaptureTool, Judgement, Processes, Request, Setup};
+
+/// One serves one plan.
+pub struct Rocprof {
+    pub(super) program: PathBuf,
+    catalogue: OnceLock<Result<Catalogue, String>>,
+}
+
+impl Rocprof {
+    pub fn find(suite: Option<&Path>) -> Result<Self, Problem> {
+        Ok(Self {
+            program: install::find(suite)?,
+            catalogue: OnceLock::new(),
+        })
+    }
+
+    fn catalogue(&self, plan: &Plan) -> Result<&Catalogue, Problem> {
+        let read = || {
+            let own = plan
+                .target
+                .env
+                .get(install::METRICS_PATH)
+                .map(PathBuf::from);
+            install::catalogue_of(Some(&self.program), own).map_err(|error| error.to_string())
+        };
+        let remedy = "Timing and Instruction need no catalogue";
+        self.catalogue
+            .get_or_init(read)
+            .as_ref()
+            .map_err(|error| Problem::new("counters", error, remedy))
+    }
+
+    fn pass_plan(&self, plan: &Plan, architecture: &str) -> Result<PassPlan, Problem> {
+        let counters = self.catalogue(plan)?.counters(architecture);
+        let remedy = "ROCPROFILER_METRICS_PATH names the folder of another catalogue";
+        let counters =
+            counters.map_err(|error| Problem::new("counters", error.to_string(), remedy))?;
+        PassPlan::new(&counters, &plan.counters).map_err(|error| refusal(&error, architecture))
+    }
+
+    /// Before the GPU is known, only a request that suits no architecture can be refused.
+    fn check_counters(&self, plan: &Plan) -> Result<(), Problem> {
+        let catalogue = self.catalogue(plan)?;
+        let mut errors = Vec::new();
+        for counters in catalogue
+            .architectures()
+            .iter()
+            .rev()
+            .filter_map(|name| catalogue.counters(name).ok())
+        {
+            match counters.check(&plan.counters) {
+                Ok(()) => return Ok(()),
+                Err(error) => errors.push((error, counters)),
+            }
+        }
+        let closest = errors.iter().min_by_key(|(error, counters)| {
+            let unknown = if let RequestError::Unknown { names, .. } = error {
+                names.len()
+            } else {
+                0
+            };
+            (unknown, std::cmp::Reverse(counters.iter().count()))
+        });
+        closest.map_or(Ok(()), |(error, counters)| {
+            Err(refusal(error, counters.architecture()))
+        })
+    }
+
+    /// So that the session can work out split counters wherever it is opened.
+    fn keep_expressions(&self, request: &Request, folder: &Path) -> std::io::Result<()> {
+        let planned = request
+            .system
+            .architecture
+            .as_ref()
+            .and_then(|name| self.pass_plan(request.plan, name).ok());
+        match planned.filter(|planned| !planned.expressions.is_empty()) {
+            Some(planned) => fs::write(
+                folder.join(EXPRESSIONS),
+                serde_json::to_vec_pretty(&planned.expressions)?,
+            ),
+            None => Ok(()),
+        }
+    }
+}
+
+fn refusal(error: &RequestError, architecture: &str) -> Problem {
+    let remedy = format!("`rgp-capture counters list --arch {architecture}` lists the counters");
+    Problem::new("counters", error.to_string().replace('\n', ". "), remedy)
+}
+
+impl CaptureTool for Rocprof {
+    fn identity(&self) -> System {
+        let root = install::root(&self.program);
+        let version = fs::read_to_string(root.join(".info").join("version")).ok();
+        let suite = Suite {
+            version: version.map(|version| version.trim().to_owned()),
+            panel_version: None,
+            folder: Some(root.display().to_string()),
+        };
+        System {
+            suite,
+            simulated: root.join("SIMULATED").exists(),
+            ..System::default()
+        }
+    }
+
+    fn survey(&self, keeper: &Path, limit: Duration) -> Survey {
+        survey::survey(&self.program, self.identity(), keeper, limit)
+    }
+
+    fn problems(&self, plan: &Plan, _: &[Expanded]) -> Vec<Problem> {
+        let mut found = Vec::new();
+        if matches!(
+            plan.dispatch,
+            Selector::AfterLine { .. } | Selector::Manual { .. }
+        ) {
+            let message =
+                "rocprofv3 chooses its launches before the target starts, so it has no trigger";
+            found.push(Problem::new(
+                "dispatch",
+                message,
+                "Choose by Kernel or by Index",
+            ));
+        }
+        if plan.modes.contains(&Mode::InstructionWithCounters) {
+            let message = "rocprofv3 refuses a thread trace together with counters";
+            found.push(Problem::new(
+                "modes",
+                message,
+                "Use [Instruction, Counters]",
+            ));
+        }
+        if plan.modes.contains(&Mode::Counters) {
+            found.extend(self.check_counters(plan).err());
+        }
+        found
+    }
+
+    fn passes(
+        &self,
+        plan: &Plan,
+        mode: Mode,
+        system: &System,
+    ) -> Result<Vec<Vec<String>>, Problem> {
+        match &system.architecture {
+            Some(architecture) if mode == Mode::Counters => Ok(self
+                .pass_plan(plan, architecture)?
+                .passes
+                .iter()
+                .map(Pass::names)
+                .collect()),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    fn needs_probe(&self, selector: &Selector, modes: &[Mode]) -> bool {
+        matches!(selector, Selector::Kernel { .. }) || modes != [Mode::Timing]
+    }
+
+    fn learn_from_probe(&self, folder: &Path, aim: &mut Aim) -> Option<System> {
+        let output = Output::in_folder(&command::output_folder(folder));
+        let first = output.first_launch(aim.kernel.as_deref());
+        aim.kernel_as_logged = first
+            .map(|(name, _)| name)
+            .filter(|name| Some(name) != aim.kernel.as_ref());
+        Some(output.system(aim.kernel.as_deref()))
+    }
+
+    fn aim(&self, _: &Selector, aim: Aim, _: &System) -> Result<Aim, Failure> {
+        Ok(Aim {
+            start: aim.launch,
+            ..aim
+        })
+    }
+
+    fn set_up(&self, request: &Request) -> Setup {
+        let command = command::capture(&self.program, request);
+        Setup {
+            processes: Processes::Shared {
+                command,
+                is_tool_line: lines::is_tool_line,
+            },
+            machine: Box::new(RocprofMachine::new(request.plan.timeouts)),
+            trigger: None,
+            armed_file: None,
+            done_file: None,
+        }
+    }
+
+    fn judge(&self, request: &Request, conclusion: Conclusion) -> Judgement {
+        let folder = command::output_folder(request.folder);
+        let mut judgement = judge::judge(&folder, request.mode, request.pass, &request.aim);
+        match conclusion {
+            Conclusion::Saved { confirmed, .. } => judgement.confirmed = Some(confirmed),
+            Conclusion::Unconfirmed(failure) if judgement.failure.is_none() => {
+                judgement.notes.push(format!(
+                    "{}, and was interrupted; the files hold its run up to then.",
+                    failure.detail
+                ));
+            }
+            Conclusion::Unconfirmed(failure) | Conclusion::Failed(failure) => {
+                judgement.failure = Some(failure)
+            }
+        }
+        if judgement.failure.is_some() {
+            let rejected = request.folder.join("rocprof-rejected");
+            if fs::rename(&folder, &rejected).is_ok() {
+                judgement.output = Some(rejected);
+            }
+        } else if request.mode == Mode::Counters
+            && let Err(error) = self.keep_expressions(request, &folder)
+        {
+            judgement.notes.push(format!(
+                "Counters split over passes will not be worked out: {EXPRESSIONS}: {error}."
+            ));
+        }
+        judgement
+    }
+
+    fn restore_clocks(&self, _: usize) -> Option<CommandLine> {
+        None
+    }
+}

@@ -1,0 +1,61 @@
+//! Numbers as the terminal and the window show them.
+
+/// Three significant digits, or all of a whole number's, with thousands marked.
+pub fn figure(value: f64) -> String {
+    let size = value.abs();
+    if value > 0.0 && value < 0.01 {
+        // Rounding these to 0.00 would read as nothing at all.
+        return "<0.01".to_owned();
+    }
+    if value.fract() != 0.0 && size < 99.95 {
+        return format!("{value:.*}", if size < 9.995 { 2 } else { 1 });
+    }
+    let digits = format!("{size:.0}");
+    let groups: Vec<_> = digits
+        .as_bytes()
+        .rchunks(3)
+        .rev()
+        .map(String::from_utf8_lossy)
+        .collect();
+    format!("{}{}", if value < 0.0 { "-" } else { "" }, groups.join(","))
+}
+
+pub fn with_unit(value: f64, unit: &str) -> String {
+    format!(
+        "{}{}{unit}",
+        figure(value),
+        if unit == "%" { "" } else { " " }
+    )
+}
+
+pub fn duration(ns: f64) -> String {
+    match ns {
+        ..1e3 => with_unit(ns, "ns"),
+        ..1e6 => with_unit(ns / 1e3, "µs"),
+        ..1e9 => with_unit(ns / 1e6, "ms"),
+        _ => with_unit(ns / 1e9, "s"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_keep_three_digits_and_never_round_to_nothing() {
+        let shown = [0.0, 0.004, 1.234, 12.34, 99.99, -1234.5, 325_956_147_421.0].map(figure);
+        assert_eq!(
+            shown,
+            [
+                "0",
+                "<0.01",
+                "1.23",
+                "12.3",
+                "100",
+                "-1,234",
+                "325,956,147,421"
+            ]
+        );
+        assert_eq!([duration(999.0), duration(839_765.0)], ["999 ns", "840 µs"]);
+    }
+}
