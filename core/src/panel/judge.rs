@@ -216,3 +216,79 @@ pub fn remarks(report: &TraceReport) -> Vec<String> {
         .map(|(_, text)| text.to_owned())
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::trace::{Kernel, TracedLaunch};
+
+    #[test]
+    fn no_conclusion_makes_a_capture_without_a_whole_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let trace = folder.path().join("a.rgp");
+        let saved = Conclusion::Saved {
+            size: None,
+            confirmed: true,
+        };
+        for conclusion in [
+            saved,
+            Conclusion::Unconfirmed(not_saved()),
+            Conclusion::Failed(not_saved()),
+        ] {
+            for content in [None, Some(""), Some("AMD_RDF and nothing more")] {
+                content
+                    .into_iter()
+                    .for_each(|content| fs::write(&trace, content).unwrap());
+                assert!(
+                    judge(&trace, Mode::Timing, &Aim::default(), conclusion.clone())
+                        .failure
+                        .is_some()
+                        && !trace.exists()
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn only_proof_makes_the_wrong_kernel() {
+        let aim = Aim {
+            kernel: Some("void gemm<64>(float*)".into()),
+            grid: Some((64, 64, 1)),
+            ..Aim::default()
+        };
+        let is_wrong = |held: &[(Option<&str>, Option<Extent>)]| {
+            let launch = |(name, grid): &(Option<&str>, Option<Extent>)| TracedLaunch {
+                kernel: name.map(|name| Kernel {
+                    name: name.into(),
+                    ..Kernel::default()
+                }),
+                grid: *grid,
+                block: None,
+            };
+            let dispatches = held
+                .iter()
+                .map(|(name, _)| name.map(String::from))
+                .collect();
+            wrong_work(
+                &TraceReport {
+                    launches: held.iter().map(launch).collect(),
+                    dispatches,
+                    ..TraceReport::default()
+                },
+                &aim,
+            )
+            .is_some()
+        };
+        let (wanted, other) = (aim.kernel.as_deref(), Some("void gemm<32>(float*)"));
+        assert!(is_wrong(&[(other, None)]) && is_wrong(&[(wanted, Some((32, 64, 1)))]));
+        for held in [
+            &[][..],
+            &[(None, None)],
+            &[(other, None), (None, None)],
+            &[(other, None), (wanted, None)],
+            &[(wanted, Some((63, 64, 1)))],
+        ] {
+            assert!(!is_wrong(held), "{held:?}");
+        }
+    }
+}

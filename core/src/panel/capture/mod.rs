@@ -95,6 +95,7 @@ enum Life {
     Unborn,
     Running,
     Interrupted,
+    Killed,
     Ended,
 }
 
@@ -117,6 +118,8 @@ pub struct PanelCapture {
     arm_at: Option<Instant>,
     armed: bool,
     cancelled: bool,
+    /// Stopped a second time: what would be interrupted is killed.
+    impatient: bool,
     effects: Vec<Effect>,
 }
 
@@ -133,6 +136,7 @@ impl PanelCapture {
             arm_at: None,
             armed: false,
             cancelled: false,
+            impatient: false,
             effects: Vec::new(),
         }
     }
@@ -145,10 +149,13 @@ impl PanelCapture {
     }
 
     fn interrupt(&mut self, role: Role) {
-        if *self.life(role) == Life::Running {
-            *self.life(role) = Life::Interrupted;
-            self.effects.push(Effect::Interrupt(role));
-        }
+        let (life, effect) = match (*self.life(role), self.impatient) {
+            (Life::Running, false) => (Life::Interrupted, Effect::Interrupt(role)),
+            (Life::Running | Life::Interrupted, true) => (Life::Killed, Effect::Kill(role)),
+            _ => return,
+        };
+        *self.life(role) = life;
+        self.effects.push(effect);
     }
 
     fn observe(&mut self, event: Event, now: Instant) {
@@ -211,7 +218,7 @@ impl PanelCapture {
                 match self.target {
                     Life::Unborn => self.evidence.fail(Fatal::Stranger(pid)),
                     Life::Running => self.effects.push(Effect::Watch(pid)),
-                    Life::Interrupted | Life::Ended => {}
+                    Life::Interrupted | Life::Killed | Life::Ended => {}
                 }
             }
             Signal::NotReady if matches!(self.shot, Shot::Sent(_)) => {
@@ -228,12 +235,8 @@ impl PanelCapture {
 
     fn cancel(&mut self, now: Instant) {
         if std::mem::replace(&mut self.cancelled, true) {
-            for role in [Role::Tool, Role::Target] {
-                if matches!(*self.life(role), Life::Running | Life::Interrupted) {
-                    *self.life(role) = Life::Interrupted;
-                    self.effects.push(Effect::Kill(role));
-                }
-            }
+            self.impatient = true;
+            self.interrupt(Role::Tool);
         }
         match self.phase {
             Phase::New | Phase::Following { .. } => self.evidence.fail(Fatal::Cancelled),

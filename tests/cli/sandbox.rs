@@ -1,0 +1,275 @@
+//! A home, a simulator and a lock of its own for each test.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStderr, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use rgp_capture::demo::{self, Simulator};
+use serde_json::Value;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_rgp-capture");
+
+pub struct Sandbox {
+    folder: tempfile::TempDir,
+    pub simulator: Simulator,
+    /// Set for every command.
+    pub env: Vec<(String, String)>,
+}
+
+pub struct Outcome {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// Wine's pseudo-console carries no output.
+pub fn is_wine() -> bool {
+    cfg!(windows) && std::env::var_os("WINEPREFIX").is_some()
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        // Beside the binary, so that the simulator's programs can be links to it.
+        let folder = tempfile::Builder::new()
+            .prefix("sandbox é ")
+            .tempdir_in(Path::new(BINARY).parent().unwrap())
+            .unwrap();
+        let simulator = demo::install(folder.path(), Path::new(BINARY)).unwrap();
+        fs::create_dir(folder.path().join("temp")).unwrap();
+        let text = |path: &Path| path.display().to_string();
+        let mut env = vec![
+            ("RGP_CAPTURE_HOME".into(), text(&folder.path().join("home"))),
+            ("RGP_CAPTURE_SUITE".into(), text(&simulator.suite)),
+        ];
+        env.extend(
+            ["TMPDIR", "TMP"].map(|name| (name.to_owned(), text(&folder.path().join("temp")))),
+        );
+        Self {
+            folder,
+            simulator,
+            env,
+        }
+    }
+
+    pub fn with(mut self, name: &str, value: &str) -> Self {
+        self.env.push((name.to_owned(), value.to_owned()));
+        self
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// Writes `plan.ron`: the simulated workload with `args`, and these further fields.
+    pub fn plan(&self, args: &[&str], fields: &str) -> &Self {
+        self.plan_of(&format!(
+            r#"target: (program: "simulated-gemm", args: {}), {fields}"#,
+            ron::to_string(args).unwrap()
+        ))
+    }
+
+    /// Writes `plan.ron` with just these fields.
+    pub fn plan_of(&self, fields: &str) -> &Self {
+        let pipes = if is_wine() && !fields.contains("transport") {
+            "transport: Pipes(settle: 2),"
+        } else {
+            ""
+        };
+        fs::write(self.path("plan.ron"), format!("({pipes} {fields})")).unwrap();
+        self
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(BINARY);
+        command
+            .args(args)
+            .current_dir(self.folder.path())
+            .envs(self.env.iter().cloned())
+            .stdin(Stdio::null());
+        command
+    }
+
+    pub fn cli(&self, args: &[&str]) -> Outcome {
+        let output = self.command(args).output().unwrap();
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Outcome {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
+    }
+
+    pub fn run(&self) -> Outcome {
+        self.cli(&["run", "plan.ron", "--json"])
+    }
+
+    pub fn rerun(&self, manifest: &Value, options: &[&str]) -> Outcome {
+        self.cli(
+            &[
+                &["rerun", manifest["session"].as_str().unwrap(), "--json"],
+                options,
+            ]
+            .concat(),
+        )
+    }
+
+    pub fn spawn(&self, args: &[&str]) -> Live {
+        let mut child = self
+            .command(args)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        Live {
+            stderr: BufReader::new(child.stderr.take().unwrap()),
+            child,
+            seen: String::new(),
+        }
+    }
+
+    pub fn only_session(&self) -> String {
+        let sessions: Vec<_> = fs::read_dir(self.path("home/sessions"))
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+            .collect();
+        assert_eq!(sessions.len(), 1);
+        sessions[0].display().to_string()
+    }
+
+    /// Every live process that was started from this sandbox, however far down.
+    #[cfg(unix)]
+    pub fn survivors(&self) -> Vec<String> {
+        let mark = format!("RGP_CAPTURE_HOME={}\0", self.path("home").display());
+        let read = |entry: &fs::DirEntry, name| {
+            String::from_utf8_lossy(&fs::read(entry.path().join(name)).unwrap_or_default())
+                .into_owned()
+        };
+        let ours = fs::read_dir("/proc")
+            .unwrap()
+            .flatten()
+            .filter(|entry| read(entry, "environ").contains(&mark));
+        ours.map(|entry| read(&entry, "cmdline")).collect()
+    }
+
+    /// The simulator's programs that are running from this sandbox.
+    #[cfg(windows)]
+    pub fn survivors(&self) -> Vec<String> {
+        let processes = sysinfo::System::new_all();
+        let name = self.folder.path().file_name().unwrap();
+        let programs = processes
+            .processes()
+            .values()
+            .filter_map(|process| process.exe());
+        programs
+            .filter(|program| program.iter().any(|part| part == name))
+            .map(|program| program.display().to_string())
+            .collect()
+    }
+
+    pub fn clock_mode(&self) -> String {
+        fs::read_to_string(self.path("clock-mode"))
+            .map_or("Normal".to_owned(), |mode| mode.trim().to_owned())
+    }
+}
+
+impl Outcome {
+    /// The JSON on stdout, after checking the exit code.
+    #[track_caller]
+    pub fn json(&self, code: i32) -> Value {
+        assert_eq!(self.code, Some(code), "{}\n{}", self.stderr, self.stdout);
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+}
+
+/// A command that is still running.
+pub struct Live {
+    pub child: Child,
+    stderr: BufReader<ChildStderr>,
+    seen: String,
+}
+
+impl Live {
+    /// Reads stderr up to the next line that holds `text`.
+    #[track_caller]
+    pub fn until(&mut self, text: &str) -> &mut Self {
+        loop {
+            let start = self.seen.len();
+            assert!(
+                self.stderr.read_line(&mut self.seen).unwrap() > 0,
+                "never printed {text:?}:\n{}",
+                self.seen
+            );
+            if self.seen[start..].contains(text) {
+                return self;
+            }
+        }
+    }
+
+    pub fn press_enter(&mut self) {
+        self.child.stdin.as_mut().unwrap().write_all(b"\n").unwrap();
+    }
+
+    #[cfg(unix)]
+    pub fn press_ctrl_c(&mut self) -> &mut Self {
+        let pid = nix::unistd::Pid::from_raw(self.child.id().cast_signed());
+        nix::sys::signal::kill(pid, nix::sys::signal::SIGINT).unwrap();
+        self
+    }
+
+    pub fn finish(&mut self) -> Outcome {
+        let stdout = self.child.stdout.take().unwrap();
+        let stdout = std::thread::spawn(move || std::io::read_to_string(stdout).unwrap());
+        let stderr = self.seen.clone() + &std::io::read_to_string(&mut self.stderr).unwrap();
+        Outcome {
+            code: self.child.wait().unwrap().code(),
+            stdout: stdout.join().unwrap(),
+            stderr,
+        }
+    }
+}
+
+impl Drop for Live {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+/// The latest attempt of a capture.
+pub fn attempt(manifest: &Value, capture: usize) -> &Value {
+    manifest["captures"][capture]["attempts"]
+        .as_array()
+        .unwrap()
+        .last()
+        .unwrap()
+}
+
+pub fn statuses(manifest: &Value) -> Vec<&str> {
+    manifest["captures"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|capture| capture["status"].as_str().unwrap())
+        .collect()
+}
+
+/// A path that the manifest gives relative to its session.
+pub fn file(manifest: &Value, relative: &Value) -> PathBuf {
+    Path::new(manifest["session"].as_str().unwrap()).join(relative.as_str().unwrap())
+}
+
+pub fn text(manifest: &Value, relative: &Value) -> String {
+    fs::read_to_string(file(manifest, relative)).unwrap()
+}
+
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let give_up = Instant::now() + Duration::from_secs(60);
+    while !holds() {
+        assert!(Instant::now() < give_up, "never came true: {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
