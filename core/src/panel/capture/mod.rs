@@ -339,18 +339,16 @@ impl PanelCapture {
         } else if let Some((_, limit)) = self.next_limit(since).filter(|(at, _)| now >= *at) {
             self.interrupt(Role::Tool);
             self.phase = Phase::Stopping(limit);
-        } else if self.target == Life::Unborn {
-            if self.evidence.stage >= Stage::Armed
-                || self
-                    .terms
-                    .settle
-                    .is_some_and(|settle| now >= since + settle)
-            {
+        } else {
+            let settled = self
+                .terms
+                .settle
+                .is_some_and(|settle| now >= since + settle);
+            if self.target == Life::Unborn && (settled || self.evidence.stage >= Stage::Armed) {
                 (self.target, self.evidence.target_started_at) = (Life::Running, Some(now));
                 self.evidence.reach(Stage::Armed, now);
                 self.effects.push(Effect::Start(Role::Target));
             }
-        } else {
             if self.shot_at().is_some_and(|at| now >= at) {
                 self.shot = Shot::Sent(now);
                 self.effects.push(Effect::Type("c"));
