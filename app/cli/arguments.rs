@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+use rgp_capture_core::model::plan::Tool;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -91,6 +92,16 @@ pub struct Demo {
     /// Make the session's folder under this one
     #[arg(long, value_name = "DIR", requires = "headless")]
     pub out: Option<PathBuf>,
+}
+
+impl Demo {
+    pub fn tool(&self) -> Tool {
+        if self.rocprof {
+            Tool::Rocprof
+        } else {
+            Tool::Panel
+        }
+    }
 }
 
 #[derive(Args)]

@@ -1,7 +1,6 @@
 //! `run`, `rerun` and `demo --headless`.
 
 use rgp_capture_core::model::manifest::Origin;
-use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::runner::{Ending, Job, RunError, Scope, Workbench};
 use rgp_capture_core::store::plan_file::PlanFile;
 use rgp_capture_core::store::settings::Settings;
@@ -12,14 +11,7 @@ use super::print::{Output, say};
 use super::{Verdict, session_text};
 
 pub fn demo(workbench: &Workbench, demo: Demo, output: Output) -> anyhow::Result<Verdict> {
-    let (workbench, plan) = crate::demo::prepare(
-        workbench,
-        if demo.rocprof {
-            Tool::Rocprof
-        } else {
-            Tool::Panel
-        },
-    )?;
+    let (workbench, plan) = crate::demo::prepare(workbench, demo.tool())?;
     session(
         &workbench,
         Job::Run {

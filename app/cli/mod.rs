@@ -22,6 +22,7 @@ use rgp_capture_core::store::session::read_session;
 
 use self::arguments::{Arguments, Command, Language};
 use self::print::{Output, say};
+use crate::window::{self, Start};
 
 /// How the program ends.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -80,6 +81,10 @@ pub fn workbench(keeper: PathBuf, suite: Option<PathBuf>) -> std::io::Result<Wor
     })
 }
 
+fn open_window(workbench: &Workbench, start: Start) -> anyhow::Result<Verdict> {
+    window::run(workbench.clone(), start).map(|()| Verdict::Good)
+}
+
 fn dispatch(arguments: Arguments, output: Output) -> anyhow::Result<Verdict> {
     let workbench = &workbench(std::env::current_exe()?, arguments.suite)?;
     let command = match (arguments.command, arguments.plan) {
@@ -93,12 +98,10 @@ fn dispatch(arguments: Arguments, output: Output) -> anyhow::Result<Verdict> {
                 plan.display()
             )
         }
-        // WINDOW: wire in here
-        (None, _plan) => bail!("the window is not built yet"),
+        (None, plan) => return open_window(workbench, plan.map_or(Start::Nothing, Start::Plan)),
     };
     match command {
-        // WINDOW: wire in here
-        Command::Demo(demo) if !demo.headless => bail!("the window is not built yet"),
+        Command::Demo(demo) if !demo.headless => open_window(workbench, Start::Demo(demo.tool())),
         Command::Demo(demo) => capture::demo(workbench, demo, output),
         Command::Doctor => setup::doctor(workbench, output),
         Command::Install { archive } => setup::install(workbench, &archive, output),

@@ -3,7 +3,14 @@
 
 use std::path::PathBuf;
 
+use egui::{Key, KeyboardShortcut, Modifiers, Ui};
+use rgp_capture_core::model::plan::{Mode, Tool};
+use rgp_capture_core::store::settings::{Settings, UserCommand};
+
+use super::dialogs::Dialog;
+use super::state::{Footing, State};
 use super::theme::Tone;
+use super::widgets::Button;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Tab {
@@ -16,14 +23,171 @@ pub enum Tab {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Action {
     ShowTab(Tab),
+    Show(Dialog),
+    /// Tells the user how something went, below the open tab.
+    Notify(Tone, String),
+    Quit,
+
+    NewPlan,
+    OpenPlan,
+    SavePlan,
+    SavePlanAs,
+    /// The answer to being asked about unsaved edits.
+    DiscardEdits,
     /// A plan, session folder, dispatch log or export, as if it had been dropped on the window.
     OpenPath(PathBuf),
     /// Shows the session in this folder on the Capture tab, with its plan in the form.
     OpenSession(PathBuf),
     /// Opens that session, then captures what it still owes.
     RerunSession(PathBuf),
+    OpenDispatchFile,
+    /// By its place in the plan. Its traces stay in the session.
+    RemoveVariant(usize),
+    TryDemo(Tool),
+    /// Leaves the demo, or someone else's session.
+    BackToOwnPlan,
+
+    CaptureAll,
+    RerunFailed,
+    CaptureAgain {
+        variant: String,
+        mode: Mode,
+        keep_count: bool,
+    },
+    /// Of the variant whose row is selected.
+    ListDispatches,
+    ListEveryVariant,
+    VerifyCombined,
+    CaptureNow,
+    KeepWaiting,
+    Stop,
+    RestoreClocks,
+
     /// Shows a file or folder in the system's file manager.
     Reveal(PathBuf),
-    /// Tells the user how something went, above the open tab.
-    Notify(Tone, String),
+    OpenInRgp(PathBuf),
+    RunUserCommand(UserCommand, PathBuf),
+
+    LocateSuite,
+    InstallSuite,
+    CheckSystem,
+    SaveSettings(Settings),
+    CopyDiagnostics,
+}
+
+/// Shift comes first, since egui lets a shortcut without it match too.
+pub const SHORTCUTS: [(Action, Modifiers, Key); 15] = [
+    (
+        Action::SavePlanAs,
+        Modifiers::COMMAND.plus(Modifiers::SHIFT),
+        Key::S,
+    ),
+    (Action::Stop, Modifiers::SHIFT, Key::F5),
+    (Action::NewPlan, Modifiers::COMMAND, Key::N),
+    (Action::OpenPlan, Modifiers::COMMAND, Key::O),
+    (Action::SavePlan, Modifiers::COMMAND, Key::S),
+    (
+        Action::Show(Dialog::Settings(None)),
+        Modifiers::COMMAND,
+        Key::Comma,
+    ),
+    (Action::Quit, Modifiers::COMMAND, Key::Q),
+    (Action::CaptureAll, Modifiers::NONE, Key::F5),
+    (Action::RerunFailed, Modifiers::NONE, Key::F6),
+    (Action::ListDispatches, Modifiers::NONE, Key::F7),
+    (Action::CaptureNow, Modifiers::NONE, Key::F8),
+    (Action::Show(Dialog::Commands(0)), Modifiers::NONE, Key::F4),
+    (Action::ShowTab(Tab::Capture), Modifiers::COMMAND, Key::Num1),
+    (Action::ShowTab(Tab::History), Modifiers::COMMAND, Key::Num2),
+    (
+        Action::ShowTab(Tab::Counters),
+        Modifiers::COMMAND,
+        Key::Num3,
+    ),
+];
+
+impl Action {
+    pub fn shortcut(&self) -> Option<KeyboardShortcut> {
+        let (_, modifiers, key) = SHORTCUTS.into_iter().find(|(action, ..)| action == self)?;
+        Some(KeyboardShortcut::new(modifiers, key))
+    }
+
+    /// Why it cannot be done now, if it cannot.
+    pub fn why_not(&self, state: &State) -> Option<&'static str> {
+        let when = |condition: bool, why| condition.then_some(why);
+        let busy = when(
+            state.job.is_some(),
+            "Wait for the current run to end, or stop it",
+        );
+        let cannot_run = busy
+            .or(when(
+                state.draft.footing == Footing::Foreign,
+                "This session came from elsewhere. Replay it from History to run it here",
+            ))
+            .or(when(!state.draft.has_program(), "Choose a program first"));
+        let no_session = when(
+            state.session.is_none(),
+            "Nothing has been captured yet. Use Capture all",
+        );
+        let idle = when(state.job.is_none(), "Nothing is running");
+        match self {
+            Self::NewPlan
+            | Self::OpenPlan
+            | Self::OpenSession(_)
+            | Self::RerunSession(_)
+            | Self::TryDemo(_)
+            | Self::BackToOwnPlan
+            | Self::RestoreClocks
+            | Self::RunUserCommand(..)
+            | Self::CheckSystem => busy,
+            Self::SavePlan | Self::SavePlanAs => when(
+                state.draft.footing != Footing::Own,
+                "Only a plan of your own can be saved",
+            ),
+            Self::CaptureAll
+            | Self::ListDispatches
+            | Self::ListEveryVariant
+            | Self::VerifyCombined => cannot_run,
+            Self::RerunFailed => cannot_run
+                .or(no_session)
+                .or(when(state.rows.owed == 0, "Every capture has a good trace")),
+            Self::CaptureAgain { .. } => cannot_run.or(no_session),
+            Self::CaptureNow => when(
+                !state.job.as_ref().is_some_and(|job| job.awaits_user()),
+                "No Manual capture is waiting",
+            ),
+            Self::Stop | Self::KeepWaiting => idle,
+            Self::OpenInRgp(_) => when(
+                state
+                    .session
+                    .as_ref()
+                    .is_some_and(|session| session.simulated),
+                "RGP cannot open a simulated trace",
+            ),
+            Self::LocateSuite | Self::InstallSuite => {
+                when(state.installing.is_some(), "The suite is being installed")
+            }
+            _ => None,
+        }
+    }
+
+    /// Shows `button`, disabled when this cannot be done, and queues this on a click.
+    pub fn button(self, ui: &mut Ui, button: Button, state: &State, actions: &mut Vec<Self>) {
+        let keys = self
+            .shortcut()
+            .map(|shortcut| ui.format_shortcut(&shortcut));
+        if button.keys(keys).disabled(self.why_not(state)).clicked(ui) {
+            actions.push(self);
+        }
+    }
+
+    /// The same as a line of a menu, with its shortcut.
+    pub fn menu_item(self, ui: &mut Ui, label: &str, state: &State, actions: &mut Vec<Self>) {
+        let keys = self
+            .shortcut()
+            .map(|shortcut| ui.format_shortcut(&shortcut));
+        if super::widgets::menu_item(ui, label, keys.as_deref(), self.why_not(state)) {
+            actions.push(self);
+        }
+    }
 }

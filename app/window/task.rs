@@ -73,3 +73,38 @@ impl<T: Send + 'static> Task<T> {
         result.ok()
     }
 }
+
+/// A value that is worked out in the background, and again whenever it is marked stale. The old
+/// value stays on show meanwhile, and only one thread works on it at a time.
+#[derive(Default)]
+pub struct Derived<T> {
+    pub value: T,
+    is_fresh: bool,
+    task: Task<T>,
+}
+
+impl<T: Send + 'static> Derived<T> {
+    pub fn mark_stale(&mut self) {
+        self.is_fresh = false;
+    }
+
+    /// True when the value is that of the present inputs.
+    pub fn is_settled(&self) -> bool {
+        self.is_fresh && !self.task.is_running()
+    }
+
+    /// Call on every frame; `work` is asked for only when there is some to do. Returns whether a
+    /// new value has come.
+    pub fn update<W: FnOnce() -> T + Send + 'static>(
+        &mut self,
+        ctx: &Context,
+        work: impl FnOnce() -> W,
+    ) -> bool {
+        let has_come = self.task.take().map(|value| self.value = value).is_some();
+        if !self.is_fresh && !self.task.is_running() {
+            self.is_fresh = true;
+            self.task.start(ctx, work());
+        }
+        has_come
+    }
+}

@@ -28,6 +28,8 @@ pub mod size {
     pub const STATUS_BAR: f32 = 26.0;
     pub const FORM_LABEL: f32 = 76.0;
     pub const NUMBER_FIELD: f32 = 56.0;
+    pub const MENU: f32 = 200.0;
+    pub const SIDEBAR: f32 = 332.0;
     pub const DIALOG: f32 = 520.0;
     pub const WIDE_DIALOG: f32 = 760.0;
     /// The widest that a paragraph reads well.

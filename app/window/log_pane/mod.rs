@@ -58,6 +58,13 @@ struct View {
 }
 
 impl LogPane {
+    /// Whether lines that the last frame wanted are still being read.
+    pub fn is_loading(&self) -> bool {
+        self.view
+            .as_ref()
+            .is_some_and(|view| view.feed.is_loading() || view.feed.is_searching())
+    }
+
     /// Fills the space that is left.
     pub fn show(&mut self, ui: &mut Ui, log: &Log) {
         if self.view.as_ref().map(|view| view.file.as_path()) != log.file {
@@ -76,6 +83,10 @@ impl LogPane {
                 let opened_find = bar(ui, |ui| self.header_ui(ui, log));
                 if self.query.is_some() {
                     bar(ui, |ui| self.find_ui(ui, log.title, opened_find));
+                }
+                ui.add_space(size::TIGHT + 2.0);
+                if let Some(command) = log.command {
+                    command_ui(ui, log.title, command);
                 }
                 match &mut self.view {
                     Some(view) => view.body_ui(
@@ -262,10 +273,6 @@ impl View {
     }
 
     fn body_ui(&mut self, ui: &mut Ui, id: Id, log: &Log, query: &str) {
-        ui.add_space(size::TIGHT + 2.0);
-        if let Some(command) = log.command {
-            command_ui(ui, log.title, command);
-        }
         let area = ui.available_rect_before_wrap();
         let area = area.with_max_y((area.bottom() - size::TIGHT).max(area.top()));
         let unfinished = log

@@ -89,6 +89,15 @@ impl Button {
         self
     }
 
+    /// Adds the keyboard shortcut to the hint.
+    pub fn keys(mut self, keys: Option<String>) -> Self {
+        self.hint = match (self.hint, keys) {
+            (Some(hint), Some(keys)) => Some(format!("{hint} ({keys})")),
+            (hint, keys) => hint.or(keys),
+        };
+        self
+    }
+
     pub fn width(mut self, width: f32) -> Self {
         self.width = Some(width);
         self

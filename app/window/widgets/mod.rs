@@ -1,28 +1,38 @@
 //! The parts that views are made of. Each is named for screen readers and works by keyboard.
 
+mod args_field;
 mod bars;
 mod button;
 mod containers;
 mod dialog;
+mod env_editor;
 mod fields;
 mod launch_strip;
+mod menu;
+mod path_field;
 mod row_scroll;
 mod segmented;
+mod splitter;
 mod stages;
 mod table;
 mod text;
 
+pub use args_field::args_field;
 pub use bars::{progress_bar, value_bar};
 pub use button::{Button, link, tab};
 pub use containers::{banner, card, chip, disclosure, empty_state, split_row};
 pub use dialog::{dialog, dialog_body, dialog_buttons};
+pub use env_editor::env_editor;
 pub use fields::{Field, form_row, number_field};
 pub use launch_strip::LaunchStrip;
+pub use menu::{menu, menu_item};
+pub use path_field::{Pick, path_field};
 pub use row_scroll::RowScroll;
 pub use segmented::{Segment, choice, segmented};
+pub use splitter::Splitter;
 pub use stages::{Step, stage_indicator};
 pub use table::{Column, Sort, Table, TableResponse};
-pub use text::{Text, copyable, note, section_heading, status, text_width};
+pub use text::{Text, copyable, fact, full_text_ui, note, section_heading, status, text_width};
 
 use egui::{Rect, Response, Stroke, StrokeKind, Ui};
 

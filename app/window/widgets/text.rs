@@ -18,6 +18,7 @@ pub struct Text<'a> {
     font: FontId,
     tone: Tone,
     keeps_end: bool,
+    has_tooltip: bool,
     most_width: f32,
 }
 
@@ -28,6 +29,7 @@ impl<'a> Text<'a> {
             font: font::body(),
             tone: Tone::Plain,
             keeps_end: false,
+            has_tooltip: true,
             most_width: f32::INFINITY,
         }
     }
@@ -62,6 +64,12 @@ impl<'a> Text<'a> {
         self.tone(Tone::Muted)
     }
 
+    /// For text inside something that has a tooltip of its own.
+    pub fn without_tooltip(mut self) -> Self {
+        self.has_tooltip = false;
+        self
+    }
+
     pub fn most_width(mut self, width: f32) -> Self {
         self.most_width = width;
         self
@@ -83,7 +91,7 @@ impl<'a> Text<'a> {
         response.widget_info(|| WidgetInfo::labeled(Role::Label, true, self.text));
         let is_cut = is_cut || galley.elided;
         ui.painter().galley(rect.min, galley, color);
-        if is_cut {
+        if is_cut && self.has_tooltip {
             response.on_hover_ui(|ui| full_text_ui(ui, self.text, self.font))
         } else {
             response
@@ -119,7 +127,8 @@ fn first_chars(text: &str, count: usize) -> &str {
         .map_or(text, |(at, _)| &text[..at])
 }
 
-fn full_text_ui(ui: &mut Ui, text: &str, font: FontId) {
+/// Fills a tooltip, which grows wider for a very long text.
+pub fn full_text_ui(ui: &mut Ui, text: &str, font: FontId) {
     let mut shown = first_chars(text, MOST_IN_A_TOOLTIP).to_owned();
     if shown.len() < text.len() {
         shown.push('…');
@@ -186,5 +195,14 @@ pub fn copyable(ui: &mut Ui, title: &str, text: &str) {
                         .selectable(true),
                 );
             });
+    });
+}
+
+/// A name, and beside it a value that wraps and can be selected.
+pub fn fact(ui: &mut Ui, name: &str, value: &str) {
+    ui.horizontal_top(|ui| {
+        let name = Text::new(name).muted().show(ui);
+        ui.add_space((size::FORM_LABEL - name.rect.width()).max(0.0));
+        note(ui, Tone::Plain, value);
     });
 }

@@ -11,7 +11,7 @@ use super::{Ending, RunError, Scope, Workbench};
 use crate::model::manifest::{Manifest, Origin};
 use crate::model::plan::Mode;
 use crate::model::problem::Problem;
-use crate::process::programs::{absolute, sha256_of_file};
+use crate::process::programs::absolute;
 use crate::store::plan_file::PlanFile;
 use crate::store::session::{Session, private_plan};
 use crate::store::settings::{Combination, Settings};
@@ -128,25 +128,9 @@ fn plan_for_rerun(
     if let Some(edited) = edited {
         return Ok(edited);
     }
-    let is_changed =
-        |path: &&PathBuf| sha256_of_file(path).is_ok_and(|now| Some(now) != private.file_sha256);
-    let Some(path) = private.source.path.as_ref().filter(is_changed) else {
-        return Ok(private.source);
-    };
-    let current = PlanFile::open(path)?;
-    if current.plan.title() == private.source.plan.title() {
-        context.inform(format!(
-            "Using {} as edited since the last run.",
-            path.display()
-        ));
-        Ok(current)
-    } else {
-        context.inform(format!(
-            "{} now holds another plan, so the session's own copy is used; --plan overrides that.",
-            path.display()
-        ));
-        Ok(private.source)
-    }
+    let (file, remark) = private.current()?;
+    remark.into_iter().for_each(|remark| context.inform(remark));
+    Ok(file)
 }
 
 /// A simulated session stays on the simulator. A real one goes back to its suite only if no other is known.

@@ -29,6 +29,29 @@ pub struct PrivatePlan {
     pub file_sha256: Option<String>,
 }
 
+impl PrivatePlan {
+    /// The plan to go on with: its file, if that has been edited since. A remark says when it has.
+    pub fn current(self) -> Result<(PlanFile, Option<String>), StoreError> {
+        let is_changed =
+            |path: &&PathBuf| sha256_of_file(path).is_ok_and(|now| Some(now) != self.file_sha256);
+        let Some(path) = self.source.path.as_ref().filter(is_changed) else {
+            return Ok((self.source, None));
+        };
+        let (current, shown) = (PlanFile::open(path)?, path.display().to_string());
+        Ok(if current.plan.title() == self.source.plan.title() {
+            (
+                current,
+                Some(format!("Using {shown} as edited since the last run.")),
+            )
+        } else {
+            let remark = format!(
+                "{shown} now holds another plan, so the session's own copy is used; --plan overrides that."
+            );
+            (self.source, Some(remark))
+        })
+    }
+}
+
 /// A session that this process alone may write, for as long as it is open.
 #[derive(Debug)]
 pub struct Session {

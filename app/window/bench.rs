@@ -1,0 +1,134 @@
+//! The real window with a given number of rows in one of its big views, drawn without a display.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use egui::{Context, RawInput, Rect, vec2};
+use rgp_capture_core::model::attempt::Attempt;
+use rgp_capture_core::model::dispatch_list::DispatchList;
+use rgp_capture_core::model::manifest::{Manifest, Origin};
+use rgp_capture_core::model::plan::{Plan, Selector, Variant};
+use rgp_capture_core::runner::Workbench;
+use rgp_capture_core::store::home::Home;
+use rgp_capture_core::store::plan_file::PlanFile;
+
+use super::state::{Draft, Footing, Listing};
+use super::{Start, Window};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum View {
+    LogLines,
+    Dispatches,
+    Variants,
+}
+
+pub struct Scene {
+    ctx: Context,
+    pub window: Window,
+}
+
+impl Scene {
+    /// Writes what it needs in the empty `folder`, and returns once everything has loaded.
+    pub fn new(view: View, rows: usize, folder: &Path) -> io::Result<Self> {
+        let rows_if = |this, otherwise| if view == this { rows } else { otherwise };
+        let mut plan = Plan {
+            dispatch: Selector::Kernel {
+                name: "kernel_1".to_owned(),
+                launch: 2,
+                count: 1,
+                grid: None,
+            },
+            ..Plan::default()
+        };
+        plan.target.program = "gemm".to_owned();
+        plan.variants = (0..rows_if(View::Variants, 3))
+            .map(|n| Variant {
+                name: format!("tile-{n}"),
+                args: vec![format!("--tile={n}")],
+                ..Variant::default()
+            })
+            .collect();
+
+        let mut log = BufWriter::new(File::create(folder.join("target.log"))?);
+        let mut times = String::new();
+        for line in 0..rows_if(View::LogLines, 3) {
+            writeln!(log, "iteration {line:07}: 8.31 ms")?;
+            times.extend((line % 10 == 0).then(|| format!("{line} {line}\n")));
+        }
+        log.flush()?;
+        fs::write(folder.join("target.times"), times)?;
+
+        let mut session = Manifest::new(&plan, Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
+        session.session = folder.display().to_string();
+        session.adopt(&plan);
+        let attempt = Attempt {
+            output: Some("trace.rgp".to_owned()),
+            target_log: Some("target.log".to_owned()),
+            ..Attempt::default()
+        };
+        session
+            .captures
+            .iter_mut()
+            .for_each(|capture| capture.attempts.push(attempt.clone()));
+        session.refresh();
+
+        let mut list = DispatchList::default();
+        let names: Vec<String> = (0..20).map(|n| format!("kernel_{n}")).collect();
+        for name in names.iter().cycle().take(rows_if(View::Dispatches, 40)) {
+            list.push(name, Some((64, 64, 1)), Some((256, 1, 1)), None, None);
+        }
+
+        let home = Home {
+            folder: folder.join("home"),
+            locks: folder.to_owned(),
+        };
+        let workbench = Workbench {
+            home,
+            keeper: std::env::current_exe()?,
+            suite: Some(folder.join("no-suite")),
+        };
+        let ctx = Context::default();
+        let mut window = Window::new(&ctx, workbench, Start::Nothing);
+        window.state.open(
+            Draft::new(PlanFile::unsaved(plan, folder), Footing::Own),
+            Some(Arc::new(session)),
+        );
+        window.state.listings.add(
+            Listing {
+                source: "run.log".to_owned(),
+                run: None,
+                list: Arc::new(list),
+                complete: true,
+            },
+            true,
+        );
+        let mut scene = Self { ctx, window };
+        while scene.frame() == 0 || scene.window.is_busy() {
+            std::thread::sleep(std::time::Duration::from_millis(5));
+        }
+        Ok(scene)
+    }
+
+    /// One whole frame at 1920 × 1080, as far as the GPU. Returns how many vertices it made.
+    pub fn frame(&mut self) -> usize {
+        let input = RawInput {
+            screen_rect: Some(Rect::from_min_size(egui::Pos2::ZERO, vec2(1920.0, 1080.0))),
+            ..RawInput::default()
+        };
+        let mut output = self.ctx.run_ui(input, |ui| {
+            self.window.update();
+            self.window.draw(ui);
+        });
+        let primitives = self
+            .ctx
+            .tessellate(std::mem::take(&mut output.shapes), output.pixels_per_point);
+        output.drop_without_applying_deltas();
+        let vertices = primitives.iter().map(|clipped| match &clipped.primitive {
+            egui::epaint::Primitive::Mesh(mesh) => mesh.vertices.len(),
+            _ => 0,
+        });
+        vertices.sum()
+    }
+}

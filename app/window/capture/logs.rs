@@ -1,0 +1,239 @@
+//! The tool's log and the target's, side by side, for whichever run is on show.
+
+use std::path::PathBuf;
+
+use egui::{Rect, Ui, UiBuilder};
+use rgp_capture_core::model::attempt::{Attempt, Preparation};
+use rgp_capture_core::model::cause::Exit;
+use rgp_capture_core::model::command::typed;
+use rgp_capture_core::model::plan::Variables;
+use rgp_capture_core::process::log::{LogState, ProcessState};
+use rgp_capture_core::runner::{Activity, ActivityKind, Pane};
+
+use super::GAP;
+use crate::window::log_pane::{Live, Log, LogPane};
+use crate::window::state::{Row, Shown, State};
+use crate::window::theme::Tone;
+use crate::window::widgets::Splitter;
+
+const SPLITTER: Splitter = Splitter {
+    name: "Width of the tool's log",
+    usual_share: 0.5,
+    side_by_side: true,
+};
+
+/// The run on show.
+pub enum Exhibit<'a> {
+    /// Running now, or a run outside the session that has just ended.
+    Activity(&'a Activity),
+    /// With its place in the capture's attempts.
+    Attempt(&'a Row, usize, &'a Attempt),
+    Preparation(&'a Preparation),
+    /// A row that has never run.
+    Planned(&'a Row),
+    Nothing,
+}
+
+impl<'a> Exhibit<'a> {
+    pub fn of(state: &'a State) -> Self {
+        let row = state.selected_row().and_then(|at| state.rows.all.get(at));
+        let running = state.activity.as_ref().filter(|_| state.job.is_some());
+        let wanted = match (&state.shown, &state.activity) {
+            (Shown::Preparation(at), _) => {
+                return state
+                    .session
+                    .as_ref()
+                    .and_then(|session| session.preparations.get(*at))
+                    .map_or(Self::Nothing, Self::Preparation);
+            }
+            (Shown::Latest, Some(activity))
+                if running.is_some() || state.latest_capture().is_none() =>
+            {
+                return Self::Activity(activity);
+            }
+            (Shown::Latest, _) => None,
+            (Shown::Capture { attempt, .. }, _) => *attempt,
+        };
+        let Some(row) = row else { return Self::Nothing };
+        if let Some(activity) = running.filter(|_| {
+            wanted.is_none() && row.capture.is_some() && state.latest_capture() == row.capture
+        }) {
+            return Self::Activity(activity);
+        }
+        state
+            .attempt_of(row, wanted)
+            .map_or(Self::Planned(row), |(at, attempt)| {
+                Self::Attempt(row, at, attempt)
+            })
+    }
+}
+
+/// What one pane shows.
+#[derive(Default)]
+struct Side {
+    file: Option<PathBuf>,
+    command: Option<String>,
+    process: Option<ProcessState>,
+    live: Option<LogState>,
+    placeholder: &'static str,
+}
+
+impl Side {
+    fn saying(placeholder: &'static str) -> Self {
+        Self {
+            placeholder,
+            ..Self::default()
+        }
+    }
+
+    fn of_pane(pane: &Pane, is_live: bool) -> Self {
+        let log = pane.log.state();
+        Self {
+            file: Some(pane.log.path.clone()),
+            command: Some(pane.command.typed()),
+            process: Some(log.process),
+            live: is_live.then_some(log),
+            placeholder: "",
+        }
+    }
+
+    fn recorded(
+        file: Option<PathBuf>,
+        env: &Variables,
+        words: &[String],
+        exit: Option<Exit>,
+    ) -> Self {
+        let command = (!words.is_empty()).then(|| typed(env, words));
+        Self {
+            file,
+            command,
+            process: exit.map(|exit| ProcessState::Ended(Some(exit))),
+            live: None,
+            placeholder: "There is no log: it was not run here.",
+        }
+    }
+
+    fn ui(&self, ui: &mut Ui, pane: &mut LogPane, title: &str, rect: Rect) {
+        let state = self.process.map(|process| match process {
+            ProcessState::NotStarted => (Tone::Muted, "not started".to_owned()),
+            ProcessState::Running => (Tone::Active, "running".to_owned()),
+            ProcessState::Ended(Some(exit)) if !exit.is_success() => {
+                (Tone::Muted, format!("ended with {exit}"))
+            }
+            ProcessState::Ended(_) => (Tone::Muted, "ended".to_owned()),
+        });
+        let log = Log {
+            title,
+            state: state.as_ref().map(|(tone, text)| (*tone, text.as_str())),
+            file: self.file.as_deref(),
+            command: self.command.as_deref(),
+            live: self.live.as_ref().map(|log| Live {
+                lines: log.lines as usize,
+                unfinished: &log.unfinished,
+            }),
+            placeholder: self.placeholder,
+        };
+        let mut ui = ui.new_child(UiBuilder::new().max_rect(rect));
+        ui.shrink_clip_rect(rect.expand(1.0));
+        pane.show(&mut ui, &log);
+    }
+}
+
+#[derive(Default)]
+pub struct Logs {
+    tool: LogPane,
+    target: LogPane,
+}
+
+impl Logs {
+    pub fn is_loading(&self) -> bool {
+        self.tool.is_loading() || self.target.is_loading()
+    }
+
+    pub fn ui(&mut self, ui: &mut Ui, state: &State, exhibit: &Exhibit) {
+        let (tool, target) = sides(state, exhibit);
+        let whole = ui.available_rect_before_wrap();
+        let (left, right) = whole.split_left_right_at_fraction(SPLITTER.share(ui));
+        let gap = Rect::from_x_y_ranges(
+            (left.right() - GAP / 2.0).round()..=(left.right() + GAP / 2.0).round(),
+            whole.y_range(),
+        );
+        let target_title = match exhibit {
+            Exhibit::Activity(Activity {
+                kind: ActivityKind::Program,
+                ..
+            }) => "Program",
+            _ => "Target",
+        };
+        tool.ui(
+            ui,
+            &mut self.tool,
+            state.draft.file.plan.tool.title(),
+            left.with_max_x(gap.left()),
+        );
+        SPLITTER.show(ui, gap, whole);
+        target.ui(
+            ui,
+            &mut self.target,
+            target_title,
+            right.with_min_x(gap.right()),
+        );
+    }
+}
+
+fn sides(state: &State, exhibit: &Exhibit) -> (Side, Side) {
+    let no_tool = || Side::saying("Nothing is captured in this run.");
+    let waiting = || {
+        (
+            Side::saying("The capture tool's output appears here, live."),
+            Side::saying("Your program's output appears here, live."),
+        )
+    };
+    match *exhibit {
+        Exhibit::Activity(activity) => {
+            let side = |pane| Side::of_pane(pane, state.job.is_some());
+            (
+                activity.tool.as_ref().map_or_else(no_tool, side),
+                side(&activity.target),
+            )
+        }
+        Exhibit::Attempt(_, _, attempt) => (
+            Side::recorded(
+                state.session_file(attempt.panel_log.as_ref()),
+                &attempt.capture_env,
+                &attempt.capture_command,
+                attempt.panel_exit,
+            ),
+            Side::recorded(
+                state.session_file(attempt.target_log.as_ref()),
+                &attempt.env,
+                &attempt.target_command,
+                attempt.target_exit,
+            ),
+        ),
+        Exhibit::Preparation(run) => (
+            no_tool(),
+            Side::recorded(
+                state.session_file(Some(&run.target_log)),
+                &Variables::new(),
+                &run.target_command,
+                run.target_exit,
+            ),
+        ),
+        Exhibit::Planned(row) => {
+            let (mut tool, mut target) = waiting();
+            if let Some(planned) = state
+                .preview
+                .value
+                .commands
+                .iter()
+                .find(|planned| planned.mode == row.mode && planned.variant == row.variant)
+            {
+                tool.command = (!planned.awaits_probe).then(|| planned.tool.typed());
+                target.command = Some(planned.target.typed());
+            }
+            (tool, target)
+        }
+        Exhibit::Nothing => waiting(),
+    }
+}

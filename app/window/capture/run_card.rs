@@ -1,0 +1,337 @@
+//! The card between the table and the logs: which run is on show, how far it got, and what it
+//! waits for or came to.
+
+use std::time::{Duration, Instant};
+
+use egui::{Margin, Ui};
+use rgp_capture_core::model::attempt::{Attempt, PreparationKind};
+use rgp_capture_core::model::cause::Stage;
+use rgp_capture_core::model::plan::Tool;
+use rgp_capture_core::runner::{Activity, ActivityKind};
+use rgp_capture_core::tool::machine::Awaiting;
+
+use super::logs::Exhibit;
+use crate::window::action::Action;
+use crate::window::dialogs::{Dialog, traced_in_a_line};
+use crate::window::state::{LiveJob, Purpose, Row, Shown, State};
+use crate::window::theme::{Tone, size};
+use crate::window::widgets::{
+    Button, Step, Text, card, link, menu, menu_item, split_row, stage_indicator, status,
+};
+
+const PANEL_STAGES: [Stage; 6] = [
+    Stage::Armed,
+    Stage::Connected,
+    Stage::Capturing,
+    Stage::Dumping,
+    Stage::Saved,
+    Stage::Verified,
+];
+/// rocprofv3 runs inside the target, so nothing connects and nothing is dumped.
+const ROCPROF_STAGES: [Stage; 3] = [Stage::Capturing, Stage::Saved, Stage::Verified];
+
+/// Returns another run to show, if one was chosen.
+pub fn run_card_ui(
+    ui: &mut Ui,
+    state: &State,
+    exhibit: &Exhibit,
+    actions: &mut Vec<Action>,
+) -> Option<Shown> {
+    let row = state.selected_row().and_then(|at| state.rows.all.get(at));
+    let mut chosen = None;
+    card(ui)
+        .inner_margin(Margin::symmetric(size::PAD as i8, size::TIGHT as i8))
+        .show(ui, |ui| {
+            ui.take_available_width();
+            ui.spacing_mut().item_spacing.y = 0.0;
+            ui.horizontal(|ui| {
+                let (title, run) = names(state, exhibit, row);
+                Text::strong(&title)
+                    .most_width(ui.available_width() * 0.35)
+                    .show(ui);
+                match row.filter(|row| state.capture_of(row).is_some()) {
+                    Some(row) => menu(
+                        &Button::quiet(format!("{run} ▾"))
+                            .name("Choose the run to show")
+                            .hint("Earlier attempts, probes and warm-ups")
+                            .show(ui),
+                        |ui| chosen = runs_menu_ui(ui, state, row),
+                    ),
+                    None => drop(Text::new(&run).muted().show(ui)),
+                }
+                ui.add_space(size::GAP);
+                stages_ui(ui, state, exhibit);
+            });
+            // Always a second line, so that the logs do not jump as a capture goes by.
+            match (exhibit, &state.job) {
+                (_, Some(job))
+                    if matches!(
+                        job.progress.awaiting,
+                        Some(Awaiting::User | Awaiting::TargetEnd(_))
+                    ) && !job.is_stopping =>
+                {
+                    awaiting_ui(ui, state, job, actions)
+                }
+                (Exhibit::Attempt(row, at, attempt), _) => {
+                    verdict_ui(ui, state, row, *at, attempt, actions, &mut chosen)
+                }
+                _ => {
+                    split_row(
+                        ui,
+                        size::CONTROL,
+                        |ui| Text::new(&explanation(state, exhibit)).muted().show(ui),
+                        |ui| back_ui(ui, state, &mut chosen),
+                    );
+                }
+            }
+        });
+    chosen
+}
+
+fn names(state: &State, exhibit: &Exhibit, row: Option<&Row>) -> (String, String) {
+    let of_row = |row: &Row| format!("{} · {}", row.variant, row.mode.title());
+    match *exhibit {
+        Exhibit::Activity(Activity { kind, name, .. }) => match kind {
+            ActivityKind::Attempt { attempt, .. } => {
+                match row.filter(|_| state.latest_capture().is_some()) {
+                    Some(row) => (of_row(row), format!("attempt {attempt}")),
+                    None => (name.clone(), "trial".to_owned()),
+                }
+            }
+            ActivityKind::Preparation(kind) => {
+                (name.clone(), format!("{} run", kind.title().to_lowercase()))
+            }
+            ActivityKind::Program => (name.clone(), String::new()),
+        },
+        Exhibit::Attempt(row, at, _) => (of_row(row), format!("attempt {}", at + 1)),
+        Exhibit::Preparation(run) => (
+            run.variant.clone(),
+            format!("{} run", run.kind.title().to_lowercase()),
+        ),
+        Exhibit::Planned(row) => (of_row(row), "not run".to_owned()),
+        Exhibit::Nothing => ("No capture".to_owned(), String::new()),
+    }
+}
+
+fn runs_menu_ui(ui: &mut Ui, state: &State, row: &Row) -> Option<Shown> {
+    let mut chosen = None;
+    for (at, attempt) in state.capture_of(row)?.attempts.iter().enumerate() {
+        let glyph = if attempt.is_good() {
+            Tone::Good
+        } else {
+            Tone::Bad
+        }
+        .glyph();
+        let verdict: String = attempt.verdict().chars().take(70).collect();
+        if menu_item(
+            ui,
+            &format!("Attempt {}: {glyph} {verdict}", at + 1),
+            None,
+            None,
+        ) {
+            chosen = Some(Shown::Capture {
+                variant: row.variant.clone(),
+                mode: row.mode,
+                attempt: Some(at),
+            });
+        }
+    }
+    for (at, run) in state
+        .session
+        .as_ref()?
+        .preparations
+        .iter()
+        .enumerate()
+        .filter(|(_, run)| run.variant == row.variant)
+    {
+        let time = run.started.to_zoned_datetime(jiff::tz::TimeZone::system());
+        if menu_item(
+            ui,
+            &format!("{} run at {}", run.kind.title(), time.strftime("%H:%M:%S")),
+            None,
+            None,
+        ) {
+            chosen = Some(Shown::Preparation(at));
+        }
+    }
+    if menu_item(ui, "Whatever ran last", None, None) {
+        chosen = Some(Shown::Latest);
+    }
+    chosen
+}
+
+fn stages_ui(ui: &mut Ui, state: &State, exhibit: &Exhibit) {
+    let (reached, step) = match (exhibit, &state.job) {
+        (
+            Exhibit::Activity(Activity {
+                kind: ActivityKind::Attempt { .. },
+                ..
+            }),
+            Some(job),
+        ) => match job.progress.stage {
+            Stage::Verified => (Stage::Verified, Step::Done),
+            stage => (
+                stage,
+                if job.has_verdict && stage < Stage::Saved {
+                    Step::Failed
+                } else {
+                    Step::Current
+                },
+            ),
+        },
+        (Exhibit::Attempt(.., attempt), _) if attempt.cause.is_none() => {
+            (Stage::Verified, Step::Done)
+        }
+        (Exhibit::Attempt(.., attempt), _) => (attempt.stage, Step::Failed),
+        _ => (Stage::Starting, Step::Ahead),
+    };
+    let stages = if state.draft.file.plan.tool == Tool::Panel {
+        &PANEL_STAGES[..]
+    } else {
+        &ROCPROF_STAGES
+    };
+    // Armed, Connected and Saved are over once reached: the work, or the failure, is in what follows.
+    let in_hand = stages.iter().copied().find(|stage| {
+        *stage > reached
+            || *stage == reached
+                && matches!(stage, Stage::Capturing | Stage::Dumping | Stage::Verified)
+    });
+    let step_of = |stage: Stage| match Some(stage).cmp(&in_hand) {
+        std::cmp::Ordering::Less => Step::Done,
+        std::cmp::Ordering::Equal => step,
+        std::cmp::Ordering::Greater => Step::Ahead,
+    };
+    stage_indicator(
+        ui,
+        &stages
+            .iter()
+            .map(|stage| (stage.title(), step_of(*stage)))
+            .collect::<Vec<_>>(),
+    );
+}
+
+fn explanation(state: &State, exhibit: &Exhibit) -> String {
+    let kind = match exhibit {
+        Exhibit::Activity(activity) => activity.kind,
+        Exhibit::Preparation(run) => ActivityKind::Preparation(run.kind),
+        _ if state.job.is_some() => return "Waiting for its turn.".to_owned(),
+        _ if !state.draft.has_program() => {
+            return "Choose your program on the left, then list its dispatches and pick a kernel."
+                .to_owned();
+        }
+        _ if state.draft.lacks_dispatch() => {
+            return "List the dispatches on the left, and pick a kernel.".to_owned();
+        }
+        _ => {
+            return format!(
+                "Will capture {}.",
+                state.draft.file.plan.dispatch.describe()
+            );
+        }
+    };
+    match kind {
+        ActivityKind::Preparation(PreparationKind::WarmUp) => {
+            "The target runs alone, to fill disk caches.".to_owned()
+        }
+        ActivityKind::Preparation(_) => {
+            "The target runs with no capture, to list its dispatches.".to_owned()
+        }
+        ActivityKind::Program => "Its output is on the right.".to_owned(),
+        ActivityKind::Attempt { .. }
+            if state
+                .job
+                .as_ref()
+                .is_none_or(|job| job.purpose == Purpose::Trial) =>
+        {
+            "One dispatch, to see whether its trace holds both instructions and counters."
+                .to_owned()
+        }
+        ActivityKind::Attempt { .. } => state
+            .session
+            .as_ref()
+            .map(|session| format!("Capturing {}.", session.plan.dispatch.describe()))
+            .unwrap_or_default(),
+    }
+}
+
+fn back_ui(ui: &mut Ui, state: &State, chosen: &mut Option<Shown>) {
+    if state.job.is_some() && state.shown != Shown::Latest && link(ui, "Show the live run") {
+        *chosen = Some(Shown::Latest);
+    }
+}
+
+fn awaiting_ui(ui: &mut Ui, state: &State, job: &LiveJob, actions: &mut Vec<Action>) {
+    let (text, offer) = match job.progress.awaiting {
+        Some(Awaiting::TargetEnd(Some(deadline))) => {
+            ui.request_repaint_after(Duration::from_millis(500));
+            let seconds = deadline
+                .saturating_duration_since(Instant::now())
+                .as_secs_f32()
+                .ceil();
+            (
+                format!(
+                    "The verdict is in. The target will be interrupted in {seconds} s unless it ends."
+                ),
+                Some((Action::KeepWaiting, Button::link("Let it finish"))),
+            )
+        }
+        Some(Awaiting::User) => (
+            "The panel is ready, and will take the next dispatch when you say.".to_owned(),
+            Some((Action::CaptureNow, Button::primary("Capture now"))),
+        ),
+        _ => (
+            "The verdict is in. Waiting for the target to end; Stop ends it and the session."
+                .to_owned(),
+            None,
+        ),
+    };
+    split_row(
+        ui,
+        size::CONTROL,
+        |ui| Text::new(&text).show(ui),
+        |ui| {
+            if let Some((action, button)) = offer {
+                action.button(ui, button, state, actions);
+            }
+        },
+    );
+}
+
+fn verdict_ui(
+    ui: &mut Ui,
+    state: &State,
+    row: &Row,
+    at: usize,
+    attempt: &Attempt,
+    actions: &mut Vec<Action>,
+    chosen: &mut Option<Shown>,
+) {
+    let left = |ui: &mut Ui| match (&attempt.advice, attempt.notes.first()) {
+        (Some(advice), _) => drop(Text::new(advice).show(ui)),
+        (None, _) if attempt.output_missing => drop(status(ui, Tone::Warning, attempt.verdict())),
+        (None, note) => {
+            let most = ui.available_width() * if note.is_some() { 0.6 } else { 1.0 };
+            Text::new(&traced_in_a_line(&attempt.traced))
+                .muted()
+                .most_width(most)
+                .show(ui);
+            note.into_iter()
+                .for_each(|note| drop(status(ui, Tone::Warning, note)));
+        }
+    };
+    split_row(ui, size::CONTROL, left, |ui| {
+        if let Some(dialog) = Dialog::attempt(state, row, Some(at)) {
+            Action::Show(dialog).button(
+                ui,
+                Button::link(if attempt.advice.is_some() {
+                    "Read all"
+                } else {
+                    "Details"
+                }),
+                state,
+                actions,
+            );
+        }
+        back_ui(ui, state, chosen);
+    });
+}

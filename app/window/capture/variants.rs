@@ -1,0 +1,325 @@
+//! The variant table: one row for each variant in each mode.
+
+use egui::Ui;
+use rgp_capture_core::model::attempt::Attempt;
+use rgp_capture_core::model::kernel_name::short_name;
+use rgp_capture_core::model::manifest::Status;
+use rgp_capture_core::model::plan::{Mode, Tool};
+use rgp_capture_core::model::words::{bytes, extent};
+
+use super::status::RowStatus;
+use crate::window::action::Action;
+use crate::window::dialogs::Dialog;
+use crate::window::state::{Footing, Row, Shown, State};
+use crate::window::theme::{Tone, size};
+use crate::window::widgets::{Button, Column, Table, Text, card, menu, menu_item};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Fact {
+    Variant,
+    DiffersBy,
+    Mode,
+    Status,
+    Kernel,
+    Grid,
+    Dispatch,
+    Vgprs,
+    Sgprs,
+    Lds,
+    Scratch,
+    Spills,
+    Trace,
+    Link,
+    Menu,
+}
+
+/// Each column, with the width that the table needs before it is shown. What is left out for
+/// lack of room is in the card below, for the selected row.
+fn columns(mode_width: f32) -> [(Fact, Column<'static>, f32); 15] {
+    [
+        (Fact::Variant, Column::flexible("Variant", 84.0, 1.0), 0.0),
+        (
+            Fact::DiffersBy,
+            Column::flexible("Differs by", 96.0, 1.5),
+            760.0,
+        ),
+        (Fact::Mode, Column::fixed("Mode", mode_width), 0.0),
+        (Fact::Status, Column::flexible("Status", 230.0, 3.0), 0.0),
+        (Fact::Kernel, Column::flexible("Kernel", 130.0, 1.5), 1400.0),
+        (Fact::Grid, Column::fixed("Grid", 84.0).right(), 1300.0),
+        (
+            Fact::Dispatch,
+            Column::fixed("Dispatch", 56.0).right(),
+            660.0,
+        ),
+        (Fact::Vgprs, Column::fixed("VGPRs", 46.0).right(), 700.0),
+        (Fact::Sgprs, Column::fixed("SGPRs", 46.0).right(), 1150.0),
+        (Fact::Lds, Column::fixed("LDS", 58.0).right(), 1000.0),
+        (
+            Fact::Scratch,
+            Column::fixed("Scratch", 56.0).right(),
+            1220.0,
+        ),
+        (Fact::Spills, Column::fixed("Spills", 42.0).right(), 1060.0),
+        (Fact::Trace, Column::fixed("Trace", 62.0).right(), 860.0),
+        (Fact::Link, Column::fixed("", 92.0).right(), 0.0),
+        (Fact::Menu, Column::fixed("", 18.0).right(), 0.0),
+    ]
+}
+
+pub fn table_ui(ui: &mut Ui, state: &mut State, most_height: f32, actions: &mut Vec<Action>) {
+    let has_long_mode = state
+        .draft
+        .file
+        .plan
+        .modes
+        .contains(&Mode::InstructionWithCounters);
+    let fitting = columns(if has_long_mode { 144.0 } else { 78.0 })
+        .into_iter()
+        .filter(|(.., needs)| ui.available_width() >= *needs);
+    let (facts, columns): (Vec<Fact>, Vec<Column>) =
+        fitting.map(|(fact, column, _)| (fact, column)).unzip();
+    let rows = &state.rows.all;
+    let response = card(ui)
+        .show(ui, |ui| {
+            let table = Table::new("Variants", &columns, rows.len())
+                .most_height(most_height)
+                .selected(state.selected_row());
+            let name = |at: usize| {
+                format!(
+                    "{}, {}: {}",
+                    rows[at].variant,
+                    rows[at].mode.title(),
+                    RowStatus::of(state, &rows[at]).text
+                )
+            };
+            table.show(ui, name, |ui, at, column| {
+                cell_ui(ui, state, at, facts[column], actions)
+            })
+        })
+        .inner;
+    for (at, row) in &response.rows {
+        row.context_menu(|ui| menu_ui(ui, state, &rows[*at], actions));
+    }
+    actions.extend(
+        response
+            .opened
+            .and_then(|at| edit_dialog(state, &rows[at]).ok())
+            .map(Action::Show),
+    );
+    if let Some(row) = response.picked.map(|at| &rows[at]) {
+        let is_running = RowStatus::of(state, row).tone == Tone::Active;
+        state.shown = if is_running {
+            Shown::Latest
+        } else {
+            Shown::Capture {
+                variant: row.variant.clone(),
+                mode: row.mode,
+                attempt: None,
+            }
+        };
+        ui.request_repaint();
+    }
+}
+
+fn cell_ui(ui: &mut Ui, state: &State, at: usize, fact: Fact, actions: &mut Vec<Action>) {
+    let row = &state.rows.all[at];
+    let starts_variant = state.rows.first_of(&row.variant) == Some(at) || row.is_retired;
+    let attempt = state
+        .capture_of(row)
+        .and_then(|capture| capture.telling_attempt());
+    match fact {
+        Fact::Variant | Fact::DiffersBy if !starts_variant => {}
+        Fact::Variant => drop(
+            Text::new(&row.variant)
+                .tone(if row.is_retired {
+                    Tone::Muted
+                } else {
+                    Tone::Plain
+                })
+                .show(ui),
+        ),
+        Fact::DiffersBy => match &row.twin {
+            Some(twin) => drop(
+                Text::new(&format!("⚠ Same as {twin}"))
+                    .tone(Tone::Warning)
+                    .show(ui),
+            ),
+            None => drop(Text::mono(&row.differs_by).muted().show(ui)),
+        },
+        Fact::Mode => drop(Text::new(row.mode.title()).show(ui)),
+        Fact::Status => RowStatus::of(state, row).ui(ui),
+        Fact::Dispatch => {
+            let expected = || {
+                state
+                    .findings
+                    .value
+                    .aim(&row.variant)?
+                    .index
+                    .map(|index| (index, Tone::Muted))
+            };
+            let taken = attempt
+                .and_then(|attempt| attempt.dispatch.index.or(attempt.dispatch.start))
+                .map(|index| (index, Tone::Plain));
+            if let Some((index, tone)) = taken.or_else(expected) {
+                Text::new(&index.to_string()).tone(tone).show(ui);
+            }
+        }
+        Fact::Link => link_ui(ui, state, row, actions),
+        Fact::Menu => {
+            let button = Button::quiet("•••")
+                .name(format!("More for {}, {}", row.variant, row.mode.title()))
+                .width(ui.available_width());
+            menu(&button.show(ui), |ui| menu_ui(ui, state, row, actions));
+        }
+        _ => {
+            if let Some(text) = attempt.and_then(|attempt| figure(attempt, fact)) {
+                let is_costly =
+                    matches!(fact, Fact::Spills | Fact::Scratch) && !text.starts_with('0');
+                let text = if fact == Fact::Kernel {
+                    Text::mono(&text)
+                } else {
+                    Text::new(&text)
+                };
+                text.tone(if is_costly {
+                    Tone::Warning
+                } else {
+                    Tone::Plain
+                })
+                .show(ui);
+            }
+        }
+    }
+}
+
+fn figure(attempt: &Attempt, fact: Fact) -> Option<String> {
+    let kernel = attempt.traced.kernel.as_ref();
+    Some(match fact {
+        Fact::Kernel => short_name(&kernel?.name, 200),
+        Fact::Grid => extent(attempt.traced.grid?),
+        Fact::Vgprs => kernel?.vgprs?.to_string(),
+        Fact::Sgprs => kernel?.sgprs?.to_string(),
+        Fact::Lds => bytes(kernel?.lds_bytes?.into()),
+        Fact::Scratch => bytes(kernel?.scratch_bytes?.into()),
+        Fact::Spills => kernel?
+            .vgpr_spills?
+            .saturating_add(kernel?.sgpr_spills.unwrap_or(0))
+            .to_string(),
+        _ => bytes(attempt.size.filter(|_| attempt.is_good())?),
+    })
+}
+
+/// The one thing most worth doing with the row.
+fn link_ui(ui: &mut Ui, state: &State, row: &Row, actions: &mut Vec<Action>) {
+    let status = RowStatus::of(state, row);
+    let Some((capture, attempt)) = state
+        .capture_of(row)
+        .and_then(|capture| Some((capture, capture.telling_attempt()?)))
+    else {
+        return;
+    };
+    let is_for_rgp = state
+        .session
+        .as_ref()
+        .is_some_and(|session| !session.simulated && session.plan.tool == Tool::Panel);
+    let (label, action) = match (capture.status, state.session_file(attempt.output.as_ref())) {
+        _ if status.is_in_hand => return,
+        (Status::Failed, _) => (
+            "What to do",
+            Dialog::attempt(state, row, None).map(Action::Show),
+        ),
+        (Status::Captured, Some(trace)) if status.tone == Tone::Good && is_for_rgp => {
+            ("Open in RGP", Some(Action::OpenInRgp(trace)))
+        }
+        _ if status.tone == Tone::Good || row.is_retired || attempt.traced.runtime_kernels_only => {
+            (
+                "Details",
+                Dialog::attempt(state, row, None).map(Action::Show),
+            )
+        }
+        _ => ("Capture again", Some(capture_again(row))),
+    };
+    if let Some(action) = action {
+        action.button(
+            ui,
+            Button::link(label).name(format!("{label}: {}, {}", row.variant, row.mode.title())),
+            state,
+            actions,
+        );
+    }
+}
+
+fn capture_again(row: &Row) -> Action {
+    Action::CaptureAgain {
+        variant: row.variant.clone(),
+        mode: row.mode,
+        keep_count: false,
+    }
+}
+
+fn edit_dialog(state: &State, row: &Row) -> Result<Dialog, &'static str> {
+    match state.draft.footing {
+        Footing::Foreign => Err("An imported plan cannot be edited"),
+        _ if row.is_retired => Err("The plan no longer has this row"),
+        _ => Ok(Dialog::edit_variant(&state.draft.file.plan, row.source)),
+    }
+}
+
+fn menu_ui(ui: &mut Ui, state: &State, row: &Row, actions: &mut Vec<Action>) {
+    if !row.is_retired {
+        capture_again(row).menu_item(ui, "Capture again", state, actions);
+    }
+    if let Some(details) = Dialog::attempt(state, row, None) {
+        Action::Show(details).menu_item(ui, "Details…", state, actions);
+    }
+    let attempt = state
+        .capture_of(row)
+        .and_then(|capture| capture.good_attempts().last());
+    if let Some(trace) = attempt.and_then(|attempt| state.session_file(attempt.output.as_ref())) {
+        ui.separator();
+        if state
+            .session
+            .as_ref()
+            .is_some_and(|session| session.plan.tool == Tool::Panel)
+        {
+            Action::OpenInRgp(trace.clone()).menu_item(ui, "Open in RGP", state, actions);
+        }
+        // HAND-OFF: code objects and rga go here
+        for command in &state.settings.commands {
+            Action::RunUserCommand(command.clone(), trace.clone()).menu_item(
+                ui,
+                &command.name,
+                state,
+                actions,
+            );
+        }
+        Action::Reveal(trace.clone()).menu_item(ui, "Open the trace's folder", state, actions);
+        if menu_item(ui, "Copy the trace's path", None, None) {
+            ui.copy_text(trace.display().to_string());
+        }
+    }
+    ui.separator();
+    let edit = edit_dialog(state, row);
+    let why_not = edit.as_ref().err().copied();
+    if menu_item(ui, "Edit variant…", None, why_not) {
+        actions.extend(edit.ok().map(Action::Show));
+    }
+    if menu_item(ui, "Duplicate variant…", None, why_not) {
+        actions.push(Action::Show(Dialog::new_variant(
+            &state.draft.file.plan,
+            row.source,
+        )));
+    }
+    if menu_item(
+        ui,
+        "Remove variant",
+        None,
+        why_not.or(row
+            .source
+            .is_none()
+            .then_some("The plan lists no variant for this row")),
+    ) {
+        actions.extend(row.source.map(Action::RemoveVariant));
+    }
+    ui.add_space(size::TIGHT / 2.0);
+}

@@ -1,0 +1,215 @@
+//! Sets the plan's sweep: one variant for each combination of some values.
+
+use egui::Ui;
+use rgp_capture_core::model::plan::Plan;
+use rgp_capture_core::model::variants::MAX_VARIANTS;
+use rgp_capture_core::model::words::{counted, listed};
+
+use crate::window::theme::{Tone, size};
+use crate::window::widgets::{Button, Field, banner, dialog_body, dialog_buttons, link, note};
+
+const KEY_WIDTH: f32 = 120.0;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+struct Axis {
+    key: String,
+    typed: String,
+    /// As the plan has them until they are typed over, since a plan's values may hold commas.
+    values: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct SweepForm {
+    axes: Vec<Axis>,
+    /// The plan as it would be.
+    result: Box<Plan>,
+    names: Vec<String>,
+}
+
+impl SweepForm {
+    pub fn of(plan: &Plan) -> Self {
+        let mut axes: Vec<_> = plan
+            .sweep
+            .iter()
+            .map(|(key, values)| Axis {
+                key: key.clone(),
+                typed: values.join(", "),
+                values: values.clone(),
+            })
+            .collect();
+        if axes.is_empty() {
+            axes.push(Axis::default());
+        }
+        let mut form = Self {
+            axes,
+            result: Box::new(plan.clone()),
+            names: Vec::new(),
+        };
+        form.work_out();
+        form
+    }
+
+    fn filled(&self) -> impl Iterator<Item = (&str, &Vec<String>)> {
+        let axes = self
+            .axes
+            .iter()
+            .map(|axis| (axis.key.trim().trim_matches(['{', '}']), &axis.values));
+        axes.filter(|(key, values)| !key.is_empty() || !values.is_empty())
+    }
+
+    fn work_out(&mut self) {
+        self.result.sweep = self
+            .filled()
+            .map(|(key, values)| (key.to_owned(), values.clone()))
+            .collect();
+        self.names = self
+            .result
+            .expand()
+            .into_iter()
+            .map(|variant| variant.name)
+            .collect();
+    }
+
+    fn why_not(&self) -> Option<String> {
+        if self
+            .filled()
+            .any(|(key, values)| key.is_empty() || values.is_empty())
+        {
+            Some("Each row needs a name and a value".to_owned())
+        } else if self.filled().count() > self.result.sweep.len() {
+            Some("Two rows have the same name".to_owned())
+        } else {
+            self.names
+                .is_empty()
+                .then(|| format!("That is over the limit of {MAX_VARIANTS} variants"))
+        }
+    }
+
+    /// Returns whether it is done with.
+    pub fn ui(&mut self, ui: &mut Ui, plan: &mut Plan) -> bool {
+        let before = self.axes.clone();
+        dialog_body(ui, |ui| {
+            note(
+                ui,
+                Tone::Muted,
+                "Each combination of these values becomes a variant. Write {name} where a value goes: in a program, an argument, a variable or the kernel's name.",
+            );
+            self.axes_ui(ui);
+            if self.axes != before {
+                self.work_out();
+            }
+            self.outcome_ui(ui);
+        });
+        dialog_buttons(ui, |ui| {
+            let is_kept = Button::primary("Apply")
+                .disabled(self.why_not())
+                .clicked(ui);
+            if is_kept {
+                plan.clone_from(&self.result);
+            }
+            Button::new("Cancel").clicked(ui) || is_kept
+        })
+    }
+
+    fn axes_ui(&mut self, ui: &mut Ui) {
+        let mut number = 0;
+        self.axes.retain_mut(|axis| {
+            number += 1;
+            ui.horizontal(|ui| {
+                Field::mono(&format!("Sweep name {number}"), &mut axis.key)
+                    .hint("tile")
+                    .width(KEY_WIDTH)
+                    .show(ui);
+                let width = ui.available_width() - size::CHIP - size::GAP;
+                if Field::mono(&format!("Sweep values {number}"), &mut axis.typed)
+                    .hint("32, 64, 128")
+                    .width(width)
+                    .show(ui)
+                    .changed()
+                {
+                    axis.values = values_in(&axis.typed);
+                }
+                !Button::quiet("✕")
+                    .name(format!("Remove sweep row {number}"))
+                    .width(size::CHIP)
+                    .clicked(ui)
+            })
+            .inner
+        });
+        if link(ui, "+ Another name") {
+            self.axes.push(Axis::default());
+        }
+    }
+
+    fn outcome_ui(&mut self, ui: &mut Ui) {
+        if let Some(why) = self.why_not() {
+            note(ui, Tone::Warning, &format!("⚠ {why}."));
+            return;
+        }
+        note(
+            ui,
+            Tone::Plain,
+            &format!(
+                "{}: {}.",
+                counted(self.names.len(), "variant"),
+                listed(&self.names)
+            ),
+        );
+        let unused: Vec<String> = self
+            .result
+            .sweep
+            .keys()
+            .filter(|key| !mentions(&self.result, &format!("{{{key}}}")))
+            .cloned()
+            .collect();
+        for key in unused {
+            let text = format!(
+                "Nothing in the plan holds {{{key}}}, so its variants would all be the same."
+            );
+            if banner(ui, Tone::Warning, &text, |ui| {
+                link(ui, &format!("Add --{key} {{{key}}} to the arguments"))
+            }) {
+                self.result
+                    .target
+                    .args
+                    .extend([format!("--{key}"), format!("{{{key}}}")]);
+            }
+        }
+    }
+}
+
+/// Parted by commas or semicolons or, where there are none, by spaces.
+fn values_in(typed: &str) -> Vec<String> {
+    let has_marks = typed.contains([',', ';']);
+    let values = typed.split(|c: char| {
+        if has_marks {
+            c == ',' || c == ';'
+        } else {
+            c.is_whitespace()
+        }
+    });
+    values
+        .map(str::trim)
+        .filter(|value| !value.is_empty())
+        .map(str::to_owned)
+        .collect()
+}
+
+fn mentions(plan: &Plan, placeholder: &str) -> bool {
+    let of_variants = plan.variants.iter().flat_map(|variant| {
+        variant
+            .program
+            .iter()
+            .chain(&variant.args)
+            .chain(variant.env.values())
+    });
+    let texts = [&plan.target.program]
+        .into_iter()
+        .chain(&plan.target.args)
+        .chain(plan.target.env.values())
+        .chain(of_variants);
+    texts
+        .map(String::as_str)
+        .chain(plan.dispatch.kernel())
+        .any(|text| text.contains(placeholder))
+}

@@ -1,0 +1,77 @@
+//! The tool, driver and GPUs, and what stands in the way of a capture.
+
+use egui::Ui;
+use rgp_capture_core::model::plan::Tool;
+use rgp_capture_core::panel::suite::DOWNLOAD_PAGE;
+
+use crate::window::action::Action;
+use crate::window::state::{Footing, State};
+use crate::window::theme::Tone;
+use crate::window::widgets::{
+    Button, banner, dialog_body, dialog_buttons, fact, link, note, status,
+};
+
+/// Returns whether it is done with.
+pub fn system_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool {
+    let is_panel = state.draft.file.plan.tool == Tool::Panel;
+    dialog_body(ui, |ui| {
+        let Some(survey) = &state.survey else { return };
+        let system = &survey.system;
+        if system.simulated {
+            banner(
+                ui,
+                Tone::Warning,
+                "This is the simulator. The GPU and driver below do not exist, and its traces measure nothing.",
+                |_| (),
+            );
+        }
+        let gpus = Some(system.gpus.join("\n")).filter(|gpus| !gpus.is_empty());
+        let facts = [
+            (
+                if is_panel { "Suite" } else { "ROCm" },
+                &system.suite.version,
+            ),
+            (
+                state.draft.file.plan.tool.title(),
+                &system.suite.panel_version,
+            ),
+            ("Folder", &system.suite.folder),
+            ("Driver", &system.driver),
+            ("GPUs", &gpus),
+        ];
+        for (name, value) in facts.into_iter().filter(|_| !state.lacks_tool()) {
+            fact(ui, name, value.as_deref().unwrap_or("unknown"));
+        }
+        for (tone, found) in [
+            (Tone::Bad, &survey.problems),
+            (Tone::Warning, &survey.warnings),
+        ] {
+            for problem in found {
+                banner(
+                    ui,
+                    tone,
+                    &format!("{}: {}.", problem.field, problem.message),
+                    |ui| note(ui, Tone::Muted, &format!("{}.", problem.remedy)),
+                );
+            }
+        }
+        if state.is_surveying() {
+            status(ui, Tone::Active, "Asking the tool…");
+        } else if survey.problems.is_empty() && state.job.is_none() {
+            status(ui, Tone::Good, "Nothing stands in the way of a capture");
+        }
+    });
+    dialog_buttons(ui, |ui| {
+        let is_closed = Button::new("Close").clicked(ui);
+        Action::CheckSystem.button(ui, Button::new("Check again"), state, actions);
+        let queued = actions.len();
+        if is_panel && state.draft.footing == Footing::Own {
+            Action::InstallSuite.button(ui, Button::new("Install…"), state, actions);
+            Action::LocateSuite.button(ui, Button::new("Locate…"), state, actions);
+            if link(ui, "AMD's download ↗") {
+                ui.open_url(egui::OpenUrl::new_tab(DOWNLOAD_PAGE));
+            }
+        }
+        is_closed || actions.len() > queued
+    })
+}

@@ -1,0 +1,200 @@
+//! The top of the window: the plan's name, menus, tabs, and the state of the machine.
+
+use egui::{Sense, Ui};
+use rgp_capture_core::model::plan::Tool;
+use rgp_capture_core::model::words::counted;
+
+use crate::window::action::{Action, Tab};
+use crate::window::dialogs::Dialog;
+use crate::window::state::State;
+use crate::window::theme::{Tone, size};
+use crate::window::widgets::{Button, Text, chip, menu, split_row, tab};
+
+const TABS: [(Tab, &str); 3] = [
+    (Tab::Capture, "Capture"),
+    (Tab::History, "History"),
+    (Tab::Counters, "Counters"),
+];
+const MENUS_WIDTH: f32 = 132.0;
+/// In a narrower window the GPU's chip gives way; the suite's opens the same dialog.
+const WIDTH_FOR_EVERY_CHIP: f32 = 1200.0;
+
+pub fn header_ui(
+    ui: &mut Ui,
+    state: &State,
+    open: Tab,
+    sidebar_width: f32,
+    actions: &mut Vec<Action>,
+) {
+    let mut more_actions = Vec::new();
+    let is_wide = ui.available_width() >= WIDTH_FOR_EVERY_CHIP;
+    let tabs_start = if is_wide {
+        sidebar_width
+    } else {
+        size::SIDEBAR.min(sidebar_width)
+    };
+    let left = |ui: &mut Ui| {
+        let edited = if state.draft.has_unsaved_edits() {
+            "• "
+        } else {
+            ""
+        };
+        let title = format!("{edited}{}", state.draft.file.plan.title());
+        let title = Text::strong(&title)
+            .most_width(tabs_start - MENUS_WIDTH - 2.0 * size::MARGIN)
+            .show(ui);
+        if let Some(path) = &state.draft.file.path {
+            title.on_hover_text(path.display().to_string());
+        }
+        ui.add_space(size::TIGHT);
+        menus_ui(ui, state, actions);
+        ui.add_space((tabs_start + size::GAP - ui.cursor().left()).max(0.0));
+        ui.spacing_mut().item_spacing.x = size::TIGHT;
+        for (this, label) in TABS {
+            let action = Action::ShowTab(this);
+            let keys = action
+                .shortcut()
+                .map(|keys| ui.format_shortcut(&keys))
+                .unwrap_or_default();
+            if tab(ui, label, this == open).on_hover_text(keys).clicked() {
+                actions.push(action);
+            }
+        }
+    };
+    split_row(ui, ui.available_height(), left, |ui| {
+        Action::Show(Dialog::Settings(None)).button(
+            ui,
+            Button::new("Settings"),
+            state,
+            &mut more_actions,
+        );
+        for (tone, text) in chips(state, is_wide).into_iter().rev() {
+            if chip(ui, tone, &text, Sense::click())
+                .on_hover_text("The tool, driver and GPUs, and what stands in the way")
+                .clicked()
+            {
+                more_actions.push(Action::Show(Dialog::System));
+            }
+        }
+    });
+    actions.append(&mut more_actions);
+}
+
+fn menus_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
+    let file: &[&[_]] = &[
+        &[
+            ("New plan", Action::NewPlan),
+            ("Open plan…", Action::OpenPlan),
+            ("Save plan", Action::SavePlan),
+            ("Save plan as…", Action::SavePlanAs),
+        ],
+        &[("Open dispatch log or CSV…", Action::OpenDispatchFile)],
+        &[
+            ("Settings…", Action::Show(Dialog::Settings(None))),
+            ("Quit", Action::Quit),
+        ],
+    ];
+    let run: &[&[_]] = &[
+        &[
+            ("Capture all variants", Action::CaptureAll),
+            ("Rerun what failed", Action::RerunFailed),
+            ("List the dispatches", Action::ListDispatches),
+        ],
+        &[
+            ("Trigger a Manual capture", Action::CaptureNow),
+            ("Stop the run", Action::Stop),
+        ],
+        &[
+            ("Show the commands…", Action::Show(Dialog::Commands(0))),
+            ("Restore GPU clocks", Action::RestoreClocks),
+        ],
+    ];
+    let help: &[&[_]] = &[
+        &[
+            ("Run the demo", Action::TryDemo(Tool::Panel)),
+            ("Run the rocprofv3 demo", Action::TryDemo(Tool::Rocprof)),
+        ],
+        &[
+            (
+                "Handshake snippet…",
+                Action::Show(Dialog::Handshake { python: false }),
+            ),
+            ("This machine…", Action::Show(Dialog::System)),
+        ],
+        &[
+            ("Copy diagnostics", Action::CopyDiagnostics),
+            ("About…", Action::Show(Dialog::About)),
+        ],
+    ];
+    for (title, groups) in [("File", file), ("Run", run), ("Help", help)] {
+        menu(&Button::quiet(title).show(ui), |ui| {
+            for (at, group) in groups.iter().enumerate() {
+                if at > 0 {
+                    ui.separator();
+                }
+                group.iter().for_each(|(label, action)| {
+                    action.clone().menu_item(ui, label, state, actions)
+                });
+            }
+        });
+    }
+}
+
+fn chips(state: &State, is_wide: bool) -> Vec<(Tone, String)> {
+    let Some(survey) = &state.survey else {
+        return Vec::new();
+    };
+    let system = &survey.system;
+    let tool = if state.draft.file.plan.tool == Tool::Panel {
+        "Suite"
+    } else {
+        "ROCm"
+    };
+    if state.lacks_tool() && !state.is_simulated() {
+        return vec![(
+            Tone::Bad,
+            if tool == "Suite" {
+                "No suite"
+            } else {
+                "No rocprofv3"
+            }
+            .to_owned(),
+        )];
+    }
+    let mut chips = vec![match &system.suite.version {
+        _ if state.is_simulated() => (Tone::Warning, "Simulated".to_owned()),
+        Some(version) => (Tone::Good, format!("{tool} {version}")),
+        None => (Tone::Good, format!("{tool} found")),
+    }];
+    // While a job holds the GPU, its session knows more than the survey could ask.
+    let session = state.session.as_ref().filter(|_| state.job.is_some());
+    let gpu = system
+        .gpu
+        .as_ref()
+        .or(system.gpus.first())
+        .or(session.and_then(|session| session.gpu.as_ref()));
+    let driver = system
+        .driver
+        .as_ref()
+        .or(session.and_then(|session| session.driver.as_ref()));
+    let gpu = gpu.map(|gpu| match system.gpus.len() {
+        0 | 1 => gpu.trim_start_matches("AMD ").to_owned(),
+        count => format!("{} +{}", gpu.trim_start_matches("AMD "), count - 1),
+    });
+    let driver = driver.map(|driver| {
+        format!(
+            "driver {}",
+            driver.split(['-', ' ']).next().unwrap_or(driver)
+        )
+    });
+    let machine: Vec<String> = gpu.into_iter().chain(driver).collect();
+    if is_wide && !machine.is_empty() {
+        chips.push((Tone::Plain, machine.join(" · ")));
+    }
+    match (survey.problems.len(), survey.warnings.len()) {
+        (0, 0) => {}
+        (0, warnings) => chips.push((Tone::Warning, counted(warnings, "warning"))),
+        (problems, _) => chips.push((Tone::Bad, counted(problems, "problem"))),
+    }
+    chips
+}

@@ -1,0 +1,159 @@
+//! Carries out actions.
+
+use std::path::PathBuf;
+
+use egui::ViewportCommand;
+use rgp_capture_core::model::manifest::Origin;
+use rgp_capture_core::runner::{Control, Job, Scope};
+
+use super::Window;
+use crate::window::action::{Action, Tab};
+use crate::window::dialogs::Dialog;
+use crate::window::state::Draft;
+use crate::window::theme::Tone;
+
+impl Window {
+    pub(super) fn perform(&mut self, action: Action) {
+        if let Some(why) = action.why_not(&self.state) {
+            return self.state.notify(Tone::Warning, format!("{why}."));
+        }
+        let plan = || self.state.draft.file.clone();
+        match action {
+            Action::ShowTab(tab) => self.tab = tab,
+            Action::Show(dialog) => self.dialog = Some(dialog),
+            Action::Notify(tone, text) => self.state.notify(tone, text),
+            Action::Quit => self.ctx.send_viewport_cmd(ViewportCommand::Close),
+
+            Action::NewPlan => self.open_draft(Draft::blank(), None, None),
+            Action::OpenPlan => self.pick_and_open("Open a plan", "Plan", &["ron"]),
+            Action::OpenDispatchFile => self.pick_and_open(
+                "Open a HIP runtime log or kernel-trace CSV",
+                "Log or CSV",
+                &["log", "txt", "csv"],
+            ),
+            Action::SavePlan => self.save_plan(self.state.draft.file.path.clone()),
+            Action::SavePlanAs => self.save_plan(None),
+            Action::DiscardEdits => self.finish_opening(),
+            Action::OpenPath(path) => self.open_path(path),
+            Action::OpenSession(folder) => self.open_session(folder, None),
+            Action::RerunSession(folder) => self.open_session(folder, Some(Action::RerunFailed)),
+            Action::RemoveVariant(at) => {
+                let variants = &mut self.state.draft.file.plan.variants;
+                if at < variants.len() {
+                    variants.remove(at);
+                }
+            }
+            Action::TryDemo(tool) => self.try_demo(tool),
+            Action::BackToOwnPlan => self.back_to_own_plan(),
+
+            Action::CaptureAll | Action::VerifyCombined if self.state.draft.lacks_dispatch() => {
+                self.dialog = Some(Dialog::ChooseDispatch)
+            }
+            Action::CaptureAll => self.start(Job::Run {
+                plan: plan(),
+                out: None,
+                origin: Origin::Captured,
+            }),
+            Action::VerifyCombined => self.start(Job::VerifyCombined {
+                plan: plan(),
+                out: None,
+            }),
+            Action::RerunFailed => self.rerun(Scope::Owed, false),
+            Action::CaptureAgain {
+                variant,
+                mode,
+                keep_count,
+            } => self.rerun(Scope::Again(vec![(variant, Some(mode))]), keep_count),
+            Action::ListDispatches => {
+                let row = self
+                    .state
+                    .selected_row()
+                    .and_then(|at| self.state.rows.all.get(at))
+                    .filter(|row| !row.is_retired);
+                self.start(Job::ListDispatches {
+                    plan: plan(),
+                    variants: row.map(|row| row.variant.clone()).into_iter().collect(),
+                });
+            }
+            Action::ListEveryVariant => {
+                let variants = plan()
+                    .plan
+                    .expand()
+                    .into_iter()
+                    .map(|variant| variant.name)
+                    .collect();
+                self.start(Job::ListDispatches {
+                    plan: plan(),
+                    variants,
+                });
+            }
+            Action::CaptureNow => self.state.control(Control::CaptureNow),
+            Action::KeepWaiting => self.state.control(Control::KeepWaiting),
+            Action::Stop => self.state.control(Control::Stop),
+            Action::RestoreClocks => self.start(Job::RestoreClocks),
+
+            Action::Reveal(path) => self.reveal(path),
+            Action::OpenInRgp(trace) => self.open_in_rgp(trace),
+            Action::RunUserCommand(command, trace) => self.run_user_command(command, trace),
+
+            Action::LocateSuite => self.locate_suite(),
+            Action::InstallSuite => self.pick_and_install(),
+            Action::CheckSystem => self.state.survey_again(),
+            Action::SaveSettings(settings) => self.save_settings(settings),
+            Action::CopyDiagnostics => self.copy_diagnostics(),
+        }
+    }
+
+    /// Any job's logs are on the Capture tab.
+    pub(super) fn start(&mut self, job: Job) {
+        if let Some(why) = Action::RestoreClocks.why_not(&self.state) {
+            return self.state.notify(Tone::Warning, format!("{why}."));
+        }
+        self.tab = Tab::Capture;
+        self.state.start(&self.ctx, job);
+    }
+
+    fn rerun(&mut self, scope: Scope, keep_count: bool) {
+        if let Some(session) = &self.state.session {
+            let plan = Some(self.state.draft.file.clone());
+            self.start(Job::Rerun {
+                session: PathBuf::from(&session.session),
+                plan,
+                scope,
+                keep_count,
+            });
+        }
+    }
+
+    fn reveal(&mut self, path: PathBuf) {
+        let open = move || {
+            // Only ever a folder: opening a file would run whatever it is.
+            let folder = path.parent().filter(|_| path.is_file()).unwrap_or(&path);
+            if !folder.is_dir() {
+                return Err(format!("{} no longer exists.", path.display()));
+            }
+            opener::open(folder)
+                .map_err(|error| format!("{} could not be shown: {error}.", folder.display()))
+        };
+        self.try_later(open, |_, ()| {});
+    }
+
+    /// Opens one of the system's pickers, unless one is open already. `then` gets `None` when it
+    /// is dismissed.
+    pub(super) fn pick(
+        &mut self,
+        ask: impl FnOnce(rfd::FileDialog) -> Option<PathBuf> + Send + 'static,
+        then: impl FnOnce(&mut Self, Option<PathBuf>) + Send + 'static,
+    ) {
+        if std::mem::replace(&mut self.is_picking, true) {
+            return;
+        }
+        self.later(move || {
+            let picked = ask(rfd::FileDialog::new());
+            move |window: &mut Self| {
+                window.is_picking = false;
+                then(window, picked);
+            }
+        });
+    }
+}

@@ -1,0 +1,305 @@
+//! Opens and saves plans, sessions and whatever else is dropped on the window.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Context as _;
+use rgp_capture_core::formats::dispatch_file::read_dispatch_file;
+use rgp_capture_core::model::manifest::{Manifest, Origin};
+use rgp_capture_core::model::plan::Tool;
+use rgp_capture_core::model::words::slug;
+use rgp_capture_core::process::programs::{absolute, find_program, has_extension};
+use rgp_capture_core::store::plan_file::PlanFile;
+use rgp_capture_core::store::session::{RECORD, private_plan, read_session};
+use rgp_capture_core::store::settings::Settings;
+
+use super::Window;
+use crate::demo;
+use crate::window::action::{Action, Tab};
+use crate::window::dialogs::Dialog;
+use crate::window::state::{Draft, Footing, Listing};
+use crate::window::theme::Tone;
+
+pub(super) struct Opening {
+    draft: Draft,
+    session: Option<Arc<Manifest>>,
+    then: Option<Action>,
+}
+
+enum Kind {
+    Plan,
+    Session,
+    SuiteArchive,
+    SuiteFolder,
+    Program,
+    Dispatches,
+}
+
+fn kind_of(path: &Path) -> Kind {
+    let name = path
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
+    let is_program =
+        || find_program(Path::new("."), &path.to_string_lossy(), &Default::default()).is_ok();
+    match () {
+        () if path.ends_with(RECORD) || path.join(RECORD).is_file() => Kind::Session,
+        () if path.is_dir() => Kind::SuiteFolder,
+        () if has_extension(path, &["ron"]) || !path.exists() => Kind::Plan,
+        () if has_extension(path, &["tgz", "gz"])
+            || name.starts_with("radeondevelopertoolsuite") =>
+        {
+            Kind::SuiteArchive
+        }
+        // IMPORT: an exported zip or manifest, traces, and rocprofv3 output go here
+        () if !has_extension(path, &["log", "txt", "csv"]) && is_program() => Kind::Program,
+        () => Kind::Dispatches,
+    }
+}
+
+impl Window {
+    pub(super) fn open_path(&mut self, path: PathBuf) {
+        self.later(move || {
+            let path = absolute(&path);
+            let kind = kind_of(&path);
+            move |window: &mut Self| match kind {
+                Kind::Plan => window.open_plan(path),
+                Kind::Session => window.open_session(path, None),
+                Kind::SuiteArchive => window.install_suite(path),
+                Kind::SuiteFolder => window.use_suite(path),
+                Kind::Program => window.use_program(&path),
+                Kind::Dispatches => window.open_dispatches(path),
+            }
+        });
+    }
+
+    pub(super) fn pick_and_open(
+        &mut self,
+        title: &'static str,
+        kind: &'static str,
+        extensions: &'static [&str],
+    ) {
+        let folder = self
+            .state
+            .set_aside
+            .as_ref()
+            .unwrap_or(&self.state.draft)
+            .file
+            .folder
+            .clone();
+        self.pick(
+            move |picker| {
+                picker
+                    .set_title(title)
+                    .set_directory(folder)
+                    .add_filter(kind, extensions)
+                    .add_filter("All files", &["*"])
+                    .pick_file()
+            },
+            |window, picked| window.actions.extend(picked.map(Action::OpenPath)),
+        );
+    }
+
+    fn open_plan(&mut self, path: PathBuf) {
+        self.try_later(
+            move || PlanFile::open(&path),
+            |window, file| window.open_draft(Draft::new(file, Footing::Own), None, None),
+        );
+    }
+
+    fn use_program(&mut self, program: &Path) {
+        if self.state.draft.footing != Footing::Own {
+            return self.state.notify(
+                Tone::Warning,
+                "Go back to your own plan before choosing a program.",
+            );
+        }
+        self.state.draft.file.plan.target.program = program.display().to_string();
+        self.tab = Tab::Capture;
+    }
+
+    fn open_dispatches(&mut self, path: PathBuf) {
+        let source = path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
+        self.state.remark = format!("Reading {source}…");
+        self.later(move || {
+            let list = read_dispatch_file(&path);
+            move |window: &mut Self| {
+                window.state.remark.clear();
+                match list {
+                    Ok(list) => {
+                        window.state.listings.add(
+                            Listing {
+                                source,
+                                run: None,
+                                list: Arc::new(list),
+                                complete: true,
+                            },
+                            true,
+                        );
+                        window.state.findings.mark_stale();
+                        (window.tab, window.has_left_first_screen) = (Tab::Capture, true);
+                    }
+                    Err(error) => window.state.notify(Tone::Bad, error.to_string()),
+                }
+            }
+        });
+    }
+
+    pub(super) fn open_session(&mut self, folder: PathBuf, then: Option<Action>) {
+        let simulator = self.state.own_workbench.home.simulator();
+        let read = move || -> anyhow::Result<_> {
+            let manifest = read_session(&folder)?;
+            let own_folder = Path::new(&manifest.session);
+            let Some(private) =
+                private_plan(own_folder)?.filter(|_| manifest.origin != Origin::Imported)
+            else {
+                return Ok((
+                    Draft::new(
+                        PlanFile::unsaved(manifest.plan.clone(), own_folder),
+                        Footing::Foreign,
+                    ),
+                    manifest,
+                ));
+            };
+            let suite = manifest
+                .suite
+                .folder
+                .as_ref()
+                .map(PathBuf::from)
+                .filter(|suite| manifest.simulated && suite.starts_with(&simulator));
+            let is_demo = private.source.folder.starts_with(&simulator);
+            let footing = suite
+                .filter(|_| is_demo)
+                .map_or(Footing::Own, |suite| Footing::Demo { suite });
+            Ok((Draft::new(private.current()?.0, footing), manifest))
+        };
+        self.try_later(read, |window, (draft, manifest)| {
+            window.open_draft(draft, Some(Arc::new(manifest)), then)
+        });
+    }
+
+    pub(super) fn try_demo(&mut self, tool: Tool) {
+        let workbench = self.state.own_workbench.clone();
+        let prepare = move || -> anyhow::Result<_> {
+            let (simulated, plan) = demo::prepare(&workbench, tool)?;
+            Ok(Draft::new(
+                plan,
+                Footing::Demo {
+                    suite: simulated.suite.context("the demo has no simulator")?,
+                },
+            ))
+        };
+        self.try_later(
+            move || prepare().map_err(|error| format!("{error:#}")),
+            |window, draft| window.open_draft(draft, None, Some(Action::CaptureAll)),
+        );
+    }
+
+    pub(super) fn back_to_own_plan(&mut self) {
+        if let Some(own) = self.state.set_aside.take() {
+            self.state.open(own, None);
+        }
+    }
+
+    /// Asks first if that would take the place of unsaved edits.
+    pub(super) fn open_draft(
+        &mut self,
+        draft: Draft,
+        session: Option<Arc<Manifest>>,
+        then: Option<Action>,
+    ) {
+        if let Some(why) = Action::OpenPlan.why_not(&self.state) {
+            return self.state.notify(Tone::Warning, format!("{why}."));
+        }
+        let own = self.state.set_aside.as_ref().unwrap_or(&self.state.draft);
+        let is_the_same = own.file == draft.file;
+        let loses_edits = draft.footing == Footing::Own && own.has_unsaved_edits() && !is_the_same;
+        // The session of an edited plan opens with the edits still counted as unsaved.
+        let draft = if is_the_same && own.has_unsaved_edits() && session.is_some() {
+            own.clone()
+        } else {
+            draft
+        };
+        self.opening = Some(Opening {
+            draft,
+            session,
+            then,
+        });
+        if loses_edits {
+            self.back_to_own_plan();
+            self.dialog = Some(Dialog::Unsaved);
+        } else {
+            self.finish_opening();
+        }
+    }
+
+    pub(super) fn finish_opening(&mut self) {
+        let Some(Opening {
+            draft,
+            session,
+            then,
+        }) = self.opening.take().filter(|_| self.state.job.is_none())
+        else {
+            return;
+        };
+        self.has_left_first_screen |= draft.footing == Footing::Own;
+        self.state.open(draft, session);
+        self.tab = Tab::Capture;
+        self.actions.extend(then);
+        self.remember_plan();
+    }
+
+    /// With no path, asks for one.
+    pub(super) fn save_plan(&mut self, path: Option<PathBuf>) {
+        let mut file = self.state.draft.file.clone();
+        // What waits to be opened goes ahead only if this very save works.
+        let opening = self.opening.take();
+        let Some(path) = path else {
+            let name = format!("{}.ron", slug(file.plan.title()));
+            let ask = move |picker: rfd::FileDialog| {
+                picker
+                    .set_title("Save the plan")
+                    .set_directory(file.folder)
+                    .set_file_name(name)
+                    .add_filter("Plan", &["ron"])
+                    .save_file()
+            };
+            return self.pick(ask, |window, picked| {
+                if picked.is_some() && window.state.draft.footing == Footing::Own {
+                    window.opening = opening;
+                    window.save_plan(picked);
+                }
+            });
+        };
+        let sent = file.clone();
+        self.try_later(
+            move || file.save_as(&path).map(|()| file),
+            move |window, written| {
+                let own = window
+                    .state
+                    .set_aside
+                    .as_mut()
+                    .unwrap_or(&mut window.state.draft);
+                if own.file.path == sent.path {
+                    own.mark_saved(&sent.plan, written);
+                }
+                window.state.remark = "The plan is saved.".to_owned();
+                window.remember_plan();
+                window.opening = opening;
+                window.finish_opening();
+            },
+        );
+    }
+
+    fn remember_plan(&mut self) {
+        let path = self.state.draft.file.path.clone();
+        if self.state.draft.footing == Footing::Own && path != self.state.settings.last_plan {
+            self.change_settings(|settings: &mut Settings| settings.last_plan = path);
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! The foot of the window: what is going on, whether the captures can be compared, and where they are.
+
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+
+use egui::{CursorIcon, Role, Sense, Ui, WidgetInfo};
+use rgp_capture_core::model::words::counted;
+
+use crate::window::action::Action;
+use crate::window::state::{LiveJob, Purpose, State};
+use crate::window::theme::{Tone, font, size};
+use crate::window::widgets::{Text, focus_ring, split_row};
+
+pub fn status_bar_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
+    let most_path = ui.available_width() * 0.38;
+    let left = |ui: &mut Ui| {
+        ui.spacing_mut().item_spacing.x = size::MARGIN;
+        let mut say = |tone, text: &str| Text::new(text).font(font::small()).tone(tone).show(ui);
+        say(Tone::Muted, &doing(state));
+        if state.is_simulated() {
+            say(Tone::Warning, "⚠ Simulated: no GPU is measured");
+        }
+        match state
+            .session
+            .as_ref()
+            .map(|session| session.comparability.as_slice())
+        {
+            Some([]) if state.rows.captured > 1 => {
+                drop(say(Tone::Good, "✓ Captures are comparable"))
+            }
+            Some([only]) => drop(say(Tone::Warning, &format!("⚠ {only}"))),
+            Some(all @ [first, others @ ..]) => {
+                say(
+                    Tone::Warning,
+                    &format!(
+                        "⚠ {first}, and {}",
+                        counted(others.len(), "more difference")
+                    ),
+                )
+                .on_hover_text(all.join("\n"));
+            }
+            _ => {}
+        }
+        if !state.remark.is_empty() {
+            say(Tone::Plain, &state.remark);
+        }
+    };
+    split_row(ui, ui.available_height(), left, |ui| {
+        let Some(session) = &state.session else {
+            return;
+        };
+        let path = Text::path(&session.session)
+            .muted()
+            .most_width(most_path)
+            .show(ui);
+        let link = ui.interact(path.rect, path.id.with("open"), Sense::click());
+        link.widget_info(|| WidgetInfo::labeled(Role::Link, true, "Open the session's folder"));
+        focus_ring(ui, &link, link.rect.expand(2.0));
+        if link
+            .on_hover_cursor(CursorIcon::PointingHand)
+            .on_hover_text(format!("Open {}", session.session))
+            .clicked()
+        {
+            actions.push(Action::Reveal(session.session.clone().into()));
+        }
+    });
+}
+
+fn doing(state: &State) -> String {
+    match (&state.job, &state.installing) {
+        (Some(job), _) if job.is_stopping => "Stopping…".to_owned(),
+        (Some(job), _) => match job.purpose {
+            Purpose::Capture => capturing(job),
+            Purpose::Listing => "Listing dispatches. Stop keeps what has been seen".to_owned(),
+            Purpose::Trial => "Trying instruction tracing with counters".to_owned(),
+            Purpose::Errand => "Running".to_owned(),
+        },
+        (None, Some(percent)) => {
+            format!("Installing the suite: {}%", percent.load(Ordering::Relaxed))
+        }
+        (None, None) => "Ready".to_owned(),
+    }
+}
+
+fn capturing(job: &LiveJob) -> String {
+    let (done, total @ 1..) = job.tally else {
+        return "Checking the plan and the machine".to_owned();
+    };
+    let left = match job.expected_end.map_or(0, |end| {
+        end.saturating_duration_since(Instant::now()).as_secs()
+    }) {
+        0 => String::new(),
+        seconds @ ..90 => format!(" · about {seconds} s left"),
+        seconds => format!(" · about {} min left", (seconds + 30) / 60),
+    };
+    format!("Capturing {} of {total}{left}", (done + 1).min(total))
+}

@@ -1,0 +1,147 @@
+//! The suite, the settings, and handing a trace to another program.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use rgp_capture_core::panel::install::install;
+use rgp_capture_core::panel::suite::SuiteFolder;
+use rgp_capture_core::runner::Job;
+use rgp_capture_core::store::settings::{Settings, UserCommand};
+
+use super::Window;
+use crate::window::task::wake;
+use crate::window::theme::Tone;
+
+impl Window {
+    pub(super) fn change_settings(&mut self, change: impl FnOnce(&mut Settings) + Send + 'static) {
+        let home = self.state.own_workbench.home.clone();
+        self.try_later(move || Settings::update(&home, change), Self::take_settings);
+    }
+
+    pub(super) fn take_settings(&mut self, settings: Settings) {
+        self.state.settings = settings;
+        self.state.preview.mark_stale();
+        self.apply_theme();
+    }
+
+    pub(super) fn save_settings(&mut self, edited: Settings) {
+        let Settings {
+            suite,
+            output,
+            theme,
+            commands,
+            ..
+        } = edited;
+        if let Some(suite) = suite.clone().filter(|_| suite != self.state.settings.suite) {
+            self.use_suite(suite);
+        }
+        self.change_settings(move |settings| {
+            (settings.output, settings.theme, settings.commands) = (output, theme, commands);
+            settings.suite = settings.suite.take().filter(|_| suite.is_some());
+        });
+    }
+
+    pub(super) fn locate_suite(&mut self) {
+        self.pick(
+            |picker| {
+                picker
+                    .set_title("The Radeon Developer Tool Suite's folder")
+                    .pick_folder()
+            },
+            |window, picked| {
+                if let Some(folder) = picked {
+                    window.use_suite(folder);
+                }
+            },
+        );
+    }
+
+    pub(super) fn use_suite(&mut self, chosen: PathBuf) {
+        let find = move || match SuiteFolder::at(&chosen) {
+            Ok(suite) if suite.is_simulated() => Err(
+                "That is the simulator, which serves only the demo. Choose AMD's suite.".to_owned(),
+            ),
+            Ok(suite) => Ok(suite),
+            Err(problem) => Err(format!(
+                "{}. Choose the folder of the full Radeon Developer Tool Suite.",
+                problem.message
+            )),
+        };
+        self.try_later(find, Self::adopt_suite);
+    }
+
+    fn adopt_suite(&mut self, suite: SuiteFolder) {
+        // A choice made here goes before the one on the command line.
+        self.state.own_workbench.suite = None;
+        self.state.notices.clear();
+        self.state.notify(
+            Tone::Good,
+            format!("Using the suite in {}.", suite.path.display()),
+        );
+        self.change_settings(|settings| settings.suite = Some(suite.path));
+    }
+
+    pub(super) fn pick_and_install(&mut self) {
+        let ask = |picker: rfd::FileDialog| {
+            picker
+                .set_title("The suite's archive, as downloaded from AMD")
+                .add_filter("Archive", &["zip", "tgz", "gz"])
+                .pick_file()
+        };
+        self.pick(ask, |window, picked| {
+            if let Some(archive) = picked {
+                window.install_suite(archive);
+            }
+        });
+    }
+
+    pub(super) fn install_suite(&mut self, archive: PathBuf) {
+        if self.state.installing.is_some() {
+            return self
+                .state
+                .notify(Tone::Warning, "A suite is being installed already.");
+        }
+        let percent = Arc::clone(self.state.installing.insert(Arc::new(AtomicU32::new(0))));
+        let (ctx, home) = (self.ctx.clone(), self.state.own_workbench.home.clone());
+        self.later(move || {
+            let installed = install(&archive, &home, &mut |fraction| {
+                let now = (fraction * 100.0) as u32;
+                if percent.swap(now, Ordering::Relaxed) != now {
+                    wake(&ctx);
+                }
+            });
+            move |window: &mut Self| {
+                window.state.installing = None;
+                match installed {
+                    Ok(suite) => window.adopt_suite(suite),
+                    Err(error) => window.state.notify(Tone::Bad, error.to_string()),
+                }
+            }
+        });
+    }
+
+    pub(super) fn open_in_rgp(&mut self, trace: PathBuf) {
+        let (workbench, settings) = (
+            self.state.own_workbench.clone(),
+            self.state.settings.clone(),
+        );
+        self.try_later(
+            move || workbench.open_in_rgp(&trace, &settings),
+            |window, ()| window.state.remark = "RGP is opening the trace.".to_owned(),
+        );
+    }
+
+    pub(super) fn run_user_command(&mut self, command: UserCommand, trace: PathBuf) {
+        let title = command.name.clone();
+        self.try_later(
+            move || command.for_trace(&trace),
+            |window, command| {
+                window.start(Job::Programs {
+                    title,
+                    commands: vec![command],
+                })
+            },
+        );
+    }
+}

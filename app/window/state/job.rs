@@ -1,0 +1,153 @@
+//! The job that is running, as the window follows it. The job itself never waits for a frame.
+
+use std::collections::{HashMap, VecDeque};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, unbounded};
+use egui::Context;
+use rgp_capture_core::model::variants::Expanded;
+use rgp_capture_core::process::log::{LiveLog, LogState};
+use rgp_capture_core::runner::{Control, Job, Running, Update, Workbench};
+use rgp_capture_core::tool::machine::{Awaiting, Progress};
+
+use crate::window::task::wake;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Capture,
+    Listing,
+    /// Of instruction tracing with counters.
+    Trial,
+    Errand,
+}
+
+pub struct LiveJob {
+    pub purpose: Purpose,
+    pub progress: Progress,
+    /// The attempt that is running has been judged, and its processes are ending.
+    pub has_verdict: bool,
+    pub is_stopping: bool,
+    /// How many attempts are over, and how many the job will make.
+    pub tally: (usize, usize),
+    /// How many of those that are over have failed.
+    pub failed: usize,
+    pub expected_end: Option<Instant>,
+    queue: VecDeque<usize>,
+    /// As they were when the job began; the form may have moved on.
+    variants: HashMap<String, Expanded>,
+    began: Instant,
+    updates: Receiver<Update>,
+    running: Running,
+}
+
+impl LiveJob {
+    pub fn start(ctx: &Context, workbench: &Workbench, job: Job) -> Self {
+        let (purpose, file) = match &job {
+            Job::Run { plan, .. } => (Purpose::Capture, Some(plan)),
+            Job::Rerun { plan, .. } => (Purpose::Capture, plan.as_ref()),
+            Job::ListDispatches { plan, .. } => (Purpose::Listing, Some(plan)),
+            Job::VerifyCombined { plan, .. } => (Purpose::Trial, Some(plan)),
+            _ => (Purpose::Errand, None),
+        };
+        let variants = file
+            .into_iter()
+            .flat_map(|file| file.plan.expand())
+            .map(|variant| (variant.name.clone(), variant))
+            .collect();
+        let running = workbench.start(job);
+        let (sender, updates) = unbounded();
+        let (ctx, source) = (ctx.clone(), running.updates.clone());
+        std::thread::spawn(move || relay(&ctx, &source, &sender));
+        Self {
+            purpose,
+            progress: Progress::default(),
+            has_verdict: false,
+            is_stopping: false,
+            tally: (0, 0),
+            failed: 0,
+            expected_end: None,
+            queue: VecDeque::new(),
+            variants,
+            began: Instant::now(),
+            updates,
+            running,
+        }
+    }
+
+    pub fn send(&mut self, control: Control) {
+        self.is_stopping |= control == Control::Stop;
+        self.running.send(control);
+    }
+
+    pub fn awaits_user(&self) -> bool {
+        self.progress.awaiting == Some(Awaiting::User)
+    }
+
+    /// Whether this place in the session's captures has an attempt to come.
+    pub fn will_take(&self, capture: usize) -> bool {
+        // The runner takes captures in the order of the session's list.
+        self.purpose == Purpose::Capture && self.queue.binary_search(&capture).is_ok()
+    }
+
+    pub(super) fn variant(&self, name: &str) -> Option<Expanded> {
+        self.variants.get(name).cloned()
+    }
+
+    /// The next update, after noting what it says of the job's progress.
+    pub(super) fn next_update(&mut self) -> Option<Update> {
+        let update = self.updates.try_recv().ok()?;
+        match &update {
+            Update::Queue(queue) => {
+                (self.queue, self.tally, self.began) =
+                    (queue.clone().into(), (0, queue.len()), Instant::now())
+            }
+            Update::Started(_) => (self.progress, self.has_verdict) = (Progress::default(), false),
+            Update::Progress(progress) => self.progress = progress.clone(),
+            Update::Verdict(_) => {
+                self.queue.pop_front();
+                self.has_verdict = true;
+                self.tally.0 += 1;
+                let left = self
+                    .began
+                    .elapsed()
+                    .mul_f64(self.queue.len() as f64 / self.tally.0 as f64);
+                self.expected_end = Instant::now().checked_add(left);
+            }
+            _ => {}
+        }
+        Some(update)
+    }
+}
+
+/// Passes updates on, and wakes the window for them and for logs that have grown: a silent target
+/// costs no frames.
+fn relay(ctx: &Context, source: &Receiver<Update>, window: &Sender<Update>) {
+    const LOOK_EVERY: Duration = Duration::from_millis(50);
+    let mut logs: Vec<(LiveLog, LogState)> = Vec::new();
+    loop {
+        let mut has_news = false;
+        match source.recv_timeout(LOOK_EVERY) {
+            Ok(update) => {
+                if let Update::Started(activity) = &update {
+                    let panes = activity.tool.iter().chain([&activity.target]);
+                    logs = panes
+                        .map(|pane| (pane.log.clone(), LogState::default()))
+                        .collect();
+                }
+                let is_last = matches!(update, Update::Finished(_));
+                if window.send(update).is_err() || is_last {
+                    return wake(ctx);
+                }
+                has_news = true;
+            }
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => return,
+        }
+        for (log, seen) in &mut logs {
+            has_news |= std::mem::replace(seen, log.state()) != *seen;
+        }
+        if has_news {
+            wake(ctx);
+        }
+    }
+}

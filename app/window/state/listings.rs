@@ -1,0 +1,146 @@
+//! The dispatches that have been listed, and where the plan's selector falls in them.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use rgp_capture_core::model::attempt::Aim;
+use rgp_capture_core::model::dispatch_list::DispatchList;
+use rgp_capture_core::model::plan::{Plan, Selector};
+use rgp_capture_core::model::variants::Expanded;
+use rgp_capture_core::runner::checks::aim_at;
+use rgp_capture_core::runner::tools::cautions;
+use rgp_capture_core::tool::Caution;
+
+/// Each may hold a million launches, so only this many are kept in all.
+const MOST_LAUNCHES_KEPT: usize = 8_000_000;
+
+pub struct Listing {
+    /// The variant's name, or the file's.
+    pub source: String,
+    /// What was run; `None` for a file.
+    pub run: Option<Expanded>,
+    pub list: Arc<DispatchList>,
+    /// False when the target was stopped.
+    pub complete: bool,
+}
+
+impl Listing {
+    fn is_of(&self, variant: &Expanded) -> bool {
+        self.run.as_ref().is_some_and(|run| {
+            (&run.program, &run.args, &run.env) == (&variant.program, &variant.args, &variant.env)
+        })
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Listings {
+    /// The one in the picker.
+    pub shown: Option<Arc<Listing>>,
+    by_variant: HashMap<String, Arc<Listing>>,
+}
+
+impl Listings {
+    /// A capture's own probe goes into the picker only if that is empty, or shows the same variant.
+    pub fn add(&mut self, listing: Listing, is_asked_for: bool) {
+        let listing = Arc::new(listing);
+        if is_asked_for
+            || self
+                .shown
+                .as_ref()
+                .is_none_or(|shown| shown.source == listing.source)
+        {
+            self.shown = Some(Arc::clone(&listing));
+        }
+        if self
+            .by_variant
+            .values()
+            .map(|kept| kept.list.len())
+            .sum::<usize>()
+            > MOST_LAUNCHES_KEPT
+        {
+            self.by_variant.clear();
+        }
+        if listing.run.is_some() {
+            self.by_variant.insert(listing.source.clone(), listing);
+        }
+    }
+}
+
+/// Where the selector falls in the picker's listing.
+pub struct Spot {
+    pub position: usize,
+    pub aim: Aim,
+    /// A place in the listing's kernels.
+    pub kernel: usize,
+    pub cautions: Vec<Caution>,
+}
+
+#[derive(Default)]
+pub struct Findings {
+    /// `None` without a listing, for a trigger, and while no kernel is named.
+    pub spot: Option<Result<Spot, String>>,
+    /// The plan has changed what the picker's listing ran.
+    pub is_outdated: bool,
+    /// Each listed variant's match, in the plan's order, failures first.
+    pub matches: Vec<(String, Result<Aim, String>)>,
+    /// How many variants have no listing.
+    pub unlisted: usize,
+    by_variant: HashMap<String, usize>,
+}
+
+impl Findings {
+    pub fn of(plan: &Plan, listings: &Listings) -> Self {
+        let variants = plan.expand();
+        let aim_in = |list, selector: &Selector| match selector {
+            Selector::Kernel { .. } if selector.kernel().is_none() => None,
+            _ => aim_at(list, selector).transpose(),
+        };
+        let mut findings = Self::default();
+        for variant in &variants {
+            match listings
+                .by_variant
+                .get(&variant.name)
+                .filter(|listing| listing.is_of(variant))
+            {
+                Some(listing) => findings.matches.extend(
+                    aim_in(&listing.list, &variant.selector)
+                        .map(|found| (variant.name.clone(), found.map(|(_, aim)| aim))),
+                ),
+                None => findings.unlisted += 1,
+            }
+        }
+        findings.matches.sort_by_key(|(_, found)| found.is_ok());
+        findings.by_variant = findings
+            .matches
+            .iter()
+            .enumerate()
+            .map(|(at, (name, _))| (name.clone(), at))
+            .collect();
+        if let Some(shown) = &listings.shown {
+            let own = variants.iter().find(|variant| shown.is_of(variant));
+            findings.is_outdated = shown.run.is_some() && own.is_none();
+            let selector = own
+                .or(variants.first())
+                .map_or(&plan.dispatch, |variant| &variant.selector);
+            let spot = |(position, aim)| Spot {
+                position,
+                aim,
+                kernel: shown
+                    .list
+                    .launch(position)
+                    .map_or(0, |launch| launch.kernel),
+                cautions: cautions(plan, &shown.list, position),
+            };
+            findings.spot = aim_in(&shown.list, selector).map(|found| found.map(spot));
+        }
+        findings
+    }
+
+    pub fn aim(&self, variant: &str) -> Option<&Aim> {
+        self.matches
+            .get(*self.by_variant.get(variant)?)?
+            .1
+            .as_ref()
+            .ok()
+    }
+}

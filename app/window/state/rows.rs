@@ -1,0 +1,129 @@
+//! The variant table's rows: the plan as it is now, joined with what the session holds.
+
+use std::collections::HashMap;
+
+use rgp_capture_core::model::manifest::Manifest;
+use rgp_capture_core::model::plan::Mode;
+use rgp_capture_core::model::variants::identical_variants;
+
+use super::{Draft, Footing};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Row {
+    pub variant: String,
+    pub mode: Mode,
+    /// With secrets masked.
+    pub differs_by: String,
+    /// Its place in the plan's variants, unless the plan lists none.
+    pub source: Option<usize>,
+    /// Its place in the session's captures.
+    pub capture: Option<usize>,
+    /// The session has it, and the plan no longer does.
+    pub is_retired: bool,
+    /// Another variant that would run the very same thing.
+    pub twin: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Rows {
+    pub all: Vec<Row>,
+    /// How many a rerun would take.
+    pub owed: usize,
+    pub captured: usize,
+    /// The session's statuses, counted.
+    pub tally: String,
+    by_variant: HashMap<String, Vec<usize>>,
+}
+
+impl Rows {
+    pub fn of(draft: &Draft, session: Option<&Manifest>) -> Self {
+        let (plan, is_foreign) = (&draft.file.plan, draft.footing == Footing::Foreign);
+        let captures = session.map_or(&[][..], |session| &session.captures);
+        let mut places: HashMap<_, _> = captures
+            .iter()
+            .enumerate()
+            .map(|(at, capture)| ((capture.variant.clone(), capture.mode), at))
+            .collect();
+        let variants = plan.expand();
+        let groups = identical_variants(&variants, |variant| variant.program.clone());
+        let twins: HashMap<&String, &String> = groups
+            .iter()
+            .flat_map(|names| names.iter().zip(names.iter().cycle().skip(1)))
+            .collect();
+
+        let mut all = Vec::new();
+        for (variant, masked) in variants.iter().zip(plan.masked().expand()) {
+            for &mode in &plan.modes {
+                all.push(Row {
+                    variant: variant.name.clone(),
+                    mode,
+                    differs_by: masked.differs_by.clone(),
+                    source: variant.source,
+                    capture: places.remove(&(variant.name.clone(), mode)),
+                    is_retired: false,
+                    twin: twins
+                        .get(&variant.name)
+                        .filter(|_| !is_foreign)
+                        .map(|twin| (*twin).clone()),
+                });
+            }
+        }
+        if is_foreign {
+            all.retain(|row| row.capture.is_some());
+        }
+        let owes = |row: &&Row| {
+            row.capture
+                .and_then(|at| captures.get(at))
+                .is_none_or(|capture| {
+                    capture
+                        .runs()
+                        .any(|(_, latest)| !latest.is_some_and(|attempt| attempt.is_good()))
+                })
+        };
+        let owed = all.iter().filter(owes).count();
+        for (at, capture) in captures.iter().enumerate() {
+            if !capture.attempts.is_empty()
+                && places.contains_key(&(capture.variant.clone(), capture.mode))
+            {
+                let (variant, mode) = (capture.variant.clone(), capture.mode);
+                all.push(Row {
+                    variant,
+                    mode,
+                    differs_by: String::new(),
+                    source: None,
+                    capture: Some(at),
+                    is_retired: !is_foreign,
+                    twin: None,
+                });
+            }
+        }
+
+        let mut by_variant: HashMap<String, Vec<usize>> = HashMap::new();
+        for (at, row) in all.iter().enumerate() {
+            by_variant.entry(row.variant.clone()).or_default().push(at);
+        }
+        let captured = captures
+            .iter()
+            .filter(|capture| capture.good_attempts().next().is_some())
+            .count();
+        Self {
+            all,
+            owed,
+            captured,
+            tally: session.map(Manifest::tally).unwrap_or_default(),
+            by_variant,
+        }
+    }
+
+    pub fn position(&self, variant: &str, mode: Mode) -> Option<usize> {
+        self.by_variant
+            .get(variant)?
+            .iter()
+            .copied()
+            .find(|at| self.all[*at].mode == mode)
+    }
+
+    pub fn first_of(&self, variant: &str) -> Option<usize> {
+        self.by_variant.get(variant)?.first().copied()
+    }
+}
