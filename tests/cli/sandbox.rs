@@ -157,7 +157,7 @@ impl Sandbox {
     /// The simulator's programs that are running from this sandbox.
     #[cfg(windows)]
     pub fn survivors(&self) -> Vec<String> {
-        let processes = sysinfo::System::new_all();
+        let processes = sysinfo::System::new_all().unwrap();
         let name = self.folder.path().file_name().unwrap();
         let programs = processes
             .processes()

@@ -119,7 +119,7 @@ impl Trace {
     }
 
     /// One engine's tokens, without a container.
-    pub(super) fn token_stream(&self, engine: u32) -> io::Result<Vec<u8>> {
+    pub fn token_stream(&self, engine: u32) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
         tokens::write(self, &self.modules()?, engine, &mut bytes)?;
         Ok(bytes)

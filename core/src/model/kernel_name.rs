@@ -33,6 +33,7 @@ fn try_demangle(name: &str) -> Option<String> {
 }
 
 thread_local! {
+    #[cfg_attr(windows, allow(clippy::missing_const_for_thread_local, reason = "it is const; the lint misfires on this target"))]
     static HAS_DEMANGLING_STACK: Cell<bool> = const { Cell::new(false) };
 }
 

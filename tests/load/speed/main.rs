@@ -1,0 +1,42 @@
+//! `cargo bench --bench speed [-- NAME]`: each figure is a ratio to a baseline run beside it.
+//!
+//! It needs Linux with `script`, GNU `time`, `openssl`, and `python3` with pandas.
+
+#[cfg(unix)]
+mod capturing;
+#[cfg(unix)]
+mod measure;
+#[cfg(unix)]
+mod reading;
+
+#[cfg(unix)]
+fn main() -> std::process::ExitCode {
+    type Benchmark = fn(&measure::Bench);
+    let benchmarks: &[(&str, Benchmark)] = &[
+        ("session", capturing::session),
+        ("flood", capturing::flood),
+        ("trace", reading::trace),
+        ("csv", reading::kernel_trace),
+        ("history", reading::history),
+    ];
+    let wanted: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|arg| !arg.starts_with('-'))
+        .collect();
+    let mut all_held = true;
+    for (_, run) in benchmarks
+        .iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
+    {
+        let bench = measure::Bench::new();
+        run(&bench);
+        all_held &= bench.all_held();
+    }
+    std::process::ExitCode::from(u8::from(!all_held))
+}
+
+#[cfg(not(unix))]
+fn main() -> std::process::ExitCode {
+    eprintln!("The baselines are Linux programs; run the benchmarks there.");
+    std::process::ExitCode::FAILURE
+}
