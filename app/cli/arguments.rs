@@ -54,6 +54,13 @@ pub enum Command {
     Verify { file: PathBuf },
     /// Print a session's record
     Show { session: PathBuf },
+    /// Make a session of existing rocprofv3 CSV output: a file or a folder
+    Import {
+        path: PathBuf,
+        /// Make the session's folder under this one
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
     /// Browse ROCm's hardware counters, or split some into passes
     #[command(subcommand)]
     Counters(super::counters::CountersCommand),

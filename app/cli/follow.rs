@@ -138,8 +138,12 @@ impl View {
                         .cause
                         .map(|cause| format!(" [{}]", cause.id()))
                         .unwrap_or_default();
+                    let pass = capture.passes.iter().position(|pass| *pass == attempt.pass);
+                    let pass = pass
+                        .map(|at| format!(", pass {} of {}", at + 1, capture.passes.len()))
+                        .unwrap_or_default();
                     say(format!(
-                        "== {} · {}: {}{cause}",
+                        "== {} · {}{pass}: {}{cause}",
                         capture.variant,
                         capture.mode.title(),
                         attempt.verdict()

@@ -5,6 +5,7 @@ mod capture;
 mod counters;
 mod dispatches;
 mod follow;
+mod import;
 mod print;
 mod session_text;
 mod setup;
@@ -116,6 +117,7 @@ fn dispatch(arguments: Arguments, output: Output) -> anyhow::Result<Verdict> {
             output.result(&manifest, || session_text::full(&manifest))?;
             Ok(Verdict::Good)
         }
+        Command::Import { path, out } => import::run(workbench, &path, out, output),
         Command::Counters(command) => counters::run(workbench, &command, output),
         Command::Summary { session, kernel } => summary::run(&session, kernel.as_deref(), output),
         Command::Handshake { language } => {

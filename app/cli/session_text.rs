@@ -6,7 +6,7 @@ use rgp_capture_core::model::attempt::Attempt;
 use rgp_capture_core::model::command::typed;
 use rgp_capture_core::model::kernel_name::short_name;
 use rgp_capture_core::model::manifest::{Capture, Manifest, Origin};
-use rgp_capture_core::model::plan::Variables;
+use rgp_capture_core::model::plan::{Tool, Variables};
 use rgp_capture_core::model::words::{bytes, counted, extent};
 use rgp_capture_core::runner::provenance::ProgramHashes;
 use rgp_capture_core::store::session::file_in;
@@ -57,6 +57,11 @@ pub fn summary(manifest: &Manifest) -> String {
             .map(|difference| format!("Not comparable: {difference}.\n")),
     );
     text += &format!("Session: {}\n", manifest.session);
+    let has_data = |capture: &Capture| capture.good_attempts().next().is_some();
+    if manifest.plan.tool == Tool::Rocprof && manifest.captures.iter().any(has_data) {
+        let summary = ["rgp-capture", "summary", &manifest.session].map(String::from);
+        text += &format!("Next: {}\n", typed(&Variables::new(), &summary));
+    }
     if manifest.owed() > 0 && manifest.origin != Origin::Imported {
         let rerun = ["rgp-capture", "rerun", &manifest.session].map(String::from);
         text += &format!(
@@ -74,6 +79,13 @@ fn row(capture: &Capture, program_changed: bool) -> [String; 12] {
     let traced = &attempt.traced;
     let marks = [
         attempt.cause.map(|cause| cause.id()),
+        (capture.passes.len() > 1).then(|| {
+            format!(
+                "{} of {} passes",
+                capture.good_attempts().count(),
+                capture.passes.len()
+            )
+        }),
         attempt.output_missing.then(|| "trace gone".to_owned()),
         traced
             .runtime_kernels_only
@@ -99,7 +111,13 @@ fn row(capture: &Capture, program_changed: bool) -> [String; 12] {
         cell(kernel.lds_bytes),
         cell(kernel.scratch_bytes),
         cell(kernel.spills()),
-        cell(attempt.size.filter(|_| attempt.is_good()).map(bytes)),
+        cell(
+            capture
+                .good_attempts()
+                .filter_map(|attempt| attempt.size)
+                .reduce(u64::saturating_add)
+                .map(bytes),
+        ),
     ]
 }
 

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use rgp_capture_core::formats::{agent_csv, counter_csv};
 use rgp_capture_core::rocprof::counters::merge::merge;
 use rgp_capture_core::rocprof::counters::{Catalogue, Definition, PassPlan, Preset};
+use rgp_capture_core::rocprof::import::import;
+use rgp_capture_core::summary::{SessionData, Summary};
 
 fn sample(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -184,8 +186,13 @@ fn every_counter_file_has_its_totals() {
             .map(|dispatch| dispatch.values.len())
             .sum();
         assert_eq!((values, run.dispatches.len()), (rows, dispatches), "{stem}");
-        for (name, total) in totals {
-            assert!((run.totals()[name] - total).abs() < 0.001, "{stem} {name}");
+        let summary = imported(&format!("{stem}_counter_collection.csv"));
+        assert_eq!(summary.variants[0].timing, None);
+        for &(name, total) in totals {
+            assert!(
+                (summary.variants[0].counter_totals[name] - total).abs() < 0.001,
+                "{stem} {name}"
+            );
         }
     }
     assert_eq!(counter_file("gfx950-hipkittens/hit_rate").kernels.len(), 30);
@@ -227,4 +234,104 @@ fn every_agent_file_has_eight_gfx950() {
         let sizes = ["cu_count", "simd_count", "num_xcc"].map(|name| gpus[0].properties[name]);
         assert_eq!(sizes, [256.0, 1024.0, 8.0]);
     }
+}
+
+fn imported(path: &str) -> Summary {
+    let parent = tempfile::tempdir().unwrap();
+    let session = import(&sample(path), parent.path()).unwrap();
+    assert_eq!(session.manifest.owed(), 0, "{path}");
+    SessionData::load(&session.manifest)
+        .unwrap()
+        .summarise(None)
+        .unwrap()
+}
+
+#[test]
+#[ignore = "needs the real sample files"]
+fn every_kernel_trace_imports_with_its_totals() {
+    for (stem, rows, names, total_ns, costliest, launches, ns) in [
+        (
+            "gfx1151-llama/decode",
+            144,
+            17,
+            1_857_381,
+            "mul_mat_vec_q<(ggml_type)13, 1, false, false>",
+            10,
+            807_978,
+        ),
+        (
+            "gfx1151-llama/prefill",
+            1128,
+            27,
+            66_066_571,
+            "mul_mat_q<(ggml_type)12, 128, false>",
+            131,
+            30_831_252,
+        ),
+        (
+            "gfx950-flydsl/discover",
+            45,
+            19,
+            1_995_814,
+            "flash_attn_func_kernel_0",
+            9,
+            839_765,
+        ),
+        (
+            "sdk-doc-samples/2025-08",
+            9,
+            4,
+            96_160,
+            "addition_kernel",
+            3,
+            34_040,
+        ),
+        (
+            "sdk-doc-samples/2024-10",
+            7,
+            3,
+            795_453,
+            "addition_kernel",
+            4,
+            413_506,
+        ),
+    ] {
+        let summary = imported(&format!("{stem}_kernel_trace.csv"));
+        let (variant, spread) = (&summary.variants[0], summary.variants[0].timing.unwrap());
+        assert_eq!(
+            (
+                variant.traced_launches,
+                summary.kernels.len(),
+                variant.traced_ns
+            ),
+            (Some(rows), names, Some(total_ns))
+        );
+        assert!(
+            variant.kernel.as_ref().unwrap().contains(costliest),
+            "{stem}"
+        );
+        assert_eq!((spread.launches, spread.total_ns), (launches, ns));
+    }
+}
+
+#[test]
+#[ignore = "needs the real sample files"]
+fn a_folder_imports_as_variants_and_passes() {
+    let names = |summary: &Summary| {
+        Vec::from_iter(summary.variants.iter().map(|variant| variant.name.clone()))
+    };
+    let llama = imported("gfx1151-llama");
+    assert_eq!(names(&llama), ["decode", "prefill"]);
+    assert_eq!(llama.variants[0].counter_totals.len(), 11);
+    assert_eq!(llama.speed_of_light.unwrap().blocks[2].name, "WGP");
+
+    let kittens = imported("gfx950-hipkittens");
+    assert_eq!(names(&kittens), ["hit_rate", "lds_conflict"]);
+    // 128 bytes for each of 256 CUs in each cycle at 2.2 GHz.
+    let peaks = kittens
+        .speed_of_light
+        .iter()
+        .flat_map(|part| part.values())
+        .filter_map(|value| value.peak);
+    assert_eq!(Vec::from_iter(peaks.map(f64::round)), [72_090.0]);
 }

@@ -6,5 +6,6 @@ mod capture;
 mod faults;
 mod processes;
 mod rerun;
+mod rocprof;
 mod sandbox;
 mod setup;

@@ -1,6 +1,6 @@
 //! Reads a session's rocprofv3 files once, then summarises any kernel with variants side by side.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -153,10 +153,15 @@ impl SessionData {
         Ok(data)
     }
 
-    /// Of the named kernel; or else of the one that was captured, or the costliest.
+    /// Of the named kernel; or else of the one that was captured, or the costliest with counters.
     pub fn summarise(&self, kernel: Option<&str>) -> Result<Summary, SummaryError> {
         let chosen = kernel.map(|name| self.kernel_named(name)).transpose()?;
-        let costliest = self.kernels.first().map(|kernel| kernel.name.as_str());
+        let counted = self.variants.values().flat_map(|variant| &variant.counters);
+        let counted: HashSet<_> = counted.map(|counters| &counters.kernel.name).collect();
+        let mut ranked = self.kernels.iter().map(|kernel| &kernel.name);
+        let costliest = ranked
+            .find(|name| counted.is_empty() || counted.contains(name))
+            .map(String::as_str);
         let mut summary = Summary {
             simulated: self.simulated,
             variants: Vec::new(),
@@ -392,7 +397,7 @@ impl VariantData {
 
     /// With the number of different grids that it covers.
     fn timing(&self, kernel: Option<&str>, grid: Option<Extent>) -> (Option<Spread>, usize) {
-        let (mut durations, mut grids) = (Vec::new(), std::collections::HashSet::new());
+        let (mut durations, mut grids) = (Vec::new(), HashSet::new());
         for trace in &self.traces {
             let position = trace
                 .kernels()
