@@ -18,6 +18,8 @@ pub enum Tab {
     Capture,
     History,
     Counters,
+    /// Offered only for rocprofv3.
+    Summary,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -41,6 +43,7 @@ pub enum Action {
     /// Opens that session, then captures what it still owes.
     RerunSession(PathBuf),
     OpenDispatchFile,
+    ImportRocprofOutput,
     /// By its place in the plan. Its traces stay in the session.
     RemoveVariant(usize),
     TryDemo(Tool),
@@ -76,7 +79,7 @@ pub enum Action {
 }
 
 /// Shift comes first, since egui lets a shortcut without it match too.
-pub const SHORTCUTS: [(Action, Modifiers, Key); 15] = [
+pub const SHORTCUTS: [(Action, Modifiers, Key); 16] = [
     (
         Action::SavePlanAs,
         Modifiers::COMMAND.plus(Modifiers::SHIFT),
@@ -104,6 +107,7 @@ pub const SHORTCUTS: [(Action, Modifiers, Key); 15] = [
         Modifiers::COMMAND,
         Key::Num3,
     ),
+    (Action::ShowTab(Tab::Summary), Modifiers::COMMAND, Key::Num4),
 ];
 
 impl Action {

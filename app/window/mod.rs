@@ -6,10 +6,12 @@
 pub mod action;
 pub mod bench;
 mod capture;
+mod counters;
 pub mod dialogs;
 pub mod log_pane;
 mod shell;
 pub mod state;
+mod summary;
 pub mod task;
 pub mod theme;
 pub mod widgets;

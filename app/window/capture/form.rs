@@ -127,10 +127,10 @@ pub fn modes_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
         )),
     }
     if plan.tool == Tool::Rocprof && plan.modes.contains(&Mode::Counters) {
-        let label = if plan.counters.is_empty() {
-            "Choose counters".to_owned()
-        } else {
-            format!("{} counters chosen", plan.counters.len())
+        let label = match plan.counters.as_slice() {
+            [] => "Counters: speed-of-light".to_owned(),
+            [only] => format!("Counters: {only}"),
+            [first, others @ ..] => format!("Counters: {first} and {} more", others.len()),
         };
         if link(ui, &label) {
             actions.push(Action::ShowTab(Tab::Counters));

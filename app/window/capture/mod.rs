@@ -115,7 +115,6 @@ impl CaptureTab {
 
         let exhibit = Exhibit::of(state);
         let chosen = run_card::run_card_ui(ui, state, &exhibit, actions);
-        // SUMMARY: a rocprofv3 session's summary can take the logs' place here
         self.logs.ui(ui, state, &exhibit);
         if let Some(shown) = chosen {
             state.shown = shown;

@@ -8,7 +8,7 @@ use rgp_capture_core::model::plan::{Mode, Tool};
 use rgp_capture_core::model::words::{bytes, extent};
 
 use super::status::RowStatus;
-use crate::window::action::Action;
+use crate::window::action::{Action, Tab};
 use crate::window::dialogs::Dialog;
 use crate::window::state::{Footing, Row, Shown, State};
 use crate::window::theme::{Tone, size};
@@ -230,6 +230,11 @@ fn link_ui(ui: &mut Ui, state: &State, row: &Row, actions: &mut Vec<Action>) {
         ),
         (Status::Captured, Some(trace)) if status.tone == Tone::Good && is_for_rgp => {
             ("Open in RGP", Some(Action::OpenInRgp(trace)))
+        }
+        (Status::Captured, _)
+            if status.tone == Tone::Good && state.draft.file.plan.tool == Tool::Rocprof =>
+        {
+            ("Summary", Some(Action::ShowTab(Tab::Summary)))
         }
         _ if status.tone == Tone::Good || row.is_retired || attempt.traced.runtime_kernels_only => {
             (

@@ -10,10 +10,11 @@ use crate::window::state::State;
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{Button, Text, chip, menu, split_row, tab};
 
-const TABS: [(Tab, &str); 3] = [
+const TABS: [(Tab, &str); 4] = [
     (Tab::Capture, "Capture"),
     (Tab::History, "History"),
     (Tab::Counters, "Counters"),
+    (Tab::Summary, "Summary"),
 ];
 const MENUS_WIDTH: f32 = 132.0;
 /// In a narrower window the GPU's chip gives way; the suite's opens the same dialog.
@@ -51,6 +52,9 @@ pub fn header_ui(
         ui.add_space((tabs_start + size::GAP - ui.cursor().left()).max(0.0));
         ui.spacing_mut().item_spacing.x = size::TIGHT;
         for (this, label) in TABS {
+            if this == Tab::Summary && this != open && state.draft.file.plan.tool != Tool::Rocprof {
+                continue;
+            }
             let action = Action::ShowTab(this);
             let keys = action
                 .shortcut()
@@ -88,7 +92,10 @@ fn menus_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
             ("Save plan", Action::SavePlan),
             ("Save plan as…", Action::SavePlanAs),
         ],
-        &[("Open dispatch log or CSV…", Action::OpenDispatchFile)],
+        &[
+            ("Open dispatch log or CSV…", Action::OpenDispatchFile),
+            ("Import rocprofv3 output…", Action::ImportRocprofOutput),
+        ],
         &[
             ("Settings…", Action::Show(Dialog::Settings(None))),
             ("Quit", Action::Quit),

@@ -23,8 +23,10 @@ use self::plans::Opening;
 use super::Start;
 use super::action::{Action, SHORTCUTS, Tab};
 use super::capture::CaptureTab;
+use super::counters::CountersTab;
 use super::dialogs::Dialog;
 use super::state::{Draft, DraftKeeper, Footing, State};
+use super::summary::SummaryTab;
 use super::task::Task;
 use super::theme::{self, Tone, colors, size};
 use super::widgets;
@@ -37,6 +39,8 @@ pub struct Window {
     pub state: State,
     tab: Tab,
     capture: CaptureTab,
+    counters: CountersTab,
+    summary: SummaryTab,
     dialog: Option<Dialog>,
     actions: Vec<Action>,
     chores: Vec<Task<Sequel>>,
@@ -82,6 +86,8 @@ impl Window {
             state,
             tab: Tab::Capture,
             capture: CaptureTab::default(),
+            counters: CountersTab::default(),
+            summary: SummaryTab::default(),
             dialog: None,
             actions: first.into_iter().collect(),
             chores: Vec::new(),
@@ -113,6 +119,8 @@ impl Window {
             || !self.chores.is_empty()
             || !self.actions.is_empty()
             || self.capture.is_loading()
+            || self.tab == Tab::Counters && self.counters.is_loading()
+            || self.tab == Tab::Summary && self.summary.is_loading()
     }
 
     /// Runs `work` in the background, then what it returns on the drawing thread.
@@ -248,8 +256,8 @@ impl Window {
                 Tab::Capture => self.capture.ui(ui, &mut self.state, &mut self.actions),
                 // HISTORY: wire in here
                 Tab::History => {}
-                // COUNTERS: wire in here
-                Tab::Counters => {}
+                Tab::Counters => self.counters.ui(ui, &mut self.state),
+                Tab::Summary => self.summary.ui(ui, &self.state, &mut self.actions),
             }
         });
         self.dialogs_ui(ui);
@@ -293,7 +301,7 @@ impl Window {
                 widgets::note(
                     ui,
                     Tone::Muted,
-                    "A plan, a program, a session, a HIP runtime log, a kernel-trace CSV or the suite's archive.",
+                    "A plan, a program, a session, a HIP runtime log, rocprofv3 output, a counter catalogue or the suite's archive.",
                 );
             });
         }

@@ -31,6 +31,7 @@ impl Window {
                 "Log or CSV",
                 &["log", "txt", "csv"],
             ),
+            Action::ImportRocprofOutput => self.pick_and_import(),
             Action::SavePlan => self.save_plan(self.state.draft.file.path.clone()),
             Action::SavePlanAs => self.save_plan(None),
             Action::DiscardEdits => self.finish_opening(),

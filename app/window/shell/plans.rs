@@ -4,11 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Context as _;
+use rgp_capture_core::formats::counter_csv::COUNTER_COLUMN;
 use rgp_capture_core::formats::dispatch_file::read_dispatch_file;
+use rgp_capture_core::formats::table::Table;
 use rgp_capture_core::model::manifest::{Manifest, Origin};
 use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::model::words::slug;
 use rgp_capture_core::process::programs::{absolute, find_program, has_extension};
+use rgp_capture_core::rocprof::import;
 use rgp_capture_core::store::plan_file::PlanFile;
 use rgp_capture_core::store::session::{RECORD, private_plan, read_session};
 use rgp_capture_core::store::settings::Settings;
@@ -33,6 +36,8 @@ enum Kind {
     SuiteFolder,
     Program,
     Dispatches,
+    RocprofOutput,
+    Catalogue,
 }
 
 fn kind_of(path: &Path) -> Kind {
@@ -45,6 +50,13 @@ fn kind_of(path: &Path) -> Kind {
         || find_program(Path::new("."), &path.to_string_lossy(), &Default::default()).is_ok();
     match () {
         () if path.ends_with(RECORD) || path.join(RECORD).is_file() => Kind::Session,
+        // A lone kernel trace goes to the picker instead.
+        () if import::recognises(path)
+            && (path.is_dir() || Table::open(path, COUNTER_COLUMN).is_ok()) =>
+        {
+            Kind::RocprofOutput
+        }
+        () if has_extension(path, &["yaml", "yml"]) => Kind::Catalogue,
         () if path.is_dir() => Kind::SuiteFolder,
         () if has_extension(path, &["ron"]) || !path.exists() => Kind::Plan,
         () if has_extension(path, &["tgz", "gz"])
@@ -52,7 +64,7 @@ fn kind_of(path: &Path) -> Kind {
         {
             Kind::SuiteArchive
         }
-        // IMPORT: an exported zip or manifest, traces, and rocprofv3 output go here
+        // IMPORT: an exported zip or manifest, and traces go here
         () if !has_extension(path, &["log", "txt", "csv"]) && is_program() => Kind::Program,
         () => Kind::Dispatches,
     }
@@ -70,6 +82,11 @@ impl Window {
                 Kind::SuiteFolder => window.use_suite(path),
                 Kind::Program => window.use_program(&path),
                 Kind::Dispatches => window.open_dispatches(path),
+                Kind::RocprofOutput => window.import_rocprof_output(path),
+                Kind::Catalogue => {
+                    window.counters.open(&window.ctx, path);
+                    window.tab = Tab::Counters;
+                }
             }
         });
     }
@@ -99,6 +116,34 @@ impl Window {
             },
             |window, picked| window.actions.extend(picked.map(Action::OpenPath)),
         );
+    }
+
+    pub(super) fn pick_and_import(&mut self) {
+        let ask = |picker: rfd::FileDialog| {
+            let title = "A kernel trace or counter collection; for several passes, drop their folder on the window";
+            picker
+                .set_title(title)
+                .add_filter("rocprofv3 CSV", &["csv"])
+                .pick_file()
+        };
+        self.pick(ask, |window, picked| {
+            if let Some(path) = picked {
+                window.import_rocprof_output(path);
+            }
+        });
+    }
+
+    fn import_rocprof_output(&mut self, path: PathBuf) {
+        let home = self.state.own_workbench.home.clone();
+        let out = self.state.settings.output_folder(&home);
+        let import = move || -> anyhow::Result<_> {
+            let folder = import::import(&path, &out)?.folder;
+            home.remember(&folder)?;
+            Ok(folder)
+        };
+        self.try_later(import, |window, folder| {
+            window.open_session(folder, Some(Action::ShowTab(Tab::Summary)))
+        });
     }
 
     fn open_plan(&mut self, path: PathBuf) {

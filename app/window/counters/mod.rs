@@ -1,0 +1,214 @@
+//! The Counters tab: ROCm's catalogue, what the plan takes from it, and the passes that needs.
+
+mod browser;
+mod chosen;
+mod details;
+mod passes;
+
+use std::path::{Path, PathBuf};
+
+use egui::{ComboBox, Context, Rect, Ui, UiBuilder};
+use rgp_capture_core::rocprof::counters::{Catalogue, CatalogueError, Counters};
+use rgp_capture_core::rocprof::install;
+
+use super::state::State;
+use super::task::Task;
+use super::theme::{Tone, size};
+use super::widgets::{Button, Field, Text, banner, empty_state, note, split_row};
+
+const ARCHITECTURE_WIDTH: f32 = 96.0;
+const SEARCH_WIDTH: f32 = 280.0;
+/// Of the tab's height; the plan and its passes get the rest.
+const CATALOGUE_SHARE: f32 = 0.48;
+
+#[derive(Default)]
+pub struct CountersTab {
+    /// The suite folder that the catalogue was last looked for in.
+    searched: Option<Option<PathBuf>>,
+    /// `None` when the file picker was dismissed.
+    loading: Task<Option<Result<Catalogue, CatalogueError>>>,
+    catalogue: Option<Catalogue>,
+    error: Option<CatalogueError>,
+    counters: Option<Counters>,
+    /// Until the user picks one, the architecture follows the GPU's.
+    picked_architecture: Option<String>,
+    browser: browser::Browser,
+    chosen: chosen::Chosen,
+}
+
+impl CountersTab {
+    pub fn is_loading(&self) -> bool {
+        self.searched.is_none() || self.loading.is_running()
+    }
+
+    pub fn ui(&mut self, ui: &mut Ui, state: &mut State) {
+        let attempts = state
+            .session
+            .iter()
+            .flat_map(|session| &session.captures)
+            .flat_map(|capture| &capture.attempts);
+        let surveyed = state.survey.iter().map(|survey| &survey.system);
+        let architecture = attempts
+            .map(|attempt| &attempt.system)
+            .rev()
+            .chain(surveyed)
+            .find_map(|system| system.architecture.clone());
+        let architecture = architecture.as_deref();
+        self.update(ui.ctx(), state.workbench().suite.as_deref(), architecture);
+        let plan = &mut state.draft.file.plan;
+        if self.catalogue.is_none() {
+            return self.empty_ui(ui);
+        }
+        self.toolbar_ui(ui, architecture);
+        if let Some(error) = &self.error
+            && banner(ui, Tone::Bad, &error.to_string(), |ui| {
+                Button::link("Dismiss").clicked(ui)
+            })
+        {
+            self.error = None;
+        }
+        let Some(counters) = &self.counters else {
+            return;
+        };
+        let (top, bottom) = ui
+            .available_rect_before_wrap()
+            .split_top_bottom_at_fraction(CATALOGUE_SHARE);
+        self.browser.ui(
+            &mut region(ui, "catalogue", top),
+            counters,
+            &mut plan.counters,
+        );
+        let bottom = bottom.with_min_y(bottom.top() + size::PAD);
+        self.chosen
+            .ui(&mut region(ui, "chosen", bottom), counters, plan);
+    }
+
+    pub fn open(&mut self, ctx: &Context, path: PathBuf) {
+        self.loading
+            .start(ctx, move || Some(Catalogue::open(&path)));
+    }
+
+    fn update(&mut self, ctx: &Context, suite: Option<&Path>, machine: Option<&str>) {
+        if self.searched.as_ref().map(Option::as_deref) != Some(suite) {
+            let suite = self.searched.insert(suite.map(Path::to_owned)).clone();
+            if !self.loading.is_running() {
+                self.loading
+                    .start(ctx, move || Some(install::catalogue(suite.as_deref())));
+            }
+        }
+        match self.loading.take().flatten() {
+            Some(Ok(catalogue)) => {
+                (self.catalogue, self.counters, self.error) = (Some(catalogue), None, None)
+            }
+            // The simulator's catalogue must not outlast the demo.
+            Some(Err(CatalogueError::NotFound { .. })) => {
+                (self.catalogue, self.counters) = (None, None)
+            }
+            None => {}
+            Some(Err(error)) => self.error = Some(error),
+        }
+        let Some(catalogue) = &self.catalogue else {
+            return;
+        };
+        let known = catalogue.architectures();
+        let wanted = [self.picked_architecture.as_deref(), machine]
+            .into_iter()
+            .flatten();
+        let wanted = wanted.filter(|name| known.iter().any(|known| known == name));
+        let wanted = wanted.chain(known.last().map(String::as_str)).next();
+        if self.counters.as_ref().map(Counters::architecture) != wanted {
+            self.counters = wanted.and_then(|name| catalogue.counters(name).ok());
+            self.browser.forget_rows();
+            self.chosen = chosen::Chosen::default();
+        }
+    }
+
+    fn pick_file(&mut self, ctx: &Context) {
+        if self.loading.is_running() {
+            return;
+        }
+        self.loading.start(ctx, || {
+            let picker = rfd::FileDialog::new().set_title("Open a counter catalogue");
+            let path = picker
+                .add_filter("Counter catalogue", &["yaml", "yml"])
+                .pick_file()?;
+            Some(Catalogue::open(&path))
+        });
+    }
+
+    fn empty_ui(&mut self, ui: &mut Ui) {
+        if self.loading.is_running() {
+            return empty_state(ui, "Opening the counter catalogue…", "", |_| ());
+        }
+        let advice = "This tab chooses hardware counters for rocprofv3, ROCm's profiler for Linux. \
+            Install ROCm 6.3 or later, or open config.yaml or counter_defs.yaml from the \
+            share/rocprofiler-sdk folder of any ROCm. The panel's Counters mode has a fixed set \
+            and needs none of this.";
+        empty_state(ui, "No counter catalogue was found", advice, |ui| {
+            if Button::primary("Open catalogue…").clicked(ui) {
+                self.pick_file(ui.ctx());
+            }
+            if Button::link("Look for ROCm again").clicked(ui) {
+                (self.searched, self.error) = (None, None);
+            }
+            if let Some(error) = &self.error {
+                note(ui, Tone::Bad, &error.to_string());
+            }
+        });
+    }
+
+    fn toolbar_ui(&mut self, ui: &mut Ui, machine: Option<&str>) {
+        let Some(catalogue) = &self.catalogue else {
+            return;
+        };
+        let (known, path) = (
+            catalogue.architectures(),
+            catalogue.path().display().to_string(),
+        );
+        let shown = self
+            .counters
+            .as_ref()
+            .map_or("", Counters::architecture)
+            .to_owned();
+        let (mut picked, mut query) = (None, self.browser.query.clone());
+        let left = |ui: &mut Ui| {
+            let list = ComboBox::from_id_salt("architecture").width(ARCHITECTURE_WIDTH);
+            let list = list.selected_text(&shown).show_ui(ui, |ui| {
+                for name in known {
+                    if ui.selectable_label(*name == shown, name).clicked() {
+                        picked = Some(name.clone());
+                    }
+                }
+            });
+            list.response.accessible_name("Architecture");
+            let search =
+                Field::new("Search counters", &mut query).hint("Search names and descriptions");
+            search
+                .width(SEARCH_WIDTH.min(ui.available_width()))
+                .show(ui);
+            if let Some(machine) = machine.filter(|machine| *machine != shown) {
+                Text::new(&format!("The GPU is {machine}"))
+                    .tone(Tone::Warning)
+                    .show(ui);
+            }
+        };
+        let mut is_opening = false;
+        let most_path = ui.available_width() * 0.3;
+        split_row(ui, size::CONTROL, left, |ui| {
+            is_opening = Button::new("Open catalogue…").clicked(ui);
+            Text::path(&path).muted().most_width(most_path).show(ui);
+        });
+        self.picked_architecture = picked.or(self.picked_architecture.take());
+        self.browser.search(query);
+        if is_opening {
+            self.pick_file(ui.ctx());
+        }
+    }
+}
+
+/// A part of `ui` that draws nothing outside `rect`.
+fn region(ui: &mut Ui, name: &str, rect: Rect) -> Ui {
+    let mut child = ui.new_child(UiBuilder::new().id_salt(name).max_rect(rect));
+    child.shrink_clip_rect(rect.expand(2.0));
+    child
+}
