@@ -163,8 +163,10 @@ impl View {
                     .as_ref()
                     .and_then(|manifest| manifest.captures.get(capture));
                 let mode = capture.map_or("", |capture| capture.mode.title());
+                let has_passes = capture.is_some_and(|capture| capture.passes.len() > 1);
+                let kind = if has_passes { "run" } else { "attempt" };
                 format!(
-                    " · {mode}, attempt {attempt} ({} of {})",
+                    " · {mode}, {kind} {attempt} ({} of {})",
                     self.verdicts + 1,
                     self.queue.len()
                 )

@@ -94,7 +94,17 @@ fn names(state: &State, exhibit: &Exhibit, row: Option<&Row>) -> (String, String
         Exhibit::Activity(Activity { kind, name, .. }) => match kind {
             ActivityKind::Attempt { attempt, .. } => {
                 match row.filter(|_| state.latest_capture().is_some()) {
-                    Some(row) => (of_row(row), format!("attempt {attempt}")),
+                    Some(row) => {
+                        // A running attempt is not in the record yet, so its pass is unknown.
+                        let name = match state.capture_of(row) {
+                            Some(capture) if *attempt <= capture.attempts.len() => {
+                                capture.attempt_name(attempt - 1)
+                            }
+                            Some(capture) if capture.passes.len() > 1 => format!("run {attempt}"),
+                            _ => format!("attempt {attempt}"),
+                        };
+                        (of_row(row), name)
+                    }
                     None => (name.clone(), "trial".to_owned()),
                 }
             }
@@ -103,7 +113,13 @@ fn names(state: &State, exhibit: &Exhibit, row: Option<&Row>) -> (String, String
             }
             ActivityKind::Program => (name.clone(), String::new()),
         },
-        Exhibit::Attempt(row, at, _) => (of_row(row), format!("attempt {}", at + 1)),
+        Exhibit::Attempt(row, at, _) => (
+            of_row(row),
+            state
+                .capture_of(row)
+                .map(|capture| capture.attempt_name(at))
+                .unwrap_or_default(),
+        ),
         Exhibit::Preparation(run) => (
             run.variant.clone(),
             format!("{} run", run.kind.title().to_lowercase()),
@@ -125,7 +141,10 @@ fn runs_menu_ui(ui: &mut Ui, state: &State, row: &Row) -> Option<Shown> {
         let verdict: String = attempt.verdict().chars().take(70).collect();
         if menu_item(
             ui,
-            &format!("Attempt {}: {glyph} {verdict}", at + 1),
+            &format!(
+                "{glyph} {}: {verdict}",
+                state.capture_of(row)?.attempt_name(at)
+            ),
             None,
             None,
         ) {

@@ -1,5 +1,7 @@
 //! The catalogue by hardware block, with a tick beside each counter that is in the plan.
 
+use std::collections::HashSet;
+
 use egui::{Ui, vec2};
 use rgp_capture_core::rocprof::counters::{Counters, Definition};
 
@@ -9,6 +11,13 @@ use crate::window::widgets::{Column, Table, Text, card, empty_state};
 
 const BLOCKS_WIDTH: f32 = 176.0;
 const DETAILS_SHARE: f32 = 0.3;
+
+pub struct Ticks<'a> {
+    /// The plan's own list.
+    pub names: &'a mut Vec<String>,
+    /// All that its passes collect, also by way of a preset or a derived counter.
+    pub collected: HashSet<String>,
+}
 
 #[derive(Default)]
 pub struct Browser {
@@ -32,7 +41,7 @@ impl Browser {
         (self.block, self.found) = (None, None);
     }
 
-    pub fn ui(&mut self, ui: &mut Ui, counters: &Counters, names: &mut Vec<String>) {
+    pub fn ui(&mut self, ui: &mut Ui, counters: &Counters, mut ticks: Ticks) {
         let found = self.found.take().unwrap_or_else(|| {
             let blocks = counters
                 .by_block(|counter| counter.matches(&self.query))
@@ -53,7 +62,7 @@ impl Browser {
             &mut region(ui, "list", list.shrink2(vec2(size::GAP, 0.0))),
             |ui| {
                 ui.take_available_space();
-                self.list_ui(ui, counters, &found, names);
+                self.list_ui(ui, counters, &found, &mut ticks);
             },
         );
         card(ui)
@@ -64,7 +73,7 @@ impl Browser {
                     ui,
                     self.selected.as_deref().and_then(|name| counters.get(name)),
                     counters,
-                    names,
+                    ticks.names,
                 );
             });
         self.found = Some(found);
@@ -106,7 +115,7 @@ impl Browser {
         ui: &mut Ui,
         counters: &Counters,
         found: &[(String, Vec<String>)],
-        names: &mut Vec<String>,
+        Ticks { names, collected }: &mut Ticks,
     ) {
         let in_block = found
             .iter()
@@ -141,7 +150,15 @@ impl Browser {
             match (column, &counter.definition) {
                 (0, _) => {
                     let mut is_chosen = chosen::contains(names, &counter.name);
-                    let tick = ui.add(egui::Checkbox::without_text(&mut is_chosen));
+                    let is_implied = !is_chosen && collected.contains(&counter.name);
+                    let mut tick = ui.add(
+                        egui::Checkbox::without_text(&mut is_chosen).indeterminate(is_implied),
+                    );
+                    if is_implied {
+                        tick = tick.on_hover_text(
+                            "Already collected, as part of something else in the plan",
+                        );
+                    }
                     if tick
                         .accessible_name(format!("Collect {}", counter.name))
                         .changed()

@@ -41,22 +41,25 @@ pub struct Chosen {
 }
 
 impl Chosen {
-    pub fn ui(&mut self, ui: &mut Ui, counters: &Counters, plan: &mut Plan) {
-        self.planned.take_if(|(names, _)| *names != plan.counters);
-        let (_, planned) = self.planned.get_or_insert_with(|| {
-            (
-                plan.counters.clone(),
-                PassPlan::new(counters, &plan.counters),
-            )
-        });
+    /// Plans the passes again if the names have changed.
+    pub fn planned(
+        &mut self,
+        counters: &Counters,
+        names: &[String],
+    ) -> &Result<PassPlan, RequestError> {
+        self.planned
+            .take_if(|(planned_for, _)| planned_for != names);
+        &self
+            .planned
+            .get_or_insert_with(|| (names.to_vec(), PassPlan::new(counters, names)))
+            .1
+    }
 
+    pub fn ui(&mut self, ui: &mut Ui, counters: &Counters, plan: &mut Plan) {
+        let planned = self.planned(counters, &plan.counters);
         let cost = planned.as_ref().ok().map(|planned| {
             let passes = planned.passes.len();
-            format!(
-                "{} · {} of each variant",
-                counted(passes, "pass"),
-                counted(passes, "run")
-            )
+            format!("{}, each a run of every variant", counted(passes, "pass"))
         });
         let presets = |ui: &mut Ui| {
             Text::strong("In the plan").show(ui);
@@ -74,11 +77,11 @@ impl Chosen {
             unused_ui(ui, plan);
             match planned {
                 Ok(planned) => {
-                    passes::ui(ui, planned);
                     planned
                         .notes()
                         .iter()
                         .for_each(|text| drop(note(ui, Tone::Muted, text)));
+                    passes::ui(ui, planned);
                 }
                 Err(error) => banner(ui, Tone::Bad, &error.to_string(), |_| ()),
             }

@@ -8,7 +8,7 @@ mod passes;
 use std::path::{Path, PathBuf};
 
 use egui::{ComboBox, Context, Rect, Ui, UiBuilder};
-use rgp_capture_core::rocprof::counters::{Catalogue, CatalogueError, Counters};
+use rgp_capture_core::rocprof::counters::{Catalogue, CatalogueError, Counters, Pass};
 use rgp_capture_core::rocprof::install;
 
 use super::state::State;
@@ -73,11 +73,18 @@ impl CountersTab {
         let (top, bottom) = ui
             .available_rect_before_wrap()
             .split_top_bottom_at_fraction(CATALOGUE_SHARE);
-        self.browser.ui(
-            &mut region(ui, "catalogue", top),
-            counters,
-            &mut plan.counters,
-        );
+        let passes = self
+            .chosen
+            .planned(counters, &plan.counters)
+            .iter()
+            .flat_map(|planned| &planned.passes);
+        let collected = passes.flat_map(Pass::names).collect();
+        let ticks = browser::Ticks {
+            names: &mut plan.counters,
+            collected,
+        };
+        self.browser
+            .ui(&mut region(ui, "catalogue", top), counters, ticks);
         let bottom = bottom.with_min_y(bottom.top() + size::PAD);
         self.chosen
             .ui(&mut region(ui, "chosen", bottom), counters, plan);
@@ -172,7 +179,9 @@ impl CountersTab {
             .to_owned();
         let (mut picked, mut query) = (None, self.browser.query.clone());
         let left = |ui: &mut Ui| {
-            let list = ComboBox::from_id_salt("architecture").width(ARCHITECTURE_WIDTH);
+            let list = ComboBox::from_id_salt("architecture")
+                .width(ARCHITECTURE_WIDTH)
+                .height(size::PROSE);
             let list = list.selected_text(&shown).show_ui(ui, |ui| {
                 for name in known {
                     if ui.selectable_label(*name == shown, name).clicked() {

@@ -8,7 +8,7 @@ use crate::window::theme::{Tone, colors, font, size};
 use crate::window::widgets::{Text, card};
 
 const BLOCK_WIDTH: f32 = 120.0;
-const PASS_WIDTHS: (f32, f32) = (240.0, 340.0);
+const PASS_WIDTHS: (f32, f32) = (250.0, 440.0);
 const EVENT_WIDTH: f32 = 28.0;
 
 pub fn ui(ui: &mut Ui, plan: &PassPlan) {
@@ -29,6 +29,12 @@ pub fn ui(ui: &mut Ui, plan: &PassPlan) {
                     .font(font::small())
                     .muted()
                     .show(&mut line(ui, cell));
+                if at > 0 {
+                    Text::new("event")
+                        .font(font::small())
+                        .muted()
+                        .show(&mut line_from_right(ui, cell));
+                }
             }
             plan.table()
                 .iter()
@@ -50,6 +56,14 @@ fn line(ui: &mut Ui, rect: Rect) -> Ui {
         UiBuilder::new()
             .max_rect(rect)
             .layout(Layout::left_to_right(Align::Center)),
+    )
+}
+
+fn line_from_right(ui: &mut Ui, rect: Rect) -> Ui {
+    ui.new_child(
+        UiBuilder::new()
+            .max_rect(rect)
+            .layout(Layout::right_to_left(Align::Center)),
     )
 }
 
@@ -100,12 +114,9 @@ fn slot_ui(ui: &mut Ui, slot: &Slot, rect: Rect) {
         shown.on_hover_text(hint);
     }
     if slot.role != Role::Accumulate {
-        let right = UiBuilder::new()
-            .max_rect(event)
-            .layout(Layout::right_to_left(Align::Center));
         let id = Text::mono(&slot.event.to_string())
             .muted()
-            .show(&mut ui.new_child(right));
+            .show(&mut line_from_right(ui, event));
         id.on_hover_text("The event that this slot is programmed to");
     }
 }

@@ -8,10 +8,10 @@ use rgp_capture_core::summary::speed_of_light::{MetricRow, Reading, SpeedOfLight
 
 use super::{cell, legend_ui};
 use crate::window::theme::{Tone, colors, font, size};
-use crate::window::widgets::{Text, card, value_bar};
+use crate::window::widgets::{Text, card, note, value_bar};
 
 const NAME_WIDTH: f32 = 214.0;
-const VARIANT_WIDTHS: (f32, f32) = (250.0, 620.0);
+const VARIANT_WIDTHS: (f32, f32) = (250.0, 400.0);
 const FIGURE_WIDTH: f32 = 186.0;
 
 /// A column of names, then one for each variant. It scrolls sideways when they do not fit.
@@ -79,6 +79,16 @@ impl Grid {
 }
 
 pub fn ui(ui: &mut Ui, summary: &SpeedOfLight, variants: &[VariantSummary]) {
+    let lines = if variants.len() > 1 {
+        " Where none is known, a thin line compares the variants."
+    } else {
+        ""
+    };
+    note(
+        ui,
+        Tone::Muted,
+        &format!("Blocks are in the order data travels. A bar is the share of the peak.{lines}"),
+    );
     Grid::show(ui, "metrics", variants, |ui, grid| {
         for block in &summary.blocks {
             let heading = grid.row(ui, size::ROW);
@@ -120,16 +130,22 @@ fn metric_ui(ui: &mut Ui, grid: &Grid, metric: &MetricRow, variants: &[VariantSu
         let bar_width = (rect.width() - FIGURE_WIDTH - size::GAP).max(size::CONTROL);
         let hint = match reading {
             Reading::Measured(value) => {
-                // A bar always means a share of the peak, so a metric without one has none.
-                match value.percent_of_peak {
-                    Some(percent) => {
-                        let (name, color) = (
-                            format!("{} of {}", metric.name, variant.name),
-                            colors(ui).series(index),
+                let color = colors(ui).series(index);
+                if let Some(percent) = value.percent_of_peak {
+                    let name = format!("{} of {}", metric.name, variant.name);
+                    value_bar(&mut cell, &name, percent as f32 / 100.0, bar_width, color);
+                } else {
+                    let (_, space) = cell.allocate_space(vec2(bar_width, size::GAP));
+                    let largest = values().map(|value| value.value).fold(0.0, f64::max);
+                    if values().count() > 1 && largest > 0.0 {
+                        let end =
+                            space.left() + bar_width * (value.value / largest).max(0.0) as f32;
+                        cell.painter().hline(
+                            space.left()..=end,
+                            space.center().y,
+                            Stroke::new(2.0, color),
                         );
-                        value_bar(&mut cell, &name, percent as f32 / 100.0, bar_width, color);
                     }
-                    None => drop(cell.allocate_space(vec2(bar_width, size::GAP))),
                 }
                 Text::new(&with_unit(value.value, metric.unit)).show(&mut cell);
                 if let Some(percent) = value.percent_of_peak.filter(|_| metric.unit != "%") {
@@ -138,7 +154,6 @@ fn metric_ui(ui: &mut Ui, grid: &Grid, metric: &MetricRow, variants: &[VariantSu
                 explain(value, metric.unit)
             }
             Reading::NotCollected { missing } => {
-                cell.allocate_space(vec2(bar_width, size::GAP));
                 Text::new("not collected").muted().show(&mut cell);
                 match missing.as_slice() {
                     [] => "This variant has no counters for this kernel".to_owned(),
@@ -146,7 +161,6 @@ fn metric_ui(ui: &mut Ui, grid: &Grid, metric: &MetricRow, variants: &[VariantSu
                 }
             }
             Reading::NoActivity => {
-                cell.allocate_space(vec2(bar_width, size::GAP));
                 Text::new("no activity").muted().show(&mut cell);
                 "The kernel never used this, so the ratio has no value".to_owned()
             }

@@ -103,6 +103,9 @@ fn box_ui(
     let color = colors(ui).series(index);
     let (whisker, middle) = (Stroke::new(1.5, color), row.center().y);
     let around = |half: f32| middle - half..=middle + half;
+    let up_to_median = Rect::from_x_y_ranges(x_of(0.0)..=x_of(spread.median_ns), around(size::BAR));
+    ui.painter()
+        .rect_filled(up_to_median, 2.0, color.gamma_multiply(0.2));
     ui.painter()
         .hline(x_of(spread.min_ns)..=x_of(spread.max_ns), middle, whisker);
     for end in [spread.min_ns, spread.max_ns] {

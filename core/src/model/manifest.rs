@@ -141,6 +141,22 @@ impl Capture {
             .filter_map(|(_, latest)| latest.filter(|attempt| attempt.is_good()))
     }
 
+    /// `attempt 2`, or `pass 3, attempt 1`, for a place in `attempts`.
+    pub fn attempt_name(&self, at: usize) -> String {
+        let pass = self.attempts.get(at).map(|attempt| &attempt.pass);
+        match self.passes.iter().position(|planned| Some(planned) == pass) {
+            Some(place) if self.passes.len() > 1 => {
+                let earlier = self
+                    .attempts
+                    .iter()
+                    .take(at)
+                    .filter(|other| Some(&other.pass) == pass);
+                format!("pass {}, attempt {}", place + 1, earlier.count() + 1)
+            }
+            _ => format!("attempt {}", at + 1),
+        }
+    }
+
     /// The attempt that explains the status: one that went wrong, or else the latest.
     pub fn telling_attempt(&self) -> Option<&Attempt> {
         let mut latest = self.runs().filter_map(|(_, latest)| latest);

@@ -332,6 +332,9 @@ mod tests {
         let error =
             imported(&[("a.csv", trace(1)), ("b.csv", trace(1) + "cut,2")], "").unwrap_err();
         assert!(error.to_string().contains("b.csv: line 3"), "{error}");
+        let header = trace(1).lines().take(1).collect();
+        let error = imported(&[("a.csv", header)], "").unwrap_err();
+        assert!(error.to_string().contains("no rows"), "{error}");
         assert!(matches!(
             imported(&[("a.csv", "x,y\n".into())], ""),
             Err(ImportError::Nothing(_))

@@ -66,6 +66,9 @@ impl RocprofMachine {
 
     fn finish(&mut self) -> Vec<Effect> {
         self.phase = Phase::Done;
+        if self.saw_files && self.conclusion.is_none() {
+            self.stage = Stage::Saved;
+        }
         let saved = Conclusion::Saved {
             size: None,
             confirmed: self.saw_files,

@@ -13,6 +13,7 @@ use crate::process::programs::has_extension;
 use crate::rocprof::output::{AGENT_INFO, COUNTER_COLLECTION, KERNEL_TRACE, entries};
 
 pub const MAX_FILES: usize = 1000;
+const NO_ROWS: &str = "it has a header and no rows; leave it out, or capture that run again";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -161,11 +162,17 @@ pub fn read(path: &Path) -> Result<Vec<Run>, ImportError> {
     let mut runs = Vec::new();
     for file in of_kind(Kind::Counters) {
         let counters = counter_csv::read(&[file]).map_err(unreadable(file))?;
+        if counters.dispatches.is_empty() {
+            return Err(unreadable(file)(NO_ROWS));
+        }
         runs.push(run(Kind::Counters, file, Some(counters)));
     }
     let is_chosen = |file: &PathBuf| chosen.iter().any(|(_, chosen)| chosen == file);
     for file in of_kind(Kind::KernelTrace).filter(|file| is_chosen(file)) {
         let trace = kernel_trace::read(file).map_err(unreadable(file))?;
+        if trace.is_empty() {
+            return Err(unreadable(file)(NO_ROWS));
+        }
         match runs.iter_mut().find(|run| is_same_run(run, file, &trace)) {
             Some(run) => run.files.push((Kind::KernelTrace, file.clone())),
             None => runs.push(run(Kind::KernelTrace, file, None)),
