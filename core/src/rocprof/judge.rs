@@ -63,24 +63,18 @@ fn damaged(what: &str, error: impl Display) -> Failure {
     )
 }
 
-/// The kernel that was aimed at, or else the program's first.
+/// The kernel that was aimed at, or else the program's only one.
 fn main_kernel(kernels: Vec<Kernel>, aim: &Aim) -> Option<Kernel> {
     let aimed = |kernel: &&Kernel| {
         aim.kernel
             .as_ref()
             .is_some_and(|name| name_matches(name, &kernel.name))
     };
-    let own = || {
-        kernels
-            .iter()
-            .find(|kernel| !is_runtime_kernel(&kernel.name))
-    };
-    kernels
+    let mut own = kernels
         .iter()
-        .find(aimed)
-        .or_else(own)
-        .or(kernels.first())
-        .cloned()
+        .filter(|kernel| !is_runtime_kernel(&kernel.name));
+    let only = own.next().filter(|_| own.next().is_none());
+    kernels.iter().find(aimed).or(only).cloned()
 }
 
 fn timing(output: &Output, aim: &Aim) -> Result<Traced, Failure> {
