@@ -253,29 +253,37 @@ pub fn install(ctx: &Context) {
 }
 
 fn fonts() -> FontDefinitions {
-    let files: [(&str, &[u8]); 3] = [
+    let mono = FontData::from_static(include_bytes!(
+        "../../assets/fonts/JetBrainsMono-Regular.ttf"
+    ));
+    let files = [
         (
             "regular",
-            include_bytes!("../../assets/fonts/Inter-Regular.otf"),
+            FontData::from_static(include_bytes!("../../assets/fonts/Inter-Regular.otf")),
         ),
         (
             "semibold",
-            include_bytes!("../../assets/fonts/Inter-SemiBold.otf"),
+            FontData::from_static(include_bytes!("../../assets/fonts/Inter-SemiBold.otf")),
         ),
         (
-            "mono",
-            include_bytes!("../../assets/fonts/JetBrainsMono-Regular.ttf"),
+            "symbols",
+            mono.clone().tweak(egui::FontTweak {
+                scale: 1.3,
+                y_offset_factor: 0.03,
+                ..Default::default()
+            }),
         ),
+        ("mono", mono),
     ];
     // Each typeface has a few symbols that the other lacks.
     let families = [
-        (FontFamily::Proportional, ["regular", "mono"]),
-        (font::semibold(), ["semibold", "mono"]),
+        (FontFamily::Proportional, ["regular", "symbols"]),
+        (font::semibold(), ["semibold", "symbols"]),
         (FontFamily::Monospace, ["mono", "regular"]),
     ];
     FontDefinitions {
         font_data: files
-            .map(|(name, bytes)| (name.to_owned(), Arc::new(FontData::from_static(bytes))))
+            .map(|(name, data)| (name.to_owned(), Arc::new(data)))
             .into(),
         families: families
             .map(|(family, names)| (family, names.map(str::to_owned).into()))
@@ -310,6 +318,10 @@ fn set_metrics(style: &mut Style) {
     spacing.scroll = egui::style::ScrollStyle::thin();
     spacing.scroll.floating_allocated_width = 0.0;
     spacing.scroll.bar_width = size::GAP;
+    spacing.scroll.floating_width = size::TIGHT;
+    spacing.scroll.bar_outer_margin = 3.0;
+    spacing.scroll.dormant_background_opacity = 0.0;
+    spacing.scroll.active_background_opacity = 0.0;
 }
 
 fn set_colors(visuals: &mut egui::Visuals, colors: &Palette) {

@@ -12,7 +12,8 @@ use crate::window::state::{Footing, State};
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{
     Button, Field, Pick, Segment, Text, args_field, banner, choice, disclosure, env_editor,
-    form_row, link, note, number_field, path_field, section_heading, segmented, status,
+    form_row, link, note, number_field, path_field, section_heading, segmented, slim_banner,
+    status,
 };
 
 pub const DEMO_PROGRAM_IS_FIXED: &str =
@@ -22,14 +23,11 @@ const MOST_PROBLEMS_SHOWN: usize = 4;
 pub fn footing_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
     let (text, way_back) = match state.draft.footing {
         Footing::Own => return,
-        Footing::Demo { .. } => ("The demo: everything is simulated.", "Leave the demo"),
-        Footing::Foreign => (
-            "This session was imported. Its plan is shown, and nothing in it is run.",
-            "Back to my plan",
-        ),
+        Footing::Demo { .. } => ("Simulated demo", "Leave the demo"),
+        Footing::Foreign => ("Imported: read only", "Back to my plan"),
     };
     ui.add_space(size::TIGHT);
-    banner(ui, Tone::Warning, text, |ui| {
+    slim_banner(ui, Tone::Warning, text, |ui| {
         Action::BackToOwnPlan.button(ui, Button::link(way_back), state, actions)
     });
 }
@@ -123,7 +121,7 @@ pub fn modes_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
         count => drop(note(
             ui,
             Tone::Muted,
-            &format!("Each variant is captured {count} times, once per mode."),
+            &format!("Each variant gets {count} separate captures."),
         )),
     }
     if plan.tool == Tool::Rocprof && plan.modes.contains(&Mode::Counters) {

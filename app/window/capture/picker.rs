@@ -345,16 +345,15 @@ fn spot_ui(
                 ),
             );
             for caution in &spot.cautions {
-                banner(ui, Tone::Warning, &caution.text, |ui| {
-                    if caution.handshake_helps {
-                        Action::Show(Dialog::Handshake { python: false }).button(
-                            ui,
-                            Button::link("Handshake snippet"),
-                            state,
-                            actions,
-                        );
-                    }
-                });
+                note(ui, Tone::Warning, &format!("⚠ {}", caution.text));
+            }
+            if spot.cautions.iter().any(|caution| caution.handshake_helps) {
+                Action::Show(Dialog::Handshake { python: false }).button(
+                    ui,
+                    Button::link("Handshake snippet"),
+                    state,
+                    actions,
+                );
             }
         }
     }

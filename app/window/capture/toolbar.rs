@@ -17,10 +17,10 @@ pub fn toolbar_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
             state,
             actions,
         );
-        let owed = if state.session.is_some() {
-            state.rows.owed
-        } else {
-            0
+        let owed = match (&state.job, &state.session) {
+            (Some(job), _) => job.failed,
+            (None, Some(_)) => state.rows.owed,
+            (None, None) => 0,
         };
         let rerun = Button::new(if owed > 0 {
             format!("Rerun failed ({owed})")

@@ -11,7 +11,7 @@ use super::status::RowStatus;
 use crate::window::action::{Action, Tab};
 use crate::window::dialogs::Dialog;
 use crate::window::state::{Footing, Row, Shown, State};
-use crate::window::theme::{Tone, size};
+use crate::window::theme::Tone;
 use crate::window::widgets::{Button, Column, Table, Text, card, menu, menu_item};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,32 +37,32 @@ enum Fact {
 /// lack of room is in the card below, for the selected row.
 fn columns(mode_width: f32) -> [(Fact, Column<'static>, f32); 15] {
     [
-        (Fact::Variant, Column::flexible("Variant", 84.0, 1.0), 0.0),
+        (Fact::Variant, Column::flexible("Variant", 76.0, 1.0), 0.0),
         (
             Fact::DiffersBy,
             Column::flexible("Differs by", 96.0, 1.5),
             760.0,
         ),
         (Fact::Mode, Column::fixed("Mode", mode_width), 0.0),
-        (Fact::Status, Column::flexible("Status", 230.0, 3.0), 0.0),
-        (Fact::Kernel, Column::flexible("Kernel", 130.0, 1.5), 1400.0),
-        (Fact::Grid, Column::fixed("Grid", 84.0).right(), 1300.0),
+        (Fact::Status, Column::flexible("Status", 290.0, 4.0), 0.0),
+        (Fact::Kernel, Column::flexible("Kernel", 130.0, 1.5), 1480.0),
+        (Fact::Grid, Column::fixed("Grid", 84.0).right(), 1340.0),
         (
             Fact::Dispatch,
             Column::fixed("Dispatch", 56.0).right(),
             660.0,
         ),
         (Fact::Vgprs, Column::fixed("VGPRs", 46.0).right(), 700.0),
-        (Fact::Sgprs, Column::fixed("SGPRs", 46.0).right(), 1150.0),
-        (Fact::Lds, Column::fixed("LDS", 58.0).right(), 1000.0),
+        (Fact::Sgprs, Column::fixed("SGPRs", 46.0).right(), 1170.0),
+        (Fact::Lds, Column::fixed("LDS", 58.0).right(), 1050.0),
         (
             Fact::Scratch,
             Column::fixed("Scratch", 56.0).right(),
-            1220.0,
+            1240.0,
         ),
-        (Fact::Spills, Column::fixed("Spills", 42.0).right(), 1060.0),
-        (Fact::Trace, Column::fixed("Trace", 62.0).right(), 860.0),
-        (Fact::Link, Column::fixed("", 92.0).right(), 0.0),
+        (Fact::Spills, Column::fixed("Spills", 42.0).right(), 1100.0),
+        (Fact::Trace, Column::fixed("Trace", 58.0).right(), 950.0),
+        (Fact::Link, Column::fixed("", 88.0).right(), 0.0),
         (Fact::Menu, Column::fixed("", 18.0).right(), 0.0),
     ]
 }
@@ -167,7 +167,7 @@ fn cell_ui(ui: &mut Ui, state: &State, at: usize, fact: Fact, actions: &mut Vec<
         }
         Fact::Link => link_ui(ui, state, row, actions),
         Fact::Menu => {
-            let button = Button::quiet("•••")
+            let button = Button::quiet("···")
                 .name(format!("More for {}, {}", row.variant, row.mode.title()))
                 .width(ui.available_width());
             menu(&button.show(ui), |ui| menu_ui(ui, state, row, actions));
@@ -326,5 +326,4 @@ fn menu_ui(ui: &mut Ui, state: &State, row: &Row, actions: &mut Vec<Action>) {
     ) {
         actions.extend(row.source.map(Action::RemoveVariant));
     }
-    ui.add_space(size::TIGHT / 2.0);
 }

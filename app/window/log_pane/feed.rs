@@ -67,6 +67,10 @@ impl Feed {
         self.page.lines.get(number.checked_sub(self.page.first)?)
     }
 
+    pub fn latest_time(&self) -> Option<u64> {
+        self.page.lines.last()?.millis
+    }
+
     pub fn is_loading(&self) -> bool {
         self.read_for.is_none() || self.loading.is_running()
     }

@@ -1,64 +1,70 @@
-//! Draws one line of a log: its time, its text in the tone that it suggests, and what was found.
+//! Lays out one line of a log: wrapped, in the tone that it suggests, with what was found marked.
 
-use egui::{Align, Align2, Layout, Rect, Ui, UiBuilder};
+use std::sync::Arc;
+
+use egui::text::{LayoutJob, TextFormat, TextWrapping};
+use egui::{Color32, Galley, Ui};
 
 use crate::window::theme::{Tone, colors, font, size};
-use crate::window::widgets::{Text, text_width};
 
-pub struct LineStyle<'a> {
-    /// Zero for a log without times.
-    pub time_width: f32,
-    /// How many characters have been scrolled off to the left.
-    pub skipped: usize,
-    pub query: &'a str,
-}
+/// A longer line is cut, and shown in full on hover.
+const MOST_ROWS: usize = 8;
+const MOST_BYTES: usize = 2_000;
 
-pub fn seconds(millis: u64) -> String {
+fn seconds(millis: u64) -> String {
     format!("{}.{:02}", millis / 1000, millis % 1000 / 10)
 }
 
-pub fn line_ui(ui: &mut Ui, rect: Rect, text: &str, millis: Option<u64>, style: &LineStyle) {
+/// With the line height of the text beside it, so that the two share a baseline.
+pub fn lay_out_time(ui: &Ui, millis: u64) -> Arc<Galley> {
+    let format = TextFormat {
+        line_height: Some(size::LOG_ROW),
+        ..TextFormat::simple(font::mono(), colors(ui).muted)
+    };
+    ui.painter()
+        .layout_job(LayoutJob::single_section(seconds(millis), format))
+}
+
+pub fn lay_out(ui: &Ui, line: &str, width: f32, query: &str) -> Arc<Galley> {
     let colors = colors(ui);
-    let mut rect = rect.shrink2(egui::vec2(size::PAD, 0.0));
-    if style.time_width > 0.0 {
-        rect.min.x += style.time_width;
-        if let Some(millis) = millis {
-            ui.painter().text(
-                rect.left_center(),
-                Align2::RIGHT_CENTER,
-                seconds(millis),
-                font::mono(),
-                colors.muted,
-            );
+    let line = line[..line.floor_char_boundary(MOST_BYTES)].trim_end();
+    let mut job = LayoutJob {
+        wrap: TextWrapping {
+            max_rows: MOST_ROWS,
+            ..TextWrapping::wrap_at_width(width)
+        },
+        break_on_newline: false,
+        ..LayoutJob::default()
+    };
+    let plain = TextFormat {
+        line_height: Some(size::LOG_ROW),
+        ..TextFormat::simple(font::mono(), colors.tone(tone_of(line)))
+    };
+    let mut add = |text: &str, background| {
+        job.append(
+            text,
+            0.0,
+            TextFormat {
+                background,
+                ..plain.clone()
+            },
+        )
+    };
+    let mut done = 0;
+    // The few letters whose lower case has another length are found, but not marked.
+    let (lower, query) = (line.to_lowercase(), query.to_lowercase());
+    for (at, found) in lower
+        .match_indices(&query)
+        .take_while(|_| !query.is_empty() && lower.len() == line.len())
+    {
+        if let Some((before, found)) = line.get(done..at).zip(line.get(at..at + found.len())) {
+            add(before, Color32::TRANSPARENT);
+            add(found, colors.found);
+            done = at + found.len();
         }
-        rect.min.x += size::GAP;
     }
-    let shown = text
-        .char_indices()
-        .nth(style.skipped)
-        .map_or("", |(at, _)| &text[at..]);
-    if !style.query.is_empty() {
-        let lower = shown.to_lowercase();
-        let x_of = |at: usize| rect.left() + text_width(ui, &lower[..at], font::mono());
-        for (at, found) in lower
-            .match_indices(&style.query.to_lowercase())
-            .take_while(|(at, _)| x_of(*at) < rect.right())
-            .take(50)
-        {
-            let span = x_of(at)..=x_of(at + found.len()).min(rect.right());
-            ui.painter().rect_filled(
-                Rect::from_x_y_ranges(span, rect.y_range()),
-                2.0,
-                colors.found,
-            );
-        }
-    }
-    let mut ui = ui.new_child(
-        UiBuilder::new()
-            .max_rect(rect)
-            .layout(Layout::left_to_right(Align::Center)),
-    );
-    Text::mono(shown).tone(tone_of(text)).show(&mut ui);
+    add(&line[done..], Color32::TRANSPARENT);
+    ui.painter().layout_job(job)
 }
 
 /// Only a help to the eye: verdicts never rest on this.
@@ -66,7 +72,14 @@ fn tone_of(line: &str) -> Tone {
     const CLUES: [(Tone, &[&str]); 5] = [
         (
             Tone::Bad,
-            &["error:", "[error]", "failed to", "fatal", "traceback"],
+            &[
+                "error:",
+                "[error]",
+                "failed to",
+                "failed with",
+                "fatal",
+                "traceback",
+            ],
         ),
         (Tone::Warning, &["warning", "[warn]"]),
         (Tone::Good, &["trace saved to", "successfully collected"]),
@@ -76,7 +89,7 @@ fn tone_of(line: &str) -> Tone {
         ),
         (Tone::Muted, &["[info]", "[debug]", "[verbose]"]),
     ];
-    let start = line[..line.floor_char_boundary(120)].to_ascii_lowercase();
+    let start = line[..line.floor_char_boundary(160)].to_ascii_lowercase();
     let found = CLUES
         .iter()
         .find(|(_, clues)| clues.iter().any(|clue| start.contains(clue)));

@@ -42,12 +42,11 @@ pub fn header_ui(
         };
         let title = format!("{edited}{}", state.draft.file.plan.title());
         let title = Text::strong(&title)
-            .most_width(tabs_start - MENUS_WIDTH - 2.0 * size::MARGIN)
+            .most_width(tabs_start - MENUS_WIDTH - size::MARGIN)
             .show(ui);
         if let Some(path) = &state.draft.file.path {
             title.on_hover_text(path.display().to_string());
         }
-        ui.add_space(size::TIGHT);
         menus_ui(ui, state, actions);
         ui.add_space((tabs_start + size::GAP - ui.cursor().left()).max(0.0));
         ui.spacing_mut().item_spacing.x = size::TIGHT;
@@ -134,16 +133,21 @@ fn menus_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
         ],
     ];
     for (title, groups) in [("File", file), ("Run", run), ("Help", help)] {
-        menu(&Button::quiet(title).show(ui), |ui| {
-            for (at, group) in groups.iter().enumerate() {
-                if at > 0 {
-                    ui.separator();
+        menu(
+            &Button::quiet(title)
+                .width(MENUS_WIDTH / 3.0 - size::GAP)
+                .show(ui),
+            |ui| {
+                for (at, group) in groups.iter().enumerate() {
+                    if at > 0 {
+                        ui.separator();
+                    }
+                    group.iter().for_each(|(label, action)| {
+                        action.clone().menu_item(ui, label, state, actions)
+                    });
                 }
-                group.iter().for_each(|(label, action)| {
-                    action.clone().menu_item(ui, label, state, actions)
-                });
-            }
-        });
+            },
+        );
     }
 }
 

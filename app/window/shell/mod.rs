@@ -104,12 +104,6 @@ impl Window {
         window
     }
 
-    /// Does it as if the user had asked.
-    pub fn request(&mut self, action: Action) {
-        self.actions.push(action);
-        self.ctx.request_repaint();
-    }
-
     /// Whether anything is running, or being read or worked out.
     pub fn is_busy(&self) -> bool {
         let is_writing = self.keeper.as_ref().is_some_and(DraftKeeper::is_writing);
@@ -167,7 +161,13 @@ impl Window {
         if !std::mem::replace(&mut self.had_focus, has_focus) && has_focus {
             self.state.look_again(&ctx);
         }
+        let was_on_trial = self.state.is_on_trial();
         self.settle();
+        if was_on_trial && !self.state.is_on_trial() {
+            // The runner keeps what it has verified in the settings.
+            let home = self.state.own_workbench.home.clone();
+            self.try_later(move || Settings::load(&home), Self::take_settings);
+        }
         self.is_starting &= !self.chores.is_empty() || self.state.survey.is_none();
         self.close_when_safe(wants_to_close);
     }
@@ -206,7 +206,6 @@ impl Window {
                 self.state.control(Control::Stop);
             }
         } else if self.is_closing && !must_stay {
-            self.is_closing = false;
             self.ctx.send_viewport_cmd(ViewportCommand::Close);
         }
     }

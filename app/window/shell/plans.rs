@@ -216,7 +216,11 @@ impl Window {
                 .folder
                 .as_ref()
                 .map(PathBuf::from)
-                .filter(|suite| manifest.simulated && suite.starts_with(&simulator));
+                .filter(|suite| {
+                    manifest.simulated
+                        && suite.file_name().is_some()
+                        && suite.parent() == Some(&simulator)
+                });
             let is_demo = private.source.folder.starts_with(&simulator);
             let footing = suite
                 .filter(|_| is_demo)
@@ -248,6 +252,7 @@ impl Window {
     pub(super) fn back_to_own_plan(&mut self) {
         if let Some(own) = self.state.set_aside.take() {
             self.state.open(own, None);
+            self.capture = Default::default();
         }
     }
 
@@ -294,6 +299,7 @@ impl Window {
         };
         self.has_left_first_screen |= draft.footing == Footing::Own;
         self.state.open(draft, session);
+        self.capture = Default::default();
         self.tab = Tab::Capture;
         self.actions.extend(then);
         self.remember_plan();

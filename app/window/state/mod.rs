@@ -142,6 +142,12 @@ impl State {
             .is_some_and(|survey| survey.system.suite.folder.is_none())
     }
 
+    pub fn is_on_trial(&self) -> bool {
+        self.job
+            .as_ref()
+            .is_some_and(|job| job.purpose == Purpose::Trial)
+    }
+
     pub fn is_surveying(&self) -> bool {
         self.surveying.is_running()
     }
@@ -242,12 +248,11 @@ impl State {
     }
 
     fn take_update(&mut self, update: Update) {
-        let is_trial = self
-            .job
-            .as_ref()
-            .is_some_and(|job| job.purpose == Purpose::Trial);
+        let is_trial = self.is_on_trial();
         match update {
             Update::Notice(notice) if !notice.warning => self.remark = notice.text,
+            // The picker and each attempt's card give this warning, beside what it is about.
+            Update::Notice(notice) if notice.offer == Some(Offer::Handshake) => {}
             Update::Notice(notice) => {
                 let mut in_header = self.survey.iter().flat_map(|survey| &survey.warnings);
                 if !in_header.any(|warning| warning.to_string() == notice.text) {

@@ -96,11 +96,7 @@ pub fn chip(ui: &mut Ui, tone: Tone, text: &str, sense: Sense) -> Response {
 /// A tinted box with a message; `more` adds what can be done about it underneath.
 pub fn banner<R>(ui: &mut Ui, tone: Tone, message: &str, more: impl FnOnce(&mut Ui) -> R) -> R {
     let colors = colors(ui);
-    let edge = Stroke::new(1.0, colors.surface.lerp_to_gamma(colors.tone(tone), 0.4));
-    let frame = card(ui)
-        .fill(colors.tint(tone))
-        .stroke(edge)
-        .inner_margin(Margin::symmetric(10, 8));
+    let frame = tinted(ui, tone).inner_margin(Margin::symmetric(10, 8));
     let contents = |ui: &mut Ui| {
         ui.take_available_width();
         ui.spacing_mut().interact_size.y = 0.0;
@@ -116,6 +112,29 @@ pub fn banner<R>(ui: &mut Ui, tone: Tone, message: &str, more: impl FnOnce(&mut 
         .inner
     };
     frame.show(ui, contents).inner
+}
+
+/// A banner of one line, with `more` on its right.
+pub fn slim_banner<R>(
+    ui: &mut Ui,
+    tone: Tone,
+    message: &str,
+    more: impl FnOnce(&mut Ui) -> R,
+) -> R {
+    let message_ui = |ui: &mut Ui| {
+        Text::new(tone.glyph()).tone(tone).show(ui);
+        Text::new(message).show(ui);
+    };
+    let frame = tinted(ui, tone).inner_margin(Margin::symmetric(10, 2));
+    frame
+        .show(ui, |ui| split_row(ui, size::CONTROL, message_ui, more).1)
+        .inner
+}
+
+fn tinted(ui: &Ui, tone: Tone) -> Frame {
+    let colors = colors(ui);
+    let edge = Stroke::new(1.0, colors.surface.lerp_to_gamma(colors.tone(tone), 0.4));
+    card(ui).fill(colors.tint(tone)).stroke(edge)
 }
 
 /// A line that folds something away. Returns whether it is open; egui remembers that by `label`.

@@ -6,7 +6,7 @@ use crate::window::theme::{colors, size};
 
 /// Opens when `button` is clicked.
 pub fn menu(button: &Response, contents: impl FnOnce(&mut Ui)) {
-    Popup::menu(button).show(|ui| {
+    Popup::menu(button).gap(size::TIGHT).show(|ui| {
         ui.set_min_width(size::MENU);
         ui.spacing_mut().item_spacing.y = 1.0;
         let most = ui.content_rect().height() * 0.7;
@@ -23,7 +23,8 @@ pub fn menu_item(ui: &mut Ui, label: &str, keys: Option<&str>, why_disabled: Opt
     let keys = RichText::new(keys.unwrap_or_default()).color(colors(ui).muted);
     let item = egui::Button::new(label)
         .shortcut_text(keys)
-        .gap(size::MARGIN);
+        .gap(size::MARGIN)
+        .wrap_mode(egui::TextWrapMode::Extend);
     let response = ui
         .add_enabled(why_disabled.is_none(), item)
         .accessible_name(label);

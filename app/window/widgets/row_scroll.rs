@@ -103,8 +103,13 @@ impl RowScroll {
             .unwrap_or(0.0)
     }
 
-    fn go_to(&mut self, top: f64) {
+    pub fn go_to(&mut self, top: f64) {
         self.top = top.clamp(0.0, self.last_top());
+    }
+
+    /// For views that scroll by whole rows.
+    pub fn nearest_top(&self) -> usize {
+        self.top.round() as usize
     }
 
     pub fn go_to_end(&mut self) {

@@ -1,0 +1,281 @@
+//! Capturing, failing, following the advice and rerunning.
+
+use std::fs;
+use std::path::Path;
+
+use egui::{Key, Modifiers, ViewportCommand, ViewportEvent, ViewportId};
+use rgp_capture::window::Start;
+use rgp_capture_core::model::cause::Cause;
+use rgp_capture_core::model::manifest::Status::{Cancelled, Captured, Failed, Pending};
+use rgp_capture_core::model::plan::Mode;
+
+use crate::desk::{Desk, Place, transport};
+
+const GEMM: &str = r#"dispatch: Kernel(name: "gemm", launch: 2),"#;
+const SERVER: [&str; 3] = ["--server", "--pace", "20"];
+
+#[test]
+fn one_click_runs_the_demo_and_another_makes_good_its_failure() {
+    if !transport().is_empty() {
+        return;
+    }
+    let place = Place::without_suite();
+    let mut desk = place.open(Start::Nothing);
+    desk.click("Try the demo");
+    assert_eq!(
+        desk.statuses(),
+        [Captured, Captured, Captured, Captured, Failed, Captured]
+    );
+    assert!(desk.session().simulated);
+    desk.assert_shows("Simulated: no GPU is measured");
+    assert!(!desk.shows("Open in RGP"));
+    assert!(
+        desk.why_disabled("Program").is_some(),
+        "the simulator must not get a user's program"
+    );
+    // The failure is what is on show, with both of its logs.
+    desk.assert_shows("✕ Dumping");
+    desk.assert_shows("simulated fault: ending early");
+    desk.assert_shows("[Status] Dumping trace data");
+
+    let untouched = desk.session().captures[0].clone();
+    desk.click("What to do: tile-128, Instruction");
+    desk.assert_shows(
+        desk.session().captures[4].attempts[0]
+            .advice
+            .as_ref()
+            .unwrap(),
+    );
+    desk.click("Close");
+    desk.click("Rerun failed (1)");
+    assert_eq!(desk.statuses(), [Captured; 6]);
+    assert_eq!(desk.session().captures[0], untouched);
+    assert_eq!(
+        desk.why_disabled("Rerun failed").unwrap(),
+        "Every capture has a good trace"
+    );
+
+    assert!(!desk.shows("simulated fault: ending early"));
+    desk.click("Choose the run to show");
+    let earlier = desk
+        .texts()
+        .into_iter()
+        .find(|text| text.starts_with("Attempt 1:"))
+        .unwrap();
+    desk.click(&earlier);
+    desk.assert_shows("simulated fault: ending early");
+
+    desk.click("Leave the demo");
+    desk.assert_shows("Try the demo");
+    assert_eq!(desk.state().workbench().suite, place.workbench.suite);
+}
+
+#[test]
+fn a_rerun_uses_the_plan_as_edited() {
+    let place = Place::new();
+    let mut desk = place.open_plan(
+        &["--exit-at", "connected", "--exit-code", "3"],
+        "dispatch: Index(start: 6),",
+    );
+    desk.keys(Modifiers::NONE, Key::F5);
+    assert_eq!(
+        desk.session().captures[0].attempts[0].cause,
+        Some(Cause::TargetCrashed)
+    );
+
+    desk.fill("Arguments", "--tile 32");
+    desk.click("Add a variant");
+    desk.fill("Variant name", "default");
+    assert_eq!(
+        desk.why_disabled("Add").unwrap(),
+        "Another variant has that name"
+    );
+    desk.fill("Variant name", "大きい");
+    desk.fill("Variant arguments", "--tile 128");
+    desk.click("Add");
+    desk.click("Rerun failed (2)");
+    let session = desk.session();
+    let rows: Vec<_> = session
+        .captures
+        .iter()
+        .map(|capture| {
+            (
+                capture.variant.as_str(),
+                capture.status,
+                capture.attempts.len(),
+            )
+        })
+        .collect();
+    assert_eq!(rows, [("default", Captured, 2), ("大きい", Captured, 1)]);
+}
+
+#[test]
+fn a_rebuilt_row_is_marked_and_captured_again_keeping_its_trace() {
+    let place = Place::new();
+    // A copy, since the workload is a link to the binary under test.
+    let build = place
+        .path("build")
+        .join(place.workload.file_name().unwrap());
+    fs::create_dir(place.path("build")).unwrap();
+    fs::copy(&place.workload, &build).unwrap();
+    let mut desk = place.open_plan(
+        &[],
+        &format!(r#"{GEMM} variants: [(name: "own", program: "build/simulated-gemm")]"#),
+    );
+    desk.click("Capture all");
+    assert!(!desk.shows("the program has changed"));
+
+    fs::write(
+        &build,
+        [fs::read(&build).unwrap(), b"rebuilt".to_vec()].concat(),
+    )
+    .unwrap();
+    for is_focused in [false, true] {
+        desk.harness.input_mut().focused = is_focused;
+        desk.settle();
+    }
+    desk.assert_shows("Captured, but the program has changed since");
+    desk.click("Capture again: own, Timing");
+    assert!(!desk.shows("the program has changed"));
+    let session = desk.session();
+    let kept = session.captures[0].attempts.iter().filter(|attempt| {
+        Path::new(&session.session)
+            .join(attempt.output.as_ref().unwrap())
+            .is_file()
+    });
+    assert_eq!(kept.count(), 2);
+}
+
+#[test]
+fn a_manual_capture_waits_for_its_button_then_offers_to_wait_for_the_target() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&SERVER, "dispatch: Manual(), timeouts: (finish: 600)");
+    desk.press("Capture all");
+    desk.wait_for("will take the next dispatch when you say");
+    desk.press("Capture now");
+    desk.wait_for("The target will be interrupted in");
+    desk.press("Let it finish");
+    desk.wait_for("Waiting for the target to end");
+    desk.click("Stop");
+    assert_eq!(desk.statuses(), [Captured]);
+}
+
+fn asks(desk: &Desk, command: &ViewportCommand) -> bool {
+    desk.harness.output().viewport_output[&ViewportId::ROOT]
+        .commands
+        .contains(command)
+}
+
+#[test]
+fn closing_the_window_stops_the_capture_first() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&SERVER, "dispatch: Manual(), modes: [Timing, Counters]");
+    desk.press("Capture all");
+    desk.wait_for("will take the next dispatch when you say");
+    desk.harness
+        .input_mut()
+        .viewports
+        .entry(ViewportId::ROOT)
+        .or_default()
+        .events
+        .push(ViewportEvent::Close);
+    desk.step();
+    assert!(asks(&desk, &ViewportCommand::CancelClose));
+    desk.wait_until("the window closes", |desk| {
+        asks(desk, &ViewportCommand::Close)
+    });
+    assert_eq!(desk.statuses(), [Cancelled, Pending]);
+    assert!(desk.session().captures[0].attempts[0].target_exit.is_some());
+}
+
+#[test]
+fn a_capture_needs_no_frames() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&[], &format!("{GEMM} modes: [Timing, Counters]"));
+    desk.press("Capture all");
+    desk.wait_until("there is a session", |desk| desk.state().session.is_some());
+    let folder = desk.state().session.as_ref().unwrap().session.clone();
+    while rgp_capture_core::store::session::is_in_use(Path::new(&folder)) {
+        std::thread::sleep(std::time::Duration::from_millis(50));
+    }
+    assert_eq!(desk.statuses(), [Captured, Captured]);
+}
+
+#[test]
+fn one_click_verifies_instructions_with_counters() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&[], &format!("{GEMM} modes: [Instruction, Counters]"));
+    assert!(desk.why_disabled("Both in one trace").is_some());
+    desk.click("Verify");
+    assert!(
+        desk.state().session.is_none(),
+        "the trial is not the user's session"
+    );
+    desk.click("Both in one trace");
+    desk.click("Capture all");
+    let session = desk.session();
+    assert_eq!(
+        (
+            session.captures.len(),
+            session.captures[0].mode,
+            session.captures[0].status
+        ),
+        (1, Mode::InstructionWithCounters, Captured)
+    );
+}
+
+#[test]
+fn a_killed_panel_brings_an_offer_to_restore_the_clocks() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&["--fault", "crash-armed"], "dispatch: Index(start: 6),");
+    desk.click("Capture all");
+    desk.click("Restore the clocks");
+    desk.assert_shows("The clocks are back to normal");
+    assert!(!desk.shows("Restore the clocks"));
+}
+
+#[test]
+fn diagnostics_hold_the_failure_and_no_secret() {
+    let place = Place::new();
+    let fields = r#"dispatch: Index(start: 6), variants: [(name: "a", env: {"HF_TOKEN": "hunter2hunter2"})]"#;
+    let mut desk = place.open_plan(&["--fault", "no-file"], fields);
+    desk.click("Capture all");
+    assert!(!desk.shows("hunter2"));
+    desk.click("Help");
+    desk.click("Copy diagnostics");
+    assert!(
+        desk.clipboard.contains("not-saved") && desk.clipboard.contains("[Status]"),
+        "{}",
+        desk.clipboard
+    );
+    assert!(!desk.clipboard.contains("hunter2"));
+}
+
+#[test]
+fn a_command_from_the_settings_gets_the_trace() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&[], GEMM);
+    desk.click("Capture all");
+    desk.click("Settings");
+    desk.click("+ Command");
+    desk.fill("Command 1 name", "Look inside");
+    desk.fill(
+        "Command 1 program",
+        &format!("\"{}\"", place.workbench.keeper.display()),
+    );
+    desk.fill("Command 1 arguments", "verify {trace} --json");
+    desk.click("Save");
+    desk.click("More for default, Timing");
+    assert!(desk.why_disabled("Open in RGP").is_some());
+    desk.click("Look inside");
+    let log = fs::read_to_string(&desk.state().activity.as_ref().unwrap().target.log.path).unwrap();
+    assert!(
+        log.contains(
+            desk.session().captures[0].attempts[0]
+                .sha256
+                .as_ref()
+                .unwrap()
+        ),
+        "{log}"
+    );
+}

@@ -1,0 +1,10 @@
+//! The real window, runner and simulator, clicked through without a display.
+
+mod capture;
+mod desk;
+mod frames;
+mod logs;
+mod picker;
+mod plans;
+#[cfg(target_os = "linux")]
+mod snapshots;

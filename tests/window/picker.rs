@@ -1,0 +1,110 @@
+//! Choosing the dispatch.
+
+use std::fs;
+
+use egui::{Key, Modifiers};
+use rgp_capture::window::Start;
+use rgp_capture_core::model::manifest::Status;
+use rgp_capture_core::model::plan::Selector;
+
+use crate::desk::{Place, transport};
+
+#[test]
+fn a_first_capture_by_kernel_name_takes_three_clicks() {
+    let place = Place::new();
+    let mut desk = place.open(Start::Nothing);
+    assert_eq!(
+        desk.why_disabled("Capture all").unwrap(),
+        "Choose a program first"
+    );
+    desk.drop_file(&place.workload);
+    if !transport().is_empty() {
+        desk.harness.state_mut().state.draft.file.plan.transport =
+            rgp_capture_core::model::plan::Transport::Pipes { settle: 2.0 };
+    }
+    for name in ["List dispatches", "Kernel bias_relu", "Capture all"] {
+        desk.click(name);
+    }
+    let capture = &desk.session().captures[0];
+    assert_eq!(capture.status, Status::Captured);
+    assert!(
+        capture.attempts[0]
+            .traced
+            .kernel
+            .as_ref()
+            .unwrap()
+            .name
+            .contains("bias_relu")
+    );
+}
+
+#[test]
+fn capturing_with_no_dispatch_chosen_asks_for_one() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&[], r#"dispatch: Kernel(name: "")"#);
+    desk.click("Capture all");
+    assert!(desk.state().session.is_none());
+    desk.click("List dispatches and pick");
+    desk.assert_shows("Kernel reduce_sum");
+}
+
+#[test]
+fn a_pick_carries_across_variants_whose_numbers_differ() {
+    let place = Place::new();
+    let mut desk = place.open_plan(
+        &["--tile", "{tile}"],
+        r#"dispatch: Kernel(name: ""), sweep: {"tile": ["32", "128"]}"#,
+    );
+    desk.click("List dispatches");
+    desk.click("Kernel gemm<32, float>");
+    assert_eq!(desk.state().draft.file.plan.dispatch.kernel(), Some("gemm"));
+    desk.click("Check every variant");
+    desk.assert_shows("tile-32: dispatch 4, gemm<32, float>");
+    desk.assert_shows("tile-128: dispatch 6, gemm<128, float>");
+    desk.click("Handshake snippet");
+    desk.click("Copy rgp_capture_handshake.h");
+    assert!(desk.clipboard.contains("wait_until_done"));
+}
+
+#[test]
+fn a_dropped_kernel_trace_is_filtered_split_by_shape_and_picked_by_keyboard() {
+    let place = Place::new();
+    let mut csv = "Dispatch_Id,Kernel_Name,Start_Timestamp,End_Timestamp,Workgroup_Size_X,Workgroup_Size_Y,Workgroup_Size_Z,Grid_Size_X,Grid_Size_Y,Grid_Size_Z\n".to_owned();
+    let launches = [
+        ("__amd_rocclr_fillBufferAligned", 64),
+        ("scale", 640),
+        ("mix", 6400),
+        ("mix", 12800),
+        ("mix", 6400),
+        ("mix", 12800),
+    ];
+    for (at, (name, threads)) in (1..).zip(launches) {
+        csv += &format!("{at},{name},{at}000,{at}500,64,1,1,{threads},1,1\n");
+    }
+    fs::write(place.path("kernel_trace.csv"), csv).unwrap();
+    let mut desk = place.open(Start::Nothing);
+    desk.drop_file(&place.path("kernel_trace.csv"));
+    assert!(!desk.shows("fillBuffer"));
+    desk.click("Kernel ▸ 1 runtime kernel");
+    desk.assert_shows("fillBuffer");
+
+    desk.fill("Filter kernels", "MIX");
+    assert!(!desk.shows("Kernel scale"));
+    desk.click("Kernel mix");
+    desk.click("Kernel grid 200, block 64");
+    let on_grid = |launch, grid| Selector::Kernel {
+        name: "mix".to_owned(),
+        launch,
+        count: 1,
+        grid: Some((grid, 1, 1)),
+    };
+    assert_eq!(desk.state().draft.file.plan.dispatch, on_grid(1, 200));
+    desk.control("Launch order").focus();
+    desk.settle();
+    desk.keys(Modifiers::NONE, Key::ArrowRight);
+    assert_eq!(desk.state().draft.file.plan.dispatch, on_grid(2, 100));
+    desk.assert_shows("Dispatch 5 of 6");
+
+    desk.fill("Kernel name", "mux");
+    desk.assert_shows("no kernel named `mux`");
+}

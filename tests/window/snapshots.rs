@@ -1,0 +1,118 @@
+//! Pixels, in both themes. `UPDATE_SNAPSHOTS=1` accepts a change.
+//!
+//! No path, time or system font appears in them, so they are the same on any machine.
+
+use std::sync::Arc;
+
+use egui::Theme;
+use egui_kittest::{Harness, SnapshotOptions};
+use rgp_capture::window::Start;
+use rgp_capture::window::state::{Draft, Footing, Listing};
+use rgp_capture_core::model::attempt::{Aim, Attempt, Traced};
+use rgp_capture_core::model::cause::{Exit, Failure, Stage};
+use rgp_capture_core::model::dispatch_list::DispatchList;
+use rgp_capture_core::model::manifest::{Manifest, Origin};
+use rgp_capture_core::model::trace::Kernel;
+use rgp_capture_core::store::plan_file::PlanFile;
+
+use crate::desk::{Desk, Place};
+
+fn compare(desk: &mut Desk, name: &str) {
+    // Software renderers of different versions round edges differently.
+    let options = SnapshotOptions::new()
+        .output_path(concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/tests/window/snapshots"
+        ))
+        .threshold(2.0)
+        .max_failed_pixels(50);
+    for (theme, suffix) in [(Theme::Dark, "dark"), (Theme::Light, "light")] {
+        desk.harness.ctx.set_theme(theme);
+        desk.settle();
+        desk.harness
+            .snapshot_options(format!("{name}-{suffix}"), &options);
+    }
+}
+
+fn open(place: &Place) -> Desk {
+    let mut desk = place.open_with(Harness::builder().wgpu(), Start::Nothing);
+    desk.harness.set_size(egui::vec2(1280.0, 720.0));
+    desk
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver, such as lavapipe"]
+fn first_screen() {
+    let mut place = Place::new();
+    place.workbench.suite = Some("/no/suite".into());
+    compare(&mut open(&place), "first-screen");
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver, such as lavapipe"]
+fn session_with_a_failure() {
+    let place = Place::new();
+    let fields = r#"name: "gemm tiles", modes: [Instruction, Counters], dispatch: Kernel(name: "gemm", launch: 3),
+        variants: [(name: "tile-32", args: ["--tile", "32"]), (name: "плитка-64", args: ["--tile", "64"], env: {"UNROLL": "4"})]"#;
+    let file = PlanFile::open(&place.plan(&["--size", "4096"], fields)).unwrap();
+
+    let mut session = Manifest::new(&file.plan, Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
+    session.session = "/captures/gemm-tiles".to_owned();
+    session.adopt(&file.plan);
+    let kernel = Kernel {
+        name: "gemm<32, float>".to_owned(),
+        vgprs: Some(48),
+        ..Kernel::default()
+    };
+    let good = Attempt {
+        output: Some("trace.rgp".to_owned()),
+        size: Some(2_000_000),
+        dispatch: Aim {
+            index: Some(8),
+            ..Aim::default()
+        },
+        traced: Traced {
+            kernel: Some(kernel),
+            ..Traced::default()
+        },
+        ..Attempt::default()
+    };
+    let mut failed = Attempt {
+        stage: Stage::Dumping,
+        ..Attempt::default()
+    };
+    failed.set_failure(Some(Failure {
+        advice: "Read the end of the target's log.".to_owned(),
+        ..Failure::target_crashed(Exit::Code(3))
+    }));
+    for (capture, attempt) in session
+        .captures
+        .iter_mut()
+        .zip([good.clone(), good, failed])
+    {
+        capture.attempts.push(attempt);
+    }
+    session.refresh();
+    let mut list = DispatchList::default();
+    let long_name = format!("reduce<{}int>", "tuple<float, float>, ".repeat(240));
+    for name in ["__amd_rocclr_fillBufferAligned"]
+        .into_iter()
+        .chain(["gemm<32, float>", "bias_relu", &long_name].repeat(20))
+    {
+        list.push(name, Some((64, 64, 1)), Some((256, 1, 1)), None, None);
+    }
+
+    let mut desk = open(&place);
+    let state = &mut desk.harness.state_mut().state;
+    state.open(Draft::new(file, Footing::Own), Some(Arc::new(session)));
+    state.listings.add(
+        Listing {
+            source: "run.log".to_owned(),
+            run: None,
+            list: Arc::new(list),
+            complete: true,
+        },
+        true,
+    );
+    compare(&mut desk, "session");
+}
