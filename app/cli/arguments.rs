@@ -1,9 +1,34 @@
 //! The command line's grammar.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 use rgp_capture_core::model::plan::Tool;
+use rgp_capture_core::process::programs::resolve;
+
+/// An option that takes one of `all`, by its `id`.
+pub fn one_of<T: Copy + Send + Sync + 'static>(
+    all: &'static [T],
+    id: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(all.iter().map(|value| id(*value))).try_map(move |given| {
+        all.iter()
+            .copied()
+            .find(|value| id(*value).eq_ignore_ascii_case(&given))
+            .ok_or("unknown value")
+    })
+}
+
+/// A path typed here starts at the current folder. A bare name that is not there is left for `PATH`.
+pub fn as_typed(path: &str) -> String {
+    let place = resolve(Path::new("."), path);
+    if place.exists() || path.contains(['/', '\\']) {
+        place.display().to_string()
+    } else {
+        path.to_owned()
+    }
+}
 
 const EXAMPLES: &str = "\
 Examples:
@@ -12,6 +37,8 @@ Examples:
   rgp-capture dispatches plan.ron       see which kernels the target launches
   rgp-capture run plan.ron              capture every variant
   rgp-capture rerun SESSION             redo only what failed
+  rgp-capture history gemm              find a session again
+  rgp-capture export SESSION --to s.zip pass it on, with its traces
 
 Exit codes: 0 all captured; 1 a capture failed; 2 nothing could start, or bad input; 130 interrupted.
 RGP_CAPTURE_HOME replaces the per-user folder of settings and history.";
@@ -54,13 +81,42 @@ pub enum Command {
     Verify { file: PathBuf },
     /// Print a session's record
     Show { session: PathBuf },
-    /// Make a session of existing rocprofv3 CSV output: a file or a folder
+    /// List the sessions, newest first
+    History(super::history::History),
+    /// Print a session's note, or replace it
+    Note {
+        session: PathBuf,
+        text: Option<String>,
+    },
+    /// Move a session to the system's trash; asks first
+    Delete {
+        session: PathBuf,
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Set two sessions or captures side by side, differences first
+    Compare(super::compare::Compare),
+    /// Write a session as JSON, RON, Markdown or CSV, or as a zip with its traces
+    Export(super::exchange::Export),
+    /// Make a session from an exported zip, existing traces or rocprofv3's output
     Import {
         path: PathBuf,
         /// Make the session's folder under this one
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
     },
+    /// Capture anew what a manifest describes; shows the commands and asks first
+    Replay(super::replay::Options),
+    /// Open a trace in the Radeon GPU Profiler
+    Open(super::handoff::Source),
+    /// Save a trace's code objects as ELF files
+    CodeObjects(super::handoff::Destination),
+    /// Run the suite's rga on a trace's code objects, for ISA, statistics and live registers
+    Rga(super::handoff::Rga),
+    /// Keep commands of your own, and run them on a trace
+    #[command(subcommand)]
+    Commands(super::handoff::Commands),
     /// Browse ROCm's hardware counters, or split some into passes
     #[command(subcommand)]
     Counters(super::counters::CountersCommand),

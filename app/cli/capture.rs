@@ -28,17 +28,10 @@ pub fn run(workbench: &Workbench, run: Run, output: Output) -> anyhow::Result<Ve
     if run.dry_run {
         return preview(workbench, &plan, output);
     }
-    if run.verify_combined {
-        let trial = follow(
-            workbench,
-            Job::VerifyCombined {
-                plan: plan.clone(),
-                out: run.out.clone(),
-            },
-        );
-        if !matches!(trial.ending, Ok(Ending::Succeeded)) {
-            return report(trial, output);
-        }
+    if run.verify_combined
+        && let Some(verdict) = failed_trial(workbench, plan.clone(), run.out.clone(), output)?
+    {
+        return Ok(verdict);
     }
     session(
         workbench,
@@ -49,6 +42,20 @@ pub fn run(workbench: &Workbench, run: Run, output: Output) -> anyhow::Result<Ve
         },
         output,
     )
+}
+
+/// Tries instruction tracing with counters. `None` when that worked.
+pub fn failed_trial(
+    workbench: &Workbench,
+    plan: PlanFile,
+    out: Option<std::path::PathBuf>,
+    output: Output,
+) -> anyhow::Result<Option<Verdict>> {
+    let trial = follow(workbench, Job::VerifyCombined { plan, out });
+    match trial.ending {
+        Ok(Ending::Succeeded) => Ok(None),
+        _ => report(trial, output).map(Some),
+    }
 }
 
 pub fn rerun(workbench: &Workbench, rerun: Rerun, output: Output) -> anyhow::Result<Verdict> {

@@ -2,11 +2,15 @@
 
 mod arguments;
 mod capture;
+mod compare;
 mod counters;
 mod dispatches;
+mod exchange;
 mod follow;
-mod import;
+mod handoff;
+mod history;
 mod print;
+mod replay;
 mod session_text;
 mod setup;
 mod summary;
@@ -117,7 +121,17 @@ fn dispatch(arguments: Arguments, output: Output) -> anyhow::Result<Verdict> {
             output.result(&manifest, || session_text::full(&manifest))?;
             Ok(Verdict::Good)
         }
-        Command::Import { path, out } => import::run(workbench, &path, out, output),
+        Command::History(options) => history::list(workbench, options, output),
+        Command::Note { session, text } => history::note(&session, text.as_deref(), output),
+        Command::Delete { session, yes } => history::delete(workbench, &session, yes, output),
+        Command::Compare(options) => compare::compare(&options, output),
+        Command::Export(options) => exchange::export(&options, output),
+        Command::Import { path, out } => exchange::import(workbench, &path, out, output),
+        Command::Replay(options) => replay::replay(workbench, options, output),
+        Command::Open(source) => handoff::open(workbench, &source, output),
+        Command::CodeObjects(options) => handoff::code_objects(&options, output),
+        Command::Rga(options) => handoff::rga(workbench, &options, output),
+        Command::Commands(command) => handoff::commands(workbench, command, output),
         Command::Counters(command) => counters::run(workbench, &command, output),
         Command::Summary { session, kernel } => summary::run(&session, kernel.as_deref(), output),
         Command::Handshake { language } => {

@@ -1,6 +1,6 @@
 //! Results go to stdout and everything else to stderr. Neither panics when its pipe is closed.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use anyhow::Context;
 use serde::Serialize;
@@ -37,6 +37,36 @@ pub fn write_stdout(bytes: &[u8]) -> anyhow::Result<()> {
 /// One line to stderr.
 pub fn say(line: impl AsRef<str>) {
     let _ = io::stderr().write_all(format!("{}\n", inert(line.as_ref())).as_bytes());
+}
+
+/// A line from the person, trimmed. `None` when the input is closed or the line is empty.
+pub fn ask(question: &str) -> Option<String> {
+    let _ = io::stderr().write_all(format!("{} ", inert(question)).as_bytes());
+    let mut line = String::new();
+    let answered = io::stdin().read_line(&mut line).is_ok();
+    if !io::stdin().is_terminal() {
+        say("");
+    }
+    // PowerShell puts a byte-order mark before what it pipes.
+    Some(line.trim_start_matches('\u{feff}').trim().to_owned())
+        .filter(|line| answered && !line.is_empty())
+}
+
+/// No answer is no.
+pub fn confirm(question: &str) -> bool {
+    ask(&format!("{question} [y/N]"))
+        .is_some_and(|answer| matches!(answer.to_lowercase().as_str(), "y" | "yes"))
+}
+
+/// Says each further tenth of a job, once it has taken a second.
+pub fn progress(doing: &str) -> impl FnMut(f32) {
+    let (began, mut said) = (std::time::Instant::now(), None);
+    move |fraction| {
+        let tenths = (fraction * 10.0) as u8;
+        if began.elapsed().as_secs() > 0 && said.replace(tenths) != Some(tenths) {
+            say(format!("{doing}: {}%", tenths * 10));
+        }
+    }
 }
 
 /// Names from someone else's file must not be able to drive the terminal.

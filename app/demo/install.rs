@@ -23,6 +23,13 @@ pub struct Simulator {
 ///
 /// Installing again refreshes what is stale, and lets the workload's `--once` fail once more.
 pub fn install(folder: &Path, exe: &Path) -> io::Result<Simulator> {
+    let simulator = lay_out(folder, exe)?;
+    remove_if_present(&Folder(folder.to_owned()).failed_once())?;
+    Ok(simulator)
+}
+
+/// The same, but a failure that has happened stays spent.
+pub(super) fn lay_out(folder: &Path, exe: &Path) -> io::Result<Simulator> {
     let folder = Folder(std::path::absolute(folder)?);
     let suite = folder.suite();
     let share = suite.join("share").join("rocprofiler-sdk");
@@ -38,7 +45,6 @@ pub fn install(folder: &Path, exe: &Path) -> io::Result<Simulator> {
     }
     let workload = folder.0.join(format!("{WORKLOAD}{EXE_SUFFIX}"));
     refresh_program(&workload, exe)?;
-    remove_if_present(&folder.failed_once())?;
     Ok(Simulator { suite, workload })
 }
 

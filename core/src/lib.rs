@@ -1,7 +1,9 @@
 //! The capture engine. Imports run down this list, never up:
-//! `runner` and `summary`, `panel` and `rocprof`, `tool`, `store`, `process`, `formats`, `model`.
+//! `exchange` and `handoff`, `runner` and `summary`, `panel` and `rocprof`, `tool`, `store`, `process`, `formats`, `model`.
 
+pub mod exchange;
 pub mod formats;
+pub mod handoff;
 pub mod model;
 pub mod panel;
 pub mod process;

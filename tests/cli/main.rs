@@ -3,8 +3,12 @@
 mod aim;
 mod bad_input;
 mod capture;
+mod exchange;
 mod faults;
+mod handoff;
+mod history;
 mod processes;
+mod replay;
 mod rerun;
 mod rocprof;
 mod sandbox;

@@ -49,6 +49,18 @@ pub enum Origin {
     Imported,
 }
 
+impl Origin {
+    pub const ALL: [Self; 3] = [Self::Captured, Self::Replayed, Self::Imported];
+
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Captured => "captured",
+            Self::Replayed => "replayed",
+            Self::Imported => "imported",
+        }
+    }
+}
+
 /// One variant in one mode.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Capture {
@@ -165,7 +177,7 @@ impl Capture {
             .or(self.attempts.last())
     }
 
-    fn derive_status(&self) -> Status {
+    pub(crate) fn derive_status(&self) -> Status {
         let of_run = |latest: Option<&Attempt>| match latest
             .map(|attempt| (attempt.is_good(), attempt.cause))
         {

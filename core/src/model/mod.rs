@@ -2,8 +2,10 @@
 
 pub mod attempt;
 pub mod cause;
+pub mod choice;
 pub mod command;
 pub mod comparability;
+pub mod compare;
 pub mod dispatch_list;
 pub mod kernel_name;
 pub mod manifest;

@@ -22,6 +22,12 @@ pub fn bytes(size: u64) -> String {
     }
 }
 
+/// In this machine's time zone.
+pub fn local_time(time: jiff::Timestamp) -> String {
+    let local = time.to_zoned_datetime(jiff::tz::TimeZone::system());
+    local.strftime("%Y-%m-%d %H:%M:%S").to_string()
+}
+
 /// `1 dispatch`, `4 dispatches`.
 pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     let count = count.try_into().unwrap_or(u64::MAX);

@@ -55,6 +55,12 @@ pub enum Job {
         out: Option<PathBuf>,
         origin: Origin,
     },
+    /// A new session of just these variants and modes.
+    Replay {
+        plan: PlanFile,
+        out: Option<PathBuf>,
+        captures: Vec<(String, Mode)>,
+    },
     /// Without `plan`, the session's plan file is read again if it has been edited.
     Rerun {
         session: PathBuf,
@@ -90,6 +96,8 @@ pub enum Scope {
     Variants(Vec<String>),
     /// These again, good or not; `None` is every mode. Earlier traces are kept.
     Again(Vec<(String, Option<Mode>)>),
+    /// For a new session: it has these captures and no others.
+    Only(Vec<(String, Mode)>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -235,7 +243,18 @@ impl Workbench {
 
 fn carry_out(context: &Context, job: Job) -> Result<Ending, RunError> {
     match job {
-        Job::Run { plan, out, origin } => sessions::run(context, &plan, out, origin),
+        Job::Run { plan, out, origin } => sessions::run(context, &plan, out, origin, &Scope::Owed),
+        Job::Replay {
+            plan,
+            out,
+            captures,
+        } => sessions::run(
+            context,
+            &plan,
+            out,
+            Origin::Replayed,
+            &Scope::Only(captures),
+        ),
         Job::Rerun {
             session,
             plan,

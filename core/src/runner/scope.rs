@@ -22,7 +22,7 @@ pub fn tasks(manifest: &Manifest, scope: &Scope) -> Result<Vec<Task>, Problem> {
             .filter(|(_, capture)| !capture.retired)
     };
     let named: Vec<&String> = match scope {
-        Scope::Owed => Vec::new(),
+        Scope::Owed | Scope::Only(_) => Vec::new(),
         Scope::Variants(names) => names.iter().collect(),
         Scope::Again(rows) => rows.iter().map(|(name, _)| name).collect(),
     };
@@ -51,7 +51,7 @@ pub fn tasks(manifest: &Manifest, scope: &Scope) -> Result<Vec<Task>, Problem> {
             capture.runs().map(|(pass, _)| pass.to_vec()),
         );
         match scope {
-            Scope::Owed => owed.collect(),
+            Scope::Owed | Scope::Only(_) => owed.collect(),
             Scope::Variants(names) if !names.contains(&capture.variant) => Vec::new(),
             Scope::Variants(_) if owes(&capture.variant) => owed.collect(),
             Scope::Variants(_) => all.collect(),

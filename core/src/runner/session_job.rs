@@ -80,6 +80,13 @@ pub fn carry_out(
         },
     );
     manifest.adopt(plan);
+    if let Scope::Only(wanted) = scope {
+        manifest.captures.retain(|capture| {
+            wanted
+                .iter()
+                .any(|(variant, mode)| *variant == capture.variant && *mode == capture.mode)
+        });
+    }
     let (tool, runnables) = check(&workbench, &settings, file, &manifest, scope)?;
 
     let Some(gpu) = context.take_gpu(&format!("capturing {}", plan.title()))? else {

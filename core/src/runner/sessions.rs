@@ -21,8 +21,9 @@ pub fn run(
     file: &PlanFile,
     out: Option<PathBuf>,
     origin: Origin,
+    scope: &Scope,
 ) -> Result<Ending, RunError> {
-    Ok(new_session(context, file, out, origin, false)?.ending)
+    Ok(new_session(context, file, out, origin, scope, false)?.ending)
 }
 
 fn new_session(
@@ -30,6 +31,7 @@ fn new_session(
     file: &PlanFile,
     out: Option<PathBuf>,
     origin: Origin,
+    scope: &Scope,
     is_trial: bool,
 ) -> Result<Done, RunError> {
     let (workbench, settings) = (context.workbench.clone(), context.settings());
@@ -41,7 +43,7 @@ fn new_session(
         settings,
         file,
         manifest,
-        scope: &Scope::Owed,
+        scope,
         keep_count: false,
         is_trial,
     };
@@ -175,7 +177,7 @@ pub fn verify_combined(
     *plan.dispatch.count_mut() = 1;
     file.path = None;
 
-    let done = new_session(context, &file, out, Origin::Captured, true)?;
+    let done = new_session(context, &file, out, Origin::Captured, &Scope::Owed, true)?;
     let Some((manifest, system)) = done.result.filter(|_| done.ending == Ending::Succeeded) else {
         return Ok(done.ending);
     };

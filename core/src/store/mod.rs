@@ -2,6 +2,7 @@
 
 pub mod archive;
 pub mod files;
+pub mod history;
 pub mod home;
 pub mod lock;
 pub mod plan_file;

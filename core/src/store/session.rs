@@ -11,14 +11,16 @@ use super::files::{StoreError, from_json, from_ron, read_text, to_ron, write_ato
 use super::lock::open_lock;
 use super::plan_file::{MAX_PLAN_BYTES, PlanFile};
 use crate::model::manifest::{MANIFEST_FORMAT, Manifest};
-use crate::model::plan::PLAN_FORMAT;
+use crate::model::plan::{PLAN_FORMAT, Variables};
+use crate::model::secrets::Redactor;
 use crate::model::words::slug;
 use crate::process::programs::{absolute, sha256_of_file};
 
 pub const RECORD: &str = "session.json";
 pub const MAX_RECORD_BYTES: u64 = 256 << 20;
-const PRIVATE_PLAN: &str = "private-plan.ron";
+pub(super) const PRIVATE_PLAN: &str = "private-plan.ron";
 const LOCK: &str = ".lock";
+pub const OWN_FILES: [&str; 3] = [RECORD, PRIVATE_PLAN, LOCK];
 
 /// The plan with its secrets, readable by its owner alone and never exported.
 #[derive(Debug, Serialize, Deserialize)]
@@ -170,13 +172,30 @@ pub fn private_plan(folder: &Path) -> Result<Option<PrivatePlan>, StoreError> {
     }
 }
 
-/// The record as it stands on disk now, without taking the session. `path` is the folder or the record.
-pub fn read_session(path: &Path) -> Result<Manifest, StoreError> {
+/// Masks the session's secrets, and those of the `inherited` environment.
+pub fn redactor_of(folder: &Path, inherited: Variables) -> Result<Redactor, StoreError> {
+    let plan = private_plan(folder)?.map(|private| private.source.plan);
+    Ok(Redactor::for_plan(&plan.unwrap_or_default(), inherited))
+}
+
+/// Whether we made this folder, whatever has become of its record.
+pub fn is_ours(folder: &Path) -> bool {
+    folder.join(PRIVATE_PLAN).exists()
+        || (folder.join(LOCK).exists() && folder.join(RECORD).exists())
+}
+
+/// The session's folder, given itself or its record.
+pub fn folder_of(path: &Path) -> PathBuf {
     let folder = absolute(path.parent().filter(|_| path.ends_with(RECORD)).map_or(
         path,
         |parent| if parent == "" { Path::new(".") } else { parent },
     ));
-    let folder: PathBuf = folder.components().collect();
+    folder.components().collect()
+}
+
+/// The record as it stands on disk now, without taking the session. `path` is the folder or the record.
+pub fn read_session(path: &Path) -> Result<Manifest, StoreError> {
+    let folder = folder_of(path);
     let record = folder.join(RECORD);
     if !record.is_file() {
         return Err(StoreError::NotASession { path: folder });

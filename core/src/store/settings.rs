@@ -83,10 +83,16 @@ impl Combination {
 }
 
 impl Settings {
+    /// Leaves a damaged file where it is.
+    pub fn peek(home: &Home) -> Result<Self, StoreError> {
+        let path = home.settings_file();
+        from_ron(&path, &read_text(&path, MAX_BYTES)?, SETTINGS_FORMAT)
+    }
+
     /// A damaged file is moved aside, so that the error comes once and the file is never overwritten.
     pub fn load(home: &Home) -> Result<Self, StoreError> {
         let path = home.settings_file();
-        match read_text(&path, MAX_BYTES).and_then(|text| from_ron(&path, &text, SETTINGS_FORMAT)) {
+        match Self::peek(home) {
             Err(error) if error.is_not_found() => Ok(Self::default()),
             Err(StoreError::Malformed { reason, .. }) => {
                 let mut names =

@@ -59,6 +59,14 @@ pub fn inspect_trace(path: &Path) -> io::Result<TraceReport> {
     })
 }
 
+/// By a file's first eight bytes.
+pub fn begins_like_a_trace(start: &[u8]) -> bool {
+    matches!(
+        start,
+        b"AMD_RDF " | b"RTA_DATA" | [b'B', b'0', b'0', b'P', ..]
+    )
+}
+
 /// The distinct code objects of a trace. A damaged container is an `InvalidData` error.
 pub fn code_objects(path: &Path) -> io::Result<Vec<CodeObject>> {
     let mut source = Source::open(path)?;

@@ -1,0 +1,232 @@
+//! `open`, `code-objects`, `rga` and `commands`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+use clap::{Args, Subcommand};
+use rgp_capture_core::handoff::rga::Analysis;
+use rgp_capture_core::handoff::{self, Trace};
+use rgp_capture_core::model::command::typed;
+use rgp_capture_core::model::kernel_name::short_name;
+use rgp_capture_core::model::plan::Variables;
+use rgp_capture_core::model::words::listed;
+use rgp_capture_core::runner::{Ending, Job, Workbench};
+use rgp_capture_core::store::session::{RECORD, read_session};
+use rgp_capture_core::store::settings::{Settings, UserCommand};
+
+use super::Verdict;
+use super::arguments::as_typed;
+use super::follow::follow;
+use super::print::{Output, say, table};
+use super::setup::settings;
+
+#[derive(Args)]
+pub struct Source {
+    /// A trace, or a session
+    #[arg(value_name = "TRACE|SESSION")]
+    path: PathBuf,
+    /// Which capture of the session, if it has several
+    #[arg(value_name = "VARIANT[:MODE]")]
+    capture: Option<String>,
+}
+
+impl Source {
+    fn trace(&self) -> anyhow::Result<Trace> {
+        if self.path.is_dir() || self.path.ends_with(RECORD) {
+            let session = read_session(&self.path)?;
+            return Ok(Trace::of_capture(
+                &session,
+                session.choose_one(self.capture.as_deref())?,
+            )?);
+        }
+        ensure!(
+            self.capture.is_none(),
+            "{} is no session, so it has no captures to choose from",
+            self.path.display()
+        );
+        Ok(Trace::of_file(&self.path)?)
+    }
+}
+
+#[derive(Args)]
+pub struct Destination {
+    #[command(flatten)]
+    source: Source,
+    /// Where the files go; otherwise a folder beside the trace
+    #[arg(long, value_name = "DIR")]
+    to: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  rgp-capture rga SESSION tile-64:instruction --to isa")]
+pub struct Rga {
+    #[command(flatten)]
+    destination: Destination,
+    /// Every code object that was loaded, not only the dispatched kernel's
+    #[arg(long)]
+    all: bool,
+}
+
+#[derive(Subcommand)]
+#[command(
+    after_help = "Examples:\n  rgp-capture commands add inspect rgp-inspect --summary '{trace}'\n  rgp-capture commands run inspect SESSION tile-64:counters"
+)]
+pub enum Commands {
+    /// List your commands
+    List,
+    /// Add a command, or replace the one of that name
+    Add {
+        name: String,
+        /// The program and its arguments. {trace} stands for the trace, which otherwise comes last
+        #[arg(
+            required = true,
+            trailing_var_arg = true,
+            allow_hyphen_values = true,
+            value_name = "PROGRAM [ARGS]"
+        )]
+        words: Vec<String>,
+    },
+    /// Remove a command
+    Remove { name: String },
+    /// Run a command on a trace, with its log visible
+    Run {
+        name: String,
+        #[command(flatten)]
+        source: Source,
+    },
+}
+
+pub fn open(workbench: &Workbench, source: &Source, output: Output) -> anyhow::Result<Verdict> {
+    let trace = source.trace()?;
+    handoff::open_in_rgp(workbench, &settings(workbench), &trace)?;
+    let path = trace.path.display().to_string();
+    output.result(&serde_json::json!({ "opened": path }), || {
+        format!("Started RGP on {path}.\n")
+    })?;
+    Ok(Verdict::Good)
+}
+
+pub fn code_objects(options: &Destination, output: Output) -> anyhow::Result<Verdict> {
+    let trace = options.source.trace()?;
+    let saved = handoff::code_objects::save(
+        &trace,
+        &options
+            .to
+            .clone()
+            .unwrap_or_else(|| trace.beside("code-objects")),
+    )?;
+    output.result(&saved, || {
+        let rows = saved.iter().map(|object| {
+            let kernels: Vec<String> = object
+                .kernels
+                .iter()
+                .map(|name| short_name(name, 40))
+                .collect();
+            [object.file.display().to_string(), listed(&kernels)]
+        });
+        table(["File", "Kernels"], rows)
+    })?;
+    Ok(Verdict::Good)
+}
+
+pub fn rga(workbench: &Workbench, options: &Rga, output: Output) -> anyhow::Result<Verdict> {
+    let Destination { source, to } = &options.destination;
+    let trace = source.trace()?;
+    let workbench = &crate::demo::workbench_for(workbench, trace.simulated)?;
+    let analysis = Analysis::prepare(workbench, &settings(workbench), &trace, options.all)?;
+    if follow(workbench, analysis.job()).ending? == Ending::Interrupted {
+        return Ok(Verdict::Interrupted);
+    }
+    let reports = analysis.collect(&to.clone().unwrap_or_else(|| trace.beside("rga")))?;
+    output.result(&reports, || {
+        reports
+            .files
+            .iter()
+            .map(|file| format!("{}\n", file.display()))
+            .collect()
+    })?;
+    Ok(match reports.failure() {
+        Some(failure) => {
+            say(format!("error: {failure}"));
+            Verdict::Failed
+        }
+        None => Verdict::Good,
+    })
+}
+
+pub fn commands(
+    workbench: &Workbench,
+    command: Commands,
+    output: Output,
+) -> anyhow::Result<Verdict> {
+    let known = settings(workbench).commands;
+    let find = |name: &str| {
+        let command = known.iter().find(|command| command.name == name);
+        command.with_context(|| {
+            format!(
+                "there is no command {name:?}. `rgp-capture commands list` shows those there are"
+            )
+        })
+    };
+    let now = match command {
+        Commands::List => known.clone(),
+        Commands::Add { name, words } => {
+            let (program, args) = words.split_first().context("name the program")?;
+            let added = UserCommand {
+                name,
+                program: as_typed(program),
+                args: args.to_vec(),
+            };
+            let add = |settings: &mut Settings| {
+                settings
+                    .commands
+                    .retain(|command| command.name != added.name);
+                settings.commands.push(added);
+            };
+            Settings::update(&workbench.home, add)?.commands
+        }
+        Commands::Remove { name } => {
+            find(&name)?;
+            Settings::update(&workbench.home, |settings| {
+                settings.commands.retain(|command| command.name != name)
+            })?
+            .commands
+        }
+        Commands::Run { name, source } => {
+            let commands = vec![handoff::user_command(
+                workbench,
+                find(&name)?,
+                &source.trace()?,
+            )?];
+            let ending = follow(
+                workbench,
+                Job::Programs {
+                    title: name,
+                    commands,
+                },
+            )
+            .ending?;
+            output.result(
+                &serde_json::json!({ "succeeded": ending == Ending::Succeeded }),
+                String::new,
+            )?;
+            return Ok(ending.into());
+        }
+    };
+    let row = |command: &UserCommand| {
+        [
+            command.name.clone(),
+            typed(
+                &Variables::new(),
+                &[std::slice::from_ref(&command.program), &command.args].concat(),
+            ),
+        ]
+    };
+    output.result(&now, || match now.is_empty() {
+        true => {
+            "No commands yet. `rgp-capture commands add NAME PROGRAM ARGS` adds one.\n".to_owned()
+        }
+        false => table(["Name", "Command"], now.iter().map(row)),
+    })?;
+    Ok(Verdict::Good)
+}

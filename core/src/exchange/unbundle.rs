@@ -1,0 +1,91 @@
+//! Takes an exported session in: only the files that its manifest names, each checked.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::bundle::{Member, SUMS, members};
+use super::import::{Arrival, Incoming};
+use super::loose_traces::apply_report;
+use super::manifest_file::parse;
+use super::{ExchangeError, Progress};
+use crate::formats::trace::inspect_trace;
+use crate::model::manifest::Origin;
+use crate::model::plan::Tool;
+use crate::process::programs::sha256_of_file;
+use crate::store::StoreError;
+use crate::store::files::read_text;
+use crate::store::session::{MAX_RECORD_BYTES, file_in};
+
+/// `record` is the manifest, in the folder that its paths start at.
+pub(super) fn check(record: &Path, progress: Progress) -> Result<Arrival, ExchangeError> {
+    let folder = record.parent().unwrap_or(record);
+    let mut manifest = parse(record, &read_text(record, MAX_RECORD_BYTES)?)?;
+    let sums = match read_text(&folder.join(SUMS), MAX_RECORD_BYTES) {
+        // A session's own folder has no list, but its record has each trace's hash.
+        Err(error) if error.is_not_found() => None,
+        text => Some(text?),
+    };
+    let listed: HashMap<&str, &str> = sums
+        .iter()
+        .flat_map(|sums| sums.lines())
+        .filter_map(|line| line.split_once("  "))
+        .map(|(hash, name)| (name, hash))
+        .collect();
+    let unsound = |name: &str, fault| ExchangeError::Unsound {
+        name: name.to_owned(),
+        fault,
+    };
+
+    let members = members(&manifest, folder);
+    let is_trace = |member: &Member| member.sha256.is_some() && manifest.plan.tool == Tool::Panel;
+    let (mut reports, mut files) = (HashMap::new(), Vec::new());
+    for (done, member) in members.iter().enumerate() {
+        let name = format!("{}{}", member.named, member.inner);
+        let report = is_trace(member)
+            .then(|| inspect_trace(&member.path))
+            .transpose()
+            .map_err(StoreError::reading(&member.path))?;
+        let sha256 = match &report {
+            Some(report) => report.sha256.clone(),
+            None => sha256_of_file(&member.path).map_err(StoreError::reading(&member.path))?,
+        };
+        let mut expected = member.sha256.as_deref().into_iter().chain(
+            sums.as_ref()
+                .map(|_| listed.get(name.as_str()).copied().unwrap_or_default()),
+        );
+        if expected.any(|expected| expected != sha256) {
+            return Err(unsound(&name, "does not match its SHA-256"));
+        }
+        reports.insert(member.named.clone(), report);
+        files.push(Incoming {
+            from: member.path.clone(),
+            name,
+        });
+        progress((done + 1) as f32 / members.len() as f32);
+    }
+    if let Some(absent) = listed.keys().find(|name| {
+        name.contains('/') && !file_in(folder, name).is_some_and(|path| path.is_file())
+    }) {
+        return Err(unsound(absent, "is missing"));
+    }
+
+    for attempt in manifest
+        .captures
+        .iter_mut()
+        .flat_map(|capture| &mut capture.attempts)
+    {
+        let Some(output) = attempt.output.clone().filter(|_| !attempt.output_missing) else {
+            continue;
+        };
+        match reports.get(&output) {
+            // The sender's word is not taken for a trace being whole, or real.
+            Some(Some(report)) => apply_report(attempt, report),
+            Some(None) if manifest.plan.tool == Tool::Rocprof => {}
+            Some(None) => return Err(unsound(&output, "has no SHA-256 in the manifest")),
+            None if sums.is_some() => return Err(unsound(&output, "is missing")),
+            None => attempt.output_missing = true,
+        }
+    }
+    (manifest.origin, manifest.created) = (Origin::Imported, jiff::Timestamp::now());
+    Ok(Arrival { manifest, files })
+}

@@ -1,0 +1,201 @@
+//! Passes a trace to the tools that analyse it.
+
+pub mod code_objects;
+pub mod rga;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use crate::formats::trace::inspect_trace;
+use crate::model::attempt::{Aim, Attempt, Traced};
+use crate::model::command::CommandLine;
+use crate::model::manifest::{Capture, Manifest};
+use crate::model::plan::{Tool, Variables};
+use crate::model::problem::Problem;
+use crate::panel::suite::{PROFILER, SuiteFolder};
+use crate::process::keeper::detach;
+use crate::process::programs::{ProgramError, absolute, find_program};
+use crate::runner::Workbench;
+use crate::store::StoreError;
+use crate::store::session::file_in;
+use crate::store::settings::{Settings, UserCommand};
+
+pub const PLACEHOLDER: &str = "{trace}";
+
+#[derive(Debug, thiserror::Error)]
+pub enum HandoffError {
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Suite(#[from] Problem),
+    #[error("{0} has no good trace. Rerun the session first")]
+    NoTrace(String),
+    #[error("{} is not a whole trace. {problem}", .path.display())]
+    NotWhole { path: PathBuf, problem: String },
+    #[error("this trace comes from the simulator: it measures nothing, and is not offered to RGP")]
+    Simulated,
+    #[error(
+        "this is rocprofv3's output, which RGP and rga do not read. Open its folder, or use a command of your own"
+    )]
+    NotRgp,
+    #[error("the suite has no {}. Install the full suite with `rgp-capture install ARCHIVE`", .0.display())]
+    NotInSuite(PathBuf),
+    #[error(
+        "the simulated rga analyses nothing, so it is not run on a real trace. Name the real suite with --suite"
+    )]
+    SimulatedRga,
+    #[error("cannot start {}: {error}", .program.display())]
+    Start { program: PathBuf, error: io::Error },
+    #[error("cannot show {}: {error}", .path.display())]
+    Show {
+        path: PathBuf,
+        error: opener::OpenError,
+    },
+    #[error(
+        "the command {name:?} cannot run: {error}. Give its program's full path, or put it on PATH"
+    )]
+    Command { name: String, error: ProgramError },
+    #[error("{} holds no code objects", .0.display())]
+    NoCodeObjects(PathBuf),
+}
+
+/// A verified output.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Trace {
+    pub path: PathBuf,
+    pub tool: Tool,
+    pub simulated: bool,
+    /// The hash of the dispatched kernel's code object.
+    pub code_object: Option<String>,
+}
+
+impl Trace {
+    /// `None` unless the attempt is good. It does no I/O.
+    pub fn of_attempt(manifest: &Manifest, attempt: &Attempt) -> Option<Self> {
+        Some(Self {
+            path: file_in(
+                Path::new(&manifest.session),
+                attempt.output.as_ref().filter(|_| attempt.is_good())?,
+            )?,
+            tool: manifest.plan.tool,
+            simulated: attempt.system.simulated,
+            code_object: attempt
+                .traced
+                .kernel
+                .as_ref()
+                .and_then(|kernel| kernel.code_object_sha256.clone()),
+        })
+    }
+
+    pub fn of_capture(manifest: &Manifest, capture: &Capture) -> Result<Self, HandoffError> {
+        let latest = capture
+            .attempts
+            .iter()
+            .rev()
+            .find_map(|attempt| Self::of_attempt(manifest, attempt));
+        latest.ok_or_else(|| HandoffError::NoTrace(capture.title()))
+    }
+
+    pub fn of_file(path: &Path) -> Result<Self, HandoffError> {
+        let report = inspect_trace(path).map_err(StoreError::reading(path))?;
+        if !report.whole {
+            return Err(HandoffError::NotWhole {
+                path: path.to_owned(),
+                problem: report.problem.unwrap_or_default(),
+            });
+        }
+        let kernel = Traced::from_report(&report, &Aim::default()).kernel;
+        Ok(Self {
+            path: absolute(path),
+            tool: Tool::Panel,
+            simulated: report.simulated,
+            code_object: kernel.and_then(|kernel| kernel.code_object_sha256),
+        })
+    }
+
+    /// Why RGP is not offered, if it is not.
+    pub fn unfit_for_rgp(&self) -> Option<HandoffError> {
+        match self.tool {
+            Tool::Rocprof => Some(HandoffError::NotRgp),
+            Tool::Panel => self.simulated.then_some(HandoffError::Simulated),
+        }
+    }
+
+    /// A folder's name beside the trace, such as `gemm-rga` for `gemm.rgp`.
+    pub fn beside(&self, ending: &str) -> PathBuf {
+        self.path.with_file_name(format!(
+            "{}-{ending}",
+            self.path.file_stem().unwrap_or_default().display()
+        ))
+    }
+}
+
+fn suite_program(suite: &SuiteFolder, name: &str) -> Result<PathBuf, HandoffError> {
+    let program = suite.program(name);
+    if program.is_file() {
+        Ok(program)
+    } else {
+        Err(HandoffError::NotInSuite(program))
+    }
+}
+
+/// RGP is the user's from then on: it stays open when the workbench closes.
+pub fn open_in_rgp(
+    workbench: &Workbench,
+    settings: &Settings,
+    trace: &Trace,
+) -> Result<(), HandoffError> {
+    trace.unfit_for_rgp().map_or(Ok(()), Err)?;
+    let suite = workbench.suite_folder(settings)?;
+    let program = suite_program(&suite, PROFILER)?;
+    let mut command = Command::new(&program);
+    command
+        .arg(&trace.path)
+        .current_dir(&suite.path)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    detach(&mut command);
+    let mut rgp = command
+        .spawn()
+        .map_err(|error| HandoffError::Start { program, error })?;
+    std::thread::spawn(move || rgp.wait());
+    Ok(())
+}
+
+/// Opens a folder in the file manager. Given a file, the system would run it, so this opens its folder.
+pub fn show_folder(path: &Path) -> Result<(), HandoffError> {
+    let folder = path
+        .ancestors()
+        .find(|folder| folder.is_dir())
+        .unwrap_or(path);
+    opener::open(folder).map_err(|error| HandoffError::Show {
+        path: folder.to_owned(),
+        error,
+    })
+}
+
+/// The user's command for this trace. Without a placeholder, the trace is its last argument.
+pub fn user_command(
+    workbench: &Workbench,
+    command: &UserCommand,
+    trace: &Trace,
+) -> Result<CommandLine, HandoffError> {
+    // Never looked for beside the trace, which may have come from someone else.
+    let program = find_program(&workbench.home.folder, &command.program, &Variables::new());
+    let program = program.map_err(|error| HandoffError::Command {
+        name: command.name.clone(),
+        error,
+    })?;
+    let path = trace.path.display().to_string();
+    let mut args: Vec<String> = command
+        .args
+        .iter()
+        .map(|arg| arg.replace(PLACEHOLDER, &path))
+        .collect();
+    if !command.args.iter().any(|arg| arg.contains(PLACEHOLDER)) {
+        args.push(path);
+    }
+    Ok(CommandLine::new(program, args, absolute(Path::new("."))))
+}

@@ -1,0 +1,392 @@
+//! Two captures, or two sessions, side by side.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use super::attempt::Attempt;
+use super::command::typed;
+use super::manifest::{Capture, Manifest};
+use super::plan::{Variables, file_name};
+use super::trace::Kernel;
+use super::words::{bytes, counted, extent, local_time};
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Comparison {
+    pub left: String,
+    pub right: String,
+    /// Those with differences first.
+    pub pairs: Vec<Pair>,
+    /// The captures of one session that the other has no match for.
+    pub only_left: Vec<String>,
+    pub only_right: Vec<String>,
+}
+
+/// Two captures.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Pair {
+    pub left: String,
+    pub right: String,
+    /// Differences first.
+    pub facts: Vec<Row<String>>,
+    /// What the kernels take. Those unknown on both sides are left out.
+    pub resources: Vec<Row<u32>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Row<T> {
+    pub label: &'static str,
+    pub left: Option<T>,
+    pub right: Option<T>,
+    pub likeness: Likeness,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Likeness {
+    Different,
+    /// Known on one side only.
+    Unknown,
+    /// Different, as it is between any two runs or machines.
+    Incidental,
+    Same,
+}
+
+type Fact = (&'static str, fn(&Attempt) -> Option<String>);
+
+/// What may make two traces differ.
+const CONDITIONS: [Fact; 22] = [
+    ("Kernel", |it| it.kernel_name().map(str::to_owned)),
+    ("Code object SHA-256", |it| {
+        it.traced.kernel.as_ref()?.code_object_sha256.clone()
+    }),
+    ("Grid", |it| it.traced.grid.or(it.dispatch.grid).map(extent)),
+    ("Block", |it| {
+        it.traced.block.or(it.dispatch.block).map(extent)
+    }),
+    ("Program", |it| {
+        Some(file_name(it.program.as_ref()?).to_owned())
+    }),
+    ("Program SHA-256", |it| it.program_sha256.clone()),
+    ("Commit", |it| it.git_commit.clone()),
+    ("Arguments", |it| {
+        Some(or_none(typed(
+            &Variables::new(),
+            it.target_command.get(1..)?,
+        )))
+    }),
+    ("Variables", |it| {
+        it.program.as_ref().map(|_| assignments(&it.env))
+    }),
+    ("Inherited variables", |it| {
+        it.program.as_ref().map(|_| assignments(&it.inherited_env))
+    }),
+    ("Selector", |it| Some(it.selector.as_ref()?.describe())),
+    ("Dispatch", |it| {
+        Some(it.dispatch.index.or(it.dispatch.start)?.to_string())
+    }),
+    ("Count", |it| Some(it.dispatch.count?.to_string())),
+    ("Warm-up runs", |it| Some(it.warmup_runs?.to_string())),
+    ("Buffer", |it| Some(it.buffer?.id().to_owned())),
+    ("Clocks", |it| it.clocks.during_trace().map(str::to_owned)),
+    ("GPU", |it| it.system.gpu.clone()),
+    ("Architecture", |it| it.system.architecture.clone()),
+    ("Driver", |it| it.system.driver.clone()),
+    ("Suite", |it| it.system.suite.version.clone()),
+    ("Tool version", |it| it.system.suite.panel_version.clone()),
+    ("OS", |it| it.system.os.clone()),
+];
+
+const CIRCUMSTANCES: [Fact; 4] = [
+    ("Started", |it| it.started.map(local_time)),
+    ("Working folder", |it| it.cwd.clone()),
+    ("Trace size", |it| it.size.map(bytes)),
+    ("Trace SHA-256", |it| it.sha256.clone()),
+];
+
+type Resource = (&'static str, fn(&Kernel) -> Option<u32>);
+
+pub const RESOURCES: [Resource; 6] = [
+    ("VGPRs", |kernel| kernel.vgprs),
+    ("SGPRs", |kernel| kernel.sgprs),
+    ("LDS bytes", |kernel| kernel.lds_bytes),
+    ("Scratch bytes", |kernel| kernel.scratch_bytes),
+    ("Spills", Kernel::spills),
+    ("Wave size", |kernel| kernel.wave_size),
+];
+
+fn or_none(text: String) -> String {
+    if text.is_empty() {
+        "none".to_owned()
+    } else {
+        text
+    }
+}
+
+/// In order of name, since the order in which they were set changes nothing.
+pub fn assignments(variables: &Variables) -> String {
+    let mut all: Vec<String> = variables
+        .iter()
+        .map(|(name, value)| format!("{name}={value}"))
+        .collect();
+    all.sort();
+    or_none(all.join(" "))
+}
+
+impl Attempt {
+    /// The kernel that the trace holds, or else the one that was aimed at.
+    pub fn kernel_name(&self) -> Option<&str> {
+        self.traced
+            .kernel
+            .as_ref()
+            .map(|kernel| kernel.name.as_str())
+            .or(self.dispatch.kernel.as_deref())
+    }
+
+    /// Every fact that a comparison looks at; `None` is unknown.
+    pub fn provenance(&self) -> impl Iterator<Item = (&'static str, Option<String>)> {
+        CONDITIONS
+            .iter()
+            .chain(&CIRCUMSTANCES)
+            .map(|(label, fact)| (*label, fact(self)))
+    }
+}
+
+fn row<T: PartialEq>(
+    label: &'static str,
+    [left, right]: [Option<T>; 2],
+    unlike: Likeness,
+) -> Option<Row<T>> {
+    let likeness = match (&left, &right) {
+        (None, None) => return None,
+        (Some(left), Some(right)) if left == right => Likeness::Same,
+        (Some(_), Some(_)) => unlike,
+        _ => unlike.max(Likeness::Unknown),
+    };
+    Some(Row {
+        label,
+        left,
+        right,
+        likeness,
+    })
+}
+
+impl Pair {
+    fn of(sides: [(&Manifest, &Capture); 2]) -> Self {
+        let attempts = sides.map(|(_, capture)| capture.telling_attempt());
+        let of_attempts = |unlike| {
+            move |(label, fact): &Fact| row(label, attempts.map(|attempt| fact(attempt?)), unlike)
+        };
+        let source = |simulated| if simulated { "the simulator" } else { "a GPU" };
+        let counters = |capture: &Capture| {
+            let mut names = capture.passes.concat();
+            names.sort();
+            names.dedup();
+            Some(names.join(" ")).filter(|names| !names.is_empty())
+        };
+        let of_captures = [
+            (
+                "Status",
+                sides.map(|(_, capture)| Some(capture.status.id().to_owned())),
+            ),
+            (
+                "Source",
+                sides.map(|(manifest, _)| Some(source(manifest.simulated).to_owned())),
+            ),
+            (
+                "Tool",
+                sides.map(|(manifest, _)| Some(manifest.plan.tool.title().to_owned())),
+            ),
+            (
+                "Mode",
+                sides.map(|(_, capture)| Some(capture.mode.title().to_owned())),
+            ),
+            ("Counters", sides.map(|(_, capture)| counters(capture))),
+        ];
+        let mut facts: Vec<Row<String>> = (of_captures.into_iter())
+            .filter_map(|(label, values)| row(label, values, Likeness::Different))
+            .chain(
+                CONDITIONS
+                    .iter()
+                    .filter_map(of_attempts(Likeness::Different)),
+            )
+            .chain(
+                CIRCUMSTANCES
+                    .iter()
+                    .filter_map(of_attempts(Likeness::Incidental)),
+            )
+            .collect();
+        facts.sort_by_key(|row| row.likeness);
+        let kernels = attempts.map(|attempt| attempt?.traced.kernel.as_ref());
+        let resources = RESOURCES.iter().filter_map(|(label, amount)| {
+            row(
+                label,
+                kernels.map(|kernel| amount(kernel?)),
+                Likeness::Different,
+            )
+        });
+        let [left, right] = sides.map(|(_, capture)| capture.title());
+        Self {
+            left,
+            right,
+            facts,
+            resources: resources.collect(),
+        }
+    }
+
+    fn count(&self, wanted: Likeness) -> usize {
+        let all = self
+            .facts
+            .iter()
+            .map(|row| row.likeness)
+            .chain(self.resources.iter().map(|row| row.likeness));
+        all.filter(|likeness| *likeness == wanted).count()
+    }
+
+    pub fn differences(&self) -> usize {
+        self.count(Likeness::Different)
+    }
+
+    pub fn title(&self) -> String {
+        if self.left == self.right {
+            self.left.clone()
+        } else {
+            format!("{} and {}", self.left, self.right)
+        }
+    }
+
+    /// `3 differences`. What is unknown on one side is never passed off as the same.
+    pub fn verdict(&self) -> String {
+        match (self.differences(), self.count(Likeness::Unknown)) {
+            (0, 0) => "no differences".to_owned(),
+            (0, unknown) => format!("no known differences, {unknown} unknown"),
+            (differences, _) => counted(differences, "difference"),
+        }
+    }
+}
+
+impl Comparison {
+    fn between(sessions: [&Manifest; 2], pairs: Vec<Pair>) -> Self {
+        let [left, right] = sessions.map(|manifest| {
+            format!(
+                "{}, {} {}",
+                manifest.name,
+                manifest.origin.id(),
+                local_time(manifest.created)
+            )
+        });
+        Self {
+            left,
+            right,
+            pairs,
+            only_left: Vec::new(),
+            only_right: Vec::new(),
+        }
+    }
+
+    pub fn of_captures(left: (&Manifest, &Capture), right: (&Manifest, &Capture)) -> Self {
+        Self::between([left.0, right.0], vec![Pair::of([left, right])])
+    }
+
+    /// Pairs captures by variant and mode. Two sessions of one capture each are paired whatever their names.
+    pub fn of_sessions(left: &Manifest, right: &Manifest) -> Self {
+        if let ([one], [other]) = (&left.captures[..], &right.captures[..]) {
+            return Self::of_captures((left, one), (right, other));
+        }
+        let mut unmatched: HashMap<String, &Capture> = right
+            .captures
+            .iter()
+            .map(|capture| (capture.id(), capture))
+            .collect();
+        let mut comparison = Self::between([left, right], Vec::new());
+        for capture in &left.captures {
+            match unmatched.remove(&capture.id()) {
+                Some(other) => comparison
+                    .pairs
+                    .push(Pair::of([(left, capture), (right, other)])),
+                None => comparison.only_left.push(capture.title()),
+            }
+        }
+        comparison.only_right = right
+            .captures
+            .iter()
+            .filter(|capture| unmatched.contains_key(&capture.id()))
+            .map(Capture::title)
+            .collect();
+        comparison.pairs.sort_by_key(|pair| pair.differences() == 0);
+        comparison
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::manifest::Origin;
+    use crate::model::plan::{Mode, Plan};
+
+    fn session(variants: &[&str]) -> Manifest {
+        let mut manifest = Manifest::new(
+            &Plan::default(),
+            Origin::Captured,
+            jiff::Timestamp::UNIX_EPOCH,
+        );
+        let mut attempt = Attempt {
+            sha256: Some("1".into()),
+            git_commit: Some("c".into()),
+            ..Attempt::default()
+        };
+        attempt.system.driver = Some("26.10".into());
+        attempt.traced.kernel = Some(Kernel {
+            vgprs: Some(48),
+            ..Kernel::default()
+        });
+        let capture = |name: &&str| Capture {
+            attempts: vec![attempt.clone()],
+            ..Capture::new(*name, Mode::Timing)
+        };
+        manifest.captures = variants.iter().map(capture).collect();
+        manifest
+    }
+
+    #[test]
+    fn differences_come_first_and_the_unknown_is_none() {
+        let (left, mut right) = (
+            session(&["same", "changed", "dropped"]),
+            session(&["changed", "same", "added"]),
+        );
+        let changed = &mut right.captures[0].attempts[0];
+        (changed.system.driver, changed.sha256, changed.git_commit) =
+            (Some("25.10".into()), Some("2".into()), None);
+        changed.traced.kernel.as_mut().unwrap().vgprs = Some(96);
+
+        let comparison = Comparison::of_sessions(&left, &right);
+        let verdicts: Vec<_> = comparison
+            .pairs
+            .iter()
+            .map(|pair| format!("{}: {}", pair.title(), pair.verdict()))
+            .collect();
+        assert_eq!(
+            verdicts,
+            [
+                "changed · Timing: 2 differences",
+                "same · Timing: no differences"
+            ]
+        );
+        let first: Vec<_> = comparison.pairs[0].facts[..3]
+            .iter()
+            .map(|row| (row.label, row.likeness))
+            .collect();
+        assert_eq!(
+            first,
+            [
+                ("Driver", Likeness::Different),
+                ("Commit", Likeness::Unknown),
+                ("Trace SHA-256", Likeness::Incidental)
+            ]
+        );
+        assert_eq!(
+            [comparison.only_left, comparison.only_right],
+            [["dropped · Timing"], ["added · Timing"]]
+        );
+    }
+}
