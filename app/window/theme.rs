@@ -349,7 +349,7 @@ fn set_colors(visuals: &mut egui::Visuals, colors: &Palette) {
         widget.corner_radius = size::RADIUS.into();
         widget.expansion = 0.0;
     }
-    visuals.weak_text_color = Some(colors.muted);
+    visuals.weak_text_color = Some(colors.muted.lerp_to_gamma(colors.well, 0.25));
     visuals.selection.bg_fill = colors.chosen;
     visuals.selection.stroke = focused;
     visuals.text_cursor.stroke = Stroke::new(1.5, colors.accent);

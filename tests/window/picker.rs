@@ -91,7 +91,7 @@ fn a_dropped_kernel_trace_is_filtered_split_by_shape_and_picked_by_keyboard() {
     desk.fill("Filter kernels", "MIX");
     assert!(!desk.shows("Kernel scale"));
     desk.click("Kernel mix");
-    desk.click("Kernel grid 200, block 64");
+    desk.click("Kernel grid 200");
     let on_grid = |launch, grid| Selector::Kernel {
         name: "mix".to_owned(),
         launch,

@@ -5,6 +5,7 @@ use rgp_capture_core::model::plan::{
     BufferSize, MAX_SECONDS, Mode, Plan, Tool, Transport, default_settle,
 };
 use rgp_capture_core::model::plan_check::MAX_WARMUP_RUNS;
+use rgp_capture_core::model::words::counted;
 
 use crate::window::action::{Action, Tab};
 use crate::window::dialogs::Dialog;
@@ -16,9 +17,10 @@ use crate::window::widgets::{
     status,
 };
 
-pub const DEMO_PROGRAM_IS_FIXED: &str =
+const DEMO_PROGRAM_IS_FIXED: &str =
     "The simulator runs only the demo's program. Go back to your own plan to choose another";
-const MOST_PROBLEMS_SHOWN: usize = 4;
+const MOST_PROBLEM_BYTES: usize = 400;
+const MOST_REMARKS_SHOWN: usize = 4;
 
 pub fn footing_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
     let (text, way_back) = match state.draft.footing {
@@ -242,8 +244,8 @@ pub fn options_ui(ui: &mut Ui, state: &mut State) {
     }
 }
 
-/// What the plan's check found, but for what the form says in its own place.
-pub fn problems_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
+/// The first thing that the plan's check found, but for what the form says in its own place.
+pub fn problem_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
     let draft = &state.draft;
     let is_said_elsewhere = |field: &str| match field {
         "target.program" => !draft.has_program(),
@@ -251,31 +253,38 @@ pub fn problems_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
         "modes" => draft.file.plan.modes.is_empty(),
         _ => false,
     };
-    let preview = &state.preview.value;
-    let problems = preview
+    let mut problems = state
+        .preview
+        .value
         .problems
         .iter()
         .filter(|problem| !is_said_elsewhere(&problem.field));
-    for problem in problems.take(MOST_PROBLEMS_SHOWN) {
-        if problem.field == "suite" {
-            banner(
-                ui,
-                Tone::Bad,
-                "Captures need the Radeon Developer Tool Suite.",
-                |ui| {
-                    Action::Show(Dialog::System).button(
-                        ui,
-                        Button::link("Locate or install it"),
-                        state,
-                        actions,
-                    );
-                },
-            );
-        } else {
-            banner(ui, Tone::Bad, &problem.to_string(), |_| ());
-        }
-    }
-    for remark in preview.remarks.iter().take(MOST_PROBLEMS_SHOWN) {
-        banner(ui, Tone::Warning, remark, |_| ());
+    let Some(first) = problems.next() else { return };
+    let (text, way_on) = match (first.field.as_str(), problems.count()) {
+        ("suite", _) => (
+            "Captures need AMD's tool suite.".to_owned(),
+            Some(("Locate or install it".to_owned(), Dialog::System)),
+        ),
+        (_, 0) => (first.to_string(), None),
+        (_, more) => (
+            first.to_string(),
+            Some((counted(more, "more problem"), Dialog::Commands(0))),
+        ),
+    };
+    banner(
+        ui,
+        Tone::Bad,
+        &text[..text.floor_char_boundary(MOST_PROBLEM_BYTES)],
+        |ui| {
+            if let Some((label, dialog)) = way_on {
+                Action::Show(dialog).button(ui, Button::link(label), state, actions);
+            }
+        },
+    );
+}
+
+pub fn remarks_ui(ui: &mut Ui, state: &State) {
+    for remark in state.preview.value.remarks.iter().take(MOST_REMARKS_SHOWN) {
+        note(ui, Tone::Warning, &format!("⚠ {remark}"));
     }
 }

@@ -50,6 +50,8 @@ pub struct KernelList {
     arranged: Option<(Arc<Listing>, Arrangement)>,
     lines: Vec<Line>,
     selected: Option<usize>,
+    /// Among the shapes that are listed.
+    blocks_differ: bool,
     /// The line that the user last went to, which may be one that picks nothing.
     cursor: Option<Line>,
     series: Vec<Option<usize>>,
@@ -183,6 +185,13 @@ impl KernelList {
             },
         );
 
+        let split = wanted.chosen.and_then(|(chosen, _)| kernels.get(chosen));
+        self.blocks_differ = split.is_some_and(|kernel| {
+            kernel
+                .shapes
+                .windows(2)
+                .any(|pair| pair[0].block != pair[1].block)
+        });
         let with_shapes = |&at: &usize| {
             let is_split = wanted.chosen.is_some_and(|(chosen, _)| chosen == at)
                 && kernels[at].shapes.len() > 1;
@@ -236,7 +245,10 @@ impl KernelList {
                 .get(shape)
                 .and_then(|shape| shape.grid.zip(shape.block))
             {
-                Some((grid, block)) => format!("grid {}, block {}", extent(grid), extent(block)),
+                Some((grid, block)) if self.blocks_differ => {
+                    format!("grid {}, block {}", extent(grid), extent(block))
+                }
+                Some((grid, _)) => format!("grid {}", extent(grid)),
                 None => "size unknown".to_owned(),
             },
             _ => short_name(&kernel.name, 80),

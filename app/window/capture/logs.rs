@@ -109,7 +109,7 @@ impl Side {
             command,
             process: exit.map(|exit| ProcessState::Ended(Some(exit))),
             live: None,
-            placeholder: "There is no log: it was not run here.",
+            placeholder: "It did not run, or ran elsewhere, so there is no log.",
         }
     }
 

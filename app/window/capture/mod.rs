@@ -72,6 +72,7 @@ impl CaptureTab {
                     .show_separator_line(false)
                     .resizable(false)
                     .show(ui, |ui| {
+                        form::problem_ui(ui, state, actions);
                         Action::Show(Dialog::Commands(0)).button(
                             ui,
                             Button::quiet("▸ Commands that will run")
@@ -89,7 +90,7 @@ impl CaptureTab {
                             self.picker.ui(ui, state, actions);
                             form::options_ui(ui, state);
                         });
-                        form::problems_ui(ui, state, actions);
+                        form::remarks_ui(ui, state);
                     });
                 });
             });

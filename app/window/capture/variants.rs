@@ -35,16 +35,20 @@ enum Fact {
 
 /// Each column, with the width that the table needs before it is shown. What is left out for
 /// lack of room is in the card below, for the selected row.
-fn columns(mode_width: f32) -> [(Fact, Column<'static>, f32); 15] {
+fn columns(name_width: f32, mode_width: f32) -> [(Fact, Column<'static>, f32); 15] {
     [
-        (Fact::Variant, Column::flexible("Variant", 76.0, 1.0), 0.0),
+        (
+            Fact::Variant,
+            Column::flexible("Variant", name_width, 0.2),
+            0.0,
+        ),
         (
             Fact::DiffersBy,
-            Column::flexible("Differs by", 96.0, 1.5),
+            Column::flexible("Differs by", 100.0, 2.0),
             760.0,
         ),
         (Fact::Mode, Column::fixed("Mode", mode_width), 0.0),
-        (Fact::Status, Column::flexible("Status", 290.0, 4.0), 0.0),
+        (Fact::Status, Column::flexible("Status", 280.0, 3.0), 0.0),
         (Fact::Kernel, Column::flexible("Kernel", 130.0, 1.5), 1480.0),
         (Fact::Grid, Column::fixed("Grid", 84.0).right(), 1340.0),
         (
@@ -74,7 +78,10 @@ pub fn table_ui(ui: &mut Ui, state: &mut State, most_height: f32, actions: &mut 
         .plan
         .modes
         .contains(&Mode::InstructionWithCounters);
-    let fitting = columns(if has_long_mode { 144.0 } else { 78.0 })
+    let name_width = (state.rows.longest_name as f32 * 7.5)
+        .min(ui.available_width() * 0.16)
+        .max(64.0);
+    let fitting = columns(name_width, if has_long_mode { 144.0 } else { 78.0 })
         .into_iter()
         .filter(|(.., needs)| ui.available_width() >= *needs);
     let (facts, columns): (Vec<Fact>, Vec<Column>) =

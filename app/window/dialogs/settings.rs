@@ -73,7 +73,6 @@ impl SettingsForm {
                 )
             });
             form_row(ui, "Theme", |ui| {
-                ui.set_max_width(size::SIDEBAR);
                 choice(
                     ui,
                     &mut self.theme,

@@ -6,11 +6,12 @@ use rgp_capture_core::model::words::counted;
 use crate::window::action::Action;
 use crate::window::dialogs::{Dialog, offer_ui};
 use crate::window::state::State;
-use crate::window::theme::size;
-use crate::window::widgets::{banner, link};
+use crate::window::theme::{font, size};
+use crate::window::widgets::{banner, link, slim_banner, split_row, text_width};
 
 /// More than this is read in the dialog of all messages.
 const MOST_CHARS: usize = 420;
+const LINKS_WIDTH: f32 = 380.0;
 
 pub fn notices_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
     let Some((latest, earlier)) = state.notices.split_last() else {
@@ -27,27 +28,28 @@ pub fn notices_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
         .frame(frame)
         .show_separator_line(false)
         .resizable(false);
+    let more = match earlier.len() {
+        0 => is_cut.then(|| "Read all of it".to_owned()),
+        count => Some(counted(count, "earlier message")),
+    };
+    let mut links_ui = |ui: &mut Ui| {
+        let is_dismissed = link(ui, "Dismiss");
+        if more.as_ref().is_some_and(|more| link(ui, more)) {
+            actions.push(Action::Show(Dialog::Messages));
+        }
+        offer_ui(ui, latest.offer, state, actions);
+        is_dismissed
+    };
     let is_dismissed = panel.show(ui, |ui| {
-        banner(
-            ui,
-            latest.tone,
-            &if is_cut { format!("{shown}…") } else { shown },
-            |ui| {
-                ui.horizontal(|ui| {
-                    offer_ui(ui, latest.offer, state, actions);
-                    let more = if earlier.is_empty() {
-                        "Read all of it".to_owned()
-                    } else {
-                        counted(earlier.len(), "earlier message")
-                    };
-                    if (is_cut || !earlier.is_empty()) && link(ui, &more) {
-                        actions.push(Action::Show(Dialog::Messages));
-                    }
-                    link(ui, "Dismiss")
-                })
-                .inner
-            },
-        )
+        if lines.len() == 1
+            && text_width(ui, &shown, font::body()) + LINKS_WIDTH < ui.available_width()
+        {
+            return slim_banner(ui, latest.tone, &shown, links_ui);
+        }
+        let shown = if is_cut { format!("{shown}…") } else { shown };
+        banner(ui, latest.tone, &shown, |ui| {
+            split_row(ui, size::CHIP, |_| (), &mut links_ui).1
+        })
     });
     if is_dismissed.inner {
         state.notices.pop();

@@ -255,7 +255,8 @@ impl State {
             Update::Notice(notice) if notice.offer == Some(Offer::Handshake) => {}
             Update::Notice(notice) => {
                 let mut in_header = self.survey.iter().flat_map(|survey| &survey.warnings);
-                if !in_header.any(|warning| warning.to_string() == notice.text) {
+                let is_in_form = self.preview.value.remarks.contains(&notice.text);
+                if !is_in_form && !in_header.any(|warning| warning.to_string() == notice.text) {
                     self.add_notice(Notice {
                         tone: Tone::Warning,
                         text: notice.text,

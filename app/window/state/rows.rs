@@ -32,6 +32,8 @@ pub struct Rows {
     pub captured: usize,
     /// The session's statuses, counted.
     pub tally: String,
+    /// In characters.
+    pub longest_name: usize,
     by_variant: HashMap<String, Vec<usize>>,
 }
 
@@ -106,7 +108,13 @@ impl Rows {
             .iter()
             .filter(|capture| capture.good_attempts().next().is_some())
             .count();
+        let longest_name = by_variant
+            .keys()
+            .map(|name| name.chars().count())
+            .max()
+            .unwrap_or(0);
         Self {
+            longest_name,
             all,
             owed,
             captured,

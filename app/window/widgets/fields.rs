@@ -3,9 +3,11 @@
 use std::ops::RangeInclusive;
 
 use egui::emath::Numeric;
+use egui::text::{CCursor, CCursorRange};
 use egui::{Align, Align2, DragValue, Layout, Margin, Response, TextEdit, Ui, vec2};
 
 use super::Text;
+use super::text::end_that_fits;
 use crate::window::theme::{colors, font, size};
 
 /// A one-line text field. `name` is what a screen reader says.
@@ -16,6 +18,7 @@ pub struct Field<'a> {
     hint: &'a str,
     is_mono: bool,
     is_secret: bool,
+    shows_end: bool,
     width: Option<f32>,
 }
 
@@ -27,6 +30,7 @@ impl<'a> Field<'a> {
             hint: "",
             is_mono: false,
             is_secret: false,
+            shows_end: false,
             width: None,
         }
     }
@@ -50,6 +54,12 @@ impl<'a> Field<'a> {
         self
     }
 
+    /// Until it is edited, a text that is too long shows its end, as suits a path.
+    pub fn showing_end(mut self) -> Self {
+        self.shows_end = true;
+        self
+    }
+
     /// The default is all that is left of the row.
     pub fn width(mut self, width: f32) -> Self {
         self.width = Some(width);
@@ -61,7 +71,12 @@ impl<'a> Field<'a> {
             .width
             .unwrap_or_else(|| ui.available_width())
             .max(size::CONTROL);
-        let edit = TextEdit::singleline(self.text)
+        let id = ui.next_auto_id();
+        let is_at_rest = self.shows_end && !ui.memory(|memory| memory.has_focus(id));
+        let mut end = is_at_rest
+            .then(|| end_that_fits(ui, self.text, &font::mono(), width - 2.0 * size::GAP - 2.0));
+        let edit = TextEdit::singleline(end.as_mut().unwrap_or(self.text))
+            .id(id)
             .font(if self.is_mono {
                 font::mono()
             } else {
@@ -74,6 +89,20 @@ impl<'a> Field<'a> {
             .desired_width(width)
             .min_size(vec2(width, size::CONTROL));
         let response = ui.add(edit).accessible_name(self.name);
+        if is_at_rest {
+            ui.accesskit_node_builder(id, |node| node.set_value(self.text.as_str()));
+        }
+        if response.has_focus() && end.is_some_and(|end| end != *self.text) {
+            // The cursor was placed in the shortened text, which now gives way to the whole.
+            let mut state = TextEdit::load_state(ui, id).unwrap_or_default();
+            state
+                .cursor
+                .set_char_range(Some(CCursorRange::one(CCursor::new(
+                    self.text.chars().count(),
+                ))));
+            state.store(ui, id);
+            ui.request_repaint();
+        }
         if response.gained_focus() {
             response.scroll_to_me(None);
         }

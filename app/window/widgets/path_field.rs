@@ -36,7 +36,11 @@ pub fn path_field(
         .map(|picked| *path = picked.display().to_string());
 
     let width = ui.available_width() - size::CONTROL - size::TIGHT - ui.spacing().item_spacing.x;
-    let mut field = Field::mono(name, path).hint(hint).width(width).show(ui);
+    let mut field = Field::mono(name, path)
+        .hint(hint)
+        .showing_end()
+        .width(width)
+        .show(ui);
     if !path.is_empty() && !field.has_focus() {
         field = field.on_hover_text(path.as_str());
     }

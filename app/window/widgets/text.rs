@@ -78,7 +78,7 @@ impl<'a> Text<'a> {
     pub fn show(self, ui: &mut Ui) -> Response {
         let width = ui.available_width().min(self.most_width).max(0.0);
         let shown = if self.keeps_end {
-            self.end_that_fits(ui, width)
+            end_that_fits(ui, self.text, &self.font, width)
         } else {
             first_chars(self.text, MOST_IN_A_LINE).to_owned()
         };
@@ -97,28 +97,26 @@ impl<'a> Text<'a> {
             response
         }
     }
+}
 
-    fn end_that_fits(&self, ui: &Ui, width: f32) -> String {
-        let starts: Vec<usize> = self
-            .text
-            .char_indices()
-            .rev()
-            .take(MOST_IN_A_LINE)
-            .map(|(at, _)| at)
-            .collect();
-        let from = |at: usize| {
-            if at == 0 {
-                self.text.to_owned()
-            } else {
-                format!("…{}", &self.text[at..])
-            }
-        };
-        let fitting =
-            starts.partition_point(|&at| text_width(ui, &from(at), self.font.clone()) <= width);
-        starts[..fitting]
-            .last()
-            .map_or_else(String::new, |&at| from(at))
-    }
+pub(super) fn end_that_fits(ui: &Ui, text: &str, font: &FontId, width: f32) -> String {
+    let starts: Vec<usize> = text
+        .char_indices()
+        .rev()
+        .take(MOST_IN_A_LINE)
+        .map(|(at, _)| at)
+        .collect();
+    let from = |at: usize| {
+        if at == 0 {
+            text.to_owned()
+        } else {
+            format!("…{}", &text[at..])
+        }
+    };
+    let fitting = starts.partition_point(|&at| text_width(ui, &from(at), font.clone()) <= width);
+    starts[..fitting]
+        .last()
+        .map_or_else(String::new, |&at| from(at))
 }
 
 fn first_chars(text: &str, count: usize) -> &str {
