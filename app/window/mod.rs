@@ -47,6 +47,7 @@ pub fn run(workbench: Workbench, start: Start) -> anyhow::Result<()> {
             .with_min_inner_size([900.0, 500.0]),
         // The panel attaches to Vulkan and DirectX 12 programs, and leaves OpenGL ones alone.
         renderer: eframe::Renderer::Glow,
+        dithering: false,
         persistence_path: Some(workbench.home.folder.join("window.ron")),
         ..Default::default()
     };

@@ -15,6 +15,8 @@ use crate::window::widgets::{Column, Sort, Table, Text, full_text_ui, menu_item,
 const NAME: usize = 0;
 const LAUNCHES: usize = 1;
 const FIRST: usize = 2;
+/// A name of so few bytes needs no tooltip.
+const ALWAYS_FITS: usize = 12;
 
 /// Places in the listing's kernels, and in a kernel's shapes.
 #[derive(Clone, Copy, PartialEq)]
@@ -89,9 +91,16 @@ impl KernelList {
             return None;
         }
         let list = &listing.list;
+        // The names need the room more than this title does.
+        let is_tight = self.total_ns.is_some() && ui.available_width() < size::SIDEBAR;
+        let launches = if is_tight {
+            Column::fixed("Count", 46.0)
+        } else {
+            Column::fixed("Launches", 66.0)
+        };
         let mut columns = vec![
             Column::flexible("Kernel", 60.0, 1.0),
-            Column::fixed("Launches", 66.0).right(),
+            launches.right(),
             Column::fixed("First", 42.0).right(),
         ];
         columns.extend(self.total_ns.map(|_| Column::fixed("Time", 42.0).right()));
@@ -115,12 +124,16 @@ impl KernelList {
                 .and_then(|line| kernel_of(list, *line))
                 .map(|kernel| &kernel.name)
             {
-                row.on_hover_ui(|ui| full_text_ui(ui, name, font::mono()))
-                    .context_menu(|ui| {
-                        if menu_item(ui, "Copy the full name", None, None) {
-                            ui.copy_text(name.clone());
-                        }
-                    });
+                let row = if name.len() > ALWAYS_FITS {
+                    row.on_hover_ui(|ui| full_text_ui(ui, name, font::mono()))
+                } else {
+                    row
+                };
+                row.context_menu(|ui| {
+                    if menu_item(ui, "Copy the full name", None, None) {
+                        ui.copy_text(name.clone());
+                    }
+                });
             }
         }
         if response.sort.is_some() || response.picked.is_some() {

@@ -21,7 +21,7 @@ use super::widgets::{Button, Splitter};
 
 const TABLE_SPLITTER: Splitter = Splitter {
     name: "Height of the variant table",
-    usual_share: 0.45,
+    usual_share: 0.4,
     side_by_side: false,
 };
 /// Between the table, the run's card and the logs.
