@@ -223,21 +223,33 @@ fn what_rocprofv3_cannot_do_is_refused_before_anything_runs() {
 
 #[test]
 fn passes_of_different_work_are_not_merged() {
-    let sandbox = Sandbox::new();
     let fields = format!(r#"{GEMM}, modes: [Counters], counters: ["TCP_REQ", "TCP_REQ_MISS"]"#);
-    let first = sandbox
-        .plan(&["--fault", "all-zeros", "--once"], &fields)
-        .run()
-        .json(1);
-    sandbox.plan(&["--size", "2048"], &fields);
-    let summary = summary(&sandbox, &sandbox.rerun(&first, &[]).json(0), 1);
-    assert!(
-        summary["problems"][0]
-            .as_str()
-            .unwrap()
-            .contains("launched different work")
-    );
-    assert_eq!(summary["speed_of_light"], Value::Null);
+    for (size, launch, why) in [
+        ("2048", "launch: 3", "has a grid of"),
+        ("1024", "launch: 4", "another launch"),
+    ] {
+        let sandbox = Sandbox::new();
+        let first = sandbox
+            .plan(&["--fault", "all-zeros", "--once"], &fields)
+            .run()
+            .json(1);
+        sandbox.plan(&["--size", size], &fields.replace("launch: 3", launch));
+        let mixed = summary(&sandbox, &sandbox.rerun(&first, &[]).json(0), 1);
+        assert!(
+            mixed["problems"][0].as_str().unwrap().contains(why),
+            "{}",
+            mixed["problems"]
+        );
+        assert_eq!(mixed["speed_of_light"], Value::Null);
+
+        let variant = first["captures"][0]["variant"].as_str().unwrap();
+        let again = summary(
+            &sandbox,
+            &sandbox.rerun(&first, &["--only", variant]).json(0),
+            0,
+        );
+        assert_eq!(readings(&again, "GL0 hit rate")[0]["status"], "measured");
+    }
 }
 
 /// A `rocprofv3` on PATH that nothing marks as simulated, with a catalogue of two architectures.

@@ -1,6 +1,7 @@
 //! The real window, runner and simulator, clicked through without a display.
 
 mod capture;
+mod counters;
 mod desk;
 mod frames;
 mod logs;

@@ -90,7 +90,7 @@ pub fn ui(ui: &mut Ui, summary: &SpeedOfLight, variants: &[VariantSummary]) {
         &format!("Blocks are in the order data travels. A bar is the share of the peak.{lines}"),
     );
     Grid::show(ui, "metrics", variants, |ui, grid| {
-        for block in &summary.blocks {
+        for (at, block) in summary.blocks.iter().enumerate() {
             let heading = grid.row(ui, size::ROW);
             ui.painter().hline(
                 heading.x_range(),
@@ -98,6 +98,17 @@ pub fn ui(ui: &mut Ui, summary: &SpeedOfLight, variants: &[VariantSummary]) {
                 Stroke::new(1.0, colors(ui).border),
             );
             Text::strong(block.name).show(&mut cell(ui, Grid::name(heading)));
+            // The names at the top soon scroll away.
+            for (index, variant) in variants
+                .iter()
+                .enumerate()
+                .filter(|_| at > 0 && variants.len() > 1)
+            {
+                Text::new(&variant.name)
+                    .font(font::small())
+                    .muted()
+                    .show(&mut cell(ui, grid.variant(heading, index)));
+            }
             block
                 .metrics
                 .iter()

@@ -69,6 +69,8 @@ impl SummaryTab {
                 Ok((Arc::clone(&data), data.summarise(Some(&kernel))?))
             });
         }
+        // The bar would cover the Copy buttons.
+        ui.spacing_mut().scroll.floating_allocated_width = size::PAD;
         ScrollArea::vertical()
             .auto_shrink(false)
             .show(ui, |ui| body_ui(ui, summary));

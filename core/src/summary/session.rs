@@ -149,6 +149,15 @@ impl SessionData {
         if data.variants.is_empty() {
             return Err(SummaryError::Nothing);
         }
+        let current = manifest.captures.iter().filter(|capture| !capture.retired);
+        let absent = current
+            .map(|capture| &capture.variant)
+            .filter(|name| !data.variants.contains_key(*name));
+        let absent = Vec::from_iter(absent.collect::<indexmap::IndexSet<_>>());
+        if !absent.is_empty() {
+            data.notes
+                .push(format!("Not captured, so not shown: {}.", listed(&absent)));
+        }
         data.kernels = rank(data.variants.values());
         Ok(data)
     }
@@ -289,6 +298,20 @@ fn rank<'a>(variants: impl Iterator<Item = &'a VariantData>) -> Vec<KernelChoice
         .collect()
 }
 
+/// What was changed before a failed pass was rerun, and does not show in the files.
+fn change_between_passes(capture: &Capture) -> Option<&'static str> {
+    let mut pairs = capture.good_attempts().zip(capture.good_attempts().skip(1));
+    pairs.find_map(|(a, b)| match () {
+        () if a.program_sha256 != b.program_sha256 => {
+            Some("the program was rebuilt between passes")
+        }
+        () if a.dispatch.launch != b.dispatch.launch => {
+            Some("another launch was chosen between passes")
+        }
+        () => None,
+    })
+}
+
 impl VariantData {
     fn add(
         &mut self,
@@ -331,6 +354,12 @@ impl VariantData {
                 }
             }
             Mode::Counters => {
+                if let Some(change) = change_between_passes(capture) {
+                    return Err(format!(
+                        "the runs launched different work: {change}. Capture this variant again"
+                    )
+                    .into());
+                }
                 let runs = outputs
                     .iter()
                     .map(|output| counter_csv::read(&output.counter_files));
