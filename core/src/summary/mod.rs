@@ -5,6 +5,7 @@ mod hand_off;
 mod session;
 pub mod speed_of_light;
 pub mod timing;
+mod variant;
 
 pub use hand_off::HandOff;
 pub use session::{KernelChoice, SessionData, Summary, SummaryError, VariantSummary};

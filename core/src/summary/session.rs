@@ -1,7 +1,7 @@
 //! Reads a session's rocprofv3 files once, then summarises any kernel with variants side by side.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -9,22 +9,14 @@ use serde::Serialize;
 use super::hand_off::{self, HandOff};
 use super::speed_of_light::{Measured, SpeedOfLight};
 use super::timing::Spread;
+use super::variant::VariantData;
 use crate::formats::agent_csv::{Gpu, gpu_of};
-use crate::formats::{counter_csv, kernel_trace};
 use crate::model::attempt::Attempt;
 use crate::model::dispatch_list::DispatchList;
-use crate::model::kernel_name::{bare_name, is_runtime_kernel, name_matches, short_name};
-use crate::model::manifest::{Capture, Manifest};
-use crate::model::plan::{Mode, Selector};
-use crate::model::trace::Extent;
+use crate::model::kernel_name::{is_runtime_kernel, name_matches, short_name};
+use crate::model::manifest::Manifest;
 use crate::model::words::{counted, extent, listed};
-use crate::rocprof::counters::expression::Expression;
-use crate::rocprof::counters::merge::{KernelCounters, merge};
-use crate::rocprof::output::{EXPRESSIONS, Output};
-use crate::store::files::read_text;
 use crate::store::session::file_in;
-
-const MAX_EXPRESSION_BYTES: u64 = 4 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SummaryError {
@@ -79,21 +71,6 @@ pub struct KernelChoice {
     pub name: String,
     /// In the Timing captures of all variants.
     pub total_ns: Option<u64>,
-}
-
-#[derive(Debug, Default)]
-struct VariantData {
-    /// The kernel that was captured, where one was chosen.
-    aimed: Option<String>,
-    /// Where the plan chose launches by their grid.
-    grid: Option<Extent>,
-    traces: Vec<DispatchList>,
-    counters: Vec<KernelCounters>,
-    totals: BTreeMap<String, f64>,
-    expressions: BTreeMap<String, Expression>,
-    gpus: Vec<Gpu>,
-    thread_traces: Vec<PathBuf>,
-    latest: Attempt,
 }
 
 #[derive(Debug)]
@@ -296,150 +273,4 @@ fn rank<'a>(variants: impl Iterator<Item = &'a VariantData>) -> Vec<KernelChoice
             total_ns,
         })
         .collect()
-}
-
-/// What was changed before a failed pass was rerun, and does not show in the files.
-fn change_between_passes(capture: &Capture) -> Option<&'static str> {
-    let mut pairs = capture.good_attempts().zip(capture.good_attempts().skip(1));
-    pairs.find_map(|(a, b)| match () {
-        () if a.program_sha256 != b.program_sha256 => {
-            Some("the program was rebuilt between passes")
-        }
-        () if a.dispatch.launch != b.dispatch.launch => {
-            Some("another launch was chosen between passes")
-        }
-        () => None,
-    })
-}
-
-impl VariantData {
-    fn add(
-        &mut self,
-        capture: &Capture,
-        folders: &[PathBuf],
-    ) -> Result<(), Box<dyn std::error::Error>> {
-        let outputs: Vec<_> = folders
-            .iter()
-            .map(|folder| Output::in_folder(folder))
-            .collect();
-        if let Some(attempt) = capture.good_attempts().last() {
-            // An index that falls on a runtime copy says nothing of which kernel's time is wanted.
-            let says_which =
-                |name: &String| capture.mode != Mode::Timing || !is_runtime_kernel(name);
-            self.aimed = self
-                .aimed
-                .take()
-                .or(attempt.dispatch.kernel.clone().filter(says_which));
-            if let Some(Selector::Kernel { grid, .. }) = attempt.selector {
-                self.grid = grid;
-            }
-            self.latest = attempt.clone();
-        }
-        match capture.mode {
-            Mode::Timing => {
-                let files = outputs.iter().flat_map(|output| &output.kernel_traces);
-                self.traces = files
-                    .map(|file| kernel_trace::read(file))
-                    .collect::<Result<_, _>>()?;
-                if let (None, Some(Selector::Index { start, .. }), Some(trace)) =
-                    (&self.aimed, &self.latest.selector, self.traces.first())
-                {
-                    let launch = trace
-                        .position_of(u64::from(*start))
-                        .and_then(|position| trace.launch(position));
-                    let kernel = launch.and_then(|launch| trace.kernels().get(launch.kernel));
-                    self.aimed = kernel
-                        .filter(|kernel| !kernel.internal)
-                        .map(|kernel| kernel.name.clone());
-                }
-            }
-            Mode::Counters => {
-                if let Some(change) = change_between_passes(capture) {
-                    return Err(format!(
-                        "the runs launched different work: {change}. Capture this variant again"
-                    )
-                    .into());
-                }
-                let runs = outputs
-                    .iter()
-                    .map(|output| counter_csv::read(&output.counter_files));
-                let runs = runs.collect::<Result<Vec<_>, _>>()?;
-                let advice = "Make the target launch the same work on every run, and capture this variant again";
-                self.counters = merge(&runs).map_err(|why| format!("{why}. {advice}"))?;
-                for (name, total) in runs.iter().flat_map(|run| run.totals()) {
-                    self.totals.entry(name.to_owned()).or_insert(total);
-                }
-                self.gpus = outputs
-                    .iter()
-                    .map(Output::gpus)
-                    .find(|gpus| !gpus.is_empty())
-                    .unwrap_or_default();
-                for file in folders
-                    .iter()
-                    .map(|folder| folder.join(EXPRESSIONS))
-                    .filter(|file| file.exists())
-                {
-                    let texts: BTreeMap<String, String> =
-                        serde_json::from_str(&read_text(&file, MAX_EXPRESSION_BYTES)?)?;
-                    for (name, text) in texts {
-                        self.expressions.insert(name, text.parse()?);
-                    }
-                }
-            }
-            Mode::Instruction | Mode::InstructionWithCounters => {
-                self.thread_traces.extend(
-                    outputs
-                        .into_iter()
-                        .flat_map(|output| output.decoded_thread_traces),
-                );
-            }
-        }
-        Ok(())
-    }
-
-    /// Each once.
-    fn kernels(&self) -> impl Iterator<Item = &str> {
-        let timed = self
-            .traces
-            .iter()
-            .flat_map(DispatchList::kernels)
-            .map(|kernel| kernel.name.as_str());
-        let counted = self
-            .counters
-            .iter()
-            .map(|counters| counters.kernel.name.as_str());
-        timed
-            .chain(counted)
-            .chain(self.aimed.as_deref())
-            .collect::<indexmap::IndexSet<_>>()
-            .into_iter()
-    }
-
-    /// That kernel, or else this variant's only instance of the same template.
-    fn counterpart(&self, wanted: &str) -> Option<&str> {
-        self.kernels().find(|name| *name == wanted).or_else(|| {
-            let bare = bare_name(wanted);
-            let mut alike = self.kernels().filter(|name| bare_name(name) == bare);
-            alike.next().filter(|_| alike.next().is_none())
-        })
-    }
-
-    /// With the number of different grids that it covers.
-    fn timing(&self, kernel: Option<&str>, grid: Option<Extent>) -> (Option<Spread>, usize) {
-        let (mut durations, mut grids) = (Vec::new(), HashSet::new());
-        for trace in &self.traces {
-            let position = trace
-                .kernels()
-                .iter()
-                .position(|known| Some(&*known.name) == kernel);
-            let launches = trace
-                .launches()
-                .filter(|launch| Some(launch.kernel) == position);
-            for launch in launches.filter(|launch| grid.is_none() || launch.grid == grid) {
-                durations.extend(launch.duration_ns);
-                grids.insert(launch.grid);
-            }
-        }
-        (Spread::of(durations), grids.len())
-    }
 }
