@@ -85,7 +85,10 @@ pub fn session(workbench: &Workbench, job: Job, output: Output) -> anyhow::Resul
 fn report(followed: Followed, output: Output) -> anyhow::Result<Verdict> {
     let Some(manifest) = followed.manifest else {
         let verdict = followed.ending?.into();
-        output.result(&serde_json::Value::Null, String::new)?;
+        output.result(
+            &serde_json::json!({ "error": "stopped before there was a session" }),
+            String::new,
+        )?;
         return Ok(verdict);
     };
     say("");

@@ -21,7 +21,7 @@ use super::print::{Output, cell, say, table};
 #[derive(Serialize)]
 struct Listing<'a> {
     total: usize,
-    /// False when the target was stopped.
+    /// False when the target was stopped, or crashed.
     complete: bool,
     total_ns: Option<u64>,
     kernels: &'a [KernelSummary],
@@ -137,7 +137,7 @@ fn text(listing: &Listing, arguments: &Dispatches) -> String {
         rows,
     ) + &counted(listing.total, "dispatch");
     if !listing.complete {
-        text += " until the target was stopped";
+        text += " until the target was stopped or crashed";
     }
     if !folded.is_empty() {
         let launches: u64 = folded.iter().map(|kernel| kernel.launches).sum();

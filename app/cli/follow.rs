@@ -60,6 +60,11 @@ pub fn follow(workbench: &Workbench, job: Job) -> Followed {
     }
 }
 
+/// Makes Ctrl+C end the program with its own exit code, also outside a job.
+pub fn handle_interrupts() {
+    drop(interruptible());
+}
+
 /// The job that Ctrl+C stops. With none, it ends the program.
 fn interruptible() -> MutexGuard<'static, Option<Sender<Control>>> {
     static JOB: Mutex<Option<Sender<Control>>> = Mutex::new(None);
@@ -209,9 +214,12 @@ impl View {
         if self.progress.awaiting == Some(Awaiting::User) {
             match ENTER.try_recv() {
                 Ok(()) => running.send(Control::CaptureNow),
-                Err(TryRecvError::Disconnected) => say(
-                    "warning: the input is closed, so Enter cannot come. Ctrl+C stops; AfterLine suits scripts.",
-                ),
+                Err(TryRecvError::Disconnected) => {
+                    say(
+                        "error: the input is closed, so Enter cannot come. AfterLine suits scripts.",
+                    );
+                    running.send(Control::Stop);
+                }
                 Err(TryRecvError::Empty) => return,
             }
             self.progress.awaiting = None;

@@ -3,6 +3,8 @@
 mod arguments;
 mod capture;
 mod compare;
+#[cfg(windows)]
+mod console;
 mod counters;
 mod dispatches;
 mod exchange;
@@ -87,6 +89,8 @@ pub fn workbench(keeper: PathBuf, suite: Option<PathBuf>) -> std::io::Result<Wor
 }
 
 fn open_window(workbench: &Workbench, start: Start) -> anyhow::Result<Verdict> {
+    #[cfg(windows)]
+    console::close_if_ours_alone();
     window::run(workbench.clone(), start).map(|()| Verdict::Good)
 }
 
@@ -105,6 +109,9 @@ fn dispatch(arguments: Arguments, output: Output) -> anyhow::Result<Verdict> {
         }
         (None, plan) => return open_window(workbench, plan.map_or(Start::Nothing, Start::Plan)),
     };
+    if !matches!(&command, Command::Demo(demo) if !demo.headless) {
+        follow::handle_interrupts();
+    }
     match command {
         Command::Demo(demo) if !demo.headless => open_window(workbench, Start::Demo(demo.tool())),
         Command::Demo(demo) => capture::demo(workbench, demo, output),

@@ -210,6 +210,39 @@ fn a_stopped_listing_keeps_what_was_seen() {
 }
 
 #[test]
+fn a_manual_capture_with_no_input_is_cancelled() {
+    assert_eq!(
+        statuses(
+            &Sandbox::new()
+                .plan(&["--handshake"], "dispatch: Manual()")
+                .run()
+                .json(130)
+        ),
+        ["cancelled"]
+    );
+}
+
+#[test]
+fn a_legacy_driver_that_was_not_foreseen_gives_no_trace_of_the_next_launch() {
+    let sandbox = Sandbox::new()
+        .with("RGP_SIM_DRIVER", "25.10")
+        .with("RGP_SIM_FAULT", "system-info-fails");
+    let manifest = sandbox
+        .plan(
+            &["--micro", "--handshake"],
+            r#"dispatch: Kernel(name: "gemm")"#,
+        )
+        .run()
+        .json(1);
+    assert!(
+        attempt(&manifest, 0)["detail"]
+            .as_str()
+            .unwrap()
+            .contains("legacy")
+    );
+}
+
+#[test]
 fn a_target_that_logs_nothing_gets_the_likely_reasons() {
     let outcome =
         Sandbox::new()

@@ -143,6 +143,26 @@ fn oddities_are_noted_and_fail_nothing() {
 }
 
 #[test]
+fn a_lingering_panel_that_does_not_say_saved_is_not_waited_out() {
+    // With the stall limit at a day, only the finished file can end these.
+    for (faults, transport) in [
+        ("linger", "transport: Pipes(settle: 2),"),
+        ("linger,unknown-saved-wording", ""),
+    ] {
+        let fields = format!("{transport} dispatch: Index(start: 5), timeouts: (stall: 86400)");
+        assert_eq!(
+            statuses(
+                &Sandbox::new()
+                    .plan(&["--fault", faults, "--handshake"], &fields)
+                    .run()
+                    .json(0)
+            ),
+            ["captured"]
+        );
+    }
+}
+
+#[test]
 fn arguments_variables_and_the_folder_arrive_unchanged() {
     let sandbox = Sandbox::new();
     std::fs::create_dir(sandbox.path("папка x")).unwrap();

@@ -29,9 +29,9 @@ fn a_killed_workbench_leaves_nothing_running_and_a_session_to_complete() {
                 eventually("every process has ended", || sandbox.survivors().is_empty());
 
                 let cut = sandbox.cli(&["show", &sandbox.only_session(), "--json"]).json(0);
-                assert_eq!(statuses(&cut), ["captured", if trouble.is_empty() { "pending" } else { "cancelled" }, "pending"], "{trouble:?}");
-                // Wine does not deliver the interrupt, so the panel is killed there.
-                if !trouble.contains(&"--ignore-signals") && !crate::sandbox::is_wine() {
+                assert_eq!(statuses(&cut), ["captured", "cancelled", "pending"], "{trouble:?}");
+
+                if !trouble.contains(&"--ignore-signals")  {
                     assert_eq!(sandbox.clock_mode(), "Normal");
                 }
                 sandbox.plan(&[], &plan(&[]));

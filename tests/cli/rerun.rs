@@ -60,6 +60,15 @@ fn it_takes_what_failed_has_gone_or_is_new_and_follows_the_edited_plan() {
 }
 
 #[test]
+fn a_trace_that_was_altered_is_captured_again() {
+    let sandbox = Sandbox::new();
+    let first = sandbox.plan(&[], "").run().json(0);
+    let trace = file(&first, &attempt(&first, 0)["output"]);
+    fs::write(&trace, vec![0; fs::read(&trace).unwrap().len()]).unwrap();
+    assert_eq!(attempts(&sandbox.rerun(&first, &[]).json(0)), [2]);
+}
+
+#[test]
 fn a_plan_file_that_now_holds_another_plan_is_not_followed() {
     let sandbox = Sandbox::new();
     let first = sandbox

@@ -77,7 +77,13 @@ impl Sandbox {
         } else {
             ""
         };
-        fs::write(self.path("plan.ron"), format!("({pipes} {fields})")).unwrap();
+        // Over pipes a panel that is stuck says nothing until it is interrupted.
+        let idle = if is_wine() && !fields.contains("timeouts") {
+            "timeouts: (idle: 8),"
+        } else {
+            ""
+        };
+        fs::write(self.path("plan.ron"), format!("({pipes} {idle} {fields})")).unwrap();
         self
     }
 

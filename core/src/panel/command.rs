@@ -8,11 +8,17 @@ use crate::model::plan::BufferSize;
 use crate::process::programs::executable_name;
 use crate::tool::Request;
 
-/// Named like its folder, so that traces still tell themselves apart in RGP's tabs.
+/// Named like its folder, so that traces tell themselves apart in RGP's tabs, if the panel can open that.
 pub fn trace_path(folder: &Path) -> PathBuf {
-    folder
+    const LONGEST_ON_WINDOWS: usize = 259;
+    let named = folder
         .join(folder.file_name().unwrap_or_default())
-        .with_added_extension("rgp")
+        .with_added_extension("rgp");
+    if cfg!(windows) && named.as_os_str().len() > LONGEST_ON_WINDOWS {
+        folder.join("trace.rgp")
+    } else {
+        named
+    }
 }
 
 /// The file name of the executable that will do the GPU work.
@@ -50,11 +56,10 @@ fn filter(process: &str, ansi_arguments: bool) -> String {
         .to_owned()
 }
 
-/// The panel runs in the trace's folder, so a path that it could not read or open is given as a bare name.
+/// The panel runs in the trace's folder, so a path that it could not read is given as a bare name.
 fn output_argument(trace: &Path, ansi_arguments: bool) -> String {
-    const MAX_PATH: usize = 259;
     let whole = trace.display().to_string();
-    if ansi_arguments && (!whole.is_ascii() || whole.len() > MAX_PATH) {
+    if ansi_arguments && !whole.is_ascii() {
         trace
             .file_name()
             .unwrap_or_default()
@@ -137,10 +142,7 @@ mod tests {
             output_argument(Path::new("/Пётр/001-a.rgp"), true),
             "001-a.rgp"
         );
-        assert_eq!(
-            output_argument(&Path::new(&"long/".repeat(60)).join("001-a.rgp"), true),
-            "001-a.rgp"
-        );
+
         assert_eq!(
             output_argument(Path::new("/Пётр/001-a.rgp"), false),
             "/Пётр/001-a.rgp"

@@ -8,12 +8,13 @@ use super::suite::{DOWNLOAD_PAGE, PANEL, SuiteFolder};
 use crate::model::problem::Problem;
 use crate::store::StoreError;
 use crate::store::archive::{ArchiveError, make_executable, unpack};
+use crate::store::files::while_shared;
 use crate::store::home::Home;
 use crate::store::settings::Settings;
 
 #[derive(Debug, thiserror::Error)]
 pub enum InstallError {
-    #[error("cannot unpack {}: {error}. Check the path and the free space, or download the suite again from {DOWNLOAD_PAGE}", .archive.display())]
+    #[error("cannot unpack {}: {error}. Unless the path is wrong or the disk is full, download the suite again from {DOWNLOAD_PAGE}", .archive.display())]
     Unpack {
         archive: PathBuf,
         error: ArchiveError,
@@ -65,7 +66,7 @@ pub fn install(
         .chain((2..).map(|number| format!("{name} ({number})")))
         .map(|name| suites.join(name));
     let path = places.find(|path| !path.exists()).unwrap_or_default();
-    fs::rename(&unpacked.path, &path).map_err(StoreError::writing(&path))?;
+    while_shared(|| fs::rename(&unpacked.path, &path)).map_err(StoreError::writing(&path))?;
     Settings::update(home, |settings| settings.suite = Some(path.clone()))?;
     Ok(SuiteFolder { path })
 }

@@ -10,12 +10,20 @@ use crate::model::cause::{Cause, Failure};
 use crate::model::kernel_name::{is_runtime_kernel, name_matches, short_name};
 use crate::model::plan::Mode;
 use crate::model::system::System;
-use crate::model::trace::{Defect, Extent, TraceReport};
+use crate::model::trace::{Container, Defect, Extent, TraceReport};
 use crate::model::words::{extent, listed};
+use crate::store::files::while_shared;
 use crate::tool::Judgement;
 use crate::tool::machine::Conclusion;
 
-pub fn judge(trace: &Path, mode: Mode, aim: &Aim, conclusion: Conclusion) -> Judgement {
+/// `driver` is the packaging version that the aim went by.
+pub fn judge(
+    trace: &Path,
+    mode: Mode,
+    aim: &Aim,
+    driver: Option<&str>,
+    conclusion: Conclusion,
+) -> Judgement {
     let (stated_size, confirmed, unless_whole) = match conclusion {
         Conclusion::Failed(failure) => return reject(trace, failure.into()),
         Conclusion::Unconfirmed(failure) => (None, false, Some(failure)),
@@ -37,10 +45,15 @@ pub fn judge(trace: &Path, mode: Mode, aim: &Aim, conclusion: Conclusion) -> Jud
         (!confirmed && report.whole)
             .then(|| "The panel's confirmation was not seen, but the trace is whole.".to_owned()),
     );
+    let other_api = report.api.as_ref().filter(|api| *api != "HIP");
+    notes.extend(
+        other_api.map(|api| format!("The trace is of the program's {api} work, not of HIP.")),
+    );
     let failure = unless_whole.filter(|failure| !report.whole && failure.cause != Cause::NotSaved);
     let judgement = Judgement {
         failure: failure
             .or_else(|| damage(&report, stated_size))
+            .or_else(|| unforeseen_offset(&report, aim, driver))
             .or_else(|| wrong_work(&report, aim))
             .or_else(|| missing_data(&report, mode)),
         output: Some(trace.to_owned()),
@@ -66,7 +79,7 @@ pub fn judge(trace: &Path, mode: Mode, aim: &Aim, conclusion: Conclusion) -> Jud
 /// Keeps the file, under a name that nobody will take for a good trace.
 fn reject(trace: &Path, judgement: Judgement) -> Judgement {
     let rejected = trace.with_extension("rejected.rgp");
-    let output = if fs::rename(trace, &rejected).is_ok() {
+    let output = if while_shared(|| fs::rename(trace, &rejected)).is_ok() {
         Some(rejected)
     } else {
         trace.exists().then(|| trace.to_owned())
@@ -101,6 +114,17 @@ fn damage(report: &TraceReport, stated_size: Option<u64>) -> Option<Failure> {
         )),
         (None, _) => (!report.whole).then(|| damaged(problem)),
     }
+}
+
+/// Only the legacy back end writes HIP traces in the legacy container.
+fn unforeseen_offset(report: &TraceReport, aim: &Aim, driver: Option<&str>) -> Option<Failure> {
+    let is_legacy =
+        report.container == Some(Container::Legacy) && report.api.as_deref() == Some("HIP");
+    let detail =
+        "The driver was unknown and turned out to be a legacy one, which takes the next dispatch";
+    let advice = "Rerun once `rgp-capture doctor` shows the driver, or use Index with the dispatch's number less one.";
+    (is_legacy && driver.is_none() && aim.index.is_some())
+        .then(|| Failure::new(Cause::WrongKernel, detail, advice))
 }
 
 fn wrong_work(report: &TraceReport, aim: &Aim) -> Option<Failure> {
@@ -240,9 +264,15 @@ mod tests {
                     .into_iter()
                     .for_each(|content| fs::write(&trace, content).unwrap());
                 assert!(
-                    judge(&trace, Mode::Timing, &Aim::default(), conclusion.clone())
-                        .failure
-                        .is_some()
+                    judge(
+                        &trace,
+                        Mode::Timing,
+                        &Aim::default(),
+                        None,
+                        conclusion.clone()
+                    )
+                    .failure
+                    .is_some()
                         && !trace.exists()
                 );
             }

@@ -86,14 +86,11 @@ impl CaptureTool for Panel {
             }
         };
         let info = system_info::parse(&printed.text);
-        if output::ROUTER_TAKEN
-            .iter()
-            .any(|sign| printed.text.contains(sign))
-        {
-            let remedy = "Close the Radeon Developer Panel, its CLI and the Radeon Developer Service, or leave the sandbox";
+        if printed.text.contains(output::NO_CONTEXT) {
+            let remedy = "Close the Radeon Developer Panel, its CLI and the Radeon Developer Service. If none runs, check that the driver works and that this terminal is not sandboxed";
             survey.problems.push(Problem::new(
                 "panel",
-                "the panel is busy: another panel or the developer service is running",
+                "the panel is busy or cannot reach the driver: most likely another panel is running",
                 remedy,
             ));
         } else if info.gpus.as_ref().is_some_and(Vec::is_empty) {
@@ -107,7 +104,10 @@ impl CaptureTool for Panel {
                 "Run `{}` to see why",
                 self.command(["--system-info"]).typed()
             );
-            match printed.exit.filter(|exit| !exit.is_success()) {
+            match printed
+                .exit
+                .filter(|exit| !exit.is_success() && !printed.text.contains(output::BAD_OPTION))
+            {
                 Some(exit) => survey.problems.push(Problem::new(
                     "panel",
                     format!("the panel ended with {exit}"),
@@ -228,6 +228,7 @@ impl CaptureTool for Panel {
             trigger: line,
             armed_file: Some(armed_file),
             done_file: Some(done_file),
+            output_file: Some(command::trace_path(request.folder)),
         }
     }
 
@@ -236,6 +237,7 @@ impl CaptureTool for Panel {
             &command::trace_path(request.folder),
             request.mode,
             &request.aim,
+            request.system.driver.as_deref(),
             conclusion,
         )
     }

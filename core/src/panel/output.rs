@@ -19,6 +19,8 @@ pub enum Signal {
         name: String,
     },
     Ready,
+    DeviceReady,
+    ConfigUpdated,
     /// In manual mode: commands are now read.
     Prompting,
     NotReady,
@@ -41,7 +43,13 @@ pub enum Signal {
     TraceFailed {
         result: Option<i32>,
     },
-    Busy,
+    /// After the trace was collected.
+    ProcessingFailed(&'static str),
+    /// The panel heard our interrupt, and what it now complains of is our doing.
+    Interrupted,
+    /// A reason, other than another panel, for the `NoContext` that follows.
+    StartError(&'static str),
+    NoContext,
     EnableFailed,
     Unsupported,
     WriteFailed,
@@ -49,14 +57,36 @@ pub enum Signal {
     ClocksAtPeak,
     ClocksNotSet,
     ClocksRestored,
+    ClocksNotRestored,
 }
 
-pub const ROUTER_TAKEN: [&str; 3] = [
-    "Failed to create router",
-    "Failed to initialize capture context",
-    "Failed to initialize capture API",
+pub const BAD_OPTION: &str = "Error parsing options";
+pub const NO_CONTEXT: &str = "Failed to initialize capture context";
+pub const GPU_UNSUPPORTED: &str = "Failed to take RGP capture because GPU";
+
+/// No failure line follows these, and the panel waits for ever.
+const ARMING_FAILURES: [&str; 10] = [
+    "Failed to request trace",
+    "Failed to update config",
+    "Failed to serialize config",
+    "Failed to query SPM counters",
+    "Failed to update SPM counters",
+    "Failed to trigger capture",
+    "Failed to initialize client for API",
+    "Failed to enable tracing",
+    "Client ignored because system was disabled",
+    GPU_UNSUPPORTED,
 ];
-pub const SPM_QUERY_FAILED: &str = "Failed to query SPM counters";
+const PROCESSING_FAILURES: [&str; 2] = [
+    "Failed to process derived counters",
+    "Failed to write additional chunks",
+];
+/// The first is spelled as the panel spells it.
+const START_ERRORS: [&str; 3] = [
+    "Failed to initialze driver APIs",
+    "Failed to connect to router",
+    "Failed to query system info",
+];
 
 const PLAIN: &[(&str, Signal)] = &[
     ("Waiting for GPU application to connect", Signal::Listening),
@@ -86,19 +116,10 @@ const PLAIN: &[(&str, Signal)] = &[
     ),
     ("Client disconnected", Signal::Disconnected),
     ("error trying to collect a trace", Signal::CollectError),
-    (
-        "Failed to request trace",
-        Signal::ArmingFailed("Failed to request trace"),
-    ),
-    (
-        "Failed to update config",
-        Signal::ArmingFailed("Failed to update config"),
-    ),
-    (SPM_QUERY_FAILED, Signal::ArmingFailed(SPM_QUERY_FAILED)),
-    (
-        "Failed to trigger capture",
-        Signal::ArmingFailed("Failed to trigger capture"),
-    ),
+    ("Client reached POSTDEVICEINIT state", Signal::DeviceReady),
+    ("Successfully updated config", Signal::ConfigUpdated),
+    ("Interrupted by user", Signal::Interrupted),
+    ("Unable to restore clocks", Signal::ClocksNotRestored),
     (
         "Failed to capture trace",
         Signal::TraceFailed { result: None },
@@ -108,16 +129,14 @@ const PLAIN: &[(&str, Signal)] = &[
         "Feature is disabled or encountered an error",
         Signal::TraceFailed { result: None },
     ),
-    (ROUTER_TAKEN[0], Signal::Busy),
-    (ROUTER_TAKEN[1], Signal::Busy),
+    (NO_CONTEXT, Signal::NoContext),
     ("Failed to enable Profiling", Signal::EnableFailed),
     ("Hardware unsupported", Signal::Unsupported),
     ("Driver unsupported", Signal::Unsupported),
     ("OS unsupported", Signal::Unsupported),
     ("(stage: -3)", Signal::Unsupported),
     ("result: -3", Signal::Unsupported),
-    (") was not supported", Signal::Unsupported),
-    ("Error parsing options", Signal::BadOption),
+    (BAD_OPTION, Signal::BadOption),
     ("Error: --rgp-", Signal::BadOption),
     ("Invalid mode:", Signal::BadOption),
     ("Invalid flag combination", Signal::BadOption),
@@ -186,6 +205,17 @@ pub fn bar(line: &str) -> Option<Dump> {
     })
 }
 
+/// The number in a log line's `[77 HIP]`. One process can have several connections.
+pub fn connection(line: &str) -> Option<u32> {
+    line.strip_suffix(']')?
+        .rsplit_once('[')?
+        .1
+        .split(' ')
+        .next()?
+        .parse()
+        .ok()
+}
+
 /// Everything that a finished line says.
 pub fn signals(line: &str) -> Vec<Signal> {
     let user_text = BEFORE_USER_TEXT
@@ -201,6 +231,10 @@ pub fn signals(line: &str) -> Vec<Signal> {
             .filter(|(text, _)| own.contains(text))
             .map(|(_, signal)| signal.clone()),
     );
+    let among = |texts: &[&'static str]| texts.iter().copied().find(|text| own.contains(text));
+    found.extend(among(&ARMING_FAILURES).map(Signal::ArmingFailed));
+    found.extend(among(&PROCESSING_FAILURES).map(Signal::ProcessingFailed));
+    found.extend(among(&START_ERRORS).map(Signal::StartError));
     if own.contains("trace failed with result") {
         found.push(Signal::TraceFailed {
             result: number_after(own, "result:"),

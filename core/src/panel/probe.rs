@@ -91,7 +91,7 @@ pub fn cautions(list: &DispatchList, position: usize, count: u32, modes: &[Mode]
     let mut found = Vec::new();
     let last = position + count.max(1) as usize - 1;
     if last + 1 >= list.len() {
-        let text = "No dispatch follows the window, and the panel needs one to close it. Pick an earlier launch, or add the handshake snippet.";
+        let text = "No dispatch follows the window, and the panel needs one to close it. Unless the target has the handshake snippet, add it or pick an earlier launch.";
         found.push(Caution {
             text: text.to_owned(),
             handshake_helps: true,
@@ -102,7 +102,7 @@ pub fn cautions(list: &DispatchList, position: usize, count: u32, modes: &[Mode]
         .filter(|after| *after < DUMP_TIME)
     {
         let text = format!(
-            "Only {:.1} s of the run follows the window, and the dump needs the target alive for about 3 s. Run it longer, or add the handshake snippet.",
+            "Only {:.1} s of the run follows the window, and the dump needs the target alive for about 3 s. Unless it has the handshake snippet, add that or run it longer.",
             after.as_secs_f64()
         );
         found.push(Caution {

@@ -11,7 +11,7 @@ pub struct SystemInfo {
 
 pub fn parse(text: &str) -> SystemInfo {
     let mut info = SystemInfo::default();
-    let (mut section, mut packaging) = ("", None);
+    let (mut section, mut drivers) = ("", Vec::new());
     for line in text.lines().map(str::trim) {
         if let Some(heading) = ["Host System", "Drivers (", "CPUs (", "GPUs ("]
             .into_iter()
@@ -31,26 +31,27 @@ pub fn parse(text: &str) -> SystemInfo {
         match (section, key) {
             _ if value.is_empty() => {}
             ("Host System", "Name") => info.os = Some(value),
-            ("Drivers (", "Packaging version") => packaging = packaging.or(Some(value)),
+            ("Drivers (", "Packaging version") | ("GPUs (", "Driver version") => {
+                drivers.push(value)
+            }
             ("GPUs (", "Name") => info.gpus.get_or_insert_default().push(value),
-            ("GPUs (", "Driver version") => info.driver = info.driver.or(Some(value)),
+
             _ => {}
         }
     }
-    info.driver = info.driver.or(packaging);
+    // The panel picks its back end by the newest driver.
+    info.driver = drivers.into_iter().max_by_key(|version| release(version));
     info
 }
 
 /// Before 25.30 the panel captures through an older back end, whose window opens one dispatch later.
 pub fn is_legacy_driver(packaging_version: &str) -> bool {
-    let mut numbers = packaging_version
-        .split(['.', '-'])
-        .map(|number| number.parse::<u32>().ok());
-    numbers
-        .next()
-        .flatten()
-        .zip(numbers.next().flatten())
-        .is_some_and(|version| version < (25, 30))
+    release(packaging_version).is_some_and(|release| release < (25, 30))
+}
+
+fn release(packaging_version: &str) -> Option<(u32, u32)> {
+    let mut numbers = packaging_version.split(['.', '-']).map(str::parse);
+    Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
 }
 
 #[cfg(test)]
@@ -61,7 +62,7 @@ mod tests {
     fn names_are_read_by_section() {
         let text = "System info:\n  Host System:\n    Name:    Windows 11 Pro\n    Hostname: private\n  Drivers (1):\n    [0]\n      Name: AMD\n      \
                     Packaging version:  26.10.01\n  CPUs (1):\n      Name: Ryzen\n  GPUs (2):\n    [0]\n      Name:  AMD Radeon Graphics\n      \
-                    PCI:\n        Settings File PCI Name: bus3\n    [1]\n      Name: AMD Radeon RX 9070 XT\n";
+                    Driver version: 24.30.2\n PCI:\n         Settings File PCI Name: bus3\n    [1]\n      Name: AMD Radeon RX 9070 XT\n";
         let gpus = Some(vec![
             "AMD Radeon Graphics".to_owned(),
             "AMD Radeon RX 9070 XT".to_owned(),

@@ -8,6 +8,8 @@ use std::collections::VecDeque;
 use vte::{Params, Parser, Perform};
 
 pub const ROWS: u16 = 50;
+/// Of a Windows pseudo-console: wide enough that none of the panel's lines wraps.
+pub const CONSOLE_COLUMNS: u16 = 500;
 /// A longer line goes on in the next one, so that memory stays flat.
 pub const MAX_LINE_CHARS: usize = 16_000;
 /// Cursor moves stop here, so that a few bytes cannot ask for a whole line of spaces.
@@ -168,7 +170,15 @@ impl<L: Lines> Painter<'_, L> {
             Some(earlier) => !text.is_empty() && *earlier != text,
         };
         if is_news {
-            self.lines.line(&text);
+            // A pseudo-console breaks a line at its margin, then goes back to write on.
+            let wrapped = earlier
+                .as_deref()
+                .filter(|earlier| earlier.chars().count() >= usize::from(CONSOLE_COLUMNS));
+            self.lines.line(
+                wrapped
+                    .and_then(|start| text.strip_prefix(start))
+                    .unwrap_or(&text),
+            );
             *earlier = Some(text);
         }
     }
@@ -340,6 +350,15 @@ mod tests {
             .map(String::len)
             .collect();
         assert_eq!(lengths, [MAX_LINE_CHARS, MAX_LINE_CHARS, 5]);
+    }
+
+    #[test]
+    fn a_line_that_a_pseudo_console_wraps_is_not_doubled() {
+        let start = "x".repeat(500);
+        assert_eq!(
+            decode(format!("{start}\r\n\x1b[1;500Hxrest\r\n").as_bytes(), 64).lines,
+            [&start, "rest"]
+        );
     }
 
     #[test]

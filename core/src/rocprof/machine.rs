@@ -160,6 +160,7 @@ impl Machine for RocprofMachine {
                 | Event::TriggerLine
                 | Event::Stranger(_)
                 | Event::WatchedGone
+                | Event::OutputSize(_)
                 | Event::CaptureNow
                 | Event::KeepWaiting,
             ) => {}

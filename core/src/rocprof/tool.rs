@@ -203,6 +203,7 @@ impl CaptureTool for Rocprof {
             trigger: None,
             armed_file: None,
             done_file: None,
+            output_file: None,
         }
     }
 

@@ -37,6 +37,7 @@ pub struct Driver {
     target: Slot,
     armed_file: Option<PathBuf>,
     done_file: Option<PathBuf>,
+    output_file: Option<PathBuf>,
     inbox: Receiver<Heard>,
     _heard: Sender<Heard>,
     pub tool_pane: Pane,
@@ -122,6 +123,7 @@ impl Driver {
             },
             armed_file: setup.armed_file,
             done_file: setup.done_file,
+            output_file: setup.output_file,
             inbox,
             _heard: heard,
             tool_pane,
@@ -167,6 +169,13 @@ impl Driver {
                     Effect::Watch(pid) => self.target.child.order(&Order::Watch(pid)),
                     Effect::SignalArmed => {
                         failures.extend(signal(self.armed_file.as_deref()).err())
+                    }
+                    Effect::MeasureOutput => {
+                        let file = self
+                            .output_file
+                            .as_ref()
+                            .and_then(|file| file.metadata().ok());
+                        events.push_back(Event::OutputSize(file.map_or(0, |file| file.len())));
                     }
                     Effect::Conclude(conclusion) => {
                         match conclude(conclusion, self.machine.progress().stage) {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::Workbench;
+use super::launchers::adapt_to_windows;
 use super::provenance::{ProgramHashes, inherited_environment};
 use crate::model::attempt::Aim;
 use crate::model::command::CommandLine;
@@ -14,7 +15,7 @@ use crate::model::problem::Problem;
 use crate::model::secrets::Redactor;
 use crate::model::variants::{Expanded, identical_variants};
 use crate::model::words::{listed, slug};
-use crate::process::programs::{find_program, has_extension, resolve};
+use crate::process::programs::{find_program, resolve};
 use crate::store::plan_file::PlanFile;
 use crate::store::settings::Settings;
 use crate::tool::{ARMED_VARIABLE, DONE_VARIABLE, Request};
@@ -72,20 +73,8 @@ fn runnable(file: &PlanFile, mut variant: Expanded, cwd: &Path) -> Result<Runnab
     let program = find_program(&file.folder, &variant.program, &variant.env)
         .map_err(|error| Problem::new(&field, error.to_string(), error.remedy()))?;
     let mut target = CommandLine::new(&program, &variant.args, cwd);
-    if cfg!(windows) && has_extension(&program, &["py"]) {
-        let python = ["python", "py"]
-            .into_iter()
-            .find_map(|name| find_program(cwd, name, &variant.env).ok());
-        target.program = python.ok_or_else(|| {
-            Problem::new(
-                &field,
-                "Python is not on PATH",
-                "Make python.exe the program, with the script as its first argument",
-            )
-        })?;
-        target.args.insert(0, program.display().to_string());
-        // Both `py.exe` and a virtual environment's `python.exe` only launch the real one.
-        variant.process.get_or_insert_with(|| "python".to_owned());
+    if cfg!(windows) {
+        adapt_to_windows(&mut target, &mut variant, &field)?;
     }
     target.env.clone_from(&variant.env);
     target.unset = [ARMED_VARIABLE, DONE_VARIABLE].map(String::from).to_vec();

@@ -102,7 +102,7 @@ pub fn list_dispatches(
             Ok(list) => context.send(Update::Dispatches {
                 variant: name.clone(),
                 list: Arc::new(list),
-                complete: !end.stopped,
+                complete: end.is_complete(),
             }),
             Err(reasons) => {
                 context.warn(format!("{name}: {reasons}"), None);

@@ -7,6 +7,7 @@ mod attempt;
 pub mod checks;
 mod context;
 mod errands;
+mod launchers;
 mod listener;
 pub mod provenance;
 mod record;
@@ -121,7 +122,7 @@ pub enum Update {
     Progress(Progress),
     /// The attempt that was running has its verdict; its place in `Manifest::captures`.
     Verdict(usize),
-    /// `complete` is false when the target was stopped.
+    /// `complete` is false when the target was stopped, or crashed.
     Dispatches {
         variant: String,
         list: Arc<DispatchList>,

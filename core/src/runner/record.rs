@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use super::attempt::{Driver, TOOL_LOG};
 use super::checks::{Runnable, unresolved_aim};
 use super::provenance::{git_commit, gpu_environment};
+use super::scope::Task;
 use super::session_job::SessionJob;
 use super::solo::TARGET_LOG;
 use super::{Activity, ActivityKind, Offer, Update};
@@ -49,6 +50,22 @@ impl SessionJob<'_> {
             git_commit: git_commit(&runnable.program, &target.cwd),
             ..Attempt::default()
         }
+    }
+
+    /// Saves the session as it should be found if the workbench is killed while preparing this capture.
+    pub(super) fn save_as_if_cut(
+        &mut self,
+        task: &Task,
+        runnable: &Runnable,
+    ) -> Result<(), StoreError> {
+        let mut attempt = self.blank_attempt(runnable, &task.pass, Vec::new());
+        attempt.set_failure(Some(Failure::interrupted()));
+        self.session.manifest.captures[task.capture]
+            .attempts
+            .push(attempt);
+        let saved = self.session.save();
+        self.session.manifest.captures[task.capture].attempts.pop();
+        saved
     }
 
     /// Records a capture that failed before its tool could start; `log` is the run that shows why.

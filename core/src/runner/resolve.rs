@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use super::checks::{Runnable, aim_at, unresolved_aim};
 use super::context::Context;
 use super::listener::SharedProbe;
+use super::scope::Task;
 use super::session_job::SessionJob;
 use super::solo::{Solo, SoloEnd, TARGET_LOG};
 use super::tools::cautions;
@@ -35,10 +36,15 @@ pub struct Resolved {
 }
 
 impl SessionJob<'_> {
-    pub(super) fn resolve(&mut self, runnable: &Runnable) -> Result<Resolved, RunError> {
+    /// `first` is the attempt that waits for this.
+    pub(super) fn resolve(
+        &mut self,
+        runnable: &Runnable,
+        first: &Task,
+    ) -> Result<Resolved, RunError> {
         let mut notes = Vec::new();
         let earlier_runs = self.session.manifest.preparations.len();
-        let mut aim = self.find_aim(runnable, &mut notes)?;
+        let mut aim = self.find_aim(runnable, first, &mut notes)?;
         let last_log = self.session.manifest.preparations[earlier_runs..]
             .last()
             .map(|run| run.target_log.clone());
@@ -63,12 +69,14 @@ impl SessionJob<'_> {
     fn find_aim(
         &mut self,
         runnable: &Runnable,
+        first: &Task,
         notes: &mut Vec<String>,
     ) -> Result<Result<Aim, Failure>, RunError> {
         for _ in 0..self.plan.warmup_runs {
             if self.context.is_stopped() {
                 break;
             }
+            self.save_as_if_cut(first, runnable)?;
             let end = self.warm_up(runnable)?;
             if let Some(failure) = early_failure(&end, "warm-up") {
                 return Ok(Err(failure));
@@ -80,6 +88,7 @@ impl SessionJob<'_> {
         }
 
         let prober = self.workbench.prober(self.plan.tool)?;
+        self.save_as_if_cut(first, runnable)?;
         let (end, list) = self.probe(&*prober, runnable)?;
         let not_found = |detail: String| {
             let advice = match end.stopped {
@@ -105,11 +114,9 @@ impl SessionJob<'_> {
         self.context.send(Update::Dispatches {
             variant: name.clone(),
             list: list.clone(),
-            complete: !end.stopped,
+            complete: end.is_complete(),
         });
-        if (end.stopped || end.crash().is_some())
-            && matches!(selector, Selector::Kernel { launch: ..0, .. })
-        {
+        if !end.is_complete() && matches!(selector, Selector::Kernel { launch: ..0, .. }) {
             return Ok(Err(not_found(
                 "A launch cannot be counted from the end of a program that does not end".to_owned(),
             )));
@@ -123,7 +130,8 @@ impl SessionJob<'_> {
                         format!("{name}: {}", caution.text),
                         caution.handshake_helps.then_some(Offer::Handshake),
                     );
-                    notes.push(caution.text);
+                    // Whether the target has the handshake cannot be seen in a probe; the verdict will tell.
+                    notes.extend((!caution.handshake_helps).then_some(caution.text));
                 }
                 Ok(aim)
             }
@@ -229,8 +237,12 @@ pub fn run_probe(
 ) -> Result<Probed, StoreError> {
     let (command, reader) = prober.probe(&solo.command, solo.folder);
     let probe = SharedProbe::new(reader);
+    // A Windows pseudo-console wraps and repaints long lines, and a kernel's name can be thousands of
+    // characters. The runtime flushes each line, so a pipe delays none.
+    let terminal = solo.terminal && !cfg!(windows);
     let end = Solo {
         command,
+        terminal,
         probe: Some(probe.clone()),
         ..solo
     }

@@ -265,10 +265,11 @@ impl SessionJob<'_> {
         self.send_queue(&tasks);
         for runnable in runnables {
             let name = &runnable.variant.name;
-            if self.context.is_stopped() || self.tasks_of(name, &tasks).is_empty() {
+            let own = self.tasks_of(name, &tasks);
+            let Some(first) = own.first().filter(|_| !self.context.is_stopped()) else {
                 continue;
-            }
-            let mut resolved = self.resolve(runnable)?;
+            };
+            let mut resolved = self.resolve(runnable, first)?;
             if let Some(gpu) = resolved.gpu.take() {
                 self.plan_passes_for(gpu, name, scope, &mut tasks)?;
             }

@@ -1,6 +1,5 @@
 //! The three ways to a session's work: a new run, a rerun, and the trial of the combined mode.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -11,10 +10,14 @@ use super::{Ending, RunError, Scope, Workbench};
 use crate::model::manifest::{Manifest, Origin};
 use crate::model::plan::Mode;
 use crate::model::problem::Problem;
-use crate::process::programs::absolute;
+use crate::process::programs::{absolute, sha256_of_file};
 use crate::store::plan_file::PlanFile;
-use crate::store::session::{Session, private_plan};
+use crate::store::session::{Session, file_in, private_plan};
 use crate::store::settings::{Combination, Settings};
+
+/// The most characters that our names add to a path.
+const SESSION_NAME: usize = 54;
+const TRACE_PATH: usize = 80;
 
 pub fn run(
     context: &Context,
@@ -52,21 +55,31 @@ fn new_session(
     })
 }
 
-fn check_output(out: &Path) -> Result<(), Problem> {
-    /// Windows starts no program in a folder of over 258 characters, and two of our names go below this one.
-    const LONGEST_ON_WINDOWS: usize = 140;
-    let shown = out.display().to_string();
-    if cfg!(windows) && shown.chars().count() > LONGEST_ON_WINDOWS {
+/// The Windows panel opens no path of over 259 characters; `added` is how many our own names may take.
+fn check_length(folder: &Path, added: usize) -> Result<(), Problem> {
+    let longest = 259 - added;
+    if cfg!(windows) && folder.to_string_lossy().chars().count() > longest {
         let message = format!(
-            "the output folder's path is over {LONGEST_ON_WINDOWS} characters, too long for the panel"
+            "the path of {} is over {longest} characters, too long for the panel to write in",
+            folder.display()
         );
         return Err(Problem::new(
             "out",
             message,
-            "Choose a shorter one with --out or in the settings",
+            "Use a folder nearer the top of the drive",
         ));
     }
-    let writable = fs::create_dir_all(out).and_then(|()| tempfile::tempfile_in(out));
+    Ok(())
+}
+
+fn check_output(out: &Path) -> Result<(), Problem> {
+    check_length(out, SESSION_NAME + TRACE_PATH)?;
+    let shown = out.display();
+    let writable = tempfile::tempfile_in(
+        out.ancestors()
+            .find(|folder| folder.exists())
+            .unwrap_or(out),
+    );
     writable.map(drop).map_err(|error| {
         Problem::new(
             "out",
@@ -84,6 +97,7 @@ pub fn rerun(
     keep_count: bool,
 ) -> Result<Ending, RunError> {
     let mut session = Session::open(path)?;
+    check_length(&session.folder, TRACE_PATH)?;
     let file = plan_for_rerun(context, &session, edited)?;
     if file.plan.tool != session.manifest.plan.tool {
         return Err(Problem::new(
@@ -93,6 +107,7 @@ pub fn rerun(
         )
         .into());
     }
+    disown_changed_traces(context, &mut session);
     let settings = context.settings();
     let workbench = workbench_for_rerun(&context.workbench, &settings, &session.manifest);
     let commission = Commission {
@@ -109,6 +124,38 @@ pub fn rerun(
         Ok(session)
     })?;
     Ok(done.ending)
+}
+
+/// Opening a session checks only sizes. Before a trace is passed over as good, its hash is checked too.
+fn disown_changed_traces(context: &Context, session: &mut Session) {
+    for attempt in session
+        .manifest
+        .captures
+        .iter_mut()
+        .filter_map(|capture| capture.attempts.last_mut())
+    {
+        let trace = attempt
+            .output
+            .as_ref()
+            .and_then(|output| file_in(&session.folder, output));
+        let now = trace
+            .as_ref()
+            .filter(|trace| attempt.is_good() && trace.is_file())
+            .and_then(|trace| sha256_of_file(trace).ok());
+        if now
+            .zip(attempt.sha256.as_ref())
+            .is_some_and(|(now, then)| now != *then)
+        {
+            context.warn(
+                format!(
+                    "{} has changed since it was captured.",
+                    trace.unwrap_or_default().display()
+                ),
+                None,
+            );
+            attempt.output_missing = true;
+        }
+    }
 }
 
 fn plan_for_rerun(
@@ -129,6 +176,18 @@ fn plan_for_rerun(
     };
     if let Some(edited) = edited {
         return Ok(edited);
+    }
+    if !private.source.folder.is_dir() {
+        let message = format!(
+            "the plan's folder, {}, has gone",
+            private.source.folder.display()
+        );
+        return Err(Problem::new(
+            "plan",
+            message,
+            "Name the plan in its new place with --plan",
+        )
+        .into());
     }
     let (file, remark) = private.current()?;
     remark.into_iter().for_each(|remark| context.inform(remark));

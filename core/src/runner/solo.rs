@@ -19,8 +19,9 @@ use crate::store::StoreError;
 use crate::tool::machine::{Event, Role};
 
 pub const TARGET_LOG: &str = "target.log";
+/// The panel waits up to 5 s for the driver to abort a trace, and only then restores the clocks.
 /// A wrapping tool writes its files when it is interrupted.
-pub const TOOL_GRACE: Duration = Duration::from_secs(5);
+pub const TOOL_GRACE: Duration = Duration::from_secs(7);
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 
 pub struct Solo<'a> {
@@ -46,6 +47,10 @@ pub struct SoloEnd {
 }
 
 impl SoloEnd {
+    pub fn is_complete(&self) -> bool {
+        !self.stopped && self.crash().is_none()
+    }
+
     pub fn crash(&self) -> Option<Exit> {
         self.exit.filter(|exit| !self.stopped && !exit.is_success())
     }

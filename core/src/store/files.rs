@@ -102,7 +102,28 @@ pub fn write_atomically(path: &Path, content: &[u8]) -> Result<(), StoreError> {
         file.write_all(content)?;
         file.commit()
     };
-    write().map_err(StoreError::writing(path))
+    while_shared(write).map_err(StoreError::writing(path))
+}
+
+/// On Windows a scanner or a reader that has the file open fails a rename, for a moment.
+pub fn while_shared(mut rename: impl FnMut() -> io::Result<()>) -> io::Result<()> {
+    const ACCESS_DENIED: i32 = 5;
+    const SHARING_VIOLATION: i32 = 32;
+    for _ in 0..40 {
+        match rename() {
+            Err(error)
+                if cfg!(windows)
+                    && matches!(
+                        error.raw_os_error(),
+                        Some(ACCESS_DENIED | SHARING_VIOLATION)
+                    ) =>
+            {
+                std::thread::sleep(std::time::Duration::from_millis(50))
+            }
+            result => return result,
+        }
+    }
+    rename()
 }
 
 /// Only the version of a stored file, which decides how to read the rest.
@@ -181,6 +202,10 @@ fn explain(error: &ron::error::SpannedError) -> String {
             expected, found, ..
         } => unknown("name", found, expected),
         ron::Error::InvalidEscape(reason) => format!("{reason}. {BACKSLASH_REMEDY}"),
+        ron::Error::ExpectedNamedStructLike(_) => {
+            "expected `(`: fields go in round brackets, as in (target: (program: \"gemm\"))"
+                .to_owned()
+        }
         ron::Error::ExpectedString => {
             "expected text in straight double quotes, such as \"64\"".to_owned()
         }

@@ -41,6 +41,8 @@ pub enum Event {
     /// The watched process lives outside the target's tree.
     Stranger(u32),
     WatchedGone,
+    /// The answer to `MeasureOutput`; 0 while there is no file.
+    OutputSize(u64),
     /// The user's "Capture now".
     CaptureNow,
     /// The user lets the target finish in its own time.
@@ -60,6 +62,7 @@ pub enum Effect {
     /// Checks that this process is in the target's tree.
     Watch(u32),
     SignalArmed,
+    MeasureOutput,
     /// The attempt is judged and recorded.
     Conclude(Conclusion),
     /// Every process that was started has ended.

@@ -112,6 +112,8 @@ pub struct Setup {
     /// Created, empty, at `Effect::SignalArmed` and at the verdict.
     pub armed_file: Option<PathBuf>,
     pub done_file: Option<PathBuf>,
+    /// What `Effect::MeasureOutput` looks at.
+    pub output_file: Option<PathBuf>,
 }
 
 pub enum Processes {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::evidence::{Evidence, Fatal};
 use super::{Limit, Terms};
 use crate::model::cause::{Cause, Failure, Stage};
-use crate::panel::output::SPM_QUERY_FAILED;
+use crate::panel::output::GPU_UNSUPPORTED;
 use crate::tool::machine::Conclusion;
 
 /// The panel sees a target leave before we have its exit status.
@@ -21,9 +21,20 @@ pub fn diagnose(evidence: &Evidence, terms: &Terms, limit: Option<Limit>) -> Con
     if let Some(fatal) = &evidence.fatal {
         return Conclusion::Failed(of_fatal(fatal, terms));
     }
-    let failure = if evidence.target_started_at.is_none() {
+    if evidence.trouble.arming == Some(GPU_UNSUPPORTED) {
+        return Conclusion::Failed(of_fatal(&Fatal::Unsupported, terms));
+    }
+    let failure = if let Some(step) = evidence.trouble.processing {
+        Failure::new(
+            Cause::CollectFailed,
+            format!("The panel could not finish the trace: {step}"),
+            "The panel needs the suite's counter libraries beside it. Install the suite again, or try the Timing mode.",
+        )
+    } else if evidence.target_started_at.is_none() {
         panel_did_not_start(evidence, terms, limit)
-    } else if evidence.collected && evidence.trouble.failed_at.is_none() {
+    } else if (evidence.collected || limit == Some(Limit::FileWritten))
+        && evidence.trouble.failed_at.is_none()
+    {
         if limit == Some(Limit::Stall) {
             stalled_dump(terms)
         } else {
@@ -43,7 +54,12 @@ pub fn diagnose(evidence: &Evidence, terms: &Terms, limit: Option<Limit>) -> Con
 }
 
 fn target_left_first(evidence: &Evidence, terms: &Terms, limit: Option<Limit>) -> bool {
-    let Some(left_at) = evidence.target_left_at else {
+    let Some(left_at) = evidence
+        .target_left_at
+        .into_iter()
+        .chain(evidence.client_gone_at)
+        .min()
+    else {
         return false;
     };
     let crashed = evidence
@@ -53,6 +69,7 @@ fn target_left_first(evidence: &Evidence, terms: &Terms, limit: Option<Limit>) -
         None => {
             crashed
                 || limit == Some(Limit::TargetLeft)
+                || (limit.is_some() && evidence.client_gone_at.is_some())
                 || (limit.is_none() && evidence.disconnected_at.is_some())
         }
         // On a pipe the complaint is held back until the target leaves, so its time says nothing.
@@ -122,7 +139,7 @@ fn target_lived(evidence: &Evidence, terms: &Terms, limit: Option<Limit>) -> Fai
     let less_data = "This is usually too much trace data. Capture one dispatch, and keep instruction tracing and counters in separate captures.";
     if let Some(step) = trouble.arming {
         let advice = match step {
-            SPM_QUERY_FAILED => {
+            _ if step.contains("SPM") => {
                 "This GPU or driver may have no counter support. Try the Timing mode, or a newer driver."
             }
             _ => {
@@ -132,7 +149,7 @@ fn target_lived(evidence: &Evidence, terms: &Terms, limit: Option<Limit>) -> Fai
         return collect_failed(format!("The panel could not arm: {step}"), advice);
     }
     if trouble.result == Some(-1) && terms.counters {
-        let advice = "Panel 3.5.0 takes a legacy driver's interim notice for a failure when counters are on. Use panel 3.5.1, or driver 25.30 or newer.";
+        let advice = "With counters on, the panel can take a legacy driver's interim notice for a failure. Use driver 25.30 or newer, or panel 3.5.1 with a Kernel or Index selector.";
         return collect_failed("The panel gave up with result -1".to_owned(), advice);
     }
     if trouble.since.is_some() || (evidence.disconnected_at.is_some() && limit.is_some()) {
@@ -201,7 +218,7 @@ fn never_connected(detail: &str, terms: &Terms) -> Failure {
         ""
     };
     let advice = format!(
-        "The panel waited for a process named {}. If a launcher's child does the GPU work, name that child in target.process. {platform}{settle}",
+        "The panel waited for a process named {}. If a launcher's child does the GPU work, name that child (or a script's interpreter) in target.process. {platform}{settle}",
         terms.process
     );
     Failure::new(Cause::NeverConnected, detail, advice)
@@ -236,6 +253,11 @@ fn of_fatal(fatal: &Fatal, terms: &Terms) -> Failure {
             Cause::PanelBusy,
             "Another panel or the developer service is running",
             "Close the Radeon Developer Panel, its CLI and the Radeon Developer Service, then rerun. A sandboxed terminal gives the same error.",
+        ),
+        Fatal::CannotStart(error) => Failure::new(
+            Cause::PanelDidNotStart,
+            format!("The panel could not start: {error}"),
+            "Check that AMD's driver is installed and working, then run `rgp-capture doctor`.",
         ),
         Fatal::EnableFailed => Failure::new(
             Cause::PanelDidNotStart,

@@ -1,11 +1,14 @@
 //! Everything that has been seen of one capture, with when it was seen.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::model::attempt::Clocks;
 use crate::model::cause::{Exit, Stage};
 use crate::panel::output::Signal;
 use crate::tool::machine::Dump;
+
+/// The newer back end configures a device once it exists; the legacy one says no more.
+const FIRST_CONFIG: Duration = Duration::from_millis(300);
 
 /// A fault that no later line can undo.
 #[derive(Debug, Clone, PartialEq)]
@@ -14,6 +17,7 @@ pub enum Fatal {
     PanelNotStarted(String),
     TargetNotStarted(String),
     Busy,
+    CannotStart(&'static str),
     EnableFailed,
     BadOption,
     Unsupported,
@@ -29,6 +33,7 @@ pub struct Trouble {
     /// When the panel gave up on the connection, as opposed to grumbling about it.
     pub failed_at: Option<Instant>,
     pub arming: Option<&'static str>,
+    pub processing: Option<&'static str>,
     pub result: Option<i32>,
     pub collect_errors: u32,
 }
@@ -42,7 +47,16 @@ pub struct Evidence {
     /// When the capture last moved forward.
     pub moved_at: Option<Instant>,
 
-    pub prompting: bool,
+    /// The connections that are armed and have not complained.
+    healthy: Vec<u32>,
+    /// The next failure line, which names no connection, belongs to one that does not matter.
+    bystander_failed: bool,
+    interrupted: bool,
+    start_error: Option<&'static str>,
+
+    pub prompted_at: Option<Instant>,
+    /// When a capture command will no longer race the device's initialisation.
+    pub device_ready_at: Option<Instant>,
     pub collected: bool,
     pub confirmed: bool,
     pub saved_at: Option<Instant>,
@@ -53,13 +67,15 @@ pub struct Evidence {
     pub panel_exit: Option<Exit>,
     pub panel_killed: bool,
     clocks: Clocks,
-    clocks_restored: bool,
+    /// `None` until the panel has tried.
+    clocks_restored: Option<bool>,
 
     pub target_started_at: Option<Instant>,
     pub target_printed_at: Option<Instant>,
     /// Of the process that we started, which may be only a launcher.
     pub target_exit: Option<(Exit, Instant)>,
-    pub client_gone: bool,
+    /// When the process that connected ended; a launcher may outlive it.
+    pub client_gone_at: Option<Instant>,
     /// When no process was left that could do the GPU work.
     pub target_left_at: Option<Instant>,
 }
@@ -90,18 +106,48 @@ impl Evidence {
         &mut self.trouble
     }
 
+    /// Whether a complaint is about something other than the capture: a throwaway connection
+    /// beside a healthy one, or our own interrupt.
+    fn is_beside_the_point(&mut self, signal: &Signal, connection: Option<u32>) -> bool {
+        if !matches!(
+            signal,
+            Signal::Disconnected
+                | Signal::CollectError
+                | Signal::ArmingFailed(_)
+                | Signal::TraceFailed { .. }
+        ) {
+            return false;
+        }
+        self.healthy.retain(|healthy| Some(*healthy) != connection);
+        let of_bystander = connection.is_some() || std::mem::take(&mut self.bystander_failed);
+        let another_goes_on = of_bystander && !self.healthy.is_empty();
+        self.bystander_failed |= another_goes_on && connection.is_some();
+        self.interrupted || another_goes_on
+    }
+
     /// `process` is the executable's name: the panel reports every blocked process, ours or not.
-    pub fn note(&mut self, signal: Signal, process: &str, now: Instant) {
+    pub fn note(&mut self, signal: Signal, connection: Option<u32>, process: &str, now: Instant) {
+        if self.is_beside_the_point(&signal, connection) {
+            return;
+        }
         match signal {
             Signal::Listening => self.reach(Stage::Armed, now),
             Signal::Connecting { .. } | Signal::Ready => self.reach(Stage::Connected, now),
             Signal::ClientConnected => self.recover(Stage::Connected, now),
             Signal::Prompting => {
-                self.prompting = true;
+                self.prompted_at.get_or_insert(now);
                 self.reach(Stage::Connected, now);
             }
             Signal::NotReady => {}
-            Signal::Requested => self.recover(Stage::Connected, now),
+            Signal::DeviceReady => self.device_ready_at = Some(now + FIRST_CONFIG),
+            Signal::ConfigUpdated => {
+                self.device_ready_at = self.device_ready_at.map(|at| at.min(now))
+            }
+            Signal::Interrupted => self.interrupted = true,
+            Signal::Requested => {
+                self.healthy.extend(connection);
+                self.recover(Stage::Connected, now);
+            }
             // Status lines come from their own thread, and can trail a failure.
             Signal::Capturing => self.reach(Stage::Capturing, now),
             Signal::Dumping => self.reach(Stage::Dumping, now),
@@ -136,7 +182,11 @@ impl Evidence {
                 self.fail(Fatal::Blocked(name))
             }
             Signal::Blocked { .. } => {}
-            Signal::Busy => self.fail(Fatal::Busy),
+            Signal::ProcessingFailed(step) => self.complain(true, now).processing = Some(step),
+            Signal::StartError(error) => self.start_error = Some(error),
+            Signal::NoContext => {
+                self.fail(self.start_error.map_or(Fatal::Busy, Fatal::CannotStart))
+            }
             Signal::EnableFailed => self.fail(Fatal::EnableFailed),
             Signal::Unsupported => self.fail(Fatal::Unsupported),
             Signal::WriteFailed => self.fail(Fatal::WriteFailed),
@@ -148,10 +198,11 @@ impl Evidence {
                 } else {
                     Clocks::Peak
                 };
-                self.clocks_restored = false;
+                self.clocks_restored = None;
             }
             Signal::ClocksNotSet => self.clocks = Clocks::NotSet,
-            Signal::ClocksRestored => self.clocks_restored = true,
+            Signal::ClocksRestored => self.clocks_restored = Some(true),
+            Signal::ClocksNotRestored => self.clocks_restored = Some(false),
         }
     }
 
@@ -164,7 +215,7 @@ impl Evidence {
         if dump.percent == 0 && dump.label.is_empty() {
             self.reach(Stage::Connected, now);
         } else if moved {
-            self.dump = Some(dump);
+            (self.dump, self.moved_at) = (Some(dump), Some(now));
             if self.trouble.failed_at.is_none() {
                 self.recover(Stage::Dumping, now);
             }
@@ -172,14 +223,13 @@ impl Evidence {
     }
 
     pub fn clocks(&self) -> Clocks {
-        // On a pipe, a killed panel takes its unsent lines with it.
-        let forced = self.clocks == Clocks::Peak
-            || (self.clocks == Clocks::Unknown && self.stage >= Stage::Capturing);
+        // Failing on one GPU, the panel may have forced another. On a pipe, a killed one takes its lines with it.
+        let forced = self.clocks != Clocks::Unknown || self.stage >= Stage::Capturing;
         let died = self.panel_killed || !matches!(self.panel_exit, Some(Exit::Code(0 | 1)));
-        if forced && died && !self.clocks_restored && self.saved_at.is_none() {
-            Clocks::LeftAtPeak
-        } else {
-            self.clocks
+        match self.clocks_restored {
+            Some(false) if self.clocks == Clocks::Peak => Clocks::LeftAtPeak,
+            None if forced && died && self.saved_at.is_none() => Clocks::LeftAtPeak,
+            _ => self.clocks,
         }
     }
 }

@@ -6,6 +6,8 @@
 
 pub mod diagnosis;
 mod evidence;
+mod file_watch;
+mod limits;
 #[cfg(test)]
 mod tests;
 
@@ -13,24 +15,18 @@ use std::time::{Duration, Instant};
 
 use self::diagnosis::{EXIT_AFTER_DISCONNECT, diagnose};
 use self::evidence::{Evidence, Fatal};
-use super::output::{Signal, bar, signals};
+use self::file_watch::FileWatch;
+use self::limits::Limit;
+use super::output::{Signal, bar, connection, signals};
 use crate::model::cause::Stage;
 use crate::model::plan::{Timeouts, seconds};
 use crate::tool::machine::{Awaiting, Conclusion, Effect, Event, Machine, Progress, Role};
 
-/// For lines that are already on their way.
-const LAST_WORDS: Duration = Duration::from_millis(400);
-/// Panel 3.5.1 gives another connection 5 s to succeed.
-const SECOND_CHANCE: Duration = Duration::from_secs(6);
-const REPEATED_ERRORS: u32 = 3;
-/// For the panel to notice that the target has left, or to dump what it already has.
-const AFTER_TARGET: Duration = Duration::from_secs(3);
-const DUMP_AFTER_TARGET: Duration = Duration::from_secs(10);
-/// For what a target leaves running to connect, unless the plan says that it is a launcher.
-const UNNAMED_CHILD: Duration = Duration::from_secs(10);
 const PANEL_LINGER: Duration = Duration::from_secs(2);
 /// After a failure the target is of no more use; this lets one that uses the handshake leave by itself.
 const RELEASE_AFTER_FAILURE: Duration = Duration::from_millis(500);
+/// The panel prompts before the device exists. This stands in for the line that says it does.
+const DEVICE_AFTER_PROMPT: Duration = Duration::from_secs(1);
 const RETRY_TRIGGER: Duration = Duration::from_millis(250);
 /// On a pipe "Capturing" is held back; the empty bar just before it is not.
 const ARMED_AFTER_BAR: Duration = Duration::from_millis(500);
@@ -54,19 +50,6 @@ pub struct Terms {
     /// The plan says that a child of the target does the GPU work.
     pub launcher: bool,
     pub counters: bool,
-}
-
-/// Why we gave up waiting.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Limit {
-    Fatal,
-    Arm,
-    Connect,
-    Launcher,
-    Idle,
-    Stall,
-    Trouble,
-    TargetLeft,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -104,7 +87,7 @@ enum Shot {
     Awaited,
     /// To be sent at this time, or when the panel prompts.
     Due(Instant),
-    Sent(Instant),
+    Sent,
 }
 
 pub struct PanelCapture {
@@ -114,9 +97,11 @@ pub struct PanelCapture {
     panel: Life,
     target: Life,
     shot: Shot,
+    triggered_at: Option<Instant>,
     watched: Option<u32>,
     arm_at: Option<Instant>,
     armed: bool,
+    file: FileWatch,
     cancelled: bool,
     /// Stopped a second time: what would be interrupted is killed.
     impatient: bool,
@@ -132,9 +117,11 @@ impl PanelCapture {
             panel: Life::Unborn,
             target: Life::Unborn,
             shot: Shot::Awaited,
+            triggered_at: None,
             watched: None,
             arm_at: None,
             armed: false,
+            file: FileWatch::default(),
             cancelled: false,
             impatient: false,
             effects: Vec::new(),
@@ -163,10 +150,10 @@ impl PanelCapture {
             Event::Tick => {}
             Event::ToolLine(line) => signals(&line)
                 .into_iter()
-                .for_each(|signal| self.hear(signal, now)),
+                .for_each(|signal| self.hear(signal, connection(&line), now)),
             Event::ToolDrew(text) => bar(&text)
                 .into_iter()
-                .for_each(|dump| self.hear(Signal::Bar(dump), now)),
+                .for_each(|dump| self.hear(Signal::Bar(dump), None, now)),
             Event::TargetPrinted => self.evidence.target_printed_at = Some(now),
             Event::TriggerLine | Event::CaptureNow => {
                 let awaited = if event == Event::TriggerLine {
@@ -175,7 +162,7 @@ impl PanelCapture {
                     Trigger::User
                 };
                 if self.terms.trigger == awaited && self.shot == Shot::Awaited {
-                    self.shot = Shot::Due(now);
+                    (self.shot, self.triggered_at) = (Shot::Due(now), Some(now));
                 }
             }
             Event::NotStarted(Role::Tool, reason) => {
@@ -191,7 +178,8 @@ impl PanelCapture {
                 *self.life(role) = Life::Ended;
             }
             Event::Stranger(pid) => self.evidence.fail(Fatal::Stranger(pid)),
-            Event::WatchedGone => self.evidence.client_gone = true,
+            Event::WatchedGone => self.evidence.client_gone_at = Some(now),
+            Event::OutputSize(size) => self.file.saw(size, now),
             Event::KeepWaiting => {
                 if let (Phase::Releasing { target_until, .. }, false) =
                     (&mut self.phase, self.cancelled)
@@ -205,23 +193,23 @@ impl PanelCapture {
         let left = self
             .evidence
             .target_exit
-            .is_some_and(|(exit, _)| !exit.is_success() || self.evidence.client_gone);
+            .is_some_and(|(exit, _)| !exit.is_success() || self.evidence.client_gone_at.is_some());
         if left || self.target == Life::Ended {
             self.evidence.target_left_at.get_or_insert(now);
         }
     }
 
-    fn hear(&mut self, signal: Signal, now: Instant) {
+    fn hear(&mut self, signal: Signal, connection: Option<u32>, now: Instant) {
         match signal {
             Signal::Connecting { pid: Some(pid) } if self.watched != Some(pid) => {
-                (self.watched, self.evidence.client_gone) = (Some(pid), false);
+                (self.watched, self.evidence.client_gone_at) = (Some(pid), None);
                 match self.target {
                     Life::Unborn => self.evidence.fail(Fatal::Stranger(pid)),
                     Life::Running => self.effects.push(Effect::Watch(pid)),
                     Life::Interrupted | Life::Killed | Life::Ended => {}
                 }
             }
-            Signal::NotReady if matches!(self.shot, Shot::Sent(_)) => {
+            Signal::NotReady if self.shot == Shot::Sent => {
                 self.shot = Shot::Due(now + RETRY_TRIGGER)
             }
             Signal::Capturing | Signal::Dumping => self.arm_at = Some(now),
@@ -230,7 +218,8 @@ impl PanelCapture {
             }
             _ => {}
         }
-        self.evidence.note(signal, &self.terms.process, now);
+        self.evidence
+            .note(signal, connection, &self.terms.process, now);
     }
 
     fn cancel(&mut self, now: Instant) {
@@ -254,66 +243,6 @@ impl PanelCapture {
         self.terms.trigger != Trigger::Auto && self.shot == Shot::Awaited
     }
 
-    /// The first limit that will be passed if nothing more happens.
-    fn next_limit(&self, since: Instant) -> Option<(Instant, Limit)> {
-        let (evidence, timeouts) = (&self.evidence, &self.terms.timeouts);
-        let (trouble, moved_at) = (&evidence.trouble, evidence.moved_at.unwrap_or(since));
-        if evidence.fatal.is_some() {
-            return Some((since, Limit::Fatal));
-        }
-        let Some(started_at) = evidence.target_started_at else {
-            return self
-                .terms
-                .settle
-                .is_none()
-                .then(|| (since + seconds(timeouts.arm), Limit::Arm));
-        };
-
-        let mut limits = Vec::new();
-        if evidence.stage < Stage::Connected {
-            limits.push((started_at + seconds(timeouts.connect), Limit::Connect));
-            let unnamed_child = evidence.target_exit.filter(|_| !self.terms.launcher);
-            limits.extend(unnamed_child.map(|(_, at)| (at + UNNAMED_CHILD, Limit::Launcher)));
-        } else if evidence.stage >= Stage::Dumping {
-            limits.push((moved_at + seconds(timeouts.stall), Limit::Stall));
-        } else if !self.awaits_trigger() {
-            let shot_at = if let Shot::Sent(at) | Shot::Due(at) = self.shot {
-                Some(at)
-            } else {
-                None
-            };
-            let active_at = [evidence.target_printed_at, shot_at]
-                .into_iter()
-                .flatten()
-                .fold(moved_at, Instant::max);
-            limits.push((active_at + seconds(timeouts.idle), Limit::Idle));
-        }
-
-        let chance = if self.terms.trigger == Trigger::Auto {
-            SECOND_CHANCE
-        } else {
-            LAST_WORDS
-        };
-        limits.extend(trouble.failed_at.map(|at| (at + chance, Limit::Trouble)));
-        let repeating = trouble
-            .since
-            .filter(|_| trouble.collect_errors >= REPEATED_ERRORS);
-        limits.extend(repeating.map(|at| (at + SECOND_CHANCE, Limit::Trouble)));
-
-        if let Some(left_at) = evidence.target_left_at.filter(|_| !evidence.collected) {
-            let wait = match evidence.stage {
-                _ if trouble.failed_at.is_some() => LAST_WORDS,
-                Stage::Starting | Stage::Armed if self.terms.settle.is_none() => LAST_WORDS,
-                Stage::Dumping => DUMP_AFTER_TARGET,
-                _ => AFTER_TARGET,
-            };
-            // With the target gone, silence is no stall.
-            limits.retain(|(_, limit)| *limit == Limit::Trouble);
-            limits.push((left_at.max(moved_at) + wait, Limit::TargetLeft));
-        }
-        limits.into_iter().min_by_key(|(at, _)| *at)
-    }
-
     /// When the saved file may be judged: `Size:` follows `Trace saved to:`.
     fn judge_at(&self) -> Option<Instant> {
         let saved_at = self
@@ -324,7 +253,7 @@ impl PanelCapture {
             if self.evidence.size_line_seen || self.panel == Life::Ended {
                 saved_at
             } else {
-                saved_at + LAST_WORDS
+                saved_at + PANEL_LINGER
             },
         )
     }
@@ -350,22 +279,30 @@ impl PanelCapture {
                 self.effects.push(Effect::Start(Role::Target));
             }
             if self.shot_at().is_some_and(|at| now >= at) {
-                self.shot = Shot::Sent(now);
+                self.shot = Shot::Sent;
                 self.effects.push(Effect::Type("c"));
             }
             if !self.armed && self.arm_at.is_some_and(|at| now >= at) {
                 self.armed = true;
                 self.effects.push(Effect::SignalArmed);
             }
+            if self.evidence.stage >= Stage::Dumping && self.file.is_due(now) {
+                self.effects.push(Effect::MeasureOutput);
+            }
         }
     }
 
     fn shot_at(&self) -> Option<Instant> {
-        if let (Shot::Due(at), true) = (self.shot, self.evidence.prompting) {
-            Some(at)
-        } else {
-            None
-        }
+        let (Shot::Due(due), Some(prompted_at)) = (self.shot, self.evidence.prompted_at) else {
+            return None;
+        };
+        Some(
+            due.max(
+                self.evidence
+                    .device_ready_at
+                    .unwrap_or(prompted_at + DEVICE_AFTER_PROMPT),
+            ),
+        )
     }
 
     fn settle(&mut self, limit: Option<Limit>, now: Instant) {
@@ -392,6 +329,11 @@ impl PanelCapture {
         let (linger, finish) = match conclusion {
             _ if self.cancelled => (Duration::ZERO, Duration::ZERO),
             Conclusion::Saved { .. } => (PANEL_LINGER, finish),
+            Conclusion::Unconfirmed(_)
+                if self.evidence.collected || limit == Some(Limit::FileWritten) =>
+            {
+                (Duration::ZERO, finish)
+            }
             Conclusion::Unconfirmed(_) | Conclusion::Failed(_) => {
                 (Duration::ZERO, finish.min(RELEASE_AFTER_FAILURE))
             }
@@ -465,8 +407,12 @@ impl Machine for PanelCapture {
         match self.phase {
             Phase::Following { since } => self.judge_at().or_else(|| {
                 let acts = match self.target {
-                    Life::Unborn => [self.terms.settle.map(|settle| since + settle), None],
-                    _ => [self.shot_at(), self.arm_at.filter(|_| !self.armed)],
+                    Life::Unborn => [self.terms.settle.map(|settle| since + settle), None, None],
+                    _ => [
+                        self.shot_at(),
+                        self.arm_at.filter(|_| !self.armed),
+                        self.file.next_look(),
+                    ],
                 };
                 acts.into_iter()
                     .flatten()
@@ -492,7 +438,7 @@ impl Machine for PanelCapture {
                 Some(Awaiting::Line)
             }
             (Phase::Following { .. }, Trigger::User)
-                if self.awaits_trigger() && self.evidence.prompting =>
+                if self.awaits_trigger() && self.evidence.prompted_at.is_some() =>
             {
                 Some(Awaiting::User)
             }

@@ -262,7 +262,7 @@ fn a_collected_trace_no_longer_needs_its_target() {
 }
 
 #[test]
-fn a_trigger_is_awaited_without_limit_and_kept_until_the_panel_prompts() {
+fn a_trigger_is_awaited_without_limit_and_kept_until_the_device_exists() {
     let mut world = World::new(Trigger::Line, None);
     assert_eq!(world.says(&[LISTENING, CONNECTING]).run_out(), None);
     assert!(
@@ -272,8 +272,17 @@ fn a_trigger_is_awaited_without_limit_and_kept_until_the_panel_prompts() {
             .contains(&Effect::Type("c"))
     );
     assert!(
+        !world
+            .says(&[
+                "Profiling (RGP) is ready for capture",
+                "Client reached POSTDEVICEINIT state"
+            ])
+            .effects
+            .contains(&Effect::Type("c"))
+    );
+    assert!(
         world
-            .says(&["Profiling (RGP) is ready for capture"])
+            .says(&["Successfully updated config"])
             .effects
             .contains(&Effect::Type("c"))
     );
@@ -291,6 +300,66 @@ fn after_the_verdict_the_target_is_interrupted_unless_the_user_waits() {
     assert!(!interrupted(
         saved().send(Event::KeepWaiting).wait(1_000_000)
     ));
+}
+
+#[test]
+fn complaints_about_our_interrupt_or_another_connection_are_no_cause() {
+    let mut stalled = World::capturing();
+    stalled.wait(600_000).says(&[
+        "Interrupted by user, cleaning up...",
+        "Client disconnected [77 HIP]",
+        FAILED,
+    ]);
+    assert_eq!(stalled.cause().0, Cause::Stalled);
+
+    let mut beside = World::capturing();
+    beside.says(&[
+        "Successfully requested trace [77 HIP]",
+        "Failed to update config [78 Vulkan]",
+        FAILED,
+        "Client disconnected [78 Vulkan]",
+    ]);
+    assert_eq!(
+        beside.wait(60_000).ends(Role::Target, 0).cause(),
+        (Cause::WindowNotReached, 63)
+    );
+
+    let mut legacy = World::capturing();
+    legacy
+        .says(&[
+            "Successfully captured trace",
+            "Profiling (RGP) trace failed with result: -1",
+        ])
+        .wait(60_000);
+    assert!(!legacy.effects.contains(&Effect::Interrupt(Role::Tool)));
+}
+
+#[test]
+fn a_launcher_that_outlives_its_child_does_not_hide_that_the_child_left() {
+    let mut world = World::capturing();
+    world
+        .send(Event::WatchedGone)
+        .says(&["Client disconnected", FAILED])
+        .wait(5_000)
+        .ends(Role::Tool, 1);
+    assert_eq!(world.cause().0, Cause::WindowNotReached);
+}
+
+#[test]
+fn only_a_taken_router_is_a_busy_panel() {
+    let cause = |error| {
+        World::new(Trigger::Auto, None)
+            .says(&[error, "Failed to initialize capture context"])
+            .cause()
+            .0
+    };
+    assert_eq!(
+        [
+            cause("Failed to create router."),
+            cause("Failed to initialze driver APIs.")
+        ],
+        [Cause::PanelBusy, Cause::PanelDidNotStart]
+    );
 }
 
 #[derive(Debug, Clone)]
@@ -319,7 +388,8 @@ fn happening() -> impl Strategy<Value = Happening> {
         "Feature is not ready for capture",
         "Successfully collected and dumped trace",
         "Failed to update config",
-        "Failed to create router.",
+        "Failed to initialize capture context",
+        "Interrupted by user",
         "[####>          ]  30%  1.0 / 3.0 MB",
         "[>           ]   0%",
     ];
@@ -330,6 +400,7 @@ fn happening() -> impl Strategy<Value = Happening> {
         Event::KeepWaiting,
         Event::TargetPrinted,
         Event::WatchedGone,
+        Event::OutputSize(12),
         Event::Stranger(7),
         Event::Exited(Role::Target, Exit::Code(0)),
     ];

@@ -51,6 +51,9 @@ enum Event {
     Order(Order),
     /// The workbench has gone, or the keeper itself was told to end.
     Orphaned,
+    /// Known only afterwards, where a console host starts the child.
+    #[cfg(windows)]
+    NotStarted(io::Error),
     Exited(Exit),
     TreeEmpty,
 }
@@ -154,6 +157,8 @@ fn supervise(charge: &Charge, tree: &mut Tree, inbox: &Receiver<Event>, uplink: 
         };
         match event {
             Some(Event::TreeEmpty) => return killed,
+            #[cfg(windows)]
+            Some(Event::NotStarted(error)) => uplink.report(Report::NotStarted(error.to_string())),
             Some(Event::Exited(exit)) => uplink.report(Report::Exited(exit)),
             Some(Event::Order(Order::Type(line))) => tree.type_line(&line),
             Some(Event::Order(Order::Watch(pid))) => match tree.locate(pid) {

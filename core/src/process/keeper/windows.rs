@@ -13,25 +13,27 @@ use crossbeam_channel::Sender;
 use portable_pty::{CommandBuilder, MasterPty, PtySize, native_pty_system};
 use win32job::{ExtendedLimitInfo, Job};
 use windows_sys::Win32::System::Console::{
-    CTRL_BREAK_EVENT, GenerateConsoleCtrlEvent, SetConsoleCtrlHandler,
+    CTRL_BREAK_EVENT, CTRL_C_EVENT, GenerateConsoleCtrlEvent, SetConsoleCtrlHandler,
+};
+use windows_sys::Win32::System::Diagnostics::Debug::{
+    GetErrorMode, SEM_FAILCRITICALERRORS, SetErrorMode,
 };
 use windows_sys::Win32::System::Threading::{
-    CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, GetExitCodeProcess, OpenProcess,
-    PROCESS_QUERY_LIMITED_INFORMATION, PROCESS_TERMINATE, TerminateProcess,
+    CREATE_NO_WINDOW, GetExitCodeProcess, OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION,
+    PROCESS_TERMINATE, TerminateProcess,
 };
 
 use super::link::Charge;
 use super::{Event, POLL, Whereabouts, to_command};
 use crate::model::cause::Exit;
-use crate::process::terminal::ROWS;
+use crate::process::terminal::{CONSOLE_COLUMNS, ROWS};
 
 pub(super) const CONSOLE_SUBCOMMAND: &str = "__console";
 const CHARGE_VARIABLE: &str = "RGP_CAPTURE_CHARGE";
-/// Wide enough that none of the panel's lines wraps.
-const COLUMNS: u16 = 500;
 const STILL_ACTIVE: u32 = 259;
-/// What `cmd.exe` gives for a program that it cannot start.
-const NOT_STARTED_CODE: i32 = 9009;
+const INVALID_PARAMETER: u32 = 87;
+/// The console host's exit code when its child did not start; the low half is the system's error.
+const NOT_STARTED: u32 = 0xE5A7_0000;
 
 /// Starts `command` on a hidden console of its own: no stray window, and out of reach of Ctrl+C.
 pub fn detach(command: &mut Command) {
@@ -49,7 +51,7 @@ type Input = Arc<Mutex<Box<dyn Write + Send>>>;
 
 enum Attachment {
     Console(Box<dyn MasterPty + Send>),
-    Pipes { group: u32 },
+    Pipes,
 }
 
 pub(super) struct Tree {
@@ -65,6 +67,8 @@ impl Tree {
     ) -> io::Result<(Self, Box<dyn Read + Send>)> {
         // SAFETY: a null handler only clears the inherited "ignore Ctrl+C" flag, which children would inherit too.
         unsafe { SetConsoleCtrlHandler(None, 0) };
+        // SAFETY: takes only numbers. Inherited too: a missing DLL then ends the child, and opens no dialog to wait in.
+        unsafe { SetErrorMode(GetErrorMode() | SEM_FAILCRITICALERRORS) };
         if charge.terminal {
             Self::on_console(charge, events).map_err(io::Error::other)
         } else {
@@ -84,23 +88,19 @@ impl Tree {
         } else {
             Stdio::null()
         });
-        let mut child = command
-            .stdout(theirs.try_clone()?)
-            .stderr(theirs)
-            .creation_flags(CREATE_NEW_PROCESS_GROUP)
-            .spawn()?;
+        let mut child = command.stdout(theirs.try_clone()?).stderr(theirs).spawn()?;
 
         let input: Box<dyn Write + Send> = match child.stdin.take() {
             Some(stdin) => Box::new(stdin),
             None => Box::new(io::sink()),
         };
-        let attachment = Attachment::Pipes { group: child.id() };
+
         await_end(&job, events, move || child.wait().ok()?.code());
         Ok((
             Self {
                 job,
                 input: Arc::new(Mutex::new(input)),
-                attachment,
+                attachment: Attachment::Pipes,
             },
             Box::new(output),
         ))
@@ -113,7 +113,7 @@ impl Tree {
         // Opened first, so that the console's own host stays outside the job.
         let console = native_pty_system().openpty(PtySize {
             rows: ROWS,
-            cols: COLUMNS,
+            cols: CONSOLE_COLUMNS,
             ..PtySize::default()
         })?;
         let job = join_job()?;
@@ -130,7 +130,7 @@ impl Tree {
         let output = ConsoleOutput {
             reader: console.master.try_clone_reader()?,
             input: input.clone(),
-            start: Some(Vec::new()),
+            start: Vec::new(),
         };
         let mut child = console.slave.spawn_command(host)?;
         await_end(&job, events, move || {
@@ -175,18 +175,20 @@ impl Tree {
     pub fn interrupt(&mut self) {
         match self.attachment {
             Attachment::Console(_) => write_to(&self.input, "\x03"),
-            Attachment::Pipes { group } => {
-                // SAFETY: takes only numbers. Ctrl+C cannot be aimed at one group; Ctrl+Break can.
-                unsafe { GenerateConsoleCtrlEvent(CTRL_BREAK_EVENT, group) };
+            Attachment::Pipes => {
+                signal_own_console(CTRL_C_EVENT);
                 // A program that waits for a command sees the interrupt only once its read returns.
                 self.input = Arc::new(Mutex::new(Box::new(io::sink())));
             }
         }
     }
 
-    /// Windows has nothing between an interrupt and a kill, so it is said again.
+    /// Some programs heed only Ctrl+Break, which cannot be typed to a pseudo-console.
     pub fn insist(&mut self) {
-        self.interrupt();
+        match self.attachment {
+            Attachment::Console(_) => self.interrupt(),
+            Attachment::Pipes => signal_own_console(CTRL_BREAK_EVENT),
+        }
     }
 
     /// Returns whether anything was left to kill.
@@ -208,6 +210,13 @@ impl Tree {
             thread::spawn(move || drop(console));
         }
     }
+}
+
+/// Over pipes the tree shares the keeper's hidden console with no one else. The keeper's own handler
+/// takes the event for an order to end the tree, which is already under way.
+fn signal_own_console(event: u32) {
+    // SAFETY: takes only numbers.
+    unsafe { GenerateConsoleCtrlEvent(event, 0) };
 }
 
 fn join_job() -> io::Result<Arc<Job>> {
@@ -243,7 +252,11 @@ fn await_end(
 ) {
     let job = job.clone();
     thread::spawn(move || {
-        let _ = events.send(Event::Exited(Exit::Code(wait().unwrap_or(1))));
+        let code = wait().unwrap_or(1);
+        let _ = events.send(match code.cast_unsigned() & !0xFFFF {
+            NOT_STARTED => Event::NotStarted(io::Error::from_raw_os_error(code & 0xFFFF)),
+            _ => Event::Exited(Exit::Code(code)),
+        });
         while !members(&job).is_empty() {
             thread::sleep(POLL);
         }
@@ -258,24 +271,26 @@ fn write_to(input: &Input, text: &str) {
         .write_all(text.as_bytes());
 }
 
-/// A new pseudo-console asks where the cursor is, and shows nothing until it is told.
+/// A new pseudo-console asks where the cursor is, and newer ones what kind of terminal this is.
+/// It shows nothing until it is told.
 struct ConsoleOutput {
     reader: Box<dyn Read + Send>,
     input: Input,
-    /// What came so far, until the question has been answered.
-    start: Option<Vec<u8>>,
+    /// The first bytes, in which the questions come.
+    start: Vec<u8>,
 }
 
 impl Read for ConsoleOutput {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        const ASKED_WITHIN: usize = 4096;
-        let length = self.reader.read(buffer)?;
-        if let Some(mut start) = self.start.take() {
-            start.extend(&buffer[..length]);
-            if memchr::memmem::find(&start, b"\x1b[6n").is_some() {
-                write_to(&self.input, "\x1b[1;1R");
-            } else if start.len() < ASKED_WITHIN {
-                self.start = Some(start);
+        const ASKED_WITHIN: usize = 256;
+        let (length, earlier) = (self.reader.read(buffer)?, self.start.len());
+        self.start
+            .extend(buffer[..length].iter().take(ASKED_WITHIN - earlier));
+        for (question, answer) in [("\x1b[6n", "\x1b[1;1R"), ("\x1b[c", "\x1b[?61c")] {
+            if memchr::memmem::find(&self.start, question.as_bytes())
+                .is_some_and(|at| at + question.len() > earlier)
+            {
+                write_to(&self.input, answer);
             }
         }
         Ok(length)
@@ -299,7 +314,11 @@ pub(super) fn host_console() -> Option<std::process::ExitCode> {
                 "{} did not start: {error}",
                 charge.command.program.display()
             );
-            NOT_STARTED_CODE
+            (NOT_STARTED
+                | error
+                    .raw_os_error()
+                    .map_or(INVALID_PARAMETER, |code| code as u32 & 0xFFFF))
+            .cast_signed()
         }
     })
 }

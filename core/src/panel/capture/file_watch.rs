@@ -1,0 +1,43 @@
+//! Notices a finished trace file when the panel's word of it does not come: on a pipe a panel that
+//! lingers holds that line back, and a later panel may word it differently.
+
+use std::time::{Duration, Instant};
+
+const LOOK_EVERY: Duration = Duration::from_millis(500);
+const UNCHANGED_FOR: Duration = Duration::from_secs(2);
+
+#[derive(Debug, Default)]
+pub struct FileWatch {
+    next_look: Option<Instant>,
+    /// The size, and when it was first and last seen.
+    seen: Option<(u64, Instant, Instant)>,
+}
+
+impl FileWatch {
+    /// Whether to look now. The first call only starts the watch.
+    pub fn is_due(&mut self, now: Instant) -> bool {
+        let due = self.next_look.is_some_and(|at| now >= at);
+        if due || self.next_look.is_none() {
+            self.next_look = Some(now + LOOK_EVERY);
+        }
+        due
+    }
+
+    pub fn next_look(&self) -> Option<Instant> {
+        self.next_look
+    }
+
+    pub fn saw(&mut self, size: u64, now: Instant) {
+        let since = self
+            .seen
+            .filter(|(earlier, ..)| *earlier == size)
+            .map_or(now, |(_, since, _)| since);
+        self.seen = (size > 0).then_some((size, since, now));
+    }
+
+    pub fn finished_at(&self) -> Option<Instant> {
+        self.seen
+            .filter(|(_, since, last)| *last >= *since + UNCHANGED_FOR)
+            .map(|(.., last)| last)
+    }
+}
