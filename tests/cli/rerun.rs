@@ -101,20 +101,24 @@ fn a_lost_client_goes_down_to_one_dispatch_unless_declined() {
 #[test]
 fn a_rebuilt_row_is_marked_and_can_be_captured_again_in_a_moved_session() {
     let sandbox = Sandbox::new();
+    let program = sandbox.path(&format!(
+        "simulated-gemm-build{}",
+        std::env::consts::EXE_SUFFIX
+    ));
+    fs::copy(&sandbox.simulator.workload, &program).unwrap();
     let outcome = sandbox
-        .plan(&[], r#"variants: [(name: "a"), (name: "b")]"#)
+        .plan_of(
+            r#"target: (program: "simulated-gemm-build"), variants: [(name: "a"), (name: "b")]"#,
+        )
         .run();
     let mut first = outcome.json(0);
     assert!(outcome.stderr.contains("a and b are identical"));
 
-    let rebuilt = [
-        fs::read(&sandbox.simulator.workload).unwrap(),
-        b"rebuilt".to_vec(),
-    ]
-    .concat();
-    fs::remove_file(&sandbox.simulator.workload).unwrap();
-    fs::write(&sandbox.simulator.workload, rebuilt).unwrap();
-    rgp_capture_core::store::archive::make_executable(&sandbox.simulator.workload).unwrap();
+    fs::write(
+        &program,
+        [fs::read(&program).unwrap(), b"rebuilt".to_vec()].concat(),
+    )
+    .unwrap();
     fs::rename(first["session"].as_str().unwrap(), sandbox.path("moved")).unwrap();
     first["session"] = "moved".into();
     assert_eq!(

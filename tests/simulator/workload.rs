@@ -61,17 +61,19 @@ fn echo_gives_arguments_and_variables_unchanged() {
 #[test]
 fn installs_at_the_same_time_replace_a_stale_program() {
     let bench = Bench::new();
-    fs::remove_file(&bench.simulator.workload).unwrap();
-    fs::write(&bench.simulator.workload, "stale").unwrap();
+    let folder = bench.path("earlier");
+    let workload = folder.join(bench.simulator.workload.file_name().unwrap());
+    fs::create_dir(&folder).unwrap();
+    fs::write(&workload, "stale").unwrap();
     std::thread::scope(|scope| {
         for _ in 0..4 {
             scope.spawn(|| {
                 assert_eq!(
-                    demo::install(&bench.path(""), EXE.as_ref()).unwrap(),
-                    bench.simulator
+                    demo::install(&folder, EXE.as_ref()).unwrap().workload,
+                    workload
                 )
             });
         }
     });
-    assert_eq!(run(&mut Command::new(&bench.simulator.workload)).0, Some(0));
+    assert_eq!(run(&mut Command::new(&workload)).0, Some(0));
 }

@@ -145,6 +145,19 @@ impl PanelCapture {
         self.effects.push(effect);
     }
 
+    /// The panel was stopped because the target was silent. If the target leaves now, that is the
+    /// stop's doing, and no cause.
+    fn timed_out(&self) -> bool {
+        let (Phase::Stopping(limit)
+        | Phase::Settling {
+            limit: Some(limit), ..
+        }) = self.phase
+        else {
+            return false;
+        };
+        matches!(limit, Limit::Connect | Limit::Idle | Limit::Stall)
+    }
+
     fn observe(&mut self, event: Event, now: Instant) {
         match event {
             Event::Tick => {}
@@ -178,6 +191,7 @@ impl PanelCapture {
                 *self.life(role) = Life::Ended;
             }
             Event::Stranger(pid) => self.evidence.fail(Fatal::Stranger(pid)),
+            Event::WatchedGone if self.timed_out() => {}
             Event::WatchedGone => self.evidence.client_gone_at = Some(now),
             Event::OutputSize(size) => self.file.saw(size, now),
             Event::KeepWaiting => {
@@ -194,7 +208,7 @@ impl PanelCapture {
             .evidence
             .target_exit
             .is_some_and(|(exit, _)| !exit.is_success() || self.evidence.client_gone_at.is_some());
-        if left || self.target == Life::Ended {
+        if (left || self.target == Life::Ended) && !self.timed_out() {
             self.evidence.target_left_at.get_or_insert(now);
         }
     }

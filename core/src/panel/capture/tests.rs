@@ -310,6 +310,7 @@ fn complaints_about_our_interrupt_or_another_connection_are_no_cause() {
         "Client disconnected [77 HIP]",
         FAILED,
     ]);
+    stalled.send(Event::WatchedGone).ends(Role::Target, 0);
     assert_eq!(stalled.cause().0, Cause::Stalled);
 
     let mut beside = World::capturing();
