@@ -116,10 +116,9 @@ fn show(replay: &Replay, review: &Review) {
     if let Some((_, first)) = review.commands.first() {
         say(format!("\nIt runs, in {}:", first.cwd.display()));
     }
-    for (variant, command) in &review.commands {
-        // A line break in someone else's argument must not pass for the end of the command.
-        say(format!("  {variant}: {}", command.typed()).replace('\n', "\\n"));
-    }
+    review
+        .command_lines()
+        .for_each(|line| say(format!("  {line}")));
     for blank in &replay.blanks {
         if let Some((variable, _)) = blank.from_environment() {
             say(format!("It is given your {variable}, for {}.", blank.title));

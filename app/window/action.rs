@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use egui::{Key, KeyboardShortcut, Modifiers, Ui};
 use rgp_capture_core::model::plan::{Mode, Tool};
-use rgp_capture_core::store::settings::{Settings, UserCommand};
+use rgp_capture_core::store::settings::Settings;
 
 use super::dialogs::Dialog;
+use super::exchange::Request;
 use super::state::{Footing, State};
 use super::theme::Tone;
 use super::widgets::Button;
@@ -43,7 +44,7 @@ pub enum Action {
     /// Opens that session, then captures what it still owes.
     RerunSession(PathBuf),
     OpenDispatchFile,
-    ImportRocprofOutput,
+    OpenManifest,
     /// By its place in the plan. Its traces stay in the session.
     RemoveVariant(usize),
     TryDemo(Tool),
@@ -68,8 +69,7 @@ pub enum Action {
 
     /// Shows a file or folder in the system's file manager.
     Reveal(PathBuf),
-    OpenInRgp(PathBuf),
-    RunUserCommand(UserCommand, PathBuf),
+    Exchange(Request),
 
     LocateSuite,
     InstallSuite,
@@ -142,7 +142,6 @@ impl Action {
             | Self::TryDemo(_)
             | Self::BackToOwnPlan
             | Self::RestoreClocks
-            | Self::RunUserCommand(..)
             | Self::CheckSystem => busy,
             Self::SavePlan | Self::SavePlanAs => when(
                 state.draft.footing != Footing::Own,
@@ -161,13 +160,7 @@ impl Action {
                 "No Manual capture is waiting",
             ),
             Self::Stop | Self::KeepWaiting => idle,
-            Self::OpenInRgp(_) => when(
-                state
-                    .session
-                    .as_ref()
-                    .is_some_and(|session| session.simulated),
-                "RGP cannot open a simulated trace",
-            ),
+            Self::Exchange(request) => request.why_not(busy),
             Self::LocateSuite | Self::InstallSuite => {
                 when(state.installing.is_some(), "The suite is being installed")
             }

@@ -13,7 +13,9 @@ use rgp_capture_core::model::plan::{Plan, Selector, Variant};
 use rgp_capture_core::runner::Workbench;
 use rgp_capture_core::store::home::Home;
 use rgp_capture_core::store::plan_file::PlanFile;
+use rgp_capture_core::store::session::RECORD;
 
+use super::action::{Action, Tab};
 use super::state::{Draft, Footing, Listing};
 use super::{Start, Window};
 
@@ -22,6 +24,7 @@ pub enum View {
     LogLines,
     Dispatches,
     Variants,
+    Sessions,
 }
 
 pub struct Scene {
@@ -84,6 +87,12 @@ impl Scene {
             folder: folder.join("home"),
             locks: folder.to_owned(),
         };
+        let record = serde_json::to_vec(&session)?;
+        for number in 0..rows_if(View::Sessions, 0) {
+            let copy = home.sessions().join(number.to_string());
+            fs::create_dir_all(&copy)?;
+            fs::write(copy.join(RECORD), &record)?;
+        }
         let workbench = Workbench {
             home,
             keeper: std::env::current_exe()?,
@@ -104,6 +113,9 @@ impl Scene {
             },
             true,
         );
+        if view == View::Sessions {
+            window.request(Action::ShowTab(Tab::History));
+        }
         let mut scene = Self { ctx, window };
         while scene.frame() == 0 || scene.window.is_busy() {
             std::thread::sleep(std::time::Duration::from_millis(5));

@@ -8,6 +8,8 @@ pub mod bench;
 mod capture;
 mod counters;
 pub mod dialogs;
+pub mod exchange;
+mod history;
 pub mod log_pane;
 mod shell;
 pub mod state;

@@ -75,6 +75,7 @@ fn a_frame_draws_no_more_for_more_rows() {
         (View::LogLines, 200_000),
         (View::Dispatches, 100_000),
         (View::Variants, 1_000),
+        (View::Sessions, 2_000),
     ] {
         let vertices = |rows| {
             let folder = tempfile::tempdir().unwrap();

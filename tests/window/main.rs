@@ -4,6 +4,7 @@ mod capture;
 mod counters;
 mod desk;
 mod frames;
+mod history;
 mod logs;
 mod picker;
 mod plans;

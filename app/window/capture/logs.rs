@@ -1,14 +1,15 @@
 //! The tool's log and the target's, side by side, for whichever run is on show.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use egui::{Rect, Ui, UiBuilder};
 use rgp_capture_core::model::attempt::{Attempt, Preparation};
 use rgp_capture_core::model::cause::Exit;
 use rgp_capture_core::model::command::typed;
-use rgp_capture_core::model::plan::Variables;
+use rgp_capture_core::model::plan::{Tool, Variables};
 use rgp_capture_core::process::log::{LogState, ProcessState};
 use rgp_capture_core::runner::{Activity, ActivityKind, Pane};
+use rgp_capture_core::store::session::file_in;
 
 use super::GAP;
 use crate::window::log_pane::{Live, Log, LogPane};
@@ -97,6 +98,26 @@ impl Side {
         }
     }
 
+    fn of_attempt(
+        attempt: &Attempt,
+        file: impl Fn(Option<&String>) -> Option<PathBuf>,
+    ) -> (Self, Self) {
+        (
+            Self::recorded(
+                file(attempt.panel_log.as_ref()),
+                &attempt.capture_env,
+                &attempt.capture_command,
+                attempt.panel_exit,
+            ),
+            Self::recorded(
+                file(attempt.target_log.as_ref()),
+                &attempt.env,
+                &attempt.target_command,
+                attempt.target_exit,
+            ),
+        )
+    }
+
     fn recorded(
         file: Option<PathBuf>,
         env: &Variables,
@@ -151,13 +172,6 @@ impl Logs {
     }
 
     pub fn ui(&mut self, ui: &mut Ui, state: &State, exhibit: &Exhibit) {
-        let (tool, target) = sides(state, exhibit);
-        let whole = ui.available_rect_before_wrap();
-        let (left, right) = whole.split_left_right_at_fraction(SPLITTER.share(ui));
-        let gap = Rect::from_x_y_ranges(
-            (left.right() - GAP / 2.0).round()..=(left.right() + GAP / 2.0).round(),
-            whole.y_range(),
-        );
         let target_title = match exhibit {
             Exhibit::Activity(Activity {
                 kind: ActivityKind::Program,
@@ -165,14 +179,39 @@ impl Logs {
             }) => "Program",
             _ => "Target",
         };
-        tool.ui(
+        self.sides_ui(
+            ui,
+            sides(state, exhibit),
+            state.draft.file.plan.tool,
+            target_title,
+        );
+    }
+
+    /// An attempt of the session in `folder`, which need not be the open one.
+    pub fn recorded_ui(&mut self, ui: &mut Ui, tool: Tool, folder: &Path, attempt: &Attempt) {
+        self.sides_ui(
+            ui,
+            Side::of_attempt(attempt, |log| file_in(folder, log?)),
+            tool,
+            "Target",
+        );
+    }
+
+    fn sides_ui(&mut self, ui: &mut Ui, sides: (Side, Side), tool: Tool, target_title: &str) {
+        let whole = ui.available_rect_before_wrap();
+        let (left, right) = whole.split_left_right_at_fraction(SPLITTER.share(ui));
+        let gap = Rect::from_x_y_ranges(
+            (left.right() - GAP / 2.0).round()..=(left.right() + GAP / 2.0).round(),
+            whole.y_range(),
+        );
+        sides.0.ui(
             ui,
             &mut self.tool,
-            state.draft.file.plan.tool.title(),
+            tool.title(),
             left.with_max_x(gap.left()),
         );
         SPLITTER.show(ui, gap, whole);
-        target.ui(
+        sides.1.ui(
             ui,
             &mut self.target,
             target_title,
@@ -197,20 +236,7 @@ fn sides(state: &State, exhibit: &Exhibit) -> (Side, Side) {
                 side(&activity.target),
             )
         }
-        Exhibit::Attempt(_, _, attempt) => (
-            Side::recorded(
-                state.session_file(attempt.panel_log.as_ref()),
-                &attempt.capture_env,
-                &attempt.capture_command,
-                attempt.panel_exit,
-            ),
-            Side::recorded(
-                state.session_file(attempt.target_log.as_ref()),
-                &attempt.env,
-                &attempt.target_command,
-                attempt.target_exit,
-            ),
-        ),
+        Exhibit::Attempt(_, _, attempt) => Side::of_attempt(attempt, |log| state.session_file(log)),
         Exhibit::Preparation(run) => (
             no_tool(),
             Side::recorded(

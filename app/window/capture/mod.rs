@@ -11,8 +11,10 @@ mod variants;
 
 use egui::{Frame, Margin, Panel, Rect, ScrollArea, Ui};
 
-use self::logs::{Exhibit, Logs};
+use self::logs::Exhibit;
+pub use self::logs::Logs;
 use self::picker::Picker;
+pub use self::status::verdict;
 use super::action::Action;
 use super::dialogs::Dialog;
 use super::state::{Footing, State};

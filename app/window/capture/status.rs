@@ -106,7 +106,7 @@ fn doing(job: &LiveJob) -> &'static str {
     }
 }
 
-fn verdict(capture: &Capture) -> (Tone, String) {
+pub fn verdict(capture: &Capture) -> (Tone, String) {
     let Some(attempt) = capture.telling_attempt() else {
         return (Tone::Muted, "Not captured yet".to_owned());
     };

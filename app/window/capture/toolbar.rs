@@ -5,6 +5,7 @@ use rgp_capture_core::model::words::counted;
 
 use crate::window::action::Action;
 use crate::window::dialogs::Dialog;
+use crate::window::exchange::export_button_ui;
 use crate::window::state::{Footing, Purpose, State};
 use crate::window::theme::size;
 use crate::window::widgets::{Button, Text, split_row};
@@ -43,6 +44,7 @@ pub fn toolbar_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
         ui.add_space(size::TIGHT);
         Text::new(&summary(state)).muted().show(ui);
     };
+    let mut exports = Vec::new();
     let right = |ui: &mut Ui| {
         let plan = &state.draft.file.plan;
         let editing = |button: Button| {
@@ -51,7 +53,7 @@ pub fn toolbar_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
                 "An imported plan cannot be edited",
             )
         };
-        // EXPORT: the session's Export button goes here
+        export_button_ui(ui, state.session.as_ref(), state, &mut exports);
         let sweep =
             editing(Button::new("Sweep…").hint("One variant for each combination of some values"))
                 .clicked(ui);
@@ -61,6 +63,7 @@ pub fn toolbar_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
             .or(add.then(|| Dialog::new_variant(plan, None)))
     };
     let dialog = split_row(ui, size::CONTROL, left, right).1;
+    actions.append(&mut exports);
     actions.extend(dialog.map(Action::Show));
 }
 

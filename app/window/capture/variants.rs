@@ -1,6 +1,7 @@
 //! The variant table: one row for each variant in each mode.
 
 use egui::Ui;
+use rgp_capture_core::handoff::Trace;
 use rgp_capture_core::model::attempt::Attempt;
 use rgp_capture_core::model::kernel_name::short_name;
 use rgp_capture_core::model::manifest::Status;
@@ -10,6 +11,7 @@ use rgp_capture_core::model::words::{bytes, extent};
 use super::status::RowStatus;
 use crate::window::action::{Action, Tab};
 use crate::window::dialogs::Dialog;
+use crate::window::exchange::{Request, handoff_menu_ui};
 use crate::window::state::{Footing, Row, Shown, State};
 use crate::window::theme::Tone;
 use crate::window::widgets::{Button, Column, Table, Text, card, menu, menu_item};
@@ -229,14 +231,14 @@ fn link_ui(ui: &mut Ui, state: &State, row: &Row, actions: &mut Vec<Action>) {
         .session
         .as_ref()
         .is_some_and(|session| !session.simulated && session.plan.tool == Tool::Panel);
-    let (label, action) = match (capture.status, state.session_file(attempt.output.as_ref())) {
+    let (label, action) = match (capture.status, trace_of(state, row)) {
         _ if status.is_in_hand => return,
         (Status::Failed, _) => (
             "What to do",
             Dialog::attempt(state, row, None).map(Action::Show),
         ),
         (Status::Captured, Some(trace)) if status.tone == Tone::Good && is_for_rgp => {
-            ("Open in RGP", Some(Action::OpenInRgp(trace)))
+            ("Open in RGP", Some(Request::OpenInRgp(trace).into()))
         }
         (Status::Captured, _)
             if status.tone == Tone::Good && state.draft.file.plan.tool == Tool::Rocprof =>
@@ -259,6 +261,10 @@ fn link_ui(ui: &mut Ui, state: &State, row: &Row, actions: &mut Vec<Action>) {
             actions,
         );
     }
+}
+
+fn trace_of(state: &State, row: &Row) -> Option<Trace> {
+    Trace::of_capture(state.session.as_ref()?, state.capture_of(row)?).ok()
 }
 
 fn capture_again(row: &Row) -> Action {
@@ -284,31 +290,17 @@ fn menu_ui(ui: &mut Ui, state: &State, row: &Row, actions: &mut Vec<Action>) {
     if let Some(details) = Dialog::attempt(state, row, None) {
         Action::Show(details).menu_item(ui, "Details…", state, actions);
     }
-    let attempt = state
-        .capture_of(row)
-        .and_then(|capture| capture.good_attempts().last());
-    if let Some(trace) = attempt.and_then(|attempt| state.session_file(attempt.output.as_ref())) {
+    if let (Some(session), Some(_)) = (&state.session, row.capture) {
+        Request::AskExport(session.clone(), None, row.capture).menu_item(
+            ui,
+            "Export this capture…",
+            state,
+            actions,
+        );
+    }
+    if let Some(trace) = trace_of(state, row) {
         ui.separator();
-        if state
-            .session
-            .as_ref()
-            .is_some_and(|session| session.plan.tool == Tool::Panel)
-        {
-            Action::OpenInRgp(trace.clone()).menu_item(ui, "Open in RGP", state, actions);
-        }
-        // HAND-OFF: code objects and rga go here
-        for command in &state.settings.commands {
-            Action::RunUserCommand(command.clone(), trace.clone()).menu_item(
-                ui,
-                &command.name,
-                state,
-                actions,
-            );
-        }
-        Action::Reveal(trace.clone()).menu_item(ui, "Open the trace's folder", state, actions);
-        if menu_item(ui, "Copy the trace's path", None, None) {
-            ui.copy_text(trace.display().to_string());
-        }
+        handoff_menu_ui(ui, &trace, state, actions);
     }
     ui.separator();
     let edit = edit_dialog(state, row);

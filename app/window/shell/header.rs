@@ -6,6 +6,7 @@ use rgp_capture_core::model::words::counted;
 
 use crate::window::action::{Action, Tab};
 use crate::window::dialogs::Dialog;
+use crate::window::exchange::Request;
 use crate::window::state::State;
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{Button, Text, chip, menu, split_row, tab};
@@ -93,7 +94,8 @@ fn menus_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
         ],
         &[
             ("Open dispatch log or CSV…", Action::OpenDispatchFile),
-            ("Import rocprofv3 output…", Action::ImportRocprofOutput),
+            ("Import a session or traces…", Request::AskImport.into()),
+            ("Replay a manifest…", Action::OpenManifest),
         ],
         &[
             ("Settings…", Action::Show(Dialog::Settings(None))),

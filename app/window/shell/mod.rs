@@ -1,6 +1,7 @@
 //! The frame around the tabs, and the one place where actions are carried out.
 
 mod diagnostics;
+mod exchange;
 mod first_screen;
 mod header;
 mod notices;
@@ -19,12 +20,14 @@ use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::runner::{Control, Workbench};
 use rgp_capture_core::store::settings::{Settings, Theme};
 
+use self::exchange::Exchange;
 use self::plans::Opening;
 use super::Start;
 use super::action::{Action, SHORTCUTS, Tab};
 use super::capture::CaptureTab;
 use super::counters::CountersTab;
 use super::dialogs::Dialog;
+use super::history::HistoryTab;
 use super::state::{Draft, DraftKeeper, Footing, State};
 use super::summary::SummaryTab;
 use super::task::Task;
@@ -39,6 +42,8 @@ pub struct Window {
     pub state: State,
     tab: Tab,
     capture: CaptureTab,
+    history: HistoryTab,
+    exchange: Exchange,
     counters: CountersTab,
     summary: SummaryTab,
     dialog: Option<Dialog>,
@@ -86,6 +91,8 @@ impl Window {
             state,
             tab: Tab::Capture,
             capture: CaptureTab::default(),
+            history: HistoryTab::default(),
+            exchange: Exchange::default(),
             counters: CountersTab::default(),
             summary: SummaryTab::default(),
             dialog: None,
@@ -104,6 +111,11 @@ impl Window {
         window
     }
 
+    /// Does it as if the user had asked.
+    pub(super) fn request(&mut self, action: Action) {
+        self.actions.push(action);
+    }
+
     /// Whether anything is running, or being read or worked out.
     pub fn is_busy(&self) -> bool {
         let is_writing = self.keeper.as_ref().is_some_and(DraftKeeper::is_writing);
@@ -113,6 +125,9 @@ impl Window {
             || !self.chores.is_empty()
             || !self.actions.is_empty()
             || self.capture.is_loading()
+            || self.history.is_writing()
+            || self.exchange.is_busy()
+            || self.tab == Tab::History && self.history.is_loading()
             || self.tab == Tab::Counters && self.counters.is_loading()
             || self.tab == Tab::Summary && self.summary.is_loading()
     }
@@ -181,6 +196,9 @@ impl Window {
                 .for_each(|action| self.perform(action));
             self.state.update(&self.ctx);
         }
+        self.follow_exchange();
+        self.history
+            .update(&self.ctx, &mut self.state, self.tab == Tab::History);
         let own = self.state.set_aside.as_ref().unwrap_or(&self.state.draft);
         if let Some(error) = self
             .keeper
@@ -196,8 +214,10 @@ impl Window {
 
     /// The window stays, and says why, until the job's processes have ended and edits are on disk.
     fn close_when_safe(&mut self, wants_to_close: bool) {
-        let must_stay =
-            self.state.job.is_some() || self.keeper.as_ref().is_some_and(DraftKeeper::is_writing);
+        let must_stay = self.state.job.is_some()
+            || self.history.is_writing()
+            || !self.exchange.transfers.is_empty()
+            || self.keeper.as_ref().is_some_and(DraftKeeper::is_writing);
         if wants_to_close && must_stay {
             self.ctx.send_viewport_cmd(ViewportCommand::CancelClose);
             if !std::mem::replace(&mut self.is_closing, true)
@@ -241,6 +261,9 @@ impl Window {
             self.capture
                 .sidebar_ui(ui, &mut self.state, &mut self.actions);
         }
+        if self.tab == Tab::History {
+            self.history.sidebar_ui(ui, &self.state, &mut self.actions);
+        }
         let canvas = Frame::new()
             .fill(colors.canvas)
             .inner_margin(Margin::symmetric(size::MARGIN as i8, size::PAD as i8));
@@ -253,8 +276,7 @@ impl Window {
                         first_screen::first_screen_ui(ui, &mut self.state, &mut self.actions)
                 }
                 Tab::Capture => self.capture.ui(ui, &mut self.state, &mut self.actions),
-                // HISTORY: wire in here
-                Tab::History => {}
+                Tab::History => self.history.ui(ui, &self.state, &mut self.actions),
                 Tab::Counters => self.counters.ui(ui, &mut self.state),
                 Tab::Summary => self.summary.ui(ui, &self.state, &mut self.actions),
             }
@@ -300,7 +322,7 @@ impl Window {
                 widgets::note(
                     ui,
                     Tone::Muted,
-                    "A plan, a program, a session, a HIP runtime log, rocprofv3 output, a counter catalogue or the suite's archive.",
+                    "A plan, a program, a session or its export, traces, a HIP runtime log, rocprofv3 output, a counter catalogue or the suite's archive.",
                 );
             });
         }
@@ -323,6 +345,16 @@ impl Window {
                     )
                 });
             });
+        } else if let Some(sheet) = self
+            .exchange
+            .sheet
+            .as_mut()
+            .filter(|_| self.dialog.is_none())
+        {
+            if !sheet.show(ui, &self.state, &mut self.actions) {
+                self.exchange.sheet = None;
+                ui.request_repaint();
+            }
         } else if self
             .dialog
             .as_mut()

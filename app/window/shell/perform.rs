@@ -9,6 +9,7 @@ use rgp_capture_core::runner::{Control, Job, Scope};
 use super::Window;
 use crate::window::action::{Action, Tab};
 use crate::window::dialogs::Dialog;
+use crate::window::exchange::Request;
 use crate::window::state::Draft;
 use crate::window::theme::Tone;
 
@@ -31,7 +32,19 @@ impl Window {
                 "Log or CSV",
                 &["log", "txt", "csv"],
             ),
-            Action::ImportRocprofOutput => self.pick_and_import(),
+            Action::OpenManifest => self.pick(
+                |picker| {
+                    picker
+                        .set_title("A manifest to replay")
+                        .add_filter("Export", &["json", "ron", "zip"])
+                        .pick_file()
+                },
+                |window, picked| {
+                    window
+                        .actions
+                        .extend(picked.map(|path| Request::AskReplay(path).into()))
+                },
+            ),
             Action::SavePlan => self.save_plan(self.state.draft.file.path.clone()),
             Action::SavePlanAs => self.save_plan(None),
             Action::DiscardEdits => self.finish_opening(),
@@ -94,8 +107,7 @@ impl Window {
             Action::RestoreClocks => self.start(Job::RestoreClocks),
 
             Action::Reveal(path) => self.reveal(path),
-            Action::OpenInRgp(trace) => self.open_in_rgp(trace),
-            Action::RunUserCommand(command, trace) => self.run_user_command(command, trace),
+            Action::Exchange(request) => self.perform_request(request),
 
             Action::LocateSuite => self.locate_suite(),
             Action::InstallSuite => self.pick_and_install(),

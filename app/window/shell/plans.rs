@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Context as _;
+use rgp_capture_core::exchange::{self, manifest_file::read_manifest};
 use rgp_capture_core::formats::counter_csv::COUNTER_COLUMN;
 use rgp_capture_core::formats::dispatch_file::read_dispatch_file;
 use rgp_capture_core::formats::table::Table;
@@ -36,7 +37,8 @@ enum Kind {
     SuiteFolder,
     Program,
     Dispatches,
-    RocprofOutput,
+    Importable,
+    Manifest,
     Catalogue,
 }
 
@@ -54,7 +56,13 @@ fn kind_of(path: &Path) -> Kind {
         () if import::recognises(path)
             && (path.is_dir() || Table::open(path, COUNTER_COLUMN).is_ok()) =>
         {
-            Kind::RocprofOutput
+            Kind::Importable
+        }
+        () if exchange::import::recognises(path) => Kind::Importable,
+        () if has_extension(path, &["json"])
+            || (has_extension(path, &["ron"]) && read_manifest(path).is_ok()) =>
+        {
+            Kind::Manifest
         }
         () if has_extension(path, &["yaml", "yml"]) => Kind::Catalogue,
         () if path.is_dir() => Kind::SuiteFolder,
@@ -64,7 +72,8 @@ fn kind_of(path: &Path) -> Kind {
         {
             Kind::SuiteArchive
         }
-        // IMPORT: an exported zip or manifest, and traces go here
+        // Importing says best what is wrong with a broken or foreign one.
+        () if has_extension(path, &["zip"]) => Kind::Importable,
         () if !has_extension(path, &["log", "txt", "csv"]) && is_program() => Kind::Program,
         () => Kind::Dispatches,
     }
@@ -82,7 +91,8 @@ impl Window {
                 Kind::SuiteFolder => window.use_suite(path),
                 Kind::Program => window.use_program(&path),
                 Kind::Dispatches => window.open_dispatches(path),
-                Kind::RocprofOutput => window.import_rocprof_output(path),
+                Kind::Importable => window.import(path),
+                Kind::Manifest => window.ask_replay(path),
                 Kind::Catalogue => {
                     window.counters.open(&window.ctx, path);
                     window.tab = Tab::Counters;
@@ -116,34 +126,6 @@ impl Window {
             },
             |window, picked| window.actions.extend(picked.map(Action::OpenPath)),
         );
-    }
-
-    pub(super) fn pick_and_import(&mut self) {
-        let ask = |picker: rfd::FileDialog| {
-            let title = "A kernel trace or counter collection; for several passes, drop their folder on the window";
-            picker
-                .set_title(title)
-                .add_filter("rocprofv3 CSV", &["csv"])
-                .pick_file()
-        };
-        self.pick(ask, |window, picked| {
-            if let Some(path) = picked {
-                window.import_rocprof_output(path);
-            }
-        });
-    }
-
-    fn import_rocprof_output(&mut self, path: PathBuf) {
-        let home = self.state.own_workbench.home.clone();
-        let out = self.state.settings.output_folder(&home);
-        let import = move || -> anyhow::Result<_> {
-            let folder = import::import(&path, &out)?.folder;
-            home.remember(&folder)?;
-            Ok(folder)
-        };
-        self.try_later(import, |window, folder| {
-            window.open_session(folder, Some(Action::ShowTab(Tab::Summary)))
-        });
     }
 
     fn open_plan(&mut self, path: PathBuf) {
@@ -196,10 +178,13 @@ impl Window {
     }
 
     pub(super) fn open_session(&mut self, folder: PathBuf, then: Option<Action>) {
-        let simulator = self.state.own_workbench.home.simulator();
+        let home = self.state.own_workbench.home.clone();
+        let simulator = home.simulator();
         let read = move || -> anyhow::Result<_> {
             let manifest = read_session(&folder)?;
             let own_folder = Path::new(&manifest.session);
+            // A session that was moved is listed again; a read-only home does not stop the opening.
+            let _ = home.remember(own_folder);
             let Some(private) =
                 private_plan(own_folder)?.filter(|_| manifest.origin != Origin::Imported)
             else {

@@ -1,4 +1,4 @@
-//! The suite, the settings, and handing a trace to another program.
+//! The suite and the settings.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -6,8 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use rgp_capture_core::panel::install::install;
 use rgp_capture_core::panel::suite::SuiteFolder;
-use rgp_capture_core::runner::Job;
-use rgp_capture_core::store::settings::{Settings, UserCommand};
+use rgp_capture_core::store::settings::Settings;
 
 use super::Window;
 use crate::window::task::wake;
@@ -119,29 +118,5 @@ impl Window {
                 }
             }
         });
-    }
-
-    pub(super) fn open_in_rgp(&mut self, trace: PathBuf) {
-        let (workbench, settings) = (
-            self.state.own_workbench.clone(),
-            self.state.settings.clone(),
-        );
-        self.try_later(
-            move || workbench.open_in_rgp(&trace, &settings),
-            |window, ()| window.state.remark = "RGP is opening the trace.".to_owned(),
-        );
-    }
-
-    pub(super) fn run_user_command(&mut self, command: UserCommand, trace: PathBuf) {
-        let title = command.name.clone();
-        self.try_later(
-            move || command.for_trace(&trace),
-            |window, command| {
-                window.start(Job::Programs {
-                    title,
-                    commands: vec![command],
-                })
-            },
-        );
     }
 }

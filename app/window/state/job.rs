@@ -43,7 +43,7 @@ pub struct LiveJob {
 impl LiveJob {
     pub fn start(ctx: &Context, workbench: &Workbench, job: Job) -> Self {
         let (purpose, file) = match &job {
-            Job::Run { plan, .. } => (Purpose::Capture, Some(plan)),
+            Job::Run { plan, .. } | Job::Replay { plan, .. } => (Purpose::Capture, Some(plan)),
             Job::Rerun { plan, .. } => (Purpose::Capture, plan.as_ref()),
             Job::ListDispatches { plan, .. } => (Purpose::Listing, Some(plan)),
             Job::VerifyCombined { plan, .. } => (Purpose::Trial, Some(plan)),

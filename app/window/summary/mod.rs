@@ -19,6 +19,7 @@ use super::widgets::{
     Button, Text, banner, card, chip, copyable, disclosure, empty_state, note, section_heading,
     split_row,
 };
+use crate::window::exchange::Request;
 
 const KERNEL_CHARS: usize = 70;
 
@@ -52,7 +53,7 @@ impl SummaryTab {
                 let advice = "Capture with rocprofv3 to compare the variants here: Timing gives kernel time, and Counters \
                     gives speed of light. Existing output opens too, with no GPU.";
                 return empty_state(ui, "Nothing to summarise yet", advice, |ui| {
-                    Action::ImportRocprofOutput.button(
+                    Request::AskImport.button(
                         ui,
                         Button::new("Import rocprofv3 output…"),
                         state,

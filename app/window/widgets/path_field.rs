@@ -15,6 +15,8 @@ use crate::window::theme::size;
 pub enum Pick {
     File,
     Folder,
+    /// One to be written.
+    NewFile,
 }
 
 /// Fills the rest of a row. The picker opens at the path so far, which starts at `base`.
@@ -62,10 +64,12 @@ pub fn path_field(
             let dialog = rfd::FileDialog::new()
                 .set_title(title)
                 .set_directory(folder);
-            if pick == Pick::File {
-                dialog.pick_file()
-            } else {
-                dialog.pick_folder()
+            match pick {
+                Pick::File => dialog.pick_file(),
+                Pick::Folder => dialog.pick_folder(),
+                Pick::NewFile => dialog
+                    .set_file_name(so_far.file_name().unwrap_or_default().to_string_lossy())
+                    .save_file(),
             }
         });
     }

@@ -11,7 +11,7 @@ use super::scrub::Scrubber;
 use super::{ExchangeError, Progress, bundle, tables};
 use crate::formats::trace::begins_like_a_trace;
 use crate::model::manifest::Manifest;
-use crate::model::words::slug;
+use crate::model::words::{local_time, slug};
 use crate::process::programs::{absolute, has_extension};
 use crate::store::StoreError;
 use crate::store::files::to_ron;
@@ -59,7 +59,9 @@ impl Format {
     pub fn suggested_name(self, manifest: &Manifest) -> String {
         format!(
             "{}-{}.{}",
-            manifest.created.strftime("%Y-%m-%d"),
+            local_time(manifest.created)
+                .replace(' ', "-")
+                .replace(':', ""),
             slug(&manifest.name),
             self.extension()
         )

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::manifest_file::{
-    MANIFEST_NAMES, is_zip, magic, manifest_entry, open_zip, read_manifest,
+    MANIFEST, MANIFEST_NAMES, is_zip, magic, manifest_entry, open_zip, read_manifest,
 };
 use super::{ExchangeError, Progress, loose_traces, unbundle};
 use crate::formats::trace::begins_like_a_trace;
@@ -40,6 +40,17 @@ pub fn import(
     let session = new_session(&absolute(path), parent, progress)?;
     home.remember(&session.folder)?;
     Ok(session.manifest)
+}
+
+/// Whether it is an exported session or holds traces, going by names and first bytes.
+pub fn recognises(path: &Path) -> bool {
+    if path.is_dir() {
+        return path.join(MANIFEST).is_file()
+            || loose_traces::traces_in(path).map_or(true, |traces| !traces.is_empty());
+    }
+    has_extension(path, &["rgp"])
+        || magic(path).is_ok_and(|start| begins_like_a_trace(&start))
+        || open_zip(path).is_ok_and(|zip| manifest_entry(&zip).is_some())
 }
 
 fn new_session(path: &Path, parent: &Path, progress: Progress) -> Result<Session, ExchangeError> {

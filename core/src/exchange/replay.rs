@@ -22,7 +22,7 @@ use crate::runner::Job;
 use crate::runner::provenance::{ProgramHashes, gpu_environment};
 use crate::store::plan_file::PlanFile;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Replay {
     pub manifest: Manifest,
     pub blanks: Vec<Blank>,
@@ -48,6 +48,17 @@ pub struct Review {
     pub missing_cwd: Option<PathBuf>,
     /// Faults of the plan or of this machine's set-up, which no answer puts right.
     pub problems: Vec<Problem>,
+}
+
+impl Review {
+    /// A line break in someone else's argument must not pass for the end of the command.
+    pub fn command_lines(&self) -> impl Iterator<Item = String> {
+        let lines = self
+            .commands
+            .iter()
+            .map(|(variant, command)| format!("{variant}: {}", command.typed()));
+        lines.map(|line| line.replace('\n', "\\n").replace('\r', "\\r"))
+    }
 }
 
 impl Replay {

@@ -47,11 +47,6 @@ pub enum HandoffError {
     SimulatedRga,
     #[error("cannot start {}: {error}", .program.display())]
     Start { program: PathBuf, error: io::Error },
-    #[error("cannot show {}: {error}", .path.display())]
-    Show {
-        path: PathBuf,
-        error: opener::OpenError,
-    },
     #[error(
         "the command {name:?} cannot run: {error}. Give its program's full path, or put it on PATH"
     )]
@@ -147,6 +142,10 @@ pub fn open_in_rgp(
     trace: &Trace,
 ) -> Result<(), HandoffError> {
     trace.unfit_for_rgp().map_or(Ok(()), Err)?;
+    trace
+        .path
+        .metadata()
+        .map_err(StoreError::reading(&trace.path))?;
     let suite = workbench.suite_folder(settings)?;
     let program = suite_program(&suite, PROFILER)?;
     let mut command = Command::new(&program);
@@ -162,18 +161,6 @@ pub fn open_in_rgp(
         .map_err(|error| HandoffError::Start { program, error })?;
     std::thread::spawn(move || rgp.wait());
     Ok(())
-}
-
-/// Opens a folder in the file manager. Given a file, the system would run it, so this opens its folder.
-pub fn show_folder(path: &Path) -> Result<(), HandoffError> {
-    let folder = path
-        .ancestors()
-        .find(|folder| folder.is_dir())
-        .unwrap_or(path);
-    opener::open(folder).map_err(|error| HandoffError::Show {
-        path: folder.to_owned(),
-        error,
-    })
 }
 
 /// The user's command for this trace. Without a placeholder, the trace is its last argument.

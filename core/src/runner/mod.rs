@@ -17,7 +17,6 @@ mod session_job;
 mod sessions;
 mod solo;
 pub mod tools;
-mod viewers;
 
 use std::path::PathBuf;
 use std::sync::Arc;

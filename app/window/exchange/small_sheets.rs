@@ -1,0 +1,114 @@
+//! The dialogs that ask one thing, or tell one.
+
+use std::path::{Path, PathBuf};
+
+use egui::Ui;
+use rgp_capture_core::model::plan::unquote;
+use rgp_capture_core::model::words::{bytes, counted, local_time};
+use rgp_capture_core::store::history::Entry;
+
+use super::Request;
+use crate::window::action::Action;
+use crate::window::state::State;
+use crate::window::theme::{Tone, size};
+use crate::window::widgets::{
+    Button, Column, Pick, Table, Text, card, choice, dialog_buttons, form_row, note, path_field,
+};
+
+const FILES_HEIGHT: f32 = 280.0;
+
+/// Each of these returns whether it was cancelled.
+pub fn import_ui(ui: &mut Ui, path: &mut String, state: &State, actions: &mut Vec<Action>) -> bool {
+    note(
+        ui,
+        Tone::Muted,
+        "An exported zip, a trace, a folder of traces, or rocprofv3's CSV output. It is copied into a new session, and nothing in it is run. Dropping it on the window does the same.",
+    );
+    let base = std::env::home_dir().unwrap_or_default();
+    // No system has one picker for both files and folders.
+    let id = egui::Id::unique("import a folder");
+    let mut pick = ui.data(|data| data.get_temp(id)).unwrap_or(Pick::File);
+    form_row(ui, "Browse for", |ui| {
+        choice(
+            ui,
+            &mut pick,
+            &[(Pick::File, "A file"), (Pick::Folder, "A folder")],
+        )
+    });
+    ui.data_mut(|data| data.insert_temp(id, pick));
+    form_row(ui, "Path", |ui| {
+        path_field(ui, "What to import", path, "session.zip", pick, &base)
+    });
+    dialog_buttons(ui, |ui| {
+        let import = Button::primary("Import")
+            .name("Import it")
+            .disabled_if(unquote(path).is_empty(), "Choose a file or folder");
+        Request::Import(base.join(unquote(path))).button(ui, import, state, actions);
+        Button::new("Cancel").clicked(ui)
+    })
+}
+
+pub fn delete_ui(ui: &mut Ui, entry: &Entry, state: &State, actions: &mut Vec<Action>) -> bool {
+    Text::strong(&entry.name).show(ui);
+    Text::new(&format!(
+        "{} · {} · {}",
+        local_time(entry.created),
+        entry.standing(),
+        bytes(entry.bytes)
+    ))
+    .show(ui);
+    Text::path(&entry.session.display().to_string())
+        .muted()
+        .show(ui);
+    note(
+        ui,
+        Tone::Muted,
+        "The whole folder goes, with its traces and logs. Restoring it from the system's trash brings it back here.",
+    );
+    dialog_buttons(ui, |ui| {
+        Request::Delete(entry.session.clone()).button(
+            ui,
+            Button::danger("Move to the trash"),
+            state,
+            actions,
+        );
+        Button::new("Cancel").clicked(ui)
+    })
+}
+
+pub fn files_ui(
+    ui: &mut Ui,
+    folder: &Path,
+    files: &[PathBuf],
+    state: &State,
+    actions: &mut Vec<Action>,
+) -> bool {
+    let shown = folder.display().to_string();
+    Text::path(&shown).muted().show(ui);
+    let (title, name) = (counted(files.len(), "file"), |at: usize| {
+        files[at]
+            .strip_prefix(folder)
+            .unwrap_or(&files[at])
+            .display()
+            .to_string()
+    });
+    let columns = [Column::flexible(&title, 100.0, 1.0)];
+    let table = Table::new("Files", &columns, files.len())
+        .row_height(size::COMPACT_ROW)
+        .most_height(FILES_HEIGHT);
+    card(ui).show(ui, |ui| {
+        table.show(ui, name, |ui, at, _| drop(Text::mono(&name(at)).show(ui)))
+    });
+    dialog_buttons(ui, |ui| {
+        Action::Reveal(folder.to_owned()).button(
+            ui,
+            Button::primary("Open the folder"),
+            state,
+            actions,
+        );
+        if Button::new("Copy its path").clicked(ui) {
+            ui.copy_text(shown);
+        }
+        Button::new("Close").clicked(ui)
+    })
+}

@@ -1,0 +1,307 @@
+//! The selected session: what can be done with it, its note, and its captures.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use egui::{Context, Ui};
+use rgp_capture_core::handoff::Trace;
+use rgp_capture_core::model::kernel_name::short_name;
+use rgp_capture_core::model::manifest::{Capture, Manifest, Origin, Status};
+use rgp_capture_core::model::words::{bytes, local_time};
+use rgp_capture_core::store::history::{Entry, State as Standing};
+use rgp_capture_core::store::session::read_session;
+
+use super::attempt::AttemptView;
+use super::compare::Comparing;
+use super::notes::Notes;
+use crate::window::action::Action;
+use crate::window::capture::verdict;
+use crate::window::exchange::{self, Request};
+use crate::window::state::State;
+use crate::window::task::Task;
+use crate::window::theme::{Tone, font, size};
+use crate::window::widgets::{
+    Button, Column, Table, Text, card, menu, menu_item, split_row, status,
+};
+
+/// In a narrower table the kernel gives way; the record below has it.
+const WIDTH_FOR_KERNEL: f32 = 720.0;
+const TABLE_SHARE: f32 = 0.42;
+
+#[derive(Default)]
+pub struct Detail {
+    /// The entry that `session` is, or is being, read for.
+    entry: Option<Arc<Entry>>,
+    session: Option<Result<Arc<Manifest>, String>>,
+    reading: Task<Result<Arc<Manifest>, String>>,
+    capture: usize,
+    attempt: AttemptView,
+}
+
+impl Detail {
+    pub fn is_loading(&self) -> bool {
+        self.reading.is_running() || self.attempt.is_loading()
+    }
+
+    pub fn problem(&self) -> Option<&str> {
+        self.session.as_ref()?.as_ref().err().map(String::as_str)
+    }
+
+    pub fn update(&mut self, ctx: &Context, entry: Option<&Arc<Entry>>) {
+        if let Some(session) = self.reading.take() {
+            if let (None, Ok(session)) = (&self.session, &session) {
+                self.capture = session
+                    .captures
+                    .iter()
+                    .position(|capture| capture.status == Status::Failed)
+                    .unwrap_or(0);
+            }
+            self.session = Some(session);
+        }
+        if self.entry.as_ref().map(Arc::as_ptr) == entry.map(Arc::as_ptr) {
+            return;
+        }
+        if self.entry.as_ref().map(|entry| &entry.session) != entry.map(|entry| &entry.session) {
+            (self.session, self.reading) = Default::default();
+            self.attempt.reset();
+        }
+        self.entry = entry.cloned();
+        if let Some(folder) = entry.map(|entry| entry.session.clone()) {
+            self.reading.start_urgent(ctx, move || {
+                read_session(&folder)
+                    .map(Arc::new)
+                    .map_err(|error| error.to_string())
+            });
+        }
+    }
+
+    pub fn ui(
+        &mut self,
+        ui: &mut Ui,
+        entry: &Arc<Entry>,
+        notes: &mut Notes,
+        comparing: &mut Comparing,
+        state: &State,
+        actions: &mut Vec<Action>,
+    ) {
+        let Some(Ok(session)) = self.session.clone().filter(|_| {
+            self.entry
+                .as_ref()
+                .is_some_and(|read| read.session == entry.session)
+        }) else {
+            return;
+        };
+        ui.spacing_mut().item_spacing.y = size::GAP;
+        heading_ui(ui, &session);
+        toolbar_ui(ui, entry, &session, comparing, state, actions);
+        notes.ui(ui, entry);
+        if let Some(first) = session.comparability.first() {
+            let more = Some(session.comparability.len() - 1)
+                .filter(|more| *more > 0)
+                .map(|more| format!(", and {more} more"));
+            status(
+                ui,
+                Tone::Warning,
+                &format!("Not comparable: {first}{}", more.unwrap_or_default()),
+            )
+            .on_hover_text(session.comparability.join("\n"));
+        }
+        self.table_ui(ui, &session, comparing, state, actions);
+        if let Some(capture) = session.captures.get(self.capture) {
+            self.attempt.ui(
+                ui,
+                &session,
+                capture,
+                entry.state == Standing::Running,
+                state,
+                actions,
+            );
+        }
+    }
+
+    fn table_ui(
+        &mut self,
+        ui: &mut Ui,
+        session: &Arc<Manifest>,
+        comparing: &mut Comparing,
+        state: &State,
+        actions: &mut Vec<Action>,
+    ) {
+        let kernel = (ui.available_width() >= WIDTH_FOR_KERNEL)
+            .then_some((Fact::Kernel, Column::flexible("Kernel", 110.0, 1.5)));
+        let first = [
+            (Fact::Variant, Column::flexible("Variant", 70.0, 1.0)),
+            (Fact::Mode, Column::flexible("Mode", 78.0, 0.5)),
+            (Fact::Status, Column::flexible("Status", 120.0, 3.0)),
+        ];
+        let last = [
+            (Fact::Vgprs, Column::fixed("VGPRs", 46.0).right()),
+            (Fact::Size, Column::fixed("Trace", 62.0).right()),
+            (Fact::Menu, Column::fixed("", 18.0).right()),
+        ];
+        let (facts, columns): (Vec<Fact>, Vec<Column>) =
+            first.into_iter().chain(kernel).chain(last).unzip();
+        let captures = &session.captures;
+        let table = Table::new("Captures", &columns, captures.len())
+            .row_height(size::COMPACT_ROW)
+            .most_height(ui.available_height() * TABLE_SHARE)
+            .selected(Some(self.capture));
+        let mut menu_ui = |ui: &mut Ui, at: usize| {
+            comparing.menu_ui(ui, session, Some(at));
+            Request::AskExport(session.clone(), None, Some(at)).menu_item(
+                ui,
+                "Export this capture…",
+                state,
+                actions,
+            );
+            if let Ok(trace) = Trace::of_capture(session, &captures[at]) {
+                ui.separator();
+                exchange::handoff_menu_ui(ui, &trace, state, actions);
+            }
+        };
+        let name = |at: usize| format!("{}: {}", captures[at].title(), verdict(&captures[at]).1);
+        let shown = card(ui).show(ui, |ui| {
+            table.show(ui, name, |ui, at, column| match facts[column] {
+                Fact::Menu => {
+                    let button = Button::quiet("•••")
+                        .name(format!("More for {}", captures[at].title()))
+                        .width(ui.available_width());
+                    menu(&button.show(ui), |ui| menu_ui(ui, at));
+                }
+                fact => cell_ui(ui, &captures[at], fact),
+            })
+        });
+        for (at, row) in &shown.inner.rows {
+            row.context_menu(|ui| menu_ui(ui, *at));
+        }
+        if let Some(at) = shown.inner.picked {
+            self.capture = at;
+            self.attempt.reset();
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Fact {
+    Variant,
+    Mode,
+    Status,
+    Kernel,
+    Vgprs,
+    Size,
+    Menu,
+}
+
+fn cell_ui(ui: &mut Ui, capture: &Capture, fact: Fact) {
+    let attempt = capture.telling_attempt();
+    let text = match fact {
+        Fact::Variant => Some(capture.variant.clone()),
+        Fact::Mode => Some(capture.mode.title().to_owned()),
+        Fact::Status => {
+            let (tone, text) = verdict(capture);
+            return drop(status(ui, tone, &text));
+        }
+        Fact::Kernel => {
+            let name = attempt
+                .and_then(|attempt| attempt.kernel_name())
+                .map(|name| short_name(name, 200));
+            return drop(Text::mono(&name.unwrap_or_default()).show(ui));
+        }
+        Fact::Vgprs => {
+            attempt.and_then(|attempt| Some(attempt.traced.kernel.as_ref()?.vgprs?.to_string()))
+        }
+        Fact::Size => attempt
+            .filter(|attempt| attempt.is_good())
+            .and_then(|attempt| attempt.size.map(bytes)),
+        Fact::Menu => None,
+    };
+    Text::new(&text.unwrap_or_default()).show(ui);
+}
+
+fn heading_ui(ui: &mut Ui, session: &Manifest) {
+    let when = format!("{} {}", session.origin.id(), local_time(session.created));
+    let driver = session
+        .driver
+        .as_ref()
+        .map(|driver| format!("driver {driver}"));
+    let facts: Vec<String> = [when]
+        .into_iter()
+        .chain(session.gpu.clone())
+        .chain(driver)
+        .collect();
+    let left = |ui: &mut Ui| {
+        Text::new(&session.name)
+            .font(font::heading())
+            .most_width(ui.available_width() * 0.6)
+            .show(ui);
+        Text::new(&facts.join(" · ")).muted().show(ui);
+    };
+    split_row(ui, size::CONTROL, left, |ui| {
+        session
+            .simulated
+            .then(|| status(ui, Tone::Warning, "Simulated"))
+    });
+}
+
+fn toolbar_ui(
+    ui: &mut Ui,
+    entry: &Arc<Entry>,
+    session: &Arc<Manifest>,
+    comparing: &mut Comparing,
+    state: &State,
+    actions: &mut Vec<Action>,
+) {
+    let folder = || PathBuf::from(&session.session);
+    let (is_running, running) = (
+        entry.state == Standing::Running,
+        "This session is still running",
+    );
+    ui.horizontal_wrapped(|ui| {
+        let load = Button::primary("Load plan")
+            .hint("Opens the session on the Capture tab, with its plan in the form");
+        Action::OpenSession(folder()).button(ui, load, state, actions);
+        let owed = entry.captures - entry.captured;
+        let rerun = Button::new(if owed > 0 {
+            format!("Rerun ({owed})")
+        } else {
+            "Rerun".to_owned()
+        })
+        .hint("Captures what has no good trace")
+        .disabled_if(is_running, running)
+        .disabled_if(
+            session.origin == Origin::Imported,
+            "An imported session is never run. Replay it",
+        )
+        .disabled_if(owed == 0, "Every capture has a good trace");
+        Action::RerunSession(folder()).button(ui, rerun, state, actions);
+        let replay = Button::new("Replay…")
+            .hint("Captures all of it anew, after showing the commands")
+            .disabled_if(
+                session.plan_folder.is_none(),
+                "Imported traces have no commands",
+            );
+        Request::AskReplay(folder()).button(ui, replay, state, actions);
+        menu(&Button::new("Compare ▾").name("Compare").show(ui), |ui| {
+            comparing.menu_ui(ui, session, None)
+        });
+        exchange::export_button_ui(ui, Some(session), state, actions);
+        menu(
+            &Button::new("More ▾").name("More for this session").show(ui),
+            |ui| {
+                Action::Reveal(folder()).menu_item(ui, "Open its folder", state, actions);
+                if menu_item(ui, "Copy its path", None, None) {
+                    ui.copy_text(session.session.clone());
+                }
+                ui.separator();
+                if menu_item(
+                    ui,
+                    "Move to the trash…",
+                    None,
+                    is_running.then_some(running),
+                ) {
+                    actions.push(Request::AskDelete(entry.clone()).into());
+                }
+            },
+        );
+    });
+}

@@ -1,0 +1,320 @@
+//! Carries out exports, imports, replays, deletions and hand-offs.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use rgp_capture_core::exchange::export::{self, Format};
+use rgp_capture_core::exchange::replay::Replay;
+use rgp_capture_core::exchange::{Progress, import};
+use rgp_capture_core::handoff::rga::Analysis;
+use rgp_capture_core::handoff::{self, Trace, code_objects};
+use rgp_capture_core::model::manifest::Manifest;
+use rgp_capture_core::model::plan::Tool;
+use rgp_capture_core::runner::Job;
+use rgp_capture_core::store::history;
+use rgp_capture_core::store::session::read_session;
+
+use super::Window;
+use crate::demo;
+use crate::window::action::{Action, Tab};
+use crate::window::exchange::{ExportForm, ReplayForm, Request, Sheet};
+use crate::window::state::{Draft, Footing};
+use crate::window::task::wake;
+use crate::window::theme::Tone;
+
+/// What is under way.
+#[derive(Default)]
+pub(super) struct Exchange {
+    pub sheet: Option<Sheet>,
+    /// Each with what it is doing and the percentage done. The window does not close on them.
+    pub transfers: Vec<(&'static str, Arc<AtomicU32>)>,
+    /// Waits for its job to end; with where its files go.
+    analysis: Option<(Analysis, PathBuf)>,
+    /// Where the last export went.
+    folder: Option<PathBuf>,
+}
+
+impl Exchange {
+    pub fn is_busy(&self) -> bool {
+        self.analysis.is_some() || self.sheet.as_ref().is_some_and(Sheet::is_loading)
+    }
+}
+
+impl Window {
+    pub(super) fn perform_request(&mut self, request: Request) {
+        let (workbench, settings) = (
+            self.state.own_workbench.clone(),
+            self.state.settings.clone(),
+        );
+        match request {
+            Request::AskExport(session, format, only) => {
+                let folder = self
+                    .exchange
+                    .folder
+                    .clone()
+                    .or_else(std::env::home_dir)
+                    .unwrap_or_default();
+                self.exchange.sheet = Some(Sheet::Export(ExportForm::new(
+                    session,
+                    format.unwrap_or(Format::Zip),
+                    only,
+                    &folder,
+                )));
+            }
+            Request::Export {
+                session,
+                captures,
+                format,
+                file,
+            } => self.export(session, captures, format, file),
+            Request::AskImport => self.exchange.sheet = Some(Sheet::Import(String::new())),
+            Request::Import(path) => self.import(path),
+            Request::AskReplay(path) => self.ask_replay(path),
+            Request::Replay(replay, simulator) => {
+                let draft = Draft::new(
+                    replay.plan(),
+                    simulator.map_or(Footing::Own, |suite| Footing::Demo { suite }),
+                );
+                self.open_draft(draft, None, Some(Request::StartReplay(replay).into()));
+            }
+            Request::StartReplay(replay) => self.start(replay.job(None)),
+            Request::AskDelete(entry) => self.exchange.sheet = Some(Sheet::Delete(entry)),
+            Request::Delete(session) => self.transfer(
+                "Moving to the trash",
+                move |_| history::delete(&workbench.home, &session).map(|()| session),
+                Self::after_delete,
+            ),
+
+            Request::OpenInRgp(trace) => self.try_later(
+                move || handoff::open_in_rgp(&workbench, &settings, &trace),
+                |window, ()| window.state.remark = "RGP is opening the trace.".to_owned(),
+            ),
+            Request::SaveCodeObjects(trace) => {
+                let folder = trace.beside("code-objects");
+                let save = move |_: Progress| {
+                    code_objects::save(&trace, &folder).map(|saved| (folder, saved))
+                };
+                self.transfer(
+                    "Saving the code objects",
+                    save,
+                    |window, (folder, saved)| {
+                        let files = saved.into_iter().map(|object| object.file).collect();
+                        window.exchange.sheet = Some(Sheet::Files {
+                            title: "Code objects",
+                            folder,
+                            files,
+                        });
+                    },
+                );
+            }
+            Request::RunRga(trace) => self.run_rga(trace),
+            Request::RunCommand(command, trace) => {
+                let title = command.name.clone();
+                self.try_later(
+                    move || handoff::user_command(&workbench, &command, &trace),
+                    |window, command| {
+                        window.start_programs(Job::Programs {
+                            title,
+                            commands: vec![command],
+                        })
+                    },
+                );
+            }
+        }
+    }
+
+    /// Call on every frame.
+    pub(super) fn follow_exchange(&mut self) {
+        if let Some((doing, percent)) = self.exchange.transfers.last() {
+            self.state.remark = match percent.load(Ordering::Relaxed) {
+                0 => format!("{doing}…"),
+                percent => format!("{doing}: {percent}%"),
+            };
+        }
+        if let Some((analysis, folder)) =
+            self.exchange.analysis.take_if(|_| self.state.job.is_none())
+        {
+            self.transfer(
+                "Collecting rga's reports",
+                move |_| analysis.collect(&folder),
+                |window, reports| match (reports.failure(), reports.folder) {
+                    (None, Some(folder)) => {
+                        window.exchange.sheet = Some(Sheet::Files {
+                            title: "rga's reports",
+                            folder,
+                            files: reports.files,
+                        })
+                    }
+                    (failure, folder) => {
+                        let rest =
+                            folder.map(|folder| format!(" The rest is in {}.", folder.display()));
+                        window.state.notify(
+                            Tone::Bad,
+                            failure.unwrap_or_default() + &rest.unwrap_or_default(),
+                        );
+                    }
+                },
+            );
+        }
+    }
+
+    /// Like `try_later`, with its progress in the status bar.
+    fn transfer<T: Send + 'static, E: std::fmt::Display>(
+        &mut self,
+        doing: &'static str,
+        work: impl FnOnce(Progress) -> Result<T, E> + Send + 'static,
+        then: impl FnOnce(&mut Self, T) + Send + 'static,
+    ) {
+        let (percent, ctx) = (Arc::new(AtomicU32::new(0)), self.ctx.clone());
+        self.exchange.transfers.push((doing, percent.clone()));
+        self.later(move || {
+            let result = work(&mut |fraction| {
+                let now = (fraction * 100.0) as u32;
+                if percent.swap(now, Ordering::Relaxed) != now {
+                    wake(&ctx);
+                }
+            });
+            let result = result.map_err(|error| format!("{error:#}"));
+            move |window: &mut Self| {
+                window
+                    .exchange
+                    .transfers
+                    .retain(|(_, other)| !Arc::ptr_eq(other, &percent));
+                window.state.remark.clear();
+                match result {
+                    Ok(value) => then(window, value),
+                    Err(error) => window.state.notify(Tone::Bad, error),
+                }
+            }
+        });
+    }
+
+    fn export(
+        &mut self,
+        session: Arc<Manifest>,
+        captures: Vec<usize>,
+        format: Format,
+        file: Option<PathBuf>,
+    ) {
+        // Read again, for a note that was typed or a trace that was deleted since it was opened.
+        let chosen = move || -> anyhow::Result<Manifest> {
+            let now = read_session(Path::new(&session.session))?;
+            let ids: HashSet<String> = captures
+                .iter()
+                .filter_map(|&at| Some(session.captures.get(at)?.id()))
+                .collect();
+            let places: Vec<usize> = (0..now.captures.len())
+                .filter(|&at| ids.contains(&now.captures[at].id()))
+                .collect();
+            Ok(now.narrowed(&places))
+        };
+        let Some(file) = file else {
+            return self.transfer(
+                "Exporting",
+                move |_| anyhow::Ok(export::text(&chosen()?, format)?),
+                |window, text| {
+                    window.ctx.copy_text(text);
+                    window.state.remark = "Copied to the clipboard.".to_owned();
+                },
+            );
+        };
+        self.exchange.folder = file.parent().map(Path::to_owned);
+        let save = move |progress: Progress| {
+            anyhow::Ok(export::save(&chosen()?, format, &file, progress).map(|()| file)?)
+        };
+        self.transfer("Exporting", save, |window, file| {
+            window
+                .state
+                .notify(Tone::Good, format!("Exported to {}.", file.display()))
+        });
+    }
+
+    pub(super) fn import(&mut self, path: PathBuf) {
+        let home = self.state.own_workbench.home.clone();
+        let out = self.state.settings.output_folder(&home);
+        self.transfer(
+            "Importing",
+            move |progress| import::import(&path, &out, &home, progress),
+            |window, session| {
+                let folder = PathBuf::from(&session.session);
+                window.history.select(folder.clone());
+                // Someone who brings rocprofv3's files wants their figures.
+                if session.plan.tool == Tool::Rocprof
+                    && window.tab != Tab::History
+                    && window.state.job.is_none()
+                {
+                    return window.open_session(folder, Some(Action::ShowTab(Tab::Summary)));
+                }
+                window.tab = Tab::History;
+                window.state.remark = format!("Imported {}: {}.", session.name, session.tally());
+            },
+        );
+    }
+
+    pub(super) fn ask_replay(&mut self, path: PathBuf) {
+        let (own, settings) = (
+            self.state.own_workbench.clone(),
+            self.state.settings.clone(),
+        );
+        let look = move |_: Progress| -> anyhow::Result<ReplayForm> {
+            let mut replay = Replay::open(&path)?;
+            let workbench = demo::settle_replay(&own, &mut replay)?;
+            let here = workbench.doctor(replay.manifest.plan.tool, &settings);
+            Ok(ReplayForm::new(
+                replay,
+                workbench
+                    .suite
+                    .filter(|suite| own.suite.as_ref() != Some(suite)),
+                here,
+            ))
+        };
+        self.transfer("Looking at this machine", look, |window, form| {
+            window.exchange.sheet = Some(Sheet::Replay(Box::new(form)))
+        });
+    }
+
+    fn after_delete(&mut self, session: PathBuf) {
+        if self
+            .state
+            .session
+            .as_ref()
+            .is_some_and(|open| session == Path::new(&open.session))
+        {
+            self.state.activity = None;
+            self.state.set_session(None);
+        }
+        self.history.forget(session);
+        self.state.remark = "The session is in the trash.".to_owned();
+    }
+
+    fn run_rga(&mut self, trace: Trace) {
+        let (own, settings, folder) = (
+            self.state.own_workbench.clone(),
+            self.state.settings.clone(),
+            trace.beside("rga"),
+        );
+        let prepare = move |_: Progress| {
+            anyhow::Ok(Analysis::prepare(
+                &demo::workbench_for(&own, trace.simulated)?,
+                &settings,
+                &trace,
+                false,
+            )?)
+        };
+        self.transfer("Reading the code objects", prepare, |window, analysis| {
+            let is_free = window.state.job.is_none();
+            window.start_programs(analysis.job());
+            if is_free {
+                window.exchange.analysis = Some((analysis, folder));
+            }
+        });
+    }
+
+    /// The first screen would hide their logs.
+    fn start_programs(&mut self, job: Job) {
+        self.has_left_first_screen = true;
+        self.start(job);
+    }
+}

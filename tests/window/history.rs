@@ -1,0 +1,126 @@
+//! The History tab, and sessions coming and going.
+
+use std::fs;
+use std::path::Path;
+
+use rgp_capture::window::Start;
+use rgp_capture_core::model::manifest::Origin;
+use rgp_capture_core::model::plan::Tool;
+use rgp_capture_core::store::session::read_session;
+
+use crate::desk::{Desk, Place};
+
+fn export(desk: &mut Desk, format: &str, to: &Path) {
+    desk.click("Export");
+    desk.click(format);
+    desk.fill("File to write", to.to_str().unwrap());
+    desk.click("Save");
+    desk.assert_shows("Exported to");
+}
+
+#[test]
+fn the_demo_is_found_exported_imported_compared_and_replayed() {
+    let (here, there) = (Place::without_suite(), Place::without_suite());
+    let mut desk = here.open(Start::Demo(Tool::Panel));
+    let original = desk.session();
+    desk.click("History");
+    desk.fill("Search sessions", "reduce_sum");
+    desk.assert_shows("No session matches");
+    desk.fill("Search sessions", "GEMM<64");
+    desk.fill("Note", "before the fix");
+    desk.click("Export");
+    desk.click("Zip, with the traces…");
+    desk.assert_shows("host name");
+    desk.click("Cancel");
+    export(&mut desk, "Zip, with the traces…", &here.path("tiles.zip"));
+
+    let mut desk = there.open(Start::Nothing);
+    desk.drop_file(Path::new(&original.session));
+    desk.drop_file(&here.path("tiles.zip"));
+    desk.wait_for("imported 20");
+    desk.settle();
+    desk.assert_shows("gemm · before the fix");
+    desk.assert_shows("Target exited during the dump");
+    assert!(desk.why_disabled("Rerun (1)").unwrap().contains("Replay"));
+    desk.click("Compare");
+    desk.click("Select for comparison");
+    desk.click("gemm tiles (simulated): 5 of 6 captured, simulated · 2.6 MB");
+    desk.click("Compare");
+    desk.click("Compare with the selected");
+    desk.assert_shows("tile-128 · Counters: no differences");
+    desk.assert_shows("VGPRs: 48 and 48");
+
+    desk.click("gemm tiles (simulated): 5 of 6 captured, imported · simulated");
+    desk.click("Replay…");
+    desk.assert_shows("--tile 128");
+    assert!(desk.state().job.is_none());
+    desk.click("Run these commands");
+    let replayed = desk.session();
+    assert_eq!(
+        (replayed.origin, replayed.tally()),
+        (Origin::Replayed, original.tally())
+    );
+}
+
+#[test]
+fn a_dropped_manifest_waits_for_what_is_masked_or_missing() {
+    let (here, there) = (Place::new(), Place::new());
+    let mut desk = here.open_plan(
+        &[],
+        r#"variants: [(name: "a", env: {"MY_TOKEN": "sesame-1"})]"#,
+    );
+    desk.click("Capture all");
+    export(&mut desk, "RON…", &there.path("manifest.ron"));
+    fs::remove_file(&here.workload).unwrap();
+
+    let mut desk = there.open(Start::Nothing);
+    desk.drop_file(&there.path("manifest.ron"));
+    assert!(
+        desk.why_disabled("Run these commands")
+            .unwrap()
+            .contains("masked")
+    );
+    desk.fill("Value of MY_TOKEN in variant a", "sesame-2");
+    assert!(
+        desk.why_disabled("Run these commands")
+            .unwrap()
+            .contains("missing")
+    );
+    desk.fill(
+        "Program for simulated-gemm",
+        there.workload.to_str().unwrap(),
+    );
+    desk.click("Run these commands");
+    assert_eq!(desk.session().tally(), "1 captured");
+    assert_eq!(
+        desk.state().draft.file.plan.variants[0].env["MY_TOKEN"],
+        "sesame-2"
+    );
+}
+
+#[test]
+fn changes_on_disk_show_and_a_trace_is_handed_on() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&[], r#"name: "one", dispatch: Kernel(name: "gemm")"#);
+    desk.click("Capture all");
+    desk.click("History");
+    desk.click("Analyse");
+    assert!(desk.why_disabled("Open in RGP").is_some());
+    desk.click("Analyse with rga");
+    desk.assert_shows("_vgpr.txt");
+    desk.click("Close");
+    desk.assert_shows("Extracting ISA");
+
+    desk.click("History");
+    let session = desk.session();
+    let folder = Path::new(&session.session);
+    fs::remove_file(folder.join(session.captures[0].attempts[0].output.as_ref().unwrap())).unwrap();
+    desk.wait_for("The trace is gone");
+    let damaged = folder.with_file_name("damaged");
+    fs::create_dir(&damaged).unwrap();
+    fs::write(damaged.join("session.json"), "{").unwrap();
+    desk.wait_for("damaged: Damaged");
+
+    desk.click("Rerun (1)");
+    assert_eq!(read_session(folder).unwrap().tally(), "1 captured");
+}
