@@ -57,6 +57,7 @@ fn one_click_runs_the_demo_and_another_makes_good_its_failure() {
 
     assert!(!desk.shows("simulated fault: ending early"));
     desk.click("Choose the run to show");
+    desk.assert_shows("Attempt 2:");
     let earlier = desk
         .texts()
         .into_iter()

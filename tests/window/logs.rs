@@ -1,6 +1,7 @@
 //! The log pane, on a long log.
 
-use egui::{Key, Modifiers};
+use egui::{Key, Modifiers, Role};
+use egui_kittest::kittest::Queryable;
 
 use crate::desk::Place;
 
@@ -19,6 +20,11 @@ fn a_long_log_is_followed_searched_and_copied() {
     desk.keys(Modifiers::SHIFT, Key::Enter);
     desk.assert_shows("11 of 11");
     desk.assert_shows("line 12349");
+
+    let bars = desk.harness.query_all_by_role(Role::ScrollBar);
+    bars.max_by(|a, b| a.rect().left().total_cmp(&b.rect().left())).unwrap().click();
+    desk.settle();
+    desk.assert_shows("line 25000");
 
     desk.click("Follow Target log");
     desk.assert_shows("line 50000");

@@ -71,7 +71,7 @@ pub fn target_ui(ui: &mut Ui, state: &mut State) {
             ui,
             "Working folder",
             &mut plan.target.cwd,
-            "The plan's folder",
+            &folder.display().to_string(),
             Pick::Folder,
             folder,
         )

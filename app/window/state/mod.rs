@@ -240,6 +240,7 @@ impl State {
             self.set_session(Some(Arc::new(manifest)));
         }
         if self.draft.take_edits() {
+if self.job.is_none() && self.draft.has_unsaved_edits() { self.remark.clear(); }
             self.rows = Rows::of(&self.draft, self.session.as_deref());
             self.findings.mark_stale();
         }

@@ -67,10 +67,10 @@ impl RowScroll {
             let top = track.top() + (travel * scroll.top / scroll.last_top()) as f32;
             Rect::from_min_size(pos2(track.left(), top), vec2(track.width(), length))
         };
-        let response = ui.interact(track, id.with("scroll bar"), Sense::DRAG);
+        let response = ui.interact(track, id.with("scroll bar"), Sense::CLICK | Sense::DRAG);
         response.widget_info(|| WidgetInfo::new(Role::ScrollBar));
         if let Some(pointer) = response.interact_pointer_pos() {
-            if response.drag_started() {
+            if ui.input(|input| input.pointer.primary_pressed()) {
                 let held = thumb(self);
                 let grip = if held.y_range().contains(pointer.y) {
                     pointer.y - held.top()
