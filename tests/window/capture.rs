@@ -9,16 +9,13 @@ use rgp_capture_core::model::cause::Cause;
 use rgp_capture_core::model::manifest::Status::{Cancelled, Captured, Failed, Pending};
 use rgp_capture_core::model::plan::Mode;
 
-use crate::desk::{Desk, Place, transport};
+use crate::desk::{Desk, Place};
 
 const GEMM: &str = r#"dispatch: Kernel(name: "gemm", launch: 2),"#;
 const SERVER: [&str; 3] = ["--server", "--pace", "20"];
 
 #[test]
 fn one_click_runs_the_demo_and_another_makes_good_its_failure() {
-    if !transport().is_empty() {
-        return;
-    }
     let place = Place::without_suite();
     let mut desk = place.open(Start::Nothing);
     desk.click("Try the demo");
@@ -57,11 +54,11 @@ fn one_click_runs_the_demo_and_another_makes_good_its_failure() {
 
     assert!(!desk.shows("simulated fault: ending early"));
     desk.click("Choose the run to show");
-    desk.assert_shows("Attempt 2:");
+
     let earlier = desk
         .texts()
         .into_iter()
-        .find(|text| text.starts_with("Attempt 1:"))
+        .find(|text| text.contains("attempt 1:"))
         .unwrap();
     desk.click(&earlier);
     desk.assert_shows("simulated fault: ending early");

@@ -22,7 +22,9 @@ fn a_long_log_is_followed_searched_and_copied() {
     desk.assert_shows("line 12349");
 
     let bars = desk.harness.query_all_by_role(Role::ScrollBar);
-    bars.max_by(|a, b| a.rect().left().total_cmp(&b.rect().left())).unwrap().click();
+    bars.max_by(|a, b| a.rect().left().total_cmp(&b.rect().left()))
+        .unwrap()
+        .click();
     desk.settle();
     desk.assert_shows("line 25000");
 

@@ -7,7 +7,7 @@ use rgp_capture::window::Start;
 use rgp_capture_core::model::manifest::Status;
 use rgp_capture_core::model::plan::Selector;
 
-use crate::desk::{Place, transport};
+use crate::desk::Place;
 
 #[test]
 fn a_first_capture_by_kernel_name_takes_three_clicks() {
@@ -18,10 +18,6 @@ fn a_first_capture_by_kernel_name_takes_three_clicks() {
         "Choose a program first"
     );
     desk.drop_file(&place.workload);
-    if !transport().is_empty() {
-        desk.harness.state_mut().state.draft.file.plan.transport =
-            rgp_capture_core::model::plan::Transport::Pipes { settle: 2.0 };
-    }
     for name in ["List dispatches", "Kernel bias_relu", "Capture all"] {
         desk.click(name);
     }

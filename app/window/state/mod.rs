@@ -4,29 +4,29 @@ mod draft;
 mod job;
 mod listings;
 mod rows;
+mod shown;
+mod updates;
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
 use egui::Context;
-use rgp_capture_core::model::attempt::Attempt;
-use rgp_capture_core::model::manifest::{Capture, Manifest, Status};
+use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::plan::{Mode, Tool};
 use rgp_capture_core::model::system::Survey;
 use rgp_capture_core::runner::checks::Preview;
 use rgp_capture_core::runner::provenance::ProgramHashes;
-use rgp_capture_core::runner::{
-    Activity, ActivityKind, Control, Ending, Job, Offer, RunError, Update, Workbench,
-};
-use rgp_capture_core::store::session::{file_in, read_session};
+use rgp_capture_core::runner::{Activity, Control, Job, Offer, Workbench};
+use rgp_capture_core::store::session::read_session;
 use rgp_capture_core::store::settings::Settings;
 
 pub use self::draft::{Draft, DraftKeeper, Footing};
 pub use self::job::{LiveJob, Purpose};
 pub use self::listings::{Findings, Listing, Listings};
 pub use self::rows::{Row, Rows};
+pub use self::shown::Shown;
 use super::task::{Derived, Task};
 use super::theme::Tone;
 
@@ -37,22 +37,6 @@ pub struct Notice {
     pub tone: Tone,
     pub text: String,
     pub offer: Option<Offer>,
-}
-
-/// Whose logs are on show.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub enum Shown {
-    /// Whatever is running, or ran last.
-    #[default]
-    Latest,
-    /// `attempt` is a place in the capture's attempts; `None` is the one that explains its status.
-    Capture {
-        variant: String,
-        mode: Mode,
-        attempt: Option<usize>,
-    },
-    /// A place in the session's preparations.
-    Preparation(usize),
 }
 
 pub struct State {
@@ -240,172 +224,14 @@ impl State {
             self.set_session(Some(Arc::new(manifest)));
         }
         if self.draft.take_edits() {
-if self.job.is_none() && self.draft.has_unsaved_edits() { self.remark.clear(); }
+            if self.job.is_none() && self.draft.has_unsaved_edits() {
+                self.remark.clear();
+            }
             self.rows = Rows::of(&self.draft, self.session.as_deref());
             self.findings.mark_stale();
         }
         self.update_survey(ctx);
         self.derive(ctx);
-    }
-
-    fn take_update(&mut self, update: Update) {
-        let is_trial = self.is_on_trial();
-        match update {
-            Update::Notice(notice) if !notice.warning => self.remark = notice.text,
-            // The picker and each attempt's card give this warning, beside what it is about.
-            Update::Notice(notice) if notice.offer == Some(Offer::Handshake) => {}
-            Update::Notice(notice) => {
-                let mut in_header = self.survey.iter().flat_map(|survey| &survey.warnings);
-                let is_in_form = self.preview.value.remarks.contains(&notice.text);
-                if !is_in_form && !in_header.any(|warning| warning.to_string() == notice.text) {
-                    self.add_notice(Notice {
-                        tone: Tone::Warning,
-                        text: notice.text,
-                        offer: notice.offer,
-                    });
-                }
-            }
-            // The trial is a session of its own, which must not take the place of the user's.
-            Update::Session(trial) if is_trial => {
-                for attempt in trial.captures.iter().flat_map(|capture| &capture.attempts) {
-                    if let Some(advice) = &attempt.advice {
-                        self.notify(
-                            Tone::Bad,
-                            format!("The trial failed. {}. {advice}", attempt.verdict()),
-                        );
-                    }
-                }
-            }
-            Update::Session(manifest) => self.set_session(Some(manifest)),
-            Update::Started(activity) => {
-                self.activity = Some(*activity);
-                self.remark.clear();
-            }
-            Update::Dispatches {
-                variant,
-                list,
-                complete,
-            } => {
-                let Some(job) = &self.job else { return };
-                let is_asked_for = job.purpose == Purpose::Listing;
-                self.listings.add(
-                    Listing {
-                        source: variant.clone(),
-                        run: job.variant(&variant),
-                        list,
-                        complete,
-                    },
-                    is_asked_for,
-                );
-                self.findings.mark_stale();
-            }
-            Update::Finished(ending) => self.finish(ending),
-            Update::Verdict(at) => {
-                let attempt = self
-                    .session
-                    .as_ref()
-                    .and_then(|session| session.captures.get(at)?.attempts.last());
-                if let Some(job) = self
-                    .job
-                    .as_mut()
-                    .filter(|_| attempt.is_some_and(|attempt| attempt.cause.is_some()))
-                {
-                    job.failed += 1;
-                }
-            }
-            Update::Queue(_) | Update::Progress(_) => {}
-        }
-    }
-
-    fn finish(&mut self, ending: Result<Ending, RunError>) {
-        let Some(purpose) = self.job.take().map(|job| job.purpose) else {
-            return;
-        };
-        self.rebuilt.mark_stale();
-        match (ending, purpose) {
-            (Err(error), _) => self.notify(Tone::Bad, error.to_string()),
-            (Ok(Ending::Succeeded), Purpose::Trial) => {
-                let remark = std::mem::take(&mut self.remark);
-                self.notify(Tone::Good, remark);
-            }
-            (Ok(Ending::Failed), Purpose::Capture) if self.shown == Shown::Latest => {
-                self.show_what_needs_attention()
-            }
-            (Ok(_), _) => {}
-        }
-        if self
-            .survey
-            .as_ref()
-            .is_some_and(|survey| survey.system.gpus.is_empty())
-        {
-            self.survey_again();
-        }
-    }
-
-    fn show_what_needs_attention(&mut self) {
-        let captures = || self.session.iter().flat_map(|session| &session.captures);
-        let failed =
-            captures().find(|capture| capture.status == Status::Failed && !capture.retired);
-        self.shown = failed.map_or(Shown::Latest, |capture| Shown::Capture {
-            variant: capture.variant.clone(),
-            mode: capture.mode,
-            attempt: None,
-        });
-    }
-
-    /// The place in the session's captures of the attempt that is running, or ran last.
-    pub fn latest_capture(&self) -> Option<usize> {
-        let activity = self.activity.as_ref()?;
-        let ActivityKind::Attempt { capture, .. } = activity.kind else {
-            return None;
-        };
-        let session = self.session.as_ref()?;
-        let is_ours = activity.target.log.path.starts_with(&session.session);
-        is_ours.then_some(capture)
-    }
-
-    pub fn capture_of(&self, row: &Row) -> Option<&Capture> {
-        self.session.as_ref()?.captures.get(row.capture?)
-    }
-
-    /// The row's attempt at the `wanted` place, or else the one that explains its status.
-    pub fn attempt_of(&self, row: &Row, wanted: Option<usize>) -> Option<(usize, &Attempt)> {
-        let capture = self.capture_of(row)?;
-        let attempt = wanted
-            .and_then(|at| capture.attempts.get(at))
-            .or(capture.telling_attempt())?;
-        Some((
-            capture
-                .attempts
-                .iter()
-                .position(|other| std::ptr::eq(other, attempt))?,
-            attempt,
-        ))
-    }
-
-    /// Where a file that the session's record names is.
-    pub fn session_file(&self, recorded: Option<&String>) -> Option<PathBuf> {
-        file_in(Path::new(&self.session.as_ref()?.session), recorded?)
-    }
-
-    /// The row whose logs are on show.
-    pub fn selected_row(&self) -> Option<usize> {
-        match (&self.shown, &self.activity) {
-            (Shown::Capture { variant, mode, .. }, _) => self.rows.position(variant, *mode),
-            (Shown::Preparation(at), _) => self
-                .rows
-                .first_of(&self.session.as_ref()?.preparations.get(*at)?.variant),
-            (Shown::Latest, None) => (!self.rows.all.is_empty()).then_some(0),
-            (Shown::Latest, Some(activity)) => match self.latest_capture() {
-                Some(at) => self
-                    .session
-                    .as_ref()?
-                    .captures
-                    .get(at)
-                    .and_then(|capture| self.rows.position(&capture.variant, capture.mode)),
-                None => self.rows.first_of(&activity.name),
-            },
-        }
     }
 
     fn update_survey(&mut self, ctx: &Context) {
