@@ -5,6 +5,8 @@
 #[cfg(unix)]
 mod capturing;
 #[cfg(unix)]
+mod drawing;
+#[cfg(unix)]
 mod measure;
 #[cfg(unix)]
 mod reading;
@@ -18,6 +20,7 @@ fn main() -> std::process::ExitCode {
         ("trace", reading::trace),
         ("csv", reading::kernel_trace),
         ("history", reading::history),
+        ("frames", drawing::frames),
     ];
     let wanted: Vec<String> = std::env::args()
         .skip(1)
