@@ -121,6 +121,11 @@ fn changes_on_disk_show_and_a_trace_is_handed_on() {
     fs::write(damaged.join("session.json"), "{").unwrap();
     desk.wait_for("damaged: Damaged");
 
+    desk.click("Import…");
+    desk.fill("What to import", damaged.to_str().unwrap());
+    desk.click("Import it");
+    desk.assert_shows("the record is damaged");
+
     desk.click("Rerun (1)");
     assert_eq!(read_session(folder).unwrap().tally(), "1 captured");
 }

@@ -35,6 +35,9 @@ pub enum Request {
         file: Option<PathBuf>,
     },
     AskImport,
+    PickImport {
+        folder: bool,
+    },
     Import(PathBuf),
     AskReplay(PathBuf),
     /// Puts its plan in the form, then starts it; on the simulator in that folder, if there is one.

@@ -176,10 +176,7 @@ impl ReplayForm {
             note(
                 ui,
                 Tone::Muted,
-                &format!(
-                    "The working folder is {}. They run with your rights, so agree only to what you trust.",
-                    command.cwd.display()
-                ),
+                &format!("They run with your rights, in {}", command.cwd.display()),
             );
         }
     }

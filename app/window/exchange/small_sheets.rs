@@ -11,9 +11,7 @@ use super::Request;
 use crate::window::action::Action;
 use crate::window::state::State;
 use crate::window::theme::{Tone, size};
-use crate::window::widgets::{
-    Button, Column, Pick, Table, Text, card, choice, dialog_buttons, form_row, note, path_field,
-};
+use crate::window::widgets::{Button, Column, Field, Table, Text, card, dialog_buttons, note};
 
 const FILES_HEIGHT: f32 = 280.0;
 
@@ -24,26 +22,38 @@ pub fn import_ui(ui: &mut Ui, path: &mut String, state: &State, actions: &mut Ve
         Tone::Muted,
         "An exported zip, a trace, a folder of traces, or rocprofv3's CSV output. It is copied into a new session, and nothing in it is run. Dropping it on the window does the same.",
     );
-    let base = std::env::home_dir().unwrap_or_default();
     // No system has one picker for both files and folders.
-    let id = egui::Id::unique("import a folder");
-    let mut pick = ui.data(|data| data.get_temp(id)).unwrap_or(Pick::File);
-    form_row(ui, "Browse for", |ui| {
-        choice(
+    ui.horizontal(|ui| {
+        Request::PickImport { folder: false }.button(
             ui,
-            &mut pick,
-            &[(Pick::File, "A file"), (Pick::Folder, "A folder")],
-        )
+            Button::new("Choose a file…"),
+            state,
+            actions,
+        );
+        Request::PickImport { folder: true }.button(
+            ui,
+            Button::new("Choose a folder…"),
+            state,
+            actions,
+        );
     });
-    ui.data_mut(|data| data.insert_temp(id, pick));
-    form_row(ui, "Path", |ui| {
-        path_field(ui, "What to import", path, "session.zip", pick, &base)
-    });
+    let field = Field::mono("What to import", path)
+        .hint("Or paste its path")
+        .show(ui);
+    let request = Request::Import(unquote(path).into());
+    let is_named = !unquote(path).is_empty();
+    if is_named && field.lost_focus() && ui.input(|input| input.key_pressed(egui::Key::Enter)) {
+        actions.push(request.clone().into());
+    }
     dialog_buttons(ui, |ui| {
-        let import = Button::primary("Import")
-            .name("Import it")
-            .disabled_if(unquote(path).is_empty(), "Choose a file or folder");
-        Request::Import(base.join(unquote(path))).button(ui, import, state, actions);
+        request.button(
+            ui,
+            Button::primary("Import")
+                .name("Import it")
+                .disabled_if(!is_named, "Choose a file or folder"),
+            state,
+            actions,
+        );
         Button::new("Cancel").clicked(ui)
     })
 }

@@ -60,7 +60,6 @@ impl AttemptView {
                 |_| (),
             );
         };
-        // Until it has a verdict, an attempt is on disk as interrupted.
         let is_under_way = is_running && attempt.finished.is_none();
         let has_logs = attempt.target_log.is_some() && !is_under_way;
         let trace = Trace::of_attempt(session, attempt);
@@ -148,22 +147,6 @@ fn attempts_ui(ui: &mut Ui, capture: &Capture, shown: &Attempt, chosen: &mut Opt
 fn record_ui(ui: &mut Ui, attempt: &Attempt) {
     ui.spacing_mut().item_spacing.y = size::TIGHT;
     ui.spacing_mut().interact_size.y = 0.0;
-    attempt
-        .notes
-        .iter()
-        .for_each(|text| drop(note(ui, Tone::Muted, text)));
-    let commands = [
-        (
-            "Tool command",
-            &attempt.capture_env,
-            &attempt.capture_command,
-        ),
-        ("Target command", &attempt.env, &attempt.target_command),
-    ];
-    for (title, env, words) in commands.into_iter().filter(|(.., words)| !words.is_empty()) {
-        copyable(ui, title, &typed(env, words));
-    }
-    ui.add_space(size::TIGHT);
     let resources = RESOURCES.map(|(label, amount)| {
         (
             label,
@@ -213,5 +196,21 @@ fn record_ui(ui: &mut Ui, attempt: &Attempt) {
             ui.add_space((LABEL_WIDTH - label.rect.width()).max(0.0));
             note(ui, Tone::Plain, &value);
         });
+    }
+    ui.add_space(size::TIGHT);
+    attempt
+        .notes
+        .iter()
+        .for_each(|text| drop(note(ui, Tone::Muted, text)));
+    let commands = [
+        (
+            "Tool command",
+            &attempt.capture_env,
+            &attempt.capture_command,
+        ),
+        ("Target command", &attempt.env, &attempt.target_command),
+    ];
+    for (title, env, words) in commands.into_iter().filter(|(.., words)| !words.is_empty()) {
+        copyable(ui, title, &typed(env, words));
     }
 }

@@ -10,8 +10,8 @@ use rgp_capture_core::model::words::{listed, local_time};
 use crate::window::task::Task;
 use crate::window::theme::{Tone, colors, font, size};
 use crate::window::widgets::{
-    Button, Column, Table, Text, banner, card, empty_state, link, menu_item, split_row, status,
-    value_bar,
+    Button, Column, Table, Text, banner, card, empty_state, full_text_ui, link, menu_item,
+    split_row, status, text_width, value_bar,
 };
 
 const LABEL_WIDTH: f32 = 160.0;
@@ -266,10 +266,38 @@ fn pair_ui(ui: &mut Ui, pair: &Pair) {
     });
 }
 
+/// How much of their start can go so that their first difference is in view, with a little before it.
+fn shared_words(left: &str, right: &str) -> usize {
+    const CONTEXT: usize = 12;
+    let shared = left
+        .bytes()
+        .zip(right.bytes())
+        .take_while(|(a, b)| a == b)
+        .count();
+    let start = &left[..left.floor_char_boundary(shared.saturating_sub(CONTEXT))];
+    start.rfind([' ', '<', ':', '/', '\\']).unwrap_or(0)
+}
+
 fn value_ui(ui: &mut Ui, line: &Line, side: usize) {
     let Some(value) = line.values()[side].clone() else {
         return drop(Text::new("unknown").muted().show(ui));
     };
+    if let Line::Texts(Row {
+        left: Some(left),
+        right: Some(right),
+        likeness: Likeness::Different,
+        ..
+    }) = line
+        && [left, right]
+            .iter()
+            .any(|text| text_width(ui, text, font::body()) > ui.available_width())
+        && let Some(rest) = value
+            .get(shared_words(left, right)..)
+            .filter(|rest| rest.len() < value.len())
+    {
+        let cut = Text::new(&format!("…{rest}")).without_tooltip().show(ui);
+        return drop(cut.on_hover_ui(|ui| full_text_ui(ui, &value, font::body())));
+    }
     let shown = Text::new(&value).show(ui);
     if let Line::Amounts(row) = line {
         ui.add_space((AMOUNT_WIDTH - shown.rect.width()).max(0.0));

@@ -142,6 +142,10 @@ impl Detail {
         let (facts, columns): (Vec<Fact>, Vec<Column>) =
             first.into_iter().chain(kernel).chain(last).unzip();
         let captures = &session.captures;
+        let is_running = self
+            .entry
+            .as_ref()
+            .is_some_and(|entry| entry.state == Standing::Running);
         let table = Table::new("Captures", &columns, captures.len())
             .row_height(size::COMPACT_ROW)
             .most_height(ui.available_height() * TABLE_SHARE)
@@ -159,7 +163,13 @@ impl Detail {
                 exchange::handoff_menu_ui(ui, &trace, state, actions);
             }
         };
-        let name = |at: usize| format!("{}: {}", captures[at].title(), verdict(&captures[at]).1);
+        let name = |at: usize| {
+            format!(
+                "{}: {}",
+                captures[at].title(),
+                standing(&captures[at], is_running).1
+            )
+        };
         let shown = card(ui).show(ui, |ui| {
             table.show(ui, name, |ui, at, column| match facts[column] {
                 Fact::Menu => {
@@ -168,7 +178,7 @@ impl Detail {
                         .width(ui.available_width());
                     menu(&button.show(ui), |ui| menu_ui(ui, at));
                 }
-                fact => cell_ui(ui, &captures[at], fact),
+                fact => cell_ui(ui, &captures[at], fact, is_running),
             })
         });
         for (at, row) in &shown.inner.rows {
@@ -192,13 +202,23 @@ enum Fact {
     Menu,
 }
 
-fn cell_ui(ui: &mut Ui, capture: &Capture, fact: Fact) {
+/// Until it has a verdict, an attempt is on disk as interrupted.
+fn standing(capture: &Capture, is_running: bool) -> (Tone, String) {
+    match capture.attempts.last() {
+        Some(latest) if is_running && latest.finished.is_none() => {
+            (Tone::Active, "Running".to_owned())
+        }
+        _ => verdict(capture),
+    }
+}
+
+fn cell_ui(ui: &mut Ui, capture: &Capture, fact: Fact, is_running: bool) {
     let attempt = capture.telling_attempt();
     let text = match fact {
         Fact::Variant => Some(capture.variant.clone()),
         Fact::Mode => Some(capture.mode.title().to_owned()),
         Fact::Status => {
-            let (tone, text) = verdict(capture);
+            let (tone, text) = standing(capture, is_running);
             return drop(status(ui, tone, &text));
         }
         Fact::Kernel => {

@@ -70,6 +70,20 @@ impl Window {
                 file,
             } => self.export(session, captures, format, file),
             Request::AskImport => self.exchange.sheet = Some(Sheet::Import(String::new())),
+            Request::PickImport { folder } => self.pick(
+                move |picker| {
+                    if folder {
+                        picker.pick_folder()
+                    } else {
+                        picker.pick_file()
+                    }
+                },
+                |window, picked| {
+                    window
+                        .actions
+                        .extend(picked.map(|path| Request::Import(path).into()))
+                },
+            ),
             Request::Import(path) => self.import(path),
             Request::AskReplay(path) => self.ask_replay(path),
             Request::Replay(replay, simulator) => {

@@ -10,7 +10,7 @@ use super::manifest_file::magic;
 use super::scrub::Scrubber;
 use super::{ExchangeError, Progress, bundle, tables};
 use crate::formats::trace::begins_like_a_trace;
-use crate::model::manifest::Manifest;
+use crate::model::manifest::{Manifest, Origin};
 use crate::model::words::{local_time, slug};
 use crate::process::programs::{absolute, has_extension};
 use crate::store::StoreError;
@@ -154,7 +154,9 @@ fn precious(session: &Manifest, real: &Path) -> Option<&'static str> {
         .captures
         .iter()
         .flat_map(|capture| &capture.attempts)
-        .filter_map(|attempt| attempt.program.as_ref());
+        .filter_map(|attempt| attempt.program.as_ref())
+        // An imported record names files on another machine.
+        .filter(|_| session.origin != Origin::Imported);
 
     if has_extension(real, &["rgp"]) || magic(real).is_ok_and(|start| begins_like_a_trace(&start)) {
         Some("a trace")

@@ -12,7 +12,7 @@ use crate::model::attempt::Attempt;
 use crate::model::command::CommandLine;
 use crate::model::compare::assignments;
 use crate::model::manifest::{Capture, Manifest};
-use crate::model::plan::{Mode, Plan, file_name};
+use crate::model::plan::{Mode, Plan, file_name, unquote};
 use crate::model::problem::Problem;
 use crate::model::secrets::{MASK, Redactor};
 use crate::model::system::{Survey, System};
@@ -82,6 +82,7 @@ impl Replay {
         let recorded = manifest
             .plan_folder
             .as_ref()
+            .filter(|folder| !is_remote(folder))
             .map(PathBuf::from)
             .filter(|folder| folder.is_absolute() && folder.is_dir());
         let blanks = blanks::find(plan);
@@ -180,7 +181,12 @@ impl Replay {
             self.plan_with(&vec![MASK.to_owned(); self.blanks.len()]),
         );
         let hidden = Redactor::new(self.values.iter().cloned());
-        let cwd = resolve(&self.folder, &plan.target.cwd);
+        let has_remote_cwd = self.cwd.trim().is_empty() && is_remote(&plan.target.cwd);
+        let cwd = if has_remote_cwd {
+            PathBuf::from(&plan.target.cwd)
+        } else {
+            resolve(&self.folder, &plan.target.cwd)
+        };
         let mut attempts: HashMap<&str, Vec<&Attempt>> = HashMap::new();
         for capture in self.captures() {
             attempts
@@ -190,7 +196,7 @@ impl Replay {
         }
         let mut review = Review {
             problems: plan.problems(),
-            missing_cwd: (!cwd.is_dir()).then(|| cwd.clone()),
+            missing_cwd: (has_remote_cwd || !cwd.is_dir()).then(|| cwd.clone()),
             ..Review::default()
         };
         let mut differences = machine_differences(
@@ -216,7 +222,7 @@ impl Replay {
             let Some(attempts) = attempts.get(shown.name.as_str()) else {
                 continue;
             };
-            let found = find_program(&self.folder, &variant.program, &variant.env);
+            let found = self.find(&variant);
             match &found {
                 Ok(program) => {
                     let now = hashes.of(program);
@@ -228,7 +234,7 @@ impl Replay {
                 }
                 Err(error) => drop(review.missing_programs.insert(
                     self.written_program(&variant),
-                    hidden.mask(&error.to_string()).into_owned(),
+                    hidden.mask(error).into_owned(),
                 )),
             }
             differences.extend(
@@ -271,6 +277,26 @@ impl Replay {
         review
     }
 
+    fn find(&self, variant: &Expanded) -> Result<PathBuf, String> {
+        let is_chosen = self
+            .programs
+            .get(&self.written_program(variant))
+            .is_some_and(|stand_in| !stand_in.trim().is_empty());
+        let mut searched = variant
+            .env
+            .iter()
+            .filter(|(name, _)| name.eq_ignore_ascii_case("PATH"))
+            .flat_map(|(_, folders)| folders.split(';'));
+        if !is_chosen && (is_remote(&variant.program) || searched.any(is_remote)) {
+            return Err(format!(
+                "{} would be looked for on another machine, which is not visited unasked",
+                variant.program
+            ));
+        }
+        find_program(&self.folder, &variant.program, &variant.env)
+            .map_err(|error| error.to_string())
+    }
+
     fn written_program(&self, variant: &Expanded) -> String {
         let plan = &self.manifest.plan;
         let own = variant
@@ -280,6 +306,14 @@ impl Replay {
             .unwrap_or(&plan.target.program)
             .clone()
     }
+}
+
+/// Windows signs in to a server as soon as a path on it is looked at, so someone else's never is.
+fn is_remote(path: &str) -> bool {
+    matches!(
+        unquote(path).as_bytes(),
+        [b'/' | b'\\', b'/' | b'\\' | b'?', ..]
+    )
 }
 
 fn machine_differences<'a>(
@@ -347,4 +381,26 @@ fn run_differences(attempt: &Attempt, variant: &Expanded) -> impl Iterator<Item 
             .map(|then| format!("{name}: a count of {then} then, {count} here")),
     ];
     differences.into_iter().flatten()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_on_a_server_is_known_however_it_is_written() {
+        for path in [
+            r"\\server\share",
+            "//server/share",
+            r#" "\\server\a b" "#,
+            r"\??\UNC\server",
+        ] {
+            assert!(is_remote(path), "{path}");
+        }
+        assert!(
+            !["/opt/gemm", r"C:\gemm", "build/gemm", ""]
+                .into_iter()
+                .any(is_remote)
+        );
+    }
 }

@@ -192,7 +192,9 @@ impl<F: FnMut(Change)> Keeper<F> {
         let is_due = |at: usize, folder: &Path, known: &Known| {
             (at + total - start) % total < PATROL_LENGTH
                 || Some(folder) == chosen
-                || known.appeared.is_some_and(|time| time.elapsed() < NEW_FOR)
+                || known
+                    .appeared
+                    .is_some_and(|time| known.entry.is_none() || time.elapsed() < NEW_FOR)
                 || known
                     .entry
                     .as_ref()
