@@ -11,6 +11,7 @@ pub fn frames(bench: &Bench) {
         (View::LogLines, 1_000_000, "1,000,000 log lines"),
         (View::Dispatches, 1_000_000, "1,000,000 dispatches"),
         (View::Variants, 1_000, "1,000 variants"),
+        (View::Sessions, 10_000, "10,000 sessions"),
     ] {
         let [mut large, mut small] = [rows, 100].map(|rows| {
             let folder = bench.path(&format!("{view:?}-{rows}"));
