@@ -51,7 +51,14 @@ impl From<Ending> for Verdict {
 }
 
 pub fn run() -> ExitCode {
-    let arguments = Arguments::parse();
+    let arguments = Arguments::try_parse().unwrap_or_else(|error| {
+        let json = error.use_stderr() && std::env::args_os().any(|argument| argument == "--json");
+        let _ = Output { json }.result(
+            &serde_json::json!({ "error": error.to_string(), "problems": [] }),
+            String::new,
+        );
+        error.exit()
+    });
     let output = Output {
         json: arguments.json,
     };

@@ -224,32 +224,78 @@ fn what_rocprofv3_cannot_do_is_refused_before_anything_runs() {
 #[test]
 fn passes_of_different_work_are_not_merged() {
     let fields = format!(r#"{GEMM}, modes: [Counters], counters: ["TCP_REQ", "TCP_REQ_MISS"]"#);
-    for (size, launch, why) in [
-        ("2048", "launch: 3", "has a grid of"),
-        ("1024", "launch: 4", "another launch"),
-    ] {
-        let sandbox = Sandbox::new();
-        let first = sandbox
+    let half_done = |sandbox: &Sandbox| {
+        sandbox
             .plan(&["--fault", "all-zeros", "--once"], &fields)
             .run()
-            .json(1);
-        sandbox.plan(&["--size", size], &fields.replace("launch: 3", launch));
-        let mixed = summary(&sandbox, &sandbox.rerun(&first, &[]).json(0), 1);
-        assert!(
-            mixed["problems"][0].as_str().unwrap().contains(why),
-            "{}",
-            mixed["problems"]
-        );
-        assert_eq!(mixed["speed_of_light"], Value::Null);
+            .json(1)
+    };
+    let sandbox = Sandbox::new();
+    let first = half_done(&sandbox);
+    sandbox.plan(&["--size", "2048"], &fields);
+    let mixed = summary(&sandbox, &sandbox.rerun(&first, &[]).json(0), 1);
+    assert!(
+        mixed["problems"][0]
+            .as_str()
+            .unwrap()
+            .contains("has a grid of"),
+        "{}",
+        mixed["problems"]
+    );
+    assert_eq!(mixed["speed_of_light"], Value::Null);
+    let again = summary(
+        &sandbox,
+        &sandbox.rerun(&first, &["--only", "default"]).json(0),
+        0,
+    );
+    assert_eq!(readings(&again, "GL0 hit rate")[0]["status"], "measured");
 
-        let variant = first["captures"][0]["variant"].as_str().unwrap();
-        let again = summary(
-            &sandbox,
-            &sandbox.rerun(&first, &["--only", variant]).json(0),
-            0,
-        );
-        assert_eq!(readings(&again, "GL0 hit rate")[0]["status"], "measured");
-    }
+    // With another launch chosen, the pass that was good is taken again too.
+    let sandbox = Sandbox::new();
+    let first = half_done(&sandbox);
+    let second = sandbox
+        .plan(&[], &fields.replace("launch: 3", "launch: 4"))
+        .rerun(&first, &[])
+        .json(0);
+    assert_eq!(
+        second["captures"][0]["attempts"].as_array().unwrap().len(),
+        4
+    );
+    assert_eq!(
+        readings(&summary(&sandbox, &second, 0), "GL0 hit rate")[0]["status"],
+        "measured"
+    );
+}
+
+#[test]
+fn a_pass_whose_file_was_deleted_is_owed_again() {
+    let sandbox = Sandbox::new();
+    let first = sandbox
+        .plan(
+            &[],
+            &format!(r#"{GEMM}, modes: [Counters], counters: ["TCP_REQ", "TCP_REQ_MISS"]"#),
+        )
+        .run()
+        .json(0);
+    let files = std::fs::read_dir(crate::sandbox::file(
+        &first,
+        &first["captures"][0]["attempts"][0]["output"],
+    ))
+    .unwrap();
+    let mut files = files.map(|entry| entry.unwrap().path());
+    std::fs::remove_file(
+        files
+            .find(|file| file.to_str().unwrap().ends_with("counter_collection.csv"))
+            .unwrap(),
+    )
+    .unwrap();
+    assert_eq!(
+        sandbox.rerun(&first, &[]).json(0)["captures"][0]["attempts"]
+            .as_array()
+            .unwrap()
+            .len(),
+        3
+    );
 }
 
 /// A `rocprofv3` on PATH that nothing marks as simulated, with a catalogue of two architectures.

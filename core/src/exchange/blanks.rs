@@ -75,6 +75,8 @@ pub(super) fn fill(plan: &mut Plan, values: &[String]) {
 
 /// Replaces each mask with what `answer` gives for it.
 fn visit(plan: &mut Plan, answer: &mut dyn FnMut(Blank) -> String) {
+    /// Keeps an answer that is itself a mask from being asked for again. No sound plan holds a NUL.
+    const STILL_MASKED: &str = "\0masked\0";
     let blank = |variant: Option<&str>, name: &str| {
         let variable = variable_for(name);
         Blank {
@@ -92,7 +94,7 @@ fn visit(plan: &mut Plan, answer: &mut dyn FnMut(Blank) -> String) {
         if value.contains(MASK) {
             let blank = blank(variant, name);
             named.push(blank.variable.clone());
-            *value = value.replace(MASK, &answer(blank));
+            *value = value.replace(MASK, &answer(blank).replace(MASK, STILL_MASKED));
         }
     });
 
@@ -106,6 +108,7 @@ fn visit(plan: &mut Plan, answer: &mut dyn FnMut(Blank) -> String) {
             }
             *text = text.replace(MASK, &answer(blank));
         }
+        *text = text.replace(STILL_MASKED, MASK);
     };
     let target = &mut plan.target;
     let variants = plan.variants.iter_mut().map(|variant| {
@@ -185,6 +188,8 @@ mod tests {
             "MASKED_PART_OF_COPY",
         ];
         assert_eq!(variables, expected);
+        fill(&mut masked, &expected.map(|_| MASK.to_owned()));
+        assert_eq!(masked, plan.masked());
         fill(
             &mut masked,
             &[

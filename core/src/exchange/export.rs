@@ -15,6 +15,7 @@ use crate::model::words::{local_time, slug};
 use crate::process::programs::{absolute, has_extension};
 use crate::store::StoreError;
 use crate::store::files::to_ron;
+use crate::store::plan_file::PlanFile;
 use crate::store::session::{OWN_FILES, is_ours, private_plan};
 
 /// To be said before a zip is made.
@@ -166,6 +167,8 @@ fn precious(session: &Manifest, real: &Path) -> Option<&'static str> {
         Some("one of a session's own files")
     } else if plan.is_some_and(|plan| is_same(&plan)) {
         Some("the session's plan")
+    } else if PlanFile::open(real).is_ok_and(|file| !file.plan.target.program.is_empty()) {
+        Some("a plan")
     } else {
         programs
             .any(|program| is_same(Path::new(program)))

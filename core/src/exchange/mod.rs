@@ -45,7 +45,7 @@ pub enum ExchangeError {
     #[error("{name} {fault}, so nothing was imported. Ask for the session to be exported again")]
     Unsound { name: String, fault: &'static str },
 
-    #[error("{} holds nothing to import. Choose an exported zip, an .rgp trace, rocprofv3's CSV files, or the folder that they are in", .0.display())]
+    #[error("{} holds nothing to import. Choose an exported zip, an .rgp trace, rocprofv3's CSV files, or the folder that they are in. A *_results.db needs rocpd2csv first", .0.display())]
     Nothing(PathBuf),
 
     #[error("{} is a manifest, which holds no traces. Import an exported zip, or capture it anew with `rgp-capture replay`", .0.display())]

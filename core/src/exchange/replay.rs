@@ -9,7 +9,7 @@ pub use super::blanks::Blank;
 use super::manifest_file::read_manifest;
 use super::{ExchangeError, blanks};
 use crate::model::attempt::Attempt;
-use crate::model::command::CommandLine;
+use crate::model::command::{CommandLine, typed};
 use crate::model::compare::assignments;
 use crate::model::manifest::{Capture, Manifest};
 use crate::model::plan::{Mode, Plan, file_name, unquote};
@@ -372,7 +372,12 @@ fn run_differences(attempt: &Attempt, variant: &Expanded) -> impl Iterator<Item 
             )
         }),
         (!attempt.target_command.ends_with(&variant.args) || attempt.env != variant.env).then(
-            || format!("{name}: captured with other arguments or variables than its plan has now"),
+            || {
+                format!(
+                    "{name}: captured before its plan was edited, as `{}`",
+                    typed(&attempt.env, &attempt.target_command)
+                )
+            },
         ),
         attempt
             .dispatch

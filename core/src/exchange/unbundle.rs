@@ -36,6 +36,13 @@ pub(super) fn check(record: &Path, progress: Progress) -> Result<Arrival, Exchan
         fault,
     };
 
+    let own_name = record.file_name().unwrap_or_default().to_string_lossy();
+    if listed
+        .get(&*own_name)
+        .is_some_and(|listed| sha256_of_file(record).is_ok_and(|found| found != *listed))
+    {
+        return Err(unsound(&own_name, "does not match its SHA-256"));
+    }
     let members = members(&manifest, folder);
     let is_trace = |member: &Member| member.sha256.is_some() && manifest.plan.tool == Tool::Panel;
     let (mut reports, mut files) = (HashMap::new(), Vec::new());

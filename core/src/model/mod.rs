@@ -12,6 +12,7 @@ pub mod manifest;
 pub mod plan;
 pub mod plan_check;
 pub mod problem;
+mod secret_patterns;
 pub mod secrets;
 pub mod system;
 pub mod trace;

@@ -1,76 +1,25 @@
 //! Finds the values of variables and options named like secrets, and masks them.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
-
-use regex_lite::Regex;
 
 use super::plan::{Plan, Variables};
+pub use super::secret_patterns::is_secret_name;
+use super::secret_patterns::secrets_in;
 
 pub const MASK: &str = "***masked***";
 
 /// Shorter values are masked where they are set but not searched for in logs, which they would shred.
 const SHORTEST_SEARCHED: usize = 4;
 
-/// Whole words only: `--max-tokens`, `TOKENIZERS_PARALLELISM` and `--key-length` are no secrets.
-pub fn is_secret_name(name: &str) -> bool {
-    const ANYWHERE: [&str; 6] = [
-        "secret",
-        "password",
-        "passwd",
-        "passphrase",
-        "credential",
-        "authorization",
-    ];
-    const LAST: [&str; 8] = [
-        "key", "keys", "auth", "pass", "pat", "bearer", "cookie", "jwt",
-    ];
-    const RUN_TOGETHER: [&str; 5] = ["token", "apikey", "accesskey", "privatekey", "licensekey"];
-    const ABOUT_ONE: [&str; 12] = [
-        "count", "limit", "length", "len", "size", "budget", "id", "ids", "file", "path", "dir",
-        "type",
-    ];
-    let name = name.to_ascii_lowercase();
-    let words: Vec<&str> = name
-        .split(|c: char| !c.is_ascii_alphabetic())
-        .filter(|word| !word.is_empty())
-        .collect();
-    let Some(last) = words.last() else {
-        return false;
-    };
-    let has_key = |word: &&str| RUN_TOGETHER.iter().any(|ending| word.ends_with(ending));
-    ANYWHERE.iter().any(|word| name.contains(word))
-        || name.contains("access_key")
-        || LAST.contains(last)
-        || (*last == "pwd" && words.len() > 1 && !name.contains("old"))
-        || ((words.iter().any(has_key) || words.windows(2).any(|pair| pair == ["api", "key"]))
-            && !ABOUT_ONE.contains(last))
-}
-
 /// Called with a secret's name and its value, which it may replace.
 pub type Visit<'a> = &'a mut dyn FnMut(&str, &mut String);
-
-/// Visits the password in `scheme://user:password@host`.
-fn visit_url(name: &str, text: &mut String, visit: Visit) {
-    static PASSWORD: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"://[^/@:\s]*:([^/\s]+)@").expect("the pattern is valid"));
-    let found = text
-        .contains("://")
-        .then(|| PASSWORD.captures(text)?.get(1))
-        .flatten();
-    if let Some(range) = found.map(|found| found.range()) {
-        let mut password = text[range.clone()].to_owned();
-        visit(&format!("{name}_PASSWORD"), &mut password);
-        text.replace_range(range, &password);
-    }
-}
 
 pub fn visit_variables(env: &mut Variables, visit: Visit) {
     for (name, value) in env {
         if is_secret_name(name) && !value.is_empty() {
             visit(name, value);
         } else {
-            visit_url(name, value, visit);
+            visit_text(name, value, visit);
         }
     }
 }
@@ -88,30 +37,26 @@ pub fn visit_arguments(before: Option<&String>, args: &mut [String], visit: Visi
             Some(name) if !arg.starts_with("--") => visit(&name, arg),
             _ => {
                 option = secret_option(arg);
-                visit_assignment(arg, visit);
+                visit_text("URL", arg, visit);
             }
         }
     }
 }
 
-fn visit_assignment(arg: &mut String, visit: Visit) {
-    let mut name_start = 0;
-    // Each separator is tried, for `--env=TOKEN=value`.
-    for (at, _) in arg.match_indices(['=', ':']) {
-        let name = arg[name_start..at].trim_start_matches('/');
-        name_start = at + 1;
-        if name.contains(['/', '\\']) || arg[at..].starts_with("://") {
-            break;
-        }
-        let mut value = arg[name_start..].trim_start().to_owned();
-        if is_secret_name(name) && !value.is_empty() {
-            let value_start = arg.len() - value.len();
-            visit(name, &mut value);
-            arg.replace_range(value_start.., &value);
-            return;
-        }
+/// Visits the secrets inside a longer text: a URL, a connection string, JSON or a shell command.
+/// `owner` names a URL's password.
+fn visit_text(owner: &str, text: &mut String, visit: Visit) {
+    let (mut visited, mut done) = (String::new(), 0);
+    for (name, range) in secrets_in(text) {
+        let mut value = text[range.clone()].to_owned();
+        visit(
+            &name.map_or_else(|| format!("{owner}_PASSWORD"), String::from),
+            &mut value,
+        );
+        visited.extend([&text[done..range.start], &value]);
+        done = range.end;
     }
-    visit_url("URL", arg, visit);
+    *text = visited + &text[done..];
 }
 
 impl Plan {
@@ -214,34 +159,6 @@ impl Redactor {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn names_are_judged_by_whole_words() {
-        for name in [
-            "HF_TOKEN",
-            "--api-key",
-            "apiKey",
-            "DB_PASSWORD",
-            "AWS_SECRET_ACCESS_KEY",
-            "--authToken",
-            "API_KEY_2",
-            "HF_TOKEN_READ",
-        ] {
-            assert!(is_secret_name(name), "{name}");
-        }
-        for name in [
-            "--max-tokens",
-            "TOKENIZERS_PARALLELISM",
-            "--key-length",
-            "PWD",
-            "--passes",
-            "SSH_AUTH_SOCK",
-            "--token-count",
-            "--monkey",
-        ] {
-            assert!(!is_secret_name(name), "{name}");
-        }
-    }
 
     #[test]
     fn every_way_to_pass_a_secret_is_masked() {

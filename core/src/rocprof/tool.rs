@@ -3,9 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use super::counters::{Catalogue, Pass, PassPlan, RequestError};
+use super::counters::{ALWAYS_COUNTING, Catalogue, Pass, PassPlan, RequestError};
 use super::machine::RocprofMachine;
 use super::output::{EXPRESSIONS, Output};
 use super::{command, install, judge, lines, survey};
@@ -23,6 +24,8 @@ use crate::tool::{CaptureTool, Judgement, Processes, Request, Setup};
 pub struct Rocprof {
     pub(super) program: PathBuf,
     catalogue: OnceLock<Result<Catalogue, String>>,
+    /// Until then, an unknown architecture may still be learnt.
+    has_probed: AtomicBool,
 }
 
 impl Rocprof {
@@ -30,6 +33,7 @@ impl Rocprof {
         Ok(Self {
             program: install::find(suite)?,
             catalogue: OnceLock::new(),
+            has_probed: AtomicBool::new(false),
         })
     }
 
@@ -57,6 +61,29 @@ impl Rocprof {
         PassPlan::new(&counters, &plan.counters).map_err(|error| refusal(&error, architecture))
     }
 
+    /// The most cautious split that any architecture needs, of just the names in the plan.
+    fn passes_for_any_gpu(&self, plan: &Plan) -> Result<Vec<Vec<String>>, Problem> {
+        let architectures = self.catalogue(plan)?.architectures();
+        let plans = architectures
+            .iter()
+            .filter_map(|name| self.pass_plan(plan, name).ok());
+        let splits =
+            plans.map(|planned| planned.passes.iter().map(Pass::names).collect::<Vec<_>>());
+        let is_asked = |name: &String| {
+            plan.counters.contains(name) || ALWAYS_COUNTING.contains(&name.as_str())
+        };
+        splits
+            .filter(|passes| passes.iter().flatten().all(is_asked))
+            .max_by_key(Vec::len)
+            .ok_or_else(|| {
+                Problem::new(
+                    "counters",
+                    "rocprofv3 did not say which GPU it runs on, so presets cannot be expanded",
+                    "Name raw counters, or put rocminfo on PATH",
+                )
+            })
+    }
+
     /// Before the GPU is known, only a request that suits no architecture can be refused.
     fn check_counters(&self, plan: &Plan) -> Result<(), Problem> {
         let catalogue = self.catalogue(plan)?;
@@ -81,7 +108,14 @@ impl Rocprof {
             (unknown, std::cmp::Reverse(counters.iter().count()))
         });
         closest.map_or(Ok(()), |(error, counters)| {
-            Err(refusal(error, counters.architecture()))
+            let problem = refusal(error, counters.architecture());
+            Err(Problem {
+                message: format!(
+                    "they suit no GPU in the catalogue; at the nearest, {}",
+                    problem.message
+                ),
+                ..problem
+            })
         })
     }
 
@@ -168,6 +202,9 @@ impl CaptureTool for Rocprof {
                 .iter()
                 .map(Pass::names)
                 .collect()),
+            None if mode == Mode::Counters && self.has_probed.load(Ordering::Relaxed) => {
+                self.passes_for_any_gpu(plan)
+            }
             _ => Ok(Vec::new()),
         }
     }
@@ -177,6 +214,7 @@ impl CaptureTool for Rocprof {
     }
 
     fn learn_from_probe(&self, folder: &Path, aim: &mut Aim) -> Option<System> {
+        self.has_probed.store(true, Ordering::Relaxed);
         let output = Output::in_folder(&command::output_folder(folder));
         let first = output.first_launch(aim.kernel.as_deref());
         aim.kernel_as_logged = first

@@ -226,15 +226,21 @@ pub fn is_intact(folder: &Path, output: &str, size: Option<u64>) -> bool {
         return false;
     };
     match path.metadata() {
-        Ok(found) if found.is_dir() => {
-            let kept = |entry: fs::DirEntry| {
-                !crate::process::programs::has_extension(&entry.path(), &["log", "times"])
-            };
-            fs::read_dir(path).is_ok_and(|entries| entries.flatten().any(kept))
-        }
+        // A tool's folder may gain files, such as a viewer's, but must lose none.
+        Ok(found) if found.is_dir() => bytes_under(&path, 2) >= size.unwrap_or(1),
         Ok(found) => size.is_none_or(|size| size == found.len()),
         Err(_) => false,
     }
+}
+
+fn bytes_under(folder: &Path, levels: u32) -> u64 {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let sizes = entries.map(|entry| match entry.metadata() {
+        Ok(found) if found.is_file() => found.len(),
+        Ok(_) if levels > 1 => bytes_under(&entry.path(), levels - 1),
+        _ => 0,
+    });
+    sizes.sum()
 }
 
 /// A recorded path as a real one. `None` if it leads out of the session, as someone else's record might.
