@@ -25,7 +25,7 @@ use anyhow::bail;
 use clap::{CommandFactory, Parser};
 use rgp_capture_core::runner::{Ending, RunError, Workbench};
 use rgp_capture_core::store::home::Home;
-use rgp_capture_core::store::session::read_session;
+use rgp_capture_core::store::session::{is_in_use, read_session};
 
 use self::arguments::{Arguments, Command, Language};
 use self::print::{Output, say};
@@ -132,6 +132,11 @@ fn dispatch(arguments: Arguments, output: Output) -> anyhow::Result<Verdict> {
             let manifest = read_session(&session)?;
             // A session that was moved is found by the history again; a read-only home does not stop the showing.
             let _ = workbench.home.remember(manifest.session.as_ref());
+            if is_in_use(manifest.session.as_ref()) {
+                say(
+                    "warning: this session is being captured now; its running attempt reads as interrupted until it ends.",
+                );
+            }
             output.result(&manifest, || session_text::full(&manifest))?;
             Ok(Verdict::Good)
         }

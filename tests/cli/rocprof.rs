@@ -238,7 +238,7 @@ fn passes_of_different_work_are_not_merged() {
         mixed["problems"][0]
             .as_str()
             .unwrap()
-            .contains("has a grid of"),
+            .contains("arguments or variables changed"),
         "{}",
         mixed["problems"]
     );

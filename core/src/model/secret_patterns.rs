@@ -47,7 +47,7 @@ fn pattern(text: &str) -> Regex {
 /// Where the secrets are, in order, each with its name; a URL's password has none.
 pub fn secrets_in(text: &str) -> Vec<(Option<&str>, Range<usize>)> {
     static CANDIDATE: LazyLock<Regex> = LazyLock::new(|| {
-        let (password, token) = (r"://[^/@:\s]*:([^/\s]+)@", r"://([^/@:\s]{16,})@");
+        let (password, token) = (r"://[^/@:\s]*:([^/\s]+)@", r"https?://([^/@:\s]+)@");
         pattern(&format!(
             r#"{password}|{token}|([\w.-]+)(["']?\s*(?:=|:)\s*|\s+)"#
         ))

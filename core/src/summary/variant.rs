@@ -44,6 +44,9 @@ fn change_between_passes(capture: &Capture) -> Option<&'static str> {
         () if a.dispatch.launch != b.dispatch.launch => {
             Some("another launch was chosen between passes")
         }
+        () if (&a.target_command, &a.env) != (&b.target_command, &b.env) => {
+            Some("the arguments or variables changed between passes")
+        }
         () => None,
     })
 }
