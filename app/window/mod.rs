@@ -46,7 +46,7 @@ pub fn run(workbench: Workbench, start: Start) -> anyhow::Result<()> {
     let options = eframe::NativeOptions {
         viewport: viewport
             .with_inner_size([1440.0, 900.0])
-            .with_min_inner_size([900.0, 500.0]),
+            .with_min_inner_size([960.0, 500.0]),
         // The panel attaches to Vulkan and DirectX 12 programs, and leaves OpenGL ones alone.
         renderer: eframe::Renderer::Glow,
         dithering: false,

@@ -28,6 +28,8 @@ const TABLE_SPLITTER: Splitter = Splitter {
 };
 /// Between the table, the run's card and the logs.
 const GAP: f32 = 10.0;
+/// What the toolbar's buttons need.
+const LEAST_MAIN_WIDTH: f32 = 640.0;
 
 pub struct CaptureTab {
     picker: Picker,
@@ -55,7 +57,7 @@ impl CaptureTab {
     }
 
     pub fn sidebar_ui(&mut self, ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
-        let widest = (ui.available_width() * 0.45).max(size::SIDEBAR);
+        let widest = (ui.available_width() - LEAST_MAIN_WIDTH).max(size::SIDEBAR - 12.0);
         let panel = Panel::left("plan")
             .frame(Frame::new().fill(colors(ui).surface))
             .resizable(true);

@@ -215,6 +215,12 @@ impl<'a> Table<'a> {
             }
             result.rows.push((row, response));
         }
+        // The first row's own rule scrolls away.
+        ui.painter().hline(
+            body.x_range(),
+            body.top() + 0.5,
+            Stroke::new(1.0, colors.rule),
+        );
         if focus
             .focused_via()
             .is_some_and(|way| way != egui::FocusDirection::None)

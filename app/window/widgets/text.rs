@@ -8,8 +8,8 @@ use crate::window::theme::{Tone, colors, font, size};
 
 /// More characters than a line on any screen holds; laying out the rest would be wasted.
 const MOST_IN_A_LINE: usize = 500;
-/// As many as fill a tooltip on a small screen.
-const MOST_IN_A_TOOLTIP: usize = 5200;
+/// More would make a tooltip cover what it is about, on a small screen.
+const MOST_IN_A_TOOLTIP: usize = 1500;
 
 /// One line. What does not fit is cut, and shown in full on hover.
 #[must_use = "call `show`"]
@@ -132,7 +132,7 @@ pub fn full_text_ui(ui: &mut Ui, text: &str, font: FontId) {
         shown.push('…');
     }
     let share = if text.len() > MOST_IN_A_LINE {
-        0.9
+        0.7
     } else {
         0.5
     };
