@@ -11,14 +11,8 @@ use rgp_capture_core::process::programs::executable_name;
 fn open() -> anyhow::Result<()> {
     // A keeper needs a console of its own to pass on Ctrl+C, so the console program is the keeper.
     let keeper = std::env::current_exe()?.with_file_name(executable_name("rgp-capture"));
-    ensure!(
-        keeper.is_file(),
-        "{} is missing. Keep both programs in one folder",
-        keeper.display()
-    );
-    let start = std::env::args_os()
-        .nth(1)
-        .map_or(Start::Nothing, |plan| Start::Plan(plan.into()));
+    ensure!(keeper.is_file(), "{} is missing. Keep both programs in one folder", keeper.display());
+    let start = std::env::args_os().nth(1).map_or(Start::Nothing, |plan| Start::Plan(plan.into()));
     window::run(rgp_capture::cli::workbench(keeper, None)?, start)
 }
 
@@ -26,9 +20,7 @@ fn main() -> ExitCode {
     let Err(error) = open() else {
         return ExitCode::SUCCESS;
     };
-    let dialog = rfd::MessageDialog::new()
-        .set_title("rgp-capture")
-        .set_level(rfd::MessageLevel::Error);
+    let dialog = rfd::MessageDialog::new().set_title("rgp-capture").set_level(rfd::MessageLevel::Error);
     dialog.set_description(format!("{error:#}")).show();
     ExitCode::FAILURE
 }

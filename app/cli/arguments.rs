@@ -13,21 +13,14 @@ pub fn one_of<T: Copy + Send + Sync + 'static>(
     id: fn(T) -> &'static str,
 ) -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(all.iter().map(|value| id(*value))).try_map(move |given| {
-        all.iter()
-            .copied()
-            .find(|value| id(*value).eq_ignore_ascii_case(&given))
-            .ok_or("unknown value")
+        all.iter().copied().find(|value| id(*value).eq_ignore_ascii_case(&given)).ok_or("unknown value")
     })
 }
 
 /// A path typed here starts at the current folder. A bare name that is not there is left for `PATH`.
 pub fn as_typed(path: &str) -> String {
     let place = resolve(Path::new("."), path);
-    if place.exists() || path.contains(['/', '\\']) {
-        place.display().to_string()
-    } else {
-        path.to_owned()
-    }
+    if place.exists() || path.contains(['/', '\\']) { place.display().to_string() } else { path.to_owned() }
 }
 
 const EXAMPLES: &str = "\
@@ -84,10 +77,7 @@ pub enum Command {
     /// List the sessions, newest first
     History(super::history::History),
     /// Print a session's note, or replace it
-    Note {
-        session: PathBuf,
-        text: Option<String>,
-    },
+    Note { session: PathBuf, text: Option<String> },
     /// Move a session to the system's trash; asks first
     Delete {
         session: PathBuf,
@@ -132,9 +122,7 @@ pub enum Command {
     /// Put the GPU's clocks back to normal, after a panel was killed while armed
     RestoreClocks,
     /// Print the completion script for a shell
-    #[command(
-        after_help = "Example:\n  rgp-capture completions powershell | Out-String | Invoke-Expression"
-    )]
+    #[command(after_help = "Example:\n  rgp-capture completions powershell | Out-String | Invoke-Expression")]
     Completions { shell: clap_complete::Shell },
 }
 
@@ -159,18 +147,12 @@ pub struct Demo {
 
 impl Demo {
     pub fn tool(&self) -> Tool {
-        if self.rocprof {
-            Tool::Rocprof
-        } else {
-            Tool::Panel
-        }
+        if self.rocprof { Tool::Rocprof } else { Tool::Panel }
     }
 }
 
 #[derive(Args)]
-#[command(
-    after_help = "Example:\n  rgp-capture run plan.ron --out captures --json > manifest.json"
-)]
+#[command(after_help = "Example:\n  rgp-capture run plan.ron --out captures --json > manifest.json")]
 pub struct Run {
     pub plan: PathBuf,
     /// Make the session's folder under this one
@@ -185,9 +167,8 @@ pub struct Run {
 }
 
 #[derive(Args)]
-#[command(
-    after_help = "Examples:\n  rgp-capture rerun SESSION --plan edited.ron\n  rgp-capture rerun SESSION --only tile-64     after rebuilding it"
-)]
+#[command(after_help = "Examples:\n  rgp-capture rerun SESSION --plan edited.ron\n  rgp-capture rerun SESSION --only \
+                        tile-64     after rebuilding it")]
 pub struct Rerun {
     pub session: PathBuf,
     /// Use this plan. Otherwise the session's plan file is read again, if it has been edited
@@ -205,9 +186,8 @@ pub struct Rerun {
 }
 
 #[derive(Args)]
-#[command(
-    after_help = "Examples:\n  rgp-capture dispatches plan.ron --variant tile-64\n  rgp-capture dispatches out_kernel_trace.csv --shapes"
-)]
+#[command(after_help = "Examples:\n  rgp-capture dispatches plan.ron --variant tile-64\n  rgp-capture dispatches \
+                        out_kernel_trace.csv --shapes")]
 pub struct Dispatches {
     /// A plan (.ron), a saved HIP runtime log, or a rocprofv3 kernel-trace CSV
     #[arg(value_name = "PLAN|FILE")]

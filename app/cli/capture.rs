@@ -12,15 +12,7 @@ use super::{Verdict, session_text};
 
 pub fn demo(workbench: &Workbench, demo: Demo, output: Output) -> anyhow::Result<Verdict> {
     let (workbench, plan) = crate::demo::prepare(workbench, demo.tool())?;
-    session(
-        &workbench,
-        Job::Run {
-            plan,
-            out: demo.out,
-            origin: Origin::Captured,
-        },
-        output,
-    )
+    session(&workbench, Job::Run { plan, out: demo.out, origin: Origin::Captured }, output)
 }
 
 pub fn run(workbench: &Workbench, run: Run, output: Output) -> anyhow::Result<Verdict> {
@@ -33,15 +25,7 @@ pub fn run(workbench: &Workbench, run: Run, output: Output) -> anyhow::Result<Ve
     {
         return Ok(verdict);
     }
-    session(
-        workbench,
-        Job::Run {
-            plan,
-            out: run.out,
-            origin: Origin::Captured,
-        },
-        output,
-    )
+    session(workbench, Job::Run { plan, out: run.out, origin: Origin::Captured }, output)
 }
 
 /// Tries instruction tracing with counters. `None` when that worked.
@@ -65,16 +49,7 @@ pub fn rerun(workbench: &Workbench, rerun: Rerun, output: Output) -> anyhow::Res
         (names, true) => Scope::Again(names.into_iter().map(|name| (name, None)).collect()),
     };
     let plan = rerun.plan.as_deref().map(PlanFile::open).transpose()?;
-    session(
-        workbench,
-        Job::Rerun {
-            session: rerun.session,
-            plan,
-            scope,
-            keep_count: rerun.keep_count,
-        },
-        output,
-    )
+    session(workbench, Job::Rerun { session: rerun.session, plan, scope, keep_count: rerun.keep_count }, output)
 }
 
 /// Runs a job that makes or continues a session, and prints how that stands at the end.
@@ -85,10 +60,7 @@ pub fn session(workbench: &Workbench, job: Job, output: Output) -> anyhow::Resul
 fn report(followed: Followed, output: Output) -> anyhow::Result<Verdict> {
     let Some(manifest) = followed.manifest else {
         let verdict = followed.ending?.into();
-        output.result(
-            &serde_json::json!({ "error": "stopped before there was a session" }),
-            String::new,
-        )?;
+        output.result(&serde_json::json!({ "error": "stopped before there was a session" }), String::new)?;
         return Ok(verdict);
     };
     say("");
@@ -107,19 +79,12 @@ fn preview(workbench: &Workbench, plan: &PlanFile, output: Output) -> anyhow::Re
     if !preview.problems.is_empty() {
         return Err(RunError::Refused(preview.problems).into());
     }
-    preview
-        .remarks
-        .iter()
-        .for_each(|remark| say(format!("warning: {remark}")));
+    preview.remarks.iter().for_each(|remark| say(format!("warning: {remark}")));
     let as_json = preview.commands.iter().map(|planned| {
         serde_json::json!({ "variant": planned.variant, "mode": planned.mode.id(), "capture_command": planned.tool.words(), "target_command": planned.target.words(), "awaits_probe": planned.awaits_probe })
     });
     let as_text = preview.commands.iter().map(|planned| {
-        let probe = if planned.awaits_probe {
-            " (a probe run will give the dispatch number)"
-        } else {
-            ""
-        };
+        let probe = if planned.awaits_probe { " (a probe run will give the dispatch number)" } else { "" };
         format!(
             "{} · {}{probe}\n  {}\n  {}\n",
             planned.variant,

@@ -6,9 +6,7 @@ use anyhow::{Context, bail};
 use clap::{Args, Subcommand};
 use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::model::words::counted;
-use rgp_capture_core::rocprof::counters::{
-    Catalogue, Counter, Counters, Definition, Pass, PassPlan, Preset, Slot,
-};
+use rgp_capture_core::rocprof::counters::{Catalogue, Counter, Counters, Definition, Pass, PassPlan, Preset, Slot};
 use rgp_capture_core::rocprof::install;
 use rgp_capture_core::runner::Workbench;
 use serde_json::json;
@@ -25,9 +23,8 @@ const FEW: usize = 6;
 #[derive(Subcommand)]
 pub enum CountersCommand {
     /// List ROCm's counters by hardware block; each NAME is a word to search for, or a preset
-    #[command(
-        after_help = "Examples:\n  rgp-capture counters list --arch gfx942 lds conflict\n  rgp-capture counters list --arch gfx1151 FETCH_SIZE"
-    )]
+    #[command(after_help = "Examples:\n  rgp-capture counters list --arch gfx942 lds conflict\n  rgp-capture \
+                            counters list --arch gfx1151 FETCH_SIZE")]
     List(Choice),
     /// Split counters and presets (speed-of-light, memory, stalls, lds) into the fewest passes
     #[command(after_help = "Example:\n  rgp-capture counters plan --arch gfx942 memory SQ_WAVES")]
@@ -46,27 +43,15 @@ pub struct Choice {
     names: Vec<String>,
 }
 
-pub fn run(
-    workbench: &Workbench,
-    command: &CountersCommand,
-    output: Output,
-) -> anyhow::Result<Verdict> {
+pub fn run(workbench: &Workbench, command: &CountersCommand, output: Output) -> anyhow::Result<Verdict> {
     let (CountersCommand::List(choice) | CountersCommand::Plan(choice)) = command;
     let catalogue = match &choice.catalogue {
         Some(path) => Catalogue::open(path)?,
         None => install::catalogue(workbench.suite.as_deref())?,
     };
-    let machine = || {
-        workbench
-            .doctor(Tool::Rocprof, &settings(workbench))
-            .system
-            .architecture
-    };
+    let machine = || workbench.doctor(Tool::Rocprof, &settings(workbench)).system.architecture;
     let architecture = choice.arch.clone().or_else(machine).with_context(|| {
-        format!(
-            "this machine's GPU is unknown; give --arch, one of: {}",
-            catalogue.architectures().join(", ")
-        )
+        format!("this machine's GPU is unknown; give --arch, one of: {}", catalogue.architectures().join(", "))
     })?;
     let counters = catalogue.counters(&architecture)?;
     match command {
@@ -80,49 +65,29 @@ pub fn run(
 fn list(counters: &Counters, names: &[String], output: Output) -> anyhow::Result<()> {
     let query = names.join(" ");
     let is_exact = !names.is_empty() && names.iter().all(|name| counters.get(name).is_some());
-    let mut blocks = counters.by_block(|counter| {
-        if is_exact {
-            names.contains(&counter.name)
-        } else {
-            counter.matches(&query)
-        }
-    });
+    let mut blocks =
+        counters.by_block(|counter| if is_exact { names.contains(&counter.name) } else { counter.matches(&query) });
     // `memory` and `lds` are words to search for too.
     if Preset::named(&query).is_some() {
         let planned = PassPlan::new(counters, std::slice::from_ref(&query));
-        let own: Vec<_> = planned
-            .iter()
-            .flat_map(|plan| &plan.passes)
-            .flat_map(Pass::names)
-            .collect();
-        blocks =
-            counters.by_block(|counter| own.contains(&counter.name) || counter.matches(&query));
+        let own: Vec<_> = planned.iter().flat_map(|plan| &plan.passes).flat_map(Pass::names).collect();
+        blocks = counters.by_block(|counter| own.contains(&counter.name) || counter.matches(&query));
     }
     let all = || blocks.iter().flat_map(|(_, counters)| counters);
     if blocks.is_empty() {
-        let (architecture, nearest) =
-            (counters.architecture(), counters.nearest(&query).join(", "));
+        let (architecture, nearest) = (counters.architecture(), counters.nearest(&query).join(", "));
         bail!("no counter of {architecture} matches {query:?}; the nearest names are {nearest}");
     }
     let value = json!({ "arch": counters.architecture(), "counters": all().map(|c| as_json(c)).collect::<Vec<_>>() });
     output.result(&value, || {
         if all().count() <= FEW {
-            return all()
-                .map(|counter| in_full(counter))
-                .collect::<Vec<_>>()
-                .join("\n");
+            return all().map(|counter| in_full(counter)).collect::<Vec<_>>().join("\n");
         }
         let block = |(block, counters): &(&str, Vec<&Counter>)| {
-            table(
-                [block, "Event", "Description"],
-                counters.iter().map(|counter| in_brief(counter)),
-            )
+            table([block, "Event", "Description"], counters.iter().map(|counter| in_brief(counter)))
         };
         let tables = blocks.iter().map(block).collect::<Vec<_>>().join("\n");
-        format!(
-            "{tables}\n{}. Name one to see it in full.\n",
-            counted(all().count(), "counter")
-        )
+        format!("{tables}\n{}. Name one to see it in full.\n", counted(all().count(), "counter"))
     })
 }
 
@@ -131,10 +96,7 @@ fn as_json(counter: &Counter) -> serde_json::Value {
         Definition::Raw { event, .. } => (Some(event), None),
         Definition::Derived { expression } => (None, Some(expression)),
     };
-    let events = counter
-        .expansion
-        .iter()
-        .flat_map(|expansion| &expansion.events);
+    let events = counter.expansion.iter().flat_map(|expansion| &expansion.events);
     json!({
         "name": counter.name, "block": counter.group(), "description": counter.description,
         "event": event, "expression": expression,
@@ -148,11 +110,7 @@ fn in_brief(counter: &Counter) -> [String; 3] {
         Definition::Raw { event, .. } => event.to_string(),
         Definition::Derived { .. } => "derived".to_owned(),
     };
-    let mut description: String = counter
-        .description
-        .chars()
-        .take(DESCRIPTION_CHARS)
-        .collect();
+    let mut description: String = counter.description.chars().take(DESCRIPTION_CHARS).collect();
     if description.len() < counter.description.len() {
         description.push('…');
     }
@@ -167,15 +125,8 @@ fn in_full(counter: &Counter) -> String {
     match &counter.expansion {
         Err(why) => lines.push(format!("It cannot be collected: {why}")),
         Ok(expansion) => lines.extend(expansion.events.iter().map(|event| {
-            let accumulator = if event.accumulated.is_some() {
-                ", and an accumulator"
-            } else {
-                ""
-            };
-            format!(
-                "{}: {} event {}{accumulator}",
-                event.name, event.block, event.id
-            )
+            let accumulator = if event.accumulated.is_some() { ", and an accumulator" } else { "" };
+            format!("{}: {} event {}{accumulator}", event.name, event.block, event.id)
         })),
     }
     lines.retain(|line| !line.is_empty());
@@ -198,36 +149,17 @@ fn plan(plan: &PassPlan, output: Output) -> anyhow::Result<()> {
         );
         for passes in Vec::from_iter(0..plan.passes.len()).chunks(PASSES_ACROSS) {
             let titles = passes.iter().map(|pass| format!("Pass {}", pass + 1));
-            let mut rows = vec![
-                ["Block".to_owned()]
-                    .into_iter()
-                    .chain(titles)
-                    .collect::<Vec<_>>(),
-            ];
+            let mut rows = vec![["Block".to_owned()].into_iter().chain(titles).collect::<Vec<_>>()];
             for block in &blocks {
-                let cells: Vec<&Vec<Slot>> = passes
-                    .iter()
-                    .filter_map(|&pass| block.passes.get(pass))
-                    .collect();
+                let cells: Vec<&Vec<Slot>> = passes.iter().filter_map(|&pass| block.passes.get(pass)).collect();
                 for line in 0..cells.iter().map(|slots| slots.len()).max().unwrap_or(0) {
-                    let name = (line == 0)
-                        .then(|| format!("{} ({})", block.block, counted(block.slots, "slot")));
-                    let slots = cells
-                        .iter()
-                        .map(|slots| slots.get(line).map(Slot::to_string));
-                    rows.push(
-                        [name]
-                            .into_iter()
-                            .chain(slots)
-                            .map(Option::unwrap_or_default)
-                            .collect(),
-                    );
+                    let name = (line == 0).then(|| format!("{} ({})", block.block, counted(block.slots, "slot")));
+                    let slots = cells.iter().map(|slots| slots.get(line).map(Slot::to_string));
+                    rows.push([name].into_iter().chain(slots).map(Option::unwrap_or_default).collect());
                 }
             }
             text += &format!("\n{}", columns(&rows));
         }
-        plan.notes()
-            .iter()
-            .fold(text, |text, note| format!("{text}\n{note}\n"))
+        plan.notes().iter().fold(text, |text, note| format!("{text}\n{note}\n"))
     })
 }

@@ -27,18 +27,9 @@ struct Listing<'a> {
     kernels: &'a [KernelSummary],
 }
 
-pub fn list(
-    workbench: &Workbench,
-    arguments: &Dispatches,
-    output: Output,
-) -> anyhow::Result<Verdict> {
+pub fn list(workbench: &Workbench, arguments: &Dispatches, output: Output) -> anyhow::Result<Verdict> {
     let show = |list: &DispatchList, complete| {
-        let listing = Listing {
-            total: list.len(),
-            complete,
-            total_ns: list.total_ns(),
-            kernels: list.kernels(),
-        };
+        let listing = Listing { total: list.len(), complete, total_ns: list.total_ns(), kernels: list.kernels() };
         output.result(&listing, || text(&listing, arguments))
     };
     let Some(file) = plan_at(&arguments.source)? else {
@@ -48,31 +39,19 @@ pub fn list(
 
     let followed = follow(
         workbench,
-        Job::ListDispatches {
-            plan: file.clone(),
-            variants: arguments.variant.iter().cloned().collect(),
-        },
+        Job::ListDispatches { plan: file.clone(), variants: arguments.variant.iter().cloned().collect() },
     );
     let ending = followed.ending?;
     let (list, complete) = followed.dispatches.unwrap_or_default();
     say("");
     show(&list, complete)?;
     let variants = file.plan.expand();
-    let probed = variants.iter().find(|variant| {
-        arguments
-            .variant
-            .as_ref()
-            .is_none_or(|name| *name == variant.name)
-    });
+    let probed = variants.iter().find(|variant| arguments.variant.as_ref().is_none_or(|name| *name == variant.name));
     if let Some(variant) = probed.filter(|_| !list.is_empty()) {
         match aim_at(&list, &variant.selector) {
             Ok(Some((position, aim))) => {
                 let kernel = short_name(&aim.kernel.unwrap_or_default(), 60);
-                say(format!(
-                    "In {}, the plan picks dispatch {}: {kernel}.",
-                    variant.name,
-                    cell(aim.index)
-                ));
+                say(format!("In {}, the plan picks dispatch {}: {kernel}.", variant.name, cell(aim.index)));
                 cautions(&file.plan, &list, position)
                     .iter()
                     .for_each(|caution| say(format!("warning: {}", caution.text)));
@@ -86,9 +65,7 @@ pub fn list(
 
 /// Only a `.ron` file is run: a file of any other name is data, whatever it holds.
 fn plan_at(path: &Path) -> anyhow::Result<Option<PlanFile>> {
-    Ok(has_extension(path, &["ron"])
-        .then(|| PlanFile::open(path))
-        .transpose()?)
+    Ok(has_extension(path, &["ron"]).then(|| PlanFile::open(path)).transpose()?)
 }
 
 fn text(listing: &Listing, arguments: &Dispatches) -> String {
@@ -98,10 +75,8 @@ fn text(listing: &Listing, arguments: &Dispatches) -> String {
                 .map(|(ns, total)| format!("{:.1}%", 100.0 * ns as f64 / total as f64)),
         )
     };
-    let (shown, folded): (Vec<_>, Vec<_>) = listing
-        .kernels
-        .iter()
-        .partition(|kernel| arguments.all || !kernel.internal);
+    let (shown, folded): (Vec<_>, Vec<_>) =
+        listing.kernels.iter().partition(|kernel| arguments.all || !kernel.internal);
     let rows = shown.iter().flat_map(|kernel| {
         let (grid, block) = match &kernel.shapes[..] {
             [only] => (cell(only.grid.map(extent)), cell(only.block.map(extent))),
@@ -115,36 +90,27 @@ fn text(listing: &Listing, arguments: &Dispatches) -> String {
             grid,
             block,
         ];
-        let shapes = kernel
-            .shapes
-            .iter()
-            .filter(|_| arguments.shapes && kernel.shapes.len() > 1)
-            .map(|shape| {
-                let (grid, block) = (cell(shape.grid.map(extent)), cell(shape.block.map(extent)));
-                [
-                    String::new(),
-                    shape.launches.to_string(),
-                    shape.first_index.to_string(),
-                    share(shape.total_ns),
-                    grid,
-                    block,
-                ]
-            });
+        let shapes = kernel.shapes.iter().filter(|_| arguments.shapes && kernel.shapes.len() > 1).map(|shape| {
+            let (grid, block) = (cell(shape.grid.map(extent)), cell(shape.block.map(extent)));
+            [
+                String::new(),
+                shape.launches.to_string(),
+                shape.first_index.to_string(),
+                share(shape.total_ns),
+                grid,
+                block,
+            ]
+        });
         [own].into_iter().chain(shapes)
     });
-    let mut text = table(
-        ["Kernel", "Launches", "First", "Time", "Grid", "Block"],
-        rows,
-    ) + &counted(listing.total, "dispatch");
+    let mut text =
+        table(["Kernel", "Launches", "First", "Time", "Grid", "Block"], rows) + &counted(listing.total, "dispatch");
     if !listing.complete {
         text += " until the target was stopped or crashed";
     }
     if !folded.is_empty() {
         let launches: u64 = folded.iter().map(|kernel| kernel.launches).sum();
-        text += &format!(
-            ", {launches} of them by {} (--all lists those)",
-            counted(folded.len(), "runtime kernel")
-        );
+        text += &format!(", {launches} of them by {} (--all lists those)", counted(folded.len(), "runtime kernel"));
     }
     text + ".\n"
 }

@@ -18,9 +18,8 @@ use super::setup::settings;
 use super::{Verdict, session_text};
 
 #[derive(Args)]
-#[command(
-    after_help = "Examples:\n  rgp-capture export SESSION --format markdown\n  rgp-capture export SESSION --to tiles.zip --only tile-64 --only tile-32:counters"
-)]
+#[command(after_help = "Examples:\n  rgp-capture export SESSION --format markdown\n  rgp-capture export SESSION --to \
+                        tiles.zip --only tile-64 --only tile-32:counters")]
 pub struct Export {
     session: PathBuf,
     /// Without it, --to's extension decides, or else json
@@ -37,10 +36,7 @@ pub struct Export {
 pub fn export(options: &Export, output: Output) -> anyhow::Result<Verdict> {
     let session = read_session(&options.session)?;
     let session = session.narrowed(&session.choose(&options.only)?);
-    let format = options
-        .format
-        .or_else(|| Format::of_file(options.to.as_ref()?))
-        .unwrap_or(Format::Json);
+    let format = options.format.or_else(|| Format::of_file(options.to.as_ref()?)).unwrap_or(Format::Json);
     if format == Format::Zip && session.plan.tool == Tool::Panel {
         say(format!("warning: {BUNDLE_WARNING}"));
     }
@@ -48,25 +44,15 @@ pub fn export(options: &Export, output: Output) -> anyhow::Result<Verdict> {
         (Some(file), _) => {
             export::save(&session, format, file, &mut progress("Packing"))?;
             say(format!("Wrote {}.", file.display()));
-            output.result(
-                &serde_json::json!({ "file": file.to_string_lossy(), "format": format.id() }),
-                String::new,
-            )?;
+            output
+                .result(&serde_json::json!({ "file": file.to_string_lossy(), "format": format.id() }), String::new)?;
         }
         (None, Format::Zip) if output.json => {
             bail!("a zip is no JSON value. Name a file for it with --to")
         }
         (None, Format::Zip) => {
-            ensure!(
-                !io::stdout().is_terminal(),
-                "a zip cannot be shown in a terminal. Name a file for it with --to"
-            );
-            export::write(
-                &session,
-                format,
-                &mut io::stdout(),
-                &mut progress("Packing"),
-            )?;
+            ensure!(!io::stdout().is_terminal(), "a zip cannot be shown in a terminal. Name a file for it with --to");
+            export::write(&session, format, &mut io::stdout(), &mut progress("Packing"))?;
         }
         (None, _) => {
             let text = export::text(&session, format)?;
@@ -80,24 +66,12 @@ pub fn export(options: &Export, output: Output) -> anyhow::Result<Verdict> {
     Ok(Verdict::Good)
 }
 
-pub fn import(
-    workbench: &Workbench,
-    path: &Path,
-    out: Option<PathBuf>,
-    output: Output,
-) -> anyhow::Result<Verdict> {
+pub fn import(workbench: &Workbench, path: &Path, out: Option<PathBuf>, output: Output) -> anyhow::Result<Verdict> {
     let out = out.unwrap_or_else(|| settings(workbench).output_folder(&workbench.home));
     let manifest = import::import(path, &out, &workbench.home, &mut progress("Importing"))?;
     output.result(&manifest, || session_text::summary(&manifest))?;
     // A capture that had failed before it was exported is no fault of the import.
     let is_from_traces = manifest.plan_folder.is_none();
-    let has_failed = manifest
-        .captures
-        .iter()
-        .any(|capture| capture.status == Status::Failed);
-    Ok(if is_from_traces && has_failed {
-        Verdict::Failed
-    } else {
-        Verdict::Good
-    })
+    let has_failed = manifest.captures.iter().any(|capture| capture.status == Status::Failed);
+    Ok(if is_from_traces && has_failed { Verdict::Failed } else { Verdict::Good })
 }

@@ -11,8 +11,7 @@ use rgp_capture_core::model::dispatch_list::DispatchList;
 use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::process::log::LiveLog;
 use rgp_capture_core::runner::{
-    Activity, ActivityKind, Control, Ending, Job, Notice, Offer, Pane, RunError, Running, Update,
-    Workbench,
+    Activity, ActivityKind, Control, Ending, Job, Notice, Offer, Pane, RunError, Running, Update, Workbench,
 };
 use rgp_capture_core::tool::machine::{Awaiting, Progress};
 
@@ -53,11 +52,7 @@ pub fn follow(workbench: &Workbench, job: Job) -> Followed {
         view.attend(&running);
     };
     *self::interruptible() = None;
-    Followed {
-        ending,
-        manifest: view.manifest,
-        dispatches: view.dispatches,
-    }
+    Followed { ending, manifest: view.manifest, dispatches: view.dispatches }
 }
 
 /// Makes Ctrl+C end the program with its own exit code, also outside a job.
@@ -72,9 +67,7 @@ fn interruptible() -> MutexGuard<'static, Option<Sender<Control>>> {
     HANDLER.call_once(|| {
         // Without a handler the program dies at once, and the keepers still clean up.
         let _ = ctrlc::set_handler(|| {
-            let stopping = interruptible()
-                .as_ref()
-                .is_some_and(|job| job.send(Control::Stop).is_ok());
+            let stopping = interruptible().as_ref().is_some_and(|job| job.send(Control::Stop).is_ok());
             if !stopping {
                 std::process::exit(Verdict::Interrupted as i32);
             }
@@ -87,13 +80,7 @@ fn interruptible() -> MutexGuard<'static, Option<Sender<Control>>> {
 /// One message for each Enter. Input is read only once a trigger is awaited.
 static ENTER: LazyLock<Receiver<()>> = LazyLock::new(|| {
     let (sender, receiver) = bounded(0);
-    std::thread::spawn(move || {
-        io::stdin()
-            .lock()
-            .split(b'\n')
-            .map_while(Result::ok)
-            .try_for_each(|_| sender.send(()))
-    });
+    std::thread::spawn(move || io::stdin().lock().split(b'\n').map_while(Result::ok).try_for_each(|_| sender.send(())));
     receiver
 });
 
@@ -132,21 +119,13 @@ impl View {
             }
             Update::Verdict(capture) => {
                 self.verdicts += 1;
-                let capture = self
-                    .manifest
-                    .as_ref()
-                    .and_then(|manifest| manifest.captures.get(capture));
-                if let Some((capture, attempt)) =
-                    capture.and_then(|capture| Some((capture, capture.attempts.last()?)))
+                let capture = self.manifest.as_ref().and_then(|manifest| manifest.captures.get(capture));
+                if let Some((capture, attempt)) = capture.and_then(|capture| Some((capture, capture.attempts.last()?)))
                 {
-                    let cause = attempt
-                        .cause
-                        .map(|cause| format!(" [{}]", cause.id()))
-                        .unwrap_or_default();
+                    let cause = attempt.cause.map(|cause| format!(" [{}]", cause.id())).unwrap_or_default();
                     let pass = capture.passes.iter().position(|pass| *pass == attempt.pass);
-                    let pass = pass
-                        .map(|at| format!(", pass {} of {}", at + 1, capture.passes.len()))
-                        .unwrap_or_default();
+                    let pass =
+                        pass.map(|at| format!(", pass {} of {}", at + 1, capture.passes.len())).unwrap_or_default();
                     say(format!(
                         "== {} · {}{pass}: {}{cause}",
                         capture.variant,
@@ -163,33 +142,19 @@ impl View {
     fn begin(&mut self, activity: Activity) {
         let what = match activity.kind {
             ActivityKind::Attempt { capture, attempt } => {
-                let capture = self
-                    .manifest
-                    .as_ref()
-                    .and_then(|manifest| manifest.captures.get(capture));
+                let capture = self.manifest.as_ref().and_then(|manifest| manifest.captures.get(capture));
                 let mode = capture.map_or("", |capture| capture.mode.title());
                 let has_passes = capture.is_some_and(|capture| capture.passes.len() > 1);
                 let kind = if has_passes { "run" } else { "attempt" };
-                format!(
-                    " · {mode}, {kind} {attempt} ({} of {})",
-                    self.verdicts + 1,
-                    self.queue.len()
-                )
+                format!(" · {mode}, {kind} {attempt} ({} of {})", self.verdicts + 1, self.queue.len())
             }
             ActivityKind::Preparation(kind) => format!(" · {} run", kind.title()),
             ActivityKind::Program => String::new(),
         };
         say(format!("\n== {}{what}", activity.name));
-        let own = if activity.kind == ActivityKind::Program {
-            ""
-        } else {
-            "[target] "
-        };
+        let own = if activity.kind == ActivityKind::Program { "" } else { "[target] " };
         let panes = [("[tool]   ", activity.tool), (own, Some(activity.target))];
-        self.tails = panes
-            .into_iter()
-            .filter_map(|(prefix, pane)| Some(Tail::new(prefix, pane?)))
-            .collect();
+        self.tails = panes.into_iter().filter_map(|(prefix, pane)| Some(Tail::new(prefix, pane?))).collect();
         self.progress = Progress::default();
     }
 
@@ -200,10 +165,7 @@ impl View {
                 Some(Awaiting::Line) => say("== Waiting for the target's trigger line."),
                 Some(Awaiting::User) => say("== Press Enter to capture now."),
                 Some(Awaiting::TargetEnd(Some(until))) => {
-                    let left = until
-                        .saturating_duration_since(Instant::now())
-                        .as_secs_f64()
-                        .ceil();
+                    let left = until.saturating_duration_since(Instant::now()).as_secs_f64().ceil();
                     say(format!(
                         "== The target is still running, and will be interrupted in {left} s (timeouts.finish)."
                     ));
@@ -215,9 +177,7 @@ impl View {
             match ENTER.try_recv() {
                 Ok(()) => running.send(Control::CaptureNow),
                 Err(TryRecvError::Disconnected) => {
-                    say(
-                        "error: the input is closed, so Enter cannot come. AfterLine suits scripts.",
-                    );
+                    say("error: the input is closed, so Enter cannot come. AfterLine suits scripts.");
                     running.send(Control::Stop);
                 }
                 Err(TryRecvError::Empty) => return,
@@ -233,11 +193,7 @@ fn show_notice(notice: &Notice) {
         Some(Offer::RestoreClocks) => " `rgp-capture restore-clocks` puts them back.",
         None => "",
     };
-    say(format!(
-        "{} {}{offer}",
-        if notice.warning { "warning:" } else { "==" },
-        notice.text
-    ));
+    say(format!("{} {}{offer}", if notice.warning { "warning:" } else { "==" }, notice.text));
 }
 
 /// Copies a growing log to stderr.
@@ -253,16 +209,8 @@ struct Tail {
 impl Tail {
     fn new(prefix: &'static str, pane: Pane) -> Self {
         say(format!("{prefix}> {}", pane.command.typed()));
-        let file = File::open(&pane.log.path)
-            .ok()
-            .map(|file| BufReader::with_capacity(1 << 16, file.take(0)));
-        Self {
-            prefix,
-            log: pane.log,
-            file,
-            printed: 0,
-            unfinished: (String::new(), Instant::now()),
-        }
+        let file = File::open(&pane.log.path).ok().map(|file| BufReader::with_capacity(1 << 16, file.take(0)));
+        Self { prefix, log: pane.log, file, printed: 0, unfinished: (String::new(), Instant::now()) }
     }
 
     fn print_news(&mut self) {
@@ -276,10 +224,7 @@ impl Tail {
             }
         }
         let (shown, shown_at) = &self.unfinished;
-        if !state.unfinished.is_empty()
-            && state.unfinished != *shown
-            && shown_at.elapsed() >= UNFINISHED_EVERY
-        {
+        if !state.unfinished.is_empty() && state.unfinished != *shown && shown_at.elapsed() >= UNFINISHED_EVERY {
             say(format!("{}{}", self.prefix, state.unfinished));
             self.unfinished = (state.unfinished, Instant::now());
         }
@@ -287,10 +232,7 @@ impl Tail {
 }
 
 fn copy_lines(from: &mut impl BufRead, prefix: &str) -> io::Result<()> {
-    let (mut to, mut line) = (
-        BufWriter::with_capacity(1 << 16, io::stderr().lock()),
-        Vec::new(),
-    );
+    let (mut to, mut line) = (BufWriter::with_capacity(1 << 16, io::stderr().lock()), Vec::new());
     while from.read_until(b'\n', &mut line)? > 0 {
         to.write_all(prefix.as_bytes())?;
         to.write_all(&line)?;

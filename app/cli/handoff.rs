@@ -34,16 +34,9 @@ impl Source {
     fn trace(&self) -> anyhow::Result<Trace> {
         if self.path.is_dir() || self.path.ends_with(RECORD) {
             let session = read_session(&self.path)?;
-            return Ok(Trace::of_capture(
-                &session,
-                session.choose_one(self.capture.as_deref())?,
-            )?);
+            return Ok(Trace::of_capture(&session, session.choose_one(self.capture.as_deref())?)?);
         }
-        ensure!(
-            self.capture.is_none(),
-            "{} is no session, so it has no captures to choose from",
-            self.path.display()
-        );
+        ensure!(self.capture.is_none(), "{} is no session, so it has no captures to choose from", self.path.display());
         Ok(Trace::of_file(&self.path)?)
     }
 }
@@ -68,9 +61,8 @@ pub struct Rga {
 }
 
 #[derive(Subcommand)]
-#[command(
-    after_help = "Examples:\n  rgp-capture commands add inspect rgp-inspect --summary '{trace}'\n  rgp-capture commands run inspect SESSION tile-64:counters"
-)]
+#[command(after_help = "Examples:\n  rgp-capture commands add inspect rgp-inspect --summary '{trace}'\n  rgp-capture \
+                        commands run inspect SESSION tile-64:counters")]
 pub enum Commands {
     /// List your commands
     List,
@@ -78,12 +70,7 @@ pub enum Commands {
     Add {
         name: String,
         /// The program and its arguments. {trace} stands for the trace, which otherwise comes last
-        #[arg(
-            required = true,
-            trailing_var_arg = true,
-            allow_hyphen_values = true,
-            value_name = "PROGRAM [ARGS]"
-        )]
+        #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true, value_name = "PROGRAM [ARGS]")]
         words: Vec<String>,
     },
     /// Remove a command
@@ -100,28 +87,17 @@ pub fn open(workbench: &Workbench, source: &Source, output: Output) -> anyhow::R
     let trace = source.trace()?;
     handoff::open_in_rgp(workbench, &settings(workbench), &trace)?;
     let path = trace.path.display().to_string();
-    output.result(&serde_json::json!({ "opened": path }), || {
-        format!("Started RGP on {path}.\n")
-    })?;
+    output.result(&serde_json::json!({ "opened": path }), || format!("Started RGP on {path}.\n"))?;
     Ok(Verdict::Good)
 }
 
 pub fn code_objects(options: &Destination, output: Output) -> anyhow::Result<Verdict> {
     let trace = options.source.trace()?;
-    let saved = handoff::code_objects::save(
-        &trace,
-        &options
-            .to
-            .clone()
-            .unwrap_or_else(|| trace.beside("code-objects")),
-    )?;
+    let saved =
+        handoff::code_objects::save(&trace, &options.to.clone().unwrap_or_else(|| trace.beside("code-objects")))?;
     output.result(&saved, || {
         let rows = saved.iter().map(|object| {
-            let kernels: Vec<String> = object
-                .kernels
-                .iter()
-                .map(|name| short_name(name, 40))
-                .collect();
+            let kernels: Vec<String> = object.kernels.iter().map(|name| short_name(name, 40)).collect();
             [object.file.display().to_string(), listed(&kernels)]
         });
         table(["File", "Kernels"], rows)
@@ -138,13 +114,7 @@ pub fn rga(workbench: &Workbench, options: &Rga, output: Output) -> anyhow::Resu
         return Ok(Verdict::Interrupted);
     }
     let reports = analysis.collect(&to.clone().unwrap_or_else(|| trace.beside("rga")))?;
-    output.result(&reports, || {
-        reports
-            .files
-            .iter()
-            .map(|file| format!("{}\n", file.display()))
-            .collect()
-    })?;
+    output.result(&reports, || reports.files.iter().map(|file| format!("{}\n", file.display())).collect())?;
     Ok(match reports.failure() {
         Some(failure) => {
             say(format!("error: {failure}"));
@@ -154,78 +124,44 @@ pub fn rga(workbench: &Workbench, options: &Rga, output: Output) -> anyhow::Resu
     })
 }
 
-pub fn commands(
-    workbench: &Workbench,
-    command: Commands,
-    output: Output,
-) -> anyhow::Result<Verdict> {
+pub fn commands(workbench: &Workbench, command: Commands, output: Output) -> anyhow::Result<Verdict> {
     let known = settings(workbench).commands;
     let find = |name: &str| {
         let command = known.iter().find(|command| command.name == name);
-        command.with_context(|| {
-            format!(
-                "there is no command {name:?}. `rgp-capture commands list` shows those there are"
-            )
-        })
+        command
+            .with_context(|| format!("there is no command {name:?}. `rgp-capture commands list` shows those there are"))
     };
     let now = match command {
         Commands::List => known.clone(),
         Commands::Add { name, words } => {
             let (program, args) = words.split_first().context("name the program")?;
-            let added = UserCommand {
-                name,
-                program: as_typed(program),
-                args: args.to_vec(),
-            };
+            let added = UserCommand { name, program: as_typed(program), args: args.to_vec() };
             let add = |settings: &mut Settings| {
-                settings
-                    .commands
-                    .retain(|command| command.name != added.name);
+                settings.commands.retain(|command| command.name != added.name);
                 settings.commands.push(added);
             };
             Settings::update(&workbench.home, add)?.commands
         }
         Commands::Remove { name } => {
             find(&name)?;
-            Settings::update(&workbench.home, |settings| {
-                settings.commands.retain(|command| command.name != name)
-            })?
-            .commands
+            Settings::update(&workbench.home, |settings| settings.commands.retain(|command| command.name != name))?
+                .commands
         }
         Commands::Run { name, source } => {
-            let commands = vec![handoff::user_command(
-                workbench,
-                find(&name)?,
-                &source.trace()?,
-            )?];
-            let ending = follow(
-                workbench,
-                Job::Programs {
-                    title: name,
-                    commands,
-                },
-            )
-            .ending?;
-            output.result(
-                &serde_json::json!({ "succeeded": ending == Ending::Succeeded }),
-                String::new,
-            )?;
+            let commands = vec![handoff::user_command(workbench, find(&name)?, &source.trace()?)?];
+            let ending = follow(workbench, Job::Programs { title: name, commands }).ending?;
+            output.result(&serde_json::json!({ "succeeded": ending == Ending::Succeeded }), String::new)?;
             return Ok(ending.into());
         }
     };
     let row = |command: &UserCommand| {
         [
             command.name.clone(),
-            typed(
-                &Variables::new(),
-                &[std::slice::from_ref(&command.program), &command.args].concat(),
-            ),
+            typed(&Variables::new(), &[std::slice::from_ref(&command.program), &command.args].concat()),
         ]
     };
     output.result(&now, || match now.is_empty() {
-        true => {
-            "No commands yet. `rgp-capture commands add NAME PROGRAM ARGS` adds one.\n".to_owned()
-        }
+        true => "No commands yet. `rgp-capture commands add NAME PROGRAM ARGS` adds one.\n".to_owned(),
         false => table(["Name", "Command"], now.iter().map(row)),
     })?;
     Ok(Verdict::Good)

@@ -46,30 +46,12 @@ pub struct History {
 }
 
 pub fn list(workbench: &Workbench, options: History, output: Output) -> anyhow::Result<Verdict> {
-    let History {
-        text,
-        state,
-        origin,
-        tool,
-        simulated,
-        sort,
-        limit,
-    } = options;
+    let History { text, state, origin, tool, simulated, sort, limit } = options;
     let all = history::list(&workbench.home, &settings(workbench));
-    let mut chosen = Query {
-        text: text.join(" "),
-        state,
-        origin,
-        tool,
-        simulated,
-        order: sort,
-    }
-    .select(&all);
+    let mut chosen = Query { text: text.join(" "), state, origin, tool, simulated, order: sort }.select(&all);
     chosen.truncate(limit.unwrap_or(usize::MAX));
     output.result(&chosen, || match (all.len(), chosen.len()) {
-        (0, _) => {
-            "No sessions yet. `rgp-capture demo --headless` makes one with no AMD GPU.\n".to_owned()
-        }
+        (0, _) => "No sessions yet. `rgp-capture demo --headless` makes one with no AMD GPU.\n".to_owned(),
         (total, 0) => format!("No session matches, of {total}.\n"),
         _ => listing(&chosen),
     })?;
@@ -78,14 +60,8 @@ pub fn list(workbench: &Workbench, options: History, output: Output) -> anyhow::
 
 fn listing(entries: &[&Entry]) -> String {
     let row = |entry: &&Entry| {
-        let origin = entry
-            .origin
-            .filter(|origin| *origin != Origin::Captured)
-            .map(Origin::id);
-        let marks: Vec<&str> = origin
-            .into_iter()
-            .chain(entry.simulated.then_some("simulated"))
-            .collect();
+        let origin = entry.origin.filter(|origin| *origin != Origin::Captured).map(Origin::id);
+        let marks: Vec<&str> = origin.into_iter().chain(entry.simulated.then_some("simulated")).collect();
         [
             local_time(entry.created),
             clipped(&entry.name),
@@ -97,16 +73,10 @@ fn listing(entries: &[&Entry]) -> String {
             entry.session.display().to_string(),
         ]
     };
-    let problems: String = entries
-        .iter()
-        .filter_map(|entry| Some(format!("\n{}\n", entry.problem.as_ref()?)))
-        .collect();
-    table(
-        [
-            "Created", "Name", "State", "Kind", "Kernel", "Size", "Note", "Session",
-        ],
-        entries.iter().map(row),
-    ) + &problems
+    let problems: String =
+        entries.iter().filter_map(|entry| Some(format!("\n{}\n", entry.problem.as_ref()?))).collect();
+    table(["Created", "Name", "State", "Kind", "Kernel", "Size", "Note", "Session"], entries.iter().map(row))
+        + &problems
 }
 
 fn clipped(text: &str) -> String {
@@ -123,36 +93,16 @@ pub fn note(session: &Path, text: Option<&str>, output: Output) -> anyhow::Resul
         None => read_session(session)?,
     };
     let result = serde_json::json!({ "session": manifest.session, "note": manifest.note });
-    output.result(&result, || {
-        manifest
-            .note
-            .lines()
-            .flat_map(|line| [line, "\n"])
-            .collect()
-    })?;
+    output.result(&result, || manifest.note.lines().flat_map(|line| [line, "\n"]).collect())?;
     Ok(Verdict::Good)
 }
 
-pub fn delete(
-    workbench: &Workbench,
-    session: &Path,
-    yes: bool,
-    output: Output,
-) -> anyhow::Result<Verdict> {
+pub fn delete(workbench: &Workbench, session: &Path, yes: bool, output: Output) -> anyhow::Result<Verdict> {
     let entry = history::deletable(&workbench.home, session)?;
     let folder = entry.session.display().to_string();
-    let question = format!(
-        "Move {folder} ({}, {}) to the trash?",
-        entry.standing(),
-        bytes(entry.bytes)
-    );
-    ensure!(
-        yes || confirm(&question),
-        "nothing was deleted. Answer y, or pass --yes"
-    );
+    let question = format!("Move {folder} ({}, {}) to the trash?", entry.standing(), bytes(entry.bytes));
+    ensure!(yes || confirm(&question), "nothing was deleted. Answer y, or pass --yes");
     history::delete(&workbench.home, &entry.session)?;
-    output.result(&serde_json::json!({ "deleted": folder }), || {
-        format!("Moved {folder} to the trash.\n")
-    })?;
+    output.result(&serde_json::json!({ "deleted": folder }), || format!("Moved {folder} to the trash.\n"))?;
     Ok(Verdict::Good)
 }

@@ -53,29 +53,19 @@ impl From<Ending> for Verdict {
 pub fn run() -> ExitCode {
     let arguments = Arguments::try_parse().unwrap_or_else(|error| {
         let json = error.use_stderr() && std::env::args_os().any(|argument| argument == "--json");
-        let _ = Output { json }.result(
-            &serde_json::json!({ "error": error.to_string(), "problems": [] }),
-            String::new,
-        );
+        let _ = Output { json }.result(&serde_json::json!({ "error": error.to_string(), "problems": [] }), String::new);
         error.exit()
     });
-    let output = Output {
-        json: arguments.json,
-    };
+    let output = Output { json: arguments.json };
     let verdict = dispatch(arguments, output).unwrap_or_else(|error| {
         let message = format!("{error:#}");
-        message
-            .lines()
-            .for_each(|line| say(format!("error: {line}")));
+        message.lines().for_each(|line| say(format!("error: {line}")));
         let problems = match error.downcast() {
             Ok(RunError::Refused(problems)) => problems,
             _ => Vec::new(),
         };
         // The error has been said; a closed stdout would add nothing to it.
-        let _ = output.result(
-            &serde_json::json!({ "error": message, "problems": problems }),
-            String::new,
-        );
+        let _ = output.result(&serde_json::json!({ "error": message, "problems": problems }), String::new);
         Verdict::Refused
     });
     ExitCode::from(verdict as u8)
@@ -83,16 +73,9 @@ pub fn run() -> ExitCode {
 
 /// `keeper` is this program, or the console one beside it.
 pub fn workbench(keeper: PathBuf, suite: Option<PathBuf>) -> std::io::Result<Workbench> {
-    let suite = suite.or_else(|| {
-        std::env::var_os("RGP_CAPTURE_SUITE")
-            .filter(|suite| !suite.is_empty())
-            .map(PathBuf::from)
-    });
-    Ok(Workbench {
-        home: Home::from_environment()?,
-        keeper,
-        suite,
-    })
+    let suite =
+        suite.or_else(|| std::env::var_os("RGP_CAPTURE_SUITE").filter(|suite| !suite.is_empty()).map(PathBuf::from));
+    Ok(Workbench { home: Home::from_environment()?, keeper, suite })
 }
 
 fn open_window(workbench: &Workbench, start: Start) -> anyhow::Result<Verdict> {
@@ -109,10 +92,7 @@ fn dispatch(arguments: Arguments, output: Output) -> anyhow::Result<Verdict> {
         }
         (Some(command), None) => command,
         (None, Some(plan)) if !plan.exists() => {
-            bail!(
-                "{} is neither a command nor a plan file; see `rgp-capture --help`",
-                plan.display()
-            )
+            bail!("{} is neither a command nor a plan file; see `rgp-capture --help`", plan.display())
         }
         (None, plan) => return open_window(workbench, plan.map_or(Start::Nothing, Start::Plan)),
     };
@@ -133,9 +113,8 @@ fn dispatch(arguments: Arguments, output: Output) -> anyhow::Result<Verdict> {
             // A session that was moved is found by the history again; a read-only home does not stop the showing.
             let _ = workbench.home.remember(manifest.session.as_ref());
             if is_in_use(manifest.session.as_ref()) {
-                say(
-                    "warning: this session is being captured now; its running attempt reads as interrupted until it ends.",
-                );
+                say("warning: this session is being captured now; its running attempt reads as interrupted until it \
+                     ends.");
             }
             output.result(&manifest, || session_text::full(&manifest))?;
             Ok(Verdict::Good)

@@ -12,16 +12,8 @@ pub struct Output {
 
 impl Output {
     /// The command's one result, as JSON or as text.
-    pub fn result(
-        self,
-        value: &impl Serialize,
-        text: impl FnOnce() -> String,
-    ) -> anyhow::Result<()> {
-        let text = if self.json {
-            serde_json::to_string_pretty(value)? + "\n"
-        } else {
-            inert(&text())
-        };
+    pub fn result(self, value: &impl Serialize, text: impl FnOnce() -> String) -> anyhow::Result<()> {
+        let text = if self.json { serde_json::to_string_pretty(value)? + "\n" } else { inert(&text()) };
         write_stdout(text.as_bytes())
     }
 }
@@ -48,14 +40,12 @@ pub fn ask(question: &str) -> Option<String> {
         say("");
     }
     // PowerShell puts a byte-order mark before what it pipes.
-    Some(line.trim_start_matches('\u{feff}').trim().to_owned())
-        .filter(|line| answered && !line.is_empty())
+    Some(line.trim_start_matches('\u{feff}').trim().to_owned()).filter(|line| answered && !line.is_empty())
 }
 
 /// No answer is no.
 pub fn confirm(question: &str) -> bool {
-    ask(&format!("{question} [y/N]"))
-        .is_some_and(|answer| matches!(answer.to_lowercase().as_str(), "y" | "yes"))
+    ask(&format!("{question} [y/N]")).is_some_and(|answer| matches!(answer.to_lowercase().as_str(), "y" | "yes"))
 }
 
 /// Says each further tenth of a job, once it has taken a second.
@@ -71,21 +61,12 @@ pub fn progress(doing: &str) -> impl FnMut(f32) {
 
 /// Names from someone else's file must not be able to drive the terminal.
 fn inert(text: &str) -> String {
-    text.replace(
-        |c: char| c.is_control() && !matches!(c, '\n' | '\t'),
-        "\u{fffd}",
-    )
+    text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
 }
 
 /// Aligned columns; a column with nothing under its heading is left out.
-pub fn table<const N: usize>(
-    headings: [&str; N],
-    rows: impl IntoIterator<Item = [String; N]>,
-) -> String {
-    let rows: Vec<[String; N]> = [headings.map(String::from)]
-        .into_iter()
-        .chain(rows)
-        .collect();
+pub fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let rows: Vec<[String; N]> = [headings.map(String::from)].into_iter().chain(rows).collect();
     let used = (0..N).filter(|&column| rows[1..].iter().any(|row| !row[column].is_empty()));
     let used: Vec<usize> = used.collect();
     let kept = |row: &[String; N]| used.iter().map(|&column| row[column].clone()).collect();
@@ -94,32 +75,22 @@ pub fn table<const N: usize>(
 
 /// Aligned columns, where their number is not fixed. A row may be short.
 pub fn columns(rows: &[Vec<String>]) -> String {
-    let width = |column: usize| {
-        rows.iter()
-            .filter_map(|row| Some(row.get(column)?.chars().count()))
-            .max()
-    };
+    let width = |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max();
     let widths: Vec<usize> = (0..).map_while(width).collect();
     let line = |row: &Vec<String>| {
-        let cells = row.iter().zip(&widths).map(|(cell, width)| {
-            cell.replace('\n', " ") + &" ".repeat(width - cell.chars().count())
-        });
+        let cells = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| cell.replace('\n', " ") + &" ".repeat(width - cell.chars().count()));
         cells.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()
 }
 
 /// `label  value` lines, without those that have no value.
-pub fn facts<'a>(
-    indent: &str,
-    facts: impl IntoIterator<Item = (&'a str, Option<String>)>,
-) -> String {
-    let known = facts
-        .into_iter()
-        .filter_map(|(label, value)| Some((label, value.filter(|value| !value.is_empty())?)));
-    known
-        .map(|(label, value)| format!("{indent}{label:<14} {value}\n"))
-        .collect()
+pub fn facts<'a>(indent: &str, facts: impl IntoIterator<Item = (&'a str, Option<String>)>) -> String {
+    let known = facts.into_iter().filter_map(|(label, value)| Some((label, value.filter(|value| !value.is_empty())?)));
+    known.map(|(label, value)| format!("{indent}{label:<14} {value}\n")).collect()
 }
 
 /// A table cell for a value that may be unknown.

@@ -18,9 +18,8 @@ use super::setup::settings;
 use super::{Verdict, capture};
 
 #[derive(Args)]
-#[command(
-    after_help = "Examples:\n  rgp-capture replay tiles.zip\n  rgp-capture replay manifest.json --yes --folder ~/src/gemm"
-)]
+#[command(after_help = "Examples:\n  rgp-capture replay tiles.zip\n  rgp-capture replay manifest.json --yes --folder \
+                        ~/src/gemm")]
 pub struct Options {
     /// Exported JSON, RON or zip, or a session's folder
     manifest: PathBuf,
@@ -58,14 +57,10 @@ pub fn replay(workbench: &Workbench, options: Options, output: Output) -> anyhow
         return Err(RunError::Refused(review.problems).into());
     }
     complete(&mut replay, review, &here, &mut hashes, options.yes)?;
-    ensure!(
-        options.yes || confirm("Run these commands?"),
-        "{NOTHING_RAN}. Answer y, or pass --yes"
-    );
+    ensure!(options.yes || confirm("Run these commands?"), "{NOTHING_RAN}. Answer y, or pass --yes");
 
     if options.verify_combined
-        && let Some(verdict) =
-            capture::failed_trial(workbench, replay.plan(), options.out.clone(), output)?
+        && let Some(verdict) = capture::failed_trial(workbench, replay.plan(), options.out.clone(), output)?
     {
         return Ok(verdict);
     }
@@ -80,18 +75,16 @@ fn take_options(replay: &mut Replay, options: &Options) -> anyhow::Result<()> {
     for given in &options.program {
         let written = || replay.programs.keys();
         let named = |name: fn(&str) -> &str| {
-            let mut fitting = written()
-                .filter_map(|old| Some((old, given.strip_prefix(name(old))?.strip_prefix('=')?)));
+            let mut fitting =
+                written().filter_map(|old| Some((old, given.strip_prefix(name(old))?.strip_prefix('=')?)));
             fitting.next().filter(|_| fitting.next().is_none())
         };
-        let only = || {
-            written()
-                .next()
-                .filter(|_| written().len() == 1)
-                .map(|old| (old, given.as_str()))
-        };
+        let only = || written().next().filter(|_| written().len() == 1).map(|old| (old, given.as_str()));
         let (old, new) = named(|old| old).or_else(|| named(file_name)).or_else(only).with_context(|| {
-            format!("say which program {given} stands in for, as --program OLD=PATH. The manifest has {}", listed(&written().collect::<Vec<_>>()))
+            format!(
+                "say which program {given} stands in for, as --program OLD=PATH. The manifest has {}",
+                listed(&written().collect::<Vec<_>>())
+            )
         })?;
         replay.programs.insert(old.clone(), as_typed(new));
     }
@@ -99,26 +92,17 @@ fn take_options(replay: &mut Replay, options: &Options) -> anyhow::Result<()> {
 }
 
 fn show(replay: &Replay, review: &Review) {
-    say(format!(
-        "Replay of {}: {}.\n",
-        replay.manifest.name,
-        counted(review.captures, "capture")
-    ));
+    say(format!("Replay of {}: {}.\n", replay.manifest.name, counted(review.captures, "capture")));
     if review.differences.is_empty() {
         say("No difference was found in suite, driver, GPU or programs.");
     } else {
         say("What differs here:");
-        review
-            .differences
-            .iter()
-            .for_each(|difference| say(format!("  {difference}")));
+        review.differences.iter().for_each(|difference| say(format!("  {difference}")));
     }
     if let Some((_, first)) = review.commands.first() {
         say(format!("\nIt runs, in {}:", first.cwd.display()));
     }
-    review
-        .command_lines()
-        .for_each(|line| say(format!("  {line}")));
+    review.command_lines().for_each(|line| say(format!("  {line}")));
     for blank in &replay.blanks {
         if let Some((variable, _)) = blank.from_environment() {
             say(format!("It is given your {variable}, for {}.", blank.title));
@@ -136,28 +120,15 @@ fn complete(
     yes: bool,
 ) -> anyhow::Result<()> {
     let ask = |question: String| if yes { None } else { ask(&question) };
-    for (blank, value) in replay
-        .blanks
-        .iter()
-        .zip(&mut replay.values)
-        .filter(|(_, value)| value.is_empty())
-    {
-        match ask(format!(
-            "{} is masked. Its value (shown as you type; or set {}):",
-            blank.title, blank.variable
-        )) {
+    for (blank, value) in replay.blanks.iter().zip(&mut replay.values).filter(|(_, value)| value.is_empty()) {
+        match ask(format!("{} is masked. Its value (shown as you type; or set {}):", blank.title, blank.variable)) {
             Some(answer) => *value = answer,
             None => break,
         }
     }
     let unset: Vec<String> = replay
         .unanswered()
-        .map(|blank| {
-            format!(
-                "{} is masked: set the variable {}",
-                blank.title, blank.variable
-            )
-        })
+        .map(|blank| format!("{} is masked: set the variable {}", blank.title, blank.variable))
         .collect();
     ensure!(unset.is_empty(), "{}\n{NOTHING_RAN}", unset.join("\n"));
     if !replay.blanks.is_empty() {
@@ -167,18 +138,14 @@ fn complete(
     while !review.missing_programs.is_empty() || review.missing_cwd.is_some() {
         for (written, fault) in &review.missing_programs {
             let Some(path) = ask(format!("{fault}. Where is {written} here?")) else {
-                bail!(
-                    "{fault}, so {NOTHING_RAN}. Name it with --program {written}=PATH, or its project with --folder"
-                );
+                bail!("{fault}, so {NOTHING_RAN}. Name it with --program {written}=PATH, or its project with --folder");
             };
             replay.programs.insert(written.clone(), as_typed(&path));
         }
         if let Some(cwd) = &review.missing_cwd {
             let fault = format!("there is no working folder {}", cwd.display());
             let path = ask(format!("{fault}. Where is it here?"));
-            replay.cwd = as_typed(
-                &path.with_context(|| format!("{fault}, so {NOTHING_RAN}. Name one with --cwd"))?,
-            );
+            replay.cwd = as_typed(&path.with_context(|| format!("{fault}, so {NOTHING_RAN}. Name one with --cwd"))?);
         }
         review = replay.review(here, hashes);
         show(replay, &review);

@@ -16,11 +16,7 @@ use super::print::{cell, facts, or_unknown, table};
 /// The table of captures, and what to do about those that failed.
 pub fn summary(manifest: &Manifest) -> String {
     let changed = ProgramHashes::default().changed_since(manifest);
-    let rows = manifest
-        .captures
-        .iter()
-        .zip(changed)
-        .map(|(capture, changed)| row(capture, changed));
+    let rows = manifest.captures.iter().zip(changed).map(|(capture, changed)| row(capture, changed));
     let mut text = format!("{}: {}\n", manifest.name, manifest.tally());
     if manifest.simulated {
         text += "SIMULATED: no GPU was involved, and these traces measure nothing.\n";
@@ -29,17 +25,16 @@ pub fn summary(manifest: &Manifest) -> String {
         "\n{}\n",
         table(
             [
-                "Variant", "Mode", "Status", "Dispatch", "Kernel", "Grid", "VGPRs", "SGPRs", "LDS",
-                "Scratch", "Spills", "Trace"
+                "Variant", "Mode", "Status", "Dispatch", "Kernel", "Grid", "VGPRs", "SGPRs", "LDS", "Scratch",
+                "Spills", "Trace"
             ],
             rows
         )
     );
 
     for capture in manifest.captures.iter().filter(|capture| !capture.retired) {
-        if let Some((attempt, advice)) = capture
-            .telling_attempt()
-            .and_then(|attempt| Some((attempt, attempt.advice.as_ref()?)))
+        if let Some((attempt, advice)) =
+            capture.telling_attempt().and_then(|attempt| Some((attempt, attempt.advice.as_ref()?)))
         {
             let stage = attempt.stage.title().to_lowercase();
             text += &format!(
@@ -50,12 +45,7 @@ pub fn summary(manifest: &Manifest) -> String {
             );
         }
     }
-    text.extend(
-        manifest
-            .comparability
-            .iter()
-            .map(|difference| format!("Not comparable: {difference}.\n")),
-    );
+    text.extend(manifest.comparability.iter().map(|difference| format!("Not comparable: {difference}.\n")));
     text += &format!("Session: {}\n", manifest.session);
     let has_data = |capture: &Capture| capture.good_attempts().next().is_some();
     if manifest.plan.tool == Tool::Rocprof && manifest.captures.iter().any(has_data) {
@@ -79,25 +69,16 @@ fn row(capture: &Capture, program_changed: bool) -> [String; 12] {
     let traced = &attempt.traced;
     let marks = [
         attempt.cause.map(|cause| cause.id()),
-        (capture.passes.len() > 1).then(|| {
-            format!(
-                "{} of {} passes",
-                capture.good_attempts().count(),
-                capture.passes.len()
-            )
-        }),
+        (capture.passes.len() > 1)
+            .then(|| format!("{} of {} passes", capture.good_attempts().count(), capture.passes.len())),
         attempt.output_missing.then(|| "trace gone".to_owned()),
-        traced
-            .runtime_kernels_only
-            .then(|| "runtime kernels only".to_owned()),
+        traced.runtime_kernels_only.then(|| "runtime kernels only".to_owned()),
         (traced.buffer_full == Some(true)).then(|| "buffer full".to_owned()),
         (traced.packets_lost == Some(true)).then(|| "packets lost".to_owned()),
         program_changed.then(|| "program changed since".to_owned()),
         capture.retired.then(|| "no longer in the plan".to_owned()),
     ];
-    let status = [capture.status.id().to_owned()]
-        .into_iter()
-        .chain(marks.into_iter().flatten());
+    let status = [capture.status.id().to_owned()].into_iter().chain(marks.into_iter().flatten());
     let kernel = traced.kernel.clone().unwrap_or_default();
     [
         capture.variant.clone(),
@@ -111,50 +92,26 @@ fn row(capture: &Capture, program_changed: bool) -> [String; 12] {
         cell(kernel.lds_bytes),
         cell(kernel.scratch_bytes),
         cell(kernel.spills()),
-        cell(
-            capture
-                .good_attempts()
-                .filter_map(|attempt| attempt.size)
-                .reduce(u64::saturating_add)
-                .map(bytes),
-        ),
+        cell(capture.good_attempts().filter_map(|attempt| attempt.size).reduce(u64::saturating_add).map(bytes)),
     ]
 }
 
 /// The summary, then every run.
 pub fn full(manifest: &Manifest) -> String {
     let folder = Path::new(&manifest.session);
-    let created = manifest
-        .created
-        .to_zoned_datetime(jiff::tz::TimeZone::system())
-        .strftime("%Y-%m-%d %H:%M:%S");
-    let mut text = summary(manifest)
-        + &facts(
-            "",
-            [
-                ("Created", Some(created.to_string())),
-                ("Note", Some(manifest.note.clone())),
-            ],
-        );
+    let created = manifest.created.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S");
+    let mut text =
+        summary(manifest) + &facts("", [("Created", Some(created.to_string())), ("Note", Some(manifest.note.clone()))]);
     for capture in &manifest.captures {
         for (number, attempt) in (1..).zip(&capture.attempts) {
-            text += &format!(
-                "\n{} · {}, attempt {number}: {}\n",
-                capture.variant,
-                capture.mode.title(),
-                attempt.verdict()
-            );
+            text +=
+                &format!("\n{} · {}, attempt {number}: {}\n", capture.variant, capture.mode.title(), attempt.verdict());
             text += &attempt_facts(folder, attempt);
         }
     }
     if !manifest.preparations.is_empty() {
         let rows = manifest.preparations.iter().map(|run| {
-            [
-                run.variant.clone(),
-                run.kind.title().to_owned(),
-                cell(run.target_exit),
-                run.target_log.clone(),
-            ]
+            [run.variant.clone(), run.kind.title().to_owned(), cell(run.target_exit), run.target_log.clone()]
         });
         text += &format!("\n{}", table(["Variant", "Run", "Ended with", "Log"], rows));
     }
@@ -162,29 +119,14 @@ pub fn full(manifest: &Manifest) -> String {
 }
 
 fn attempt_facts(folder: &Path, attempt: &Attempt) -> String {
-    let path = |recorded: &Option<String>| {
-        Some(file_in(folder, recorded.as_ref()?)?.display().to_string())
-    };
+    let path = |recorded: &Option<String>| Some(file_in(folder, recorded.as_ref()?)?.display().to_string());
     let system = &attempt.system;
     let dispatch = attempt.selector.as_ref().map(|selector| {
-        let given = attempt
-            .dispatch
-            .start
-            .map(|start| format!(", given to the tool as {start}"))
-            .unwrap_or_default();
-        format!(
-            "{}{given}; count {}",
-            selector.describe(),
-            cell(attempt.dispatch.count)
-        )
+        let given = attempt.dispatch.start.map(|start| format!(", given to the tool as {start}")).unwrap_or_default();
+        format!("{}{given}; count {}", selector.describe(), cell(attempt.dispatch.count))
     });
     let known = [
-        (
-            "Cause",
-            attempt
-                .cause
-                .map(|cause| format!("{}, at stage {}", cause.id(), attempt.stage.title())),
-        ),
+        ("Cause", attempt.cause.map(|cause| format!("{}, at stage {}", cause.id(), attempt.stage.title()))),
         ("Suite", or_unknown(system.suite.version.as_ref())),
         ("Tool version", system.suite.panel_version.clone()),
         ("Driver", or_unknown(system.driver.as_ref())),
@@ -192,10 +134,7 @@ fn attempt_facts(folder: &Path, attempt: &Attempt) -> String {
         ("Dispatch", dispatch),
         ("Counters", Some(attempt.pass.join(" "))),
         ("Clocks", attempt.clocks.during_trace().map(String::from)),
-        (
-            "Capture",
-            Some(typed(&attempt.capture_env, &attempt.capture_command)),
-        ),
+        ("Capture", Some(typed(&attempt.capture_env, &attempt.capture_command))),
         ("Target", Some(typed(&attempt.env, &attempt.target_command))),
         ("Folder", attempt.cwd.clone()),
         ("Commit", attempt.git_commit.clone()),
@@ -205,13 +144,5 @@ fn attempt_facts(folder: &Path, attempt: &Attempt) -> String {
         ("Tool log", path(&attempt.panel_log)),
         ("Target log", path(&attempt.target_log)),
     ];
-    facts(
-        "  ",
-        known.into_iter().chain(
-            attempt
-                .notes
-                .iter()
-                .map(|note| ("Note", Some(note.clone()))),
-        ),
-    )
+    facts("  ", known.into_iter().chain(attempt.notes.iter().map(|note| ("Note", Some(note.clone())))))
 }

@@ -25,29 +25,17 @@ struct Diagnosis {
 
 /// Settings that cannot be read are reported, and stop nothing.
 pub fn settings(workbench: &Workbench) -> Settings {
-    Settings::load(&workbench.home)
-        .inspect_err(|error| say(format!("warning: {error}")))
-        .unwrap_or_default()
+    Settings::load(&workbench.home).inspect_err(|error| say(format!("warning: {error}"))).unwrap_or_default()
 }
 
 pub fn doctor(workbench: &Workbench, output: Output) -> anyhow::Result<Verdict> {
     let settings = settings(workbench);
     let panel = workbench.doctor(Tool::Panel, &settings);
     let rocprof = (!cfg!(windows)).then(|| workbench.doctor(Tool::Rocprof, &settings));
-    let ready = rocprof
-        .iter()
-        .chain([&panel])
-        .any(|survey| survey.problems.is_empty());
-    let diagnosis = Diagnosis {
-        ready,
-        panel,
-        rocprof,
-    };
+    let ready = rocprof.iter().chain([&panel]).any(|survey| survey.problems.is_empty());
+    let diagnosis = Diagnosis { ready, panel, rocprof };
     output.result(&diagnosis, || {
-        let rocprof = diagnosis
-            .rocprof
-            .as_ref()
-            .map(|survey| format!("\n{}", survey_text(Tool::Rocprof, survey)));
+        let rocprof = diagnosis.rocprof.as_ref().map(|survey| format!("\n{}", survey_text(Tool::Rocprof, survey)));
         survey_text(Tool::Panel, &diagnosis.panel) + &rocprof.unwrap_or_default()
     })?;
     if ready {
@@ -55,11 +43,7 @@ pub fn doctor(workbench: &Workbench, output: Output) -> anyhow::Result<Verdict> 
     }
     say(format!(
         "error: no capture can start: {}",
-        diagnosis
-            .panel
-            .problems
-            .first()
-            .map_or("", |problem| &problem.message)
+        diagnosis.panel.problems.first().map_or("", |problem| &problem.message)
     ));
     Ok(Verdict::Refused)
 }
@@ -74,27 +58,14 @@ fn survey_text(tool: Tool, survey: &Survey) -> String {
     let found = [
         ("Folder", system.suite.folder.clone()),
         ("Suite", or_unknown(system.suite.version.as_ref())),
-        (
-            "Tool version",
-            or_unknown(system.suite.panel_version.as_ref()),
-        ),
+        ("Tool version", or_unknown(system.suite.panel_version.as_ref())),
         ("Driver", or_unknown(system.driver.as_ref())),
         ("Architecture", system.architecture.clone()),
     ];
     let lines = (found.into_iter().filter(|_| system.suite.folder.is_some()))
         .chain(system.gpus.iter().map(|gpu| ("GPU", Some(gpu.clone()))))
-        .chain(
-            survey
-                .problems
-                .iter()
-                .map(|problem| ("Problem", Some(problem.to_string()))),
-        )
-        .chain(
-            survey
-                .warnings
-                .iter()
-                .map(|warning| ("Warning", Some(warning.to_string()))),
-        );
+        .chain(survey.problems.iter().map(|problem| ("Problem", Some(problem.to_string()))))
+        .chain(survey.warnings.iter().map(|warning| ("Warning", Some(warning.to_string()))));
     format!("{}: {state}\n{}", tool.title(), facts("  ", lines))
 }
 
@@ -108,24 +79,18 @@ pub fn install(workbench: &Workbench, archive: &Path, output: Output) -> anyhow:
         }
     })?;
     let version = suite.version();
-    output.result(
-        &serde_json::json!({ "suite": { "version": version, "folder": suite.path } }),
-        || {
-            format!(
-                "Installed suite {} in {}; it is now the one in use.\n",
-                version.as_deref().unwrap_or("of unknown version"),
-                suite.path.display()
-            )
-        },
-    )?;
+    output.result(&serde_json::json!({ "suite": { "version": version, "folder": suite.path } }), || {
+        format!(
+            "Installed suite {} in {}; it is now the one in use.\n",
+            version.as_deref().unwrap_or("of unknown version"),
+            suite.path.display()
+        )
+    })?;
     Ok(Verdict::Good)
 }
 
 pub fn restore_clocks(workbench: &Workbench, output: Output) -> anyhow::Result<Verdict> {
     let ending = follow(workbench, Job::RestoreClocks).ending?;
-    output.result(
-        &serde_json::json!({ "restored": ending == Ending::Succeeded }),
-        String::new,
-    )?;
+    output.result(&serde_json::json!({ "restored": ending == Ending::Succeeded }), String::new)?;
     Ok(ending.into())
 }

@@ -17,15 +17,8 @@ const NOT_COLLECTED: &str = "not collected";
 pub fn run(session: &Path, kernel: Option<&str>, output: Output) -> anyhow::Result<Verdict> {
     let summary = SessionData::load(&read_session(session)?)?.summarise(kernel)?;
     output.result(&summary, || text(&summary))?;
-    summary
-        .problems
-        .iter()
-        .for_each(|problem| say(format!("error: {problem}")));
-    Ok(if summary.problems.is_empty() {
-        Verdict::Good
-    } else {
-        Verdict::Failed
-    })
+    summary.problems.iter().for_each(|problem| say(format!("error: {problem}")));
+    Ok(if summary.problems.is_empty() { Verdict::Good } else { Verdict::Failed })
 }
 
 fn text(summary: &Summary) -> String {
@@ -34,79 +27,32 @@ fn text(summary: &Summary) -> String {
         parts.push("SIMULATED: these figures measure nothing.\n".to_owned());
     }
     let kernels = summary.variants.iter().map(|variant| {
-        let kernel = variant
-            .kernel
-            .as_ref()
-            .map_or("no data on this kernel".to_owned(), |name| {
-                short_name(name, 70)
-            });
-        [
-            variant.name.clone(),
-            kernel,
-            cell(variant.gpu.as_ref()),
-            cell(variant.counted_launches),
-        ]
+        let kernel = variant.kernel.as_ref().map_or("no data on this kernel".to_owned(), |name| short_name(name, 70));
+        [variant.name.clone(), kernel, cell(variant.gpu.as_ref()), cell(variant.counted_launches)]
     });
-    parts.push(table(
-        ["Variant", "Kernel", "GPU", "Launches counted"],
-        kernels,
-    ));
-    if summary
-        .variants
-        .iter()
-        .any(|variant| variant.timing.is_some())
-    {
+    parts.push(table(["Variant", "Kernel", "GPU", "Launches counted"], kernels));
+    if summary.variants.iter().any(|variant| variant.timing.is_some()) {
         parts.push(timing(summary));
     }
     if let Some(speed_of_light) = &summary.speed_of_light {
         let header = |title: &str| {
             let names = summary.variants.iter().map(|variant| variant.name.clone());
-            [title.to_owned()]
-                .into_iter()
-                .chain(names)
-                .collect::<Vec<_>>()
+            [title.to_owned()].into_iter().chain(names).collect::<Vec<_>>()
         };
-        parts.push(metrics(
-            speed_of_light,
-            header("Speed of light (% of peak)"),
-        ));
+        parts.push(metrics(speed_of_light, header("Speed of light (% of peak)")));
         let counters = speed_of_light.counters.iter().map(|counter| {
-            let means = counter
-                .per_launch
-                .iter()
-                .map(|mean| mean.map_or(NOT_COLLECTED.to_owned(), figure));
-            [format!("  {}", counter.name)]
-                .into_iter()
-                .chain(means)
-                .collect()
+            let means = counter.per_launch.iter().map(|mean| mean.map_or(NOT_COLLECTED.to_owned(), figure));
+            [format!("  {}", counter.name)].into_iter().chain(means).collect()
         });
-        parts.push(columns(
-            &[header("Counters, per launch")]
-                .into_iter()
-                .chain(counters)
-                .collect::<Vec<_>>(),
-        ));
+        parts.push(columns(&[header("Counters, per launch")].into_iter().chain(counters).collect::<Vec<_>>()));
     }
-    let notes = summary
-        .speed_of_light
-        .iter()
-        .flat_map(|part| &part.notes)
-        .chain(&summary.notes);
+    let notes = summary.speed_of_light.iter().flat_map(|part| &part.notes).chain(&summary.notes);
     parts.push(notes.map(|note| format!("{note}\n")).collect());
     if summary.kernels.len() > 1 {
-        parts.push(format!(
-            "The session has {} kernels; --kernel NAME summarises another.\n",
-            summary.kernels.len()
-        ));
+        parts.push(format!("The session has {} kernels; --kernel NAME summarises another.\n", summary.kernels.len()));
     }
     parts.extend(summary.hand_offs.iter().map(|next| {
-        format!(
-            "{} · {}: {}\n  {}\n",
-            next.variant,
-            next.tool,
-            next.purpose,
-            next.command.replace('\n', "\n  ")
-        )
+        format!("{} · {}: {}\n  {}\n", next.variant, next.tool, next.purpose, next.command.replace('\n', "\n  "))
     }));
     parts.retain(|part| !part.is_empty());
     parts.join("\n")
@@ -117,13 +63,7 @@ fn timing(summary: &Summary) -> String {
         let name = format!("  {}", variant.name);
         let span = |from, to| format!("{} to {}", duration(from), duration(to));
         match variant.timing {
-            None => [
-                name,
-                NOT_COLLECTED.to_owned(),
-                String::new(),
-                String::new(),
-                String::new(),
-            ],
+            None => [name, NOT_COLLECTED.to_owned(), String::new(), String::new(), String::new()],
             Some(spread) => [
                 name,
                 duration(spread.median_ns),
@@ -133,10 +73,7 @@ fn timing(summary: &Summary) -> String {
             ],
         }
     });
-    table(
-        ["Kernel time", "Median", "Middle half", "Range", "Launches"],
-        rows,
-    )
+    table(["Kernel time", "Median", "Middle half", "Range", "Launches"], rows)
 }
 
 fn metrics(speed_of_light: &SpeedOfLight, header: Vec<String>) -> String {
@@ -144,16 +81,8 @@ fn metrics(speed_of_light: &SpeedOfLight, header: Vec<String>) -> String {
     for block in &speed_of_light.blocks {
         rows.push(vec![block.name.to_owned()]);
         for metric in &block.metrics {
-            let readings = metric
-                .readings
-                .iter()
-                .map(|reading| reading_text(reading, metric.unit));
-            rows.push(
-                [format!("  {}", metric.name)]
-                    .into_iter()
-                    .chain(readings)
-                    .collect(),
-            );
+            let readings = metric.readings.iter().map(|reading| reading_text(reading, metric.unit));
+            rows.push([format!("  {}", metric.name)].into_iter().chain(readings).collect());
         }
     }
     columns(&rows)
@@ -164,14 +93,9 @@ fn reading_text(reading: &Reading, unit: &str) -> String {
         Reading::NotCollected { .. } => (None, NOT_COLLECTED.to_owned()),
         Reading::NoActivity => (None, "no activity".to_owned()),
         Reading::Measured(value) => {
-            let share = value
-                .percent_of_peak
-                .filter(|_| unit != "%")
-                .map(|percent| format!(" ({})", with_unit(percent, "%")));
-            (
-                value.percent_of_peak,
-                with_unit(value.value, unit) + &share.unwrap_or_default(),
-            )
+            let share =
+                value.percent_of_peak.filter(|_| unit != "%").map(|percent| format!(" ({})", with_unit(percent, "%")));
+            (value.percent_of_peak, with_unit(value.value, unit) + &share.unwrap_or_default())
         }
     };
     let bar = percent.map_or(" ".repeat(BAR_CELLS), |percent| {

@@ -17,37 +17,17 @@ const ROWS_SHOWN: usize = 40;
 pub fn verify(file: &Path, output: Output) -> anyhow::Result<Verdict> {
     let report = inspect_trace(file).map_err(StoreError::reading(file))?;
     output.result(&report, || text(&report))?;
-    Ok(if report.whole {
-        Verdict::Good
-    } else {
-        Verdict::Failed
-    })
+    Ok(if report.whole { Verdict::Good } else { Verdict::Failed })
 }
 
 fn text(report: &TraceReport) -> String {
     let yes_no = |fact: Option<bool>| or_unknown(fact.map(|fact| if fact { "yes" } else { "no" }));
-    let container = report.container.map(|container| {
-        if container == Container::Rdf {
-            "rdf"
-        } else {
-            "legacy"
-        }
-    });
+    let container = report.container.map(|container| if container == Container::Rdf { "rdf" } else { "legacy" });
     let known = [
-        (
-            "Verdict",
-            Some(
-                report
-                    .problem
-                    .clone()
-                    .unwrap_or_else(|| "A whole profile".to_owned()),
-            ),
-        ),
+        ("Verdict", Some(report.problem.clone().unwrap_or_else(|| "A whole profile".to_owned()))),
         (
             "SIMULATED",
-            report
-                .simulated
-                .then(|| "This trace comes from the simulator, and measures nothing.".to_owned()),
+            report.simulated.then(|| "This trace comes from the simulator, and measures nothing.".to_owned()),
         ),
         ("Container", or_unknown(container)),
         ("Size", Some(bytes(report.size))),
@@ -58,19 +38,9 @@ fn text(report: &TraceReport) -> String {
         ("Instructions", yes_no(report.instruction_tracing)),
         ("Counters", yes_no(report.counters)),
         ("Loaded", Some(counted(report.kernels.len(), "kernel"))),
-        (
-            "Dispatches",
-            or_unknown(Some(report.launches.len()).filter(|count| *count > 0)),
-        ),
+        ("Dispatches", or_unknown(Some(report.launches.len()).filter(|count| *count > 0))),
     ];
-    let mut text = facts(
-        "",
-        known.into_iter().chain(
-            remarks(report)
-                .into_iter()
-                .map(|remark| ("Note", Some(remark))),
-        ),
-    );
+    let mut text = facts("", known.into_iter().chain(remarks(report).into_iter().map(|remark| ("Note", Some(remark)))));
 
     let (heading, rows): (_, Vec<TracedLaunch>) = match report.launches.is_empty() {
         true => (
@@ -78,10 +48,7 @@ fn text(report: &TraceReport) -> String {
             report
                 .kernels
                 .iter()
-                .map(|kernel| TracedLaunch {
-                    kernel: Some(kernel.clone()),
-                    ..TracedLaunch::default()
-                })
+                .map(|kernel| TracedLaunch { kernel: Some(kernel.clone()), ..TracedLaunch::default() })
                 .collect(),
         ),
         false => ("Dispatched kernel", report.launches.clone()),
@@ -89,26 +56,18 @@ fn text(report: &TraceReport) -> String {
     if !rows.is_empty() {
         text += "\n";
         text += &table(
-            [
-                heading, "Grid", "Block", "VGPRs", "SGPRs", "LDS", "Scratch", "Spills",
-            ],
+            [heading, "Grid", "Block", "VGPRs", "SGPRs", "LDS", "Scratch", "Spills"],
             rows.iter().take(ROWS_SHOWN).map(row),
         );
     }
     if rows.len() > ROWS_SHOWN {
-        text += &format!(
-            "and {} more; --json lists them all\n",
-            rows.len() - ROWS_SHOWN
-        );
+        text += &format!("and {} more; --json lists them all\n", rows.len() - ROWS_SHOWN);
     }
     text
 }
 
 fn row(launch: &TracedLaunch) -> [String; 8] {
-    let kernel = launch.kernel.clone().unwrap_or_else(|| Kernel {
-        name: "unknown".to_owned(),
-        ..Kernel::default()
-    });
+    let kernel = launch.kernel.clone().unwrap_or_else(|| Kernel { name: "unknown".to_owned(), ..Kernel::default() });
     [
         short_name(&kernel.name, 60),
         cell(launch.grid.map(extent)),

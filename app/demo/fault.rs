@@ -74,9 +74,8 @@ impl Fault {
             .map(str::trim)
             .filter(|name| !name.is_empty())
             .map(|name| {
-                Self::from_str(name, true).map_err(|_| {
-                    anyhow!("RGP_SIM_FAULT: no fault is named {name:?}; see docs/simulator.md")
-                })
+                Self::from_str(name, true)
+                    .map_err(|_| anyhow!("RGP_SIM_FAULT: no fault is named {name:?}; see docs/simulator.md"))
             })
             .collect()
     }

@@ -57,12 +57,7 @@ impl Folder {
 
 /// Opens a file that serves only as a lock. The system frees it however its holder ends.
 pub fn lock_file(path: &Path) -> io::Result<File> {
-    File::options()
-        .read(true)
-        .write(true)
-        .create(true)
-        .truncate(false)
-        .open(path)
+    File::options().read(true).write(true).create(true).truncate(false).open(path)
 }
 
 /// Writes a file that no reader sees half written.

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use super::folder::{Folder, lock_file, write_whole};
 use super::{PANEL, RGA, ROCPROF, WORKLOAD, rocprof};
 
-const RELEASE_NOTES: &str = "Simulated Radeon Developer Panel v3.5.1\n\n\
-    The programs in this folder are rgp-capture's simulator. None of them is AMD's.\n";
+const RELEASE_NOTES: &str = "Simulated Radeon Developer Panel v3.5.1\n\nThe programs in this folder are rgp-capture's \
+                             simulator. None of them is AMD's.\n";
 
 /// Where [`install`] put the simulator.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -69,11 +69,7 @@ fn refresh_program(path: &Path, exe: &Path) -> io::Result<()> {
     let partial = path.with_added_extension("partial");
     fs::copy(exe, &partial)?;
     // The owner may set times through a read-only handle on Unix, but not on Windows.
-    File::options()
-        .read(true)
-        .write(cfg!(windows))
-        .open(&partial)?
-        .set_modified(modified)?;
+    File::options().read(true).write(cfg!(windows)).open(&partial)?.set_modified(modified)?;
     fs::rename(partial, path)
 }
 

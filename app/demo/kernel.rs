@@ -105,16 +105,9 @@ impl Launch {
     pub fn over(kernel: Kernel, size: u32) -> Self {
         let (grid, block) = match kernel.tile() {
             Some(tile) => ((size.div_ceil(tile), size.div_ceil(tile), 1), (16, 16, 1)),
-            None => (
-                (size.saturating_mul(size).div_ceil(4096), 1, 1),
-                (256, 1, 1),
-            ),
+            None => ((size.saturating_mul(size).div_ceil(4096), 1, 1), (256, 1, 1)),
         };
-        Self {
-            kernel,
-            grid,
-            block,
-        }
+        Self { kernel, grid, block }
     }
 
     pub fn groups(&self) -> u64 {

@@ -114,10 +114,7 @@ impl Router {
                 thread::spawn(move || forward(&Peer(Arc::new(stream)), &sender));
             }
         });
-        Ok(Listener {
-            messages,
-            _advertised: advertised,
-        })
+        Ok(Listener { messages, _advertised: advertised })
     }
 
     /// The link to the listening tool, if there is one.
@@ -137,9 +134,7 @@ impl Router {
 }
 
 fn forward(peer: &Peer, sender: &Sender<Message>) {
-    let requests = BufReader::new(&*peer.0)
-        .lines()
-        .map_while(|line| serde_json::from_str(&line.ok()?).ok());
+    let requests = BufReader::new(&*peer.0).lines().map_while(|line| serde_json::from_str(&line.ok()?).ok());
     for request in requests.map(Some).chain([None]) {
         let _ = sender.send((peer.clone(), request));
     }

@@ -73,43 +73,21 @@ pub fn run() -> anyhow::Result<ExitCode> {
 }
 
 fn analyse(options: &Options) -> anyhow::Result<&'static str> {
-    let outputs = [
-        &options.isa,
-        &options.livereg,
-        &options.analysis,
-        &options.cfg,
-    ];
+    let outputs = [&options.isa, &options.livereg, &options.analysis, &options.cfg];
     for path in outputs.into_iter().flatten().chain([&options.co]) {
         // The real one hands its paths to a disassembler without quotes.
-        ensure!(
-            !path.to_string_lossy().contains(' '),
-            "failed to disassemble the binary"
-        );
+        ensure!(!path.to_string_lossy().contains(' '), "failed to disassemble the binary");
     }
-    let bytes =
-        fs::read(&options.co).with_context(|| format!("cannot read {}", options.co.display()))?;
+    let bytes = fs::read(&options.co).with_context(|| format!("cannot read {}", options.co.display()))?;
     let elf = object::File::parse(&*bytes).context("not a code object")?;
     let gpu = gpu_of(&elf)?;
-    for (number, kernel) in metadata(&elf)
-        .context("no HIP kernel metadata")?
-        .kernels
-        .iter()
-        .enumerate()
-    {
-        let size = elf
-            .symbol_by_name(&kernel.name)
-            .map_or(0, |symbol| symbol.size());
-        let reports = [
-            isa(kernel),
-            live_registers(kernel),
-            statistics(gpu, kernel, size),
-            graph(),
-        ];
+    for (number, kernel) in metadata(&elf).context("no HIP kernel metadata")?.kernels.iter().enumerate() {
+        let size = elf.symbol_by_name(&kernel.name).map_or(0, |symbol| symbol.size());
+        let reports = [isa(kernel), live_registers(kernel), statistics(gpu, kernel, size), graph()];
         for (given, report) in outputs.into_iter().zip(reports) {
             if let Some(given) = given {
                 let path = output_path(given, gpu, &kernel.name, number);
-                fs::write(&path, report)
-                    .with_context(|| format!("cannot write {}", path.display()))?;
+                fs::write(&path, report).with_context(|| format!("cannot write {}", path.display()))?;
             }
         }
     }
@@ -152,27 +130,15 @@ fn isa(kernel: &Kernel) -> String {
 
 fn live_registers(kernel: &Kernel) -> String {
     let (used, allocated) = (kernel.vgprs, kernel.vgprs.div_ceil(24).saturating_mul(24));
-    format!(
-        "{NOTICE}\n\nMaximum # VGPR used {used:3}, VGPRs allocated by HW: {allocated:3} ({used} requested)\n"
-    )
+    format!("{NOTICE}\n\nMaximum # VGPR used {used:3}, VGPRs allocated by HW: {allocated:3} ({used} requested)\n")
 }
 
 fn statistics(gpu: &str, kernel: &Kernel, size: u64) -> String {
-    let Kernel {
-        vgprs,
-        sgprs,
-        vgpr_spills,
-        sgpr_spills,
-        lds,
-        scratch,
-        wave_size,
-        ..
-    } = kernel;
+    let Kernel { vgprs, sgprs, vgpr_spills, sgpr_spills, lds, scratch, wave_size, .. } = kernel;
     format!(
-        "DEVICE,SCRATCH_MEM,THREADS_PER_WORKGROUP,WAVEFRONT_SIZE,AVAILABLE_LDS_BYTES,USED_LDS_BYTES,\
-         AVAILABLE_SGPRs,USED_SGPRs,SGPR_SPILLS,AVAILABLE_VGPRs,USED_VGPRs,VGPR_SPILLS,ISA_SIZE\n\
-         {gpu} (simulated),{scratch},0,{wave_size},65536,{lds},106,{sgprs},{sgpr_spills},256,{vgprs},\
-         {vgpr_spills},{size}\n"
+        "DEVICE,SCRATCH_MEM,THREADS_PER_WORKGROUP,WAVEFRONT_SIZE,AVAILABLE_LDS_BYTES,USED_LDS_BYTES,AVAILABLE_SGPRs,\
+         USED_SGPRs,SGPR_SPILLS,AVAILABLE_VGPRs,USED_VGPRs,VGPR_SPILLS,ISA_SIZE\n{gpu} \
+         (simulated),{scratch},0,{wave_size},65536,{lds},106,{sgprs},{sgpr_spills},256,{vgprs},{vgpr_spills},{size}\n"
     )
 }
 

@@ -21,17 +21,11 @@ pub fn prepare(workbench: &Workbench, tool: Tool) -> anyhow::Result<(Workbench, 
         Tool::Rocprof => ROCPROF_PLAN,
     };
     let plan = parse_plan(Path::new("the example plan"), text)?;
-    Ok((
-        workbench.with_suite(&simulator.suite),
-        PlanFile::unsaved(plan, &folder),
-    ))
+    Ok((workbench.with_suite(&simulator.suite), PlanFile::unsaved(plan, &folder)))
 }
 
 fn cannot_install(folder: &Path) -> String {
-    format!(
-        "cannot set up the simulator in {}; set RGP_CAPTURE_HOME to a writable folder",
-        folder.display()
-    )
+    format!("cannot set up the simulator in {}; set RGP_CAPTURE_HOME to a writable folder", folder.display())
 }
 
 fn simulator(workbench: &Workbench) -> anyhow::Result<Simulator> {
@@ -51,11 +45,7 @@ pub fn workbench_for(workbench: &Workbench, simulated: bool) -> anyhow::Result<W
 /// named. The example goes there in any case: its workload meets no tool but those of its own install.
 pub fn settle_replay(workbench: &Workbench, replay: &mut Replay) -> anyhow::Result<Workbench> {
     let home = workbench.home.simulator();
-    let is_the_example = replay
-        .manifest
-        .plan_folder
-        .as_deref()
-        .is_some_and(|folder| home.ends_with(file_name(folder)));
+    let is_the_example = replay.manifest.plan_folder.as_deref().is_some_and(|folder| home.ends_with(file_name(folder)));
     if !replay.manifest.simulated || (!is_the_example && workbench.suite.is_some()) {
         return Ok(workbench.clone());
     }
@@ -63,10 +53,8 @@ pub fn settle_replay(workbench: &Workbench, replay: &mut Replay) -> anyhow::Resu
     if is_the_example {
         replay.folder = home;
     } else {
-        let workloads = replay
-            .programs
-            .iter_mut()
-            .filter(|(written, _)| file_name(written).trim_end_matches(".exe") == WORKLOAD);
+        let workloads =
+            replay.programs.iter_mut().filter(|(written, _)| file_name(written).trim_end_matches(".exe") == WORKLOAD);
         workloads.for_each(|(_, stand_in)| *stand_in = simulator.workload.display().to_string());
     }
     Ok(workbench.with_suite(&simulator.suite))

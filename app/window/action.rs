@@ -80,20 +80,12 @@ pub enum Action {
 
 /// Shift comes first, since egui lets a shortcut without it match too.
 pub const SHORTCUTS: [(Action, Modifiers, Key); 16] = [
-    (
-        Action::SavePlanAs,
-        Modifiers::COMMAND.plus(Modifiers::SHIFT),
-        Key::S,
-    ),
+    (Action::SavePlanAs, Modifiers::COMMAND.plus(Modifiers::SHIFT), Key::S),
     (Action::Stop, Modifiers::SHIFT, Key::F5),
     (Action::NewPlan, Modifiers::COMMAND, Key::N),
     (Action::OpenPlan, Modifiers::COMMAND, Key::O),
     (Action::SavePlan, Modifiers::COMMAND, Key::S),
-    (
-        Action::Show(Dialog::Settings(None)),
-        Modifiers::COMMAND,
-        Key::Comma,
-    ),
+    (Action::Show(Dialog::Settings(None)), Modifiers::COMMAND, Key::Comma),
     (Action::Quit, Modifiers::COMMAND, Key::Q),
     (Action::CaptureAll, Modifiers::NONE, Key::F5),
     (Action::RerunFailed, Modifiers::NONE, Key::F6),
@@ -102,11 +94,7 @@ pub const SHORTCUTS: [(Action, Modifiers, Key); 16] = [
     (Action::Show(Dialog::Commands(0)), Modifiers::NONE, Key::F4),
     (Action::ShowTab(Tab::Capture), Modifiers::COMMAND, Key::Num1),
     (Action::ShowTab(Tab::History), Modifiers::COMMAND, Key::Num2),
-    (
-        Action::ShowTab(Tab::Counters),
-        Modifiers::COMMAND,
-        Key::Num3,
-    ),
+    (Action::ShowTab(Tab::Counters), Modifiers::COMMAND, Key::Num3),
     (Action::ShowTab(Tab::Summary), Modifiers::COMMAND, Key::Num4),
 ];
 
@@ -119,20 +107,14 @@ impl Action {
     /// Why it cannot be done now, if it cannot.
     pub fn why_not(&self, state: &State) -> Option<&'static str> {
         let when = |condition: bool, why| condition.then_some(why);
-        let busy = when(
-            state.job.is_some(),
-            "Wait for the current run to end, or stop it",
-        );
+        let busy = when(state.job.is_some(), "Wait for the current run to end, or stop it");
         let cannot_run = busy
             .or(when(
                 state.draft.footing == Footing::Foreign,
                 "This session came from elsewhere. Replay it from History to run it here",
             ))
             .or(when(!state.draft.has_program(), "Choose a program first"));
-        let no_session = when(
-            state.session.is_none(),
-            "Nothing has been captured yet. Use Capture all",
-        );
+        let no_session = when(state.session.is_none(), "Nothing has been captured yet. Use Capture all");
         let idle = when(state.job.is_none(), "Nothing is running");
         match self {
             Self::NewPlan
@@ -143,36 +125,27 @@ impl Action {
             | Self::BackToOwnPlan
             | Self::RestoreClocks
             | Self::CheckSystem => busy,
-            Self::SavePlan | Self::SavePlanAs => when(
-                state.draft.footing != Footing::Own,
-                "Only a plan of your own can be saved",
-            ),
-            Self::CaptureAll
-            | Self::ListDispatches
-            | Self::ListEveryVariant
-            | Self::VerifyCombined => cannot_run,
-            Self::RerunFailed => cannot_run
-                .or(no_session)
-                .or(when(state.rows.owed == 0, "Every capture has a good trace")),
+            Self::SavePlan | Self::SavePlanAs => {
+                when(state.draft.footing != Footing::Own, "Only a plan of your own can be saved")
+            }
+            Self::CaptureAll | Self::ListDispatches | Self::ListEveryVariant | Self::VerifyCombined => cannot_run,
+            Self::RerunFailed => {
+                cannot_run.or(no_session).or(when(state.rows.owed == 0, "Every capture has a good trace"))
+            }
             Self::CaptureAgain { .. } => cannot_run.or(no_session),
-            Self::CaptureNow => when(
-                !state.job.as_ref().is_some_and(|job| job.awaits_user()),
-                "No Manual capture is waiting",
-            ),
+            Self::CaptureNow => {
+                when(!state.job.as_ref().is_some_and(|job| job.awaits_user()), "No Manual capture is waiting")
+            }
             Self::Stop | Self::KeepWaiting => idle,
             Self::Exchange(request) => request.why_not(busy),
-            Self::LocateSuite | Self::InstallSuite => {
-                when(state.installing.is_some(), "The suite is being installed")
-            }
+            Self::LocateSuite | Self::InstallSuite => when(state.installing.is_some(), "The suite is being installed"),
             _ => None,
         }
     }
 
     /// Shows `button`, disabled when this cannot be done, and queues this on a click.
     pub fn button(self, ui: &mut Ui, button: Button, state: &State, actions: &mut Vec<Self>) {
-        let keys = self
-            .shortcut()
-            .map(|shortcut| ui.format_shortcut(&shortcut));
+        let keys = self.shortcut().map(|shortcut| ui.format_shortcut(&shortcut));
         if button.keys(keys).disabled(self.why_not(state)).clicked(ui) {
             actions.push(self);
         }
@@ -180,9 +153,7 @@ impl Action {
 
     /// The same as a line of a menu, with its shortcut.
     pub fn menu_item(self, ui: &mut Ui, label: &str, state: &State, actions: &mut Vec<Self>) {
-        let keys = self
-            .shortcut()
-            .map(|shortcut| ui.format_shortcut(&shortcut));
+        let keys = self.shortcut().map(|shortcut| ui.format_shortcut(&shortcut));
         if super::widgets::menu_item(ui, label, keys.as_deref(), self.why_not(state)) {
             actions.push(self);
         }

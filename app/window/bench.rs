@@ -37,21 +37,12 @@ impl Scene {
     pub fn new(view: View, rows: usize, folder: &Path) -> io::Result<Self> {
         let rows_if = |this, otherwise| if view == this { rows } else { otherwise };
         let mut plan = Plan {
-            dispatch: Selector::Kernel {
-                name: "kernel_1".to_owned(),
-                launch: 2,
-                count: 1,
-                grid: None,
-            },
+            dispatch: Selector::Kernel { name: "kernel_1".to_owned(), launch: 2, count: 1, grid: None },
             ..Plan::default()
         };
         plan.target.program = "gemm".to_owned();
         plan.variants = (0..rows_if(View::Variants, 3))
-            .map(|n| Variant {
-                name: format!("tile-{n}"),
-                args: vec![format!("--tile={n}")],
-                ..Variant::default()
-            })
+            .map(|n| Variant { name: format!("tile-{n}"), args: vec![format!("--tile={n}")], ..Variant::default() })
             .collect();
 
         let mut log = BufWriter::new(File::create(folder.join("target.log"))?);
@@ -71,10 +62,7 @@ impl Scene {
             target_log: Some("target.log".to_owned()),
             ..Attempt::default()
         };
-        session
-            .captures
-            .iter_mut()
-            .for_each(|capture| capture.attempts.push(attempt.clone()));
+        session.captures.iter_mut().for_each(|capture| capture.attempts.push(attempt.clone()));
         session.refresh();
 
         let mut list = DispatchList::default();
@@ -83,36 +71,21 @@ impl Scene {
             list.push(name, Some((64, 64, 1)), Some((256, 1, 1)), None, None);
         }
 
-        let home = Home {
-            folder: folder.join("home"),
-            locks: folder.to_owned(),
-        };
+        let home = Home { folder: folder.join("home"), locks: folder.to_owned() };
         let record = serde_json::to_vec(&session)?;
         for number in 0..rows_if(View::Sessions, 0) {
             let copy = home.sessions().join(number.to_string());
             fs::create_dir_all(&copy)?;
             fs::write(copy.join(RECORD), &record)?;
         }
-        let workbench = Workbench {
-            home,
-            keeper: std::env::current_exe()?,
-            suite: Some(folder.join("no-suite")),
-        };
+        let workbench = Workbench { home, keeper: std::env::current_exe()?, suite: Some(folder.join("no-suite")) };
         let ctx = Context::default();
         let mut window = Window::new(&ctx, workbench, Start::Nothing);
-        window.state.open(
-            Draft::new(PlanFile::unsaved(plan, folder), Footing::Own),
-            Some(Arc::new(session)),
-        );
-        window.state.listings.add(
-            Listing {
-                source: "run.log".to_owned(),
-                run: None,
-                list: Arc::new(list),
-                complete: true,
-            },
-            true,
-        );
+        window.state.open(Draft::new(PlanFile::unsaved(plan, folder), Footing::Own), Some(Arc::new(session)));
+        window
+            .state
+            .listings
+            .add(Listing { source: "run.log".to_owned(), run: None, list: Arc::new(list), complete: true }, true);
         if view == View::Sessions {
             window.request(Action::ShowTab(Tab::History));
         }
@@ -133,9 +106,7 @@ impl Scene {
             self.window.update();
             self.window.draw(ui);
         });
-        let primitives = self
-            .ctx
-            .tessellate(std::mem::take(&mut output.shapes), output.pixels_per_point);
+        let primitives = self.ctx.tessellate(std::mem::take(&mut output.shapes), output.pixels_per_point);
         output.drop_without_applying_deltas();
         let vertices = primitives.iter().map(|clipped| match &clipped.primitive {
             egui::epaint::Primitive::Mesh(mesh) => mesh.vertices.len(),

@@ -43,12 +43,7 @@ impl<T: Send + 'static> Task<T> {
         self.start_then(ctx, work, Context::request_repaint);
     }
 
-    fn start_then(
-        &mut self,
-        ctx: &Context,
-        work: impl FnOnce() -> T + Send + 'static,
-        then: fn(&Context),
-    ) {
+    fn start_then(&mut self, ctx: &Context, work: impl FnOnce() -> T + Send + 'static, then: fn(&Context)) {
         let (sender, receiver) = crossbeam_channel::bounded(1);
         self.result = Some(receiver);
         let ctx = ctx.clone();
@@ -95,11 +90,7 @@ impl<T: Send + 'static> Derived<T> {
 
     /// Call on every frame; `work` is asked for only when there is some to do. Returns whether a
     /// new value has come.
-    pub fn update<W: FnOnce() -> T + Send + 'static>(
-        &mut self,
-        ctx: &Context,
-        work: impl FnOnce() -> W,
-    ) -> bool {
+    pub fn update<W: FnOnce() -> T + Send + 'static>(&mut self, ctx: &Context, work: impl FnOnce() -> W) -> bool {
         let has_come = self.task.take().map(|value| self.value = value).is_some();
         if !self.is_fresh && !self.task.is_running() {
             self.is_fresh = true;

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use egui::{
-    Color32, Context, FontData, FontDefinitions, FontFamily, Margin, Shadow, Stroke, Style,
-    TextStyle, Theme, vec2,
+    Color32, Context, FontData, FontDefinitions, FontFamily, Margin, Shadow, Stroke, Style, TextStyle, Theme, vec2,
 };
 
 /// Lengths, in points.
@@ -253,26 +252,11 @@ pub fn install(ctx: &Context) {
 }
 
 fn fonts() -> FontDefinitions {
-    let mono = FontData::from_static(include_bytes!(
-        "../../assets/fonts/JetBrainsMono-Regular.ttf"
-    ));
+    let mono = FontData::from_static(include_bytes!("../../assets/fonts/JetBrainsMono-Regular.ttf"));
     let files = [
-        (
-            "regular",
-            FontData::from_static(include_bytes!("../../assets/fonts/Inter-Regular.otf")),
-        ),
-        (
-            "semibold",
-            FontData::from_static(include_bytes!("../../assets/fonts/Inter-SemiBold.otf")),
-        ),
-        (
-            "symbols",
-            mono.clone().tweak(egui::FontTweak {
-                scale: 1.3,
-                y_offset_factor: 0.03,
-                ..Default::default()
-            }),
-        ),
+        ("regular", FontData::from_static(include_bytes!("../../assets/fonts/Inter-Regular.otf"))),
+        ("semibold", FontData::from_static(include_bytes!("../../assets/fonts/Inter-SemiBold.otf"))),
+        ("symbols", mono.clone().tweak(egui::FontTweak { scale: 1.3, y_offset_factor: 0.03, ..Default::default() })),
         ("mono", mono),
     ];
     // Each typeface has a few symbols that the other lacks.
@@ -282,12 +266,8 @@ fn fonts() -> FontDefinitions {
         (FontFamily::Monospace, ["mono", "regular"]),
     ];
     FontDefinitions {
-        font_data: files
-            .map(|(name, data)| (name.to_owned(), Arc::new(data)))
-            .into(),
-        families: families
-            .map(|(family, names)| (family, names.map(str::to_owned).into()))
-            .into(),
+        font_data: files.map(|(name, data)| (name.to_owned(), Arc::new(data))).into(),
+        families: families.map(|(family, names)| (family, names.map(str::to_owned).into())).into(),
     }
 }
 
@@ -328,17 +308,9 @@ fn set_colors(visuals: &mut egui::Visuals, colors: &Palette) {
     let widgets = &mut visuals.widgets;
     let focused = Stroke::new(1.0, colors.accent);
     for (widget, fill, stroke) in [
-        (
-            &mut widgets.noninteractive,
-            colors.surface,
-            colors.outline(),
-        ),
+        (&mut widgets.noninteractive, colors.surface, colors.outline()),
         (&mut widgets.inactive, colors.control, colors.outline()),
-        (
-            &mut widgets.hovered,
-            colors.control_hovered,
-            Stroke::new(1.0, colors.neutral),
-        ),
+        (&mut widgets.hovered, colors.control_hovered, Stroke::new(1.0, colors.neutral)),
         (&mut widgets.active, colors.control_hovered, focused),
         (&mut widgets.open, colors.control, colors.outline()),
     ] {
@@ -363,12 +335,7 @@ fn set_colors(visuals: &mut egui::Visuals, colors: &Palette) {
     visuals.window_stroke = colors.outline();
     visuals.window_corner_radius = size::CARD_RADIUS.into();
     visuals.menu_corner_radius = size::CARD_RADIUS.into();
-    visuals.popup_shadow = Shadow {
-        offset: [0, 4],
-        blur: 16,
-        spread: 0,
-        color: colors.shadow,
-    };
+    visuals.popup_shadow = Shadow { offset: [0, 4], blur: 16, spread: 0, color: colors.shadow };
     visuals.window_shadow = visuals.popup_shadow;
 }
 
@@ -388,21 +355,8 @@ mod tests {
     #[test]
     fn every_tone_is_readable_on_every_background() {
         for colors in [&DARK, &LIGHT] {
-            for tone in [
-                Tone::Plain,
-                Tone::Muted,
-                Tone::Active,
-                Tone::Good,
-                Tone::Warning,
-                Tone::Bad,
-            ] {
-                for fill in [
-                    colors.canvas,
-                    colors.surface,
-                    colors.well,
-                    colors.row_selected,
-                    colors.tint(tone),
-                ] {
+            for tone in [Tone::Plain, Tone::Muted, Tone::Active, Tone::Good, Tone::Warning, Tone::Bad] {
+                for fill in [colors.canvas, colors.surface, colors.well, colors.row_selected, colors.tint(tone)] {
                     let ratio = contrast(colors.tone(tone), fill);
                     assert!(ratio >= 4.5, "{tone:?} on {fill:?}: {ratio}");
                 }

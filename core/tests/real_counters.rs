@@ -10,9 +10,7 @@ use rgp_capture_core::rocprof::import::import;
 use rgp_capture_core::summary::{SessionData, Summary};
 
 fn sample(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("../../shared/rocprof")
-        .join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/rocprof").join(path)
 }
 
 fn current_catalogue() -> Catalogue {
@@ -22,19 +20,13 @@ fn current_catalogue() -> Catalogue {
 #[test]
 #[ignore = "needs the real sample files"]
 fn every_expression_in_both_catalogues_parses_and_expands() {
-    for (file, names) in [
-        ("counter_defs_schema1.yaml", 797),
-        ("counter_defs_legacy.yaml", 570),
-    ] {
+    for (file, names) in [("counter_defs_schema1.yaml", 797), ("counter_defs_legacy.yaml", 570)] {
         let catalogue = Catalogue::open(&sample("catalogue").join(file)).unwrap();
         assert_eq!(catalogue.name_count(), names);
         for architecture in catalogue.architectures() {
             for counter in catalogue.counters(architecture).unwrap().iter() {
                 let (name, expansion) = (&counter.name, &counter.expansion);
-                assert!(
-                    expansion.is_ok(),
-                    "{file} {architecture} {name}: {expansion:?}"
-                );
+                assert!(expansion.is_ok(), "{file} {architecture} {name}: {expansion:?}");
             }
         }
     }
@@ -53,23 +45,18 @@ fn each_architecture_has_its_raw_and_derived_counters() {
         ("gfx1201", 36, 22),
     ] {
         let counters = catalogue.counters(architecture).unwrap();
-        let (raws, others): (Vec<_>, Vec<_>) = counters
-            .iter()
-            .partition(|counter| matches!(counter.definition, Definition::Raw { .. }));
+        let (raws, others): (Vec<_>, Vec<_>) =
+            counters.iter().partition(|counter| matches!(counter.definition, Definition::Raw { .. }));
         assert_eq!((raws.len(), others.len()), (raw, derived), "{architecture}");
     }
-    for (architecture, block, ids) in [
-        ("gfx1100", "GL2C", vec![99, 100, 101, 102]),
-        ("gfx942", "TCC", vec![38, 39, 56]),
-    ] {
+    for (architecture, block, ids) in
+        [("gfx1100", "GL2C", vec![99, 100, 101, 102]), ("gfx942", "TCC", vec![38, 39, 56])]
+    {
         let counters = catalogue.counters(architecture).unwrap();
         let fetch = counters.get("FETCH_SIZE").unwrap();
         let events = &fetch.expansion.as_ref().unwrap().events;
         assert_eq!(fetch.group(), block);
-        assert_eq!(
-            BTreeSet::from_iter(events.iter().map(|e| e.id)),
-            BTreeSet::from_iter(ids)
-        );
+        assert_eq!(BTreeSet::from_iter(events.iter().map(|e| e.id)), BTreeSet::from_iter(ids));
     }
 }
 
@@ -80,15 +67,8 @@ fn the_events_of_compute_profiler_take_no_more_passes_than_its_own_plan() {
         let mut names = BTreeSet::new();
         for file in std::fs::read_dir(sample("compute-passes").join(architecture)).unwrap() {
             let text = std::fs::read_to_string(file.unwrap().path()).unwrap();
-            let listed = text
-                .lines()
-                .find_map(|line| line.strip_prefix("pmc:"))
-                .unwrap();
-            names.extend(
-                listed
-                    .split_whitespace()
-                    .map(|n| n.split('[').next().unwrap().to_owned()),
-            );
+            let listed = text.lines().find_map(|line| line.strip_prefix("pmc:")).unwrap();
+            names.extend(listed.split_whitespace().map(|n| n.split('[').next().unwrap().to_owned()));
         }
         // Compute Profiler defines its accumulators itself.
         let mut yaml = std::fs::read_to_string(current_catalogue().path()).unwrap();
@@ -98,22 +78,13 @@ fn the_events_of_compute_profiler_take_no_more_passes_than_its_own_plan() {
                  expression: accumulate({level}, HIGH_RES)\n"
             );
         }
-        let counters = Catalogue::parse(&yaml, Path::new(""))
-            .unwrap()
-            .counters(architecture)
-            .unwrap();
+        let counters = Catalogue::parse(&yaml, Path::new("")).unwrap().counters(architecture).unwrap();
         let plan = PassPlan::new(&counters, &Vec::from_iter(names)).unwrap();
 
         let planned: Vec<_> = plan.passes.iter().flat_map(|pass| &pass.events).collect();
         let distinct: BTreeSet<_> = planned.iter().map(|event| &event.name).collect();
-        let accumulators = planned
-            .iter()
-            .filter(|event| event.accumulated.is_some())
-            .count();
-        assert_eq!(
-            (distinct.len(), accumulators, plan.passes.len()),
-            (events, 5, passes)
-        );
+        let accumulators = planned.iter().filter(|event| event.accumulated.is_some()).count();
+        assert_eq!((distinct.len(), accumulators, plan.passes.len()), (events, 5, passes));
     }
 }
 
@@ -121,14 +92,9 @@ fn the_events_of_compute_profiler_take_no_more_passes_than_its_own_plan() {
 #[ignore = "needs the real sample files"]
 fn presets_and_whole_catalogues_reach_the_lower_bound() {
     let catalogue = current_catalogue();
-    for architecture in [
-        "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201",
-    ] {
+    for architecture in ["gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201"] {
         let counters = catalogue.counters(architecture).unwrap();
-        let everything = counters
-            .iter()
-            .map(|counter| counter.name.clone())
-            .collect();
+        let everything = counters.iter().map(|counter| counter.name.clone()).collect();
         let presets = Preset::ALL.map(|preset| vec![preset.name().to_owned()]);
         for names in presets.into_iter().chain([everything]) {
             let plan = PassPlan::new(&counters, &names).unwrap();
@@ -136,17 +102,9 @@ fn presets_and_whole_catalogues_reach_the_lower_bound() {
             let bounds = plan.table().into_iter().map(|row| {
                 assert!(row.passes.iter().all(|slots| slots.len() <= row.slots));
                 let of_block = events.iter().filter(|event| event.block == row.block);
-                of_block
-                    .map(|event| event.slots())
-                    .sum::<usize>()
-                    .div_ceil(row.slots)
+                of_block.map(|event| event.slots()).sum::<usize>().div_ceil(row.slots)
             });
-            assert_eq!(
-                Some(plan.passes.len()),
-                bounds.max(),
-                "{architecture} {}",
-                names[0]
-            );
+            assert_eq!(Some(plan.passes.len()), bounds.max(), "{architecture} {}", names[0]);
         }
     }
 }
@@ -168,31 +126,19 @@ fn every_counter_file_has_its_totals() {
     let lds = [("SQ_INSTS_LDS", 1.0), ("SQ_LDS_BANK_CONFLICT", 1.0)];
     for (stem, rows, dispatches, totals) in [
         ("gfx1151-llama/decode_stall", 340, 34, &stall[..]),
-        (
-            "gfx1151-llama/decode_fetch",
-            34,
-            34,
-            &[("FETCH_SIZE", 42_346.688)],
-        ),
+        ("gfx1151-llama/decode_fetch", 34, 34, &[("FETCH_SIZE", 42_346.688)]),
         ("gfx950-hipkittens/hit_rate", 241, 241, &accesses),
         ("gfx950-hipkittens/lds_conflict", 142, 71, &lds),
         ("sdk-doc-samples/2025-08", 4, 4, &[("SQ_WAVES", 65_536.0)]),
         ("sdk-doc-samples/2024-10", 7, 7, &[("SQ_WAVES", 114_688.0)]),
     ] {
         let run = counter_file(stem);
-        let values: usize = run
-            .dispatches
-            .iter()
-            .map(|dispatch| dispatch.values.len())
-            .sum();
+        let values: usize = run.dispatches.iter().map(|dispatch| dispatch.values.len()).sum();
         assert_eq!((values, run.dispatches.len()), (rows, dispatches), "{stem}");
         let summary = imported(&format!("{stem}_counter_collection.csv"));
         assert_eq!(summary.variants[0].timing, None);
         for &(name, total) in totals {
-            assert!(
-                (summary.variants[0].counter_totals[name] - total).abs() < 0.001,
-                "{stem} {name}"
-            );
+            assert!((summary.variants[0].counter_totals[name] - total).abs() < 0.001, "{stem} {name}");
         }
     }
     assert_eq!(counter_file("gfx950-hipkittens/hit_rate").kernels.len(), 30);
@@ -202,35 +148,17 @@ fn every_counter_file_has_its_totals() {
 #[ignore = "needs the real sample files"]
 fn two_runs_of_one_program_merge_and_two_programs_do_not() {
     let llama = ["gfx1151-llama/decode_stall", "gfx1151-llama/decode_fetch"].map(counter_file);
-    assert_eq!(
-        merge(&llama)
-            .unwrap()
-            .iter()
-            .map(|kernel| kernel.launches)
-            .sum::<usize>(),
-        34
-    );
-    let kittens = [
-        "gfx950-hipkittens/hit_rate",
-        "gfx950-hipkittens/lds_conflict",
-    ]
-    .map(counter_file);
+    assert_eq!(merge(&llama).unwrap().iter().map(|kernel| kernel.launches).sum::<usize>(), 34);
+    let kittens = ["gfx950-hipkittens/hit_rate", "gfx950-hipkittens/lds_conflict"].map(counter_file);
     assert!(merge(&kittens).is_err());
 }
 
 #[test]
 #[ignore = "needs the real sample files"]
 fn every_agent_file_has_eight_gfx950() {
-    for stem in [
-        "hipkittens/hit_rate",
-        "hipkittens/lds_conflict",
-        "flydsl/discover",
-    ] {
+    for stem in ["hipkittens/hit_rate", "hipkittens/lds_conflict", "flydsl/discover"] {
         let gpus = agent_csv::read(&sample(&format!("gfx950-{stem}_agent_info.csv"))).unwrap();
-        assert_eq!(
-            (gpus.len(), gpus[0].agent, &*gpus[0].architecture),
-            (8, 2, "gfx950")
-        );
+        assert_eq!((gpus.len(), gpus[0].agent, &*gpus[0].architecture), (8, 2, "gfx950"));
         let sizes = ["cu_count", "simd_count", "num_xcc"].map(|name| gpus[0].properties[name]);
         assert_eq!(sizes, [256.0, 1024.0, 8.0]);
     }
@@ -240,76 +168,26 @@ fn imported(path: &str) -> Summary {
     let parent = tempfile::tempdir().unwrap();
     let session = import(&sample(path), parent.path()).unwrap();
     assert_eq!(session.manifest.owed(), 0, "{path}");
-    SessionData::load(&session.manifest)
-        .unwrap()
-        .summarise(None)
-        .unwrap()
+    SessionData::load(&session.manifest).unwrap().summarise(None).unwrap()
 }
 
 #[test]
 #[ignore = "needs the real sample files"]
 fn every_kernel_trace_imports_with_its_totals() {
     for (stem, rows, names, total_ns, costliest, launches, ns) in [
-        (
-            "gfx1151-llama/decode",
-            144,
-            17,
-            1_857_381,
-            "mul_mat_vec_q<(ggml_type)13, 1, false, false>",
-            10,
-            807_978,
-        ),
-        (
-            "gfx1151-llama/prefill",
-            1128,
-            27,
-            66_066_571,
-            "mul_mat_q<(ggml_type)12, 128, false>",
-            131,
-            30_831_252,
-        ),
-        (
-            "gfx950-flydsl/discover",
-            45,
-            19,
-            1_995_814,
-            "flash_attn_func_kernel_0",
-            9,
-            839_765,
-        ),
-        (
-            "sdk-doc-samples/2025-08",
-            9,
-            4,
-            96_160,
-            "addition_kernel",
-            3,
-            34_040,
-        ),
-        (
-            "sdk-doc-samples/2024-10",
-            7,
-            3,
-            795_453,
-            "addition_kernel",
-            4,
-            413_506,
-        ),
+        ("gfx1151-llama/decode", 144, 17, 1_857_381, "mul_mat_vec_q<(ggml_type)13, 1, false, false>", 10, 807_978),
+        ("gfx1151-llama/prefill", 1128, 27, 66_066_571, "mul_mat_q<(ggml_type)12, 128, false>", 131, 30_831_252),
+        ("gfx950-flydsl/discover", 45, 19, 1_995_814, "flash_attn_func_kernel_0", 9, 839_765),
+        ("sdk-doc-samples/2025-08", 9, 4, 96_160, "addition_kernel", 3, 34_040),
+        ("sdk-doc-samples/2024-10", 7, 3, 795_453, "addition_kernel", 4, 413_506),
     ] {
         let summary = imported(&format!("{stem}_kernel_trace.csv"));
         let (variant, spread) = (&summary.variants[0], summary.variants[0].timing.unwrap());
         assert_eq!(
-            (
-                variant.traced_launches,
-                summary.kernels.len(),
-                variant.traced_ns
-            ),
+            (variant.traced_launches, summary.kernels.len(), variant.traced_ns),
             (Some(rows), names, Some(total_ns))
         );
-        assert!(
-            variant.kernel.as_ref().unwrap().contains(costliest),
-            "{stem}"
-        );
+        assert!(variant.kernel.as_ref().unwrap().contains(costliest), "{stem}");
         assert_eq!((spread.launches, spread.total_ns), (launches, ns));
     }
 }
@@ -317,9 +195,7 @@ fn every_kernel_trace_imports_with_its_totals() {
 #[test]
 #[ignore = "needs the real sample files"]
 fn a_folder_imports_as_variants_and_passes() {
-    let names = |summary: &Summary| {
-        Vec::from_iter(summary.variants.iter().map(|variant| variant.name.clone()))
-    };
+    let names = |summary: &Summary| Vec::from_iter(summary.variants.iter().map(|variant| variant.name.clone()));
     let llama = imported("gfx1151-llama");
     assert_eq!(names(&llama), ["decode", "prefill"]);
     assert_eq!(llama.variants[0].counter_totals.len(), 11);
@@ -328,10 +204,6 @@ fn a_folder_imports_as_variants_and_passes() {
     let kittens = imported("gfx950-hipkittens");
     assert_eq!(names(&kittens), ["hit_rate", "lds_conflict"]);
     // 128 bytes for each of 256 CUs in each cycle at 2.2 GHz.
-    let peaks = kittens
-        .speed_of_light
-        .iter()
-        .flat_map(|part| part.values())
-        .filter_map(|value| value.peak);
+    let peaks = kittens.speed_of_light.iter().flat_map(|part| part.values()).filter_map(|value| value.peak);
     assert_eq!(Vec::from_iter(peaks.map(f64::round)), [72_090.0]);
 }

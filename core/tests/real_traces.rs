@@ -9,9 +9,7 @@ use rgp_capture_core::formats::trace::{TokenScan, code_objects, inspect_trace, s
 use rgp_capture_core::model::trace::{Container, Defect, TraceReport};
 
 fn sample(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("../../shared/traces")
-        .join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/traces").join(name)
 }
 
 fn read(name: &str) -> Vec<u8> {
@@ -31,9 +29,7 @@ fn word(bytes: &[u8], offset: usize) -> usize {
 /// The type and offset of each chunk of a legacy file.
 fn legacy_chunks(file: &[u8]) -> Vec<(u8, usize)> {
     let next = |&offset: &usize| Some(offset + word(file, offset + 8)).filter(|&o| o < file.len());
-    std::iter::successors(Some(56), next)
-        .map(|offset| (file[offset], offset))
-        .collect()
+    std::iter::successors(Some(56), next).map(|offset| (file[offset], offset)).collect()
 }
 
 /// The name, size, workgroup, waves and instruction tokens.
@@ -54,45 +50,24 @@ fn mesa_captures_are_whole_profiles() {
     for (name, size, workgroup, waves, instructions) in RADV {
         let report = inspect_trace(&sample(name)).unwrap();
         assert!(report.whole && !report.simulated, "{name}: {report:?}");
-        assert_eq!(
-            (report.container, report.size),
-            (Some(Container::Legacy), size)
-        );
-        assert_eq!(
-            (report.gpu.unwrap(), report.api.unwrap()),
-            ("NAVI31".into(), "Vulkan".into())
-        );
-        assert_eq!(
-            (report.counters, report.instruction_tracing),
-            (Some(true), Some(true))
-        );
+        assert_eq!((report.container, report.size), (Some(Container::Legacy), size));
+        assert_eq!((report.gpu.unwrap(), report.api.unwrap()), ("NAVI31".into(), "Vulkan".into()));
+        assert_eq!((report.counters, report.instruction_tracing), (Some(true), Some(true)));
         assert_eq!(report.dispatches.unwrap(), ["_amdgpu_cs_main"]);
         let ([kernel], [launch]) = (&*report.kernels, &*report.launches) else {
             panic!("{name} has one kernel and one launch");
         };
-        assert_eq!(
-            (kernel.vgprs, kernel.sgprs, kernel.wave_size),
-            (Some(12), Some(108), Some(64))
-        );
+        assert_eq!((kernel.vgprs, kernel.sgprs, kernel.wave_size), (Some(12), Some(108), Some(64)));
         assert_eq!((kernel.lds_bytes, kernel.scratch_bytes), (Some(0), Some(0)));
-        assert_eq!(
-            (launch.grid, launch.block),
-            (Some((256, 1, 1)), Some((workgroup, 1, 1)))
-        );
+        assert_eq!((launch.grid, launch.block), (Some((256, 1, 1)), Some((workgroup, 1, 1))));
 
         let file = read(name);
-        let streams = legacy_chunks(&file)
-            .into_iter()
-            .filter(|&(kind, _)| kind == 2);
-        let scans: Vec<_> = streams
-            .map(|(_, at)| scan_tokens(&file[word(&file, at + 16)..][..word(&file, at + 20)]))
-            .collect();
+        let streams = legacy_chunks(&file).into_iter().filter(|&(kind, _)| kind == 2);
+        let scans: Vec<_> =
+            streams.map(|(_, at)| scan_tokens(&file[word(&file, at + 16)..][..word(&file, at + 20)])).collect();
         assert_eq!(scans.len(), 6);
         assert_eq!(scans.iter().map(|scan| scan.waves).sum::<u64>(), waves);
-        assert_eq!(
-            scans.iter().map(|scan| scan.instructions).sum::<u64>(),
-            instructions
-        );
+        assert_eq!(scans.iter().map(|scan| scan.instructions).sum::<u64>(), instructions);
         for scan in scans {
             let dispatches = scan.dispatches.iter().map(|d| (d.pc, d.wave_size));
             assert_eq!(Vec::from_iter(dispatches), [(Some(0x8000_0000_0000), 64)]);
@@ -106,15 +81,8 @@ fn mesa_captures_are_whole_profiles() {
 fn other_rdf_files_are_named_as_not_profiles() {
     for name in [CRASH_DUMP, PLAIN_RDF[0], PLAIN_RDF[1]] {
         let report = inspect_trace(&sample(name)).unwrap();
-        assert_eq!(
-            (report.whole, report.defect),
-            (false, Some(Defect::NotAProfile)),
-            "{name}"
-        );
-        assert_eq!(
-            (report.container, report.counters),
-            (Some(Container::Rdf), Some(false))
-        );
+        assert_eq!((report.whole, report.defect), (false, Some(Defect::NotAProfile)), "{name}");
+        assert_eq!((report.container, report.counters), (Some(Container::Rdf), Some(false)));
         assert_eq!(report.dispatches, None);
         assert!(report.problem.unwrap().contains("not a profile"));
     }
@@ -126,36 +94,14 @@ fn the_crash_dump_gives_its_gpu_and_code_objects() {
     let report = inspect_trace(&sample(CRASH_DUMP)).unwrap();
     assert!(report.problem.unwrap().contains(".rgd"));
     assert_eq!(report.gpu.unwrap(), "AMD Radeon RX6500 XT");
-    assert_eq!(
-        (report.api.unwrap(), report.driver.unwrap()),
-        ("DirectX 12".into(), "24.9.1".into())
-    );
-    let first = report.kernels[..2]
-        .iter()
-        .map(|k| (&*k.name, k.vgprs, k.sgprs));
-    assert_eq!(
-        Vec::from_iter(first),
-        [
-            ("_amdgpu_gs_main", Some(9), Some(19)),
-            ("_amdgpu_ps_main", Some(2), Some(8))
-        ]
-    );
+    assert_eq!((report.api.unwrap(), report.driver.unwrap()), ("DirectX 12".into(), "24.9.1".into()));
+    let first = report.kernels[..2].iter().map(|k| (&*k.name, k.vgprs, k.sgprs));
+    assert_eq!(Vec::from_iter(first), [("_amdgpu_gs_main", Some(9), Some(19)), ("_amdgpu_ps_main", Some(2), Some(8))]);
 
     let objects = code_objects(&sample(CRASH_DUMP)).unwrap();
     assert_eq!((objects.len(), objects[0].bytes.len()), (47, 7_992));
-    assert_eq!(
-        objects
-            .iter()
-            .map(|object| object.bytes.len())
-            .sum::<usize>(),
-        369_836
-    );
-    let with = |names: &[&str]| {
-        objects
-            .iter()
-            .filter(|object| object.kernels == names)
-            .count()
-    };
+    assert_eq!(objects.iter().map(|object| object.bytes.len()).sum::<usize>(), 369_836);
+    let with = |names: &[&str]| objects.iter().filter(|object| object.kernels == names).count();
     assert_eq!(with(&["_amdgpu_cs_main"]), 20);
     assert_eq!(with(&["_amdgpu_gs_main", "_amdgpu_ps_main"]), 27);
 }
@@ -163,42 +109,20 @@ fn the_crash_dump_gives_its_gpu_and_code_objects() {
 #[test]
 #[ignore = "needs the real sample files"]
 fn a_cut_is_damage_wherever_the_format_can_show_it() {
-    for name in RADV
-        .map(|facts| facts.0)
-        .into_iter()
-        .chain(PLAIN_RDF)
-        .chain([CRASH_DUMP])
-    {
+    for name in RADV.map(|facts| facts.0).into_iter().chain(PLAIN_RDF).chain([CRASH_DUMP]) {
         let whole = read(name);
-        let chunks = if name.ends_with(".rgp") {
-            legacy_chunks(&whole)
-        } else {
-            Vec::new()
-        };
+        let chunks = if name.ends_with(".rgp") { legacy_chunks(&whole) } else { Vec::new() };
         // Nothing announces the chunks that follow the last thread trace.
-        let unseen: Vec<_> = chunks
-            .iter()
-            .rev()
-            .take_while(|c| c.0 != 2)
-            .map(|c| c.1)
-            .collect();
+        let unseen: Vec<_> = chunks.iter().rev().take_while(|c| c.0 != 2).map(|c| c.1).collect();
         let mut cuts: Vec<_> = (0..whole.len()).step_by(whole.len() / 100).collect();
-        cuts.extend(
-            chunks
-                .iter()
-                .flat_map(|&(_, at)| [at - 1, at, at + 1, at + 16]),
-        );
+        cuts.extend(chunks.iter().flat_map(|&(_, at)| [at - 1, at, at + 1, at + 16]));
         cuts.extend([whole.len() - 64, whole.len() - 1]);
         cuts.sort_unstable();
         let file = saved(&whole);
         for length in cuts.into_iter().rev() {
             file.as_file().set_len(length as u64).unwrap();
             let expected = (!unseen.contains(&length)).then_some(Defect::Damaged);
-            assert_eq!(
-                inspect_trace(file.path()).unwrap().defect,
-                expected,
-                "{name} at {length}"
-            );
+            assert_eq!(inspect_trace(file.path()).unwrap().defect, expected, "{name} at {length}");
         }
     }
 }
@@ -225,78 +149,34 @@ fn stream(folder: &str, engine: usize) -> Vec<u8> {
 
 /// A trace of these streams, with a kernel at each address that the recordings dispatch.
 fn wrapped(streams: Vec<Vec<u8>>) -> TraceReport {
-    let mut chunks: Vec<_> = (0..)
-        .zip(streams)
-        .map(|(n, s)| files::sqtt(s, n < 2))
-        .collect();
-    chunks.extend(files::module(
-        1,
-        0x2000_0100_6000,
-        files::elf("gemm", 0x1700),
-    ));
-    chunks.extend(files::module(
-        2,
-        0x2000_0100_8000,
-        files::elf("small", 0x1600),
-    ));
+    let mut chunks: Vec<_> = (0..).zip(streams).map(|(n, s)| files::sqtt(s, n < 2)).collect();
+    chunks.extend(files::module(1, 0x2000_0100_6000, files::elf("gemm", 0x1700)));
+    chunks.extend(files::module(2, 0x2000_0100_8000, files::elf("small", 0x1600)));
     inspect_trace(saved(&files::rdf(&chunks)).path()).unwrap()
 }
 
 #[test]
 #[ignore = "needs the real sample files"]
 fn compute_queue_streams_give_their_dispatch() {
-    for Recording {
-        folder,
-        waves,
-        instructions,
-        workgroup,
-    } in RECORDINGS
-    {
+    for Recording { folder, waves, instructions, workgroup } in RECORDINGS {
         let is_gemm = folder.ends_with("gemm");
-        let streams: Vec<_> = (0..waves.len())
-            .map(|engine| stream(folder, engine))
-            .collect();
+        let streams: Vec<_> = (0..waves.len()).map(|engine| stream(folder, engine)).collect();
         let scans: Vec<TokenScan> = streams.iter().map(|stream| scan_tokens(stream)).collect();
         for (engine, scan) in scans.iter().enumerate() {
-            let expected = (
-                waves[engine],
-                instructions.get(engine).copied().unwrap_or(0),
-                false,
-            );
-            assert_eq!(
-                (scan.waves, scan.instructions, scan.derailed),
-                expected,
-                "{folder}"
-            );
+            let expected = (waves[engine], instructions.get(engine).copied().unwrap_or(0), false);
+            assert_eq!((scan.waves, scan.instructions, scan.derailed), expected, "{folder}");
             let dispatches = scan.dispatches.iter().map(|d| (d.wave_size, d.lds_bytes));
-            assert_eq!(
-                Vec::from_iter(dispatches),
-                [(32, Some(if is_gemm { 512 } else { 0 }))]
-            );
+            assert_eq!(Vec::from_iter(dispatches), [(32, Some(if is_gemm { 512 } else { 0 }))]);
         }
 
         let report = wrapped(streams);
-        let (name, grid) = if is_gemm {
-            ("gemm", (32, 32, 1))
-        } else {
-            ("small", (1, 1, 1))
-        };
+        let (name, grid) = if is_gemm { ("gemm", (32, 32, 1)) } else { ("small", (1, 1, 1)) };
         assert!(report.whole);
         assert_eq!(report.dispatches.unwrap(), [name]);
         let launch = &report.launches[0];
-        assert_eq!(
-            (launch.grid, launch.block),
-            (Some(grid), Some((workgroup, 1, 1)))
-        );
-        assert_eq!(
-            report.instruction_tracing,
-            Some(instructions != [0, 0]),
-            "{folder}"
-        );
-        assert_eq!(
-            (report.counters, report.packets_lost),
-            (Some(false), Some(false))
-        );
+        assert_eq!((launch.grid, launch.block), (Some(grid), Some((workgroup, 1, 1))));
+        assert_eq!(report.instruction_tracing, Some(instructions != [0, 0]), "{folder}");
+        assert_eq!((report.counters, report.packets_lost), (Some(false), Some(false)));
     }
 }
 
@@ -305,9 +185,6 @@ fn compute_queue_streams_give_their_dispatch() {
 fn joined_streams_give_their_dispatches_in_order() {
     for gpu in ["gfx1100", "gfx1201"] {
         let joined = ["plus", "gemm", "plus"].map(|kernel| stream(&format!("{gpu}-{kernel}"), 0));
-        assert_eq!(
-            wrapped(vec![joined.concat()]).dispatches.unwrap(),
-            ["small", "gemm", "small"]
-        );
+        assert_eq!(wrapped(vec![joined.concat()]).dispatches.unwrap(), ["small", "gemm", "small"]);
     }
 }

@@ -8,18 +8,8 @@ use crate::sandbox::Sandbox;
 fn refused(sandbox: &Sandbox, args: &[&str], expected: &[&str]) {
     let outcome = sandbox.cli(args);
     assert_eq!(outcome.code, Some(2), "{}", outcome.stderr);
-    assert!(
-        expected.iter().all(|text| outcome.stderr.contains(text)),
-        "{expected:?} in {}",
-        outcome.stderr
-    );
-    assert_eq!(
-        fs::read_dir(sandbox.path("home/sessions"))
-            .into_iter()
-            .flatten()
-            .count(),
-        0
-    );
+    assert!(expected.iter().all(|text| outcome.stderr.contains(text)), "{expected:?} in {}", outcome.stderr);
+    assert_eq!(fs::read_dir(sandbox.path("home/sessions")).into_iter().flatten().count(), 0);
     assert!(!sandbox.path("router/pid").exists(), "the panel ran");
 }
 
@@ -31,29 +21,16 @@ fn a_faulty_plan() {
             r#"variants: [(name: "a"), (name: "b", program: "build/none"), (name: "c", program: "home")]"#,
             &["variants[2].program", "Build it", "variants[3].program"],
         ),
-        (
-            r#"variants: [(name: "a"), (name: "a")]"#,
-            &["duplicate", "its own name"],
-        ),
-        (
-            "dispatch: Index(start: 1, count: 0)",
-            &["dispatch.count", "from 1"],
-        ),
+        (r#"variants: [(name: "a"), (name: "a")]"#, &["duplicate", "its own name"]),
+        ("dispatch: Index(start: 1, count: 0)", &["dispatch.count", "from 1"]),
         ("\n\nwarmup_run: 1", &["line 3", "`warmup_runs`"]),
         ("modes: [Timing", &["line 1"]),
-        (
-            r#"variants: [(name: "a", program: "build\release")]"#,
-            &["control character", "with / or as r\""],
-        ),
+        (r#"variants: [(name: "a", program: "build\release")]"#, &["control character", "with / or as r\""]),
     ];
     for (fields, expected) in cases {
         refused(sandbox.plan(&[], fields), &["run", "plan.ron"], expected);
     }
-    refused(
-        sandbox.plan_of(""),
-        &["run", "plan.ron"],
-        &["target.program"],
-    );
+    refused(sandbox.plan_of(""), &["run", "plan.ron"], &["target.program"]);
     refused(
         sandbox.plan_of(r#"target: (program: "simulated-gemm", cwd: "nowhere")"#),
         &["run", "plan.ron"],
@@ -68,16 +45,9 @@ fn a_faulty_place() {
     refused(
         &sandbox,
         &["run", "plan.ron", "--suite", "temp"],
-        &[
-            "RadeonDeveloperPanelCLI",
-            "full Radeon Developer Tool Suite",
-        ],
+        &["RadeonDeveloperPanelCLI", "full Radeon Developer Tool Suite"],
     );
-    refused(
-        &sandbox,
-        &["run", "plan.ron", "--out", "plan.ron/below"],
-        &["not writable", "--out"],
-    );
+    refused(&sandbox, &["run", "plan.ron", "--out", "plan.ron/below"], &["not writable", "--out"]);
     refused(&sandbox, &["run", "none.ron"], &["none.ron"]);
     refused(&sandbox, &["verify", "none.rgp"], &["none.rgp"]);
     refused(&sandbox, &["rerun", "temp"], &["not a session"]);
@@ -107,8 +77,5 @@ fn damaged_settings_are_set_aside_and_stop_no_capture() {
     let outcome = sandbox.plan(&[], "").run();
     outcome.json(0);
     assert!(outcome.stderr.contains("settings.damaged-1.ron"));
-    assert_eq!(
-        fs::read_to_string(sandbox.path("home/settings.damaged-1.ron")).unwrap(),
-        "(suite: "
-    );
+    assert_eq!(fs::read_to_string(sandbox.path("home/settings.damaged-1.ron")).unwrap(), "(suite: ");
 }

@@ -8,67 +8,28 @@ const QUICK: &str = "timeouts: (stall: 1.5, idle: 30)";
 
 #[track_caller]
 fn fails(sandbox: &Sandbox, args: &[&str], fields: &str, cause: &str, advice: &str) -> Value {
-    let dispatch = if fields.contains("dispatch") {
-        ""
-    } else {
-        "dispatch: Index(start: 5),"
-    };
-    let manifest = sandbox
-        .plan(args, &format!("modes: [Counters], {dispatch} {fields}"))
-        .run()
-        .json(1);
+    let dispatch = if fields.contains("dispatch") { "" } else { "dispatch: Index(start: 5)," };
+    let manifest = sandbox.plan(args, &format!("modes: [Counters], {dispatch} {fields}")).run().json(1);
     let attempt = attempt(&manifest, 0);
     assert_eq!(attempt["cause"], cause, "{args:?} {fields}: {attempt}");
-    assert!(
-        attempt["advice"].as_str().unwrap().contains(advice),
-        "{attempt}"
-    );
-    assert_eq!(
-        (&attempt["output"], statuses(&manifest)[0]),
-        (&Value::Null, "failed")
-    );
+    assert!(attempt["advice"].as_str().unwrap().contains(advice), "{attempt}");
+    assert_eq!((&attempt["output"], statuses(&manifest)[0]), (&Value::Null, "failed"));
     assert_eq!(sandbox.survivors(), [""; 0]);
     manifest
 }
 
 fn with_fault(fault: &str) -> Sandbox {
-    Sandbox::new()
-        .with("RGP_SIM_FAULT", fault)
-        .with("RGP_SIM_GRACE_MS", "200")
+    Sandbox::new().with("RGP_SIM_FAULT", fault).with("RGP_SIM_GRACE_MS", "200")
 }
 
 #[test]
 fn a_panel_that_does_not_start() {
-    fails(
-        &with_fault("missing-library"),
-        &[],
-        "",
-        "panel-did-not-start",
-        "doctor",
-    );
-    fails(
-        &with_fault("rejects-options"),
-        &[],
-        "",
-        "panel-did-not-start",
-        "3.5.1",
-    );
-    fails(
-        &with_fault("connected-too-early"),
-        &[],
-        "",
-        "panel-did-not-start",
-        "Close any running",
-    );
+    fails(&with_fault("missing-library"), &[], "", "panel-did-not-start", "doctor");
+    fails(&with_fault("rejects-options"), &[], "", "panel-did-not-start", "3.5.1");
+    fails(&with_fault("connected-too-early"), &[], "", "panel-did-not-start", "Close any running");
     // Over pipes the line is never waited for.
     if !crate::sandbox::is_wine() {
-        fails(
-            &with_fault("no-waiting-line"),
-            &[],
-            "timeouts: (arm: 1)",
-            "panel-did-not-start",
-            "timeouts.arm",
-        );
+        fails(&with_fault("no-waiting-line"), &[], "timeouts: (arm: 1)", "panel-did-not-start", "timeouts.arm");
     }
 }
 
@@ -81,22 +42,13 @@ fn a_cause_that_would_fail_them_all_leaves_the_others_pending() {
         (with_fault("gpu-unsupported"), "unsupported", "RDNA"),
         (legacy, "unsupported", "RDNA"),
     ] {
-        assert_eq!(
-            statuses(&fails(&sandbox, &["--linger", "500"], two, cause, advice)),
-            ["failed", "pending"]
-        );
+        assert_eq!(statuses(&fails(&sandbox, &["--linger", "500"], two, cause, advice)), ["failed", "pending"]);
     }
 }
 
 #[test]
 fn a_target_that_never_connects() {
-    fails(
-        &Sandbox::new(),
-        &["--never-connect"],
-        "",
-        "never-connected",
-        "target.process",
-    );
+    fails(&Sandbox::new(), &["--never-connect"], "", "never-connected", "target.process");
     fails(
         &with_fault("other-api"),
         &["--server", "--pace", "50"],
@@ -109,38 +61,16 @@ fn a_target_that_never_connects() {
 
 #[test]
 fn another_process_connects() {
-    fails(
-        &with_fault("foreign-process"),
-        &["--pace", "100"],
-        "",
-        "wrong-process",
-        "Close every other",
-    );
+    fails(&with_fault("foreign-process"), &["--pace", "100"], "", "wrong-process", "Close every other");
 }
 
 #[test]
 fn a_target_that_leaves_early_on_either_panel_and_driver() {
-    for (name, value) in [
-        ("RGP_SIM_PANEL", "3.5.0"),
-        ("RGP_SIM_PANEL", "3.5.1"),
-        ("RGP_SIM_DRIVER", "25.10"),
-    ] {
+    for (name, value) in [("RGP_SIM_PANEL", "3.5.0"), ("RGP_SIM_PANEL", "3.5.1"), ("RGP_SIM_DRIVER", "25.10")] {
         let sandbox = Sandbox::new().with(name, value);
-        let manifest = fails(
-            &sandbox,
-            &[],
-            "dispatch: Index(start: 500)",
-            "window-not-reached",
-            "earlier dispatch",
-        );
+        let manifest = fails(&sandbox, &[], "dispatch: Index(start: 500)", "window-not-reached", "earlier dispatch");
         assert_eq!(attempt(&manifest, 0)["stage"], "capturing");
-        fails(
-            &sandbox,
-            &["--exit-at", "dump", "--dump", "500"],
-            "",
-            "target-exited-during-dump",
-            "handshake",
-        );
+        fails(&sandbox, &["--exit-at", "dump", "--dump", "500"], "", "target-exited-during-dump", "handshake");
         assert_eq!(sandbox.clock_mode(), "Normal");
     }
 }
@@ -168,20 +98,8 @@ fn a_crash_overrides_where_the_target_left() {
             "target's log",
         );
     }
-    fails(
-        &sandbox,
-        &["--fault", "target-crashes"],
-        "",
-        "target-crashed",
-        "driver",
-    );
-    fails(
-        &sandbox,
-        &["--fault", "allocation-fails"],
-        "buffer: Maximum",
-        "target-crashed",
-        "smaller buffer",
-    );
+    fails(&sandbox, &["--fault", "target-crashes"], "", "target-crashed", "driver");
+    fails(&sandbox, &["--fault", "allocation-fails"], "buffer: Maximum", "target-crashed", "smaller buffer");
 }
 
 #[test]
@@ -200,34 +118,15 @@ fn arming_fails_and_the_panel_never_ends() {
 
 #[test]
 fn a_legacy_drivers_interim_notice_fails_only_the_older_panel() {
-    let sandbox = || {
-        Sandbox::new()
-            .with("RGP_SIM_DRIVER", "25.10")
-            .with("RGP_SIM_FAULT", "interim-failure")
-    };
-    fails(
-        &sandbox().with("RGP_SIM_PANEL", "3.5.0"),
-        &["--linger", "4000"],
-        "",
-        "collect-failed",
-        "3.5.1",
-    );
-    sandbox()
-        .plan(&[], "modes: [Counters], dispatch: Index(start: 5)")
-        .run()
-        .json(0);
+    let sandbox = || Sandbox::new().with("RGP_SIM_DRIVER", "25.10").with("RGP_SIM_FAULT", "interim-failure");
+    fails(&sandbox().with("RGP_SIM_PANEL", "3.5.0"), &["--linger", "4000"], "", "collect-failed", "3.5.1");
+    sandbox().plan(&[], "modes: [Counters], dispatch: Index(start: 5)").run().json(0);
 }
 
 #[test]
 fn silence_is_a_stall() {
     fails(&with_fault("stall"), &[], QUICK, "stalled", "one dispatch");
-    fails(
-        &with_fault("gpu-hangs"),
-        &[],
-        "timeouts: (idle: 1)",
-        "stalled",
-        "timeouts.idle",
-    );
+    fails(&with_fault("gpu-hangs"), &[], "timeouts: (idle: 1)", "stalled", "timeouts.idle");
 }
 
 #[test]
@@ -251,24 +150,12 @@ fn what_the_panel_says_of_its_file_is_checked() {
 #[test]
 fn a_panel_that_dies_armed_leaves_clocks_that_can_be_restored() {
     let sandbox = Sandbox::new();
-    let manifest = fails(
-        &sandbox,
-        &["--fault", "crash-armed", "--pace", "200"],
-        "",
-        "collect-failed",
-        "panel's log",
-    );
+    let manifest = fails(&sandbox, &["--fault", "crash-armed", "--pace", "200"], "", "collect-failed", "panel's log");
     assert_eq!(
-        (
-            attempt(&manifest, 0)["clocks"].as_str(),
-            sandbox.clock_mode().as_str()
-        ),
+        (attempt(&manifest, 0)["clocks"].as_str(), sandbox.clock_mode().as_str()),
         (Some("left-at-peak"), "Peak")
     );
-    assert_eq!(
-        sandbox.cli(&["restore-clocks", "--json"]).json(0)["restored"],
-        true
-    );
+    assert_eq!(sandbox.cli(&["restore-clocks", "--json"]).json(0)["restored"], true);
     assert_eq!(sandbox.clock_mode(), "Normal");
 }
 
@@ -278,9 +165,6 @@ fn a_script_without_its_interpreter_does_not_start() {
     let sandbox = Sandbox::new();
     std::fs::write(sandbox.path("script"), "#!/no/such/interpreter\n").unwrap();
     rgp_capture_core::store::archive::make_executable(&sandbox.path("script")).unwrap();
-    let manifest = sandbox
-        .plan_of(r#"target: (program: "script")"#)
-        .run()
-        .json(1);
+    let manifest = sandbox.plan_of(r#"target: (program: "script")"#).run().json(1);
     assert_eq!(attempt(&manifest, 0)["cause"], "target-did-not-start");
 }

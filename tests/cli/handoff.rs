@@ -9,62 +9,27 @@ use crate::sandbox::{BINARY, Sandbox, attempt, file};
 
 fn captured() -> (Sandbox, Value) {
     let sandbox = Sandbox::new();
-    let manifest = sandbox
-        .plan(&[], r#"dispatch: Kernel(name: "gemm")"#)
-        .run()
-        .json(0);
+    let manifest = sandbox.plan(&[], r#"dispatch: Kernel(name: "gemm")"#).run().json(0);
     (sandbox, manifest)
 }
 
 #[test]
 fn code_objects_are_saved_and_rga_is_judged_by_its_files() {
     let (sandbox, manifest) = captured();
-    let saved = sandbox
-        .cli(&[
-            "code-objects",
-            folder(&manifest),
-            "--to",
-            "my objects",
-            "--json",
-        ])
-        .json(0);
+    let saved = sandbox.cli(&["code-objects", folder(&manifest), "--to", "my objects", "--json"]).json(0);
     let dispatched = &attempt(&manifest, 0)["traced"]["kernel"]["code_object_sha256"];
-    let object = saved
-        .as_array()
-        .unwrap()
-        .iter()
-        .find(|object| object["sha256"] == *dispatched)
-        .unwrap();
-    assert!(
-        fs::read(sandbox.path(object["file"].as_str().unwrap()))
-            .unwrap()
-            .starts_with(b"\x7fELF")
-    );
+    let object = saved.as_array().unwrap().iter().find(|object| object["sha256"] == *dispatched).unwrap();
+    assert!(fs::read(sandbox.path(object["file"].as_str().unwrap())).unwrap().starts_with(b"\x7fELF"));
 
     let rga = || sandbox.cli(&["rga", folder(&manifest), "--to", "my isa", "--json"]);
     let outcome = rga();
-    assert!(
-        outcome.stderr.contains("Extracting ISA"),
-        "{}",
-        outcome.stderr
-    );
+    assert!(outcome.stderr.contains("Extracting ISA"), "{}", outcome.stderr);
     for ending in ["isa.txt", "stats.csv", "vgpr.txt"] {
         let files = outcome.json(0)["files"].clone();
-        let mut files = files
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|file| file.as_str().unwrap());
-        assert!(files.any(|file| file.contains("gemm")
-            && file.ends_with(ending)
-            && fs::exists(file).unwrap()));
+        let mut files = files.as_array().unwrap().iter().map(|file| file.as_str().unwrap());
+        assert!(files.any(|file| file.contains("gemm") && file.ends_with(ending) && fs::exists(file).unwrap()));
     }
-    assert!(
-        rga().json(0)["folder"]
-            .as_str()
-            .unwrap()
-            .ends_with("my isa-2")
-    );
+    assert!(rga().json(0)["folder"].as_str().unwrap().ends_with("my isa-2"));
 
     #[cfg(unix)]
     {
@@ -88,21 +53,11 @@ fn rgp_is_given_a_real_trace_and_never_a_simulated_one() {
     replace_with_script(&sandbox, "RadeonGPUProfiler", r#"printf %s "$1" > opened"#);
     let trace = file(&manifest, &attempt(&manifest, 0)["output"]);
     for source in [folder(&manifest), trace.to_str().unwrap()] {
-        assert!(
-            sandbox.cli(&["open", source, "--json"]).json(2)["error"]
-                .as_str()
-                .unwrap()
-                .contains("simulator")
-        );
+        assert!(sandbox.cli(&["open", source, "--json"]).json(2)["error"].as_str().unwrap().contains("simulator"));
     }
     let record = file(&manifest, &"session.json".into());
-    fs::write(
-        &record,
-        fs::read_to_string(&record)
-            .unwrap()
-            .replace(r#""simulated": true"#, r#""simulated": false"#),
-    )
-    .unwrap();
+    fs::write(&record, fs::read_to_string(&record).unwrap().replace(r#""simulated": true"#, r#""simulated": false"#))
+        .unwrap();
     sandbox.cli(&["open", folder(&manifest), "--json"]).json(0);
     crate::sandbox::eventually("RGP gets the trace", || {
         fs::read_to_string(sandbox.simulator.suite.join("opened")).is_ok_and(|given| trace == given)
@@ -112,22 +67,9 @@ fn rgp_is_given_a_real_trace_and_never_a_simulated_one() {
 #[test]
 fn a_users_command_gets_the_trace_as_one_argument() {
     let (sandbox, manifest) = captured();
-    sandbox
-        .cli(&[
-            "commands", "--json", "add", "check", BINARY, "verify", "{trace}",
-        ])
-        .json(0);
+    sandbox.cli(&["commands", "--json", "add", "check", BINARY, "verify", "{trace}"]).json(0);
     let outcome = sandbox.cli(&["commands", "run", "check", folder(&manifest), "--json"]);
     outcome.json(0);
-    assert!(
-        outcome.stderr.contains("A whole profile"),
-        "{}",
-        outcome.stderr
-    );
-    assert_eq!(
-        sandbox
-            .cli(&["commands", "remove", "check", "--json"])
-            .json(0),
-        serde_json::json!([])
-    );
+    assert!(outcome.stderr.contains("A whole profile"), "{}", outcome.stderr);
+    assert_eq!(sandbox.cli(&["commands", "remove", "check", "--json"]).json(0), serde_json::json!([]));
 }

@@ -10,10 +10,7 @@ fn a_killed_workbench_leaves_nothing_running_and_a_session_to_complete() {
         (&[], "b · Probe run"),
         (&["--exit-at", "3", "--hang"], "== Connected"),
         (&["--fault", "stall"], "== Dumping"),
-        (
-            &["--fault", "gpu-hangs,ignore-interrupt", "--ignore-signals"],
-            "== Connected",
-        ),
+        (&["--fault", "gpu-hangs,ignore-interrupt", "--ignore-signals"], "== Connected"),
     ];
     std::thread::scope(|scope| {
         for (trouble, stage) in stages {
@@ -46,31 +43,17 @@ fn a_killed_workbench_leaves_nothing_running_and_a_session_to_complete() {
 #[cfg(unix)]
 fn ctrl_c_interrupts_the_panel_first() {
     let sandbox = Sandbox::new();
-    sandbox.plan(
-        &["--server", "--pace", "50"],
-        r#"dispatch: Index(start: 100000), variants: [(name: "a"), (name: "b")]"#,
-    );
-    let manifest = sandbox
-        .spawn(&["run", "plan.ron", "--json"])
-        .until("== Capturing")
-        .press_ctrl_c()
-        .finish()
-        .json(130);
+    sandbox
+        .plan(&["--server", "--pace", "50"], r#"dispatch: Index(start: 100000), variants: [(name: "a"), (name: "b")]"#);
+    let manifest =
+        sandbox.spawn(&["run", "plan.ron", "--json"]).until("== Capturing").press_ctrl_c().finish().json(130);
     assert_eq!(
         (statuses(&manifest), attempt(&manifest, 0)["cause"].as_str()),
         (vec!["cancelled", "pending"], Some("interrupted"))
     );
     let log = text(&manifest, &attempt(&manifest, 0)["panel_log"]);
-    assert!(
-        !log.split_once("Interrupted by user")
-            .unwrap()
-            .0
-            .contains("Client disconnected")
-    );
-    assert_eq!(
-        (sandbox.survivors(), sandbox.clock_mode()),
-        (vec![], "Normal".to_owned())
-    );
+    assert!(!log.split_once("Interrupted by user").unwrap().0.contains("Client disconnected"));
+    assert_eq!((sandbox.survivors(), sandbox.clock_mode()), (vec![], "Normal".to_owned()));
 }
 
 #[test]
@@ -78,14 +61,7 @@ fn ctrl_c_interrupts_the_panel_first() {
 fn a_second_ctrl_c_kills_and_warns_about_the_clocks() {
     let sandbox = Sandbox::new();
     sandbox.plan(
-        &[
-            "--server",
-            "--pace",
-            "50",
-            "--ignore-signals",
-            "--fault",
-            "ignore-interrupt",
-        ],
+        &["--server", "--pace", "50", "--ignore-signals", "--fault", "ignore-interrupt"],
         "dispatch: Index(start: 100000)",
     );
     let outcome = sandbox
@@ -96,10 +72,7 @@ fn a_second_ctrl_c_kills_and_warns_about_the_clocks() {
         .press_ctrl_c()
         .finish();
     assert_eq!(attempt(&outcome.json(130), 0)["clocks"], "left-at-peak");
-    assert!(
-        outcome.stderr.contains("may still be at peak")
-            && outcome.stderr.contains("restore-clocks")
-    );
+    assert!(outcome.stderr.contains("may still be at peak") && outcome.stderr.contains("restore-clocks"));
     assert_eq!(sandbox.survivors(), [""; 0]);
 }
 
@@ -113,14 +86,8 @@ fn unruly_programs_are_captured_and_ended() {
     ];
     for args in cases {
         let sandbox = Sandbox::new();
-        let manifest = sandbox
-            .plan(args, "dispatch: Index(start: 5), timeouts: (finish: 1)")
-            .run()
-            .json(0);
-        assert!(
-            text(&manifest, &attempt(&manifest, 0)["target_log"]).contains("warm-up done"),
-            "{args:?}"
-        );
+        let manifest = sandbox.plan(args, "dispatch: Index(start: 5), timeouts: (finish: 1)").run().json(0);
+        assert!(text(&manifest, &attempt(&manifest, 0)["target_log"]).contains("warm-up done"), "{args:?}");
         assert_eq!(sandbox.survivors(), [""; 0]);
     }
 }
@@ -129,20 +96,10 @@ fn unruly_programs_are_captured_and_ended() {
 fn a_line_of_100_mb_is_logged_whole() {
     let sandbox = Sandbox::new();
     sandbox.plan(&["--long-line", "100"], "");
-    let output = sandbox
-        .command(&["run", "plan.ron", "--json"])
-        .stderr(std::process::Stdio::null())
-        .output()
-        .unwrap();
+    let output = sandbox.command(&["run", "plan.ron", "--json"]).stderr(std::process::Stdio::null()).output().unwrap();
     let manifest = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(statuses(&manifest), ["captured"]);
-    assert!(
-        file(&manifest, &attempt(&manifest, 0)["target_log"])
-            .metadata()
-            .unwrap()
-            .len()
-            > 100_000_000
-    );
+    assert!(file(&manifest, &attempt(&manifest, 0)["target_log"]).metadata().unwrap().len() > 100_000_000);
 }
 
 #[test]
@@ -156,12 +113,7 @@ fn a_launchers_child_is_captured_even_when_the_launcher_leaves() {
             r#"target: (program: "simulated-gemm", args: ["--launch", {path}, {leave} "--", "--pace", "20"], process: "{child}")"#
         );
         assert_eq!(
-            statuses(
-                &sandbox
-                    .plan_of(&format!(r#"{target}, dispatch: Kernel(name: "gemm")"#))
-                    .run()
-                    .json(0)
-            ),
+            statuses(&sandbox.plan_of(&format!(r#"{target}, dispatch: Kernel(name: "gemm")"#)).run().json(0)),
             ["captured"]
         );
     }
@@ -173,25 +125,14 @@ fn a_second_workbench_waits_and_never_writes_the_firsts_session() {
     sandbox.plan(&["--handshake"], r#"name: "first", dispatch: Manual()"#);
     let mut first = sandbox.spawn(&["run", "plan.ron", "--json"]);
     first.until("Press Enter");
-    assert!(
-        sandbox
-            .cli(&["rerun", &sandbox.only_session()])
-            .stderr
-            .contains("another rgp-capture is working in")
-    );
+    assert!(sandbox.cli(&["rerun", &sandbox.only_session()]).stderr.contains("another rgp-capture is working in"));
     assert!(sandbox.cli(&["doctor"]).stdout.contains("capturing first"));
 
     sandbox.plan(&[], r#"name: "second""#);
     let mut second = sandbox.spawn(&["run", "plan.ron", "--json"]);
     second.until("capturing first), which holds the panel");
     first.press_enter();
-    assert_eq!(
-        [
-            first.finish().json(0)["name"].clone(),
-            second.finish().json(0)["name"].clone()
-        ],
-        ["first", "second"]
-    );
+    assert_eq!([first.finish().json(0)["name"].clone(), second.finish().json(0)["name"].clone()], ["first", "second"]);
 }
 
 #[test]
@@ -204,11 +145,7 @@ fn a_removed_output_folder_is_a_clear_error() {
     fs::remove_dir_all(sandbox.path("home/sessions")).unwrap();
     live.press_enter();
     let outcome = live.finish();
-    assert!(
-        outcome.code == Some(1) && outcome.stderr.contains("error: cannot write"),
-        "{}",
-        outcome.stderr
-    );
+    assert!(outcome.code == Some(1) && outcome.stderr.contains("error: cannot write"), "{}", outcome.stderr);
     assert_eq!(sandbox.survivors(), [""; 0]);
 }
 
@@ -217,21 +154,10 @@ fn a_removed_output_folder_is_a_clear_error() {
 #[cfg(unix)]
 fn a_full_disk_is_a_clear_error_and_earlier_results_stay_whole() {
     let sandbox = Sandbox::new();
-    sandbox.plan(
-        &[],
-        r#"variants: [(name: "a"), (name: "flood", args: ["--lines", "600000"]), (name: "c")]"#,
-    );
+    sandbox.plan(&[], r#"variants: [(name: "a"), (name: "flood", args: ["--lines", "600000"]), (name: "c")]"#);
     let mut limited = std::process::Command::new("sh");
-    limited.args([
-        "-c",
-        r#"trap '' XFSZ; ulimit -f 4000; exec "$0" run plan.ron"#,
-        crate::sandbox::BINARY,
-    ]);
-    let output = limited
-        .current_dir(sandbox.path(""))
-        .envs(sandbox.env.iter().cloned())
-        .output()
-        .unwrap();
+    limited.args(["-c", r#"trap '' XFSZ; ulimit -f 4000; exec "$0" run plan.ron"#, crate::sandbox::BINARY]);
+    let output = limited.current_dir(sandbox.path("")).envs(sandbox.env.iter().cloned()).output().unwrap();
     let stderr = String::from_utf8_lossy(&output.stderr);
     assert!(
         output.status.code() == Some(1) && stderr.lines().last().unwrap().contains("free space"),
@@ -239,22 +165,9 @@ fn a_full_disk_is_a_clear_error_and_earlier_results_stay_whole() {
         stderr.lines().last()
     );
 
-    let manifest = sandbox
-        .cli(&["show", &sandbox.only_session(), "--json"])
-        .json(0);
-    assert_eq!(
-        (statuses(&manifest)[0], statuses(&manifest)[2]),
-        ("captured", "pending")
-    );
-    sandbox
-        .cli(&[
-            "verify",
-            file(&manifest, &attempt(&manifest, 0)["output"])
-                .to_str()
-                .unwrap(),
-            "--json",
-        ])
-        .json(0);
+    let manifest = sandbox.cli(&["show", &sandbox.only_session(), "--json"]).json(0);
+    assert_eq!((statuses(&manifest)[0], statuses(&manifest)[2]), ("captured", "pending"));
+    sandbox.cli(&["verify", file(&manifest, &attempt(&manifest, 0)["output"]).to_str().unwrap(), "--json"]).json(0);
     assert_eq!(sandbox.survivors(), [""; 0]);
 }
 
@@ -262,23 +175,10 @@ fn a_full_disk_is_a_clear_error_and_earlier_results_stay_whole() {
 #[cfg(windows)]
 fn a_batch_file_passes_its_arguments_to_the_child_that_is_captured() {
     let sandbox = Sandbox::new();
-    fs::write(
-        sandbox.path("launch it.bat"),
-        "@echo off\r\n.\\simulated-gemm.exe %*\r\n",
-    )
-    .unwrap();
-    let target = |process| {
-        format!(
-            r#"target: (program: "launch it.bat", args: ["--echo", "--", "a b & c"], {process})"#
-        )
-    };
-    assert_eq!(
-        sandbox.plan_of(&target("")).run().json(2)["problems"][0]["field"],
-        "target.process"
-    );
-    let manifest = sandbox
-        .plan_of(&target(r#"process: "simulated-gemm.exe""#))
-        .run()
-        .json(0);
+    fs::write(sandbox.path("launch it.bat"), "@echo off\r\n.\\simulated-gemm.exe %*\r\n").unwrap();
+    let target =
+        |process| format!(r#"target: (program: "launch it.bat", args: ["--echo", "--", "a b & c"], {process})"#);
+    assert_eq!(sandbox.plan_of(&target("")).run().json(2)["problems"][0]["field"], "target.process");
+    let manifest = sandbox.plan_of(&target(r#"process: "simulated-gemm.exe""#)).run().json(0);
     assert!(text(&manifest, &attempt(&manifest, 0)["target_log"]).contains(r#""a b & c""#));
 }

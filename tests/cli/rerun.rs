@@ -23,39 +23,16 @@ fn it_takes_what_failed_has_gone_or_is_new_and_follows_the_edited_plan() {
             r#"name: "p", variants: [(name: "good"), (name: "gone", args: ["--iters", "3"]), (name: "bad", args: [{bad}]), {more}]"#
         )
     };
-    let first = sandbox
-        .plan(&[], &plan(r#""--fault", "no-file""#, ""))
-        .run()
-        .json(1);
+    let first = sandbox.plan(&[], &plan(r#""--fault", "no-file""#, "")).run().json(1);
     let good = file(&first, &attempt(&first, 0)["output"]);
-    let before = (
-        fs::read(&good).unwrap(),
-        good.metadata().unwrap().modified().unwrap(),
-    );
+    let before = (fs::read(&good).unwrap(), good.metadata().unwrap().modified().unwrap());
     fs::remove_file(file(&first, &attempt(&first, 1)["output"])).unwrap();
 
-    sandbox.plan(
-        &[],
-        &plan(
-            r#""--iters", "4""#,
-            r#"(name: "new", args: ["--iters", "6"])"#,
-        ),
-    );
+    sandbox.plan(&[], &plan(r#""--iters", "4""#, r#"(name: "new", args: ["--iters", "6"])"#));
     let second = sandbox.rerun(&first, &[]).json(0);
-    assert_eq!(
-        (statuses(&second), attempts(&second)),
-        (vec!["captured"; 4], vec![1, 2, 2, 1])
-    );
-    assert_eq!(
-        (
-            fs::read(&good).unwrap(),
-            good.metadata().unwrap().modified().unwrap()
-        ),
-        before
-    );
-    assert!(
-        text(&second, &second["captures"][2]["attempts"][0]["panel_log"]).contains("Trace saved")
-    );
+    assert_eq!((statuses(&second), attempts(&second)), (vec!["captured"; 4], vec![1, 2, 2, 1]));
+    assert_eq!((fs::read(&good).unwrap(), good.metadata().unwrap().modified().unwrap()), before);
+    assert!(text(&second, &second["captures"][2]["attempts"][0]["panel_log"]).contains("Trace saved"));
     assert_eq!(attempts(&sandbox.rerun(&second, &[]).json(0)), [1, 2, 2, 1]);
 }
 
@@ -71,10 +48,7 @@ fn a_trace_that_was_altered_is_captured_again() {
 #[test]
 fn a_plan_file_that_now_holds_another_plan_is_not_followed() {
     let sandbox = Sandbox::new();
-    let first = sandbox
-        .plan(&["--fault", "no-file", "--once"], r#"name: "one""#)
-        .run()
-        .json(1);
+    let first = sandbox.plan(&["--fault", "no-file", "--once"], r#"name: "one""#).run().json(1);
     sandbox.plan(&["--never-connect"], r#"name: "two""#);
     assert_eq!(sandbox.rerun(&first, &[]).json(0)["name"], "one");
 }
@@ -82,61 +56,34 @@ fn a_plan_file_that_now_holds_another_plan_is_not_followed() {
 #[test]
 fn a_lost_client_goes_down_to_one_dispatch_unless_declined() {
     let sandbox = Sandbox::new().with("RGP_SIM_PANEL", "3.5.0");
-    let fields = r#"dispatch: Index(start: 10, count: 4), variants: [(name: "long"), (name: "short", args: ["--iters", "3"])]"#;
+    let fields =
+        r#"dispatch: Index(start: 10, count: 4), variants: [(name: "long"), (name: "short", args: ["--iters", "3"])]"#;
     let first = sandbox.plan(&[], fields).run().json(1);
-    assert_eq!(
-        attempt(&sandbox.rerun(&first, &["--keep-count"]).json(1), 1)["dispatch"]["count"],
-        4
-    );
+    assert_eq!(attempt(&sandbox.rerun(&first, &["--keep-count"]).json(1), 1)["dispatch"]["count"], 4);
 
     let outcome = sandbox.rerun(&first, &[]);
     let last = outcome.json(0);
     assert!(outcome.stderr.contains("one dispatch instead of 4"));
-    assert_eq!(
-        last["comparability"][0],
-        "short was captured with 1 dispatch, the others with 4 dispatches"
-    );
+    assert_eq!(last["comparability"][0], "short was captured with 1 dispatch, the others with 4 dispatches");
 }
 
 #[test]
 fn a_rebuilt_row_is_marked_and_can_be_captured_again_in_a_moved_session() {
     let sandbox = Sandbox::new();
-    let program = sandbox.path(&format!(
-        "simulated-gemm-build{}",
-        std::env::consts::EXE_SUFFIX
-    ));
+    let program = sandbox.path(&format!("simulated-gemm-build{}", std::env::consts::EXE_SUFFIX));
     fs::copy(&sandbox.simulator.workload, &program).unwrap();
-    let outcome = sandbox
-        .plan_of(
-            r#"target: (program: "simulated-gemm-build"), variants: [(name: "a"), (name: "b")]"#,
-        )
-        .run();
+    let outcome =
+        sandbox.plan_of(r#"target: (program: "simulated-gemm-build"), variants: [(name: "a"), (name: "b")]"#).run();
     let mut first = outcome.json(0);
     assert!(outcome.stderr.contains("a and b are identical"));
 
-    fs::write(
-        &program,
-        [fs::read(&program).unwrap(), b"rebuilt".to_vec()].concat(),
-    )
-    .unwrap();
+    fs::write(&program, [fs::read(&program).unwrap(), b"rebuilt".to_vec()].concat()).unwrap();
     fs::rename(first["session"].as_str().unwrap(), sandbox.path("moved")).unwrap();
     first["session"] = "moved".into();
-    assert_eq!(
-        sandbox
-            .cli(&["show", "moved"])
-            .stdout
-            .matches("program changed since")
-            .count(),
-        2
-    );
+    assert_eq!(sandbox.cli(&["show", "moved"]).stdout.matches("program changed since").count(), 2);
 
     let second = sandbox.rerun(&first, &["--only", "b"]).json(0);
     assert_eq!(attempts(&second), [1, 2]);
     assert!(file(&second, &second["captures"][1]["attempts"][0]["output"]).is_file());
-    assert!(
-        second["comparability"][0]
-            .as_str()
-            .unwrap()
-            .contains("was rebuilt between attempts")
-    );
+    assert!(second["comparability"][0].as_str().unwrap().contains("was rebuilt between attempts"));
 }

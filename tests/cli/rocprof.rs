@@ -9,45 +9,28 @@ use crate::sandbox::{Sandbox, attempt, file, statuses, text};
 const GEMM: &str = r#"tool: Rocprof, dispatch: Kernel(name: "gemm", launch: 3)"#;
 
 fn attempts(manifest: &Value, capture: usize) -> &[Value] {
-    manifest["captures"][capture]["attempts"]
-        .as_array()
-        .unwrap()
+    manifest["captures"][capture]["attempts"].as_array().unwrap()
 }
 
 fn summary(sandbox: &Sandbox, manifest: &Value, code: i32) -> Value {
-    sandbox
-        .cli(&["summary", manifest["session"].as_str().unwrap(), "--json"])
-        .json(code)
+    sandbox.cli(&["summary", manifest["session"].as_str().unwrap(), "--json"]).json(code)
 }
 
 fn readings<'a>(summary: &'a Value, metric: &str) -> &'a [Value] {
-    let blocks = summary["speed_of_light"]["blocks"]
-        .as_array()
-        .unwrap()
-        .iter();
+    let blocks = summary["speed_of_light"]["blocks"].as_array().unwrap().iter();
     let mut metrics = blocks.flat_map(|block| block["metrics"].as_array().unwrap());
-    metrics.find(|row| row["name"] == metric).unwrap()["readings"]
-        .as_array()
-        .unwrap()
+    metrics.find(|row| row["name"] == metric).unwrap()["readings"].as_array().unwrap()
 }
 
 fn counter(summary: &Value, name: &str) -> f64 {
-    let mut rows = summary["speed_of_light"]["counters"]
-        .as_array()
-        .unwrap()
-        .iter();
-    rows.find(|row| row["name"] == name).unwrap()["per_launch"][0]
-        .as_f64()
-        .unwrap()
+    let mut rows = summary["speed_of_light"]["counters"].as_array().unwrap().iter();
+    rows.find(|row| row["name"] == name).unwrap()["per_launch"][0].as_f64().unwrap()
 }
 
 /// The word after `option` in an attempt's command.
 fn option<'a>(attempt: &'a Value, option: &str) -> &'a str {
     let mut words = attempt["capture_command"].as_array().unwrap().iter();
-    words
-        .find(|word| *word == option)
-        .and_then(|_| words.next()?.as_str())
-        .unwrap()
+    words.find(|word| *word == option).and_then(|_| words.next()?.as_str()).unwrap()
 }
 
 #[test]
@@ -55,27 +38,17 @@ fn the_demo_runs_all_three_modes_and_reruns_one_failed_pass() {
     let mut sandbox = Sandbox::new();
     // The demo installs a simulator of its own.
     sandbox.env.retain(|(name, _)| name != "RGP_CAPTURE_SUITE");
-    let first = sandbox
-        .cli(&["demo", "--headless", "--rocprof", "--json"])
-        .json(1);
+    let first = sandbox.cli(&["demo", "--headless", "--rocprof", "--json"]).json(1);
     let mut expected = ["captured"; 9];
     expected[7] = "failed";
     assert_eq!(statuses(&first), expected);
-    let causes: Value = attempts(&first, 7)
-        .iter()
-        .map(|attempt| attempt["cause"].clone())
-        .collect();
+    let causes: Value = attempts(&first, 7).iter().map(|attempt| attempt["cause"].clone()).collect();
     assert_eq!(causes, json!(["data-missing", null, null]));
     let partial = summary(&sandbox, &first, 0);
-    assert_eq!(
-        readings(&partial, "GL0 hit rate")[2],
-        json!({"status": "not-collected", "missing": ["TCP_REQ"]})
-    );
+    assert_eq!(readings(&partial, "GL0 hit rate")[2], json!({"status": "not-collected", "missing": ["TCP_REQ"]}));
 
     let second = sandbox.rerun(&first, &[]).json(0);
-    let counts: Vec<_> = (0..9)
-        .map(|capture| attempts(&second, capture).len())
-        .collect();
+    let counts: Vec<_> = (0..9).map(|capture| attempts(&second, capture).len()).collect();
     assert_eq!(counts, [1, 3, 1, 1, 3, 1, 1, 4, 1]);
     assert_eq!(attempt(&second, 7)["pass"], attempts(&first, 7)[0]["pass"]);
 
@@ -85,10 +58,7 @@ fn the_demo_runs_all_three_modes_and_reruns_one_failed_pass() {
     assert_eq!(readings(&whole, "GL0 hit rate")[2]["value"], 37.5);
     assert_eq!(whole["variants"][1]["timing"]["launches"], 5);
     let viewer = whole["hand_offs"][0]["command"].as_str().unwrap();
-    assert!(
-        viewer.starts_with("rocprof-compute-viewer") && viewer.contains("ui_output_agent"),
-        "{viewer}"
-    );
+    assert!(viewer.starts_with("rocprof-compute-viewer") && viewer.contains("ui_output_agent"), "{viewer}");
 }
 
 #[test]
@@ -101,87 +71,33 @@ fn a_dispatch_number_becomes_a_kernel_and_its_own_launch_number() {
     assert_eq!(option(attempt, "--kernel-iteration-range"), "[2-3]");
     assert_eq!(attempt["traced"]["dispatches"], 2);
 
-    let (tool, target) = (
-        text(&manifest, &attempt["panel_log"]),
-        text(&manifest, &attempt["target_log"]),
-    );
-    assert!(
-        tool.contains("Opened result file") && !tool.contains("warm-up done"),
-        "{tool}"
-    );
-    assert!(
-        target.contains("Opened result file") && target.contains("warm-up done"),
-        "{target}"
-    );
-    assert_eq!(
-        summary(&sandbox, &manifest, 0)["variants"][0]["timing"],
-        Value::Null
-    );
-    assert_eq!(
-        sandbox.cli(&["dispatches", "plan.ron", "--json"]).json(0)["total"],
-        19
-    );
+    let (tool, target) = (text(&manifest, &attempt["panel_log"]), text(&manifest, &attempt["target_log"]));
+    assert!(tool.contains("Opened result file") && !tool.contains("warm-up done"), "{tool}");
+    assert!(target.contains("Opened result file") && target.contains("warm-up done"), "{target}");
+    assert_eq!(summary(&sandbox, &manifest, 0)["variants"][0]["timing"], Value::Null);
+    assert_eq!(sandbox.cli(&["dispatches", "plan.ron", "--json"]).json(0)["total"], 19);
 }
 
 #[test]
 fn each_fault_fails_with_its_cause_and_leaves_nothing_running() {
     for (fault, mode, cause, detail) in [
-        (
-            "drop-counter",
-            "Counters",
-            "data-missing",
-            "dropped SQ_WAVES",
-        ),
-        (
-            "all-zeros",
-            "Counters",
-            "data-missing",
-            "read zero: SQ_INSTS_VALU and SQ_WAVES",
-        ),
+        ("drop-counter", "Counters", "data-missing", "dropped SQ_WAVES"),
+        ("all-zeros", "Counters", "data-missing", "read zero: SQ_INSTS_VALU and SQ_WAVES"),
         ("no-output", "Counters", "data-missing", "no kernel trace"),
-        (
-            "too-many-counters",
-            "Counters",
-            "data-missing",
-            "too few slots",
-        ),
+        ("too-many-counters", "Counters", "data-missing", "too few slots"),
         ("abort-hangs", "Counters", "data-missing", "too few slots"),
-        (
-            "empty-thread-trace",
-            "Instruction",
-            "data-missing",
-            "thread trace",
-        ),
-        (
-            "decoder-missing",
-            "Instruction",
-            "panel-did-not-start",
-            "decoder",
-        ),
+        ("empty-thread-trace", "Instruction", "data-missing", "thread trace"),
+        ("decoder-missing", "Instruction", "panel-did-not-start", "decoder"),
     ] {
         let sandbox = Sandbox::new();
         let fields = format!(r#"{GEMM}, modes: [{mode}], counters: ["SQ_WAVES", "SQ_INSTS_VALU"]"#);
         let manifest = sandbox.plan(&["--fault", fault], &fields).run().json(1);
         let attempt = attempt(&manifest, 0);
-        assert_eq!(
-            (&attempt["cause"], &attempt["output"]),
-            (&json!(cause), &Value::Null),
-            "{fault}"
-        );
-        assert!(
-            attempt["detail"].as_str().unwrap().contains(detail),
-            "{fault}: {}",
-            attempt["detail"]
-        );
+        assert_eq!((&attempt["cause"], &attempt["output"]), (&json!(cause), &Value::Null), "{fault}");
+        assert!(attempt["detail"].as_str().unwrap().contains(detail), "{fault}: {}", attempt["detail"]);
         assert_eq!(sandbox.survivors(), [""; 0], "{fault}");
         if fault == "all-zeros" {
-            assert!(
-                file(&manifest, &attempt["rejected"])
-                    .read_dir()
-                    .unwrap()
-                    .count()
-                    > 0
-            );
+            assert!(file(&manifest, &attempt["rejected"]).read_dir().unwrap().count() > 0);
         }
     }
 }
@@ -191,32 +107,19 @@ fn a_counter_that_is_truly_zero_is_captured() {
     let sandbox = Sandbox::new();
     let fields = format!(r#"{GEMM}, modes: [Counters], counters: ["SQ_INSTS_VALU_DP"]"#);
     let manifest = sandbox.plan(&[], &fields).run().json(0);
-    assert_eq!(
-        counter(&summary(&sandbox, &manifest, 0), "SQ_INSTS_VALU_DP"),
-        0.0
-    );
+    assert_eq!(counter(&summary(&sandbox, &manifest, 0), "SQ_INSTS_VALU_DP"), 0.0);
 }
 
 #[test]
 fn what_rocprofv3_cannot_do_is_refused_before_anything_runs() {
     let sandbox = Sandbox::new();
     for (fields, words) in [
-        (
-            r#"modes: [Counters], counters: ["SQ_WAVE"]"#,
-            "the nearest are SQ_WAVES",
-        ),
-        (
-            "modes: [InstructionWithCounters]",
-            "Use [Instruction, Counters]",
-        ),
+        (r#"modes: [Counters], counters: ["SQ_WAVE"]"#, "the nearest are SQ_WAVES"),
+        ("modes: [InstructionWithCounters]", "Use [Instruction, Counters]"),
         ("dispatch: Manual()", "no trigger"),
     ] {
         let outcome = sandbox.plan(&[], &format!("tool: Rocprof, {fields}")).run();
-        assert!(
-            outcome.code == Some(2) && outcome.stderr.contains(words),
-            "{}",
-            outcome.stderr
-        );
+        assert!(outcome.code == Some(2) && outcome.stderr.contains(words), "{}", outcome.stderr);
         assert!(!outcome.stderr.contains("[target]"));
     }
 }
@@ -224,78 +127,37 @@ fn what_rocprofv3_cannot_do_is_refused_before_anything_runs() {
 #[test]
 fn passes_of_different_work_are_not_merged() {
     let fields = format!(r#"{GEMM}, modes: [Counters], counters: ["TCP_REQ", "TCP_REQ_MISS"]"#);
-    let half_done = |sandbox: &Sandbox| {
-        sandbox
-            .plan(&["--fault", "all-zeros", "--once"], &fields)
-            .run()
-            .json(1)
-    };
+    let half_done = |sandbox: &Sandbox| sandbox.plan(&["--fault", "all-zeros", "--once"], &fields).run().json(1);
     let sandbox = Sandbox::new();
     let first = half_done(&sandbox);
     sandbox.plan(&["--size", "2048"], &fields);
     let mixed = summary(&sandbox, &sandbox.rerun(&first, &[]).json(0), 1);
-    assert!(
-        mixed["problems"][0]
-            .as_str()
-            .unwrap()
-            .contains("arguments or variables changed"),
-        "{}",
-        mixed["problems"]
-    );
+    assert!(mixed["problems"][0].as_str().unwrap().contains("arguments or variables changed"), "{}", mixed["problems"]);
     assert_eq!(mixed["speed_of_light"], Value::Null);
-    let again = summary(
-        &sandbox,
-        &sandbox.rerun(&first, &["--only", "default"]).json(0),
-        0,
-    );
+    let again = summary(&sandbox, &sandbox.rerun(&first, &["--only", "default"]).json(0), 0);
     assert_eq!(readings(&again, "GL0 hit rate")[0]["status"], "measured");
 
     // With another launch chosen, the pass that was good is taken again too.
     let sandbox = Sandbox::new();
     let first = half_done(&sandbox);
-    let second = sandbox
-        .plan(&[], &fields.replace("launch: 3", "launch: 4"))
-        .rerun(&first, &[])
-        .json(0);
-    assert_eq!(
-        second["captures"][0]["attempts"].as_array().unwrap().len(),
-        4
-    );
-    assert_eq!(
-        readings(&summary(&sandbox, &second, 0), "GL0 hit rate")[0]["status"],
-        "measured"
-    );
+    let second = sandbox.plan(&[], &fields.replace("launch: 3", "launch: 4")).rerun(&first, &[]).json(0);
+    assert_eq!(second["captures"][0]["attempts"].as_array().unwrap().len(), 4);
+    assert_eq!(readings(&summary(&sandbox, &second, 0), "GL0 hit rate")[0]["status"], "measured");
 }
 
 #[test]
 fn a_pass_whose_file_was_deleted_is_owed_again() {
     let sandbox = Sandbox::new();
     let first = sandbox
-        .plan(
-            &[],
-            &format!(r#"{GEMM}, modes: [Counters], counters: ["TCP_REQ", "TCP_REQ_MISS"]"#),
-        )
+        .plan(&[], &format!(r#"{GEMM}, modes: [Counters], counters: ["TCP_REQ", "TCP_REQ_MISS"]"#))
         .run()
         .json(0);
-    let files = std::fs::read_dir(crate::sandbox::file(
-        &first,
-        &first["captures"][0]["attempts"][0]["output"],
-    ))
-    .unwrap();
+    let files =
+        std::fs::read_dir(crate::sandbox::file(&first, &first["captures"][0]["attempts"][0]["output"])).unwrap();
     let mut files = files.map(|entry| entry.unwrap().path());
-    std::fs::remove_file(
-        files
-            .find(|file| file.to_str().unwrap().ends_with("counter_collection.csv"))
-            .unwrap(),
-    )
-    .unwrap();
-    assert_eq!(
-        sandbox.rerun(&first, &[]).json(0)["captures"][0]["attempts"]
-            .as_array()
-            .unwrap()
-            .len(),
-        3
-    );
+    std::fs::remove_file(files.find(|file| file.to_str().unwrap().ends_with("counter_collection.csv")).unwrap())
+        .unwrap();
+    assert_eq!(sandbox.rerun(&first, &[]).json(0)["captures"][0]["attempts"].as_array().unwrap().len(), 3);
 }
 
 /// A `rocprofv3` on PATH that nothing marks as simulated, with a catalogue of two architectures.
@@ -305,104 +167,39 @@ fn the_probe_names_the_gpu_and_a_split_counter_is_worked_out() {
     use std::os::unix::fs::PermissionsExt;
 
     let mut sandbox = Sandbox::new();
-    let (bin, share) = (
-        sandbox.path("rocm/bin"),
-        sandbox.path("rocm/share/rocprofiler-sdk"),
-    );
-    [&bin, &share]
-        .iter()
-        .for_each(|folder| fs::create_dir_all(folder).unwrap());
-    fs::write(
-        bin.join("rocprofv3"),
-        "#!/bin/sh\nexec \"$SIMULATOR/rocprofv3\" \"$@\"\n",
-    )
-    .unwrap();
+    let (bin, share) = (sandbox.path("rocm/bin"), sandbox.path("rocm/share/rocprofiler-sdk"));
+    [&bin, &share].iter().for_each(|folder| fs::create_dir_all(folder).unwrap());
+    fs::write(bin.join("rocprofv3"), "#!/bin/sh\nexec \"$SIMULATOR/rocprofv3\" \"$@\"\n").unwrap();
     fs::set_permissions(bin.join("rocprofv3"), fs::Permissions::from_mode(0o755)).unwrap();
-    let catalogue = "TCP_REQ: {architectures: {gfx942/gfx1151: {block: TCP, event: 9}}}\n\
-        TCP_REQ_MISS: {architectures: {gfx942/gfx1151: {block: TCP, event: 17}}}\n\
-        Hits: {architectures: {gfx942/gfx1151: {expression: 'reduce(TCP_REQ,sum)-TCP_REQ_MISS'}}}\n";
+    let catalogue = "TCP_REQ: {architectures: {gfx942/gfx1151: {block: TCP, event: 9}}}\nTCP_REQ_MISS: \
+                     {architectures: {gfx942/gfx1151: {block: TCP, event: 17}}}\nHits: {architectures: \
+                     {gfx942/gfx1151: {expression: 'reduce(TCP_REQ,sum)-TCP_REQ_MISS'}}}\n";
     fs::write(share.join("counter_defs.yaml"), catalogue).unwrap();
     sandbox.env.retain(|(name, _)| name != "RGP_CAPTURE_SUITE");
     let suite = sandbox.simulator.suite.display().to_string();
-    let sandbox = sandbox
-        .with("SIMULATOR", &suite)
-        .with("PATH", bin.to_str().unwrap());
+    let sandbox = sandbox.with("SIMULATOR", &suite).with("PATH", bin.to_str().unwrap());
 
-    let manifest = sandbox
-        .plan(
-            &[],
-            &format!(r#"{GEMM}, modes: [Counters], counters: ["Hits"]"#),
-        )
-        .run()
-        .json(0);
-    assert_eq!(
-        manifest["captures"][0]["passes"],
-        json!([["TCP_REQ"], ["TCP_REQ_MISS"]])
-    );
+    let manifest = sandbox.plan(&[], &format!(r#"{GEMM}, modes: [Counters], counters: ["Hits"]"#)).run().json(0);
+    assert_eq!(manifest["captures"][0]["passes"], json!([["TCP_REQ"], ["TCP_REQ_MISS"]]));
     let summary = summary(&sandbox, &manifest, 0);
-    assert_eq!(
-        counter(&summary, "Hits"),
-        counter(&summary, "TCP_REQ") - counter(&summary, "TCP_REQ_MISS")
-    );
+    assert_eq!(counter(&summary, "Hits"), counter(&summary, "TCP_REQ") - counter(&summary, "TCP_REQ_MISS"));
     assert_eq!(attempts(&sandbox.rerun(&manifest, &[]).json(0), 0).len(), 2);
 }
 
 #[test]
 fn counters_are_listed_and_planned_and_doctor_names_the_gpu() {
     let sandbox = Sandbox::new();
-    let listed = sandbox
-        .cli(&[
-            "counters",
-            "list",
-            "--arch",
-            "gfx1151",
-            "L2CacheHit",
-            "--json",
-        ])
-        .json(0);
-    assert_eq!(
-        listed["counters"][0]["expands_to"],
-        json!(["GL2C_HIT", "GL2C_MISS"])
-    );
-    let planned = sandbox
-        .cli(&[
-            "counters",
-            "plan",
-            "TCP_REQ_sum",
-            "TCP_REQ_MISS",
-            "L2CacheHit",
-            "--json",
-        ])
-        .json(0);
-    assert_eq!(
-        planned["passes"],
-        json!([["GL2C_HIT", "GL2C_MISS", "TCP_REQ"], ["TCP_REQ_MISS"]])
-    );
-    assert!(
-        sandbox
-            .cli(&["counters", "plan", "lds"])
-            .stdout
-            .contains("SQC_LDS_BANK_CONFLICT = 256")
-    );
-    for wrong in [
-        ["--arch", "gfx11"],
-        ["--catalogue", "nowhere.yaml"],
-        ["memory", "SQ_NOPE"],
-    ] {
-        assert_eq!(
-            sandbox
-                .cli(&[&["counters", "plan"], &wrong[..]].concat())
-                .code,
-            Some(2),
-            "{wrong:?}"
-        );
+    let listed = sandbox.cli(&["counters", "list", "--arch", "gfx1151", "L2CacheHit", "--json"]).json(0);
+    assert_eq!(listed["counters"][0]["expands_to"], json!(["GL2C_HIT", "GL2C_MISS"]));
+    let planned = sandbox.cli(&["counters", "plan", "TCP_REQ_sum", "TCP_REQ_MISS", "L2CacheHit", "--json"]).json(0);
+    assert_eq!(planned["passes"], json!([["GL2C_HIT", "GL2C_MISS", "TCP_REQ"], ["TCP_REQ_MISS"]]));
+    assert!(sandbox.cli(&["counters", "plan", "lds"]).stdout.contains("SQC_LDS_BANK_CONFLICT = 256"));
+    for wrong in [["--arch", "gfx11"], ["--catalogue", "nowhere.yaml"], ["memory", "SQ_NOPE"]] {
+        assert_eq!(sandbox.cli(&[&["counters", "plan"], &wrong[..]].concat()).code, Some(2), "{wrong:?}");
     }
     if cfg!(unix) {
         let rocprof = &sandbox.cli(&["doctor", "--json"]).json(0)["rocprof"];
-        assert_eq!(
-            (&rocprof["architecture"], &rocprof["suite"]["version"]),
-            (&json!("gfx1151"), &json!("7.2.0"))
-        );
+        assert_eq!((&rocprof["architecture"], &rocprof["suite"]["version"]), (&json!("gfx1151"), &json!("7.2.0")));
     }
 }
 
@@ -414,16 +211,9 @@ fn imported_output_summarises_as_its_capture_did() {
     fs::create_dir(sandbox.path("out")).unwrap();
     let before = summary(&sandbox, &captured, 0);
     for (pass, attempt) in attempts(&captured, 0).iter().enumerate() {
-        fs::rename(
-            file(&captured, &attempt["output"]),
-            sandbox.path(&format!("out/pmc_{}", pass + 1)),
-        )
-        .unwrap();
+        fs::rename(file(&captured, &attempt["output"]), sandbox.path(&format!("out/pmc_{}", pass + 1))).unwrap();
     }
     let imported = sandbox.cli(&["import", "out", "--json"]).json(0);
     assert_eq!(statuses(&imported), ["captured"]);
-    assert_eq!(
-        summary(&sandbox, &imported, 0)["speed_of_light"],
-        before["speed_of_light"]
-    );
+    assert_eq!(summary(&sandbox, &imported, 0)["speed_of_light"], before["speed_of_light"]);
 }

@@ -32,10 +32,8 @@ pub fn is_wine() -> bool {
 impl Sandbox {
     pub fn new() -> Self {
         // Beside the binary, so that the simulator's programs can be links to it.
-        let folder = tempfile::Builder::new()
-            .prefix("sandbox é ")
-            .tempdir_in(Path::new(BINARY).parent().unwrap())
-            .unwrap();
+        let folder =
+            tempfile::Builder::new().prefix("sandbox é ").tempdir_in(Path::new(BINARY).parent().unwrap()).unwrap();
         let simulator = demo::install(folder.path(), Path::new(BINARY)).unwrap();
         fs::create_dir(folder.path().join("temp")).unwrap();
         let text = |path: &Path| path.display().to_string();
@@ -43,14 +41,8 @@ impl Sandbox {
             ("RGP_CAPTURE_HOME".into(), text(&folder.path().join("home"))),
             ("RGP_CAPTURE_SUITE".into(), text(&simulator.suite)),
         ];
-        env.extend(
-            ["TMPDIR", "TMP"].map(|name| (name.to_owned(), text(&folder.path().join("temp")))),
-        );
-        Self {
-            folder,
-            simulator,
-            env,
-        }
+        env.extend(["TMPDIR", "TMP"].map(|name| (name.to_owned(), text(&folder.path().join("temp")))));
+        Self { folder, simulator, env }
     }
 
     pub fn with(mut self, name: &str, value: &str) -> Self {
@@ -72,39 +64,23 @@ impl Sandbox {
 
     /// Writes `plan.ron` with just these fields.
     pub fn plan_of(&self, fields: &str) -> &Self {
-        let pipes = if is_wine() && !fields.contains("transport") {
-            "transport: Pipes(settle: 2),"
-        } else {
-            ""
-        };
+        let pipes = if is_wine() && !fields.contains("transport") { "transport: Pipes(settle: 2)," } else { "" };
         // Over pipes a panel that is stuck says nothing until it is interrupted.
-        let idle = if is_wine() && !fields.contains("timeouts") {
-            "timeouts: (idle: 8),"
-        } else {
-            ""
-        };
+        let idle = if is_wine() && !fields.contains("timeouts") { "timeouts: (idle: 8)," } else { "" };
         fs::write(self.path("plan.ron"), format!("({pipes} {idle} {fields})")).unwrap();
         self
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(BINARY);
-        command
-            .args(args)
-            .current_dir(self.folder.path())
-            .envs(self.env.iter().cloned())
-            .stdin(Stdio::null());
+        command.args(args).current_dir(self.folder.path()).envs(self.env.iter().cloned()).stdin(Stdio::null());
         command
     }
 
     pub fn cli(&self, args: &[&str]) -> Outcome {
         let output = self.command(args).output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Outcome {
-            code: output.status.code(),
-            stdout: text(&output.stdout),
-            stderr: text(&output.stderr),
-        }
+        Outcome { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
     }
 
     pub fn run(&self) -> Outcome {
@@ -112,35 +88,18 @@ impl Sandbox {
     }
 
     pub fn rerun(&self, manifest: &Value, options: &[&str]) -> Outcome {
-        self.cli(
-            &[
-                &["rerun", manifest["session"].as_str().unwrap(), "--json"],
-                options,
-            ]
-            .concat(),
-        )
+        self.cli(&[&["rerun", manifest["session"].as_str().unwrap(), "--json"], options].concat())
     }
 
     pub fn spawn(&self, args: &[&str]) -> Live {
-        let mut child = self
-            .command(args)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap();
-        Live {
-            stderr: BufReader::new(child.stderr.take().unwrap()),
-            child,
-            seen: String::new(),
-        }
+        let mut child =
+            self.command(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        Live { stderr: BufReader::new(child.stderr.take().unwrap()), child, seen: String::new() }
     }
 
     pub fn only_session(&self) -> String {
-        let sessions: Vec<_> = fs::read_dir(self.path("home/sessions"))
-            .unwrap()
-            .map(|entry| entry.unwrap().path())
-            .collect();
+        let sessions: Vec<_> =
+            fs::read_dir(self.path("home/sessions")).unwrap().map(|entry| entry.unwrap().path()).collect();
         assert_eq!(sessions.len(), 1);
         sessions[0].display().to_string()
     }
@@ -150,13 +109,9 @@ impl Sandbox {
     pub fn survivors(&self) -> Vec<String> {
         let mark = format!("RGP_CAPTURE_HOME={}\0", self.path("home").display());
         let read = |entry: &fs::DirEntry, name| {
-            String::from_utf8_lossy(&fs::read(entry.path().join(name)).unwrap_or_default())
-                .into_owned()
+            String::from_utf8_lossy(&fs::read(entry.path().join(name)).unwrap_or_default()).into_owned()
         };
-        let ours = fs::read_dir("/proc")
-            .unwrap()
-            .flatten()
-            .filter(|entry| read(entry, "environ").contains(&mark));
+        let ours = fs::read_dir("/proc").unwrap().flatten().filter(|entry| read(entry, "environ").contains(&mark));
         ours.map(|entry| read(&entry, "cmdline")).collect()
     }
 
@@ -165,10 +120,7 @@ impl Sandbox {
     pub fn survivors(&self) -> Vec<String> {
         let processes = sysinfo::System::new_all().unwrap();
         let name = self.folder.path().file_name().unwrap();
-        let programs = processes
-            .processes()
-            .values()
-            .filter_map(|process| process.exe());
+        let programs = processes.processes().values().filter_map(|process| process.exe());
         programs
             .filter(|program| program.iter().any(|part| part == name))
             .map(|program| program.display().to_string())
@@ -176,8 +128,7 @@ impl Sandbox {
     }
 
     pub fn clock_mode(&self) -> String {
-        fs::read_to_string(self.path("clock-mode"))
-            .map_or("Normal".to_owned(), |mode| mode.trim().to_owned())
+        fs::read_to_string(self.path("clock-mode")).map_or("Normal".to_owned(), |mode| mode.trim().to_owned())
     }
 }
 
@@ -203,11 +154,7 @@ impl Live {
     pub fn until(&mut self, text: &str) -> &mut Self {
         loop {
             let start = self.seen.len();
-            assert!(
-                self.stderr.read_line(&mut self.seen).unwrap() > 0,
-                "never printed {text:?}:\n{}",
-                self.seen
-            );
+            assert!(self.stderr.read_line(&mut self.seen).unwrap() > 0, "never printed {text:?}:\n{}", self.seen);
             if self.seen[start..].contains(text) {
                 return self;
             }
@@ -229,11 +176,7 @@ impl Live {
         let stdout = self.child.stdout.take().unwrap();
         let stdout = std::thread::spawn(move || std::io::read_to_string(stdout).unwrap());
         let stderr = self.seen.clone() + &std::io::read_to_string(&mut self.stderr).unwrap();
-        Outcome {
-            code: self.child.wait().unwrap().code(),
-            stdout: stdout.join().unwrap(),
-            stderr,
-        }
+        Outcome { code: self.child.wait().unwrap().code(), stdout: stdout.join().unwrap(), stderr }
     }
 }
 
@@ -246,20 +189,11 @@ impl Drop for Live {
 
 /// The latest attempt of a capture.
 pub fn attempt(manifest: &Value, capture: usize) -> &Value {
-    manifest["captures"][capture]["attempts"]
-        .as_array()
-        .unwrap()
-        .last()
-        .unwrap()
+    manifest["captures"][capture]["attempts"].as_array().unwrap().last().unwrap()
 }
 
 pub fn statuses(manifest: &Value) -> Vec<&str> {
-    manifest["captures"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|capture| capture["status"].as_str().unwrap())
-        .collect()
+    manifest["captures"].as_array().unwrap().iter().map(|capture| capture["status"].as_str().unwrap()).collect()
 }
 
 /// A path that the manifest gives relative to its session.

@@ -16,13 +16,8 @@ fn without_suite() -> Sandbox {
 /// As made on Windows: no execute bits.
 fn write_zip(sandbox: &Sandbox, program: &str, content: &[u8]) {
     let mut zip = zip::ZipWriter::new(File::create(sandbox.path("download.zip")).unwrap());
-    let options =
-        zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
-    zip.start_file(
-        format!("{NAME}/{NAME}/{program}{}", std::env::consts::EXE_SUFFIX),
-        options,
-    )
-    .unwrap();
+    let options = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+    zip.start_file(format!("{NAME}/{NAME}/{program}{}", std::env::consts::EXE_SUFFIX), options).unwrap();
     zip.write_all(content).unwrap();
     zip.finish().unwrap();
 }
@@ -30,11 +25,7 @@ fn write_zip(sandbox: &Sandbox, program: &str, content: &[u8]) {
 #[test]
 fn an_installed_suite_is_the_one_in_use() {
     let sandbox = without_suite();
-    write_zip(
-        &sandbox,
-        "RadeonDeveloperPanelCLI",
-        &fs::read(crate::sandbox::BINARY).unwrap(),
-    );
+    write_zip(&sandbox, "RadeonDeveloperPanelCLI", &fs::read(crate::sandbox::BINARY).unwrap());
     let outcome = sandbox.cli(&["install", "download.zip", "--json"]);
     assert_eq!(outcome.json(0)["suite"]["version"], "2026-10-02-1872");
     assert!(outcome.stderr.contains("100%"));
@@ -42,12 +33,7 @@ fn an_installed_suite_is_the_one_in_use() {
     let doctor = sandbox.cli(&["doctor", "--json"]).json(0);
     assert_eq!(doctor["suite"]["version"], "2026-10-02-1872");
     assert!(doctor["gpus"][0].as_str().unwrap().contains("RX 9070 XT"));
-    assert_eq!(
-        doctor["warnings"]
-            .to_string()
-            .contains("Vulkan but not HIP"),
-        cfg!(unix)
-    );
+    assert_eq!(doctor["warnings"].to_string().contains("Vulkan but not HIP"), cfg!(unix));
     assert!(!doctor.to_string().to_lowercase().contains("hostname"));
 }
 
@@ -61,10 +47,7 @@ fn an_archive_of_rgp_alone_is_refused_and_leaves_nothing() {
             .unwrap()
             .contains("download.zip holds only RGP")
     );
-    assert_eq!(
-        fs::read_dir(sandbox.path("home/suites")).unwrap().count(),
-        0
-    );
+    assert_eq!(fs::read_dir(sandbox.path("home/suites")).unwrap().count(), 0);
 }
 
 #[test]
@@ -78,24 +61,15 @@ fn read_only_settings_are_left_as_they_are() {
     fs::set_permissions(&settings, permissions).unwrap();
     write_zip(&sandbox, "RadeonDeveloperPanelCLI", b"program");
     assert!(
-        sandbox.cli(&["install", "download.zip", "--json"]).json(2)["error"]
-            .as_str()
-            .unwrap()
-            .contains("read-only")
+        sandbox.cli(&["install", "download.zip", "--json"]).json(2)["error"].as_str().unwrap().contains("read-only")
     );
     assert_eq!(fs::read_to_string(settings).unwrap(), "(theme: Dark)");
 }
 
 #[test]
 fn doctor_names_what_stands_in_the_way() {
-    let busy = Sandbox::new()
-        .with("RGP_SIM_FAULT", "busy")
-        .cli(&["doctor"])
-        .stdout;
-    assert!(
-        busy.contains("Panel CLI: not ready") && busy.contains("Close the Radeon Developer Panel"),
-        "{busy}"
-    );
+    let busy = Sandbox::new().with("RGP_SIM_FAULT", "busy").cli(&["doctor"]).stdout;
+    assert!(busy.contains("Panel CLI: not ready") && busy.contains("Close the Radeon Developer Panel"), "{busy}");
     let nothing = Sandbox::new().cli(&["doctor", "--suite", "temp"]).stdout;
     assert!(nothing.contains("gpuopen.com"), "{nothing}");
 }

@@ -27,16 +27,9 @@ fn sample(name: &str) -> PathBuf {
 fn copies() -> (tempfile::TempDir, Home) {
     let folder = tempfile::tempdir().unwrap();
     for file in fs::read_dir(sample("")).unwrap().map(Result::unwrap) {
-        fs::write(
-            folder.path().join(file.file_name()),
-            fs::read(file.path()).unwrap(),
-        )
-        .unwrap();
+        fs::write(folder.path().join(file.file_name()), fs::read(file.path()).unwrap()).unwrap();
     }
-    let home = Home {
-        folder: folder.path().to_owned(),
-        locks: folder.path().to_owned(),
-    };
+    let home = Home { folder: folder.path().to_owned(), locks: folder.path().to_owned() };
     (folder, home)
 }
 
@@ -44,27 +37,19 @@ fn copies() -> (tempfile::TempDir, Home) {
 #[track_caller]
 fn assert_kept(then: &Value, now: &Value, place: &str) {
     match then {
-        Value::Object(fields) => fields
-            .iter()
-            .for_each(|(name, value)| assert_kept(value, &now[name], &format!("{place}.{name}"))),
-        Value::Array(items) => items
-            .iter()
-            .enumerate()
-            .for_each(|(at, item)| assert_kept(item, &now[at], &format!("{place}[{at}]"))),
+        Value::Object(fields) => {
+            fields.iter().for_each(|(name, value)| assert_kept(value, &now[name], &format!("{place}.{name}")))
+        }
+        Value::Array(items) => {
+            items.iter().enumerate().for_each(|(at, item)| assert_kept(item, &now[at], &format!("{place}[{at}]")))
+        }
         _ => assert_eq!(then, now, "{place}"),
     }
 }
 
 fn assert_whole(manifest: &Manifest, part: &str) {
     let written: Value = serde_json::from_slice(&fs::read(sample("export.json")).unwrap()).unwrap();
-    assert_kept(
-        written.pointer(part).unwrap(),
-        serde_json::to_value(manifest)
-            .unwrap()
-            .pointer(part)
-            .unwrap(),
-        part,
-    );
+    assert_kept(written.pointer(part).unwrap(), serde_json::to_value(manifest).unwrap().pointer(part).unwrap(), part);
 }
 
 #[test]
@@ -77,19 +62,12 @@ fn manifests_open_whole() {
     let reread = read_session(Path::new(&imported.session)).unwrap();
     assert_whole(&reread, "/captures");
     assert_eq!(
-        reread
-            .captures
-            .iter()
-            .map(|capture| capture.status)
-            .collect::<Vec<_>>(),
+        reread.captures.iter().map(|capture| capture.status).collect::<Vec<_>>(),
         [Status::Captured, Status::Failed]
     );
 
     let entry = Entry::read(folder.path()).unwrap();
-    assert_eq!(
-        (entry.name.as_str(), entry.state, entry.captures),
-        ("gemm sample", State::Incomplete, 2)
-    );
+    assert_eq!((entry.name.as_str(), entry.state, entry.captures), ("gemm sample", State::Incomplete, 2));
     assert_whole(&read_session(folder.path()).unwrap(), "/plan");
 }
 
@@ -97,87 +75,36 @@ fn manifests_open_whole() {
 fn plans_and_settings_open_whole() {
     let (folder, home) = copies();
     let plan = PlanFile::open(&sample("plan.ron")).unwrap().plan;
-    assert_eq!(
-        plan.dispatch,
-        Selector::Kernel {
-            name: "gemm".into(),
-            launch: -2,
-            count: 1,
-            grid: Some((8, 8, 1))
-        }
-    );
+    assert_eq!(plan.dispatch, Selector::Kernel { name: "gemm".into(), launch: -2, count: 1, grid: Some((8, 8, 1)) });
     assert_eq!(plan.target.env["HF_TOKEN"], "not-a-real-token");
-    assert_eq!(
-        plan.masked(),
-        read_manifest(&sample("export.json")).unwrap().plan
-    );
-    assert_eq!(
-        private_plan(folder.path()).unwrap().unwrap().source.plan,
-        plan
-    );
+    assert_eq!(plan.masked(), read_manifest(&sample("export.json")).unwrap().plan);
+    assert_eq!(private_plan(folder.path()).unwrap().unwrap().source.plan, plan);
 
     let settings = Settings::load(&home).unwrap();
     assert_eq!(
-        (
-            settings.theme,
-            settings.output,
-            settings.commands[0].args.len()
-        ),
+        (settings.theme, settings.output, settings.commands[0].args.len()),
         (Theme::Light, Some("D:/captures".into()), 2)
     );
-    assert!(
-        settings.suite.is_some()
-            && settings.last_plan.is_some()
-            && settings.verified[0].driver == "26.10.1"
-    );
+    assert!(settings.suite.is_some() && settings.last_plan.is_some() && settings.verified[0].driver == "26.10.1");
 }
 
 #[test]
 fn a_newer_version_is_refused_and_left_untouched() {
     type Use = fn(&Path, &Home) -> Option<String>;
     let uses: [(&str, Use); 8] = [
-        ("plan.ron", |path, _| {
-            Some(PlanFile::open(path).err()?.to_string())
-        }),
-        ("settings.ron", |_, home| {
-            Some(Settings::update(home, |_| {}).err()?.to_string())
-        }),
-        ("private-plan.ron", |_, home| {
-            Some(private_plan(&home.folder).err()?.to_string())
-        }),
-        ("session.json", |path, _| {
-            Some(
-                history::set_note(path, "note", Variables::new())
-                    .err()?
-                    .to_string(),
-            )
-        }),
-        ("session.json", |path, home| {
-            Some(history::deletable(home, path).err()?.to_string())
-        }),
-        ("export.json", |path, _| {
-            Some(read_manifest(path).err()?.to_string())
-        }),
-        ("export.ron", |path, _| {
-            Some(read_manifest(path).err()?.to_string())
-        }),
+        ("plan.ron", |path, _| Some(PlanFile::open(path).err()?.to_string())),
+        ("settings.ron", |_, home| Some(Settings::update(home, |_| {}).err()?.to_string())),
+        ("private-plan.ron", |_, home| Some(private_plan(&home.folder).err()?.to_string())),
+        ("session.json", |path, _| Some(history::set_note(path, "note", Variables::new()).err()?.to_string())),
+        ("session.json", |path, home| Some(history::deletable(home, path).err()?.to_string())),
+        ("export.json", |path, _| Some(read_manifest(path).err()?.to_string())),
+        ("export.ron", |path, _| Some(read_manifest(path).err()?.to_string())),
         ("export.json", |path, home| {
-            let mut zip =
-                zip::ZipWriter::new(fs::File::create(home.folder.join("newer.zip")).unwrap());
-            zip.start_file("manifest.json", zip::write::SimpleFileOptions::default())
-                .unwrap();
+            let mut zip = zip::ZipWriter::new(fs::File::create(home.folder.join("newer.zip")).unwrap());
+            zip.start_file("manifest.json", zip::write::SimpleFileOptions::default()).unwrap();
             std::io::copy(&mut fs::File::open(path).unwrap(), &mut zip).unwrap();
             zip.finish().unwrap();
-            Some(
-                import(
-                    &home.folder.join("newer.zip"),
-                    &home.sessions(),
-                    home,
-                    &mut |_| {},
-                )
-                .err()?
-                .to_string(),
-            )
+            Some(import(&home.folder.join("newer.zip"), &home.sessions(), home, &mut |_| {}).err()?.to_string())
         }),
     ];
     for (name, refusal) in uses {
@@ -191,10 +118,7 @@ fn a_newer_version_is_refused_and_left_untouched() {
         let newer = fs::read_to_string(&path).unwrap().replacen(old, new, 1);
         fs::write(&path, &newer).unwrap();
         let refusal = refusal(&path, &home).unwrap_or_default();
-        assert!(
-            refusal.contains("from a newer rgp-capture"),
-            "{name}: {refusal}"
-        );
+        assert!(refusal.contains("from a newer rgp-capture"), "{name}: {refusal}");
         assert_eq!(fs::read_to_string(&path).unwrap(), newer);
     }
 }
@@ -203,15 +127,8 @@ fn a_newer_version_is_refused_and_left_untouched() {
 fn the_published_schema_is_the_manifests() {
     let path = in_project("docs/manifest.schema.json");
     if std::env::var_os("UPDATE_SCHEMA").is_some() {
-        fs::write(
-            &path,
-            serde_json::to_string_pretty(&schema()).unwrap() + "\n",
-        )
-        .unwrap();
+        fs::write(&path, serde_json::to_string_pretty(&schema()).unwrap() + "\n").unwrap();
     }
     let published: Value = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
-    assert!(
-        published == schema(),
-        "the manifest has changed; run `UPDATE_SCHEMA=1 cargo test --test formats`"
-    );
+    assert!(published == schema(), "the manifest has changed; run `UPDATE_SCHEMA=1 cargo test --test formats`");
 }

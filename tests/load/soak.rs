@@ -32,20 +32,11 @@ const CASES: &[(&str, Option<Cause>)] = &[
     ("--fault lost-packets,full-buffer,clocks-fail", None),
     ("--never-connect", Some(Cause::NeverConnected)),
     ("--fault blocked", Some(Cause::Blocked)),
-    (
-        "--fault foreign-process --pace 200",
-        Some(Cause::WrongProcess),
-    ),
+    ("--fault foreign-process --pace 200", Some(Cause::WrongProcess)),
     ("--exit-at 3", Some(Cause::WindowNotReached)),
-    (
-        "--exit-at dump --dump 400",
-        Some(Cause::TargetExitedDuringDump),
-    ),
+    ("--exit-at dump --dump 400", Some(Cause::TargetExitedDuringDump)),
     ("--exit-at start --exit-code 3", Some(Cause::TargetCrashed)),
-    (
-        "--exit-at dump --dump 400 --crash",
-        Some(Cause::TargetCrashed),
-    ),
+    ("--exit-at dump --dump 400 --crash", Some(Cause::TargetCrashed)),
     ("--fault request-fails", Some(Cause::CollectFailed)),
     ("--fault crash-armed --pace 200", Some(Cause::CollectFailed)),
     ("--fault stall", Some(Cause::Stalled)),
@@ -62,80 +53,43 @@ const CASES: &[(&str, Option<Cause>)] = &[
 fn session(folder: &Path, cases: &[usize]) -> usize {
     let keeper = Path::new(env!("CARGO_BIN_EXE_rgp-capture"));
     let simulator = demo::install(folder, keeper).unwrap();
-    let mut plan = Plan {
-        modes: vec![Mode::Counters],
-        dispatch: Selector::Index { start: 5, count: 1 },
-        ..Plan::default()
-    };
+    let mut plan =
+        Plan { modes: vec![Mode::Counters], dispatch: Selector::Index { start: 5, count: 1 }, ..Plan::default() };
     plan.target.program = simulator.workload.display().to_string();
-    (
-        plan.timeouts.idle,
-        plan.timeouts.stall,
-        plan.timeouts.finish,
-    ) = (2.0, 2.0, 0.2);
+    (plan.timeouts.idle, plan.timeouts.stall, plan.timeouts.finish) = (2.0, 2.0, 0.2);
     plan.variants = (cases.iter().enumerate())
         .map(|(number, case)| Variant {
             name: number.to_string(),
-            args: CASES[*case]
-                .0
-                .split_whitespace()
-                .map(String::from)
-                .collect(),
+            args: CASES[*case].0.split_whitespace().map(String::from).collect(),
             ..Variant::default()
         })
         .collect();
 
-    let home = Home {
-        folder: folder.join("home"),
-        locks: folder.to_owned(),
-    };
-    let workbench = Workbench {
-        home,
-        keeper: keeper.to_owned(),
-        suite: Some(simulator.suite),
-    };
-    let running = workbench.start(Job::Run {
-        plan: PlanFile::unsaved(plan, folder),
-        out: None,
-        origin: Origin::Captured,
-    });
+    let home = Home { folder: folder.join("home"), locks: folder.to_owned() };
+    let workbench = Workbench { home, keeper: keeper.to_owned(), suite: Some(simulator.suite) };
+    let running =
+        workbench.start(Job::Run { plan: PlanFile::unsaved(plan, folder), out: None, origin: Origin::Captured });
     let manifest = running
         .updates
         .iter()
-        .filter_map(|update| {
-            if let Update::Session(manifest) = update {
-                Some(manifest)
-            } else {
-                None
-            }
-        })
+        .filter_map(|update| if let Update::Session(manifest) = update { Some(manifest) } else { None })
         .last()
         .unwrap();
-    let wrong = manifest
-        .captures
-        .iter()
-        .zip(cases)
-        .filter(|(capture, case)| {
-            let (args, expected) = CASES[**case];
-            let got = capture
-                .attempts
-                .last()
-                .map(|attempt| (attempt.cause, attempt.is_good()));
-            let is_wrong = got != Some((expected, expected.is_none()));
-            if is_wrong {
-                println!("WRONG: `{args}` gave {got:?}, not {expected:?}");
-            }
-            is_wrong
-        });
+    let wrong = manifest.captures.iter().zip(cases).filter(|(capture, case)| {
+        let (args, expected) = CASES[**case];
+        let got = capture.attempts.last().map(|attempt| (attempt.cause, attempt.is_good()));
+        let is_wrong = got != Some((expected, expected.is_none()));
+        if is_wrong {
+            println!("WRONG: `{args}` gave {got:?}, not {expected:?}");
+        }
+        is_wrong
+    });
     wrong.count()
 }
 
 fn main() -> ExitCode {
     let mut numbers = std::env::args().filter_map(|arg| arg.parse::<u64>().ok());
-    let (captures, seed) = (
-        numbers.next().unwrap_or(1_000) as usize,
-        numbers.next().unwrap_or(1),
-    );
+    let (captures, seed) = (numbers.next().unwrap_or(1_000) as usize, numbers.next().unwrap_or(1));
     let mut random = fastrand::Rng::with_seed(seed);
     let cases: Vec<usize> = (0..captures).map(|_| random.usize(..CASES.len())).collect();
     let root = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
@@ -143,17 +97,10 @@ fn main() -> ExitCode {
     let (mut wrong, mut left, mut done, mut usage) = (0, 0, 0, Vec::new());
     for round in cases.chunks(LANES * PER_SESSION) {
         wrong += std::thread::scope(|scope| {
-            let lanes = round
-                .chunks(PER_SESSION)
-                .enumerate()
-                .map(|(lane, cases)| (root.path().join(lane.to_string()), cases));
-            let lanes: Vec<_> = lanes
-                .map(|(folder, cases)| scope.spawn(move || session(&folder, cases)))
-                .collect();
-            lanes
-                .into_iter()
-                .map(|lane| lane.join().unwrap())
-                .sum::<usize>()
+            let lanes =
+                round.chunks(PER_SESSION).enumerate().map(|(lane, cases)| (root.path().join(lane.to_string()), cases));
+            let lanes: Vec<_> = lanes.map(|(folder, cases)| scope.spawn(move || session(&folder, cases))).collect();
+            lanes.into_iter().map(|lane| lane.join().unwrap()).sum::<usize>()
         });
         let (mut system, pid) = (System::new().unwrap(), sysinfo::get_current_pid().unwrap());
         // Measured before the other processes are looked at, which takes memory and handles itself.
@@ -162,17 +109,9 @@ fn main() -> ExitCode {
         let (megabytes, handles) = (own.memory() as f64 / 1e6, own.open_files().unwrap());
         let _ = system.refresh_processes(ProcessesToUpdate::All, true);
         let is_ours = |process: &&sysinfo::Process| {
-            process.parent() == Some(pid)
-                || process
-                    .exe()
-                    .is_some_and(|exe| exe.starts_with(root.path()))
+            process.parent() == Some(pid) || process.exe().is_some_and(|exe| exe.starts_with(root.path()))
         };
-        left += system
-            .processes()
-            .values()
-            .filter(|process| process.thread_kind().is_none())
-            .filter(is_ours)
-            .count();
+        left += system.processes().values().filter(|process| process.thread_kind().is_none()).filter(is_ours).count();
         done += round.len();
         println!(
             "{done} captures: {wrong} wrong verdicts, {left} leftover processes, {megabytes:.1} MB, {handles} handles"
@@ -184,9 +123,6 @@ fn main() -> ExitCode {
         .get(usage.len() / 4)
         .zip(usage.last())
         .is_some_and(|(early, last)| last.0 <= early.0 * MEMORY_SLACK && last.1 <= early.1);
-    println!(
-        "memory and handles are {}",
-        if flat { "flat" } else { "GROWING" }
-    );
+    println!("memory and handles are {}", if flat { "flat" } else { "GROWING" });
     ExitCode::from(u8::from(wrong + left > 0 || !flat))
 }

@@ -36,20 +36,13 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
 
 #[track_caller]
 pub fn assert_in_order(log: &str, texts: &[&str]) {
-    texts.iter().fold(log, |rest, text| {
-        rest.split_once(text)
-            .unwrap_or_else(|| panic!("{text:?} is not next in:\n{log}"))
-            .1
-    });
+    texts
+        .iter()
+        .fold(log, |rest, text| rest.split_once(text).unwrap_or_else(|| panic!("{text:?} is not next in:\n{log}")).1);
 }
 
 pub fn dispatched(report: &TraceReport) -> Vec<String> {
-    report
-        .dispatches
-        .iter()
-        .flatten()
-        .map(|name| bare_name(name).to_string())
-        .collect()
+    report.dispatches.iter().flatten().map(|name| bare_name(name).to_string()).collect()
 }
 
 impl Bench {
@@ -64,10 +57,7 @@ impl Bench {
     }
 
     pub fn tool(&self, name: &str, args: &str) -> Command {
-        self.command(
-            &self.simulator.suite.join(format!("{name}{EXE_SUFFIX}")),
-            args,
-        )
+        self.command(&self.simulator.suite.join(format!("{name}{EXE_SUFFIX}")), args)
     }
 
     pub fn workload(&self, args: &str) -> Command {
@@ -75,19 +65,14 @@ impl Bench {
     }
 
     pub fn panel(&self, args: &str) -> Command {
-        let mut panel = self.tool(
-            "RadeonDeveloperPanelCLI",
-            &format!("--verbose -o out {args}"),
-        );
+        let mut panel = self.tool("RadeonDeveloperPanelCLI", &format!("--verbose -o out {args}"));
         panel.env("RGP_SIM_GRACE_MS", "1");
         panel
     }
 
     fn command(&self, program: &Path, args: &str) -> Command {
         let mut command = Command::new(program);
-        command
-            .args(args.split_whitespace())
-            .current_dir(self.folder.path());
+        command.args(args.split_whitespace()).current_dir(self.folder.path());
         command
     }
 
@@ -120,12 +105,7 @@ impl Bench {
 pub fn start(command: &mut Command) -> Running {
     let log = NamedTempFile::new().unwrap();
     let stream = || log.as_file().try_clone().unwrap();
-    let child = command
-        .stdin(Stdio::piped())
-        .stdout(stream())
-        .stderr(stream())
-        .spawn()
-        .unwrap();
+    let child = command.stdin(Stdio::piped()).stdout(stream()).stderr(stream()).spawn().unwrap();
     Running { child, log }
 }
 

@@ -12,10 +12,7 @@ const FIRST_GEMM: &str = "-a dispatch:5";
 #[test]
 fn a_clean_capture_prints_its_lines_in_order_and_holds_the_window() {
     let bench = Bench::new();
-    let (code, log) = bench.capture(
-        &mut bench.panel("-a dispatch:4:3 -p SIMULATED-gemm --rgp-counter-collection"),
-        "",
-    );
+    let (code, log) = bench.capture(&mut bench.panel("-a dispatch:4:3 -p SIMULATED-gemm --rgp-counter-collection"), "");
     let trace = bench.trace();
     assert_in_order(
         &log,
@@ -39,10 +36,7 @@ fn a_clean_capture_prints_its_lines_in_order_and_holds_the_window() {
         ],
     );
     assert_eq!(code, Some(0));
-    assert_eq!(
-        dispatched(&trace),
-        ["__amd_rocclr_copyBuffer", "gemm", "bias_relu"]
-    );
+    assert_eq!(dispatched(&trace), ["__amd_rocclr_copyBuffer", "gemm", "bias_relu"]);
     assert_eq!(bench.clock_mode(), "Normal");
 }
 
@@ -50,24 +44,14 @@ fn a_clean_capture_prints_its_lines_in_order_and_holds_the_window() {
 fn a_pipe_shows_nothing_until_something_flushes_it() {
     let bench = Bench::new();
     assert_eq!(bench.arm(&mut bench.panel(FIRST_GEMM)).log(), "");
-    let log = bench
-        .arm(bench.panel(FIRST_GEMM).env("RGP_SIM_FAULT", "etw-warning"))
-        .log();
-    assert!(
-        log.contains("initialized successfully") && !log.contains("Waiting"),
-        "{log}"
-    );
+    let log = bench.arm(bench.panel(FIRST_GEMM).env("RGP_SIM_FAULT", "etw-warning")).log();
+    assert!(log.contains("initialized successfully") && !log.contains("Waiting"), "{log}");
 }
 
 #[test]
 fn the_legacy_driver_is_one_launch_late_and_needs_none_after() {
     let bench = Bench::new();
-    let (_, log) = bench.capture(
-        bench
-            .panel("-a dispatch:18")
-            .env("RGP_SIM_DRIVER", LEGACY_DRIVER),
-        "",
-    );
+    let (_, log) = bench.capture(bench.panel("-a dispatch:18").env("RGP_SIM_DRIVER", LEGACY_DRIVER), "");
     assert!(log.contains("Successfully captured trace") && !log.contains("collected and dumped"));
     assert_eq!(bench.trace().container, Some(Container::Legacy));
     assert_eq!(dispatched(&bench.trace()), ["reduce_sum"]);
@@ -77,61 +61,21 @@ fn the_legacy_driver_is_one_launch_late_and_needs_none_after() {
 fn failures_end_with_exit_code_one_and_no_file() {
     let lost = "trace failed with result: -2";
     for (panel, workload, expected) in [
-        (
-            "-a dispatch:19",
-            "",
-            &["Client disconnected", lost, "Capture failed (result: -2)"][..],
-        ),
-        (
-            FIRST_GEMM,
-            "--exit-at connected",
-            &["[Status] Capturing", lost],
-        ),
-        (
-            FIRST_GEMM,
-            "--exit-at dump",
-            &[
-                "Dumping trace data",
-                " 40%",
-                "error trying to collect",
-                lost,
-            ],
-        ),
-        (
-            FIRST_GEMM,
-            "--micro --dump 60000",
-            &["Dumping trace data", lost],
-        ),
-        (
-            "-a dispatch --rgp-auto-capture-delay 60000",
-            "",
-            &["Waiting to begin", "result: -5"],
-        ),
+        ("-a dispatch:19", "", &["Client disconnected", lost, "Capture failed (result: -2)"][..]),
+        (FIRST_GEMM, "--exit-at connected", &["[Status] Capturing", lost]),
+        (FIRST_GEMM, "--exit-at dump", &["Dumping trace data", " 40%", "error trying to collect", lost]),
+        (FIRST_GEMM, "--micro --dump 60000", &["Dumping trace data", lost]),
+        ("-a dispatch --rgp-auto-capture-delay 60000", "", &["Waiting to begin", "result: -5"]),
         (FIRST_GEMM, "--fault target-crashes", &[lost]),
         (FIRST_GEMM, "--fault client-timeout", &[lost]),
-        (
-            "-a dispatch:5 --rgp-sqtt-buffer-size maximum",
-            "--fault allocation-fails",
-            &[lost],
-        ),
-        (
-            "-a dispatch:5:2",
-            "--fault collect-errors-above-one --linger 1",
-            &["error trying to collect", lost],
-        ),
-        (
-            FIRST_GEMM,
-            "--fault output-unwritable",
-            &["Failed to write trace file: out.rgp"],
-        ),
+        ("-a dispatch:5 --rgp-sqtt-buffer-size maximum", "--fault allocation-fails", &[lost]),
+        ("-a dispatch:5:2", "--fault collect-errors-above-one --linger 1", &["error trying to collect", lost]),
+        (FIRST_GEMM, "--fault output-unwritable", &["Failed to write trace file: out.rgp"]),
     ] {
         let bench = Bench::new();
         let (code, log) = bench.capture(&mut bench.panel(panel), workload);
         assert_in_order(&log, expected);
-        assert!(
-            code == Some(1) && !bench.path("out.rgp").exists(),
-            "{workload}"
-        );
+        assert!(code == Some(1) && !bench.path("out.rgp").exists(), "{workload}");
     }
 }
 
@@ -139,42 +83,24 @@ fn failures_end_with_exit_code_one_and_no_file() {
 fn faults_that_the_panel_calls_success_show_in_the_file() {
     type Check = fn(&TraceReport) -> bool;
     let cases: [(&str, Check); 12] = [
-        ("--fault short-file", |it| {
-            it.defect == Some(Defect::Damaged)
-        }),
-        ("--fault broken-container", |it| {
-            it.defect == Some(Defect::Damaged)
-        }),
-        ("--fault no-sqtt", |it| {
-            it.defect == Some(Defect::NotAProfile)
-        }),
+        ("--fault short-file", |it| it.defect == Some(Defect::Damaged)),
+        ("--fault broken-container", |it| it.defect == Some(Defect::Damaged)),
+        ("--fault no-sqtt", |it| it.defect == Some(Defect::NotAProfile)),
         ("--fault no-counters", |it| it.counters == Some(false)),
-        ("--fault no-instructions", |it| {
-            it.instruction_tracing == Some(false)
-        }),
-        ("--tiny-grid --fault count-ignored", |it| {
-            it.instruction_tracing == Some(false)
-        }),
+        ("--fault no-instructions", |it| it.instruction_tracing == Some(false)),
+        ("--tiny-grid --fault count-ignored", |it| it.instruction_tracing == Some(false)),
         ("--fault full-buffer", |it| it.buffer_full == Some(true)),
         ("--fault lost-packets", |it| it.packets_lost == Some(true)),
-        ("--fault wrong-kernel", |it| {
-            dispatched(it) == ["bias_relu", "reduce_sum"]
-        }),
+        ("--fault wrong-kernel", |it| dispatched(it) == ["bias_relu", "reduce_sum"]),
         ("--fault count-ignored", |it| dispatched(it) == ["gemm"]),
         ("--fault noise,clocks-fail,unknown-wording", |it| it.whole),
-        ("", |it| {
-            it.instruction_tracing == Some(true) && it.counters == Some(true)
-        }),
+        ("", |it| it.instruction_tracing == Some(true) && it.counters == Some(true)),
     ];
     for (workload, check) in cases {
         let bench = Bench::new();
-        let mut panel =
-            bench.panel("-a dispatch:5:2 --rgp-instruction-tracing --rgp-counter-collection");
+        let mut panel = bench.panel("-a dispatch:5:2 --rgp-instruction-tracing --rgp-counter-collection");
         let (code, log) = bench.capture(&mut panel, workload);
-        assert!(
-            code == Some(0) && log.contains("Trace saved to"),
-            "{workload}: {log}"
-        );
+        assert!(code == Some(0) && log.contains("Trace saved to"), "{workload}: {log}");
         assert!(check(&bench.trace()), "{workload}: {:?}", bench.trace());
     }
 }
@@ -183,10 +109,7 @@ fn faults_that_the_panel_calls_success_show_in_the_file() {
 fn only_panel_3_5_1_outlives_a_failed_connection() {
     for (version, code, ending) in [("3.5.0", 1, "Capture failed"), ("3.5.1", 0, "Done!")] {
         let bench = Bench::new();
-        let result = bench.capture(
-            bench.panel(FIRST_GEMM).env("RGP_SIM_PANEL", version),
-            "--fault fail-then-succeed",
-        );
+        let result = bench.capture(bench.panel(FIRST_GEMM).env("RGP_SIM_PANEL", version), "--fault fail-then-succeed");
         assert_in_order(&result.1, &["trace failed with result: -2", ending]);
         assert_eq!(result.0, Some(code));
     }
@@ -196,9 +119,7 @@ fn only_panel_3_5_1_outlives_a_failed_connection() {
 fn a_filtered_process_or_another_installs_is_never_seen() {
     let (bench, other) = (Bench::new(), Bench::new());
     fs::create_dir(bench.path("build")).unwrap();
-    let wanted = bench
-        .path("build")
-        .join(bench.simulator.workload.file_name().unwrap());
+    let wanted = bench.path("build").join(bench.simulator.workload.file_name().unwrap());
     fs::hard_link(&bench.simulator.workload, &wanted).unwrap();
     let filter = format!("build{}simulated", std::path::MAIN_SEPARATOR);
     let panel = bench.arm(&mut bench.panel(&format!("{FIRST_GEMM} -p {filter}")));
@@ -206,10 +127,7 @@ fn a_filtered_process_or_another_installs_is_never_seen() {
     assert_eq!(run(&mut bench.workload("")).0, Some(0));
     assert_eq!(run(bench.workload("--launch").arg(wanted)).0, Some(0));
     let (code, log) = panel.finish();
-    assert_eq!(
-        (code, log.matches("Connecting to process").count()),
-        (Some(0), 1)
-    );
+    assert_eq!((code, log.matches("Connecting to process").count()), (Some(0), 1));
 }
 
 #[test]
@@ -217,27 +135,15 @@ fn a_second_panel_fails_and_a_killed_one_leaves_only_peak_clocks() {
     let bench = Bench::new();
     let first = bench.arm(&mut bench.panel(FIRST_GEMM));
     let (code, log) = run(&mut bench.panel("--system-info"));
-    assert_in_order(
-        &log,
-        &[
-            "Failed to create router.",
-            "Failed to initialize capture context",
-        ],
-    );
+    assert_in_order(&log, &["Failed to create router.", "Failed to initialize capture context"]);
     assert_eq!(code, Some(1));
 
     let target = start(&mut bench.workload("--fault stall"));
     first.await_text(" 40%");
     drop(first);
-    assert_eq!(
-        (target.finish().0, bench.clock_mode().as_str()),
-        (Some(0), "Peak")
-    );
+    assert_eq!((target.finish().0, bench.clock_mode().as_str()), (Some(0), "Peak"));
     let (code, log) = run(&mut bench.panel("-m clocks --clock-mode normal"));
-    assert_in_order(
-        &log,
-        &["Current clock mode: Peak", "Clock mode set to: Normal"],
-    );
+    assert_in_order(&log, &["Current clock mode: Peak", "Clock mode set to: Normal"]);
     assert_eq!(code, Some(0));
     assert_eq!(bench.capture(&mut bench.panel(FIRST_GEMM), "").0, Some(0));
 }
@@ -245,12 +151,9 @@ fn a_second_panel_fails_and_a_killed_one_leaves_only_peak_clocks() {
 #[test]
 fn manual_mode_and_the_handshake_capture_a_microbenchmarks_last_launch() {
     let bench = Bench::new();
-    let mut panel =
-        bench.arm(&mut bench.panel("--rgp-capture-mode dispatch --rgp-render-op-count 2"));
+    let mut panel = bench.arm(&mut bench.panel("--rgp-capture-mode dispatch --rgp-render-op-count 2"));
     let mut workload = bench.workload("--micro --iters 2 --dump 30 --handshake");
-    workload
-        .env("RGP_CAPTURE_ARMED_FILE", "armed")
-        .env("RGP_CAPTURE_DONE_FILE", "done");
+    workload.env("RGP_CAPTURE_ARMED_FILE", "armed").env("RGP_CAPTURE_DONE_FILE", "done");
     let mut target = start(&mut workload);
     target.await_text("warm-up done");
     panel.type_line("c");
@@ -262,15 +165,7 @@ fn manual_mode_and_the_handshake_capture_a_microbenchmarks_last_launch() {
     assert_eq!(target.finish().0, Some(0));
     panel.type_line("q");
     let (code, log) = panel.finish();
-    assert_in_order(
-        &log,
-        &[
-            "Process connected: ",
-            "Commands:",
-            "> Triggering",
-            "Exiting...",
-        ],
-    );
+    assert_in_order(&log, &["Process connected: ", "Commands:", "> Triggering", "Exiting..."]);
     assert_eq!(code, Some(0));
     assert_eq!(dispatched(&bench.trace()), ["gemm", "gemm"]);
 }
@@ -290,25 +185,14 @@ fn once_fails_one_capture_after_each_install_and_never_a_probe() {
 #[cfg(unix)]
 #[test]
 fn a_panel_that_would_never_end_is_interrupted_and_restores_the_clocks() {
-    for (fault, sign) in [
-        ("request-fails", "  0%"),
-        ("stall", " 40%"),
-        ("gpu-hangs", "  0%"),
-    ] {
+    for (fault, sign) in [("request-fails", "  0%"), ("stall", " 40%"), ("gpu-hangs", "  0%")] {
         let bench = Bench::new();
         let panel = bench.arm(&mut bench.panel(FIRST_GEMM));
         let _target = start(&mut bench.workload(&format!("--fault {fault}")));
         panel.await_text(sign);
         panel.interrupt();
         let (code, log) = panel.finish();
-        assert_in_order(
-            &log,
-            &["\nInterrupted by user, cleaning up...", "restored clocks"],
-        );
-        assert_eq!(
-            (code, bench.clock_mode().as_str()),
-            (Some(1), "Normal"),
-            "{fault}"
-        );
+        assert_in_order(&log, &["\nInterrupted by user, cleaning up...", "restored clocks"]);
+        assert_eq!((code, bench.clock_mode().as_str()), (Some(1), "Normal"), "{fault}");
     }
 }

@@ -11,13 +11,8 @@ const THIRD_GEMM: &str = r"--kernel-include-regex ^void.gemm<.*\)$ --kernel-iter
 
 fn profile(bench: &Bench, options: &str, workload: &str) -> (Option<i32>, String) {
     let _ = fs::remove_dir_all(bench.path("out"));
-    let mut tool = bench.tool(
-        "rocprofv3",
-        &format!("{options} --output-format csv -d out -o run --"),
-    );
-    run(tool
-        .arg(&bench.simulator.workload)
-        .args(workload.split_whitespace()))
+    let mut tool = bench.tool("rocprofv3", &format!("{options} --output-format csv -d out -o run --"));
+    run(tool.arg(&bench.simulator.workload).args(workload.split_whitespace()))
 }
 
 fn count(bench: &Bench, counters: &str, workload: &str) -> BTreeMap<String, f64> {
@@ -25,26 +20,15 @@ fn count(bench: &Bench, counters: &str, workload: &str) -> BTreeMap<String, f64>
     assert_eq!(code, Some(0), "{log}");
     let file = counter_csv::read(&[bench.path("out/run_counter_collection.csv")]).unwrap();
     assert_eq!(file.dispatches.len(), 1);
-    file.totals()
-        .into_iter()
-        .map(|(name, value)| (name.into(), value))
-        .collect()
+    file.totals().into_iter().map(|(name, value)| (name.into(), value)).collect()
 }
 
 #[test]
 fn a_kernel_trace_ignores_the_selector_and_passes_on_the_exit_code() {
     let bench = Bench::new();
-    let (code, _) = profile(
-        &bench,
-        &format!("--kernel-trace {THIRD_GEMM}"),
-        "--exit-code 7",
-    );
+    let (code, _) = profile(&bench, &format!("--kernel-trace {THIRD_GEMM}"), "--exit-code 7");
     let list = read_dispatch_file(&bench.path("out/run_kernel_trace.csv")).unwrap();
-    let launches: Vec<_> = list
-        .kernels()
-        .iter()
-        .map(|kernel| kernel.launches)
-        .collect();
+    let launches: Vec<_> = list.kernels().iter().map(|kernel| kernel.launches).collect();
     assert_eq!((code, launches), (Some(7), vec![2, 2, 5, 5, 5]));
     let gpus = agent_csv::read(&bench.path("out/run_agent_info.csv")).unwrap();
     assert!(gpus[0].title().contains("(simulated)"));
@@ -53,15 +37,9 @@ fn a_kernel_trace_ignores_the_selector_and_passes_on_the_exit_code() {
 #[test]
 fn every_catalogue_counter_is_collected_by_the_planned_passes() {
     let bench = Bench::new();
-    let file = bench
-        .simulator
-        .suite
-        .join("share/rocprofiler-sdk/counter_defs.yaml");
+    let file = bench.simulator.suite.join("share/rocprofiler-sdk/counter_defs.yaml");
     let counters = Catalogue::open(&file).unwrap().counters("gfx1151").unwrap();
-    let names: Vec<_> = counters
-        .iter()
-        .map(|counter| counter.name.clone())
-        .collect();
+    let names: Vec<_> = counters.iter().map(|counter| counter.name.clone()).collect();
     let mut values = BTreeMap::new();
     for pass in PassPlan::new(&counters, &names).unwrap().passes {
         values.extend(count(&bench, &pass.names().join(" "), ""));
@@ -77,28 +55,18 @@ fn every_catalogue_counter_is_collected_by_the_planned_passes() {
 fn counters_go_missing_with_exit_code_zero() {
     let bench = Bench::new();
     assert_eq!(count(&bench, "SQ_WAVES NO_SUCH", "").len(), 1);
-    assert_eq!(
-        count(&bench, "SQ_WAVES", "--fault all-zeros")["SQ_WAVES"],
-        0.0
-    );
+    assert_eq!(count(&bench, "SQ_WAVES", "--fault all-zeros")["SQ_WAVES"], 0.0);
     let tcp = count(&bench, "TCP_REQ TCP_REQ_MISS", "");
     assert!(tcp["TCP_REQ"] > 0.0 && tcp["TCP_REQ_MISS"] == 0.0);
     let (code, log) = profile(&bench, "--pmc NO_SUCH", "");
-    assert!(
-        code == Some(0)
-            && log.contains("Unable to find all counters")
-            && !bench.path("out").exists()
-    );
+    assert!(code == Some(0) && log.contains("Unable to find all counters") && !bench.path("out").exists());
 }
 
 #[test]
 fn too_many_counters_for_a_block_abort() {
     let bench = Bench::new();
     let (code, log) = profile(&bench, "--pmc FETCH_SIZE GL2C_HIT", "");
-    assert!(
-        code != Some(0) && log.contains("error code 38") && !bench.path("out").exists(),
-        "{log}"
-    );
+    assert!(code != Some(0) && log.contains("error code 38") && !bench.path("out").exists(), "{log}");
 }
 
 #[test]
@@ -106,29 +74,16 @@ fn a_counter_fault_given_once_waits_for_a_counter_pass() {
     let bench = Bench::new();
     let workload = "--fault all-zeros --once";
     profile(&bench, "--kernel-trace", workload);
-    assert_eq!(
-        [(); 2].map(|()| count(&bench, "SQ_WAVES", workload)["SQ_WAVES"]),
-        [0.0, 2048.0]
-    );
+    assert_eq!([(); 2].map(|()| count(&bench, "SQ_WAVES", workload)["SQ_WAVES"]), [0.0, 2048.0]);
 }
 
 #[test]
 fn a_thread_trace_is_of_the_selected_dispatch_or_fails_as_told() {
     let bench = Bench::new();
     let options = format!("--att {THIRD_GEMM}");
-    let files = || {
-        fs::read_dir(bench.path("out/ui_output_agent_4242_dispatch_11"))
-            .unwrap()
-            .count()
-    };
+    let files = || fs::read_dir(bench.path("out/ui_output_agent_4242_dispatch_11")).unwrap().count();
     assert_eq!((profile(&bench, &options, "").0, files()), (Some(0), 4));
-    assert_eq!(
-        (
-            profile(&bench, &options, "--fault empty-thread-trace").0,
-            files()
-        ),
-        (Some(0), 0)
-    );
+    assert_eq!((profile(&bench, &options, "--fault empty-thread-trace").0, files()), (Some(0), 0));
     let (code, log) = profile(&bench, &options, "--fault decoder-missing");
     assert!(code == Some(1) && log.contains("rocprof-trace-decoder library path not found"));
 }

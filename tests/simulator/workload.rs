@@ -14,11 +14,7 @@ fn probe(bench: &Bench, args: &str) -> DispatchList {
 }
 
 fn first_gemm(list: &DispatchList) -> (u64, Option<(u32, u32, u32)>) {
-    let gemm = list
-        .kernels()
-        .iter()
-        .find(|it| it.name.starts_with("void gemm<"))
-        .unwrap();
+    let gemm = list.kernels().iter().find(|it| it.name.starts_with("void gemm<")).unwrap();
     (gemm.first_index, gemm.shapes[0].grid)
 }
 
@@ -36,26 +32,17 @@ fn every_log_form_gives_each_tile_its_own_index() {
 #[test]
 fn the_autotuner_drifts_between_runs() {
     let bench = Bench::new();
-    assert_eq!(
-        [(); 4].map(|()| first_gemm(&probe(&bench, "--autotune")).0),
-        [9, 10, 11, 9]
-    );
+    assert_eq!([(); 4].map(|()| first_gemm(&probe(&bench, "--autotune")).0), [9, 10, 11, 9]);
 }
 
 #[test]
 fn echo_gives_arguments_and_variables_unchanged() {
     let bench = Bench::new();
     let awkward = "a \"b\" 矩阵\\";
-    let (_, log) = run(bench
-        .workload("--echo --echo-env SET,UNSET --")
-        .arg(awkward)
-        .env("SET", awkward));
+    let (_, log) = run(bench.workload("--echo --echo-env SET,UNSET --").arg(awkward).env("SET", awkward));
     let echo: serde_json::Value = serde_json::from_str(log.lines().nth(1).unwrap()).unwrap();
     assert_eq!(echo["args"][4], awkward);
-    assert_eq!(
-        echo["env"],
-        serde_json::json!({"SET": awkward, "UNSET": null})
-    );
+    assert_eq!(echo["env"], serde_json::json!({"SET": awkward, "UNSET": null}));
 }
 
 #[test]
@@ -67,12 +54,7 @@ fn installs_at_the_same_time_replace_a_stale_program() {
     fs::write(&workload, "stale").unwrap();
     std::thread::scope(|scope| {
         for _ in 0..4 {
-            scope.spawn(|| {
-                assert_eq!(
-                    demo::install(&folder, EXE.as_ref()).unwrap().workload,
-                    workload
-                )
-            });
+            scope.spawn(|| assert_eq!(demo::install(&folder, EXE.as_ref()).unwrap().workload, workload));
         }
     });
     assert_eq!(run(&mut Command::new(&workload)).0, Some(0));

@@ -19,17 +19,11 @@ fn one_click_runs_the_demo_and_another_makes_good_its_failure() {
     let place = Place::without_suite();
     let mut desk = place.open(Start::Nothing);
     desk.click("Try the demo");
-    assert_eq!(
-        desk.statuses(),
-        [Captured, Captured, Captured, Captured, Failed, Captured]
-    );
+    assert_eq!(desk.statuses(), [Captured, Captured, Captured, Captured, Failed, Captured]);
     assert!(desk.session().simulated);
     desk.assert_shows("Simulated: no GPU is measured");
     assert!(!desk.shows("Open in RGP"));
-    assert!(
-        desk.why_disabled("Program").is_some(),
-        "the simulator must not get a user's program"
-    );
+    assert!(desk.why_disabled("Program").is_some(), "the simulator must not get a user's program");
     // The failure is what is on show, with both of its logs.
     desk.assert_shows("✕ Dumping");
     desk.assert_shows("simulated fault: ending early");
@@ -37,29 +31,17 @@ fn one_click_runs_the_demo_and_another_makes_good_its_failure() {
 
     let untouched = desk.session().captures[0].clone();
     desk.click("What to do: tile-128, Instruction");
-    desk.assert_shows(
-        desk.session().captures[4].attempts[0]
-            .advice
-            .as_ref()
-            .unwrap(),
-    );
+    desk.assert_shows(desk.session().captures[4].attempts[0].advice.as_ref().unwrap());
     desk.click("Close");
     desk.click("Rerun failed (1)");
     assert_eq!(desk.statuses(), [Captured; 6]);
     assert_eq!(desk.session().captures[0], untouched);
-    assert_eq!(
-        desk.why_disabled("Rerun failed").unwrap(),
-        "Every capture has a good trace"
-    );
+    assert_eq!(desk.why_disabled("Rerun failed").unwrap(), "Every capture has a good trace");
 
     assert!(!desk.shows("simulated fault: ending early"));
     desk.click("Choose the run to show");
 
-    let earlier = desk
-        .texts()
-        .into_iter()
-        .find(|text| text.contains("attempt 1:"))
-        .unwrap();
+    let earlier = desk.texts().into_iter().find(|text| text.contains("attempt 1:")).unwrap();
     desk.click(&earlier);
     desk.assert_shows("simulated fault: ending early");
 
@@ -71,23 +53,14 @@ fn one_click_runs_the_demo_and_another_makes_good_its_failure() {
 #[test]
 fn a_rerun_uses_the_plan_as_edited() {
     let place = Place::new();
-    let mut desk = place.open_plan(
-        &["--exit-at", "connected", "--exit-code", "3"],
-        "dispatch: Index(start: 6),",
-    );
+    let mut desk = place.open_plan(&["--exit-at", "connected", "--exit-code", "3"], "dispatch: Index(start: 6),");
     desk.keys(Modifiers::NONE, Key::F5);
-    assert_eq!(
-        desk.session().captures[0].attempts[0].cause,
-        Some(Cause::TargetCrashed)
-    );
+    assert_eq!(desk.session().captures[0].attempts[0].cause, Some(Cause::TargetCrashed));
 
     desk.fill("Arguments", "--tile 32");
     desk.click("Add a variant");
     desk.fill("Variant name", "default");
-    assert_eq!(
-        desk.why_disabled("Add").unwrap(),
-        "Another variant has that name"
-    );
+    assert_eq!(desk.why_disabled("Add").unwrap(), "Another variant has that name");
     desk.fill("Variant name", "大きい");
     desk.fill("Variant arguments", "--tile 128");
     desk.click("Add");
@@ -96,13 +69,7 @@ fn a_rerun_uses_the_plan_as_edited() {
     let rows: Vec<_> = session
         .captures
         .iter()
-        .map(|capture| {
-            (
-                capture.variant.as_str(),
-                capture.status,
-                capture.attempts.len(),
-            )
-        })
+        .map(|capture| (capture.variant.as_str(), capture.status, capture.attempts.len()))
         .collect();
     assert_eq!(rows, [("default", Captured, 2), ("大きい", Captured, 1)]);
 }
@@ -111,23 +78,15 @@ fn a_rerun_uses_the_plan_as_edited() {
 fn a_rebuilt_row_is_marked_and_captured_again_keeping_its_trace() {
     let place = Place::new();
     // A copy, since the workload is a link to the binary under test.
-    let build = place
-        .path("build")
-        .join(place.workload.file_name().unwrap());
+    let build = place.path("build").join(place.workload.file_name().unwrap());
     fs::create_dir(place.path("build")).unwrap();
     fs::copy(&place.workload, &build).unwrap();
-    let mut desk = place.open_plan(
-        &[],
-        &format!(r#"{GEMM} variants: [(name: "own", program: "build/simulated-gemm")]"#),
-    );
+    let mut desk =
+        place.open_plan(&[], &format!(r#"{GEMM} variants: [(name: "own", program: "build/simulated-gemm")]"#));
     desk.click("Capture all");
     assert!(!desk.shows("the program has changed"));
 
-    fs::write(
-        &build,
-        [fs::read(&build).unwrap(), b"rebuilt".to_vec()].concat(),
-    )
-    .unwrap();
+    fs::write(&build, [fs::read(&build).unwrap(), b"rebuilt".to_vec()].concat()).unwrap();
     for is_focused in [false, true] {
         desk.harness.input_mut().focused = is_focused;
         desk.settle();
@@ -136,11 +95,10 @@ fn a_rebuilt_row_is_marked_and_captured_again_keeping_its_trace() {
     desk.click("Capture again: own, Timing");
     assert!(!desk.shows("the program has changed"));
     let session = desk.session();
-    let kept = session.captures[0].attempts.iter().filter(|attempt| {
-        Path::new(&session.session)
-            .join(attempt.output.as_ref().unwrap())
-            .is_file()
-    });
+    let kept = session.captures[0]
+        .attempts
+        .iter()
+        .filter(|attempt| Path::new(&session.session).join(attempt.output.as_ref().unwrap()).is_file());
     assert_eq!(kept.count(), 2);
 }
 
@@ -159,9 +117,7 @@ fn a_manual_capture_waits_for_its_button_then_offers_to_wait_for_the_target() {
 }
 
 fn asks(desk: &Desk, command: &ViewportCommand) -> bool {
-    desk.harness.output().viewport_output[&ViewportId::ROOT]
-        .commands
-        .contains(command)
+    desk.harness.output().viewport_output[&ViewportId::ROOT].commands.contains(command)
 }
 
 #[test]
@@ -170,18 +126,10 @@ fn closing_the_window_stops_the_capture_first() {
     let mut desk = place.open_plan(&SERVER, "dispatch: Manual(), modes: [Timing, Counters]");
     desk.press("Capture all");
     desk.wait_for("will take the next dispatch when you say");
-    desk.harness
-        .input_mut()
-        .viewports
-        .entry(ViewportId::ROOT)
-        .or_default()
-        .events
-        .push(ViewportEvent::Close);
+    desk.harness.input_mut().viewports.entry(ViewportId::ROOT).or_default().events.push(ViewportEvent::Close);
     desk.step();
     assert!(asks(&desk, &ViewportCommand::CancelClose));
-    desk.wait_until("the window closes", |desk| {
-        asks(desk, &ViewportCommand::Close)
-    });
+    desk.wait_until("the window closes", |desk| asks(desk, &ViewportCommand::Close));
     assert_eq!(desk.statuses(), [Cancelled, Pending]);
     assert!(desk.session().captures[0].attempts[0].target_exit.is_some());
 }
@@ -205,19 +153,12 @@ fn one_click_verifies_instructions_with_counters() {
     let mut desk = place.open_plan(&[], &format!("{GEMM} modes: [Instruction, Counters]"));
     assert!(desk.why_disabled("Both in one trace").is_some());
     desk.click("Verify");
-    assert!(
-        desk.state().session.is_none(),
-        "the trial is not the user's session"
-    );
+    assert!(desk.state().session.is_none(), "the trial is not the user's session");
     desk.click("Both in one trace");
     desk.click("Capture all");
     let session = desk.session();
     assert_eq!(
-        (
-            session.captures.len(),
-            session.captures[0].mode,
-            session.captures[0].status
-        ),
+        (session.captures.len(), session.captures[0].mode, session.captures[0].status),
         (1, Mode::InstructionWithCounters, Captured)
     );
 }
@@ -241,11 +182,7 @@ fn diagnostics_hold_the_failure_and_no_secret() {
     assert!(!desk.shows("hunter2"));
     desk.click("Help");
     desk.click("Copy diagnostics");
-    assert!(
-        desk.clipboard.contains("not-saved") && desk.clipboard.contains("[Status]"),
-        "{}",
-        desk.clipboard
-    );
+    assert!(desk.clipboard.contains("not-saved") && desk.clipboard.contains("[Status]"), "{}", desk.clipboard);
     assert!(!desk.clipboard.contains("hunter2"));
 }
 
@@ -257,23 +194,12 @@ fn a_command_from_the_settings_gets_the_trace() {
     desk.click("Settings");
     desk.click("+ Command");
     desk.fill("Command 1 name", "Look inside");
-    desk.fill(
-        "Command 1 program",
-        &format!("\"{}\"", place.workbench.keeper.display()),
-    );
+    desk.fill("Command 1 program", &format!("\"{}\"", place.workbench.keeper.display()));
     desk.fill("Command 1 arguments", "verify {trace} --json");
     desk.click("Save");
     desk.click("More for default, Timing");
     assert!(desk.why_disabled("Open in RGP").is_some());
     desk.click("Look inside");
     let log = fs::read_to_string(&desk.state().activity.as_ref().unwrap().target.log.path).unwrap();
-    assert!(
-        log.contains(
-            desk.session().captures[0].attempts[0]
-                .sha256
-                .as_ref()
-                .unwrap()
-        ),
-        "{log}"
-    );
+    assert!(log.contains(desk.session().captures[0].attempts[0].sha256.as_ref().unwrap()), "{log}");
 }

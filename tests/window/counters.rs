@@ -34,10 +34,7 @@ fn counters_are_chosen_captured_rerun_and_summarised() {
     desk.assert_shows("3 passes");
     desk.click("Remove TCP_TA_REQ");
     let plan = &desk.state().draft.file.plan;
-    assert_eq!(
-        (plan.tool, &plan.modes[..]),
-        (Tool::Rocprof, &[Mode::Timing, Mode::Counters][..])
-    );
+    assert_eq!((plan.tool, &plan.modes[..]), (Tool::Rocprof, &[Mode::Timing, Mode::Counters][..]));
     assert_eq!(plan.counters, ["L2CacheHit", "TCP_REQ", "TCP_REQ_MISS"]);
 
     desk.click("Summary");
@@ -56,13 +53,9 @@ fn counters_are_chosen_captured_rerun_and_summarised() {
     assert!(!desk.shows("of its 2 passes"));
     desk.harness.set_size(egui::vec2(1440.0, 1800.0));
     desk.settle();
-    for text in [
-        "GL0 hit rate of large",
-        "37.5%",
-        "not collected",
-        "They are not timings",
-        "rocprof-compute profile -n large",
-    ] {
+    for text in
+        ["GL0 hit rate of large", "37.5%", "not collected", "They are not timings", "rocprof-compute profile -n large"]
+    {
         desk.assert_shows(text);
     }
 }
@@ -70,15 +63,8 @@ fn counters_are_chosen_captured_rerun_and_summarised() {
 #[test]
 fn a_catalogue_and_a_counter_file_open_without_rocm() {
     let place = Place::without_suite();
-    let (catalogue, counters) = (
-        place.path("old.yaml"),
-        place.path("x_counter_collection.csv"),
-    );
-    fs::write(
-        &catalogue,
-        "TCC_HIT: {architectures: {gfx942: {block: TCC, event: 17}}}",
-    )
-    .unwrap();
+    let (catalogue, counters) = (place.path("old.yaml"), place.path("x_counter_collection.csv"));
+    fs::write(&catalogue, "TCC_HIT: {architectures: {gfx942: {block: TCC, event: 17}}}").unwrap();
     let rows = "Dispatch_Id,Kernel_Name,Counter_Name,Counter_Value\n1,a,L2CacheHit,25\n2,b,L2CacheHit,75\n";
     fs::write(&counters, rows).unwrap();
 

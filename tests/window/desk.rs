@@ -22,11 +22,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Wine's pseudo-console carries no output.
 pub fn transport() -> &'static str {
-    if cfg!(windows) && std::env::var_os("WINEPREFIX").is_some() {
-        "transport: Pipes(settle: 2),"
-    } else {
-        ""
-    }
+    if cfg!(windows) && std::env::var_os("WINEPREFIX").is_some() { "transport: Pipes(settle: 2)," } else { "" }
 }
 
 pub struct Place {
@@ -39,21 +35,12 @@ impl Place {
     /// The simulator is named as the suite, as with `--suite`.
     pub fn new() -> Self {
         // Beside the binary, so that the simulator's programs can be links to it.
-        let folder = tempfile::Builder::new()
-            .prefix("window é ")
-            .tempdir_in(Path::new(BINARY).parent().unwrap())
-            .unwrap();
+        let folder =
+            tempfile::Builder::new().prefix("window é ").tempdir_in(Path::new(BINARY).parent().unwrap()).unwrap();
         let simulator = demo::install(folder.path(), Path::new(BINARY)).unwrap();
-        let home = Home {
-            folder: folder.path().join("home"),
-            locks: folder.path().to_owned(),
-        };
+        let home = Home { folder: folder.path().join("home"), locks: folder.path().to_owned() };
         Self {
-            workbench: Workbench {
-                home,
-                keeper: BINARY.into(),
-                suite: Some(simulator.suite),
-            },
+            workbench: Workbench { home, keeper: BINARY.into(), suite: Some(simulator.suite) },
             workload: simulator.workload,
             folder,
         }
@@ -73,10 +60,7 @@ impl Place {
     /// Writes `plan.ron`: the simulated workload with `args`, and these further fields.
     pub fn plan(&self, args: &[&str], fields: &str) -> PathBuf {
         let args = ron::to_string(args).unwrap();
-        let text = format!(
-            r#"({} target: (program: "simulated-gemm", args: {args}), {fields})"#,
-            transport()
-        );
+        let text = format!(r#"({} target: (program: "simulated-gemm", args: {args}), {fields})"#, transport());
         fs::write(self.path("plan.ron"), text).unwrap();
         self.path("plan.ron")
     }
@@ -90,17 +74,9 @@ impl Place {
     }
 
     pub fn open_with(&self, builder: HarnessBuilder<Window>, start: Start) -> Desk {
-        let builder = builder
-            .with_size([1440.0, 900.0])
-            .allow_missing_glyphs()
-            .with_step_dt(1.0 / 60.0);
-        let harness = builder.build_eframe(|creation| {
-            Window::new(&creation.egui_ctx, self.workbench.clone(), start)
-        });
-        let mut desk = Desk {
-            harness,
-            clipboard: String::new(),
-        };
+        let builder = builder.with_size([1440.0, 900.0]).allow_missing_glyphs().with_step_dt(1.0 / 60.0);
+        let harness = builder.build_eframe(|creation| Window::new(&creation.egui_ctx, self.workbench.clone(), start));
+        let mut desk = Desk { harness, clipboard: String::new() };
         desk.settle();
         desk
     }
@@ -131,18 +107,11 @@ impl Desk {
 
     /// As it is on disk.
     pub fn session(&self) -> Manifest {
-        read_session(Path::new(
-            &self.state().session.as_ref().expect("a session").session,
-        ))
-        .unwrap()
+        read_session(Path::new(&self.state().session.as_ref().expect("a session").session)).unwrap()
     }
 
     pub fn statuses(&self) -> Vec<Status> {
-        self.session()
-            .captures
-            .iter()
-            .map(|capture| capture.status)
-            .collect()
+        self.session().captures.iter().map(|capture| capture.status).collect()
     }
 
     pub fn step(&mut self) {
@@ -158,11 +127,7 @@ impl Desk {
         let began = Instant::now();
         self.step();
         while !is_so(self) {
-            assert!(
-                began.elapsed() < PATIENCE,
-                "never came to be: {what}\nOn screen: {:#?}",
-                self.texts()
-            );
+            assert!(began.elapsed() < PATIENCE, "never came to be: {what}\nOn screen: {:#?}", self.texts());
             std::thread::sleep(Duration::from_millis(30));
             self.step();
         }
@@ -182,9 +147,7 @@ impl Desk {
     /// What a screen reader would find.
     pub fn texts(&self) -> Vec<String> {
         let nodes = self.harness.root().children_recursive();
-        nodes
-            .filter_map(|node| node.accesskit_node().label().or(node.value()))
-            .collect()
+        nodes.filter_map(|node| node.accesskit_node().label().or(node.value())).collect()
     }
 
     pub fn shows(&self, text: &str) -> bool {
@@ -193,21 +156,14 @@ impl Desk {
 
     #[track_caller]
     pub fn assert_shows(&self, text: &str) {
-        assert!(
-            self.shows(text),
-            "{text:?} is not among {:#?}",
-            self.texts()
-        );
+        assert!(self.shows(text), "{text:?} is not among {:#?}", self.texts());
     }
 
     /// The control of that name, rather than the label beside it.
     #[track_caller]
     pub fn control<'a>(&'a self, name: &'a str) -> egui_kittest::Node<'a> {
         let is_control = |node: &egui_kittest::Node| {
-            !matches!(
-                node.accesskit_node().role(),
-                egui::Role::Label | egui::Role::TextRun
-            )
+            !matches!(node.accesskit_node().role(), egui::Role::Label | egui::Role::TextRun)
         };
         self.harness
             .query_all_by_label(name)
@@ -233,8 +189,7 @@ impl Desk {
     #[track_caller]
     pub fn why_disabled(&self, name: &str) -> Option<String> {
         let node = self.control(name).accesskit_node();
-        node.is_disabled()
-            .then(|| node.description().unwrap_or_default())
+        node.is_disabled().then(|| node.description().unwrap_or_default())
     }
 
     /// Replaces a field's text.
@@ -253,10 +208,7 @@ impl Desk {
     }
 
     pub fn drop_file(&mut self, path: &Path) {
-        self.harness
-            .input_mut()
-            .dropped_files
-            .push(Arc::new(Dropped(path.to_owned())));
+        self.harness.input_mut().dropped_files.push(Arc::new(Dropped(path.to_owned())));
         self.settle();
     }
 }

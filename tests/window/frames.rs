@@ -16,12 +16,7 @@ fn assert_idle(desk: &mut Desk) {
     // Tooltips and scrolling take a moment of egui's own clock to come to rest.
     desk.harness.run_steps(60);
     desk.settle();
-    assert_eq!(
-        next_frame_in(desk),
-        Duration::MAX,
-        "{:?}",
-        desk.harness.ctx.repaint_causes()
-    );
+    assert_eq!(next_frame_in(desk), Duration::MAX, "{:?}", desk.harness.ctx.repaint_causes());
 }
 
 #[test]
@@ -46,24 +41,10 @@ fn a_growing_log_never_asks_for_a_frame_at_once() {
     desk.harness.remove_cursor();
     desk.wait_for("will take the next dispatch when you say");
     desk.harness.run_steps(60);
-    let lines = |desk: &Desk| {
-        desk.state()
-            .activity
-            .as_ref()
-            .unwrap()
-            .target
-            .log
-            .state()
-            .lines
-    };
+    let lines = |desk: &Desk| desk.state().activity.as_ref().unwrap().target.log.state().lines;
     let enough = lines(&desk) + 100;
     desk.wait_until("the log has grown", |desk| {
-        assert_ne!(
-            next_frame_in(desk),
-            Duration::ZERO,
-            "{:?}",
-            desk.harness.ctx.repaint_causes()
-        );
+        assert_ne!(next_frame_in(desk), Duration::ZERO, "{:?}", desk.harness.ctx.repaint_causes());
         lines(desk) > enough
     });
     desk.click("Stop");
@@ -71,12 +52,9 @@ fn a_growing_log_never_asks_for_a_frame_at_once() {
 
 #[test]
 fn a_frame_draws_no_more_for_more_rows() {
-    for (view, many) in [
-        (View::LogLines, 200_000),
-        (View::Dispatches, 100_000),
-        (View::Variants, 1_000),
-        (View::Sessions, 2_000),
-    ] {
+    for (view, many) in
+        [(View::LogLines, 200_000), (View::Dispatches, 100_000), (View::Variants, 1_000), (View::Sessions, 2_000)]
+    {
         let vertices = |rows| {
             let folder = tempfile::tempdir().unwrap();
             Scene::new(view, rows, folder.path()).unwrap().frame()

@@ -56,46 +56,26 @@ fn the_demo_is_found_exported_imported_compared_and_replayed() {
     assert!(desk.state().job.is_none());
     desk.click("Run these commands");
     let replayed = desk.session();
-    assert_eq!(
-        (replayed.origin, replayed.tally()),
-        (Origin::Replayed, original.tally())
-    );
+    assert_eq!((replayed.origin, replayed.tally()), (Origin::Replayed, original.tally()));
 }
 
 #[test]
 fn a_dropped_manifest_waits_for_what_is_masked_or_missing() {
     let (here, there) = (Place::new(), Place::new());
-    let mut desk = here.open_plan(
-        &[],
-        r#"variants: [(name: "a", env: {"MY_TOKEN": "sesame-1"})]"#,
-    );
+    let mut desk = here.open_plan(&[], r#"variants: [(name: "a", env: {"MY_TOKEN": "sesame-1"})]"#);
     desk.click("Capture all");
     export(&mut desk, "RON…", &there.path("manifest.ron"));
     fs::remove_file(&here.workload).unwrap();
 
     let mut desk = there.open(Start::Nothing);
     desk.drop_file(&there.path("manifest.ron"));
-    assert!(
-        desk.why_disabled("Run these commands")
-            .unwrap()
-            .contains("masked")
-    );
+    assert!(desk.why_disabled("Run these commands").unwrap().contains("masked"));
     desk.fill("Value of MY_TOKEN in variant a", "sesame-2");
-    assert!(
-        desk.why_disabled("Run these commands")
-            .unwrap()
-            .contains("missing")
-    );
-    desk.fill(
-        "Program for simulated-gemm",
-        there.workload.to_str().unwrap(),
-    );
+    assert!(desk.why_disabled("Run these commands").unwrap().contains("missing"));
+    desk.fill("Program for simulated-gemm", there.workload.to_str().unwrap());
     desk.click("Run these commands");
     assert_eq!(desk.session().tally(), "1 captured");
-    assert_eq!(
-        desk.state().draft.file.plan.variants[0].env["MY_TOKEN"],
-        "sesame-2"
-    );
+    assert_eq!(desk.state().draft.file.plan.variants[0].env["MY_TOKEN"], "sesame-2");
 }
 
 #[test]

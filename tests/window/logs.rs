@@ -22,9 +22,7 @@ fn a_long_log_is_followed_searched_and_copied() {
     desk.assert_shows("line 12349");
 
     let bars = desk.harness.query_all_by_role(Role::ScrollBar);
-    bars.max_by(|a, b| a.rect().left().total_cmp(&b.rect().left()))
-        .unwrap()
-        .click();
+    bars.max_by(|a, b| a.rect().left().total_cmp(&b.rect().left())).unwrap().click();
     desk.settle();
     desk.assert_shows("line 25000");
 
@@ -32,11 +30,5 @@ fn a_long_log_is_followed_searched_and_copied() {
     desk.assert_shows("line 50000");
     desk.press("Copy Target log");
     desk.wait_until("the log is copied", |desk| !desk.clipboard.is_empty());
-    assert_eq!(
-        desk.clipboard
-            .lines()
-            .filter(|line| line.starts_with("line "))
-            .count(),
-        50_000
-    );
+    assert_eq!(desk.clipboard.lines().filter(|line| line.starts_with("line ")).count(), 50_000);
 }

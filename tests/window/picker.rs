@@ -13,25 +13,14 @@ use crate::desk::Place;
 fn a_first_capture_by_kernel_name_takes_three_clicks() {
     let place = Place::new();
     let mut desk = place.open(Start::Nothing);
-    assert_eq!(
-        desk.why_disabled("Capture all").unwrap(),
-        "Choose a program first"
-    );
+    assert_eq!(desk.why_disabled("Capture all").unwrap(), "Choose a program first");
     desk.drop_file(&place.workload);
     for name in ["List dispatches", "Kernel bias_relu", "Capture all"] {
         desk.click(name);
     }
     let capture = &desk.session().captures[0];
     assert_eq!(capture.status, Status::Captured);
-    assert!(
-        capture.attempts[0]
-            .traced
-            .kernel
-            .as_ref()
-            .unwrap()
-            .name
-            .contains("bias_relu")
-    );
+    assert!(capture.attempts[0].traced.kernel.as_ref().unwrap().name.contains("bias_relu"));
 }
 
 #[test]
@@ -47,10 +36,8 @@ fn capturing_with_no_dispatch_chosen_asks_for_one() {
 #[test]
 fn a_pick_carries_across_variants_whose_numbers_differ() {
     let place = Place::new();
-    let mut desk = place.open_plan(
-        &["--tile", "{tile}"],
-        r#"dispatch: Kernel(name: ""), sweep: {"tile": ["32", "128"]}"#,
-    );
+    let mut desk =
+        place.open_plan(&["--tile", "{tile}"], r#"dispatch: Kernel(name: ""), sweep: {"tile": ["32", "128"]}"#);
     desk.click("List dispatches");
     desk.click("Kernel gemm<32, float>");
     assert_eq!(desk.state().draft.file.plan.dispatch.kernel(), Some("gemm"));
@@ -65,7 +52,9 @@ fn a_pick_carries_across_variants_whose_numbers_differ() {
 #[test]
 fn a_dropped_kernel_trace_is_filtered_split_by_shape_and_picked_by_keyboard() {
     let place = Place::new();
-    let mut csv = "Dispatch_Id,Kernel_Name,Start_Timestamp,End_Timestamp,Workgroup_Size_X,Workgroup_Size_Y,Workgroup_Size_Z,Grid_Size_X,Grid_Size_Y,Grid_Size_Z\n".to_owned();
+    let mut csv = "Dispatch_Id,Kernel_Name,Start_Timestamp,End_Timestamp,Workgroup_Size_X,Workgroup_Size_Y,\
+                   Workgroup_Size_Z,Grid_Size_X,Grid_Size_Y,Grid_Size_Z\n"
+        .to_owned();
     let launches = [
         ("__amd_rocclr_fillBufferAligned", 64),
         ("scale", 640),
@@ -88,12 +77,8 @@ fn a_dropped_kernel_trace_is_filtered_split_by_shape_and_picked_by_keyboard() {
     assert!(!desk.shows("Kernel scale"));
     desk.click("Kernel mix");
     desk.click("Kernel grid 200");
-    let on_grid = |launch, grid| Selector::Kernel {
-        name: "mix".to_owned(),
-        launch,
-        count: 1,
-        grid: Some((grid, 1, 1)),
-    };
+    let on_grid =
+        |launch, grid| Selector::Kernel { name: "mix".to_owned(), launch, count: 1, grid: Some((grid, 1, 1)) };
     assert_eq!(desk.state().draft.file.plan.dispatch, on_grid(1, 200));
     desk.control("Launch order").focus();
     desk.settle();

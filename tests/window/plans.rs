@@ -19,10 +19,7 @@ fn edits_are_saved_as_typed_and_the_last_plan_returns() {
     desk.fill("target variable 1 value", "4 ");
     desk.keys(Modifiers::COMMAND, Key::S);
     let saved = PlanFile::open(&place.path("plan.ron")).unwrap();
-    assert_eq!(
-        saved.plan.target.args,
-        ["--in", r"C:\my data\новый.bin", r"build\release"]
-    );
+    assert_eq!(saved.plan.target.args, ["--in", r"C:\my data\новый.bin", r"build\release"]);
     assert_eq!(saved.plan.target.env["UNROLL"], "4 ");
     drop(desk);
 
@@ -45,29 +42,12 @@ fn unsaved_edits_outlast_the_window_and_are_never_replaced_unasked() {
     let mut desk = place.open(Start::Plan(other.clone()));
     desk.click("Cancel");
     assert_eq!(desk.state().draft.file.plan.target.args, ["--precious"]);
-    assert_eq!(
-        place
-            .open(Start::Nothing)
-            .state()
-            .draft
-            .file
-            .plan
-            .target
-            .args,
-        ["--another-window"]
-    );
+    assert_eq!(place.open(Start::Nothing).state().draft.file.plan.target.args, ["--another-window"]);
 
     desk.drop_file(&other);
     desk.click("Save");
     assert_eq!(desk.state().draft.file.plan.name, "other");
-    assert_eq!(
-        PlanFile::open(&place.path("plan.ron"))
-            .unwrap()
-            .plan
-            .target
-            .args,
-        ["--precious"]
-    );
+    assert_eq!(PlanFile::open(&place.path("plan.ron")).unwrap().plan.target.args, ["--precious"]);
 }
 
 #[test]
@@ -131,12 +111,9 @@ fn a_dropped_archive_installs_the_suite() {
     let place = Place::without_suite();
     let archive = place.path("RadeonDeveloperToolSuite-2026-10-02-1872.zip");
     let mut zip = zip::ZipWriter::new(fs::File::create(&archive).unwrap());
-    let panel = format!(
-        "RadeonDeveloperToolSuite-2026-10-02-1872/RadeonDeveloperPanelCLI{}",
-        std::env::consts::EXE_SUFFIX
-    );
-    zip.start_file(panel, zip::write::SimpleFileOptions::default())
-        .unwrap();
+    let panel =
+        format!("RadeonDeveloperToolSuite-2026-10-02-1872/RadeonDeveloperPanelCLI{}", std::env::consts::EXE_SUFFIX);
+    zip.start_file(panel, zip::write::SimpleFileOptions::default()).unwrap();
     zip.finish().unwrap();
     let mut desk = place.open(Start::Nothing);
     desk.drop_file(&place.path("RadeonDeveloperToolSuite-simulated"));

@@ -20,17 +20,13 @@ use crate::desk::{Desk, Place};
 fn compare(desk: &mut Desk, name: &str) {
     // Software renderers of different versions round edges differently.
     let options = SnapshotOptions::new()
-        .output_path(concat!(
-            env!("CARGO_MANIFEST_DIR"),
-            "/tests/window/snapshots"
-        ))
+        .output_path(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/window/snapshots"))
         .threshold(2.0)
         .max_failed_pixels(50);
     for (theme, suffix) in [(Theme::Dark, "dark"), (Theme::Light, "light")] {
         desk.harness.ctx.set_theme(theme);
         desk.settle();
-        desk.harness
-            .snapshot_options(format!("{name}-{suffix}"), &options);
+        desk.harness.snapshot_options(format!("{name}-{suffix}"), &options);
     }
 }
 
@@ -59,45 +55,27 @@ fn session_with_a_failure() {
     let mut session = Manifest::new(&file.plan, Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
     session.session = "/captures/gemm-tiles".to_owned();
     session.adopt(&file.plan);
-    let kernel = Kernel {
-        name: "gemm<32, float>".to_owned(),
-        vgprs: Some(48),
-        ..Kernel::default()
-    };
+    let kernel = Kernel { name: "gemm<32, float>".to_owned(), vgprs: Some(48), ..Kernel::default() };
     let good = Attempt {
         output: Some("trace.rgp".to_owned()),
         size: Some(2_000_000),
-        dispatch: Aim {
-            index: Some(8),
-            ..Aim::default()
-        },
-        traced: Traced {
-            kernel: Some(kernel),
-            ..Traced::default()
-        },
+        dispatch: Aim { index: Some(8), ..Aim::default() },
+        traced: Traced { kernel: Some(kernel), ..Traced::default() },
         ..Attempt::default()
     };
-    let mut failed = Attempt {
-        stage: Stage::Dumping,
-        ..Attempt::default()
-    };
+    let mut failed = Attempt { stage: Stage::Dumping, ..Attempt::default() };
     failed.set_failure(Some(Failure {
         advice: "Read the end of the target's log.".to_owned(),
         ..Failure::target_crashed(Exit::Code(3))
     }));
-    for (capture, attempt) in session
-        .captures
-        .iter_mut()
-        .zip([good.clone(), good, failed])
-    {
+    for (capture, attempt) in session.captures.iter_mut().zip([good.clone(), good, failed]) {
         capture.attempts.push(attempt);
     }
     session.refresh();
     let mut list = DispatchList::default();
     let long_name = format!("reduce<{}int>", "tuple<float, float>, ".repeat(240));
-    for name in ["__amd_rocclr_fillBufferAligned"]
-        .into_iter()
-        .chain(["gemm<32, float>", "bias_relu", &long_name].repeat(20))
+    for name in
+        ["__amd_rocclr_fillBufferAligned"].into_iter().chain(["gemm<32, float>", "bias_relu", &long_name].repeat(20))
     {
         list.push(name, Some((64, 64, 1)), Some((256, 1, 1)), None, None);
     }
@@ -105,14 +83,6 @@ fn session_with_a_failure() {
     let mut desk = open(&place);
     let state = &mut desk.harness.state_mut().state;
     state.open(Draft::new(file, Footing::Own), Some(Arc::new(session)));
-    state.listings.add(
-        Listing {
-            source: "run.log".to_owned(),
-            run: None,
-            list: Arc::new(list),
-            complete: true,
-        },
-        true,
-    );
+    state.listings.add(Listing { source: "run.log".to_owned(), run: None, list: Arc::new(list), complete: true }, true);
     compare(&mut desk, "session");
 }

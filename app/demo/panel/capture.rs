@@ -47,9 +47,7 @@ impl Panel {
     fn arm(&mut self) -> Result<(), Stop> {
         if self.has(Fault::GpuUnsupported) {
             let gpu = &self.machine.gpu;
-            return self.fail_to_arm(&format!(
-                "Failed to take RGP capture because GPU ({gpu}) was not supported"
-            ));
+            return self.fail_to_arm(&format!("Failed to take RGP capture because GPU ({gpu}) was not supported"));
         }
         if self.options.counters && self.has(Fault::CounterQueryFails) {
             return self.fail_to_arm("Failed to query SPM counters");
@@ -68,11 +66,7 @@ impl Panel {
         if self.has(Fault::RequestFails) {
             return self.fail_to_arm("Failed to request trace");
         }
-        self.log(if self.machine.legacy {
-            "Successfully began trace"
-        } else {
-            "Successfully requested trace"
-        });
+        self.log(if self.machine.legacy { "Successfully began trace" } else { "Successfully requested trace" });
         self.console.status("Capturing");
         if self.has(Fault::CrashArmed) {
             crate::demo::crash();
@@ -138,9 +132,7 @@ impl Panel {
             let Some(launch) = self.next_launch(None)? else {
                 continue;
             };
-            if self.has(Fault::ClientTimeout)
-                && env::var_os("RDP_CAPTURE_API_DISABLE_CLIENT_TIMEOUT").is_none()
-            {
+            if self.has(Fault::ClientTimeout) && env::var_os("RDP_CAPTURE_API_DISABLE_CLIENT_TIMEOUT").is_none() {
                 self.answer(Reply::Hang);
                 return Err(Stop::TraceFailed(FAILURE));
             }
@@ -166,11 +158,7 @@ impl Panel {
     fn describe(&self, launches: Vec<Launch>) -> Trace {
         let every_engine = env::var("RDP_INST_TRACE_SE_MASK").is_ok_and(|mask| mask == "all");
         let mut trace = Trace {
-            container: if self.machine.legacy {
-                Container::Legacy
-            } else {
-                Container::Rdf
-            },
+            container: if self.machine.legacy { Container::Legacy } else { Container::Rdf },
             gpu: self.machine.gpu.clone(),
             driver: self.machine.driver.clone(),
             pid: self.target.pid,
@@ -189,8 +177,7 @@ impl Panel {
             },
             counters: self.collects_counters(),
             buffer_megabytes: self.options.buffer_megabytes,
-            buffer_full: self.has(Fault::FullBuffer)
-                && self.options.buffer_megabytes <= DEFAULT_BUFFER_MEGABYTES,
+            buffer_full: self.has(Fault::FullBuffer) && self.options.buffer_megabytes <= DEFAULT_BUFFER_MEGABYTES,
             packets_lost: self.has(Fault::LostPackets),
             ..Trace::default()
         };
@@ -215,8 +202,7 @@ impl Panel {
         let megabytes = size as f64 / f64::from(1 << 20);
         for percent in (0..=100).step_by(10) {
             let done = megabytes * percent as f64 / 100.0;
-            self.console
-                .bar(percent, &format!("{done:.1} / {megabytes:.1} MB"));
+            self.console.bar(percent, &format!("{done:.1} / {megabytes:.1} MB"));
             let stops = percent == 40 && (self.has(Fault::Stall) || self.target.leaves_during_dump);
             let step = Duration::from_millis(self.target.dump_ms / 10);
             if percent < 100 {
@@ -256,16 +242,11 @@ impl Panel {
             for percent in [0, 50, 100] {
                 self.console.bar(percent, "Processing counter data...");
             }
-            let message = format!(
-                "Successfully processed derived counters for {}",
-                self.target.path
-            );
+            let message = format!("Successfully processed derived counters for {}", self.target.path);
             self.log_as("INFO", "RGP Trace Source", 0, &message);
         }
         self.console.erase_bar();
-        self.console.line(&format!(
-            "Profiling (RGP) trace completed successfully! Size: {size} bytes"
-        ));
+        self.console.line(&format!("Profiling (RGP) trace completed successfully! Size: {size} bytes"));
         if self.collects_counters() {
             self.console.status(idle);
         }

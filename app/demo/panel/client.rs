@@ -29,11 +29,7 @@ pub enum Wake {
 }
 
 impl Panel {
-    pub(super) fn wait(
-        &mut self,
-        deadline: Option<Instant>,
-        input: &Receiver<String>,
-    ) -> Result<Wake, Stop> {
+    pub(super) fn wait(&mut self, deadline: Option<Instant>, input: &Receiver<String>) -> Result<Wake, Stop> {
         let timer = deadline.map_or_else(never, at);
         loop {
             let message = select! {
@@ -56,10 +52,7 @@ impl Panel {
 
     fn receive(&mut self, peer: Peer, request: Option<Request>) -> Option<Wake> {
         let serving = self.client.is_some();
-        match (
-            self.client.as_mut().filter(|client| client.peer.is(&peer)),
-            request,
-        ) {
+        match (self.client.as_mut().filter(|client| client.peer.is(&peer)), request) {
             (Some(client), Some(Request::Launch(launch))) => {
                 client.owed = Some(Reply::Proceed);
                 return Some(Wake::Launch(launch));
@@ -91,16 +84,11 @@ impl Panel {
         self.target = hello;
 
         let name = Path::new(&self.target.path).file_name().unwrap_or_default();
-        let listed = self
-            .options
-            .blocklist
-            .iter()
-            .any(|it| name.eq_ignore_ascii_case(it));
+        let listed = self.options.blocklist.iter().any(|it| name.eq_ignore_ascii_case(it));
         let blocked = listed || self.has(Fault::Blocked);
         if blocked {
             let pid = self.target.pid;
-            self.console
-                .line(&format!("Blocked process: {} (PID: {pid})", name.display()));
+            self.console.line(&format!("Blocked process: {} (PID: {pid})", name.display()));
         }
         if blocked || self.has(Fault::OtherApi) {
             peer.reply(Reply::Ignored);
@@ -109,16 +97,8 @@ impl Panel {
         if self.has(Fault::ForeignProcess) {
             self.target.pid = std::process::id();
         }
-        let owed = Some(if spared {
-            Reply::Spared
-        } else {
-            Reply::Proceed
-        });
-        self.client = Some(Client {
-            peer,
-            owed,
-            held: false,
-        });
+        let owed = Some(if spared { Reply::Spared } else { Reply::Proceed });
+        self.client = Some(Client { peer, owed, held: false });
         Some(Wake::Connected)
     }
 
@@ -134,10 +114,7 @@ impl Panel {
     }
 
     /// The client's next launch, or `None` at the deadline. Its leaving fails the trace.
-    pub(super) fn next_launch(
-        &mut self,
-        deadline: Option<Instant>,
-    ) -> Result<Option<Launch>, Stop> {
+    pub(super) fn next_launch(&mut self, deadline: Option<Instant>) -> Result<Option<Launch>, Stop> {
         match self.wait(deadline, &never())? {
             Wake::Launch(launch) => Ok(Some(launch)),
             Wake::Left => Err(Stop::TraceFailed(FAILURE)),
@@ -196,8 +173,7 @@ impl Panel {
     fn announce_connection(&mut self) -> Result<(), Stop> {
         self.connection += 1;
         let Hello { path, pid, .. } = &self.target;
-        self.console
-            .line(&format!("Connecting to process: {path} (PID: {pid})"));
+        self.console.line(&format!("Connecting to process: {path} (PID: {pid})"));
         self.log("Client connected");
         self.console.status("Disconnected");
         self.log("Client reached init state");
@@ -223,11 +199,7 @@ impl Panel {
         self.resume_client();
         self.client = None;
         self.log("Client disconnected");
-        self.log_error(if self.machine.legacy {
-            "Failed to capture trace"
-        } else {
-            "Failed to abort trace"
-        });
+        self.log_error(if self.machine.legacy { "Failed to capture trace" } else { "Failed to abort trace" });
         self.report_result(result);
         self.restore_clocks();
         self.finish_disconnecting();
@@ -235,9 +207,7 @@ impl Panel {
 
     pub(super) fn report_result(&mut self, result: i32) {
         self.console.erase_bar();
-        self.console.error(&format!(
-            "Profiling (RGP) trace failed with result: {result}"
-        ));
+        self.console.error(&format!("Profiling (RGP) trace failed with result: {result}"));
     }
 
     pub(super) fn finish_disconnecting(&mut self) {
@@ -260,24 +230,16 @@ impl Panel {
 
     pub(super) fn log_as(&mut self, level: &str, source: &str, pid: u32, message: &str) {
         if self.options.verbose {
-            self.console
-                .line(&format!("[{level}] [{source}] (PID:{pid}) {message}"));
+            self.console.line(&format!("[{level}] [{source}] (PID:{pid}) {message}"));
         }
     }
 
     pub(super) fn make_noise(&mut self) {
         if self.has(Fault::Noise) {
             self.console.status("Unknown (42)");
-            self.log_as(
-                "ERROR",
-                "Default",
-                0,
-                "Failed to load module 'Telemetry'; carrying on",
-            );
-            self.console
-                .line("Tip: größere Puffer, 更大的缓冲区 \x1b[1mmay help\x1b[0m");
-            self.console
-                .error("[WARNING] A notice that no panel has printed before.");
+            self.log_as("ERROR", "Default", 0, "Failed to load module 'Telemetry'; carrying on");
+            self.console.line("Tip: größere Puffer, 更大的缓冲区 \x1b[1mmay help\x1b[0m");
+            self.console.error("[WARNING] A notice that no panel has printed before.");
         }
     }
 }

@@ -52,9 +52,7 @@ impl Console {
         let done = percent * BAR_CELLS / 100;
         let cells = format!("{}>", "#".repeat(done));
         let gap = if label.is_empty() { "" } else { "  " };
-        self.draw(&format!(
-            "\r  [{cells:BAR_CELLS$.BAR_CELLS$}] {percent:3}%{gap}{label}   "
-        ));
+        self.draw(&format!("\r  [{cells:BAR_CELLS$.BAR_CELLS$}] {percent:3}%{gap}{label}   "));
         self.bar_shown = true;
     }
 
@@ -76,9 +74,7 @@ impl Console {
     fn flush(&mut self) {
         // Like the real panel, this carries on when nobody reads it.
         let mut stdout = io::stdout().lock();
-        let _ = stdout
-            .write_all(&self.pending)
-            .and_then(|()| stdout.flush());
+        let _ = stdout.write_all(&self.pending).and_then(|()| stdout.flush());
         self.pending.clear();
     }
 }

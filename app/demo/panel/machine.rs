@@ -27,9 +27,7 @@ impl Machine {
             Ok("3.5.0") => None,
             Ok("3.5.1") | Err(_) => {
                 let milliseconds = env::var("RGP_SIM_GRACE_MS").map_or(Ok(5000), |it| it.parse());
-                Some(Duration::from_millis(
-                    milliseconds.context("RGP_SIM_GRACE_MS must be a number")?,
-                ))
+                Some(Duration::from_millis(milliseconds.context("RGP_SIM_GRACE_MS must be a number")?))
             }
             Ok(other) => bail!("RGP_SIM_PANEL is {other:?}; use 3.5.0 or 3.5.1"),
         };
@@ -43,13 +41,7 @@ impl Machine {
             Ok(name) => format!("{name} (simulated)"),
             Err(_) => GPU.into(),
         };
-        Ok(Self {
-            folder: Folder::of_this_program()?,
-            gpu,
-            legacy: (major, minor) < UBERTRACE_DRIVER,
-            driver,
-            grace,
-        })
+        Ok(Self { folder: Folder::of_this_program()?, gpu, legacy: (major, minor) < UBERTRACE_DRIVER, driver, grace })
     }
 
     /// `Normal`, `Stable` or `Peak`. Like the driver's own, it outlives the panel.

@@ -108,29 +108,20 @@ impl Panel {
     fn run(&mut self) -> Result<(), Stop> {
         let only_informs = self.options.list_blocklist || self.options.system_info;
         if !only_informs {
-            let mode = if self.options.clocks.is_some() {
-                "Clocks"
-            } else {
-                "Profiling (RGP)"
-            };
-            self.console.line(&format!(
-                "RadeonDeveloperPanelCLI - {mode} Mode\n{:=<40}",
-                ""
-            ));
+            let mode = if self.options.clocks.is_some() { "Clocks" } else { "Profiling (RGP)" };
+            self.console.line(&format!("RadeonDeveloperPanelCLI - {mode} Mode\n{:=<40}", ""));
         }
         let router = Router(self.machine.folder.router());
         let claim = router.claim()?;
         if claim.is_none() || self.has(Fault::Busy) && !self.options.joins_service {
             self.log_as("ERROR", "Default", 0, "Failed to create router.");
-            return self
-                .fail("Failed to initialize capture context\nFailed to initialize capture API");
+            return self.fail("Failed to initialize capture context\nFailed to initialize capture API");
         }
         self.console.line("Capture API initialized successfully");
         if self.has(Fault::EtwWarning) {
             self.console.error(
-                "[WARNING] Event Tracing for Windows (ETW) is not fully configured.\n          \
-                 Some DirectX 12 features may not function.\n          \
-                 Run scripts/AddUserToGroup.bat as Administrator to enable ETW.",
+                "[WARNING] Event Tracing for Windows (ETW) is not fully configured.\n          Some DirectX 12 \
+                 features may not function.\n          Run scripts/AddUserToGroup.bat as Administrator to enable ETW.",
             );
         }
         if only_informs {
@@ -157,18 +148,12 @@ impl Panel {
         if self.options.list_blocklist {
             let names = &self.options.blocklist;
             let (count, names) = (names.len(), names.join("\n  "));
-            self.console.line(&format!(
-                "Active blocklist entries ({count}):\n{:-<60}\n  {names}",
-                ""
-            ));
+            self.console.line(&format!("Active blocklist entries ({count}):\n{:-<60}\n  {names}", ""));
         }
         if self.options.system_info && self.has(Fault::SystemInfoFails) {
             self.console.error("Failed to query system info.");
         } else if self.options.system_info {
-            self.machine
-                .system_info()
-                .lines()
-                .for_each(|line| self.console.line(line));
+            self.machine.system_info().lines().for_each(|line| self.console.line(line));
         }
     }
 
@@ -177,20 +162,15 @@ impl Panel {
             return Ok(());
         };
         if clocks.gpu_index > 0 {
-            return self.fail(&format!(
-                "Invalid GPU index {} (found 1 GPU(s))",
-                clocks.gpu_index
-            ));
+            return self.fail(&format!("Invalid GPU index {} (found 1 GPU(s))", clocks.gpu_index));
         }
         let (gpu, current) = (&self.machine.gpu, self.machine.clock_mode());
         self.console.line(&format!(
-            "Found 1 GPU(s):\n  [0] {gpu}\n\nUsing GPU [0]: {gpu}\nCurrent clock mode: {current}\n\
-             Available clock modes:\n  Normal (GPU: 500-2970 MHz, Mem: 96-1258 MHz)\n  \
-             Stable (GPU: 2400-2400 MHz, Mem: 1258-1258 MHz)"
+            "Found 1 GPU(s):\n  [0] {gpu}\n\nUsing GPU [0]: {gpu}\nCurrent clock mode: {current}\nAvailable clock \
+             modes:\n  Normal (GPU: 500-2970 MHz, Mem: 96-1258 MHz)\n  Stable (GPU: 2400-2400 MHz, Mem: 1258-1258 MHz)"
         ));
         if let Some(mode) = clocks.set {
-            self.console
-                .line(&format!("\nSetting clock mode to: {mode}..."));
+            self.console.line(&format!("\nSetting clock mode to: {mode}..."));
             if self.has(Fault::ClocksFail) || !self.machine.set_clock_mode(mode) {
                 return self.fail(&format!("Failed to set clock mode (result: {FAILURE})"));
             }
@@ -213,31 +193,19 @@ impl Panel {
         let listener = router.listen()?;
         self.messages = listener.messages.clone();
         let manual = self.options.trigger == Trigger::Manual;
-        let auto = if manual {
-            ""
-        } else {
-            " (auto-capture enabled)"
-        };
-        self.console
-            .line(&format!("Profiling (RGP) feature enabled{auto}"));
+        let auto = if manual { "" } else { " (auto-capture enabled)" };
+        self.console.line(&format!("Profiling (RGP) feature enabled{auto}"));
         self.make_noise();
-        self.console
-            .line("Waiting for GPU application to connect...");
+        self.console.line("Waiting for GPU application to connect...");
         if !self.options.filter.is_empty() {
-            self.console
-                .line(&format!("Process filter: {}", self.options.filter));
+            self.console.line(&format!("Process filter: {}", self.options.filter));
         }
         self.console.line("Press Ctrl+C to exit.\n");
-        if manual {
-            self.manual_mode()
-        } else {
-            self.auto_mode()
-        }
+        if manual { self.manual_mode() } else { self.auto_mode() }
     }
 
     fn auto_mode(&mut self) -> Result<(), Stop> {
-        self.console
-            .line("Auto-capture enabled, waiting for capture to complete...");
+        self.console.line("Auto-capture enabled, waiting for capture to complete...");
         let mut failure: Option<(i32, Instant)> = None;
         loop {
             if !self.await_client(failure.map(|(_, deadline)| deadline))? {
@@ -298,11 +266,7 @@ impl Panel {
     fn obey_commands(&mut self) -> Result<(), Stop> {
         let (sender, input) = crossbeam_channel::bounded(0);
         std::thread::spawn(move || {
-            io::stdin()
-                .lock()
-                .lines()
-                .map_while(Result::ok)
-                .try_for_each(|line| sender.send(line))
+            io::stdin().lock().lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });
         while let Some(command) = self.prompt(&input)? {
             match command.trim().to_ascii_lowercase().as_str() {
@@ -343,13 +307,11 @@ impl Panel {
 
     fn capture_on_demand(&mut self) -> Result<(), Stop> {
         if self.client.is_none() {
-            self.console
-                .error("Feature is not ready for capture (stage: 1)");
+            self.console.error("Feature is not ready for capture (stage: 1)");
             return Ok(());
         }
         self.console.line("Triggering Profiling (RGP) capture...");
-        self.console
-            .line("Capture triggered, waiting for completion...");
+        self.console.line("Capture triggered, waiting for completion...");
         match self.capture().and_then(|trace| self.save(trace)) {
             Err(Stop::TraceFailed(result)) => {
                 self.report_failure(result);

@@ -98,52 +98,31 @@ pub struct Refusal {
 
 impl From<String> for Refusal {
     fn from(error: String) -> Self {
-        Self {
-            stderr: Some(error),
-            stdout: None,
-        }
+        Self { stderr: Some(error), stdout: None }
     }
 }
 
 impl Refusal {
     fn printing(text: String) -> Self {
-        Self {
-            stderr: None,
-            stdout: Some(text),
-        }
+        Self { stderr: None, stdout: Some(text) }
     }
 
     fn with_help(problem: &str) -> Self {
-        Self {
-            stderr: Some(format!("Error parsing options: {problem}")),
-            stdout: Some(help()),
-        }
+        Self { stderr: Some(format!("Error parsing options: {problem}")), stdout: Some(help()) }
     }
 
     pub fn unknown_option(name: &str) -> Self {
-        Self::with_help(&format!(
-            "Option '{}' does not exist",
-            name.trim_start_matches('-')
-        ))
+        Self::with_help(&format!("Option '{}' does not exist", name.trim_start_matches('-')))
     }
 
     fn of_syntax(error: &clap::Error) -> Self {
         let context = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
         let option = context(ContextKind::InvalidArg);
-        let name = option
-            .trim_start_matches('-')
-            .split(' ')
-            .next()
-            .unwrap_or_default();
+        let name = option.trim_start_matches('-').split(' ').next().unwrap_or_default();
         match error.kind() {
             ErrorKind::UnknownArgument => Self::unknown_option(name),
-            ErrorKind::InvalidValue => {
-                Self::with_help(&format!("Option '{name}' is missing an argument"))
-            }
-            _ => Self::with_help(&format!(
-                "Argument '{}' failed to parse",
-                context(ContextKind::InvalidValue)
-            )),
+            ErrorKind::InvalidValue => Self::with_help(&format!("Option '{name}' is missing an argument")),
+            _ => Self::with_help(&format!("Argument '{}' failed to parse", context(ContextKind::InvalidValue))),
         }
     }
 }
@@ -205,41 +184,13 @@ impl Flags {
     fn refuse_other_modes(&self, clocks_mode: bool) -> Result<(), String> {
         let active = if clocks_mode { "clocks" } else { "profiling" };
         let offending: String = [
-            (
-                "rgp-auto-capture",
-                "profiling",
-                self.rgp_auto_capture.is_some(),
-            ),
-            (
-                "rgp-auto-capture-delay",
-                "profiling",
-                self.rgp_auto_capture_delay.is_some(),
-            ),
-            (
-                "rgp-capture-mode",
-                "profiling",
-                self.rgp_capture_mode.is_some(),
-            ),
-            (
-                "rgp-render-op-count",
-                "profiling",
-                self.rgp_render_op_count.is_some(),
-            ),
-            (
-                "rgp-instruction-tracing",
-                "profiling",
-                self.rgp_instruction_tracing,
-            ),
-            (
-                "rgp-counter-collection",
-                "profiling",
-                self.rgp_counter_collection,
-            ),
-            (
-                "rgp-sqtt-buffer-size",
-                "profiling",
-                self.rgp_sqtt_buffer_size.is_some(),
-            ),
+            ("rgp-auto-capture", "profiling", self.rgp_auto_capture.is_some()),
+            ("rgp-auto-capture-delay", "profiling", self.rgp_auto_capture_delay.is_some()),
+            ("rgp-capture-mode", "profiling", self.rgp_capture_mode.is_some()),
+            ("rgp-render-op-count", "profiling", self.rgp_render_op_count.is_some()),
+            ("rgp-instruction-tracing", "profiling", self.rgp_instruction_tracing),
+            ("rgp-counter-collection", "profiling", self.rgp_counter_collection),
+            ("rgp-sqtt-buffer-size", "profiling", self.rgp_sqtt_buffer_size.is_some()),
             ("clock-mode", "clocks", self.clock_mode.is_some()),
             ("gpu-index", "clocks", self.gpu_index.is_some()),
         ]
@@ -250,17 +201,11 @@ impl Flags {
         if offending.is_empty() {
             return Ok(());
         }
-        Err(format!(
-            "Invalid flag combination: these do not belong to --mode={active}:{offending}"
-        ))
+        Err(format!("Invalid flag combination: these do not belong to --mode={active}:{offending}"))
     }
 
     fn window(&self) -> Result<(Trigger, u32), String> {
-        let auto = self
-            .rgp_auto_capture
-            .as_deref()
-            .map(auto_capture)
-            .transpose()?;
+        let auto = self.rgp_auto_capture.as_deref().map(auto_capture).transpose()?;
         let count = match lowercase(self.rgp_capture_mode.as_ref(), "default").as_str() {
             "default" | "frame" => auto.map_or(1, |(_, count)| count),
             // Its default of 1 overrides the count given to --rgp-auto-capture.
@@ -279,30 +224,16 @@ impl Flags {
     }
 
     fn clocks(&self) -> Result<Clocks, String> {
-        let set = match self
-            .clock_mode
-            .as_deref()
-            .map(str::to_ascii_lowercase)
-            .as_deref()
-        {
+        let set = match self.clock_mode.as_deref().map(str::to_ascii_lowercase).as_deref() {
             None => None,
             Some("normal" | "default") => Some("Normal"),
             Some("stable") => Some("Stable"),
             Some(mode) => {
-                let mode = if mode == "peak" {
-                    "not supported"
-                } else {
-                    mode
-                };
-                return Err(format!(
-                    "Invalid clock mode: {mode} (valid: normal, stable)"
-                ));
+                let mode = if mode == "peak" { "not supported" } else { mode };
+                return Err(format!("Invalid clock mode: {mode} (valid: normal, stable)"));
             }
         };
-        Ok(Clocks {
-            gpu_index: self.gpu_index.unwrap_or(0),
-            set,
-        })
+        Ok(Clocks { gpu_index: self.gpu_index.unwrap_or(0), set })
     }
 }
 
@@ -319,17 +250,13 @@ fn auto_capture(text: &str) -> Result<(u32, u32), String> {
     }
     let mut number = |name: &str| match parts.next() {
         None | Some("") => Ok(1),
-        Some(part) => part.parse::<u32>().map_err(|_| {
-            refuse(&format!(
-                "dispatch {name} '{part}' is not a valid unsigned integer"
-            ))
-        }),
+        Some(part) => part
+            .parse::<u32>()
+            .map_err(|_| refuse(&format!("dispatch {name} '{part}' is not a valid unsigned integer"))),
     };
     let (start, count) = (number("start index")?, number("count")?);
     if parts.next().is_some() {
-        return Err(refuse(
-            "dispatch expects at most 'dispatch[:start[:count]]'",
-        ));
+        return Err(refuse("dispatch expects at most 'dispatch[:start[:count]]'"));
     }
     if start == 0 {
         return Err(refuse("dispatch start index must be >= 1 (got 0)"));
@@ -338,14 +265,7 @@ fn auto_capture(text: &str) -> Result<(u32, u32), String> {
 }
 
 fn force_extension(path: PathBuf) -> PathBuf {
-    if path
-        .extension()
-        .is_some_and(|it| it.eq_ignore_ascii_case("rgp"))
-    {
-        path
-    } else {
-        path.with_extension("rgp")
-    }
+    if path.extension().is_some_and(|it| it.eq_ignore_ascii_case("rgp")) { path } else { path.with_extension("rgp") }
 }
 
 #[cfg(test)]

@@ -9,11 +9,7 @@ use crate::demo::fault::Fault;
 
 impl Panel {
     pub(super) fn save(&mut self, mut trace: Vec<u8>) -> Result<(), Stop> {
-        let path = self
-            .options
-            .output
-            .clone()
-            .unwrap_or_else(|| self.default_output());
+        let path = self.options.output.clone().unwrap_or_else(|| self.default_output());
         let size = trace.len();
         if self.has(Fault::BrokenContainer) {
             break_container(&mut trace, self.machine.legacy);

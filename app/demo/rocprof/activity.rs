@@ -44,12 +44,7 @@ impl Activity {
             }
             None => {
                 let bytes = groups * 16384.0;
-                (
-                    waves * 40.0,
-                    bytes,
-                    bytes,
-                    2.0 * bytes / MEMORY_BYTES_PER_NS,
-                )
+                (waves * 40.0, bytes, bytes, 2.0 * bytes / MEMORY_BYTES_PER_NS)
             }
         };
         let ns = busy_ns + START_UP_NS;
@@ -59,11 +54,7 @@ impl Activity {
         let missed = |base: f64| tile.map_or(0.97, |tile| base + tile / 1024.0);
         let gl1 = gl0 * missed(0.5);
         let gl2 = gl1 * missed(0.6);
-        let lds = if launch.kernel.lds_bytes() > 0 {
-            valu / 8.0
-        } else {
-            0.0
-        };
+        let lds = if launch.kernel.lds_bytes() > 0 { valu / 8.0 } else { 0.0 };
         Self {
             ns,
             cycles,

@@ -18,7 +18,8 @@ const DERIVED: [Derived; 7] = [
     Derived {
         name: "FETCH_SIZE",
         description: "Kilobytes that GL2 read from memory.",
-        expression: "(GL2C_EA_RDREQ_32B_sum*32+GL2C_EA_RDREQ_64B_sum*64+GL2C_EA_RDREQ_96B_sum*96+GL2C_EA_RDREQ_128B_sum*128)/1024",
+        expression: "(GL2C_EA_RDREQ_32B_sum*32+GL2C_EA_RDREQ_64B_sum*64+GL2C_EA_RDREQ_96B_sum*\
+                     96+GL2C_EA_RDREQ_128B_sum*128)/1024",
         value: |read| {
             let bytes = |size: u32| f64::from(size) * read(&format!("GL2C_EA_RDREQ_{size}B"));
             [32, 64, 96, 128].map(bytes).iter().sum::<f64>() / 1024.0
@@ -69,9 +70,7 @@ fn is_summed(event: &Event) -> bool {
 
 fn event(name: &str) -> Option<&'static Event> {
     let summed = name.strip_suffix("_sum");
-    EVENTS
-        .iter()
-        .find(|event| event.name == name || is_summed(event) && summed == Some(event.name))
+    EVENTS.iter().find(|event| event.name == name || is_summed(event) && summed == Some(event.name))
 }
 
 fn derived(name: &str) -> Option<&'static Derived> {
@@ -96,17 +95,11 @@ impl Pass {
             .flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'))
             .filter_map(|name| Some(event(name)?.name))
             .collect();
-        Self {
-            events: raw.into_iter().filter_map(event).collect(),
-            names,
-        }
+        Self { events: raw.into_iter().filter_map(event).collect(), names }
     }
 
     fn in_block(&self, block: &str) -> impl Iterator<Item = &'static Event> {
-        self.events
-            .iter()
-            .copied()
-            .filter(move |event| event.block() == block)
+        self.events.iter().copied().filter(move |event| event.block() == block)
     }
 
     pub fn exceeds_the_hardware(&self) -> bool {
@@ -122,16 +115,8 @@ impl Pass {
 
     pub fn read(&self, name: &str, activity: &Activity) -> f64 {
         // TCP declares four slots, and only the first of them counts.
-        let counts = |event: &&Event| {
-            self.in_block("TCP")
-                .skip(1)
-                .all(|dead| dead.name != event.name)
-        };
-        let raw = |name: &str| {
-            event(name)
-                .filter(counts)
-                .map_or(0.0, |event| (event.count)(activity).round())
-        };
+        let counts = |event: &&Event| self.in_block("TCP").skip(1).all(|dead| dead.name != event.name);
+        let raw = |name: &str| event(name).filter(counts).map_or(0.0, |event| (event.count)(activity).round());
         let value = derived(name).map_or_else(|| raw(name), |derived| (derived.value)(&raw));
         if value.is_finite() { value } else { 0.0 }
     }
@@ -140,43 +125,24 @@ impl Pass {
 /// `counter_defs.yaml`, in schema 1.
 pub fn yaml() -> String {
     let mut text = String::from(
-        "# The counters of rgp-capture's simulated GPU. This is not AMD's catalogue.\n\
-         rocprofiler-sdk:\n  counters-schema-version: 1\n  counters:\n",
+        "# The counters of rgp-capture's simulated GPU. This is not AMD's catalogue.\nrocprofiler-sdk:\n  \
+         counters-schema-version: 1\n  counters:\n",
     );
     let mut add = |name: &str, description: &str, definition: String| {
         text += &format!(
-            "  - name: {name}\n    description: {description}\n    properties: []\n    \
-             definitions:\n    - architectures:\n      - gfx1151\n      {definition}\n"
+            "  - name: {name}\n    description: {description}\n    properties: []\n    definitions:\n    - \
+             architectures:\n      - gfx1151\n      {definition}\n"
         );
     };
     for event in EVENTS {
-        let Event {
-            name,
-            id,
-            description,
-            ..
-        } = event;
-        add(
-            name,
-            description,
-            format!("block: {}\n      event: {id}", event.block()),
-        );
+        let Event { name, id, description, .. } = event;
+        add(name, description, format!("block: {}\n      event: {id}", event.block()));
         if is_summed(event) {
             let description = format!("{description} Summed over the instances.");
-            add(
-                &format!("{name}_sum"),
-                &description,
-                format!("expression: reduce({name},sum)"),
-            );
+            add(&format!("{name}_sum"), &description, format!("expression: reduce({name},sum)"));
         }
     }
-    for Derived {
-        name,
-        description,
-        expression,
-        ..
-    } in DERIVED
-    {
+    for Derived { name, description, expression, .. } in DERIVED {
         add(name, description, format!("expression: {expression}"));
     }
     text

@@ -21,18 +21,8 @@ impl Event {
     }
 }
 
-const fn event(
-    name: &'static str,
-    id: u32,
-    count: fn(&Activity) -> f64,
-    description: &'static str,
-) -> Event {
-    Event {
-        name,
-        id,
-        count,
-        description,
-    }
+const fn event(name: &'static str, id: u32, count: fn(&Activity) -> f64, description: &'static str) -> Event {
+    Event { name, id, count, description }
 }
 
 #[rustfmt::skip]

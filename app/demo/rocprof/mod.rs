@@ -87,11 +87,7 @@ pub fn run() -> anyhow::Result<ExitCode> {
         folder: Folder::of_this_program()?,
         running: Vec::new(),
     };
-    let end = if tool.lacks_decoder(&tool.faults) {
-        End::NoDecoder
-    } else {
-        tool.profile()?
-    };
+    let end = if tool.lacks_decoder(&tool.faults) { End::NoDecoder } else { tool.profile()? };
     match end {
         End::Exited(status) => super::end_as(status),
         End::Interrupted => Ok(ExitCode::from(130)),
@@ -107,34 +103,21 @@ pub fn run() -> anyhow::Result<ExitCode> {
 fn log(severity: char, place: &str, message: &str) {
     let colour = if severity == 'W' { 33 } else { 31 };
     let now = jiff::Timestamp::now().strftime("%Y%m%d %H:%M:%S%.6f");
-    let line =
-        format!("\x1b[0;{colour}m{severity}{now} 140180820113408 {place}] {message}\n\x1b[m");
+    let line = format!("\x1b[0;{colour}m{severity}{now} 140180820113408 {place}] {message}\n\x1b[m");
     let _ = io::stderr().write_all(line.as_bytes());
 }
 
 impl Tool {
     fn lacks_decoder(&self, faults: &[Fault]) -> bool {
-        self.options.att
-            && self.options.att_library_path.is_empty()
-            && faults.contains(&Fault::DecoderMissing)
+        self.options.att && self.options.att_library_path.is_empty() && faults.contains(&Fault::DecoderMissing)
     }
 
     fn profile(&mut self) -> anyhow::Result<End> {
         let interrupts = super::interrupts()?;
-        let router = tempfile::Builder::new()
-            .prefix("rocprof-")
-            .tempdir_in(&self.folder.0)?;
+        let router = tempfile::Builder::new().prefix("rocprof-").tempdir_in(&self.folder.0)?;
         let listener = Router(router.path().into()).listen()?;
-        let (program, args) = self
-            .options
-            .command
-            .split_first()
-            .context("no program after --")?;
-        log(
-            'W',
-            "tool.cpp:1",
-            "[rocprofv3] simulated by rgp-capture: no GPU is used",
-        );
+        let (program, args) = self.options.command.split_first().context("no program after --")?;
+        log('W', "tool.cpp:1", "[rocprofv3] simulated by rgp-capture: no GPU is used");
         let mut child = Command::new(program)
             .args(args)
             .env(ROCPROF_ROUTER, router.path())
@@ -166,16 +149,8 @@ impl Tool {
         Ok(end)
     }
 
-    fn receive(
-        &mut self,
-        peer: &Peer,
-        request: Option<Request>,
-        child: &Child,
-    ) -> io::Result<Option<End>> {
-        let position = self
-            .running
-            .iter()
-            .position(|profiled| profiled.peer.is(peer));
+    fn receive(&mut self, peer: &Peer, request: Option<Request>, child: &Child) -> io::Result<Option<End>> {
+        let position = self.running.iter().position(|profiled| profiled.peer.is(peer));
         match (request, position) {
             (Some(Request::Hello(hello)), _) => return Ok(self.admit(peer, hello, child)),
             (Some(Request::Launch(launch)), Some(position)) => {
@@ -201,8 +176,7 @@ impl Tool {
     }
 
     fn admit(&mut self, peer: &Peer, hello: Hello, child: &Child) -> Option<End> {
-        let at_risk =
-            hello.faults.is_empty() || hello.faults.iter().any(|fault| self.suffers(*fault));
+        let at_risk = hello.faults.is_empty() || hello.faults.iter().any(|fault| self.suffers(*fault));
         let spared = hello.once && !(at_risk && self.folder.claim_the_one_failure());
         let mut faults = self.faults.clone();
         if !spared {
@@ -214,21 +188,13 @@ impl Tool {
         self.running.push(Profiled {
             peer: peer.clone(),
             // The real tool and its target share one PID.
-            pid: if hello.pid == child.id() {
-                process::id()
-            } else {
-                hello.pid
-            },
+            pid: if hello.pid == child.id() { process::id() } else { hello.pid },
             pass: self.find_counters(&faults),
             faults,
             dispatches: Vec::new(),
             iterations: HashMap::new(),
         });
-        peer.reply(if spared {
-            Reply::Spared
-        } else {
-            Reply::Proceed
-        });
+        peer.reply(if spared { Reply::Spared } else { Reply::Proceed });
         None
     }
 
@@ -236,19 +202,14 @@ impl Tool {
         let mut asked = self.options.pmc.clone();
         asked.sort();
         asked.dedup();
-        let mut found: Vec<_> = asked
-            .iter()
-            .filter(|name| catalogue::knows(name))
-            .cloned()
-            .collect();
+        let mut found: Vec<_> = asked.iter().filter(|name| catalogue::knows(name)).cloned().collect();
         if faults.contains(&Fault::DropCounter) {
             found.pop();
         }
         if found.len() < asked.len() {
             let (asked, found) = (asked.join(", "), found.join(", "));
-            let warning = format!(
-                "Unable to find all counters for agent 1 (gpu-0, gfx1151) in [{asked}]. Found: [{found}]"
-            );
+            let warning =
+                format!("Unable to find all counters for agent 1 (gpu-0, gfx1151) in [{asked}]. Found: [{found}]");
             log('W', "tool.cpp:930", &warning);
         }
         Pass::new(found)
@@ -258,19 +219,16 @@ impl Tool {
         let profiled = self.running.get_mut(position)?;
         let iteration = profiled.iterations.entry(launch.kernel).or_default();
         *iteration += 1;
-        let selected = self
-            .selector
-            .takes(&self.options.name_of(launch.kernel), *iteration);
+        let selected = self.selector.takes(&self.options.name_of(launch.kernel), *iteration);
         let hangs = profiled.faults.contains(&Fault::AbortHangs);
-        let refused = hangs
-            || profiled.faults.contains(&Fault::TooManyCounters)
-            || profiled.pass.exceeds_the_hardware();
+        let refused =
+            hangs || profiled.faults.contains(&Fault::TooManyCounters) || profiled.pass.exceeds_the_hardware();
         if selected && refused && !profiled.pass.names.is_empty() {
             log(
                 'F',
                 "tool.cpp:946",
-                "Could not construct profile cfg failed with error code 38: \
-                 Request exceeds the capabilities of the hardware to collect",
+                "Could not construct profile cfg failed with error code 38: Request exceeds the capabilities of the \
+                 hardware to collect",
             );
             return (!hangs).then_some(End::Aborted);
         }

@@ -55,24 +55,15 @@ pub struct Selector {
 impl Selector {
     /// `iteration` counts the launches of this kernel alone, from 1.
     pub fn takes(&self, name: &str, iteration: u64) -> bool {
-        self.include
-            .as_ref()
-            .is_none_or(|regex| regex.is_match(name))
-            && !self
-                .exclude
-                .as_ref()
-                .is_some_and(|regex| regex.is_match(name))
+        self.include.as_ref().is_none_or(|regex| regex.is_match(name))
+            && !self.exclude.as_ref().is_some_and(|regex| regex.is_match(name))
             && self.iterations.iter().any(|span| span.contains(&iteration))
     }
 }
 
 impl Options {
     pub fn name_of(&self, kernel: Kernel) -> String {
-        if self.mangled_kernels {
-            kernel.mangled()
-        } else {
-            kernel.demangled()
-        }
+        if self.mangled_kernels { kernel.mangled() } else { kernel.demangled() }
     }
 
     pub fn selector(&self) -> anyhow::Result<Selector> {
@@ -84,8 +75,7 @@ impl Options {
             .map(|span| {
                 let (first, last) = span.split_once('-').unwrap_or((span, span));
                 let ends = first.parse().ok().zip(last.parse().ok());
-                ends.map(|(first, last)| first..=last)
-                    .with_context(|| format!("bad range {span}"))
+                ends.map(|(first, last)| first..=last).with_context(|| format!("bad range {span}"))
             })
             .collect::<anyhow::Result<Vec<_>>>()?;
         if iterations.is_empty() {

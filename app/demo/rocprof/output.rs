@@ -14,13 +14,13 @@ use crate::demo::kernel::{Kernel, Launch};
 use crate::demo::trace::{Module, Trace};
 
 const AGENT_INFO: &str = include_str!("../../../assets/demo/agent_info.csv");
-const KERNEL_TRACE: &str = "Kind Agent_Id Queue_Id Stream_Id Thread_Id Dispatch_Id Kernel_Id \
-    Kernel_Name Correlation_Id Start_Timestamp End_Timestamp LDS_Block_Size Scratch_Size VGPR_Count \
-    Accum_VGPR_Count SGPR_Count Workgroup_Size_X Workgroup_Size_Y Workgroup_Size_Z Grid_Size_X \
-    Grid_Size_Y Grid_Size_Z";
-const COUNTER_COLLECTION: &str = "Correlation_Id Dispatch_Id Agent_Id Queue_Id Process_Id Thread_Id \
-    Grid_Size Kernel_Id Kernel_Name Workgroup_Size LDS_Block_Size Scratch_Size VGPR_Count \
-    Accum_VGPR_Count SGPR_Count Counter_Name Counter_Value Start_Timestamp End_Timestamp";
+const KERNEL_TRACE: &str = "Kind Agent_Id Queue_Id Stream_Id Thread_Id Dispatch_Id Kernel_Id Kernel_Name \
+                            Correlation_Id Start_Timestamp End_Timestamp LDS_Block_Size Scratch_Size VGPR_Count \
+                            Accum_VGPR_Count SGPR_Count Workgroup_Size_X Workgroup_Size_Y Workgroup_Size_Z \
+                            Grid_Size_X Grid_Size_Y Grid_Size_Z";
+const COUNTER_COLLECTION: &str = "Correlation_Id Dispatch_Id Agent_Id Queue_Id Process_Id Thread_Id Grid_Size \
+                                  Kernel_Id Kernel_Name Workgroup_Size LDS_Block_Size Scratch_Size VGPR_Count \
+                                  Accum_VGPR_Count SGPR_Count Counter_Name Counter_Value Start_Timestamp End_Timestamp";
 const INSTRUCTION_STATS: &str = "CodeObj Vaddr Instruction Hitcount Latency Stall Idle Source";
 const GFX1151: u32 = 0x4A;
 const BOOT_NS: u64 = 342_331_487_000_000;
@@ -41,10 +41,7 @@ pub fn write(options: &Options, profiled: &Profiled) -> io::Result<()> {
     if profiled.faults.contains(&Fault::NoOutput) {
         return Ok(());
     }
-    let expand = |text: &str| {
-        text.replace("%pid%", &profiled.pid.to_string())
-            .replace("%hostname%", "simulated")
-    };
+    let expand = |text: &str| text.replace("%pid%", &profiled.pid.to_string()).replace("%hostname%", "simulated");
     let folder = PathBuf::from(expand(&options.output_directory));
     let name = expand(&options.output_file);
     let path = |kind: &str| folder.join(format!("{name}_{kind}"));
@@ -56,10 +53,7 @@ pub fn write(options: &Options, profiled: &Profiled) -> io::Result<()> {
         tables.push(("kernel_trace.csv", kernel_trace(&rows, profiled.pid)));
     }
     if !profiled.pass.names.is_empty() && !selected.is_empty() {
-        tables.push((
-            "counter_collection.csv",
-            counter_collection(&selected, profiled),
-        ));
+        tables.push(("counter_collection.csv", counter_collection(&selected, profiled)));
     }
     if options.att {
         for row in &selected {
@@ -77,9 +71,7 @@ pub fn write(options: &Options, profiled: &Profiled) -> io::Result<()> {
     for format in &options.output_format {
         let note = format!("The simulated rocprofv3 writes no {format} data.\n");
         match format.as_str() {
-            "csv" => tables
-                .iter()
-                .try_for_each(|(kind, text)| result_file(&path(kind), text))?,
+            "csv" => tables.iter().try_for_each(|(kind, text)| result_file(&path(kind), text))?,
             "rocpd" => result_file(&path("results.db"), note)?,
             other => result_file(&path(&format!("results.{other}")), note)?,
         }
@@ -90,11 +82,7 @@ pub fn write(options: &Options, profiled: &Profiled) -> io::Result<()> {
 fn result_file(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     // This ordinary line does carry the prefix of an error.
-    log(
-        'E',
-        "output_stream.cpp:105",
-        &format!("Opened result file: {}", path.display()),
-    );
+    log('E', "output_stream.cpp:105", &format!("Opened result file: {}", path.display()));
     fs::write(path, contents)
 }
 
@@ -108,26 +96,13 @@ fn rows(options: &Options, profiled: &Profiled) -> Vec<Row> {
             if !kernels.contains(&launch.kernel) {
                 kernels.push(launch.kernel);
             }
-            let kernel_id = 6 + kernels
-                .iter()
-                .take_while(|it| **it != launch.kernel)
-                .count();
+            let kernel_id = 6 + kernels.iter().take_while(|it| **it != launch.kernel).count();
             let spread = 0.98 + (id * 7919 % 61) as f64 / 1000.0;
-            let fence = if selected && !options.pmc.is_empty() {
-                FENCE_NS
-            } else {
-                0
-            };
+            let fence = if selected && !options.pmc.is_empty() { FENCE_NS } else { 0 };
             let start = now + 4_000;
             now = start + (Activity::of(&launch).ns * spread) as u64 + fence;
             let kernel = format!("{kernel_id},\"{}\"", options.name_of(launch.kernel));
-            Row {
-                id,
-                launch,
-                selected,
-                kernel,
-                times: format!("{start},{now}"),
-            }
+            Row { id, launch, selected, kernel, times: format!("{start},{now}") }
         })
         .collect()
 }
@@ -138,26 +113,15 @@ fn header(columns: &str) -> String {
 
 /// LDS, scratch and registers as allocated, which on RDNA is always 128 scalar registers.
 fn resources(kernel: Kernel) -> String {
-    let (lds, vgprs) = (
-        kernel.lds_bytes().next_multiple_of(512),
-        kernel.vgprs().next_multiple_of(8),
-    );
+    let (lds, vgprs) = (kernel.lds_bytes().next_multiple_of(512), kernel.vgprs().next_multiple_of(8));
     format!("{lds},{},{vgprs},0,128", kernel.scratch_bytes())
 }
 
 fn kernel_trace(rows: &[Row], pid: u32) -> String {
     let mut text = header(KERNEL_TRACE);
-    for Row {
-        id,
-        launch,
-        kernel,
-        times,
-        ..
-    } in rows
-    {
+    for Row { id, launch, kernel, times, .. } in rows {
         let resources = resources(launch.kernel);
-        let [block, grid] =
-            [launch.block, launch.grid_in_threads()].map(|(x, y, z)| format!("{x},{y},{z}"));
+        let [block, grid] = [launch.block, launch.grid_in_threads()].map(|(x, y, z)| format!("{x},{y},{z}"));
         text += &format!(
             "\"KERNEL_DISPATCH\",\"Agent 1\",1,0,{pid},{id},{kernel},{id},{times},{resources},{block},{grid}\n"
         );
@@ -166,18 +130,9 @@ fn kernel_trace(rows: &[Row], pid: u32) -> String {
 }
 
 fn counter_collection(rows: &[&Row], profiled: &Profiled) -> String {
-    let Profiled {
-        pid, pass, faults, ..
-    } = profiled;
+    let Profiled { pid, pass, faults, .. } = profiled;
     let mut text = header(COUNTER_COLLECTION);
-    for Row {
-        id,
-        launch,
-        kernel,
-        times,
-        ..
-    } in rows
-    {
+    for Row { id, launch, kernel, times, .. } in rows {
         let (block, resources) = (launch.threads_per_group(), resources(launch.kernel));
         let grid = launch.groups() * block;
         let activity = Activity::of(launch);
@@ -196,28 +151,13 @@ fn counter_collection(rows: &[&Row], profiled: &Profiled) -> String {
     text
 }
 
-fn thread_trace(
-    row: &Row,
-    folder: &Path,
-    ui: &str,
-    path: &impl Fn(&str) -> PathBuf,
-) -> io::Result<()> {
+fn thread_trace(row: &Row, folder: &Path, ui: &str, path: &impl Fn(&str) -> PathBuf) -> io::Result<()> {
     let Row { id, launch, .. } = *row;
     let module = Module::new(vec![launch.kernel], GFX1151, 0)?;
     let code_object = 1 + u32::from(!launch.kernel.is_internal());
-    result_file(
-        &path(&format!("gfx1151_code_object_id_{code_object}.out")),
-        &module.elf,
-    )?;
-    let trace = Trace {
-        launches: vec![launch],
-        instruction_engines: 1,
-        ..Trace::default()
-    };
-    result_file(
-        &path(&format!("4242_shader_engine_0_{id}.att")),
-        trace.token_stream(0)?,
-    )?;
+    result_file(&path(&format!("gfx1151_code_object_id_{code_object}.out")), &module.elf)?;
+    let trace = Trace { launches: vec![launch], instruction_engines: 1, ..Trace::default() };
+    result_file(&path(&format!("4242_shader_engine_0_{id}.att")), trace.token_stream(0)?)?;
 
     let entry = module.address_of(launch.kernel).unwrap_or_default();
     let waves = (launch.groups() * launch.waves_per_group()).div_ceil(80);
@@ -230,38 +170,16 @@ fn thread_trace(
         ("s_endpgm", 0),
     ]) {
         let (address, latency, stall) = (entry + line * 8, waves * (stall + 1), waves * stall);
-        stats += &format!(
-            "{code_object},{address},\"{instruction}\",{waves},{latency},{stall},0,\"simulated\"\n"
-        );
-        code.push(json!([
-            instruction,
-            0,
-            line,
-            "simulated",
-            code_object,
-            address,
-            waves,
-            latency,
-            stall,
-            0
-        ]));
+        stats += &format!("{code_object},{address},\"{instruction}\",{waves},{latency},{stall},0,\"simulated\"\n");
+        code.push(json!([instruction, 0, line, "simulated", code_object, address, waves, latency, stall, 0]));
     }
     result_file(&folder.join(format!("stats_{ui}.csv")), stats)?;
     let wave = "se0_sm0_sl0_wv0.json";
     for (file, contents) in [
         ("code.json", json!({"code": code, "simulated": true})),
-        (
-            "filenames.json",
-            json!({"wave_filenames": {"0": {"0": {"0": {"0": [wave, 0, 318]}}}}}),
-        ),
-        (
-            "occupancy.json",
-            json!({"dispatches": {"0": launch.kernel.demangled()}}),
-        ),
-        (
-            wave,
-            json!({"name": "SE0", "duration": 318, "simulated": true}),
-        ),
+        ("filenames.json", json!({"wave_filenames": {"0": {"0": {"0": {"0": [wave, 0, 318]}}}}})),
+        ("occupancy.json", json!({"dispatches": {"0": launch.kernel.demangled()}})),
+        (wave, json!({"name": "SE0", "duration": 318, "simulated": true})),
     ] {
         fs::write(folder.join(ui).join(file), contents.to_string())?;
     }

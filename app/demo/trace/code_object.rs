@@ -33,13 +33,7 @@ impl Module {
         let (elf, text_address) = link(&kernels, machine)?;
         let mut hasher = DefaultHasher::new();
         elf.hash(&mut hasher);
-        Ok(Self {
-            elf,
-            base,
-            hash: hasher.finish(),
-            kernels,
-            text_address,
-        })
+        Ok(Self { elf, base, hash: hasher.finish(), kernels, text_address })
     }
 
     /// The GPU address of a kernel in this module.
@@ -54,11 +48,7 @@ impl Module {
 
     /// The 40 bytes that record its loading, in either container.
     pub fn load_event(&self) -> Vec<u8> {
-        Record::new(40)
-            .u64(8, self.base)
-            .bytes(16, &self.full_hash())
-            .u64(32, 1_000)
-            .0
+        Record::new(40).u64(8, self.base).bytes(16, &self.full_hash()).u64(32, 1_000).0
     }
 }
 
@@ -85,10 +75,7 @@ fn metadata_note(kernels: &[Kernel]) -> io::Result<Vec<u8>> {
         .collect();
     let metadata = json!({"amdhsa.kernels": kernels, "amdhsa.version": [1, 2]});
     let packed = rmp_serde::to_vec(&metadata).map_err(io::Error::other)?;
-    let header = Record::new(20)
-        .u32(0, 7)
-        .u32(4, packed.len() as u32)
-        .u32(8, 32);
+    let header = Record::new(20).u32(0, 7).u32(4, packed.len() as u32).u32(8, 32);
     let mut note = header.bytes(12, b"AMDGPU").followed_by(&packed).0;
     pad(&mut note, 4);
     Ok(note)
@@ -128,41 +115,17 @@ fn link(kernels: &[Kernel], machine: u32) -> io::Result<(Vec<u8>, u64)> {
         file.extend_from_slice(data);
     };
     let of_type = |kind| Record::new(64).u32(4, kind);
-    add(
-        ".note",
-        of_type(7).u64(8, 2).u64(16, NOTE_OFFSET as u64),
-        4,
-        &note,
-    );
-    add(
-        ".text",
-        of_type(1).u64(8, 6).u64(16, text_address),
-        KERNEL_SIZE,
-        &text,
-    );
-    add(
-        ".symtab",
-        of_type(2).u32(40, 4).u32(44, 1).u64(56, 24),
-        8,
-        &symbols,
-    );
+    add(".note", of_type(7).u64(8, 2).u64(16, NOTE_OFFSET as u64), 4, &note);
+    add(".text", of_type(1).u64(8, 6).u64(16, text_address), KERNEL_SIZE, &text);
+    add(".symtab", of_type(2).u32(40, 4).u32(44, 1).u64(56, 24), 8, &symbols);
     add(".strtab", of_type(3), 1, &names);
     add(".shstrtab", of_type(3), 1, SECTION_NAMES.as_bytes());
     pad(&mut file, 8);
 
     let segment = |kind, flags, offset, address, size: usize, alignment| {
-        let place = Record::new(SEGMENT_SIZE)
-            .u32(0, kind)
-            .u32(4, flags)
-            .u64(8, offset);
+        let place = Record::new(SEGMENT_SIZE).u32(0, kind).u32(4, flags).u64(8, offset);
         let size = size as u64;
-        place
-            .u64(16, address)
-            .u64(24, address)
-            .u64(32, size)
-            .u64(40, size)
-            .u64(48, alignment)
-            .0
+        place.u64(16, address).u64(24, address).u64(32, size).u64(40, size).u64(48, alignment).0
     };
     let note_offset = NOTE_OFFSET as u64;
     let header = Record::new(HEADER_SIZE)
@@ -179,17 +142,7 @@ fn link(kernels: &[Kernel], machine: u32) -> io::Result<(Vec<u8>, u64)> {
         .u16(58, 64)
         .u16(60, 6)
         .u16(62, 5)
-        .followed_by(&segment(
-            1,
-            5,
-            text_offset,
-            text_address,
-            text.len(),
-            TEXT_SHIFT,
-        ))
+        .followed_by(&segment(1, 5, text_offset, text_address, text.len(), TEXT_SHIFT))
         .followed_by(&segment(4, 4, note_offset, note_offset, note.len(), 4));
-    Ok((
-        Record(file).bytes(0, &header.0).followed_by(&sections).0,
-        text_address,
-    ))
+    Ok((Record(file).bytes(0, &header.0).followed_by(&sections).0, text_address))
 }

@@ -4,9 +4,8 @@ use std::io::{self, Seek, SeekFrom, Write};
 
 use super::record::{Record, pad};
 use super::{
-    COUNTER_INTERVAL, COUNTER_SAMPLES, COUNTERS, CUS_PER_ENGINE, DEVICE_ID, ENGINES, MEMORY_HZ,
-    Module, SHADER_HZ, SQTT_VERSION, TIMESTAMP_HZ, Trace, VRAM_BYTES, cu_mask, sample_times,
-    sample_values, tokens,
+    COUNTER_INTERVAL, COUNTER_SAMPLES, COUNTERS, CUS_PER_ENGINE, DEVICE_ID, ENGINES, MEMORY_HZ, Module, SHADER_HZ,
+    SQTT_VERSION, TIMESTAMP_HZ, Trace, VRAM_BYTES, cu_mask, sample_times, sample_values, tokens,
 };
 
 const HIP: u32 = 5;
@@ -14,10 +13,7 @@ const GFX12: u32 = 16;
 
 /// The fixed part of a chunk.
 fn chunk(kind: u8, (major, minor): (u16, u16), size: usize) -> Record {
-    Record::new(size)
-        .bytes(0, &[kind])
-        .u16(4, minor)
-        .u16(6, major)
+    Record::new(size).bytes(0, &[kind]).u16(4, minor).u16(6, major)
 }
 
 fn add(out: &mut impl Write, chunk: Record) -> io::Result<()> {
@@ -31,21 +27,12 @@ fn narrow(size: u64) -> io::Result<u32> {
 }
 
 pub fn write(trace: &Trace, modules: &[Module], out: &mut (impl Write + Seek)) -> io::Result<()> {
-    let header = Record::new(56)
-        .bytes(0, b"B00P")
-        .u32(4, 1)
-        .u32(8, 6)
-        .u32(16, 56);
+    let header = Record::new(56).bytes(0, b"B00P").u32(4, 1).u32(8, 6).u32(16, 56);
     out.write_all(&header.u32(32, 1).u32(40, 126).0)?;
     add(out, chunk(7, (0, 0), 112).text(16, 16, "simulated"))?;
     add(out, gpu(trace))?;
     let instructions = trace.instruction_engines != 0;
-    add(
-        out,
-        chunk(3, (0, 2), 560)
-            .u32(16, HIP)
-            .u32(544, instructions.into()),
-    )?;
+    add(out, chunk(3, (0, 2), 560).u32(16, HIP).u32(544, instructions.into()))?;
 
     let objects = modules.iter().flat_map(|module| {
         let mut elf = module.elf.clone();
@@ -54,25 +41,15 @@ pub fn write(trace: &Trace, modules: &[Module], out: &mut (impl Write + Seek)) -
     });
     let objects: Vec<u8> = objects.collect();
     let loads: Vec<u8> = modules.iter().flat_map(Module::load_event).collect();
-    let correlations: Vec<u8> = modules
-        .iter()
-        .flat_map(|module| {
-            Record::new(88)
-                .u64(0, module.hash)
-                .bytes(8, &module.full_hash())
-                .0
-        })
-        .collect();
+    let correlations: Vec<u8> =
+        modules.iter().flat_map(|module| Record::new(88).u64(0, module.hash).bytes(8, &module.full_hash()).0).collect();
     for (table, size, records) in [
         (chunk(9, (0, 0), 32), 32 + objects.len() as u32, objects),
         (chunk(10, (1, 0), 32), 40, loads),
         (chunk(11, (0, 0), 32), 88, correlations),
     ] {
         let table = table.u32(16, narrow(out.stream_position()?)?).u32(24, size);
-        add(
-            out,
-            table.u32(28, modules.len() as u32).followed_by(&records),
-        )?;
+        add(out, table.u32(28, modules.len() as u32).followed_by(&records))?;
     }
 
     for engine in trace.engines() {
@@ -98,33 +75,15 @@ fn gpu(trace: &Trace) -> Record {
         .bytes(460, &cu_mask())
 }
 
-fn add_stream(
-    trace: &Trace,
-    modules: &[Module],
-    engine: u32,
-    out: &mut (impl Write + Seek),
-) -> io::Result<()> {
+fn add_stream(trace: &Trace, modules: &[Module], engine: u32, out: &mut (impl Write + Seek)) -> io::Result<()> {
     let index = [engine as u8];
-    add(
-        out,
-        chunk(1, (0, 2), 32)
-            .bytes(1, &index)
-            .u32(16, engine)
-            .u32(20, SQTT_VERSION),
-    )?;
+    add(out, chunk(1, (0, 2), 32).bytes(1, &index).u32(16, engine).u32(20, SQTT_VERSION))?;
     let start = out.stream_position()?;
-    let header = chunk(2, (0, 0), 24)
-        .bytes(1, &index)
-        .u32(16, narrow(start + 24)?);
+    let header = chunk(2, (0, 0), 24).bytes(1, &index).u32(16, narrow(start + 24)?);
     out.write_all(&header.0)?;
     let length = tokens::write(trace, modules, engine, out)?;
     out.seek(SeekFrom::Start(start))?;
-    out.write_all(
-        &header
-            .u32(8, narrow(24 + length)?)
-            .u32(20, narrow(length)?)
-            .0,
-    )?;
+    out.write_all(&header.u32(8, narrow(24 + length)?).u32(20, narrow(length)?).0)?;
     out.seek(SeekFrom::Start(start + 24 + length))?;
     Ok(())
 }
@@ -143,10 +102,7 @@ fn counters() -> Record {
     let mut values = Vec::new();
     for (block, event) in COUNTERS {
         let offset = (first_value + values.len()) as u32;
-        let description = Record::new(DESCRIPTION)
-            .u32(0, block)
-            .u32(8, event)
-            .u32(12, offset);
+        let description = Record::new(DESCRIPTION).u32(0, block).u32(8, event).u32(12, offset);
         database = database.followed_by(&description.u32(16, 2).0);
         values.extend(sample_values(event));
     }

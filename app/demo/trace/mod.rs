@@ -86,8 +86,7 @@ impl Trace {
     pub fn of_size(bytes: u64) -> Self {
         let instruction_bytes = 240 << 10;
         let launch = Launch::over(Kernel::Gemm { tile: 64 }, 2048);
-        let per_launch =
-            instruction_bytes as u64 * u64::from(ENGINES) + tokens::wave_bytes(&launch);
+        let per_launch = instruction_bytes as u64 * u64::from(ENGINES) + tokens::wave_bytes(&launch);
         Self {
             launches: vec![launch; (bytes / per_launch).max(1) as usize],
             instruction_engines: (1 << ENGINES) - 1,
@@ -154,13 +153,9 @@ fn cu_mask() -> Vec<u8> {
 }
 
 fn sample_times() -> Vec<u8> {
-    (0..COUNTER_SAMPLES)
-        .flat_map(|sample| u64::from(sample * COUNTER_INTERVAL).to_le_bytes())
-        .collect()
+    (0..COUNTER_SAMPLES).flat_map(|sample| u64::from(sample * COUNTER_INTERVAL).to_le_bytes()).collect()
 }
 
 fn sample_values(event: u32) -> Vec<u8> {
-    (0..COUNTER_SAMPLES)
-        .flat_map(|sample| ((event * 37 + sample * 11 % 97) as u16).to_le_bytes())
-        .collect()
+    (0..COUNTER_SAMPLES).flat_map(|sample| ((event * 37 + sample * 11 % 97) as u16).to_le_bytes()).collect()
 }

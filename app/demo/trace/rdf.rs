@@ -7,9 +7,8 @@ use serde_json::json;
 
 use super::record::{Record, pad};
 use super::{
-    COUNTER_INTERVAL, COUNTER_SAMPLES, COUNTERS, CUS_PER_ENGINE, DEVICE_ID, ENGINES, MEMORY_HZ,
-    Module, SHADER_HZ, SQTT_VERSION, TIMESTAMP_HZ, Trace, VRAM_BYTES, cu_mask, sample_times,
-    sample_values, tokens,
+    COUNTER_INTERVAL, COUNTER_SAMPLES, COUNTERS, CUS_PER_ENGINE, DEVICE_ID, ENGINES, MEMORY_HZ, Module, SHADER_HZ,
+    SQTT_VERSION, TIMESTAMP_HZ, Trace, VRAM_BYTES, cu_mask, sample_times, sample_values, tokens,
 };
 
 const PCI_BUS: u32 = 3;
@@ -50,26 +49,12 @@ impl<W: Write> Chunks<'_, W> {
 pub fn write(trace: &Trace, modules: &[Module], out: &mut (impl Write + Seek)) -> io::Result<()> {
     let header = Record::new(32).bytes(0, b"AMD_RDF ").u32(8, 3);
     out.write_all(&header.0)?;
-    let mut chunks = Chunks {
-        out,
-        position: 32,
-        index: Vec::new(),
-    };
+    let mut chunks = Chunks { out, position: 32, index: Vec::new() };
 
-    chunks.add(
-        SIMULATED_CHUNK,
-        1,
-        &[],
-        b"Written by rgp-capture's simulator. No GPU ran this.",
-    )?;
+    chunks.add(SIMULATED_CHUNK, 1, &[], b"Written by rgp-capture's simulator. No GPU ran this.")?;
     chunks.add("AsicInfo", 3, &[], &asic_info(trace))?;
     chunks.add("ApiInfo", 2, &[], &Record::new(8).u32(0, HIP).u16(4, 7).0)?;
-    chunks.add(
-        "ClockCalibration",
-        2,
-        &[],
-        &for_gpu(24).u64(8, 2_000).u64(16, 500).0,
-    )?;
+    chunks.add("ClockCalibration", 2, &[], &for_gpu(24).u64(8, 2_000).u64(16, 500).0)?;
     add_modules(&mut chunks, modules)?;
     for engine in trace.engines() {
         let length = tokens::write(trace, modules, engine, chunks.out)?;
@@ -78,32 +63,13 @@ pub fn write(trace: &Trace, modules: &[Module], out: &mut (impl Write + Seek)) -
     if trace.counters {
         add_counters(&mut chunks)?;
     }
-    chunks.add(
-        "TraceConfig",
-        1,
-        &[],
-        format!("{}\0", request(trace)).as_bytes(),
-    )?;
-    chunks.add(
-        "SystemInfo",
-        1,
-        &[],
-        system_info(trace).to_string().as_bytes(),
-    )?;
+    chunks.add("TraceConfig", 1, &[], format!("{}\0", request(trace)).as_bytes())?;
+    chunks.add("SystemInfo", 1, &[], system_info(trace).to_string().as_bytes())?;
     let path = format!("{}\0", trace.program);
     let process = Record::new(8).u32(0, trace.pid).u32(4, path.len() as u32);
-    chunks.add(
-        "TraceProcessInfo",
-        1,
-        &[],
-        &process.followed_by(path.as_bytes()).0,
-    )?;
+    chunks.add("TraceProcessInfo", 1, &[], &process.followed_by(path.as_bytes()).0)?;
 
-    let Chunks {
-        out,
-        position,
-        index,
-    } = chunks;
+    let Chunks { out, position, index } = chunks;
     out.write_all(&index)?;
     out.seek(SeekFrom::Start(0))?;
     out.write_all(&header.u64(16, position).u64(24, index.len() as u64).0)
@@ -138,26 +104,14 @@ fn add_modules(chunks: &mut Chunks<impl Write>, modules: &[Module]) -> io::Resul
     for module in modules {
         let mut elf = module.elf.clone();
         pad(&mut elf, 4);
-        chunks.add(
-            "CodeObject",
-            2,
-            &for_gpu(24).bytes(8, &module.full_hash()).0,
-            &elf,
-        )?;
+        chunks.add("CodeObject", 2, &for_gpu(24).bytes(8, &module.full_hash()).0, &elf)?;
     }
     let count = (modules.len() as u32).to_le_bytes();
     let loads: Vec<u8> = modules.iter().flat_map(Module::load_event).collect();
     chunks.add("COLoadEvent", 3, &count, &loads)?;
     // As under HIP, the pipeline hash matches no code object.
-    let correlations: Vec<u8> = modules
-        .iter()
-        .flat_map(|module| {
-            for_gpu(96)
-                .u64(8, module.hash)
-                .u64(16, module.hash.swap_bytes())
-                .0
-        })
-        .collect();
+    let correlations: Vec<u8> =
+        modules.iter().flat_map(|module| for_gpu(96).u64(8, module.hash).u64(16, module.hash.swap_bytes()).0).collect();
     chunks.add("PsoCorrelation", 3, &count, &correlations)
 }
 
@@ -169,24 +123,12 @@ fn sqtt_header(trace: &Trace, engine: u32, length: u64) -> Vec<u8> {
     } else {
         u64::from(trace.buffer_megabytes) << if instructions { 22 } else { 20 }
     };
-    for_gpu(40)
-        .u32(4, engine)
-        .u32(8, SQTT_VERSION)
-        .u64(24, buffer)
-        .u32(32, instructions.into())
-        .0
+    for_gpu(40).u32(4, engine).u32(8, SQTT_VERSION).u64(24, buffer).u32(32, instructions.into()).0
 }
 
 fn add_counters(chunks: &mut Chunks<impl Write>) -> io::Result<()> {
-    let session = for_gpu(20)
-        .u32(8, COUNTER_INTERVAL)
-        .u32(12, COUNTER_SAMPLES);
-    chunks.add(
-        "SpmSession",
-        2,
-        &session.u32(16, COUNTERS.len() as u32).0,
-        &sample_times(),
-    )?;
+    let session = for_gpu(20).u32(8, COUNTER_INTERVAL).u32(12, COUNTER_SAMPLES);
+    chunks.add("SpmSession", 2, &session.u32(16, COUNTERS.len() as u32).0, &sample_times())?;
     for (block, event) in COUNTERS {
         let header = for_gpu(20).u32(4, block).u32(12, event).u32(16, 2);
         chunks.add("SpmCounterData", 2, &header.0, &sample_values(event))?;
@@ -194,22 +136,12 @@ fn add_counters(chunks: &mut Chunks<impl Write>) -> io::Result<()> {
 
     let (group, name, description) = ("Cache", "L2 cache hit", "Simulated values.");
     chunks.add("DerivedSpmSes", 1, &[], &for_gpu(12).u32(4, 1).u32(8, 1).0)?;
-    let header = for_gpu(24)
-        .u32(16, name.len() as u32)
-        .u32(20, description.len() as u32);
+    let header = for_gpu(24).u32(16, name.len() as u32).u32(20, description.len() as u32);
     let values = (0..COUNTER_SAMPLES).flat_map(|sample| f64::from(80 + sample % 9).to_le_bytes());
-    let data: Vec<u8> = values
-        .chain(name.bytes())
-        .chain(description.bytes())
-        .collect();
+    let data: Vec<u8> = values.chain(name.bytes()).chain(description.bytes()).collect();
     chunks.add("DerivedSpmCtr", 1, &header.0, &data)?;
     let header = for_gpu(20).u32(8, 1).u32(12, group.len() as u32);
-    chunks.add(
-        "DerivedSpmGroup",
-        1,
-        &header.0,
-        &Record::new(4).followed_by(group.as_bytes()).0,
-    )
+    chunks.add("DerivedSpmGroup", 1, &header.0, &Record::new(4).followed_by(group.as_bytes()).0)
 }
 
 fn request(trace: &Trace) -> serde_json::Value {

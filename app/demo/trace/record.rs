@@ -26,10 +26,7 @@ impl Record {
 
     /// A C string in a field of `size` bytes.
     pub fn text(self, offset: usize, size: usize, value: &str) -> Self {
-        self.bytes(
-            offset,
-            &value.as_bytes()[..value.floor_char_boundary(size - 1)],
-        )
+        self.bytes(offset, &value.as_bytes()[..value.floor_char_boundary(size - 1)])
     }
 
     pub fn followed_by(mut self, tail: &[u8]) -> Self {

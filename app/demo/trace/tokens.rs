@@ -46,8 +46,7 @@ impl Tokens {
         self.pending |= u128::from(token & (u64::MAX >> (64 - bits))) << self.pending_bits;
         self.pending_bits += bits;
         if self.pending_bits >= 64 {
-            self.bytes
-                .extend_from_slice(&(self.pending as u64).to_le_bytes());
+            self.bytes.extend_from_slice(&(self.pending as u64).to_le_bytes());
             self.pending >>= 64;
             self.pending_bits -= 64;
         }
@@ -56,17 +55,13 @@ impl Tokens {
     /// The bytes so far. Four zero bits are a padding token, so this may round up.
     fn take(&mut self) -> Vec<u8> {
         let rest = self.pending_bits.div_ceil(8) as usize;
-        self.bytes
-            .extend_from_slice(&self.pending.to_le_bytes()[..rest]);
+        self.bytes.extend_from_slice(&self.pending.to_le_bytes()[..rest]);
         (self.pending, self.pending_bits) = (0, 0);
         std::mem::take(&mut self.bytes)
     }
 
     fn set_register(&mut self, register: u64, value: u32) {
-        self.push(
-            REGISTER_WRITE | COMPUTE_REGISTER | register << 16 | u64::from(value) << 32,
-            64,
-        );
+        self.push(REGISTER_WRITE | COMPUTE_REGISTER | register << 16 | u64::from(value) << 32, 64);
     }
 
     fn marker(&mut self, words: &[u32]) {
@@ -87,11 +82,7 @@ impl Tokens {
     }
 
     fn dispatch(&mut self, launch: &Launch, number: u32, module_hash: u64, address: u64) {
-        let Launch {
-            kernel,
-            grid,
-            block,
-        } = *launch;
+        let Launch { kernel, grid, block } = *launch;
         let purpose = match kernel {
             Kernel::Copy => 2,
             Kernel::Fill => 5,
@@ -118,16 +109,12 @@ impl Tokens {
 
 /// About `length` bytes of instructions and the time between them, the same for the same seed.
 fn running_waves(length: usize, seed: u64) -> Vec<u8> {
-    let kinds: Vec<_> = RUNNING
-        .iter()
-        .flat_map(|&(low, known, bits, share)| std::iter::repeat_n((low, known, bits), share))
-        .collect();
+    let kinds: Vec<_> =
+        RUNNING.iter().flat_map(|&(low, known, bits, share)| std::iter::repeat_n((low, known, bits), share)).collect();
     let mut tokens = Tokens::default();
     let mut state = seed;
     while tokens.bytes.len() < length {
-        state = state
-            .wrapping_mul(6_364_136_223_846_793_005)
-            .wrapping_add(1);
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         let (low, known, bits) = kinds[(state >> 32) as usize % kinds.len()];
         tokens.push(low | (state >> 40) << known, bits);
     }
@@ -142,20 +129,12 @@ pub fn wave_bytes(launch: &Launch) -> u64 {
 /// Workgroups are dealt out with engine 0 last, so a small grid misses the one that is traced.
 fn waves_on(engine: u32, launch: &Launch) -> u64 {
     let turn = u64::from((engine + ENGINES - 1) % ENGINES);
-    let groups = launch
-        .groups()
-        .saturating_sub(turn)
-        .div_ceil(ENGINES.into());
+    let groups = launch.groups().saturating_sub(turn).div_ceil(ENGINES.into());
     groups * launch.waves_per_group()
 }
 
 /// Writes one engine's stream, and returns its length.
-pub fn write(
-    trace: &Trace,
-    modules: &[Module],
-    engine: u32,
-    out: &mut impl Write,
-) -> io::Result<u64> {
+pub fn write(trace: &Trace, modules: &[Module], engine: u32, out: &mut impl Write) -> io::Result<u64> {
     let instructions = if trace.traces_instructions_on(engine) {
         running_waves(trace.instruction_bytes, u64::from(engine) + 1)
     } else {

@@ -51,11 +51,8 @@ pub fn misbehave(options: &Options) -> io::Result<()> {
 fn surroundings(options: &Options) -> io::Result<serde_json::Value> {
     let text = |value: std::ffi::OsString| value.to_string_lossy().into_owned();
     let args: Vec<_> = env::args_os().skip(1).map(text).collect();
-    let variables: serde_json::Map<_, _> = options
-        .echo_env
-        .iter()
-        .map(|name| (name.clone(), json!(env::var_os(name).map(text))))
-        .collect();
+    let variables: serde_json::Map<_, _> =
+        options.echo_env.iter().map(|name| (name.clone(), json!(env::var_os(name).map(text)))).collect();
     Ok(json!({"args": args, "cwd": text(env::current_dir()?.into()), "env": variables}))
 }
 
@@ -63,13 +60,7 @@ fn surroundings(options: &Options) -> io::Result<serde_json::Value> {
 fn leave_a_child(pid_file: &Path) -> io::Result<()> {
     let mut command = Command::new(env::current_exe()?);
     command
-        .args([
-            "--ignore-signals",
-            "--hang",
-            "--exit-at",
-            "start",
-            "--pid-file",
-        ])
+        .args(["--ignore-signals", "--hang", "--exit-at", "start", "--pid-file"])
         .arg(pid_file)
         .stdin(Stdio::null())
         .stdout(Stdio::piped());

@@ -34,9 +34,7 @@ pub fn run() -> anyhow::Result<ExitCode> {
         return launch_child(program, &options);
     }
     let Options { size, tile, .. } = options;
-    say(&format!(
-        "simulated-gemm: {size} x {size}, tile {tile} (simulated: no GPU is used)"
-    ));
+    say(&format!("simulated-gemm: {size} x {size}, tile {tile} (simulated: no GPU is used)"));
     mischief::misbehave(&options)?;
 
     let folder = Folder::of_this_program()?;
@@ -53,11 +51,7 @@ pub fn run() -> anyhow::Result<ExitCode> {
     }
 
     let round = round(&options);
-    let rounds = if options.server {
-        u64::MAX
-    } else {
-        options.iters.into()
-    };
+    let rounds = if options.server { u64::MAX } else { options.iters.into() };
     for number in 1..=rounds {
         round.iter().for_each(|launch| runtime.launch(*launch));
         runtime.synchronize();
@@ -80,15 +74,8 @@ fn warm_up(runtime: &mut Runtime, options: &Options, folder: &Folder) -> io::Res
     if options.autotune {
         // Any three runs in a row differ in length, by less than a round.
         let run = folder.count_autotuner_run()? as usize;
-        let tiles = TRIAL_TILES
-            .into_iter()
-            .cycle()
-            .skip(run % TRIAL_TILES.len());
-        kernels.extend(
-            tiles
-                .take(4 + run % 3)
-                .map(|tile| Kernel::GemmTrial { tile }),
-        );
+        let tiles = TRIAL_TILES.into_iter().cycle().skip(run % TRIAL_TILES.len());
+        kernels.extend(tiles.take(4 + run % 3).map(|tile| Kernel::GemmTrial { tile }));
     }
     for kernel in kernels {
         runtime.launch(Launch::over(kernel, options.size));
@@ -103,13 +90,9 @@ fn round(options: &Options) -> Vec<Launch> {
     if options.micro {
         vec![Launch::over(gemm, size)]
     } else if options.shapes {
-        (1..=4)
-            .map(|quarters| Launch::over(gemm, (size * quarters).div_ceil(4)))
-            .collect()
+        (1..=4).map(|quarters| Launch::over(gemm, (size * quarters).div_ceil(4))).collect()
     } else {
-        [gemm, Kernel::BiasRelu, Kernel::ReduceSum]
-            .map(|kernel| Launch::over(kernel, size))
-            .into()
+        [gemm, Kernel::BiasRelu, Kernel::ReduceSum].map(|kernel| Launch::over(kernel, size)).into()
     }
 }
 
@@ -125,10 +108,7 @@ fn await_file(path: &Path) {
 }
 
 fn launch_child(program: &Path, options: &Options) -> anyhow::Result<ExitCode> {
-    say(&format!(
-        "simulated launcher: starting {}",
-        program.display()
-    ));
+    say(&format!("simulated launcher: starting {}", program.display()));
     let mut child = Command::new(program)
         .args(&options.rest)
         .spawn()

@@ -136,9 +136,8 @@ fn point(text: &str) -> Result<Point, &'static str> {
         "connected" => Ok(Point::Connected),
         "dump" => Ok(Point::Dump),
         "end" => Ok(Point::End),
-        number => number
-            .parse()
-            .map(Point::BeforeLaunch)
-            .map_err(|_| "use start, connected, dump, end or a launch's number"),
+        number => {
+            number.parse().map(Point::BeforeLaunch).map_err(|_| "use start, connected, dump, end or a launch's number")
+        }
     }
 }

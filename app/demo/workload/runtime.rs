@@ -32,9 +32,7 @@ impl<'a> Runtime<'a> {
     pub fn start(options: &'a Options, folder: &Folder, loaded: Vec<Kernel>) -> io::Result<Self> {
         let ends_badly = options.crash || options.hang || options.exit_code != 0;
         let ending = options.exit_at.or(ends_badly.then_some(Point::End));
-        let dump_ms = options
-            .dump
-            .unwrap_or(if options.micro { 1500 } else { 30 });
+        let dump_ms = options.dump.unwrap_or(if options.micro { 1500 } else { 30 });
         let mut runtime = Self {
             options,
             tool: None,
@@ -72,18 +70,14 @@ impl<'a> Runtime<'a> {
         self.launches += 1;
         self.pass(Point::BeforeLaunch(self.launches));
         self.log.launch(&launch);
-        if self.ask(&Request::Launch(launch)) == Some(Reply::Dumping)
-            && self.ending == Some(Point::Dump)
-        {
+        if self.ask(&Request::Launch(launch)) == Some(Reply::Dumping) && self.ending == Some(Point::Dump) {
             sleep(self.dump / 2);
             self.pass(Point::Dump);
         }
         sleep(match self.options.pace {
             Some(pace) => Duration::from_millis(pace),
             None if self.options.server => Duration::from_millis(10),
-            None if self.options.micro && !launch.kernel.is_internal() => {
-                MICROBENCHMARK / self.options.iters.max(1)
-            }
+            None if self.options.micro && !launch.kernel.is_internal() => MICROBENCHMARK / self.options.iters.max(1),
             None => Duration::ZERO,
         });
     }
@@ -110,10 +104,7 @@ impl<'a> Runtime<'a> {
             Some(Reply::Crash) => crash(),
             Some(Reply::Hang) => hang(),
             Some(Reply::OutOfMemory) => {
-                let _ = writeln!(
-                    io::stderr(),
-                    "hipMalloc failed: hipErrorOutOfMemory (simulated)"
-                );
+                let _ = writeln!(io::stderr(), "hipMalloc failed: hipErrorOutOfMemory (simulated)");
                 process::exit(1);
             }
             None if self.ends_with_tool => process::exit(1),

@@ -39,14 +39,7 @@ impl RuntimeLog {
             _ => Box::new(io::stderr()),
         };
         let mask = number("AMD_LOG_MASK").unwrap_or(u32::MAX);
-        Ok(Self {
-            form,
-            level,
-            mask,
-            out,
-            start: Instant::now(),
-            unnamed: Vec::new(),
-        })
+        Ok(Self { form, level, mask, out, start: Instant::now(), unnamed: Vec::new() })
     }
 
     pub fn launch(&mut self, launch: &Launch) {
@@ -58,25 +51,13 @@ impl RuntimeLog {
         let bytes = launch.groups() * 16384;
         let (name, arguments) = match launch.kernel {
             Kernel::Fill => ("hipMemset", format!("{buffer}, 0, {bytes}")),
-            Kernel::Copy => (
-                "hipMemcpy",
-                format!("{buffer}, {buffer}, {bytes}, hipMemcpyDeviceToDevice"),
-            ),
+            Kernel::Copy => ("hipMemcpy", format!("{buffer}, {buffer}, {bytes}, hipMemcpyDeviceToDevice")),
             _ => {
-                self.call(
-                    "__hipPushCallConfiguration",
-                    &format!("{grid}, {block}, 0, stream:<null>"),
-                );
+                self.call("__hipPushCallConfiguration", &format!("{grid}, {block}, 0, stream:<null>"));
                 self.returned("__hipPushCallConfiguration");
-                self.call(
-                    "__hipPopCallConfiguration",
-                    &format!("{{0,0,3418}}, {{32758,7,0}}, {buffer}, {buffer}"),
-                );
+                self.call("__hipPopCallConfiguration", &format!("{{0,0,3418}}, {{32758,7,0}}, {buffer}, {buffer}"));
                 self.returned("__hipPopCallConfiguration");
-                (
-                    "hipLaunchKernel",
-                    format!("{function}, {grid}, {block}, {buffer}, 0, stream:<null>"),
-                )
+                ("hipLaunchKernel", format!("{function}, {grid}, {block}, {buffer}, 0, stream:<null>"))
             }
         };
         self.call(name, &arguments);
@@ -91,31 +72,19 @@ impl RuntimeLog {
     pub fn synchronize(&mut self) {
         self.call("hipDeviceSynchronize", "");
         for kernel in std::mem::take(&mut self.unnamed) {
-            self.print(
-                3,
-                KERNELS,
-                ("palvirtual.cpp", 2785),
-                &format!("!\tkernel : {}\n", kernel.mangled()),
-            );
+            self.print(3, KERNELS, ("palvirtual.cpp", 2785), &format!("!\tkernel : {}\n", kernel.mangled()));
         }
         self.returned("hipDeviceSynchronize");
     }
 
     fn shader(&mut self, launch: &Launch, name: &str, header_level: u32) {
-        self.print(
-            3,
-            KERNELS,
-            ("rocvirtual.cpp", 3028),
-            &format!("ShaderName : {name}"),
-        );
-        let [grid, block] =
-            [launch.grid_in_threads(), launch.block].map(|(x, y, z)| format!("[{x}, {y}, {z}]"));
+        self.print(3, KERNELS, ("rocvirtual.cpp", 3028), &format!("ShaderName : {name}"));
+        let [grid, block] = [launch.grid_in_threads(), launch.block].map(|(x, y, z)| format!("[{x}, {y}, {z}]"));
         let (scratch, lds) = (launch.kernel.scratch_bytes(), launch.kernel.lds_bytes());
         let header = format!(
-            "SWq=0x7f00b000, HWq=0x7f00c000, id=1, Dispatch Header = 0xb02 (type=2, barrier=1, \
-             acquire=1, release=1), setup=3, grid={grid}, workgroup={block}, \
-             private_seg_size={scratch}, group_seg_size={lds}, kernel_obj=0x7f00d000, \
-             kernarg_address=0x7f00e000, completion_signal=0x0"
+            "SWq=0x7f00b000, HWq=0x7f00c000, id=1, Dispatch Header = 0xb02 (type=2, barrier=1, acquire=1, release=1), \
+             setup=3, grid={grid}, workgroup={block}, private_seg_size={scratch}, group_seg_size={lds}, \
+             kernel_obj=0x7f00d000, kernarg_address=0x7f00e000, completion_signal=0x0"
         );
         self.print(header_level, PACKETS, ("rocvirtual.cpp", 906), &header);
     }
@@ -128,32 +97,18 @@ impl RuntimeLog {
     }
 
     fn call(&mut self, name: &str, arguments: &str) {
-        self.print(
-            3,
-            API,
-            ("hip_module.cpp", 812),
-            &format!("\x1b[32m {name} ( {arguments} ) \x1b[0m"),
-        );
+        self.print(3, API, ("hip_module.cpp", 812), &format!("\x1b[32m {name} ( {arguments} ) \x1b[0m"));
     }
 
     fn returned(&mut self, name: &str) {
-        self.print(
-            3,
-            API,
-            ("hip_module.cpp", 813),
-            &format!("{name}: Returned hipSuccess : : duration: 40 us"),
-        );
+        self.print(3, API, ("hip_module.cpp", 813), &format!("{name}: Returned hipSuccess : : duration: 40 us"));
     }
 
     fn print(&mut self, level: u32, bit: u32, place: Place, message: &str) {
         if level > self.level || self.mask & bit == 0 {
             return;
         }
-        let (file, line) = if self.mask & LOCATION == 0 {
-            ("", 0)
-        } else {
-            place
-        };
+        let (file, line) = if self.mask & LOCATION == 0 { ("", 0) } else { place };
         let time = BOOT_MICROSECONDS + self.start.elapsed().as_micros();
         let pid = std::process::id();
         let ids = match self.form {

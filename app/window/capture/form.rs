@@ -1,9 +1,7 @@
 //! The plan's form, but for the dispatch.
 
 use egui::{ComboBox, Role, Ui};
-use rgp_capture_core::model::plan::{
-    BufferSize, MAX_SECONDS, Mode, Plan, Tool, Transport, default_settle,
-};
+use rgp_capture_core::model::plan::{BufferSize, MAX_SECONDS, Mode, Plan, Tool, Transport, default_settle};
 use rgp_capture_core::model::plan_check::MAX_WARMUP_RUNS;
 use rgp_capture_core::model::words::counted;
 
@@ -12,9 +10,8 @@ use crate::window::dialogs::Dialog;
 use crate::window::state::{Footing, State};
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{
-    Button, Field, Pick, Segment, Text, args_field, banner, choice, disclosure, env_editor,
-    form_row, link, note, number_field, path_field, section_heading, segmented, slim_banner,
-    status,
+    Button, Field, Pick, Segment, Text, args_field, banner, choice, disclosure, env_editor, form_row, link, note,
+    number_field, path_field, section_heading, segmented, slim_banner, status,
 };
 
 const DEMO_PROGRAM_IS_FIXED: &str =
@@ -29,9 +26,7 @@ pub fn footing_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
         Footing::Foreign => ("Imported: read only", "Back to my plan"),
     };
     ui.add_space(size::TIGHT);
-    slim_banner(ui, Tone::Warning, text, |ui| {
-        Action::BackToOwnPlan.button(ui, Button::link(way_back), state, actions)
-    });
+    slim_banner(ui, Tone::Warning, text, |ui| Action::BackToOwnPlan.button(ui, Button::link(way_back), state, actions));
 }
 
 pub fn target_ui(ui: &mut Ui, state: &mut State) {
@@ -40,14 +35,7 @@ pub fn target_ui(ui: &mut Ui, state: &mut State) {
     section_heading(ui, "Target");
     form_row(ui, "Program", |ui| {
         let field = ui.add_enabled_ui(!is_demo, |ui| {
-            path_field(
-                ui,
-                "Program",
-                &mut plan.target.program,
-                "Your HIP program",
-                Pick::File,
-                folder,
-            )
+            path_field(ui, "Program", &mut plan.target.program, "Your HIP program", Pick::File, folder)
         });
         field.response.on_disabled_hover_text(if is_demo {
             DEMO_PROGRAM_IS_FIXED
@@ -55,43 +43,26 @@ pub fn target_ui(ui: &mut Ui, state: &mut State) {
             "An imported plan cannot be edited"
         });
     });
-    form_row(ui, "Arguments", |ui| {
-        args_field(ui, "Arguments", &mut plan.target.args, "")
-    });
+    form_row(ui, "Arguments", |ui| args_field(ui, "Arguments", &mut plan.target.args, ""));
     if !disclosure(ui, "Folder, environment, warm-up") {
         return;
     }
-    form_row(ui, "Plan name", |ui| {
-        Field::new("Plan name", &mut plan.name)
-            .hint("The program's name")
-            .show(ui)
-    });
+    form_row(ui, "Plan name", |ui| Field::new("Plan name", &mut plan.name).hint("The program's name").show(ui));
     form_row(ui, "Folder", |ui| {
-        path_field(
-            ui,
-            "Working folder",
-            &mut plan.target.cwd,
-            &folder.display().to_string(),
-            Pick::Folder,
-            folder,
-        )
+        path_field(ui, "Working folder", &mut plan.target.cwd, &folder.display().to_string(), Pick::Folder, folder)
     });
     form_row(ui, "Process", |ui| {
         let mut process = plan.target.process.clone().unwrap_or_default();
-        let field = Field::mono("Process", &mut process)
-            .hint("The program itself")
-            .show(ui);
-        if field.on_hover_text("Where the program is a launcher: the file name of the child that does the GPU work").changed() {
+        let field = Field::mono("Process", &mut process).hint("The program itself").show(ui);
+        if field
+            .on_hover_text("Where the program is a launcher: the file name of the child that does the GPU work")
+            .changed()
+        {
             plan.target.process = Some(process).filter(|process| !process.is_empty());
         }
     });
     form_row(ui, "Warm-up", |ui| {
-        number_field(
-            ui,
-            "Warm-up runs",
-            &mut plan.warmup_runs,
-            0..=MAX_WARMUP_RUNS,
-        );
+        number_field(ui, "Warm-up runs", &mut plan.warmup_runs, 0..=MAX_WARMUP_RUNS);
         Text::new("runs of each variant").muted().show(ui);
     });
     Text::new("Environment").muted().show(ui);
@@ -102,29 +73,18 @@ pub fn modes_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
     const MODES: [(Mode, &str); 3] = [
         (Mode::Instruction, "Where each instruction's time goes"),
         (Mode::Counters, "Cache and other hardware counters"),
-        (
-            Mode::Timing,
-            "How long the dispatch takes, and its occupancy",
-        ),
+        (Mode::Timing, "How long the dispatch takes, and its occupancy"),
     ];
     section_heading(ui, "Mode");
     let plan = &mut state.draft.file.plan;
-    let segments = MODES.map(|(mode, hint)| Segment {
-        label: mode.title(),
-        is_on: plan.modes.contains(&mode),
-        hint,
-    });
+    let segments = MODES.map(|(mode, hint)| Segment { label: mode.title(), is_on: plan.modes.contains(&mode), hint });
     if let Some((mode, _)) = segmented(ui, Role::CheckBox, &segments).and_then(|at| MODES.get(at)) {
         toggle(plan, *mode);
     }
     match plan.modes.len() {
         0 => drop(note(ui, Tone::Warning, "⚠ Choose at least one mode.")),
         1 => {}
-        count => drop(note(
-            ui,
-            Tone::Muted,
-            &format!("Each variant gets {count} separate captures."),
-        )),
+        count => drop(note(ui, Tone::Muted, &format!("Each variant gets {count} separate captures."))),
     }
     if plan.tool == Tool::Rocprof && plan.modes.contains(&Mode::Counters) {
         let label = match plan.counters.as_slice() {
@@ -137,8 +97,7 @@ pub fn modes_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
         }
     }
     let is_combined = plan.modes.contains(&Mode::InstructionWithCounters);
-    let wants_both =
-        plan.modes.contains(&Mode::Instruction) && plan.modes.contains(&Mode::Counters);
+    let wants_both = plan.modes.contains(&Mode::Instruction) && plan.modes.contains(&Mode::Counters);
     if is_combined || wants_both && plan.tool == Tool::Panel {
         combined_ui(ui, state, actions);
     }
@@ -154,16 +113,14 @@ fn toggle(plan: &mut Plan, mode: Mode) {
 
 /// The fourth mode, offered to those who ask for both of its halves.
 fn combined_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
-    let is_verified = state
-        .survey
-        .as_ref()
-        .is_some_and(|survey| state.settings.has_verified(&survey.system));
+    let is_verified = state.survey.as_ref().is_some_and(|survey| state.settings.has_verified(&survey.system));
     let modes = &mut state.draft.file.plan.modes;
     let mut is_combined = modes.contains(&Mode::InstructionWithCounters);
     let is_toggled = ui.scope(|ui| {
         ui.spacing_mut().interact_size.y = 0.0;
         ui.horizontal(|ui| {
-            let checkbox = ui.add_enabled(is_verified || is_combined, egui::Checkbox::new(&mut is_combined, "Both in one trace"));
+            let checkbox =
+                ui.add_enabled(is_verified || is_combined, egui::Checkbox::new(&mut is_combined, "Both in one trace"));
             let why = "Not every driver can trace instructions with counters. Verify it on this machine first";
             let is_toggled = checkbox.on_disabled_hover_text(why).changed();
             if is_verified {
@@ -173,7 +130,8 @@ fn combined_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
                 Action::VerifyCombined.button(ui, verify, state, actions);
             }
             is_toggled
-        }).inner
+        })
+        .inner
     });
     if is_toggled.inner {
         let modes = &mut state.draft.file.plan.modes;
@@ -193,11 +151,7 @@ pub fn options_ui(ui: &mut Ui, state: &mut State) {
         return;
     }
     form_row(ui, "Tool", |ui| {
-        choice(
-            ui,
-            &mut plan.tool,
-            &[(Tool::Panel, "AMD's panel"), (Tool::Rocprof, "rocprofv3")],
-        )
+        choice(ui, &mut plan.tool, &[(Tool::Panel, "AMD's panel"), (Tool::Rocprof, "rocprofv3")])
     });
     form_row(ui, "Buffer", |ui| {
         let label = |buffer: BufferSize| format!("{} MB ({})", buffer.megabytes(), buffer.id());
@@ -209,20 +163,16 @@ pub fn options_ui(ui: &mut Ui, state: &mut State) {
                     ui.selectable_value(&mut plan.buffer, buffer, label(buffer));
                 }
             });
-        list.response.accessible_name("Buffer size").on_hover_text("The thread-trace buffer of each shader engine. Raise it when a trace reports a full buffer");
+        list.response.accessible_name("Buffer size").on_hover_text(
+            "The thread-trace buffer of each shader engine. Raise it when a trace reports a full buffer",
+        );
     });
     form_row(ui, "Transport", |ui| {
         let pipes = match plan.transport {
-            Transport::Terminal => Transport::Pipes {
-                settle: default_settle(),
-            },
+            Transport::Terminal => Transport::Pipes { settle: default_settle() },
             pipes => pipes,
         };
-        choice(
-            ui,
-            &mut plan.transport,
-            &[(Transport::Terminal, "Terminal"), (pipes, "Pipes")],
-        );
+        choice(ui, &mut plan.transport, &[(Transport::Terminal, "Terminal"), (pipes, "Pipes")]);
     });
     let settle = match &mut plan.transport {
         Transport::Pipes { settle } => Some(("Settle", settle, "s for the panel to start")),
@@ -253,34 +203,20 @@ pub fn problem_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
         "modes" => draft.file.plan.modes.is_empty(),
         _ => false,
     };
-    let mut problems = state
-        .preview
-        .value
-        .problems
-        .iter()
-        .filter(|problem| !is_said_elsewhere(&problem.field));
+    let mut problems = state.preview.value.problems.iter().filter(|problem| !is_said_elsewhere(&problem.field));
     let Some(first) = problems.next() else { return };
     let (text, way_on) = match (first.field.as_str(), problems.count()) {
-        ("suite", _) => (
-            "Captures need AMD's tool suite.".to_owned(),
-            Some(("Locate or install it".to_owned(), Dialog::System)),
-        ),
+        ("suite", _) => {
+            ("Captures need AMD's tool suite.".to_owned(), Some(("Locate or install it".to_owned(), Dialog::System)))
+        }
         (_, 0) => (first.to_string(), None),
-        (_, more) => (
-            first.to_string(),
-            Some((counted(more, "more problem"), Dialog::Commands(0))),
-        ),
+        (_, more) => (first.to_string(), Some((counted(more, "more problem"), Dialog::Commands(0)))),
     };
-    banner(
-        ui,
-        Tone::Bad,
-        &text[..text.floor_char_boundary(MOST_PROBLEM_BYTES)],
-        |ui| {
-            if let Some((label, dialog)) = way_on {
-                Action::Show(dialog).button(ui, Button::link(label), state, actions);
-            }
-        },
-    );
+    banner(ui, Tone::Bad, &text[..text.floor_char_boundary(MOST_PROBLEM_BYTES)], |ui| {
+        if let Some((label, dialog)) = way_on {
+            Action::Show(dialog).button(ui, Button::link(label), state, actions);
+        }
+    });
 }
 
 pub fn remarks_ui(ui: &mut Ui, state: &State) {

@@ -73,18 +73,10 @@ impl KernelList {
         listing: &Arc<Listing>,
         chosen: Option<(usize, Option<Extent>)>,
     ) -> Option<(u64, Option<Extent>)> {
-        let sort = self.sort.unwrap_or(Sort {
-            column: FIRST,
-            descending: false,
-        });
+        let sort = self.sort.unwrap_or(Sort { column: FIRST, descending: false });
         self.arrange(
             listing,
-            Arrangement {
-                filter: self.filter.trim().to_lowercase(),
-                sort,
-                shows_runtime: self.shows_runtime,
-                chosen,
-            },
+            Arrangement { filter: self.filter.trim().to_lowercase(), sort, shows_runtime: self.shows_runtime, chosen },
         );
         if self.lines.is_empty() {
             note(ui, Tone::Muted, "No kernel's name holds that text.");
@@ -93,37 +85,21 @@ impl KernelList {
         let list = &listing.list;
         // The names need the room more than this title does.
         let is_tight = self.total_ns.is_some() && ui.available_width() < size::SIDEBAR;
-        let launches = if is_tight {
-            Column::fixed("Count", 46.0)
-        } else {
-            Column::fixed("Launches", 66.0)
-        };
-        let mut columns = vec![
-            Column::flexible("Kernel", 60.0, 1.0),
-            launches.right(),
-            Column::fixed("First", 42.0).right(),
-        ];
+        let launches = if is_tight { Column::fixed("Count", 46.0) } else { Column::fixed("Launches", 66.0) };
+        let mut columns =
+            vec![Column::flexible("Kernel", 60.0, 1.0), launches.right(), Column::fixed("First", 42.0).right()];
         columns.extend(self.total_ns.map(|_| Column::fixed("Time", 42.0).right()));
         let columns: Vec<_> = columns.into_iter().map(Column::sortable).collect();
-        let most_height = (ui.content_rect().height() * 0.24 / size::COMPACT_ROW)
-            .floor()
-            .max(4.0)
-            * size::COMPACT_ROW;
-        let table = Table::new("Kernels", &columns, self.lines.len())
-            .row_height(size::COMPACT_ROW)
-            .most_height(most_height);
+        let most_height = (ui.content_rect().height() * 0.24 / size::COMPACT_ROW).floor().max(4.0) * size::COMPACT_ROW;
+        let table =
+            Table::new("Kernels", &columns, self.lines.len()).row_height(size::COMPACT_ROW).most_height(most_height);
         let response = table.selected(self.selected).sorted(sort).show(
             ui,
             |at| format!("Kernel {}", self.label(list, self.lines[at])),
             |ui, at, column| self.cell_ui(ui, list, self.lines[at], column),
         );
         for (at, row) in response.rows {
-            if let Some(name) = self
-                .lines
-                .get(at)
-                .and_then(|line| kernel_of(list, *line))
-                .map(|kernel| &kernel.name)
-            {
+            if let Some(name) = self.lines.get(at).and_then(|line| kernel_of(list, *line)).map(|kernel| &kernel.name) {
                 let row = if name.len() > ALWAYS_FITS {
                     row.on_hover_ui(|ui| full_text_ui(ui, name, font::mono()))
                 } else {
@@ -149,19 +125,15 @@ impl KernelList {
                 None
             }
             Line::Kernel(_) => Some((kernel_of(list, line)?.first_index, None)),
-            Line::Shape(_, shape) => kernel_of(list, line)?
-                .shapes
-                .get(shape)
-                .map(|shape| (shape.first_index, shape.grid)),
+            Line::Shape(_, shape) => {
+                kernel_of(list, line)?.shapes.get(shape).map(|shape| (shape.first_index, shape.grid))
+            }
         }
     }
 
     fn arrange(&mut self, listing: &Arc<Listing>, wanted: Arrangement) {
-        let earlier = self
-            .arranged
-            .as_ref()
-            .filter(|(arranged, _)| Arc::ptr_eq(arranged, listing))
-            .map(|(_, earlier)| earlier);
+        let earlier =
+            self.arranged.as_ref().filter(|(arranged, _)| Arc::ptr_eq(arranged, listing)).map(|(_, earlier)| earlier);
         if earlier == Some(&wanted) {
             return;
         }
@@ -169,78 +141,46 @@ impl KernelList {
         let kernels = listing.list.kernels();
         if earlier.is_none() {
             let mut own = 0..;
-            self.series = kernels
-                .iter()
-                .map(|kernel| if kernel.internal { None } else { own.next() })
-                .collect();
+            self.series = kernels.iter().map(|kernel| if kernel.internal { None } else { own.next() }).collect();
             self.total_ns = listing.list.total_ns().filter(|ns| *ns > 0);
         }
         let mut order: Vec<usize> = (0..kernels.len())
-            .filter(|at| {
-                wanted.filter.is_empty()
-                    || kernels[*at].name.to_lowercase().contains(&wanted.filter)
-            })
+            .filter(|at| wanted.filter.is_empty() || kernels[*at].name.to_lowercase().contains(&wanted.filter))
             .collect();
         sort_kernels(&mut order, kernels, wanted.sort);
-        let (runtime, own): (Vec<usize>, Vec<usize>) =
-            order.into_iter().partition(|at| kernels[*at].internal);
+        let (runtime, own): (Vec<usize>, Vec<usize>) = order.into_iter().partition(|at| kernels[*at].internal);
         let of_runtime = || runtime.iter().map(|at| &kernels[*at]);
         self.runtime = (
             runtime.len(),
             Figures {
                 launches: of_runtime().map(|kernel| kernel.launches).sum(),
-                first_index: of_runtime()
-                    .map(|kernel| kernel.first_index)
-                    .min()
-                    .unwrap_or_default(),
-                total_ns: of_runtime()
-                    .try_fold(0u64, |sum, kernel| sum.checked_add(kernel.total_ns?)),
+                first_index: of_runtime().map(|kernel| kernel.first_index).min().unwrap_or_default(),
+                total_ns: of_runtime().try_fold(0u64, |sum, kernel| sum.checked_add(kernel.total_ns?)),
             },
         );
 
         let split = wanted.chosen.and_then(|(chosen, _)| kernels.get(chosen));
-        self.blocks_differ = split.is_some_and(|kernel| {
-            kernel
-                .shapes
-                .windows(2)
-                .any(|pair| pair[0].block != pair[1].block)
-        });
+        self.blocks_differ =
+            split.is_some_and(|kernel| kernel.shapes.windows(2).any(|pair| pair[0].block != pair[1].block));
         let with_shapes = |&at: &usize| {
-            let is_split = wanted.chosen.is_some_and(|(chosen, _)| chosen == at)
-                && kernels[at].shapes.len() > 1;
-            let shapes = if is_split {
-                kernels[at].shapes.len()
-            } else {
-                0
-            };
-            [Line::Kernel(at)]
-                .into_iter()
-                .chain((0..shapes).map(move |shape| Line::Shape(at, shape)))
+            let is_split = wanted.chosen.is_some_and(|(chosen, _)| chosen == at) && kernels[at].shapes.len() > 1;
+            let shapes = if is_split { kernels[at].shapes.len() } else { 0 };
+            [Line::Kernel(at)].into_iter().chain((0..shapes).map(move |shape| Line::Shape(at, shape)))
         };
         self.lines = own.iter().flat_map(with_shapes).collect();
-        self.lines
-            .extend((!runtime.is_empty()).then_some(Line::Runtime));
-        self.lines.extend(
-            runtime
-                .iter()
-                .filter(|_| wanted.shows_runtime)
-                .flat_map(with_shapes),
-        );
+        self.lines.extend((!runtime.is_empty()).then_some(Line::Runtime));
+        self.lines.extend(runtime.iter().filter(|_| wanted.shows_runtime).flat_map(with_shapes));
 
         let is_chosen = |line: Line| match (line, wanted.chosen) {
             (Line::Kernel(at), Some((chosen, grid))) => {
                 at == chosen && (grid.is_none() || kernels[at].shapes.len() == 1)
             }
-            (Line::Shape(at, shape), Some((_, grid))) => {
-                grid.is_some() && kernels[at].shapes[shape].grid == grid
-            }
+            (Line::Shape(at, shape), Some((_, grid))) => grid.is_some() && kernels[at].shapes[shape].grid == grid,
             _ => false,
         };
         self.cursor = self.cursor.filter(|_| keeps_cursor);
-        self.selected = self.lines.iter().position(|line| {
-            self.cursor
-                .map_or_else(|| is_chosen(*line), |cursor| cursor == *line)
-        });
+        self.selected =
+            self.lines.iter().position(|line| self.cursor.map_or_else(|| is_chosen(*line), |cursor| cursor == *line));
         self.arranged = Some((Arc::clone(listing), wanted));
     }
 
@@ -253,11 +193,7 @@ impl KernelList {
             );
         };
         match line {
-            Line::Shape(_, shape) => match kernel
-                .shapes
-                .get(shape)
-                .and_then(|shape| shape.grid.zip(shape.block))
-            {
+            Line::Shape(_, shape) => match kernel.shapes.get(shape).and_then(|shape| shape.grid.zip(shape.block)) {
                 Some((grid, block)) if self.blocks_differ => {
                     format!("grid {}, block {}", extent(grid), extent(block))
                 }
@@ -271,21 +207,12 @@ impl KernelList {
     fn cell_ui(&self, ui: &mut Ui, list: &DispatchList, line: Line, column: usize) {
         let kernel = kernel_of(list, line);
         let figures = match (line, kernel) {
-            (Line::Shape(_, shape), Some(kernel)) => {
-                kernel
-                    .shapes
-                    .get(shape)
-                    .map_or_else(Figures::default, |shape| Figures {
-                        launches: shape.launches,
-                        first_index: shape.first_index,
-                        total_ns: shape.total_ns,
-                    })
+            (Line::Shape(_, shape), Some(kernel)) => kernel.shapes.get(shape).map_or_else(Figures::default, |shape| {
+                Figures { launches: shape.launches, first_index: shape.first_index, total_ns: shape.total_ns }
+            }),
+            (_, Some(kernel)) => {
+                Figures { launches: kernel.launches, first_index: kernel.first_index, total_ns: kernel.total_ns }
             }
-            (_, Some(kernel)) => Figures {
-                launches: kernel.launches,
-                first_index: kernel.first_index,
-                total_ns: kernel.total_ns,
-            },
             (_, None) => self.runtime.1,
         };
         let text = match column {
@@ -298,13 +225,8 @@ impl KernelList {
                 .map(|(ns, all)| format!("{:.0}%", 100.0 * ns as f64 / all as f64))
                 .unwrap_or_default(),
         };
-        let is_own_kernel =
-            matches!(line, Line::Kernel(_)) && kernel.is_some_and(|kernel| !kernel.internal);
-        let text = Text::new(&text).font(font::small()).tone(if is_own_kernel {
-            Tone::Plain
-        } else {
-            Tone::Muted
-        });
+        let is_own_kernel = matches!(line, Line::Kernel(_)) && kernel.is_some_and(|kernel| !kernel.internal);
+        let text = Text::new(&text).font(font::small()).tone(if is_own_kernel { Tone::Plain } else { Tone::Muted });
         if column != NAME || line == Line::Runtime {
             text.show(ui);
             return;
@@ -315,8 +237,7 @@ impl KernelList {
             ui.painter().rect_filled(
                 swatch,
                 1.0,
-                self.series_of(at)
-                    .map_or(colors(ui).neutral, |series| colors(ui).series(series)),
+                self.series_of(at).map_or(colors(ui).neutral, |series| colors(ui).series(series)),
             );
             text.font(font::mono()).without_tooltip().show(ui);
         } else {

@@ -17,11 +17,7 @@ use crate::window::state::{Row, Shown, State};
 use crate::window::theme::Tone;
 use crate::window::widgets::Splitter;
 
-const SPLITTER: Splitter = Splitter {
-    name: "Width of the tool's log",
-    usual_share: 0.5,
-    side_by_side: true,
-};
+const SPLITTER: Splitter = Splitter { name: "Width of the tool's log", usual_share: 0.5, side_by_side: true };
 
 /// The run on show.
 pub enum Exhibit<'a> {
@@ -47,25 +43,19 @@ impl<'a> Exhibit<'a> {
                     .and_then(|session| session.preparations.get(*at))
                     .map_or(Self::Nothing, Self::Preparation);
             }
-            (Shown::Latest, Some(activity))
-                if running.is_some() || state.latest_capture().is_none() =>
-            {
+            (Shown::Latest, Some(activity)) if running.is_some() || state.latest_capture().is_none() => {
                 return Self::Activity(activity);
             }
             (Shown::Latest, _) => None,
             (Shown::Capture { attempt, .. }, _) => *attempt,
         };
         let Some(row) = row else { return Self::Nothing };
-        if let Some(activity) = running.filter(|_| {
-            wanted.is_none() && row.capture.is_some() && state.latest_capture() == row.capture
-        }) {
+        if let Some(activity) =
+            running.filter(|_| wanted.is_none() && row.capture.is_some() && state.latest_capture() == row.capture)
+        {
             return Self::Activity(activity);
         }
-        state
-            .attempt_of(row, wanted)
-            .map_or(Self::Planned(row), |(at, attempt)| {
-                Self::Attempt(row, at, attempt)
-            })
+        state.attempt_of(row, wanted).map_or(Self::Planned(row), |(at, attempt)| Self::Attempt(row, at, attempt))
     }
 }
 
@@ -81,10 +71,7 @@ struct Side {
 
 impl Side {
     fn saying(placeholder: &'static str) -> Self {
-        Self {
-            placeholder,
-            ..Self::default()
-        }
+        Self { placeholder, ..Self::default() }
     }
 
     fn of_pane(pane: &Pane, is_live: bool) -> Self {
@@ -98,10 +85,7 @@ impl Side {
         }
     }
 
-    fn of_attempt(
-        attempt: &Attempt,
-        file: impl Fn(Option<&String>) -> Option<PathBuf>,
-    ) -> (Self, Self) {
+    fn of_attempt(attempt: &Attempt, file: impl Fn(Option<&String>) -> Option<PathBuf>) -> (Self, Self) {
         (
             Self::recorded(
                 file(attempt.panel_log.as_ref()),
@@ -118,12 +102,7 @@ impl Side {
         )
     }
 
-    fn recorded(
-        file: Option<PathBuf>,
-        env: &Variables,
-        words: &[String],
-        exit: Option<Exit>,
-    ) -> Self {
+    fn recorded(file: Option<PathBuf>, env: &Variables, words: &[String], exit: Option<Exit>) -> Self {
         let command = (!words.is_empty()).then(|| typed(env, words));
         Self {
             file,
@@ -138,9 +117,7 @@ impl Side {
         let state = self.process.map(|process| match process {
             ProcessState::NotStarted => (Tone::Muted, "not started".to_owned()),
             ProcessState::Running => (Tone::Active, "running".to_owned()),
-            ProcessState::Ended(Some(exit)) if !exit.is_success() => {
-                (Tone::Muted, format!("ended with {exit}"))
-            }
+            ProcessState::Ended(Some(exit)) if !exit.is_success() => (Tone::Muted, format!("ended with {exit}")),
             ProcessState::Ended(_) => (Tone::Muted, "ended".to_owned()),
         });
         let log = Log {
@@ -148,10 +125,7 @@ impl Side {
             state: state.as_ref().map(|(tone, text)| (*tone, text.as_str())),
             file: self.file.as_deref(),
             command: self.command.as_deref(),
-            live: self.live.as_ref().map(|log| Live {
-                lines: log.lines as usize,
-                unfinished: &log.unfinished,
-            }),
+            live: self.live.as_ref().map(|log| Live { lines: log.lines as usize, unfinished: &log.unfinished }),
             placeholder: self.placeholder,
         };
         let mut ui = ui.new_child(UiBuilder::new().max_rect(rect));
@@ -173,28 +147,15 @@ impl Logs {
 
     pub fn ui(&mut self, ui: &mut Ui, state: &State, exhibit: &Exhibit) {
         let target_title = match exhibit {
-            Exhibit::Activity(Activity {
-                kind: ActivityKind::Program,
-                ..
-            }) => "Program",
+            Exhibit::Activity(Activity { kind: ActivityKind::Program, .. }) => "Program",
             _ => "Target",
         };
-        self.sides_ui(
-            ui,
-            sides(state, exhibit),
-            state.draft.file.plan.tool,
-            target_title,
-        );
+        self.sides_ui(ui, sides(state, exhibit), state.draft.file.plan.tool, target_title);
     }
 
     /// An attempt of the session in `folder`, which need not be the open one.
     pub fn recorded_ui(&mut self, ui: &mut Ui, tool: Tool, folder: &Path, attempt: &Attempt) {
-        self.sides_ui(
-            ui,
-            Side::of_attempt(attempt, |log| file_in(folder, log?)),
-            tool,
-            "Target",
-        );
+        self.sides_ui(ui, Side::of_attempt(attempt, |log| file_in(folder, log?)), tool, "Target");
     }
 
     fn sides_ui(&mut self, ui: &mut Ui, sides: (Side, Side), tool: Tool, target_title: &str) {
@@ -204,19 +165,9 @@ impl Logs {
             (left.right() - GAP / 2.0).round()..=(left.right() + GAP / 2.0).round(),
             whole.y_range(),
         );
-        sides.0.ui(
-            ui,
-            &mut self.tool,
-            tool.title(),
-            left.with_max_x(gap.left()),
-        );
+        sides.0.ui(ui, &mut self.tool, tool.title(), left.with_max_x(gap.left()));
         SPLITTER.show(ui, gap, whole);
-        sides.1.ui(
-            ui,
-            &mut self.target,
-            target_title,
-            right.with_min_x(gap.right()),
-        );
+        sides.1.ui(ui, &mut self.target, target_title, right.with_min_x(gap.right()));
     }
 }
 
@@ -231,10 +182,7 @@ fn sides(state: &State, exhibit: &Exhibit) -> (Side, Side) {
     match *exhibit {
         Exhibit::Activity(activity) => {
             let side = |pane| Side::of_pane(pane, state.job.is_some());
-            (
-                activity.tool.as_ref().map_or_else(no_tool, side),
-                side(&activity.target),
-            )
+            (activity.tool.as_ref().map_or_else(no_tool, side), side(&activity.target))
         }
         Exhibit::Attempt(_, _, attempt) => Side::of_attempt(attempt, |log| state.session_file(log)),
         Exhibit::Preparation(run) => (

@@ -14,20 +14,14 @@ use crate::window::dialogs::Dialog;
 use crate::window::state::{Findings, Listing, State};
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{
-    Button, Field, LaunchStrip, Segment, Text, banner, form_row, link, note, number_field,
-    section_heading, segmented, split_row,
+    Button, Field, LaunchStrip, Segment, Text, banner, form_row, link, note, number_field, section_heading, segmented,
+    split_row,
 };
 
 const KINDS: [(&str, &str); 4] = [
-    (
-        "Kernel",
-        "A launch of a kernel, found by name in each variant",
-    ),
+    ("Kernel", "A launch of a kernel, found by name in each variant"),
     ("Index", "A dispatch by its number in the whole run"),
-    (
-        "After line",
-        "The next dispatch after the target prints some text",
-    ),
+    ("After line", "The next dispatch after the target prints some text"),
     ("Manual", "The next dispatch after you press Capture now"),
 ];
 const MOST_MATCHES_SHOWN: usize = 6;
@@ -55,27 +49,14 @@ impl Picker {
         let (listing, findings) = (state.listings.shown.clone(), state.findings.value.clone());
         let filter_ui = |ui: &mut Ui| {
             let field = ui.add_enabled_ui(listing.is_some(), |ui| {
-                Field::new("Filter kernels", &mut self.kernels.filter)
-                    .hint("Filter kernels")
-                    .show(ui)
+                Field::new("Filter kernels", &mut self.kernels.filter).hint("Filter kernels").show(ui)
             });
-            field
-                .response
-                .on_disabled_hover_text("List the dispatches first");
+            field.response.on_disabled_hover_text("List the dispatches first");
         };
         split_row(ui, size::CONTROL, filter_ui, |ui| {
             let is_next_step = listing.is_none() && state.draft.lacks_dispatch();
-            let button = if is_next_step {
-                Button::primary("List dispatches")
-            } else {
-                Button::new("List dispatches")
-            };
-            Action::ListDispatches.button(
-                ui,
-                button.hint("Runs the target once, with no capture"),
-                state,
-                actions,
-            );
+            let button = if is_next_step { Button::primary("List dispatches") } else { Button::new("List dispatches") };
+            Action::ListDispatches.button(ui, button.hint("Runs the target once, with no capture"), state, actions);
         });
 
         let selector = &mut state.draft.file.plan.dispatch;
@@ -88,9 +69,10 @@ impl Picker {
             )),
         }
         let spot = findings.spot.as_ref().and_then(|spot| spot.as_ref().ok());
-        let launches = listing.as_ref().zip(spot).and_then(|(listing, spot)| {
-            launches_to_choose_from(&listing.list, spot.kernel, selector)
-        });
+        let launches = listing
+            .as_ref()
+            .zip(spot)
+            .and_then(|(listing, spot)| launches_to_choose_from(&listing.list, spot.kernel, selector));
         fields_ui(ui, selector, launches);
         if let Some(listing) = &listing {
             spot_ui(ui, listing, &findings, state, actions);
@@ -103,31 +85,16 @@ impl Picker {
         let segments: Vec<_> = KINDS
             .iter()
             .enumerate()
-            .map(|(kind, (label, hint))| Segment {
-                label,
-                hint,
-                is_on: kind == current,
-            })
+            .map(|(kind, (label, hint))| Segment { label, hint, is_on: kind == current })
             .collect();
-        let Some(kind) =
-            segmented(ui, Role::RadioButton, &segments).filter(|kind| *kind != current)
-        else {
+        let Some(kind) = segmented(ui, Role::RadioButton, &segments).filter(|kind| *kind != current) else {
             return;
         };
         let (count, kernel) = (selector.count(), selector.kernel().map(str::to_owned));
         let next = self.earlier[kind].take().unwrap_or_else(|| match kind {
-            0 => Selector::Kernel {
-                name: kernel.unwrap_or_default(),
-                launch: 1,
-                count,
-                grid: None,
-            },
+            0 => Selector::Kernel { name: kernel.unwrap_or_default(), launch: 1, count, grid: None },
             1 => Selector::Index { start: 1, count },
-            2 => Selector::AfterLine {
-                text: String::new(),
-                count,
-                kernel,
-            },
+            2 => Selector::AfterLine { text: String::new(), count, kernel },
             _ => Selector::Manual { count, kernel },
         });
         self.earlier[current] = Some(std::mem::replace(selector, next));
@@ -150,11 +117,7 @@ impl Picker {
         }
         let describe = |position| {
             let launch = list.launch(position)?;
-            Some(format!(
-                "{}: {}",
-                launch.index,
-                short_name(&list.kernels().get(launch.kernel)?.name, 60)
-            ))
+            Some(format!("{}: {}", launch.index, short_name(&list.kernels().get(launch.kernel)?.name, 60)))
         };
         let strip = LaunchStrip {
             launches: list.len(),
@@ -163,21 +126,14 @@ impl Picker {
             describe: &|position| describe(position).unwrap_or_default(),
         };
         if let Some(position) = strip.show(ui) {
-            let grid = list
-                .launch(position)
-                .and_then(|launch| launch.grid)
-                .filter(|_| grid_of(selector).is_some());
+            let grid = list.launch(position).and_then(|launch| launch.grid).filter(|_| grid_of(selector).is_some());
             pick(selector, list, position, grid);
         }
     }
 }
 
 fn grid_of(selector: &Selector) -> Option<Extent> {
-    if let Selector::Kernel { grid, .. } = selector {
-        *grid
-    } else {
-        None
-    }
+    if let Selector::Kernel { grid, .. } = selector { *grid } else { None }
 }
 
 /// Points the selector at a launch, in whichever way its kind can.
@@ -186,15 +142,9 @@ fn pick(selector: &mut Selector, list: &DispatchList, position: usize, on_grid: 
         return;
     };
     match selector {
-        Selector::Kernel {
-            name, launch, grid, ..
-        } => {
+        Selector::Kernel { name, launch, grid, .. } => {
             *name = list.name_to_store(picked.kernel);
-            (*launch, *grid) = (
-                list.launch_number(position, on_grid.is_some())
-                    .cast_signed(),
-                on_grid,
-            );
+            (*launch, *grid) = (list.launch_number(position, on_grid.is_some()).cast_signed(), on_grid);
         }
         Selector::Index { start, .. } => *start = u32::try_from(picked.index).unwrap_or(u32::MAX),
         Selector::AfterLine { kernel, .. } | Selector::Manual { kernel, .. } => {
@@ -208,19 +158,12 @@ fn launches_to_choose_from(list: &DispatchList, kernel: usize, selector: &Select
     Some(match (selector, grid_of(selector)) {
         (Selector::Index { .. }, _) => list.launches().next_back()?.index,
         (_, None) => kernel.launches,
-        (_, grid) => kernel
-            .shapes
-            .iter()
-            .filter(|shape| shape.grid == grid)
-            .map(|shape| shape.launches)
-            .sum(),
+        (_, grid) => kernel.shapes.iter().filter(|shape| shape.grid == grid).map(|shape| shape.launches).sum(),
     })
 }
 
 fn fields_ui(ui: &mut Ui, selector: &mut Selector, launches: Option<u64>) {
-    let out_of = launches
-        .map(|launches| format!("of {launches}"))
-        .unwrap_or_default();
+    let out_of = launches.map(|launches| format!("of {launches}")).unwrap_or_default();
     let count_ui = |ui: &mut Ui, count: &mut u32| {
         number_field(ui, "Count", count, 1..=MAX_COUNT)
             .on_hover_text("How many dispatches in a row. One is the safest");
@@ -238,30 +181,14 @@ fn fields_ui(ui: &mut Ui, selector: &mut Selector, launches: Option<u64>) {
     };
     let expected_ui = |ui: &mut Ui, kernel: &mut Option<String>| {
         let mut name = kernel.clone().unwrap_or_default();
-        let field = form_row(ui, "Expect", |ui| {
-            Field::mono("Expected kernel", &mut name)
-                .hint("Any kernel")
-                .show(ui)
-        });
-        if field
-            .on_hover_text("The capture fails if its trace holds another kernel")
-            .changed()
-        {
+        let field = form_row(ui, "Expect", |ui| Field::mono("Expected kernel", &mut name).hint("Any kernel").show(ui));
+        if field.on_hover_text("The capture fails if its trace holds another kernel").changed() {
             *kernel = Some(name).filter(|name| !name.is_empty());
         }
     };
     match selector {
-        Selector::Kernel {
-            name,
-            launch,
-            count,
-            grid,
-        } => {
-            form_row(ui, "Name", |ui| {
-                Field::mono("Kernel name", name)
-                    .hint("Pick or type one")
-                    .show(ui)
-            });
+        Selector::Kernel { name, launch, count, grid } => {
+            form_row(ui, "Name", |ui| Field::mono("Kernel name", name).hint("Pick or type one").show(ui));
             form_row(ui, "Launch", |ui| {
                 let most = i64::from(u32::MAX);
                 number_field(ui, "Launch", launch, -most..=most)
@@ -282,60 +209,32 @@ fn fields_ui(ui: &mut Ui, selector: &mut Selector, launches: Option<u64>) {
                 .on_hover_text("From 1, counting the runtime's own kernels");
             then_count_ui(ui, count);
         }),
-        Selector::AfterLine {
-            text,
-            count,
-            kernel,
-        } => {
-            form_row(ui, "Line", |ui| {
-                Field::mono("Trigger text", text)
-                    .hint("warm-up done")
-                    .show(ui)
-            });
+        Selector::AfterLine { text, count, kernel } => {
+            form_row(ui, "Line", |ui| Field::mono("Trigger text", text).hint("warm-up done").show(ui));
             expected_ui(ui, kernel);
             form_row(ui, "Count", |ui| count_ui(ui, count));
         }
         Selector::Manual { count, kernel } => {
             expected_ui(ui, kernel);
             form_row(ui, "Count", |ui| count_ui(ui, count));
-            note(
-                ui,
-                Tone::Muted,
-                "Each capture waits until you press Capture now.",
-            );
+            note(ui, Tone::Muted, "Each capture waits until you press Capture now.");
         }
     }
 }
 
-fn spot_ui(
-    ui: &mut Ui,
-    listing: &Listing,
-    findings: &Findings,
-    state: &State,
-    actions: &mut Vec<Action>,
-) {
+fn spot_ui(ui: &mut Ui, listing: &Listing, findings: &Findings, state: &State, actions: &mut Vec<Action>) {
     let (total, source) = (listing.list.len(), &listing.source);
-    let stopped = if listing.complete {
-        ""
-    } else {
-        " before it was stopped"
-    };
+    let stopped = if listing.complete { "" } else { " before it was stopped" };
     match &findings.spot {
-        None => drop(note(
-            ui,
-            Tone::Muted,
-            &format!("{} in {source}{stopped}.", counted(total, "dispatch")),
-        )),
+        None => drop(note(ui, Tone::Muted, &format!("{} in {source}{stopped}.", counted(total, "dispatch")))),
         Some(Err(reason)) => banner(ui, Tone::Bad, &format!("In {source}, {reason}."), |_| ()),
         Some(Ok(spot)) => {
-            let (index, after) = (
-                spot.aim.index.unwrap_or_default(),
-                total.saturating_sub(spot.position + 1),
-            );
-            let sizes =
-                spot.aim.grid.zip(spot.aim.block).map(|(grid, block)| {
-                    format!("\nGrid {}, block {}.", extent(grid), extent(block))
-                });
+            let (index, after) = (spot.aim.index.unwrap_or_default(), total.saturating_sub(spot.position + 1));
+            let sizes = spot
+                .aim
+                .grid
+                .zip(spot.aim.block)
+                .map(|(grid, block)| format!("\nGrid {}, block {}.", extent(grid), extent(block)));
             note(
                 ui,
                 Tone::Muted,
@@ -358,11 +257,7 @@ fn spot_ui(
         }
     }
     if findings.is_outdated {
-        note(
-            ui,
-            Tone::Warning,
-            "⚠ The target has changed since this list was made.",
-        );
+        note(ui, Tone::Warning, "⚠ The target has changed since this list was made.");
     }
 }
 
@@ -391,8 +286,8 @@ fn matches_ui(ui: &mut Ui, findings: &Findings, state: &State, actions: &mut Vec
             Text::new(&format!("and {more} more")).muted().show(ui);
         }
         if findings.unlisted > 0 {
-            let check = Button::link("Check every variant")
-                .hint("Runs each variant once. A capture does this by itself");
+            let check =
+                Button::link("Check every variant").hint("Runs each variant once. A capture does this by itself");
             Action::ListEveryVariant.button(ui, check, state, actions);
         }
     });

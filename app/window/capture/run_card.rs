@@ -15,76 +15,55 @@ use crate::window::action::Action;
 use crate::window::dialogs::{Dialog, traced_in_a_line};
 use crate::window::state::{LiveJob, Purpose, Row, Shown, State};
 use crate::window::theme::{Tone, size};
-use crate::window::widgets::{
-    Button, Step, Text, card, link, menu, menu_item, split_row, stage_indicator, status,
-};
+use crate::window::widgets::{Button, Step, Text, card, link, menu, menu_item, split_row, stage_indicator, status};
 
-const PANEL_STAGES: [Stage; 6] = [
-    Stage::Armed,
-    Stage::Connected,
-    Stage::Capturing,
-    Stage::Dumping,
-    Stage::Saved,
-    Stage::Verified,
-];
+const PANEL_STAGES: [Stage; 6] =
+    [Stage::Armed, Stage::Connected, Stage::Capturing, Stage::Dumping, Stage::Saved, Stage::Verified];
 /// rocprofv3 runs inside the target, so nothing connects and nothing is dumped.
 const ROCPROF_STAGES: [Stage; 3] = [Stage::Capturing, Stage::Saved, Stage::Verified];
 
 /// Returns another run to show, if one was chosen.
-pub fn run_card_ui(
-    ui: &mut Ui,
-    state: &State,
-    exhibit: &Exhibit,
-    actions: &mut Vec<Action>,
-) -> Option<Shown> {
+pub fn run_card_ui(ui: &mut Ui, state: &State, exhibit: &Exhibit, actions: &mut Vec<Action>) -> Option<Shown> {
     let row = state.selected_row().and_then(|at| state.rows.all.get(at));
     let mut chosen = None;
-    card(ui)
-        .inner_margin(Margin::symmetric(size::PAD as i8, size::TIGHT as i8))
-        .show(ui, |ui| {
-            ui.take_available_width();
-            ui.spacing_mut().item_spacing.y = 0.0;
-            ui.horizontal(|ui| {
-                let (title, run) = names(state, exhibit, row);
-                Text::strong(&title)
-                    .most_width(ui.available_width() * 0.35)
-                    .show(ui);
-                match row.filter(|row| state.capture_of(row).is_some()) {
-                    Some(row) => menu(
-                        &Button::quiet(format!("{run} ▾"))
-                            .name("Choose the run to show")
-                            .hint("Earlier attempts, probes and warm-ups")
-                            .show(ui),
-                        |ui| chosen = runs_menu_ui(ui, state, row),
-                    ),
-                    None => drop(Text::new(&run).muted().show(ui)),
-                }
-                ui.add_space(size::GAP);
-                stages_ui(ui, state, exhibit);
-            });
-            // Always a second line, so that the logs do not jump as a capture goes by.
-            match (exhibit, &state.job) {
-                (_, Some(job))
-                    if matches!(
-                        job.progress.awaiting,
-                        Some(Awaiting::User | Awaiting::TargetEnd(_))
-                    ) && !job.is_stopping =>
-                {
-                    awaiting_ui(ui, state, job, actions)
-                }
-                (Exhibit::Attempt(row, at, attempt), _) => {
-                    verdict_ui(ui, state, row, *at, attempt, actions, &mut chosen)
-                }
-                _ => {
-                    split_row(
-                        ui,
-                        size::CONTROL,
-                        |ui| Text::new(&explanation(state, exhibit)).muted().show(ui),
-                        |ui| back_ui(ui, state, &mut chosen),
-                    );
-                }
+    card(ui).inner_margin(Margin::symmetric(size::PAD as i8, size::TIGHT as i8)).show(ui, |ui| {
+        ui.take_available_width();
+        ui.spacing_mut().item_spacing.y = 0.0;
+        ui.horizontal(|ui| {
+            let (title, run) = names(state, exhibit, row);
+            Text::strong(&title).most_width(ui.available_width() * 0.35).show(ui);
+            match row.filter(|row| state.capture_of(row).is_some()) {
+                Some(row) => menu(
+                    &Button::quiet(format!("{run} ▾"))
+                        .name("Choose the run to show")
+                        .hint("Earlier attempts, probes and warm-ups")
+                        .show(ui),
+                    |ui| chosen = runs_menu_ui(ui, state, row),
+                ),
+                None => drop(Text::new(&run).muted().show(ui)),
             }
+            ui.add_space(size::GAP);
+            stages_ui(ui, state, exhibit);
         });
+        // Always a second line, so that the logs do not jump as a capture goes by.
+        match (exhibit, &state.job) {
+            (_, Some(job))
+                if matches!(job.progress.awaiting, Some(Awaiting::User | Awaiting::TargetEnd(_)))
+                    && !job.is_stopping =>
+            {
+                awaiting_ui(ui, state, job, actions)
+            }
+            (Exhibit::Attempt(row, at, attempt), _) => verdict_ui(ui, state, row, *at, attempt, actions, &mut chosen),
+            _ => {
+                split_row(
+                    ui,
+                    size::CONTROL,
+                    |ui| Text::new(&explanation(state, exhibit)).muted().show(ui),
+                    |ui| back_ui(ui, state, &mut chosen),
+                );
+            }
+        }
+    });
     chosen
 }
 
@@ -97,9 +76,7 @@ fn names(state: &State, exhibit: &Exhibit, row: Option<&Row>) -> (String, String
                     Some(row) => {
                         // A running attempt is not in the record yet, so its pass is unknown.
                         let name = match state.capture_of(row) {
-                            Some(capture) if *attempt <= capture.attempts.len() => {
-                                capture.attempt_name(attempt - 1)
-                            }
+                            Some(capture) if *attempt <= capture.attempts.len() => capture.attempt_name(attempt - 1),
                             Some(capture) if capture.passes.len() > 1 => format!("run {attempt}"),
                             _ => format!("attempt {attempt}"),
                         };
@@ -108,22 +85,13 @@ fn names(state: &State, exhibit: &Exhibit, row: Option<&Row>) -> (String, String
                     None => (name.clone(), "trial".to_owned()),
                 }
             }
-            ActivityKind::Preparation(kind) => {
-                (name.clone(), format!("{} run", kind.title().to_lowercase()))
-            }
+            ActivityKind::Preparation(kind) => (name.clone(), format!("{} run", kind.title().to_lowercase())),
             ActivityKind::Program => (name.clone(), String::new()),
         },
-        Exhibit::Attempt(row, at, _) => (
-            of_row(row),
-            state
-                .capture_of(row)
-                .map(|capture| capture.attempt_name(at))
-                .unwrap_or_default(),
-        ),
-        Exhibit::Preparation(run) => (
-            run.variant.clone(),
-            format!("{} run", run.kind.title().to_lowercase()),
-        ),
+        Exhibit::Attempt(row, at, _) => {
+            (of_row(row), state.capture_of(row).map(|capture| capture.attempt_name(at)).unwrap_or_default())
+        }
+        Exhibit::Preparation(run) => (run.variant.clone(), format!("{} run", run.kind.title().to_lowercase())),
         Exhibit::Planned(row) => (of_row(row), "not run".to_owned()),
         Exhibit::Nothing => ("No capture".to_owned(), String::new()),
     }
@@ -132,44 +100,17 @@ fn names(state: &State, exhibit: &Exhibit, row: Option<&Row>) -> (String, String
 fn runs_menu_ui(ui: &mut Ui, state: &State, row: &Row) -> Option<Shown> {
     let mut chosen = None;
     for (at, attempt) in state.capture_of(row)?.attempts.iter().enumerate() {
-        let glyph = if attempt.is_good() {
-            Tone::Good
-        } else {
-            Tone::Bad
-        }
-        .glyph();
+        let glyph = if attempt.is_good() { Tone::Good } else { Tone::Bad }.glyph();
         let verdict: String = attempt.verdict().chars().take(70).collect();
-        if menu_item(
-            ui,
-            &format!(
-                "{glyph} {}: {verdict}",
-                state.capture_of(row)?.attempt_name(at)
-            ),
-            None,
-            None,
-        ) {
-            chosen = Some(Shown::Capture {
-                variant: row.variant.clone(),
-                mode: row.mode,
-                attempt: Some(at),
-            });
+        if menu_item(ui, &format!("{glyph} {}: {verdict}", state.capture_of(row)?.attempt_name(at)), None, None) {
+            chosen = Some(Shown::Capture { variant: row.variant.clone(), mode: row.mode, attempt: Some(at) });
         }
     }
-    for (at, run) in state
-        .session
-        .as_ref()?
-        .preparations
-        .iter()
-        .enumerate()
-        .filter(|(_, run)| run.variant == row.variant)
+    for (at, run) in
+        state.session.as_ref()?.preparations.iter().enumerate().filter(|(_, run)| run.variant == row.variant)
     {
         let time = run.started.to_zoned_datetime(jiff::tz::TimeZone::system());
-        if menu_item(
-            ui,
-            &format!("{} run at {}", run.kind.title(), time.strftime("%H:%M:%S")),
-            None,
-            None,
-        ) {
+        if menu_item(ui, &format!("{} run at {}", run.kind.title(), time.strftime("%H:%M:%S")), None, None) {
             chosen = Some(Shown::Preparation(at));
         }
     }
@@ -181,52 +122,26 @@ fn runs_menu_ui(ui: &mut Ui, state: &State, row: &Row) -> Option<Shown> {
 
 fn stages_ui(ui: &mut Ui, state: &State, exhibit: &Exhibit) {
     let (reached, step) = match (exhibit, &state.job) {
-        (
-            Exhibit::Activity(Activity {
-                kind: ActivityKind::Attempt { .. },
-                ..
-            }),
-            Some(job),
-        ) => match job.progress.stage {
+        (Exhibit::Activity(Activity { kind: ActivityKind::Attempt { .. }, .. }), Some(job)) => match job.progress.stage
+        {
             Stage::Verified => (Stage::Verified, Step::Done),
-            stage => (
-                stage,
-                if job.has_verdict && stage < Stage::Saved {
-                    Step::Failed
-                } else {
-                    Step::Current
-                },
-            ),
+            stage => (stage, if job.has_verdict && stage < Stage::Saved { Step::Failed } else { Step::Current }),
         },
-        (Exhibit::Attempt(.., attempt), _) if attempt.cause.is_none() => {
-            (Stage::Verified, Step::Done)
-        }
+        (Exhibit::Attempt(.., attempt), _) if attempt.cause.is_none() => (Stage::Verified, Step::Done),
         (Exhibit::Attempt(.., attempt), _) => (attempt.stage, Step::Failed),
         _ => (Stage::Starting, Step::Ahead),
     };
-    let stages = if state.draft.file.plan.tool == Tool::Panel {
-        &PANEL_STAGES[..]
-    } else {
-        &ROCPROF_STAGES
-    };
+    let stages = if state.draft.file.plan.tool == Tool::Panel { &PANEL_STAGES[..] } else { &ROCPROF_STAGES };
     // Armed, Connected and Saved are over once reached: the work, or the failure, is in what follows.
     let in_hand = stages.iter().copied().find(|stage| {
-        *stage > reached
-            || *stage == reached
-                && matches!(stage, Stage::Capturing | Stage::Dumping | Stage::Verified)
+        *stage > reached || *stage == reached && matches!(stage, Stage::Capturing | Stage::Dumping | Stage::Verified)
     });
     let step_of = |stage: Stage| match Some(stage).cmp(&in_hand) {
         std::cmp::Ordering::Less => Step::Done,
         std::cmp::Ordering::Equal => step,
         std::cmp::Ordering::Greater => Step::Ahead,
     };
-    stage_indicator(
-        ui,
-        &stages
-            .iter()
-            .map(|stage| (stage.title(), step_of(*stage)))
-            .collect::<Vec<_>>(),
-    );
+    stage_indicator(ui, &stages.iter().map(|stage| (stage.title(), step_of(*stage))).collect::<Vec<_>>());
 }
 
 fn explanation(state: &State, exhibit: &Exhibit) -> String {
@@ -235,35 +150,21 @@ fn explanation(state: &State, exhibit: &Exhibit) -> String {
         Exhibit::Preparation(run) => ActivityKind::Preparation(run.kind),
         _ if state.job.is_some() => return "Waiting for its turn.".to_owned(),
         _ if !state.draft.has_program() => {
-            return "Choose your program on the left, then list its dispatches and pick a kernel."
-                .to_owned();
+            return "Choose your program on the left, then list its dispatches and pick a kernel.".to_owned();
         }
         _ if state.draft.lacks_dispatch() => {
             return "List the dispatches on the left, and pick a kernel.".to_owned();
         }
         _ => {
-            return format!(
-                "Will capture {}.",
-                state.draft.file.plan.dispatch.describe()
-            );
+            return format!("Will capture {}.", state.draft.file.plan.dispatch.describe());
         }
     };
     match kind {
-        ActivityKind::Preparation(PreparationKind::WarmUp) => {
-            "The target runs alone, to fill disk caches.".to_owned()
-        }
-        ActivityKind::Preparation(_) => {
-            "The target runs with no capture, to list its dispatches.".to_owned()
-        }
+        ActivityKind::Preparation(PreparationKind::WarmUp) => "The target runs alone, to fill disk caches.".to_owned(),
+        ActivityKind::Preparation(_) => "The target runs with no capture, to list its dispatches.".to_owned(),
         ActivityKind::Program => "Its output is on the right.".to_owned(),
-        ActivityKind::Attempt { .. }
-            if state
-                .job
-                .as_ref()
-                .is_none_or(|job| job.purpose == Purpose::Trial) =>
-        {
-            "One dispatch, to see whether its trace holds both instructions and counters."
-                .to_owned()
+        ActivityKind::Attempt { .. } if state.job.as_ref().is_none_or(|job| job.purpose == Purpose::Trial) => {
+            "One dispatch, to see whether its trace holds both instructions and counters.".to_owned()
         }
         ActivityKind::Attempt { .. } => state
             .session
@@ -283,14 +184,9 @@ fn awaiting_ui(ui: &mut Ui, state: &State, job: &LiveJob, actions: &mut Vec<Acti
     let (text, offer) = match job.progress.awaiting {
         Some(Awaiting::TargetEnd(Some(deadline))) => {
             ui.request_repaint_after(Duration::from_millis(500));
-            let seconds = deadline
-                .saturating_duration_since(Instant::now())
-                .as_secs_f32()
-                .ceil();
+            let seconds = deadline.saturating_duration_since(Instant::now()).as_secs_f32().ceil();
             (
-                format!(
-                    "The verdict is in. The target will be interrupted in {seconds} s unless it ends."
-                ),
+                format!("The verdict is in. The target will be interrupted in {seconds} s unless it ends."),
                 Some((Action::KeepWaiting, Button::link("Let it finish"))),
             )
         }
@@ -298,11 +194,7 @@ fn awaiting_ui(ui: &mut Ui, state: &State, job: &LiveJob, actions: &mut Vec<Acti
             "The panel is ready, and will take the next dispatch when you say.".to_owned(),
             Some((Action::CaptureNow, Button::primary("Capture now"))),
         ),
-        _ => (
-            "The verdict is in. Waiting for the target to end; Stop ends it and the session."
-                .to_owned(),
-            None,
-        ),
+        _ => ("The verdict is in. Waiting for the target to end; Stop ends it and the session.".to_owned(), None),
     };
     split_row(
         ui,
@@ -330,23 +222,15 @@ fn verdict_ui(
         (None, _) if attempt.output_missing => drop(status(ui, Tone::Warning, attempt.verdict())),
         (None, note) => {
             let most = ui.available_width() * if note.is_some() { 0.6 } else { 1.0 };
-            Text::new(&traced_in_a_line(&attempt.traced))
-                .muted()
-                .most_width(most)
-                .show(ui);
-            note.into_iter()
-                .for_each(|note| drop(status(ui, Tone::Warning, note)));
+            Text::new(&traced_in_a_line(&attempt.traced)).muted().most_width(most).show(ui);
+            note.into_iter().for_each(|note| drop(status(ui, Tone::Warning, note)));
         }
     };
     split_row(ui, size::CONTROL, left, |ui| {
         if let Some(dialog) = Dialog::attempt(state, row, Some(at)) {
             Action::Show(dialog).button(
                 ui,
-                Button::link(if attempt.advice.is_some() {
-                    "Read all"
-                } else {
-                    "Details"
-                }),
+                Button::link(if attempt.advice.is_some() { "Read all" } else { "Details" }),
                 state,
                 actions,
             );

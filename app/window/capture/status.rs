@@ -23,63 +23,30 @@ pub struct RowStatus<'a> {
 
 impl<'a> RowStatus<'a> {
     pub fn of(state: &'a State, row: &Row) -> Self {
-        if let Some(live) = state
-            .job
-            .as_ref()
-            .and_then(|job| Self::live(state, job, row))
-        {
+        if let Some(live) = state.job.as_ref().and_then(|job| Self::live(state, job, row)) {
             return live;
         }
-        let (tone, mut text) = state
-            .capture_of(row)
-            .map_or_else(|| (Tone::Muted, "Not captured yet".to_owned()), verdict);
-        let is_rebuilt = tone == Tone::Good
-            && state
-                .rebuilt
-                .value
-                .contains(&(row.variant.clone(), row.mode));
+        let (tone, mut text) =
+            state.capture_of(row).map_or_else(|| (Tone::Muted, "Not captured yet".to_owned()), verdict);
+        let is_rebuilt = tone == Tone::Good && state.rebuilt.value.contains(&(row.variant.clone(), row.mode));
         if is_rebuilt {
             text = "Captured, but the program has changed since".to_owned();
         } else if row.is_retired {
             text += " (no longer in the plan)";
         }
-        Self {
-            tone: if is_rebuilt { Tone::Warning } else { tone },
-            text,
-            dump: None,
-            is_in_hand: false,
-        }
+        Self { tone: if is_rebuilt { Tone::Warning } else { tone }, text, dump: None, is_in_hand: false }
     }
 
     fn live(state: &'a State, job: &'a LiveJob, row: &Row) -> Option<Self> {
         let at = row.capture.filter(|at| job.will_take(*at))?;
-        let says = |tone, text: &str| Self {
-            tone,
-            text: text.to_owned(),
-            dump: None,
-            is_in_hand: true,
-        };
-        let activity = state
-            .activity
-            .as_ref()
-            .filter(|activity| activity.name == row.variant && !job.has_verdict);
+        let says = |tone, text: &str| Self { tone, text: text.to_owned(), dump: None, is_in_hand: true };
+        let activity = state.activity.as_ref().filter(|activity| activity.name == row.variant && !job.has_verdict);
         Some(match activity.map(|activity| activity.kind) {
-            Some(ActivityKind::Preparation(PreparationKind::WarmUp)) => {
-                says(Tone::Active, "Warming up")
-            }
-            Some(ActivityKind::Preparation(PreparationKind::Probe)) => {
-                says(Tone::Active, "Finding the kernel")
-            }
+            Some(ActivityKind::Preparation(PreparationKind::WarmUp)) => says(Tone::Active, "Warming up"),
+            Some(ActivityKind::Preparation(PreparationKind::Probe)) => says(Tone::Active, "Finding the kernel"),
             Some(ActivityKind::Attempt { capture, .. }) if capture == at => {
-                let dump = job
-                    .progress
-                    .dump
-                    .as_ref()
-                    .filter(|_| job.progress.stage == Stage::Dumping);
-                Self {
-                    dump,
-                    ..says(Tone::Active, doing(job))
-                }
+                let dump = job.progress.dump.as_ref().filter(|_| job.progress.stage == Stage::Dumping);
+                Self { dump, ..says(Tone::Active, doing(job)) }
             }
             _ => says(Tone::Muted, "Waiting"),
         })
@@ -112,15 +79,10 @@ pub fn verdict(capture: &Capture) -> (Tone, String) {
     };
     let passes = match capture.passes.len() {
         0 | 1 => String::new(),
-        all => format!(
-            " ({} of {all} passes good)",
-            capture.good_attempts().count()
-        ),
+        all => format!(" ({} of {all} passes good)", capture.good_attempts().count()),
     };
     match capture.status {
-        Status::Captured if attempt.traced.runtime_kernels_only => {
-            (Tone::Warning, attempt.verdict().to_owned())
-        }
+        Status::Captured if attempt.traced.runtime_kernels_only => (Tone::Warning, attempt.verdict().to_owned()),
         Status::Captured => (Tone::Good, attempt.verdict().to_owned()),
         Status::Failed => (Tone::Bad, format!("{}{passes}", attempt.verdict())),
         Status::Cancelled => (Tone::Warning, format!("{}{passes}", attempt.verdict())),

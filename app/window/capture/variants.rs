@@ -39,33 +39,17 @@ enum Fact {
 /// lack of room is in the card below, for the selected row.
 fn columns(name_width: f32, mode_width: f32) -> [(Fact, Column<'static>, f32); 15] {
     [
-        (
-            Fact::Variant,
-            Column::flexible("Variant", name_width, 0.2),
-            0.0,
-        ),
-        (
-            Fact::DiffersBy,
-            Column::flexible("Differs by", 100.0, 2.0),
-            760.0,
-        ),
+        (Fact::Variant, Column::flexible("Variant", name_width, 0.2), 0.0),
+        (Fact::DiffersBy, Column::flexible("Differs by", 100.0, 2.0), 760.0),
         (Fact::Mode, Column::fixed("Mode", mode_width), 0.0),
         (Fact::Status, Column::flexible("Status", 280.0, 3.0), 0.0),
         (Fact::Kernel, Column::flexible("Kernel", 130.0, 1.5), 1480.0),
         (Fact::Grid, Column::fixed("Grid", 84.0).right(), 1340.0),
-        (
-            Fact::Dispatch,
-            Column::fixed("Dispatch", 56.0).right(),
-            660.0,
-        ),
+        (Fact::Dispatch, Column::fixed("Dispatch", 56.0).right(), 660.0),
         (Fact::Vgprs, Column::fixed("VGPRs", 46.0).right(), 700.0),
         (Fact::Sgprs, Column::fixed("SGPRs", 46.0).right(), 1170.0),
         (Fact::Lds, Column::fixed("LDS", 58.0).right(), 1050.0),
-        (
-            Fact::Scratch,
-            Column::fixed("Scratch", 56.0).right(),
-            1240.0,
-        ),
+        (Fact::Scratch, Column::fixed("Scratch", 56.0).right(), 1240.0),
         (Fact::Spills, Column::fixed("Spills", 42.0).right(), 1100.0),
         (Fact::Trace, Column::fixed("Trace", 58.0).right(), 950.0),
         (Fact::Link, Column::fixed("", 88.0).right(), 0.0),
@@ -74,58 +58,33 @@ fn columns(name_width: f32, mode_width: f32) -> [(Fact, Column<'static>, f32); 1
 }
 
 pub fn table_ui(ui: &mut Ui, state: &mut State, most_height: f32, actions: &mut Vec<Action>) {
-    let has_long_mode = state
-        .draft
-        .file
-        .plan
-        .modes
-        .contains(&Mode::InstructionWithCounters);
-    let name_width = (state.rows.longest_name as f32 * 7.5)
-        .min(ui.available_width() * 0.16)
-        .max(64.0);
+    let has_long_mode = state.draft.file.plan.modes.contains(&Mode::InstructionWithCounters);
+    let name_width = (state.rows.longest_name as f32 * 7.5).min(ui.available_width() * 0.16).max(64.0);
     let fitting = columns(name_width, if has_long_mode { 144.0 } else { 78.0 })
         .into_iter()
         .filter(|(.., needs)| ui.available_width() >= *needs);
-    let (facts, columns): (Vec<Fact>, Vec<Column>) =
-        fitting.map(|(fact, column, _)| (fact, column)).unzip();
+    let (facts, columns): (Vec<Fact>, Vec<Column>) = fitting.map(|(fact, column, _)| (fact, column)).unzip();
     let rows = &state.rows.all;
     let response = card(ui)
         .show(ui, |ui| {
-            let table = Table::new("Variants", &columns, rows.len())
-                .most_height(most_height)
-                .selected(state.selected_row());
+            let table =
+                Table::new("Variants", &columns, rows.len()).most_height(most_height).selected(state.selected_row());
             let name = |at: usize| {
-                format!(
-                    "{}, {}: {}",
-                    rows[at].variant,
-                    rows[at].mode.title(),
-                    RowStatus::of(state, &rows[at]).text
-                )
+                format!("{}, {}: {}", rows[at].variant, rows[at].mode.title(), RowStatus::of(state, &rows[at]).text)
             };
-            table.show(ui, name, |ui, at, column| {
-                cell_ui(ui, state, at, facts[column], actions)
-            })
+            table.show(ui, name, |ui, at, column| cell_ui(ui, state, at, facts[column], actions))
         })
         .inner;
     for (at, row) in &response.rows {
         row.context_menu(|ui| menu_ui(ui, state, &rows[*at], actions));
     }
-    actions.extend(
-        response
-            .opened
-            .and_then(|at| edit_dialog(state, &rows[at]).ok())
-            .map(Action::Show),
-    );
+    actions.extend(response.opened.and_then(|at| edit_dialog(state, &rows[at]).ok()).map(Action::Show));
     if let Some(row) = response.picked.map(|at| &rows[at]) {
         let is_running = RowStatus::of(state, row).tone == Tone::Active;
         state.shown = if is_running {
             Shown::Latest
         } else {
-            Shown::Capture {
-                variant: row.variant.clone(),
-                mode: row.mode,
-                attempt: None,
-            }
+            Shown::Capture { variant: row.variant.clone(), mode: row.mode, attempt: None }
         };
         ui.request_repaint();
     }
@@ -134,39 +93,20 @@ pub fn table_ui(ui: &mut Ui, state: &mut State, most_height: f32, actions: &mut 
 fn cell_ui(ui: &mut Ui, state: &State, at: usize, fact: Fact, actions: &mut Vec<Action>) {
     let row = &state.rows.all[at];
     let starts_variant = state.rows.first_of(&row.variant) == Some(at) || row.is_retired;
-    let attempt = state
-        .capture_of(row)
-        .and_then(|capture| capture.telling_attempt());
+    let attempt = state.capture_of(row).and_then(|capture| capture.telling_attempt());
     match fact {
         Fact::Variant | Fact::DiffersBy if !starts_variant => {}
-        Fact::Variant => drop(
-            Text::new(&row.variant)
-                .tone(if row.is_retired {
-                    Tone::Muted
-                } else {
-                    Tone::Plain
-                })
-                .show(ui),
-        ),
+        Fact::Variant => {
+            drop(Text::new(&row.variant).tone(if row.is_retired { Tone::Muted } else { Tone::Plain }).show(ui))
+        }
         Fact::DiffersBy => match &row.twin {
-            Some(twin) => drop(
-                Text::new(&format!("⚠ Same as {twin}"))
-                    .tone(Tone::Warning)
-                    .show(ui),
-            ),
+            Some(twin) => drop(Text::new(&format!("⚠ Same as {twin}")).tone(Tone::Warning).show(ui)),
             None => drop(Text::mono(&row.differs_by).muted().show(ui)),
         },
         Fact::Mode => drop(Text::new(row.mode.title()).show(ui)),
         Fact::Status => RowStatus::of(state, row).ui(ui),
         Fact::Dispatch => {
-            let expected = || {
-                state
-                    .findings
-                    .value
-                    .aim(&row.variant)?
-                    .index
-                    .map(|index| (index, Tone::Muted))
-            };
+            let expected = || state.findings.value.aim(&row.variant)?.index.map(|index| (index, Tone::Muted));
             let taken = attempt
                 .and_then(|attempt| attempt.dispatch.index.or(attempt.dispatch.start))
                 .map(|index| (index, Tone::Plain));
@@ -183,19 +123,9 @@ fn cell_ui(ui: &mut Ui, state: &State, at: usize, fact: Fact, actions: &mut Vec<
         }
         _ => {
             if let Some(text) = attempt.and_then(|attempt| figure(attempt, fact)) {
-                let is_costly =
-                    matches!(fact, Fact::Spills | Fact::Scratch) && !text.starts_with('0');
-                let text = if fact == Fact::Kernel {
-                    Text::mono(&text)
-                } else {
-                    Text::new(&text)
-                };
-                text.tone(if is_costly {
-                    Tone::Warning
-                } else {
-                    Tone::Plain
-                })
-                .show(ui);
+                let is_costly = matches!(fact, Fact::Spills | Fact::Scratch) && !text.starts_with('0');
+                let text = if fact == Fact::Kernel { Text::mono(&text) } else { Text::new(&text) };
+                text.tone(if is_costly { Tone::Warning } else { Tone::Plain }).show(ui);
             }
         }
     }
@@ -210,10 +140,7 @@ fn figure(attempt: &Attempt, fact: Fact) -> Option<String> {
         Fact::Sgprs => kernel?.sgprs?.to_string(),
         Fact::Lds => bytes(kernel?.lds_bytes?.into()),
         Fact::Scratch => bytes(kernel?.scratch_bytes?.into()),
-        Fact::Spills => kernel?
-            .vgpr_spills?
-            .saturating_add(kernel?.sgpr_spills.unwrap_or(0))
-            .to_string(),
+        Fact::Spills => kernel?.vgpr_spills?.saturating_add(kernel?.sgpr_spills.unwrap_or(0)).to_string(),
         _ => bytes(attempt.size.filter(|_| attempt.is_good())?),
     })
 }
@@ -221,35 +148,24 @@ fn figure(attempt: &Attempt, fact: Fact) -> Option<String> {
 /// The one thing most worth doing with the row.
 fn link_ui(ui: &mut Ui, state: &State, row: &Row, actions: &mut Vec<Action>) {
     let status = RowStatus::of(state, row);
-    let Some((capture, attempt)) = state
-        .capture_of(row)
-        .and_then(|capture| Some((capture, capture.telling_attempt()?)))
+    let Some((capture, attempt)) =
+        state.capture_of(row).and_then(|capture| Some((capture, capture.telling_attempt()?)))
     else {
         return;
     };
-    let is_for_rgp = state
-        .session
-        .as_ref()
-        .is_some_and(|session| !session.simulated && session.plan.tool == Tool::Panel);
+    let is_for_rgp =
+        state.session.as_ref().is_some_and(|session| !session.simulated && session.plan.tool == Tool::Panel);
     let (label, action) = match (capture.status, trace_of(state, row)) {
         _ if status.is_in_hand => return,
-        (Status::Failed, _) => (
-            "What to do",
-            Dialog::attempt(state, row, None).map(Action::Show),
-        ),
+        (Status::Failed, _) => ("What to do", Dialog::attempt(state, row, None).map(Action::Show)),
         (Status::Captured, Some(trace)) if status.tone == Tone::Good && is_for_rgp => {
             ("Open in RGP", Some(Request::OpenInRgp(trace).into()))
         }
-        (Status::Captured, _)
-            if status.tone == Tone::Good && state.draft.file.plan.tool == Tool::Rocprof =>
-        {
+        (Status::Captured, _) if status.tone == Tone::Good && state.draft.file.plan.tool == Tool::Rocprof => {
             ("Summary", Some(Action::ShowTab(Tab::Summary)))
         }
         _ if status.tone == Tone::Good || row.is_retired || attempt.traced.runtime_kernels_only => {
-            (
-                "Details",
-                Dialog::attempt(state, row, None).map(Action::Show),
-            )
+            ("Details", Dialog::attempt(state, row, None).map(Action::Show))
         }
         _ => ("Capture again", Some(capture_again(row))),
     };
@@ -268,11 +184,7 @@ fn trace_of(state: &State, row: &Row) -> Option<Trace> {
 }
 
 fn capture_again(row: &Row) -> Action {
-    Action::CaptureAgain {
-        variant: row.variant.clone(),
-        mode: row.mode,
-        keep_count: false,
-    }
+    Action::CaptureAgain { variant: row.variant.clone(), mode: row.mode, keep_count: false }
 }
 
 fn edit_dialog(state: &State, row: &Row) -> Result<Dialog, &'static str> {
@@ -291,12 +203,7 @@ fn menu_ui(ui: &mut Ui, state: &State, row: &Row, actions: &mut Vec<Action>) {
         Action::Show(details).menu_item(ui, "Details…", state, actions);
     }
     if let (Some(session), Some(_)) = (&state.session, row.capture) {
-        Request::AskExport(session.clone(), None, row.capture).menu_item(
-            ui,
-            "Export this capture…",
-            state,
-            actions,
-        );
+        Request::AskExport(session.clone(), None, row.capture).menu_item(ui, "Export this capture…", state, actions);
     }
     if let Some(trace) = trace_of(state, row) {
         ui.separator();
@@ -309,19 +216,13 @@ fn menu_ui(ui: &mut Ui, state: &State, row: &Row, actions: &mut Vec<Action>) {
         actions.extend(edit.ok().map(Action::Show));
     }
     if menu_item(ui, "Duplicate variant…", None, why_not) {
-        actions.push(Action::Show(Dialog::new_variant(
-            &state.draft.file.plan,
-            row.source,
-        )));
+        actions.push(Action::Show(Dialog::new_variant(&state.draft.file.plan, row.source)));
     }
     if menu_item(
         ui,
         "Remove variant",
         None,
-        why_not.or(row
-            .source
-            .is_none()
-            .then_some("The plan lists no variant for this row")),
+        why_not.or(row.source.is_none().then_some("The plan lists no variant for this row")),
     ) {
         actions.extend(row.source.map(Action::RemoveVariant));
     }

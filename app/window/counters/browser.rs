@@ -43,68 +43,39 @@ impl Browser {
 
     pub fn ui(&mut self, ui: &mut Ui, counters: &Counters, mut ticks: Ticks) {
         let found = self.found.take().unwrap_or_else(|| {
-            let blocks = counters
-                .by_block(|counter| counter.matches(&self.query))
-                .into_iter();
-            blocks
-                .map(|(block, all)| (block.into(), all.iter().map(|c| c.name.clone()).collect()))
-                .collect()
+            let blocks = counters.by_block(|counter| counter.matches(&self.query)).into_iter();
+            blocks.map(|(block, all)| (block.into(), all.iter().map(|c| c.name.clone()).collect())).collect()
         });
         let whole = ui.available_rect_before_wrap();
         let (blocks, rest) = whole.split_left_right_at_x(whole.left() + BLOCKS_WIDTH);
-        let (list, about) =
-            rest.split_left_right_at_x(whole.right() - whole.width() * DETAILS_SHARE);
+        let (list, about) = rest.split_left_right_at_x(whole.right() - whole.width() * DETAILS_SHARE);
 
-        card(ui).show(&mut region(ui, "blocks", blocks), |ui| {
-            self.blocks_ui(ui, &found)
+        card(ui).show(&mut region(ui, "blocks", blocks), |ui| self.blocks_ui(ui, &found));
+        card(ui).show(&mut region(ui, "list", list.shrink2(vec2(size::GAP, 0.0))), |ui| {
+            ui.take_available_space();
+            self.list_ui(ui, counters, &found, &mut ticks);
         });
-        card(ui).show(
-            &mut region(ui, "list", list.shrink2(vec2(size::GAP, 0.0))),
-            |ui| {
-                ui.take_available_space();
-                self.list_ui(ui, counters, &found, &mut ticks);
-            },
-        );
-        card(ui)
-            .inner_margin(size::PAD)
-            .show(&mut region(ui, "about", about), |ui| {
-                ui.take_available_space();
-                details::ui(
-                    ui,
-                    self.selected.as_deref().and_then(|name| counters.get(name)),
-                    counters,
-                    ticks.names,
-                );
-            });
+        card(ui).inner_margin(size::PAD).show(&mut region(ui, "about", about), |ui| {
+            ui.take_available_space();
+            details::ui(ui, self.selected.as_deref().and_then(|name| counters.get(name)), counters, ticks.names);
+        });
         self.found = Some(found);
     }
 
     fn blocks_ui(&mut self, ui: &mut Ui, found: &[(String, Vec<String>)]) {
-        let all = (
-            "All blocks",
-            found.iter().map(|(_, names)| names.len()).sum::<usize>(),
-        );
-        let blocks = found
-            .iter()
-            .map(|(block, names)| (block.as_str(), names.len()));
+        let all = ("All blocks", found.iter().map(|(_, names)| names.len()).sum::<usize>());
+        let blocks = found.iter().map(|(block, names)| (block.as_str(), names.len()));
         let rows: Vec<_> = [all].into_iter().chain(blocks).collect();
-        let selected = rows
-            .iter()
-            .position(|(block, _)| Some(*block) == self.block.as_deref());
-        let columns = [
-            Column::flexible("Block", 80.0, 1.0),
-            Column::fixed("", 32.0).right(),
-        ];
+        let selected = rows.iter().position(|(block, _)| Some(*block) == self.block.as_deref());
+        let columns = [Column::flexible("Block", 80.0, 1.0), Column::fixed("", 32.0).right()];
         let table = Table::new("Blocks", &columns, rows.len()).row_height(size::COMPACT_ROW);
         let name = |row: usize| format!("Block {}", rows[row].0);
-        let shown = table
-            .selected(selected.or(Some(0)))
-            .show(ui, name, |ui, row, column| {
-                match column {
-                    0 => Text::new(rows[row].0).show(ui),
-                    _ => Text::new(&rows[row].1.to_string()).muted().show(ui),
-                };
-            });
+        let shown = table.selected(selected.or(Some(0))).show(ui, name, |ui, row, column| {
+            match column {
+                0 => Text::new(rows[row].0).show(ui),
+                _ => Text::new(&rows[row].1.to_string()).muted().show(ui),
+            };
+        });
         if let Some(row) = shown.picked {
             self.block = (row > 0).then(|| rows[row].0.to_owned());
         }
@@ -117,21 +88,11 @@ impl Browser {
         found: &[(String, Vec<String>)],
         Ticks { names, collected }: &mut Ticks,
     ) {
-        let in_block = found
-            .iter()
-            .filter(|(block, _)| self.block.as_ref().is_none_or(|b| b == block));
-        let rows: Vec<_> = in_block
-            .flat_map(|(_, names)| names)
-            .filter_map(|name| counters.get(name))
-            .collect();
+        let in_block = found.iter().filter(|(block, _)| self.block.as_ref().is_none_or(|b| b == block));
+        let rows: Vec<_> = in_block.flat_map(|(_, names)| names).filter_map(|name| counters.get(name)).collect();
         if rows.is_empty() {
             let nearest = counters.nearest(&self.query).join(", ");
-            return empty_state(
-                ui,
-                "No counter matches",
-                &format!("The nearest names are {nearest}."),
-                |_| (),
-            );
+            return empty_state(ui, "No counter matches", &format!("The nearest names are {nearest}."), |_| ());
         }
         let columns = [
             Column::fixed("", 20.0),
@@ -139,9 +100,7 @@ impl Browser {
             Column::fixed("Event", 76.0),
             Column::flexible("Description", 40.0, 3.0),
         ];
-        let selected = rows
-            .iter()
-            .position(|counter| Some(&counter.name) == self.selected.as_ref());
+        let selected = rows.iter().position(|counter| Some(&counter.name) == self.selected.as_ref());
         let table = Table::new("Counters", &columns, rows.len()).row_height(size::COMPACT_ROW);
         let mut toggled = None;
         let name = |row: usize| format!("Counter {}", rows[row].name);
@@ -151,18 +110,11 @@ impl Browser {
                 (0, _) => {
                     let mut is_chosen = chosen::contains(names, &counter.name);
                     let is_implied = !is_chosen && collected.contains(&counter.name);
-                    let mut tick = ui.add(
-                        egui::Checkbox::without_text(&mut is_chosen).indeterminate(is_implied),
-                    );
+                    let mut tick = ui.add(egui::Checkbox::without_text(&mut is_chosen).indeterminate(is_implied));
                     if is_implied {
-                        tick = tick.on_hover_text(
-                            "Already collected, as part of something else in the plan",
-                        );
+                        tick = tick.on_hover_text("Already collected, as part of something else in the plan");
                     }
-                    if tick
-                        .accessible_name(format!("Collect {}", counter.name))
-                        .changed()
-                    {
+                    if tick.accessible_name(format!("Collect {}", counter.name)).changed() {
                         toggled = Some(row);
                     }
                 }

@@ -42,17 +42,9 @@ pub struct Chosen {
 
 impl Chosen {
     /// Plans the passes again if the names have changed.
-    pub fn planned(
-        &mut self,
-        counters: &Counters,
-        names: &[String],
-    ) -> &Result<PassPlan, RequestError> {
-        self.planned
-            .take_if(|(planned_for, _)| planned_for != names);
-        &self
-            .planned
-            .get_or_insert_with(|| (names.to_vec(), PassPlan::new(counters, names)))
-            .1
+    pub fn planned(&mut self, counters: &Counters, names: &[String]) -> &Result<PassPlan, RequestError> {
+        self.planned.take_if(|(planned_for, _)| planned_for != names);
+        &self.planned.get_or_insert_with(|| (names.to_vec(), PassPlan::new(counters, names))).1
     }
 
     pub fn ui(&mut self, ui: &mut Ui, counters: &Counters, plan: &mut Plan) {
@@ -64,23 +56,16 @@ impl Chosen {
         let presets = |ui: &mut Ui| {
             Text::strong("In the plan").show(ui);
             let width = PRESETS_WIDTH.min(ui.available_width());
-            ui.allocate_ui(vec2(width, size::CONTROL), |ui| {
-                presets_ui(ui, &mut plan.counters)
-            });
+            ui.allocate_ui(vec2(width, size::CONTROL), |ui| presets_ui(ui, &mut plan.counters));
         };
-        split_row(ui, size::CONTROL, presets, |ui| {
-            cost.map(|cost| Text::new(&cost).show(ui))
-        });
+        split_row(ui, size::CONTROL, presets, |ui| cost.map(|cost| Text::new(&cost).show(ui)));
 
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             names_ui(ui, &mut plan.counters);
             unused_ui(ui, plan);
             match planned {
                 Ok(planned) => {
-                    planned
-                        .notes()
-                        .iter()
-                        .for_each(|text| drop(note(ui, Tone::Muted, text)));
+                    planned.notes().iter().for_each(|text| drop(note(ui, Tone::Muted, text)));
                     passes::ui(ui, planned);
                 }
                 Err(error) => banner(ui, Tone::Bad, &error.to_string(), |_| ()),
@@ -95,9 +80,7 @@ fn presets_ui(ui: &mut Ui, names: &mut Vec<String>) {
         is_on: contains(names, preset.name()),
         hint: preset.question(),
     });
-    if let Some(preset) =
-        segmented(ui, Role::CheckBox, &segments).and_then(|at| Preset::ALL.get(at))
-    {
+    if let Some(preset) = segmented(ui, Role::CheckBox, &segments).and_then(|at| Preset::ALL.get(at)) {
         toggle(names, preset.name());
     }
 }
@@ -122,19 +105,11 @@ fn names_ui(ui: &mut Ui, names: &mut Vec<String>) {
 /// Says so when the plan would not collect what is chosen here.
 fn unused_ui(ui: &mut Ui, plan: &mut Plan) {
     let (message, remedy) = match plan.tool {
-        Tool::Panel => (
-            "The plan uses the panel, which has a fixed set of counters.",
-            "Use rocprofv3",
-        ),
+        Tool::Panel => ("The plan uses the panel, which has a fixed set of counters.", "Use rocprofv3"),
         Tool::Rocprof if plan.modes.contains(&Mode::Counters) => return,
-        Tool::Rocprof => (
-            "The plan's modes do not include Counters.",
-            "Add Counters mode",
-        ),
+        Tool::Rocprof => ("The plan's modes do not include Counters.", "Add Counters mode"),
     };
-    if banner(ui, Tone::Warning, message, |ui| {
-        Button::link(remedy).clicked(ui)
-    }) {
+    if banner(ui, Tone::Warning, message, |ui| Button::link(remedy).clicked(ui)) {
         plan.tool = Tool::Rocprof;
         if !plan.modes.contains(&Mode::Counters) {
             plan.modes.push(Mode::Counters);

@@ -42,11 +42,7 @@ impl CountersTab {
     }
 
     pub fn ui(&mut self, ui: &mut Ui, state: &mut State) {
-        let attempts = state
-            .session
-            .iter()
-            .flat_map(|session| &session.captures)
-            .flat_map(|capture| &capture.attempts);
+        let attempts = state.session.iter().flat_map(|session| &session.captures).flat_map(|capture| &capture.attempts);
         let surveyed = state.survey.iter().map(|survey| &survey.system);
         let architecture = attempts
             .map(|attempt| &attempt.system)
@@ -61,56 +57,37 @@ impl CountersTab {
         }
         self.toolbar_ui(ui, architecture);
         if let Some(error) = &self.error
-            && banner(ui, Tone::Bad, &error.to_string(), |ui| {
-                Button::link("Dismiss").clicked(ui)
-            })
+            && banner(ui, Tone::Bad, &error.to_string(), |ui| Button::link("Dismiss").clicked(ui))
         {
             self.error = None;
         }
         let Some(counters) = &self.counters else {
             return;
         };
-        let (top, bottom) = ui
-            .available_rect_before_wrap()
-            .split_top_bottom_at_fraction(CATALOGUE_SHARE);
-        let passes = self
-            .chosen
-            .planned(counters, &plan.counters)
-            .iter()
-            .flat_map(|planned| &planned.passes);
+        let (top, bottom) = ui.available_rect_before_wrap().split_top_bottom_at_fraction(CATALOGUE_SHARE);
+        let passes = self.chosen.planned(counters, &plan.counters).iter().flat_map(|planned| &planned.passes);
         let collected = passes.flat_map(Pass::names).collect();
-        let ticks = browser::Ticks {
-            names: &mut plan.counters,
-            collected,
-        };
-        self.browser
-            .ui(&mut region(ui, "catalogue", top), counters, ticks);
+        let ticks = browser::Ticks { names: &mut plan.counters, collected };
+        self.browser.ui(&mut region(ui, "catalogue", top), counters, ticks);
         let bottom = bottom.with_min_y(bottom.top() + size::PAD);
-        self.chosen
-            .ui(&mut region(ui, "chosen", bottom), counters, plan);
+        self.chosen.ui(&mut region(ui, "chosen", bottom), counters, plan);
     }
 
     pub fn open(&mut self, ctx: &Context, path: PathBuf) {
-        self.loading
-            .start(ctx, move || Some(Catalogue::open(&path)));
+        self.loading.start(ctx, move || Some(Catalogue::open(&path)));
     }
 
     fn update(&mut self, ctx: &Context, suite: Option<&Path>, machine: Option<&str>) {
         if self.searched.as_ref().map(Option::as_deref) != Some(suite) {
             let suite = self.searched.insert(suite.map(Path::to_owned)).clone();
             if !self.loading.is_running() {
-                self.loading
-                    .start(ctx, move || Some(install::catalogue(suite.as_deref())));
+                self.loading.start(ctx, move || Some(install::catalogue(suite.as_deref())));
             }
         }
         match self.loading.take().flatten() {
-            Some(Ok(catalogue)) => {
-                (self.catalogue, self.counters, self.error) = (Some(catalogue), None, None)
-            }
+            Some(Ok(catalogue)) => (self.catalogue, self.counters, self.error) = (Some(catalogue), None, None),
             // The simulator's catalogue must not outlast the demo.
-            Some(Err(CatalogueError::NotFound { .. })) => {
-                (self.catalogue, self.counters) = (None, None)
-            }
+            Some(Err(CatalogueError::NotFound { .. })) => (self.catalogue, self.counters) = (None, None),
             None => {}
             Some(Err(error)) => self.error = Some(error),
         }
@@ -118,9 +95,7 @@ impl CountersTab {
             return;
         };
         let known = catalogue.architectures();
-        let wanted = [self.picked_architecture.as_deref(), machine]
-            .into_iter()
-            .flatten();
+        let wanted = [self.picked_architecture.as_deref(), machine].into_iter().flatten();
         let wanted = wanted.filter(|name| known.iter().any(|known| known == name));
         let wanted = wanted.chain(known.last().map(String::as_str)).next();
         if self.counters.as_ref().map(Counters::architecture) != wanted {
@@ -136,9 +111,7 @@ impl CountersTab {
         }
         self.loading.start(ctx, || {
             let picker = rfd::FileDialog::new().set_title("Open a counter catalogue");
-            let path = picker
-                .add_filter("Counter catalogue", &["yaml", "yml"])
-                .pick_file()?;
+            let path = picker.add_filter("Counter catalogue", &["yaml", "yml"]).pick_file()?;
             Some(Catalogue::open(&path))
         });
     }
@@ -147,10 +120,9 @@ impl CountersTab {
         if self.loading.is_running() {
             return empty_state(ui, "Opening the counter catalogue…", "", |_| ());
         }
-        let advice = "This tab chooses hardware counters for rocprofv3, ROCm's profiler for Linux. \
-            Install ROCm 6.3 or later, or open config.yaml or counter_defs.yaml from the \
-            share/rocprofiler-sdk folder of any ROCm. The panel's Counters mode has a fixed set \
-            and needs none of this.";
+        let advice = "This tab chooses hardware counters for rocprofv3, ROCm's profiler for Linux. Install ROCm 6.3 \
+                      or later, or open config.yaml or counter_defs.yaml from the share/rocprofiler-sdk folder of any \
+                      ROCm. The panel's Counters mode has a fixed set and needs none of this.";
         empty_state(ui, "No counter catalogue was found", advice, |ui| {
             if Button::primary("Open catalogue…").clicked(ui) {
                 self.pick_file(ui.ctx());
@@ -168,20 +140,11 @@ impl CountersTab {
         let Some(catalogue) = &self.catalogue else {
             return;
         };
-        let (known, path) = (
-            catalogue.architectures(),
-            catalogue.path().display().to_string(),
-        );
-        let shown = self
-            .counters
-            .as_ref()
-            .map_or("", Counters::architecture)
-            .to_owned();
+        let (known, path) = (catalogue.architectures(), catalogue.path().display().to_string());
+        let shown = self.counters.as_ref().map_or("", Counters::architecture).to_owned();
         let (mut picked, mut query) = (None, self.browser.query.clone());
         let left = |ui: &mut Ui| {
-            let list = ComboBox::from_id_salt("architecture")
-                .width(ARCHITECTURE_WIDTH)
-                .height(size::PROSE);
+            let list = ComboBox::from_id_salt("architecture").width(ARCHITECTURE_WIDTH).height(size::PROSE);
             let list = list.selected_text(&shown).show_ui(ui, |ui| {
                 for name in known {
                     if ui.selectable_label(*name == shown, name).clicked() {
@@ -190,15 +153,10 @@ impl CountersTab {
                 }
             });
             list.response.accessible_name("Architecture");
-            let search =
-                Field::new("Search counters", &mut query).hint("Search names and descriptions");
-            search
-                .width(SEARCH_WIDTH.min(ui.available_width()))
-                .show(ui);
+            let search = Field::new("Search counters", &mut query).hint("Search names and descriptions");
+            search.width(SEARCH_WIDTH.min(ui.available_width())).show(ui);
             if let Some(machine) = machine.filter(|machine| *machine != shown) {
-                Text::new(&format!("The GPU is {machine}"))
-                    .tone(Tone::Warning)
-                    .show(ui);
+                Text::new(&format!("The GPU is {machine}")).tone(Tone::Warning).show(ui);
             }
         };
         let mut is_opening = false;

@@ -58,10 +58,7 @@ impl Dialog {
     }
 
     pub fn attempt(state: &State, row: &Row, wanted: Option<usize>) -> Option<Self> {
-        Some(Self::Attempt {
-            capture: row.capture?,
-            attempt: state.attempt_of(row, wanted)?.0,
-        })
+        Some(Self::Attempt { capture: row.capture?, attempt: state.attempt_of(row, wanted)?.0 })
     }
 
     /// Returns whether it stays open.
@@ -82,14 +79,12 @@ impl Dialog {
         let mut is_done = false;
         let is_dismissed = dialog(ui, title, width, |ui| {
             is_done = match self {
-                Self::Settings(form) => form
-                    .get_or_insert_with(|| Box::new(SettingsForm::of(&state.settings)))
-                    .ui(ui, state, actions),
+                Self::Settings(form) => {
+                    form.get_or_insert_with(|| Box::new(SettingsForm::of(&state.settings))).ui(ui, state, actions)
+                }
                 Self::Variant(form) => form.ui(ui, &mut state.draft),
                 Self::Sweep(form) => form.ui(ui, &mut state.draft.file.plan),
-                Self::Attempt { capture, attempt } => {
-                    attempt::attempt_ui(ui, state, *capture, *attempt, actions)
-                }
+                Self::Attempt { capture, attempt } => attempt::attempt_ui(ui, state, *capture, *attempt, actions),
                 Self::Commands(selected) => reference::commands_ui(ui, state, selected),
                 Self::Handshake { python } => reference::handshake_ui(ui, python),
                 Self::System => system::system_ui(ui, state, actions),
@@ -129,27 +124,18 @@ fn choose_dispatch_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>)
     note(
         ui,
         Tone::Plain,
-        "A capture takes one launch of one kernel, and none is chosen yet. The first dispatch of a run is often the runtime's own memory fill.",
+        "A capture takes one launch of one kernel, and none is chosen yet. The first dispatch of a run is often the \
+         runtime's own memory fill.",
     );
     dialog_buttons(ui, |ui| {
-        let pick = Button::primary(if is_listed {
-            "Pick from the list"
-        } else {
-            "List dispatches and pick"
-        })
-        .clicked(ui);
+        let pick =
+            Button::primary(if is_listed { "Pick from the list" } else { "List dispatches and pick" }).clicked(ui);
         let first = Button::new("Capture dispatch 1").clicked(ui);
         if first {
-            state.draft.file.plan.dispatch = Selector::Index {
-                start: 1,
-                count: state.draft.file.plan.dispatch.count(),
-            };
+            state.draft.file.plan.dispatch =
+                Selector::Index { start: 1, count: state.draft.file.plan.dispatch.count() };
         }
-        actions.extend(
-            (pick && !is_listed)
-                .then_some(Action::ListDispatches)
-                .or(first.then_some(Action::CaptureAll)),
-        );
+        actions.extend((pick && !is_listed).then_some(Action::ListDispatches).or(first.then_some(Action::CaptureAll)));
         pick || first
     })
 }

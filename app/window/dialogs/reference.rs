@@ -7,8 +7,7 @@ use crate::window::action::Action;
 use crate::window::state::State;
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{
-    Button, Column, Table, Text, banner, card, choice, copyable, dialog_body, dialog_buttons,
-    disclosure, fact, note,
+    Button, Column, Table, Text, banner, card, choice, copyable, dialog_body, dialog_buttons, disclosure, fact, note,
 };
 
 pub fn commands_ui(ui: &mut Ui, state: &State, selected: &mut usize) -> bool {
@@ -16,30 +15,15 @@ pub fn commands_ui(ui: &mut Ui, state: &State, selected: &mut usize) -> bool {
     dialog_body(ui, |ui| {
         let commands = &preview.commands;
         *selected = (*selected).min(commands.len().saturating_sub(1));
-        preview
-            .problems
-            .iter()
-            .take(8)
-            .for_each(|problem| banner(ui, Tone::Bad, &problem.to_string(), |_| ()));
+        preview.problems.iter().take(8).for_each(|problem| banner(ui, Tone::Bad, &problem.to_string(), |_| ()));
         let Some(planned) = commands.get(*selected) else {
-            note(
-                ui,
-                Tone::Muted,
-                "The commands appear here once the plan can run.",
-            );
+            note(ui, Tone::Muted, "The commands appear here once the plan can run.");
             return;
         };
         if commands.len() > 1 {
-            let columns = [
-                Column::flexible("Variant", 100.0, 1.0),
-                Column::flexible("Mode", 100.0, 1.0),
-            ];
+            let columns = [Column::flexible("Variant", 100.0, 1.0), Column::flexible("Mode", 100.0, 1.0)];
             let cell = |at: usize, column| {
-                if column == 0 {
-                    commands[at].variant.as_str()
-                } else {
-                    commands[at].mode.title()
-                }
+                if column == 0 { commands[at].variant.as_str() } else { commands[at].mode.title() }
             };
             let table = Table::new("Planned runs", &columns, commands.len())
                 .row_height(size::COMPACT_ROW)
@@ -57,11 +41,7 @@ pub fn commands_ui(ui: &mut Ui, state: &State, selected: &mut usize) -> bool {
                 ui.request_repaint();
             }
         }
-        copyable(
-            ui,
-            state.draft.file.plan.tool.title(),
-            &planned.tool.typed(),
-        );
+        copyable(ui, state.draft.file.plan.tool.title(), &planned.tool.typed());
         copyable(ui, "Target", &planned.target.typed());
         fact(ui, "Folder", &planned.target.cwd.display().to_string());
         let probe = if planned.awaits_probe {
@@ -72,9 +52,7 @@ pub fn commands_ui(ui: &mut Ui, state: &State, selected: &mut usize) -> bool {
         note(
             ui,
             Tone::Muted,
-            &format!(
-                "DATE and NNN are filled in when the session is made, and secrets are masked.{probe}"
-            ),
+            &format!("DATE and NNN are filled in when the session is made, and secrets are masked.{probe}"),
         );
     });
     close_ui(ui)
@@ -84,20 +62,17 @@ pub fn handshake_ui(ui: &mut Ui, python: &mut bool) -> bool {
     note(
         ui,
         Tone::Muted,
-        "The trace is read out of the live process, so a program that ends too soon loses it. These lines make it wait for the verdict. Outside a capture they return at once.",
+        "The trace is read out of the live process, so a program that ends too soon loses it. These lines make it \
+         wait for the verdict. Outside a capture they return at once.",
     );
     choice(ui, python, &[(false, "C++"), (true, "Python")]);
     dialog_body(ui, |ui| match python {
-        false => copyable(
-            ui,
-            "rgp_capture_handshake.h",
-            include_str!("../../../assets/handshake/rgp_capture_handshake.h"),
-        ),
-        true => copyable(
-            ui,
-            "rgp_capture_handshake.py",
-            include_str!("../../../assets/handshake/rgp_capture_handshake.py"),
-        ),
+        false => {
+            copyable(ui, "rgp_capture_handshake.h", include_str!("../../../assets/handshake/rgp_capture_handshake.h"))
+        }
+        true => {
+            copyable(ui, "rgp_capture_handshake.py", include_str!("../../../assets/handshake/rgp_capture_handshake.py"))
+        }
     });
     close_ui(ui)
 }
@@ -105,9 +80,7 @@ pub fn handshake_ui(ui: &mut Ui, python: &mut bool) -> bool {
 pub fn messages_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) -> bool {
     dialog_body(ui, |ui| {
         for notice in state.notices.iter().rev() {
-            banner(ui, notice.tone, &notice.text, |ui| {
-                offer_ui(ui, notice.offer, state, actions)
-            });
+            banner(ui, notice.tone, &notice.text, |ui| offer_ui(ui, notice.offer, state, actions));
         }
     });
     dialog_buttons(ui, |ui| {
@@ -121,23 +94,12 @@ pub fn messages_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) ->
 
 pub fn about_ui(ui: &mut Ui) -> bool {
     dialog_body(ui, |ui| {
-        note(
-            ui,
-            Tone::Plain,
-            concat!(
-                env!("CARGO_PKG_DESCRIPTION"),
-                ". It is not made or endorsed by AMD."
-            ),
-        );
+        note(ui, Tone::Plain, concat!(env!("CARGO_PKG_DESCRIPTION"), ". It is not made or endorsed by AMD."));
         fact(ui, "Version", env!("CARGO_PKG_VERSION"));
         fact(ui, "Licence", env!("CARGO_PKG_LICENSE"));
         fact(ui, "Zoom", "Ctrl and + or −; Ctrl+0 resets it");
         if disclosure(ui, "The fonts' licence") {
-            note(
-                ui,
-                Tone::Muted,
-                include_str!("../../../assets/fonts/OFL.txt"),
-            );
+            note(ui, Tone::Muted, include_str!("../../../assets/fonts/OFL.txt"));
         }
     });
     close_ui(ui)

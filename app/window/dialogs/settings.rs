@@ -11,8 +11,8 @@ use crate::window::action::Action;
 use crate::window::state::State;
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{
-    Button, Field, Pick, args_field, card, choice, dialog_body, dialog_buttons, form_row, link,
-    note, path_field, section_heading,
+    Button, Field, Pick, args_field, card, choice, dialog_body, dialog_buttons, form_row, link, note, path_field,
+    section_heading,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -25,11 +25,7 @@ pub struct SettingsForm {
 
 impl SettingsForm {
     pub fn of(settings: &Settings) -> Self {
-        let text = |path: &Option<PathBuf>| {
-            path.as_ref()
-                .map(|path| path.display().to_string())
-                .unwrap_or_default()
-        };
+        let text = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string()).unwrap_or_default();
         Self {
             suite: text(&settings.suite),
             output: text(&settings.output),
@@ -76,32 +72,26 @@ impl SettingsForm {
                 choice(
                     ui,
                     &mut self.theme,
-                    &[
-                        (Theme::System, "As the system"),
-                        (Theme::Dark, "Dark"),
-                        (Theme::Light, "Light"),
-                    ],
+                    &[(Theme::System, "As the system"), (Theme::Dark, "Dark"), (Theme::Light, "Light")],
                 );
             });
             section_heading(ui, "Your commands");
             note(
                 ui,
                 Tone::Muted,
-                "Each appears in a captured row's menu, and runs with its log visible. {trace} in an argument stands for the trace's path.",
+                "Each appears in a captured row's menu, and runs with its log visible. {trace} in an argument stands \
+                 for the trace's path.",
             );
             self.commands_ui(ui, &home.folder);
         });
-        let is_unfinished = self
-            .commands
-            .iter()
-            .any(|command| command.name.trim().is_empty() || command.program.trim().is_empty());
+        let is_unfinished =
+            self.commands.iter().any(|command| command.name.trim().is_empty() || command.program.trim().is_empty());
         dialog_buttons(ui, |ui| {
             let is_kept = Button::primary("Save")
                 .disabled_if(is_unfinished, "Each command needs a name and a program")
                 .clicked(ui);
             if is_kept {
-                let path =
-                    |text: &str| (!unquote(text).is_empty()).then(|| resolve(Path::new("."), text));
+                let path = |text: &str| (!unquote(text).is_empty()).then(|| resolve(Path::new("."), text));
                 let (suite, output) = (path(&self.suite), path(&self.output));
                 actions.push(Action::SaveSettings(Settings {
                     suite,
@@ -123,12 +113,8 @@ impl SettingsForm {
                 .inner_margin(size::GAP)
                 .show(ui, |ui| {
                     let is_removed = form_row(ui, "Name", |ui| {
-                        Field::new(&format!("Command {number} name"), &mut command.name)
-                            .width(size::MENU)
-                            .show(ui);
-                        Button::quiet("Remove")
-                            .name(format!("Remove command {number}"))
-                            .clicked(ui)
+                        Field::new(&format!("Command {number} name"), &mut command.name).width(size::MENU).show(ui);
+                        Button::quiet("Remove").name(format!("Remove command {number}")).clicked(ui)
                     });
                     form_row(ui, "Program", |ui| {
                         path_field(
@@ -141,22 +127,14 @@ impl SettingsForm {
                         )
                     });
                     form_row(ui, "Arguments", |ui| {
-                        args_field(
-                            ui,
-                            &format!("Command {number} arguments"),
-                            &mut command.args,
-                            "{trace}",
-                        )
+                        args_field(ui, &format!("Command {number} arguments"), &mut command.args, "{trace}")
                     });
                     !is_removed
                 })
                 .inner
         });
         if link(ui, "+ Command") {
-            self.commands.push(UserCommand {
-                args: vec!["{trace}".to_owned()],
-                ..UserCommand::default()
-            });
+            self.commands.push(UserCommand { args: vec!["{trace}".to_owned()], ..UserCommand::default() });
         }
     }
 }

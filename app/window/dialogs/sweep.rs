@@ -31,57 +31,33 @@ impl SweepForm {
         let mut axes: Vec<_> = plan
             .sweep
             .iter()
-            .map(|(key, values)| Axis {
-                key: key.clone(),
-                typed: values.join(", "),
-                values: values.clone(),
-            })
+            .map(|(key, values)| Axis { key: key.clone(), typed: values.join(", "), values: values.clone() })
             .collect();
         if axes.is_empty() {
             axes.push(Axis::default());
         }
-        let mut form = Self {
-            axes,
-            result: Box::new(plan.clone()),
-            names: Vec::new(),
-        };
+        let mut form = Self { axes, result: Box::new(plan.clone()), names: Vec::new() };
         form.work_out();
         form
     }
 
     fn filled(&self) -> impl Iterator<Item = (&str, &Vec<String>)> {
-        let axes = self
-            .axes
-            .iter()
-            .map(|axis| (axis.key.trim().trim_matches(['{', '}']), &axis.values));
+        let axes = self.axes.iter().map(|axis| (axis.key.trim().trim_matches(['{', '}']), &axis.values));
         axes.filter(|(key, values)| !key.is_empty() || !values.is_empty())
     }
 
     fn work_out(&mut self) {
-        self.result.sweep = self
-            .filled()
-            .map(|(key, values)| (key.to_owned(), values.clone()))
-            .collect();
-        self.names = self
-            .result
-            .expand()
-            .into_iter()
-            .map(|variant| variant.name)
-            .collect();
+        self.result.sweep = self.filled().map(|(key, values)| (key.to_owned(), values.clone())).collect();
+        self.names = self.result.expand().into_iter().map(|variant| variant.name).collect();
     }
 
     fn why_not(&self) -> Option<String> {
-        if self
-            .filled()
-            .any(|(key, values)| key.is_empty() || values.is_empty())
-        {
+        if self.filled().any(|(key, values)| key.is_empty() || values.is_empty()) {
             Some("Each row needs a name and a value".to_owned())
         } else if self.filled().count() > self.result.sweep.len() {
             Some("Two rows have the same name".to_owned())
         } else {
-            self.names
-                .is_empty()
-                .then(|| format!("That is over the limit of {MAX_VARIANTS} variants"))
+            self.names.is_empty().then(|| format!("That is over the limit of {MAX_VARIANTS} variants"))
         }
     }
 
@@ -92,7 +68,8 @@ impl SweepForm {
             note(
                 ui,
                 Tone::Muted,
-                "Each combination of these values becomes a variant. Write {name} where a value goes: in a program, an argument, a variable or the kernel's name.",
+                "Each combination of these values becomes a variant. Write {name} where a value goes: in a program, \
+                 an argument, a variable or the kernel's name.",
             );
             self.axes_ui(ui);
             if self.axes != before {
@@ -101,9 +78,7 @@ impl SweepForm {
             self.outcome_ui(ui);
         });
         dialog_buttons(ui, |ui| {
-            let is_kept = Button::primary("Apply")
-                .disabled(self.why_not())
-                .clicked(ui);
+            let is_kept = Button::primary("Apply").disabled(self.why_not()).clicked(ui);
             if is_kept {
                 plan.clone_from(&self.result);
             }
@@ -116,10 +91,7 @@ impl SweepForm {
         self.axes.retain_mut(|axis| {
             number += 1;
             ui.horizontal(|ui| {
-                Field::mono(&format!("Sweep name {number}"), &mut axis.key)
-                    .hint("tile")
-                    .width(KEY_WIDTH)
-                    .show(ui);
+                Field::mono(&format!("Sweep name {number}"), &mut axis.key).hint("tile").width(KEY_WIDTH).show(ui);
                 let width = ui.available_width() - size::CHIP - size::GAP;
                 if Field::mono(&format!("Sweep values {number}"), &mut axis.typed)
                     .hint("32, 64, 128")
@@ -129,10 +101,7 @@ impl SweepForm {
                 {
                     axis.values = values_in(&axis.typed);
                 }
-                !Button::quiet("✕")
-                    .name(format!("Remove sweep row {number}"))
-                    .width(size::CHIP)
-                    .clicked(ui)
+                !Button::quiet("✕").name(format!("Remove sweep row {number}")).width(size::CHIP).clicked(ui)
             })
             .inner
         });
@@ -146,33 +115,13 @@ impl SweepForm {
             note(ui, Tone::Warning, &format!("⚠ {why}."));
             return;
         }
-        note(
-            ui,
-            Tone::Plain,
-            &format!(
-                "{}: {}.",
-                counted(self.names.len(), "variant"),
-                listed(&self.names)
-            ),
-        );
-        let unused: Vec<String> = self
-            .result
-            .sweep
-            .keys()
-            .filter(|key| !mentions(&self.result, &format!("{{{key}}}")))
-            .cloned()
-            .collect();
+        note(ui, Tone::Plain, &format!("{}: {}.", counted(self.names.len(), "variant"), listed(&self.names)));
+        let unused: Vec<String> =
+            self.result.sweep.keys().filter(|key| !mentions(&self.result, &format!("{{{key}}}"))).cloned().collect();
         for key in unused {
-            let text = format!(
-                "Nothing in the plan holds {{{key}}}, so its variants would all be the same."
-            );
-            if banner(ui, Tone::Warning, &text, |ui| {
-                link(ui, &format!("Add --{key} {{{key}}} to the arguments"))
-            }) {
-                self.result
-                    .target
-                    .args
-                    .extend([format!("--{key}"), format!("{{{key}}}")]);
+            let text = format!("Nothing in the plan holds {{{key}}}, so its variants would all be the same.");
+            if banner(ui, Tone::Warning, &text, |ui| link(ui, &format!("Add --{key} {{{key}}} to the arguments"))) {
+                self.result.target.args.extend([format!("--{key}"), format!("{{{key}}}")]);
             }
         }
     }
@@ -181,35 +130,16 @@ impl SweepForm {
 /// Parted by commas or semicolons or, where there are none, by spaces.
 fn values_in(typed: &str) -> Vec<String> {
     let has_marks = typed.contains([',', ';']);
-    let values = typed.split(|c: char| {
-        if has_marks {
-            c == ',' || c == ';'
-        } else {
-            c.is_whitespace()
-        }
-    });
-    values
-        .map(str::trim)
-        .filter(|value| !value.is_empty())
-        .map(str::to_owned)
-        .collect()
+    let values = typed.split(|c: char| if has_marks { c == ',' || c == ';' } else { c.is_whitespace() });
+    values.map(str::trim).filter(|value| !value.is_empty()).map(str::to_owned).collect()
 }
 
 fn mentions(plan: &Plan, placeholder: &str) -> bool {
-    let of_variants = plan.variants.iter().flat_map(|variant| {
-        variant
-            .program
-            .iter()
-            .chain(&variant.args)
-            .chain(variant.env.values())
-    });
-    let texts = [&plan.target.program]
-        .into_iter()
-        .chain(&plan.target.args)
-        .chain(plan.target.env.values())
-        .chain(of_variants);
-    texts
-        .map(String::as_str)
-        .chain(plan.dispatch.kernel())
-        .any(|text| text.contains(placeholder))
+    let of_variants = plan
+        .variants
+        .iter()
+        .flat_map(|variant| variant.program.iter().chain(&variant.args).chain(variant.env.values()));
+    let texts =
+        [&plan.target.program].into_iter().chain(&plan.target.args).chain(plan.target.env.values()).chain(of_variants);
+    texts.map(String::as_str).chain(plan.dispatch.kernel()).any(|text| text.contains(placeholder))
 }

@@ -7,9 +7,7 @@ use rgp_capture_core::panel::suite::DOWNLOAD_PAGE;
 use crate::window::action::Action;
 use crate::window::state::{Footing, State};
 use crate::window::theme::Tone;
-use crate::window::widgets::{
-    Button, banner, dialog_body, dialog_buttons, fact, link, note, status,
-};
+use crate::window::widgets::{Button, banner, dialog_body, dialog_buttons, fact, link, note, status};
 
 /// Returns whether it is done with.
 pub fn system_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool {
@@ -27,14 +25,8 @@ pub fn system_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool 
         }
         let gpus = Some(system.gpus.join("\n")).filter(|gpus| !gpus.is_empty());
         let facts = [
-            (
-                if is_panel { "Suite" } else { "ROCm" },
-                &system.suite.version,
-            ),
-            (
-                state.draft.file.plan.tool.title(),
-                &system.suite.panel_version,
-            ),
+            (if is_panel { "Suite" } else { "ROCm" }, &system.suite.version),
+            (state.draft.file.plan.tool.title(), &system.suite.panel_version),
             ("Folder", &system.suite.folder),
             ("Driver", &system.driver),
             ("GPUs", &gpus),
@@ -42,17 +34,11 @@ pub fn system_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool 
         for (name, value) in facts.into_iter().filter(|_| !state.lacks_tool()) {
             fact(ui, name, value.as_deref().unwrap_or("unknown"));
         }
-        for (tone, found) in [
-            (Tone::Bad, &survey.problems),
-            (Tone::Warning, &survey.warnings),
-        ] {
+        for (tone, found) in [(Tone::Bad, &survey.problems), (Tone::Warning, &survey.warnings)] {
             for problem in found {
-                banner(
-                    ui,
-                    tone,
-                    &format!("{}: {}.", problem.field, problem.message),
-                    |ui| note(ui, Tone::Muted, &format!("{}.", problem.remedy)),
-                );
+                banner(ui, tone, &format!("{}: {}.", problem.field, problem.message), |ui| {
+                    note(ui, Tone::Muted, &format!("{}.", problem.remedy))
+                });
             }
         }
         if state.is_surveying() {

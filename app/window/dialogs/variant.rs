@@ -7,8 +7,7 @@ use rgp_capture_core::model::variants::MAX_VARIANTS;
 use crate::window::state::{Draft, Footing};
 use crate::window::theme::Tone;
 use crate::window::widgets::{
-    Button, Field, Pick, Text, args_field, dialog_body, dialog_buttons, env_editor, form_row, note,
-    path_field,
+    Button, Field, Pick, Text, args_field, dialog_body, dialog_buttons, env_editor, form_row, note, path_field,
 };
 
 /// What the only row of a plan without variants is called.
@@ -31,56 +30,28 @@ enum Place {
 
 impl VariantForm {
     pub fn new(plan: &Plan, like: Option<usize>) -> Self {
-        let model = like
-            .and_then(|at| plan.variants.get(at))
-            .cloned()
-            .unwrap_or_default();
-        let stem = if model.name.is_empty() {
-            "variant"
-        } else {
-            &model.name
-        };
+        let model = like.and_then(|at| plan.variants.get(at)).cloned().unwrap_or_default();
+        let stem = if model.name.is_empty() { "variant" } else { &model.name };
         let mut names = (2..).map(|number| format!("{stem}-{number}"));
-        let name = names
-            .find(|name| plan.variants.iter().all(|variant| variant.name != *name))
-            .unwrap_or_default();
-        Self {
-            variant: Variant { name, ..model },
-            place: Place::New,
-            has_had_focus: false,
-        }
+        let name = names.find(|name| plan.variants.iter().all(|variant| variant.name != *name)).unwrap_or_default();
+        Self { variant: Variant { name, ..model }, place: Place::New, has_had_focus: false }
     }
 
     pub fn edit(plan: &Plan, place: Option<usize>) -> Self {
         let variant = place
             .and_then(|at| plan.variants.get(at))
             .cloned()
-            .unwrap_or_else(|| Variant {
-                name: IMPLIED.to_owned(),
-                ..Variant::default()
-            });
-        Self {
-            variant,
-            place: place.map_or(Place::Implied, Place::At),
-            has_had_focus: false,
-        }
+            .unwrap_or_else(|| Variant { name: IMPLIED.to_owned(), ..Variant::default() });
+        Self { variant, place: place.map_or(Place::Implied, Place::At), has_had_focus: false }
     }
 
     pub fn title(&self) -> &'static str {
-        if self.place == Place::New {
-            "New variant"
-        } else {
-            "Edit variant"
-        }
+        if self.place == Place::New { "New variant" } else { "Edit variant" }
     }
 
     fn why_not(&self, plan: &Plan) -> Option<&'static str> {
         let name = self.variant.name.trim();
-        let mut others = plan
-            .variants
-            .iter()
-            .enumerate()
-            .filter(|(at, _)| self.place != Place::At(*at));
+        let mut others = plan.variants.iter().enumerate().filter(|(at, _)| self.place != Place::At(*at));
         let is_implied = self.place == Place::New && plan.variants.is_empty() && name == IMPLIED;
         if name.is_empty() {
             Some("Give it a name")
@@ -99,52 +70,32 @@ impl VariantForm {
             note(
                 ui,
                 Tone::Muted,
-                "A variant may change the program, add arguments and set variables. All else is shared, so that the traces can be compared.",
+                "A variant may change the program, add arguments and set variables. All else is shared, so that the \
+                 traces can be compared.",
             );
-            let name = form_row(ui, "Name", |ui| {
-                Field::new("Variant name", &mut variant.name).show(ui)
-            });
+            let name = form_row(ui, "Name", |ui| Field::new("Variant name", &mut variant.name).show(ui));
             if !ui.is_sizing_pass() && !std::mem::replace(&mut self.has_had_focus, true) {
                 name.request_focus();
             }
             if draft.footing == Footing::Own {
                 let mut program = variant.program.clone().unwrap_or_default();
                 if form_row(ui, "Program", |ui| {
-                    path_field(
-                        ui,
-                        "Variant program",
-                        &mut program,
-                        "The target's",
-                        Pick::File,
-                        &draft.file.folder,
-                    )
+                    path_field(ui, "Variant program", &mut program, "The target's", Pick::File, &draft.file.folder)
                 }) {
                     variant.program = Some(program).filter(|program| !program.is_empty());
                 }
             }
             form_row(ui, "Arguments", |ui| {
-                args_field(
-                    ui,
-                    "Variant arguments",
-                    &mut variant.args,
-                    "Added after the target's",
-                )
+                args_field(ui, "Variant arguments", &mut variant.args, "Added after the target's")
             });
             Text::new("Environment").muted().show(ui);
             env_editor(ui, "variant", &mut variant.env);
         });
         let why_not = self.why_not(&draft.file.plan);
-        why_not
-            .into_iter()
-            .for_each(|why| drop(note(ui, Tone::Warning, &format!("⚠ {why}."))));
+        why_not.into_iter().for_each(|why| drop(note(ui, Tone::Warning, &format!("⚠ {why}."))));
         dialog_buttons(ui, |ui| {
-            let is_kept = Button::primary(if self.place == Place::New {
-                "Add"
-            } else {
-                "Apply"
-            })
-            .disabled(why_not)
-            .clicked(ui);
+            let is_kept =
+                Button::primary(if self.place == Place::New { "Add" } else { "Apply" }).disabled(why_not).clicked(ui);
             if is_kept {
                 self.apply(&mut draft.file.plan);
             }
@@ -153,16 +104,10 @@ impl VariantForm {
     }
 
     fn apply(&self, plan: &mut Plan) {
-        let variant = Variant {
-            name: self.variant.name.trim().to_owned(),
-            ..self.variant.clone()
-        };
+        let variant = Variant { name: self.variant.name.trim().to_owned(), ..self.variant.clone() };
         // The row that was there keeps its place, as the baseline.
         if self.place == Place::New && plan.variants.is_empty() {
-            plan.variants.push(Variant {
-                name: IMPLIED.to_owned(),
-                ..Variant::default()
-            });
+            plan.variants.push(Variant { name: IMPLIED.to_owned(), ..Variant::default() });
         }
         match self.place {
             Place::At(at) if at < plan.variants.len() => plan.variants[at] = variant,

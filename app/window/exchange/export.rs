@@ -15,8 +15,7 @@ use crate::window::state::State;
 use crate::window::task::Derived;
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{
-    Button, Pick, Text, banner, card, choice, dialog_body, dialog_buttons, form_row, link, note,
-    path_field,
+    Button, Pick, Text, banner, card, choice, dialog_body, dialog_buttons, form_row, link, note, path_field,
 };
 
 pub(super) const FORMATS: [(Format, &str, &str); 5] = [
@@ -25,26 +24,10 @@ pub(super) const FORMATS: [(Format, &str, &str); 5] = [
         "Zip",
         "Traces, logs, the manifest and a summary. It opens on another machine, with its hashes checked.",
     ),
-    (
-        Format::Markdown,
-        "Markdown",
-        "A summary to paste into a pull request.",
-    ),
-    (
-        Format::Csv,
-        "CSV",
-        "A row for each capture, for a spreadsheet.",
-    ),
-    (
-        Format::Json,
-        "JSON",
-        "The manifest, for scripts and for replay.",
-    ),
-    (
-        Format::Ron,
-        "RON",
-        "The manifest in the plan's own notation, for replay.",
-    ),
+    (Format::Markdown, "Markdown", "A summary to paste into a pull request."),
+    (Format::Csv, "CSV", "A row for each capture, for a spreadsheet."),
+    (Format::Json, "JSON", "The manifest, for scripts and for replay."),
+    (Format::Ron, "RON", "The manifest in the plan's own notation, for replay."),
 ];
 const ROWS_SHOWN: f32 = 6.5;
 
@@ -62,13 +45,8 @@ pub struct ExportForm {
 impl ExportForm {
     pub fn new(session: Arc<Manifest>, format: Format, only: Option<usize>, folder: &Path) -> Self {
         Self {
-            chosen: (0..session.captures.len())
-                .map(|at| only.is_none_or(|only| only == at))
-                .collect(),
-            file: folder
-                .join(format.suggested_name(&session))
-                .display()
-                .to_string(),
+            chosen: (0..session.captures.len()).map(|at| only.is_none_or(|only| only == at)).collect(),
+            file: folder.join(format.suggested_name(&session)).display().to_string(),
             folder: folder.to_owned(),
             place: Derived::default(),
             session,
@@ -84,35 +62,17 @@ impl ExportForm {
     pub fn ui(&mut self, ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool {
         let before = self.file.clone();
         dialog_body(ui, |ui| {
-            if choice(
-                ui,
-                &mut self.format,
-                &FORMATS.map(|(format, label, _)| (format, label)),
-            ) {
-                self.file = Path::new(unquote(&self.file))
-                    .with_extension(self.format.extension())
-                    .display()
-                    .to_string();
+            if choice(ui, &mut self.format, &FORMATS.map(|(format, label, _)| (format, label))) {
+                self.file =
+                    Path::new(unquote(&self.file)).with_extension(self.format.extension()).display().to_string();
             }
             note(
                 ui,
                 Tone::Muted,
-                FORMATS
-                    .iter()
-                    .find(|(format, ..)| *format == self.format)
-                    .map_or("", |(.., about)| about),
+                FORMATS.iter().find(|(format, ..)| *format == self.format).map_or("", |(.., about)| about),
             );
             self.captures_ui(ui);
-            form_row(ui, "File", |ui| {
-                path_field(
-                    ui,
-                    "File to write",
-                    &mut self.file,
-                    "",
-                    Pick::NewFile,
-                    &self.folder,
-                )
-            });
+            form_row(ui, "File", |ui| path_field(ui, "File to write", &mut self.file, "", Pick::NewFile, &self.folder));
             if self.format == Format::Zip && self.session.plan.tool == Tool::Panel {
                 banner(ui, Tone::Warning, BUNDLE_WARNING, |_| ());
             }
@@ -142,10 +102,7 @@ impl ExportForm {
             }
         });
         card(ui).inner_margin(size::GAP).show(ui, |ui| {
-            (
-                ui.spacing_mut().item_spacing.y,
-                ui.spacing_mut().interact_size.y,
-            ) = (0.0, size::COMPACT_ROW);
+            (ui.spacing_mut().item_spacing.y, ui.spacing_mut().interact_size.y) = (0.0, size::COMPACT_ROW);
             ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
             let most = size::COMPACT_ROW * ROWS_SHOWN;
             let area = ScrollArea::vertical()
@@ -154,48 +111,30 @@ impl ExportForm {
                 .min_scrolled_height(most)
                 .auto_shrink([false, true]);
             area.show_rows(ui, size::COMPACT_ROW, self.chosen.len(), |ui, rows| {
-                for (capture, is_chosen) in self.session.captures[rows.clone()]
-                    .iter()
-                    .zip(&mut self.chosen[rows])
-                {
-                    ui.checkbox(
-                        is_chosen,
-                        format!("{:.200} ({})", capture.title(), capture.status.id()),
-                    );
+                for (capture, is_chosen) in self.session.captures[rows.clone()].iter().zip(&mut self.chosen[rows]) {
+                    ui.checkbox(is_chosen, format!("{:.200} ({})", capture.title(), capture.status.id()));
                 }
             });
         });
     }
 
     fn buttons_ui(&self, ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool {
-        let captures: Vec<usize> = (0..self.chosen.len())
-            .filter(|&at| self.chosen[at])
-            .collect();
+        let captures: Vec<usize> = (0..self.chosen.len()).filter(|&at| self.chosen[at]).collect();
         let request = |file| Request::Export {
             session: self.session.clone(),
             captures: captures.clone(),
             format: self.format,
             file,
         };
-        let needs_captures =
-            |button: Button| button.disabled_if(captures.is_empty(), "Choose a capture");
+        let needs_captures = |button: Button| button.disabled_if(captures.is_empty(), "Choose a capture");
         let (path, exists) = &self.place.value;
-        let save = if *exists {
-            Button::danger("Replace the file")
-        } else {
-            Button::primary("Save")
-        };
+        let save = if *exists { Button::danger("Replace the file") } else { Button::primary("Save") };
         let save = needs_captures(save)
             .disabled_if(unquote(&self.file).is_empty(), "Name a file")
             .disabled_if(self.is_loading(), "Looking at the path");
         request(Some(path.clone())).button(ui, save, state, actions);
         if self.format != Format::Zip {
-            request(None).button(
-                ui,
-                needs_captures(Button::new("Copy").name("Copy the export")),
-                state,
-                actions,
-            );
+            request(None).button(ui, needs_captures(Button::new("Copy").name("Copy the export")), state, actions);
         }
         Button::new("Cancel").clicked(ui)
     }

@@ -62,12 +62,8 @@ impl Request {
     /// `busy` is the reason while a job is running.
     pub fn why_not(&self, busy: Option<&'static str>) -> Option<&'static str> {
         match self {
-            Self::Replay(..) | Self::StartReplay(_) | Self::RunRga(_) | Self::RunCommand(..) => {
-                busy
-            }
-            Self::OpenInRgp(trace) => trace
-                .simulated
-                .then_some("RGP cannot open a simulated trace"),
+            Self::Replay(..) | Self::StartReplay(_) | Self::RunRga(_) | Self::RunCommand(..) => busy,
+            Self::OpenInRgp(trace) => trace.simulated.then_some("RGP cannot open a simulated trace"),
             _ => None,
         }
     }
@@ -121,45 +117,31 @@ impl Sheet {
                 Self::Import(path) => small_sheets::import_ui(ui, path, state, actions),
                 Self::Replay(form) => form.ui(ui, state, actions),
                 Self::Delete(entry) => small_sheets::delete_ui(ui, entry, state, actions),
-                Self::Files { folder, files, .. } => {
-                    small_sheets::files_ui(ui, folder, files, state, actions)
-                }
+                Self::Files { folder, files, .. } => small_sheets::files_ui(ui, folder, files, state, actions),
             };
         });
         !is_cancelled && !is_dismissed && actions.len() == queued
     }
 }
 
-pub fn export_button_ui(
-    ui: &mut Ui,
-    session: Option<&Arc<Manifest>>,
-    state: &State,
-    actions: &mut Vec<Action>,
-) {
-    let button = Button::new("Export ▾")
-        .name("Export")
-        .disabled_if(session.is_none(), "Nothing has been captured yet")
-        .show(ui);
+pub fn export_button_ui(ui: &mut Ui, session: Option<&Arc<Manifest>>, state: &State, actions: &mut Vec<Action>) {
+    let button =
+        Button::new("Export ▾").name("Export").disabled_if(session.is_none(), "Nothing has been captured yet").show(ui);
     let Some(session) = session else { return };
     menu(&button, |ui| {
         for (format, label, _) in export::FORMATS {
-            let label = if format == Format::Zip {
-                "Zip, with the traces…".to_owned()
-            } else {
-                format!("{label}…")
-            };
-            Request::AskExport(session.clone(), Some(format), None)
-                .menu_item(ui, &label, state, actions);
+            let label =
+                if format == Format::Zip { "Zip, with the traces…".to_owned() } else { format!("{label}…") };
+            Request::AskExport(session.clone(), Some(format), None).menu_item(ui, &label, state, actions);
         }
         ui.separator();
         let captures = (0..session.captures.len()).collect();
-        Request::Export {
-            session: session.clone(),
-            captures,
-            format: Format::Markdown,
-            file: None,
-        }
-        .menu_item(ui, "Copy as Markdown", state, actions);
+        Request::Export { session: session.clone(), captures, format: Format::Markdown, file: None }.menu_item(
+            ui,
+            "Copy as Markdown",
+            state,
+            actions,
+        );
     });
 }
 
@@ -168,20 +150,10 @@ pub fn handoff_menu_ui(ui: &mut Ui, trace: &Trace, state: &State, actions: &mut 
     if trace.tool == Tool::Panel {
         Request::OpenInRgp(trace.clone()).menu_item(ui, "Open in RGP", state, actions);
         Request::RunRga(trace.clone()).menu_item(ui, "Analyse with rga", state, actions);
-        Request::SaveCodeObjects(trace.clone()).menu_item(
-            ui,
-            "Save the code objects",
-            state,
-            actions,
-        );
+        Request::SaveCodeObjects(trace.clone()).menu_item(ui, "Save the code objects", state, actions);
     }
     for command in &state.settings.commands {
-        Request::RunCommand(command.clone(), trace.clone()).menu_item(
-            ui,
-            &command.name,
-            state,
-            actions,
-        );
+        Request::RunCommand(command.clone(), trace.clone()).menu_item(ui, &command.name, state, actions);
     }
     Action::Reveal(trace.path.clone()).menu_item(ui, "Open the trace's folder", state, actions);
     if menu_item(ui, "Copy the trace's path", None, None) {

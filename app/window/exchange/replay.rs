@@ -17,8 +17,8 @@ use crate::window::state::State;
 use crate::window::task::Derived;
 use crate::window::theme::{Tone, font, size};
 use crate::window::widgets::{
-    Button, Field, Pick, Text, banner, card, dialog_body, dialog_buttons, form_row, note,
-    path_field, section_heading, status,
+    Button, Field, Pick, Text, banner, card, dialog_body, dialog_buttons, form_row, note, path_field, section_heading,
+    status,
 };
 
 const COMMANDS_HEIGHT: f32 = 190.0;
@@ -58,12 +58,8 @@ impl ReplayForm {
 
     fn update(&mut self, ctx: &egui::Context) {
         let has_come = self.review.update(ctx, || {
-            let (mut replay, folder, here, hashes) = (
-                self.replay.clone(),
-                self.folder.clone(),
-                self.here.clone(),
-                self.hashes.clone(),
-            );
+            let (mut replay, folder, here, hashes) =
+                (self.replay.clone(), self.folder.clone(), self.here.clone(), self.hashes.clone());
             move || {
                 replay.folder = resolve(&replay.folder, &folder);
                 let review = replay.review(&here, &mut hashes.lock());
@@ -73,12 +69,8 @@ impl ReplayForm {
         });
         if has_come {
             let review = &self.review.value.0;
-            let new: Vec<String> = review
-                .missing_programs
-                .keys()
-                .filter(|program| !self.asked.contains(program))
-                .cloned()
-                .collect();
+            let new: Vec<String> =
+                review.missing_programs.keys().filter(|program| !self.asked.contains(program)).cloned().collect();
             self.asked.extend(new);
             self.asks_cwd |= review.missing_cwd.is_some();
         }
@@ -99,10 +91,7 @@ impl ReplayForm {
             let run = Button::primary("Run these commands")
                 .disabled_if(self.is_loading(), "Looking at this machine")
                 .disabled(review.problems.first().map(ToString::to_string))
-                .disabled_if(
-                    self.replay.unanswered().next().is_some(),
-                    "Give each masked value",
-                )
+                .disabled_if(self.replay.unanswered().next().is_some(), "Give each masked value")
                 .disabled_if(
                     !review.missing_programs.is_empty() || review.missing_cwd.is_some(),
                     "Say where the missing paths are",
@@ -110,11 +99,7 @@ impl ReplayForm {
                 .disabled(Action::NewPlan.why_not(state));
             // What runs is what was reviewed and is on show.
             if run.clicked(ui) {
-                actions.extend(
-                    reviewed
-                        .clone()
-                        .map(|replay| Request::Replay(replay, self.simulator.clone()).into()),
-                );
+                actions.extend(reviewed.clone().map(|replay| Request::Replay(replay, self.simulator.clone()).into()));
             }
             Button::new("Cancel").clicked(ui)
         })
@@ -122,11 +107,7 @@ impl ReplayForm {
 
     fn review_ui(&self, ui: &mut Ui) {
         let (review, Some(_), commands) = &self.review.value else {
-            return drop(note(
-                ui,
-                Tone::Muted,
-                "Looking at the programs on this machine…",
-            ));
+            return drop(note(ui, Tone::Muted, "Looking at the programs on this machine…"));
         };
         Text::strong(&format!(
             "{}: {}, as a new session",
@@ -134,27 +115,15 @@ impl ReplayForm {
             counted(review.captures, "capture")
         ))
         .show(ui);
-        review
-            .problems
-            .iter()
-            .for_each(|problem| banner(ui, Tone::Bad, &problem.to_string(), |_| ()));
+        review.problems.iter().for_each(|problem| banner(ui, Tone::Bad, &problem.to_string(), |_| ()));
         section_heading(ui, "What differs here");
         if review.differences.is_empty() {
-            status(
-                ui,
-                Tone::Good,
-                "No difference was found in suite, driver, GPU or programs",
-            );
+            status(ui, Tone::Good, "No difference was found in suite, driver, GPU or programs");
         } else {
             note(
                 ui,
                 Tone::Warning,
-                &review
-                    .differences
-                    .iter()
-                    .map(|difference| format!("⚠ {difference}"))
-                    .collect::<Vec<_>>()
-                    .join("\n"),
+                &review.differences.iter().map(|difference| format!("⚠ {difference}")).collect::<Vec<_>>().join("\n"),
             );
         }
         section_heading(ui, "What will run");
@@ -165,19 +134,11 @@ impl ReplayForm {
                 .min_scrolled_height(COMMANDS_HEIGHT)
                 .auto_shrink([false, true]);
             area.show(ui, |ui| {
-                ui.add(
-                    egui::Label::new(egui::RichText::new(commands).font(font::mono()))
-                        .wrap()
-                        .selectable(true),
-                )
+                ui.add(egui::Label::new(egui::RichText::new(commands).font(font::mono())).wrap().selectable(true))
             });
         });
         if let Some((_, command)) = review.commands.first() {
-            note(
-                ui,
-                Tone::Muted,
-                &format!("They run with your rights, in {}", command.cwd.display()),
-            );
+            note(ui, Tone::Muted, &format!("They run with your rights, in {}", command.cwd.display()));
         }
     }
 
@@ -186,35 +147,13 @@ impl ReplayForm {
         let (review, base) = (&self.review.value.0, self.replay.folder.clone());
         section_heading(ui, "On this machine");
         let mut has_changed = form_row(ui, "Project", |ui| {
-            path_field(
-                ui,
-                "Where relative paths start",
-                &mut self.folder,
-                "",
-                Pick::Folder,
-                &base,
-            )
+            path_field(ui, "Where relative paths start", &mut self.folder, "", Pick::Folder, &base)
         });
-        for (written, stand_in) in self
-            .replay
-            .programs
-            .iter_mut()
-            .filter(|(written, _)| self.asked.contains(written))
-        {
+        for (written, stand_in) in self.replay.programs.iter_mut().filter(|(written, _)| self.asked.contains(written)) {
             has_changed |= form_row(ui, "Program", |ui| {
-                path_field(
-                    ui,
-                    &format!("Program for {written}"),
-                    stand_in,
-                    written,
-                    Pick::File,
-                    &base,
-                )
+                path_field(ui, &format!("Program for {written}"), stand_in, written, Pick::File, &base)
             });
-            review
-                .missing_programs
-                .get(written)
-                .map(|fault| status(ui, Tone::Bad, fault));
+            review.missing_programs.get(written).map(|fault| status(ui, Tone::Bad, fault));
         }
         if self.asks_cwd {
             has_changed |= form_row(ui, "Folder", |ui| {
@@ -227,31 +166,19 @@ impl ReplayForm {
                     &base,
                 )
             });
-            review.missing_cwd.as_ref().map(|cwd| {
-                status(
-                    ui,
-                    Tone::Bad,
-                    &format!("There is no folder {}", cwd.display()),
-                )
-            });
+            review
+                .missing_cwd
+                .as_ref()
+                .map(|cwd| status(ui, Tone::Bad, &format!("There is no folder {}", cwd.display())));
         }
         for (blank, value) in self.replay.blanks.iter().zip(&mut self.replay.values) {
             let source = blank
                 .from_environment()
                 .filter(|(_, found)| found == value)
                 .map(|(variable, _)| format!(", taken from your {variable}"));
-            Text::new(&format!(
-                "{} was masked{}",
-                blank.title,
-                source.unwrap_or_default()
-            ))
-            .muted()
-            .show(ui);
+            Text::new(&format!("{} was masked{}", blank.title, source.unwrap_or_default())).muted().show(ui);
             has_changed |= form_row(ui, "Value", |ui| {
-                Field::mono(&format!("Value of {}", blank.title), value)
-                    .secret(true)
-                    .show(ui)
-                    .changed()
+                Field::mono(&format!("Value of {}", blank.title), value).secret(true).show(ui).changed()
             });
         }
         has_changed

@@ -20,26 +20,15 @@ pub fn import_ui(ui: &mut Ui, path: &mut String, state: &State, actions: &mut Ve
     note(
         ui,
         Tone::Muted,
-        "An exported zip, a trace, a folder of traces, or rocprofv3's CSV output. It is copied into a new session, and nothing in it is run. Dropping it on the window does the same.",
+        "An exported zip, a trace, a folder of traces, or rocprofv3's CSV output. It is copied into a new session, \
+         and nothing in it is run. Dropping it on the window does the same.",
     );
     // No system has one picker for both files and folders.
     ui.horizontal(|ui| {
-        Request::PickImport { folder: false }.button(
-            ui,
-            Button::new("Choose a file…"),
-            state,
-            actions,
-        );
-        Request::PickImport { folder: true }.button(
-            ui,
-            Button::new("Choose a folder…"),
-            state,
-            actions,
-        );
+        Request::PickImport { folder: false }.button(ui, Button::new("Choose a file…"), state, actions);
+        Request::PickImport { folder: true }.button(ui, Button::new("Choose a folder…"), state, actions);
     });
-    let field = Field::mono("What to import", path)
-        .hint("Or paste its path")
-        .show(ui);
+    let field = Field::mono("What to import", path).hint("Or paste its path").show(ui);
     let request = Request::Import(unquote(path).into());
     let is_named = !unquote(path).is_empty();
     if is_named && field.lost_focus() && ui.input(|input| input.key_pressed(egui::Key::Enter)) {
@@ -48,9 +37,7 @@ pub fn import_ui(ui: &mut Ui, path: &mut String, state: &State, actions: &mut Ve
     dialog_buttons(ui, |ui| {
         request.button(
             ui,
-            Button::primary("Import")
-                .name("Import it")
-                .disabled_if(!is_named, "Choose a file or folder"),
+            Button::primary("Import").name("Import it").disabled_if(!is_named, "Choose a file or folder"),
             state,
             actions,
         );
@@ -60,62 +47,30 @@ pub fn import_ui(ui: &mut Ui, path: &mut String, state: &State, actions: &mut Ve
 
 pub fn delete_ui(ui: &mut Ui, entry: &Entry, state: &State, actions: &mut Vec<Action>) -> bool {
     Text::strong(&entry.name).show(ui);
-    Text::new(&format!(
-        "{} · {} · {}",
-        local_time(entry.created),
-        entry.standing(),
-        bytes(entry.bytes)
-    ))
-    .show(ui);
-    Text::path(&entry.session.display().to_string())
-        .muted()
-        .show(ui);
+    Text::new(&format!("{} · {} · {}", local_time(entry.created), entry.standing(), bytes(entry.bytes))).show(ui);
+    Text::path(&entry.session.display().to_string()).muted().show(ui);
     note(
         ui,
         Tone::Muted,
         "The whole folder goes, with its traces and logs. Restoring it from the system's trash brings it back here.",
     );
     dialog_buttons(ui, |ui| {
-        Request::Delete(entry.session.clone()).button(
-            ui,
-            Button::danger("Move to the trash"),
-            state,
-            actions,
-        );
+        Request::Delete(entry.session.clone()).button(ui, Button::danger("Move to the trash"), state, actions);
         Button::new("Cancel").clicked(ui)
     })
 }
 
-pub fn files_ui(
-    ui: &mut Ui,
-    folder: &Path,
-    files: &[PathBuf],
-    state: &State,
-    actions: &mut Vec<Action>,
-) -> bool {
+pub fn files_ui(ui: &mut Ui, folder: &Path, files: &[PathBuf], state: &State, actions: &mut Vec<Action>) -> bool {
     let shown = folder.display().to_string();
     Text::path(&shown).muted().show(ui);
     let (title, name) = (counted(files.len(), "file"), |at: usize| {
-        files[at]
-            .strip_prefix(folder)
-            .unwrap_or(&files[at])
-            .display()
-            .to_string()
+        files[at].strip_prefix(folder).unwrap_or(&files[at]).display().to_string()
     });
     let columns = [Column::flexible(&title, 100.0, 1.0)];
-    let table = Table::new("Files", &columns, files.len())
-        .row_height(size::COMPACT_ROW)
-        .most_height(FILES_HEIGHT);
-    card(ui).show(ui, |ui| {
-        table.show(ui, name, |ui, at, _| drop(Text::mono(&name(at)).show(ui)))
-    });
+    let table = Table::new("Files", &columns, files.len()).row_height(size::COMPACT_ROW).most_height(FILES_HEIGHT);
+    card(ui).show(ui, |ui| table.show(ui, name, |ui, at, _| drop(Text::mono(&name(at)).show(ui))));
     dialog_buttons(ui, |ui| {
-        Action::Reveal(folder.to_owned()).button(
-            ui,
-            Button::primary("Open the folder"),
-            state,
-            actions,
-        );
+        Action::Reveal(folder.to_owned()).button(ui, Button::primary("Open the folder"), state, actions);
         if Button::new("Copy its path").clicked(ui) {
             ui.copy_text(shown);
         }

@@ -15,9 +15,7 @@ use crate::window::capture::Logs;
 use crate::window::exchange::{self, Request};
 use crate::window::state::State;
 use crate::window::theme::{Tone, size};
-use crate::window::widgets::{
-    Button, Text, card, copyable, empty_state, menu, menu_item, note, split_row, status,
-};
+use crate::window::widgets::{Button, Text, card, copyable, empty_state, menu, menu_item, note, split_row, status};
 
 const LABEL_WIDTH: f32 = 150.0;
 
@@ -48,26 +46,15 @@ impl AttemptView {
         state: &State,
         actions: &mut Vec<Action>,
     ) {
-        let Some(attempt) = self
-            .chosen
-            .and_then(|at| capture.attempts.get(at))
-            .or(capture.telling_attempt())
-        else {
-            return empty_state(
-                ui,
-                "Not captured yet",
-                "Rerun the session to capture it.",
-                |_| (),
-            );
+        let Some(attempt) = self.chosen.and_then(|at| capture.attempts.get(at)).or(capture.telling_attempt()) else {
+            return empty_state(ui, "Not captured yet", "Rerun the session to capture it.", |_| ());
         };
         let is_under_way = is_running && attempt.finished.is_none();
         let has_logs = attempt.target_log.is_some() && !is_under_way;
         let trace = Trace::of_attempt(session, attempt);
         let (chosen, shows_record) = (&mut self.chosen, &mut self.shows_record);
         let left = |ui: &mut Ui| {
-            Text::strong(&capture.title())
-                .most_width(ui.available_width() * 0.4)
-                .show(ui);
+            Text::strong(&capture.title()).most_width(ui.available_width() * 0.4).show(ui);
             attempts_ui(ui, capture, attempt, chosen);
             match attempt.is_good() {
                 _ if is_under_way => status(ui, Tone::Active, "Running"),
@@ -81,18 +68,10 @@ impl AttemptView {
                     exchange::handoff_menu_ui(ui, trace, state, actions)
                 });
                 if trace.unfit_for_rgp().is_none() {
-                    Request::OpenInRgp(trace.clone()).button(
-                        ui,
-                        Button::link("Open in RGP"),
-                        state,
-                        actions,
-                    );
+                    Request::OpenInRgp(trace.clone()).button(ui, Button::link("Open in RGP"), state, actions);
                 }
             }
-            for (label, is_record) in [("Record", true), ("Logs", false)]
-                .into_iter()
-                .filter(|_| has_logs)
-            {
+            for (label, is_record) in [("Record", true), ("Logs", false)].into_iter().filter(|_| has_logs) {
                 if Button::toggle(label, *shows_record == is_record).clicked(ui) {
                     *shows_record = is_record;
                 }
@@ -102,30 +81,17 @@ impl AttemptView {
             note(ui, Tone::Muted, advice);
         }
         if has_logs && !self.shows_record {
-            return self.logs.recorded_ui(
-                ui,
-                session.plan.tool,
-                Path::new(&session.session),
-                attempt,
-            );
+            return self.logs.recorded_ui(ui, session.plan.tool, Path::new(&session.session), attempt);
         }
         self.logs = Logs::default();
-        card(ui).inner_margin(size::PAD).show(ui, |ui| {
-            ScrollArea::vertical()
-                .auto_shrink(false)
-                .show(ui, |ui| record_ui(ui, attempt))
-        });
+        card(ui)
+            .inner_margin(size::PAD)
+            .show(ui, |ui| ScrollArea::vertical().auto_shrink(false).show(ui, |ui| record_ui(ui, attempt)));
     }
 }
 
 fn attempts_ui(ui: &mut Ui, capture: &Capture, shown: &Attempt, chosen: &mut Option<usize>) {
-    let (place, count) = (
-        capture
-            .attempts
-            .iter()
-            .position(|other| std::ptr::eq(other, shown)),
-        capture.attempts.len(),
-    );
+    let (place, count) = (capture.attempts.iter().position(|other| std::ptr::eq(other, shown)), capture.attempts.len());
     if count == 1 {
         return;
     }
@@ -148,48 +114,24 @@ fn record_ui(ui: &mut Ui, attempt: &Attempt) {
     ui.spacing_mut().item_spacing.y = size::TIGHT;
     ui.spacing_mut().interact_size.y = 0.0;
     let resources = RESOURCES.map(|(label, amount)| {
-        (
-            label,
-            attempt
-                .traced
-                .kernel
-                .as_ref()
-                .and_then(amount)
-                .map(|amount| amount.to_string()),
-        )
+        (label, attempt.traced.kernel.as_ref().and_then(amount).map(|amount| amount.to_string()))
     });
     let ending = [
-        (
-            "Cause",
-            attempt
-                .cause
-                .map(|cause| format!("{}, at the stage “{}”", cause.id(), attempt.stage.title())),
-        ),
-        (
-            "Counters",
-            Some(attempt.pass.join(" ")).filter(|names| !names.is_empty()),
-        ),
+        ("Cause", attempt.cause.map(|cause| format!("{}, at the stage “{}”", cause.id(), attempt.stage.title()))),
+        ("Counters", Some(attempt.pass.join(" ")).filter(|names| !names.is_empty())),
         ("Finished", attempt.finished.map(local_time)),
-        (
-            "Tool ended with",
-            attempt.panel_exit.map(|exit| exit.to_string()),
-        ),
-        (
-            "Target ended with",
-            attempt.target_exit.map(|exit| exit.to_string()),
-        ),
+        ("Tool ended with", attempt.panel_exit.map(|exit| exit.to_string())),
+        ("Target ended with", attempt.target_exit.map(|exit| exit.to_string())),
         ("Output", attempt.output.clone()),
         ("Rejected", attempt.rejected.clone()),
     ];
-    let (known, unknown): (Vec<_>, Vec<_>) = attempt
-        .provenance()
-        .chain(resources)
-        .partition(|(_, value)| value.is_some());
+    let (known, unknown): (Vec<_>, Vec<_>) =
+        attempt.provenance().chain(resources).partition(|(_, value)| value.is_some());
     let unknown: Vec<&str> = unknown.into_iter().map(|(label, _)| label).collect();
-    let facts = known.into_iter().chain(ending).chain([(
-        "Unknown",
-        Some(unknown.join(", ")).filter(|labels| !labels.is_empty()),
-    )]);
+    let facts = known
+        .into_iter()
+        .chain(ending)
+        .chain([("Unknown", Some(unknown.join(", ")).filter(|labels| !labels.is_empty()))]);
     for (label, value) in facts.filter_map(|(label, value)| Some((label, value?))) {
         ui.horizontal_top(|ui| {
             let label = Text::new(label).muted().show(ui);
@@ -198,16 +140,9 @@ fn record_ui(ui: &mut Ui, attempt: &Attempt) {
         });
     }
     ui.add_space(size::TIGHT);
-    attempt
-        .notes
-        .iter()
-        .for_each(|text| drop(note(ui, Tone::Muted, text)));
+    attempt.notes.iter().for_each(|text| drop(note(ui, Tone::Muted, text)));
     let commands = [
-        (
-            "Tool command",
-            &attempt.capture_env,
-            &attempt.capture_command,
-        ),
+        ("Tool command", &attempt.capture_env, &attempt.capture_command),
         ("Target command", &attempt.env, &attempt.target_command),
     ];
     for (title, env, words) in commands.into_iter().filter(|(.., words)| !words.is_empty()) {

@@ -97,25 +97,14 @@ impl Catalogue {
         };
         if (self.attended.0, &self.attended.1) != (is_open, &self.selected) {
             self.attended = (is_open, self.selected.clone());
-            if is_open {
-                watch.attend(self.selected.clone())
-            } else {
-                watch.rest()
-            }
+            if is_open { watch.attend(self.selected.clone()) } else { watch.rest() }
         }
         for change in changes.try_iter().collect::<Vec<_>>() {
             match change {
                 Change::Found(found) => {
-                    self.entries.extend(
-                        found
-                            .into_iter()
-                            .map(|entry| (entry.session.clone(), entry)),
-                    );
+                    self.entries.extend(found.into_iter().map(|entry| (entry.session.clone(), entry)));
                     // A session that appears must not take the place of the one being read.
-                    self.is_picked |= self.is_loaded
-                        && self.shown.is_settled()
-                        && self.place.is_some()
-                        && is_open;
+                    self.is_picked |= self.is_loaded && self.shown.is_settled() && self.place.is_some() && is_open;
                     self.shown.mark_stale();
                 }
                 Change::Gone(sessions) => self.forget(&sessions),
@@ -123,8 +112,7 @@ impl Catalogue {
             }
         }
         let has_come = self.shown.update(ctx, || {
-            let (query, entries): (_, Vec<_>) =
-                (self.query.clone(), self.entries.values().cloned().collect());
+            let (query, entries): (_, Vec<_>) = (self.query.clone(), self.entries.values().cloned().collect());
             move || query.select(entries)
         });
         if has_come {
@@ -137,9 +125,6 @@ impl Catalogue {
 
     fn find_place(&mut self) {
         let selected = self.selected.as_ref().map(|session| session.as_os_str());
-        self.place = self
-            .shown()
-            .iter()
-            .position(|entry| Some(entry.session.as_os_str()) == selected);
+        self.place = self.shown().iter().position(|entry| Some(entry.session.as_os_str()) == selected);
     }
 }

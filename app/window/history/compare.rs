@@ -10,8 +10,8 @@ use rgp_capture_core::model::words::{listed, local_time};
 use crate::window::task::Task;
 use crate::window::theme::{Tone, colors, font, size};
 use crate::window::widgets::{
-    Button, Column, Table, Text, banner, card, empty_state, full_text_ui, link, menu_item,
-    split_row, status, text_width, value_bar,
+    Button, Column, Table, Text, banner, card, empty_state, full_text_ui, link, menu_item, split_row, status,
+    text_width, value_bar,
 };
 
 const LABEL_WIDTH: f32 = 160.0;
@@ -31,8 +31,7 @@ impl Side {
     }
 
     fn compare(&self, other: &Self) -> Comparison {
-        let [left, right] = [self, other]
-            .map(|Side(session, at)| Some((&**session, session.captures.get((*at)?)?)));
+        let [left, right] = [self, other].map(|Side(session, at)| Some((&**session, session.captures.get((*at)?)?)));
         left.zip(right).map_or_else(
             || Comparison::of_sessions(&self.0, &other.0),
             |(left, right)| Comparison::of_captures(left, right),
@@ -74,14 +73,14 @@ impl Comparing {
             Some(Side(_, first)) if first.is_some() != capture.is_some() => {
                 Some("A session is compared with a session, and a capture with a capture")
             }
-            Some(Side(other, first)) => (other.session == session.session && *first == capture)
-                .then_some("This is the one that is selected"),
+            Some(Side(other, first)) => {
+                (other.session == session.session && *first == capture).then_some("This is the one that is selected")
+            }
         };
         if menu_item(ui, "Compare with the selected", None, why_not)
             && let Some(first) = self.first.take()
         {
-            self.working
-                .start_urgent(ui.ctx(), move || first.compare(&this));
+            self.working.start_urgent(ui.ctx(), move || first.compare(&this));
         }
     }
 
@@ -93,28 +92,18 @@ impl Comparing {
         };
         ui.spacing_mut().item_spacing.y = size::GAP;
         let title = |ui: &mut Ui| Text::new("Comparison").font(font::heading()).show(ui);
-        let is_closed = split_row(ui, size::CONTROL, title, |ui| {
-            Button::new("Close")
-                .name("Close the comparison")
-                .clicked(ui)
-        })
-        .1;
-        for (at, (letter, title, only)) in [
-            ("A", &comparison.left, &comparison.only_left),
-            ("B", &comparison.right, &comparison.only_right),
-        ]
-        .into_iter()
-        .enumerate()
+        let is_closed =
+            split_row(ui, size::CONTROL, title, |ui| Button::new("Close").name("Close the comparison").clicked(ui)).1;
+        for (at, (letter, title, only)) in
+            [("A", &comparison.left, &comparison.only_left), ("B", &comparison.right, &comparison.only_right)]
+                .into_iter()
+                .enumerate()
         {
             ui.allocate_ui_with_layout(
                 vec2(ui.available_width(), size::MARGIN),
                 egui::Layout::left_to_right(egui::Align::Center),
                 |ui| {
-                    ui.label(
-                        egui::RichText::new(letter)
-                            .font(font::strong())
-                            .color(colors(ui).series(at)),
-                    );
+                    ui.label(egui::RichText::new(letter).font(font::strong()).color(colors(ui).series(at)));
                     Text::new(title).show(ui);
                     if !only.is_empty() {
                         status(ui, Tone::Warning, &format!("Only here: {}", listed(only)));
@@ -140,30 +129,16 @@ impl Comparing {
 
     fn first_ui(&mut self, ui: &mut Ui) {
         let Some(first) = &self.first else { return };
-        let next = if first.1.is_some() {
-            "from another capture's menu"
-        } else {
-            "from another session's Compare menu"
-        };
-        let message = format!(
-            "{:.120} is selected. Now choose “Compare with the selected” {next}.",
-            first.title()
-        );
+        let next =
+            if first.1.is_some() { "from another capture's menu" } else { "from another session's Compare menu" };
+        let message = format!("{:.120} is selected. Now choose “Compare with the selected” {next}.", first.title());
         // At the foot, so that nothing moves under the pointer.
-        let panel = egui::Panel::bottom("selected for comparison").frame(
-            egui::Frame::new().inner_margin(egui::Margin {
-                top: size::GAP as i8,
-                ..egui::Margin::ZERO
-            }),
-        );
+        let panel = egui::Panel::bottom("selected for comparison")
+            .frame(egui::Frame::new().inner_margin(egui::Margin { top: size::GAP as i8, ..egui::Margin::ZERO }));
         if panel
             .show_separator_line(false)
             .resizable(false)
-            .show(ui, |ui| {
-                banner(ui, Tone::Active, &message, |ui| {
-                    link(ui, "Cancel the comparison")
-                })
-            })
+            .show(ui, |ui| banner(ui, Tone::Active, &message, |ui| link(ui, "Cancel the comparison")))
             .inner
         {
             self.first = None;
@@ -175,10 +150,7 @@ fn pairs_ui(ui: &mut Ui, pairs: &[Pair], selected: &mut usize) {
     if pairs.is_empty() {
         return;
     }
-    let columns = [
-        Column::flexible("Captures", 160.0, 1.0),
-        Column::flexible("Result", 160.0, 1.0),
-    ];
+    let columns = [Column::flexible("Captures", 160.0, 1.0), Column::flexible("Result", 160.0, 1.0)];
     let table = Table::new("Compared captures", &columns, pairs.len())
         .row_height(size::COMPACT_ROW)
         .most_height(ui.available_height() * PAIRS_SHARE)
@@ -189,11 +161,7 @@ fn pairs_ui(ui: &mut Ui, pairs: &[Pair], selected: &mut usize) {
         _ => drop(status(ui, Tone::Warning, &pairs[at].verdict())),
     };
     let name = |at: usize| format!("{}: {}", pairs[at].title(), pairs[at].verdict());
-    *selected = card(ui)
-        .show(ui, |ui| table.show(ui, name, cell_ui))
-        .inner
-        .picked
-        .unwrap_or(*selected);
+    *selected = card(ui).show(ui, |ui| table.show(ui, name, cell_ui)).inner.picked.unwrap_or(*selected);
 }
 
 enum Line<'a> {
@@ -211,28 +179,19 @@ impl Line<'_> {
 
     fn values(&self) -> [Option<String>; 2] {
         match self {
-            Self::Amounts(row) => {
-                [row.left, row.right].map(|amount| amount.map(|amount| amount.to_string()))
-            }
+            Self::Amounts(row) => [row.left, row.right].map(|amount| amount.map(|amount| amount.to_string())),
             Self::Texts(row) => [row.left.clone(), row.right.clone()],
         }
     }
 }
 
 fn pair_ui(ui: &mut Ui, pair: &Pair) {
-    let mut lines: Vec<Line> = pair
-        .resources
-        .iter()
-        .map(Line::Amounts)
-        .chain(pair.facts.iter().map(Line::Texts))
-        .collect();
+    let mut lines: Vec<Line> =
+        pair.resources.iter().map(Line::Amounts).chain(pair.facts.iter().map(Line::Texts)).collect();
     lines.sort_by_key(|line| line.heading().1);
     let (left, right) = (format!("A: {}", pair.left), format!("B: {}", pair.right));
-    let columns = [
-        Column::fixed("", LABEL_WIDTH),
-        Column::flexible(&left, 100.0, 1.0),
-        Column::flexible(&right, 100.0, 1.0),
-    ];
+    let columns =
+        [Column::fixed("", LABEL_WIDTH), Column::flexible(&left, 100.0, 1.0), Column::flexible(&right, 100.0, 1.0)];
     let table = Table::new("Facts compared", &columns, lines.len())
         .row_height(size::COMPACT_ROW)
         .most_height(ui.available_height() - 2.0);
@@ -240,10 +199,7 @@ fn pair_ui(ui: &mut Ui, pair: &Pair) {
         format!(
             "{}: {}",
             lines[at].heading().0,
-            lines[at]
-                .values()
-                .map(|value| value.unwrap_or("unknown".to_owned()))
-                .join(" and ")
+            lines[at].values().map(|value| value.unwrap_or("unknown".to_owned())).join(" and ")
         )
     };
     card(ui).show(ui, |ui| {
@@ -257,10 +213,7 @@ fn pair_ui(ui: &mut Ui, pair: &Pair) {
                     Likeness::Incidental => ("~", Tone::Muted, "Differs, as between any two runs"),
                     Likeness::Same => ("=", Tone::Muted, "The same"),
                 };
-                Text::new(&format!("{mark}  {label}"))
-                    .tone(tone)
-                    .show(ui)
-                    .on_hover_text(meaning);
+                Text::new(&format!("{mark}  {label}")).tone(tone).show(ui).on_hover_text(meaning);
             }
         })
     });
@@ -269,11 +222,7 @@ fn pair_ui(ui: &mut Ui, pair: &Pair) {
 /// How much of their start can go so that their first difference is in view, with a little before it.
 fn shared_words(left: &str, right: &str) -> usize {
     const CONTEXT: usize = 12;
-    let shared = left
-        .bytes()
-        .zip(right.bytes())
-        .take_while(|(a, b)| a == b)
-        .count();
+    let shared = left.bytes().zip(right.bytes()).take_while(|(a, b)| a == b).count();
     let start = &left[..left.floor_char_boundary(shared.saturating_sub(CONTEXT))];
     start.rfind([' ', '<', ':', '/', '\\']).unwrap_or(0)
 }
@@ -282,18 +231,9 @@ fn value_ui(ui: &mut Ui, line: &Line, side: usize) {
     let Some(value) = line.values()[side].clone() else {
         return drop(Text::new("unknown").muted().show(ui));
     };
-    if let Line::Texts(Row {
-        left: Some(left),
-        right: Some(right),
-        likeness: Likeness::Different,
-        ..
-    }) = line
-        && [left, right]
-            .iter()
-            .any(|text| text_width(ui, text, font::body()) > ui.available_width())
-        && let Some(rest) = value
-            .get(shared_words(left, right)..)
-            .filter(|rest| rest.len() < value.len())
+    if let Line::Texts(Row { left: Some(left), right: Some(right), likeness: Likeness::Different, .. }) = line
+        && [left, right].iter().any(|text| text_width(ui, text, font::body()) > ui.available_width())
+        && let Some(rest) = value.get(shared_words(left, right)..).filter(|rest| rest.len() < value.len())
     {
         let cut = Text::new(&format!("…{rest}")).without_tooltip().show(ui);
         return drop(cut.on_hover_ui(|ui| full_text_ui(ui, &value, font::body())));
@@ -301,14 +241,8 @@ fn value_ui(ui: &mut Ui, line: &Line, side: usize) {
     let shown = Text::new(&value).show(ui);
     if let Line::Amounts(row) = line {
         ui.add_space((AMOUNT_WIDTH - shown.rect.width()).max(0.0));
-        let [amount, most] = [[row.left, row.right][side], row.left.max(row.right)]
-            .map(|amount| amount.unwrap_or(0) as f32);
-        value_bar(
-            ui,
-            row.label,
-            amount / most,
-            ui.available_width() - size::MARGIN,
-            colors(ui).series(side),
-        );
+        let [amount, most] =
+            [[row.left, row.right][side], row.left.max(row.right)].map(|amount| amount.unwrap_or(0) as f32);
+        value_bar(ui, row.label, amount / most, ui.available_width() - size::MARGIN, colors(ui).series(side));
     }
 }

@@ -20,9 +20,7 @@ use crate::window::exchange::{self, Request};
 use crate::window::state::State;
 use crate::window::task::Task;
 use crate::window::theme::{Tone, font, size};
-use crate::window::widgets::{
-    Button, Column, Table, Text, card, menu, menu_item, split_row, status,
-};
+use crate::window::widgets::{Button, Column, Table, Text, card, menu, menu_item, split_row, status};
 
 /// In a narrower table the kernel gives way; the record below has it.
 const WIDTH_FOR_KERNEL: f32 = 720.0;
@@ -50,11 +48,8 @@ impl Detail {
     pub fn update(&mut self, ctx: &Context, entry: Option<&Arc<Entry>>) {
         if let Some(session) = self.reading.take() {
             if let (None, Ok(session)) = (&self.session, &session) {
-                self.capture = session
-                    .captures
-                    .iter()
-                    .position(|capture| capture.status == Status::Failed)
-                    .unwrap_or(0);
+                self.capture =
+                    session.captures.iter().position(|capture| capture.status == Status::Failed).unwrap_or(0);
             }
             self.session = Some(session);
         }
@@ -67,11 +62,8 @@ impl Detail {
         }
         self.entry = entry.cloned();
         if let Some(folder) = entry.map(|entry| entry.session.clone()) {
-            self.reading.start_urgent(ctx, move || {
-                read_session(&folder)
-                    .map(Arc::new)
-                    .map_err(|error| error.to_string())
-            });
+            self.reading
+                .start_urgent(ctx, move || read_session(&folder).map(Arc::new).map_err(|error| error.to_string()));
         }
     }
 
@@ -84,11 +76,9 @@ impl Detail {
         state: &State,
         actions: &mut Vec<Action>,
     ) {
-        let Some(Ok(session)) = self.session.clone().filter(|_| {
-            self.entry
-                .as_ref()
-                .is_some_and(|read| read.session == entry.session)
-        }) else {
+        let Some(Ok(session)) =
+            self.session.clone().filter(|_| self.entry.as_ref().is_some_and(|read| read.session == entry.session))
+        else {
             return;
         };
         ui.spacing_mut().item_spacing.y = size::GAP;
@@ -96,26 +86,14 @@ impl Detail {
         toolbar_ui(ui, entry, &session, comparing, state, actions);
         notes.ui(ui, entry);
         if let Some(first) = session.comparability.first() {
-            let more = Some(session.comparability.len() - 1)
-                .filter(|more| *more > 0)
-                .map(|more| format!(", and {more} more"));
-            status(
-                ui,
-                Tone::Warning,
-                &format!("Not comparable: {first}{}", more.unwrap_or_default()),
-            )
-            .on_hover_text(session.comparability.join("\n"));
+            let more =
+                Some(session.comparability.len() - 1).filter(|more| *more > 0).map(|more| format!(", and {more} more"));
+            status(ui, Tone::Warning, &format!("Not comparable: {first}{}", more.unwrap_or_default()))
+                .on_hover_text(session.comparability.join("\n"));
         }
         self.table_ui(ui, &session, comparing, state, actions);
         if let Some(capture) = session.captures.get(self.capture) {
-            self.attempt.ui(
-                ui,
-                &session,
-                capture,
-                entry.state == Standing::Running,
-                state,
-                actions,
-            );
+            self.attempt.ui(ui, &session, capture, entry.state == Standing::Running, state, actions);
         }
     }
 
@@ -139,37 +117,22 @@ impl Detail {
             (Fact::Size, Column::fixed("Trace", 62.0).right()),
             (Fact::Menu, Column::fixed("", 18.0).right()),
         ];
-        let (facts, columns): (Vec<Fact>, Vec<Column>) =
-            first.into_iter().chain(kernel).chain(last).unzip();
+        let (facts, columns): (Vec<Fact>, Vec<Column>) = first.into_iter().chain(kernel).chain(last).unzip();
         let captures = &session.captures;
-        let is_running = self
-            .entry
-            .as_ref()
-            .is_some_and(|entry| entry.state == Standing::Running);
+        let is_running = self.entry.as_ref().is_some_and(|entry| entry.state == Standing::Running);
         let table = Table::new("Captures", &columns, captures.len())
             .row_height(size::COMPACT_ROW)
             .most_height(ui.available_height() * TABLE_SHARE)
             .selected(Some(self.capture));
         let mut menu_ui = |ui: &mut Ui, at: usize| {
             comparing.menu_ui(ui, session, Some(at));
-            Request::AskExport(session.clone(), None, Some(at)).menu_item(
-                ui,
-                "Export this capture…",
-                state,
-                actions,
-            );
+            Request::AskExport(session.clone(), None, Some(at)).menu_item(ui, "Export this capture…", state, actions);
             if let Ok(trace) = Trace::of_capture(session, &captures[at]) {
                 ui.separator();
                 exchange::handoff_menu_ui(ui, &trace, state, actions);
             }
         };
-        let name = |at: usize| {
-            format!(
-                "{}: {}",
-                captures[at].title(),
-                standing(&captures[at], is_running).1
-            )
-        };
+        let name = |at: usize| format!("{}: {}", captures[at].title(), standing(&captures[at], is_running).1);
         let shown = card(ui).show(ui, |ui| {
             table.show(ui, name, |ui, at, column| match facts[column] {
                 Fact::Menu => {
@@ -205,9 +168,7 @@ enum Fact {
 /// Until it has a verdict, an attempt is on disk as interrupted.
 fn standing(capture: &Capture, is_running: bool) -> (Tone, String) {
     match capture.attempts.last() {
-        Some(latest) if is_running && latest.finished.is_none() => {
-            (Tone::Active, "Running".to_owned())
-        }
+        Some(latest) if is_running && latest.finished.is_none() => (Tone::Active, "Running".to_owned()),
         _ => verdict(capture),
     }
 }
@@ -222,17 +183,11 @@ fn cell_ui(ui: &mut Ui, capture: &Capture, fact: Fact, is_running: bool) {
             return drop(status(ui, tone, &text));
         }
         Fact::Kernel => {
-            let name = attempt
-                .and_then(|attempt| attempt.kernel_name())
-                .map(|name| short_name(name, 200));
+            let name = attempt.and_then(|attempt| attempt.kernel_name()).map(|name| short_name(name, 200));
             return drop(Text::mono(&name.unwrap_or_default()).show(ui));
         }
-        Fact::Vgprs => {
-            attempt.and_then(|attempt| Some(attempt.traced.kernel.as_ref()?.vgprs?.to_string()))
-        }
-        Fact::Size => attempt
-            .filter(|attempt| attempt.is_good())
-            .and_then(|attempt| attempt.size.map(bytes)),
+        Fact::Vgprs => attempt.and_then(|attempt| Some(attempt.traced.kernel.as_ref()?.vgprs?.to_string())),
+        Fact::Size => attempt.filter(|attempt| attempt.is_good()).and_then(|attempt| attempt.size.map(bytes)),
         Fact::Menu => None,
     };
     Text::new(&text.unwrap_or_default()).show(ui);
@@ -240,27 +195,13 @@ fn cell_ui(ui: &mut Ui, capture: &Capture, fact: Fact, is_running: bool) {
 
 fn heading_ui(ui: &mut Ui, session: &Manifest) {
     let when = format!("{} {}", session.origin.id(), local_time(session.created));
-    let driver = session
-        .driver
-        .as_ref()
-        .map(|driver| format!("driver {driver}"));
-    let facts: Vec<String> = [when]
-        .into_iter()
-        .chain(session.gpu.clone())
-        .chain(driver)
-        .collect();
+    let driver = session.driver.as_ref().map(|driver| format!("driver {driver}"));
+    let facts: Vec<String> = [when].into_iter().chain(session.gpu.clone()).chain(driver).collect();
     let left = |ui: &mut Ui| {
-        Text::new(&session.name)
-            .font(font::heading())
-            .most_width(ui.available_width() * 0.6)
-            .show(ui);
+        Text::new(&session.name).font(font::heading()).most_width(ui.available_width() * 0.6).show(ui);
         Text::new(&facts.join(" · ")).muted().show(ui);
     };
-    split_row(ui, size::CONTROL, left, |ui| {
-        session
-            .simulated
-            .then(|| status(ui, Tone::Warning, "Simulated"))
-    });
+    split_row(ui, size::CONTROL, left, |ui| session.simulated.then(|| status(ui, Tone::Warning, "Simulated")));
 }
 
 fn toolbar_ui(
@@ -272,56 +213,32 @@ fn toolbar_ui(
     actions: &mut Vec<Action>,
 ) {
     let folder = || PathBuf::from(&session.session);
-    let (is_running, running) = (
-        entry.state == Standing::Running,
-        "This session is still running",
-    );
+    let (is_running, running) = (entry.state == Standing::Running, "This session is still running");
     ui.horizontal_wrapped(|ui| {
-        let load = Button::primary("Load plan")
-            .hint("Opens the session on the Capture tab, with its plan in the form");
+        let load = Button::primary("Load plan").hint("Opens the session on the Capture tab, with its plan in the form");
         Action::OpenSession(folder()).button(ui, load, state, actions);
         let owed = entry.captures - entry.captured;
-        let rerun = Button::new(if owed > 0 {
-            format!("Rerun ({owed})")
-        } else {
-            "Rerun".to_owned()
-        })
-        .hint("Captures what has no good trace")
-        .disabled_if(is_running, running)
-        .disabled_if(
-            session.origin == Origin::Imported,
-            "An imported session is never run. Replay it",
-        )
-        .disabled_if(owed == 0, "Every capture has a good trace");
+        let rerun = Button::new(if owed > 0 { format!("Rerun ({owed})") } else { "Rerun".to_owned() })
+            .hint("Captures what has no good trace")
+            .disabled_if(is_running, running)
+            .disabled_if(session.origin == Origin::Imported, "An imported session is never run. Replay it")
+            .disabled_if(owed == 0, "Every capture has a good trace");
         Action::RerunSession(folder()).button(ui, rerun, state, actions);
         let replay = Button::new("Replay…")
             .hint("Captures all of it anew, after showing the commands")
-            .disabled_if(
-                session.plan_folder.is_none(),
-                "Imported traces have no commands",
-            );
+            .disabled_if(session.plan_folder.is_none(), "Imported traces have no commands");
         Request::AskReplay(folder()).button(ui, replay, state, actions);
-        menu(&Button::new("Compare ▾").name("Compare").show(ui), |ui| {
-            comparing.menu_ui(ui, session, None)
-        });
+        menu(&Button::new("Compare ▾").name("Compare").show(ui), |ui| comparing.menu_ui(ui, session, None));
         exchange::export_button_ui(ui, Some(session), state, actions);
-        menu(
-            &Button::new("More ▾").name("More for this session").show(ui),
-            |ui| {
-                Action::Reveal(folder()).menu_item(ui, "Open its folder", state, actions);
-                if menu_item(ui, "Copy its path", None, None) {
-                    ui.copy_text(session.session.clone());
-                }
-                ui.separator();
-                if menu_item(
-                    ui,
-                    "Move to the trash…",
-                    None,
-                    is_running.then_some(running),
-                ) {
-                    actions.push(Request::AskDelete(entry.clone()).into());
-                }
-            },
-        );
+        menu(&Button::new("More ▾").name("More for this session").show(ui), |ui| {
+            Action::Reveal(folder()).menu_item(ui, "Open its folder", state, actions);
+            if menu_item(ui, "Copy its path", None, None) {
+                ui.copy_text(session.session.clone());
+            }
+            ui.separator();
+            if menu_item(ui, "Move to the trash…", None, is_running.then_some(running)) {
+                actions.push(Request::AskDelete(entry.clone()).into());
+            }
+        });
     });
 }

@@ -12,83 +12,48 @@ use crate::window::action::Action;
 use crate::window::exchange::Request;
 use crate::window::state::State;
 use crate::window::theme::{Tone, font, size};
-use crate::window::widgets::{
-    Button, Column, Field, Table, Text, empty_state, menu, menu_item, split_row, status,
-};
+use crate::window::widgets::{Button, Column, Field, Table, Text, empty_state, menu, menu_item, split_row, status};
 
 const ROW_HEIGHT: f32 = 46.0;
 const IMPORT_WIDTH: f32 = 78.0;
 
 pub fn list_ui(ui: &mut Ui, catalogue: &mut Catalogue, state: &State, actions: &mut Vec<Action>) {
     let mut query = catalogue.query().clone();
-    Frame::new()
-        .inner_margin(Margin::symmetric(size::PAD as i8, 0))
-        .show(ui, |ui| {
-            ui.horizontal(|ui| {
-                let width = ui.available_width() - IMPORT_WIDTH - ui.spacing().item_spacing.x;
-                let search = Field::new("Search sessions", &mut query.text)
-                    .hint("Name, kernel, variant, GPU or note")
-                    .width(width)
-                    .show(ui);
-                // The key is left for a log's own search while that is being used.
-                if ui.memory(|memory| memory.focused().is_none())
-                    && ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::F))
-                {
-                    search.request_focus();
-                }
-                Request::AskImport.button(
-                    ui,
-                    Button::new("Import…").width(IMPORT_WIDTH),
-                    state,
-                    actions,
-                );
-            });
-            split_row(
-                ui,
-                size::CHIP,
-                |ui| Text::new(&count(catalogue)).muted().show(ui),
-                |ui| menus_ui(ui, &mut query),
-            );
+    Frame::new().inner_margin(Margin::symmetric(size::PAD as i8, 0)).show(ui, |ui| {
+        ui.horizontal(|ui| {
+            let width = ui.available_width() - IMPORT_WIDTH - ui.spacing().item_spacing.x;
+            let search = Field::new("Search sessions", &mut query.text)
+                .hint("Name, kernel, variant, GPU or note")
+                .width(width)
+                .show(ui);
+            // The key is left for a log's own search while that is being used.
+            if ui.memory(|memory| memory.focused().is_none())
+                && ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::F))
+            {
+                search.request_focus();
+            }
+            Request::AskImport.button(ui, Button::new("Import…").width(IMPORT_WIDTH), state, actions);
         });
+        split_row(ui, size::CHIP, |ui| Text::new(&count(catalogue)).muted().show(ui), |ui| menus_ui(ui, &mut query));
+    });
 
     let shown = catalogue.shown();
     if shown.is_empty() && !catalogue.is_loading() {
-        empty_state(
-            ui,
-            "No session matches",
-            "Try fewer words, or another filter.",
-            |ui| {
-                if Button::new("Show all").clicked(ui) {
-                    query = Query {
-                        order: query.order,
-                        ..Query::default()
-                    };
-                }
-            },
-        );
+        empty_state(ui, "No session matches", "Try fewer words, or another filter.", |ui| {
+            if Button::new("Show all").clicked(ui) {
+                query = Query { order: query.order, ..Query::default() };
+            }
+        });
     } else {
         let columns = [
             Column::flexible("Session", 100.0, 1.0),
             Column::fixed("Result", 124.0),
             Column::fixed("Created", 74.0).right(),
         ];
-        let table = Table::new("Sessions", &columns, shown.len())
-            .row_height(ROW_HEIGHT)
-            .selected(catalogue.place());
-        let name = |at: usize| {
-            format!(
-                "{}: {}, {}",
-                shown[at].name,
-                shown[at].standing(),
-                kind(&shown[at])
-            )
-        };
+        let table = Table::new("Sessions", &columns, shown.len()).row_height(ROW_HEIGHT).selected(catalogue.place());
+        let name = |at: usize| format!("{}: {}, {}", shown[at].name, shown[at].standing(), kind(&shown[at]));
         let response = table.show(ui, name, |ui, at, column| cell_ui(ui, &shown[at], column));
-        actions.extend(
-            response
-                .opened
-                .map(|at| Action::OpenSession(shown[at].session.clone())),
-        );
+        actions.extend(response.opened.map(|at| Action::OpenSession(shown[at].session.clone())));
         if let Some(at) = response.picked {
             catalogue.select(shown[at].session.clone());
             ui.request_repaint();
@@ -101,10 +66,7 @@ pub fn list_ui(ui: &mut Ui, catalogue: &mut Catalogue, state: &State, actions: &
 }
 
 fn count(catalogue: &Catalogue) -> String {
-    let (shown, total) = (
-        catalogue.shown().len(),
-        counted(catalogue.total(), "session"),
-    );
+    let (shown, total) = (catalogue.shown().len(), counted(catalogue.total(), "session"));
     match shown == catalogue.total() {
         _ if !catalogue.is_loaded() => format!("Reading… {total}"),
         true => total,
@@ -119,24 +81,13 @@ fn menus_ui(ui: &mut Ui, query: &mut Query) {
         (Order::Name, "By name"),
         (Order::Largest, "Largest first"),
     ];
-    let order = orders
-        .iter()
-        .find(|(order, _)| *order == query.order)
-        .map_or("", |(_, label)| label);
-    menu(
-        &Button::quiet(format!("{order} ▾")).name("Order").show(ui),
-        |ui| {
-            let mut chosen = Some(query.order);
-            options_ui(ui, &mut chosen, &orders);
-            query.order = chosen.unwrap_or(query.order);
-        },
-    );
-    let filters = [
-        query.state.is_some(),
-        query.origin.is_some(),
-        query.tool.is_some(),
-        query.simulated.is_some(),
-    ];
+    let order = orders.iter().find(|(order, _)| *order == query.order).map_or("", |(_, label)| label);
+    menu(&Button::quiet(format!("{order} ▾")).name("Order").show(ui), |ui| {
+        let mut chosen = Some(query.order);
+        options_ui(ui, &mut chosen, &orders);
+        query.order = chosen.unwrap_or(query.order);
+    });
+    let filters = [query.state.is_some(), query.origin.is_some(), query.tool.is_some(), query.simulated.is_some()];
     let button = match filters.into_iter().filter(|is_set| *is_set).count() {
         0 => Button::quiet("Filter ▾"),
         set => Button::link(format!("{} ▾", counted(set, "filter"))),
@@ -153,24 +104,12 @@ fn menus_ui(ui: &mut Ui, query: &mut Query) {
         options_ui(
             ui,
             &mut query.origin,
-            &[
-                (Origin::Captured, "Captured here"),
-                (Origin::Replayed, "Replayed"),
-                (Origin::Imported, "Imported"),
-            ],
+            &[(Origin::Captured, "Captured here"), (Origin::Replayed, "Replayed"), (Origin::Imported, "Imported")],
         );
         ui.separator();
-        options_ui(
-            ui,
-            &mut query.tool,
-            &[Tool::Panel, Tool::Rocprof].map(|tool| (tool, tool.title())),
-        );
+        options_ui(ui, &mut query.tool, &[Tool::Panel, Tool::Rocprof].map(|tool| (tool, tool.title())));
         ui.separator();
-        options_ui(
-            ui,
-            &mut query.simulated,
-            &[(false, "From a GPU"), (true, "Simulated")],
-        );
+        options_ui(ui, &mut query.simulated, &[(false, "From a GPU"), (true, "Simulated")]);
     });
 }
 
@@ -185,10 +124,7 @@ fn options_ui<T: Copy + PartialEq>(ui: &mut Ui, chosen: &mut Option<T>, options:
 }
 
 fn kind(entry: &Entry) -> String {
-    let origin = entry
-        .origin
-        .filter(|origin| *origin != Origin::Captured)
-        .map(|origin| origin.id().to_owned());
+    let origin = entry.origin.filter(|origin| *origin != Origin::Captured).map(|origin| origin.id().to_owned());
     let parts = origin
         .into_iter()
         .chain(entry.simulated.then(|| "simulated".to_owned()))
@@ -197,11 +133,7 @@ fn kind(entry: &Entry) -> String {
 }
 
 fn cell_ui(ui: &mut Ui, entry: &Entry, column: usize) {
-    let layout = egui::Layout::top_down(if column == 2 {
-        egui::Align::Max
-    } else {
-        egui::Align::Min
-    });
+    let layout = egui::Layout::top_down(if column == 2 { egui::Align::Max } else { egui::Align::Min });
     ui.with_layout(layout, |ui| {
         ui.spacing_mut().item_spacing.y = 1.0;
         ui.add_space(size::GAP - 1.0);
@@ -209,14 +141,8 @@ fn cell_ui(ui: &mut Ui, entry: &Entry, column: usize) {
             0 => {
                 Text::new(&entry.name).show(ui);
                 let kernel = entry.kernels.first().map(|name| bare_name(name));
-                let more = Some(entry.note.replace('\n', " "))
-                    .filter(|note| !note.is_empty())
-                    .or(entry.gpu.clone());
-                kernel
-                    .into_iter()
-                    .chain(more)
-                    .collect::<Vec<_>>()
-                    .join(" · ")
+                let more = Some(entry.note.replace('\n', " ")).filter(|note| !note.is_empty()).or(entry.gpu.clone());
+                kernel.into_iter().chain(more).collect::<Vec<_>>().join(" · ")
             }
             1 => {
                 let tone = match entry.state {

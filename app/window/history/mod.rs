@@ -44,8 +44,7 @@ impl HistoryTab {
 
     /// Shows this session, whatever was being searched for.
     pub fn select(&mut self, session: PathBuf) {
-        self.catalogue
-            .change_query(|query| *query = Default::default());
+        self.catalogue.change_query(|query| *query = Default::default());
         self.catalogue.select(session);
         self.comparing.close();
     }
@@ -62,8 +61,7 @@ impl HistoryTab {
             Some(Err(error)) => state.notify(Tone::Bad, format!("The note was not saved: {error}")),
             None => {}
         }
-        self.catalogue
-            .update(ctx, &state.own_workbench.home, is_open);
+        self.catalogue.update(ctx, &state.own_workbench.home, is_open);
         self.detail.update(ctx, self.catalogue.selected());
         self.comparing.update();
     }
@@ -72,10 +70,7 @@ impl HistoryTab {
         if self.catalogue.is_empty() {
             return;
         }
-        let frame = Frame::new().fill(colors(ui).surface).inner_margin(Margin {
-            top: size::PAD as i8,
-            ..Margin::ZERO
-        });
+        let frame = Frame::new().fill(colors(ui).surface).inner_margin(Margin { top: size::PAD as i8, ..Margin::ZERO });
         let widest = (ui.available_width() * 0.45).max(size::SIDEBAR);
         let panel = Panel::left("sessions")
             .frame(frame)
@@ -83,26 +78,18 @@ impl HistoryTab {
             .default_size(LIST_WIDTH)
             .size_range(size::SIDEBAR..=widest);
         let before = self.catalogue.selected().cloned();
-        panel.show(ui, |ui| {
-            list::list_ui(ui, &mut self.catalogue, state, actions)
-        });
-        if self.catalogue.selected().map(|entry| &entry.session)
-            != before.as_ref().map(|entry| &entry.session)
-        {
+        panel.show(ui, |ui| list::list_ui(ui, &mut self.catalogue, state, actions));
+        if self.catalogue.selected().map(|entry| &entry.session) != before.as_ref().map(|entry| &entry.session) {
             self.comparing.close();
         }
     }
 
     pub fn ui(&mut self, ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
         if self.catalogue.is_empty() {
-            let advice = "Each capture makes a session, and every session is listed here. You can also drop an exported zip or some traces on this window.";
+            let advice = "Each capture makes a session, and every session is listed here. You can also drop an \
+                          exported zip or some traces on this window.";
             return empty_state(ui, "No sessions yet", advice, |ui| {
-                Action::TryDemo(Tool::Panel).button(
-                    ui,
-                    Button::primary("Run the demo"),
-                    state,
-                    actions,
-                );
+                Action::TryDemo(Tool::Panel).button(ui, Button::primary("Run the demo"), state, actions);
                 Request::AskImport.button(ui, Button::new("Import…"), state, actions);
             });
         }
@@ -114,23 +101,12 @@ impl HistoryTab {
         };
         let problem = entry.problem.as_deref().or(self.detail.problem());
         match problem {
-            None => self.detail.ui(
-                ui,
-                entry,
-                &mut self.notes,
-                &mut self.comparing,
-                state,
-                actions,
-            ),
+            None => self.detail.ui(ui, entry, &mut self.notes, &mut self.comparing, state, actions),
             Some(problem) => {
                 let is_newer = entry.state == Standing::Newer;
                 empty_state(
                     ui,
-                    if is_newer {
-                        "This session is from a newer release"
-                    } else {
-                        "This session is damaged"
-                    },
+                    if is_newer { "This session is from a newer release" } else { "This session is damaged" },
                     problem,
                     |ui| {
                         Action::Reveal(entry.session.clone()).button(

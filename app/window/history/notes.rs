@@ -30,9 +30,7 @@ impl Notes {
         if !self.writing.is_running()
             && let Some((session, note)) = self.unsaved.pop_first()
         {
-            self.writing.start(ctx, move || {
-                set_note(&session, &note, inherited_environment()).map(|_| session)
-            });
+            self.writing.start(ctx, move || set_note(&session, &note, inherited_environment()).map(|_| session));
         }
         written
     }
@@ -48,14 +46,9 @@ impl Notes {
         } else {
             "Add a note: what changed, and what you found"
         };
-        let field = ui
-            .add_enabled_ui(!is_held, |ui| {
-                Field::new("Note", &mut self.typed.1).hint(hint).show(ui)
-            })
-            .inner;
+        let field = ui.add_enabled_ui(!is_held, |ui| Field::new("Note", &mut self.typed.1).hint(hint).show(ui)).inner;
         if field.changed() {
-            self.unsaved
-                .insert(entry.session.clone(), self.typed.1.clone());
+            self.unsaved.insert(entry.session.clone(), self.typed.1.clone());
             ui.request_repaint();
         } else if !field.has_focus() && !self.is_writing() && self.stored != entry.note {
             self.load(&entry.session, &entry.note);

@@ -43,11 +43,7 @@ pub struct Feed {
 
 impl Feed {
     pub fn new(log: &Path) -> Self {
-        let page = Page {
-            reader: Arc::new(LogReader::new(log)),
-            first: 0,
-            lines: Vec::new(),
-        };
+        let page = Page { reader: Arc::new(LogReader::new(log)), first: 0, lines: Vec::new() };
         Self {
             page,
             read_for: None,
@@ -108,24 +104,12 @@ impl Feed {
         let load = move || {
             let mut reader = Arc::unwrap_or_clone(reader);
             reader.refresh(growth.is_none())?;
-            let top = if follows {
-                reader.line_count().saturating_sub(view.len())
-            } else {
-                view.start
-            };
+            let top = if follows { reader.line_count().saturating_sub(view.len()) } else { view.start };
             let first = top.saturating_sub(LINES_AHEAD);
             let lines = reader.page(first..top + view.len() + LINES_AHEAD)?;
-            Ok(Page {
-                reader: Arc::new(reader),
-                first,
-                lines,
-            })
+            Ok(Page { reader: Arc::new(reader), first, lines })
         };
-        if is_missing && !follows {
-            self.loading.start_urgent(ctx, load)
-        } else {
-            self.loading.start(ctx, load)
-        }
+        if is_missing && !follows { self.loading.start_urgent(ctx, load) } else { self.loading.start(ctx, load) }
     }
 
     /// Searches for `query` in the lines that have not been searched for it yet.
@@ -134,39 +118,24 @@ impl Feed {
             return;
         }
         if self.hits.query != query {
-            self.hits = Hits {
-                query: query.to_owned(),
-                ..Hits::default()
-            };
+            self.hits = Hits { query: query.to_owned(), ..Hits::default() };
         }
         if !query.is_empty() && self.hits.searched < self.line_count() && self.error.is_none() {
-            let (reader, query, first) = (
-                Arc::clone(&self.page.reader),
-                query.to_owned(),
-                self.hits.searched,
-            );
+            let (reader, query, first) = (Arc::clone(&self.page.reader), query.to_owned(), self.hits.searched);
             self.searching.start(ctx, move || {
                 let lines = reader.search(&query, first)?;
-                Ok(Hits {
-                    query,
-                    lines,
-                    searched: reader.line_count(),
-                })
+                Ok(Hits { query, lines, searched: reader.line_count() })
             });
         }
     }
 
     pub fn copy(&mut self, ctx: &Context, lines: Range<usize>) {
         let reader = Arc::clone(&self.page.reader);
-        self.copying
-            .start(ctx, move || reader.text(lines, MOST_COPIED_BYTES));
+        self.copying.start(ctx, move || reader.text(lines, MOST_COPIED_BYTES));
     }
 
     /// The text asked for by [`Self::copy`], and how many lines it has.
     pub fn take_copied(&mut self) -> Option<(String, usize)> {
-        self.copying
-            .take()?
-            .map_err(|error| self.error = Some(error))
-            .ok()
+        self.copying.take()?.map_err(|error| self.error = Some(error)).ok()
     }
 }

@@ -44,9 +44,7 @@ pub struct LogPane {
 impl LogPane {
     /// Whether lines that the last frame wanted are still being read.
     pub fn is_loading(&self) -> bool {
-        self.view
-            .as_ref()
-            .is_some_and(|view| view.feed.is_loading() || view.feed.is_searching())
+        self.view.as_ref().is_some_and(|view| view.feed.is_loading() || view.feed.is_searching())
     }
 
     /// Fills the space that is left.
@@ -73,12 +71,7 @@ impl LogPane {
                     command_ui(ui, log.title, command);
                 }
                 match &mut self.view {
-                    Some(view) => view.ui(
-                        ui,
-                        id.with("lines"),
-                        log,
-                        self.query.as_deref().unwrap_or(""),
-                    ),
+                    Some(view) => view.ui(ui, id.with("lines"), log, self.query.as_deref().unwrap_or("")),
                     None => message_ui(ui, Tone::Muted, log.placeholder),
                 }
             })
@@ -90,25 +83,18 @@ impl LogPane {
         let report = self.view.as_ref().and_then(|view| view.copy_report.clone());
         let title_ui = |ui: &mut Ui| {
             Text::strong(log.title).show(ui);
-            if let Some((tone, state)) = report
-                .as_deref()
-                .map(|report| (Tone::Good, report))
-                .or(log.state)
-            {
+            if let Some((tone, state)) = report.as_deref().map(|report| (Tone::Good, report)).or(log.state) {
                 widgets::status(ui, tone, state);
             }
         };
         let tools_ui = |ui: &mut Ui| {
             ui.spacing_mut().item_spacing.x = size::TIGHT + 2.0;
             let tool = |button: Button, verb: &str| {
-                button
-                    .name(format!("{verb} {} log", log.title))
-                    .disabled_if(log.file.is_none(), "There is no log yet")
+                button.name(format!("{verb} {} log", log.title)).disabled_if(log.file.is_none(), "There is no log yet")
             };
             let follows = self.view.as_ref().is_some_and(|view| view.follows);
-            let follow = tool(Button::toggle("Follow", follows), "Follow")
-                .hint("Keep the newest line in view")
-                .clicked(ui);
+            let follow =
+                tool(Button::toggle("Follow", follows), "Follow").hint("Keep the newest line in view").clicked(ui);
             let copy = tool(Button::quiet("Copy"), "Copy")
                 .hint("Copy the whole log. For some lines, select them and press Ctrl+C")
                 .show(ui);
@@ -132,29 +118,17 @@ impl LogPane {
             return;
         };
         let count = view.hit_count(query);
-        let field_ui = |ui: &mut Ui| {
-            Field::mono(&format!("Text to find in {title} log"), query)
-                .hint("Find")
-                .show(ui)
-        };
+        let field_ui = |ui: &mut Ui| Field::mono(&format!("Text to find in {title} log"), query).hint("Find").show(ui);
         let none = view.feed.hits.lines.is_empty();
         let steps_ui = |ui: &mut Ui| {
             let mut step = |label, name: &str| {
-                Button::quiet(label)
-                    .name(name)
-                    .hint(name)
-                    .disabled_if(none, "Nothing was found")
-                    .clicked(ui)
+                Button::quiet(label).name(name).hint(name).disabled_if(none, "Nothing was found").clicked(ui)
             };
-            let steps = (
-                step("↓", "Next match (Enter)"),
-                step("↑", "Previous match (Shift+Enter)"),
-            );
+            let steps = (step("↓", "Next match (Enter)"), step("↑", "Previous match (Shift+Enter)"));
             Text::new(&count).font(font::small()).muted().show(ui);
             steps
         };
-        let (field, (next, previous)) =
-            widgets::split_row(ui, size::CONTROL + size::GAP, field_ui, steps_ui);
+        let (field, (next, previous)) = widgets::split_row(ui, size::CONTROL + size::GAP, field_ui, steps_ui);
         let left_by = |key| field.lost_focus() && ui.input(|input| input.key_pressed(key));
         let (entered, escaped) = (left_by(Key::Enter), left_by(Key::Escape));
         if just_opened || entered {
@@ -171,12 +145,9 @@ impl LogPane {
 
 /// A strip across the top of the pane, with a rule beneath.
 fn bar<R>(ui: &mut Ui, contents: impl FnOnce(&mut Ui) -> R) -> R {
-    let shown = Frame::new()
-        .inner_margin(Margin::symmetric(size::PAD as i8, 0))
-        .show(ui, contents);
+    let shown = Frame::new().inner_margin(Margin::symmetric(size::PAD as i8, 0)).show(ui, contents);
     let rect = shown.response.rect;
-    ui.painter()
-        .hline(rect.x_range(), rect.bottom(), colors(ui).outline());
+    ui.painter().hline(rect.x_range(), rect.bottom(), colors(ui).outline());
     shown.inner
 }
 
@@ -184,19 +155,13 @@ fn command_ui(ui: &mut Ui, title: &str, command: &str) {
     let (_, rect) = ui.allocate_space(vec2(ui.available_width(), size::CHIP));
     let builder = UiBuilder::new().max_rect(rect.shrink2(vec2(size::PAD, 0.0)));
     let text_ui = |ui: &mut Ui| Text::mono(&format!("> {command}")).muted().show(ui);
-    let copy_ui = |ui: &mut Ui| {
-        Button::quiet("Copy")
-            .name(format!("Copy {title} command"))
-            .hint("Copy this command")
-            .clicked(ui)
-    };
+    let copy_ui =
+        |ui: &mut Ui| Button::quiet("Copy").name(format!("Copy {title} command")).hint("Copy this command").clicked(ui);
     if widgets::split_row(&mut ui.new_child(builder), size::CHIP, text_ui, copy_ui).1 {
         ui.copy_text(command.to_owned());
     }
 }
 
 fn message_ui(ui: &mut Ui, tone: Tone, message: &str) {
-    Frame::new()
-        .inner_margin(size::PAD)
-        .show(ui, |ui| widgets::note(ui, tone, message));
+    Frame::new().inner_margin(size::PAD).show(ui, |ui| widgets::note(ui, tone, message));
 }

@@ -78,32 +78,22 @@ impl View {
     }
 
     pub fn copy(&mut self, ui: &Ui, lines: Range<usize>) {
-        self.lines_to_copy = lines
-            .end
-            .min(self.feed.line_count())
-            .saturating_sub(lines.start);
+        self.lines_to_copy = lines.end.min(self.feed.line_count()).saturating_sub(lines.start);
         self.feed.copy(ui, lines);
     }
 
     fn selected(&self) -> Range<usize> {
-        self.selection
-            .map_or(0..0, |(from, to)| from.min(to)..from.max(to) + 1)
+        self.selection.map_or(0..0, |(from, to)| from.min(to)..from.max(to) + 1)
     }
 
     fn select(&mut self, line: usize, extends: bool) {
-        let from = self
-            .selection
-            .filter(|_| extends)
-            .map_or(line, |(from, _)| from);
+        let from = self.selection.filter(|_| extends).map_or(line, |(from, _)| from);
         (self.selection, self.sought, self.follows) = (Some((from, line)), Some(line), false);
     }
 
     pub fn hit_count(&self, query: &str) -> String {
         let hits = &self.feed.hits.lines;
-        match self
-            .selection
-            .and_then(|(_, line)| hits.binary_search(&line).ok())
-        {
+        match self.selection.and_then(|(_, line)| hits.binary_search(&line).ok()) {
             _ if query.is_empty() => String::new(),
             _ if hits.is_empty() && (self.feed.is_searching() || self.feed.hits.query != query) => {
                 "Searching…".to_owned()
@@ -118,12 +108,9 @@ impl View {
         let hits = &self.feed.hits.lines;
         let at = self.selection.map(|(_, line)| line);
         let hit = if backwards {
-            hits[..hits.partition_point(|hit| Some(*hit) < at)]
-                .last()
-                .or(hits.last())
+            hits[..hits.partition_point(|hit| Some(*hit) < at)].last().or(hits.last())
         } else {
-            hits.get(hits.partition_point(|hit| Some(*hit) <= at))
-                .or(hits.first())
+            hits.get(hits.partition_point(|hit| Some(*hit) <= at)).or(hits.first())
         };
         if let Some(&line) = hit {
             self.select(line, false);
@@ -133,19 +120,10 @@ impl View {
     pub fn ui(&mut self, ui: &mut Ui, id: Id, log: &Log, query: &str) {
         let area = ui.available_rect_before_wrap();
         let area = area.with_max_y((area.bottom() - size::TIGHT).max(area.top() + size::LOG_ROW));
-        let time_width = self.feed.latest_time().map_or(0.0, |millis| {
-            lay_out_time(ui, millis.max(10_000)).size().x + size::GAP
-        });
-        let unfinished = log
-            .live
-            .map(|live| live.unfinished)
-            .filter(|text| !text.is_empty());
-        let sheet = Sheet {
-            area,
-            left: area.left() + size::PAD + time_width,
-            unfinished,
-            query,
-        };
+        let time_width =
+            self.feed.latest_time().map_or(0.0, |millis| lay_out_time(ui, millis.max(10_000)).size().x + size::GAP);
+        let unfinished = log.live.map(|live| live.unfinished).filter(|text| !text.is_empty());
+        let sheet = Sheet { area, left: area.left() + size::PAD + time_width, unfinished, query };
         let total = self.feed.line_count() + usize::from(unfinished.is_some());
 
         self.feed.search(ui, query);
@@ -156,11 +134,7 @@ impl View {
             ui.request_repaint();
         }
         // Scrolling ends where the last lines just fit.
-        self.scroll.lay_out(
-            area,
-            area.height() / self.lines_fitting_above(ui, &sheet, total) as f32,
-            total,
-        );
+        self.scroll.lay_out(area, area.height() / self.lines_fitting_above(ui, &sheet, total) as f32, total);
         if self.follows {
             self.scroll.go_to_end();
         }
@@ -168,29 +142,17 @@ impl View {
             (self.follows, self.sought) = (self.scroll.is_at_end(), None);
         }
         if let Some(line) = self.sought {
-            let lowest_top =
-                (line + 1).saturating_sub(self.lines_fitting_above(ui, &sheet, line + 1));
+            let lowest_top = (line + 1).saturating_sub(self.lines_fitting_above(ui, &sheet, line + 1));
             self.scroll.go_to(self.top().clamp(lowest_top, line) as f64);
-            self.sought = self
-                .sought
-                .filter(|_| line < self.feed.line_count() && self.feed.line(line).is_none());
+            self.sought = self.sought.filter(|_| line < self.feed.line_count() && self.feed.line(line).is_none());
         }
         let most_lines = (area.height() / size::LOG_ROW) as usize + 1;
-        self.feed.want(
-            ui,
-            self.top()..self.top() + most_lines,
-            self.follows,
-            log.live.map(|live| live.lines),
-        );
+        self.feed.want(ui, self.top()..self.top() + most_lines, self.follows, log.live.map(|live| live.lines));
 
         let placed = self.place(ui, &sheet, total);
         self.input_ui(ui, id, log.title, &placed);
         match &self.feed.error {
-            Some(error) => message_ui(
-                ui,
-                Tone::Bad,
-                &format!("Cannot read {}: {error}", self.file.display()),
-            ),
+            Some(error) => message_ui(ui, Tone::Bad, &format!("Cannot read {}: {error}", self.file.display())),
             None if total == 0 && log.live.is_none() && !self.feed.is_loading() => {
                 message_ui(ui, Tone::Muted, "It printed nothing.")
             }
@@ -204,14 +166,8 @@ impl View {
 
     /// A line that is not loaded yet is blank.
     fn text<'a>(&'a self, sheet: &Sheet<'a>, number: usize) -> &'a str {
-        let unfinished = sheet
-            .unfinished
-            .filter(|_| number == self.feed.line_count());
-        self.feed
-            .line(number)
-            .map(|line| line.text.as_str())
-            .or(unfinished)
-            .unwrap_or_default()
+        let unfinished = sheet.unfinished.filter(|_| number == self.feed.line_count());
+        self.feed.line(number).map(|line| line.text.as_str()).or(unfinished).unwrap_or_default()
     }
 
     fn measure(&self, ui: &Ui, sheet: &Sheet, number: usize) -> (Arc<Galley>, f32) {
@@ -234,15 +190,10 @@ impl View {
     fn place(&self, ui: &Ui, sheet: &Sheet, total: usize) -> Vec<Placed> {
         let mut top = sheet.area.top();
         let placed = (self.top()..total).map_while(|number| {
-            let (galley, height) =
-                (top < sheet.area.bottom()).then(|| self.measure(ui, sheet, number))?;
+            let (galley, height) = (top < sheet.area.bottom()).then(|| self.measure(ui, sheet, number))?;
             let rect = Rect::from_x_y_ranges(self.scroll.rows_rect().x_range(), top..=top + height);
             top += height;
-            Some(Placed {
-                number,
-                rect,
-                galley,
-            })
+            Some(Placed { number, rect, galley })
         });
         placed.collect()
     }
@@ -251,14 +202,10 @@ impl View {
         let area = self.scroll.rows_rect();
         let response = ui.interact(area, id, Sense::click_and_drag());
         response.widget_info(|| WidgetInfo::labeled(Role::Log, true, format!("{title} log")));
-        let (shift, pressed) =
-            ui.input(|input| (input.modifiers.shift, input.pointer.primary_pressed()));
+        let (shift, pressed) = ui.input(|input| (input.modifiers.shift, input.pointer.primary_pressed()));
         let before = self.selection;
         if let Some(pointer) = response.interact_pointer_pos() {
-            match placed
-                .iter()
-                .find(|line| line.rect.y_range().contains(pointer.y))
-            {
+            match placed.iter().find(|line| line.rect.y_range().contains(pointer.y)) {
                 Some(line) => self.select(line.number, shift || !pressed),
                 None if pressed => self.selection = None,
                 None => {}
@@ -268,19 +215,13 @@ impl View {
         }
         if response.has_focus() {
             widgets::keep_arrow_keys(&response, false, true);
-            if let Some(line) = self
-                .scroll
-                .row_by_key(ui, self.selection.map(|(_, line)| line))
-            {
+            if let Some(line) = self.scroll.row_by_key(ui, self.selection.map(|(_, line)| line)) {
                 self.select(line, shift);
             }
             if self.selection.is_some() && ui.input(|input| input.events.contains(&Event::Copy)) {
                 self.copy(ui, self.selected());
             }
-            if response
-                .focused_via()
-                .is_some_and(|way| way != egui::FocusDirection::None)
-            {
+            if response.focused_via().is_some_and(|way| way != egui::FocusDirection::None) {
                 widgets::focus_ring(ui, &response, area);
             }
         }
@@ -293,23 +234,13 @@ impl View {
         let colors = colors(ui);
         let mut ui = ui.new_child(UiBuilder::new().max_rect(sheet.area));
         ui.shrink_clip_rect(sheet.area);
-        for Placed {
-            number,
-            rect,
-            galley,
-        } in placed
-        {
+        for Placed { number, rect, galley } in placed {
             if self.selected().contains(&number) {
-                ui.painter()
-                    .rect_filled(rect.translate(vec2(0.0, -1.0)), 0.0, colors.row_selected);
+                ui.painter().rect_filled(rect.translate(vec2(0.0, -1.0)), 0.0, colors.row_selected);
             }
             if let Some(millis) = self.feed.line(number).and_then(|line| line.millis) {
                 let time = lay_out_time(&ui, millis);
-                ui.painter().galley(
-                    pos2(sheet.left - size::GAP - time.size().x, rect.top()),
-                    time,
-                    colors.muted,
-                );
+                ui.painter().galley(pos2(sheet.left - size::GAP - time.size().x, rect.top()), time, colors.muted);
             }
             let text = self.text(sheet, number);
             let response = ui.interact(rect, id.with(number), Sense::hover());
@@ -317,8 +248,7 @@ impl View {
             if galley.elided || galley.text().len() < text.trim_end().len() {
                 response.on_hover_ui(|ui| widgets::full_text_ui(ui, text, font::mono()));
             }
-            ui.painter()
-                .galley(pos2(sheet.left, rect.top()), galley, colors.text);
+            ui.painter().galley(pos2(sheet.left, rect.top()), galley, colors.text);
         }
     }
 }

@@ -16,19 +16,9 @@ const LOG_LINES: usize = 60;
 impl Window {
     pub(super) fn copy_diagnostics(&mut self) {
         let state = &self.state;
-        let (survey, plan, session) = (
-            state.survey.clone(),
-            state.draft.file.plan.masked(),
-            state.session.clone(),
-        );
-        let selected = state
-            .selected_row()
-            .and_then(|at| state.rows.all.get(at)?.capture);
-        let notices: Vec<&str> = state
-            .notices
-            .iter()
-            .map(|notice| notice.text.as_str())
-            .collect();
+        let (survey, plan, session) = (state.survey.clone(), state.draft.file.plan.masked(), state.session.clone());
+        let selected = state.selected_row().and_then(|at| state.rows.all.get(at)?.capture);
+        let notices: Vec<&str> = state.notices.iter().map(|notice| notice.text.as_str()).collect();
         let notices = notices.join("\n");
         let gather = move || -> anyhow::Result<String> {
             let mut parts = vec![
@@ -44,7 +34,10 @@ impl Window {
         };
         self.try_later(gather, |window, text| {
             window.ctx.copy_text(text);
-            window.state.notify(Tone::Good, "The diagnostics are on the clipboard. They hold paths and commands; read them before you send them.");
+            window.state.notify(
+                Tone::Good,
+                "The diagnostics are on the clipboard. They hold paths and commands; read them before you send them.",
+            );
         });
     }
 }
@@ -54,22 +47,12 @@ fn session_parts(session: &Manifest, selected: Option<usize>) -> anyhow::Result<
     let Some(attempt) = selected.and_then(|at| session.captures.get(at)?.telling_attempt()) else {
         return Ok(parts);
     };
-    parts.push(format!(
-        "The selected attempt:\n{}",
-        serde_json::to_string_pretty(attempt)?
-    ));
-    if let Some(log) = attempt
-        .panel_log
-        .as_ref()
-        .and_then(|log| file_in(Path::new(&session.session), log))
-    {
+    parts.push(format!("The selected attempt:\n{}", serde_json::to_string_pretty(attempt)?));
+    if let Some(log) = attempt.panel_log.as_ref().and_then(|log| file_in(Path::new(&session.session), log)) {
         let mut reader = LogReader::new(&log);
-        let end = reader.refresh(true).and_then(|()| {
-            reader.text(
-                reader.line_count().saturating_sub(LOG_LINES)..usize::MAX,
-                64 << 10,
-            )
-        });
+        let end = reader
+            .refresh(true)
+            .and_then(|()| reader.text(reader.line_count().saturating_sub(LOG_LINES)..usize::MAX, 64 << 10));
         parts.push(format!(
             "The end of the tool's log:\n{}",
             end.map_or_else(|error| error.to_string(), |(text, _)| text)

@@ -44,53 +44,25 @@ impl Exchange {
 
 impl Window {
     pub(super) fn perform_request(&mut self, request: Request) {
-        let (workbench, settings) = (
-            self.state.own_workbench.clone(),
-            self.state.settings.clone(),
-        );
+        let (workbench, settings) = (self.state.own_workbench.clone(), self.state.settings.clone());
         match request {
             Request::AskExport(session, format, only) => {
-                let folder = self
-                    .exchange
-                    .folder
-                    .clone()
-                    .or_else(std::env::home_dir)
-                    .unwrap_or_default();
-                self.exchange.sheet = Some(Sheet::Export(ExportForm::new(
-                    session,
-                    format.unwrap_or(Format::Zip),
-                    only,
-                    &folder,
-                )));
+                let folder = self.exchange.folder.clone().or_else(std::env::home_dir).unwrap_or_default();
+                self.exchange.sheet =
+                    Some(Sheet::Export(ExportForm::new(session, format.unwrap_or(Format::Zip), only, &folder)));
             }
-            Request::Export {
-                session,
-                captures,
-                format,
-                file,
-            } => self.export(session, captures, format, file),
+            Request::Export { session, captures, format, file } => self.export(session, captures, format, file),
             Request::AskImport => self.exchange.sheet = Some(Sheet::Import(String::new())),
             Request::PickImport { folder } => self.pick(
                 move |picker| {
-                    if folder {
-                        picker.pick_folder()
-                    } else {
-                        picker.pick_file()
-                    }
+                    if folder { picker.pick_folder() } else { picker.pick_file() }
                 },
-                |window, picked| {
-                    window
-                        .actions
-                        .extend(picked.map(|path| Request::Import(path).into()))
-                },
+                |window, picked| window.actions.extend(picked.map(|path| Request::Import(path).into())),
             ),
             Request::Import(path) => self.import(path),
             Request::AskReplay(path) => self.ask_replay(path),
             Request::Replay(replay, simulator) => {
-                let draft = Draft::new(
-                    replay.plan(),
-                    simulator.map_or(Footing::Own, |suite| Footing::Demo { suite }),
-                );
+                let draft = Draft::new(replay.plan(), simulator.map_or(Footing::Own, |suite| Footing::Demo { suite }));
                 self.open_draft(draft, None, Some(Request::StartReplay(replay).into()));
             }
             Request::StartReplay(replay) => self.start(replay.job(None)),
@@ -107,33 +79,18 @@ impl Window {
             ),
             Request::SaveCodeObjects(trace) => {
                 let folder = trace.beside("code-objects");
-                let save = move |_: Progress| {
-                    code_objects::save(&trace, &folder).map(|saved| (folder, saved))
-                };
-                self.transfer(
-                    "Saving the code objects",
-                    save,
-                    |window, (folder, saved)| {
-                        let files = saved.into_iter().map(|object| object.file).collect();
-                        window.exchange.sheet = Some(Sheet::Files {
-                            title: "Code objects",
-                            folder,
-                            files,
-                        });
-                    },
-                );
+                let save = move |_: Progress| code_objects::save(&trace, &folder).map(|saved| (folder, saved));
+                self.transfer("Saving the code objects", save, |window, (folder, saved)| {
+                    let files = saved.into_iter().map(|object| object.file).collect();
+                    window.exchange.sheet = Some(Sheet::Files { title: "Code objects", folder, files });
+                });
             }
             Request::RunRga(trace) => self.run_rga(trace),
             Request::RunCommand(command, trace) => {
                 let title = command.name.clone();
                 self.try_later(
                     move || handoff::user_command(&workbench, &command, &trace),
-                    |window, command| {
-                        window.start_programs(Job::Programs {
-                            title,
-                            commands: vec![command],
-                        })
-                    },
+                    |window, command| window.start_programs(Job::Programs { title, commands: vec![command] }),
                 );
             }
         }
@@ -147,27 +104,18 @@ impl Window {
                 percent => format!("{doing}: {percent}%"),
             };
         }
-        if let Some((analysis, folder)) =
-            self.exchange.analysis.take_if(|_| self.state.job.is_none())
-        {
+        if let Some((analysis, folder)) = self.exchange.analysis.take_if(|_| self.state.job.is_none()) {
             self.transfer(
                 "Collecting rga's reports",
                 move |_| analysis.collect(&folder),
                 |window, reports| match (reports.failure(), reports.folder) {
                     (None, Some(folder)) => {
-                        window.exchange.sheet = Some(Sheet::Files {
-                            title: "rga's reports",
-                            folder,
-                            files: reports.files,
-                        })
+                        window.exchange.sheet =
+                            Some(Sheet::Files { title: "rga's reports", folder, files: reports.files })
                     }
                     (failure, folder) => {
-                        let rest =
-                            folder.map(|folder| format!(" The rest is in {}.", folder.display()));
-                        window.state.notify(
-                            Tone::Bad,
-                            failure.unwrap_or_default() + &rest.unwrap_or_default(),
-                        );
+                        let rest = folder.map(|folder| format!(" The rest is in {}.", folder.display()));
+                        window.state.notify(Tone::Bad, failure.unwrap_or_default() + &rest.unwrap_or_default());
                     }
                 },
             );
@@ -192,10 +140,7 @@ impl Window {
             });
             let result = result.map_err(|error| format!("{error:#}"));
             move |window: &mut Self| {
-                window
-                    .exchange
-                    .transfers
-                    .retain(|(_, other)| !Arc::ptr_eq(other, &percent));
+                window.exchange.transfers.retain(|(_, other)| !Arc::ptr_eq(other, &percent));
                 window.state.remark.clear();
                 match result {
                     Ok(value) => then(window, value),
@@ -205,23 +150,13 @@ impl Window {
         });
     }
 
-    fn export(
-        &mut self,
-        session: Arc<Manifest>,
-        captures: Vec<usize>,
-        format: Format,
-        file: Option<PathBuf>,
-    ) {
+    fn export(&mut self, session: Arc<Manifest>, captures: Vec<usize>, format: Format, file: Option<PathBuf>) {
         // Read again, for a note that was typed or a trace that was deleted since it was opened.
         let chosen = move || -> anyhow::Result<Manifest> {
             let now = read_session(Path::new(&session.session))?;
-            let ids: HashSet<String> = captures
-                .iter()
-                .filter_map(|&at| Some(session.captures.get(at)?.id()))
-                .collect();
-            let places: Vec<usize> = (0..now.captures.len())
-                .filter(|&at| ids.contains(&now.captures[at].id()))
-                .collect();
+            let ids: HashSet<String> = captures.iter().filter_map(|&at| Some(session.captures.get(at)?.id())).collect();
+            let places: Vec<usize> =
+                (0..now.captures.len()).filter(|&at| ids.contains(&now.captures[at].id())).collect();
             Ok(now.narrowed(&places))
         };
         let Some(file) = file else {
@@ -235,13 +170,10 @@ impl Window {
             );
         };
         self.exchange.folder = file.parent().map(Path::to_owned);
-        let save = move |progress: Progress| {
-            anyhow::Ok(export::save(&chosen()?, format, &file, progress).map(|()| file)?)
-        };
+        let save =
+            move |progress: Progress| anyhow::Ok(export::save(&chosen()?, format, &file, progress).map(|()| file)?);
         self.transfer("Exporting", save, |window, file| {
-            window
-                .state
-                .notify(Tone::Good, format!("Exported to {}.", file.display()))
+            window.state.notify(Tone::Good, format!("Exported to {}.", file.display()))
         });
     }
 
@@ -255,10 +187,7 @@ impl Window {
                 let folder = PathBuf::from(&session.session);
                 window.history.select(folder.clone());
                 // Someone who brings rocprofv3's files wants their figures.
-                if session.plan.tool == Tool::Rocprof
-                    && window.tab != Tab::History
-                    && window.state.job.is_none()
-                {
+                if session.plan.tool == Tool::Rocprof && window.tab != Tab::History && window.state.job.is_none() {
                     return window.open_session(folder, Some(Action::ShowTab(Tab::Summary)));
                 }
                 window.tab = Tab::History;
@@ -268,21 +197,12 @@ impl Window {
     }
 
     pub(super) fn ask_replay(&mut self, path: PathBuf) {
-        let (own, settings) = (
-            self.state.own_workbench.clone(),
-            self.state.settings.clone(),
-        );
+        let (own, settings) = (self.state.own_workbench.clone(), self.state.settings.clone());
         let look = move |_: Progress| -> anyhow::Result<ReplayForm> {
             let mut replay = Replay::open(&path)?;
             let workbench = demo::settle_replay(&own, &mut replay)?;
             let here = workbench.doctor(replay.manifest.plan.tool, &settings);
-            Ok(ReplayForm::new(
-                replay,
-                workbench
-                    .suite
-                    .filter(|suite| own.suite.as_ref() != Some(suite)),
-                here,
-            ))
+            Ok(ReplayForm::new(replay, workbench.suite.filter(|suite| own.suite.as_ref() != Some(suite)), here))
         };
         self.transfer("Looking at this machine", look, |window, form| {
             window.exchange.sheet = Some(Sheet::Replay(Box::new(form)))
@@ -290,12 +210,7 @@ impl Window {
     }
 
     fn after_delete(&mut self, session: PathBuf) {
-        if self
-            .state
-            .session
-            .as_ref()
-            .is_some_and(|open| session == Path::new(&open.session))
-        {
+        if self.state.session.as_ref().is_some_and(|open| session == Path::new(&open.session)) {
             self.state.activity = None;
             self.state.set_session(None);
         }
@@ -304,18 +219,10 @@ impl Window {
     }
 
     fn run_rga(&mut self, trace: Trace) {
-        let (own, settings, folder) = (
-            self.state.own_workbench.clone(),
-            self.state.settings.clone(),
-            trace.beside("rga"),
-        );
+        let (own, settings, folder) =
+            (self.state.own_workbench.clone(), self.state.settings.clone(), trace.beside("rga"));
         let prepare = move |_: Progress| {
-            anyhow::Ok(Analysis::prepare(
-                &demo::workbench_for(&own, trace.simulated)?,
-                &settings,
-                &trace,
-                false,
-            )?)
+            anyhow::Ok(Analysis::prepare(&demo::workbench_for(&own, trace.simulated)?, &settings, &trace, false)?)
         };
         self.transfer("Reading the code objects", prepare, |window, analysis| {
             let is_free = window.state.job.is_none();

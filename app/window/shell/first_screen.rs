@@ -20,45 +20,65 @@ pub fn first_screen_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>
     let space = ui.available_rect_before_wrap();
     let width = WIDTH.min(space.width());
     let top = ((space.height() - HEIGHT) * 0.42).max(0.0);
-    let column = Rect::from_min_size(
-        space.min + vec2((space.width() - width) / 2.0, top),
-        vec2(width, space.height() - top),
-    );
-    let mut ui = ui.new_child(
-        UiBuilder::new()
-            .max_rect(column)
-            .layout(Layout::top_down(Align::Min)),
-    );
-    ScrollArea::vertical().show(&mut ui, |ui| {
-        Text::new("Capture a GPU trace of a HIP kernel").font(font::title()).show(ui);
-        note(ui, Tone::Muted, "Name a kernel, list your variants, and get a verified Radeon GPU Profiler trace of each. \
-            Captures need AMD's Radeon Developer Tool Suite, which was not found on this machine.");
-        let is_named = state.own_workbench.suite.is_some() || state.settings.suite.is_some();
-        for problem in state.survey.iter().flat_map(|survey| &survey.problems).filter(|_| is_named) {
-            note(ui, Tone::Warning, &format!("⚠ {}.", problem.message));
-        }
-        ui.add_space(size::MARGIN);
-        ui.spacing_mut().item_spacing.x = size::PAD;
-        ui.columns_const(|[demo, install, locate]| {
-            choice_ui(demo, "See how it works", "Three variants of a GEMM on a simulated suite. It needs no GPU and takes a few seconds.", |ui| {
-                Action::TryDemo(Tool::Panel).button(ui, Button::primary("Try the demo"), state, actions);
-            });
-            choice_ui(install, "Get the suite", "Download the full suite from AMD, then choose its archive here. RGP alone cannot capture.", |ui| install_ui(ui, state, actions));
-            choice_ui(locate, "Already have it?", "Point to its folder, or drop the folder on this window.", |ui| {
-                Action::LocateSuite.button(ui, Button::new("Locate…"), state, actions);
-            });
-        });
-        ui.add_space(size::MARGIN);
-        if cfg!(target_os = "linux") {
-            note(ui, Tone::Muted, "On Linux, AMD's panel captures Vulkan but not HIP. ROCm's rocprofv3 does, from the same plans.");
-        }
-        ui.horizontal(|ui| {
-            if cfg!(target_os = "linux") && link(ui, "Use rocprofv3") {
-                state.draft.file.plan.tool = Tool::Rocprof;
+    let column =
+        Rect::from_min_size(space.min + vec2((space.width() - width) / 2.0, top), vec2(width, space.height() - top));
+    let mut ui = ui.new_child(UiBuilder::new().max_rect(column).layout(Layout::top_down(Align::Min)));
+    ScrollArea::vertical()
+        .show(&mut ui, |ui| {
+            Text::new("Capture a GPU trace of a HIP kernel").font(font::title()).show(ui);
+            note(
+                ui,
+                Tone::Muted,
+                "Name a kernel, list your variants, and get a verified Radeon GPU Profiler trace of each. Captures \
+                 need AMD's Radeon Developer Tool Suite, which was not found on this machine.",
+            );
+            let is_named = state.own_workbench.suite.is_some() || state.settings.suite.is_some();
+            for problem in state.survey.iter().flat_map(|survey| &survey.problems).filter(|_| is_named) {
+                note(ui, Tone::Warning, &format!("⚠ {}.", problem.message));
             }
-            link(ui, "Set up a plan first")
-        }).inner
-    }).inner
+            ui.add_space(size::MARGIN);
+            ui.spacing_mut().item_spacing.x = size::PAD;
+            ui.columns_const(|[demo, install, locate]| {
+                choice_ui(
+                    demo,
+                    "See how it works",
+                    "Three variants of a GEMM on a simulated suite. It needs no GPU and takes a few seconds.",
+                    |ui| {
+                        Action::TryDemo(Tool::Panel).button(ui, Button::primary("Try the demo"), state, actions);
+                    },
+                );
+                choice_ui(
+                    install,
+                    "Get the suite",
+                    "Download the full suite from AMD, then choose its archive here. RGP alone cannot capture.",
+                    |ui| install_ui(ui, state, actions),
+                );
+                choice_ui(
+                    locate,
+                    "Already have it?",
+                    "Point to its folder, or drop the folder on this window.",
+                    |ui| {
+                        Action::LocateSuite.button(ui, Button::new("Locate…"), state, actions);
+                    },
+                );
+            });
+            ui.add_space(size::MARGIN);
+            if cfg!(target_os = "linux") {
+                note(
+                    ui,
+                    Tone::Muted,
+                    "On Linux, AMD's panel captures Vulkan but not HIP. ROCm's rocprofv3 does, from the same plans.",
+                );
+            }
+            ui.horizontal(|ui| {
+                if cfg!(target_os = "linux") && link(ui, "Use rocprofv3") {
+                    state.draft.file.plan.tool = Tool::Rocprof;
+                }
+                link(ui, "Set up a plan first")
+            })
+            .inner
+        })
+        .inner
 }
 
 fn choice_ui(ui: &mut Ui, title: &str, text: &str, buttons: impl FnOnce(&mut Ui)) {
@@ -76,22 +96,12 @@ fn choice_ui(ui: &mut Ui, title: &str, text: &str, buttons: impl FnOnce(&mut Ui)
 fn install_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
     if let Some(percent) = &state.installing {
         let percent = percent.load(Ordering::Relaxed);
-        progress_bar(
-            ui,
-            "Installing the suite",
-            percent as f32 / 100.0,
-            ui.available_width() - size::NUMBER_FIELD,
-        );
-        Text::new(&format!("{percent}%"))
-            .tone(Tone::Active)
-            .show(ui);
+        progress_bar(ui, "Installing the suite", percent as f32 / 100.0, ui.available_width() - size::NUMBER_FIELD);
+        Text::new(&format!("{percent}%")).tone(Tone::Active).show(ui);
         return;
     }
     Action::InstallSuite.button(ui, Button::new("Install…"), state, actions);
-    if Button::link("AMD's download ↗")
-        .hint(DOWNLOAD_PAGE)
-        .clicked(ui)
-    {
+    if Button::link("AMD's download ↗").hint(DOWNLOAD_PAGE).clicked(ui) {
         ui.open_url(egui::OpenUrl::new_tab(DOWNLOAD_PAGE));
     }
 }

@@ -11,40 +11,20 @@ use crate::window::state::State;
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{Button, Text, chip, menu, split_row, tab};
 
-const TABS: [(Tab, &str); 4] = [
-    (Tab::Capture, "Capture"),
-    (Tab::History, "History"),
-    (Tab::Counters, "Counters"),
-    (Tab::Summary, "Summary"),
-];
+const TABS: [(Tab, &str); 4] =
+    [(Tab::Capture, "Capture"), (Tab::History, "History"), (Tab::Counters, "Counters"), (Tab::Summary, "Summary")];
 const MENUS_WIDTH: f32 = 132.0;
 /// In a narrower window the GPU's chip gives way; the suite's opens the same dialog.
 const WIDTH_FOR_EVERY_CHIP: f32 = 1200.0;
 
-pub fn header_ui(
-    ui: &mut Ui,
-    state: &State,
-    open: Tab,
-    sidebar_width: f32,
-    actions: &mut Vec<Action>,
-) {
+pub fn header_ui(ui: &mut Ui, state: &State, open: Tab, sidebar_width: f32, actions: &mut Vec<Action>) {
     let mut more_actions = Vec::new();
     let is_wide = ui.available_width() >= WIDTH_FOR_EVERY_CHIP;
-    let tabs_start = if is_wide {
-        sidebar_width
-    } else {
-        size::SIDEBAR.min(sidebar_width)
-    };
+    let tabs_start = if is_wide { sidebar_width } else { size::SIDEBAR.min(sidebar_width) };
     let left = |ui: &mut Ui| {
-        let edited = if state.draft.has_unsaved_edits() {
-            "• "
-        } else {
-            ""
-        };
+        let edited = if state.draft.has_unsaved_edits() { "• " } else { "" };
         let title = format!("{edited}{}", state.draft.file.plan.title());
-        let title = Text::strong(&title)
-            .most_width(tabs_start - MENUS_WIDTH - size::MARGIN)
-            .show(ui);
+        let title = Text::strong(&title).most_width(tabs_start - MENUS_WIDTH - size::MARGIN).show(ui);
         if let Some(path) = &state.draft.file.path {
             title.on_hover_text(path.display().to_string());
         }
@@ -56,22 +36,14 @@ pub fn header_ui(
                 continue;
             }
             let action = Action::ShowTab(this);
-            let keys = action
-                .shortcut()
-                .map(|keys| ui.format_shortcut(&keys))
-                .unwrap_or_default();
+            let keys = action.shortcut().map(|keys| ui.format_shortcut(&keys)).unwrap_or_default();
             if tab(ui, label, this == open).on_hover_text(keys).clicked() {
                 actions.push(action);
             }
         }
     };
     split_row(ui, ui.available_height(), left, |ui| {
-        Action::Show(Dialog::Settings(None)).button(
-            ui,
-            Button::new("Settings"),
-            state,
-            &mut more_actions,
-        );
+        Action::Show(Dialog::Settings(None)).button(ui, Button::new("Settings"), state, &mut more_actions);
         for (tone, text) in chips(state, is_wide).into_iter().rev() {
             if chip(ui, tone, &text, Sense::click())
                 .on_hover_text("The tool, driver and GPUs, and what stands in the way")
@@ -97,10 +69,7 @@ fn menus_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
             ("Import a session or traces…", Request::AskImport.into()),
             ("Replay a manifest…", Action::OpenManifest),
         ],
-        &[
-            ("Settings…", Action::Show(Dialog::Settings(None))),
-            ("Quit", Action::Quit),
-        ],
+        &[("Settings…", Action::Show(Dialog::Settings(None))), ("Quit", Action::Quit)],
     ];
     let run: &[&[_]] = &[
         &[
@@ -108,48 +77,26 @@ fn menus_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
             ("Rerun what failed", Action::RerunFailed),
             ("List the dispatches", Action::ListDispatches),
         ],
-        &[
-            ("Trigger a Manual capture", Action::CaptureNow),
-            ("Stop the run", Action::Stop),
-        ],
-        &[
-            ("Show the commands…", Action::Show(Dialog::Commands(0))),
-            ("Restore GPU clocks", Action::RestoreClocks),
-        ],
+        &[("Trigger a Manual capture", Action::CaptureNow), ("Stop the run", Action::Stop)],
+        &[("Show the commands…", Action::Show(Dialog::Commands(0))), ("Restore GPU clocks", Action::RestoreClocks)],
     ];
     let help: &[&[_]] = &[
+        &[("Run the demo", Action::TryDemo(Tool::Panel)), ("Run the rocprofv3 demo", Action::TryDemo(Tool::Rocprof))],
         &[
-            ("Run the demo", Action::TryDemo(Tool::Panel)),
-            ("Run the rocprofv3 demo", Action::TryDemo(Tool::Rocprof)),
-        ],
-        &[
-            (
-                "Handshake snippet…",
-                Action::Show(Dialog::Handshake { python: false }),
-            ),
+            ("Handshake snippet…", Action::Show(Dialog::Handshake { python: false })),
             ("This machine…", Action::Show(Dialog::System)),
         ],
-        &[
-            ("Copy diagnostics", Action::CopyDiagnostics),
-            ("About…", Action::Show(Dialog::About)),
-        ],
+        &[("Copy diagnostics", Action::CopyDiagnostics), ("About…", Action::Show(Dialog::About))],
     ];
     for (title, groups) in [("File", file), ("Run", run), ("Help", help)] {
-        menu(
-            &Button::quiet(title)
-                .width(MENUS_WIDTH / 3.0 - size::GAP)
-                .show(ui),
-            |ui| {
-                for (at, group) in groups.iter().enumerate() {
-                    if at > 0 {
-                        ui.separator();
-                    }
-                    group.iter().for_each(|(label, action)| {
-                        action.clone().menu_item(ui, label, state, actions)
-                    });
+        menu(&Button::quiet(title).width(MENUS_WIDTH / 3.0 - size::GAP).show(ui), |ui| {
+            for (at, group) in groups.iter().enumerate() {
+                if at > 0 {
+                    ui.separator();
                 }
-            },
-        );
+                group.iter().for_each(|(label, action)| action.clone().menu_item(ui, label, state, actions));
+            }
+        });
     }
 }
 
@@ -158,21 +105,9 @@ fn chips(state: &State, is_wide: bool) -> Vec<(Tone, String)> {
         return Vec::new();
     };
     let system = &survey.system;
-    let tool = if state.draft.file.plan.tool == Tool::Panel {
-        "Suite"
-    } else {
-        "ROCm"
-    };
+    let tool = if state.draft.file.plan.tool == Tool::Panel { "Suite" } else { "ROCm" };
     if state.lacks_tool() && !state.is_simulated() {
-        return vec![(
-            Tone::Bad,
-            if tool == "Suite" {
-                "No suite"
-            } else {
-                "No rocprofv3"
-            }
-            .to_owned(),
-        )];
+        return vec![(Tone::Bad, if tool == "Suite" { "No suite" } else { "No rocprofv3" }.to_owned())];
     }
     let mut chips = vec![match &system.suite.version {
         _ if state.is_simulated() => (Tone::Warning, "Simulated".to_owned()),
@@ -181,25 +116,13 @@ fn chips(state: &State, is_wide: bool) -> Vec<(Tone, String)> {
     }];
     // While a job holds the GPU, its session knows more than the survey could ask.
     let session = state.session.as_ref().filter(|_| state.job.is_some());
-    let gpu = system
-        .gpu
-        .as_ref()
-        .or(system.gpus.first())
-        .or(session.and_then(|session| session.gpu.as_ref()));
-    let driver = system
-        .driver
-        .as_ref()
-        .or(session.and_then(|session| session.driver.as_ref()));
+    let gpu = system.gpu.as_ref().or(system.gpus.first()).or(session.and_then(|session| session.gpu.as_ref()));
+    let driver = system.driver.as_ref().or(session.and_then(|session| session.driver.as_ref()));
     let gpu = gpu.map(|gpu| match system.gpus.len() {
         0 | 1 => gpu.trim_start_matches("AMD ").to_owned(),
         count => format!("{} +{}", gpu.trim_start_matches("AMD "), count - 1),
     });
-    let driver = driver.map(|driver| {
-        format!(
-            "driver {}",
-            driver.split(['-', ' ']).next().unwrap_or(driver)
-        )
-    });
+    let driver = driver.map(|driver| format!("driver {}", driver.split(['-', ' ']).next().unwrap_or(driver)));
     let machine: Vec<String> = gpu.into_iter().chain(driver).collect();
     if is_wide && !machine.is_empty() {
         chips.push((Tone::Plain, machine.join(" · ")));

@@ -12,10 +12,7 @@ mod suite;
 
 use std::mem::take;
 
-use egui::{
-    CentralPanel, Context, Frame, KeyboardShortcut, Margin, Panel, ThemePreference, Ui,
-    ViewportCommand,
-};
+use egui::{CentralPanel, Context, Frame, KeyboardShortcut, Margin, Panel, ThemePreference, Ui, ViewportCommand};
 use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::runner::{Control, Workbench};
 use rgp_capture_core::store::settings::{Settings, Theme};
@@ -66,26 +63,17 @@ impl Window {
     pub fn new(ctx: &Context, workbench: Workbench, start: Start) -> Self {
         theme::install(ctx);
         let mut errors = Vec::new();
-        let settings = Settings::load(&workbench.home)
-            .map_err(|error| errors.push(error))
-            .unwrap_or_default();
-        let claimed = DraftKeeper::claim(&workbench.home)
-            .and_then(|mut keeper| Ok((keeper.restore()?, keeper)));
+        let settings = Settings::load(&workbench.home).map_err(|error| errors.push(error)).unwrap_or_default();
+        let claimed = DraftKeeper::claim(&workbench.home).and_then(|mut keeper| Ok((keeper.restore()?, keeper)));
         let (restored, keeper) = claimed.map_err(|error| errors.push(error)).ok().unzip();
         let restored = restored.flatten();
         let first = match start {
             Start::Demo(tool) => Some(Action::TryDemo(tool)),
             Start::Plan(path) => Some(Action::OpenPath(path)),
-            Start::Nothing => settings
-                .last_plan
-                .clone()
-                .filter(|_| restored.is_none())
-                .map(Action::OpenPath),
+            Start::Nothing => settings.last_plan.clone().filter(|_| restored.is_none()).map(Action::OpenPath),
         };
         let mut state = State::new(workbench, settings, restored.unwrap_or_else(Draft::blank));
-        errors
-            .iter()
-            .for_each(|error| state.notify(Tone::Bad, error.to_string()));
+        errors.iter().for_each(|error| state.notify(Tone::Bad, error.to_string()));
         let window = Self {
             ctx: ctx.clone(),
             state,
@@ -133,10 +121,7 @@ impl Window {
     }
 
     /// Runs `work` in the background, then what it returns on the drawing thread.
-    fn later<S: FnOnce(&mut Self) + Send + 'static>(
-        &mut self,
-        work: impl FnOnce() -> S + Send + 'static,
-    ) {
+    fn later<S: FnOnce(&mut Self) + Send + 'static>(&mut self, work: impl FnOnce() -> S + Send + 'static) {
         let mut chore = Task::default();
         chore.start(&self.ctx, move || Box::new(work()) as Sequel);
         self.chores.push(chore);
@@ -171,8 +156,7 @@ impl Window {
         let sequels: Vec<Sequel> = self.chores.iter_mut().filter_map(Task::take).collect();
         self.chores.retain(Task::is_running);
         sequels.into_iter().for_each(|sequel| sequel(self));
-        let (has_focus, wants_to_close) =
-            ctx.input(|input| (input.focused, input.viewport().close_requested()));
+        let (has_focus, wants_to_close) = ctx.input(|input| (input.focused, input.viewport().close_requested()));
         if !std::mem::replace(&mut self.had_focus, has_focus) && has_focus {
             self.state.look_again(&ctx);
         }
@@ -191,24 +175,14 @@ impl Window {
     fn settle(&mut self) {
         self.state.update(&self.ctx);
         while !self.actions.is_empty() {
-            take(&mut self.actions)
-                .into_iter()
-                .for_each(|action| self.perform(action));
+            take(&mut self.actions).into_iter().for_each(|action| self.perform(action));
             self.state.update(&self.ctx);
         }
         self.follow_exchange();
-        self.history
-            .update(&self.ctx, &mut self.state, self.tab == Tab::History);
+        self.history.update(&self.ctx, &mut self.state, self.tab == Tab::History);
         let own = self.state.set_aside.as_ref().unwrap_or(&self.state.draft);
-        if let Some(error) = self
-            .keeper
-            .as_mut()
-            .and_then(|keeper| keeper.keep(&self.ctx, own))
-        {
-            self.state.notify(
-                Tone::Bad,
-                format!("Unsaved edits will not outlast this window: {error}"),
-            );
+        if let Some(error) = self.keeper.as_mut().and_then(|keeper| keeper.keep(&self.ctx, own)) {
+            self.state.notify(Tone::Bad, format!("Unsaved edits will not outlast this window: {error}"));
         }
     }
 
@@ -235,45 +209,29 @@ impl Window {
         // Rows and fields come and go under the pointer; that is no fault for egui to outline.
         ui.allow_widget_id_changes_in(ui.content_rect());
         self.take_keys_and_drops(ui);
-        let bar = Frame::new()
-            .fill(colors.surface)
-            .inner_margin(Margin::symmetric(size::MARGIN as i8, 0));
-        Panel::top("header")
-            .exact_size(size::HEADER)
-            .frame(bar)
-            .show(ui, |ui| {
-                header::header_ui(
-                    ui,
-                    &self.state,
-                    self.tab,
-                    self.capture.sidebar_width(),
-                    &mut self.actions,
-                );
-            });
+        let bar = Frame::new().fill(colors.surface).inner_margin(Margin::symmetric(size::MARGIN as i8, 0));
+        Panel::top("header").exact_size(size::HEADER).frame(bar).show(ui, |ui| {
+            header::header_ui(ui, &self.state, self.tab, self.capture.sidebar_width(), &mut self.actions);
+        });
         Panel::bottom("status bar")
             .exact_size(size::STATUS_BAR)
             .frame(bar)
-            .show(ui, |ui| {
-                status_bar::status_bar_ui(ui, &self.state, &mut self.actions)
-            });
+            .show(ui, |ui| status_bar::status_bar_ui(ui, &self.state, &mut self.actions));
         let is_first_screen = self.tab == Tab::Capture && self.is_first_screen();
         if self.tab == Tab::Capture && !is_first_screen && !self.is_starting {
-            self.capture
-                .sidebar_ui(ui, &mut self.state, &mut self.actions);
+            self.capture.sidebar_ui(ui, &mut self.state, &mut self.actions);
         }
         if self.tab == Tab::History {
             self.history.sidebar_ui(ui, &self.state, &mut self.actions);
         }
-        let canvas = Frame::new()
-            .fill(colors.canvas)
-            .inner_margin(Margin::symmetric(size::MARGIN as i8, size::PAD as i8));
+        let canvas =
+            Frame::new().fill(colors.canvas).inner_margin(Margin::symmetric(size::MARGIN as i8, size::PAD as i8));
         CentralPanel::default().frame(canvas).show(ui, |ui| {
             notices::notices_ui(ui, &mut self.state, &mut self.actions);
             match self.tab {
                 Tab::Capture if self.is_starting => {}
                 Tab::Capture if is_first_screen => {
-                    self.has_left_first_screen |=
-                        first_screen::first_screen_ui(ui, &mut self.state, &mut self.actions)
+                    self.has_left_first_screen |= first_screen::first_screen_ui(ui, &mut self.state, &mut self.actions)
                 }
                 Tab::Capture => self.capture.ui(ui, &mut self.state, &mut self.actions),
                 Tab::History => self.history.ui(ui, &self.state, &mut self.actions),
@@ -291,8 +249,7 @@ impl Window {
 
     fn is_first_screen(&mut self) -> bool {
         let state = &self.state;
-        self.has_left_first_screen |=
-            state.draft.footing == Footing::Own && state.draft.has_program();
+        self.has_left_first_screen |= state.draft.footing == Footing::Own && state.draft.has_program();
         !self.is_starting
             && !self.has_left_first_screen
             && state.lacks_tool()
@@ -305,24 +262,19 @@ impl Window {
             return;
         }
         ui.input_mut(|input| {
-            let pressed = SHORTCUTS.into_iter().filter(|(_, modifiers, key)| {
-                input.consume_shortcut(&KeyboardShortcut::new(*modifiers, *key))
-            });
+            let pressed = SHORTCUTS
+                .into_iter()
+                .filter(|(_, modifiers, key)| input.consume_shortcut(&KeyboardShortcut::new(*modifiers, *key)));
             self.actions.extend(pressed.map(|(action, ..)| action));
-            self.actions.extend(
-                input
-                    .raw
-                    .dropped_files
-                    .iter()
-                    .map(|file| Action::OpenPath(file.path().to_owned())),
-            );
+            self.actions.extend(input.raw.dropped_files.iter().map(|file| Action::OpenPath(file.path().to_owned())));
         });
         if ui.input(|input| !input.raw.hovered_files.is_empty()) {
             let _ = widgets::dialog(ui, "Drop to open", size::DIALOG, |ui| {
                 widgets::note(
                     ui,
                     Tone::Muted,
-                    "A plan, a program, a session or its export, traces, a HIP runtime log, rocprofv3 output, a counter catalogue or the suite's archive.",
+                    "A plan, a program, a session or its export, traces, a HIP runtime log, rocprofv3 output, a \
+                     counter catalogue or the suite's archive.",
                 );
             });
         }
@@ -334,32 +286,19 @@ impl Window {
                 widgets::note(
                     ui,
                     Tone::Plain,
-                    "The tool and the target are being asked to end, so that the GPU is left as it was. Finished captures are kept.",
+                    "The tool and the target are being asked to end, so that the GPU is left as it was. Finished \
+                     captures are kept.",
                 );
                 widgets::dialog_buttons(ui, |ui| {
-                    Action::Stop.button(
-                        ui,
-                        widgets::Button::danger("Kill them now"),
-                        &self.state,
-                        &mut self.actions,
-                    )
+                    Action::Stop.button(ui, widgets::Button::danger("Kill them now"), &self.state, &mut self.actions)
                 });
             });
-        } else if let Some(sheet) = self
-            .exchange
-            .sheet
-            .as_mut()
-            .filter(|_| self.dialog.is_none())
-        {
+        } else if let Some(sheet) = self.exchange.sheet.as_mut().filter(|_| self.dialog.is_none()) {
             if !sheet.show(ui, &self.state, &mut self.actions) {
                 self.exchange.sheet = None;
                 ui.request_repaint();
             }
-        } else if self
-            .dialog
-            .as_mut()
-            .is_some_and(|dialog| !dialog.show(ui, &mut self.state, &mut self.actions))
-        {
+        } else if self.dialog.as_mut().is_some_and(|dialog| !dialog.show(ui, &mut self.state, &mut self.actions)) {
             if self.dialog.take() == Some(Dialog::Unsaved) && self.actions.is_empty() {
                 self.opening = None;
             }
@@ -368,24 +307,12 @@ impl Window {
     }
 
     fn update_title(&mut self) {
-        let edited = if self.state.draft.has_unsaved_edits() {
-            "*"
-        } else {
-            ""
-        };
-        let simulated = if self.state.is_simulated() {
-            " (simulated)"
-        } else {
-            ""
-        };
-        let title = format!(
-            "{edited}{} – rgp-capture{simulated}",
-            self.state.draft.file.plan.title()
-        )
-        .replace(char::is_control, " ");
+        let edited = if self.state.draft.has_unsaved_edits() { "*" } else { "" };
+        let simulated = if self.state.is_simulated() { " (simulated)" } else { "" };
+        let title = format!("{edited}{} – rgp-capture{simulated}", self.state.draft.file.plan.title())
+            .replace(char::is_control, " ");
         if title != self.title {
-            self.ctx
-                .send_viewport_cmd(ViewportCommand::Title(title.clone()));
+            self.ctx.send_viewport_cmd(ViewportCommand::Title(title.clone()));
             self.title = title;
         }
     }

@@ -20,14 +20,8 @@ pub fn notices_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
     let lines: Vec<&str> = latest.text.lines().take(3).collect();
     let shown: String = lines.join("\n").chars().take(MOST_CHARS).collect();
     let is_cut = shown.len() < latest.text.trim_end().len();
-    let frame = Frame::new().inner_margin(Margin {
-        top: size::GAP as i8,
-        ..Margin::ZERO
-    });
-    let panel = Panel::bottom("notices")
-        .frame(frame)
-        .show_separator_line(false)
-        .resizable(false);
+    let frame = Frame::new().inner_margin(Margin { top: size::GAP as i8, ..Margin::ZERO });
+    let panel = Panel::bottom("notices").frame(frame).show_separator_line(false).resizable(false);
     let more = match earlier.len() {
         0 => is_cut.then(|| "Read all of it".to_owned()),
         count => Some(counted(count, "earlier message")),
@@ -41,15 +35,11 @@ pub fn notices_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
         is_dismissed
     };
     let is_dismissed = panel.show(ui, |ui| {
-        if lines.len() == 1
-            && text_width(ui, &shown, font::body()) + LINKS_WIDTH < ui.available_width()
-        {
+        if lines.len() == 1 && text_width(ui, &shown, font::body()) + LINKS_WIDTH < ui.available_width() {
             return slim_banner(ui, latest.tone, &shown, links_ui);
         }
         let shown = if is_cut { format!("{shown}…") } else { shown };
-        banner(ui, latest.tone, &shown, |ui| {
-            split_row(ui, size::CHIP, |_| (), &mut links_ui).1
-        })
+        banner(ui, latest.tone, &shown, |ui| split_row(ui, size::CHIP, |_| (), &mut links_ui).1)
     });
     if is_dismissed.inner {
         state.notices.pop();

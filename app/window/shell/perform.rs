@@ -27,23 +27,14 @@ impl Window {
 
             Action::NewPlan => self.open_draft(Draft::blank(), None, None),
             Action::OpenPlan => self.pick_and_open("Open a plan", "Plan", &["ron"]),
-            Action::OpenDispatchFile => self.pick_and_open(
-                "Open a HIP runtime log or kernel-trace CSV",
-                "Log or CSV",
-                &["log", "txt", "csv"],
-            ),
+            Action::OpenDispatchFile => {
+                self.pick_and_open("Open a HIP runtime log or kernel-trace CSV", "Log or CSV", &["log", "txt", "csv"])
+            }
             Action::OpenManifest => self.pick(
                 |picker| {
-                    picker
-                        .set_title("A manifest to replay")
-                        .add_filter("Export", &["json", "ron", "zip"])
-                        .pick_file()
+                    picker.set_title("A manifest to replay").add_filter("Export", &["json", "ron", "zip"]).pick_file()
                 },
-                |window, picked| {
-                    window
-                        .actions
-                        .extend(picked.map(|path| Request::AskReplay(path).into()))
-                },
+                |window, picked| window.actions.extend(picked.map(|path| Request::AskReplay(path).into())),
             ),
             Action::SavePlan => self.save_plan(self.state.draft.file.path.clone()),
             Action::SavePlanAs => self.save_plan(None),
@@ -63,43 +54,23 @@ impl Window {
             Action::CaptureAll | Action::VerifyCombined if self.state.draft.lacks_dispatch() => {
                 self.dialog = Some(Dialog::ChooseDispatch)
             }
-            Action::CaptureAll => self.start(Job::Run {
-                plan: plan(),
-                out: None,
-                origin: Origin::Captured,
-            }),
-            Action::VerifyCombined => self.start(Job::VerifyCombined {
-                plan: plan(),
-                out: None,
-            }),
+            Action::CaptureAll => self.start(Job::Run { plan: plan(), out: None, origin: Origin::Captured }),
+            Action::VerifyCombined => self.start(Job::VerifyCombined { plan: plan(), out: None }),
             Action::RerunFailed => self.rerun(Scope::Owed, false),
-            Action::CaptureAgain {
-                variant,
-                mode,
-                keep_count,
-            } => self.rerun(Scope::Again(vec![(variant, Some(mode))]), keep_count),
+            Action::CaptureAgain { variant, mode, keep_count } => {
+                self.rerun(Scope::Again(vec![(variant, Some(mode))]), keep_count)
+            }
             Action::ListDispatches => {
-                let row = self
-                    .state
-                    .selected_row()
-                    .and_then(|at| self.state.rows.all.get(at))
-                    .filter(|row| !row.is_retired);
+                let row =
+                    self.state.selected_row().and_then(|at| self.state.rows.all.get(at)).filter(|row| !row.is_retired);
                 self.start(Job::ListDispatches {
                     plan: plan(),
                     variants: row.map(|row| row.variant.clone()).into_iter().collect(),
                 });
             }
             Action::ListEveryVariant => {
-                let variants = plan()
-                    .plan
-                    .expand()
-                    .into_iter()
-                    .map(|variant| variant.name)
-                    .collect();
-                self.start(Job::ListDispatches {
-                    plan: plan(),
-                    variants,
-                });
+                let variants = plan().plan.expand().into_iter().map(|variant| variant.name).collect();
+                self.start(Job::ListDispatches { plan: plan(), variants });
             }
             Action::CaptureNow => self.state.control(Control::CaptureNow),
             Action::KeepWaiting => self.state.control(Control::KeepWaiting),
@@ -129,12 +100,7 @@ impl Window {
     fn rerun(&mut self, scope: Scope, keep_count: bool) {
         if let Some(session) = &self.state.session {
             let plan = Some(self.state.draft.file.clone());
-            self.start(Job::Rerun {
-                session: PathBuf::from(&session.session),
-                plan,
-                scope,
-                keep_count,
-            });
+            self.start(Job::Rerun { session: PathBuf::from(&session.session), plan, scope, keep_count });
         }
     }
 
@@ -145,8 +111,7 @@ impl Window {
             if !folder.is_dir() {
                 return Err(format!("{} no longer exists.", path.display()));
             }
-            opener::open(folder)
-                .map_err(|error| format!("{} could not be shown: {error}.", folder.display()))
+            opener::open(folder).map_err(|error| format!("{} could not be shown: {error}.", folder.display()))
         };
         self.try_later(open, |_, ()| {});
     }

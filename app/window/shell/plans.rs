@@ -43,35 +43,22 @@ enum Kind {
 }
 
 fn kind_of(path: &Path) -> Kind {
-    let name = path
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase();
-    let is_program =
-        || find_program(Path::new("."), &path.to_string_lossy(), &Default::default()).is_ok();
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_program = || find_program(Path::new("."), &path.to_string_lossy(), &Default::default()).is_ok();
     match () {
         () if path.ends_with(RECORD) || path.join(RECORD).is_file() => Kind::Session,
         // A lone kernel trace goes to the picker instead.
-        () if import::recognises(path)
-            && (path.is_dir() || Table::open(path, COUNTER_COLUMN).is_ok()) =>
-        {
+        () if import::recognises(path) && (path.is_dir() || Table::open(path, COUNTER_COLUMN).is_ok()) => {
             Kind::Importable
         }
         () if exchange::import::recognises(path) => Kind::Importable,
-        () if has_extension(path, &["json"])
-            || (has_extension(path, &["ron"]) && read_manifest(path).is_ok()) =>
-        {
+        () if has_extension(path, &["json"]) || (has_extension(path, &["ron"]) && read_manifest(path).is_ok()) => {
             Kind::Manifest
         }
         () if has_extension(path, &["yaml", "yml"]) => Kind::Catalogue,
         () if path.is_dir() => Kind::SuiteFolder,
         () if has_extension(path, &["ron"]) || !path.exists() => Kind::Plan,
-        () if has_extension(path, &["tgz", "gz"])
-            || name.starts_with("radeondevelopertoolsuite") =>
-        {
-            Kind::SuiteArchive
-        }
+        () if has_extension(path, &["tgz", "gz"]) || name.starts_with("radeondevelopertoolsuite") => Kind::SuiteArchive,
         // Importing says best what is wrong with a broken or foreign one.
         () if has_extension(path, &["zip"]) => Kind::Importable,
         () if !has_extension(path, &["log", "txt", "csv"]) && is_program() => Kind::Program,
@@ -101,20 +88,8 @@ impl Window {
         });
     }
 
-    pub(super) fn pick_and_open(
-        &mut self,
-        title: &'static str,
-        kind: &'static str,
-        extensions: &'static [&str],
-    ) {
-        let folder = self
-            .state
-            .set_aside
-            .as_ref()
-            .unwrap_or(&self.state.draft)
-            .file
-            .folder
-            .clone();
+    pub(super) fn pick_and_open(&mut self, title: &'static str, kind: &'static str, extensions: &'static [&str]) {
+        let folder = self.state.set_aside.as_ref().unwrap_or(&self.state.draft).file.folder.clone();
         self.pick(
             move |picker| {
                 picker
@@ -137,21 +112,14 @@ impl Window {
 
     fn use_program(&mut self, program: &Path) {
         if self.state.draft.footing != Footing::Own {
-            return self.state.notify(
-                Tone::Warning,
-                "Go back to your own plan before choosing a program.",
-            );
+            return self.state.notify(Tone::Warning, "Go back to your own plan before choosing a program.");
         }
         self.state.draft.file.plan.target.program = program.display().to_string();
         self.tab = Tab::Capture;
     }
 
     fn open_dispatches(&mut self, path: PathBuf) {
-        let source = path
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned();
+        let source = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         self.state.remark = format!("Reading {source}…");
         self.later(move || {
             let list = read_dispatch_file(&path);
@@ -159,15 +127,10 @@ impl Window {
                 window.state.remark.clear();
                 match list {
                     Ok(list) => {
-                        window.state.listings.add(
-                            Listing {
-                                source,
-                                run: None,
-                                list: Arc::new(list),
-                                complete: true,
-                            },
-                            true,
-                        );
+                        window
+                            .state
+                            .listings
+                            .add(Listing { source, run: None, list: Arc::new(list), complete: true }, true);
                         window.state.findings.mark_stale();
                         (window.tab, window.has_left_first_screen) = (Tab::Capture, true);
                     }
@@ -185,48 +148,27 @@ impl Window {
             let own_folder = Path::new(&manifest.session);
             // A session that was moved is listed again; a read-only home does not stop the opening.
             let _ = home.remember(own_folder);
-            let Some(private) =
-                private_plan(own_folder)?.filter(|_| manifest.origin != Origin::Imported)
-            else {
+            let Some(private) = private_plan(own_folder)?.filter(|_| manifest.origin != Origin::Imported) else {
                 return Ok((
-                    Draft::new(
-                        PlanFile::unsaved(manifest.plan.clone(), own_folder),
-                        Footing::Foreign,
-                    ),
+                    Draft::new(PlanFile::unsaved(manifest.plan.clone(), own_folder), Footing::Foreign),
                     manifest,
                 ));
             };
-            let suite = manifest
-                .suite
-                .folder
-                .as_ref()
-                .map(PathBuf::from)
-                .filter(|suite| {
-                    manifest.simulated
-                        && suite.file_name().is_some()
-                        && suite.parent() == Some(&simulator)
-                });
+            let suite = manifest.suite.folder.as_ref().map(PathBuf::from).filter(|suite| {
+                manifest.simulated && suite.file_name().is_some() && suite.parent() == Some(&simulator)
+            });
             let is_demo = private.source.folder.starts_with(&simulator);
-            let footing = suite
-                .filter(|_| is_demo)
-                .map_or(Footing::Own, |suite| Footing::Demo { suite });
+            let footing = suite.filter(|_| is_demo).map_or(Footing::Own, |suite| Footing::Demo { suite });
             Ok((Draft::new(private.current()?.0, footing), manifest))
         };
-        self.try_later(read, |window, (draft, manifest)| {
-            window.open_draft(draft, Some(Arc::new(manifest)), then)
-        });
+        self.try_later(read, |window, (draft, manifest)| window.open_draft(draft, Some(Arc::new(manifest)), then));
     }
 
     pub(super) fn try_demo(&mut self, tool: Tool) {
         let workbench = self.state.own_workbench.clone();
         let prepare = move || -> anyhow::Result<_> {
             let (simulated, plan) = demo::prepare(&workbench, tool)?;
-            Ok(Draft::new(
-                plan,
-                Footing::Demo {
-                    suite: simulated.suite.context("the demo has no simulator")?,
-                },
-            ))
+            Ok(Draft::new(plan, Footing::Demo { suite: simulated.suite.context("the demo has no simulator")? }))
         };
         self.try_later(
             move || prepare().map_err(|error| format!("{error:#}")),
@@ -242,12 +184,7 @@ impl Window {
     }
 
     /// Asks first if that would take the place of unsaved edits.
-    pub(super) fn open_draft(
-        &mut self,
-        draft: Draft,
-        session: Option<Arc<Manifest>>,
-        then: Option<Action>,
-    ) {
+    pub(super) fn open_draft(&mut self, draft: Draft, session: Option<Arc<Manifest>>, then: Option<Action>) {
         if let Some(why) = Action::OpenPlan.why_not(&self.state) {
             return self.state.notify(Tone::Warning, format!("{why}."));
         }
@@ -255,16 +192,8 @@ impl Window {
         let is_the_same = own.file == draft.file;
         let loses_edits = draft.footing == Footing::Own && own.has_unsaved_edits() && !is_the_same;
         // The session of an edited plan opens with the edits still counted as unsaved.
-        let draft = if is_the_same && own.has_unsaved_edits() && session.is_some() {
-            own.clone()
-        } else {
-            draft
-        };
-        self.opening = Some(Opening {
-            draft,
-            session,
-            then,
-        });
+        let draft = if is_the_same && own.has_unsaved_edits() && session.is_some() { own.clone() } else { draft };
+        self.opening = Some(Opening { draft, session, then });
         if loses_edits {
             self.back_to_own_plan();
             self.dialog = Some(Dialog::Unsaved);
@@ -274,12 +203,7 @@ impl Window {
     }
 
     pub(super) fn finish_opening(&mut self) {
-        let Some(Opening {
-            draft,
-            session,
-            then,
-        }) = self.opening.take().filter(|_| self.state.job.is_none())
-        else {
+        let Some(Opening { draft, session, then }) = self.opening.take().filter(|_| self.state.job.is_none()) else {
             return;
         };
         self.has_left_first_screen |= draft.footing == Footing::Own;
@@ -316,11 +240,7 @@ impl Window {
         self.try_later(
             move || file.save_as(&path).map(|()| file),
             move |window, written| {
-                let own = window
-                    .state
-                    .set_aside
-                    .as_mut()
-                    .unwrap_or(&mut window.state.draft);
+                let own = window.state.set_aside.as_mut().unwrap_or(&mut window.state.draft);
                 if own.file.path == sent.path {
                     own.mark_saved(&sent.plan, written);
                 }

@@ -20,24 +20,12 @@ pub fn status_bar_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
         if state.is_simulated() {
             say(Tone::Warning, "⚠ Simulated: no GPU is measured");
         }
-        match state
-            .session
-            .as_ref()
-            .map(|session| session.comparability.as_slice())
-        {
-            Some([]) if state.rows.captured > 1 => {
-                drop(say(Tone::Good, "✓ Captures are comparable"))
-            }
+        match state.session.as_ref().map(|session| session.comparability.as_slice()) {
+            Some([]) if state.rows.captured > 1 => drop(say(Tone::Good, "✓ Captures are comparable")),
             Some([only]) => drop(say(Tone::Warning, &format!("⚠ {only}"))),
             Some(all @ [first, others @ ..]) => {
-                say(
-                    Tone::Warning,
-                    &format!(
-                        "⚠ {first}, and {}",
-                        counted(others.len(), "more difference")
-                    ),
-                )
-                .on_hover_text(all.join("\n"));
+                say(Tone::Warning, &format!("⚠ {first}, and {}", counted(others.len(), "more difference")))
+                    .on_hover_text(all.join("\n"));
             }
             _ => {}
         }
@@ -49,18 +37,11 @@ pub fn status_bar_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
         let Some(session) = &state.session else {
             return;
         };
-        let path = Text::path(&session.session)
-            .muted()
-            .most_width(most_path)
-            .show(ui);
+        let path = Text::path(&session.session).muted().most_width(most_path).show(ui);
         let link = ui.interact(path.rect, path.id.with("open"), Sense::click());
         link.widget_info(|| WidgetInfo::labeled(Role::Link, true, "Open the session's folder"));
         focus_ring(ui, &link, link.rect.expand(2.0));
-        if link
-            .on_hover_cursor(CursorIcon::PointingHand)
-            .on_hover_text(format!("Open {}", session.session))
-            .clicked()
-        {
+        if link.on_hover_cursor(CursorIcon::PointingHand).on_hover_text(format!("Open {}", session.session)).clicked() {
             actions.push(Action::Reveal(session.session.clone().into()));
         }
     });
@@ -86,9 +67,7 @@ fn capturing(job: &LiveJob) -> String {
     let (done, total @ 1..) = job.tally else {
         return "Checking the plan and the machine".to_owned();
     };
-    let left = match job.expected_end.map_or(0, |end| {
-        end.saturating_duration_since(Instant::now()).as_secs()
-    }) {
+    let left = match job.expected_end.map_or(0, |end| end.saturating_duration_since(Instant::now()).as_secs()) {
         0 => String::new(),
         seconds @ ..90 => format!(" · about {seconds} s left"),
         seconds => format!(" · about {} min left", (seconds + 30) / 60),

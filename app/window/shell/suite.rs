@@ -25,13 +25,7 @@ impl Window {
     }
 
     pub(super) fn save_settings(&mut self, edited: Settings) {
-        let Settings {
-            suite,
-            output,
-            theme,
-            commands,
-            ..
-        } = edited;
+        let Settings { suite, output, theme, commands, .. } = edited;
         if let Some(suite) = suite.clone().filter(|_| suite != self.state.settings.suite) {
             self.use_suite(suite);
         }
@@ -43,11 +37,7 @@ impl Window {
 
     pub(super) fn locate_suite(&mut self) {
         self.pick(
-            |picker| {
-                picker
-                    .set_title("The Radeon Developer Tool Suite's folder")
-                    .pick_folder()
-            },
+            |picker| picker.set_title("The Radeon Developer Tool Suite's folder").pick_folder(),
             |window, picked| {
                 if let Some(folder) = picked {
                     window.use_suite(folder);
@@ -58,14 +48,13 @@ impl Window {
 
     pub(super) fn use_suite(&mut self, chosen: PathBuf) {
         let find = move || match SuiteFolder::at(&chosen) {
-            Ok(suite) if suite.is_simulated() => Err(
-                "That is the simulator, which serves only the demo. Choose AMD's suite.".to_owned(),
-            ),
+            Ok(suite) if suite.is_simulated() => {
+                Err("That is the simulator, which serves only the demo. Choose AMD's suite.".to_owned())
+            }
             Ok(suite) => Ok(suite),
-            Err(problem) => Err(format!(
-                "{}. Choose the folder of the full Radeon Developer Tool Suite.",
-                problem.message
-            )),
+            Err(problem) => {
+                Err(format!("{}. Choose the folder of the full Radeon Developer Tool Suite.", problem.message))
+            }
         };
         self.try_later(find, Self::adopt_suite);
     }
@@ -74,10 +63,7 @@ impl Window {
         // A choice made here goes before the one on the command line.
         self.state.own_workbench.suite = None;
         self.state.notices.clear();
-        self.state.notify(
-            Tone::Good,
-            format!("Using the suite in {}.", suite.path.display()),
-        );
+        self.state.notify(Tone::Good, format!("Using the suite in {}.", suite.path.display()));
         self.change_settings(|settings| settings.suite = Some(suite.path));
     }
 
@@ -97,9 +83,7 @@ impl Window {
 
     pub(super) fn install_suite(&mut self, archive: PathBuf) {
         if self.state.installing.is_some() {
-            return self
-                .state
-                .notify(Tone::Warning, "A suite is being installed already.");
+            return self.state.notify(Tone::Warning, "A suite is being installed already.");
         }
         let percent = Arc::clone(self.state.installing.insert(Arc::new(AtomicU32::new(0))));
         let (ctx, home) = (self.ctx.clone(), self.state.own_workbench.home.clone());

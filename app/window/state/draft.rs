@@ -43,69 +43,30 @@ pub struct Draft {
 impl Draft {
     pub fn new(mut file: PlanFile, footing: Footing) -> Self {
         // NaN never equals itself, so it would look like an edit on every frame. -1 is refused alike.
-        let Plan {
-            timeouts,
-            transport,
-            ..
-        } = &mut file.plan;
+        let Plan { timeouts, transport, .. } = &mut file.plan;
         let settle = match transport {
             Transport::Pipes { settle } => Some(settle),
             Transport::Terminal => None,
         };
-        let times = [
-            &mut timeouts.arm,
-            &mut timeouts.connect,
-            &mut timeouts.idle,
-            &mut timeouts.stall,
-            &mut timeouts.finish,
-        ];
-        times
-            .into_iter()
-            .chain(settle)
-            .filter(|seconds| seconds.is_nan())
-            .for_each(|seconds| *seconds = -1.0);
-        Self {
-            saved: file.plan.clone(),
-            seen: file.plan.clone(),
-            file,
-            footing,
-            is_edited: false,
-            revision: 0,
-        }
+        let times =
+            [&mut timeouts.arm, &mut timeouts.connect, &mut timeouts.idle, &mut timeouts.stall, &mut timeouts.finish];
+        times.into_iter().chain(settle).filter(|seconds| seconds.is_nan()).for_each(|seconds| *seconds = -1.0);
+        Self { saved: file.plan.clone(), seen: file.plan.clone(), file, footing, is_edited: false, revision: 0 }
     }
 
     /// It names no dispatch, so that none is captured by accident.
     pub fn blank() -> Self {
-        let dispatch = Selector::Kernel {
-            name: String::new(),
-            launch: 1,
-            count: 1,
-            grid: None,
-        };
-        Self::new(
-            PlanFile::unsaved(
-                Plan {
-                    dispatch,
-                    ..Plan::default()
-                },
-                Path::new("."),
-            ),
-            Footing::Own,
-        )
+        let dispatch = Selector::Kernel { name: String::new(), launch: 1, count: 1, grid: None };
+        Self::new(PlanFile::unsaved(Plan { dispatch, ..Plan::default() }, Path::new(".")), Footing::Own)
     }
 
     pub fn has_program(&self) -> bool {
         let plan = &self.file.plan;
-        !plan.target.program.trim().is_empty()
-            || plan
-                .variants
-                .iter()
-                .any(|variant| variant.program.is_some())
+        !plan.target.program.trim().is_empty() || plan.variants.iter().any(|variant| variant.program.is_some())
     }
 
     pub fn lacks_dispatch(&self) -> bool {
-        matches!(self.file.plan.dispatch, Selector::Kernel { .. })
-            && self.file.plan.dispatch.kernel().is_none()
+        matches!(self.file.plan.dispatch, Selector::Kernel { .. }) && self.file.plan.dispatch.kernel().is_none()
     }
 
     pub fn has_unsaved_edits(&self) -> bool {
@@ -116,11 +77,7 @@ impl Draft {
     pub fn mark_saved(&mut self, sent: &Plan, written: PlanFile) {
         self.saved = written.plan.clone();
         if self.file.plan == *sent || self.file.folder == written.folder {
-            let plan = if self.file.plan == *sent {
-                written.plan
-            } else {
-                self.file.plan.clone()
-            };
+            let plan = if self.file.plan == *sent { written.plan } else { self.file.plan.clone() };
             self.file = PlanFile { plan, ..written };
         }
         self.is_edited = self.file.plan != self.saved;
@@ -168,16 +125,10 @@ impl DraftKeeper {
         loop {
             number += 1;
             let path = folder.join(format!("plan-{number}.ron"));
-            let lock =
-                open_lock(&path.with_extension("lock")).map_err(StoreError::writing(&path))?;
+            let lock = open_lock(&path.with_extension("lock")).map_err(StoreError::writing(&path))?;
             match lock.try_lock() {
                 Ok(()) => {
-                    return Ok(Self {
-                        path,
-                        kept: None,
-                        writing: Task::default(),
-                        _held: lock,
-                    });
+                    return Ok(Self { path, kept: None, writing: Task::default(), _held: lock });
                 }
                 Err(fs::TryLockError::WouldBlock) => {}
                 Err(fs::TryLockError::Error(error)) => {
@@ -194,11 +145,7 @@ impl DraftKeeper {
             text => from_ron(&self.path, &text?, PLAN_FORMAT)?,
         };
         self.kept = Some(0);
-        Ok(Some(Draft {
-            saved: kept.saved,
-            is_edited: true,
-            ..Draft::new(kept.file, Footing::Own)
-        }))
+        Ok(Some(Draft { saved: kept.saved, is_edited: true, ..Draft::new(kept.file, Footing::Own) }))
     }
 
     pub fn is_writing(&self) -> bool {
@@ -211,15 +158,10 @@ impl DraftKeeper {
         let wanted = draft.has_unsaved_edits().then_some(draft.revision);
         if wanted != self.kept && !self.is_writing() {
             self.kept = wanted;
-            let kept = wanted.map(|_| Kept {
-                format: PLAN_FORMAT,
-                file: draft.file.clone(),
-                saved: draft.saved.clone(),
-            });
+            let kept =
+                wanted.map(|_| Kept { format: PLAN_FORMAT, file: draft.file.clone(), saved: draft.saved.clone() });
             let path = self.path.clone();
-            self.writing.start(ctx, move || {
-                write(&path, kept).map_err(StoreError::writing(&path))
-            });
+            self.writing.start(ctx, move || write(&path, kept).map_err(StoreError::writing(&path)));
         }
         error
     }
@@ -227,11 +169,7 @@ impl DraftKeeper {
 
 fn write(path: &Path, kept: Option<Kept>) -> io::Result<()> {
     let Some(kept) = kept else {
-        return if path.exists() {
-            fs::remove_file(path)
-        } else {
-            Ok(())
-        };
+        return if path.exists() { fs::remove_file(path) } else { Ok(()) };
     };
     // A plan may hold secrets. A temporary file is its owner's alone, and stays so when renamed.
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;

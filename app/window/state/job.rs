@@ -98,8 +98,7 @@ impl LiveJob {
         let update = self.updates.try_recv().ok()?;
         match &update {
             Update::Queue(queue) => {
-                (self.queue, self.tally, self.began) =
-                    (queue.clone().into(), (0, queue.len()), Instant::now())
+                (self.queue, self.tally, self.began) = (queue.clone().into(), (0, queue.len()), Instant::now())
             }
             Update::Started(_) => (self.progress, self.has_verdict) = (Progress::default(), false),
             Update::Progress(progress) => self.progress = progress.clone(),
@@ -107,10 +106,7 @@ impl LiveJob {
                 self.queue.pop_front();
                 self.has_verdict = true;
                 self.tally.0 += 1;
-                let left = self
-                    .began
-                    .elapsed()
-                    .mul_f64(self.queue.len() as f64 / self.tally.0 as f64);
+                let left = self.began.elapsed().mul_f64(self.queue.len() as f64 / self.tally.0 as f64);
                 self.expected_end = Instant::now().checked_add(left);
             }
             _ => {}
@@ -130,9 +126,7 @@ fn relay(ctx: &Context, source: &Receiver<Update>, window: &Sender<Update>) {
             Ok(update) => {
                 if let Update::Started(activity) = &update {
                     let panes = activity.tool.iter().chain([&activity.target]);
-                    logs = panes
-                        .map(|pane| (pane.log.clone(), LogState::default()))
-                        .collect();
+                    logs = panes.map(|pane| (pane.log.clone(), LogState::default())).collect();
                 }
                 let is_last = matches!(update, Update::Finished(_));
                 if window.send(update).is_err() || is_last {

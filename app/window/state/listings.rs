@@ -26,9 +26,9 @@ pub struct Listing {
 
 impl Listing {
     fn is_of(&self, variant: &Expanded) -> bool {
-        self.run.as_ref().is_some_and(|run| {
-            (&run.program, &run.args, &run.env) == (&variant.program, &variant.args, &variant.env)
-        })
+        self.run
+            .as_ref()
+            .is_some_and(|run| (&run.program, &run.args, &run.env) == (&variant.program, &variant.args, &variant.env))
     }
 }
 
@@ -43,21 +43,10 @@ impl Listings {
     /// A capture's own probe goes into the picker only if that is empty, or shows the same variant.
     pub fn add(&mut self, listing: Listing, is_asked_for: bool) {
         let listing = Arc::new(listing);
-        if is_asked_for
-            || self
-                .shown
-                .as_ref()
-                .is_none_or(|shown| shown.source == listing.source)
-        {
+        if is_asked_for || self.shown.as_ref().is_none_or(|shown| shown.source == listing.source) {
             self.shown = Some(Arc::clone(&listing));
         }
-        if self
-            .by_variant
-            .values()
-            .map(|kept| kept.list.len())
-            .sum::<usize>()
-            > MOST_LAUNCHES_KEPT
-        {
+        if self.by_variant.values().map(|kept| kept.list.len()).sum::<usize>() > MOST_LAUNCHES_KEPT {
             self.by_variant.clear();
         }
         if listing.run.is_some() {
@@ -97,11 +86,7 @@ impl Findings {
         };
         let mut findings = Self::default();
         for variant in &variants {
-            match listings
-                .by_variant
-                .get(&variant.name)
-                .filter(|listing| listing.is_of(variant))
-            {
+            match listings.by_variant.get(&variant.name).filter(|listing| listing.is_of(variant)) {
                 Some(listing) => findings.matches.extend(
                     aim_in(&listing.list, &variant.selector)
                         .map(|found| (variant.name.clone(), found.map(|(_, aim)| aim))),
@@ -110,25 +95,15 @@ impl Findings {
             }
         }
         findings.matches.sort_by_key(|(_, found)| found.is_ok());
-        findings.by_variant = findings
-            .matches
-            .iter()
-            .enumerate()
-            .map(|(at, (name, _))| (name.clone(), at))
-            .collect();
+        findings.by_variant = findings.matches.iter().enumerate().map(|(at, (name, _))| (name.clone(), at)).collect();
         if let Some(shown) = &listings.shown {
             let own = variants.iter().find(|variant| shown.is_of(variant));
             findings.is_outdated = shown.run.is_some() && own.is_none();
-            let selector = own
-                .or(variants.first())
-                .map_or(&plan.dispatch, |variant| &variant.selector);
+            let selector = own.or(variants.first()).map_or(&plan.dispatch, |variant| &variant.selector);
             let spot = |(position, aim)| Spot {
                 position,
                 aim,
-                kernel: shown
-                    .list
-                    .launch(position)
-                    .map_or(0, |launch| launch.kernel),
+                kernel: shown.list.launch(position).map_or(0, |launch| launch.kernel),
                 cautions: cautions(plan, &shown.list, position),
             };
             findings.spot = aim_in(&shown.list, selector).map(|found| found.map(spot));
@@ -137,10 +112,6 @@ impl Findings {
     }
 
     pub fn aim(&self, variant: &str) -> Option<&Aim> {
-        self.matches
-            .get(*self.by_variant.get(variant)?)?
-            .1
-            .as_ref()
-            .ok()
+        self.matches.get(*self.by_variant.get(variant)?)?.1.as_ref().ok()
     }
 }

@@ -110,26 +110,16 @@ impl State {
 
     pub fn is_simulated(&self) -> bool {
         matches!(self.draft.footing, Footing::Demo { .. })
-            || self
-                .survey
-                .as_ref()
-                .is_some_and(|survey| survey.system.simulated)
-            || self
-                .session
-                .as_ref()
-                .is_some_and(|session| session.simulated)
+            || self.survey.as_ref().is_some_and(|survey| survey.system.simulated)
+            || self.session.as_ref().is_some_and(|session| session.simulated)
     }
 
     pub fn lacks_tool(&self) -> bool {
-        self.survey
-            .as_ref()
-            .is_some_and(|survey| survey.system.suite.folder.is_none())
+        self.survey.as_ref().is_some_and(|survey| survey.system.suite.folder.is_none())
     }
 
     pub fn is_on_trial(&self) -> bool {
-        self.job
-            .as_ref()
-            .is_some_and(|job| job.purpose == Purpose::Trial)
+        self.job.as_ref().is_some_and(|job| job.purpose == Purpose::Trial)
     }
 
     pub fn is_surveying(&self) -> bool {
@@ -138,8 +128,7 @@ impl State {
 
     /// Whether anything is still being worked out or run.
     pub fn is_busy(&self) -> bool {
-        let is_settled =
-            self.findings.is_settled() && self.preview.is_settled() && self.rebuilt.is_settled();
+        let is_settled = self.findings.is_settled() && self.preview.is_settled() && self.rebuilt.is_settled();
         !is_settled
             || self.job.is_some()
             || self.surveyed.is_none()
@@ -148,11 +137,7 @@ impl State {
     }
 
     pub fn notify(&mut self, tone: Tone, text: impl Into<String>) {
-        self.add_notice(Notice {
-            tone,
-            text: text.into(),
-            offer: None,
-        });
+        self.add_notice(Notice { tone, text: text.into(), offer: None });
     }
 
     fn add_notice(&mut self, notice: Notice) {
@@ -187,9 +172,7 @@ impl State {
 
     pub fn start(&mut self, ctx: &Context, job: Job) {
         // The offer to restore the clocks stays until it is taken up or dismissed.
-        self.notices.retain(|notice| {
-            notice.offer == Some(Offer::RestoreClocks) && !matches!(job, Job::RestoreClocks)
-        });
+        self.notices.retain(|notice| notice.offer == Some(Offer::RestoreClocks) && !matches!(job, Job::RestoreClocks));
         (self.activity, self.shown, self.remark, self.rereading) = Default::default();
         self.job = Some(LiveJob::start(ctx, &self.workbench(), job));
     }
@@ -205,8 +188,7 @@ impl State {
         self.preview.mark_stale();
         if let Some(session) = self.session.as_ref().filter(|_| self.job.is_none()) {
             let folder = PathBuf::from(&session.session);
-            self.rereading
-                .start(ctx, move || read_session(&folder).ok());
+            self.rereading.start(ctx, move || read_session(&folder).ok());
         }
     }
 
@@ -241,31 +223,16 @@ impl State {
             self.surveyed = wanted;
             let settings = self.settings.clone();
             // Finding the tool is quick, and decides the first screen. Asking it about the GPUs is not.
-            return self
-                .surveying
-                .start(ctx, move || match workbench.tool(tool, &settings) {
-                    Ok(tool) => (
-                        Survey {
-                            system: tool.identity(),
-                            ..Survey::default()
-                        },
-                        true,
-                    ),
-                    Err(problem) => (
-                        Survey {
-                            problems: vec![problem],
-                            ..Survey::default()
-                        },
-                        false,
-                    ),
-                });
+            return self.surveying.start(ctx, move || match workbench.tool(tool, &settings) {
+                Ok(tool) => (Survey { system: tool.identity(), ..Survey::default() }, true),
+                Err(problem) => (Survey { problems: vec![problem], ..Survey::default() }, false),
+            });
         }
         if let Some((survey, is_partial)) = self.surveying.take() {
             // While a job holds the GPU the tool cannot be asked; the job's end brings another survey.
             if is_partial && self.job.is_none() {
                 let settings = self.settings.clone();
-                self.surveying
-                    .start(ctx, move || (workbench.doctor(tool, &settings), false));
+                self.surveying.start(ctx, move || (workbench.doctor(tool, &settings), false));
             }
             self.survey = Some(survey);
         }
@@ -281,42 +248,28 @@ impl State {
             self.preview.mark_stale();
         }
         self.preview.update(ctx, || {
-            let (file, settings, findings) = (
-                self.draft.file.clone(),
-                self.settings.clone(),
-                Arc::clone(&self.findings.value),
-            );
+            let (file, settings, findings) =
+                (self.draft.file.clone(), self.settings.clone(), Arc::clone(&self.findings.value));
             // A path in someone else's plan may name a server, which must not be visited unasked.
             let is_foreign = self.draft.footing == Footing::Foreign;
             move || {
                 if is_foreign {
                     Preview::default()
                 } else {
-                    workbench.preview(&file, &settings, &|variant| {
-                        findings.aim(&variant.name).cloned()
-                    })
+                    workbench.preview(&file, &settings, &|variant| findings.aim(&variant.name).cloned())
                 }
             }
         });
         self.rebuilt.update(ctx, || {
-            let (session, hashes) = (
-                self.session
-                    .clone()
-                    .filter(|_| self.draft.footing != Footing::Foreign),
-                Arc::clone(&self.hashes),
-            );
+            let (session, hashes) =
+                (self.session.clone().filter(|_| self.draft.footing != Footing::Foreign), Arc::clone(&self.hashes));
             move || {
                 let Some(session) = session else {
                     return HashSet::new();
                 };
-                let changed = session
-                    .captures
-                    .iter()
-                    .zip(hashes.lock().changed_since(&session))
-                    .filter(|(_, changed)| *changed);
-                changed
-                    .map(|(capture, _)| (capture.variant.clone(), capture.mode))
-                    .collect()
+                let changed =
+                    session.captures.iter().zip(hashes.lock().changed_since(&session)).filter(|(_, changed)| *changed);
+                changed.map(|(capture, _)| (capture.variant.clone(), capture.mode)).collect()
             }
         });
     }

@@ -41,17 +41,12 @@ impl Rows {
     pub fn of(draft: &Draft, session: Option<&Manifest>) -> Self {
         let (plan, is_foreign) = (&draft.file.plan, draft.footing == Footing::Foreign);
         let captures = session.map_or(&[][..], |session| &session.captures);
-        let mut places: HashMap<_, _> = captures
-            .iter()
-            .enumerate()
-            .map(|(at, capture)| ((capture.variant.clone(), capture.mode), at))
-            .collect();
+        let mut places: HashMap<_, _> =
+            captures.iter().enumerate().map(|(at, capture)| ((capture.variant.clone(), capture.mode), at)).collect();
         let variants = plan.expand();
         let groups = identical_variants(&variants, |variant| variant.program.clone());
-        let twins: HashMap<&String, &String> = groups
-            .iter()
-            .flat_map(|names| names.iter().zip(names.iter().cycle().skip(1)))
-            .collect();
+        let twins: HashMap<&String, &String> =
+            groups.iter().flat_map(|names| names.iter().zip(names.iter().cycle().skip(1))).collect();
 
         let mut all = Vec::new();
         for (variant, masked) in variants.iter().zip(plan.masked().expand()) {
@@ -63,10 +58,7 @@ impl Rows {
                     source: variant.source,
                     capture: places.remove(&(variant.name.clone(), mode)),
                     is_retired: false,
-                    twin: twins
-                        .get(&variant.name)
-                        .filter(|_| !is_foreign)
-                        .map(|twin| (*twin).clone()),
+                    twin: twins.get(&variant.name).filter(|_| !is_foreign).map(|twin| (*twin).clone()),
                 });
             }
         }
@@ -74,19 +66,13 @@ impl Rows {
             all.retain(|row| row.capture.is_some());
         }
         let owes = |row: &&Row| {
-            row.capture
-                .and_then(|at| captures.get(at))
-                .is_none_or(|capture| {
-                    capture
-                        .runs()
-                        .any(|(_, latest)| !latest.is_some_and(|attempt| attempt.is_good()))
-                })
+            row.capture.and_then(|at| captures.get(at)).is_none_or(|capture| {
+                capture.runs().any(|(_, latest)| !latest.is_some_and(|attempt| attempt.is_good()))
+            })
         };
         let owed = all.iter().filter(owes).count();
         for (at, capture) in captures.iter().enumerate() {
-            if !capture.attempts.is_empty()
-                && places.contains_key(&(capture.variant.clone(), capture.mode))
-            {
+            if !capture.attempts.is_empty() && places.contains_key(&(capture.variant.clone(), capture.mode)) {
                 let (variant, mode) = (capture.variant.clone(), capture.mode);
                 all.push(Row {
                     variant,
@@ -104,31 +90,13 @@ impl Rows {
         for (at, row) in all.iter().enumerate() {
             by_variant.entry(row.variant.clone()).or_default().push(at);
         }
-        let captured = captures
-            .iter()
-            .filter(|capture| capture.good_attempts().next().is_some())
-            .count();
-        let longest_name = by_variant
-            .keys()
-            .map(|name| name.chars().count())
-            .max()
-            .unwrap_or(0);
-        Self {
-            longest_name,
-            all,
-            owed,
-            captured,
-            tally: session.map(Manifest::tally).unwrap_or_default(),
-            by_variant,
-        }
+        let captured = captures.iter().filter(|capture| capture.good_attempts().next().is_some()).count();
+        let longest_name = by_variant.keys().map(|name| name.chars().count()).max().unwrap_or(0);
+        Self { longest_name, all, owed, captured, tally: session.map(Manifest::tally).unwrap_or_default(), by_variant }
     }
 
     pub fn position(&self, variant: &str, mode: Mode) -> Option<usize> {
-        self.by_variant
-            .get(variant)?
-            .iter()
-            .copied()
-            .find(|at| self.all[*at].mode == mode)
+        self.by_variant.get(variant)?.iter().copied().find(|at| self.all[*at].mode == mode)
     }
 
     pub fn first_of(&self, variant: &str) -> Option<usize> {

@@ -17,11 +17,7 @@ pub enum Shown {
     #[default]
     Latest,
     /// `attempt` is a place in the capture's attempts; `None` is the one that explains its status.
-    Capture {
-        variant: String,
-        mode: Mode,
-        attempt: Option<usize>,
-    },
+    Capture { variant: String, mode: Mode, attempt: Option<usize> },
     /// A place in the session's preparations.
     Preparation(usize),
 }
@@ -29,8 +25,7 @@ pub enum Shown {
 impl State {
     pub(super) fn show_what_needs_attention(&mut self) {
         let captures = || self.session.iter().flat_map(|session| &session.captures);
-        let failed =
-            captures().find(|capture| capture.status == Status::Failed && !capture.retired);
+        let failed = captures().find(|capture| capture.status == Status::Failed && !capture.retired);
         self.shown = failed.map_or(Shown::Latest, |capture| Shown::Capture {
             variant: capture.variant.clone(),
             mode: capture.mode,
@@ -56,16 +51,8 @@ impl State {
     /// The row's attempt at the `wanted` place, or else the one that explains its status.
     pub fn attempt_of(&self, row: &Row, wanted: Option<usize>) -> Option<(usize, &Attempt)> {
         let capture = self.capture_of(row)?;
-        let attempt = wanted
-            .and_then(|at| capture.attempts.get(at))
-            .or(capture.telling_attempt())?;
-        Some((
-            capture
-                .attempts
-                .iter()
-                .position(|other| std::ptr::eq(other, attempt))?,
-            attempt,
-        ))
+        let attempt = wanted.and_then(|at| capture.attempts.get(at)).or(capture.telling_attempt())?;
+        Some((capture.attempts.iter().position(|other| std::ptr::eq(other, attempt))?, attempt))
     }
 
     /// Where a file that the session's record names is.
@@ -77,9 +64,7 @@ impl State {
     pub fn selected_row(&self) -> Option<usize> {
         match (&self.shown, &self.activity) {
             (Shown::Capture { variant, mode, .. }, _) => self.rows.position(variant, *mode),
-            (Shown::Preparation(at), _) => self
-                .rows
-                .first_of(&self.session.as_ref()?.preparations.get(*at)?.variant),
+            (Shown::Preparation(at), _) => self.rows.first_of(&self.session.as_ref()?.preparations.get(*at)?.variant),
             (Shown::Latest, None) => (!self.rows.all.is_empty()).then_some(0),
             (Shown::Latest, Some(activity)) => match self.latest_capture() {
                 Some(at) => self

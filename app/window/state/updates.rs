@@ -16,21 +16,14 @@ impl State {
                 let mut in_header = self.survey.iter().flat_map(|survey| &survey.warnings);
                 let is_in_form = self.preview.value.remarks.contains(&notice.text);
                 if !is_in_form && !in_header.any(|warning| warning.to_string() == notice.text) {
-                    self.add_notice(Notice {
-                        tone: Tone::Warning,
-                        text: notice.text,
-                        offer: notice.offer,
-                    });
+                    self.add_notice(Notice { tone: Tone::Warning, text: notice.text, offer: notice.offer });
                 }
             }
             // The trial is a session of its own, which must not take the place of the user's.
             Update::Session(trial) if is_trial => {
                 for attempt in trial.captures.iter().flat_map(|capture| &capture.attempts) {
                     if let Some(advice) = &attempt.advice {
-                        self.notify(
-                            Tone::Bad,
-                            format!("The trial failed. {}. {advice}", attempt.verdict()),
-                        );
+                        self.notify(Tone::Bad, format!("The trial failed. {}. {advice}", attempt.verdict()));
                     }
                 }
             }
@@ -39,34 +32,17 @@ impl State {
                 self.activity = Some(*activity);
                 self.remark.clear();
             }
-            Update::Dispatches {
-                variant,
-                list,
-                complete,
-            } => {
+            Update::Dispatches { variant, list, complete } => {
                 let Some(job) = &self.job else { return };
                 let is_asked_for = job.purpose == Purpose::Listing;
-                self.listings.add(
-                    Listing {
-                        source: variant.clone(),
-                        run: job.variant(&variant),
-                        list,
-                        complete,
-                    },
-                    is_asked_for,
-                );
+                self.listings
+                    .add(Listing { source: variant.clone(), run: job.variant(&variant), list, complete }, is_asked_for);
                 self.findings.mark_stale();
             }
             Update::Finished(ending) => self.finish(ending),
             Update::Verdict(at) => {
-                let attempt = self
-                    .session
-                    .as_ref()
-                    .and_then(|session| session.captures.get(at)?.attempts.last());
-                if let Some(job) = self
-                    .job
-                    .as_mut()
-                    .filter(|_| attempt.is_some_and(|attempt| attempt.cause.is_some()))
+                let attempt = self.session.as_ref().and_then(|session| session.captures.get(at)?.attempts.last());
+                if let Some(job) = self.job.as_mut().filter(|_| attempt.is_some_and(|attempt| attempt.cause.is_some()))
                 {
                     job.failed += 1;
                 }
@@ -86,16 +62,10 @@ impl State {
                 let remark = std::mem::take(&mut self.remark);
                 self.notify(Tone::Good, remark);
             }
-            (Ok(Ending::Failed), Purpose::Capture) if self.shown == Shown::Latest => {
-                self.show_what_needs_attention()
-            }
+            (Ok(Ending::Failed), Purpose::Capture) if self.shown == Shown::Latest => self.show_what_needs_attention(),
             (Ok(_), _) => {}
         }
-        if self
-            .survey
-            .as_ref()
-            .is_some_and(|survey| survey.system.gpus.is_empty())
-        {
+        if self.survey.as_ref().is_some_and(|survey| survey.system.gpus.is_empty()) {
             self.survey_again();
         }
     }

@@ -21,43 +21,25 @@ struct Grid {
 }
 
 impl Grid {
-    fn show(
-        ui: &mut Ui,
-        name: &str,
-        variants: &[VariantSummary],
-        rows: impl FnOnce(&mut Ui, &Self),
-    ) {
-        card(ui)
-            .inner_margin(egui::Margin::symmetric(0, size::TIGHT as i8))
-            .show(ui, |ui| {
-                let (room, count) = (ui.available_width(), variants.len() as f32);
-                let column = ((room - NAME_WIDTH) / count)
-                    .clamp(VARIANT_WIDTHS.0, VARIANT_WIDTHS.1)
-                    .floor();
-                let grid = Self {
-                    width: room.max(NAME_WIDTH + column * count),
-                    column,
-                };
-                ScrollArea::horizontal().id_salt(name).show(ui, |ui| {
-                    ui.spacing_mut().item_spacing.y = 0.0;
-                    let header = grid.row(ui, size::ROW);
-                    for (index, variant) in variants.iter().enumerate() {
-                        let mut ui = cell(ui, grid.variant(header, index));
-                        let name = legend_ui(&mut ui, index, &variant.name);
-                        variant
-                            .kernel
-                            .as_ref()
-                            .map(|kernel| name.on_hover_text(kernel));
-                        if let Some(launches) = variant.counted_launches {
-                            Text::new(&counted(launches, "launch"))
-                                .font(font::small())
-                                .muted()
-                                .show(&mut ui);
-                        }
+    fn show(ui: &mut Ui, name: &str, variants: &[VariantSummary], rows: impl FnOnce(&mut Ui, &Self)) {
+        card(ui).inner_margin(egui::Margin::symmetric(0, size::TIGHT as i8)).show(ui, |ui| {
+            let (room, count) = (ui.available_width(), variants.len() as f32);
+            let column = ((room - NAME_WIDTH) / count).clamp(VARIANT_WIDTHS.0, VARIANT_WIDTHS.1).floor();
+            let grid = Self { width: room.max(NAME_WIDTH + column * count), column };
+            ScrollArea::horizontal().id_salt(name).show(ui, |ui| {
+                ui.spacing_mut().item_spacing.y = 0.0;
+                let header = grid.row(ui, size::ROW);
+                for (index, variant) in variants.iter().enumerate() {
+                    let mut ui = cell(ui, grid.variant(header, index));
+                    let name = legend_ui(&mut ui, index, &variant.name);
+                    variant.kernel.as_ref().map(|kernel| name.on_hover_text(kernel));
+                    if let Some(launches) = variant.counted_launches {
+                        Text::new(&counted(launches, "launch")).font(font::small()).muted().show(&mut ui);
                     }
-                    rows(ui, &grid);
-                });
+                }
+                rows(ui, &grid);
             });
+        });
     }
 
     fn row(&self, ui: &mut Ui, height: f32) -> Rect {
@@ -65,54 +47,28 @@ impl Grid {
     }
 
     fn name(row: Rect) -> Rect {
-        row.with_min_x(row.left() + size::PAD)
-            .with_max_x(row.left() + NAME_WIDTH)
+        row.with_min_x(row.left() + size::PAD).with_max_x(row.left() + NAME_WIDTH)
     }
 
     fn variant(&self, row: Rect, index: usize) -> Rect {
         let left = row.left() + NAME_WIDTH + self.column * index as f32;
-        Rect::from_x_y_ranges(
-            left + size::GAP..=left + self.column - size::TIGHT,
-            row.y_range(),
-        )
+        Rect::from_x_y_ranges(left + size::GAP..=left + self.column - size::TIGHT, row.y_range())
     }
 }
 
 pub fn ui(ui: &mut Ui, summary: &SpeedOfLight, variants: &[VariantSummary]) {
-    let lines = if variants.len() > 1 {
-        " Where none is known, a thin line compares the variants."
-    } else {
-        ""
-    };
-    note(
-        ui,
-        Tone::Muted,
-        &format!("Blocks are in the order data travels. A bar is the share of the peak.{lines}"),
-    );
+    let lines = if variants.len() > 1 { " Where none is known, a thin line compares the variants." } else { "" };
+    note(ui, Tone::Muted, &format!("Blocks are in the order data travels. A bar is the share of the peak.{lines}"));
     Grid::show(ui, "metrics", variants, |ui, grid| {
         for (at, block) in summary.blocks.iter().enumerate() {
             let heading = grid.row(ui, size::ROW);
-            ui.painter().hline(
-                heading.x_range(),
-                heading.top() + 0.5,
-                Stroke::new(1.0, colors(ui).border),
-            );
+            ui.painter().hline(heading.x_range(), heading.top() + 0.5, Stroke::new(1.0, colors(ui).border));
             Text::strong(block.name).show(&mut cell(ui, Grid::name(heading)));
             // The names at the top soon scroll away.
-            for (index, variant) in variants
-                .iter()
-                .enumerate()
-                .filter(|_| at > 0 && variants.len() > 1)
-            {
-                Text::new(&variant.name)
-                    .font(font::small())
-                    .muted()
-                    .show(&mut cell(ui, grid.variant(heading, index)));
+            for (index, variant) in variants.iter().enumerate().filter(|_| at > 0 && variants.len() > 1) {
+                Text::new(&variant.name).font(font::small()).muted().show(&mut cell(ui, grid.variant(heading, index)));
             }
-            block
-                .metrics
-                .iter()
-                .for_each(|metric| metric_ui(ui, grid, metric, variants));
+            block.metrics.iter().for_each(|metric| metric_ui(ui, grid, metric, variants));
             ui.add_space(size::TIGHT);
         }
     });
@@ -127,14 +83,8 @@ fn metric_ui(ui: &mut Ui, grid: &Grid, metric: &MetricRow, variants: &[VariantSu
         ui.painter().rect_filled(row, 0.0, colors(ui).row_hovered);
     }
     let values = || metric.readings.iter().filter_map(Reading::value);
-    let tone = if values().next().is_some() {
-        Tone::Plain
-    } else {
-        Tone::Muted
-    };
-    Text::new(metric.name)
-        .tone(tone)
-        .show(&mut cell(ui, Grid::name(row)));
+    let tone = if values().next().is_some() { Tone::Plain } else { Tone::Muted };
+    Text::new(metric.name).tone(tone).show(&mut cell(ui, Grid::name(row)));
     for (index, (reading, variant)) in metric.readings.iter().zip(variants).enumerate() {
         let rect = grid.variant(row, index);
         let mut cell = cell(ui, rect);
@@ -149,13 +99,8 @@ fn metric_ui(ui: &mut Ui, grid: &Grid, metric: &MetricRow, variants: &[VariantSu
                     let (_, space) = cell.allocate_space(vec2(bar_width, size::GAP));
                     let largest = values().map(|value| value.value).fold(0.0, f64::max);
                     if values().count() > 1 && largest > 0.0 {
-                        let end =
-                            space.left() + bar_width * (value.value / largest).max(0.0) as f32;
-                        cell.painter().hline(
-                            space.left()..=end,
-                            space.center().y,
-                            Stroke::new(2.0, color),
-                        );
+                        let end = space.left() + bar_width * (value.value / largest).max(0.0) as f32;
+                        cell.painter().hline(space.left()..=end, space.center().y, Stroke::new(2.0, color));
                     }
                 }
                 Text::new(&with_unit(value.value, metric.unit)).show(&mut cell);
@@ -177,30 +122,21 @@ fn metric_ui(ui: &mut Ui, grid: &Grid, metric: &MetricRow, variants: &[VariantSu
             }
         };
         let id = egui::Id::unique(("reading", metric.name, index));
-        ui.interact(rect, id, Sense::hover())
-            .on_hover_text_at_pointer(hint);
+        ui.interact(rect, id, Sense::hover()).on_hover_text_at_pointer(hint);
     }
 }
 
 fn explain(value: &Value, unit: &str) -> String {
     let peak = match value.peak.zip(value.percent_of_peak) {
         Some(_) if unit == "%" => None,
-        Some((peak, percent)) => Some(format!(
-            "{} of the peak, {}",
-            with_unit(percent, "%"),
-            with_unit(peak, unit)
-        )),
+        Some((peak, percent)) => Some(format!("{} of the peak, {}", with_unit(percent, "%"), with_unit(peak, unit))),
         None => Some("No peak is known".to_owned()),
     };
     let lines = [
         peak.as_deref(),
         Some(value.formula),
-        value
-            .uses_fenced_duration
-            .then_some("ns is the fenced duration in the counter run, not a timing"),
-        value
-            .spans_passes
-            .then_some("Made of counters from more than one run"),
+        value.uses_fenced_duration.then_some("ns is the fenced duration in the counter run, not a timing"),
+        value.spans_passes.then_some("Made of counters from more than one run"),
     ];
     lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
 }

@@ -11,9 +11,7 @@ pub fn args_field(ui: &mut Ui, name: &str, args: &mut Vec<String>, hint: &str) -
     let id = egui::Id::unique(("arguments", name));
     // What was typed is kept for as long as it means the same, or a space could never be entered.
     let typed: Option<String> = ui.data(|data| data.get_temp(id));
-    let mut text = typed
-        .filter(|text| split(text) == *args)
-        .unwrap_or_else(|| join(args));
+    let mut text = typed.filter(|text| split(text) == *args).unwrap_or_else(|| join(args));
     let response = Field::mono(name, &mut text).hint(hint).show(ui);
     if response.changed() {
         *args = split(&text);
@@ -32,9 +30,7 @@ fn split(text: &str) -> Vec<String> {
             Some(quote) if c == quote && chars.next_if_eq(&quote).is_none() => open_quote = None,
             None if c.is_whitespace() => words.extend(word.take()),
             // An apostrophe within a word, as in O'Neil, is no quote.
-            None if c == '"'
-                || c == '\'' && word.as_ref().is_none_or(|word| word.ends_with('=')) =>
-            {
+            None if c == '"' || c == '\'' && word.as_ref().is_none_or(|word| word.ends_with('=')) => {
                 open_quote = Some(c);
                 word.get_or_insert_default();
             }
@@ -46,8 +42,7 @@ fn split(text: &str) -> Vec<String> {
 }
 
 fn join(args: &[String]) -> String {
-    let quote = |word: &String| match word.is_empty()
-        || word.contains(|c: char| c.is_whitespace() || "\"'".contains(c))
+    let quote = |word: &String| match word.is_empty() || word.contains(|c: char| c.is_whitespace() || "\"'".contains(c))
     {
         true => format!("\"{}\"", word.replace('"', "\"\"")),
         false => word.clone(),
@@ -65,18 +60,9 @@ mod tests {
     fn arguments_are_read_as_people_type_them() {
         let cases: [(&str, &[&str]); 7] = [
             ("  --size   4096 ", &["--size", "4096"]),
-            (
-                r#"-m "C:\my models\" \\server\x"#,
-                &["-m", r"C:\my models\", r"\\server\x"],
-            ),
-            (
-                r#"--name="a b" --p='c d' """#,
-                &["--name=a b", "--p=c d", ""],
-            ),
-            (
-                r"C:\Users\O'Neil\in.bin next",
-                &[r"C:\Users\O'Neil\in.bin", "next"],
-            ),
+            (r#"-m "C:\my models\" \\server\x"#, &["-m", r"C:\my models\", r"\\server\x"]),
+            (r#"--name="a b" --p='c d' """#, &["--name=a b", "--p=c d", ""]),
+            (r"C:\Users\O'Neil\in.bin next", &[r"C:\Users\O'Neil\in.bin", "next"]),
             (r#"'{"tile": 64}'"#, &[r#"{"tile": 64}"#]),
             (r#""say ""hi""""#, &[r#"say "hi""#]),
             (r#""still typing"#, &["still typing"]),

@@ -5,41 +5,16 @@ use egui::{Color32, Response, Role, Sense, Ui, WidgetInfo, vec2};
 use crate::window::theme::{colors, size};
 
 pub fn progress_bar(ui: &mut Ui, name: &str, fraction: f32, width: f32) -> Response {
-    bar(
-        ui,
-        Role::ProgressIndicator,
-        name,
-        fraction,
-        vec2(width, size::BAR),
-        colors(ui).accent,
-    )
+    bar(ui, Role::ProgressIndicator, name, fraction, vec2(width, size::BAR), colors(ui).accent)
 }
 
 /// `color` is one of the palette's, usually `series`.
 pub fn value_bar(ui: &mut Ui, name: &str, fraction: f32, width: f32, color: Color32) -> Response {
-    bar(
-        ui,
-        Role::Meter,
-        name,
-        fraction,
-        vec2(width, size::GAP),
-        color,
-    )
+    bar(ui, Role::Meter, name, fraction, vec2(width, size::GAP), color)
 }
 
-fn bar(
-    ui: &mut Ui,
-    role: Role,
-    name: &str,
-    fraction: f32,
-    extent: egui::Vec2,
-    color: Color32,
-) -> Response {
-    let fraction = if fraction.is_nan() {
-        0.0
-    } else {
-        fraction.clamp(0.0, 1.0)
-    };
+fn bar(ui: &mut Ui, role: Role, name: &str, fraction: f32, extent: egui::Vec2, color: Color32) -> Response {
+    let fraction = if fraction.is_nan() { 0.0 } else { fraction.clamp(0.0, 1.0) };
     let (rect, response) = ui.allocate_exact_size(extent.max(egui::Vec2::ZERO), Sense::hover());
     response.widget_info(|| WidgetInfo {
         value: Some(f64::from(fraction * 100.0).round()),

@@ -40,42 +40,26 @@ impl Button {
 
     /// The one thing that the screen is for.
     pub fn primary(label: impl Into<String>) -> Self {
-        Self {
-            look: Look::Primary,
-            ..Self::new(label)
-        }
+        Self { look: Look::Primary, ..Self::new(label) }
     }
 
     pub fn danger(label: impl Into<String>) -> Self {
-        Self {
-            look: Look::Danger,
-            ..Self::new(label)
-        }
+        Self { look: Look::Danger, ..Self::new(label) }
     }
 
     pub fn link(label: impl Into<String>) -> Self {
-        Self {
-            look: Look::Bare(Tone::Active),
-            ..Self::new(label)
-        }
+        Self { look: Look::Bare(Tone::Active), ..Self::new(label) }
     }
 
     /// Muted text, for tools that should not draw the eye.
     pub fn quiet(label: impl Into<String>) -> Self {
-        Self {
-            look: Look::Bare(Tone::Muted),
-            ..Self::new(label)
-        }
+        Self { look: Look::Bare(Tone::Muted), ..Self::new(label) }
     }
 
     /// A quiet button that lights up, and is underlined, while it is on.
     pub fn toggle(label: impl Into<String>, on: bool) -> Self {
         let tone = if on { Tone::Active } else { Tone::Muted };
-        Self {
-            look: Look::Bare(tone),
-            on: Some(on),
-            ..Self::new(label)
-        }
+        Self { look: Look::Bare(tone), on: Some(on), ..Self::new(label) }
     }
 
     /// What a screen reader says, where the label is a symbol or is repeated on the screen.
@@ -118,8 +102,7 @@ impl Button {
     }
 
     pub fn show(self, ui: &mut Ui) -> Response {
-        let mut response =
-            ui.add_enabled(self.why_disabled.is_none(), |ui: &mut Ui| self.paint(ui));
+        let mut response = ui.add_enabled(self.why_disabled.is_none(), |ui: &mut Ui| self.paint(ui));
         let name = self.name.as_ref().unwrap_or(&self.label);
         response.widget_info(|| WidgetInfo {
             selected: self.on,
@@ -136,14 +119,8 @@ impl Button {
 
     fn paint(&self, ui: &mut Ui) -> Response {
         let colors = colors(ui);
-        let font = if self.look == Look::Primary {
-            font::strong()
-        } else {
-            font::body()
-        };
-        let galley = ui
-            .painter()
-            .layout_no_wrap(self.label.clone(), font, Color32::PLACEHOLDER);
+        let font = if self.look == Look::Primary { font::strong() } else { font::body() };
+        let galley = ui.painter().layout_no_wrap(self.label.clone(), font, Color32::PLACEHOLDER);
         let mut wanted = match self.look {
             Look::Bare(_) => galley.size() + vec2(size::TIGHT, size::TIGHT),
             _ => vec2(galley.size().x + 2.0 * size::PAD, size::CONTROL),
@@ -151,11 +128,7 @@ impl Button {
         wanted.x = self.width.unwrap_or(wanted.x);
         let (rect, response) = ui.allocate_exact_size(wanted, Sense::click());
         let hovered = response.hovered();
-        let control = if hovered {
-            colors.control_hovered
-        } else {
-            colors.control
-        };
+        let control = if hovered { colors.control_hovered } else { colors.control };
         let (fill, ink) = match self.look {
             Look::Plain => (control, colors.text),
             Look::Danger => (control, colors.bad),
@@ -168,19 +141,10 @@ impl Button {
         let text = egui::Align2::CENTER_CENTER.align_size_within_rect(galley.size(), rect);
         ui.painter().galley(text.min, galley, ink);
         if self.look == Look::Bare(Tone::Active) && (hovered || self.on.is_some()) {
-            ui.painter()
-                .hline(text.x_range(), text.bottom(), Stroke::new(1.0, ink));
+            ui.painter().hline(text.x_range(), text.bottom(), Stroke::new(1.0, ink));
         }
         // The ring would be lost on the primary colour, so there it goes around the button.
-        focus_ring(
-            ui,
-            &response,
-            if self.look == Look::Primary {
-                rect.expand(3.0)
-            } else {
-                rect
-            },
-        );
+        focus_ring(ui, &response, if self.look == Look::Primary { rect.expand(3.0) } else { rect });
         match self.look {
             Look::Bare(_) => response.on_hover_cursor(CursorIcon::PointingHand),
             _ => response,
@@ -196,26 +160,15 @@ pub fn link(ui: &mut Ui, label: &str) -> bool {
 /// One tab of a row, as tall as the space that it is given.
 pub fn tab(ui: &mut Ui, label: &str, is_open: bool) -> Response {
     let colors = colors(ui);
-    let galley = ui
-        .painter()
-        .layout_no_wrap(label.to_owned(), font::body(), Color32::PLACEHOLDER);
-    let wanted = Vec2::new(
-        galley.size().x + size::MARGIN,
-        ui.available_height().min(size::HEADER),
-    );
+    let galley = ui.painter().layout_no_wrap(label.to_owned(), font::body(), Color32::PLACEHOLDER);
+    let wanted = Vec2::new(galley.size().x + size::MARGIN, ui.available_height().min(size::HEADER));
     let (rect, response) = ui.allocate_exact_size(wanted, Sense::click());
     response.widget_info(|| WidgetInfo::selected(Role::Tab, true, is_open, label));
-    let ink = if is_open || response.hovered() {
-        colors.text
-    } else {
-        colors.muted
-    };
-    ui.painter()
-        .galley(rect.center() - galley.size() / 2.0, galley, ink);
+    let ink = if is_open || response.hovered() { colors.text } else { colors.muted };
+    ui.painter().galley(rect.center() - galley.size() / 2.0, galley, ink);
     if is_open {
         let span = rect.x_range().shrink(size::GAP);
-        ui.painter()
-            .hline(span, rect.bottom() - 1.0, Stroke::new(2.0, colors.accent));
+        ui.painter().hline(span, rect.bottom() - 1.0, Stroke::new(2.0, colors.accent));
     }
     focus_ring(ui, &response, rect.shrink2(vec2(0.0, size::TIGHT)));
     response

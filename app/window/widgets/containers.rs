@@ -1,8 +1,7 @@
 //! Cards, chips, banners and the other things that hold or announce.
 
 use egui::{
-    Align, Color32, Frame, Layout, Margin, Response, RichText, Role, Sense, Stroke, Ui, UiBuilder,
-    WidgetInfo, vec2,
+    Align, Color32, Frame, Layout, Margin, Response, RichText, Role, Sense, Stroke, Ui, UiBuilder, WidgetInfo, vec2,
 };
 
 use super::{Text, focus_ring, note, text_width};
@@ -11,10 +10,7 @@ use crate::window::theme::{Tone, colors, font, size};
 /// A bordered surface with no margin. Add one with `.inner_margin(size::PAD)`, then `.show`.
 pub fn card(ui: &Ui) -> Frame {
     let colors = colors(ui);
-    Frame::new()
-        .fill(colors.surface)
-        .stroke(colors.outline())
-        .corner_radius(size::CARD_RADIUS)
+    Frame::new().fill(colors.surface).stroke(colors.outline()).corner_radius(size::CARD_RADIUS)
 }
 
 /// A row whose right side, laid out from the right, takes what it needs; the left gets the rest.
@@ -28,8 +24,7 @@ pub fn split_row<L, R>(
     // width, which is therefore the last pass's; a change discards this pass.
     let (id, rect) = ui.allocate_space(vec2(ui.available_width(), height));
     let known: Option<f32> = ui.data(|data| data.get_temp(id));
-    let left_rect =
-        rect.with_max_x((rect.right() - known.unwrap_or(0.0) - size::GAP).max(rect.left()));
+    let left_rect = rect.with_max_x((rect.right() - known.unwrap_or(0.0) - size::GAP).max(rect.left()));
     let side = |rect, layout| UiBuilder::new().max_rect(rect).layout(layout);
     let left = left(&mut ui.new_child(side(left_rect, Layout::left_to_right(Align::Center))));
     let mut right_ui = ui.new_child(side(rect, Layout::right_to_left(Align::Center)));
@@ -48,47 +43,22 @@ pub fn chip(ui: &mut Ui, tone: Tone, text: &str, sense: Sense) -> Response {
     let colors = colors(ui);
     let glyph = (!matches!(tone, Tone::Plain | Tone::Muted)).then(|| tone.glyph());
     let glyph_width = if glyph.is_some() { size::MARGIN } else { 0.0 };
-    let width = text_width(ui, text, font::small())
-        .min(MOST_TEXT_WIDTH)
-        .ceil();
+    let width = text_width(ui, text, font::small()).min(MOST_TEXT_WIDTH).ceil();
     let padding = size::GAP + 2.0;
-    let (rect, response) =
-        ui.allocate_exact_size(vec2(width + glyph_width + 2.0 * padding, size::CHIP), sense);
-    let role = if sense.senses_click() {
-        Role::Button
-    } else {
-        Role::Label
-    };
+    let (rect, response) = ui.allocate_exact_size(vec2(width + glyph_width + 2.0 * padding, size::CHIP), sense);
+    let role = if sense.senses_click() { Role::Button } else { Role::Label };
     response.widget_info(|| WidgetInfo::labeled(role, true, text));
-    let fill = if sense.senses_click() && response.hovered() {
-        colors.control_hovered
-    } else {
-        colors.control
-    };
+    let fill = if sense.senses_click() && response.hovered() { colors.control_hovered } else { colors.control };
     ui.painter().rect_filled(rect, size::CHIP / 2.0, fill);
     let start = rect.left_center() + vec2(padding, 0.0);
     if let Some(glyph) = glyph {
-        ui.painter().text(
-            start,
-            egui::Align2::LEFT_CENTER,
-            glyph,
-            font::small(),
-            colors.tone(tone),
-        );
+        ui.painter().text(start, egui::Align2::LEFT_CENTER, glyph, font::small(), colors.tone(tone));
     }
-    let ink = if tone == Tone::Muted {
-        colors.muted
-    } else {
-        colors.text
-    };
+    let ink = if tone == Tone::Muted { colors.muted } else { colors.text };
     let mut job = egui::text::LayoutJob::simple_singleline(text.to_owned(), font::small(), ink);
     job.wrap = egui::text::TextWrapping::truncate_at_width(MOST_TEXT_WIDTH);
     let galley = ui.painter().layout_job(job);
-    ui.painter().galley(
-        start + vec2(glyph_width, -galley.size().y / 2.0),
-        galley,
-        ink,
-    );
+    ui.painter().galley(start + vec2(glyph_width, -galley.size().y / 2.0), galley, ink);
     focus_ring(ui, &response, rect);
     response
 }
@@ -115,20 +85,13 @@ pub fn banner<R>(ui: &mut Ui, tone: Tone, message: &str, more: impl FnOnce(&mut 
 }
 
 /// A banner of one line, with `more` on its right.
-pub fn slim_banner<R>(
-    ui: &mut Ui,
-    tone: Tone,
-    message: &str,
-    more: impl FnOnce(&mut Ui) -> R,
-) -> R {
+pub fn slim_banner<R>(ui: &mut Ui, tone: Tone, message: &str, more: impl FnOnce(&mut Ui) -> R) -> R {
     let message_ui = |ui: &mut Ui| {
         Text::new(tone.glyph()).tone(tone).show(ui);
         Text::new(message).show(ui);
     };
     let frame = tinted(ui, tone).inner_margin(Margin::symmetric(10, 2));
-    frame
-        .show(ui, |ui| split_row(ui, size::CONTROL, message_ui, more).1)
-        .inner
+    frame.show(ui, |ui| split_row(ui, size::CONTROL, message_ui, more).1).inner
 }
 
 fn tinted(ui: &Ui, tone: Tone) -> Frame {
@@ -142,39 +105,23 @@ pub fn disclosure(ui: &mut Ui, label: &str) -> bool {
     let id = egui::Id::unique(("disclosure", label));
     let mut is_open = ui.data_mut(|data| data.get_persisted(id)).unwrap_or(false);
     let text = format!("{} {label}", if is_open { "▾" } else { "▸" });
-    let galley = ui
-        .painter()
-        .layout_no_wrap(text, font::body(), Color32::PLACEHOLDER);
-    let (rect, response) =
-        ui.allocate_exact_size(galley.size() + vec2(0.0, size::TIGHT), Sense::click());
+    let galley = ui.painter().layout_no_wrap(text, font::body(), Color32::PLACEHOLDER);
+    let (rect, response) = ui.allocate_exact_size(galley.size() + vec2(0.0, size::TIGHT), Sense::click());
     if response.clicked() {
         is_open = !is_open;
         ui.data_mut(|data| data.insert_persisted(id, is_open));
     }
     response.widget_info(|| WidgetInfo::selected(Role::DisclosureTriangle, true, is_open, label));
-    let ink = if response.hovered() {
-        colors(ui).text
-    } else {
-        colors(ui).muted
-    };
-    ui.painter()
-        .galley(rect.min + vec2(0.0, size::TIGHT / 2.0), galley, ink);
+    let ink = if response.hovered() { colors(ui).text } else { colors(ui).muted };
+    ui.painter().galley(rect.min + vec2(0.0, size::TIGHT / 2.0), galley, ink);
     focus_ring(ui, &response, rect.expand2(vec2(size::TIGHT, 0.0)));
     is_open
 }
 
 /// Fills a view that has nothing to show with what to do next. `actions` are centred beneath.
-pub fn empty_state<R>(
-    ui: &mut Ui,
-    title: &str,
-    advice: &str,
-    actions: impl FnOnce(&mut Ui) -> R,
-) -> R {
+pub fn empty_state<R>(ui: &mut Ui, title: &str, advice: &str, actions: impl FnOnce(&mut Ui) -> R) -> R {
     let space = ui.available_rect_before_wrap();
-    let mut rect = space.shrink2(vec2(
-        ((space.width() - size::PROSE) / 2.0).max(size::MARGIN),
-        0.0,
-    ));
+    let mut rect = space.shrink2(vec2(((space.width() - size::PROSE) / 2.0).max(size::MARGIN), 0.0));
     rect.min.y += (space.height() / 2.0 - 2.0 * size::CONTROL).clamp(size::GAP, 260.0);
     let contents = |ui: &mut Ui| {
         Text::strong(title).show(ui);
@@ -182,11 +129,5 @@ pub fn empty_state<R>(
         ui.add_space(size::TIGHT);
         actions(ui)
     };
-    ui.scope_builder(
-        UiBuilder::new()
-            .max_rect(rect)
-            .layout(Layout::top_down(Align::Center)),
-        contents,
-    )
-    .inner
+    ui.scope_builder(UiBuilder::new().max_rect(rect).layout(Layout::top_down(Align::Center)), contents).inner
 }

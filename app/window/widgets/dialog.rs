@@ -11,33 +11,23 @@ use crate::window::theme::{colors, font, size};
 pub fn dialog(ctx: &Context, title: &str, width: f32, contents: impl FnOnce(&mut Ui)) -> bool {
     let style = ctx.global_style();
     let frame = egui::Frame::popup(&style).inner_margin(size::MARGIN + size::TIGHT);
-    let modal = Modal::new(Id::unique(("dialog", title)))
-        .frame(frame)
-        .backdrop_color(colors(ctx).backdrop);
+    let modal = Modal::new(Id::unique(("dialog", title))).frame(frame).backdrop_color(colors(ctx).backdrop);
     let shown = modal.show(ctx, |ui| {
         ui.set_width(width.min(ctx.content_rect().width() - 6.0 * size::MARGIN));
         let title_ui = |ui: &mut Ui| Text::new(title).font(font::heading()).show(ui);
-        let close_ui = |ui: &mut Ui| {
-            Button::quiet("✕")
-                .name("Close dialog")
-                .width(size::CHIP)
-                .clicked(ui)
-        };
+        let close_ui = |ui: &mut Ui| Button::quiet("✕").name("Close dialog").width(size::CHIP).clicked(ui);
         let (_, closed) = split_row(ui, size::CONTROL, title_ui, close_ui);
         contents(ui);
         closed
     });
     let has_keyboard = shown.is_top_modal && !shown.any_popup_open;
-    shown.inner
-        || has_keyboard && ctx.input_mut(|input| input.consume_key(Modifiers::NONE, Key::Escape))
+    shown.inner || has_keyboard && ctx.input_mut(|input| input.consume_key(Modifiers::NONE, Key::Escape))
 }
 
 /// Scrolls when the window is too low for it.
 pub fn dialog_body<R>(ui: &mut Ui, contents: impl FnOnce(&mut Ui) -> R) -> R {
     let most = (ui.content_rect().height() - 200.0).max(120.0);
-    let area = ScrollArea::vertical()
-        .max_height(most)
-        .min_scrolled_height(most);
+    let area = ScrollArea::vertical().max_height(most).min_scrolled_height(most);
     area.auto_shrink([false, true]).show(ui, contents).inner
 }
 
@@ -45,6 +35,5 @@ pub fn dialog_body<R>(ui: &mut Ui, contents: impl FnOnce(&mut Ui) -> R) -> R {
 pub fn dialog_buttons<R>(ui: &mut Ui, buttons: impl FnOnce(&mut Ui) -> R) -> R {
     ui.add_space(size::GAP);
     let row = vec2(ui.available_width(), size::CONTROL);
-    ui.allocate_ui_with_layout(row, Layout::right_to_left(Align::Center), buttons)
-        .inner
+    ui.allocate_ui_with_layout(row, Layout::right_to_left(Align::Center), buttons).inner
 }

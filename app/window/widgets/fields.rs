@@ -24,23 +24,12 @@ pub struct Field<'a> {
 
 impl<'a> Field<'a> {
     pub fn new(name: &'a str, text: &'a mut String) -> Self {
-        Self {
-            name,
-            text,
-            hint: "",
-            is_mono: false,
-            is_secret: false,
-            shows_end: false,
-            width: None,
-        }
+        Self { name, text, hint: "", is_mono: false, is_secret: false, shows_end: false, width: None }
     }
 
     /// For paths, arguments and anything else that a program will read.
     pub fn mono(name: &'a str, text: &'a mut String) -> Self {
-        Self {
-            is_mono: true,
-            ..Self::new(name, text)
-        }
+        Self { is_mono: true, ..Self::new(name, text) }
     }
 
     /// Shown while the field is empty.
@@ -67,21 +56,13 @@ impl<'a> Field<'a> {
     }
 
     pub fn show(self, ui: &mut Ui) -> Response {
-        let width = self
-            .width
-            .unwrap_or_else(|| ui.available_width())
-            .max(size::CONTROL);
+        let width = self.width.unwrap_or_else(|| ui.available_width()).max(size::CONTROL);
         let id = ui.next_auto_id();
         let is_at_rest = self.shows_end && !ui.memory(|memory| memory.has_focus(id));
-        let mut end = is_at_rest
-            .then(|| end_that_fits(ui, self.text, &font::mono(), width - 2.0 * size::GAP - 2.0));
+        let mut end = is_at_rest.then(|| end_that_fits(ui, self.text, &font::mono(), width - 2.0 * size::GAP - 2.0));
         let edit = TextEdit::singleline(end.as_mut().unwrap_or(self.text))
             .id(id)
-            .font(if self.is_mono {
-                font::mono()
-            } else {
-                font::body()
-            })
+            .font(if self.is_mono { font::mono() } else { font::body() })
             .hint_text(self.hint.to_owned())
             .password(self.is_secret)
             .margin(Margin::symmetric(8, 4))
@@ -95,11 +76,7 @@ impl<'a> Field<'a> {
         if response.has_focus() && end.is_some_and(|end| end != *self.text) {
             // The cursor was placed in the shortened text, which now gives way to the whole.
             let mut state = TextEdit::load_state(ui, id).unwrap_or_default();
-            state
-                .cursor
-                .set_char_range(Some(CCursorRange::one(CCursor::new(
-                    self.text.chars().count(),
-                ))));
+            state.cursor.set_char_range(Some(CCursorRange::one(CCursor::new(self.text.chars().count()))));
             state.store(ui, id);
             ui.request_repaint();
         }
@@ -112,28 +89,15 @@ impl<'a> Field<'a> {
 
 /// A whole number that can be typed, dragged, or stepped with the arrow keys. A value that is
 /// already out of range is left for the plan's check to report.
-pub fn number_field<N: Numeric>(
-    ui: &mut Ui,
-    name: &str,
-    value: &mut N,
-    range: RangeInclusive<N>,
-) -> Response {
+pub fn number_field<N: Numeric>(ui: &mut Ui, name: &str, value: &mut N, range: RangeInclusive<N>) -> Response {
     let well = colors(ui).well;
     let field = |ui: &mut Ui| {
         let widgets = &mut ui.visuals_mut().widgets;
-        for state in [
-            &mut widgets.inactive,
-            &mut widgets.hovered,
-            &mut widgets.active,
-        ] {
+        for state in [&mut widgets.inactive, &mut widgets.hovered, &mut widgets.active] {
             state.weak_bg_fill = well;
         }
-        let number = DragValue::new(value)
-            .range(range)
-            .clamp_existing_to_range(false)
-            .speed(0.1);
-        ui.add(number.min_size(vec2(size::NUMBER_FIELD, size::CONTROL)))
-            .accessible_name(name)
+        let number = DragValue::new(value).range(range).clamp_existing_to_range(false).speed(0.1);
+        ui.add(number.min_size(vec2(size::NUMBER_FIELD, size::CONTROL))).accessible_name(name)
     };
     ui.scope(field).inner
 }

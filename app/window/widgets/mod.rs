@@ -45,19 +45,12 @@ pub fn focus_ring(ui: &Ui, response: &Response, rect: Rect) {
     }
     if response.has_focus() {
         let stroke = Stroke::new(1.5, colors(ui).accent);
-        ui.painter()
-            .rect_stroke(rect, size::RADIUS, stroke, StrokeKind::Inside);
+        ui.painter().rect_stroke(rect, size::RADIUS, stroke, StrokeKind::Inside);
     }
 }
 
 /// Makes the arrow keys of a focused widget its own, where they would move the focus.
 pub fn keep_arrow_keys(response: &Response, horizontal_arrows: bool, vertical_arrows: bool) {
-    let filter = egui::EventFilter {
-        horizontal_arrows,
-        vertical_arrows,
-        ..Default::default()
-    };
-    response
-        .ctx
-        .memory_mut(|memory| memory.set_focus_lock_filter(response.id, filter));
+    let filter = egui::EventFilter { horizontal_arrows, vertical_arrows, ..Default::default() };
+    response.ctx.memory_mut(|memory| memory.set_focus_lock_filter(response.id, filter));
 }

@@ -17,24 +17,14 @@ pub struct RowScroll {
 
 impl Default for RowScroll {
     fn default() -> Self {
-        Self {
-            top: 0.0,
-            rows: 0,
-            row_height: size::ROW,
-            area: Rect::ZERO,
-        }
+        Self { top: 0.0, rows: 0, row_height: size::ROW, area: Rect::ZERO }
     }
 }
 
 impl RowScroll {
     /// Call on every frame, first.
     pub fn lay_out(&mut self, area: Rect, row_height: f32, rows: usize) {
-        *self = Self {
-            top: self.top,
-            rows,
-            row_height,
-            area,
-        };
+        *self = Self { top: self.top, rows, row_height, area };
         self.go_to(self.top);
     }
 
@@ -56,10 +46,7 @@ impl RowScroll {
     }
 
     fn bar_ui(&mut self, ui: &Ui, id: Id) {
-        let track = self
-            .area
-            .with_min_x(self.area.right() - size::SCROLL_BAR)
-            .shrink2(vec2(0.0, 2.0));
+        let track = self.area.with_min_x(self.area.right() - size::SCROLL_BAR).shrink2(vec2(0.0, 2.0));
         let share = (self.rows_in_view() / self.rows as f64) as f32;
         let length = (track.height() * share).max(size::CHIP).min(track.height());
         let travel = f64::from(track.height() - length).max(1.0);
@@ -72,24 +59,15 @@ impl RowScroll {
         if let Some(pointer) = response.interact_pointer_pos() {
             if ui.input(|input| input.pointer.primary_pressed()) {
                 let held = thumb(self);
-                let grip = if held.y_range().contains(pointer.y) {
-                    pointer.y - held.top()
-                } else {
-                    length / 2.0
-                };
+                let grip = if held.y_range().contains(pointer.y) { pointer.y - held.top() } else { length / 2.0 };
                 ui.data_mut(|data| data.insert_temp(response.id, grip));
             }
             let grip: f32 = ui.data(|data| data.get_temp(response.id)).unwrap_or(0.0);
             self.go_to(f64::from(pointer.y - grip - track.top()) / travel * self.last_top());
         }
         let is_held = response.hovered() || response.dragged();
-        let color = if is_held {
-            colors(ui).muted
-        } else {
-            colors(ui).neutral
-        };
-        ui.painter()
-            .rect_filled(thumb(self).shrink2(vec2(2.5, 0.0)), size::RADIUS, color);
+        let color = if is_held { colors(ui).muted } else { colors(ui).neutral };
+        ui.painter().rect_filled(thumb(self).shrink2(vec2(2.5, 0.0)), size::RADIUS, color);
     }
 
     fn rows_in_view(&self) -> f64 {
@@ -98,9 +76,7 @@ impl RowScroll {
 
     fn last_top(&self) -> f64 {
         // A view that is a rounding error too low has nothing to scroll.
-        Some(self.rows as f64 - self.rows_in_view())
-            .filter(|rows| *rows > 0.02)
-            .unwrap_or(0.0)
+        Some(self.rows as f64 - self.rows_in_view()).filter(|rows| *rows > 0.02).unwrap_or(0.0)
     }
 
     pub fn go_to(&mut self, top: f64) {
@@ -128,11 +104,7 @@ impl RowScroll {
 
     /// The area less the bar.
     pub fn rows_rect(&self) -> Rect {
-        let bar = if self.last_top() > 0.0 {
-            size::SCROLL_BAR
-        } else {
-            0.0
-        };
+        let bar = if self.last_top() > 0.0 { size::SCROLL_BAR } else { 0.0 };
         self.area.with_max_x(self.area.right() - bar)
     }
 
@@ -141,8 +113,7 @@ impl RowScroll {
     }
 
     pub fn rect_of(&self, row: usize) -> Rect {
-        let top =
-            self.area.top() + ((row as f64 - self.top) * f64::from(self.row_height)).round() as f32;
+        let top = self.area.top() + ((row as f64 - self.top) * f64::from(self.row_height)).round() as f32;
         Rect::from_x_y_ranges(self.rows_rect().x_range(), top..=top + self.row_height)
     }
 
@@ -151,28 +122,11 @@ impl RowScroll {
         use egui::Key::{ArrowDown, ArrowUp, End, Home, PageDown, PageUp};
         let last = self.rows.checked_sub(1)?;
         let page = (self.rows_in_view() as isize).max(1);
-        let moves = [
-            (ArrowUp, -1),
-            (ArrowDown, 1),
-            (PageUp, -page),
-            (PageDown, page),
-            (Home, isize::MIN),
-            (End, isize::MAX),
-        ];
-        let (key, step) = moves
-            .into_iter()
-            .find(|(key, _)| ui.input(|input| input.key_pressed(*key)))?;
-        let step = if current.is_none() && key == ArrowDown {
-            0
-        } else {
-            step
-        };
-        Some(
-            current
-                .unwrap_or(self.visible().start)
-                .saturating_add_signed(step)
-                .min(last),
-        )
+        let moves =
+            [(ArrowUp, -1), (ArrowDown, 1), (PageUp, -page), (PageDown, page), (Home, isize::MIN), (End, isize::MAX)];
+        let (key, step) = moves.into_iter().find(|(key, _)| ui.input(|input| input.key_pressed(*key)))?;
+        let step = if current.is_none() && key == ArrowDown { 0 } else { step };
+        Some(current.unwrap_or(self.visible().start).saturating_add_signed(step).min(last))
     }
 }
 
@@ -183,18 +137,10 @@ mod tests {
     #[test]
     fn rows_stay_evenly_spaced_however_far_down() {
         let mut scroll = RowScroll::default();
-        scroll.lay_out(
-            Rect::from_min_size(pos2(0.0, 0.0), vec2(100.0, 170.0)),
-            17.0,
-            50_000_000,
-        );
+        scroll.lay_out(Rect::from_min_size(pos2(0.0, 0.0), vec2(100.0, 170.0)), 17.0, 50_000_000);
         scroll.reveal(49_999_998);
         assert_eq!(scroll.visible(), 49_999_989..49_999_999);
-        let tops: Vec<f32> = scroll
-            .visible()
-            .take(3)
-            .map(|row| scroll.rect_of(row).top())
-            .collect();
+        let tops: Vec<f32> = scroll.visible().take(3).map(|row| scroll.rect_of(row).top()).collect();
         assert_eq!(tops, [0.0, 17.0, 34.0]);
     }
 }

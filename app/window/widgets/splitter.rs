@@ -14,32 +14,19 @@ pub struct Splitter {
 
 impl Splitter {
     pub fn share(&self, ui: &Ui) -> f32 {
-        ui.data_mut(|data| data.get_persisted(Id::unique(self.name)))
-            .unwrap_or(self.usual_share)
+        ui.data_mut(|data| data.get_persisted(Id::unique(self.name))).unwrap_or(self.usual_share)
     }
 
     /// `gap` is where it is now, and `whole` is the space that the two panes share.
     pub fn show(&self, ui: &Ui, gap: Rect, whole: Rect) {
         let id = Id::unique(self.name);
         let (axis, cursor, keys) = match self.side_by_side {
-            true => (
-                0,
-                CursorIcon::ResizeHorizontal,
-                [Key::ArrowLeft, Key::ArrowRight],
-            ),
-            false => (
-                1,
-                CursorIcon::ResizeVertical,
-                [Key::ArrowUp, Key::ArrowDown],
-            ),
+            true => (0, CursorIcon::ResizeHorizontal, [Key::ArrowLeft, Key::ArrowRight]),
+            false => (1, CursorIcon::ResizeVertical, [Key::ArrowUp, Key::ArrowDown]),
         };
-        let response = ui
-            .interact(gap, id, Sense::drag())
-            .on_hover_and_drag_cursor(cursor);
+        let response = ui.interact(gap, id, Sense::drag()).on_hover_and_drag_cursor(cursor);
         response.widget_info(|| WidgetInfo::labeled(Role::Splitter, true, self.name));
-        let mut share = response
-            .interact_pointer_pos()
-            .map(|at| (at[axis] - whole.min[axis]) / whole.size()[axis]);
+        let mut share = response.interact_pointer_pos().map(|at| (at[axis] - whole.min[axis]) / whole.size()[axis]);
         if response.has_focus() {
             keep_arrow_keys(&response, self.side_by_side, !self.side_by_side);
             let [less, more] = keys.map(|key| ui.input(|input| input.num_presses(key)) as f32);
@@ -50,10 +37,8 @@ impl Splitter {
         }
         if response.hovered() || response.dragged() || response.has_focus() {
             let (mut from, mut to) = (gap.center(), gap.center());
-            (from[1 - axis], to[1 - axis]) =
-                (gap.min[1 - axis] + size::GAP, gap.max[1 - axis] - size::GAP);
-            ui.painter()
-                .line_segment([from, to], Stroke::new(2.0, colors(ui).accent));
+            (from[1 - axis], to[1 - axis]) = (gap.min[1 - axis] + size::GAP, gap.max[1 - axis] - size::GAP);
+            ui.painter().line_segment([from, to], Stroke::new(2.0, colors(ui).accent));
         }
     }
 }

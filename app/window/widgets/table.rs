@@ -1,8 +1,6 @@
 //! A table that draws only the rows in view, and is one stop for the Tab key.
 
-use egui::{
-    Align, Id, Layout, Rect, Response, Role, Sense, Stroke, Ui, UiBuilder, WidgetInfo, vec2,
-};
+use egui::{Align, Id, Layout, Rect, Response, Role, Sense, Stroke, Ui, UiBuilder, WidgetInfo, vec2};
 use egui_extras::{Size, StripBuilder};
 
 use super::{RowScroll, Text, focus_ring, keep_arrow_keys};
@@ -24,13 +22,7 @@ impl<'a> Column<'a> {
     }
 
     pub fn flexible(title: &'a str, least_width: f32, weight: f32) -> Self {
-        Self {
-            title,
-            least_width,
-            weight,
-            is_right_aligned: false,
-            is_sortable: false,
-        }
+        Self { title, least_width, weight, is_right_aligned: false, is_sortable: false }
     }
 
     /// Its cells are laid out from the right, as suits numbers.
@@ -83,15 +75,7 @@ struct Memory {
 impl<'a> Table<'a> {
     /// `name` is for screen readers, and tells this table's scroll position from the others'.
     pub fn new(name: &'a str, columns: &'a [Column<'a>], rows: usize) -> Self {
-        Self {
-            name,
-            columns,
-            rows,
-            row_height: size::ROW,
-            most_height: None,
-            selected: None,
-            sort: None,
-        }
+        Self { name, columns, rows, row_height: size::ROW, most_height: None, selected: None, sort: None }
     }
 
     pub fn row_height(mut self, height: f32) -> Self {
@@ -127,9 +111,7 @@ impl<'a> Table<'a> {
         let id = Id::unique(("table", self.name));
         let header_height = self.row_height.min(size::CONTROL);
         let needed = header_height + self.rows as f32 * self.row_height;
-        let height = self
-            .most_height
-            .map_or(ui.available_height(), |most| needed.min(most));
+        let height = self.most_height.map_or(ui.available_height(), |most| needed.min(most));
         let (_, whole) = ui.allocate_space(vec2(ui.available_width(), height.max(header_height)));
         let (header, body) = whole.split_top_bottom_at_y(whole.top() + header_height);
         ui.allow_widget_id_changes_in(whole);
@@ -156,9 +138,7 @@ impl<'a> Table<'a> {
         if focus.has_focus() {
             keep_arrow_keys(&focus, false, true);
             result.picked = scroll.row_by_key(ui, self.selected);
-            result.opened = self
-                .selected
-                .filter(|_| ui.input(|input| input.key_pressed(egui::Key::Enter)));
+            result.opened = self.selected.filter(|_| ui.input(|input| input.key_pressed(egui::Key::Enter)));
         }
 
         let mut body_ui = ui.new_child(UiBuilder::new().max_rect(body));
@@ -167,43 +147,15 @@ impl<'a> Table<'a> {
             let rect = scroll.rect_of(row);
             let is_selected = self.selected == Some(row);
             let response = body_ui.interact(rect, id.with(row), Sense::CLICK);
-            response
-                .widget_info(|| WidgetInfo::selected(Role::Row, true, is_selected, row_name(row)));
+            response.widget_info(|| WidgetInfo::selected(Role::Row, true, is_selected, row_name(row)));
             if is_selected || response.contains_pointer() {
-                let fill = if is_selected {
-                    colors.row_selected
-                } else {
-                    colors.row_hovered
-                };
+                let fill = if is_selected { colors.row_selected } else { colors.row_hovered };
                 // The last row must not poke out of a card's round corners.
-                let foot = if rect.bottom() >= body.bottom() - 1.0 {
-                    size::CARD_RADIUS as u8 - 1
-                } else {
-                    0
-                };
-                body_ui.painter().rect_filled(
-                    rect,
-                    egui::CornerRadius {
-                        nw: 0,
-                        ne: 0,
-                        sw: foot,
-                        se: foot,
-                    },
-                    fill,
-                );
+                let foot = if rect.bottom() >= body.bottom() - 1.0 { size::CARD_RADIUS as u8 - 1 } else { 0 };
+                body_ui.painter().rect_filled(rect, egui::CornerRadius { nw: 0, ne: 0, sw: foot, se: foot }, fill);
             }
-            body_ui.painter().hline(
-                rect.x_range(),
-                rect.top() + 0.5,
-                Stroke::new(1.0, colors.rule),
-            );
-            self.cells_ui(
-                &mut body_ui,
-                id.with(("cells", row)),
-                rect,
-                &widths,
-                |ui, column| cell_ui(ui, row, column),
-            );
+            body_ui.painter().hline(rect.x_range(), rect.top() + 0.5, Stroke::new(1.0, colors.rule));
+            self.cells_ui(&mut body_ui, id.with(("cells", row)), rect, &widths, |ui, column| cell_ui(ui, row, column));
             if response.clicked() || response.secondary_clicked() {
                 result.picked = Some(row);
             }
@@ -216,15 +168,8 @@ impl<'a> Table<'a> {
             result.rows.push((row, response));
         }
         // The first row's own rule scrolls away.
-        ui.painter().hline(
-            body.x_range(),
-            body.top() + 0.5,
-            Stroke::new(1.0, colors.rule),
-        );
-        if focus
-            .focused_via()
-            .is_some_and(|way| way != egui::FocusDirection::None)
-        {
+        ui.painter().hline(body.x_range(), body.top() + 0.5, Stroke::new(1.0, colors.rule));
+        if focus.focused_via().is_some_and(|way| way != egui::FocusDirection::None) {
             focus_ring(ui, &focus, body);
         }
         result
@@ -233,93 +178,43 @@ impl<'a> Table<'a> {
     /// Where even the least widths do not fit, the flexible columns give way.
     fn widths(&self, row_width: f32) -> Vec<f32> {
         let gaps = size::GAP * (self.columns.len() + 1) as f32 + size::TIGHT;
-        let spare = row_width
-            - gaps
-            - self
-                .columns
-                .iter()
-                .map(|column| column.least_width)
-                .sum::<f32>();
-        let weights = self
-            .columns
-            .iter()
-            .map(|column| column.weight)
-            .sum::<f32>()
-            .max(f32::EPSILON);
-        self.columns
-            .iter()
-            .map(|column| (column.least_width + spare * column.weight / weights).max(0.0))
-            .collect()
+        let spare = row_width - gaps - self.columns.iter().map(|column| column.least_width).sum::<f32>();
+        let weights = self.columns.iter().map(|column| column.weight).sum::<f32>().max(f32::EPSILON);
+        self.columns.iter().map(|column| (column.least_width + spare * column.weight / weights).max(0.0)).collect()
     }
 
-    fn cells_ui(
-        &self,
-        ui: &mut Ui,
-        id: Id,
-        row: Rect,
-        widths: &[f32],
-        mut cell_ui: impl FnMut(&mut Ui, usize),
-    ) {
+    fn cells_ui(&self, ui: &mut Ui, id: Id, row: Rect, widths: &[f32], mut cell_ui: impl FnMut(&mut Ui, usize)) {
         let inner = row.shrink2(vec2(size::GAP + size::TIGHT / 2.0, 0.0));
         let mut ui = ui.new_child(UiBuilder::new().scope_id(id).max_rect(inner));
         ui.spacing_mut().interact_size.y = 0.0;
-        let strip = StripBuilder::new(&mut ui)
-            .clip(true)
-            .cell_layout(Layout::left_to_right(Align::Center));
-        widths
-            .iter()
-            .fold(strip, |strip, width| strip.size(Size::exact(*width)))
-            .horizontal(|mut strip| {
-                for (index, column) in self.columns.iter().enumerate() {
-                    strip.cell(|ui| {
-                        if column.is_right_aligned {
-                            ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                                cell_ui(ui, index)
-                            });
-                        } else {
-                            cell_ui(ui, index);
-                        }
-                    });
-                }
-            });
+        let strip = StripBuilder::new(&mut ui).clip(true).cell_layout(Layout::left_to_right(Align::Center));
+        widths.iter().fold(strip, |strip, width| strip.size(Size::exact(*width))).horizontal(|mut strip| {
+            for (index, column) in self.columns.iter().enumerate() {
+                strip.cell(|ui| {
+                    if column.is_right_aligned {
+                        ui.with_layout(Layout::right_to_left(Align::Center), |ui| cell_ui(ui, index));
+                    } else {
+                        cell_ui(ui, index);
+                    }
+                });
+            }
+        });
     }
 
     fn title_ui(&self, ui: &mut Ui, index: usize) -> Option<Sort> {
-        let column = self
-            .columns
-            .get(index)
-            .filter(|column| !column.title.is_empty())?;
+        let column = self.columns.get(index).filter(|column| !column.title.is_empty())?;
         let sort = self.sort.filter(|sort| sort.column == index);
         let arrow = sort.map_or("", |sort| if sort.descending { " ▾" } else { " ▴" });
-        let tone = if sort.is_some() {
-            Tone::Plain
-        } else {
-            Tone::Muted
-        };
-        let title = Text::new(&format!("{}{arrow}", column.title))
-            .font(font::small())
-            .tone(tone)
-            .show(ui);
+        let tone = if sort.is_some() { Tone::Plain } else { Tone::Muted };
+        let title = Text::new(&format!("{}{arrow}", column.title)).font(font::small()).tone(tone).show(ui);
         if !column.is_sortable {
             return None;
         }
-        let response = ui.interact(
-            title.rect.expand(3.0),
-            title.id.with("sort"),
-            Sense::click(),
-        );
-        response.widget_info(|| {
-            WidgetInfo::labeled(Role::Button, true, format!("Sort by {}", column.title))
-        });
+        let response = ui.interact(title.rect.expand(3.0), title.id.with("sort"), Sense::click());
+        response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Sort by {}", column.title)));
         focus_ring(ui, &response, response.rect);
         // Numbers start with the largest.
         let descending = sort.map_or(column.is_right_aligned, |sort| !sort.descending);
-        response
-            .on_hover_cursor(egui::CursorIcon::PointingHand)
-            .clicked()
-            .then_some(Sort {
-                column: index,
-                descending,
-            })
+        response.on_hover_cursor(egui::CursorIcon::PointingHand).clicked().then_some(Sort { column: index, descending })
     }
 }

@@ -44,10 +44,7 @@ impl<'a> Text<'a> {
 
     /// Loses its start, since the end of a path says the most.
     pub fn path(text: &'a str) -> Self {
-        Self {
-            keeps_end: true,
-            ..Self::mono(text)
-        }
+        Self { keeps_end: true, ..Self::mono(text) }
     }
 
     pub fn font(mut self, font: FontId) -> Self {
@@ -100,29 +97,16 @@ impl<'a> Text<'a> {
 }
 
 pub(super) fn end_that_fits(ui: &Ui, text: &str, font: &FontId, width: f32) -> String {
-    let starts: Vec<usize> = text
-        .char_indices()
-        .rev()
-        .take(MOST_IN_A_LINE)
-        .map(|(at, _)| at)
-        .collect();
+    let starts: Vec<usize> = text.char_indices().rev().take(MOST_IN_A_LINE).map(|(at, _)| at).collect();
     let from = |at: usize| {
-        if at == 0 {
-            text.to_owned()
-        } else {
-            format!("…{}", &text[at..])
-        }
+        if at == 0 { text.to_owned() } else { format!("…{}", &text[at..]) }
     };
     let fitting = starts.partition_point(|&at| text_width(ui, &from(at), font.clone()) <= width);
-    starts[..fitting]
-        .last()
-        .map_or_else(String::new, |&at| from(at))
+    starts[..fitting].last().map_or_else(String::new, |&at| from(at))
 }
 
 fn first_chars(text: &str, count: usize) -> &str {
-    text.char_indices()
-        .nth(count)
-        .map_or(text, |(at, _)| &text[..at])
+    text.char_indices().nth(count).map_or(text, |(at, _)| &text[..at])
 }
 
 /// Fills a tooltip, which grows wider for a very long text.
@@ -131,28 +115,19 @@ pub fn full_text_ui(ui: &mut Ui, text: &str, font: FontId) {
     if shown.len() < text.len() {
         shown.push('…');
     }
-    let share = if text.len() > MOST_IN_A_LINE {
-        0.7
-    } else {
-        0.5
-    };
+    let share = if text.len() > MOST_IN_A_LINE { 0.7 } else { 0.5 };
     ui.set_max_width(ui.content_rect().width() * share);
     ui.label(RichText::new(shown).font(font));
 }
 
 pub fn text_width(ui: &Ui, text: &str, font: FontId) -> f32 {
     let text = first_chars(text, MOST_IN_A_LINE).to_owned();
-    ui.painter()
-        .layout_no_wrap(text, font, Color32::PLACEHOLDER)
-        .size()
-        .x
+    ui.painter().layout_no_wrap(text, font, Color32::PLACEHOLDER).size().x
 }
 
 /// A glyph and a word, in the tone's colour.
 pub fn status(ui: &mut Ui, tone: Tone, word: &str) -> Response {
-    Text::new(&format!("{} {word}", tone.glyph()))
-        .tone(tone)
-        .show(ui)
+    Text::new(&format!("{} {word}", tone.glyph())).tone(tone).show(ui)
 }
 
 /// A paragraph that wraps, and can be selected.
@@ -173,8 +148,7 @@ pub fn copyable(ui: &mut Ui, title: &str, text: &str) {
     let copied = egui::Id::unique("last copied");
     let this = egui::Id::unique((title, text));
     let was_copied = ui.data(|data| data.get_temp(copied)) == Some(this);
-    let copy =
-        Button::link(if was_copied { "✓ Copied" } else { "Copy" }).name(format!("Copy {title}"));
+    let copy = Button::link(if was_copied { "✓ Copied" } else { "Copy" }).name(format!("Copy {title}"));
     ui.scope(|ui| {
         ui.spacing_mut().item_spacing.y = 2.0;
         let title_ui = |ui: &mut Ui| Text::new(title).muted().show(ui);
@@ -183,16 +157,10 @@ pub fn copyable(ui: &mut Ui, title: &str, text: &str) {
             ui.data_mut(|data| data.insert_temp(copied, this));
         }
         let well = Frame::new().fill(colors.well).stroke(colors.outline());
-        well.corner_radius(size::RADIUS)
-            .inner_margin(size::GAP)
-            .show(ui, |ui| {
-                ui.take_available_width();
-                ui.add(
-                    Label::new(RichText::new(text).font(font::mono()))
-                        .wrap()
-                        .selectable(true),
-                );
-            });
+        well.corner_radius(size::RADIUS).inner_margin(size::GAP).show(ui, |ui| {
+            ui.take_available_width();
+            ui.add(Label::new(RichText::new(text).font(font::mono())).wrap().selectable(true));
+        });
     });
 }
 

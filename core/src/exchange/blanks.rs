@@ -20,12 +20,7 @@ impl Blank {
     /// The variable that is set here, and its value.
     pub fn from_environment(&self) -> Option<(&str, String)> {
         let mut names = self.own_variable.iter().chain([&self.variable]);
-        names.find_map(|name| {
-            Some((
-                name.as_str(),
-                std::env::var(name).ok().filter(|value| !value.is_empty())?,
-            ))
-        })
+        names.find_map(|name| Some((name.as_str(), std::env::var(name).ok().filter(|value| !value.is_empty())?)))
     }
 }
 
@@ -35,9 +30,7 @@ fn variable_for(name: &str) -> String {
     if name.chars().all(is_word) {
         return name.to_owned();
     }
-    name.trim_start_matches(['-', '/'])
-        .replace(|c| !is_word(c), "_")
-        .to_ascii_uppercase()
+    name.trim_start_matches(['-', '/']).replace(|c| !is_word(c), "_").to_ascii_uppercase()
 }
 
 pub(super) fn find(plan: &Plan) -> Vec<Blank> {
@@ -49,19 +42,11 @@ pub(super) fn find(plan: &Plan) -> Vec<Blank> {
     // Two options of one name may have held different values.
     let mut repeats: HashMap<String, usize> = HashMap::new();
     for blank in &mut blanks {
-        let number = repeats
-            .entry(blank.title.clone())
-            .and_modify(|number| *number += 1)
-            .or_insert(1);
+        let number = repeats.entry(blank.title.clone()).and_modify(|number| *number += 1).or_insert(1);
         if *number > 1 {
             blank.title += &format!(" ({number})");
-            blank.variable = format!(
-                "{}_{number}",
-                blank
-                    .own_variable
-                    .take()
-                    .unwrap_or_else(|| blank.variable.clone())
-            );
+            blank.variable =
+                format!("{}_{number}", blank.own_variable.take().unwrap_or_else(|| blank.variable.clone()));
         }
     }
     blanks
@@ -80,12 +65,8 @@ fn visit(plan: &mut Plan, answer: &mut dyn FnMut(Blank) -> String) {
     let blank = |variant: Option<&str>, name: &str| {
         let variable = variable_for(name);
         Blank {
-            title: variant.map_or_else(
-                || name.to_owned(),
-                |variant| format!("{name} in variant {variant}"),
-            ),
-            own_variable: variant
-                .map(|variant| format!("{variable}__{}", variable_for(&format!("-{variant}")))),
+            title: variant.map_or_else(|| name.to_owned(), |variant| format!("{name} in variant {variant}")),
+            own_variable: variant.map(|variant| format!("{variable}__{}", variable_for(&format!("-{variant}")))),
             variable,
         }
     };
@@ -111,46 +92,24 @@ fn visit(plan: &mut Plan, answer: &mut dyn FnMut(Blank) -> String) {
         *text = text.replace(STILL_MASKED, MASK);
     };
     let target = &mut plan.target;
-    let variants = plan.variants.iter_mut().map(|variant| {
-        (
-            Some(variant.name.as_str()),
-            &mut variant.args,
-            &mut variant.env,
-            variant.program.as_mut(),
-        )
-    });
-    for (variant, args, env, program) in [(
-        None,
-        &mut target.args,
-        &mut target.env,
-        Some(&mut target.program),
-    )]
-    .into_iter()
-    .chain(variants)
+    let variants = plan
+        .variants
+        .iter_mut()
+        .map(|variant| (Some(variant.name.as_str()), &mut variant.args, &mut variant.env, variant.program.as_mut()));
+    for (variant, args, env, program) in
+        [(None, &mut target.args, &mut target.env, Some(&mut target.program))].into_iter().chain(variants)
     {
-        (1..)
-            .zip(args)
-            .for_each(|(number, arg)| copy(variant, format!("argument {number}"), arg));
-        env.iter_mut()
-            .for_each(|(name, value)| copy(variant, name.clone(), value));
-        program
-            .into_iter()
-            .for_each(|program| copy(variant, "the program".to_owned(), program));
+        (1..).zip(args).for_each(|(number, arg)| copy(variant, format!("argument {number}"), arg));
+        env.iter_mut().for_each(|(name, value)| copy(variant, name.clone(), value));
+        program.into_iter().for_each(|program| copy(variant, "the program".to_owned(), program));
     }
     copy(None, "the working folder".to_owned(), &mut target.cwd);
-    target
-        .process
-        .iter_mut()
-        .for_each(|process| copy(None, "the process".to_owned(), process));
-    if let Selector::Kernel { name: text, .. } | Selector::AfterLine { text, .. } =
-        &mut plan.dispatch
-    {
+    target.process.iter_mut().for_each(|process| copy(None, "the process".to_owned(), process));
+    if let Selector::Kernel { name: text, .. } | Selector::AfterLine { text, .. } = &mut plan.dispatch {
         copy(None, "the selector".to_owned(), text);
     }
     for (key, values) in &mut plan.sweep {
-        (1..)
-            .zip(values)
-            .for_each(|(number, value)| copy(None, format!("{key} {number}"), value));
+        (1..).zip(values).for_each(|(number, value)| copy(None, format!("{key} {number}"), value));
     }
 }
 
@@ -168,16 +127,8 @@ mod tests {
         .unwrap();
         let mut masked = plan.masked();
         let blanks = find(&masked);
-        let variables: Vec<_> = blanks
-            .iter()
-            .map(|blank| {
-                blank
-                    .own_variable
-                    .as_ref()
-                    .unwrap_or(&blank.variable)
-                    .as_str()
-            })
-            .collect();
+        let variables: Vec<_> =
+            blanks.iter().map(|blank| blank.own_variable.as_ref().unwrap_or(&blank.variable).as_str()).collect();
         let expected = [
             "HF_TOKEN",
             "PROXY_PASSWORD",
@@ -190,13 +141,7 @@ mod tests {
         assert_eq!(variables, expected);
         fill(&mut masked, &expected.map(|_| MASK.to_owned()));
         assert_eq!(masked, plan.masked());
-        fill(
-            &mut masked,
-            &[
-                "one-1", "two-2", "three", "four-4", "five-5", "one-1", "one-1",
-            ]
-            .map(String::from),
-        );
+        fill(&mut masked, &["one-1", "two-2", "three", "four-4", "five-5", "one-1", "one-1"].map(String::from));
         assert_eq!(masked, plan);
     }
 }

@@ -37,45 +37,26 @@ pub(super) struct Member {
 /// The files under `folder` that the manifest names and that are there. Links are not followed,
 /// and a session's own files are left out even if it names them.
 pub(super) fn members(manifest: &Manifest, folder: &Path) -> Vec<Member> {
-    let attempts = || {
-        manifest
-            .captures
-            .iter()
-            .flat_map(|capture| &capture.attempts)
-    };
+    let attempts = || manifest.captures.iter().flat_map(|capture| &capture.attempts);
     let traces = attempts()
         .filter(|attempt| !attempt.output_missing)
         .filter_map(|attempt| Some((attempt.output.clone()?, attempt.sha256.clone())));
     let logs = attempts()
         .flat_map(|attempt| attempt.panel_log.iter().chain(&attempt.target_log))
         .chain(manifest.preparations.iter().map(|run| &run.target_log))
-        .flat_map(|log| {
-            [
-                Some(log.clone()),
-                log.strip_suffix(".log").map(|stem| format!("{stem}.times")),
-            ]
-        });
-    let others = attempts()
-        .map(|attempt| attempt.rejected.clone())
-        .chain(logs)
-        .flatten()
-        .map(|name| (name, None));
+        .flat_map(|log| [Some(log.clone()), log.strip_suffix(".log").map(|stem| format!("{stem}.times"))]);
+    let others = attempts().map(|attempt| attempt.rejected.clone()).chain(logs).flatten().map(|name| (name, None));
 
     let mut found = IndexMap::new();
     for (named, sha256) in traces.chain(others) {
-        let is_link = |path: &Path| {
-            path.ancestors()
-                .take_while(|part| *part != folder)
-                .any(Path::is_symlink)
-        };
+        let is_link = |path: &Path| path.ancestors().take_while(|part| *part != folder).any(Path::is_symlink);
         let Some(path) = file_in(folder, &named).filter(|path| !is_link(path)) else {
             continue;
         };
         let mut unvisited = vec![(path, String::new())];
         while let Some((path, inner)) = unvisited.pop() {
-            let is_own = path
-                .file_name()
-                .is_some_and(|name| OWN_FILES.iter().any(|own| name.eq_ignore_ascii_case(own)));
+            let is_own =
+                path.file_name().is_some_and(|name| OWN_FILES.iter().any(|own| name.eq_ignore_ascii_case(own)));
             match path.symlink_metadata() {
                 Ok(file) if file.is_file() && !is_own => {
                     let sha256 = sha256.clone().filter(|_| inner.is_empty());
@@ -89,12 +70,9 @@ pub(super) fn members(manifest: &Manifest, folder: &Path) -> Vec<Member> {
                 }
                 Ok(file) if file.is_dir() && inner.matches('/').count() < MAX_DEPTH / 2 => {
                     let children = fs::read_dir(path).into_iter().flatten().flatten();
-                    unvisited.extend(children.map(|child| {
-                        (
-                            child.path(),
-                            format!("{inner}/{}", child.file_name().display()),
-                        )
-                    }));
+                    unvisited.extend(
+                        children.map(|child| (child.path(), format!("{inner}/{}", child.file_name().display()))),
+                    );
                 }
                 _ => {}
             }
@@ -114,25 +92,18 @@ pub(super) fn write(
 ) -> Result<(), ExchangeError> {
     let members = members(session, Path::new(&session.session));
     let total: u64 = members.iter().map(|member| member.size).sum();
-    let mut packer = Packer {
-        zip: ZipWriter::new_stream(to),
-        hash: Sha256::new(),
-        sums: String::new(),
-    };
+    let mut packer = Packer { zip: ZipWriter::new_stream(to), hash: Sha256::new(), sums: String::new() };
     packer.add_text(MANIFEST, &export::json(clean)?)?;
     packer.add_text(SUMMARY, &tables::markdown(clean))?;
 
     let mut done = 0;
     for member in members {
         let name = scrubber.file_name(&member.named) + &scrubber.inner_name(&member.inner);
-        let mut file =
-            BufReader::new(File::open(&member.path).map_err(StoreError::reading(&member.path))?);
+        let mut file = BufReader::new(File::open(&member.path).map_err(StoreError::reading(&member.path))?);
         let is_log = has_extension(&member.path, &["log"]);
         packer.begin(&name, member.size)?;
         let mut block = Vec::new();
-        while read_block(&mut file, &mut block, is_log)
-            .map_err(StoreError::reading(&member.path))?
-        {
+        while read_block(&mut file, &mut block, is_log).map_err(StoreError::reading(&member.path))? {
             match is_log {
                 true => packer.push(scrubber.prose(&String::from_utf8_lossy(&block)).as_bytes())?,
                 false => packer.push(&block)?,
@@ -200,14 +171,7 @@ impl<W: Write + Seek> Packer<W> {
 
 fn now() -> zip::DateTime {
     let now = jiff::ZonedDateTime::now();
-    let [month, day, hour, minute, second] = [
-        now.month(),
-        now.day(),
-        now.hour(),
-        now.minute(),
-        now.second(),
-    ]
-    .map(i8::unsigned_abs);
-    zip::DateTime::from_date_and_time(now.year().unsigned_abs(), month, day, hour, minute, second)
-        .unwrap_or_default()
+    let [month, day, hour, minute, second] =
+        [now.month(), now.day(), now.hour(), now.minute(), now.second()].map(i8::unsigned_abs);
+    zip::DateTime::from_date_and_time(now.year().unsigned_abs(), month, day, hour, minute, second).unwrap_or_default()
 }

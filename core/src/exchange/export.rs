@@ -20,7 +20,7 @@ use crate::store::session::{OWN_FILES, is_ours, private_plan};
 
 /// To be said before a zip is made.
 pub const BUNDLE_WARNING: &str = "AMD's traces carry this machine's host name and may list its running processes. \
-    They are bundled unchanged; the manifest and logs have secrets masked.";
+                                  They are bundled unchanged; the manifest and logs have secrets masked.";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -52,17 +52,13 @@ impl Format {
     }
 
     pub fn of_file(path: &Path) -> Option<Self> {
-        Self::ALL
-            .into_iter()
-            .find(|format| has_extension(path, &[format.extension()]))
+        Self::ALL.into_iter().find(|format| has_extension(path, &[format.extension()]))
     }
 
     pub fn suggested_name(self, manifest: &Manifest) -> String {
         format!(
             "{}-{}.{}",
-            local_time(manifest.created)
-                .replace(' ', "-")
-                .replace(':', ""),
+            local_time(manifest.created).replace(' ', "-").replace(':', ""),
             slug(&manifest.name),
             self.extension()
         )
@@ -70,12 +66,7 @@ impl Format {
 }
 
 /// Writes `session`, as `read_session` or `Manifest::narrowed` gave it.
-pub fn write(
-    session: &Manifest,
-    format: Format,
-    to: &mut dyn Write,
-    progress: Progress,
-) -> Result<(), ExchangeError> {
+pub fn write(session: &Manifest, format: Format, to: &mut dyn Write, progress: Progress) -> Result<(), ExchangeError> {
     let scrubber = Scrubber::of_session(session)?;
     let clean = scrubber.manifest(session).map_err(io::Error::from)?;
     let mut to = BufWriter::with_capacity(1 << 18, to);
@@ -101,36 +92,22 @@ pub fn text(session: &Manifest, format: Format) -> Result<String, ExchangeError>
 }
 
 /// Writes the file whole or not at all.
-pub fn save(
-    session: &Manifest,
-    format: Format,
-    path: &Path,
-    progress: Progress,
-) -> Result<(), ExchangeError> {
+pub fn save(session: &Manifest, format: Format, path: &Path, progress: Progress) -> Result<(), ExchangeError> {
     // A link is written through, so it is what the link leads to that must not be precious.
     let real = dunce::canonicalize(path).unwrap_or_else(|_| absolute(path));
     match path.metadata() {
         // A device or a pipe cannot be replaced by renaming, and a folder gives its error here.
         Ok(found) if !found.is_file() => {
-            let mut device = File::options()
-                .write(true)
-                .open(path)
-                .map_err(StoreError::writing(path))?;
+            let mut device = File::options().write(true).open(path).map_err(StoreError::writing(path))?;
             return write(session, format, &mut device, progress);
         }
         Ok(found) if found.permissions().readonly() => {
-            return Err(ExchangeError::Precious {
-                path: path.to_owned(),
-                what: "a read-only file",
-            });
+            return Err(ExchangeError::Precious { path: path.to_owned(), what: "a read-only file" });
         }
         _ => {}
     }
     if let Some(what) = precious(session, &real) {
-        return Err(ExchangeError::Precious {
-            path: path.to_owned(),
-            what,
-        });
+        return Err(ExchangeError::Precious { path: path.to_owned(), what });
     }
     let mut file = AtomicWriteFile::open(&real).map_err(StoreError::writing(path))?;
     write(session, format, &mut file, progress)?;
@@ -144,13 +121,8 @@ fn precious(session: &Manifest, real: &Path) -> Option<&'static str> {
     let own_folder = dunce::canonicalize(&session.session).ok();
     let is_session = |folder: &Path| is_ours(folder) || own_folder.as_deref() == Some(folder);
     let is_same = |other: &Path| dunce::canonicalize(other).is_ok_and(|other| other == real);
-    let has_own_name = real
-        .file_name()
-        .is_some_and(|name| OWN_FILES.iter().any(|own| name.eq_ignore_ascii_case(own)));
-    let plan = private_plan(Path::new(&session.session))
-        .ok()
-        .flatten()
-        .and_then(|private| private.source.path);
+    let has_own_name = real.file_name().is_some_and(|name| OWN_FILES.iter().any(|own| name.eq_ignore_ascii_case(own)));
+    let plan = private_plan(Path::new(&session.session)).ok().flatten().and_then(|private| private.source.path);
     let mut programs = session
         .captures
         .iter()
@@ -170,8 +142,6 @@ fn precious(session: &Manifest, real: &Path) -> Option<&'static str> {
     } else if PlanFile::open(real).is_ok_and(|file| !file.plan.target.program.is_empty()) {
         Some("a plan")
     } else {
-        programs
-            .any(|program| is_same(Path::new(program)))
-            .then_some("the program that was captured")
+        programs.any(|program| is_same(Path::new(program))).then_some("the program that was captured")
     }
 }

@@ -4,9 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::manifest_file::{
-    MANIFEST, MANIFEST_NAMES, is_zip, magic, manifest_entry, open_zip, read_manifest,
-};
+use super::manifest_file::{MANIFEST, MANIFEST_NAMES, is_zip, magic, manifest_entry, open_zip, read_manifest};
 use super::{ExchangeError, Progress, loose_traces, unbundle};
 use crate::formats::trace::begins_like_a_trace;
 use crate::model::manifest::Manifest;
@@ -31,12 +29,7 @@ pub(super) struct Incoming {
 
 /// `path` is an exported zip, packed or not, a session's folder, a trace, a folder of traces, or
 /// rocprofv3's output. The session is made under `parent`.
-pub fn import(
-    path: &Path,
-    parent: &Path,
-    home: &Home,
-    progress: Progress,
-) -> Result<Manifest, ExchangeError> {
+pub fn import(path: &Path, parent: &Path, home: &Home, progress: Progress) -> Result<Manifest, ExchangeError> {
     let session = new_session(&absolute(path), parent, progress)?;
     home.remember(&session.folder)?;
     Ok(session.manifest)
@@ -54,19 +47,12 @@ pub fn recognises(path: &Path) -> bool {
 }
 
 fn new_session(path: &Path, parent: &Path, progress: Progress) -> Result<Session, ExchangeError> {
-    let name =
-        |name: Option<&std::ffi::OsStr>| name.unwrap_or_default().to_string_lossy().into_owned();
+    let name = |name: Option<&std::ffi::OsStr>| name.unwrap_or_default().to_string_lossy().into_owned();
     let mut checking = |fraction: f32| progress(fraction * 0.7);
     let arrival = if path.is_dir() {
-        let record = MANIFEST_NAMES
-            .iter()
-            .rev()
-            .map(|name| path.join(name))
-            .find(|record| record.is_file());
+        let record = MANIFEST_NAMES.iter().rev().map(|name| path.join(name)).find(|record| record.is_file());
         match (record, loose_traces::traces_in(path)?) {
-            (_, traces) if !traces.is_empty() => {
-                loose_traces::check(&name(path.file_name()), &traces, &mut checking)?
-            }
+            (_, traces) if !traces.is_empty() => loose_traces::check(&name(path.file_name()), &traces, &mut checking)?,
             (Some(record), _) => unbundle::check(&record, &mut checking)?,
             (None, _) => return from_rocprof(path, parent),
         }
@@ -80,12 +66,8 @@ fn new_session(path: &Path, parent: &Path, progress: Progress) -> Result<Session
         return from_rocprof(path, parent);
     };
     // `fs::copy` would carry over a read-only flag, and the session could not be deleted.
-    let copy = |from: &Path, to: &Path| {
-        io::copy(&mut File::open(from)?, &mut File::create_new(to)?).map(drop)
-    };
-    Ok(settle(arrival, parent, copy, &mut |fraction| {
-        progress(0.7 + fraction * 0.3)
-    })?)
+    let copy = |from: &Path, to: &Path| io::copy(&mut File::open(from)?, &mut File::create_new(to)?).map(drop);
+    Ok(settle(arrival, parent, copy, &mut |fraction| progress(0.7 + fraction * 0.3))?)
 }
 
 fn from_rocprof(path: &Path, parent: &Path) -> Result<Session, ExchangeError> {
@@ -96,35 +78,17 @@ fn from_rocprof(path: &Path, parent: &Path) -> Result<Session, ExchangeError> {
 }
 
 fn from_zip(path: &Path, parent: &Path, progress: Progress) -> Result<Session, ExchangeError> {
-    let broken = |error| ExchangeError::Archive {
-        path: path.to_owned(),
-        error,
-    };
+    let broken = |error| ExchangeError::Archive { path: path.to_owned(), error };
     // A newer or foreign zip is refused before gigabytes of it are unpacked.
     read_manifest(path)?;
-    let record = manifest_entry(&open_zip(path).map_err(broken)?)
-        .unwrap_or_default()
-        .replace('\\', "/");
+    let record = manifest_entry(&open_zip(path).map_err(broken)?).unwrap_or_default().replace('\\', "/");
     // Beside the session, so that its files need only be renamed.
-    let staging = fs::create_dir_all(parent).and_then(|()| {
-        tempfile::Builder::new()
-            .prefix(".import-")
-            .tempdir_in(parent)
-    });
+    let staging =
+        fs::create_dir_all(parent).and_then(|()| tempfile::Builder::new().prefix(".import-").tempdir_in(parent));
     let staging = staging.map_err(StoreError::writing(parent))?;
-    unpack(path, staging.path(), &mut |fraction| {
-        progress(fraction * 0.6)
-    })
-    .map_err(broken)?;
-    let arrival = unbundle::check(&staging.path().join(record), &mut |fraction| {
-        progress(0.6 + fraction * 0.4)
-    })?;
-    Ok(settle(
-        arrival,
-        parent,
-        |from, to| fs::rename(from, to),
-        &mut |_| {},
-    )?)
+    unpack(path, staging.path(), &mut |fraction| progress(fraction * 0.6)).map_err(broken)?;
+    let arrival = unbundle::check(&staging.path().join(record), &mut |fraction| progress(0.6 + fraction * 0.4))?;
+    Ok(settle(arrival, parent, |from, to| fs::rename(from, to), &mut |_| {})?)
 }
 
 fn settle(
@@ -135,18 +99,16 @@ fn settle(
 ) -> Result<Session, StoreError> {
     let Arrival { manifest, files } = arrival;
     let session = Session::create(parent, manifest)?;
-    let brought = (1..)
-        .zip(&files)
-        .try_for_each(|(done, Incoming { from, name })| {
-            let place = || {
-                let to = file_in(&session.folder, name).ok_or(io::ErrorKind::InvalidFilename)?;
-                fs::create_dir_all(to.parent().unwrap_or(&session.folder))?;
-                bring(from, &to)
-            };
-            place().map_err(StoreError::writing(&session.folder.join(name)))?;
-            progress(done as f32 / files.len() as f32);
-            Ok(())
-        });
+    let brought = (1..).zip(&files).try_for_each(|(done, Incoming { from, name })| {
+        let place = || {
+            let to = file_in(&session.folder, name).ok_or(io::ErrorKind::InvalidFilename)?;
+            fs::create_dir_all(to.parent().unwrap_or(&session.folder))?;
+            bring(from, &to)
+        };
+        place().map_err(StoreError::writing(&session.folder.join(name)))?;
+        progress(done as f32 / files.len() as f32);
+        Ok(())
+    });
     match brought {
         Ok(()) => Ok(session),
         Err(error) => {

@@ -29,14 +29,8 @@ pub fn read_manifest(path: &Path) -> Result<Manifest, ExchangeError> {
     } else if path.is_dir() {
         Ok(read_session(path)?)
     } else if is_zip(path)? {
-        let text = zipped_manifest(path).map_err(|error| ExchangeError::Archive {
-            path: path.to_owned(),
-            error,
-        })?;
-        parse(
-            path,
-            &text.ok_or_else(|| ExchangeError::NoManifest(path.to_owned()))?,
-        )
+        let text = zipped_manifest(path).map_err(|error| ExchangeError::Archive { path: path.to_owned(), error })?;
+        parse(path, &text.ok_or_else(|| ExchangeError::NoManifest(path.to_owned()))?)
     } else {
         parse(path, &read_text(path, MAX_RECORD_BYTES)?)
     }
@@ -49,9 +43,7 @@ pub(super) fn parse(path: &Path, text: &str) -> Result<Manifest, ExchangeError> 
     from_ron(path, text, MANIFEST_FORMAT).map_err(|error| match error {
         _ if parse_plan(path, text).is_ok() => ExchangeError::APlan(path.to_owned()),
         StoreError::Malformed { path, reason } => {
-            let reason = format!(
-                "this is no manifest as `export --format json` or `ron` writes it ({reason})"
-            );
+            let reason = format!("this is no manifest as `export --format json` or `ron` writes it ({reason})");
             StoreError::Malformed { path, reason }.into()
         }
         other => other.into(),
@@ -61,9 +53,7 @@ pub(super) fn parse(path: &Path, text: &str) -> Result<Manifest, ExchangeError> 
 /// Up to the first eight bytes.
 pub(super) fn magic(path: &Path) -> Result<Vec<u8>, StoreError> {
     let mut start = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(8).read_to_end(&mut start))
-        .map_err(StoreError::reading(path))?;
+    File::open(path).and_then(|file| file.take(8).read_to_end(&mut start)).map_err(StoreError::reading(path))?;
     Ok(start)
 }
 
@@ -74,14 +64,8 @@ pub(super) fn is_zip(path: &Path) -> Result<bool, StoreError> {
 /// The manifest's name among a zip's entries: at the top or, if it was packed again, one folder down.
 pub(super) fn manifest_entry<R: Read + io::Seek>(zip: &zip::ZipArchive<R>) -> Option<String> {
     let depth = |name: &str| name.matches(['/', '\\']).count();
-    let is_manifest = |name: &str| {
-        MANIFEST_NAMES.contains(&crate::model::plan::file_name(name)) && depth(name) <= 1
-    };
-    zip.file_names()
-        .flatten()
-        .filter(|name| is_manifest(name))
-        .min_by_key(|name| depth(name))
-        .map(String::from)
+    let is_manifest = |name: &str| MANIFEST_NAMES.contains(&crate::model::plan::file_name(name)) && depth(name) <= 1;
+    zip.file_names().flatten().filter(|name| is_manifest(name)).min_by_key(|name| depth(name)).map(String::from)
 }
 
 pub(super) fn open_zip(path: &Path) -> Result<zip::ZipArchive<BufReader<File>>, ArchiveError> {
@@ -94,8 +78,6 @@ fn zipped_manifest(path: &Path) -> Result<Option<String>, ArchiveError> {
         return Ok(None);
     };
     let mut bytes = Vec::new();
-    zip.by_name(&name)?
-        .take(MAX_RECORD_BYTES)
-        .read_to_end(&mut bytes)?;
+    zip.by_name(&name)?.take(MAX_RECORD_BYTES).read_to_end(&mut bytes)?;
     Ok(Some(decode(&bytes)))
 }

@@ -58,7 +58,8 @@ pub enum ExchangeError {
     APlan(PathBuf),
 
     #[error(
-        "this session has no commands to replay: it was imported from traces, or its captures are no longer in its plan"
+        "this session has no commands to replay: it was imported from traces, or its captures are no longer in its \
+         plan"
     )]
     NoCommands,
 }

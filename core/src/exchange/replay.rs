@@ -53,10 +53,7 @@ pub struct Review {
 impl Review {
     /// A line break in someone else's argument must not pass for the end of the command.
     pub fn command_lines(&self) -> impl Iterator<Item = String> {
-        let lines = self
-            .commands
-            .iter()
-            .map(|(variant, command)| format!("{variant}: {}", command.typed()));
+        let lines = self.commands.iter().map(|(variant, command)| format!("{variant}: {}", command.typed()));
         lines.map(|line| line.replace('\n', "\\n").replace('\r', "\\r"))
     }
 }
@@ -66,10 +63,7 @@ impl Replay {
     pub fn open(path: &Path) -> Result<Self, ExchangeError> {
         let manifest = read_manifest(path)?;
         let plan = &manifest.plan;
-        let written = plan
-            .variants
-            .iter()
-            .filter_map(|variant| variant.program.as_ref());
+        let written = plan.variants.iter().filter_map(|variant| variant.program.as_ref());
         let programs: IndexMap<String, String> = [&plan.target.program]
             .into_iter()
             .chain(written)
@@ -87,10 +81,7 @@ impl Replay {
             .filter(|folder| folder.is_absolute() && folder.is_dir());
         let blanks = blanks::find(plan);
         Ok(Self {
-            values: blanks
-                .iter()
-                .map(|blank| blank.from_environment().unwrap_or_default().1)
-                .collect(),
+            values: blanks.iter().map(|blank| blank.from_environment().unwrap_or_default().1).collect(),
             blanks,
             folder: recorded.unwrap_or_else(|| absolute(path).parent().unwrap_or(path).to_owned()),
             programs,
@@ -100,18 +91,11 @@ impl Replay {
     }
 
     pub fn unanswered(&self) -> impl Iterator<Item = &Blank> {
-        self.blanks
-            .iter()
-            .zip(&self.values)
-            .filter(|(_, value)| value.is_empty())
-            .map(|(blank, _)| blank)
+        self.blanks.iter().zip(&self.values).filter(|(_, value)| value.is_empty()).map(|(blank, _)| blank)
     }
 
     fn captures(&self) -> impl Iterator<Item = &Capture> {
-        self.manifest
-            .captures
-            .iter()
-            .filter(|capture| !capture.retired)
+        self.manifest.captures.iter().filter(|capture| !capture.retired)
     }
 
     /// The plan with this machine's paths, and `values` for its blanks.
@@ -123,14 +107,8 @@ impl Replay {
             .iter_mut()
             .zip(&recorded.variants)
             .filter_map(|(now, then)| now.program.as_mut().zip(then.program.as_ref()));
-        for (program, written) in
-            of_variants.chain([(&mut plan.target.program, &recorded.target.program)])
-        {
-            if let Some(stand_in) = self
-                .programs
-                .get(written)
-                .filter(|stand_in| !stand_in.trim().is_empty())
-            {
+        for (program, written) in of_variants.chain([(&mut plan.target.program, &recorded.target.program)]) {
+            if let Some(stand_in) = self.programs.get(written).filter(|stand_in| !stand_in.trim().is_empty()) {
                 program.clone_from(stand_in);
             }
         }
@@ -142,17 +120,8 @@ impl Replay {
 
     /// The plan as it would run, with a mask where a value is not known.
     pub fn plan(&self) -> PlanFile {
-        let values: Vec<String> = self
-            .values
-            .iter()
-            .map(|value| {
-                if value.is_empty() {
-                    MASK.to_owned()
-                } else {
-                    value.clone()
-                }
-            })
-            .collect();
+        let values: Vec<String> =
+            self.values.iter().map(|value| if value.is_empty() { MASK.to_owned() } else { value.clone() }).collect();
         PlanFile::unsaved(self.plan_with(&values), &self.folder)
     }
 
@@ -163,53 +132,31 @@ impl Replay {
             .zip(plan.plan.expand())
             .map(|(then, now)| (then.name, now.name))
             .collect();
-        let captures: Vec<(String, Mode)> = self
-            .captures()
-            .filter_map(|capture| Some((names.get(&capture.variant)?.clone(), capture.mode)))
-            .collect();
-        Job::Replay {
-            plan,
-            out,
-            captures,
-        }
+        let captures: Vec<(String, Mode)> =
+            self.captures().filter_map(|capture| Some((names.get(&capture.variant)?.clone(), capture.mode))).collect();
+        Job::Replay { plan, out, captures }
     }
 
     /// `here` is what `Workbench::doctor` found. It reads the programs, and runs nothing.
     pub fn review(&self, here: &Survey, hashes: &mut ProgramHashes) -> Review {
-        let (plan, shown) = (
-            self.plan().plan,
-            self.plan_with(&vec![MASK.to_owned(); self.blanks.len()]),
-        );
+        let (plan, shown) = (self.plan().plan, self.plan_with(&vec![MASK.to_owned(); self.blanks.len()]));
         let hidden = Redactor::new(self.values.iter().cloned());
         let has_remote_cwd = self.cwd.trim().is_empty() && is_remote(&plan.target.cwd);
-        let cwd = if has_remote_cwd {
-            PathBuf::from(&plan.target.cwd)
-        } else {
-            resolve(&self.folder, &plan.target.cwd)
-        };
+        let cwd =
+            if has_remote_cwd { PathBuf::from(&plan.target.cwd) } else { resolve(&self.folder, &plan.target.cwd) };
         let mut attempts: HashMap<&str, Vec<&Attempt>> = HashMap::new();
         for capture in self.captures() {
-            attempts
-                .entry(&capture.variant)
-                .or_default()
-                .extend(capture.telling_attempt());
+            attempts.entry(&capture.variant).or_default().extend(capture.telling_attempt());
         }
         let mut review = Review {
             problems: plan.problems(),
             missing_cwd: (has_remote_cwd || !cwd.is_dir()).then(|| cwd.clone()),
             ..Review::default()
         };
-        let mut differences = machine_differences(
-            self.captures().filter_map(Capture::telling_attempt),
-            &here.system,
-        );
+        let mut differences = machine_differences(self.captures().filter_map(Capture::telling_attempt), &here.system);
         if self.manifest.simulated != here.system.simulated {
             let place = |simulated| {
-                if simulated {
-                    "the simulator"
-                } else {
-                    "a real GPU"
-                }
+                if simulated { "the simulator" } else { "a real GPU" }
             };
             differences.insert(format!(
                 "Source: {} then, {} here",
@@ -226,38 +173,25 @@ impl Replay {
             match &found {
                 Ok(program) => {
                     let now = hashes.of(program);
-                    differences.extend(
-                        attempts
-                            .iter()
-                            .filter_map(|attempt| build_difference(attempt, now.as_deref()?)),
-                    );
+                    differences
+                        .extend(attempts.iter().filter_map(|attempt| build_difference(attempt, now.as_deref()?)));
                 }
-                Err(error) => drop(review.missing_programs.insert(
-                    self.written_program(&variant),
-                    hidden.mask(error).into_owned(),
-                )),
+                Err(error) => drop(
+                    review.missing_programs.insert(self.written_program(&variant), hidden.mask(error).into_owned()),
+                ),
             }
-            differences.extend(
-                attempts
-                    .iter()
-                    .flat_map(|attempt| run_differences(attempt, &shown)),
-            );
+            differences.extend(attempts.iter().flat_map(|attempt| run_differences(attempt, &shown)));
             let masked = |path: &Path| hidden.mask(&path.display().to_string()).into_owned();
             let program = found.map_or(shown.program, |program| masked(&program));
             review.commands.push((
                 shown.name,
-                CommandLine {
-                    env: shown.env,
-                    ..CommandLine::new(program, shown.args, masked(&cwd))
-                },
+                CommandLine { env: shown.env, ..CommandLine::new(program, shown.args, masked(&cwd)) },
             ));
         }
         let listed: HashSet<&String> = review.commands.iter().map(|(name, _)| name).collect();
         review.captures = self
             .captures()
-            .filter(|capture| {
-                listed.contains(&capture.variant) && plan.modes.contains(&capture.mode)
-            })
+            .filter(|capture| listed.contains(&capture.variant) && plan.modes.contains(&capture.mode))
             .count();
         if review.captures == 0 && review.problems.is_empty() {
             review.problems.push(Problem::new(
@@ -267,21 +201,14 @@ impl Replay {
             ));
         }
         // With a suite found, what the survey met may pass, as another workbench's turn does.
-        review.problems.extend(
-            here.problems
-                .iter()
-                .filter(|_| here.system.suite.folder.is_none())
-                .cloned(),
-        );
+        review.problems.extend(here.problems.iter().filter(|_| here.system.suite.folder.is_none()).cloned());
         review.differences = differences.into_iter().collect();
         review
     }
 
     fn find(&self, variant: &Expanded) -> Result<PathBuf, String> {
-        let is_chosen = self
-            .programs
-            .get(&self.written_program(variant))
-            .is_some_and(|stand_in| !stand_in.trim().is_empty());
+        let is_chosen =
+            self.programs.get(&self.written_program(variant)).is_some_and(|stand_in| !stand_in.trim().is_empty());
         let mut searched = variant
             .env
             .iter()
@@ -293,33 +220,22 @@ impl Replay {
                 variant.program
             ));
         }
-        find_program(&self.folder, &variant.program, &variant.env)
-            .map_err(|error| error.to_string())
+        find_program(&self.folder, &variant.program, &variant.env).map_err(|error| error.to_string())
     }
 
     fn written_program(&self, variant: &Expanded) -> String {
         let plan = &self.manifest.plan;
-        let own = variant
-            .source
-            .and_then(|at| plan.variants.get(at)?.program.as_ref());
-        own.filter(|own| !own.trim().is_empty())
-            .unwrap_or(&plan.target.program)
-            .clone()
+        let own = variant.source.and_then(|at| plan.variants.get(at)?.program.as_ref());
+        own.filter(|own| !own.trim().is_empty()).unwrap_or(&plan.target.program).clone()
     }
 }
 
 /// Windows signs in to a server as soon as a path on it is looked at, so someone else's never is.
 fn is_remote(path: &str) -> bool {
-    matches!(
-        unquote(path).as_bytes(),
-        [b'/' | b'\\', b'/' | b'\\' | b'?', ..]
-    )
+    matches!(unquote(path).as_bytes(), [b'/' | b'\\', b'/' | b'\\' | b'?', ..])
 }
 
-fn machine_differences<'a>(
-    attempts: impl Iterator<Item = &'a Attempt>,
-    here: &System,
-) -> IndexSet<String> {
+fn machine_differences<'a>(attempts: impl Iterator<Item = &'a Attempt>, here: &System) -> IndexSet<String> {
     let mut differences = IndexSet::new();
     for then in attempts.map(|attempt| &attempt.system) {
         // On a machine with several GPUs, which one does the work shows only in the trace.
@@ -331,11 +247,7 @@ fn machine_differences<'a>(
             .or(Some(here.gpus.join(", ")).filter(|gpus| !gpus.is_empty()));
         let facts = [
             ("Suite", &then.suite.version, &here.suite.version),
-            (
-                "Tool version",
-                &then.suite.panel_version,
-                &here.suite.panel_version,
-            ),
+            ("Tool version", &then.suite.panel_version, &here.suite.panel_version),
             ("Driver", &then.driver, &here.driver),
             ("GPU", &then.gpu, &gpu),
         ];
@@ -348,14 +260,9 @@ fn machine_differences<'a>(
 }
 
 fn build_difference(attempt: &Attempt, now: &str) -> Option<String> {
-    let then = attempt
-        .program_sha256
-        .as_deref()
-        .filter(|then| *then != now)?;
+    let then = attempt.program_sha256.as_deref().filter(|then| *then != now)?;
     let name = file_name(attempt.program.as_ref()?);
-    Some(format!(
-        "Program {name}: another build, with SHA-256 {then:.12} then and {now:.12} here"
-    ))
+    Some(format!("Program {name}: another build, with SHA-256 {then:.12} then and {now:.12} here"))
 }
 
 /// A manifest holds the plan as last run, and an attempt may be from before an edit.
@@ -371,14 +278,12 @@ fn run_differences(attempt: &Attempt, variant: &Expanded) -> impl Iterator<Item 
                 assignments(&inherited)
             )
         }),
-        (!attempt.target_command.ends_with(&variant.args) || attempt.env != variant.env).then(
-            || {
-                format!(
-                    "{name}: captured before its plan was edited, as `{}`",
-                    typed(&attempt.env, &attempt.target_command)
-                )
-            },
-        ),
+        (!attempt.target_command.ends_with(&variant.args) || attempt.env != variant.env).then(|| {
+            format!(
+                "{name}: captured before its plan was edited, as `{}`",
+                typed(&attempt.env, &attempt.target_command)
+            )
+        }),
         attempt
             .dispatch
             .count
@@ -394,18 +299,9 @@ mod tests {
 
     #[test]
     fn a_path_on_a_server_is_known_however_it_is_written() {
-        for path in [
-            r"\\server\share",
-            "//server/share",
-            r#" "\\server\a b" "#,
-            r"\??\UNC\server",
-        ] {
+        for path in [r"\\server\share", "//server/share", r#" "\\server\a b" "#, r"\??\UNC\server"] {
             assert!(is_remote(path), "{path}");
         }
-        assert!(
-            !["/opt/gemm", r"C:\gemm", "build/gemm", ""]
-                .into_iter()
-                .any(is_remote)
-        );
+        assert!(!["/opt/gemm", r"C:\gemm", "build/gemm", ""].into_iter().any(is_remote));
     }
 }

@@ -68,28 +68,13 @@ impl Scrubber {
     fn new(manifest: &Manifest, secrets: Redactor, host: Option<String>) -> Self {
         /// A machine called `gpu` or `amd` gives nothing away, and masking that would shred the logs.
         const SHORTEST_HOST: usize = 4;
-        let names = manifest
-            .captures
-            .iter()
-            .map(|capture| &capture.variant)
-            .chain([&manifest.name]);
-        let slugs = Redactor::new(
-            names
-                .filter(|name| secrets.mask(name) != name.as_str())
-                .map(|name| slug(name)),
-        );
-        let host = host
-            .filter(|host| host.len() >= SHORTEST_HOST)
-            .and_then(|host| {
-                let spellings = [host.to_lowercase(), host.to_uppercase(), host]
-                    .map(|host| regex_lite::escape(&host));
-                Regex::new(&format!(r"\b({})\b", spellings.join("|"))).ok()
-            });
-        Self {
-            secrets,
-            slugs,
-            host,
-        }
+        let names = manifest.captures.iter().map(|capture| &capture.variant).chain([&manifest.name]);
+        let slugs = Redactor::new(names.filter(|name| secrets.mask(name) != name.as_str()).map(|name| slug(name)));
+        let host = host.filter(|host| host.len() >= SHORTEST_HOST).and_then(|host| {
+            let spellings = [host.to_lowercase(), host.to_uppercase(), host].map(|host| regex_lite::escape(&host));
+            Regex::new(&format!(r"\b({})\b", spellings.join("|"))).ok()
+        });
+        Self { secrets, slugs, host }
     }
 
     fn without_secrets(&self, text: &str) -> String {
@@ -147,10 +132,8 @@ mod tests {
 
     #[test]
     fn copies_of_secrets_and_the_host_name_go_and_the_record_stays_whole() {
-        let plan: Plan = ron::from_str(
-            r#"(target: (env: {"mode": "Hunter_22"}), variants: [(name: "with Hunter_22")])"#,
-        )
-        .unwrap();
+        let plan: Plan =
+            ron::from_str(r#"(target: (env: {"mode": "Hunter_22"}), variants: [(name: "with Hunter_22")])"#).unwrap();
         let mut manifest = Manifest::new(&plan, Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
         manifest.adopt(&plan);
         manifest.note = "Hunter_22 on RIG-7, not on rig-70".into();
@@ -162,15 +145,8 @@ mod tests {
         manifest.captures[0].attempts.push(attempt);
 
         let secrets = Redactor::new(["Hunter_22", "1970", "pending"].map(String::from));
-        let clean = Scrubber::new(&manifest, secrets, Some("rig-7".into()))
-            .manifest(&manifest)
-            .unwrap();
-        assert!(
-            !serde_json::to_string(&clean)
-                .unwrap()
-                .to_lowercase()
-                .contains("hunter")
-        );
+        let clean = Scrubber::new(&manifest, secrets, Some("rig-7".into())).manifest(&manifest).unwrap();
+        assert!(!serde_json::to_string(&clean).unwrap().to_lowercase().contains("hunter"));
         assert_eq!(clean.note, format!("{MASK} on {MASK}, not on rig-70"));
         let attempt = &clean.captures[0].attempts[0];
         assert_eq!(

@@ -23,21 +23,13 @@ pub fn csv(manifest: &Manifest, to: impl Write) -> io::Result<()> {
     let blank = Capture::new("", crate::model::plan::Mode::Timing);
     writer.write_record(columns(manifest, &blank, &never_ran).map(|(heading, _)| heading))?;
     for capture in &manifest.captures {
-        let row = columns(
-            manifest,
-            capture,
-            capture.telling_attempt().unwrap_or(&never_ran),
-        );
+        let row = columns(manifest, capture, capture.telling_attempt().unwrap_or(&never_ran));
         writer.write_record(row.map(|(_, value)| not_a_formula(value)))?;
     }
     writer.flush()
 }
 
-fn columns(
-    manifest: &Manifest,
-    capture: &Capture,
-    attempt: &Attempt,
-) -> [(&'static str, String); 31] {
+fn columns(manifest: &Manifest, capture: &Capture, attempt: &Attempt) -> [(&'static str, String); 31] {
     let kernel = attempt.traced.kernel.clone().unwrap_or_default();
     let size = |size: Option<Extent>| cell(size.map(|(x, y, z)| format!("{x}x{y}x{z}")));
     let good = Some(attempt).filter(|attempt| attempt.is_good());
@@ -51,10 +43,7 @@ fn columns(
         ("attempts", capture.attempts.len().to_string()),
         ("started", cell(attempt.started)),
         ("kernel", cell(attempt.kernel_name())),
-        (
-            "dispatch",
-            cell(attempt.dispatch.index.or(attempt.dispatch.start)),
-        ),
+        ("dispatch", cell(attempt.dispatch.index.or(attempt.dispatch.start))),
         ("count", cell(attempt.dispatch.count)),
         ("grid", size(attempt.traced.grid)),
         ("block", size(attempt.traced.block)),
@@ -72,15 +61,9 @@ fn columns(
         ("git_commit", cell(attempt.git_commit.as_ref())),
         ("program_sha256", cell(attempt.program_sha256.as_ref())),
         ("code_object_sha256", cell(kernel.code_object_sha256)),
-        (
-            "output",
-            cell(good.and_then(|attempt| attempt.output.as_ref())),
-        ),
+        ("output", cell(good.and_then(|attempt| attempt.output.as_ref()))),
         ("size", cell(good.and_then(|attempt| attempt.size))),
-        (
-            "sha256",
-            cell(good.and_then(|attempt| attempt.sha256.as_ref())),
-        ),
+        ("sha256", cell(good.and_then(|attempt| attempt.sha256.as_ref()))),
         ("note", manifest.note.clone()),
     ]
 }
@@ -97,10 +80,7 @@ fn not_a_formula(text: String) -> String {
 /// Anything but plain words goes in a code span: a backslash stops neither a mention nor a link.
 fn literal(text: &str) -> String {
     let text = text.replace(char::is_control, " ");
-    let is_plain = text
-        .chars()
-        .all(|c| c.is_alphanumeric() || " -.,()×'".contains(c))
-        && !text.contains("www.");
+    let is_plain = text.chars().all(|c| c.is_alphanumeric() || " -.,()×'".contains(c)) && !text.contains("www.");
     if is_plain {
         return text;
     }
@@ -116,10 +96,7 @@ fn fence(text: &str, at_least: usize) -> String {
 }
 
 fn table_row(cells: impl IntoIterator<Item = String>) -> String {
-    let cells: Vec<String> = cells
-        .into_iter()
-        .map(|cell| literal(&cell).replace('|', "\\|"))
-        .collect();
+    let cells: Vec<String> = cells.into_iter().map(|cell| literal(&cell).replace('|', "\\|")).collect();
     format!("| {} |\n", cells.join(" | "))
 }
 
@@ -129,62 +106,31 @@ pub fn markdown(manifest: &Manifest) -> String {
         text += "**SIMULATED: no GPU was involved, and these traces measure nothing.**\n\n";
     }
     let known = |fact: fn(&Attempt) -> Option<&String>| {
-        let attempts = manifest
-            .captures
-            .iter()
-            .filter_map(Capture::telling_attempt);
-        let values: IndexSet<String> = attempts
-            .filter_map(fact)
-            .map(|value| literal(value))
-            .collect();
+        let attempts = manifest.captures.iter().filter_map(Capture::telling_attempt);
+        let values: IndexSet<String> = attempts.filter_map(fact).map(|value| literal(value)).collect();
         Some(Vec::from_iter(values).join(", ")).filter(|values| !values.is_empty())
     };
     let facts = [
         ("Result", Some(manifest.tally())),
-        (
-            "Created",
-            Some(manifest.created.strftime("%Y-%m-%d %H:%M UTC").to_string()),
-        ),
+        ("Created", Some(manifest.created.strftime("%Y-%m-%d %H:%M UTC").to_string())),
         ("GPU", known(|attempt| attempt.system.gpu.as_ref())),
         ("Driver", known(|attempt| attempt.system.driver.as_ref())),
-        (
-            "Suite",
-            known(|attempt| attempt.system.suite.version.as_ref()),
-        ),
+        ("Suite", known(|attempt| attempt.system.suite.version.as_ref())),
         ("Commit", known(|attempt| attempt.git_commit.as_ref())),
-        (
-            "Note",
-            Some(literal(&manifest.note)).filter(|note| !note.is_empty()),
-        ),
+        ("Note", Some(literal(&manifest.note)).filter(|note| !note.is_empty())),
     ];
+    text.extend(facts.into_iter().filter_map(|(label, value)| Some(format!("- {label}: {}\n", value?))));
     text.extend(
-        facts
-            .into_iter()
-            .filter_map(|(label, value)| Some(format!("- {label}: {}\n", value?))),
-    );
-    text.extend(
-        manifest
-            .comparability
-            .iter()
-            .map(|difference| format!("- **Not comparable:** {}\n", literal(difference))),
+        manifest.comparability.iter().map(|difference| format!("- **Not comparable:** {}\n", literal(difference))),
     );
     text + "\n" + &captures_table(manifest) + &commands(manifest)
 }
 
 fn captures_table(manifest: &Manifest) -> String {
     let resources = RESOURCES.map(|(label, _)| label);
-    let headings = [
-        &["Variant", "Mode", "Status", "Kernel", "Dispatch", "Grid"][..],
-        &resources,
-        &["Trace"],
-    ]
-    .concat();
-    let mut text = format!(
-        "| {} |\n|{}{}\n",
-        headings.join(" | "),
-        "---|".repeat(4),
-        "--:|".repeat(headings.len() - 4)
-    );
+    let headings = [&["Variant", "Mode", "Status", "Kernel", "Dispatch", "Grid"][..], &resources, &["Trace"]].concat();
+    let mut text =
+        format!("| {} |\n|{}{}\n", headings.join(" | "), "---|".repeat(4), "--:|".repeat(headings.len() - 4));
     let never_ran = Attempt::default();
     for capture in &manifest.captures {
         let attempt = capture.telling_attempt().unwrap_or(&never_ran);
@@ -197,8 +143,7 @@ fn captures_table(manifest: &Manifest) -> String {
             cell(attempt.dispatch.index.or(attempt.dispatch.start)),
             cell(attempt.traced.grid.map(extent)),
         ];
-        let resources =
-            RESOURCES.map(|(_, amount)| cell(attempt.traced.kernel.as_ref().and_then(amount)));
+        let resources = RESOURCES.map(|(_, amount)| cell(attempt.traced.kernel.as_ref().and_then(amount)));
         let size = cell(attempt.size.filter(|_| attempt.is_good()).map(bytes));
         text += &table_row(first.into_iter().chain(resources).chain([size]));
     }
@@ -212,20 +157,12 @@ fn commands(manifest: &Manifest) -> String {
             let attempt = capture.telling_attempt()?;
             let (program, args) = attempt.target_command.split_first()?;
             let words = [&[file_name(program).to_owned()], args].concat();
-            Some(
-                format!("{}: {}", capture.variant, typed(&attempt.env, &words))
-                    .replace(char::is_control, " ")
-                    + "\n",
-            )
+            Some(format!("{}: {}", capture.variant, typed(&attempt.env, &words)).replace(char::is_control, " ") + "\n")
         })
         .collect();
     let commands: String = commands.into_iter().collect();
     let fence = fence(&commands, 3);
-    if commands.is_empty() {
-        commands
-    } else {
-        format!("\nCommands:\n\n{fence}text\n{commands}{fence}\n")
-    }
+    if commands.is_empty() { commands } else { format!("\nCommands:\n\n{fence}text\n{commands}{fence}\n") }
 }
 
 #[cfg(test)]
@@ -234,12 +171,8 @@ mod tests {
 
     #[test]
     fn markup_and_formulas_stay_text() {
-        let row =
-            table_row(["tile-64", "a|b\n<img src=x>", "``@me`", "www.x.org"].map(String::from));
-        assert_eq!(
-            row,
-            "| tile-64 | `a\\|b <img src=x>` | ``` ``@me` ``` | `www.x.org` |\n"
-        );
+        let row = table_row(["tile-64", "a|b\n<img src=x>", "``@me`", "www.x.org"].map(String::from));
+        assert_eq!(row, "| tile-64 | `a\\|b <img src=x>` | ``` ``@me` ``` | `www.x.org` |\n");
         for formula in ["=1+1", " +1", "-O3", "@SUM(A1)", "\tx"] {
             assert_eq!(not_a_formula(formula.to_owned()), format!("'{formula}"));
         }

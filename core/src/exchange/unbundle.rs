@@ -31,16 +31,10 @@ pub(super) fn check(record: &Path, progress: Progress) -> Result<Arrival, Exchan
         .filter_map(|line| line.split_once("  "))
         .map(|(hash, name)| (name, hash))
         .collect();
-    let unsound = |name: &str, fault| ExchangeError::Unsound {
-        name: name.to_owned(),
-        fault,
-    };
+    let unsound = |name: &str, fault| ExchangeError::Unsound { name: name.to_owned(), fault };
 
     let own_name = record.file_name().unwrap_or_default().to_string_lossy();
-    if listed
-        .get(&*own_name)
-        .is_some_and(|listed| sha256_of_file(record).is_ok_and(|found| found != *listed))
-    {
+    if listed.get(&*own_name).is_some_and(|listed| sha256_of_file(record).is_ok_and(|found| found != *listed)) {
         return Err(unsound(&own_name, "does not match its SHA-256"));
     }
     let members = members(&manifest, folder);
@@ -56,31 +50,25 @@ pub(super) fn check(record: &Path, progress: Progress) -> Result<Arrival, Exchan
             Some(report) => report.sha256.clone(),
             None => sha256_of_file(&member.path).map_err(StoreError::reading(&member.path))?,
         };
-        let mut expected = member.sha256.as_deref().into_iter().chain(
-            sums.as_ref()
-                .map(|_| listed.get(name.as_str()).copied().unwrap_or_default()),
-        );
+        let mut expected = member
+            .sha256
+            .as_deref()
+            .into_iter()
+            .chain(sums.as_ref().map(|_| listed.get(name.as_str()).copied().unwrap_or_default()));
         if expected.any(|expected| expected != sha256) {
             return Err(unsound(&name, "does not match its SHA-256"));
         }
         reports.insert(member.named.clone(), report);
-        files.push(Incoming {
-            from: member.path.clone(),
-            name,
-        });
+        files.push(Incoming { from: member.path.clone(), name });
         progress((done + 1) as f32 / members.len() as f32);
     }
-    if let Some(absent) = listed.keys().find(|name| {
-        name.contains('/') && !file_in(folder, name).is_some_and(|path| path.is_file())
-    }) {
+    if let Some(absent) =
+        listed.keys().find(|name| name.contains('/') && !file_in(folder, name).is_some_and(|path| path.is_file()))
+    {
         return Err(unsound(absent, "is missing"));
     }
 
-    for attempt in manifest
-        .captures
-        .iter_mut()
-        .flat_map(|capture| &mut capture.attempts)
-    {
+    for attempt in manifest.captures.iter_mut().flat_map(|capture| &mut capture.attempts) {
         let Some(output) = attempt.output.clone().filter(|_| !attempt.output_missing) else {
             continue;
         };

@@ -73,8 +73,7 @@ pub fn read_from(source: impl Read) -> Result<Vec<Gpu>, TableError> {
         gpus.push(Gpu {
             agent: row.integer(agent)?,
             architecture: row.name(name)?.to_ascii_lowercase(),
-            product: product
-                .filter(|name| !matches!(&**name, "" | "unknown" | "AMD Radeon Graphics")),
+            product: product.filter(|name| !matches!(&**name, "" | "unknown" | "AMD Radeon Graphics")),
             properties,
         });
     }
@@ -83,13 +82,9 @@ pub fn read_from(source: impl Read) -> Result<Vec<Gpu>, TableError> {
 
 /// The GPU with this `Agent_Id`; or else the first, if all are of one kind.
 pub fn gpu_of(gpus: &[Gpu], agent: Option<u32>) -> Option<&Gpu> {
-    let alike =
-        |a: &Gpu, b: &Gpu| (&a.architecture, &a.properties) == (&b.architecture, &b.properties);
+    let alike = |a: &Gpu, b: &Gpu| (&a.architecture, &a.properties) == (&b.architecture, &b.properties);
     let named = gpus.iter().find(|gpu| Some(gpu.agent) == agent);
-    named.or_else(|| {
-        gpus.first()
-            .filter(|first| gpus.iter().all(|gpu| alike(first, gpu)))
-    })
+    named.or_else(|| gpus.first().filter(|first| gpus.iter().all(|gpu| alike(first, gpu))))
 }
 
 #[cfg(test)]
@@ -98,13 +93,10 @@ mod tests {
 
     #[test]
     fn gpus_are_told_apart_by_agent_and_zeros_are_unknown() {
-        let file = "Logical_Node_Id;Agent_Type;Cu_Count;Num_Xcc;Name;Product_Name\r\n\
-                    0;CPU;16;1;Ryzen;Ryzen\r\n1;GPU;2;0;gfx1036;unknown\r\n2;GPU;96;1;gfx1100;W7900\r\n";
+        let file = "Logical_Node_Id;Agent_Type;Cu_Count;Num_Xcc;Name;Product_Name\r\n0;CPU;16;1;Ryzen;Ryzen\r\n1;GPU;\
+                    2;0;gfx1036;unknown\r\n2;GPU;96;1;gfx1100;W7900\r\n";
         let gpus = read_from(file.as_bytes()).unwrap();
-        assert_eq!(
-            gpus.iter().map(Gpu::title).collect::<Vec<_>>(),
-            ["gfx1036", "W7900, gfx1100"]
-        );
+        assert_eq!(gpus.iter().map(Gpu::title).collect::<Vec<_>>(), ["gfx1036", "W7900, gfx1100"]);
         assert_eq!(gpus[0].properties, BTreeMap::from([("cu_count", 2.0)]));
         assert_eq!(gpu_of(&gpus, Some(2)), gpus.last());
         assert_eq!(gpu_of(&gpus, None), None);

@@ -21,14 +21,10 @@ pub enum CounterCsvError {
     Table(#[from] TableError),
 
     #[error(
-        "line {line}: dispatch {dispatch} appears again with {what}, so the file repeats a row or \
-         joins several runs; use each run's own file"
+        "line {line}: dispatch {dispatch} appears again with {what}, so the file repeats a row or joins several runs; \
+         use each run's own file"
     )]
-    Repeated {
-        line: u64,
-        dispatch: u64,
-        what: String,
-    },
+    Repeated { line: u64, dispatch: u64, what: String },
 }
 
 /// The counters of one run.
@@ -63,11 +59,7 @@ impl CounterRun {
         for (&counter, value) in self.dispatches.iter().flat_map(|dispatch| &dispatch.values) {
             totals[counter] += value;
         }
-        self.counters
-            .iter()
-            .map(String::as_str)
-            .zip(totals)
-            .collect()
+        self.counters.iter().map(String::as_str).zip(totals).collect()
     }
 }
 
@@ -103,14 +95,9 @@ impl Reader {
         let (id, name, counter, value) = (id?, name?, counter?, value?);
         let (process, agent) = (table.column("Process_Id")?, table.column("Agent_Id")?);
         let (grid, workgroup) = (table.column("Grid_Size")?, table.column("Workgroup_Size")?);
-        let times = table
-            .column("Start_Timestamp")?
-            .zip(table.column("End_Timestamp")?);
+        let times = table.column("Start_Timestamp")?.zip(table.column("End_Timestamp")?);
         let (vgprs, sgprs) = (table.column("VGPR_Count")?, table.column("SGPR_Count")?);
-        let (lds, scratch) = (
-            table.column("LDS_Block_Size")?,
-            table.column("Scratch_Size")?,
-        );
+        let (lds, scratch) = (table.column("LDS_Block_Size")?, table.column("Scratch_Size")?);
 
         let mut rounding = RoundingWatch::default();
         while let Some(row) = table.next_row()? {
@@ -131,8 +118,7 @@ impl Reader {
                 Entry::Vacant(unseen) => {
                     let (mut started, mut fenced_ns) = (None, None);
                     if let Some((start, end)) = times {
-                        let (start_ns, end_ns): (u64, u64) =
-                            (row.integer(start)?, row.integer(end)?);
+                        let (start_ns, end_ns): (u64, u64) = (row.integer(start)?, row.integer(end)?);
                         rounding.see(&row, start, start_ns);
                         rounding.see(&row, end, end_ns);
                         started = Some(start_ns);
@@ -149,11 +135,7 @@ impl Reader {
                     })
                 }
             };
-            let repeated = |what| CounterCsvError::Repeated {
-                line: row.line(),
-                dispatch: id,
-                what,
-            };
+            let repeated = |what| CounterCsvError::Repeated { line: row.line(), dispatch: id, what };
             if dispatch.kernel != kernel {
                 return Err(repeated("another kernel".to_owned()));
             }
@@ -205,33 +187,22 @@ mod tests {
 
     #[test]
     fn rows_gather_into_dispatches_in_order() {
-        let run =
-            parse("9,Agent 2,b,X,1.5\n2,2,a,X,0.00000000e+00\n9,Agent 2,b,Y,16384\n").unwrap();
-        let seen = run
-            .dispatches
-            .iter()
-            .map(|d| (&*run.kernels[d.kernel].name, d.agent, d.values.len()));
+        let run = parse("9,Agent 2,b,X,1.5\n2,2,a,X,0.00000000e+00\n9,Agent 2,b,Y,16384\n").unwrap();
+        let seen = run.dispatches.iter().map(|d| (&*run.kernels[d.kernel].name, d.agent, d.values.len()));
         assert_eq!(Vec::from_iter(seen), [("a", Some(2), 1), ("b", Some(2), 2)]);
         assert_eq!(run.totals(), BTreeMap::from([("X", 1.5), ("Y", 16384.0)]));
     }
 
     #[test]
     fn a_european_spreadsheet_gives_the_same_values() {
-        let saved = "\u{feff}run 1;;;;\r\ndispatch id;agent id;kernel name;counter name;counter value\r\n\
-                     ;;;;\r\n1;Agent 2;a;X;1234,5\r\n";
-        assert_eq!(
-            read_from(saved.as_bytes()).unwrap(),
-            parse("1,Agent 2,a,X,1234.5\n").unwrap()
-        );
+        let saved = "\u{feff}run 1;;;;\r\ndispatch id;agent id;kernel name;counter name;counter \
+                     value\r\n;;;;\r\n1;Agent 2;a;X;1234,5\r\n";
+        assert_eq!(read_from(saved.as_bytes()).unwrap(), parse("1,Agent 2,a,X,1234.5\n").unwrap());
     }
 
     #[test]
     fn joined_runs_and_bad_values_are_refused_with_their_line() {
-        for rows in [
-            "1,2,a,X,1\n1,2,a,X,1\n",
-            "1,2,a,X,1\n1,2,b,Y,1\n",
-            "1,2,a,X,1\n2,2,a,X,\n",
-        ] {
+        for rows in ["1,2,a,X,1\n1,2,a,X,1\n", "1,2,a,X,1\n1,2,b,Y,1\n", "1,2,a,X,1\n2,2,a,X,\n"] {
             let error = parse(rows).unwrap_err().to_string();
             assert!(error.starts_with("line 3"), "{error}");
         }

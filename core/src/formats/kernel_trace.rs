@@ -20,14 +20,13 @@ pub enum KernelTraceError {
     Table(#[from] TableError),
 
     #[error(
-        "this is a counter collection, not a kernel trace; choose the *_kernel_trace.csv that \
-         `rocprofv3 --kernel-trace --output-format csv` writes"
+        "this is a counter collection, not a kernel trace; choose the *_kernel_trace.csv that `rocprofv3 \
+         --kernel-trace --output-format csv` writes"
     )]
     CounterCollection,
 
     #[error(
-        "dispatch {index} appears twice, so the file repeats a row or joins several runs; \
-         use one run's kernel trace"
+        "dispatch {index} appears twice, so the file repeats a row or joins several runs; use one run's kernel trace"
     )]
     RepeatedDispatch { index: u64 },
 }
@@ -43,17 +42,12 @@ pub fn read_from(source: impl Read) -> Result<DispatchList, KernelTraceError> {
         return Err(KernelTraceError::CounterCollection);
     }
     let name = table.require(NAME_COLUMN)?;
-    let (start, end) = (
-        table.require("Start_Timestamp")?,
-        table.require("End_Timestamp")?,
-    );
+    let (start, end) = (table.require("Start_Timestamp")?, table.require("End_Timestamp")?);
     let work_items = extent_columns(&table, "Grid_Size")?;
     let block = extent_columns(&table, "Workgroup_Size")?;
     let dispatch_id = table.column("Dispatch_Id")?;
     // ROCm 6.2 does not number dispatches, but its correlation ids rise with each launch call.
-    let order = dispatch_id
-        .or(table.column("Correlation_Id")?)
-        .unwrap_or(start);
+    let order = dispatch_id.or(table.column("Correlation_Id")?).unwrap_or(start);
 
     let mut list = DispatchList::default();
     let mut rounding = RoundingWatch::default();
@@ -65,9 +59,7 @@ pub fn read_from(source: impl Read) -> Result<DispatchList, KernelTraceError> {
         let launch = Launch {
             index: row.integer(order)?,
             kernel: list.kernel_named(&row.name(name)?),
-            grid: extent(&row, work_items)?
-                .zip(block)
-                .and_then(|(n, size)| workgroups(n, size)),
+            grid: extent(&row, work_items)?.zip(block).and_then(|(n, size)| workgroups(n, size)),
             block,
             start_ns: Some(start_ns),
             duration_ns: end_ns.checked_sub(start_ns),
@@ -77,14 +69,9 @@ pub fn read_from(source: impl Read) -> Result<DispatchList, KernelTraceError> {
     rounding.verdict()?;
 
     let list = list.sorted(dispatch_id.is_none());
-    let repeated = list
-        .launches()
-        .zip(list.launches().skip(1))
-        .find(|(a, b)| a.index == b.index);
+    let repeated = list.launches().zip(list.launches().skip(1)).find(|(a, b)| a.index == b.index);
     match repeated {
-        Some((launch, _)) => Err(KernelTraceError::RepeatedDispatch {
-            index: launch.index,
-        }),
+        Some((launch, _)) => Err(KernelTraceError::RepeatedDispatch { index: launch.index }),
         None => Ok(list),
     }
 }
@@ -92,25 +79,14 @@ pub fn read_from(source: impl Read) -> Result<DispatchList, KernelTraceError> {
 /// All three of a size's columns, or none.
 fn extent_columns(table: &Table, stem: &str) -> Result<Option<[Column; 3]>, TableError> {
     let [x, y, z] = ["X", "Y", "Z"].map(|axis| format!("{stem}_{axis}"));
-    if table
-        .column(&x)?
-        .or(table.column(&y)?)
-        .or(table.column(&z)?)
-        .is_none()
-    {
+    if table.column(&x)?.or(table.column(&y)?).or(table.column(&z)?).is_none() {
         return Ok(None);
     }
-    Ok(Some([
-        table.require(&x)?,
-        table.require(&y)?,
-        table.require(&z)?,
-    ]))
+    Ok(Some([table.require(&x)?, table.require(&y)?, table.require(&z)?]))
 }
 
 fn extent(row: &Row, columns: Option<[Column; 3]>) -> Result<Option<Extent>, TableError> {
-    columns
-        .map(|[x, y, z]| Ok((row.integer(x)?, row.integer(y)?, row.integer(z)?)))
-        .transpose()
+    columns.map(|[x, y, z]| Ok((row.integer(x)?, row.integer(y)?, row.integer(z)?))).transpose()
 }
 
 /// A spreadsheet keeps 15 digits and writes zeros for the rest. One timestamp cannot show that,
@@ -153,12 +129,8 @@ pub fn resources(path: &Path) -> Result<Vec<Kernel>, KernelTraceError> {
     let columns = [
         table.column("VGPR_Count")?,
         table.column("SGPR_Count")?,
-        table
-            .column("LDS_Block_Size")?
-            .or(table.column("Group_Segment_Size")?),
-        table
-            .column("Scratch_Size")?
-            .or(table.column("Private_Segment_Size")?),
+        table.column("LDS_Block_Size")?.or(table.column("Group_Segment_Size")?),
+        table.column("Scratch_Size")?.or(table.column("Private_Segment_Size")?),
     ];
     let mut kernels = IndexMap::<String, [Option<u32>; 4]>::new();
     while let Some(row) = table.next_row()? {
@@ -175,16 +147,14 @@ pub fn resources(path: &Path) -> Result<Vec<Kernel>, KernelTraceError> {
             kernels.insert(name.into_owned(), figures);
         }
     }
-    let kernels = kernels
-        .into_iter()
-        .map(|(name, [vgprs, sgprs, lds_bytes, scratch_bytes])| Kernel {
-            name: demangle(&name),
-            vgprs,
-            sgprs,
-            lds_bytes,
-            scratch_bytes,
-            ..Kernel::default()
-        });
+    let kernels = kernels.into_iter().map(|(name, [vgprs, sgprs, lds_bytes, scratch_bytes])| Kernel {
+        name: demangle(&name),
+        vgprs,
+        sgprs,
+        lds_bytes,
+        scratch_bytes,
+        ..Kernel::default()
+    });
     Ok(kernels.collect())
 }
 

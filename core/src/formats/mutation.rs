@@ -5,12 +5,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
 pub(crate) fn seeded(cases: u32) -> ProptestConfig {
-    ProptestConfig {
-        cases,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    }
+    ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
 }
 
 /// The bytes with a few short runs overwritten, added or removed.

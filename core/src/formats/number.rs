@@ -15,9 +15,7 @@ pub enum NumberFault {
 
 pub(super) fn integer(field: &[u8]) -> Result<u64, NumberFault> {
     if (1..20).contains(&field.len()) && field.iter().all(u8::is_ascii_digit) {
-        return Ok(field
-            .iter()
-            .fold(0, |value, digit| value * 10 + u64::from(digit - b'0')));
+        return Ok(field.iter().fold(0, |value, digit| value * 10 + u64::from(digit - b'0')));
     }
     let text = String::from_utf8_lossy(field);
     if let Some((mantissa, exponent)) = text.split_once(['e', 'E']) {
@@ -35,23 +33,14 @@ pub(super) fn integer(field: &[u8]) -> Result<u64, NumberFault> {
 fn exact_scientific(mantissa: &str, exponent: &str) -> Result<u64, NumberFault> {
     let places: usize = exponent.parse().map_err(|_| NumberFault::Malformed)?;
     let (whole, decimals) = mantissa.split_once(['.', ',']).unwrap_or((mantissa, ""));
-    if whole.is_empty()
-        || !whole
-            .bytes()
-            .chain(decimals.bytes())
-            .all(|b| b.is_ascii_digit())
-    {
+    if whole.is_empty() || !whole.bytes().chain(decimals.bytes()).all(|b| b.is_ascii_digit()) {
         return Err(NumberFault::Malformed);
     }
-    let (moved, fraction) = decimals
-        .split_at_checked(places)
-        .ok_or(NumberFault::Rounded)?;
+    let (moved, fraction) = decimals.split_at_checked(places).ok_or(NumberFault::Rounded)?;
     if fraction.bytes().any(|digit| digit != b'0') {
         return Err(NumberFault::Malformed);
     }
-    format!("{whole}{moved}")
-        .parse()
-        .map_err(|_| NumberFault::TooLarge)
+    format!("{whole}{moved}").parse().map_err(|_| NumberFault::TooLarge)
 }
 
 pub(super) fn decimal(text: &str, point_may_group: bool) -> Result<f64, NumberFault> {
@@ -60,21 +49,13 @@ pub(super) fn decimal(text: &str, point_may_group: bool) -> Result<f64, NumberFa
     let exponent: i32 = exponent.parse().map_err(|_| NumberFault::Malformed)?;
     let mantissa = without_grouping(mantissa, point_may_group && exponent == 0)?;
     // rocprofv3 writes a small `e`. A spreadsheet writes a capital, and drops digits.
-    let decimals = mantissa
-        .split_once('.')
-        .map_or(0, |(_, decimals)| decimals.len());
+    let decimals = mantissa.split_once('.').map_or(0, |(_, decimals)| decimals.len());
     if text.contains('E') && usize::try_from(exponent).is_ok_and(|places| places > decimals) {
         return Err(NumberFault::Rounded);
     }
     let sign = if text.starts_with('-') { "-" } else { "" };
-    let value: f64 = format!("{sign}{mantissa}e{exponent}")
-        .parse()
-        .map_err(|_| NumberFault::Malformed)?;
-    if value.is_finite() {
-        Ok(value)
-    } else {
-        Err(NumberFault::TooLarge)
-    }
+    let value: f64 = format!("{sign}{mantissa}e{exponent}").parse().map_err(|_| NumberFault::Malformed)?;
+    if value.is_finite() { Ok(value) } else { Err(NumberFault::TooLarge) }
 }
 
 /// Digits with at most a decimal point, from a number in any locale's separators.
@@ -87,26 +68,17 @@ fn without_grouping(text: &str, point_may_group: bool) -> Result<String, NumberF
     // The last point or comma is the decimal mark, unless there are several like it.
     let mark = text.chars().rfind(|c| matches!(c, '.' | ','));
     let mark = mark.filter(|&mark| text.matches(mark).count() == 1);
-    let (whole, fraction) = mark
-        .and_then(|mark| text.split_once(mark))
-        .unwrap_or((text, "0"));
+    let (whole, fraction) = mark.and_then(|mark| text.split_once(mark)).unwrap_or((text, "0"));
     if !is_digits(fraction) {
         return Err(NumberFault::Malformed);
     }
     if fraction.len() == 3 && leads_groups(whole) && (point_may_group || mark == Some(',')) {
         return Err(NumberFault::Ambiguous);
     }
-    let groups: Vec<_> = whole
-        .split(['.', ',', ' ', '\'', '’', '\u{a0}', '\u{202f}'])
-        .collect();
+    let groups: Vec<_> = whole.split(['.', ',', ' ', '\'', '’', '\u{a0}', '\u{202f}']).collect();
     let sound = match groups.as_slice() {
         [digits] => is_digits(digits),
-        [first, rest @ ..] => {
-            leads_groups(first)
-                && rest
-                    .iter()
-                    .all(|group| is_digits(group) && group.len() == 3)
-        }
+        [first, rest @ ..] => leads_groups(first) && rest.iter().all(|group| is_digits(group) && group.len() == 3),
         [] => false,
     };
     match (sound, mark) {

@@ -25,25 +25,16 @@ pub enum TableError {
     RepeatedColumn { name: String },
 
     #[error(
-        "line {line} has {found} fields, but the header has {expected}; the file was cut short \
-         or edited, so remove that line or use the original"
+        "line {line} has {found} fields, but the header has {expected}; the file was cut short or edited, so remove \
+         that line or use the original"
     )]
-    RaggedRow {
-        line: u64,
-        found: usize,
-        expected: usize,
-    },
+    RaggedRow { line: u64, found: usize, expected: usize },
 
     #[error("line {line}: {column} is empty; remove that line or use the original file")]
     Empty { line: u64, column: String },
 
     #[error("line {line}: {column} is {value:?}, which {fault}")]
-    BadNumber {
-        line: u64,
-        column: String,
-        value: String,
-        fault: NumberFault,
-    },
+    BadNumber { line: u64, column: String, value: String, fault: NumberFault },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -69,9 +60,7 @@ struct Header {
 /// `Kernel_Name`, `kernel name` and `KERNEL-NAME` are one column.
 fn same_name(a: &str, b: &str) -> bool {
     fn letters(name: &str) -> impl Iterator<Item = char> {
-        name.chars()
-            .filter(|c| c.is_alphanumeric())
-            .map(|c| c.to_ascii_lowercase())
+        name.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase())
     }
     letters(a).eq(letters(b))
 }
@@ -85,25 +74,14 @@ impl Header {
             end += bytes.len();
             let text = String::from_utf8_lossy(bytes);
             for delimiter in *b",;\t|" {
-                if !text
-                    .split(char::from(delimiter))
-                    .any(|field| same_name(field, key))
-                {
+                if !text.split(char::from(delimiter)).any(|field| same_name(field, key)) {
                     continue;
                 }
                 let mut fields = ReaderBuilder::new().delimiter(delimiter).from_reader(bytes);
                 let names = fields.byte_headers().ok()?.iter();
-                let names: Vec<_> = names
-                    .map(|name| String::from_utf8_lossy(name).trim().to_owned())
-                    .collect();
+                let names: Vec<_> = names.map(|name| String::from_utf8_lossy(name).trim().to_owned()).collect();
                 if names.iter().filter(|name| !name.is_empty()).count() > 1 {
-                    return Some(Self {
-                        names,
-                        delimiter,
-                        terminator,
-                        line,
-                        end,
-                    });
+                    return Some(Self { names, delimiter, terminator, line, end });
                 }
             }
         }
@@ -125,16 +103,10 @@ impl<'a> Table<'a> {
     pub fn from_reader(source: impl Read + 'a, key: &str) -> Result<Self, TableError> {
         let mut text = text::reader(source);
         let mut head = Vec::new();
-        text.by_ref()
-            .take(HEADER_SEARCH_BYTES)
-            .read_to_end(&mut head)?;
-        let header = Header::find(&head, key).ok_or_else(|| TableError::MissingColumn {
-            name: key.to_owned(),
-        })?;
+        text.by_ref().take(HEADER_SEARCH_BYTES).read_to_end(&mut head)?;
+        let header = Header::find(&head, key).ok_or_else(|| TableError::MissingColumn { name: key.to_owned() })?;
         // With every row terminated alike, the reader's position gives exact line numbers.
-        let rows = Cursor::new(head.split_off(header.end))
-            .chain(text)
-            .chain(Cursor::new([header.terminator]));
+        let rows = Cursor::new(head.split_off(header.end)).chain(text).chain(Cursor::new([header.terminator]));
         let reader = ReaderBuilder::new()
             .has_headers(false)
             .flexible(true)
@@ -142,12 +114,7 @@ impl<'a> Table<'a> {
             .terminator(Terminator::Any(header.terminator))
             .buffer_capacity(256 * 1024)
             .from_reader(Box::new(rows) as Box<dyn Read>);
-        Ok(Self {
-            reader,
-            header,
-            record: ByteRecord::new(),
-            records_read: 0,
-        })
+        Ok(Self { reader, header, record: ByteRecord::new(), records_read: 0 })
     }
 
     /// The column of this name, in any letter case, if the table has one.
@@ -156,27 +123,19 @@ impl<'a> Table<'a> {
         let mut found = names.filter(|(_, other)| same_name(other, name));
         match (found.next(), found.next()) {
             (first, None) => Ok(first.map(|(position, _)| Column(position))),
-            _ => Err(TableError::RepeatedColumn {
-                name: name.to_owned(),
-            }),
+            _ => Err(TableError::RepeatedColumn { name: name.to_owned() }),
         }
     }
 
     pub fn require(&self, name: &str) -> Result<Column, TableError> {
-        self.column(name)?.ok_or_else(|| TableError::MissingColumn {
-            name: name.to_owned(),
-        })
+        self.column(name)?.ok_or_else(|| TableError::MissingColumn { name: name.to_owned() })
     }
 
     /// The next row that is not empty.
     pub fn next_row(&mut self) -> Result<Option<Row<'_>>, TableError> {
         let blank = |field: &[u8]| field.trim_ascii().is_empty();
         loop {
-            if !self
-                .reader
-                .read_byte_record(&mut self.record)
-                .map_err(io::Error::from)?
-            {
+            if !self.reader.read_byte_record(&mut self.record).map_err(io::Error::from)? {
                 return Ok(None);
             }
             self.records_read += 1;
@@ -188,25 +147,12 @@ impl<'a> Table<'a> {
         let line = self.header.line + lines_read;
         let found = self.record.len();
         let names = &self.header.names;
-        let expected = names
-            .iter()
-            .rposition(|name| !name.is_empty())
-            .map_or(0, |last| last + 1);
+        let expected = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         // Surplus fields mean that a separator inside a name has shifted the columns.
-        if found < expected
-            || (found > names.len() && !self.record.iter().skip(names.len()).all(blank))
-        {
-            return Err(TableError::RaggedRow {
-                line,
-                found,
-                expected,
-            });
+        if found < expected || (found > names.len() && !self.record.iter().skip(names.len()).all(blank)) {
+            return Err(TableError::RaggedRow { line, found, expected });
         }
-        Ok(Some(Row {
-            header: &self.header,
-            record: &self.record,
-            line,
-        }))
+        Ok(Some(Row { header: &self.header, record: &self.record, line }))
     }
 }
 
@@ -237,10 +183,7 @@ impl<'a> Row<'a> {
     pub fn name(&self, column: Column) -> Result<Cow<'a, str>, TableError> {
         Some(self.text(column))
             .filter(|name| !name.is_empty())
-            .ok_or_else(|| TableError::Empty {
-                line: self.line,
-                column: self.column_name(column),
-            })
+            .ok_or_else(|| TableError::Empty { line: self.line, column: self.column_name(column) })
     }
 
     /// An exact whole number: an id, a size or a timestamp.

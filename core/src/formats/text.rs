@@ -8,8 +8,5 @@ pub fn decode(bytes: &[u8]) -> String {
 
 /// The source as UTF-8 without a byte-order mark. Invalid UTF-8 passes through unchanged.
 pub fn reader<R: Read>(source: R) -> impl Read {
-    encoding_rs_io::DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(source)
+    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source)
 }

@@ -25,19 +25,12 @@ pub(super) fn read(trace: &Trace) -> Result<Vec<CodeObject>, HandoffError> {
         return Err(HandoffError::NotRgp);
     }
     let objects = code_objects(&trace.path).map_err(StoreError::reading(&trace.path))?;
-    if objects.is_empty() {
-        Err(HandoffError::NoCodeObjects(trace.path.clone()))
-    } else {
-        Ok(objects)
-    }
+    if objects.is_empty() { Err(HandoffError::NoCodeObjects(trace.path.clone())) } else { Ok(objects) }
 }
 
 /// Its first kernel and the start of its hash, so that a file of this name holds these very bytes.
 pub(super) fn stem(object: &CodeObject) -> String {
-    let kernel = object
-        .kernels
-        .first()
-        .map_or_else(String::new, |name| bare_name(name));
+    let kernel = object.kernels.first().map_or_else(String::new, |name| bare_name(name));
     format!("{}-{:.12}", slug(&kernel), object.sha256)
 }
 
@@ -47,11 +40,7 @@ pub fn save(trace: &Trace, folder: &Path) -> Result<Vec<Saved>, HandoffError> {
     let save_one = |object: CodeObject| {
         let file = folder.join(format!("{}.elf", stem(&object)));
         write_atomically(&file, &object.bytes)?;
-        Ok(Saved {
-            file,
-            sha256: object.sha256,
-            kernels: object.kernels,
-        })
+        Ok(Saved { file, sha256: object.sha256, kernels: object.kernels })
     };
     objects.into_iter().map(save_one).collect()
 }

@@ -35,21 +35,15 @@ pub enum HandoffError {
     NotWhole { path: PathBuf, problem: String },
     #[error("this trace comes from the simulator: it measures nothing, and is not offered to RGP")]
     Simulated,
-    #[error(
-        "this is rocprofv3's output, which RGP and rga do not read. Open its folder, or use a command of your own"
-    )]
+    #[error("this is rocprofv3's output, which RGP and rga do not read. Open its folder, or use a command of your own")]
     NotRgp,
     #[error("the suite has no {}. Install the full suite with `rgp-capture install ARCHIVE`", .0.display())]
     NotInSuite(PathBuf),
-    #[error(
-        "the simulated rga analyses nothing, so it is not run on a real trace. Name the real suite with --suite"
-    )]
+    #[error("the simulated rga analyses nothing, so it is not run on a real trace. Name the real suite with --suite")]
     SimulatedRga,
     #[error("cannot start {}: {error}", .program.display())]
     Start { program: PathBuf, error: io::Error },
-    #[error(
-        "the command {name:?} cannot run: {error}. Give its program's full path, or put it on PATH"
-    )]
+    #[error("the command {name:?} cannot run: {error}. Give its program's full path, or put it on PATH")]
     Command { name: String, error: ProgramError },
     #[error("{} holds no code objects", .0.display())]
     NoCodeObjects(PathBuf),
@@ -69,36 +63,22 @@ impl Trace {
     /// `None` unless the attempt is good. It does no I/O.
     pub fn of_attempt(manifest: &Manifest, attempt: &Attempt) -> Option<Self> {
         Some(Self {
-            path: file_in(
-                Path::new(&manifest.session),
-                attempt.output.as_ref().filter(|_| attempt.is_good())?,
-            )?,
+            path: file_in(Path::new(&manifest.session), attempt.output.as_ref().filter(|_| attempt.is_good())?)?,
             tool: manifest.plan.tool,
             simulated: attempt.system.simulated,
-            code_object: attempt
-                .traced
-                .kernel
-                .as_ref()
-                .and_then(|kernel| kernel.code_object_sha256.clone()),
+            code_object: attempt.traced.kernel.as_ref().and_then(|kernel| kernel.code_object_sha256.clone()),
         })
     }
 
     pub fn of_capture(manifest: &Manifest, capture: &Capture) -> Result<Self, HandoffError> {
-        let latest = capture
-            .attempts
-            .iter()
-            .rev()
-            .find_map(|attempt| Self::of_attempt(manifest, attempt));
+        let latest = capture.attempts.iter().rev().find_map(|attempt| Self::of_attempt(manifest, attempt));
         latest.ok_or_else(|| HandoffError::NoTrace(capture.title()))
     }
 
     pub fn of_file(path: &Path) -> Result<Self, HandoffError> {
         let report = inspect_trace(path).map_err(StoreError::reading(path))?;
         if !report.whole {
-            return Err(HandoffError::NotWhole {
-                path: path.to_owned(),
-                problem: report.problem.unwrap_or_default(),
-            });
+            return Err(HandoffError::NotWhole { path: path.to_owned(), problem: report.problem.unwrap_or_default() });
         }
         let kernel = Traced::from_report(&report, &Aim::default()).kernel;
         Ok(Self {
@@ -119,68 +99,36 @@ impl Trace {
 
     /// A folder's name beside the trace, such as `gemm-rga` for `gemm.rgp`.
     pub fn beside(&self, ending: &str) -> PathBuf {
-        self.path.with_file_name(format!(
-            "{}-{ending}",
-            self.path.file_stem().unwrap_or_default().display()
-        ))
+        self.path.with_file_name(format!("{}-{ending}", self.path.file_stem().unwrap_or_default().display()))
     }
 }
 
 fn suite_program(suite: &SuiteFolder, name: &str) -> Result<PathBuf, HandoffError> {
     let program = suite.program(name);
-    if program.is_file() {
-        Ok(program)
-    } else {
-        Err(HandoffError::NotInSuite(program))
-    }
+    if program.is_file() { Ok(program) } else { Err(HandoffError::NotInSuite(program)) }
 }
 
 /// RGP is the user's from then on: it stays open when the workbench closes.
-pub fn open_in_rgp(
-    workbench: &Workbench,
-    settings: &Settings,
-    trace: &Trace,
-) -> Result<(), HandoffError> {
+pub fn open_in_rgp(workbench: &Workbench, settings: &Settings, trace: &Trace) -> Result<(), HandoffError> {
     trace.unfit_for_rgp().map_or(Ok(()), Err)?;
-    trace
-        .path
-        .metadata()
-        .map_err(StoreError::reading(&trace.path))?;
+    trace.path.metadata().map_err(StoreError::reading(&trace.path))?;
     let suite = workbench.suite_folder(settings)?;
     let program = suite_program(&suite, PROFILER)?;
     let mut command = Command::new(&program);
-    command
-        .arg(&trace.path)
-        .current_dir(&suite.path)
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
+    command.arg(&trace.path).current_dir(&suite.path).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     detach(&mut command);
-    let mut rgp = command
-        .spawn()
-        .map_err(|error| HandoffError::Start { program, error })?;
+    let mut rgp = command.spawn().map_err(|error| HandoffError::Start { program, error })?;
     std::thread::spawn(move || rgp.wait());
     Ok(())
 }
 
 /// The user's command for this trace. Without a placeholder, the trace is its last argument.
-pub fn user_command(
-    workbench: &Workbench,
-    command: &UserCommand,
-    trace: &Trace,
-) -> Result<CommandLine, HandoffError> {
+pub fn user_command(workbench: &Workbench, command: &UserCommand, trace: &Trace) -> Result<CommandLine, HandoffError> {
     // Never looked for beside the trace, which may have come from someone else.
     let program = find_program(&workbench.home.folder, &command.program, &Variables::new());
-    let program = program.map_err(|error| HandoffError::Command {
-        name: command.name.clone(),
-        error,
-    })?;
+    let program = program.map_err(|error| HandoffError::Command { name: command.name.clone(), error })?;
     let path = trace.path.display().to_string();
-    let mut args: Vec<String> = command
-        .args
-        .iter()
-        .map(|arg| arg.replace(PLACEHOLDER, &path))
-        .collect();
+    let mut args: Vec<String> = command.args.iter().map(|arg| arg.replace(PLACEHOLDER, &path)).collect();
     if !command.args.iter().any(|arg| arg.contains(PLACEHOLDER)) {
         args.push(path);
     }

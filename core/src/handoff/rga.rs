@@ -19,11 +19,8 @@ use crate::store::session::create_fresh;
 use crate::store::settings::Settings;
 
 /// The option, the end of each kernel's file name, and what it holds.
-const REPORTS: [(&str, &str, &str); 3] = [
-    ("--isa", "isa.txt", "ISA"),
-    ("-a", "stats.csv", "statistics"),
-    ("--livereg", "vgpr.txt", "live registers"),
-];
+const REPORTS: [(&str, &str, &str); 3] =
+    [("--isa", "isa.txt", "ISA"), ("-a", "stats.csv", "statistics"), ("--livereg", "vgpr.txt", "live registers")];
 const INPUT: &str = "kernel.elf";
 const OUTPUT: &str = "out";
 
@@ -45,57 +42,45 @@ pub struct Reports {
 
 impl Reports {
     pub fn failure(&self) -> Option<String> {
-        (!self.missing.is_empty()).then(|| format!("rga left no {}. Read its log: it may not know this GPU, which a newer suite would put right.", listed(&self.missing)))
+        (!self.missing.is_empty()).then(|| {
+            format!(
+                "rga left no {}. Read its log: it may not know this GPU, which a newer suite would put right.",
+                listed(&self.missing)
+            )
+        })
     }
 }
 
 impl Analysis {
     /// A library can load hundreds of code objects, so without `all` it takes the dispatched
     /// kernel's, where that is known.
-    pub fn prepare(
-        workbench: &Workbench,
-        settings: &Settings,
-        trace: &Trace,
-        all: bool,
-    ) -> Result<Self, HandoffError> {
+    pub fn prepare(workbench: &Workbench, settings: &Settings, trace: &Trace, all: bool) -> Result<Self, HandoffError> {
         let mut objects = code_objects::read(trace)?;
         let suite = workbench.suite_folder(settings)?;
         if suite.is_simulated() && !trace.simulated {
             return Err(HandoffError::SimulatedRga);
         }
         let rga = suite_program(&suite, "rga")?;
-        let dispatched = objects
-            .iter()
-            .position(|object| Some(&object.sha256) == trace.code_object.as_ref());
+        let dispatched = objects.iter().position(|object| Some(&object.sha256) == trace.code_object.as_ref());
         if let Some(at) = dispatched.filter(|_| !all) {
             objects = vec![objects.swap_remove(at)];
         }
 
-        let mut analysis = Self {
-            work: work_folder()?,
-            objects: Vec::new(),
-            commands: Vec::new(),
-        };
+        let mut analysis = Self { work: work_folder()?, objects: Vec::new(), commands: Vec::new() };
         for object in objects {
             let stem = code_objects::stem(&object);
             let folder = analysis.work.path().join(&stem);
             fs::create_dir_all(folder.join(OUTPUT))
                 .and_then(|()| fs::write(folder.join(INPUT), &object.bytes))
                 .map_err(StoreError::writing(&folder))?;
-            let reports = REPORTS
-                .iter()
-                .flat_map(|(option, name, _)| [(*option).to_owned(), format!("{OUTPUT}/{name}")]);
-            let args = ["-s", "bin"]
-                .map(String::from)
-                .into_iter()
-                .chain(reports)
-                .chain(["--co", INPUT].map(String::from));
+            let reports =
+                REPORTS.iter().flat_map(|(option, name, _)| [(*option).to_owned(), format!("{OUTPUT}/{name}")]);
+            let args =
+                ["-s", "bin"].map(String::from).into_iter().chain(reports).chain(["--co", INPUT].map(String::from));
             let mut command = CommandLine::new(&rga, args, &folder);
             // Its own temporary files must have no space in their paths either.
             let temporary = if cfg!(windows) { "TMP" } else { "TMPDIR" };
-            command
-                .env
-                .insert(temporary.to_owned(), folder.display().to_string());
+            command.env.insert(temporary.to_owned(), folder.display().to_string());
             analysis.commands.push(command);
             analysis.objects.push(stem);
         }
@@ -103,30 +88,20 @@ impl Analysis {
     }
 
     pub fn job(&self) -> Job {
-        Job::Programs {
-            title: "rga".to_owned(),
-            commands: self.commands.clone(),
-        }
+        Job::Programs { title: "rga".to_owned(), commands: self.commands.clone() }
     }
 
     /// After the job. The files go to `to` or, if that holds anything, to a new folder named like it.
     pub fn collect(self, to: &Path) -> Result<Reports, HandoffError> {
         let mut reports = Reports::default();
         for object in &self.objects {
-            let left = fs::read_dir(self.work.path().join(object).join(OUTPUT))
-                .into_iter()
-                .flatten()
-                .flatten();
+            let left = fs::read_dir(self.work.path().join(object).join(OUTPUT)).into_iter().flatten().flatten();
             let mut left: Vec<_> = left
                 .filter(|file| file.metadata().is_ok_and(|file| file.len() > 0))
                 .map(|file| (file.file_name(), file.path()))
                 .collect();
             left.sort();
-            let is_missing = |ending: &str| {
-                !left
-                    .iter()
-                    .any(|(name, _)| name.to_string_lossy().ends_with(ending))
-            };
+            let is_missing = |ending: &str| !left.iter().any(|(name, _)| name.to_string_lossy().ends_with(ending));
             reports.missing.extend(
                 REPORTS
                     .iter()
@@ -139,15 +114,9 @@ impl Analysis {
                     None => reports.folder.insert(empty_folder(&absolute(to))?),
                 };
                 // Two code objects may hold kernels of one name.
-                let folder = if self.objects.len() > 1 {
-                    root.join(object)
-                } else {
-                    root.clone()
-                };
+                let folder = if self.objects.len() > 1 { root.join(object) } else { root.clone() };
                 let file = folder.join(name);
-                fs::create_dir_all(&folder)
-                    .and_then(|()| fs::copy(from, &file))
-                    .map_err(StoreError::writing(&file))?;
+                fs::create_dir_all(&folder).and_then(|()| fs::copy(from, &file)).map_err(StoreError::writing(&file))?;
                 reports.files.push(file);
             }
         }
@@ -158,34 +127,17 @@ impl Analysis {
 /// A Windows user's temporary folder has a space in it whenever the user's name has.
 fn work_folder() -> Result<TempDir, StoreError> {
     let usual = std::env::temp_dir();
-    let shared = if cfg!(windows) {
-        std::env::var_os("ProgramData").map(PathBuf::from)
-    } else {
-        Some(PathBuf::from("/tmp"))
-    };
-    let parent = shared
-        .filter(|_| usual.to_string_lossy().contains(' '))
-        .unwrap_or(usual);
-    tempfile::Builder::new()
-        .prefix("rga-")
-        .tempdir_in(&parent)
-        .map_err(StoreError::writing(&parent))
+    let shared =
+        if cfg!(windows) { std::env::var_os("ProgramData").map(PathBuf::from) } else { Some(PathBuf::from("/tmp")) };
+    let parent = shared.filter(|_| usual.to_string_lossy().contains(' ')).unwrap_or(usual);
+    tempfile::Builder::new().prefix("rga-").tempdir_in(&parent).map_err(StoreError::writing(&parent))
 }
 
 fn empty_folder(wanted: &Path) -> Result<PathBuf, StoreError> {
     if fs::read_dir(wanted).is_ok_and(|mut inside| inside.next().is_none()) {
         return Ok(wanted.to_owned());
     }
-    let (parent, name) = (
-        wanted.parent().unwrap_or(wanted),
-        wanted.file_name().unwrap_or("rga".as_ref()).display(),
-    );
+    let (parent, name) = (wanted.parent().unwrap_or(wanted), wanted.file_name().unwrap_or("rga".as_ref()).display());
     fs::create_dir_all(parent).map_err(StoreError::writing(parent))?;
-    create_fresh(parent, |number| {
-        if number == 1 {
-            name.to_string()
-        } else {
-            format!("{name}-{number}")
-        }
-    })
+    create_fresh(parent, |number| if number == 1 { name.to_string() } else { format!("{name}-{number}") })
 }

@@ -77,11 +77,7 @@ impl Attempt {
 
     pub fn set_failure(&mut self, failure: Option<Failure>) {
         (self.cause, self.detail, self.advice) = match failure {
-            Some(Failure {
-                cause,
-                detail,
-                advice,
-            }) => (Some(cause), Some(detail), Some(advice)),
+            Some(Failure { cause, detail, advice }) => (Some(cause), Some(detail), Some(advice)),
             None => (None, None, None),
         };
     }
@@ -160,18 +156,12 @@ pub struct Traced {
 impl Traced {
     pub fn from_report(report: &TraceReport, aim: &Aim) -> Self {
         let first = |wanted: &dyn Fn(&Kernel, Option<Extent>) -> bool| {
-            report.launches.iter().find(|launch| {
-                launch
-                    .kernel
-                    .as_ref()
-                    .is_some_and(|kernel| wanted(kernel, launch.grid))
-            })
+            report
+                .launches
+                .iter()
+                .find(|launch| launch.kernel.as_ref().is_some_and(|kernel| wanted(kernel, launch.grid)))
         };
-        let aimed = |kernel: &Kernel| {
-            aim.kernel
-                .as_ref()
-                .is_some_and(|name| name_matches(name, &kernel.name))
-        };
+        let aimed = |kernel: &Kernel| aim.kernel.as_ref().is_some_and(|name| name_matches(name, &kernel.name));
         let launch = first(&|kernel, grid| aimed(kernel) && grid == aim.grid)
             .or_else(|| first(&|kernel, _| aimed(kernel)))
             .or_else(|| first(&|kernel, _| !is_runtime_kernel(&kernel.name)))
@@ -182,8 +172,7 @@ impl Traced {
             grid: launch.and_then(|launch| launch.grid),
             block: launch.and_then(|launch| launch.block),
             dispatches: Some(report.launches.len()).filter(|count| *count > 0),
-            runtime_kernels_only: !names.is_empty()
-                && names.iter().all(|name| is_runtime_kernel(name)),
+            runtime_kernels_only: !names.is_empty() && names.iter().all(|name| is_runtime_kernel(name)),
             instruction_tracing: report.instruction_tracing,
             counters: report.counters,
             buffer_full: report.buffer_full,

@@ -58,18 +58,12 @@ impl Cause {
 
     /// The next attempt goes down to one dispatch.
     pub fn lost_its_client(self) -> bool {
-        matches!(
-            self,
-            Self::WindowNotReached | Self::TargetExitedDuringDump | Self::CollectFailed
-        )
+        matches!(self, Self::WindowNotReached | Self::TargetExitedDuringDump | Self::CollectFailed)
     }
 
     /// The captures that follow would end the same way.
     pub fn stops_the_session(self) -> bool {
-        matches!(
-            self,
-            Self::PanelBusy | Self::Unsupported | Self::Interrupted
-        )
+        matches!(self, Self::PanelBusy | Self::Unsupported | Self::Interrupted)
     }
 }
 
@@ -84,26 +78,19 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(cause: Cause, detail: impl Into<String>, advice: impl Into<String>) -> Self {
-        Self {
-            cause,
-            detail: detail.into(),
-            advice: advice.into(),
-        }
+        Self { cause, detail: detail.into(), advice: advice.into() }
     }
 
     pub fn interrupted() -> Self {
-        Self::new(
-            Cause::Interrupted,
-            "Stopped before the trace was saved",
-            "Rerun the session to finish this capture.",
-        )
+        Self::new(Cause::Interrupted, "Stopped before the trace was saved", "Rerun the session to finish this capture.")
     }
 
     pub fn target_did_not_start(reason: &str) -> Self {
         Self::new(
             Cause::TargetDidNotStart,
             format!("The target did not start: {reason}"),
-            "Check that the program is built for this system, that a script's interpreter exists, and that the working folder does.",
+            "Check that the program is built for this system, that a script's interpreter exists, and that the \
+             working folder does.",
         )
     }
 
@@ -111,16 +98,14 @@ impl Failure {
         Self::new(
             Cause::TargetCrashed,
             format!("The target ended with {exit}"),
-            "Read the end of the target's log, and run it alone. If it fails to allocate only when traced, choose a smaller buffer. \
-             If it crashes or hangs the GPU only when traced, change the driver before trying again.",
+            "Read the end of the target's log, and run it alone. If it fails to allocate only when traced, choose a \
+             smaller buffer. If it crashes or hangs the GPU only when traced, change the driver before trying again.",
         )
     }
 }
 
 /// The steps of one attempt, in order.
-#[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
-)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Stage {
     #[default]

@@ -35,25 +35,15 @@ impl Manifest {
         let mut places = BTreeSet::new();
         for wanted in names.iter().map(AsRef::as_ref) {
             let fitting = |fits: &dyn Fn(&Capture) -> bool| -> Vec<usize> {
-                self.captures
-                    .iter()
-                    .enumerate()
-                    .filter(|(_, capture)| fits(capture))
-                    .map(|(at, _)| at)
-                    .collect()
+                self.captures.iter().enumerate().filter(|(_, capture)| fits(capture)).map(|(at, _)| at).collect()
             };
             let mut found = fitting(&|capture| capture.variant == wanted);
             if let (true, Some((variant, mode))) = (found.is_empty(), wanted.rsplit_once(':')) {
-                found = fitting(&|capture| {
-                    capture.variant == variant && capture.mode.id().eq_ignore_ascii_case(mode)
-                });
+                found = fitting(&|capture| capture.variant == variant && capture.mode.id().eq_ignore_ascii_case(mode));
             }
             if found.is_empty() {
                 let known = self.captures.iter().map(Capture::id).collect();
-                return Err(ChoiceError::Unknown {
-                    wanted: wanted.to_owned(),
-                    known,
-                });
+                return Err(ChoiceError::Unknown { wanted: wanted.to_owned(), known });
             }
             places.extend(found);
         }
@@ -62,15 +52,9 @@ impl Manifest {
 
     pub fn choose_one(&self, name: Option<&str>) -> Result<&Capture, ChoiceError> {
         let places = self.choose(name.as_slice())?;
-        match places
-            .iter()
-            .filter_map(|&at| self.captures.get(at))
-            .collect::<Vec<_>>()[..]
-        {
+        match places.iter().filter_map(|&at| self.captures.get(at)).collect::<Vec<_>>()[..] {
             [only] => Ok(only),
-            ref several => Err(ChoiceError::Several(
-                several.iter().map(|capture| capture.id()).collect(),
-            )),
+            ref several => Err(ChoiceError::Several(several.iter().map(|capture| capture.id()).collect())),
         }
     }
 
@@ -80,22 +64,10 @@ impl Manifest {
         if places.len() == self.captures.len() {
             return narrow;
         }
-        narrow.captures = places
-            .iter()
-            .filter_map(|&at| self.captures.get(at).cloned())
-            .collect();
-        let variants: HashSet<&str> = narrow
-            .captures
-            .iter()
-            .map(|capture| capture.variant.as_str())
-            .collect();
-        narrow
-            .preparations
-            .retain(|run| variants.contains(run.variant.as_str()));
-        narrow
-            .plan
-            .modes
-            .retain(|mode| narrow.captures.iter().any(|capture| capture.mode == *mode));
+        narrow.captures = places.iter().filter_map(|&at| self.captures.get(at).cloned()).collect();
+        let variants: HashSet<&str> = narrow.captures.iter().map(|capture| capture.variant.as_str()).collect();
+        narrow.preparations.retain(|run| variants.contains(run.variant.as_str()));
+        narrow.plan.modes.retain(|mode| narrow.captures.iter().any(|capture| capture.mode == *mode));
         keep_variants(&mut narrow.plan, &variants);
         narrow.refresh();
         narrow
@@ -106,10 +78,8 @@ impl Manifest {
 fn keep_variants(plan: &mut Plan, names: &HashSet<&str>) {
     let expanded = plan.expand().into_iter().enumerate();
     // An expanded variant's place counts through the sweep's keys, the last one fastest.
-    let mut places: Vec<usize> = expanded
-        .filter(|(_, variant)| names.contains(variant.name.as_str()))
-        .map(|(at, _)| at)
-        .collect();
+    let mut places: Vec<usize> =
+        expanded.filter(|(_, variant)| names.contains(variant.name.as_str())).map(|(at, _)| at).collect();
     if places.is_empty() {
         return;
     }
@@ -142,21 +112,10 @@ mod tests {
         let mut manifest = Manifest::new(&plan, Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
         manifest.adopt(&plan);
         assert_eq!(manifest.choose(&["b:c-t-1-u-y"]).unwrap().len(), 2);
-        assert!(
-            manifest.choose(&["a"]).is_err() && manifest.choose_one(Some("a-t-1-u-x")).is_err()
-        );
+        assert!(manifest.choose(&["a"]).is_err() && manifest.choose_one(Some("a-t-1-u-x")).is_err());
 
-        let narrow = manifest.narrowed(
-            &manifest
-                .choose(&["b:c-t-3-u-y:Counters", "b:c-t-1-u-y:counters"])
-                .unwrap(),
-        );
-        let names: Vec<_> = narrow
-            .plan
-            .expand()
-            .into_iter()
-            .map(|variant| variant.name)
-            .collect();
+        let narrow = manifest.narrowed(&manifest.choose(&["b:c-t-3-u-y:Counters", "b:c-t-1-u-y:counters"]).unwrap());
+        let names: Vec<_> = narrow.plan.expand().into_iter().map(|variant| variant.name).collect();
         assert_eq!(names, ["b:c-t-1-u-y", "b:c-t-3-u-y"]);
         assert_eq!((narrow.captures.len(), narrow.plan.modes.len()), (2, 1));
     }

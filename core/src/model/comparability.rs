@@ -10,27 +10,12 @@ use super::words::{counted, listed};
 type Fact = fn(&Attempt) -> Option<String>;
 
 const SHARED_FACTS: [Fact; 7] = [
-    |attempt| {
-        Some(format!(
-            "with {}",
-            counted(attempt.dispatch.count?, "dispatch")
-        ))
-    },
+    |attempt| Some(format!("with {}", counted(attempt.dispatch.count?, "dispatch"))),
     |attempt| Some(format!("at {}", attempt.selector.as_ref()?.describe())),
-    |attempt| {
-        Some(format!(
-            "after {}",
-            counted(attempt.warmup_runs?, "warm-up run")
-        ))
-    },
+    |attempt| Some(format!("after {}", counted(attempt.warmup_runs?, "warm-up run"))),
     |attempt| Some(format!("at {}", attempt.clocks.during_trace()?)),
     |attempt| Some(format!("on driver {}", attempt.system.driver.as_ref()?)),
-    |attempt| {
-        Some(format!(
-            "with suite {}",
-            attempt.system.suite.version.as_ref()?
-        ))
-    },
+    |attempt| Some(format!("with suite {}", attempt.system.suite.version.as_ref()?)),
     |attempt| Some(format!("on the GPU {}", attempt.system.gpu.as_ref()?)),
 ];
 
@@ -40,36 +25,17 @@ pub fn comparability(captures: &[Capture]) -> Vec<String> {
         true => format!("{} ({})", capture.variant, capture.mode.id()),
         false => capture.variant.clone(),
     };
-    let good: Vec<(String, &Attempt)> = captures
-        .iter()
-        .flat_map(|capture| {
-            capture
-                .good_attempts()
-                .map(|attempt| (label(capture), attempt))
-        })
-        .collect();
+    let good: Vec<(String, &Attempt)> =
+        captures.iter().flat_map(|capture| capture.good_attempts().map(|attempt| (label(capture), attempt))).collect();
 
-    let workload: Fact = |attempt| {
-        Some(format!(
-            "with the shared arguments and variables [{}]",
-            attempt.workload.as_ref()?
-        ))
-    };
+    let workload: Fact =
+        |attempt| Some(format!("with the shared arguments and variables [{}]", attempt.workload.as_ref()?));
     let inherited: Fact = |attempt| {
-        let variables: Vec<_> = attempt
-            .inherited_env
-            .iter()
-            .map(|(name, value)| format!("{name}={value}"))
-            .collect();
-        attempt
-            .program
-            .as_ref()
-            .map(|_| format!("with the inherited variables [{}]", variables.join(" ")))
+        let variables: Vec<_> = attempt.inherited_env.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        attempt.program.as_ref().map(|_| format!("with the inherited variables [{}]", variables.join(" ")))
     };
     let facts = SHARED_FACTS.into_iter().chain([workload, inherited]);
-    let mut differences: Vec<String> = facts
-        .filter_map(|fact| minority(good.iter(), fact))
-        .collect();
+    let mut differences: Vec<String> = facts.filter_map(|fact| minority(good.iter(), fact)).collect();
 
     let mut by_program: IndexMap<&String, Vec<&(String, &Attempt)>> = IndexMap::new();
     for entry in &good {
@@ -77,28 +43,18 @@ pub fn comparability(captures: &[Capture]) -> Vec<String> {
             by_program.entry(program).or_default().push(entry);
         }
     }
-    let build: Fact = |attempt| {
-        Some(format!(
-            "from build {}",
-            attempt.program_sha256.as_ref()?.get(..8)?
-        ))
-    };
+    let build: Fact = |attempt| Some(format!("from build {}", attempt.program_sha256.as_ref()?.get(..8)?));
     for (program, entries) in by_program {
         if let Some(difference) = minority(entries.into_iter(), build) {
             let program = super::plan::file_name(program);
-            differences.push(format!(
-                "{program} was rebuilt between attempts: {difference}"
-            ));
+            differences.push(format!("{program} was rebuilt between attempts: {difference}"));
         }
     }
     differences
 }
 
 /// "a was captured with 1 dispatch, the others with 4 dispatches", or `None` when all agree.
-fn minority<'a>(
-    entries: impl Iterator<Item = &'a (String, &'a Attempt)>,
-    fact: Fact,
-) -> Option<String> {
+fn minority<'a>(entries: impl Iterator<Item = &'a (String, &'a Attempt)>, fact: Fact) -> Option<String> {
     let mut groups: IndexMap<String, Vec<&str>> = IndexMap::new();
     for (label, attempt) in entries {
         if let Some(value) = fact(attempt) {
@@ -110,11 +66,7 @@ fn minority<'a>(
     let (usual, _) = groups.shift_remove_index(0)?;
     let odd = groups.into_iter().map(|(value, mut labels)| {
         labels.dedup();
-        format!(
-            "{} {} captured {value}",
-            listed(&labels),
-            if labels.len() == 1 { "was" } else { "were" }
-        )
+        format!("{} {} captured {value}", listed(&labels), if labels.len() == 1 { "was" } else { "were" })
     });
     let odd: Vec<String> = odd.collect();
     (!odd.is_empty()).then(|| format!("{}, the others {usual}", listed(&odd)))
@@ -143,10 +95,7 @@ mod tests {
             if name == "b" {
                 change(&mut attempt);
             }
-            Capture {
-                attempts: vec![attempt],
-                ..Capture::new(name, Mode::Timing)
-            }
+            Capture { attempts: vec![attempt], ..Capture::new(name, Mode::Timing) }
         });
         comparability(&captures)
     }
@@ -159,9 +108,7 @@ mod tests {
         );
         assert_eq!(
             differences(|attempt| attempt.program_sha256 = Some("b".repeat(64))),
-            [
-                "gemm was rebuilt between attempts: b was captured from build bbbbbbbb, the others from build aaaaaaaa"
-            ]
+            ["gemm was rebuilt between attempts: b was captured from build bbbbbbbb, the others from build aaaaaaaa"]
         );
         let changes: [fn(&mut Attempt); 5] = [
             |attempt| attempt.clocks = Clocks::NotSet,
@@ -171,9 +118,7 @@ mod tests {
             |attempt| attempt.selector = Some(Selector::Index { start: 4, count: 4 }),
         ];
         for change in changes {
-            assert!(
-                matches!(&differences(change)[..], [only] if only.starts_with("b was captured"))
-            );
+            assert!(matches!(&differences(change)[..], [only] if only.starts_with("b was captured")));
         }
     }
 
@@ -181,9 +126,8 @@ mod tests {
     fn unknown_facts_and_a_variants_own_build_are_no_difference() {
         assert!(differences(|attempt| attempt.system.driver = None).is_empty());
         assert!(
-            differences(|attempt| (attempt.program, attempt.program_sha256) =
-                (Some("b".into()), Some("b".repeat(64))))
-            .is_empty()
+            differences(|attempt| (attempt.program, attempt.program_sha256) = (Some("b".into()), Some("b".repeat(64))))
+                .is_empty()
         );
     }
 }

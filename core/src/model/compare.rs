@@ -57,34 +57,17 @@ type Fact = (&'static str, fn(&Attempt) -> Option<String>);
 /// What may make two traces differ.
 const CONDITIONS: [Fact; 22] = [
     ("Kernel", |it| it.kernel_name().map(str::to_owned)),
-    ("Code object SHA-256", |it| {
-        it.traced.kernel.as_ref()?.code_object_sha256.clone()
-    }),
+    ("Code object SHA-256", |it| it.traced.kernel.as_ref()?.code_object_sha256.clone()),
     ("Grid", |it| it.traced.grid.or(it.dispatch.grid).map(extent)),
-    ("Block", |it| {
-        it.traced.block.or(it.dispatch.block).map(extent)
-    }),
-    ("Program", |it| {
-        Some(file_name(it.program.as_ref()?).to_owned())
-    }),
+    ("Block", |it| it.traced.block.or(it.dispatch.block).map(extent)),
+    ("Program", |it| Some(file_name(it.program.as_ref()?).to_owned())),
     ("Program SHA-256", |it| it.program_sha256.clone()),
     ("Commit", |it| it.git_commit.clone()),
-    ("Arguments", |it| {
-        Some(or_none(typed(
-            &Variables::new(),
-            it.target_command.get(1..)?,
-        )))
-    }),
-    ("Variables", |it| {
-        it.program.as_ref().map(|_| assignments(&it.env))
-    }),
-    ("Inherited variables", |it| {
-        it.program.as_ref().map(|_| assignments(&it.inherited_env))
-    }),
+    ("Arguments", |it| Some(or_none(typed(&Variables::new(), it.target_command.get(1..)?)))),
+    ("Variables", |it| it.program.as_ref().map(|_| assignments(&it.env))),
+    ("Inherited variables", |it| it.program.as_ref().map(|_| assignments(&it.inherited_env))),
     ("Selector", |it| Some(it.selector.as_ref()?.describe())),
-    ("Dispatch", |it| {
-        Some(it.dispatch.index.or(it.dispatch.start)?.to_string())
-    }),
+    ("Dispatch", |it| Some(it.dispatch.index.or(it.dispatch.start)?.to_string())),
     ("Count", |it| Some(it.dispatch.count?.to_string())),
     ("Warm-up runs", |it| Some(it.warmup_runs?.to_string())),
     ("Buffer", |it| Some(it.buffer?.id().to_owned())),
@@ -116,19 +99,12 @@ pub const RESOURCES: [Resource; 6] = [
 ];
 
 fn or_none(text: String) -> String {
-    if text.is_empty() {
-        "none".to_owned()
-    } else {
-        text
-    }
+    if text.is_empty() { "none".to_owned() } else { text }
 }
 
 /// In order of name, since the order in which they were set changes nothing.
 pub fn assignments(variables: &Variables) -> String {
-    let mut all: Vec<String> = variables
-        .iter()
-        .map(|(name, value)| format!("{name}={value}"))
-        .collect();
+    let mut all: Vec<String> = variables.iter().map(|(name, value)| format!("{name}={value}")).collect();
     all.sort();
     or_none(all.join(" "))
 }
@@ -136,47 +112,30 @@ pub fn assignments(variables: &Variables) -> String {
 impl Attempt {
     /// The kernel that the trace holds, or else the one that was aimed at.
     pub fn kernel_name(&self) -> Option<&str> {
-        self.traced
-            .kernel
-            .as_ref()
-            .map(|kernel| kernel.name.as_str())
-            .or(self.dispatch.kernel.as_deref())
+        self.traced.kernel.as_ref().map(|kernel| kernel.name.as_str()).or(self.dispatch.kernel.as_deref())
     }
 
     /// Every fact that a comparison looks at; `None` is unknown.
     pub fn provenance(&self) -> impl Iterator<Item = (&'static str, Option<String>)> {
-        CONDITIONS
-            .iter()
-            .chain(&CIRCUMSTANCES)
-            .map(|(label, fact)| (*label, fact(self)))
+        CONDITIONS.iter().chain(&CIRCUMSTANCES).map(|(label, fact)| (*label, fact(self)))
     }
 }
 
-fn row<T: PartialEq>(
-    label: &'static str,
-    [left, right]: [Option<T>; 2],
-    unlike: Likeness,
-) -> Option<Row<T>> {
+fn row<T: PartialEq>(label: &'static str, [left, right]: [Option<T>; 2], unlike: Likeness) -> Option<Row<T>> {
     let likeness = match (&left, &right) {
         (None, None) => return None,
         (Some(left), Some(right)) if left == right => Likeness::Same,
         (Some(_), Some(_)) => unlike,
         _ => unlike.max(Likeness::Unknown),
     };
-    Some(Row {
-        label,
-        left,
-        right,
-        likeness,
-    })
+    Some(Row { label, left, right, likeness })
 }
 
 impl Pair {
     fn of(sides: [(&Manifest, &Capture); 2]) -> Self {
         let attempts = sides.map(|(_, capture)| capture.telling_attempt());
-        let of_attempts = |unlike| {
-            move |(label, fact): &Fact| row(label, attempts.map(|attempt| fact(attempt?)), unlike)
-        };
+        let of_attempts =
+            |unlike| move |(label, fact): &Fact| row(label, attempts.map(|attempt| fact(attempt?)), unlike);
         let source = |simulated| if simulated { "the simulator" } else { "a GPU" };
         let counters = |capture: &Capture| {
             let mut names = capture.passes.concat();
@@ -185,61 +144,28 @@ impl Pair {
             Some(names.join(" ")).filter(|names| !names.is_empty())
         };
         let of_captures = [
-            (
-                "Status",
-                sides.map(|(_, capture)| Some(capture.status.id().to_owned())),
-            ),
-            (
-                "Source",
-                sides.map(|(manifest, _)| Some(source(manifest.simulated).to_owned())),
-            ),
-            (
-                "Tool",
-                sides.map(|(manifest, _)| Some(manifest.plan.tool.title().to_owned())),
-            ),
-            (
-                "Mode",
-                sides.map(|(_, capture)| Some(capture.mode.title().to_owned())),
-            ),
+            ("Status", sides.map(|(_, capture)| Some(capture.status.id().to_owned()))),
+            ("Source", sides.map(|(manifest, _)| Some(source(manifest.simulated).to_owned()))),
+            ("Tool", sides.map(|(manifest, _)| Some(manifest.plan.tool.title().to_owned()))),
+            ("Mode", sides.map(|(_, capture)| Some(capture.mode.title().to_owned()))),
             ("Counters", sides.map(|(_, capture)| counters(capture))),
         ];
         let mut facts: Vec<Row<String>> = (of_captures.into_iter())
             .filter_map(|(label, values)| row(label, values, Likeness::Different))
-            .chain(
-                CONDITIONS
-                    .iter()
-                    .filter_map(of_attempts(Likeness::Different)),
-            )
-            .chain(
-                CIRCUMSTANCES
-                    .iter()
-                    .filter_map(of_attempts(Likeness::Incidental)),
-            )
+            .chain(CONDITIONS.iter().filter_map(of_attempts(Likeness::Different)))
+            .chain(CIRCUMSTANCES.iter().filter_map(of_attempts(Likeness::Incidental)))
             .collect();
         facts.sort_by_key(|row| row.likeness);
         let kernels = attempts.map(|attempt| attempt?.traced.kernel.as_ref());
-        let resources = RESOURCES.iter().filter_map(|(label, amount)| {
-            row(
-                label,
-                kernels.map(|kernel| amount(kernel?)),
-                Likeness::Different,
-            )
-        });
+        let resources = RESOURCES
+            .iter()
+            .filter_map(|(label, amount)| row(label, kernels.map(|kernel| amount(kernel?)), Likeness::Different));
         let [left, right] = sides.map(|(_, capture)| capture.title());
-        Self {
-            left,
-            right,
-            facts,
-            resources: resources.collect(),
-        }
+        Self { left, right, facts, resources: resources.collect() }
     }
 
     fn count(&self, wanted: Likeness) -> usize {
-        let all = self
-            .facts
-            .iter()
-            .map(|row| row.likeness)
-            .chain(self.resources.iter().map(|row| row.likeness));
+        let all = self.facts.iter().map(|row| row.likeness).chain(self.resources.iter().map(|row| row.likeness));
         all.filter(|likeness| *likeness == wanted).count()
     }
 
@@ -248,11 +174,7 @@ impl Pair {
     }
 
     pub fn title(&self) -> String {
-        if self.left == self.right {
-            self.left.clone()
-        } else {
-            format!("{} and {}", self.left, self.right)
-        }
+        if self.left == self.right { self.left.clone() } else { format!("{} and {}", self.left, self.right) }
     }
 
     /// `3 differences`. What is unknown on one side is never passed off as the same.
@@ -267,21 +189,9 @@ impl Pair {
 
 impl Comparison {
     fn between(sessions: [&Manifest; 2], pairs: Vec<Pair>) -> Self {
-        let [left, right] = sessions.map(|manifest| {
-            format!(
-                "{}, {} {}",
-                manifest.name,
-                manifest.origin.id(),
-                local_time(manifest.created)
-            )
-        });
-        Self {
-            left,
-            right,
-            pairs,
-            only_left: Vec::new(),
-            only_right: Vec::new(),
-        }
+        let [left, right] = sessions
+            .map(|manifest| format!("{}, {} {}", manifest.name, manifest.origin.id(), local_time(manifest.created)));
+        Self { left, right, pairs, only_left: Vec::new(), only_right: Vec::new() }
     }
 
     pub fn of_captures(left: (&Manifest, &Capture), right: (&Manifest, &Capture)) -> Self {
@@ -293,26 +203,17 @@ impl Comparison {
         if let ([one], [other]) = (&left.captures[..], &right.captures[..]) {
             return Self::of_captures((left, one), (right, other));
         }
-        let mut unmatched: HashMap<String, &Capture> = right
-            .captures
-            .iter()
-            .map(|capture| (capture.id(), capture))
-            .collect();
+        let mut unmatched: HashMap<String, &Capture> =
+            right.captures.iter().map(|capture| (capture.id(), capture)).collect();
         let mut comparison = Self::between([left, right], Vec::new());
         for capture in &left.captures {
             match unmatched.remove(&capture.id()) {
-                Some(other) => comparison
-                    .pairs
-                    .push(Pair::of([(left, capture), (right, other)])),
+                Some(other) => comparison.pairs.push(Pair::of([(left, capture), (right, other)])),
                 None => comparison.only_left.push(capture.title()),
             }
         }
-        comparison.only_right = right
-            .captures
-            .iter()
-            .filter(|capture| unmatched.contains_key(&capture.id()))
-            .map(Capture::title)
-            .collect();
+        comparison.only_right =
+            right.captures.iter().filter(|capture| unmatched.contains_key(&capture.id())).map(Capture::title).collect();
         comparison.pairs.sort_by_key(|pair| pair.differences() == 0);
         comparison
     }
@@ -325,68 +226,31 @@ mod tests {
     use crate::model::plan::{Mode, Plan};
 
     fn session(variants: &[&str]) -> Manifest {
-        let mut manifest = Manifest::new(
-            &Plan::default(),
-            Origin::Captured,
-            jiff::Timestamp::UNIX_EPOCH,
-        );
-        let mut attempt = Attempt {
-            sha256: Some("1".into()),
-            git_commit: Some("c".into()),
-            ..Attempt::default()
-        };
+        let mut manifest = Manifest::new(&Plan::default(), Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
+        let mut attempt = Attempt { sha256: Some("1".into()), git_commit: Some("c".into()), ..Attempt::default() };
         attempt.system.driver = Some("26.10".into());
-        attempt.traced.kernel = Some(Kernel {
-            vgprs: Some(48),
-            ..Kernel::default()
-        });
-        let capture = |name: &&str| Capture {
-            attempts: vec![attempt.clone()],
-            ..Capture::new(*name, Mode::Timing)
-        };
+        attempt.traced.kernel = Some(Kernel { vgprs: Some(48), ..Kernel::default() });
+        let capture = |name: &&str| Capture { attempts: vec![attempt.clone()], ..Capture::new(*name, Mode::Timing) };
         manifest.captures = variants.iter().map(capture).collect();
         manifest
     }
 
     #[test]
     fn differences_come_first_and_the_unknown_is_none() {
-        let (left, mut right) = (
-            session(&["same", "changed", "dropped"]),
-            session(&["changed", "same", "added"]),
-        );
+        let (left, mut right) = (session(&["same", "changed", "dropped"]), session(&["changed", "same", "added"]));
         let changed = &mut right.captures[0].attempts[0];
-        (changed.system.driver, changed.sha256, changed.git_commit) =
-            (Some("25.10".into()), Some("2".into()), None);
+        (changed.system.driver, changed.sha256, changed.git_commit) = (Some("25.10".into()), Some("2".into()), None);
         changed.traced.kernel.as_mut().unwrap().vgprs = Some(96);
 
         let comparison = Comparison::of_sessions(&left, &right);
-        let verdicts: Vec<_> = comparison
-            .pairs
-            .iter()
-            .map(|pair| format!("{}: {}", pair.title(), pair.verdict()))
-            .collect();
-        assert_eq!(
-            verdicts,
-            [
-                "changed · Timing: 2 differences",
-                "same · Timing: no differences"
-            ]
-        );
-        let first: Vec<_> = comparison.pairs[0].facts[..3]
-            .iter()
-            .map(|row| (row.label, row.likeness))
-            .collect();
+        let verdicts: Vec<_> =
+            comparison.pairs.iter().map(|pair| format!("{}: {}", pair.title(), pair.verdict())).collect();
+        assert_eq!(verdicts, ["changed · Timing: 2 differences", "same · Timing: no differences"]);
+        let first: Vec<_> = comparison.pairs[0].facts[..3].iter().map(|row| (row.label, row.likeness)).collect();
         assert_eq!(
             first,
-            [
-                ("Driver", Likeness::Different),
-                ("Commit", Likeness::Unknown),
-                ("Trace SHA-256", Likeness::Incidental)
-            ]
+            [("Driver", Likeness::Different), ("Commit", Likeness::Unknown), ("Trace SHA-256", Likeness::Incidental)]
         );
-        assert_eq!(
-            [comparison.only_left, comparison.only_right],
-            [["dropped · Timing"], ["added · Timing"]]
-        );
+        assert_eq!([comparison.only_left, comparison.only_right], [["dropped · Timing"], ["added · Timing"]]);
     }
 }

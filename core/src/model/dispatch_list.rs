@@ -105,19 +105,9 @@ impl DispatchList {
         start_ns: Option<u64>,
         duration_ns: Option<u64>,
     ) {
-        let index = self
-            .rows
-            .last()
-            .map_or(1, |row| row.index.saturating_add(1));
+        let index = self.rows.last().map_or(1, |row| row.index.saturating_add(1));
         let kernel = self.kernel_named(name_as_logged);
-        self.push_launch(Launch {
-            index,
-            kernel,
-            grid,
-            block,
-            start_ns,
-            duration_ns,
-        });
+        self.push_launch(Launch { index, kernel, grid, block, start_ns, duration_ns });
     }
 
     /// The kernel's position, after adding it if it is new. A launch of it must follow.
@@ -137,8 +127,7 @@ impl DispatchList {
             });
             self.kernels.len() as u32 - 1
         });
-        self.kernel_by_name
-            .insert(name_as_logged.to_owned(), kernel);
+        self.kernel_by_name.insert(name_as_logged.to_owned(), kernel);
         kernel as usize
     }
 
@@ -149,14 +138,7 @@ impl DispatchList {
     }
 
     fn tally(&mut self, launch: Launch) -> Row {
-        let Launch {
-            index,
-            grid,
-            block,
-            start_ns,
-            duration_ns,
-            ..
-        } = launch;
+        let Launch { index, grid, block, start_ns, duration_ns, .. } = launch;
         let kernel = &mut self.kernels[launch.kernel];
         if kernel.launches == 0 {
             kernel.first_index = index;
@@ -165,13 +147,7 @@ impl DispatchList {
         kernel.total_ns = add(kernel.total_ns, duration_ns);
         let sizes = (launch.kernel as u32, grid, block);
         let shape = *self.shape_by_sizes.entry(sizes).or_insert_with(|| {
-            kernel.shapes.push(ShapeSummary {
-                grid,
-                block,
-                launches: 0,
-                first_index: index,
-                total_ns: Some(0),
-            });
+            kernel.shapes.push(ShapeSummary { grid, block, launches: 0, first_index: index, total_ns: Some(0) });
             kernel.shapes.len() as u32 - 1
         });
         let summary = &mut kernel.shapes[shape as usize];
@@ -201,21 +177,14 @@ impl DispatchList {
         let mut rows = std::mem::take(&mut self.rows);
         rows.sort_unstable_by_key(order);
         self.shape_by_sizes = HashMap::new();
-        let mut sorted = Self {
-            end_ns: self.end_ns,
-            ..Self::default()
-        };
+        let mut sorted = Self { end_ns: self.end_ns, ..Self::default() };
         let mut new_kernels = vec![None; self.kernels.len()];
         for (number, row) in (1..).zip(&mut rows) {
             let launch = self.expand(row);
             let kernel = *new_kernels[launch.kernel]
                 .get_or_insert_with(|| sorted.kernel_named(&self.kernels[launch.kernel].name));
             let index = if renumber { number } else { launch.index };
-            *row = sorted.tally(Launch {
-                index,
-                kernel,
-                ..launch
-            });
+            *row = sorted.tally(Launch { index, kernel, ..launch });
         }
         sorted.rows = rows;
         sorted
@@ -254,17 +223,13 @@ impl DispatchList {
 
     /// The time spent in kernels, when every launch's duration is known.
     pub fn total_ns(&self) -> Option<u64> {
-        self.kernels
-            .iter()
-            .map(|kernel| kernel.total_ns)
-            .reduce(add)?
+        self.kernels.iter().map(|kernel| kernel.total_ns).reduce(add)?
     }
 
     /// How much of the logged run follows that launch.
     pub fn ns_after(&self, position: usize) -> Option<u64> {
         let launch = self.launch(position)?;
-        self.end_ns?
-            .checked_sub(add(launch.start_ns, launch.duration_ns.or(Some(0)))?)
+        self.end_ns?.checked_sub(add(launch.start_ns, launch.duration_ns.or(Some(0)))?)
     }
 }
 

@@ -17,10 +17,7 @@ const ANONYMOUS: &str = "(anonymous namespace)";
 /// The name as `c++filt` and rocprofv3 spell it, without a kernel descriptor's `.kd`.
 /// A name that is not mangled, or cannot be demangled, is otherwise unchanged.
 pub fn demangle(name: &str) -> String {
-    let name = [".kd", " [clone .kd]", " (.kd)"]
-        .iter()
-        .find_map(|suffix| name.strip_suffix(suffix))
-        .unwrap_or(name);
+    let name = [".kd", " [clone .kd]", " (.kd)"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name);
     try_demangle(name).unwrap_or_else(|| name.to_owned())
 }
 
@@ -60,21 +57,10 @@ pub(crate) fn with_demangling_stack<T: Send>(work: impl FnOnce() -> T + Send) ->
 fn demangle_symbol(name: &str) -> Option<String> {
     let parsing = cpp_demangle::ParseOptions::default().recursion_limit(192);
     let printing = cpp_demangle::DemangleOptions::new().recursion_limit(256);
-    let limit = name
-        .len()
-        .saturating_mul(MAX_EXPANSION)
-        .min(MAX_DEMANGLED_BYTES);
-    let mut text = BoundedText {
-        text: String::new(),
-        limit,
-    };
-    cpp_demangle::Symbol::new_with_options(name, &parsing)
-        .ok()?
-        .structured_demangle(&mut text, &printing)
-        .ok()?;
-    Some(with_bracketed_addresses(&with_literal_suffixes(
-        without_empty_packs(&text.text),
-    )))
+    let limit = name.len().saturating_mul(MAX_EXPANSION).min(MAX_DEMANGLED_BYTES);
+    let mut text = BoundedText { text: String::new(), limit };
+    cpp_demangle::Symbol::new_with_options(name, &parsing).ok()?.structured_demangle(&mut text, &printing).ok()?;
+    Some(with_bracketed_addresses(&with_literal_suffixes(without_empty_packs(&text.text))))
 }
 
 struct BoundedText {
@@ -94,10 +80,7 @@ impl fmt::Write for BoundedText {
 
 /// `cpp_demangle` leaves a comma where a parameter pack is empty.
 fn without_empty_packs(name: &str) -> String {
-    name.replace(", , ", ", ")
-        .replace(", >", ">")
-        .replace(", )", ")")
-        .replace("<, ", "<")
+    name.replace(", , ", ", ").replace(", >", ">").replace(", )", ")").replace("<, ", "<")
 }
 
 /// `cpp_demangle` writes the template argument `&f(int)` where `c++filt` writes `&(f(int))`.
@@ -107,9 +90,7 @@ fn with_bracketed_addresses(name: &str) -> String {
     while let Some((before, after)) = rest.split_once('&') {
         respelled.extend([before, "&"]);
         rest = after;
-        let function = after
-            .find(|c| !is_word(c) && c != ':')
-            .unwrap_or(after.len());
+        let function = after.find(|c| !is_word(c) && c != ':').unwrap_or(after.len());
         let is_argument = before.ends_with('<') || before.ends_with(", ");
         if is_argument && function > 0 && after[function..].starts_with('(') {
             let (address, tail) = after.split_at(function + group_length(&after[function..]));
@@ -196,10 +177,7 @@ impl WantedName {
     pub(crate) fn new(wanted: &str) -> Self {
         let demangled = demangle(wanted.trim());
         let squeezed = squeeze(&demangled);
-        Self {
-            demangled,
-            squeezed,
-        }
+        Self { demangled, squeezed }
     }
 
     pub(crate) fn closeness(&self, demangled: &str) -> Option<Closeness> {
@@ -207,11 +185,7 @@ impl WantedName {
         if is(demangled) {
             return Some(Closeness::Full);
         }
-        let Outline {
-            name,
-            last_component,
-            ..
-        } = Outline::of(demangled);
+        let Outline { name, last_component, .. } = Outline::of(demangled);
         let bare = bare_name(demangled);
         if is(&bare)
             || is(&demangled[name.clone()])
@@ -223,8 +197,7 @@ impl WantedName {
             return Some(Closeness::Qualified);
         }
         let unqualified = bare.rsplit("::").next().unwrap_or_default();
-        (is(unqualified) || is(&demangled[last_component..name.end]))
-            .then_some(Closeness::Unqualified)
+        (is(unqualified) || is(&demangled[last_component..name.end])).then_some(Closeness::Unqualified)
     }
 }
 
@@ -266,11 +239,7 @@ fn leading_mangled_names(symbol: &str) -> Option<String> {
         rest = rest.strip_prefix('L').unwrap_or(rest);
         let (length, tail) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
         let (name, tail) = tail.split_at_checked(length.parse().ok()?)?;
-        names.push(if name.starts_with("_GLOBAL__N") {
-            ANONYMOUS
-        } else {
-            name
-        });
+        names.push(if name.starts_with("_GLOBAL__N") { ANONYMOUS } else { name });
         rest = tail;
     }
     Some(names.join("::"))
@@ -286,11 +255,7 @@ struct Outline {
 
 impl Outline {
     fn of(text: &str) -> Self {
-        let mut outline = Self {
-            name: 0..text.len(),
-            last_component: 0,
-            bare: String::new(),
-        };
+        let mut outline = Self { name: 0..text.len(), last_component: 0, bare: String::new() };
         // Names that are not C++, such as assembly kernels' labels, may hold spaces.
         let has_return_type = text.contains(['(', '<']);
         let mut at = 0;

@@ -125,32 +125,19 @@ impl Capture {
     /// Each run that the capture needs, with its latest attempt.
     pub fn runs(&self) -> impl Iterator<Item = (&[String], Option<&Attempt>)> {
         let single = self.passes.is_empty().then_some(&[][..]);
-        let passes = single
-            .into_iter()
-            .chain(self.passes.iter().map(Vec::as_slice));
-        passes.map(|pass| {
-            (
-                pass,
-                self.attempts
-                    .iter()
-                    .rev()
-                    .find(|attempt| attempt.pass == pass),
-            )
-        })
+        let passes = single.into_iter().chain(self.passes.iter().map(Vec::as_slice));
+        passes.map(|pass| (pass, self.attempts.iter().rev().find(|attempt| attempt.pass == pass)))
     }
 
     /// The runs without a good output.
     pub fn owed(&self) -> impl Iterator<Item = &[String]> {
-        let lacking = self
-            .runs()
-            .filter(|(_, latest)| !latest.is_some_and(Attempt::is_good));
+        let lacking = self.runs().filter(|(_, latest)| !latest.is_some_and(Attempt::is_good));
         lacking.map(|(pass, _)| pass).filter(|_| !self.retired)
     }
 
     /// The attempts that count now.
     pub fn good_attempts(&self) -> impl Iterator<Item = &Attempt> {
-        self.runs()
-            .filter_map(|(_, latest)| latest.filter(|attempt| attempt.is_good()))
+        self.runs().filter_map(|(_, latest)| latest.filter(|attempt| attempt.is_good()))
     }
 
     /// `attempt 2`, or `pass 3, attempt 1`, for a place in `attempts`.
@@ -158,11 +145,7 @@ impl Capture {
         let pass = self.attempts.get(at).map(|attempt| &attempt.pass);
         match self.passes.iter().position(|planned| Some(planned) == pass) {
             Some(place) if self.passes.len() > 1 => {
-                let earlier = self
-                    .attempts
-                    .iter()
-                    .take(at)
-                    .filter(|other| Some(&other.pass) == pass);
+                let earlier = self.attempts.iter().take(at).filter(|other| Some(&other.pass) == pass);
                 format!("pass {}, attempt {}", place + 1, earlier.count() + 1)
             }
             _ => format!("attempt {}", at + 1),
@@ -172,41 +155,27 @@ impl Capture {
     /// The attempt that explains the status: one that went wrong, or else the latest.
     pub fn telling_attempt(&self) -> Option<&Attempt> {
         let mut latest = self.runs().filter_map(|(_, latest)| latest);
-        latest
-            .find(|attempt| !attempt.is_good())
-            .or(self.attempts.last())
+        latest.find(|attempt| !attempt.is_good()).or(self.attempts.last())
     }
 
     pub(crate) fn derive_status(&self) -> Status {
-        let of_run = |latest: Option<&Attempt>| match latest
-            .map(|attempt| (attempt.is_good(), attempt.cause))
-        {
+        let of_run = |latest: Option<&Attempt>| match latest.map(|attempt| (attempt.is_good(), attempt.cause)) {
             Some((true, _)) => Status::Captured,
             Some((_, Some(Cause::Interrupted))) => Status::Cancelled,
             Some((_, Some(_))) => Status::Failed,
             Some((_, None)) | None => Status::Pending,
         };
         let worst_first = [Status::Failed, Status::Cancelled, Status::Pending];
-        let worst = worst_first
-            .into_iter()
-            .find(|status| self.runs().any(|(_, latest)| of_run(latest) == *status));
+        let worst = worst_first.into_iter().find(|status| self.runs().any(|(_, latest)| of_run(latest) == *status));
         worst.unwrap_or(Status::Captured)
     }
 
     /// Whether the next attempt should go down to one dispatch: an attempt with the plan's `count`
     /// lost its client, and that count has not worked since.
     pub fn needs_one_dispatch(&self, count: u32) -> bool {
-        let at_this_count = self
-            .attempts
-            .iter()
-            .rev()
-            .filter(|attempt| attempt.dispatch.count == Some(count));
-        let mut telling =
-            at_this_count.filter(|attempt| attempt.cause.is_none_or(Cause::lost_its_client));
-        count > 1
-            && telling
-                .next()
-                .is_some_and(|attempt| attempt.cause.is_some())
+        let at_this_count = self.attempts.iter().rev().filter(|attempt| attempt.dispatch.count == Some(count));
+        let mut telling = at_this_count.filter(|attempt| attempt.cause.is_none_or(Cause::lost_its_client));
+        count > 1 && telling.next().is_some_and(|attempt| attempt.cause.is_some())
     }
 }
 
@@ -240,24 +209,13 @@ impl Manifest {
             .collect();
         for variant in plan.expand() {
             for &mode in &plan.modes {
-                let kept = places
-                    .get(&(variant.name.clone(), mode))
-                    .and_then(|&at| earlier[at].take());
+                let kept = places.get(&(variant.name.clone(), mode)).and_then(|&at| earlier[at].take());
                 let capture = kept.unwrap_or_else(|| Capture::new(&variant.name, mode));
-                self.captures.push(Capture {
-                    retired: false,
-                    ..capture
-                });
+                self.captures.push(Capture { retired: false, ..capture });
             }
         }
-        let dropped = earlier
-            .into_iter()
-            .flatten()
-            .filter(|capture| !capture.attempts.is_empty());
-        self.captures.extend(dropped.map(|capture| Capture {
-            retired: true,
-            ..capture
-        }));
+        let dropped = earlier.into_iter().flatten().filter(|capture| !capture.attempts.is_empty());
+        self.captures.extend(dropped.map(|capture| Capture { retired: true, ..capture }));
         self.plan = plan.masked();
         plan.title().clone_into(&mut self.name);
     }
@@ -270,40 +228,21 @@ impl Manifest {
         self.comparability = comparability(&self.captures);
         let attempts = || self.captures.iter().flat_map(|capture| &capture.attempts);
         self.simulated |= attempts().any(|attempt| attempt.system.simulated);
-        if let Some(system) = attempts()
-            .max_by_key(|attempt| attempt.started)
-            .map(|attempt| &attempt.system)
-        {
-            (self.suite, self.driver, self.gpu) = (
-                system.suite.clone(),
-                system.driver.clone(),
-                system.gpu.clone(),
-            );
+        if let Some(system) = attempts().max_by_key(|attempt| attempt.started).map(|attempt| &attempt.system) {
+            (self.suite, self.driver, self.gpu) = (system.suite.clone(), system.driver.clone(), system.gpu.clone());
         }
     }
 
     /// How many captures a rerun would take.
     pub fn owed(&self) -> usize {
-        self.captures
-            .iter()
-            .filter(|capture| capture.owed().next().is_some())
-            .count()
+        self.captures.iter().filter(|capture| capture.owed().next().is_some()).count()
     }
 
     /// `3 captured · 1 failed`.
     pub fn tally(&self) -> String {
-        let statuses = [
-            Status::Captured,
-            Status::Failed,
-            Status::Cancelled,
-            Status::Pending,
-        ];
+        let statuses = [Status::Captured, Status::Failed, Status::Cancelled, Status::Pending];
         let parts = statuses.into_iter().filter_map(|status| {
-            let count = self
-                .captures
-                .iter()
-                .filter(|capture| capture.status == status)
-                .count();
+            let count = self.captures.iter().filter(|capture| capture.status == status).count();
             (count > 0).then(|| format!("{count} {}", status.id()))
         });
         parts.collect::<Vec<_>>().join(" · ")
@@ -320,15 +259,7 @@ mod tests {
 
     fn attempt(cause: Option<Cause>, count: u32) -> Attempt {
         let output = cause.is_none().then(|| "trace.rgp".to_owned());
-        Attempt {
-            cause,
-            output,
-            dispatch: Aim {
-                count: Some(count),
-                ..Aim::default()
-            },
-            ..Attempt::default()
-        }
+        Attempt { cause, output, dispatch: Aim { count: Some(count), ..Aim::default() }, ..Attempt::default() }
     }
 
     #[test]
@@ -342,14 +273,8 @@ mod tests {
             (vec![(lost, 8)], false),
             (vec![(Some(Cause::TargetCrashed), 4)], false),
         ] {
-            let attempts = history
-                .iter()
-                .map(|&(cause, count)| attempt(cause, count))
-                .collect();
-            let capture = Capture {
-                attempts,
-                ..Capture::new("a", Mode::Timing)
-            };
+            let attempts = history.iter().map(|&(cause, count)| attempt(cause, count)).collect();
+            let capture = Capture { attempts, ..Capture::new("a", Mode::Timing) };
             assert_eq!(capture.needs_one_dispatch(4), expected, "{history:?}");
         }
     }
@@ -357,23 +282,15 @@ mod tests {
     #[test]
     fn an_edited_plan_adds_rows_and_keeps_those_that_ran() {
         let plan = |names: &str| {
-            let variants: Vec<_> = names
-                .chars()
-                .map(|name| format!(r#"(name: "{name}")"#))
-                .collect();
+            let variants: Vec<_> = names.chars().map(|name| format!(r#"(name: "{name}")"#)).collect();
             ron::from_str::<Plan>(&format!("(variants: [{}])", variants.join(","))).unwrap()
         };
         let mut manifest = Manifest::new(&plan("abc"), Origin::Captured, Timestamp::UNIX_EPOCH);
         manifest.adopt(&plan("abc"));
-        manifest.captures[0]
-            .attempts
-            .push(attempt(Some(Cause::Stalled), 1));
+        manifest.captures[0].attempts.push(attempt(Some(Cause::Stalled), 1));
         manifest.adopt(&plan("dc"));
-        let rows: Vec<_> = manifest
-            .captures
-            .iter()
-            .map(|capture| (capture.variant.as_str(), capture.retired))
-            .collect();
+        let rows: Vec<_> =
+            manifest.captures.iter().map(|capture| (capture.variant.as_str(), capture.retired)).collect();
         assert_eq!(rows, [("d", false), ("c", false), ("a", true)]);
         assert_eq!(manifest.owed(), 2);
     }

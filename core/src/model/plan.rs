@@ -71,10 +71,7 @@ pub fn file_name(path: &str) -> &str {
 /// A path without the quotes that "Copy as path" and shells put around it.
 pub fn unquote(path: &str) -> &str {
     let path = path.trim();
-    ['"', '\'']
-        .into_iter()
-        .find_map(|quote| path.strip_prefix(quote)?.strip_suffix(quote))
-        .unwrap_or(path)
+    ['"', '\''].into_iter().find_map(|quote| path.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(path)
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -133,12 +130,7 @@ pub enum Mode {
 }
 
 impl Mode {
-    pub const ALL: [Self; 4] = [
-        Self::Timing,
-        Self::Instruction,
-        Self::Counters,
-        Self::InstructionWithCounters,
-    ];
+    pub const ALL: [Self; 4] = [Self::Timing, Self::Instruction, Self::Counters, Self::InstructionWithCounters];
 
     /// As written in manifests, file names and on the command line.
     pub fn id(self) -> &'static str {
@@ -248,9 +240,7 @@ impl Selector {
     /// Where the window opens, without its count.
     pub fn describe(&self) -> String {
         match self {
-            Self::Kernel {
-                name, launch, grid, ..
-            } => {
+            Self::Kernel { name, launch, grid, .. } => {
                 let name = super::kernel_name::short_name(name, 80);
                 let grid = grid.map(|grid| format!(" at grid {}", super::words::extent(grid)));
                 format!("launch {launch} of {name}{}", grid.unwrap_or_default())
@@ -280,13 +270,7 @@ pub struct Timeouts {
 
 impl Default for Timeouts {
     fn default() -> Self {
-        Self {
-            arm: 60.0,
-            connect: 300.0,
-            idle: 600.0,
-            stall: 120.0,
-            finish: 30.0,
-        }
+        Self { arm: 60.0, connect: 300.0, idle: 600.0, stall: 120.0, finish: 30.0 }
     }
 }
 
@@ -333,13 +317,7 @@ pub enum BufferSize {
 }
 
 impl BufferSize {
-    pub const ALL: [Self; 5] = [
-        Self::Minimum,
-        Self::Low,
-        Self::Default,
-        Self::High,
-        Self::Maximum,
-    ];
+    pub const ALL: [Self; 5] = [Self::Minimum, Self::Low, Self::Default, Self::High, Self::Maximum];
 
     pub fn id(self) -> &'static str {
         match self {

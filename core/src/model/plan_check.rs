@@ -11,8 +11,7 @@ pub const MAX_WARMUP_RUNS: u32 = 1_000;
 const MAX_SWEEP_KEYS: usize = 32;
 
 /// RON reads `"build\release"` as holding a carriage return.
-pub const BACKSLASH_REMEDY: &str =
-    r#"A backslash starts an escape: write the path with / or as r"build\release""#;
+pub const BACKSLASH_REMEDY: &str = r#"A backslash starts an escape: write the path with / or as r"build\release""#;
 
 impl Plan {
     pub fn problems(&self) -> Vec<Problem> {
@@ -27,37 +26,20 @@ impl Plan {
 
     fn check_paths(&self, found: &mut Vec<Problem>) {
         let every_variant_has_one = !self.variants.is_empty()
-            && self.variants.iter().all(|variant| {
-                variant
-                    .program
-                    .as_ref()
-                    .is_some_and(|own| !own.trim().is_empty())
-            });
+            && self.variants.iter().all(|variant| variant.program.as_ref().is_some_and(|own| !own.trim().is_empty()));
         if unquote(&self.target.program).is_empty() && !every_variant_has_one {
-            found.push(Problem::new(
-                "target.program",
-                "no program is chosen",
-                "Choose the HIP program to capture",
-            ));
+            found.push(Problem::new("target.program", "no program is chosen", "Choose the HIP program to capture"));
         }
         let of_target = [
             ("target.program".to_owned(), Some(&self.target.program)),
             ("target.cwd".to_owned(), Some(&self.target.cwd)),
             ("target.process".to_owned(), self.target.process.as_ref()),
         ];
-        let of_variants = (self.variants.iter().enumerate()).map(|(at, variant)| {
-            (
-                format!("variants[{}].program", at + 1),
-                variant.program.as_ref(),
-            )
-        });
+        let of_variants = (self.variants.iter().enumerate())
+            .map(|(at, variant)| (format!("variants[{}].program", at + 1), variant.program.as_ref()));
         for (field, path) in of_target.into_iter().chain(of_variants) {
             if let Some(path) = path.filter(|path| path.contains(char::is_control)) {
-                found.push(Problem::new(
-                    field,
-                    format!("{path:?} holds a control character"),
-                    BACKSLASH_REMEDY,
-                ));
+                found.push(Problem::new(field, format!("{path:?} holds a control character"), BACKSLASH_REMEDY));
             }
         }
     }
@@ -65,22 +47,14 @@ impl Plan {
     fn check_words(&self, found: &mut Vec<Problem>) {
         let of_variants = (self.variants.iter().enumerate())
             .map(|(at, variant)| (format!("variants[{}]", at + 1), &variant.args, &variant.env));
-        for (owner, args, env) in [("target".to_owned(), &self.target.args, &self.target.env)]
-            .into_iter()
-            .chain(of_variants)
+        for (owner, args, env) in
+            [("target".to_owned(), &self.target.args, &self.target.env)].into_iter().chain(of_variants)
         {
-            if args
-                .iter()
-                .chain(env.values())
-                .any(|word| word.contains('\0'))
-            {
+            if args.iter().chain(env.values()).any(|word| word.contains('\0')) {
                 let message = "an argument or variable holds a NUL character";
                 found.push(Problem::new(&owner, message, BACKSLASH_REMEDY));
             }
-            for name in env
-                .keys()
-                .filter(|name| name.trim().is_empty() || name.contains(['=', '\0']))
-            {
+            for name in env.keys().filter(|name| name.trim().is_empty() || name.contains(['=', '\0'])) {
                 let shown = name.split('=').next().unwrap_or_default();
                 found.push(Problem::new(
                     format!("{owner}.env"),
@@ -91,78 +65,38 @@ impl Plan {
         }
         // A swept value becomes part of the variant's name, where it cannot be masked.
         for (name, value) in self.secrets() {
-            if self
-                .sweep
-                .keys()
-                .any(|key| value.contains(&format!("{{{key}}}")))
-            {
-                let message = format!(
-                    "{name} is named like a secret, and a sweep would put its values in variant names"
-                );
-                found.push(Problem::new(
-                    "sweep",
-                    message,
-                    "List those variants one by one",
-                ));
+            if self.sweep.keys().any(|key| value.contains(&format!("{{{key}}}"))) {
+                let message =
+                    format!("{name} is named like a secret, and a sweep would put its values in variant names");
+                found.push(Problem::new("sweep", message, "List those variants one by one"));
             }
         }
     }
 
     fn check_selector(&self, found: &mut Vec<Problem>) {
-        let mut refuse = |field: &str, message: &str, remedy: &str| {
-            found.push(Problem::new(field, message, remedy))
-        };
+        let mut refuse = |field: &str, message: &str, remedy: &str| found.push(Problem::new(field, message, remedy));
         match &self.dispatch {
             Selector::Kernel { name, .. } if name.trim().is_empty() => {
-                refuse(
-                    "dispatch.name",
-                    "no kernel is chosen",
-                    "List the dispatches and pick one, or give an index",
-                );
+                refuse("dispatch.name", "no kernel is chosen", "List the dispatches and pick one, or give an index");
             }
             Selector::Kernel { launch: 0, .. } => {
-                refuse(
-                    "dispatch.launch",
-                    "launches start at 1",
-                    "Use 1 for the first launch, or -1 for the last",
-                );
+                refuse("dispatch.launch", "launches start at 1", "Use 1 for the first launch, or -1 for the last");
             }
-            Selector::Kernel {
-                grid: Some((0, _, _) | (_, 0, _) | (_, _, 0)),
-                ..
-            } => {
-                refuse(
-                    "dispatch.grid",
-                    "a grid has no size of 0",
-                    "Use 1 for an unused dimension",
-                );
+            Selector::Kernel { grid: Some((0, _, _) | (_, 0, _) | (_, _, 0)), .. } => {
+                refuse("dispatch.grid", "a grid has no size of 0", "Use 1 for an unused dimension");
             }
             Selector::Index { start: 0, .. } => {
-                refuse(
-                    "dispatch.start",
-                    "dispatch numbers start at 1",
-                    "Use 1 for the first dispatch",
-                );
+                refuse("dispatch.start", "dispatch numbers start at 1", "Use 1 for the first dispatch");
             }
-            Selector::AfterLine { text, .. }
-                if text.trim().is_empty() || text.trim().contains(['\n', '\r']) =>
-            {
-                refuse(
-                    "dispatch.text",
-                    "the text is not one line",
-                    "Give part of one line that the target prints",
-                );
+            Selector::AfterLine { text, .. } if text.trim().is_empty() || text.trim().contains(['\n', '\r']) => {
+                refuse("dispatch.text", "the text is not one line", "Give part of one line that the target prints");
             }
             _ => {}
         }
         let count = self.dispatch.count();
         if !(1..=MAX_COUNT).contains(&count) {
             let remedy = format!("Use a count from 1 to {MAX_COUNT}; 1 is the safest");
-            refuse(
-                "dispatch.count",
-                &format!("a count of {count} cannot be captured"),
-                &remedy,
-            );
+            refuse("dispatch.count", &format!("a count of {count} cannot be captured"), &remedy);
         }
     }
 
@@ -176,62 +110,30 @@ impl Plan {
             return;
         }
         for (key, _) in self.sweep.iter().filter(|(_, values)| values.is_empty()) {
-            found.push(Problem::new(
-                "sweep",
-                format!("{key:?} has no values"),
-                "Give it a value, or remove it",
-            ));
+            found.push(Problem::new("sweep", format!("{key:?} has no values"), "Give it a value, or remove it"));
         }
-        for (at, _) in self
-            .variants
-            .iter()
-            .enumerate()
-            .filter(|(_, variant)| variant.name.trim().is_empty())
-        {
-            found.push(Problem::new(
-                format!("variants[{}].name", at + 1),
-                "the variant has no name",
-                "Name it",
-            ));
+        for (at, _) in self.variants.iter().enumerate().filter(|(_, variant)| variant.name.trim().is_empty()) {
+            found.push(Problem::new(format!("variants[{}].name", at + 1), "the variant has no name", "Name it"));
         }
         let (mut seen, mut reported) = (HashSet::new(), HashSet::new());
         for variant in self.expand() {
             if !seen.insert(variant.name.clone()) && reported.insert(variant.name.clone()) {
                 let message = format!("duplicate name: two variants are called {:?}", variant.name);
-                found.push(Problem::new(
-                    "variants",
-                    message,
-                    "Give each variant its own name",
-                ));
+                found.push(Problem::new("variants", message, "Give each variant its own name"));
             }
         }
     }
 
     fn check_numbers(&self, found: &mut Vec<Problem>) {
         if self.modes.is_empty() {
-            found.push(Problem::new(
-                "modes",
-                "no mode is chosen",
-                "Choose Timing, Instruction or Counters",
-            ));
+            found.push(Problem::new("modes", "no mode is chosen", "Choose Timing, Instruction or Counters"));
         }
         if self.modes.iter().collect::<HashSet<_>>().len() < self.modes.len() {
-            found.push(Problem::new(
-                "modes",
-                "a mode is listed twice",
-                "List each mode once",
-            ));
+            found.push(Problem::new("modes", "a mode is listed twice", "List each mode once"));
         }
         if self.warmup_runs > MAX_WARMUP_RUNS {
-            let message = format!(
-                "{} is over the limit of {MAX_WARMUP_RUNS}",
-                self.warmup_runs
-            );
-            found.push(Problem::new(
-                "warmup_runs",
-                message,
-                "One or two runs fill the disk caches",
-            ));
+            let message = format!("{} is over the limit of {MAX_WARMUP_RUNS}", self.warmup_runs);
+            found.push(Problem::new("warmup_runs", message, "One or two runs fill the disk caches"));
         }
         let timeouts = &self.timeouts;
         let settle = match self.transport {
@@ -248,11 +150,7 @@ impl Plan {
         ] {
             if !(least..=MAX_SECONDS).contains(&value) {
                 let remedy = format!("Give seconds, from {least} to {MAX_SECONDS}");
-                found.push(Problem::new(
-                    field,
-                    format!("{value} is not a usable time"),
-                    remedy,
-                ));
+                found.push(Problem::new(field, format!("{value} is not a usable time"), remedy));
             }
         }
     }
@@ -266,50 +164,21 @@ mod tests {
     fn each_fault_names_its_field() {
         for (fields, expected) in [
             ("", vec![]),
-            (
-                "dispatch: Index(start: 0, count: 0)",
-                vec!["dispatch.start", "dispatch.count"],
-            ),
+            ("dispatch: Index(start: 0, count: 0)", vec!["dispatch.start", "dispatch.count"]),
             (r#"dispatch: Kernel(name: " ")"#, vec!["dispatch.name"]),
-            (
-                r#"dispatch: Kernel(name: "k", launch: 0)"#,
-                vec!["dispatch.launch"],
-            ),
+            (r#"dispatch: Kernel(name: "k", launch: 0)"#, vec!["dispatch.launch"]),
             (r#"dispatch: AfterLine(text: "")"#, vec!["dispatch.text"]),
-            (
-                r#"variants: [(name: "a"), (name: "a "), (name: "a")]"#,
-                vec!["variants"],
-            ),
-            (
-                r#"variants: [(name: "a", program: "build\release")]"#,
-                vec!["variants[1].program"],
-            ),
-            (
-                r#"variants: [(name: "a", env: {"A=1": ""})]"#,
-                vec!["variants[1].env"],
-            ),
+            (r#"variants: [(name: "a"), (name: "a "), (name: "a")]"#, vec!["variants"]),
+            (r#"variants: [(name: "a", program: "build\release")]"#, vec!["variants[1].program"]),
+            (r#"variants: [(name: "a", env: {"A=1": ""})]"#, vec!["variants[1].env"]),
             (r#"sweep: {"t": []}"#, vec!["sweep"]),
-            (
-                r#"sweep: {"t": ["1"]}, variants: [(name: "a", env: {"TOKEN": "{t}"})]"#,
-                vec!["sweep"],
-            ),
+            (r#"sweep: {"t": ["1"]}, variants: [(name: "a", env: {"TOKEN": "{t}"})]"#, vec!["sweep"]),
             ("modes: []", vec!["modes"]),
-            (
-                "timeouts: (idle: -1, stall: NaN, finish: 0)",
-                vec!["timeouts.idle", "timeouts.stall"],
-            ),
+            ("timeouts: (idle: -1, stall: NaN, finish: 0)", vec!["timeouts.idle", "timeouts.stall"]),
         ] {
-            let text =
-                format!(r#"#![enable(implicit_some)] (target: (program: "gemm"), {fields})"#);
+            let text = format!(r#"#![enable(implicit_some)] (target: (program: "gemm"), {fields})"#);
             let problems = ron::from_str::<Plan>(&text).unwrap().problems();
-            assert_eq!(
-                problems
-                    .iter()
-                    .map(|problem| &problem.field)
-                    .collect::<Vec<_>>(),
-                expected,
-                "{fields}"
-            );
+            assert_eq!(problems.iter().map(|problem| &problem.field).collect::<Vec<_>>(), expected, "{fields}");
         }
     }
 }

@@ -13,16 +13,8 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub fn new(
-        field: impl Into<String>,
-        message: impl Into<String>,
-        remedy: impl Into<String>,
-    ) -> Self {
-        Self {
-            field: field.into(),
-            message: message.into(),
-            remedy: remedy.into(),
-        }
+    pub fn new(field: impl Into<String>, message: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { field: field.into(), message: message.into(), remedy: remedy.into() }
     }
 }
 

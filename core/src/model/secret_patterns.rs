@@ -7,27 +7,13 @@ use regex_lite::Regex;
 
 /// Whole words only: `--max-tokens`, `TOKENIZERS_PARALLELISM` and `--key-length` are no secrets.
 pub fn is_secret_name(name: &str) -> bool {
-    const ANYWHERE: [&str; 6] = [
-        "secret",
-        "password",
-        "passwd",
-        "passphrase",
-        "credential",
-        "authorization",
-    ];
-    const LAST: [&str; 8] = [
-        "key", "keys", "auth", "pass", "pat", "bearer", "cookie", "jwt",
-    ];
+    const ANYWHERE: [&str; 6] = ["secret", "password", "passwd", "passphrase", "credential", "authorization"];
+    const LAST: [&str; 8] = ["key", "keys", "auth", "pass", "pat", "bearer", "cookie", "jwt"];
     const RUN_TOGETHER: [&str; 5] = ["token", "apikey", "accesskey", "privatekey", "licensekey"];
-    const ABOUT_ONE: [&str; 12] = [
-        "count", "limit", "length", "len", "size", "budget", "id", "ids", "file", "path", "dir",
-        "type",
-    ];
+    const ABOUT_ONE: [&str; 12] =
+        ["count", "limit", "length", "len", "size", "budget", "id", "ids", "file", "path", "dir", "type"];
     let name = name.to_ascii_lowercase();
-    let words: Vec<&str> = name
-        .split(|c: char| !c.is_ascii_alphabetic())
-        .filter(|word| !word.is_empty())
-        .collect();
+    let words: Vec<&str> = name.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty()).collect();
     let Some(last) = words.last() else {
         return false;
     };
@@ -48,9 +34,7 @@ fn pattern(text: &str) -> Regex {
 pub fn secrets_in(text: &str) -> Vec<(Option<&str>, Range<usize>)> {
     static CANDIDATE: LazyLock<Regex> = LazyLock::new(|| {
         let (password, token) = (r"://[^/@:\s]*:([^/\s]+)@", r"https?://([^/@:\s]+)@");
-        pattern(&format!(
-            r#"{password}|{token}|([\w.-]+)(["']?\s*(?:=|:)\s*|\s+)"#
-        ))
+        pattern(&format!(r#"{password}|{token}|([\w.-]+)(["']?\s*(?:=|:)\s*|\s+)"#))
     });
     let (mut found, mut at) = (Vec::new(), 0);
     while let Some(candidate) = CANDIDATE.captures_at(text, at) {
@@ -67,20 +51,14 @@ pub fn secrets_in(text: &str) -> Vec<(Option<&str>, Range<usize>)> {
         }
         let before = &text[..name.start()];
         let is_in_path = before.len() > 1 && before.ends_with(['/', '\\']);
-        let is_bare_word = separator.as_str().trim().is_empty()
-            && (!name.as_str().starts_with('-') || text[at..].starts_with("--"));
+        let is_bare_word =
+            separator.as_str().trim().is_empty() && (!name.as_str().starts_with('-') || text[at..].starts_with("--"));
         if is_secret_name(name.as_str()) && !is_in_path && !is_bare_word {
-            let is_option = before == "/"
-                || (before.is_empty()
-                    && name.as_str().starts_with('-')
-                    && separator.as_str() == "=");
-            let is_header =
-                separator.as_str().starts_with(':') && separator.as_str().ends_with(' ');
+            let is_option =
+                before == "/" || (before.is_empty() && name.as_str().starts_with('-') && separator.as_str() == "=");
+            let is_header = separator.as_str().starts_with(':') && separator.as_str().ends_with(' ');
             let value = value_in(&text[at..], is_option, is_header);
-            found.extend(
-                (!value.is_empty())
-                    .then(|| (Some(name.as_str()), at + value.start..at + value.end)),
-            );
+            found.extend((!value.is_empty()).then(|| (Some(name.as_str()), at + value.start..at + value.end)));
             at += value.end;
         }
     }
@@ -89,14 +67,11 @@ pub fn secrets_in(text: &str) -> Vec<(Option<&str>, Range<usize>)> {
 
 /// An option of its own has the whole rest as its value. Any other ends where the text goes on.
 fn value_in(rest: &str, is_option: bool, is_header: bool) -> Range<usize> {
-    static NEXT_SETTING: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#"[\s"']|[;,&](?:\s|$|"|[\w ]+=)|\}$"#));
+    static NEXT_SETTING: LazyLock<Regex> = LazyLock::new(|| pattern(r#"[\s"']|[;,&](?:\s|$|"|[\w ]+=)|\}$"#));
     let end = match rest.chars().next() {
         _ if is_option => None,
         Some(quote @ ('"' | '\'')) => {
-            return 1..rest[1..]
-                .find(quote)
-                .map_or(rest.len(), |length| length + 1);
+            return 1..rest[1..].find(quote).map_or(rest.len(), |length| length + 1);
         }
         _ if is_header => rest.find(['"', '\'', '\n']),
         _ => NEXT_SETTING.find(rest).map(|next| next.start()),
@@ -156,10 +131,7 @@ mod tests {
         ];
         for (text, expected) in cases {
             assert_eq!(
-                secrets_in(text)
-                    .into_iter()
-                    .map(|(_, range)| &text[range])
-                    .collect::<Vec<_>>(),
+                secrets_in(text).into_iter().map(|(_, range)| &text[range]).collect::<Vec<_>>(),
                 expected,
                 "{text}"
             );

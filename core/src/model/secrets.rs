@@ -28,8 +28,7 @@ pub fn visit_variables(env: &mut Variables, visit: Visit) {
 /// `before` is the argument that precedes these.
 pub fn visit_arguments(before: Option<&String>, args: &mut [String], visit: Visit) {
     let secret_option = |arg: &String| {
-        (arg.starts_with('-') && !arg.contains(['=', ':', ' ']) && is_secret_name(arg))
-            .then(|| arg.clone())
+        (arg.starts_with('-') && !arg.contains(['=', ':', ' ']) && is_secret_name(arg)).then(|| arg.clone())
     };
     let mut option = before.and_then(secret_option);
     for arg in args {
@@ -49,10 +48,7 @@ fn visit_text(owner: &str, text: &mut String, visit: Visit) {
     let (mut visited, mut done) = (String::new(), 0);
     for (name, range) in secrets_in(text) {
         let mut value = text[range.clone()].to_owned();
-        visit(
-            &name.map_or_else(|| format!("{owner}_PASSWORD"), String::from),
-            &mut value,
-        );
+        visit(&name.map_or_else(|| format!("{owner}_PASSWORD"), String::from), &mut value);
         visited.extend([&text[done..range.start], &value]);
         done = range.end;
     }
@@ -62,12 +58,8 @@ fn visit_text(owner: &str, text: &mut String, visit: Visit) {
 impl Plan {
     /// Visits every secret, with the name of the variant that sets it.
     pub fn visit_secrets(&mut self, visit: &mut dyn FnMut(Option<&str>, &str, &mut String)) {
-        visit_variables(&mut self.target.env, &mut |name, value| {
-            visit(None, name, value)
-        });
-        visit_arguments(None, &mut self.target.args, &mut |name, value| {
-            visit(None, name, value)
-        });
+        visit_variables(&mut self.target.env, &mut |name, value| visit(None, name, value));
+        visit_arguments(None, &mut self.target.args, &mut |name, value| visit(None, name, value));
         for variant in &mut self.variants {
             let visit: Visit = &mut |name, value| visit(Some(&variant.name), name, value);
             visit_variables(&mut variant.env, visit);
@@ -78,8 +70,7 @@ impl Plan {
     /// Each secret's name and value.
     pub fn secrets(&self) -> Vec<(String, String)> {
         let mut found = Vec::new();
-        self.clone()
-            .visit_secrets(&mut |_, name, value| found.push((name.to_owned(), value.clone())));
+        self.clone().visit_secrets(&mut |_, name, value| found.push((name.to_owned(), value.clone())));
         found
     }
 
@@ -105,19 +96,9 @@ pub struct Redactor {
 impl Redactor {
     pub fn new(secrets: impl IntoIterator<Item = String>) -> Self {
         // Logs are masked line by line, so a key of several lines is as many secrets.
-        let lines = |secret: String| {
-            secret
-                .lines()
-                .map(|line| line.trim().to_owned())
-                .collect::<Vec<_>>()
-        };
-        let searchable =
-            |value: &String| value.len() >= SHORTEST_SEARCHED && !MASK.contains(value.as_str());
-        let mut values: Vec<String> = secrets
-            .into_iter()
-            .flat_map(lines)
-            .filter(searchable)
-            .collect();
+        let lines = |secret: String| secret.lines().map(|line| line.trim().to_owned()).collect::<Vec<_>>();
+        let searchable = |value: &String| value.len() >= SHORTEST_SEARCHED && !MASK.contains(value.as_str());
+        let mut values: Vec<String> = secrets.into_iter().flat_map(lines).filter(searchable).collect();
         values.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
         values.dedup();
         Self { values }
@@ -138,11 +119,7 @@ impl Redactor {
 
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.values.iter().fold(Cow::Borrowed(text), |text, value| {
-            if text.contains(value) {
-                Cow::Owned(text.replace(value, MASK))
-            } else {
-                text
-            }
+            if text.contains(value) { Cow::Owned(text.replace(value, MASK)) } else { text }
         })
     }
 
@@ -171,19 +148,8 @@ mod tests {
         .unwrap();
         let masked = ron::to_string(&plan.masked()).unwrap();
         assert!(!masked.contains("hunter"), "{masked}");
-        assert!(
-            ["4096", "64", "--api-key=", "@host"]
-                .iter()
-                .all(|kept| masked.contains(kept)),
-            "{masked}"
-        );
-        let redactor = Redactor::for_plan(
-            &plan,
-            [("GH_TOKEN".to_owned(), "inherited".to_owned())].into(),
-        );
-        assert_eq!(
-            redactor.mask("hunter-8 inherited 4096"),
-            format!("{MASK} {MASK} 4096")
-        );
+        assert!(["4096", "64", "--api-key=", "@host"].iter().all(|kept| masked.contains(kept)), "{masked}");
+        let redactor = Redactor::for_plan(&plan, [("GH_TOKEN".to_owned(), "inherited".to_owned())].into());
+        assert_eq!(redactor.mask("hunter-8 inherited 4096"), format!("{MASK} {MASK} 4096"));
     }
 }

@@ -12,11 +12,7 @@ pub type Extent = (u32, u32, u32);
 /// The grid that covers so many work-items; unknown for an empty block.
 pub fn workgroups(work_items: Extent, block: Extent) -> Option<Extent> {
     let groups = |items: u32, size: u32| (size > 0).then(|| items.div_ceil(size));
-    Some((
-        groups(work_items.0, block.0)?,
-        groups(work_items.1, block.1)?,
-        groups(work_items.2, block.2)?,
-    ))
+    Some((groups(work_items.0, block.0)?, groups(work_items.1, block.1)?, groups(work_items.2, block.2)?))
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -82,10 +78,7 @@ pub struct Kernel {
 impl Kernel {
     /// Of both kinds of register.
     pub fn spills(&self) -> Option<u32> {
-        self.vgpr_spills
-            .into_iter()
-            .chain(self.sgpr_spills)
-            .reduce(u32::saturating_add)
+        self.vgpr_spills.into_iter().chain(self.sgpr_spills).reduce(u32::saturating_add)
     }
 }
 

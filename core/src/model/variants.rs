@@ -27,11 +27,7 @@ type Combination<'a> = Vec<(&'a str, &'a str)>;
 impl Plan {
     /// How many variants the plan stands for, without building them.
     pub fn variant_count(&self) -> usize {
-        self.sweep
-            .values()
-            .fold(self.variants.len().max(1), |count, values| {
-                count.saturating_mul(values.len())
-            })
+        self.sweep.values().fold(self.variants.len().max(1), |count, values| count.saturating_mul(values.len()))
     }
 
     /// Every variant, crossed with every sweep combination. Empty past `MAX_VARIANTS`.
@@ -39,63 +35,37 @@ impl Plan {
         if !(1..=MAX_VARIANTS).contains(&self.variant_count()) {
             return Vec::new();
         }
-        let combinations =
-            self.sweep
-                .iter()
-                .fold(vec![Combination::new()], |earlier, (key, values)| {
-                    let extended = earlier.iter().flat_map(|combination| {
-                        values.iter().map(move |value| {
-                            [combination.as_slice(), &[(key.as_str(), value.as_str())]].concat()
-                        })
-                    });
-                    extended.collect()
-                });
+        let combinations = self.sweep.iter().fold(vec![Combination::new()], |earlier, (key, values)| {
+            let extended = earlier.iter().flat_map(|combination| {
+                values.iter().map(move |value| [combination.as_slice(), &[(key.as_str(), value.as_str())]].concat())
+            });
+            extended.collect()
+        });
         let implied = Variant::default();
-        let mut sources: Vec<_> = self
-            .variants
-            .iter()
-            .enumerate()
-            .map(|(at, variant)| (Some(at), variant))
-            .collect();
+        let mut sources: Vec<_> = self.variants.iter().enumerate().map(|(at, variant)| (Some(at), variant)).collect();
         if sources.is_empty() {
             sources.push((None, &implied));
         }
         sources
             .into_iter()
             .flat_map(|(source, variant)| {
-                combinations
-                    .iter()
-                    .map(move |combination| self.expand_one(source, variant, combination))
+                combinations.iter().map(move |combination| self.expand_one(source, variant, combination))
             })
             .collect()
     }
 
-    fn expand_one(
-        &self,
-        source: Option<usize>,
-        variant: &Variant,
-        combination: &Combination,
-    ) -> Expanded {
+    fn expand_one(&self, source: Option<usize>, variant: &Variant, combination: &Combination) -> Expanded {
         let filled = |text: &String| fill(text, combination);
-        let own_program = variant
-            .program
-            .as_ref()
-            .filter(|program| !program.trim().is_empty());
+        let own_program = variant.program.as_ref().filter(|program| !program.trim().is_empty());
         let mut selector = self.dispatch.clone();
         if let Selector::Kernel { name, .. }
-        | Selector::AfterLine {
-            kernel: Some(name), ..
-        }
-        | Selector::Manual {
-            kernel: Some(name), ..
-        } = &mut selector
+        | Selector::AfterLine { kernel: Some(name), .. }
+        | Selector::Manual { kernel: Some(name), .. } = &mut selector
         {
             *name = filled(name);
         }
 
-        let unnamed_keys = combination
-            .iter()
-            .filter(|(key, _)| !variant.name.contains(&format!("{{{key}}}")));
+        let unnamed_keys = combination.iter().filter(|(key, _)| !variant.name.contains(&format!("{{{key}}}")));
         let name_parts = [filled(&variant.name).trim().to_owned()]
             .into_iter()
             .chain(unnamed_keys.map(|(key, value)| format!("{key}-{value}")))
@@ -103,33 +73,14 @@ impl Plan {
         let name = name_parts.collect::<Vec<_>>().join("-");
 
         let changes = (own_program.map(filled).into_iter())
-            .chain(
-                variant
-                    .env
-                    .iter()
-                    .map(|(name, value)| format!("{name}={}", filled(value))),
-            )
+            .chain(variant.env.iter().map(|(name, value)| format!("{name}={}", filled(value))))
             .chain(variant.args.iter().map(filled))
-            .chain(
-                combination
-                    .iter()
-                    .map(|(key, value)| format!("{key}={value}")),
-            );
+            .chain(combination.iter().map(|(key, value)| format!("{key}={value}")));
         Expanded {
-            name: if name.is_empty() {
-                "default".to_owned()
-            } else {
-                name
-            },
+            name: if name.is_empty() { "default".to_owned() } else { name },
             source,
             program: filled(own_program.unwrap_or(&self.target.program)),
-            args: self
-                .target
-                .args
-                .iter()
-                .chain(&variant.args)
-                .map(filled)
-                .collect(),
+            args: self.target.args.iter().chain(&variant.args).map(filled).collect(),
             env: self
                 .target
                 .env
@@ -152,10 +103,7 @@ fn fill(text: &str, combination: &Combination) -> String {
     let mut filled = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         let known = piece.split_once('}').and_then(|(wanted, rest)| {
-            combination
-                .iter()
-                .find(|(key, _)| *key == wanted)
-                .map(|(_, value)| [*value, rest])
+            combination.iter().find(|(key, _)| *key == wanted).map(|(_, value)| [*value, rest])
         });
         filled.extend(known.unwrap_or(["{", piece]));
     }
@@ -164,10 +112,7 @@ fn fill(text: &str, combination: &Combination) -> String {
 
 /// Groups of variants that would run the very same thing. `program_of` says what a variant's
 /// program is: its hash, where known, shows two builds that came out the same.
-pub fn identical_variants(
-    variants: &[Expanded],
-    program_of: impl Fn(&Expanded) -> String,
-) -> Vec<Vec<String>> {
+pub fn identical_variants(variants: &[Expanded], program_of: impl Fn(&Expanded) -> String) -> Vec<Vec<String>> {
     let mut groups: IndexMap<_, Vec<String>> = IndexMap::new();
     for variant in variants {
         let mut env: Vec<_> = variant.env.iter().collect();
@@ -175,10 +120,7 @@ pub fn identical_variants(
         let run = (program_of(variant), &variant.args, env, &variant.selector);
         groups.entry(run).or_default().push(variant.name.clone());
     }
-    groups
-        .into_values()
-        .filter(|names| names.len() > 1)
-        .collect()
+    groups.into_values().filter(|names| names.len() > 1).collect()
 }
 
 #[cfg(test)]
@@ -196,15 +138,9 @@ mod tests {
                 dispatch: Kernel(name: "gemm<{tile}>"), sweep: {"tile": ["32", "{unroll}"], "unroll": ["1", "4"]})"#,
         )
         .expand();
-        let names: Vec<_> = variants
-            .iter()
-            .map(|variant| variant.name.as_str())
-            .collect();
+        let names: Vec<_> = variants.iter().map(|variant| variant.name.as_str()).collect();
         assert_eq!(names[..2], ["tile-32-unroll-1", "tile-32-unroll-4"]);
-        assert_eq!(
-            (variants[1].program.as_str(), variants[1].env["U"].as_str()),
-            ("b32/gemm", "4")
-        );
+        assert_eq!((variants[1].program.as_str(), variants[1].env["U"].as_str()), ("b32/gemm", "4"));
         assert_eq!(variants[1].selector.kernel(), Some("gemm<32>"));
         assert_eq!(variants[3].args, ["{unroll}", "{other}"]);
     }
@@ -216,25 +152,14 @@ mod tests {
                 variants: [(name: "a{t}", args: ["{t}"]), (name: "b", program: "other")])"#,
         )
         .expand();
-        assert_eq!(
-            (variants[1].name.as_str(), &variants[1].args[..]),
-            ("a2", &["-n".to_owned(), "2".to_owned()][..])
-        );
-        assert_eq!(
-            identical_variants(&variants, |variant| variant.program.clone()),
-            [["b-t-1", "b-t-2"]]
-        );
+        assert_eq!((variants[1].name.as_str(), &variants[1].args[..]), ("a2", &["-n".to_owned(), "2".to_owned()][..]));
+        assert_eq!(identical_variants(&variants, |variant| variant.program.clone()), [["b-t-1", "b-t-2"]]);
     }
 
     #[test]
     fn a_vast_sweep_is_counted_but_never_built() {
-        let sweep = (0..200)
-            .map(|key| (key.to_string(), vec!["a".to_owned(), "b".to_owned()]))
-            .collect();
-        let plan = Plan {
-            sweep,
-            ..Plan::default()
-        };
+        let sweep = (0..200).map(|key| (key.to_string(), vec!["a".to_owned(), "b".to_owned()])).collect();
+        let plan = Plan { sweep, ..Plan::default() };
         assert_eq!((plan.variant_count(), plan.expand().len()), (usize::MAX, 0));
     }
 }

@@ -42,11 +42,7 @@ pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
 /// `a, b and c`, cut short when long.
 pub fn listed<T: AsRef<str>>(items: &[T]) -> String {
     const SHOWN: usize = 6;
-    let mut names: Vec<String> = items
-        .iter()
-        .take(SHOWN)
-        .map(|item| item.as_ref().to_owned())
-        .collect();
+    let mut names: Vec<String> = items.iter().take(SHOWN).map(|item| item.as_ref().to_owned()).collect();
     if items.len() > SHOWN {
         names.push(format!("{} more", items.len() - SHOWN));
     }
@@ -59,16 +55,8 @@ pub fn listed<T: AsRef<str>>(items: &[T]) -> String {
 /// A file-name part that every system accepts. It is ASCII because the Windows panel reads its
 /// arguments in the ANSI code page; callers put a number or date first, which rules out `CON`.
 pub fn slug(text: &str) -> String {
-    let words: Vec<&str> = text
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .collect();
-    let slug: String = words
-        .join("-")
-        .to_ascii_lowercase()
-        .chars()
-        .take(32)
-        .collect();
+    let words: Vec<&str> = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let slug: String = words.join("-").to_ascii_lowercase().chars().take(32).collect();
     match slug.trim_end_matches('-') {
         "" => "unnamed".to_owned(),
         slug => slug.to_owned(),
@@ -80,9 +68,7 @@ pub fn nearest<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> Op
     let wanted: String = wanted.to_lowercase().chars().take(200).collect();
     let likeness = |name: &&str| strsim::jaro_winkler(&wanted, &name.to_lowercase());
     // `min_by` keeps the first of equals, which is the name's usual spelling.
-    known
-        .into_iter()
-        .min_by(|a, b| likeness(b).total_cmp(&likeness(a)))
+    known.into_iter().min_by(|a, b| likeness(b).total_cmp(&likeness(a)))
 }
 
 #[cfg(test)]
@@ -101,9 +87,6 @@ mod tests {
         assert_eq!(listed(&["a"]), "a");
         assert_eq!(listed(&["a", "b", "c"]), "a, b and c");
         assert_eq!(listed(&["a"; 9]), "a, a, a, a, a, a and 3 more");
-        assert_eq!(
-            [counted(1, "pass"), counted(2, "dispatch")],
-            ["1 pass", "2 dispatches"]
-        );
+        assert_eq!([counted(1, "pass"), counted(2, "dispatch")], ["1 pass", "2 dispatches"]);
     }
 }

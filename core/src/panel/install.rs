@@ -15,10 +15,7 @@ use crate::store::settings::Settings;
 #[derive(Debug, thiserror::Error)]
 pub enum InstallError {
     #[error("cannot unpack {}: {error}. Unless the path is wrong or the disk is full, download the suite again from {DOWNLOAD_PAGE}", .archive.display())]
-    Unpack {
-        archive: PathBuf,
-        error: ArchiveError,
-    },
+    Unpack { archive: PathBuf, error: ArchiveError },
     #[error(transparent)]
     NotTheSuite(#[from] Problem),
     #[error(transparent)]
@@ -26,17 +23,10 @@ pub enum InstallError {
 }
 
 /// Unpacks the suite under `home` and saves it as the one to use. An earlier install is left alone.
-pub fn install(
-    archive: &Path,
-    home: &Home,
-    progress: &mut dyn FnMut(f32),
-) -> Result<SuiteFolder, InstallError> {
+pub fn install(archive: &Path, home: &Home, progress: &mut dyn FnMut(f32)) -> Result<SuiteFolder, InstallError> {
     let suites = home.suites();
-    let staging = fs::create_dir_all(&suites).and_then(|()| {
-        tempfile::Builder::new()
-            .prefix(".unpacking")
-            .tempdir_in(&suites)
-    });
+    let staging =
+        fs::create_dir_all(&suites).and_then(|()| tempfile::Builder::new().prefix(".unpacking").tempdir_in(&suites));
     let staging = staging.map_err(StoreError::writing(&suites))?;
     // Named after the archive, which gives the version when there is no top folder.
     let stem = archive.file_stem().unwrap_or_default().to_string_lossy();
@@ -46,22 +36,14 @@ pub fn install(
             .unwrap_or("suite"),
     );
     fs::create_dir(&top).map_err(StoreError::writing(&top))?;
-    unpack(archive, &top, progress).map_err(|error| InstallError::Unpack {
-        archive: archive.to_owned(),
-        error,
-    })?;
+    unpack(archive, &top, progress).map_err(|error| InstallError::Unpack { archive: archive.to_owned(), error })?;
 
     let unpacked = SuiteFolder::at(&top).map_err(|problem| Problem {
-        message: problem
-            .message
-            .replace(&top.display().to_string(), &archive.display().to_string()),
+        message: problem.message.replace(&top.display().to_string(), &archive.display().to_string()),
         ..problem
     })?;
     mark_programs(&unpacked).map_err(StoreError::writing(&unpacked.path))?;
-    let name = format!(
-        "RadeonDeveloperToolSuite-{}",
-        unpacked.version().as_deref().unwrap_or("undated")
-    );
+    let name = format!("RadeonDeveloperToolSuite-{}", unpacked.version().as_deref().unwrap_or("undated"));
     let mut places = std::iter::once(name.clone())
         .chain((2..).map(|number| format!("{name} ({number})")))
         .map(|name| suites.join(name));
@@ -73,17 +55,11 @@ pub fn install(
 
 /// A zip made on Windows has no execute bits.
 fn mark_programs(suite: &SuiteFolder) -> io::Result<()> {
-    let folders = [
-        suite.path.clone(),
-        suite.path.join("utils"),
-        suite.path.join("scripts"),
-    ];
+    let folders = [suite.path.clone(), suite.path.join("utils"), suite.path.join("scripts")];
     for entry in folders.iter().flat_map(fs::read_dir).flatten().flatten() {
         let mut magic = Vec::new();
         if entry.file_type()?.is_file() {
-            fs::File::open(entry.path())?
-                .take(4)
-                .read_to_end(&mut magic)?;
+            fs::File::open(entry.path())?.take(4).read_to_end(&mut magic)?;
         }
         if magic == b"\x7fELF" || magic.starts_with(b"#!") {
             make_executable(&entry.path())?;

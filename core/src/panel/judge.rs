@@ -17,13 +17,7 @@ use crate::tool::Judgement;
 use crate::tool::machine::Conclusion;
 
 /// `driver` is the packaging version that the aim went by.
-pub fn judge(
-    trace: &Path,
-    mode: Mode,
-    aim: &Aim,
-    driver: Option<&str>,
-    conclusion: Conclusion,
-) -> Judgement {
+pub fn judge(trace: &Path, mode: Mode, aim: &Aim, driver: Option<&str>, conclusion: Conclusion) -> Judgement {
     let (stated_size, confirmed, unless_whole) = match conclusion {
         Conclusion::Failed(failure) => return reject(trace, failure.into()),
         Conclusion::Unconfirmed(failure) => (None, false, Some(failure)),
@@ -33,11 +27,7 @@ pub fn judge(
         Ok(report) => report,
         Err(_) if !trace.exists() => return unless_whole.unwrap_or_else(not_saved).into(),
         Err(error) => {
-            return Failure {
-                detail: format!("The trace cannot be read: {error}"),
-                ..not_saved()
-            }
-            .into();
+            return Failure { detail: format!("The trace cannot be read: {error}"), ..not_saved() }.into();
         }
     };
     let mut notes = remarks(&report);
@@ -46,9 +36,7 @@ pub fn judge(
             .then(|| "The panel's confirmation was not seen, but the trace is whole.".to_owned()),
     );
     let other_api = report.api.as_ref().filter(|api| *api != "HIP");
-    notes.extend(
-        other_api.map(|api| format!("The trace is of the program's {api} work, not of HIP.")),
-    );
+    notes.extend(other_api.map(|api| format!("The trace is of the program's {api} work, not of HIP.")));
     let failure = unless_whole.filter(|failure| !report.whole && failure.cause != Cause::NotSaved);
     let judgement = Judgement {
         failure: failure
@@ -62,18 +50,10 @@ pub fn judge(
         traced: Traced::from_report(&report, aim),
         sha256: Some(report.sha256),
         // A trace names its driver as Adrenalin does, which would pass for another driver than the panel's.
-        system: System {
-            gpu: report.gpu,
-            simulated: report.simulated,
-            ..System::default()
-        },
+        system: System { gpu: report.gpu, simulated: report.simulated, ..System::default() },
         notes,
     };
-    if judgement.failure.is_some() {
-        reject(trace, judgement)
-    } else {
-        judgement
-    }
+    if judgement.failure.is_some() { reject(trace, judgement) } else { judgement }
 }
 
 /// Keeps the file, under a name that nobody will take for a good trace.
@@ -84,10 +64,7 @@ fn reject(trace: &Path, judgement: Judgement) -> Judgement {
     } else {
         trace.exists().then(|| trace.to_owned())
     };
-    Judgement {
-        output,
-        ..judgement
-    }
+    Judgement { output, ..judgement }
 }
 
 fn damage(report: &TraceReport, stated_size: Option<u64>) -> Option<Failure> {
@@ -99,14 +76,10 @@ fn damage(report: &TraceReport, stated_size: Option<u64>) -> Option<Failure> {
         )
     };
     let problem = report.problem.clone().unwrap_or_default();
-    match (
-        stated_size.filter(|stated| *stated != report.size),
-        report.defect,
-    ) {
-        (Some(stated), _) => Some(damaged(format!(
-            "The trace has {} bytes where the panel stated {stated}",
-            report.size
-        ))),
+    match (stated_size.filter(|stated| *stated != report.size), report.defect) {
+        (Some(stated), _) => {
+            Some(damaged(format!("The trace has {} bytes where the panel stated {stated}", report.size)))
+        }
         (None, Some(Defect::NotAProfile)) => Some(Failure::new(
             Cause::DataMissing,
             problem,
@@ -118,32 +91,21 @@ fn damage(report: &TraceReport, stated_size: Option<u64>) -> Option<Failure> {
 
 /// Only the legacy back end writes HIP traces in the legacy container.
 fn unforeseen_offset(report: &TraceReport, aim: &Aim, driver: Option<&str>) -> Option<Failure> {
-    let is_legacy =
-        report.container == Some(Container::Legacy) && report.api.as_deref() == Some("HIP");
-    let detail =
-        "The driver was unknown and turned out to be a legacy one, which takes the next dispatch";
+    let is_legacy = report.container == Some(Container::Legacy) && report.api.as_deref() == Some("HIP");
+    let detail = "The driver was unknown and turned out to be a legacy one, which takes the next dispatch";
     let advice = "Rerun once `rgp-capture doctor` shows the driver, or use Index with the dispatch's number less one.";
-    (is_legacy && driver.is_none() && aim.index.is_some())
-        .then(|| Failure::new(Cause::WrongKernel, detail, advice))
+    (is_legacy && driver.is_none() && aim.index.is_some()).then(|| Failure::new(Cause::WrongKernel, detail, advice))
 }
 
 fn wrong_work(report: &TraceReport, aim: &Aim) -> Option<Failure> {
     /// The runtime's log cuts names at 4,095 bytes, after which only their start can be trusted.
     const PERHAPS_CUT: usize = 3_900;
-    let wanted = aim
-        .kernel
-        .as_ref()
-        .filter(|name| name.len() < PERHAPS_CUT)?;
-    let held = report
-        .dispatches
-        .as_ref()
-        .filter(|names| !names.is_empty())?;
-    let matching = report.launches.iter().filter(|launch| {
-        launch
-            .kernel
-            .as_ref()
-            .is_some_and(|kernel| name_matches(wanted, &kernel.name))
-    });
+    let wanted = aim.kernel.as_ref().filter(|name| name.len() < PERHAPS_CUT)?;
+    let held = report.dispatches.as_ref().filter(|names| !names.is_empty())?;
+    let matching = report
+        .launches
+        .iter()
+        .filter(|launch| launch.kernel.as_ref().is_some_and(|kernel| name_matches(wanted, &kernel.name)));
     let grids: Vec<_> = matching.map(|launch| launch.grid).collect();
     let short = short_name(wanted, 60);
     let detail = match (grids.first(), aim.grid) {
@@ -155,26 +117,20 @@ fn wrong_work(report: &TraceReport, aim: &Aim) -> Option<Failure> {
             format!("The trace holds {}, not {short}", listed(&names))
         }
         (Some(Some(first)), Some(probed))
-            if grids
-                .iter()
-                .all(|grid| grid.is_some_and(|grid| !is_same_grid(grid, probed))) =>
+            if grids.iter().all(|grid| grid.is_some_and(|grid| !is_same_grid(grid, probed))) =>
         {
-            format!(
-                "The trace holds {short} at grid {}, not {}",
-                extent(*first),
-                extent(probed)
-            )
+            format!("The trace holds {short} at grid {}, not {}", extent(*first), extent(probed))
         }
         _ => return None,
     };
     let advice = match aim.start {
         Some(_) => {
-            "The launch order differed from the probe run's. Autotuning, threads and several streams do that: \
-                    set warmup_runs so that the tuning is cached, turn it off, or trigger with AfterLine once it is over."
+            "The launch order differed from the probe run's. Autotuning, threads and several streams do that: set \
+             warmup_runs so that the tuning is cached, turn it off, or trigger with AfterLine once it is over."
         }
         None => {
-            "A trigger takes whatever is launched next, and autotuning launches other kernels. Print the line just before the kernel \
-                 and wait there with the handshake snippet, or raise the count."
+            "A trigger takes whatever is launched next, and autotuning launches other kernels. Print the line just \
+             before the kernel and wait there with the handshake snippet, or raise the count."
         }
     };
     Some(Failure::new(Cause::WrongKernel, detail, advice))
@@ -182,33 +138,19 @@ fn wrong_work(report: &TraceReport, aim: &Aim) -> Option<Failure> {
 
 /// A grid given in work-items may end in a partial workgroup, which the trace's marker leaves out.
 fn is_same_grid(traced: Extent, probed: Extent) -> bool {
-    let sizes = [
-        (traced.0, probed.0),
-        (traced.1, probed.1),
-        (traced.2, probed.2),
-    ];
-    sizes
-        .into_iter()
-        .all(|(traced, probed)| matches!(probed.checked_sub(traced), Some(0 | 1)))
+    let sizes = [(traced.0, probed.0), (traced.1, probed.1), (traced.2, probed.2)];
+    sizes.into_iter().all(|(traced, probed)| matches!(probed.checked_sub(traced), Some(0 | 1)))
 }
 
 fn missing_data(report: &TraceReport, mode: Mode) -> Option<Failure> {
     if mode.traces_instructions() && report.instruction_tracing == Some(false) {
-        let advice = "Only part of the GPU is traced, and no wave of this dispatch ran there. Use a larger grid, \
-                      or set RDP_INST_TRACE_SE_MASK=all before starting rgp-capture.";
-        Some(Failure::new(
-            Cause::DataMissing,
-            "The trace holds no instructions",
-            advice,
-        ))
+        let advice = "Only part of the GPU is traced, and no wave of this dispatch ran there. Use a larger grid, or \
+                      set RDP_INST_TRACE_SE_MASK=all before starting rgp-capture.";
+        Some(Failure::new(Cause::DataMissing, "The trace holds no instructions", advice))
     } else if mode.collects_counters() && report.counters == Some(false) {
-        let advice = "The panel drops counters in silence on Rembrandt, Van Gogh and Phoenix, and on Strix and Krackan before driver 25.10. \
-                      RDNA 2 loses them now and then: capture again.";
-        Some(Failure::new(
-            Cause::DataMissing,
-            "The trace holds no counters",
-            advice,
-        ))
+        let advice = "The panel drops counters in silence on Rembrandt, Van Gogh and Phoenix, and on Strix and \
+                      Krackan before driver 25.10. RDNA 2 loses them now and then: capture again.";
+        Some(Failure::new(Cause::DataMissing, "The trace holds no counters", advice))
     } else {
         None
     }
@@ -225,20 +167,10 @@ pub fn remarks(report: &TraceReport) -> Vec<String> {
             report.buffer_full == Some(true),
             "The trace buffer filled up, so the end is missing. Choose a larger buffer.",
         ),
-        (
-            report.packets_lost == Some(true),
-            "The GPU lost trace packets, so some timings are missing.",
-        ),
-        (
-            runtime_only,
-            "The trace holds only the runtime's own kernels. Pick the dispatch by kernel name.",
-        ),
+        (report.packets_lost == Some(true), "The GPU lost trace packets, so some timings are missing."),
+        (runtime_only, "The trace holds only the runtime's own kernels. Pick the dispatch by kernel name."),
     ];
-    remarks
-        .into_iter()
-        .filter(|(applies, _)| *applies)
-        .map(|(_, text)| text.to_owned())
-        .collect()
+    remarks.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned()).collect()
 }
 
 #[cfg(test)]
@@ -250,29 +182,12 @@ mod tests {
     fn no_conclusion_makes_a_capture_without_a_whole_file() {
         let folder = tempfile::tempdir().unwrap();
         let trace = folder.path().join("a.rgp");
-        let saved = Conclusion::Saved {
-            size: None,
-            confirmed: true,
-        };
-        for conclusion in [
-            saved,
-            Conclusion::Unconfirmed(not_saved()),
-            Conclusion::Failed(not_saved()),
-        ] {
+        let saved = Conclusion::Saved { size: None, confirmed: true };
+        for conclusion in [saved, Conclusion::Unconfirmed(not_saved()), Conclusion::Failed(not_saved())] {
             for content in [None, Some(""), Some("AMD_RDF and nothing more")] {
-                content
-                    .into_iter()
-                    .for_each(|content| fs::write(&trace, content).unwrap());
+                content.into_iter().for_each(|content| fs::write(&trace, content).unwrap());
                 assert!(
-                    judge(
-                        &trace,
-                        Mode::Timing,
-                        &Aim::default(),
-                        None,
-                        conclusion.clone()
-                    )
-                    .failure
-                    .is_some()
+                    judge(&trace, Mode::Timing, &Aim::default(), None, conclusion.clone()).failure.is_some()
                         && !trace.exists()
                 );
             }
@@ -281,30 +196,16 @@ mod tests {
 
     #[test]
     fn only_proof_makes_the_wrong_kernel() {
-        let aim = Aim {
-            kernel: Some("void gemm<64>(float*)".into()),
-            grid: Some((64, 64, 1)),
-            ..Aim::default()
-        };
+        let aim = Aim { kernel: Some("void gemm<64>(float*)".into()), grid: Some((64, 64, 1)), ..Aim::default() };
         let is_wrong = |held: &[(Option<&str>, Option<Extent>)]| {
             let launch = |(name, grid): &(Option<&str>, Option<Extent>)| TracedLaunch {
-                kernel: name.map(|name| Kernel {
-                    name: name.into(),
-                    ..Kernel::default()
-                }),
+                kernel: name.map(|name| Kernel { name: name.into(), ..Kernel::default() }),
                 grid: *grid,
                 block: None,
             };
-            let dispatches = held
-                .iter()
-                .map(|(name, _)| name.map(String::from))
-                .collect();
+            let dispatches = held.iter().map(|(name, _)| name.map(String::from)).collect();
             wrong_work(
-                &TraceReport {
-                    launches: held.iter().map(launch).collect(),
-                    dispatches,
-                    ..TraceReport::default()
-                },
+                &TraceReport { launches: held.iter().map(launch).collect(), dispatches, ..TraceReport::default() },
                 &aim,
             )
             .is_some()

@@ -26,9 +26,7 @@ use crate::process::child::query;
 use crate::process::keeper::link::Charge;
 use crate::process::programs::has_extension;
 use crate::tool::machine::Conclusion;
-use crate::tool::{
-    ARMED_VARIABLE, CaptureTool, DONE_VARIABLE, Judgement, Processes, Request, Setup,
-};
+use crate::tool::{ARMED_VARIABLE, CaptureTool, DONE_VARIABLE, Judgement, Processes, Request, Setup};
 
 const SYSTEM_INFO_LIMIT: Duration = Duration::from_secs(20);
 
@@ -49,18 +47,11 @@ impl CaptureTool for Panel {
             panel_version: self.suite.panel_version(),
             folder: Some(self.suite.path.display().to_string()),
         };
-        System {
-            suite,
-            simulated: self.suite.is_simulated(),
-            ..System::default()
-        }
+        System { suite, simulated: self.suite.is_simulated(), ..System::default() }
     }
 
     fn survey(&self, keeper: &Path, limit: Duration) -> Survey {
-        let mut survey = Survey {
-            system: self.identity(),
-            ..Survey::default()
-        };
+        let mut survey = Survey { system: self.identity(), ..Survey::default() };
         if !cfg!(windows) && !survey.system.simulated {
             let message = "on Linux the panel captures Vulkan but not HIP";
             survey.warnings.push(Problem::new(
@@ -69,25 +60,19 @@ impl CaptureTool for Panel {
                 "For HIP, use `tool: Rocprof` here, or capture on Windows 11",
             ));
         }
-        let printed = match query(
-            keeper,
-            &Charge::new(self.command(["--system-info"]), false),
-            limit.min(SYSTEM_INFO_LIMIT),
-        ) {
-            Ok(printed) => printed,
-            Err(error) => {
-                let remedy = "Install the suite again with `rgp-capture install`, which also sets its execute bits";
-                survey.problems.push(Problem::new(
-                    "suite",
-                    format!("{PANEL} does not start: {error}"),
-                    remedy,
-                ));
-                return survey;
-            }
-        };
+        let printed =
+            match query(keeper, &Charge::new(self.command(["--system-info"]), false), limit.min(SYSTEM_INFO_LIMIT)) {
+                Ok(printed) => printed,
+                Err(error) => {
+                    let remedy = "Install the suite again with `rgp-capture install`, which also sets its execute bits";
+                    survey.problems.push(Problem::new("suite", format!("{PANEL} does not start: {error}"), remedy));
+                    return survey;
+                }
+            };
         let info = system_info::parse(&printed.text);
         if printed.text.contains(output::NO_CONTEXT) {
-            let remedy = "Close the Radeon Developer Panel, its CLI and the Radeon Developer Service. If none runs, check that the driver works and that this terminal is not sandboxed";
+            let remedy = "Close the Radeon Developer Panel, its CLI and the Radeon Developer Service. If none runs, \
+                          check that the driver works and that this terminal is not sandboxed";
             survey.problems.push(Problem::new(
                 "panel",
                 "the panel is busy or cannot reach the driver: most likely another panel is running",
@@ -100,19 +85,11 @@ impl CaptureTool for Panel {
                 "Install AMD's driver for an RX 5000 or later",
             ));
         } else if info.gpus.is_none() {
-            let remedy = format!(
-                "Run `{}` to see why",
-                self.command(["--system-info"]).typed()
-            );
-            match printed
-                .exit
-                .filter(|exit| !exit.is_success() && !printed.text.contains(output::BAD_OPTION))
-            {
-                Some(exit) => survey.problems.push(Problem::new(
-                    "panel",
-                    format!("the panel ended with {exit}"),
-                    remedy,
-                )),
+            let remedy = format!("Run `{}` to see why", self.command(["--system-info"]).typed());
+            match printed.exit.filter(|exit| !exit.is_success() && !printed.text.contains(output::BAD_OPTION)) {
+                Some(exit) => {
+                    survey.problems.push(Problem::new("panel", format!("the panel ended with {exit}"), remedy))
+                }
                 None => survey.warnings.push(Problem::new(
                     "panel",
                     "the panel did not say which driver and GPU it sees",
@@ -129,18 +106,8 @@ impl CaptureTool for Panel {
             ));
         }
         let gpus = info.gpus.unwrap_or_default();
-        let gpu = if let [only] = &gpus[..] {
-            Some(only.clone())
-        } else {
-            None
-        };
-        survey.system = System {
-            driver: info.driver,
-            gpu,
-            gpus,
-            os: info.os,
-            ..survey.system
-        };
+        let gpu = if let [only] = &gpus[..] { Some(only.clone()) } else { None };
+        survey.system = System { driver: info.driver, gpu, gpus, os: info.os, ..survey.system };
         survey
     }
 
@@ -153,16 +120,10 @@ impl CaptureTool for Panel {
                 "Run chmod +x on it, or install the suite with `rgp-capture install`",
             ));
         }
-        let is_batch_file = |variant: &Expanded| {
-            has_extension(Path::new(unquote(&variant.program)), &["bat", "cmd"])
-        };
+        let is_batch_file = |variant: &Expanded| has_extension(Path::new(unquote(&variant.program)), &["bat", "cmd"]);
         if plan.target.process.is_none() && variants.iter().any(is_batch_file) {
             let remedy = "Name the executable that it starts, such as process: \"gemm.exe\"";
-            found.push(Problem::new(
-                "target.process",
-                "a batch file does no GPU work itself",
-                remedy,
-            ));
+            found.push(Problem::new("target.process", "a batch file does no GPU work itself", remedy));
         }
         found
     }
@@ -213,17 +174,10 @@ impl CaptureTool for Panel {
         };
         let (armed_file, done_file) = (request.folder.join("armed"), request.folder.join("done"));
         let mut target = request.target.clone();
-        target
-            .env
-            .insert(ARMED_VARIABLE.to_owned(), armed_file.display().to_string());
-        target
-            .env
-            .insert(DONE_VARIABLE.to_owned(), done_file.display().to_string());
+        target.env.insert(ARMED_VARIABLE.to_owned(), armed_file.display().to_string());
+        target.env.insert(DONE_VARIABLE.to_owned(), done_file.display().to_string());
         Setup {
-            processes: Processes::Apart {
-                tool: command::capture_command(&self.suite, request),
-                target,
-            },
+            processes: Processes::Apart { tool: command::capture_command(&self.suite, request), target },
             machine: Box::new(PanelCapture::new(terms)),
             trigger: line,
             armed_file: Some(armed_file),
@@ -243,13 +197,6 @@ impl CaptureTool for Panel {
     }
 
     fn restore_clocks(&self, gpu_index: usize) -> Option<CommandLine> {
-        Some(self.command([
-            "-m",
-            "clocks",
-            "--clock-mode",
-            "normal",
-            "--gpu-index",
-            &gpu_index.to_string(),
-        ]))
+        Some(self.command(["-m", "clocks", "--clock-mode", "normal", "--gpu-index", &gpu_index.to_string()]))
     }
 }

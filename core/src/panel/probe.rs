@@ -31,9 +31,7 @@ fn probe_command(target: &CommandLine) -> CommandLine {
         command.env.shift_remove(name);
         command.unset.push(name.to_owned());
     }
-    command
-        .env
-        .insert("AMD_LOG_LEVEL".to_owned(), "3".to_owned());
+    command.env.insert("AMD_LOG_LEVEL".to_owned(), "3".to_owned());
     command
 }
 
@@ -45,14 +43,9 @@ struct RuntimeLog {
 
 /// The log says nothing of a target that lives on without calling HIP, so our own clock adds that.
 fn lasting_until_now(mut list: DispatchList, last_dispatch_at: Option<Instant>) -> DispatchList {
-    let last_start = list
-        .launches()
-        .next_back()
-        .and_then(|launch| launch.start_ns);
+    let last_start = list.launches().next_back().and_then(|launch| launch.start_ns);
     list.run_lasted_until(
-        last_start
-            .zip(last_dispatch_at)
-            .map(|(start, at)| start.saturating_add(at.elapsed().as_nanos() as u64)),
+        last_start.zip(last_dispatch_at).map(|(start, at)| start.saturating_add(at.elapsed().as_nanos() as u64)),
     );
     list
 }
@@ -78,9 +71,7 @@ impl ProbeReader for RuntimeLog {
     fn finish(self: Box<Self>) -> Result<DispatchList, String> {
         let list = lasting_until_now(self.reader.finish(), self.last_dispatch_at);
         if list.is_empty() {
-            Err(format!(
-                "The HIP runtime logged no dispatches. {NO_DISPATCH_REASONS}"
-            ))
+            Err(format!("The HIP runtime logged no dispatches. {NO_DISPATCH_REASONS}"))
         } else {
             Ok(list)
         }
@@ -91,40 +82,30 @@ pub fn cautions(list: &DispatchList, position: usize, count: u32, modes: &[Mode]
     let mut found = Vec::new();
     let last = position + count.max(1) as usize - 1;
     if last + 1 >= list.len() {
-        let text = "No dispatch follows the window, and the panel needs one to close it. Unless the target has the handshake snippet, add it or pick an earlier launch.";
-        found.push(Caution {
-            text: text.to_owned(),
-            handshake_helps: true,
-        });
-    } else if let Some(after) = list
-        .ns_after(last)
-        .map(Duration::from_nanos)
-        .filter(|after| *after < DUMP_TIME)
-    {
+        let text = "No dispatch follows the window, and the panel needs one to close it. Unless the target has the \
+                    handshake snippet, add it or pick an earlier launch.";
+        found.push(Caution { text: text.to_owned(), handshake_helps: true });
+    } else if let Some(after) = list.ns_after(last).map(Duration::from_nanos).filter(|after| *after < DUMP_TIME) {
         let text = format!(
-            "Only {:.1} s of the run follows the window, and the dump needs the target alive for about 3 s. Unless it has the handshake snippet, add that or run it longer.",
+            "Only {:.1} s of the run follows the window, and the dump needs the target alive for about 3 s. Unless it \
+             has the handshake snippet, add that or run it longer.",
             after.as_secs_f64()
         );
-        found.push(Caution {
-            text,
-            handshake_helps: true,
-        });
+        found.push(Caution { text, handshake_helps: true });
     }
     let workgroups = list
         .launch(position)
         .and_then(|launch| launch.grid)
         .map(|(x, y, z)| (u64::from(x) * u64::from(y)).saturating_mul(u64::from(z)));
-    if let Some(workgroups) = workgroups.filter(|groups| {
-        *groups < FEWEST_WORKGROUPS && modes.iter().any(|mode| mode.traces_instructions())
-    }) {
+    if let Some(workgroups) =
+        workgroups.filter(|groups| *groups < FEWEST_WORKGROUPS && modes.iter().any(|mode| mode.traces_instructions()))
+    {
         let text = format!(
-            "A grid of {} is too small for reliable instruction timing: its waves may miss the traced units. Use a larger grid.",
+            "A grid of {} is too small for reliable instruction timing: its waves may miss the traced units. Use a \
+             larger grid.",
             counted(workgroups, "workgroup")
         );
-        found.push(Caution {
-            text,
-            handshake_helps: false,
-        });
+        found.push(Caution { text, handshake_helps: false });
     }
     found
 }

@@ -28,47 +28,27 @@ pub struct SuiteFolder {
 impl SuiteFolder {
     /// `chosen` is the suite, a folder that holds it, or a program inside it.
     pub fn at(chosen: &Path) -> Result<Self, Problem> {
-        let chosen = chosen.to_str().map_or_else(
-            || absolute(chosen),
-            |written| resolve(Path::new("."), written),
-        );
+        let chosen = chosen.to_str().map_or_else(|| absolute(chosen), |written| resolve(Path::new("."), written));
         let folders: Vec<PathBuf> = if chosen.is_file() {
             let real = dunce::canonicalize(&chosen).unwrap_or_else(|_| chosen.clone());
-            real.ancestors()
-                .skip(1)
-                .take(MAX_DEPTH)
-                .map(Path::to_owned)
-                .collect()
+            real.ancestors().skip(1).take(MAX_DEPTH).map(Path::to_owned).collect()
         } else {
             folders_under(&chosen, true)
         };
-        let holding = |program: &str| {
-            folders
-                .iter()
-                .find(|folder| folder.join(executable_name(program)).is_file())
-        };
+        let holding = |program: &str| folders.iter().find(|folder| folder.join(executable_name(program)).is_file());
         if let Some(path) = holding(PANEL) {
             return Ok(Self { path: path.clone() });
         }
         let shown = chosen.display();
-        let other_system = if cfg!(windows) {
-            PANEL.to_owned()
-        } else {
-            format!("{PANEL}.exe")
-        };
+        let other_system = if cfg!(windows) { PANEL.to_owned() } else { format!("{PANEL}.exe") };
         let message = if !chosen.exists() {
             format!("{shown} does not exist")
-        } else if folders
-            .iter()
-            .any(|folder| folder.join(&other_system).is_file())
-        {
+        } else if folders.iter().any(|folder| folder.join(&other_system).is_file()) {
             format!("{shown} holds the suite for another operating system")
         } else if holding("RadeonDeveloperPanel").is_some() {
             format!("{shown} has no {PANEL}, which came with the suite of 2026-05-28 (panel 3.5.0)")
         } else if holding(PROFILER).is_some()
-            || folders
-                .iter()
-                .any(|folder| folder.join(format!("{PROFILER}.exe")).is_file())
+            || folders.iter().any(|folder| folder.join(format!("{PROFILER}.exe")).is_file())
         {
             format!("{shown} holds only RGP, the Radeon GPU Profiler, and no {PANEL}")
         } else {
@@ -80,16 +60,9 @@ impl SuiteFolder {
     /// The saved setting, then `PATH`, then the usual folders. Never gives the simulator.
     pub fn find(saved: Option<&Path>, home: &Home) -> Result<Self, Problem> {
         let saved = saved.map(Self::at);
-        let on_path = which::which_all(PANEL)
-            .into_iter()
-            .flatten()
-            .filter_map(|panel| Self::at(&panel).ok());
-        let usual = usual_folders(home)
-            .into_iter()
-            .flat_map(|folder| folders_under(&folder, false));
-        let usual = usual
-            .map(|path| Self { path })
-            .filter(|suite| suite.program(PANEL).is_file());
+        let on_path = which::which_all(PANEL).into_iter().flatten().filter_map(|panel| Self::at(&panel).ok());
+        let usual = usual_folders(home).into_iter().flat_map(|folder| folders_under(&folder, false));
+        let usual = usual.map(|path| Self { path }).filter(|suite| suite.program(PANEL).is_file());
         let found = saved
             .clone()
             .and_then(Result::ok)
@@ -97,11 +70,8 @@ impl SuiteFolder {
             .chain(on_path)
             .chain(usual)
             .find(|suite| !suite.is_simulated());
-        found.ok_or_else(|| {
-            saved
-                .and_then(Result::err)
-                .unwrap_or_else(|| suite_needed(format!("no {PANEL} was found")))
-        })
+        found
+            .ok_or_else(|| saved.and_then(Result::err).unwrap_or_else(|| suite_needed(format!("no {PANEL} was found"))))
     }
 
     pub fn program(&self, name: &str) -> PathBuf {
@@ -126,8 +96,7 @@ impl SuiteFolder {
     }
 
     pub fn panel_version(&self) -> Option<String> {
-        static NUMBERED: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"\d+(\.\d+)+").expect("the pattern is valid"));
+        static NUMBERED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d+(\.\d+)+").expect("the pattern is valid"));
         let notes = read_text(&self.path.join("RDP_RELEASE_NOTES.txt"), 1 << 20).ok()?;
         let title = notes.lines().find(|line| !line.trim().is_empty())?;
         Some(NUMBERED.find(title)?.as_str().to_owned())
@@ -136,7 +105,8 @@ impl SuiteFolder {
 
 fn suite_needed(message: String) -> Problem {
     let remedy = format!(
-        "The full Radeon Developer Tool Suite is needed: download it from {DOWNLOAD_PAGE} and run `rgp-capture install ARCHIVE`, or name its folder with --suite"
+        "The full Radeon Developer Tool Suite is needed: download it from {DOWNLOAD_PAGE} and run `rgp-capture \
+         install ARCHIVE`, or name its folder with --suite"
     );
     Problem::new("suite", message, remedy)
 }
@@ -145,25 +115,17 @@ fn suite_needed(message: String) -> Problem {
 /// immediate folders follow.
 fn folders_under(root: &Path, any_name: bool) -> Vec<PathBuf> {
     let is_suite_named = |path: &Path| {
-        path.file_name().is_some_and(|name| {
-            name.to_string_lossy()
-                .to_lowercase()
-                .starts_with(&FOLDER_PREFIX.to_lowercase())
-        })
+        path.file_name()
+            .is_some_and(|name| name.to_string_lossy().to_lowercase().starts_with(&FOLDER_PREFIX.to_lowercase()))
     };
     let mut found = Vec::new();
     let mut unvisited = vec![(root.to_owned(), 0)];
     while let Some((folder, depth)) = unvisited.pop() {
         if depth == 0 || (depth < MAX_DEPTH && is_suite_named(&folder)) {
-            let entries = fs::read_dir(&folder)
-                .into_iter()
-                .flatten()
-                .flatten()
-                .take(MAX_LISTED)
-                .map(|entry| entry.path());
-            let mut inside: Vec<_> = entries
-                .filter(|path| (is_suite_named(path) || (any_name && depth == 0)) && path.is_dir())
-                .collect();
+            let entries =
+                fs::read_dir(&folder).into_iter().flatten().flatten().take(MAX_LISTED).map(|entry| entry.path());
+            let mut inside: Vec<_> =
+                entries.filter(|path| (is_suite_named(path) || (any_name && depth == 0)) && path.is_dir()).collect();
             inside.sort_by_key(|path| (is_suite_named(path), path.clone()));
             unvisited.extend(inside.into_iter().map(|path| (path, depth + 1)));
         }
@@ -175,23 +137,12 @@ fn folders_under(root: &Path, any_name: bool) -> Vec<PathBuf> {
 fn usual_folders(home: &Home) -> Vec<PathBuf> {
     let mut folders = vec![home.suites()];
     if let Some(user) = directories::UserDirs::new() {
-        let downloads = user
-            .download_dir()
-            .map_or_else(|| user.home_dir().join("Downloads"), Path::to_owned);
-        folders.extend(
-            [downloads, user.home_dir().to_owned()]
-                .into_iter()
-                .chain(user.desktop_dir().map(Path::to_owned)),
-        );
+        let downloads = user.download_dir().map_or_else(|| user.home_dir().join("Downloads"), Path::to_owned);
+        folders
+            .extend([downloads, user.home_dir().to_owned()].into_iter().chain(user.desktop_dir().map(Path::to_owned)));
     }
     let system: &[&str] = if cfg!(windows) {
-        &[
-            r"C:\",
-            r"C:\AMD",
-            r"C:\Tools",
-            r"C:\Program Files",
-            r"C:\Program Files\AMD",
-        ]
+        &[r"C:\", r"C:\AMD", r"C:\Tools", r"C:\Program Files", r"C:\Program Files\AMD"]
     } else {
         &["/opt", "/opt/amd"]
     };
@@ -223,28 +174,13 @@ mod tests {
             &format!("RadeonDeveloperToolSuite-2026-05-28-1806/{PANEL}"),
         ]);
         let suite = root.path().join(NAME).join(NAME);
-        fs::write(
-            suite.join("RDP_RELEASE_NOTES.txt"),
-            "\u{feff}Radeon Developer Panel v3.5.1\r\nv3.5.0",
-        )
-        .unwrap();
+        fs::write(suite.join("RDP_RELEASE_NOTES.txt"), "\u{feff}Radeon Developer Panel v3.5.1\r\nv3.5.0").unwrap();
         let quoted = PathBuf::from(format!("\"{}\"", suite.display()));
-        for chosen in [
-            root.path(),
-            &root.path().join(NAME),
-            &quoted,
-            &suite.join(executable_name("utils/tool")),
-        ] {
+        for chosen in [root.path(), &root.path().join(NAME), &quoted, &suite.join(executable_name("utils/tool"))] {
             let found = SuiteFolder::at(chosen).unwrap();
+            assert_eq!(found.path.canonicalize().unwrap(), suite.canonicalize().unwrap());
             assert_eq!(
-                found.path.canonicalize().unwrap(),
-                suite.canonicalize().unwrap()
-            );
-            assert_eq!(
-                (
-                    found.version().unwrap().as_str(),
-                    found.panel_version().unwrap().as_str()
-                ),
+                (found.version().unwrap().as_str(), found.panel_version().unwrap().as_str()),
                 ("2026-10-02-1872", "3.5.1")
             );
         }
@@ -252,31 +188,20 @@ mod tests {
 
     #[test]
     fn a_folder_without_the_panel_is_refused_for_what_it_is() {
-        for (program, expected) in [
-            (PROFILER, "only RGP"),
-            ("RadeonDeveloperPanel", "3.5.0"),
-            (&format!("a/b/{PANEL}"), "has no"),
-        ] {
+        for (program, expected) in
+            [(PROFILER, "only RGP"), ("RadeonDeveloperPanel", "3.5.0"), (&format!("a/b/{PANEL}"), "has no")]
+        {
             let problem = SuiteFolder::at(with_programs(&[program]).path()).unwrap_err();
-            assert!(
-                problem.message.contains(expected) && problem.remedy.contains("full"),
-                "{problem}"
-            );
+            assert!(problem.message.contains(expected) && problem.remedy.contains("full"), "{problem}");
         }
     }
 
     #[test]
     fn the_simulator_is_never_found_unasked() {
         let root = with_programs(&[&format!("suites/{NAME}/{PANEL}")]);
-        let home = Home {
-            folder: root.path().to_owned(),
-            locks: root.path().to_owned(),
-        };
+        let home = Home { folder: root.path().to_owned(), locks: root.path().to_owned() };
         let suite = SuiteFolder::find(None, &home).unwrap();
         fs::write(suite.path.join(SIMULATED_MARKER), "").unwrap();
-        assert_ne!(
-            SuiteFolder::find(Some(&suite.path), &home).ok(),
-            Some(suite)
-        );
+        assert_ne!(SuiteFolder::find(Some(&suite.path), &home).ok(), Some(suite));
     }
 }

@@ -13,27 +13,21 @@ pub fn parse(text: &str) -> SystemInfo {
     let mut info = SystemInfo::default();
     let (mut section, mut drivers) = ("", Vec::new());
     for line in text.lines().map(str::trim) {
-        if let Some(heading) = ["Host System", "Drivers (", "CPUs (", "GPUs ("]
-            .into_iter()
-            .find(|heading| line.starts_with(heading))
+        if let Some(heading) =
+            ["Host System", "Drivers (", "CPUs (", "GPUs ("].into_iter().find(|heading| line.starts_with(heading))
         {
             section = heading;
             if heading == "GPUs (" {
                 info.gpus = Some(Vec::new());
             }
         }
-        let Some((key, value)) = line
-            .split_once(':')
-            .map(|(key, value)| (key, value.trim().to_owned()))
-        else {
+        let Some((key, value)) = line.split_once(':').map(|(key, value)| (key, value.trim().to_owned())) else {
             continue;
         };
         match (section, key) {
             _ if value.is_empty() => {}
             ("Host System", "Name") => info.os = Some(value),
-            ("Drivers (", "Packaging version") | ("GPUs (", "Driver version") => {
-                drivers.push(value)
-            }
+            ("Drivers (", "Packaging version") | ("GPUs (", "Driver version") => drivers.push(value),
             ("GPUs (", "Name") => info.gpus.get_or_insert_default().push(value),
 
             _ => {}
@@ -60,20 +54,14 @@ mod tests {
 
     #[test]
     fn names_are_read_by_section() {
-        let text = "System info:\n  Host System:\n    Name:    Windows 11 Pro\n    Hostname: private\n  Drivers (1):\n    [0]\n      Name: AMD\n      \
-                    Packaging version:  26.10.01\n  CPUs (1):\n      Name: Ryzen\n  GPUs (2):\n    [0]\n      Name:  AMD Radeon Graphics\n      \
-                    Driver version: 24.30.2\n PCI:\n         Settings File PCI Name: bus3\n    [1]\n      Name: AMD Radeon RX 9070 XT\n";
-        let gpus = Some(vec![
-            "AMD Radeon Graphics".to_owned(),
-            "AMD Radeon RX 9070 XT".to_owned(),
-        ]);
+        let text = "System info:\n  Host System:\n    Name:    Windows 11 Pro\n    Hostname: private\n  Drivers \
+                    (1):\n    [0]\n      Name: AMD\n      Packaging version:  26.10.01\n  CPUs (1):\n      Name: \
+                    Ryzen\n  GPUs (2):\n    [0]\n      Name:  AMD Radeon Graphics\n      Driver version: 24.30.2\n \
+                    PCI:\n         Settings File PCI Name: bus3\n    [1]\n      Name: AMD Radeon RX 9070 XT\n";
+        let gpus = Some(vec!["AMD Radeon Graphics".to_owned(), "AMD Radeon RX 9070 XT".to_owned()]);
         assert_eq!(
             parse(text),
-            SystemInfo {
-                os: Some("Windows 11 Pro".into()),
-                driver: Some("26.10.01".into()),
-                gpus
-            }
+            SystemInfo { os: Some("Windows 11 Pro".into()), driver: Some("26.10.01".into()), gpus }
         );
         assert_eq!(parse("Failed to query system info."), SystemInfo::default());
     }
@@ -81,9 +69,6 @@ mod tests {
     #[test]
     fn the_back_end_changes_at_25_30() {
         let versions = ["24.30.1", "25.20.14.01-x", "25.30.01", "26.10", "unknown"];
-        assert_eq!(
-            versions.map(is_legacy_driver),
-            [true, true, false, false, false]
-        );
+        assert_eq!(versions.map(is_legacy_driver), [true, true, false, false, false]);
     }
 }

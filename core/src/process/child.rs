@@ -28,17 +28,10 @@ pub struct Child {
     keeper: Option<(process::Child, JoinHandle<()>)>,
 }
 
-fn start_keeper(
-    keeper: &Path,
-    charge: &Charge,
-) -> io::Result<(process::Child, ChildStdout, String)> {
+fn start_keeper(keeper: &Path, charge: &Charge) -> io::Result<(process::Child, ChildStdout, String)> {
     let charge = serde_json::to_string(charge)?;
     let mut command = Command::new(keeper);
-    command
-        .arg(SUBCOMMAND)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null());
+    command.arg(SUBCOMMAND).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     detach(&mut command);
     let mut keeper = command.spawn()?;
     let frames = keeper.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
@@ -52,10 +45,7 @@ impl Child {
         let (mut keeper, frames, charge) = match start_keeper(keeper, charge) {
             Ok(started) => started,
             Err(error) => {
-                listener.report(Report::NotStarted(format!(
-                    "{} cannot be run: {error}",
-                    keeper.display()
-                )));
+                listener.report(Report::NotStarted(format!("{} cannot be run: {error}", keeper.display())));
                 listener.report(Report::Ended { killed: false });
                 return Self::default();
             }
@@ -79,10 +69,7 @@ impl Child {
             listener.caught_up("");
             listener.report(Report::Ended { killed });
         });
-        let mut child = Self {
-            orders: keeper.stdin.take(),
-            keeper: Some((keeper, reader)),
-        };
+        let mut child = Self { orders: keeper.stdin.take(), keeper: Some((keeper, reader)) };
         child.send(&charge);
         child
     }
@@ -153,20 +140,10 @@ impl Listener for Collector {
 /// Runs a query such as `--system-info` to its end, or interrupts it after `limit`.
 pub fn query(keeper: &Path, charge: &Charge, limit: Duration) -> io::Result<Printed> {
     let (done, result) = unbounded();
-    let child = Child::start(
-        keeper,
-        charge,
-        Collector {
-            printed: Printed::default(),
-            done,
-        },
-    );
+    let child = Child::start(keeper, charge, Collector { printed: Printed::default(), done });
     result.recv_timeout(limit).unwrap_or_else(|_| {
         drop(child);
         let printed = result.recv().map_err(io::Error::other)??;
-        Ok(Printed {
-            exit: None,
-            ..printed
-        })
+        Ok(Printed { exit: None, ..printed })
     })
 }

@@ -69,10 +69,7 @@ impl LogWriter {
     /// Times count from `began`. Secrets are masked before they reach the disk.
     pub fn create(path: &Path, began: Instant, redactor: &Redactor) -> io::Result<Self> {
         Ok(Self {
-            live: LiveLog {
-                path: path.to_owned(),
-                state: Arc::default(),
-            },
+            live: LiveLog { path: path.to_owned(), state: Arc::default() },
             text: File::create_new(path)?,
             times: File::create_new(path.with_extension("times"))?,
             redactor: redactor.clone(),
@@ -107,14 +104,10 @@ impl LogWriter {
             return Ok(());
         }
         let now_ms = self.began.elapsed().as_millis();
-        if self
-            .last_time_ms
-            .is_none_or(|last| now_ms >= last + TIME_STEP_MS)
-        {
+        if self.last_time_ms.is_none_or(|last| now_ms >= last + TIME_STEP_MS) {
             self.last_time_ms = Some(now_ms);
             let first_line = self.live.lock().lines;
-            self.times
-                .write_all(format!("{first_line} {now_ms}\n").as_bytes())?;
+            self.times.write_all(format!("{first_line} {now_ms}\n").as_bytes())?;
         }
         let text = self.redactor.mask(&self.pending);
         self.text.write_all(text.as_bytes())?;

@@ -29,10 +29,7 @@ pub struct LogReader {
 impl LogReader {
     /// Reads nothing until [`Self::refresh`].
     pub fn new(log: &Path) -> Self {
-        Self {
-            log: LineIndex::new(log.to_owned()),
-            times: LineIndex::new(log.with_extension("times")),
-        }
+        Self { log: LineIndex::new(log.to_owned()), times: LineIndex::new(log.with_extension("times")) }
     }
 
     /// Indexes what was added since the last call. In a `finished` log, a last line without a
@@ -54,14 +51,8 @@ impl LogReader {
         let times = self.times_for(&range)?;
         let mut lines = Vec::new();
         self.log.visit(range, |number, text| {
-            let applying = times
-                .iter()
-                .take_while(|(first, _)| *first <= number)
-                .last();
-            lines.push(LogLine {
-                text: text.to_owned(),
-                millis: applying.map(|(_, millis)| *millis),
-            });
+            let applying = times.iter().take_while(|(first, _)| *first <= number).last();
+            lines.push(LogLine { text: text.to_owned(), millis: applying.map(|(_, millis)| *millis) });
             ControlFlow::Continue(())
         })?;
         Ok(lines)
@@ -101,26 +92,20 @@ impl LogReader {
         while high - low > 1 {
             let middle = low.midpoint(high);
             let mut is_before = false;
-            self.times
-                .visit(middle * STRIDE..middle * STRIDE + 1, |_, row| {
-                    is_before = time_row(row).is_some_and(|(first, _)| first <= lines.start);
-                    ControlFlow::Break(())
-                })?;
-            if is_before {
-                low = middle
-            } else {
-                high = middle
-            }
+            self.times.visit(middle * STRIDE..middle * STRIDE + 1, |_, row| {
+                is_before = time_row(row).is_some_and(|(first, _)| first <= lines.start);
+                ControlFlow::Break(())
+            })?;
+            if is_before { low = middle } else { high = middle }
         }
         let mut rows = Vec::new();
-        self.times
-            .visit(low * STRIDE..usize::MAX, |_, row| match time_row(row) {
-                Some((first, _)) if first >= lines.end => ControlFlow::Break(()),
-                row => {
-                    rows.extend(row);
-                    ControlFlow::Continue(())
-                }
-            })?;
+        self.times.visit(low * STRIDE..usize::MAX, |_, row| match time_row(row) {
+            Some((first, _)) if first >= lines.end => ControlFlow::Break(()),
+            row => {
+                rows.extend(row);
+                ControlFlow::Continue(())
+            }
+        })?;
         Ok(rows)
     }
 }
@@ -143,14 +128,7 @@ struct LineIndex {
 
 impl LineIndex {
     fn new(path: PathBuf) -> Self {
-        Self {
-            path,
-            starts: vec![0],
-            ended_lines: 0,
-            last_line_start: 0,
-            bytes_seen: 0,
-            counts_unended_line: false,
-        }
+        Self { path, starts: vec![0], ended_lines: 0, last_line_start: 0, bytes_seen: 0, counts_unended_line: false }
     }
 
     fn count(&self) -> usize {
@@ -184,17 +162,9 @@ impl LineIndex {
         Ok(())
     }
 
-    fn visit(
-        &self,
-        range: Range<usize>,
-        mut visitor: impl FnMut(usize, &str) -> ControlFlow<()>,
-    ) -> io::Result<()> {
+    fn visit(&self, range: Range<usize>, mut visitor: impl FnMut(usize, &str) -> ControlFlow<()>) -> io::Result<()> {
         let range = range.start..range.end.min(self.count());
-        let Some(&offset) = self
-            .starts
-            .get(range.start / STRIDE)
-            .filter(|_| !range.is_empty())
-        else {
+        let Some(&offset) = self.starts.get(range.start / STRIDE).filter(|_| !range.is_empty()) else {
             return Ok(());
         };
         let mut reader = self.open_at(offset)?;
@@ -204,12 +174,7 @@ impl LineIndex {
         let mut bytes = Vec::new();
         for number in range {
             bytes.clear();
-            if reader
-                .by_ref()
-                .take(LONGEST_LINE)
-                .read_until(b'\n', &mut bytes)?
-                == 0
-            {
+            if reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut bytes)? == 0 {
                 break;
             }
             if !bytes.ends_with(b"\n") {
@@ -242,35 +207,19 @@ mod tests {
     }
 
     fn texts(reader: &LogReader, range: Range<usize>) -> Vec<String> {
-        reader
-            .page(range)
-            .unwrap()
-            .into_iter()
-            .map(|line| line.text)
-            .collect()
+        reader.page(range).unwrap().into_iter().map(|line| line.text).collect()
     }
 
     #[test]
     fn any_page_has_its_own_lines_and_times() {
         let log: String = (0..3000).map(|n| format!("line {n}\n")).collect();
-        let times: String = (0..1000)
-            .map(|n| format!("{} {}\n", n * 3, n * 10))
-            .collect();
+        let times: String = (0..1000).map(|n| format!("{} {}\n", n * 3, n * 10)).collect();
         let (_folder, reader) = reader_of(log, Some(&times));
-        for first in [
-            0, 1, 255, 256, 257, 767, 768, 769, 1535, 2304, 2998, 3000, 9000,
-        ] {
+        for first in [0, 1, 255, 256, 257, 767, 768, 769, 1535, 2304, 2998, 3000, 9000] {
             let expected: Vec<_> = (first..(first + 5).min(3000))
-                .map(|n| LogLine {
-                    text: format!("line {n}"),
-                    millis: Some(n as u64 / 3 * 10),
-                })
+                .map(|n| LogLine { text: format!("line {n}"), millis: Some(n as u64 / 3 * 10) })
                 .collect();
-            assert_eq!(
-                reader.page(first..first + 5).unwrap(),
-                expected,
-                "from {first}"
-            );
+            assert_eq!(reader.page(first..first + 5).unwrap(), expected, "from {first}");
         }
     }
 
@@ -295,10 +244,7 @@ mod tests {
 
     #[test]
     fn foreign_lines_are_cut_and_keep_their_numbers() {
-        let (_folder, reader) = reader_of(
-            [&[b'x'; 200_000][..], b"\nbad \xff\r\nlast\n"].concat(),
-            None,
-        );
+        let (_folder, reader) = reader_of([&[b'x'; 200_000][..], b"\nbad \xff\r\nlast\n"].concat(), None);
         let lines = texts(&reader, 0..3);
         assert_eq!(lines[0].len() as u64, LONGEST_LINE);
         assert_eq!(lines[1..], ["bad \u{fffd}", "last"]);
@@ -309,9 +255,6 @@ mod tests {
         let (_folder, reader) = reader_of("Ошибка\nfine\nan ОШИБКА\n", None);
         assert_eq!(reader.search("ошибка", 0).unwrap(), [0, 2]);
         assert_eq!(reader.search("ошибка", 1).unwrap(), [2]);
-        assert_eq!(
-            reader.text(0..3, 20).unwrap(),
-            ("Ошибка\nfine\n".to_owned(), 2)
-        );
+        assert_eq!(reader.text(0..3, 20).unwrap(), ("Ошибка\nfine\n".to_owned(), 2));
     }
 }

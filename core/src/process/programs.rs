@@ -13,18 +13,11 @@ use crate::model::plan::{Variables, unquote};
 pub fn resolve(base: &Path, written: &str) -> PathBuf {
     let written = unquote(written);
     let place = |text: &str| {
-        let under_home = text
-            .strip_prefix("~/")
-            .or(text.strip_prefix("~\\"))
-            .zip(std::env::home_dir());
+        let under_home = text.strip_prefix("~/").or(text.strip_prefix("~\\")).zip(std::env::home_dir());
         absolute(&under_home.map_or_else(|| base.join(text), |(rest, home)| home.join(rest)))
     };
     let as_written = place(written);
-    if written.contains('\\') && !as_written.exists() {
-        place(&written.replace('\\', "/"))
-    } else {
-        as_written
-    }
+    if written.contains('\\') && !as_written.exists() { place(&written.replace('\\', "/")) } else { as_written }
 }
 
 /// Links are kept, since a Python environment or a multi-call program goes by the name it is given.
@@ -59,11 +52,7 @@ impl ProgramError {
 }
 
 pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|own| {
-        extensions
-            .iter()
-            .any(|wanted| own.eq_ignore_ascii_case(wanted))
-    })
+    path.extension().is_some_and(|own| extensions.iter().any(|wanted| own.eq_ignore_ascii_case(wanted)))
 }
 
 /// Looks beside the plan, then, for a bare name, on the `PATH` that the target will have.
@@ -75,24 +64,16 @@ pub fn find_program(base: &Path, written: &str, env: &Variables) -> Result<PathB
     }
     let name = unquote(written);
     let is_bare = !name.contains(['/', '\\']);
-    let own_path = env
-        .iter()
-        .find(|(name, _)| *name == "PATH" || (cfg!(windows) && name.eq_ignore_ascii_case("PATH")));
-    let search = own_path
-        .map(|(_, path)| OsString::from(path))
-        .or_else(|| std::env::var_os("PATH"));
+    let own_path = env.iter().find(|(name, _)| *name == "PATH" || (cfg!(windows) && name.eq_ignore_ascii_case("PATH")));
+    let search = own_path.map(|(_, path)| OsString::from(path)).or_else(|| std::env::var_os("PATH"));
     // `which` adds `.exe` and its kin on Windows, and checks the execute bit elsewhere.
-    let found = which::which(&beside)
-        .ok()
-        .or_else(|| which::which_in(name, search, base).ok().filter(|_| is_bare));
-    found
-        .map(|program| absolute(&program))
-        .ok_or_else(|| match beside {
-            path if path.is_dir() => ProgramError::Folder(path),
-            path if path.exists() => ProgramError::NotExecutable(path),
-            _ if is_bare => ProgramError::NotOnPath(name.to_owned()),
-            path => ProgramError::Missing(path),
-        })
+    let found = which::which(&beside).ok().or_else(|| which::which_in(name, search, base).ok().filter(|_| is_bare));
+    found.map(|program| absolute(&program)).ok_or_else(|| match beside {
+        path if path.is_dir() => ProgramError::Folder(path),
+        path if path.exists() => ProgramError::NotExecutable(path),
+        _ if is_bare => ProgramError::NotOnPath(name.to_owned()),
+        path => ProgramError::Missing(path),
+    })
 }
 
 /// `name`, with `.exe` on Windows.
@@ -102,10 +83,7 @@ pub fn executable_name(name: &str) -> String {
 
 pub fn sha256_of_file(path: &Path) -> io::Result<String> {
     use io::BufRead;
-    let (mut file, mut hash) = (
-        BufReader::with_capacity(1 << 18, File::open(path)?),
-        Sha256::new(),
-    );
+    let (mut file, mut hash) = (BufReader::with_capacity(1 << 18, File::open(path)?), Sha256::new());
     loop {
         let block = file.fill_buf()?;
         if block.is_empty() {
@@ -129,31 +107,12 @@ mod tests {
         std::fs::copy(std::env::current_exe().unwrap(), &program).unwrap();
         let find = |written: &str, env: &Variables| find_program(folder.path(), written, env);
 
-        for written in [
-            "my build/gemm",
-            r"my build\gemm",
-            " \"./my build/gemm\" ",
-            program.to_str().unwrap(),
-        ] {
-            assert_eq!(
-                find(written, &Variables::new()).unwrap(),
-                program,
-                "{written}"
-            );
+        for written in ["my build/gemm", r"my build\gemm", " \"./my build/gemm\" ", program.to_str().unwrap()] {
+            assert_eq!(find(written, &Variables::new()).unwrap(), program, "{written}");
         }
-        let on_path = [(
-            "PATH".to_owned(),
-            program.parent().unwrap().display().to_string(),
-        )]
-        .into();
+        let on_path = [("PATH".to_owned(), program.parent().unwrap().display().to_string())].into();
         assert_eq!(find("gemm", &on_path).unwrap(), program);
-        assert!(matches!(
-            find("gemm", &Variables::new()),
-            Err(ProgramError::NotOnPath(_))
-        ));
-        assert!(matches!(
-            find("my build", &Variables::new()),
-            Err(ProgramError::Folder(_))
-        ));
+        assert!(matches!(find("gemm", &Variables::new()), Err(ProgramError::NotOnPath(_))));
+        assert!(matches!(find("my build", &Variables::new()), Err(ProgramError::Folder(_))));
     }
 }

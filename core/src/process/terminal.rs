@@ -47,17 +47,10 @@ impl Decoder {
     pub fn feed(&mut self, bytes: &[u8], lines: &mut impl Lines) {
         const CANCEL_AND_LINE_FEED: &[u8] = b"\x18\n";
         self.text.clear();
-        self.text.reserve(
-            self.utf8
-                .max_utf8_buffer_length(bytes.len())
-                .unwrap_or_default(),
-        );
+        self.text.reserve(self.utf8.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
         let _ = self.utf8.decode_to_string(bytes, &mut self.text, false);
 
-        let mut painter = Painter {
-            screen: &mut self.screen,
-            lines,
-        };
+        let mut painter = Painter { screen: &mut self.screen, lines };
         for piece in self.text.split_inclusive('\n') {
             let Some(line) = piece.strip_suffix('\n') else {
                 self.parser.advance(&mut painter, piece.as_bytes());
@@ -65,10 +58,8 @@ impl Decoder {
                 continue;
             };
             let plain = line.strip_suffix('\r').unwrap_or(line);
-            let is_plain = plain.len() <= MAX_LINE_CHARS
-                && plain
-                    .bytes()
-                    .all(|byte| matches!(byte, b' '..=b'~' | b'\t'));
+            let is_plain =
+                plain.len() <= MAX_LINE_CHARS && plain.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\t'));
             if is_plain && self.at_line_start && painter.screen.on_fresh_row() {
                 painter.whole_line(plain);
             } else {
@@ -83,19 +74,11 @@ impl Decoder {
     /// The line that the cursor is on, unless it was already given out.
     pub fn unfinished(&self) -> String {
         let text = self.screen.cursor_text();
-        if self.screen.rows[self.screen.row].as_ref() == Some(&text) {
-            String::new()
-        } else {
-            text
-        }
+        if self.screen.rows[self.screen.row].as_ref() == Some(&text) { String::new() } else { text }
     }
 
     pub fn finish(&mut self, lines: &mut impl Lines) {
-        Painter {
-            screen: &mut self.screen,
-            lines,
-        }
-        .give_out_row(false);
+        Painter { screen: &mut self.screen, lines }.give_out_row(false);
     }
 }
 
@@ -110,12 +93,7 @@ struct Screen {
 
 impl Default for Screen {
     fn default() -> Self {
-        Self {
-            rows: VecDeque::from([None]),
-            row: 0,
-            column: 0,
-            cells: Vec::new(),
-        }
+        Self { rows: VecDeque::from([None]), row: 0, column: 0, cells: Vec::new() }
     }
 }
 
@@ -125,11 +103,7 @@ impl Screen {
     }
 
     fn cursor_text(&self) -> String {
-        let end = self
-            .cells
-            .iter()
-            .rposition(|cell| *cell != ' ')
-            .map_or(0, |last| last + 1);
+        let end = self.cells.iter().rposition(|cell| *cell != ' ').map_or(0, |last| last + 1);
         self.cells[..end].iter().collect()
     }
 
@@ -143,8 +117,7 @@ impl Screen {
             self.row -= 1;
         }
         self.cells.clear();
-        self.cells
-            .extend(self.rows[self.row].iter().flat_map(|text| text.chars()));
+        self.cells.extend(self.rows[self.row].iter().flat_map(|text| text.chars()));
     }
 }
 
@@ -171,14 +144,8 @@ impl<L: Lines> Painter<'_, L> {
         };
         if is_news {
             // A pseudo-console breaks a line at its margin, then goes back to write on.
-            let wrapped = earlier
-                .as_deref()
-                .filter(|earlier| earlier.chars().count() >= usize::from(CONSOLE_COLUMNS));
-            self.lines.line(
-                wrapped
-                    .and_then(|start| text.strip_prefix(start))
-                    .unwrap_or(&text),
-            );
+            let wrapped = earlier.as_deref().filter(|earlier| earlier.chars().count() >= usize::from(CONSOLE_COLUMNS));
+            self.lines.line(wrapped.and_then(|start| text.strip_prefix(start)).unwrap_or(&text));
             *earlier = Some(text);
         }
     }
@@ -201,12 +168,7 @@ impl<L: Lines> Painter<'_, L> {
     }
 
     fn blank(&mut self, from: usize, to: usize) {
-        self.screen
-            .cells
-            .iter_mut()
-            .take(to)
-            .skip(from)
-            .for_each(|cell| *cell = ' ');
+        self.screen.cells.iter_mut().take(to).skip(from).for_each(|cell| *cell = ' ');
     }
 }
 
@@ -242,16 +204,8 @@ impl<L: Lines> Perform for Painter<'_, L> {
         if ignore || !intermediates.is_empty() {
             return;
         }
-        let parameter = |at: usize| {
-            usize::from(
-                params
-                    .iter()
-                    .nth(at)
-                    .and_then(|values| values.first())
-                    .copied()
-                    .unwrap_or(0),
-            )
-        };
+        let parameter =
+            |at: usize| usize::from(params.iter().nth(at).and_then(|values| values.first()).copied().unwrap_or(0));
         let (first, steps) = (parameter(0), parameter(0).max(1));
         let Screen { row, column, .. } = *self.screen;
         match (action, first) {
@@ -303,9 +257,7 @@ mod tests {
 
     fn decode(bytes: &[u8], read_size: usize) -> Seen {
         let (mut decoder, mut seen) = (Decoder::default(), Seen::default());
-        bytes
-            .chunks(read_size)
-            .for_each(|chunk| decoder.feed(chunk, &mut seen));
+        bytes.chunks(read_size).for_each(|chunk| decoder.feed(chunk, &mut seen));
         decoder.finish(&mut seen);
         seen
     }
@@ -314,83 +266,48 @@ mod tests {
     fn lines_read_as_a_terminal_shows_them() {
         let cases: [(&[u8], &[&str]); 7] = [
             (b"a\r\n\r\nb\tc\nlast", &["a", "", "b\tc", "last"]),
-            (
-                b"Waiting\x1b[K\x1b[1Cfor \x1b[32mGPU\x1b[0m\r\r\n",
-                &["Waiting for GPU"],
-            ),
+            (b"Waiting\x1b[K\x1b[1Cfor \x1b[32mGPU\x1b[0m\r\r\n", &["Waiting for GPU"]),
             (b"\r 10%\r 90%\r      \rdone\n", &["done"]),
-            (
-                b"one\r\ntwo\r\n\x1b[Hone\x1b[K\r\n\x1b[Ktwo\r\nthree\r\n",
-                &["one", "two", "three"],
-            ),
-            (
-                b"one\x1b[3;1Hthree\x1b[2J\x1b[Hone\n",
-                &["one", "three", "one"],
-            ),
-            (
-                b"\xff\x1b]never ended\nstill here\n",
-                &["\u{fffd}", "still here"],
-            ),
+            (b"one\r\ntwo\r\n\x1b[Hone\x1b[K\r\n\x1b[Ktwo\r\nthree\r\n", &["one", "two", "three"]),
+            (b"one\x1b[3;1Hthree\x1b[2J\x1b[Hone\n", &["one", "three", "one"]),
+            (b"\xff\x1b]never ended\nstill here\n", &["\u{fffd}", "still here"]),
             ("ядро 核\n".as_bytes(), &["ядро 核"]),
         ];
         for (bytes, expected) in cases {
             assert_eq!(decode(bytes, 1024).lines, expected);
         }
-        assert_eq!(
-            decode(b"\r 10%\r 90%\rdone\n", 1024).overdrawn,
-            [" 10%", " 90%"]
-        );
+        assert_eq!(decode(b"\r 10%\r 90%\rdone\n", 1024).overdrawn, [" 10%", " 90%"]);
     }
 
     #[test]
     fn a_line_without_end_is_cut_into_pieces_and_none_is_lost() {
-        let lengths: Vec<_> = decode(&vec![b'x'; 2 * MAX_LINE_CHARS + 5], 4096)
-            .lines
-            .iter()
-            .map(String::len)
-            .collect();
+        let lengths: Vec<_> = decode(&vec![b'x'; 2 * MAX_LINE_CHARS + 5], 4096).lines.iter().map(String::len).collect();
         assert_eq!(lengths, [MAX_LINE_CHARS, MAX_LINE_CHARS, 5]);
     }
 
     #[test]
     fn a_line_that_a_pseudo_console_wraps_is_not_doubled() {
         let start = "x".repeat(500);
-        assert_eq!(
-            decode(format!("{start}\r\n\x1b[1;500Hxrest\r\n").as_bytes(), 64).lines,
-            [&start, "rest"]
-        );
+        assert_eq!(decode(format!("{start}\r\n\x1b[1;500Hxrest\r\n").as_bytes(), 64).lines, [&start, "rest"]);
     }
 
     #[test]
     #[ignore = "needs the real sample files"]
     fn a_recorded_pseudo_console_decodes_at_every_read_size() {
-        let bytes = std::fs::read(concat!(
-            env!("CARGO_MANIFEST_DIR"),
-            "/../../shared/terminal/conpty-500-columns.bin"
-        ))
-        .unwrap();
+        let bytes = std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/terminal/conpty-500-columns.bin"))
+            .unwrap();
         for read_size in 1..=bytes.len() {
             let seen = decode(&bytes, read_size);
             assert_eq!(seen.lines[1], "Waiting for GPU application to connect...");
-            assert_eq!(
-                seen.lines[2],
-                r"Connecting to process: C:\My Kernels\gemm.exe (PID: 4321)"
-            );
-            assert!(seen.lines[5].ends_with("2.9 / 2.9 MB   [INFO] [RGP Trace Source] (PID:4321) Successfully collected and dumped trace [77 HIP]"));
+            assert_eq!(seen.lines[2], r"Connecting to process: C:\My Kernels\gemm.exe (PID: 4321)");
+            assert!(seen.lines[5].ends_with(
+                "2.9 / 2.9 MB   [INFO] [RGP Trace Source] (PID:4321) Successfully collected and dumped trace [77 HIP]"
+            ));
             assert_eq!(
                 seen.lines[6..],
-                [
-                    "[Status] Done",
-                    r"Trace saved to: C:\My Captures\out.rgp",
-                    "Size: 3040870 bytes",
-                    "Done!"
-                ]
+                ["[Status] Done", r"Trace saved to: C:\My Captures\out.rgp", "Size: 3040870 bytes", "Done!"]
             );
-            assert!(
-                seen.overdrawn
-                    .iter()
-                    .any(|bar| bar.ends_with("15%  0.4 / 2.9 MB"))
-            );
+            assert!(seen.overdrawn.iter().any(|bar| bar.ends_with("15%  0.4 / 2.9 MB")));
         }
     }
 

@@ -43,54 +43,26 @@ pub fn capture(program: &Path, request: &Request) -> CommandLine {
 fn wrap(program: &Path, mut args: Vec<String>, target: &CommandLine, run: &Path) -> CommandLine {
     let folder = output_folder(run).display().to_string();
     // Several options take lists, so `--` must end them.
-    args.extend(
-        [
-            "--output-format",
-            "csv",
-            "-d",
-            &folder,
-            "-o",
-            OUTPUT_NAME,
-            "--",
-        ]
-        .map(str::to_owned),
-    );
+    args.extend(["--output-format", "csv", "-d", &folder, "-o", OUTPUT_NAME, "--"].map(str::to_owned));
     args.extend(target.words());
-    CommandLine {
-        program: program.to_owned(),
-        args,
-        ..target.clone()
-    }
+    CommandLine { program: program.to_owned(), args, ..target.clone() }
 }
 
 /// Iterations count each matching kernel's own launches from 1; they are not dispatch ids.
 fn selector(aim: &Aim) -> [String; 4] {
     // Only a preview has no kernel yet.
     let name = aim.kernel_as_logged.as_ref().or(aim.kernel.as_ref());
-    let regex = name.map_or("<the kernel at that index>".to_owned(), |name| {
-        whole_name(name)
-    });
+    let regex = name.map_or("<the kernel at that index>".to_owned(), |name| whole_name(name));
     let range = match (aim.start.unwrap_or(1), u64::from(aim.count.unwrap_or(1))) {
         (first, ..=1) => format!("[{first}]"),
         (first, count) => format!("[{first}-{}]", first.saturating_add(count - 1)),
     };
-    [
-        "--kernel-include-regex".to_owned(),
-        regex,
-        "--kernel-iteration-range".to_owned(),
-        range,
-    ]
+    ["--kernel-include-regex".to_owned(), regex, "--kernel-iteration-range".to_owned(), range]
 }
 
 /// rocprofv3 searches anywhere in the name, so `gemm` alone would take `gemm_tail` too.
 fn whole_name(name: &str) -> String {
-    let escaped = name.chars().flat_map(|c| {
-        r"\.^$|?*+()[]{}"
-            .contains(c)
-            .then_some('\\')
-            .into_iter()
-            .chain([c])
-    });
+    let escaped = name.chars().flat_map(|c| r"\.^$|?*+()[]{}".contains(c).then_some('\\').into_iter().chain([c]));
     format!("^{}$", escaped.collect::<String>())
 }
 
@@ -101,26 +73,14 @@ mod tests {
     #[test]
     fn the_regex_matches_one_kernel_and_the_range_its_launches() {
         let name = "void a::{lambda()#1}<(T)1, float const*>(int[2], x|y, z+.$^?)";
-        let aim = Aim {
-            kernel: Some(name.into()),
-            start: Some(3),
-            count: Some(4),
-            ..Aim::default()
-        };
+        let aim = Aim { kernel: Some(name.into()), start: Some(3), count: Some(4), ..Aim::default() };
         let [_, regex, _, range] = selector(&aim);
         let regex = regex_lite::Regex::new(&regex).unwrap();
         assert!(regex.is_match(name));
         assert!(!regex.is_match(&format!("{name} ")) && !regex.is_match(&format!("x{name}")));
         assert_eq!(range, "[3-6]");
 
-        let logged = Aim {
-            kernel_as_logged: Some("_Z1fv.kd".into()),
-            count: Some(1),
-            ..aim
-        };
-        assert_eq!(
-            [&selector(&logged)[1], &selector(&logged)[3]],
-            [r"^_Z1fv\.kd$", "[3]"]
-        );
+        let logged = Aim { kernel_as_logged: Some("_Z1fv.kd".into()), count: Some(1), ..aim };
+        assert_eq!([&selector(&logged)[1], &selector(&logged)[3]], [r"^_Z1fv\.kd$", "[3]"]);
     }
 }

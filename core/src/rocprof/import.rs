@@ -33,11 +33,7 @@ pub enum ImportError {
     #[error("{} holds over {} CSV files. Choose one run's folder", .0.display(), sources::MAX_FILES)]
     TooMany(PathBuf),
     #[error("{} and {} cannot be merged, since {why}. Import each on its own", first.display(), second.display())]
-    DifferentWork {
-        first: PathBuf,
-        second: PathBuf,
-        why: DifferentWork,
-    },
+    DifferentWork { first: PathBuf, second: PathBuf, why: DifferentWork },
     #[error(transparent)]
     Store(#[from] StoreError),
 }
@@ -57,36 +53,21 @@ pub fn import(path: &Path, parent: &Path) -> Result<Session, ImportError> {
     let name = match groups.as_slice() {
         [] => return Err(ImportError::Nothing(path)),
         [only] if path.is_file() => only.name.clone(),
-        _ => path
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned(),
+        _ => path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
     };
     let plan = Plan {
         name,
         tool: Tool::Rocprof,
         modes: Vec::from_iter(modes),
-        variants: variants
-            .into_iter()
-            .map(|name| Variant {
-                name,
-                ..Variant::default()
-            })
-            .collect(),
+        variants: variants.into_iter().map(|name| Variant { name, ..Variant::default() }).collect(),
         ..Plan::default()
     };
-    let mut session = Session::create(
-        parent,
-        Manifest::new(&plan, Origin::Imported, jiff::Timestamp::now()),
-    )?;
+    let mut session = Session::create(parent, Manifest::new(&plan, Origin::Imported, jiff::Timestamp::now()))?;
     for group in groups {
         let mut capture = Capture::new(&group.name, group.mode);
         for run in &group.runs {
             let attempt = adopt(&mut session, &group, run)?;
-            capture
-                .passes
-                .extend(Some(attempt.pass.clone()).filter(|pass| !pass.is_empty()));
+            capture.passes.extend(Some(attempt.pass.clone()).filter(|pass| !pass.is_empty()));
             capture.attempts.push(attempt);
         }
         session.manifest.captures.push(capture);
@@ -114,55 +95,34 @@ fn group(runs: Vec<Run>) -> Result<Vec<Group>, ImportError> {
             let (Some(earlier), Some(later)) = (&first.counters, &run.counters) else {
                 continue;
             };
-            let is_known = |name| {
-                group
-                    .runs
-                    .iter()
-                    .any(|run| run.counter_names().contains(name))
-            };
+            let is_known = |name| group.runs.iter().any(|run| run.counter_names().contains(name));
             if later.counters.iter().all(is_known) {
                 continue;
             }
             match same_work(earlier, later) {
                 Ok(()) => home = home.or(Some(at)),
                 Err(why) if first.is_later_pass(&run) => {
-                    return Err(ImportError::DifferentWork {
-                        first: first.path.clone(),
-                        second: run.path,
-                        why,
-                    });
+                    return Err(ImportError::DifferentWork { first: first.path.clone(), second: run.path, why });
                 }
                 Err(_) => {}
             }
         }
         match home.and_then(|at| groups.get_mut(at)) {
             Some(group) => {
-                group.name = shared_start(&group.name, &run.name)
-                    .unwrap_or(&group.name)
-                    .to_owned();
+                group.name = shared_start(&group.name, &run.name).unwrap_or(&group.name).to_owned();
                 group.runs.push(run);
             }
             None => {
-                let mode = if run.counters.is_some() {
-                    Mode::Counters
-                } else {
-                    Mode::Timing
-                };
-                groups.push(Group {
-                    name: run.name.clone(),
-                    mode,
-                    runs: vec![run],
-                });
+                let mode = if run.counters.is_some() { Mode::Counters } else { Mode::Timing };
+                groups.push(Group { name: run.name.clone(), mode, runs: vec![run] });
             }
         }
     }
     let mut taken = IndexSet::new();
     for group in &mut groups {
         let numbered = (2..).map(|number| format!("{} ({number})", group.name));
-        let free = [group.name.clone()]
-            .into_iter()
-            .chain(numbered)
-            .find(|name| taken.insert((name.clone(), group.mode)));
+        let free =
+            [group.name.clone()].into_iter().chain(numbered).find(|name| taken.insert((name.clone(), group.mode)));
         group.name = free.unwrap_or_default();
     }
     Ok(groups)
@@ -170,17 +130,10 @@ fn group(runs: Vec<Run>) -> Result<Vec<Group>, ImportError> {
 
 /// `decode`, of `decode_fetch` and `decode_stall`.
 fn shared_start<'a>(a: &'a str, b: &str) -> Option<&'a str> {
-    let ends = a
-        .match_indices(['_', '-', '/'])
-        .map(|(at, _)| at)
-        .chain([a.len()]);
-    let is_whole_in_b = |start: &&str| {
-        b.strip_prefix(start)
-            .is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
-    };
-    ends.map(|end| &a[..end])
-        .rfind(is_whole_in_b)
-        .filter(|start| !start.is_empty())
+    let ends = a.match_indices(['_', '-', '/']).map(|(at, _)| at).chain([a.len()]);
+    let is_whole_in_b =
+        |start: &&str| b.strip_prefix(start).is_some_and(|rest| !rest.starts_with(char::is_alphanumeric));
+    ends.map(|end| &a[..end]).rfind(is_whole_in_b).filter(|start| !start.is_empty())
 }
 
 fn adopt(session: &mut Session, group: &Group, run: &Run) -> Result<Attempt, StoreError> {
@@ -200,15 +153,9 @@ fn adopt(session: &mut Session, group: &Group, run: &Run) -> Result<Attempt, Sto
     }
 
     let judgement = judge(&folder, group.mode, run.counter_names(), &Aim::default());
-    let mut notes = vec![format!(
-        "Imported from {}.",
-        run.path.file_name().unwrap_or_default().display()
-    )];
+    let mut notes = vec![format!("Imported from {}.", run.path.file_name().unwrap_or_default().display())];
     if run.counters.is_some() && run.files.iter().any(|(kind, _)| *kind == Kind::KernelTrace) {
-        notes.push(
-            "Its kernel trace comes from the same counter run, so it is not shown as timing."
-                .to_owned(),
-        );
+        notes.push("Its kernel trace comes from the same counter run, so it is not shown as timing.".to_owned());
     }
     let mut attempt = Attempt {
         stage: Stage::Saved,
@@ -241,9 +188,7 @@ mod tests {
     }
 
     fn trace(start: u32) -> String {
-        format!(
-            "Kind,Dispatch_Id,Kernel_Name,Start_Timestamp,End_Timestamp\nKERNEL_DISPATCH,1,k,{start},9000\n"
-        )
+        format!("Kind,Dispatch_Id,Kernel_Name,Start_Timestamp,End_Timestamp\nKERNEL_DISPATCH,1,k,{start},9000\n")
     }
 
     /// Each capture as `variant mode attempts`.
@@ -255,33 +200,17 @@ mod tests {
             std::fs::write(path, text).unwrap();
         }
         let session = import(&from.path().join(chosen), to.path());
-        assert_eq!(
-            to.path().read_dir().unwrap().count(),
-            usize::from(session.is_ok())
-        );
+        assert_eq!(to.path().read_dir().unwrap().count(), usize::from(session.is_ok()));
         let captures = session?.manifest.captures.clone().into_iter();
-        Ok(captures
-            .map(|c| {
-                format!(
-                    "{} {} {}",
-                    c.variant,
-                    c.mode.id(),
-                    c.good_attempts().count()
-                )
-            })
-            .collect())
+        Ok(captures.map(|c| format!("{} {} {}", c.variant, c.mode.id(), c.good_attempts().count())).collect())
     }
 
     #[test]
     fn new_counters_make_passes_and_repeated_ones_make_variants() {
-        let files = ["new_a", "new_b", "old_a", "old_b"]
-            .map(|stem| format!("{stem}_counter_collection.csv"));
+        let files = ["new_a", "new_b", "old_a", "old_b"].map(|stem| format!("{stem}_counter_collection.csv"));
         let texts = ["A", "B", "A", "B"].map(|counter| counters(counter, 64, 1));
         let files: Vec<_> = files.iter().map(String::as_str).zip(texts).collect();
-        assert_eq!(
-            imported(&files, "").unwrap(),
-            ["new counters 2", "old counters 2"]
-        );
+        assert_eq!(imported(&files, "").unwrap(), ["new counters 2", "old counters 2"]);
     }
 
     #[test]
@@ -289,55 +218,32 @@ mod tests {
         let passes = |grid| {
             [
                 ("pmc_1/host/7_counter_collection.csv", counters("A", 64, 1)),
-                (
-                    "pmc_2/host/9_counter_collection.csv",
-                    counters("B", grid, 1),
-                ),
+                ("pmc_2/host/9_counter_collection.csv", counters("B", grid, 1)),
             ]
         };
         assert_eq!(imported(&passes(64), "").unwrap(), ["pmc counters 2"]);
-        assert!(matches!(
-            imported(&passes(32), ""),
-            Err(ImportError::DifferentWork { .. })
-        ));
+        assert!(matches!(imported(&passes(32), ""), Err(ImportError::DifferentWork { .. })));
     }
 
     #[test]
     fn a_counter_runs_own_kernel_trace_is_never_a_timing() {
-        let files = |start| {
-            [
-                ("x_counter_collection.csv", counters("A", 64, 100)),
-                ("x_kernel_trace.csv", trace(start)),
-            ]
-        };
+        let files =
+            |start| [("x_counter_collection.csv", counters("A", 64, 100)), ("x_kernel_trace.csv", trace(start))];
         for chosen in ["", "x_kernel_trace.csv"] {
             assert_eq!(imported(&files(100), chosen).unwrap(), ["x counters 1"]);
         }
-        assert_eq!(
-            imported(&files(777), "").unwrap(),
-            ["x counters 1", "x timing 1"]
-        );
-        assert_eq!(
-            imported(&files(777), "x_kernel_trace.csv").unwrap(),
-            ["x timing 1"]
-        );
+        assert_eq!(imported(&files(777), "").unwrap(), ["x counters 1", "x timing 1"]);
+        assert_eq!(imported(&files(777), "x_kernel_trace.csv").unwrap(), ["x timing 1"]);
     }
 
     #[test]
     fn files_go_by_their_headers_and_a_bad_one_is_named() {
-        assert_eq!(
-            imported(&[("Saved Copy.CSV", trace(1))], "").unwrap(),
-            ["Saved Copy timing 1"]
-        );
-        let error =
-            imported(&[("a.csv", trace(1)), ("b.csv", trace(1) + "cut,2")], "").unwrap_err();
+        assert_eq!(imported(&[("Saved Copy.CSV", trace(1))], "").unwrap(), ["Saved Copy timing 1"]);
+        let error = imported(&[("a.csv", trace(1)), ("b.csv", trace(1) + "cut,2")], "").unwrap_err();
         assert!(error.to_string().contains("b.csv: line 3"), "{error}");
         let header = trace(1).lines().take(1).collect();
         let error = imported(&[("a.csv", header)], "").unwrap_err();
         assert!(error.to_string().contains("no rows"), "{error}");
-        assert!(matches!(
-            imported(&[("a.csv", "x,y\n".into())], ""),
-            Err(ImportError::Nothing(_))
-        ));
+        assert!(matches!(imported(&[("a.csv", "x,y\n".into())], ""), Err(ImportError::Nothing(_))));
     }
 }

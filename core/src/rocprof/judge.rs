@@ -19,9 +19,9 @@ use crate::process::programs::sha256_of_file;
 use crate::tool::Judgement;
 
 pub const NO_TRACE_ADVICE: &str = "It writes nothing when no kernel ran. Check that the target uses the GPU, and that \
-    it ends normally rather than by `_exit`.";
-const SAME_WORK_ADVICE: &str = "The target launched other work than in its probe run. Fix its input and its \
-    random seed, and let one thread do the launching.";
+                                   it ends normally rather than by `_exit`.";
+const SAME_WORK_ADVICE: &str = "The target launched other work than in its probe run. Fix its input and its random \
+                                seed, and let one thread do the launching.";
 
 /// `folder` is the one that rocprofv3 was told to write in.
 pub fn judge(folder: &Path, mode: Mode, pass: &[String], aim: &Aim) -> Judgement {
@@ -29,13 +29,8 @@ pub fn judge(folder: &Path, mode: Mode, pass: &[String], aim: &Aim) -> Judgement
     let mut notes = Vec::new();
     let (traced, files) = match mode {
         Mode::Timing => (timing(&output, aim), &output.kernel_traces),
-        Mode::Counters => (
-            counters(&output, pass, aim, &mut notes),
-            &output.counter_files,
-        ),
-        Mode::Instruction | Mode::InstructionWithCounters => {
-            (thread_trace(&output, aim), &output.raw_thread_traces)
-        }
+        Mode::Counters => (counters(&output, pass, aim, &mut notes), &output.counter_files),
+        Mode::Instruction | Mode::InstructionWithCounters => (thread_trace(&output, aim), &output.raw_thread_traces),
     };
     Judgement {
         output: folder.is_dir().then(|| folder.to_owned()),
@@ -54,25 +49,14 @@ fn missing(detail: impl Into<String>, advice: &str) -> Failure {
 }
 
 fn damaged(what: &str, error: impl Display) -> Failure {
-    let advice =
-        "Check that the disk has room and that nothing kills the target as it ends, then rerun.";
-    Failure::new(
-        Cause::TraceDamaged,
-        format!("The {what} is damaged: {error}"),
-        advice,
-    )
+    let advice = "Check that the disk has room and that nothing kills the target as it ends, then rerun.";
+    Failure::new(Cause::TraceDamaged, format!("The {what} is damaged: {error}"), advice)
 }
 
 /// The kernel that was aimed at, or else the program's only one.
 fn main_kernel(kernels: Vec<Kernel>, aim: &Aim) -> Option<Kernel> {
-    let aimed = |kernel: &&Kernel| {
-        aim.kernel
-            .as_ref()
-            .is_some_and(|name| name_matches(name, &kernel.name))
-    };
-    let mut own = kernels
-        .iter()
-        .filter(|kernel| !is_runtime_kernel(&kernel.name));
+    let aimed = |kernel: &&Kernel| aim.kernel.as_ref().is_some_and(|name| name_matches(name, &kernel.name));
+    let mut own = kernels.iter().filter(|kernel| !is_runtime_kernel(&kernel.name));
     let only = own.next().filter(|_| own.next().is_none());
     kernels.iter().find(aimed).or(only).cloned()
 }
@@ -80,19 +64,14 @@ fn main_kernel(kernels: Vec<Kernel>, aim: &Aim) -> Option<Kernel> {
 fn timing(output: &Output, aim: &Aim) -> Result<Traced, Failure> {
     let (mut dispatches, mut kernels) = (0, Vec::new());
     for file in &output.kernel_traces {
-        dispatches += kernel_trace::read(file)
-            .map_err(|error| damaged("kernel trace", error))?
-            .len();
-        kernels
-            .extend(kernel_trace::resources(file).map_err(|error| damaged("kernel trace", error))?);
+        dispatches += kernel_trace::read(file).map_err(|error| damaged("kernel trace", error))?.len();
+        kernels.extend(kernel_trace::resources(file).map_err(|error| damaged("kernel trace", error))?);
     }
     if dispatches == 0 {
         return Err(missing("rocprofv3 wrote no kernel trace", NO_TRACE_ADVICE));
     }
     if let Some(name) = &aim.kernel
-        && !kernels
-            .iter()
-            .any(|kernel| name_matches(name, &kernel.name))
+        && !kernels.iter().any(|kernel| name_matches(name, &kernel.name))
     {
         let detail = format!("The kernel trace has no launch of {}", short_name(name, 60));
         return Err(Failure::new(Cause::WrongKernel, detail, SAME_WORK_ADVICE));
@@ -107,35 +86,23 @@ fn timing(output: &Output, aim: &Aim) -> Result<Traced, Failure> {
     })
 }
 
-fn counters(
-    output: &Output,
-    pass: &[String],
-    aim: &Aim,
-    notes: &mut Vec<String>,
-) -> Result<Traced, Failure> {
-    let run =
-        counter_csv::read(&output.counter_files).map_err(|error| damaged("counter file", error))?;
+fn counters(output: &Output, pass: &[String], aim: &Aim, notes: &mut Vec<String>) -> Result<Traced, Failure> {
+    let run = counter_csv::read(&output.counter_files).map_err(|error| damaged("counter file", error))?;
     if run.dispatches.is_empty() {
         return Err(missing(
             format!("rocprofv3 wrote no counter file for {}", listed(pass)),
-            "It writes nothing when it knows none of the counters, or the chosen launch never runs. Check \
-             them with `rocprofv3-avail pmc-check`, and that the target launches the same work on every run.",
+            "It writes nothing when it knows none of the counters, or the chosen launch never runs. Check them with \
+             `rocprofv3-avail pmc-check`, and that the target launches the same work on every run.",
         ));
     }
     check_work(&run, aim)?;
     check_values(&run, pass)?;
     let (found, wanted) = (run.dispatches.len(), aim.count.unwrap_or(1));
     if aim.count.is_some() && found != wanted as usize {
-        notes.push(format!(
-            "{} asked for, and {found} counted.",
-            counted(wanted, "launch")
-        ));
+        notes.push(format!("{} asked for, and {found} counted.", counted(wanted, "launch")));
     }
     Ok(Traced {
-        runtime_kernels_only: run
-            .kernels
-            .iter()
-            .all(|kernel| is_runtime_kernel(&kernel.name)),
+        runtime_kernels_only: run.kernels.iter().all(|kernel| is_runtime_kernel(&kernel.name)),
         kernel: main_kernel(run.kernels, aim),
         grid: aim.grid,
         block: aim.block,
@@ -150,33 +117,15 @@ fn check_work(run: &CounterRun, aim: &Aim) -> Result<(), Failure> {
         return Ok(());
     };
     let wrong = |detail| Err(Failure::new(Cause::WrongKernel, detail, SAME_WORK_ADVICE));
-    let aimed: Vec<_> = run
-        .kernels
-        .iter()
-        .map(|kernel| name_matches(name, &kernel.name))
-        .collect();
-    let mut launches = run
-        .dispatches
-        .iter()
-        .filter(|dispatch| aimed[dispatch.kernel])
-        .peekable();
+    let aimed: Vec<_> = run.kernels.iter().map(|kernel| name_matches(name, &kernel.name)).collect();
+    let mut launches = run.dispatches.iter().filter(|dispatch| aimed[dispatch.kernel]).peekable();
     let Some(&first) = launches.peek() else {
-        let others: Vec<_> = run
-            .kernels
-            .iter()
-            .map(|kernel| short_name(&kernel.name, 40))
-            .collect();
-        return wrong(format!(
-            "The counters are of {}, not {}",
-            listed(&others),
-            short_name(name, 40)
-        ));
+        let others: Vec<_> = run.kernels.iter().map(|kernel| short_name(&kernel.name, 40)).collect();
+        return wrong(format!("The counters are of {}, not {}", listed(&others), short_name(name, 40)));
     };
     if !launches.any(|launch| has_shape(launch, aim)) {
         let items = first.grid.unwrap_or_default();
-        return wrong(format!(
-            "The counted launch has another size than the chosen one: {items} work-items"
-        ));
+        return wrong(format!("The counted launch has another size than the chosen one: {items} work-items"));
     }
     Ok(())
 }
@@ -186,59 +135,36 @@ fn has_shape(launch: &Dispatch, aim: &Aim) -> bool {
     let (Some(grid), Some(block), Some(items)) = (aim.grid, aim.block, launch.grid) else {
         return true;
     };
-    let sides = [(grid.0, block.0), (grid.1, block.1), (grid.2, block.2)]
-        .map(|(n, size)| (u128::from(n), u128::from(size)));
-    let product =
-        |side: fn((u128, u128)) -> u128| sides.map(side).into_iter().fold(1, u128::saturating_mul);
-    let (least, most) = (
-        product(|(n, size)| n.saturating_sub(1) * size + 1),
-        product(|(n, size)| n * size),
-    );
+    let sides =
+        [(grid.0, block.0), (grid.1, block.1), (grid.2, block.2)].map(|(n, size)| (u128::from(n), u128::from(size)));
+    let product = |side: fn((u128, u128)) -> u128| sides.map(side).into_iter().fold(1, u128::saturating_mul);
+    let (least, most) = (product(|(n, size)| n.saturating_sub(1) * size + 1), product(|(n, size)| n * size));
     (least..=most).contains(&items.into())
-        && launch
-            .workgroup
-            .is_none_or(|size| product(|(_, size)| size) == size.into())
+        && launch.workgroup.is_none_or(|size| product(|(_, size)| size) == size.into())
 }
 
 fn check_values(run: &CounterRun, pass: &[String]) -> Result<(), Failure> {
     let is_complete = |name: &String| {
         let column = run.counters.iter().position(|found| found == name);
-        column.is_some_and(|column| {
-            run.dispatches
-                .iter()
-                .all(|launch| launch.values.contains_key(&column))
-        })
+        column.is_some_and(|column| run.dispatches.iter().all(|launch| launch.values.contains_key(&column)))
     };
     let absent: Vec<_> = pass.iter().filter(|name| !is_complete(name)).collect();
     if !absent.is_empty() {
         return Err(missing(
             format!("rocprofv3 dropped {}", listed(&absent)),
             &format!(
-                "The catalogue lists counters that this GPU or its firmware does not offer. Rerun, and if they \
-                 are dropped again, choose counters without them: {}.",
-                absent
-                    .iter()
-                    .map(|name| name.as_str())
-                    .collect::<Vec<_>>()
-                    .join(" ")
+                "The catalogue lists counters that this GPU or its firmware does not offer. Rerun, and if they are \
+                 dropped again, choose counters without them: {}.",
+                absent.iter().map(|name| name.as_str()).collect::<Vec<_>>().join(" ")
             ),
         ));
     }
     let totals = run.totals();
     if totals.values().all(|total| *total == 0.0) {
-        return Err(missing(
-            format!("Every counter read zero: {}", listed(pass)),
-            POWER_ADVICE,
-        ));
+        return Err(missing(format!("Every counter read zero: {}", listed(pass)), POWER_ADVICE));
     }
-    match ALWAYS_COUNTING
-        .iter()
-        .find(|name| totals.get(*name) == Some(&0.0))
-    {
-        Some(name) => Err(missing(
-            format!("{name} read zero, which no dispatch can"),
-            POWER_ADVICE,
-        )),
+    match ALWAYS_COUNTING.iter().find(|name| totals.get(*name) == Some(&0.0)) {
+        Some(name) => Err(missing(format!("{name} read zero, which no dispatch can"), POWER_ADVICE)),
         None => Ok(()),
     }
 }
@@ -252,15 +178,12 @@ fn thread_trace(output: &Output, aim: &Aim) -> Result<Traced, Failure> {
             (_, true) => "The thread trace is empty",
             _ => "The thread trace was not decoded: its ui_output folder is missing or empty",
         };
-        let advice = "Only one compute unit is traced, so launch enough workgroups to reach it; and choose a \
-                      larger buffer, since a trace that is cut off does not decode.";
+        let advice = "Only one compute unit is traced, so launch enough workgroups to reach it; and choose a larger \
+                      buffer, since a trace that is cut off does not decode.";
         return Err(missing(detail, &format!("{POWER_ADVICE} {advice}")));
     }
     Ok(Traced {
-        kernel: aim.kernel.clone().map(|name| Kernel {
-            name,
-            ..Kernel::default()
-        }),
+        kernel: aim.kernel.clone().map(|name| Kernel { name, ..Kernel::default() }),
         runtime_kernels_only: aim.kernel.as_deref().is_some_and(is_runtime_kernel),
         grid: aim.grid,
         block: aim.block,
@@ -278,75 +201,34 @@ mod tests {
     fn verdict(rows: Option<&str>) -> Option<(Cause, String)> {
         let folder = tempfile::tempdir().unwrap();
         if let Some(rows) = rows {
-            let text =
-                format!("Dispatch_Id,Kernel_Name,Grid_Size,Counter_Name,Counter_Value\n{rows}");
+            let text = format!("Dispatch_Id,Kernel_Name,Grid_Size,Counter_Name,Counter_Value\n{rows}");
             std::fs::write(folder.path().join("run-1_counter_collection.csv"), text).unwrap();
         }
-        let aim = Aim {
-            kernel: Some("gemm".into()),
-            grid: Some((4, 1, 1)),
-            block: Some((64, 1, 1)),
-            ..Aim::default()
-        };
+        let aim = Aim { kernel: Some("gemm".into()), grid: Some((4, 1, 1)), block: Some((64, 1, 1)), ..Aim::default() };
         let pass = ["A".to_owned(), "SQ_WAVES".to_owned()];
-        judge(folder.path(), Mode::Counters, &pass, &aim)
-            .failure
-            .map(|failure| (failure.cause, failure.detail))
+        judge(folder.path(), Mode::Counters, &pass, &aim).failure.map(|failure| (failure.cause, failure.detail))
     }
 
     #[test]
     fn a_true_zero_and_a_ragged_grid_are_good() {
-        assert_eq!(
-            verdict(Some("1,gemm,256,A,0\n1,gemm,256,SQ_WAVES,4\n")),
-            None
-        );
-        assert_eq!(
-            verdict(Some("1,gemm,193,A,1\n1,gemm,193,SQ_WAVES,4\n")),
-            None
-        );
+        assert_eq!(verdict(Some("1,gemm,256,A,0\n1,gemm,256,SQ_WAVES,4\n")), None);
+        assert_eq!(verdict(Some("1,gemm,193,A,1\n1,gemm,193,SQ_WAVES,4\n")), None);
     }
 
     #[test]
     fn each_silent_fault_is_named() {
         for (rows, cause, detail) in [
-            (
-                None,
-                Cause::DataMissing,
-                "no counter file for A and SQ_WAVES",
-            ),
+            (None, Cause::DataMissing, "no counter file for A and SQ_WAVES"),
             (Some(""), Cause::DataMissing, "no counter file"),
-            (
-                Some("1,gemm,256,SQ_WAVES,4\n"),
-                Cause::DataMissing,
-                "dropped A",
-            ),
-            (
-                Some("1,gemm,256,A,0\n1,gemm,256,SQ_WAVES,0\n"),
-                Cause::DataMissing,
-                "Every counter read zero",
-            ),
-            (
-                Some("1,gemm,256,A,9\n1,gemm,256,SQ_WAVES,0\n"),
-                Cause::DataMissing,
-                "SQ_WAVES read zero",
-            ),
-            (
-                Some("1,relu,256,A,1\n"),
-                Cause::WrongKernel,
-                "of relu, not gemm",
-            ),
-            (
-                Some("1,gemm,192,A,1\n"),
-                Cause::WrongKernel,
-                "192 work-items",
-            ),
+            (Some("1,gemm,256,SQ_WAVES,4\n"), Cause::DataMissing, "dropped A"),
+            (Some("1,gemm,256,A,0\n1,gemm,256,SQ_WAVES,0\n"), Cause::DataMissing, "Every counter read zero"),
+            (Some("1,gemm,256,A,9\n1,gemm,256,SQ_WAVES,0\n"), Cause::DataMissing, "SQ_WAVES read zero"),
+            (Some("1,relu,256,A,1\n"), Cause::WrongKernel, "of relu, not gemm"),
+            (Some("1,gemm,192,A,1\n"), Cause::WrongKernel, "192 work-items"),
             (Some("1,gemm,256,A,1\n1,gem"), Cause::TraceDamaged, "line 3"),
         ] {
             let found = verdict(rows).unwrap();
-            assert!(
-                found.0 == cause && found.1.contains(detail),
-                "{rows:?}: {found:?}"
-            );
+            assert!(found.0 == cause && found.1.contains(detail), "{rows:?}: {found:?}");
         }
     }
 }

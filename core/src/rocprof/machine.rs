@@ -46,9 +46,7 @@ impl RocprofMachine {
 
     fn heard(&mut self, now: Instant) {
         if matches!(self.phase, Phase::New | Phase::Running { .. }) {
-            self.phase = Phase::Running {
-                idle_at: now + seconds(self.timeouts.idle),
-            };
+            self.phase = Phase::Running { idle_at: now + seconds(self.timeouts.idle) };
         }
     }
 
@@ -69,14 +67,8 @@ impl RocprofMachine {
         if self.saw_files && self.conclusion.is_none() {
             self.stage = Stage::Saved;
         }
-        let saved = Conclusion::Saved {
-            size: None,
-            confirmed: self.saw_files,
-        };
-        vec![
-            Effect::Conclude(self.conclusion.take().unwrap_or(saved)),
-            Effect::Finish(Clocks::Unknown),
-        ]
+        let saved = Conclusion::Saved { size: None, confirmed: self.saw_files };
+        vec![Effect::Conclude(self.conclusion.take().unwrap_or(saved)), Effect::Finish(Clocks::Unknown)]
     }
 
     fn timed_out(&mut self) -> Vec<Effect> {
@@ -93,16 +85,14 @@ impl RocprofMachine {
     fn exited(&mut self, exit: Exit, now: Instant) {
         if !exit.is_success() {
             self.fail(Failure {
-                advice: "Read the end of the target's log, and run it alone. rocprofv3 saves as the target \
-                         ends, so the target must end well."
+                advice: "Read the end of the target's log, and run it alone. rocprofv3 saves as the target ends, so \
+                         the target must end well."
                     .to_owned(),
                 ..Failure::target_crashed(exit)
             });
         }
         if self.phase != Phase::Stopping {
-            self.phase = Phase::Lingering {
-                until: Some(now + seconds(self.timeouts.finish)),
-            };
+            self.phase = Phase::Lingering { until: Some(now + seconds(self.timeouts.finish)) };
         }
     }
 }
@@ -144,9 +134,7 @@ impl Machine for RocprofMachine {
             }
             (_, Event::Exited(_, exit)) => self.exited(exit, now),
             (_, Event::Ended { .. }) => return self.finish(),
-            (Phase::Lingering { .. }, Event::KeepWaiting) => {
-                self.phase = Phase::Lingering { until: None }
-            }
+            (Phase::Lingering { .. }, Event::KeepWaiting) => self.phase = Phase::Lingering { until: None },
             (_, Event::Cancel) if self.cancelled => return vec![Effect::Kill(Role::Target)],
             (_, Event::Cancel) => {
                 self.cancelled = true;
@@ -181,11 +169,7 @@ impl Machine for RocprofMachine {
             Phase::Lingering { until } => Some(Awaiting::TargetEnd(until)),
             _ => None,
         };
-        Progress {
-            stage: self.stage,
-            dump: None,
-            awaiting,
-        }
+        Progress { stage: self.stage, dump: None, awaiting }
     }
 }
 
@@ -195,22 +179,14 @@ mod tests {
 
     use super::*;
 
-    const ENDED: Event = Event::Ended {
-        role: Role::Target,
-        killed: false,
-    };
+    const ENDED: Event = Event::Ended { role: Role::Target, killed: false };
     const INTERRUPT: Effect = Effect::Interrupt(Role::Target);
 
     /// The effects of events at these seconds, between the start and the end; and the conclusion.
     fn run(events: Vec<(u64, Event)>) -> (Vec<Effect>, Conclusion) {
         let (start, mut machine) = (Instant::now(), RocprofMachine::new(Timeouts::default()));
-        assert_eq!(
-            machine.step(Event::Tick, start),
-            [Effect::Start(Role::Target)]
-        );
-        let effects = events
-            .into_iter()
-            .flat_map(|(at, event)| machine.step(event, start + Duration::from_secs(at)));
+        assert_eq!(machine.step(Event::Tick, start), [Effect::Start(Role::Target)]);
+        let effects = events.into_iter().flat_map(|(at, event)| machine.step(event, start + Duration::from_secs(at)));
         let effects = effects.collect();
         match &machine.step(ENDED, start)[..] {
             [Effect::Conclude(conclusion), Effect::Finish(_)] => (effects, conclusion.clone()),
@@ -224,16 +200,10 @@ mod tests {
 
     #[test]
     fn the_first_fault_decides() {
-        let abort = Event::ToolLine(
-            "error code 38: Request exceeds the capabilities of the hardware".into(),
-        );
+        let abort = Event::ToolLine("error code 38: Request exceeds the capabilities of the hardware".into());
         for (events, effects, cause) in [
             (vec![(1, exit(3))], vec![], Cause::TargetCrashed),
-            (
-                vec![(1, abort), (2, exit(134))],
-                vec![INTERRUPT],
-                Cause::DataMissing,
-            ),
+            (vec![(1, abort), (2, exit(134))], vec![INTERRUPT], Cause::DataMissing),
             (
                 vec![(1, Event::Cancel), (2, Event::Cancel), (3, exit(130))],
                 vec![INTERRUPT, Effect::Kill(Role::Target)],
@@ -242,48 +212,22 @@ mod tests {
         ] {
             let (seen, conclusion) = run(events);
             assert_eq!(seen, effects);
-            assert!(
-                matches!(&conclusion, Conclusion::Failed(failure) if failure.cause == cause),
-                "{conclusion:?}"
-            );
+            assert!(matches!(&conclusion, Conclusion::Failed(failure) if failure.cause == cause), "{conclusion:?}");
         }
     }
 
     #[test]
     fn a_silent_target_is_interrupted_and_its_files_may_still_count() {
-        let patient = run(vec![
-            (500, Event::TargetPrinted),
-            (1099, Event::Tick),
-            (1100, exit(0)),
-        ]);
-        assert_eq!(
-            patient,
-            (
-                vec![],
-                Conclusion::Saved {
-                    size: None,
-                    confirmed: false
-                }
-            )
-        );
+        let patient = run(vec![(500, Event::TargetPrinted), (1099, Event::Tick), (1100, exit(0))]);
+        assert_eq!(patient, (vec![], Conclusion::Saved { size: None, confirmed: false }));
         let (effects, conclusion) = run(vec![(600, Event::Tick), (601, exit(130))]);
         assert_eq!(effects, [INTERRUPT]);
-        assert!(
-            matches!(conclusion, Conclusion::Unconfirmed(failure) if failure.cause == Cause::Stalled)
-        );
+        assert!(matches!(conclusion, Conclusion::Unconfirmed(failure) if failure.cause == Cause::Stalled));
     }
 
     #[test]
     fn processes_left_behind_get_the_finish_time_unless_the_user_waits() {
         assert_eq!(run(vec![(1, exit(0)), (31, Event::Tick)]).0, [INTERRUPT]);
-        assert_eq!(
-            run(vec![
-                (1, exit(0)),
-                (2, Event::KeepWaiting),
-                (999, Event::Tick)
-            ])
-            .0,
-            []
-        );
+        assert_eq!(run(vec![(1, exit(0)), (2, Event::KeepWaiting), (999, Event::Tick)]).0, []);
     }
 }

@@ -31,14 +31,8 @@ impl Output {
     /// Looks in `folder` and one level down, where rocprofv3 may add a `pmc_1` or the host's name.
     pub fn in_folder(folder: &Path) -> Self {
         let top = entries(folder);
-        let below = top
-            .iter()
-            .filter(|path| path.is_dir())
-            .flat_map(|folder| entries(folder));
-        let mut all: Vec<_> = below
-            .chain(top.iter().cloned())
-            .map(|path| (length(&path), path))
-            .collect();
+        let below = top.iter().filter(|path| path.is_dir()).flat_map(|folder| entries(folder));
+        let mut all: Vec<_> = below.chain(top.iter().cloned()).map(|path| (length(&path), path)).collect();
         all.sort_by(|a, b| b.0.cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
 
         let mut output = Self::default();
@@ -46,9 +40,7 @@ impl Output {
             output.bytes += bytes;
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let list = match name {
-                _ if name.starts_with("ui_output_")
-                    && entries(&path).iter().any(|file| length(file) > 0) =>
-                {
+                _ if name.starts_with("ui_output_") && entries(&path).iter().any(|file| length(file) > 0) => {
                     &mut output.decoded_thread_traces
                 }
                 _ if name.ends_with(".att") => &mut output.raw_thread_traces,
@@ -65,19 +57,13 @@ impl Output {
 
     /// None are known when the file is absent or unreadable.
     pub fn gpus(&self) -> Vec<Gpu> {
-        self.agent_files
-            .first()
-            .and_then(|file| agent_csv::read(file).ok())
-            .unwrap_or_default()
+        self.agent_files.first().and_then(|file| agent_csv::read(file).ok()).unwrap_or_default()
     }
 
     /// The machine as the files tell it, with the GPU that ran `kernel`, or else the first row.
     pub fn system(&self, kernel: Option<&str>) -> System {
         let gpus = self.gpus();
-        let gpu = agent_csv::gpu_of(
-            &gpus,
-            self.first_launch(kernel).and_then(|(_, agent)| agent),
-        );
+        let gpu = agent_csv::gpu_of(&gpus, self.first_launch(kernel).and_then(|(_, agent)| agent));
         System {
             gpu: gpu.map(Gpu::title),
             architecture: gpu.map(|gpu| gpu.architecture.clone()),
@@ -90,17 +76,11 @@ impl Output {
     pub fn first_launch(&self, kernel: Option<&str>) -> Option<(String, Option<u32>)> {
         let file = self.counter_files.first().or(self.kernel_traces.first())?;
         let mut table = Table::open(file, "Kernel_Name").ok()?;
-        let (name, agent) = (
-            table.require("Kernel_Name").ok()?,
-            table.column("Agent_Id").ok()?,
-        );
+        let (name, agent) = (table.require("Kernel_Name").ok()?, table.column("Agent_Id").ok()?);
         while let Some(row) = table.next_row().ok()? {
             let name = row.text(name);
             if kernel.is_none_or(|kernel| demangle(&name) == kernel) {
-                return Some((
-                    name.into_owned(),
-                    agent.and_then(|agent| agent_number(&row.text(agent))),
-                ));
+                return Some((name.into_owned(), agent.and_then(|agent| agent_number(&row.text(agent)))));
             }
         }
         None
@@ -109,20 +89,12 @@ impl Output {
 
 /// In order of name; none if it is no folder.
 pub(crate) fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .collect();
+    let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     paths.sort();
     paths
 }
 
 /// Of a file; 0 for anything else.
 pub(crate) fn length(path: &Path) -> u64 {
-    path.metadata()
-        .ok()
-        .filter(fs::Metadata::is_file)
-        .map_or(0, |file| file.len())
+    path.metadata().ok().filter(fs::Metadata::is_file).map_or(0, |file| file.len())
 }

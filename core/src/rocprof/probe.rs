@@ -17,10 +17,7 @@ use crate::tool::{Caution, ProbeReader, Prober};
 
 impl Prober for Rocprof {
     fn probe(&self, target: &CommandLine, folder: &Path) -> (CommandLine, Box<dyn ProbeReader>) {
-        (
-            kernel_trace(&self.program, target, folder),
-            Box::new(TraceReader(output_folder(folder))),
-        )
+        (kernel_trace(&self.program, target, folder), Box::new(TraceReader(output_folder(folder))))
     }
 
     fn cause_of_silence(&self) -> Cause {
@@ -50,9 +47,7 @@ impl ProbeReader for TraceReader {
         match traces.first().map(|file| kernel_trace::read(file)) {
             Some(Ok(list)) if !list.is_empty() => Ok(list),
             Some(Err(error)) => Err(format!("The probe run's kernel trace is damaged: {error}")),
-            _ => Err(format!(
-                "rocprofv3 wrote no kernel trace in the probe run. {NO_TRACE_ADVICE}"
-            )),
+            _ => Err(format!("rocprofv3 wrote no kernel trace in the probe run. {NO_TRACE_ADVICE}")),
         }
     }
 }
@@ -68,46 +63,26 @@ pub fn cautions(plan: &Plan, list: &DispatchList, position: usize) -> Vec<Cautio
     };
     let (name, count) = (short_name(&kernel.name, 60), plan.dispatch.count() as usize);
     let following = || list.launches().skip(position);
-    let taken: Vec<_> = following()
-        .filter(|launch| launch.kernel == first.kernel)
-        .take(count)
-        .collect();
+    let taken: Vec<_> = following().filter(|launch| launch.kernel == first.kernel).take(count).collect();
 
     let mut texts = Vec::new();
     if kernel.internal {
-        texts.push(format!(
-            "Dispatch {} is the runtime's own {name}. Pick one of the program's kernels.",
-            first.index
-        ));
+        texts.push(format!("Dispatch {} is the runtime's own {name}. Pick one of the program's kernels.", first.index));
     }
     if taken.len() < count {
-        texts.push(format!(
-            "{name} has only {} from there on, not {count}.",
-            counted(taken.len(), "launch")
-        ));
+        texts.push(format!("{name} has only {} from there on, not {count}.", counted(taken.len(), "launch")));
     }
     match plan.dispatch {
-        Selector::Index { .. }
-            if following()
-                .take(count)
-                .any(|launch| launch.kernel != first.kernel) =>
-        {
-            texts.push(format!(
-                "rocprofv3 takes launches of one kernel, so the count is of {name} alone."
-            ));
+        Selector::Index { .. } if following().take(count).any(|launch| launch.kernel != first.kernel) => {
+            texts.push(format!("rocprofv3 takes launches of one kernel, so the count is of {name} alone."));
         }
-        Selector::Kernel { grid: Some(_), .. }
-            if taken.iter().any(|launch| launch.grid != first.grid) =>
-        {
-            texts.push(format!("rocprofv3 takes consecutive launches of {name}, and some of these have another grid. Use a count of 1."));
+        Selector::Kernel { grid: Some(_), .. } if taken.iter().any(|launch| launch.grid != first.grid) => {
+            texts.push(format!(
+                "rocprofv3 takes consecutive launches of {name}, and some of these have another grid. Use a count of \
+                 1."
+            ));
         }
         _ => {}
     }
-    texts
-        .into_iter()
-        .map(|text| Caution {
-            text,
-            handshake_helps: false,
-        })
-        .collect()
+    texts.into_iter().map(|text| Caution { text, handshake_helps: false }).collect()
 }

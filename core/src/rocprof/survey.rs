@@ -18,61 +18,33 @@ pub fn survey(program: &Path, system: System, keeper: &Path, limit: Duration) ->
         let command = CommandLine::new(program, args.iter().copied(), std::env::temp_dir());
         query(keeper, &Charge::new(command, false), limit.min(QUERY_LIMIT))
     };
-    let mut survey = Survey {
-        system,
-        ..Survey::default()
-    };
+    let mut survey = Survey { system, ..Survey::default() };
     match ask(program, &["--version"]) {
         Ok(printed) => take_version(&printed, &mut survey),
         Err(error) => {
             let remedy = "It is a Python script: check that python3 is installed";
-            survey.problems.push(Problem::new(
-                "rocprofv3",
-                format!("it does not start: {error}"),
-                remedy,
-            ));
+            survey.problems.push(Problem::new("rocprofv3", format!("it does not start: {error}"), remedy));
         }
     }
 
     let listed_by = |name: &str, args: &[&str]| {
         let beside = which::which(install::root(program).join("bin").join(name));
-        let tool = beside
-            .or_else(|_| which::which(program.with_file_name(name)))
-            .or_else(|_| which::which(name));
-        Some(gpus::in_listing(&ask(&tool.ok()?, args).ok()?.text))
-            .filter(|devices| !devices.is_empty())
+        let tool = beside.or_else(|_| which::which(program.with_file_name(name))).or_else(|_| which::which(name));
+        Some(gpus::in_listing(&ask(&tool.ok()?, args).ok()?.text)).filter(|devices| !devices.is_empty())
     };
     let devices = if survey.system.simulated {
         // The machine's own GPU takes no part; the simulator's catalogue names the one it plays.
-        let catalogue = install::catalogue_of(
-            Some(program),
-            Some(install::root(program).join("share/rocprofiler-sdk")),
-        );
-        let names = catalogue
-            .map(|catalogue| catalogue.architectures().to_vec())
-            .unwrap_or_default();
-        names
-            .into_iter()
-            .map(|architecture| Device {
-                architecture,
-                power_file: None,
-            })
-            .collect()
+        let catalogue =
+            install::catalogue_of(Some(program), Some(install::root(program).join("share/rocprofiler-sdk")));
+        let names = catalogue.map(|catalogue| catalogue.architectures().to_vec()).unwrap_or_default();
+        names.into_iter().map(|architecture| Device { architecture, power_file: None }).collect()
     } else {
-        let in_sysfs =
-            Some(gpus::in_sysfs(Path::new("/sys"))).filter(|devices| !devices.is_empty());
+        let in_sysfs = Some(gpus::in_sysfs(Path::new("/sys"))).filter(|devices| !devices.is_empty());
         let found = in_sysfs.or_else(|| listed_by("rocminfo", &[]));
-        found
-            .or_else(|| listed_by("rocprofv3-avail", &["info", "--pmc"]))
-            .unwrap_or_default()
+        found.or_else(|| listed_by("rocprofv3-avail", &["info", "--pmc"])).unwrap_or_default()
     };
-    survey
-        .warnings
-        .extend(devices.iter().filter_map(Device::power_warning));
-    survey.system.gpus = devices
-        .into_iter()
-        .map(|device| device.architecture)
-        .collect();
+    survey.warnings.extend(devices.iter().filter_map(Device::power_warning));
+    survey.system.gpus = devices.into_iter().map(|device| device.architecture).collect();
     match survey.system.gpus.as_slice() {
         [] => survey.warnings.push(Problem::new(
             "gpu",
@@ -81,10 +53,7 @@ pub fn survey(program: &Path, system: System, keeper: &Path, limit: Duration) ->
         )),
         // Of different GPUs, only the probe run shows which the target uses.
         [first, others @ ..] => {
-            survey.system.architecture = others
-                .iter()
-                .all(|other| other == first)
-                .then(|| first.clone());
+            survey.system.architecture = others.iter().all(|other| other == first).then(|| first.clone());
         }
     }
     survey
@@ -98,10 +67,7 @@ fn take_version(printed: &Printed, survey: &mut Survey) {
         Some(value.trim().to_owned()).filter(|value| !value.is_empty())
     };
     let suite = &mut survey.system.suite;
-    (suite.panel_version, suite.version) = (
-        value("version"),
-        value("rocm_version").or(suite.version.take()),
-    );
+    (suite.panel_version, suite.version) = (value("version"), value("rocm_version").or(suite.version.take()));
     if suite.panel_version.is_none() {
         survey.warnings.push(Problem::new(
             "rocprofv3",

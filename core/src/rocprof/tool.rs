@@ -30,90 +30,58 @@ pub struct Rocprof {
 
 impl Rocprof {
     pub fn find(suite: Option<&Path>) -> Result<Self, Problem> {
-        Ok(Self {
-            program: install::find(suite)?,
-            catalogue: OnceLock::new(),
-            has_probed: AtomicBool::new(false),
-        })
+        Ok(Self { program: install::find(suite)?, catalogue: OnceLock::new(), has_probed: AtomicBool::new(false) })
     }
 
     fn catalogue(&self, plan: &Plan) -> Result<&Catalogue, Problem> {
         let read = || {
-            let own = plan
-                .target
-                .env
-                .get(install::METRICS_PATH)
-                .map(PathBuf::from);
+            let own = plan.target.env.get(install::METRICS_PATH).map(PathBuf::from);
             install::catalogue_of(Some(&self.program), own).map_err(|error| error.to_string())
         };
         let remedy = "Timing and Instruction need no catalogue";
-        self.catalogue
-            .get_or_init(read)
-            .as_ref()
-            .map_err(|error| Problem::new("counters", error, remedy))
+        self.catalogue.get_or_init(read).as_ref().map_err(|error| Problem::new("counters", error, remedy))
     }
 
     fn pass_plan(&self, plan: &Plan, architecture: &str) -> Result<PassPlan, Problem> {
         let counters = self.catalogue(plan)?.counters(architecture);
         let remedy = "ROCPROFILER_METRICS_PATH names the folder of another catalogue";
-        let counters =
-            counters.map_err(|error| Problem::new("counters", error.to_string(), remedy))?;
+        let counters = counters.map_err(|error| Problem::new("counters", error.to_string(), remedy))?;
         PassPlan::new(&counters, &plan.counters).map_err(|error| refusal(&error, architecture))
     }
 
     /// The most cautious split that any architecture needs, of just the names in the plan.
     fn passes_for_any_gpu(&self, plan: &Plan) -> Result<Vec<Vec<String>>, Problem> {
         let architectures = self.catalogue(plan)?.architectures();
-        let plans = architectures
-            .iter()
-            .filter_map(|name| self.pass_plan(plan, name).ok());
-        let splits =
-            plans.map(|planned| planned.passes.iter().map(Pass::names).collect::<Vec<_>>());
-        let is_asked = |name: &String| {
-            plan.counters.contains(name) || ALWAYS_COUNTING.contains(&name.as_str())
-        };
-        splits
-            .filter(|passes| passes.iter().flatten().all(is_asked))
-            .max_by_key(Vec::len)
-            .ok_or_else(|| {
-                Problem::new(
-                    "counters",
-                    "rocprofv3 did not say which GPU it runs on, so presets cannot be expanded",
-                    "Name raw counters, or put rocminfo on PATH",
-                )
-            })
+        let plans = architectures.iter().filter_map(|name| self.pass_plan(plan, name).ok());
+        let splits = plans.map(|planned| planned.passes.iter().map(Pass::names).collect::<Vec<_>>());
+        let is_asked = |name: &String| plan.counters.contains(name) || ALWAYS_COUNTING.contains(&name.as_str());
+        splits.filter(|passes| passes.iter().flatten().all(is_asked)).max_by_key(Vec::len).ok_or_else(|| {
+            Problem::new(
+                "counters",
+                "rocprofv3 did not say which GPU it runs on, so presets cannot be expanded",
+                "Name raw counters, or put rocminfo on PATH",
+            )
+        })
     }
 
     /// Before the GPU is known, only a request that suits no architecture can be refused.
     fn check_counters(&self, plan: &Plan) -> Result<(), Problem> {
         let catalogue = self.catalogue(plan)?;
         let mut errors = Vec::new();
-        for counters in catalogue
-            .architectures()
-            .iter()
-            .rev()
-            .filter_map(|name| catalogue.counters(name).ok())
-        {
+        for counters in catalogue.architectures().iter().rev().filter_map(|name| catalogue.counters(name).ok()) {
             match counters.check(&plan.counters) {
                 Ok(()) => return Ok(()),
                 Err(error) => errors.push((error, counters)),
             }
         }
         let closest = errors.iter().min_by_key(|(error, counters)| {
-            let unknown = if let RequestError::Unknown { names, .. } = error {
-                names.len()
-            } else {
-                0
-            };
+            let unknown = if let RequestError::Unknown { names, .. } = error { names.len() } else { 0 };
             (unknown, std::cmp::Reverse(counters.iter().count()))
         });
         closest.map_or(Ok(()), |(error, counters)| {
             let problem = refusal(error, counters.architecture());
             Err(Problem {
-                message: format!(
-                    "they suit no GPU in the catalogue; at the nearest, {}",
-                    problem.message
-                ),
+                message: format!("they suit no GPU in the catalogue; at the nearest, {}", problem.message),
                 ..problem
             })
         })
@@ -121,16 +89,9 @@ impl Rocprof {
 
     /// So that the session can work out split counters wherever it is opened.
     fn keep_expressions(&self, request: &Request, folder: &Path) -> std::io::Result<()> {
-        let planned = request
-            .system
-            .architecture
-            .as_ref()
-            .and_then(|name| self.pass_plan(request.plan, name).ok());
+        let planned = request.system.architecture.as_ref().and_then(|name| self.pass_plan(request.plan, name).ok());
         match planned.filter(|planned| !planned.expressions.is_empty()) {
-            Some(planned) => fs::write(
-                folder.join(EXPRESSIONS),
-                serde_json::to_vec_pretty(&planned.expressions)?,
-            ),
+            Some(planned) => fs::write(folder.join(EXPRESSIONS), serde_json::to_vec_pretty(&planned.expressions)?),
             None => Ok(()),
         }
     }
@@ -150,11 +111,7 @@ impl CaptureTool for Rocprof {
             panel_version: None,
             folder: Some(root.display().to_string()),
         };
-        System {
-            suite,
-            simulated: root.join("SIMULATED").exists(),
-            ..System::default()
-        }
+        System { suite, simulated: root.join("SIMULATED").exists(), ..System::default() }
     }
 
     fn survey(&self, keeper: &Path, limit: Duration) -> Survey {
@@ -163,25 +120,13 @@ impl CaptureTool for Rocprof {
 
     fn problems(&self, plan: &Plan, _: &[Expanded]) -> Vec<Problem> {
         let mut found = Vec::new();
-        if matches!(
-            plan.dispatch,
-            Selector::AfterLine { .. } | Selector::Manual { .. }
-        ) {
-            let message =
-                "rocprofv3 chooses its launches before the target starts, so it has no trigger";
-            found.push(Problem::new(
-                "dispatch",
-                message,
-                "Choose by Kernel or by Index",
-            ));
+        if matches!(plan.dispatch, Selector::AfterLine { .. } | Selector::Manual { .. }) {
+            let message = "rocprofv3 chooses its launches before the target starts, so it has no trigger";
+            found.push(Problem::new("dispatch", message, "Choose by Kernel or by Index"));
         }
         if plan.modes.contains(&Mode::InstructionWithCounters) {
             let message = "rocprofv3 refuses a thread trace together with counters";
-            found.push(Problem::new(
-                "modes",
-                message,
-                "Use [Instruction, Counters]",
-            ));
+            found.push(Problem::new("modes", message, "Use [Instruction, Counters]"));
         }
         if plan.modes.contains(&Mode::Counters) {
             found.extend(self.check_counters(plan).err());
@@ -189,22 +134,12 @@ impl CaptureTool for Rocprof {
         found
     }
 
-    fn passes(
-        &self,
-        plan: &Plan,
-        mode: Mode,
-        system: &System,
-    ) -> Result<Vec<Vec<String>>, Problem> {
+    fn passes(&self, plan: &Plan, mode: Mode, system: &System) -> Result<Vec<Vec<String>>, Problem> {
         match &system.architecture {
-            Some(architecture) if mode == Mode::Counters => Ok(self
-                .pass_plan(plan, architecture)?
-                .passes
-                .iter()
-                .map(Pass::names)
-                .collect()),
-            None if mode == Mode::Counters && self.has_probed.load(Ordering::Relaxed) => {
-                self.passes_for_any_gpu(plan)
+            Some(architecture) if mode == Mode::Counters => {
+                Ok(self.pass_plan(plan, architecture)?.passes.iter().map(Pass::names).collect())
             }
+            None if mode == Mode::Counters && self.has_probed.load(Ordering::Relaxed) => self.passes_for_any_gpu(plan),
             _ => Ok(Vec::new()),
         }
     }
@@ -217,26 +152,18 @@ impl CaptureTool for Rocprof {
         self.has_probed.store(true, Ordering::Relaxed);
         let output = Output::in_folder(&command::output_folder(folder));
         let first = output.first_launch(aim.kernel.as_deref());
-        aim.kernel_as_logged = first
-            .map(|(name, _)| name)
-            .filter(|name| Some(name) != aim.kernel.as_ref());
+        aim.kernel_as_logged = first.map(|(name, _)| name).filter(|name| Some(name) != aim.kernel.as_ref());
         Some(output.system(aim.kernel.as_deref()))
     }
 
     fn aim(&self, _: &Selector, aim: Aim, _: &System) -> Result<Aim, Failure> {
-        Ok(Aim {
-            start: aim.launch,
-            ..aim
-        })
+        Ok(Aim { start: aim.launch, ..aim })
     }
 
     fn set_up(&self, request: &Request) -> Setup {
         let command = command::capture(&self.program, request);
         Setup {
-            processes: Processes::Shared {
-                command,
-                is_tool_line: lines::is_tool_line,
-            },
+            processes: Processes::Shared { command, is_tool_line: lines::is_tool_line },
             machine: Box::new(RocprofMachine::new(request.plan.timeouts)),
             trigger: None,
             armed_file: None,
@@ -251,14 +178,11 @@ impl CaptureTool for Rocprof {
         match conclusion {
             Conclusion::Saved { confirmed, .. } => judgement.confirmed = Some(confirmed),
             Conclusion::Unconfirmed(failure) if judgement.failure.is_none() => {
-                judgement.notes.push(format!(
-                    "{}, and was interrupted; the files hold its run up to then.",
-                    failure.detail
-                ));
+                judgement
+                    .notes
+                    .push(format!("{}, and was interrupted; the files hold its run up to then.", failure.detail));
             }
-            Conclusion::Unconfirmed(failure) | Conclusion::Failed(failure) => {
-                judgement.failure = Some(failure)
-            }
+            Conclusion::Unconfirmed(failure) | Conclusion::Failed(failure) => judgement.failure = Some(failure),
         }
         if judgement.failure.is_some() {
             let rejected = request.folder.join("rocprof-rejected");
@@ -268,9 +192,7 @@ impl CaptureTool for Rocprof {
         } else if request.mode == Mode::Counters
             && let Err(error) = self.keep_expressions(request, &folder)
         {
-            judgement.notes.push(format!(
-                "Counters split over passes will not be worked out: {EXPRESSIONS}: {error}."
-            ));
+            judgement.notes.push(format!("Counters split over passes will not be worked out: {EXPRESSIONS}: {error}."));
         }
         judgement
     }

@@ -58,12 +58,7 @@ pub type Conclude<'a> = &'a mut dyn FnMut(Conclusion, Stage) -> Result<Stage, St
 
 impl Driver {
     /// Creates the logs. `turn` is the file by which the two keepers keep their order.
-    pub fn new(
-        request: &Request,
-        setup: Setup,
-        redactor: &Redactor,
-        turn: &Path,
-    ) -> Result<Self, StoreError> {
+    pub fn new(request: &Request, setup: Setup, redactor: &Redactor, turn: &Path) -> Result<Self, StoreError> {
         let ((heard, inbox), began) = (unbounded(), Instant::now());
         let tool_log = create_log(&request.folder.join(TOOL_LOG), began, redactor)?;
         let mut target_listener = LogListener::new(
@@ -72,14 +67,8 @@ impl Driver {
             heard.clone(),
         );
         target_listener.trigger = setup.trigger;
-        let tool_pane = Pane {
-            command: setup.processes.tool_command().masked(redactor),
-            log: tool_log.live(),
-        };
-        let target_pane = Pane {
-            command: request.target.masked(redactor),
-            log: target_listener.live(),
-        };
+        let tool_pane = Pane { command: setup.processes.tool_command().masked(redactor), log: tool_log.live() };
+        let target_pane = Pane { command: request.target.masked(redactor), log: target_listener.live() };
 
         let as_tool = |command| Charge {
             grace: TOOL_GRACE,
@@ -89,38 +78,20 @@ impl Driver {
         let (tool, target) = match setup.processes {
             Processes::Apart { tool, target } => (
                 Some((
-                    Charge {
-                        takes_input: true,
-                        ..as_tool(tool)
-                    },
+                    Charge { takes_input: true, ..as_tool(tool) },
                     LogListener::new(Role::Tool, tool_log, heard.clone()),
                 )),
-                Charge {
-                    turn: Turn::Second(turn.to_owned()),
-                    ..Charge::new(target, request.terminal)
-                },
+                Charge { turn: Turn::Second(turn.to_owned()), ..Charge::new(target, request.terminal) },
             ),
-            Processes::Shared {
-                command,
-                is_tool_line,
-            } => {
-                target_listener.tool_copy = Some(ToolCopy {
-                    log: tool_log,
-                    is_tool_line,
-                });
+            Processes::Shared { command, is_tool_line } => {
+                target_listener.tool_copy = Some(ToolCopy { log: tool_log, is_tool_line });
                 (None, as_tool(command))
             }
         };
         Ok(Self {
             machine: setup.machine,
-            tool: Slot {
-                waiting: tool,
-                ..Slot::default()
-            },
-            target: Slot {
-                waiting: Some((target, target_listener)),
-                ..Slot::default()
-            },
+            tool: Slot { waiting: tool, ..Slot::default() },
+            target: Slot { waiting: Some((target, target_listener)), ..Slot::default() },
             armed_file: setup.armed_file,
             done_file: setup.done_file,
             output_file: setup.output_file,
@@ -144,9 +115,7 @@ impl Driver {
         let mut error = None;
         let (mut shown, mut final_stage) = (Progress::default(), None);
         loop {
-            let event = events
-                .pop_front()
-                .map_or_else(|| self.next_event(context), Ok);
+            let event = events.pop_front().map_or_else(|| self.next_event(context), Ok);
             let mut failures = Vec::new();
             let event = event.unwrap_or_else(|failure| {
                 failures.push(failure);
@@ -167,14 +136,9 @@ impl Driver {
                     Effect::Kill(role) => self.slot(role).child.order(&Order::Kill),
                     Effect::Type(line) => self.tool.child.order(&Order::Type(line.to_owned())),
                     Effect::Watch(pid) => self.target.child.order(&Order::Watch(pid)),
-                    Effect::SignalArmed => {
-                        failures.extend(signal(self.armed_file.as_deref()).err())
-                    }
+                    Effect::SignalArmed => failures.extend(signal(self.armed_file.as_deref()).err()),
                     Effect::MeasureOutput => {
-                        let file = self
-                            .output_file
-                            .as_ref()
-                            .and_then(|file| file.metadata().ok());
+                        let file = self.output_file.as_ref().and_then(|file| file.metadata().ok());
                         events.push_back(Event::OutputSize(file.map_or(0, |file| file.len())));
                     }
                     Effect::Conclude(conclusion) => {
@@ -189,12 +153,7 @@ impl Driver {
                             let _ = fs::remove_file(file);
                         }
                         let error = error.or(failures.into_iter().next());
-                        return Aftermath {
-                            clocks,
-                            tool_exit: self.tool.exit,
-                            target_exit: self.target.exit,
-                            error,
-                        };
+                        return Aftermath { clocks, tool_exit: self.tool.exit, target_exit: self.target.exit, error };
                     }
                 }
             }
@@ -203,10 +162,7 @@ impl Driver {
                 events.push_back(Event::Cancel);
             }
             let progress = self.machine.progress();
-            let progress = Progress {
-                stage: final_stage.unwrap_or(progress.stage),
-                ..progress
-            };
+            let progress = Progress { stage: final_stage.unwrap_or(progress.stage), ..progress };
             if progress != shown {
                 context.send(Update::Progress(progress.clone()));
                 shown = progress;
@@ -228,9 +184,5 @@ impl Driver {
 
 /// Half of the handshake: the file's existence is the message.
 fn signal(file: Option<&Path>) -> Result<(), StoreError> {
-    file.map_or(Ok(()), |file| {
-        File::create(file)
-            .map(drop)
-            .map_err(StoreError::writing(file))
-    })
+    file.map_or(Ok(()), |file| File::create(file).map(drop).map_err(StoreError::writing(file)))
 }

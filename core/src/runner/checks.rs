@@ -30,10 +30,7 @@ pub struct Runnable {
 }
 
 /// The plan's variants that are `wanted`, or else all that is wrong with them.
-pub(super) fn runnables(
-    file: &PlanFile,
-    wanted: impl Fn(&Expanded) -> bool,
-) -> Result<Vec<Runnable>, Vec<Problem>> {
+pub(super) fn runnables(file: &PlanFile, wanted: impl Fn(&Expanded) -> bool) -> Result<Vec<Runnable>, Vec<Problem>> {
     let mut problems = file.plan.problems();
     if !problems.is_empty() {
         return Err(problems);
@@ -41,11 +38,7 @@ pub(super) fn runnables(
     let cwd = resolve(&file.folder, &file.plan.target.cwd);
     if !cwd.is_dir() {
         let remedy = "Create it, or correct the path; relative paths start at the plan's folder";
-        problems.push(Problem::new(
-            "target.cwd",
-            format!("no folder at {}", cwd.display()),
-            remedy,
-        ));
+        problems.push(Problem::new("target.cwd", format!("no folder at {}", cwd.display()), remedy));
     }
     let mut found = Vec::new();
     for variant in file.plan.expand().into_iter().filter(wanted) {
@@ -55,11 +48,7 @@ pub(super) fn runnables(
             Err(problem) => problems.push(problem),
         }
     }
-    if problems.is_empty() {
-        Ok(found)
-    } else {
-        Err(problems)
-    }
+    if problems.is_empty() { Ok(found) } else { Err(problems) }
 }
 
 fn runnable(file: &PlanFile, mut variant: Expanded, cwd: &Path) -> Result<Runnable, Problem> {
@@ -67,9 +56,7 @@ fn runnable(file: &PlanFile, mut variant: Expanded, cwd: &Path) -> Result<Runnab
     let field = variant
         .source
         .filter(has_own)
-        .map_or("target.program".to_owned(), |at| {
-            format!("variants[{}].program", at + 1)
-        });
+        .map_or("target.program".to_owned(), |at| format!("variants[{}].program", at + 1));
     let program = find_program(&file.folder, &variant.program, &variant.env)
         .map_err(|error| Problem::new(&field, error.to_string(), error.remedy()))?;
     let mut target = CommandLine::new(&program, &variant.args, cwd);
@@ -78,40 +65,20 @@ fn runnable(file: &PlanFile, mut variant: Expanded, cwd: &Path) -> Result<Runnab
     }
     target.env.clone_from(&variant.env);
     target.unset = [ARMED_VARIABLE, DONE_VARIABLE].map(String::from).to_vec();
-    Ok(Runnable {
-        variant,
-        target,
-        program,
-    })
+    Ok(Runnable { variant, target, program })
 }
 
 /// Sentences that point out variants which would run the very same thing.
 pub(super) fn twins(runnables: &[Runnable], hashes: &mut ProgramHashes) -> Vec<String> {
-    let variants: Vec<Expanded> = runnables
-        .iter()
-        .map(|runnable| runnable.variant.clone())
-        .collect();
+    let variants: Vec<Expanded> = runnables.iter().map(|runnable| runnable.variant.clone()).collect();
     // Only variants that are alike in all else need their programs read.
     let alike: Vec<String> = identical_variants(&variants, |_| String::new()).concat();
-    let builds: HashMap<&String, String> = (runnables
-        .iter()
-        .filter(|runnable| alike.contains(&runnable.variant.name)))
-    .map(
-        |Runnable {
-             variant, program, ..
-         }| {
-            (
-                &variant.name,
-                hashes
-                    .of(program)
-                    .unwrap_or_else(|| program.display().to_string()),
-            )
-        },
-    )
-    .collect();
-    let groups = identical_variants(&variants, |variant| {
-        builds.get(&variant.name).cloned().unwrap_or_default()
-    });
+    let builds: HashMap<&String, String> = (runnables.iter().filter(|runnable| alike.contains(&runnable.variant.name)))
+        .map(|Runnable { variant, program, .. }| {
+            (&variant.name, hashes.of(program).unwrap_or_else(|| program.display().to_string()))
+        })
+        .collect();
+    let groups = identical_variants(&variants, |variant| builds.get(&variant.name).cloned().unwrap_or_default());
     let sentence = |names: &Vec<String>| {
         format!(
             "{} are identical: the same program, byte for byte, with the same arguments and variables.",
@@ -144,55 +111,25 @@ pub struct PlannedCommands {
 impl Workbench {
     /// Checks the plan and gives the commands that it would run. Runs nothing.
     /// `known` gives what a listing has found for a variant, if there was one; see `aim_at`.
-    pub fn preview(
-        &self,
-        file: &PlanFile,
-        settings: &Settings,
-        known: &dyn Fn(&Expanded) -> Option<Aim>,
-    ) -> Preview {
-        let (tool, runnables) = match (
-            self.tool(file.plan.tool, settings),
-            runnables(file, |_| true),
-        ) {
+    pub fn preview(&self, file: &PlanFile, settings: &Settings, known: &dyn Fn(&Expanded) -> Option<Aim>) -> Preview {
+        let (tool, runnables) = match (self.tool(file.plan.tool, settings), runnables(file, |_| true)) {
             (Ok(tool), Ok(runnables)) => (tool, runnables),
             (tool, runnables) => {
-                let problems = runnables
-                    .err()
-                    .into_iter()
-                    .flatten()
-                    .chain(tool.err())
-                    .collect();
-                return Preview {
-                    problems,
-                    ..Preview::default()
-                };
+                let problems = runnables.err().into_iter().flatten().chain(tool.err()).collect();
+                return Preview { problems, ..Preview::default() };
             }
         };
         let (plan, system) = (&file.plan, tool.identity());
         let redactor = Redactor::for_plan(plan, inherited_environment());
-        let session = settings
-            .output_folder(&self.home)
-            .join(format!("DATE-{}", slug(plan.title())));
+        let session = settings.output_folder(&self.home).join(format!("DATE-{}", slug(plan.title())));
         let mut commands = Vec::new();
-        for Runnable {
-            variant, target, ..
-        } in &runnables
-        {
+        for Runnable { variant, target, .. } in &runnables {
             let found = known(variant);
             let awaits_probe = found.is_none() && tool.needs_probe(&variant.selector, &plan.modes);
-            let stand_in = Aim {
-                index: Some(1),
-                launch: Some(1),
-                ..unresolved_aim(&variant.selector)
-            };
-            let aim = tool
-                .aim(&variant.selector, found.unwrap_or(stand_in), &system)
-                .unwrap_or_default();
+            let stand_in = Aim { index: Some(1), launch: Some(1), ..unresolved_aim(&variant.selector) };
+            let aim = tool.aim(&variant.selector, found.unwrap_or(stand_in), &system).unwrap_or_default();
             for &mode in &plan.modes {
-                let passes = tool
-                    .passes(plan, mode, &system)
-                    .ok()
-                    .filter(|passes| !passes.is_empty());
+                let passes = tool.passes(plan, mode, &system).ok().filter(|passes| !passes.is_empty());
                 for pass in passes.unwrap_or_else(|| vec![Vec::new()]) {
                     let folder = session.join(format!("NNN-{}-{}", slug(&variant.name), mode.id()));
                     let terminal = plan.transport == Transport::Terminal;
@@ -207,11 +144,7 @@ impl Workbench {
                         folder: &folder,
                         terminal,
                     };
-                    let tool = tool
-                        .set_up(&request)
-                        .processes
-                        .tool_command()
-                        .masked(&redactor);
+                    let tool = tool.set_up(&request).processes.tool_command().masked(&redactor);
                     commands.push(PlannedCommands {
                         variant: variant.name.clone(),
                         mode,
@@ -232,27 +165,19 @@ impl Workbench {
 
 /// What the selector alone says.
 pub(super) fn unresolved_aim(selector: &Selector) -> Aim {
-    Aim {
-        count: Some(selector.count()),
-        kernel: selector.kernel().map(demangle),
-        ..Aim::default()
-    }
+    Aim { count: Some(selector.count()), kernel: selector.kernel().map(demangle), ..Aim::default() }
 }
 
 /// Where the selector falls in a listing: the position and what is launched there.
 /// `Ok(None)` for a trigger. The error is a sentence with the candidates. It does no I/O.
 pub fn aim_at(list: &DispatchList, selector: &Selector) -> Result<Option<(usize, Aim)>, String> {
     let position = match selector {
-        Selector::Kernel {
-            name, launch, grid, ..
-        } => list
-            .find(name.trim(), *launch, *grid)
-            .map_err(|error| error.to_string())?,
+        Selector::Kernel { name, launch, grid, .. } => {
+            list.find(name.trim(), *launch, *grid).map_err(|error| error.to_string())?
+        }
         Selector::Index { start, .. } => list.position_of(u64::from(*start)).ok_or_else(|| {
             let last = list.launches().next_back().map_or(0, |launch| launch.index);
-            format!(
-                "dispatch {start} is not in the list, which ends at {last}; pick an earlier one"
-            )
+            format!("dispatch {start} is not in the list, which ends at {last}; pick an earlier one")
         })?,
         Selector::AfterLine { .. } | Selector::Manual { .. } => return Ok(None),
     };
@@ -260,10 +185,7 @@ pub fn aim_at(list: &DispatchList, selector: &Selector) -> Result<Option<(usize,
         let aim = Aim {
             index: Some(launch.index),
             launch: Some(list.launch_number(position, false)),
-            kernel: list
-                .kernels()
-                .get(launch.kernel)
-                .map(|kernel| kernel.name.clone()),
+            kernel: list.kernels().get(launch.kernel).map(|kernel| kernel.name.clone()),
             grid: launch.grid,
             block: launch.block,
             ..unresolved_aim(selector)

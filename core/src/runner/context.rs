@@ -30,12 +30,7 @@ pub enum Wake<T> {
 
 impl Context {
     pub fn new(workbench: Workbench, updates: Sender<Update>, controls: Receiver<Control>) -> Self {
-        Self {
-            workbench,
-            updates,
-            controls,
-            stopped: Cell::new(false),
-        }
+        Self { workbench, updates, controls, stopped: Cell::new(false) }
     }
 
     /// A client that no longer listens has already asked for a stop.
@@ -44,28 +39,16 @@ impl Context {
     }
 
     pub fn inform(&self, text: impl Into<String>) {
-        self.send(Update::Notice(Notice {
-            warning: false,
-            text: text.into(),
-            offer: None,
-        }));
+        self.send(Update::Notice(Notice { warning: false, text: text.into(), offer: None }));
     }
 
     pub fn warn(&self, text: impl Into<String>, offer: Option<Offer>) {
-        self.send(Update::Notice(Notice {
-            warning: true,
-            text: text.into(),
-            offer,
-        }));
+        self.send(Update::Notice(Notice { warning: true, text: text.into(), offer }));
     }
 
     /// Between runs, where only a stop means anything.
     pub fn is_stopped(&self) -> bool {
-        if self
-            .controls
-            .try_iter()
-            .any(|control| control == Control::Stop)
-        {
+        if self.controls.try_iter().any(|control| control == Control::Stop) {
             self.stopped.set(true);
         }
         self.stopped.get()
@@ -104,9 +87,7 @@ impl Context {
                     return Ok(Some(lock));
                 }
                 Err(holder) if holder != announced => {
-                    self.inform(format!(
-                        "Waiting for {holder}, which holds the panel and the GPU."
-                    ));
+                    self.inform(format!("Waiting for {holder}, which holds the panel and the GPU."));
                     announced = holder;
                 }
                 Err(_) => drop(self.wait(&never::<()>(), Some(Instant::now() + RETRY))),
@@ -129,7 +110,11 @@ impl Context {
         }
         let works = !cfg!(windows) || *CONSOLE_WORKS.get_or_init(try_console);
         if !works {
-            self.warn("The pseudo-console yields nothing on this system, so the programs run over pipes and their lines may come late.", None);
+            self.warn(
+                "The pseudo-console yields nothing on this system, so the programs run over pipes and their lines may \
+                 come late.",
+                None,
+            );
         }
         works
     }

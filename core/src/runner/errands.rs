@@ -28,10 +28,7 @@ fn scratch_folder(home: &Home) -> Result<PathBuf, StoreError> {
     let scratch = home.scratch();
     fs::create_dir_all(&scratch).map_err(StoreError::writing(&scratch))?;
     for entry in fs::read_dir(&scratch).into_iter().flatten().flatten() {
-        let age = entry
-            .metadata()
-            .ok()
-            .and_then(|folder| folder.modified().ok()?.elapsed().ok());
+        let age = entry.metadata().ok().and_then(|folder| folder.modified().ok()?.elapsed().ok());
         if age.is_some_and(|age| age > SCRATCH_KEPT_FOR) {
             let _ = fs::remove_dir_all(entry.path());
         }
@@ -40,21 +37,12 @@ fn scratch_folder(home: &Home) -> Result<PathBuf, StoreError> {
     create_fresh(&scratch, |number| format!("{time}-{number}"))
 }
 
-pub fn list_dispatches(
-    context: &Context,
-    file: &PlanFile,
-    names: &[String],
-) -> Result<Ending, RunError> {
+pub fn list_dispatches(context: &Context, file: &PlanFile, names: &[String]) -> Result<Ending, RunError> {
     // Listing is how a dispatch comes to be chosen, so none need be chosen yet.
     let mut file = file.clone();
     file.plan.dispatch = Selector::Index { start: 1, count: 1 };
     file.plan.modes = Plan::default().modes;
-    let known: Vec<String> = file
-        .plan
-        .expand()
-        .into_iter()
-        .map(|variant| variant.name)
-        .collect();
+    let known: Vec<String> = file.plan.expand().into_iter().map(|variant| variant.name).collect();
     if let Some(unknown) = names.iter().find(|name| !known.contains(name)) {
         return Err(Problem::new(
             "variant",
@@ -63,37 +51,19 @@ pub fn list_dispatches(
         )
         .into());
     }
-    let wanted = if names.is_empty() {
-        &known[..known.len().min(1)]
-    } else {
-        names
-    };
-    let runnables =
-        runnables(&file, |variant| wanted.contains(&variant.name)).map_err(RunError::Refused)?;
+    let wanted = if names.is_empty() { &known[..known.len().min(1)] } else { names };
+    let runnables = runnables(&file, |variant| wanted.contains(&variant.name)).map_err(RunError::Refused)?;
     let prober = context.workbench.prober(file.plan.tool)?;
-    let Some(_gpu) =
-        context.take_gpu(&format!("listing the dispatches of {}", file.plan.title()))?
-    else {
+    let Some(_gpu) = context.take_gpu(&format!("listing the dispatches of {}", file.plan.title()))? else {
         return Ok(Ending::Interrupted);
     };
 
-    let (redactor, terminal) = (
-        Redactor::for_plan(&file.plan, inherited_environment()),
-        context.uses_terminal(file.plan.transport),
-    );
+    let (redactor, terminal) =
+        (Redactor::for_plan(&file.plan, inherited_environment()), context.uses_terminal(file.plan.transport));
     let mut ending = Ending::Succeeded;
     for runnable in &runnables {
-        let (name, folder) = (
-            &runnable.variant.name,
-            scratch_folder(&context.workbench.home)?,
-        );
-        let solo = Solo::of_target(
-            runnable,
-            PreparationKind::Probe,
-            &folder,
-            terminal,
-            &redactor,
-        );
+        let (name, folder) = (&runnable.variant.name, scratch_folder(&context.workbench.home)?);
+        let solo = Solo::of_target(runnable, PreparationKind::Probe, &folder, terminal, &redactor);
         let (end, list) = run_probe(context, &*prober, solo, &mut |_| false)?;
         if let Some(failure) = early_failure(&end, "probe") {
             context.warn(format!("{name}: {}.", failure.detail), None);
@@ -122,36 +92,22 @@ pub fn restore_clocks(context: &Context) -> Result<Ending, RunError> {
         return Ok(Ending::Interrupted);
     };
     // A capture forces the clocks of every GPU.
-    let gpus = tool
-        .survey(&context.workbench.keeper, Duration::MAX)
-        .system
-        .gpus
-        .len()
-        .max(1);
-    let commands: Vec<CommandLine> = (0..gpus)
-        .filter_map(|index| tool.restore_clocks(index))
-        .collect();
+    let gpus = tool.survey(&context.workbench.keeper, Duration::MAX).system.gpus.len().max(1);
+    let commands: Vec<CommandLine> = (0..gpus).filter_map(|index| tool.restore_clocks(index)).collect();
     let ending = run_programs(context, "Restore clocks", &commands)?;
     match ending {
         Ending::Succeeded => context.inform("The clocks are back to normal."),
-        Ending::Failed => context.warn(
-            "The clocks could not be restored; read the log. Restarting the machine resets them.",
-            None,
-        ),
+        Ending::Failed => {
+            context.warn("The clocks could not be restored; read the log. Restarting the machine resets them.", None)
+        }
         Ending::Interrupted => {}
     }
     Ok(ending)
 }
 
-pub fn run_programs(
-    context: &Context,
-    title: &str,
-    commands: &[CommandLine],
-) -> Result<Ending, RunError> {
-    let (redactor, terminal) = (
-        Redactor::for_plan(&Plan::default(), inherited_environment()),
-        context.uses_terminal(Transport::Terminal),
-    );
+pub fn run_programs(context: &Context, title: &str, commands: &[CommandLine]) -> Result<Ending, RunError> {
+    let (redactor, terminal) =
+        (Redactor::for_plan(&Plan::default(), inherited_environment()), context.uses_terminal(Transport::Terminal));
     let mut ending = Ending::Succeeded;
     for command in commands {
         let folder = scratch_folder(&context.workbench.home)?;
@@ -170,9 +126,10 @@ pub fn run_programs(
         if context.is_stopped() {
             return Ok(Ending::Interrupted);
         }
-        if let Some(reason) = end.crash().map(|exit| format!("ended with {exit}")).or(end
-            .not_started
-            .map(|reason| format!("did not start: {reason}")))
+        if let Some(reason) = end
+            .crash()
+            .map(|exit| format!("ended with {exit}"))
+            .or(end.not_started.map(|reason| format!("did not start: {reason}")))
         {
             context.warn(format!("{} {reason}.", command.program.display()), None);
             ending = Ending::Failed;

@@ -55,11 +55,7 @@ pub struct LogListener {
     log_failed: bool,
 }
 
-pub fn create_log(
-    path: &Path,
-    began: Instant,
-    redactor: &Redactor,
-) -> Result<LogWriter, StoreError> {
+pub fn create_log(path: &Path, began: Instant, redactor: &Redactor) -> Result<LogWriter, StoreError> {
     LogWriter::create(path, began, redactor).map_err(StoreError::writing(path))
 }
 
@@ -84,9 +80,7 @@ impl LogListener {
 
     fn set_process(&self, state: ProcessState) {
         self.log.live().set_process(state);
-        self.tool_copy
-            .iter()
-            .for_each(|copy| copy.log.live().set_process(state));
+        self.tool_copy.iter().for_each(|copy| copy.log.live().set_process(state));
     }
 
     fn raise(&self, event: Event) {
@@ -94,11 +88,7 @@ impl LogListener {
     }
 
     fn look_for_trigger(&mut self, text: &str) {
-        if self
-            .trigger
-            .take_if(|trigger| text.contains(trigger.as_str()))
-            .is_some()
-        {
+        if self.trigger.take_if(|trigger| text.contains(trigger.as_str())).is_some() {
             self.raise(Event::TriggerLine);
         }
     }
@@ -113,11 +103,7 @@ impl Lines for LogListener {
         let Some(text) = own else { return };
         self.log.push(text);
         self.look_for_trigger(text);
-        let copied = self
-            .tool_copy
-            .as_mut()
-            .filter(|copy| (copy.is_tool_line)(text))
-            .map(|copy| copy.log.push(text));
+        let copied = self.tool_copy.as_mut().filter(|copy| (copy.is_tool_line)(text)).map(|copy| copy.log.push(text));
         if self.role == Role::Tool || copied.is_some() {
             self.raise(Event::ToolLine(text.to_owned()));
         }
@@ -140,23 +126,12 @@ impl Listener for LogListener {
         self.overdrawn(unfinished);
         // In a probe an unfinished line is most likely the runtime's.
         let shown = if self.probe.is_some() { "" } else { unfinished };
-        let copied = self
-            .tool_copy
-            .as_mut()
-            .map_or(Ok(()), |copy| copy.log.flush(""));
+        let copied = self.tool_copy.as_mut().map_or(Ok(()), |copy| copy.log.flush(""));
         if let (Err(error), false) = (self.log.flush(shown).and(copied), self.log_failed) {
             self.log_failed = true;
-            let _ = self
-                .heard
-                .send(Heard::LogFailed(StoreError::writing(&self.live().path)(
-                    error,
-                )));
+            let _ = self.heard.send(Heard::LogFailed(StoreError::writing(&self.live().path)(error)));
         }
-        if self.role == Role::Target
-            && self
-                .printed_at
-                .is_none_or(|at| at.elapsed() >= PRINTED_AT_MOST_EVERY)
-        {
+        if self.role == Role::Target && self.printed_at.is_none_or(|at| at.elapsed() >= PRINTED_AT_MOST_EVERY) {
             self.printed_at = Some(Instant::now());
             self.raise(Event::TargetPrinted);
         }
@@ -170,10 +145,7 @@ impl Listener for LogListener {
             Report::WatchedGone => Event::WatchedGone,
             Report::Ended { killed } => {
                 self.set_process(ProcessState::Ended(self.exit));
-                Event::Ended {
-                    role: self.role,
-                    killed,
-                }
+                Event::Ended { role: self.role, killed }
             }
         };
         self.raise(event);

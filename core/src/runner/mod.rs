@@ -188,9 +188,7 @@ pub enum RunError {
     Refused(Vec<Problem>),
     #[error(transparent)]
     Store(#[from] StoreError),
-    #[error(
-        "the job ended on an internal error. The session is whole; please report this with the diagnostics"
-    )]
+    #[error("the job ended on an internal error. The session is whole; please report this with the diagnostics")]
     Bug,
 }
 
@@ -229,42 +227,22 @@ impl Workbench {
         let ((update_sender, updates), (controls, control_receiver)) = (unbounded(), unbounded());
         let context = Context::new(self.clone(), update_sender, control_receiver);
         let thread = thread::spawn(move || {
-            let ending =
-                std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| carry_out(&context, job)));
+            let ending = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| carry_out(&context, job)));
             context.send(Update::Finished(ending.unwrap_or(Err(RunError::Bug))));
         });
-        Running {
-            updates,
-            controls,
-            thread: Some(thread),
-        }
+        Running { updates, controls, thread: Some(thread) }
     }
 }
 
 fn carry_out(context: &Context, job: Job) -> Result<Ending, RunError> {
     match job {
         Job::Run { plan, out, origin } => sessions::run(context, &plan, out, origin, &Scope::Owed),
-        Job::Replay {
-            plan,
-            out,
-            captures,
-        } => sessions::run(
-            context,
-            &plan,
-            out,
-            Origin::Replayed,
-            &Scope::Only(captures),
-        ),
-        Job::Rerun {
-            session,
-            plan,
-            scope,
-            keep_count,
-        } => sessions::rerun(context, &session, plan, &scope, keep_count),
-        Job::VerifyCombined { plan, out } => sessions::verify_combined(context, plan, out),
-        Job::ListDispatches { plan, variants } => {
-            errands::list_dispatches(context, &plan, &variants)
+        Job::Replay { plan, out, captures } => {
+            sessions::run(context, &plan, out, Origin::Replayed, &Scope::Only(captures))
         }
+        Job::Rerun { session, plan, scope, keep_count } => sessions::rerun(context, &session, plan, &scope, keep_count),
+        Job::VerifyCombined { plan, out } => sessions::verify_combined(context, plan, out),
+        Job::ListDispatches { plan, variants } => errands::list_dispatches(context, &plan, &variants),
         Job::RestoreClocks => errands::restore_clocks(context),
         Job::Programs { title, commands } => errands::run_programs(context, &title, &commands),
     }

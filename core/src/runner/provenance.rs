@@ -34,12 +34,7 @@ const GPU_PREFIXES: [&str; 19] = [
 
 pub fn inherited_environment() -> Variables {
     std::env::vars_os()
-        .map(|(name, value)| {
-            (
-                name.to_string_lossy().into_owned(),
-                value.to_string_lossy().into_owned(),
-            )
-        })
+        .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()))
         .collect()
 }
 
@@ -75,16 +70,10 @@ impl ProgramHashes {
         let captures = manifest.captures.iter();
         let changed = captures.map(|capture| {
             // An imported record names files on another machine.
-            let mut builds = capture
-                .good_attempts()
-                .filter(|_| manifest.origin != Origin::Imported);
+            let mut builds = capture.good_attempts().filter(|_| manifest.origin != Origin::Imported);
             builds.any(|attempt| {
-                let now = attempt
-                    .program
-                    .as_ref()
-                    .and_then(|program| self.of(Path::new(program)));
-                now.zip(attempt.program_sha256.as_ref())
-                    .is_some_and(|(now, then)| now != *then)
+                let now = attempt.program.as_ref().and_then(|program| self.of(Path::new(program)));
+                now.zip(attempt.program_sha256.as_ref()).is_some_and(|(now, then)| now != *then)
             })
         });
         changed.collect()
@@ -93,20 +82,10 @@ impl ProgramHashes {
 
 /// The commit of the checkout that holds the program or, failing that, its working folder.
 pub(super) fn git_commit(program: &Path, cwd: &Path) -> Option<String> {
-    let is_checkout = |folder: &&Path| {
-        folder
-            .ancestors()
-            .any(|ancestor| ancestor.join(".git").exists())
-    };
-    let folder = program
-        .parent()
-        .into_iter()
-        .chain([cwd])
-        .find(is_checkout)?;
+    let is_checkout = |folder: &&Path| folder.ancestors().any(|ancestor| ancestor.join(".git").exists());
+    let folder = program.parent().into_iter().chain([cwd]).find(is_checkout)?;
     let mut git = Command::new("git");
-    git.args(["rev-parse", "--verify", "HEAD"])
-        .current_dir(folder)
-        .stdin(Stdio::null());
+    git.args(["rev-parse", "--verify", "HEAD"]).current_dir(folder).stdin(Stdio::null());
     detach(&mut git);
     let answer = git.output().ok().filter(|answer| answer.status.success())?;
     Some(String::from_utf8_lossy(&answer.stdout).trim().to_owned())

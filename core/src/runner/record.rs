@@ -16,17 +16,11 @@ use crate::store::StoreError;
 use crate::store::session::Session;
 use crate::tool::{Judgement, Request};
 
-const CLOCKS_AT_PEAK: &str =
-    "The panel was killed, or died, while armed, so the GPU's clocks may still be at peak.";
+const CLOCKS_AT_PEAK: &str = "The panel was killed, or died, while armed, so the GPU's clocks may still be at peak.";
 
 impl SessionJob<'_> {
     /// What is known of an attempt before its tool is set up.
-    fn blank_attempt(
-        &mut self,
-        runnable: &Runnable,
-        pass: &[String],
-        notes: Vec<String>,
-    ) -> Attempt {
+    fn blank_attempt(&mut self, runnable: &Runnable, pass: &[String], notes: Vec<String>) -> Attempt {
         let target = runnable.target.masked(&self.redactor);
         let mut inherited_env = gpu_environment(&target.env);
         self.redactor.mask_command(&mut [], &mut inherited_env);
@@ -53,16 +47,10 @@ impl SessionJob<'_> {
     }
 
     /// Saves the session as it should be found if the workbench is killed while preparing this capture.
-    pub(super) fn save_as_if_cut(
-        &mut self,
-        task: &Task,
-        runnable: &Runnable,
-    ) -> Result<(), StoreError> {
+    pub(super) fn save_as_if_cut(&mut self, task: &Task, runnable: &Runnable) -> Result<(), StoreError> {
         let mut attempt = self.blank_attempt(runnable, &task.pass, Vec::new());
         attempt.set_failure(Some(Failure::interrupted()));
-        self.session.manifest.captures[task.capture]
-            .attempts
-            .push(attempt);
+        self.session.manifest.captures[task.capture].attempts.push(attempt);
         let saved = self.session.save();
         self.session.manifest.captures[task.capture].attempts.pop();
         saved
@@ -80,9 +68,7 @@ impl SessionJob<'_> {
         let mut attempt = self.blank_attempt(runnable, pass, Vec::new());
         attempt.set_failure(Some(failure));
         (attempt.finished, attempt.target_log) = (attempt.started, log);
-        self.session.manifest.captures[capture]
-            .attempts
-            .push(attempt);
+        self.session.manifest.captures[capture].attempts.push(attempt);
         self.publish()?;
         self.context.send(Update::Verdict(capture));
         Ok(())
@@ -98,9 +84,7 @@ impl SessionJob<'_> {
         notes: Vec<String>,
     ) -> Result<Option<Cause>, StoreError> {
         let mut attempt = self.blank_attempt(runnable, pass, notes);
-        let Runnable {
-            variant, target, ..
-        } = runnable;
+        let Runnable { variant, target, .. } = runnable;
         let mode = self.session.manifest.captures[capture].mode;
         let folder = self.session.new_run_folder(&variant.name, mode.id())?;
         let system = self.system.clone();
@@ -115,12 +99,7 @@ impl SessionJob<'_> {
             folder: &folder,
             terminal: self.terminal,
         };
-        let driver = Driver::new(
-            &request,
-            self.tool.set_up(&request),
-            &self.redactor,
-            &self.gpu.turn,
-        )?;
+        let driver = Driver::new(&request, self.tool.set_up(&request), &self.redactor, &self.gpu.turn)?;
 
         let tool = &driver.tool_pane.command;
         (attempt.capture_command, attempt.capture_env) = (tool.words(), tool.env.clone());
@@ -137,10 +116,7 @@ impl SessionJob<'_> {
 
         let context = self.context;
         context.send(Update::Started(Box::new(Activity {
-            kind: ActivityKind::Attempt {
-                capture,
-                attempt: number + 1,
-            },
+            kind: ActivityKind::Attempt { capture, attempt: number + 1 },
             name: variant.name.clone(),
             tool: Some(driver.tool_pane.clone()),
             target: driver.target_pane.clone(),
@@ -162,9 +138,9 @@ impl SessionJob<'_> {
                 attempt.notes.push(CLOCKS_AT_PEAK.to_owned());
                 context.warn(CLOCKS_AT_PEAK, Some(Offer::RestoreClocks));
             }
-            Clocks::NotSet => attempt
-                .notes
-                .push("The panel could not force peak clocks, so timings may vary.".to_owned()),
+            Clocks::NotSet => {
+                attempt.notes.push("The panel could not force peak clocks, so timings may vary.".to_owned())
+            }
             Clocks::Unknown | Clocks::Peak => {}
         }
         let cause = attempt.cause;
@@ -173,13 +149,7 @@ impl SessionJob<'_> {
     }
 }
 
-fn record_verdict(
-    session: &mut Session,
-    capture: usize,
-    number: usize,
-    judgement: Judgement,
-    stage: Stage,
-) -> Stage {
+fn record_verdict(session: &mut Session, capture: usize, number: usize, judgement: Judgement, stage: Stage) -> Stage {
     let output = judgement.output.map(|output| session.relative(&output));
     let attempt = &mut session.manifest.captures[capture].attempts[number];
     if judgement.failure.is_none() {

@@ -37,29 +37,18 @@ pub struct Resolved {
 
 impl SessionJob<'_> {
     /// `first` is the attempt that waits for this.
-    pub(super) fn resolve(
-        &mut self,
-        runnable: &Runnable,
-        first: &Task,
-    ) -> Result<Resolved, RunError> {
+    pub(super) fn resolve(&mut self, runnable: &Runnable, first: &Task) -> Result<Resolved, RunError> {
         let mut notes = Vec::new();
         let earlier_runs = self.session.manifest.preparations.len();
         let mut aim = self.find_aim(runnable, first, &mut notes)?;
-        let last_log = self.session.manifest.preparations[earlier_runs..]
-            .last()
-            .map(|run| run.target_log.clone());
+        let last_log = self.session.manifest.preparations[earlier_runs..].last().map(|run| run.target_log.clone());
         let probed = aim.as_mut().ok().filter(|aim| aim.index.is_some());
-        let gpu = probed.zip(last_log.as_ref()).and_then(|(aim, log)| {
-            self.tool
-                .learn_from_probe(self.session.folder.join(log).parent()?, aim)
-        });
+        let gpu = probed
+            .zip(last_log.as_ref())
+            .and_then(|(aim, log)| self.tool.learn_from_probe(self.session.folder.join(log).parent()?, aim));
         let aim = aim.and_then(|aim| self.tool.aim(&runnable.variant.selector, aim, &self.system));
         Ok(Resolved {
-            aim: if self.context.is_stopped() {
-                Err(Failure::interrupted())
-            } else {
-                aim
-            },
+            aim: if self.context.is_stopped() { Err(Failure::interrupted()) } else { aim },
             notes,
             last_log,
             gpu,
@@ -93,20 +82,17 @@ impl SessionJob<'_> {
         let not_found = |detail: String| {
             let advice = match end.stopped {
                 true => {
-                    "The probe run was stopped by timeouts.connect or timeouts.idle; raise them if the kernel comes later. List the dispatches and pick from them."
+                    "The probe run was stopped by timeouts.connect or timeouts.idle; raise them if the kernel comes \
+                     later. List the dispatches and pick from them."
                 }
                 false => "List the dispatches and pick from them: `rgp-capture dispatches PLAN`.",
             };
-            early_failure(&end, "probe")
-                .unwrap_or_else(|| Failure::new(Cause::KernelNotFound, detail, advice))
+            early_failure(&end, "probe").unwrap_or_else(|| Failure::new(Cause::KernelNotFound, detail, advice))
         };
         let list = match list {
             Ok(list) => Arc::new(list),
             Err(reasons) => {
-                let silence = || Failure {
-                    cause: prober.cause_of_silence(),
-                    ..not_found(reasons)
-                };
+                let silence = || Failure { cause: prober.cause_of_silence(), ..not_found(reasons) };
                 return Ok(Err(early_failure(&end, "probe").unwrap_or_else(silence)));
             }
         };
@@ -126,10 +112,8 @@ impl SessionJob<'_> {
             Ok(None) => Ok(unresolved_aim(selector)),
             Ok(Some((position, aim))) => {
                 for caution in cautions(self.plan, &list, position) {
-                    self.context.warn(
-                        format!("{name}: {}", caution.text),
-                        caution.handshake_helps.then_some(Offer::Handshake),
-                    );
+                    self.context
+                        .warn(format!("{name}: {}", caution.text), caution.handshake_helps.then_some(Offer::Handshake));
                     // Whether the target has the handshake cannot be seen in a probe; the verdict will tell.
                     notes.extend((!caution.handshake_helps).then_some(caution.text));
                 }
@@ -141,27 +125,17 @@ impl SessionJob<'_> {
     /// A server never ends, so a warm-up is also over at the trigger line, or once it has gone quiet.
     fn warm_up(&mut self, runnable: &Runnable) -> Result<SoloEnd, RunError> {
         let timeouts = self.plan.timeouts;
-        let (began, silence) = (
-            Instant::now(),
-            seconds(timeouts.finish).max(SHORTEST_WARM_UP_SILENCE),
-        );
+        let (began, silence) = (Instant::now(), seconds(timeouts.finish).max(SHORTEST_WARM_UP_SILENCE));
         let until_line = match &runnable.variant.selector {
             Selector::AfterLine { text, .. } => Some(text.trim().to_owned()),
             _ => None,
         };
         let (end, ()) = self.prepare(runnable, PreparationKind::WarmUp, |context, solo| {
-            let mut is_enough =
-                |silent_for| silent_for >= silence || began.elapsed() >= seconds(timeouts.connect);
-            Ok((
-                Solo { until_line, ..solo }.run(context, &mut is_enough)?,
-                (),
-            ))
+            let mut is_enough = |silent_for| silent_for >= silence || began.elapsed() >= seconds(timeouts.connect);
+            Ok((Solo { until_line, ..solo }.run(context, &mut is_enough)?, ()))
         })?;
         if end.stopped && !self.context.is_stopped() {
-            self.context.inform(format!(
-                "{}: the warm-up run had not ended, and was stopped.",
-                runnable.variant.name
-            ));
+            self.context.inform(format!("{}: the warm-up run had not ended, and was stopped.", runnable.variant.name));
         }
         Ok(end)
     }
@@ -172,18 +146,12 @@ impl SessionJob<'_> {
         let began = Instant::now();
         let (mut looked_at, mut first_dispatch_at, mut window_at) = (0, None, None);
         let mut is_enough = |probe: &SharedProbe| {
-            if let Some(reader) = probe
-                .lock()
-                .as_ref()
-                .filter(|reader| window_at.is_none() && reader.seen() > looked_at)
+            if let Some(reader) =
+                probe.lock().as_ref().filter(|reader| window_at.is_none() && reader.seen() > looked_at)
             {
                 looked_at = reader.seen();
                 first_dispatch_at.get_or_insert_with(Instant::now);
-                let list = if from_the_end {
-                    DispatchList::default()
-                } else {
-                    reader.so_far()
-                };
+                let list = if from_the_end { DispatchList::default() } else { reader.so_far() };
                 window_at = aim_at(&list, selector).is_ok().then(Instant::now);
             }
             match (window_at, first_dispatch_at) {
@@ -192,9 +160,7 @@ impl SessionJob<'_> {
                 (None, None) => began.elapsed() >= seconds(timeouts.connect),
             }
         };
-        self.prepare(runnable, PreparationKind::Probe, |context, solo| {
-            run_probe(context, prober, solo, &mut is_enough)
-        })
+        self.prepare(runnable, PreparationKind::Probe, |context, solo| run_probe(context, prober, solo, &mut is_enough))
     }
 
     /// Gives a run its folder, and lists it in the session.
@@ -205,14 +171,9 @@ impl SessionJob<'_> {
         run: impl FnOnce(&Context, Solo) -> Result<(SoloEnd, T), StoreError>,
     ) -> Result<(SoloEnd, T), RunError> {
         let name = &runnable.variant.name;
-        let folder = self
-            .session
-            .new_run_folder(name, &kind.title().to_lowercase())?;
+        let folder = self.session.new_run_folder(name, &kind.title().to_lowercase())?;
         let started = Timestamp::now();
-        let (end, found) = run(
-            self.context,
-            Solo::of_target(runnable, kind, &folder, self.terminal, &self.redactor),
-        )?;
+        let (end, found) = run(self.context, Solo::of_target(runnable, kind, &folder, self.terminal, &self.redactor))?;
         self.session.manifest.preparations.push(Preparation {
             kind,
             variant: name.clone(),
@@ -240,13 +201,8 @@ pub fn run_probe(
     // A Windows pseudo-console wraps and repaints long lines, and a kernel's name can be thousands of
     // characters. The runtime flushes each line, so a pipe delays none.
     let terminal = solo.terminal && !cfg!(windows);
-    let end = Solo {
-        command,
-        terminal,
-        probe: Some(probe.clone()),
-        ..solo
-    }
-    .run(context, &mut |_| is_enough(&probe))?;
+    let end =
+        Solo { command, terminal, probe: Some(probe.clone()), ..solo }.run(context, &mut |_| is_enough(&probe))?;
     let list = match probe.lock().take() {
         // Cut short, the last calls still await their names, which a whole log would take for a mismatch.
         Some(reader) if end.stopped && reader.seen() > 0 => Ok(reader.so_far()),
@@ -261,8 +217,5 @@ pub fn early_failure(end: &SoloEnd, run: &str) -> Option<Failure> {
         detail: format!("The target ended with {exit} in its {run} run"),
         ..Failure::target_crashed(exit)
     };
-    end.not_started
-        .as_deref()
-        .map(Failure::target_did_not_start)
-        .or_else(|| end.crash().map(crashed))
+    end.not_started.as_deref().map(Failure::target_did_not_start).or_else(|| end.crash().map(crashed))
 }

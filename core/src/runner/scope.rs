@@ -14,27 +14,14 @@ pub struct Task {
 }
 
 pub fn tasks(manifest: &Manifest, scope: &Scope) -> Result<Vec<Task>, Problem> {
-    let current = || {
-        manifest
-            .captures
-            .iter()
-            .enumerate()
-            .filter(|(_, capture)| !capture.retired)
-    };
+    let current = || manifest.captures.iter().enumerate().filter(|(_, capture)| !capture.retired);
     let named: Vec<&String> = match scope {
         Scope::Owed | Scope::Only(_) => Vec::new(),
         Scope::Variants(names) => names.iter().collect(),
         Scope::Again(rows) => rows.iter().map(|(name, _)| name).collect(),
     };
-    if let Some(unknown) = named
-        .iter()
-        .find(|name| !current().any(|(_, capture)| capture.variant == ***name))
-    {
-        let hint = nearest(
-            unknown,
-            current().map(|(_, capture)| capture.variant.as_str()),
-        )
-        .unwrap_or_default();
+    if let Some(unknown) = named.iter().find(|name| !current().any(|(_, capture)| capture.variant == ***name)) {
+        let hint = nearest(unknown, current().map(|(_, capture)| capture.variant.as_str())).unwrap_or_default();
         return Err(Problem::new(
             "variant",
             format!("the plan has no variant {unknown:?}"),
@@ -42,21 +29,14 @@ pub fn tasks(manifest: &Manifest, scope: &Scope) -> Result<Vec<Task>, Problem> {
         ));
     }
 
-    let owes = |variant: &String| {
-        current().any(|(_, capture)| capture.variant == *variant && capture.owed().next().is_some())
-    };
+    let owes =
+        |variant: &String| current().any(|(_, capture)| capture.variant == *variant && capture.owed().next().is_some());
     let passes = |capture: &'_ Capture| -> Vec<Vec<String>> {
-        let (owed, all) = (
-            capture.owed().map(<[_]>::to_vec),
-            capture.runs().map(|(pass, _)| pass.to_vec()),
-        );
+        let (owed, all) = (capture.owed().map(<[_]>::to_vec), capture.runs().map(|(pass, _)| pass.to_vec()));
         // Passes aimed at different launches could not be merged.
-        let is_stale = capture.good_attempts().any(|attempt| {
-            attempt
-                .selector
-                .as_ref()
-                .is_some_and(|selector| *selector != manifest.plan.dispatch)
-        });
+        let is_stale = capture
+            .good_attempts()
+            .any(|attempt| attempt.selector.as_ref().is_some_and(|selector| *selector != manifest.plan.dispatch));
         let owed: Vec<_> = if is_stale && capture.owed().next().is_some() {
             capture.runs().map(|(pass, _)| pass.to_vec()).collect()
         } else {
@@ -68,19 +48,15 @@ pub fn tasks(manifest: &Manifest, scope: &Scope) -> Result<Vec<Task>, Problem> {
             Scope::Variants(_) if owes(&capture.variant) => owed,
             Scope::Variants(_) => all.collect(),
             Scope::Again(rows) => {
-                let chosen = rows.iter().any(|(name, mode)| {
-                    *name == capture.variant && mode.is_none_or(|mode| mode == capture.mode)
-                });
+                let chosen = rows
+                    .iter()
+                    .any(|(name, mode)| *name == capture.variant && mode.is_none_or(|mode| mode == capture.mode));
                 all.filter(|_| chosen).collect()
             }
         }
     };
     Ok(current()
-        .flat_map(|(at, capture)| {
-            passes(capture)
-                .into_iter()
-                .map(move |pass| Task { capture: at, pass })
-        })
+        .flat_map(|(at, capture)| passes(capture).into_iter().map(move |pass| Task { capture: at, pass }))
         .collect())
 }
 
@@ -93,43 +69,26 @@ mod tests {
 
     #[test]
     fn a_good_capture_is_taken_only_when_it_is_asked_for() {
-        let plan: Plan = ron::from_str(
-            r#"(modes: [Timing, Counters], variants: [(name: "done"), (name: "half")])"#,
-        )
-        .unwrap();
+        let plan: Plan =
+            ron::from_str(r#"(modes: [Timing, Counters], variants: [(name: "done"), (name: "half")])"#).unwrap();
         let mut manifest = Manifest::new(&plan, Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
         manifest.adopt(&plan);
         for capture in &mut manifest.captures[..3] {
-            capture.attempts.push(Attempt {
-                output: Some("trace.rgp".into()),
-                ..Attempt::default()
-            });
+            capture.attempts.push(Attempt { output: Some("trace.rgp".into()), ..Attempt::default() });
         }
         for (scope, expected) in [
             (Scope::Owed, vec![3]),
             (Scope::Variants(vec!["half".into()]), vec![3]),
             (Scope::Variants(vec!["done".into()]), vec![0, 1]),
-            (
-                Scope::Again(vec![("half".into(), Some(Mode::Timing))]),
-                vec![2],
-            ),
+            (Scope::Again(vec![("half".into(), Some(Mode::Timing))]), vec![2]),
         ] {
             assert_eq!(
-                tasks(&manifest, &scope)
-                    .unwrap()
-                    .iter()
-                    .map(|task| task.capture)
-                    .collect::<Vec<_>>(),
+                tasks(&manifest, &scope).unwrap().iter().map(|task| task.capture).collect::<Vec<_>>(),
                 expected,
                 "{scope:?}"
             );
         }
-        assert!(
-            tasks(&manifest, &Scope::Variants(vec!["halve".into()]))
-                .unwrap_err()
-                .remedy
-                .contains("\"half\"")
-        );
+        assert!(tasks(&manifest, &Scope::Variants(vec!["halve".into()])).unwrap_err().remedy.contains("\"half\""));
     }
 
     #[test]

@@ -63,28 +63,12 @@ pub fn carry_out(
     commission: Commission,
     store: impl FnOnce(Manifest) -> Result<Session, StoreError>,
 ) -> Result<Done, RunError> {
-    let Commission {
-        workbench,
-        settings,
-        file,
-        mut manifest,
-        scope,
-        keep_count,
-        is_trial,
-    } = commission;
-    let (plan, stopped) = (
-        &file.plan,
-        Done {
-            ending: Ending::Interrupted,
-            result: None,
-        },
-    );
+    let Commission { workbench, settings, file, mut manifest, scope, keep_count, is_trial } = commission;
+    let (plan, stopped) = (&file.plan, Done { ending: Ending::Interrupted, result: None });
     manifest.adopt(plan);
     if let Scope::Only(wanted) = scope {
         manifest.captures.retain(|capture| {
-            wanted
-                .iter()
-                .any(|(variant, mode)| *variant == capture.variant && *mode == capture.mode)
+            wanted.iter().any(|(variant, mode)| *variant == capture.variant && *mode == capture.mode)
         });
     }
     let (tool, runnables) = check(&workbench, &settings, file, &manifest, scope)?;
@@ -95,19 +79,17 @@ pub fn carry_out(
     let Some(system) = survey(context, &tool, plan) else {
         return Ok(stopped);
     };
-    if plan.modes.contains(&Mode::InstructionWithCounters)
-        && !is_trial
-        && !settings.has_verified(&system)
-    {
+    if plan.modes.contains(&Mode::InstructionWithCounters) && !is_trial && !settings.has_verified(&system) {
         let message = "InstructionWithCounters has not been verified on this suite, driver and GPU";
-        return Err(Problem::new("modes", message, "Verify it with a one-dispatch trial (--verify-combined), or use [Instruction, Counters]").into());
+        return Err(Problem::new(
+            "modes",
+            message,
+            "Verify it with a one-dispatch trial (--verify-combined), or use [Instruction, Counters]",
+        )
+        .into());
     }
     let mut planned = HashMap::new();
-    for capture in manifest
-        .captures
-        .iter_mut()
-        .filter(|capture| !capture.retired)
-    {
+    for capture in manifest.captures.iter_mut().filter(|capture| !capture.retired) {
         // Until a probe says otherwise, a capture is on the GPU that it last ran on.
         let mut earlier = capture.attempts.iter().rev();
         let architecture = earlier.find_map(|attempt| attempt.system.architecture.clone());
@@ -115,12 +97,8 @@ pub fn carry_out(
         capture.passes = match planned.entry((capture.mode, architecture.clone())) {
             Entry::Occupied(known) => Vec::clone(known.get()),
             Entry::Vacant(new) => {
-                let system = System {
-                    architecture,
-                    ..system.clone()
-                };
-                new.insert(tool.passes(plan, capture.mode, &system)?)
-                    .clone()
+                let system = System { architecture, ..system.clone() };
+                new.insert(tool.passes(plan, capture.mode, &system)?).clone()
             }
         };
     }
@@ -128,23 +106,14 @@ pub fn carry_out(
 
     manifest.plan_folder = Some(file.folder.display().to_string());
     manifest.simulated |= system.simulated;
-    (manifest.suite, manifest.driver, manifest.gpu) = (
-        system.suite.clone(),
-        system.driver.clone(),
-        system.gpu.clone(),
-    );
+    (manifest.suite, manifest.driver, manifest.gpu) = (system.suite.clone(), system.driver.clone(), system.gpu.clone());
     let session = store(manifest)?;
     session.keep_plan(file)?;
     if let Err(error) = workbench.home.remember(&session.folder) {
-        context.warn(
-            format!("The history will not list this session: {error}"),
-            None,
-        );
+        context.warn(format!("The history will not list this session: {error}"), None);
     }
-    let (redactor, terminal) = (
-        Redactor::for_plan(plan, inherited_environment()),
-        context.uses_terminal(plan.transport),
-    );
+    let (redactor, terminal) =
+        (Redactor::for_plan(plan, inherited_environment()), context.uses_terminal(plan.transport));
     let mut job = SessionJob {
         context,
         workbench,
@@ -158,14 +127,9 @@ pub fn carry_out(
         gpu,
         keep_count,
     };
-    twins(&runnables, &mut job.hashes)
-        .into_iter()
-        .for_each(|text| context.warn(text, None));
+    twins(&runnables, &mut job.hashes).into_iter().for_each(|text| context.warn(text, None));
     let ending = job.take(tasks, scope, &runnables)?;
-    Ok(Done {
-        ending,
-        result: Some((job.session.manifest, job.system)),
-    })
+    Ok(Done { ending, result: Some((job.session.manifest, job.system)) })
 }
 
 /// Everything that can be refused without running anything, all at once.
@@ -179,11 +143,7 @@ fn check(
     // A finished variant's program may be gone by now. Its counters can change, though, and it owe again.
     let due = tasks(manifest, scope).unwrap_or_default();
     let is_due = |name: &String| {
-        let captures = manifest
-            .captures
-            .iter()
-            .enumerate()
-            .filter(|(_, capture)| capture.variant == *name);
+        let captures = manifest.captures.iter().enumerate().filter(|(_, capture)| capture.variant == *name);
         captures.into_iter().any(|(at, capture)| {
             !capture.passes.is_empty() || due.binary_search_by_key(&at, |task| task.capture).is_ok()
         })
@@ -195,10 +155,7 @@ fn check(
         Err(problem) => problems.push(problem.clone()),
         Ok(tool) => {
             problems.extend(tool.problems(&file.plan, &file.plan.expand()));
-            let has_run = manifest
-                .captures
-                .iter()
-                .any(|capture| !capture.attempts.is_empty());
+            let has_run = manifest.captures.iter().any(|capture| !capture.attempts.is_empty());
             if has_run && tool.identity().simulated && !manifest.simulated {
                 problems.push(Problem::new(
                     "suite",
@@ -217,11 +174,7 @@ fn check(
 /// What it finds wrong stops nothing: the attempt will fail with the right cause, and a log.
 fn survey(context: &Context, tool: &Arc<dyn CaptureTool>, plan: &Plan) -> Option<System> {
     let (sender, answer) = bounded(1);
-    let (tool, keeper, limit) = (
-        tool.clone(),
-        context.workbench.keeper.clone(),
-        seconds(plan.timeouts.arm),
-    );
+    let (tool, keeper, limit) = (tool.clone(), context.workbench.keeper.clone(), seconds(plan.timeouts.arm));
     // On its own thread, so that a stop need not wait for a tool that hangs.
     std::thread::spawn(move || drop(sender.send(tool.survey(&keeper, limit))));
     let mut survey = loop {
@@ -234,15 +187,8 @@ fn survey(context: &Context, tool: &Arc<dyn CaptureTool>, plan: &Plan) -> Option
     if survey.system.simulated {
         context.inform("SIMULATED: no GPU is involved, and these traces measure nothing.");
     }
-    survey
-        .problems
-        .iter()
-        .chain(&survey.warnings)
-        .for_each(|problem| context.warn(problem.to_string(), None));
-    survey
-        .system
-        .os
-        .get_or_insert_with(|| os_info::get().to_string());
+    survey.problems.iter().chain(&survey.warnings).for_each(|problem| context.warn(problem.to_string(), None));
+    survey.system.os.get_or_insert_with(|| os_info::get().to_string());
     Some(survey.system)
 }
 
@@ -250,17 +196,11 @@ impl SessionJob<'_> {
     /// Saves the session, and shows it to the client.
     pub fn publish(&mut self) -> Result<(), StoreError> {
         let saved = self.session.save();
-        self.context
-            .send(Update::Session(Arc::new(self.session.manifest.clone())));
+        self.context.send(Update::Session(Arc::new(self.session.manifest.clone())));
         saved
     }
 
-    fn take(
-        &mut self,
-        mut tasks: Vec<Task>,
-        scope: &Scope,
-        runnables: &[Runnable],
-    ) -> Result<Ending, RunError> {
+    fn take(&mut self, mut tasks: Vec<Task>, scope: &Scope, runnables: &[Runnable]) -> Result<Ending, RunError> {
         self.publish()?;
         self.send_queue(&tasks);
         for runnable in runnables {
@@ -277,9 +217,8 @@ impl SessionJob<'_> {
                 break;
             }
         }
-        let all_captured = tasks
-            .iter()
-            .all(|task| self.session.manifest.captures[task.capture].status == Status::Captured);
+        let all_captured =
+            tasks.iter().all(|task| self.session.manifest.captures[task.capture].status == Status::Captured);
         Ok(match (self.context.is_stopped(), all_captured) {
             (true, _) => Ending::Interrupted,
             (false, true) => Ending::Succeeded,
@@ -288,18 +227,12 @@ impl SessionJob<'_> {
     }
 
     fn send_queue(&self, tasks: &[Task]) {
-        self.context.send(Update::Queue(
-            tasks.iter().map(|task| task.capture).collect(),
-        ));
+        self.context.send(Update::Queue(tasks.iter().map(|task| task.capture).collect()));
     }
 
     fn tasks_of(&self, variant: &str, tasks: &[Task]) -> Vec<Task> {
         let captures = &self.session.manifest.captures;
-        tasks
-            .iter()
-            .filter(|task| captures[task.capture].variant == variant)
-            .cloned()
-            .collect()
+        tasks.iter().filter(|task| captures[task.capture].variant == variant).cloned().collect()
     }
 
     /// Plans a variant's passes for the GPU that its probe ran on, which a survey cannot always tell.
@@ -316,10 +249,8 @@ impl SessionJob<'_> {
         for capture in captures.filter(|capture| capture.variant == variant && !capture.retired) {
             capture.passes = self.tool.passes(self.plan, capture.mode, &self.system)?;
         }
-        let (planned, due) = (
-            self.tasks_of(variant, queue),
-            self.tasks_of(variant, &tasks(&self.session.manifest, scope)?),
-        );
+        let (planned, due) =
+            (self.tasks_of(variant, queue), self.tasks_of(variant, &tasks(&self.session.manifest, scope)?));
         if planned != due {
             queue.retain(|task| !planned.contains(task));
             queue.extend(due);
@@ -331,22 +262,11 @@ impl SessionJob<'_> {
     }
 
     /// Returns whether the session goes on.
-    fn take_variant(
-        &mut self,
-        runnable: &Runnable,
-        resolved: &Resolved,
-        tasks: &[Task],
-    ) -> Result<bool, RunError> {
+    fn take_variant(&mut self, runnable: &Runnable, resolved: &Resolved, tasks: &[Task]) -> Result<bool, RunError> {
         for Task { capture, pass } in tasks {
             let cause = match &resolved.aim {
                 Err(failure) => {
-                    self.record_failure(
-                        *capture,
-                        runnable,
-                        pass,
-                        failure.clone(),
-                        resolved.last_log.clone(),
-                    )?;
+                    self.record_failure(*capture, runnable, pass, failure.clone(), resolved.last_log.clone())?;
                     Some(failure.cause)
                 }
                 Ok(aim) => {
@@ -365,17 +285,10 @@ impl SessionJob<'_> {
     /// After a lost client, one dispatch is tried before anything about the workload changes.
     fn lower_count(&self, capture: usize, aim: &mut Aim) -> Option<String> {
         let capture = &self.session.manifest.captures[capture];
-        let count = aim
-            .count
-            .filter(|count| !self.keep_count && capture.needs_one_dispatch(*count))?;
+        let count = aim.count.filter(|count| !self.keep_count && capture.needs_one_dispatch(*count))?;
         aim.count = Some(1);
-        let note = format!(
-            "Rerun with one dispatch instead of {count}, because the panel lost its client."
-        );
-        self.context.inform(format!(
-            "{}: {note} --keep-count declines this.",
-            capture.variant
-        ));
+        let note = format!("Rerun with one dispatch instead of {count}, because the panel lost its client.");
+        self.context.inform(format!("{}: {note} --keep-count declines this.", capture.variant));
         Some(note)
     }
 }

@@ -41,18 +41,8 @@ fn new_session(
     let out = absolute(&out.unwrap_or_else(|| settings.output_folder(&workbench.home)));
     check_output(&out)?;
     let manifest = Manifest::new(&file.plan, origin, Timestamp::now());
-    let commission = Commission {
-        workbench,
-        settings,
-        file,
-        manifest,
-        scope,
-        keep_count: false,
-        is_trial,
-    };
-    carry_out(context, commission, |manifest| {
-        Session::create(&out, manifest)
-    })
+    let commission = Commission { workbench, settings, file, manifest, scope, keep_count: false, is_trial };
+    carry_out(context, commission, |manifest| Session::create(&out, manifest))
 }
 
 /// The Windows panel opens no path of over 259 characters; `added` is how many our own names may take.
@@ -63,11 +53,7 @@ fn check_length(folder: &Path, added: usize) -> Result<(), Problem> {
             "the path of {} is over {longest} characters, too long for the panel to write in",
             folder.display()
         );
-        return Err(Problem::new(
-            "out",
-            message,
-            "Use a folder nearer the top of the drive",
-        ));
+        return Err(Problem::new("out", message, "Use a folder nearer the top of the drive"));
     }
     Ok(())
 }
@@ -75,11 +61,7 @@ fn check_length(folder: &Path, added: usize) -> Result<(), Problem> {
 fn check_output(out: &Path) -> Result<(), Problem> {
     check_length(out, SESSION_NAME + TRACE_PATH)?;
     let shown = out.display();
-    let writable = tempfile::tempfile_in(
-        out.ancestors()
-            .find(|folder| folder.exists())
-            .unwrap_or(out),
-    );
+    let writable = tempfile::tempfile_in(out.ancestors().find(|folder| folder.exists()).unwrap_or(out));
     writable.map(drop).map_err(|error| {
         Problem::new(
             "out",
@@ -128,66 +110,33 @@ pub fn rerun(
 
 /// Opening a session checks only sizes. Before a trace is passed over as good, its hash is checked too.
 fn disown_changed_traces(context: &Context, session: &mut Session) {
-    for attempt in session
-        .manifest
-        .captures
-        .iter_mut()
-        .filter_map(|capture| capture.attempts.last_mut())
-    {
-        let trace = attempt
-            .output
-            .as_ref()
-            .and_then(|output| file_in(&session.folder, output));
+    for attempt in session.manifest.captures.iter_mut().filter_map(|capture| capture.attempts.last_mut()) {
+        let trace = attempt.output.as_ref().and_then(|output| file_in(&session.folder, output));
         let now = trace
             .as_ref()
             .filter(|trace| attempt.is_good() && trace.is_file())
             .and_then(|trace| sha256_of_file(trace).ok());
-        if now
-            .zip(attempt.sha256.as_ref())
-            .is_some_and(|(now, then)| now != *then)
-        {
-            context.warn(
-                format!(
-                    "{} has changed since it was captured.",
-                    trace.unwrap_or_default().display()
-                ),
-                None,
-            );
+        if now.zip(attempt.sha256.as_ref()).is_some_and(|(now, then)| now != *then) {
+            context.warn(format!("{} has changed since it was captured.", trace.unwrap_or_default().display()), None);
             attempt.output_missing = true;
         }
     }
 }
 
-fn plan_for_rerun(
-    context: &Context,
-    session: &Session,
-    edited: Option<PlanFile>,
-) -> Result<PlanFile, RunError> {
-    let private =
-        private_plan(&session.folder)?.filter(|_| session.manifest.origin != Origin::Imported);
+fn plan_for_rerun(context: &Context, session: &Session, edited: Option<PlanFile>) -> Result<PlanFile, RunError> {
+    let private = private_plan(&session.folder)?.filter(|_| session.manifest.origin != Origin::Imported);
     let Some(private) = private else {
         let remedy = "Use `rgp-capture replay` on its session.json, which shows the commands before it runs them";
-        return Err(Problem::new(
-            "session",
-            "this session has no plan of its own, as an imported one has not",
-            remedy,
-        )
-        .into());
+        return Err(
+            Problem::new("session", "this session has no plan of its own, as an imported one has not", remedy).into()
+        );
     };
     if let Some(edited) = edited {
         return Ok(edited);
     }
     if !private.source.folder.is_dir() {
-        let message = format!(
-            "the plan's folder, {}, has gone",
-            private.source.folder.display()
-        );
-        return Err(Problem::new(
-            "plan",
-            message,
-            "Name the plan in its new place with --plan",
-        )
-        .into());
+        let message = format!("the plan's folder, {}, has gone", private.source.folder.display());
+        return Err(Problem::new("plan", message, "Name the plan in its new place with --plan").into());
     }
     let (file, remark) = private.current()?;
     remark.into_iter().for_each(|remark| context.inform(remark));
@@ -195,25 +144,12 @@ fn plan_for_rerun(
 }
 
 /// A simulated session stays on the simulator. A real one goes back to its suite only if no other is known.
-fn workbench_for_rerun(
-    workbench: &Workbench,
-    settings: &Settings,
-    manifest: &Manifest,
-) -> Workbench {
-    let Some(own) = manifest
-        .suite
-        .folder
-        .as_ref()
-        .map(|folder| workbench.with_suite(Path::new(folder)))
-    else {
+fn workbench_for_rerun(workbench: &Workbench, settings: &Settings, manifest: &Manifest) -> Workbench {
+    let Some(own) = manifest.suite.folder.as_ref().map(|folder| workbench.with_suite(Path::new(folder))) else {
         return workbench.clone();
     };
-    let is_simulated = |workbench: &Workbench| {
-        workbench
-            .tool(manifest.plan.tool, settings)
-            .ok()
-            .map(|tool| tool.identity().simulated)
-    };
+    let is_simulated =
+        |workbench: &Workbench| workbench.tool(manifest.plan.tool, settings).ok().map(|tool| tool.identity().simulated);
     match is_simulated(workbench) {
         None if workbench.suite.is_none() => own,
         Some(false) if manifest.simulated && is_simulated(&own) == Some(true) => own,
@@ -221,18 +157,12 @@ fn workbench_for_rerun(
     }
 }
 
-pub fn verify_combined(
-    context: &Context,
-    mut file: PlanFile,
-    out: Option<PathBuf>,
-) -> Result<Ending, RunError> {
+pub fn verify_combined(context: &Context, mut file: PlanFile, out: Option<PathBuf>) -> Result<Ending, RunError> {
     let plan = &mut file.plan;
     plan.name = format!("{} (combined trial)", plan.title());
     plan.modes = vec![Mode::InstructionWithCounters];
     plan.variants.truncate(1);
-    plan.sweep
-        .values_mut()
-        .for_each(|values| values.truncate(1));
+    plan.sweep.values_mut().for_each(|values| values.truncate(1));
     *plan.dispatch.count_mut() = 1;
     file.path = None;
 
@@ -241,26 +171,24 @@ pub fn verify_combined(
         return Ok(done.ending);
     };
     // "Unknown" fails no capture, but it verifies nothing either.
-    let mut attempts = manifest
-        .captures
-        .iter()
-        .flat_map(|capture| capture.good_attempts());
-    let holds_both = attempts.any(|attempt| {
-        attempt.traced.instruction_tracing == Some(true) && attempt.traced.counters == Some(true)
-    });
+    let mut attempts = manifest.captures.iter().flat_map(|capture| capture.good_attempts());
+    let holds_both = attempts
+        .any(|attempt| attempt.traced.instruction_tracing == Some(true) && attempt.traced.counters == Some(true));
     match Combination::of(&system).filter(|_| holds_both) {
         Some(combination) => {
             Settings::update(&context.workbench.home, |settings| {
                 settings.verified.retain(|earlier| *earlier != combination);
                 settings.verified.push(combination);
             })?;
-            context.inform(
-                "Instruction tracing with counters is verified for this suite, driver and GPU.",
-            );
+            context.inform("Instruction tracing with counters is verified for this suite, driver and GPU.");
             Ok(Ending::Succeeded)
         }
         None => {
-            context.warn("The trial does not prove that its trace holds both, or the driver or GPU is unknown. Capture the two modes separately.", None);
+            context.warn(
+                "The trial does not prove that its trace holds both, or the driver or GPU is unknown. Capture the two \
+                 modes separately.",
+                None,
+            );
             Ok(Ending::Failed)
         }
     }

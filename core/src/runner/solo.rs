@@ -78,19 +78,12 @@ impl<'a> Solo<'a> {
     }
 
     /// `is_enough` is asked a few times a second, with the time for which the program has been silent.
-    pub fn run(
-        self,
-        context: &Context,
-        is_enough: &mut dyn FnMut(Duration) -> bool,
-    ) -> Result<SoloEnd, StoreError> {
+    pub fn run(self, context: &Context, is_enough: &mut dyn FnMut(Duration) -> bool) -> Result<SoloEnd, StoreError> {
         let (heard, inbox) = unbounded();
         let log = create_log(&self.folder.join(TARGET_LOG), Instant::now(), self.redactor)?;
         let mut listener = LogListener::new(Role::Target, log, heard.clone());
         (listener.probe, listener.trigger) = (self.probe, self.until_line);
-        let target = Pane {
-            command: self.command.masked(self.redactor),
-            log: listener.live(),
-        };
+        let target = Pane { command: self.command.masked(self.redactor), log: listener.live() };
         context.send(Update::Started(Box::new(Activity {
             kind: self.kind,
             name: self.name.to_owned(),
@@ -98,10 +91,7 @@ impl<'a> Solo<'a> {
             target,
         })));
 
-        let charge = Charge {
-            grace: TOOL_GRACE,
-            ..Charge::new(self.command, self.terminal)
-        };
+        let charge = Charge { grace: TOOL_GRACE, ..Charge::new(self.command, self.terminal) };
         let mut child = Child::start(&context.workbench.keeper, &charge, listener);
         let (mut end, mut log_error) = (SoloEnd::default(), None);
         let (mut printed_at, mut look_at) = (Instant::now(), Instant::now() + LOOK_EVERY);

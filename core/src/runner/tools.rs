@@ -26,9 +26,7 @@ impl Workbench {
     /// Runs nothing.
     pub fn tool(&self, tool: Tool, settings: &Settings) -> Result<Box<dyn CaptureTool>, Problem> {
         match tool {
-            Tool::Panel => Ok(Box::new(Panel {
-                suite: self.suite_folder(settings)?,
-            })),
+            Tool::Panel => Ok(Box::new(Panel { suite: self.suite_folder(settings)? })),
             Tool::Rocprof => Ok(Box::new(Rocprof::find(self.suite.as_deref())?)),
         }
     }
@@ -46,38 +44,22 @@ impl Workbench {
         let tool = match self.tool(tool, settings) {
             Ok(tool) => tool,
             Err(problem) => {
-                return Survey {
-                    problems: vec![problem],
-                    ..Survey::default()
-                };
+                return Survey { problems: vec![problem], ..Survey::default() };
             }
         };
         let problem = match GpuLock::try_take(&self.home, "checking the system") {
             Ok(Ok(_held)) => return tool.survey(&self.keeper, Duration::MAX),
-            Ok(Err(holder)) => Problem::new(
-                "panel",
-                format!("{holder} is using the GPU"),
-                "Check again when it has finished",
-            ),
-            Err(error) => Problem::new(
-                "lock",
-                error.to_string(),
-                "The lock is kept in the system's temporary folder",
-            ),
+            Ok(Err(holder)) => {
+                Problem::new("panel", format!("{holder} is using the GPU"), "Check again when it has finished")
+            }
+            Err(error) => Problem::new("lock", error.to_string(), "The lock is kept in the system's temporary folder"),
         };
-        Survey {
-            system: tool.identity(),
-            problems: vec![problem],
-            warnings: Vec::new(),
-        }
+        Survey { system: tool.identity(), problems: vec![problem], warnings: Vec::new() }
     }
 
     /// The same, with this suite whatever else was chosen.
     pub fn with_suite(&self, suite: &Path) -> Self {
-        Self {
-            suite: Some(suite.to_owned()),
-            ..self.clone()
-        }
+        Self { suite: Some(suite.to_owned()), ..self.clone() }
     }
 }
 

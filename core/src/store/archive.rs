@@ -24,21 +24,12 @@ pub enum ArchiveError {
 }
 
 /// Unpacks into the empty folder `into`, telling `progress` the fraction done.
-pub fn unpack(
-    archive: &Path,
-    into: &Path,
-    progress: &mut dyn FnMut(f32),
-) -> Result<(), ArchiveError> {
+pub fn unpack(archive: &Path, into: &Path, progress: &mut dyn FnMut(f32)) -> Result<(), ArchiveError> {
     let mut file = File::open(archive)?;
     let mut magic = Vec::new();
     (&file).take(2).read_to_end(&mut magic)?;
     file.rewind()?;
-    let mut unpacker = Unpacker {
-        into,
-        entries: 0,
-        bytes: 0,
-        links: Vec::new(),
-    };
+    let mut unpacker = Unpacker { into, entries: 0, bytes: 0, links: Vec::new() };
     match &magic[..] {
         b"PK" => unpacker.zip(file, progress)?,
         b"\x1f\x8b" => unpacker.tgz(file, progress)?,
@@ -70,8 +61,7 @@ impl Unpacker<'_> {
             if name.ends_with('/') {
                 fs::create_dir_all(path)?;
             } else if entry.is_symlink() {
-                self.links
-                    .push((path, io::read_to_string(entry.take(LONGEST_LINK))?.into()));
+                self.links.push((path, io::read_to_string(entry.take(LONGEST_LINK))?.into()));
             } else {
                 let (size, mode) = (entry.size(), entry.unix_mode());
                 self.write(&path, &mut entry, size, mode)?;
@@ -86,10 +76,8 @@ impl Unpacker<'_> {
         const HEADER_ALLOWANCE: u64 = 1 << 20;
         let total = file.metadata()?.len();
         let allowance = Cell::new(HEADER_ALLOWANCE);
-        let mut tar = tar::Archive::new(Rationed {
-            from: flate2::read::MultiGzDecoder::new(&file),
-            allowance: &allowance,
-        });
+        let mut tar =
+            tar::Archive::new(Rationed { from: flate2::read::MultiGzDecoder::new(&file), allowance: &allowance });
         for entry in tar.entries()? {
             let mut entry = entry?;
             let path = self.place(&entry.path()?.to_string_lossy())?;
@@ -104,9 +92,7 @@ impl Unpacker<'_> {
                     let size = original.metadata()?.len();
                     self.write(&path, &mut original, size, mode)?;
                 }
-                tar::EntryType::Regular | tar::EntryType::Continuous => {
-                    self.write(&path, &mut entry, size, mode)?
-                }
+                tar::EntryType::Regular | tar::EntryType::Continuous => self.write(&path, &mut entry, size, mode)?,
                 _ => allowance.set(HEADER_ALLOWANCE),
             }
             allowance.set(HEADER_ALLOWANCE);
@@ -122,9 +108,8 @@ impl Unpacker<'_> {
         if self.entries > MAX_ENTRIES || Path::new(name).components().count() > MAX_DEPTH {
             return Err(ArchiveError::TooLarge);
         }
-        let stays_inside = Path::new(name)
-            .components()
-            .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+        let stays_inside =
+            Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
         // On Windows a colon names a drive or a hidden stream.
         if !stays_inside || (cfg!(windows) && name.contains(':')) {
             return Err(ArchiveError::Escapes(name.to_owned()));
@@ -132,13 +117,7 @@ impl Unpacker<'_> {
         Ok(self.into.join(name))
     }
 
-    fn write(
-        &mut self,
-        path: &Path,
-        content: &mut dyn Read,
-        size: u64,
-        mode: Option<u32>,
-    ) -> Result<(), ArchiveError> {
+    fn write(&mut self, path: &Path, content: &mut dyn Read, size: u64, mode: Option<u32>) -> Result<(), ArchiveError> {
         self.bytes = self.bytes.saturating_add(size);
         if self.bytes > MAX_UNPACKED_BYTES {
             return Err(ArchiveError::TooLarge);
@@ -146,11 +125,7 @@ impl Unpacker<'_> {
         fs::create_dir_all(path.parent().unwrap_or(self.into))?;
         // One byte more, to reach the entry's checksum and to catch an understated size.
         if io::copy(&mut content.take(size + 1), &mut File::create(path)?)? != size {
-            return Err(io::Error::new(
-                io::ErrorKind::InvalidData,
-                "an entry is not of its stated size",
-            )
-            .into());
+            return Err(io::Error::new(io::ErrorKind::InvalidData, "an entry is not of its stated size").into());
         }
         if mode.is_some_and(|mode| mode & 0o100 != 0) {
             make_executable(path)?;
@@ -171,25 +146,10 @@ impl Unpacker<'_> {
                 .canonicalize()?
                 .strip_prefix(&root)
                 .map_or(0, |inside| inside.iter().count());
-            let parts = || {
-                target
-                    .components()
-                    .filter(|part| *part != Component::CurDir)
-            };
-            let ups = parts()
-                .take_while(|part| *part == Component::ParentDir)
-                .count();
-            if ups > depth
-                || !parts()
-                    .skip(ups)
-                    .all(|part| matches!(part, Component::Normal(_)))
-            {
-                return Err(ArchiveError::Escapes(
-                    link.strip_prefix(self.into)
-                        .unwrap_or(link)
-                        .display()
-                        .to_string(),
-                ));
+            let parts = || target.components().filter(|part| *part != Component::CurDir);
+            let ups = parts().take_while(|part| *part == Component::ParentDir).count();
+            if ups > depth || !parts().skip(ups).all(|part| matches!(part, Component::Normal(_))) {
+                return Err(ArchiveError::Escapes(link.strip_prefix(self.into).unwrap_or(link).display().to_string()));
             }
             // Making a link needs a privilege on Windows, whose suite has none.
             #[cfg(unix)]
@@ -208,9 +168,8 @@ impl<R: Read> Read for Rationed<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.from.read(buffer)?;
         let left = self.allowance.get().checked_sub(length as u64);
-        self.allowance.set(left.ok_or_else(|| {
-            io::Error::new(io::ErrorKind::InvalidData, "an entry's header is too long")
-        })?);
+        self.allowance
+            .set(left.ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "an entry's header is too long"))?);
         Ok(length)
     }
 }
@@ -242,20 +201,14 @@ mod tests {
         for (name, content) in entries {
             match content.strip_prefix("->") {
                 Some(target) => zip.add_symlink(*name, target, options).unwrap(),
-                None => zip
-                    .start_file(*name, options)
-                    .map(|()| zip.write_all(content.as_bytes()).unwrap())
-                    .unwrap(),
+                None => zip.start_file(*name, options).map(|()| zip.write_all(content.as_bytes()).unwrap()).unwrap(),
             }
         }
         zip.finish().unwrap().into_inner()
     }
 
     fn tgz_of(entries: &[(&str, &str)]) -> Vec<u8> {
-        let mut tar = tar::Builder::new(flate2::write::GzEncoder::new(
-            Vec::new(),
-            flate2::Compression::fast(),
-        ));
+        let mut tar = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
         for (name, content) in entries {
             let mut header = tar::Header::new_old();
             header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
@@ -276,16 +229,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join("archive"), archive).unwrap();
         fs::create_dir(folder.path().join("into")).unwrap();
-        let result = unpack(
-            &folder.path().join("archive"),
-            &folder.path().join("into"),
-            &mut |_| {},
-        );
-        assert_eq!(
-            fs::read_dir(folder.path()).unwrap().count(),
-            2,
-            "something was written outside"
-        );
+        let result = unpack(&folder.path().join("archive"), &folder.path().join("into"), &mut |_| {});
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2, "something was written outside");
         (folder, result)
     }
 
@@ -299,10 +244,7 @@ mod tests {
         ];
         for entries in escapes {
             for archive in [zip_of(entries), tgz_of(entries)] {
-                assert!(
-                    matches!(unpacked(&archive).1, Err(ArchiveError::Escapes(_))),
-                    "{entries:?}"
-                );
+                assert!(matches!(unpacked(&archive).1, Err(ArchiveError::Escapes(_))), "{entries:?}");
             }
         }
     }
@@ -310,17 +252,11 @@ mod tests {
     #[test]
     #[cfg(unix)]
     fn links_between_libraries_are_kept() {
-        let entries = [
-            ("s/bin/api.so", "->../lib/api.so.1"),
-            ("s/lib/api.so.1", "code"),
-        ];
+        let entries = [("s/bin/api.so", "->../lib/api.so.1"), ("s/lib/api.so.1", "code")];
         for archive in [zip_of(&entries), tgz_of(&entries)] {
             let (folder, result) = unpacked(&archive);
             result.unwrap();
-            assert_eq!(
-                fs::read(folder.path().join("into/s/bin/api.so")).unwrap(),
-                b"code"
-            );
+            assert_eq!(fs::read(folder.path().join("into/s/bin/api.so")).unwrap(), b"code");
         }
     }
 

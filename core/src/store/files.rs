@@ -27,11 +27,7 @@ pub enum StoreError {
     Malformed { path: PathBuf, reason: String },
 
     #[error("{} has format {found}, from a newer rgp-capture; this one reads up to {known}. It was left untouched: upgrade to open it", .path.display())]
-    Newer {
-        path: PathBuf,
-        found: u64,
-        known: u32,
-    },
+    Newer { path: PathBuf, found: u64, known: u32 },
 
     #[error("the settings were damaged ({reason}), so the defaults apply. The file was kept as {}", .kept.display())]
     SetAside { kept: PathBuf, reason: String },
@@ -45,17 +41,11 @@ pub enum StoreError {
 
 impl StoreError {
     pub fn reading(path: &Path) -> impl FnOnce(io::Error) -> Self {
-        |error| Self::Read {
-            path: path.to_owned(),
-            error,
-        }
+        |error| Self::Read { path: path.to_owned(), error }
     }
 
     pub fn writing(path: &Path) -> impl FnOnce(io::Error) -> Self {
-        |error| Self::Write {
-            path: path.to_owned(),
-            error,
-        }
+        |error| Self::Write { path: path.to_owned(), error }
     }
 
     pub fn is_not_found(&self) -> bool {
@@ -70,10 +60,7 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String, StoreError> {
         .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
         .map_err(StoreError::reading(path))?;
     if bytes.len() as u64 > limit {
-        return Err(StoreError::TooLarge {
-            path: path.to_owned(),
-            limit,
-        });
+        return Err(StoreError::TooLarge { path: path.to_owned(), limit });
     }
     match encoding_rs::UTF_8.decode(&bytes) {
         (text, _, false) => Ok(text.into_owned()),
@@ -88,14 +75,8 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String, StoreError> {
 pub fn write_atomically(path: &Path, content: &[u8]) -> Result<(), StoreError> {
     let write = || {
         // Replacing by rename would get around the flag.
-        if path
-            .metadata()
-            .is_ok_and(|file| file.permissions().readonly())
-        {
-            return Err(io::Error::new(
-                io::ErrorKind::PermissionDenied,
-                "the file is read-only",
-            ));
+        if path.metadata().is_ok_and(|file| file.permissions().readonly()) {
+            return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only"));
         }
         // A link is written through, as an editor would.
         let mut file = AtomicWriteFile::open(path.canonicalize().as_deref().unwrap_or(path))?;
@@ -111,13 +92,7 @@ pub fn while_shared(mut rename: impl FnMut() -> io::Result<()>) -> io::Result<()
     const SHARING_VIOLATION: i32 = 32;
     for _ in 0..40 {
         match rename() {
-            Err(error)
-                if cfg!(windows)
-                    && matches!(
-                        error.raw_os_error(),
-                        Some(ACCESS_DENIED | SHARING_VIOLATION)
-                    ) =>
-            {
+            Err(error) if cfg!(windows) && matches!(error.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION)) => {
                 std::thread::sleep(std::time::Duration::from_millis(50))
             }
             result => return result,
@@ -135,19 +110,15 @@ struct Versioned {
 
 fn refuse_newer(path: &Path, version: Option<Versioned>, known: u32) -> Result<(), StoreError> {
     match version {
-        Some(Versioned { format }) if format > u64::from(known) => Err(StoreError::Newer {
-            path: path.to_owned(),
-            found: format,
-            known,
-        }),
+        Some(Versioned { format }) if format > u64::from(known) => {
+            Err(StoreError::Newer { path: path.to_owned(), found: format, known })
+        }
         _ => Ok(()),
     }
 }
 
 fn ron_options() -> ron::Options {
-    ron::Options::default()
-        .with_default_extension(Extensions::IMPLICIT_SOME)
-        .with_recursion_limit(64)
+    ron::Options::default().with_default_extension(Extensions::IMPLICIT_SOME).with_recursion_limit(64)
 }
 
 /// `path` only names the file in errors.
@@ -155,17 +126,10 @@ pub fn from_ron<T: DeserializeOwned>(path: &Path, text: &str, known: u32) -> Res
     refuse_newer(path, ron_options().from_str(text).ok(), known)?;
     ron_options()
         .from_str(text)
-        .map_err(|error| StoreError::Malformed {
-            path: path.to_owned(),
-            reason: explain(&error),
-        })
+        .map_err(|error| StoreError::Malformed { path: path.to_owned(), reason: explain(&error) })
 }
 
-pub fn from_json<T: DeserializeOwned>(
-    path: &Path,
-    text: &str,
-    known: u32,
-) -> Result<T, StoreError> {
+pub fn from_json<T: DeserializeOwned>(path: &Path, text: &str, known: u32) -> Result<T, StoreError> {
     refuse_newer(path, serde_json::from_str(text).ok(), known)?;
     serde_json::from_str(text).map_err(|error| StoreError::Malformed {
         path: path.to_owned(),
@@ -175,47 +139,30 @@ pub fn from_json<T: DeserializeOwned>(
 
 pub fn to_ron(value: &impl Serialize) -> io::Result<String> {
     let style = ron::ser::PrettyConfig::new().new_line("\n");
-    ron_options()
-        .to_string_pretty(value, style)
-        .map(|text| text + "\n")
-        .map_err(io::Error::other)
+    ron_options().to_string_pretty(value, style).map(|text| text + "\n").map_err(io::Error::other)
 }
 
 pub fn write_ron(path: &Path, value: &impl Serialize) -> Result<(), StoreError> {
-    write_atomically(
-        path,
-        to_ron(value).map_err(StoreError::writing(path))?.as_bytes(),
-    )
+    write_atomically(path, to_ron(value).map_err(StoreError::writing(path))?.as_bytes())
 }
 
 fn explain(error: &ron::error::SpannedError) -> String {
     let unknown = |kind: &str, found: &str, known: &[&str]| {
-        let hint =
-            nearest(found, known.iter().copied()).map(|name| format!(" Did you mean `{name}`?"));
+        let hint = nearest(found, known.iter().copied()).map(|name| format!(" Did you mean `{name}`?"));
         format!("unknown {kind} `{found}`.{}", hint.unwrap_or_default())
     };
     let reason = match &error.code {
-        ron::Error::NoSuchStructField {
-            expected, found, ..
-        } => unknown("field", found, expected),
-        ron::Error::NoSuchEnumVariant {
-            expected, found, ..
-        } => unknown("name", found, expected),
+        ron::Error::NoSuchStructField { expected, found, .. } => unknown("field", found, expected),
+        ron::Error::NoSuchEnumVariant { expected, found, .. } => unknown("name", found, expected),
         ron::Error::InvalidEscape(reason) => format!("{reason}. {BACKSLASH_REMEDY}"),
         ron::Error::ExpectedNamedStructLike(_) => {
-            "expected `(`: fields go in round brackets, as in (target: (program: \"gemm\"))"
-                .to_owned()
+            "expected `(`: fields go in round brackets, as in (target: (program: \"gemm\"))".to_owned()
         }
-        ron::Error::ExpectedString => {
-            "expected text in straight double quotes, such as \"64\"".to_owned()
-        }
+        ron::Error::ExpectedString => "expected text in straight double quotes, such as \"64\"".to_owned(),
         ron::Error::ExpectedStringEnd => {
             format!("the text has no closing quote. {BACKSLASH_REMEDY}")
         }
         other => other.to_string(),
     };
-    format!(
-        "line {}, column {}: {reason}",
-        error.span.end.line, error.span.end.col
-    )
+    format!("line {}, column {}: {reason}", error.span.end.line, error.span.end.col)
 }

@@ -19,23 +19,12 @@ pub struct Home {
 impl Home {
     /// `RGP_CAPTURE_HOME`, or else the system's place for a user's local data.
     pub fn from_environment() -> io::Result<Self> {
-        let chosen = std::env::var_os("RGP_CAPTURE_HOME")
-            .filter(|folder| !folder.is_empty())
-            .map(PathBuf::from);
-        let usual = || {
-            Some(
-                directories::BaseDirs::new()?
-                    .data_local_dir()
-                    .join("rgp-capture"),
-            )
-        };
-        let folder = chosen.or_else(usual).ok_or_else(|| {
-            io::Error::other("this user has no home folder; set RGP_CAPTURE_HOME")
-        })?;
-        Ok(Self {
-            folder: absolute(&folder),
-            locks: std::env::temp_dir(),
-        })
+        let chosen = std::env::var_os("RGP_CAPTURE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+        let usual = || Some(directories::BaseDirs::new()?.data_local_dir().join("rgp-capture"));
+        let folder = chosen
+            .or_else(usual)
+            .ok_or_else(|| io::Error::other("this user has no home folder; set RGP_CAPTURE_HOME"))?;
+        Ok(Self { folder: absolute(&folder), locks: std::env::temp_dir() })
     }
 
     pub fn settings_file(&self) -> PathBuf {
@@ -68,9 +57,7 @@ impl Home {
     /// Makes the history list this session, wherever it is.
     pub fn remember(&self, session: &Path) -> Result<(), StoreError> {
         let path = session.display().to_string();
-        let pointer = self
-            .pointers()
-            .join(hex::encode(&Sha256::digest(&path)[..12]));
+        let pointer = self.pointers().join(hex::encode(&Sha256::digest(&path)[..12]));
         if session.parent() == Some(&self.sessions()) || pointer.exists() {
             return Ok(());
         }

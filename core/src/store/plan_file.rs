@@ -21,21 +21,13 @@ pub struct PlanFile {
 
 impl PlanFile {
     pub fn unsaved(plan: Plan, folder: &Path) -> Self {
-        Self {
-            plan,
-            folder: absolute(folder),
-            path: None,
-        }
+        Self { plan, folder: absolute(folder), path: None }
     }
 
     pub fn open(path: &Path) -> Result<Self, StoreError> {
         let plan = parse_plan(path, &read_text(path, MAX_PLAN_BYTES)?)?;
         let path = absolute(path);
-        Ok(Self {
-            plan,
-            folder: path.parent().unwrap_or(&path).to_owned(),
-            path: Some(path),
-        })
+        Ok(Self { plan, folder: path.parent().unwrap_or(&path).to_owned(), path: Some(path) })
     }
 
     /// Saved in another folder, relative paths are rewritten so that they still name the same files.
@@ -44,13 +36,9 @@ impl PlanFile {
         let folder = path.parent().unwrap_or(&path).to_owned();
         let mut plan = self.plan.clone();
         if folder != self.folder {
-            let variants = plan
-                .variants
-                .iter_mut()
-                .filter_map(|variant| variant.program.as_mut());
+            let variants = plan.variants.iter_mut().filter_map(|variant| variant.program.as_mut());
             for program in variants.chain([&mut plan.target.program]) {
-                let on_path = !program.contains(['/', '\\'])
-                    && which::which(self.folder.join(&program)).is_err();
+                let on_path = !program.contains(['/', '\\']) && which::which(self.folder.join(&program)).is_err();
                 if !program.is_empty() && !on_path {
                     *program = self.moved(program, &folder);
                 }
@@ -61,19 +49,13 @@ impl PlanFile {
             }
         }
         write_ron(&path, &plan)?;
-        *self = Self {
-            plan,
-            folder,
-            path: Some(path),
-        };
+        *self = Self { plan, folder, path: Some(path) };
         Ok(())
     }
 
     fn moved(&self, written: &str, new_folder: &Path) -> String {
         let place = crate::process::programs::resolve(&self.folder, written);
-        let inside = place
-            .strip_prefix(new_folder)
-            .map(|inside| Path::new(".").join(inside));
+        let inside = place.strip_prefix(new_folder).map(|inside| Path::new(".").join(inside));
         inside.unwrap_or(place).display().to_string()
     }
 }
@@ -99,18 +81,13 @@ mod tests {
     )"#;
 
     fn error(text: &str) -> String {
-        parse_plan(Path::new("plan.ron"), text)
-            .unwrap_err()
-            .to_string()
+        parse_plan(Path::new("plan.ron"), text).unwrap_err().to_string()
     }
 
     #[test]
     fn errors_give_the_line_and_the_remedy() {
         let unknown = error("(\n target: (program: \"a\"),\n varients: [],\n)");
-        assert!(
-            unknown.contains("line 3") && unknown.contains("`variants`"),
-            "{unknown}"
-        );
+        assert!(unknown.contains("line 3") && unknown.contains("`variants`"), "{unknown}");
         assert!(error("(modes: [Instructions])").contains("`Instruction`"));
         assert!(error(r#"(target: (program: "C:\My Kernels"))"#).contains(r#"with / or as r""#));
         assert!(error("(format: 9, future: 1)").contains("newer"));
@@ -124,10 +101,7 @@ mod tests {
         let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
         for bytes in [windows.as_bytes(), &utf16] {
             std::fs::write(&path, bytes).unwrap();
-            assert_eq!(
-                PlanFile::open(&path).unwrap().plan,
-                parse_plan(&path, PLAN).unwrap()
-            );
+            assert_eq!(PlanFile::open(&path).unwrap().plan, parse_plan(&path, PLAN).unwrap());
         }
     }
 
@@ -139,13 +113,9 @@ mod tests {
         let before = PlanFile::open(&folder.path().join("old/plan.ron")).unwrap();
         let mut after = before.clone();
         after.save_as(&folder.path().join("plan.ron")).unwrap();
-        assert_eq!(
-            PlanFile::open(&folder.path().join("plan.ron")).unwrap(),
-            after
-        );
+        assert_eq!(PlanFile::open(&folder.path().join("plan.ron")).unwrap(), after);
         let places = |file: &PlanFile| {
-            [&file.plan.target.program, &file.plan.target.cwd]
-                .map(|path| resolve(&file.folder, path))
+            [&file.plan.target.program, &file.plan.target.cwd].map(|path| resolve(&file.folder, path))
         };
         assert_eq!(places(&after), places(&before));
     }

@@ -34,21 +34,16 @@ pub struct PrivatePlan {
 impl PrivatePlan {
     /// The plan to go on with: its file, if that has been edited since. A remark says when it has.
     pub fn current(self) -> Result<(PlanFile, Option<String>), StoreError> {
-        let is_changed =
-            |path: &&PathBuf| sha256_of_file(path).is_ok_and(|now| Some(now) != self.file_sha256);
+        let is_changed = |path: &&PathBuf| sha256_of_file(path).is_ok_and(|now| Some(now) != self.file_sha256);
         let Some(path) = self.source.path.as_ref().filter(is_changed) else {
             return Ok((self.source, None));
         };
         let (current, shown) = (PlanFile::open(path)?, path.display().to_string());
         Ok(if current.plan.title() == self.source.plan.title() {
-            (
-                current,
-                Some(format!("Using {shown} as edited since the last run.")),
-            )
+            (current, Some(format!("Using {shown} as edited since the last run.")))
         } else {
-            let remark = format!(
-                "{shown} now holds another plan, so the session's own copy is used; --plan overrides that."
-            );
+            let remark =
+                format!("{shown} now holds another plan, so the session's own copy is used; --plan overrides that.");
             (self.source, Some(remark))
         })
     }
@@ -70,20 +65,10 @@ impl Session {
         fs::create_dir_all(&parent).map_err(StoreError::writing(&parent))?;
         let time = jiff::ZonedDateTime::now().strftime("%Y-%m-%d-%H%M%S");
         let name = format!("{time}-{}", slug(&manifest.name));
-        let folder = create_fresh(&parent, |number| {
-            if number == 1 {
-                name.clone()
-            } else {
-                format!("{name}-{number}")
-            }
-        })?;
+        let folder =
+            create_fresh(&parent, |number| if number == 1 { name.clone() } else { format!("{name}-{number}") })?;
         manifest.session = folder.display().to_string();
-        let mut session = Self {
-            _held: hold(&folder)?,
-            folder,
-            manifest,
-            runs: 0,
-        };
+        let mut session = Self { _held: hold(&folder)?, folder, manifest, runs: 0 };
         session.save()?;
         Ok(session)
     }
@@ -93,28 +78,17 @@ impl Session {
         // Read first, so that a folder which is no session, or a newer one, is left untouched.
         let folder = PathBuf::from(read_session(path)?.session);
         let _held = hold(&folder)?;
-        let names = fs::read_dir(&folder)
-            .map_err(StoreError::reading(&folder))?
-            .flatten()
-            .map(|entry| entry.file_name());
-        let runs = names
-            .filter_map(|name| name.to_str()?.split('-').next()?.parse().ok())
-            .max()
-            .unwrap_or(0);
-        Ok(Self {
-            manifest: read_session(&folder)?,
-            folder,
-            runs,
-            _held,
-        })
+        let names =
+            fs::read_dir(&folder).map_err(StoreError::reading(&folder))?.flatten().map(|entry| entry.file_name());
+        let runs = names.filter_map(|name| name.to_str()?.split('-').next()?.parse().ok()).max().unwrap_or(0);
+        Ok(Self { manifest: read_session(&folder)?, folder, runs, _held })
     }
 
     pub fn save(&mut self) -> Result<(), StoreError> {
         self.manifest.refresh();
         let path = self.folder.join(RECORD);
-        let record = serde_json::to_vec_pretty(&self.manifest)
-            .map_err(io::Error::from)
-            .map_err(StoreError::writing(&path))?;
+        let record =
+            serde_json::to_vec_pretty(&self.manifest).map_err(io::Error::from).map_err(StoreError::writing(&path))?;
         write_atomically(&path, &record)
     }
 
@@ -122,35 +96,18 @@ impl Session {
     pub fn new_run_folder(&mut self, variant: &str, kind: &str) -> Result<PathBuf, StoreError> {
         let earlier = self.runs;
         self.runs = earlier.saturating_add(1);
-        create_fresh(&self.folder, |number| {
-            format!(
-                "{:03}-{}-{kind}",
-                u64::from(earlier) + number,
-                slug(variant)
-            )
-        })
+        create_fresh(&self.folder, |number| format!("{:03}-{}-{kind}", u64::from(earlier) + number, slug(variant)))
     }
 
     /// A path inside the session, as the record holds it.
     pub fn relative(&self, path: &Path) -> String {
         let inside = path.strip_prefix(&self.folder).unwrap_or(path);
-        inside
-            .iter()
-            .map(|part| part.to_string_lossy())
-            .collect::<Vec<_>>()
-            .join("/")
+        inside.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
     }
 
     pub fn keep_plan(&self, source: &PlanFile) -> Result<(), StoreError> {
-        let file_sha256 = source
-            .path
-            .as_ref()
-            .and_then(|path| sha256_of_file(path).ok());
-        let private = PrivatePlan {
-            format: PLAN_FORMAT,
-            source: source.clone(),
-            file_sha256,
-        };
+        let file_sha256 = source.path.as_ref().and_then(|path| sha256_of_file(path).ok());
+        let private = PrivatePlan { format: PLAN_FORMAT, source: source.clone(), file_sha256 };
         let path = self.folder.join(PRIVATE_PLAN);
         let write = || {
             // A temporary file is its owner's alone from the start, and stays so when renamed.
@@ -180,16 +137,16 @@ pub fn redactor_of(folder: &Path, inherited: Variables) -> Result<Redactor, Stor
 
 /// Whether we made this folder, whatever has become of its record.
 pub fn is_ours(folder: &Path) -> bool {
-    folder.join(PRIVATE_PLAN).exists()
-        || (folder.join(LOCK).exists() && folder.join(RECORD).exists())
+    folder.join(PRIVATE_PLAN).exists() || (folder.join(LOCK).exists() && folder.join(RECORD).exists())
 }
 
 /// The session's folder, given itself or its record.
 pub fn folder_of(path: &Path) -> PathBuf {
-    let folder = absolute(path.parent().filter(|_| path.ends_with(RECORD)).map_or(
-        path,
-        |parent| if parent == "" { Path::new(".") } else { parent },
-    ));
+    let folder = absolute(
+        path.parent()
+            .filter(|_| path.ends_with(RECORD))
+            .map_or(path, |parent| if parent == "" { Path::new(".") } else { parent }),
+    );
     folder.components().collect()
 }
 
@@ -200,20 +157,10 @@ pub fn read_session(path: &Path) -> Result<Manifest, StoreError> {
     if !record.is_file() {
         return Err(StoreError::NotASession { path: folder });
     }
-    let mut manifest: Manifest = from_json(
-        &record,
-        &read_text(&record, MAX_RECORD_BYTES)?,
-        MANIFEST_FORMAT,
-    )?;
-    for attempt in manifest
-        .captures
-        .iter_mut()
-        .flat_map(|capture| &mut capture.attempts)
-    {
-        attempt.output_missing = attempt
-            .output
-            .as_ref()
-            .is_some_and(|output| !is_intact(&folder, output, attempt.size));
+    let mut manifest: Manifest = from_json(&record, &read_text(&record, MAX_RECORD_BYTES)?, MANIFEST_FORMAT)?;
+    for attempt in manifest.captures.iter_mut().flat_map(|capture| &mut capture.attempts) {
+        attempt.output_missing =
+            attempt.output.as_ref().is_some_and(|output| !is_intact(&folder, output, attempt.size));
     }
     manifest.session = folder.display().to_string();
     manifest.refresh();
@@ -246,15 +193,13 @@ fn bytes_under(folder: &Path, levels: u32) -> u64 {
 /// A recorded path as a real one. `None` if it leads out of the session, as someone else's record might.
 pub fn file_in(folder: &Path, recorded: &str) -> Option<PathBuf> {
     let parts = || Path::new(recorded).components();
-    let stays_inside =
-        parts().all(|part| matches!(part, Component::Normal(_))) && !recorded.is_empty();
+    let stays_inside = parts().all(|part| matches!(part, Component::Normal(_))) && !recorded.is_empty();
     stays_inside.then(|| parts().fold(folder.to_owned(), |path, part| path.join(part)))
 }
 
 /// Whether a workbench has the session open, in which case an unfinished attempt is still running.
 pub fn is_in_use(folder: &Path) -> bool {
-    File::open(folder.join(LOCK))
-        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    File::open(folder.join(LOCK)).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 fn hold(folder: &Path) -> Result<File, StoreError> {
@@ -268,9 +213,7 @@ fn hold(folder: &Path) -> Result<File, StoreError> {
             Err(TryLockError::Error(error)) => return Err(StoreError::writing(&path)(error)),
         }
     }
-    Err(StoreError::InUse {
-        path: folder.to_owned(),
-    })
+    Err(StoreError::InUse { path: folder.to_owned() })
 }
 
 /// Creates the first of `name(1)`, `name(2)`… that does not exist, so that nothing is overwritten.
@@ -281,9 +224,7 @@ pub fn create_fresh(parent: &Path, name: impl Fn(u64) -> String) -> Result<PathB
         match fs::create_dir(&folder) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
             created => {
-                return created
-                    .map_err(StoreError::writing(&folder))
-                    .map(|()| folder.clone());
+                return created.map_err(StoreError::writing(&folder)).map(|()| folder.clone());
             }
         }
     }

@@ -70,11 +70,7 @@ impl Combination {
     /// `None` when the driver or GPU is unknown, since a change in it could not be noticed.
     pub fn of(system: &System) -> Option<Self> {
         Some(Self {
-            suite: system
-                .suite
-                .version
-                .clone()
-                .or(system.suite.folder.clone())?,
+            suite: system.suite.version.clone().or(system.suite.folder.clone())?,
             panel: system.suite.panel_version.clone(),
             driver: system.driver.clone()?,
             gpus: Some(system.gpus.clone()).filter(|gpus| !gpus.is_empty())?,
@@ -95,8 +91,7 @@ impl Settings {
         match Self::peek(home) {
             Err(error) if error.is_not_found() => Ok(Self::default()),
             Err(StoreError::Malformed { reason, .. }) => {
-                let mut names =
-                    (1..).map(|number| home.folder.join(format!("settings.damaged-{number}.ron")));
+                let mut names = (1..).map(|number| home.folder.join(format!("settings.damaged-{number}.ron")));
                 let kept = names.find(|name| !name.exists()).unwrap_or_default();
                 fs::rename(&path, &kept).map_err(StoreError::writing(&kept))?;
                 Err(StoreError::SetAside { kept, reason })
@@ -133,10 +128,7 @@ mod tests {
 
     fn home_with(settings: &str) -> (tempfile::TempDir, Home) {
         let folder = tempfile::tempdir().unwrap();
-        let home = Home {
-            folder: folder.path().to_owned(),
-            locks: folder.path().to_owned(),
-        };
+        let home = Home { folder: folder.path().to_owned(), locks: folder.path().to_owned() };
         fs::write(home.settings_file(), settings).unwrap();
         (folder, home)
     }
@@ -144,23 +136,11 @@ mod tests {
     #[test]
     fn damaged_files_are_set_aside_and_none_is_overwritten() {
         let (_folder, home) = home_with("(suite: ");
-        assert!(matches!(
-            Settings::load(&home),
-            Err(StoreError::SetAside { .. })
-        ));
+        assert!(matches!(Settings::load(&home), Err(StoreError::SetAside { .. })));
         fs::write(home.settings_file(), [0xff, 0]).unwrap();
-        assert!(matches!(
-            Settings::update(&home, |_| {}),
-            Err(StoreError::SetAside { .. })
-        ));
-        assert_eq!(
-            fs::read(home.folder.join("settings.damaged-1.ron")).unwrap(),
-            b"(suite: "
-        );
-        assert_eq!(
-            fs::read(home.folder.join("settings.damaged-2.ron")).unwrap(),
-            [0xff, 0]
-        );
+        assert!(matches!(Settings::update(&home, |_| {}), Err(StoreError::SetAside { .. })));
+        assert_eq!(fs::read(home.folder.join("settings.damaged-1.ron")).unwrap(), b"(suite: ");
+        assert_eq!(fs::read(home.folder.join("settings.damaged-2.ron")).unwrap(), [0xff, 0]);
         assert_eq!(Settings::load(&home).unwrap(), Settings::default());
     }
 
@@ -168,10 +148,7 @@ mod tests {
     fn a_newer_file_is_refused_and_left_untouched() {
         let text = "(format: 2, future: Thing(a: 1))";
         let (_folder, home) = home_with(text);
-        assert!(matches!(
-            Settings::update(&home, |_| {}),
-            Err(StoreError::Newer { found: 2, .. })
-        ));
+        assert!(matches!(Settings::update(&home, |_| {}), Err(StoreError::Newer { found: 2, .. })));
         assert_eq!(fs::read_to_string(home.settings_file()).unwrap(), text);
     }
 }

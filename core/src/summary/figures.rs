@@ -11,21 +11,12 @@ pub fn figure(value: f64) -> String {
         return format!("{value:.*}", if size < 9.995 { 2 } else { 1 });
     }
     let digits = format!("{size:.0}");
-    let groups: Vec<_> = digits
-        .as_bytes()
-        .rchunks(3)
-        .rev()
-        .map(String::from_utf8_lossy)
-        .collect();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
     format!("{}{}", if value < 0.0 { "-" } else { "" }, groups.join(","))
 }
 
 pub fn with_unit(value: f64, unit: &str) -> String {
-    format!(
-        "{}{}{unit}",
-        figure(value),
-        if unit == "%" { "" } else { " " }
-    )
+    format!("{}{}{unit}", figure(value), if unit == "%" { "" } else { " " })
 }
 
 pub fn duration(ns: f64) -> String {
@@ -44,18 +35,7 @@ mod tests {
     #[test]
     fn figures_keep_three_digits_and_never_round_to_nothing() {
         let shown = [0.0, 0.004, 1.234, 12.34, 99.99, -1234.5, 325_956_147_421.0].map(figure);
-        assert_eq!(
-            shown,
-            [
-                "0",
-                "<0.01",
-                "1.23",
-                "12.3",
-                "100",
-                "-1,234",
-                "325,956,147,421"
-            ]
-        );
+        assert_eq!(shown, ["0", "<0.01", "1.23", "12.3", "100", "-1,234", "325,956,147,421"]);
         assert_eq!([duration(999.0), duration(839_765.0)], ["999 ns", "840 µs"]);
     }
 }

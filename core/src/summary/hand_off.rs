@@ -29,10 +29,7 @@ pub fn viewer<'a>(variant: &'a str, folders: &'a [PathBuf]) -> impl Iterator<Ite
         tool: "ROCprof Compute Viewer",
         variant: variant.to_owned(),
         purpose: "open the thread trace",
-        command: typed(
-            &Variables::new(),
-            &words(&["rocprof-compute-viewer", &folder.to_string_lossy()]),
-        ),
+        command: typed(&Variables::new(), &words(&["rocprof-compute-viewer", &folder.to_string_lossy()])),
     })
 }
 
@@ -42,23 +39,13 @@ pub fn compute_profiler(variant: &str, attempt: &Attempt, kernel: Option<&str>) 
     let (name, none) = (slug(variant), Variables::new());
     let mut profile = words(&["rocprof-compute", "profile", "-n", &name]);
     // Its filter matches part of a name.
-    if let Some(last) = kernel
-        .map(bare_name)
-        .as_deref()
-        .and_then(|bare| bare.rsplit("::").next())
-    {
+    if let Some(last) = kernel.map(bare_name).as_deref().and_then(|bare| bare.rsplit("::").next()) {
         profile.extend(words(&["-k", last]));
     }
     profile.push("--".to_owned());
     profile.extend_from_slice(&attempt.target_command);
-    let enter = attempt
-        .cwd
-        .iter()
-        .map(|cwd| typed(&none, &words(&["cd", cwd])));
-    let steps = enter.chain([
-        typed(&attempt.env, &profile),
-        format!("rocprof-compute analyze -p workloads/{name}/*"),
-    ]);
+    let enter = attempt.cwd.iter().map(|cwd| typed(&none, &words(&["cd", cwd])));
+    let steps = enter.chain([typed(&attempt.env, &profile), format!("rocprof-compute analyze -p workloads/{name}/*")]);
     Some(HandOff {
         tool: "ROCm Compute Profiler",
         variant: variant.to_owned(),

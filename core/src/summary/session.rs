@@ -21,19 +21,13 @@ use crate::store::session::file_in;
 #[derive(Debug, thiserror::Error)]
 pub enum SummaryError {
     #[error(
-        "this session has no good rocprofv3 capture to summarise. Rerun its failed captures; the \
-         panel's .rgp traces open in Radeon GPU Profiler"
+        "this session has no good rocprofv3 capture to summarise. Rerun its failed captures; the panel's .rgp traces \
+         open in Radeon GPU Profiler"
     )]
     Nothing,
-    #[error(
-        "no kernel of this session is named {name:?}; it has {}",
-        listed(known)
-    )]
+    #[error("no kernel of this session is named {name:?}; it has {}", listed(known))]
     NoSuchKernel { name: String, known: Vec<String> },
-    #[error(
-        "{name:?} matches {}; give the template list or full name of one",
-        listed(matches)
-    )]
+    #[error("{name:?} matches {}; give the template list or full name of one", listed(matches))]
     Ambiguous { name: String, matches: Vec<String> },
 }
 
@@ -89,51 +83,31 @@ impl SessionData {
             variants: IndexMap::new(),
             kernels: Vec::new(),
             problems: Vec::new(),
-            notes: manifest
-                .comparability
-                .iter()
-                .map(|difference| format!("{difference}."))
-                .collect(),
+            notes: manifest.comparability.iter().map(|difference| format!("{difference}.")).collect(),
         };
         for capture in &manifest.captures {
-            let folder =
-                |attempt: &Attempt| file_in(Path::new(&manifest.session), attempt.output.as_ref()?);
-            let folders: Vec<_> = capture
-                .good_attempts()
-                .filter_map(folder)
-                .filter(|path| path.is_dir())
-                .collect();
+            let folder = |attempt: &Attempt| file_in(Path::new(&manifest.session), attempt.output.as_ref()?);
+            let folders: Vec<_> = capture.good_attempts().filter_map(folder).filter(|path| path.is_dir()).collect();
             if folders.is_empty() {
                 continue;
             }
             let (name, mode) = (&capture.variant, capture.mode.id());
             if folders.len() < capture.passes.len() {
                 let (good, passes) = (folders.len(), counted(capture.passes.len(), "pass"));
-                data.notes.push(format!(
-                    "{name} has {good} of its {passes}; rerun the session for the rest."
-                ));
+                data.notes.push(format!("{name} has {good} of its {passes}; rerun the session for the rest."));
             }
-            if let Err(problem) = data
-                .variants
-                .entry(name.clone())
-                .or_default()
-                .add(capture, &folders)
-            {
-                data.problems
-                    .push(format!("{name} ({mode}) is left out: {problem}."));
+            if let Err(problem) = data.variants.entry(name.clone()).or_default().add(capture, &folders) {
+                data.problems.push(format!("{name} ({mode}) is left out: {problem}."));
             }
         }
         if data.variants.is_empty() {
             return Err(SummaryError::Nothing);
         }
         let current = manifest.captures.iter().filter(|capture| !capture.retired);
-        let absent = current
-            .map(|capture| &capture.variant)
-            .filter(|name| !data.variants.contains_key(*name));
+        let absent = current.map(|capture| &capture.variant).filter(|name| !data.variants.contains_key(*name));
         let absent = Vec::from_iter(absent.collect::<indexmap::IndexSet<_>>());
         if !absent.is_empty() {
-            data.notes
-                .push(format!("Not captured, so not shown: {}.", listed(&absent)));
+            data.notes.push(format!("Not captured, so not shown: {}.", listed(&absent)));
         }
         data.kernels = rank(data.variants.values());
         Ok(data)
@@ -145,9 +119,7 @@ impl SessionData {
         let counted = self.variants.values().flat_map(|variant| &variant.counters);
         let counted: HashSet<_> = counted.map(|counters| &counters.kernel.name).collect();
         let mut ranked = self.kernels.iter().map(|kernel| &kernel.name);
-        let costliest = ranked
-            .find(|name| counted.is_empty() || counted.contains(name))
-            .map(String::as_str);
+        let costliest = ranked.find(|name| counted.is_empty() || counted.contains(name)).map(String::as_str);
         let mut summary = Summary {
             simulated: self.simulated,
             variants: Vec::new(),
@@ -161,27 +133,15 @@ impl SessionData {
         for (name, variant) in &self.variants {
             let wanted = chosen.or(variant.aimed.as_deref()).or(costliest);
             let kernel = wanted.and_then(|wanted| variant.counterpart(wanted));
-            let counters = variant
-                .counters
-                .iter()
-                .find(|counters| Some(&*counters.kernel.name) == kernel);
+            let counters = variant.counters.iter().find(|counters| Some(&*counters.kernel.name) == kernel);
             let gpu = gpu_of(&variant.gpus, counters.and_then(|counters| counters.agent));
-            measured.push(counters.map(|counters| Measured {
-                counters,
-                gpu,
-                expressions: &variant.expressions,
-            }));
+            measured.push(counters.map(|counters| Measured { counters, gpu, expressions: &variant.expressions }));
             let grid = variant.grid.filter(|_| kernel == variant.aimed.as_deref());
             let (timing, grids) = variant.timing(kernel, grid);
             if grids > 1 {
-                summary.notes.push(format!(
-                    "The spread of {name} mixes launches on {grids} different grids."
-                ));
+                summary.notes.push(format!("The spread of {name} mixes launches on {grids} different grids."));
             } else if let Some(grid) = grid.filter(|_| timing.is_some()) {
-                summary.notes.push(format!(
-                    "The time of {name} is of its launches on the grid {}.",
-                    extent(grid)
-                ));
+                summary.notes.push(format!("The time of {name} is of its launches on the grid {}.", extent(grid)));
             }
             let traces = || variant.traces.iter();
             summary.variants.push(VariantSummary {
@@ -191,24 +151,13 @@ impl SessionData {
                 timing,
                 counted_launches: counters.map(|counters| counters.launches),
                 counter_totals: variant.totals.clone(),
-                traced_launches: traces()
-                    .map(DispatchList::len)
-                    .reduce(usize::saturating_add),
-                traced_ns: traces()
-                    .map(DispatchList::total_ns)
-                    .reduce(|a, b| a?.checked_add(b?))
-                    .flatten(),
+                traced_launches: traces().map(DispatchList::len).reduce(usize::saturating_add),
+                traced_ns: traces().map(DispatchList::total_ns).reduce(|a, b| a?.checked_add(b?)).flatten(),
             });
-            summary
-                .hand_offs
-                .extend(hand_off::viewer(name, &variant.thread_traces));
-            summary
-                .hand_offs
-                .extend(hand_off::compute_profiler(name, &variant.latest, kernel));
+            summary.hand_offs.extend(hand_off::viewer(name, &variant.thread_traces));
+            summary.hand_offs.extend(hand_off::compute_profiler(name, &variant.latest, kernel));
         }
-        summary
-            .hand_offs
-            .sort_by_key(|hand_off| std::cmp::Reverse(hand_off.tool));
+        summary.hand_offs.sort_by_key(|hand_off| std::cmp::Reverse(hand_off.tool));
         summary.speed_of_light = SpeedOfLight::of(&measured);
         Ok(summary)
     }
@@ -218,21 +167,12 @@ impl SessionData {
         let matches: Vec<_> = all().filter(|known| name_matches(name, known)).collect();
         let shown = |names: Vec<&str>| names.into_iter().map(|name| short_name(name, 60)).collect();
         // Each variant may have its own instance of a template.
-        let is_one_each = self
-            .variants
-            .values()
-            .all(|v| v.kernels().filter(|k| matches.contains(k)).count() <= 1);
+        let is_one_each = self.variants.values().all(|v| v.kernels().filter(|k| matches.contains(k)).count() <= 1);
         match (all().find(|known| *known == name), matches.first()) {
             (Some(exact), _) => Ok(exact),
             (None, Some(first)) if is_one_each => Ok(first),
-            (None, Some(_)) => Err(SummaryError::Ambiguous {
-                name: name.to_owned(),
-                matches: shown(matches),
-            }),
-            (None, None) => Err(SummaryError::NoSuchKernel {
-                name: name.to_owned(),
-                known: shown(all().collect()),
-            }),
+            (None, Some(_)) => Err(SummaryError::Ambiguous { name: name.to_owned(), matches: shown(matches) }),
+            (None, None) => Err(SummaryError::NoSuchKernel { name: name.to_owned(), known: shown(all().collect()) }),
         }
     }
 }
@@ -241,36 +181,16 @@ impl SessionData {
 fn rank<'a>(variants: impl Iterator<Item = &'a VariantData>) -> Vec<KernelChoice> {
     let mut costs: IndexMap<&str, (Option<u64>, u64)> = IndexMap::new();
     for variant in variants {
-        costs.extend(
-            variant
-                .aimed
-                .as_deref()
-                .filter(|name| !costs.contains_key(name))
-                .map(|name| (name, (None, 0))),
-        );
+        costs.extend(variant.aimed.as_deref().filter(|name| !costs.contains_key(name)).map(|name| (name, (None, 0))));
         for kernel in variant.traces.iter().flat_map(DispatchList::kernels) {
             let (total, _) = costs.entry(&kernel.name).or_default();
-            *total = kernel
-                .total_ns
-                .map(|ns| ns.saturating_add(total.unwrap_or(0)))
-                .or(*total);
+            *total = kernel.total_ns.map(|ns| ns.saturating_add(total.unwrap_or(0))).or(*total);
         }
         for counters in &variant.counters {
-            let each = counters
-                .passes
-                .first()
-                .and_then(|pass| pass.fenced_ns)
-                .unwrap_or(1.0);
-            costs.entry(&counters.kernel.name).or_default().1 =
-                (each * counters.launches as f64) as u64;
+            let each = counters.passes.first().and_then(|pass| pass.fenced_ns).unwrap_or(1.0);
+            costs.entry(&counters.kernel.name).or_default().1 = (each * counters.launches as f64) as u64;
         }
     }
     costs.sort_by_cached_key(|name, cost| (is_runtime_kernel(name), std::cmp::Reverse(*cost)));
-    costs
-        .into_iter()
-        .map(|(name, (total_ns, _))| KernelChoice {
-            name: name.to_owned(),
-            total_ns,
-        })
-        .collect()
+    costs.into_iter().map(|(name, (total_ns, _))| KernelChoice { name: name.to_owned(), total_ns }).collect()
 }

@@ -10,8 +10,8 @@ use crate::rocprof::counters::expression::Expression;
 use crate::rocprof::counters::merge::{KernelCounters, PassCounters};
 use crate::rocprof::counters::metrics::{Family, Formula, Metric};
 
-pub const FENCED_NOTE: &str = "Rates divide by the dispatch's duration in the counter run, where \
-    it is fenced by waits and cache flushes. They are not timings: capture Timing for those.";
+pub const FENCED_NOTE: &str = "Rates divide by the dispatch's duration in the counter run, where it is fenced by \
+                               waits and cache flushes. They are not timings: capture Timing for those.";
 
 /// One variant's kernel.
 #[derive(Debug, Clone, Copy)]
@@ -89,47 +89,30 @@ impl SpeedOfLight {
     /// `None` stands for a variant without counters, and is returned when all are.
     pub fn of(variants: &[Option<Measured>]) -> Option<Self> {
         let measured = || variants.iter().flatten();
-        let family = measured()
-            .find(|variant| variant.gpu.is_some())
-            .or(measured().next())?
-            .family();
+        let family = measured().find(|variant| variant.gpu.is_some()).or(measured().next())?.family();
         let row = |metric: &'static Metric| {
             let read = |variant: &Option<Measured>| match variant {
                 Some(variant) if variant.family() == family => variant.read(metric),
-                _ => Reading::NotCollected {
-                    missing: Vec::new(),
-                },
+                _ => Reading::NotCollected { missing: Vec::new() },
             };
             let readings: Vec<_> = variants.iter().map(read).collect();
-            let collected = readings
-                .iter()
-                .any(|r| !matches!(r, Reading::NotCollected { .. }));
+            let collected = readings.iter().any(|r| !matches!(r, Reading::NotCollected { .. }));
             let shown = collected || metric.presets.contains(&Preset::SpeedOfLight);
-            shown.then_some(MetricRow {
-                name: &metric.name,
-                unit: &metric.unit,
-                readings,
-            })
+            shown.then_some(MetricRow { name: &metric.name, unit: &metric.unit, readings })
         };
-        let blocks = family.model().blocks.iter().map(|block| BlockReadings {
-            name: &block.name,
-            metrics: block.metrics.iter().filter_map(row).collect(),
-        });
-        let mut summary = Self {
-            family,
-            blocks: blocks.collect(),
-            counters: counter_rows(variants),
-            notes: Vec::new(),
-        };
+        let blocks = family
+            .model()
+            .blocks
+            .iter()
+            .map(|block| BlockReadings { name: &block.name, metrics: block.metrics.iter().filter_map(row).collect() });
+        let mut summary =
+            Self { family, blocks: blocks.collect(), counters: counter_rows(variants), notes: Vec::new() };
         let notes = [
-            (
-                summary.values().any(|value| value.uses_fenced_duration),
-                FENCED_NOTE,
-            ),
+            (summary.values().any(|value| value.uses_fenced_duration), FENCED_NOTE),
             (
                 measured().any(|variant| variant.gpu.is_none()),
-                "There is no agent_info.csv, so the GPU's family is inferred from its register \
-                 counts, and figures that depend on its size are unknown.",
+                "There is no agent_info.csv, so the GPU's family is inferred from its register counts, and figures \
+                 that depend on its size are unknown.",
             ),
             (
                 measured().any(|variant| variant.family() != family),
@@ -142,11 +125,7 @@ impl SpeedOfLight {
     }
 
     pub fn values(&self) -> impl Iterator<Item = &Value> {
-        let readings = self
-            .blocks
-            .iter()
-            .flat_map(|block| &block.metrics)
-            .flat_map(|m| &m.readings);
+        let readings = self.blocks.iter().flat_map(|block| &block.metrics).flat_map(|m| &m.readings);
         readings.filter_map(Reading::value)
     }
 }
@@ -154,39 +133,24 @@ impl SpeedOfLight {
 fn counter_rows(variants: &[Option<Measured>]) -> Vec<CounterRow> {
     let mut names = BTreeSet::new();
     for variant in variants.iter().flatten() {
-        names.extend(
-            variant
-                .counters
-                .passes
-                .iter()
-                .flat_map(|pass| pass.means.keys()),
-        );
+        names.extend(variant.counters.passes.iter().flat_map(|pass| pass.means.keys()));
         names.extend(variant.expressions.keys());
     }
     let rows = names.into_iter().map(|name| {
         let cells = variants.iter().map(|variant| {
             let variant = variant.as_ref()?;
-            let mean = variant
-                .counter(name, &variant.counters.passes, 0)
-                .filter(|v| v.is_finite())?;
+            let mean = variant.counter(name, &variant.counters.passes, 0).filter(|v| v.is_finite())?;
             Some((mean, mean * variant.counters.launches as f64))
         });
         let (per_launch, total) = cells.map(Option::unzip).unzip();
-        CounterRow {
-            name: name.clone(),
-            per_launch,
-            total,
-        }
+        CounterRow { name: name.clone(), per_launch, total }
     });
     rows.collect()
 }
 
 /// `X_sum` is what the file holds for `X`.
 fn mean_in(pass: &PassCounters, name: &str) -> Option<f64> {
-    pass.means
-        .get(name)
-        .or_else(|| pass.means.get(&format!("{name}_sum")))
-        .copied()
+    pass.means.get(name).or_else(|| pass.means.get(&format!("{name}_sum"))).copied()
 }
 
 impl Measured<'_> {
@@ -206,39 +170,26 @@ impl Measured<'_> {
         let gpu = self.gpu?;
         match name {
             "ghz" => Some(gpu.properties.get("max_engine_clk_fcompute")? / 1000.0),
-            _ => (gpu.properties.get(name).copied())
-                .or_else(|| self.family().model().constant(&gpu.architecture, name)),
+            _ => {
+                (gpu.properties.get(name).copied()).or_else(|| self.family().model().constant(&gpu.architecture, name))
+            }
         }
     }
 
     fn counter(&self, name: &str, passes: &[PassCounters], depth: usize) -> Option<f64> {
-        passes
-            .iter()
-            .find_map(|pass| mean_in(pass, name))
-            .or_else(|| {
-                let expression = self
-                    .expressions
-                    .get(name)
-                    .filter(|_| depth < Self::MAX_DEPTH)?;
-                expression.evaluate(&|name| {
-                    self.property(name)
-                        .or_else(|| self.counter(name, passes, depth + 1))
-                })
-            })
+        passes.iter().find_map(|pass| mean_in(pass, name)).or_else(|| {
+            let expression = self.expressions.get(name).filter(|_| depth < Self::MAX_DEPTH)?;
+            expression.evaluate(&|name| self.property(name).or_else(|| self.counter(name, passes, depth + 1)))
+        })
     }
 
     fn read(&self, metric: &'static Metric) -> Reading {
-        let mut attempts = metric
-            .formulas
-            .iter()
-            .map(|formula| self.evaluate(metric, formula));
-        let first = attempts.next().unwrap_or(Reading::NotCollected {
-            missing: Vec::new(),
-        });
+        let mut attempts = metric.formulas.iter().map(|formula| self.evaluate(metric, formula));
+        let first = attempts.next().unwrap_or(Reading::NotCollected { missing: Vec::new() });
         match first {
-            Reading::NotCollected { .. } => attempts
-                .find(|reading| !matches!(reading, Reading::NotCollected { .. }))
-                .unwrap_or(first),
+            Reading::NotCollected { .. } => {
+                attempts.find(|reading| !matches!(reading, Reading::NotCollected { .. })).unwrap_or(first)
+            }
             _ => first,
         }
     }
@@ -248,18 +199,12 @@ impl Measured<'_> {
         // A counter may be in several passes; the one that has the whole formula is consistent.
         let all = self.counters.passes.as_slice();
         let has = |pass: &PassCounters, name: &&str| mean_in(pass, name).is_some();
-        let whole = all
-            .iter()
-            .find(|pass| names.iter().all(|name| has(pass, name)));
+        let whole = all.iter().find(|pass| names.iter().all(|name| has(pass, name)));
         let passes = whole.map_or(all, std::slice::from_ref);
-        let timed = passes
-            .iter()
-            .find(|pass| names.iter().any(|name| has(pass, name)));
+        let timed = passes.iter().find(|pass| names.iter().any(|name| has(pass, name)));
         let value_of = |name: &str| match name {
             "ns" => timed.or(passes.first())?.fenced_ns,
-            _ => self
-                .property(name)
-                .or_else(|| self.counter(name, passes, 0)),
+            _ => self.property(name).or_else(|| self.counter(name, passes, 0)),
         };
 
         let mut used = BTreeSet::new();
@@ -276,9 +221,7 @@ impl Measured<'_> {
                 _ => "the GPU's properties",
             });
             let missing: BTreeSet<_> = missing.map(str::to_owned).collect();
-            return Reading::NotCollected {
-                missing: Vec::from_iter(missing),
-            };
+            return Reading::NotCollected { missing: Vec::from_iter(missing) };
         };
         if !value.is_finite() {
             return Reading::NoActivity;
@@ -307,32 +250,15 @@ mod tests {
     /// One launch of 1,000 ns in each pass, on a 40-CU gfx1151 at 2.5 GHz.
     fn summary(passes: &[&[(&str, u64)]], derived: &[(&str, &str)]) -> SpeedOfLight {
         let run = |counters: &&[(&str, u64)]| {
-            let rows = counters
-                .iter()
-                .map(|(name, value)| format!("1,k,{name},{value},5,1005\n"));
+            let rows = counters.iter().map(|(name, value)| format!("1,k,{name},{value},5,1005\n"));
             let header = "Dispatch_Id,Kernel_Name,Counter_Name,Counter_Value,Start_Timestamp,End_Timestamp\n";
             read_from((header.to_owned() + &rows.collect::<String>()).as_bytes()).unwrap()
         };
         let merged = merge(&passes.iter().map(run).collect::<Vec<_>>()).unwrap();
-        let properties = [
-            ("cu_count", 40.0),
-            ("wave_front_size", 32.0),
-            ("max_engine_clk_fcompute", 2500.0),
-        ];
-        let gpu = Gpu {
-            architecture: "gfx1151".into(),
-            properties: properties.into(),
-            ..Gpu::default()
-        };
-        let expressions = derived
-            .iter()
-            .map(|(n, text)| (n.to_string(), text.parse().unwrap()))
-            .collect();
-        let measured = Measured {
-            counters: &merged[0],
-            gpu: Some(&gpu),
-            expressions: &expressions,
-        };
+        let properties = [("cu_count", 40.0), ("wave_front_size", 32.0), ("max_engine_clk_fcompute", 2500.0)];
+        let gpu = Gpu { architecture: "gfx1151".into(), properties: properties.into(), ..Gpu::default() };
+        let expressions = derived.iter().map(|(n, text)| (n.to_string(), text.parse().unwrap())).collect();
+        let measured = Measured { counters: &merged[0], gpu: Some(&gpu), expressions: &expressions };
         SpeedOfLight::of(&[Some(measured), None]).unwrap()
     }
 
@@ -352,40 +278,18 @@ mod tests {
     fn a_rate_has_its_peak_and_says_that_its_duration_is_fenced() {
         let summary = summary(&[&[("SQ_INSTS_VALU_sum", 100_000)]], &[]);
         let valu = value(&summary, "VALU throughput");
-        assert_eq!(
-            (valu.value, valu.peak, valu.percent_of_peak),
-            (3200.0, Some(12_800.0), Some(25.0))
-        );
+        assert_eq!((valu.value, valu.peak, valu.percent_of_peak), (3200.0, Some(12_800.0), Some(25.0)));
         assert_eq!(summary.notes, [FENCED_NOTE]);
         let blocks: Vec<_> = summary.blocks.iter().map(|block| block.name).collect();
-        assert_eq!(
-            blocks,
-            [
-                "Command processor",
-                "SPI",
-                "WGP",
-                "GL0",
-                "GL1",
-                "GL2",
-                "GCEA"
-            ]
-        );
+        assert_eq!(blocks, ["Command processor", "SPI", "WGP", "GL0", "GL1", "GL2", "GCEA"]);
     }
 
     #[test]
     fn missing_idle_and_zero_are_three_different_readings() {
-        let pass = [
-            ("GL2C_HIT", 7),
-            ("GL1C_REQ", 0),
-            ("GL1C_REQ_MISS", 0),
-            ("SQC_LDS_BANK_CONFLICT", 0),
-        ];
+        let pass = [("GL2C_HIT", 7), ("GL1C_REQ", 0), ("GL1C_REQ_MISS", 0), ("SQC_LDS_BANK_CONFLICT", 0)];
         let summary = summary(&[&pass], &[]);
         let missing = vec!["GL2C_MISS".to_owned()];
-        assert_eq!(
-            reading(&summary, "GL2 hit rate"),
-            Reading::NotCollected { missing }
-        );
+        assert_eq!(reading(&summary, "GL2 hit rate"), Reading::NotCollected { missing });
         assert_eq!(reading(&summary, "GL1 hit rate"), Reading::NoActivity);
         assert_eq!(value(&summary, "LDS bank conflicts").value, 0.0);
         assert_eq!(summary.counters[0].per_launch, [Some(0.0), None]);
@@ -394,25 +298,12 @@ mod tests {
     #[test]
     fn a_ratio_comes_from_one_pass_where_one_has_it_all() {
         let first = [("SQ_WAVE_CYCLES", 50), ("TCP_REQ", 200)];
-        let second = [
-            ("SQ_WAVE_CYCLES", 200),
-            ("SQ_WAIT_ANY", 100),
-            ("TCP_REQ_MISS", 50),
-        ];
-        let derived = [
-            ("Hits", "reduce(TCP_REQ,sum) - TCP_REQ_MISS"),
-            ("Loop", "Loop"),
-        ];
+        let second = [("SQ_WAVE_CYCLES", 200), ("SQ_WAIT_ANY", 100), ("TCP_REQ_MISS", 50)];
+        let derived = [("Hits", "reduce(TCP_REQ,sum) - TCP_REQ_MISS"), ("Loop", "Loop")];
         let summary = summary(&[&first, &second], &derived);
-        let (wait, hit) = (
-            value(&summary, "Dependency wait"),
-            value(&summary, "GL0 hit rate"),
-        );
+        let (wait, hit) = (value(&summary, "Dependency wait"), value(&summary, "GL0 hit rate"));
         assert_eq!((wait.value, wait.spans_passes), (50.0, false));
         assert_eq!((hit.value, hit.spans_passes), (75.0, true));
-        assert_eq!(
-            (summary.counters[0].total[0], summary.counters[1].total[0]),
-            (Some(150.0), None)
-        );
+        assert_eq!((summary.counters[0].total[0], summary.counters[1].total[0]), (Some(150.0), None));
     }
 }

@@ -20,8 +20,7 @@ impl Spread {
         let last = durations.len().checked_sub(1)?;
         let quantile = |share: f64| {
             let place = share * last as f64;
-            let [below, above] =
-                [place.floor(), place.ceil()].map(|at| durations[at as usize] as f64);
+            let [below, above] = [place.floor(), place.ceil()].map(|at| durations[at as usize] as f64);
             below + (above - below) * place.fract()
         };
         Some(Self {
@@ -31,9 +30,7 @@ impl Spread {
             median_ns: quantile(0.5),
             upper_quartile_ns: quantile(0.75),
             max_ns: quantile(1.0),
-            total_ns: durations
-                .iter()
-                .fold(0, |total: u64, ns| total.saturating_add(*ns)),
+            total_ns: durations.iter().fold(0, |total: u64, ns| total.saturating_add(*ns)),
         })
     }
 }
@@ -45,21 +42,8 @@ mod tests {
     #[test]
     fn quartiles_interpolate_and_an_outlier_moves_only_the_maximum() {
         let spread = Spread::of(vec![30, 9000, 10, 20, 40, 50]).unwrap();
-        let Spread {
-            min_ns,
-            lower_quartile_ns,
-            median_ns,
-            upper_quartile_ns,
-            max_ns,
-            ..
-        } = spread;
-        let five = [
-            min_ns,
-            lower_quartile_ns,
-            median_ns,
-            upper_quartile_ns,
-            max_ns,
-        ];
+        let Spread { min_ns, lower_quartile_ns, median_ns, upper_quartile_ns, max_ns, .. } = spread;
+        let five = [min_ns, lower_quartile_ns, median_ns, upper_quartile_ns, max_ns];
         assert_eq!(five, [10.0, 22.5, 35.0, 47.5, 9000.0]);
         assert_eq!(Spread::of(Vec::new()), None);
     }

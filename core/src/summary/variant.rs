@@ -38,12 +38,8 @@ pub struct VariantData {
 fn change_between_passes(capture: &Capture) -> Option<&'static str> {
     let mut pairs = capture.good_attempts().zip(capture.good_attempts().skip(1));
     pairs.find_map(|(a, b)| match () {
-        () if a.program_sha256 != b.program_sha256 => {
-            Some("the program was rebuilt between passes")
-        }
-        () if a.dispatch.launch != b.dispatch.launch => {
-            Some("another launch was chosen between passes")
-        }
+        () if a.program_sha256 != b.program_sha256 => Some("the program was rebuilt between passes"),
+        () if a.dispatch.launch != b.dispatch.launch => Some("another launch was chosen between passes"),
         () if (&a.target_command, &a.env) != (&b.target_command, &b.env) => {
             Some("the arguments or variables changed between passes")
         }
@@ -52,23 +48,12 @@ fn change_between_passes(capture: &Capture) -> Option<&'static str> {
 }
 
 impl VariantData {
-    pub fn add(
-        &mut self,
-        capture: &Capture,
-        folders: &[PathBuf],
-    ) -> Result<(), Box<dyn std::error::Error>> {
-        let outputs: Vec<_> = folders
-            .iter()
-            .map(|folder| Output::in_folder(folder))
-            .collect();
+    pub fn add(&mut self, capture: &Capture, folders: &[PathBuf]) -> Result<(), Box<dyn std::error::Error>> {
+        let outputs: Vec<_> = folders.iter().map(|folder| Output::in_folder(folder)).collect();
         if let Some(attempt) = capture.good_attempts().last() {
             // An index that falls on a runtime copy says nothing of which kernel's time is wanted.
-            let says_which =
-                |name: &String| capture.mode != Mode::Timing || !is_runtime_kernel(name);
-            self.aimed = self
-                .aimed
-                .take()
-                .or(attempt.dispatch.kernel.clone().filter(says_which));
+            let says_which = |name: &String| capture.mode != Mode::Timing || !is_runtime_kernel(name);
+            self.aimed = self.aimed.take().or(attempt.dispatch.kernel.clone().filter(says_which));
             if let Some(Selector::Kernel { grid, .. }) = attempt.selector {
                 self.grid = grid;
             }
@@ -77,47 +62,30 @@ impl VariantData {
         match capture.mode {
             Mode::Timing => {
                 let files = outputs.iter().flat_map(|output| &output.kernel_traces);
-                self.traces = files
-                    .map(|file| kernel_trace::read(file))
-                    .collect::<Result<_, _>>()?;
+                self.traces = files.map(|file| kernel_trace::read(file)).collect::<Result<_, _>>()?;
                 if let (None, Some(Selector::Index { start, .. }), Some(trace)) =
                     (&self.aimed, &self.latest.selector, self.traces.first())
                 {
-                    let launch = trace
-                        .position_of(u64::from(*start))
-                        .and_then(|position| trace.launch(position));
+                    let launch = trace.position_of(u64::from(*start)).and_then(|position| trace.launch(position));
                     let kernel = launch.and_then(|launch| trace.kernels().get(launch.kernel));
-                    self.aimed = kernel
-                        .filter(|kernel| !kernel.internal)
-                        .map(|kernel| kernel.name.clone());
+                    self.aimed = kernel.filter(|kernel| !kernel.internal).map(|kernel| kernel.name.clone());
                 }
             }
             Mode::Counters => {
                 if let Some(change) = change_between_passes(capture) {
-                    return Err(format!(
-                        "the runs launched different work: {change}. Capture this variant again"
-                    )
-                    .into());
+                    return Err(
+                        format!("the runs launched different work: {change}. Capture this variant again").into()
+                    );
                 }
-                let runs = outputs
-                    .iter()
-                    .map(|output| counter_csv::read(&output.counter_files));
+                let runs = outputs.iter().map(|output| counter_csv::read(&output.counter_files));
                 let runs = runs.collect::<Result<Vec<_>, _>>()?;
                 let advice = "Make the target launch the same work on every run, and capture this variant again";
                 self.counters = merge(&runs).map_err(|why| format!("{why}. {advice}"))?;
                 for (name, total) in runs.iter().flat_map(|run| run.totals()) {
                     self.totals.entry(name.to_owned()).or_insert(total);
                 }
-                self.gpus = outputs
-                    .iter()
-                    .map(Output::gpus)
-                    .find(|gpus| !gpus.is_empty())
-                    .unwrap_or_default();
-                for file in folders
-                    .iter()
-                    .map(|folder| folder.join(EXPRESSIONS))
-                    .filter(|file| file.exists())
-                {
+                self.gpus = outputs.iter().map(Output::gpus).find(|gpus| !gpus.is_empty()).unwrap_or_default();
+                for file in folders.iter().map(|folder| folder.join(EXPRESSIONS)).filter(|file| file.exists()) {
                     let texts: BTreeMap<String, String> =
                         serde_json::from_str(&read_text(&file, MAX_EXPRESSION_BYTES)?)?;
                     for (name, text) in texts {
@@ -126,11 +94,7 @@ impl VariantData {
                 }
             }
             Mode::Instruction | Mode::InstructionWithCounters => {
-                self.thread_traces.extend(
-                    outputs
-                        .into_iter()
-                        .flat_map(|output| output.decoded_thread_traces),
-                );
+                self.thread_traces.extend(outputs.into_iter().flat_map(|output| output.decoded_thread_traces));
             }
         }
         Ok(())
@@ -138,20 +102,9 @@ impl VariantData {
 
     /// Each once.
     pub fn kernels(&self) -> impl Iterator<Item = &str> {
-        let timed = self
-            .traces
-            .iter()
-            .flat_map(DispatchList::kernels)
-            .map(|kernel| kernel.name.as_str());
-        let counted = self
-            .counters
-            .iter()
-            .map(|counters| counters.kernel.name.as_str());
-        timed
-            .chain(counted)
-            .chain(self.aimed.as_deref())
-            .collect::<indexmap::IndexSet<_>>()
-            .into_iter()
+        let timed = self.traces.iter().flat_map(DispatchList::kernels).map(|kernel| kernel.name.as_str());
+        let counted = self.counters.iter().map(|counters| counters.kernel.name.as_str());
+        timed.chain(counted).chain(self.aimed.as_deref()).collect::<indexmap::IndexSet<_>>().into_iter()
     }
 
     /// That kernel, or else this variant's only instance of the same template.
@@ -167,13 +120,8 @@ impl VariantData {
     pub fn timing(&self, kernel: Option<&str>, grid: Option<Extent>) -> (Option<Spread>, usize) {
         let (mut durations, mut grids) = (Vec::new(), HashSet::new());
         for trace in &self.traces {
-            let position = trace
-                .kernels()
-                .iter()
-                .position(|known| Some(&*known.name) == kernel);
-            let launches = trace
-                .launches()
-                .filter(|launch| Some(launch.kernel) == position);
+            let position = trace.kernels().iter().position(|known| Some(&*known.name) == kernel);
+            let launches = trace.launches().filter(|launch| Some(launch.kernel) == position);
             for launch in launches.filter(|launch| grid.is_none() || launch.grid == grid) {
                 durations.extend(launch.duration_ns);
                 grids.insert(launch.grid);

@@ -33,8 +33,7 @@ pub trait CaptureTool: Send + Sync {
     fn problems(&self, plan: &Plan, variants: &[Expanded]) -> Vec<Problem>;
 
     /// The counters of each run that a capture in this mode needs; empty for a single run.
-    fn passes(&self, plan: &Plan, mode: Mode, system: &System)
-    -> Result<Vec<Vec<String>>, Problem>;
+    fn passes(&self, plan: &Plan, mode: Mode, system: &System) -> Result<Vec<Vec<String>>, Problem>;
 
     /// Whether this selector must be resolved by a probe run.
     fn needs_probe(&self, selector: &Selector, modes: &[Mode]) -> bool;
@@ -118,16 +117,10 @@ pub struct Setup {
 
 pub enum Processes {
     /// The tool runs beside the target.
-    Apart {
-        tool: CommandLine,
-        target: CommandLine,
-    },
+    Apart { tool: CommandLine, target: CommandLine },
     /// The tool wraps the target, and the whole runs as `Role::Target`. Lines that `is_tool_line`
     /// knows are copied to the tool's log and raise `Event::ToolLine`.
-    Shared {
-        command: CommandLine,
-        is_tool_line: fn(&str) -> bool,
-    },
+    Shared { command: CommandLine, is_tool_line: fn(&str) -> bool },
 }
 
 impl Processes {
@@ -154,9 +147,6 @@ pub struct Judgement {
 
 impl From<Failure> for Judgement {
     fn from(failure: Failure) -> Self {
-        Self {
-            failure: Some(failure),
-            ..Self::default()
-        }
+        Self { failure: Some(failure), ..Self::default() }
     }
 }

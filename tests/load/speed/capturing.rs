@@ -9,12 +9,7 @@ use serde_json::Value;
 use crate::measure::{Bench, succeed};
 
 fn words(command: &Value) -> Vec<&str> {
-    command
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|word| word.as_str().unwrap())
-        .collect()
+    command.as_array().unwrap().iter().map(|word| word.as_str().unwrap()).collect()
 }
 
 pub fn session(bench: &Bench) {
@@ -24,16 +19,10 @@ pub fn session(bench: &Bench) {
     let manifest = bench.json(&["run", "plan.ron"]);
     let by_hand = || {
         for capture in manifest["captures"].as_array().unwrap() {
-            let (panel, target) = (
-                words(&capture["attempts"][0]["capture_command"]),
-                words(&capture["attempts"][0]["target_command"]),
-            );
+            let (panel, target) =
+                (words(&capture["attempts"][0]["capture_command"]), words(&capture["attempts"][0]["target_command"]));
             let terminal = nix::pty::openpty(None, None).unwrap();
-            let mut panel = bench
-                .command(panel[0], &panel[1..])
-                .stdout(terminal.slave)
-                .spawn()
-                .unwrap();
+            let mut panel = bench.command(panel[0], &panel[1..]).stdout(terminal.slave).spawn().unwrap();
             let mut lines = BufReader::new(File::from(terminal.master)).lines();
             assert!(lines.any(|line| line.unwrap().contains("Waiting for GPU application")));
             succeed(&mut bench.command(target[0], &target[1..]));
@@ -41,60 +30,28 @@ pub fn session(bench: &Bench) {
         }
     };
     let what = "a session of 8 captures, beside the same panel and target runs with no gap";
-    bench.ratio(
-        what,
-        1.03,
-        3,
-        || succeed(&mut bench.ours(&["run", "plan.ron"])),
-        by_hand,
-    );
+    bench.ratio(what, 1.03, 3, || succeed(&mut bench.ours(&["run", "plan.ron"])), by_hand);
 }
 
 pub fn flood(bench: &Bench) {
     let plan = |name: &str, lines: u64| {
-        fs::write(
-            bench.path(name),
-            format!(r#"(target: (program: "simulated-gemm", args: ["--lines", "{lines}"]))"#),
-        )
-        .unwrap();
+        fs::write(bench.path(name), format!(r#"(target: (program: "simulated-gemm", args: ["--lines", "{lines}"]))"#))
+            .unwrap();
     };
     plan("million.ron", 1_000_000);
     plan("ten-million.ron", 10_000_000);
-    let mut script = bench.command(
-        "script",
-        &["-qec", "./simulated-gemm --lines 1000000", "typescript"],
-    );
+    let mut script = bench.command("script", &["-qec", "./simulated-gemm --lines 1000000", "typescript"]);
     let what = "a target printing 1,000,000 lines, beside `script`";
-    bench.ratio(
-        what,
-        1.25,
-        5,
-        || succeed(&mut bench.ours(&["run", "million.ron"])),
-        || succeed(&mut script),
-    );
+    bench.ratio(what, 1.25, 5, || succeed(&mut bench.ours(&["run", "million.ron"])), || succeed(&mut script));
 
     let manifest = bench.json(&["run", "million.ron"]);
-    let log = Path::new(manifest["session"].as_str().unwrap()).join(
-        manifest["captures"][0]["attempts"][0]["target_log"]
-            .as_str()
-            .unwrap(),
-    );
-    let numbered = |path: &Path| {
-        fs::read_to_string(path)
-            .unwrap()
-            .lines()
-            .filter(|line| line.starts_with("line "))
-            .count()
-    };
-    bench.limit(
-        "of those lines missing from the log file",
-        1e6 - numbered(&log) as f64,
-        0.0,
-        "lines",
-    );
+    let log = Path::new(manifest["session"].as_str().unwrap())
+        .join(manifest["captures"][0]["attempts"][0]["target_log"].as_str().unwrap());
+    let numbered =
+        |path: &Path| fs::read_to_string(path).unwrap().lines().filter(|line| line.starts_with("line ")).count();
+    bench.limit("of those lines missing from the log file", 1e6 - numbered(&log) as f64, 0.0, "lines");
 
-    let [small, large] =
-        ["million.ron", "ten-million.ron"].map(|plan| bench.peak_megabytes(&["run", plan]));
+    let [small, large] = ["million.ron", "ten-million.ron"].map(|plan| bench.peak_megabytes(&["run", plan]));
     bench.limit(
         &format!("peak memory at ten times the lines ({large:.1} MB beside {small:.1} MB)"),
         large / small,

@@ -22,14 +22,10 @@ fn main() -> std::process::ExitCode {
         ("history", reading::history),
         ("frames", drawing::frames),
     ];
-    let wanted: Vec<String> = std::env::args()
-        .skip(1)
-        .filter(|arg| !arg.starts_with('-'))
-        .collect();
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     let mut all_held = true;
-    for (_, run) in benchmarks
-        .iter()
-        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
+    for (_, run) in
+        benchmarks.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
     {
         let bench = measure::Bench::new();
         run(&bench);

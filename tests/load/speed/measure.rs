@@ -20,11 +20,7 @@ impl Bench {
     pub fn new() -> Self {
         let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
         let simulator = demo::install(folder.path(), Path::new(BINARY)).unwrap();
-        Self {
-            folder,
-            simulator,
-            missed: Cell::new(false),
-        }
+        Self { folder, simulator, missed: Cell::new(false) }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -34,12 +30,7 @@ impl Bench {
     /// In the benchmark's folder, with its output discarded.
     pub fn command(&self, program: &str, args: &[&str]) -> Command {
         let mut command = Command::new(program);
-        command
-            .args(args)
-            .current_dir(self.path(""))
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
+        command.args(args).current_dir(self.path("")).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         command
             .env("RGP_CAPTURE_HOME", self.path("home"))
             .env("RGP_CAPTURE_SUITE", &self.simulator.suite)
@@ -52,52 +43,22 @@ impl Bench {
     }
 
     pub fn json(&self, args: &[&str]) -> serde_json::Value {
-        serde_json::from_slice(
-            &self
-                .ours(args)
-                .arg("--json")
-                .stdout(Stdio::piped())
-                .output()
-                .unwrap()
-                .stdout,
-        )
-        .unwrap()
+        serde_json::from_slice(&self.ours(args).arg("--json").stdout(Stdio::piped()).output().unwrap().stdout).unwrap()
     }
 
     /// Of the largest process that the command starts.
     pub fn peak_megabytes(&self, args: &[&str]) -> f64 {
-        succeed(
-            self.command("time", &["-f", "%M", "-o", "peak", BINARY])
-                .args(args),
-        );
-        fs::read_to_string(self.path("peak"))
-            .unwrap()
-            .trim()
-            .parse::<f64>()
-            .unwrap()
-            / 1024.0
+        succeed(self.command("time", &["-f", "%M", "-o", "peak", BINARY]).args(args));
+        fs::read_to_string(self.path("peak")).unwrap().trim().parse::<f64>().unwrap() / 1024.0
     }
 
     /// Prints the median, over `rounds`, of our time divided by the baseline's in the same round.
-    pub fn ratio(
-        &self,
-        what: &str,
-        at_most: f64,
-        rounds: usize,
-        mut ours: impl FnMut(),
-        mut baseline: impl FnMut(),
-    ) {
-        let mut pairs: Vec<(f64, f64)> = (0..rounds)
-            .map(|_| (seconds(&mut ours), seconds(&mut baseline)))
-            .collect();
+    pub fn ratio(&self, what: &str, at_most: f64, rounds: usize, mut ours: impl FnMut(), mut baseline: impl FnMut()) {
+        let mut pairs: Vec<(f64, f64)> = (0..rounds).map(|_| (seconds(&mut ours), seconds(&mut baseline))).collect();
         pairs.sort_by(|a, b| (a.0 / a.1).total_cmp(&(b.0 / b.1)));
         let (ours, baseline) = pairs[rounds / 2];
         self.limit(
-            &format!(
-                "{what} ({:.1} ms beside {:.1} ms)",
-                ours * 1e3,
-                baseline * 1e3
-            ),
+            &format!("{what} ({:.1} ms beside {:.1} ms)", ours * 1e3, baseline * 1e3),
             ours / baseline,
             at_most,
             "times",
@@ -107,10 +68,7 @@ impl Bench {
     pub fn limit(&self, what: &str, value: f64, at_most: f64, unit: &str) {
         let held = value <= at_most;
         self.missed.set(self.missed.get() || !held);
-        println!(
-            "{} {value:8.3} {unit:<5} at most {at_most:<6.2} {what}",
-            if held { "held  " } else { "MISSED" }
-        );
+        println!("{} {value:8.3} {unit:<5} at most {at_most:<6.2} {what}", if held { "held  " } else { "MISSED" });
     }
 
     pub fn all_held(&self) -> bool {
@@ -126,8 +84,5 @@ pub fn seconds(work: &mut impl FnMut()) -> f64 {
 
 #[track_caller]
 pub fn succeed(command: &mut Command) {
-    assert!(
-        command.status().is_ok_and(|status| status.success()),
-        "{command:?} failed, or is not installed"
-    );
+    assert!(command.status().is_ok_and(|status| status.success()), "{command:?} failed, or is not installed");
 }

@@ -28,19 +28,10 @@ pub(super) enum NameSource {
 }
 
 pub(super) enum Message<'a> {
-    Name {
-        name: &'a str,
-        source: NameSource,
-    },
+    Name { name: &'a str, source: NameSource },
     Packet(Sizes),
-    Call {
-        function: &'a str,
-        arguments: &'a str,
-    },
-    Return {
-        function: &'a str,
-        succeeded: bool,
-    },
+    Call { function: &'a str, arguments: &'a str },
+    Return { function: &'a str, succeeded: bool },
     Other,
 }
 
@@ -50,12 +41,7 @@ impl<'a> LogLine<'a> {
             let (before, rest) = line.split_at(colon);
             let (time_ns, rest) = after_prefix(rest)?;
             let (thread, text) = after_ids(rest);
-            Some(Self {
-                before,
-                time_ns,
-                thread,
-                text: without_colour(text),
-            })
+            Some(Self { before, time_ns, thread, text: without_colour(text) })
         })
     }
 
@@ -68,16 +54,10 @@ impl<'a> LogLine<'a> {
             let end = text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
             let (function, rest) = text.split_at(end.unwrap_or(text.len()));
             if let Some(arguments) = rest.trim_start().strip_prefix('(') {
-                return Message::Call {
-                    function,
-                    arguments,
-                };
+                return Message::Call { function, arguments };
             }
             if let Some(status) = after_words(rest, &[":", "Returned"]) {
-                return Message::Return {
-                    function,
-                    succeeded: status.starts_with("hipSuccess"),
-                };
+                return Message::Return { function, succeeded: status.starts_with("hipSuccess") };
             }
         }
         packet_sizes(text).map_or(Message::Other, Message::Packet)
@@ -100,22 +80,13 @@ fn after_prefix(text: &str) -> Option<(Option<u64>, &str)> {
     let (microseconds, rest) = split_digits(after_words(rest, &[":"])?)?;
     // Some 6.x runtimes print a stray `d` after the time.
     let rest = after_words(rest.strip_prefix('d').unwrap_or(rest), &["us:"])?;
-    Some((
-        microseconds
-            .parse()
-            .ok()
-            .and_then(|us: u64| us.checked_mul(1000)),
-        rest,
-    ))
+    Some((microseconds.parse().ok().and_then(|us: u64| us.checked_mul(1000)), rest))
 }
 
 /// Splits off `4321: [tid:0x7f00]`, `[pid:4321 tid: 0x7f00]` or nothing.
 fn after_ids(text: &str) -> (&str, &str) {
     let bracketed = split_digits(text).and_then(|(_pid, rest)| after_words(rest, &[":"]));
-    let ids = bracketed
-        .unwrap_or(text)
-        .strip_prefix('[')
-        .filter(|ids| !ids.starts_with("32m"));
+    let ids = bracketed.unwrap_or(text).strip_prefix('[').filter(|ids| !ids.starts_with("32m"));
     let ids = ids.and_then(|ids| ids.split_once(']'));
     ids.unwrap_or(("", text))
 }
@@ -129,9 +100,7 @@ fn without_colour(text: &str) -> &str {
 
 /// What follows these words, however they are spaced.
 fn after_words<'a>(text: &'a str, words: &[&str]) -> Option<&'a str> {
-    words.iter().try_fold(text.trim_start(), |rest, word| {
-        Some(rest.strip_prefix(word)?.trim_start())
-    })
+    words.iter().try_fold(text.trim_start(), |rest, word| Some(rest.strip_prefix(word)?.trim_start()))
 }
 
 fn kernel_name(text: &str) -> Option<(&str, NameSource)> {
@@ -143,11 +112,7 @@ fn kernel_name(text: &str) -> Option<(&str, NameSource)> {
     }
     let name = after_words(text, &["Graph", "ShaderName", ":"])
         .or_else(|| after_words(text, &["Graph", "shader", "name", ":"]))?;
-    Some((
-        name.rsplit_once(", device id")
-            .map_or(name, |(name, _)| name),
-        NameSource::Graph,
-    ))
+    Some((name.rsplit_once(", device id").map_or(name, |(name, _)| name), NameSource::Graph))
 }
 
 fn packet_sizes(text: &str) -> Option<Sizes> {
@@ -157,10 +122,7 @@ fn packet_sizes(text: &str) -> Option<Sizes> {
         extent(&mut numbers.split(','))
     };
     let block = field("workgroup=[")?;
-    Some(Sizes {
-        grid: workgroups(field("grid=[")?, block)?,
-        block,
-    })
+    Some(Sizes { grid: workgroups(field("grid=[")?, block)?, block })
 }
 
 fn extent<'a>(numbers: &mut impl Iterator<Item = &'a str>) -> Option<Extent> {
@@ -187,19 +149,13 @@ pub(super) enum Api {
 impl Api {
     pub(super) fn of(function: &str) -> Option<Self> {
         Some(match function.strip_suffix("_spt").unwrap_or(function) {
-            "hipLaunchKernel"
-            | "hipExtLaunchKernel"
-            | "hipLaunchCooperativeKernel"
-            | "hipModuleLaunchKernel" => Self::Launch {
-                grid_in_threads: false,
-            },
-            "hipExtModuleLaunchKernel" | "hipHccModuleLaunchKernel" => Self::Launch {
-                grid_in_threads: true,
-            },
-            "hipLaunchByPtr"
-            | "hipLaunchKernelExC"
-            | "hipDrvLaunchKernelEx"
-            | "hipModuleLaunchCooperativeKernel" => Self::OpaqueLaunch,
+            "hipLaunchKernel" | "hipExtLaunchKernel" | "hipLaunchCooperativeKernel" | "hipModuleLaunchKernel" => {
+                Self::Launch { grid_in_threads: false }
+            }
+            "hipExtModuleLaunchKernel" | "hipHccModuleLaunchKernel" => Self::Launch { grid_in_threads: true },
+            "hipLaunchByPtr" | "hipLaunchKernelExC" | "hipDrvLaunchKernelEx" | "hipModuleLaunchCooperativeKernel" => {
+                Self::OpaqueLaunch
+            }
             "hipGraphLaunch"
             | "hipExtLaunchMultiKernelMultiDevice"
             | "hipLaunchCooperativeKernelMultiDevice"
@@ -216,11 +172,7 @@ pub(super) fn launch_arguments(arguments: &str, grid_in_threads: bool) -> Option
     let (arguments, _) = arguments.rsplit_once(')')?;
     let mut fields = arguments.split(',').skip(1).map(str::trim);
     let (grid, block) = (extent(&mut fields)?, extent(&mut fields)?);
-    let grid = if grid_in_threads {
-        workgroups(grid, block)?
-    } else {
-        grid
-    };
+    let grid = if grid_in_threads { workgroups(grid, block)? } else { grid };
     let stream = fields.clone().find(|field| field.starts_with("stream:"));
     Some((Sizes { grid, block }, stream.or_else(|| fields.last())?))
 }

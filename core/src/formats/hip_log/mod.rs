@@ -65,17 +65,10 @@ impl HipLogReader {
                     self.dispatches[dispatch].packet = Some(self.sizes_id(sizes));
                 }
             }
-            Message::Call {
-                function,
-                arguments,
-            } => self.call(parsed.thread, function, arguments),
-            Message::Return {
-                function,
-                succeeded,
-            } => {
+            Message::Call { function, arguments } => self.call(parsed.thread, function, arguments),
+            Message::Return { function, succeeded } => {
                 self.awaiting_packet.remove(parsed.thread);
-                if let Some(Api::Launch { .. } | Api::OpaqueLaunch | Api::Batch) = Api::of(function)
-                {
+                if let Some(Api::Launch { .. } | Api::OpaqueLaunch | Api::Batch) = Api::of(function) {
                     self.pairing.returned(parsed.thread, succeeded);
                 }
             }
@@ -86,8 +79,7 @@ impl HipLogReader {
     fn name(&mut self, line: &LogLine, name: &str, source: NameSource) {
         self.empty_line_due = source == NameSource::Pal;
         if source == NameSource::Rocr && !line.thread.is_empty() {
-            self.awaiting_packet
-                .insert(line.thread.to_owned(), self.dispatches.len());
+            self.awaiting_packet.insert(line.thread.to_owned(), self.dispatches.len());
         } else {
             self.awaiting_packet.remove(line.thread);
         }
@@ -97,12 +89,7 @@ impl HipLogReader {
         }
         let known = self.names.get_index_of(name);
         let name = known.unwrap_or_else(|| self.names.insert_full(name.to_owned()).0) as u32;
-        self.dispatches.push(Dispatch {
-            time_ns: line.time_ns,
-            name,
-            internal,
-            packet: None,
-        });
+        self.dispatches.push(Dispatch { time_ns: line.time_ns, name, internal, packet: None });
     }
 
     fn call(&mut self, thread: &str, function: &str, arguments: &str) {
@@ -111,8 +98,7 @@ impl HipLogReader {
                 let (sizes, stream) = launch_arguments(arguments, grid_in_threads).unzip();
                 // The default stream is one per device, and for `_spt` calls one per thread.
                 let owner = function.ends_with("_spt").then_some(thread);
-                let stream =
-                    stream.map(|name| self.stream_ids.hash_one((name, self.device, owner)));
+                let stream = stream.map(|name| self.stream_ids.hash_one((name, self.device, owner)));
                 let sizes = sizes.map(|sizes| self.sizes_id(sizes));
                 self.pairing.call(thread, sizes, stream);
             }
@@ -123,10 +109,7 @@ impl HipLogReader {
             }
             Some(Api::BeginCapture) => self.pairing.graphs_begin(),
             Some(Api::SetDevice) => {
-                let device = arguments
-                    .split(')')
-                    .next()
-                    .and_then(|n| n.trim().parse().ok());
+                let device = arguments.split(')').next().and_then(|n| n.trim().parse().ok());
                 self.device = device.filter(|&device| device != 0);
             }
             None => {}
@@ -154,22 +137,10 @@ impl HipLogReader {
     fn list(&self, running: bool) -> DispatchList {
         let mut paired = self.pairing.sizes(running).into_iter();
         let mut list = DispatchList::default();
-        let kernels: Vec<_> = with_demangling_stack(|| {
-            self.names
-                .iter()
-                .map(|name| list.kernel_named(name))
-                .collect()
-        });
+        let kernels: Vec<_> = with_demangling_stack(|| self.names.iter().map(|name| list.kernel_named(name)).collect());
         for (index, dispatch) in (1..).zip(&self.dispatches) {
-            let from_call = if dispatch.internal {
-                None
-            } else {
-                paired.next().flatten()
-            };
-            let sizes = dispatch
-                .packet
-                .or(from_call)
-                .map(|id| self.sizes[id as usize]);
+            let from_call = if dispatch.internal { None } else { paired.next().flatten() };
+            let sizes = dispatch.packet.or(from_call).map(|id| self.sizes[id as usize]);
             list.push_launch(Launch {
                 index,
                 kernel: kernels[dispatch.name as usize],

@@ -39,13 +39,7 @@ pub(super) struct Pairing {
 
 impl Pairing {
     pub(super) fn call(&mut self, thread: &str, sizes: Option<SizesId>, stream: Option<u64>) {
-        let mut call = Call {
-            sizes,
-            stream,
-            failed: false,
-            names_inside: 0,
-            shared_thread: false,
-        };
+        let mut call = Call { sizes, stream, failed: false, names_inside: 0, shared_thread: false };
         for (other_thread, open) in &self.open {
             for &other in open {
                 let other = &mut self.calls[other as usize];
@@ -56,10 +50,7 @@ impl Pairing {
             }
         }
         if self.open.values().map(Vec::len).sum::<usize>() < MAX_OPEN_CALLS {
-            self.open
-                .entry(thread.to_owned())
-                .or_default()
-                .push(self.calls.len() as u32);
+            self.open.entry(thread.to_owned()).or_default().push(self.calls.len() as u32);
         }
         self.calls.push(call);
     }
@@ -70,8 +61,7 @@ impl Pairing {
         };
         if !succeeded {
             // Without thread ids, any of the open calls may be the one that failed.
-            open.iter()
-                .for_each(|&call| self.calls[call as usize].sizes = None);
+            open.iter().for_each(|&call| self.calls[call as usize].sizes = None);
         }
         if let Some(call) = open.pop() {
             let call = &mut self.calls[call as usize];
@@ -84,8 +74,7 @@ impl Pairing {
     }
 
     pub(super) fn graphs_begin(&mut self) {
-        self.before_graphs
-            .get_or_insert((self.calls.len(), self.names.len()));
+        self.before_graphs.get_or_insert((self.calls.len(), self.names.len()));
     }
 
     pub(super) fn name(&mut self, thread: &str, source: NameSource) {
@@ -100,10 +89,7 @@ impl Pairing {
             NameSource::Graph => self.graphs_begin(),
             NameSource::Rocr => {}
         }
-        self.names.push(Name {
-            calls_before: self.calls.len() as u32,
-            inside,
-        });
+        self.names.push(Name { calls_before: self.calls.len() as u32, inside });
     }
 
     /// The sizes of the names, in order; the list may stop early. While the program is running,
@@ -114,8 +100,7 @@ impl Pairing {
         }
         let enclosing = |name: &Name| {
             let call = &self.calls[name.inside? as usize];
-            call.sizes
-                .filter(|_| call.names_inside == 1 && !call.shared_thread)
+            call.sizes.filter(|_| call.names_inside == 1 && !call.shared_thread)
         };
         self.names.iter().map(enclosing).collect()
     }
@@ -123,9 +108,7 @@ impl Pairing {
     /// Pairs the Kth call with the Kth name, one burst at a time. A burst ends when the names
     /// have caught up with the calls, so disorder within it cannot reach the next.
     fn sizes_by_order(&self, running: bool) -> Vec<Option<SizesId>> {
-        let (calls, names) = self
-            .before_graphs
-            .unwrap_or((self.calls.len(), self.names.len()));
+        let (calls, names) = self.before_graphs.unwrap_or((self.calls.len(), self.names.len()));
         let calls = (0..).zip(self.calls.iter().take(calls));
         let mut calls = calls.filter(|(_, call)| !call.failed).peekable();
         let mut sizes = Vec::with_capacity(names);
@@ -155,7 +138,7 @@ impl Pairing {
 /// One stream keeps its order. Across several, order is of no account if all sizes agree.
 fn burst_sizes(burst: &[&Call]) -> impl Iterator<Item = Option<SizesId>> {
     let pairs = || burst.iter().zip(burst.iter().skip(1));
-    let sure = pairs().all(|(a, b)| a.stream.is_some() && a.stream == b.stream)
-        || pairs().all(|(a, b)| a.sizes == b.sizes);
+    let sure =
+        pairs().all(|(a, b)| a.stream.is_some() && a.stream == b.stream) || pairs().all(|(a, b)| a.sizes == b.sizes);
     burst.iter().map(move |call| call.sizes.filter(|_| sure))
 }

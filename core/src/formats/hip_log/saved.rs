@@ -86,26 +86,18 @@ impl Unwrapper {
         let Some(held) = LogLine::parse(&self.held) else {
             return false;
         };
-        let is_symbol = line
-            .chars()
-            .all(|c| c.is_alphanumeric() || "_.$".contains(c));
+        let is_symbol = line.chars().all(|c| c.is_alphanumeric() || "_.$".contains(c));
         // A word is split only where it runs into the margin.
         let at_margin = self.last_width >= NARROWEST_CONSOLE.max(self.widest.saturating_sub(8));
         let split_word = self.from_powershell && at_margin && is_symbol;
         match held.message() {
             Message::Name { name: "", .. } => true,
-            Message::Name { name, .. } if name.starts_with("_Z") => {
-                split_word || (is_symbol && demangle(name) == name)
-            }
-            Message::Name {
-                source: NameSource::Pal,
-                ..
-            } => split_word,
+            Message::Name { name, .. } if name.starts_with("_Z") => split_word || (is_symbol && demangle(name) == name),
+            Message::Name { source: NameSource::Pal, .. } => split_word,
             Message::Name { name, .. } => {
                 let unfinished = name.contains([' ', '<', '(']) || name == "void";
                 let unclosed = name.matches('(').count() > name.matches(')').count();
-                split_word
-                    || (self.from_powershell && (unclosed || (unfinished && !name.ends_with(')'))))
+                split_word || (self.from_powershell && (unclosed || (unfinished && !name.ends_with(')'))))
             }
             Message::Call { arguments, .. } => !arguments.contains(')'),
             // Stray text at the end of any other line changes nothing.

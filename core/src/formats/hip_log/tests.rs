@@ -13,15 +13,12 @@ fn api(call: &str) -> String {
 
 fn call(groups: u32, stream: &str) -> String {
     api(&format!(
-        "hipLaunchKernel ( 00007FF6A1B21000, {{{groups},1,1}}, {{256,1,1}}, 000000A1B2CFF6E0, 0, \
-         stream:{stream} )"
+        "hipLaunchKernel ( 00007FF6A1B21000, {{{groups},1,1}}, {{256,1,1}}, 000000A1B2CFF6E0, 0, stream:{stream} )"
     ))
 }
 
 fn returned(status: &str) -> String {
-    logged(&format!(
-        " hipLaunchKernel: Returned {status} : : duration: 40 us"
-    ))
+    logged(&format!(" hipLaunchKernel: Returned {status} : : duration: 40 us"))
 }
 
 fn launch(groups: u32, stream: &str) -> String {
@@ -50,9 +47,7 @@ fn reader(pieces: &[String]) -> HipLogReader {
 
 /// The width of each launch's grid, with 0 for unknown.
 fn widths(list: &DispatchList) -> Vec<u32> {
-    list.launches()
-        .map(|launch| launch.grid.map_or(0, |grid| grid.0))
-        .collect()
+    list.launches().map(|launch| launch.grid.map_or(0, |grid| grid.0)).collect()
 }
 
 fn finished(pieces: &[String]) -> Vec<u32> {
@@ -89,11 +84,7 @@ fn each_launch_call_gives_its_grid_in_workgroups() {
         "hipExtModuleLaunchKernel ( 0x1, 200, 2, 1, 64, 1, 1, 0, stream:0x5, 0x6, 0x7, 0, 0, 0 )",
     ] {
         let launch = reader(&[api(line), pal("k")]).finish().launch(0).unwrap();
-        assert_eq!(
-            (launch.grid, launch.block),
-            (Some((4, 2, 1)), Some((64, 1, 1))),
-            "{line}"
-        );
+        assert_eq!((launch.grid, launch.block), (Some((4, 2, 1)), Some((64, 1, 1))), "{line}");
     }
 }
 
@@ -105,42 +96,14 @@ fn a_size_that_may_be_wrong_is_left_out() {
     let opaque = api("hipLaunchByPtr ( 0x1 )") + &logged(" hipLaunchByPtr: Returned hipSuccess : ");
     let race = call(1, "a") + &launch(2, "a") + &returned("hipSuccess");
     for (case, log, expected) in [
-        (
-            "two streams",
-            vec![launch(1, "a"), launch(2, "b"), k(), k()],
-            vec![0, 0],
-        ),
-        (
-            "two streams, in turn",
-            vec![launch(1, "a"), k(), launch(2, "b"), k()],
-            vec![1, 2],
-        ),
-        (
-            "two streams, one size",
-            vec![launch(3, "a"), launch(3, "b"), k(), k()],
-            vec![3, 3],
-        ),
+        ("two streams", vec![launch(1, "a"), launch(2, "b"), k(), k()], vec![0, 0]),
+        ("two streams, in turn", vec![launch(1, "a"), k(), launch(2, "b"), k()], vec![1, 2]),
+        ("two streams, one size", vec![launch(3, "a"), launch(3, "b"), k(), k()], vec![3, 3]),
         ("two threads", vec![race, k(), k()], vec![0, 0]),
-        (
-            "a name too few",
-            vec![launch(1, "a"), launch(2, "a"), k()],
-            vec![0],
-        ),
-        (
-            "a name too many",
-            vec![launch(1, "a"), k(), k()],
-            vec![0, 0],
-        ),
-        (
-            "an opaque call",
-            vec![opaque, k(), launch(2, "a"), k()],
-            vec![0, 2],
-        ),
-        (
-            "a graph",
-            vec![launch(1, "a"), k(), capture, launch(2, "a"), graph, k()],
-            vec![1, 0],
-        ),
+        ("a name too few", vec![launch(1, "a"), launch(2, "a"), k()], vec![0]),
+        ("a name too many", vec![launch(1, "a"), k(), k()], vec![0, 0]),
+        ("an opaque call", vec![opaque, k(), launch(2, "a"), k()], vec![0, 2]),
+        ("a graph", vec![launch(1, "a"), k(), capture, launch(2, "a"), graph, k()], vec![1, 0]),
     ] {
         assert_eq!(finished(&log), expected, "{case}");
     }
@@ -148,39 +111,16 @@ fn a_size_that_may_be_wrong_is_left_out() {
 
 #[test]
 fn a_running_program_may_have_calls_that_await_their_names() {
-    let reader = reader(&[
-        launch(1, "a"),
-        launch(2, "a"),
-        launch(3, "a"),
-        pal("k"),
-        pal("k"),
-    ]);
-    assert_eq!(
-        (reader.dispatches_seen(), widths(&reader.snapshot())),
-        (2, vec![1, 2])
-    );
+    let reader = reader(&[launch(1, "a"), launch(2, "a"), launch(3, "a"), pal("k"), pal("k")]);
+    assert_eq!((reader.dispatches_seen(), widths(&reader.snapshot())), (2, vec![1, 2]));
 }
 
 #[test]
 fn linux_names_come_inside_their_calls() {
     let (k, ok) = (|| rocr("void k<1, 2>(int)"), || returned("hipSuccess"));
-    let threads = [
-        on("1", call(1, "a")),
-        on("2", call(2, "b") + &k() + &ok()),
-        on("1", k() + &ok()),
-    ];
+    let threads = [on("1", call(1, "a")), on("2", call(2, "b") + &k() + &ok()), on("1", k() + &ok())];
     assert_eq!(finished(&threads), [2, 1]);
-    let without_ids = [
-        call(1, "a"),
-        call(2, "b"),
-        k(),
-        ok(),
-        k(),
-        ok(),
-        call(3, "a"),
-        k(),
-        ok(),
-    ];
+    let without_ids = [call(1, "a"), call(2, "b"), k(), ok(), k(), ok(), call(3, "a"), k(), ok()];
     assert_eq!(finished(&without_ids), [0, 0, 3]);
     let from_a_worker = [launch(1, "a"), call(2, "a"), k(), ok(), k()];
     assert_eq!(finished(&from_a_worker), [1, 2]);
@@ -193,10 +133,7 @@ fn linux_names_come_inside_their_calls() {
 #[test]
 fn a_dispatch_header_sizes_even_a_runtime_kernel() {
     let header = logged(" id=1, Dispatch Header = 0xb02, grid=[1024, 1, 1], workgroup=[256, 1, 1]");
-    assert_eq!(
-        finished(&[on("1", rocr("__amd_rocclr_copyBuffer") + &header)]),
-        [4]
-    );
+    assert_eq!(finished(&[on("1", rocr("__amd_rocclr_copyBuffer") + &header)]), [4]);
     assert_eq!(finished(&[on("1", rocr("k")), on("2", header)]), [0]);
 }
 
@@ -244,11 +181,7 @@ fn sample_log() -> String {
 fn through_powershell(log: &str, width: usize, between_words: bool) -> String {
     let mut lines: Vec<_> = log.lines().map(str::to_owned).collect();
     lines[0].insert_str(0, "gemm.exe : ");
-    let record = [
-        "At line:1 char:1",
-        "    + FullyQualifiedErrorId : NativeCommandError",
-        " ",
-    ];
+    let record = ["At line:1 char:1", "    + FullyQualifiedErrorId : NativeCommandError", " "];
     lines.splice(1..1, record.map(str::to_owned));
     let mut text = String::new();
     for line in &lines {
@@ -273,11 +206,7 @@ fn a_log_reads_alike_however_powershell_wrapped_it() {
         for between_words in [true, false] {
             let saved = utf16_with_crlf(&through_powershell(&sample_log(), width, between_words));
             let list = read_log(saved.as_slice()).unwrap();
-            assert_eq!(
-                list.kernels(),
-                clean.kernels(),
-                "{width} columns, {between_words}"
-            );
+            assert_eq!(list.kernels(), clean.kernels(), "{width} columns, {between_words}");
         }
     }
 }
@@ -285,10 +214,7 @@ fn a_log_reads_alike_however_powershell_wrapped_it() {
 #[test]
 fn a_long_line_or_a_missing_empty_line_changes_nothing() {
     let clean = read_log(sample_log().as_bytes()).unwrap();
-    for log in [
-        ".".repeat(300_000) + &sample_log(),
-        sample_log().replace("\n\n", "\n"),
-    ] {
+    for log in [".".repeat(300_000) + &sample_log(), sample_log().replace("\n\n", "\n")] {
         assert_eq!(read_log(log.as_bytes()).unwrap().kernels(), clean.kernels());
     }
 }

@@ -20,9 +20,7 @@ fn csv() -> String {
 fn launches(bytes: &[u8]) -> Vec<(u64, String, Option<Extent>, Option<u64>)> {
     let list = read_from(bytes).unwrap();
     let name = |launch: &Launch| list.kernels()[launch.kernel].name.clone();
-    list.launches()
-        .map(|l| (l.index, name(&l), l.grid, l.duration_ns))
-        .collect()
+    list.launches().map(|l| (l.index, name(&l), l.grid, l.duration_ns)).collect()
 }
 
 #[test]
@@ -30,31 +28,20 @@ fn rows_come_in_dispatch_order_with_grids_in_workgroups() {
     assert_eq!(
         launches(csv().as_bytes()),
         [
-            (
-                5,
-                "__amd_rocclr_copyBuffer".into(),
-                Some((2, 1, 1)),
-                Some(11)
-            ),
+            (5, "__amd_rocclr_copyBuffer".into(), Some((2, 1, 1)), Some(11)),
             (6, "scale(float*, int)".into(), Some((1, 1, 1)), Some(25)),
             (7, "scale(float*, int)".into(), Some((16, 3, 1)), Some(107)),
         ]
     );
     let list = read_from(csv().as_bytes()).unwrap();
-    assert_eq!(
-        Vec::from_iter(list.kernels().iter().map(|k| k.first_index)),
-        [5, 6]
-    );
+    assert_eq!(Vec::from_iter(list.kernels().iter().map(|k| k.first_index)), [5, 6]);
 }
 
 #[test]
 fn without_dispatch_ids_the_calls_give_the_order() {
     let early = launches(csv().replace("Dispatch_Id", "Queue_Id").as_bytes());
     let order = early.iter().map(|launch| (launch.0, launch.3));
-    assert_eq!(
-        Vec::from_iter(order),
-        [(1, Some(11)), (2, Some(25)), (3, Some(107))]
-    );
+    assert_eq!(Vec::from_iter(order), [(1, Some(11)), (2, Some(25)), (3, Some(107))]);
 }
 
 #[test]
@@ -64,18 +51,12 @@ fn files_as_people_save_them_read_alike() {
         ("byte-order mark", format!("\u{feff}{}", csv()).into()),
         ("CR", csv().replace('\n', "\r").into()),
         ("no last line end", csv().trim_end().into()),
-        (
-            "semicolons",
-            format!("sep=;\n{}", TRACE.replace('|', ";")).into(),
-        ),
+        ("semicolons", format!("sep=;\n{}", TRACE.replace('|', ";")).into()),
         ("tabs", TRACE.replace('|', "\t").into()),
         ("title", format!("Run 3, \"tuned\n\n{}", csv()).into()),
         ("empty rows", csv().replace('\n', "\n\n,,,\n").into()),
         ("empty last column", csv().replace('\n', ",\n").into()),
-        (
-            "renamed header",
-            csv().replace("Kernel_Name", " KERNEL NAME").into(),
-        ),
+        ("renamed header", csv().replace("Kernel_Name", " KERNEL NAME").into()),
         ("decimals", csv().replace(",64,", ",64.0,").into()),
     ] {
         assert_eq!(launches(&bytes), launches(csv().as_bytes()), "{form}");
@@ -84,39 +65,18 @@ fn files_as_people_save_them_read_alike() {
 
 #[test]
 fn a_mangled_file_is_refused_with_the_line_and_the_cause() {
-    let rounded = "Kernel_Name,Start_Timestamp,End_Timestamp\n".to_owned()
-        + &"k,1550151853029630,1550151853029740\n".repeat(4);
+    let rounded =
+        "Kernel_Name,Start_Timestamp,End_Timestamp\n".to_owned() + &"k,1550151853029630,1550151853029740\n".repeat(4);
     for (text, expected) in [
-        (
-            csv().replace("1550151853029802", "1.55E+15"),
-            "line 3: Start_Timestamp is \"1.55E+15\"",
-        ),
-        (
-            format!("title\n{}", csv().replace("\n6,", "\n\nx,")),
-            "line 6: Dispatch_Id is \"x\"",
-        ),
-        (
-            rounded,
-            "line 2: Start_Timestamp is \"1550151853029630\", which a spreadsheet has",
-        ),
-        (
-            csv().replace('"', ""),
-            "line 2 has 14 fields, but the header has 13",
-        ),
+        (csv().replace("1550151853029802", "1.55E+15"), "line 3: Start_Timestamp is \"1.55E+15\""),
+        (format!("title\n{}", csv().replace("\n6,", "\n\nx,")), "line 6: Dispatch_Id is \"x\""),
+        (rounded, "line 2: Start_Timestamp is \"1550151853029630\", which a spreadsheet has"),
+        (csv().replace('"', ""), "line 2 has 14 fields, but the header has 13"),
         (csv() + "8,\"sca", "has 2 fields"),
         (csv().replace("\n6,", "\n7,"), "dispatch 7 appears twice"),
-        (
-            csv().replace("Grid_Size_Y", "Other"),
-            "no column is named Grid_Size_Y",
-        ),
-        (
-            csv().replace("VGPR_Count", "Dispatch_Id"),
-            "two columns are named Dispatch_Id",
-        ),
-        (
-            csv().replace("VGPR_Count", "Counter_Name"),
-            "a counter collection",
-        ),
+        (csv().replace("Grid_Size_Y", "Other"), "no column is named Grid_Size_Y"),
+        (csv().replace("VGPR_Count", "Dispatch_Id"), "two columns are named Dispatch_Id"),
+        (csv().replace("VGPR_Count", "Counter_Name"), "a counter collection"),
     ] {
         for bytes in [utf16_with_crlf(&text), text.into_bytes()] {
             let message = read_from(bytes.as_slice()).unwrap_err().to_string();
@@ -130,15 +90,10 @@ fn resources_that_are_absent_or_vary_are_unknown() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, csv()).unwrap();
     let kernels = resources(file.path()).unwrap();
-    let figures = kernels
-        .iter()
-        .map(|k| (&*k.name, k.vgprs, k.sgprs, k.lds_bytes));
+    let figures = kernels.iter().map(|k| (&*k.name, k.vgprs, k.sgprs, k.lds_bytes));
     assert_eq!(
         Vec::from_iter(figures),
-        [
-            ("scale(float*, int)", Some(8), None, None),
-            ("__amd_rocclr_copyBuffer", Some(4), None, Some(0))
-        ]
+        [("scale(float*, int)", Some(8), None, None), ("__amd_rocclr_copyBuffer", Some(4), None, Some(0))]
     );
 }
 
@@ -148,18 +103,12 @@ fn a_dispatch_file_is_known_by_its_content() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let read = |bytes: &[u8]| {
         std::fs::write(&file, bytes).unwrap();
-        read_dispatch_file(file.path())
-            .map(|list| list.len())
-            .map_err(|error| error.to_string())
+        read_dispatch_file(file.path()).map(|list| list.len()).map_err(|error| error.to_string())
     };
     assert_eq!(read(&utf16_with_crlf(&csv())), Ok(3));
     assert_eq!(read(&utf16_with_crlf(&(csv() + log))), Ok(1));
     assert!(read(b"hello\n").unwrap_err().contains("AMD_LOG_LEVEL"));
-    assert!(
-        read(b"SQLite format 3\0")
-            .unwrap_err()
-            .contains("--output-format csv")
-    );
+    assert!(read(b"SQLite format 3\0").unwrap_err().contains("--output-format csv"));
 }
 
 proptest! {

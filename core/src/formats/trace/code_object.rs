@@ -108,32 +108,16 @@ impl Stage {
 
 /// The object's kernels, demangled as they are taken, or nothing if it cannot be read.
 pub(super) fn entries(bytes: &[u8]) -> Option<impl Iterator<Item = Entry>> {
-    let sections = FileHeader64::<LE>::parse(bytes)
-        .ok()?
-        .sections(LE, bytes)
-        .ok()?;
+    let sections = FileHeader64::<LE>::parse(bytes).ok()?.sections(LE, bytes).ok()?;
     let metadata = metadata(&sections, bytes)?;
     let functions = functions(&sections, bytes);
-    let stages = metadata
-        .pipelines
-        .into_iter()
-        .flat_map(|pipeline| pipeline.stages);
+    let stages = metadata.pipelines.into_iter().flat_map(|pipeline| pipeline.stages);
     let stages = stages.map(|(key, stage)| stage.into_kernel(&key));
-    Some(
-        metadata
-            .kernels
-            .into_iter()
-            .map(Kernel::from)
-            .chain(stages)
-            .map(move |kernel| Entry {
-                offset: functions.get(kernel.name.as_bytes()).copied(),
-                symbol: kernel.name.clone(),
-                kernel: Kernel {
-                    name: demangle(&kernel.name),
-                    ..kernel
-                },
-            }),
-    )
+    Some(metadata.kernels.into_iter().map(Kernel::from).chain(stages).map(move |kernel| Entry {
+        offset: functions.get(kernel.name.as_bytes()).copied(),
+        symbol: kernel.name.clone(),
+        kernel: Kernel { name: demangle(&kernel.name), ..kernel },
+    }))
 }
 
 fn metadata(sections: &SectionTable<FileHeader64<LE>>, bytes: &[u8]) -> Option<Metadata> {
@@ -149,10 +133,7 @@ fn metadata(sections: &SectionTable<FileHeader64<LE>>, bytes: &[u8]) -> Option<M
     Metadata::deserialize(&mut packed).ok()
 }
 
-fn functions<'a>(
-    sections: &SectionTable<'a, FileHeader64<LE>>,
-    bytes: &'a [u8],
-) -> HashMap<&'a [u8], u64> {
+fn functions<'a>(sections: &SectionTable<'a, FileHeader64<LE>>, bytes: &'a [u8]) -> HashMap<&'a [u8], u64> {
     let mut functions = HashMap::new();
     // Names may overlap in their table, but never add up to many times the file.
     let mut name_bytes_left = bytes.len().saturating_mul(4);

@@ -49,10 +49,7 @@ impl Load {
     /// Both containers use one record. Unloads are left out: they may follow the traced window.
     pub(super) fn parse(record: &[u8]) -> Option<Self> {
         let base = record.u64_at(8)? & super::tokens::ADDRESS_MASK;
-        (record.u32_at(4)? == 0).then_some(Self {
-            base,
-            hash: record.array_at(16)?,
-        })
+        (record.u32_at(4)? == 0).then_some(Self { base, hash: record.array_at(16)? })
     }
 }
 
@@ -73,8 +70,5 @@ pub(super) fn damaged(reason: impl Into<String>) -> Unsound {
 }
 
 pub(super) fn too_many_chunks() -> Unsound {
-    damaged(format!(
-        "The file claims more than {} chunks, which no trace has.",
-        super::limits::CHUNKS
-    ))
+    damaged(format!("The file claims more than {} chunks, which no trace has.", super::limits::CHUNKS))
 }

@@ -51,24 +51,13 @@ pub(super) fn gather(source: &mut Source, streams: &[Stream], scan_bytes: u64) -
         .map(|stream| Engine {
             stream,
             settled: !stream.decodable || streams.len() > limits::STREAMS,
-            instructions: stream
-                .instructions_requested
-                .filter(|&requested| !requested),
+            instructions: stream.instructions_requested.filter(|&requested| !requested),
             packets_lost: None,
         })
         .collect();
     // Every engine repeats the dispatches, so the shortest stream that did not overflow will do.
-    engines.sort_by_key(|engine| {
-        (
-            engine.stream.buffer_full == Some(true),
-            engine.stream.data.len(),
-        )
-    });
-    let mut survey = Survey {
-        source,
-        bytes_left: scan_bytes,
-        dispatches: Vec::new(),
-    };
+    engines.sort_by_key(|engine| (engine.stream.buffer_full == Some(true), engine.stream.data.len()));
+    let mut survey = Survey { source, bytes_left: scan_bytes, dispatches: Vec::new() };
 
     for engine in &mut engines {
         if survey.dispatches.is_empty() && engine.stream.data.len() <= survey.bytes_left {
@@ -77,27 +66,17 @@ pub(super) fn gather(source: &mut Source, streams: &[Stream], scan_bytes: u64) -
     }
     // The longest stream is the likeliest to hold instructions.
     for position in (0..engines.len()).rev() {
-        let proven = engines
-            .iter()
-            .any(|engine| engine.instructions == Some(true));
+        let proven = engines.iter().any(|engine| engine.instructions == Some(true));
         if proven {
             break;
-        } else if let Some(engine) = engines
-            .get_mut(position)
-            .filter(|e| e.instructions.is_none())
-        {
+        } else if let Some(engine) = engines.get_mut(position).filter(|e| e.instructions.is_none()) {
             survey.scan(engine, TokenScan::instructions_confirmed);
         }
     }
     // Only every stream, read to its end, can show that no packets were lost.
-    let unread = engines
-        .iter()
-        .filter(|engine| !engine.settled)
-        .map(|e| e.stream.data.len());
+    let unread = engines.iter().filter(|engine| !engine.settled).map(|e| e.stream.data.len());
     if unread.fold(0, u64::saturating_add) <= survey.bytes_left {
-        engines
-            .iter_mut()
-            .for_each(|engine| survey.scan(engine, |_| false));
+        engines.iter_mut().for_each(|engine| survey.scan(engine, |_| false));
     }
 
     Evidence {
@@ -136,8 +115,7 @@ impl Survey<'_> {
     fn decode(&mut self, stream: &Stream, enough: fn(&TokenScan) -> bool) -> (TokenScan, bool) {
         let mut scanner = Scanner::default();
         let mut fed = 0;
-        let affordable =
-            matches!(stream.data.packing, Packing::Plain) || self.source.afford(stream.data);
+        let affordable = matches!(stream.data.packing, Packing::Plain) || self.source.afford(stream.data);
         if affordable && let Ok(mut reader) = self.source.reader(stream.data) {
             let mut piece = vec![0; Scanner::PIECE_BYTES];
             while self.bytes_left > 0 && !scanner.so_far().derailed && !enough(scanner.so_far()) {

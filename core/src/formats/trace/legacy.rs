@@ -1,8 +1,6 @@
 //! The legacy `B00P` container: a chain of chunks, each with its own size.
 
-use super::contents::{
-    Contents, Load, Stream, Unsound, damaged, is_known_hardware, too_many_chunks,
-};
+use super::contents::{Contents, Load, Stream, Unsound, damaged, is_known_hardware, too_many_chunks};
 use super::limits;
 use super::source::{Fields, Source, Span};
 
@@ -38,13 +36,9 @@ pub(super) fn read(source: &mut Source) -> Result<Contents, Unsound> {
         let mut fixed = source.bytes_at(offset, FIXED_BYTES)?;
         let chunk = Span::plain(offset, fixed.u32_at(8).map_or(u64::MAX, u64::from));
         if !chunk.is_within(source.size) || (fixed.len() as u64) < CHUNK_HEADER_BYTES {
-            return Err(damaged(format!(
-                "The file is cut short inside chunk {chunks}."
-            )));
+            return Err(damaged(format!("The file is cut short inside chunk {chunks}.")));
         } else if chunk.stored < CHUNK_HEADER_BYTES {
-            return Err(damaged(format!(
-                "Chunk {chunks} is smaller than its own header."
-            )));
+            return Err(damaged(format!("Chunk {chunks} is smaller than its own header.")));
         } else if chunks > limits::CHUNKS {
             return Err(too_many_chunks());
         }
@@ -74,9 +68,7 @@ impl Walk {
             Some(API) => {
                 self.contents.api = fixed.u32_at(16).and_then(api_name);
                 // Mesa leaves the mode at 0 while it traces instructions.
-                let mode = fixed
-                    .u32_at(544)
-                    .filter(|_| self.contents.api == Some("HIP"));
+                let mode = fixed.u32_at(544).filter(|_| self.contents.api == Some("HIP"));
                 self.instructions_requested = mode.map(|mode| mode != 0);
             }
             Some(STREAM_DESCRIPTION) => {
@@ -100,9 +92,7 @@ impl Walk {
             }
             Some(CODE_OBJECTS) => self.code_objects(source, chunk, fixed.u32_at(28))?,
             Some(LOADS) => {
-                let data = source
-                    .load(chunk, limits::METADATA_BYTES)
-                    .unwrap_or_default();
+                let data = source.load(chunk, limits::METADATA_BYTES).unwrap_or_default();
                 self.contents.loads = loads(&data).unwrap_or_default();
             }
             _ => {}
@@ -110,12 +100,7 @@ impl Walk {
         Ok(())
     }
 
-    fn code_objects(
-        &mut self,
-        source: &mut Source,
-        chunk: Span,
-        count: Option<u32>,
-    ) -> Result<(), Unsound> {
+    fn code_objects(&mut self, source: &mut Source, chunk: Span, count: Option<u32>) -> Result<(), Unsound> {
         let mut offset = chunk.offset + 32;
         for _ in 0..count.unwrap_or_default() {
             let length = source.bytes_at(offset, 4)?.u32_at(0).unwrap_or_default();
@@ -132,27 +117,20 @@ impl Walk {
 
     fn finish(self) -> Result<Contents, Unsound> {
         let mut contents = self.contents;
-        let (found, expected) = (
-            contents.streams.len(),
-            self.engines.max(self.described_streams),
-        );
+        let (found, expected) = (contents.streams.len(), self.engines.max(self.described_streams));
         // With no index, a missing engine is the only sign of a cut between two chunks.
         if expected == 0 && found == 0 {
             return Err(damaged("The file is cut short before its thread traces."));
         } else if found < expected {
             return Err(damaged(format!(
-                "The file is cut short: it has the thread traces of {found} of its {expected} \
-                 shader engines."
+                "The file is cut short: it has the thread traces of {found} of its {expected} shader engines."
             )));
         }
         contents.streams.retain(|stream| stream.data.len() > 0);
         if contents.streams.is_empty() {
             contents.not_a_profile = Some("The profile's thread trace is empty.".to_owned());
         }
-        contents.simulated = contents
-            .gpu
-            .as_ref()
-            .is_some_and(|gpu| gpu.to_lowercase().contains("simulated"));
+        contents.simulated = contents.gpu.as_ref().is_some_and(|gpu| gpu.to_lowercase().contains("simulated"));
         Ok(contents)
     }
 }
@@ -160,14 +138,8 @@ impl Walk {
 /// An engine whose compute units are all fused off is counted by the driver, but not traced.
 fn active_engines(gpu: &[u8]) -> usize {
     let engines = gpu.u32_at(56).unwrap_or_default() as usize;
-    let with_units = (0..32)
-        .filter(|engine| gpu.u32_at(460 + 4 * engine) > Some(0))
-        .count();
-    if with_units == 0 {
-        engines
-    } else {
-        engines.min(with_units)
-    }
+    let with_units = (0..32).filter(|engine| gpu.u32_at(460 + 4 * engine) > Some(0)).count();
+    if with_units == 0 { engines } else { engines.min(with_units) }
 }
 
 fn api_name(api: u32) -> Option<&'static str> {
@@ -182,9 +154,6 @@ fn api_name(api: u32) -> Option<&'static str> {
 
 fn loads(chunk: &[u8]) -> Option<Vec<Load>> {
     let size = Some(chunk.u32_at(24)? as usize).filter(|&size| size >= Load::RECORD_BYTES)?;
-    let records = chunk
-        .get(32..)?
-        .chunks_exact(size)
-        .take(chunk.u32_at(28)? as usize);
+    let records = chunk.get(32..)?.chunks_exact(size).take(chunk.u32_at(28)? as usize);
     Some(records.filter_map(Load::parse).collect())
 }

@@ -48,23 +48,14 @@ pub fn inspect_trace(path: &Path) -> io::Result<TraceReport> {
     thread::scope(|scope| {
         let hashing = thread::Builder::new().spawn_scoped(scope, || hash_file(&mut to_hash))?;
         let report = with_demangling_stack(|| examine(&mut source))?;
-        let sha256 = hashing
-            .join()
-            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        Ok(TraceReport {
-            size: source.size,
-            sha256,
-            ..report
-        })
+        let sha256 = hashing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        Ok(TraceReport { size: source.size, sha256, ..report })
     })
 }
 
 /// By a file's first eight bytes.
 pub fn begins_like_a_trace(start: &[u8]) -> bool {
-    matches!(
-        start,
-        b"AMD_RDF " | b"RTA_DATA" | [b'B', b'0', b'0', b'P', ..]
-    )
+    matches!(start, b"AMD_RDF " | b"RTA_DATA" | [b'B', b'0', b'0', b'P', ..])
 }
 
 /// The distinct code objects of a trace. A damaged container is an `InvalidData` error.
@@ -84,28 +75,16 @@ fn extract_code_objects(source: &mut Source) -> io::Result<Vec<CodeObject>> {
     for (span, _) in contents.code_objects {
         let bytes = source
             .load(span, limits::CODE_OBJECT_BYTES)
-            .ok_or_else(|| {
-                io::Error::new(
-                    io::ErrorKind::InvalidData,
-                    "A code object is too large or is broken.",
-                )
-            })?;
+            .ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "A code object is too large or is broken."))?;
         let sha256 = sha256_of(&bytes);
         if seen.insert(sha256.clone()) {
-            let names = code_object::entries(&bytes)
-                .into_iter()
-                .flatten()
-                .map(|e| e.kernel.name);
+            let names = code_object::entries(&bytes).into_iter().flatten().map(|e| e.kernel.name);
             let within_limit = |name: &String| {
                 name_bytes += name.len();
                 name_bytes <= limits::NAME_BYTES
             };
             let kernels = names.take_while(within_limit).collect();
-            objects.push(CodeObject {
-                sha256,
-                bytes,
-                kernels,
-            });
+            objects.push(CodeObject { sha256, bytes, kernels });
         }
     }
     Ok(objects)
@@ -130,42 +109,20 @@ fn hash_file(source: &mut Source) -> io::Result<String> {
 }
 
 /// The kind of container, and its contents or the way in which it is damaged.
-fn read_container(
-    source: &mut Source,
-) -> io::Result<(Option<Container>, Result<Contents, String>)> {
+fn read_container(source: &mut Source) -> io::Result<(Option<Container>, Result<Contents, String>)> {
     let magic = source.bytes_at(0, 8)?;
     let (container, contents) = match magic.as_slice() {
         b"AMD_RDF " | b"RTA_DATA" => (Some(Container::Rdf), rdf::read(source)),
         [b'B', b'0', b'0', b'P', ..] => (Some(Container::Legacy), legacy::read(source)),
         [b'M', b'I', b'N', b'I', ..] => {
             let not_a_profile = Some(MEMORY_TRACE.to_owned());
-            (
-                None,
-                Ok(Contents {
-                    not_a_profile,
-                    ..Contents::default()
-                }),
-            )
+            (None, Ok(Contents { not_a_profile, ..Contents::default() }))
         }
         [] => (None, Err(contents::damaged("The file is empty."))),
-        start
-            if [b"AMD_RDF ", b"RTA_DATA", b"B00P    "]
-                .iter()
-                .any(|m| m.starts_with(start)) =>
-        {
-            (
-                None,
-                Err(contents::damaged(
-                    "The file is cut short inside its header.",
-                )),
-            )
+        start if [b"AMD_RDF ", b"RTA_DATA", b"B00P    "].iter().any(|m| m.starts_with(start)) => {
+            (None, Err(contents::damaged("The file is cut short inside its header.")))
         }
-        _ => (
-            None,
-            Err(contents::damaged(
-                "This is not a trace: it begins like no .rgp file.",
-            )),
-        ),
+        _ => (None, Err(contents::damaged("This is not a trace: it begins like no .rgp file."))),
     };
     match contents {
         Ok(contents) => Ok((container, Ok(contents))),
@@ -180,26 +137,16 @@ fn examine(source: &mut Source) -> io::Result<TraceReport> {
         Ok(contents) => contents,
         Err(reason) => {
             let (problem, defect) = (Some(reason), Some(Defect::Damaged));
-            return Ok(TraceReport {
-                problem,
-                defect,
-                container,
-                ..TraceReport::default()
-            });
+            return Ok(TraceReport { problem, defect, container, ..TraceReport::default() });
         }
     };
     let evidence = evidence::gather(source, &contents.streams, limits::scan_bytes(source.size));
     let loaded = Loaded::read(source, &contents);
     let launches = loaded.launches(&evidence.dispatches);
-    let names = launches
-        .iter()
-        .map(|launch| Some(launch.kernel.as_ref()?.name.clone()));
+    let names = launches.iter().map(|launch| Some(launch.kernel.as_ref()?.name.clone()));
     Ok(TraceReport {
         whole: contents.not_a_profile.is_none(),
-        defect: contents
-            .not_a_profile
-            .is_some()
-            .then_some(Defect::NotAProfile),
+        defect: contents.not_a_profile.is_some().then_some(Defect::NotAProfile),
         problem: contents.not_a_profile,
         container,
         simulated: contents.simulated,
@@ -211,9 +158,7 @@ fn examine(source: &mut Source) -> io::Result<TraceReport> {
         buffer_full: evidence.buffer_full,
         packets_lost: evidence.packets_lost,
         kernels: loaded.kernels,
-        dispatches: names
-            .collect::<Option<Vec<_>>>()
-            .filter(|names| !names.is_empty()),
+        dispatches: names.collect::<Option<Vec<_>>>().filter(|names| !names.is_empty()),
         launches,
         ..TraceReport::default()
     })

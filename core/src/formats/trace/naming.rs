@@ -31,29 +31,20 @@ pub(super) struct Loaded {
 
 impl Loaded {
     pub(super) fn read(source: &mut Source, contents: &Contents) -> Self {
-        let mut loaded = Self {
-            loads: contents.loads.clone(),
-            ..Self::default()
-        };
+        let mut loaded = Self { loads: contents.loads.clone(), ..Self::default() };
         loaded.loads.sort_unstable();
         loaded.loads.dedup();
         let mut first_kernels = HashMap::new();
         let (mut entries_read, mut name_bytes) = (0, 0);
         for &(span, object) in &contents.code_objects {
-            loaded
-                .api_hashes
-                .extend(object.and_then(|hash| hash.u64_at(0)));
-            let bytes = source
-                .load(span, limits::CODE_OBJECT_BYTES)
-                .unwrap_or_default();
+            loaded.api_hashes.extend(object.and_then(|hash| hash.u64_at(0)));
+            let bytes = source.load(span, limits::CODE_OBJECT_BYTES).unwrap_or_default();
             let Some(entries) = code_object::entries(&bytes) else {
                 loaded.incomplete = true;
                 continue;
             };
             let sha256 = super::sha256_of(&bytes);
-            let first = *first_kernels
-                .entry(sha256.clone())
-                .or_insert(loaded.kernels.len());
+            let first = *first_kernels.entry(sha256.clone()).or_insert(loaded.kernels.len());
             for (kernel, entry) in (first..).zip(entries) {
                 entries_read += 1;
                 name_bytes += entry.kernel.name.len();
@@ -63,19 +54,12 @@ impl Loaded {
                     return loaded;
                 }
                 if let Some(offset) = entry.offset {
-                    let place = Place {
-                        kernel,
-                        object,
-                        label: label_of(entry.symbol.as_bytes()),
-                    };
+                    let place = Place { kernel, object, label: label_of(entry.symbol.as_bytes()) };
                     loaded.places.entry(offset).or_default().push(place);
                 }
                 if kernel == loaded.kernels.len() {
                     let code_object_sha256 = Some(sha256.clone());
-                    loaded.kernels.push(Kernel {
-                        code_object_sha256,
-                        ..entry.kernel
-                    });
+                    loaded.kernels.push(Kernel { code_object_sha256, ..entry.kernel });
                 }
             }
         }
@@ -94,10 +78,8 @@ impl Loaded {
             name_bytes += kernel.map_or(0, |kernel| kernel.name.len());
             let kernel = kernel.filter(|_| name_bytes <= limits::NAME_BYTES).cloned();
             TracedLaunch {
-                kernel: kernel.map(|kernel| Kernel {
-                    wave_size: kernel.wave_size.or(Some(dispatch.wave_size)),
-                    ..kernel
-                }),
+                kernel: kernel
+                    .map(|kernel| Kernel { wave_size: kernel.wave_size.or(Some(dispatch.wave_size)), ..kernel }),
                 grid: dispatch.grid,
                 block: dispatch.block,
             }
@@ -108,38 +90,23 @@ impl Loaded {
     fn kernel_of(&self, dispatch: &StreamDispatch, steps_left: &mut u64) -> Option<&Kernel> {
         let pc = dispatch.pc?;
         // An unloaded module's address is soon used again. The bind marker tells which one ran.
-        let bound = dispatch
-            .api_hash
-            .filter(|hash| self.api_hashes.contains(hash));
-        let below = self
-            .loads
-            .iter()
-            .take(self.loads.partition_point(|load| load.base <= pc));
+        let bound = dispatch.api_hash.filter(|hash| self.api_hashes.contains(hash));
+        let below = self.loads.iter().take(self.loads.partition_point(|load| load.base <= pc));
         let mut found = Vec::new();
         for load in below {
-            let places = self
-                .places
-                .get(&(pc - load.base))
-                .map_or(&[][..], Vec::as_slice);
+            let places = self.places.get(&(pc - load.base)).map_or(&[][..], Vec::as_slice);
             *steps_left = steps_left.checked_sub(1 + places.len() as u64)?;
             found.extend(places.iter().filter(|place| {
-                place.object.is_none_or(|hash| {
-                    hash == load.hash && (bound.is_none() || hash.u64_at(0) == bound)
-                })
+                place.object.is_none_or(|hash| hash == load.hash && (bound.is_none() || hash.u64_at(0) == bound))
             }));
         }
         // Without hashes, any object fits any address. The legacy driver's text marker decides.
-        if found
-            .iter()
-            .any(|place| Some(place.label) == dispatch.label)
-        {
+        if found.iter().any(|place| Some(place.label) == dispatch.label) {
             found.retain(|place| Some(place.label) == dispatch.label);
         } else if self.incomplete && found.iter().any(|place| place.object.is_none()) {
             return None;
         }
         let first = found.first()?.kernel;
-        self.kernels
-            .get(first)
-            .filter(|_| found.iter().all(|place| place.kernel == first))
+        self.kernels.get(first).filter(|_| found.iter().all(|place| place.kernel == first))
     }
 }

@@ -67,18 +67,13 @@ impl Queue {
         self.dispatches += 1;
         self.out_of_step |= !self.markers_unreadable && self.events != self.dispatches;
         let [.., x, y, z, _, _, low, high, _, _, _, _, _, resources] = self.compute_registers;
-        let pc = low
-            .zip(high)
-            .map(|(low, high)| u64::from(low) << 8 | u64::from(high) << 40);
+        let pc = low.zip(high).map(|(low, high)| u64::from(low) << 8 | u64::from(high) << 40);
         // The upper half is the size of a partial last workgroup.
         let size = |register: Option<u32>| register.map(|value| value & 0xFFFF).filter(|&n| n > 0);
         StreamDispatch {
             pc: pc.map(|pc| pc & ADDRESS_MASK),
             grid: self.grid.take(),
-            block: size(x)
-                .zip(size(y))
-                .zip(size(z))
-                .map(|((x, y), z)| (x, y, z)),
+            block: size(x).zip(size(y)).zip(size(z)).map(|((x, y), z)| (x, y, z)),
             wave_size: if wave32 { 32 } else { 64 },
             lds_bytes: resources.map(|value| ((value >> 15) & 0x1FF) * 512),
             api_hash: self.api_hash.filter(|_| !self.markers_unreadable),
@@ -120,13 +115,8 @@ impl Queue {
                 self.api_hash = Some(u64::from(high) << 32 | u64::from(low));
             }
             (Some(5), [_, length, text @ ..]) => {
-                let text = text
-                    .iter()
-                    .flat_map(|word| word.to_le_bytes())
-                    .take(*length as usize);
-                self.label = Some(label_of(&Vec::from_iter(
-                    text.take_while(|&byte| byte != 0),
-                )));
+                let text = text.iter().flat_map(|word| word.to_le_bytes()).take(*length as usize);
+                self.label = Some(label_of(&Vec::from_iter(text.take_while(|&byte| byte != 0))));
             }
             _ => {}
         }

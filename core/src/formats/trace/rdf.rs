@@ -4,9 +4,7 @@ use std::io::{BufReader, Read};
 
 use serde::Deserialize;
 
-use super::contents::{
-    Contents, Load, Stream, Unsound, damaged, is_known_hardware, too_many_chunks,
-};
+use super::contents::{Contents, Load, Stream, Unsound, damaged, is_known_hardware, too_many_chunks};
 use super::limits;
 use super::source::{Fields, Packing, Source, Span};
 use crate::model::trace::SIMULATED_CHUNK;
@@ -44,9 +42,7 @@ struct Chunk {
 impl Chunk {
     /// Every field that we know lies in the first 64 bytes. Empty when it cannot be read.
     fn header(&self, source: &mut Source) -> Vec<u8> {
-        source
-            .bytes_at(self.header.offset, self.header.stored.min(64))
-            .unwrap_or_default()
+        source.bytes_at(self.header.offset, self.header.stored.min(64)).unwrap_or_default()
     }
 
     fn data(&self, source: &mut Source) -> Option<Vec<u8>> {
@@ -59,20 +55,14 @@ struct Index(Vec<Chunk>);
 impl Index {
     fn read(source: &mut Source) -> Result<Self, Unsound> {
         let header = source.bytes_at(0, HEADER_BYTES)?;
-        let (Some(version), Some(offset), Some(size)) =
-            (header.u32_at(8), header.u64_at(16), header.u64_at(24))
-        else {
+        let (Some(version), Some(offset), Some(size)) = (header.u32_at(8), header.u64_at(16), header.u64_at(24)) else {
             return Err(damaged("The file is cut short inside its header."));
         };
         let index = Span::plain(offset, size);
         if version < 3 {
-            return Err(damaged(format!(
-                "The header gives container version {version}, not 3."
-            )));
+            return Err(damaged(format!("The header gives container version {version}, not 3.")));
         } else if size == 0 {
-            return Err(damaged(
-                "The file was never finished: it has no index of its chunks.",
-            ));
+            return Err(damaged("The file was never finished: it has no index of its chunks."));
         } else if !index.is_within(source.size) {
             return Err(damaged(format!(
                 "The file is cut short: it has {} bytes, but its index ends at byte {}.",
@@ -94,17 +84,11 @@ impl Index {
             let field = |offset| entry.u64_at(offset).unwrap_or_default();
             let packing = match entry[16] {
                 0 => Packing::Plain,
-                1 => Packing::Zstd {
-                    unpacked: field(56),
-                },
+                1 => Packing::Zstd { unpacked: field(56) },
                 _ => Packing::Unknown,
             };
             let header = Span::plain(field(24), field(32));
-            let data = Span {
-                offset: field(40),
-                stored: field(48),
-                packing,
-            };
+            let data = Span { offset: field(40), stored: field(48), packing };
             // An index that was allotted but never written would pass for empty chunks.
             if entry[0] == 0 || !header.is_within(file_size) || !data.is_within(file_size) {
                 let reason = format!("Chunk {number} has no name, or lies outside the file.");
@@ -113,12 +97,7 @@ impl Index {
             let name = entry.text_at(0, 16).unwrap_or_default();
             if let Some(name) = WANTED.into_iter().find(|&wanted| wanted == name) {
                 let version = entry.u32_at(20).unwrap_or_default();
-                chunks.push(Chunk {
-                    name,
-                    version,
-                    header,
-                    data,
-                });
+                chunks.push(Chunk { name, version, header, data });
             }
         }
         Ok(Self(chunks))
@@ -141,9 +120,7 @@ pub(super) fn read(source: &mut Source) -> Result<Contents, Unsound> {
     let index = Index::read(source)?;
     let traced = || index.all("SqttData").filter(|chunk| chunk.data.len() > 0);
     let streams: Vec<_> = traced().map(|chunk| stream(source, chunk)).collect();
-    let pci_id = traced()
-        .next()
-        .and_then(|chunk| chunk.header(source).u32_at(0));
+    let pci_id = traced().next().and_then(|chunk| chunk.header(source).u32_at(0));
     let system = system_info(source, &index).unwrap_or_default();
     let code_objects = index.all("CodeObject").filter(|chunk| chunk.version <= 2);
     Ok(Contents {
@@ -155,19 +132,13 @@ pub(super) fn read(source: &mut Source) -> Result<Contents, Unsound> {
         not_a_profile: trace_error(source, &index)
             .or_else(|| streams.is_empty().then(|| other_kind(&index).to_owned())),
         streams,
-        code_objects: code_objects
-            .map(|c| (c.data, c.header(source).array_at(8)))
-            .collect(),
+        code_objects: code_objects.map(|c| (c.data, c.header(source).array_at(8))).collect(),
         loads: loads(source, &index),
     })
 }
 
 fn stream(source: &mut Source, chunk: &Chunk) -> Stream {
-    let header = if (3..=5).contains(&chunk.version) {
-        chunk.header(source)
-    } else {
-        Vec::new()
-    };
+    let header = if (3..=5).contains(&chunk.version) { chunk.header(source) } else { Vec::new() };
     let flags = header.u32_at(32).filter(|_| chunk.version >= 4);
     let buffer_size = header.u64_at(24).filter(|&size| size > 0);
     Stream {
@@ -205,11 +176,7 @@ fn asic_name(source: &mut Source, index: &Index, pci_id: Option<u32>) -> Option<
 
 fn counters(source: &mut Source, index: &Index) -> Option<bool> {
     let has_values = |name| index.all(name).any(|chunk| chunk.data.len() > 0);
-    if index
-        .all("SpmSession")
-        .chain(index.all("SpmCounterData"))
-        .any(|chunk| chunk.version > 2)
-    {
+    if index.all("SpmSession").chain(index.all("SpmCounterData")).any(|chunk| chunk.version > 2) {
         return None;
     }
     let Some(session) = index.first("SpmSession") else {
@@ -224,11 +191,7 @@ fn loads(source: &mut Source, index: &Index) -> Vec<Load> {
     for chunk in index.all("COLoadEvent").filter(|chunk| chunk.version == 3) {
         let count = chunk.header(source).u32_at(0).unwrap_or_default() as usize;
         let data = chunk.data(source).unwrap_or_default();
-        loads.extend(
-            data.chunks_exact(Load::RECORD_BYTES)
-                .take(count)
-                .filter_map(Load::parse),
-        );
+        loads.extend(data.chunks_exact(Load::RECORD_BYTES).take(count).filter_map(Load::parse));
         if loads.len() as u64 > limits::CHUNKS {
             return Vec::new();
         }
@@ -239,15 +202,10 @@ fn loads(source: &mut Source, index: &Index) -> Vec<Load> {
 fn trace_error(source: &mut Source, index: &Index) -> Option<String> {
     let chunk = index.first("TraceError")?;
     let header = chunk.header(source);
-    let failed = header
-        .text_at(0, 16)
-        .map(|name| format!(" for {name}"))
-        .unwrap_or_default();
+    let failed = header.text_at(0, 16).map(|name| format!(" for {name}")).unwrap_or_default();
     let text = chunk.data(source).filter(|_| header.u32_at(24) == Some(1));
     let text = text.and_then(|text| text.text_at(0, 500));
-    let text = text
-        .map(|text| format!(": {}", text.trim_end_matches('.')))
-        .unwrap_or_default();
+    let text = text.map(|text| format!(": {}", text.trim_end_matches('.'))).unwrap_or_default();
     Some(format!("The driver recorded an error{failed}{text}."))
 }
 
@@ -294,10 +252,7 @@ struct Pci {
 }
 
 fn system_info(source: &mut Source, index: &Index) -> Option<SystemInfo> {
-    let json = index
-        .first("SystemInfo")
-        .filter(|chunk| chunk.version <= 1)?
-        .data(source)?;
+    let json = index.first("SystemInfo").filter(|chunk| chunk.version <= 1)?.data(source)?;
     // Zeros may follow the text.
     SystemInfo::deserialize(&mut serde_json::Deserializer::from_slice(&json)).ok()
 }
@@ -316,8 +271,6 @@ impl SystemInfo {
 
 impl Driver {
     fn version(&self) -> Option<String> {
-        [&self.software_version, &self.packaging_version]
-            .iter()
-            .find_map(|version| version.as_bytes().text_at(0, 256))
+        [&self.software_version, &self.packaging_version].iter().find_map(|version| version.as_bytes().text_at(0, 256))
     }
 }

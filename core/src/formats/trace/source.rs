@@ -25,19 +25,11 @@ pub(super) enum Packing {
 
 impl Span {
     pub(super) fn plain(offset: u64, stored: u64) -> Self {
-        Self {
-            offset,
-            stored,
-            packing: Packing::Plain,
-        }
+        Self { offset, stored, packing: Packing::Plain }
     }
 
     pub(super) fn is_within(self, file_size: u64) -> bool {
-        self.stored == 0
-            || self
-                .offset
-                .checked_add(self.stored)
-                .is_some_and(|end| end <= file_size)
+        self.stored == 0 || self.offset.checked_add(self.stored).is_some_and(|end| end <= file_size)
     }
 
     /// The size once unpacked.
@@ -61,31 +53,22 @@ impl Source {
         // Opening a pipe would wait for a writer, and a device may never end.
         let metadata = path.metadata()?;
         if !metadata.is_file() {
-            return Err(io::Error::new(
-                io::ErrorKind::InvalidInput,
-                "it is not a regular file",
-            ));
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, "it is not a regular file"));
         }
         let size = metadata.len();
         let allowance = size.saturating_add(limits::EXPANSION_BYTES);
-        Ok(Self {
-            file: File::open(path)?,
-            size,
-            allowance,
-        })
+        Ok(Self { file: File::open(path)?, size, allowance })
     }
 
     /// Up to `length` bytes; fewer where the file ends.
     pub(super) fn bytes_at(&mut self, offset: u64, length: u64) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::with_capacity(length.min(self.size) as usize);
-        self.reader(Span::plain(offset, length))?
-            .read_to_end(&mut bytes)?;
+        self.reader(Span::plain(offset, length))?.read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 
     pub(super) fn reader(&mut self, span: Span) -> io::Result<Box<dyn Read + '_>> {
-        self.file
-            .seek(SeekFrom::Start(span.offset.min(self.size)))?;
+        self.file.seek(SeekFrom::Start(span.offset.min(self.size)))?;
         let stored = (&self.file).take(span.stored);
         match span.packing {
             Packing::Plain => Ok(Box::new(stored)),
@@ -144,11 +127,7 @@ impl Fields for [u8] {
     }
 
     fn text_at(&self, offset: usize, length: usize) -> Option<String> {
-        let field = self
-            .get(offset..)?
-            .iter()
-            .take(length)
-            .take_while(|&&byte| byte != 0);
+        let field = self.get(offset..)?.iter().take(length).take_while(|&&byte| byte != 0);
         let text = String::from_utf8_lossy(&Vec::from_iter(field.copied())).into_owned();
         Some(text.replace(char::is_control, " ").trim().to_owned()).filter(|text| !text.is_empty())
     }

@@ -87,13 +87,9 @@ impl TokenTable {
         for (pattern, width, kind, lengths) in TOKENS {
             let bits = lengths[generation as usize];
             if bits > 0 {
-                tokens
-                    .iter_mut()
-                    .skip(pattern.into())
-                    .step_by(1 << width)
-                    .for_each(|token| {
-                        *token = (kind, bits);
-                    });
+                tokens.iter_mut().skip(pattern.into()).step_by(1 << width).for_each(|token| {
+                    *token = (kind, bits);
+                });
             }
         }
         let plain_bits = tokens.map(|token| match token {
@@ -101,10 +97,6 @@ impl TokenTable {
             _ => 0,
         });
         let instructions = tokens.map(|(kind, _)| u8::from(kind == Kind::Instruction));
-        Self {
-            tokens,
-            plain_bits,
-            instructions,
-        }
+        Self { tokens, plain_bits, instructions }
     }
 }

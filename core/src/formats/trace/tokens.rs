@@ -36,10 +36,7 @@ pub struct TokenScan {
 impl TokenScan {
     /// Whether enough sound tokens follow an instruction to show that it is not noise.
     pub(super) fn instructions_confirmed(&self) -> bool {
-        self.shows_work()
-            && self
-                .first_instruction_by
-                .is_some_and(|at| at + CREDIBLE_BYTES <= self.bytes)
+        self.shows_work() && self.first_instruction_by.is_some_and(|at| at + CREDIBLE_BYTES <= self.bytes)
     }
 
     /// Padding alone decodes without fault, but shows nothing.
@@ -51,9 +48,7 @@ impl TokenScan {
 /// Decodes a whole stream that is in memory.
 pub fn scan_tokens(bytes: &[u8]) -> TokenScan {
     let mut scanner = Scanner::default();
-    bytes
-        .chunks(Scanner::PIECE_BYTES)
-        .for_each(|piece| scanner.feed(piece));
+    bytes.chunks(Scanner::PIECE_BYTES).for_each(|piece| scanner.feed(piece));
     scanner.finish()
 }
 
@@ -105,10 +100,7 @@ impl Scanner {
             self.scan.derailed = true;
             return;
         };
-        let table = self
-            .table
-            .take()
-            .unwrap_or_else(|| TokenTable::new(generation));
+        let table = self.table.take().unwrap_or_else(|| TokenTable::new(generation));
         let mut bytes = std::mem::take(&mut self.pending);
         let stream = bytes.get(..length).unwrap_or_default();
         let mut bit = self.first_bit;
@@ -164,11 +156,7 @@ impl Scanner {
             }
             Kind::RegisterWrite => {
                 let queue = &mut self.queues[field(7, 4) as usize];
-                queue.write(
-                    field(15, 1) == 1,
-                    field(16, 16) as u16,
-                    field(32, 32) as u32,
-                );
+                queue.write(field(15, 1) == 1, field(16, 16) as u16, field(32, 32) as u32);
             }
             Kind::RegisterInit if field(18, 2) == 2 && field(20, 1) == 1 => {
                 let dispatch = self.queues[field(14, 4) as usize].dispatch(field(35, 1) == 1);
@@ -180,11 +168,7 @@ impl Scanner {
             }
             Kind::RegisterInit => {}
             Kind::Timestamp => {
-                let real_time_bit = if generation == Generation::Gfx12 {
-                    7
-                } else {
-                    9
-                };
+                let real_time_bit = if generation == Generation::Gfx12 { 7 } else { 9 };
                 let lost = field(8, 1) == 1 && field(real_time_bit, 1) == 0;
                 if lost && generation != Generation::Gfx10 {
                     self.scan.packets_lost = true;

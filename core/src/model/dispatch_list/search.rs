@@ -15,11 +15,7 @@ impl DispatchList {
     pub fn name_to_store(&self, kernel: usize) -> String {
         let name = self.kernels.get(kernel).map_or("", |kernel| &kernel.name);
         let bare = bare_name(name);
-        if self.matching_kernels(&bare) == [kernel] {
-            bare
-        } else {
-            name.to_owned()
-        }
+        if self.matching_kernels(&bare) == [kernel] { bare } else { name.to_owned() }
     }
 
     /// Which launch of its kernel this is, from 1; 0 for a position past the end.
@@ -38,15 +34,9 @@ impl DispatchList {
     /// beats one without its namespaces.
     pub fn matching_kernels(&self, name: &str) -> Vec<usize> {
         let wanted = WantedName::new(name);
-        let closeness: Vec<_> = self
-            .kernels
-            .iter()
-            .map(|k| wanted.closeness(&k.name))
-            .collect();
+        let closeness: Vec<_> = self.kernels.iter().map(|k| wanted.closeness(&k.name)).collect();
         let best = closeness.iter().flatten().max().copied();
-        (0..closeness.len())
-            .filter(|&k| best.is_some() && closeness[k] == best)
-            .collect()
+        (0..closeness.len()).filter(|&k| best.is_some() && closeness[k] == best).collect()
     }
 
     /// The position of a kernel's `launch`, which counts from 1, or from the end when negative.
@@ -60,33 +50,16 @@ impl DispatchList {
                 .filter(|(_, other)| grid.is_none() || other.grid == grid)
                 .map(|(position, _)| position)
         };
-        let skipped = launch
-            .unsigned_abs()
-            .checked_sub(1)
-            .and_then(|n| usize::try_from(n).ok());
-        skipped
-            .and_then(|n| {
-                if launch > 0 {
-                    positions().nth(n)
-                } else {
-                    positions().nth_back(n)
-                }
-            })
-            .ok_or_else(|| FindError::PastTheEnd {
-                name: shown(name),
-                launch,
-                launches: positions().count() as u64,
-                grid,
-            })
+        let skipped = launch.unsigned_abs().checked_sub(1).and_then(|n| usize::try_from(n).ok());
+        skipped.and_then(|n| if launch > 0 { positions().nth(n) } else { positions().nth_back(n) }).ok_or_else(|| {
+            FindError::PastTheEnd { name: shown(name), launch, launches: positions().count() as u64, grid }
+        })
     }
 
     fn only_kernel(&self, name: &str, grid: Option<Extent>) -> Result<usize, FindError> {
         let named = self.matching_kernels(name);
         if named.is_empty() {
-            return Err(FindError::NoMatch {
-                name: shown(name),
-                nearest: self.nearest_names(name),
-            });
+            return Err(FindError::NoMatch { name: shown(name), nearest: self.nearest_names(name) });
         }
         let grids = |kernel: usize| self.kernels[kernel].shapes.iter().map(|shape| shape.grid);
         let mut fitting = named.clone();
@@ -95,18 +68,11 @@ impl DispatchList {
             (&[kernel], _) => Ok(kernel),
             ([], Some(grid)) => {
                 let seen: IndexSet<_> = named.into_iter().flat_map(grids).flatten().collect();
-                Err(FindError::NoSuchGrid {
-                    name: shown(name),
-                    grid,
-                    grids: Vec::from_iter(seen),
-                })
+                Err(FindError::NoSuchGrid { name: shown(name), grid, grids: Vec::from_iter(seen) })
             }
             _ => Err(FindError::Ambiguous {
                 name: shown(name),
-                candidates: fitting
-                    .iter()
-                    .map(|&k| shown(&self.kernels[k].name))
-                    .collect(),
+                candidates: fitting.iter().map(|&k| shown(&self.kernels[k].name)).collect(),
             }),
         }
     }
@@ -121,29 +87,16 @@ impl DispatchList {
         let mut scored: Vec<_> = self
             .kernels
             .iter()
-            .map(|kernel| {
-                (
-                    strsim::jaro_winkler(&wanted, &key(&kernel.name)),
-                    &kernel.name,
-                )
-            })
+            .map(|kernel| (strsim::jaro_winkler(&wanted, &key(&kernel.name)), &kernel.name))
             .collect();
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-        scored
-            .iter()
-            .take(CANDIDATES_SHOWN)
-            .map(|(_, name)| shown(name))
-            .collect()
+        scored.iter().take(CANDIDATES_SHOWN).map(|(_, name)| shown(name)).collect()
     }
 }
 
 /// Whole where it fits, since overloads differ only in their parameters.
 fn shown(name: &str) -> String {
-    if name.chars().count() <= CANDIDATE_CHARS {
-        name.to_owned()
-    } else {
-        short_name(name, CANDIDATE_CHARS)
-    }
+    if name.chars().count() <= CANDIDATE_CHARS { name.to_owned() } else { short_name(name, CANDIDATE_CHARS) }
 }
 
 /// Why a kernel name and launch pick no dispatch. The names are shortened for display.
@@ -157,29 +110,17 @@ pub enum FindError {
         candidates.len(),
         listed(candidates.iter().map(|name| format!("`{name}`")))
     )]
-    Ambiguous {
-        name: String,
-        candidates: Vec<String>,
-    },
+    Ambiguous { name: String, candidates: Vec<String> },
 
     #[error("`{name}` was not seen on the grid {grid:?}; {}", grid_advice(grids))]
-    NoSuchGrid {
-        name: String,
-        grid: Extent,
-        grids: Vec<Extent>,
-    },
+    NoSuchGrid { name: String, grid: Extent, grids: Vec<Extent> },
 
     #[error(
         "`{name}` has no launch {launch}: the run has {launches}{}; choose from 1 to {launches}, \
          or from -1 to -{launches} to count from the end",
         grid.map(|grid| format!(" on the grid {grid:?}")).unwrap_or_default()
     )]
-    PastTheEnd {
-        name: String,
-        launch: i64,
-        launches: u64,
-        grid: Option<Extent>,
-    },
+    PastTheEnd { name: String, launch: i64, launches: u64, grid: Option<Extent> },
 }
 
 fn nearest_advice(nearest: &[String]) -> String {
@@ -201,9 +142,5 @@ fn grid_advice(grids: &[Extent]) -> String {
 fn listed(items: impl ExactSizeIterator<Item = String>) -> String {
     let hidden = items.len().saturating_sub(CANDIDATES_SHOWN);
     let list = items.take(CANDIDATES_SHOWN).collect::<Vec<_>>().join(", ");
-    if hidden == 0 {
-        list
-    } else {
-        format!("{list} and {hidden} more")
-    }
+    if hidden == 0 { list } else { format!("{list} and {hidden} more") }
 }

@@ -25,23 +25,11 @@ fn run() -> DispatchList {
 fn kernels_are_summed_by_name_and_shape() {
     let mut list = run();
     let scale = &list.kernels()[1];
-    assert_eq!(
-        (&*scale.name, scale.launches, scale.first_index),
-        ("scale(float*, int)", 3, 2)
-    );
-    let shapes = scale
-        .shapes
-        .iter()
-        .map(|s| (s.grid, s.launches, s.first_index, s.total_ns));
-    assert_eq!(
-        Vec::from_iter(shapes),
-        [(SMALL, 2, 2, Some(20)), (LARGE, 1, 4, Some(10))]
-    );
+    assert_eq!((&*scale.name, scale.launches, scale.first_index), ("scale(float*, int)", 3, 2));
+    let shapes = scale.shapes.iter().map(|s| (s.grid, s.launches, s.first_index, s.total_ns));
+    assert_eq!(Vec::from_iter(shapes), [(SMALL, 2, 2, Some(20)), (LARGE, 1, 4, Some(10))]);
     assert!(list.kernels()[0].internal && !scale.internal);
-    assert_eq!(
-        (list.total_ns(), list.ns_after(4), list.ns_after(7)),
-        (Some(70), Some(200), None)
-    );
+    assert_eq!((list.total_ns(), list.ns_after(4), list.ns_after(7)), (Some(70), Some(200), None));
     list.push("untimed", None, None, None, None);
     assert_eq!((list.total_ns(), list.ns_after(7)), (None, None));
 }
@@ -64,10 +52,7 @@ fn what_a_click_stores_finds_the_same_launch() {
     for (position, launch) in list.launches().enumerate() {
         for grid in [None, launch.grid] {
             let number = list.launch_number(position, grid.is_some()) as i64;
-            assert_eq!(
-                list.find(&list.name_to_store(launch.kernel), number, grid),
-                Ok(position)
-            );
+            assert_eq!(list.find(&list.name_to_store(launch.kernel), number, grid), Ok(position));
         }
     }
 }
@@ -76,36 +61,11 @@ fn what_a_click_stores_finds_the_same_launch() {
 fn a_failed_search_gives_the_candidates() {
     let list = run();
     for (name, launch, grid, expected) in [
-        (
-            "gem",
-            1,
-            None,
-            "the nearest are `void gemm<32>(float*)`, `void gemm<64>(float*)`",
-        ),
-        (
-            "gemm",
-            1,
-            None,
-            "matches 2 kernels: `void gemm<32>(float*)`, `void gemm<64>(float*)`",
-        ),
-        (
-            "scale",
-            1,
-            Some((9, 1, 1)),
-            "choose from (8, 1, 1), (64, 64, 1)",
-        ),
-        (
-            "__amd_rocclr_fillBufferAligned",
-            1,
-            SMALL,
-            "sizes of its launches are unknown",
-        ),
-        (
-            "scale",
-            3,
-            SMALL,
-            "no launch 3: the run has 2 on the grid (8, 1, 1)",
-        ),
+        ("gem", 1, None, "the nearest are `void gemm<32>(float*)`, `void gemm<64>(float*)`"),
+        ("gemm", 1, None, "matches 2 kernels: `void gemm<32>(float*)`, `void gemm<64>(float*)`"),
+        ("scale", 1, Some((9, 1, 1)), "choose from (8, 1, 1), (64, 64, 1)"),
+        ("__amd_rocclr_fillBufferAligned", 1, SMALL, "sizes of its launches are unknown"),
+        ("scale", 3, SMALL, "no launch 3: the run has 2 on the grid (8, 1, 1)"),
         ("scale", 0, None, "choose from 1 to 3"),
         ("scale", i64::MIN, None, "choose from 1 to 3"),
     ] {

@@ -15,14 +15,8 @@ fn demangles_as_cxxfilt_does() {
         ("f", "f"),
         ("_Z5sca", "_Z5sca"),
         ("_Z2ssILm128ELln32ELj3EEvv", "void ss<128ul, -32l, 3u>()"),
-        (
-            "_Z3mulIL9ggml_type12ELb0EEvPKc",
-            "void mul<(ggml_type)12, false>(char const*)",
-        ),
-        (
-            "_Z2kbIXadL_Z6op_mulffEEfEvv",
-            "void kb<&(op_mul(float, float)), float>()",
-        ),
+        ("_Z3mulIL9ggml_type12ELb0EEvPKc", "void mul<(ggml_type)12, false>(char const*)"),
+        ("_Z2kbIXadL_Z6op_mulffEEfEvv", "void kb<&(op_mul(float, float)), float>()"),
         ("_Z1k1AIiJEE", "k(A<int>)"),
     ] {
         assert_eq!(demangle(symbol), expected);
@@ -31,10 +25,7 @@ fn demangles_as_cxxfilt_does() {
 
 #[test]
 fn a_symbol_that_explodes_or_nests_without_end_stays_mangled() {
-    let doubling: String = "0123456789ABCDEFGHIJKLMNOPQRSTU"
-        .chars()
-        .map(|n| format!("S_IS{n}_S{n}_E"))
-        .collect();
+    let doubling: String = "0123456789ABCDEFGHIJKLMNOPQRSTU".chars().map(|n| format!("S_IS{n}_S{n}_E")).collect();
     let nested = format!("_Z1f{}i{}", "1AI".repeat(2000), "E".repeat(2000));
     for symbol in [
         format!("_Z1f1AIiE{doubling}"),
@@ -52,33 +43,18 @@ fn a_bare_name_keeps_only_namespaces() {
         (GEMM, "blas::gemm"),
         ("Cijk_Ailk MT64x64", "Cijk_Ailk MT64x64"),
         ("unsigned int const* größe<int>(int)", "größe"),
-        (
-            "void (anonymous namespace)::k<1>(int)",
-            "(anonymous namespace)::k",
-        ),
-        (
-            "void k<&(f(float)), (kind)1, A<B<int> > >(int (*)(int))",
-            "k",
-        ),
-        (
-            "void k<S::operator()(int) const::{lambda(A<int>)#2}>(int)",
-            "k",
-        ),
+        ("void (anonymous namespace)::k<1>(int)", "(anonymous namespace)::k"),
+        ("void k<&(f(float)), (kind)1, A<B<int> > >(int (*)(int))", "k"),
+        ("void k<S::operator()(int) const::{lambda(A<int>)#2}>(int)", "k"),
         ("void k<&S::operator>(int)>(int)", "k"),
         ("std::enable_if<(2)<(4), void>::type k<2>(int)", "k"),
         ("std::enable_if<((7)>(4)), void>::type k<7>(int)", "k"),
         ("decltype ({parm#1}+(1)) k<int>(int)", "k"),
         ("S<int>::operator<(int) const", "S::operator<"),
-        (
-            "main(int)::{lambda(int)#1}::operator()(int) const",
-            "main::{lambda(int)#1}::operator()",
-        ),
+        ("main(int)::{lambda(int)#1}::operator()(int) const", "main::{lambda(int)#1}::operator()"),
         ("k[abi:cxx11](int) [clone .intern.1f]", "k"),
         ("void at::reduce<512, at::Op<float, at::Me", "at::reduce"),
-        (
-            "_ZN2at12_GLOBAL__N_16reduceILi512ENS_2Op",
-            "at::(anonymous namespace)::reduce",
-        ),
+        ("_ZN2at12_GLOBAL__N_16reduceILi512ENS_2Op", "at::(anonymous namespace)::reduce"),
     ] {
         assert_eq!(bare_name(name), expected, "{name}");
     }
@@ -105,16 +81,7 @@ fn a_name_matches_whole_or_not_at_all() {
     ] {
         assert!(name_matches(wanted, GEMM), "{wanted}");
     }
-    for wanted in [
-        "",
-        "gem",
-        "ge mm",
-        "Gemm",
-        "blas",
-        "las::gemm",
-        "gemm<64>",
-        "gemm<32, float>",
-    ] {
+    for wanted in ["", "gem", "ge mm", "Gemm", "blas", "las::gemm", "gemm<64>", "gemm<32, float>"] {
         assert!(!name_matches(wanted, GEMM), "{wanted}");
     }
 }
@@ -127,10 +94,7 @@ fn a_name_that_the_log_cut_still_matches_its_kernel() {
     assert_eq!(whole, format!("void long<{argument}>(int)"));
     assert!(name_matches(&symbol[..4084], &whole));
     assert!(name_matches(&whole[..4082], &whole));
-    assert!(!name_matches(
-        &symbol[..4084],
-        &whole.replace("long", "else")
-    ));
+    assert!(!name_matches(&symbol[..4084], &whole.replace("long", "else")));
     assert!(!name_matches(&whole[..100], &whole));
 }
 

@@ -32,39 +32,22 @@ pub fn diagnose(evidence: &Evidence, terms: &Terms, limit: Option<Limit>) -> Con
         )
     } else if evidence.target_started_at.is_none() {
         panel_did_not_start(evidence, terms, limit)
-    } else if (evidence.collected || limit == Some(Limit::FileWritten))
-        && evidence.trouble.failed_at.is_none()
-    {
-        if limit == Some(Limit::Stall) {
-            stalled_dump(terms)
-        } else {
-            not_saved()
-        }
+    } else if (evidence.collected || limit == Some(Limit::FileWritten)) && evidence.trouble.failed_at.is_none() {
+        if limit == Some(Limit::Stall) { stalled_dump(terms) } else { not_saved() }
     } else if target_left_first(evidence, terms, limit) {
         target_left(evidence, terms)
     } else {
         target_lived(evidence, terms, limit)
     };
     // Without a word of failure from the panel, a whole trace may be there all the same.
-    if evidence.trouble.failed_at.is_some() {
-        Conclusion::Failed(failure)
-    } else {
-        Conclusion::Unconfirmed(failure)
-    }
+    if evidence.trouble.failed_at.is_some() { Conclusion::Failed(failure) } else { Conclusion::Unconfirmed(failure) }
 }
 
 fn target_left_first(evidence: &Evidence, terms: &Terms, limit: Option<Limit>) -> bool {
-    let Some(left_at) = evidence
-        .target_left_at
-        .into_iter()
-        .chain(evidence.client_gone_at)
-        .min()
-    else {
+    let Some(left_at) = evidence.target_left_at.into_iter().chain(evidence.client_gone_at).min() else {
         return false;
     };
-    let crashed = evidence
-        .target_exit
-        .is_some_and(|(exit, _)| !exit.is_success());
+    let crashed = evidence.target_exit.is_some_and(|(exit, _)| !exit.is_success());
     match evidence.trouble.since {
         None => {
             crashed
@@ -75,9 +58,7 @@ fn target_left_first(evidence: &Evidence, terms: &Terms, limit: Option<Limit>) -
         // On a pipe the complaint is held back until the target leaves, so its time says nothing.
         Some(_) if evidence.trouble.arming.is_some() && terms.settle.is_some() && !crashed => false,
         Some(since) => {
-            let disconnected = evidence
-                .disconnected_at
-                .is_some_and(|at| at <= since + DISCONNECT_AFTER_COMPLAINT);
+            let disconnected = evidence.disconnected_at.is_some_and(|at| at <= since + DISCONNECT_AFTER_COMPLAINT);
             let soon = if disconnected && evidence.trouble.arming.is_none() {
                 EXIT_AFTER_DISCONNECT
             } else {
@@ -93,24 +74,19 @@ fn target_left(evidence: &Evidence, terms: &Terms) -> Failure {
         return Failure::target_crashed(exit);
     }
     match evidence.stage {
-        Stage::Starting | Stage::Armed => {
-            never_connected("The target exited without connecting to the panel", terms)
-        }
+        Stage::Starting | Stage::Armed => never_connected("The target exited without connecting to the panel", terms),
         Stage::Connected | Stage::Capturing => {
             let advice = match terms.trigger {
                 super::Trigger::Auto => format!(
-                    "The window must close, so at least one dispatch must follow it, and the target must live a moment longer. \
-                     Pick an earlier dispatch or a lower count, or {HANDSHAKE}."
+                    "The window must close, so at least one dispatch must follow it, and the target must live a \
+                     moment longer. Pick an earlier dispatch or a lower count, or {HANDSHAKE}."
                 ),
                 _ => format!(
-                    "The trigger must come while the target still has dispatches to launch. Check the text, trigger earlier, run more iterations, or {HANDSHAKE}."
+                    "The trigger must come while the target still has dispatches to launch. Check the text, trigger \
+                     earlier, run more iterations, or {HANDSHAKE}."
                 ),
             };
-            Failure::new(
-                Cause::WindowNotReached,
-                "The target exited before the window was reached and closed",
-                advice,
-            )
+            Failure::new(Cause::WindowNotReached, "The target exited before the window was reached and closed", advice)
         }
         Stage::Dumping | Stage::Saved | Stage::Verified => {
             let reached = evidence
@@ -120,12 +96,10 @@ fn target_left(evidence: &Evidence, terms: &Terms) -> Failure {
                 .map(|dump| format!(", at {}", dump.label.replace(" / ", " of ")));
             Failure::new(
                 Cause::TargetExitedDuringDump,
+                format!("Target exited during the dump{}", reached.unwrap_or_default()),
                 format!(
-                    "Target exited during the dump{}",
-                    reached.unwrap_or_default()
-                ),
-                format!(
-                    "The trace is pulled out of the live process. Capture one dispatch, keep the target alive for about 3 s longer, or {HANDSHAKE}."
+                    "The trace is pulled out of the live process. Capture one dispatch, keep the target alive for \
+                     about 3 s longer, or {HANDSHAKE}."
                 ),
             )
         }
@@ -134,22 +108,24 @@ fn target_left(evidence: &Evidence, terms: &Terms) -> Failure {
 
 fn target_lived(evidence: &Evidence, terms: &Terms, limit: Option<Limit>) -> Failure {
     let trouble = &evidence.trouble;
-    let collect_failed =
-        |detail: String, advice: &str| Failure::new(Cause::CollectFailed, detail, advice);
-    let less_data = "This is usually too much trace data. Capture one dispatch, and keep instruction tracing and counters in separate captures.";
+    let collect_failed = |detail: String, advice: &str| Failure::new(Cause::CollectFailed, detail, advice);
+    let less_data = "This is usually too much trace data. Capture one dispatch, and keep instruction tracing and \
+                     counters in separate captures.";
     if let Some(step) = trouble.arming {
         let advice = match step {
             _ if step.contains("SPM") => {
                 "This GPU or driver may have no counter support. Try the Timing mode, or a newer driver."
             }
             _ => {
-                "Try again with one dispatch and a smaller buffer. If it repeats, close other GPU tools and update the driver."
+                "Try again with one dispatch and a smaller buffer. If it repeats, close other GPU tools and update the \
+                 driver."
             }
         };
         return collect_failed(format!("The panel could not arm: {step}"), advice);
     }
     if trouble.result == Some(-1) && terms.counters {
-        let advice = "With counters on, the panel can take a legacy driver's interim notice for a failure. Use driver 25.30 or newer, or panel 3.5.1 with a Kernel or Index selector.";
+        let advice = "With counters on, the panel can take a legacy driver's interim notice for a failure. Use driver \
+                      25.30 or newer, or panel 3.5.1 with a Kernel or Index selector.";
         return collect_failed("The panel gave up with result -1".to_owned(), advice);
     }
     if trouble.since.is_some() || (evidence.disconnected_at.is_some() && limit.is_some()) {
@@ -161,37 +137,23 @@ fn target_lived(evidence: &Evidence, terms: &Terms, limit: Option<Limit>) -> Fai
         return collect_failed(detail.to_owned(), less_data);
     }
     match (limit, evidence.panel_exit) {
-        (Some(Limit::Connect), _) => never_connected(
-            &format!(
-                "The target did not connect within {} s",
-                terms.timeouts.connect
-            ),
-            terms,
-        ),
-        (Some(Limit::Launcher), _) => never_connected(
-            "The target exited, and what it left running did not connect",
-            terms,
-        ),
+        (Some(Limit::Connect), _) => {
+            never_connected(&format!("The target did not connect within {} s", terms.timeouts.connect), terms)
+        }
+        (Some(Limit::Launcher), _) => {
+            never_connected("The target exited, and what it left running did not connect", terms)
+        }
         (Some(Limit::Stall), _) => stalled_dump(terms),
         (Some(_), _) => Failure::new(
             Cause::Stalled,
-            format!(
-                "The target neither printed nor ended for {} s",
-                terms.timeouts.idle
-            ),
-            "It may be waiting for work, or may never reach the window: pick an earlier dispatch. If it is only slow, raise timeouts.idle. \
-             If the GPU hung, change the driver before trying again.",
+            format!("The target neither printed nor ended for {} s", terms.timeouts.idle),
+            "It may be waiting for work, or may never reach the window: pick an earlier dispatch. If it is only slow, \
+             raise timeouts.idle. If the GPU hung, change the driver before trying again.",
         ),
-        (None, _) if evidence.stage < Stage::Connected => {
-            panel_did_not_start(evidence, terms, limit)
-        }
+        (None, _) if evidence.stage < Stage::Connected => panel_did_not_start(evidence, terms, limit),
         (None, Some(exit)) if exit.is_success() => not_saved(),
         (None, exit) => collect_failed(
-            format!(
-                "The panel ended in mid-capture{}",
-                exit.map(|exit| format!(", with {exit}"))
-                    .unwrap_or_default()
-            ),
+            format!("The panel ended in mid-capture{}", exit.map(|exit| format!(", with {exit}")).unwrap_or_default()),
             "Read the end of the panel's log, then try again with one dispatch.",
         ),
     }
@@ -202,7 +164,8 @@ fn panel_did_not_start(evidence: &Evidence, terms: &Terms, limit: Option<Limit>)
         Some(exit) => format!("The panel ended with {exit} before anything connected"),
         None => format!("The panel was not listening after {} s", terms.timeouts.arm),
     };
-    let advice = "Read the panel's log and run `rgp-capture doctor`. The panel needs the rest of the suite beside it. On a slow machine raise timeouts.arm.";
+    let advice = "Read the panel's log and run `rgp-capture doctor`. The panel needs the rest of the suite beside it. \
+                  On a slow machine raise timeouts.arm.";
     Failure::new(Cause::PanelDidNotStart, detail, advice)
 }
 
@@ -212,13 +175,11 @@ fn never_connected(detail: &str, terms: &Terms) -> Failure {
     } else {
         "On Linux the panel captures Vulkan but not HIP: use `tool: Rocprof`."
     };
-    let settle = if terms.settle.is_some() {
-        " Over pipes the panel may not have been ready: raise `settle`."
-    } else {
-        ""
-    };
+    let settle =
+        if terms.settle.is_some() { " Over pipes the panel may not have been ready: raise `settle`." } else { "" };
     let advice = format!(
-        "The panel waited for a process named {}. If a launcher's child does the GPU work, name that child (or a script's interpreter) in target.process. {platform}{settle}",
+        "The panel waited for a process named {}. If a launcher's child does the GPU work, name that child (or a \
+         script's interpreter) in target.process. {platform}{settle}",
         terms.process
     );
     Failure::new(Cause::NeverConnected, detail, advice)
@@ -228,7 +189,8 @@ fn stalled_dump(terms: &Terms) -> Failure {
     Failure::new(
         Cause::Stalled,
         format!("The dump made no progress for {} s", terms.timeouts.stall),
-        "Capture one dispatch, with a smaller buffer. If the GPU hung, restart the machine and change the driver before trying again.",
+        "Capture one dispatch, with a smaller buffer. If the GPU hung, restart the machine and change the driver \
+         before trying again.",
     )
 }
 
@@ -236,7 +198,8 @@ pub fn not_saved() -> Failure {
     Failure::new(
         Cause::NotSaved,
         "The panel left no trace file",
-        "Check that the output folder is writable and has free space, and that no antivirus program took the file; then rerun.",
+        "Check that the output folder is writable and has free space, and that no antivirus program took the file; \
+         then rerun.",
     )
 }
 
@@ -252,7 +215,8 @@ fn of_fatal(fatal: &Fatal, terms: &Terms) -> Failure {
         Fatal::Busy => Failure::new(
             Cause::PanelBusy,
             "Another panel or the developer service is running",
-            "Close the Radeon Developer Panel, its CLI and the Radeon Developer Service, then rerun. A sandboxed terminal gives the same error.",
+            "Close the Radeon Developer Panel, its CLI and the Radeon Developer Service, then rerun. A sandboxed \
+             terminal gives the same error.",
         ),
         Fatal::CannotStart(error) => Failure::new(
             Cause::PanelDidNotStart,
@@ -262,10 +226,7 @@ fn of_fatal(fatal: &Fatal, terms: &Terms) -> Failure {
         Fatal::EnableFailed => Failure::new(
             Cause::PanelDidNotStart,
             "A matching process connected before the panel was armed",
-            format!(
-                "Close any running {}, then rerun. Over pipes, raise `settle`.",
-                terms.process
-            ),
+            format!("Close any running {}, then rerun. Over pipes, raise `settle`.", terms.process),
         ),
         Fatal::BadOption => Failure::new(
             Cause::PanelDidNotStart,
@@ -275,7 +236,8 @@ fn of_fatal(fatal: &Fatal, terms: &Terms) -> Failure {
         Fatal::Unsupported => Failure::new(
             Cause::Unsupported,
             "The panel does not support this GPU or driver",
-            "It needs an RDNA GPU (RX 5000 or later) and a current driver. With two GPUs, choose one with HIP_VISIBLE_DEVICES.",
+            "It needs an RDNA GPU (RX 5000 or later) and a current driver. With two GPUs, choose one with \
+             HIP_VISIBLE_DEVICES.",
         ),
         Fatal::Blocked(name) => Failure::new(
             Cause::Blocked,
@@ -285,14 +247,8 @@ fn of_fatal(fatal: &Fatal, terms: &Terms) -> Failure {
         Fatal::Stranger(pid) => Failure::new(
             Cause::WrongProcess,
             format!("Process {pid}, which is not the target, connected to the panel"),
-            format!(
-                "Close every other {}, or give the program a name of its own; then rerun.",
-                terms.process
-            ),
+            format!("Close every other {}, or give the program a name of its own; then rerun.", terms.process),
         ),
-        Fatal::WriteFailed => Failure {
-            detail: "The panel could not write the trace file".to_owned(),
-            ..not_saved()
-        },
+        Fatal::WriteFailed => Failure { detail: "The panel could not write the trace file".to_owned(), ..not_saved() },
     }
 }

@@ -111,10 +111,7 @@ impl Evidence {
     fn is_beside_the_point(&mut self, signal: &Signal, connection: Option<u32>) -> bool {
         if !matches!(
             signal,
-            Signal::Disconnected
-                | Signal::CollectError
-                | Signal::ArmingFailed(_)
-                | Signal::TraceFailed { .. }
+            Signal::Disconnected | Signal::CollectError | Signal::ArmingFailed(_) | Signal::TraceFailed { .. }
         ) {
             return false;
         }
@@ -140,9 +137,7 @@ impl Evidence {
             }
             Signal::NotReady => {}
             Signal::DeviceReady => self.device_ready_at = Some(now + FIRST_CONFIG),
-            Signal::ConfigUpdated => {
-                self.device_ready_at = self.device_ready_at.map(|at| at.min(now))
-            }
+            Signal::ConfigUpdated => self.device_ready_at = self.device_ready_at.map(|at| at.min(now)),
             Signal::Interrupted => self.interrupted = true,
             Signal::Requested => {
                 self.healthy.extend(connection);
@@ -165,9 +160,7 @@ impl Evidence {
                 self.recover(Stage::Saved, now);
             }
             // On its own only after the file is closed, however the line before it was worded.
-            Signal::Size(size) if self.saved_at.is_some() => {
-                (self.size, self.size_line_seen) = (Some(size), true)
-            }
+            Signal::Size(size) if self.saved_at.is_some() => (self.size, self.size_line_seen) = (Some(size), true),
             Signal::Size(size) => self.size = Some(size),
             Signal::Disconnected => self.disconnected_at = Some(now),
             Signal::CollectError => self.complain(false, now).collect_errors += 1,
@@ -176,28 +169,20 @@ impl Evidence {
                 let trouble = self.complain(true, now);
                 trouble.result = trouble.result.or(result);
             }
-            Signal::Blocked { name }
-                if name.to_lowercase().starts_with(&process.to_lowercase()) =>
-            {
+            Signal::Blocked { name } if name.to_lowercase().starts_with(&process.to_lowercase()) => {
                 self.fail(Fatal::Blocked(name))
             }
             Signal::Blocked { .. } => {}
             Signal::ProcessingFailed(step) => self.complain(true, now).processing = Some(step),
             Signal::StartError(error) => self.start_error = Some(error),
-            Signal::NoContext => {
-                self.fail(self.start_error.map_or(Fatal::Busy, Fatal::CannotStart))
-            }
+            Signal::NoContext => self.fail(self.start_error.map_or(Fatal::Busy, Fatal::CannotStart)),
             Signal::EnableFailed => self.fail(Fatal::EnableFailed),
             Signal::Unsupported => self.fail(Fatal::Unsupported),
             Signal::WriteFailed => self.fail(Fatal::WriteFailed),
             Signal::BadOption => self.fail(Fatal::BadOption),
             Signal::ClocksAtPeak => {
                 // With two GPUs one can fail and the other not; the failure is the news.
-                self.clocks = if self.clocks == Clocks::NotSet {
-                    Clocks::NotSet
-                } else {
-                    Clocks::Peak
-                };
+                self.clocks = if self.clocks == Clocks::NotSet { Clocks::NotSet } else { Clocks::Peak };
                 self.clocks_restored = None;
             }
             Signal::ClocksNotSet => self.clocks = Clocks::NotSet,
@@ -209,9 +194,10 @@ impl Evidence {
     /// The bar is first drawn, empty, at arming.
     fn note_bar(&mut self, dump: Dump, now: Instant) {
         // An unfinished line can stop short of the label.
-        let moved = self.dump.as_ref().is_none_or(|last| {
-            last.percent != dump.percent || (last.label != dump.label && !dump.label.is_empty())
-        });
+        let moved = self
+            .dump
+            .as_ref()
+            .is_none_or(|last| last.percent != dump.percent || (last.label != dump.label && !dump.label.is_empty()));
         if dump.percent == 0 && dump.label.is_empty() {
             self.reach(Stage::Connected, now);
         } else if moved {

@@ -28,16 +28,11 @@ impl FileWatch {
     }
 
     pub fn saw(&mut self, size: u64, now: Instant) {
-        let since = self
-            .seen
-            .filter(|(earlier, ..)| *earlier == size)
-            .map_or(now, |(_, since, _)| since);
+        let since = self.seen.filter(|(earlier, ..)| *earlier == size).map_or(now, |(_, since, _)| since);
         self.seen = (size > 0).then_some((size, since, now));
     }
 
     pub fn finished_at(&self) -> Option<Instant> {
-        self.seen
-            .filter(|(_, since, last)| *last >= *since + UNCHANGED_FOR)
-            .map(|(.., last)| last)
+        self.seen.filter(|(_, since, last)| *last >= *since + UNCHANGED_FOR).map(|(.., last)| last)
     }
 }

@@ -41,11 +41,7 @@ impl PanelCapture {
             return Some((since, Limit::Fatal));
         }
         let Some(started_at) = evidence.target_started_at else {
-            return self
-                .terms
-                .settle
-                .is_none()
-                .then(|| (since + seconds(timeouts.arm), Limit::Arm));
+            return self.terms.settle.is_none().then(|| (since + seconds(timeouts.arm), Limit::Arm));
         };
 
         let mut limits = Vec::new();
@@ -57,30 +53,16 @@ impl PanelCapture {
             limits.push((moved_at + seconds(timeouts.stall), Limit::Stall));
             limits.extend(self.file.finished_at().map(|at| (at, Limit::FileWritten)));
         } else if !self.awaits_trigger() {
-            let active_at = [evidence.target_printed_at, self.triggered_at]
-                .into_iter()
-                .flatten()
-                .fold(moved_at, Instant::max);
+            let active_at =
+                [evidence.target_printed_at, self.triggered_at].into_iter().flatten().fold(moved_at, Instant::max);
             limits.push((active_at + seconds(timeouts.idle), Limit::Idle));
         }
 
-        let chance = if self.terms.trigger == Trigger::Auto {
-            SECOND_CHANCE
-        } else {
-            LAST_WORDS
-        };
+        let chance = if self.terms.trigger == Trigger::Auto { SECOND_CHANCE } else { LAST_WORDS };
         // With counters, a legacy driver reports -1 on its way to success.
-        let is_interim =
-            trouble.result == Some(-1) && evidence.collected && self.terms.trigger == Trigger::Auto;
-        limits.extend(
-            trouble
-                .failed_at
-                .filter(|_| !is_interim)
-                .map(|at| (at + chance, Limit::Trouble)),
-        );
-        let repeating = trouble
-            .since
-            .filter(|_| trouble.collect_errors >= REPEATED_ERRORS);
+        let is_interim = trouble.result == Some(-1) && evidence.collected && self.terms.trigger == Trigger::Auto;
+        limits.extend(trouble.failed_at.filter(|_| !is_interim).map(|at| (at + chance, Limit::Trouble)));
+        let repeating = trouble.since.filter(|_| trouble.collect_errors >= REPEATED_ERRORS);
         limits.extend(repeating.map(|at| (at + SECOND_CHANCE, Limit::Trouble)));
 
         if let Some(left_at) = evidence.target_left_at.filter(|_| !evidence.collected) {

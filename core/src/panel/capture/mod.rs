@@ -148,11 +148,7 @@ impl PanelCapture {
     /// The panel was stopped because the target was silent. If the target leaves now, that is the
     /// stop's doing, and no cause.
     fn timed_out(&self) -> bool {
-        let (Phase::Stopping(limit)
-        | Phase::Settling {
-            limit: Some(limit), ..
-        }) = self.phase
-        else {
+        let (Phase::Stopping(limit) | Phase::Settling { limit: Some(limit), .. }) = self.phase else {
             return false;
         };
         matches!(limit, Limit::Connect | Limit::Idle | Limit::Stall)
@@ -161,29 +157,19 @@ impl PanelCapture {
     fn observe(&mut self, event: Event, now: Instant) {
         match event {
             Event::Tick => {}
-            Event::ToolLine(line) => signals(&line)
-                .into_iter()
-                .for_each(|signal| self.hear(signal, connection(&line), now)),
-            Event::ToolDrew(text) => bar(&text)
-                .into_iter()
-                .for_each(|dump| self.hear(Signal::Bar(dump), None, now)),
+            Event::ToolLine(line) => {
+                signals(&line).into_iter().for_each(|signal| self.hear(signal, connection(&line), now))
+            }
+            Event::ToolDrew(text) => bar(&text).into_iter().for_each(|dump| self.hear(Signal::Bar(dump), None, now)),
             Event::TargetPrinted => self.evidence.target_printed_at = Some(now),
             Event::TriggerLine | Event::CaptureNow => {
-                let awaited = if event == Event::TriggerLine {
-                    Trigger::Line
-                } else {
-                    Trigger::User
-                };
+                let awaited = if event == Event::TriggerLine { Trigger::Line } else { Trigger::User };
                 if self.terms.trigger == awaited && self.shot == Shot::Awaited {
                     (self.shot, self.triggered_at) = (Shot::Due(now), Some(now));
                 }
             }
-            Event::NotStarted(Role::Tool, reason) => {
-                self.evidence.fail(Fatal::PanelNotStarted(reason))
-            }
-            Event::NotStarted(Role::Target, reason) => {
-                self.evidence.fail(Fatal::TargetNotStarted(reason))
-            }
+            Event::NotStarted(Role::Tool, reason) => self.evidence.fail(Fatal::PanelNotStarted(reason)),
+            Event::NotStarted(Role::Target, reason) => self.evidence.fail(Fatal::TargetNotStarted(reason)),
             Event::Exited(Role::Tool, exit) => self.evidence.panel_exit = Some(exit),
             Event::Exited(Role::Target, exit) => self.evidence.target_exit = Some((exit, now)),
             Event::Ended { role, killed } => {
@@ -195,9 +181,7 @@ impl PanelCapture {
             Event::WatchedGone => self.evidence.client_gone_at = Some(now),
             Event::OutputSize(size) => self.file.saw(size, now),
             Event::KeepWaiting => {
-                if let (Phase::Releasing { target_until, .. }, false) =
-                    (&mut self.phase, self.cancelled)
-                {
+                if let (Phase::Releasing { target_until, .. }, false) = (&mut self.phase, self.cancelled) {
                     *target_until = None;
                 }
             }
@@ -223,17 +207,12 @@ impl PanelCapture {
                     Life::Interrupted | Life::Killed | Life::Ended => {}
                 }
             }
-            Signal::NotReady if self.shot == Shot::Sent => {
-                self.shot = Shot::Due(now + RETRY_TRIGGER)
-            }
+            Signal::NotReady if self.shot == Shot::Sent => self.shot = Shot::Due(now + RETRY_TRIGGER),
             Signal::Capturing | Signal::Dumping => self.arm_at = Some(now),
-            Signal::Bar(_) if self.terms.settle.is_some() => {
-                self.arm_at = self.arm_at.or(Some(now + ARMED_AFTER_BAR))
-            }
+            Signal::Bar(_) if self.terms.settle.is_some() => self.arm_at = self.arm_at.or(Some(now + ARMED_AFTER_BAR)),
             _ => {}
         }
-        self.evidence
-            .note(signal, connection, &self.terms.process, now);
+        self.evidence.note(signal, connection, &self.terms.process, now);
     }
 
     fn cancel(&mut self, now: Instant) {
@@ -243,12 +222,7 @@ impl PanelCapture {
         }
         match self.phase {
             Phase::New | Phase::Following { .. } => self.evidence.fail(Fatal::Cancelled),
-            Phase::Releasing { .. } => {
-                self.phase = Phase::Releasing {
-                    panel_until: now,
-                    target_until: Some(now),
-                }
-            }
+            Phase::Releasing { .. } => self.phase = Phase::Releasing { panel_until: now, target_until: Some(now) },
             Phase::Stopping(_) | Phase::Settling { .. } | Phase::Finished => {}
         }
     }
@@ -259,17 +233,9 @@ impl PanelCapture {
 
     /// When the saved file may be judged: `Size:` follows `Trace saved to:`.
     fn judge_at(&self) -> Option<Instant> {
-        let saved_at = self
-            .evidence
-            .saved_at
-            .filter(|_| matches!(self.evidence.fatal, None | Some(Fatal::Cancelled)))?;
-        Some(
-            if self.evidence.size_line_seen || self.panel == Life::Ended {
-                saved_at
-            } else {
-                saved_at + PANEL_LINGER
-            },
-        )
+        let saved_at =
+            self.evidence.saved_at.filter(|_| matches!(self.evidence.fatal, None | Some(Fatal::Cancelled)))?;
+        Some(if self.evidence.size_line_seen || self.panel == Life::Ended { saved_at } else { saved_at + PANEL_LINGER })
     }
 
     fn follow(&mut self, since: Instant, now: Instant) {
@@ -283,10 +249,7 @@ impl PanelCapture {
             self.interrupt(Role::Tool);
             self.phase = Phase::Stopping(limit);
         } else {
-            let settled = self
-                .terms
-                .settle
-                .is_some_and(|settle| now >= since + settle);
+            let settled = self.terms.settle.is_some_and(|settle| now >= since + settle);
             if self.target == Life::Unborn && (settled || self.evidence.stage >= Stage::Armed) {
                 (self.target, self.evidence.target_started_at) = (Life::Running, Some(now));
                 self.evidence.reach(Stage::Armed, now);
@@ -310,13 +273,7 @@ impl PanelCapture {
         let (Shot::Due(due), Some(prompted_at)) = (self.shot, self.evidence.prompted_at) else {
             return None;
         };
-        Some(
-            due.max(
-                self.evidence
-                    .device_ready_at
-                    .unwrap_or(prompted_at + DEVICE_AFTER_PROMPT),
-            ),
-        )
+        Some(due.max(self.evidence.device_ready_at.unwrap_or(prompted_at + DEVICE_AFTER_PROMPT)))
     }
 
     fn settle(&mut self, limit: Option<Limit>, now: Instant) {
@@ -325,41 +282,28 @@ impl PanelCapture {
             .disconnected_at
             .or(evidence.trouble.failed_at)
             .filter(|_| evidence.fatal.is_none() && !evidence.collected);
-        self.phase = Phase::Settling {
-            limit,
-            until: lost_at.map_or(now, |at| at + EXIT_AFTER_DISCONNECT),
-        };
+        self.phase = Phase::Settling { limit, until: lost_at.map_or(now, |at| at + EXIT_AFTER_DISCONNECT) };
     }
 
     fn conclude(&mut self, limit: Option<Limit>, now: Instant) {
         let conclusion = match self.judge_at() {
-            Some(_) => Conclusion::Saved {
-                size: self.evidence.size,
-                confirmed: self.evidence.confirmed,
-            },
+            Some(_) => Conclusion::Saved { size: self.evidence.size, confirmed: self.evidence.confirmed },
             None => diagnose(&self.evidence, &self.terms, limit),
         };
         let finish = seconds(self.terms.timeouts.finish);
         let (linger, finish) = match conclusion {
             _ if self.cancelled => (Duration::ZERO, Duration::ZERO),
             Conclusion::Saved { .. } => (PANEL_LINGER, finish),
-            Conclusion::Unconfirmed(_)
-                if self.evidence.collected || limit == Some(Limit::FileWritten) =>
-            {
+            Conclusion::Unconfirmed(_) if self.evidence.collected || limit == Some(Limit::FileWritten) => {
                 (Duration::ZERO, finish)
             }
-            Conclusion::Unconfirmed(_) | Conclusion::Failed(_) => {
-                (Duration::ZERO, finish.min(RELEASE_AFTER_FAILURE))
-            }
+            Conclusion::Unconfirmed(_) | Conclusion::Failed(_) => (Duration::ZERO, finish.min(RELEASE_AFTER_FAILURE)),
         };
         self.effects.push(Effect::Conclude(conclusion));
         if self.terms.trigger != Trigger::Auto && self.panel == Life::Running {
             self.effects.push(Effect::Type("q"));
         }
-        self.phase = Phase::Releasing {
-            panel_until: now + linger,
-            target_until: Some(now + finish),
-        };
+        self.phase = Phase::Releasing { panel_until: now + linger, target_until: Some(now + finish) };
     }
 
     fn release(&mut self, panel_until: Instant, target_until: Option<Instant>, now: Instant) {
@@ -368,9 +312,7 @@ impl PanelCapture {
         }
         if matches!(self.panel, Life::Unborn | Life::Ended) {
             // Whatever a finished target left running is not worth waiting for.
-            if self.evidence.target_left_at.is_some()
-                || target_until.is_some_and(|until| now >= until)
-            {
+            if self.evidence.target_left_at.is_some() || target_until.is_some_and(|until| now >= until) {
                 self.interrupt(Role::Target);
             }
             if matches!(self.target, Life::Unborn | Life::Ended) {
@@ -394,10 +336,7 @@ impl PanelCapture {
             {
                 self.conclude(limit, now);
             }
-            Phase::Releasing {
-                panel_until,
-                target_until,
-            } => self.release(panel_until, target_until, now),
+            Phase::Releasing { panel_until, target_until } => self.release(panel_until, target_until, now),
             Phase::Stopping(_) | Phase::Settling { .. } | Phase::Finished => {}
         }
     }
@@ -422,24 +361,13 @@ impl Machine for PanelCapture {
             Phase::Following { since } => self.judge_at().or_else(|| {
                 let acts = match self.target {
                     Life::Unborn => [self.terms.settle.map(|settle| since + settle), None, None],
-                    _ => [
-                        self.shot_at(),
-                        self.arm_at.filter(|_| !self.armed),
-                        self.file.next_look(),
-                    ],
+                    _ => [self.shot_at(), self.arm_at.filter(|_| !self.armed), self.file.next_look()],
                 };
-                acts.into_iter()
-                    .flatten()
-                    .chain(self.next_limit(since).map(|(at, _)| at))
-                    .min()
+                acts.into_iter().flatten().chain(self.next_limit(since).map(|(at, _)| at)).min()
             }),
             Phase::Settling { until, .. } => Some(until),
-            Phase::Releasing { panel_until, .. } if self.panel == Life::Running => {
-                Some(panel_until)
-            }
-            Phase::Releasing { target_until, .. }
-                if self.panel == Life::Ended && self.target == Life::Running =>
-            {
+            Phase::Releasing { panel_until, .. } if self.panel == Life::Running => Some(panel_until),
+            Phase::Releasing { target_until, .. } if self.panel == Life::Ended && self.target == Life::Running => {
                 target_until
             }
             Phase::New | Phase::Stopping(_) | Phase::Releasing { .. } | Phase::Finished => None,
@@ -448,9 +376,7 @@ impl Machine for PanelCapture {
 
     fn progress(&self) -> Progress {
         let awaiting = match (self.phase, self.terms.trigger) {
-            (Phase::Following { .. }, Trigger::Line) if self.awaits_trigger() => {
-                Some(Awaiting::Line)
-            }
+            (Phase::Following { .. }, Trigger::Line) if self.awaits_trigger() => Some(Awaiting::Line),
             (Phase::Following { .. }, Trigger::User)
                 if self.awaits_trigger() && self.evidence.prompted_at.is_some() =>
             {
@@ -463,10 +389,6 @@ impl Machine for PanelCapture {
             }
             _ => None,
         };
-        Progress {
-            stage: self.evidence.stage,
-            dump: self.evidence.dump.clone(),
-            awaiting,
-        }
+        Progress { stage: self.evidence.stage, dump: self.evidence.dump.clone(), awaiting }
     }
 }

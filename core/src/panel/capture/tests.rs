@@ -31,13 +31,8 @@ impl World {
             counters: false,
         };
         let now = Instant::now();
-        let mut world = Self {
-            machine: PanelCapture::new(terms),
-            began: now,
-            now,
-            effects: Vec::new(),
-            running: Vec::new(),
-        };
+        let mut world =
+            Self { machine: PanelCapture::new(terms), began: now, now, effects: Vec::new(), running: Vec::new() };
         world.send(Event::Tick);
         world
     }
@@ -55,12 +50,7 @@ impl World {
             }
             self.effects.push(effect);
         }
-        assert!(
-            self.machine
-                .deadline()
-                .is_none_or(|deadline| deadline > self.now),
-            "it would spin"
-        );
+        assert!(self.machine.deadline().is_none_or(|deadline| deadline > self.now), "it would spin");
         self
     }
 
@@ -74,22 +64,14 @@ impl World {
     fn ends(&mut self, role: Role, code: i32) -> &mut Self {
         if self.running.contains(&role) {
             self.running.retain(|running| *running != role);
-            self.send(Event::Exited(role, Exit::Code(code)))
-                .send(Event::Ended {
-                    role,
-                    killed: false,
-                });
+            self.send(Event::Exited(role, Exit::Code(code))).send(Event::Ended { role, killed: false });
         }
         self
     }
 
     fn wait(&mut self, milliseconds: u64) -> &mut Self {
         let until = self.now + Duration::from_millis(milliseconds);
-        while let Some(deadline) = self
-            .machine
-            .deadline()
-            .filter(|deadline| *deadline <= until)
-        {
+        while let Some(deadline) = self.machine.deadline().filter(|deadline| *deadline <= until) {
             self.now = deadline;
             self.send(Event::Tick);
         }
@@ -101,13 +83,9 @@ impl World {
     fn run_out(&mut self) -> Option<Conclusion> {
         loop {
             let is_told = |role: &Role| {
-                self.effects.contains(&Effect::Interrupt(*role))
-                    || self.effects.contains(&Effect::Kill(*role))
+                self.effects.contains(&Effect::Interrupt(*role)) || self.effects.contains(&Effect::Kill(*role))
             };
-            match (
-                self.running.iter().copied().find(is_told),
-                self.machine.deadline(),
-            ) {
+            match (self.running.iter().copied().find(is_told), self.machine.deadline()) {
                 (Some(role), _) => {
                     self.ends(role, 1);
                 }
@@ -118,13 +96,9 @@ impl World {
                 (None, None) => break,
             }
         }
-        self.effects.iter().find_map(|effect| {
-            if let Effect::Conclude(conclusion) = effect {
-                Some(conclusion.clone())
-            } else {
-                None
-            }
-        })
+        self.effects
+            .iter()
+            .find_map(|effect| if let Effect::Conclude(conclusion) = effect { Some(conclusion.clone()) } else { None })
     }
 
     /// The cause, and how many seconds it took.
@@ -142,11 +116,7 @@ impl World {
 fn the_target_starts_on_the_waiting_line_or_when_pipes_have_settled() {
     let started = |world: &mut World| world.running.contains(&Role::Target);
     let mut terminal = World::new(Trigger::Auto, None);
-    assert!(!started(
-        terminal
-            .says(&["Capture API initialized successfully"])
-            .wait(59_000)
-    ));
+    assert!(!started(terminal.says(&["Capture API initialized successfully"]).wait(59_000)));
     assert!(started(terminal.says(&[LISTENING])));
     let mut pipes = World::new(Trigger::Auto, Some(10));
     assert!(!started(pipes.wait(9_999)) && started(pipes.wait(1)));
@@ -154,90 +124,35 @@ fn the_target_starts_on_the_waiting_line_or_when_pipes_have_settled() {
 
 #[test]
 fn each_silence_has_its_own_limit() {
+    assert_eq!(World::new(Trigger::Auto, None).cause(), (Cause::PanelDidNotStart, 60));
+    assert_eq!(World::new(Trigger::Auto, None).says(&[LISTENING]).cause(), (Cause::NeverConnected, 300));
     assert_eq!(
-        World::new(Trigger::Auto, None).cause(),
-        (Cause::PanelDidNotStart, 60)
-    );
-    assert_eq!(
-        World::new(Trigger::Auto, None).says(&[LISTENING]).cause(),
-        (Cause::NeverConnected, 300)
-    );
-    assert_eq!(
-        World::new(Trigger::Auto, None)
-            .says(&[LISTENING])
-            .ends(Role::Target, 0)
-            .cause(),
+        World::new(Trigger::Auto, None).says(&[LISTENING]).ends(Role::Target, 0).cause(),
         (Cause::NeverConnected, 0)
     );
-    assert_eq!(
-        World::capturing()
-            .wait(500_000)
-            .send(Event::TargetPrinted)
-            .cause(),
-        (Cause::Stalled, 1100)
-    );
-    let bar = || {
-        Event::ToolDrew("  [######>                                 ]  15%  0.4 / 2.9 MB".into())
-    };
-    assert_eq!(
-        World::capturing()
-            .send(bar())
-            .wait(100_000)
-            .send(bar())
-            .cause(),
-        (Cause::Stalled, 120)
-    );
+    assert_eq!(World::capturing().wait(500_000).send(Event::TargetPrinted).cause(), (Cause::Stalled, 1100));
+    let bar = || Event::ToolDrew("  [######>                                 ]  15%  0.4 / 2.9 MB".into());
+    assert_eq!(World::capturing().send(bar()).wait(100_000).send(bar()).cause(), (Cause::Stalled, 120));
 }
 
 #[test]
 fn who_failed_first_decides_the_cause() {
     let lost = [COLLECT_ERROR, "Client disconnected", FAILED];
     assert_eq!(
-        World::capturing()
-            .says(&lost)
-            .ends(Role::Tool, 1)
-            .wait(900)
-            .ends(Role::Target, 0)
-            .cause()
-            .0,
+        World::capturing().says(&lost).ends(Role::Tool, 1).wait(900).ends(Role::Target, 0).cause().0,
         Cause::WindowNotReached
     );
     assert_eq!(
-        World::capturing()
-            .says(&lost)
-            .ends(Role::Tool, 1)
-            .wait(900)
-            .ends(Role::Target, 9)
-            .cause()
-            .0,
+        World::capturing().says(&lost).ends(Role::Tool, 1).wait(900).ends(Role::Target, 9).cause().0,
         Cause::TargetCrashed
     );
+    assert_eq!(World::capturing().says(&lost).wait(4_000).ends(Role::Target, 0).cause().0, Cause::CollectFailed);
     assert_eq!(
-        World::capturing()
-            .says(&lost)
-            .wait(4_000)
-            .ends(Role::Target, 0)
-            .cause()
-            .0,
+        World::capturing().says(&[COLLECT_ERROR; 9]).wait(3_000).ends(Role::Target, 0).says(&lost).cause().0,
         Cause::CollectFailed
     );
     assert_eq!(
-        World::capturing()
-            .says(&[COLLECT_ERROR; 9])
-            .wait(3_000)
-            .ends(Role::Target, 0)
-            .says(&lost)
-            .cause()
-            .0,
-        Cause::CollectFailed
-    );
-    assert_eq!(
-        World::capturing()
-            .says(&["[Status] Dumping trace data"])
-            .ends(Role::Target, 0)
-            .says(&lost)
-            .cause()
-            .0,
+        World::capturing().says(&["[Status] Dumping trace data"]).ends(Role::Target, 0).says(&lost).cause().0,
         Cause::TargetExitedDuringDump
     );
 }
@@ -246,18 +161,12 @@ fn who_failed_first_decides_the_cause() {
 fn a_collected_trace_no_longer_needs_its_target() {
     let mut world = World::capturing();
     world
-        .says(&[
-            "Blocked process: chrome.exe (PID: 9)",
-            "Successfully collected and dumped trace",
-        ])
+        .says(&["Blocked process: chrome.exe (PID: 9)", "Successfully collected and dumped trace"])
         .ends(Role::Target, 1)
         .wait(60_000);
     assert_eq!(
         world.says(&[SAVED, "Size: 12 bytes"]).run_out(),
-        Some(Conclusion::Saved {
-            size: Some(12),
-            confirmed: true
-        })
+        Some(Conclusion::Saved { size: Some(12), confirmed: true })
     );
 }
 
@@ -265,27 +174,14 @@ fn a_collected_trace_no_longer_needs_its_target() {
 fn a_trigger_is_awaited_without_limit_and_kept_until_the_device_exists() {
     let mut world = World::new(Trigger::Line, None);
     assert_eq!(world.says(&[LISTENING, CONNECTING]).run_out(), None);
+    assert!(!world.send(Event::TriggerLine).effects.contains(&Effect::Type("c")));
     assert!(
         !world
-            .send(Event::TriggerLine)
+            .says(&["Profiling (RGP) is ready for capture", "Client reached POSTDEVICEINIT state"])
             .effects
             .contains(&Effect::Type("c"))
     );
-    assert!(
-        !world
-            .says(&[
-                "Profiling (RGP) is ready for capture",
-                "Client reached POSTDEVICEINIT state"
-            ])
-            .effects
-            .contains(&Effect::Type("c"))
-    );
-    assert!(
-        world
-            .says(&["Successfully updated config"])
-            .effects
-            .contains(&Effect::Type("c"))
-    );
+    assert!(world.says(&["Successfully updated config"]).effects.contains(&Effect::Type("c")));
 }
 
 #[test]
@@ -297,19 +193,13 @@ fn after_the_verdict_the_target_is_interrupted_unless_the_user_waits() {
     };
     let interrupted = |world: &mut World| world.effects.contains(&Effect::Interrupt(Role::Target));
     assert!(!interrupted(saved().wait(29_999)) && interrupted(saved().wait(30_000)));
-    assert!(!interrupted(
-        saved().send(Event::KeepWaiting).wait(1_000_000)
-    ));
+    assert!(!interrupted(saved().send(Event::KeepWaiting).wait(1_000_000)));
 }
 
 #[test]
 fn complaints_about_our_interrupt_or_another_connection_are_no_cause() {
     let mut stalled = World::capturing();
-    stalled.wait(600_000).says(&[
-        "Interrupted by user, cleaning up...",
-        "Client disconnected [77 HIP]",
-        FAILED,
-    ]);
+    stalled.wait(600_000).says(&["Interrupted by user, cleaning up...", "Client disconnected [77 HIP]", FAILED]);
     stalled.send(Event::WatchedGone).ends(Role::Target, 0);
     assert_eq!(stalled.cause().0, Cause::Stalled);
 
@@ -320,45 +210,26 @@ fn complaints_about_our_interrupt_or_another_connection_are_no_cause() {
         FAILED,
         "Client disconnected [78 Vulkan]",
     ]);
-    assert_eq!(
-        beside.wait(60_000).ends(Role::Target, 0).cause(),
-        (Cause::WindowNotReached, 63)
-    );
+    assert_eq!(beside.wait(60_000).ends(Role::Target, 0).cause(), (Cause::WindowNotReached, 63));
 
     let mut legacy = World::capturing();
-    legacy
-        .says(&[
-            "Successfully captured trace",
-            "Profiling (RGP) trace failed with result: -1",
-        ])
-        .wait(60_000);
+    legacy.says(&["Successfully captured trace", "Profiling (RGP) trace failed with result: -1"]).wait(60_000);
     assert!(!legacy.effects.contains(&Effect::Interrupt(Role::Tool)));
 }
 
 #[test]
 fn a_launcher_that_outlives_its_child_does_not_hide_that_the_child_left() {
     let mut world = World::capturing();
-    world
-        .send(Event::WatchedGone)
-        .says(&["Client disconnected", FAILED])
-        .wait(5_000)
-        .ends(Role::Tool, 1);
+    world.send(Event::WatchedGone).says(&["Client disconnected", FAILED]).wait(5_000).ends(Role::Tool, 1);
     assert_eq!(world.cause().0, Cause::WindowNotReached);
 }
 
 #[test]
 fn only_a_taken_router_is_a_busy_panel() {
-    let cause = |error| {
-        World::new(Trigger::Auto, None)
-            .says(&[error, "Failed to initialize capture context"])
-            .cause()
-            .0
-    };
+    let cause =
+        |error| World::new(Trigger::Auto, None).says(&[error, "Failed to initialize capture context"]).cause().0;
     assert_eq!(
-        [
-            cause("Failed to create router."),
-            cause("Failed to initialze driver APIs.")
-        ],
+        [cause("Failed to create router."), cause("Failed to initialze driver APIs.")],
         [Cause::PanelBusy, Cause::PanelDidNotStart]
     );
 }

@@ -27,13 +27,7 @@ pub struct Charge {
 
 impl Charge {
     pub fn new(command: CommandLine, terminal: bool) -> Self {
-        Self {
-            command,
-            terminal,
-            takes_input: false,
-            grace: Duration::from_secs(2),
-            turn: Turn::Alone,
-        }
+        Self { command, terminal, takes_input: false, grace: Duration::from_secs(2), turn: Turn::Alone }
     }
 }
 
@@ -100,10 +94,6 @@ impl<'a> Frame<'a> {
         }
         payload.resize(length, 0);
         from.read_exact(payload)?;
-        Ok(if kind == OUTPUT {
-            Self::Output(payload)
-        } else {
-            Self::Report(serde_json::from_slice(payload)?)
-        })
+        Ok(if kind == OUTPUT { Self::Output(payload) } else { Self::Report(serde_json::from_slice(payload)?) })
     }
 }

@@ -36,11 +36,7 @@ pub const LONGEST_ENDING: Duration = Duration::from_secs(12);
 /// The program given to `Child::start` must call this first thing.
 pub fn serve() -> Option<ExitCode> {
     match std::env::args_os().nth(1)?.to_str()? {
-        SUBCOMMAND => Some(if keep().is_ok() {
-            ExitCode::SUCCESS
-        } else {
-            ExitCode::FAILURE
-        }),
+        SUBCOMMAND => Some(if keep().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
         #[cfg(windows)]
         system::CONSOLE_SUBCOMMAND => system::host_console(),
         _ => None,
@@ -90,9 +86,7 @@ fn keep() -> io::Result<()> {
     let uplink = Uplink(Arc::new(Mutex::new(system::unbuffered_stdout()?)));
 
     let _turn = match &charge.turn {
-        Turn::First(path) => File::open(path)
-            .ok()
-            .filter(|file| file.lock_shared().is_ok()),
+        Turn::First(path) => File::open(path).ok().filter(|file| file.lock_shared().is_ok()),
         Turn::Alone | Turn::Second(_) => None,
     };
     let (mut tree, output) = match Tree::start(&charge, events.clone()) {
@@ -114,9 +108,7 @@ fn keep() -> io::Result<()> {
 }
 
 fn relay_orders(events: &Sender<Event>) {
-    let orders = io::stdin()
-        .lines()
-        .map_while(|line| serde_json::from_str(&line.ok()?).ok());
+    let orders = io::stdin().lines().map_while(|line| serde_json::from_str(&line.ok()?).ok());
     for event in orders.map(Event::Order).chain([Event::Orphaned]) {
         let _ = events.send(event);
     }
@@ -146,11 +138,7 @@ fn supervise(charge: &Charge, tree: &mut Tree, inbox: &Receiver<Event>, uplink: 
     let mut insist_at: Option<Instant> = None;
     let mut killed = false;
     loop {
-        let tick = if watched.is_some() || kill_at.is_some() {
-            after(POLL)
-        } else {
-            never()
-        };
+        let tick = if watched.is_some() || kill_at.is_some() { after(POLL) } else { never() };
         let event = select! {
             recv(inbox) -> event => event.ok(),
             recv(tick) -> _ => None,
@@ -167,12 +155,8 @@ fn supervise(charge: &Charge, tree: &mut Tree, inbox: &Receiver<Event>, uplink: 
                 // A process that has already gone proves nothing either way.
                 Whereabouts::Gone => {}
             },
-            Some(Event::Order(Order::Kill)) => {
-                kill_at = kill_at.into_iter().chain([Instant::now()]).min()
-            }
-            Some(event @ (Event::Order(Order::Interrupt) | Event::Orphaned))
-                if kill_at.is_none() =>
-            {
+            Some(Event::Order(Order::Kill)) => kill_at = kill_at.into_iter().chain([Instant::now()]).min(),
+            Some(event @ (Event::Order(Order::Interrupt) | Event::Orphaned)) if kill_at.is_none() => {
                 if let (Event::Orphaned, Turn::Second(path)) = (event, &charge.turn) {
                     wait_for_first(path);
                 }
@@ -184,10 +168,7 @@ fn supervise(charge: &Charge, tree: &mut Tree, inbox: &Receiver<Event>, uplink: 
         }
 
         let now = Instant::now();
-        if watched
-            .take_if(|pid| tree.locate(*pid) != Whereabouts::Inside)
-            .is_some()
-        {
+        if watched.take_if(|pid| tree.locate(*pid) != Whereabouts::Inside).is_some() {
             uplink.report(Report::WatchedGone);
         }
         if insist_at.take_if(|at| now >= *at).is_some() {
@@ -206,9 +187,7 @@ fn supervise(charge: &Charge, tree: &mut Tree, inbox: &Receiver<Event>, uplink: 
 pub fn wait_for_first(path: &Path) {
     let Ok(file) = File::open(path) else { return };
     let give_up = Instant::now() + LONGEST_ENDING;
-    while matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock))
-        && Instant::now() < give_up
-    {
+    while matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock)) && Instant::now() < give_up {
         thread::sleep(POLL);
     }
 }

@@ -42,10 +42,7 @@ pub(super) struct Tree {
 }
 
 impl Tree {
-    pub fn start(
-        charge: &Charge,
-        events: Sender<Event>,
-    ) -> io::Result<(Self, Box<dyn Read + Send>)> {
+    pub fn start(charge: &Charge, events: Sender<Event>) -> io::Result<(Self, Box<dyn Read + Send>)> {
         prctl::set_child_subreaper(true)?;
         // Under another name, `pkill rgp-capture` leaves the keepers to clean up.
         prctl::set_name(c"rgp-keeper")?;
@@ -56,26 +53,14 @@ impl Tree {
         };
 
         let mut command = to_command(&charge.command);
-        command.stdin(if charge.takes_input {
-            Stdio::piped()
-        } else {
-            Stdio::null()
-        });
+        command.stdin(if charge.takes_input { Stdio::piped() } else { Stdio::null() });
         // The terminal does not become its controlling one: a launcher's exit would hang up on its children.
-        command
-            .stdout(theirs.try_clone()?)
-            .stderr(theirs)
-            .process_group(0);
+        command.stdout(theirs.try_clone()?).stderr(theirs).process_group(0);
         // SAFETY: `prctl` is async-signal-safe and touches no memory.
-        unsafe {
-            command.pre_exec(|| prctl::set_pdeathsig(Signal::SIGTERM).map_err(io::Error::from))
-        };
+        unsafe { command.pre_exec(|| prctl::set_pdeathsig(Signal::SIGTERM).map_err(io::Error::from)) };
         let mut child = command.spawn()?;
 
-        let input = child
-            .stdin
-            .take()
-            .map(|stdin| File::from(OwnedFd::from(stdin)));
+        let input = child.stdin.take().map(|stdin| File::from(OwnedFd::from(stdin)));
         thread::spawn(move || reap(child.id(), &events));
         Ok((Self { input }, Box::new(File::from(ours))))
     }
@@ -88,9 +73,8 @@ impl Tree {
 
     pub fn locate(&self, pid: u32) -> Whereabouts {
         // Bounded, since recycled ids could make the chain of parents a circle.
-        let mut ancestors = std::iter::successors(parent_of(pid), |&ancestor| parent_of(ancestor))
-            .take(1_000)
-            .peekable();
+        let mut ancestors =
+            std::iter::successors(parent_of(pid), |&ancestor| parent_of(ancestor)).take(1_000).peekable();
         match ancestors.peek() {
             None => Whereabouts::Gone,
             Some(_) => {
@@ -125,15 +109,7 @@ impl Tree {
 }
 
 fn open_terminal() -> io::Result<(OwnedFd, OwnedFd)> {
-    let terminal = openpty(
-        &Winsize {
-            ws_row: ROWS,
-            ws_col: COLUMNS,
-            ws_xpixel: 0,
-            ws_ypixel: 0,
-        },
-        None,
-    )?;
+    let terminal = openpty(&Winsize { ws_row: ROWS, ws_col: COLUMNS, ws_xpixel: 0, ws_ypixel: 0 }, None)?;
     for end in [&terminal.master, &terminal.slave] {
         fcntl(end, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;
     }
@@ -193,8 +169,6 @@ fn descendants() -> Vec<u32> {
 }
 
 fn signal_all(signal: Signal) -> bool {
-    let signalled = descendants()
-        .into_iter()
-        .filter(|pid| kill(Pid::from_raw(pid.cast_signed()), signal).is_ok());
+    let signalled = descendants().into_iter().filter(|pid| kill(Pid::from_raw(pid.cast_signed()), signal).is_ok());
     signalled.count() > 0
 }

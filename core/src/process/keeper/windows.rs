@@ -15,12 +15,10 @@ use win32job::{ExtendedLimitInfo, Job};
 use windows_sys::Win32::System::Console::{
     CTRL_BREAK_EVENT, CTRL_C_EVENT, GenerateConsoleCtrlEvent, SetConsoleCtrlHandler,
 };
-use windows_sys::Win32::System::Diagnostics::Debug::{
-    GetErrorMode, SEM_FAILCRITICALERRORS, SetErrorMode,
-};
+use windows_sys::Win32::System::Diagnostics::Debug::{GetErrorMode, SEM_FAILCRITICALERRORS, SetErrorMode};
 use windows_sys::Win32::System::Threading::{
-    CREATE_NO_WINDOW, GetExitCodeProcess, OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION,
-    PROCESS_TERMINATE, TerminateProcess,
+    CREATE_NO_WINDOW, GetExitCodeProcess, OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION, PROCESS_TERMINATE,
+    TerminateProcess,
 };
 
 use super::link::Charge;
@@ -41,10 +39,7 @@ pub fn detach(command: &mut Command) {
 }
 
 pub(super) fn unbuffered_stdout() -> io::Result<File> {
-    io::stdout()
-        .as_handle()
-        .try_clone_to_owned()
-        .map(File::from)
+    io::stdout().as_handle().try_clone_to_owned().map(File::from)
 }
 
 type Input = Arc<Mutex<Box<dyn Write + Send>>>;
@@ -61,10 +56,7 @@ pub(super) struct Tree {
 }
 
 impl Tree {
-    pub fn start(
-        charge: &Charge,
-        events: Sender<Event>,
-    ) -> io::Result<(Self, Box<dyn Read + Send>)> {
+    pub fn start(charge: &Charge, events: Sender<Event>) -> io::Result<(Self, Box<dyn Read + Send>)> {
         // SAFETY: a null handler only clears the inherited "ignore Ctrl+C" flag, which children would inherit too.
         unsafe { SetConsoleCtrlHandler(None, 0) };
         // SAFETY: takes only numbers. Inherited too: a missing DLL then ends the child, and opens no dialog to wait in.
@@ -76,18 +68,11 @@ impl Tree {
         }
     }
 
-    fn on_pipes(
-        charge: &Charge,
-        events: Sender<Event>,
-    ) -> io::Result<(Self, Box<dyn Read + Send>)> {
+    fn on_pipes(charge: &Charge, events: Sender<Event>) -> io::Result<(Self, Box<dyn Read + Send>)> {
         let job = join_job()?;
         let (output, theirs) = io::pipe()?;
         let mut command = to_command(&charge.command);
-        command.stdin(if charge.takes_input {
-            Stdio::piped()
-        } else {
-            Stdio::null()
-        });
+        command.stdin(if charge.takes_input { Stdio::piped() } else { Stdio::null() });
         let mut child = command.stdout(theirs.try_clone()?).stderr(theirs).spawn()?;
 
         let input: Box<dyn Write + Send> = match child.stdin.take() {
@@ -96,14 +81,7 @@ impl Tree {
         };
 
         await_end(&job, events, move || child.wait().ok()?.code());
-        Ok((
-            Self {
-                job,
-                input: Arc::new(Mutex::new(input)),
-                attachment: Attachment::Pipes,
-            },
-            Box::new(output),
-        ))
+        Ok((Self { job, input: Arc::new(Mutex::new(input)), attachment: Attachment::Pipes }, Box::new(output)))
     }
 
     fn on_console(
@@ -111,11 +89,8 @@ impl Tree {
         events: Sender<Event>,
     ) -> Result<(Self, Box<dyn Read + Send>), Box<dyn std::error::Error + Send + Sync>> {
         // Opened first, so that the console's own host stays outside the job.
-        let console = native_pty_system().openpty(PtySize {
-            rows: ROWS,
-            cols: CONSOLE_COLUMNS,
-            ..PtySize::default()
-        })?;
+        let console =
+            native_pty_system().openpty(PtySize { rows: ROWS, cols: CONSOLE_COLUMNS, ..PtySize::default() })?;
         let job = join_job()?;
 
         // `portable-pty` cannot quote for batch files, and lets the registry overwrite `PATH`. So it
@@ -127,31 +102,15 @@ impl Tree {
         host.env(CHARGE_VARIABLE, serde_json::to_string(charge)?);
 
         let input = Arc::new(Mutex::new(console.master.take_writer()?));
-        let output = ConsoleOutput {
-            reader: console.master.try_clone_reader()?,
-            input: input.clone(),
-            start: Vec::new(),
-        };
+        let output =
+            ConsoleOutput { reader: console.master.try_clone_reader()?, input: input.clone(), start: Vec::new() };
         let mut child = console.slave.spawn_command(host)?;
-        await_end(&job, events, move || {
-            Some(child.wait().ok()?.exit_code().cast_signed())
-        });
-        Ok((
-            Self {
-                job,
-                input,
-                attachment: Attachment::Console(console.master),
-            },
-            Box::new(output),
-        ))
+        await_end(&job, events, move || Some(child.wait().ok()?.exit_code().cast_signed()));
+        Ok((Self { job, input, attachment: Attachment::Console(console.master) }, Box::new(output)))
     }
 
     pub fn type_line(&mut self, line: &str) {
-        let enter = if matches!(self.attachment, Attachment::Console(_)) {
-            '\r'
-        } else {
-            '\n'
-        };
+        let enter = if matches!(self.attachment, Attachment::Console(_)) { '\r' } else { '\n' };
         write_to(&self.input, &format!("{line}{enter}"));
     }
 
@@ -159,9 +118,7 @@ impl Tree {
         let is_running = |process: OwnedHandle| {
             let mut code = 0;
             // SAFETY: the handle is open, and `code` outlives the call.
-            unsafe {
-                GetExitCodeProcess(process.as_raw_handle(), &mut code) != 0 && code == STILL_ACTIVE
-            }
+            unsafe { GetExitCodeProcess(process.as_raw_handle(), &mut code) != 0 && code == STILL_ACTIVE }
         };
         if members(&self.job).contains(&pid) {
             Whereabouts::Inside
@@ -193,14 +150,9 @@ impl Tree {
 
     /// Returns whether anything was left to kill.
     pub fn kill(&mut self) -> bool {
-        let processes = members(&self.job)
-            .into_iter()
-            .filter_map(|pid| open(pid, PROCESS_TERMINATE));
+        let processes = members(&self.job).into_iter().filter_map(|pid| open(pid, PROCESS_TERMINATE));
         // SAFETY: each handle is open for the length of the call.
-        processes
-            .filter(|process| unsafe { TerminateProcess(process.as_raw_handle(), 1) } != 0)
-            .count()
-            > 0
+        processes.filter(|process| unsafe { TerminateProcess(process.as_raw_handle(), 1) } != 0).count() > 0
     }
 
     /// A pseudo-console's output ends only when it is closed, and before Windows 11 24H2 closing
@@ -220,8 +172,8 @@ fn signal_own_console(event: u32) {
 }
 
 fn join_job() -> io::Result<Arc<Job>> {
-    let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())
-        .map_err(io::Error::other)?;
+    let job =
+        Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close()).map_err(io::Error::other)?;
     job.assign_current_process().map_err(io::Error::other)?;
     let job = Arc::new(job);
     // Closing the job would kill the keeper before its last report.
@@ -230,26 +182,16 @@ fn join_job() -> io::Result<Arc<Job>> {
 }
 
 fn members(job: &Job) -> Vec<u32> {
-    let pids = job
-        .query_process_id_list()
-        .unwrap_or_default()
-        .into_iter()
-        .filter_map(|pid| u32::try_from(pid).ok());
+    let pids = job.query_process_id_list().unwrap_or_default().into_iter().filter_map(|pid| u32::try_from(pid).ok());
     pids.filter(|pid| *pid != std::process::id()).collect()
 }
 
 fn open(pid: u32, access: u32) -> Option<OwnedHandle> {
     // SAFETY: `OpenProcess` returns null or a handle that is ours to close.
-    unsafe { HandleOrNull::from_raw_handle(OpenProcess(access, 0, pid)) }
-        .try_into()
-        .ok()
+    unsafe { HandleOrNull::from_raw_handle(OpenProcess(access, 0, pid)) }.try_into().ok()
 }
 
-fn await_end(
-    job: &Arc<Job>,
-    events: Sender<Event>,
-    wait: impl FnOnce() -> Option<i32> + Send + 'static,
-) {
+fn await_end(job: &Arc<Job>, events: Sender<Event>, wait: impl FnOnce() -> Option<i32> + Send + 'static) {
     let job = job.clone();
     thread::spawn(move || {
         let code = wait().unwrap_or(1);
@@ -265,10 +207,7 @@ fn await_end(
 }
 
 fn write_to(input: &Input, text: &str) {
-    let _ = input
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .write_all(text.as_bytes());
+    let _ = input.lock().unwrap_or_else(PoisonError::into_inner).write_all(text.as_bytes());
 }
 
 /// A new pseudo-console asks where the cursor is, and newer ones what kind of terminal this is.
@@ -284,12 +223,9 @@ impl Read for ConsoleOutput {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         const ASKED_WITHIN: usize = 256;
         let (length, earlier) = (self.reader.read(buffer)?, self.start.len());
-        self.start
-            .extend(buffer[..length].iter().take(ASKED_WITHIN - earlier));
+        self.start.extend(buffer[..length].iter().take(ASKED_WITHIN - earlier));
         for (question, answer) in [("\x1b[6n", "\x1b[1;1R"), ("\x1b[c", "\x1b[?61c")] {
-            if memchr::memmem::find(&self.start, question.as_bytes())
-                .is_some_and(|at| at + question.len() > earlier)
-            {
+            if memchr::memmem::find(&self.start, question.as_bytes()).is_some_and(|at| at + question.len() > earlier) {
                 write_to(&self.input, answer);
             }
         }
@@ -310,15 +246,8 @@ pub(super) fn host_console() -> Option<std::process::ExitCode> {
     std::process::exit(match command.status() {
         Ok(status) => status.code().unwrap_or(1),
         Err(error) => {
-            eprintln!(
-                "{} did not start: {error}",
-                charge.command.program.display()
-            );
-            (NOT_STARTED
-                | error
-                    .raw_os_error()
-                    .map_or(INVALID_PARAMETER, |code| code as u32 & 0xFFFF))
-            .cast_signed()
+            eprintln!("{} did not start: {error}", charge.command.program.display());
+            (NOT_STARTED | error.raw_os_error().map_or(INVALID_PARAMETER, |code| code as u32 & 0xFFFF)).cast_signed()
         }
     })
 }

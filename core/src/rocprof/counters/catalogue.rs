@@ -15,16 +15,13 @@ const FILE_NAMES: [&str; 2] = ["config.yaml", "counter_defs.yaml"];
 #[derive(Debug, thiserror::Error)]
 pub enum CatalogueError {
     #[error(
-        "no counter catalogue (config.yaml or counter_defs.yaml) was found{}; install ROCm 6.3 or \
-         later, set ROCPROFILER_METRICS_PATH to its share/rocprofiler-sdk folder, or name the file",
+        "no counter catalogue (config.yaml or counter_defs.yaml) was found{}; install ROCm 6.3 or later, set \
+         ROCPROFILER_METRICS_PATH to its share/rocprofiler-sdk folder, or name the file",
         in_folders(searched)
     )]
     NotFound { searched: Vec<PathBuf> },
     #[error("cannot read the counter catalogue {}: {error}", path.display())]
-    Unreadable {
-        path: PathBuf,
-        error: std::io::Error,
-    },
+    Unreadable { path: PathBuf, error: std::io::Error },
     #[error(
         "{} is not a counter catalogue; choose config.yaml or counter_defs.yaml from ROCm's \
          share/rocprofiler-sdk folder ({reason})",
@@ -36,23 +33,12 @@ pub enum CatalogueError {
         path.display(),
         known.join(", ")
     )]
-    UnknownArchitecture {
-        path: PathBuf,
-        wanted: String,
-        known: Vec<String>,
-    },
+    UnknownArchitecture { path: PathBuf, wanted: String, known: Vec<String> },
 }
 
 fn in_folders(folders: &[PathBuf]) -> String {
-    let folders: Vec<_> = folders
-        .iter()
-        .map(|folder| folder.display().to_string())
-        .collect();
-    if folders.is_empty() {
-        String::new()
-    } else {
-        format!(" in {}", folders.join(" or "))
-    }
+    let folders: Vec<_> = folders.iter().map(|folder| folder.display().to_string()).collect();
+    if folders.is_empty() { String::new() } else { format!(" in {}", folders.join(" or ")) }
 }
 
 /// A counter file, for all the architectures it covers.
@@ -65,10 +51,7 @@ pub struct Catalogue {
 
 impl Catalogue {
     /// The file that this `rocprofv3` reads. `metrics_path` is `ROCPROFILER_METRICS_PATH`.
-    pub fn locate(
-        rocprofv3: Option<&Path>,
-        metrics_path: Option<&Path>,
-    ) -> Result<PathBuf, CatalogueError> {
+    pub fn locate(rocprofv3: Option<&Path>, metrics_path: Option<&Path>) -> Result<PathBuf, CatalogueError> {
         let mut searched: Vec<PathBuf> = metrics_path.into_iter().map(Path::to_owned).collect();
         // `/usr/bin/rocprofv3` is a link into the ROCm it belongs to.
         let resolved = rocprofv3.and_then(|path| dunce::canonicalize(path).ok());
@@ -90,44 +73,29 @@ impl Catalogue {
         let mut bytes = Vec::new();
         std::fs::File::open(path)
             .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|error| CatalogueError::Unreadable {
-                path: path.clone(),
-                error,
-            })?;
+            .map_err(|error| CatalogueError::Unreadable { path: path.clone(), error })?;
         if bytes.len() as u64 > MAX_BYTES {
             let reason = format!("it is larger than {} MB", MAX_BYTES >> 20);
-            return Err(CatalogueError::Malformed {
-                path: path.clone(),
-                reason,
-            });
+            return Err(CatalogueError::Malformed { path: path.clone(), reason });
         }
         Self::parse(&encoding_rs::UTF_8.decode(&bytes).0, path)
     }
 
     /// `path` is only for messages.
     pub fn parse(yaml: &str, path: &Path) -> Result<Self, CatalogueError> {
-        let malformed = |reason| CatalogueError::Malformed {
-            path: path.to_owned(),
-            reason,
-        };
+        let malformed = |reason| CatalogueError::Malformed { path: path.to_owned(), reason };
         let entries = schema::read(yaml).map_err(|e| malformed(e.without_snippet().to_string()))?;
         if entries.is_empty() {
             return Err(malformed("it defines no counters".to_owned()));
         }
         if let Some(entry) = entries.iter().find(|entry| Definition::of(entry).is_none()) {
             let name = &entry.name;
-            return Err(malformed(format!(
-                "{name} has no block and event, and no expression"
-            )));
+            return Err(malformed(format!("{name} has no block and event, and no expression")));
         }
         let all = entries.iter().flat_map(|entry| &entry.body.architectures);
         let mut architectures: Vec<_> = all.collect::<BTreeSet<_>>().into_iter().cloned().collect();
         architectures.sort_by_key(|name| !name.starts_with("gfx9"));
-        Ok(Self {
-            architectures,
-            path: path.to_owned(),
-            entries,
-        })
+        Ok(Self { architectures, path: path.to_owned(), entries })
     }
 
     pub fn path(&self) -> &Path {
@@ -136,11 +104,7 @@ impl Catalogue {
 
     /// How many names it defines, over all architectures.
     pub fn name_count(&self) -> usize {
-        self.entries
-            .iter()
-            .map(|entry| &entry.name)
-            .collect::<BTreeSet<_>>()
-            .len()
+        self.entries.iter().map(|entry| &entry.name).collect::<BTreeSet<_>>().len()
     }
 
     /// Oldest first.
@@ -164,9 +128,7 @@ impl Catalogue {
                 known: self.architectures.clone(),
             });
         }
-        let definitions = (entries.iter())
-            .filter_map(|(name, entry)| Some((*name, Definition::of(entry)?)))
-            .collect();
+        let definitions = (entries.iter()).filter_map(|(name, entry)| Some((*name, Definition::of(entry)?))).collect();
         let mut expander = Expander::new(&architecture, &definitions);
         let by_name = (definitions.iter().zip(entries.values()))
             .map(|((name, definition), entry)| {
@@ -179,18 +141,12 @@ impl Catalogue {
                 (entry.name.clone(), counter)
             })
             .collect();
-        Ok(Counters {
-            architecture,
-            by_name,
-        })
+        Ok(Counters { architecture, by_name })
     }
 }
 
 fn file_in(folder: &Path) -> Option<PathBuf> {
-    FILE_NAMES
-        .iter()
-        .map(|name| folder.join(name))
-        .find(|path| path.is_file())
+    FILE_NAMES.iter().map(|name| folder.join(name)).find(|path| path.is_file())
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -202,13 +158,8 @@ pub enum Definition {
 impl Definition {
     fn of(entry: &Entry) -> Option<Self> {
         match (&entry.body.block, entry.body.event, &entry.body.expression) {
-            (Some(block), Some(event), _) => Some(Self::Raw {
-                block: block.clone(),
-                event,
-            }),
-            (_, _, Some(expression)) => Some(Self::Derived {
-                expression: expression.trim().into(),
-            }),
+            (Some(block), Some(event), _) => Some(Self::Raw { block: block.clone(), event }),
+            (_, _, Some(expression)) => Some(Self::Derived { expression: expression.trim().into() }),
             _ => None,
         }
     }
@@ -239,10 +190,7 @@ impl Counter {
     /// Whether each word of `query` is in its name, block or description, in any letter case.
     pub fn matches(&self, query: &str) -> bool {
         let text = format!("{} {} {}", self.name, self.group(), self.description).to_lowercase();
-        query
-            .to_lowercase()
-            .split_whitespace()
-            .all(|word| text.contains(word))
+        query.to_lowercase().split_whitespace().all(|word| text.contains(word))
     }
 }
 
@@ -282,19 +230,10 @@ impl Counters {
         let name: String = name.to_uppercase().chars().take(100).collect();
         let likeness = |known: &String| {
             let known = known.to_uppercase();
-            strsim::normalized_damerau_levenshtein(&name, &known)
-                + strsim::jaro_winkler(&name, &known)
+            strsim::normalized_damerau_levenshtein(&name, &known) + strsim::jaro_winkler(&name, &known)
         };
-        let mut scored: Vec<_> = self
-            .by_name
-            .keys()
-            .map(|known| (likeness(known), known))
-            .collect();
+        let mut scored: Vec<_> = self.by_name.keys().map(|known| (likeness(known), known)).collect();
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-        scored
-            .into_iter()
-            .take(3)
-            .map(|(_, known)| known.clone())
-            .collect()
+        scored.into_iter().take(3).map(|(_, known)| known.clone()).collect()
     }
 }

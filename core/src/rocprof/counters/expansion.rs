@@ -58,12 +58,7 @@ pub struct Expander<'a> {
 
 impl<'a> Expander<'a> {
     pub fn new(architecture: &'a str, definitions: &'a BTreeMap<&'a str, Definition>) -> Self {
-        Self {
-            architecture,
-            definitions,
-            known: BTreeMap::new(),
-            path: Vec::new(),
-        }
+        Self { architecture, definitions, known: BTreeMap::new(), path: Vec::new() }
     }
 
     pub fn expand(&mut self, name: &str) -> Expanded {
@@ -109,16 +104,12 @@ impl<'a> Expander<'a> {
     }
 
     fn expand_derived(&mut self, name: &str, text: &str) -> Expanded {
-        let expression: Expression = text
-            .parse()
-            .map_err(|error| BrokenCounter::Syntax(name.to_owned(), error))?;
+        let expression: Expression = text.parse().map_err(|error| BrokenCounter::Syntax(name.to_owned(), error))?;
         let mut whole = Expansion::default();
         whole.derived.insert(name.to_owned());
         let mut uses = BTreeSet::new();
         expression.walk(&mut |part| match part {
-            Expression::Name(used)
-                if !is_constant(used) || self.definitions.contains_key(&**used) =>
-            {
+            Expression::Name(used) if !is_constant(used) || self.definitions.contains_key(&**used) => {
                 uses.insert((used, None));
             }
             Expression::Accumulate(level, resolution) => {
@@ -136,12 +127,9 @@ impl<'a> Expander<'a> {
             let part = self.expand(used)?;
             whole.needs_instances |= part.needs_instances;
             whole.derived.extend(part.derived);
-            whole
-                .events
-                .extend(part.events.into_iter().map(|event| Event {
-                    accumulated: resolution.or(event.accumulated),
-                    ..event
-                }));
+            whole.events.extend(
+                part.events.into_iter().map(|event| Event { accumulated: resolution.or(event.accumulated), ..event }),
+            );
             if whole.events.len() + whole.derived.len() > MAX_PARTS {
                 return Err(BrokenCounter::TooLarge);
             }

@@ -47,11 +47,7 @@ impl std::str::FromStr for Expression {
     type Err = SyntaxError;
 
     fn from_str(text: &str) -> Result<Self, SyntaxError> {
-        (|input: &mut &str| sum(input, 0))
-            .parse(text)
-            .map_err(|error| SyntaxError {
-                at: error.offset() + 1,
-            })
+        (|input: &mut &str| sum(input, 0)).parse(text).map_err(|error| SyntaxError { at: error.offset() + 1 })
     }
 }
 
@@ -90,19 +86,16 @@ impl Expression {
             Self::Name(name) => value_of(name),
             Self::Sum(inner) | Self::PerInstance(inner) => inner.evaluate(value_of),
             Self::Accumulate(..) => None,
-            Self::Chain(first, rest) => {
-                rest.iter()
-                    .try_fold(first.evaluate(value_of)?, |left, (operator, right)| {
-                        let right = right.evaluate(value_of)?;
-                        Some(match operator {
-                            Operator::Add => left + right,
-                            Operator::Subtract => left - right,
-                            Operator::Multiply => left * right,
-                            Operator::Divide if right == 0.0 => f64::NAN,
-                            Operator::Divide => left / right,
-                        })
-                    })
-            }
+            Self::Chain(first, rest) => rest.iter().try_fold(first.evaluate(value_of)?, |left, (operator, right)| {
+                let right = right.evaluate(value_of)?;
+                Some(match operator {
+                    Operator::Add => left + right,
+                    Operator::Subtract => left - right,
+                    Operator::Multiply => left * right,
+                    Operator::Divide if right == 0.0 => f64::NAN,
+                    Operator::Divide => left / right,
+                })
+            }),
         }
     }
 }
@@ -118,24 +111,11 @@ fn sum(input: &mut &str, depth: usize) -> Parsed<Expression> {
     if depth > MAX_NESTING {
         return cut_err(fail).parse_next(input);
     }
-    chain(
-        input,
-        [('+', Operator::Add), ('-', Operator::Subtract)],
-        |input| {
-            chain(
-                input,
-                [('*', Operator::Multiply), ('/', Operator::Divide)],
-                |input| {
-                    delimited(
-                        multispace0,
-                        |input: &mut &str| operand(input, depth),
-                        multispace0,
-                    )
-                    .parse_next(input)
-                },
-            )
-        },
-    )
+    chain(input, [('+', Operator::Add), ('-', Operator::Subtract)], |input| {
+        chain(input, [('*', Operator::Multiply), ('/', Operator::Divide)], |input| {
+            delimited(multispace0, |input: &mut &str| operand(input, depth), multispace0).parse_next(input)
+        })
+    })
 }
 
 fn chain(
@@ -146,19 +126,13 @@ fn chain(
     let first = operand(input)?;
     let operator = alt((sign_a.value(a), sign_b.value(b)));
     let rest: Vec<_> = repeat(0.., (operator, cut_err(&operand))).parse_next(input)?;
-    Ok(if rest.is_empty() {
-        first
-    } else {
-        Expression::Chain(Box::new(first), rest)
-    })
+    Ok(if rest.is_empty() { first } else { Expression::Chain(Box::new(first), rest) })
 }
 
 fn operand(input: &mut &str, depth: usize) -> Parsed<Expression> {
     let mut inner = |input: &mut &str| sum(input, depth + 1);
     if opt('(').parse_next(input)?.is_some() {
-        return cut_err((inner, ')'))
-            .map(|(inner, _)| inner)
-            .parse_next(input);
+        return cut_err((inner, ')')).map(|(inner, _)| inner).parse_next(input);
     }
     if let Some(number) = opt(number).parse_next(input)? {
         return Ok(Expression::Number(number));
@@ -188,9 +162,7 @@ fn operand(input: &mut &str, depth: usize) -> Parsed<Expression> {
                 _ => None,
             });
             match cut_err((name, ',', resolution)).parse_next(input)? {
-                (level, _, Some(resolution)) => {
-                    Expression::Accumulate(level.to_owned(), resolution)
-                }
+                (level, _, Some(resolution)) => Expression::Accumulate(level.to_owned(), resolution),
                 (level, _, None) => Expression::Name(level.to_owned()),
             }
         }
@@ -208,25 +180,14 @@ fn name<'a>(input: &mut &'a str) -> Parsed<&'a str> {
 
 fn number(input: &mut &str) -> Parsed<f64> {
     let exponent = (one_of(['e', 'E']), opt(one_of(['+', '-'])), digit1);
-    (digit1, opt(('.', digit0)), opt(exponent))
-        .take()
-        .parse_to()
-        .parse_next(input)
+    (digit1, opt(('.', digit0)), opt(exponent)).take().parse_to().parse_next(input)
 }
 
 /// `[DIMENSION_XCC, DIMENSION_WGP]` or `[DIMENSION_XCC=[0]]`.
 fn dimensions(input: &mut &str) -> Parsed<()> {
     let indexes = take_while(1.., ('0'..='9', ',', ':', ' '));
-    let dimension = (
-        name,
-        opt(('=', multispace0, '[', indexes, ']', multispace0)),
-    );
-    delimited(
-        (multispace0, '['),
-        separated(1.., dimension, ','),
-        (']', multispace0),
-    )
-    .parse_next(input)
+    let dimension = (name, opt(('=', multispace0, '[', indexes, ']', multispace0)));
+    delimited((multispace0, '['), separated(1.., dimension, ','), (']', multispace0)).parse_next(input)
 }
 
 #[cfg(test)]
@@ -269,17 +230,7 @@ mod tests {
     fn malformed_and_bottomless_expressions_are_errors() {
         let deep = format!("{}A{}", "(".repeat(100_000), ")".repeat(100_000));
         let deep_calls = "reduce(".repeat(100_000);
-        for text in [
-            "",
-            "A +",
-            "-A",
-            "(A",
-            "A B",
-            "reduce(A)",
-            "sqrt(A)",
-            &deep,
-            &deep_calls,
-        ] {
+        for text in ["", "A +", "-A", "(A", "A B", "reduce(A)", "sqrt(A)", &deep, &deep_calls] {
             assert!(text.parse::<Expression>().is_err(), "{text:.20}");
         }
         assert_eq!(value(&["A"; 10_000].join("+")), Some(120_000.0));

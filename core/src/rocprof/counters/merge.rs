@@ -33,17 +33,11 @@ pub struct PassCounters {
 /// Each kernel's launches, in order.
 fn by_kernel(run: &CounterRun) -> IndexMap<&str, (&Kernel, Vec<&Dispatch>)> {
     let mut launches = vec![Vec::new(); run.kernels.len()];
-    run.dispatches
-        .iter()
-        .for_each(|dispatch| launches[dispatch.kernel].push(dispatch));
+    run.dispatches.iter().for_each(|dispatch| launches[dispatch.kernel].push(dispatch));
     let mut kernels = IndexMap::new();
     // A mangled and a demangled spelling are one kernel.
     for (kernel, launches) in run.kernels.iter().zip(launches) {
-        kernels
-            .entry(kernel.name.as_str())
-            .or_insert((kernel, Vec::new()))
-            .1
-            .extend(launches);
+        kernels.entry(kernel.name.as_str()).or_insert((kernel, Vec::new())).1.extend(launches);
     }
     kernels
 }
@@ -56,16 +50,10 @@ pub fn same_work(first: &CounterRun, second: &CounterRun) -> Result<(), Differen
         let shown = || short_name(name, 60);
         if a.len() != b.len() {
             let (a, b) = (a.len(), b.len());
-            return Err(DifferentWork(format!(
-                "launches of {}: {a} in one, {b} in another",
-                shown()
-            )));
+            return Err(DifferentWork(format!("launches of {}: {a} in one, {b} in another", shown())));
         }
         for (launch, (a, b)) in (1..).zip(a.iter().zip(b)) {
-            for (what, a, b) in [
-                ("grid", a.grid, b.grid),
-                ("workgroup", a.workgroup, b.workgroup),
-            ] {
+            for (what, a, b) in [("grid", a.grid, b.grid), ("workgroup", a.workgroup, b.workgroup)] {
                 if let Some((a, b)) = a.zip(b).filter(|(a, b)| a != b) {
                     return Err(DifferentWork(format!(
                         "launch {launch} of {} has a {what} of {a} work-items in one, {b} in another",
@@ -102,20 +90,11 @@ fn means(run: &CounterRun, launches: &[&Dispatch]) -> PassCounters {
         let total: Option<f64> = launches.iter().map(|launch| value(launch)).sum();
         total.map(|total| total / launches.len() as f64)
     };
-    let columns = launches
-        .first()
-        .into_iter()
-        .flat_map(|launch| launch.values.keys());
+    let columns = launches.first().into_iter().flat_map(|launch| launch.values.keys());
     let means = columns.filter_map(|column| {
-        Some((
-            run.counters.get(*column)?.clone(),
-            mean(&|launch| launch.values.get(column).copied())?,
-        ))
+        Some((run.counters.get(*column)?.clone(), mean(&|launch| launch.values.get(column).copied())?))
     });
-    PassCounters {
-        fenced_ns: mean(&|launch| launch.fenced_ns.map(|ns| ns as f64)),
-        means: means.collect(),
-    }
+    PassCounters { fenced_ns: mean(&|launch| launch.fenced_ns.map(|ns| ns as f64)), means: means.collect() }
 }
 
 #[cfg(test)]
@@ -133,33 +112,18 @@ mod tests {
         let first = run("1,a,64,X,1\n2,b,64,X,10\n3,a,128,X,3\n");
         let merged = merge(&[first, run("7,b,64,Y,50\n8,a,64,Y,4\n9,a,128,Y,8\n")]).unwrap();
         let a = &merged[0];
-        assert_eq!(
-            (a.launches, a.passes[0].means["X"], a.passes[1].means["Y"]),
-            (2, 2.0, 6.0)
-        );
+        assert_eq!((a.launches, a.passes[0].means["X"], a.passes[1].means["Y"]), (2, 2.0, 6.0));
         assert_eq!(merged[1].passes[1].means["Y"], 50.0);
     }
 
     #[test]
     fn runs_of_different_work_are_refused() {
         for (rows, why) in [
-            (
-                "1,a,64,Y,1\n2,a,64,Y,1\n",
-                "launches of a: 1 in one, 2 in another",
-            ),
-            (
-                "1,a,64,Y,1\n2,b,64,Y,1\n",
-                "launches of b: 0 in one, 1 in another",
-            ),
-            (
-                "1,a,32,Y,1\n",
-                "launch 1 of a has a grid of 64 work-items in one, 32 in another",
-            ),
+            ("1,a,64,Y,1\n2,a,64,Y,1\n", "launches of a: 1 in one, 2 in another"),
+            ("1,a,64,Y,1\n2,b,64,Y,1\n", "launches of b: 0 in one, 1 in another"),
+            ("1,a,32,Y,1\n", "launch 1 of a has a grid of 64 work-items in one, 32 in another"),
         ] {
-            assert_eq!(
-                merge(&[run("1,a,64,X,1\n"), run(rows)]),
-                Err(DifferentWork(why.into()))
-            );
+            assert_eq!(merge(&[run("1,a,64,X,1\n"), run(rows)]), Err(DifferentWork(why.into())));
         }
     }
 }

@@ -18,11 +18,7 @@ pub enum Family {
 
 impl Family {
     pub fn of(architecture: &str) -> Self {
-        if architecture.starts_with("gfx9") {
-            Self::Cdna
-        } else {
-            Self::Rdna
-        }
+        if architecture.starts_with("gfx9") { Self::Cdna } else { Self::Rdna }
     }
 
     pub fn model(self) -> &'static Model {
@@ -53,10 +49,7 @@ impl Model {
     }
 
     pub fn constant(&self, architecture: &str, name: &str) -> Option<f64> {
-        let mut sets = self
-            .constants
-            .iter()
-            .filter(|(start, _)| architecture.starts_with(*start));
+        let mut sets = self.constants.iter().filter(|(start, _)| architecture.starts_with(*start));
         sets.find_map(|(_, constants)| constants.get(name).copied())
     }
 }
@@ -94,9 +87,6 @@ impl TryFrom<String> for Formula {
 
     fn try_from(text: String) -> Result<Self, SyntaxError> {
         let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-        Ok(Self {
-            expression: text.parse()?,
-            text,
-        })
+        Ok(Self { expression: text.parse()?, text })
     }
 }

@@ -33,10 +33,7 @@ pub fn pack(capacities: &[usize], items: &[Item], mut groups: Vec<Group>) -> Vec
     };
     // A wide item placed last could find only scattered single slots.
     let wide = (0..items.len()).filter(|&item| items[item].slots > 1);
-    groups.extend(wide.map(|item| Group {
-        items: vec![item],
-        required: true,
-    }));
+    groups.extend(wide.map(|item| Group { items: vec![item], required: true }));
     groups.retain(|group| {
         let load = load(&mut group.items.iter().copied());
         load.iter().sum::<usize>() > 1 && load.iter().zip(capacities).all(|(n, room)| n <= room)
@@ -45,10 +42,7 @@ pub fn pack(capacities: &[usize], items: &[Item], mut groups: Vec<Group>) -> Vec
     groups.dedup();
 
     let total = load(&mut (0..items.len()));
-    let bounds = total
-        .iter()
-        .zip(capacities)
-        .map(|(load, room)| load.div_ceil(*room));
+    let bounds = total.iter().zip(capacities).map(|(load, room)| load.div_ceil(*room));
     let mut passes = bounds.max().unwrap_or(0);
     loop {
         let mut search = Search {
@@ -58,11 +52,7 @@ pub fn pack(capacities: &[usize], items: &[Item], mut groups: Vec<Group>) -> Vec
                 members: vec![Vec::new(); passes],
                 free: vec![capacities.to_vec(); passes],
                 copies: vec![0; items.len()],
-                spare: capacities
-                    .iter()
-                    .zip(&total)
-                    .map(|(room, n)| room * passes - n)
-                    .collect(),
+                spare: capacities.iter().zip(&total).map(|(room, n)| room * passes - n).collect(),
             },
             best: None,
             steps_left: groups.len() + SEARCH_STEPS,
@@ -144,11 +134,7 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn place_from(&mut self, next: usize, split: usize) {
-        if self
-            .best
-            .as_ref()
-            .is_some_and(|(fewest, _)| *fewest <= split)
-        {
+        if self.best.as_ref().is_some_and(|(fewest, _)| *fewest <= split) {
             return;
         }
         let Some(group) = self.groups.get(next) else {
@@ -163,11 +149,7 @@ impl Search<'_> {
 
         // Empty passes are all alike, so one of them is enough to try.
         let members = &self.layout.members;
-        let open = members
-            .iter()
-            .take_while(|members| !members.is_empty())
-            .count()
-            + 1;
+        let open = members.iter().take_while(|members| !members.is_empty()).count() + 1;
         let mut choices: Vec<(usize, usize)> = Vec::new();
         for pass in 0..open.min(members.len()) {
             if let Some(added) = self.layout.add(self.items, pass, &group.items) {

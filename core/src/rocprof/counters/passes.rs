@@ -28,11 +28,7 @@ pub struct Pass {
 impl Pass {
     /// The raw counters that the request needs from this pass.
     pub fn raw_names(&self) -> Vec<&str> {
-        let names: IndexSet<_> = self
-            .events
-            .iter()
-            .map(|event| event.name.as_str())
-            .collect();
+        let names: IndexSet<_> = self.events.iter().map(|event| event.name.as_str()).collect();
         names.into_iter().collect()
     }
 
@@ -40,9 +36,7 @@ impl Pass {
     pub fn names(&self) -> Vec<String> {
         let raw = self.raw_names().into_iter().map(str::to_owned);
         let control = self.control.iter().map(|event| event.name.clone());
-        raw.chain(self.derived.iter().cloned())
-            .chain(control)
-            .collect()
+        raw.chain(self.derived.iter().cloned()).chain(control).collect()
     }
 }
 
@@ -93,11 +87,7 @@ pub enum Role {
 
 impl std::fmt::Display for Slot {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self {
-            counter,
-            event,
-            role,
-        } = self;
+        let Self { counter, event, role } = self;
         match role {
             Role::Count => write!(f, "{counter} = {event}"),
             Role::Accumulate => write!(f, "{counter} (accumulator)"),
@@ -115,29 +105,16 @@ impl PassPlan {
         let (capacities, items) = events.items(architecture)?;
 
         let of_wanted = |wanted: &Wanted| events.indexes(wanted.counters.iter().map(|(_, e)| *e));
-        let preferred = request.wanted.iter().map(|wanted| Group {
-            items: of_wanted(wanted),
-            required: false,
-        });
+        let preferred = request.wanted.iter().map(|wanted| Group { items: of_wanted(wanted), required: false });
         let required = (request.counters())
             .filter(|(_, expansion)| expansion.needs_instances)
-            .map(|(_, expansion)| Group {
-                items: events.indexes([expansion]),
-                required: true,
-            });
+            .map(|(_, expansion)| Group { items: events.indexes([expansion]), required: true });
         let layout = pack(&capacities, &items, required.chain(preferred).collect());
-        let holding = |items: &[usize]| {
-            layout
-                .iter()
-                .position(|pass| items.iter().all(|i| pass.contains(i)))
-        };
+        let holding = |items: &[usize]| layout.iter().position(|pass| items.iter().all(|i| pass.contains(i)));
 
         let mut plan = Self {
             architecture: architecture.to_owned(),
-            passes: layout
-                .iter()
-                .map(|members| events.pass(members, counters))
-                .collect(),
+            passes: layout.iter().map(|members| events.pass(members, counters)).collect(),
             split: Vec::new(),
             expressions: BTreeMap::new(),
             unavailable: request.unavailable.clone(),
@@ -145,11 +122,7 @@ impl PassPlan {
         for wanted in &request.wanted {
             let home = holding(&of_wanted(wanted));
             let mut computable = true;
-            for (counter, expansion) in wanted
-                .counters
-                .iter()
-                .filter(|(_, e)| !e.derived.is_empty())
-            {
+            for (counter, expansion) in wanted.counters.iter().filter(|(_, e)| !e.derived.is_empty()) {
                 let pass = home.or_else(|| holding(&events.indexes([*expansion])));
                 match pass.and_then(|pass| plan.passes.get_mut(pass)) {
                     Some(pass) if pass.derived.contains(&counter.name) => {}
@@ -159,10 +132,7 @@ impl PassPlan {
                 }
             }
             if home.is_none() {
-                plan.split.push(Split {
-                    name: wanted.name.to_owned(),
-                    computable,
-                });
+                plan.split.push(Split { name: wanted.name.to_owned(), computable });
             }
         }
         Ok(plan)
@@ -179,14 +149,8 @@ impl PassPlan {
                     slots: slots(&self.architecture, &event.block),
                     passes: vec![Vec::new(); self.passes.len()],
                 });
-                let roles = [role]
-                    .into_iter()
-                    .chain(event.accumulated.map(|_| Role::Accumulate));
-                row.passes[index].extend(roles.map(|role| Slot {
-                    counter: event.name.clone(),
-                    event: event.id,
-                    role,
-                }));
+                let roles = [role].into_iter().chain(event.accumulated.map(|_| Role::Accumulate));
+                row.passes[index].extend(roles.map(|role| Slot { counter: event.name.clone(), event: event.id, role }));
             }
         }
         rows.into_values().collect()
@@ -195,30 +159,16 @@ impl PassPlan {
     /// What a user should know before running it, a sentence each.
     pub fn notes(&self) -> Vec<String> {
         let split = |computable| {
-            let split = self
-                .split
-                .iter()
-                .filter(|split| split.computable == computable);
-            split
-                .map(|split| split.name.as_str())
-                .collect::<Vec<_>>()
-                .join(", ")
+            let split = self.split.iter().filter(|split| split.computable == computable);
+            split.map(|split| split.name.as_str()).collect::<Vec<_>>().join(", ")
         };
         let notes = [
             ("Made of counters from more than one run", split(true)),
-            (
-                "Too large for one pass, so only the raw counters are collected",
-                split(false),
-            ),
-            (
-                "Left out, since the catalogue lacks their counters",
-                self.unavailable.join(", "),
-            ),
+            ("Too large for one pass, so only the raw counters are collected", split(false)),
+            ("Left out, since the catalogue lacks their counters", self.unavailable.join(", ")),
         ];
         let notes = notes.into_iter().filter(|(_, names)| !names.is_empty());
-        notes
-            .map(|(note, names)| format!("{note}: {names}."))
-            .collect()
+        notes.map(|(note, names)| format!("{note}: {names}.")).collect()
     }
 }
 
@@ -237,21 +187,13 @@ struct Events<'a>(Vec<&'a Event>);
 impl<'a> Events<'a> {
     fn of(request: &Request<'a>) -> Self {
         let all: BTreeSet<_> = request.counters().flat_map(|(_, e)| &e.events).collect();
-        let levels: BTreeSet<_> = all
-            .iter()
-            .filter(|e| e.accumulated.is_some())
-            .map(|e| &e.name)
-            .collect();
-        let distinct = all
-            .iter()
-            .filter(|e| e.accumulated.is_some() || !levels.contains(&e.name));
+        let levels: BTreeSet<_> = all.iter().filter(|e| e.accumulated.is_some()).map(|e| &e.name).collect();
+        let distinct = all.iter().filter(|e| e.accumulated.is_some() || !levels.contains(&e.name));
         Self(distinct.copied().collect())
     }
 
     fn indexes<'e>(&self, expansions: impl IntoIterator<Item = &'e Expansion>) -> Vec<usize> {
-        let events = expansions
-            .into_iter()
-            .flat_map(|expansion| &expansion.events);
+        let events = expansions.into_iter().flat_map(|expansion| &expansion.events);
         // A plain level sorts just before its accumulated form.
         let indexes = events.map(|event| self.0.partition_point(|known| *known < event));
         indexes.collect::<BTreeSet<_>>().into_iter().collect()
@@ -266,43 +208,23 @@ impl<'a> Events<'a> {
                 let (name, block) = (event.name.clone(), event.block.clone());
                 return Err(RequestError::NoRoom { name, block });
             }
-            items.push(Item {
-                block: blocks.insert_full(&event.block).0,
-                slots: event.slots(),
-            });
+            items.push(Item { block: blocks.insert_full(&event.block).0, slots: event.slots() });
         }
-        Ok((
-            blocks
-                .iter()
-                .map(|block| slots(architecture, block))
-                .collect(),
-            items,
-        ))
+        Ok((blocks.iter().map(|block| slots(architecture, block)).collect(), items))
     }
 
     fn pass(&self, members: &[usize], counters: &Counters) -> Pass {
         let mut events: Vec<Event> = members.iter().map(|&item| self.0[item].clone()).collect();
         events.sort();
         let has_room = |control: &&Event| {
-            let used = events
-                .iter()
-                .filter(|event| event.block == control.block)
-                .map(Event::slots);
+            let used = events.iter().filter(|event| event.block == control.block).map(Event::slots);
             used.sum::<usize>() < slots(counters.architecture(), &control.block)
         };
         let control = (ALWAYS_COUNTING.iter())
             .filter_map(|name| counters.get(name)?.expansion.as_ref().ok()?.events.first())
             .find(has_room)
-            .filter(|_| {
-                !events
-                    .iter()
-                    .any(|event| ALWAYS_COUNTING.contains(&event.name.as_str()))
-            })
+            .filter(|_| !events.iter().any(|event| ALWAYS_COUNTING.contains(&event.name.as_str())))
             .cloned();
-        Pass {
-            events,
-            derived: Vec::new(),
-            control,
-        }
+        Pass { events, derived: Vec::new(), control }
     }
 }

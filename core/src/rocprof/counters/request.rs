@@ -50,9 +50,7 @@ impl Preset {
     /// In any letter case, with any word separator.
     pub fn named(name: &str) -> Option<Self> {
         let letters = |text: &str| text.replace([' ', '-', '_'], "").to_lowercase();
-        Self::ALL
-            .into_iter()
-            .find(|preset| letters(preset.name()) == letters(name))
+        Self::ALL.into_iter().find(|preset| letters(preset.name()) == letters(name))
     }
 }
 
@@ -77,15 +75,10 @@ pub enum RequestError {
 }
 
 fn unknown_names(architecture: &str, names: &[(String, Vec<String>)]) -> String {
-    let lines = names
-        .iter()
-        .map(|(name, nearest)| match nearest.as_slice() {
-            [] => format!("{architecture} has no counter {name:?}"),
-            _ => format!(
-                "{architecture} has no counter {name:?}; the nearest are {}",
-                nearest.join(", ")
-            ),
-        });
+    let lines = names.iter().map(|(name, nearest)| match nearest.as_slice() {
+        [] => format!("{architecture} has no counter {name:?}"),
+        _ => format!("{architecture} has no counter {name:?}; the nearest are {}", nearest.join(", ")),
+    });
     lines.collect::<Vec<_>>().join("\n")
 }
 
@@ -111,10 +104,7 @@ impl<'a> Request<'a> {
                 words.insert(name.as_str());
             } else {
                 // A list pasted from a `--pmc` option or a spreadsheet arrives as one name.
-                words.extend(
-                    name.split([' ', ',', '\t', '\r', '\n'])
-                        .filter(|word| !word.is_empty()),
-                );
+                words.extend(name.split([' ', ',', '\t', '\r', '\n']).filter(|word| !word.is_empty()));
             }
         }
         if words.is_empty() {
@@ -132,33 +122,20 @@ impl<'a> Request<'a> {
                 let expansion = counter
                     .expansion
                     .as_ref()
-                    .map_err(|why| RequestError::Broken {
-                        name: counter.name.clone(),
-                        why: why.clone(),
-                    })?;
+                    .map_err(|why| RequestError::Broken { name: counter.name.clone(), why: why.clone() })?;
                 let counters = vec![(counter, expansion)];
-                request.wanted.push(Wanted {
-                    name: &counter.name,
-                    counters,
-                });
+                request.wanted.push(Wanted { name: &counter.name, counters });
             } else if let Some(preset) = Preset::named(word) {
                 presets.push(preset);
             } else {
                 // A list for another GPU has hundreds of them, and nobody reads that many hints.
-                let nearest = if unknown.len() < 20 {
-                    nearest(counters, word)
-                } else {
-                    Vec::new()
-                };
+                let nearest = if unknown.len() < 20 { nearest(counters, word) } else { Vec::new() };
                 unknown.push((word.to_owned(), nearest));
             }
         }
         let architecture = counters.architecture().to_owned();
         if !unknown.is_empty() {
-            return Err(RequestError::Unknown {
-                architecture,
-                names: unknown,
-            });
+            return Err(RequestError::Unknown { architecture, names: unknown });
         }
         for metric in Family::of(&architecture).model().metrics() {
             if metric.presets.iter().any(|preset| presets.contains(preset)) {
@@ -168,23 +145,15 @@ impl<'a> Request<'a> {
                 }
             }
         }
-        if request
-            .counters()
-            .all(|(_, expansion)| expansion.events.is_empty())
-        {
+        if request.counters().all(|(_, expansion)| expansion.events.is_empty()) {
             let asked = Vec::from_iter(words).join(", ");
-            return Err(RequestError::NothingToCount {
-                asked,
-                architecture,
-            });
+            return Err(RequestError::NothingToCount { asked, architecture });
         }
         Ok(request)
     }
 
     pub fn counters(&self) -> impl Iterator<Item = (&'a Counter, &'a Expansion)> {
-        self.wanted
-            .iter()
-            .flat_map(|wanted| wanted.counters.iter().copied())
+        self.wanted.iter().flat_map(|wanted| wanted.counters.iter().copied())
     }
 }
 
@@ -198,9 +167,7 @@ impl Counters {
 /// Letter case matters only where it tells two counters apart, as with `LdsBankConflict`.
 fn find<'a>(counters: &'a Counters, name: &str) -> Option<&'a Counter> {
     counters.get(name).or_else(|| {
-        let mut alike = counters
-            .iter()
-            .filter(|counter| counter.name.eq_ignore_ascii_case(name));
+        let mut alike = counters.iter().filter(|counter| counter.name.eq_ignore_ascii_case(name));
         alike.next().filter(|_| alike.next().is_none())
     })
 }
@@ -208,10 +175,7 @@ fn find<'a>(counters: &'a Counters, name: &str) -> Option<&'a Counter> {
 fn nearest(counters: &Counters, word: &str) -> Vec<String> {
     let presets = Preset::ALL.iter().map(|preset| preset.name());
     let presets = presets.filter(|name| strsim::jaro_winkler(name, &word.to_lowercase()) > 0.9);
-    presets
-        .map(str::to_owned)
-        .chain(counters.nearest(word))
-        .collect()
+    presets.map(str::to_owned).chain(counters.nearest(word)).collect()
 }
 
 fn counters_for<'a>(metric: &'a Metric, counters: &'a Counters) -> Option<Wanted<'a>> {
@@ -219,16 +183,7 @@ fn counters_for<'a>(metric: &'a Metric, counters: &'a Counters) -> Option<Wanted
         let counter = counters.get(name)?;
         Some((counter, counter.expansion.as_ref().ok()?))
     };
-    let counters = (metric.formulas.iter()).find_map(|formula| {
-        formula
-            .expression
-            .counters()
-            .into_iter()
-            .map(usable)
-            .collect()
-    })?;
-    Some(Wanted {
-        name: &metric.name,
-        counters,
-    })
+    let counters =
+        (metric.formulas.iter()).find_map(|formula| formula.expression.counters().into_iter().map(usable).collect())?;
+    Some(Wanted { name: &metric.name, counters })
 }

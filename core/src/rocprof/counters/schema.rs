@@ -49,15 +49,8 @@ struct Keyed {
 pub fn read(yaml: &str) -> Result<Vec<Entry>, Box<serde_saphyr::Error>> {
     let mut entries = Vec::new();
     let mut add = |name: &str, description: &Option<String>, body| {
-        let words: Vec<_> = description
-            .iter()
-            .flat_map(|text| text.split_whitespace())
-            .collect();
-        entries.push(Entry {
-            name: name.to_owned(),
-            description: words.join(" "),
-            body,
-        });
+        let words: Vec<_> = description.iter().flat_map(|text| text.split_whitespace()).collect();
+        entries.push(Entry { name: name.to_owned(), description: words.join(" "), body });
     };
     if let Some(sdk) = serde_saphyr::from_str::<Versioned>(yaml)?.sdk {
         for counter in sdk.counters {
@@ -69,14 +62,7 @@ pub fn read(yaml: &str) -> Result<Vec<Entry>, Box<serde_saphyr::Error>> {
         for (name, counter) in serde_saphyr::from_str::<IndexMap<String, Keyed>>(yaml)? {
             for (key, body) in counter.architectures {
                 let architectures = key.split('/').map(|name| name.trim().to_owned()).collect();
-                add(
-                    &name,
-                    &counter.description,
-                    Body {
-                        architectures,
-                        ..body
-                    },
-                );
+                add(&name, &counter.description, Body { architectures, ..body });
             }
         }
     }

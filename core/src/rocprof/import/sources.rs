@@ -45,16 +45,11 @@ impl Run {
 
 fn is_pass_folder(folder: &Path) -> bool {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
-    name.split_once('_').is_some_and(|(word, number)| {
-        matches!(word, "pmc" | "pass") && number.parse::<u32>().is_ok()
-    })
+    name.split_once('_').is_some_and(|(word, number)| matches!(word, "pmc" | "pass") && number.parse::<u32>().is_ok())
 }
 
 fn pass_folder(file: &Path) -> Option<&Path> {
-    file.ancestors()
-        .skip(1)
-        .take(2)
-        .find(|folder| is_pass_folder(folder))
+    file.ancestors().skip(1).take(2).find(|folder| is_pass_folder(folder))
 }
 
 fn kind_of(file: &Path) -> Option<Kind> {
@@ -73,11 +68,7 @@ pub fn find(path: &Path) -> Result<Vec<(Kind, PathBuf)>, ImportError> {
     let mut files = vec![path.to_owned()];
     if path.is_dir() {
         let below = |paths: &[PathBuf], keep: fn(&Path) -> bool| -> Vec<_> {
-            paths
-                .iter()
-                .filter(|path| keep(path))
-                .flat_map(|path| entries(path))
-                .collect()
+            paths.iter().filter(|path| keep(path)).flat_map(|path| entries(path)).collect()
         };
         let top = entries(path);
         let second = below(&top, |_| true);
@@ -88,24 +79,15 @@ pub fn find(path: &Path) -> Result<Vec<(Kind, PathBuf)>, ImportError> {
     if files.len() > MAX_FILES {
         return Err(ImportError::TooMany(path.to_owned()));
     }
-    Ok(files
-        .into_iter()
-        .filter(|file| file.is_file())
-        .filter_map(|file| Some((kind_of(&file)?, file)))
-        .collect())
+    Ok(files.into_iter().filter(|file| file.is_file()).filter_map(|file| Some((kind_of(&file)?, file))).collect())
 }
 
 /// The path without `kernel_trace.csv` or its like, which the files of one process share.
 fn stem(file: &Path) -> PathBuf {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let lower = name.to_ascii_lowercase();
-    let before = [KERNEL_TRACE, COUNTER_COLLECTION, AGENT_INFO]
-        .iter()
-        .find_map(|end| lower.strip_suffix(end));
-    match before
-        .and_then(|before| name.get(..before.len()))
-        .map(|stem| stem.trim_end_matches('_'))
-    {
+    let before = [KERNEL_TRACE, COUNTER_COLLECTION, AGENT_INFO].iter().find_map(|end| lower.strip_suffix(end));
+    match before.and_then(|before| name.get(..before.len())).map(|stem| stem.trim_end_matches('_')) {
         Some("") => file.with_file_name("imported"),
         Some(stem) => file.with_file_name(stem),
         None => file.with_extension(""),
@@ -113,50 +95,23 @@ fn stem(file: &Path) -> PathBuf {
 }
 
 fn unreadable<E: Display>(path: &Path) -> impl FnOnce(E) -> ImportError {
-    |error| ImportError::Unreadable {
-        path: path.to_owned(),
-        reason: error.to_string(),
-    }
+    |error| ImportError::Unreadable { path: path.to_owned(), reason: error.to_string() }
 }
 
 pub fn read(path: &Path) -> Result<Vec<Run>, ImportError> {
     let chosen = find(path)?;
-    let root = if path.is_dir() {
-        path
-    } else {
-        path.parent().unwrap_or(path)
-    };
+    let root = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
     let mut files = chosen.clone();
     if path.is_file() {
         let mut siblings = entries(root);
-        siblings.retain(|file| {
-            file != path && has_extension(file, &["csv"]) && stem(file) == stem(path)
-        });
-        files.extend(
-            siblings
-                .into_iter()
-                .filter_map(|file| Some((kind_of(&file)?, file))),
-        );
+        siblings.retain(|file| file != path && has_extension(file, &["csv"]) && stem(file) == stem(path));
+        files.extend(siblings.into_iter().filter_map(|file| Some((kind_of(&file)?, file))));
     }
-    let of_kind = |wanted: Kind| {
-        files
-            .iter()
-            .filter(move |(kind, _)| *kind == wanted)
-            .map(|(_, file)| file)
-    };
+    let of_kind = |wanted: Kind| files.iter().filter(move |(kind, _)| *kind == wanted).map(|(_, file)| file);
     let run = |kind, file: &PathBuf, counters| {
         let stem = stem(file);
-        let name = stem
-            .strip_prefix(root)
-            .unwrap_or(&stem)
-            .to_string_lossy()
-            .replace('\\', "/");
-        Run {
-            name,
-            path: file.clone(),
-            counters,
-            files: vec![(kind, file.clone())],
-        }
+        let name = stem.strip_prefix(root).unwrap_or(&stem).to_string_lossy().replace('\\', "/");
+        Run { name, path: file.clone(), counters, files: vec![(kind, file.clone())] }
     };
 
     let mut runs = Vec::new();
@@ -193,16 +148,11 @@ fn is_same_run(run: &Run, file: &Path, trace: &DispatchList) -> bool {
     let Some(counters) = &run.counters else {
         return false;
     };
-    let counted: HashSet<_> = counters
-        .dispatches
-        .iter()
-        .filter_map(|dispatch| dispatch.start_ns)
-        .collect();
+    let counted: HashSet<_> = counters.dispatches.iter().filter_map(|dispatch| dispatch.start_ns).collect();
     if !counted.is_empty() {
         let starts = || trace.launches().filter_map(|launch| launch.start_ns);
         let span = starts().min().zip(starts().max());
-        let is_within =
-            |start: &u64| span.is_some_and(|(first, last)| (first..=last).contains(start));
+        let is_within = |start: &u64| span.is_some_and(|(first, last)| (first..=last).contains(start));
         return starts().any(|start| counted.contains(&start))
             || (stem(file) == stem(&run.path) && counted.iter().any(is_within));
     }
@@ -212,8 +162,5 @@ fn is_same_run(run: &Run, file: &Path, trace: &DispatchList) -> bool {
         let column = table.require("Thread_Id").ok()?;
         table.next_row().ok()??.integer::<u64>(column).ok()
     };
-    stem(file) == stem(&run.path)
-        && thread(file)
-            .zip(thread(&run.path))
-            .is_none_or(|(a, b)| a == b)
+    stem(file) == stem(&run.path) && thread(file).zip(thread(&run.path)).is_none_or(|(a, b)| a == b)
 }

@@ -31,13 +31,7 @@ pub enum State {
 }
 
 impl State {
-    pub const ALL: [Self; 5] = [
-        Self::Complete,
-        Self::Incomplete,
-        Self::Running,
-        Self::Damaged,
-        Self::Newer,
-    ];
+    pub const ALL: [Self; 5] = [Self::Complete, Self::Incomplete, Self::Running, Self::Damaged, Self::Newer];
 
     pub fn id(self) -> &'static str {
         match self {
@@ -146,10 +140,7 @@ struct Named {
 impl Entry {
     /// `None` when the folder is no session.
     pub fn read(folder: &Path) -> Option<Self> {
-        let mut entry = Self {
-            session: folder.to_owned(),
-            ..Self::default()
-        };
+        let mut entry = Self { session: folder.to_owned(), ..Self::default() };
         match read_record(&folder.join(RECORD), &mut entry.seen) {
             Ok(record) => entry.fill(record),
             Err(StoreError::Read { error, .. })
@@ -166,16 +157,8 @@ impl Entry {
     fn fill(&mut self, record: Record) {
         let mut is_complete = true;
         for recorded in record.captures {
-            let attempts = recorded
-                .attempts
-                .into_iter()
-                .map(|attempt| self.take_attempt(attempt))
-                .collect();
-            let capture = Capture {
-                passes: recorded.passes,
-                attempts,
-                ..Capture::new("", Mode::Timing)
-            };
+            let attempts = recorded.attempts.into_iter().map(|attempt| self.take_attempt(attempt)).collect();
+            let capture = Capture { passes: recorded.passes, attempts, ..Capture::new("", Mode::Timing) };
             let is_captured = capture.derive_status() == Status::Captured;
             is_complete &= is_captured || recorded.retired;
             self.captures += usize::from(is_captured || !recorded.retired);
@@ -187,49 +170,21 @@ impl Entry {
             true => State::Complete,
             false => State::Incomplete,
         };
-        (self.name, self.created, self.note, self.gpu) =
-            (record.name, record.created, record.note, record.gpu);
-        (self.origin, self.tool, self.simulated) = (
-            Some(record.origin),
-            Some(record.plan.tool),
-            record.simulated,
-        );
+        (self.name, self.created, self.note, self.gpu) = (record.name, record.created, record.note, record.gpu);
+        (self.origin, self.tool, self.simulated) = (Some(record.origin), Some(record.plan.tool), record.simulated);
     }
 
     /// Gives as much of the attempt as decides a capture's status.
     fn take_attempt(&mut self, recorded: RecordedAttempt) -> Attempt {
-        let RecordedAttempt {
-            cause,
-            pass,
-            output,
-            size,
-            dispatch,
-            traced,
-        } = recorded;
-        self.kernels.extend(
-            traced
-                .kernel
-                .map(|kernel| kernel.name)
-                .into_iter()
-                .chain(dispatch.kernel),
-        );
+        let RecordedAttempt { cause, pass, output, size, dispatch, traced } = recorded;
+        self.kernels.extend(traced.kernel.map(|kernel| kernel.name).into_iter().chain(dispatch.kernel));
         let mut output_missing = false;
         if let Some(output) = &output {
             output_missing = !is_intact(&self.session, output, size);
-            self.bytes = self
-                .bytes
-                .saturating_add(size.filter(|_| !output_missing).unwrap_or(0));
-            self.seen
-                .outputs
-                .push((output.clone(), size, !output_missing));
+            self.bytes = self.bytes.saturating_add(size.filter(|_| !output_missing).unwrap_or(0));
+            self.seen.outputs.push((output.clone(), size, !output_missing));
         }
-        Attempt {
-            cause,
-            pass,
-            output,
-            output_missing,
-            ..Attempt::default()
-        }
+        Attempt { cause, pass, output, output_missing, ..Attempt::default() }
     }
 
     fn mark_unreadable(&mut self, error: &StoreError) {
@@ -237,20 +192,9 @@ impl Entry {
             self.state = State::Newer;
         }
         self.problem = Some(error.to_string());
-        self.name = self
-            .session
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned();
-        let written = self
-            .seen
-            .record
-            .map(|(_, time)| time)
-            .or_else(|| self.session.metadata().ok()?.modified().ok());
-        self.created = written
-            .and_then(|time| time.try_into().ok())
-            .unwrap_or_default();
+        self.name = self.session.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let written = self.seen.record.map(|(_, time)| time).or_else(|| self.session.metadata().ok()?.modified().ok());
+        self.created = written.and_then(|time| time.try_into().ok()).unwrap_or_default();
     }
 
     /// Whether reading it again could give something else. It opens no record.
@@ -259,16 +203,16 @@ impl Entry {
         record.is_none()
             || record.as_ref().and_then(stamp) != self.seen.record
             || (self.state == State::Running) != is_in_use(&self.session)
-            || self.seen.outputs.iter().any(|(output, size, was_there)| {
-                is_intact(&self.session, output, *size) != *was_there
-            })
+            || self
+                .seen
+                .outputs
+                .iter()
+                .any(|(output, size, was_there)| is_intact(&self.session, output, *size) != *was_there)
     }
 
     /// `5 of 6 captured`, or what is wrong with the record.
     pub fn standing(&self) -> String {
-        let Self {
-            captured, captures, ..
-        } = self;
+        let Self { captured, captures, .. } = self;
         match self.state {
             State::Complete => format!("{captured} captured"),
             State::Incomplete => format!("{captured} of {captures} captured"),
@@ -285,15 +229,10 @@ fn read_record(path: &Path, seen: &mut Seen) -> Result<Record, StoreError> {
     let metadata = file.metadata().map_err(StoreError::reading(path))?;
     seen.record = stamp(&metadata);
     if metadata.len() > MAX_RECORD_BYTES {
-        return Err(StoreError::TooLarge {
-            path: path.to_owned(),
-            limit: MAX_RECORD_BYTES,
-        });
+        return Err(StoreError::TooLarge { path: path.to_owned(), limit: MAX_RECORD_BYTES });
     }
     let mut bytes = vec![0; metadata.len() as usize];
-    (&file)
-        .read_exact(&mut bytes)
-        .map_err(StoreError::reading(path))?;
+    (&file).read_exact(&mut bytes).map_err(StoreError::reading(path))?;
     let text = encoding_rs::UTF_8.decode(&bytes).0;
     match serde_json::from_str::<Record>(&text) {
         Ok(record) if record.format <= MANIFEST_FORMAT => Ok(record),

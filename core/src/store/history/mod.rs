@@ -50,27 +50,17 @@ fn folders(home: &Home, settings: &Settings) -> Vec<PathBuf> {
     let children = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
     let (mut found, mut real_roots) = (Vec::new(), HashSet::new());
     for root in roots(home, settings) {
-        if root
-            .canonicalize()
-            .is_ok_and(|real| real_roots.insert(real))
-        {
+        if root.canonicalize().is_ok_and(|real| real_roots.insert(real)) {
             // An import unpacks into a hidden folder.
-            let shown = children(&root)
-                .filter(|child| !child.file_name().as_encoded_bytes().starts_with(b"."));
+            let shown = children(&root).filter(|child| !child.file_name().as_encoded_bytes().starts_with(b"."));
             found.extend(shown.map(|child| child.path()));
         }
     }
     let mut seen = HashSet::new();
-    let pointed =
-        children(&home.pointers()).filter_map(|pointer| fs::read_to_string(pointer.path()).ok());
+    let pointed = children(&home.pointers()).filter_map(|pointer| fs::read_to_string(pointer.path()).ok());
     found.extend(pointed.map(PathBuf::from).filter(|folder| {
-        let is_under_a_root = |real: &Path| {
-            real.parent()
-                .is_some_and(|parent| real_roots.contains(parent))
-        };
-        folder
-            .canonicalize()
-            .is_ok_and(|real| !is_under_a_root(&real) && seen.insert(real))
+        let is_under_a_root = |real: &Path| real.parent().is_some_and(|parent| real_roots.contains(parent));
+        folder.canonicalize().is_ok_and(|real| !is_under_a_root(&real) && seen.insert(real))
     }));
     found.sort_by_cached_key(|folder| std::cmp::Reverse(folder.file_name().map(ToOwned::to_owned)));
     found
@@ -78,45 +68,26 @@ fn folders(home: &Home, settings: &Settings) -> Vec<PathBuf> {
 
 fn read_all(folders: &[PathBuf]) -> Vec<Entry> {
     const MOST_THREADS: usize = 8;
-    let threads = thread::available_parallelism()
-        .map_or(1, NonZero::get)
-        .min(MOST_THREADS);
+    let threads = thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS);
     thread::scope(|scope| {
         let shares = folders.chunks(folders.len().div_ceil(threads).max(1));
         let readers: Vec<_> = shares
-            .map(|share| {
-                scope.spawn(|| {
-                    share
-                        .iter()
-                        .filter_map(|folder| Entry::read(folder))
-                        .collect::<Vec<_>>()
-                })
-            })
+            .map(|share| scope.spawn(|| share.iter().filter_map(|folder| Entry::read(folder)).collect::<Vec<_>>()))
             .collect();
         readers
             .into_iter()
-            .flat_map(|reader| {
-                reader
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            })
+            .flat_map(|reader| reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
             .collect()
     })
 }
 
 /// Replaces the session's note. It becomes part of the manifest, so secrets in it are masked.
-pub fn set_note(
-    session: &Path,
-    note: &str,
-    inherited: Variables,
-) -> Result<Manifest, HistoryError> {
+pub fn set_note(session: &Path, note: &str, inherited: Variables) -> Result<Manifest, HistoryError> {
     if note.len() > MAX_NOTE_BYTES {
         return Err(HistoryError::NoteTooLong);
     }
     let mut session = Session::open(session)?;
-    session.manifest.note = redactor_of(&session.folder, inherited)?
-        .mask(note.trim())
-        .into_owned();
+    session.manifest.note = redactor_of(&session.folder, inherited)?.mask(note.trim()).into_owned();
     session.save()?;
     Ok(session.manifest)
 }
@@ -124,9 +95,7 @@ pub fn set_note(
 /// The session that `delete` would take, or why it would refuse.
 pub fn deletable(home: &Home, path: &Path) -> Result<Entry, StoreError> {
     let folder = folder_of(path);
-    let not_ours = || StoreError::NotASession {
-        path: folder.clone(),
-    };
+    let not_ours = || StoreError::NotASession { path: folder.clone() };
     let entry = Entry::read(&folder).ok_or_else(not_ours)?;
     // Other programs have files called session.json too, and their folders are not ours to delete.
     let is_ours = is_ours(&folder) || folder.parent() == Some(&home.sessions());

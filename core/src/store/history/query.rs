@@ -28,11 +28,7 @@ impl Order {
     }
 
     pub(super) fn compare(self, a: &Entry, b: &Entry) -> Ordering {
-        let newest = || {
-            b.created
-                .cmp(&a.created)
-                .then_with(|| b.session.cmp(&a.session))
-        };
+        let newest = || b.created.cmp(&a.created).then_with(|| b.session.cmp(&a.session));
         match self {
             Self::Newest => newest(),
             Self::Oldest => newest().reverse(),
@@ -59,10 +55,7 @@ pub struct Query {
 }
 
 impl Query {
-    pub fn select<T: std::borrow::Borrow<Entry>>(
-        &self,
-        entries: impl IntoIterator<Item = T>,
-    ) -> Vec<T> {
+    pub fn select<T: std::borrow::Borrow<Entry>>(&self, entries: impl IntoIterator<Item = T>) -> Vec<T> {
         let text = self.text.to_lowercase();
         let words: Vec<&str> = text.split_whitespace().collect();
         let mut chosen: Vec<T> = entries
@@ -75,23 +68,16 @@ impl Query {
 
     fn admits(&self, entry: &Entry) -> bool {
         self.state.is_none_or(|state| state == entry.state)
-            && self
-                .origin
-                .is_none_or(|origin| Some(origin) == entry.origin)
+            && self.origin.is_none_or(|origin| Some(origin) == entry.origin)
             && self.tool.is_none_or(|tool| Some(tool) == entry.tool)
-            && self
-                .simulated
-                .is_none_or(|simulated| simulated == entry.simulated)
+            && self.simulated.is_none_or(|simulated| simulated == entry.simulated)
     }
 }
 
 fn mentions(entry: &Entry, words: &[&str]) -> bool {
     words.iter().all(|word| {
-        let mut texts = [&entry.name, &entry.note]
-            .into_iter()
-            .chain(&entry.gpu)
-            .chain(&entry.kernels)
-            .chain(&entry.variants);
+        let mut texts =
+            [&entry.name, &entry.note].into_iter().chain(&entry.gpu).chain(&entry.kernels).chain(&entry.variants);
         texts.any(|text| text.to_lowercase().contains(word))
     })
 }

@@ -8,30 +8,16 @@ use crate::store::session::RECORD;
 
 fn home() -> (tempfile::TempDir, Home) {
     let folder = tempfile::tempdir().unwrap();
-    let home = Home {
-        folder: folder.path().join("home"),
-        locks: folder.path().to_owned(),
-    };
+    let home = Home { folder: folder.path().join("home"), locks: folder.path().to_owned() };
     (folder, home)
 }
 
 /// One good capture of `kernel`, made `second` seconds after the epoch.
 fn session(parent: &Path, name: &str, kernel: &str, second: i64) -> Session {
-    let plan = Plan {
-        name: name.to_owned(),
-        ..Plan::default()
-    };
-    let mut manifest = Manifest::new(
-        &plan,
-        Origin::Captured,
-        jiff::Timestamp::from_second(second).unwrap(),
-    );
+    let plan = Plan { name: name.to_owned(), ..Plan::default() };
+    let mut manifest = Manifest::new(&plan, Origin::Captured, jiff::Timestamp::from_second(second).unwrap());
     manifest.adopt(&plan);
-    let mut attempt = Attempt {
-        output: Some("trace.rgp".into()),
-        size: Some(name.len() as u64),
-        ..Attempt::default()
-    };
+    let mut attempt = Attempt { output: Some("trace.rgp".into()), size: Some(name.len() as u64), ..Attempt::default() };
     attempt.dispatch.kernel = Some(kernel.to_owned());
     manifest.captures[0].attempts.push(attempt);
     let session = Session::create(parent, manifest).unwrap();
@@ -42,47 +28,23 @@ fn session(parent: &Path, name: &str, kernel: &str, second: i64) -> Session {
 #[test]
 fn every_session_is_listed_once_with_its_state() {
     let (folder, home) = home();
-    let settings = Settings {
-        output: Some(folder.path().join("output")),
-        ..Settings::default()
-    };
+    let settings = Settings { output: Some(folder.path().join("output")), ..Settings::default() };
     let _running = session(&home.sessions(), "running", "k", 5);
     let in_output = session(&folder.path().join("output"), "output", "k", 4).folder;
     let elsewhere = session(&folder.path().join("out"), "elsewhere", "k", 3).folder;
-    let respelled = folder
-        .path()
-        .join("output/../out")
-        .join(elsewhere.file_name().unwrap());
-    for remembered in [
-        &in_output,
-        &elsewhere,
-        &respelled,
-        &folder.path().join("gone"),
-    ] {
+    let respelled = folder.path().join("output/../out").join(elsewhere.file_name().unwrap());
+    for remembered in [&in_output, &elsewhere, &respelled, &folder.path().join("gone")] {
         home.remember(remembered).unwrap();
     }
     fs::remove_file(elsewhere.join("trace.rgp")).unwrap();
-    for (name, record) in [
-        ("cut", r#"{"format": 1, "name": "#),
-        ("later", r#"{"format": 2}"#),
-    ] {
-        fs::write(
-            session(&home.sessions(), name, "k", 0).folder.join(RECORD),
-            record,
-        )
-        .unwrap();
+    for (name, record) in [("cut", r#"{"format": 1, "name": "#), ("later", r#"{"format": 2}"#)] {
+        fs::write(session(&home.sessions(), name, "k", 0).folder.join(RECORD), record).unwrap();
     }
     fs::create_dir(folder.path().join("output/unrelated")).unwrap();
 
-    let mut states: Vec<_> = list(&home, &settings)
-        .iter()
-        .map(|entry| entry.state.id())
-        .collect();
+    let mut states: Vec<_> = list(&home, &settings).iter().map(|entry| entry.state.id()).collect();
     states[..2].sort_unstable();
-    assert_eq!(
-        states,
-        ["damaged", "newer", "running", "complete", "incomplete"]
-    );
+    assert_eq!(states, ["damaged", "newer", "running", "complete", "incomplete"]);
 }
 
 #[test]
@@ -93,57 +55,22 @@ fn a_query_searches_filters_and_sorts() {
     let noted = session(&home.sessions(), "ЯДРО", "gemm<32>", 3).folder;
     set_note(&noted, "before the Fix", Variables::new()).unwrap();
     let entries = list(&home, &Settings::default());
-    let names = |query: Query| {
-        query
-            .select(&entries)
-            .iter()
-            .map(|entry| entry.name.clone())
-            .collect::<Vec<_>>()
-    };
-    let search = |text: &str| {
-        names(Query {
-            text: text.to_owned(),
-            ..Query::default()
-        })
-    };
+    let names = |query: Query| query.select(&entries).iter().map(|entry| entry.name.clone()).collect::<Vec<_>>();
+    let search = |text: &str| names(Query { text: text.to_owned(), ..Query::default() });
     assert_eq!(search("GEMM"), ["ЯДРО", "Beta"]);
     assert_eq!(search("ядро fix gemm<32"), ["ЯДРО"]);
-    assert_eq!(
-        names(Query {
-            order: Order::Name,
-            ..Query::default()
-        }),
-        ["alpha long", "Beta", "ЯДРО"]
-    );
-    assert_eq!(
-        names(Query {
-            order: Order::Largest,
-            ..Query::default()
-        })[0],
-        "alpha long"
-    );
-    assert!(
-        names(Query {
-            state: Some(State::Incomplete),
-            ..Query::default()
-        })
-        .is_empty()
-    );
+    assert_eq!(names(Query { order: Order::Name, ..Query::default() }), ["alpha long", "Beta", "ЯДРО"]);
+    assert_eq!(names(Query { order: Order::Largest, ..Query::default() })[0], "alpha long");
+    assert!(names(Query { state: Some(State::Incomplete), ..Query::default() }).is_empty());
 }
 
 #[test]
 fn only_our_own_idle_sessions_can_be_deleted() {
     let (folder, home) = home();
     let held = session(&home.sessions(), "held", "k", 1);
-    assert!(matches!(
-        deletable(&home, &held.folder),
-        Err(StoreError::InUse { .. })
-    ));
+    assert!(matches!(deletable(&home, &held.folder), Err(StoreError::InUse { .. })));
     fs::write(folder.path().join(RECORD), r#"{"tabs": []}"#).unwrap();
-    assert!(matches!(
-        deletable(&home, folder.path()),
-        Err(StoreError::NotASession { .. })
-    ));
+    assert!(matches!(deletable(&home, folder.path()), Err(StoreError::NotASession { .. })));
 }
 
 #[test]
@@ -154,8 +81,7 @@ fn a_watch_sees_sessions_come_lose_traces_and_go() {
     let until = |wanted: &dyn Fn(&Change) -> bool| {
         while !wanted(&changes.recv_timeout(Duration::from_secs(60)).unwrap()) {}
     };
-    let until_state =
-        |state| until(&|change| matches!(change, Change::Found(found) if found[0].state == state));
+    let until_state = |state| until(&|change| matches!(change, Change::Found(found) if found[0].state == state));
     until(&|change| matches!(change, Change::Loaded));
     watch.attend(None);
 

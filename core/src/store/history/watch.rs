@@ -55,20 +55,13 @@ impl Watch {
             let (stirred, stirrings) = bounded(1);
             let signal = stirred.clone();
             // Without a watcher, as when the system has none left, the patrol lists the folders too.
-            let watcher =
-                notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-                    if !event.is_ok_and(|event| event.kind.is_access()) {
-                        let _ = signal.try_send(());
-                    }
-                });
-            let mut keeper = Keeper {
-                home,
-                report,
-                watcher: watcher.ok(),
-                is_watching: false,
-                known: IndexMap::new(),
-                next: 0,
-            };
+            let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
+                if !event.is_ok_and(|event| event.kind.is_access()) {
+                    let _ = signal.try_send(());
+                }
+            });
+            let mut keeper =
+                Keeper { home, report, watcher: watcher.ok(), is_watching: false, known: IndexMap::new(), next: 0 };
             keeper.serve(&inbox, &stirrings);
             drop(stirred);
         });
@@ -139,12 +132,7 @@ impl<F: FnMut(Change)> Keeper<F> {
         self.watch(&settings);
         let mut listed = folders(&self.home, &settings);
         let present: HashSet<&PathBuf> = listed.iter().collect();
-        let gone: Vec<PathBuf> = self
-            .known
-            .keys()
-            .filter(|folder| !present.contains(folder))
-            .cloned()
-            .collect();
+        let gone: Vec<PathBuf> = self.known.keys().filter(|folder| !present.contains(folder)).cloned().collect();
         if !gone.is_empty() {
             self.known.retain(|folder, _| present.contains(folder));
             (self.report)(Change::Gone(gone));
@@ -153,14 +141,8 @@ impl<F: FnMut(Change)> Keeper<F> {
         for batch in listed.chunks(BATCH) {
             let found: Vec<Arc<Entry>> = read_all(batch).into_iter().map(Arc::new).collect();
             let blank = batch.iter().map(|folder| (folder.clone(), None));
-            let read = found
-                .iter()
-                .map(|entry| (entry.session.clone(), Some(entry.clone())));
-            self.known.extend(
-                blank
-                    .chain(read)
-                    .map(|(folder, entry)| (folder, Known { entry, appeared })),
-            );
+            let read = found.iter().map(|entry| (entry.session.clone(), Some(entry.clone())));
+            self.known.extend(blank.chain(read).map(|(folder, entry)| (folder, Known { entry, appeared })));
             if !found.is_empty() {
                 (self.report)(Change::Found(found));
             }
@@ -173,14 +155,11 @@ impl<F: FnMut(Change)> Keeper<F> {
             return;
         };
         let _ = fs::create_dir_all(&self.home.folder);
-        let places = [self.home.folder.clone(), self.home.pointers()]
-            .into_iter()
-            .chain(roots(&self.home, settings));
+        let places = [self.home.folder.clone(), self.home.pointers()].into_iter().chain(roots(&self.home, settings));
         self.is_watching = true;
         for place in places {
             let is_watched = watcher.watch(&place, RecursiveMode::NonRecursive).is_ok();
-            self.is_watching &=
-                is_watched || (!place.exists() && place.parent() == Some(&self.home.folder));
+            self.is_watching &= is_watched || (!place.exists() && place.parent() == Some(&self.home.folder));
         }
     }
 
@@ -192,13 +171,8 @@ impl<F: FnMut(Change)> Keeper<F> {
         let is_due = |at: usize, folder: &Path, known: &Known| {
             (at + total - start) % total < PATROL_LENGTH
                 || Some(folder) == chosen
-                || known
-                    .appeared
-                    .is_some_and(|time| known.entry.is_none() || time.elapsed() < NEW_FOR)
-                || known
-                    .entry
-                    .as_ref()
-                    .is_some_and(|entry| entry.state == State::Running)
+                || known.appeared.is_some_and(|time| known.entry.is_none() || time.elapsed() < NEW_FOR)
+                || known.entry.as_ref().is_some_and(|entry| entry.state == State::Running)
         };
         let all = self.known.iter().enumerate();
         let due: Vec<PathBuf> = all
@@ -210,8 +184,7 @@ impl<F: FnMut(Change)> Keeper<F> {
     }
 
     fn check(&mut self, folder: &Path) {
-        let is_stale =
-            |known: &&mut Known| known.entry.as_ref().is_none_or(|entry| entry.is_stale());
+        let is_stale = |known: &&mut Known| known.entry.as_ref().is_none_or(|entry| entry.is_stale());
         let Some(known) = self.known.get_mut(folder).filter(is_stale) else {
             return;
         };

@@ -12,11 +12,7 @@ const SYSTEM: &str = r#"{"os": {"hostname": "private-host"}, "processes": [{"nam
 
 fn compressed(chunk: Chunk) -> Chunk {
     let data = compress_to_vec(chunk.data.as_slice(), CompressionLevel::Fastest);
-    Chunk {
-        unpacked: Some(chunk.data.len()),
-        data,
-        ..chunk
-    }
+    Chunk { unpacked: Some(chunk.data.len()), data, ..chunk }
 }
 
 fn trace() -> Chunk {
@@ -24,12 +20,7 @@ fn trace() -> Chunk {
 }
 
 fn session(version: u8, samples: u8) -> Chunk {
-    chunk(
-        "SpmSession",
-        version,
-        record(20, &[(12, &[samples])]),
-        vec![0; 8],
-    )
+    chunk("SpmSession", version, record(20, &[(12, &[samples])]), vec![0; 8])
 }
 
 fn values() -> Chunk {
@@ -75,11 +66,7 @@ fn an_rdf_profile_gives_every_fact_and_nothing_private() {
         packets_lost: Some(false),
         kernels: vec![kernel.clone()],
         dispatches: Some(vec![GEMM_NAME.into()]),
-        launches: vec![TracedLaunch {
-            kernel: Some(kernel),
-            grid,
-            block,
-        }],
+        launches: vec![TracedLaunch { kernel: Some(kernel), grid, block }],
         ..TraceReport::default()
     };
     assert_eq!(inspect(&profile()), expected);
@@ -88,18 +75,10 @@ fn an_rdf_profile_gives_every_fact_and_nothing_private() {
 #[test]
 fn the_gpu_is_the_one_that_was_traced() {
     let asic = |version, bus, name: &str| {
-        chunk(
-            "AsicInfo",
-            version,
-            vec![],
-            record(608, &[(2, &[bus]), (160, name.as_bytes())]),
-        )
+        chunk("AsicInfo", version, vec![], record(608, &[(2, &[bus]), (160, name.as_bytes())]))
     };
     let gpu = |chunks: &[Chunk]| inspect(&rdf(chunks)).gpu;
-    assert_eq!(
-        gpu(&[asic(3, 9, "Other"), asic(3, 0, "Traced"), trace()]).unwrap(),
-        "Traced"
-    );
+    assert_eq!(gpu(&[asic(3, 9, "Other"), asic(3, 0, "Traced"), trace()]).unwrap(), "Traced");
     assert_eq!(gpu(&[asic(4, 0, "Newer layout"), trace()]), None);
 }
 
@@ -107,14 +86,8 @@ fn the_gpu_is_the_one_that_was_traced() {
 fn a_legacy_profile_is_read_too() {
     let report = inspect(&legacy(&gemm(), &[gemm_elf()]));
     assert!(report.whole && report.simulated, "{report:?}");
-    assert_eq!(
-        (report.container, report.api),
-        (Some(Container::Legacy), Some("HIP".into()))
-    );
-    assert_eq!(
-        (report.instruction_tracing, report.counters),
-        (Some(false), Some(false))
-    );
+    assert_eq!((report.container, report.api), (Some(Container::Legacy), Some("HIP".into())));
+    assert_eq!((report.instruction_tracing, report.counters), (Some(false), Some(false)));
     assert_eq!(report.dispatches.unwrap(), [GEMM_NAME]);
 }
 
@@ -130,11 +103,7 @@ fn every_cut_is_damage() {
         for length in (0..whole.len() as u64).rev() {
             file.as_file().set_len(length).unwrap();
             let report = inspect_trace(file.path()).unwrap();
-            assert_eq!(
-                (report.whole, report.defect),
-                (false, Some(Defect::Damaged)),
-                "{length}"
-            );
+            assert_eq!((report.whole, report.defect), (false, Some(Defect::Damaged)), "{length}");
         }
     }
 }
@@ -169,16 +138,10 @@ fn a_sound_file_without_a_trace_is_named() {
         (only("RawAccelStruc"), "(.rra)"),
         (only("TraceConfig"), "no thread trace"),
         (with_gemm(&[sqtt(vec![], true)]), "is empty"),
-        (
-            with_gemm(&[trace(), error]),
-            "error for SpmSession: out of memory.",
-        ),
+        (with_gemm(&[trace(), error]), "error for SpmSession: out of memory."),
     ] {
         let report = inspect(&file);
-        assert_eq!(
-            (report.whole, report.defect),
-            (false, Some(Defect::NotAProfile))
-        );
+        assert_eq!((report.whole, report.defect), (false, Some(Defect::NotAProfile)));
         assert!(report.problem.unwrap().contains(expected), "{expected}");
     }
 }
@@ -198,16 +161,8 @@ fn counters_need_samples_and_values() {
 #[test]
 fn a_chunk_that_unpacks_without_bound_is_left_unread() {
     // Each block of four bytes stands for 128 KiB of zeros: 8 GiB in all.
-    let frame = [
-        &[0x28, 0xB5, 0x2F, 0xFD, 0, 0x38],
-        &*[2, 0, 0x10, 0].repeat(1 << 16),
-    ]
-    .concat();
-    let bomb = |chunk| Chunk {
-        data: frame.clone(),
-        unpacked: Some(1 << 33),
-        ..chunk
-    };
+    let frame = [&[0x28, 0xB5, 0x2F, 0xFD, 0, 0x38], &*[2, 0, 0x10, 0].repeat(1 << 16)].concat();
+    let bomb = |chunk| Chunk { data: frame.clone(), unpacked: Some(1 << 33), ..chunk };
     let [object, load] = module(1, BASE, Vec::new());
     let report = inspect(&rdf(&[bomb(trace()), bomb(object), bomb(load)]));
     assert!(report.whole && report.kernels.is_empty());
@@ -218,18 +173,11 @@ fn a_chunk_that_unpacks_without_bound_is_left_unread() {
 fn code_objects_come_out_unchanged_and_once() {
     let file = saved(&with_gemm(&module(2, BASE << 1, gemm_elf())));
     let (sha256, kernels) = (sha256_of(&gemm_elf()), vec![GEMM_NAME.into()]);
-    let expected = [CodeObject {
-        sha256,
-        bytes: gemm_elf(),
-        kernels,
-    }];
+    let expected = [CodeObject { sha256, bytes: gemm_elf(), kernels }];
     assert_eq!(code_objects(file.path()).unwrap(), expected);
     assert_eq!(inspect_trace(file.path()).unwrap().kernels.len(), 1);
     let cut = saved(&profile()[..99]);
-    assert_eq!(
-        code_objects(cut.path()).unwrap_err().kind(),
-        io::ErrorKind::InvalidData
-    );
+    assert_eq!(code_objects(cut.path()).unwrap_err().kind(), io::ErrorKind::InvalidData);
 }
 
 #[test]

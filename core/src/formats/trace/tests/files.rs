@@ -24,13 +24,7 @@ pub struct Chunk {
 }
 
 pub fn chunk(name: &'static str, version: u8, header: Vec<u8>, data: Vec<u8>) -> Chunk {
-    Chunk {
-        name,
-        version,
-        header,
-        data,
-        unpacked: None,
-    }
+    Chunk { name, version, header, data, unpacked: None }
 }
 
 pub fn rdf(chunks: &[Chunk]) -> Vec<u8> {
@@ -53,23 +47,13 @@ pub fn rdf(chunks: &[Chunk]) -> Vec<u8> {
         body.extend(chunk.header.iter().chain(&chunk.data));
     }
     let places = [long(32 + body.len()), long(index.len())].concat();
-    [
-        record(32, &[(0, b"AMD_RDF \x03"), (16, &places)]),
-        body,
-        index,
-    ]
-    .concat()
+    [record(32, &[(0, b"AMD_RDF \x03"), (16, &places)]), body, index].concat()
 }
 
 /// One engine's stream, from a buffer of 1 MiB.
 pub fn sqtt(tokens: Vec<u8>, instructions_requested: bool) -> Chunk {
     let flags = [u8::from(instructions_requested)];
-    chunk(
-        "SqttData",
-        4,
-        record(40, &[(8, &[12]), (24, &long(1 << 20)), (32, &flags)]),
-        tokens,
-    )
+    chunk("SqttData", 4, record(40, &[(8, &[12]), (24, &long(1 << 20)), (32, &flags)]), tokens)
 }
 
 pub fn load_record(hash: u8, base: u64) -> Vec<u8> {
@@ -93,34 +77,14 @@ pub fn elf(symbol: &str, offset: u64) -> Vec<u8> {
     }]}))
     .unwrap();
     let length = (metadata.len() as u32).to_le_bytes();
-    let note = record(
-        20 + metadata.len(),
-        &[
-            (0, &[7]),
-            (4, &length),
-            (8, &[32]),
-            (12, b"AMDGPU"),
-            (20, &metadata),
-        ],
-    );
-    let symbols = record(
-        48,
-        &[
-            (24, &[1]),
-            (28, &[0x12]),
-            (30, &[1]),
-            (32, &offset.to_le_bytes()),
-        ],
-    );
+    let note = record(20 + metadata.len(), &[(0, &[7]), (4, &length), (8, &[32]), (12, b"AMDGPU"), (20, &metadata)]);
+    let symbols = record(48, &[(24, &[1]), (28, &[0x12]), (30, &[1]), (32, &offset.to_le_bytes())]);
     let strings = format!("\0{symbol}\0").into_bytes();
 
     let (mut body, mut sections) = (Vec::new(), vec![0; 64]);
     for (kind, data) in [(7, note), (2, symbols), (3, strings)] {
         let place = [long(64 + body.len()), long(data.len())].concat();
-        sections.extend(record(
-            64,
-            &[(4, &[kind]), (24, &place), (40, &[3]), (48, &[4])],
-        ));
+        sections.extend(record(64, &[(4, &[kind]), (24, &place), (40, &[3]), (48, &[4])]));
         body.extend(data);
         body.resize(body.len().next_multiple_of(8), 0);
     }

@@ -29,16 +29,11 @@ impl Tokens {
     }
 
     fn write(self, compute: bool, register: u64, value: u32) -> Self {
-        self.token(
-            0b1001 | u64::from(compute) << 15 | register << 16 | u64::from(value) << 32,
-            64,
-        )
+        self.token(0b1001 | u64::from(compute) << 15 | register << 16 | u64::from(value) << 32, 64)
     }
 
     fn marker(self, words: &[u32]) -> Self {
-        words
-            .iter()
-            .fold(self, |tokens, &word| tokens.write(false, 0xC342, word))
+        words.iter().fold(self, |tokens, &word| tokens.write(false, 0xC342, word))
     }
 
     fn event(self, groups: u32) -> Self {
@@ -50,18 +45,10 @@ impl Tokens {
     }
 
     fn dispatch(self, pc: u64) -> Self {
-        [
-            (7, 256),
-            (8, 1),
-            (9, 1),
-            (0xC, (pc >> 8) as u32),
-            (0xD, (pc >> 40) as u32),
-        ]
-        .into_iter()
-        .fold(self, |tokens, (register, value)| {
-            tokens.write(true, register, value)
-        })
-        .start()
+        [(7, 256), (8, 1), (9, 1), (0xC, (pc >> 8) as u32), (0xD, (pc >> 40) as u32)]
+            .into_iter()
+            .fold(self, |tokens, (register, value)| tokens.write(true, register, value))
+            .start()
     }
 
     fn launch(self, pc: u64, groups: u32) -> Self {
@@ -71,16 +58,11 @@ impl Tokens {
     fn instructions(self, count: usize) -> Self {
         let kinds = [(0xABCDA, 20), (0xFF3, 12), (0x71D, 12), (0x12_3464, 24)];
         let kinds = kinds.into_iter().cycle().take(count);
-        kinds.fold(self, |tokens, (token, bits)| {
-            tokens.token(token, bits).token(0x5E, 8)
-        })
+        kinds.fold(self, |tokens, (token, bits)| tokens.token(token, bits).token(0x5E, 8))
     }
 
     fn bytes(&self) -> Vec<u8> {
-        self.0
-            .chunks(2)
-            .map(|pair| pair[0] | pair.get(1).unwrap_or(&0) << 4)
-            .collect()
+        self.0.chunks(2).map(|pair| pair[0] | pair.get(1).unwrap_or(&0) << 4).collect()
     }
 }
 
@@ -118,12 +100,7 @@ fn legacy(tokens: &Tokens, objects: &[Vec<u8>]) -> Vec<u8> {
     let word = |value: usize| (value as u32).to_le_bytes();
     let mut file = record(56, &[(0, b"B00P"), (16, &[56])]);
     // Of three engines, the second has no compute units.
-    let gpu = [
-        (56, &[3][..]),
-        (152, b"Simulated GPU"),
-        (460, &[1]),
-        (468, &[1]),
-    ];
+    let gpu = [(56, &[3][..]), (152, b"Simulated GPU"), (460, &[1]), (468, &[1])];
     add(&mut file, 0, record(768, &gpu));
     add(&mut file, 3, record(560, &[(16, &[5])]));
     let mut elves = record(32, &[(28, &word(objects.len()))]);
@@ -137,11 +114,7 @@ fn legacy(tokens: &Tokens, objects: &[Vec<u8>]) -> Vec<u8> {
     for stream in [tokens.bytes(), tokens.bytes()] {
         add(&mut file, 1, record(32, &[(20, &[12])]));
         let place = [word(file.len() + 24), word(stream.len())].concat();
-        add(
-            &mut file,
-            2,
-            record(24 + stream.len(), &[(16, &place), (24, &stream)]),
-        );
+        add(&mut file, 2, record(24 + stream.len(), &[(16, &place), (24, &stream)]));
     }
     file
 }
