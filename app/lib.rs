@@ -2,4 +2,5 @@
 
 pub mod cli;
 pub mod demo;
+mod handshake;
 pub mod window;

@@ -1,13 +1,14 @@
 //! `run`, `rerun` and `demo --headless`.
 
 use rgp_capture_core::model::manifest::Origin;
+use rgp_capture_core::runner::provenance::ProgramHashes;
 use rgp_capture_core::runner::{Ending, Job, RunError, Scope, Workbench};
 use rgp_capture_core::store::plan_file::PlanFile;
-use rgp_capture_core::store::settings::Settings;
 
 use super::arguments::{Demo, Rerun, Run};
 use super::follow::{Followed, follow};
 use super::print::{Output, say};
+use super::setup::settings;
 use super::{Verdict, session_text};
 
 pub fn demo(workbench: &Workbench, demo: Demo, output: Output) -> anyhow::Result<Verdict> {
@@ -75,7 +76,7 @@ fn report(followed: Followed, output: Output) -> anyhow::Result<Verdict> {
 }
 
 fn preview(workbench: &Workbench, plan: &PlanFile, output: Output) -> anyhow::Result<Verdict> {
-    let preview = workbench.preview(plan, &Settings::load(&workbench.home)?, &|_| None);
+    let preview = workbench.preview(plan, &settings(workbench), &mut ProgramHashes::default(), &|_| None);
     if !preview.problems.is_empty() {
         return Err(RunError::Refused(preview.problems).into());
     }

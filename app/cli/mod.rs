@@ -134,8 +134,8 @@ fn dispatch(arguments: Arguments, output: Output) -> anyhow::Result<Verdict> {
         Command::Summary { session, kernel } => summary::run(&session, kernel.as_deref(), output),
         Command::Handshake { language } => {
             let snippet = match language {
-                Language::Cpp => include_str!("../../assets/handshake/rgp_capture_handshake.h"),
-                Language::Python => include_str!("../../assets/handshake/rgp_capture_handshake.py"),
+                Language::Cpp => crate::handshake::CPP,
+                Language::Python => crate::handshake::PYTHON,
             };
             output.result(&snippet, || snippet.replace('\r', ""))?;
             Ok(Verdict::Good)

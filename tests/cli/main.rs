@@ -3,6 +3,7 @@
 mod aim;
 mod bad_input;
 mod capture;
+mod docs;
 mod exchange;
 mod faults;
 mod handoff;

@@ -67,12 +67,8 @@ pub fn handshake_ui(ui: &mut Ui, python: &mut bool) -> bool {
     );
     choice(ui, python, &[(false, "C++"), (true, "Python")]);
     dialog_body(ui, |ui| match python {
-        false => {
-            copyable(ui, "rgp_capture_handshake.h", include_str!("../../../assets/handshake/rgp_capture_handshake.h"))
-        }
-        true => {
-            copyable(ui, "rgp_capture_handshake.py", include_str!("../../../assets/handshake/rgp_capture_handshake.py"))
-        }
+        false => copyable(ui, "rgp_capture_handshake.h", crate::handshake::CPP),
+        true => copyable(ui, "rgp_capture_handshake.py", crate::handshake::PYTHON),
     });
     close_ui(ui)
 }

@@ -252,11 +252,13 @@ impl State {
                 (self.draft.file.clone(), self.settings.clone(), Arc::clone(&self.findings.value));
             // A path in someone else's plan may name a server, which must not be visited unasked.
             let is_foreign = self.draft.footing == Footing::Foreign;
+            let hashes = Arc::clone(&self.hashes);
             move || {
                 if is_foreign {
                     Preview::default()
                 } else {
-                    workbench.preview(&file, &settings, &|variant| findings.aim(&variant.name).cloned())
+                    workbench
+                        .preview(&file, &settings, &mut hashes.lock(), &|variant| findings.aim(&variant.name).cloned())
                 }
             }
         });

@@ -12,6 +12,7 @@ use crate::process::programs::{absolute, has_extension};
 use crate::rocprof;
 use crate::store::StoreError;
 use crate::store::archive::unpack;
+use crate::store::files::staging_folder;
 use crate::store::home::Home;
 use crate::store::session::{Session, file_in};
 
@@ -83,9 +84,7 @@ fn from_zip(path: &Path, parent: &Path, progress: Progress) -> Result<Session, E
     read_manifest(path)?;
     let record = manifest_entry(&open_zip(path).map_err(broken)?).unwrap_or_default().replace('\\', "/");
     // Beside the session, so that its files need only be renamed.
-    let staging =
-        fs::create_dir_all(parent).and_then(|()| tempfile::Builder::new().prefix(".import-").tempdir_in(parent));
-    let staging = staging.map_err(StoreError::writing(parent))?;
+    let staging = staging_folder(parent)?;
     unpack(path, staging.path(), &mut |fraction| progress(fraction * 0.6)).map_err(broken)?;
     let arrival = unbundle::check(&staging.path().join(record), &mut |fraction| progress(0.6 + fraction * 0.4))?;
     Ok(settle(arrival, parent, |from, to| fs::rename(from, to), &mut |_| {})?)

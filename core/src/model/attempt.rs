@@ -113,6 +113,13 @@ pub struct Aim {
     pub block: Option<Extent>,
 }
 
+impl Aim {
+    /// The dispatch's number, as people count it.
+    pub fn number(&self) -> Option<u64> {
+        self.index.or(self.start)
+    }
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Clocks {

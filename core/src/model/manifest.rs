@@ -152,6 +152,11 @@ impl Capture {
         }
     }
 
+    /// Of its good outputs together.
+    pub fn size(&self) -> Option<u64> {
+        self.good_attempts().filter_map(|attempt| attempt.size).reduce(u64::saturating_add)
+    }
+
     /// The attempt that explains the status: one that went wrong, or else the latest.
     pub fn telling_attempt(&self) -> Option<&Attempt> {
         let mut latest = self.runs().filter_map(|(_, latest)| latest);

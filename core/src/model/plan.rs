@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::cause::Stage;
 use super::trace::Extent;
 
 pub const PLAN_FORMAT: u32 = 1;
@@ -113,6 +114,34 @@ impl Tool {
         match self {
             Self::Panel => "Panel CLI",
             Self::Rocprof => "rocprofv3",
+        }
+    }
+
+    /// What `Suite::version` is the version of.
+    pub fn suite_title(self) -> &'static str {
+        match self {
+            Self::Panel => "Suite",
+            Self::Rocprof => "ROCm",
+        }
+    }
+
+    /// Its output is one `.rgp` file, which holds code objects and the host's name.
+    pub fn writes_rgp(self) -> bool {
+        self == Self::Panel
+    }
+
+    /// Its output is a folder that `summary` can read.
+    pub fn has_summary(self) -> bool {
+        self == Self::Rocprof
+    }
+
+    /// The stages that its attempts go through.
+    pub fn stages(self) -> &'static [Stage] {
+        match self {
+            Self::Panel => {
+                &[Stage::Armed, Stage::Connected, Stage::Capturing, Stage::Dumping, Stage::Saved, Stage::Verified]
+            }
+            Self::Rocprof => &[Stage::Capturing, Stage::Saved, Stage::Verified],
         }
     }
 }

@@ -7,6 +7,9 @@ use super::plan::{Plan, Selector, Variables, Variant, file_name};
 /// The most variants that a plan may have, its sweep included.
 pub const MAX_VARIANTS: usize = 1_000;
 
+/// The name of the one variant of a plan that lists none.
+pub const IMPLIED_VARIANT: &str = "default";
+
 /// One variant with the target's settings and one sweep combination filled in.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Expanded {
@@ -77,7 +80,7 @@ impl Plan {
             .chain(variant.args.iter().map(filled))
             .chain(combination.iter().map(|(key, value)| format!("{key}={value}")));
         Expanded {
-            name: if name.is_empty() { "default".to_owned() } else { name },
+            name: if name.is_empty() { IMPLIED_VARIANT.to_owned() } else { name },
             source,
             program: filled(own_program.unwrap_or(&self.target.program)),
             args: self.target.args.iter().chain(&variant.args).map(filled).collect(),

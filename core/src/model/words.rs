@@ -55,6 +55,7 @@ pub fn listed<T: AsRef<str>>(items: &[T]) -> String {
 /// A file-name part that every system accepts. It is ASCII because the Windows panel reads its
 /// arguments in the ANSI code page; callers put a number or date first, which rules out `CON`.
 pub fn slug(text: &str) -> String {
+    let text = deunicode::deunicode(text);
     let words: Vec<&str> = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let slug: String = words.join("-").to_ascii_lowercase().chars().take(32).collect();
     match slug.trim_end_matches('-') {
@@ -78,7 +79,7 @@ mod tests {
     #[test]
     fn slugs_hold_nothing_that_a_file_system_refuses() {
         assert_eq!(slug("../a:b*c? v2.5 "), "a-b-c-v2-5");
-        assert_eq!(slug("ядро"), "unnamed");
+        assert_eq!([slug("плитка-64"), slug("?")], ["plitka-64", "unnamed"]);
         assert_eq!(slug(&"x".repeat(500)).len(), 32);
     }
 

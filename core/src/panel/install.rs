@@ -8,7 +8,7 @@ use super::suite::{DOWNLOAD_PAGE, PANEL, SuiteFolder};
 use crate::model::problem::Problem;
 use crate::store::StoreError;
 use crate::store::archive::{ArchiveError, make_executable, unpack};
-use crate::store::files::while_shared;
+use crate::store::files::{staging_folder, while_shared};
 use crate::store::home::Home;
 use crate::store::settings::Settings;
 
@@ -25,9 +25,7 @@ pub enum InstallError {
 /// Unpacks the suite under `home` and saves it as the one to use. An earlier install is left alone.
 pub fn install(archive: &Path, home: &Home, progress: &mut dyn FnMut(f32)) -> Result<SuiteFolder, InstallError> {
     let suites = home.suites();
-    let staging =
-        fs::create_dir_all(&suites).and_then(|()| tempfile::Builder::new().prefix(".unpacking").tempdir_in(&suites));
-    let staging = staging.map_err(StoreError::writing(&suites))?;
+    let staging = staging_folder(&suites)?;
     // Named after the archive, which gives the version when there is no top folder.
     let stem = archive.file_stem().unwrap_or_default().to_string_lossy();
     let top = staging.path().join(

@@ -32,7 +32,8 @@ pub struct Runnable {
 /// The plan's variants that are `wanted`, or else all that is wrong with them.
 pub(super) fn runnables(file: &PlanFile, wanted: impl Fn(&Expanded) -> bool) -> Result<Vec<Runnable>, Vec<Problem>> {
     let mut problems = file.plan.problems();
-    if !problems.is_empty() {
+    // With no dispatch chosen yet, the paths can still be looked at.
+    if !problems.iter().all(|problem| problem.field.starts_with("dispatch.")) {
         return Err(problems);
     }
     let cwd = resolve(&file.folder, &file.plan.target.cwd);
@@ -111,7 +112,13 @@ pub struct PlannedCommands {
 impl Workbench {
     /// Checks the plan and gives the commands that it would run. Runs nothing.
     /// `known` gives what a listing has found for a variant, if there was one; see `aim_at`.
-    pub fn preview(&self, file: &PlanFile, settings: &Settings, known: &dyn Fn(&Expanded) -> Option<Aim>) -> Preview {
+    pub fn preview(
+        &self,
+        file: &PlanFile,
+        settings: &Settings,
+        hashes: &mut ProgramHashes,
+        known: &dyn Fn(&Expanded) -> Option<Aim>,
+    ) -> Preview {
         let (tool, runnables) = match (self.tool(file.plan.tool, settings), runnables(file, |_| true)) {
             (Ok(tool), Ok(runnables)) => (tool, runnables),
             (tool, runnables) => {
@@ -155,11 +162,7 @@ impl Workbench {
                 }
             }
         }
-        Preview {
-            problems: tool.problems(plan, &plan.expand()),
-            remarks: twins(&runnables, &mut ProgramHashes::default()),
-            commands,
-        }
+        Preview { problems: tool.problems(plan, &plan.expand()), remarks: twins(&runnables, hashes), commands }
     }
 }
 

@@ -18,6 +18,7 @@ use crate::model::problem::Problem;
 use crate::model::secrets::Redactor;
 use crate::model::words::listed;
 use crate::store::StoreError;
+use crate::store::files::sweep;
 use crate::store::home::Home;
 use crate::store::plan_file::PlanFile;
 use crate::store::session::create_fresh;
@@ -27,12 +28,7 @@ const SCRATCH_KEPT_FOR: Duration = Duration::from_secs(24 * 3600);
 fn scratch_folder(home: &Home) -> Result<PathBuf, StoreError> {
     let scratch = home.scratch();
     fs::create_dir_all(&scratch).map_err(StoreError::writing(&scratch))?;
-    for entry in fs::read_dir(&scratch).into_iter().flatten().flatten() {
-        let age = entry.metadata().ok().and_then(|folder| folder.modified().ok()?.elapsed().ok());
-        if age.is_some_and(|age| age > SCRATCH_KEPT_FOR) {
-            let _ = fs::remove_dir_all(entry.path());
-        }
-    }
+    sweep(&scratch, "", SCRATCH_KEPT_FOR);
     let time = jiff::ZonedDateTime::now().strftime("%Y-%m-%d-%H%M%S");
     create_fresh(&scratch, |number| format!("{time}-{number}"))
 }

@@ -1,8 +1,9 @@
 //! Reading and writing the versioned files that the store keeps.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use atomic_write_file::AtomicWriteFile;
 use ron::extensions::Extensions;
@@ -86,6 +87,36 @@ pub fn write_atomically(path: &Path, content: &[u8]) -> Result<(), StoreError> {
     while_shared(write).map_err(StoreError::writing(path))
 }
 
+/// The same, for a file that holds secrets: it is its owner's alone from the start.
+pub fn write_private(path: &Path, content: &[u8]) -> Result<(), StoreError> {
+    let write = || {
+        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+        file.write_all(content)?;
+        file.as_file().sync_all()?;
+        file.persist(path).map(drop).map_err(io::Error::from)
+    };
+    while_shared(write).map_err(StoreError::writing(path))
+}
+
+/// A folder to unpack in, beside where the result will go. Those that a killed run left are swept away.
+pub fn staging_folder(parent: &Path) -> Result<tempfile::TempDir, StoreError> {
+    const PREFIX: &str = ".unpacking-";
+    fs::create_dir_all(parent).map_err(StoreError::writing(parent))?;
+    sweep(parent, PREFIX, Duration::from_secs(3600));
+    tempfile::Builder::new().prefix(PREFIX).tempdir_in(parent).map_err(StoreError::writing(parent))
+}
+
+/// Removes our own working folders, named with `prefix`, once they have been left alone for `age`.
+pub fn sweep(parent: &Path, prefix: &str, age: Duration) {
+    let entries = fs::read_dir(parent).into_iter().flatten().flatten();
+    for entry in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix)) {
+        let idle = entry.metadata().ok().and_then(|folder| folder.modified().ok()?.elapsed().ok());
+        if idle.is_some_and(|idle| idle > age) {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}
+
 /// On Windows a scanner or a reader that has the file open fails a rename, for a moment.
 pub fn while_shared(mut rename: impl FnMut() -> io::Result<()>) -> io::Result<()> {
     const ACCESS_DENIED: i32 = 5;
@@ -93,7 +124,7 @@ pub fn while_shared(mut rename: impl FnMut() -> io::Result<()>) -> io::Result<()
     for _ in 0..40 {
         match rename() {
             Err(error) if cfg!(windows) && matches!(error.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION)) => {
-                std::thread::sleep(std::time::Duration::from_millis(50))
+                std::thread::sleep(Duration::from_millis(50))
             }
             result => return result,
         }

@@ -1,13 +1,13 @@
 //! A session's folder: its record, its private plan, and a folder for each run.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::files::{StoreError, from_json, from_ron, read_text, to_ron, write_atomically};
+use super::files::{StoreError, from_json, from_ron, read_text, to_ron, write_atomically, write_private};
 use super::lock::open_lock;
 use super::plan_file::{MAX_PLAN_BYTES, PlanFile};
 use crate::model::manifest::{MANIFEST_FORMAT, Manifest};
@@ -109,14 +109,7 @@ impl Session {
         let file_sha256 = source.path.as_ref().and_then(|path| sha256_of_file(path).ok());
         let private = PrivatePlan { format: PLAN_FORMAT, source: source.clone(), file_sha256 };
         let path = self.folder.join(PRIVATE_PLAN);
-        let write = || {
-            // A temporary file is its owner's alone from the start, and stays so when renamed.
-            let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-            file.write_all(to_ron(&private)?.as_bytes())?;
-            file.as_file().sync_all()?;
-            file.persist(&path).map(drop).map_err(io::Error::from)
-        };
-        write().map_err(StoreError::writing(&path))
+        write_private(&path, to_ron(&private).map_err(StoreError::writing(&path))?.as_bytes())
     }
 }
 
