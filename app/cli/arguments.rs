@@ -60,7 +60,7 @@ pub struct Arguments {
 pub enum Command {
     /// Run the example session on the simulator; one capture fails once, to try rerun on
     Demo(Demo),
-    /// Show the suite, driver and GPUs, and what stands in the way of a capture
+    /// Check this machine: suite, driver, GPUs, and anything that would stop a capture
     Doctor,
     /// Unpack a downloaded suite (.zip or .tgz) and use it
     Install { archive: PathBuf },
@@ -68,7 +68,7 @@ pub enum Command {
     Run(Run),
     /// Redo only the captures that have no good trace
     Rerun(Rerun),
-    /// List the target's dispatches, by a probe run or from a runtime log or kernel-trace CSV
+    /// List the kernels that a plan launches, or those in a saved HIP log or kernel-trace CSV
     Dispatches(Dispatches),
     /// Say whether a trace is whole, and what it holds
     Verify { file: PathBuf },
@@ -89,7 +89,7 @@ pub enum Command {
     Compare(super::compare::Compare),
     /// Write a session as JSON, RON, Markdown or CSV, or as a zip with its traces
     Export(super::exchange::Export),
-    /// Make a session from an exported zip, existing traces or rocprofv3's output
+    /// Turn an exported zip, loose traces or rocprofv3's CSV files into a session
     Import {
         path: PathBuf,
         /// Make the session's folder under this one

@@ -8,7 +8,6 @@ use clap::Args;
 use rgp_capture_core::exchange::export::{self, BUNDLE_WARNING, Format};
 use rgp_capture_core::exchange::import;
 use rgp_capture_core::model::manifest::Status;
-use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::runner::Workbench;
 use rgp_capture_core::store::session::read_session;
 
@@ -37,7 +36,7 @@ pub fn export(options: &Export, output: Output) -> anyhow::Result<Verdict> {
     let session = read_session(&options.session)?;
     let session = session.narrowed(&session.choose(&options.only)?);
     let format = options.format.or_else(|| Format::of_file(options.to.as_ref()?)).unwrap_or(Format::Json);
-    if format == Format::Zip && session.plan.tool == Tool::Panel {
+    if format == Format::Zip && session.plan.tool.writes_rgp() {
         say(format!("warning: {BUNDLE_WARNING}"));
     }
     match (&options.to, format) {

@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::Context;
+pub use rgp_capture_core::model::words::cell;
 use serde::Serialize;
 
 #[derive(Debug, Clone, Copy)]
@@ -50,10 +51,10 @@ pub fn confirm(question: &str) -> bool {
 
 /// Says each further tenth of a job, once it has taken a second.
 pub fn progress(doing: &str) -> impl FnMut(f32) {
-    let (began, mut said) = (std::time::Instant::now(), None);
+    let mut said = None;
     move |fraction| {
         let tenths = (fraction * 10.0) as u8;
-        if began.elapsed().as_secs() > 0 && said.replace(tenths) != Some(tenths) {
+        if said.replace(tenths) != Some(tenths) {
             say(format!("{doing}: {}%", tenths * 10));
         }
     }
@@ -89,13 +90,12 @@ pub fn columns(rows: &[Vec<String>]) -> String {
 
 /// `label  value` lines, without those that have no value.
 pub fn facts<'a>(indent: &str, facts: impl IntoIterator<Item = (&'a str, Option<String>)>) -> String {
-    let known = facts.into_iter().filter_map(|(label, value)| Some((label, value.filter(|value| !value.is_empty())?)));
-    known.map(|(label, value)| format!("{indent}{label:<14} {value}\n")).collect()
-}
-
-/// A table cell for a value that may be unknown.
-pub fn cell(value: Option<impl ToString>) -> String {
-    value.map(|value| value.to_string()).unwrap_or_default()
+    let known: Vec<_> = facts
+        .into_iter()
+        .filter_map(|(label, value)| Some((label, value.filter(|value| !value.is_empty())?)))
+        .collect();
+    let width = known.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
+    known.iter().map(|(label, value)| format!("{indent}{label:<width$}  {value}\n")).collect()
 }
 
 pub fn or_unknown(value: Option<impl ToString>) -> Option<String> {

@@ -6,12 +6,12 @@ use rgp_capture_core::model::attempt::Attempt;
 use rgp_capture_core::model::command::typed;
 use rgp_capture_core::model::kernel_name::short_name;
 use rgp_capture_core::model::manifest::{Capture, Manifest, Origin};
-use rgp_capture_core::model::plan::{Tool, Variables};
-use rgp_capture_core::model::words::{bytes, counted, extent};
+use rgp_capture_core::model::plan::Variables;
+use rgp_capture_core::model::words::{bytes, counted, extent, local_time};
 use rgp_capture_core::runner::provenance::ProgramHashes;
 use rgp_capture_core::store::session::file_in;
 
-use super::print::{cell, facts, or_unknown, table};
+use super::print::{cell, facts, table};
 
 /// The table of captures, and what to do about those that failed.
 pub fn summary(manifest: &Manifest) -> String {
@@ -37,18 +37,13 @@ pub fn summary(manifest: &Manifest) -> String {
             capture.telling_attempt().and_then(|attempt| Some((attempt, attempt.advice.as_ref()?)))
         {
             let stage = attempt.stage.title().to_lowercase();
-            text += &format!(
-                "{} · {}: {} (stage: {stage})\n  {advice}\n",
-                capture.variant,
-                capture.mode.title(),
-                attempt.verdict()
-            );
+            text += &format!("{}: {} (stage: {stage})\n  {advice}\n", capture.title(), attempt.verdict());
         }
     }
     text.extend(manifest.comparability.iter().map(|difference| format!("Not comparable: {difference}.\n")));
     text += &format!("Session: {}\n", manifest.session);
     let has_data = |capture: &Capture| capture.good_attempts().next().is_some();
-    if manifest.plan.tool == Tool::Rocprof && manifest.captures.iter().any(has_data) {
+    if manifest.plan.tool.has_summary() && manifest.captures.iter().any(has_data) {
         let summary = ["rgp-capture", "summary", &manifest.session].map(String::from);
         text += &format!("Next: {}\n", typed(&Variables::new(), &summary));
     }
@@ -84,7 +79,7 @@ fn row(capture: &Capture, program_changed: bool) -> [String; 12] {
         capture.variant.clone(),
         capture.mode.title().to_owned(),
         status.collect::<Vec<_>>().join(", "),
-        cell(attempt.dispatch.index.or(attempt.dispatch.start)),
+        cell(attempt.dispatch.number()),
         short_name(&kernel.name, 40),
         cell(traced.grid.map(extent)),
         cell(kernel.vgprs),
@@ -92,20 +87,18 @@ fn row(capture: &Capture, program_changed: bool) -> [String; 12] {
         cell(kernel.lds_bytes),
         cell(kernel.scratch_bytes),
         cell(kernel.spills()),
-        cell(capture.good_attempts().filter_map(|attempt| attempt.size).reduce(u64::saturating_add).map(bytes)),
+        cell(capture.size().map(bytes)),
     ]
 }
 
 /// The summary, then every run.
 pub fn full(manifest: &Manifest) -> String {
     let folder = Path::new(&manifest.session);
-    let created = manifest.created.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S");
-    let mut text =
-        summary(manifest) + &facts("", [("Created", Some(created.to_string())), ("Note", Some(manifest.note.clone()))]);
+    let mut text = summary(manifest)
+        + &facts("", [("Created", Some(local_time(manifest.created))), ("Note", Some(manifest.note.clone()))]);
     for capture in &manifest.captures {
-        for (number, attempt) in (1..).zip(&capture.attempts) {
-            text +=
-                &format!("\n{} · {}, attempt {number}: {}\n", capture.variant, capture.mode.title(), attempt.verdict());
+        for (at, attempt) in capture.attempts.iter().enumerate() {
+            text += &format!("\n{}, {}: {}\n", capture.title(), capture.attempt_name(at), attempt.verdict());
             text += &attempt_facts(folder, attempt);
         }
     }
@@ -120,29 +113,21 @@ pub fn full(manifest: &Manifest) -> String {
 
 fn attempt_facts(folder: &Path, attempt: &Attempt) -> String {
     let path = |recorded: &Option<String>| Some(file_in(folder, recorded.as_ref()?)?.display().to_string());
-    let system = &attempt.system;
-    let dispatch = attempt.selector.as_ref().map(|selector| {
-        let given = attempt.dispatch.start.map(|start| format!(", given to the tool as {start}")).unwrap_or_default();
-        format!("{}{given}; count {}", selector.describe(), cell(attempt.dispatch.count))
-    });
     let known = [
         ("Cause", attempt.cause.map(|cause| format!("{}, at stage {}", cause.id(), attempt.stage.title()))),
-        ("Suite", or_unknown(system.suite.version.as_ref())),
-        ("Tool version", system.suite.panel_version.clone()),
-        ("Driver", or_unknown(system.driver.as_ref())),
-        ("GPU", or_unknown(system.gpu.as_ref())),
-        ("Dispatch", dispatch),
         ("Counters", Some(attempt.pass.join(" "))),
-        ("Clocks", attempt.clocks.during_trace().map(String::from)),
         ("Capture", Some(typed(&attempt.capture_env, &attempt.capture_command))),
         ("Target", Some(typed(&attempt.env, &attempt.target_command))),
-        ("Folder", attempt.cwd.clone()),
-        ("Commit", attempt.git_commit.clone()),
         ("Output", path(&attempt.output)),
-        ("SHA-256", attempt.sha256.clone()),
         ("Rejected", path(&attempt.rejected)),
         ("Tool log", path(&attempt.panel_log)),
         ("Target log", path(&attempt.target_log)),
     ];
-    facts("  ", known.into_iter().chain(attempt.notes.iter().map(|note| ("Note", Some(note.clone())))))
+    facts(
+        "  ",
+        known
+            .into_iter()
+            .chain(attempt.provenance())
+            .chain(attempt.notes.iter().map(|note| ("Note", Some(note.clone())))),
+    )
 }

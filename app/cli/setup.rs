@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::Verdict;
 use super::follow::follow;
-use super::print::{Output, facts, or_unknown, say};
+use super::print::{Output, facts, or_unknown, progress, say};
 
 #[derive(Serialize)]
 struct Diagnosis {
@@ -71,13 +71,7 @@ fn survey_text(tool: Tool, survey: &Survey) -> String {
 
 pub fn install(workbench: &Workbench, archive: &Path, output: Output) -> anyhow::Result<Verdict> {
     settings(workbench);
-    let mut shown = None;
-    let suite = panel::install::install(archive, &workbench.home, &mut |fraction| {
-        let tenths = (fraction * 10.0) as u8;
-        if shown.replace(tenths) != Some(tenths) {
-            say(format!("Unpacking: {}%", tenths * 10));
-        }
-    })?;
+    let suite = panel::install::install(archive, &workbench.home, &mut progress("Unpacking"))?;
     let version = suite.version();
     output.result(&serde_json::json!({ "suite": { "version": version, "folder": suite.path } }), || {
         format!(

@@ -6,7 +6,6 @@ use rgp_capture_core::formats::trace::inspect_trace;
 use rgp_capture_core::model::kernel_name::short_name;
 use rgp_capture_core::model::trace::{Container, Kernel, TraceReport, TracedLaunch};
 use rgp_capture_core::model::words::{bytes, counted, extent};
-use rgp_capture_core::panel::judge::remarks;
 use rgp_capture_core::store::StoreError;
 
 use super::Verdict;
@@ -40,7 +39,8 @@ fn text(report: &TraceReport) -> String {
         ("Loaded", Some(counted(report.kernels.len(), "kernel"))),
         ("Dispatches", or_unknown(Some(report.launches.len()).filter(|count| *count > 0))),
     ];
-    let mut text = facts("", known.into_iter().chain(remarks(report).into_iter().map(|remark| ("Note", Some(remark)))));
+    let mut text =
+        facts("", known.into_iter().chain(report.remarks().into_iter().map(|remark| ("Note", Some(remark)))));
 
     let (heading, rows): (_, Vec<TracedLaunch>) = match report.launches.is_empty() {
         true => (

@@ -1,4 +1,4 @@
-//! Bad input is refused before anything starts, with the field and the remedy.
+//! A refusal says where the fault is and what to do, and starts nothing.
 
 use std::fs;
 

@@ -1,4 +1,4 @@
-//! End to end, through the real binary and the simulator.
+//! The terminal client, run as users run it, against the simulator.
 
 mod aim;
 mod bad_input;

@@ -125,24 +125,27 @@ fn what_rocprofv3_cannot_do_is_refused_before_anything_runs() {
 }
 
 #[test]
-fn passes_of_different_work_are_not_merged() {
+fn after_a_change_the_good_passes_are_taken_again_so_that_all_can_be_merged() {
     let fields = format!(r#"{GEMM}, modes: [Counters], counters: ["TCP_REQ", "TCP_REQ_MISS"]"#);
-    let half_done = |sandbox: &Sandbox| sandbox.plan(&["--fault", "all-zeros", "--once"], &fields).run().json(1);
-    let sandbox = Sandbox::new();
-    let first = half_done(&sandbox);
-    sandbox.plan(&["--size", "2048"], &fields);
-    let mixed = summary(&sandbox, &sandbox.rerun(&first, &[]).json(0), 1);
-    assert!(mixed["problems"][0].as_str().unwrap().contains("arguments or variables changed"), "{}", mixed["problems"]);
-    assert_eq!(mixed["speed_of_light"], Value::Null);
-    let again = summary(&sandbox, &sandbox.rerun(&first, &["--only", "default"]).json(0), 0);
-    assert_eq!(readings(&again, "GL0 hit rate")[0]["status"], "measured");
+    let once = ["--fault", "all-zeros", "--once"];
+    for (args, launch, why) in
+        [(&["--size", "2048"][..], "launch: 3", "arguments or variables"), (&once, "launch: 4", "another launch")]
+    {
+        let sandbox = Sandbox::new();
+        let first = sandbox.plan(&once, &fields).run().json(1);
+        let outcome = sandbox.plan(args, &fields.replace("launch: 3", launch)).rerun(&first, &[]);
+        let mut second = outcome.json(0);
+        assert!(outcome.stderr.contains(why));
+        assert_eq!(readings(&summary(&sandbox, &second, 0), "GL0 hit rate")[0]["status"], "measured");
 
-    // With another launch chosen, the pass that was good is taken again too.
-    let sandbox = Sandbox::new();
-    let first = half_done(&sandbox);
-    let second = sandbox.plan(&[], &fields.replace("launch: 3", "launch: 4")).rerun(&first, &[]).json(0);
-    assert_eq!(second["captures"][0]["attempts"].as_array().unwrap().len(), 4);
-    assert_eq!(readings(&summary(&sandbox, &second, 0), "GL0 hit rate")[0]["status"], "measured");
+        // As if a later capture of all its passes had been stopped half way.
+        let attempts = second["captures"][0]["attempts"].as_array_mut().unwrap();
+        assert_eq!(attempts.len(), 4);
+        attempts.remove(2);
+        std::fs::write(crate::sandbox::file(&second, &"session.json".into()), second.to_string()).unwrap();
+        let mixed = summary(&sandbox, &second, 1);
+        assert!(mixed["problems"][0].as_str().unwrap().contains(why) && mixed["speed_of_light"].is_null(), "{mixed}");
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Makes a session of what was captured elsewhere. It never changes its source, and a refusal leaves nothing.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -12,7 +12,7 @@ use crate::process::programs::{absolute, has_extension};
 use crate::rocprof;
 use crate::store::StoreError;
 use crate::store::archive::unpack;
-use crate::store::files::staging_folder;
+use crate::store::files::{copy_content, staging_folder};
 use crate::store::home::Home;
 use crate::store::session::{Session, file_in};
 
@@ -66,9 +66,7 @@ fn new_session(path: &Path, parent: &Path, progress: Progress) -> Result<Session
     } else {
         return from_rocprof(path, parent);
     };
-    // `fs::copy` would carry over a read-only flag, and the session could not be deleted.
-    let copy = |from: &Path, to: &Path| io::copy(&mut File::open(from)?, &mut File::create_new(to)?).map(drop);
-    Ok(settle(arrival, parent, copy, &mut |fraction| progress(0.7 + fraction * 0.3))?)
+    Ok(settle(arrival, parent, copy_content, &mut |fraction| progress(0.7 + fraction * 0.3))?)
 }
 
 fn from_rocprof(path: &Path, parent: &Path) -> Result<Session, ExchangeError> {
@@ -97,24 +95,16 @@ fn settle(
     progress: Progress,
 ) -> Result<Session, StoreError> {
     let Arrival { manifest, files } = arrival;
-    let session = Session::create(parent, manifest)?;
-    let brought = (1..).zip(&files).try_for_each(|(done, Incoming { from, name })| {
-        let place = || {
-            let to = file_in(&session.folder, name).ok_or(io::ErrorKind::InvalidFilename)?;
-            fs::create_dir_all(to.parent().unwrap_or(&session.folder))?;
-            bring(from, &to)
-        };
-        place().map_err(StoreError::writing(&session.folder.join(name)))?;
-        progress(done as f32 / files.len() as f32);
-        Ok(())
-    });
-    match brought {
-        Ok(()) => Ok(session),
-        Err(error) => {
-            let folder = session.folder.clone();
-            drop(session);
-            let _ = fs::remove_dir_all(folder);
-            Err(error)
-        }
-    }
+    Session::create_whole(parent, manifest, |session| {
+        (1..).zip(&files).try_for_each(|(done, Incoming { from, name })| {
+            let place = || {
+                let to = file_in(&session.folder, name).ok_or(io::ErrorKind::InvalidFilename)?;
+                fs::create_dir_all(to.parent().unwrap_or(&session.folder))?;
+                bring(from, &to)
+            };
+            place().map_err(StoreError::writing(&session.folder.join(name)))?;
+            progress(done as f32 / files.len() as f32);
+            Ok(())
+        })
+    })
 }

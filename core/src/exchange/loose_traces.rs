@@ -16,7 +16,6 @@ use crate::model::plan::{Mode, Plan, Variant};
 use crate::model::trace::{Defect, TraceReport};
 use crate::model::variants::MAX_VARIANTS;
 use crate::model::words::slug;
-use crate::panel::judge::remarks;
 use crate::process::programs::has_extension;
 use crate::store::StoreError;
 
@@ -44,7 +43,7 @@ pub(super) fn check(name: &str, traces: &[PathBuf], progress: Progress) -> Resul
         let name = format!("{stem}/{stem}{}.rgp", if report.whole { "" } else { ".rejected" });
         let mut attempt = Attempt {
             stage: Stage::Verified,
-            notes: remarks(&report),
+            notes: report.remarks(),
             output: Some(name.clone()),
             size: Some(report.size),
             sha256: Some(report.sha256.clone()),

@@ -2,6 +2,7 @@
 
 mod blanks;
 mod bundle;
+mod differences;
 pub mod export;
 pub mod import;
 mod loose_traces;

@@ -11,11 +11,7 @@ use crate::model::kernel_name::short_name;
 use crate::model::manifest::{Capture, Manifest};
 use crate::model::plan::file_name;
 use crate::model::trace::Extent;
-use crate::model::words::{bytes, extent};
-
-fn cell(value: Option<impl ToString>) -> String {
-    value.map(|value| value.to_string()).unwrap_or_default()
-}
+use crate::model::words::{bytes, cell, extent};
 
 /// One row for each capture.
 pub fn csv(manifest: &Manifest, to: impl Write) -> io::Result<()> {
@@ -43,7 +39,7 @@ fn columns(manifest: &Manifest, capture: &Capture, attempt: &Attempt) -> [(&'sta
         ("attempts", capture.attempts.len().to_string()),
         ("started", cell(attempt.started)),
         ("kernel", cell(attempt.kernel_name())),
-        ("dispatch", cell(attempt.dispatch.index.or(attempt.dispatch.start))),
+        ("dispatch", cell(attempt.dispatch.number())),
         ("count", cell(attempt.dispatch.count)),
         ("grid", size(attempt.traced.grid)),
         ("block", size(attempt.traced.block)),
@@ -62,7 +58,7 @@ fn columns(manifest: &Manifest, capture: &Capture, attempt: &Attempt) -> [(&'sta
         ("program_sha256", cell(attempt.program_sha256.as_ref())),
         ("code_object_sha256", cell(kernel.code_object_sha256)),
         ("output", cell(good.and_then(|attempt| attempt.output.as_ref()))),
-        ("size", cell(good.and_then(|attempt| attempt.size))),
+        ("size", cell(capture.size())),
         ("sha256", cell(good.and_then(|attempt| attempt.sha256.as_ref()))),
         ("note", manifest.note.clone()),
     ]
@@ -140,11 +136,11 @@ fn captures_table(manifest: &Manifest) -> String {
             capture.mode.id().to_owned(),
             capture.status.id().to_owned() + &cell(cause),
             cell(attempt.kernel_name().map(|name| short_name(name, 60))),
-            cell(attempt.dispatch.index.or(attempt.dispatch.start)),
+            cell(attempt.dispatch.number()),
             cell(attempt.traced.grid.map(extent)),
         ];
         let resources = RESOURCES.map(|(_, amount)| cell(attempt.traced.kernel.as_ref().and_then(amount)));
-        let size = cell(attempt.size.filter(|_| attempt.is_good()).map(bytes));
+        let size = cell(capture.size().map(bytes));
         text += &table_row(first.into_iter().chain(resources).chain([size]));
     }
     text

@@ -8,10 +8,9 @@ use super::import::{Arrival, Incoming};
 use super::loose_traces::apply_report;
 use super::manifest_file::parse;
 use super::{ExchangeError, Progress};
+use crate::formats::sha256;
 use crate::formats::trace::inspect_trace;
 use crate::model::manifest::Origin;
-use crate::model::plan::Tool;
-use crate::process::programs::sha256_of_file;
 use crate::store::StoreError;
 use crate::store::files::read_text;
 use crate::store::session::{MAX_RECORD_BYTES, file_in};
@@ -34,11 +33,11 @@ pub(super) fn check(record: &Path, progress: Progress) -> Result<Arrival, Exchan
     let unsound = |name: &str, fault| ExchangeError::Unsound { name: name.to_owned(), fault };
 
     let own_name = record.file_name().unwrap_or_default().to_string_lossy();
-    if listed.get(&*own_name).is_some_and(|listed| sha256_of_file(record).is_ok_and(|found| found != *listed)) {
+    if listed.get(&*own_name).is_some_and(|listed| sha256::of_file(record).is_ok_and(|found| found != *listed)) {
         return Err(unsound(&own_name, "does not match its SHA-256"));
     }
     let members = members(&manifest, folder);
-    let is_trace = |member: &Member| member.sha256.is_some() && manifest.plan.tool == Tool::Panel;
+    let is_trace = |member: &Member| member.sha256.is_some() && manifest.plan.tool.writes_rgp();
     let (mut reports, mut files) = (HashMap::new(), Vec::new());
     for (done, member) in members.iter().enumerate() {
         let name = format!("{}{}", member.named, member.inner);
@@ -48,7 +47,7 @@ pub(super) fn check(record: &Path, progress: Progress) -> Result<Arrival, Exchan
             .map_err(StoreError::reading(&member.path))?;
         let sha256 = match &report {
             Some(report) => report.sha256.clone(),
-            None => sha256_of_file(&member.path).map_err(StoreError::reading(&member.path))?,
+            None => sha256::of_file(&member.path).map_err(StoreError::reading(&member.path))?,
         };
         let mut expected = member
             .sha256
@@ -75,7 +74,7 @@ pub(super) fn check(record: &Path, progress: Progress) -> Result<Arrival, Exchan
         match reports.get(&output) {
             // The sender's word is not taken for a trace being whole, or real.
             Some(Some(report)) => apply_report(attempt, report),
-            Some(None) if manifest.plan.tool == Tool::Rocprof => {}
+            Some(None) if !manifest.plan.tool.writes_rgp() => {}
             Some(None) => return Err(unsound(&output, "has no SHA-256 in the manifest")),
             None if sums.is_some() => return Err(unsound(&output, "is missing")),
             None => attempt.output_missing = true,

@@ -46,7 +46,7 @@ pub struct Dispatch {
     pub grid: Option<u64>,
     pub workgroup: Option<u64>,
     pub start_ns: Option<u64>,
-    /// The dispatch is fenced by waits and cache flushes, so this is not a timing.
+    /// No timing: counting adds waits and cache flushes around the dispatch.
     pub fenced_ns: Option<u64>,
     /// Each a position in [`CounterRun::counters`], and its sum over all block instances.
     pub values: BTreeMap<usize, f64>,

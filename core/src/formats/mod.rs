@@ -6,6 +6,7 @@ pub mod dispatch_file;
 pub mod hip_log;
 pub mod kernel_trace;
 pub mod number;
+pub mod sha256;
 pub mod table;
 pub mod text;
 pub mod trace;

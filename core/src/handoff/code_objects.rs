@@ -8,7 +8,6 @@ use serde::Serialize;
 use super::{HandoffError, Trace};
 use crate::formats::trace::{CodeObject, code_objects};
 use crate::model::kernel_name::bare_name;
-use crate::model::plan::Tool;
 use crate::model::words::slug;
 use crate::store::StoreError;
 use crate::store::files::write_atomically;
@@ -21,7 +20,7 @@ pub struct Saved {
 }
 
 pub(super) fn read(trace: &Trace) -> Result<Vec<CodeObject>, HandoffError> {
-    if trace.tool != Tool::Panel {
+    if !trace.tool.writes_rgp() {
         return Err(HandoffError::NotRgp);
     }
     let objects = code_objects(&trace.path).map_err(StoreError::reading(&trace.path))?;

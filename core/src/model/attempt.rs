@@ -82,6 +82,19 @@ impl Attempt {
         };
     }
 
+    /// Why two passes of one capture cannot be merged, though their files may not show it.
+    pub fn other_work_than(&self, other: &Self) -> Option<&'static str> {
+        if self.program_sha256 != other.program_sha256 {
+            Some("the program was rebuilt")
+        } else if self.selector != other.selector {
+            Some("another launch was chosen")
+        } else if (&self.target_command, &self.env) != (&other.target_command, &other.env) {
+            Some("the arguments or variables changed")
+        } else {
+            None
+        }
+    }
+
     /// The verdict in a few words.
     pub fn verdict(&self) -> &str {
         match &self.detail {
@@ -173,13 +186,13 @@ impl Traced {
             .or_else(|| first(&|kernel, _| aimed(kernel)))
             .or_else(|| first(&|kernel, _| !is_runtime_kernel(&kernel.name)))
             .or(report.launches.first());
-        let names = report.dispatches.as_deref().unwrap_or_default();
+
         Self {
             kernel: launch.and_then(|launch| launch.kernel.clone()),
             grid: launch.and_then(|launch| launch.grid),
             block: launch.and_then(|launch| launch.block),
             dispatches: Some(report.launches.len()).filter(|count| *count > 0),
-            runtime_kernels_only: !names.is_empty() && names.iter().all(|name| is_runtime_kernel(name)),
+            runtime_kernels_only: report.has_runtime_kernels_only(),
             instruction_tracing: report.instruction_tracing,
             counters: report.counters,
             buffer_full: report.buffer_full,

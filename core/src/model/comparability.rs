@@ -53,7 +53,7 @@ pub fn comparability(captures: &[Capture]) -> Vec<String> {
     differences
 }
 
-/// "a was captured with 1 dispatch, the others with 4 dispatches", or `None` when all agree.
+/// A sentence that sets the odd captures against the rest; `None` when all agree.
 fn minority<'a>(entries: impl Iterator<Item = &'a (String, &'a Attempt)>, fact: Fact) -> Option<String> {
     let mut groups: IndexMap<String, Vec<&str>> = IndexMap::new();
     for (label, attempt) in entries {

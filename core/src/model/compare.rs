@@ -67,7 +67,7 @@ const CONDITIONS: [Fact; 22] = [
     ("Variables", |it| it.program.as_ref().map(|_| assignments(&it.env))),
     ("Inherited variables", |it| it.program.as_ref().map(|_| assignments(&it.inherited_env))),
     ("Selector", |it| Some(it.selector.as_ref()?.describe())),
-    ("Dispatch", |it| Some(it.dispatch.index.or(it.dispatch.start)?.to_string())),
+    ("Dispatch", |it| Some(it.dispatch.number()?.to_string())),
     ("Count", |it| Some(it.dispatch.count?.to_string())),
     ("Warm-up runs", |it| Some(it.warmup_runs?.to_string())),
     ("Buffer", |it| Some(it.buffer?.id().to_owned())),

@@ -10,7 +10,7 @@ pub const MAX_COUNT: u32 = 10_000;
 pub const MAX_WARMUP_RUNS: u32 = 1_000;
 const MAX_SWEEP_KEYS: usize = 32;
 
-/// RON reads `"build\release"` as holding a carriage return.
+/// In RON the `\r` of `"build\release"` is an escape.
 pub const BACKSLASH_REMEDY: &str = r#"A backslash starts an escape: write the path with / or as r"build\release""#;
 
 impl Plan {

@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::kernel_name::is_runtime_kernel;
+
 /// The name of the RDF chunk by which the simulator marks its traces.
 pub const SIMULATED_CHUNK: &str = "SimulatedTrace";
 
@@ -41,6 +43,30 @@ pub struct TraceReport {
     pub dispatches: Option<Vec<String>>,
     /// The dispatches in the token stream, in order; empty when it could not be read.
     pub launches: Vec<TracedLaunch>,
+}
+
+impl TraceReport {
+    pub fn has_runtime_kernels_only(&self) -> bool {
+        self.dispatches
+            .as_ref()
+            .is_some_and(|names| !names.is_empty() && names.iter().all(|name| is_runtime_kernel(name)))
+    }
+
+    /// What is worth knowing about it, though it fails nothing.
+    pub fn remarks(&self) -> Vec<String> {
+        let remarks = [
+            (
+                self.buffer_full == Some(true),
+                "The trace buffer filled up, so the end is missing. Choose a larger buffer.",
+            ),
+            (self.packets_lost == Some(true), "The GPU lost trace packets, so some timings are missing."),
+            (
+                self.has_runtime_kernels_only(),
+                "The trace holds only the runtime's own kernels. Pick the dispatch by kernel name.",
+            ),
+        ];
+        remarks.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned()).collect()
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

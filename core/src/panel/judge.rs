@@ -7,7 +7,7 @@ use super::capture::diagnosis::not_saved;
 use crate::formats::trace::inspect_trace;
 use crate::model::attempt::{Aim, Traced};
 use crate::model::cause::{Cause, Failure};
-use crate::model::kernel_name::{is_runtime_kernel, name_matches, short_name};
+use crate::model::kernel_name::{name_matches, short_name};
 use crate::model::plan::Mode;
 use crate::model::system::System;
 use crate::model::trace::{Container, Defect, Extent, TraceReport};
@@ -30,7 +30,7 @@ pub fn judge(trace: &Path, mode: Mode, aim: &Aim, driver: Option<&str>, conclusi
             return Failure { detail: format!("The trace cannot be read: {error}"), ..not_saved() }.into();
         }
     };
-    let mut notes = remarks(&report);
+    let mut notes = report.remarks();
     notes.extend(
         (!confirmed && report.whole)
             .then(|| "The panel's confirmation was not seen, but the trace is whole.".to_owned()),
@@ -98,9 +98,7 @@ fn unforeseen_offset(report: &TraceReport, aim: &Aim, driver: Option<&str>) -> O
 }
 
 fn wrong_work(report: &TraceReport, aim: &Aim) -> Option<Failure> {
-    /// The runtime's log cuts names at 4,095 bytes, after which only their start can be trusted.
-    const PERHAPS_CUT: usize = 3_900;
-    let wanted = aim.kernel.as_ref().filter(|name| name.len() < PERHAPS_CUT)?;
+    let wanted = aim.kernel.as_ref()?;
     let held = report.dispatches.as_ref().filter(|names| !names.is_empty())?;
     let matching = report
         .launches
@@ -154,23 +152,6 @@ fn missing_data(report: &TraceReport, mode: Mode) -> Option<Failure> {
     } else {
         None
     }
-}
-
-/// What is worth knowing about a trace, though it fails nothing.
-pub fn remarks(report: &TraceReport) -> Vec<String> {
-    let runtime_only = report
-        .dispatches
-        .as_ref()
-        .is_some_and(|names| !names.is_empty() && names.iter().all(|name| is_runtime_kernel(name)));
-    let remarks = [
-        (
-            report.buffer_full == Some(true),
-            "The trace buffer filled up, so the end is missing. Choose a larger buffer.",
-        ),
-        (report.packets_lost == Some(true), "The GPU lost trace packets, so some timings are missing."),
-        (runtime_only, "The trace holds only the runtime's own kernels. Pick the dispatch by kernel name."),
-    ];
-    remarks.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned()).collect()
 }
 
 #[cfg(test)]

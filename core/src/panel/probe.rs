@@ -87,7 +87,7 @@ pub fn cautions(list: &DispatchList, position: usize, count: u32, modes: &[Mode]
         found.push(Caution { text: text.to_owned(), handshake_helps: true });
     } else if let Some(after) = list.ns_after(last).map(Duration::from_nanos).filter(|after| *after < DUMP_TIME) {
         let text = format!(
-            "Only {:.1} s of the run follows the window, and the dump needs the target alive for about 3 s. Unless it \
+            "Only {:.2} s of the run follows the window, and the dump needs the target alive for about 3 s. Unless it \
              has the handshake snippet, add that or run it longer.",
             after.as_secs_f64()
         );

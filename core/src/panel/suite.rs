@@ -10,13 +10,13 @@ use crate::model::problem::Problem;
 use crate::process::programs::{absolute, executable_name, resolve};
 use crate::store::files::read_text;
 use crate::store::home::Home;
+use crate::tool::SIMULATED_MARKER;
 
 pub const DOWNLOAD_PAGE: &str = "https://gpuopen.com/rdts-windows/";
 pub const PANEL: &str = "RadeonDeveloperPanelCLI";
 pub const PROFILER: &str = "RadeonGPUProfiler";
 const FOLDER_PREFIX: &str = "RadeonDeveloperToolSuite";
-/// The file by which the simulator marks its suite.
-pub const SIMULATED_MARKER: &str = "SIMULATED";
+
 const MAX_DEPTH: usize = 3;
 const MAX_LISTED: usize = 10_000;
 

@@ -1,11 +1,8 @@
 //! Finds the files that a plan names.
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::{self, BufReader};
-use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
+use std::path::{Path, PathBuf};
 
 use crate::model::plan::{Variables, unquote};
 
@@ -79,20 +76,6 @@ pub fn find_program(base: &Path, written: &str, env: &Variables) -> Result<PathB
 /// `name`, with `.exe` on Windows.
 pub fn executable_name(name: &str) -> String {
     format!("{name}{}", std::env::consts::EXE_SUFFIX)
-}
-
-pub fn sha256_of_file(path: &Path) -> io::Result<String> {
-    use io::BufRead;
-    let (mut file, mut hash) = (BufReader::with_capacity(1 << 18, File::open(path)?), Sha256::new());
-    loop {
-        let block = file.fill_buf()?;
-        if block.is_empty() {
-            return Ok(hex::encode(hash.finalize()));
-        }
-        hash.update(block);
-        let length = block.len();
-        file.consume(length);
-    }
 }
 
 #[cfg(test)]

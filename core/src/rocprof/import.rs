@@ -17,6 +17,7 @@ use crate::model::manifest::{Capture, Manifest, Origin};
 use crate::model::plan::{Mode, Plan, Tool, Variant};
 use crate::process::programs::absolute;
 use crate::store::files::StoreError;
+use crate::store::files::copy_content;
 use crate::store::session::Session;
 
 #[derive(Debug, thiserror::Error)]
@@ -62,18 +63,19 @@ pub fn import(path: &Path, parent: &Path) -> Result<Session, ImportError> {
         variants: variants.into_iter().map(|name| Variant { name, ..Variant::default() }).collect(),
         ..Plan::default()
     };
-    let mut session = Session::create(parent, Manifest::new(&plan, Origin::Imported, jiff::Timestamp::now()))?;
-    for group in groups {
-        let mut capture = Capture::new(&group.name, group.mode);
-        for run in &group.runs {
-            let attempt = adopt(&mut session, &group, run)?;
-            capture.passes.extend(Some(attempt.pass.clone()).filter(|pass| !pass.is_empty()));
-            capture.attempts.push(attempt);
+    let manifest = Manifest::new(&plan, Origin::Imported, jiff::Timestamp::now());
+    Ok(Session::create_whole(parent, manifest, |session| {
+        for group in groups {
+            let mut capture = Capture::new(&group.name, group.mode);
+            for run in &group.runs {
+                let attempt = adopt(session, &group, run)?;
+                capture.passes.extend(Some(attempt.pass.clone()).filter(|pass| !pass.is_empty()));
+                capture.attempts.push(attempt);
+            }
+            session.manifest.captures.push(capture);
         }
-        session.manifest.captures.push(capture);
-    }
-    session.save()?;
-    Ok(session)
+        Ok(())
+    })?)
 }
 
 /// The runs that make one capture.
@@ -146,10 +148,7 @@ fn adopt(session: &mut Session, group: &Group, run: &Run) -> Result<Attempt, Sto
             Kind::Agents => AGENT_INFO,
         };
         let copy = folder.join(format!("imported_{ending}"));
-        // `fs::copy` would carry over a read-only flag, and the session could not be deleted.
-        let copied = std::fs::File::open(source)
-            .and_then(|mut from| std::io::copy(&mut from, &mut std::fs::File::create(&copy)?));
-        copied.map_err(StoreError::writing(&copy))?;
+        copy_content(source, &copy).map_err(StoreError::writing(&copy))?;
     }
 
     let judgement = judge(&folder, group.mode, run.counter_names(), &Aim::default());

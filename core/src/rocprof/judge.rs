@@ -1,5 +1,4 @@
-//! Judges a run by its files. rocprofv3 exits 0 when it drops counters, writes nothing, or reads
-//! only zeros.
+//! Judges a run by its files, since dropped counters, no output and all zeros each end with exit code 0.
 
 use std::fmt::Display;
 use std::path::Path;
@@ -9,13 +8,13 @@ use super::gpus::POWER_ADVICE;
 use super::output::{Output, length};
 use crate::formats::counter_csv::{self, CounterRun, Dispatch};
 use crate::formats::kernel_trace;
+use crate::formats::sha256;
 use crate::model::attempt::{Aim, Traced};
 use crate::model::cause::{Cause, Failure};
 use crate::model::kernel_name::{is_runtime_kernel, name_matches, short_name};
 use crate::model::plan::Mode;
 use crate::model::trace::Kernel;
 use crate::model::words::{counted, listed};
-use crate::process::programs::sha256_of_file;
 use crate::tool::Judgement;
 
 pub const NO_TRACE_ADVICE: &str = "It writes nothing when no kernel ran. Check that the target uses the GPU, and that \
@@ -35,7 +34,7 @@ pub fn judge(folder: &Path, mode: Mode, pass: &[String], aim: &Aim) -> Judgement
     Judgement {
         output: folder.is_dir().then(|| folder.to_owned()),
         size: Some(output.bytes).filter(|bytes| *bytes > 0),
-        sha256: files.first().and_then(|file| sha256_of_file(file).ok()),
+        sha256: files.first().and_then(|file| sha256::of_file(file).ok()),
         confirmed: None,
         system: output.system(aim.kernel.as_deref()),
         notes,

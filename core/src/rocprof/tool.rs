@@ -18,7 +18,7 @@ use crate::model::problem::Problem;
 use crate::model::system::{Suite, Survey, System};
 use crate::model::variants::Expanded;
 use crate::tool::machine::Conclusion;
-use crate::tool::{CaptureTool, Judgement, Processes, Request, Setup};
+use crate::tool::{CaptureTool, Judgement, Processes, Request, SIMULATED_MARKER, Setup};
 
 /// One serves one plan.
 pub struct Rocprof {
@@ -111,7 +111,7 @@ impl CaptureTool for Rocprof {
             panel_version: None,
             folder: Some(root.display().to_string()),
         };
-        System { suite, simulated: root.join("SIMULATED").exists(), ..System::default() }
+        System { suite, simulated: root.join(SIMULATED_MARKER).exists(), ..System::default() }
     }
 
     fn survey(&self, keeper: &Path, limit: Duration) -> Survey {

@@ -9,12 +9,13 @@ use crossbeam_channel::{Receiver, Sender, unbounded};
 
 use super::context::{Context, Wake};
 use super::listener::{Heard, LogListener, ToolCopy, create_log};
-use super::solo::{TARGET_LOG, TOOL_GRACE};
+use super::solo::TARGET_LOG;
 use super::{Control, Pane, Update};
 use crate::model::attempt::Clocks;
 use crate::model::cause::{Exit, Stage};
 use crate::model::secrets::Redactor;
 use crate::process::child::Child;
+use crate::process::keeper::TOOL_GRACE;
 use crate::process::keeper::link::{Charge, Order, Turn};
 use crate::store::StoreError;
 use crate::tool::machine::{Conclusion, Effect, Event, Machine, Progress, Role};

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
+use crate::formats::sha256;
 use crate::model::manifest::{Manifest, Origin};
 use crate::model::plan::Variables;
 use crate::process::keeper::detach;
-use crate::process::programs::sha256_of_file;
 
 const GPU_PREFIXES: [&str; 19] = [
     "HIP_",
@@ -60,7 +60,7 @@ impl ProgramHashes {
         let file = program.metadata().ok().filter(|file| file.is_file())?;
         let key = (program.to_owned(), file.len(), file.modified().ok()?);
         if !self.0.contains_key(&key) {
-            self.0.insert(key.clone(), sha256_of_file(program).ok()?);
+            self.0.insert(key.clone(), sha256::of_file(program).ok()?);
         }
         self.0.get(&key).cloned()
     }

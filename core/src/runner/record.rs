@@ -20,7 +20,7 @@ const CLOCKS_AT_PEAK: &str = "The panel was killed, or died, while armed, so the
 
 impl SessionJob<'_> {
     /// What is known of an attempt before its tool is set up.
-    fn blank_attempt(&mut self, runnable: &Runnable, pass: &[String], notes: Vec<String>) -> Attempt {
+    pub(super) fn blank_attempt(&mut self, runnable: &Runnable, pass: &[String], notes: Vec<String>) -> Attempt {
         let target = runnable.target.masked(&self.redactor);
         let mut inherited_env = gpu_environment(&target.env);
         self.redactor.mask_command(&mut [], &mut inherited_env);

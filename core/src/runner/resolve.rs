@@ -213,9 +213,12 @@ pub fn run_probe(
 }
 
 pub fn early_failure(end: &SoloEnd, run: &str) -> Option<Failure> {
-    let crashed = |exit| Failure {
-        detail: format!("The target ended with {exit} in its {run} run"),
-        ..Failure::target_crashed(exit)
+    let crashed = |exit| {
+        Failure::new(
+            Cause::TargetCrashed,
+            format!("The target ended with {exit} in its {run} run"),
+            "Nothing was being traced. Read the end of the target's log, and make it run on its own first.",
+        )
     };
     end.not_started.as_deref().map(Failure::target_did_not_start).or_else(|| end.crash().map(crashed))
 }

@@ -33,19 +33,10 @@ pub fn tasks(manifest: &Manifest, scope: &Scope) -> Result<Vec<Task>, Problem> {
         |variant: &String| current().any(|(_, capture)| capture.variant == *variant && capture.owed().next().is_some());
     let passes = |capture: &'_ Capture| -> Vec<Vec<String>> {
         let (owed, all) = (capture.owed().map(<[_]>::to_vec), capture.runs().map(|(pass, _)| pass.to_vec()));
-        // Passes aimed at different launches could not be merged.
-        let is_stale = capture
-            .good_attempts()
-            .any(|attempt| attempt.selector.as_ref().is_some_and(|selector| *selector != manifest.plan.dispatch));
-        let owed: Vec<_> = if is_stale && capture.owed().next().is_some() {
-            capture.runs().map(|(pass, _)| pass.to_vec()).collect()
-        } else {
-            owed.collect()
-        };
         match scope {
-            Scope::Owed | Scope::Only(_) => owed,
+            Scope::Owed | Scope::Only(_) => owed.collect(),
             Scope::Variants(names) if !names.contains(&capture.variant) => Vec::new(),
-            Scope::Variants(_) if owes(&capture.variant) => owed,
+            Scope::Variants(_) if owes(&capture.variant) => owed.collect(),
             Scope::Variants(_) => all.collect(),
             Scope::Again(rows) => {
                 let chosen = rows
@@ -89,23 +80,5 @@ mod tests {
             );
         }
         assert!(tasks(&manifest, &Scope::Variants(vec!["halve".into()])).unwrap_err().remedy.contains("\"half\""));
-    }
-
-    #[test]
-    fn a_new_selector_redoes_every_pass_of_an_unfinished_capture() {
-        let plan = Plan::default();
-        let mut manifest = Manifest::new(&plan, Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
-        manifest.adopt(&plan);
-        let capture = &mut manifest.captures[0];
-        capture.passes = vec![vec!["A".into()], vec!["B".into()]];
-        capture.attempts.push(Attempt {
-            pass: vec!["A".into()],
-            output: Some("a".into()),
-            selector: Some(plan.dispatch),
-            ..Attempt::default()
-        });
-        assert_eq!(tasks(&manifest, &Scope::Owed).unwrap().len(), 1);
-        *manifest.plan.dispatch.count_mut() = 2;
-        assert_eq!(tasks(&manifest, &Scope::Owed).unwrap().len(), 2);
     }
 }

@@ -213,6 +213,7 @@ impl SessionJob<'_> {
             if let Some(gpu) = resolved.gpu.take() {
                 self.plan_passes_for(gpu, name, scope, &mut tasks)?;
             }
+            self.retake_stale_passes(runnable, &mut tasks);
             if !self.take_variant(runnable, &resolved, &self.tasks_of(name, &tasks))? {
                 break;
             }
@@ -224,6 +225,29 @@ impl SessionJob<'_> {
             (false, true) => Ending::Succeeded,
             (false, false) => Ending::Failed,
         })
+    }
+
+    /// Passes of different work cannot be merged. The stale ones go first, so that the capture is
+    /// still owed if the job is stopped among them.
+    fn retake_stale_passes(&mut self, runnable: &Runnable, queue: &mut Vec<Task>) {
+        let own = self.tasks_of(&runnable.variant.name, queue);
+        let Some(at) = own.iter().find(|task| !task.pass.is_empty()).map(|task| task.capture) else { return };
+        let now = self.blank_attempt(runnable, &[], Vec::new());
+        let kept = self.session.manifest.captures[at]
+            .good_attempts()
+            .filter(|good| own.iter().all(|task| task.pass != good.pass));
+        let (stale, changes): (Vec<Task>, Vec<&str>) = kept
+            .filter_map(|good| Some((Task { capture: at, pass: good.pass.clone() }, good.other_work_than(&now)?)))
+            .unzip();
+        if let Some(change) = changes.first() {
+            self.context.inform(format!(
+                "{}: {change}, so the passes that were good are taken again too.",
+                runnable.variant.name
+            ));
+            queue.splice(0..0, stale);
+            queue.sort_by_key(|task| task.capture);
+            self.send_queue(queue);
+        }
     }
 
     fn send_queue(&self, tasks: &[Task]) {

@@ -7,12 +7,13 @@ use jiff::Timestamp;
 use super::context::Context;
 use super::session_job::{Commission, Done, carry_out};
 use super::{Ending, RunError, Scope, Workbench};
+use crate::formats::sha256;
 use crate::model::manifest::{Manifest, Origin};
 use crate::model::plan::Mode;
 use crate::model::problem::Problem;
-use crate::process::programs::{absolute, sha256_of_file};
+use crate::process::programs::absolute;
 use crate::store::plan_file::PlanFile;
-use crate::store::session::{Session, file_in, private_plan};
+use crate::store::session::{Session, file_in, files_of, private_plan};
 use crate::store::settings::{Combination, Settings};
 
 /// The most characters that our names add to a path.
@@ -110,14 +111,16 @@ pub fn rerun(
 
 /// Opening a session checks only sizes. Before a trace is passed over as good, its hash is checked too.
 fn disown_changed_traces(context: &Context, session: &mut Session) {
-    for attempt in session.manifest.captures.iter_mut().filter_map(|capture| capture.attempts.last_mut()) {
-        let trace = attempt.output.as_ref().and_then(|output| file_in(&session.folder, output));
-        let now = trace
-            .as_ref()
-            .filter(|trace| attempt.is_good() && trace.is_file())
-            .and_then(|trace| sha256_of_file(trace).ok());
-        if now.zip(attempt.sha256.as_ref()).is_some_and(|(now, then)| now != *then) {
-            context.warn(format!("{} has changed since it was captured.", trace.unwrap_or_default().display()), None);
+    let attempts = session.manifest.captures.iter_mut().flat_map(|capture| {
+        let count = capture.passes.len().max(1);
+        capture.attempts.iter_mut().rev().filter(|attempt| attempt.is_good()).take(count)
+    });
+    for attempt in attempts {
+        let output = attempt.output.as_ref().and_then(|output| file_in(&session.folder, output));
+        let Some((output, sha256)) = output.zip(attempt.sha256.as_ref()) else { continue };
+        // Of a folder, the hash is of its main file.
+        if !files_of(&output).any(|file| sha256::of_file(&file).is_ok_and(|now| now == *sha256)) {
+            context.warn(format!("{} has changed since it was captured.", output.display()), None);
             attempt.output_missing = true;
         }
     }

@@ -14,14 +14,12 @@ use crate::model::cause::Exit;
 use crate::model::command::CommandLine;
 use crate::model::secrets::Redactor;
 use crate::process::child::Child;
+use crate::process::keeper::TOOL_GRACE;
 use crate::process::keeper::link::{Charge, Order};
 use crate::store::StoreError;
 use crate::tool::machine::{Event, Role};
 
 pub const TARGET_LOG: &str = "target.log";
-/// The panel waits up to 5 s for the driver to abort a trace, and only then restores the clocks.
-/// A wrapping tool writes its files when it is interrupted.
-pub const TOOL_GRACE: Duration = Duration::from_secs(7);
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 
 pub struct Solo<'a> {

@@ -98,6 +98,11 @@ pub fn write_private(path: &Path, content: &[u8]) -> Result<(), StoreError> {
     while_shared(write).map_err(StoreError::writing(path))
 }
 
+/// `fs::copy` would carry over a read-only flag, and the copy could not be deleted.
+pub fn copy_content(from: &Path, to: &Path) -> io::Result<()> {
+    io::copy(&mut File::open(from)?, &mut File::create_new(to)?).map(drop)
+}
+
 /// A folder to unpack in, beside where the result will go. Those that a killed run left are swept away.
 pub fn staging_folder(parent: &Path) -> Result<tempfile::TempDir, StoreError> {
     const PREFIX: &str = ".unpacking-";

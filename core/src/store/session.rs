@@ -10,11 +10,12 @@ use serde::{Deserialize, Serialize};
 use super::files::{StoreError, from_json, from_ron, read_text, to_ron, write_atomically, write_private};
 use super::lock::open_lock;
 use super::plan_file::{MAX_PLAN_BYTES, PlanFile};
+use crate::formats::sha256;
 use crate::model::manifest::{MANIFEST_FORMAT, Manifest};
 use crate::model::plan::{PLAN_FORMAT, Variables};
 use crate::model::secrets::Redactor;
 use crate::model::words::slug;
-use crate::process::programs::{absolute, sha256_of_file};
+use crate::process::programs::absolute;
 
 pub const RECORD: &str = "session.json";
 pub const MAX_RECORD_BYTES: u64 = 256 << 20;
@@ -34,7 +35,7 @@ pub struct PrivatePlan {
 impl PrivatePlan {
     /// The plan to go on with: its file, if that has been edited since. A remark says when it has.
     pub fn current(self) -> Result<(PlanFile, Option<String>), StoreError> {
-        let is_changed = |path: &&PathBuf| sha256_of_file(path).is_ok_and(|now| Some(now) != self.file_sha256);
+        let is_changed = |path: &&PathBuf| sha256::of_file(path).is_ok_and(|now| Some(now) != self.file_sha256);
         let Some(path) = self.source.path.as_ref().filter(is_changed) else {
             return Ok((self.source, None));
         };
@@ -73,6 +74,22 @@ impl Session {
         Ok(session)
     }
 
+    /// The same, and fills it. If that fails, nothing is left.
+    pub fn create_whole(
+        parent: &Path,
+        manifest: Manifest,
+        fill: impl FnOnce(&mut Self) -> Result<(), StoreError>,
+    ) -> Result<Self, StoreError> {
+        let mut session = Self::create(parent, manifest)?;
+        if let Err(error) = fill(&mut session).and_then(|()| session.save()) {
+            let folder = session.folder.clone();
+            drop(session);
+            let _ = fs::remove_dir_all(folder);
+            return Err(error);
+        }
+        Ok(session)
+    }
+
     /// `path` is the folder, or the record in it.
     pub fn open(path: &Path) -> Result<Self, StoreError> {
         // Read first, so that a folder which is no session, or a newer one, is left untouched.
@@ -106,7 +123,7 @@ impl Session {
     }
 
     pub fn keep_plan(&self, source: &PlanFile) -> Result<(), StoreError> {
-        let file_sha256 = source.path.as_ref().and_then(|path| sha256_of_file(path).ok());
+        let file_sha256 = source.path.as_ref().and_then(|path| sha256::of_file(path).ok());
         let private = PrivatePlan { format: PLAN_FORMAT, source: source.clone(), file_sha256 };
         let path = self.folder.join(PRIVATE_PLAN);
         write_private(&path, to_ron(&private).map_err(StoreError::writing(&path))?.as_bytes())
@@ -167,20 +184,23 @@ pub fn is_intact(folder: &Path, output: &str, size: Option<u64>) -> bool {
     };
     match path.metadata() {
         // A tool's folder may gain files, such as a viewer's, but must lose none.
-        Ok(found) if found.is_dir() => bytes_under(&path, 2) >= size.unwrap_or(1),
+        Ok(found) if found.is_dir() => {
+            files_of(&path).flat_map(fs::metadata).map(|file| file.len()).sum::<u64>() >= size.unwrap_or(1)
+        }
         Ok(found) => size.is_none_or(|size| size == found.len()),
         Err(_) => false,
     }
 }
 
-fn bytes_under(folder: &Path, levels: u32) -> u64 {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let sizes = entries.map(|entry| match entry.metadata() {
-        Ok(found) if found.is_file() => found.len(),
-        Ok(_) if levels > 1 => bytes_under(&entry.path(), levels - 1),
-        _ => 0,
-    });
-    sizes.sum()
+/// An output itself, if it is a file; or else the files in it and in its folders.
+pub fn files_of(output: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let inside = |path: PathBuf| -> Vec<PathBuf> {
+        match fs::read_dir(&path) {
+            Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
+            Err(_) => vec![path],
+        }
+    };
+    inside(output.to_owned()).into_iter().flat_map(inside).filter(|path| path.is_file())
 }
 
 /// A recorded path as a real one. `None` if it leads out of the session, as someone else's record might.

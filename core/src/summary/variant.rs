@@ -37,14 +37,7 @@ pub struct VariantData {
 /// What was changed before a failed pass was rerun, and does not show in the files.
 fn change_between_passes(capture: &Capture) -> Option<&'static str> {
     let mut pairs = capture.good_attempts().zip(capture.good_attempts().skip(1));
-    pairs.find_map(|(a, b)| match () {
-        () if a.program_sha256 != b.program_sha256 => Some("the program was rebuilt between passes"),
-        () if a.dispatch.launch != b.dispatch.launch => Some("another launch was chosen between passes"),
-        () if (&a.target_command, &a.env) != (&b.target_command, &b.env) => {
-            Some("the arguments or variables changed between passes")
-        }
-        () => None,
-    })
+    pairs.find_map(|(a, b)| a.other_work_than(b))
 }
 
 impl VariantData {
@@ -73,9 +66,10 @@ impl VariantData {
             }
             Mode::Counters => {
                 if let Some(change) = change_between_passes(capture) {
-                    return Err(
-                        format!("the runs launched different work: {change}. Capture this variant again").into()
-                    );
+                    return Err(format!(
+                        "the runs launched different work: {change} between passes. Capture this variant again"
+                    )
+                    .into());
                 }
                 let runs = outputs.iter().map(|output| counter_csv::read(&output.counter_files));
                 let runs = runs.collect::<Result<Vec<_>, _>>()?;

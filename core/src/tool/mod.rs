@@ -22,6 +22,9 @@ use crate::model::variants::Expanded;
 pub const ARMED_VARIABLE: &str = "RGP_CAPTURE_ARMED_FILE";
 pub const DONE_VARIABLE: &str = "RGP_CAPTURE_DONE_FILE";
 
+/// The file by which the simulator marks its folder of tools.
+pub const SIMULATED_MARKER: &str = "SIMULATED";
+
 pub trait CaptureTool: Send + Sync {
     /// What is known without running anything: where the tool is, its version, whether it is simulated.
     fn identity(&self) -> System;

@@ -20,14 +20,13 @@ use std::io;
 use std::path::Path;
 use std::thread;
 
-use sha2::{Digest, Sha256};
-
 use self::contents::{Contents, Unsound};
 use self::naming::Loaded;
 pub use self::queue::StreamDispatch;
 use self::source::{Source, Span};
 pub use self::token_table::Generation;
 pub use self::tokens::{TokenScan, scan_tokens};
+use crate::formats::sha256;
 use crate::model::kernel_name::with_demangling_stack;
 use crate::model::trace::{Container, Defect, TraceReport};
 
@@ -76,7 +75,7 @@ fn extract_code_objects(source: &mut Source) -> io::Result<Vec<CodeObject>> {
         let bytes = source
             .load(span, limits::CODE_OBJECT_BYTES)
             .ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "A code object is too large or is broken."))?;
-        let sha256 = sha256_of(&bytes);
+        let sha256 = sha256::of_bytes(&bytes);
         if seen.insert(sha256.clone()) {
             let names = code_object::entries(&bytes).into_iter().flatten().map(|e| e.kernel.name);
             let within_limit = |name: &String| {
@@ -90,22 +89,8 @@ fn extract_code_objects(source: &mut Source) -> io::Result<Vec<CodeObject>> {
     Ok(objects)
 }
 
-fn sha256_of(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
-}
-
 fn hash_file(source: &mut Source) -> io::Result<String> {
-    let mut file = source.reader(Span::plain(0, source.size))?;
-    let mut hasher = Sha256::new();
-    let mut piece = vec![0; 128 * 1024];
-    loop {
-        match file.read(&mut piece) {
-            Ok(0) => return Ok(hex::encode(hasher.finalize())),
-            Ok(length) => hasher.update(&piece[..length]),
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
-        }
-    }
+    sha256::of_reader(source.reader(Span::plain(0, source.size))?)
 }
 
 /// The kind of container, and its contents or the way in which it is damaged.

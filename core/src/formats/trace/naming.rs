@@ -7,6 +7,7 @@ use super::contents::{Contents, Load, ObjectHash};
 use super::limits;
 use super::queue::{StreamDispatch, label_of};
 use super::source::{Fields, Source};
+use crate::formats::sha256;
 use crate::model::trace::{Kernel, TracedLaunch};
 
 /// Where a kernel lies in a code object.
@@ -43,7 +44,7 @@ impl Loaded {
                 loaded.incomplete = true;
                 continue;
             };
-            let sha256 = super::sha256_of(&bytes);
+            let sha256 = sha256::of_bytes(&bytes);
             let first = *first_kernels.entry(sha256.clone()).or_insert(loaded.kernels.len());
             for (kernel, entry) in (first..).zip(entries) {
                 entries_read += 1;

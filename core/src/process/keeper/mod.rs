@@ -1,6 +1,6 @@
 //! The keeper: a process between the workbench and each child that owns the child's whole tree.
 //!
-//! When its link to the workbench closes, even by `kill -9`, it interrupts, waits, then kills.
+//! However the workbench ends, the keeper sees its input close, and ends the tree in good order.
 //! It owns the pseudo-terminal too, so a panel can still print while it puts the clocks back.
 
 pub mod link;
@@ -29,8 +29,9 @@ pub const SUBCOMMAND: &str = "__keeper";
 const POLL: Duration = Duration::from_millis(25);
 /// A process stuck in a hung driver cannot be killed; the workbench must not hang with it.
 const GIVE_UP_KILLING: Duration = Duration::from_secs(5);
-/// The longest that a tool's keeper can take: its grace, then the time above.
-pub const LONGEST_ENDING: Duration = Duration::from_secs(12);
+/// The panel waits up to 5 s for the driver to abort a trace, and only then restores the clocks.
+/// A wrapping tool writes its files when it is interrupted.
+pub const TOOL_GRACE: Duration = Duration::from_secs(7);
 
 /// Runs the hidden subcommand that the program's arguments name, if they name one.
 /// The program given to `Child::start` must call this first thing.
@@ -186,7 +187,7 @@ fn supervise(charge: &Charge, tree: &mut Tree, inbox: &Receiver<Event>, uplink: 
 /// Waits, for a bounded time, until no keeper with `Turn::First(path)` is left.
 pub fn wait_for_first(path: &Path) {
     let Ok(file) = File::open(path) else { return };
-    let give_up = Instant::now() + LONGEST_ENDING;
+    let give_up = Instant::now() + TOOL_GRACE + GIVE_UP_KILLING;
     while matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock)) && Instant::now() < give_up {
         thread::sleep(POLL);
     }

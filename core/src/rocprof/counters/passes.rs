@@ -138,7 +138,7 @@ impl PassPlan {
         Ok(plan)
     }
 
-    /// Blocks by passes, each slot with the event it is programmed to.
+    /// For each block and pass, the events in its slots.
     pub fn table(&self) -> Vec<BlockRow> {
         let mut rows: BTreeMap<&str, BlockRow> = BTreeMap::new();
         for (index, pass) in self.passes.iter().enumerate() {

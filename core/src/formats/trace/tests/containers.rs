@@ -4,6 +4,7 @@ use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 use super::files::{chunk, sqtt};
 use super::*;
 use crate::formats::mutation::{mutated, seeded};
+use crate::formats::sha256;
 use crate::model::trace::{Kernel, SIMULATED_CHUNK, TracedLaunch};
 
 const SYSTEM: &str = r#"{"os": {"hostname": "private-host"}, "processes": [{"name": "private.exe"}],
@@ -49,14 +50,14 @@ fn an_rdf_profile_gives_every_fact_and_nothing_private() {
         vgpr_spills: Some(3),
         sgpr_spills: Some(2),
         wave_size: Some(32),
-        code_object_sha256: Some(sha256_of(&gemm_elf())),
+        code_object_sha256: Some(sha256::of_bytes(&gemm_elf())),
     };
     let (grid, block) = (Some((64, 1, 1)), Some((256, 1, 1)));
     let expected = TraceReport {
         whole: true,
         container: Some(Container::Rdf),
         size: profile().len() as u64,
-        sha256: sha256_of(&profile()),
+        sha256: sha256::of_bytes(&profile()),
         api: Some("HIP".into()),
         gpu: Some("Traced".into()),
         driver: Some("26.10.1".into()),
@@ -172,7 +173,7 @@ fn a_chunk_that_unpacks_without_bound_is_left_unread() {
 #[test]
 fn code_objects_come_out_unchanged_and_once() {
     let file = saved(&with_gemm(&module(2, BASE << 1, gemm_elf())));
-    let (sha256, kernels) = (sha256_of(&gemm_elf()), vec![GEMM_NAME.into()]);
+    let (sha256, kernels) = (sha256::of_bytes(&gemm_elf()), vec![GEMM_NAME.into()]);
     let expected = [CodeObject { sha256, bytes: gemm_elf(), kernels }];
     assert_eq!(code_objects(file.path()).unwrap(), expected);
     assert_eq!(inspect_trace(file.path()).unwrap().kernels.len(), 1);
