@@ -10,14 +10,14 @@ use crate::model::cause::{Cause, Failure};
 use crate::model::kernel_name::{name_matches, short_name};
 use crate::model::plan::Mode;
 use crate::model::system::System;
-use crate::model::trace::{Container, Defect, Extent, TraceReport};
+use crate::model::trace::{Defect, Extent, TraceReport};
 use crate::model::words::{extent, listed};
 use crate::store::files::while_shared;
 use crate::tool::Judgement;
 use crate::tool::machine::Conclusion;
 
-/// `driver` is the packaging version that the aim went by.
-pub fn judge(trace: &Path, mode: Mode, aim: &Aim, driver: Option<&str>, conclusion: Conclusion) -> Judgement {
+/// `is_offset` says that the window opened one dispatch later than was aimed at.
+pub fn judge(trace: &Path, mode: Mode, aim: &Aim, is_offset: bool, conclusion: Conclusion) -> Judgement {
     let (stated_size, confirmed, unless_whole) = match conclusion {
         Conclusion::Failed(failure) => return reject(trace, failure.into()),
         Conclusion::Unconfirmed(failure) => (None, false, Some(failure)),
@@ -41,7 +41,7 @@ pub fn judge(trace: &Path, mode: Mode, aim: &Aim, driver: Option<&str>, conclusi
     let judgement = Judgement {
         failure: failure
             .or_else(|| damage(&report, stated_size))
-            .or_else(|| unforeseen_offset(&report, aim, driver))
+            .or_else(|| is_offset.then(unforeseen_offset))
             .or_else(|| wrong_work(&report, aim))
             .or_else(|| missing_data(&report, mode)),
         output: Some(trace.to_owned()),
@@ -89,12 +89,10 @@ fn damage(report: &TraceReport, stated_size: Option<u64>) -> Option<Failure> {
     }
 }
 
-/// Only the legacy back end writes HIP traces in the legacy container.
-fn unforeseen_offset(report: &TraceReport, aim: &Aim, driver: Option<&str>) -> Option<Failure> {
-    let is_legacy = report.container == Some(Container::Legacy) && report.api.as_deref() == Some("HIP");
+fn unforeseen_offset() -> Failure {
     let detail = "The driver was unknown and turned out to be a legacy one, which takes the next dispatch";
     let advice = "Rerun once `rgp-capture doctor` shows the driver, or use Index with the dispatch's number less one.";
-    (is_legacy && driver.is_none() && aim.index.is_some()).then(|| Failure::new(Cause::WrongKernel, detail, advice))
+    Failure::new(Cause::WrongKernel, detail, advice)
 }
 
 fn wrong_work(report: &TraceReport, aim: &Aim) -> Option<Failure> {
@@ -168,7 +166,7 @@ mod tests {
             for content in [None, Some(""), Some("AMD_RDF and nothing more")] {
                 content.into_iter().for_each(|content| fs::write(&trace, content).unwrap());
                 assert!(
-                    judge(&trace, Mode::Timing, &Aim::default(), None, conclusion.clone()).failure.is_some()
+                    judge(&trace, Mode::Timing, &Aim::default(), false, conclusion.clone()).failure.is_some()
                         && !trace.exists()
                 );
             }

@@ -26,7 +26,7 @@ use crate::process::child::query;
 use crate::process::keeper::link::Charge;
 use crate::process::programs::has_extension;
 use crate::tool::machine::Conclusion;
-use crate::tool::{ARMED_VARIABLE, CaptureTool, DONE_VARIABLE, Judgement, Processes, Request, Setup};
+use crate::tool::{ARMED_VARIABLE, CaptureTool, DONE_VARIABLE, Judgement, Processes, Request, Setup, TOOL_LOG};
 
 const SYSTEM_INFO_LIMIT: Duration = Duration::from_secs(20);
 
@@ -187,13 +187,11 @@ impl CaptureTool for Panel {
     }
 
     fn judge(&self, request: &Request, conclusion: Conclusion) -> Judgement {
-        judge::judge(
-            &command::trace_path(request.folder),
-            request.mode,
-            &request.aim,
-            request.system.driver.as_deref(),
-            conclusion,
-        )
+        let was_legacy = || {
+            std::fs::read_to_string(request.folder.join(TOOL_LOG)).is_ok_and(|log| log.contains(output::LEGACY_ARMED))
+        };
+        let is_offset = request.system.driver.is_none() && request.aim.index.is_some() && was_legacy();
+        judge::judge(&command::trace_path(request.folder), request.mode, &request.aim, is_offset, conclusion)
     }
 
     fn restore_clocks(&self, gpu_index: usize) -> Option<CommandLine> {

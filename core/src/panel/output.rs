@@ -61,6 +61,8 @@ pub enum Signal {
 }
 
 pub const BAD_OPTION: &str = "Error parsing options";
+/// Only the legacy back end says this.
+pub const LEGACY_ARMED: &str = "Successfully began trace";
 pub const NO_CONTEXT: &str = "Failed to initialize capture context";
 pub const GPU_UNSUPPORTED: &str = "Failed to take RGP capture because GPU";
 
@@ -89,7 +91,7 @@ const PLAIN: &[(&str, Signal)] = &[
     ("is ready for capture", Signal::Prompting),
     ("Feature is not ready for capture", Signal::NotReady),
     ("Successfully requested trace", Signal::Requested),
-    ("Successfully began trace", Signal::Capturing),
+    (LEGACY_ARMED, Signal::Capturing),
     ("[Status] Capturing", Signal::Capturing),
     ("[Status] Dumping", Signal::Dumping),
     ("Successfully collected and dumped trace", Signal::Collected { confirmed: true }),

@@ -19,9 +19,7 @@ use crate::process::keeper::TOOL_GRACE;
 use crate::process::keeper::link::{Charge, Order, Turn};
 use crate::store::StoreError;
 use crate::tool::machine::{Conclusion, Effect, Event, Machine, Progress, Role};
-use crate::tool::{Processes, Request, Setup};
-
-pub const TOOL_LOG: &str = "panel.log";
+use crate::tool::{Processes, Request, Setup, TOOL_LOG};
 
 /// One of the two processes, before and after it starts.
 #[derive(Default)]

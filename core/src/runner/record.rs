@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::attempt::{Driver, TOOL_LOG};
+use super::attempt::Driver;
 use super::checks::{Runnable, unresolved_aim};
 use super::provenance::{git_commit, gpu_environment};
 use super::scope::Task;
@@ -14,7 +14,7 @@ use crate::model::cause::{Cause, Failure, Stage};
 use crate::model::command::typed;
 use crate::store::StoreError;
 use crate::store::session::Session;
-use crate::tool::{Judgement, Request};
+use crate::tool::{Judgement, Request, TOOL_LOG};
 
 const CLOCKS_AT_PEAK: &str = "The panel was killed, or died, while armed, so the GPU's clocks may still be at peak.";
 

@@ -22,6 +22,9 @@ use crate::model::variants::Expanded;
 pub const ARMED_VARIABLE: &str = "RGP_CAPTURE_ARMED_FILE";
 pub const DONE_VARIABLE: &str = "RGP_CAPTURE_DONE_FILE";
 
+/// In the attempt's folder.
+pub const TOOL_LOG: &str = "panel.log";
+
 /// The file by which the simulator marks its folder of tools.
 pub const SIMULATED_MARKER: &str = "SIMULATED";
 

@@ -55,7 +55,7 @@ pub enum Order {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Report {
     NotStarted(String),
-    /// The child itself has ended; its descendants may go on.
+    /// The child itself has ended; its descendants may go on. Comes again if the watched one crashes as an orphan.
     Exited(Exit),
     /// The watched process lives, outside the tree.
     Stranger(u32),

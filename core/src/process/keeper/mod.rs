@@ -52,6 +52,8 @@ enum Event {
     #[cfg(windows)]
     NotStarted(io::Error),
     Exited(Exit),
+    #[cfg(unix)]
+    OrphanExited(u32, Exit),
     TreeEmpty,
 }
 
@@ -149,6 +151,13 @@ fn supervise(charge: &Charge, tree: &mut Tree, inbox: &Receiver<Event>, uplink: 
             #[cfg(windows)]
             Some(Event::NotStarted(error)) => uplink.report(Report::NotStarted(error.to_string())),
             Some(Event::Exited(exit)) => uplink.report(Report::Exited(exit)),
+            // Its launcher has left, so nobody else can tell of its crash.
+            #[cfg(unix)]
+            Some(Event::OrphanExited(pid, exit)) => {
+                if watched == Some(pid) && !exit.is_success() {
+                    uplink.report(Report::Exited(exit));
+                }
+            }
             Some(Event::Order(Order::Type(line))) => tree.type_line(&line),
             Some(Event::Order(Order::Watch(pid))) => match tree.locate(pid) {
                 Whereabouts::Inside => watched = Some(pid),

@@ -125,16 +125,17 @@ fn reap(child: u32, events: &Sender<Event>) {
         let mut status = 0;
         // SAFETY: `status` outlives the call. `nix` would fail on a real-time signal's number.
         match Errno::result(unsafe { libc::waitpid(-1, &mut status, 0) }) {
-            Ok(pid) if pid.cast_unsigned() == child => {
+            Ok(pid) => {
                 let signalled = libc::WIFSIGNALED(status);
                 let exit = if signalled {
                     Exit::Signal(libc::WTERMSIG(status))
                 } else {
                     Exit::Code(libc::WEXITSTATUS(status))
                 };
-                let _ = events.send(Event::Exited(exit));
+                let pid = pid.cast_unsigned();
+                let _ = events.send(if pid == child { Event::Exited(exit) } else { Event::OrphanExited(pid, exit) });
             }
-            Ok(_) | Err(Errno::EINTR) => {}
+            Err(Errno::EINTR) => {}
             Err(_) => return drop(events.send(Event::TreeEmpty)),
         }
     }
