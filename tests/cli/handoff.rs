@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::Value;
 
 use crate::exchange::folder;
-use crate::sandbox::{BINARY, Sandbox, attempt, file};
+use crate::sandbox::{BINARY, Sandbox, attempt};
 
 fn captured() -> (Sandbox, Value) {
     let sandbox = Sandbox::new();
@@ -51,11 +51,11 @@ fn replace_with_script(sandbox: &Sandbox, program: &str, script: &str) {
 fn rgp_is_given_a_real_trace_and_never_a_simulated_one() {
     let (sandbox, manifest) = captured();
     replace_with_script(&sandbox, "RadeonGPUProfiler", r#"printf %s "$1" > opened"#);
-    let trace = file(&manifest, &attempt(&manifest, 0)["output"]);
+    let trace = crate::sandbox::file(&manifest, &attempt(&manifest, 0)["output"]);
     for source in [folder(&manifest), trace.to_str().unwrap()] {
         assert!(sandbox.cli(&["open", source, "--json"]).json(2)["error"].as_str().unwrap().contains("simulator"));
     }
-    let record = file(&manifest, &"session.json".into());
+    let record = crate::sandbox::file(&manifest, &"session.json".into());
     fs::write(&record, fs::read_to_string(&record).unwrap().replace(r#""simulated": true"#, r#""simulated": false"#))
         .unwrap();
     sandbox.cli(&["open", folder(&manifest), "--json"]).json(0);
