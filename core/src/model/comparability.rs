@@ -3,13 +3,23 @@
 use indexmap::IndexMap;
 
 use super::attempt::Attempt;
+use super::kernel_name::bare_name;
 use super::manifest::Capture;
 use super::words::{counted, listed};
 
 /// A fact that every capture should share, worded to follow "was captured"; `None` when unknown.
 type Fact = fn(&Attempt) -> Option<String>;
 
-const SHARED_FACTS: [Fact; 7] = [
+const SHARED_FACTS: [Fact; 8] = [
+    // One index can fall on another kernel in each variant. A kernel that was named is as asked.
+    |attempt| {
+        let kernel = attempt
+            .traced
+            .kernel
+            .as_ref()
+            .filter(|_| attempt.selector.as_ref().is_some_and(|selector| selector.kernel().is_none()))?;
+        Some(format!("in the kernel {}", bare_name(&kernel.name)))
+    },
     |attempt| Some(format!("with {}", counted(attempt.dispatch.count?, "dispatch"))),
     |attempt| Some(format!("at {}", attempt.selector.as_ref()?.describe())),
     |attempt| Some(format!("after {}", counted(attempt.warmup_runs?, "warm-up run"))),
@@ -77,6 +87,7 @@ mod tests {
     use super::*;
     use crate::model::attempt::Clocks;
     use crate::model::plan::{Mode, Selector};
+    use crate::model::trace::Kernel;
 
     fn differences(change: fn(&mut Attempt)) -> Vec<String> {
         let captures = ["a", "b", "c"].map(|name| {
@@ -91,6 +102,7 @@ mod tests {
                 ..Attempt::default()
             };
             attempt.dispatch.count = Some(4);
+            attempt.traced.kernel = Some(Kernel { name: format!("void gemm<{name}>()"), ..Kernel::default() });
             attempt.system.driver = Some("26.10".into());
             if name == "b" {
                 change(&mut attempt);
@@ -110,7 +122,8 @@ mod tests {
             differences(|attempt| attempt.program_sha256 = Some("b".repeat(64))),
             ["gemm was rebuilt between attempts: b was captured from build bbbbbbbb, the others from build aaaaaaaa"]
         );
-        let changes: [fn(&mut Attempt); 5] = [
+        let changes: [fn(&mut Attempt); 6] = [
+            |attempt| attempt.traced.kernel = Some(Kernel { name: "relu".into(), ..Kernel::default() }),
             |attempt| attempt.clocks = Clocks::NotSet,
             |attempt| attempt.warmup_runs = Some(2),
             |attempt| attempt.workload = Some("--size 2".into()),
