@@ -10,7 +10,7 @@ use rgp_capture_core::store::settings::Settings;
 use super::dialogs::Dialog;
 use super::exchange::Request;
 use super::state::{Footing, State};
-use super::theme::Tone;
+
 use super::widgets::Button;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -27,8 +27,7 @@ pub enum Tab {
 pub enum Action {
     ShowTab(Tab),
     Show(Dialog),
-    /// Tells the user how something went, below the open tab.
-    Notify(Tone, String),
+
     Quit,
 
     NewPlan,
@@ -45,6 +44,10 @@ pub enum Action {
     RerunSession(PathBuf),
     OpenDispatchFile,
     OpenManifest,
+    OpenCatalogue,
+    UseTool(Tool),
+    AddVariant,
+    EditSweep,
     /// By its place in the plan. Its traces stay in the session.
     RemoveVariant(usize),
     TryDemo(Tool),
@@ -67,6 +70,10 @@ pub enum Action {
     Stop,
     RestoreClocks,
 
+    /// Of the attempt on show.
+    ShowDetails,
+    /// The selected one in History, and elsewhere the open one.
+    ExportSession,
     /// Shows a file or folder in the system's file manager.
     Reveal(PathBuf),
     Exchange(Request),
@@ -79,7 +86,7 @@ pub enum Action {
 }
 
 /// Shift comes first, since egui lets a shortcut without it match too.
-pub const SHORTCUTS: [(Action, Modifiers, Key); 16] = [
+pub const SHORTCUTS: [(Action, Modifiers, Key); 20] = [
     (Action::SavePlanAs, Modifiers::COMMAND.plus(Modifiers::SHIFT), Key::S),
     (Action::Stop, Modifiers::SHIFT, Key::F5),
     (Action::NewPlan, Modifiers::COMMAND, Key::N),
@@ -87,6 +94,10 @@ pub const SHORTCUTS: [(Action, Modifiers, Key); 16] = [
     (Action::SavePlan, Modifiers::COMMAND, Key::S),
     (Action::Show(Dialog::Settings(None)), Modifiers::COMMAND, Key::Comma),
     (Action::Quit, Modifiers::COMMAND, Key::Q),
+    (Action::ExportSession, Modifiers::COMMAND, Key::E),
+    (Action::AddVariant, Modifiers::COMMAND, Key::T),
+    (Action::EditSweep, Modifiers::COMMAND, Key::G),
+    (Action::ShowDetails, Modifiers::COMMAND, Key::I),
     (Action::CaptureAll, Modifiers::NONE, Key::F5),
     (Action::RerunFailed, Modifiers::NONE, Key::F6),
     (Action::ListDispatches, Modifiers::NONE, Key::F7),
@@ -99,9 +110,10 @@ pub const SHORTCUTS: [(Action, Modifiers, Key); 16] = [
 ];
 
 impl Action {
-    pub fn shortcut(&self) -> Option<KeyboardShortcut> {
+    /// Its shortcut, as menus write it.
+    pub fn keys(&self, ui: &Ui) -> Option<String> {
         let (_, modifiers, key) = SHORTCUTS.into_iter().find(|(action, ..)| action == self)?;
-        Some(KeyboardShortcut::new(modifiers, key))
+        Some(ui.format_shortcut(&KeyboardShortcut::new(modifiers, key)).replace(Key::Comma.name(), ","))
     }
 
     /// Why it cannot be done now, if it cannot.
@@ -128,6 +140,12 @@ impl Action {
             Self::SavePlan | Self::SavePlanAs => {
                 when(state.draft.footing != Footing::Own, "Only a plan of your own can be saved")
             }
+            Self::UseTool(_) | Self::AddVariant | Self::EditSweep => {
+                when(state.draft.footing == Footing::Foreign, "An imported plan cannot be edited")
+            }
+            Self::ShowDetails => {
+                when(Dialog::shown_attempt(state).is_none(), "The selected row has not been captured yet")
+            }
             Self::CaptureAll | Self::ListDispatches | Self::ListEveryVariant | Self::VerifyCombined => cannot_run,
             Self::RerunFailed => {
                 cannot_run.or(no_session).or(when(state.rows.owed == 0, "Every capture has a good trace"))
@@ -138,14 +156,16 @@ impl Action {
             }
             Self::Stop | Self::KeepWaiting => idle,
             Self::Exchange(request) => request.why_not(busy),
-            Self::LocateSuite | Self::InstallSuite => when(state.installing.is_some(), "The suite is being installed"),
+            Self::LocateSuite | Self::InstallSuite => {
+                when(state.installing().is_some(), "The suite is being installed")
+            }
             _ => None,
         }
     }
 
     /// Shows `button`, disabled when this cannot be done, and queues this on a click.
     pub fn button(self, ui: &mut Ui, button: Button, state: &State, actions: &mut Vec<Self>) {
-        let keys = self.shortcut().map(|shortcut| ui.format_shortcut(&shortcut));
+        let keys = self.keys(ui);
         if button.keys(keys).disabled(self.why_not(state)).clicked(ui) {
             actions.push(self);
         }
@@ -153,7 +173,7 @@ impl Action {
 
     /// The same as a line of a menu, with its shortcut.
     pub fn menu_item(self, ui: &mut Ui, label: &str, state: &State, actions: &mut Vec<Self>) {
-        let keys = self.shortcut().map(|shortcut| ui.format_shortcut(&shortcut));
+        let keys = self.keys(ui);
         if super::widgets::menu_item(ui, label, keys.as_deref(), self.why_not(state)) {
             actions.push(self);
         }

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use egui::{Context, RawInput, Rect, vec2};
 use rgp_capture_core::model::attempt::Attempt;
@@ -18,6 +19,9 @@ use rgp_capture_core::store::session::RECORD;
 use super::action::{Action, Tab};
 use super::state::{Draft, Footing, Listing};
 use super::{Start, Window};
+
+/// Only so that a view which never loads says so.
+const PATIENCE: Duration = Duration::from_secs(300);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum View {
@@ -90,8 +94,12 @@ impl Scene {
             window.request(Action::ShowTab(Tab::History));
         }
         let mut scene = Self { ctx, window };
+        let began = Instant::now();
         while scene.frame() == 0 || scene.window.is_busy() {
-            std::thread::sleep(std::time::Duration::from_millis(5));
+            if began.elapsed() > PATIENCE {
+                return Err(io::Error::new(io::ErrorKind::TimedOut, format!("{view:?} never finished loading")));
+            }
+            std::thread::sleep(Duration::from_millis(5));
         }
         Ok(scene)
     }

@@ -3,13 +3,14 @@
 use std::fs;
 use std::path::Path;
 
-use egui::{Key, Modifiers, ViewportCommand, ViewportEvent, ViewportId};
+use egui::{Key, Modifiers, ViewportCommand};
 use rgp_capture::window::Start;
+use rgp_capture::window::state::{Queue, Transfer};
 use rgp_capture_core::model::cause::Cause;
 use rgp_capture_core::model::manifest::Status::{Cancelled, Captured, Failed, Pending};
 use rgp_capture_core::model::plan::Mode;
 
-use crate::desk::{Desk, Place};
+use crate::desk::{PATIENCE, Place};
 
 const GEMM: &str = r#"dispatch: Kernel(name: "gemm", launch: 2),"#;
 const SERVER: [&str; 3] = ["--server", "--pace", "20"];
@@ -116,20 +117,15 @@ fn a_manual_capture_waits_for_its_button_then_offers_to_wait_for_the_target() {
     assert_eq!(desk.statuses(), [Captured]);
 }
 
-fn asks(desk: &Desk, command: &ViewportCommand) -> bool {
-    desk.harness.output().viewport_output[&ViewportId::ROOT].commands.contains(command)
-}
-
 #[test]
 fn closing_the_window_stops_the_capture_first() {
     let place = Place::new();
     let mut desk = place.open_plan(&SERVER, "dispatch: Manual(), modes: [Timing, Counters]");
     desk.press("Capture all");
     desk.wait_for("will take the next dispatch when you say");
-    desk.harness.input_mut().viewports.entry(ViewportId::ROOT).or_default().events.push(ViewportEvent::Close);
-    desk.step();
-    assert!(asks(&desk, &ViewportCommand::CancelClose));
-    desk.wait_until("the window closes", |desk| asks(desk, &ViewportCommand::Close));
+    desk.ask_to_close();
+    assert!(desk.asks(&ViewportCommand::CancelClose));
+    desk.wait_until("the window closes", |desk| desk.asks(&ViewportCommand::Close));
     assert_eq!(desk.statuses(), [Cancelled, Pending]);
     assert!(desk.session().captures[0].attempts[0].target_exit.is_some());
 }
@@ -141,7 +137,9 @@ fn a_capture_needs_no_frames() {
     desk.press("Capture all");
     desk.wait_until("there is a session", |desk| desk.state().session.is_some());
     let folder = desk.state().session.as_ref().unwrap().session.clone();
+    let began = std::time::Instant::now();
     while rgp_capture_core::store::session::is_in_use(Path::new(&folder)) {
+        assert!(began.elapsed() < PATIENCE, "the session never ended");
         std::thread::sleep(std::time::Duration::from_millis(50));
     }
     assert_eq!(desk.statuses(), [Captured, Captured]);
@@ -202,4 +200,51 @@ fn a_command_from_the_settings_gets_the_trace() {
     desk.click("Look inside");
     let log = fs::read_to_string(&desk.state().activity.as_ref().unwrap().target.log.path).unwrap();
     assert!(log.contains(desk.session().captures[0].attempts[0].sha256.as_ref().unwrap()), "{log}");
+}
+
+#[test]
+fn closing_the_window_waits_for_an_install() {
+    let place = Place::without_suite();
+    let mut desk = place.open(Start::Nothing);
+    desk.harness.state_mut().state.transfers.push(Transfer::new(Transfer::INSTALLING));
+    desk.ask_to_close();
+    assert!(desk.asks(&ViewportCommand::CancelClose));
+    desk.wait_for("Finishing before closing");
+    desk.harness.state_mut().state.transfers.clear();
+    desk.wait_until("the window closes", |desk| desk.asks(&ViewportCommand::Close));
+}
+
+#[test]
+fn a_queue_that_comes_again_keeps_what_is_over() {
+    let mut queue = Queue::default();
+    queue.replace(vec![0, 1, 2]);
+    queue.finish_one();
+    queue.replace(vec![0, 1, 1, 2]);
+    assert_eq!((queue.tally(), queue.to_come()), ((1, 4), &[1, 1, 2][..]));
+}
+
+#[test]
+fn a_capture_keeps_its_own_tool_and_shows_all_its_figures() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&[], GEMM);
+    desk.click("Capture all");
+    for title in ["Kernel", "Grid", "VGPRs", "SGPRs", "LDS", "Scratch", "Spills", "Dispatch", "Trace"] {
+        assert!(desk.texts().iter().any(|text| text == title), "no {title} column");
+    }
+    desk.click("Tool, buffer, timeouts");
+    desk.click("rocprofv3");
+    desk.assert_shows("✓ Dumping");
+    desk.assert_shows("Panel CLI");
+    assert!(!desk.shows("Summary"));
+}
+
+#[test]
+fn advice_that_names_a_flag_comes_with_a_link() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&[], &format!("{GEMM} modes: [InstructionWithCounters]"));
+    desk.click("Capture all");
+    assert!(desk.state().session.is_none());
+    desk.click("Run the trial");
+    desk.click("Capture all");
+    assert_eq!(desk.statuses(), [Captured]);
 }

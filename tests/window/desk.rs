@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use egui::{Key, Modifiers, OutputCommand};
+use egui::{Key, Modifiers, OutputCommand, ViewportCommand, ViewportEvent, ViewportId};
 use egui_kittest::kittest::{NodeT, Queryable};
 use egui_kittest::{Harness, HarnessBuilder};
 use rgp_capture::demo;
@@ -18,7 +18,7 @@ use rgp_capture_core::store::session::read_session;
 
 const BINARY: &str = env!("CARGO_BIN_EXE_rgp-capture");
 /// Only so that a test which hangs says where.
-const PATIENCE: Duration = Duration::from_secs(120);
+pub const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Wine's pseudo-console carries no output.
 pub fn transport() -> &'static str {
@@ -205,6 +205,25 @@ impl Desk {
     pub fn keys(&mut self, modifiers: Modifiers, key: Key) {
         self.harness.key_press_modifiers(modifiers, key);
         self.settle();
+    }
+
+    /// Into whatever has the keyboard.
+    pub fn type_text(&mut self, text: &str) {
+        self.harness.event(egui::Event::Text(text.to_owned()));
+        self.settle();
+    }
+
+    pub fn has_focus(&self, name: &str) -> bool {
+        self.control(name).is_focused()
+    }
+
+    pub fn asks(&self, command: &ViewportCommand) -> bool {
+        self.harness.output().viewport_output[&ViewportId::ROOT].commands.contains(command)
+    }
+
+    pub fn ask_to_close(&mut self) {
+        self.harness.input_mut().viewports.entry(ViewportId::ROOT).or_default().events.push(ViewportEvent::Close);
+        self.step();
     }
 
     pub fn drop_file(&mut self, path: &Path) {

@@ -109,3 +109,22 @@ fn changes_on_disk_show_and_a_trace_is_handed_on() {
     desk.click("Rerun (1)");
     assert_eq!(read_session(folder).unwrap().tally(), "1 captured");
 }
+
+#[test]
+fn bare_traces_are_not_called_comparable() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&[], r#"dispatch: Kernel(name: "gemm"), sweep: {"t": ["32", "64"]}, variants: [(name: "a", args: ["--tile", "{t}"])]"#);
+    desk.click("Capture all");
+    desk.assert_shows("Captures are comparable");
+    let session = desk.session();
+    fs::create_dir(place.path("traces")).unwrap();
+    for (at, capture) in session.captures.iter().enumerate() {
+        let trace = Path::new(&session.session).join(capture.attempts[0].output.as_ref().unwrap());
+        fs::copy(trace, place.path(&format!("traces/{at}.rgp"))).unwrap();
+    }
+    desk.drop_file(&place.path("traces"));
+    desk.wait_for("imported 20");
+    desk.click("Load plan");
+    assert_eq!((desk.session().origin, desk.state().rows.captured), (Origin::Imported, 2));
+    assert!(!desk.shows("Captures are comparable"));
+}

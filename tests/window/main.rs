@@ -5,6 +5,7 @@ mod counters;
 mod desk;
 mod frames;
 mod history;
+mod keyboard;
 mod logs;
 mod picker;
 mod plans;

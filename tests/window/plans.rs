@@ -122,3 +122,13 @@ fn a_dropped_archive_installs_the_suite() {
     desk.assert_shows("Suite 2026-10-02-1872");
     assert!(!desk.shows("Try the demo"));
 }
+
+#[test]
+fn a_second_windows_edits_return_in_the_next_one() {
+    let place = Place::new();
+    let first = place.open_plan(&[], "");
+    let mut second = place.open(Start::Nothing);
+    second.fill("Arguments", "--second");
+    drop((first, second));
+    assert_eq!(place.open(Start::Nothing).state().draft.file.plan.target.args, ["--second"]);
+}

@@ -7,6 +7,7 @@ use rgp_capture_core::model::words::counted;
 
 use crate::window::action::{Action, Tab};
 use crate::window::dialogs::Dialog;
+use crate::window::remedies::remedies_ui;
 use crate::window::state::{Footing, State};
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{
@@ -213,6 +214,7 @@ pub fn problem_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
         (_, more) => (first.to_string(), Some((counted(more, "more problem"), Dialog::Commands(0)))),
     };
     banner(ui, Tone::Bad, &text[..text.floor_char_boundary(MOST_PROBLEM_BYTES)], |ui| {
+        remedies_ui(ui, &text, state, actions);
         if let Some((label, dialog)) = way_on {
             Action::Show(dialog).button(ui, Button::link(label), state, actions);
         }

@@ -32,6 +32,14 @@ pub enum Exhibit<'a> {
 }
 
 impl<'a> Exhibit<'a> {
+    pub fn tool(&self, state: &State) -> Tool {
+        match self {
+            Self::Attempt(..) | Self::Preparation(_) => state.session_tool(),
+            Self::Activity(_) if state.latest_capture().is_some() => state.session_tool(),
+            Self::Activity(_) | Self::Planned(_) | Self::Nothing => state.draft.file.plan.tool,
+        }
+    }
+
     pub fn of(state: &'a State) -> Self {
         let row = state.selected_row().and_then(|at| state.rows.all.get(at));
         let running = state.activity.as_ref().filter(|_| state.job.is_some());
@@ -150,7 +158,7 @@ impl Logs {
             Exhibit::Activity(Activity { kind: ActivityKind::Program, .. }) => "Program",
             _ => "Target",
         };
-        self.sides_ui(ui, sides(state, exhibit), state.draft.file.plan.tool, target_title);
+        self.sides_ui(ui, sides(state, exhibit), exhibit.tool(state), target_title);
     }
 
     /// An attempt of the session in `folder`, which need not be the open one.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use egui::{Margin, Ui};
 use rgp_capture_core::model::attempt::{Attempt, PreparationKind};
 use rgp_capture_core::model::cause::Stage;
-use rgp_capture_core::model::plan::Tool;
+use rgp_capture_core::model::words::local_time;
 use rgp_capture_core::runner::{Activity, ActivityKind};
 use rgp_capture_core::tool::machine::Awaiting;
 
@@ -16,11 +16,6 @@ use crate::window::dialogs::{Dialog, traced_in_a_line};
 use crate::window::state::{LiveJob, Purpose, Row, Shown, State};
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{Button, Step, Text, card, link, menu, menu_item, split_row, stage_indicator, status};
-
-const PANEL_STAGES: [Stage; 6] =
-    [Stage::Armed, Stage::Connected, Stage::Capturing, Stage::Dumping, Stage::Saved, Stage::Verified];
-/// rocprofv3 runs inside the target, so nothing connects and nothing is dumped.
-const ROCPROF_STAGES: [Stage; 3] = [Stage::Capturing, Stage::Saved, Stage::Verified];
 
 /// Returns another run to show, if one was chosen.
 pub fn run_card_ui(ui: &mut Ui, state: &State, exhibit: &Exhibit, actions: &mut Vec<Action>) -> Option<Shown> {
@@ -109,8 +104,7 @@ fn runs_menu_ui(ui: &mut Ui, state: &State, row: &Row) -> Option<Shown> {
     for (at, run) in
         state.session.as_ref()?.preparations.iter().enumerate().filter(|(_, run)| run.variant == row.variant)
     {
-        let time = run.started.to_zoned_datetime(jiff::tz::TimeZone::system());
-        if menu_item(ui, &format!("{} run at {}", run.kind.title(), time.strftime("%H:%M:%S")), None, None) {
+        if menu_item(ui, &format!("{} run at {}", run.kind.title(), local_time(run.started)), None, None) {
             chosen = Some(Shown::Preparation(at));
         }
     }
@@ -131,7 +125,7 @@ fn stages_ui(ui: &mut Ui, state: &State, exhibit: &Exhibit) {
         (Exhibit::Attempt(.., attempt), _) => (attempt.stage, Step::Failed),
         _ => (Stage::Starting, Step::Ahead),
     };
-    let stages = if state.draft.file.plan.tool == Tool::Panel { &PANEL_STAGES[..] } else { &ROCPROF_STAGES };
+    let stages = exhibit.tool(state).stages();
     // Armed, Connected and Saved are over once reached: the work, or the failure, is in what follows.
     let in_hand = stages.iter().copied().find(|stage| {
         *stage > reached || *stage == reached && matches!(stage, Stage::Capturing | Stage::Dumping | Stage::Verified)
@@ -161,6 +155,11 @@ fn explanation(state: &State, exhibit: &Exhibit) -> String {
     };
     match kind {
         ActivityKind::Preparation(PreparationKind::WarmUp) => "The target runs alone, to fill disk caches.".to_owned(),
+        ActivityKind::Preparation(_)
+            if state.job.is_none() && state.draft.lacks_dispatch() && state.listings.shown.is_some() =>
+        {
+            "Pick a kernel on the left, then press Capture all.".to_owned()
+        }
         ActivityKind::Preparation(_) => "The target runs with no capture, to list its dispatches.".to_owned(),
         ActivityKind::Program => "Its output is on the right.".to_owned(),
         ActivityKind::Attempt { .. } if state.job.as_ref().is_none_or(|job| job.purpose == Purpose::Trial) => {

@@ -4,9 +4,9 @@ use egui::Ui;
 use rgp_capture_core::model::words::counted;
 
 use crate::window::action::Action;
-use crate::window::dialogs::Dialog;
+
 use crate::window::exchange::export_button_ui;
-use crate::window::state::{Footing, Purpose, State};
+use crate::window::state::{Purpose, State};
 use crate::window::theme::size;
 use crate::window::widgets::{Button, Text, split_row};
 
@@ -40,27 +40,21 @@ pub fn toolbar_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
         ui.add_space(size::TIGHT);
         Text::new(&summary(state)).muted().show(ui);
     };
-    let mut exports = Vec::new();
-    let right = |ui: &mut Ui| {
-        let plan = &state.draft.file.plan;
-        let editing = |button: Button| {
-            button.disabled_if(state.draft.footing == Footing::Foreign, "An imported plan cannot be edited")
-        };
-        export_button_ui(ui, state.session.as_ref(), state, &mut exports);
-        let sweep = editing(Button::new("Sweep…").hint("One variant for each combination of some values")).clicked(ui);
-        let add = editing(Button::new("+ Variant").name("Add a variant")).clicked(ui);
-        sweep.then(|| Dialog::sweep(plan)).or(add.then(|| Dialog::new_variant(plan, None)))
-    };
-    let dialog = split_row(ui, size::CONTROL, left, right).1;
-    actions.append(&mut exports);
-    actions.extend(dialog.map(Action::Show));
+    let mut more_actions = Vec::new();
+    split_row(ui, size::CONTROL, left, |ui| {
+        export_button_ui(ui, state.session.as_ref(), state, &mut more_actions);
+        let sweep = Button::new("Sweep…").hint("One variant for each combination of some values");
+        Action::EditSweep.button(ui, sweep, state, &mut more_actions);
+        Action::AddVariant.button(ui, Button::new("+ Variant").name("Add a variant"), state, &mut more_actions);
+    });
+    actions.append(&mut more_actions);
 }
 
 fn summary(state: &State) -> String {
     let rows = &state.rows;
     match &state.job {
-        Some(job) if job.purpose == Purpose::Capture && job.tally.1 > 0 => {
-            let (done, total) = job.tally;
+        Some(job) if job.purpose == Purpose::Capture && job.queue.tally().1 > 0 => {
+            let (done, total) = job.queue.tally();
             let failed = (job.failed > 0).then(|| format!("{} failed", job.failed));
             let running = (done < total).then(|| "1 running".to_owned());
             let waiting = (done + 1 < total).then(|| format!("{} waiting", total - done - 1));

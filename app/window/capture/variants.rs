@@ -2,10 +2,10 @@
 
 use egui::Ui;
 use rgp_capture_core::handoff::Trace;
-use rgp_capture_core::model::attempt::Attempt;
+
 use rgp_capture_core::model::kernel_name::short_name;
-use rgp_capture_core::model::manifest::Status;
-use rgp_capture_core::model::plan::{Mode, Tool};
+use rgp_capture_core::model::manifest::{Capture, Status};
+use rgp_capture_core::model::plan::Mode;
 use rgp_capture_core::model::words::{bytes, extent};
 
 use super::status::RowStatus;
@@ -35,40 +35,65 @@ enum Fact {
     Menu,
 }
 
-/// Each column, with the width that the table needs before it is shown. What is left out for
-/// lack of room is in the card below, for the selected row.
-fn columns(name_width: f32, mode_width: f32) -> [(Fact, Column<'static>, f32); 15] {
-    [
-        (Fact::Variant, Column::flexible("Variant", name_width, 0.2), 0.0),
-        (Fact::DiffersBy, Column::flexible("Differs by", 100.0, 2.0), 760.0),
-        (Fact::Mode, Column::fixed("Mode", mode_width), 0.0),
-        (Fact::Status, Column::flexible("Status", 280.0, 3.0), 0.0),
-        (Fact::Kernel, Column::flexible("Kernel", 130.0, 1.5), 1480.0),
-        (Fact::Grid, Column::fixed("Grid", 84.0).right(), 1340.0),
-        (Fact::Dispatch, Column::fixed("Dispatch", 56.0).right(), 660.0),
-        (Fact::Vgprs, Column::fixed("VGPRs", 46.0).right(), 700.0),
-        (Fact::Sgprs, Column::fixed("SGPRs", 46.0).right(), 1170.0),
-        (Fact::Lds, Column::fixed("LDS", 58.0).right(), 1050.0),
-        (Fact::Scratch, Column::fixed("Scratch", 56.0).right(), 1240.0),
-        (Fact::Spills, Column::fixed("Spills", 42.0).right(), 1100.0),
-        (Fact::Trace, Column::fixed("Trace", 58.0).right(), 950.0),
-        (Fact::Link, Column::fixed("", 88.0).right(), 0.0),
-        (Fact::Menu, Column::fixed("", 18.0).right(), 0.0),
-    ]
+/// The columns that give way in a narrow table, the least needed first. What is left out is in
+/// the card below, for the selected row.
+const OPTIONAL: [Fact; 10] = [
+    Fact::Trace,
+    Fact::Grid,
+    Fact::Scratch,
+    Fact::Sgprs,
+    Fact::Lds,
+    Fact::DiffersBy,
+    Fact::Dispatch,
+    Fact::Spills,
+    Fact::Kernel,
+    Fact::Vgprs,
+];
+
+fn columns(state: &State, width: f32) -> (Vec<Fact>, Vec<Column<'static>>) {
+    let has_long_mode = state.draft.file.plan.modes.contains(&Mode::InstructionWithCounters);
+    let name_width = (state.rows.longest_name as f32 * 7.5).min(width * 0.16).max(60.0);
+    let mut columns = vec![
+        (Fact::Variant, Column::flexible("Variant", name_width, 0.3)),
+        (Fact::DiffersBy, Column::flexible("Differs by", 84.0, 2.0)),
+        (Fact::Mode, Column::fixed("Mode", if has_long_mode { 144.0 } else { 74.0 })),
+        (Fact::Status, Column::flexible("Status", 88.0, 0.5)),
+        (Fact::Kernel, Column::flexible("Kernel", 122.0, 2.0)),
+        (Fact::Grid, Column::flexible("Grid", 66.0, 0.5).right()),
+        (Fact::Vgprs, Column::fixed("VGPRs", 42.0).right()),
+        (Fact::Sgprs, Column::fixed("SGPRs", 42.0).right()),
+        (Fact::Lds, Column::fixed("LDS", 52.0).right()),
+        (Fact::Scratch, Column::fixed("Scratch", 48.0).right()),
+        (Fact::Spills, Column::fixed("Spills", 36.0).right()),
+        (Fact::Dispatch, Column::fixed("Dispatch", 54.0).right()),
+        (Fact::Trace, Column::fixed("Trace", 56.0).right()),
+        (Fact::Link, Column::fixed("", 88.0).right()),
+        (Fact::Menu, Column::fixed("", 18.0).right()),
+    ];
+    for optional in OPTIONAL {
+        if Column::least_row_width(columns.iter().map(|(_, column)| column)) > width {
+            columns.retain(|(fact, _)| *fact != optional);
+        }
+    }
+    columns.into_iter().unzip()
 }
 
 pub fn table_ui(ui: &mut Ui, state: &mut State, most_height: f32, actions: &mut Vec<Action>) {
-    let has_long_mode = state.draft.file.plan.modes.contains(&Mode::InstructionWithCounters);
-    let name_width = (state.rows.longest_name as f32 * 7.5).min(ui.available_width() * 0.16).max(64.0);
-    let fitting = columns(name_width, if has_long_mode { 144.0 } else { 78.0 })
-        .into_iter()
-        .filter(|(.., needs)| ui.available_width() >= *needs);
-    let (facts, columns): (Vec<Fact>, Vec<Column>) = fitting.map(|(fact, column, _)| (fact, column)).unzip();
+    let (facts, columns) = columns(state, ui.available_width());
     let rows = &state.rows.all;
+    // Any status but "Captured" is the row's news, and takes the room of the kernel's figures.
+    let before = |ends: &[Fact]| facts.iter().take_while(|fact| !ends.contains(fact)).count();
+    let wide_status = before(&[Fact::Status])..before(&[Fact::Dispatch, Fact::Trace, Fact::Link]);
+    let span = |at: usize| {
+        let is_plain = RowStatus::of(state, &rows[at]).tone == Tone::Good && !rows[at].is_retired;
+        (!is_plain).then(|| wide_status.clone())
+    };
     let response = card(ui)
         .show(ui, |ui| {
-            let table =
-                Table::new("Variants", &columns, rows.len()).most_height(most_height).selected(state.selected_row());
+            let table = Table::new("Variants", &columns, rows.len())
+                .most_height(most_height)
+                .selected(state.selected_row())
+                .spanning(&span);
             let name = |at: usize| {
                 format!("{}, {}: {}", rows[at].variant, rows[at].mode.title(), RowStatus::of(state, &rows[at]).text)
             };
@@ -107,9 +132,7 @@ fn cell_ui(ui: &mut Ui, state: &State, at: usize, fact: Fact, actions: &mut Vec<
         Fact::Status => RowStatus::of(state, row).ui(ui),
         Fact::Dispatch => {
             let expected = || state.findings.value.aim(&row.variant)?.index.map(|index| (index, Tone::Muted));
-            let taken = attempt
-                .and_then(|attempt| attempt.dispatch.index.or(attempt.dispatch.start))
-                .map(|index| (index, Tone::Plain));
+            let taken = attempt.and_then(|attempt| attempt.dispatch.number()).map(|index| (index, Tone::Plain));
             if let Some((index, tone)) = taken.or_else(expected) {
                 Text::new(&index.to_string()).tone(tone).show(ui);
             }
@@ -122,7 +145,7 @@ fn cell_ui(ui: &mut Ui, state: &State, at: usize, fact: Fact, actions: &mut Vec<
             menu(&button.show(ui), |ui| menu_ui(ui, state, row, actions));
         }
         _ => {
-            if let Some(text) = attempt.and_then(|attempt| figure(attempt, fact)) {
+            if let Some(text) = state.capture_of(row).and_then(|capture| figure(capture, fact)) {
                 let is_costly = matches!(fact, Fact::Spills | Fact::Scratch) && !text.starts_with('0');
                 let text = if fact == Fact::Kernel { Text::mono(&text) } else { Text::new(&text) };
                 text.tone(if is_costly { Tone::Warning } else { Tone::Plain }).show(ui);
@@ -131,7 +154,8 @@ fn cell_ui(ui: &mut Ui, state: &State, at: usize, fact: Fact, actions: &mut Vec<
     }
 }
 
-fn figure(attempt: &Attempt, fact: Fact) -> Option<String> {
+fn figure(capture: &Capture, fact: Fact) -> Option<String> {
+    let attempt = capture.telling_attempt()?;
     let kernel = attempt.traced.kernel.as_ref();
     Some(match fact {
         Fact::Kernel => short_name(&kernel?.name, 200),
@@ -140,8 +164,8 @@ fn figure(attempt: &Attempt, fact: Fact) -> Option<String> {
         Fact::Sgprs => kernel?.sgprs?.to_string(),
         Fact::Lds => bytes(kernel?.lds_bytes?.into()),
         Fact::Scratch => bytes(kernel?.scratch_bytes?.into()),
-        Fact::Spills => kernel?.vgpr_spills?.saturating_add(kernel?.sgpr_spills.unwrap_or(0)).to_string(),
-        _ => bytes(attempt.size.filter(|_| attempt.is_good())?),
+        Fact::Spills => kernel?.spills()?.to_string(),
+        _ => bytes(capture.size()?),
     })
 }
 
@@ -153,15 +177,14 @@ fn link_ui(ui: &mut Ui, state: &State, row: &Row, actions: &mut Vec<Action>) {
     else {
         return;
     };
-    let is_for_rgp =
-        state.session.as_ref().is_some_and(|session| !session.simulated && session.plan.tool == Tool::Panel);
+    let is_for_rgp = state.session.as_ref().is_some_and(|session| !session.simulated && session.plan.tool.writes_rgp());
     let (label, action) = match (capture.status, trace_of(state, row)) {
         _ if status.is_in_hand => return,
         (Status::Failed, _) => ("What to do", Dialog::attempt(state, row, None).map(Action::Show)),
         (Status::Captured, Some(trace)) if status.tone == Tone::Good && is_for_rgp => {
             ("Open in RGP", Some(Request::OpenInRgp(trace).into()))
         }
-        (Status::Captured, _) if status.tone == Tone::Good && state.draft.file.plan.tool == Tool::Rocprof => {
+        (Status::Captured, _) if status.tone == Tone::Good && state.session_tool().has_summary() => {
             ("Summary", Some(Action::ShowTab(Tab::Summary)))
         }
         _ if status.tone == Tone::Good || row.is_retired || attempt.traced.runtime_kernels_only => {

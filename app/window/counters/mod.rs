@@ -11,6 +11,7 @@ use egui::{ComboBox, Context, Rect, Ui, UiBuilder};
 use rgp_capture_core::rocprof::counters::{Catalogue, CatalogueError, Counters, Pass};
 use rgp_capture_core::rocprof::install;
 
+use super::action::Action;
 use super::state::State;
 use super::task::Task;
 use super::theme::{Tone, size};
@@ -25,8 +26,7 @@ const CATALOGUE_SHARE: f32 = 0.48;
 pub struct CountersTab {
     /// The suite folder that the catalogue was last looked for in.
     searched: Option<Option<PathBuf>>,
-    /// `None` when the file picker was dismissed.
-    loading: Task<Option<Result<Catalogue, CatalogueError>>>,
+    loading: Task<Result<Catalogue, CatalogueError>>,
     catalogue: Option<Catalogue>,
     error: Option<CatalogueError>,
     counters: Option<Counters>,
@@ -41,7 +41,7 @@ impl CountersTab {
         self.searched.is_none() || self.loading.is_running()
     }
 
-    pub fn ui(&mut self, ui: &mut Ui, state: &mut State) {
+    pub fn ui(&mut self, ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
         let attempts = state.session.iter().flat_map(|session| &session.captures).flat_map(|capture| &capture.attempts);
         let surveyed = state.survey.iter().map(|survey| &survey.system);
         let architecture = attempts
@@ -53,9 +53,9 @@ impl CountersTab {
         self.update(ui.ctx(), state.workbench().suite.as_deref(), architecture);
         let plan = &mut state.draft.file.plan;
         if self.catalogue.is_none() {
-            return self.empty_ui(ui);
+            return self.empty_ui(ui, actions);
         }
-        self.toolbar_ui(ui, architecture);
+        self.toolbar_ui(ui, architecture, actions);
         if let Some(error) = &self.error
             && banner(ui, Tone::Bad, &error.to_string(), |ui| Button::link("Dismiss").clicked(ui))
         {
@@ -74,17 +74,17 @@ impl CountersTab {
     }
 
     pub fn open(&mut self, ctx: &Context, path: PathBuf) {
-        self.loading.start(ctx, move || Some(Catalogue::open(&path)));
+        self.loading.start(ctx, move || Catalogue::open(&path));
     }
 
     fn update(&mut self, ctx: &Context, suite: Option<&Path>, machine: Option<&str>) {
         if self.searched.as_ref().map(Option::as_deref) != Some(suite) {
             let suite = self.searched.insert(suite.map(Path::to_owned)).clone();
             if !self.loading.is_running() {
-                self.loading.start(ctx, move || Some(install::catalogue(suite.as_deref())));
+                self.loading.start(ctx, move || install::catalogue(suite.as_deref()));
             }
         }
-        match self.loading.take().flatten() {
+        match self.loading.take() {
             Some(Ok(catalogue)) => (self.catalogue, self.counters, self.error) = (Some(catalogue), None, None),
             // The simulator's catalogue must not outlast the demo.
             Some(Err(CatalogueError::NotFound { .. })) => (self.catalogue, self.counters) = (None, None),
@@ -105,18 +105,7 @@ impl CountersTab {
         }
     }
 
-    fn pick_file(&mut self, ctx: &Context) {
-        if self.loading.is_running() {
-            return;
-        }
-        self.loading.start(ctx, || {
-            let picker = rfd::FileDialog::new().set_title("Open a counter catalogue");
-            let path = picker.add_filter("Counter catalogue", &["yaml", "yml"]).pick_file()?;
-            Some(Catalogue::open(&path))
-        });
-    }
-
-    fn empty_ui(&mut self, ui: &mut Ui) {
+    fn empty_ui(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
         if self.loading.is_running() {
             return empty_state(ui, "Opening the counter catalogue…", "", |_| ());
         }
@@ -125,7 +114,7 @@ impl CountersTab {
                       ROCm. The panel's Counters mode has a fixed set and needs none of this.";
         empty_state(ui, "No counter catalogue was found", advice, |ui| {
             if Button::primary("Open catalogue…").clicked(ui) {
-                self.pick_file(ui.ctx());
+                actions.push(Action::OpenCatalogue);
             }
             if Button::link("Look for ROCm again").clicked(ui) {
                 (self.searched, self.error) = (None, None);
@@ -136,7 +125,7 @@ impl CountersTab {
         });
     }
 
-    fn toolbar_ui(&mut self, ui: &mut Ui, machine: Option<&str>) {
+    fn toolbar_ui(&mut self, ui: &mut Ui, machine: Option<&str>, actions: &mut Vec<Action>) {
         let Some(catalogue) = &self.catalogue else {
             return;
         };
@@ -159,17 +148,14 @@ impl CountersTab {
                 Text::new(&format!("The GPU is {machine}")).tone(Tone::Warning).show(ui);
             }
         };
-        let mut is_opening = false;
+
         let most_path = ui.available_width() * 0.3;
         split_row(ui, size::CONTROL, left, |ui| {
-            is_opening = Button::new("Open catalogue…").clicked(ui);
+            actions.extend(Button::new("Open catalogue…").clicked(ui).then_some(Action::OpenCatalogue));
             Text::path(&path).muted().most_width(most_path).show(ui);
         });
         self.picked_architecture = picked.or(self.picked_architecture.take());
         self.browser.search(query);
-        if is_opening {
-            self.pick_file(ui.ctx());
-        }
     }
 }
 

@@ -2,19 +2,20 @@
 
 use egui::Ui;
 use rgp_capture_core::model::attempt::{Attempt, Clocks, Traced};
-use rgp_capture_core::model::cause::Cause;
 use rgp_capture_core::model::command::typed;
+use rgp_capture_core::model::compare::RESOURCES;
 use rgp_capture_core::model::kernel_name::short_name;
-use rgp_capture_core::model::words::{bytes, counted, extent};
+use rgp_capture_core::model::words::{bytes, counted, extent, local_time};
 use rgp_capture_core::runner::Offer;
 
 use super::offer_ui;
 use crate::window::action::Action;
+use crate::window::remedies::remedies_ui;
 use crate::window::state::State;
-use crate::window::theme::Tone;
-use crate::window::widgets::{
-    Button, Text, banner, copyable, dialog_body, dialog_buttons, fact, note, section_heading,
-};
+use crate::window::theme::{Tone, size};
+use crate::window::widgets::{Button, Text, banner, copyable, dialog_body, dialog_buttons, note, section_heading};
+
+const LABEL_WIDTH: f32 = 150.0;
 
 /// Returns whether it is done with.
 pub fn attempt_ui(ui: &mut Ui, state: &State, capture: usize, at: usize, actions: &mut Vec<Action>) -> bool {
@@ -24,11 +25,12 @@ pub fn attempt_ui(ui: &mut Ui, state: &State, capture: usize, at: usize, actions
     };
     let queued = actions.len();
     dialog_body(ui, |ui| {
-        Text::strong(&format!("{} · {} · attempt {}", capture.variant, capture.mode.title(), at + 1)).show(ui);
+        Text::strong(&format!("{} · {}", capture.title(), capture.attempt_name(at))).show(ui);
         banner(ui, if attempt.is_good() { Tone::Good } else { Tone::Bad }, attempt.verdict(), |_| ());
         if let Some(advice) = &attempt.advice {
             section_heading(ui, "What to do");
             note(ui, Tone::Plain, advice);
+            remedies_ui(ui, advice, state, actions);
             offer_ui(
                 ui,
                 attempt.cause.filter(|cause| cause.lost_its_client()).map(|_| Offer::Handshake),
@@ -39,17 +41,7 @@ pub fn attempt_ui(ui: &mut Ui, state: &State, capture: usize, at: usize, actions
         attempt.notes.iter().for_each(|text| drop(note(ui, Tone::Warning, &format!("⚠ {text}"))));
         offer_ui(ui, (attempt.clocks == Clocks::LeftAtPeak).then_some(Offer::RestoreClocks), state, actions);
         section_heading(ui, "Record");
-        for (name, value) in facts(attempt) {
-            value.into_iter().filter(|value| !value.is_empty()).for_each(|value| fact(ui, name, &value));
-        }
-        for (title, env, words) in [
-            ("Tool command", &attempt.capture_env, &attempt.capture_command),
-            ("Target command", &attempt.env, &attempt.target_command),
-        ] {
-            if !words.is_empty() {
-                copyable(ui, title, &typed(env, words));
-            }
-        }
+        record_ui(ui, attempt);
     });
     dialog_buttons(ui, |ui| {
         let again =
@@ -73,8 +65,48 @@ pub fn attempt_ui(ui: &mut Ui, state: &State, capture: usize, at: usize, actions
     })
 }
 
-fn facts(attempt: &Attempt) -> [(&'static str, Option<String>); 11] {
-    let (traced, aim) = (&attempt.traced, &attempt.dispatch);
+pub fn record_ui(ui: &mut Ui, attempt: &Attempt) {
+    ui.spacing_mut().item_spacing.y = size::TIGHT;
+    ui.spacing_mut().interact_size.y = 0.0;
+    let resources = RESOURCES.map(|(label, amount)| {
+        (label, attempt.traced.kernel.as_ref().and_then(amount).map(|amount| amount.to_string()))
+    });
+    let outcome = [
+        ("Cause", attempt.cause.map(|cause| format!("{}, at the stage “{}”", cause.id(), attempt.stage.title()))),
+        ("Holds", Some(contents(&attempt.traced)).filter(|contents| !contents.is_empty())),
+        ("Counters", Some(attempt.pass.join(" ")).filter(|names| !names.is_empty())),
+        ("Finished", attempt.finished.map(local_time)),
+        ("Tool ended with", attempt.panel_exit.map(|exit| exit.to_string())),
+        ("Target ended with", attempt.target_exit.map(|exit| exit.to_string())),
+        ("Output", attempt.output.clone()),
+        ("Rejected", attempt.rejected.clone()),
+    ];
+    let (known, unknown): (Vec<_>, Vec<_>) =
+        attempt.provenance().chain(resources).partition(|(_, value)| value.is_some());
+    let unknown: Vec<&str> = unknown.into_iter().map(|(label, _)| label).collect();
+    let facts = outcome
+        .into_iter()
+        .chain(known)
+        .chain([("Unknown", Some(unknown.join(", ")).filter(|labels| !labels.is_empty()))]);
+    for (label, value) in facts.filter_map(|(label, value)| Some((label, value?))) {
+        ui.horizontal_top(|ui| {
+            let label = Text::new(label).muted().show(ui);
+            ui.add_space((LABEL_WIDTH - label.rect.width()).max(0.0));
+            note(ui, Tone::Plain, &value);
+        });
+    }
+    ui.add_space(size::TIGHT);
+
+    let commands = [
+        ("Tool command", &attempt.capture_env, &attempt.capture_command),
+        ("Target command", &attempt.env, &attempt.target_command),
+    ];
+    for (title, env, words) in commands.into_iter().filter(|(.., words)| !words.is_empty()) {
+        copyable(ui, title, &typed(env, words));
+    }
+}
+
+fn contents(traced: &Traced) -> String {
     let holds = |what: &str, is_there: Option<bool>| {
         is_there.map(|is_there| format!("{}{what}", if is_there { "" } else { "no " }))
     };
@@ -83,36 +115,7 @@ fn facts(attempt: &Attempt) -> [(&'static str, Option<String>); 11] {
         holds("instructions", traced.instruction_tracing),
         holds("counters", traced.counters),
     ];
-    [
-        ("Cause", attempt.cause.map(Cause::id).map(|id| format!("{id}, at the stage “{}”", attempt.stage.title()))),
-        (
-            "Started",
-            attempt.started.map(|time| {
-                time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S").to_string()
-            }),
-        ),
-        (
-            "Aimed at",
-            attempt.selector.as_ref().map(|selector| match aim.index {
-                Some(index) => format!("{}, which was dispatch {index}", selector.describe()),
-                None => selector.describe(),
-            }),
-        ),
-        ("Kernel", traced.kernel.as_ref().map(|kernel| kernel.name.clone())),
-        ("Resources", Some(resources(traced).join(" · "))),
-        ("Holds", Some(contents.into_iter().flatten().collect::<Vec<_>>().join(" · "))),
-        ("Pass", Some(attempt.pass.join(" "))),
-        (
-            "Output",
-            attempt
-                .output
-                .as_ref()
-                .map(|output| attempt.size.map_or_else(|| output.clone(), |size| format!("{output}, {}", bytes(size)))),
-        ),
-        ("Rejected", attempt.rejected.clone()),
-        ("SHA-256", attempt.sha256.clone()),
-        ("Folder", attempt.cwd.clone()),
-    ]
+    contents.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }
 
 fn resources(traced: &Traced) -> Vec<String> {
@@ -125,7 +128,7 @@ fn resources(traced: &Traced) -> Vec<String> {
             kernel.sgprs.map(|count| counted(count, "SGPR")),
             kernel.lds_bytes.map(|size| format!("{} LDS", bytes(size.into()))),
             kernel.scratch_bytes.map(|size| format!("{} scratch", bytes(size.into()))),
-            kernel.vgpr_spills.map(|spills| counted(spills.saturating_add(kernel.sgpr_spills.unwrap_or(0)), "spill")),
+            kernel.spills().map(|spills| counted(spills, "spill")),
         ]
     });
     sizes.chain(of_kernel.flatten()).collect()

@@ -11,12 +11,12 @@ use egui::Ui;
 use rgp_capture_core::model::plan::{Plan, Selector};
 use rgp_capture_core::runner::Offer;
 
-pub use self::attempt::traced_in_a_line;
+pub use self::attempt::{record_ui, traced_in_a_line};
 use self::settings::SettingsForm;
 use self::sweep::SweepForm;
 use self::variant::VariantForm;
 use super::action::Action;
-use super::state::{Row, State};
+use super::state::{Row, Shown, State};
 use super::theme::{Tone, size};
 use super::widgets::{Button, dialog, dialog_buttons, note};
 
@@ -59,6 +59,14 @@ impl Dialog {
 
     pub fn attempt(state: &State, row: &Row, wanted: Option<usize>) -> Option<Self> {
         Some(Self::Attempt { capture: row.capture?, attempt: state.attempt_of(row, wanted)?.0 })
+    }
+
+    pub fn shown_attempt(state: &State) -> Option<Self> {
+        let wanted = match state.shown {
+            Shown::Capture { attempt, .. } => attempt,
+            Shown::Latest | Shown::Preparation(_) => None,
+        };
+        Self::attempt(state, state.rows.all.get(state.selected_row()?)?, wanted)
     }
 
     /// Returns whether it stays open.
@@ -150,7 +158,7 @@ fn unsaved_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool {
         ),
     );
     dialog_buttons(ui, |ui| {
-        Action::SavePlan.button(ui, Button::primary("Save"), state, actions);
+        Action::SavePlan.button(ui, Button::primary("Save").on_enter(), state, actions);
         Action::DiscardEdits.button(ui, Button::danger("Discard them"), state, actions);
         Button::new("Cancel").clicked(ui) || !actions.is_empty()
     })

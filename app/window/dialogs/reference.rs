@@ -4,6 +4,7 @@ use egui::Ui;
 
 use super::{close_ui, offer_ui};
 use crate::window::action::Action;
+use crate::window::remedies::remedies_ui;
 use crate::window::state::State;
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{
@@ -76,7 +77,10 @@ pub fn handshake_ui(ui: &mut Ui, python: &mut bool) -> bool {
 pub fn messages_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) -> bool {
     dialog_body(ui, |ui| {
         for notice in state.notices.iter().rev() {
-            banner(ui, notice.tone, &notice.text, |ui| offer_ui(ui, notice.offer, state, actions));
+            banner(ui, notice.tone, &notice.text, |ui| {
+                offer_ui(ui, notice.offer, state, actions);
+                remedies_ui(ui, &notice.text, state, actions);
+            });
         }
     });
     dialog_buttons(ui, |ui| {

@@ -88,6 +88,7 @@ impl SettingsForm {
             self.commands.iter().any(|command| command.name.trim().is_empty() || command.program.trim().is_empty());
         dialog_buttons(ui, |ui| {
             let is_kept = Button::primary("Save")
+                .on_enter()
                 .disabled_if(is_unfinished, "Each command needs a name and a program")
                 .clicked(ui);
             if is_kept {

@@ -78,7 +78,7 @@ impl SweepForm {
             self.outcome_ui(ui);
         });
         dialog_buttons(ui, |ui| {
-            let is_kept = Button::primary("Apply").disabled(self.why_not()).clicked(ui);
+            let is_kept = Button::primary("Apply").on_enter().disabled(self.why_not()).clicked(ui);
             if is_kept {
                 plan.clone_from(&self.result);
             }

@@ -1,17 +1,18 @@
-//! The tool, driver and GPUs, and what stands in the way of a capture.
+//! The "This machine" dialog: what the survey found, with a remedy for each problem.
 
 use egui::Ui;
 use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::panel::suite::DOWNLOAD_PAGE;
 
 use crate::window::action::Action;
+use crate::window::remedies::remedies_ui;
 use crate::window::state::{Footing, State};
 use crate::window::theme::Tone;
 use crate::window::widgets::{Button, banner, dialog_body, dialog_buttons, fact, link, note, status};
 
 /// Returns whether it is done with.
 pub fn system_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool {
-    let is_panel = state.draft.file.plan.tool == Tool::Panel;
+    let tool = state.draft.file.plan.tool;
     dialog_body(ui, |ui| {
         let Some(survey) = &state.survey else { return };
         let system = &survey.system;
@@ -25,8 +26,8 @@ pub fn system_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool 
         }
         let gpus = Some(system.gpus.join("\n")).filter(|gpus| !gpus.is_empty());
         let facts = [
-            (if is_panel { "Suite" } else { "ROCm" }, &system.suite.version),
-            (state.draft.file.plan.tool.title(), &system.suite.panel_version),
+            (tool.suite_title(), &system.suite.version),
+            (tool.title(), &system.suite.panel_version),
             ("Folder", &system.suite.folder),
             ("Driver", &system.driver),
             ("GPUs", &gpus),
@@ -37,13 +38,14 @@ pub fn system_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool 
         for (tone, found) in [(Tone::Bad, &survey.problems), (Tone::Warning, &survey.warnings)] {
             for problem in found {
                 banner(ui, tone, &format!("{}: {}.", problem.field, problem.message), |ui| {
-                    note(ui, Tone::Muted, &format!("{}.", problem.remedy))
+                    note(ui, Tone::Muted, &format!("{}.", problem.remedy));
+                    remedies_ui(ui, &problem.remedy, state, actions);
                 });
             }
         }
         if state.is_surveying() {
             status(ui, Tone::Active, "Asking the tool…");
-        } else if survey.problems.is_empty() && state.job.is_none() {
+        } else if survey.problems.is_empty() && survey.warnings.is_empty() && state.job.is_none() {
             status(ui, Tone::Good, "Nothing stands in the way of a capture");
         }
     });
@@ -51,7 +53,7 @@ pub fn system_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool 
         let is_closed = Button::new("Close").clicked(ui);
         Action::CheckSystem.button(ui, Button::new("Check again"), state, actions);
         let queued = actions.len();
-        if is_panel && state.draft.footing == Footing::Own {
+        if tool == Tool::Panel && state.draft.footing == Footing::Own {
             Action::InstallSuite.button(ui, Button::new("Install…"), state, actions);
             Action::LocateSuite.button(ui, Button::new("Locate…"), state, actions);
             if link(ui, "AMD's download ↗") {

@@ -2,7 +2,7 @@
 
 use egui::Ui;
 use rgp_capture_core::model::plan::{Plan, Variant};
-use rgp_capture_core::model::variants::MAX_VARIANTS;
+use rgp_capture_core::model::variants::{IMPLIED_VARIANT, MAX_VARIANTS};
 
 use crate::window::state::{Draft, Footing};
 use crate::window::theme::Tone;
@@ -10,14 +10,10 @@ use crate::window::widgets::{
     Button, Field, Pick, Text, args_field, dialog_body, dialog_buttons, env_editor, form_row, note, path_field,
 };
 
-/// What the only row of a plan without variants is called.
-const IMPLIED: &str = "default";
-
 #[derive(Debug, Clone, PartialEq)]
 pub struct VariantForm {
     variant: Variant,
     place: Place,
-    has_had_focus: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -34,15 +30,15 @@ impl VariantForm {
         let stem = if model.name.is_empty() { "variant" } else { &model.name };
         let mut names = (2..).map(|number| format!("{stem}-{number}"));
         let name = names.find(|name| plan.variants.iter().all(|variant| variant.name != *name)).unwrap_or_default();
-        Self { variant: Variant { name, ..model }, place: Place::New, has_had_focus: false }
+        Self { variant: Variant { name, ..model }, place: Place::New }
     }
 
     pub fn edit(plan: &Plan, place: Option<usize>) -> Self {
         let variant = place
             .and_then(|at| plan.variants.get(at))
             .cloned()
-            .unwrap_or_else(|| Variant { name: IMPLIED.to_owned(), ..Variant::default() });
-        Self { variant, place: place.map_or(Place::Implied, Place::At), has_had_focus: false }
+            .unwrap_or_else(|| Variant { name: IMPLIED_VARIANT.to_owned(), ..Variant::default() });
+        Self { variant, place: place.map_or(Place::Implied, Place::At) }
     }
 
     pub fn title(&self) -> &'static str {
@@ -52,7 +48,7 @@ impl VariantForm {
     fn why_not(&self, plan: &Plan) -> Option<&'static str> {
         let name = self.variant.name.trim();
         let mut others = plan.variants.iter().enumerate().filter(|(at, _)| self.place != Place::At(*at));
-        let is_implied = self.place == Place::New && plan.variants.is_empty() && name == IMPLIED;
+        let is_implied = self.place == Place::New && plan.variants.is_empty() && name == IMPLIED_VARIANT;
         if name.is_empty() {
             Some("Give it a name")
         } else if is_implied || others.any(|(_, other)| other.name.trim() == name) {
@@ -73,10 +69,8 @@ impl VariantForm {
                 "A variant may change the program, add arguments and set variables. All else is shared, so that the \
                  traces can be compared.",
             );
-            let name = form_row(ui, "Name", |ui| Field::new("Variant name", &mut variant.name).show(ui));
-            if !ui.is_sizing_pass() && !std::mem::replace(&mut self.has_had_focus, true) {
-                name.request_focus();
-            }
+            form_row(ui, "Name", |ui| Field::new("Variant name", &mut variant.name).show(ui));
+
             if draft.footing == Footing::Own {
                 let mut program = variant.program.clone().unwrap_or_default();
                 if form_row(ui, "Program", |ui| {
@@ -94,8 +88,10 @@ impl VariantForm {
         let why_not = self.why_not(&draft.file.plan);
         why_not.into_iter().for_each(|why| drop(note(ui, Tone::Warning, &format!("⚠ {why}."))));
         dialog_buttons(ui, |ui| {
-            let is_kept =
-                Button::primary(if self.place == Place::New { "Add" } else { "Apply" }).disabled(why_not).clicked(ui);
+            let is_kept = Button::primary(if self.place == Place::New { "Add" } else { "Apply" })
+                .on_enter()
+                .disabled(why_not)
+                .clicked(ui);
             if is_kept {
                 self.apply(&mut draft.file.plan);
             }
@@ -107,7 +103,7 @@ impl VariantForm {
         let variant = Variant { name: self.variant.name.trim().to_owned(), ..self.variant.clone() };
         // The row that was there keeps its place, as the baseline.
         if self.place == Place::New && plan.variants.is_empty() {
-            plan.variants.push(Variant { name: IMPLIED.to_owned(), ..Variant::default() });
+            plan.variants.push(Variant { name: IMPLIED_VARIANT.to_owned(), ..Variant::default() });
         }
         match self.place {
             Place::At(at) if at < plan.variants.len() => plan.variants[at] = variant,

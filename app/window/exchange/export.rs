@@ -6,7 +6,7 @@ use std::sync::Arc;
 use egui::{ScrollArea, Ui};
 use rgp_capture_core::exchange::export::{BUNDLE_WARNING, Format};
 use rgp_capture_core::model::manifest::Manifest;
-use rgp_capture_core::model::plan::{Tool, unquote};
+use rgp_capture_core::model::plan::unquote;
 use rgp_capture_core::process::programs::resolve;
 
 use super::Request;
@@ -73,7 +73,7 @@ impl ExportForm {
             );
             self.captures_ui(ui);
             form_row(ui, "File", |ui| path_field(ui, "File to write", &mut self.file, "", Pick::NewFile, &self.folder));
-            if self.format == Format::Zip && self.session.plan.tool == Tool::Panel {
+            if self.format == Format::Zip && self.session.plan.tool.writes_rgp() {
                 banner(ui, Tone::Warning, BUNDLE_WARNING, |_| ());
             }
         });
@@ -128,7 +128,7 @@ impl ExportForm {
         };
         let needs_captures = |button: Button| button.disabled_if(captures.is_empty(), "Choose a capture");
         let (path, exists) = &self.place.value;
-        let save = if *exists { Button::danger("Replace the file") } else { Button::primary("Save") };
+        let save = if *exists { Button::danger("Replace the file") } else { Button::primary("Save").on_enter() };
         let save = needs_captures(save)
             .disabled_if(unquote(&self.file).is_empty(), "Name a file")
             .disabled_if(self.is_loading(), "Looking at the path");

@@ -12,7 +12,7 @@ use rgp_capture_core::exchange::export::Format;
 use rgp_capture_core::exchange::replay::Replay;
 use rgp_capture_core::handoff::Trace;
 use rgp_capture_core::model::manifest::Manifest;
-use rgp_capture_core::model::plan::Tool;
+
 use rgp_capture_core::store::history::Entry;
 use rgp_capture_core::store::settings::UserCommand;
 
@@ -147,7 +147,7 @@ pub fn export_button_ui(ui: &mut Ui, session: Option<&Arc<Manifest>>, state: &St
 
 /// The lines of a menu that pass a trace on.
 pub fn handoff_menu_ui(ui: &mut Ui, trace: &Trace, state: &State, actions: &mut Vec<Action>) {
-    if trace.tool == Tool::Panel {
+    if trace.tool.writes_rgp() {
         Request::OpenInRgp(trace.clone()).menu_item(ui, "Open in RGP", state, actions);
         Request::RunRga(trace.clone()).menu_item(ui, "Analyse with rga", state, actions);
         Request::SaveCodeObjects(trace.clone()).menu_item(ui, "Save the code objects", state, actions);

@@ -28,16 +28,14 @@ pub fn import_ui(ui: &mut Ui, path: &mut String, state: &State, actions: &mut Ve
         Request::PickImport { folder: false }.button(ui, Button::new("Choose a file…"), state, actions);
         Request::PickImport { folder: true }.button(ui, Button::new("Choose a folder…"), state, actions);
     });
-    let field = Field::mono("What to import", path).hint("Or paste its path").show(ui);
+    Field::mono("What to import", path).hint("Or paste its path").show(ui);
     let request = Request::Import(unquote(path).into());
     let is_named = !unquote(path).is_empty();
-    if is_named && field.lost_focus() && ui.input(|input| input.key_pressed(egui::Key::Enter)) {
-        actions.push(request.clone().into());
-    }
+
     dialog_buttons(ui, |ui| {
         request.button(
             ui,
-            Button::primary("Import").name("Import it").disabled_if(!is_named, "Choose a file or folder"),
+            Button::primary("Import").name("Import it").on_enter().disabled_if(!is_named, "Choose a file or folder"),
             state,
             actions,
         );

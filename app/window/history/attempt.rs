@@ -5,19 +5,17 @@ use std::path::Path;
 use egui::{ScrollArea, Ui};
 use rgp_capture_core::handoff::Trace;
 use rgp_capture_core::model::attempt::Attempt;
-use rgp_capture_core::model::command::typed;
-use rgp_capture_core::model::compare::RESOURCES;
+
 use rgp_capture_core::model::manifest::{Capture, Manifest};
 use rgp_capture_core::model::words::local_time;
 
 use crate::window::action::Action;
 use crate::window::capture::Logs;
+use crate::window::dialogs::record_ui;
 use crate::window::exchange::{self, Request};
 use crate::window::state::State;
 use crate::window::theme::{Tone, size};
-use crate::window::widgets::{Button, Text, card, copyable, empty_state, menu, menu_item, note, split_row, status};
-
-const LABEL_WIDTH: f32 = 150.0;
+use crate::window::widgets::{Button, Text, card, empty_state, menu, menu_item, note, split_row, status};
 
 #[derive(Default)]
 pub struct AttemptView {
@@ -84,9 +82,12 @@ impl AttemptView {
             return self.logs.recorded_ui(ui, session.plan.tool, Path::new(&session.session), attempt);
         }
         self.logs = Logs::default();
-        card(ui)
-            .inner_margin(size::PAD)
-            .show(ui, |ui| ScrollArea::vertical().auto_shrink(false).show(ui, |ui| record_ui(ui, attempt)));
+        card(ui).inner_margin(size::PAD).show(ui, |ui| {
+            ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+                attempt.notes.iter().for_each(|text| drop(note(ui, Tone::Warning, &format!("⚠ {text}"))));
+                record_ui(ui, attempt)
+            })
+        });
     }
 }
 
@@ -95,12 +96,12 @@ fn attempts_ui(ui: &mut Ui, capture: &Capture, shown: &Attempt, chosen: &mut Opt
     if count == 1 {
         return;
     }
-    let label = format!("attempt {} of {count} ▾", place.unwrap_or(0) + 1);
+    let label = format!("{} ▾", capture.attempt_name(place.unwrap_or(0)));
     menu(&Button::link(label).name("Attempt").show(ui), |ui| {
         for (at, attempt) in capture.attempts.iter().enumerate() {
             if menu_item(
                 ui,
-                &format!("{}. {:.80}", at + 1, attempt.verdict()),
+                &format!("{}: {:.80}", capture.attempt_name(at), attempt.verdict()),
                 attempt.started.map(local_time).as_deref(),
                 None,
             ) {
@@ -108,44 +109,4 @@ fn attempts_ui(ui: &mut Ui, capture: &Capture, shown: &Attempt, chosen: &mut Opt
             }
         }
     });
-}
-
-fn record_ui(ui: &mut Ui, attempt: &Attempt) {
-    ui.spacing_mut().item_spacing.y = size::TIGHT;
-    ui.spacing_mut().interact_size.y = 0.0;
-    let resources = RESOURCES.map(|(label, amount)| {
-        (label, attempt.traced.kernel.as_ref().and_then(amount).map(|amount| amount.to_string()))
-    });
-    let ending = [
-        ("Cause", attempt.cause.map(|cause| format!("{}, at the stage “{}”", cause.id(), attempt.stage.title()))),
-        ("Counters", Some(attempt.pass.join(" ")).filter(|names| !names.is_empty())),
-        ("Finished", attempt.finished.map(local_time)),
-        ("Tool ended with", attempt.panel_exit.map(|exit| exit.to_string())),
-        ("Target ended with", attempt.target_exit.map(|exit| exit.to_string())),
-        ("Output", attempt.output.clone()),
-        ("Rejected", attempt.rejected.clone()),
-    ];
-    let (known, unknown): (Vec<_>, Vec<_>) =
-        attempt.provenance().chain(resources).partition(|(_, value)| value.is_some());
-    let unknown: Vec<&str> = unknown.into_iter().map(|(label, _)| label).collect();
-    let facts = known
-        .into_iter()
-        .chain(ending)
-        .chain([("Unknown", Some(unknown.join(", ")).filter(|labels| !labels.is_empty()))]);
-    for (label, value) in facts.filter_map(|(label, value)| Some((label, value?))) {
-        ui.horizontal_top(|ui| {
-            let label = Text::new(label).muted().show(ui);
-            ui.add_space((LABEL_WIDTH - label.rect.width()).max(0.0));
-            note(ui, Tone::Plain, &value);
-        });
-    }
-    ui.add_space(size::TIGHT);
-    attempt.notes.iter().for_each(|text| drop(note(ui, Tone::Muted, text)));
-    let commands = [
-        ("Tool command", &attempt.capture_env, &attempt.capture_command),
-        ("Target command", &attempt.env, &attempt.target_command),
-    ];
-    for (title, env, words) in commands.into_iter().filter(|(.., words)| !words.is_empty()) {
-        copyable(ui, title, &typed(env, words));
-    }
 }

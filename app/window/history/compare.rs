@@ -10,8 +10,8 @@ use rgp_capture_core::model::words::{listed, local_time};
 use crate::window::task::Task;
 use crate::window::theme::{Tone, colors, font, size};
 use crate::window::widgets::{
-    Button, Column, Table, Text, banner, card, empty_state, full_text_ui, link, menu_item, split_row, status,
-    text_width, value_bar,
+    Button, Column, Table, Text, banner, card, empty_state, full_text_ui, is_covered, link, menu_item, split_row,
+    status, text_width, value_bar,
 };
 
 const LABEL_WIDTH: f32 = 160.0;
@@ -92,8 +92,11 @@ impl Comparing {
         };
         ui.spacing_mut().item_spacing.y = size::GAP;
         let title = |ui: &mut Ui| Text::new("Comparison").font(font::heading()).show(ui);
-        let is_closed =
-            split_row(ui, size::CONTROL, title, |ui| Button::new("Close").name("Close the comparison").clicked(ui)).1;
+        let is_closed = split_row(ui, size::CONTROL, title, |ui| {
+            Button::new("Close").name("Close the comparison").hint("Esc").clicked(ui)
+        })
+        .1;
+        let is_closed = is_closed || !is_covered(ui) && ui.input(|input| input.key_pressed(egui::Key::Escape));
         for (at, (letter, title, only)) in
             [("A", &comparison.left, &comparison.only_left), ("B", &comparison.right, &comparison.only_right)]
                 .into_iter()

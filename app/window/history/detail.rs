@@ -41,6 +41,10 @@ impl Detail {
         self.reading.is_running() || self.attempt.is_loading()
     }
 
+    pub fn session(&self) -> Option<Arc<Manifest>> {
+        self.session.clone()?.ok()
+    }
+
     pub fn problem(&self) -> Option<&str> {
         self.session.as_ref()?.as_ref().err().map(String::as_str)
     }
@@ -136,7 +140,7 @@ impl Detail {
         let shown = card(ui).show(ui, |ui| {
             table.show(ui, name, |ui, at, column| match facts[column] {
                 Fact::Menu => {
-                    let button = Button::quiet("•••")
+                    let button = Button::quiet("···")
                         .name(format!("More for {}", captures[at].title()))
                         .width(ui.available_width());
                     menu(&button.show(ui), |ui| menu_ui(ui, at));
@@ -187,7 +191,7 @@ fn cell_ui(ui: &mut Ui, capture: &Capture, fact: Fact, is_running: bool) {
             return drop(Text::mono(&name.unwrap_or_default()).show(ui));
         }
         Fact::Vgprs => attempt.and_then(|attempt| Some(attempt.traced.kernel.as_ref()?.vgprs?.to_string())),
-        Fact::Size => attempt.filter(|attempt| attempt.is_good()).and_then(|attempt| attempt.size.map(bytes)),
+        Fact::Size => capture.size().map(bytes),
         Fact::Menu => None,
     };
     Text::new(&text.unwrap_or_default()).show(ui);

@@ -8,8 +8,10 @@ mod list;
 mod notes;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use egui::{Context, Frame, Margin, Panel, Ui};
+use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::store::history::State as Standing;
 
@@ -40,6 +42,10 @@ impl HistoryTab {
 
     pub fn is_writing(&self) -> bool {
         self.notes.is_writing()
+    }
+
+    pub fn session(&self) -> Option<Arc<Manifest>> {
+        self.detail.session()
     }
 
     /// Shows this session, whatever was being searched for.

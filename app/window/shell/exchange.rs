@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
 
 use rgp_capture_core::exchange::export::{self, Format};
 use rgp_capture_core::exchange::replay::Replay;
@@ -11,7 +10,7 @@ use rgp_capture_core::exchange::{Progress, import};
 use rgp_capture_core::handoff::rga::Analysis;
 use rgp_capture_core::handoff::{self, Trace, code_objects};
 use rgp_capture_core::model::manifest::Manifest;
-use rgp_capture_core::model::plan::Tool;
+
 use rgp_capture_core::runner::Job;
 use rgp_capture_core::store::history;
 use rgp_capture_core::store::session::read_session;
@@ -20,16 +19,16 @@ use super::Window;
 use crate::demo;
 use crate::window::action::{Action, Tab};
 use crate::window::exchange::{ExportForm, ReplayForm, Request, Sheet};
+use crate::window::file_picker::{Pick, Question};
 use crate::window::state::{Draft, Footing};
-use crate::window::task::wake;
+
 use crate::window::theme::Tone;
 
 /// What is under way.
 #[derive(Default)]
 pub(super) struct Exchange {
     pub sheet: Option<Sheet>,
-    /// Each with what it is doing and the percentage done. The window does not close on them.
-    pub transfers: Vec<(&'static str, Arc<AtomicU32>)>,
+
     /// Waits for its job to end; with where its files go.
     analysis: Option<(Analysis, PathBuf)>,
     /// Where the last export went.
@@ -53,12 +52,10 @@ impl Window {
             }
             Request::Export { session, captures, format, file } => self.export(session, captures, format, file),
             Request::AskImport => self.exchange.sheet = Some(Sheet::Import(String::new())),
-            Request::PickImport { folder } => self.pick(
-                move |picker| {
-                    if folder { picker.pick_folder() } else { picker.pick_file() }
-                },
-                |window, picked| window.actions.extend(picked.map(|path| Request::Import(path).into())),
-            ),
+            Request::PickImport { folder } => {
+                let question = Question::new("What to import", if folder { Pick::Folder } else { Pick::File });
+                self.pick(question, Self::import)
+            }
             Request::Import(path) => self.import(path),
             Request::AskReplay(path) => self.ask_replay(path),
             Request::Replay(replay, simulator) => {
@@ -98,13 +95,10 @@ impl Window {
 
     /// Call on every frame.
     pub(super) fn follow_exchange(&mut self) {
-        if let Some((doing, percent)) = self.exchange.transfers.last() {
-            self.state.remark = match percent.load(Ordering::Relaxed) {
-                0 => format!("{doing}…"),
-                percent => format!("{doing}: {percent}%"),
-            };
-        }
         if let Some((analysis, folder)) = self.exchange.analysis.take_if(|_| self.state.job.is_none()) {
+            if self.state.was_stopped {
+                return self.state.remark = "rga was stopped, so there are no reports.".to_owned();
+            }
             self.transfer(
                 "Collecting rga's reports",
                 move |_| analysis.collect(&folder),
@@ -120,34 +114,6 @@ impl Window {
                 },
             );
         }
-    }
-
-    /// Like `try_later`, with its progress in the status bar.
-    fn transfer<T: Send + 'static, E: std::fmt::Display>(
-        &mut self,
-        doing: &'static str,
-        work: impl FnOnce(Progress) -> Result<T, E> + Send + 'static,
-        then: impl FnOnce(&mut Self, T) + Send + 'static,
-    ) {
-        let (percent, ctx) = (Arc::new(AtomicU32::new(0)), self.ctx.clone());
-        self.exchange.transfers.push((doing, percent.clone()));
-        self.later(move || {
-            let result = work(&mut |fraction| {
-                let now = (fraction * 100.0) as u32;
-                if percent.swap(now, Ordering::Relaxed) != now {
-                    wake(&ctx);
-                }
-            });
-            let result = result.map_err(|error| format!("{error:#}"));
-            move |window: &mut Self| {
-                window.exchange.transfers.retain(|(_, other)| !Arc::ptr_eq(other, &percent));
-                window.state.remark.clear();
-                match result {
-                    Ok(value) => then(window, value),
-                    Err(error) => window.state.notify(Tone::Bad, error),
-                }
-            }
-        });
     }
 
     fn export(&mut self, session: Arc<Manifest>, captures: Vec<usize>, format: Format, file: Option<PathBuf>) {
@@ -187,7 +153,7 @@ impl Window {
                 let folder = PathBuf::from(&session.session);
                 window.history.select(folder.clone());
                 // Someone who brings rocprofv3's files wants their figures.
-                if session.plan.tool == Tool::Rocprof && window.tab != Tab::History && window.state.job.is_none() {
+                if session.plan.tool.has_summary() && window.tab != Tab::History && window.state.job.is_none() {
                     return window.open_session(folder, Some(Action::ShowTab(Tab::Summary)));
                 }
                 window.tab = Tab::History;

@@ -1,7 +1,5 @@
 //! What a new user sees when no suite is installed.
 
-use std::sync::atomic::Ordering;
-
 use egui::{Align, Layout, Rect, ScrollArea, Ui, UiBuilder, vec2};
 use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::panel::suite::DOWNLOAD_PAGE;
@@ -94,9 +92,9 @@ fn choice_ui(ui: &mut Ui, title: &str, text: &str, buttons: impl FnOnce(&mut Ui)
 }
 
 fn install_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
-    if let Some(percent) = &state.installing {
-        let percent = percent.load(Ordering::Relaxed);
-        progress_bar(ui, "Installing the suite", percent as f32 / 100.0, ui.available_width() - size::NUMBER_FIELD);
+    if let Some(transfer) = state.installing() {
+        let percent = transfer.percent();
+        progress_bar(ui, transfer.doing, percent as f32 / 100.0, ui.available_width() - size::NUMBER_FIELD);
         Text::new(&format!("{percent}%")).tone(Tone::Active).show(ui);
         return;
     }

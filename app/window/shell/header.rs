@@ -32,11 +32,11 @@ pub fn header_ui(ui: &mut Ui, state: &State, open: Tab, sidebar_width: f32, acti
         ui.add_space((tabs_start + size::GAP - ui.cursor().left()).max(0.0));
         ui.spacing_mut().item_spacing.x = size::TIGHT;
         for (this, label) in TABS {
-            if this == Tab::Summary && this != open && state.draft.file.plan.tool != Tool::Rocprof {
+            if this == Tab::Summary && this != open && !state.session_tool().has_summary() {
                 continue;
             }
             let action = Action::ShowTab(this);
-            let keys = action.shortcut().map(|keys| ui.format_shortcut(&keys)).unwrap_or_default();
+            let keys = action.keys(ui).unwrap_or_default();
             if tab(ui, label, this == open).on_hover_text(keys).clicked() {
                 actions.push(action);
             }
@@ -67,6 +67,7 @@ fn menus_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
         &[
             ("Open dispatch log or CSV…", Action::OpenDispatchFile),
             ("Import a session or traces…", Request::AskImport.into()),
+            ("Export the session…", Action::ExportSession),
             ("Replay a manifest…", Action::OpenManifest),
         ],
         &[("Settings…", Action::Show(Dialog::Settings(None))), ("Quit", Action::Quit)],
@@ -76,6 +77,11 @@ fn menus_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
             ("Capture all variants", Action::CaptureAll),
             ("Rerun what failed", Action::RerunFailed),
             ("List the dispatches", Action::ListDispatches),
+        ],
+        &[
+            ("Add a variant…", Action::AddVariant),
+            ("Sweep over values…", Action::EditSweep),
+            ("Details of the selected row…", Action::ShowDetails),
         ],
         &[("Trigger a Manual capture", Action::CaptureNow), ("Stop the run", Action::Stop)],
         &[("Show the commands…", Action::Show(Dialog::Commands(0))), ("Restore GPU clocks", Action::RestoreClocks)],
@@ -105,14 +111,14 @@ fn chips(state: &State, is_wide: bool) -> Vec<(Tone, String)> {
         return Vec::new();
     };
     let system = &survey.system;
-    let tool = if state.draft.file.plan.tool == Tool::Panel { "Suite" } else { "ROCm" };
+    let tool = state.draft.file.plan.tool;
     if state.lacks_tool() && !state.is_simulated() {
-        return vec![(Tone::Bad, if tool == "Suite" { "No suite" } else { "No rocprofv3" }.to_owned())];
+        return vec![(Tone::Bad, if tool == Tool::Panel { "No suite" } else { "No rocprofv3" }.to_owned())];
     }
     let mut chips = vec![match &system.suite.version {
         _ if state.is_simulated() => (Tone::Warning, "Simulated".to_owned()),
-        Some(version) => (Tone::Good, format!("{tool} {version}")),
-        None => (Tone::Good, format!("{tool} found")),
+        Some(version) => (Tone::Good, format!("{} {version}", tool.suite_title())),
+        None => (Tone::Good, format!("{} found", tool.suite_title())),
     }];
     // While a job holds the GPU, its session knows more than the survey could ask.
     let session = state.session.as_ref().filter(|_| state.job.is_some());

@@ -1,12 +1,15 @@
 //! The frame around the tabs, and the one place where actions are carried out.
 
+mod chores;
 mod diagnostics;
 mod exchange;
 mod first_screen;
 mod header;
 mod notices;
 mod perform;
+mod picking;
 mod plans;
+mod routing;
 mod status_bar;
 mod suite;
 
@@ -17,7 +20,9 @@ use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::runner::{Control, Workbench};
 use rgp_capture_core::store::settings::{Settings, Theme};
 
+use self::chores::Sequel;
 use self::exchange::Exchange;
+use self::picking::TypedPath;
 use self::plans::Opening;
 use super::Start;
 use super::action::{Action, SHORTCUTS, Tab};
@@ -30,9 +35,6 @@ use super::summary::SummaryTab;
 use super::task::Task;
 use super::theme::{self, Tone, colors, size};
 use super::widgets;
-
-/// What is left to do on the drawing thread once background work is over.
-type Sequel = Box<dyn FnOnce(&mut Window) + Send>;
 
 pub struct Window {
     ctx: Context,
@@ -50,6 +52,8 @@ pub struct Window {
     /// Waits for the answer about unsaved edits.
     opening: Option<Opening>,
     is_picking: bool,
+    typed_path: Option<TypedPath>,
+    focus: widgets::FocusReturn,
     /// Until the plan and the tool are known, it is not known which screen to show.
     is_starting: bool,
     has_left_first_screen: bool,
@@ -89,6 +93,8 @@ impl Window {
             keeper,
             opening: None,
             is_picking: false,
+            typed_path: None,
+            focus: Default::default(),
             is_starting: true,
             has_left_first_screen: false,
             is_closing: false,
@@ -118,28 +124,6 @@ impl Window {
             || self.tab == Tab::History && self.history.is_loading()
             || self.tab == Tab::Counters && self.counters.is_loading()
             || self.tab == Tab::Summary && self.summary.is_loading()
-    }
-
-    /// Runs `work` in the background, then what it returns on the drawing thread.
-    fn later<S: FnOnce(&mut Self) + Send + 'static>(&mut self, work: impl FnOnce() -> S + Send + 'static) {
-        let mut chore = Task::default();
-        chore.start(&self.ctx, move || Box::new(work()) as Sequel);
-        self.chores.push(chore);
-    }
-
-    /// The same for work that can fail, in which case the user is told why.
-    fn try_later<T: Send + 'static, E: ToString>(
-        &mut self,
-        work: impl FnOnce() -> Result<T, E> + Send + 'static,
-        then: impl FnOnce(&mut Self, T) + Send + 'static,
-    ) {
-        self.later(move || {
-            let result = work().map_err(|error| error.to_string());
-            move |window: &mut Self| match result {
-                Ok(value) => then(window, value),
-                Err(error) => window.state.notify(Tone::Bad, error),
-            }
-        });
     }
 
     fn apply_theme(&self) {
@@ -186,11 +170,11 @@ impl Window {
         }
     }
 
-    /// The window stays, and says why, until the job's processes have ended and edits are on disk.
+    /// The window stays, and says why, until the job's processes have ended and every file is written.
     fn close_when_safe(&mut self, wants_to_close: bool) {
         let must_stay = self.state.job.is_some()
             || self.history.is_writing()
-            || !self.exchange.transfers.is_empty()
+            || !self.state.transfers.is_empty()
             || self.keeper.as_ref().is_some_and(DraftKeeper::is_writing);
         if wants_to_close && must_stay {
             self.ctx.send_viewport_cmd(ViewportCommand::CancelClose);
@@ -235,11 +219,12 @@ impl Window {
                 }
                 Tab::Capture => self.capture.ui(ui, &mut self.state, &mut self.actions),
                 Tab::History => self.history.ui(ui, &self.state, &mut self.actions),
-                Tab::Counters => self.counters.ui(ui, &mut self.state),
+                Tab::Counters => self.counters.ui(ui, &mut self.state, &mut self.actions),
                 Tab::Summary => self.summary.ui(ui, &self.state, &mut self.actions),
             }
         });
         self.dialogs_ui(ui);
+        self.focus.follow(ui, self.dialog.is_some() || self.exchange.sheet.is_some() || self.typed_path.is_some());
         if !self.actions.is_empty() || self.state.draft.has_unseen_edits() {
             self.settle();
             ui.request_repaint();
@@ -293,6 +278,13 @@ impl Window {
                     Action::Stop.button(ui, widgets::Button::danger("Kill them now"), &self.state, &mut self.actions)
                 });
             });
+        } else if let Some(transfer) = self.state.transfers.last().filter(|_| self.is_closing) {
+            self.is_closing = !widgets::dialog(ui, "Finishing before closing", size::DIALOG, |ui| {
+                widgets::status(ui, Tone::Active, &transfer.describe());
+                widgets::note(ui, Tone::Muted, "The window closes when that is done. Escape keeps it open.");
+            });
+        } else if let Some(typed) = self.typed_path.take() {
+            self.typed_path_ui(ui, typed);
         } else if let Some(sheet) = self.exchange.sheet.as_mut().filter(|_| self.dialog.is_none()) {
             if !sheet.show(ui, &self.state, &mut self.actions) {
                 self.exchange.sheet = None;

@@ -5,6 +5,7 @@ use rgp_capture_core::model::words::counted;
 
 use crate::window::action::Action;
 use crate::window::dialogs::{Dialog, offer_ui};
+use crate::window::remedies::remedies_ui;
 use crate::window::state::State;
 use crate::window::theme::{font, size};
 use crate::window::widgets::{banner, link, slim_banner, split_row, text_width};
@@ -32,6 +33,7 @@ pub fn notices_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
             actions.push(Action::Show(Dialog::Messages));
         }
         offer_ui(ui, latest.offer, state, actions);
+        remedies_ui(ui, &latest.text, state, actions);
         is_dismissed
     };
     let is_dismissed = panel.show(ui, |ui| {

@@ -10,6 +10,7 @@ use super::Window;
 use crate::window::action::{Action, Tab};
 use crate::window::dialogs::Dialog;
 use crate::window::exchange::Request;
+use crate::window::file_picker::{Pick, Question};
 use crate::window::state::Draft;
 use crate::window::theme::Tone;
 
@@ -22,7 +23,7 @@ impl Window {
         match action {
             Action::ShowTab(tab) => self.tab = tab,
             Action::Show(dialog) => self.dialog = Some(dialog),
-            Action::Notify(tone, text) => self.state.notify(tone, text),
+
             Action::Quit => self.ctx.send_viewport_cmd(ViewportCommand::Close),
 
             Action::NewPlan => self.open_draft(Draft::blank(), None, None),
@@ -30,11 +31,13 @@ impl Window {
             Action::OpenDispatchFile => {
                 self.pick_and_open("Open a HIP runtime log or kernel-trace CSV", "Log or CSV", &["log", "txt", "csv"])
             }
-            Action::OpenManifest => self.pick(
-                |picker| {
-                    picker.set_title("A manifest to replay").add_filter("Export", &["json", "ron", "zip"]).pick_file()
-                },
-                |window, picked| window.actions.extend(picked.map(|path| Request::AskReplay(path).into())),
+            Action::OpenManifest => {
+                let question = Question::new("A manifest to replay", Pick::File);
+                self.pick(question.of_kind("Export", &["json", "ron", "zip"]), Self::ask_replay)
+            }
+            Action::OpenCatalogue => self.pick(
+                Question::new("Open a counter catalogue", Pick::File).of_kind("Counter catalogue", &["yaml", "yml"]),
+                |window, path| window.counters.open(&window.ctx, path),
             ),
             Action::SavePlan => self.save_plan(self.state.draft.file.path.clone()),
             Action::SavePlanAs => self.save_plan(None),
@@ -42,6 +45,9 @@ impl Window {
             Action::OpenPath(path) => self.open_path(path),
             Action::OpenSession(folder) => self.open_session(folder, None),
             Action::RerunSession(folder) => self.open_session(folder, Some(Action::RerunFailed)),
+            Action::UseTool(tool) => self.state.draft.file.plan.tool = tool,
+            Action::AddVariant => self.dialog = Some(Dialog::new_variant(&self.state.draft.file.plan, None)),
+            Action::EditSweep => self.dialog = Some(Dialog::sweep(&self.state.draft.file.plan)),
             Action::RemoveVariant(at) => {
                 let variants = &mut self.state.draft.file.plan.variants;
                 if at < variants.len() {
@@ -77,6 +83,17 @@ impl Window {
             Action::Stop => self.state.control(Control::Stop),
             Action::RestoreClocks => self.start(Job::RestoreClocks),
 
+            Action::ShowDetails => (self.tab, self.dialog) = (Tab::Capture, Dialog::shown_attempt(&self.state)),
+            Action::ExportSession => {
+                let session =
+                    if self.tab == Tab::History { self.history.session() } else { self.state.session.clone() };
+                match session {
+                    Some(session) => self.perform_request(Request::AskExport(session, None, None)),
+                    None => self
+                        .state
+                        .notify(Tone::Warning, "There is no session to export. Capture one, or select one in History."),
+                }
+            }
             Action::Reveal(path) => self.reveal(path),
             Action::Exchange(request) => self.perform_request(request),
 
@@ -114,24 +131,5 @@ impl Window {
             opener::open(folder).map_err(|error| format!("{} could not be shown: {error}.", folder.display()))
         };
         self.try_later(open, |_, ()| {});
-    }
-
-    /// Opens one of the system's pickers, unless one is open already. `then` gets `None` when it
-    /// is dismissed.
-    pub(super) fn pick(
-        &mut self,
-        ask: impl FnOnce(rfd::FileDialog) -> Option<PathBuf> + Send + 'static,
-        then: impl FnOnce(&mut Self, Option<PathBuf>) + Send + 'static,
-    ) {
-        if std::mem::replace(&mut self.is_picking, true) {
-            return;
-        }
-        self.later(move || {
-            let picked = ask(rfd::FileDialog::new());
-            move |window: &mut Self| {
-                window.is_picking = false;
-                then(window, picked);
-            }
-        });
     }
 }

@@ -1,27 +1,24 @@
-//! Opens and saves plans, sessions and whatever else is dropped on the window.
+//! Puts plans and sessions in the form, and saves plans.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Context as _;
-use rgp_capture_core::exchange::{self, manifest_file::read_manifest};
-use rgp_capture_core::formats::counter_csv::COUNTER_COLUMN;
-use rgp_capture_core::formats::dispatch_file::read_dispatch_file;
-use rgp_capture_core::formats::table::Table;
+
 use rgp_capture_core::model::manifest::{Manifest, Origin};
 use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::model::words::slug;
-use rgp_capture_core::process::programs::{absolute, find_program, has_extension};
-use rgp_capture_core::rocprof::import;
+
 use rgp_capture_core::store::plan_file::PlanFile;
-use rgp_capture_core::store::session::{RECORD, private_plan, read_session};
+use rgp_capture_core::store::session::{private_plan, read_session};
 use rgp_capture_core::store::settings::Settings;
 
 use super::Window;
 use crate::demo;
 use crate::window::action::{Action, Tab};
 use crate::window::dialogs::Dialog;
-use crate::window::state::{Draft, Footing, Listing};
+use crate::window::file_picker::{Pick, Question};
+use crate::window::state::{Draft, Footing};
 use crate::window::theme::Tone;
 
 pub(super) struct Opening {
@@ -30,114 +27,12 @@ pub(super) struct Opening {
     then: Option<Action>,
 }
 
-enum Kind {
-    Plan,
-    Session,
-    SuiteArchive,
-    SuiteFolder,
-    Program,
-    Dispatches,
-    Importable,
-    Manifest,
-    Catalogue,
-}
-
-fn kind_of(path: &Path) -> Kind {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let is_program = || find_program(Path::new("."), &path.to_string_lossy(), &Default::default()).is_ok();
-    match () {
-        () if path.ends_with(RECORD) || path.join(RECORD).is_file() => Kind::Session,
-        // A lone kernel trace goes to the picker instead.
-        () if import::recognises(path) && (path.is_dir() || Table::open(path, COUNTER_COLUMN).is_ok()) => {
-            Kind::Importable
-        }
-        () if exchange::import::recognises(path) => Kind::Importable,
-        () if has_extension(path, &["json"]) || (has_extension(path, &["ron"]) && read_manifest(path).is_ok()) => {
-            Kind::Manifest
-        }
-        () if has_extension(path, &["yaml", "yml"]) => Kind::Catalogue,
-        () if path.is_dir() => Kind::SuiteFolder,
-        () if has_extension(path, &["ron"]) || !path.exists() => Kind::Plan,
-        () if has_extension(path, &["tgz", "gz"]) || name.starts_with("radeondevelopertoolsuite") => Kind::SuiteArchive,
-        // Importing says best what is wrong with a broken or foreign one.
-        () if has_extension(path, &["zip"]) => Kind::Importable,
-        () if !has_extension(path, &["log", "txt", "csv"]) && is_program() => Kind::Program,
-        () => Kind::Dispatches,
-    }
-}
-
 impl Window {
-    pub(super) fn open_path(&mut self, path: PathBuf) {
-        self.later(move || {
-            let path = absolute(&path);
-            let kind = kind_of(&path);
-            move |window: &mut Self| match kind {
-                Kind::Plan => window.open_plan(path),
-                Kind::Session => window.open_session(path, None),
-                Kind::SuiteArchive => window.install_suite(path),
-                Kind::SuiteFolder => window.use_suite(path),
-                Kind::Program => window.use_program(&path),
-                Kind::Dispatches => window.open_dispatches(path),
-                Kind::Importable => window.import(path),
-                Kind::Manifest => window.ask_replay(path),
-                Kind::Catalogue => {
-                    window.counters.open(&window.ctx, path);
-                    window.tab = Tab::Counters;
-                }
-            }
-        });
-    }
-
-    pub(super) fn pick_and_open(&mut self, title: &'static str, kind: &'static str, extensions: &'static [&str]) {
-        let folder = self.state.set_aside.as_ref().unwrap_or(&self.state.draft).file.folder.clone();
-        self.pick(
-            move |picker| {
-                picker
-                    .set_title(title)
-                    .set_directory(folder)
-                    .add_filter(kind, extensions)
-                    .add_filter("All files", &["*"])
-                    .pick_file()
-            },
-            |window, picked| window.actions.extend(picked.map(Action::OpenPath)),
-        );
-    }
-
-    fn open_plan(&mut self, path: PathBuf) {
+    pub(super) fn open_plan(&mut self, path: PathBuf) {
         self.try_later(
             move || PlanFile::open(&path),
             |window, file| window.open_draft(Draft::new(file, Footing::Own), None, None),
         );
-    }
-
-    fn use_program(&mut self, program: &Path) {
-        if self.state.draft.footing != Footing::Own {
-            return self.state.notify(Tone::Warning, "Go back to your own plan before choosing a program.");
-        }
-        self.state.draft.file.plan.target.program = program.display().to_string();
-        self.tab = Tab::Capture;
-    }
-
-    fn open_dispatches(&mut self, path: PathBuf) {
-        let source = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        self.state.remark = format!("Reading {source}…");
-        self.later(move || {
-            let list = read_dispatch_file(&path);
-            move |window: &mut Self| {
-                window.state.remark.clear();
-                match list {
-                    Ok(list) => {
-                        window
-                            .state
-                            .listings
-                            .add(Listing { source, run: None, list: Arc::new(list), complete: true }, true);
-                        window.state.findings.mark_stale();
-                        (window.tab, window.has_left_first_screen) = (Tab::Capture, true);
-                    }
-                    Err(error) => window.state.notify(Tone::Bad, error.to_string()),
-                }
-            }
-        });
     }
 
     pub(super) fn open_session(&mut self, folder: PathBuf, then: Option<Action>) {
@@ -220,19 +115,13 @@ impl Window {
         // What waits to be opened goes ahead only if this very save works.
         let opening = self.opening.take();
         let Some(path) = path else {
-            let name = format!("{}.ron", slug(file.plan.title()));
-            let ask = move |picker: rfd::FileDialog| {
-                picker
-                    .set_title("Save the plan")
-                    .set_directory(file.folder)
-                    .set_file_name(name)
-                    .add_filter("Plan", &["ron"])
-                    .save_file()
-            };
-            return self.pick(ask, |window, picked| {
-                if picked.is_some() && window.state.draft.footing == Footing::Own {
+            let suggested = file.folder.join(format!("{}.ron", slug(file.plan.title())));
+            let question =
+                Question::new("Save the plan", Pick::NewFile).starting_at(suggested).of_kind("Plan", &["ron"]);
+            return self.pick(question, |window, picked| {
+                if window.state.draft.footing == Footing::Own {
                     window.opening = opening;
-                    window.save_plan(picked);
+                    window.save_plan(Some(picked));
                 }
             });
         };

@@ -1,6 +1,5 @@
 //! The foot of the window: what is going on, whether the captures can be compared, and where they are.
 
-use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use egui::{CursorIcon, Role, Sense, Ui, WidgetInfo};
@@ -21,7 +20,7 @@ pub fn status_bar_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
             say(Tone::Warning, "⚠ Simulated: no GPU is measured");
         }
         match state.session.as_ref().map(|session| session.comparability.as_slice()) {
-            Some([]) if state.rows.captured > 1 => drop(say(Tone::Good, "✓ Captures are comparable")),
+            Some([]) if state.rows.can_be_compared => drop(say(Tone::Good, "✓ Captures are comparable")),
             Some([only]) => drop(say(Tone::Warning, &format!("⚠ {only}"))),
             Some(all @ [first, others @ ..]) => {
                 say(Tone::Warning, &format!("⚠ {first}, and {}", counted(others.len(), "more difference")))
@@ -29,7 +28,9 @@ pub fn status_bar_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
             }
             _ => {}
         }
-        if !state.remark.is_empty() {
+        if let Some(transfer) = state.transfers.last() {
+            say(Tone::Plain, &transfer.describe());
+        } else if !state.remark.is_empty() {
             say(Tone::Plain, &state.remark);
         }
     };
@@ -48,23 +49,21 @@ pub fn status_bar_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
 }
 
 fn doing(state: &State) -> String {
-    match (&state.job, &state.installing) {
-        (Some(job), _) if job.is_stopping => "Stopping…".to_owned(),
-        (Some(job), _) => match job.purpose {
+    match &state.job {
+        Some(job) if job.is_stopping => "Stopping…".to_owned(),
+        Some(job) => match job.purpose {
             Purpose::Capture => capturing(job),
             Purpose::Listing => "Listing dispatches. Stop keeps what has been seen".to_owned(),
             Purpose::Trial => "Trying instruction tracing with counters".to_owned(),
             Purpose::Errand => "Running".to_owned(),
         },
-        (None, Some(percent)) => {
-            format!("Installing the suite: {}%", percent.load(Ordering::Relaxed))
-        }
-        (None, None) => "Ready".to_owned(),
+        None if !state.transfers.is_empty() => "Working".to_owned(),
+        None => "Ready".to_owned(),
     }
 }
 
 fn capturing(job: &LiveJob) -> String {
-    let (done, total @ 1..) = job.tally else {
+    let (done, total @ 1..) = job.queue.tally() else {
         return "Checking the plan and the machine".to_owned();
     };
     let left = match job.expected_end.map_or(0, |end| end.saturating_duration_since(Instant::now()).as_secs()) {

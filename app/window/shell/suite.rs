@@ -1,15 +1,14 @@
 //! The suite and the settings.
 
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
 
 use rgp_capture_core::panel::install::install;
 use rgp_capture_core::panel::suite::SuiteFolder;
 use rgp_capture_core::store::settings::Settings;
 
 use super::Window;
-use crate::window::task::wake;
+use crate::window::file_picker::{Pick, Question};
+use crate::window::state::Transfer;
 use crate::window::theme::Tone;
 
 impl Window {
@@ -36,14 +35,7 @@ impl Window {
     }
 
     pub(super) fn locate_suite(&mut self) {
-        self.pick(
-            |picker| picker.set_title("The Radeon Developer Tool Suite's folder").pick_folder(),
-            |window, picked| {
-                if let Some(folder) = picked {
-                    window.use_suite(folder);
-                }
-            },
-        );
+        self.pick(Question::new("The Radeon Developer Tool Suite's folder", Pick::Folder), Self::use_suite);
     }
 
     pub(super) fn use_suite(&mut self, chosen: PathBuf) {
@@ -68,39 +60,15 @@ impl Window {
     }
 
     pub(super) fn pick_and_install(&mut self) {
-        let ask = |picker: rfd::FileDialog| {
-            picker
-                .set_title("The suite's archive, as downloaded from AMD")
-                .add_filter("Archive", &["zip", "tgz", "gz"])
-                .pick_file()
-        };
-        self.pick(ask, |window, picked| {
-            if let Some(archive) = picked {
-                window.install_suite(archive);
-            }
-        });
+        let question = Question::new("The suite's archive, as downloaded from AMD", Pick::File);
+        self.pick(question.of_kind("Archive", &["zip", "tgz", "gz"]), Self::install_suite);
     }
 
     pub(super) fn install_suite(&mut self, archive: PathBuf) {
-        if self.state.installing.is_some() {
+        if self.state.installing().is_some() {
             return self.state.notify(Tone::Warning, "A suite is being installed already.");
         }
-        let percent = Arc::clone(self.state.installing.insert(Arc::new(AtomicU32::new(0))));
-        let (ctx, home) = (self.ctx.clone(), self.state.own_workbench.home.clone());
-        self.later(move || {
-            let installed = install(&archive, &home, &mut |fraction| {
-                let now = (fraction * 100.0) as u32;
-                if percent.swap(now, Ordering::Relaxed) != now {
-                    wake(&ctx);
-                }
-            });
-            move |window: &mut Self| {
-                window.state.installing = None;
-                match installed {
-                    Ok(suite) => window.adopt_suite(suite),
-                    Err(error) => window.state.notify(Tone::Bad, error.to_string()),
-                }
-            }
-        });
+        let home = self.state.own_workbench.home.clone();
+        self.transfer(Transfer::INSTALLING, move |progress| install(&archive, &home, progress), Self::adopt_suite);
     }
 }

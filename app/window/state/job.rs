@@ -1,6 +1,6 @@
 //! The job that is running, as the window follows it. The job itself never waits for a frame.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, unbounded};
@@ -10,6 +10,7 @@ use rgp_capture_core::process::log::{LiveLog, LogState};
 use rgp_capture_core::runner::{Control, Job, Running, Update, Workbench};
 use rgp_capture_core::tool::machine::{Awaiting, Progress};
 
+use super::Queue;
 use crate::window::task::wake;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,12 +28,11 @@ pub struct LiveJob {
     /// The attempt that is running has been judged, and its processes are ending.
     pub has_verdict: bool,
     pub is_stopping: bool,
-    /// How many attempts are over, and how many the job will make.
-    pub tally: (usize, usize),
-    /// How many of those that are over have failed.
+    pub queue: Queue,
+    /// How many of its attempts have failed.
     pub failed: usize,
     pub expected_end: Option<Instant>,
-    queue: VecDeque<usize>,
+
     /// As they were when the job began; the form may have moved on.
     variants: HashMap<String, Expanded>,
     began: Instant,
@@ -63,10 +63,10 @@ impl LiveJob {
             progress: Progress::default(),
             has_verdict: false,
             is_stopping: false,
-            tally: (0, 0),
+
             failed: 0,
             expected_end: None,
-            queue: VecDeque::new(),
+            queue: Queue::default(),
             variants,
             began: Instant::now(),
             updates,
@@ -85,8 +85,7 @@ impl LiveJob {
 
     /// Whether this place in the session's captures has an attempt to come.
     pub fn will_take(&self, capture: usize) -> bool {
-        // The runner takes captures in the order of the session's list.
-        self.purpose == Purpose::Capture && self.queue.binary_search(&capture).is_ok()
+        self.purpose == Purpose::Capture && self.queue.to_come().binary_search(&capture).is_ok()
     }
 
     pub(super) fn variant(&self, name: &str) -> Option<Expanded> {
@@ -97,16 +96,20 @@ impl LiveJob {
     pub(super) fn next_update(&mut self) -> Option<Update> {
         let update = self.updates.try_recv().ok()?;
         match &update {
-            Update::Queue(queue) => {
-                (self.queue, self.tally, self.began) = (queue.clone().into(), (0, queue.len()), Instant::now())
+            Update::Queue(places) => {
+                if self.queue.tally().0 == 0 {
+                    self.began = Instant::now();
+                }
+                self.queue.replace(places.clone());
             }
             Update::Started(_) => (self.progress, self.has_verdict) = (Progress::default(), false),
             Update::Progress(progress) => self.progress = progress.clone(),
             Update::Verdict(_) => {
-                self.queue.pop_front();
+                self.queue.finish_one();
                 self.has_verdict = true;
-                self.tally.0 += 1;
-                let left = self.began.elapsed().mul_f64(self.queue.len() as f64 / self.tally.0 as f64);
+
+                let left =
+                    self.began.elapsed().mul_f64(self.queue.to_come().len() as f64 / self.queue.tally().0 as f64);
                 self.expected_end = Instant::now().checked_add(left);
             }
             _ => {}

@@ -1,16 +1,18 @@
 //! What the window knows. Nothing here draws, and whatever touches the disk runs in the background.
 
 mod draft;
+mod draft_keeper;
 mod job;
 mod listings;
+mod queue;
 mod rows;
 mod shown;
+mod transfer;
 mod updates;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU32;
 
 use egui::Context;
 use rgp_capture_core::model::manifest::Manifest;
@@ -22,11 +24,14 @@ use rgp_capture_core::runner::{Activity, Control, Job, Offer, Workbench};
 use rgp_capture_core::store::session::read_session;
 use rgp_capture_core::store::settings::Settings;
 
-pub use self::draft::{Draft, DraftKeeper, Footing};
+pub use self::draft::{Draft, Footing};
+pub use self::draft_keeper::DraftKeeper;
 pub use self::job::{LiveJob, Purpose};
 pub use self::listings::{Findings, Listing, Listings};
+pub use self::queue::Queue;
 pub use self::rows::{Row, Rows};
 pub use self::shown::Shown;
+pub use self::transfer::Transfer;
 use super::task::{Derived, Task};
 use super::theme::Tone;
 
@@ -49,14 +54,15 @@ pub struct State {
     pub set_aside: Option<Draft>,
     pub session: Option<Arc<Manifest>>,
     pub job: Option<LiveJob>,
+    /// The last job did not run to its end.
+    pub was_stopped: bool,
     pub activity: Option<Activity>,
     pub shown: Shown,
     /// Oldest first.
     pub notices: Vec<Notice>,
     /// The runner's latest remark, for the status bar.
     pub remark: String,
-    /// The percentage unpacked, while a suite is being installed.
-    pub installing: Option<Arc<AtomicU32>>,
+    pub transfers: Vec<Transfer>,
     pub listings: Listings,
 
     pub rows: Rows,
@@ -87,7 +93,8 @@ impl State {
             shown: Shown::Latest,
             notices: Vec::new(),
             remark: String::new(),
-            installing: None,
+            transfers: Vec::new(),
+            was_stopped: false,
             listings: Listings::default(),
             survey: None,
             findings: Derived::default(),
@@ -112,6 +119,15 @@ impl State {
         matches!(self.draft.footing, Footing::Demo { .. })
             || self.survey.as_ref().is_some_and(|survey| survey.system.simulated)
             || self.session.as_ref().is_some_and(|session| session.simulated)
+    }
+
+    /// The tool that made the session's attempts. The form's may have been changed since.
+    pub fn session_tool(&self) -> Tool {
+        self.session.as_ref().map_or(self.draft.file.plan.tool, |session| session.plan.tool)
+    }
+
+    pub fn installing(&self) -> Option<&Transfer> {
+        self.transfers.iter().find(|transfer| transfer.doing == Transfer::INSTALLING)
     }
 
     pub fn lacks_tool(&self) -> bool {

@@ -30,6 +30,8 @@ pub struct Rows {
     /// How many a rerun would take.
     pub owed: usize,
     pub captured: usize,
+    /// There are several traces, and how each was taken is on record. Of a bare trace it is not.
+    pub can_be_compared: bool,
     /// The session's statuses, counted.
     pub tally: String,
     /// In characters.
@@ -65,10 +67,11 @@ impl Rows {
         if is_foreign {
             all.retain(|row| row.capture.is_some());
         }
+        // A row that the session has retired is owed again once the form has it back.
         let owes = |row: &&Row| {
-            row.capture.and_then(|at| captures.get(at)).is_none_or(|capture| {
-                capture.runs().any(|(_, latest)| !latest.is_some_and(|attempt| attempt.is_good()))
-            })
+            row.capture
+                .and_then(|at| captures.get(at))
+                .is_none_or(|capture| capture.retired || capture.owed().next().is_some())
         };
         let owed = all.iter().filter(owes).count();
         for (at, capture) in captures.iter().enumerate() {
@@ -91,8 +94,18 @@ impl Rows {
             by_variant.entry(row.variant.clone()).or_default().push(at);
         }
         let captured = captures.iter().filter(|capture| capture.good_attempts().next().is_some()).count();
+        let mut good = captures.iter().flat_map(|capture| capture.good_attempts());
+        let can_be_compared = captured > 1 && good.all(|attempt| attempt.program.is_some());
         let longest_name = by_variant.keys().map(|name| name.chars().count()).max().unwrap_or(0);
-        Self { longest_name, all, owed, captured, tally: session.map(Manifest::tally).unwrap_or_default(), by_variant }
+        Self {
+            can_be_compared,
+            longest_name,
+            all,
+            owed,
+            captured,
+            tally: session.map(Manifest::tally).unwrap_or_default(),
+            by_variant,
+        }
     }
 
     pub fn position(&self, variant: &str, mode: Mode) -> Option<usize> {

@@ -9,7 +9,9 @@ impl State {
     pub(super) fn take_update(&mut self, update: Update) {
         let is_trial = self.is_on_trial();
         match update {
-            Update::Notice(notice) if !notice.warning => self.remark = notice.text,
+            Update::Notice(notice) if !notice.warning => {
+                self.remark = notice.text.replace("--keep-count", "“Try … again” under What to do")
+            }
             // The picker and each attempt's card give this warning, beside what it is about.
             Update::Notice(notice) if notice.offer == Some(Offer::Handshake) => {}
             Update::Notice(notice) => {
@@ -56,6 +58,7 @@ impl State {
             return;
         };
         self.rebuilt.mark_stale();
+        self.was_stopped = matches!(ending, Ok(Ending::Interrupted));
         match (ending, purpose) {
             (Err(error), _) => self.notify(Tone::Bad, error.to_string()),
             (Ok(Ending::Succeeded), Purpose::Trial) => {

@@ -2,6 +2,7 @@
 
 use egui::{Color32, CursorIcon, Response, Role, Sense, Stroke, Ui, Vec2, WidgetInfo, vec2};
 
+use super::dialog::is_entered;
 use super::focus_ring;
 use crate::window::theme::{Tone, colors, font, size};
 
@@ -23,6 +24,7 @@ pub struct Button {
     why_disabled: Option<String>,
     on: Option<bool>,
     width: Option<f32>,
+    takes_enter: bool,
 }
 
 impl Button {
@@ -35,6 +37,7 @@ impl Button {
             why_disabled: None,
             on: None,
             width: None,
+            takes_enter: false,
         }
     }
 
@@ -87,6 +90,12 @@ impl Button {
         self
     }
 
+    /// Enter presses it from any field of its dialog. Not for what runs or replaces something.
+    pub fn on_enter(mut self) -> Self {
+        self.takes_enter = true;
+        self
+    }
+
     /// Disables the button if there is a reason. The first reason given is the one shown.
     pub fn disabled(mut self, why: Option<impl Into<String>>) -> Self {
         self.why_disabled = self.why_disabled.or(why.map(Into::into));
@@ -98,7 +107,8 @@ impl Button {
     }
 
     pub fn clicked(self, ui: &mut Ui) -> bool {
-        self.show(ui).clicked()
+        let is_entered = self.takes_enter && self.why_disabled.is_none() && is_entered(ui);
+        self.show(ui).clicked() || is_entered
     }
 
     pub fn show(self, ui: &mut Ui) -> Response {

@@ -1,6 +1,6 @@
 //! Modal dialogs: a title, a body that scrolls, and a row of buttons.
 
-use egui::{Align, Context, Id, Key, Layout, Modal, Modifiers, ScrollArea, Ui, vec2};
+use egui::{Align, Context, Event, Id, Key, Layout, Modal, Modifiers, ScrollArea, Ui, vec2};
 
 use super::{Button, Text, split_row};
 use crate::window::theme::{colors, font, size};
@@ -14,6 +14,9 @@ pub fn dialog(ctx: &Context, title: &str, width: f32, contents: impl FnOnce(&mut
     let modal = Modal::new(Id::unique(("dialog", title))).frame(frame).backdrop_color(colors(ctx).backdrop);
     let shown = modal.show(ctx, |ui| {
         ui.set_width(width.min(ctx.content_rect().width() - 6.0 * size::MARGIN));
+        if !is_in_dialog(ui) {
+            ui.data_mut(|data| data.insert_temp(just_opened(), true));
+        }
         let title_ui = |ui: &mut Ui| Text::new(title).font(font::heading()).show(ui);
         let close_ui = |ui: &mut Ui| Button::quiet("✕").name("Close dialog").width(size::CHIP).clicked(ui);
         let (_, closed) = split_row(ui, size::CONTROL, title_ui, close_ui);
@@ -22,6 +25,28 @@ pub fn dialog(ctx: &Context, title: &str, width: f32, contents: impl FnOnce(&mut
     });
     let has_keyboard = shown.is_top_modal && !shown.any_popup_open;
     shown.inner || has_keyboard && ctx.input_mut(|input| input.consume_key(Modifiers::NONE, Key::Escape))
+}
+
+fn just_opened() -> Id {
+    Id::unique("the dialog has just opened")
+}
+
+/// False in a dialog's first frame, when the key that opened it may still be down.
+fn is_in_dialog(ui: &Ui) -> bool {
+    ui.memory(|memory| memory.top_modal_layer()) == Some(ui.layer_id())
+}
+
+/// True once, for the first field of a dialog that has just opened.
+pub(super) fn offers_focus(ui: &Ui) -> bool {
+    is_in_dialog(ui) && ui.is_enabled() && ui.data_mut(|data| data.remove_temp(just_opened())).unwrap_or(false)
+}
+
+/// Whether Enter was pressed in a dialog, with no control to take it. A field lets go on Enter.
+pub(super) fn is_entered(ui: &Ui) -> bool {
+    let is_enter = |event: &Event| matches!(event, Event::Key { key: Key::Enter, pressed: true, repeat: false, .. });
+    is_in_dialog(ui)
+        && ui.memory(|memory| memory.focused().is_none())
+        && ui.input(|input| input.events.iter().any(is_enter))
 }
 
 /// Scrolls when the window is too low for it.

@@ -7,6 +7,7 @@ use egui::text::{CCursor, CCursorRange};
 use egui::{Align, Align2, DragValue, Layout, Margin, Response, TextEdit, Ui, vec2};
 
 use super::Text;
+use super::dialog::offers_focus;
 use super::text::end_that_fits;
 use crate::window::theme::{colors, font, size};
 
@@ -70,6 +71,9 @@ impl<'a> Field<'a> {
             .desired_width(width)
             .min_size(vec2(width, size::CONTROL));
         let response = ui.add(edit).accessible_name(self.name);
+        if offers_focus(ui) {
+            response.request_focus();
+        }
         if is_at_rest {
             ui.accesskit_node_builder(id, |node| node.set_value(self.text.as_str()));
         }

@@ -7,6 +7,7 @@ mod containers;
 mod dialog;
 mod env_editor;
 mod fields;
+mod focus_return;
 mod launch_strip;
 mod menu;
 mod path_field;
@@ -24,9 +25,10 @@ pub use containers::{banner, card, chip, disclosure, empty_state, slim_banner, s
 pub use dialog::{dialog, dialog_body, dialog_buttons};
 pub use env_editor::env_editor;
 pub use fields::{Field, form_row, number_field};
+pub use focus_return::{FocusReturn, is_covered};
 pub use launch_strip::LaunchStrip;
 pub use menu::{menu, menu_item};
-pub use path_field::{Pick, path_field};
+pub use path_field::path_field;
 pub use row_scroll::RowScroll;
 pub use segmented::{Segment, choice, segmented};
 pub use splitter::Splitter;
@@ -36,6 +38,7 @@ pub use text::{Text, copyable, fact, full_text_ui, note, section_heading, status
 
 use egui::{Rect, Response, Stroke, StrokeKind, Ui};
 
+pub use super::file_picker::Pick;
 use super::theme::{colors, size};
 
 /// Shows where the keyboard is, and keeps that place in view.

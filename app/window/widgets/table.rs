@@ -1,5 +1,7 @@
 //! A table that draws only the rows in view, and is one stop for the Tab key.
 
+use std::ops::Range;
+
 use egui::{Align, Id, Layout, Rect, Response, Role, Sense, Stroke, Ui, UiBuilder, WidgetInfo, vec2};
 use egui_extras::{Size, StripBuilder};
 
@@ -29,6 +31,11 @@ impl<'a> Column<'a> {
     pub fn right(mut self) -> Self {
         self.is_right_aligned = true;
         self
+    }
+
+    /// With the gaps between them.
+    pub fn least_row_width(columns: impl Iterator<Item = &'a Self>) -> f32 {
+        columns.map(|column| column.least_width + size::GAP).sum::<f32>() + size::GAP + size::TIGHT
     }
 
     pub fn sortable(mut self) -> Self {
@@ -64,6 +71,7 @@ pub struct Table<'a> {
     most_height: Option<f32>,
     selected: Option<usize>,
     sort: Option<Sort>,
+    span: &'a dyn Fn(usize) -> Option<Range<usize>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -75,7 +83,16 @@ struct Memory {
 impl<'a> Table<'a> {
     /// `name` is for screen readers, and tells this table's scroll position from the others'.
     pub fn new(name: &'a str, columns: &'a [Column<'a>], rows: usize) -> Self {
-        Self { name, columns, rows, row_height: size::ROW, most_height: None, selected: None, sort: None }
+        Self {
+            name,
+            columns,
+            rows,
+            row_height: size::ROW,
+            most_height: None,
+            selected: None,
+            sort: None,
+            span: &|_| None,
+        }
     }
 
     pub fn row_height(mut self, height: f32) -> Self {
@@ -92,6 +109,12 @@ impl<'a> Table<'a> {
     /// A newly selected row is scrolled into view.
     pub fn selected(mut self, row: Option<usize>) -> Self {
         self.selected = row;
+        self
+    }
+
+    /// For a row, the columns that make one cell, which is drawn as the first of them.
+    pub fn spanning(mut self, span: &'a dyn Fn(usize) -> Option<Range<usize>>) -> Self {
+        self.span = span;
         self
     }
 
@@ -129,7 +152,7 @@ impl<'a> Table<'a> {
         let widths = self.widths(scroll.rows_rect().width());
         let mut result = TableResponse::default();
         let header = header.with_max_x(scroll.rows_rect().right());
-        self.cells_ui(ui, id.with("header"), header, &widths, |ui, column| {
+        self.cells_ui(ui, id.with("header"), header, &widths, 0..0, |ui, column| {
             result.sort = result.sort.or(self.title_ui(ui, column));
         });
 
@@ -155,7 +178,14 @@ impl<'a> Table<'a> {
                 body_ui.painter().rect_filled(rect, egui::CornerRadius { nw: 0, ne: 0, sw: foot, se: foot }, fill);
             }
             body_ui.painter().hline(rect.x_range(), rect.top() + 0.5, Stroke::new(1.0, colors.rule));
-            self.cells_ui(&mut body_ui, id.with(("cells", row)), rect, &widths, |ui, column| cell_ui(ui, row, column));
+            self.cells_ui(
+                &mut body_ui,
+                id.with(("cells", row)),
+                rect,
+                &widths,
+                (self.span)(row).unwrap_or_default(),
+                |ui, column| cell_ui(ui, row, column),
+            );
             if response.clicked() || response.secondary_clicked() {
                 result.picked = Some(row);
             }
@@ -177,28 +207,42 @@ impl<'a> Table<'a> {
 
     /// Where even the least widths do not fit, the flexible columns give way.
     fn widths(&self, row_width: f32) -> Vec<f32> {
-        let gaps = size::GAP * (self.columns.len() + 1) as f32 + size::TIGHT;
-        let spare = row_width - gaps - self.columns.iter().map(|column| column.least_width).sum::<f32>();
+        let spare = row_width - Column::least_row_width(self.columns.iter());
         let weights = self.columns.iter().map(|column| column.weight).sum::<f32>().max(f32::EPSILON);
         self.columns.iter().map(|column| (column.least_width + spare * column.weight / weights).max(0.0)).collect()
     }
 
-    fn cells_ui(&self, ui: &mut Ui, id: Id, row: Rect, widths: &[f32], mut cell_ui: impl FnMut(&mut Ui, usize)) {
+    fn cells_ui(
+        &self,
+        ui: &mut Ui,
+        id: Id,
+        row: Rect,
+        widths: &[f32],
+        span: Range<usize>,
+        mut cell_ui: impl FnMut(&mut Ui, usize),
+    ) {
         let inner = row.shrink2(vec2(size::GAP + size::TIGHT / 2.0, 0.0));
         let mut ui = ui.new_child(UiBuilder::new().scope_id(id).max_rect(inner));
         ui.spacing_mut().interact_size.y = 0.0;
         let strip = StripBuilder::new(&mut ui).clip(true).cell_layout(Layout::left_to_right(Align::Center));
-        widths.iter().fold(strip, |strip, width| strip.size(Size::exact(*width))).horizontal(|mut strip| {
-            for (index, column) in self.columns.iter().enumerate() {
-                strip.cell(|ui| {
-                    if column.is_right_aligned {
-                        ui.with_layout(Layout::right_to_left(Align::Center), |ui| cell_ui(ui, index));
-                    } else {
-                        cell_ui(ui, index);
-                    }
-                });
-            }
-        });
+        let cells = self.columns.iter().enumerate().filter(|(index, _)| *index == span.start || !span.contains(index));
+        let width_of = |index: usize| match span.contains(&index) {
+            true => widths[span.clone()].iter().map(|width| width + size::GAP).sum::<f32>() - size::GAP,
+            false => widths[index],
+        };
+        cells.clone().fold(strip, |strip, (index, _)| strip.size(Size::exact(width_of(index)))).horizontal(
+            |mut strip| {
+                for (index, column) in cells {
+                    strip.cell(|ui| {
+                        if column.is_right_aligned {
+                            ui.with_layout(Layout::right_to_left(Align::Center), |ui| cell_ui(ui, index));
+                        } else {
+                            cell_ui(ui, index);
+                        }
+                    });
+                }
+            },
+        );
     }
 
     fn title_ui(&self, ui: &mut Ui, index: usize) -> Option<Sort> {

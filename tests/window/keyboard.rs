@@ -1,0 +1,44 @@
+//! Working with no pointer.
+
+use egui::{Key, Modifiers};
+
+use crate::desk::Place;
+
+#[test]
+fn a_sweep_is_typed_captured_and_exported() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&["--tile", "{tile}"], r#"dispatch: Kernel(name: "gemm")"#);
+    desk.keys(Modifiers::COMMAND, Key::G);
+    desk.type_text("tile");
+    desk.keys(Modifiers::NONE, Key::Tab);
+    desk.type_text("32, 64");
+    desk.keys(Modifiers::NONE, Key::Enter);
+    desk.keys(Modifiers::NONE, Key::F5);
+    assert_eq!(desk.session().tally(), "2 captured");
+
+    desk.keys(Modifiers::COMMAND, Key::I);
+    desk.assert_shows("tile-64 · Timing · attempt 1");
+    desk.keys(Modifiers::NONE, Key::Escape);
+
+    desk.keys(Modifiers::COMMAND, Key::E);
+    desk.keys(Modifiers::COMMAND, Key::A);
+    desk.type_text(place.path("out.zip").to_str().unwrap());
+    desk.keys(Modifiers::NONE, Key::Enter);
+    assert!(place.path("out.zip").is_file());
+}
+
+#[test]
+fn the_focus_comes_back_from_a_dialog_or_menu() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&[], "");
+    for (button, key) in [("Add a variant", Key::Escape), ("Add a variant", Key::Enter), ("Help", Key::Escape)] {
+        desk.control(button).focus();
+        desk.settle();
+        desk.keys(Modifiers::NONE, Key::Enter);
+        assert!(desk.shows("Variant name") || desk.shows("About…"));
+        desk.keys(Modifiers::NONE, key);
+        desk.settle();
+        assert!(desk.has_focus(button), "{button}, after {key:?}");
+    }
+    assert_eq!(desk.state().draft.file.plan.variants.len(), 2);
+}
