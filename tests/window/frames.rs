@@ -63,3 +63,24 @@ fn a_frame_draws_no_more_for_more_rows() {
         assert!(many < few * 5 / 4, "{view:?}: {few} vertices, then {many}");
     }
 }
+
+#[test]
+fn the_header_never_covers_a_tab() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&[], "tool: Rocprof");
+    let (edge, wide) = (egui::pos2(330.0, 400.0), egui::pos2(700.0, 400.0));
+    desk.harness.hover_at(edge);
+    desk.settle();
+    desk.harness.drag_at(edge);
+    desk.settle();
+    desk.harness.hover_at(wide);
+    desk.settle();
+    desk.harness.drop_at(wide);
+    desk.settle();
+    assert!(desk.control("Capture all").rect().left() > 690.0, "the sidebar was not widened");
+    for width in (960..=1440).rev().step_by(40) {
+        desk.harness.set_size(egui::vec2(width as f32, 720.0));
+        desk.settle();
+        assert!(desk.control("Summary").rect().right() <= desk.control("Simulated").rect().left(), "at {width}");
+    }
+}

@@ -21,7 +21,7 @@ fn a_sweep_is_typed_captured_and_exported() {
     desk.keys(Modifiers::NONE, Key::Escape);
 
     desk.keys(Modifiers::COMMAND, Key::E);
-    desk.keys(Modifiers::COMMAND, Key::A);
+
     desk.type_text(place.path("out.zip").to_str().unwrap());
     desk.keys(Modifiers::NONE, Key::Enter);
     assert!(place.path("out.zip").is_file());
@@ -41,4 +41,27 @@ fn the_focus_comes_back_from_a_dialog_or_menu() {
         assert!(desk.has_focus(button), "{button}, after {key:?}");
     }
     assert_eq!(desk.state().draft.file.plan.variants.len(), 2);
+}
+
+#[test]
+fn arrow_keys_stay_in_a_menu_that_lies_over_other_controls() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&[], r#"dispatch: Kernel(name: "gemm")"#);
+    desk.keys(Modifiers::NONE, Key::F5);
+    desk.keys(Modifiers::COMMAND, Key::Num2);
+    desk.control("Export").focus();
+    desk.settle();
+    for (key, item) in [
+        (Key::Enter, "Zip, with the traces…"),
+        (Key::ArrowDown, "Markdown…"),
+        (Key::ArrowLeft, "Markdown…"),
+        (Key::ArrowUp, "Zip, with the traces…"),
+        (Key::ArrowUp, "Copy as Markdown"),
+        (Key::ArrowDown, "Zip, with the traces…"),
+        (Key::Escape, "Export"),
+    ] {
+        desk.keys(Modifiers::NONE, key);
+        desk.settle();
+        assert!(desk.has_focus(item), "{item}, after {key:?}");
+    }
 }

@@ -103,7 +103,10 @@ pub fn table_ui(ui: &mut Ui, state: &mut State, most_height: f32, actions: &mut 
     for (at, row) in &response.rows {
         row.context_menu(|ui| menu_ui(ui, state, &rows[*at], actions));
     }
-    actions.extend(response.opened.and_then(|at| edit_dialog(state, &rows[at]).ok()).map(Action::Show));
+    if let Some((row, Ok(edit))) = response.opened.map(|at| (&rows[at], edit_dialog(state, &rows[at]))) {
+        let is_swept = row.source.is_none() && !state.draft.file.plan.sweep.is_empty();
+        actions.push(if is_swept { Action::EditSweep } else { Action::Show(edit) });
+    }
     if let Some(row) = response.picked.map(|at| &rows[at]) {
         let is_running = RowStatus::of(state, row).tone == Tone::Active;
         state.shown = if is_running {

@@ -8,19 +8,31 @@ use crate::window::action::{Action, Tab};
 use crate::window::dialogs::Dialog;
 use crate::window::exchange::Request;
 use crate::window::state::State;
-use crate::window::theme::{Tone, size};
-use crate::window::widgets::{Button, Text, chip, menu, split_row, tab};
+use crate::window::theme::{Tone, font, size};
+use crate::window::widgets::{Button, Text, chip, chip_width, menu, split_row, tab, text_width};
 
 const TABS: [(Tab, &str); 4] =
     [(Tab::Capture, "Capture"), (Tab::History, "History"), (Tab::Counters, "Counters"), (Tab::Summary, "Summary")];
 const MENUS_WIDTH: f32 = 132.0;
-/// In a narrower window the GPU's chip gives way; the suite's opens the same dialog.
-const WIDTH_FOR_EVERY_CHIP: f32 = 1200.0;
+const SETTINGS_WIDTH: f32 = 76.0;
 
 pub fn header_ui(ui: &mut Ui, state: &State, open: Tab, sidebar_width: f32, actions: &mut Vec<Action>) {
     let mut more_actions = Vec::new();
-    let is_wide = ui.available_width() >= WIDTH_FOR_EVERY_CHIP;
-    let tabs_start = if is_wide { sidebar_width } else { size::SIDEBAR.min(sidebar_width) };
+    let is_offered = |this: Tab| this != Tab::Summary || this == open || state.session_tool().has_summary();
+    let tabs = TABS.into_iter().filter(|(this, _)| is_offered(*this));
+    let tabs_width: f32 =
+        tabs.clone().map(|(_, label)| text_width(ui, label, font::body()) + size::MARGIN + size::TIGHT).sum();
+    let latest_start = |chips: &[(Tone, String)]| {
+        let chips_width: f32 = chips.iter().map(|(tone, text)| chip_width(ui, *tone, text) + size::GAP).sum();
+        ui.max_rect().right() - SETTINGS_WIDTH - chips_width - tabs_width - size::MARGIN
+    };
+    // The tabs line up with the sidebar's edge where there is room. Where there is little, the GPU's chip gives way:
+    // the suite's opens the same dialog.
+    let mut chips = chips(state);
+    if latest_start(&chips) < size::SIDEBAR {
+        chips.retain(|(tone, _)| *tone != Tone::Plain);
+    }
+    let tabs_start = sidebar_width.min(latest_start(&chips));
     let left = |ui: &mut Ui| {
         let edited = if state.draft.has_unsaved_edits() { "• " } else { "" };
         let title = format!("{edited}{}", state.draft.file.plan.title());
@@ -31,10 +43,7 @@ pub fn header_ui(ui: &mut Ui, state: &State, open: Tab, sidebar_width: f32, acti
         menus_ui(ui, state, actions);
         ui.add_space((tabs_start + size::GAP - ui.cursor().left()).max(0.0));
         ui.spacing_mut().item_spacing.x = size::TIGHT;
-        for (this, label) in TABS {
-            if this == Tab::Summary && this != open && !state.session_tool().has_summary() {
-                continue;
-            }
+        for (this, label) in tabs {
             let action = Action::ShowTab(this);
             let keys = action.keys(ui).unwrap_or_default();
             if tab(ui, label, this == open).on_hover_text(keys).clicked() {
@@ -43,8 +52,13 @@ pub fn header_ui(ui: &mut Ui, state: &State, open: Tab, sidebar_width: f32, acti
         }
     };
     split_row(ui, ui.available_height(), left, |ui| {
-        Action::Show(Dialog::Settings(None)).button(ui, Button::new("Settings"), state, &mut more_actions);
-        for (tone, text) in chips(state, is_wide).into_iter().rev() {
+        Action::Show(Dialog::Settings(None)).button(
+            ui,
+            Button::new("Settings").width(SETTINGS_WIDTH),
+            state,
+            &mut more_actions,
+        );
+        for (tone, text) in chips.into_iter().rev() {
             if chip(ui, tone, &text, Sense::click())
                 .on_hover_text("The tool, driver and GPUs, and what stands in the way")
                 .clicked()
@@ -106,7 +120,7 @@ fn menus_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
     }
 }
 
-fn chips(state: &State, is_wide: bool) -> Vec<(Tone, String)> {
+fn chips(state: &State) -> Vec<(Tone, String)> {
     let Some(survey) = &state.survey else {
         return Vec::new();
     };
@@ -130,7 +144,7 @@ fn chips(state: &State, is_wide: bool) -> Vec<(Tone, String)> {
     });
     let driver = driver.map(|driver| format!("driver {}", driver.split(['-', ' ']).next().unwrap_or(driver)));
     let machine: Vec<String> = gpu.into_iter().chain(driver).collect();
-    if is_wide && !machine.is_empty() {
+    if !machine.is_empty() {
         chips.push((Tone::Plain, machine.join(" · ")));
     }
     match (survey.problems.len(), survey.warnings.len()) {

@@ -37,26 +37,35 @@ pub fn split_row<L, R>(
     (left, right)
 }
 
+const MOST_CHIP_TEXT: f32 = 300.0;
+const CHIP_PADDING: f32 = size::GAP + 2.0;
+
+fn chip_glyph(tone: Tone) -> Option<&'static str> {
+    (!matches!(tone, Tone::Plain | Tone::Muted)).then(|| tone.glyph())
+}
+
+pub fn chip_width(ui: &Ui, tone: Tone, text: &str) -> f32 {
+    let glyph_width = chip_glyph(tone).map_or(0.0, |_| size::MARGIN);
+    text_width(ui, text, font::small()).min(MOST_CHIP_TEXT).ceil() + glyph_width + 2.0 * CHIP_PADDING
+}
+
 /// A short fact in a pill. Any tone but `Plain` and `Muted` adds its glyph.
 pub fn chip(ui: &mut Ui, tone: Tone, text: &str, sense: Sense) -> Response {
-    const MOST_TEXT_WIDTH: f32 = 300.0;
     let colors = colors(ui);
-    let glyph = (!matches!(tone, Tone::Plain | Tone::Muted)).then(|| tone.glyph());
-    let glyph_width = if glyph.is_some() { size::MARGIN } else { 0.0 };
-    let width = text_width(ui, text, font::small()).min(MOST_TEXT_WIDTH).ceil();
-    let padding = size::GAP + 2.0;
-    let (rect, response) = ui.allocate_exact_size(vec2(width + glyph_width + 2.0 * padding, size::CHIP), sense);
+    let glyph = chip_glyph(tone);
+    let glyph_width = glyph.map_or(0.0, |_| size::MARGIN);
+    let (rect, response) = ui.allocate_exact_size(vec2(chip_width(ui, tone, text), size::CHIP), sense);
     let role = if sense.senses_click() { Role::Button } else { Role::Label };
     response.widget_info(|| WidgetInfo::labeled(role, true, text));
     let fill = if sense.senses_click() && response.hovered() { colors.control_hovered } else { colors.control };
     ui.painter().rect_filled(rect, size::CHIP / 2.0, fill);
-    let start = rect.left_center() + vec2(padding, 0.0);
+    let start = rect.left_center() + vec2(CHIP_PADDING, 0.0);
     if let Some(glyph) = glyph {
         ui.painter().text(start, egui::Align2::LEFT_CENTER, glyph, font::small(), colors.tone(tone));
     }
     let ink = if tone == Tone::Muted { colors.muted } else { colors.text };
     let mut job = egui::text::LayoutJob::simple_singleline(text.to_owned(), font::small(), ink);
-    job.wrap = egui::text::TextWrapping::truncate_at_width(MOST_TEXT_WIDTH);
+    job.wrap = egui::text::TextWrapping::truncate_at_width(MOST_CHIP_TEXT);
     let galley = ui.painter().layout_job(job);
     ui.painter().galley(start + vec2(glyph_width, -galley.size().y / 2.0), galley, ink);
     focus_ring(ui, &response, rect);

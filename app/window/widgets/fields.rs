@@ -71,18 +71,22 @@ impl<'a> Field<'a> {
             .desired_width(width)
             .min_size(vec2(width, size::CONTROL));
         let response = ui.add(edit).accessible_name(self.name);
-        if offers_focus(ui) {
-            response.request_focus();
-        }
+
         if is_at_rest {
             ui.accesskit_node_builder(id, |node| node.set_value(self.text.as_str()));
         }
-        if response.has_focus() && end.is_some_and(|end| end != *self.text) {
-            // The cursor was placed in the shortened text, which now gives way to the whole.
+        let select = |range: fn(CCursor) -> CCursorRange| {
             let mut state = TextEdit::load_state(ui, id).unwrap_or_default();
-            state.cursor.set_char_range(Some(CCursorRange::one(CCursor::new(self.text.chars().count()))));
+            state.cursor.set_char_range(Some(range(CCursor::new(self.text.chars().count()))));
             state.store(ui, id);
             ui.request_repaint();
+        };
+        if offers_focus(ui) {
+            response.request_focus();
+            select(|end| CCursorRange::two(CCursor::new(0), end));
+        } else if response.has_focus() && end.is_some_and(|end| end != *self.text) {
+            // The cursor was placed in the shortened text, which now gives way to the whole.
+            select(CCursorRange::one);
         }
         if response.gained_focus() {
             response.scroll_to_me(None);
