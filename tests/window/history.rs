@@ -73,6 +73,7 @@ fn a_dropped_manifest_waits_for_what_is_masked_or_missing() {
     desk.fill("Value of MY_TOKEN in variant a", "sesame-2");
     assert!(desk.why_disabled("Run these commands").unwrap().contains("missing"));
     desk.fill("Program for simulated-gemm", there.workload.to_str().unwrap());
+    assert!(desk.has_focus("Program for simulated-gemm"), "the new review interrupted the typing");
     desk.click("Run these commands");
     assert_eq!(desk.session().tally(), "1 captured");
     assert_eq!(desk.state().draft.file.plan.variants[0].env["MY_TOKEN"], "sesame-2");

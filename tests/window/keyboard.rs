@@ -65,3 +65,24 @@ fn arrow_keys_stay_in_a_menu_that_lies_over_other_controls() {
         assert!(desk.has_focus(item), "{item}, after {key:?}");
     }
 }
+
+#[test]
+fn a_banner_does_not_take_the_focus_away() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&[], r#"dispatch: Kernel(name: "gemm")"#);
+    desk.control("Add a variant").focus();
+    desk.keys(Modifiers::NONE, Key::F6);
+    desk.assert_shows("Dismiss");
+    assert!(desk.has_focus("Add a variant"));
+
+    desk.keys(Modifiers::NONE, Key::F5);
+    desk.keys(Modifiers::COMMAND, Key::Num2);
+    desk.control("Compare").focus();
+    for _ in 0..2 {
+        desk.settle();
+        desk.keys(Modifiers::NONE, Key::Enter);
+    }
+    desk.settle();
+    desk.assert_shows("Cancel the comparison");
+    assert!(desk.has_focus("Compare"));
+}

@@ -23,7 +23,7 @@ use super::action::Action;
 use super::exchange::Request;
 use super::state::State;
 use super::theme::{Tone, colors, size};
-use super::widgets::{Button, empty_state};
+use super::widgets::{Button, empty_state, steady};
 
 const LIST_WIDTH: f32 = 420.0;
 
@@ -105,6 +105,7 @@ impl HistoryTab {
         let Some(entry) = self.catalogue.selected() else {
             return;
         };
+        let ui = &mut steady(ui, "session");
         let problem = entry.problem.as_deref().or(self.detail.problem());
         match problem {
             None => self.detail.ui(ui, entry, &mut self.notes, &mut self.comparing, state, actions),

@@ -212,6 +212,7 @@ impl Window {
             Frame::new().fill(colors.canvas).inner_margin(Margin::symmetric(size::MARGIN as i8, size::PAD as i8));
         CentralPanel::default().frame(canvas).show(ui, |ui| {
             notices::notices_ui(ui, &mut self.state, &mut self.actions);
+            let ui = &mut widgets::steady(ui, &format!("{:?}", self.tab));
             match self.tab {
                 Tab::Capture if self.is_starting => {}
                 Tab::Capture if is_first_screen => {

@@ -13,6 +13,13 @@ pub fn card(ui: &Ui) -> Frame {
     Frame::new().fill(colors.surface).stroke(colors.outline()).corner_radius(size::CARD_RADIUS)
 }
 
+/// The rest of `ui`, for controls that must keep the focus when a banner is added ahead of them.
+pub fn steady(ui: &mut Ui, name: &str) -> Ui {
+    ui.new_child(
+        UiBuilder::new().scope_id(egui::Id::unique(("steady", name))).max_rect(ui.available_rect_before_wrap()),
+    )
+}
+
 /// A row whose right side, laid out from the right, takes what it needs; the left gets the rest.
 pub fn split_row<L, R>(
     ui: &mut Ui,

@@ -51,7 +51,10 @@ pub(super) fn is_entered(ui: &Ui) -> bool {
 
 /// Scrolls when the window is too low for it.
 pub fn dialog_body<R>(ui: &mut Ui, contents: impl FnOnce(&mut Ui) -> R) -> R {
-    let most = (ui.content_rect().height() - 200.0).max(120.0);
+    let above = ui.min_rect().height();
+    let most = (ui.content_rect().height() - above - 172.0).max(120.0);
+    // The bar would otherwise lie over the right edge of the contents.
+    ui.spacing_mut().scroll.floating_allocated_width = size::PAD;
     let area = ScrollArea::vertical().max_height(most).min_scrolled_height(most);
     area.auto_shrink([false, true]).show(ui, contents).inner
 }

@@ -11,7 +11,7 @@ use super::dialog::offers_focus;
 use super::text::end_that_fits;
 use crate::window::theme::{colors, font, size};
 
-/// A one-line text field. `name` is what a screen reader says.
+/// A one-line text field. `name` is what a screen reader says, and no other field on show has it.
 #[must_use = "call `show`"]
 pub struct Field<'a> {
     name: &'a str,
@@ -58,7 +58,8 @@ impl<'a> Field<'a> {
 
     pub fn show(self, ui: &mut Ui) -> Response {
         let width = self.width.unwrap_or_else(|| ui.available_width()).max(size::CONTROL);
-        let id = ui.next_auto_id();
+        // By name, so that a message which appears above it does not interrupt the typing.
+        let id = egui::Id::unique(("field", self.name));
         let is_at_rest = self.shows_end && !ui.memory(|memory| memory.has_focus(id));
         let mut end = is_at_rest.then(|| end_that_fits(ui, self.text, &font::mono(), width - 2.0 * size::GAP - 2.0));
         let edit = TextEdit::singleline(end.as_mut().unwrap_or(self.text))
