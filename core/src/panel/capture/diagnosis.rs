@@ -89,11 +89,12 @@ fn target_left(evidence: &Evidence, terms: &Terms) -> Failure {
             Failure::new(Cause::WindowNotReached, "The target exited before the window was reached and closed", advice)
         }
         Stage::Dumping | Stage::Saved | Stage::Verified => {
-            let reached = evidence
-                .dump
-                .as_ref()
-                .filter(|dump| dump.label.contains(" / "))
-                .map(|dump| format!(", at {}", dump.label.replace(" / ", " of ")));
+            let reached = evidence.dump.as_ref().filter(|dump| dump.label.contains(" / ")).map(|dump| {
+                match dump.label.starts_with("0.0 ") {
+                    true => format!(", at {}%", dump.percent),
+                    false => format!(", at {}", dump.label.replace(" / ", " of ")),
+                }
+            });
             Failure::new(
                 Cause::TargetExitedDuringDump,
                 format!("Target exited during the dump{}", reached.unwrap_or_default()),
