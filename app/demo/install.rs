@@ -40,11 +40,13 @@ pub(super) fn lay_out(folder: &Path, exe: &Path) -> io::Result<Simulator> {
     refresh_text(&suite.join("SIMULATED"), "")?;
     refresh_text(&suite.join("RDP_RELEASE_NOTES.txt"), RELEASE_NOTES)?;
     refresh_text(&share.join("counter_defs.yaml"), &rocprof::catalogue())?;
-    for tool in [PANEL, RGA, ROCPROF] {
-        refresh_program(&suite.join(format!("{tool}{EXE_SUFFIX}")), exe)?;
-    }
+    // Windows lets no link to a running program be removed, so there the others link to one copy.
+    let panel = suite.join(format!("{PANEL}{EXE_SUFFIX}"));
+    refresh_program(&panel, exe, !cfg!(windows))?;
     let workload = folder.0.join(format!("{WORKLOAD}{EXE_SUFFIX}"));
-    refresh_program(&workload, exe)?;
+    for program in [RGA, ROCPROF].map(|tool| suite.join(format!("{tool}{EXE_SUFFIX}"))).iter().chain([&workload]) {
+        refresh_program(program, &panel, true)?;
+    }
     Ok(Simulator { suite, workload })
 }
 
@@ -55,7 +57,7 @@ fn refresh_text(path: &Path, text: &str) -> io::Result<()> {
     write_whole(path, text)
 }
 
-fn refresh_program(path: &Path, exe: &Path) -> io::Result<()> {
+fn refresh_program(path: &Path, exe: &Path, may_link: bool) -> io::Result<()> {
     let stamp = |file: &Path| fs::metadata(file).and_then(|it| Ok((it.len(), it.modified()?)));
     let (length, modified) = stamp(exe)?;
     if stamp(path).is_ok_and(|present| present == (length, modified)) {
@@ -63,7 +65,7 @@ fn refresh_program(path: &Path, exe: &Path) -> io::Result<()> {
     }
     // A stale program may be a link to an older build, so it is never written through.
     remove_if_present(path)?;
-    if fs::hard_link(exe, path).is_ok() {
+    if may_link && fs::hard_link(exe, path).is_ok() {
         return Ok(());
     }
     let partial = path.with_added_extension("partial");
