@@ -18,6 +18,9 @@ fn a_sweep_is_typed_captured_and_exported() {
 
     desk.keys(Modifiers::COMMAND, Key::I);
     desk.assert_shows("tile-64 · Timing · attempt 1");
+    let top = desk.control("Copy Target command").rect().top();
+    desk.keys(Modifiers::NONE, Key::PageDown);
+    desk.wait_until("the record scrolls", |desk| desk.control("Copy Target command").rect().top() < top);
     desk.keys(Modifiers::NONE, Key::Escape);
 
     desk.keys(Modifiers::COMMAND, Key::E);

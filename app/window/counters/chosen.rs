@@ -7,7 +7,7 @@ use rgp_capture_core::rocprof::counters::{Counters, PassPlan, Preset, RequestErr
 
 use super::passes;
 use crate::window::theme::{Tone, size};
-use crate::window::widgets::{Button, Segment, Text, banner, chip, note, segmented, split_row};
+use crate::window::widgets::{Button, Segment, Text, banner, chip, note, page_keys, segmented, split_row};
 
 const PRESETS_WIDTH: f32 = 360.0;
 
@@ -70,6 +70,7 @@ impl Chosen {
                 }
                 Err(error) => banner(ui, Tone::Bad, &error.to_string(), |_| ()),
             }
+            page_keys(ui);
         });
     }
 }

@@ -15,7 +15,7 @@ use crate::window::dialogs::record_ui;
 use crate::window::exchange::{self, Request};
 use crate::window::state::State;
 use crate::window::theme::{Tone, size};
-use crate::window::widgets::{Button, Text, card, empty_state, menu, menu_item, note, split_row, status};
+use crate::window::widgets::{Button, Text, card, empty_state, menu, menu_item, note, page_keys, split_row, status};
 
 #[derive(Default)]
 pub struct AttemptView {
@@ -85,7 +85,8 @@ impl AttemptView {
         card(ui).inner_margin(size::PAD).show(ui, |ui| {
             ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
                 attempt.notes.iter().for_each(|text| drop(note(ui, Tone::Warning, &format!("⚠ {text}"))));
-                record_ui(ui, attempt)
+                record_ui(ui, attempt);
+                page_keys(ui);
             })
         });
     }

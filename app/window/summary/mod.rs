@@ -16,7 +16,7 @@ use super::state::State;
 use super::task::Task;
 use super::theme::{Tone, colors, size};
 use super::widgets::{
-    Button, Text, banner, card, chip, copyable, disclosure, empty_state, note, section_heading, split_row,
+    Button, Text, banner, card, chip, copyable, disclosure, empty_state, note, page_keys, section_heading, split_row,
 };
 use crate::window::exchange::Request;
 
@@ -64,7 +64,10 @@ impl SummaryTab {
         }
         // The bar would cover the Copy buttons.
         ui.spacing_mut().scroll.floating_allocated_width = size::PAD;
-        ScrollArea::vertical().auto_shrink(false).show(ui, |ui| body_ui(ui, summary));
+        ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+            body_ui(ui, summary);
+            page_keys(ui);
+        });
     }
 
     fn update(&mut self, ctx: &Context, manifest: &Arc<Manifest>) {

@@ -2,7 +2,7 @@
 
 use egui::{Align, Context, Event, Id, Key, Layout, Modal, Modifiers, ScrollArea, Ui, vec2};
 
-use super::{Button, Text, split_row};
+use super::{Button, Text, page_keys, split_row};
 use crate::window::theme::{colors, font, size};
 
 /// Returns true when Escape or the corner button dismisses it. A click outside does not, since
@@ -56,7 +56,13 @@ pub fn dialog_body<R>(ui: &mut Ui, contents: impl FnOnce(&mut Ui) -> R) -> R {
     // The bar would otherwise lie over the right edge of the contents.
     ui.spacing_mut().scroll.floating_allocated_width = size::PAD;
     let area = ScrollArea::vertical().max_height(most).min_scrolled_height(most);
-    area.auto_shrink([false, true]).show(ui, contents).inner
+    area.auto_shrink([false, true])
+        .show(ui, |ui| {
+            let inner = contents(ui);
+            page_keys(ui);
+            inner
+        })
+        .inner
 }
 
 /// Laid out from the right, so add the main button first.

@@ -36,7 +36,7 @@ pub use stages::{Step, stage_indicator};
 pub use table::{Column, Sort, Table, TableResponse};
 pub use text::{Text, copyable, fact, full_text_ui, note, section_heading, status, text_width};
 
-use egui::{Rect, Response, Stroke, StrokeKind, Ui};
+use egui::{Id, Key, Rect, Response, Stroke, StrokeKind, Ui, vec2};
 
 pub use super::file_picker::Pick;
 use super::theme::{colors, size};
@@ -56,4 +56,23 @@ pub fn focus_ring(ui: &Ui, response: &Response, rect: Rect) {
 pub fn keep_arrow_keys(response: &Response, horizontal_arrows: bool, vertical_arrows: bool) {
     let filter = egui::EventFilter { horizontal_arrows, vertical_arrows, ..Default::default() };
     response.ctx.memory_mut(|memory| memory.set_focus_lock_filter(response.id, filter));
+    if vertical_arrows {
+        response.ctx.data_mut(|data| data.insert_temp(pager(), response.id));
+    }
+}
+
+/// Lets Page Up and Page Down move the scroll area that `ui` is in, for text with no control to tab to.
+pub fn page_keys(ui: &Ui) {
+    let is_covered = ui.memory(|memory| memory.top_modal_layer().is_some_and(|top| top != ui.layer_id()));
+    // A focused list that keeps the arrow keys pages itself.
+    let in_list =
+        ui.memory(|memory| memory.focused()).is_some_and(|id| ui.data(|data| data.get_temp(pager())) == Some(id));
+    let [up, down] = [Key::PageUp, Key::PageDown].map(|key| ui.input(|input| input.num_presses(key)) as f32);
+    if up != down && !is_covered && !in_list {
+        ui.scroll_with_delta(vec2(0.0, (up - down) * ui.clip_rect().height() * 0.8));
+    }
+}
+
+fn pager() -> Id {
+    Id::unique("the list that takes the page keys")
 }
