@@ -1,6 +1,6 @@
 //! Expands a plan's variants and sweep into the runs that they stand for.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::plan::{Plan, Selector, Variables, Variant, file_name};
 
@@ -55,6 +55,18 @@ impl Plan {
                 combinations.iter().map(move |combination| self.expand_one(source, variant, combination))
             })
             .collect()
+    }
+
+    /// The `{word}`s in arguments and variables that no sweep key fills.
+    pub fn stray_placeholders(&self) -> IndexSet<String> {
+        let plan = self.masked();
+        let shared = [(&plan.target.args, &plan.target.env)];
+        let settings = shared.into_iter().chain(plan.variants.iter().map(|variant| (&variant.args, &variant.env)));
+        let texts = settings.flat_map(|(args, env)| args.iter().chain(env.values()));
+        let keys = texts.flat_map(|text| text.split('{').skip(1)).filter_map(|rest| Some(rest.split_once('}')?.0));
+        let is_word =
+            |key: &str| key.starts_with(char::is_alphabetic) && key.chars().all(|c| c.is_alphanumeric() || c == '_');
+        keys.filter(|key| is_word(key) && !self.sweep.contains_key(*key)).map(String::from).collect()
     }
 
     fn expand_one(&self, source: Option<usize>, variant: &Variant, combination: &Combination) -> Expanded {
@@ -157,6 +169,12 @@ mod tests {
         .expand();
         assert_eq!((variants[1].name.as_str(), &variants[1].args[..]), ("a2", &["-n".to_owned(), "2".to_owned()][..]));
         assert_eq!(identical_variants(&variants, |variant| variant.program.clone()), [["b-t-1", "b-t-2"]]);
+    }
+
+    #[test]
+    fn a_mistyped_placeholder_is_found_and_json_is_not() {
+        let plan = plan(r#"(target: (args: ["{tile}x{tiel}", "{\"n\":1}", "{1}"]), sweep: {"tile": ["1"]})"#);
+        assert_eq!(Vec::from_iter(plan.stray_placeholders()), ["tiel"]);
     }
 
     #[test]

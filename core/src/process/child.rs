@@ -98,7 +98,7 @@ impl Drop for Child {
     }
 }
 
-/// What a short helper run printed.
+/// What a short query printed.
 #[derive(Debug, Default)]
 pub struct Printed {
     /// The first `MAX_PRINTED` bytes or so.

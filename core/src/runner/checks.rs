@@ -10,7 +10,7 @@ use crate::model::attempt::Aim;
 use crate::model::command::CommandLine;
 use crate::model::dispatch_list::DispatchList;
 use crate::model::kernel_name::demangle;
-use crate::model::plan::{Mode, Selector, Transport};
+use crate::model::plan::{Mode, Plan, Selector, Transport};
 use crate::model::problem::Problem;
 use crate::model::secrets::Redactor;
 use crate::model::variants::{Expanded, identical_variants};
@@ -69,8 +69,17 @@ fn runnable(file: &PlanFile, mut variant: Expanded, cwd: &Path) -> Result<Runnab
     Ok(Runnable { variant, target, program })
 }
 
+/// What is probably a slip in the plan, though it can run.
+pub(super) fn remarks(plan: &Plan, runnables: &[Runnable], hashes: &mut ProgramHashes) -> Vec<String> {
+    let stray = plan
+        .stray_placeholders()
+        .into_iter()
+        .map(|key| format!("The sweep has no key {key:?}, so {{{key}}} is passed as it is."));
+    stray.chain(twins(runnables, hashes)).collect()
+}
+
 /// Sentences that point out variants which would run the very same thing.
-pub(super) fn twins(runnables: &[Runnable], hashes: &mut ProgramHashes) -> Vec<String> {
+fn twins(runnables: &[Runnable], hashes: &mut ProgramHashes) -> Vec<String> {
     let variants: Vec<Expanded> = runnables.iter().map(|runnable| runnable.variant.clone()).collect();
     // Only variants that are alike in all else need their programs read.
     let alike: Vec<String> = identical_variants(&variants, |_| String::new()).concat();
@@ -93,7 +102,7 @@ pub(super) fn twins(runnables: &[Runnable], hashes: &mut ProgramHashes) -> Vec<S
 pub struct Preview {
     /// Empty when a capture can start.
     pub problems: Vec<Problem>,
-    /// Identical variants.
+    /// Identical variants, and placeholders that nothing fills.
     pub remarks: Vec<String>,
     pub commands: Vec<PlannedCommands>,
 }
@@ -162,7 +171,7 @@ impl Workbench {
                 }
             }
         }
-        Preview { problems: tool.problems(plan, &plan.expand()), remarks: twins(&runnables, hashes), commands }
+        Preview { problems: tool.problems(plan, &plan.expand()), remarks: remarks(plan, &runnables, hashes), commands }
     }
 }
 

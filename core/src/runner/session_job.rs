@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crossbeam_channel::bounded;
 
-use super::checks::{Runnable, runnables, twins};
+use super::checks::{Runnable, remarks, runnables};
 use super::context::{Context, Wake};
 use super::provenance::{ProgramHashes, inherited_environment};
 use super::resolve::Resolved;
@@ -127,7 +127,7 @@ pub fn carry_out(
         gpu,
         keep_count,
     };
-    twins(&runnables, &mut job.hashes).into_iter().for_each(|text| context.warn(text, None));
+    remarks(plan, &runnables, &mut job.hashes).into_iter().for_each(|text| context.warn(text, None));
     let ending = job.take(tasks, scope, &runnables)?;
     Ok(Done { ending, result: Some((job.session.manifest, job.system)) })
 }
