@@ -11,7 +11,8 @@ use rgp_capture_core::model::kernel_name::short_name;
 use rgp_capture_core::model::plan::Variables;
 use rgp_capture_core::model::words::listed;
 use rgp_capture_core::runner::{Ending, Job, Workbench};
-use rgp_capture_core::store::session::{RECORD, read_session};
+use rgp_capture_core::store::record::RECORD;
+use rgp_capture_core::store::session::read_session;
 use rgp_capture_core::store::settings::{Settings, UserCommand};
 
 use super::Verdict;

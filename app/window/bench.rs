@@ -14,7 +14,7 @@ use rgp_capture_core::model::plan::{Plan, Selector, Variant};
 use rgp_capture_core::runner::Workbench;
 use rgp_capture_core::store::home::Home;
 use rgp_capture_core::store::plan_file::PlanFile;
-use rgp_capture_core::store::session::RECORD;
+use rgp_capture_core::store::record::RECORD;
 
 use super::action::{Action, Tab};
 use super::state::{Draft, Footing, Listing};

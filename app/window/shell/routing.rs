@@ -9,7 +9,7 @@ use rgp_capture_core::formats::dispatch_file::read_dispatch_file;
 use rgp_capture_core::formats::table::Table;
 use rgp_capture_core::process::programs::{absolute, find_program, has_extension};
 use rgp_capture_core::rocprof::import;
-use rgp_capture_core::store::session::RECORD;
+use rgp_capture_core::store::record::RECORD;
 
 use super::Window;
 use crate::window::action::Tab;

@@ -11,7 +11,8 @@ use crate::store::StoreError;
 use crate::store::archive::ArchiveError;
 use crate::store::files::{from_json, from_ron, read_text};
 use crate::store::plan_file::parse_plan;
-use crate::store::session::{MAX_RECORD_BYTES, RECORD, read_session};
+use crate::store::record::{MAX_RECORD_BYTES, RECORD, apply_journal};
+use crate::store::session::read_session;
 
 pub(super) const MANIFEST: &str = "manifest.json";
 /// A session's folder zipped by hand has the second.
@@ -32,11 +33,21 @@ pub fn read_manifest(path: &Path) -> Result<Manifest, ExchangeError> {
         let text = zipped_manifest(path).map_err(|error| ExchangeError::Archive { path: path.to_owned(), error })?;
         parse(path, &text.ok_or_else(|| ExchangeError::NoManifest(path.to_owned()))?)
     } else {
-        parse(path, &read_text(path, MAX_RECORD_BYTES)?)
+        read_plain(path)
     }
 }
 
-pub(super) fn parse(path: &Path, text: &str) -> Result<Manifest, ExchangeError> {
+/// An exported manifest, or a session's record with its journal.
+pub(super) fn read_plain(path: &Path) -> Result<Manifest, ExchangeError> {
+    let mut manifest = parse(path, &read_text(path, MAX_RECORD_BYTES)?)?;
+    if let Some(folder) = path.parent().filter(|_| path.ends_with(RECORD)) {
+        apply_journal(folder, &mut manifest.captures, &mut manifest.preparations)?;
+        manifest.refresh();
+    }
+    Ok(manifest)
+}
+
+fn parse(path: &Path, text: &str) -> Result<Manifest, ExchangeError> {
     if text.trim_start().starts_with('{') {
         return Ok(from_json(path, text, MANIFEST_FORMAT)?);
     }

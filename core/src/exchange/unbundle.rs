@@ -6,19 +6,20 @@ use std::path::Path;
 use super::bundle::{Member, SUMS, members};
 use super::import::{Arrival, Incoming};
 use super::loose_traces::apply_report;
-use super::manifest_file::parse;
+use super::manifest_file::read_plain;
 use super::{ExchangeError, Progress};
 use crate::formats::sha256;
 use crate::formats::trace::inspect_trace;
 use crate::model::manifest::Origin;
 use crate::store::StoreError;
 use crate::store::files::read_text;
-use crate::store::session::{MAX_RECORD_BYTES, file_in};
+use crate::store::record::MAX_RECORD_BYTES;
+use crate::store::session::file_in;
 
 /// `record` is the manifest, in the folder that its paths start at.
 pub(super) fn check(record: &Path, progress: Progress) -> Result<Arrival, ExchangeError> {
     let folder = record.parent().unwrap_or(record);
-    let mut manifest = parse(record, &read_text(record, MAX_RECORD_BYTES)?)?;
+    let mut manifest = read_plain(record)?;
     let sums = match read_text(&folder.join(SUMS), MAX_RECORD_BYTES) {
         // A session's own folder has no list, but its record has each trace's hash.
         Err(error) if error.is_not_found() => None,

@@ -54,8 +54,7 @@ impl StoreError {
     }
 }
 
-/// The file's text, however it was saved.
-pub fn read_text(path: &Path, limit: u64) -> Result<String, StoreError> {
+pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, StoreError> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
@@ -63,7 +62,12 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String, StoreError> {
     if bytes.len() as u64 > limit {
         return Err(StoreError::TooLarge { path: path.to_owned(), limit });
     }
-    match encoding_rs::UTF_8.decode(&bytes) {
+    Ok(bytes)
+}
+
+/// The file's text, however it was saved.
+pub fn read_text(path: &Path, limit: u64) -> Result<String, StoreError> {
+    match encoding_rs::UTF_8.decode(&read_bytes(path, limit)?) {
         (text, _, false) => Ok(text.into_owned()),
         (.., true) => Err(StoreError::Malformed {
             path: path.to_owned(),
@@ -122,19 +126,19 @@ pub fn sweep(parent: &Path, prefix: &str, age: Duration) {
     }
 }
 
-/// On Windows a scanner or a reader that has the file open fails a rename, for a moment.
-pub fn while_shared(mut rename: impl FnMut() -> io::Result<()>) -> io::Result<()> {
+/// On Windows a scanner or a reader that has the file open fails a rename or a removal, for a moment.
+pub fn while_shared(mut change: impl FnMut() -> io::Result<()>) -> io::Result<()> {
     const ACCESS_DENIED: i32 = 5;
     const SHARING_VIOLATION: i32 = 32;
     for _ in 0..40 {
-        match rename() {
+        match change() {
             Err(error) if cfg!(windows) && matches!(error.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION)) => {
                 std::thread::sleep(Duration::from_millis(50))
             }
             result => return result,
         }
     }
-    rename()
+    change()
 }
 
 /// Only the version of a stored file, which decides how to read the rest.

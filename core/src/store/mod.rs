@@ -6,6 +6,7 @@ pub mod history;
 pub mod home;
 pub mod lock;
 pub mod plan_file;
+pub mod record;
 pub mod session;
 pub mod settings;
 

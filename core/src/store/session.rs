@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::files::{StoreError, from_json, from_ron, read_text, to_ron, write_atomically, write_private};
+use super::files::{StoreError, from_json, from_ron, read_text, to_ron, write_private};
 use super::lock::open_lock;
 use super::plan_file::{MAX_PLAN_BYTES, PlanFile};
+use super::record::{JOURNAL, MAX_RECORD_BYTES, RECORD, RecordWriter, apply_journal};
 use crate::formats::sha256;
 use crate::model::manifest::{MANIFEST_FORMAT, Manifest};
 use crate::model::plan::{PLAN_FORMAT, Variables};
@@ -17,11 +18,9 @@ use crate::model::secrets::Redactor;
 use crate::model::words::slug;
 use crate::process::programs::absolute;
 
-pub const RECORD: &str = "session.json";
-pub const MAX_RECORD_BYTES: u64 = 256 << 20;
 pub(super) const PRIVATE_PLAN: &str = "private-plan.ron";
 const LOCK: &str = ".lock";
-pub const OWN_FILES: [&str; 3] = [RECORD, PRIVATE_PLAN, LOCK];
+pub const OWN_FILES: [&str; 4] = [RECORD, JOURNAL, PRIVATE_PLAN, LOCK];
 
 /// The plan with its secrets, readable by its owner alone and never exported.
 #[derive(Debug, Serialize, Deserialize)]
@@ -56,6 +55,8 @@ pub struct Session {
     pub folder: PathBuf,
     pub manifest: Manifest,
     runs: u32,
+    // Declared first, so that it finishes while the lock is held.
+    record: RecordWriter,
     _held: File,
 }
 
@@ -69,7 +70,8 @@ impl Session {
         let folder =
             create_fresh(&parent, |number| if number == 1 { name.clone() } else { format!("{name}-{number}") })?;
         manifest.session = folder.display().to_string();
-        let mut session = Self { _held: hold(&folder)?, folder, manifest, runs: 0 };
+        let (_held, record) = (hold(&folder)?, RecordWriter::open(&folder, &manifest)?);
+        let mut session = Self { folder, manifest, runs: 0, record, _held };
         session.save()?;
         Ok(session)
     }
@@ -98,15 +100,13 @@ impl Session {
         let names =
             fs::read_dir(&folder).map_err(StoreError::reading(&folder))?.flatten().map(|entry| entry.file_name());
         let runs = names.filter_map(|name| name.to_str()?.split('-').next()?.parse().ok()).max().unwrap_or(0);
-        Ok(Self { manifest: read_session(&folder)?, folder, runs, _held })
+        let manifest = read_session(&folder)?;
+        Ok(Self { record: RecordWriter::open(&folder, &manifest)?, folder, manifest, runs, _held })
     }
 
     pub fn save(&mut self) -> Result<(), StoreError> {
         self.manifest.refresh();
-        let path = self.folder.join(RECORD);
-        let record =
-            serde_json::to_vec_pretty(&self.manifest).map_err(io::Error::from).map_err(StoreError::writing(&path))?;
-        write_atomically(&path, &record)
+        self.record.save(&self.manifest)
     }
 
     /// A fresh folder for one run. Its number keeps apart names that differ only in case.
@@ -168,6 +168,7 @@ pub fn read_session(path: &Path) -> Result<Manifest, StoreError> {
         return Err(StoreError::NotASession { path: folder });
     }
     let mut manifest: Manifest = from_json(&record, &read_text(&record, MAX_RECORD_BYTES)?, MANIFEST_FORMAT)?;
+    apply_journal(&folder, &mut manifest.captures, &mut manifest.preparations)?;
     for attempt in manifest.captures.iter_mut().flat_map(|capture| &mut capture.attempts) {
         attempt.output_missing =
             attempt.output.as_ref().is_some_and(|output| !is_intact(&folder, output, attempt.size));

@@ -7,6 +7,7 @@ use std::time::SystemTime;
 
 use indexmap::IndexSet;
 use jiff::Timestamp;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use crate::model::attempt::Attempt;
@@ -15,7 +16,8 @@ use crate::model::manifest::{Capture, MANIFEST_FORMAT, Origin, Status};
 use crate::model::plan::{Mode, Tool};
 use crate::store::StoreError;
 use crate::store::files::from_json;
-use crate::store::session::{MAX_RECORD_BYTES, PRIVATE_PLAN, RECORD, is_in_use, is_intact};
+use crate::store::record::{JOURNAL, MAX_RECORD_BYTES, RECORD, apply_journal};
+use crate::store::session::{PRIVATE_PLAN, is_in_use, is_intact};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -77,12 +79,17 @@ fn path_as_text<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::O
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct Seen {
     record: Option<(u64, SystemTime)>,
+    journal: Option<(u64, SystemTime)>,
     /// Each with its verified size, and whether it was there.
     outputs: Vec<(String, Option<u64>, bool)>,
 }
 
 fn stamp(record: &Metadata) -> Option<(u64, SystemTime)> {
     Some((record.len(), record.modified().ok()?))
+}
+
+fn journal_stamp(folder: &Path) -> Option<(u64, SystemTime)> {
+    stamp(&folder.join(JOURNAL).metadata().ok()?)
 }
 
 #[derive(Deserialize)]
@@ -141,7 +148,7 @@ impl Entry {
     /// `None` when the folder is no session.
     pub fn read(folder: &Path) -> Option<Self> {
         let mut entry = Self { session: folder.to_owned(), ..Self::default() };
-        match read_record(&folder.join(RECORD), &mut entry.seen) {
+        match read_record(folder, &mut entry.seen) {
             Ok(record) => entry.fill(record),
             Err(StoreError::Read { error, .. })
                 if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
@@ -202,6 +209,7 @@ impl Entry {
         let record = self.session.join(RECORD).metadata().ok();
         record.is_none()
             || record.as_ref().and_then(stamp) != self.seen.record
+            || journal_stamp(&self.session) != self.seen.journal
             || (self.state == State::Running) != is_in_use(&self.session)
             || self
                 .seen
@@ -224,7 +232,9 @@ impl Entry {
 }
 
 /// Every record is read at each listing, so this takes one read and one pass over the text.
-fn read_record(path: &Path, seen: &mut Seen) -> Result<Record, StoreError> {
+fn read_record(folder: &Path, seen: &mut Seen) -> Result<Record, StoreError> {
+    let path = &folder.join(RECORD);
+    seen.journal = journal_stamp(folder);
     let file = File::open(path).map_err(StoreError::reading(path))?;
     let metadata = file.metadata().map_err(StoreError::reading(path))?;
     seen.record = stamp(&metadata);
@@ -234,9 +244,13 @@ fn read_record(path: &Path, seen: &mut Seen) -> Result<Record, StoreError> {
     let mut bytes = vec![0; metadata.len() as usize];
     (&file).read_exact(&mut bytes).map_err(StoreError::reading(path))?;
     let text = encoding_rs::UTF_8.decode(&bytes).0;
-    match serde_json::from_str::<Record>(&text) {
-        Ok(record) if record.format <= MANIFEST_FORMAT => Ok(record),
+    let mut record = match serde_json::from_str::<Record>(&text) {
+        Ok(record) if record.format <= MANIFEST_FORMAT => record,
         // This reads it twice, and tells a newer record from a damaged one.
-        _ => from_json(path, &text, MANIFEST_FORMAT),
+        _ => from_json(path, &text, MANIFEST_FORMAT)?,
+    };
+    if seen.journal.is_some() {
+        apply_journal(folder, &mut record.captures, &mut Vec::<IgnoredAny>::new())?;
     }
+    Ok(record)
 }

@@ -4,7 +4,7 @@ use super::*;
 use crate::model::attempt::Attempt;
 use crate::model::manifest::Origin;
 use crate::model::plan::Plan;
-use crate::store::session::RECORD;
+use crate::store::record::RECORD;
 
 fn home() -> (tempfile::TempDir, Home) {
     let folder = tempfile::tempdir().unwrap();

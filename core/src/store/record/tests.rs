@@ -1,0 +1,124 @@
+use jiff::Timestamp;
+
+use super::*;
+use crate::exchange::manifest_file::read_manifest;
+use crate::model::attempt::{Attempt, PreparationKind};
+use crate::model::cause::Cause;
+use crate::model::manifest::{Origin, Status};
+use crate::model::plan::Plan;
+use crate::store::history::Entry;
+use crate::store::session::{Session, read_session};
+
+fn plan(variants: usize) -> Plan {
+    let values = (0..variants).map(|value| value.to_string()).collect();
+    Plan { sweep: [("n".to_owned(), values)].into(), ..Plan::default() }
+}
+
+fn session(parent: &Path, variants: usize) -> Session {
+    let mut manifest = Manifest::new(&plan(variants), Origin::Captured, Timestamp::UNIX_EPOCH);
+    manifest.adopt(&plan(variants));
+    let session = Session::create(parent, manifest).unwrap();
+    fs::write(session.folder.join("trace.rgp"), "trace").unwrap();
+    session
+}
+
+/// Saves as the runner does: before the attempt, and at its verdict.
+fn capture(session: &mut Session, at: usize, after_each_save: &mut dyn FnMut(&Session)) {
+    session.manifest.preparations.push(Preparation {
+        kind: PreparationKind::Probe,
+        variant: at.to_string(),
+        started: Timestamp::UNIX_EPOCH,
+        target_command: Vec::new(),
+        target_log: "target.log".into(),
+        target_exit: None,
+    });
+    let cut = Attempt { cause: Some(Cause::Interrupted), ..Attempt::default() };
+    let good = Attempt { output: Some("trace.rgp".into()), warmup_runs: Some(at as u32 % 2), ..Attempt::default() };
+    for attempt in [cut, good] {
+        session.manifest.captures[at].attempts = vec![attempt];
+        session.save().unwrap();
+        after_each_save(session);
+    }
+}
+
+/// What `kill -9` would leave now.
+fn remains(session: &Session) -> tempfile::TempDir {
+    let copy = tempfile::tempdir().unwrap();
+    for name in [RECORD, JOURNAL, "trace.rgp"].into_iter().filter(|name| session.folder.join(name).exists()) {
+        fs::copy(session.folder.join(name), copy.path().join(name)).unwrap();
+    }
+    copy
+}
+
+/// A session whose last good capture is only in the journal, and how many it has.
+fn with_a_journal(parent: &Path) -> (Session, usize) {
+    let mut session = session(parent, 300);
+    let has_journal = |at: &usize| {
+        capture(&mut session, *at, &mut |_| {});
+        session.folder.join(JOURNAL).exists()
+    };
+    let last = (0..300).find(has_journal).unwrap();
+    (session, last + 1)
+}
+
+#[test]
+fn every_reader_sees_each_save_and_no_journal_is_left() {
+    let parent = tempfile::tempdir().unwrap();
+    let mut session = session(parent.path(), 300);
+    let mut journalled = 0;
+    for at in 0..12 {
+        capture(&mut session, at, &mut |session| {
+            journalled += usize::from(session.folder.join(JOURNAL).exists());
+            assert_eq!(read_session(&session.folder).unwrap(), session.manifest);
+            assert_eq!(read_manifest(&session.folder.join(RECORD)).unwrap(), session.manifest);
+            let captured = session.manifest.captures.iter().filter(|capture| capture.status == Status::Captured);
+            assert_eq!(Entry::read(&session.folder).unwrap().captured, captured.count());
+        });
+    }
+    assert!(journalled > 0);
+    let (folder, manifest) = (session.folder.clone(), session.manifest.clone());
+    drop(session);
+    assert!(!folder.join(JOURNAL).exists());
+    assert_eq!(serde_json::from_slice::<Manifest>(&fs::read(folder.join(RECORD)).unwrap()).unwrap(), manifest);
+}
+
+#[test]
+fn the_bytes_written_grow_with_the_session_and_not_with_its_square() {
+    let written_for = |variants: usize| {
+        let parent = tempfile::tempdir().unwrap();
+        let (mut session, mut written) = (session(parent.path(), variants), 0);
+        for at in 0..variants {
+            capture(&mut session, at, &mut |session| {
+                if !session.folder.join(JOURNAL).exists() {
+                    written += session.folder.join(RECORD).metadata().unwrap().len();
+                }
+            });
+        }
+        written
+    };
+    let (small, large) = (written_for(80), written_for(240));
+    assert!(large < small * 4, "{small} bytes, then {large}");
+}
+
+#[test]
+fn a_journal_cut_anywhere_loses_only_the_save_that_was_cut() {
+    let parent = tempfile::tempdir().unwrap();
+    let (session, captured) = with_a_journal(parent.path());
+    let killed = remains(&session);
+    let whole = fs::read(killed.path().join(JOURNAL)).unwrap();
+    let next = serde_json::to_vec(&Change::<_, ()>::Capture(captured, &session.manifest.captures[0])).unwrap();
+    for cut in (0..next.len()).step_by(97) {
+        fs::write(killed.path().join(JOURNAL), [&whole, &next[..cut]].concat()).unwrap();
+        assert_eq!(read_session(killed.path()).unwrap().captures, session.manifest.captures);
+    }
+}
+
+#[test]
+fn opening_a_killed_session_folds_its_journal_in_before_the_plan_can_change() {
+    let parent = tempfile::tempdir().unwrap();
+    let (session, _) = with_a_journal(parent.path());
+    let killed = remains(&session);
+    let _open = Session::open(killed.path()).unwrap();
+    assert!(!killed.path().join(JOURNAL).exists());
+    assert_eq!(read_session(killed.path()).unwrap().captures, session.manifest.captures);
+}
