@@ -7,6 +7,8 @@ mod docs;
 mod exchange;
 mod faults;
 mod handoff;
+#[cfg(unix)]
+mod handshake;
 mod history;
 mod processes;
 mod replay;
