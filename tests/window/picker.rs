@@ -50,6 +50,18 @@ fn a_pick_carries_across_variants_whose_numbers_differ() {
 }
 
 #[test]
+fn the_warning_of_a_short_run_ends_once_that_launch_is_captured() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&[], r#"dispatch: Kernel(name: "gemm")"#);
+    desk.click("List dispatches");
+    desk.assert_shows("follows the window");
+    desk.click("Capture all");
+    assert!(!desk.shows("follows the window"));
+    desk.click("Kernel bias_relu");
+    desk.assert_shows("follows the window");
+}
+
+#[test]
 fn a_dropped_kernel_trace_is_filtered_split_by_shape_and_picked_by_keyboard() {
     let place = Place::new();
     let mut csv = "Dispatch_Id,Kernel_Name,Start_Timestamp,End_Timestamp,Workgroup_Size_X,Workgroup_Size_Y,\

@@ -243,10 +243,12 @@ fn spot_ui(ui: &mut Ui, listing: &Listing, findings: &Findings, state: &State, a
                     sizes.unwrap_or_default()
                 ),
             );
-            for caution in &spot.cautions {
+            let has_lasted = state.session.as_ref().is_some_and(|session| listing.was_captured(&spot.aim, session));
+            let mut cautions = spot.cautions.iter().filter(|caution| !(caution.handshake_helps && has_lasted));
+            for caution in cautions.clone() {
                 note(ui, Tone::Warning, &format!("⚠ {}", caution.text));
             }
-            if spot.cautions.iter().any(|caution| caution.handshake_helps) {
+            if cautions.any(|caution| caution.handshake_helps) {
                 Action::Show(Dialog::Handshake { python: false }).button(
                     ui,
                     Button::link("Handshake snippet"),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rgp_capture_core::model::attempt::Aim;
 use rgp_capture_core::model::dispatch_list::DispatchList;
+use rgp_capture_core::model::manifest::{Capture, Manifest};
 use rgp_capture_core::model::plan::{Plan, Selector};
 use rgp_capture_core::model::variants::Expanded;
 use rgp_capture_core::runner::checks::aim_at;
@@ -25,6 +26,17 @@ pub struct Listing {
 }
 
 impl Listing {
+    /// Whether this very run has a good trace at `aim`. If so the target lasts, which a probe cannot tell of one
+    /// with the handshake.
+    pub fn was_captured(&self, aim: &Aim, session: &Manifest) -> bool {
+        let Some(run) = &self.run else { return false };
+        let own = session.captures.iter().filter(|capture| capture.variant == run.name);
+        own.flat_map(Capture::good_attempts).any(|good| {
+            (good.dispatch.index, good.dispatch.count) == (aim.index, aim.count)
+                && good.target_command.get(1..) == Some(&run.args)
+        })
+    }
+
     fn is_of(&self, variant: &Expanded) -> bool {
         self.run
             .as_ref()

@@ -82,13 +82,13 @@ pub fn cautions(list: &DispatchList, position: usize, count: u32, modes: &[Mode]
     let mut found = Vec::new();
     let last = position + count.max(1) as usize - 1;
     if last + 1 >= list.len() {
-        let text = "No dispatch follows the window, and the panel needs one to close it. Unless the target has the \
-                    handshake snippet, add it or pick an earlier launch.";
+        let text = "No dispatch follows the window, and the panel needs one to close it. Pick an earlier launch, \
+                    or add the handshake snippet if the target has none.";
         found.push(Caution { text: text.to_owned(), handshake_helps: true });
     } else if let Some(after) = list.ns_after(last).map(Duration::from_nanos).filter(|after| *after < DUMP_TIME) {
         let text = format!(
-            "Only {:.2} s of the run follows the window, and the dump needs the target alive for about 3 s. Unless it \
-             has the handshake snippet, add that or run it longer.",
+            "Only {:.2} s of the run follows the window, and a dump needs about 3 s. Run the target longer, or add the \
+             handshake snippet if it has none.",
             after.as_secs_f64()
         );
         found.push(Caution { text, handshake_helps: true });
