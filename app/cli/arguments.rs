@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 use rgp_capture_core::model::plan::Tool;
-use rgp_capture_core::process::programs::resolve;
+use rgp_capture_core::process::paths::resolve;
 
 /// An option that takes one of `all`, by its `id`.
 pub fn one_of<T: Copy + Send + Sync + 'static>(

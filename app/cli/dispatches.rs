@@ -6,7 +6,7 @@ use rgp_capture_core::formats::dispatch_file::read_dispatch_file;
 use rgp_capture_core::model::dispatch_list::{DispatchList, KernelSummary};
 use rgp_capture_core::model::kernel_name::short_name;
 use rgp_capture_core::model::words::{counted, extent};
-use rgp_capture_core::process::programs::has_extension;
+use rgp_capture_core::process::paths::has_extension;
 use rgp_capture_core::runner::checks::aim_at;
 use rgp_capture_core::runner::tools::cautions;
 use rgp_capture_core::runner::{Job, Workbench};

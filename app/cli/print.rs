@@ -44,6 +44,15 @@ pub fn ask(question: &str) -> Option<String> {
     Some(line.trim_start_matches('\u{feff}').trim().to_owned()).filter(|line| answered && !line.is_empty())
 }
 
+/// The same, without showing what is typed.
+pub fn ask_secret(question: &str) -> Option<String> {
+    if !io::stdin().is_terminal() {
+        return ask(question);
+    }
+    let answer = rpassword::prompt_password(format!("{} ", inert(question))).ok()?;
+    Some(answer.trim().to_owned()).filter(|answer| !answer.is_empty())
+}
+
 /// No answer is no.
 pub fn confirm(question: &str) -> bool {
     ask(&format!("{question} [y/N]")).is_some_and(|answer| matches!(answer.to_lowercase().as_str(), "y" | "yes"))

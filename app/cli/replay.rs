@@ -8,12 +8,12 @@ use rgp_capture_core::exchange::replay::{Replay, Review};
 use rgp_capture_core::model::plan::file_name;
 use rgp_capture_core::model::system::Survey;
 use rgp_capture_core::model::words::{counted, listed};
-use rgp_capture_core::process::programs::absolute;
+use rgp_capture_core::process::paths::absolute;
 use rgp_capture_core::runner::provenance::ProgramHashes;
 use rgp_capture_core::runner::{RunError, Workbench};
 
 use super::arguments::as_typed;
-use super::print::{Output, ask, confirm, say};
+use super::print::{Output, ask, ask_secret, confirm, say};
 use super::setup::settings;
 use super::{Verdict, capture};
 
@@ -119,9 +119,9 @@ fn complete(
     hashes: &mut ProgramHashes,
     yes: bool,
 ) -> anyhow::Result<()> {
-    let ask = |question: String| if yes { None } else { ask(&question) };
     for (blank, value) in replay.blanks.iter().zip(&mut replay.values).filter(|(_, value)| value.is_empty()) {
-        match ask(format!("{} is masked. Its value (shown as you type; or set {}):", blank.title, blank.variable)) {
+        let question = format!("{} is masked. Its value (hidden as you type; or set {}):", blank.title, blank.variable);
+        match if yes { None } else { ask_secret(&question) } {
             Some(answer) => *value = answer,
             None => break,
         }
@@ -135,6 +135,7 @@ fn complete(
         review = replay.review(here, hashes);
     }
 
+    let ask = |question: String| if yes { None } else { ask(&question) };
     while !review.missing_programs.is_empty() || review.missing_cwd.is_some() {
         for (written, fault) in &review.missing_programs {
             let Some(path) = ask(format!("{fault}. Where is {written} here?")) else {

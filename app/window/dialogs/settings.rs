@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use egui::Ui;
 use rgp_capture_core::model::plan::unquote;
-use rgp_capture_core::process::programs::resolve;
+use rgp_capture_core::process::paths::resolve;
 use rgp_capture_core::store::settings::{Settings, Theme, UserCommand};
 
 use crate::window::action::Action;

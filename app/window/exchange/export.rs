@@ -7,7 +7,7 @@ use egui::{ScrollArea, Ui};
 use rgp_capture_core::exchange::export::{BUNDLE_WARNING, Format};
 use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::plan::unquote;
-use rgp_capture_core::process::programs::resolve;
+use rgp_capture_core::process::paths::resolve;
 
 use super::Request;
 use crate::window::action::Action;

@@ -8,7 +8,7 @@ use egui::{ScrollArea, Ui};
 use rgp_capture_core::exchange::replay::{Replay, Review};
 use rgp_capture_core::model::system::Survey;
 use rgp_capture_core::model::words::counted;
-use rgp_capture_core::process::programs::resolve;
+use rgp_capture_core::process::paths::resolve;
 use rgp_capture_core::runner::provenance::ProgramHashes;
 
 use super::Request;

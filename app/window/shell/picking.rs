@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use egui::Ui;
 use rgp_capture_core::model::plan::unquote;
-use rgp_capture_core::process::programs::resolve;
+use rgp_capture_core::process::paths::resolve;
 
 use super::Window;
 use crate::window::file_picker::{Answer, NO_PICKER, Pick, Question};

@@ -7,7 +7,8 @@ use rgp_capture_core::exchange::{self, manifest_file::read_manifest};
 use rgp_capture_core::formats::counter_csv::COUNTER_COLUMN;
 use rgp_capture_core::formats::dispatch_file::read_dispatch_file;
 use rgp_capture_core::formats::table::Table;
-use rgp_capture_core::process::programs::{absolute, find_program, has_extension};
+use rgp_capture_core::process::paths::{absolute, has_extension};
+use rgp_capture_core::process::programs::find_program;
 use rgp_capture_core::rocprof::import;
 use rgp_capture_core::store::record::RECORD;
 

@@ -13,7 +13,7 @@ use super::manifest_file::MANIFEST;
 use super::scrub::Scrubber;
 use super::{ExchangeError, Progress, export, tables};
 use crate::model::manifest::Manifest;
-use crate::process::programs::has_extension;
+use crate::process::paths::has_extension;
 use crate::store::StoreError;
 use crate::store::archive::MAX_DEPTH;
 use crate::store::session::{OWN_FILES, file_in};

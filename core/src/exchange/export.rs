@@ -12,7 +12,7 @@ use super::{ExchangeError, Progress, bundle, tables};
 use crate::formats::trace::begins_like_a_trace;
 use crate::model::manifest::{Manifest, Origin};
 use crate::model::words::{local_time, slug};
-use crate::process::programs::{absolute, has_extension};
+use crate::process::paths::{absolute, has_extension};
 use crate::store::StoreError;
 use crate::store::files::to_ron;
 use crate::store::plan_file::PlanFile;

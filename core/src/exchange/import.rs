@@ -8,7 +8,7 @@ use super::manifest_file::{MANIFEST, MANIFEST_NAMES, is_zip, magic, manifest_ent
 use super::{ExchangeError, Progress, loose_traces, unbundle};
 use crate::formats::trace::begins_like_a_trace;
 use crate::model::manifest::Manifest;
-use crate::process::programs::{absolute, has_extension};
+use crate::process::paths::{absolute, has_extension};
 use crate::rocprof;
 use crate::store::StoreError;
 use crate::store::archive::unpack;

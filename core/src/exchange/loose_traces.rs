@@ -16,7 +16,7 @@ use crate::model::plan::{Mode, Plan, Variant};
 use crate::model::trace::{Defect, TraceReport};
 use crate::model::variants::MAX_VARIANTS;
 use crate::model::words::slug;
-use crate::process::programs::has_extension;
+use crate::process::paths::has_extension;
 use crate::store::StoreError;
 
 pub(super) const MAX_TRACES: usize = MAX_VARIANTS;

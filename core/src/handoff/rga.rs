@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use super::{HandoffError, Trace, code_objects, suite_program};
 use crate::model::command::CommandLine;
 use crate::model::words::listed;
-use crate::process::programs::absolute;
+use crate::process::paths::absolute;
 use crate::runner::{Job, Workbench};
 use crate::store::StoreError;
 use crate::store::session::create_fresh;

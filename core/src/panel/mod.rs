@@ -24,7 +24,7 @@ use crate::model::system::{Suite, Survey, System};
 use crate::model::variants::Expanded;
 use crate::process::child::query;
 use crate::process::keeper::link::Charge;
-use crate::process::programs::has_extension;
+use crate::process::paths::has_extension;
 use crate::tool::machine::Conclusion;
 use crate::tool::{ARMED_VARIABLE, CaptureTool, DONE_VARIABLE, Judgement, Processes, Request, Setup, TOOL_LOG};
 

@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use crate::model::problem::Problem;
-use crate::process::programs::{absolute, executable_name, resolve};
+use crate::process::paths::{absolute, resolve};
+use crate::process::programs::executable_name;
 use crate::store::files::read_text;
 use crate::store::home::Home;
 use crate::tool::SIMULATED_MARKER;

@@ -4,5 +4,6 @@ pub mod child;
 pub mod keeper;
 pub mod log;
 pub mod log_reader;
+pub mod paths;
 pub mod programs;
 pub mod terminal;

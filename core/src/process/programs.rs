@@ -1,27 +1,10 @@
-//! Finds the files that a plan names.
+//! Finds the programs that a plan names.
 
 use std::ffi::OsString;
-
 use std::path::{Path, PathBuf};
 
+use super::paths::{absolute, has_extension, resolve};
 use crate::model::plan::{Variables, unquote};
-
-/// A path as people write it: perhaps quoted, under `~`, with either separator, or relative to `base`.
-pub fn resolve(base: &Path, written: &str) -> PathBuf {
-    let written = unquote(written);
-    let place = |text: &str| {
-        let under_home = text.strip_prefix("~/").or(text.strip_prefix("~\\")).zip(std::env::home_dir());
-        absolute(&under_home.map_or_else(|| base.join(text), |(rest, home)| home.join(rest)))
-    };
-    let as_written = place(written);
-    if written.contains('\\') && !as_written.exists() { place(&written.replace('\\', "/")) } else { as_written }
-}
-
-/// Links are kept, since a Python environment or a multi-call program goes by the name it is given.
-pub fn absolute(path: &Path) -> PathBuf {
-    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    dunce::simplified(&path).to_owned()
-}
 
 #[derive(Debug, thiserror::Error)]
 pub enum ProgramError {
@@ -46,10 +29,6 @@ impl ProgramError {
             Self::NotExecutable(_) => "Run chmod +x on it, or make its interpreter the program",
         }
     }
-}
-
-pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|own| extensions.iter().any(|wanted| own.eq_ignore_ascii_case(wanted)))
 }
 
 /// Looks beside the plan, then, for a bare name, on the `PATH` that the target will have.

@@ -15,7 +15,7 @@ use crate::model::attempt::{Aim, Attempt};
 use crate::model::cause::Stage;
 use crate::model::manifest::{Capture, Manifest, Origin};
 use crate::model::plan::{Mode, Plan, Tool, Variant};
-use crate::process::programs::absolute;
+use crate::process::paths::absolute;
 use crate::store::files::StoreError;
 use crate::store::files::copy_content;
 use crate::store::session::Session;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::counters::{Catalogue, CatalogueError};
 use crate::model::problem::Problem;
-use crate::process::programs::absolute;
+use crate::process::paths::absolute;
 
 const PROGRAM: &str = "rocprofv3";
 const USUAL_ROCM: &str = "/opt/rocm";

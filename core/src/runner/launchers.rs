@@ -5,7 +5,8 @@ use std::path::Path;
 use crate::model::command::CommandLine;
 use crate::model::problem::Problem;
 use crate::model::variants::Expanded;
-use crate::process::programs::{find_program, has_extension};
+use crate::process::paths::has_extension;
+use crate::process::programs::find_program;
 
 const LONGEST_WORKING_FOLDER: usize = 258;
 

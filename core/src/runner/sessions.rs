@@ -11,7 +11,7 @@ use crate::formats::sha256;
 use crate::model::manifest::{Manifest, Origin};
 use crate::model::plan::Mode;
 use crate::model::problem::Problem;
-use crate::process::programs::absolute;
+use crate::process::paths::absolute;
 use crate::store::plan_file::PlanFile;
 use crate::store::session::{Session, file_in, files_of, private_plan};
 use crate::store::settings::{Combination, Settings};

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::files::{StoreError, from_ron, read_text, write_ron};
 use crate::model::plan::{PLAN_FORMAT, Plan};
-use crate::process::programs::absolute;
+use crate::process::paths::absolute;
 
 pub const MAX_PLAN_BYTES: u64 = 4 << 20;
 
@@ -54,7 +54,7 @@ impl PlanFile {
     }
 
     fn moved(&self, written: &str, new_folder: &Path) -> String {
-        let place = crate::process::programs::resolve(&self.folder, written);
+        let place = crate::process::paths::resolve(&self.folder, written);
         let inside = place.strip_prefix(new_folder).map(|inside| Path::new(".").join(inside));
         inside.unwrap_or(place).display().to_string()
     }
@@ -71,7 +71,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::process::programs::resolve;
+    use crate::process::paths::resolve;
 
     const PLAN: &str = r#"(
         name: "ядро", target: (program: r"build\gemm", args: ["--size", "4\"096"], process: "gemm"),

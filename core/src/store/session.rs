@@ -16,7 +16,7 @@ use crate::model::manifest::{MANIFEST_FORMAT, Manifest};
 use crate::model::plan::{PLAN_FORMAT, Variables};
 use crate::model::secrets::Redactor;
 use crate::model::words::slug;
-use crate::process::programs::absolute;
+use crate::process::paths::absolute;
 
 pub(super) const PRIVATE_PLAN: &str = "private-plan.ron";
 const LOCK: &str = ".lock";

@@ -9,7 +9,7 @@ use crate::formats::counter_csv::{self, COUNTER_COLUMN, CounterRun};
 use crate::formats::table::Table;
 use crate::formats::{agent_csv, kernel_trace};
 use crate::model::dispatch_list::DispatchList;
-use crate::process::programs::has_extension;
+use crate::process::paths::has_extension;
 use crate::rocprof::output::{AGENT_INFO, COUNTER_COLLECTION, KERNEL_TRACE, entries};
 
 pub const MAX_FILES: usize = 1000;
