@@ -22,6 +22,10 @@ const REMEDIES: [(&str, &str, Action); 10] = [
     ("`tool: Panel`", "Use AMD's panel", Action::UseTool(Tool::Panel)),
 ];
 
+pub fn has_remedy(message: &str) -> bool {
+    REMEDIES.iter().any(|(words, ..)| message.contains(words))
+}
+
 pub fn remedies_ui(ui: &mut Ui, message: &str, state: &State, actions: &mut Vec<Action>) {
     for (_, label, action) in REMEDIES.into_iter().filter(|(words, ..)| message.contains(words)) {
         action.button(ui, Button::link(label), state, actions);

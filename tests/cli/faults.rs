@@ -106,10 +106,10 @@ fn a_crash_overrides_where_the_target_left() {
 fn arming_fails_and_the_panel_never_ends() {
     std::thread::scope(|scope| {
         for (fault, advice) in [
-            ("config-fails", "one dispatch"),
-            ("request-fails", "one dispatch"),
+            ("config-fails", "Try a smaller buffer"),
+            ("request-fails", "Try a smaller buffer"),
             ("counter-query-fails", "Timing"),
-            ("collect-errors", "one dispatch"),
+            ("collect-errors", "Try a smaller buffer"),
         ] {
             scope.spawn(move || fails(&with_fault(fault), &[], "", "collect-failed", advice));
         }
@@ -124,8 +124,18 @@ fn a_legacy_drivers_interim_notice_fails_only_the_older_panel() {
 }
 
 #[test]
+fn advice_leaves_out_what_the_plan_already_does() {
+    let (sandbox, four) = (Sandbox::new(), "dispatch: Index(start: 5, count: 4)");
+    let (refused, leaving) = (["--fault", "request-fails"], ["--exit-at", "dump", "--dump", "500"]);
+    fails(&sandbox, &refused, four, "collect-failed", "Try one dispatch, then a smaller buffer, then");
+    fails(&sandbox, &refused, "buffer: Minimum", "collect-failed", "Try a smaller workload.");
+    fails(&sandbox, &leaving, four, "target-exited-during-dump", "process. Capture one dispatch");
+    fails(&sandbox, &leaving, "", "target-exited-during-dump", "process. Keep the target alive");
+}
+
+#[test]
 fn silence_is_a_stall() {
-    fails(&with_fault("stall"), &[], QUICK, "stalled", "one dispatch");
+    fails(&with_fault("stall"), &[], QUICK, "stalled", "Try a smaller buffer");
     fails(&with_fault("gpu-hangs"), &[], "timeouts: (idle: 1)", "stalled", "timeouts.idle");
 }
 

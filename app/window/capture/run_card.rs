@@ -123,6 +123,7 @@ fn stages_ui(ui: &mut Ui, state: &State, exhibit: &Exhibit) {
         },
         (Exhibit::Attempt(.., attempt), _) if attempt.cause.is_none() => (Stage::Verified, Step::Done),
         (Exhibit::Attempt(.., attempt), _) => (attempt.stage, Step::Failed),
+        (Exhibit::Activity(Activity { kind: ActivityKind::Program, .. }), _) => return,
         _ => (Stage::Starting, Step::Ahead),
     };
     let stages = exhibit.tool(state).stages();

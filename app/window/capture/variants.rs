@@ -120,7 +120,7 @@ pub fn table_ui(ui: &mut Ui, state: &mut State, most_height: f32, actions: &mut 
 
 fn cell_ui(ui: &mut Ui, state: &State, at: usize, fact: Fact, actions: &mut Vec<Action>) {
     let row = &state.rows.all[at];
-    let starts_variant = state.rows.first_of(&row.variant) == Some(at) || row.is_retired;
+    let starts_variant = state.rows.starts_variant(at);
     let attempt = state.capture_of(row).and_then(|capture| capture.telling_attempt());
     match fact {
         Fact::Variant | Fact::DiffersBy if !starts_variant => {}

@@ -5,7 +5,7 @@ use rgp_capture_core::model::words::counted;
 
 use crate::window::action::Action;
 use crate::window::dialogs::{Dialog, offer_ui};
-use crate::window::remedies::remedies_ui;
+use crate::window::remedies::{has_remedy, remedies_ui};
 use crate::window::state::State;
 use crate::window::theme::{font, size};
 use crate::window::widgets::{banner, link, slim_banner, split_row, text_width};
@@ -13,6 +13,7 @@ use crate::window::widgets::{banner, link, slim_banner, split_row, text_width};
 /// More than this is read in the dialog of all messages.
 const MOST_CHARS: usize = 420;
 const LINKS_WIDTH: f32 = 380.0;
+const DISMISS_WIDTH: f32 = 120.0;
 
 pub fn notices_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
     let Some((latest, earlier)) = state.notices.split_last() else {
@@ -27,6 +28,8 @@ pub fn notices_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
         0 => is_cut.then(|| "Read all of it".to_owned()),
         count => Some(counted(count, "earlier message")),
     };
+    let has_links = more.is_some() || latest.offer.is_some() || has_remedy(&latest.text);
+    let links_width = if has_links { LINKS_WIDTH } else { DISMISS_WIDTH };
     let mut links_ui = |ui: &mut Ui| {
         let is_dismissed = link(ui, "Dismiss");
         if more.as_ref().is_some_and(|more| link(ui, more)) {
@@ -37,7 +40,7 @@ pub fn notices_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
         is_dismissed
     };
     let is_dismissed = panel.show(ui, |ui| {
-        if lines.len() == 1 && text_width(ui, &shown, font::body()) + LINKS_WIDTH < ui.available_width() {
+        if lines.len() == 1 && text_width(ui, &shown, font::body()) + links_width < ui.available_width() {
             return slim_banner(ui, latest.tone, &shown, links_ui);
         }
         let shown = if is_cut { format!("{shown}…") } else { shown };

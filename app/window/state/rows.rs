@@ -112,6 +112,12 @@ impl Rows {
         self.by_variant.get(variant)?.iter().copied().find(|at| self.all[*at].mode == mode)
     }
 
+    /// Two variants may share a name until the plan is put right, and each must still show it.
+    pub fn starts_variant(&self, at: usize) -> bool {
+        let (row, above) = (&self.all[at], at.checked_sub(1).map(|above| &self.all[above]));
+        row.is_retired || above.is_none_or(|above| (&above.variant, above.source) != (&row.variant, row.source))
+    }
+
     pub fn first_of(&self, variant: &str) -> Option<usize> {
         self.by_variant.get(variant)?.first().copied()
     }

@@ -170,7 +170,9 @@ impl CaptureTool for Panel {
             trigger,
             process: command::process_name(request),
             launcher: request.variant.process.is_some(),
-            counters: request.mode.collects_counters(),
+            mode: request.mode,
+            count: request.aim.count.unwrap_or(1),
+            buffer: request.plan.buffer,
         };
         let (armed_file, done_file) = (request.folder.join("armed"), request.folder.join("done"));
         let mut target = request.target.clone();

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::evidence::{Evidence, Fatal};
 use super::{Limit, Terms};
 use crate::model::cause::{Cause, Failure, Stage};
+use crate::model::plan::{BufferSize, Mode};
 use crate::panel::output::GPU_UNSUPPORTED;
 use crate::tool::machine::Conclusion;
 
@@ -79,7 +80,8 @@ fn target_left(evidence: &Evidence, terms: &Terms) -> Failure {
             let advice = match terms.trigger {
                 super::Trigger::Auto => format!(
                     "The window must close, so at least one dispatch must follow it, and the target must live a \
-                     moment longer. Pick an earlier dispatch or a lower count, or {HANDSHAKE}."
+                     moment longer. Pick an earlier dispatch{}, or {HANDSHAKE}.",
+                    if terms.count > 1 { " or a lower count" } else { "" }
                 ),
                 _ => format!(
                     "The trigger must come while the target still has dispatches to launch. Check the text, trigger \
@@ -99,8 +101,8 @@ fn target_left(evidence: &Evidence, terms: &Terms) -> Failure {
                 Cause::TargetExitedDuringDump,
                 format!("Target exited during the dump{}", reached.unwrap_or_default()),
                 format!(
-                    "The trace is pulled out of the live process. Capture one dispatch, keep the target alive for \
-                     about 3 s longer, or {HANDSHAKE}."
+                    "The trace is pulled out of the live process. {} the target alive about 3 s longer, or {HANDSHAKE}.",
+                    if terms.count > 1 { "Capture one dispatch, keep" } else { "Keep" }
                 ),
             )
         }
@@ -110,21 +112,16 @@ fn target_left(evidence: &Evidence, terms: &Terms) -> Failure {
 fn target_lived(evidence: &Evidence, terms: &Terms, limit: Option<Limit>) -> Failure {
     let trouble = &evidence.trouble;
     let collect_failed = |detail: String, advice: &str| Failure::new(Cause::CollectFailed, detail, advice);
-    let less_data = "This is usually too much trace data. Capture one dispatch, and keep instruction tracing and \
-                     counters in separate captures.";
     if let Some(step) = trouble.arming {
-        let advice = match step {
-            _ if step.contains("SPM") => {
-                "This GPU or driver may have no counter support. Try the Timing mode, or a newer driver."
+        let advice = match step.contains("SPM") {
+            true => {
+                "This GPU or driver may have no counter support. Try the Timing mode, or a newer driver.".to_owned()
             }
-            _ => {
-                "Try again with one dispatch and a smaller buffer. If it repeats, close other GPU tools and update the \
-                 driver."
-            }
+            false => format!("{} If it repeats, close other GPU tools and update the driver.", less_data(terms)),
         };
-        return collect_failed(format!("The panel could not arm: {step}"), advice);
+        return collect_failed(format!("The panel could not arm: {step}"), &advice);
     }
-    if trouble.result == Some(-1) && terms.counters {
+    if trouble.result == Some(-1) && terms.mode.collects_counters() {
         let advice = "With counters on, the panel can take a legacy driver's interim notice for a failure. Use driver \
                       25.30 or newer, or panel 3.5.1 with a Kernel or Index selector.";
         return collect_failed("The panel gave up with result -1".to_owned(), advice);
@@ -135,7 +132,10 @@ fn target_lived(evidence: &Evidence, terms: &Terms, limit: Option<Limit>) -> Fai
         } else {
             "Collecting the trace failed while the target lived"
         };
-        return collect_failed(detail.to_owned(), less_data);
+        return collect_failed(
+            detail.to_owned(),
+            &format!("This is usually too much trace data. {}", less_data(terms)),
+        );
     }
     match (limit, evidence.panel_exit) {
         (Some(Limit::Connect), _) => {
@@ -155,9 +155,21 @@ fn target_lived(evidence: &Evidence, terms: &Terms, limit: Option<Limit>) -> Fai
         (None, Some(exit)) if exit.is_success() => not_saved(),
         (None, exit) => collect_failed(
             format!("The panel ended in mid-capture{}", exit.map(|exit| format!(", with {exit}")).unwrap_or_default()),
-            "Read the end of the panel's log, then try again with one dispatch.",
+            &format!("Read the end of the panel's log. {}", less_data(terms)),
         ),
     }
+}
+
+/// The ways to a smaller trace that this capture has left. The workload is the last thing to change.
+fn less_data(terms: &Terms) -> String {
+    let steps = [
+        (terms.count > 1, "one dispatch"),
+        (terms.mode == Mode::InstructionWithCounters, "instruction tracing and counters in separate captures"),
+        (terms.buffer != BufferSize::Minimum, "a smaller buffer"),
+        (true, "a smaller workload"),
+    ];
+    let left: Vec<&str> = steps.into_iter().filter_map(|(is_left, step)| is_left.then_some(step)).collect();
+    format!("Try {}.", left.join(", then "))
 }
 
 fn panel_did_not_start(evidence: &Evidence, terms: &Terms, limit: Option<Limit>) -> Failure {
@@ -190,8 +202,7 @@ fn stalled_dump(terms: &Terms) -> Failure {
     Failure::new(
         Cause::Stalled,
         format!("The dump made no progress for {} s", terms.timeouts.stall),
-        "Capture one dispatch, with a smaller buffer. If the GPU hung, restart the machine and change the driver \
-         before trying again.",
+        format!("{} If the GPU hung, first restart the machine and change the driver.", less_data(terms)),
     )
 }
 

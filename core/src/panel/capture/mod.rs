@@ -19,7 +19,7 @@ use self::file_watch::FileWatch;
 use self::limits::Limit;
 use super::output::{Signal, bar, connection, signals};
 use crate::model::cause::Stage;
-use crate::model::plan::{Timeouts, seconds};
+use crate::model::plan::{BufferSize, Mode, Timeouts, seconds};
 use crate::tool::machine::{Awaiting, Conclusion, Effect, Event, Machine, Progress, Role};
 
 const PANEL_LINGER: Duration = Duration::from_secs(2);
@@ -49,7 +49,10 @@ pub struct Terms {
     pub process: String,
     /// The plan says that a child of the target does the GPU work.
     pub launcher: bool,
-    pub counters: bool,
+    pub mode: Mode,
+    /// How many dispatches the window holds.
+    pub count: u32,
+    pub buffer: BufferSize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -28,7 +28,9 @@ impl World {
             trigger,
             process: "gemm".into(),
             launcher: false,
-            counters: false,
+            mode: Mode::Timing,
+            count: 1,
+            buffer: BufferSize::Default,
         };
         let now = Instant::now();
         let mut world =
