@@ -13,6 +13,7 @@ pub mod plan;
 pub mod plan_check;
 pub mod problem;
 mod secret_patterns;
+mod secret_spellings;
 pub mod secrets;
 pub mod system;
 pub mod trace;

@@ -5,22 +5,32 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-/// Whole words only: `--max-tokens`, `TOKENIZERS_PARALLELISM` and `--key-length` are no secrets.
+/// Whole words only: `--max-tokens`, `TOKENIZERS_PARALLELISM`, `--key-length` and `--sort-key` are no secrets.
 pub fn is_secret_name(name: &str) -> bool {
     const ANYWHERE: [&str; 6] = ["secret", "password", "passwd", "passphrase", "credential", "authorization"];
-    const LAST: [&str; 8] = ["key", "keys", "auth", "pass", "pat", "bearer", "cookie", "jwt"];
+    const LAST: [&str; 7] = ["key", "auth", "pass", "pat", "bearer", "cookie", "jwt"];
     const RUN_TOGETHER: [&str; 5] = ["token", "apikey", "accesskey", "privatekey", "licensekey"];
     const ABOUT_ONE: [&str; 12] =
         ["count", "limit", "length", "len", "size", "budget", "id", "ids", "file", "path", "dir", "type"];
+    const WITH_KEYS: [&str; 6] = ["api", "access", "auth", "license", "private", "ssh"];
     let name = name.to_ascii_lowercase();
     let words: Vec<&str> = name.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty()).collect();
     let Some(last) = words.last() else {
         return false;
     };
+    if ANYWHERE.iter().any(|word| name.contains(word)) || name.contains("access_key") {
+        return true;
+    }
+    match words[..] {
+        ["n" | "num" | "max" | "min" | "per", "key" | "token" | "pass"]
+        | ["sort" | "partition", "key"]
+        | ["bos" | "eos" | "pad" | "stop", "token"]
+        | ["fwd" | "bwd" | "forward" | "backward" | "single" | "multi", "pass"] => return false,
+        [.., "keys"] => return words.iter().any(|word| WITH_KEYS.contains(word)),
+        _ => {}
+    }
     let has_key = |word: &&str| RUN_TOGETHER.iter().any(|ending| word.ends_with(ending));
-    ANYWHERE.iter().any(|word| name.contains(word))
-        || name.contains("access_key")
-        || LAST.contains(last)
+    LAST.contains(last)
         || (*last == "pwd" && words.len() > 1 && !name.contains("old"))
         || ((words.iter().any(has_key) || words.windows(2).any(|pair| pair == ["api", "key"]))
             && !ABOUT_ONE.contains(last))
@@ -94,6 +104,10 @@ mod tests {
             "--authToken",
             "API_KEY_2",
             "HF_TOKEN_READ",
+            "OPENAI_API_KEYS",
+            "AZURE_SEARCH_KEY",
+            "--key",
+            "--pass",
         ] {
             assert!(is_secret_name(name), "{name}");
         }
@@ -106,6 +120,11 @@ mod tests {
             "SSH_AUTH_SOCK",
             "--token-count",
             "--monkey",
+            "--keys",
+            "--num-keys",
+            "--sort-key",
+            "--eos_token",
+            "--fwd-pass",
         ] {
             assert!(!is_secret_name(name), "{name}");
         }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::plan::{Plan, Variables};
 pub use super::secret_patterns::is_secret_name;
 use super::secret_patterns::secrets_in;
+use super::secret_spellings::spellings;
 
 pub const MASK: &str = "***masked***";
 
@@ -98,7 +99,8 @@ impl Redactor {
         // Logs are masked line by line, so a key of several lines is as many secrets.
         let lines = |secret: String| secret.lines().map(|line| line.trim().to_owned()).collect::<Vec<_>>();
         let searchable = |value: &String| value.len() >= SHORTEST_SEARCHED && !MASK.contains(value.as_str());
-        let mut values: Vec<String> = secrets.into_iter().flat_map(lines).filter(searchable).collect();
+        let plain = secrets.into_iter().flat_map(lines).filter(searchable);
+        let mut values: Vec<String> = plain.flat_map(|value| spellings(&value)).collect();
         values.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
         values.dedup();
         Self { values }
@@ -119,7 +121,7 @@ impl Redactor {
 
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.values.iter().fold(Cow::Borrowed(text), |text, value| {
-            if text.contains(value) { Cow::Owned(text.replace(value, MASK)) } else { text }
+            if text.contains(value) { Cow::Owned(without(&text, value)) } else { text }
         })
     }
 
@@ -131,6 +133,21 @@ impl Redactor {
             *word = self.mask(word).into_owned();
         }
     }
+}
+
+/// A secret of digits alone is not looked for inside a longer number, which is a measurement.
+fn without(text: &str, secret: &str) -> String {
+    let is_number = secret.bytes().all(|byte| byte.is_ascii_digit());
+    let is_digit = |c: char| c.is_ascii_digit();
+    let (mut masked, mut done) = (String::new(), 0);
+    for (at, _) in text.match_indices(secret) {
+        let end = at + secret.len();
+        if !(is_number && (text[..at].ends_with(is_digit) || text[end..].starts_with(is_digit))) {
+            masked.extend([&text[done..at], MASK]);
+            done = end;
+        }
+    }
+    masked + &text[done..]
 }
 
 #[cfg(test)]
@@ -151,5 +168,25 @@ mod tests {
         assert!(["4096", "64", "--api-key=", "@host"].iter().all(|kept| masked.contains(kept)), "{masked}");
         let redactor = Redactor::for_plan(&plan, [("GH_TOKEN".to_owned(), "inherited".to_owned())].into());
         assert_eq!(redactor.mask("hunter-8 inherited 4096"), format!("{MASK} {MASK} 4096"));
+    }
+
+    #[test]
+    fn a_secret_is_masked_however_the_target_quotes_it() {
+        let redactor = Redactor::new([r#"it's "pä/ss"\𝄞+1"#.to_owned()]);
+        for printed in [
+            r#"it's \"pä/ss\"\\𝄞+1"#,
+            r#"it's \"p\u00e4/ss\"\\\ud834\udd1e+1"#,
+            r#"it\'s "pä/ss"\\𝄞+1"#,
+            r#"it'\''s "pä/ss"\𝄞+1"#,
+            r#"it'"'"'s "pä/ss"\𝄞+1"#,
+            "it%27s%20%22p%C3%A4%2Fss%22%5C%F0%9D%84%9E%2B1",
+        ] {
+            assert_eq!(redactor.mask(printed), MASK);
+        }
+    }
+
+    #[test]
+    fn a_number_that_holds_a_secrets_digits_is_kept() {
+        assert_eq!(Redactor::new(["4096".to_owned()]).mask("pin=4096 t=1.40962"), format!("pin={MASK} t=1.40962"));
     }
 }
