@@ -5,6 +5,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::rust::maps_duplicate_key_is_error;
 
 use super::cause::Stage;
 use super::trace::Extent;
@@ -25,6 +26,7 @@ pub struct Plan {
     pub dispatch: Selector,
     pub warmup_runs: u32,
     pub variants: Vec<Variant>,
+    #[serde(deserialize_with = "maps_duplicate_key_is_error::deserialize")]
     pub sweep: IndexMap<String, Vec<String>>,
     pub timeouts: Timeouts,
     pub transport: Transport,
@@ -82,6 +84,7 @@ pub struct Target {
     pub args: Vec<String>,
     /// Empty means the plan's folder.
     pub cwd: String,
+    #[serde(deserialize_with = "maps_duplicate_key_is_error::deserialize")]
     pub env: Variables,
     /// The executable that does the GPU work, where `program` only launches it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -96,6 +99,7 @@ pub struct Variant {
     pub program: Option<String>,
     /// Added after the target's.
     pub args: Vec<String>,
+    #[serde(deserialize_with = "maps_duplicate_key_is_error::deserialize")]
     pub env: Variables,
 }
 

@@ -1,6 +1,9 @@
 //! The faults of a plan that show without looking at the disk.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
 
 use super::plan::{MAX_SECONDS, Plan, Selector, Transport, unquote};
 use super::problem::Problem;
@@ -12,6 +15,15 @@ const MAX_SWEEP_KEYS: usize = 32;
 
 /// In RON the `\r` of `"build\release"` is an escape.
 pub const BACKSLASH_REMEDY: &str = r#"A backslash starts an escape: write the path with / or as r"build\release""#;
+
+/// `"C:\temp\new.bin"` or `"data\test.bin"`. A script, a prompt or a list of files may hold line breaks.
+fn is_path_with_an_escape(word: &str) -> bool {
+    static PATH: LazyLock<Regex> = LazyLock::new(|| {
+        let (on_a_drive, relative) = (r"[A-Za-z]:[\t\r\n]\w", r"\.{0,2}[\w/-]*(?:[\t\r\n][\w/-]+)+\.[A-Za-z]\w{0,11}$");
+        Regex::new(&format!(r"^(?:[\w-]+=)?(?:{on_a_drive}|{relative})")).expect("the pattern is valid")
+    });
+    word.contains(['\t', '\r', '\n']) && PATH.is_match(word)
+}
 
 impl Plan {
     pub fn problems(&self) -> Vec<Problem> {
@@ -52,6 +64,10 @@ impl Plan {
         {
             if args.iter().chain(env.values()).any(|word| word.contains('\0')) {
                 let message = "an argument or variable holds a NUL character";
+                found.push(Problem::new(&owner, message, BACKSLASH_REMEDY));
+            }
+            if args.iter().chain(env.values()).any(|word| is_path_with_an_escape(word)) {
+                let message = "a path in an argument or variable holds a tab or a line break";
                 found.push(Problem::new(&owner, message, BACKSLASH_REMEDY));
             }
             for name in env.keys().filter(|name| name.trim().is_empty() || name.contains(['=', '\0'])) {
@@ -171,6 +187,9 @@ mod tests {
             (r#"variants: [(name: "a"), (name: "a "), (name: "a")]"#, vec!["variants"]),
             (r#"variants: [(name: "a", program: "build\release")]"#, vec!["variants[1].program"]),
             (r#"variants: [(name: "a", env: {"A=1": ""})]"#, vec!["variants[1].env"]),
+            (r#"variants: [(name: "a", args: ["--in=C:\temp"])]"#, vec!["variants[1]"]),
+            (r#"variants: [(name: "a", env: {"IN": "data\test\new.bin"})]"#, vec!["variants[1]"]),
+            (r#"variants: [(name: "a", args: ["import a\na.run", "a.txt\nb.txt", "Q:\n why?", "\t"])]"#, vec![]),
             (r#"sweep: {"t": []}"#, vec!["sweep"]),
             (r#"sweep: {"t": ["1"]}, variants: [(name: "a", env: {"TOKEN": "{t}"})]"#, vec!["sweep"]),
             ("modes: []", vec!["modes"]),

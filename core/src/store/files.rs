@@ -102,6 +102,14 @@ pub fn write_private(path: &Path, content: &[u8]) -> Result<(), StoreError> {
     while_shared(write).map_err(StoreError::writing(path))
 }
 
+/// Renames a damaged RON file, so that it is never overwritten. Gives its new path.
+pub fn set_aside(path: &Path) -> Result<PathBuf, StoreError> {
+    let mut names = (1..).map(|number| path.with_extension(format!("damaged-{number}.ron")));
+    let kept = names.find(|name| !name.exists()).unwrap_or_default();
+    fs::rename(path, &kept).map_err(StoreError::writing(&kept))?;
+    Ok(kept)
+}
+
 /// `fs::copy` would carry over a read-only flag, and the copy could not be deleted.
 pub fn copy_content(from: &Path, to: &Path) -> io::Result<()> {
     io::copy(&mut File::open(from)?, &mut File::create_new(to)?).map(drop)
@@ -201,6 +209,9 @@ fn explain(error: &ron::error::SpannedError) -> String {
         ron::Error::ExpectedString => "expected text in straight double quotes, such as \"64\"".to_owned(),
         ron::Error::ExpectedStringEnd => {
             format!("the text has no closing quote. {BACKSLASH_REMEDY}")
+        }
+        ron::Error::Message(message) if message.contains("duplicate key") => {
+            "this repeats an earlier name. Keep one; a sweep lists all of a key's values together".to_owned()
         }
         other => other.to_string(),
     };

@@ -94,6 +94,18 @@ mod tests {
     }
 
     #[test]
+    fn a_repeated_variable_or_sweep_key_is_refused() {
+        for fields in [
+            r#"sweep: {"t": ["1"], "t": ["2"]}"#,
+            r#"target: (env: {"A": "1", "A": "2"})"#,
+            r#"variants: [(env: {"A": "", "A": ""})]"#,
+        ] {
+            let error = parse_plan(Path::new("plan.ron"), &format!("({fields})")).unwrap_err().to_string();
+            assert!(error.contains("line 1") && error.contains("repeats an earlier name"), "{error}");
+        }
+    }
+
+    #[test]
     fn a_plan_reads_the_same_however_it_was_saved() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("plan.ron");

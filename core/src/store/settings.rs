@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::files::{StoreError, from_ron, read_text, write_ron};
+use super::files::{StoreError, from_ron, read_text, set_aside, write_ron};
 use super::home::Home;
 use super::lock::open_lock;
 use crate::model::system::System;
@@ -90,12 +90,7 @@ impl Settings {
         let path = home.settings_file();
         match Self::peek(home) {
             Err(error) if error.is_not_found() => Ok(Self::default()),
-            Err(StoreError::Malformed { reason, .. }) => {
-                let mut names = (1..).map(|number| home.folder.join(format!("settings.damaged-{number}.ron")));
-                let kept = names.find(|name| !name.exists()).unwrap_or_default();
-                fs::rename(&path, &kept).map_err(StoreError::writing(&kept))?;
-                Err(StoreError::SetAside { kept, reason })
-            }
+            Err(StoreError::Malformed { reason, .. }) => Err(StoreError::SetAside { kept: set_aside(&path)?, reason }),
             loaded => loaded,
         }
     }
