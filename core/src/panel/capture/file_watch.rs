@@ -32,7 +32,13 @@ impl FileWatch {
         self.seen = (size > 0).then_some((size, since, now));
     }
 
-    pub fn finished_at(&self) -> Option<Instant> {
-        self.seen.filter(|(_, since, last)| *last >= *since + UNCHANGED_FOR).map(|(.., last)| last)
+    pub fn grew_at(&self) -> Option<Instant> {
+        self.seen.map(|(_, since, _)| since)
+    }
+
+    /// A file that is shorter than the panel `stated` is not finished, however long its writer pauses.
+    pub fn finished_at(&self, stated: Option<u64>) -> Option<Instant> {
+        let (size, since, last) = self.seen?;
+        (last >= since + UNCHANGED_FOR && stated.is_none_or(|stated| size >= stated)).then_some(last)
     }
 }

@@ -50,8 +50,9 @@ impl PanelCapture {
             let unnamed_child = evidence.target_exit.filter(|_| !self.terms.launcher);
             limits.extend(unnamed_child.map(|(_, at)| (at + UNNAMED_CHILD, Limit::Launcher)));
         } else if evidence.stage >= Stage::Dumping {
+            let moved_at = self.file.grew_at().map_or(moved_at, |at| at.max(moved_at));
             limits.push((moved_at + seconds(timeouts.stall), Limit::Stall));
-            limits.extend(self.file.finished_at().map(|at| (at, Limit::FileWritten)));
+            limits.extend(self.file.finished_at(evidence.size).map(|at| (at, Limit::FileWritten)));
         } else if !self.awaits_trigger() {
             let active_at =
                 [evidence.target_printed_at, self.triggered_at].into_iter().flatten().fold(moved_at, Instant::max);

@@ -115,6 +115,17 @@ impl World {
 }
 
 #[test]
+fn a_pause_in_writing_the_file_is_no_end_until_it_has_the_stated_size() {
+    let mut world = World::capturing();
+    world.says(&["[Status] Dumping trace data", "Profiling (RGP) trace completed successfully! Size: 25 bytes"]);
+    let mut is_stopped_after = |size, seconds: u64| {
+        world.send(Event::OutputSize(size)).wait(seconds * 1000).send(Event::OutputSize(size));
+        world.effects.contains(&Effect::Interrupt(Role::Tool))
+    };
+    assert_eq!([is_stopped_after(10, 100), is_stopped_after(20, 100), is_stopped_after(25, 3)], [false, false, true]);
+}
+
+#[test]
 fn the_target_starts_on_the_waiting_line_or_when_pipes_have_settled() {
     let started = |world: &mut World| world.running.contains(&Role::Target);
     let mut terminal = World::new(Trigger::Auto, None);
