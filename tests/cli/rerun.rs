@@ -87,3 +87,18 @@ fn a_rebuilt_row_is_marked_and_can_be_captured_again_in_a_moved_session() {
     assert!(file(&second, &second["captures"][1]["attempts"][0]["output"]).is_file());
     assert!(second["comparability"][0].as_str().unwrap().contains("was rebuilt between attempts"));
 }
+
+#[test]
+fn a_session_that_has_lost_its_plan_goes_on_with_the_one_named() {
+    let sandbox = Sandbox::new();
+    let manifest = sandbox.plan(&[], "").run().json(0);
+    let private = file(&manifest, &"private-plan.ron".into());
+    let losses: [&dyn Fn() -> std::io::Result<()>; 2] =
+        [&|| fs::remove_file(&private), &|| fs::write(&private, "(cut")];
+    for lose in losses {
+        lose().unwrap();
+        assert!(sandbox.rerun(&manifest, &[]).json(2)["error"].to_string().contains("with --plan"));
+        sandbox.rerun(&manifest, &["--plan", "plan.ron", "--only", "default"]).json(0);
+    }
+    assert_eq!(text(&manifest, &"private-plan.damaged-1.ron".into()), "(cut");
+}

@@ -12,8 +12,10 @@ use crate::model::manifest::{Manifest, Origin};
 use crate::model::plan::Mode;
 use crate::model::problem::Problem;
 use crate::process::paths::absolute;
+use crate::store::StoreError;
+use crate::store::files::set_aside;
 use crate::store::plan_file::PlanFile;
-use crate::store::session::{Session, file_in, files_of, private_plan};
+use crate::store::session::{PRIVATE_PLAN, Session, file_in, files_of, private_plan};
 use crate::store::settings::{Combination, Settings};
 
 /// The most characters that our names add to a path.
@@ -127,16 +129,23 @@ fn disown_changed_traces(context: &Context, session: &mut Session) {
 }
 
 fn plan_for_rerun(context: &Context, session: &Session, edited: Option<PlanFile>) -> Result<PlanFile, RunError> {
-    let private = private_plan(&session.folder)?.filter(|_| session.manifest.origin != Origin::Imported);
-    let Some(private) = private else {
+    if session.manifest.origin == Origin::Imported {
         let remedy = "Use `rgp-capture replay` on its session.json, which shows the commands before it runs them";
-        return Err(
-            Problem::new("session", "this session has no plan of its own, as an imported one has not", remedy).into()
-        );
-    };
-    if let Some(edited) = edited {
-        return Ok(edited);
+        return Err(Problem::new("session", "an imported session has no plan of its own", remedy).into());
     }
+    let lost = |why: String| Problem::new("plan", why, "Name the plan with --plan").into();
+    let private = match (private_plan(&session.folder), edited) {
+        (Err(error @ StoreError::Newer { .. }), _) => return Err(error.into()),
+        (Err(error @ StoreError::Malformed { .. }), Some(edited)) => {
+            let kept = set_aside(&session.folder.join(PRIVATE_PLAN))?;
+            context.warn(format!("{error}. It was kept as {}.", kept.display()), None);
+            return Ok(edited);
+        }
+        (Ok(_), Some(edited)) => return Ok(edited),
+        (Ok(Some(private)), None) => private,
+        (Ok(None), None) => return Err(lost("the session's copy of its plan has gone".to_owned())),
+        (Err(error), _) => return Err(lost(error.to_string())),
+    };
     if !private.source.folder.is_dir() {
         let message = format!("the plan's folder, {}, has gone", private.source.folder.display());
         return Err(Problem::new("plan", message, "Name the plan in its new place with --plan").into());

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::files::{StoreError, read_bytes, while_shared, write_atomically};
+use crate::formats::text::decode;
 use crate::model::attempt::Preparation;
 use crate::model::manifest::{Capture, Manifest};
 
@@ -130,17 +131,26 @@ fn catch_up(saved: &mut Manifest, now: &Manifest) -> io::Result<Vec<u8>> {
     Ok(lines)
 }
 
-/// Applies the journal in `folder`, if there is one, up to any line that a crash has cut.
+/// Applies the journal in `folder`, if there is one. Only its last line can have been cut by a crash.
 pub(crate) fn apply_journal<C: DeserializeOwned, P: DeserializeOwned>(
     folder: &Path,
     captures: &mut [C],
     preparations: &mut Vec<P>,
 ) -> Result<(), StoreError> {
-    let journal = match read_bytes(&folder.join(JOURNAL), MAX_RECORD_BYTES) {
+    let path = folder.join(JOURNAL);
+    let journal = match read_bytes(&path, MAX_RECORD_BYTES) {
         Err(error) if error.is_not_found() => return Ok(()),
-        journal => journal?,
+        journal => decode(&journal?),
     };
-    for change in serde_json::Deserializer::from_slice(&journal).into_iter().map_while(Result::ok) {
+    for change in serde_json::Deserializer::from_str(&journal).into_iter() {
+        let change = match change {
+            Ok(change) => change,
+            Err(error) if error.line() > journal.matches('\n').count() => break,
+            Err(error) => {
+                let reason = format!("the journal is damaged: {error}. Mend or remove that line");
+                return Err(StoreError::Malformed { path, reason });
+            }
+        };
         match change {
             Change::Capture(at, capture) if at < captures.len() => captures[at] = capture,
             Change::Preparation(at, run) if at == preparations.len() => preparations.push(run),

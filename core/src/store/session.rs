@@ -18,7 +18,7 @@ use crate::model::secrets::Redactor;
 use crate::model::words::slug;
 use crate::process::paths::absolute;
 
-pub(super) const PRIVATE_PLAN: &str = "private-plan.ron";
+pub(crate) const PRIVATE_PLAN: &str = "private-plan.ron";
 const LOCK: &str = ".lock";
 pub const OWN_FILES: [&str; 4] = [RECORD, JOURNAL, PRIVATE_PLAN, LOCK];
 

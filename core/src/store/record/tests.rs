@@ -114,6 +114,18 @@ fn a_journal_cut_anywhere_loses_only_the_save_that_was_cut() {
 }
 
 #[test]
+fn a_damaged_journal_is_named_and_left_untouched() {
+    let parent = tempfile::tempdir().unwrap();
+    let killed = remains(&with_a_journal(parent.path()).0);
+    let path = killed.path().join(JOURNAL);
+    let damaged = format!("x{}", fs::read_to_string(&path).unwrap());
+    fs::write(&path, &damaged).unwrap();
+    let error = Session::open(killed.path()).unwrap_err().to_string();
+    assert!(error.contains("the journal is damaged") && error.contains("line 1"), "{error}");
+    assert_eq!(fs::read_to_string(&path).unwrap(), damaged);
+}
+
+#[test]
 fn opening_a_killed_session_folds_its_journal_in_before_the_plan_can_change() {
     let parent = tempfile::tempdir().unwrap();
     let (session, _) = with_a_journal(parent.path());
