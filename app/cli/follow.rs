@@ -1,7 +1,7 @@
 //! Follows a job in the terminal: both logs, progress, Enter and Ctrl+C.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Take, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, IsTerminal, Read, Take, Write};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, Once, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -163,7 +163,11 @@ impl View {
         if self.prompt_at.take_if(|at| Instant::now() >= *at).is_some() {
             match self.progress.awaiting {
                 Some(Awaiting::Line) => say("== Waiting for the target's trigger line."),
-                Some(Awaiting::User) => say("== Press Enter to capture now."),
+                Some(Awaiting::User) => {
+                    // A key pressed before the prompt must not fire this capture. A script's lines are all meant.
+                    while io::stdin().is_terminal() && ENTER.recv_timeout(LOOK_EVERY).is_ok() {}
+                    say("== Press Enter to capture now.");
+                }
                 Some(Awaiting::TargetEnd(Some(until))) => {
                     let left = until.saturating_duration_since(Instant::now()).as_secs_f64().ceil();
                     say(format!(

@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use anyhow::Context;
 pub use rgp_capture_core::model::words::cell;
 use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Output {
@@ -85,13 +86,11 @@ pub fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item =
 
 /// Aligned columns, where their number is not fixed. A row may be short.
 pub fn columns(rows: &[Vec<String>]) -> String {
-    let width = |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max();
+    let width = |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.width())).max();
     let widths: Vec<usize> = (0..).map_while(width).collect();
     let line = |row: &Vec<String>| {
-        let cells = row
-            .iter()
-            .zip(&widths)
-            .map(|(cell, width)| cell.replace('\n', " ") + &" ".repeat(width - cell.chars().count()));
+        let cells =
+            row.iter().zip(&widths).map(|(cell, width)| cell.replace('\n', " ") + &" ".repeat(width - cell.width()));
         cells.collect::<Vec<_>>().join("  ").trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()

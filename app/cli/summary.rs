@@ -76,7 +76,9 @@ fn timing(summary: &Summary) -> String {
     table(["Kernel time", "Median", "Middle half", "Range", "Launches"], rows)
 }
 
-fn metrics(speed_of_light: &SpeedOfLight, header: Vec<String>) -> String {
+fn metrics(speed_of_light: &SpeedOfLight, mut header: Vec<String>) -> String {
+    // Each name stands over its figures, which come after the bars.
+    header.iter_mut().skip(1).for_each(|name| name.insert_str(0, &" ".repeat(BAR_CELLS + 1)));
     let mut rows = vec![header];
     for block in &speed_of_light.blocks {
         rows.push(vec![block.name.to_owned()]);

@@ -118,6 +118,22 @@ fn a_manual_capture_outwaits_the_idle_limit() {
 
 #[test]
 #[cfg(unix)]
+fn an_enter_typed_before_the_prompt_triggers_nothing() {
+    use std::io::Write;
+    let (sandbox, terminal) = (Sandbox::new(), nix::pty::openpty(None, None).unwrap());
+    let mut keyboard = std::fs::File::from(terminal.master);
+    keyboard.write_all(b"\n\n").unwrap();
+    sandbox.plan(&["--handshake"], r#"dispatch: Manual(), variants: [(name: "a"), (name: "b")]"#);
+    let mut live = sandbox.spawn_reading(terminal.slave.into(), &["run", "plan.ron", "--json"]);
+    live.until("Press Enter");
+    keyboard.write_all(b"\n\n").unwrap();
+    live.until("Press Enter");
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    assert_eq!(statuses(&live.press_ctrl_c().finish().json(130)), ["captured", "cancelled"]);
+}
+
+#[test]
+#[cfg(unix)]
 fn a_stopped_listing_keeps_what_was_seen() {
     let sandbox = Sandbox::new();
     sandbox.plan(&["--server", "--pace", "5"], "");

@@ -92,8 +92,11 @@ impl Sandbox {
     }
 
     pub fn spawn(&self, args: &[&str]) -> Live {
-        let mut child =
-            self.command(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        self.spawn_reading(Stdio::piped(), args)
+    }
+
+    pub fn spawn_reading(&self, input: Stdio, args: &[&str]) -> Live {
+        let mut child = self.command(args).stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         Live { stderr: BufReader::new(child.stderr.take().unwrap()), child, seen: String::new() }
     }
 
