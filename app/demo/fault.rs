@@ -61,6 +61,7 @@ pub enum Fault {
     TooManyCounters,
     AbortHangs,
     AllZeros,
+    LoadedTwice,
     DecoderMissing,
     EmptyThreadTrace,
 }

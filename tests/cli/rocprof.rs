@@ -79,6 +79,30 @@ fn a_dispatch_number_becomes_a_kernel_and_its_own_launch_number() {
 }
 
 #[test]
+fn of_a_kernel_that_is_loaded_twice_the_chosen_launch_alone_is_counted() {
+    let sandbox = Sandbox::new();
+    let fields =
+        r#"tool: Rocprof, modes: [Counters], counters: ["SQ_WAVES"], dispatch: Kernel(name: "gemm", launch: 4)"#;
+    let once = sandbox.plan(&["--shapes"], fields).run().json(0);
+    let twice = sandbox.plan(&["--shapes", "--fault", "loaded-twice"], fields).run().json(0);
+    assert_eq!(option(attempt(&twice, 0), "--kernel-iteration-range"), "[2]");
+    assert_eq!(attempt(&twice, 0)["traced"]["dispatches"], 1);
+    let [once, twice] = [once, twice].map(|manifest| counter(&summary(&sandbox, &manifest, 0), "SQ_WAVES"));
+    assert_eq!(twice, once);
+}
+
+#[test]
+fn a_server_that_keeps_printing_is_interrupted_and_its_files_count() {
+    let sandbox = Sandbox::new();
+    for fields in [&format!(r#"{GEMM}, modes: [Counters], counters: ["SQ_WAVES"]"#), "tool: Rocprof"] {
+        let plan = sandbox.plan(&["--server", "--pace", "5"], &format!("{fields}, timeouts: (connect: 2, finish: 0)"));
+        let notes = attempt(&plan.run().json(0), 0)["notes"].to_string();
+        assert!(notes.contains("did not end by itself"), "{notes}");
+    }
+    assert_eq!(sandbox.survivors(), [""; 0]);
+}
+
+#[test]
 fn each_fault_fails_with_its_cause_and_leaves_nothing_running() {
     for (fault, mode, cause, detail) in [
         ("drop-counter", "Counters", "data-missing", "dropped SQ_WAVES"),

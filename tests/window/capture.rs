@@ -110,7 +110,7 @@ fn a_manual_capture_waits_for_its_button_then_offers_to_wait_for_the_target() {
     desk.press("Capture all");
     desk.wait_for("will take the next dispatch when you say");
     desk.press("Capture now");
-    desk.wait_for("The target will be interrupted in");
+    desk.wait_for("and will be interrupted in");
     desk.press("Let it finish");
     desk.wait_for("Waiting for the target to end");
     desk.click("Stop");

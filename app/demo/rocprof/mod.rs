@@ -45,11 +45,13 @@ struct Profiled {
     faults: Vec<Fault>,
     pass: Pass,
     dispatches: Vec<Dispatch>,
-    iterations: HashMap<Kernel, u64>,
+    /// For each copy of each kernel.
+    iterations: HashMap<(Kernel, u64), u64>,
 }
 
 struct Dispatch {
     launch: Launch,
+    copy: u64,
     selected: bool,
 }
 
@@ -217,7 +219,9 @@ impl Tool {
 
     fn dispatch(&mut self, position: usize, launch: Launch) -> Option<End> {
         let profiled = self.running.get_mut(position)?;
-        let iteration = profiled.iterations.entry(launch.kernel).or_default();
+        let launches_of = |copy| profiled.iterations.get(&(launch.kernel, copy)).copied().unwrap_or(0);
+        let copy = u64::from(profiled.faults.contains(&Fault::LoadedTwice) && launches_of(1) < launches_of(0));
+        let iteration = profiled.iterations.entry((launch.kernel, copy)).or_default();
         *iteration += 1;
         let selected = self.selector.takes(&self.options.name_of(launch.kernel), *iteration);
         let hangs = profiled.faults.contains(&Fault::AbortHangs);
@@ -232,7 +236,7 @@ impl Tool {
             );
             return (!hangs).then_some(End::Aborted);
         }
-        profiled.dispatches.push(Dispatch { launch, selected });
+        profiled.dispatches.push(Dispatch { launch, copy, selected });
         profiled.peer.reply(Reply::Proceed);
         None
     }

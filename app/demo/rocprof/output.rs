@@ -101,7 +101,7 @@ fn rows(options: &Options, profiled: &Profiled) -> Vec<Row> {
             let fence = if selected && !options.pmc.is_empty() { FENCE_NS } else { 0 };
             let start = now + 4_000;
             now = start + (Activity::of(&launch).ns * spread) as u64 + fence;
-            let kernel = format!("{kernel_id},\"{}\"", options.name_of(launch.kernel));
+            let kernel = format!("{},\"{}\"", kernel_id as u64 + 100 * dispatch.copy, options.name_of(launch.kernel));
             Row { id, launch, selected, kernel, times: format!("{start},{now}") }
         })
         .collect()

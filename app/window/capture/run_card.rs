@@ -186,7 +186,7 @@ fn awaiting_ui(ui: &mut Ui, state: &State, job: &LiveJob, actions: &mut Vec<Acti
             ui.request_repaint_after(Duration::from_millis(500));
             let seconds = deadline.saturating_duration_since(Instant::now()).as_secs_f32().ceil();
             (
-                format!("The verdict is in. The target will be interrupted in {seconds} s unless it ends."),
+                format!("The target is still running, and will be interrupted in {seconds} s."),
                 Some((Action::KeepWaiting, Button::link("Let it finish"))),
             )
         }
@@ -194,7 +194,7 @@ fn awaiting_ui(ui: &mut Ui, state: &State, job: &LiveJob, actions: &mut Vec<Acti
             "The panel is ready, and will take the next dispatch when you say.".to_owned(),
             Some((Action::CaptureNow, Button::primary("Capture now"))),
         ),
-        _ => ("The verdict is in. Waiting for the target to end; Stop ends it and the session.".to_owned(), None),
+        _ => ("Waiting for the target to end; Stop ends it and the session.".to_owned(), None),
     };
     split_row(
         ui,

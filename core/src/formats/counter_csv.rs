@@ -8,8 +8,9 @@ use std::path::Path;
 
 use indexmap::IndexSet;
 
-use super::kernel_trace::{NAME_COLUMN, RoundingWatch};
+use super::kernel_trace::{CopyColumns, NAME_COLUMN, RoundingWatch};
 use super::table::{Column, Row, Table, TableError};
+use crate::model::attempt::KernelCopy;
 use crate::model::kernel_name::demangle;
 use crate::model::trace::Kernel;
 
@@ -41,7 +42,7 @@ pub struct CounterRun {
 pub struct Dispatch {
     /// A position in [`CounterRun::kernels`].
     pub kernel: usize,
-    pub agent: Option<u32>,
+    pub copy: KernelCopy,
     /// In work-items, all dimensions multiplied together.
     pub grid: Option<u64>,
     pub workgroup: Option<u64>,
@@ -93,7 +94,7 @@ impl Reader {
         let [id, name, counter, value] =
             ["Dispatch_Id", NAME_COLUMN, COUNTER_COLUMN, "Counter_Value"].map(|n| table.require(n));
         let (id, name, counter, value) = (id?, name?, counter?, value?);
-        let (process, agent) = (table.column("Process_Id")?, table.column("Agent_Id")?);
+        let (process, copy) = (table.column("Process_Id")?, CopyColumns::of(&table)?);
         let (grid, workgroup) = (table.column("Grid_Size")?, table.column("Workgroup_Size")?);
         let times = table.column("Start_Timestamp")?.zip(table.column("End_Timestamp")?);
         let (vgprs, sgprs) = (table.column("VGPR_Count")?, table.column("SGPR_Count")?);
@@ -126,7 +127,7 @@ impl Reader {
                     }
                     unseen.insert(Dispatch {
                         kernel,
-                        agent: agent.and_then(|column| agent_number(&row.text(column))),
+                        copy: copy.read(&row),
                         grid: optional(&row, grid)?,
                         workgroup: optional(&row, workgroup)?,
                         start_ns: started,
@@ -169,12 +170,6 @@ fn optional<T: TryFrom<u64>>(row: &Row, column: Option<Column>) -> Result<Option
     column.map(|column| row.integer(column)).transpose()
 }
 
-/// `1` before ROCm 7.0, then `Agent 1`. `GPU 0`, from `--agent-index`, is on another scale.
-pub fn agent_number(text: &str) -> Option<u32> {
-    let text = text.to_ascii_lowercase();
-    text.trim_start_matches("agent").trim().parse().ok()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -188,7 +183,7 @@ mod tests {
     #[test]
     fn rows_gather_into_dispatches_in_order() {
         let run = parse("9,Agent 2,b,X,1.5\n2,2,a,X,0.00000000e+00\n9,Agent 2,b,Y,16384\n").unwrap();
-        let seen = run.dispatches.iter().map(|d| (&*run.kernels[d.kernel].name, d.agent, d.values.len()));
+        let seen = run.dispatches.iter().map(|d| (&*run.kernels[d.kernel].name, d.copy.agent, d.values.len()));
         assert_eq!(Vec::from_iter(seen), [("a", Some(2), 1), ("b", Some(2), 2)]);
         assert_eq!(run.totals(), BTreeMap::from([("X", 1.5), ("Y", 16384.0)]));
     }

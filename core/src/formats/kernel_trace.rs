@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 
 use super::number::NumberFault;
 use super::table::{Column, Row, Table, TableError};
+use crate::model::attempt::KernelCopy;
 use crate::model::dispatch_list::{DispatchList, Launch};
 use crate::model::kernel_name::demangle;
 use crate::model::trace::{Extent, Kernel, workgroups};
@@ -46,8 +47,7 @@ pub fn read_from(source: impl Read) -> Result<DispatchList, KernelTraceError> {
     let work_items = extent_columns(&table, "Grid_Size")?;
     let block = extent_columns(&table, "Workgroup_Size")?;
     let dispatch_id = table.column("Dispatch_Id")?;
-    // ROCm 6.2 does not number dispatches, but its correlation ids rise with each launch call.
-    let order = dispatch_id.or(table.column("Correlation_Id")?).unwrap_or(start);
+    let order = order_column(&table)?;
 
     let mut list = DispatchList::default();
     let mut rounding = RoundingWatch::default();
@@ -74,6 +74,52 @@ pub fn read_from(source: impl Read) -> Result<DispatchList, KernelTraceError> {
         Some((launch, _)) => Err(KernelTraceError::RepeatedDispatch { index: launch.index }),
         None => Ok(list),
     }
+}
+
+/// ROCm 6.2 does not number dispatches, but its correlation ids rise with each launch call.
+fn order_column(table: &Table) -> Result<Column, TableError> {
+    table
+        .column("Dispatch_Id")?
+        .or(table.column("Correlation_Id")?)
+        .map_or_else(|| table.require("Start_Timestamp"), Ok)
+}
+
+/// The copy that each launch of a kernel ran, in dispatch order. `name` is spelled as in the file.
+pub fn copies(path: &Path, name: &str) -> Result<Vec<KernelCopy>, TableError> {
+    let mut table = Table::open(path, NAME_COLUMN)?;
+    let (names, order, copy) = (table.require(NAME_COLUMN)?, order_column(&table)?, CopyColumns::of(&table)?);
+    let mut launches: Vec<(u64, KernelCopy)> = Vec::new();
+    while let Some(row) = table.next_row()? {
+        if row.text(names) == name {
+            launches.push((row.integer(order)?, copy.read(&row)));
+        }
+    }
+    launches.sort_by_key(|(order, _)| *order);
+    Ok(launches.into_iter().map(|(_, copy)| copy).collect())
+}
+
+pub(crate) struct CopyColumns {
+    agent: Option<Column>,
+    id: Option<Column>,
+}
+
+impl CopyColumns {
+    pub(crate) fn of(table: &Table) -> Result<Self, TableError> {
+        Ok(Self { agent: table.column("Agent_Id")?, id: table.column("Kernel_Id")? })
+    }
+
+    pub(crate) fn read(&self, row: &Row) -> KernelCopy {
+        KernelCopy {
+            agent: self.agent.and_then(|column| agent_number(&row.text(column))),
+            id: self.id.and_then(|column| row.integer(column).ok()),
+        }
+    }
+}
+
+/// `1` before ROCm 7.0, then `Agent 1`. `GPU 0`, from `--agent-index`, is on another scale.
+fn agent_number(text: &str) -> Option<u32> {
+    let text = text.to_ascii_lowercase();
+    text.trim_start_matches("agent").trim().parse().ok()
 }
 
 /// All three of a size's columns, or none.

@@ -122,8 +122,20 @@ pub struct Aim {
     /// The tool's own spelling, where that differs; its filter matches only this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kernel_as_logged: Option<String>,
+    /// Which copy of the kernel, where the probe saw several. `start` then counts that copy's launches.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub copy: Option<KernelCopy>,
     pub grid: Option<Extent>,
     pub block: Option<Extent>,
+}
+
+/// A kernel as loaded once, on one GPU.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct KernelCopy {
+    /// rocprofv3's `Agent_Id`.
+    pub agent: Option<u32>,
+    /// Its `Kernel_Id`.
+    pub id: Option<u64>,
 }
 
 impl Aim {

@@ -27,6 +27,8 @@ pub fn capture(program: &Path, request: &Request) -> CommandLine {
         Mode::Counters => {
             options.push("--pmc".to_owned());
             options.extend_from_slice(request.pass);
+            // Only a preview has no pass yet.
+            options.extend(request.pass.is_empty().then(|| "<the counters of each pass>".to_owned()));
         }
         Mode::Instruction | Mode::InstructionWithCounters => {
             options.push("--att".to_owned());

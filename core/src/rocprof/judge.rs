@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::path::Path;
 
+use super::copies::keep_chosen;
 use super::counters::ALWAYS_COUNTING;
 use super::gpus::POWER_ADVICE;
 use super::output::{Output, length};
@@ -31,12 +32,18 @@ pub fn judge(folder: &Path, mode: Mode, pass: &[String], aim: &Aim) -> Judgement
         Mode::Counters => (counters(&output, pass, aim, &mut notes), &output.counter_files),
         Mode::Instruction | Mode::InstructionWithCounters => (thread_trace(&output, aim), &output.raw_thread_traces),
     };
+    if let (Some(_), Some(index), true) = (aim.copy, aim.index, mode != Mode::Timing) {
+        notes.push(format!(
+            "The kernel is loaded more than once, as on several GPUs, so the files may hold a launch of each copy. The \
+             chosen one was dispatch {index} in the probe run."
+        ));
+    }
     Judgement {
         output: folder.is_dir().then(|| folder.to_owned()),
         size: Some(output.bytes).filter(|bytes| *bytes > 0),
         sha256: files.first().and_then(|file| sha256::of_file(file).ok()),
         confirmed: None,
-        system: output.system(aim.kernel.as_deref()),
+        system: output.system(aim),
         notes,
         failure: traced.as_ref().err().cloned(),
         traced: traced.unwrap_or_default(),
@@ -87,6 +94,7 @@ fn timing(output: &Output, aim: &Aim) -> Result<Traced, Failure> {
 
 fn counters(output: &Output, pass: &[String], aim: &Aim, notes: &mut Vec<String>) -> Result<Traced, Failure> {
     let run = counter_csv::read(&output.counter_files).map_err(|error| damaged("counter file", error))?;
+    let run = keep_chosen(run, aim.copy);
     if run.dispatches.is_empty() {
         return Err(missing(
             format!("rocprofv3 wrote no counter file for {}", listed(pass)),

@@ -1,12 +1,16 @@
 //! One run under rocprofv3. It writes its files as the target ends, so the verdict waits for that.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::lines;
 use crate::model::attempt::Clocks;
 use crate::model::cause::{Cause, Exit, Failure, Stage};
 use crate::model::plan::{Timeouts, seconds};
+use crate::tool::Lifetime;
 use crate::tool::machine::{Awaiting, Conclusion, Effect, Event, Machine, Progress, Role};
+
+/// How many times slower than its probe a counted or traced run may be, up to the window.
+const SLOWDOWN: u32 = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Phase {
@@ -14,7 +18,7 @@ enum Phase {
     Running {
         idle_at: Instant,
     },
-    /// The target has exited, and processes that it started go on.
+    /// The target has run long enough, or has exited and left other processes running.
     Lingering {
         until: Option<Instant>,
     },
@@ -24,6 +28,10 @@ enum Phase {
 
 pub struct RocprofMachine {
     timeouts: Timeouts,
+    /// How long a target that may never end is given.
+    enough: Option<Duration>,
+    enough_at: Option<Instant>,
+    has_exited: bool,
     phase: Phase,
     stage: Stage,
     /// The first thing that went wrong.
@@ -33,9 +41,17 @@ pub struct RocprofMachine {
 }
 
 impl RocprofMachine {
-    pub fn new(timeouts: Timeouts) -> Self {
+    pub fn new(timeouts: Timeouts, lifetime: Lifetime) -> Self {
+        let enough = match lifetime {
+            Lifetime::Unknown => Some(seconds(timeouts.connect)),
+            Lifetime::Ends => None,
+            Lifetime::Endless { window_passed } => Some(window_passed * SLOWDOWN),
+        };
         Self {
             timeouts,
+            enough,
+            enough_at: None,
+            has_exited: false,
             phase: Phase::New,
             stage: Stage::Starting,
             conclusion: None,
@@ -71,18 +87,26 @@ impl RocprofMachine {
         vec![Effect::Conclude(self.conclusion.take().unwrap_or(saved)), Effect::Finish(Clocks::Unknown)]
     }
 
-    fn timed_out(&mut self) -> Vec<Effect> {
-        if matches!(self.phase, Phase::Running { .. }) {
-            self.conclusion.get_or_insert(Conclusion::Unconfirmed(Failure::new(
-                Cause::Stalled,
-                format!("The target neither printed nor ended for {} s", self.timeouts.idle),
-                "rocprofv3 saves only when the target ends. Give the target less work, or raise timeouts.idle.",
-            )));
-        }
+    fn timed_out(&mut self, now: Instant) -> Vec<Effect> {
+        let (detail, limit) = match self.phase {
+            Phase::Running { idle_at } if now < idle_at => {
+                self.phase = Phase::Lingering { until: Some(now + seconds(self.timeouts.finish)) };
+                return self.step(Event::Tick, now);
+            }
+            Phase::Running { .. } => {
+                (format!("The target neither printed nor ended for {} s", self.timeouts.idle), "idle")
+            }
+            _ if self.has_exited => return self.stop(),
+            _ => ("The target did not end by itself".to_owned(), "finish"),
+        };
+        let advice =
+            format!("rocprofv3 saves only when the target ends. Give the target less work, or raise timeouts.{limit}.");
+        self.conclusion.get_or_insert(Conclusion::Unconfirmed(Failure::new(Cause::Stalled, detail, advice)));
         self.stop()
     }
 
     fn exited(&mut self, exit: Exit, now: Instant) {
+        self.has_exited = true;
         if !exit.is_success() {
             self.fail(Failure {
                 advice: "Read the end of the target's log, and run it alone. rocprofv3 saves as the target ends, so \
@@ -107,11 +131,11 @@ impl Machine for RocprofMachine {
             }
             (Phase::New, _) => {
                 self.heard(now);
-                self.stage = Stage::Capturing;
+                (self.stage, self.enough_at) = (Stage::Capturing, self.enough.map(|enough| now + enough));
                 return vec![Effect::Start(Role::Target)];
             }
             (_, Event::Tick) if self.deadline().is_some_and(|due| now >= due) => {
-                return self.timed_out();
+                return self.timed_out(now);
             }
             (_, Event::ToolLine(line)) => {
                 self.heard(now);
@@ -158,7 +182,8 @@ impl Machine for RocprofMachine {
 
     fn deadline(&self) -> Option<Instant> {
         match self.phase {
-            Phase::Running { idle_at } => Some(idle_at),
+            // Once it is writing its files, the target is ending anyway.
+            Phase::Running { idle_at } => self.enough_at.filter(|_| !self.saw_files).into_iter().chain([idle_at]).min(),
             Phase::Lingering { until } => until,
             Phase::New | Phase::Stopping | Phase::Done => None,
         }
@@ -175,8 +200,6 @@ impl Machine for RocprofMachine {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
 
     const ENDED: Event = Event::Ended { role: Role::Target, killed: false };
@@ -184,7 +207,11 @@ mod tests {
 
     /// The effects of events at these seconds, between the start and the end; and the conclusion.
     fn run(events: Vec<(u64, Event)>) -> (Vec<Effect>, Conclusion) {
-        let (start, mut machine) = (Instant::now(), RocprofMachine::new(Timeouts::default()));
+        run_of(Lifetime::Ends, events)
+    }
+
+    fn run_of(lifetime: Lifetime, events: Vec<(u64, Event)>) -> (Vec<Effect>, Conclusion) {
+        let (start, mut machine) = (Instant::now(), RocprofMachine::new(Timeouts::default(), lifetime));
         assert_eq!(machine.step(Event::Tick, start), [Effect::Start(Role::Target)]);
         let effects = events.into_iter().flat_map(|(at, event)| machine.step(event, start + Duration::from_secs(at)));
         let effects = effects.collect();
@@ -223,6 +250,22 @@ mod tests {
         let (effects, conclusion) = run(vec![(600, Event::Tick), (601, exit(130))]);
         assert_eq!(effects, [INTERRUPT]);
         assert!(matches!(conclusion, Conclusion::Unconfirmed(failure) if failure.cause == Cause::Stalled));
+    }
+
+    #[test]
+    fn a_target_that_may_never_end_is_interrupted_after_a_countdown_unless_the_user_waits() {
+        let endless = Lifetime::Endless { window_passed: Duration::from_secs(10) };
+        for (lifetime, enough) in [(endless, 30), (Lifetime::Unknown, 300)] {
+            let ticks =
+                |last: u64| vec![(enough - 1, Event::Tick), (enough, Event::Tick), (enough + last, Event::Tick)];
+            assert_eq!(run_of(lifetime, ticks(29)).0, []);
+            let (effects, conclusion) = run_of(lifetime, ticks(30));
+            assert!(effects == [INTERRUPT] && matches!(conclusion, Conclusion::Unconfirmed(_)), "{conclusion:?}");
+            assert_eq!(
+                run_of(lifetime, vec![(enough, Event::Tick), (enough, Event::KeepWaiting), (999, Event::Tick)]).0,
+                []
+            );
+        }
     }
 
     #[test]

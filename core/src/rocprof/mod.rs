@@ -1,6 +1,7 @@
 //! ROCm's `rocprofv3`: the capture tool on Linux.
 
 mod command;
+pub(crate) mod copies;
 pub mod counters;
 mod gpus;
 pub mod import;

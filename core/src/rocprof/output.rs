@@ -4,8 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::formats::agent_csv::{self, Gpu};
-use crate::formats::counter_csv::agent_number;
+use crate::formats::kernel_trace::CopyColumns;
 use crate::formats::table::Table;
+use crate::model::attempt::Aim;
 use crate::model::kernel_name::demangle;
 use crate::model::system::System;
 
@@ -60,10 +61,11 @@ impl Output {
         self.agent_files.first().and_then(|file| agent_csv::read(file).ok()).unwrap_or_default()
     }
 
-    /// The machine as the files tell it, with the GPU that ran `kernel`, or else the first row.
-    pub fn system(&self, kernel: Option<&str>) -> System {
+    /// The machine as the files tell it, with the GPU that ran what was aimed at, or else the first row.
+    pub fn system(&self, aim: &Aim) -> System {
         let gpus = self.gpus();
-        let gpu = agent_csv::gpu_of(&gpus, self.first_launch(kernel).and_then(|(_, agent)| agent));
+        let first = || self.first_launch(aim.kernel.as_deref())?.1;
+        let gpu = agent_csv::gpu_of(&gpus, aim.copy.and_then(|copy| copy.agent).or_else(first));
         System {
             gpu: gpu.map(Gpu::title),
             architecture: gpu.map(|gpu| gpu.architecture.clone()),
@@ -76,11 +78,11 @@ impl Output {
     pub fn first_launch(&self, kernel: Option<&str>) -> Option<(String, Option<u32>)> {
         let file = self.counter_files.first().or(self.kernel_traces.first())?;
         let mut table = Table::open(file, "Kernel_Name").ok()?;
-        let (name, agent) = (table.require("Kernel_Name").ok()?, table.column("Agent_Id").ok()?);
+        let (name, copy) = (table.require("Kernel_Name").ok()?, CopyColumns::of(&table).ok()?);
         while let Some(row) = table.next_row().ok()? {
             let name = row.text(name);
             if kernel.is_none_or(|kernel| demangle(&name) == kernel) {
-                return Some((name.into_owned(), agent.and_then(|agent| agent_number(&row.text(agent)))));
+                return Some((name.into_owned(), copy.read(&row).agent));
             }
         }
         None

@@ -6,10 +6,12 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use super::copies::iteration_of;
 use super::counters::{ALWAYS_COUNTING, Catalogue, Pass, PassPlan, RequestError};
 use super::machine::RocprofMachine;
 use super::output::{EXPRESSIONS, Output};
 use super::{command, install, judge, lines, survey};
+use crate::formats::kernel_trace;
 use crate::model::attempt::Aim;
 use crate::model::cause::Failure;
 use crate::model::command::CommandLine;
@@ -151,20 +153,25 @@ impl CaptureTool for Rocprof {
     fn learn_from_probe(&self, folder: &Path, aim: &mut Aim) -> Option<System> {
         self.has_probed.store(true, Ordering::Relaxed);
         let output = Output::in_folder(&command::output_folder(folder));
-        let first = output.first_launch(aim.kernel.as_deref());
-        aim.kernel_as_logged = first.map(|(name, _)| name).filter(|name| Some(name) != aim.kernel.as_ref());
-        Some(output.system(aim.kernel.as_deref()))
+        let logged = output.first_launch(aim.kernel.as_deref()).map(|(name, _)| name);
+        let trace = output.kernel_traces.first().zip(logged.as_ref());
+        let copies = trace.and_then(|(file, name)| kernel_trace::copies(file, name).ok());
+        if let Some((iteration, copy)) = copies.zip(aim.launch).and_then(|(all, launch)| iteration_of(&all, launch)) {
+            (aim.start, aim.copy) = (Some(iteration), copy);
+        }
+        aim.kernel_as_logged = logged.filter(|name| Some(name) != aim.kernel.as_ref());
+        Some(output.system(aim))
     }
 
     fn aim(&self, _: &Selector, aim: Aim, _: &System) -> Result<Aim, Failure> {
-        Ok(Aim { start: aim.launch, ..aim })
+        Ok(Aim { start: aim.start.or(aim.launch), ..aim })
     }
 
     fn set_up(&self, request: &Request) -> Setup {
         let command = command::capture(&self.program, request);
         Setup {
             processes: Processes::Shared { command, is_tool_line: lines::is_tool_line },
-            machine: Box::new(RocprofMachine::new(request.plan.timeouts)),
+            machine: Box::new(RocprofMachine::new(request.plan.timeouts, request.lifetime)),
             trigger: None,
             armed_file: None,
             done_file: None,

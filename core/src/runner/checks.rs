@@ -19,7 +19,7 @@ use crate::process::paths::resolve;
 use crate::process::programs::find_program;
 use crate::store::plan_file::PlanFile;
 use crate::store::settings::Settings;
-use crate::tool::{ARMED_VARIABLE, DONE_VARIABLE, Request};
+use crate::tool::{ARMED_VARIABLE, DONE_VARIABLE, Lifetime, Request};
 
 /// A variant whose program was found.
 #[derive(Debug, Clone)]
@@ -157,6 +157,7 @@ impl Workbench {
                         mode,
                         pass: &pass,
                         aim: aim.clone(),
+                        lifetime: Lifetime::Unknown,
                         system: &system,
                         folder: &folder,
                         terminal,

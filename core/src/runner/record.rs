@@ -14,7 +14,7 @@ use crate::model::cause::{Cause, Failure, Stage};
 use crate::model::command::typed;
 use crate::store::StoreError;
 use crate::store::session::Session;
-use crate::tool::{Judgement, Request, TOOL_LOG};
+use crate::tool::{Judgement, Lifetime, Request, TOOL_LOG};
 
 const CLOCKS_AT_PEAK: &str = "The panel was killed, or died, while armed, so the GPU's clocks may still be at peak.";
 
@@ -81,6 +81,7 @@ impl SessionJob<'_> {
         runnable: &Runnable,
         pass: &[String],
         aim: Aim,
+        lifetime: Lifetime,
         notes: Vec<String>,
     ) -> Result<Option<Cause>, StoreError> {
         let mut attempt = self.blank_attempt(runnable, pass, notes);
@@ -95,6 +96,7 @@ impl SessionJob<'_> {
             mode,
             pass,
             aim,
+            lifetime,
             system: &system,
             folder: &folder,
             terminal: self.terminal,

@@ -19,7 +19,7 @@ use crate::model::dispatch_list::DispatchList;
 use crate::model::plan::{Selector, seconds};
 use crate::model::system::System;
 use crate::store::StoreError;
-use crate::tool::Prober;
+use crate::tool::{Lifetime, Prober};
 
 /// A little more than a dump needs, so that a probe can tell whether the target would last.
 const PROBE_PAST_WINDOW: Duration = Duration::from_millis(3_500);
@@ -29,6 +29,7 @@ pub struct Resolved {
     pub aim: Result<Aim, Failure>,
     /// Repeated in each of the variant's attempts.
     pub notes: Vec<String>,
+    pub lifetime: Lifetime,
     /// The log that explains a failure.
     pub last_log: Option<String>,
     /// The GPU that the probe ran on, where the tool tells.
@@ -38,9 +39,9 @@ pub struct Resolved {
 impl SessionJob<'_> {
     /// `first` is the attempt that waits for this.
     pub(super) fn resolve(&mut self, runnable: &Runnable, first: &Task) -> Result<Resolved, RunError> {
-        let mut notes = Vec::new();
+        let (mut notes, mut lifetime) = (Vec::new(), Lifetime::Unknown);
         let earlier_runs = self.session.manifest.preparations.len();
-        let mut aim = self.find_aim(runnable, first, &mut notes)?;
+        let mut aim = self.find_aim(runnable, first, &mut notes, &mut lifetime)?;
         let last_log = self.session.manifest.preparations[earlier_runs..].last().map(|run| run.target_log.clone());
         let probed = aim.as_mut().ok().filter(|aim| aim.index.is_some());
         let gpu = probed
@@ -50,6 +51,7 @@ impl SessionJob<'_> {
         Ok(Resolved {
             aim: if self.context.is_stopped() { Err(Failure::interrupted()) } else { aim },
             notes,
+            lifetime,
             last_log,
             gpu,
         })
@@ -60,6 +62,7 @@ impl SessionJob<'_> {
         runnable: &Runnable,
         first: &Task,
         notes: &mut Vec<String>,
+        lifetime: &mut Lifetime,
     ) -> Result<Result<Aim, Failure>, RunError> {
         for _ in 0..self.plan.warmup_runs {
             if self.context.is_stopped() {
@@ -78,7 +81,9 @@ impl SessionJob<'_> {
 
         let prober = self.workbench.prober(self.plan.tool)?;
         self.save_as_if_cut(first, runnable)?;
+        let began = Instant::now();
         let (end, list) = self.probe(&*prober, runnable)?;
+        let lasted = began.elapsed();
         let not_found = |detail: String| {
             let advice = match end.stopped {
                 true => {
@@ -111,6 +116,9 @@ impl SessionJob<'_> {
             Err(reason) => Err(not_found(reason)),
             Ok(None) => Ok(unresolved_aim(selector)),
             Ok(Some((position, aim))) => {
+                let after_window = list.ns_after(position + selector.count() as usize - 1).unwrap_or(0);
+                let window_passed = lasted.saturating_sub(Duration::from_nanos(after_window));
+                *lifetime = if end.stopped { Lifetime::Endless { window_passed } } else { Lifetime::Ends };
                 for caution in cautions(self.plan, &list, position) {
                     self.context
                         .warn(format!("{name}: {}", caution.text), caution.handshake_helps.then_some(Offer::Handshake));

@@ -296,7 +296,7 @@ impl SessionJob<'_> {
                 Ok(aim) => {
                     let (mut aim, mut notes) = (aim.clone(), resolved.notes.clone());
                     notes.extend(self.lower_count(*capture, &mut aim));
-                    self.attempt(*capture, runnable, pass, aim, notes)?
+                    self.attempt(*capture, runnable, pass, aim, resolved.lifetime, notes)?
                 }
             };
             if cause.is_some_and(Cause::stops_the_session) || self.context.is_stopped() {

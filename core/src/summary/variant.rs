@@ -12,6 +12,7 @@ use crate::model::kernel_name::{bare_name, is_runtime_kernel};
 use crate::model::manifest::Capture;
 use crate::model::plan::{Mode, Selector};
 use crate::model::trace::Extent;
+use crate::rocprof::copies::keep_chosen;
 use crate::rocprof::counters::expression::Expression;
 use crate::rocprof::counters::merge::{KernelCounters, merge};
 use crate::rocprof::output::{EXPRESSIONS, Output};
@@ -71,7 +72,10 @@ impl VariantData {
                     )
                     .into());
                 }
-                let runs = outputs.iter().map(|output| counter_csv::read(&output.counter_files));
+                let chosen = self.latest.dispatch.copy;
+                let runs = outputs
+                    .iter()
+                    .map(|output| counter_csv::read(&output.counter_files).map(|run| keep_chosen(run, chosen)));
                 let runs = runs.collect::<Result<Vec<_>, _>>()?;
                 let advice = "Make the target launch the same work on every run, and capture this variant again";
                 self.counters = merge(&runs).map_err(|why| format!("{why}. {advice}"))?;

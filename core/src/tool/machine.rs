@@ -102,6 +102,6 @@ pub enum Awaiting {
     Line,
     /// "Capture now".
     User,
-    /// The verdict is in, and the target will be interrupted at this time, unless told to wait.
+    /// The target has done its part, and will be interrupted at this time, unless told to wait.
     TargetEnd(Option<Instant>),
 }

@@ -93,6 +93,18 @@ pub struct Caution {
     pub handshake_helps: bool,
 }
 
+/// What the probe run showed of the target's end.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Lifetime {
+    #[default]
+    Unknown,
+    Ends,
+    /// It had to be stopped, and had passed the window this long after its start.
+    Endless {
+        window_passed: Duration,
+    },
+}
+
 /// One attempt, as the tool is asked for it.
 #[derive(Debug, Clone)]
 pub struct Request<'a> {
@@ -102,6 +114,7 @@ pub struct Request<'a> {
     pub mode: Mode,
     pub pass: &'a [String],
     pub aim: Aim,
+    pub lifetime: Lifetime,
     pub system: &'a System,
     /// The attempt's own, fresh folder. The runner puts the logs there too.
     pub folder: &'a Path,

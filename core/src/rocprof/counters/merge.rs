@@ -76,7 +76,7 @@ pub fn merge(runs: &[CounterRun]) -> Result<Vec<KernelCounters>, DifferentWork> 
             let entry = merged.entry(name).or_insert_with(|| KernelCounters {
                 kernel: kernel.clone(),
                 launches: launches.len(),
-                agent: launches.first().and_then(|launch| launch.agent),
+                agent: launches.first().and_then(|launch| launch.copy.agent),
                 passes: Vec::new(),
             });
             entry.passes.push(means(run, &launches));
