@@ -184,7 +184,8 @@ impl Measured<'_> {
     }
 
     fn read(&self, metric: &'static Metric) -> Reading {
-        let mut attempts = metric.formulas.iter().map(|formula| self.evaluate(metric, formula));
+        let architecture = self.gpu.map(|gpu| gpu.architecture.as_str());
+        let mut attempts = metric.formulas(architecture).iter().map(|formula| self.evaluate(metric, formula));
         let first = attempts.next().unwrap_or(Reading::NotCollected { missing: Vec::new() });
         match first {
             Reading::NotCollected { .. } => {
@@ -249,6 +250,10 @@ mod tests {
 
     /// One launch of 1,000 ns in each pass, on a 40-CU gfx1151 at 2.5 GHz.
     fn summary(passes: &[&[(&str, u64)]], derived: &[(&str, &str)]) -> SpeedOfLight {
+        summary_on("gfx1151", passes, derived)
+    }
+
+    fn summary_on(architecture: &str, passes: &[&[(&str, u64)]], derived: &[(&str, &str)]) -> SpeedOfLight {
         let run = |counters: &&[(&str, u64)]| {
             let rows = counters.iter().map(|(name, value)| format!("1,k,{name},{value},5,1005\n"));
             let header = "Dispatch_Id,Kernel_Name,Counter_Name,Counter_Value,Start_Timestamp,End_Timestamp\n";
@@ -256,7 +261,7 @@ mod tests {
         };
         let merged = merge(&passes.iter().map(run).collect::<Vec<_>>()).unwrap();
         let properties = [("cu_count", 40.0), ("wave_front_size", 32.0), ("max_engine_clk_fcompute", 2500.0)];
-        let gpu = Gpu { architecture: "gfx1151".into(), properties: properties.into(), ..Gpu::default() };
+        let gpu = Gpu { architecture: architecture.into(), properties: properties.into(), ..Gpu::default() };
         let expressions = derived.iter().map(|(n, text)| (n.to_string(), text.parse().unwrap())).collect();
         let measured = Measured { counters: &merged[0], gpu: Some(&gpu), expressions: &expressions };
         SpeedOfLight::of(&[Some(measured), None]).unwrap()
@@ -282,6 +287,16 @@ mod tests {
         assert_eq!(summary.notes, [FENCED_NOTE]);
         let blocks: Vec<_> = summary.blocks.iter().map(|block| block.name).collect();
         assert_eq!(blocks, ["Command processor", "SPI", "WGP", "GL0", "GL1", "GL2", "GCEA"]);
+    }
+
+    #[test]
+    fn fabric_reads_on_gfx950_come_only_from_its_counters_by_size() {
+        let by_bubble = [("TCC_BUBBLE", 0), ("TCC_EA0_RDREQ", 1000), ("TCC_EA0_RDREQ_32B", 0), ("FETCH_SIZE", 62)];
+        let by_size = [("TCC_EA0_RDREQ_64B", 0), ("TCC_EA0_RDREQ_128B", 1000)];
+        let name = "Fabric read bandwidth";
+        assert_eq!(value(&summary_on("gfx942", &[&by_bubble], &[]), name).value, 64.0);
+        assert_eq!(value(&summary_on("gfx950", &[&by_bubble, &by_size], &[]), name).value, 128.0);
+        assert!(matches!(reading(&summary_on("gfx950", &[&by_bubble], &[]), name), Reading::NotCollected { .. }));
     }
 
     #[test]

@@ -69,10 +69,19 @@ pub struct Metric {
     pub presets: Vec<Preset>,
     /// The first whose counters are at hand is used. A counter stands for its mean per launch,
     /// `ns` for the launch's duration, and other lower-case names for properties of the GPU.
-    pub formulas: Vec<Formula>,
+    formulas: Vec<Formula>,
+    /// For an architecture on which those would be wrong.
+    #[serde(default)]
+    instead_on: BTreeMap<String, Vec<Formula>>,
     /// A percentage needs none.
     #[serde(default)]
     pub peak: Option<Formula>,
+}
+
+impl Metric {
+    pub fn formulas(&self, architecture: Option<&str>) -> &[Formula] {
+        architecture.and_then(|name| self.instead_on.get(name)).unwrap_or(&self.formulas)
+    }
 }
 
 #[derive(Debug, Deserialize)]

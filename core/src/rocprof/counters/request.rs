@@ -183,7 +183,9 @@ fn counters_for<'a>(metric: &'a Metric, counters: &'a Counters) -> Option<Wanted
         let counter = counters.get(name)?;
         Some((counter, counter.expansion.as_ref().ok()?))
     };
-    let counters =
-        (metric.formulas.iter()).find_map(|formula| formula.expression.counters().into_iter().map(usable).collect())?;
+    let counters = metric
+        .formulas(Some(counters.architecture()))
+        .iter()
+        .find_map(|formula| formula.expression.counters().into_iter().map(usable).collect())?;
     Some(Wanted { name: &metric.name, counters })
 }
