@@ -105,6 +105,11 @@ impl Session {
     }
 
     pub fn save(&mut self) -> Result<(), StoreError> {
+        // A tool may have made the folder again for its own files, without the earlier ones.
+        if !self.folder.join(LOCK).exists() {
+            let error = io::Error::new(io::ErrorKind::NotFound, "the session's folder was removed");
+            return Err(StoreError::Write { path: self.folder.join(RECORD), error });
+        }
         self.manifest.refresh();
         self.record.save(&self.manifest)
     }

@@ -94,7 +94,11 @@ pub fn set_note(session: &Path, note: &str, inherited: Variables) -> Result<Mani
 
 /// The session that `delete` would take, or why it would refuse.
 pub fn deletable(home: &Home, path: &Path) -> Result<Entry, StoreError> {
-    let folder = folder_of(path);
+    let mut folder = folder_of(path);
+    // The trash would take the link alone.
+    if folder.is_symlink() {
+        folder = dunce::canonicalize(&folder).map_err(StoreError::reading(&folder))?;
+    }
     let not_ours = || StoreError::NotASession { path: folder.clone() };
     let entry = Entry::read(&folder).ok_or_else(not_ours)?;
     // Other programs have files called session.json too, and their folders are not ours to delete.

@@ -69,6 +69,12 @@ fn only_our_own_idle_sessions_can_be_deleted() {
     let (folder, home) = home();
     let held = session(&home.sessions(), "held", "k", 1);
     assert!(matches!(deletable(&home, &held.folder), Err(StoreError::InUse { .. })));
+    #[cfg(unix)]
+    {
+        let (idle, link) = (session(&home.sessions(), "idle", "k", 1).folder, folder.path().join("latest"));
+        std::os::unix::fs::symlink(&idle, &link).unwrap();
+        assert_eq!(deletable(&home, &link).unwrap().session, idle.canonicalize().unwrap());
+    }
     fs::write(folder.path().join(RECORD), r#"{"tabs": []}"#).unwrap();
     assert!(matches!(deletable(&home, folder.path()), Err(StoreError::NotASession { .. })));
 }
