@@ -25,11 +25,18 @@ struct Listing<'a> {
     complete: bool,
     total_ns: Option<u64>,
     kernels: &'a [KernelSummary],
+    remarks: &'a [String],
 }
 
 pub fn list(workbench: &Workbench, arguments: &Dispatches, output: Output) -> anyhow::Result<Verdict> {
     let show = |list: &DispatchList, complete| {
-        let listing = Listing { total: list.len(), complete, total_ns: list.total_ns(), kernels: list.kernels() };
+        let listing = Listing {
+            total: list.len(),
+            complete,
+            total_ns: list.total_ns(),
+            kernels: list.kernels(),
+            remarks: &list.remarks,
+        };
         output.result(&listing, || text(&listing, arguments))
     };
     let Some(file) = plan_at(&arguments.source)? else {
@@ -91,7 +98,8 @@ fn text(listing: &Listing, arguments: &Dispatches) -> String {
             block,
         ];
         let shapes = kernel.shapes.iter().filter(|_| arguments.shapes && kernel.shapes.len() > 1).map(|shape| {
-            let (grid, block) = (cell(shape.grid.map(extent)), cell(shape.block.map(extent)));
+            let (grid, block) =
+                (shape.grid.map_or_else(|| "unknown".to_owned(), extent), cell(shape.block.map(extent)));
             [
                 String::new(),
                 shape.launches.to_string(),
@@ -112,5 +120,7 @@ fn text(listing: &Listing, arguments: &Dispatches) -> String {
         let launches: u64 = folded.iter().map(|kernel| kernel.launches).sum();
         text += &format!(", {launches} of them by {} (--all lists those)", counted(folded.len(), "runtime kernel"));
     }
-    text + ".\n"
+    text += ".\n";
+    text.extend(listing.remarks.iter().map(|remark| format!("{remark}\n")));
+    text
 }

@@ -199,6 +199,8 @@ fn a_folder_imports_as_variants_and_passes() {
     let llama = imported("gfx1151-llama");
     assert_eq!(names(&llama), ["decode", "prefill"]);
     assert_eq!(llama.variants[0].counter_totals.len(), 11);
+    let stall = imported("gfx1151-llama/decode_stall_counter_collection.csv");
+    assert!(stall.notes.iter().any(|note| note.contains("means over launches on 2 different grids")));
     assert_eq!(llama.speed_of_light.unwrap().blocks[2].name, "WGP");
 
     let kittens = imported("gfx950-hipkittens");

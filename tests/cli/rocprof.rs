@@ -81,14 +81,37 @@ fn a_dispatch_number_becomes_a_kernel_and_its_own_launch_number() {
 #[test]
 fn of_a_kernel_that_is_loaded_twice_the_chosen_launch_alone_is_counted() {
     let sandbox = Sandbox::new();
-    let fields =
-        r#"tool: Rocprof, modes: [Counters], counters: ["SQ_WAVES"], dispatch: Kernel(name: "gemm", launch: 4)"#;
+    let fields = r#"tool: Rocprof, modes: [Counters, Timing], counters: ["SQ_WAVES"], dispatch: Kernel(name: "gemm", launch: 4)"#;
     let once = sandbox.plan(&["--shapes"], fields).run().json(0);
     let twice = sandbox.plan(&["--shapes", "--fault", "loaded-twice"], fields).run().json(0);
     assert_eq!(option(attempt(&twice, 0), "--kernel-iteration-range"), "[2]");
     assert_eq!(attempt(&twice, 0)["traced"]["dispatches"], 1);
-    let [once, twice] = [once, twice].map(|manifest| counter(&summary(&sandbox, &manifest, 0), "SQ_WAVES"));
-    assert_eq!(twice, once);
+    let [once, twice] = [once, twice].map(|manifest| summary(&sandbox, &manifest, 0));
+    assert_eq!(counter(&twice, "SQ_WAVES"), counter(&once, "SQ_WAVES"));
+    assert_eq!([&once, &twice].map(|summary| &summary["variants"][0]["timing"]["launches"]), [20, 10]);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_kernel_of_a_launchers_second_process_is_found_and_counted() {
+    let sandbox = Sandbox::new();
+    let target = r#"target: (program: "sh", args: ["-c", "./simulated-gemm --iters 9; ./simulated-gemm --tile 32"])"#;
+    let fields = r#"tool: Rocprof, modes: [Counters], counters: ["SQ_WAVES"], dispatch: Kernel(name: "gemm<32, float>", launch: 2)"#;
+    let outcome = sandbox.plan_of(&format!("{target}, {fields}")).run();
+    assert_eq!(option(attempt(&outcome.json(0), 0), "--kernel-iteration-range"), "[2]");
+    assert!(outcome.stderr.contains("2 processes used the GPU"));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_session_folder_that_rocprofv3_makes_again_is_still_reported_gone() {
+    let sandbox = Sandbox::new();
+    sandbox.plan(&["--pace", "100"], "tool: Rocprof");
+    let mut live = sandbox.spawn(&["run", "plan.ron", "--json"]);
+    live.until("warm-up done");
+    fs::remove_dir_all(sandbox.only_session()).unwrap();
+    let outcome = live.finish();
+    assert!(outcome.code == Some(1) && outcome.stderr.contains("was removed"), "{}", outcome.stderr);
 }
 
 #[test]

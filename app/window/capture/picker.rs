@@ -258,6 +258,9 @@ fn spot_ui(ui: &mut Ui, listing: &Listing, findings: &Findings, state: &State, a
             }
         }
     }
+    for remark in &listing.list.remarks {
+        note(ui, Tone::Warning, &format!("⚠ {remark}"));
+    }
     if findings.is_outdated {
         note(ui, Tone::Warning, "⚠ The target has changed since this list was made.");
     }

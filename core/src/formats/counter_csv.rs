@@ -42,6 +42,7 @@ pub struct CounterRun {
 pub struct Dispatch {
     /// A position in [`CounterRun::kernels`].
     pub kernel: usize,
+    pub process: Option<u64>,
     pub copy: KernelCopy,
     /// In work-items, all dimensions multiplied together.
     pub grid: Option<u64>,
@@ -113,8 +114,8 @@ impl Reader {
                     ..Kernel::default()
                 });
             }
-            let id = row.integer(id)?;
-            let dispatch = match self.dispatches.entry((optional(&row, process)?, id)) {
+            let (process, id) = (optional(&row, process)?, row.integer(id)?);
+            let dispatch = match self.dispatches.entry((process, id)) {
                 Entry::Occupied(seen) => seen.into_mut(),
                 Entry::Vacant(unseen) => {
                     let (mut started, mut fenced_ns) = (None, None);
@@ -127,6 +128,7 @@ impl Reader {
                     }
                     unseen.insert(Dispatch {
                         kernel,
+                        process,
                         copy: copy.read(&row),
                         grid: optional(&row, grid)?,
                         workgroup: optional(&row, workgroup)?,

@@ -1,5 +1,6 @@
 //! The `*_kernel_trace.csv` of rocprofv3, from ROCm 6.2 on.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -84,18 +85,20 @@ fn order_column(table: &Table) -> Result<Column, TableError> {
         .map_or_else(|| table.require("Start_Timestamp"), Ok)
 }
 
-/// The copy that each launch of a kernel ran, in dispatch order. `name` is spelled as in the file.
-pub fn copies(path: &Path, name: &str) -> Result<Vec<KernelCopy>, TableError> {
+/// By demangled name, the copy that each launch of a kernel ran, in dispatch order.
+pub type Copies = HashMap<String, Vec<KernelCopy>>;
+
+pub fn copies(path: &Path) -> Result<Copies, TableError> {
     let mut table = Table::open(path, NAME_COLUMN)?;
-    let (names, order, copy) = (table.require(NAME_COLUMN)?, order_column(&table)?, CopyColumns::of(&table)?);
-    let mut launches: Vec<(u64, KernelCopy)> = Vec::new();
+    let (name, order, copy) = (table.require(NAME_COLUMN)?, order_column(&table)?, CopyColumns::of(&table)?);
+    let (mut names, mut launches) = (DispatchList::default(), Vec::new());
     while let Some(row) = table.next_row()? {
-        if row.text(names) == name {
-            launches.push((row.integer(order)?, copy.read(&row)));
-        }
+        launches.push((row.integer::<u64>(order)?, names.kernel_named(&row.name(name)?), copy.read(&row)));
     }
-    launches.sort_by_key(|(order, _)| *order);
-    Ok(launches.into_iter().map(|(_, copy)| copy).collect())
+    launches.sort_by_key(|(order, ..)| *order);
+    let mut copies = vec![Vec::new(); names.kernels().len()];
+    launches.into_iter().for_each(|(_, kernel, copy)| copies[kernel].push(copy));
+    Ok(names.kernels().iter().map(|kernel| kernel.name.clone()).zip(copies).collect())
 }
 
 pub(crate) struct CopyColumns {

@@ -130,12 +130,19 @@ pub struct Aim {
 }
 
 /// A kernel as loaded once, on one GPU.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct KernelCopy {
     /// rocprofv3's `Agent_Id`.
     pub agent: Option<u32>,
     /// Its `Kernel_Id`.
     pub id: Option<u64>,
+}
+
+impl KernelCopy {
+    /// Whether they agree in all that is known of both.
+    pub fn may_be(self, other: Self) -> bool {
+        self.agent.zip(other.agent).is_none_or(|(a, b)| a == b) && self.id.zip(other.id).is_none_or(|(a, b)| a == b)
+    }
 }
 
 impl Aim {

@@ -70,6 +70,8 @@ fn add(total: Option<u64>, ns: Option<u64>) -> Option<u64> {
 
 #[derive(Clone, Default)]
 pub struct DispatchList {
+    /// Sentences on what the list leaves out, or may have wrong.
+    pub remarks: Vec<String>,
     rows: Vec<Row>,
     kernels: Vec<KernelSummary>,
     /// Holds both the logged and the demangled spellings, so that each is demangled once.
@@ -166,6 +168,20 @@ impl DispatchList {
     /// Records that the program was still running at this time, on the launches' clock.
     pub fn run_lasted_until(&mut self, ns: Option<u64>) {
         self.end_ns = self.end_ns.max(ns);
+    }
+
+    /// With another process's launches after its own, numbered on.
+    pub(crate) fn followed_by(mut self, other: Self) -> Self {
+        for launch in other.launches() {
+            self.push(
+                &other.kernels[launch.kernel].name,
+                launch.grid,
+                launch.block,
+                launch.start_ns,
+                launch.duration_ns,
+            );
+        }
+        self
     }
 
     /// Orders the launches by number and then by start, and may number them afresh from 1.

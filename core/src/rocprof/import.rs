@@ -1,20 +1,22 @@
 //! Makes a session of CSV files that rocprofv3 wrote elsewhere.
 
+mod grouping;
 mod sources;
 
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 
+use self::grouping::{Group, group};
 use self::sources::{Kind, Run};
 use super::command::output_folder;
-use super::counters::merge::{DifferentWork, same_work};
+use super::counters::merge::DifferentWork;
 use super::judge::judge;
 use super::output::{AGENT_INFO, COUNTER_COLLECTION, KERNEL_TRACE};
 use crate::model::attempt::{Aim, Attempt};
 use crate::model::cause::Stage;
 use crate::model::manifest::{Capture, Manifest, Origin};
-use crate::model::plan::{Mode, Plan, Tool, Variant};
+use crate::model::plan::{Plan, Tool, Variant};
 use crate::process::paths::absolute;
 use crate::store::files::StoreError;
 use crate::store::files::copy_content;
@@ -76,66 +78,6 @@ pub fn import(path: &Path, parent: &Path) -> Result<Session, ImportError> {
         }
         Ok(())
     })?)
-}
-
-/// The runs that make one capture.
-struct Group {
-    name: String,
-    mode: Mode,
-    runs: Vec<Run>,
-}
-
-/// Runs of the same work are passes when each adds counters, and variants when it repeats them.
-fn group(runs: Vec<Run>) -> Result<Vec<Group>, ImportError> {
-    let mut groups: Vec<Group> = Vec::new();
-    for run in runs {
-        let mut home = None;
-        for (at, group) in groups.iter().enumerate() {
-            let Some(first) = group.runs.first() else {
-                continue;
-            };
-            let (Some(earlier), Some(later)) = (&first.counters, &run.counters) else {
-                continue;
-            };
-            let is_known = |name| group.runs.iter().any(|run| run.counter_names().contains(name));
-            if later.counters.iter().all(is_known) {
-                continue;
-            }
-            match same_work(earlier, later) {
-                Ok(()) => home = home.or(Some(at)),
-                Err(why) if first.is_later_pass(&run) => {
-                    return Err(ImportError::DifferentWork { first: first.path.clone(), second: run.path, why });
-                }
-                Err(_) => {}
-            }
-        }
-        match home.and_then(|at| groups.get_mut(at)) {
-            Some(group) => {
-                group.name = shared_start(&group.name, &run.name).unwrap_or(&group.name).to_owned();
-                group.runs.push(run);
-            }
-            None => {
-                let mode = if run.counters.is_some() { Mode::Counters } else { Mode::Timing };
-                groups.push(Group { name: run.name.clone(), mode, runs: vec![run] });
-            }
-        }
-    }
-    let mut taken = IndexSet::new();
-    for group in &mut groups {
-        let numbered = (2..).map(|number| format!("{} ({number})", group.name));
-        let free =
-            [group.name.clone()].into_iter().chain(numbered).find(|name| taken.insert((name.clone(), group.mode)));
-        group.name = free.unwrap_or_default();
-    }
-    Ok(groups)
-}
-
-/// `decode`, of `decode_fetch` and `decode_stall`.
-fn shared_start<'a>(a: &'a str, b: &str) -> Option<&'a str> {
-    let ends = a.match_indices(['_', '-', '/']).map(|(at, _)| at).chain([a.len()]);
-    let is_whole_in_b =
-        |start: &&str| b.strip_prefix(start).is_some_and(|rest| !rest.starts_with(char::is_alphanumeric));
-    ends.map(|end| &a[..end]).rfind(is_whole_in_b).filter(|start| !start.is_empty())
 }
 
 fn adopt(session: &mut Session, group: &Group, run: &Run) -> Result<Attempt, StoreError> {
@@ -210,6 +152,29 @@ mod tests {
         let texts = ["A", "B", "A", "B"].map(|counter| counters(counter, 64, 1));
         let files: Vec<_> = files.iter().map(String::as_str).zip(texts).collect();
         assert_eq!(imported(&files, "").unwrap(), ["new counters 2", "old counters 2"]);
+    }
+
+    #[test]
+    fn runs_of_other_variants_or_gpus_are_never_taken_for_passes() {
+        let import = |runs: &[(&str, &str, u32)]| {
+            let file = |(stem, names, agent): &(&str, &str, u32)| {
+                let rows = names.chars().map(|name| format!("1,{agent},k,{name},5\n")).collect::<String>();
+                (
+                    format!("{stem}_counter_collection.csv"),
+                    format!("Dispatch_Id,Agent_Id,Kernel_Name,Counter_Name,Counter_Value\n{rows}"),
+                )
+            };
+            let files: Vec<_> = runs.iter().map(file).collect();
+            imported(&Vec::from_iter(files.iter().map(|(name, text)| (name.as_str(), text.clone()))), "").unwrap()
+        };
+        assert_eq!(import(&[("a/run", "HM", 2), ("b/run", "HMW", 2)]), ["a/run counters 1", "b/run counters 1"]);
+        assert_eq!(import(&[("k_a", "HM", 2), ("k_b", "HMW", 2)]), ["k_a counters 1", "k_b counters 1"]);
+        assert_eq!(import(&[("a/h", "H", 2), ("b/h", "H", 2), ("b/m", "M", 2)]), ["a/h counters 1", "b counters 2"]);
+        assert_eq!(import(&[("a_h", "H", 2), ("b_h", "H", 2), ("b_m", "M", 2)]), ["a_h counters 1", "b counters 2"]);
+        assert_eq!(import(&[("hits/run", "H", 2), ("misses/run", "M", 2)]), ["hits/run counters 2"]);
+        let ranks =
+            [("pmc_1/1", "H", 2), ("pmc_1/2", "H", 3), ("pmc_1/3", "H", 4), ("pmc_2/4", "M", 4), ("pmc_2/5", "M", 3)];
+        assert_eq!(import(&ranks), ["pmc_1/1 counters 1", "pmc counters 2", "pmc (2) counters 2"]);
     }
 
     #[test]

@@ -18,7 +18,8 @@ pub fn find(suite: Option<&Path>) -> Result<PathBuf, Problem> {
             true => "It exists only on Linux; on Windows, capture with `tool: Panel`",
             false => "Install ROCm 6.3 or later, or set ROCM_PATH to its folder",
         };
-        Problem::new(PROGRAM, format!("it is not on PATH, under ROCM_PATH or in {USUAL_ROCM}"), remedy)
+        let named = suite.map(|suite| format!("in {}, ", suite.display())).unwrap_or_default();
+        Problem::new(PROGRAM, format!("it is not {named}on PATH, under ROCM_PATH or in {USUAL_ROCM}"), remedy)
     })
 }
 

@@ -7,7 +7,8 @@ use super::copies::keep_chosen;
 use super::counters::ALWAYS_COUNTING;
 use super::gpus::POWER_ADVICE;
 use super::output::{Output, length};
-use crate::formats::counter_csv::{self, CounterRun, Dispatch};
+use super::shape::has_shape;
+use crate::formats::counter_csv::{self, CounterRun};
 use crate::formats::kernel_trace;
 use crate::formats::sha256;
 use crate::model::attempt::{Aim, Traced};
@@ -34,8 +35,8 @@ pub fn judge(folder: &Path, mode: Mode, pass: &[String], aim: &Aim) -> Judgement
     };
     if let (Some(_), Some(index), true) = (aim.copy, aim.index, mode != Mode::Timing) {
         notes.push(format!(
-            "The kernel is loaded more than once, as on several GPUs, so the files may hold a launch of each copy. The \
-             chosen one was dispatch {index} in the probe run."
+            "The kernel is loaded more than once, as in several processes or GPUs, so the files may hold a launch of \
+             each copy. The chosen one was dispatch {index} in the probe run."
         ));
     }
     Judgement {
@@ -94,7 +95,7 @@ fn timing(output: &Output, aim: &Aim) -> Result<Traced, Failure> {
 
 fn counters(output: &Output, pass: &[String], aim: &Aim, notes: &mut Vec<String>) -> Result<Traced, Failure> {
     let run = counter_csv::read(&output.counter_files).map_err(|error| damaged("counter file", error))?;
-    let run = keep_chosen(run, aim.copy);
+    let run = keep_chosen(run, aim);
     if run.dispatches.is_empty() {
         return Err(missing(
             format!("rocprofv3 wrote no counter file for {}", listed(pass)),
@@ -135,19 +136,6 @@ fn check_work(run: &CounterRun, aim: &Aim) -> Result<(), Failure> {
         return wrong(format!("The counted launch has another size than the chosen one: {items} work-items"));
     }
     Ok(())
-}
-
-/// The file multiplies the dimensions together, and a grid need not end on a whole workgroup.
-fn has_shape(launch: &Dispatch, aim: &Aim) -> bool {
-    let (Some(grid), Some(block), Some(items)) = (aim.grid, aim.block, launch.grid) else {
-        return true;
-    };
-    let sides =
-        [(grid.0, block.0), (grid.1, block.1), (grid.2, block.2)].map(|(n, size)| (u128::from(n), u128::from(size)));
-    let product = |side: fn((u128, u128)) -> u128| sides.map(side).into_iter().fold(1, u128::saturating_mul);
-    let (least, most) = (product(|(n, size)| n.saturating_sub(1) * size + 1), product(|(n, size)| n * size));
-    (least..=most).contains(&items.into())
-        && launch.workgroup.is_none_or(|size| product(|(_, size)| size) == size.into())
 }
 
 fn check_values(run: &CounterRun, pass: &[String]) -> Result<(), Failure> {

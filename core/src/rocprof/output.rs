@@ -1,5 +1,6 @@
 //! The files that one run of rocprofv3 leaves.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -16,7 +17,7 @@ pub const AGENT_INFO: &str = "agent_info.csv";
 /// Ours: the expressions of derived counters that were split over passes, by name.
 pub const EXPRESSIONS: &str = "derived_counters.json";
 
-/// Each list has an entry for each process that used the GPU, the largest file first.
+/// Each list has an entry for each process that used the GPU, in the order of their ids.
 #[derive(Debug, Clone, Default)]
 pub struct Output {
     pub kernel_traces: Vec<PathBuf>,
@@ -34,7 +35,8 @@ impl Output {
         let top = entries(folder);
         let below = top.iter().filter(|path| path.is_dir()).flat_map(|folder| entries(folder));
         let mut all: Vec<_> = below.chain(top.iter().cloned()).map(|path| (length(&path), path)).collect();
-        all.sort_by(|a, b| b.0.cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
+        // Of names that differ only in a number, the shorter has the lower one.
+        all.sort_by_cached_key(|(_, path)| (path.as_os_str().len(), path.clone()));
 
         let mut output = Self::default();
         for (bytes, path) in all {
@@ -76,17 +78,22 @@ impl Output {
 
     /// The kernel's name as rocprofv3 spells it, and the agent that first ran it.
     pub fn first_launch(&self, kernel: Option<&str>) -> Option<(String, Option<u32>)> {
-        let file = self.counter_files.first().or(self.kernel_traces.first())?;
-        let mut table = Table::open(file, "Kernel_Name").ok()?;
-        let (name, copy) = (table.require("Kernel_Name").ok()?, CopyColumns::of(&table).ok()?);
-        while let Some(row) = table.next_row().ok()? {
-            let name = row.text(name);
-            if kernel.is_none_or(|kernel| demangle(&name) == kernel) {
-                return Some((name.into_owned(), copy.read(&row).agent));
-            }
-        }
-        None
+        let mut files = self.counter_files.iter().chain(&self.kernel_traces);
+        files.find_map(|file| first_launch_in(file, kernel))
     }
+}
+
+fn first_launch_in(file: &Path, kernel: Option<&str>) -> Option<(String, Option<u32>)> {
+    let mut table = Table::open(file, "Kernel_Name").ok()?;
+    let (name, copy) = (table.require("Kernel_Name").ok()?, CopyColumns::of(&table).ok()?);
+    let mut passed_over = HashSet::new();
+    while let Some(row) = table.next_row().ok()? {
+        let name = row.text(name).into_owned();
+        if passed_over.insert(name.clone()) && kernel.is_none_or(|kernel| demangle(&name) == kernel) {
+            return Some((name, copy.read(&row).agent));
+        }
+    }
+    None
 }
 
 /// In order of name; none if it is no folder.

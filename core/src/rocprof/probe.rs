@@ -41,14 +41,22 @@ impl ProbeReader for TraceReader {
         DispatchList::default()
     }
 
-    /// Of several processes, the one with the largest trace.
     fn finish(self: Box<Self>) -> Result<DispatchList, String> {
-        let traces = Output::in_folder(&self.0).kernel_traces;
-        match traces.first().map(|file| kernel_trace::read(file)) {
-            Some(Ok(list)) if !list.is_empty() => Ok(list),
-            Some(Err(error)) => Err(format!("The probe run's kernel trace is damaged: {error}")),
-            _ => Err(format!("rocprofv3 wrote no kernel trace in the probe run. {NO_TRACE_ADVICE}")),
+        let files = Output::in_folder(&self.0).kernel_traces;
+        let traces: Result<Vec<_>, _> = files.iter().map(|file| kernel_trace::read(file)).collect();
+        let mut traces = traces.map_err(|error| format!("The probe run's kernel trace is damaged: {error}"))?;
+        traces.retain(|trace| !trace.is_empty());
+        let processes = traces.len();
+        let mut list = traces
+            .into_iter()
+            .reduce(DispatchList::followed_by)
+            .ok_or_else(|| format!("rocprofv3 wrote no kernel trace in the probe run. {NO_TRACE_ADVICE}"))?;
+        if processes > 1 {
+            list.remarks.push(format!(
+                "{processes} processes used the GPU. Their dispatches are numbered one process after another."
+            ));
         }
+        Ok(list)
     }
 }
 

@@ -153,12 +153,12 @@ impl CaptureTool for Rocprof {
     fn learn_from_probe(&self, folder: &Path, aim: &mut Aim) -> Option<System> {
         self.has_probed.store(true, Ordering::Relaxed);
         let output = Output::in_folder(&command::output_folder(folder));
-        let logged = output.first_launch(aim.kernel.as_deref()).map(|(name, _)| name);
-        let trace = output.kernel_traces.first().zip(logged.as_ref());
-        let copies = trace.and_then(|(file, name)| kernel_trace::copies(file, name).ok());
-        if let Some((iteration, copy)) = copies.zip(aim.launch).and_then(|(all, launch)| iteration_of(&all, launch)) {
+        let copies_in = |file: &PathBuf| kernel_trace::copies(file).ok()?.remove(aim.kernel.as_ref()?);
+        let processes: Vec<_> = output.kernel_traces.iter().filter_map(copies_in).collect();
+        if let Some((iteration, copy)) = aim.launch.and_then(|launch| iteration_of(&processes, launch)) {
             (aim.start, aim.copy) = (Some(iteration), copy);
         }
+        let logged = output.first_launch(aim.kernel.as_deref()).map(|(name, _)| name);
         aim.kernel_as_logged = logged.filter(|name| Some(name) != aim.kernel.as_ref());
         Some(output.system(aim))
     }

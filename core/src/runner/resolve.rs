@@ -97,11 +97,19 @@ impl SessionJob<'_> {
         let list = match list {
             Ok(list) => Arc::new(list),
             Err(reasons) => {
-                let silence = || Failure { cause: prober.cause_of_silence(), ..not_found(reasons) };
+                let silence = || {
+                    Failure::new(
+                        prober.cause_of_silence(),
+                        reasons,
+                        "Read the probe run's log. If a launcher starts the GPU program, it must wait for it.",
+                    )
+                };
                 return Ok(Err(early_failure(&end, "probe").unwrap_or_else(silence)));
             }
         };
         let name = &runnable.variant.name;
+        list.remarks.iter().for_each(|remark| self.context.warn(format!("{name}: {remark}"), None));
+        notes.extend_from_slice(&list.remarks);
         self.context.send(Update::Dispatches {
             variant: name.clone(),
             list: list.clone(),

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use super::Workbench;
 use crate::model::dispatch_list::DispatchList;
-use crate::model::plan::{Plan, Tool};
+use crate::model::plan::{Plan, Selector, Tool};
 use crate::model::problem::Problem;
 use crate::model::system::Survey;
+use crate::model::words::counted;
 use crate::panel::suite::SuiteFolder;
 use crate::panel::{self, Panel};
 use crate::rocprof::{self, Rocprof};
@@ -65,8 +66,39 @@ impl Workbench {
 
 /// What may go wrong if the plan's window opens at `position`. It does no I/O.
 pub fn cautions(plan: &Plan, list: &DispatchList, position: usize) -> Vec<Caution> {
-    match plan.tool {
+    let mut found = match plan.tool {
         Tool::Panel => panel::probe::cautions(list, position, plan.dispatch.count(), &plan.modes),
         Tool::Rocprof => rocprof::probe::cautions(plan, list, position),
+    };
+    if let Selector::Kernel { launch, grid: Some(_), .. } = plan.dispatch
+        && let passed @ 1.. = list.unsized_launches_passed(position, launch < 0)
+    {
+        let text = format!(
+            "The log gives no size for {} of this kernel, passed over in counting, so this may not be the \
+             launch meant. Leave the grid out and use launch {}.",
+            counted(passed, "launch"),
+            list.launch_number(position, false)
+        );
+        found.push(Caution { text, handshake_helps: false });
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_launch_chosen_by_grid_is_doubted_when_one_of_unknown_size_was_passed() {
+        let mut list = DispatchList::default();
+        for grid in [None, Some((1, 1, 1))] {
+            list.push("k", grid, grid, None, None);
+        }
+        let is_doubted = |launch| {
+            let dispatch = Selector::Kernel { name: "k".into(), launch, count: 1, grid: Some((1, 1, 1)) };
+            let found = cautions(&Plan { dispatch, ..Plan::default() }, &list, 1);
+            found.iter().any(|caution| caution.text.contains("use launch 2"))
+        };
+        assert_eq!([1, -1].map(is_doubted), [true, false]);
     }
 }

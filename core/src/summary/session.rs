@@ -137,18 +137,23 @@ impl SessionData {
             let gpu = gpu_of(&variant.gpus, counters.and_then(|counters| counters.agent));
             measured.push(counters.map(|counters| Measured { counters, gpu, expressions: &variant.expressions }));
             let grid = variant.grid.filter(|_| kernel == variant.aimed.as_deref());
-            let (timing, grids) = variant.timing(kernel, grid);
-            if grids > 1 {
-                summary.notes.push(format!("The spread of {name} mixes launches on {grids} different grids."));
-            } else if let Some(grid) = grid.filter(|_| timing.is_some()) {
+            let timing = kernel.map(|kernel| variant.timing(kernel, grid)).unwrap_or_default();
+            summary.notes.extend(mixture(&format!("The spread of {name} mixes"), timing.grids, timing.copies));
+            summary.notes.extend(counters.and_then(|counters| {
+                mixture(&format!("The counters of {name} are means over"), counters.grids, counters.copies)
+            }));
+            if let Some(grid) = grid.filter(|_| timing.spread.is_some()) {
                 summary.notes.push(format!("The time of {name} is of its launches on the grid {}.", extent(grid)));
+            }
+            if timing.is_of_one_copy && timing.copies == 1 {
+                summary.notes.push(format!("The time of {name} is of the chosen launch's copy of the kernel alone."));
             }
             let traces = || variant.traces.iter();
             summary.variants.push(VariantSummary {
                 name: name.clone(),
                 kernel: kernel.map(str::to_owned),
                 gpu: gpu.map(Gpu::title).or(variant.latest.system.gpu.clone()),
-                timing,
+                timing: timing.spread,
                 counted_launches: counters.map(|counters| counters.launches),
                 counter_totals: variant.totals.clone(),
                 traced_launches: traces().map(DispatchList::len).reduce(usize::saturating_add),
@@ -175,6 +180,16 @@ impl SessionData {
             (None, None) => Err(SummaryError::NoSuchKernel { name: name.to_owned(), known: shown(all().collect()) }),
         }
     }
+}
+
+/// Says so when one figure stands for launches that are not alike.
+fn mixture(start: &str, grids: usize, copies: usize) -> Option<String> {
+    let kinds = [
+        (grids > 1).then(|| format!("on {grids} different grids")),
+        (copies > 1).then(|| format!("of {copies} copies of the kernel, in different processes, GPUs or code objects")),
+    ];
+    let kinds: Vec<String> = kinds.into_iter().flatten().collect();
+    (!kinds.is_empty()).then(|| format!("{start} launches {}.", listed(&kinds)))
 }
 
 /// Counter runs' durations only order the kernels of a session that has no timings.

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use super::timing::Spread;
 use crate::formats::agent_csv::Gpu;
+use crate::formats::kernel_trace::Copies;
 use crate::formats::{counter_csv, kernel_trace};
-use crate::model::attempt::Attempt;
+use crate::model::attempt::{Attempt, KernelCopy};
 use crate::model::dispatch_list::DispatchList;
 use crate::model::kernel_name::{bare_name, is_runtime_kernel};
 use crate::model::manifest::Capture;
@@ -27,6 +28,10 @@ pub struct VariantData {
     /// Where the plan chose launches by their grid.
     pub grid: Option<Extent>,
     pub traces: Vec<DispatchList>,
+    /// For each of the traces.
+    copies: Vec<Copies>,
+    /// The copy of `aimed` that the Timing capture chose, of several.
+    copy: Option<KernelCopy>,
     pub counters: Vec<KernelCounters>,
     pub totals: BTreeMap<String, f64>,
     pub expressions: BTreeMap<String, Expression>,
@@ -56,7 +61,9 @@ impl VariantData {
         match capture.mode {
             Mode::Timing => {
                 let files = outputs.iter().flat_map(|output| &output.kernel_traces);
-                self.traces = files.map(|file| kernel_trace::read(file)).collect::<Result<_, _>>()?;
+                self.traces = files.clone().map(|file| kernel_trace::read(file)).collect::<Result<_, _>>()?;
+                self.copies = files.map(|file| kernel_trace::copies(file)).collect::<Result<_, _>>()?;
+                self.copy = self.latest.dispatch.copy;
                 if let (None, Some(Selector::Index { start, .. }), Some(trace)) =
                     (&self.aimed, &self.latest.selector, self.traces.first())
                 {
@@ -72,10 +79,10 @@ impl VariantData {
                     )
                     .into());
                 }
-                let chosen = self.latest.dispatch.copy;
+                let aim = &self.latest.dispatch;
                 let runs = outputs
                     .iter()
-                    .map(|output| counter_csv::read(&output.counter_files).map(|run| keep_chosen(run, chosen)));
+                    .map(|output| counter_csv::read(&output.counter_files).map(|run| keep_chosen(run, aim)));
                 let runs = runs.collect::<Result<Vec<_>, _>>()?;
                 let advice = "Make the target launch the same work on every run, and capture this variant again";
                 self.counters = merge(&runs).map_err(|why| format!("{why}. {advice}"))?;
@@ -114,17 +121,35 @@ impl VariantData {
         })
     }
 
-    /// With the number of different grids that it covers.
-    pub fn timing(&self, kernel: Option<&str>, grid: Option<Extent>) -> (Option<Spread>, usize) {
-        let (mut durations, mut grids) = (Vec::new(), HashSet::new());
-        for trace in &self.traces {
-            let position = trace.kernels().iter().position(|known| Some(&*known.name) == kernel);
+    pub fn timing(&self, kernel: &str, grid: Option<Extent>) -> Timing {
+        let chosen = self.copy.filter(|_| self.aimed.as_deref() == Some(kernel));
+        let (mut durations, mut grids, mut copies) = (Vec::new(), HashSet::new(), HashSet::new());
+        for (process, (trace, ran)) in self.traces.iter().zip(&self.copies).enumerate() {
+            let position = trace.kernels().iter().position(|known| known.name == kernel);
             let launches = trace.launches().filter(|launch| Some(launch.kernel) == position);
-            for launch in launches.filter(|launch| grid.is_none() || launch.grid == grid) {
-                durations.extend(launch.duration_ns);
-                grids.insert(launch.grid);
+            for (launch, copy) in launches.zip(ran.get(kernel).into_iter().flatten()) {
+                if (grid.is_none() || launch.grid == grid) && chosen.is_none_or(|chosen| chosen.may_be(*copy)) {
+                    durations.extend(launch.duration_ns);
+                    grids.insert(launch.grid);
+                    copies.insert((process, copy));
+                }
             }
         }
-        (Spread::of(durations), grids.len())
+        Timing {
+            spread: Spread::of(durations),
+            grids: grids.len(),
+            copies: copies.len(),
+            is_of_one_copy: chosen.is_some(),
+        }
     }
+}
+
+#[derive(Default)]
+pub struct Timing {
+    pub spread: Option<Spread>,
+    /// How many different ones it covers.
+    pub grids: usize,
+    pub copies: usize,
+    /// The kernel has other copies, which are left out.
+    pub is_of_one_copy: bool,
 }

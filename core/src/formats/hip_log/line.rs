@@ -13,7 +13,8 @@ pub(super) struct LogLine<'a> {
     /// What the target, or PowerShell, wrote on the same line first.
     pub before: &'a str,
     pub time_ns: Option<u64>,
-    /// Empty when the runtime does not say.
+    /// These two are unknown when the runtime does not say.
+    pub process: Option<u32>,
     pub thread: &'a str,
     text: &'a str,
 }
@@ -28,10 +29,21 @@ pub(super) enum NameSource {
 }
 
 pub(super) enum Message<'a> {
-    Name { name: &'a str, source: NameSource },
+    Name {
+        name: &'a str,
+        source: NameSource,
+    },
     Packet(Sizes),
-    Call { function: &'a str, arguments: &'a str },
-    Return { function: &'a str, succeeded: bool },
+    Call {
+        function: &'a str,
+        arguments: &'a str,
+    },
+    Return {
+        function: &'a str,
+        succeeded: bool,
+    },
+    /// The runtime has started in a process.
+    Start,
     Other,
 }
 
@@ -41,7 +53,9 @@ impl<'a> LogLine<'a> {
             let (before, rest) = line.split_at(colon);
             let (time_ns, rest) = after_prefix(rest)?;
             let (thread, text) = after_ids(rest);
-            Some(Self { before, time_ns, thread, text: without_colour(text) })
+            let process = split_digits(thread.strip_prefix("pid:").unwrap_or(rest)).filter(|_| !thread.is_empty());
+            let process = process.and_then(|(digits, _)| digits.parse().ok());
+            Some(Self { before, time_ns, process, thread, text: without_colour(text) })
         })
     }
 
@@ -59,6 +73,9 @@ impl<'a> LogLine<'a> {
             if let Some(status) = after_words(rest, &[":", "Returned"]) {
                 return Message::Return { function, succeeded: status.starts_with("hipSuccess") };
             }
+        }
+        if text.contains("Direct Dispatch:") {
+            return Message::Start;
         }
         packet_sizes(text).map_or(Message::Other, Message::Packet)
     }

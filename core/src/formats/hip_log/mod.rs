@@ -4,7 +4,7 @@ mod line;
 mod pairing;
 mod saved;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, RandomState};
 
 use indexmap::IndexSet;
@@ -14,9 +14,11 @@ use self::pairing::{Pairing, SizesId};
 pub use self::saved::read_log;
 use crate::model::dispatch_list::{DispatchList, Launch};
 use crate::model::kernel_name::{is_runtime_kernel, with_demangling_stack};
+use crate::model::words::counted;
 
 struct Dispatch {
     time_ns: Option<u64>,
+    process: Option<u32>,
     name: u32,
     internal: bool,
     /// From the packet that went to the GPU, which only Linux logs, from level 4.
@@ -36,6 +38,11 @@ pub struct HipLogReader {
     device: Option<u32>,
     last_time_ns: Option<u64>,
     empty_line_due: bool,
+    /// How many dispatches had been logged when the runtime last started in a process.
+    before_last_start: usize,
+    graph_launches: usize,
+    /// Under ROCr a graph's kernels are named only from level 5.
+    names_graph_kernels: bool,
 }
 
 /// Whether this is a line of the runtime's log, or ends in one.
@@ -59,6 +66,7 @@ impl HipLogReader {
         self.last_time_ns = self.last_time_ns.max(parsed.time_ns);
         match parsed.message() {
             Message::Name { name: "", .. } | Message::Other => {}
+            Message::Start => self.before_last_start = self.dispatches.len(),
             Message::Name { name, source } => self.name(&parsed, name, source),
             Message::Packet(sizes) => {
                 if let Some(dispatch) = self.awaiting_packet.remove(parsed.thread) {
@@ -78,6 +86,7 @@ impl HipLogReader {
 
     fn name(&mut self, line: &LogLine, name: &str, source: NameSource) {
         self.empty_line_due = source == NameSource::Pal;
+        self.names_graph_kernels |= source != NameSource::Rocr;
         if source == NameSource::Rocr && !line.thread.is_empty() {
             self.awaiting_packet.insert(line.thread.to_owned(), self.dispatches.len());
         } else {
@@ -89,7 +98,7 @@ impl HipLogReader {
         }
         let known = self.names.get_index_of(name);
         let name = known.unwrap_or_else(|| self.names.insert_full(name.to_owned()).0) as u32;
-        self.dispatches.push(Dispatch { time_ns: line.time_ns, name, internal, packet: None });
+        self.dispatches.push(Dispatch { time_ns: line.time_ns, process: line.process, name, internal, packet: None });
     }
 
     fn call(&mut self, thread: &str, function: &str, arguments: &str) {
@@ -104,6 +113,7 @@ impl HipLogReader {
             }
             Some(Api::OpaqueLaunch) => self.pairing.call(thread, None, None),
             Some(Api::Batch) => {
+                self.graph_launches += usize::from(function.starts_with("hipGraphLaunch"));
                 self.pairing.graphs_begin();
                 self.pairing.call(thread, None, None);
             }
@@ -137,13 +147,25 @@ impl HipLogReader {
     fn list(&self, running: bool) -> DispatchList {
         let mut paired = self.pairing.sizes(running).into_iter();
         let mut list = DispatchList::default();
-        let kernels: Vec<_> = with_demangling_stack(|| self.names.iter().map(|name| list.kernel_named(name)).collect());
-        for (index, dispatch) in (1..).zip(&self.dispatches) {
+        let processes = self.processes();
+        // The panel numbers the dispatches of the one process that it is connected to.
+        let listed = processes.iter().max_by_key(|(_, count)| **count).map(|(process, _)| *process);
+        let is_listed = |dispatch: &Dispatch| dispatch.process.is_none() || dispatch.process == listed;
+        let mut kernels = vec![None; self.names.len()];
+        with_demangling_stack(|| {
+            for name in
+                self.dispatches.iter().filter(|dispatch| is_listed(dispatch)).map(|dispatch| dispatch.name as usize)
+            {
+                kernels[name].get_or_insert_with(|| list.kernel_named(&self.names[name]));
+            }
+        });
+        for dispatch in &self.dispatches {
             let from_call = if dispatch.internal { None } else { paired.next().flatten() };
+            let Some(kernel) = kernels[dispatch.name as usize].filter(|_| is_listed(dispatch)) else { continue };
             let sizes = dispatch.packet.or(from_call).map(|id| self.sizes[id as usize]);
             list.push_launch(Launch {
-                index,
-                kernel: kernels[dispatch.name as usize],
+                index: list.len() as u64 + 1,
+                kernel,
                 grid: sizes.map(|sizes| sizes.grid),
                 block: sizes.map(|sizes| sizes.block),
                 start_ns: dispatch.time_ns,
@@ -151,7 +173,38 @@ impl HipLogReader {
             });
         }
         list.run_lasted_until(self.last_time_ns);
+        list.remarks = self.remarks(processes.len());
         list
+    }
+
+    /// How many dispatches each made, where the log names them.
+    fn processes(&self) -> BTreeMap<u32, usize> {
+        let mut counts = BTreeMap::new();
+        for process in self.dispatches.iter().filter_map(|dispatch| dispatch.process) {
+            *counts.entry(process).or_default() += 1;
+        }
+        counts
+    }
+
+    fn remarks(&self, processes: usize) -> Vec<String> {
+        let (before, mut remarks) = (self.before_last_start, Vec::new());
+        if processes > 1 {
+            remarks.push(format!(
+                "{processes} processes launched kernels, and only the one that launched the most is listed."
+            ));
+        } else if processes == 0 && (1..self.dispatches.len()).contains(&before) {
+            remarks.push(format!(
+                "A second process started HIP after dispatch {before}. If it launched the rest, their numbers are too \
+                 high by {before}: make that program the target."
+            ));
+        }
+        if self.graph_launches > 0 && !self.names_graph_kernels {
+            remarks.push(format!(
+                "This log may leave out the kernels of {}. Turn the program's graphs off, or list with rocprofv3.",
+                counted(self.graph_launches, "graph launch")
+            ));
+        }
+        remarks
     }
 }
 

@@ -138,6 +138,26 @@ fn a_dispatch_header_sizes_even_a_runtime_kernel() {
 }
 
 #[test]
+fn another_processs_dispatches_are_not_counted_or_else_are_remarked_on() {
+    let helper = on("a", pal("helper")).replace("4321", "77");
+    let list = reader(&[helper, on("b", pal("k")), on("b", pal("k"))]).finish();
+    assert_eq!((list.len(), list.kernels().len(), list.kernels()[0].first_index), (2, 1, 1));
+    assert!(list.remarks[0].starts_with("2 processes"));
+
+    let start = logged(" HIP Version: 7.2.0, Direct Dispatch: 0");
+    let unnamed = [start.clone(), pal("helper"), start, pal("k")];
+    assert!(reader(&unnamed).finish().remarks[0].contains("too high by 1"));
+    assert_eq!(reader(&unnamed[..3]).finish().remarks, [""; 0]);
+}
+
+#[test]
+fn graph_launches_are_remarked_on_where_their_kernels_may_have_no_names() {
+    let remarks = |name: String| reader(&[name, api("hipGraphLaunch ( 0x1, stream:A )")]).finish().remarks;
+    assert!(remarks(rocr("k"))[0].contains("1 graph launch."));
+    assert_eq!(remarks(pal("k")), [""; 0]);
+}
+
+#[test]
 fn every_prefix_is_known() {
     for line in [
         ":3:rocvirtual.cpp           :3028: 5697037845 us: 4321: [tid:0x7f00aa00] ShaderName : k",

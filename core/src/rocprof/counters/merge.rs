@@ -1,6 +1,6 @@
 //! Joins the passes of one capture by kernel and launch.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use indexmap::IndexMap;
 
@@ -18,6 +18,9 @@ pub struct DifferentWork(String);
 pub struct KernelCounters {
     pub kernel: Kernel,
     pub launches: usize,
+    /// How many different ones those launches had.
+    pub grids: usize,
+    pub copies: usize,
     pub agent: Option<u32>,
     pub passes: Vec<PassCounters>,
 }
@@ -42,7 +45,7 @@ fn by_kernel(run: &CounterRun) -> IndexMap<&str, (&Kernel, Vec<&Dispatch>)> {
     kernels
 }
 
-/// Dispatch ids may shift between runs; each kernel's launches and their sizes may not.
+/// Dispatch ids may shift between runs; each kernel's launches, their sizes and their GPU may not.
 pub fn same_work(first: &CounterRun, second: &CounterRun) -> Result<(), DifferentWork> {
     let (first, second) = (by_kernel(first), by_kernel(second));
     for name in first.keys().chain(second.keys()) {
@@ -53,6 +56,9 @@ pub fn same_work(first: &CounterRun, second: &CounterRun) -> Result<(), Differen
             return Err(DifferentWork(format!("launches of {}: {a} in one, {b} in another", shown())));
         }
         for (launch, (a, b)) in (1..).zip(a.iter().zip(b)) {
+            if a.copy.agent.zip(b.copy.agent).is_some_and(|(a, b)| a != b) {
+                return Err(DifferentWork(format!("launch {launch} of {} ran on different GPUs", shown())));
+            }
             for (what, a, b) in [("grid", a.grid, b.grid), ("workgroup", a.workgroup, b.workgroup)] {
                 if let Some((a, b)) = a.zip(b).filter(|(a, b)| a != b) {
                     return Err(DifferentWork(format!(
@@ -76,6 +82,8 @@ pub fn merge(runs: &[CounterRun]) -> Result<Vec<KernelCounters>, DifferentWork> 
             let entry = merged.entry(name).or_insert_with(|| KernelCounters {
                 kernel: kernel.clone(),
                 launches: launches.len(),
+                grids: HashSet::<_>::from_iter(launches.iter().map(|launch| launch.grid)).len(),
+                copies: HashSet::<_>::from_iter(launches.iter().map(|launch| (launch.process, launch.copy))).len(),
                 agent: launches.first().and_then(|launch| launch.copy.agent),
                 passes: Vec::new(),
             });
