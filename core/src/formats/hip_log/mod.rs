@@ -149,8 +149,8 @@ impl HipLogReader {
         let mut list = DispatchList::default();
         let processes = self.processes();
         // The panel numbers the dispatches of the one process that it is connected to.
-        let listed = processes.iter().max_by_key(|(_, count)| **count).map(|(process, _)| *process);
-        let is_listed = |dispatch: &Dispatch| dispatch.process.is_none() || dispatch.process == listed;
+        let listed = processes.iter().max_by_key(|(_, count)| **count).and_then(|(process, _)| *process);
+        let is_listed = |dispatch: &Dispatch| dispatch.process == listed;
         let mut kernels = vec![None; self.names.len()];
         with_demangling_stack(|| {
             for name in
@@ -173,26 +173,26 @@ impl HipLogReader {
             });
         }
         list.run_lasted_until(self.last_time_ns);
-        list.remarks = self.remarks(processes.len());
+        list.remarks = self.remarks(processes.len(), listed.is_some());
         list
     }
 
-    /// How many dispatches each made, where the log names them.
-    fn processes(&self) -> BTreeMap<u32, usize> {
+    /// How many dispatches each made. All that the log does not name count as one.
+    fn processes(&self) -> BTreeMap<Option<u32>, usize> {
         let mut counts = BTreeMap::new();
-        for process in self.dispatches.iter().filter_map(|dispatch| dispatch.process) {
+        for process in self.dispatches.iter().map(|dispatch| dispatch.process) {
             *counts.entry(process).or_default() += 1;
         }
         counts
     }
 
-    fn remarks(&self, processes: usize) -> Vec<String> {
+    fn remarks(&self, processes: usize, are_named: bool) -> Vec<String> {
         let (before, mut remarks) = (self.before_last_start, Vec::new());
         if processes > 1 {
             remarks.push(format!(
                 "{processes} processes launched kernels, and only the one that launched the most is listed."
             ));
-        } else if processes == 0 && (1..self.dispatches.len()).contains(&before) {
+        } else if !are_named && (1..self.dispatches.len()).contains(&before) {
             remarks.push(format!(
                 "A second process started HIP after dispatch {before}. If it launched the rest, their numbers are too \
                  high by {before}: make that program the target."

@@ -140,9 +140,9 @@ fn a_dispatch_header_sizes_even_a_runtime_kernel() {
 #[test]
 fn another_processs_dispatches_are_not_counted_or_else_are_remarked_on() {
     let helper = on("a", pal("helper")).replace("4321", "77");
-    let list = reader(&[helper, on("b", pal("k")), on("b", pal("k"))]).finish();
+    let list = reader(&[helper, on("b", pal("k")), on("b", pal("k")), pal("unnamed")]).finish();
     assert_eq!((list.len(), list.kernels().len(), list.kernels()[0].first_index), (2, 1, 1));
-    assert!(list.remarks[0].starts_with("2 processes"));
+    assert!(list.remarks[0].starts_with("3 processes"));
 
     let start = logged(" HIP Version: 7.2.0, Direct Dispatch: 0");
     let unnamed = [start.clone(), pal("helper"), start, pal("k")];
