@@ -16,6 +16,8 @@ use crate::store::settings::Settings;
 pub enum InstallError {
     #[error("cannot unpack {}: {error}. Unless the path is wrong or the disk is full, download the suite again from {DOWNLOAD_PAGE}", .archive.display())]
     Unpack { archive: PathBuf, error: ArchiveError },
+    #[error("{} holds the simulator, which is used only in the demo or when --suite names it. Download AMD's suite from {DOWNLOAD_PAGE}", .0.display())]
+    Simulator(PathBuf),
     #[error(transparent)]
     NotTheSuite(#[from] Problem),
     #[error(transparent)]
@@ -36,10 +38,16 @@ pub fn install(archive: &Path, home: &Home, progress: &mut dyn FnMut(f32)) -> Re
     fs::create_dir(&top).map_err(StoreError::writing(&top))?;
     unpack(archive, &top, progress).map_err(|error| InstallError::Unpack { archive: archive.to_owned(), error })?;
 
-    let unpacked = SuiteFolder::at(&top).map_err(|problem| Problem {
+    // An archive that was packed again may have a folder of any name around the suite's own.
+    let wrapper = fs::read_dir(&top).ok().and_then(|mut entries| Some(entries.next()?.ok()?.path()));
+    let in_wrapper = |problem| wrapper.and_then(|wrapper| SuiteFolder::at(&wrapper).ok()).ok_or(problem);
+    let unpacked = SuiteFolder::at(&top).or_else(in_wrapper).map_err(|problem| Problem {
         message: problem.message.replace(&top.display().to_string(), &archive.display().to_string()),
         ..problem
     })?;
+    if unpacked.is_simulated() {
+        return Err(InstallError::Simulator(archive.to_owned()));
+    }
     mark_programs(&unpacked).map_err(StoreError::writing(&unpacked.path))?;
     let name = format!("RadeonDeveloperToolSuite-{}", unpacked.version().as_deref().unwrap_or("undated"));
     let mut places = std::iter::once(name.clone())
@@ -64,4 +72,29 @@ fn mark_programs(suite: &SuiteFolder) -> io::Result<()> {
         }
     }
     make_executable(&suite.program(PANEL))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::process::programs::executable_name;
+    use crate::tool::SIMULATED_MARKER;
+
+    #[test]
+    fn a_suite_packed_again_in_a_folder_installs_and_the_simulator_does_not() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home { folder: folder.path().join("home"), locks: folder.path().to_owned() };
+        let install_with = |other: &str| {
+            let archive = folder.path().join("suite.zip");
+            let mut zip = zip::ZipWriter::new(fs::File::create(&archive).unwrap());
+            for name in [&executable_name(PANEL), other] {
+                let path = format!("tools/RadeonDeveloperToolSuite-2026-10-02-1872/{name}");
+                zip.start_file(path, zip::write::SimpleFileOptions::default()).unwrap();
+            }
+            zip.finish().unwrap();
+            install(&archive, &home, &mut |_| {})
+        };
+        assert!(matches!(install_with(SIMULATED_MARKER), Err(InstallError::Simulator(_))));
+        assert_eq!(install_with("README").unwrap().version().unwrap(), "2026-10-02-1872");
+    }
 }
