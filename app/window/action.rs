@@ -9,7 +9,7 @@ use rgp_capture_core::store::settings::Settings;
 
 use super::dialogs::Dialog;
 use super::exchange::Request;
-use super::state::{Footing, State};
+use super::state::{BUSY, Footing, State};
 
 use super::widgets::Button;
 
@@ -67,6 +67,7 @@ pub enum Action {
     VerifyCombined,
     CaptureNow,
     KeepWaiting,
+    StopWaiting,
     Stop,
     RestoreClocks,
 
@@ -119,7 +120,7 @@ impl Action {
     /// Why it cannot be done now, if it cannot.
     pub fn why_not(&self, state: &State) -> Option<&'static str> {
         let when = |condition: bool, why| condition.then_some(why);
-        let busy = when(state.job.is_some(), "Wait for the current run to end, or stop it");
+        let busy = when(state.job.is_some(), BUSY);
         let cannot_run = busy
             .or(when(
                 state.draft.footing == Footing::Foreign,
@@ -154,7 +155,7 @@ impl Action {
             Self::CaptureNow => {
                 when(!state.job.as_ref().is_some_and(|job| job.awaits_user()), "No Manual capture is waiting")
             }
-            Self::Stop | Self::KeepWaiting => idle,
+            Self::Stop | Self::KeepWaiting | Self::StopWaiting => idle,
             Self::Exchange(request) => request.why_not(busy),
             Self::LocateSuite | Self::InstallSuite => {
                 when(state.installing().is_some(), "The suite is being installed")

@@ -113,8 +113,48 @@ fn a_manual_capture_waits_for_its_button_then_offers_to_wait_for_the_target() {
     desk.wait_for("and will be interrupted in");
     desk.press("Let it finish");
     desk.wait_for("Waiting for the target to end");
-    desk.click("Stop");
+    desk.click("End it now");
     assert_eq!(desk.statuses(), [Captured]);
+    assert!(!desk.state().was_stopped);
+}
+
+#[test]
+fn an_edit_marks_the_rows_that_it_outdates_until_it_is_undone() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&["--tile", "32"], GEMM);
+    desk.click("Capture all");
+    for (args, is_marked) in [("--tile 64", true), ("--tile 32", false)] {
+        desk.fill("Arguments", args);
+        assert_eq!(desk.shows("Captured, but the plan has changed since"), is_marked, "{args}");
+    }
+    desk.fill("Arguments", "--tile \"32");
+    desk.assert_shows("A quote is not closed");
+}
+
+#[test]
+fn the_session_and_the_kernel_list_outlast_a_visit_to_the_demo() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&["--tile", "16"], GEMM);
+    desk.click("Capture all");
+    let own = desk.session();
+    for name in ["Help", "Run the demo", "Leave the demo"] {
+        desk.click(name);
+    }
+    assert_eq!(desk.session(), own);
+    desk.assert_shows("Kernel gemm<16, float>");
+}
+
+#[test]
+fn coming_back_to_the_capture_tab_shows_a_deleted_trace() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&[], GEMM);
+    desk.click("Capture all");
+    desk.click("History");
+    let session = desk.session();
+    fs::remove_file(Path::new(&session.session).join(session.captures[0].attempts[0].output.as_ref().unwrap()))
+        .unwrap();
+    desk.keys(Modifiers::COMMAND, Key::Num1);
+    desk.assert_shows("Rerun failed (1)");
 }
 
 #[test]

@@ -11,7 +11,7 @@ use crate::window::remedies::remedies_ui;
 use crate::window::state::{Footing, State};
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{
-    Button, Field, Pick, Segment, Text, args_field, banner, choice, disclosure, env_editor, form_row, link, note,
+    Button, Field, Pick, Segment, Text, args_row, banner, choice, disclosure, env_editor, form_row, link, note,
     number_field, path_field, section_heading, segmented, slim_banner, status,
 };
 
@@ -44,7 +44,7 @@ pub fn target_ui(ui: &mut Ui, state: &mut State) {
             "An imported plan cannot be edited"
         });
     });
-    form_row(ui, "Arguments", |ui| args_field(ui, "Arguments", &mut plan.target.args, ""));
+    args_row(ui, "Arguments", &mut plan.target.args, "");
     if !disclosure(ui, "Folder, environment, warm-up") {
         return;
     }

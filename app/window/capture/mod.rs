@@ -19,7 +19,7 @@ use super::action::Action;
 use super::dialogs::Dialog;
 use super::state::{Footing, State};
 use super::theme::{colors, size};
-use super::widgets::{Button, Splitter};
+use super::widgets::{Button, Splitter, settle_size};
 
 const TABLE_SPLITTER: Splitter =
     Splitter { name: "Height of the variant table", usual_share: 0.4, side_by_side: false };
@@ -67,6 +67,7 @@ impl CaptureTab {
                         state,
                         actions,
                     );
+                    settle_size(ui);
                 },
             );
             ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {

@@ -181,27 +181,28 @@ fn back_ui(ui: &mut Ui, state: &State, chosen: &mut Option<Shown>) {
 }
 
 fn awaiting_ui(ui: &mut Ui, state: &State, job: &LiveJob, actions: &mut Vec<Action>) {
-    let (text, offer) = match job.progress.awaiting {
+    let end_it = (Action::StopWaiting, Button::link("End it now"));
+    let (text, offers) = match job.progress.awaiting {
         Some(Awaiting::TargetEnd(Some(deadline))) => {
             ui.request_repaint_after(Duration::from_millis(500));
             let seconds = deadline.saturating_duration_since(Instant::now()).as_secs_f32().ceil();
             (
                 format!("The target is still running, and will be interrupted in {seconds} s."),
-                Some((Action::KeepWaiting, Button::link("Let it finish"))),
+                vec![(Action::KeepWaiting, Button::link("Let it finish")), end_it],
             )
         }
         Some(Awaiting::User) => (
             "The panel is ready, and will take the next dispatch when you say.".to_owned(),
-            Some((Action::CaptureNow, Button::primary("Capture now"))),
+            vec![(Action::CaptureNow, Button::primary("Capture now"))],
         ),
-        _ => ("Waiting for the target to end; Stop ends it and the session.".to_owned(), None),
+        _ => ("Waiting for the target to end.".to_owned(), vec![end_it]),
     };
     split_row(
         ui,
         size::CONTROL,
         |ui| Text::new(&text).show(ui),
         |ui| {
-            if let Some((action, button)) = offer {
+            for (action, button) in offers {
                 action.button(ui, button, state, actions);
             }
         },

@@ -5,6 +5,7 @@ use rgp_capture_core::model::attempt::PreparationKind;
 use rgp_capture_core::model::cause::Stage;
 use rgp_capture_core::model::manifest::{Capture, Status};
 use rgp_capture_core::runner::ActivityKind;
+use rgp_capture_core::runner::outdated::Outdated;
 use rgp_capture_core::tool::machine::{Awaiting, Dump};
 
 use crate::window::state::{LiveJob, Row, State};
@@ -28,13 +29,15 @@ impl<'a> RowStatus<'a> {
         }
         let (tone, mut text) =
             state.capture_of(row).map_or_else(|| (Tone::Muted, "Not captured yet".to_owned()), verdict);
-        let is_rebuilt = tone == Tone::Good && state.rebuilt.value.contains(&(row.variant.clone(), row.mode));
-        if is_rebuilt {
-            text = "Captured, but the program has changed since".to_owned();
-        } else if row.is_retired {
-            text += " (no longer in the plan)";
+        let trace = state.capture_of(row).and_then(|capture| capture.telling_attempt()?.output.as_ref());
+        let outdated = trace.and_then(|trace| state.outdated.value.get(trace)).filter(|_| tone == Tone::Good);
+        match outdated {
+            Some(Outdated::Rebuilt) => text += ", but the program has changed since",
+            Some(Outdated::Edited) => text += ", but the plan has changed since",
+            None if row.is_retired => text += " (no longer in the plan)",
+            None => {}
         }
-        Self { tone: if is_rebuilt { Tone::Warning } else { tone }, text, dump: None, is_in_hand: false }
+        Self { tone: if outdated.is_some() { Tone::Warning } else { tone }, text, dump: None, is_in_hand: false }
     }
 
     fn live(state: &'a State, job: &'a LiveJob, row: &Row) -> Option<Self> {

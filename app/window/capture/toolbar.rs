@@ -56,8 +56,9 @@ fn summary(state: &State) -> String {
         Some(job) if job.purpose == Purpose::Capture && job.queue.tally().1 > 0 => {
             let (done, total) = job.queue.tally();
             let failed = (job.failed > 0).then(|| format!("{} failed", job.failed));
-            let running = (done < total).then(|| "1 running".to_owned());
-            let waiting = (done + 1 < total).then(|| format!("{} waiting", total - done - 1));
+            let begun = job.attempts_begun();
+            let running = (done < begun).then(|| "1 running".to_owned());
+            let waiting = (begun < total).then(|| format!("{} waiting", total - begun));
             let parts = [format!("{} captured", rows.captured)].into_iter().chain(failed).chain(running).chain(waiting);
             parts.collect::<Vec<_>>().join(" · ")
         }

@@ -11,7 +11,7 @@ use crate::window::action::Action;
 use crate::window::state::State;
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{
-    Button, Field, Pick, args_field, card, choice, dialog_body, dialog_buttons, form_row, link, note, path_field,
+    Button, Field, Pick, args_row, card, choice, dialog_body, dialog_buttons, form_row, link, note, path_field,
     section_heading,
 };
 
@@ -127,9 +127,7 @@ impl SettingsForm {
                             base,
                         )
                     });
-                    form_row(ui, "Arguments", |ui| {
-                        args_field(ui, &format!("Command {number} arguments"), &mut command.args, "{trace}")
-                    });
+                    args_row(ui, &format!("Command {number} arguments"), &mut command.args, "{trace}");
                     !is_removed
                 })
                 .inner

@@ -1,5 +1,7 @@
 //! Sets the plan's sweep: one variant for each combination of some values.
 
+use std::collections::HashSet;
+
 use egui::Ui;
 use rgp_capture_core::model::plan::Plan;
 use rgp_capture_core::model::variants::MAX_VARIANTS;
@@ -56,6 +58,8 @@ impl SweepForm {
             Some("Each row needs a name and a value".to_owned())
         } else if self.filled().count() > self.result.sweep.len() {
             Some("Two rows have the same name".to_owned())
+        } else if self.filled().any(|(_, values)| values.iter().collect::<HashSet<_>>().len() < values.len()) {
+            Some("A row has the same value twice".to_owned())
         } else {
             self.names.is_empty().then(|| format!("That is over the limit of {MAX_VARIANTS} variants"))
         }

@@ -7,7 +7,7 @@ use rgp_capture_core::model::variants::{IMPLIED_VARIANT, MAX_VARIANTS};
 use crate::window::state::{Draft, Footing};
 use crate::window::theme::Tone;
 use crate::window::widgets::{
-    Button, Field, Pick, Text, args_field, dialog_body, dialog_buttons, env_editor, form_row, note, path_field,
+    Button, Field, Pick, Text, args_row, dialog_body, dialog_buttons, env_editor, form_row, note, path_field,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -79,9 +79,7 @@ impl VariantForm {
                     variant.program = Some(program).filter(|program| !program.is_empty());
                 }
             }
-            form_row(ui, "Arguments", |ui| {
-                args_field(ui, "Variant arguments", &mut variant.args, "Added after the target's")
-            });
+            args_row(ui, "Variant arguments", &mut variant.args, "Added after the target's");
             Text::new("Environment").muted().show(ui);
             env_editor(ui, "variant", &mut variant.env);
         });

@@ -21,7 +21,10 @@ impl Window {
         }
         let plan = || self.state.draft.file.clone();
         match action {
-            Action::ShowTab(tab) => self.tab = tab,
+            Action::ShowTab(tab) => {
+                self.tab = tab;
+                self.state.look_again(&self.ctx);
+            }
             Action::Show(dialog) => self.dialog = Some(dialog),
 
             Action::Quit => self.ctx.send_viewport_cmd(ViewportCommand::Close),
@@ -80,6 +83,7 @@ impl Window {
             }
             Action::CaptureNow => self.state.control(Control::CaptureNow),
             Action::KeepWaiting => self.state.control(Control::KeepWaiting),
+            Action::StopWaiting => self.state.control(Control::StopWaiting),
             Action::Stop => self.state.control(Control::Stop),
             Action::RestoreClocks => self.start(Job::RestoreClocks),
 

@@ -72,8 +72,7 @@ impl Window {
     }
 
     pub(super) fn back_to_own_plan(&mut self) {
-        if let Some(own) = self.state.set_aside.take() {
-            self.state.open(own, None);
+        if self.state.return_to_own(&self.ctx) {
             self.capture = Default::default();
         }
     }

@@ -63,13 +63,15 @@ fn doing(state: &State) -> String {
 }
 
 fn capturing(job: &LiveJob) -> String {
-    let (done, total @ 1..) = job.queue.tally() else {
+    let (_, total @ 1..) = job.queue.tally() else {
         return "Checking the plan and the machine".to_owned();
     };
-    let left = match job.expected_end.map_or(0, |end| end.saturating_duration_since(Instant::now()).as_secs()) {
+    // How long a trigger or a target will take is not known.
+    let end = job.expected_end.filter(|_| job.progress.awaiting.is_none());
+    let left = match end.map_or(0, |end| end.saturating_duration_since(Instant::now()).as_secs()) {
         0 => String::new(),
         seconds @ ..90 => format!(" · about {seconds} s left"),
         seconds => format!(" · about {} min left", (seconds + 30) / 60),
     };
-    format!("Capturing {} of {total}{left}", (done + 1).min(total))
+    format!("Capturing {} of {total}{left}", job.attempts_begun())
 }

@@ -79,6 +79,12 @@ impl LiveJob {
         self.running.send(control);
     }
 
+    /// The next one has not begun while the last one's processes are ending.
+    pub fn attempts_begun(&self) -> usize {
+        let (done, total) = self.queue.tally();
+        (done + usize::from(!self.has_verdict)).min(total)
+    }
+
     pub fn awaits_user(&self) -> bool {
         self.progress.awaiting == Some(Awaiting::User)
     }

@@ -10,15 +10,16 @@ mod shown;
 mod transfer;
 mod updates;
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use egui::Context;
 use rgp_capture_core::model::manifest::Manifest;
-use rgp_capture_core::model::plan::{Mode, Tool};
+use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::model::system::Survey;
 use rgp_capture_core::runner::checks::Preview;
+use rgp_capture_core::runner::outdated::{Outdated, outdated};
 use rgp_capture_core::runner::provenance::ProgramHashes;
 use rgp_capture_core::runner::{Activity, Control, Job, Offer, Workbench};
 use rgp_capture_core::store::session::read_session;
@@ -35,6 +36,8 @@ pub use self::transfer::Transfer;
 use super::task::{Derived, Task};
 use super::theme::Tone;
 
+/// Why something cannot be done during a job.
+pub const BUSY: &str = "Wait for the current run to end, or stop it";
 const MOST_NOTICES: usize = 200;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -52,6 +55,8 @@ pub struct State {
     pub draft: Draft,
     /// The user's own plan, while the form holds the demo or someone else's.
     pub set_aside: Option<Draft>,
+    /// Its session and dispatch lists.
+    work_set_aside: (Option<Arc<Manifest>>, Listings),
     pub session: Option<Arc<Manifest>>,
     pub job: Option<LiveJob>,
     /// The last job did not run to its end.
@@ -70,8 +75,8 @@ pub struct State {
     pub survey: Option<Survey>,
     pub findings: Derived<Arc<Findings>>,
     pub preview: Derived<Preview>,
-    /// The captures whose program has changed since their trace was taken.
-    pub rebuilt: Derived<HashSet<(String, Mode)>>,
+    /// By a trace's path in the session.
+    pub outdated: Derived<HashMap<String, Outdated>>,
     surveyed: Option<(Tool, Option<PathBuf>, Option<PathBuf>)>,
     /// With the answer comes whether the tool has yet to be asked about the driver and GPUs.
     surveying: Task<(Survey, bool)>,
@@ -87,6 +92,7 @@ impl State {
             rows: Rows::of(&draft, None),
             draft,
             set_aside: None,
+            work_set_aside: Default::default(),
             session: None,
             job: None,
             activity: None,
@@ -99,7 +105,7 @@ impl State {
             survey: None,
             findings: Derived::default(),
             preview: Derived::default(),
-            rebuilt: Derived::default(),
+            outdated: Derived::default(),
             surveyed: None,
             surveying: Task::default(),
             rereading: Task::default(),
@@ -144,7 +150,7 @@ impl State {
 
     /// Whether anything is still being worked out or run.
     pub fn is_busy(&self) -> bool {
-        let is_settled = self.findings.is_settled() && self.preview.is_settled() && self.rebuilt.is_settled();
+        let is_settled = self.findings.is_settled() && self.preview.is_settled() && self.outdated.is_settled();
         !is_settled
             || self.job.is_some()
             || self.surveyed.is_none()
@@ -168,21 +174,36 @@ impl State {
     pub fn open(&mut self, draft: Draft, session: Option<Arc<Manifest>>) {
         let earlier = std::mem::replace(&mut self.draft, draft);
         if self.draft.footing == Footing::Own {
-            self.set_aside = None;
+            (self.set_aside, self.work_set_aside) = Default::default();
         } else if earlier.footing == Footing::Own {
             self.set_aside = Some(earlier);
+            self.work_set_aside = (self.session.clone(), self.listings.clone());
         }
         (self.activity, self.listings, self.remark) = Default::default();
-        (self.findings, self.preview, self.rebuilt, self.rereading) = Default::default();
+        (self.findings, self.preview, self.rereading) = Default::default();
         self.set_session(session);
         self.show_what_needs_attention();
     }
 
+    /// Brings back what was set aside, and returns whether there was anything.
+    pub fn return_to_own(&mut self, ctx: &Context) -> bool {
+        let Some(own) = self.set_aside.take() else { return false };
+        let (session, listings) = std::mem::take(&mut self.work_set_aside);
+        self.open(own, session);
+        self.listings = listings;
+        self.look_again(ctx);
+        true
+    }
+
     pub fn set_session(&mut self, session: Option<Arc<Manifest>>) {
+        let folders = [&self.session, &session].map(|session| session.as_ref().map(|session| &session.session));
+        if folders[0] != folders[1] {
+            self.outdated = Derived::default();
+        }
         self.session = session;
         self.rows = Rows::of(&self.draft, self.session.as_deref());
         if self.job.is_none() {
-            self.rebuilt.mark_stale();
+            self.outdated.mark_stale();
         }
     }
 
@@ -227,6 +248,7 @@ impl State {
             }
             self.rows = Rows::of(&self.draft, self.session.as_deref());
             self.findings.mark_stale();
+            self.outdated.mark_stale();
         }
         self.update_survey(ctx);
         self.derive(ctx);
@@ -278,17 +300,10 @@ impl State {
                 }
             }
         });
-        self.rebuilt.update(ctx, || {
-            let (session, hashes) =
-                (self.session.clone().filter(|_| self.draft.footing != Footing::Foreign), Arc::clone(&self.hashes));
-            move || {
-                let Some(session) = session else {
-                    return HashSet::new();
-                };
-                let changed =
-                    session.captures.iter().zip(hashes.lock().changed_since(&session)).filter(|(_, changed)| *changed);
-                changed.map(|(capture, _)| (capture.variant.clone(), capture.mode)).collect()
-            }
+        self.outdated.update(ctx, || {
+            let session = self.session.clone().filter(|_| self.draft.footing != Footing::Foreign);
+            let (file, hashes) = (self.draft.file.clone(), Arc::clone(&self.hashes));
+            move || session.map(|session| outdated(&file, &session, &mut hashes.lock())).unwrap_or_default()
         });
     }
 }

@@ -2,7 +2,7 @@
 
 use rgp_capture_core::runner::{Ending, Offer, RunError, Update};
 
-use super::{Listing, Notice, Purpose, Shown, State};
+use super::{BUSY, Listing, Notice, Purpose, Shown, State};
 use crate::window::theme::Tone;
 
 impl State {
@@ -57,7 +57,8 @@ impl State {
         let Some(purpose) = self.job.take().map(|job| job.purpose) else {
             return;
         };
-        self.rebuilt.mark_stale();
+        self.outdated.mark_stale();
+        self.notices.retain(|notice| !notice.text.starts_with(BUSY));
         self.was_stopped = matches!(ending, Ok(Ending::Interrupted));
         match (ending, purpose) {
             (Err(error), _) => self.notify(Tone::Bad, error.to_string()),

@@ -3,21 +3,27 @@
 //! Spaces part the words and quotes keep them together. A backslash is only a backslash, unlike in
 //! a shell, so that Windows paths can be pasted.
 
-use egui::{Response, Ui};
+use egui::Ui;
 
-use super::Field;
+use super::{Field, form_row, note};
+use crate::window::theme::Tone;
 
-pub fn args_field(ui: &mut Ui, name: &str, args: &mut Vec<String>, hint: &str) -> Response {
+/// A form's row. `name` is for screen readers.
+pub fn args_row(ui: &mut Ui, name: &str, args: &mut Vec<String>, hint: &str) {
     let id = egui::Id::unique(("arguments", name));
     // What was typed is kept for as long as it means the same, or a space could never be entered.
     let typed: Option<String> = ui.data(|data| data.get_temp(id));
     let mut text = typed.filter(|text| split(text) == *args).unwrap_or_else(|| join(args));
-    let response = Field::mono(name, &mut text).hint(hint).show(ui);
+    let response = form_row(ui, "Arguments", |ui| Field::mono(name, &mut text).hint(hint).show(ui));
     if response.changed() {
         *args = split(&text);
-        ui.data_mut(|data| data.insert_temp(id, text));
+        ui.data_mut(|data| data.insert_temp(id, text.clone()));
     }
-    response.on_hover_text("Put an argument with spaces in quotes. Backslashes need no escaping")
+    response.on_hover_text("Put an argument with spaces in quotes. Backslashes need no escaping");
+    // One more word would be a word of its own, unless a quote is open.
+    if split(&(text + " x")).len() == args.len() {
+        note(ui, Tone::Warning, "⚠ A quote is not closed, so all that follows it is one argument.");
+    }
 }
 
 fn split(text: &str) -> Vec<String> {

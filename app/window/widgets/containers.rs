@@ -147,3 +147,13 @@ pub fn empty_state<R>(ui: &mut Ui, title: &str, advice: &str, actions: impl FnOn
     };
     ui.scope_builder(UiBuilder::new().max_rect(rect).layout(Layout::top_down(Align::Center)), contents).inner
 }
+
+/// egui places a dialog or a panel by its size in the frame before, so a new size needs another frame.
+/// Call it after the last of the contents.
+pub fn settle_size(ui: &Ui) {
+    let (id, size) = (ui.scope_id().with("last size"), ui.min_rect().size());
+    if ui.data(|data| data.get_temp(id)) != Some(size) {
+        ui.data_mut(|data| data.insert_temp(id, size));
+        ui.request_repaint();
+    }
+}

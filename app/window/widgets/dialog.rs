@@ -2,7 +2,7 @@
 
 use egui::{Align, Context, Event, Id, Key, Layout, Modal, Modifiers, ScrollArea, Ui, vec2};
 
-use super::{Button, Text, page_keys, split_row};
+use super::{Button, Text, page_keys, settle_size, split_row};
 use crate::window::theme::{colors, font, size};
 
 /// Returns true when Escape or the corner button dismisses it. A click outside does not, since
@@ -21,6 +21,7 @@ pub fn dialog(ctx: &Context, title: &str, width: f32, contents: impl FnOnce(&mut
         let close_ui = |ui: &mut Ui| Button::quiet("✕").name("Close dialog").width(size::CHIP).clicked(ui);
         let (_, closed) = split_row(ui, size::CONTROL, title_ui, close_ui);
         contents(ui);
+        settle_size(ui);
         closed
     });
     let has_keyboard = shown.is_top_modal && !shown.any_popup_open;

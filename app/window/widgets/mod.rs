@@ -18,10 +18,12 @@ mod stages;
 mod table;
 mod text;
 
-pub use args_field::args_field;
+pub use args_field::args_row;
 pub use bars::{progress_bar, value_bar};
 pub use button::{Button, link, tab};
-pub use containers::{banner, card, chip, chip_width, disclosure, empty_state, slim_banner, split_row, steady};
+pub use containers::{
+    banner, card, chip, chip_width, disclosure, empty_state, settle_size, slim_banner, split_row, steady,
+};
 pub use dialog::{dialog, dialog_body, dialog_buttons};
 pub use env_editor::env_editor;
 pub use fields::{Field, form_row, number_field};

@@ -104,7 +104,10 @@ impl Plan {
             Selector::Index { start: 0, .. } => {
                 refuse("dispatch.start", "dispatch numbers start at 1", "Use 1 for the first dispatch");
             }
-            Selector::AfterLine { text, .. } if text.trim().is_empty() || text.trim().contains(['\n', '\r']) => {
+            Selector::AfterLine { text, .. } if text.trim().is_empty() => {
+                refuse("dispatch.text", "no trigger line is given", "Give part of one line that the target prints");
+            }
+            Selector::AfterLine { text, .. } if text.trim().contains(['\n', '\r']) => {
                 refuse("dispatch.text", "the text is not one line", "Give part of one line that the target prints");
             }
             _ => {}

@@ -159,6 +159,7 @@ impl Machine for RocprofMachine {
             (_, Event::Exited(_, exit)) => self.exited(exit, now),
             (_, Event::Ended { .. }) => return self.finish(),
             (Phase::Lingering { .. }, Event::KeepWaiting) => self.phase = Phase::Lingering { until: None },
+            (Phase::Lingering { .. }, Event::StopWaiting) => return self.timed_out(now),
             (_, Event::Cancel) if self.cancelled => return vec![Effect::Kill(Role::Target)],
             (_, Event::Cancel) => {
                 self.cancelled = true;
@@ -174,7 +175,8 @@ impl Machine for RocprofMachine {
                 | Event::WatchedGone
                 | Event::OutputSize(_)
                 | Event::CaptureNow
-                | Event::KeepWaiting,
+                | Event::KeepWaiting
+                | Event::StopWaiting,
             ) => {}
         }
         Vec::new()
@@ -259,6 +261,7 @@ mod tests {
             let ticks =
                 |last: u64| vec![(enough - 1, Event::Tick), (enough, Event::Tick), (enough + last, Event::Tick)];
             assert_eq!(run_of(lifetime, ticks(29)).0, []);
+            assert_eq!(run_of(lifetime, vec![(enough, Event::Tick), (enough, Event::StopWaiting)]).0, [INTERRUPT]);
             let (effects, conclusion) = run_of(lifetime, ticks(30));
             assert!(effects == [INTERRUPT] && matches!(conclusion, Conclusion::Unconfirmed(_)), "{conclusion:?}");
             assert_eq!(

@@ -176,6 +176,7 @@ impl Driver {
             Wake::Control(Control::Stop) => Ok(Event::Cancel),
             Wake::Control(Control::CaptureNow) => Ok(Event::CaptureNow),
             Wake::Control(Control::KeepWaiting) => Ok(Event::KeepWaiting),
+            Wake::Control(Control::StopWaiting) => Ok(Event::StopWaiting),
             Wake::Deadline => Ok(Event::Tick),
         }
     }

@@ -9,6 +9,7 @@ mod context;
 mod errands;
 mod launchers;
 mod listener;
+pub mod outdated;
 pub mod provenance;
 mod record;
 mod resolve;
@@ -107,6 +108,8 @@ pub enum Control {
     CaptureNow,
     /// Lets the target finish in its own time.
     KeepWaiting,
+    /// Interrupts a target that has done its part, and goes on with the session.
+    StopWaiting,
 }
 
 #[derive(Debug)]

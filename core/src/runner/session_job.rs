@@ -181,7 +181,7 @@ fn survey(context: &Context, tool: &Arc<dyn CaptureTool>, plan: &Plan) -> Option
         match context.wait(&answer, None) {
             Wake::Message(survey) => break survey,
             Wake::Control(Control::Stop) | Wake::Deadline => return None,
-            Wake::Control(Control::CaptureNow | Control::KeepWaiting) => {}
+            Wake::Control(Control::CaptureNow | Control::KeepWaiting | Control::StopWaiting) => {}
         }
     };
     if survey.system.simulated {

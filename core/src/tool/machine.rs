@@ -47,6 +47,8 @@ pub enum Event {
     CaptureNow,
     /// The user lets the target finish in its own time.
     KeepWaiting,
+    /// The user will not wait for the target's end.
+    StopWaiting,
     /// The user's Stop. A second one kills at once.
     Cancel,
 }

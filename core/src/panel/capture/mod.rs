@@ -183,9 +183,9 @@ impl PanelCapture {
             Event::WatchedGone if self.timed_out() => {}
             Event::WatchedGone => self.evidence.client_gone_at = Some(now),
             Event::OutputSize(size) => self.file.saw(size, now),
-            Event::KeepWaiting => {
+            Event::KeepWaiting | Event::StopWaiting => {
                 if let (Phase::Releasing { target_until, .. }, false) = (&mut self.phase, self.cancelled) {
-                    *target_until = None;
+                    *target_until = (event == Event::StopWaiting).then_some(now);
                 }
             }
             Event::Cancel => self.cancel(now),

@@ -283,6 +283,7 @@ fn happening() -> impl Strategy<Value = Happening> {
         Event::CaptureNow,
         Event::TriggerLine,
         Event::KeepWaiting,
+        Event::StopWaiting,
         Event::TargetPrinted,
         Event::WatchedGone,
         Event::OutputSize(12),
