@@ -72,6 +72,16 @@ fn manifests_open_whole() {
 }
 
 #[test]
+fn a_killed_runs_journal_completes_its_record() {
+    let (folder, _) = copies();
+    let before = read_session(folder.path()).unwrap();
+    fs::copy(sample("killed-run.jsonl"), folder.path().join("journal.jsonl")).unwrap();
+    let after = read_session(folder.path()).unwrap();
+    assert_eq!((before.captures[1].status, after.captures[1].status), (Status::Failed, Status::Cancelled));
+    assert_eq!(after.preparations.len(), before.preparations.len() + 1);
+}
+
+#[test]
 fn plans_and_settings_open_whole() {
     let (folder, home) = copies();
     let plan = PlanFile::open(&sample("plan.ron")).unwrap().plan;
