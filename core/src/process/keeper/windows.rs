@@ -16,9 +16,10 @@ use windows_sys::Win32::System::Console::{
     CTRL_BREAK_EVENT, CTRL_C_EVENT, GenerateConsoleCtrlEvent, SetConsoleCtrlHandler,
 };
 use windows_sys::Win32::System::Diagnostics::Debug::{GetErrorMode, SEM_FAILCRITICALERRORS, SetErrorMode};
+use windows_sys::Win32::System::JobObjects::IsProcessInJob;
 use windows_sys::Win32::System::Threading::{
-    CREATE_NO_WINDOW, GetExitCodeProcess, OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION, PROCESS_TERMINATE,
-    TerminateProcess,
+    CREATE_NO_WINDOW, GetExitCodeProcess, OpenProcess, PROCESS_QUERY_INFORMATION, PROCESS_QUERY_LIMITED_INFORMATION,
+    PROCESS_TERMINATE, TerminateProcess,
 };
 
 use super::link::Charge;
@@ -150,9 +151,7 @@ impl Tree {
 
     /// Returns whether anything was left to kill.
     pub fn kill(&mut self) -> bool {
-        let processes = members(&self.job).into_iter().filter_map(|pid| open(pid, PROCESS_TERMINATE));
-        // SAFETY: each handle is open for the length of the call.
-        processes.filter(|process| unsafe { TerminateProcess(process.as_raw_handle(), 1) } != 0).count() > 0
+        members(&self.job).into_iter().filter(|pid| kill_member(&self.job, *pid)).count() > 0
     }
 
     /// A pseudo-console's output ends only when it is closed, and before Windows 11 24H2 closing
@@ -184,6 +183,17 @@ fn join_job() -> io::Result<Arc<Job>> {
 fn members(job: &Job) -> Vec<u32> {
     let pids = job.query_process_id_list().unwrap_or_default().into_iter().filter_map(|pid| u32::try_from(pid).ok());
     pids.filter(|pid| *pid != std::process::id()).collect()
+}
+
+/// A listed member may have ended since, and Windows soon gives its id to a stranger.
+fn kill_member(job: &Job, pid: u32) -> bool {
+    open(pid, PROCESS_QUERY_INFORMATION | PROCESS_TERMINATE).is_some_and(|process| {
+        let (process, mut is_member) = (process.as_raw_handle(), 0);
+        // SAFETY: both handles are open, and `is_member` outlives the call.
+        unsafe { IsProcessInJob(process, job.handle() as _, &mut is_member) };
+        // SAFETY: the handle is open.
+        is_member != 0 && unsafe { TerminateProcess(process, 1) } != 0
+    })
 }
 
 fn open(pid: u32, access: u32) -> Option<OwnedHandle> {
@@ -250,4 +260,21 @@ pub(super) fn host_console() -> Option<std::process::ExitCode> {
             (NOT_STARTED | error.raw_os_error().map_or(INVALID_PARAMETER, |code| code as u32 & 0xFFFF)).cast_signed()
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_process_is_killed_only_while_it_is_in_the_job() {
+        let job = Job::create().unwrap();
+        let mut waiting = Command::new("cmd").stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+        assert!(!kill_member(&job, waiting.id()));
+        assert!(waiting.try_wait().unwrap().is_none());
+
+        job.assign_process(waiting.as_raw_handle() as isize).unwrap();
+        assert!(kill_member(&job, waiting.id()));
+        assert_eq!(waiting.wait().unwrap().code(), Some(1));
+    }
 }
