@@ -213,6 +213,19 @@ impl Desk {
         self.settle();
     }
 
+    /// Both in one frame, as from a quick hand.
+    pub fn type_and_enter(&mut self, text: &str) {
+        let enter = |pressed| egui::Event::Key {
+            key: Key::Enter,
+            physical_key: None,
+            pressed,
+            repeat: false,
+            modifiers: Modifiers::NONE,
+        };
+        self.harness.input_mut().events.extend([egui::Event::Text(text.to_owned()), enter(true), enter(false)]);
+        self.settle();
+    }
+
     pub fn has_focus(&self, name: &str) -> bool {
         self.control(name).is_focused()
     }

@@ -31,6 +31,39 @@ fn a_sweep_is_typed_captured_and_exported() {
 }
 
 #[test]
+fn enter_waits_for_the_path_to_be_looked_at_and_replaces_nothing() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&[], r#"dispatch: Kernel(name: "gemm")"#);
+    desk.keys(Modifiers::NONE, Key::F5);
+    let (taken, free) = (place.path("taken.zip"), place.path("free.zip"));
+    std::fs::write(&taken, "earlier").unwrap();
+
+    desk.keys(Modifiers::COMMAND, Key::E);
+    desk.type_and_enter(taken.to_str().unwrap());
+    desk.assert_shows("Replace the file");
+    assert_eq!(std::fs::read_to_string(&taken).unwrap(), "earlier");
+
+    desk.fill("File to write", free.to_str().unwrap());
+    assert!(!free.exists(), "the first Enter was kept for another path");
+
+    desk.fill("File to write", taken.to_str().unwrap());
+    desk.type_and_enter(".zip");
+    assert!(place.path("taken.zip.zip").is_file());
+}
+
+#[test]
+fn the_history_is_searched_from_any_control() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&[], r#"dispatch: Kernel(name: "gemm")"#);
+    desk.keys(Modifiers::NONE, Key::F5);
+    desk.keys(Modifiers::COMMAND, Key::Num2);
+    desk.control("Export").focus();
+    desk.settle();
+    desk.keys(Modifiers::COMMAND, Key::F);
+    assert!(desk.has_focus("Search sessions"));
+}
+
+#[test]
 fn the_focus_comes_back_from_a_dialog_or_menu() {
     let place = Place::new();
     let mut desk = place.open_plan(&[], "");

@@ -128,10 +128,11 @@ impl ExportForm {
         };
         let needs_captures = |button: Button| button.disabled_if(captures.is_empty(), "Choose a capture");
         let (path, exists) = &self.place.value;
-        let save = if *exists { Button::danger("Replace the file") } else { Button::primary("Save").on_enter() };
+        let is_taken = *exists && !self.is_loading();
+        let save = if is_taken { Button::danger("Replace the file") } else { Button::primary("Save").on_enter() };
         let save = needs_captures(save)
             .disabled_if(unquote(&self.file).is_empty(), "Name a file")
-            .disabled_if(self.is_loading(), "Looking at the path");
+            .waiting_if(self.is_loading(), "Looking at the path");
         request(Some(path.clone())).button(ui, save, state, actions);
         if self.format != Format::Zip {
             request(None).button(ui, needs_captures(Button::new("Copy").name("Copy the export")), state, actions);

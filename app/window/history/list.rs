@@ -12,7 +12,9 @@ use crate::window::action::Action;
 use crate::window::exchange::Request;
 use crate::window::state::State;
 use crate::window::theme::{Tone, font, size};
-use crate::window::widgets::{Button, Column, Field, Table, Text, empty_state, menu, menu_item, split_row, status};
+use crate::window::widgets::{
+    Button, Column, Field, Table, Text, empty_state, is_covered, menu, menu_item, split_row, status,
+};
 
 const ROW_HEIGHT: f32 = 46.0;
 const IMPORT_WIDTH: f32 = 78.0;
@@ -26,10 +28,7 @@ pub fn list_ui(ui: &mut Ui, catalogue: &mut Catalogue, state: &State, actions: &
                 .hint("Name, kernel, variant, GPU or note")
                 .width(width)
                 .show(ui);
-            // The key is left for a log's own search while that is being used.
-            if ui.memory(|memory| memory.focused().is_none())
-                && ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::F))
-            {
+            if !is_covered(ui) && ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::F)) {
                 search.request_focus();
             }
             Request::AskImport.button(ui, Button::new("Import…").width(IMPORT_WIDTH), state, actions);

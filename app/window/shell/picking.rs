@@ -76,15 +76,15 @@ impl TypedPath {
             }
         });
         let button = match (self.question.pick, self.place.value.1) {
-            (Pick::NewFile, true) => Button::danger("Replace the file"),
-            (Pick::NewFile, false) => Button::primary("Save").on_enter(),
+            (Pick::NewFile, true) if self.place.is_settled() => Button::danger("Replace the file"),
+            (Pick::NewFile, _) => Button::primary("Save").on_enter(),
             (Pick::File | Pick::Folder, exists) => {
                 Button::primary("Choose").on_enter().disabled_if(!exists, "Nothing is at that path")
             }
         };
         let button = button
             .disabled_if(unquote(&self.text).is_empty(), "Type a path")
-            .disabled_if(!self.place.is_settled(), "Looking for it");
+            .waiting_if(!self.place.is_settled(), "Looking for it");
         dialog_buttons(ui, |ui| (button.clicked(ui), Button::new("Cancel").clicked(ui)))
     }
 }

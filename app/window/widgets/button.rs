@@ -2,7 +2,7 @@
 
 use egui::{Color32, CursorIcon, Response, Role, Sense, Stroke, Ui, Vec2, WidgetInfo, vec2};
 
-use super::dialog::is_entered;
+use super::dialog::{hold_enter, is_entered};
 use super::focus_ring;
 use crate::window::theme::{Tone, colors, font, size};
 
@@ -25,6 +25,7 @@ pub struct Button {
     on: Option<bool>,
     width: Option<f32>,
     takes_enter: bool,
+    is_waiting: bool,
 }
 
 impl Button {
@@ -38,6 +39,7 @@ impl Button {
             on: None,
             width: None,
             takes_enter: false,
+            is_waiting: false,
         }
     }
 
@@ -106,9 +108,18 @@ impl Button {
         self.disabled(condition.then_some(why))
     }
 
+    /// Disables the button for a moment. An Enter pressed meanwhile counts once that is over.
+    pub fn waiting_if(self, is_waiting: bool, why: &str) -> Self {
+        Self { is_waiting, ..self.disabled_if(is_waiting, why) }
+    }
+
     pub fn clicked(self, ui: &mut Ui) -> bool {
-        let is_entered = self.takes_enter && self.why_disabled.is_none() && is_entered(ui);
-        self.show(ui).clicked() || is_entered
+        let is_entered = self.takes_enter && is_entered(ui);
+        if is_entered && self.is_waiting {
+            hold_enter(ui);
+        }
+        let is_enabled = self.why_disabled.is_none();
+        self.show(ui).clicked() || is_entered && is_enabled
     }
 
     pub fn show(self, ui: &mut Ui) -> Response {

@@ -45,9 +45,20 @@ pub(super) fn offers_focus(ui: &Ui) -> bool {
 /// Whether Enter was pressed in a dialog, with no control to take it. A field lets go on Enter.
 pub(super) fn is_entered(ui: &Ui) -> bool {
     let is_enter = |event: &Event| matches!(event, Event::Key { key: Key::Enter, pressed: true, repeat: false, .. });
+    let is_held = ui.data(|data| data.get_temp(held_enter())) == Some(ui.cumulative_pass_nr());
     is_in_dialog(ui)
         && ui.memory(|memory| memory.focused().is_none())
-        && ui.input(|input| input.events.iter().any(is_enter))
+        && (is_held || ui.input(|input| input.events.iter().any(is_enter)))
+}
+
+/// Keeps an Enter for the next pass only, so that it lapses when its button goes.
+pub(super) fn hold_enter(ui: &Ui) {
+    let next_pass = ui.cumulative_pass_nr() + 1;
+    ui.data_mut(|data| data.insert_temp(held_enter(), next_pass));
+}
+
+fn held_enter() -> Id {
+    Id::unique("the pass for which Enter is held")
 }
 
 /// Scrolls when the window is too low for it.
