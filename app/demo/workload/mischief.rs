@@ -40,8 +40,8 @@ pub fn misbehave(options: &Options) -> io::Result<()> {
     }
     let mut out = BufWriter::new(io::stdout().lock());
     if let Some(megabytes) = options.long_line {
-        let megabyte = vec![b'x'; 1_000_000];
-        (0..megabytes).try_for_each(|_| out.write_all(&megabyte))?;
+        // In small pieces, since Wine can fail a pipe write of 64 KB or more.
+        (0..u64::from(megabytes) * 1000).try_for_each(|_| out.write_all(&[b'x'; 1000]))?;
         writeln!(out)?;
     }
     (1..=options.lines).try_for_each(|number| writeln!(out, "line {number}"))?;

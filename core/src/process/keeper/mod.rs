@@ -122,7 +122,8 @@ fn relay_output(mut output: Box<dyn Read + Send>, uplink: Uplink) -> Receiver<()
     let (open, drained) = bounded(0);
     thread::spawn(move || {
         let _open = open;
-        let mut block = vec![0; MAX_PAYLOAD];
+        // Wine ends a thread whose pipe write of 64 KB or more is cut short.
+        let mut block = vec![0; MAX_PAYLOAD / 2];
         loop {
             match output.read(&mut block) {
                 Ok(length @ 1..) => uplink.send(&Frame::Output(&block[..length])),
