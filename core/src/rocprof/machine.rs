@@ -142,6 +142,10 @@ impl Machine for RocprofMachine {
                 if lines::is_saving(&line) {
                     (self.saw_files, self.stage) = (true, Stage::Dumping);
                 } else if let Some(failure) = lines::failure(&line) {
+                    // The exit can be reported before the line that explains it.
+                    self.conclusion.take_if(
+                        |earlier| matches!(earlier, Conclusion::Failed(crash) if crash.cause == Cause::TargetCrashed),
+                    );
                     // After an abort it can hang.
                     self.fail(failure);
                     return self.stop();
@@ -232,7 +236,8 @@ mod tests {
         let abort = Event::ToolLine("error code 38: Request exceeds the capabilities of the hardware".into());
         for (events, effects, cause) in [
             (vec![(1, exit(3))], vec![], Cause::TargetCrashed),
-            (vec![(1, abort), (2, exit(134))], vec![INTERRUPT], Cause::DataMissing),
+            (vec![(1, abort.clone()), (2, exit(134))], vec![INTERRUPT], Cause::DataMissing),
+            (vec![(1, exit(134)), (1, abort)], vec![INTERRUPT], Cause::DataMissing),
             (
                 vec![(1, Event::Cancel), (2, Event::Cancel), (3, exit(130))],
                 vec![INTERRUPT, Effect::Kill(Role::Target)],
