@@ -25,7 +25,7 @@ pub trait Listener: Lines + Send + 'static {
 #[derive(Default)]
 pub struct Child {
     orders: Option<ChildStdin>,
-    keeper: Option<(process::Child, JoinHandle<()>)>,
+    keeper: Option<(process::Child, JoinHandle<bool>)>,
 }
 
 fn start_keeper(keeper: &Path, charge: &Charge) -> io::Result<(process::Child, ChildStdout, String)> {
@@ -53,21 +53,22 @@ impl Child {
         let reader = thread::spawn(move || {
             let mut frames = BufReader::with_capacity(MAX_PAYLOAD, frames);
             let (mut decoder, mut payload) = (Decoder::default(), Vec::new());
-            let killed = loop {
+            let last_report = loop {
                 match Frame::read(&mut frames, &mut payload) {
                     Ok(Frame::Output(bytes)) => {
                         decoder.feed(bytes, &mut listener);
                         listener.caught_up(&decoder.unfinished());
                     }
-                    Ok(Frame::Report(Report::Ended { killed })) => break killed,
+                    Ok(Frame::Report(Report::Ended { killed })) => break Some(killed),
                     Ok(Frame::Report(report)) => listener.report(report),
                     // The keeper itself was killed, and its child with it.
-                    Err(_) => break true,
+                    Err(_) => break None,
                 }
             };
             decoder.finish(&mut listener);
             listener.caught_up("");
-            listener.report(Report::Ended { killed });
+            listener.report(Report::Ended { killed: last_report.unwrap_or(true) });
+            last_report.is_some()
         });
         let mut child = Self { orders: keeper.stdin.take(), keeper: Some((keeper, reader)) };
         child.send(&charge);
@@ -92,8 +93,11 @@ impl Drop for Child {
     fn drop(&mut self) {
         self.orders = None;
         if let Some((mut keeper, reader)) = self.keeper.take() {
+            // After its last report a keeper has only to exit, and under Wine that can deadlock.
+            if reader.join().is_ok_and(|has_reported_end| has_reported_end) {
+                let _ = keeper.kill();
+            }
             let _ = keeper.wait();
-            let _ = reader.join();
         }
     }
 }
