@@ -3,4 +3,5 @@
 pub mod cli;
 pub mod demo;
 mod handshake;
+#[cfg(feature = "window")]
 pub mod window;

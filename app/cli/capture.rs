@@ -1,7 +1,7 @@
 //! `run`, `rerun` and `demo --headless`.
 
 use rgp_capture_core::model::manifest::Origin;
-use rgp_capture_core::runner::provenance::ProgramHashes;
+use rgp_capture_core::runner::fingerprint::ProgramHashes;
 use rgp_capture_core::runner::{Ending, Job, RunError, Scope, Workbench};
 use rgp_capture_core::store::plan_file::PlanFile;
 

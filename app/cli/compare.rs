@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use clap::Args;
-use rgp_capture_core::exchange::manifest_file::read_manifest;
+use rgp_capture_core::export::manifest_file::read_manifest;
 use rgp_capture_core::model::compare::{Comparison, Likeness, Pair, Row};
 use rgp_capture_core::model::words::listed;
 

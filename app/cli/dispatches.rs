@@ -7,7 +7,7 @@ use rgp_capture_core::model::dispatch_list::{DispatchList, KernelSummary};
 use rgp_capture_core::model::kernel_name::short_name;
 use rgp_capture_core::model::words::{counted, extent};
 use rgp_capture_core::process::paths::has_extension;
-use rgp_capture_core::runner::checks::aim_at;
+use rgp_capture_core::runner::preflight::locate_window;
 use rgp_capture_core::runner::tools::cautions;
 use rgp_capture_core::runner::{Job, Workbench};
 use rgp_capture_core::store::plan_file::PlanFile;
@@ -55,7 +55,7 @@ pub fn list(workbench: &Workbench, arguments: &Dispatches, output: Output) -> an
     let variants = file.plan.expand();
     let probed = variants.iter().find(|variant| arguments.variant.as_ref().is_none_or(|name| *name == variant.name));
     if let Some(variant) = probed.filter(|_| !list.is_empty()) {
-        match aim_at(&list, &variant.selector) {
+        match locate_window(&list, &variant.selector) {
             Ok(Some((position, aim))) => {
                 let kernel = short_name(&aim.kernel.unwrap_or_default(), 60);
                 say(format!("In {}, the plan picks dispatch {}: {kernel}.", variant.name, cell(aim.index)));

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure};
 use clap::Args;
-use rgp_capture_core::exchange::export::{self, BUNDLE_WARNING, Format};
-use rgp_capture_core::exchange::import;
+use rgp_capture_core::export::{self, BUNDLE_WARNING, Format};
+use rgp_capture_core::import;
 use rgp_capture_core::model::manifest::Status;
 use rgp_capture_core::runner::Workbench;
 use rgp_capture_core::store::session::read_session;

@@ -13,7 +13,7 @@ use rgp_capture_core::process::log::LiveLog;
 use rgp_capture_core::runner::{
     Activity, ActivityKind, Control, Ending, Job, Notice, Offer, Pane, RunError, Running, Update, Workbench,
 };
-use rgp_capture_core::tool::machine::{Awaiting, Progress};
+use rgp_capture_core::tools::machine::{Awaiting, Progress};
 
 use super::Verdict;
 use super::print::say;

@@ -9,7 +9,7 @@ use rgp_capture_core::model::manifest::Origin;
 use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::model::words::{bytes, local_time};
 use rgp_capture_core::runner::Workbench;
-use rgp_capture_core::runner::provenance::inherited_environment;
+use rgp_capture_core::runner::fingerprint::inherited_environment;
 use rgp_capture_core::store::history::{self, Entry, Order, Query, State};
 use rgp_capture_core::store::session::read_session;
 

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
 use clap::Args;
-use rgp_capture_core::exchange::replay::{Replay, Review};
 use rgp_capture_core::model::plan::file_name;
 use rgp_capture_core::model::system::Survey;
 use rgp_capture_core::model::words::{counted, listed};
 use rgp_capture_core::process::paths::absolute;
-use rgp_capture_core::runner::provenance::ProgramHashes;
+use rgp_capture_core::replay::{Replay, Review};
+use rgp_capture_core::runner::fingerprint::ProgramHashes;
 use rgp_capture_core::runner::{RunError, Workbench};
 
 use super::arguments::as_typed;

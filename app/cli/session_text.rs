@@ -8,7 +8,7 @@ use rgp_capture_core::model::kernel_name::short_name;
 use rgp_capture_core::model::manifest::{Capture, Manifest, Origin};
 use rgp_capture_core::model::plan::Variables;
 use rgp_capture_core::model::words::{bytes, counted, extent, local_time};
-use rgp_capture_core::runner::provenance::ProgramHashes;
+use rgp_capture_core::runner::fingerprint::ProgramHashes;
 use rgp_capture_core::store::session::file_in;
 
 use super::print::{cell, facts, table};

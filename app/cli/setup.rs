@@ -4,9 +4,9 @@ use std::path::Path;
 
 use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::model::system::Survey;
-use rgp_capture_core::panel;
 use rgp_capture_core::runner::{Ending, Job, Workbench};
 use rgp_capture_core::store::settings::Settings;
+use rgp_capture_core::tools::panel;
 use serde::Serialize;
 
 use super::Verdict;
@@ -43,7 +43,7 @@ pub fn doctor(workbench: &Workbench, output: Output) -> anyhow::Result<Verdict> 
     }
     say(format!(
         "error: no capture can start: {}",
-        diagnosis.panel.problems.first().map_or("", |problem| &problem.message)
+        diagnosis.panel.problems.first().map_or("", |problem| &problem.text)
     ));
     Ok(Verdict::Refused)
 }

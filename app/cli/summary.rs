@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use rgp_capture_core::model::kernel_name::short_name;
+use rgp_capture_core::model::numbers::{duration, figure, with_unit};
 use rgp_capture_core::store::session::read_session;
-use rgp_capture_core::summary::figures::{duration, figure, with_unit};
 use rgp_capture_core::summary::speed_of_light::{Reading, SpeedOfLight};
 use rgp_capture_core::summary::{SessionData, Summary};
 

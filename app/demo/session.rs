@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::Context;
-use rgp_capture_core::exchange::replay::Replay;
 use rgp_capture_core::model::plan::{Tool, file_name};
+use rgp_capture_core::replay::Replay;
 use rgp_capture_core::runner::Workbench;
 use rgp_capture_core::store::plan_file::{PlanFile, parse_plan};
 

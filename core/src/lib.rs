@@ -1,14 +1,18 @@
 //! The capture engine. Imports run down this list, never up:
-//! `exchange` and `handoff`, `runner` and `summary`, `panel` and `rocprof`, `tool`, `store`, `process`, `formats`, `model`.
+//! `runner`, `import`, `export`, `replay` and `handoff`, `report`, `tools`, `analysis`, `counters`, `store`,
+//! `process`, `formats`, `secrets`, `model`.
 
-pub mod exchange;
+pub mod analysis;
+pub mod counters;
+pub mod export;
 pub mod formats;
 pub mod handoff;
+pub mod import;
 pub mod model;
-pub mod panel;
 pub mod process;
-pub mod rocprof;
+pub mod replay;
 pub mod runner;
+pub mod secrets;
 pub mod store;
 pub mod summary;
-pub mod tool;
+pub mod tools;

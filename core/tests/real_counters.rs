@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use rgp_capture_core::counters::merge::merge;
+use rgp_capture_core::counters::{Catalogue, Definition, PassPlan, Preset};
 use rgp_capture_core::formats::{agent_csv, counter_csv};
-use rgp_capture_core::rocprof::counters::merge::merge;
-use rgp_capture_core::rocprof::counters::{Catalogue, Definition, PassPlan, Preset};
-use rgp_capture_core::rocprof::import::import;
+use rgp_capture_core::import::rocprof::import;
 use rgp_capture_core::summary::{SessionData, Summary};
 
 fn sample(path: &str) -> PathBuf {

@@ -10,8 +10,11 @@ mod handoff;
 #[cfg(unix)]
 mod handshake;
 mod history;
+mod import;
 mod processes;
+mod real_hip;
 mod replay;
+mod report;
 mod rerun;
 mod rocprof;
 mod sandbox;

@@ -4,8 +4,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rgp_capture_core::exchange::import::import;
-use rgp_capture_core::exchange::manifest_file::{read_manifest, schema};
+use rgp_capture_core::export::manifest_file::{read_manifest, schema};
+use rgp_capture_core::import::import;
 use rgp_capture_core::model::manifest::{Manifest, Status};
 use rgp_capture_core::model::plan::{Selector, Variables};
 use rgp_capture_core::store::history::{self, Entry, State};

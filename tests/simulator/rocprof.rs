@@ -1,9 +1,9 @@
 use std::collections::BTreeMap;
 use std::fs;
 
+use rgp_capture_core::counters::{Catalogue, PassPlan};
 use rgp_capture_core::formats::dispatch_file::read_dispatch_file;
 use rgp_capture_core::formats::{agent_csv, counter_csv};
-use rgp_capture_core::rocprof::counters::{Catalogue, PassPlan};
 
 use crate::bench::{Bench, run};
 

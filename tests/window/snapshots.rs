@@ -8,9 +8,10 @@ use egui::Theme;
 use egui_kittest::{Harness, SnapshotOptions};
 use rgp_capture::window::Start;
 use rgp_capture::window::state::{Draft, Footing, Listing};
-use rgp_capture_core::model::attempt::{Aim, Attempt, Traced};
+use rgp_capture_core::model::attempt::{Attempt, Traced};
 use rgp_capture_core::model::cause::{Exit, Failure, Stage};
 use rgp_capture_core::model::dispatch_list::DispatchList;
+use rgp_capture_core::model::dispatch_window::DispatchWindow;
 use rgp_capture_core::model::manifest::{Manifest, Origin};
 use rgp_capture_core::model::trace::Kernel;
 use rgp_capture_core::store::plan_file::PlanFile;
@@ -59,7 +60,7 @@ fn session_with_a_failure() {
     let good = Attempt {
         output: Some("trace.rgp".to_owned()),
         size: Some(2_000_000),
-        dispatch: Aim { index: Some(8), ..Aim::default() },
+        dispatch: DispatchWindow { index: Some(8), ..DispatchWindow::default() },
         traced: Traced { kernel: Some(kernel), ..Traced::default() },
         ..Attempt::default()
     };

@@ -14,6 +14,7 @@ use crate::window::widgets::{
     Button, Field, Pick, Segment, Text, args_row, banner, choice, disclosure, env_editor, form_row, link, note,
     number_field, path_field, section_heading, segmented, slim_banner, status,
 };
+use rgp_capture_core::model::diagnostic::{Code, Field as PlanField};
 
 const DEMO_PROGRAM_IS_FIXED: &str =
     "The simulator runs only the demo's program. Go back to your own plan to choose another";
@@ -198,16 +199,16 @@ pub fn options_ui(ui: &mut Ui, state: &mut State) {
 /// The first thing that the plan's check found, but for what the form says in its own place.
 pub fn problem_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
     let draft = &state.draft;
-    let is_said_elsewhere = |field: &str| match field {
-        "target.program" => !draft.has_program(),
-        "dispatch.name" => draft.lacks_dispatch(),
-        "modes" => draft.file.plan.modes.is_empty(),
+    let is_said_elsewhere = |field| match field {
+        Some(PlanField::Program(None)) => !draft.has_program(),
+        Some(PlanField::Dispatch(Some("name"))) => draft.lacks_dispatch(),
+        Some(PlanField::Named("modes")) => draft.file.plan.modes.is_empty(),
         _ => false,
     };
-    let mut problems = state.preview.value.problems.iter().filter(|problem| !is_said_elsewhere(&problem.field));
+    let mut problems = state.preview.value.problems.iter().filter(|problem| !is_said_elsewhere(problem.field));
     let Some(first) = problems.next() else { return };
-    let (text, way_on) = match (first.field.as_str(), problems.count()) {
-        ("suite", _) => {
+    let (text, way_on) = match (first.code, problems.count()) {
+        (Code::Suite, _) => {
             ("Captures need AMD's tool suite.".to_owned(), Some(("Locate or install it".to_owned(), Dialog::System)))
         }
         (_, 0) => (first.to_string(), None),

@@ -8,7 +8,7 @@ use rgp_capture_core::model::attempt::{Attempt, PreparationKind};
 use rgp_capture_core::model::cause::Stage;
 use rgp_capture_core::model::words::local_time;
 use rgp_capture_core::runner::{Activity, ActivityKind};
-use rgp_capture_core::tool::machine::Awaiting;
+use rgp_capture_core::tools::machine::Awaiting;
 
 use super::logs::Exhibit;
 use crate::window::action::Action;

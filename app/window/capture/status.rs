@@ -6,7 +6,7 @@ use rgp_capture_core::model::cause::Stage;
 use rgp_capture_core::model::manifest::{Capture, Status};
 use rgp_capture_core::runner::ActivityKind;
 use rgp_capture_core::runner::outdated::Outdated;
-use rgp_capture_core::tool::machine::{Awaiting, Dump};
+use rgp_capture_core::tools::machine::{Awaiting, Dump};
 
 use crate::window::state::{LiveJob, Row, State};
 use crate::window::theme::{Tone, size};

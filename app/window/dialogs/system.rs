@@ -2,7 +2,7 @@
 
 use egui::Ui;
 use rgp_capture_core::model::plan::Tool;
-use rgp_capture_core::panel::suite::DOWNLOAD_PAGE;
+use rgp_capture_core::tools::panel::suite::DOWNLOAD_PAGE;
 
 use crate::window::action::Action;
 use crate::window::remedies::remedies_ui;
@@ -37,9 +37,9 @@ pub fn system_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool 
         }
         for (tone, found) in [(Tone::Bad, &survey.problems), (Tone::Warning, &survey.warnings)] {
             for problem in found {
-                banner(ui, tone, &format!("{}: {}.", problem.field, problem.message), |ui| {
-                    note(ui, Tone::Muted, &format!("{}.", problem.remedy));
-                    remedies_ui(ui, &problem.remedy, state, actions);
+                banner(ui, tone, &format!("{}: {}.", problem.subject(), problem.text), |ui| {
+                    note(ui, Tone::Muted, &format!("{}.", problem.advice));
+                    remedies_ui(ui, &problem.advice, state, actions);
                 });
             }
         }

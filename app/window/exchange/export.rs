@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use egui::{ScrollArea, Ui};
-use rgp_capture_core::exchange::export::{BUNDLE_WARNING, Format};
+use rgp_capture_core::export::{BUNDLE_WARNING, Format};
 use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::plan::unquote;
 use rgp_capture_core::process::paths::resolve;

@@ -8,10 +8,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use egui::Ui;
-use rgp_capture_core::exchange::export::Format;
-use rgp_capture_core::exchange::replay::Replay;
+use rgp_capture_core::export::Format;
 use rgp_capture_core::handoff::Trace;
 use rgp_capture_core::model::manifest::Manifest;
+use rgp_capture_core::replay::Replay;
 
 use rgp_capture_core::store::history::Entry;
 use rgp_capture_core::store::settings::UserCommand;

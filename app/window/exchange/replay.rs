@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use egui::mutex::Mutex;
 use egui::{ScrollArea, Ui};
-use rgp_capture_core::exchange::replay::{Replay, Review};
 use rgp_capture_core::model::system::Survey;
 use rgp_capture_core::model::words::counted;
 use rgp_capture_core::process::paths::resolve;
-use rgp_capture_core::runner::provenance::ProgramHashes;
+use rgp_capture_core::replay::{Replay, Review};
+use rgp_capture_core::runner::fingerprint::ProgramHashes;
 
 use super::Request;
 use crate::window::action::Action;

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rgp_capture_core::exchange::export::{self, Format};
-use rgp_capture_core::exchange::replay::Replay;
-use rgp_capture_core::exchange::{Progress, import};
+use rgp_capture_core::export::Progress;
+use rgp_capture_core::export::{self, Format};
 use rgp_capture_core::handoff::rga::Analysis;
 use rgp_capture_core::handoff::{self, Trace, code_objects};
+use rgp_capture_core::import;
 use rgp_capture_core::model::manifest::Manifest;
+use rgp_capture_core::replay::Replay;
 
 use rgp_capture_core::runner::Job;
 use rgp_capture_core::store::history;

@@ -2,7 +2,7 @@
 
 use egui::{Align, Layout, Rect, ScrollArea, Ui, UiBuilder, vec2};
 use rgp_capture_core::model::plan::Tool;
-use rgp_capture_core::panel::suite::DOWNLOAD_PAGE;
+use rgp_capture_core::tools::panel::suite::DOWNLOAD_PAGE;
 
 use crate::window::action::Action;
 use crate::window::state::State;
@@ -32,7 +32,7 @@ pub fn first_screen_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>
             );
             let is_named = state.own_workbench.suite.is_some() || state.settings.suite.is_some();
             for problem in state.survey.iter().flat_map(|survey| &survey.problems).filter(|_| is_named) {
-                note(ui, Tone::Warning, &format!("⚠ {}.", problem.message));
+                note(ui, Tone::Warning, &format!("⚠ {}.", problem.text));
             }
             ui.add_space(size::MARGIN);
             ui.spacing_mut().item_spacing.x = size::PAD;

@@ -1,6 +1,6 @@
 //! The frame around the tabs, and the one place where actions are carried out.
 
-mod chores;
+mod background;
 mod diagnostics;
 mod exchange;
 mod first_screen;
@@ -20,7 +20,7 @@ use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::runner::{Control, Workbench};
 use rgp_capture_core::store::settings::{Settings, Theme};
 
-use self::chores::Sequel;
+use self::background::Sequel;
 use self::exchange::Exchange;
 use self::picking::TypedPath;
 use self::plans::Opening;

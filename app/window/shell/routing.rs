@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rgp_capture_core::exchange::{self, manifest_file::read_manifest};
+use rgp_capture_core::export::manifest_file::read_manifest;
 use rgp_capture_core::formats::counter_csv::COUNTER_COLUMN;
 use rgp_capture_core::formats::dispatch_file::read_dispatch_file;
 use rgp_capture_core::formats::table::Table;
+use rgp_capture_core::import;
+use rgp_capture_core::import::rocprof;
 use rgp_capture_core::process::paths::{absolute, has_extension};
 use rgp_capture_core::process::programs::find_program;
-use rgp_capture_core::rocprof::import;
 use rgp_capture_core::store::record::RECORD;
 
 use super::Window;
@@ -36,10 +37,10 @@ fn kind_of(path: &Path) -> Kind {
     match () {
         () if path.ends_with(RECORD) || path.join(RECORD).is_file() => Kind::Session,
         // A lone kernel trace goes to the picker instead.
-        () if import::recognises(path) && (path.is_dir() || Table::open(path, COUNTER_COLUMN).is_ok()) => {
+        () if rocprof::recognises(path) && (path.is_dir() || Table::open(path, COUNTER_COLUMN).is_ok()) => {
             Kind::Importable
         }
-        () if exchange::import::recognises(path) => Kind::Importable,
+        () if import::recognises(path) => Kind::Importable,
         () if has_extension(path, &["json"]) || (has_extension(path, &["ron"]) && read_manifest(path).is_ok()) => {
             Kind::Manifest
         }

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use rgp_capture_core::panel::install::install;
-use rgp_capture_core::panel::suite::SuiteFolder;
 use rgp_capture_core::store::settings::Settings;
+use rgp_capture_core::tools::panel::install::install;
+use rgp_capture_core::tools::panel::suite::SuiteFolder;
 
 use super::Window;
 use crate::window::file_picker::{Pick, Question};
@@ -45,7 +45,7 @@ impl Window {
             }
             Ok(suite) => Ok(suite),
             Err(problem) => {
-                Err(format!("{}. Choose the folder of the full Radeon Developer Tool Suite.", problem.message))
+                Err(format!("{}. Choose the folder of the full Radeon Developer Tool Suite.", problem.text))
             }
         };
         self.try_later(find, Self::adopt_suite);

@@ -8,7 +8,7 @@ use egui::Context;
 use rgp_capture_core::model::variants::Expanded;
 use rgp_capture_core::process::log::{LiveLog, LogState};
 use rgp_capture_core::runner::{Control, Job, Running, Update, Workbench};
-use rgp_capture_core::tool::machine::{Awaiting, Progress};
+use rgp_capture_core::tools::machine::{Awaiting, Progress};
 
 use super::Queue;
 use crate::window::task::wake;

@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use rgp_capture_core::model::attempt::Aim;
 use rgp_capture_core::model::dispatch_list::DispatchList;
+use rgp_capture_core::model::dispatch_window::DispatchWindow;
 use rgp_capture_core::model::manifest::{Capture, Manifest};
 use rgp_capture_core::model::plan::{Plan, Selector};
 use rgp_capture_core::model::variants::Expanded;
-use rgp_capture_core::runner::checks::aim_at;
+use rgp_capture_core::runner::preflight::locate_window;
 use rgp_capture_core::runner::tools::cautions;
-use rgp_capture_core::tool::Caution;
+use rgp_capture_core::tools::Caution;
 
 /// Each may hold a million launches, so only this many are kept in all.
 const MOST_LAUNCHES_KEPT: usize = 8_000_000;
@@ -28,7 +28,7 @@ pub struct Listing {
 impl Listing {
     /// Whether this very run has a good trace at `aim`. If so the target lasts, which a probe cannot tell of one
     /// with the handshake.
-    pub fn was_captured(&self, aim: &Aim, session: &Manifest) -> bool {
+    pub fn was_captured(&self, aim: &DispatchWindow, session: &Manifest) -> bool {
         let Some(run) = &self.run else { return false };
         let own = session.captures.iter().filter(|capture| capture.variant == run.name);
         own.flat_map(Capture::good_attempts).any(|good| {
@@ -70,7 +70,7 @@ impl Listings {
 /// Where the selector falls in the picker's listing.
 pub struct Spot {
     pub position: usize,
-    pub aim: Aim,
+    pub aim: DispatchWindow,
     /// A place in the listing's kernels.
     pub kernel: usize,
     pub cautions: Vec<Caution>,
@@ -83,7 +83,7 @@ pub struct Findings {
     /// The plan has changed what the picker's listing ran.
     pub is_outdated: bool,
     /// Each listed variant's match, in the plan's order, failures first.
-    pub matches: Vec<(String, Result<Aim, String>)>,
+    pub matches: Vec<(String, Result<DispatchWindow, String>)>,
     /// How many variants have no listing.
     pub unlisted: usize,
     by_variant: HashMap<String, usize>,
@@ -94,7 +94,7 @@ impl Findings {
         let variants = plan.expand();
         let aim_in = |list, selector: &Selector| match selector {
             Selector::Kernel { .. } if selector.kernel().is_none() => None,
-            _ => aim_at(list, selector).transpose(),
+            _ => locate_window(list, selector).transpose(),
         };
         let mut findings = Self::default();
         for variant in &variants {
@@ -123,7 +123,7 @@ impl Findings {
         findings
     }
 
-    pub fn aim(&self, variant: &str) -> Option<&Aim> {
+    pub fn aim(&self, variant: &str) -> Option<&DispatchWindow> {
         self.matches.get(*self.by_variant.get(variant)?)?.1.as_ref().ok()
     }
 }

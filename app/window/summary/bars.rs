@@ -1,9 +1,9 @@
 //! Speed-of-light metrics as bars, grouped by hardware block, with a column for each variant.
 
 use egui::{Rect, ScrollArea, Sense, Stroke, Ui, vec2};
+use rgp_capture_core::model::numbers::{figure, with_unit};
 use rgp_capture_core::model::words::{counted, listed};
 use rgp_capture_core::summary::VariantSummary;
-use rgp_capture_core::summary::figures::{figure, with_unit};
 use rgp_capture_core::summary::speed_of_light::{MetricRow, Reading, SpeedOfLight, Value};
 
 use super::{cell, legend_ui};

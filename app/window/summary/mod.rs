@@ -8,7 +8,7 @@ use std::sync::Arc;
 use egui::{ComboBox, Context, ScrollArea, Sense, Ui, vec2};
 use rgp_capture_core::model::kernel_name::short_name;
 use rgp_capture_core::model::manifest::Manifest;
-use rgp_capture_core::summary::figures::duration;
+use rgp_capture_core::model::numbers::duration;
 use rgp_capture_core::summary::{SessionData, Summary, SummaryError};
 
 use super::action::Action;

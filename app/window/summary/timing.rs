@@ -1,9 +1,9 @@
 //! Each variant's kernel time as a box plot on one scale.
 
 use egui::{Align2, Rect, Role, Sense, Stroke, Ui, WidgetInfo, vec2};
+use rgp_capture_core::model::numbers::{duration, figure};
 use rgp_capture_core::model::words::counted;
 use rgp_capture_core::summary::VariantSummary;
-use rgp_capture_core::summary::figures::{duration, figure};
 use rgp_capture_core::summary::timing::Spread;
 
 use super::{cell, legend_ui};

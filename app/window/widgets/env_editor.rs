@@ -2,7 +2,7 @@
 
 use egui::Ui;
 use rgp_capture_core::model::plan::Variables;
-use rgp_capture_core::model::secrets::is_secret_name;
+use rgp_capture_core::secrets::is_secret_name;
 
 use super::{Button, Field, note};
 use crate::window::theme::{Tone, size};

@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 
 use super::kernel_trace::{CopyColumns, NAME_COLUMN, RoundingWatch};
 use super::table::{Column, Row, Table, TableError};
-use crate::model::attempt::KernelCopy;
+use crate::model::dispatch_window::KernelCopy;
 use crate::model::kernel_name::demangle;
 use crate::model::trace::Kernel;
 

@@ -9,8 +9,8 @@ use indexmap::IndexMap;
 
 use super::number::NumberFault;
 use super::table::{Column, Row, Table, TableError};
-use crate::model::attempt::KernelCopy;
 use crate::model::dispatch_list::{DispatchList, Launch};
+use crate::model::dispatch_window::KernelCopy;
 use crate::model::kernel_name::demangle;
 use crate::model::trace::{Extent, Kernel, workgroups};
 

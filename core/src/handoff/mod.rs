@@ -1,6 +1,7 @@
 //! Passes a trace to the tools that analyse it.
 
 pub mod code_objects;
+pub mod isa;
 pub mod rga;
 
 use std::io;
@@ -8,12 +9,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use crate::formats::trace::inspect_trace;
-use crate::model::attempt::{Aim, Attempt, Traced};
+use crate::model::attempt::{Attempt, Traced};
 use crate::model::command::CommandLine;
+use crate::model::diagnostic::Diagnostic;
+use crate::model::dispatch_window::DispatchWindow;
 use crate::model::manifest::{Capture, Manifest};
 use crate::model::plan::{Tool, Variables};
-use crate::model::problem::Problem;
-use crate::panel::suite::{PROFILER, SuiteFolder};
 use crate::process::keeper::detach;
 use crate::process::paths::absolute;
 use crate::process::programs::{ProgramError, find_program};
@@ -21,6 +22,7 @@ use crate::runner::Workbench;
 use crate::store::StoreError;
 use crate::store::session::file_in;
 use crate::store::settings::{Settings, UserCommand};
+use crate::tools::panel::suite::{PROFILER, SuiteFolder};
 
 pub const PLACEHOLDER: &str = "{trace}";
 
@@ -29,7 +31,7 @@ pub enum HandoffError {
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
-    Suite(#[from] Problem),
+    Suite(#[from] Diagnostic),
     #[error("{0} has no good trace. Rerun the session first")]
     NoTrace(String),
     #[error("{} is not a whole trace. {problem}", .path.display())]
@@ -81,7 +83,7 @@ impl Trace {
         if !report.whole {
             return Err(HandoffError::NotWhole { path: path.to_owned(), problem: report.problem.unwrap_or_default() });
         }
-        let kernel = Traced::from_report(&report, &Aim::default()).kernel;
+        let kernel = Traced::from_report(&report, &DispatchWindow::default()).kernel;
         Ok(Self {
             path: absolute(path),
             tool: Tool::Panel,

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::cause::{Cause, Exit, Failure, Stage};
+use super::dispatch_window::DispatchWindow;
 use super::kernel_name::{is_runtime_kernel, name_matches};
 use super::plan::{BufferSize, Selector, Variables};
 use super::system::System;
@@ -43,7 +44,7 @@ pub struct Attempt {
     /// As the plan has it, before any sweep is filled in.
     pub selector: Option<Selector>,
     /// What the selector resolved to.
-    pub dispatch: Aim,
+    pub dispatch: DispatchWindow,
     pub warmup_runs: Option<u32>,
     pub buffer: Option<BufferSize>,
     pub clocks: Clocks,
@@ -77,7 +78,7 @@ impl Attempt {
 
     pub fn set_failure(&mut self, failure: Option<Failure>) {
         (self.cause, self.detail, self.advice) = match failure {
-            Some(Failure { cause, detail, advice }) => (Some(cause), Some(detail), Some(advice)),
+            Some(Failure { cause, detail, advice, .. }) => (Some(cause), Some(detail), Some(advice)),
             None => (None, None, None),
         };
     }
@@ -103,52 +104,6 @@ impl Attempt {
             None if self.traced.runtime_kernels_only => "Captured runtime kernels only",
             None => "Captured",
         }
-    }
-}
-
-/// The window that the tool is asked for, and the work expected in it.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Aim {
-    /// The number given to the tool; `None` for a trigger.
-    pub start: Option<u64>,
-    pub count: Option<u32>,
-    /// The dispatch's number in the probe run.
-    pub index: Option<u64>,
-    /// Which launch of its kernel that was.
-    pub launch: Option<u64>,
-    /// Demangled as the probe saw it, or else as the selector names it.
-    pub kernel: Option<String>,
-    /// The tool's own spelling, where that differs; its filter matches only this.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub kernel_as_logged: Option<String>,
-    /// Which copy of the kernel, where the probe saw several. `start` then counts that copy's launches.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub copy: Option<KernelCopy>,
-    pub grid: Option<Extent>,
-    pub block: Option<Extent>,
-}
-
-/// A kernel as loaded once, on one GPU.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-pub struct KernelCopy {
-    /// rocprofv3's `Agent_Id`.
-    pub agent: Option<u32>,
-    /// Its `Kernel_Id`.
-    pub id: Option<u64>,
-}
-
-impl KernelCopy {
-    /// Whether they agree in all that is known of both.
-    pub fn may_be(self, other: Self) -> bool {
-        self.agent.zip(other.agent).is_none_or(|(a, b)| a == b) && self.id.zip(other.id).is_none_or(|(a, b)| a == b)
-    }
-}
-
-impl Aim {
-    /// The dispatch's number, as people count it.
-    pub fn number(&self) -> Option<u64> {
-        self.index.or(self.start)
     }
 }
 
@@ -193,15 +148,15 @@ pub struct Traced {
 }
 
 impl Traced {
-    pub fn from_report(report: &TraceReport, aim: &Aim) -> Self {
+    pub fn from_report(report: &TraceReport, window: &DispatchWindow) -> Self {
         let first = |wanted: &dyn Fn(&Kernel, Option<Extent>) -> bool| {
             report
                 .launches
                 .iter()
                 .find(|launch| launch.kernel.as_ref().is_some_and(|kernel| wanted(kernel, launch.grid)))
         };
-        let aimed = |kernel: &Kernel| aim.kernel.as_ref().is_some_and(|name| name_matches(name, &kernel.name));
-        let launch = first(&|kernel, grid| aimed(kernel) && grid == aim.grid)
+        let aimed = |kernel: &Kernel| window.kernel.as_ref().is_some_and(|name| name_matches(name, &kernel.name));
+        let launch = first(&|kernel, grid| aimed(kernel) && grid == window.grid)
             .or_else(|| first(&|kernel, _| aimed(kernel)))
             .or_else(|| first(&|kernel, _| !is_runtime_kernel(&kernel.name)))
             .or(report.launches.first());

@@ -5,6 +5,8 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::diagnostic::Remedy;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Cause {
@@ -15,6 +17,7 @@ pub enum Cause {
     TargetDidNotStart,
     KernelNotFound,
     TargetCrashed,
+    ToolCrashed,
     NeverConnected,
     WindowNotReached,
     TargetExitedDuringDump,
@@ -29,7 +32,7 @@ pub enum Cause {
 }
 
 impl Cause {
-    pub const ALL: [Self; 18] = [
+    pub const ALL: [Self; 19] = [
         Self::PanelDidNotStart,
         Self::PanelBusy,
         Self::Unsupported,
@@ -37,6 +40,7 @@ impl Cause {
         Self::TargetDidNotStart,
         Self::KernelNotFound,
         Self::TargetCrashed,
+        Self::ToolCrashed,
         Self::NeverConnected,
         Self::WindowNotReached,
         Self::TargetExitedDuringDump,
@@ -74,11 +78,18 @@ pub struct Failure {
     pub detail: String,
     /// What to do about it.
     pub advice: String,
+    pub remedies: Vec<Remedy>,
 }
 
 impl Failure {
     pub fn new(cause: Cause, detail: impl Into<String>, advice: impl Into<String>) -> Self {
-        Self { cause, detail: detail.into(), advice: advice.into() }
+        Self { cause, detail: detail.into(), advice: advice.into(), remedies: Vec::new() }
+    }
+
+    #[must_use]
+    pub fn with(mut self, remedy: Remedy) -> Self {
+        self.remedies.push(remedy);
+        self
     }
 
     pub fn interrupted() -> Self {

@@ -260,11 +260,16 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::model::attempt::Aim;
+    use crate::model::dispatch_window::DispatchWindow;
 
     fn attempt(cause: Option<Cause>, count: u32) -> Attempt {
         let output = cause.is_none().then(|| "trace.rgp".to_owned());
-        Attempt { cause, output, dispatch: Aim { count: Some(count), ..Aim::default() }, ..Attempt::default() }
+        Attempt {
+            cause,
+            output,
+            dispatch: DispatchWindow { count: Some(count), ..DispatchWindow::default() },
+            ..Attempt::default()
+        }
     }
 
     #[test]

@@ -1,20 +1,22 @@
 //! Plans, records and causes: values only, with no I/O.
 
+pub mod artifact;
 pub mod attempt;
 pub mod cause;
 pub mod choice;
 pub mod command;
 pub mod comparability;
 pub mod compare;
+pub mod diagnostic;
 pub mod dispatch_list;
+pub mod dispatch_window;
+pub mod figures;
 pub mod kernel_name;
 pub mod manifest;
+pub mod numbers;
 pub mod plan;
 pub mod plan_check;
-pub mod problem;
-mod secret_patterns;
-mod secret_spellings;
-pub mod secrets;
+pub mod profile;
 pub mod system;
 pub mod trace;
 pub mod variants;

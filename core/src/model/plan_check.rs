@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
+use super::diagnostic::{Diagnostic, Field};
 use super::plan::{MAX_SECONDS, Plan, Selector, Transport, unquote};
-use super::problem::Problem;
 use super::variants::MAX_VARIANTS;
 
 pub const MAX_COUNT: u32 = 10_000;
@@ -26,7 +26,7 @@ fn is_path_with_an_escape(word: &str) -> bool {
 }
 
 impl Plan {
-    pub fn problems(&self) -> Vec<Problem> {
+    pub fn problems(&self) -> Vec<Diagnostic> {
         let mut found = Vec::new();
         self.check_paths(&mut found);
         self.check_words(&mut found);
@@ -36,44 +36,46 @@ impl Plan {
         found
     }
 
-    fn check_paths(&self, found: &mut Vec<Problem>) {
+    fn check_paths(&self, found: &mut Vec<Diagnostic>) {
         let every_variant_has_one = !self.variants.is_empty()
             && self.variants.iter().all(|variant| variant.program.as_ref().is_some_and(|own| !own.trim().is_empty()));
         if unquote(&self.target.program).is_empty() && !every_variant_has_one {
-            found.push(Problem::new("target.program", "no program is chosen", "Choose the HIP program to capture"));
+            found.push(Diagnostic::in_plan(
+                Field::Program(None),
+                "no program is chosen",
+                "Choose the HIP program to capture",
+            ));
         }
         let of_target = [
-            ("target.program".to_owned(), Some(&self.target.program)),
-            ("target.cwd".to_owned(), Some(&self.target.cwd)),
-            ("target.process".to_owned(), self.target.process.as_ref()),
+            (Field::Program(None), Some(&self.target.program)),
+            (Field::Named("target.cwd"), Some(&self.target.cwd)),
+            (Field::Named("target.process"), self.target.process.as_ref()),
         ];
         let of_variants = (self.variants.iter().enumerate())
-            .map(|(at, variant)| (format!("variants[{}].program", at + 1), variant.program.as_ref()));
+            .map(|(at, variant)| (Field::Program(Some(at)), variant.program.as_ref()));
         for (field, path) in of_target.into_iter().chain(of_variants) {
             if let Some(path) = path.filter(|path| path.contains(char::is_control)) {
-                found.push(Problem::new(field, format!("{path:?} holds a control character"), BACKSLASH_REMEDY));
+                found.push(Diagnostic::in_plan(field, format!("{path:?} holds a control character"), BACKSLASH_REMEDY));
             }
         }
     }
 
-    fn check_words(&self, found: &mut Vec<Problem>) {
-        let of_variants = (self.variants.iter().enumerate())
-            .map(|(at, variant)| (format!("variants[{}]", at + 1), &variant.args, &variant.env));
-        for (owner, args, env) in
-            [("target".to_owned(), &self.target.args, &self.target.env)].into_iter().chain(of_variants)
-        {
+    fn check_words(&self, found: &mut Vec<Diagnostic>) {
+        let of_variants =
+            (self.variants.iter().enumerate()).map(|(at, variant)| (Some(at), &variant.args, &variant.env));
+        for (owner, args, env) in [(None, &self.target.args, &self.target.env)].into_iter().chain(of_variants) {
             if args.iter().chain(env.values()).any(|word| word.contains('\0')) {
                 let message = "an argument or variable holds a NUL character";
-                found.push(Problem::new(&owner, message, BACKSLASH_REMEDY));
+                found.push(Diagnostic::in_plan(Field::Arguments(owner), message, BACKSLASH_REMEDY));
             }
             if args.iter().chain(env.values()).any(|word| is_path_with_an_escape(word)) {
                 let message = "a path in an argument or variable holds a tab or a line break";
-                found.push(Problem::new(&owner, message, BACKSLASH_REMEDY));
+                found.push(Diagnostic::in_plan(Field::Arguments(owner), message, BACKSLASH_REMEDY));
             }
             for name in env.keys().filter(|name| name.trim().is_empty() || name.contains(['=', '\0'])) {
                 let shown = name.split('=').next().unwrap_or_default();
-                found.push(Problem::new(
-                    format!("{owner}.env"),
+                found.push(Diagnostic::in_plan(
+                    Field::Variables(owner),
                     format!("the variable name {shown:?} is empty or holds an ="),
                     r#"Write the name and the value apart: {"NAME": "value"}"#,
                 ));
@@ -84,75 +86,89 @@ impl Plan {
             if self.sweep.keys().any(|key| value.contains(&format!("{{{key}}}"))) {
                 let message =
                     format!("{name} is named like a secret, and a sweep would put its values in variant names");
-                found.push(Problem::new("sweep", message, "List those variants one by one"));
+                found.push(Diagnostic::in_plan(Field::Named("sweep"), message, "List those variants one by one"));
             }
         }
     }
 
-    fn check_selector(&self, found: &mut Vec<Problem>) {
-        let mut refuse = |field: &str, message: &str, remedy: &str| found.push(Problem::new(field, message, remedy));
+    fn check_selector(&self, found: &mut Vec<Diagnostic>) {
+        let mut refuse = |part: &'static str, message: &str, remedy: &str| {
+            found.push(Diagnostic::in_plan(Field::Dispatch(Some(part)), message, remedy))
+        };
         match &self.dispatch {
             Selector::Kernel { name, .. } if name.trim().is_empty() => {
-                refuse("dispatch.name", "no kernel is chosen", "List the dispatches and pick one, or give an index");
+                refuse("name", "no kernel is chosen", "List the dispatches and pick one, or give an index");
             }
             Selector::Kernel { launch: 0, .. } => {
-                refuse("dispatch.launch", "launches start at 1", "Use 1 for the first launch, or -1 for the last");
+                refuse("launch", "launches start at 1", "Use 1 for the first launch, or -1 for the last");
             }
             Selector::Kernel { grid: Some((0, _, _) | (_, 0, _) | (_, _, 0)), .. } => {
-                refuse("dispatch.grid", "a grid has no size of 0", "Use 1 for an unused dimension");
+                refuse("grid", "a grid has no size of 0", "Use 1 for an unused dimension");
             }
             Selector::Index { start: 0, .. } => {
-                refuse("dispatch.start", "dispatch numbers start at 1", "Use 1 for the first dispatch");
+                refuse("start", "dispatch numbers start at 1", "Use 1 for the first dispatch");
             }
             Selector::AfterLine { text, .. } if text.trim().is_empty() => {
-                refuse("dispatch.text", "no trigger line is given", "Give part of one line that the target prints");
+                refuse("text", "no trigger line is given", "Give part of one line that the target prints");
             }
             Selector::AfterLine { text, .. } if text.trim().contains(['\n', '\r']) => {
-                refuse("dispatch.text", "the text is not one line", "Give part of one line that the target prints");
+                refuse("text", "the text is not one line", "Give part of one line that the target prints");
             }
             _ => {}
         }
         let count = self.dispatch.count();
         if !(1..=MAX_COUNT).contains(&count) {
             let remedy = format!("Use a count from 1 to {MAX_COUNT}; 1 is the safest");
-            refuse("dispatch.count", &format!("a count of {count} cannot be captured"), &remedy);
+            refuse("count", &format!("a count of {count} cannot be captured"), &remedy);
         }
     }
 
-    fn check_variants(&self, found: &mut Vec<Problem>) {
+    fn check_variants(&self, found: &mut Vec<Diagnostic>) {
         if self.sweep.len() > MAX_SWEEP_KEYS || self.variant_count() > MAX_VARIANTS {
-            found.push(Problem::new(
-                if self.sweep.is_empty() { "variants" } else { "sweep" },
+            found.push(Diagnostic::in_plan(
+                Field::Named(if self.sweep.is_empty() { "variants" } else { "sweep" }),
                 format!("the plan is over the limit of {MAX_VARIANTS} variants and {MAX_SWEEP_KEYS} sweep keys"),
                 "Use fewer values, or split the plan",
             ));
             return;
         }
         for (key, _) in self.sweep.iter().filter(|(_, values)| values.is_empty()) {
-            found.push(Problem::new("sweep", format!("{key:?} has no values"), "Give it a value, or remove it"));
+            found.push(Diagnostic::in_plan(
+                Field::Named("sweep"),
+                format!("{key:?} has no values"),
+                "Give it a value, or remove it",
+            ));
         }
         for (at, _) in self.variants.iter().enumerate().filter(|(_, variant)| variant.name.trim().is_empty()) {
-            found.push(Problem::new(format!("variants[{}].name", at + 1), "the variant has no name", "Name it"));
+            found.push(Diagnostic::in_plan(Field::VariantName(at), "the variant has no name", "Name it"));
         }
         let (mut seen, mut reported) = (HashSet::new(), HashSet::new());
         for variant in self.expand() {
             if !seen.insert(variant.name.clone()) && reported.insert(variant.name.clone()) {
                 let message = format!("duplicate name: two variants are called {:?}", variant.name);
-                found.push(Problem::new("variants", message, "Give each variant its own name"));
+                found.push(Diagnostic::in_plan(Field::Named("variants"), message, "Give each variant its own name"));
             }
         }
     }
 
-    fn check_numbers(&self, found: &mut Vec<Problem>) {
+    fn check_numbers(&self, found: &mut Vec<Diagnostic>) {
         if self.modes.is_empty() {
-            found.push(Problem::new("modes", "no mode is chosen", "Choose Timing, Instruction or Counters"));
+            found.push(Diagnostic::in_plan(
+                Field::Named("modes"),
+                "no mode is chosen",
+                "Choose Timing, Instruction or Counters",
+            ));
         }
         if self.modes.iter().collect::<HashSet<_>>().len() < self.modes.len() {
-            found.push(Problem::new("modes", "a mode is listed twice", "List each mode once"));
+            found.push(Diagnostic::in_plan(Field::Named("modes"), "a mode is listed twice", "List each mode once"));
         }
         if self.warmup_runs > MAX_WARMUP_RUNS {
             let message = format!("{} is over the limit of {MAX_WARMUP_RUNS}", self.warmup_runs);
-            found.push(Problem::new("warmup_runs", message, "One or two runs fill the disk caches"));
+            found.push(Diagnostic::in_plan(
+                Field::Named("warmup_runs"),
+                message,
+                "One or two runs fill the disk caches",
+            ));
         }
         let timeouts = &self.timeouts;
         let settle = match self.transport {
@@ -169,7 +185,7 @@ impl Plan {
         ] {
             if !(least..=MAX_SECONDS).contains(&value) {
                 let remedy = format!("Give seconds, from {least} to {MAX_SECONDS}");
-                found.push(Problem::new(field, format!("{value} is not a usable time"), remedy));
+                found.push(Diagnostic::in_plan(Field::Named(field), format!("{value} is not a usable time"), remedy));
             }
         }
     }
@@ -200,7 +216,7 @@ mod tests {
         ] {
             let text = format!(r#"#![enable(implicit_some)] (target: (program: "gemm"), {fields})"#);
             let problems = ron::from_str::<Plan>(&text).unwrap().problems();
-            assert_eq!(problems.iter().map(|problem| &problem.field).collect::<Vec<_>>(), expected, "{fields}");
+            assert_eq!(problems.iter().map(Diagnostic::subject).collect::<Vec<_>>(), expected, "{fields}");
         }
     }
 }

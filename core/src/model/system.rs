@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::problem::Problem;
+use super::diagnostic::Diagnostic;
 
 /// `None` is unknown. The host name is never part of it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -36,7 +36,7 @@ pub struct Survey {
     #[serde(flatten)]
     pub system: System,
     /// No capture can work until these are put right.
-    pub problems: Vec<Problem>,
+    pub problems: Vec<Diagnostic>,
     /// Worth knowing; captures go on.
-    pub warnings: Vec<Problem>,
+    pub warnings: Vec<Diagnostic>,
 }

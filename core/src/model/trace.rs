@@ -91,7 +91,9 @@ pub enum Container {
 pub struct Kernel {
     /// Demangled.
     pub name: String,
+    /// Without the accumulation registers.
     pub vgprs: Option<u32>,
+    pub agprs: Option<u32>,
     pub sgprs: Option<u32>,
     pub lds_bytes: Option<u32>,
     pub scratch_bytes: Option<u32>,

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use crossbeam_channel::{Sender, unbounded};
 
-use super::keeper::link::{Charge, Frame, MAX_PAYLOAD, Order, Report};
+use super::keeper::link::{Frame, KeeperCommand, MAX_PAYLOAD, Report, SpawnSpec};
 use super::keeper::{SUBCOMMAND, detach};
 use super::terminal::{Decoder, Lines};
 use crate::model::cause::Exit;
@@ -28,21 +28,21 @@ pub struct Child {
     keeper: Option<(process::Child, JoinHandle<bool>)>,
 }
 
-fn start_keeper(keeper: &Path, charge: &Charge) -> io::Result<(process::Child, ChildStdout, String)> {
-    let charge = serde_json::to_string(charge)?;
+fn start_keeper(keeper: &Path, spec: &SpawnSpec) -> io::Result<(process::Child, ChildStdout, String)> {
+    let spec = serde_json::to_string(spec)?;
     let mut command = Command::new(keeper);
     command.arg(SUBCOMMAND).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     detach(&mut command);
     let mut keeper = command.spawn()?;
     let frames = keeper.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
-    Ok((keeper, frames, charge))
+    Ok((keeper, frames, spec))
 }
 
 impl Child {
     /// `keeper` is a program that calls `keeper::serve`. A failure to start is reported to the listener.
-    pub fn start(keeper: &Path, charge: &Charge, mut listener: impl Listener) -> Self {
+    pub fn start(keeper: &Path, spec: &SpawnSpec, mut listener: impl Listener) -> Self {
         listener.starting();
-        let (mut keeper, frames, charge) = match start_keeper(keeper, charge) {
+        let (mut keeper, frames, spec) = match start_keeper(keeper, spec) {
             Ok(started) => started,
             Err(error) => {
                 listener.report(Report::NotStarted(format!("{} cannot be run: {error}", keeper.display())));
@@ -71,11 +71,11 @@ impl Child {
             last_report.is_some()
         });
         let mut child = Self { orders: keeper.stdin.take(), keeper: Some((keeper, reader)) };
-        child.send(&charge);
+        child.send(&spec);
         child
     }
 
-    pub fn order(&mut self, order: &Order) {
+    pub fn order(&mut self, order: &KeeperCommand) {
         if let Ok(line) = serde_json::to_string(order) {
             self.send(&line);
         }
@@ -142,9 +142,9 @@ impl Listener for Collector {
 }
 
 /// Runs a query such as `--system-info` to its end, or interrupts it after `limit`.
-pub fn query(keeper: &Path, charge: &Charge, limit: Duration) -> io::Result<Printed> {
+pub fn query(keeper: &Path, spec: &SpawnSpec, limit: Duration) -> io::Result<Printed> {
     let (done, result) = unbounded();
-    let child = Child::start(keeper, charge, Collector { printed: Printed::default(), done });
+    let child = Child::start(keeper, spec, Collector { printed: Printed::default(), done });
     result.recv_timeout(limit).unwrap_or_else(|_| {
         drop(child);
         let printed = result.recv().map_err(io::Error::other)??;

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use crate::model::cause::Exit;
-use crate::model::secrets::Redactor;
+use crate::secrets::Redactor;
 
 /// The window shows hundredths of a second.
 const TIME_STEP_MS: u128 = 10;

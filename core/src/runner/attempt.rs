@@ -1,188 +1,174 @@
-//! Drives one attempt: feeds a tool's state machine its events, and carries out its effects.
+//! Makes one attempt, and keeps its record on disk from before it starts until after it ends.
 
-use std::collections::VecDeque;
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
-use std::time::Instant;
+use jiff::Timestamp;
 
-use crossbeam_channel::{Receiver, Sender, unbounded};
-
-use super::context::{Context, Wake};
-use super::listener::{Heard, LogListener, ToolCopy, create_log};
-use super::solo::TARGET_LOG;
-use super::{Control, Pane, Update};
-use crate::model::attempt::Clocks;
-use crate::model::cause::{Exit, Stage};
-use crate::model::secrets::Redactor;
-use crate::process::child::Child;
-use crate::process::keeper::TOOL_GRACE;
-use crate::process::keeper::link::{Charge, Order, Turn};
+use super::driver::Driver;
+use super::fingerprint::{git_commit, gpu_environment};
+use super::plain_run::TARGET_LOG;
+use super::preflight::{Runnable, unresolved_window};
+use super::schedule::Task;
+use super::session_job::SessionJob;
+use super::{Activity, ActivityKind, Offer, Update};
+use crate::model::attempt::{Attempt, Clocks};
+use crate::model::cause::{Cause, Failure, Stage};
+use crate::model::command::typed;
+use crate::model::dispatch_window::DispatchWindow;
 use crate::store::StoreError;
-use crate::tool::machine::{Conclusion, Effect, Event, Machine, Progress, Role};
-use crate::tool::{Processes, Request, Setup, TOOL_LOG};
+use crate::store::session::Session;
+use crate::tools::{Judgement, Lifetime, Request, TOOL_LOG};
 
-/// One of the two processes, before and after it starts.
-#[derive(Default)]
-struct Slot {
-    waiting: Option<(Charge, LogListener)>,
-    child: Child,
-    exit: Option<Exit>,
-}
+const CLOCKS_AT_PEAK: &str = "The panel was killed, or died, while armed, so the GPU's clocks may still be at peak.";
 
-pub struct Driver {
-    machine: Box<dyn Machine>,
-    // Declared in this order so that a panic, too, ends the tool first.
-    tool: Slot,
-    target: Slot,
-    armed_file: Option<PathBuf>,
-    done_file: Option<PathBuf>,
-    output_file: Option<PathBuf>,
-    inbox: Receiver<Heard>,
-    _heard: Sender<Heard>,
-    pub tool_pane: Pane,
-    pub target_pane: Pane,
-}
+impl SessionJob<'_> {
+    /// What is known of an attempt before its tool is set up.
+    pub(super) fn blank_attempt(&mut self, runnable: &Runnable, pass: &[String], notes: Vec<String>) -> Attempt {
+        let target = runnable.target.masked(&self.redactor);
+        let mut inherited_env = gpu_environment(&target.env);
+        self.redactor.mask_command(&mut [], &mut inherited_env);
+        let shared = &self.session.manifest.plan.target;
+        Attempt {
+            notes,
+            pass: pass.to_vec(),
+            started: Some(Timestamp::now()),
+            system: self.system.clone(),
+            target_command: target.words(),
+            cwd: Some(target.cwd.display().to_string()),
+            env: target.env,
+            inherited_env,
+            workload: Some(typed(&shared.env, &shared.args)),
+            selector: Some(self.plan.dispatch.clone()),
+            dispatch: unresolved_window(&runnable.variant.selector),
+            warmup_runs: Some(self.plan.warmup_runs),
+            buffer: Some(self.plan.buffer),
+            program: Some(runnable.program.display().to_string()),
+            program_sha256: self.hashes.of(&runnable.program),
+            git_commit: git_commit(&runnable.program, &target.cwd),
+            ..Attempt::default()
+        }
+    }
 
-#[derive(Default)]
-pub struct Aftermath {
-    pub clocks: Clocks,
-    pub tool_exit: Option<Exit>,
-    pub target_exit: Option<Exit>,
-    /// The first file that could not be written.
-    pub error: Option<StoreError>,
-}
+    /// Saves the session as it should be found if the workbench is killed while preparing this capture.
+    pub(super) fn save_as_if_cut(&mut self, task: &Task, runnable: &Runnable) -> Result<(), StoreError> {
+        let mut attempt = self.blank_attempt(runnable, &task.pass, Vec::new());
+        attempt.set_failure(Some(Failure::interrupted()));
+        self.session.manifest.captures[task.capture].attempts.push(attempt);
+        let saved = self.session.save();
+        self.session.manifest.captures[task.capture].attempts.pop();
+        saved
+    }
 
-/// Judges and records the attempt, given the stage reached. Returns the stage to show from then on.
-pub type Conclude<'a> = &'a mut dyn FnMut(Conclusion, Stage) -> Result<Stage, StoreError>;
+    /// Records a capture that failed before its tool could start; `log` is the run that shows why.
+    pub(super) fn record_failure(
+        &mut self,
+        capture: usize,
+        runnable: &Runnable,
+        pass: &[String],
+        failure: Failure,
+        log: Option<String>,
+    ) -> Result<(), StoreError> {
+        let mut attempt = self.blank_attempt(runnable, pass, Vec::new());
+        attempt.set_failure(Some(failure));
+        (attempt.finished, attempt.target_log) = (attempt.started, log);
+        self.session.manifest.captures[capture].attempts.push(attempt);
+        self.publish()?;
+        self.context.send(Update::Verdict(capture));
+        Ok(())
+    }
 
-impl Driver {
-    /// Creates the logs. `turn` is the file by which the two keepers keep their order.
-    pub fn new(request: &Request, setup: Setup, redactor: &Redactor, turn: &Path) -> Result<Self, StoreError> {
-        let ((heard, inbox), began) = (unbounded(), Instant::now());
-        let tool_log = create_log(&request.folder.join(TOOL_LOG), began, redactor)?;
-        let mut target_listener = LogListener::new(
-            Role::Target,
-            create_log(&request.folder.join(TARGET_LOG), began, redactor)?,
-            heard.clone(),
-        );
-        target_listener.trigger = setup.trigger;
-        let tool_pane = Pane { command: setup.processes.tool_command().masked(redactor), log: tool_log.live() };
-        let target_pane = Pane { command: request.target.masked(redactor), log: target_listener.live() };
-
-        let as_tool = |command| Charge {
-            grace: TOOL_GRACE,
-            turn: Turn::First(turn.to_owned()),
-            ..Charge::new(command, request.terminal)
+    /// Returns the cause, if it failed.
+    pub(super) fn attempt(
+        &mut self,
+        capture: usize,
+        runnable: &Runnable,
+        pass: &[String],
+        window: DispatchWindow,
+        lifetime: Lifetime,
+        notes: Vec<String>,
+    ) -> Result<Option<Cause>, StoreError> {
+        let mut attempt = self.blank_attempt(runnable, pass, notes);
+        let Runnable { variant, target, .. } = runnable;
+        let mode = self.session.manifest.captures[capture].mode;
+        let folder = self.session.new_run_folder(&variant.name, mode.id())?;
+        let system = self.system.clone();
+        let request = Request {
+            plan: self.plan,
+            variant,
+            target,
+            mode,
+            pass,
+            window,
+            lifetime,
+            system: &system,
+            folder: &folder,
+            terminal: self.terminal,
         };
-        let (tool, target) = match setup.processes {
-            Processes::Apart { tool, target } => (
-                Some((
-                    Charge { takes_input: true, ..as_tool(tool) },
-                    LogListener::new(Role::Tool, tool_log, heard.clone()),
-                )),
-                Charge { turn: Turn::Second(turn.to_owned()), ..Charge::new(target, request.terminal) },
-            ),
-            Processes::Shared { command, is_tool_line } => {
-                target_listener.tool_copy = Some(ToolCopy { log: tool_log, is_tool_line });
-                (None, as_tool(command))
-            }
-        };
-        Ok(Self {
-            machine: setup.machine,
-            tool: Slot { waiting: tool, ..Slot::default() },
-            target: Slot { waiting: Some((target, target_listener)), ..Slot::default() },
-            armed_file: setup.armed_file,
-            done_file: setup.done_file,
-            output_file: setup.output_file,
-            inbox,
-            _heard: heard,
-            tool_pane,
-            target_pane,
-        })
-    }
+        let driver = Driver::new(&request, self.tool.set_up(&request), &self.redactor, &self.gpu.turn)?;
 
-    fn slot(&mut self, role: Role) -> &mut Slot {
-        match role {
-            Role::Tool => &mut self.tool,
-            Role::Target => &mut self.target,
-        }
-    }
+        let tool = &driver.tool_pane.command;
+        (attempt.capture_command, attempt.capture_env) = (tool.words(), tool.env.clone());
+        attempt.capture_cwd = Some(tool.cwd.display().to_string());
+        attempt.dispatch = request.window.clone();
+        attempt.panel_log = Some(self.session.relative(&folder.join(TOOL_LOG)));
+        attempt.target_log = Some(self.session.relative(&folder.join(TARGET_LOG)));
+        // Saved as interrupted until it has a verdict, which is the truth if the workbench is killed.
+        attempt.set_failure(Some(Failure::interrupted()));
+        let attempts = &mut self.session.manifest.captures[capture].attempts;
+        let number = attempts.len();
+        attempts.push(attempt);
+        self.session.save()?;
 
-    /// Returns once both processes have ended. A file that cannot be written stops the attempt in good order.
-    pub fn drive(mut self, context: &Context, conclude: Conclude) -> Aftermath {
-        let mut events = VecDeque::from([Event::Tick]);
-        let mut error = None;
-        let (mut shown, mut final_stage) = (Progress::default(), None);
-        loop {
-            let event = events.pop_front().map_or_else(|| self.next_event(context), Ok);
-            let mut failures = Vec::new();
-            let event = event.unwrap_or_else(|failure| {
-                failures.push(failure);
-                Event::Tick
-            });
-            if let Event::Exited(role, exit) = event {
-                self.slot(role).exit = Some(exit);
-            }
-            for effect in self.machine.step(event, Instant::now()) {
-                match effect {
-                    Effect::Start(role) => {
-                        let slot = self.slot(role);
-                        if let Some((charge, listener)) = slot.waiting.take() {
-                            slot.child = Child::start(&context.workbench.keeper, &charge, listener);
-                        }
-                    }
-                    Effect::Interrupt(role) => self.slot(role).child.order(&Order::Interrupt),
-                    Effect::Kill(role) => self.slot(role).child.order(&Order::Kill),
-                    Effect::Type(line) => self.tool.child.order(&Order::Type(line.to_owned())),
-                    Effect::Watch(pid) => self.target.child.order(&Order::Watch(pid)),
-                    Effect::SignalArmed => failures.extend(signal(self.armed_file.as_deref()).err()),
-                    Effect::MeasureOutput => {
-                        let file = self.output_file.as_ref().and_then(|file| file.metadata().ok());
-                        events.push_back(Event::OutputSize(file.map_or(0, |file| file.len())));
-                    }
-                    Effect::Conclude(conclusion) => {
-                        match conclude(conclusion, self.machine.progress().stage) {
-                            Ok(stage) => final_stage = Some(stage),
-                            Err(failure) => failures.push(failure),
-                        }
-                        failures.extend(signal(self.done_file.as_deref()).err());
-                    }
-                    Effect::Finish(clocks) => {
-                        for file in self.armed_file.iter().chain(&self.done_file) {
-                            let _ = fs::remove_file(file);
-                        }
-                        let error = error.or(failures.into_iter().next());
-                        return Aftermath { clocks, tool_exit: self.tool.exit, target_exit: self.target.exit, error };
-                    }
-                }
-            }
-            if let (None, Some(failure)) = (&error, failures.into_iter().next()) {
-                error = Some(failure);
-                events.push_back(Event::Cancel);
-            }
-            let progress = self.machine.progress();
-            let progress = Progress { stage: final_stage.unwrap_or(progress.stage), ..progress };
-            if progress != shown {
-                context.send(Update::Progress(progress.clone()));
-                shown = progress;
-            }
-        }
-    }
+        let context = self.context;
+        context.send(Update::Started(Box::new(Activity {
+            kind: ActivityKind::Attempt { capture, attempt: number + 1 },
+            name: variant.name.clone(),
+            tool: Some(driver.tool_pane.clone()),
+            target: driver.target_pane.clone(),
+        })));
+        let aftermath = driver.drive(context, &mut |conclusion, stage| {
+            let judgement = self.tool.judge(&request, conclusion);
+            let stage = record_verdict(&mut self.session, capture, number, judgement, stage);
+            self.publish()?;
+            context.send(Update::Verdict(capture));
+            Ok(stage)
+        });
 
-    fn next_event(&self, context: &Context) -> Result<Event, StoreError> {
-        match context.wait(&self.inbox, self.machine.deadline()) {
-            Wake::Message(Heard::Event(event)) => Ok(event),
-            Wake::Message(Heard::LogFailed(error)) => Err(error),
-            Wake::Control(Control::Stop) => Ok(Event::Cancel),
-            Wake::Control(Control::CaptureNow) => Ok(Event::CaptureNow),
-            Wake::Control(Control::KeepWaiting) => Ok(Event::KeepWaiting),
-            Wake::Control(Control::StopWaiting) => Ok(Event::StopWaiting),
-            Wake::Deadline => Ok(Event::Tick),
+        let attempt = &mut self.session.manifest.captures[capture].attempts[number];
+        (attempt.panel_exit, attempt.target_exit, attempt.clocks) =
+            (aftermath.tool_exit, aftermath.target_exit, aftermath.clocks);
+        attempt.finished = Some(Timestamp::now());
+        match aftermath.clocks {
+            Clocks::LeftAtPeak => {
+                attempt.notes.push(CLOCKS_AT_PEAK.to_owned());
+                context.warn(CLOCKS_AT_PEAK, Some(Offer::RestoreClocks));
+            }
+            Clocks::NotSet => {
+                attempt.notes.push("The panel could not force peak clocks, so timings may vary.".to_owned())
+            }
+            Clocks::Unknown | Clocks::Peak => {}
         }
+        let cause = attempt.cause;
+        let saved = self.publish();
+        aftermath.error.map_or(saved, Err).map(|()| cause)
     }
 }
 
-/// Half of the handshake: the file's existence is the message.
-fn signal(file: Option<&Path>) -> Result<(), StoreError> {
-    file.map_or(Ok(()), |file| File::create(file).map(drop).map_err(StoreError::writing(file)))
+fn record_verdict(session: &mut Session, capture: usize, number: usize, judgement: Judgement, stage: Stage) -> Stage {
+    let output = judgement.output.map(|output| session.relative(&output));
+    let attempt = &mut session.manifest.captures[capture].attempts[number];
+    if judgement.failure.is_none() {
+        (attempt.stage, attempt.output) = (Stage::Verified, output);
+        (attempt.size, attempt.sha256) = (judgement.size, judgement.sha256);
+    } else {
+        (attempt.stage, attempt.rejected) = (stage, output);
+    }
+    attempt.set_failure(judgement.failure);
+    (attempt.confirmed, attempt.traced) = (judgement.confirmed, judgement.traced);
+    attempt.notes.extend(judgement.notes);
+
+    let (system, seen) = (&mut attempt.system, judgement.system);
+    system.gpu = system.gpu.take().or(seen.gpu);
+    system.driver = system.driver.take().or(seen.driver);
+    system.architecture = system.architecture.take().or(seen.architecture);
+    system.simulated |= seen.simulated;
+    attempt.stage
 }

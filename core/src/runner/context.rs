@@ -10,7 +10,7 @@ use super::{Control, Notice, Offer, RunError, Update, Workbench};
 use crate::model::command::CommandLine;
 use crate::model::plan::Transport;
 use crate::process::child::query;
-use crate::process::keeper::link::Charge;
+use crate::process::keeper::link::SpawnSpec;
 use crate::process::keeper::wait_for_first;
 use crate::store::lock::GpuLock;
 use crate::store::settings::Settings;
@@ -102,7 +102,7 @@ impl Context {
         let try_console = || {
             let keeper = &self.workbench.keeper;
             let version = CommandLine::new(keeper, ["--version"], std::env::temp_dir());
-            query(keeper, &Charge::new(version, true), Duration::from_secs(5))
+            query(keeper, &SpawnSpec::new(version, true), Duration::from_secs(5))
                 .is_ok_and(|printed| printed.text.contains(env!("CARGO_PKG_VERSION")))
         };
         if transport != Transport::Terminal {

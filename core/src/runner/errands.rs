@@ -5,18 +5,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::checks::runnables;
 use super::context::Context;
-use super::provenance::inherited_environment;
-use super::resolve::{early_failure, run_probe};
-use super::solo::Solo;
+use super::fingerprint::inherited_environment;
+use super::plain_run::PlainRun;
+use super::preflight::runnables;
+use super::prepare::{early_failure, run_probe};
 use super::{ActivityKind, Ending, RunError, Update};
 use crate::model::attempt::PreparationKind;
 use crate::model::command::CommandLine;
+use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::plan::{Plan, Selector, Tool, Transport};
-use crate::model::problem::Problem;
-use crate::model::secrets::Redactor;
 use crate::model::words::listed;
+use crate::secrets::Redactor;
 use crate::store::StoreError;
 use crate::store::files::sweep;
 use crate::store::home::Home;
@@ -40,8 +40,8 @@ pub fn list_dispatches(context: &Context, file: &PlanFile, names: &[String]) -> 
     file.plan.modes = Plan::default().modes;
     let known: Vec<String> = file.plan.expand().into_iter().map(|variant| variant.name).collect();
     if let Some(unknown) = names.iter().find(|name| !known.contains(name)) {
-        return Err(Problem::new(
-            "variant",
+        return Err(Diagnostic::new(
+            Code::Variant,
             format!("the plan has no variant {unknown:?}"),
             format!("It has {}", listed(&known)),
         )
@@ -59,8 +59,8 @@ pub fn list_dispatches(context: &Context, file: &PlanFile, names: &[String]) -> 
     let mut ending = Ending::Succeeded;
     for runnable in &runnables {
         let (name, folder) = (&runnable.variant.name, scratch_folder(&context.workbench.home)?);
-        let solo = Solo::of_target(runnable, PreparationKind::Probe, &folder, terminal, &redactor);
-        let (end, list) = run_probe(context, &*prober, solo, &mut |_| false)?;
+        let run = PlainRun::of_target(runnable, PreparationKind::Probe, &folder, terminal, &redactor);
+        let (end, list) = run_probe(context, &*prober, run, &mut |_| false)?;
         if let Some(failure) = early_failure(&end, "probe") {
             context.warn(format!("{name}: {}.", failure.detail), None);
         }
@@ -107,7 +107,7 @@ pub fn run_programs(context: &Context, title: &str, commands: &[CommandLine]) ->
     let mut ending = Ending::Succeeded;
     for command in commands {
         let folder = scratch_folder(&context.workbench.home)?;
-        let solo = Solo {
+        let run = PlainRun {
             kind: ActivityKind::Program,
             name: title,
             command: command.clone(),
@@ -118,7 +118,7 @@ pub fn run_programs(context: &Context, title: &str, commands: &[CommandLine]) ->
             until_line: None,
             launcher: true,
         };
-        let end = solo.run(context, &mut |_| false)?;
+        let end = run.run(context, &mut |_| false)?;
         if context.is_stopped() {
             return Ok(Ending::Interrupted);
         }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::model::command::CommandLine;
-use crate::model::problem::Problem;
+use crate::model::diagnostic::{Diagnostic, Field};
 use crate::model::variants::Expanded;
 use crate::process::paths::has_extension;
 use crate::process::programs::find_program;
@@ -11,16 +11,20 @@ use crate::process::programs::find_program;
 const LONGEST_WORKING_FOLDER: usize = 258;
 
 /// `field` is where the plan names the program.
-pub fn adapt_to_windows(target: &mut CommandLine, variant: &mut Expanded, field: &str) -> Result<(), Problem> {
+pub fn adapt_to_windows(target: &mut CommandLine, variant: &mut Expanded, field: Field) -> Result<(), Diagnostic> {
     let cwd = target.cwd.display().to_string();
     if cwd.chars().count() > LONGEST_WORKING_FOLDER {
         let message =
             format!("Windows starts no program in a folder whose path is over {LONGEST_WORKING_FOLDER} characters");
-        return Err(Problem::new("target.cwd", message, "Use a shorter path, or give it a drive letter with subst"));
+        return Err(Diagnostic::in_plan(
+            Field::Named("target.cwd"),
+            message,
+            "Use a shorter path, or give it a drive letter with subst",
+        ));
     }
     if cwd.starts_with(r"\\") && has_extension(&target.program, &["bat", "cmd"]) {
-        return Err(Problem::new(
-            "target.cwd",
+        return Err(Diagnostic::in_plan(
+            Field::Named("target.cwd"),
             "a batch file cannot run in a network folder",
             "Map the folder to a drive letter",
         ));
@@ -30,7 +34,7 @@ pub fn adapt_to_windows(target: &mut CommandLine, variant: &mut Expanded, field:
         // The Store's `python.exe` is there even when no Python is.
         let python = found.min_by_key(|python| is_from_store(python));
         let python = python.ok_or_else(|| {
-            Problem::new(
+            Diagnostic::in_plan(
                 field,
                 "Python is not on PATH",
                 "Make python.exe the program, with the script as its first argument",
@@ -75,7 +79,7 @@ mod tests {
         let path = std::env::join_paths(programs.iter().map(|program| program.parent().unwrap())).unwrap();
         variant.env.insert("PATH".into(), path.into_string().unwrap());
         let mut target = CommandLine::new("bench.py", ["--size"], root.path());
-        adapt_to_windows(&mut target, &mut variant, "").unwrap();
+        adapt_to_windows(&mut target, &mut variant, Field::Program(None)).unwrap();
         assert_eq!(
             (target.program.file_stem().unwrap().to_str(), variant.process.as_deref()),
             (Some("py"), Some("python.exe"))
@@ -86,7 +90,12 @@ mod tests {
     #[test]
     fn folders_that_windows_cannot_start_in_are_refused() {
         let is_refused = |program: &str, cwd: &str| {
-            adapt_to_windows(&mut CommandLine::new(program, [""], cwd), &mut Plan::default().expand()[0], "").is_err()
+            adapt_to_windows(
+                &mut CommandLine::new(program, [""], cwd),
+                &mut Plan::default().expand()[0],
+                Field::Program(None),
+            )
+            .is_err()
         };
         assert!(is_refused("run.bat", r"\\server\share") && is_refused("gemm.exe", &r"\long".repeat(60)));
         assert!(!is_refused("gemm.exe", r"\\server\share") && !is_refused("run.bat", r"D:\work"));

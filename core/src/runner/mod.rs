@@ -4,19 +4,19 @@
 //! Logs never travel in messages: `Update::Started` hands over `LiveLog`s to look at.
 
 mod attempt;
-pub mod checks;
 mod context;
+mod driver;
 mod errands;
+pub mod fingerprint;
 mod launchers;
-mod listener;
+mod log_sink;
 pub mod outdated;
-pub mod provenance;
-mod record;
-mod resolve;
-mod scope;
+mod plain_run;
+pub mod preflight;
+mod prepare;
+mod schedule;
 mod session_job;
 mod sessions;
-mod solo;
 pub mod tools;
 
 use std::path::PathBuf;
@@ -28,15 +28,15 @@ use crossbeam_channel::{Receiver, Sender, unbounded};
 use self::context::Context;
 use crate::model::attempt::PreparationKind;
 use crate::model::command::CommandLine;
+use crate::model::diagnostic::Diagnostic;
 use crate::model::dispatch_list::DispatchList;
 use crate::model::manifest::{Manifest, Origin};
 use crate::model::plan::Mode;
-use crate::model::problem::Problem;
 use crate::process::log::LiveLog;
 use crate::store::StoreError;
 use crate::store::home::Home;
 use crate::store::plan_file::PlanFile;
-use crate::tool::machine::Progress;
+use crate::tools::machine::Progress;
 
 /// Where things are. Its other methods, in `tools` and `checks`, touch the disk and may run programs.
 #[derive(Debug, Clone)]
@@ -187,16 +187,16 @@ pub enum Ending {
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {
     /// Nothing was started.
-    #[error("{}", .0.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n"))]
-    Refused(Vec<Problem>),
+    #[error("{}", .0.iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n"))]
+    Refused(Vec<Diagnostic>),
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error("the job ended on an internal error. The session is whole; please report this with the diagnostics")]
     Bug,
 }
 
-impl From<Problem> for RunError {
-    fn from(problem: Problem) -> Self {
+impl From<Diagnostic> for RunError {
+    fn from(problem: Diagnostic) -> Self {
         Self::Refused(vec![problem])
     }
 }

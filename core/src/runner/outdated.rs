@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::checks::runnables;
-use super::provenance::{ProgramHashes, inherited_environment};
+use super::fingerprint::{ProgramHashes, inherited_environment};
+use super::preflight::runnables;
 use crate::model::attempt::Attempt;
 use crate::model::manifest::Manifest;
-use crate::model::secrets::Redactor;
+use crate::secrets::Redactor;
 use crate::store::plan_file::PlanFile;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

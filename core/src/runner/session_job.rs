@@ -5,27 +5,27 @@ use std::sync::Arc;
 
 use crossbeam_channel::bounded;
 
-use super::checks::{Runnable, remarks, runnables};
 use super::context::{Context, Wake};
-use super::provenance::{ProgramHashes, inherited_environment};
-use super::resolve::Resolved;
-use super::scope::{Task, tasks};
+use super::fingerprint::{ProgramHashes, inherited_environment};
+use super::preflight::{Runnable, remarks, runnables};
+use super::prepare::Resolved;
+use super::schedule::{Task, tasks};
 use super::{Control, Ending, RunError, Scope, Update, Workbench};
-use crate::model::attempt::Aim;
 use crate::model::cause::Cause;
+use crate::model::diagnostic::{Code, Diagnostic, Field};
+use crate::model::dispatch_window::DispatchWindow;
 use crate::model::manifest::{Manifest, Status};
 use crate::model::plan::{Mode, Plan, seconds};
-use crate::model::problem::Problem;
-use crate::model::secrets::Redactor;
 use crate::model::system::System;
+use crate::secrets::Redactor;
 use crate::store::StoreError;
 use crate::store::lock::GpuLock;
 use crate::store::plan_file::PlanFile;
 use crate::store::session::Session;
 use crate::store::settings::Settings;
-use crate::tool::CaptureTool;
+use crate::tools::CaptureTool;
 
-pub struct Commission<'a> {
+pub struct SessionRequest<'a> {
     pub workbench: Workbench,
     pub settings: Settings,
     pub file: &'a PlanFile,
@@ -51,7 +51,7 @@ pub struct SessionJob<'a> {
     keep_count: bool,
 }
 
-pub struct Done {
+pub struct SessionOutcome {
     pub ending: Ending,
     /// `None` when it was stopped before there was a session.
     pub result: Option<(Manifest, System)>,
@@ -60,11 +60,11 @@ pub struct Done {
 /// `store` gives the record its folder, once nothing can be refused any more.
 pub fn carry_out(
     context: &Context,
-    commission: Commission,
+    request: SessionRequest,
     store: impl FnOnce(Manifest) -> Result<Session, StoreError>,
-) -> Result<Done, RunError> {
-    let Commission { workbench, settings, file, mut manifest, scope, keep_count, is_trial } = commission;
-    let (plan, stopped) = (&file.plan, Done { ending: Ending::Interrupted, result: None });
+) -> Result<SessionOutcome, RunError> {
+    let SessionRequest { workbench, settings, file, mut manifest, scope, keep_count, is_trial } = request;
+    let (plan, stopped) = (&file.plan, SessionOutcome { ending: Ending::Interrupted, result: None });
     manifest.adopt(plan);
     if let Scope::Only(wanted) = scope {
         manifest.captures.retain(|capture| {
@@ -81,8 +81,8 @@ pub fn carry_out(
     };
     if plan.modes.contains(&Mode::InstructionWithCounters) && !is_trial && !settings.has_verified(&system) {
         let message = "InstructionWithCounters has not been verified on this suite, driver and GPU";
-        return Err(Problem::new(
-            "modes",
+        return Err(Diagnostic::in_plan(
+            Field::Named("modes"),
             message,
             "Verify it with a one-dispatch trial (--verify-combined), or use [Instruction, Counters]",
         )
@@ -129,7 +129,7 @@ pub fn carry_out(
     };
     remarks(plan, &runnables, &mut job.hashes).into_iter().for_each(|text| context.warn(text, None));
     let ending = job.take(tasks, scope, &runnables)?;
-    Ok(Done { ending, result: Some((job.session.manifest, job.system)) })
+    Ok(SessionOutcome { ending, result: Some((job.session.manifest, job.system)) })
 }
 
 /// Everything that can be refused without running anything, all at once.
@@ -150,15 +150,15 @@ fn check(
     };
     let runnables = runnables(file, |variant| is_due(&variant.name));
     let tool = workbench.tool(file.plan.tool, settings);
-    let mut problems: Vec<Problem> = runnables.clone().err().into_iter().flatten().collect();
+    let mut problems: Vec<Diagnostic> = runnables.clone().err().into_iter().flatten().collect();
     match &tool {
         Err(problem) => problems.push(problem.clone()),
         Ok(tool) => {
             problems.extend(tool.problems(&file.plan, &file.plan.expand()));
             let has_run = manifest.captures.iter().any(|capture| !capture.attempts.is_empty());
             if has_run && tool.identity().simulated && !manifest.simulated {
-                problems.push(Problem::new(
-                    "suite",
+                problems.push(Diagnostic::new(
+                    Code::Suite,
                     "simulated traces cannot join a real session",
                     "Name the real suite with --suite",
                 ));
@@ -288,15 +288,15 @@ impl SessionJob<'_> {
     /// Returns whether the session goes on.
     fn take_variant(&mut self, runnable: &Runnable, resolved: &Resolved, tasks: &[Task]) -> Result<bool, RunError> {
         for Task { capture, pass } in tasks {
-            let cause = match &resolved.aim {
+            let cause = match &resolved.window {
                 Err(failure) => {
                     self.record_failure(*capture, runnable, pass, failure.clone(), resolved.last_log.clone())?;
                     Some(failure.cause)
                 }
-                Ok(aim) => {
-                    let (mut aim, mut notes) = (aim.clone(), resolved.notes.clone());
-                    notes.extend(self.lower_count(*capture, &mut aim));
-                    self.attempt(*capture, runnable, pass, aim, resolved.lifetime, notes)?
+                Ok(window) => {
+                    let (mut window, mut notes) = (window.clone(), resolved.notes.clone());
+                    notes.extend(self.lower_count(*capture, &mut window));
+                    self.attempt(*capture, runnable, pass, window, resolved.lifetime, notes)?
                 }
             };
             if cause.is_some_and(Cause::stops_the_session) || self.context.is_stopped() {
@@ -307,10 +307,10 @@ impl SessionJob<'_> {
     }
 
     /// After a lost client, one dispatch is tried before anything about the workload changes.
-    fn lower_count(&self, capture: usize, aim: &mut Aim) -> Option<String> {
+    fn lower_count(&self, capture: usize, window: &mut DispatchWindow) -> Option<String> {
         let capture = &self.session.manifest.captures[capture];
-        let count = aim.count.filter(|count| !self.keep_count && capture.needs_one_dispatch(*count))?;
-        aim.count = Some(1);
+        let count = window.count.filter(|count| !self.keep_count && capture.needs_one_dispatch(*count))?;
+        window.count = Some(1);
         let note = format!("Rerun with one dispatch instead of {count}, because the panel lost its client.");
         self.context.inform(format!("{}: {note} --keep-count declines this.", capture.variant));
         Some(note)

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::context::Context;
-use super::session_job::{Commission, Done, carry_out};
+use super::session_job::{SessionOutcome, SessionRequest, carry_out};
 use super::{Ending, RunError, Scope, Workbench};
 use crate::formats::sha256;
+use crate::model::diagnostic::{Code, Diagnostic, Field};
 use crate::model::manifest::{Manifest, Origin};
 use crate::model::plan::Mode;
-use crate::model::problem::Problem;
 use crate::process::paths::absolute;
 use crate::store::StoreError;
 use crate::store::files::set_aside;
@@ -39,35 +39,35 @@ fn new_session(
     origin: Origin,
     scope: &Scope,
     is_trial: bool,
-) -> Result<Done, RunError> {
+) -> Result<SessionOutcome, RunError> {
     let (workbench, settings) = (context.workbench.clone(), context.settings());
     let out = absolute(&out.unwrap_or_else(|| settings.output_folder(&workbench.home)));
     check_output(&out)?;
     let manifest = Manifest::new(&file.plan, origin, Timestamp::now());
-    let commission = Commission { workbench, settings, file, manifest, scope, keep_count: false, is_trial };
-    carry_out(context, commission, |manifest| Session::create(&out, manifest))
+    let request = SessionRequest { workbench, settings, file, manifest, scope, keep_count: false, is_trial };
+    carry_out(context, request, |manifest| Session::create(&out, manifest))
 }
 
 /// The Windows panel opens no path of over 259 characters; `added` is how many our own names may take.
-fn check_length(folder: &Path, added: usize) -> Result<(), Problem> {
+fn check_length(folder: &Path, added: usize) -> Result<(), Diagnostic> {
     let longest = 259 - added;
     if cfg!(windows) && folder.to_string_lossy().chars().count() > longest {
         let message = format!(
             "the path of {} is over {longest} characters, too long for the panel to write in",
             folder.display()
         );
-        return Err(Problem::new("out", message, "Use a folder nearer the top of the drive"));
+        return Err(Diagnostic::new(Code::Out, message, "Use a folder nearer the top of the drive"));
     }
     Ok(())
 }
 
-fn check_output(out: &Path) -> Result<(), Problem> {
+fn check_output(out: &Path) -> Result<(), Diagnostic> {
     check_length(out, SESSION_NAME + TRACE_PATH)?;
     let shown = out.display();
     let writable = tempfile::tempfile_in(out.ancestors().find(|folder| folder.exists()).unwrap_or(out));
     writable.map(drop).map_err(|error| {
-        Problem::new(
-            "out",
+        Diagnostic::new(
+            Code::Out,
             format!("the output folder {shown} is not writable: {error}"),
             "Choose another with --out or in the settings",
         )
@@ -85,8 +85,8 @@ pub fn rerun(
     check_length(&session.folder, TRACE_PATH)?;
     let file = plan_for_rerun(context, &session, edited)?;
     if file.plan.tool != session.manifest.plan.tool {
-        return Err(Problem::new(
-            "tool",
+        return Err(Diagnostic::in_plan(
+            Field::Named("tool"),
             "this session was captured with the other tool",
             "Run the plan as a new session",
         )
@@ -95,7 +95,7 @@ pub fn rerun(
     disown_changed_traces(context, &mut session);
     let settings = context.settings();
     let workbench = workbench_for_rerun(&context.workbench, &settings, &session.manifest);
-    let commission = Commission {
+    let request = SessionRequest {
         workbench,
         settings,
         file: &file,
@@ -104,7 +104,7 @@ pub fn rerun(
         keep_count,
         is_trial: false,
     };
-    let done = carry_out(context, commission, |manifest| {
+    let done = carry_out(context, request, |manifest| {
         session.manifest = manifest;
         Ok(session)
     })?;
@@ -131,9 +131,9 @@ fn disown_changed_traces(context: &Context, session: &mut Session) {
 fn plan_for_rerun(context: &Context, session: &Session, edited: Option<PlanFile>) -> Result<PlanFile, RunError> {
     if session.manifest.origin == Origin::Imported {
         let remedy = "Use `rgp-capture replay` on its session.json, which shows the commands before it runs them";
-        return Err(Problem::new("session", "an imported session has no plan of its own", remedy).into());
+        return Err(Diagnostic::new(Code::Session, "an imported session has no plan of its own", remedy).into());
     }
-    let lost = |why: String| Problem::new("plan", why, "Name the plan with --plan").into();
+    let lost = |why: String| Diagnostic::new(Code::Plan, why, "Name the plan with --plan").into();
     let private = match (private_plan(&session.folder), edited) {
         (Err(error @ StoreError::Newer { .. }), _) => return Err(error.into()),
         (Err(error @ StoreError::Malformed { .. }), Some(edited)) => {
@@ -148,7 +148,7 @@ fn plan_for_rerun(context: &Context, session: &Session, edited: Option<PlanFile>
     };
     if !private.source.folder.is_dir() {
         let message = format!("the plan's folder, {}, has gone", private.source.folder.display());
-        return Err(Problem::new("plan", message, "Name the plan in its new place with --plan").into());
+        return Err(Diagnostic::new(Code::Plan, message, "Name the plan in its new place with --plan").into());
     }
     let (file, remark) = private.current()?;
     remark.into_iter().for_each(|remark| context.inform(remark));

@@ -4,20 +4,20 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::Workbench;
+use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::dispatch_list::DispatchList;
 use crate::model::plan::{Plan, Selector, Tool};
-use crate::model::problem::Problem;
 use crate::model::system::Survey;
 use crate::model::words::counted;
-use crate::panel::suite::SuiteFolder;
-use crate::panel::{self, Panel};
-use crate::rocprof::{self, Rocprof};
 use crate::store::lock::GpuLock;
 use crate::store::settings::Settings;
-use crate::tool::{CaptureTool, Caution, Prober};
+use crate::tools::panel::suite::SuiteFolder;
+use crate::tools::panel::{self, Panel};
+use crate::tools::rocprof::{self, Rocprof};
+use crate::tools::{CaptureTool, Caution, Prober};
 
 impl Workbench {
-    pub fn suite_folder(&self, settings: &Settings) -> Result<SuiteFolder, Problem> {
+    pub fn suite_folder(&self, settings: &Settings) -> Result<SuiteFolder, Diagnostic> {
         match &self.suite {
             Some(chosen) => SuiteFolder::at(chosen),
             None => SuiteFolder::find(settings.suite.as_deref(), &self.home),
@@ -25,14 +25,14 @@ impl Workbench {
     }
 
     /// Runs nothing.
-    pub fn tool(&self, tool: Tool, settings: &Settings) -> Result<Box<dyn CaptureTool>, Problem> {
+    pub fn tool(&self, tool: Tool, settings: &Settings) -> Result<Box<dyn CaptureTool>, Diagnostic> {
         match tool {
             Tool::Panel => Ok(Box::new(Panel { suite: self.suite_folder(settings)? })),
             Tool::Rocprof => Ok(Box::new(Rocprof::find(self.suite.as_deref())?)),
         }
     }
 
-    pub(super) fn prober(&self, tool: Tool) -> Result<Box<dyn Prober>, Problem> {
+    pub(super) fn prober(&self, tool: Tool) -> Result<Box<dyn Prober>, Diagnostic> {
         match tool {
             Tool::Panel => Ok(Box::new(panel::probe::RuntimeLogProber)),
             Tool::Rocprof => Ok(Box::new(Rocprof::find(self.suite.as_deref())?)),
@@ -51,9 +51,11 @@ impl Workbench {
         let problem = match GpuLock::try_take(&self.home, "checking the system") {
             Ok(Ok(_held)) => return tool.survey(&self.keeper, Duration::MAX),
             Ok(Err(holder)) => {
-                Problem::new("panel", format!("{holder} is using the GPU"), "Check again when it has finished")
+                Diagnostic::new(Code::Panel, format!("{holder} is using the GPU"), "Check again when it has finished")
             }
-            Err(error) => Problem::new("lock", error.to_string(), "The lock is kept in the system's temporary folder"),
+            Err(error) => {
+                Diagnostic::new(Code::Lock, error.to_string(), "The lock is kept in the system's temporary folder")
+            }
         };
         Survey { system: tool.identity(), problems: vec![problem], warnings: Vec::new() }
     }

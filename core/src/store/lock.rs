@@ -15,7 +15,7 @@ pub fn open_lock(path: &Path) -> io::Result<File> {
 /// Held while a workbench uses the GPU. The system releases it however the workbench ends.
 pub struct GpuLock {
     _held: File,
-    /// The file that the capture tool's keeper locks; see `Turn`.
+    /// The file that the capture tool's keeper locks; see `StopOrder`.
     pub turn: PathBuf,
 }
 

@@ -14,9 +14,9 @@ use super::record::{JOURNAL, MAX_RECORD_BYTES, RECORD, RecordWriter, apply_journ
 use crate::formats::sha256;
 use crate::model::manifest::{MANIFEST_FORMAT, Manifest};
 use crate::model::plan::{PLAN_FORMAT, Variables};
-use crate::model::secrets::Redactor;
 use crate::model::words::slug;
 use crate::process::paths::absolute;
+use crate::secrets::Redactor;
 
 pub(crate) const PRIVATE_PLAN: &str = "private-plan.ron";
 const LOCK: &str = ".lock";

@@ -1,6 +1,5 @@
 //! A first look at what rocprofv3 captured. It only reads sessions; capture knows nothing of it.
 
-pub mod figures;
 mod hand_off;
 mod session;
 pub mod speed_of_light;

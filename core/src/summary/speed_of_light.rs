@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use crate::counters::Preset;
+use crate::counters::expression::Expression;
+use crate::counters::merge::{KernelCounters, PassCounters};
+use crate::counters::metrics::{Family, Formula, Metric};
 use crate::formats::agent_csv::Gpu;
-use crate::rocprof::counters::Preset;
-use crate::rocprof::counters::expression::Expression;
-use crate::rocprof::counters::merge::{KernelCounters, PassCounters};
-use crate::rocprof::counters::metrics::{Family, Formula, Metric};
 
 pub const FENCED_NOTE: &str = "Rates divide by the dispatch's duration in the counter run, where it is fenced by \
                                waits and cache flushes. They are not timings: capture Timing for those.";
@@ -245,8 +245,8 @@ impl Measured<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::counters::merge::merge;
     use crate::formats::counter_csv::read_from;
-    use crate::rocprof::counters::merge::merge;
 
     /// One launch of 1,000 ns in each pass, on a 40-CU gfx1151 at 2.5 GHz.
     fn summary(passes: &[&[(&str, u64)]], derived: &[(&str, &str)]) -> SpeedOfLight {

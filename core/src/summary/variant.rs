@@ -4,20 +4,21 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use super::timing::Spread;
+use crate::counters::expression::Expression;
+use crate::counters::merge::{KernelCounters, merge};
 use crate::formats::agent_csv::Gpu;
 use crate::formats::kernel_trace::Copies;
 use crate::formats::{counter_csv, kernel_trace};
-use crate::model::attempt::{Attempt, KernelCopy};
+use crate::model::attempt::Attempt;
 use crate::model::dispatch_list::DispatchList;
+use crate::model::dispatch_window::KernelCopy;
 use crate::model::kernel_name::{bare_name, is_runtime_kernel};
 use crate::model::manifest::Capture;
 use crate::model::plan::{Mode, Selector};
 use crate::model::trace::Extent;
-use crate::rocprof::copies::keep_chosen;
-use crate::rocprof::counters::expression::Expression;
-use crate::rocprof::counters::merge::{KernelCounters, merge};
-use crate::rocprof::output::{EXPRESSIONS, Output};
 use crate::store::files::read_text;
+use crate::tools::rocprof::copies::keep_chosen;
+use crate::tools::rocprof::output::{EXPRESSIONS, Output};
 
 const MAX_EXPRESSION_BYTES: u64 = 4 << 20;
 
@@ -79,10 +80,10 @@ impl VariantData {
                     )
                     .into());
                 }
-                let aim = &self.latest.dispatch;
+                let window = &self.latest.dispatch;
                 let runs = outputs
                     .iter()
-                    .map(|output| counter_csv::read(&output.counter_files).map(|run| keep_chosen(run, aim)));
+                    .map(|output| counter_csv::read(&output.counter_files).map(|run| keep_chosen(run, window)));
                 let runs = runs.collect::<Result<Vec<_>, _>>()?;
                 let advice = "Make the target launch the same work on every run, and capture this variant again";
                 self.counters = merge(&runs).map_err(|why| format!("{why}. {advice}"))?;

@@ -78,6 +78,7 @@ struct Stage {
 impl From<HipKernel> for Kernel {
     fn from(kernel: HipKernel) -> Self {
         Self {
+            agprs: None,
             name: kernel.name,
             vgprs: kernel.vgprs,
             sgprs: kernel.sgprs,

@@ -1,6 +1,6 @@
 //! What a workbench and its keeper say to each other.
 //!
-//! Down the keeper's standard input go JSON lines: one `Charge`, then `Order`s. Up its standard
+//! Down the keeper's standard input go JSON lines: one `SpawnSpec`, then `KeeperCommand`s. Up its standard
 //! output come frames of a kind byte, a length and a payload.
 
 use std::io::{self, Read, Write};
@@ -14,7 +14,7 @@ use crate::model::command::CommandLine;
 
 /// The child that a keeper is to own.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Charge {
+pub struct SpawnSpec {
     pub command: CommandLine,
     /// A pseudo-terminal rather than pipes.
     pub terminal: bool,
@@ -22,18 +22,18 @@ pub struct Charge {
     pub takes_input: bool,
     /// Between the interrupt and the kill.
     pub grace: Duration,
-    pub turn: Turn,
+    pub turn: StopOrder,
 }
 
-impl Charge {
+impl SpawnSpec {
     pub fn new(command: CommandLine, terminal: bool) -> Self {
-        Self { command, terminal, takes_input: false, grace: Duration::from_secs(2), turn: Turn::Alone }
+        Self { command, terminal, takes_input: false, grace: Duration::from_secs(2), turn: StopOrder::Alone }
     }
 }
 
 /// Keeps the panel ahead of the target when the workbench is no longer there to order them.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub enum Turn {
+pub enum StopOrder {
     Alone,
     /// Holds a lock on this file until its tree has ended.
     First(PathBuf),
@@ -42,7 +42,7 @@ pub enum Turn {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Order {
+pub enum KeeperCommand {
     /// Types a line.
     Type(String),
     /// Asks whether this process is in the tree, and to be told when it has gone.

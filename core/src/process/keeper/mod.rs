@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, after, bounded, never, select, unbounded};
 
-use self::link::{Charge, Frame, MAX_PAYLOAD, Order, Report, Turn};
+use self::link::{Frame, KeeperCommand, MAX_PAYLOAD, Report, SpawnSpec, StopOrder};
 use self::system::Tree;
 pub use self::system::detach;
 use crate::model::cause::Exit;
@@ -45,7 +45,7 @@ pub fn serve() -> Option<ExitCode> {
 }
 
 enum Event {
-    Order(Order),
+    KeeperCommand(KeeperCommand),
     /// The workbench has gone, or the keeper itself was told to end.
     Orphaned,
     /// Known only afterwards, where a console host starts the child.
@@ -85,14 +85,14 @@ fn keep() -> io::Result<()> {
     ctrlc::set_handler(move || drop(on_signal.send(Event::Orphaned))).map_err(io::Error::other)?;
     let mut first_line = String::new();
     io::stdin().read_line(&mut first_line)?;
-    let charge: Charge = serde_json::from_str(&first_line)?;
+    let spec: SpawnSpec = serde_json::from_str(&first_line)?;
     let uplink = Uplink(Arc::new(Mutex::new(system::unbuffered_stdout()?)));
 
-    let _turn = match &charge.turn {
-        Turn::First(path) => File::open(path).ok().filter(|file| file.lock_shared().is_ok()),
-        Turn::Alone | Turn::Second(_) => None,
+    let _turn = match &spec.turn {
+        StopOrder::First(path) => File::open(path).ok().filter(|file| file.lock_shared().is_ok()),
+        StopOrder::Alone | StopOrder::Second(_) => None,
     };
-    let (mut tree, output) = match Tree::start(&charge, events.clone()) {
+    let (mut tree, output) = match Tree::start(&spec, events.clone()) {
         Ok(started) => started,
         Err(error) => {
             uplink.report(Report::NotStarted(error.to_string()));
@@ -103,7 +103,7 @@ fn keep() -> io::Result<()> {
     let drained = relay_output(output, uplink.clone());
     thread::spawn(move || relay_orders(&events));
 
-    let killed = supervise(&charge, &mut tree, &inbox, &uplink);
+    let killed = supervise(&spec, &mut tree, &inbox, &uplink);
     tree.close();
     let _ = drained.recv_timeout(GIVE_UP_KILLING);
     uplink.report(Report::Ended { killed });
@@ -112,7 +112,7 @@ fn keep() -> io::Result<()> {
 
 fn relay_orders(events: &Sender<Event>) {
     let orders = io::stdin().lines().map_while(|line| serde_json::from_str(&line.ok()?).ok());
-    for event in orders.map(Event::Order).chain([Event::Orphaned]) {
+    for event in orders.map(Event::KeeperCommand).chain([Event::Orphaned]) {
         let _ = events.send(event);
     }
 }
@@ -136,7 +136,7 @@ fn relay_output(mut output: Box<dyn Read + Send>, uplink: Uplink) -> Receiver<()
 }
 
 /// Returns once the tree is empty, with whether it had to be killed.
-fn supervise(charge: &Charge, tree: &mut Tree, inbox: &Receiver<Event>, uplink: &Uplink) -> bool {
+fn supervise(spec: &SpawnSpec, tree: &mut Tree, inbox: &Receiver<Event>, uplink: &Uplink) -> bool {
     let mut watched = None;
     let mut kill_at: Option<Instant> = None;
     let mut insist_at: Option<Instant> = None;
@@ -159,23 +159,25 @@ fn supervise(charge: &Charge, tree: &mut Tree, inbox: &Receiver<Event>, uplink: 
                     uplink.report(Report::Exited(exit));
                 }
             }
-            Some(Event::Order(Order::Type(line))) => tree.type_line(&line),
-            Some(Event::Order(Order::Watch(pid))) => match tree.locate(pid) {
+            Some(Event::KeeperCommand(KeeperCommand::Type(line))) => tree.type_line(&line),
+            Some(Event::KeeperCommand(KeeperCommand::Watch(pid))) => match tree.locate(pid) {
                 Whereabouts::Inside => watched = Some(pid),
                 Whereabouts::Outside => uplink.report(Report::Stranger(pid)),
                 // A process that has already gone proves nothing either way.
                 Whereabouts::Gone => {}
             },
-            Some(Event::Order(Order::Kill)) => kill_at = kill_at.into_iter().chain([Instant::now()]).min(),
-            Some(event @ (Event::Order(Order::Interrupt) | Event::Orphaned)) if kill_at.is_none() => {
-                if let (Event::Orphaned, Turn::Second(path)) = (event, &charge.turn) {
+            Some(Event::KeeperCommand(KeeperCommand::Kill)) => {
+                kill_at = kill_at.into_iter().chain([Instant::now()]).min()
+            }
+            Some(event @ (Event::KeeperCommand(KeeperCommand::Interrupt) | Event::Orphaned)) if kill_at.is_none() => {
+                if let (Event::Orphaned, StopOrder::Second(path)) = (event, &spec.turn) {
                     wait_for_first(path);
                 }
                 tree.interrupt();
-                insist_at = Some(Instant::now() + charge.grace / 2);
-                kill_at = Some(Instant::now() + charge.grace);
+                insist_at = Some(Instant::now() + spec.grace / 2);
+                kill_at = Some(Instant::now() + spec.grace);
             }
-            Some(Event::Order(Order::Interrupt) | Event::Orphaned) | None => {}
+            Some(Event::KeeperCommand(KeeperCommand::Interrupt) | Event::Orphaned) | None => {}
         }
 
         let now = Instant::now();
@@ -194,7 +196,7 @@ fn supervise(charge: &Charge, tree: &mut Tree, inbox: &Receiver<Event>, uplink: 
     }
 }
 
-/// Waits, for a bounded time, until no keeper with `Turn::First(path)` is left.
+/// Waits, for a bounded time, until no keeper with `StopOrder::First(path)` is left.
 pub fn wait_for_first(path: &Path) {
     let Ok(file) = File::open(path) else { return };
     let give_up = Instant::now() + TOOL_GRACE + GIVE_UP_KILLING;

@@ -19,7 +19,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::sys::termios::{OutputFlags, SetArg, tcgetattr, tcsetattr};
 use nix::unistd::{Pid, setsid};
 
-use super::link::Charge;
+use super::link::SpawnSpec;
 use super::{Event, Whereabouts, to_command};
 use crate::model::cause::Exit;
 use crate::process::terminal::ROWS;
@@ -42,18 +42,18 @@ pub(super) struct Tree {
 }
 
 impl Tree {
-    pub fn start(charge: &Charge, events: Sender<Event>) -> io::Result<(Self, Box<dyn Read + Send>)> {
+    pub fn start(spec: &SpawnSpec, events: Sender<Event>) -> io::Result<(Self, Box<dyn Read + Send>)> {
         prctl::set_child_subreaper(true)?;
         // Under another name, `pkill rgp-capture` leaves the keepers to clean up.
         prctl::set_name(c"rgp-keeper")?;
-        let (ours, theirs) = if charge.terminal {
+        let (ours, theirs) = if spec.terminal {
             open_terminal()?
         } else {
             io::pipe().map(|(reader, writer)| (reader.into(), writer.into()))?
         };
 
-        let mut command = to_command(&charge.command);
-        command.stdin(if charge.takes_input { Stdio::piped() } else { Stdio::null() });
+        let mut command = to_command(&spec.command);
+        command.stdin(if spec.takes_input { Stdio::piped() } else { Stdio::null() });
         // The terminal does not become its controlling one: a launcher's exit would hang up on its children.
         command.stdout(theirs.try_clone()?).stderr(theirs).process_group(0);
         // SAFETY: `prctl` is async-signal-safe and touches no memory.

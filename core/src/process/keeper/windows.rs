@@ -22,7 +22,7 @@ use windows_sys::Win32::System::Threading::{
     PROCESS_TERMINATE, TerminateProcess,
 };
 
-use super::link::Charge;
+use super::link::SpawnSpec;
 use super::{Event, POLL, Whereabouts, to_command};
 use crate::model::cause::Exit;
 use crate::process::terminal::{CONSOLE_COLUMNS, ROWS};
@@ -57,23 +57,23 @@ pub(super) struct Tree {
 }
 
 impl Tree {
-    pub fn start(charge: &Charge, events: Sender<Event>) -> io::Result<(Self, Box<dyn Read + Send>)> {
+    pub fn start(spec: &SpawnSpec, events: Sender<Event>) -> io::Result<(Self, Box<dyn Read + Send>)> {
         // SAFETY: a null handler only clears the inherited "ignore Ctrl+C" flag, which children would inherit too.
         unsafe { SetConsoleCtrlHandler(None, 0) };
         // SAFETY: takes only numbers. Inherited too: a missing DLL then ends the child, and opens no dialog to wait in.
         unsafe { SetErrorMode(GetErrorMode() | SEM_FAILCRITICALERRORS) };
-        if charge.terminal {
-            Self::on_console(charge, events).map_err(io::Error::other)
+        if spec.terminal {
+            Self::on_console(spec, events).map_err(io::Error::other)
         } else {
-            Self::on_pipes(charge, events)
+            Self::on_pipes(spec, events)
         }
     }
 
-    fn on_pipes(charge: &Charge, events: Sender<Event>) -> io::Result<(Self, Box<dyn Read + Send>)> {
+    fn on_pipes(spec: &SpawnSpec, events: Sender<Event>) -> io::Result<(Self, Box<dyn Read + Send>)> {
         let job = join_job()?;
         let (output, theirs) = io::pipe()?;
-        let mut command = to_command(&charge.command);
-        command.stdin(if charge.takes_input { Stdio::piped() } else { Stdio::null() });
+        let mut command = to_command(&spec.command);
+        command.stdin(if spec.takes_input { Stdio::piped() } else { Stdio::null() });
         let mut child = command.stdout(theirs.try_clone()?).stderr(theirs).spawn()?;
 
         let input: Box<dyn Write + Send> = match child.stdin.take() {
@@ -86,7 +86,7 @@ impl Tree {
     }
 
     fn on_console(
-        charge: &Charge,
+        spec: &SpawnSpec,
         events: Sender<Event>,
     ) -> Result<(Self, Box<dyn Read + Send>), Box<dyn std::error::Error + Send + Sync>> {
         // Opened first, so that the console's own host stays outside the job.
@@ -100,7 +100,7 @@ impl Tree {
         host.arg(CONSOLE_SUBCOMMAND);
         host.env_clear();
         std::env::vars_os().for_each(|(name, value)| host.env(name, value));
-        host.env(CHARGE_VARIABLE, serde_json::to_string(charge)?);
+        host.env(CHARGE_VARIABLE, serde_json::to_string(spec)?);
 
         let input = Arc::new(Mutex::new(console.master.take_writer()?));
         let output =
@@ -245,18 +245,18 @@ impl Read for ConsoleOutput {
 
 /// Runs inside the pseudo-console: starts the child and passes on its exit code.
 pub(super) fn host_console() -> Option<std::process::ExitCode> {
-    let charge: Charge = serde_json::from_str(&std::env::var(CHARGE_VARIABLE).ok()?).ok()?;
+    let spec: SpawnSpec = serde_json::from_str(&std::env::var(CHARGE_VARIABLE).ok()?).ok()?;
     // Ctrl+C is meant for the child. A handler, unlike the "ignore" flag, is not inherited.
     let _ = ctrlc::set_handler(|| {});
-    let mut command = to_command(&charge.command);
+    let mut command = to_command(&spec.command);
     command.env_remove(CHARGE_VARIABLE);
-    if !charge.takes_input {
+    if !spec.takes_input {
         command.stdin(Stdio::null());
     }
     std::process::exit(match command.status() {
         Ok(status) => status.code().unwrap_or(1),
         Err(error) => {
-            eprintln!("{} did not start: {error}", charge.command.program.display());
+            eprintln!("{} did not start: {error}", spec.command.program.display());
             (NOT_STARTED | error.raw_os_error().map_or(INVALID_PARAMETER, |code| code as u32 & 0xFFFF)).cast_signed()
         }
     })

@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 
 use super::*;
-use crate::exchange::manifest_file::read_manifest;
+use crate::export::manifest_file::read_manifest;
 use crate::model::attempt::{Attempt, PreparationKind};
 use crate::model::cause::Cause;
 use crate::model::manifest::{Origin, Status};

@@ -42,6 +42,7 @@ fn profile() -> Vec<u8> {
 #[test]
 fn an_rdf_profile_gives_every_fact_and_nothing_private() {
     let kernel = Kernel {
+        agprs: None,
         name: GEMM_NAME.into(),
         vgprs: Some(24),
         sgprs: Some(18),

@@ -1,0 +1,62 @@
+//! Background work whose result is taken up on the drawing thread.
+
+use rgp_capture_core::export::Progress;
+
+use super::Window;
+use crate::window::state::Transfer;
+use crate::window::task::{Task, wake};
+use crate::window::theme::Tone;
+
+/// What is left to do on the drawing thread once background work is over.
+pub(super) type Sequel = Box<dyn FnOnce(&mut Window) + Send>;
+
+impl Window {
+    /// Runs `work` in the background, then what it returns on the drawing thread.
+    pub(super) fn later<S: FnOnce(&mut Self) + Send + 'static>(&mut self, work: impl FnOnce() -> S + Send + 'static) {
+        let mut chore = Task::default();
+        chore.start(&self.ctx, move || Box::new(work()) as Sequel);
+        self.chores.push(chore);
+    }
+
+    /// The same for work that can fail, in which case the user is told why.
+    pub(super) fn try_later<T: Send + 'static, E: ToString>(
+        &mut self,
+        work: impl FnOnce() -> Result<T, E> + Send + 'static,
+        then: impl FnOnce(&mut Self, T) + Send + 'static,
+    ) {
+        self.later(move || {
+            let result = work().map_err(|error| error.to_string());
+            move |window: &mut Self| match result {
+                Ok(value) => then(window, value),
+                Err(error) => window.state.notify(Tone::Bad, error),
+            }
+        });
+    }
+
+    /// Like `try_later`, with its progress in the status bar.
+    pub(super) fn transfer<T: Send + 'static, E: std::fmt::Display>(
+        &mut self,
+        doing: &'static str,
+        work: impl FnOnce(Progress) -> Result<T, E> + Send + 'static,
+        then: impl FnOnce(&mut Self, T) + Send + 'static,
+    ) {
+        let (transfer, ctx) = (Transfer::new(doing), self.ctx.clone());
+        self.state.transfers.push(transfer.clone());
+        self.later(move || {
+            let result = work(&mut |fraction| {
+                if transfer.advance_to((fraction * 100.0) as u32) {
+                    wake(&ctx);
+                }
+            });
+            let result = result.map_err(|error| format!("{error:#}"));
+            move |window: &mut Self| {
+                window.state.transfers.retain(|other| !other.is(&transfer));
+                window.state.remark.clear();
+                match result {
+                    Ok(value) => then(window, value),
+                    Err(error) => window.state.notify(Tone::Bad, error),
+                }
+            }
+        });
+    }
+}

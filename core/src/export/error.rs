@@ -1,0 +1,54 @@
+//! How an export, an import or a replay can fail.
+
+use std::path::PathBuf;
+
+use crate::store::StoreError;
+use crate::store::archive::ArchiveError;
+
+/// Told the fraction done.
+pub type Progress<'a> = &'a mut dyn FnMut(f32);
+
+#[derive(Debug, thiserror::Error)]
+pub enum ExchangeError {
+    #[error(transparent)]
+    Store(#[from] StoreError),
+
+    #[error(transparent)]
+    Rocprof(#[from] crate::import::rocprof::ImportError),
+
+    #[error("{} is {what}, which an export never replaces. Choose another name", .path.display())]
+    Precious { path: PathBuf, what: &'static str },
+
+    #[error("{} has changed since it was verified, so nothing was exported. Capture it again, or export the other captures", .0.display())]
+    Altered(PathBuf),
+
+    #[error("cannot write the export: {0}. Check that there is free space")]
+    Output(#[from] std::io::Error),
+
+    #[error("cannot unpack {}: {error}. Ask for it to be sent again", .path.display())]
+    Archive { path: PathBuf, error: ArchiveError },
+
+    #[error("{} holds no manifest.json, so it is no exported session. Unpack it and import its traces; for a suite, use `rgp-capture install`", .0.display())]
+    NoManifest(PathBuf),
+
+    #[error("{name} {fault}, so nothing was imported. Ask for the session to be exported again")]
+    Unsound { name: String, fault: &'static str },
+
+    #[error("{} holds nothing to import. Choose an exported zip, an .rgp trace, rocprofv3's CSV files, or the folder that they are in. A *_results.db needs rocpd2csv first", .0.display())]
+    Nothing(PathBuf),
+
+    #[error("{} is a manifest, which holds no traces. Import an exported zip, or capture it anew with `rgp-capture replay`", .0.display())]
+    OnlyAManifest(PathBuf),
+
+    #[error("{} holds over {} traces. Import them in smaller folders", .0.display(), crate::model::variants::MAX_VARIANTS)]
+    TooManyTraces(PathBuf),
+
+    #[error("{} is a plan, not a manifest. Use `rgp-capture run`", .0.display())]
+    APlan(PathBuf),
+
+    #[error(
+        "this session has no commands to replay: it was imported from traces, or its captures are no longer in its \
+         plan"
+    )]
+    NoCommands,
+}

@@ -1,0 +1,86 @@
+//! Takes an exported session in: only the files that its manifest names, each checked.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::traces::apply_report;
+use super::{Arrival, Incoming};
+use crate::export::manifest_file::read_plain;
+use crate::export::{ExchangeError, Progress};
+use crate::export::{Member, SUMS, members};
+use crate::formats::sha256;
+use crate::formats::trace::inspect_trace;
+use crate::model::manifest::Origin;
+use crate::store::StoreError;
+use crate::store::files::read_text;
+use crate::store::record::MAX_RECORD_BYTES;
+use crate::store::session::file_in;
+
+/// `record` is the manifest, in the folder that its paths start at.
+pub(super) fn check(record: &Path, progress: Progress) -> Result<Arrival, ExchangeError> {
+    let folder = record.parent().unwrap_or(record);
+    let mut manifest = read_plain(record)?;
+    let sums = match read_text(&folder.join(SUMS), MAX_RECORD_BYTES) {
+        // A session's own folder has no list, but its record has each trace's hash.
+        Err(error) if error.is_not_found() => None,
+        text => Some(text?),
+    };
+    let listed: HashMap<&str, &str> = sums
+        .iter()
+        .flat_map(|sums| sums.lines())
+        .filter_map(|line| line.split_once("  "))
+        .map(|(hash, name)| (name, hash))
+        .collect();
+    let unsound = |name: &str, fault| ExchangeError::Unsound { name: name.to_owned(), fault };
+
+    let own_name = record.file_name().unwrap_or_default().to_string_lossy();
+    if listed.get(&*own_name).is_some_and(|listed| sha256::of_file(record).is_ok_and(|found| found != *listed)) {
+        return Err(unsound(&own_name, "does not match its SHA-256"));
+    }
+    let members = members(&manifest, folder);
+    let is_trace = |member: &Member| member.sha256.is_some() && manifest.plan.tool.writes_rgp();
+    let (mut reports, mut files) = (HashMap::new(), Vec::new());
+    for (done, member) in members.iter().enumerate() {
+        let name = format!("{}{}", member.named, member.inner);
+        let report = is_trace(member)
+            .then(|| inspect_trace(&member.path))
+            .transpose()
+            .map_err(StoreError::reading(&member.path))?;
+        let sha256 = match &report {
+            Some(report) => report.sha256.clone(),
+            None => sha256::of_file(&member.path).map_err(StoreError::reading(&member.path))?,
+        };
+        let mut expected = member
+            .sha256
+            .as_deref()
+            .into_iter()
+            .chain(sums.as_ref().map(|_| listed.get(name.as_str()).copied().unwrap_or_default()));
+        if expected.any(|expected| expected != sha256) {
+            return Err(unsound(&name, "does not match its SHA-256"));
+        }
+        reports.insert(member.named.clone(), report);
+        files.push(Incoming { from: member.path.clone(), name });
+        progress((done + 1) as f32 / members.len() as f32);
+    }
+    if let Some(absent) =
+        listed.keys().find(|name| name.contains('/') && !file_in(folder, name).is_some_and(|path| path.is_file()))
+    {
+        return Err(unsound(absent, "is missing"));
+    }
+
+    for attempt in manifest.captures.iter_mut().flat_map(|capture| &mut capture.attempts) {
+        let Some(output) = attempt.output.clone().filter(|_| !attempt.output_missing) else {
+            continue;
+        };
+        match reports.get(&output) {
+            // The sender's word is not taken for a trace being whole, or real.
+            Some(Some(report)) => apply_report(attempt, report),
+            Some(None) if !manifest.plan.tool.writes_rgp() => {}
+            Some(None) => return Err(unsound(&output, "has no SHA-256 in the manifest")),
+            None if sums.is_some() => return Err(unsound(&output, "is missing")),
+            None => attempt.output_missing = true,
+        }
+    }
+    (manifest.origin, manifest.created) = (Origin::Imported, jiff::Timestamp::now());
+    Ok(Arrival { manifest, files })
+}

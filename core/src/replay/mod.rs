@@ -1,0 +1,253 @@
+//! Turns a manifest into a job, after saying what would run and what differs here.
+
+mod differences;
+mod masked_values;
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+
+use self::differences::{build_difference, machine_differences, run_differences};
+pub use self::masked_values::Blank;
+use crate::export::ExchangeError;
+use crate::export::manifest_file::read_manifest;
+use crate::model::attempt::Attempt;
+use crate::model::command::CommandLine;
+use crate::model::diagnostic::{Code, Diagnostic};
+use crate::model::manifest::{Capture, Manifest};
+use crate::model::plan::{Mode, Plan, unquote};
+use crate::model::system::Survey;
+use crate::model::variants::Expanded;
+use crate::process::paths::{absolute, resolve};
+use crate::process::programs::find_program;
+use crate::runner::Job;
+use crate::runner::fingerprint::ProgramHashes;
+use crate::secrets::{MASK, Redactor};
+use crate::store::plan_file::PlanFile;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Replay {
+    pub manifest: Manifest,
+    pub blanks: Vec<Blank>,
+    /// One for each blank; empty until it is known.
+    pub values: Vec<String>,
+    /// Where the plan's relative paths start on this machine.
+    pub folder: PathBuf,
+    /// Each program as the manifest writes it, and what stands in for it here; empty for nothing.
+    pub programs: IndexMap<String, String>,
+    /// Stands in for the working folder, unless it is empty.
+    pub cwd: String,
+}
+
+/// What a person should see before agreeing.
+#[derive(Debug, Clone, Default)]
+pub struct Review {
+    /// Each variant's command, with masked values still masked.
+    pub commands: Vec<(String, CommandLine)>,
+    pub captures: usize,
+    pub differences: Vec<String>,
+    /// Keys of `Replay::programs`, each with what is wrong.
+    pub missing_programs: IndexMap<String, String>,
+    pub missing_cwd: Option<PathBuf>,
+    /// Faults of the plan or of this machine's set-up, which no answer puts right.
+    pub problems: Vec<Diagnostic>,
+}
+
+impl Review {
+    /// A line break in someone else's argument must not pass for the end of the command.
+    pub fn command_lines(&self) -> impl Iterator<Item = String> {
+        let lines = self.commands.iter().map(|(variant, command)| format!("{variant}: {}", command.typed()));
+        lines.map(|line| line.replace('\n', "\\n").replace('\r', "\\r"))
+    }
+}
+
+impl Replay {
+    /// Reads the manifest, and takes what it can of the masked values from the environment.
+    pub fn open(path: &Path) -> Result<Self, ExchangeError> {
+        let manifest = read_manifest(path)?;
+        let plan = &manifest.plan;
+        let written = plan.variants.iter().filter_map(|variant| variant.program.as_ref());
+        let programs: IndexMap<String, String> = [&plan.target.program]
+            .into_iter()
+            .chain(written)
+            .filter(|program| !program.trim().is_empty())
+            .map(|program| (program.clone(), String::new()))
+            .collect();
+        if programs.is_empty() || manifest.captures.iter().all(|capture| capture.retired) {
+            return Err(ExchangeError::NoCommands);
+        }
+        let recorded = manifest
+            .plan_folder
+            .as_ref()
+            .filter(|folder| !is_remote(folder))
+            .map(PathBuf::from)
+            .filter(|folder| folder.is_absolute() && folder.is_dir());
+        let blanks = masked_values::find(plan);
+        Ok(Self {
+            values: blanks.iter().map(|blank| blank.from_environment().unwrap_or_default().1).collect(),
+            blanks,
+            folder: recorded.unwrap_or_else(|| absolute(path).parent().unwrap_or(path).to_owned()),
+            programs,
+            cwd: String::new(),
+            manifest,
+        })
+    }
+
+    pub fn unanswered(&self) -> impl Iterator<Item = &Blank> {
+        self.blanks.iter().zip(&self.values).filter(|(_, value)| value.is_empty()).map(|(blank, _)| blank)
+    }
+
+    fn captures(&self) -> impl Iterator<Item = &Capture> {
+        self.manifest.captures.iter().filter(|capture| !capture.retired)
+    }
+
+    /// The plan with this machine's paths, and `values` for its blanks.
+    fn plan_with(&self, values: &[String]) -> Plan {
+        let (mut plan, recorded) = (self.manifest.plan.clone(), &self.manifest.plan);
+        masked_values::fill(&mut plan, values);
+        let of_variants = plan
+            .variants
+            .iter_mut()
+            .zip(&recorded.variants)
+            .filter_map(|(now, then)| now.program.as_mut().zip(then.program.as_ref()));
+        for (program, written) in of_variants.chain([(&mut plan.target.program, &recorded.target.program)]) {
+            if let Some(stand_in) = self.programs.get(written).filter(|stand_in| !stand_in.trim().is_empty()) {
+                program.clone_from(stand_in);
+            }
+        }
+        if !self.cwd.trim().is_empty() {
+            plan.target.cwd.clone_from(&self.cwd);
+        }
+        plan
+    }
+
+    /// The plan as it would run, with a mask where a value is not known.
+    pub fn plan(&self) -> PlanFile {
+        let values: Vec<String> =
+            self.values.iter().map(|value| if value.is_empty() { MASK.to_owned() } else { value.clone() }).collect();
+        PlanFile::unsaved(self.plan_with(&values), &self.folder)
+    }
+
+    pub fn job(&self, out: Option<PathBuf>) -> Job {
+        let plan = self.plan();
+        // A masked sweep value changes the names that come from it, but not their order.
+        let names: HashMap<String, String> = (self.manifest.plan.expand().into_iter())
+            .zip(plan.plan.expand())
+            .map(|(then, now)| (then.name, now.name))
+            .collect();
+        let captures: Vec<(String, Mode)> =
+            self.captures().filter_map(|capture| Some((names.get(&capture.variant)?.clone(), capture.mode))).collect();
+        Job::Replay { plan, out, captures }
+    }
+
+    /// `here` is what `Workbench::doctor` found. It reads the programs, and runs nothing.
+    pub fn review(&self, here: &Survey, hashes: &mut ProgramHashes) -> Review {
+        let (plan, shown) = (self.plan().plan, self.plan_with(&vec![MASK.to_owned(); self.blanks.len()]));
+        let hidden = Redactor::new(self.values.iter().cloned());
+        let has_remote_cwd = self.cwd.trim().is_empty() && is_remote(&plan.target.cwd);
+        let cwd =
+            if has_remote_cwd { PathBuf::from(&plan.target.cwd) } else { resolve(&self.folder, &plan.target.cwd) };
+        let mut attempts: HashMap<&str, Vec<&Attempt>> = HashMap::new();
+        for capture in self.captures() {
+            attempts.entry(&capture.variant).or_default().extend(capture.telling_attempt());
+        }
+        let mut review = Review {
+            problems: plan.problems(),
+            missing_cwd: (has_remote_cwd || !cwd.is_dir()).then(|| cwd.clone()),
+            ..Review::default()
+        };
+        let mut differences = machine_differences(self.captures().filter_map(Capture::telling_attempt), &here.system);
+        if self.manifest.simulated != here.system.simulated {
+            let place = |simulated| {
+                if simulated { "the simulator" } else { "a real GPU" }
+            };
+            differences.insert(format!(
+                "Source: {} then, {} here",
+                place(self.manifest.simulated),
+                place(here.system.simulated)
+            ));
+        }
+
+        for (variant, shown) in plan.expand().into_iter().zip(shown.expand()) {
+            let Some(attempts) = attempts.get(shown.name.as_str()) else {
+                continue;
+            };
+            let found = self.find(&variant);
+            match &found {
+                Ok(program) => {
+                    let now = hashes.of(program);
+                    differences
+                        .extend(attempts.iter().filter_map(|attempt| build_difference(attempt, now.as_deref()?)));
+                }
+                Err(error) => drop(
+                    review.missing_programs.insert(self.written_program(&variant), hidden.mask(error).into_owned()),
+                ),
+            }
+            differences.extend(attempts.iter().flat_map(|attempt| run_differences(attempt, &shown)));
+            let masked = |path: &Path| hidden.mask(&path.display().to_string()).into_owned();
+            let program = found.map_or(shown.program, |program| masked(&program));
+            review.commands.push((
+                shown.name,
+                CommandLine { env: shown.env, ..CommandLine::new(program, shown.args, masked(&cwd)) },
+            ));
+        }
+        let listed: HashSet<&String> = review.commands.iter().map(|(name, _)| name).collect();
+        review.captures = self
+            .captures()
+            .filter(|capture| listed.contains(&capture.variant) && plan.modes.contains(&capture.mode))
+            .count();
+        if review.captures == 0 && review.problems.is_empty() {
+            review.problems.push(Diagnostic::new(
+                Code::Captures,
+                "none of the manifest's captures is in its plan",
+                "Export the session again",
+            ));
+        }
+        // With a suite found, what the survey met may pass, as another workbench's turn does.
+        review.problems.extend(here.problems.iter().filter(|_| here.system.suite.folder.is_none()).cloned());
+        review.differences = differences.into_iter().collect();
+        review
+    }
+
+    fn find(&self, variant: &Expanded) -> Result<PathBuf, String> {
+        let is_chosen =
+            self.programs.get(&self.written_program(variant)).is_some_and(|stand_in| !stand_in.trim().is_empty());
+        let mut searched = variant
+            .env
+            .iter()
+            .filter(|(name, _)| name.eq_ignore_ascii_case("PATH"))
+            .flat_map(|(_, folders)| folders.split(';'));
+        if !is_chosen && (is_remote(&variant.program) || searched.any(is_remote)) {
+            return Err(format!(
+                "{} would be looked for on another machine, which is not visited unasked",
+                variant.program
+            ));
+        }
+        find_program(&self.folder, &variant.program, &variant.env).map_err(|error| error.to_string())
+    }
+
+    fn written_program(&self, variant: &Expanded) -> String {
+        let plan = &self.manifest.plan;
+        let own = variant.source.and_then(|at| plan.variants.get(at)?.program.as_ref());
+        own.filter(|own| !own.trim().is_empty()).unwrap_or(&plan.target.program).clone()
+    }
+}
+
+/// Windows signs in to a server as soon as a path on it is looked at, so someone else's never is.
+fn is_remote(path: &str) -> bool {
+    matches!(unquote(path).as_bytes(), [b'/' | b'\\', b'/' | b'\\' | b'?', ..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_on_a_server_is_known_however_it_is_written() {
+        for path in [r"\\server\share", "//server/share", r#" "\\server\a b" "#, r"\??\UNC\server"] {
+            assert!(is_remote(path), "{path}");
+        }
+        assert!(!["/opt/gemm", r"C:\gemm", "build/gemm", ""].into_iter().any(is_remote));
+    }
+}

@@ -1,0 +1,153 @@
+//! Takes a child's output to its log file, and tells the runner only what it must know.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::Sender;
+
+use crate::model::cause::Exit;
+use crate::process::child::Listener;
+use crate::process::keeper::link::Report;
+use crate::process::log::{LiveLog, LogWriter, ProcessState};
+use crate::process::terminal::Lines;
+use crate::secrets::Redactor;
+use crate::store::StoreError;
+use crate::tools::ProbeReader;
+use crate::tools::machine::{Event, Role};
+
+const PRINTED_AT_MOST_EVERY: Duration = Duration::from_millis(100);
+
+pub enum ChildEvent {
+    Event(Event),
+    LogFailed(StoreError),
+}
+
+/// Shared with the runner, which looks at the dispatches while the target runs.
+#[derive(Clone)]
+pub struct SharedProbe(Arc<Mutex<Option<Box<dyn ProbeReader>>>>);
+
+impl SharedProbe {
+    pub fn new(reader: Box<dyn ProbeReader>) -> Self {
+        Self(Arc::new(Mutex::new(Some(reader))))
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, Option<Box<dyn ProbeReader>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Where a tool that shares the target's process has its own lines copied.
+pub struct ToolCopy {
+    pub log: LogWriter,
+    pub is_tool_line: fn(&str) -> bool,
+}
+
+pub struct LogListener {
+    role: Role,
+    log: LogWriter,
+    heard: Sender<ChildEvent>,
+    pub trigger: Option<String>,
+    pub tool_copy: Option<ToolCopy>,
+    pub probe: Option<SharedProbe>,
+    exit: Option<Exit>,
+    printed_at: Option<Instant>,
+    log_failed: bool,
+}
+
+pub fn create_log(path: &Path, began: Instant, redactor: &Redactor) -> Result<LogWriter, StoreError> {
+    LogWriter::create(path, began, redactor).map_err(StoreError::writing(path))
+}
+
+impl LogListener {
+    pub fn new(role: Role, log: LogWriter, heard: Sender<ChildEvent>) -> Self {
+        Self {
+            role,
+            log,
+            heard,
+            trigger: None,
+            tool_copy: None,
+            probe: None,
+            exit: None,
+            printed_at: None,
+            log_failed: false,
+        }
+    }
+
+    pub fn live(&self) -> LiveLog {
+        self.log.live()
+    }
+
+    fn set_process(&self, state: ProcessState) {
+        self.log.live().set_process(state);
+        self.tool_copy.iter().for_each(|copy| copy.log.live().set_process(state));
+    }
+
+    fn raise(&self, event: Event) {
+        let _ = self.heard.send(ChildEvent::Event(event));
+    }
+
+    fn look_for_trigger(&mut self, text: &str) {
+        if self.trigger.take_if(|trigger| text.contains(trigger.as_str())).is_some() {
+            self.raise(Event::TriggerLine);
+        }
+    }
+}
+
+impl Lines for LogListener {
+    fn line(&mut self, text: &str) {
+        let own = match self.probe.as_ref().map(SharedProbe::lock).as_deref_mut() {
+            Some(Some(reader)) => reader.line(text),
+            _ => Some(text),
+        };
+        let Some(text) = own else { return };
+        self.log.push(text);
+        self.look_for_trigger(text);
+        let copied = self.tool_copy.as_mut().filter(|copy| (copy.is_tool_line)(text)).map(|copy| copy.log.push(text));
+        if self.role == Role::Tool || copied.is_some() {
+            self.raise(Event::ToolLine(text.to_owned()));
+        }
+    }
+
+    fn overdrawn(&mut self, text: &str) {
+        self.look_for_trigger(text);
+        if self.role == Role::Tool && !text.is_empty() {
+            self.raise(Event::ToolDrew(text.to_owned()));
+        }
+    }
+}
+
+impl Listener for LogListener {
+    fn starting(&mut self) {
+        self.set_process(ProcessState::Running);
+    }
+
+    fn caught_up(&mut self, unfinished: &str) {
+        self.overdrawn(unfinished);
+        // In a probe an unfinished line is most likely the runtime's.
+        let shown = if self.probe.is_some() { "" } else { unfinished };
+        let copied = self.tool_copy.as_mut().map_or(Ok(()), |copy| copy.log.flush(""));
+        if let (Err(error), false) = (self.log.flush(shown).and(copied), self.log_failed) {
+            self.log_failed = true;
+            let _ = self.heard.send(ChildEvent::LogFailed(StoreError::writing(&self.live().path)(error)));
+        }
+        if self.role == Role::Target && self.printed_at.is_none_or(|at| at.elapsed() >= PRINTED_AT_MOST_EVERY) {
+            self.printed_at = Some(Instant::now());
+            self.raise(Event::TargetPrinted);
+        }
+    }
+
+    fn report(&mut self, report: Report) {
+        let event = match report {
+            Report::NotStarted(reason) => Event::NotStarted(self.role, reason),
+            Report::Exited(exit) => Event::Exited(self.role, *self.exit.insert(exit)),
+            Report::Stranger(pid) => Event::Stranger(pid),
+            Report::WatchedGone => Event::WatchedGone,
+            Report::Ended { killed } => {
+                self.set_process(ProcessState::Ended(self.exit));
+                Event::Ended { role: self.role, killed }
+            }
+        };
+        self.raise(event);
+    }
+}

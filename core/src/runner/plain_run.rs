@@ -1,0 +1,144 @@
+//! Runs one program with no capture tool beside it: a warm-up, a probe, or another tool.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::unbounded;
+
+use super::context::{Context, Wake};
+use super::log_sink::{ChildEvent, LogListener, SharedProbe, create_log};
+use super::preflight::Runnable;
+use super::{Activity, ActivityKind, Control, Pane, Update};
+use crate::model::attempt::PreparationKind;
+use crate::model::cause::Exit;
+use crate::model::command::CommandLine;
+use crate::process::child::Child;
+use crate::process::keeper::TOOL_GRACE;
+use crate::process::keeper::link::{KeeperCommand, SpawnSpec};
+use crate::secrets::Redactor;
+use crate::store::StoreError;
+use crate::tools::machine::{Event, Role};
+
+pub const TARGET_LOG: &str = "target.log";
+const LOOK_EVERY: Duration = Duration::from_millis(200);
+
+pub struct PlainRun<'a> {
+    pub kind: ActivityKind,
+    pub name: &'a str,
+    pub command: CommandLine,
+    pub folder: &'a Path,
+    pub terminal: bool,
+    pub redactor: &'a Redactor,
+    pub probe: Option<SharedProbe>,
+    /// It is stopped once it has printed this.
+    pub until_line: Option<String>,
+    /// A child of it does the work, so it has not ended while any descendant lives.
+    pub launcher: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct PlainRunEnd {
+    pub not_started: Option<String>,
+    pub exit: Option<Exit>,
+    /// It did not end by itself.
+    pub stopped: bool,
+}
+
+impl PlainRunEnd {
+    pub fn is_complete(&self) -> bool {
+        !self.stopped && self.crash().is_none()
+    }
+
+    pub fn crash(&self) -> Option<Exit> {
+        self.exit.filter(|exit| !self.stopped && !exit.is_success())
+    }
+}
+
+impl<'a> PlainRun<'a> {
+    pub fn of_target(
+        runnable: &'a Runnable,
+        kind: PreparationKind,
+        folder: &'a Path,
+        terminal: bool,
+        redactor: &'a Redactor,
+    ) -> Self {
+        Self {
+            kind: ActivityKind::Preparation(kind),
+            name: &runnable.variant.name,
+            command: runnable.target.clone(),
+            folder,
+            terminal,
+            redactor,
+            probe: None,
+            until_line: None,
+            launcher: runnable.variant.process.is_some(),
+        }
+    }
+
+    /// `is_enough` is asked a few times a second, with the time for which the program has been silent.
+    pub fn run(
+        self,
+        context: &Context,
+        is_enough: &mut dyn FnMut(Duration) -> bool,
+    ) -> Result<PlainRunEnd, StoreError> {
+        let (heard, inbox) = unbounded();
+        let log = create_log(&self.folder.join(TARGET_LOG), Instant::now(), self.redactor)?;
+        let mut listener = LogListener::new(Role::Target, log, heard.clone());
+        (listener.probe, listener.trigger) = (self.probe, self.until_line);
+        let target = Pane { command: self.command.masked(self.redactor), log: listener.live() };
+        context.send(Update::Started(Box::new(Activity {
+            kind: self.kind,
+            name: self.name.to_owned(),
+            tool: None,
+            target,
+        })));
+
+        let spec = SpawnSpec { grace: TOOL_GRACE, ..SpawnSpec::new(self.command, self.terminal) };
+        let mut child = Child::start(&context.workbench.keeper, &spec, listener);
+        let (mut end, mut log_error) = (PlainRunEnd::default(), None);
+        let (mut printed_at, mut look_at) = (Instant::now(), Instant::now() + LOOK_EVERY);
+        loop {
+            let stop = match context.wait(&inbox, Some(look_at)) {
+                Wake::Message(ChildEvent::Event(event)) => match event {
+                    Event::Ended { .. } => return log_error.map_or(Ok(end), Err),
+                    Event::NotStarted(_, reason) => {
+                        end.not_started = Some(reason);
+                        false
+                    }
+                    Event::Exited(_, exit) => {
+                        end.exit = Some(exit);
+                        if !self.launcher || !exit.is_success() {
+                            child.order(&KeeperCommand::Interrupt);
+                        }
+                        false
+                    }
+                    Event::TriggerLine => true,
+                    _ => {
+                        printed_at = Instant::now();
+                        false
+                    }
+                },
+                Wake::Message(ChildEvent::LogFailed(error)) => {
+                    log_error = Some(error);
+                    true
+                }
+                Wake::Control(Control::Stop) if end.stopped => {
+                    child.order(&KeeperCommand::Kill);
+                    true
+                }
+                Wake::Control(control) => control == Control::Stop,
+                Wake::Deadline => {
+                    let began = Instant::now();
+                    let enough = !end.stopped && is_enough(printed_at.elapsed());
+                    // Looking at a long list of dispatches takes a while, and holds up the target.
+                    look_at = Instant::now() + LOOK_EVERY.max(began.elapsed() * 10);
+                    enough
+                }
+            };
+            if stop {
+                end.stopped = true;
+                child.order(&KeeperCommand::Interrupt);
+            }
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! Checks a plan against this machine before anything starts, and shows what would run.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::Workbench;
+use super::fingerprint::{ProgramHashes, inherited_environment};
+use super::launchers::adapt_to_windows;
+use crate::model::command::CommandLine;
+use crate::model::diagnostic::{Diagnostic, Field};
+use crate::model::dispatch_list::DispatchList;
+use crate::model::dispatch_window::DispatchWindow;
+use crate::model::kernel_name::demangle;
+use crate::model::plan::{Mode, Plan, Selector, Transport};
+use crate::model::variants::{Expanded, identical_variants};
+use crate::model::words::{listed, slug};
+use crate::process::paths::resolve;
+use crate::process::programs::find_program;
+use crate::secrets::Redactor;
+use crate::store::plan_file::PlanFile;
+use crate::store::settings::Settings;
+use crate::tools::{ARMED_VARIABLE, DONE_VARIABLE, Lifetime, Request};
+
+/// A variant whose program was found.
+#[derive(Debug, Clone)]
+pub struct Runnable {
+    pub variant: Expanded,
+    pub target: CommandLine,
+    /// The file that was chosen: a script, where `target` starts its interpreter.
+    pub program: PathBuf,
+}
+
+/// The plan's variants that are `wanted`, or else all that is wrong with them.
+pub(super) fn runnables(file: &PlanFile, wanted: impl Fn(&Expanded) -> bool) -> Result<Vec<Runnable>, Vec<Diagnostic>> {
+    let mut problems = file.plan.problems();
+    // With no dispatch chosen yet, the paths can still be looked at.
+    if !problems.iter().all(|problem| matches!(problem.field, Some(Field::Dispatch(_)))) {
+        return Err(problems);
+    }
+    let cwd = resolve(&file.folder, &file.plan.target.cwd);
+    if !cwd.is_dir() {
+        let remedy = "Create it, or correct the path; relative paths start at the plan's folder";
+        problems.push(Diagnostic::in_plan(
+            Field::Named("target.cwd"),
+            format!("no folder at {}", cwd.display()),
+            remedy,
+        ));
+    }
+    let mut found = Vec::new();
+    for variant in file.plan.expand().into_iter().filter(wanted) {
+        match runnable(file, variant, &cwd) {
+            Ok(runnable) => found.push(runnable),
+            Err(problem) if problems.contains(&problem) => {}
+            Err(problem) => problems.push(problem),
+        }
+    }
+    if problems.is_empty() { Ok(found) } else { Err(problems) }
+}
+
+fn runnable(file: &PlanFile, mut variant: Expanded, cwd: &Path) -> Result<Runnable, Diagnostic> {
+    let has_own = |at: &usize| file.plan.variants[*at].program.is_some();
+    let field = Field::Program(variant.source.filter(has_own));
+    let program = find_program(&file.folder, &variant.program, &variant.env)
+        .map_err(|error| Diagnostic::in_plan(field, error.to_string(), error.remedy()))?;
+    let mut target = CommandLine::new(&program, &variant.args, cwd);
+    if cfg!(windows) {
+        adapt_to_windows(&mut target, &mut variant, field)?;
+    }
+    target.env.clone_from(&variant.env);
+    target.unset = [ARMED_VARIABLE, DONE_VARIABLE].map(String::from).to_vec();
+    Ok(Runnable { variant, target, program })
+}
+
+/// What is probably a slip in the plan, though it can run.
+pub(super) fn remarks(plan: &Plan, runnables: &[Runnable], hashes: &mut ProgramHashes) -> Vec<String> {
+    let stray = plan
+        .stray_placeholders()
+        .into_iter()
+        .map(|key| format!("The sweep has no key {key:?}, so {{{key}}} is passed as it is."));
+    stray.chain(twins(runnables, hashes)).collect()
+}
+
+/// Sentences that point out variants which would run the very same thing.
+fn twins(runnables: &[Runnable], hashes: &mut ProgramHashes) -> Vec<String> {
+    let variants: Vec<Expanded> = runnables.iter().map(|runnable| runnable.variant.clone()).collect();
+    // Only variants that are alike in all else need their programs read.
+    let alike: Vec<String> = identical_variants(&variants, |_| String::new()).concat();
+    let builds: HashMap<&String, String> = (runnables.iter().filter(|runnable| alike.contains(&runnable.variant.name)))
+        .map(|Runnable { variant, program, .. }| {
+            (&variant.name, hashes.of(program).unwrap_or_else(|| program.display().to_string()))
+        })
+        .collect();
+    let groups = identical_variants(&variants, |variant| builds.get(&variant.name).cloned().unwrap_or_default());
+    let sentence = |names: &Vec<String>| {
+        format!(
+            "{} are identical: the same program, byte for byte, with the same arguments and variables.",
+            listed(names)
+        )
+    };
+    groups.iter().map(sentence).collect()
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Preview {
+    /// Empty when a capture can start.
+    pub problems: Vec<Diagnostic>,
+    /// Identical variants, and placeholders that nothing fills.
+    pub remarks: Vec<String>,
+    pub commands: Vec<PlannedCommands>,
+}
+
+/// With secrets masked.
+#[derive(Debug, Clone)]
+pub struct PlannedCommands {
+    pub variant: String,
+    pub mode: Mode,
+    pub tool: CommandLine,
+    pub target: CommandLine,
+    /// The probe run will replace the dispatch number shown.
+    pub awaits_probe: bool,
+}
+
+impl Workbench {
+    /// Checks the plan and gives the commands that it would run. Runs nothing.
+    /// `known` gives what a listing has found for a variant, if there was one; see `locate_window`.
+    pub fn preview(
+        &self,
+        file: &PlanFile,
+        settings: &Settings,
+        hashes: &mut ProgramHashes,
+        known: &dyn Fn(&Expanded) -> Option<DispatchWindow>,
+    ) -> Preview {
+        let (tool, runnables) = match (self.tool(file.plan.tool, settings), runnables(file, |_| true)) {
+            (Ok(tool), Ok(runnables)) => (tool, runnables),
+            (tool, runnables) => {
+                let problems = runnables.err().into_iter().flatten().chain(tool.err()).collect();
+                return Preview { problems, ..Preview::default() };
+            }
+        };
+        let (plan, system) = (&file.plan, tool.identity());
+        let redactor = Redactor::for_plan(plan, inherited_environment());
+        let session = settings.output_folder(&self.home).join(format!("DATE-{}", slug(plan.title())));
+        let mut commands = Vec::new();
+        for Runnable { variant, target, .. } in &runnables {
+            let found = known(variant);
+            let awaits_probe = found.is_none() && tool.needs_probe(&variant.selector, &plan.modes);
+            let stand_in = DispatchWindow { index: Some(1), launch: Some(1), ..unresolved_window(&variant.selector) };
+            let window = tool.window(&variant.selector, found.unwrap_or(stand_in), &system).unwrap_or_default();
+            for &mode in &plan.modes {
+                let passes = tool.passes(plan, mode, &system).ok().filter(|passes| !passes.is_empty());
+                for pass in passes.unwrap_or_else(|| vec![Vec::new()]) {
+                    let folder = session.join(format!("NNN-{}-{}", slug(&variant.name), mode.id()));
+                    let terminal = plan.transport == Transport::Terminal;
+                    let request = Request {
+                        plan,
+                        variant,
+                        target,
+                        mode,
+                        pass: &pass,
+                        window: window.clone(),
+                        lifetime: Lifetime::Unknown,
+                        system: &system,
+                        folder: &folder,
+                        terminal,
+                    };
+                    let tool = tool.set_up(&request).processes.tool_command().masked(&redactor);
+                    commands.push(PlannedCommands {
+                        variant: variant.name.clone(),
+                        mode,
+                        tool,
+                        target: target.masked(&redactor),
+                        awaits_probe,
+                    });
+                }
+            }
+        }
+        Preview { problems: tool.problems(plan, &plan.expand()), remarks: remarks(plan, &runnables, hashes), commands }
+    }
+}
+
+/// What the selector alone says.
+pub(super) fn unresolved_window(selector: &Selector) -> DispatchWindow {
+    DispatchWindow {
+        count: Some(selector.count()),
+        kernel: selector.kernel().map(demangle),
+        ..DispatchWindow::default()
+    }
+}
+
+/// Where the selector falls in a listing: the position and what is launched there.
+/// `Ok(None)` for a trigger. The error is a sentence with the candidates. It does no I/O.
+pub fn locate_window(list: &DispatchList, selector: &Selector) -> Result<Option<(usize, DispatchWindow)>, String> {
+    let position = match selector {
+        Selector::Kernel { name, launch, grid, .. } => {
+            list.find(name.trim(), *launch, *grid).map_err(|error| error.to_string())?
+        }
+        Selector::Index { start, .. } => list.position_of(u64::from(*start)).ok_or_else(|| {
+            let last = list.launches().next_back().map_or(0, |launch| launch.index);
+            format!("dispatch {start} is not in the list, which ends at {last}; pick an earlier one")
+        })?,
+        Selector::AfterLine { .. } | Selector::Manual { .. } => return Ok(None),
+    };
+    Ok(list.launch(position).map(|launch| {
+        let window = DispatchWindow {
+            index: Some(launch.index),
+            launch: Some(list.launch_number(position, false)),
+            kernel: list.kernels().get(launch.kernel).map(|kernel| kernel.name.clone()),
+            grid: launch.grid,
+            block: launch.block,
+            ..unresolved_window(selector)
+        };
+        (position, window)
+    }))
+}

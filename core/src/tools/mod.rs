@@ -1,0 +1,174 @@
+//! The seam between the runner and a capture tool. The runner knows only these traits.
+//!
+//! For each variant the runner asks `needs_probe`, runs the `Prober` and asks `window`. For each attempt
+//! it asks `set_up`, drives the `Machine` until it concludes, and asks `judge` for the verdict.
+
+pub mod machine;
+pub mod panel;
+pub mod rocprof;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use self::machine::{Conclusion, Machine};
+use crate::model::attempt::Traced;
+use crate::model::cause::{Cause, Failure};
+use crate::model::command::CommandLine;
+use crate::model::diagnostic::Diagnostic;
+use crate::model::dispatch_list::DispatchList;
+use crate::model::dispatch_window::DispatchWindow;
+use crate::model::plan::{Mode, Plan, Selector};
+use crate::model::system::{Survey, System};
+use crate::model::variants::Expanded;
+
+/// The handshake: each holds the path of a file that comes to exist, when tracing begins and at the verdict.
+pub const ARMED_VARIABLE: &str = "RGP_CAPTURE_ARMED_FILE";
+pub const DONE_VARIABLE: &str = "RGP_CAPTURE_DONE_FILE";
+
+/// In the attempt's folder.
+pub const TOOL_LOG: &str = "panel.log";
+
+/// The file by which the simulator marks its folder of tools.
+pub const SIMULATED_MARKER: &str = "SIMULATED";
+
+pub trait CaptureTool: Send + Sync {
+    /// What is known without running anything: where the tool is, its version, whether it is simulated.
+    fn identity(&self) -> System;
+
+    /// Asks the tool about the driver and GPUs. `keeper` and `limit` are for `process::child::query`.
+    fn survey(&self, keeper: &Path, limit: Duration) -> Survey;
+
+    /// What this tool cannot do with the plan. Runs nothing.
+    fn problems(&self, plan: &Plan, variants: &[Expanded]) -> Vec<Diagnostic>;
+
+    /// The counters of each run that a capture in this mode needs; empty for a single run.
+    fn passes(&self, plan: &Plan, mode: Mode, system: &System) -> Result<Vec<Vec<String>>, Diagnostic>;
+
+    /// Whether this selector must be resolved by a probe run.
+    fn needs_probe(&self, selector: &Selector, modes: &[Mode]) -> bool;
+
+    /// Adds to `window` what the probe's `folder` tells beyond its list, and gives the GPU that ran
+    /// the kernel. The variant's passes are then planned again, for that GPU.
+    fn learn_from_probe(&self, _folder: &Path, _aim: &mut DispatchWindow) -> Option<System> {
+        None
+    }
+
+    /// Fills in `window.start`, from the probe's findings in `window` or else from the selector.
+    fn window(&self, selector: &Selector, window: DispatchWindow, system: &System) -> Result<DispatchWindow, Failure>;
+
+    /// The commands and state machine of one attempt. Writes nothing, so it also serves previews.
+    fn set_up(&self, request: &Request) -> Setup;
+
+    /// Looks at what the attempt left. Only this can call a capture good.
+    fn judge(&self, request: &Request, conclusion: Conclusion) -> Judgement;
+
+    /// The command that puts the GPU's clocks back to normal, where the tool changes them.
+    fn restore_clocks(&self, gpu_index: usize) -> Option<CommandLine>;
+}
+
+/// Apart from `CaptureTool`, since the panel's dispatches can be listed with no suite installed.
+pub trait Prober: Send + Sync {
+    /// The run that lists `target`'s dispatches, and its reader. `folder` is empty and its own.
+    fn probe(&self, target: &CommandLine, folder: &Path) -> (CommandLine, Box<dyn ProbeReader>);
+
+    /// The cause to give when a probe lists nothing at all.
+    fn cause_of_silence(&self) -> Cause {
+        Cause::KernelNotFound
+    }
+}
+
+pub trait ProbeReader: Send {
+    /// Gives the part of the line that the target itself wrote; the runtime's logging stays out of its log.
+    fn line<'a>(&mut self, line: &'a str) -> Option<&'a str>;
+    /// Rises as dispatches are seen; stays 0 if they can be read only at the end.
+    fn seen(&self) -> usize;
+    /// The dispatches so far, while the target runs.
+    fn so_far(&self) -> DispatchList;
+    /// After the target has ended. The error says why there are none.
+    fn finish(self: Box<Self>) -> Result<DispatchList, String>;
+}
+
+/// A warning given before a capture.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Caution {
+    pub text: String,
+    /// The handshake snippet would put it right.
+    pub handshake_helps: bool,
+}
+
+/// What the probe run showed of the target's end.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Lifetime {
+    #[default]
+    Unknown,
+    Ends,
+    /// It had to be stopped, and had passed the window this long after its start.
+    Endless {
+        window_passed: Duration,
+    },
+}
+
+/// One attempt, as the tool is asked for it.
+#[derive(Debug, Clone)]
+pub struct Request<'a> {
+    pub plan: &'a Plan,
+    pub variant: &'a Expanded,
+    pub target: &'a CommandLine,
+    pub mode: Mode,
+    pub pass: &'a [String],
+    pub window: DispatchWindow,
+    pub lifetime: Lifetime,
+    pub system: &'a System,
+    /// The attempt's own, fresh folder. The runner puts the logs there too.
+    pub folder: &'a Path,
+    /// On a pseudo-terminal rather than pipes.
+    pub terminal: bool,
+}
+
+pub struct Setup {
+    pub processes: Processes,
+    pub machine: Box<dyn Machine>,
+    /// Text in the target's output that raises `Event::TriggerLine`.
+    pub trigger: Option<String>,
+    /// Created, empty, at `Effect::SignalArmed` and at the verdict.
+    pub armed_file: Option<PathBuf>,
+    pub done_file: Option<PathBuf>,
+    /// What `Effect::MeasureOutput` looks at.
+    pub output_file: Option<PathBuf>,
+}
+
+pub enum Processes {
+    /// The tool runs beside the target.
+    Apart { tool: CommandLine, target: CommandLine },
+    /// The tool wraps the target, and the whole runs as `Role::Target`. Lines that `is_tool_line`
+    /// knows are copied to the tool's log and raise `Event::ToolLine`.
+    Shared { command: CommandLine, is_tool_line: fn(&str) -> bool },
+}
+
+impl Processes {
+    pub fn tool_command(&self) -> &CommandLine {
+        let (Self::Apart { tool: command, .. } | Self::Shared { command, .. }) = self;
+        command
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Judgement {
+    /// `None` only with a verified `output`.
+    pub failure: Option<Failure>,
+    /// What the tool left, whether verified or rejected.
+    pub output: Option<PathBuf>,
+    pub size: Option<u64>,
+    pub sha256: Option<String>,
+    pub confirmed: Option<bool>,
+    pub traced: Traced,
+    /// What the output itself says of the machine; it fills in what the survey could not tell.
+    pub system: System,
+    pub notes: Vec<String>,
+}
+
+impl From<Failure> for Judgement {
+    fn from(failure: Failure) -> Self {
+        Self { failure: Some(failure), ..Self::default() }
+    }
+}

@@ -1,0 +1,221 @@
+//! Everything that has been seen of one capture, with when it was seen.
+
+use std::time::{Duration, Instant};
+
+use crate::model::attempt::Clocks;
+use crate::model::cause::{Exit, Stage};
+use crate::tools::machine::Dump;
+use crate::tools::panel::output::Signal;
+
+/// The newer back end configures a device once it exists; the legacy one says no more.
+const FIRST_CONFIG: Duration = Duration::from_millis(300);
+
+/// A fault that no later line can undo.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Fatal {
+    Cancelled,
+    PanelNotStarted(String),
+    TargetNotStarted(String),
+    Busy,
+    CannotStart(&'static str),
+    EnableFailed,
+    BadOption,
+    Unsupported,
+    Blocked(String),
+    Stranger(u32),
+    WriteFailed,
+}
+
+/// Complaints about the current connection. Panel 3.5.1 can still succeed on another.
+#[derive(Debug, Clone, Default)]
+pub struct Trouble {
+    pub since: Option<Instant>,
+    /// When the panel gave up on the connection, as opposed to grumbling about it.
+    pub failed_at: Option<Instant>,
+    pub arming: Option<&'static str>,
+    pub processing: Option<&'static str>,
+    pub result: Option<i32>,
+    pub collect_errors: u32,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Evidence {
+    pub stage: Stage,
+    pub fatal: Option<Fatal>,
+    pub trouble: Trouble,
+    pub dump: Option<Dump>,
+    /// When the capture last moved forward.
+    pub moved_at: Option<Instant>,
+
+    /// The connections that are armed and have not complained.
+    healthy: Vec<u32>,
+    /// The next failure line, which names no connection, belongs to one that does not matter.
+    bystander_failed: bool,
+    interrupted: bool,
+    start_error: Option<&'static str>,
+
+    pub prompted_at: Option<Instant>,
+    /// When a capture command will no longer race the device's initialisation.
+    pub device_ready_at: Option<Instant>,
+    pub collected: bool,
+    pub confirmed: bool,
+    pub saved_at: Option<Instant>,
+    pub size: Option<u64>,
+    pub size_line_seen: bool,
+    pub disconnected_at: Option<Instant>,
+
+    pub panel_exit: Option<Exit>,
+    pub panel_killed: bool,
+    clocks: Clocks,
+    /// `None` until the panel has tried.
+    clocks_restored: Option<bool>,
+
+    pub target_started_at: Option<Instant>,
+    pub target_printed_at: Option<Instant>,
+    /// Of the process that we started, which may be only a launcher.
+    pub target_exit: Option<(Exit, Instant)>,
+    /// When the process that connected ended; a launcher may outlive it.
+    pub client_gone_at: Option<Instant>,
+    /// When no process was left that could do the GPU work.
+    pub target_left_at: Option<Instant>,
+}
+
+impl Evidence {
+    pub fn fail(&mut self, fatal: Fatal) {
+        self.fatal.get_or_insert(fatal);
+    }
+
+    pub fn reach(&mut self, stage: Stage, now: Instant) {
+        if stage > self.stage {
+            (self.stage, self.moved_at) = (stage, Some(now));
+        }
+    }
+
+    /// The capture goes on, so earlier complaints were about another connection.
+    fn recover(&mut self, stage: Stage, now: Instant) {
+        self.reach(stage, now);
+        (self.trouble, self.disconnected_at, self.moved_at) = (Trouble::default(), None, Some(now));
+    }
+
+    fn complain(&mut self, failed: bool, now: Instant) -> &mut Trouble {
+        self.reach(Stage::Connected, now);
+        self.trouble.since.get_or_insert(now);
+        if failed {
+            self.trouble.failed_at.get_or_insert(now);
+        }
+        &mut self.trouble
+    }
+
+    /// Whether a complaint is about something other than the capture: a throwaway connection
+    /// beside a healthy one, or our own interrupt.
+    fn is_beside_the_point(&mut self, signal: &Signal, connection: Option<u32>) -> bool {
+        if !matches!(
+            signal,
+            Signal::Disconnected | Signal::CollectError | Signal::ArmingFailed(_) | Signal::TraceFailed { .. }
+        ) {
+            return false;
+        }
+        self.healthy.retain(|healthy| Some(*healthy) != connection);
+        let of_bystander = connection.is_some() || std::mem::take(&mut self.bystander_failed);
+        let another_goes_on = of_bystander && !self.healthy.is_empty();
+        self.bystander_failed |= another_goes_on && connection.is_some();
+        self.interrupted || another_goes_on
+    }
+
+    /// `process` is the executable's name: the panel reports every blocked process, ours or not.
+    pub fn note(&mut self, signal: Signal, connection: Option<u32>, process: &str, now: Instant) {
+        if self.is_beside_the_point(&signal, connection) {
+            return;
+        }
+        match signal {
+            Signal::Listening => self.reach(Stage::Armed, now),
+            Signal::Connecting { .. } | Signal::Ready => self.reach(Stage::Connected, now),
+            Signal::ClientConnected => self.recover(Stage::Connected, now),
+            Signal::Prompting => {
+                self.prompted_at.get_or_insert(now);
+                self.reach(Stage::Connected, now);
+            }
+            Signal::NotReady => {}
+            Signal::DeviceReady => self.device_ready_at = Some(now + FIRST_CONFIG),
+            Signal::ConfigUpdated => self.device_ready_at = self.device_ready_at.map(|at| at.min(now)),
+            Signal::Interrupted => self.interrupted = true,
+            Signal::Requested => {
+                self.healthy.extend(connection);
+                self.recover(Stage::Connected, now);
+            }
+            // Status lines come from their own thread, and can trail a failure.
+            Signal::Capturing => self.reach(Stage::Capturing, now),
+            Signal::Dumping => self.reach(Stage::Dumping, now),
+            Signal::Bar(dump) => self.note_bar(dump, now),
+            Signal::Collected { confirmed } => {
+                (self.collected, self.confirmed) = (true, self.confirmed || confirmed);
+                self.recover(Stage::Dumping, now);
+            }
+            Signal::Completed { size } => {
+                (self.collected, self.size) = (true, size);
+                self.recover(Stage::Dumping, now);
+            }
+            Signal::Saved => {
+                self.saved_at.get_or_insert(now);
+                self.recover(Stage::Saved, now);
+            }
+            // On its own only after the file is closed, however the line before it was worded.
+            Signal::Size(size) if self.saved_at.is_some() => (self.size, self.size_line_seen) = (Some(size), true),
+            Signal::Size(size) => self.size = Some(size),
+            Signal::Disconnected => self.disconnected_at = Some(now),
+            Signal::CollectError => self.complain(false, now).collect_errors += 1,
+            Signal::ArmingFailed(step) => self.complain(true, now).arming = Some(step),
+            Signal::TraceFailed { result } => {
+                let trouble = self.complain(true, now);
+                trouble.result = trouble.result.or(result);
+            }
+            Signal::Blocked { name } if name.to_lowercase().starts_with(&process.to_lowercase()) => {
+                self.fail(Fatal::Blocked(name))
+            }
+            Signal::Blocked { .. } => {}
+            Signal::ProcessingFailed(step) => self.complain(true, now).processing = Some(step),
+            Signal::StartError(error) => self.start_error = Some(error),
+            Signal::NoContext => self.fail(self.start_error.map_or(Fatal::Busy, Fatal::CannotStart)),
+            Signal::EnableFailed => self.fail(Fatal::EnableFailed),
+            Signal::Unsupported => self.fail(Fatal::Unsupported),
+            Signal::WriteFailed => self.fail(Fatal::WriteFailed),
+            Signal::BadOption => self.fail(Fatal::BadOption),
+            Signal::ClocksAtPeak => {
+                // With two GPUs one can fail and the other not; the failure is the news.
+                self.clocks = if self.clocks == Clocks::NotSet { Clocks::NotSet } else { Clocks::Peak };
+                self.clocks_restored = None;
+            }
+            Signal::ClocksNotSet => self.clocks = Clocks::NotSet,
+            Signal::ClocksRestored => self.clocks_restored = Some(true),
+            Signal::ClocksNotRestored => self.clocks_restored = Some(false),
+        }
+    }
+
+    /// The bar is first drawn, empty, at arming.
+    fn note_bar(&mut self, dump: Dump, now: Instant) {
+        // An unfinished line can stop short of the label.
+        let moved = self
+            .dump
+            .as_ref()
+            .is_none_or(|last| last.percent != dump.percent || (last.label != dump.label && !dump.label.is_empty()));
+        if dump.percent == 0 && dump.label.is_empty() {
+            self.reach(Stage::Connected, now);
+        } else if moved {
+            (self.dump, self.moved_at) = (Some(dump), Some(now));
+            if self.trouble.failed_at.is_none() {
+                self.recover(Stage::Dumping, now);
+            }
+        }
+    }
+
+    pub fn clocks(&self) -> Clocks {
+        // Failing on one GPU, the panel may have forced another. On a pipe, a killed one takes its lines with it.
+        let forced = self.clocks != Clocks::Unknown || self.stage >= Stage::Capturing;
+        let died = self.panel_killed || !matches!(self.panel_exit, Some(Exit::Code(0 | 1)));
+        match self.clocks_restored {
+            Some(false) if self.clocks == Clocks::Peak => Clocks::LeftAtPeak,
+            None if forced && died && self.saved_at.is_none() => Clocks::LeftAtPeak,
+            _ => self.clocks,
+        }
+    }
+}

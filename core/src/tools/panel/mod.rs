@@ -1,0 +1,209 @@
+//! AMD's `RadeonDeveloperPanelCLI`: the capture tool on Windows.
+
+mod capture;
+mod command;
+pub mod install;
+pub mod judge;
+mod output;
+pub mod probe;
+pub mod suite;
+mod system_info;
+
+use std::path::Path;
+use std::time::Duration;
+
+use self::capture::{PanelCapture, Terms, Trigger};
+use self::suite::{PANEL, SuiteFolder};
+use self::system_info::is_legacy_driver;
+use crate::model::cause::{Cause, Failure};
+use crate::model::command::CommandLine;
+use crate::model::diagnostic::{Code, Diagnostic, Field};
+use crate::model::dispatch_window::DispatchWindow;
+use crate::model::plan::{Mode, Plan, Selector, Transport, default_settle, seconds, unquote};
+use crate::model::system::{Suite, Survey, System};
+use crate::model::variants::Expanded;
+use crate::process::child::query;
+use crate::process::keeper::link::SpawnSpec;
+use crate::process::paths::has_extension;
+use crate::tools::machine::Conclusion;
+use crate::tools::{ARMED_VARIABLE, CaptureTool, DONE_VARIABLE, Judgement, Processes, Request, Setup, TOOL_LOG};
+
+const SYSTEM_INFO_LIMIT: Duration = Duration::from_secs(20);
+
+pub struct Panel {
+    pub suite: SuiteFolder,
+}
+
+impl Panel {
+    fn command<const N: usize>(&self, args: [&str; N]) -> CommandLine {
+        CommandLine::new(self.suite.program(PANEL), args, &self.suite.path)
+    }
+}
+
+impl CaptureTool for Panel {
+    fn identity(&self) -> System {
+        let suite = Suite {
+            version: self.suite.version(),
+            panel_version: self.suite.panel_version(),
+            folder: Some(self.suite.path.display().to_string()),
+        };
+        System { suite, simulated: self.suite.is_simulated(), ..System::default() }
+    }
+
+    fn survey(&self, keeper: &Path, limit: Duration) -> Survey {
+        let mut survey = Survey { system: self.identity(), ..Survey::default() };
+        if !cfg!(windows) && !survey.system.simulated {
+            let message = "on Linux the panel captures Vulkan but not HIP";
+            survey.warnings.push(Diagnostic::new(
+                Code::System,
+                message,
+                "For HIP, use `tool: Rocprof` here, or capture on Windows 11",
+            ));
+        }
+        let printed = match query(
+            keeper,
+            &SpawnSpec::new(self.command(["--system-info"]), false),
+            limit.min(SYSTEM_INFO_LIMIT),
+        ) {
+            Ok(printed) => printed,
+            Err(error) => {
+                let remedy = "Install the suite again with `rgp-capture install`, which also sets its execute bits";
+                survey.problems.push(Diagnostic::new(Code::Suite, format!("{PANEL} does not start: {error}"), remedy));
+                return survey;
+            }
+        };
+        let info = system_info::parse(&printed.text);
+        if printed.text.contains(output::NO_CONTEXT) {
+            let remedy = "Close the Radeon Developer Panel, its CLI and the Radeon Developer Service. If none runs, \
+                          check that the driver works and that this terminal is not sandboxed";
+            survey.problems.push(Diagnostic::new(
+                Code::Panel,
+                "the panel is busy or cannot reach the driver: most likely another panel is running",
+                remedy,
+            ));
+        } else if info.gpus.as_ref().is_some_and(Vec::is_empty) {
+            survey.problems.push(Diagnostic::new(
+                Code::Gpu,
+                "the panel found no AMD GPU",
+                "Install AMD's driver for an RX 5000 or later",
+            ));
+        } else if info.gpus.is_none() {
+            let remedy = format!("Run `{}` to see why", self.command(["--system-info"]).typed());
+            match printed.exit.filter(|exit| !exit.is_success() && !printed.text.contains(output::BAD_OPTION)) {
+                Some(exit) => {
+                    survey.problems.push(Diagnostic::new(Code::Panel, format!("the panel ended with {exit}"), remedy))
+                }
+                None => survey.warnings.push(Diagnostic::new(
+                    Code::Panel,
+                    "the panel did not say which driver and GPU it sees",
+                    remedy,
+                )),
+            }
+        }
+        if info.driver.as_deref().is_some_and(is_legacy_driver) {
+            let message = "this driver uses the legacy back end, whose window opens one dispatch after the index given";
+            survey.warnings.push(Diagnostic::new(
+                Code::Driver,
+                message,
+                "Picking by kernel name allows for that; driver 25.30 or newer ends it",
+            ));
+        }
+        let gpus = info.gpus.unwrap_or_default();
+        let gpu = if let [only] = &gpus[..] { Some(only.clone()) } else { None };
+        survey.system = System { driver: info.driver, gpu, gpus, os: info.os, ..survey.system };
+        survey
+    }
+
+    fn problems(&self, plan: &Plan, variants: &[Expanded]) -> Vec<Diagnostic> {
+        let mut found = Vec::new();
+        if which::which(self.suite.program(PANEL)).is_err() {
+            found.push(Diagnostic::new(
+                Code::Suite,
+                format!("{PANEL} is not executable"),
+                "Run chmod +x on it, or install the suite with `rgp-capture install`",
+            ));
+        }
+        let is_batch_file = |variant: &Expanded| has_extension(Path::new(unquote(&variant.program)), &["bat", "cmd"]);
+        if plan.target.process.is_none() && variants.iter().any(is_batch_file) {
+            let remedy = "Name the executable that it starts, such as process: \"gemm.exe\"";
+            found.push(Diagnostic::in_plan(
+                Field::Named("target.process"),
+                "a batch file does no GPU work itself",
+                remedy,
+            ));
+        }
+        found
+    }
+
+    fn passes(&self, _: &Plan, _: Mode, _: &System) -> Result<Vec<Vec<String>>, Diagnostic> {
+        Ok(Vec::new())
+    }
+
+    fn needs_probe(&self, selector: &Selector, _: &[Mode]) -> bool {
+        matches!(selector, Selector::Kernel { .. })
+    }
+
+    fn window(&self, selector: &Selector, window: DispatchWindow, system: &System) -> Result<DispatchWindow, Failure> {
+        let offset = u64::from(system.driver.as_deref().is_some_and(is_legacy_driver));
+        let start = match selector {
+            Selector::Index { start, .. } => Some(u64::from(*start)),
+            Selector::Kernel { .. } => window.index.map(|index| index.saturating_sub(offset)),
+            Selector::AfterLine { .. } | Selector::Manual { .. } => None,
+        };
+        if start == Some(0) {
+            let advice = "Pick a later launch, or use driver 25.30 or newer.";
+            return Err(Failure::new(
+                Cause::KernelNotFound,
+                "The legacy driver cannot capture a program's very first dispatch",
+                advice,
+            ));
+        }
+        Ok(DispatchWindow { start, ..window })
+    }
+
+    fn set_up(&self, request: &Request) -> Setup {
+        let (trigger, line) = match &request.variant.selector {
+            Selector::Kernel { .. } | Selector::Index { .. } => (Trigger::Auto, None),
+            Selector::AfterLine { text, .. } => (Trigger::Line, Some(text.trim().to_owned())),
+            Selector::Manual { .. } => (Trigger::User, None),
+        };
+        let settle = match request.plan.transport {
+            Transport::Pipes { settle } => Some(seconds(settle)),
+            Transport::Terminal => (!request.terminal).then(|| seconds(default_settle())),
+        };
+        let terms = Terms {
+            timeouts: request.plan.timeouts,
+            settle,
+            trigger,
+            process: command::process_name(request),
+            launcher: request.variant.process.is_some(),
+            mode: request.mode,
+            count: request.window.count.unwrap_or(1),
+            buffer: request.plan.buffer,
+        };
+        let (armed_file, done_file) = (request.folder.join("armed"), request.folder.join("done"));
+        let mut target = request.target.clone();
+        target.env.insert(ARMED_VARIABLE.to_owned(), armed_file.display().to_string());
+        target.env.insert(DONE_VARIABLE.to_owned(), done_file.display().to_string());
+        Setup {
+            processes: Processes::Apart { tool: command::capture_command(&self.suite, request), target },
+            machine: Box::new(PanelCapture::new(terms)),
+            trigger: line,
+            armed_file: Some(armed_file),
+            done_file: Some(done_file),
+            output_file: Some(command::trace_path(request.folder)),
+        }
+    }
+
+    fn judge(&self, request: &Request, conclusion: Conclusion) -> Judgement {
+        let was_legacy = || {
+            std::fs::read_to_string(request.folder.join(TOOL_LOG)).is_ok_and(|log| log.contains(output::LEGACY_ARMED))
+        };
+        let is_offset = request.system.driver.is_none() && request.window.index.is_some() && was_legacy();
+        judge::judge(&command::trace_path(request.folder), request.mode, &request.window, is_offset, conclusion)
+    }
+
+    fn restore_clocks(&self, gpu_index: usize) -> Option<CommandLine> {
+        Some(self.command(["-m", "clocks", "--clock-mode", "normal", "--gpu-index", &gpu_index.to_string()]))
+    }
+}

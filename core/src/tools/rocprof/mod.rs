@@ -1,0 +1,16 @@
+//! ROCm's `rocprofv3`: the capture tool on Linux.
+
+pub(crate) mod command;
+pub(crate) mod copies;
+mod gpus;
+pub mod install;
+pub(crate) mod judge;
+mod lines;
+mod machine;
+pub mod output;
+pub mod probe;
+mod shape;
+mod survey;
+mod tool;
+
+pub use tool::Rocprof;

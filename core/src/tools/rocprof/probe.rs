@@ -1,0 +1,96 @@
+//! Lists a target's dispatches by a kernel trace, and warns about a chosen window.
+
+use std::path::{Path, PathBuf};
+
+use super::Rocprof;
+use super::command::{kernel_trace, output_folder};
+use super::judge::NO_TRACE_ADVICE;
+use super::output::Output;
+use crate::formats::kernel_trace;
+use crate::model::cause::Cause;
+use crate::model::command::CommandLine;
+use crate::model::dispatch_list::DispatchList;
+use crate::model::kernel_name::short_name;
+use crate::model::plan::{Mode, Plan, Selector};
+use crate::model::words::counted;
+use crate::tools::{Caution, ProbeReader, Prober};
+
+impl Prober for Rocprof {
+    fn probe(&self, target: &CommandLine, folder: &Path) -> (CommandLine, Box<dyn ProbeReader>) {
+        (kernel_trace(&self.program, target, folder), Box::new(TraceReader(output_folder(folder))))
+    }
+
+    fn cause_of_silence(&self) -> Cause {
+        Cause::DataMissing
+    }
+}
+
+/// The trace is written as the target ends, so there is nothing to read before that.
+struct TraceReader(PathBuf);
+
+impl ProbeReader for TraceReader {
+    fn line<'a>(&mut self, line: &'a str) -> Option<&'a str> {
+        Some(line)
+    }
+
+    fn seen(&self) -> usize {
+        0
+    }
+
+    fn so_far(&self) -> DispatchList {
+        DispatchList::default()
+    }
+
+    fn finish(self: Box<Self>) -> Result<DispatchList, String> {
+        let files = Output::in_folder(&self.0).kernel_traces;
+        let traces: Result<Vec<_>, _> = files.iter().map(|file| kernel_trace::read(file)).collect();
+        let mut traces = traces.map_err(|error| format!("The probe run's kernel trace is damaged: {error}"))?;
+        traces.retain(|trace| !trace.is_empty());
+        let processes = traces.len();
+        let mut list = traces
+            .into_iter()
+            .reduce(DispatchList::followed_by)
+            .ok_or_else(|| format!("rocprofv3 wrote no kernel trace in the probe run. {NO_TRACE_ADVICE}"))?;
+        if processes > 1 {
+            list.remarks.push(format!(
+                "{processes} processes used the GPU. Their dispatches are numbered one process after another."
+            ));
+        }
+        Ok(list)
+    }
+}
+
+/// rocprofv3 selects a run of one kernel's launches, which is not always the window that was meant.
+pub fn cautions(plan: &Plan, list: &DispatchList, position: usize) -> Vec<Caution> {
+    let selects = plan.modes.iter().any(|mode| *mode != Mode::Timing);
+    let Some(first) = list.launch(position).filter(|_| selects) else {
+        return Vec::new();
+    };
+    let Some(kernel) = list.kernels().get(first.kernel) else {
+        return Vec::new();
+    };
+    let (name, count) = (short_name(&kernel.name, 60), plan.dispatch.count() as usize);
+    let following = || list.launches().skip(position);
+    let taken: Vec<_> = following().filter(|launch| launch.kernel == first.kernel).take(count).collect();
+
+    let mut texts = Vec::new();
+    if kernel.internal {
+        texts.push(format!("Dispatch {} is the runtime's own {name}. Pick one of the program's kernels.", first.index));
+    }
+    if taken.len() < count {
+        texts.push(format!("{name} has only {} from there on, not {count}.", counted(taken.len(), "launch")));
+    }
+    match plan.dispatch {
+        Selector::Index { .. } if following().take(count).any(|launch| launch.kernel != first.kernel) => {
+            texts.push(format!("rocprofv3 takes launches of one kernel, so the count is of {name} alone."));
+        }
+        Selector::Kernel { grid: Some(_), .. } if taken.iter().any(|launch| launch.grid != first.grid) => {
+            texts.push(format!(
+                "rocprofv3 takes consecutive launches of {name}, and some of these have another grid. Use a count of \
+                 1."
+            ));
+        }
+        _ => {}
+    }
+    texts.into_iter().map(|text| Caution { text, handshake_helps: false }).collect()
+}

@@ -1,0 +1,1 @@
+//! The picker on AMD's real HIP runtime.

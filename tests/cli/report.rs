@@ -1,0 +1,1 @@
+//! The report, in the terminal and in each export.
