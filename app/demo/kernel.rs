@@ -1,7 +1,11 @@
 //! The simulated program's kernels, as a compiler and a profiler would describe them.
 
+mod cost;
+
 use rgp_capture_core::model::trace::Extent;
 use serde::{Deserialize, Serialize};
+
+pub use self::cost::{Cost, Gpu};
 
 pub const WAVE_SIZE: u32 = 32;
 const MAX_VGPRS: u32 = 256;
@@ -98,6 +102,8 @@ pub struct Launch {
     /// In workgroups.
     pub grid: Extent,
     pub block: Extent,
+    /// How long this launch takes, in millionths of its usual time. The workload puts its noise here.
+    pub time_ppm: u32,
 }
 
 impl Launch {
@@ -107,7 +113,7 @@ impl Launch {
             Some(tile) => ((size.div_ceil(tile), size.div_ceil(tile), 1), (16, 16, 1)),
             None => ((size.saturating_mul(size).div_ceil(4096), 1, 1), (256, 1, 1)),
         };
-        Self { kernel, grid, block }
+        Self { kernel, grid, block, time_ppm: 1_000_000 }
     }
 
     pub fn groups(&self) -> u64 {
@@ -120,6 +126,14 @@ impl Launch {
 
     pub fn waves_per_group(&self) -> u64 {
         self.threads_per_group().div_ceil(WAVE_SIZE.into())
+    }
+
+    pub fn threads(&self) -> u64 {
+        self.groups() * self.threads_per_group()
+    }
+
+    pub fn waves(&self) -> u64 {
+        self.groups() * self.waves_per_group()
     }
 
     pub fn grid_in_threads(&self) -> Extent {

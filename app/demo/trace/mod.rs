@@ -12,7 +12,7 @@ use std::path::Path;
 
 use rgp_capture_core::model::trace::Container;
 
-use super::kernel::{Kernel, Launch};
+use super::kernel::{Cost, Gpu, Kernel, Launch};
 pub(super) use code_object::Module;
 
 pub const GPU: &str = "AMD Radeon RX 9070 XT (simulated)";
@@ -82,6 +82,10 @@ impl Default for Trace {
 }
 
 impl Trace {
+    /// What a launch costs on the GPU of these traces.
+    pub fn cost_of(launch: &Launch) -> Cost {
+        launch.cost(&Gpu::RX_9070_XT)
+    }
     /// A trace of about `bytes` (to within 1 MB), dense with instructions on every engine.
     pub fn of_size(bytes: u64) -> Self {
         let instruction_bytes = 240 << 10;

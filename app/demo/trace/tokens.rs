@@ -82,7 +82,7 @@ impl Tokens {
     }
 
     fn dispatch(&mut self, launch: &Launch, number: u32, module_hash: u64, address: u64) {
-        let Launch { kernel, grid, block } = *launch;
+        let Launch { kernel, grid, block, .. } = *launch;
         let purpose = match kernel {
             Kernel::Copy => 2,
             Kernel::Fill => 5,

@@ -1,6 +1,7 @@
 //! `simulated-gemm`: a program that behaves, to the tools, like one written in HIP.
 
 mod mischief;
+mod noise;
 mod options;
 mod runtime;
 mod runtime_log;

@@ -20,7 +20,13 @@ pub struct Options {
     /// Rounds of gemm, bias_relu and reduce_sum
     #[arg(long, default_value_t = 5)]
     pub iters: u32,
-    /// Time taken by each launch
+    /// The most by which chance changes a kernel's reported time
+    #[arg(long, value_name = "PERCENT", default_value_t = 1, value_parser = value_parser!(u32).range(0..=90))]
+    pub noise: u32,
+    /// Make every kernel's reported time longer
+    #[arg(long, value_name = "PERCENT", default_value_t = 0, value_parser = value_parser!(u32).range(0..=1000))]
+    pub slowdown: u32,
+    /// Time for which the program really waits after each launch
     #[arg(long, value_name = "MS")]
     pub pace: Option<u64>,
     /// Time between the last launch and the exit [default: until a dump in progress ends]

@@ -5,6 +5,7 @@ use std::process;
 use std::thread::sleep;
 use std::time::Duration;
 
+use super::noise::Noise;
 use super::options::{Options, Point};
 use super::runtime_log::RuntimeLog;
 use super::say;
@@ -23,6 +24,7 @@ pub struct Runtime<'a> {
     /// The real rocprofv3 and its target are one process, so they end together.
     ends_with_tool: bool,
     log: RuntimeLog,
+    noise: Noise,
     launches: u64,
     ending: Option<Point>,
     dump: Duration,
@@ -38,6 +40,7 @@ impl<'a> Runtime<'a> {
             tool: None,
             ends_with_tool: false,
             log: RuntimeLog::from_environment(options.log_form)?,
+            noise: Noise::new(options),
             launches: 0,
             ending,
             dump: Duration::from_millis(dump_ms),
@@ -69,6 +72,7 @@ impl<'a> Runtime<'a> {
     pub fn launch(&mut self, launch: Launch) {
         self.launches += 1;
         self.pass(Point::BeforeLaunch(self.launches));
+        let launch = self.noise.apply(launch, self.launches);
         self.log.launch(&launch);
         if self.ask(&Request::Launch(launch)) == Some(Reply::Dumping) && self.ending == Some(Point::Dump) {
             sleep(self.dump / 2);
@@ -90,8 +94,10 @@ impl<'a> Runtime<'a> {
         match self.options.linger {
             Some(linger) => sleep(Duration::from_millis(linger)),
             None if self.options.micro => {}
-            // Stands for a program that runs on for long enough, without a time that load could upset.
-            None => drop(self.ask(&Request::Finishing)),
+            // Stands for a program that runs on for long enough, however loaded the machine is.
+            None => {
+                self.ask(&Request::Finishing);
+            }
         }
         self.pass(Point::End);
         // The tool must see the link close with the process, and no sooner.
