@@ -49,7 +49,7 @@ pub fn replay(workbench: &Workbench, options: Options, output: Output) -> anyhow
     let mut replay = Replay::open(&options.manifest)?;
     let workbench = &crate::demo::settle_replay(workbench, &mut replay)?;
     take_options(&mut replay, &options)?;
-    let here = workbench.doctor(replay.manifest.plan.tool, &settings(workbench));
+    let here = workbench.doctor(replay.manifest.plan.tool(), &settings(workbench));
     let mut hashes = ProgramHashes::default();
     let review = replay.review(&here, &mut hashes);
     show(&replay, &review);

@@ -43,7 +43,7 @@ pub fn summary(manifest: &Manifest) -> String {
     text.extend(manifest.comparability.iter().map(|difference| format!("Not comparable: {difference}.\n")));
     text += &format!("Session: {}\n", manifest.session);
     let has_data = |capture: &Capture| capture.good_attempts().next().is_some();
-    if manifest.plan.tool.has_summary() && manifest.captures.iter().any(has_data) {
+    if manifest.plan.tool().has_summary() && manifest.captures.iter().any(has_data) {
         let summary = ["rgp-capture", "summary", &manifest.session].map(String::from);
         text += &format!("Next: {}\n", typed(&Variables::new(), &summary));
     }

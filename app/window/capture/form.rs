@@ -88,7 +88,7 @@ pub fn modes_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
         1 => {}
         count => drop(note(ui, Tone::Muted, &format!("Each variant gets {count} separate captures."))),
     }
-    if plan.tool == Tool::Rocprof && plan.modes.contains(&Mode::Counters) {
+    if plan.tool() == Tool::Rocprof && plan.modes.contains(&Mode::Counters) {
         let label = match plan.counters.as_slice() {
             [] => "Counters: speed-of-light".to_owned(),
             [only] => format!("Counters: {only}"),
@@ -100,7 +100,7 @@ pub fn modes_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
     }
     let is_combined = plan.modes.contains(&Mode::InstructionWithCounters);
     let wants_both = plan.modes.contains(&Mode::Instruction) && plan.modes.contains(&Mode::Counters);
-    if is_combined || wants_both && plan.tool == Tool::Panel {
+    if is_combined || wants_both && plan.tool() == Tool::Panel {
         combined_ui(ui, state, actions);
     }
 }
@@ -153,7 +153,7 @@ pub fn options_ui(ui: &mut Ui, state: &mut State) {
         return;
     }
     form_row(ui, "Tool", |ui| {
-        choice(ui, &mut plan.tool, &[(Tool::Panel, "AMD's panel"), (Tool::Rocprof, "rocprofv3")])
+        choice(ui, plan.tool.get_or_insert_default(), &[(Tool::Panel, "AMD's panel"), (Tool::Rocprof, "rocprofv3")])
     });
     form_row(ui, "Buffer", |ui| {
         let label = |buffer: BufferSize| format!("{} MB ({})", buffer.megabytes(), buffer.id());

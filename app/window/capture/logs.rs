@@ -36,7 +36,7 @@ impl<'a> Exhibit<'a> {
         match self {
             Self::Attempt(..) | Self::Preparation(_) => state.session_tool(),
             Self::Activity(_) if state.latest_capture().is_some() => state.session_tool(),
-            Self::Activity(_) | Self::Planned(_) | Self::Nothing => state.draft.file.plan.tool,
+            Self::Activity(_) | Self::Planned(_) | Self::Nothing => state.draft.file.plan.tool(),
         }
     }
 

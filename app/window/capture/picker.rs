@@ -1,6 +1,7 @@
 //! The dispatch picker: how the window opens, on which kernel, and what that means in each variant.
 
 use egui::{Role, Ui};
+use rgp_capture_core::model::diagnostic::Remedy;
 use rgp_capture_core::model::dispatch_list::DispatchList;
 use rgp_capture_core::model::kernel_name::short_name;
 use rgp_capture_core::model::plan::Selector;
@@ -35,7 +36,7 @@ pub struct Picker {
 
 fn kind_of(selector: &Selector) -> usize {
     match selector {
-        Selector::Kernel { .. } => 0,
+        Selector::Auto | Selector::Kernel { .. } => 0,
         Selector::Index { .. } => 1,
         Selector::AfterLine { .. } => 2,
         Selector::Manual { .. } => 3,
@@ -146,6 +147,10 @@ fn pick(selector: &mut Selector, list: &DispatchList, position: usize, on_grid: 
             *name = list.name_to_store(picked.kernel);
             (*launch, *grid) = (list.launch_number(position, on_grid.is_some()).cast_signed(), on_grid);
         }
+        Selector::Auto => {
+            *selector = Selector::Kernel { name: String::new(), launch: 1, count: 1, grid: None };
+            pick(selector, list, position, on_grid);
+        }
         Selector::Index { start, .. } => *start = u32::try_from(picked.index).unwrap_or(u32::MAX),
         Selector::AfterLine { kernel, .. } | Selector::Manual { kernel, .. } => {
             *kernel = Some(list.name_to_store(picked.kernel))
@@ -214,6 +219,9 @@ fn fields_ui(ui: &mut Ui, selector: &mut Selector, launches: Option<u64>) {
             expected_ui(ui, kernel);
             form_row(ui, "Count", |ui| count_ui(ui, count));
         }
+        Selector::Auto => {
+            note(ui, Tone::Muted, "Takes the costliest kernel, after its first launch.");
+        }
         Selector::Manual { count, kernel } => {
             expected_ui(ui, kernel);
             form_row(ui, "Count", |ui| count_ui(ui, count));
@@ -244,11 +252,12 @@ fn spot_ui(ui: &mut Ui, listing: &Listing, findings: &Findings, state: &State, a
                 ),
             );
             let has_lasted = state.session.as_ref().is_some_and(|session| listing.was_captured(&spot.aim, session));
-            let mut cautions = spot.cautions.iter().filter(|caution| !(caution.handshake_helps && has_lasted));
+            let mut cautions =
+                spot.cautions.iter().filter(|caution| !(caution.offers(Remedy::Handshake) && has_lasted));
             for caution in cautions.clone() {
                 note(ui, Tone::Warning, &format!("⚠ {}", caution.text));
             }
-            if cautions.any(|caution| caution.handshake_helps) {
+            if cautions.any(|caution| caution.offers(Remedy::Handshake)) {
                 Action::Show(Dialog::Handshake { python: false }).button(
                     ui,
                     Button::link("Handshake snippet"),

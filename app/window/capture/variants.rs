@@ -180,7 +180,8 @@ fn link_ui(ui: &mut Ui, state: &State, row: &Row, actions: &mut Vec<Action>) {
     else {
         return;
     };
-    let is_for_rgp = state.session.as_ref().is_some_and(|session| !session.simulated && session.plan.tool.writes_rgp());
+    let is_for_rgp =
+        state.session.as_ref().is_some_and(|session| !session.simulated && session.plan.tool().writes_rgp());
     let (label, action) = match (capture.status, trace_of(state, row)) {
         _ if status.is_in_hand => return,
         (Status::Failed, _) => ("What to do", Dialog::attempt(state, row, None).map(Action::Show)),

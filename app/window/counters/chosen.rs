@@ -105,13 +105,13 @@ fn names_ui(ui: &mut Ui, names: &mut Vec<String>) {
 
 /// Says so when the plan would not collect what is chosen here.
 fn unused_ui(ui: &mut Ui, plan: &mut Plan) {
-    let (message, remedy) = match plan.tool {
+    let (message, remedy) = match plan.tool() {
         Tool::Panel => ("The plan uses the panel, which has a fixed set of counters.", "Use rocprofv3"),
         Tool::Rocprof if plan.modes.contains(&Mode::Counters) => return,
         Tool::Rocprof => ("The plan's modes do not include Counters.", "Add Counters mode"),
     };
     if banner(ui, Tone::Warning, message, |ui| Button::link(remedy).clicked(ui)) {
-        plan.tool = Tool::Rocprof;
+        plan.tool = Some(Tool::Rocprof);
         if !plan.modes.contains(&Mode::Counters) {
             plan.modes.push(Mode::Counters);
         }

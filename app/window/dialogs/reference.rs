@@ -42,7 +42,7 @@ pub fn commands_ui(ui: &mut Ui, state: &State, selected: &mut usize) -> bool {
                 ui.request_repaint();
             }
         }
-        copyable(ui, state.draft.file.plan.tool.title(), &planned.tool.typed());
+        copyable(ui, state.draft.file.plan.tool().title(), &planned.tool.typed());
         copyable(ui, "Target", &planned.target.typed());
         fact(ui, "Folder", &planned.target.cwd.display().to_string());
         let probe = if planned.awaits_probe {

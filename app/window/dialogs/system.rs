@@ -12,7 +12,7 @@ use crate::window::widgets::{Button, banner, dialog_body, dialog_buttons, fact, 
 
 /// Returns whether it is done with.
 pub fn system_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool {
-    let tool = state.draft.file.plan.tool;
+    let tool = state.draft.file.plan.tool();
     dialog_body(ui, |ui| {
         let Some(survey) = &state.survey else { return };
         let system = &survey.system;

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use egui::Ui;
 use rgp_capture_core::export::Format;
 use rgp_capture_core::handoff::Trace;
+use rgp_capture_core::model::artifact::ArtifactKind;
 use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::replay::Replay;
 
@@ -147,7 +148,7 @@ pub fn export_button_ui(ui: &mut Ui, session: Option<&Arc<Manifest>>, state: &St
 
 /// The lines of a menu that pass a trace on.
 pub fn handoff_menu_ui(ui: &mut Ui, trace: &Trace, state: &State, actions: &mut Vec<Action>) {
-    if trace.tool.writes_rgp() {
+    if trace.kind == ArtifactKind::Rgp {
         Request::OpenInRgp(trace.clone()).menu_item(ui, "Open in RGP", state, actions);
         Request::RunRga(trace.clone()).menu_item(ui, "Analyse with rga", state, actions);
         Request::SaveCodeObjects(trace.clone()).menu_item(ui, "Save the code objects", state, actions);

@@ -79,7 +79,7 @@ impl AttemptView {
             note(ui, Tone::Muted, advice);
         }
         if has_logs && !self.shows_record {
-            return self.logs.recorded_ui(ui, session.plan.tool, Path::new(&session.session), attempt);
+            return self.logs.recorded_ui(ui, session.plan.tool(), Path::new(&session.session), attempt);
         }
         self.logs = Logs::default();
         card(ui).inner_margin(size::PAD).show(ui, |ui| {

@@ -154,7 +154,7 @@ impl Window {
                 let folder = PathBuf::from(&session.session);
                 window.history.select(folder.clone());
                 // Someone who brings rocprofv3's files wants their figures.
-                if session.plan.tool.has_summary() && window.tab != Tab::History && window.state.job.is_none() {
+                if session.plan.tool().has_summary() && window.tab != Tab::History && window.state.job.is_none() {
                     return window.open_session(folder, Some(Action::ShowTab(Tab::Summary)));
                 }
                 window.tab = Tab::History;
@@ -168,7 +168,7 @@ impl Window {
         let look = move |_: Progress| -> anyhow::Result<ReplayForm> {
             let mut replay = Replay::open(&path)?;
             let workbench = demo::settle_replay(&own, &mut replay)?;
-            let here = workbench.doctor(replay.manifest.plan.tool, &settings);
+            let here = workbench.doctor(replay.manifest.plan.tool(), &settings);
             Ok(ReplayForm::new(replay, workbench.suite.filter(|suite| own.suite.as_ref() != Some(suite)), here))
         };
         self.transfer("Looking at this machine", look, |window, form| {

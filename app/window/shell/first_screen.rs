@@ -70,7 +70,7 @@ pub fn first_screen_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>
             }
             ui.horizontal(|ui| {
                 if cfg!(target_os = "linux") && link(ui, "Use rocprofv3") {
-                    state.draft.file.plan.tool = Tool::Rocprof;
+                    state.draft.file.plan.tool = Some(Tool::Rocprof);
                 }
                 link(ui, "Set up a plan first")
             })

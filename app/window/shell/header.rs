@@ -125,7 +125,7 @@ fn chips(state: &State) -> Vec<(Tone, String)> {
         return Vec::new();
     };
     let system = &survey.system;
-    let tool = state.draft.file.plan.tool;
+    let tool = state.draft.file.plan.tool();
     if state.lacks_tool() && !state.is_simulated() {
         return vec![(Tone::Bad, if tool == Tool::Panel { "No suite" } else { "No rocprofv3" }.to_owned())];
     }

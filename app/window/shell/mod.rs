@@ -240,7 +240,7 @@ impl Window {
             && !self.has_left_first_screen
             && state.lacks_tool()
             && state.draft.footing == Footing::Own
-            && state.draft.file.plan.tool == Tool::Panel
+            && state.draft.file.plan.tool() == Tool::Panel
     }
 
     fn take_keys_and_drops(&mut self, ui: &Ui) {

@@ -48,7 +48,7 @@ impl Window {
             Action::OpenPath(path) => self.open_path(path),
             Action::OpenSession(folder) => self.open_session(folder, None),
             Action::RerunSession(folder) => self.open_session(folder, Some(Action::RerunFailed)),
-            Action::UseTool(tool) => self.state.draft.file.plan.tool = tool,
+            Action::UseTool(tool) => self.state.draft.file.plan.tool = Some(tool),
             Action::AddVariant => self.dialog = Some(Dialog::new_variant(&self.state.draft.file.plan, None)),
             Action::EditSweep => self.dialog = Some(Dialog::sweep(&self.state.draft.file.plan)),
             Action::RemoveVariant(at) => {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use rgp_capture_core::model::diagnostic::Diagnostic;
 use rgp_capture_core::model::dispatch_list::DispatchList;
 use rgp_capture_core::model::dispatch_window::DispatchWindow;
 use rgp_capture_core::model::manifest::{Capture, Manifest};
@@ -10,7 +11,6 @@ use rgp_capture_core::model::plan::{Plan, Selector};
 use rgp_capture_core::model::variants::Expanded;
 use rgp_capture_core::runner::preflight::locate_window;
 use rgp_capture_core::runner::tools::cautions;
-use rgp_capture_core::tools::Caution;
 
 /// Each may hold a million launches, so only this many are kept in all.
 const MOST_LAUNCHES_KEPT: usize = 8_000_000;
@@ -73,7 +73,7 @@ pub struct Spot {
     pub aim: DispatchWindow,
     /// A place in the listing's kernels.
     pub kernel: usize,
-    pub cautions: Vec<Caution>,
+    pub cautions: Vec<Diagnostic>,
 }
 
 #[derive(Default)]

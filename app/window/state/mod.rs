@@ -129,7 +129,7 @@ impl State {
 
     /// The tool that made the session's attempts. The form's may have been changed since.
     pub fn session_tool(&self) -> Tool {
-        self.session.as_ref().map_or(self.draft.file.plan.tool, |session| session.plan.tool)
+        self.session.as_ref().map_or(self.draft.file.plan.tool(), |session| session.plan.tool())
     }
 
     pub fn installing(&self) -> Option<&Transfer> {
@@ -255,7 +255,7 @@ impl State {
     }
 
     fn update_survey(&mut self, ctx: &Context) {
-        let (workbench, tool) = (self.workbench(), self.draft.file.plan.tool);
+        let (workbench, tool) = (self.workbench(), self.draft.file.plan.tool());
         let wanted = Some((tool, workbench.suite.clone(), self.settings.suite.clone()));
         if self.surveyed != wanted {
             self.surveyed = wanted;

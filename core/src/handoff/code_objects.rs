@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::{HandoffError, Trace};
 use crate::formats::trace::{CodeObject, code_objects};
+use crate::model::artifact::ArtifactKind;
 use crate::model::kernel_name::bare_name;
 use crate::model::words::slug;
 use crate::store::StoreError;
@@ -20,7 +21,7 @@ pub struct Saved {
 }
 
 pub(super) fn read(trace: &Trace) -> Result<Vec<CodeObject>, HandoffError> {
-    if !trace.tool.writes_rgp() {
+    if trace.kind != ArtifactKind::Rgp {
         return Err(HandoffError::NotRgp);
     }
     let objects = code_objects(&trace.path).map_err(StoreError::reading(&trace.path))?;

@@ -9,12 +9,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use crate::formats::trace::inspect_trace;
+use crate::model::artifact::ArtifactKind;
 use crate::model::attempt::{Attempt, Traced};
 use crate::model::command::CommandLine;
 use crate::model::diagnostic::Diagnostic;
 use crate::model::dispatch_window::DispatchWindow;
 use crate::model::manifest::{Capture, Manifest};
-use crate::model::plan::{Tool, Variables};
+use crate::model::plan::Variables;
 use crate::process::keeper::detach;
 use crate::process::paths::absolute;
 use crate::process::programs::{ProgramError, find_program};
@@ -56,7 +57,7 @@ pub enum HandoffError {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Trace {
     pub path: PathBuf,
-    pub tool: Tool,
+    pub kind: ArtifactKind,
     pub simulated: bool,
     /// The hash of the dispatched kernel's code object.
     pub code_object: Option<String>,
@@ -67,7 +68,7 @@ impl Trace {
     pub fn of_attempt(manifest: &Manifest, attempt: &Attempt) -> Option<Self> {
         Some(Self {
             path: file_in(Path::new(&manifest.session), attempt.output.as_ref().filter(|_| attempt.is_good())?)?,
-            tool: manifest.plan.tool,
+            kind: if manifest.plan.tool().writes_rgp() { ArtifactKind::Rgp } else { ArtifactKind::Rows },
             simulated: attempt.system.simulated,
             code_object: attempt.traced.kernel.as_ref().and_then(|kernel| kernel.code_object_sha256.clone()),
         })
@@ -86,7 +87,7 @@ impl Trace {
         let kernel = Traced::from_report(&report, &DispatchWindow::default()).kernel;
         Ok(Self {
             path: absolute(path),
-            tool: Tool::Panel,
+            kind: ArtifactKind::Rgp,
             simulated: report.simulated,
             code_object: kernel.and_then(|kernel| kernel.code_object_sha256),
         })
@@ -94,9 +95,9 @@ impl Trace {
 
     /// Why RGP is not offered, if it is not.
     pub fn unfit_for_rgp(&self) -> Option<HandoffError> {
-        match self.tool {
-            Tool::Rocprof => Some(HandoffError::NotRgp),
-            Tool::Panel => self.simulated.then_some(HandoffError::Simulated),
+        match self.kind {
+            ArtifactKind::Rows | ArtifactKind::ThreadTrace => Some(HandoffError::NotRgp),
+            ArtifactKind::Rgp => self.simulated.then_some(HandoffError::Simulated),
         }
     }
 

@@ -38,7 +38,7 @@ pub(super) fn check(record: &Path, progress: Progress) -> Result<Arrival, Exchan
         return Err(unsound(&own_name, "does not match its SHA-256"));
     }
     let members = members(&manifest, folder);
-    let is_trace = |member: &Member| member.sha256.is_some() && manifest.plan.tool.writes_rgp();
+    let is_trace = |member: &Member| member.sha256.is_some() && manifest.plan.tool().writes_rgp();
     let (mut reports, mut files) = (HashMap::new(), Vec::new());
     for (done, member) in members.iter().enumerate() {
         let name = format!("{}{}", member.named, member.inner);
@@ -75,7 +75,7 @@ pub(super) fn check(record: &Path, progress: Progress) -> Result<Arrival, Exchan
         match reports.get(&output) {
             // The sender's word is not taken for a trace being whole, or real.
             Some(Some(report)) => apply_report(attempt, report),
-            Some(None) if !manifest.plan.tool.writes_rgp() => {}
+            Some(None) if !manifest.plan.tool().writes_rgp() => {}
             Some(None) => return Err(unsound(&output, "has no SHA-256 in the manifest")),
             None if sums.is_some() => return Err(unsound(&output, "is missing")),
             None => attempt.output_missing = true,

@@ -61,7 +61,7 @@ pub fn import(path: &Path, parent: &Path) -> Result<Session, ImportError> {
     };
     let plan = Plan {
         name,
-        tool: Tool::Rocprof,
+        tool: Some(Tool::Rocprof),
         modes: Vec::from_iter(modes),
         variants: variants.into_iter().map(|name| Variant { name, ..Variant::default() }).collect(),
         ..Plan::default()

@@ -131,6 +131,38 @@ impl Clocks {
     }
 }
 
+/// A reason to trust a verified output less. Every view shows it beside the status.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Caveat {
+    RuntimeKernelsOnly,
+    BufferFull,
+    PacketsLost,
+    /// We interrupted the target, so the files hold only part of its run.
+    RunCutShort,
+    WarmUpCutShort,
+    FewerDispatches,
+    /// Nothing shows whether its zeros are true ones.
+    CountersUnproven,
+    /// The tool printed a warning, which is among the notes.
+    ToolWarned,
+}
+
+impl Caveat {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::RuntimeKernelsOnly => "runtime kernels only",
+            Self::BufferFull => "buffer full",
+            Self::PacketsLost => "packets lost",
+            Self::RunCutShort => "run cut short",
+            Self::WarmUpCutShort => "warm-up ended early",
+            Self::FewerDispatches => "fewer dispatches than asked for",
+            Self::CountersUnproven => "counters unproven",
+            Self::ToolWarned => "the tool warned",
+        }
+    }
+}
+
 /// What the output was found to hold. `None` is unknown.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]

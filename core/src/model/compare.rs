@@ -146,7 +146,7 @@ impl Pair {
         let of_captures = [
             ("Status", sides.map(|(_, capture)| Some(capture.status.id().to_owned()))),
             ("Source", sides.map(|(manifest, _)| Some(source(manifest.simulated).to_owned()))),
-            ("Tool", sides.map(|(manifest, _)| Some(manifest.plan.tool.title().to_owned()))),
+            ("Tool", sides.map(|(manifest, _)| Some(manifest.plan.tool().title().to_owned()))),
             ("Mode", sides.map(|(_, capture)| Some(capture.mode.title().to_owned()))),
             ("Counters", sides.map(|(_, capture)| counters(capture))),
         ];

@@ -102,6 +102,10 @@ impl Diagnostic {
         self
     }
 
+    pub fn offers(&self, remedy: Remedy) -> bool {
+        self.remedies.contains(&remedy)
+    }
+
     /// The field, or else the code: `target.program`, `suite`.
     pub fn subject(&self) -> String {
         self.field.map_or_else(|| format!("{:?}", self.code).to_lowercase(), |field| field.to_string())

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::rust::maps_duplicate_key_is_error;
 
 use super::cause::Stage;
+use super::repeats::Repeats;
 use super::trace::Extent;
 
 pub const PLAN_FORMAT: u32 = 1;
@@ -21,7 +22,9 @@ pub struct Plan {
     pub format: u32,
     pub name: String,
     pub target: Target,
-    pub tool: Tool,
+    /// `None` leaves it to the machine; see `Workbench::settle_tool`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<Tool>,
     pub modes: Vec<Mode>,
     pub dispatch: Selector,
     pub warmup_runs: u32,
@@ -32,6 +35,45 @@ pub struct Plan {
     pub transport: Transport,
     pub buffer: BufferSize,
     pub counters: Vec<String>,
+    /// A program and its arguments, run in the working folder for each variant before any capture.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub build: Vec<String>,
+    /// The same, after the build. A variant whose check exits non-zero is not ranked.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub check: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub repeats: Repeats,
+    /// The variant that the others are compared with; otherwise the first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub work: StatedWork,
+    /// Figures that the target prints: an id, and the text around the number with `{}` in its place.
+    #[serde(skip_serializing_if = "IndexMap::is_empty", deserialize_with = "maps_duplicate_key_is_error::deserialize")]
+    pub printed: IndexMap<String, String>,
+    /// Hold a Linux Radeon's clocks steady during the session.
+    #[serde(skip_serializing_if = "is_default")]
+    pub fixed_clocks: bool,
+    /// Options and variables that are not secrets, whatever their names suggest.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub public: Vec<String>,
+    /// Options and variables that are secrets.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub secret: Vec<String>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// What one launch does, as arithmetic in which a sweep's `{key}` may stand.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct StatedWork {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flops: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<String>,
 }
 
 impl Default for Plan {
@@ -40,7 +82,7 @@ impl Default for Plan {
             format: PLAN_FORMAT,
             name: String::new(),
             target: Target::default(),
-            tool: Tool::default(),
+            tool: None,
             modes: vec![Mode::Timing],
             dispatch: Selector::Index { start: 1, count: 1 },
             warmup_runs: 0,
@@ -50,11 +92,24 @@ impl Default for Plan {
             transport: Transport::default(),
             buffer: BufferSize::default(),
             counters: Vec::new(),
+            build: Vec::new(),
+            check: Vec::new(),
+            repeats: Repeats::default(),
+            baseline: None,
+            work: StatedWork::default(),
+            printed: IndexMap::new(),
+            fixed_clocks: false,
+            public: Vec::new(),
+            secret: Vec::new(),
         }
     }
 }
 
 impl Plan {
+    /// The tool that it names, or that was settled for it.
+    pub fn tool(&self) -> Tool {
+        self.tool.unwrap_or_default()
+    }
     /// The plan's name, or else its program's.
     pub fn title(&self) -> &str {
         let program = file_name(&self.target.program);
@@ -101,6 +156,11 @@ pub struct Variant {
     pub args: Vec<String>,
     #[serde(deserialize_with = "maps_duplicate_key_is_error::deserialize")]
     pub env: Variables,
+    /// In place of the plan's.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub build: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub check: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -205,6 +265,9 @@ fn first_launch() -> i64 {
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub enum Selector {
+    /// The costliest kernel that is not the runtime's, after its first launch.
+    #[serde(alias = "auto")]
+    Auto,
     #[serde(alias = "kernel")]
     Kernel {
         name: String,
@@ -244,26 +307,30 @@ pub enum Selector {
 
 impl Selector {
     pub fn count(&self) -> u32 {
-        let (Self::Kernel { count, .. }
-        | Self::Index { count, .. }
-        | Self::AfterLine { count, .. }
-        | Self::Manual { count, .. }) = self;
-        *count
+        match self {
+            Self::Auto => 1,
+            Self::Kernel { count, .. }
+            | Self::Index { count, .. }
+            | Self::AfterLine { count, .. }
+            | Self::Manual { count, .. } => *count,
+        }
     }
 
-    pub fn count_mut(&mut self) -> &mut u32 {
-        let (Self::Kernel { count, .. }
+    pub fn take_one_dispatch(&mut self) {
+        if let Self::Kernel { count, .. }
         | Self::Index { count, .. }
         | Self::AfterLine { count, .. }
-        | Self::Manual { count, .. }) = self;
-        count
+        | Self::Manual { count, .. } = self
+        {
+            *count = 1;
+        }
     }
 
     /// The kernel that the user named, if any.
     pub fn kernel(&self) -> Option<&str> {
         match self {
             Self::Kernel { name, .. } => Some(name.as_str()),
-            Self::Index { .. } => None,
+            Self::Auto | Self::Index { .. } => None,
             Self::AfterLine { kernel, .. } | Self::Manual { kernel, .. } => kernel.as_deref(),
         }
         .map(str::trim)
@@ -278,6 +345,7 @@ impl Selector {
                 let grid = grid.map(|grid| format!(" at grid {}", super::words::extent(grid)));
                 format!("launch {launch} of {name}{}", grid.unwrap_or_default())
             }
+            Self::Auto => "the costliest kernel".to_owned(),
             Self::Index { start, .. } => format!("dispatch {start}"),
             Self::AfterLine { text, .. } => format!("the dispatch after {text:?}"),
             Self::Manual { .. } => "a manual trigger".to_owned(),
@@ -299,11 +367,13 @@ pub struct Timeouts {
     pub stall: f64,
     /// For the target to end after the verdict.
     pub finish: f64,
+    /// For all the rounds of `repeats: Auto`.
+    pub repeats: f64,
 }
 
 impl Default for Timeouts {
     fn default() -> Self {
-        Self { arm: 60.0, connect: 300.0, idle: 600.0, stall: 120.0, finish: 30.0 }
+        Self { arm: 60.0, connect: 300.0, idle: 600.0, stall: 120.0, finish: 30.0, repeats: 600.0 }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::plan::{Plan, Selector, Variables, Variant, file_name};
+use super::plan::{Plan, Selector, StatedWork, Variables, Variant, file_name};
 
 /// The most variants that a plan may have, its sweep included.
 pub const MAX_VARIANTS: usize = 1_000;
@@ -21,6 +21,11 @@ pub struct Expanded {
     pub env: Variables,
     pub process: Option<String>,
     pub selector: Selector,
+    pub build: Vec<String>,
+    pub check: Vec<String>,
+    pub work: StatedWork,
+    /// The sweep's keys with this variant's values.
+    pub swept: Vec<(String, String)>,
     /// What it changes, in a few words.
     pub differs_by: String,
 }
@@ -72,6 +77,8 @@ impl Plan {
     fn expand_one(&self, source: Option<usize>, variant: &Variant, combination: &Combination) -> Expanded {
         let filled = |text: &String| fill(text, combination);
         let own_program = variant.program.as_ref().filter(|program| !program.trim().is_empty());
+        let own_or_shared =
+            |own: &[String], shared: &[String]| if own.is_empty() { shared } else { own }.iter().map(filled).collect();
         let mut selector = self.dispatch.clone();
         if let Selector::Kernel { name, .. }
         | Selector::AfterLine { kernel: Some(name), .. }
@@ -107,6 +114,13 @@ impl Plan {
                 .map(|process| file_name(&filled(process)).to_owned())
                 .filter(|process| !process.is_empty()),
             selector,
+            build: own_or_shared(&variant.build, &self.build),
+            check: own_or_shared(&variant.check, &self.check),
+            work: StatedWork {
+                flops: self.work.flops.as_ref().map(filled),
+                bytes: self.work.bytes.as_ref().map(filled),
+            },
+            swept: combination.iter().map(|(key, value)| ((*key).to_owned(), (*value).to_owned())).collect(),
             differs_by: changes.collect::<Vec<_>>().join(" "),
         }
     }
@@ -132,7 +146,7 @@ pub fn identical_variants(variants: &[Expanded], program_of: impl Fn(&Expanded) 
     for variant in variants {
         let mut env: Vec<_> = variant.env.iter().collect();
         env.sort();
-        let run = (program_of(variant), &variant.args, env, &variant.selector);
+        let run = (program_of(variant), &variant.args, env, &variant.selector, &variant.build);
         groups.entry(run).or_default().push(variant.name.clone());
     }
     groups.into_values().filter(|names| names.len() > 1).collect()

@@ -130,7 +130,7 @@ impl Workbench {
         hashes: &mut ProgramHashes,
         known: &dyn Fn(&Expanded) -> Option<DispatchWindow>,
     ) -> Preview {
-        let (tool, runnables) = match (self.tool(file.plan.tool, settings), runnables(file, |_| true)) {
+        let (tool, runnables) = match (self.tool(file.plan.tool(), settings), runnables(file, |_| true)) {
             (Ok(tool), Ok(runnables)) => (tool, runnables),
             (tool, runnables) => {
                 let problems = runnables.err().into_iter().flatten().chain(tool.err()).collect();
@@ -187,10 +187,21 @@ pub(super) fn unresolved_window(selector: &Selector) -> DispatchWindow {
     }
 }
 
+/// The second launch of the costliest kernel that is not the runtime's, on its costliest grid. Without
+/// times, the number of launches stands for the cost.
+fn costliest_launch(list: &DispatchList) -> Option<usize> {
+    let own = list.kernels().iter().enumerate().filter(|(_, kernel)| !kernel.internal);
+    let (at, kernel) = own.rev().max_by_key(|(_, kernel)| (kernel.total_ns, kernel.launches))?;
+    let shape = kernel.shapes.iter().rev().max_by_key(|shape| (shape.total_ns, shape.launches))?;
+    let launches = list.launches().enumerate().filter(|(_, launch)| launch.kernel == at && launch.grid == shape.grid);
+    launches.take(2).last().map(|(position, _)| position)
+}
+
 /// Where the selector falls in a listing: the position and what is launched there.
 /// `Ok(None)` for a trigger. The error is a sentence with the candidates. It does no I/O.
 pub fn locate_window(list: &DispatchList, selector: &Selector) -> Result<Option<(usize, DispatchWindow)>, String> {
     let position = match selector {
+        Selector::Auto => costliest_launch(list).ok_or("the target launched only the runtime's own kernels")?,
         Selector::Kernel { name, launch, grid, .. } => {
             list.find(name.trim(), *launch, *grid).map_err(|error| error.to_string())?
         }

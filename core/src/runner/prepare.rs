@@ -15,6 +15,7 @@ use super::tools::cautions;
 use super::{Offer, RunError, Update};
 use crate::model::attempt::{Preparation, PreparationKind};
 use crate::model::cause::{Cause, Failure};
+use crate::model::diagnostic::Remedy;
 use crate::model::dispatch_list::DispatchList;
 use crate::model::dispatch_window::DispatchWindow;
 use crate::model::plan::{Selector, seconds};
@@ -80,7 +81,7 @@ impl SessionJob<'_> {
             return Ok(Ok(unresolved_window(selector)));
         }
 
-        let prober = self.workbench.prober(self.plan.tool)?;
+        let prober = self.workbench.prober(self.plan.tool())?;
         self.save_as_if_cut(first, runnable)?;
         let began = Instant::now();
         let (end, list) = self.probe(&*prober, runnable)?;
@@ -129,10 +130,12 @@ impl SessionJob<'_> {
                 let window_passed = lasted.saturating_sub(Duration::from_nanos(after_window));
                 *lifetime = if end.stopped { Lifetime::Endless { window_passed } } else { Lifetime::Ends };
                 for caution in cautions(self.plan, &list, position) {
-                    self.context
-                        .warn(format!("{name}: {}", caution.text), caution.handshake_helps.then_some(Offer::Handshake));
+                    self.context.warn(
+                        format!("{name}: {}", caution.text),
+                        caution.offers(Remedy::Handshake).then_some(Offer::Handshake),
+                    );
                     // Whether the target has the handshake cannot be seen in a probe; the verdict will tell.
-                    notes.extend((!caution.handshake_helps).then_some(caution.text));
+                    notes.extend((!caution.offers(Remedy::Handshake)).then_some(caution.text));
                 }
                 Ok(window)
             }

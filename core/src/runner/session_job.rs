@@ -149,7 +149,7 @@ fn check(
         })
     };
     let runnables = runnables(file, |variant| is_due(&variant.name));
-    let tool = workbench.tool(file.plan.tool, settings);
+    let tool = workbench.tool(file.plan.tool(), settings);
     let mut problems: Vec<Diagnostic> = runnables.clone().err().into_iter().flatten().collect();
     match &tool {
         Err(problem) => problems.push(problem.clone()),

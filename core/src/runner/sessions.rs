@@ -84,7 +84,7 @@ pub fn rerun(
     let mut session = Session::open(path)?;
     check_length(&session.folder, TRACE_PATH)?;
     let file = plan_for_rerun(context, &session, edited)?;
-    if file.plan.tool != session.manifest.plan.tool {
+    if file.plan.tool() != session.manifest.plan.tool() {
         return Err(Diagnostic::in_plan(
             Field::Named("tool"),
             "this session was captured with the other tool",
@@ -160,8 +160,9 @@ fn workbench_for_rerun(workbench: &Workbench, settings: &Settings, manifest: &Ma
     let Some(own) = manifest.suite.folder.as_ref().map(|folder| workbench.with_suite(Path::new(folder))) else {
         return workbench.clone();
     };
-    let is_simulated =
-        |workbench: &Workbench| workbench.tool(manifest.plan.tool, settings).ok().map(|tool| tool.identity().simulated);
+    let is_simulated = |workbench: &Workbench| {
+        workbench.tool(manifest.plan.tool(), settings).ok().map(|tool| tool.identity().simulated)
+    };
     match is_simulated(workbench) {
         None if workbench.suite.is_none() => own,
         Some(false) if manifest.simulated && is_simulated(&own) == Some(true) => own,
@@ -175,7 +176,7 @@ pub fn verify_combined(context: &Context, mut file: PlanFile, out: Option<PathBu
     plan.modes = vec![Mode::InstructionWithCounters];
     plan.variants.truncate(1);
     plan.sweep.values_mut().for_each(|values| values.truncate(1));
-    *plan.dispatch.count_mut() = 1;
+    plan.dispatch.take_one_dispatch();
     file.path = None;
 
     let done = new_session(context, &file, out, Origin::Captured, &Scope::Owed, true)?;

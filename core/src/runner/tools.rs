@@ -14,7 +14,7 @@ use crate::store::settings::Settings;
 use crate::tools::panel::suite::SuiteFolder;
 use crate::tools::panel::{self, Panel};
 use crate::tools::rocprof::{self, Rocprof};
-use crate::tools::{CaptureTool, Caution, Prober};
+use crate::tools::{CaptureTool, Prober};
 
 impl Workbench {
     pub fn suite_folder(&self, settings: &Settings) -> Result<SuiteFolder, Diagnostic> {
@@ -67,8 +67,8 @@ impl Workbench {
 }
 
 /// What may go wrong if the plan's window opens at `position`. It does no I/O.
-pub fn cautions(plan: &Plan, list: &DispatchList, position: usize) -> Vec<Caution> {
-    let mut found = match plan.tool {
+pub fn cautions(plan: &Plan, list: &DispatchList, position: usize) -> Vec<Diagnostic> {
+    let mut found = match plan.tool() {
         Tool::Panel => panel::probe::cautions(list, position, plan.dispatch.count(), &plan.modes),
         Tool::Rocprof => rocprof::probe::cautions(plan, list, position),
     };
@@ -81,7 +81,7 @@ pub fn cautions(plan: &Plan, list: &DispatchList, position: usize) -> Vec<Cautio
             counted(passed, "launch"),
             list.launch_number(position, false)
         );
-        found.push(Caution { text, handshake_helps: false });
+        found.push(Diagnostic::remark(text));
     }
     found
 }

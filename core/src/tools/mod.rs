@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use self::machine::{Conclusion, Machine};
-use crate::model::attempt::Traced;
+use crate::model::attempt::{Caveat, Traced};
 use crate::model::cause::{Cause, Failure};
 use crate::model::command::CommandLine;
 use crate::model::diagnostic::Diagnostic;
@@ -88,14 +88,6 @@ pub trait ProbeReader: Send {
     fn finish(self: Box<Self>) -> Result<DispatchList, String>;
 }
 
-/// A warning given before a capture.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Caution {
-    pub text: String,
-    /// The handshake snippet would put it right.
-    pub handshake_helps: bool,
-}
-
 /// What the probe run showed of the target's end.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub enum Lifetime {
@@ -165,6 +157,7 @@ pub struct Judgement {
     /// What the output itself says of the machine; it fills in what the survey could not tell.
     pub system: System,
     pub notes: Vec<String>,
+    pub caveats: Vec<Caveat>,
 }
 
 impl From<Failure> for Judgement {

@@ -53,6 +53,7 @@ pub fn judge(trace: &Path, mode: Mode, window: &DispatchWindow, is_offset: bool,
         // A trace names its driver as Adrenalin does, which would pass for another driver than the panel's.
         system: System { gpu: report.gpu, simulated: report.simulated, ..System::default() },
         notes,
+        caveats: Vec::new(),
     };
     if judgement.failure.is_some() { reject(trace, judgement) } else { judgement }
 }

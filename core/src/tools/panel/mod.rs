@@ -140,14 +140,14 @@ impl CaptureTool for Panel {
     }
 
     fn needs_probe(&self, selector: &Selector, _: &[Mode]) -> bool {
-        matches!(selector, Selector::Kernel { .. })
+        matches!(selector, Selector::Auto | Selector::Kernel { .. })
     }
 
     fn window(&self, selector: &Selector, window: DispatchWindow, system: &System) -> Result<DispatchWindow, Failure> {
         let offset = u64::from(system.driver.as_deref().is_some_and(is_legacy_driver));
         let start = match selector {
             Selector::Index { start, .. } => Some(u64::from(*start)),
-            Selector::Kernel { .. } => window.index.map(|index| index.saturating_sub(offset)),
+            Selector::Auto | Selector::Kernel { .. } => window.index.map(|index| index.saturating_sub(offset)),
             Selector::AfterLine { .. } | Selector::Manual { .. } => None,
         };
         if start == Some(0) {
@@ -163,7 +163,7 @@ impl CaptureTool for Panel {
 
     fn set_up(&self, request: &Request) -> Setup {
         let (trigger, line) = match &request.variant.selector {
-            Selector::Kernel { .. } | Selector::Index { .. } => (Trigger::Auto, None),
+            Selector::Auto | Selector::Kernel { .. } | Selector::Index { .. } => (Trigger::Auto, None),
             Selector::AfterLine { text, .. } => (Trigger::Line, Some(text.trim().to_owned())),
             Selector::Manual { .. } => (Trigger::User, None),
         };

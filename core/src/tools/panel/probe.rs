@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 use crate::formats::dispatch_file::NO_DISPATCH_REASONS;
 use crate::formats::hip_log::HipLogReader;
 use crate::model::command::CommandLine;
+use crate::model::diagnostic::{Diagnostic, Remedy};
 use crate::model::dispatch_list::DispatchList;
 use crate::model::plan::Mode;
 use crate::model::words::counted;
-use crate::tools::{Caution, ProbeReader, Prober};
+use crate::tools::{ProbeReader, Prober};
 
 /// About what a small window's dump has been reported to need.
 const DUMP_TIME: Duration = Duration::from_secs(3);
@@ -78,20 +79,20 @@ impl ProbeReader for RuntimeLog {
     }
 }
 
-pub fn cautions(list: &DispatchList, position: usize, count: u32, modes: &[Mode]) -> Vec<Caution> {
+pub fn cautions(list: &DispatchList, position: usize, count: u32, modes: &[Mode]) -> Vec<Diagnostic> {
     let mut found = Vec::new();
     let last = position + count.max(1) as usize - 1;
     if last + 1 >= list.len() {
         let text = "No dispatch follows the window, and the panel needs one to close it. Pick an earlier launch, \
                     or add the handshake snippet if the target has none.";
-        found.push(Caution { text: text.to_owned(), handshake_helps: true });
+        found.push(Diagnostic::remark(text).with(Remedy::Handshake));
     } else if let Some(after) = list.ns_after(last).map(Duration::from_nanos).filter(|after| *after < DUMP_TIME) {
         let text = format!(
             "Only {:.2} s of the run follows the window, and a dump needs about 3 s. Run the target longer, or add the \
              handshake snippet if it has none.",
             after.as_secs_f64()
         );
-        found.push(Caution { text, handshake_helps: true });
+        found.push(Diagnostic::remark(text).with(Remedy::Handshake));
     }
     let workgroups = list
         .launch(position)
@@ -105,7 +106,7 @@ pub fn cautions(list: &DispatchList, position: usize, count: u32, modes: &[Mode]
              larger grid.",
             counted(workgroups, "workgroup")
         );
-        found.push(Caution { text, handshake_helps: false });
+        found.push(Diagnostic::remark(text));
     }
     found
 }

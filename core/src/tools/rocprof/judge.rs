@@ -47,6 +47,7 @@ pub fn judge(folder: &Path, mode: Mode, pass: &[String], window: &DispatchWindow
         confirmed: None,
         system: output.system(window),
         notes,
+        caveats: Vec::new(),
         failure: traced.as_ref().err().cloned(),
         traced: traced.unwrap_or_default(),
     }

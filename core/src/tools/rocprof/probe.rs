@@ -9,11 +9,12 @@ use super::output::Output;
 use crate::formats::kernel_trace;
 use crate::model::cause::Cause;
 use crate::model::command::CommandLine;
+use crate::model::diagnostic::Diagnostic;
 use crate::model::dispatch_list::DispatchList;
 use crate::model::kernel_name::short_name;
 use crate::model::plan::{Mode, Plan, Selector};
 use crate::model::words::counted;
-use crate::tools::{Caution, ProbeReader, Prober};
+use crate::tools::{ProbeReader, Prober};
 
 impl Prober for Rocprof {
     fn probe(&self, target: &CommandLine, folder: &Path) -> (CommandLine, Box<dyn ProbeReader>) {
@@ -61,7 +62,7 @@ impl ProbeReader for TraceReader {
 }
 
 /// rocprofv3 selects a run of one kernel's launches, which is not always the window that was meant.
-pub fn cautions(plan: &Plan, list: &DispatchList, position: usize) -> Vec<Caution> {
+pub fn cautions(plan: &Plan, list: &DispatchList, position: usize) -> Vec<Diagnostic> {
     let selects = plan.modes.iter().any(|mode| *mode != Mode::Timing);
     let Some(first) = list.launch(position).filter(|_| selects) else {
         return Vec::new();
@@ -92,5 +93,5 @@ pub fn cautions(plan: &Plan, list: &DispatchList, position: usize) -> Vec<Cautio
         }
         _ => {}
     }
-    texts.into_iter().map(|text| Caution { text, handshake_helps: false }).collect()
+    texts.into_iter().map(Diagnostic::remark).collect()
 }

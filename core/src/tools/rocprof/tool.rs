@@ -151,7 +151,7 @@ impl CaptureTool for Rocprof {
     }
 
     fn needs_probe(&self, selector: &Selector, modes: &[Mode]) -> bool {
-        matches!(selector, Selector::Kernel { .. }) || modes != [Mode::Timing]
+        matches!(selector, Selector::Auto | Selector::Kernel { .. }) || modes != [Mode::Timing]
     }
 
     fn learn_from_probe(&self, folder: &Path, window: &mut DispatchWindow) -> Option<System> {
