@@ -13,10 +13,39 @@ pub enum NumberFault {
     Ambiguous,
 }
 
+#[inline]
 pub(super) fn integer(field: &[u8]) -> Result<u64, NumberFault> {
-    if (1..20).contains(&field.len()) && field.iter().all(u8::is_ascii_digit) {
-        return Ok(field.iter().fold(0, |value, digit| value * 10 + u64::from(digit - b'0')));
+    plain_integer(field).map_or_else(|| saved_integer(field), Ok)
+}
+
+/// Up to 19 digits and nothing else, as nearly every field is.
+#[inline]
+fn plain_integer(field: &[u8]) -> Option<u64> {
+    if !(1..20).contains(&field.len()) {
+        return None;
     }
+    field.iter().try_fold(0, |value, byte| {
+        let digit = byte.wrapping_sub(b'0');
+        (digit < 10).then(|| value * 10 + u64::from(digit))
+    })
+}
+
+/// A counter's value. The profilers write `nan` or `inf` for a derived one whose divisor was zero.
+#[inline]
+pub(super) fn measurement(field: &[u8], point_may_group: bool) -> Result<f64, NumberFault> {
+    if let Some(whole) = plain_integer(field.strip_suffix(b".000000").unwrap_or(field)) {
+        return Ok(whole as f64);
+    }
+    let text = str::from_utf8(field).map_err(|_| NumberFault::Malformed)?;
+    match text.parse::<f64>() {
+        Ok(_) if text.ends_with(char::is_alphabetic) => Ok(f64::NAN),
+        Ok(value) if value.is_finite() && !point_may_group && !text.contains('E') => Ok(value),
+        _ => decimal(text, point_may_group),
+    }
+}
+
+#[cold]
+fn saved_integer(field: &[u8]) -> Result<u64, NumberFault> {
     let text = String::from_utf8_lossy(field);
     if let Some((mantissa, exponent)) = text.split_once(['e', 'E']) {
         return exact_scientific(mantissa, exponent);

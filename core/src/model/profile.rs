@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::dispatch_list::{DispatchList, Launch};
 use super::dispatch_window::KernelCopy;
 use super::figures::{Figures, Source};
 use super::trace::{Extent, Kernel};
@@ -24,6 +26,26 @@ pub struct Profile {
     pub figures: BTreeMap<usize, Figures>,
     /// Sentences on what the reader left out or doubts.
     pub notes: Vec<String>,
+    /// A decoded thread trace's costliest instructions, the costliest first.
+    pub instructions: Vec<Instruction>,
+}
+
+/// One instruction, over all the waves that were traced.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Instruction {
+    /// Such as `s_waitcnt lgkmcnt(0)`.
+    pub text: String,
+    /// The source file's name, without its folder, and the line.
+    pub source: Option<String>,
+    /// Within its code object.
+    pub address: u64,
+    pub hits: u64,
+    /// With the stall cycles.
+    pub latency_cycles: u64,
+    pub stall_cycles: u64,
+    /// Of the latency of all instructions.
+    pub latency_percent: f64,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -39,7 +61,8 @@ pub struct Gpu {
 }
 
 /// What many launches have in common, kept once.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
 pub struct LaunchShape {
     /// A position in [`Profile::kernels`].
     pub kernel: u32,
@@ -51,7 +74,7 @@ pub struct LaunchShape {
     pub block: Option<Extent>,
     /// The file gave only the product of each size's dimensions, which then stands as x.
     pub is_flattened: bool,
-    /// With the dynamic part, where the file gives that.
+    /// With the dynamic part, where the file gives that. The kernel's own figure is the static part.
     pub lds_bytes: Option<u32>,
 }
 
@@ -67,16 +90,36 @@ pub struct Dispatch<'a> {
 /// Columns with an entry for each launch: by process, then in dispatch order.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Dispatches {
-    shapes: IndexSet<LaunchShape>,
-    shape: Vec<u32>,
-    id: Vec<u64>,
-    start_ns: Vec<u64>,
-    duration_ns: Vec<u64>,
+    pub(crate) shapes: IndexSet<LaunchShape, RandomState>,
+    pub(crate) shape: Vec<u32>,
+    pub(crate) id: Vec<u64>,
+    pub(crate) start_ns: Vec<u64>,
+    pub(crate) duration_ns: Vec<u64>,
 }
 
-const UNKNOWN_NS: u64 = u64::MAX;
+/// Stands for an unknown time in the columns of [`Dispatches`].
+pub(crate) const UNKNOWN_NS: u64 = u64::MAX;
 
 impl Dispatches {
+    /// The distinct shapes. A tally by [`Self::shape_position`] needs no hashing for each launch.
+    pub fn shapes(&self) -> impl ExactSizeIterator<Item = &LaunchShape> {
+        self.shapes.iter()
+    }
+
+    /// Where in [`Self::shapes`] the shape of the launch at `position` is.
+    pub fn shape_position(&self, position: usize) -> usize {
+        self.shape[position] as usize
+    }
+
+    /// Changes the shapes that launches have, in order of first launch, and drops the others.
+    pub(crate) fn map_shapes(&mut self, mut change: impl FnMut(LaunchShape) -> LaunchShape) {
+        let old = std::mem::take(&mut self.shapes);
+        let mut new = vec![None; old.len()];
+        for shape in &mut self.shape {
+            let at = *shape as usize;
+            *shape = *new[at].get_or_insert_with(|| self.shapes.insert_full(change(old[at])).0 as u32);
+        }
+    }
     pub fn len(&self) -> usize {
         self.id.len()
     }
@@ -109,10 +152,18 @@ impl Dispatches {
 }
 
 /// A column for each counter, with its sum over all block instances for each dispatch.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default)]
 pub struct CounterTable {
     /// NaN, or a column that ends early, stands for a value that the file lacks.
-    columns: IndexMap<String, Vec<f64>>,
+    pub(crate) columns: IndexMap<String, Vec<f64>>,
+}
+
+impl PartialEq for CounterTable {
+    fn eq(&self, other: &Self) -> bool {
+        let length = self.columns.values().chain(other.columns.values()).map(Vec::len).max().unwrap_or(0);
+        let is_equal = |name| (0..length).map(self.column(name)).eq((0..length).map(other.column(name)));
+        self.columns.len() == other.columns.len() && self.names().all(is_equal)
+    }
 }
 
 impl CounterTable {
@@ -147,6 +198,72 @@ impl Profile {
         let alike = |a: &Gpu, b: &Gpu| (&a.architecture, &a.properties) == (&b.architecture, &b.properties);
         let named = self.gpus.iter().find(|gpu| Some(gpu.agent) == agent);
         named.or_else(|| self.gpus.first().filter(|first| self.gpus.iter().all(|gpu| alike(first, gpu))))
+    }
+}
+
+impl Profile {
+    /// Orders the launches by process, id and start.
+    pub(crate) fn sort(&mut self) {
+        let launches = &self.dispatches;
+        let processes: Vec<_> = launches.shapes().map(|shape| shape.process).collect();
+        let key = |at: usize| (processes[launches.shape_position(at)], launches.id[at], launches.start_ns[at]);
+        if (0..launches.len()).is_sorted_by_key(key) {
+            return self.drop_unused();
+        }
+        let mut order = Vec::from_iter(0..launches.len() as u32);
+        order.sort_by_key(|&at| key(at as usize));
+        self.keep(&order);
+    }
+
+    /// Keeps only the launches at these positions, in this order. Drops [`Self::figures`].
+    pub(crate) fn keep(&mut self, positions: &[u32]) {
+        fn pick<T: Copy>(column: &mut Vec<T>, positions: &[u32], absent: T) {
+            *column = positions.iter().map(|&at| column.get(at as usize).copied().unwrap_or(absent)).collect();
+        }
+        pick(&mut self.dispatches.shape, positions, 0);
+        pick(&mut self.dispatches.id, positions, 0);
+        pick(&mut self.dispatches.start_ns, positions, UNKNOWN_NS);
+        pick(&mut self.dispatches.duration_ns, positions, UNKNOWN_NS);
+        self.counters.columns.retain(|_, column| {
+            pick(column, positions, f64::NAN);
+            column.truncate(column.iter().rposition(|value| !value.is_nan()).map_or(0, |last| last + 1));
+            column.shrink_to_fit();
+            !column.is_empty()
+        });
+        self.figures.clear();
+        self.drop_unused();
+    }
+
+    /// Leaves the shapes and kernels that were launched, in order of first launch.
+    pub(crate) fn drop_unused(&mut self) {
+        let mut old = std::mem::take(&mut self.kernels);
+        let mut new = vec![None; old.len()];
+        self.dispatches.map_shapes(|shape| {
+            let at = shape.kernel as usize;
+            let kernel = *new[at].get_or_insert_with(|| {
+                self.kernels.push(std::mem::take(&mut old[at]));
+                self.kernels.len() as u32 - 1
+            });
+            LaunchShape { kernel, ..shape }
+        });
+    }
+}
+
+/// The first process's launches keep their ids, and those of the others are numbered on.
+impl From<&Profile> for DispatchList {
+    fn from(profile: &Profile) -> Self {
+        let mut list = Self::default();
+        list.remarks = profile.notes.clone();
+        let first_process = profile.dispatches.iter().next().map(|dispatch| dispatch.shape.process);
+        let mut kernels = vec![None; profile.kernels.len()];
+        let mut index = 0_u64;
+        for Dispatch { id, shape, start_ns, duration_ns } in profile.dispatches.iter() {
+            index = if Some(shape.process) == first_process { id } else { index.saturating_add(1) };
+            let name = &profile.kernel_of(shape).name;
+            let kernel = *kernels[shape.kernel as usize].get_or_insert_with(|| list.kernel_named(name));
+            list.push_launch(Launch { index, kernel, grid: shape.grid, block: shape.block, start_ns, duration_ns });
+        }
+        list
     }
 }
 

@@ -1,0 +1,249 @@
+//! Gathers launches and counter values in any order, and makes a profile of them. Every reader uses it.
+
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::{IndexMap, IndexSet};
+
+use super::error::Fault;
+use super::registers::{Gfx950Evidence, Resources, settle};
+use crate::model::figures::Source;
+use crate::model::kernel_name::{demangle, with_demangling_stack};
+use crate::model::profile::{CounterTable, Dispatches, Gpu, LaunchShape, Profile, UNKNOWN_NS};
+use crate::model::words::counted;
+
+pub(super) const MAX_LAUNCHES: usize = 30_000_000;
+const MAX_SHAPES: usize = 2_000_000;
+const MAX_NAME_BYTES: usize = 256 << 20;
+const MAX_COUNTERS: usize = 50_000;
+const MAX_COUNTER_CELLS: usize = 150_000_000;
+const MAX_GPUS: usize = 4096;
+
+/// Ids of one page share an entry of the index, so that it takes 5 bytes a launch when ids are dense.
+const PAGE: u64 = 16;
+const NO_POSITION: u32 = u32::MAX;
+
+/// What tells a process from the others. They are ordered by it too.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) struct Process {
+    pub pid: Option<u64>,
+    /// The number of its file, or of its part of a file.
+    pub part: usize,
+    pub guid: String,
+}
+
+/// A launch's shape as a file has it. The builder fills in the shape's `kernel` and `process`.
+#[derive(Debug, Clone, Default)]
+pub(super) struct RawShape {
+    pub process: Process,
+    pub name: String,
+    pub resources: Resources,
+    pub shape: LaunchShape,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct RawLaunch {
+    /// From [`Builder::shape`].
+    pub shape: u32,
+    pub id: u64,
+    /// Start and end.
+    pub times: Option<(u64, u64)>,
+}
+
+#[derive(Default)]
+pub(super) struct Builder {
+    pub notes: Vec<String>,
+    pub gfx950: Gfx950Evidence,
+    /// The ids give only the order, so launches are numbered from 1 in each process.
+    pub lacks_ids: bool,
+    gpus: Vec<Gpu>,
+    processes: IndexSet<Process, RandomState>,
+    names: IndexSet<String, RandomState>,
+    name_bytes: usize,
+    /// By name, resources and agent.
+    kernels: IndexSet<(usize, Resources, Option<u32>), RandomState>,
+    launches: Dispatches,
+    index: HashMap<(u64, u64), [u32; PAGE as usize]>,
+    counters: IndexMap<String, Vec<f64>>,
+    cells: usize,
+    values: usize,
+    /// How many launches have impossible times, and the id of the first.
+    bad_times: Option<(usize, u64)>,
+}
+
+fn within(count: usize, limit: usize, things: &str) -> Result<(), Fault> {
+    if count > limit { Err(Fault::TooLarge(format!("it holds over {limit} {things}"))) } else { Ok(()) }
+}
+
+impl Builder {
+    /// Gives the GPU's number: its own, unless a different GPU of another machine has that already.
+    pub(super) fn gpu(&mut self, mut gpu: Gpu) -> Result<u32, Fault> {
+        within(self.gpus.len(), MAX_GPUS, "GPUs")?;
+        while let Some(other) = self.gpus.iter().find(|other| other.agent == gpu.agent) {
+            if *other == gpu {
+                return Ok(gpu.agent);
+            }
+            gpu.agent = gpu.agent.wrapping_add(100);
+        }
+        let agent = gpu.agent;
+        self.gpus.push(gpu);
+        Ok(agent)
+    }
+
+    pub(super) fn shape(&mut self, raw: RawShape) -> Result<u32, Fault> {
+        let length = raw.name.len();
+        let (name, is_new) = self.names.insert_full(raw.name);
+        self.name_bytes += if is_new { length } else { 0 };
+        within(self.name_bytes, MAX_NAME_BYTES, "bytes of kernel names")?;
+        within(self.launches.shapes.len(), MAX_SHAPES, "pairs of kernel and grid")?;
+        let shape = LaunchShape {
+            kernel: self.kernels.insert_full((name, raw.resources, raw.shape.copy.agent)).0 as u32,
+            process: self.processes.insert_full(raw.process).0 as u64,
+            ..raw.shape
+        };
+        Ok(self.launches.shapes.insert_full(shape).0 as u32)
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.launches.len()
+    }
+
+    /// Adds a launch, and gives its position.
+    #[inline]
+    pub(super) fn push(&mut self, launch: RawLaunch) -> Result<usize, Fault> {
+        within(self.len(), MAX_LAUNCHES, "launches")?;
+        let (start_ns, duration_ns) = match launch.times {
+            None => (UNKNOWN_NS, UNKNOWN_NS),
+            Some((start, end)) if 0 < start && start < end => (start, end - start),
+            Some(_) => {
+                self.bad_times.get_or_insert((0, launch.id)).0 += 1;
+                (UNKNOWN_NS, UNKNOWN_NS)
+            }
+        };
+        self.launches.shape.push(launch.shape);
+        self.launches.id.push(launch.id);
+        self.launches.start_ns.push(start_ns);
+        self.launches.duration_ns.push(duration_ns);
+        Ok(self.len() - 1)
+    }
+
+    /// The position of the launch with this id in its process, after adding it if it is new.
+    /// `None` when that id belongs to a launch of another shape.
+    #[inline]
+    pub(super) fn find_or_push(&mut self, launch: RawLaunch) -> Result<Option<usize>, Fault> {
+        let process = self.launches.shapes[launch.shape as usize].process;
+        let page = self.index.entry((process, launch.id / PAGE)).or_insert([NO_POSITION; PAGE as usize]);
+        let slot = &mut page[(launch.id % PAGE) as usize];
+        if *slot == NO_POSITION {
+            *slot = self.launches.len() as u32;
+            return self.push(launch).map(Some);
+        }
+        Ok(Some(*slot as usize).filter(|&position| self.launches.shape[position] == launch.shape))
+    }
+
+    pub(super) fn counter(&mut self, name: &str) -> Result<usize, Fault> {
+        within(self.counters.len(), MAX_COUNTERS, "counters")?;
+        let known = self.counters.get_index_of(name);
+        Ok(known.unwrap_or_else(|| self.counters.insert_full(name.to_owned(), Vec::new()).0))
+    }
+
+    /// Adds to a counter of a launch, and tells whether that had a value before.
+    #[inline]
+    pub(super) fn add(&mut self, counter: usize, position: usize, value: f64) -> Result<bool, Fault> {
+        let column = &mut self.counters[counter];
+        self.values += 1;
+        if column.len() <= position {
+            self.cells += position + 1 - column.len();
+            // Counters that few launches share would fill memory with gaps.
+            let limit = MAX_COUNTER_CELLS.min(1_000_000 + 64 * self.values);
+            within(self.cells, limit, "pairs of launch and counter")?;
+            column.resize(position + 1, f64::NAN);
+        }
+        let had_value = !column[position].is_nan();
+        // Infinity marks a value that the tool could not work out, until `finish`.
+        let value = if value.is_finite() { value } else { f64::INFINITY };
+        column[position] = if had_value { column[position] + value } else { value };
+        Ok(had_value)
+    }
+
+    /// Fails if the launch that a file ends with is the only one since `first` to lack some counter.
+    pub(super) fn check_last_launch(&self, first: usize, last: usize) -> Result<(), Fault> {
+        let has = |column: &[f64], position: usize| column.get(position).is_some_and(|value| !value.is_nan());
+        let others_have = |column: &[f64]| (first..self.len()).all(|at| at == last || has(column, at));
+        let lacking = self.counters.iter().find(|(_, column)| !has(column, last) && others_have(column));
+        match lacking.filter(|_| self.len() - first > 2) {
+            Some((name, _)) => Err(Fault::Damaged(format!("only its last dispatch has no {name}"))),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn finish(mut self) -> Result<Profile, Fault> {
+        self.index = HashMap::default();
+        self.note_unknown_values();
+        self.number_processes();
+        let names: Vec<_> = with_demangling_stack(|| self.names.iter().map(|name| demangle(name)).collect());
+        let mut profile = Profile { gpus: self.gpus, notes: self.notes, ..Profile::default() };
+
+        let architecture = |agent| profile.gpu(agent).map_or("", |gpu| gpu.architecture.as_str());
+        let mut resources: Vec<_> =
+            self.kernels.iter().map(|&(_, given, agent)| (architecture(agent), given)).collect();
+        let note = settle(&mut resources, self.gfx950);
+        let mut kernels = IndexSet::<_, RandomState>::default();
+        let settled = self.kernels.iter().zip(resources);
+        let merged: Vec<_> =
+            settled.map(|((name, ..), (_, resources))| kernels.insert_full((&names[*name], resources)).0).collect();
+        profile.notes.extend(note);
+        profile.kernels = kernels.into_iter().map(|(name, resources)| resources.kernel(name)).collect();
+        profile.dispatches = self.launches;
+        profile.dispatches.map_shapes(|shape| LaunchShape { kernel: merged[shape.kernel as usize] as u32, ..shape });
+
+        self.counters.retain(|_, column| !column.is_empty());
+        profile.source = if self.counters.is_empty() { Source::Timed } else { Source::Fenced };
+        profile.counters = CounterTable { columns: self.counters };
+        profile.sort();
+        number_launches(&mut profile.dispatches, self.lacks_ids)?;
+        Ok(profile)
+    }
+
+    fn note_unknown_values(&mut self) {
+        if let Some((count, first)) = self.bad_times {
+            self.notes.push(format!(
+                "No duration is known for {}, starting at dispatch {first}: the start is 0, or the end is not after it.",
+                counted(count, "launch")
+            ));
+        }
+        for (name, column) in &mut self.counters {
+            let count = column.iter_mut().filter(|value| value.is_infinite()).map(|value| *value = f64::NAN).count();
+            if count > 0 {
+                self.notes.push(format!("{name} is not a number for {}.", counted(count, "launch")));
+            }
+        }
+    }
+
+    /// Processes go by their ids, or else by their order if some id is unknown or used twice.
+    fn number_processes(&mut self) {
+        let mut sorted: Vec<_> = self.processes.iter().collect();
+        sorted.sort();
+        let has_own_ids = sorted.is_sorted_by(|a, b| a.pid.is_some() && a.pid < b.pid);
+        let number = |process: &Process| {
+            process.pid.filter(|_| has_own_ids).unwrap_or_else(|| sorted.partition_point(|p| *p < process) as u64)
+        };
+        let numbers: Vec<_> = self.processes.iter().map(number).collect();
+        self.launches.map_shapes(|shape| LaunchShape { process: numbers[shape.process as usize], ..shape });
+    }
+}
+
+/// Gives sorted launches their ids, or checks those that they have.
+fn number_launches(launches: &mut Dispatches, lacks_ids: bool) -> Result<(), Fault> {
+    let mut last = None;
+    for (id, &shape) in launches.id.iter_mut().zip(&launches.shape) {
+        let process = launches.shapes[shape as usize].process;
+        let previous = last.filter(|(other, _)| *other == process).map(|(_, id)| id);
+        if lacks_ids {
+            *id = previous.unwrap_or(0) + 1;
+        } else if previous == Some(*id) {
+            return Err(Fault::RepeatedDispatch(*id));
+        }
+        last = Some((process, *id));
+    }
+    Ok(())
+}
