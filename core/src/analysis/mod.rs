@@ -1,1 +1,17 @@
 //! From a profile to figures. Everything here is pure, and knows nothing of capturing.
+
+pub mod changes;
+pub mod definitions;
+pub mod findings;
+mod join;
+mod kernels;
+mod measure;
+pub mod occupancy;
+pub mod peaks;
+pub mod speed_of_light;
+pub mod statistics;
+pub mod verdicts;
+
+pub use join::{Analysis, Work, join};
+pub use kernels::{KernelTotal, kernel_totals};
+pub use measure::{Selection, measure};

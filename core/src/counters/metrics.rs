@@ -1,4 +1,4 @@
-//! The metrics of each GPU family, as data. Presets collect them and the summary evaluates them.
+//! The metrics of each GPU family, as data. Presets collect them and the analysis evaluates them.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::expression::{Expression, SyntaxError};
 use super::request::Preset;
+use crate::model::trace::Kernel;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 pub enum Family {
@@ -19,6 +20,15 @@ pub enum Family {
 impl Family {
     pub fn of(architecture: &str) -> Self {
         if architecture.starts_with("gfx9") { Self::Cdna } else { Self::Rdna }
+    }
+
+    /// With an empty `architecture` it goes by registers: every RDNA wave gets 128 SGPRs, and no CDNA wave does.
+    pub fn of_kernel(architecture: &str, kernel: &Kernel) -> Self {
+        match architecture {
+            "" if kernel.sgprs == Some(128) => Self::Rdna,
+            "" => Self::Cdna,
+            _ => Self::of(architecture),
+        }
     }
 
     pub fn model(self) -> &'static Model {
@@ -64,15 +74,26 @@ pub struct Block {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Metric {
+    /// Of its figure. Metrics of the two families that mean the same share one.
+    pub id: String,
+    /// For a rate, the id of the figure that gives the amount in one launch.
+    #[serde(default)]
+    pub amount: Option<String>,
+    /// The id of the figure that gives its share of the peak.
+    #[serde(default)]
+    pub share: Option<String>,
     pub name: String,
     pub unit: String,
     pub presets: Vec<Preset>,
     /// The first whose counters are at hand is used. A counter stands for its mean per launch,
     /// `ns` for the launch's duration, and other lower-case names for properties of the GPU.
     formulas: Vec<Formula>,
-    /// For an architecture on which those would be wrong.
+    /// For architectures on which those would be wrong, by the start of their name.
     #[serde(default)]
     instead_on: BTreeMap<String, Vec<Formula>>,
+    /// What a reader must know of its value, likewise.
+    #[serde(default)]
+    caveats: BTreeMap<String, String>,
     /// A percentage needs none.
     #[serde(default)]
     pub peak: Option<Formula>,
@@ -80,8 +101,16 @@ pub struct Metric {
 
 impl Metric {
     pub fn formulas(&self, architecture: Option<&str>) -> &[Formula] {
-        architecture.and_then(|name| self.instead_on.get(name)).unwrap_or(&self.formulas)
+        architecture.and_then(|name| for_architecture(&self.instead_on, name)).unwrap_or(&self.formulas)
     }
+
+    pub fn caveat(&self, architecture: &str) -> Option<&str> {
+        for_architecture(&self.caveats, architecture).map(String::as_str)
+    }
+}
+
+fn for_architecture<'a, T>(by_start: &'a BTreeMap<String, T>, architecture: &str) -> Option<&'a T> {
+    by_start.iter().find(|(start, _)| architecture.starts_with(*start)).map(|(_, value)| value)
 }
 
 #[derive(Debug, Deserialize)]
@@ -89,6 +118,12 @@ impl Metric {
 pub struct Formula {
     pub text: String,
     pub expression: Expression,
+}
+
+impl Formula {
+    pub fn is_rate(&self) -> bool {
+        self.text.ends_with("/ ns")
+    }
 }
 
 impl TryFrom<String> for Formula {

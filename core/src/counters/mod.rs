@@ -3,6 +3,7 @@
 mod catalogue;
 mod expansion;
 pub mod expression;
+pub mod liveness;
 pub mod merge;
 pub mod metrics;
 mod packing;

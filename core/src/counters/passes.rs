@@ -7,12 +7,14 @@ use serde::Serialize;
 
 use super::catalogue::{Counters, Definition};
 use super::expansion::{Event, Expansion};
+use super::liveness::WITNESSES;
+use super::metrics::Family;
 use super::packing::{Group, Item, pack};
 use super::request::{Request, RequestError, Wanted};
 use super::slots::slots;
 
-/// Counters that no dispatch can leave at zero.
-pub const ALWAYS_COUNTING: [&str; 3] = ["SQ_WAVES", "GRBM_GUI_ACTIVE", "GRBM_COUNT"];
+/// Counters that no real kernel leaves at zero, which people and planners add to every pass.
+pub const ALWAYS_COUNTING: [&str; 4] = ["SQ_WAVES", "GRBM_GUI_ACTIVE", "GRBM_COUNT", "SQ_INSTS_VALU"];
 
 /// One run of the target.
 #[derive(Debug, Clone, PartialEq)]
@@ -20,7 +22,7 @@ pub struct Pass {
     pub events: Vec<Event>,
     /// Derived counters whose events are all here. rocprofv3 works them out at no cost in slots.
     pub derived: Vec<String>,
-    /// A counter that is never zero, in a slot that was free. It tells a kernel that really has,
+    /// A witness, in a slot that was free. It tells a kernel that really has,
     /// say, no bank conflicts from a GPU whose counters are switched off.
     pub control: Option<Event>,
 }
@@ -30,6 +32,10 @@ impl Pass {
     pub fn raw_names(&self) -> Vec<&str> {
         let names: IndexSet<_> = self.events.iter().map(|event| event.name.as_str()).collect();
         names.into_iter().collect()
+    }
+
+    fn has_witness(&self) -> bool {
+        self.events.iter().chain(&self.control).any(|event| WITNESSES.contains(&event.name.as_str()))
     }
 
     /// What follows `--pmc`.
@@ -102,14 +108,24 @@ impl PassPlan {
         let request = Request::resolve(counters, names)?;
         let architecture = counters.architecture();
         let events = Events::of(&request);
-        let (capacities, items) = events.items(architecture)?;
+        let (blocks, items) = events.items(architecture)?;
 
         let of_wanted = |wanted: &Wanted| events.indexes(wanted.counters.iter().map(|(_, e)| *e));
         let preferred = request.wanted.iter().map(|wanted| Group { items: of_wanted(wanted), required: false });
         let required = (request.counters())
             .filter(|(_, expansion)| expansion.needs_instances)
             .map(|(_, expansion)| Group { items: events.indexes([expansion]), required: true });
-        let layout = pack(&capacities, &items, required.chain(preferred).collect());
+        let groups: Vec<Group> = required.chain(preferred).collect();
+        let packed = |kept_sq_slots: usize| {
+            let room = |block: &&str| slots(architecture, block) - if *block == "SQ" { kept_sq_slots } else { 0 };
+            pack(&blocks.iter().map(room).collect::<Vec<_>>(), &items, groups.clone())
+        };
+        let mut layout = packed(0);
+        // Only Radeons switch their counters off, so only there is a witness worth a slot of its own.
+        let can_have_witness = Family::of(architecture) == Family::Rdna && counters.get("SQ_INSTS_VALU").is_some();
+        if can_have_witness && !layout.iter().all(|members| events.pass(members, counters).has_witness()) {
+            layout = packed(1);
+        }
         let holding = |items: &[usize]| layout.iter().position(|pass| items.iter().all(|i| pass.contains(i)));
 
         let mut plan = Self {
@@ -199,8 +215,8 @@ impl<'a> Events<'a> {
         indexes.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    /// Each block's capacity, and each event as an item to pack.
-    fn items(&self, architecture: &str) -> Result<(Vec<usize>, Vec<Item>), RequestError> {
+    /// The blocks in use, and each event as an item to pack.
+    fn items(&self, architecture: &str) -> Result<(IndexSet<&'a str>, Vec<Item>), RequestError> {
         let mut blocks = IndexSet::new();
         let mut items = Vec::new();
         for event in &self.0 {
@@ -208,9 +224,9 @@ impl<'a> Events<'a> {
                 let (name, block) = (event.name.clone(), event.block.clone());
                 return Err(RequestError::NoRoom { name, block });
             }
-            items.push(Item { block: blocks.insert_full(&event.block).0, slots: event.slots() });
+            items.push(Item { block: blocks.insert_full(event.block.as_str()).0, slots: event.slots() });
         }
-        Ok((blocks.iter().map(|block| slots(architecture, block)).collect(), items))
+        Ok((blocks, items))
     }
 
     fn pass(&self, members: &[usize], counters: &Counters) -> Pass {
@@ -220,10 +236,10 @@ impl<'a> Events<'a> {
             let used = events.iter().filter(|event| event.block == control.block).map(Event::slots);
             used.sum::<usize>() < slots(counters.architecture(), &control.block)
         };
-        let control = (ALWAYS_COUNTING.iter())
+        let control = (WITNESSES.iter())
             .filter_map(|name| counters.get(name)?.expansion.as_ref().ok()?.events.first())
             .find(has_room)
-            .filter(|_| !events.iter().any(|event| ALWAYS_COUNTING.contains(&event.name.as_str())))
+            .filter(|_| !events.iter().any(|event| WITNESSES.contains(&event.name.as_str())))
             .cloned();
         Pass { events, derived: Vec::new(), control }
     }

@@ -1,7 +1,8 @@
 //! The two layouts of ROCm's counter file, read into one list.
 
 use indexmap::IndexMap;
-use serde::Deserialize;
+use serde::de::{IgnoredAny, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 
 /// One counter as one group of architectures defines it.
 #[derive(Debug, Clone)]
@@ -46,6 +47,34 @@ struct Keyed {
     architectures: IndexMap<String, Body>,
 }
 
+/// The whole keyed file, in which ROCm 6.4 has a version among the counters.
+struct KeyedFile(Vec<(String, Keyed)>);
+
+impl<'de> Deserialize<'de> for KeyedFile {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for KeyedFile {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("counters by name")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(name) = map.next_key::<String>()? {
+            if name == "schema-version" {
+                map.next_value::<IgnoredAny>()?;
+            } else {
+                self.0.push((name, map.next_value()?));
+            }
+        }
+        Ok(self)
+    }
+}
+
 pub fn read(yaml: &str) -> Result<Vec<Entry>, Box<serde_saphyr::Error>> {
     let mut entries = Vec::new();
     let mut add = |name: &str, description: &Option<String>, body| {
@@ -59,7 +88,7 @@ pub fn read(yaml: &str) -> Result<Vec<Entry>, Box<serde_saphyr::Error>> {
             }
         }
     } else {
-        for (name, counter) in serde_saphyr::from_str::<IndexMap<String, Keyed>>(yaml)? {
+        for (name, counter) in serde_saphyr::from_str::<KeyedFile>(yaml)?.0 {
             for (key, body) in counter.architectures {
                 let architectures = key.split('/').map(|name| name.trim().to_owned()).collect();
                 add(&name, &counter.description, Body { architectures, ..body });

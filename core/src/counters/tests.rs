@@ -133,6 +133,27 @@ fn presets_take_what_the_catalogue_has_and_name_the_rest() {
 }
 
 #[test]
+fn a_radeon_s_pass_gets_a_witness_even_when_its_blocks_are_full() {
+    let mut raw = [numbered("SQ", 8), numbered("GRBM", 2)].concat();
+    let names: Vec<String> = raw.iter().map(|(name, ..)| name.clone()).collect();
+    raw.extend([("GRBM_COUNT".to_owned(), "GRBM", 20), ("SQ_INSTS_VALU".to_owned(), "SQ", 20)]);
+    let passes = |architecture| PassPlan::new(&counters(architecture, &raw, &[]), &names).unwrap().passes;
+    assert_eq!(passes("gfx1201").iter().map(|pass| pass.control.is_some()).collect::<Vec<_>>(), [true, true]);
+    assert_eq!(passes("gfx942").len(), 1);
+}
+
+#[test]
+fn rocm_6_4_s_catalogue_is_found_in_a_python_environment() {
+    let yaml = "schema-version: 1\nSQ_WAVES:\n  architectures:\n    gfx942: {block: SQ, event: 4}\n";
+    let venv = tempfile::tempdir().unwrap();
+    let folder = venv.path().join("lib/python3.12/site-packages/_rocm_sdk_core/share/rocprofiler-sdk");
+    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::write(folder.join("counter_defs.yaml"), yaml).unwrap();
+    let path = Catalogue::locate(Some(&venv.path().join("bin").join("rocprofv3")), None).unwrap();
+    assert_eq!(Catalogue::open(&path).unwrap().architectures(), ["gfx942"]);
+}
+
+#[test]
 fn metrics_stay_whole_where_first_fit_would_split_one() {
     let sum = |ids: std::ops::Range<u32>| ids.map(|id| format!("SQ_{id}")).collect::<Vec<_>>().join("+");
     let texts = [0..3, 3..6, 6..8, 8..10, 10..13, 13..16].map(sum);

@@ -27,6 +27,22 @@ pub mod id {
     pub const MEMORY_WRITE_GBPS: &str = "memory_write_gbps";
     pub const GFLOPS: &str = "gflops";
     pub const FLOPS_PER_BYTE: &str = "flops_per_byte";
+    /// A launch's duration in a counter run, which is no timing.
+    pub const FENCED_NS: &str = "fenced_ns";
+    pub const WORKGROUPS: &str = "workgroups";
+    pub const WORKGROUP_SIZE: &str = "workgroup_size";
+    /// Reads and writes together.
+    pub const MEMORY_GBPS: &str = "memory_gbps";
+    pub const MEMORY_READ_BYTES: &str = "memory_read_bytes";
+    pub const MEMORY_WRITE_BYTES: &str = "memory_write_bytes";
+    pub const L0_HIT_PERCENT: &str = "l0_hit_percent";
+    pub const L1_HIT_PERCENT: &str = "l1_hit_percent";
+    pub const SCALAR_CACHE_HIT_PERCENT: &str = "scalar_cache_hit_percent";
+    pub const INSTRUCTION_CACHE_HIT_PERCENT: &str = "instruction_cache_hit_percent";
+    pub const MEMORY_UNIT_BUSY_PERCENT: &str = "memory_unit_busy_percent";
+    pub const MEMORY_UNIT_STALLED_PERCENT: &str = "memory_unit_stalled_percent";
+    pub const WRITE_UNIT_STALLED_PERCENT: &str = "write_unit_stalled_percent";
+    pub const LDS_CONFLICT_PERCENT: &str = "lds_conflict_percent";
 }
 
 /// Where a figure comes from. Durations of different sources are never ranked together.
@@ -66,10 +82,30 @@ pub enum Figure {
 #[serde(transparent)]
 pub struct Figures(pub BTreeMap<String, Figure>);
 
+impl Figure {
+    pub fn value(&self) -> Option<f64> {
+        match self {
+            Self::Known { value, .. } => Some(*value),
+            Self::Unknown { .. } => None,
+        }
+    }
+}
+
 impl Figures {
     pub fn value(&self, id: &str) -> Option<f64> {
+        self.0.get(id)?.value()
+    }
+
+    pub fn peak(&self, id: &str) -> Option<f64> {
         match self.0.get(id)? {
-            Figure::Known { value, .. } => Some(*value),
+            Figure::Known { peak, .. } => *peak,
+            Figure::Unknown { .. } => None,
+        }
+    }
+
+    pub fn source(&self, id: &str) -> Option<Source> {
+        match self.0.get(id)? {
+            Figure::Known { source, .. } => Some(*source),
             Figure::Unknown { .. } => None,
         }
     }
@@ -86,20 +122,73 @@ impl Figures {
     }
 }
 
+/// Whether the counters of a pass were running.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Liveness {
+    /// Its zeros are true.
+    Live,
+    /// Nothing in it tells. Its data is kept, and said to be unproven.
+    Unproven,
+    /// They were switched off, as this counter shows by reading 0 for every launch.
+    Dead { witness: String },
+}
+
+impl Liveness {
+    /// An unproven pass goes by the run's other passes, if those that tell agree.
+    #[must_use]
+    pub fn with(self, others: impl IntoIterator<Item = Self>) -> Self {
+        if self != Self::Unproven {
+            return self;
+        }
+        let mut telling = others.into_iter().filter(|other| *other != Self::Unproven);
+        let first = telling.next().filter(|first| telling.all(|other| (other == Self::Live) == (*first == Self::Live)));
+        first.unwrap_or(Self::Unproven)
+    }
+}
+
+/// The durations of a kernel's launches in one run.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Spread {
+    pub launches: usize,
+    pub min_ns: f64,
+    pub lower_quartile_ns: f64,
+    pub median_ns: f64,
+    pub upper_quartile_ns: f64,
+    pub max_ns: f64,
+    pub total_ns: u64,
+}
+
 /// What one run measured of one kernel. It is stored with the attempt, so it outlives the files.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Measurement {
+    /// The kind of run.
+    pub source: Source,
     pub kernel: Kernel,
     pub gpu: Option<Gpu>,
     /// In workgroups.
     pub grid: Option<Extent>,
     pub block: Option<Extent>,
+    /// With the dynamic part, where the file gives that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub launch_lds_bytes: Option<u32>,
     /// How many launches it covers.
     pub launches: u64,
     pub figures: Figures,
+    /// Of a timing: all the kernel's launches, the first included.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spread: Option<Spread>,
     /// Each counter's mean for one launch.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub counters: BTreeMap<String, f64>,
+    /// Derived counters that were split over passes, by name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub expressions: BTreeMap<String, String>,
+    /// Of a counter pass, by its own evidence.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub liveness: Option<Liveness>,
     /// Sentences on what it leaves out or mixes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
 }

@@ -28,6 +28,26 @@ pub fn duration(ns: f64) -> String {
     }
 }
 
+/// A kilobyte is 1,024 bytes, as for LDS.
+pub fn size(bytes: f64) -> String {
+    match bytes {
+        ..1024.0 => with_unit(bytes.round(), "B"),
+        ..1_048_576.0 => with_unit(bytes / 1024.0, "KB"),
+        ..1_073_741_824.0 => with_unit(bytes / 1_048_576.0, "MB"),
+        _ => with_unit(bytes / 1_073_741_824.0, "GB"),
+    }
+}
+
+/// A figure in its unit. Times and sizes are scaled.
+pub fn quantity(value: f64, unit: &str) -> String {
+    match unit {
+        "" => figure(value),
+        "ns" => duration(value),
+        "B" => size(value),
+        _ => with_unit(value, unit),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

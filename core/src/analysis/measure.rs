@@ -1,0 +1,273 @@
+//! Measures one kernel in one profile.
+
+use std::collections::{BTreeMap, HashSet};
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::kernels::kernel_totals;
+use super::statistics::{median, spread};
+use crate::counters::liveness::liveness;
+use crate::model::dispatch_window::{DispatchWindow, KernelCopy};
+use crate::model::figures::{Measurement, Source, id};
+use crate::model::kernel_name::{WantedName, bare_name, is_runtime_kernel};
+use crate::model::profile::{LaunchShape, Profile};
+use crate::model::trace::Extent;
+use crate::model::words::extent;
+
+/// Which launches to measure. The default is the costliest kernel that is not the runtime's.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Selection {
+    /// Any form of its name.
+    pub kernel: Option<String>,
+    /// Which of the kernel's launches in the whole run, from 1. Only a timing holds them all.
+    pub launch: Option<u64>,
+    /// The chosen launch's dispatch number, where no kernel is named.
+    pub dispatch: Option<u64>,
+    /// In workgroups.
+    pub grid: Option<Extent>,
+    pub copy: Option<KernelCopy>,
+    /// See [`DispatchWindow::process`].
+    pub process: Option<u32>,
+}
+
+impl From<&DispatchWindow> for Selection {
+    fn from(window: &DispatchWindow) -> Self {
+        Self {
+            kernel: window.kernel.clone(),
+            launch: window.launch,
+            dispatch: window.number(),
+            grid: window.grid,
+            copy: window.copy,
+            process: window.process,
+        }
+    }
+}
+
+impl Selection {
+    pub fn of_kernel(name: &str) -> Self {
+        Self { kernel: Some(name.to_owned()), ..Self::default() }
+    }
+}
+
+/// `None` if the profile has no such launch.
+pub fn measure(profile: &Profile, selection: &Selection) -> Option<Measurement> {
+    let is_timing = profile.source == Source::Timed;
+    let name_at = |position: usize| profile.kernel_of(profile.dispatches.at(position).shape).name.as_str();
+    // A timing holds the whole run, so a number that falls on the runtime's copy need not waste it.
+    let wanted = selection
+        .kernel
+        .as_deref()
+        .filter(|name| !is_timing || !is_runtime_kernel(name) || selection.dispatch.is_none());
+    let numbered = (selection.dispatch.filter(|_| is_timing && selection.kernel.is_none()))
+        .and_then(|number| profile.dispatches.iter().position(|dispatch| dispatch.id == number))
+        .filter(|position| !is_runtime_kernel(name_at(*position)));
+    let unguided = Selection::default();
+    let selection = if wanted.is_some() { selection } else { &unguided };
+
+    let name = match (wanted, numbered) {
+        (Some(wanted), _) => kernel_named(profile, wanted)?.to_owned(),
+        (None, Some(position)) => name_at(position).to_owned(),
+        (None, None) if profile.source == Source::Traced => first_own_kernel(profile)?.to_owned(),
+        (None, None) => kernel_totals([profile]).into_iter().next()?.name,
+    };
+    let is_it: Vec<bool> = profile.kernels.iter().map(|kernel| kernel.name == name).collect();
+    let all = (0..profile.dispatches.len()).filter(|at| is_it[profile.dispatches.at(*at).shape.kernel as usize]);
+    let mut launches = Launches { profile, positions: all.collect() };
+
+    let mut measurement = match profile.source {
+        Source::Timed => launches.timed(selection, numbered),
+        Source::Fenced => launches.counted(selection),
+        Source::Traced | Source::Static | Source::Stated => launches.traced(selection),
+    }?;
+    measurement.notes.extend_from_slice(&profile.notes);
+    Some(measurement)
+}
+
+/// The closest match; or else the only instance of the same template, as another variant may have.
+fn kernel_named<'a>(profile: &'a Profile, wanted: &str) -> Option<&'a str> {
+    let names = || profile.kernels.iter().map(|kernel| kernel.name.as_str());
+    let closest = || {
+        let wanted = WantedName::new(wanted);
+        let matches = names().rev().filter_map(|name| Some((wanted.closeness(name)?, name)));
+        matches.max_by_key(|(closeness, _)| *closeness).map(|(_, name)| name)
+    };
+    let counterpart = || {
+        let bare = bare_name(wanted);
+        let alike: IndexSet<&str> = names().filter(|name| bare_name(name) == bare).collect();
+        alike.first().copied().filter(|_| alike.len() == 1)
+    };
+    names().find(|name| *name == wanted).or_else(closest).or_else(counterpart)
+}
+
+fn first_own_kernel(profile: &Profile) -> Option<&str> {
+    let names = || profile.dispatches.iter().map(|dispatch| profile.kernel_of(dispatch.shape).name.as_str());
+    names().find(|name| !is_runtime_kernel(name)).or_else(|| names().next())
+}
+
+pub(super) fn product((x, y, z): Extent) -> f64 {
+    f64::from(x) * f64::from(y) * f64::from(z)
+}
+
+fn has_grid(shape: &LaunchShape, grid: Extent) -> bool {
+    match shape.grid {
+        Some(own) if shape.is_flattened => product(own) == product(grid),
+        own => own.is_none_or(|own| own == grid),
+    }
+}
+
+/// Launches of one kernel, which are narrowed down step by step.
+struct Launches<'a> {
+    profile: &'a Profile,
+    positions: Vec<usize>,
+}
+
+impl<'a> Launches<'a> {
+    fn shape(&self, position: usize) -> &'a LaunchShape {
+        self.profile.dispatches.at(position).shape
+    }
+
+    fn shapes(&self) -> impl Iterator<Item = &'a LaunchShape> {
+        self.positions.iter().map(|position| self.shape(*position))
+    }
+
+    fn durations(&self) -> impl Iterator<Item = Option<u64>> {
+        self.positions.iter().map(|position| self.profile.dispatches.at(*position).duration_ns)
+    }
+
+    fn keep(&mut self, wanted: impl Fn(&LaunchShape) -> bool) {
+        let dispatches = &self.profile.dispatches;
+        self.positions.retain(|position| wanted(dispatches.at(*position).shape));
+    }
+
+    fn keep_grid_if_present(&mut self, grid: Option<Extent>) {
+        if let Some(grid) = grid.filter(|grid| self.shapes().any(|shape| has_grid(shape, *grid))) {
+            self.keep(|shape| has_grid(shape, grid));
+        }
+    }
+
+    /// Keeps the chosen copy, in the chosen process or else the first that launched the chosen grid.
+    fn keep_copy(&mut self, selection: &Selection) {
+        if selection.copy.is_none() && selection.process.is_none() {
+            return;
+        }
+        self.keep(|shape| selection.copy.is_none_or(|copy| copy.may_be(shape.copy)));
+        if selection.process.is_none() {
+            self.keep_grid_if_present(selection.grid);
+        }
+        let processes: IndexSet<u64> = self.shapes().map(|shape| shape.process).collect();
+        let process = processes.get_index(selection.process.unwrap_or(0) as usize).copied();
+        self.keep(|shape| Some(shape.process) == process);
+    }
+
+    /// The median from the chosen launch on, on its grid, without a cold first launch.
+    fn timed(&mut self, selection: &Selection, numbered: Option<usize>) -> Option<Measurement> {
+        let mut copies = HashSet::new();
+        let is_first = |position: &usize| copies.insert((self.shape(*position).process, self.shape(*position).copy));
+        let cold: HashSet<usize> = self.positions.iter().copied().filter(is_first).collect();
+        let chosen = match selection.launch {
+            Some(launch) => {
+                let later = self.positions.iter().skip(launch.saturating_sub(1) as usize);
+                Some(later.copied().find(|at| selection.grid.is_none_or(|grid| has_grid(self.shape(*at), grid)))?)
+            }
+            None => numbered,
+        };
+        match chosen.map(|position| self.shape(position)) {
+            Some(chosen) => self.keep(|shape| (shape.process, shape.copy) == (chosen.process, chosen.copy)),
+            None => self.keep_copy(selection),
+        }
+        let has_other_grids = self.shapes().any(|shape| Some(shape.grid) != self.shapes().next().map(|it| it.grid));
+        let grid = match chosen {
+            Some(position) => self.shape(position).grid,
+            None => selection.grid.or_else(|| self.costliest_grid()),
+        };
+        let of_every_grid = spread(self.durations().flatten().collect());
+        self.keep(|shape| shape.grid == grid || grid.is_some_and(|grid| shape.grid.is_some() && has_grid(shape, grid)));
+        let of_its_grid = spread(self.durations().flatten().collect());
+        self.positions.retain(|position| chosen.is_none_or(|chosen| *position >= chosen));
+        if self.positions.iter().filter(|position| !cold.contains(position)).count() >= 2 {
+            self.positions.retain(|position| !cold.contains(position));
+        }
+
+        let mut measurement = self.described("time")?;
+        measurement.spread = if selection.grid.is_some() { of_its_grid } else { of_every_grid };
+        match median(&mut self.durations().flatten().map(|ns| ns as f64).collect::<Vec<_>>()).filter(|ns| *ns > 0.0) {
+            Some(ns) => measurement.figures.set(id::TIME_NS, ns, Source::Timed),
+            None => measurement.figures.set_unknown(id::TIME_NS, "the file gives its launches no duration"),
+        }
+        if let Some(grid) = grid.filter(|_| has_other_grids) {
+            measurement.notes.push(format!("The time is of the kernel's launches on the grid {}.", extent(grid)));
+        }
+        Some(measurement)
+    }
+
+    fn costliest_grid(&self) -> Option<Extent> {
+        let mut costs: IndexMap<Option<Extent>, u64> = IndexMap::new();
+        for (shape, ns) in self.shapes().zip(self.durations()) {
+            let cost = costs.entry(shape.grid).or_default();
+            *cost = cost.saturating_add(ns.unwrap_or(1));
+        }
+        costs.into_iter().rev().max_by_key(|(_, cost)| *cost)?.0
+    }
+
+    /// Means for one launch, so that a ratio of them is the ratio of the sums.
+    fn counted(&mut self, selection: &Selection) -> Option<Measurement> {
+        self.keep_copy(selection);
+        self.keep_grid_if_present(selection.grid);
+        let mut measurement = self.described("counters")?;
+        measurement.grid =
+            selection.grid.filter(|grid| self.shapes().all(|it| has_grid(it, *grid))).or(measurement.grid);
+        let count = self.positions.len() as f64;
+        let mean = |name: &str| {
+            let total: Option<f64> = self.positions.iter().copied().map(self.profile.counters.column(name)).sum();
+            Some((name.to_owned(), total.filter(|total| total.is_finite())? / count))
+        };
+        // `TCC_REQ[7]` is one channel of a counter whose sum is there too.
+        let sums = self.profile.counters.names().filter(|name| !name.ends_with(']'));
+        measurement.counters = sums.filter_map(mean).collect::<BTreeMap<_, _>>();
+        let total_ns: Option<f64> = self.durations().map(|ns| ns.filter(|ns| *ns > 0).map(|ns| ns as f64)).sum();
+        if let Some(total_ns) = total_ns {
+            measurement.figures.set(id::FENCED_NS, total_ns / count, Source::Fenced);
+        }
+        measurement.liveness = Some(liveness(self.profile, []));
+        Some(measurement)
+    }
+
+    /// The first of them, with what its reader worked out.
+    fn traced(&mut self, selection: &Selection) -> Option<Measurement> {
+        self.keep_grid_if_present(selection.grid);
+        self.positions.truncate(1);
+        let mut measurement = self.described("figures")?;
+        measurement.figures = self.profile.figures.get(self.positions.first()?).cloned().unwrap_or_default();
+        if let Some(ns) = self.durations().flatten().find(|ns| *ns > 0) {
+            measurement.figures.set(id::TIME_NS, ns as f64, self.profile.source);
+        }
+        Some(measurement)
+    }
+
+    /// What the launches have in common, and a note where `what` mixes unlike ones.
+    fn described(&self, what: &str) -> Option<Measurement> {
+        let first = self.shapes().next()?;
+        let grids = self.shapes().map(|shape| shape.grid).collect::<HashSet<_>>().len();
+        let copies = self.shapes().map(|shape| (shape.process, shape.copy)).collect::<HashSet<_>>().len();
+        let notes = [
+            (grids > 1).then(|| format!("The {what} are means over launches on {grids} different grids.")),
+            (copies > 1).then(|| {
+                format!("Launches of {copies} copies of the kernel, in different processes, GPUs or code objects, make up the {what}.")
+            }),
+        ];
+        Some(Measurement {
+            source: self.profile.source,
+            kernel: self.profile.kernel_of(first).clone(),
+            gpu: self.profile.gpu(first.copy.agent).cloned(),
+            grid: first.grid.filter(|_| grids == 1),
+            block: first.block.filter(|_| self.shapes().all(|shape| shape.block == first.block)),
+            launch_lds_bytes: first.lds_bytes,
+            launches: self.positions.len() as u64,
+            notes: notes.into_iter().flatten().collect(),
+            ..Measurement::default()
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,143 @@
+//! Occupancy, verdicts, figures and findings against real measurements.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use rgp_capture_core::analysis::occupancy::{Resources, occupancy};
+use rgp_capture_core::analysis::statistics::median;
+use rgp_capture_core::analysis::verdicts::{Method, Outcome, Ranking, Stopping, in_rounds, next_round};
+
+fn shared(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared").join(path)
+}
+
+fn rows(path: &str) -> Vec<Vec<String>> {
+    let text = std::fs::read_to_string(shared(path)).unwrap();
+    text.lines().skip(1).map(|line| line.split(',').map(str::to_owned).collect()).collect()
+}
+
+#[test]
+#[ignore = "needs the real sample files"]
+fn occupancy_is_the_compiler_s_but_for_whole_workgroups_and_lds_steps() {
+    let rows = rows("reference/occupancy-clang22.csv");
+    let mut equal = 0;
+    for row in &rows {
+        let [wave_size, workgroup_size, vgprs, agprs, sgprs, lds_bytes, theirs] =
+            std::array::from_fn(|column| row[column + 1].parse::<u32>().unwrap());
+        let waves = |lds_bytes| {
+            let resources = Resources { vgprs, agprs, sgprs, lds_bytes, workgroup_size, wave_size, is_cu_mode: false };
+            occupancy(&row[0], resources).unwrap().waves.ceil() as u32
+        };
+        // The compiler does not round LDS up to the step in which it is handed out, nor count whole workgroups.
+        let step = if row[0] == "gfx950" { 1280 } else { 1024 };
+        let group_waves = workgroup_size.div_ceil(wave_size).div_ceil(4);
+        assert!(waves(lds_bytes) <= theirs && theirs < waves(lds_bytes / step * step) + group_waves, "{row:?}");
+        equal += usize::from(waves(lds_bytes) == theirs);
+    }
+    assert_eq!((rows.len(), equal), (515, 474));
+}
+
+/// Each variant's run times: the median of a process's launches, less the first.
+fn real_runs() -> BTreeMap<String, Vec<f64>> {
+    let mut runs: BTreeMap<String, Vec<f64>> = BTreeMap::new();
+    for row in rows("timings/runs.csv") {
+        let mut launches: Vec<f64> = row[2].split(' ').skip(1).map(|ns| ns.parse().unwrap()).collect();
+        runs.entry(row[0].clone()).or_default().push(median(&mut launches).unwrap());
+    }
+    runs
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+struct Noise {
+    between_runs: f64,
+    /// Over ten rounds.
+    drift: f64,
+    slow_share: f64,
+}
+
+/// Runs shuffled rounds of real times, scaled for each variant. With no number of rounds it stops as `Auto` does.
+fn session(
+    random: &mut fastrand::Rng,
+    real: &[f64],
+    scales: &[f64],
+    noise: Noise,
+    rounds: Option<usize>,
+) -> (Ranking, Vec<usize>) {
+    let mut times = vec![Vec::new(); scales.len()];
+    for round in 0.. {
+        let mut variants = match rounds {
+            Some(rounds) => (0..scales.len()).filter(|_| round < rounds).collect(),
+            None => next_round(&times, 0),
+        };
+        if variants.is_empty() {
+            break;
+        }
+        random.shuffle(&mut variants);
+        for (place, variant) in variants.iter().enumerate() {
+            let normal = (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (std::f64::consts::TAU * random.f64()).cos();
+            let drift = noise.drift * (round as f64 + place as f64 / variants.len() as f64) / 10.0;
+            let slow = if random.f64() < noise.slow_share { 1.1 + 0.4 * random.f64() } else { 1.0 };
+            let ns = real[random.usize(..real.len())] * scales[*variant];
+            times[*variant].push(ns * (1.0 + noise.between_runs * normal) * (1.0 + drift) * slow);
+        }
+    }
+    let method = Method::from(if rounds.is_some() { Stopping::Fixed } else { Stopping::Auto });
+    (method.rank(&in_rounds(&times), 0), times.iter().map(Vec::len).collect())
+}
+
+#[test]
+#[ignore = "needs the real sample files"]
+fn identical_variants_are_told_apart_in_at_most_one_session_of_twenty() {
+    let (real, mut random) = (real_runs(), fastrand::Rng::with_seed(14));
+    let noises = [
+        ("saxpy-16384", Noise::default()),
+        ("gemm32-1280", Noise { drift: 0.1, ..Noise::default() }),
+        ("gemm32-1280", Noise { between_runs: 0.02, slow_share: 0.1, ..Noise::default() }),
+    ];
+    for (variants, sessions) in [(2, 200), (3, 100), (8, 40), (32, 20)] {
+        for rounds in [Some(5), Some(10), None] {
+            let mut alarms = 0;
+            for (kernel, noise) in noises {
+                for _ in 0..sessions {
+                    let (ranking, _) = session(&mut random, &real[kernel], &vec![1.0; variants], noise, rounds);
+                    let mut outcomes = ranking.verdicts.iter().flatten().map(|verdict| verdict.outcome);
+                    let has_winner = outcomes.any(|outcome| matches!(outcome, Outcome::Faster | Outcome::Slower));
+                    alarms += usize::from(has_winner || ranking.fastest.len() < variants);
+                }
+            }
+            let percent = 100.0 * alarms as f64 / (noises.len() * sessions) as f64;
+            println!("{variants} variants, {rounds:?} rounds: {percent:.1}% false alarms");
+            assert!(percent <= 5.0);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the real sample files"]
+fn five_percent_is_found_at_two_percent_noise_in_fifteen_rounds() {
+    const SESSIONS: usize = 200;
+    let (real, mut random) = (real_runs(), fastrand::Rng::with_seed(15));
+    let noise = Noise { between_runs: 0.02, ..Noise::default() };
+    for variants in [2, 4, 8] {
+        let scales: Vec<f64> = (0..variants).map(|variant| if variant == 0 { 1.0 } else { 1.05 }).collect();
+        let (mut found, mut rounds) = (0, 0);
+        for _ in 0..SESSIONS {
+            let (ranking, runs) = session(&mut random, &real["gemm32-1280"], &scales, noise, None);
+            found += usize::from(ranking.verdicts.iter().flatten().all(|verdict| verdict.outcome == Outcome::Slower));
+            rounds += runs.iter().max().unwrap();
+        }
+        let mean_rounds = rounds as f64 / SESSIONS as f64;
+        println!("{variants} variants: all found in {found} of {SESSIONS} sessions, of {mean_rounds} rounds");
+        assert!(found * 10 >= SESSIONS * 9 && mean_rounds <= 15.0);
+    }
+}
+
+#[test]
+#[ignore = "needs the real sample files"]
+fn the_real_variants_get_their_known_ratios() {
+    let real = real_runs();
+    let times = ["gemm32-1280", "gemm32-1344", "gemm16-1280"].map(|name| real[name][..10].to_vec());
+    let ranking = Method::from(Stopping::Fixed).rank(&in_rounds(&times), 0);
+    let shown = ranking.verdicts.iter().flatten().map(|verdict| format!("{:.2} {:?}", verdict.ratio, verdict.outcome));
+    assert_eq!((Vec::from_iter(shown), ranking.fastest), (vec!["1.05 Slower".into(), "1.18 Slower".into()], vec![0]));
+}
