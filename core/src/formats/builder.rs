@@ -6,17 +6,19 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::error::Fault;
 use super::registers::{Gfx950Evidence, Resources, settle};
+use super::symbols::SoughtKernel;
 use crate::model::figures::Source;
 use crate::model::kernel_name::{demangle, with_demangling_stack};
 use crate::model::profile::{CounterTable, Dispatches, Gpu, LaunchShape, Profile, UNKNOWN_NS};
 use crate::model::words::counted;
 
 pub(super) const MAX_LAUNCHES: usize = 30_000_000;
-const MAX_SHAPES: usize = 2_000_000;
-const MAX_NAME_BYTES: usize = 256 << 20;
-const MAX_COUNTERS: usize = 50_000;
-const MAX_COUNTER_CELLS: usize = 150_000_000;
-const MAX_GPUS: usize = 4096;
+pub(super) const MAX_SHAPES: usize = 2_000_000;
+pub(super) const MAX_NAME_BYTES: usize = 256 << 20;
+pub(super) const MAX_COUNTERS: usize = 20_000;
+pub(super) const MAX_COUNTER_CELLS: usize = 150_000_000;
+pub(super) const MAX_GPUS: usize = 4096;
+const MAX_COUNTER_NAME_BYTES: usize = 200;
 
 /// Ids of one page share an entry of the index, so that it takes 5 bytes a launch when ids are dense.
 const PAGE: u64 = 16;
@@ -55,6 +57,9 @@ pub(super) struct Builder {
     pub gfx950: Gfx950Evidence,
     /// The ids give only the order, so launches are numbered from 1 in each process.
     pub lacks_ids: bool,
+    pub sought: Option<SoughtKernel>,
+    /// How many processes have had tables or records of their own.
+    pub parts: usize,
     gpus: Vec<Gpu>,
     processes: IndexSet<Process, RandomState>,
     names: IndexSet<String, RandomState>,
@@ -70,11 +75,23 @@ pub(super) struct Builder {
     bad_times: Option<(usize, u64)>,
 }
 
-fn within(count: usize, limit: usize, things: &str) -> Result<(), Fault> {
+pub(super) fn within(count: usize, limit: usize, things: &str) -> Result<(), Fault> {
     if count > limit { Err(Fault::TooLarge(format!("it holds over {limit} {things}"))) } else { Ok(()) }
 }
 
 impl Builder {
+    pub(super) fn seeking(kernel: SoughtKernel) -> Self {
+        Self { sought: Some(kernel), ..Self::default() }
+    }
+
+    /// Keeps only what was learnt of the machine.
+    pub(super) fn without_launches(self) -> Self {
+        Self { gpus: self.gpus, gfx950: self.gfx950, ..Self::default() }
+    }
+
+    pub(super) fn has_gpus(&self) -> bool {
+        !self.gpus.is_empty()
+    }
     /// Gives the GPU's number: its own, unless a different GPU of another machine has that already.
     pub(super) fn gpu(&mut self, mut gpu: Gpu) -> Result<u32, Fault> {
         within(self.gpus.len(), MAX_GPUS, "GPUs")?;
@@ -142,6 +159,7 @@ impl Builder {
 
     pub(super) fn counter(&mut self, name: &str) -> Result<usize, Fault> {
         within(self.counters.len(), MAX_COUNTERS, "counters")?;
+        within(name.len(), MAX_COUNTER_NAME_BYTES, "bytes in one counter's name")?;
         let known = self.counters.get_index_of(name);
         Ok(known.unwrap_or_else(|| self.counters.insert_full(name.to_owned(), Vec::new()).0))
     }
@@ -186,7 +204,9 @@ impl Builder {
         let architecture = |agent| profile.gpu(agent).map_or("", |gpu| gpu.architecture.as_str());
         let mut resources: Vec<_> =
             self.kernels.iter().map(|&(_, given, agent)| (architecture(agent), given)).collect();
-        let note = settle(&mut resources, self.gfx950);
+        // A symbol does not say which GPU it was loaded on.
+        let is_all_gfx950 = profile.gpus.iter().all(|gpu| gpu.architecture == "gfx950");
+        let note = settle(&mut resources, if is_all_gfx950 { self.gfx950 } else { Gfx950Evidence::default() });
         let mut kernels = IndexSet::<_, RandomState>::default();
         let settled = self.kernels.iter().zip(resources);
         let merged: Vec<_> =
@@ -206,8 +226,9 @@ impl Builder {
 
     fn note_unknown_values(&mut self) {
         if let Some((count, first)) = self.bad_times {
+            let example = if self.lacks_ids { String::new() } else { format!(", starting at dispatch {first}") };
             self.notes.push(format!(
-                "No duration is known for {}, starting at dispatch {first}: the start is 0, or the end is not after it.",
+                "No duration is known for {}{example}: the start is 0 or rounded, or the end is not after it.",
                 counted(count, "launch")
             ));
         }

@@ -2,20 +2,26 @@
 
 pub mod agent_csv;
 mod builder;
+pub mod compute;
 pub mod counter_csv;
 mod delimited;
 pub mod dispatch_file;
 mod error;
+pub mod file_kind;
 pub mod hip_log;
-mod input;
+pub(crate) mod input;
+mod json;
 pub mod kernel_trace;
 pub mod number;
 mod parallel;
 mod registers;
+mod rocpd;
 pub mod rows;
 pub mod sha256;
+mod symbols;
 pub mod table;
 pub mod text;
+pub mod thread_trace;
 pub mod trace;
 
 #[cfg(test)]
@@ -23,6 +29,7 @@ pub(crate) mod mutation;
 
 use std::path::Path;
 
+use self::error::InFile;
 pub use self::error::{Fault, ProfileError};
 use crate::model::artifact::ArtifactKind;
 use crate::model::profile::Profile;
@@ -30,7 +37,15 @@ use crate::model::profile::Profile;
 /// Reads an attempt's artifact: the file of an `.rgp`, and the folder of any other kind.
 pub fn read_profile(kind: ArtifactKind, path: &Path) -> Result<Profile, ProfileError> {
     match kind {
-        ArtifactKind::Rows | ArtifactKind::ThreadTrace => rows::read_folder(path),
+        ArtifactKind::Rows => rows::read_folder(path),
+        ArtifactKind::ThreadTrace => thread_trace::read_folder(path),
         ArtifactKind::Rgp => Err(Fault::Unsupported("figures are not read from a trace".to_owned()).at(path)),
     }
+}
+
+/// Reads a Chrome trace that PyTorch's profiler exported.
+pub fn read_pytorch_trace(file: &Path) -> Result<Profile, ProfileError> {
+    let mut builder = builder::Builder::default();
+    let stream = json::stream::Stream::new(input::open_text(file).in_file(file)?);
+    json::pytorch::read(stream, &mut builder).and_then(|()| builder.finish()).in_file(file)
 }

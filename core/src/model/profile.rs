@@ -28,6 +28,18 @@ pub struct Profile {
     pub notes: Vec<String>,
     /// A decoded thread trace's costliest instructions, the costliest first.
     pub instructions: Vec<Instruction>,
+    pub instruction_totals: Option<InstructionTotals>,
+}
+
+/// The sums over all of a thread trace's instructions.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct InstructionTotals {
+    pub waves: u64,
+    pub instructions: u64,
+    pub hits: u64,
+    pub latency_cycles: u64,
+    pub stall_cycles: u64,
 }
 
 /// One instruction, over all the waves that were traced.

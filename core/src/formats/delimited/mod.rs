@@ -10,7 +10,7 @@ use std::path::Path;
 use memchr::{memchr_iter, memrchr_iter};
 use simd_csv::ZeroCopyReaderBuilder;
 
-pub(crate) use self::header::{Column, Header};
+pub(crate) use self::header::{Column, Header, same_name};
 pub(crate) use self::row::{Row, Spans};
 use super::error::Fault;
 use super::input;
@@ -131,6 +131,10 @@ impl Block {
         let (before, after) = self.bytes.split_at((offset as usize).min(self.bytes.len()));
         let blank_lines = after.iter().take_while(|byte| matches!(byte, b'\r' | b'\n'));
         self.line + before.iter().chain(blank_lines).filter(|byte| **byte == b'\n').count() as u64
+    }
+
+    pub(crate) fn ends_a_line(&self) -> bool {
+        self.bytes.last().is_none_or(|byte| *byte == b'\n')
     }
 
     /// Profilers end every line, but editors may drop the last line end. So a last value without one

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::Value;
+
+use crate::formats::builder::{MAX_GPUS, within};
 use crate::formats::delimited::Table;
 use crate::formats::error::Fault;
 use crate::model::profile::Gpu;
 
 pub(crate) const KEY: &str = "Agent_Type";
-const MAX_AGENTS: usize = 4096;
 
 /// What peaks, occupancy and derived counters are made of. A GPU's own ids are never taken.
 const PROPERTIES: [&str; 12] = [
@@ -55,9 +57,7 @@ pub(crate) fn read(table: Table) -> Result<Vec<Gpu>, Fault> {
 
     let mut gpus = Vec::new();
     table.for_each_row(|row| {
-        if gpus.len() > MAX_AGENTS {
-            return Err(Fault::TooLarge(format!("it lists over {MAX_AGENTS} GPUs")));
-        }
+        within(gpus.len(), MAX_GPUS, "GPUs")?;
         if row.text(kind).eq_ignore_ascii_case("GPU") {
             let values = columns.iter().map(|&(name, column)| Ok((name, f64::from(row.integer::<u32>(column)?))));
             let properties = values.collect::<Result<Vec<_>, Fault>>()?;
@@ -67,4 +67,12 @@ pub(crate) fn read(table: Table) -> Result<Vec<Gpu>, Fault> {
         Ok(())
     })?;
     Ok(gpus)
+}
+
+/// The properties of an agent in rocprofv3's JSON, which a database holds as `extdata`.
+pub(crate) fn properties_in(agent: &Value) -> Vec<(&'static str, f64)> {
+    let memory = &agent["mem_banks"][0];
+    let own = PROPERTIES.map(|name| (name, &agent[name]));
+    let all = own.into_iter().chain([("mem_width", &memory["width"]), ("mem_clk_max", &memory["mem_clk_max"])]);
+    all.filter_map(|(name, value)| Some((name, value.as_f64()?))).collect()
 }

@@ -19,12 +19,12 @@ enum Size {
 }
 
 impl Size {
-    fn of(header: &Header, stem: &str) -> Result<Self, Fault> {
+    fn of(header: &Header, stem: &str, oldest_name: &str) -> Result<Self, Fault> {
         let [x, y, z] = ["X", "Y", "Z"].map(|axis| format!("{stem}_{axis}"));
         if header.any_of(&[&x, &y, &z])?.is_some() {
             return Ok(Self::Axes([header.require(&x)?, header.require(&y)?, header.require(&z)?]));
         }
-        Ok(header.column(stem)?.map_or(Self::Absent, Self::Product))
+        Ok(header.any_of(&[stem, oldest_name])?.map_or(Self::Absent, Self::Product))
     }
 
     fn columns(self) -> Vec<Column> {
@@ -57,7 +57,7 @@ pub(in crate::formats) struct ShapeColumns {
     sgprs: Option<Column>,
     /// The symbol's, rounded up to 512 bytes.
     static_lds: Option<Column>,
-    /// The launch's, which only ROCm 6 writes.
+    /// The launch's, with the dynamic part.
     lds: Option<Column>,
     scratch: Option<Column>,
     wave_size: Option<Column>,
@@ -65,10 +65,13 @@ pub(in crate::formats) struct ShapeColumns {
 
 impl ShapeColumns {
     pub(in crate::formats) fn of(header: &Header) -> Result<Self, Fault> {
+        let lds = header.any_of(&["LDS_Block_Size", "LDS_Per_Workgroup"])?;
+        // What was converted from a database has the launch's LDS under the same name.
+        let is_converted = header.has("Guid") || (header.has("Pid") && header.has("Process_Id"));
         Ok(Self {
             name: header.require(KERNEL_NAME)?,
-            work_items: Size::of(header, "Grid_Size")?,
-            block: Size::of(header, "Workgroup_Size")?,
+            work_items: Size::of(header, "Grid_Size", "grd")?,
+            block: Size::of(header, "Workgroup_Size", "wgr")?,
             // The first `rocpd2csv` calls the GUID of a counter file `Pid`.
             guid: header.any_of(&["Guid", "Pid"])?,
             pid: header.column("Process_Id")?,
@@ -77,19 +80,19 @@ impl ShapeColumns {
             vgprs: header.any_of(&["VGPR_Count", "Arch_VGPR"])?,
             agprs: header.any_of(&["Accum_VGPR_Count", "Accum_VGPR"])?,
             sgprs: header.any_of(&["SGPR_Count", "SGPR"])?,
-            static_lds: header.any_of(&["LDS_Block_Size", "LDS_Per_Workgroup"])?,
-            lds: header.column("Group_Segment_Size")?,
-            scratch: header.any_of(&["Scratch_Size", "Private_Segment_Size", "Scratch_Per_Workitem"])?,
+            static_lds: lds.filter(|_| !is_converted),
+            lds: header.any_of(&["Group_Segment_Size", "lds"])?.or(lds.filter(|_| is_converted)),
+            scratch: header.any_of(&["Scratch_Size", "Private_Segment_Size", "Scratch_Per_Workitem", "scr"])?,
             wave_size: header.column("Wave_Size")?,
         })
     }
 
-    /// Rows that are alike in these have one shape.
-    pub(in crate::formats) fn spans(&self) -> Spans {
+    /// The columns that make a shape, and `others`.
+    pub(in crate::formats) fn spans_with(&self, others: impl IntoIterator<Item = Column>) -> Spans {
         let identity = [Some(self.name), self.guid, self.pid, self.agent, self.kernel_id];
         let resources = [self.vgprs, self.agprs, self.sgprs, self.static_lds, self.lds, self.scratch, self.wave_size];
         let sizes = [self.work_items.columns(), self.block.columns()].concat();
-        Spans::of(identity.into_iter().chain(resources).flatten().chain(sizes))
+        Spans::of(identity.into_iter().chain(resources).flatten().chain(sizes).chain(others))
     }
 
     /// `file` is what the file's name and place tell of its process.

@@ -35,7 +35,7 @@ impl Layout {
         // Its kernel traces do not number dispatches, but correlation ids rise with each launch call.
         let order = header.any_of(&["Dispatch_Id", "Correlation_Id", "Start_Timestamp"])?;
         let id = order.filter(|_| counter.is_none()).map_or_else(|| header.require("Dispatch_Id"), Ok)?;
-        Ok(Self { shape_spans: shape.spans(), shape, id, times, counter })
+        Ok(Self { shape_spans: shape.spans_with([]), shape, id, times, counter })
     }
 }
 
@@ -104,7 +104,7 @@ fn parse(block: &Block, header: &Header, layout: &Layout, process: &Process) -> 
                 Some(&counter) => counter,
                 None => {
                     counters.insert(row.bytes(name).to_vec(), batch.counters.len() as u32);
-                    batch.counters.push(row.name(name)?.chars().take(200).collect());
+                    batch.counters.push(row.name(name)?.into_owned());
                     batch.counters.len() as u32 - 1
                 }
             };

@@ -1,17 +1,21 @@
-//! rocprofv3's CSV files, and the folder of one run.
+//! The folder of one rocprofv3 run: its CSV files, databases or JSON, or the rows that a session keeps of them.
 
 pub(super) mod agents;
 pub(super) mod columns;
 pub(super) mod launches;
-pub(crate) mod same_run;
+pub mod same_run;
+pub mod stored;
 
 use std::path::{Path, PathBuf};
 
 use self::columns::{COUNTER_NAME, KERNEL_NAME};
+pub use self::stored::write_folder;
 use super::builder::{Builder, Process};
 use super::delimited::Table;
 use super::error::{InFile, ProfileError};
-use super::input::{entries, plain_name};
+use super::input::{entries, open_text, plain_name};
+use super::json::stream::Stream;
+use super::{json, rocpd};
 use crate::model::profile::{Gpu, Profile};
 
 pub const KERNEL_TRACE: &str = "kernel_trace.csv";
@@ -22,58 +26,111 @@ pub const AGENT_INFO: &str = "agent_info.csv";
 /// of their ids. With counters, the profile has only the launches that were counted. A folder without
 /// rows gives a profile without dispatches.
 pub fn read_folder(folder: &Path) -> Result<Profile, ProfileError> {
-    let files = files_in(folder)?;
-    let is_empty = |file: &PathBuf| file.metadata().is_ok_and(|file| file.is_file() && file.len() == 0);
-    let (empty, files): (Vec<_>, Vec<_>) = files.into_iter().partition(is_empty);
-    let mut profile = read_files(&files)?;
-    let empty = empty.iter().map(|file| plain_name(file)).filter(|name| name.ends_with(".csv"));
-    profile.notes.extend(empty.map(|name| format!("{name} is empty, so what it should hold is missing.")));
-    Ok(profile)
+    RunFiles::in_folder(folder)?.read().map(same_run::counted_only)
 }
 
-fn read_files(files: &[PathBuf]) -> Result<Profile, ProfileError> {
-    let ending_in = |ending: &str| -> Vec<_> {
-        files.iter().filter(|file| plain_name(file).ends_with(ending)).map(PathBuf::as_path).collect()
-    };
-    let gpus = ending_in(AGENT_INFO).first().map(|file| read_gpus(file)).transpose()?.unwrap_or_default();
-    let mut counters = read_tables(&ending_in(COUNTER_COLLECTION), COUNTER_NAME, &gpus)?;
-    let trace = read_tables(&ending_in(KERNEL_TRACE), KERNEL_NAME, &gpus)?;
-    if counters.dispatches.is_empty() {
-        return Ok(trace);
-    }
-    if !trace.dispatches.is_empty() {
-        same_run::join(&mut counters, &trace);
-    }
-    Ok(counters)
+/// The files of one run. Each list has an entry for each process.
+#[derive(Debug, Clone, Default)]
+pub struct RunFiles {
+    pub folder: PathBuf,
+    pub kernel_traces: Vec<PathBuf>,
+    pub counter_files: Vec<PathBuf>,
+    pub agent_files: Vec<PathBuf>,
+    /// These hold the host's name and the environment, so a session keeps [`write_folder`]'s rows instead.
+    pub databases: Vec<PathBuf>,
+    /// These hold the host's name and the command line.
+    pub json_files: Vec<PathBuf>,
+    pub(super) stored: Option<PathBuf>,
+    pub(super) folders: Vec<PathBuf>,
+    empty: Vec<String>,
 }
 
-/// rocprofv3 may add a `pmc_1` or the host's name.
-fn files_in(folder: &Path) -> Result<Vec<PathBuf>, ProfileError> {
-    let mut files = Vec::new();
-    for path in entries(folder).in_file(folder)? {
-        match path.is_dir() {
-            true => files.extend(entries(&path).in_file(&path)?),
-            false => files.push(path),
+impl RunFiles {
+    /// Goes by the files' names. One level down, rocprofv3 may have added a `pmc_1` or the host's name.
+    pub fn in_folder(folder: &Path) -> Result<Self, ProfileError> {
+        let mut paths = entries(folder).in_file(folder)?;
+        for below in paths.clone().iter().filter(|path| path.is_dir()) {
+            paths.extend(entries(below).in_file(below)?);
         }
+        let mut files = Self { folder: folder.to_owned(), ..Self::default() };
+        for path in paths {
+            let name = plain_name(&path);
+            let list = match &*name {
+                _ if path.is_dir() => {
+                    files.folders.push(path);
+                    continue;
+                }
+                stored::INDEX | stored::ROWS => {
+                    files.stored = files.stored.or(path.parent().map(Path::to_owned));
+                    continue;
+                }
+                _ if name.ends_with(KERNEL_TRACE) => &mut files.kernel_traces,
+                _ if name.ends_with(COUNTER_COLLECTION) => &mut files.counter_files,
+                _ if name.ends_with(AGENT_INFO) => &mut files.agent_files,
+                _ if name.ends_with(".db") => &mut files.databases,
+                _ if name.ends_with("results.json") => &mut files.json_files,
+                _ => continue,
+            };
+            match path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0) {
+                true => files.empty.push(name),
+                false => list.push(path),
+            }
+        }
+        Ok(files)
     }
-    files.retain(|file| !file.is_dir());
-    Ok(files)
-}
 
-/// Reads an `*_agent_info.csv`.
-pub fn read_gpus(file: &Path) -> Result<Vec<Gpu>, ProfileError> {
-    Table::open(file, &[agents::KEY]).and_then(agents::read).in_file(file)
-}
+    /// A run that was saved in several formats is read once, from the quickest.
+    pub fn read(&self) -> Result<Profile, ProfileError> {
+        if let Some(folder) = &self.stored {
+            return stored::read(folder);
+        }
+        let has_tables = !(self.kernel_traces.is_empty() && self.counter_files.is_empty());
+        let mut profile = if has_tables || (self.databases.is_empty() && self.json_files.is_empty()) {
+            self.read_csv()?
+        } else {
+            let mut builder = Builder::default();
+            self.read_records(&mut builder)?;
+            builder.finish().in_file(self.databases.iter().chain(&self.json_files).next().unwrap_or(&self.folder))?
+        };
+        profile.notes.extend(self.empty.iter().map(|name| format!("{name} is empty, so its rows are missing.")));
+        Ok(profile)
+    }
 
-/// Reads one kernel trace or counter collection, of a machine with these GPUs.
-pub fn read_table(file: &Path, gpus: &[Gpu]) -> Result<Profile, ProfileError> {
-    read_tables(&[file], KERNEL_NAME, gpus)
+    fn read_csv(&self) -> Result<Profile, ProfileError> {
+        let gpus = self.gpus()?;
+        let mut counters = read_tables(&self.counter_files, COUNTER_NAME, &gpus)?;
+        let trace = read_tables(&self.kernel_traces, KERNEL_NAME, &gpus)?;
+        if counters.dispatches.is_empty() {
+            return Ok(trace);
+        }
+        if !trace.dispatches.is_empty() {
+            same_run::join(&mut counters, &trace);
+        }
+        Ok(counters)
+    }
+
+    /// Reads the databases, or else the JSON.
+    pub(super) fn read_records(&self, builder: &mut Builder) -> Result<(), ProfileError> {
+        for file in &self.databases {
+            rocpd::read(file, builder).in_file(file)?;
+        }
+        for file in self.json_files.iter().filter(|_| self.databases.is_empty()) {
+            open_text(file).and_then(|text| json::rocprof::read(Stream::new(text), builder)).in_file(file)?;
+        }
+        Ok(())
+    }
+
+    /// From the first `*_agent_info.csv`: all processes of a run see the same machine.
+    pub fn gpus(&self) -> Result<Vec<Gpu>, ProfileError> {
+        let Some(file) = self.agent_files.first() else { return Ok(Vec::new()) };
+        Table::open(file, &[agents::KEY]).and_then(agents::read).in_file(file)
+    }
 }
 
 /// Each file has the column `key`, and its own process.
-fn read_tables(files: &[&Path], key: &str, gpus: &[Gpu]) -> Result<Profile, ProfileError> {
+fn read_tables(files: &[PathBuf], key: &str, gpus: &[Gpu]) -> Result<Profile, ProfileError> {
     let mut builder = Builder::default();
-    let last = files.last().copied().unwrap_or(Path::new(""));
+    let last = files.last().map_or(Path::new(""), PathBuf::as_path);
     for gpu in gpus {
         builder.gpu(gpu.clone()).in_file(last)?;
     }

@@ -1,14 +1,22 @@
-//! Joins a counter run's own kernel trace to its counters.
+//! Which launches belong to one run: joins a counter run's own trace to it, and takes merged runs apart.
 
 use foldhash::HashMap;
+use indexmap::IndexMap;
 
+use crate::model::figures::Source;
 use crate::model::profile::{Dispatches, LaunchShape, Profile, UNKNOWN_NS};
 use crate::model::words::counted;
+
+/// Whether `trace` has one of the counted launches, to the nanosecond.
+pub fn shares_a_launch(counters: &Profile, trace: &Profile) -> bool {
+    let starts: foldhash::HashSet<_> =
+        counters.dispatches.iter().filter_map(|launch| launch.start_ns).take(64).collect();
+    trace.dispatches.iter().filter_map(|launch| launch.start_ns).any(|start| starts.contains(&start))
+}
 
 /// Gives each counted launch what only the trace knows: its sizes in three dimensions, its dynamic
 /// LDS, and in ROCm 6.3 its times. Launches that were not counted are left out.
 pub(crate) fn join(counters: &mut Profile, trace: &Profile) {
-    let has_one_process = |launches: &Dispatches| launches.shapes.iter().is_sorted_by(|a, b| a.process == b.process);
     let goes_by_id = has_one_process(&counters.dispatches) && has_one_process(&trace.dispatches);
     let key = |launches: &Dispatches, at: usize| (launches.id[at], if goes_by_id { 0 } else { launches.start_ns[at] });
     let traced = &trace.dispatches;
@@ -37,7 +45,51 @@ pub(crate) fn join(counters: &mut Profile, trace: &Profile) {
     counters.notes.extend(uncounted_note(traced.len().saturating_sub(counters.dispatches.len())));
 }
 
-pub(in crate::formats) fn uncounted_note(launches: usize) -> Option<String> {
+fn uncounted_note(launches: usize) -> Option<String> {
     (launches > 0)
         .then(|| format!("This counter run also has {} without counters, left out.", counted(launches, "launch")))
+}
+
+/// Leaves out the launches of a counter run that have no counters.
+pub(crate) fn counted_only(mut profile: Profile) -> Profile {
+    let columns = &profile.counters.columns;
+    let is_counted = |at: &u32| columns.values().any(|column| column.get(*at as usize).is_some_and(|v| !v.is_nan()));
+    let all = 0..profile.dispatches.len() as u32;
+    if !columns.is_empty() && !all.clone().all(|at| is_counted(&at)) {
+        let kept: Vec<_> = all.filter(is_counted).collect();
+        profile.notes.extend(uncounted_note(profile.dispatches.len() - kept.len()));
+        profile.keep(&kept);
+    }
+    profile
+}
+
+/// Takes a merged file apart: processes with different counters, or none, were different runs.
+pub fn split_by_counters(profile: Profile) -> Vec<Profile> {
+    /// Each costs a copy of the profile. No plan of passes comes near this.
+    const MAX_RUNS: usize = 100;
+    let launches = &profile.dispatches;
+    if profile.counters.is_empty() || has_one_process(launches) {
+        return vec![counted_only(profile)];
+    }
+    let all = Vec::from_iter(0..launches.len() as u32);
+    let process = |at: &u32| launches.at(*at as usize).shape.process;
+    let mut runs = IndexMap::<Vec<bool>, Vec<u32>>::new();
+    for own in all.chunk_by(|a, b| process(a) == process(b)) {
+        let has = |column: &Vec<f64>| own.iter().any(|&at| column.get(at as usize).is_some_and(|v| !v.is_nan()));
+        runs.entry(profile.counters.columns.values().map(has).collect()).or_default().extend(own);
+    }
+    if !(2..=MAX_RUNS).contains(&runs.len()) {
+        return vec![counted_only(profile)];
+    }
+    let run = |positions: Vec<u32>| {
+        let mut run = profile.clone();
+        run.keep(&positions);
+        run.source = if run.counters.is_empty() { Source::Timed } else { Source::Fenced };
+        counted_only(run)
+    };
+    runs.into_values().map(run).collect()
+}
+
+fn has_one_process(launches: &Dispatches) -> bool {
+    launches.shapes.iter().is_sorted_by(|a, b| a.process == b.process)
 }

@@ -188,6 +188,32 @@ fn a_counter_runs_own_trace_adds_its_grids_and_times_but_no_launches() {
     assert!(profile.notes[0].contains("2 launches without counters"));
 }
 
+#[test]
+fn stored_rows_give_the_profile_back_or_are_refused() {
+    let mut profile = counters("9,2,\"=b,\"\"\",X,1.5e-9\n2,2,a,X,3\n9,2,\"=b,\"\"\",=Y(),16384\n").unwrap();
+    profile.notes.push("A note.".to_owned());
+    let folder = tempfile::tempdir().unwrap();
+    for profile in [read_text(trace()).unwrap(), profile] {
+        write_folder(&profile, folder.path()).unwrap();
+        assert_eq!(read_folder(folder.path()).unwrap(), profile);
+    }
+    for name in [stored::ROWS, stored::INDEX] {
+        let file = folder.path().join(name);
+        let sound = fs::read(&file).unwrap();
+        for end in 0..sound.len() - usize::from(name == stored::INDEX) {
+            fs::write(&file, &sound[..end]).unwrap();
+            assert!(read_folder(folder.path()).is_err(), "{name} cut at {end}");
+        }
+        proptest!(seeded(128), |(bytes in mutated(sound.clone()))| {
+            fs::write(&file, bytes).unwrap();
+            if let Ok(profile) = read_folder(folder.path()) {
+                prop_assert_eq!(DispatchList::from(&profile).len(), profile.dispatches.len());
+            }
+        });
+        fs::write(&file, sound).unwrap();
+    }
+}
+
 #[cfg(unix)]
 #[test]
 fn a_pipe_is_refused_without_being_opened() {

@@ -1,0 +1,229 @@
+//! The Chrome trace that PyTorch's profiler exports. It has times and some grids, but no registers or counters.
+
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+use memchr::memmem::Finder;
+use serde::Deserialize;
+
+use super::stream::{Elements, Stream, parse};
+use crate::formats::builder::{Builder, MAX_GPUS, MAX_LAUNCHES, MAX_NAME_BYTES, RawLaunch, RawShape, within};
+use crate::formats::error::Fault;
+use crate::formats::parallel::in_order;
+use crate::formats::rows::agents;
+use crate::model::dispatch_window::KernelCopy;
+use crate::model::profile::{Gpu, LaunchShape};
+use crate::model::trace::{Extent, workgroups};
+use crate::model::words::counted;
+
+pub(in crate::formats) const EVENTS_KEY: &str = "traceEvents";
+
+#[derive(Deserialize)]
+struct Head {
+    #[serde(default)]
+    cat: serde_json::Value,
+}
+
+#[derive(Deserialize)]
+struct Event {
+    ph: String,
+    name: String,
+    /// In microseconds, as is `dur`.
+    ts: Option<f64>,
+    dur: Option<f64>,
+    #[serde(default)]
+    args: Arguments,
+}
+
+#[derive(Default, Deserialize)]
+struct Arguments {
+    device: Option<i64>,
+    correlation: Option<u64>,
+    grid: Option<Extent>,
+    block: Option<Extent>,
+}
+
+#[derive(Default, Deserialize, PartialEq)]
+#[serde(default, rename_all = "camelCase")]
+struct Device {
+    name: String,
+    compute_major: u32,
+    compute_minor: u32,
+    num_sms: u32,
+    warp_size: u32,
+}
+
+/// The grid and the block, as far as they are known. The grid counts workgroups.
+type Sizes = (Option<Extent>, Option<Extent>);
+
+struct KernelEvent {
+    name: u32,
+    device: Option<u32>,
+    correlation: Option<u64>,
+    block: Option<Extent>,
+    times: (u64, u64),
+}
+
+#[derive(Default)]
+struct Trace {
+    names: IndexSet<String, RandomState>,
+    name_bytes: usize,
+    kernels: Vec<KernelEvent>,
+    /// By correlation id. Only the call tells what unit its grid is in.
+    calls: HashMap<u64, Sizes>,
+    devices: Vec<Device>,
+    shows_hip: bool,
+    shows_cuda: bool,
+}
+
+pub(in crate::formats) fn read(mut stream: Stream, builder: &mut Builder) -> Result<(), Fault> {
+    let mut trace = Trace::default();
+    stream.object(|key, stream| match key {
+        EVENTS_KEY => in_order(stream.pieces()?, events_in, |events| events.into_iter().try_for_each(|e| trace.add(e))),
+        "deviceProperties" => stream.list(MAX_GPUS).map(|devices| trace.devices = devices),
+        _ => {
+            trace.shows_hip |= key.starts_with("hip_") || key.starts_with("roc");
+            trace.shows_cuda |= key.starts_with("cupti_");
+            stream.skip()
+        }
+    })?;
+    stream.end()?;
+    trace.check_maker()?;
+    trace.give_to(builder)
+}
+
+enum Wanted {
+    Kernel(Event),
+    Call(Event),
+}
+
+fn events_in(piece: Elements) -> Result<Vec<Wanted>, Fault> {
+    // Most events are the host's. Every wanted one has this in its category or its name.
+    let hint = Finder::new("ernel");
+    let mut events = Vec::new();
+    for json in piece.iter().filter(|json| hint.find(json).is_some()) {
+        match parse::<Head>(json)?.cat.as_str() {
+            Some("kernel" | "Kernel") => events.push(Wanted::Kernel(parse(json)?)),
+            Some("cuda_runtime" | "cuda_driver" | "Runtime") => events.push(Wanted::Call(parse(json)?)),
+            _ => {}
+        }
+    }
+    Ok(events)
+}
+
+/// The whole and the fraction are scaled apart, since a float cannot hold their product exactly.
+fn nanoseconds(microseconds: f64) -> u64 {
+    (microseconds.trunc() as u64).saturating_mul(1000).saturating_add((microseconds.fract() * 1000.0).round() as u64)
+}
+
+impl Trace {
+    fn add(&mut self, event: Wanted) -> Result<(), Fault> {
+        let is_size = |size: &Extent| size.0 > 0 && size.1 > 0 && size.2 > 0;
+        match event {
+            Wanted::Kernel(Event { ph, name, ts, dur, args }) if ph == "X" => {
+                let start = nanoseconds(ts.unwrap_or(0.0));
+                let length = name.len();
+                let (name, is_new) = self.names.insert_full(name);
+                self.name_bytes += if is_new { length } else { 0 };
+                self.kernels.push(KernelEvent {
+                    name: name as u32,
+                    device: args.device.and_then(|device| device.try_into().ok()),
+                    correlation: args.correlation,
+                    block: args.block.filter(is_size),
+                    times: (start, start.saturating_add(nanoseconds(dur.unwrap_or(0.0)))),
+                });
+            }
+            Wanted::Kernel(_) => {}
+            Wanted::Call(Event { name, args, .. }) => {
+                self.shows_hip |= name.starts_with("hip");
+                self.shows_cuda |= name.starts_with("cu");
+                let block = args.block.filter(is_size);
+                let grid = match &*name {
+                    "hipExtModuleLaunchKernel" | "hipHccModuleLaunchKernel" => {
+                        args.grid.zip(block).and_then(|(work_items, block)| workgroups(work_items, block))
+                    }
+                    _ => args.grid,
+                };
+                self.calls.extend(args.correlation.map(|id| (id, (grid.filter(is_size), block))));
+            }
+        }
+        within(self.name_bytes, MAX_NAME_BYTES, "bytes of kernel names")?;
+        within(self.kernels.len().max(self.calls.len()), MAX_LAUNCHES / 2, "launches")
+    }
+
+    fn check_maker(&self) -> Result<(), Fault> {
+        let has_word = |device: &Device, words: &[&str]| words.iter().any(|word| device.name.contains(word));
+        let is_amd = |device: &Device| has_word(device, &["AMD", "Radeon", "Instinct"]) || device.warp_size == 64;
+        let nvidia = self.devices.iter().find(|device| has_word(device, &["NVIDIA", "Tesla", "GeForce", "Quadro"]));
+        let shows_amd = self.shows_hip || self.devices.iter().any(is_amd);
+        let reason = if nvidia.is_some() || (self.shows_cuda && !shows_amd) {
+            "this trace is of an NVIDIA GPU, and only AMD GPUs are read".to_owned()
+        } else if self.kernels.is_empty() {
+            "this Chrome trace has no kernel events of PyTorch's. In PyTorch, profile with \
+             `activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA]`"
+                .to_owned()
+        } else if !shows_amd {
+            let name = self.devices.first().map_or("it names no GPU", |device| &device.name);
+            format!("nothing in this trace shows an AMD GPU ({name:.60}), and only AMD GPUs are read")
+        } else {
+            return Ok(());
+        };
+        Err(Fault::Unsupported(reason))
+    }
+
+    fn give_to(self, builder: &mut Builder) -> Result<(), Fault> {
+        // A kernel's device number need not be a position in the list of devices.
+        match self.devices.first() {
+            Some(first) if self.devices.iter().all(|device| device == first) => builder.gpu(first.gpu()).map(|_| ())?,
+            Some(_) => {
+                builder.notes.push("The machine has several kinds of GPU, and the trace does not say which ran.".into())
+            }
+            None => {}
+        }
+        builder.lacks_ids = true;
+        let mut shapes = HashMap::default();
+        let mut without_grid = 0;
+        for KernelEvent { name, device, correlation, block, times } in self.kernels {
+            let (grid, block) = correlation.and_then(|id| self.calls.get(&id)).copied().unwrap_or((None, block));
+            without_grid += usize::from(grid.is_none());
+            let key = (name, device, grid, block);
+            let shape = match shapes.get(&key) {
+                Some(&shape) => shape,
+                None => builder.shape(RawShape {
+                    name: self.names[name as usize].clone(),
+                    shape: LaunchShape {
+                        copy: KernelCopy { agent: device, id: None },
+                        grid,
+                        block,
+                        ..Default::default()
+                    },
+                    ..RawShape::default()
+                })?,
+            };
+            shapes.insert(key, shape);
+            builder.push(RawLaunch { shape, id: times.0, times: Some(times) })?;
+        }
+        if without_grid > 0 {
+            let launches = counted(without_grid, "launch");
+            builder.notes.push(format!("The trace has no grid for {launches}, as is usual for those of a graph."));
+        }
+        Ok(())
+    }
+}
+
+impl Device {
+    fn gpu(&self) -> Gpu {
+        // The version leaves out the last digit of the architecture.
+        let architecture = match (self.compute_major, self.compute_minor) {
+            (9, 0) if self.name.contains("MI2") => "gfx90a",
+            (9, 0) if self.name.contains("MI100") => "gfx908",
+            (9, 4) => "gfx942",
+            (9, 5) => "gfx950",
+            _ => "",
+        };
+        // On RDNA, HIP may count pairs of compute units.
+        let cu_count = if self.compute_major == 9 { self.num_sms } else { 0 };
+        let properties = [("cu_count", cu_count.into()), ("wave_front_size", self.warp_size.into())];
+        agents::gpu(0, architecture, &self.name, properties)
+    }
+}

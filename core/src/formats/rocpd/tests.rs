@@ -1,0 +1,135 @@
+use std::fs;
+use std::io::Write;
+
+use proptest::prelude::*;
+use proptest::sample::Index;
+use rusqlite::Connection;
+
+use super::*;
+use crate::formats::mutation::seeded;
+use crate::formats::rows::{read_folder, same_run};
+use crate::model::figures::Source;
+use crate::model::profile::Profile;
+
+/// Adds one process's tables: two launches of `gemm`, and two instances of `counter` for each if it is named.
+pub(crate) fn add_process(path: &Path, pid: u32, counter: &str) {
+    let mut sql = format!(
+        r#"CREATE TABLE rocpd_info_process_p{pid} (environment);
+        INSERT INTO rocpd_info_process_p{pid} VALUES ('HF_TOKEN=PLANTED-token');
+        CREATE TABLE rocpd_info_agent_p{pid} (id, type, logical_index, name, product_name, extdata);
+        INSERT INTO rocpd_info_agent_p{pid} VALUES (0, 'CPU', 0, 'Ryzen', '', '{{}}'),
+            (7, 'GPU', 2, 'gfx942', 'MI300X', '{{"cu_count": 304, "hive_id": 18446744073709551615}}');
+        CREATE TABLE rocpd_info_kernel_symbol_p{pid} (id, kernel_name, display_name, arch_vgpr_count,
+            accum_vgpr_count, sgpr_count, group_segment_size);
+        INSERT INTO rocpd_info_kernel_symbol_p{pid} VALUES (3, '_Z4gemmv.kd', NULL, 128, 64, 32, 1024),
+            (4, 'idle.kd', 'idle', 4, 4, 16, 0);
+        CREATE TABLE rocpd_kernel_dispatch_p{pid} (pid, agent_id, kernel_id, dispatch_id, start, "end",
+            private_segment_size, group_segment_size, workgroup_size_x, workgroup_size_y, workgroup_size_z,
+            grid_size_x, grid_size_y, grid_size_z, event_id);
+        INSERT INTO rocpd_kernel_dispatch_p{pid} VALUES ({pid}, 7, 3, 2, 500, 700, 0, 4096, 64, 1, 1, 640, 2, 1, 12),
+            ({pid}, 7, 3, 1, 100, 400, 0, 4096, 64, 1, 1, 640, 2, 1, 11);
+        CREATE TABLE rocpd_info_pmc_p{pid} (id, name);
+        INSERT INTO rocpd_info_pmc_p{pid} VALUES (1, 'NEVER_READ'), (2, '{counter}');
+        CREATE TABLE rocpd_pmc_event_p{pid} (event_id, pmc_id, value, sample_id);
+        CREATE VIEW IF NOT EXISTS rocpd_kernel_dispatch AS SELECT no_such_function();"#
+    );
+    if !counter.is_empty() {
+        let rows = "(11, 2, 1.0, NULL), (12, 2, 10.0, NULL), (11, 2, 2.0, NULL), (12, 2, 20, NULL), (12, 2, 999.0, 5)";
+        sql += &format!("INSERT INTO rocpd_pmc_event_p{pid} VALUES {rows};");
+    }
+    Connection::open(path).unwrap().execute_batch(&format!("PRAGMA synchronous = OFF; {sql}")).unwrap();
+}
+
+fn profile_of(path: &Path) -> Result<Profile, Fault> {
+    let mut builder = Builder::default();
+    read(path, &mut builder)?;
+    builder.finish()
+}
+
+fn sound_bytes() -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    add_process(&folder.path().join("a.db"), 9, "SQ_WAVES");
+    fs::read(folder.path().join("a.db")).unwrap()
+}
+
+#[test]
+fn a_database_gives_launches_resources_and_summed_counters_and_is_left_as_it_was() {
+    let folder = tempfile::Builder::new().prefix("odd %41 # ").tempdir().unwrap();
+    let file = folder.path().join("9_results.db");
+    fs::write(&file, sound_bytes()).unwrap();
+    let before = fs::read(&file).unwrap();
+    let profile = read_folder(folder.path()).unwrap();
+
+    let first = profile.dispatches.at(0);
+    assert_eq!((first.id, first.duration_ns, first.shape.grid), (1, Some(300), Some((10, 2, 1))));
+    let [kernel] = &*profile.kernels else { panic!("{:?}", profile.kernels) };
+    assert_eq!((&*kernel.name, kernel.vgprs, kernel.agprs), ("gemm()", Some(128), Some(64)));
+    assert_eq!((kernel.lds_bytes, first.shape.lds_bytes), (Some(1024), Some(4096)));
+    assert_eq!((first.shape.copy.agent, profile.gpus[0].properties["cu_count"]), (Some(2), 304.0));
+    assert_eq!(Vec::from_iter(profile.counters.names()), ["SQ_WAVES"]);
+    assert_eq!([0, 1].map(profile.counters.column("SQ_WAVES")), [Some(3.0), Some(30.0)]);
+    assert_eq!((fs::read(&file).unwrap(), folder.path().read_dir().unwrap().count()), (before.clone(), 1));
+
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    packed.write_all(&before).unwrap();
+    fs::write(&file, packed.finish().unwrap()).unwrap();
+    assert_eq!(read_folder(folder.path()).unwrap(), profile);
+}
+
+#[test]
+fn a_merged_database_comes_apart_where_its_processes_counted_different_things() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("merged.db");
+    for (pid, counter) in [(30, "A"), (4, "A"), (50, "B"), (60, "")] {
+        add_process(&file, pid, counter);
+    }
+    let runs = same_run::split_by_counters(profile_of(&file).unwrap());
+    let processes = |run: &Profile| Vec::from_iter(run.dispatches.iter().map(|launch| launch.shape.process));
+    assert_eq!(Vec::from_iter(runs.iter().map(processes)), [vec![4, 4, 30, 30], vec![50, 50], vec![60, 60]]);
+    assert_eq!(Vec::from_iter(runs.iter().map(|run| run.source)), [Source::Fenced, Source::Fenced, Source::Timed]);
+}
+
+#[test]
+fn rows_that_are_still_in_a_write_ahead_log_are_read() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("a.db");
+    add_process(&file, 9, "");
+    let writer = Connection::open(&file).unwrap();
+    writer.execute_batch("PRAGMA journal_mode = WAL; DELETE FROM rocpd_kernel_dispatch_p9 WHERE start = 100").unwrap();
+    assert_eq!(profile_of(&file).unwrap().dispatches.len(), 1);
+}
+
+#[test]
+fn other_databases_and_unfinished_ones_are_named() {
+    let folder = tempfile::tempdir().unwrap();
+    for (table, expected) in [("rocpd_timestamp_x", "rocpd convert"), ("rocpd_op", ".rpd"), ("A", "older rocprof")] {
+        let file = folder.path().join(table);
+        Connection::open(&file).unwrap().execute_batch(&format!("CREATE TABLE {table} (id)")).unwrap();
+        assert!(profile_of(&file).unwrap_err().to_string().contains(expected), "{table}");
+    }
+    let file = folder.path().join("a.db");
+    let sound = sound_bytes();
+    for cut in [1, 100, 4096] {
+        fs::write(&file, &sound[..sound.len() - cut]).unwrap();
+        assert!(matches!(profile_of(&file), Err(Fault::Damaged(_))), "{cut}");
+    }
+    fs::write(&file, sound).unwrap();
+    fs::write(folder.path().join("a.db-journal"), "x").unwrap();
+    assert!(profile_of(&file).unwrap_err().to_string().contains("its save has not ended"));
+}
+
+#[test]
+fn a_mutated_database_is_refused_or_adds_up() {
+    let sound = sound_bytes();
+    // Most of each page is zeros, where a change does nothing.
+    let used: Vec<_> = (0..sound.len()).filter(|&at| sound[at] != 0).collect();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    proptest!(seeded(256), |(edits in prop::collection::vec((any::<Index>(), any::<u8>()), 1..4))| {
+        let mut bytes = sound.clone();
+        edits.into_iter().for_each(|(place, byte)| bytes[*place.get(&used)] = byte);
+        fs::write(&file, bytes).unwrap();
+        if let Ok(profile) = profile_of(file.path()) {
+            prop_assert!(profile.dispatches.iter().all(|launch| !profile.kernel_of(launch.shape).name.is_empty()));
+        }
+    });
+}

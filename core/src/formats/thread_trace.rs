@@ -1,0 +1,206 @@
+//! A thread trace that `rocprofv3 --att` has decoded into a `ui_output_agent_A_dispatch_D` folder.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::builder::{Builder, RawLaunch, RawShape};
+use super::error::{Fault, InFile, ProfileError};
+use super::input::{entries, open_text, plain_name};
+use super::json::stream::Stream;
+use super::rows::{self, RunFiles};
+use super::symbols::SoughtKernel;
+use crate::model::dispatch_window::KernelCopy;
+use crate::model::figures::Source;
+use crate::model::kernel_name::demangle;
+use crate::model::profile::{Instruction, InstructionTotals, LaunchShape, Profile};
+use crate::model::words::counted;
+
+const CODE: &str = "code.json";
+const KEPT_INSTRUCTIONS: usize = 20;
+const MAX_INSTRUCTIONS: usize = 20_000_000;
+
+/// Whether this is a folder that ROCprof Compute Viewer opens, whatever it is named now.
+pub fn is_decoded(folder: &Path) -> bool {
+    file_in(folder, CODE).is_some() && file_in(folder, "filenames.json").is_some()
+}
+
+fn file_in(folder: &Path, name: &str) -> Option<PathBuf> {
+    [folder.join(name), folder.join(format!("{name}.gz"))].into_iter().find(|file| file.exists())
+}
+
+/// The folder of a run with `--att`, with the instructions of its first traced dispatch.
+pub(super) fn read_folder(folder: &Path) -> Result<Profile, ProfileError> {
+    let files = RunFiles::in_folder(folder)?;
+    let decoded: Vec<_> = files.folders.iter().filter(|folder| is_decoded(folder)).collect();
+    match decoded.first().filter(|_| files.stored.is_none()) {
+        Some(first) => {
+            let mut profile = read(first, &files)?;
+            if decoded.len() > 1 {
+                let all = counted(decoded.len(), "traced dispatch");
+                profile.notes.push(format!("The instructions are those of the first of {all}."));
+            }
+            Ok(profile)
+        }
+        None => Ok(Profile { source: Source::Traced, ..rows::read_folder(folder)? }),
+    }
+}
+
+/// One traced dispatch. The run's other files tell its GPU and registers, and may tell its grid and time.
+pub fn read(decoded: &Path, run: &RunFiles) -> Result<Profile, ProfileError> {
+    let file = file_in(decoded, CODE).unwrap_or_else(|| decoded.join(CODE));
+    let mut code = open_text(&file).and_then(|text| Code::read(Stream::new(text))).in_file(&file)?;
+    let files = entries(decoded).in_file(decoded)?;
+    code.totals.waves = files.iter().filter(|file| plain_name(file).contains("_wv")).count() as u64;
+
+    let name = plain_name(decoded);
+    let number_after = |word| name.split('_').skip_while(|part| *part != word).nth(1)?.parse().ok();
+    let id = number_after("dispatch").unwrap_or(0);
+    let kernel = demangle(&code.kernel);
+    let mut profile = run.read()?;
+    let is_it = |at: &usize| {
+        let launch = profile.dispatches.at(*at);
+        launch.id == id && profile.kernel_of(launch.shape).name == kernel
+    };
+    match (0..profile.dispatches.len()).find(is_it) {
+        Some(position) => profile.keep(&[position as u32]),
+        None => {
+            let name = code.kernel.trim_end_matches(".kd").to_owned();
+            profile =
+                unrecorded(SoughtKernel { name, agent_handle: number_after("agent"), ..Default::default() }, id, run)?;
+        }
+    }
+    Ok(Profile {
+        source: Source::Traced,
+        instructions: code.costliest,
+        instruction_totals: Some(code.totals),
+        ..profile
+    })
+}
+
+/// A profile of the one launch, where the run has no record of it.
+fn unrecorded(kernel: SoughtKernel, id: u64, run: &RunFiles) -> Result<Profile, ProfileError> {
+    let mut loaded = Builder::seeking(kernel);
+    run.read_records(&mut loaded)?;
+    let SoughtKernel { name, mut resources, agent, .. } = loaded.sought.take().unwrap_or_default();
+    resources.dedup();
+    let resources = if resources.len() == 1 { resources[0] } else { Default::default() };
+    let mut builder = loaded.without_launches();
+    for gpu in run.gpus()?.into_iter().filter(|_| !builder.has_gpus()).collect::<Vec<_>>() {
+        builder.gpu(gpu).in_file(&run.folder)?;
+    }
+    let shape = LaunchShape { copy: KernelCopy { agent, id: None }, ..LaunchShape::default() };
+    let shape = builder.shape(RawShape { name, resources, shape, ..RawShape::default() });
+    shape.and_then(|shape| builder.push(RawLaunch { shape, id, times: None })).in_file(&run.folder)?;
+    builder.finish().in_file(&run.folder)
+}
+
+#[derive(Debug, Default)]
+struct Code {
+    /// Of the functions in the listing, the one with the most latency.
+    kernel: String,
+    costliest: Vec<Instruction>,
+    totals: InstructionTotals,
+}
+
+impl Code {
+    fn read(mut stream: Stream) -> Result<Self, Fault> {
+        let mut code = Self { kernel: "unnamed kernel".to_owned(), ..Self::default() };
+        let mut function = String::new();
+        let mut function_cycles = 0_u64;
+        let mut most_cycles = 0;
+        let mut add = |row: Value| {
+            let instruction = instruction_in(&row)?;
+            if let Some(name) = instruction.text.strip_prefix(';') {
+                function = name.trim().to_owned();
+                function_cycles = 0;
+                return Ok(());
+            }
+            function_cycles = function_cycles.saturating_add(instruction.latency_cycles);
+            if function_cycles > most_cycles && !function.is_empty() {
+                most_cycles = function_cycles;
+                code.kernel.clone_from(&function);
+            }
+            code.add(instruction);
+            Ok(())
+        };
+        stream.object(|key, stream| match (key, stream.peek()?) {
+            ("code", Some(b'[')) => stream.array(MAX_INSTRUCTIONS, |stream| add(stream.value()?)),
+            _ => stream.skip(),
+        })?;
+        stream.end()?;
+        for instruction in &mut code.costliest {
+            instruction.latency_percent = 100.0 * instruction.latency_cycles as f64 / code.totals.latency_cycles as f64;
+        }
+        Ok(code)
+    }
+
+    fn add(&mut self, instruction: Instruction) {
+        let totals = &mut self.totals;
+        totals.instructions += 1;
+        totals.hits = totals.hits.saturating_add(instruction.hits);
+        totals.latency_cycles = totals.latency_cycles.saturating_add(instruction.latency_cycles);
+        totals.stall_cycles = totals.stall_cycles.saturating_add(instruction.stall_cycles);
+        if instruction.latency_cycles > 0 {
+            let rank = self.costliest.partition_point(|other| other.latency_cycles >= instruction.latency_cycles);
+            self.costliest.insert(rank, instruction);
+            self.costliest.truncate(KEPT_INSTRUCTIONS);
+        }
+    }
+}
+
+/// A row has the text, two unused values, the source, the code object, the address, hits, latency and stalls.
+fn instruction_in(row: &Value) -> Result<Instruction, Fault> {
+    let malformed =
+        || Fault::Damaged("a row of its code is not an instruction with its hits, latency and stalls".into());
+    let count = |column: usize| row[column].as_u64().ok_or_else(malformed);
+    let source = row[3].as_str().and_then(|path| path.rsplit(['/', '\\']).next()).filter(|name| !name.is_empty());
+    Ok(Instruction {
+        text: row[0].as_str().ok_or_else(malformed)?.trim().to_owned(),
+        source: source.map(str::to_owned),
+        address: count(5)?,
+        hits: count(6)?,
+        latency_cycles: count(7)?,
+        stall_cycles: count(8)?,
+        latency_percent: 0.0,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::formats::mutation::{mutated, seeded};
+
+    const LISTING: &str = r#"{"code": [["; helper",0,0,"",1,0,0,0,0,0], ["s_nop 0",0,1,"",1,0,1,10,0,0],
+        ["; _Z4gemmv",0,0,"",1,4,0,0,0,0], ["s_endpgm",0,3,"",1,8,0,0,0,0],
+        ["s_waitcnt vmcnt(0)",0,2,"/home/me/gemm.hip:7",1,4,2,90,80,0]], "version": "3.0.0"}"#;
+
+    #[test]
+    fn a_decoded_folder_gives_its_kernel_and_costliest_instructions() {
+        let run = tempfile::tempdir().unwrap();
+        let decoded = run.path().join("ui_output_agent_7_dispatch_44");
+        std::fs::create_dir(&decoded).unwrap();
+        for (name, text) in [(CODE, LISTING), ("filenames.json", "{}"), ("se0_sm0_sl0_wv0.json", "{}")] {
+            std::fs::write(decoded.join(name), text).unwrap();
+        }
+        let profile = read_folder(run.path()).unwrap();
+        assert_eq!((&*profile.kernels[0].name, profile.dispatches.at(0).id), ("gemm()", 44));
+        let costs = profile.instructions.iter().map(|i| (&*i.text, i.source.as_deref(), i.latency_percent));
+        assert_eq!(Vec::from_iter(costs), [("s_waitcnt vmcnt(0)", Some("gemm.hip:7"), 90.0), ("s_nop 0", None, 10.0)]);
+        let totals = InstructionTotals { waves: 1, instructions: 3, hits: 3, latency_cycles: 100, stall_cycles: 80 };
+        assert_eq!((profile.instruction_totals, profile.source), (Some(totals), Source::Traced));
+    }
+
+    proptest! {
+        #![proptest_config(seeded(256))]
+
+        #[test]
+        fn a_mutated_listing_is_refused_or_adds_up(bytes in mutated(LISTING.into())) {
+            if let Ok(code) = Code::read(Stream::new(Box::new(bytes.as_slice()))) {
+                prop_assert!(code.costliest.iter().map(|i| i.latency_percent).sum::<f64>() < 100.001);
+            }
+        }
+    }
+}
