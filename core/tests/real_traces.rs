@@ -5,7 +5,9 @@ mod files;
 
 use std::path::{Path, PathBuf};
 
-use rgp_capture_core::formats::trace::{TokenScan, code_objects, inspect_trace, scan_tokens};
+use rgp_capture_core::formats::trace::{TokenScan, code_objects, id, inspect_trace, read_profile, scan_tokens};
+use rgp_capture_core::model::figures::{Figure, Figures};
+use rgp_capture_core::model::profile::Profile;
 use rgp_capture_core::model::trace::{Container, Defect, TraceReport};
 
 fn sample(name: &str) -> PathBuf {
@@ -148,11 +150,16 @@ fn stream(folder: &str, engine: usize) -> Vec<u8> {
 }
 
 /// A trace of these streams, with a kernel at each address that the recordings dispatch.
-fn wrapped(streams: Vec<Vec<u8>>) -> TraceReport {
+fn wrapped_file(streams: Vec<Vec<u8>>) -> tempfile::NamedTempFile {
     let mut chunks: Vec<_> = (0..).zip(streams).map(|(n, s)| files::sqtt(s, n < 2)).collect();
     chunks.extend(files::module(1, 0x2000_0100_6000, files::elf("gemm", 0x1700)));
     chunks.extend(files::module(2, 0x2000_0100_8000, files::elf("small", 0x1600)));
-    inspect_trace(saved(&files::rdf(&chunks)).path()).unwrap()
+    chunks.push(files::asic());
+    saved(&files::rdf(&chunks))
+}
+
+fn wrapped(streams: Vec<Vec<u8>>) -> TraceReport {
+    inspect_trace(wrapped_file(streams).path()).unwrap()
 }
 
 #[test]
@@ -186,5 +193,123 @@ fn joined_streams_give_their_dispatches_in_order() {
     for gpu in ["gfx1100", "gfx1201"] {
         let joined = ["plus", "gemm", "plus"].map(|kernel| stream(&format!("{gpu}-{kernel}"), 0));
         assert_eq!(wrapped(vec![joined.concat()]).dispatches.unwrap(), ["small", "gemm", "small"]);
+    }
+}
+
+/// The figures that another parser found: nanoseconds, a wave's life, resident waves and traced waves.
+/// Then the traced instructions of each class in [`MIX`].
+#[rustfmt::skip]
+const FIGURES: [(&str, [f64; 4], [u64; 8]); 10] = [
+    ("probe_branch_cost", [2170.0, 1889.0, 222.9, 12.0], [36, 36, 12, 24, 0, 12, 24, 0]),
+    ("probe_cmp_chain",   [9814.0, 9571.0, 249.7,  6.0], [144, 6, 6, 12, 0, 0, 54, 0]),
+    ("probe_data_deps",   [9737.0, 9502.0, 249.8,  6.0], [12, 6, 6, 12, 0, 0, 12, 0]),
+    ("probe_exp_chain",   [9877.0, 9621.0, 249.4, 12.0], [60, 12, 12, 24, 0, 0, 48, 0]),
+    ("probe_four_wave",   [7437.0, 7153.0, 492.4, 12.0], [24, 12, 12, 24, 0, 0, 24, 0]),
+    ("gfx1100-gemm",      [1379.0, 1268.0, 941.6, 10.0], [300, 70, 20, 40, 50, 10, 90, 0]),
+    ("gfx1100-plus",      [1144.0, 1144.0,   1.0,  1.0], [2, 0, 2, 3, 0, 0, 4, 0]),
+    ("gfx1100-sync",      [1162.0, 1162.0,   1.0,  0.0], [0; 8]),
+    ("gfx1201-gemm",      [1614.0, 1478.0, 937.9, 16.0], [480, 96, 32, 64, 80, 16, 176, 16]),
+    ("gfx1201-plus",      [1299.0, 1299.0,   1.0,  1.0], [2, 0, 2, 3, 0, 0, 5, 1]),
+];
+
+const MIX: [&str; 8] = [
+    id::MIX_VALU_PERCENT,
+    id::MIX_SALU_PERCENT,
+    id::MIX_SMEM_PERCENT,
+    id::MIX_VMEM_PERCENT,
+    id::MIX_LDS_PERCENT,
+    id::MIX_BRANCH_PERCENT,
+    id::MIX_WAIT_PERCENT,
+    id::MIX_OTHER_PERCENT,
+];
+
+fn profile_of(name: &str) -> Profile {
+    match RECORDINGS.iter().find(|recording| recording.folder == name) {
+        Some(recording) => {
+            let streams = (0..recording.waves.len()).map(|engine| stream(name, engine));
+            read_profile(wrapped_file(streams.collect()).path()).unwrap()
+        }
+        None => read_profile(&sample(&format!("radv-navi31/{name}.rgp"))).unwrap(),
+    }
+}
+
+#[track_caller]
+fn assert_near(name: &str, figures: &Figures, id: &str, expected: f64, tolerance: f64) {
+    let is_near = figures.value(id).is_some_and(|value| (value - expected).abs() <= tolerance);
+    assert!(is_near, "{name}: {id} is {:?}, not {expected}", figures.0.get(id));
+}
+
+#[test]
+#[ignore = "needs the real sample files"]
+fn waves_give_the_time_the_occupancy_and_the_mix() {
+    for (name, [ns, life, resident, traced], mix) in FIGURES {
+        let profile = profile_of(name);
+        let figures = &profile.figures[&0];
+        assert_eq!((profile.dispatches.len(), profile.dispatches.at(0).duration_ns), (1, Some(ns as u64)), "{name}");
+        assert_near(name, figures, id::WAVE_LIFE_NS, life, 0.5);
+        assert_near(name, figures, id::RESIDENT_WAVES, resident, 0.1);
+        assert_near(name, figures, id::ACHIEVED_OCCUPANCY_PERCENT, 100.0 * resident / 3072.0, 0.004);
+        let has_note = profile.notes.iter().any(|note| note.contains("without real-time readings"));
+        assert_eq!(has_note, name == "gfx1201-gemm", "{name}");
+        if traced == 0.0 {
+            assert!(MIX.iter().all(|id| matches!(figures.0[*id], Figure::Unknown { .. })), "{name}");
+            continue;
+        }
+        let total = mix.iter().sum::<u64>() as f64;
+        assert_near(name, figures, id::TRACED_WAVES, traced, 0.0);
+        assert_near(name, figures, id::INSTRUCTIONS_PER_WAVE, total / traced, 1e-9);
+        for (id, count) in MIX.into_iter().zip(mix) {
+            assert_near(name, figures, id, 100.0 * count as f64 / total, 1e-9);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the real sample files"]
+fn counters_are_sums_over_the_dispatchs_samples() {
+    let shares = [id::L0_HIT_PERCENT, id::L1_HIT_PERCENT, id::L2_HIT_PERCENT, id::MEMORY_UNIT_BUSY_PERCENT];
+    for (name, fractions, fetched, written) in [
+        ("probe_branch_cost", [(176, 544), (204, 1408), (1198, 1207), (2919, 8194)], 117_216.0, 96.0),
+        ("probe_cmp_chain", [(152, 496), (204, 1456), (1245, 1256), (21671, 28679)], 122_240.0, 128.0),
+        ("probe_data_deps", [(160, 512), (204, 1360), (1150, 1159), (21356, 28679)], 112_608.0, 96.0),
+        ("probe_exp_chain", [(168, 528), (204, 1408), (1197, 1207), (21227, 28679)], 117_344.0, 96.0),
+        ("probe_four_wave", [(320, 1024), (372, 2576), (2194, 2207), (15764, 24582)], 213_728.0, 96.0),
+    ] {
+        let profile = profile_of(name);
+        let figures = &profile.figures[&0];
+        for (id, (part, whole)) in shares.into_iter().zip(fractions) {
+            assert_near(name, figures, id, 100.0 * f64::from(part) / f64::from(whole), 1e-9);
+        }
+        assert_near(name, figures, id::MEMORY_READ_BYTES, fetched, 0.0);
+        assert_near(name, figures, id::MEMORY_WRITE_BYTES, written, 0.0);
+        assert_near(name, figures, id::LDS_CONFLICT_PERCENT, 0.0, 0.0);
+        assert_eq!(profile.notes, ["Counter figures are rough, for want of samples, in the trace's dispatch 1."]);
+
+        let gpu = &profile.gpus[0];
+        let sizes =
+            ["cu_count", "simd_count", "max_waves_per_cu", "max_engine_clk_fcompute", "mem_width", "mem_clk_max"];
+        assert_eq!(sizes.map(|size| gpu.properties[size]), [96.0, 192.0, 32.0, 2371.0, 384.0, 1249.0]);
+        assert_eq!(gpu.title(), "NAVI31, gfx1100");
+    }
+}
+
+#[test]
+#[ignore = "needs the real sample files"]
+fn joined_streams_give_each_dispatch_its_own_waves() {
+    for (gpu, engines) in [("gfx1100", 6), ("gfx1201", 4)] {
+        let joined = |engine| ["plus", "gemm", "plus"].map(|kernel| stream(&format!("{gpu}-{kernel}"), engine));
+        // A stream that ends inside a token cannot be followed by another.
+        let engines = (0..engines).filter(|&engine| engine != 1);
+        let profile =
+            read_profile(wrapped_file(engines.map(|engine| joined(engine).concat()).collect()).path()).unwrap();
+        let reason = |position| match &profile.figures[&position].0[id::WAVES] {
+            Figure::Unknown { reason } => reason.clone(),
+            known => panic!("{gpu}: {known:?}"),
+        };
+        let waves = if gpu == "gfx1100" { 853 } else { 768 };
+        assert_eq!(reason(0), "the trace holds none of its waves");
+        assert_eq!(reason(1), format!("the trace holds {waves} waves, and its grid has 1024"));
+        assert_eq!(profile.dispatches.at(1).shape.lds_bytes, Some(512));
+        assert_eq!(profile.kernels.len(), 2);
     }
 }

@@ -2,10 +2,11 @@
 
 use std::io::{self, Seek, SeekFrom, Write};
 
+use super::counters::{DESCRIPTION, RAW_COUNTERS, Samples, Series};
 use super::record::{Record, pad};
 use super::{
-    COUNTER_INTERVAL, COUNTER_SAMPLES, COUNTERS, CUS_PER_ENGINE, DEVICE_ID, ENGINES, MEMORY_HZ, Module, SHADER_HZ,
-    SQTT_VERSION, TIMESTAMP_HZ, Trace, VRAM_BYTES, cu_mask, sample_times, sample_values, tokens,
+    CUS_PER_ENGINE, DEVICE_ID, ENGINES, MEMORY_BUS_BITS, MEMORY_HZ, Module, SHADER_HZ, SQTT_VERSION, TIMESTAMP_HZ,
+    Trace, VRAM_BYTES, cu_mask, tokens,
 };
 
 const HIP: u32 = 5;
@@ -55,8 +56,10 @@ pub fn write(trace: &Trace, modules: &[Module], out: &mut (impl Write + Seek)) -
     for engine in trace.engines() {
         add_stream(trace, modules, engine, out)?;
     }
-    if trace.counters {
-        add(out, counters())?;
+    if trace.has_counters() {
+        let samples = Samples::of(trace);
+        add(out, raw_counters(&samples))?;
+        add(out, derived_counters(&samples))?;
     }
     Ok(())
 }
@@ -68,10 +71,15 @@ fn gpu(trace: &Trace) -> Record {
         .u32(40, DEVICE_ID)
         .u32(56, ENGINES)
         .u32(60, CUS_PER_ENGINE)
+        .u32(64, 2)
+        .u32(68, 16)
         .u32(96, GFX12)
         .u64(128, VRAM_BYTES)
+        .u32(136, MEMORY_BUS_BITS)
         .text(152, 256, &trace.gpu)
         .u64(424, TIMESTAMP_HZ)
+        .u64(432, SHADER_HZ)
+        .u64(440, MEMORY_HZ)
         .bytes(460, &cu_mask())
 }
 
@@ -88,23 +96,46 @@ fn add_stream(trace: &Trace, modules: &[Module], engine: u32, out: &mut (impl Wr
     Ok(())
 }
 
-fn counters() -> Record {
+fn raw_counters(samples: &Samples) -> Record {
     const PREAMBLE: usize = 40;
-    const DESCRIPTION: usize = 20;
+    const ENTRY: usize = 20;
     let mut database = chunk(8, (2, 0), PREAMBLE)
         .u32(20, PREAMBLE as u32)
-        .u32(24, COUNTER_SAMPLES)
-        .u32(28, COUNTERS.len() as u32)
-        .u32(32, DESCRIPTION as u32)
-        .u32(36, COUNTER_INTERVAL)
-        .followed_by(&sample_times());
-    let first_value = database.0.len() - PREAMBLE + COUNTERS.len() * DESCRIPTION;
+        .u32(24, samples.count)
+        .u32(28, RAW_COUNTERS.len() as u32)
+        .u32(32, ENTRY as u32)
+        .u32(36, samples.interval)
+        .followed_by(&samples.time_bytes());
+    let first_value = database.0.len() - PREAMBLE + RAW_COUNTERS.len() * ENTRY;
     let mut values = Vec::new();
-    for (block, event) in COUNTERS {
+    for (block, event) in RAW_COUNTERS {
         let offset = (first_value + values.len()) as u32;
-        let description = Record::new(DESCRIPTION).u32(0, block).u32(8, event).u32(12, offset);
-        database = database.followed_by(&description.u32(16, 2).0);
-        values.extend(sample_values(event));
+        let entry = Record::new(ENTRY).u32(0, block).u32(8, event).u32(12, offset);
+        database = database.followed_by(&entry.u32(16, 2).0);
+        values.extend(samples.raw_value_bytes(event));
     }
     database.followed_by(&values)
+}
+
+fn derived_counters(samples: &Samples) -> Record {
+    let mut database = chunk(128, (0, 0), 44)
+        .u32(16, 44)
+        .u32(24, samples.count)
+        .u32(32, samples.counters.len() as u32)
+        .u32(36, samples.components.len() as u32)
+        .u32(40, samples.interval)
+        .followed_by(&samples.time_bytes());
+    let counter = |it: &Series| Record::new(24).u32(16, it.components.len() as u32).u32(20, it.unit);
+    let component = |it: &Series| Record::new(20).u32(16, it.unit);
+    let all = || samples.counters.iter().chain(&samples.components);
+    let fixed_parts = samples.counters.iter().map(counter).chain(samples.components.iter().map(component));
+    for (fixed, series) in fixed_parts.zip(all()) {
+        let name = series.name;
+        let name_offset = fixed.0.len() as u32;
+        let record = fixed.u32(4, name_offset).u32(8, name.len() as u32).u32(12, DESCRIPTION.len() as u32);
+        let record = record.followed_by(name.as_bytes()).followed_by(DESCRIPTION.as_bytes()).words(&series.components);
+        let size = record.0.len() as u32;
+        database = database.followed_by(&record.u32(0, size).0);
+    }
+    all().fold(database, |database, series| database.followed_by(&series.value_bytes()))
 }

@@ -1,9 +1,13 @@
 //! Writes well-formed `.rgp` traces of a simulated gfx1201 GPU, in either container.
 
+mod bits;
 mod code_object;
+mod counters;
+mod instructions;
 mod legacy;
 mod rdf;
 mod record;
+mod schedule;
 mod tokens;
 
 use std::fs::File;
@@ -20,18 +24,16 @@ pub const DRIVER: &str = "26.10.01.01-260101a-100000C";
 
 /// Shader engines; each has a token stream of its own.
 pub const ENGINES: u32 = 4;
-const CUS_PER_ENGINE: u32 = 16;
+const MODEL: Gpu = Gpu::RX_9070_XT;
+const CUS_PER_ENGINE: u32 = MODEL.compute_units / ENGINES;
 const DEVICE_ID: u32 = 0x7550;
-const SHADER_HZ: u64 = 2_970_000_000;
+const SHADER_HZ: u64 = (MODEL.ghz * 1e9) as u64;
+const MEMORY_BUS_BITS: u32 = 256;
 const MEMORY_HZ: u64 = 1_258_000_000;
 const TIMESTAMP_HZ: u64 = 100_000_000;
 const VRAM_BYTES: u64 = 16 << 30;
 const GFX1201: u32 = 0x4E;
 const SQTT_VERSION: u32 = 12;
-const COUNTER_SAMPLES: u32 = 128;
-const COUNTER_INTERVAL: u32 = 4096;
-/// Block and event of each sampled counter.
-const COUNTERS: [(u32, u32); 4] = [(6, 4), (6, 24), (29, 41), (29, 42)];
 
 /// What a trace holds.
 #[derive(Debug, Clone)]
@@ -55,8 +57,12 @@ pub struct Trace {
     pub counters: bool,
     /// For each engine; four times this where instructions are traced.
     pub buffer_megabytes: u32,
+    /// Either of these two strikes the last launch, shortly before its end.
     pub buffer_full: bool,
     pub packets_lost: bool,
+    /// The chunks for which the driver records an error, such as `QueueInfo`. `SqttData` and `SpmSession`
+    /// are then left out. The legacy container has no such record.
+    pub failed_chunks: Vec<&'static str>,
 }
 
 impl Default for Trace {
@@ -77,6 +83,7 @@ impl Default for Trace {
             buffer_megabytes: 75,
             buffer_full: false,
             packets_lost: false,
+            failed_chunks: Vec::new(),
         }
     }
 }
@@ -84,7 +91,7 @@ impl Default for Trace {
 impl Trace {
     /// What a launch costs on the GPU of these traces.
     pub fn cost_of(launch: &Launch) -> Cost {
-        launch.cost(&Gpu::RX_9070_XT)
+        launch.cost(&MODEL)
     }
     /// A trace of about `bytes` (to within 1 MB), dense with instructions on every engine.
     pub fn of_size(bytes: u64) -> Self {
@@ -146,20 +153,16 @@ impl Trace {
         self.instruction_engines >> engine & 1 == 1
     }
 
+    fn has_counters(&self) -> bool {
+        self.counters && !self.failed_chunks.contains(&"SpmSession")
+    }
+
     fn engines(&self) -> std::ops::Range<u32> {
-        0..if self.thread_trace { ENGINES } else { 0 }
+        0..if self.thread_trace && !self.failed_chunks.contains(&"SqttData") { ENGINES } else { 0 }
     }
 }
 
 /// One bit for each compute unit, in two arrays an engine.
 fn cu_mask() -> Vec<u8> {
     [0xFF, 0].repeat(ENGINES as usize * 2)
-}
-
-fn sample_times() -> Vec<u8> {
-    (0..COUNTER_SAMPLES).flat_map(|sample| u64::from(sample * COUNTER_INTERVAL).to_le_bytes()).collect()
-}
-
-fn sample_values(event: u32) -> Vec<u8> {
-    (0..COUNTER_SAMPLES).flat_map(|sample| ((event * 37 + sample * 11 % 97) as u16).to_le_bytes()).collect()
 }

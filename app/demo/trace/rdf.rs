@@ -5,10 +5,11 @@ use std::io::{self, Seek, SeekFrom, Write};
 use rgp_capture_core::model::trace::SIMULATED_CHUNK;
 use serde_json::json;
 
+use super::counters::{DESCRIPTION, RAW_COUNTERS, Samples, USUAL_INTERVAL};
 use super::record::{Record, pad};
 use super::{
-    COUNTER_INTERVAL, COUNTER_SAMPLES, COUNTERS, CUS_PER_ENGINE, DEVICE_ID, ENGINES, MEMORY_HZ, Module, SHADER_HZ,
-    SQTT_VERSION, TIMESTAMP_HZ, Trace, VRAM_BYTES, cu_mask, sample_times, sample_values, tokens,
+    CUS_PER_ENGINE, DEVICE_ID, ENGINES, MEMORY_BUS_BITS, MEMORY_HZ, Module, SHADER_HZ, SQTT_VERSION, TIMESTAMP_HZ,
+    Trace, VRAM_BYTES, cu_mask, tokens,
 };
 
 const PCI_BUS: u32 = 3;
@@ -60,8 +61,13 @@ pub fn write(trace: &Trace, modules: &[Module], out: &mut (impl Write + Seek)) -
         let length = tokens::write(trace, modules, engine, chunks.out)?;
         chunks.close("SqttData", 4, &sqtt_header(trace, engine, length), length)?;
     }
-    if trace.counters {
-        add_counters(&mut chunks)?;
+    if trace.has_counters() {
+        add_counters(&mut chunks, &Samples::of(trace))?;
+    }
+    for failed in &trace.failed_chunks {
+        const TEXT_PAYLOAD: u32 = 1;
+        let header = Record::new(28).bytes(0, failed.as_bytes()).u32(20, u32::MAX).u32(24, TEXT_PAYLOAD);
+        chunks.add("TraceError", 1, &header.0, b"the data was not ready (simulated)\0")?;
     }
     chunks.add("TraceConfig", 1, &[], format!("{}\0", request(trace)).as_bytes())?;
     chunks.add("SystemInfo", 1, &[], system_info(trace).to_string().as_bytes())?;
@@ -94,6 +100,7 @@ fn asic_info(trace: &Trace) -> Vec<u8> {
         .u16(104, 12)
         .u16(108, 1)
         .u64(136, VRAM_BYTES)
+        .u32(144, MEMORY_BUS_BITS)
         .u32(156, 65536)
         .text(160, 256, &trace.gpu)
         .bytes(444, &cu_mask())
@@ -126,22 +133,29 @@ fn sqtt_header(trace: &Trace, engine: u32, length: u64) -> Vec<u8> {
     for_gpu(40).u32(4, engine).u32(8, SQTT_VERSION).u64(24, buffer).u32(32, instructions.into()).0
 }
 
-fn add_counters(chunks: &mut Chunks<impl Write>) -> io::Result<()> {
-    let session = for_gpu(20).u32(8, COUNTER_INTERVAL).u32(12, COUNTER_SAMPLES);
-    chunks.add("SpmSession", 2, &session.u32(16, COUNTERS.len() as u32).0, &sample_times())?;
-    for (block, event) in COUNTERS {
+fn add_counters(chunks: &mut Chunks<impl Write>, samples: &Samples) -> io::Result<()> {
+    let session = for_gpu(20).u32(8, samples.interval).u32(12, samples.count);
+    chunks.add("SpmSession", 2, &session.u32(16, RAW_COUNTERS.len() as u32).0, &samples.time_bytes())?;
+    for (block, event) in RAW_COUNTERS {
         let header = for_gpu(20).u32(4, block).u32(12, event).u32(16, 2);
-        chunks.add("SpmCounterData", 2, &header.0, &sample_values(event))?;
+        chunks.add("SpmCounterData", 2, &header.0, &samples.raw_value_bytes(event))?;
     }
 
-    let (group, name, description) = ("Cache", "L2 cache hit", "Simulated values.");
-    chunks.add("DerivedSpmSes", 1, &[], &for_gpu(12).u32(4, 1).u32(8, 1).0)?;
-    let header = for_gpu(24).u32(16, name.len() as u32).u32(20, description.len() as u32);
-    let values = (0..COUNTER_SAMPLES).flat_map(|sample| f64::from(80 + sample % 9).to_le_bytes());
-    let data: Vec<u8> = values.chain(name.bytes()).chain(description.bytes()).collect();
-    chunks.add("DerivedSpmCtr", 1, &header.0, &data)?;
-    let header = for_gpu(20).u32(8, 1).u32(12, group.len() as u32);
-    chunks.add("DerivedSpmGroup", 1, &header.0, &Record::new(4).followed_by(group.as_bytes()).0)
+    // Counters and their components share one numbering.
+    let counters = samples.counters.len() as u32;
+    let all = counters + samples.components.len() as u32;
+    chunks.add("DerivedSpmSes", 1, &[], &for_gpu(12).u32(4, all).u32(8, 1).0)?;
+    for (index, series) in (0..).zip(samples.counters.iter().chain(&samples.components)) {
+        let components: Vec<_> = series.components.iter().map(|position| counters + position).collect();
+        let header = for_gpu(24).u32(4, index).u32(8, components.len() as u32).u32(12, series.unit);
+        let header = header.u32(16, series.name.len() as u32).u32(20, DESCRIPTION.len() as u32);
+        let data = Record(series.value_bytes()).words(&components).followed_by(series.name.as_bytes());
+        chunks.add("DerivedSpmCtr", 1, &header.0, &data.followed_by(DESCRIPTION.as_bytes()).0)?;
+    }
+    let group = "Memory";
+    let header = for_gpu(20).u32(8, counters).u32(12, group.len() as u32);
+    let members = Record::new(0).words(&Vec::from_iter(0..counters));
+    chunks.add("DerivedSpmGroup", 1, &header.0, &members.followed_by(group.as_bytes()).0)
 }
 
 fn request(trace: &Trace) -> serde_json::Value {
@@ -161,7 +175,7 @@ fn request(trace: &Trace) -> serde_json::Value {
                 "seMask": trace.instruction_engines,
                 "memoryLimitInMb": trace.buffer_megabytes,
             },
-            "spm": {"enabled": trace.counters, "sampleFrequency": COUNTER_INTERVAL, "perfCounters": []},
+            "spm": {"enabled": trace.counters, "sampleFrequency": USUAL_INTERVAL, "perfCounters": []},
         }}],
     })
 }

@@ -29,6 +29,11 @@ impl Record {
         self.bytes(offset, &value.as_bytes()[..value.floor_char_boundary(size - 1)])
     }
 
+    /// Appends little-endian words.
+    pub fn words(self, words: &[u32]) -> Self {
+        words.iter().fold(self, |record, word| record.followed_by(&word.to_le_bytes()))
+    }
+
     pub fn followed_by(mut self, tail: &[u8]) -> Self {
         self.0.extend_from_slice(tail);
         self

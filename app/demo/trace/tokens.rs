@@ -1,74 +1,55 @@
-//! A shader engine's gfx12 thread trace: bit-packed tokens, lowest bit first.
+//! A shader engine's gfx12 thread trace.
 
 use std::io::{self, Write};
 
 use rgp_capture_core::model::trace::Container;
 
+use super::bits::Bits;
+use super::instructions::Instructions;
 use super::record::pad;
-use super::{ENGINES, Module, Trace};
+use super::schedule::{Scheduled, schedule, tick_at};
+use super::{CUS_PER_ENGINE, ENGINES, Module, Trace};
 use crate::demo::kernel::{Kernel, Launch};
 
-/// Bits 7 to 12 hold 4, for gfx12.
+/// Bits 7 to 12 hold 4, for gfx12. The instructions of SIMD 0 are traced.
 const HEADER: u64 = 0x0913_1008_6870_0211;
 /// A register write on micro-engine 1, pipe 0.
 const REGISTER_WRITE: u64 = 0b1001 | 1 << 9;
 const COMPUTE_REGISTER: u64 = 1 << 15;
+const DISPATCH_END_REGISTER: u64 = 0x7E;
 /// The register init that starts a wave32 dispatch on that queue.
 const DISPATCH: u64 = 0b111_0001 | 1 << 16 | 2 << 18 | 1 << 20 | 1 << 35;
 const TIMESTAMP: u64 = 0b000_0001;
+const REAL_TIME: u64 = TIMESTAMP | 1 << 7;
 const PACKETS_LOST: u64 = TIMESTAMP | 1 << 8;
-const WAVE_START: (u64, u32) = (0b01100, 32);
-const WAVE_END: (u64, u32) = (0b10101, 20);
+/// The fixed bits, the length and the lowest bit of the SIMD. A start names that queue too.
+const WAVE_START: (u64, u32, u32) = (0b01100 | 1 << 22, 32, 7);
+const WAVE_END: (u64, u32, u32) = (0b10101, 20, 8);
 
-/// The tokens of running waves, in about the shares of a real GEMM trace:
-/// low bits, how many bits those are, length, and share in 64.
-const RUNNING: [(u64, u32, u32, usize); 8] = [
-    (0b010, 3, 20, 14),
-    (0b011, 3, 12, 13),
-    (0b1101, 4, 12, 5),
-    (0b00100, 5, 24, 1),
-    (0b1110, 4, 8, 17),
-    (0b1111, 4, 8, 9),
-    (0b1000, 4, 8, 4),
-    (0b10100, 5, 24, 1),
-];
+const SIMDS_PER_ENGINE: u64 = 2 * CUS_PER_ENGINE as u64;
 
-#[derive(Default)]
-struct Tokens {
-    bytes: Vec<u8>,
-    pending: u128,
-    pending_bits: u32,
+struct Stream<'a, W> {
+    trace: &'a Trace,
+    engine: u32,
+    out: &'a mut W,
+    length: u64,
+    bits: Bits,
+    cycle: u64,
     marker_words: u64,
+    /// Kept for the next launch that is the same.
+    instructions: Option<(Launch, Instructions)>,
 }
 
-impl Tokens {
-    fn push(&mut self, token: u64, bits: u32) {
-        self.pending |= u128::from(token & (u64::MAX >> (64 - bits))) << self.pending_bits;
-        self.pending_bits += bits;
-        if self.pending_bits >= 64 {
-            self.bytes.extend_from_slice(&(self.pending as u64).to_le_bytes());
-            self.pending >>= 64;
-            self.pending_bits -= 64;
-        }
-    }
-
-    /// The bytes so far. Four zero bits are a padding token, so this may round up.
-    fn take(&mut self) -> Vec<u8> {
-        let rest = self.pending_bits.div_ceil(8) as usize;
-        self.bytes.extend_from_slice(&self.pending.to_le_bytes()[..rest]);
-        (self.pending, self.pending_bits) = (0, 0);
-        std::mem::take(&mut self.bytes)
-    }
-
+impl<W: Write> Stream<'_, W> {
     fn set_register(&mut self, register: u64, value: u32) {
-        self.push(REGISTER_WRITE | COMPUTE_REGISTER | register << 16 | u64::from(value) << 32, 64);
+        self.bits.push(REGISTER_WRITE | COMPUTE_REGISTER | register << 16 | u64::from(value) << 32, 64);
     }
 
     fn marker(&mut self, words: &[u32]) {
         for word in words {
             let register = 0xC342 + self.marker_words % 2;
             self.marker_words += 1;
-            self.push(REGISTER_WRITE | register << 16 | u64::from(*word) << 32, 64);
+            self.bits.push(REGISTER_WRITE | register << 16 | u64::from(*word) << 32, 64);
         }
     }
 
@@ -96,34 +77,79 @@ impl Tokens {
         self.set_register(7, block.0);
         self.set_register(8, block.1);
         self.set_register(9, block.2);
-        self.push(TIMESTAMP | u64::from(number + 1) << 20, 64);
-        self.push(DISPATCH, 64);
+        self.bits.push(DISPATCH, 64);
     }
 
-    fn waves(&mut self, (token, bits): (u64, u32), count: u64) {
+    fn waves(&mut self, (fixed, bits, simd_bit): (u64, u32, u32), count: u64) {
         for wave in 0..count {
-            self.push(token | (wave % 512) << 9, bits);
+            self.bits.push(fixed | (wave % SIMDS_PER_ENGINE) << simd_bit | (wave / SIMDS_PER_ENGINE) << 15, bits);
         }
     }
-}
 
-/// About `length` bytes of instructions and the time between them, the same for the same seed.
-fn running_waves(length: usize, seed: u64) -> Vec<u8> {
-    let kinds: Vec<_> =
-        RUNNING.iter().flat_map(|&(low, known, bits, share)| std::iter::repeat_n((low, known, bits), share)).collect();
-    let mut tokens = Tokens::default();
-    let mut state = seed;
-    while tokens.bytes.len() < length {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        let (low, known, bits) = kinds[(state >> 32) as usize % kinds.len()];
-        tokens.push(low | (state >> 40) << known, bits);
+    /// Moves on to that cycle, and takes a real-time reading there.
+    fn advance_to(&mut self, cycle: u64) {
+        self.bits.push(TIMESTAMP | (cycle - self.cycle) << 12, 64);
+        self.bits.push(REAL_TIME | tick_at(cycle) << 12, 64);
+        self.cycle = cycle;
     }
-    tokens.take()
+
+    /// Runs the engine's share of the waves, in rounds of as many as fit.
+    fn run(&mut self, scheduled: &Scheduled, is_last_launch: bool) -> io::Result<()> {
+        let Scheduled { launch, cost, start, end } = scheduled;
+        let waves = waves_on(self.engine, launch);
+        let capacity = SIMDS_PER_ENGINE * u64::from(cost.waves_per_simd);
+        let rounds = waves.div_ceil(capacity);
+        for round in 0..rounds {
+            let is_last_round = round + 1 == rounds;
+            let count = capacity.min(waves - round * capacity);
+            let length = (end - start) / rounds;
+            let round_start = start + round * length;
+            let round_end = if is_last_round { *end } else { round_start + length - length / 50 };
+            self.advance_to(round_start);
+            self.waves(WAVE_START, count);
+            if is_last_round {
+                self.set_register(DISPATCH_END_REGISTER, 0);
+            }
+            if round == 0 && self.trace.traces_instructions_on(self.engine) {
+                self.instructions(scheduled, count.div_ceil(SIMDS_PER_ENGINE), round_end - round_start)?;
+            }
+            if is_last_launch && is_last_round && self.trace.packets_lost {
+                self.bits.push(PACKETS_LOST, 64);
+            }
+            if is_last_launch && is_last_round && self.trace.buffer_full && self.engine == 0 {
+                break;
+            }
+            self.advance_to(round_end);
+            self.waves(WAVE_END, count);
+        }
+        self.flush()
+    }
+
+    fn instructions(&mut self, scheduled: &Scheduled, slots: u64, max_cycles: u64) -> io::Result<()> {
+        self.flush()?;
+        let kept = self.instructions.take().filter(|(launch, _)| *launch == scheduled.launch);
+        let make = || Instructions::new(&scheduled.cost, self.trace.instruction_bytes, slots, max_cycles);
+        let instructions = kept.map_or_else(make, |(_, instructions)| instructions);
+        self.emit(&instructions.bytes)?;
+        self.cycle += instructions.cycles;
+        self.instructions = Some((scheduled.launch, instructions));
+        Ok(())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let bytes = self.bits.take();
+        self.emit(&bytes)
+    }
+
+    fn emit(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.length += bytes.len() as u64;
+        self.out.write_all(bytes)
+    }
 }
 
 /// The bytes that a launch's waves take to start and end, over all engines.
 pub fn wave_bytes(launch: &Launch) -> u64 {
-    launch.groups() * launch.waves_per_group() * u64::from(WAVE_START.1 + WAVE_END.1) / 8
+    launch.waves() * u64::from(WAVE_START.1 + WAVE_END.1) / 8
 }
 
 /// Workgroups are dealt out with engine 0 last, so a small grid misses the one that is traced.
@@ -135,41 +161,23 @@ fn waves_on(engine: u32, launch: &Launch) -> u64 {
 
 /// Writes one engine's stream, and returns its length.
 pub fn write(trace: &Trace, modules: &[Module], engine: u32, out: &mut impl Write) -> io::Result<u64> {
-    let instructions = if trace.traces_instructions_on(engine) {
-        running_waves(trace.instruction_bytes, u64::from(engine) + 1)
-    } else {
-        Vec::new()
-    };
-    let mut length = 0;
-    let mut emit = |bytes: &[u8]| {
-        length += bytes.len() as u64;
-        out.write_all(bytes)
-    };
-    let mut tokens = Tokens::default();
-    tokens.push(HEADER, 64);
-    for (number, launch) in (0..).zip(&trace.launches) {
+    let bits = Bits::default();
+    let mut stream = Stream { trace, engine, out, length: 0, bits, cycle: 0, marker_words: 0, instructions: None };
+    stream.bits.push(HEADER, 64);
+    for (number, scheduled) in (0..).zip(schedule(trace)) {
+        let launch = scheduled.launch;
         let (hash, address) = modules
             .iter()
             .find_map(|module| Some((module.hash, module.address_of(launch.kernel)?)))
             .ok_or_else(|| io::Error::other("a launched kernel is in no module"))?;
         if trace.container == Container::Legacy {
-            tokens.text_marker(&launch.kernel.mangled());
+            stream.text_marker(&launch.kernel.mangled());
         }
-        tokens.dispatch(launch, number, hash, address);
-        let waves = waves_on(engine, launch);
-        tokens.waves(WAVE_START, waves);
-        if waves > 0 {
-            emit(&tokens.take())?;
-            emit(&instructions)?;
-        }
-        tokens.waves(WAVE_END, waves);
+        stream.dispatch(&launch, number, hash, address);
+        stream.run(&scheduled, number as usize + 1 == trace.launches.len())?;
     }
-    if trace.packets_lost {
-        tokens.push(PACKETS_LOST, 64);
-    }
-    emit(&tokens.take())?;
+    stream.flush()?;
     // The hardware writes 32 bytes at a time.
-    let padded = length.next_multiple_of(32);
-    out.write_all(&vec![0; (padded - length) as usize])?;
-    Ok(padded)
+    stream.emit(&vec![0; (stream.length.next_multiple_of(32) - stream.length) as usize])?;
+    Ok(stream.length)
 }

@@ -37,6 +37,9 @@ pub struct TraceReport {
     pub counters: Option<bool>,
     pub buffer_full: Option<bool>,
     pub packets_lost: Option<bool>,
+    /// A sentence for each part, other than the thread trace, that the driver failed to save.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub driver_errors: Vec<String>,
     /// Every kernel that was loaded, dispatched or not.
     pub kernels: Vec<Kernel>,
     /// The dispatched kernels' names in order, when every one could be named.
@@ -65,7 +68,8 @@ impl TraceReport {
                 "The trace holds only the runtime's own kernels. Pick the dispatch by kernel name.",
             ),
         ];
-        remarks.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned()).collect()
+        let remarks = remarks.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.to_owned());
+        remarks.chain(self.driver_errors.iter().cloned()).collect()
     }
 }
 
@@ -114,6 +118,7 @@ impl Kernel {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct TracedLaunch {
+    /// Its LDS is what this dispatch allocated, dynamic part included.
     pub kernel: Option<Kernel>,
     /// In workgroups.
     pub grid: Option<Extent>,

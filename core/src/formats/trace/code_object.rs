@@ -41,6 +41,8 @@ struct HipKernel {
     vgprs: Option<u32>,
     #[serde(rename = ".sgpr_count")]
     sgprs: Option<u32>,
+    #[serde(rename = ".agpr_count")]
+    agprs: Option<u32>,
     #[serde(rename = ".group_segment_fixed_size")]
     lds_bytes: Option<u32>,
     #[serde(rename = ".private_segment_fixed_size")]
@@ -78,9 +80,10 @@ struct Stage {
 impl From<HipKernel> for Kernel {
     fn from(kernel: HipKernel) -> Self {
         Self {
-            agprs: None,
             name: kernel.name,
-            vgprs: kernel.vgprs,
+            // The metadata counts the accumulation registers among the vector registers.
+            vgprs: kernel.vgprs.map(|vgprs| vgprs.saturating_sub(kernel.agprs.unwrap_or_default())),
+            agprs: kernel.agprs,
             sgprs: kernel.sgprs,
             lds_bytes: kernel.lds_bytes,
             scratch_bytes: kernel.scratch_bytes,
@@ -119,6 +122,34 @@ pub(super) fn entries(bytes: &[u8]) -> Option<impl Iterator<Item = Entry>> {
         symbol: kernel.name.clone(),
         kernel: Kernel { name: demangle(&kernel.name), ..kernel },
     }))
+}
+
+/// The Radeon that the object was compiled for. An object for a whole family names none.
+pub(super) fn architecture(bytes: &[u8]) -> Option<&'static str> {
+    Some(match FileHeader64::<LE>::parse(bytes).ok()?.e_flags(LE).0 & 0xFF {
+        0x33 => "gfx1010",
+        0x34 => "gfx1011",
+        0x35 => "gfx1012",
+        0x42 => "gfx1013",
+        0x36 => "gfx1030",
+        0x37 => "gfx1031",
+        0x38 => "gfx1032",
+        0x39 => "gfx1033",
+        0x3E => "gfx1034",
+        0x3D => "gfx1035",
+        0x45 => "gfx1036",
+        0x41 => "gfx1100",
+        0x46 => "gfx1101",
+        0x47 => "gfx1102",
+        0x44 => "gfx1103",
+        0x43 => "gfx1150",
+        0x4A => "gfx1151",
+        0x55 => "gfx1152",
+        0x58 => "gfx1153",
+        0x48 => "gfx1200",
+        0x4E => "gfx1201",
+        _ => return None,
+    })
 }
 
 fn metadata(sections: &SectionTable<FileHeader64<LE>>, bytes: &[u8]) -> Option<Metadata> {

@@ -2,6 +2,8 @@
 
 use std::io;
 
+use super::asic::Asic;
+use super::samples::SampleChunks;
 use super::source::{Fields, Span};
 
 /// The hash by which a load event names its code object.
@@ -13,7 +15,13 @@ pub(super) struct Contents {
     pub api: Option<&'static str>,
     pub gpu: Option<String>,
     pub driver: Option<String>,
+    pub asic: Asic,
     pub counters: Option<bool>,
+    /// Whether the driver recorded an error in their place.
+    pub counters_failed: bool,
+    pub samples: Option<SampleChunks>,
+    /// A sentence for each part that the driver failed to save.
+    pub driver_errors: Vec<String>,
     /// Why this sound container is no profile.
     pub not_a_profile: Option<String>,
     pub streams: Vec<Stream>,

@@ -6,7 +6,7 @@ use super::contents::Stream;
 use super::limits;
 use super::queue::StreamDispatch;
 use super::source::{Packing, Source};
-use super::token_table::Generation;
+
 use super::tokens::{Scanner, TokenScan};
 
 #[derive(Default)]
@@ -100,12 +100,11 @@ impl Survey<'_> {
         } else if sound {
             engine.instructions = Some(false);
         }
-        // Noise often looks like a report of lost packets, and gfx10 makes none.
-        if sound && scan.generation != Some(Generation::Gfx10) {
+        // Noise often looks like a report of lost packets.
+        if sound {
             engine.packets_lost = Some(scan.packets_lost);
         }
-        let cut_off = engine.stream.buffer_full == Some(true);
-        let agreed = !scan.dispatches_in_doubt && (cut_off || !scan.dispatch_due);
+        let agreed = scan.lists_dispatches(engine.stream.buffer_full == Some(true));
         if sound && agreed && scan.dispatches.len() > self.dispatches.len() {
             self.dispatches = scan.dispatches;
         }
@@ -116,16 +115,9 @@ impl Survey<'_> {
         let mut scanner = Scanner::default();
         let mut fed = 0;
         let affordable = matches!(stream.data.packing, Packing::Plain) || self.source.afford(stream.data);
-        if affordable && let Ok(mut reader) = self.source.reader(stream.data) {
-            let mut piece = vec![0; Scanner::PIECE_BYTES];
-            while self.bytes_left > 0 && !scanner.so_far().derailed && !enough(scanner.so_far()) {
-                let Ok(length @ 1..) = reader.read(&mut piece) else {
-                    break;
-                };
-                scanner.feed(&piece[..length]);
-                fed += length as u64;
-                self.bytes_left = self.bytes_left.saturating_sub(length as u64);
-            }
+        if affordable && let Ok(reader) = self.source.reader(stream.data) {
+            fed = scanner.feed_from(reader.take(self.bytes_left), enough);
+            self.bytes_left -= fed;
         }
         (scanner.finish(), fed == stream.data.len())
     }

@@ -1,7 +1,9 @@
 //! The legacy `B00P` container: a chain of chunks, each with its own size.
 
+use super::asic::{self, Asic};
 use super::contents::{Contents, Load, Stream, Unsound, damaged, is_known_hardware, too_many_chunks};
 use super::limits;
+use super::samples::SampleChunks;
 use super::source::{Fields, Source, Span};
 
 const FILE_HEADER_BYTES: u64 = 56;
@@ -52,7 +54,6 @@ pub(super) fn read(source: &mut Source) -> Result<Contents, Unsound> {
 #[derive(Default)]
 struct Walk {
     contents: Contents,
-    engines: usize,
     described_streams: usize,
     hardware_version: Option<u32>,
     instructions_requested: Option<bool>,
@@ -62,8 +63,8 @@ impl Walk {
     fn chunk(&mut self, source: &mut Source, chunk: Span, fixed: &[u8]) -> Result<(), Unsound> {
         match fixed.first().copied() {
             Some(GPU) => {
-                self.contents.gpu = fixed.text_at(152, 256);
-                self.engines = active_engines(fixed);
+                self.contents.asic = Asic::parse(fixed, &asic::LEGACY);
+                self.contents.gpu.clone_from(&self.contents.asic.name);
             }
             Some(API) => {
                 self.contents.api = fixed.u32_at(16).and_then(api_name);
@@ -87,8 +88,11 @@ impl Walk {
                     buffer_full: None,
                 });
             }
-            Some(RAW_COUNTERS | DERIVED_COUNTERS) if fixed.u32_at(24) > Some(0) => {
+            Some(kind @ (RAW_COUNTERS | DERIVED_COUNTERS)) if fixed.u32_at(24) > Some(0) => {
                 self.contents.counters = Some(true);
+                if kind == DERIVED_COUNTERS {
+                    self.contents.samples = Some(SampleChunks::Legacy(chunk));
+                }
             }
             Some(CODE_OBJECTS) => self.code_objects(source, chunk, fixed.u32_at(28))?,
             Some(LOADS) => {
@@ -117,7 +121,8 @@ impl Walk {
 
     fn finish(self) -> Result<Contents, Unsound> {
         let mut contents = self.contents;
-        let (found, expected) = (contents.streams.len(), self.engines.max(self.described_streams));
+        let found = contents.streams.len();
+        let expected = contents.asic.active_engines.max(self.described_streams);
         // With no index, a missing engine is the only sign of a cut between two chunks.
         if expected == 0 && found == 0 {
             return Err(damaged("The file is cut short before its thread traces."));
@@ -133,13 +138,6 @@ impl Walk {
         contents.simulated = contents.gpu.as_ref().is_some_and(|gpu| gpu.to_lowercase().contains("simulated"));
         Ok(contents)
     }
-}
-
-/// An engine whose compute units are all fused off is counted by the driver, but not traced.
-fn active_engines(gpu: &[u8]) -> usize {
-    let engines = gpu.u32_at(56).unwrap_or_default() as usize;
-    let with_units = (0..32).filter(|engine| gpu.u32_at(460 + 4 * engine) > Some(0)).count();
-    if with_units == 0 { engines } else { engines.min(with_units) }
 }
 
 fn api_name(api: u32) -> Option<&'static str> {

@@ -11,6 +11,9 @@ pub const STREAMS: usize = 256;
 /// Dispatches in one stream.
 pub const DISPATCHES: usize = 65_536;
 
+/// Dispatches in all streams together, when their figures are read.
+pub const ENGINE_DISPATCHES: usize = 8 * DISPATCHES;
+
 /// Kernels in all code objects.
 pub const KERNELS: usize = 200_000;
 

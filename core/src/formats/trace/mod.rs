@@ -3,17 +3,27 @@
 //! A trace fails only on proof. What cannot be read, for a newer version or a [limit](limits),
 //! is unknown.
 
+mod asic;
+mod clock;
 mod code_object;
 mod contents;
+mod counter_figures;
 mod evidence;
+pub mod id;
 mod legacy;
 pub mod limits;
+mod mix;
 mod naming;
+mod profile;
 mod queue;
 mod rdf;
+mod samples;
 mod source;
+mod system_info;
+mod timeline;
 mod token_table;
 mod tokens;
+mod waves;
 
 use std::collections::HashSet;
 use std::io;
@@ -28,6 +38,7 @@ pub use self::token_table::Generation;
 pub use self::tokens::{TokenScan, scan_tokens};
 use crate::formats::sha256;
 use crate::model::kernel_name::with_demangling_stack;
+use crate::model::profile::Profile;
 use crate::model::trace::{Container, Defect, TraceReport};
 
 const MEMORY_TRACE: &str = "This is a Radeon Memory Visualizer trace (.rmv), not a profile.";
@@ -52,7 +63,22 @@ pub fn inspect_trace(path: &Path) -> io::Result<TraceReport> {
     })
 }
 
-/// By a file's first eight bytes.
+/// A trace's GPU and dispatches, with each dispatch's figures under the ids of [`id`]. A figure that fails
+/// a check is unknown, with the reason. A file that is damaged or no profile is an `InvalidData` error.
+pub fn read_profile(path: &Path) -> io::Result<Profile> {
+    let mut source = Source::open(path)?;
+    let contents = read_container(&mut source)?.1.map_err(invalid)?;
+    match contents.not_a_profile {
+        Some(reason) => Err(invalid(reason)),
+        None => Ok(with_demangling_stack(|| profile::read(&mut source, &contents))),
+    }
+}
+
+fn invalid(reason: String) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, reason)
+}
+
+/// Whether a file with these first eight bytes is in one of the trace containers.
 pub fn begins_like_a_trace(start: &[u8]) -> bool {
     matches!(start, b"AMD_RDF " | b"RTA_DATA" | [b'B', b'0', b'0', b'P', ..])
 }
@@ -64,17 +90,14 @@ pub fn code_objects(path: &Path) -> io::Result<Vec<CodeObject>> {
 }
 
 fn extract_code_objects(source: &mut Source) -> io::Result<Vec<CodeObject>> {
-    let contents = match read_container(source)?.1 {
-        Ok(contents) => contents,
-        Err(reason) => return Err(io::Error::new(io::ErrorKind::InvalidData, reason)),
-    };
+    let contents = read_container(source)?.1.map_err(invalid)?;
     let mut seen = HashSet::new();
     let mut objects = Vec::new();
     let mut name_bytes = 0;
     for (span, _) in contents.code_objects {
         let bytes = source
             .load(span, limits::CODE_OBJECT_BYTES)
-            .ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "A code object is too large or is broken."))?;
+            .ok_or_else(|| invalid("A code object is too large or is broken.".to_owned()))?;
         let sha256 = sha256::of_bytes(&bytes);
         if seen.insert(sha256.clone()) {
             let names = code_object::entries(&bytes).into_iter().flatten().map(|e| e.kernel.name);
@@ -121,8 +144,8 @@ fn examine(source: &mut Source) -> io::Result<TraceReport> {
     let contents = match contents {
         Ok(contents) => contents,
         Err(reason) => {
-            let (problem, defect) = (Some(reason), Some(Defect::Damaged));
-            return Ok(TraceReport { problem, defect, container, ..TraceReport::default() });
+            let defect = Some(Defect::Damaged);
+            return Ok(TraceReport { problem: Some(reason), defect, container, ..TraceReport::default() });
         }
     };
     let evidence = evidence::gather(source, &contents.streams, limits::scan_bytes(source.size));
@@ -142,6 +165,7 @@ fn examine(source: &mut Source) -> io::Result<TraceReport> {
         counters: contents.counters,
         buffer_full: evidence.buffer_full,
         packets_lost: evidence.packets_lost,
+        driver_errors: contents.driver_errors,
         kernels: loaded.kernels,
         dispatches: names.collect::<Option<Vec<_>>>().filter(|names| !names.is_empty()),
         launches,

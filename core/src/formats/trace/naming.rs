@@ -26,6 +26,8 @@ pub(super) struct Loaded {
     /// The hashes by which a bind marker can name an object, readable or not.
     api_hashes: HashSet<u64>,
     loads: Vec<Load>,
+    /// By the code object's SHA-256.
+    architectures: HashMap<String, &'static str>,
     /// Whether a code object went unread, so that it may hold the true kernel at any address.
     incomplete: bool,
 }
@@ -45,6 +47,7 @@ impl Loaded {
                 continue;
             };
             let sha256 = sha256::of_bytes(&bytes);
+            loaded.architectures.extend(code_object::architecture(&bytes).map(|name| (sha256.clone(), name)));
             let first = *first_kernels.entry(sha256.clone()).or_insert(loaded.kernels.len());
             for (kernel, entry) in (first..).zip(entries) {
                 entries_read += 1;
@@ -67,25 +70,39 @@ impl Loaded {
         loaded
     }
 
-    /// The dispatches with their kernels, where those are certain.
-    pub(super) fn launches(&self, dispatches: &[StreamDispatch]) -> Vec<TracedLaunch> {
+    /// Each dispatch's kernel, where that is certain.
+    pub(super) fn kernels_of(&self, dispatches: &[StreamDispatch]) -> Vec<Option<&Kernel>> {
         let mut known = HashMap::new();
         let mut steps_left = limits::NAMING_STEPS;
-        let mut name_bytes = 0;
-        let launch = |dispatch: &StreamDispatch| {
-            let kernel = *known
+        let kernel = |dispatch: &StreamDispatch| {
+            *known
                 .entry((dispatch.pc, dispatch.api_hash, dispatch.label))
-                .or_insert_with(|| self.kernel_of(dispatch, &mut steps_left));
-            name_bytes += kernel.map_or(0, |kernel| kernel.name.len());
-            let kernel = kernel.filter(|_| name_bytes <= limits::NAME_BYTES).cloned();
-            TracedLaunch {
-                kernel: kernel
-                    .map(|kernel| Kernel { wave_size: kernel.wave_size.or(Some(dispatch.wave_size)), ..kernel }),
-                grid: dispatch.grid,
-                block: dispatch.block,
-            }
+                .or_insert_with(|| self.kernel_of(dispatch, &mut steps_left))
         };
-        dispatches.iter().map(launch).collect()
+        dispatches.iter().map(kernel).collect()
+    }
+
+    /// The dispatches with their kernels. A kernel's LDS is what that dispatch allocated, dynamic part included.
+    pub(super) fn launches(&self, dispatches: &[StreamDispatch]) -> Vec<TracedLaunch> {
+        let mut name_bytes = 0;
+        let launch = |(dispatch, kernel): (&StreamDispatch, Option<&Kernel>)| {
+            name_bytes += kernel.map_or(0, |kernel| kernel.name.len());
+            let kernel = kernel.filter(|_| name_bytes <= limits::NAME_BYTES).map(|kernel| Kernel {
+                wave_size: kernel.wave_size.or(Some(dispatch.wave_size)),
+                lds_bytes: dispatch.lds_bytes.or(kernel.lds_bytes),
+                ..kernel.clone()
+            });
+            TracedLaunch { kernel, grid: dispatch.grid, block: dispatch.block }
+        };
+        dispatches.iter().zip(self.kernels_of(dispatches)).map(launch).collect()
+    }
+
+    /// The architecture of a dispatched kernel, or else the one that all the code objects share.
+    pub(super) fn architecture(&self, dispatched: &[Option<&Kernel>]) -> Option<&'static str> {
+        let of_kernel = |kernel: &&Kernel| self.architectures.get(kernel.code_object_sha256.as_ref()?);
+        let all = || self.architectures.values();
+        let shared = || all().next().filter(|first| all().all(|other| other == *first));
+        dispatched.iter().flatten().find_map(of_kernel).or_else(shared).copied()
     }
 
     fn kernel_of(&self, dispatch: &StreamDispatch, steps_left: &mut u64) -> Option<&Kernel> {

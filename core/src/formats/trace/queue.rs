@@ -22,6 +22,14 @@ pub struct StreamDispatch {
     pub(super) label: Option<u64>,
 }
 
+impl StreamDispatch {
+    /// How many waves its grid has.
+    pub(super) fn waves(&self) -> Option<u64> {
+        let volume = |(x, y, z): Extent| (u64::from(x) * u64::from(y)).checked_mul(z.into());
+        volume(self.grid?)?.checked_mul(volume(self.block?)?.div_ceil(self.wave_size.into()))
+    }
+}
+
 pub(super) fn label_of(text: &[u8]) -> u64 {
     let mut hasher = DefaultHasher::new();
     hasher.write(text);

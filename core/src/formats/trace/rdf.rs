@@ -2,15 +2,19 @@
 
 use std::io::{BufReader, Read};
 
-use serde::Deserialize;
-
+use super::asic::{self, Asic};
 use super::contents::{Contents, Load, Stream, Unsound, damaged, is_known_hardware, too_many_chunks};
 use super::limits;
+use super::samples::SampleChunks;
 use super::source::{Fields, Packing, Source, Span};
+use super::system_info::SystemInfo;
 use crate::model::trace::SIMULATED_CHUNK;
 
 const HEADER_BYTES: u64 = 32;
 const ENTRY_BYTES: u64 = 64;
+
+/// The driver has fewer sources of errors than this.
+const MAX_ERRORS: usize = 16;
 
 /// The chunks that are read, or whose presence matters.
 const WANTED: [&str; 16] = [
@@ -123,14 +127,24 @@ pub(super) fn read(source: &mut Source) -> Result<Contents, Unsound> {
     let pci_id = traced().next().and_then(|chunk| chunk.header(source).u32_at(0));
     let system = system_info(source, &index).unwrap_or_default();
     let code_objects = index.all("CodeObject").filter(|chunk| chunk.version <= 2);
+    let asic = traced_asic(source, &index, pci_id).unwrap_or_default();
+    let errors = driver_errors(source, &index);
+    let error_for = |names: &[&str]| errors.iter().find(|error| names.contains(&error.chunk.as_str()));
+    let counters_failed = error_for(&["SpmSession", "SpmCounterData"]).is_some();
+    // Each source reports its own errors, so only the thread trace's own make the file useless.
+    let fatal = error_for(&["SqttData"]).or(errors.first().filter(|_| streams.is_empty()));
+    let not_a_profile = fatal.map(|error| error.sentence.clone());
     Ok(Contents {
         simulated: index.has(SIMULATED_CHUNK),
         api: api(source, &index),
-        gpu: asic_name(source, &index, pci_id).or_else(|| system.gpu(pci_id)),
-        driver: system.driver.version(),
-        counters: counters(source, &index),
-        not_a_profile: trace_error(source, &index)
-            .or_else(|| streams.is_empty().then(|| other_kind(&index).to_owned())),
+        gpu: asic.name.clone().or_else(|| system.gpu(pci_id)),
+        driver: system.driver_version(),
+        asic,
+        counters: if counters_failed { Some(false) } else { counters(source, &index) },
+        counters_failed,
+        samples: sample_chunks(&index).filter(|_| !counters_failed),
+        driver_errors: errors.into_iter().map(|error| error.sentence).filter(|_| not_a_profile.is_none()).collect(),
+        not_a_profile: not_a_profile.or_else(|| streams.is_empty().then(|| other_kind(&index).to_owned())),
         streams,
         code_objects: code_objects.map(|c| (c.data, c.header(source).array_at(8))).collect(),
         loads: loads(source, &index),
@@ -161,17 +175,24 @@ fn api(source: &mut Source, index: &Index) -> Option<&'static str> {
     }
 }
 
-/// The traced GPU's name. The driver describes every GPU in the machine, integrated ones too.
-fn asic_name(source: &mut Source, index: &Index, pci_id: Option<u32>) -> Option<String> {
+/// The traced GPU. The driver describes every GPU in the machine, integrated ones too.
+fn traced_asic(source: &mut Source, index: &Index, pci_id: Option<u32>) -> Option<Asic> {
     let alone = index.all("AsicInfo").count() == 1;
     index.all("AsicInfo").find_map(|chunk| {
         let data = chunk.data(source)?;
         match chunk.version {
-            1 if alone => data.text_at(152, 256),
-            2 | 3 if alone || data.u32_at(0) == pci_id => data.text_at(160, 256),
+            // Version 1 lacks only the first eight bytes.
+            1 if alone => Some(Asic::parse(&[&[0; 8], data.as_slice()].concat(), &asic::RDF)),
+            2 | 3 if alone || data.u32_at(0) == pci_id => Some(Asic::parse(&data, &asic::RDF)),
             _ => None,
         }
     })
+}
+
+fn sample_chunks(index: &Index) -> Option<SampleChunks> {
+    let times = index.first("SpmSession").filter(|chunk| chunk.version <= 2)?.data;
+    let series: Vec<_> = index.all("DerivedSpmCtr").map(|chunk| (chunk.header, chunk.data)).collect();
+    (!series.is_empty()).then_some(SampleChunks::Rdf { times, series })
 }
 
 fn counters(source: &mut Source, index: &Index) -> Option<bool> {
@@ -199,14 +220,28 @@ fn loads(source: &mut Source, index: &Index) -> Vec<Load> {
     loads
 }
 
-fn trace_error(source: &mut Source, index: &Index) -> Option<String> {
-    let chunk = index.first("TraceError")?;
-    let header = chunk.header(source);
-    let failed = header.text_at(0, 16).map(|name| format!(" for {name}")).unwrap_or_default();
-    let text = chunk.data(source).filter(|_| header.u32_at(24) == Some(1));
-    let text = text.and_then(|text| text.text_at(0, 500));
-    let text = text.map(|text| format!(": {}", text.trim_end_matches('.'))).unwrap_or_default();
-    Some(format!("The driver recorded an error{failed}{text}."))
+struct DriverError {
+    /// The name of the chunk that could not be written.
+    chunk: String,
+    sentence: String,
+}
+
+/// The first error for each name of a chunk.
+fn driver_errors(source: &mut Source, index: &Index) -> Vec<DriverError> {
+    let mut errors: Vec<DriverError> = Vec::new();
+    for error in index.all("TraceError") {
+        let header = error.header(source);
+        let chunk = header.text_at(0, 16).unwrap_or_default();
+        if errors.iter().any(|known| known.chunk == chunk) || (errors.len() >= MAX_ERRORS && chunk != "SqttData") {
+            continue;
+        }
+        let subject = if chunk.is_empty() { String::new() } else { format!(" for {chunk}") };
+        let text = error.data(source).filter(|_| header.u32_at(24) == Some(1));
+        let text = text.and_then(|text| text.text_at(0, 500));
+        let text = text.map(|text| format!(": {}", text.trim_end_matches('.'))).unwrap_or_default();
+        errors.push(DriverError { chunk, sentence: format!("The driver recorded an error{subject}{text}.") });
+    }
+    errors
 }
 
 fn other_kind(index: &Index) -> &'static str {
@@ -225,52 +260,6 @@ fn other_kind(index: &Index) -> &'static str {
     }
 }
 
-/// Only these fields are read: the chunk also names the host and its processes, which are private.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct SystemInfo {
-    driver: Driver,
-    gpus: Vec<Gpu>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Driver {
-    software_version: String,
-    packaging_version: String,
-}
-
-#[derive(Deserialize)]
-struct Gpu {
-    name: String,
-    pci: Option<Pci>,
-}
-
-#[derive(Deserialize)]
-struct Pci {
-    bus: Option<u32>,
-}
-
 fn system_info(source: &mut Source, index: &Index) -> Option<SystemInfo> {
-    let json = index.first("SystemInfo").filter(|chunk| chunk.version <= 1)?.data(source)?;
-    // Zeros may follow the text.
-    SystemInfo::deserialize(&mut serde_json::Deserializer::from_slice(&json)).ok()
-}
-
-impl SystemInfo {
-    fn gpu(&self, pci_id: Option<u32>) -> Option<String> {
-        let bus = pci_id.map(|id| (id >> 16) & 0xFF);
-        let on_bus = |gpu: &&Gpu| bus.is_some() && gpu.pci.as_ref().and_then(|pci| pci.bus) == bus;
-        let gpu = match self.gpus.as_slice() {
-            [only] => only,
-            several => several.iter().find(on_bus)?,
-        };
-        gpu.name.as_bytes().text_at(0, 256)
-    }
-}
-
-impl Driver {
-    fn version(&self) -> Option<String> {
-        [&self.software_version, &self.packaging_version].iter().find_map(|version| version.as_bytes().text_at(0, 256))
-    }
+    SystemInfo::parse(&index.first("SystemInfo").filter(|chunk| chunk.version <= 1)?.data(source)?)
 }

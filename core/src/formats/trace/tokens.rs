@@ -1,9 +1,12 @@
 //! One pass over a shader engine's thread trace. Tokens are packed lowest bit first.
 
+use std::io::Read;
+
 use super::limits;
 use super::queue::{Queue, StreamDispatch};
 use super::source::Fields;
-use super::token_table::{Generation, Kind, TokenTable};
+use super::token_table::{Generation, Kind, Layout, Timestamp, TokenTable, field};
+use super::waves::{EngineWaves, WaveTracker};
 
 pub(super) const ADDRESS_MASK: u64 = (1 << 48) - 1;
 
@@ -39,6 +42,11 @@ impl TokenScan {
         self.shows_work() && self.first_instruction_by.is_some_and(|at| at + CREDIBLE_BYTES <= self.bytes)
     }
 
+    /// Whether the dispatches agree with their markers. A full buffer may end between a marker and its dispatch.
+    pub(super) fn lists_dispatches(&self, buffer_full: bool) -> bool {
+        !self.dispatches_in_doubt && (buffer_full || !self.dispatch_due)
+    }
+
     /// Padding alone decodes without fault, but shows nothing.
     pub(super) fn shows_work(&self) -> bool {
         self.waves > 0 || !self.dispatches.is_empty()
@@ -62,14 +70,31 @@ pub(super) struct Scanner {
     pending: Vec<u8>,
     first_bit: usize,
     in_long_wave_start: bool,
+    /// Whether to keep time and follow each wave, which is slower. Instructions are then counted by the tracker.
+    follows_waves: bool,
+    tracker: Option<Box<WaveTracker>>,
 }
 
 impl Scanner {
     /// Small enough to stay in the processor's cache.
-    pub(super) const PIECE_BYTES: usize = 128 * 1024;
+    const PIECE_BYTES: usize = 128 * 1024;
 
-    pub(super) fn so_far(&self) -> &TokenScan {
-        &self.scan
+    pub(super) fn following_waves() -> Self {
+        Self { follows_waves: true, ..Self::default() }
+    }
+
+    /// Decodes until the reader ends, the stream makes no sense or the scan is enough. Gives the bytes read.
+    pub(super) fn feed_from(&mut self, mut reader: impl Read, is_enough: fn(&TokenScan) -> bool) -> u64 {
+        let mut piece = vec![0; Self::PIECE_BYTES];
+        let mut fed = 0;
+        while !self.scan.derailed
+            && !is_enough(&self.scan)
+            && let Ok(length @ 1..) = reader.read(&mut piece)
+        {
+            self.feed(&piece[..length]);
+            fed += length as u64;
+        }
+        fed
     }
 
     pub(super) fn feed(&mut self, piece: &[u8]) {
@@ -79,7 +104,11 @@ impl Scanner {
         }
     }
 
-    pub(super) fn finish(mut self) -> TokenScan {
+    pub(super) fn finish(self) -> TokenScan {
+        self.finish_with_waves().0
+    }
+
+    pub(super) fn finish_with_waves(mut self) -> (TokenScan, EngineWaves) {
         if !self.scan.derailed {
             let length = self.pending.len();
             self.pending.resize(length + WINDOW_BYTES, 0);
@@ -87,7 +116,7 @@ impl Scanner {
         }
         self.scan.dispatch_due = self.queues.iter().any(Queue::dispatch_due);
         self.scan.dispatches_in_doubt |= self.queues.iter().any(Queue::markers_disagree);
-        self.scan
+        (self.scan, self.tracker.map(|tracker| tracker.finish()).unwrap_or_default())
     }
 
     /// Decodes the tokens that lie whole within `length` bytes and have a full window to read.
@@ -101,14 +130,21 @@ impl Scanner {
             return;
         };
         let table = self.table.take().unwrap_or_else(|| TokenTable::new(generation));
+        if self.follows_waves && self.tracker.is_none() {
+            self.tracker = Some(Box::new(WaveTracker::new(generation, &table)));
+        }
         let mut bytes = std::mem::take(&mut self.pending);
         let stream = bytes.get(..length).unwrap_or_default();
         let mut bit = self.first_bit;
         while !self.scan.derailed {
-            if !self.in_long_wave_start {
-                let (next, instructions) = skip_plain_tokens(&table, stream, bit);
-                self.count_instructions(instructions, next);
-                bit = next;
+            match &mut self.tracker {
+                _ if self.in_long_wave_start => {}
+                Some(tracker) => bit = tracker.pass_short_tokens(stream, bit),
+                None => {
+                    let (next, instructions) = skip_plain_tokens(&table, stream, bit);
+                    self.count_instructions(instructions, next);
+                    bit = next;
+                }
             }
             let Some(window) = bytes.array_at::<WINDOW_BYTES>(bit / 8) else {
                 break;
@@ -116,17 +152,20 @@ impl Scanner {
             let token = (u128::from_le_bytes(window) >> (bit % 8)) as u64;
             // On gfx12 a long wave start goes on, a byte at a time, while the next bit is set.
             self.in_long_wave_start &= token & 1 == 1;
-            let (kind, bits) = match table.tokens[usize::from(token as u8)] {
-                _ if self.in_long_wave_start => (Kind::Skipped, 8),
-                (Kind::Zeros, _) => (Kind::Zeros, token.trailing_zeros() as u8 & !3),
+            let layout = match table.layouts[usize::from(token as u8)] {
+                _ if self.in_long_wave_start => Layout::filler(8),
+                Layout { kind: Kind::Zeros, .. } => Layout::filler(token.trailing_zeros() as u8 & !3),
                 other => other,
             };
             // Sound streams can end in the middle of a token.
-            if bit + usize::from(bits) > length * 8 {
+            if bit + usize::from(layout.bits) > length * 8 {
                 break;
             }
-            self.token(generation, kind, token, bit);
-            bit += usize::from(bits);
+            if let Some(tracker) = &mut self.tracker {
+                tracker.token(layout, token);
+            }
+            self.token(generation, layout.kind, token, bit);
+            bit += usize::from(layout.bits);
         }
         self.scan.bytes += (bit / 8) as u64;
         self.first_bit = bit % 8;
@@ -143,10 +182,10 @@ impl Scanner {
     }
 
     fn token(&mut self, generation: Generation, kind: Kind, token: u64, bit: usize) {
-        let field = |low: u32, width: u32| (token >> low) & ((1 << width) - 1);
+        let field = |low, width| field(token, low, width);
         match kind {
-            Kind::Skipped | Kind::Zeros => {}
-            Kind::Instruction => self.count_instructions(1, bit),
+            Kind::Skipped | Kind::Zeros | Kind::WaveEnd => {}
+            Kind::Coded | Kind::Valu | Kind::Wait | Kind::Waits => self.count_instructions(1, bit),
             Kind::Undefined => self.scan.derailed = true,
             Kind::Header => self.scan.derailed = Generation::of_header(token) != Some(generation),
             Kind::WaveStart => self.scan.waves += 1,
@@ -162,20 +201,20 @@ impl Scanner {
                 let dispatch = self.queues[field(14, 4) as usize].dispatch(field(35, 1) == 1);
                 if self.scan.dispatches.len() < limits::DISPATCHES {
                     self.scan.dispatches.push(dispatch);
+                    self.tracker.iter_mut().for_each(|tracker| tracker.dispatch(token));
                 } else {
                     self.scan.dispatches_in_doubt = true;
                 }
             }
-            Kind::RegisterInit => {}
-            Kind::Timestamp => {
-                let real_time_bit = if generation == Generation::Gfx12 { 7 } else { 9 };
-                let lost = field(8, 1) == 1 && field(real_time_bit, 1) == 0;
-                if lost && generation != Generation::Gfx10 {
-                    self.scan.packets_lost = true;
-                    self.queues.iter_mut().for_each(Queue::forget_registers);
-                }
-            }
+            Kind::Timestamp if Timestamp::parse(generation, token).packets_lost => self.lose_packets(),
+            Kind::Status if generation == Generation::Gfx10 && field(16, 1) == 1 => self.lose_packets(),
+            Kind::RegisterInit | Kind::Timestamp | Kind::Status => {}
         }
+    }
+
+    fn lose_packets(&mut self) {
+        self.scan.packets_lost = true;
+        self.queues.iter_mut().for_each(Queue::forget_registers);
     }
 }
 

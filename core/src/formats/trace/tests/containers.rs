@@ -131,8 +131,7 @@ fn a_broken_index_is_damage() {
 #[test]
 fn a_sound_file_without_a_trace_is_named() {
     let only = |name| with_gemm(&[chunk(name, 1, vec![], vec![1])]);
-    let header = record(28, &[(0, b"SpmSession"), (24, &[1])]);
-    let error = chunk("TraceError", 1, header, b"out of memory\0".into());
+
     for (file, expected) in [
         (only("DDEvent"), "(.rgd)"),
         (only("RmtData"), "(.rmv)"),
@@ -140,11 +139,25 @@ fn a_sound_file_without_a_trace_is_named() {
         (only("RawAccelStruc"), "(.rra)"),
         (only("TraceConfig"), "no thread trace"),
         (with_gemm(&[sqtt(vec![], true)]), "is empty"),
-        (with_gemm(&[trace(), error]), "error for SpmSession: out of memory."),
+        (with_gemm(&[trace(), error("QueueInfo"), error("SqttData")]), "error for SqttData: out of memory."),
+        (with_gemm(&[error("SpmSession")]), "error for SpmSession: out of memory."),
     ] {
         let report = inspect(&file);
         assert_eq!((report.whole, report.defect), (false, Some(Defect::NotAProfile)));
         assert!(report.problem.unwrap().contains(expected), "{expected}");
+    }
+}
+
+fn error(failed: &str) -> Chunk {
+    chunk("TraceError", 1, record(28, &[(0, failed.as_bytes()), (24, &[1])]), b"out of memory\0".into())
+}
+
+#[test]
+fn a_driver_error_fails_only_the_data_that_it_names() {
+    for (failed, counters) in [("QueueInfo", true), ("SpmSession", false), ("SpmCounterData", false)] {
+        let report = inspect(&with_gemm(&[trace(), session(2, 1), values(), error(failed), error(failed)]));
+        assert_eq!((report.whole, report.counters, report.instruction_tracing), (true, Some(counters), Some(true)));
+        assert_eq!(report.remarks(), [format!("The driver recorded an error for {failed}: out of memory.")]);
     }
 }
 

@@ -56,6 +56,12 @@ pub fn sqtt(tokens: Vec<u8>, instructions_requested: bool) -> Chunk {
     chunk("SqttData", 4, record(40, &[(8, &[12]), (24, &long(1 << 20)), (32, &flags)]), tokens)
 }
 
+/// A GPU with 3,072 wave slots and a timestamp clock of 100 MHz.
+pub fn asic() -> Chunk {
+    let sizes = [6, 16, 2, 16].map(u32::to_le_bytes).concat();
+    chunk("AsicInfo", 3, vec![], record(608, &[(24, &long(100_000_000)), (64, &sizes)]))
+}
+
 pub fn load_record(hash: u8, base: u64) -> Vec<u8> {
     record(40, &[(8, &base.to_le_bytes()), (16, &[hash; 16])])
 }

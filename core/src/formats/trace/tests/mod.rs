@@ -1,4 +1,5 @@
 mod containers;
+mod figures;
 mod files;
 mod streams;
 
