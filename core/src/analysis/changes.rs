@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::definitions::{Better, definition, importance};
 use crate::model::figures::{Figure, Figures};
-use crate::model::numbers::figure;
+use crate::model::numbers::{figure, quantity};
 
 /// Smaller moves are within the noise of counters.
 const LEAST_POINTS: f64 = 3.0;
@@ -44,6 +44,13 @@ pub fn changes(from: &Figures, to: &Figures) -> Vec<Change> {
 }
 
 impl Change {
+    pub fn show_from(&self) -> String {
+        quantity(self.from, self.unit)
+    }
+
+    pub fn show_to(&self) -> String {
+        quantity(self.to, self.unit)
+    }
     fn of(id: &str, from: f64, to: f64) -> Self {
         let definition = definition(id);
         let is_percent = definition.unit == "%";

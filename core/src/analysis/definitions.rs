@@ -72,7 +72,22 @@ pub static DEFINITIONS: &[Definition] = &[
     figure("active_lanes_percent", "Active lanes", "%", Higher),
     figure("valu_operations", "Vector operations", "", Lower),
     figure(id::ACHIEVED_OCCUPANCY_PERCENT, "Achieved occupancy", "%", Higher),
-    figure(id::WAVES, "Waves", "", Neither),
+    figure("wave_life_ns", "Mean life of a wave", "ns", Neither),
+    figure("resident_waves", "Resident waves", "", Neither),
+    figure("instructions_per_wave", "Instructions for each wave", "", Lower),
+    figure("mix_valu_percent", "Instruction mix: VALU", "%", Neither),
+    figure("mix_wmma_percent", "Instruction mix: WMMA", "%", Neither),
+    figure("mix_salu_percent", "Instruction mix: SALU", "%", Neither),
+    figure("mix_smem_percent", "Instruction mix: scalar memory", "%", Neither),
+    figure("mix_vmem_percent", "Instruction mix: vector memory", "%", Neither),
+    figure("mix_lds_percent", "Instruction mix: LDS", "%", Neither),
+    figure("mix_branch_percent", "Instruction mix: branches", "%", Neither),
+    figure("mix_wait_percent", "Instruction mix: waits", "%", Neither),
+    figure("mix_other_percent", "Instruction mix: other", "%", Neither),
+    figure("traced_waves", "Waves traced for the mix", "", Neither),
+    figure(id::STATED_FLOPS, "FLOPs, as stated", "", Neither),
+    figure(id::STATED_BYTES, "Bytes, as stated", "B", Neither),
+    figure(id::WAVES,  "Waves", "", Neither),
     figure(id::WORKGROUPS, "Workgroups", "", Neither),
     figure(id::WORKGROUP_SIZE, "Workgroup size", "", Neither),
     figure(id::WAVE_SIZE, "Wave size", "", Neither),
@@ -87,6 +102,10 @@ pub fn definition(id: &str) -> Definition {
     let unknown =
         || Definition { id: id.to_owned().into(), label: id.to_owned().into(), ..figure("", "", "", Neither) };
     DEFINITIONS.iter().find(|known| known.id == id).cloned().or_else(metric).unwrap_or_else(unknown)
+}
+
+pub fn is_defined(id: &str) -> bool {
+    importance(id) < DEFINITIONS.len()
 }
 
 /// Where a figure stands among others in a list.

@@ -28,6 +28,13 @@ pub struct Finding {
     pub gain_percent: Option<f64>,
 }
 
+impl Finding {
+    /// `up to 22%`.
+    pub fn gain_text(&self) -> Option<String> {
+        self.gain_percent.map(|gain| format!("up to {:.0}%", gain.floor()))
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Findings {
     /// The weightiest first.
@@ -143,14 +150,14 @@ fn filled(template: &str, analysis: &Analysis) -> Option<String> {
 mod tests {
     use super::*;
     use crate::analysis::join::tests::launch;
-    use crate::analysis::{Work, join};
+    use crate::analysis::join;
     use crate::model::figures::{Measurement, Source};
 
     fn found(change: impl Fn(&mut Measurement), figures: &[(&str, f64)]) -> Findings {
         let mut run = launch("gfx1151");
         change(&mut run);
         figures.iter().for_each(|(id, value)| run.figures.set(id, *value, Source::Traced));
-        findings(&join(&[&run], &[], Work::default()))
+        findings(&join(&[&run], &[]))
     }
 
     #[test]

@@ -12,13 +12,6 @@ use crate::model::kernel_name::short_name;
 use crate::model::profile::Gpu;
 use crate::model::trace::{Extent, Kernel};
 
-/// What one launch does, as the plan states it.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Work {
-    pub flops: Option<f64>,
-    pub bytes: Option<f64>,
-}
-
 /// All that is known of one variant's kernel.
 #[derive(Debug, Clone, Default)]
 pub struct Analysis {
@@ -27,6 +20,8 @@ pub struct Analysis {
     /// In workgroups.
     pub grid: Option<Extent>,
     pub block: Option<Extent>,
+    /// How many its first run covers.
+    pub launches: u64,
     pub figures: Figures,
     pub occupancy: Option<Occupancy>,
     pub counters: Option<CounterReadings>,
@@ -38,7 +33,7 @@ pub struct Analysis {
 
 /// `rounds` are repeats of one capture, whose figures become medians. `others` are counter passes and traces, which
 /// add the figures that are still missing.
-pub fn join(rounds: &[&Measurement], others: &[&Measurement], work: Work) -> Analysis {
+pub fn join(rounds: &[&Measurement], others: &[&Measurement]) -> Analysis {
     let Some(first) = rounds.iter().chain(others).next() else { return Analysis::default() };
     let mut analysis = Analysis::default();
     let others = analysis.of_same_work(first, others);
@@ -47,6 +42,7 @@ pub fn join(rounds: &[&Measurement], others: &[&Measurement], work: Work) -> Ana
     analysis.gpu = all().filter_map(|it| it.gpu.clone()).rev().max_by_key(|gpu| gpu.properties.len());
     analysis.grid = first.grid;
     analysis.block = first.block;
+    analysis.launches = first.launches;
     analysis.peaks = analysis.gpu.as_ref().map(Peaks::of).unwrap_or_default();
     analysis.notes.extend(all().flat_map(|it| &it.notes).cloned());
 
@@ -56,7 +52,7 @@ pub fn join(rounds: &[&Measurement], others: &[&Measurement], work: Work) -> Ana
     analysis.add_medians(&passes);
     traces.iter().for_each(|trace| analysis.add_medians(&[trace]));
     analysis.add_resources(all().find_map(|it| it.launch_lds_bytes));
-    analysis.add_rates(work);
+    analysis.add_rates();
 
     let mut seen = std::collections::HashSet::new();
     analysis.notes.retain(|note| seen.insert(note.clone()));
@@ -223,13 +219,15 @@ impl Analysis {
     }
 
     /// The total rates of the roofline. What the plan states comes before what counters say.
-    fn add_rates(&mut self, work: Work) {
+    fn add_rates(&mut self) {
+        let stated_flops = self.figures.value(id::STATED_FLOPS);
+        let stated_bytes = self.figures.value(id::STATED_BYTES);
         let time_ns = self.figures.value(id::TIME_NS);
         let per_ns = |amount: Option<f64>| Some(amount? / time_ns?);
         let memory_peak = self.peaks.memory.map(|peak| peak.value);
         let sum = |figures: &Figures, ids: &[&str]| ids.iter().map(|id| figures.value(id)).sum::<Option<f64>>();
 
-        self.add_value(id::GFLOPS, per_ns(work.flops), Source::Stated, None);
+        self.add_value(id::GFLOPS, per_ns(stated_flops), Source::Stated, None);
         let counted = self.counters.as_ref().and_then(counted_flops);
         self.add_value(id::GFLOPS, counted.map(|(rate, _)| rate), Source::Fenced, None);
 
@@ -237,16 +235,16 @@ impl Analysis {
             let both = sum(&self.figures, &[id::MEMORY_READ_GBPS, id::MEMORY_WRITE_GBPS]);
             self.add_value(id::MEMORY_GBPS, both, *source, memory_peak);
         }
-        self.add_value(id::MEMORY_GBPS, per_ns(work.bytes), Source::Stated, memory_peak);
+        self.add_value(id::MEMORY_GBPS, per_ns(stated_bytes), Source::Stated, memory_peak);
         for id in [id::MEMORY_READ_GBPS, id::MEMORY_WRITE_GBPS] {
             if let Some(Figure::Known { peak, .. }) = self.figures.0.get_mut(id) {
                 *peak = memory_peak;
             }
         }
 
-        let flops = work.flops.or(counted.map(|(_, amount)| amount));
-        let bytes = work.bytes.or(sum(&self.figures, &[id::MEMORY_READ_BYTES, id::MEMORY_WRITE_BYTES]));
-        let source = if work == Work::default() { Source::Fenced } else { Source::Stated };
+        let flops = stated_flops.or(counted.map(|(_, amount)| amount));
+        let bytes = stated_bytes.or(sum(&self.figures, &[id::MEMORY_READ_BYTES, id::MEMORY_WRITE_BYTES]));
+        let source = if stated_flops.or(stated_bytes).is_none() { Source::Fenced } else { Source::Stated };
         self.add_value(id::FLOPS_PER_BYTE, flops.zip(bytes).map(|(flops, bytes)| flops / bytes), source, None);
     }
 }

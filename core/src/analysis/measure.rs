@@ -25,6 +25,8 @@ pub struct Selection {
     pub dispatch: Option<u64>,
     /// In workgroups.
     pub grid: Option<Extent>,
+    /// The user chose launches by that grid, so the spread too leaves out the others.
+    pub is_grid_named: bool,
     pub copy: Option<KernelCopy>,
     /// See [`DispatchWindow::process`].
     pub process: Option<u32>,
@@ -37,6 +39,7 @@ impl From<&DispatchWindow> for Selection {
             launch: window.launch,
             dispatch: window.number(),
             grid: window.grid,
+            is_grid_named: false,
             copy: window.copy,
             process: window.process,
         }
@@ -189,7 +192,7 @@ impl<'a> Launches<'a> {
         }
 
         let mut measurement = self.described("time")?;
-        measurement.spread = if selection.grid.is_some() { of_its_grid } else { of_every_grid };
+        measurement.spread = if selection.is_grid_named { of_its_grid } else { of_every_grid };
         match median(&mut self.durations().flatten().map(|ns| ns as f64).collect::<Vec<_>>()).filter(|ns| *ns > 0.0) {
             Some(ns) => measurement.figures.set(id::TIME_NS, ns, Source::Timed),
             None => measurement.figures.set_unknown(id::TIME_NS, "the file gives its launches no duration"),

@@ -12,6 +12,6 @@ pub mod speed_of_light;
 pub mod statistics;
 pub mod verdicts;
 
-pub use join::{Analysis, Work, join};
+pub use join::{Analysis, join};
 pub use kernels::{KernelTotal, kernel_totals};
 pub use measure::{Selection, measure};

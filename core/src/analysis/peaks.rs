@@ -94,7 +94,7 @@ impl Peaks {
             let (_, transfers) = TRANSFERS.iter().find(|(start, _)| architecture.starts_with(start))?;
             Some(property("mem_width")? / 8.0 * property("mem_clk_max")? * transfers / 1000.0)
         };
-        let memory = (measured(&["measured_hbmbw"]))
+        let memory = (measured(&["measured_gbps"]))
             .or_else(|| driver_gbps().map(peak(PeakOrigin::Driver)))
             .or_else(|| of_cards(|card| card.4).map(peak(PeakOrigin::Table)));
 
@@ -109,8 +109,8 @@ impl Peaks {
         let computed = |rate: Option<f64>| Some(Peak { value: cycles?.value * rate?, ..cycles? });
         Self {
             memory,
-            fp32_vector: measured(&["measured_fp32flops"]).or_else(|| computed(rates.map(|rates| rates.1))),
-            fp16_matrix: measured(&["measured_mfmaf16flops", "measured_wmmaf16flops"])
+            fp32_vector: measured(&["measured_fp32_gflops"]).or_else(|| computed(rates.map(|rates| rates.1))),
+            fp16_matrix: measured(&["measured_mfma_f16_gflops", "measured_wmma_f16_gflops"])
                 .or_else(|| computed(rates.and_then(|rates| rates.2))),
         }
     }
@@ -149,7 +149,7 @@ mod tests {
         assert_eq!(unnamed, [None, Some((163_430.0, Driver)), Some((1_307_443.0, Driver))], "MI300X or MI325X");
         properties.extend([("mem_width", 8192.0), ("mem_clk_max", 1300.0)]);
         assert_eq!(peaks("gfx942", "MI300X", &properties)[0], Some((5325.0, Driver)));
-        properties.push(("measured_hbmbw", 4100.0));
+        properties.push(("measured_gbps", 4100.0));
         assert_eq!(peaks("gfx942", "MI300X", &properties)[0], Some((4100.0, Measured)));
         assert_eq!(peaks("gfx942", "MI300X", &[("cu_count", 38.0)]), [None; 3], "a partition");
     }

@@ -26,6 +26,8 @@ pub struct Sample {
     pub ns: f64,
     /// Its place among the runs of all variants, such as the time at which it started.
     pub order: i64,
+    /// Runs of different sittings did not take turns, whatever their order.
+    pub sitting: usize,
 }
 
 /// How the number of rounds was chosen.
@@ -42,6 +44,17 @@ pub enum Outcome {
     Slower,
     Same,
     Undecided,
+}
+
+impl Outcome {
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Faster => "faster",
+            Self::Slower => "slower",
+            Self::Same => "same",
+            Self::Undecided => "undecided",
+        }
+    }
 }
 
 /// One variant's time over another's.
@@ -167,7 +180,7 @@ pub struct Ranking {
     pub fastest: Vec<usize>,
 }
 
-/// The runs of two variants that took turns, as pairs. Runs in blocks, as from two sittings, give one pair at most.
+/// The runs of two variants that took turns, as pairs. Runs in blocks give one pair at most.
 fn interleaved(a: &[Sample], b: &[Sample]) -> Vec<(f64, f64)> {
     let mut runs: Vec<(bool, &Sample)> =
         a.iter().map(|run| (true, run)).chain(b.iter().map(|run| (false, run))).collect();
@@ -175,17 +188,18 @@ fn interleaved(a: &[Sample], b: &[Sample]) -> Vec<(f64, f64)> {
     let mut pairs = Vec::new();
     let mut rest = &runs[..];
     while let [(is_a, first), (is_next_a, next), ..] = rest {
-        if is_a != is_next_a {
+        let is_pair = is_a != is_next_a && first.sitting == next.sitting;
+        if is_pair {
             pairs.push(if *is_a { (first.ns, next.ns) } else { (next.ns, first.ns) });
         }
-        rest = &rest[if is_a == is_next_a { 1 } else { 2 }..];
+        rest = &rest[if is_pair { 2 } else { 1 }..];
     }
     pairs
 }
 
 /// Samples from each variant's times in the order of the rounds.
 pub fn in_rounds(times: &[Vec<f64>]) -> Vec<Vec<Sample>> {
-    let sample = |(order, ns): (i64, &f64)| Sample { ns: *ns, order };
+    let sample = |(order, ns): (i64, &f64)| Sample { ns: *ns, order, sitting: 0 };
     times.iter().map(|runs| (0..).zip(runs).map(sample).collect()).collect()
 }
 
@@ -263,7 +277,7 @@ mod tests {
     }
 
     #[test]
-    fn runs_of_two_sittings_decide_nothing() {
+    fn runs_in_blocks_decide_nothing() {
         let mut samples = in_rounds(&[runs(100.0, 0.01, 10), runs(50.0, 0.01, 10)]);
         samples[1].iter_mut().for_each(|sample| sample.order += 1000);
         assert_eq!(outcomes(&Method::from(Stopping::Fixed).rank(&samples, 0)), [Outcome::Undecided]);

@@ -29,6 +29,9 @@ pub mod id {
     pub const FLOPS_PER_BYTE: &str = "flops_per_byte";
     /// A launch's duration in a counter run, which is no timing.
     pub const FENCED_NS: &str = "fenced_ns";
+    /// What one launch does, by the plan's `work`.
+    pub const STATED_FLOPS: &str = "stated_flops";
+    pub const STATED_BYTES: &str = "stated_bytes";
     pub const WORKGROUPS: &str = "workgroups";
     pub const WORKGROUP_SIZE: &str = "workgroup_size";
     /// Reads and writes together.
@@ -94,6 +97,10 @@ impl Figure {
 impl Figures {
     pub fn value(&self, id: &str) -> Option<f64> {
         self.0.get(id)?.value()
+    }
+
+    pub fn known(&self) -> impl Iterator<Item = (&str, f64)> {
+        self.0.iter().filter_map(|(id, figure)| Some((id.as_str(), figure.value()?)))
     }
 
     pub fn peak(&self, id: &str) -> Option<f64> {

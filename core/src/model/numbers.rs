@@ -28,6 +28,17 @@ pub fn duration(ns: f64) -> String {
     }
 }
 
+/// `0.048` as `4.8%`, and `0.21` as `21%`.
+pub fn percent(fraction: f64) -> String {
+    let percent = 100.0 * fraction;
+    let decimals = match percent.abs() {
+        ..0.095 => 2,
+        ..9.95 => 1,
+        _ => 0,
+    };
+    format!("{percent:.decimals$}%")
+}
+
 /// A kilobyte is 1,024 bytes, as for LDS.
 pub fn size(bytes: f64) -> String {
     match bytes {

@@ -25,7 +25,7 @@ pub(in crate::analysis) fn pass(architecture: &str, ns: f64, counters: &[(&str, 
 }
 
 fn of_passes(passes: &[Measurement]) -> Analysis {
-    join(&[], &Vec::from_iter(passes), Work::default())
+    join(&[], &Vec::from_iter(passes))
 }
 
 fn reading(analysis: &Analysis, id: &str) -> Reading {
@@ -37,9 +37,11 @@ fn rounds_give_a_median_and_the_plan_s_work_a_rate() {
     let rounds = [900.0, 100.0, 200.0].map(|ns| {
         let mut run = launch("gfx1151");
         run.figures.set(id::TIME_NS, ns, Source::Timed);
+        run.figures.set(id::STATED_FLOPS, 8000.0, Source::Stated);
+        run.figures.set(id::STATED_BYTES, 1000.0, Source::Stated);
         run
     });
-    let figures = join(&Vec::from_iter(&rounds), &[], Work { flops: Some(8000.0), bytes: Some(1000.0) }).figures;
+    let figures = join(&Vec::from_iter(&rounds), &[]).figures;
     let ids = [id::TIME_NS, id::GFLOPS, id::FLOPS_PER_BYTE, id::MEMORY_GBPS, id::WAVES, id::OCCUPANCY_WAVES];
     assert_eq!(ids.map(|id| figures.value(id).unwrap()), [200.0, 40.0, 8.0, 5.0, 32_768.0, 16.0]);
 }
