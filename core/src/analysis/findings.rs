@@ -149,8 +149,8 @@ fn filled(template: &str, analysis: &Analysis) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::join::tests::launch;
     use crate::analysis::join;
+    use crate::analysis::join::tests::launch;
     use crate::model::figures::{Measurement, Source};
 
     fn found(change: impl Fn(&mut Measurement), figures: &[(&str, f64)]) -> Findings {

@@ -40,7 +40,7 @@ pub struct Peaks {
 /// A word of its product name, its architecture, CUs, boost clock in GHz, and GB/s.
 type Card = (&'static str, &'static str, f64, f64, f64);
 
-const CARDS: [Card; 11] = [
+const CARDS: [Card; 12] = [
     ("MI210", "gfx90a", 104.0, 1.7, 1638.0),
     ("MI250X", "gfx90a", 110.0, 1.7, 1638.0),
     ("MI300A", "gfx942", 228.0, 2.1, 5300.0),
@@ -52,6 +52,7 @@ const CARDS: [Card; 11] = [
     ("9070 XT", "gfx1201", 64.0, 2.97, 640.0),
     ("R9700", "gfx1201", 64.0, 2.92, 640.0),
     ("8060S", "gfx1151", 40.0, 2.9, 256.0),
+    ("8050S", "gfx1151", 32.0, 2.8, 256.0),
 ];
 
 /// FLOPs for each CU and cycle, as FP32 vector and FP16 matrix, by the start of the architecture's name.
