@@ -39,7 +39,7 @@ pub fn read_profile(kind: ArtifactKind, path: &Path) -> Result<Profile, ProfileE
     match kind {
         ArtifactKind::Rows => rows::read_folder(path),
         ArtifactKind::ThreadTrace => thread_trace::read_folder(path),
-        ArtifactKind::Rgp => Err(Fault::Unsupported("figures are not read from a trace".to_owned()).at(path)),
+        ArtifactKind::Rgp => input::open_file(path).and_then(|_| Ok(trace::read_profile(path)?)).in_file(path),
     }
 }
 
