@@ -29,6 +29,7 @@ pub enum Fault {
     ClocksFail,
     AllocationFails,
     CrashArmed,
+    TwoGpus,
     // Tracing and dumping.
     ClientTimeout,
     TargetCrashes,
@@ -39,12 +40,17 @@ pub enum Fault {
     CollectErrorsAboveOne,
     Stall,
     InterimFailure,
+    LateWork,
+    LongWindow,
     // The trace and its file.
     NoSqtt,
     NoCounters,
     NoInstructions,
     FullBuffer,
     LostPackets,
+    QueueError,
+    CounterError,
+    SqttError,
     OutputUnwritable,
     NoFile,
     ShortFile,
@@ -64,6 +70,19 @@ pub enum Fault {
     LoadedTwice,
     DecoderMissing,
     EmptyThreadTrace,
+    DeadCounters,
+    NoPerfmon,
+    // rocprofv3's own aborts, and its save.
+    SecondSdk,
+    NoTopology,
+    IntegratedGpu,
+    HandlerHangs,
+    TeardownCrash,
+    SlowSave,
+    SaveHangs,
+    SaveCut,
+    // rga.
+    UnquotedHelper,
 }
 
 impl Fault {

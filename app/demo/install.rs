@@ -40,9 +40,10 @@ pub(super) fn lay_out(folder: &Path, exe: &Path) -> io::Result<Simulator> {
     refresh_text(&suite.join("SIMULATED"), "")?;
     refresh_text(&suite.join("RDP_RELEASE_NOTES.txt"), RELEASE_NOTES)?;
     refresh_text(&share.join("counter_defs.yaml"), &rocprof::catalogue())?;
-    // Windows lets no link to a running program be removed, so there the others link to one copy.
+    // The others link to the panel. It is a copy of the running program, so that nothing written to the simulator
+    // can reach the user's own binary. Windows lets no link to a running program be removed, so there it always is.
     let panel = suite.join(format!("{PANEL}{EXE_SUFFIX}"));
-    refresh_program(&panel, exe, !cfg!(windows))?;
+    refresh_program(&panel, exe, !cfg!(windows) && !is_one_file(exe, &std::env::current_exe()?))?;
     let workload = folder.0.join(format!("{WORKLOAD}{EXE_SUFFIX}"));
     for program in [RGA, ROCPROF].map(|tool| suite.join(format!("{tool}{EXE_SUFFIX}"))).iter().chain([&workload]) {
         refresh_program(program, &panel, true)?;
@@ -60,7 +61,10 @@ fn refresh_text(path: &Path, text: &str) -> io::Result<()> {
 fn refresh_program(path: &Path, exe: &Path, may_link: bool) -> io::Result<()> {
     let stamp = |file: &Path| fs::metadata(file).and_then(|it| Ok((it.len(), it.modified()?)));
     let (length, modified) = stamp(exe)?;
-    if stamp(path).is_ok_and(|present| present == (length, modified)) {
+    let is_current = stamp(path).is_ok_and(|present| present == (length, modified));
+    // The first release linked every program to the user's binary.
+    let running = std::env::current_exe()?;
+    if is_current && (is_one_file(path, exe) == may_link || !is_one_file(path, &running)) {
         return Ok(());
     }
     // A stale program may be a link to an older build, so it is never written through.
@@ -73,6 +77,19 @@ fn refresh_program(path: &Path, exe: &Path, may_link: bool) -> io::Result<()> {
     // The owner may set times through a read-only handle on Unix, but not on Windows.
     File::options().read(true).write(cfg!(windows)).open(&partial)?.set_modified(modified)?;
     fs::rename(partial, path)
+}
+
+#[cfg(unix)]
+fn is_one_file(a: &Path, b: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    let identity = |path: &Path| fs::metadata(path).map(|file| (file.dev(), file.ino())).ok();
+    identity(a).is_some() && identity(a) == identity(b)
+}
+
+/// Nothing is ever linked to a file outside the simulator there.
+#[cfg(windows)]
+fn is_one_file(a: &Path, b: &Path) -> bool {
+    a == b
 }
 
 fn remove_if_present(path: &Path) -> io::Result<()> {

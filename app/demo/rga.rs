@@ -12,6 +12,8 @@ use object::{FileFlags, Object, ObjectSection, ObjectSymbol};
 use serde::Deserialize;
 
 const MAX_PATH: usize = 256;
+use super::fault::Fault;
+
 const NOTICE: &str = "Simulated by rgp-capture: this is not an analysis of the kernel's code.";
 
 /// Radeon GPU Analyzer, simulated by rgp-capture
@@ -78,6 +80,12 @@ fn analyse(options: &Options) -> anyhow::Result<&'static str> {
         // The real one hands its paths to a disassembler without quotes.
         ensure!(!path.to_string_lossy().contains(' '), "failed to disassemble the binary");
     }
+    // On Windows the real one leaves its disassembler's own path unquoted too.
+    let is_unquoted = Fault::from_environment()?.contains(&Fault::UnquotedHelper);
+    ensure!(
+        !(is_unquoted && std::env::current_exe()?.to_string_lossy().contains(' ')),
+        "failed to disassemble the binary"
+    );
     let bytes = fs::read(&options.co).with_context(|| format!("cannot read {}", options.co.display()))?;
     let elf = object::File::parse(&*bytes).context("not a code object")?;
     let gpu = gpu_of(&elf)?;

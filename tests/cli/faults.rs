@@ -24,7 +24,7 @@ fn with_fault(fault: &str) -> Sandbox {
 
 #[test]
 fn a_panel_that_does_not_start() {
-    fails(&with_fault("missing-library"), &[], "", "panel-did-not-start", "doctor");
+    fails(&with_fault("missing-library"), &[], "", "panel-did-not-start", "check the machine");
     fails(&with_fault("rejects-options"), &[], "", "panel-did-not-start", "3.5.1");
     fails(&with_fault("connected-too-early"), &[], "", "panel-did-not-start", "Close any running");
     // Over pipes the line is never waited for.
@@ -131,6 +131,50 @@ fn advice_leaves_out_what_the_plan_already_does() {
     fails(&sandbox, &refused, "buffer: Minimum", "collect-failed", "Try a smaller workload.");
     fails(&sandbox, &leaving, four, "target-exited-during-dump", "process. Capture one dispatch");
     fails(&sandbox, &leaving, "", "target-exited-during-dump", "process. Keep the target alive");
+}
+
+#[test]
+fn two_gpus_are_warned_of_and_named_first_when_arming_fails() {
+    let sandbox = with_fault("two-gpus");
+    assert!(sandbox.cli(&["doctor"]).stdout.contains("Disable the integrated GPU"));
+    let manifest = fails(&sandbox, &[], "", "collect-failed", "HIP_VISIBLE_DEVICES");
+    assert!(attempt(&manifest, 0)["advice"].as_str().unwrap().starts_with("With two AMD GPUs"));
+    sandbox.plan(&["--handshake"], r#"dispatch: AfterLine(text: "warm-up done")"#).run().json(0);
+}
+
+#[test]
+fn a_runtime_beside_the_target_is_named_and_its_remedy_works() {
+    let sandbox = Sandbox::new();
+    std::fs::write(sandbox.path("amdhip64_6.dll"), "").unwrap();
+    fails(&sandbox, &[], "", "data-missing", "its own amdhip64_6.dll");
+    sandbox.with("GPU_FLUSH_ON_EXECUTION", "1").run().json(0);
+}
+
+#[test]
+fn the_drivers_own_time_limits_are_named() {
+    let legacy = with_fault("late-work").with("RGP_SIM_DRIVER", "25.10");
+    fails(&legacy, &["--handshake"], r#"dispatch: AfterLine(text: "warm-up done")"#, "collect-failed", "10 s after");
+    fails(&with_fault("long-window"), &[], "", "window-not-reached", "over 5 s");
+}
+
+#[test]
+fn rga_in_a_folder_with_a_space_is_told_so() {
+    let sandbox = Sandbox::new();
+    let manifest = sandbox.plan(&[], "dispatch: Index(start: 5)").run().json(0);
+    let trace = file(&manifest, &attempt(&manifest, 0)["output"]);
+    let outcome = sandbox.with("RGP_SIM_FAULT", "unquoted-helper").cli(&["rga", trace.to_str().unwrap()]);
+    assert!(outcome.code == Some(1) && outcome.stderr.contains("path with a space"), "{}", outcome.stderr);
+}
+
+#[test]
+fn a_drivers_error_fails_only_the_data_that_it_names() {
+    for (fault, mode, chunk) in [("queue-error", "Counters", "QueueInfo"), ("counter-error", "Timing", "SpmSession")] {
+        let manifest =
+            with_fault(fault).plan(&[], &format!("modes: [{mode}], dispatch: Index(start: 5)")).run().json(0);
+        assert!(attempt(&manifest, 0)["notes"].to_string().contains(chunk), "{manifest}");
+    }
+    fails(&with_fault("counter-error"), &[], "", "data-missing", "SpmSession");
+    fails(&with_fault("sqtt-error"), &[], "", "data-missing", "buffer");
 }
 
 #[test]

@@ -55,7 +55,7 @@ fn the_demo_runs_all_three_modes_and_reruns_one_failed_pass() {
     let whole = summary(&sandbox, &second, 0);
     assert_eq!(whole["simulated"], true);
     // A second TCP counter in a pass would read zero, and this would be 100.
-    assert_eq!(readings(&whole, "GL0 hit rate")[2]["value"], 37.5);
+    assert_eq!(readings(&whole, "GL0 hit rate")[2]["value"].as_f64().unwrap().round(), 20.0);
     assert_eq!(whole["variants"][1]["timing"]["launches"], 5);
     let viewer = whole["hand_offs"][0]["command"].as_str().unwrap();
     assert!(viewer.starts_with("rocprof-compute-viewer") && viewer.contains("ui_output_agent"), "{viewer}");
@@ -129,7 +129,8 @@ fn a_server_that_keeps_printing_is_interrupted_and_its_files_count() {
 fn each_fault_fails_with_its_cause_and_leaves_nothing_running() {
     for (fault, mode, cause, detail) in [
         ("drop-counter", "Counters", "data-missing", "dropped SQ_WAVES"),
-        ("all-zeros", "Counters", "data-missing", "read zero: SQ_INSTS_VALU and SQ_WAVES"),
+        ("all-zeros", "Counters", "data-missing", "SQ_INSTS_VALU read zero"),
+        ("dead-counters", "Counters", "data-missing", "switched off"),
         ("no-output", "Counters", "data-missing", "no kernel trace"),
         ("too-many-counters", "Counters", "data-missing", "too few slots"),
         ("abort-hangs", "Counters", "data-missing", "too few slots"),

@@ -15,6 +15,8 @@ use crate::demo::trace::{ENGINES, Trace};
 const POLL: Duration = Duration::from_millis(200);
 const LEGACY_MAX_COUNT: u32 = 10_000;
 const DEFAULT_BUFFER_MEGABYTES: u32 = 75;
+const FAILING_CHUNKS: [(Fault, &str); 3] =
+    [(Fault::QueueError, "QueueInfo"), (Fault::CounterError, "SpmSession"), (Fault::SqttError, "SqttData")];
 const COLLECT_ERROR: &str = "There was an error trying to collect a trace";
 
 impl Panel {
@@ -55,7 +57,9 @@ impl Panel {
         if self.collects_counters() {
             self.log("Successfully queried SPM counters");
         }
-        if self.has(Fault::ConfigFails) {
+        // An auto-capture is armed after HIP's first device, before the second has a trace controller.
+        let is_too_early = self.has(Fault::TwoGpus) && self.options.trigger != Trigger::Manual;
+        if self.has(Fault::ConfigFails) || is_too_early {
             return self.fail_to_arm("Failed to update config");
         }
         if !self.machine.legacy {
@@ -136,12 +140,18 @@ impl Panel {
                 self.answer(Reply::Hang);
                 return Err(Stop::TraceFailed(FAILURE));
             }
+            if self.has(Fault::LateWork) && legacy && self.options.trigger == Trigger::Manual {
+                self.answer(Reply::Hang);
+                return Err(Stop::TraceFailed(FAILURE));
+            }
             if to_skip > 0 {
                 to_skip -= 1;
             } else if self.has(Fault::TargetCrashes) {
                 self.answer(Reply::Crash);
             } else if self.has(Fault::GpuHangs) {
                 self.answer(Reply::Hang);
+            } else if self.has(Fault::LongWindow) {
+                // The driver waited 5 s for the window's end, and now never completes the trace.
             } else if window.len() == count {
                 return Ok(window);
             } else {
@@ -153,6 +163,12 @@ impl Panel {
             }
             self.resume_client();
         }
+    }
+
+    /// A HIP runtime beside the target stands for an old one, whose window closes before its kernel is submitted.
+    fn has_old_runtime(&self) -> bool {
+        let runtime = std::path::Path::new(&self.target.path).with_file_name("amdhip64_6.dll");
+        runtime.exists() && env::var_os("GPU_FLUSH_ON_EXECUTION").is_none()
     }
 
     fn describe(&self, launches: Vec<Launch>) -> Trace {
@@ -169,7 +185,7 @@ impl Panel {
                 Trigger::Index(start) => Some(start),
                 Trigger::Manual | Trigger::Delay(_) => None,
             },
-            thread_trace: !self.has(Fault::NoSqtt),
+            thread_trace: !self.has(Fault::NoSqtt) && !self.has_old_runtime(),
             instruction_engines: match (self.options.instructions, every_engine) {
                 (false, _) => 0,
                 (true, false) => 1,
@@ -179,6 +195,7 @@ impl Panel {
             buffer_megabytes: self.options.buffer_megabytes,
             buffer_full: self.has(Fault::FullBuffer) && self.options.buffer_megabytes <= DEFAULT_BUFFER_MEGABYTES,
             packets_lost: self.has(Fault::LostPackets),
+            failed_chunks: FAILING_CHUNKS.iter().filter(|(fault, _)| self.has(*fault)).map(|(_, name)| *name).collect(),
             ..Trace::default()
         };
         if self.has(Fault::NoInstructions) {

@@ -54,9 +54,13 @@ impl Machine {
         write_whole(&self.folder.clock_mode(), mode).is_ok()
     }
 
-    pub fn system_info(&self) -> String {
-        include_str!("../../../assets/demo/system-info.txt")
+    pub fn system_info(&self, has_two_gpus: bool) -> String {
+        let text = include_str!("../../../assets/demo/system-info.txt")
             .replace("{driver}", &self.driver)
-            .replace("{gpu}", &self.gpu)
+            .replace("{gpu}", &self.gpu);
+        match has_two_gpus {
+            true => text.replace("GPUs (1)", "GPUs (2)") + "    [1]\n        Name: AMD Radeon Graphics (simulated)\n",
+            false => text,
+        }
     }
 }

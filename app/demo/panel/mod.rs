@@ -153,7 +153,7 @@ impl Panel {
         if self.options.system_info && self.has(Fault::SystemInfoFails) {
             self.console.error("Failed to query system info.");
         } else if self.options.system_info {
-            self.machine.system_info().lines().for_each(|line| self.console.line(line));
+            self.machine.system_info(self.has(Fault::TwoGpus)).lines().for_each(|line| self.console.line(line));
         }
     }
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::activity::Activity;
-use super::events::{EVENTS, Event};
+use super::events::{EVENTS, Event, WORKGROUP_PROCESSORS};
+use crate::demo::kernel::Cost;
 
 type Reading<'a> = &'a dyn Fn(&str) -> f64;
 
@@ -53,7 +53,7 @@ const DERIVED: [Derived; 7] = [
         name: "SQ_BUSY_CYCLES_avr",
         description: "Busy cycles of the average workgroup processor.",
         expression: "reduce(SQ_BUSY_CYCLES,avr)",
-        value: |read| read("SQ_BUSY_CYCLES") / super::activity::WORKGROUP_PROCESSORS,
+        value: |read| read("SQ_BUSY_CYCLES") / WORKGROUP_PROCESSORS,
     },
     Derived {
         name: "Wavefronts",
@@ -113,10 +113,10 @@ impl Pass {
         })
     }
 
-    pub fn read(&self, name: &str, activity: &Activity) -> f64 {
+    pub fn read(&self, name: &str, cost: &Cost) -> f64 {
         // TCP declares four slots, and only the first of them counts.
         let counts = |event: &&Event| self.in_block("TCP").skip(1).all(|dead| dead.name != event.name);
-        let raw = |name: &str| event(name).filter(counts).map_or(0.0, |event| (event.count)(activity).round());
+        let raw = |name: &str| event(name).filter(counts).map_or(0.0, |event| (event.count)(cost).round());
         let value = derived(name).map_or_else(|| raw(name), |derived| (derived.value)(&raw));
         if value.is_finite() { value } else { 0.0 }
     }

@@ -1,6 +1,9 @@
 //! The hardware events of the simulated gfx1151. The names and ids are AMD's; the counts are ours.
 
-use super::activity::{Activity, WORKGROUP_PROCESSORS};
+use crate::demo::kernel::{Cost, Gpu};
+
+pub const GPU: Gpu = Gpu::RADEON_8060S;
+pub const WORKGROUP_PROCESSORS: f64 = GPU.compute_units as f64 / 2.0;
 
 /// Of the bytes read, 90% go in requests of 128, 8% in 64 and 2% in 32.
 const REQUESTS_PER_BYTE: f64 = 0.9 / 128.0 + 0.08 / 64.0 + 0.02 / 32.0;
@@ -8,7 +11,7 @@ const REQUESTS_PER_BYTE: f64 = 0.9 / 128.0 + 0.08 / 64.0 + 0.02 / 32.0;
 pub struct Event {
     pub name: &'static str,
     pub id: u32,
-    pub count: fn(&Activity) -> f64,
+    pub count: fn(&Cost) -> f64,
     pub description: &'static str,
 }
 
@@ -21,7 +24,7 @@ impl Event {
     }
 }
 
-const fn event(name: &'static str, id: u32, count: fn(&Activity) -> f64, description: &'static str) -> Event {
+const fn event(name: &'static str, id: u32, count: fn(&Cost) -> f64, description: &'static str) -> Event {
     Event { name, id, count, description }
 }
 
@@ -48,7 +51,7 @@ pub const EVENTS: &[Event] = &[
     event("SQ_WAIT_DELAY_ALU", 45, |a| a.waiting * 0.1, "Wave cycles waiting for ALU results."),
     event("SQ_INSTS_ALL", 48, |a| a.valu * 1.2 + a.lds, "Instructions of every kind."),
     event("SQ_INSTS_LDS", 57, |a| a.lds, "LDS instructions."),
-    event("SQ_INSTS_SALU", 58, |a| a.valu * 0.08, "Scalar ALU instructions."),
+    event("SQ_INSTS_SALU", 58, |a| a.salu, "Scalar ALU instructions."),
     event("SQ_INSTS_VALU", 62, |a| a.valu, "Vector ALU instructions."),
     event("SQ_INSTS_INTERNAL", 69, |a| a.valu * 0.09, "Instructions that reach no execution unit."),
     event("SQ_INST_LEVEL_TEX_LOAD", 90, |a| a.waiting * 0.7, "Vector loads in flight, added up each cycle."),

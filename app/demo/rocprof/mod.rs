@@ -2,11 +2,11 @@
 //!
 //! The real one becomes its target. This one runs it as a child, and the two end together.
 
-mod activity;
 mod catalogue;
 mod events;
 mod options;
 mod output;
+mod save;
 
 use std::collections::HashMap;
 use std::io::{self, Write};
@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::Parser;
-use crossbeam_channel::select;
+use crossbeam_channel::{Receiver, select};
 
 use super::fault::Fault;
 use super::folder::Folder;
@@ -45,6 +45,8 @@ struct Profiled {
     faults: Vec<Fault>,
     pass: Pass,
     dispatches: Vec<Dispatch>,
+    /// It is the process that rocprofv3 started.
+    is_child: bool,
     /// For each copy of each kernel.
     iterations: HashMap<(Kernel, u64), u64>,
 }
@@ -59,6 +61,8 @@ enum End {
     Exited(ExitStatus),
     Interrupted,
     Aborted,
+    /// The signal handler has deadlocked.
+    Hung,
     NoDecoder,
 }
 
@@ -68,6 +72,9 @@ struct Tool {
     faults: Vec<Fault>,
     folder: Folder,
     running: Vec<Profiled>,
+    interrupts: Receiver<()>,
+    /// How many interrupts have been taken from that channel.
+    caught: usize,
 }
 
 pub fn run() -> anyhow::Result<ExitCode> {
@@ -88,12 +95,15 @@ pub fn run() -> anyhow::Result<ExitCode> {
         faults: Fault::from_environment()?,
         folder: Folder::of_this_program()?,
         running: Vec::new(),
+        interrupts: super::interrupts()?,
+        caught: 0,
     };
     let end = if tool.lacks_decoder(&tool.faults) { End::NoDecoder } else { tool.profile()? };
     match end {
         End::Exited(status) => super::end_as(status),
         End::Interrupted => Ok(ExitCode::from(130)),
         End::Aborted => super::crash(),
+        End::Hung => save::hang(),
         End::NoDecoder => {
             writeln!(io::stderr(), "{NO_DECODER}")?;
             Ok(ExitCode::FAILURE)
@@ -115,11 +125,11 @@ impl Tool {
     }
 
     fn profile(&mut self) -> anyhow::Result<End> {
-        let interrupts = super::interrupts()?;
         let router = tempfile::Builder::new().prefix("rocprof-").tempdir_in(&self.folder.0)?;
         let listener = Router(router.path().into()).listen()?;
         let (program, args) = self.options.command.split_first().context("no program after --")?;
         log('W', "tool.cpp:1", "[rocprofv3] simulated by rgp-capture: no GPU is used");
+        log('W', "simple_timer.cpp:55", "[rocprofv3] tool initialization ::     0.000000 sec");
         let mut child = Command::new(program)
             .args(args)
             .env(ROCPROF_ROUTER, router.path())
@@ -127,14 +137,14 @@ impl Tool {
             .with_context(|| format!("cannot start {}", program.display()))?;
         let end = loop {
             select! {
-                recv(interrupts) -> _ => break End::Interrupted,
+                recv(self.interrupts) -> _ => break End::Interrupted,
                 recv(listener.messages) -> message => {
                     let (peer, request) = message?;
-                    if let Some(end) = self.receive(&peer, request, &child)? {
+                    if let Some(end) = self.receive(&peer, request, &mut child)? {
                         break end;
                     }
                 }
-                default(Duration::from_millis(5)) => {
+                default(Duration::from_millis(if self.running.is_empty() { 5 } else { 500 })) => {
                     if let Some(status) = child.try_wait()?.filter(|_| self.running.is_empty()) {
                         return Ok(End::Exited(status));
                     }
@@ -144,22 +154,25 @@ impl Tool {
         child.kill()?;
         child.wait()?;
         if let End::Interrupted = end {
-            for profiled in &self.running {
-                output::write(&self.options, profiled)?;
+            self.caught += 1;
+            for profiled in std::mem::take(&mut self.running) {
+                save::announce_signal(profiled.pid, save::SIGINT);
+                self.save(&profiled)?;
             }
         }
         Ok(end)
     }
 
-    fn receive(&mut self, peer: &Peer, request: Option<Request>, child: &Child) -> io::Result<Option<End>> {
+    fn receive(&mut self, peer: &Peer, request: Option<Request>, child: &mut Child) -> io::Result<Option<End>> {
         let position = self.running.iter().position(|profiled| profiled.peer.is(peer));
         match (request, position) {
-            (Some(Request::Hello(hello)), _) => return Ok(self.admit(peer, hello, child)),
-            (Some(Request::Launch(launch)), Some(position)) => {
-                return Ok(self.dispatch(position, launch));
-            }
+            (Some(Request::Hello(hello)), _) => return self.admit(peer, hello, child),
+            (Some(Request::Launch(launch)), Some(position)) => return self.dispatch(position, launch),
             (Some(_), _) => peer.reply(Reply::Proceed),
-            (None, Some(position)) => output::write(&self.options, &self.running.remove(position))?,
+            (None, Some(position)) => {
+                let profiled = self.running.remove(position);
+                return self.process_ended(&profiled, child);
+            }
             (None, None) => {}
         }
         Ok(None)
@@ -167,17 +180,18 @@ impl Tool {
 
     /// Whether the fault changes a run in this mode.
     fn suffers(&self, fault: Fault) -> bool {
+        let is_counting = !self.options.pmc.is_empty();
         match fault {
-            Fault::NoOutput => true,
+            Fault::NoOutput | Fault::SecondSdk | Fault::NoTopology | Fault::HandlerHangs | Fault::TeardownCrash => true,
+            Fault::SlowSave | Fault::SaveHangs | Fault::SaveCut => true,
             Fault::DecoderMissing | Fault::EmptyThreadTrace => self.options.att,
-            Fault::DropCounter | Fault::TooManyCounters | Fault::AbortHangs | Fault::AllZeros => {
-                !self.options.pmc.is_empty()
-            }
+            Fault::DropCounter | Fault::TooManyCounters | Fault::AbortHangs | Fault::AllZeros => is_counting,
+            Fault::DeadCounters | Fault::NoPerfmon | Fault::IntegratedGpu => is_counting,
             _ => false,
         }
     }
 
-    fn admit(&mut self, peer: &Peer, hello: Hello, child: &Child) -> Option<End> {
+    fn admit(&mut self, peer: &Peer, hello: Hello, child: &Child) -> io::Result<Option<End>> {
         let at_risk = hello.faults.is_empty() || hello.faults.iter().any(|fault| self.suffers(*fault));
         let spared = hello.once && !(at_risk && self.folder.claim_the_one_failure());
         let mut faults = self.faults.clone();
@@ -185,19 +199,59 @@ impl Tool {
             faults.extend(hello.faults);
         }
         if self.lacks_decoder(&faults) {
-            return Some(End::NoDecoder);
+            return Ok(Some(End::NoDecoder));
+        }
+        let is_child = hello.pid == child.id();
+        // The real tool and its target share one PID.
+        let pid = if is_child { process::id() } else { hello.pid };
+        if let Some(end) = self.start_runtime(pid, &faults) {
+            return Ok(Some(end));
+        }
+        if self.options.att {
+            output::code_objects(&self.options, pid, &hello.loaded)?;
         }
         self.running.push(Profiled {
             peer: peer.clone(),
-            // The real tool and its target share one PID.
-            pid: if hello.pid == child.id() { process::id() } else { hello.pid },
+            pid,
+            is_child,
             pass: self.find_counters(&faults),
             faults,
             dispatches: Vec::new(),
             iterations: HashMap::new(),
         });
         peer.reply(if spared { Reply::Spared } else { Reply::Proceed });
-        None
+        Ok(None)
+    }
+
+    /// Prints what rocprofv3 does as the HIP runtime starts, and gives the end if it goes no further.
+    fn start_runtime(&self, pid: u32, faults: &[Fault]) -> Option<End> {
+        let has = |fault| faults.contains(&fault) && self.suffers(fault);
+        if has(Fault::SecondSdk) {
+            let reason = "Configuration request occurred outside of valid rocprofiler configuration period";
+            log('F', "rocprofiler_register.cpp:851", &format!("api registration failed with error code 16: {reason}"));
+            return Some(End::Aborted);
+        }
+        if has(Fault::NoTopology) {
+            log('F', "agent.cpp:1093", "Found 0 rocprofiler agents and 2 HSA agents.");
+            return Some(End::Aborted);
+        }
+        log('W', "tool.cpp:2422", "HSA version 8.20.4 initialized (instance=0)");
+        if has(Fault::NoPerfmon) {
+            let warning = "Device 4242 could not be locked for profiling due to lack of permissions (capability \
+                           SYS_PERFMON). PMC Counters may be inaccurate and System Counter Collection will be degraded.";
+            log('W', "ioctl.cpp:68", warning);
+        }
+        if has(Fault::IntegratedGpu) {
+            eprintln!(
+                "terminate called after throwing an instance of 'std::out_of_range'\n  what():  unordered_map::at"
+            );
+            save::announce_signal(pid, save::SIGABRT);
+            return Some(End::Aborted);
+        }
+        has(Fault::HandlerHangs).then(|| {
+            save::announce_signal(pid, save::SIGABRT);
+            End::Hung
+        })
     }
 
     fn find_counters(&self, faults: &[Fault]) -> Pass {
@@ -217,8 +271,8 @@ impl Tool {
         Pass::new(found)
     }
 
-    fn dispatch(&mut self, position: usize, launch: Launch) -> Option<End> {
-        let profiled = self.running.get_mut(position)?;
+    fn dispatch(&mut self, position: usize, launch: Launch) -> io::Result<Option<End>> {
+        let profiled = &mut self.running[position];
         let launches_of = |copy| profiled.iterations.get(&(launch.kernel, copy)).copied().unwrap_or(0);
         let copy = u64::from(profiled.faults.contains(&Fault::LoadedTwice) && launches_of(1) < launches_of(0));
         let iteration = profiled.iterations.entry((launch.kernel, copy)).or_default();
@@ -234,10 +288,13 @@ impl Tool {
                 "Could not construct profile cfg failed with error code 38: Request exceeds the capabilities of the \
                  hardware to collect",
             );
-            return (!hangs).then_some(End::Aborted);
+            return Ok(Some(if hangs { End::Hung } else { End::Aborted }));
         }
         profiled.dispatches.push(Dispatch { launch, copy, selected });
+        if selected && self.options.att && !profiled.faults.contains(&Fault::EmptyThreadTrace) {
+            output::raw_thread_trace(&self.options, profiled.pid, launch, profiled.dispatches.len())?;
+        }
         profiled.peer.reply(Reply::Proceed);
-        None
+        Ok(None)
     }
 }

@@ -1,12 +1,12 @@
-//! The files that rocprofv3 writes as a process ends.
+//! The files that rocprofv3 writes: a thread trace's raw files as the target runs, and the rest as it ends.
 
 use std::fs;
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::activity::Activity;
+use super::events::GPU;
 use super::options::Options;
 use super::{Profiled, log};
 use crate::demo::fault::Fault;
@@ -22,6 +22,8 @@ const COUNTER_COLLECTION: &str = "Correlation_Id Dispatch_Id Agent_Id Queue_Id P
                                   Kernel_Id Kernel_Name Workgroup_Size LDS_Block_Size Scratch_Size VGPR_Count \
                                   Accum_VGPR_Count SGPR_Count Counter_Name Counter_Value Start_Timestamp End_Timestamp";
 const INSTRUCTION_STATS: &str = "CodeObj Vaddr Instruction Hitcount Latency Stall Idle Source";
+/// These go on counting at the power level `auto`.
+const COUNTING_AT_AUTO: [&str; 2] = ["SQ_WAVES", "SQ_BUSY_CYCLES"];
 const GFX1151: u32 = 0x4A;
 const BOOT_NS: u64 = 342_331_487_000_000;
 /// Counters are started and stopped around a dispatch, with waits and cache flushes.
@@ -37,14 +39,39 @@ struct Row {
     times: String,
 }
 
-pub fn write(options: &Options, profiled: &Profiled) -> io::Result<()> {
-    if profiled.faults.contains(&Fault::NoOutput) {
-        return Ok(());
+/// A file of the save, with its text.
+pub type Table = (PathBuf, String);
+
+fn expand(text: &str, pid: u32) -> String {
+    text.replace("%pid%", &pid.to_string()).replace("%hostname%", "simulated")
+}
+
+fn path_of(options: &Options, pid: u32, kind: &str) -> PathBuf {
+    Path::new(&expand(&options.output_directory, pid)).join(format!("{}_{kind}", expand(&options.output_file, pid)))
+}
+
+/// Under `--att`, each code object is written as it is loaded.
+pub fn code_objects(options: &Options, pid: u32, loaded: &[Kernel]) -> io::Result<()> {
+    for (id, kernels) in [(1, vec![Kernel::Fill, Kernel::Copy]), (2, loaded.to_vec())] {
+        let file = path_of(options, pid, &format!("gfx1151_code_object_id_{id}.out"));
+        result_file(&file, &Module::new(kernels, GFX1151, 0)?.elf)?;
     }
-    let expand = |text: &str| text.replace("%pid%", &profiled.pid.to_string()).replace("%hostname%", "simulated");
-    let folder = PathBuf::from(expand(&options.output_directory));
-    let name = expand(&options.output_file);
-    let path = |kind: &str| folder.join(format!("{name}_{kind}"));
+    Ok(())
+}
+
+/// Under `--att`, each raw trace is written after its dispatch.
+pub fn raw_thread_trace(options: &Options, pid: u32, launch: Launch, id: usize) -> io::Result<()> {
+    let trace = Trace { launches: vec![launch], instruction_engines: 1, ..Trace::default() };
+    result_file(&path_of(options, pid, &format!("4242_shader_engine_0_{id}.att")), trace.token_stream(0)?)
+}
+
+/// Decodes a process's thread traces, and gives the tables that are left to write.
+pub fn tables(options: &Options, profiled: &Profiled) -> io::Result<Vec<Table>> {
+    if profiled.faults.contains(&Fault::NoOutput) {
+        return Ok(Vec::new());
+    }
+    let folder = PathBuf::from(expand(&options.output_directory, profiled.pid));
+    let path = |kind: &str| path_of(options, profiled.pid, kind);
 
     let rows = rows(options, profiled);
     let selected: Vec<_> = rows.iter().filter(|row| row.selected).collect();
@@ -60,30 +87,34 @@ pub fn write(options: &Options, profiled: &Profiled) -> io::Result<()> {
             let ui = format!("ui_output_agent_4242_dispatch_{}", row.id);
             fs::create_dir_all(folder.join(&ui))?;
             if !profiled.faults.contains(&Fault::EmptyThreadTrace) {
-                thread_trace(row, &folder, &ui, &path)?;
+                decode_thread_trace(row, &folder, &ui)?;
             }
         }
     }
     if tables.is_empty() && (!options.att || selected.is_empty()) {
-        return Ok(());
+        return Ok(Vec::new());
     }
     tables.push(("agent_info.csv", AGENT_INFO.into()));
-    for format in &options.output_format {
+    let files = options.output_format.iter().flat_map(|format| {
         let note = format!("The simulated rocprofv3 writes no {format} data.\n");
         match format.as_str() {
-            "csv" => tables.iter().try_for_each(|(kind, text)| result_file(&path(kind), text))?,
-            "rocpd" => result_file(&path("results.db"), note)?,
-            other => result_file(&path(&format!("results.{other}")), note)?,
+            "csv" => tables.iter().map(|(kind, text)| (path(kind), text.clone())).collect(),
+            "rocpd" => vec![(path("results.db"), note)],
+            other => vec![(path(&format!("results.{other}")), note)],
         }
-    }
-    Ok(())
+    });
+    Ok(files.collect())
 }
 
-fn result_file(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
+pub fn open_result_file(path: &Path) -> io::Result<fs::File> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     // This ordinary line does carry the prefix of an error.
     log('E', "output_stream.cpp:105", &format!("Opened result file: {}", path.display()));
-    fs::write(path, contents)
+    fs::File::create(path)
+}
+
+fn result_file(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
+    open_result_file(path)?.write_all(contents.as_ref())
 }
 
 fn rows(options: &Options, profiled: &Profiled) -> Vec<Row> {
@@ -97,10 +128,10 @@ fn rows(options: &Options, profiled: &Profiled) -> Vec<Row> {
                 kernels.push(launch.kernel);
             }
             let kernel_id = 6 + kernels.iter().take_while(|it| **it != launch.kernel).count();
-            let spread = 0.98 + (id * 7919 % 61) as f64 / 1000.0;
+
             let fence = if selected && !options.pmc.is_empty() { FENCE_NS } else { 0 };
             let start = now + 4_000;
-            now = start + (Activity::of(&launch).ns * spread) as u64 + fence;
+            now = start + launch.cost(&GPU).ns as u64 + fence;
             let kernel = format!("{},\"{}\"", kernel_id as u64 + 100 * dispatch.copy, options.name_of(launch.kernel));
             Row { id, launch, selected, kernel, times: format!("{start},{now}") }
         })
@@ -135,10 +166,11 @@ fn counter_collection(rows: &[&Row], profiled: &Profiled) -> String {
     for Row { id, launch, kernel, times, .. } in rows {
         let (block, resources) = (launch.threads_per_group(), resources(launch.kernel));
         let grid = launch.groups() * block;
-        let activity = Activity::of(launch);
+        let cost = launch.cost(&GPU);
         for name in &pass.names {
-            let value = pass.read(name, &activity);
-            let value = if value == 0.0 || faults.contains(&Fault::AllZeros) {
+            let value = pass.read(name, &cost);
+            let is_dead = faults.contains(&Fault::DeadCounters) && !COUNTING_AT_AUTO.contains(&name.as_str());
+            let value = if value == 0.0 || is_dead || faults.contains(&Fault::AllZeros) {
                 "0.00000000e+00".into()
             } else {
                 format!("{value:.6}")
@@ -151,14 +183,10 @@ fn counter_collection(rows: &[&Row], profiled: &Profiled) -> String {
     text
 }
 
-fn thread_trace(row: &Row, folder: &Path, ui: &str, path: &impl Fn(&str) -> PathBuf) -> io::Result<()> {
-    let Row { id, launch, .. } = *row;
+fn decode_thread_trace(row: &Row, folder: &Path, ui: &str) -> io::Result<()> {
+    let launch = row.launch;
     let module = Module::new(vec![launch.kernel], GFX1151, 0)?;
     let code_object = 1 + u32::from(!launch.kernel.is_internal());
-    result_file(&path(&format!("gfx1151_code_object_id_{code_object}.out")), &module.elf)?;
-    let trace = Trace { launches: vec![launch], instruction_engines: 1, ..Trace::default() };
-    result_file(&path(&format!("4242_shader_engine_0_{id}.att")), trace.token_stream(0)?)?;
-
     let entry = module.address_of(launch.kernel).unwrap_or_default();
     let waves = (launch.groups() * launch.waves_per_group()).div_ceil(80);
     let mut stats = header(INSTRUCTION_STATS);

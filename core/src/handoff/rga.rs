@@ -29,6 +29,7 @@ pub struct Analysis {
     /// A folder's name under `work` for each code object.
     objects: Vec<String>,
     commands: Vec<CommandLine>,
+    rga: PathBuf,
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -38,14 +39,25 @@ pub struct Reports {
     pub files: Vec<PathBuf>,
     /// What should be there and is not, such as `ISA of gemm-bbffa938b509`.
     pub missing: Vec<String>,
+    /// rga's own folder, if its path has a space.
+    #[serde(skip)]
+    folder_with_space: Option<PathBuf>,
 }
 
 impl Reports {
     pub fn failure(&self) -> Option<String> {
         (!self.missing.is_empty()).then(|| {
+            let space = self.folder_with_space.as_ref().map(|folder| {
+                format!(
+                    "On Windows it cannot start its disassembler from a path with a space, such as {}: move the suite \
+                     to a path with none. ",
+                    folder.display()
+                )
+            });
             format!(
-                "rga left no {}. Read its log: it may not know this GPU, which a newer suite would put right.",
-                listed(&self.missing)
+                "rga left no {}. {}Read its log: it may not know this GPU, which a newer suite would put right.",
+                listed(&self.missing),
+                space.unwrap_or_default()
             )
         })
     }
@@ -66,7 +78,7 @@ impl Analysis {
             objects = vec![objects.swap_remove(at)];
         }
 
-        let mut analysis = Self { work: work_folder()?, objects: Vec::new(), commands: Vec::new() };
+        let mut analysis = Self { work: work_folder()?, objects: Vec::new(), commands: Vec::new(), rga };
         for object in objects {
             let stem = code_objects::stem(&object);
             let folder = analysis.work.path().join(&stem);
@@ -77,7 +89,7 @@ impl Analysis {
                 REPORTS.iter().flat_map(|(option, name, _)| [(*option).to_owned(), format!("{OUTPUT}/{name}")]);
             let args =
                 ["-s", "bin"].map(String::from).into_iter().chain(reports).chain(["--co", INPUT].map(String::from));
-            let mut command = CommandLine::new(&rga, args, &folder);
+            let mut command = CommandLine::new(&analysis.rga, args, &folder);
             // Its own temporary files must have no space in their paths either.
             let temporary = if cfg!(windows) { "TMP" } else { "TMPDIR" };
             command.env.insert(temporary.to_owned(), folder.display().to_string());
@@ -93,7 +105,8 @@ impl Analysis {
 
     /// After the job. The files go to `to` or, if that holds anything, to a new folder named like it.
     pub fn collect(self, to: &Path) -> Result<Reports, HandoffError> {
-        let mut reports = Reports::default();
+        let folder_with_space = self.rga.parent().filter(|folder| folder.to_string_lossy().contains(' '));
+        let mut reports = Reports { folder_with_space: folder_with_space.map(Path::to_owned), ..Reports::default() };
         for object in &self.objects {
             let left = fs::read_dir(self.work.path().join(object).join(OUTPUT)).into_iter().flatten().flatten();
             let mut left: Vec<_> = left

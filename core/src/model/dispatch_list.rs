@@ -170,20 +170,6 @@ impl DispatchList {
         self.end_ns = self.end_ns.max(ns);
     }
 
-    /// With another process's launches after its own, numbered on.
-    pub(crate) fn followed_by(mut self, other: Self) -> Self {
-        for launch in other.launches() {
-            self.push(
-                &other.kernels[launch.kernel].name,
-                launch.grid,
-                launch.block,
-                launch.start_ns,
-                launch.duration_ns,
-            );
-        }
-        self
-    }
-
     /// Orders the launches by number and then by start, and may number them afresh from 1.
     pub(crate) fn sorted(mut self, renumber: bool) -> Self {
         let order = |row: &Row| (row.index, row.start_ns);

@@ -12,6 +12,7 @@ use super::keeper::link::{Frame, KeeperCommand, MAX_PAYLOAD, Report, SpawnSpec};
 use super::keeper::{SUBCOMMAND, detach};
 use super::terminal::{Decoder, Lines};
 use crate::model::cause::Exit;
+use crate::model::command::CommandLine;
 
 /// Receives a child's output and reports, in order, on the thread that reads them.
 pub trait Listener: Lines + Send + 'static {
@@ -28,24 +29,30 @@ pub struct Child {
     keeper: Option<(process::Child, JoinHandle<bool>)>,
 }
 
-fn start_keeper(keeper: &Path, spec: &SpawnSpec) -> io::Result<(process::Child, ChildStdout, String)> {
-    let spec = serde_json::to_string(spec)?;
+fn start_keeper(keeper: &Path) -> io::Result<(process::Child, ChildStdout)> {
     let mut command = Command::new(keeper);
     command.arg(SUBCOMMAND).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     detach(&mut command);
     let mut keeper = command.spawn()?;
     let frames = keeper.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
-    Ok((keeper, frames, spec))
+    Ok((keeper, frames))
 }
 
 impl Child {
     /// `keeper` is a program that calls `keeper::serve`. A failure to start is reported to the listener.
     pub fn start(keeper: &Path, spec: &SpawnSpec, mut listener: impl Listener) -> Self {
         listener.starting();
-        let (mut keeper, frames, spec) = match start_keeper(keeper, spec) {
+        let CommandLine { program, cwd, .. } = &spec.command;
+        let started = serde_json::to_string(spec)
+            .map_err(|_| format!("the path of {} or of its folder {} is not UTF-8", program.display(), cwd.display()))
+            .and_then(|spec| match start_keeper(keeper) {
+                Ok(started) => Ok((started, spec)),
+                Err(error) => Err(format!("{} cannot be run: {error}", keeper.display())),
+            });
+        let ((mut keeper, frames), spec) = match started {
             Ok(started) => started,
-            Err(error) => {
-                listener.report(Report::NotStarted(format!("{} cannot be run: {error}", keeper.display())));
+            Err(reason) => {
+                listener.report(Report::NotStarted(reason));
                 listener.report(Report::Ended { killed: false });
                 return Self::default();
             }
@@ -133,10 +140,14 @@ impl Listener for Collector {
 
     fn report(&mut self, report: Report) {
         match report {
-            Report::NotStarted(reason) => drop(self.done.send(Err(io::Error::other(reason)))),
+            Report::NotStarted(reason) => {
+                let _ = self.done.send(Err(io::Error::other(reason)));
+            }
             Report::Exited(exit) => self.printed.exit = Some(exit),
-            Report::Ended { .. } => drop(self.done.send(Ok(std::mem::take(&mut self.printed)))),
-            Report::Stranger(_) | Report::WatchedGone => {}
+            Report::Ended { .. } => {
+                let _ = self.done.send(Ok(std::mem::take(&mut self.printed)));
+            }
+            Report::Stranger(_) | Report::WatchedGone | Report::Load { .. } => {}
         }
     }
 }

@@ -19,6 +19,7 @@ use crate::process::keeper::link::{KeeperCommand, SpawnSpec, StopOrder};
 use crate::secrets::Redactor;
 use crate::store::StoreError;
 use crate::tools::machine::{Conclusion, Effect, Event, Machine, Progress, Role};
+use crate::tools::rocprof::output::size_on_disk;
 use crate::tools::{Processes, Request, Setup, TOOL_LOG};
 
 /// One of the two processes, before and after it starts.
@@ -84,7 +85,7 @@ impl Driver {
             ),
             Processes::Shared { command, is_tool_line } => {
                 target_listener.tool_copy = Some(ToolCopy { log: tool_log, is_tool_line });
-                (None, as_tool(command))
+                (None, SpawnSpec { reports_load: true, ..as_tool(command) })
             }
         };
         Ok(Self {
@@ -132,13 +133,14 @@ impl Driver {
                         }
                     }
                     Effect::Interrupt(role) => self.slot(role).child.order(&KeeperCommand::Interrupt),
+                    Effect::Spare(role) => self.slot(role).child.order(&KeeperCommand::Spare),
+                    Effect::Remark(text) => context.inform(text),
                     Effect::Kill(role) => self.slot(role).child.order(&KeeperCommand::Kill),
                     Effect::Type(line) => self.tool.child.order(&KeeperCommand::Type(line.to_owned())),
                     Effect::Watch(pid) => self.target.child.order(&KeeperCommand::Watch(pid)),
                     Effect::SignalArmed => failures.extend(signal(self.armed_file.as_deref()).err()),
                     Effect::MeasureOutput => {
-                        let file = self.output_file.as_ref().and_then(|file| file.metadata().ok());
-                        events.push_back(Event::OutputSize(file.map_or(0, |file| file.len())));
+                        events.push_back(Event::OutputSize(self.output_file.as_deref().map_or(0, size_on_disk)));
                     }
                     Effect::Conclude(conclusion) => {
                         match conclude(conclusion, self.machine.progress().stage) {

@@ -143,6 +143,8 @@ impl Listener for LogListener {
             Report::Exited(exit) => Event::Exited(self.role, *self.exit.insert(exit)),
             Report::Stranger(pid) => Event::Stranger(pid),
             Report::WatchedGone => Event::WatchedGone,
+            Report::Load { is_busy: true } => Event::TargetWorked,
+            Report::Load { is_busy: false } => return,
             Report::Ended { killed } => {
                 self.set_process(ProcessState::Ended(self.exit));
                 Event::Ended { role: self.role, killed }

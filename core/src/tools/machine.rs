@@ -28,6 +28,8 @@ pub enum Event {
     ToolDrew(String),
     /// The target printed something. At most a few come each second.
     TargetPrinted,
+    /// The target used the processor or the GPU in the last second.
+    TargetWorked,
     TriggerLine,
     /// Followed by `Ended`.
     NotStarted(Role, String),
@@ -41,7 +43,7 @@ pub enum Event {
     /// The watched process lives outside the target's tree.
     Stranger(u32),
     WatchedGone,
-    /// The answer to `MeasureOutput`; 0 while there is no file.
+    /// The answer to `MeasureOutput`: the bytes in the output file or folder, or 0 while there is none.
     OutputSize(u64),
     /// The user's "Capture now".
     CaptureNow,
@@ -58,7 +60,11 @@ pub enum Effect {
     Start(Role),
     /// Interrupts the tree, and kills it after a grace. `Ended` always follows.
     Interrupt(Role),
+    /// Calls off the signals that would follow an `Interrupt`. The machine must then `Kill` in its own time.
+    Spare(Role),
     Kill(Role),
+    /// Tells the user why nothing seems to happen.
+    Remark(&'static str),
     /// Types a line to the tool.
     Type(&'static str),
     /// Checks that this process is in the target's tree.
@@ -104,6 +110,6 @@ pub enum Awaiting {
     Line,
     /// "Capture now".
     User,
-    /// The target has done its part, and will be interrupted at this time, unless told to wait.
+    /// The target's end. It is interrupted at this time unless the user waits; with no time, when the user says so.
     TargetEnd(Option<Instant>),
 }

@@ -91,12 +91,15 @@ impl DispatchList {
             last.chars().take(CANDIDATE_CHARS).collect::<String>()
         };
         let wanted = key(&demangle(name.trim()));
-        let mut scored: Vec<_> = self
-            .kernels
-            .iter()
-            .map(|kernel| (strsim::jaro_winkler(&wanted, &key(&kernel.name)), &kernel.name))
-            .collect();
-        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let typed = name.trim().to_lowercase();
+        // Names that hold the wanted one come first: in their own name, then in a namespace or template argument.
+        let score = |name: &str| {
+            let own = key(name);
+            let holds = [!wanted.is_empty() && own.contains(&wanted), name.to_lowercase().contains(&typed)];
+            (holds, strsim::jaro_winkler(&wanted, &own))
+        };
+        let mut scored: Vec<_> = self.kernels.iter().map(|kernel| (score(&kernel.name), &kernel.name)).collect();
+        scored.sort_by(|(a, _), (b, _)| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)));
         scored.iter().take(CANDIDATES_SHOWN).map(|(_, name)| shown(name)).collect()
     }
 }
@@ -150,4 +153,19 @@ fn listed(items: impl ExactSizeIterator<Item = String>) -> String {
     let hidden = items.len().saturating_sub(CANDIDATES_SHOWN);
     let list = items.take(CANDIDATES_SHOWN).collect::<Vec<_>>().join(", ");
     if hidden == 0 { list } else { format!("{list} and {hidden} more") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_that_is_part_of_a_real_one_suggests_that_one_first() {
+        let mut list = DispatchList::default();
+        for name in ["attach(int)", "void run<ck::Softmax>(int)", "softer(int)", "flash_attn_func_kernel_0"] {
+            list.push(name, None, None, None, None);
+        }
+        assert_eq!(list.nearest_names("attn")[0], "flash_attn_func_kernel_0");
+        assert_eq!(list.nearest_names("softmax")[0], "void run<ck::Softmax>(int)");
+    }
 }

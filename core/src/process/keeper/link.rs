@@ -23,11 +23,14 @@ pub struct SpawnSpec {
     /// Between the interrupt and the kill.
     pub grace: Duration,
     pub turn: StopOrder,
+    /// Asks for [`Report::Load`].
+    pub reports_load: bool,
 }
 
 impl SpawnSpec {
     pub fn new(command: CommandLine, terminal: bool) -> Self {
-        Self { command, terminal, takes_input: false, grace: Duration::from_secs(2), turn: StopOrder::Alone }
+        let grace = Duration::from_secs(2);
+        Self { command, terminal, takes_input: false, grace, turn: StopOrder::Alone, reports_load: false }
     }
 }
 
@@ -49,6 +52,8 @@ pub enum KeeperCommand {
     Watch(u32),
     /// Interrupts the tree, and kills it after the grace.
     Interrupt,
+    /// Calls off the signals that would follow an interrupt. They start again if the workbench goes.
+    Spare,
     Kill,
 }
 
@@ -60,6 +65,10 @@ pub enum Report {
     /// The watched process lives, outside the tree.
     Stranger(u32),
     WatchedGone,
+    /// Comes once a second, on Linux. `is_busy` says that the tree did more than poll in that second.
+    Load {
+        is_busy: bool,
+    },
     /// The whole tree has ended and all of its output has been sent. Always the last report.
     Ended {
         killed: bool,

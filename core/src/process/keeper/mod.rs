@@ -4,6 +4,7 @@
 //! It owns the pseudo-terminal too, so a panel can still print while it puts the clocks back.
 
 pub mod link;
+mod load;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
@@ -16,11 +17,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender, after, bounded, never, select, unbounded};
+use crossbeam_channel::{Receiver, Sender, after, bounded, never, select, tick, unbounded};
 
 use self::link::{Frame, KeeperCommand, MAX_PAYLOAD, Report, SpawnSpec, StopOrder};
+use self::load::LoadMeter;
 use self::system::Tree;
-pub use self::system::detach;
+pub use self::system::{detach, on_stop_signal};
 use crate::model::cause::Exit;
 use crate::model::command::CommandLine;
 
@@ -45,7 +47,7 @@ pub fn serve() -> Option<ExitCode> {
 }
 
 enum Event {
-    KeeperCommand(KeeperCommand),
+    Command(KeeperCommand),
     /// The workbench has gone, or the keeper itself was told to end.
     Orphaned,
     /// Known only afterwards, where a console host starts the child.
@@ -82,7 +84,9 @@ impl Uplink {
 fn keep() -> io::Result<()> {
     let (events, inbox) = unbounded();
     let on_signal = events.clone();
-    ctrlc::set_handler(move || drop(on_signal.send(Event::Orphaned))).map_err(io::Error::other)?;
+    on_stop_signal(move || {
+        let _ = on_signal.send(Event::Orphaned);
+    })?;
     let mut first_line = String::new();
     io::stdin().read_line(&mut first_line)?;
     let spec: SpawnSpec = serde_json::from_str(&first_line)?;
@@ -112,7 +116,7 @@ fn keep() -> io::Result<()> {
 
 fn relay_orders(events: &Sender<Event>) {
     let orders = io::stdin().lines().map_while(|line| serde_json::from_str(&line.ok()?).ok());
-    for event in orders.map(Event::KeeperCommand).chain([Event::Orphaned]) {
+    for event in orders.map(Event::Command).chain([Event::Orphaned]) {
         let _ = events.send(event);
     }
 }
@@ -140,12 +144,20 @@ fn supervise(spec: &SpawnSpec, tree: &mut Tree, inbox: &Receiver<Event>, uplink:
     let mut watched = None;
     let mut kill_at: Option<Instant> = None;
     let mut insist_at: Option<Instant> = None;
-    let mut killed = false;
+    let (mut interrupted, mut killed) = (false, false);
+    let mut load = LoadMeter::default();
+    let load_due = if spec.reports_load { tick(load::PERIOD) } else { never() };
     loop {
-        let tick = if watched.is_some() || kill_at.is_some() { after(POLL) } else { never() };
+        let poll = if watched.is_some() || kill_at.is_some() { after(POLL) } else { never() };
         let event = select! {
             recv(inbox) -> event => event.ok(),
-            recv(tick) -> _ => None,
+            recv(poll) -> _ => None,
+            recv(load_due) -> _ => {
+                if let Some(used) = tree.processor_time() {
+                    uplink.report(Report::Load { is_busy: load.is_busy(used) });
+                }
+                None
+            }
         };
         match event {
             Some(Event::TreeEmpty) => return killed,
@@ -159,25 +171,31 @@ fn supervise(spec: &SpawnSpec, tree: &mut Tree, inbox: &Receiver<Event>, uplink:
                     uplink.report(Report::Exited(exit));
                 }
             }
-            Some(Event::KeeperCommand(KeeperCommand::Type(line))) => tree.type_line(&line),
-            Some(Event::KeeperCommand(KeeperCommand::Watch(pid))) => match tree.locate(pid) {
+            Some(Event::Command(KeeperCommand::Type(line))) => tree.type_line(&line),
+            Some(Event::Command(KeeperCommand::Watch(pid))) => match tree.locate(pid) {
                 Whereabouts::Inside => watched = Some(pid),
                 Whereabouts::Outside => uplink.report(Report::Stranger(pid)),
                 // A process that has already gone proves nothing either way.
                 Whereabouts::Gone => {}
             },
-            Some(Event::KeeperCommand(KeeperCommand::Kill)) => {
-                kill_at = kill_at.into_iter().chain([Instant::now()]).min()
+            Some(Event::Command(KeeperCommand::Kill)) => kill_at = kill_at.into_iter().chain([Instant::now()]).min(),
+            Some(Event::Command(KeeperCommand::Spare)) => {
+                if !killed {
+                    insist_at = None;
+                    kill_at = None;
+                }
             }
-            Some(event @ (Event::KeeperCommand(KeeperCommand::Interrupt) | Event::Orphaned)) if kill_at.is_none() => {
+            Some(event @ (Event::Command(KeeperCommand::Interrupt) | Event::Orphaned)) if kill_at.is_none() => {
                 if let (Event::Orphaned, StopOrder::Second(path)) = (event, &spec.turn) {
                     wait_for_first(path);
                 }
-                tree.interrupt();
+                if !std::mem::replace(&mut interrupted, true) {
+                    tree.interrupt();
+                }
                 insist_at = Some(Instant::now() + spec.grace / 2);
                 kill_at = Some(Instant::now() + spec.grace);
             }
-            Some(Event::KeeperCommand(KeeperCommand::Interrupt) | Event::Orphaned) | None => {}
+            Some(Event::Command(KeeperCommand::Interrupt) | Event::Orphaned) | None => {}
         }
 
         let now = Instant::now();

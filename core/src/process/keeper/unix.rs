@@ -8,6 +8,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::thread;
+use std::time::Duration;
 
 use crossbeam_channel::Sender;
 use nix::errno::Errno;
@@ -15,7 +16,7 @@ use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::libc;
 use nix::pty::{Winsize, openpty};
 use nix::sys::prctl;
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::{SigHandler, Signal, kill, signal};
 use nix::sys::termios::{OutputFlags, SetArg, tcgetattr, tcsetattr};
 use nix::unistd::{Pid, setsid};
 
@@ -31,6 +32,27 @@ const COLUMNS: u16 = 120;
 pub fn detach(command: &mut Command) {
     // SAFETY: `setsid` is async-signal-safe and touches no memory.
     unsafe { command.pre_exec(|| setsid().map(drop).map_err(io::Error::from)) };
+}
+
+/// Calls `handler` at each interrupt, hang-up or request to terminate. A signal that this process was started to
+/// ignore, as under `nohup`, stays ignored, and so is ignored by its children too.
+pub fn on_stop_signal(handler: impl FnMut() + Send + 'static) -> io::Result<()> {
+    let mut ignored = vec![Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP];
+    ignored.retain(|stop| is_ignored(*stop));
+    ctrlc::set_handler(handler).map_err(io::Error::other)?;
+    for stop in ignored {
+        // SAFETY: ignoring a signal installs no code.
+        unsafe { signal(stop, SigHandler::SigIgn) }?;
+    }
+    Ok(())
+}
+
+fn is_ignored(signal: Signal) -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills in the present one.
+    unsafe {
+        let mut present: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal as i32, std::ptr::null(), &mut present) == 0 && present.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 pub(super) fn unbuffered_stdout() -> io::Result<File> {
@@ -56,8 +78,9 @@ impl Tree {
         command.stdin(if spec.takes_input { Stdio::piped() } else { Stdio::null() });
         // The terminal does not become its controlling one: a launcher's exit would hang up on its children.
         command.stdout(theirs.try_clone()?).stderr(theirs).process_group(0);
+        let at_our_death = if is_ignored(Signal::SIGTERM) { Signal::SIGKILL } else { Signal::SIGTERM };
         // SAFETY: `prctl` is async-signal-safe and touches no memory.
-        unsafe { command.pre_exec(|| prctl::set_pdeathsig(Signal::SIGTERM).map_err(io::Error::from)) };
+        unsafe { command.pre_exec(move || prctl::set_pdeathsig(at_our_death).map_err(io::Error::from)) };
         let mut child = command.spawn()?;
 
         let input = child.stdin.take().map(|stdin| File::from(OwnedFd::from(stdin)));
@@ -87,6 +110,17 @@ impl Tree {
                 }
             }
         }
+    }
+
+    /// What the living processes and their finished children have used so far.
+    pub fn processor_time(&self) -> Option<Duration> {
+        // Linux counts in hundredths of a second here, whatever its own clock.
+        const TICK_MS: u64 = 10;
+        let ticks_of = |pid| {
+            let status = status_of(pid).unwrap_or_default();
+            status.split(' ').skip(11).take(4).filter_map(|ticks| ticks.parse::<u64>().ok()).sum::<u64>()
+        };
+        Some(Duration::from_millis(descendants().into_iter().map(ticks_of).sum::<u64>() * TICK_MS))
     }
 
     pub fn interrupt(&mut self) {
@@ -136,16 +170,24 @@ fn reap(child: u32, events: &Sender<Event>) {
                 let _ = events.send(if pid == child { Event::Exited(exit) } else { Event::OrphanExited(pid, exit) });
             }
             Err(Errno::EINTR) => {}
-            Err(_) => return drop(events.send(Event::TreeEmpty)),
+            Err(_) => {
+                let _ = events.send(Event::TreeEmpty);
+                return;
+            }
         }
     }
 }
 
+/// The fields of `/proc/PID/stat` that follow the program's name.
+fn status_of(pid: u32) -> Option<String> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    Some(String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.to_owned())
+}
+
 /// `None` for a process that has ended, whether or not it has been reaped.
 fn parent_of(pid: u32) -> Option<u32> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let stat = String::from_utf8_lossy(&stat);
-    let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
+    let status = status_of(pid)?;
+    let fields: Vec<&str> = status.split(' ').collect();
     // A process whose first thread has left shows as a zombie while its other threads run.
     let ended = matches!(fields.first(), Some(&("Z" | "X"))) && fields.get(17) == Some(&"1");
     fields.get(1)?.parse().ok().filter(|_| !ended)

@@ -39,6 +39,11 @@ pub fn detach(command: &mut Command) {
     command.creation_flags(CREATE_NO_WINDOW);
 }
 
+/// Calls `handler` at each Ctrl+C, Ctrl+Break or closing of the console.
+pub fn on_stop_signal(handler: impl FnMut() + Send + 'static) -> io::Result<()> {
+    ctrlc::set_handler(handler).map_err(io::Error::other)
+}
+
 pub(super) fn unbuffered_stdout() -> io::Result<File> {
     io::stdout().as_handle().try_clone_to_owned().map(File::from)
 }
@@ -128,6 +133,11 @@ impl Tree {
         } else {
             Whereabouts::Gone
         }
+    }
+
+    /// Unknown: only rocprofv3's runs ask, and it does not exist on Windows.
+    pub fn processor_time(&self) -> Option<std::time::Duration> {
+        None
     }
 
     pub fn interrupt(&mut self) {

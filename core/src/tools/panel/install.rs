@@ -16,7 +16,7 @@ use crate::store::settings::Settings;
 pub enum InstallError {
     #[error("cannot unpack {}: {error}. Unless the path is wrong or the disk is full, download the suite again from {DOWNLOAD_PAGE}", .archive.display())]
     Unpack { archive: PathBuf, error: ArchiveError },
-    #[error("{} holds the simulator, which is used only in the demo or when --suite names it. Download AMD's suite from {DOWNLOAD_PAGE}", .0.display())]
+    #[error("{} holds the simulator, which is used only in the demo or when it is chosen for one run. Download AMD's suite from {DOWNLOAD_PAGE}", .0.display())]
     Simulator(PathBuf),
     #[error(transparent)]
     NotTheSuite(#[from] Diagnostic),

@@ -7,6 +7,7 @@ use super::capture::diagnosis::not_saved;
 use crate::formats::trace::inspect_trace;
 use crate::model::attempt::Traced;
 use crate::model::cause::{Cause, Failure};
+use crate::model::diagnostic::Remedy;
 use crate::model::dispatch_window::DispatchWindow;
 use crate::model::kernel_name::{name_matches, short_name};
 use crate::model::plan::Mode;
@@ -93,8 +94,9 @@ fn damage(report: &TraceReport, stated_size: Option<u64>) -> Option<Failure> {
 
 fn unforeseen_offset() -> Failure {
     let detail = "The driver was unknown and turned out to be a legacy one, which takes the next dispatch";
-    let advice = "Rerun once `rgp-capture doctor` shows the driver, or use Index with the dispatch's number less one.";
-    Failure::new(Cause::WrongKernel, detail, advice)
+    let advice =
+        "Rerun once a check of the machine shows the driver, or use Index with the dispatch's number less one.";
+    Failure::new(Cause::WrongKernel, detail, advice).with(Remedy::CheckMachine)
 }
 
 fn wrong_work(report: &TraceReport, window: &DispatchWindow) -> Option<Failure> {
@@ -143,11 +145,15 @@ fn is_same_grid(traced: Extent, probed: Extent) -> bool {
 fn missing_data(report: &TraceReport, mode: Mode) -> Option<Failure> {
     if mode.traces_instructions() && report.instruction_tracing == Some(false) {
         let advice = "Only part of the GPU is traced, and no wave of this dispatch ran there. Use a larger grid, or \
-                      set RDP_INST_TRACE_SE_MASK=all before starting rgp-capture.";
+                      set RDP_INST_TRACE_SE_MASK=all in the environment that the panel inherits.";
         Some(Failure::new(Cause::DataMissing, "The trace holds no instructions", advice))
     } else if mode.collects_counters() && report.counters == Some(false) {
-        let advice = "The panel drops counters in silence on Rembrandt, Van Gogh and Phoenix, and on Strix and \
-                      Krackan before driver 25.10. RDNA 2 loses them now and then: capture again.";
+        let advice = match report.driver_errors.is_empty() {
+            true => "The panel drops counters in silence on Rembrandt, Van Gogh and Phoenix, and on Strix and Krackan \
+                     before driver 25.10. RDNA 2 loses them now and then: capture again."
+                .to_owned(),
+            false => format!("{} Capture again.", report.driver_errors.join(" ")),
+        };
         Some(Failure::new(Cause::DataMissing, "The trace holds no counters", advice))
     } else {
         None

@@ -2,6 +2,7 @@
 
 mod capture;
 mod command;
+mod hazards;
 pub mod install;
 pub mod judge;
 mod output;
@@ -17,7 +18,7 @@ use self::suite::{PANEL, SuiteFolder};
 use self::system_info::is_legacy_driver;
 use crate::model::cause::{Cause, Failure};
 use crate::model::command::CommandLine;
-use crate::model::diagnostic::{Code, Diagnostic, Field};
+use crate::model::diagnostic::{Code, Diagnostic, Field, Remedy};
 use crate::model::dispatch_window::DispatchWindow;
 use crate::model::plan::{Mode, Plan, Selector, Transport, default_settle, seconds, unquote};
 use crate::model::system::{Suite, Survey, System};
@@ -54,11 +55,8 @@ impl CaptureTool for Panel {
         let mut survey = Survey { system: self.identity(), ..Survey::default() };
         if !cfg!(windows) && !survey.system.simulated {
             let message = "on Linux the panel captures Vulkan but not HIP";
-            survey.warnings.push(Diagnostic::new(
-                Code::System,
-                message,
-                "For HIP, use `tool: Rocprof` here, or capture on Windows 11",
-            ));
+            let advice = "For HIP, capture with rocprofv3 here, or with the panel on Windows 11";
+            survey.warnings.push(Diagnostic::new(Code::System, message, advice).with(Remedy::UseRocprof));
         }
         let printed = match query(
             keeper,
@@ -67,8 +65,9 @@ impl CaptureTool for Panel {
         ) {
             Ok(printed) => printed,
             Err(error) => {
-                let remedy = "Install the suite again with `rgp-capture install`, which also sets its execute bits";
-                survey.problems.push(Diagnostic::new(Code::Suite, format!("{PANEL} does not start: {error}"), remedy));
+                let advice = "Install the suite again from its archive, which also sets its execute bits";
+                let problem = Diagnostic::new(Code::Suite, format!("{PANEL} does not start: {error}"), advice);
+                survey.problems.push(problem.with(Remedy::InstallSuite));
                 return survey;
             }
         };
@@ -89,16 +88,12 @@ impl CaptureTool for Panel {
             ));
         } else if info.gpus.is_none() {
             let remedy = format!("Run `{}` to see why", self.command(["--system-info"]).typed());
-            match printed.exit.filter(|exit| !exit.is_success() && !printed.text.contains(output::BAD_OPTION)) {
-                Some(exit) => {
-                    survey.problems.push(Diagnostic::new(Code::Panel, format!("the panel ended with {exit}"), remedy))
-                }
-                None => survey.warnings.push(Diagnostic::new(
-                    Code::Panel,
-                    "the panel did not say which driver and GPU it sees",
-                    remedy,
-                )),
-            }
+            let text =
+                match printed.exit.filter(|exit| !exit.is_success() && !printed.text.contains(output::BAD_OPTION)) {
+                    Some(exit) => format!("the panel ended with {exit}"),
+                    None => "the panel did not say which driver and GPU it sees".to_owned(),
+                };
+            survey.problems.push(Diagnostic::new(Code::Panel, text, remedy));
         }
         if info.driver.as_deref().is_some_and(is_legacy_driver) {
             let message = "this driver uses the legacy back end, whose window opens one dispatch after the index given";
@@ -109,6 +104,7 @@ impl CaptureTool for Panel {
             ));
         }
         let gpus = info.gpus.unwrap_or_default();
+        survey.warnings.extend(hazards::of_gpus(&gpus));
         let gpu = if let [only] = &gpus[..] { Some(only.clone()) } else { None };
         survey.system = System { driver: info.driver, gpu, gpus, os: info.os, ..survey.system };
         survey
@@ -117,11 +113,14 @@ impl CaptureTool for Panel {
     fn problems(&self, plan: &Plan, variants: &[Expanded]) -> Vec<Diagnostic> {
         let mut found = Vec::new();
         if which::which(self.suite.program(PANEL)).is_err() {
-            found.push(Diagnostic::new(
-                Code::Suite,
-                format!("{PANEL} is not executable"),
-                "Run chmod +x on it, or install the suite with `rgp-capture install`",
-            ));
+            found.push(
+                Diagnostic::new(
+                    Code::Suite,
+                    format!("{PANEL} is not executable"),
+                    "Run chmod +x on it, or install the suite from its archive",
+                )
+                .with(Remedy::InstallSuite),
+            );
         }
         let is_batch_file = |variant: &Expanded| has_extension(Path::new(unquote(&variant.program)), &["bat", "cmd"]);
         if plan.target.process.is_none() && variants.iter().any(is_batch_file) {
@@ -200,7 +199,12 @@ impl CaptureTool for Panel {
             std::fs::read_to_string(request.folder.join(TOOL_LOG)).is_ok_and(|log| log.contains(output::LEGACY_ARMED))
         };
         let is_offset = request.system.driver.is_none() && request.window.index.is_some() && was_legacy();
-        judge::judge(&command::trace_path(request.folder), request.mode, &request.window, is_offset, conclusion)
+        let trace = command::trace_path(request.folder);
+        let mut judgement = judge::judge(&trace, request.mode, &request.window, is_offset, conclusion);
+        if let Some(failure) = &mut judgement.failure {
+            hazards::add_advice(failure, request);
+        }
+        judgement
     }
 
     fn restore_clocks(&self, gpu_index: usize) -> Option<CommandLine> {

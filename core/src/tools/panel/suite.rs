@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use crate::model::diagnostic::{Code, Diagnostic};
+use crate::model::diagnostic::{Code, Diagnostic, Remedy};
 use crate::process::paths::{absolute, resolve};
 use crate::process::programs::executable_name;
 use crate::store::files::read_text;
@@ -105,11 +105,8 @@ impl SuiteFolder {
 }
 
 fn suite_needed(message: String) -> Diagnostic {
-    let remedy = format!(
-        "The full Radeon Developer Tool Suite is needed: download it from {DOWNLOAD_PAGE} and run `rgp-capture \
-         install ARCHIVE`, or name its folder with --suite"
-    );
-    Diagnostic::new(Code::Suite, message, remedy)
+    let advice = format!("The full Radeon Developer Tool Suite is needed: download it from {DOWNLOAD_PAGE}");
+    Diagnostic::new(Code::Suite, message, advice).with(Remedy::InstallSuite).with(Remedy::LocateSuite)
 }
 
 /// `root`, then the suite-named folders under it, newest first. With `any_name`, its other

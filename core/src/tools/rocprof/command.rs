@@ -1,14 +1,52 @@
 //! rocprofv3's command line for each mode.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
+use regex_lite::Regex;
+
+use super::survey::known_format;
+use crate::model::cause::{Cause, Failure};
 use crate::model::command::CommandLine;
+use crate::model::diagnostic::Remedy;
 use crate::model::dispatch_window::DispatchWindow;
 use crate::model::plan::{BufferSize, Mode};
 use crate::tools::Request;
 
 /// Each process of the target gets its own files, where one name would let the last overwrite all.
 const OUTPUT_NAME: &str = "run-%pid%";
+
+/// Otherwise rocprofv3 7.0 keeps its scratch files in the target's working folder.
+const SCRATCH_VARIABLE: &str = "ROCPROF_TMPDIR";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Csv,
+    /// An SQLite database, for a rocprofv3 that no longer writes CSV.
+    Rocpd,
+}
+
+/// The scratch files that a killed rocprofv3 leaves inside a run's folder.
+pub fn scratch_folder(run: &Path) -> PathBuf {
+    run.join(".rocprofv3")
+}
+
+/// Why rocprofv3 would write somewhere else than in this folder, if it would.
+pub fn check_folder(folder: &Path) -> Result<(), Failure> {
+    static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+        let keys = r"arg[vts]|arg\d+|tag|hostname|p?pid|pgid|psid|psize|job|rank|size|nid|cwd|launch_date|launch_time";
+        let pattern = format!(r"%(?:{keys})%|\{{(?:{keys})\}}|(?:[%$](?:env|ENV)|%q)\{{[A-Z0-9_]+\}}|%[hpjrs]");
+        Regex::new(&pattern).expect("a fixed pattern")
+    });
+    let fault = match folder.to_str().map(|text| PLACEHOLDER.find(text)) {
+        None => "is not UTF-8".to_owned(),
+        Some(Some(found)) => format!("holds {}, which rocprofv3 would replace", found.as_str()),
+        Some(None) => return Ok(()),
+    };
+    let advice = format!("Keep sessions in another folder than {}.", folder.display());
+    let failure = Failure::new(Cause::PanelDidNotStart, format!("The output folder's path {fault}"), advice);
+    Err(failure.with(Remedy::ChooseOutputFolder))
+}
 
 /// Where rocprofv3 writes, inside a run's folder.
 pub fn output_folder(run: &Path) -> PathBuf {
@@ -32,9 +70,8 @@ pub fn capture(program: &Path, request: &Request) -> CommandLine {
         }
         Mode::Instruction | Mode::InstructionWithCounters => {
             options.push("--att".to_owned());
-            if request.plan.buffer != BufferSize::Default {
-                let bytes = u64::from(request.plan.buffer.megabytes()) << 20;
-                options.extend(["--att-buffer-size".to_owned(), bytes.to_string()]);
+            if let Some(megabytes) = buffer_megabytes(request.plan.buffer) {
+                options.extend(["--att-buffer-size".to_owned(), (megabytes << 20).to_string()]);
             }
         }
     }
@@ -42,12 +79,27 @@ pub fn capture(program: &Path, request: &Request) -> CommandLine {
     wrap(program, options, request.target, request.folder)
 }
 
+/// rocprofv3's own default is 96 MB in ROCm 7.0 and 256 MB later, so the panel's larger sizes would not be larger.
+fn buffer_megabytes(size: BufferSize) -> Option<u64> {
+    match size {
+        BufferSize::Minimum | BufferSize::Low => Some(size.megabytes().into()),
+        BufferSize::Default => None,
+        BufferSize::High => Some(512),
+        BufferSize::Maximum => Some(1024),
+    }
+}
+
 fn wrap(program: &Path, mut args: Vec<String>, target: &CommandLine, run: &Path) -> CommandLine {
     let folder = output_folder(run).display().to_string();
+    let format = if known_format(program) == Some(Format::Rocpd) { "rocpd" } else { "csv" };
     // Several options take lists, so `--` must end them.
-    args.extend(["--output-format", "csv", "-d", &folder, "-o", OUTPUT_NAME, "--"].map(str::to_owned));
+    args.extend(["--output-format", format, "-d", &folder, "-o", OUTPUT_NAME, "--"].map(str::to_owned));
     args.extend(target.words());
-    CommandLine { program: program.to_owned(), args, ..target.clone() }
+    let mut command = CommandLine { program: program.to_owned(), args, ..target.clone() };
+    if std::env::var_os(SCRATCH_VARIABLE).is_none() {
+        command.env.entry(SCRATCH_VARIABLE.to_owned()).or_insert_with(|| run.display().to_string());
+    }
+    command
 }
 
 /// Iterations count each matching kernel's own launches from 1; they are not dispatch ids.
@@ -71,6 +123,17 @@ fn whole_name(name: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_folder_is_refused_only_for_what_rocprofv3_would_replace() {
+        for (name, found) in
+            [("%pid%", "%pid%"), ("a{size}b", "{size}"), ("100%real", "%r"), ("$ENV{HOME}", "$ENV{HOME}")]
+        {
+            let detail = check_folder(&Path::new("out").join(name)).unwrap_err().detail;
+            assert!(detail.contains(&format!("holds {found},")), "{detail}");
+        }
+        assert_eq!(check_folder(Path::new("out/50% {tile} $HOME é")), Ok(()));
+    }
 
     #[test]
     fn the_regex_matches_one_kernel_and_the_range_its_launches() {

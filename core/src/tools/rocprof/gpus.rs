@@ -4,11 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::counters::metrics::Family;
-use crate::model::diagnostic::{Code, Diagnostic};
+use crate::model::diagnostic::{Code, Diagnostic, Remedy};
 
 const POWER_FILE: &str = "power_dpm_force_performance_level";
-pub const POWER_ADVICE: &str = "On RDNA 3 and later, counters and thread trace stay empty at the power level `auto`. \
-                                Run `sudo amd-smi set --perf-level stable_std`, then rerun.";
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Device {
@@ -55,8 +53,13 @@ impl Device {
             Diagnostic::new(
                 Code::Gpu,
                 format!("{architecture} is at `auto`, where counters read 0 and thread traces are empty"),
-                format!("Run `echo profile_standard | sudo tee {}`, and write `auto` back afterwards", file.display()),
+                format!(
+                    "Fix the clocks for the run. Or run `echo profile_standard | sudo tee {}`, and write `auto` back \
+                     afterwards",
+                    file.display()
+                ),
             )
+            .with(Remedy::FixClocks)
         })
     }
 }

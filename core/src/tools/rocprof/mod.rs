@@ -2,9 +2,11 @@
 
 pub(crate) mod command;
 pub(crate) mod copies;
+mod evidence;
 mod gpus;
 pub mod install;
 pub(crate) mod judge;
+pub mod limits;
 mod lines;
 mod machine;
 pub mod output;

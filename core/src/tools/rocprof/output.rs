@@ -2,13 +2,16 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use crate::formats::agent_csv::{self, Gpu};
-use crate::formats::kernel_trace::CopyColumns;
-use crate::formats::table::Table;
+use crate::formats::rows::{self, RunFiles};
+use crate::formats::{Fault, ProfileError};
 use crate::model::dispatch_window::DispatchWindow;
 use crate::model::kernel_name::demangle;
+use crate::model::plan::Mode;
+use crate::model::profile::{self, Profile};
 use crate::model::system::System;
 
 pub const KERNEL_TRACE: &str = "kernel_trace.csv";
@@ -63,37 +66,57 @@ impl Output {
         self.agent_files.first().and_then(|file| agent_csv::read(file).ok()).unwrap_or_default()
     }
 
-    /// The machine as the files tell it, with the GPU that ran what was aimed at, or else the first row.
-    pub fn system(&self, window: &DispatchWindow) -> System {
-        let gpus = self.gpus();
-        let first = || self.first_launch(window.kernel.as_deref())?.1;
-        let gpu = agent_csv::gpu_of(&gpus, window.copy.and_then(|copy| copy.agent).or_else(first));
-        System {
-            gpu: gpu.map(Gpu::title),
-            architecture: gpu.map(|gpu| gpu.architecture.clone()),
-            gpus: gpus.iter().map(Gpu::title).collect(),
-            ..System::default()
+    /// The file whose hash stands for the whole output.
+    pub fn main_file(&self, mode: Mode) -> Option<&PathBuf> {
+        match mode {
+            Mode::Timing => self.kernel_traces.first(),
+            Mode::Counters => self.counter_files.first(),
+            Mode::Instruction | Mode::InstructionWithCounters => self.raw_thread_traces.first(),
         }
     }
 
-    /// The kernel's name as rocprofv3 spells it, and the agent that first ran it.
-    pub fn first_launch(&self, kernel: Option<&str>) -> Option<(String, Option<u32>)> {
-        let mut files = self.counter_files.iter().chain(&self.kernel_traces);
-        files.find_map(|file| first_launch_in(file, kernel))
+    /// A demangled name as the kernel traces spell it. rocprofv3 leaves a name mangled when its demangler fails,
+    /// and its filter then matches only that. The search ends at the kernel's first launch.
+    pub fn spelling_of(&self, kernel: &str) -> Option<String> {
+        let files = self.kernel_traces.iter().flat_map(fs::File::open);
+        let mut passed_over = HashSet::new();
+        files.flat_map(|file| BufReader::new(file).lines().map_while(Result::ok)).find_map(|line| {
+            let mut quoted = line.split('"').skip(1).step_by(2);
+            quoted.find(|text| passed_over.insert((*text).to_owned()) && demangle(text) == kernel).map(str::to_owned)
+        })
     }
 }
 
-fn first_launch_in(file: &Path, kernel: Option<&str>) -> Option<(String, Option<u32>)> {
-    let mut table = Table::open(file, "Kernel_Name").ok()?;
-    let (name, copy) = (table.require("Kernel_Name").ok()?, CopyColumns::of(&table).ok()?);
-    let mut passed_over = HashSet::new();
-    while let Some(row) = table.next_row().ok()? {
-        let name = row.text(name).into_owned();
-        if passed_over.insert(name.clone()) && kernel.is_none_or(|kernel| demangle(&name) == kernel) {
-            return Some((name, copy.read(&row).agent));
-        }
+/// Reads a run's output, which is empty if rocprofv3 wrote nothing. A database holds the host's name and the whole
+/// environment, so it is removed, and its rows take its place.
+pub fn read_output(folder: &Path) -> Result<Profile, ProfileError> {
+    if !folder.exists() {
+        return Ok(Profile::default());
     }
-    None
+    let databases = RunFiles::in_folder(folder)?.databases;
+    let profile = rows::read_folder(folder);
+    for database in &databases {
+        let _ = fs::remove_file(format!("{}-journal", database.display()));
+        fs::remove_file(database).map_err(|error| Fault::Io(error).at(database))?;
+    }
+    let profile = profile?;
+    if !databases.is_empty() {
+        rows::write_folder(&profile, folder).map_err(|error| Fault::Io(error).at(folder))?;
+    }
+    Ok(profile)
+}
+
+/// The machine as the profile tells it, with the GPU that ran what was aimed at, or else the first launch.
+pub fn system_of(profile: &Profile, window: &DispatchWindow) -> System {
+    let is_aimed = |name: &String| window.kernel.as_ref().is_none_or(|kernel| kernel == name);
+    let first = || profile.dispatches.shapes().find(|shape| is_aimed(&profile.kernel_of(shape).name))?.copy.agent;
+    let gpu = profile.gpu(window.copy.and_then(|copy| copy.agent).or_else(first));
+    System {
+        gpu: gpu.map(profile::Gpu::title),
+        architecture: gpu.map(|gpu| gpu.architecture.clone()).filter(|name| !name.is_empty()),
+        gpus: profile.gpus.iter().map(profile::Gpu::title).collect(),
+        ..System::default()
+    }
 }
 
 /// In order of name; none if it is no folder.
@@ -101,6 +124,15 @@ pub(crate) fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     paths.sort();
     paths
+}
+
+/// The bytes in a file, or in a tool's output folder and its subfolders.
+pub(crate) fn size_on_disk(path: &Path) -> u64 {
+    match path.symlink_metadata() {
+        Ok(folder) if folder.is_dir() => entries(path).iter().map(|entry| size_on_disk(entry)).sum(),
+        Ok(file) => file.len(),
+        Err(_) => 0,
+    }
 }
 
 /// Of a file; 0 for anything else.

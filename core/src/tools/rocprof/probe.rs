@@ -1,12 +1,12 @@
 //! Lists a target's dispatches by a kernel trace, and warns about a chosen window.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::Rocprof;
 use super::command::{kernel_trace, output_folder};
 use super::judge::NO_TRACE_ADVICE;
-use super::output::Output;
-use crate::formats::kernel_trace;
+use super::output::read_output;
 use crate::model::cause::Cause;
 use crate::model::command::CommandLine;
 use crate::model::diagnostic::Diagnostic;
@@ -43,15 +43,13 @@ impl ProbeReader for TraceReader {
     }
 
     fn finish(self: Box<Self>) -> Result<DispatchList, String> {
-        let files = Output::in_folder(&self.0).kernel_traces;
-        let traces: Result<Vec<_>, _> = files.iter().map(|file| kernel_trace::read(file)).collect();
-        let mut traces = traces.map_err(|error| format!("The probe run's kernel trace is damaged: {error}"))?;
-        traces.retain(|trace| !trace.is_empty());
-        let processes = traces.len();
-        let mut list = traces
-            .into_iter()
-            .reduce(DispatchList::followed_by)
-            .ok_or_else(|| format!("rocprofv3 wrote no kernel trace in the probe run. {NO_TRACE_ADVICE}"))?;
+        let profile =
+            read_output(&self.0).map_err(|error| format!("The probe run's kernel trace is damaged: {error}"))?;
+        if profile.dispatches.is_empty() {
+            return Err(format!("rocprofv3 wrote no kernel trace in the probe run. {NO_TRACE_ADVICE}"));
+        }
+        let mut list = DispatchList::from(&profile);
+        let processes = profile.dispatches.shapes().map(|shape| shape.process).collect::<HashSet<_>>().len();
         if processes > 1 {
             list.remarks.push(format!(
                 "{processes} processes used the GPU. Their dispatches are numbered one process after another."

@@ -1,8 +1,12 @@
 //! Asks rocprofv3 for its version, and the machine for its GPUs.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use super::command::Format;
 use super::gpus::{self, Device};
 use super::install;
 use crate::model::command::CommandLine;
@@ -13,13 +17,33 @@ use crate::process::keeper::link::SpawnSpec;
 
 const QUERY_LIMIT: Duration = Duration::from_secs(20);
 
+/// The format to ask each rocprofv3 for. Starting one takes a while, so the answer is kept.
+static FORMATS: Mutex<BTreeMap<PathBuf, Format>> = Mutex::new(BTreeMap::new());
+
+/// `None` until this rocprofv3 has been asked for its version.
+pub fn known_format(program: &Path) -> Option<Format> {
+    FORMATS.lock().unwrap_or_else(PoisonError::into_inner).get(program).copied()
+}
+
+fn ask(keeper: &Path, program: &Path, args: &[&str], limit: Duration) -> io::Result<Printed> {
+    let command = CommandLine::new(program, args.iter().copied(), std::env::temp_dir());
+    query(keeper, &SpawnSpec::new(command, false), limit.min(QUERY_LIMIT))
+}
+
+/// Runs `--version`, and learns on the way whether CSV is still accepted: options are checked before it prints.
+pub fn ask_version(program: &Path, keeper: &Path, limit: Duration) -> io::Result<Printed> {
+    let printed = ask(keeper, program, &["--version", "--output-format", "csv"], limit)?;
+    let format = if printed.text.contains("invalid choice") { Format::Rocpd } else { Format::Csv };
+    FORMATS.lock().unwrap_or_else(PoisonError::into_inner).insert(program.to_owned(), format);
+    match format {
+        Format::Csv => Ok(printed),
+        Format::Rocpd => ask(keeper, program, &["--version"], limit),
+    }
+}
+
 pub fn survey(program: &Path, system: System, keeper: &Path, limit: Duration) -> Survey {
-    let ask = |program: &Path, args: &[&str]| {
-        let command = CommandLine::new(program, args.iter().copied(), std::env::temp_dir());
-        query(keeper, &SpawnSpec::new(command, false), limit.min(QUERY_LIMIT))
-    };
     let mut survey = Survey { system, ..Survey::default() };
-    match ask(program, &["--version"]) {
+    match ask_version(program, keeper, limit) {
         Ok(printed) => take_version(&printed, &mut survey),
         Err(error) => {
             let remedy = "It is a Python script: check that python3 is installed";
@@ -30,8 +54,12 @@ pub fn survey(program: &Path, system: System, keeper: &Path, limit: Duration) ->
     let listed_by = |name: &str, args: &[&str]| {
         let beside = which::which(install::root(program).join("bin").join(name));
         let tool = beside.or_else(|_| which::which(program.with_file_name(name))).or_else(|_| which::which(name));
-        Some(gpus::in_listing(&ask(&tool.ok()?, args).ok()?.text)).filter(|devices| !devices.is_empty())
+        Some(gpus::in_listing(&ask(keeper, &tool.ok()?, args, limit).ok()?.text)).filter(|devices| !devices.is_empty())
     };
+    if let Err(error) = install::catalogue_of(Some(program), None) {
+        let advice = "Counters need it; Timing and Instruction do not";
+        survey.problems.push(Diagnostic::new(Code::Rocprofv3, error.to_string(), advice));
+    }
     let devices = if survey.system.simulated {
         // The machine's own GPU takes no part; the simulator's catalogue names the one it plays.
         let catalogue =
@@ -46,10 +74,10 @@ pub fn survey(program: &Path, system: System, keeper: &Path, limit: Duration) ->
     survey.warnings.extend(devices.iter().filter_map(Device::power_warning));
     survey.system.gpus = devices.into_iter().map(|device| device.architecture).collect();
     match survey.system.gpus.as_slice() {
-        [] => survey.warnings.push(Diagnostic::new(
+        [] => survey.problems.push(Diagnostic::new(
             Code::Gpu,
-            "neither the driver nor rocminfo lists an AMD GPU, so a probe run will have to name it",
-            "Check that amdgpu is loaded, and that you can open /dev/kfd",
+            "neither the driver nor rocminfo lists an AMD GPU",
+            "Check that amdgpu is loaded, and that you can open /dev/kfd. A container needs that device and /sys",
         )),
         // Of different GPUs, only the probe run shows which the target uses.
         [first, others @ ..] => {
@@ -67,7 +95,8 @@ fn take_version(printed: &Printed, survey: &mut Survey) {
         Some(value.trim().to_owned()).filter(|value| !value.is_empty())
     };
     let suite = &mut survey.system.suite;
-    (suite.panel_version, suite.version) = (value("version"), value("rocm_version").or(suite.version.take()));
+    suite.panel_version = value("version");
+    suite.version = value("rocm_version").or(suite.version.take());
     if suite.panel_version.is_none() {
         survey.warnings.push(Diagnostic::new(
             Code::Rocprofv3,

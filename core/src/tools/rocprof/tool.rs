@@ -6,23 +6,23 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use super::copies::iteration_of;
+use super::limits::Limits;
 use super::machine::RocprofMachine;
-use super::output::{EXPRESSIONS, Output};
-use super::{command, install, judge, lines, survey};
+use super::output::{EXPRESSIONS, Output, read_output, system_of};
+use super::{command, copies, install, judge, lines, survey};
 use crate::counters::{ALWAYS_COUNTING, Catalogue, Pass, PassPlan, RequestError};
-use crate::formats::kernel_trace;
-use crate::model::cause::Failure;
+
+use crate::model::cause::{Cause, Failure};
 use crate::model::command::CommandLine;
-use crate::model::diagnostic::{Diagnostic, Field};
+use crate::model::diagnostic::{Diagnostic, Field, Remedy};
 use crate::model::dispatch_window::DispatchWindow;
 use crate::model::plan::{Mode, Plan, Selector};
 use crate::model::system::{Suite, Survey, System};
 use crate::model::variants::Expanded;
 use crate::tools::machine::Conclusion;
-use crate::tools::{CaptureTool, Judgement, Processes, Request, SIMULATED_MARKER, Setup};
+use crate::tools::{CaptureTool, Judgement, Processes, Request, SIMULATED_MARKER, Setup, TOOL_LOG};
 
-/// One serves one plan.
+/// Caches the plan's counter catalogue, so make a new one for each plan.
 pub struct Rocprof {
     pub(super) program: PathBuf,
     catalogue: OnceLock<Result<Catalogue, String>>,
@@ -104,8 +104,9 @@ impl Rocprof {
 }
 
 fn refusal(error: &RequestError, architecture: &str) -> Diagnostic {
-    let remedy = format!("`rgp-capture counters list --arch {architecture}` lists the counters");
-    Diagnostic::in_plan(Field::Named("counters"), error.to_string().replace('\n', ". "), remedy)
+    let advice = format!("Choose from the counters of {architecture}");
+    Diagnostic::in_plan(Field::Named("counters"), error.to_string().replace('\n', ". "), advice)
+        .with(Remedy::BrowseCounters)
 }
 
 impl CaptureTool for Rocprof {
@@ -156,15 +157,12 @@ impl CaptureTool for Rocprof {
 
     fn learn_from_probe(&self, folder: &Path, window: &mut DispatchWindow) -> Option<System> {
         self.has_probed.store(true, Ordering::Relaxed);
-        let output = Output::in_folder(&command::output_folder(folder));
-        let copies_in = |file: &PathBuf| kernel_trace::copies(file).ok()?.remove(window.kernel.as_ref()?);
-        let processes: Vec<_> = output.kernel_traces.iter().filter_map(copies_in).collect();
-        if let Some((iteration, copy)) = window.launch.and_then(|launch| iteration_of(&processes, launch)) {
-            (window.start, window.copy) = (Some(iteration), copy);
-        }
-        let logged = output.first_launch(window.kernel.as_deref()).map(|(name, _)| name);
+        let folder = command::output_folder(folder);
+        let profile = read_output(&folder).ok()?;
+        copies::aim(&profile, window);
+        let logged = Output::in_folder(&folder).spelling_of(window.kernel.as_deref()?);
         window.kernel_as_logged = logged.filter(|name| Some(name) != window.kernel.as_ref());
-        Some(output.system(window))
+        Some(system_of(&profile, window))
     }
 
     fn window(&self, _: &Selector, window: DispatchWindow, _: &System) -> Result<DispatchWindow, Failure> {
@@ -173,25 +171,33 @@ impl CaptureTool for Rocprof {
 
     fn set_up(&self, request: &Request) -> Setup {
         let command = command::capture(&self.program, request);
+        let limits = Limits::of_capture(request.plan.timeouts, request.lifetime);
+        let machine = RocprofMachine::new(limits, request.mode, request.variant.process.is_some());
         Setup {
             processes: Processes::Shared { command, is_tool_line: lines::is_tool_line },
-            machine: Box::new(RocprofMachine::new(request.plan.timeouts, request.lifetime)),
+            machine: Box::new(machine.refusing(command::check_folder(request.folder).err())),
             trigger: None,
             armed_file: None,
             done_file: None,
-            output_file: None,
+            output_file: Some(command::output_folder(request.folder)),
         }
     }
 
     fn judge(&self, request: &Request, conclusion: Conclusion) -> Judgement {
         let folder = command::output_folder(request.folder);
         let mut judgement = judge::judge(&folder, request.mode, request.pass, &request.window);
+        let _ = fs::remove_dir_all(command::scratch_folder(request.folder));
+        let log = fs::read_to_string(request.folder.join(TOOL_LOG)).unwrap_or_default();
+        judgement.notes.extend(lines::warnings(&log, request.mode));
         match conclusion {
             Conclusion::Saved { confirmed, .. } => judgement.confirmed = Some(confirmed),
             Conclusion::Unconfirmed(failure) if judgement.failure.is_none() => {
-                judgement
-                    .notes
-                    .push(format!("{}, and was interrupted; the files hold its run up to then.", failure.detail));
+                judgement.notes.push(match failure.cause {
+                    Cause::Stalled => {
+                        format!("{}, and was interrupted; the files hold its run up to then.", failure.detail)
+                    }
+                    _ => format!("{}; the files are whole.", failure.detail),
+                });
             }
             Conclusion::Unconfirmed(failure) | Conclusion::Failed(failure) => judgement.failure = Some(failure),
         }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::evidence::{Evidence, Fatal};
 use super::{Limit, Terms};
 use crate::model::cause::{Cause, Failure, Stage};
+use crate::model::diagnostic::Remedy;
 use crate::model::plan::{BufferSize, Mode};
 use crate::tools::machine::Conclusion;
 use crate::tools::panel::output::GPU_UNSUPPORTED;
@@ -89,6 +90,7 @@ fn target_left(evidence: &Evidence, terms: &Terms) -> Failure {
                 ),
             };
             Failure::new(Cause::WindowNotReached, "The target exited before the window was reached and closed", advice)
+                .with(Remedy::Handshake)
         }
         Stage::Dumping | Stage::Saved | Stage::Verified => {
             let reached = evidence.dump.as_ref().filter(|dump| dump.label.contains(" / ")).map(|dump| {
@@ -104,7 +106,7 @@ fn target_left(evidence: &Evidence, terms: &Terms) -> Failure {
                     "The trace is pulled out of the live process. {} the target alive about 3 s longer, or {HANDSHAKE}.",
                     if terms.count > 1 { "Capture one dispatch, keep" } else { "Keep" }
                 ),
-            )
+            ).with(Remedy::Handshake)
         }
     }
 }
@@ -177,16 +179,16 @@ fn panel_did_not_start(evidence: &Evidence, terms: &Terms, limit: Option<Limit>)
         Some(exit) => format!("The panel ended with {exit} before anything connected"),
         None => format!("The panel was not listening after {} s", terms.timeouts.arm),
     };
-    let advice = "Read the panel's log and run `rgp-capture doctor`. The panel needs the rest of the suite beside it. \
-                  On a slow machine raise timeouts.arm.";
-    Failure::new(Cause::PanelDidNotStart, detail, advice)
+    let advice = "Read the panel's log and check the machine. The panel needs the rest of the suite beside it. On a \
+                  slow machine raise timeouts.arm.";
+    Failure::new(Cause::PanelDidNotStart, detail, advice).with(Remedy::CheckMachine)
 }
 
 fn never_connected(detail: &str, terms: &Terms) -> Failure {
     let platform = if cfg!(windows) {
         "HIP connects only through its PAL back end, so GPU_ENABLE_PAL must not be 0."
     } else {
-        "On Linux the panel captures Vulkan but not HIP: use `tool: Rocprof`."
+        "On Linux the panel captures Vulkan but not HIP: capture with rocprofv3."
     };
     let settle =
         if terms.settle.is_some() { " Over pipes the panel may not have been ready: raise `settle`." } else { "" };
@@ -195,7 +197,8 @@ fn never_connected(detail: &str, terms: &Terms) -> Failure {
          script's interpreter) in target.process. {platform}{settle}",
         terms.process
     );
-    Failure::new(Cause::NeverConnected, detail, advice)
+    let failure = Failure::new(Cause::NeverConnected, detail, advice);
+    if cfg!(windows) { failure } else { failure.with(Remedy::UseRocprof) }
 }
 
 fn stalled_dump(terms: &Terms) -> Failure {
@@ -222,8 +225,9 @@ fn of_fatal(fatal: &Fatal, terms: &Terms) -> Failure {
         Fatal::PanelNotStarted(reason) => Failure::new(
             Cause::PanelDidNotStart,
             format!("The panel did not start: {reason}"),
-            "Install the suite again with `rgp-capture install`, which also sets its execute bits.",
-        ),
+            "Install the suite again from its archive, which also sets its execute bits.",
+        )
+        .with(Remedy::InstallSuite),
         Fatal::Busy => Failure::new(
             Cause::PanelBusy,
             "Another panel or the developer service is running",
@@ -233,8 +237,9 @@ fn of_fatal(fatal: &Fatal, terms: &Terms) -> Failure {
         Fatal::CannotStart(error) => Failure::new(
             Cause::PanelDidNotStart,
             format!("The panel could not start: {error}"),
-            "Check that AMD's driver is installed and working, then run `rgp-capture doctor`.",
-        ),
+            "Check that AMD's driver is installed and working.",
+        )
+        .with(Remedy::CheckMachine),
         Fatal::EnableFailed => Failure::new(
             Cause::PanelDidNotStart,
             "A matching process connected before the panel was armed",
@@ -248,8 +253,7 @@ fn of_fatal(fatal: &Fatal, terms: &Terms) -> Failure {
         Fatal::Unsupported => Failure::new(
             Cause::Unsupported,
             "The panel does not support this GPU or driver",
-            "It needs an RDNA GPU (RX 5000 or later) and a current driver. With two GPUs, choose one with \
-             HIP_VISIBLE_DEVICES.",
+            "It needs an RDNA GPU (RX 5000 or later) and a current driver.",
         ),
         Fatal::Blocked(name) => Failure::new(
             Cause::Blocked,

@@ -87,14 +87,17 @@ impl Evidence {
 
     pub fn reach(&mut self, stage: Stage, now: Instant) {
         if stage > self.stage {
-            (self.stage, self.moved_at) = (stage, Some(now));
+            self.stage = stage;
+            self.moved_at = Some(now);
         }
     }
 
     /// The capture goes on, so earlier complaints were about another connection.
     fn recover(&mut self, stage: Stage, now: Instant) {
         self.reach(stage, now);
-        (self.trouble, self.disconnected_at, self.moved_at) = (Trouble::default(), None, Some(now));
+        self.trouble = Trouble::default();
+        self.disconnected_at = None;
+        self.moved_at = Some(now);
     }
 
     fn complain(&mut self, failed: bool, now: Instant) -> &mut Trouble {
@@ -148,11 +151,13 @@ impl Evidence {
             Signal::Dumping => self.reach(Stage::Dumping, now),
             Signal::Bar(dump) => self.note_bar(dump, now),
             Signal::Collected { confirmed } => {
-                (self.collected, self.confirmed) = (true, self.confirmed || confirmed);
+                self.collected = true;
+                self.confirmed |= confirmed;
                 self.recover(Stage::Dumping, now);
             }
             Signal::Completed { size } => {
-                (self.collected, self.size) = (true, size);
+                self.collected = true;
+                self.size = size;
                 self.recover(Stage::Dumping, now);
             }
             Signal::Saved => {
@@ -160,7 +165,10 @@ impl Evidence {
                 self.recover(Stage::Saved, now);
             }
             // On its own only after the file is closed, however the line before it was worded.
-            Signal::Size(size) if self.saved_at.is_some() => (self.size, self.size_line_seen) = (Some(size), true),
+            Signal::Size(size) if self.saved_at.is_some() => {
+                self.size = Some(size);
+                self.size_line_seen = true;
+            }
             Signal::Size(size) => self.size = Some(size),
             Signal::Disconnected => self.disconnected_at = Some(now),
             Signal::CollectError => self.complain(false, now).collect_errors += 1,
@@ -201,7 +209,8 @@ impl Evidence {
         if dump.percent == 0 && dump.label.is_empty() {
             self.reach(Stage::Connected, now);
         } else if moved {
-            (self.dump, self.moved_at) = (Some(dump), Some(now));
+            self.dump = Some(dump);
+            self.moved_at = Some(now);
             if self.trouble.failed_at.is_none() {
                 self.recover(Stage::Dumping, now);
             }

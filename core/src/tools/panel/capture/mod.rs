@@ -159,7 +159,7 @@ impl PanelCapture {
 
     fn observe(&mut self, event: Event, now: Instant) {
         match event {
-            Event::Tick => {}
+            Event::Tick | Event::TargetWorked => {}
             Event::ToolLine(line) => {
                 signals(&line).into_iter().for_each(|signal| self.hear(signal, connection(&line), now))
             }
@@ -168,7 +168,8 @@ impl PanelCapture {
             Event::TriggerLine | Event::CaptureNow => {
                 let awaited = if event == Event::TriggerLine { Trigger::Line } else { Trigger::User };
                 if self.terms.trigger == awaited && self.shot == Shot::Awaited {
-                    (self.shot, self.triggered_at) = (Shot::Due(now), Some(now));
+                    self.shot = Shot::Due(now);
+                    self.triggered_at = Some(now);
                 }
             }
             Event::NotStarted(Role::Tool, reason) => self.evidence.fail(Fatal::PanelNotStarted(reason)),
@@ -203,7 +204,8 @@ impl PanelCapture {
     fn hear(&mut self, signal: Signal, connection: Option<u32>, now: Instant) {
         match signal {
             Signal::Connecting { pid: Some(pid) } if self.watched != Some(pid) => {
-                (self.watched, self.evidence.client_gone_at) = (Some(pid), None);
+                self.watched = Some(pid);
+                self.evidence.client_gone_at = None;
                 match self.target {
                     Life::Unborn => self.evidence.fail(Fatal::Stranger(pid)),
                     Life::Running => self.effects.push(Effect::Watch(pid)),
@@ -254,7 +256,8 @@ impl PanelCapture {
         } else {
             let settled = self.terms.settle.is_some_and(|settle| now >= since + settle);
             if self.target == Life::Unborn && (settled || self.evidence.stage >= Stage::Armed) {
-                (self.target, self.evidence.target_started_at) = (Life::Running, Some(now));
+                self.target = Life::Running;
+                self.evidence.target_started_at = Some(now);
                 self.evidence.reach(Stage::Armed, now);
                 self.effects.push(Effect::Start(Role::Target));
             }
@@ -329,7 +332,8 @@ impl PanelCapture {
         match self.phase {
             Phase::New if self.cancelled => self.conclude(None, now),
             Phase::New => {
-                (self.panel, self.phase) = (Life::Running, Phase::Following { since: now });
+                self.panel = Life::Running;
+                self.phase = Phase::Following { since: now };
                 self.effects.push(Effect::Start(Role::Tool));
             }
             Phase::Following { since } => self.follow(since, now),

@@ -1,0 +1,71 @@
+//! When a target under rocprofv3 is interrupted. A limit that the plan sets holds as it stands; a default one waits
+//! for as long as the target works.
+
+use std::time::Duration;
+
+use crate::model::plan::{Timeouts, seconds};
+use crate::tools::Lifetime;
+
+/// How many times slower than its probe a counted or traced run may be, up to the window.
+const SLOWDOWN: u32 = 3;
+/// Work is reported once a second, so a shorter pause proves nothing.
+const SHORTEST_PAUSE: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    pub timeouts: Timeouts,
+    /// How long the target may run before its countdown, whatever it does.
+    pub enough: Option<Duration>,
+    pub countdown: Duration,
+    /// After a pause this long, a target that has used the GPU is taken for a waiting server.
+    pub pause: Option<Duration>,
+    /// When to tell the user that a target which may never end is being waited for.
+    pub remark_after: Option<Duration>,
+}
+
+impl Limits {
+    fn new(timeouts: Timeouts) -> Self {
+        Self { timeouts, enough: None, countdown: seconds(timeouts.finish), pause: None, remark_after: None }
+    }
+
+    pub fn of_probe(timeouts: Timeouts) -> Self {
+        let limits = Self { remark_after: Some(Duration::from_secs(10)), ..Self::new(timeouts) };
+        match limits.own_connect() {
+            Some(connect) => Self { enough: Some(connect), countdown: Duration::ZERO, ..limits },
+            None => Self { pause: Some(limits.finish_pause()), ..limits },
+        }
+    }
+
+    pub fn of_capture(timeouts: Timeouts, lifetime: Lifetime) -> Self {
+        let limits = Self::new(timeouts);
+        match (lifetime, limits.own_connect()) {
+            (Lifetime::Ends, _) => limits,
+            (Lifetime::Unknown, Some(connect)) => Self { enough: Some(connect), ..limits },
+            (Lifetime::Unknown, None) => {
+                Self { pause: Some(seconds(timeouts.connect)), remark_after: Some(Duration::from_secs(30)), ..limits }
+            }
+            (Lifetime::Endless { window_passed }, connect) => Self {
+                enough: Some(window_passed * SLOWDOWN),
+                pause: connect.is_none().then(|| limits.finish_pause()),
+                ..limits
+            },
+        }
+    }
+
+    /// `timeouts.connect`, if the plan sets it.
+    fn own_connect(&self) -> Option<Duration> {
+        (self.timeouts.connect != Timeouts::default().connect).then(|| seconds(self.timeouts.connect))
+    }
+
+    pub fn finish_pause(&self) -> Duration {
+        seconds(self.timeouts.finish).max(SHORTEST_PAUSE)
+    }
+
+    pub fn is_idle_default(&self) -> bool {
+        self.timeouts.idle == Timeouts::default().idle
+    }
+
+    pub fn is_finish_default(&self) -> bool {
+        self.timeouts.finish == Timeouts::default().finish
+    }
+}
