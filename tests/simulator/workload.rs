@@ -8,7 +8,11 @@ use rgp_capture_core::model::dispatch_list::DispatchList;
 use crate::bench::{Bench, EXE, run};
 
 fn probe(bench: &Bench, args: &str) -> DispatchList {
-    let (_, log) = run(bench.workload(args).env("AMD_LOG_LEVEL", "3"));
+    probe_at("3", bench, args)
+}
+
+fn probe_at(level: &str, bench: &Bench, args: &str) -> DispatchList {
+    let (_, log) = run(bench.workload(args).env("AMD_LOG_LEVEL", level));
     fs::write(bench.path("probe.log"), log).unwrap();
     read_dispatch_file(&bench.path("probe.log")).unwrap()
 }
@@ -27,6 +31,21 @@ fn every_log_form_gives_each_tile_its_own_index() {
             assert_eq!(first_gemm(&list), (index, Some((side, side, 1))), "{form}");
         }
     }
+}
+
+#[test]
+fn a_graph_lists_the_same_dispatches_as_plain_launches() {
+    let bench = Bench::new();
+    let names = |list: &DispatchList| Vec::from_iter(list.launches().map(|it| list.kernels()[it.kernel].name.clone()));
+    for form in ["windows", "linux", "linux7"] {
+        let [plain, graph] = ["", "--graph"].map(|graph| probe_at("5", &bench, &format!("--log-form {form} {graph}")));
+        assert_eq!((plain.len(), names(&graph)), (19, names(&plain)), "{form}");
+        assert_eq!(first_gemm(&plain), (5, Some((16, 16, 1))), "{form}");
+        // Windows logs no sizes when a graph is launched.
+        assert_eq!(first_gemm(&graph).1.is_some(), form != "windows");
+    }
+    let shallow = probe(&bench, "--log-form linux7 --graph");
+    assert!(shallow.len() == 4 && shallow.remarks[0].contains("5 graph launches"), "{:?}", shallow.remarks);
 }
 
 #[test]

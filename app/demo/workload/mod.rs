@@ -53,8 +53,15 @@ pub fn run() -> anyhow::Result<ExitCode> {
 
     let round = round(&options);
     let rounds = if options.server { u64::MAX } else { options.iters.into() };
+    if options.graph {
+        runtime.build_graph(&round);
+    }
     for number in 1..=rounds {
-        round.iter().for_each(|launch| runtime.launch(*launch));
+        if options.graph {
+            runtime.launch_graph(&round);
+        } else {
+            round.iter().for_each(|launch| runtime.launch(*launch));
+        }
         runtime.synchronize();
         say(&format!("iteration {number}: {} launches", round.len()));
     }

@@ -51,6 +51,9 @@ pub struct Options {
     /// Warm up with trial kernels, whose number and order change from run to run
     #[arg(long)]
     pub autotune: bool,
+    /// Build one round into a graph, and launch that
+    #[arg(long)]
+    pub graph: bool,
     /// Never stop launching
     #[arg(long)]
     pub server: bool,
@@ -61,6 +64,9 @@ pub struct Options {
     /// Faults for the tool that this run connects to
     #[arg(long, value_enum, value_delimiter = ',')]
     pub fault: Vec<Fault>,
+    /// Fail at the start, with the runtime's own error
+    #[arg(long, value_enum, value_name = "ERROR")]
+    pub hip_error: Option<HipError>,
     /// Where to end: start, connected, dump, end, or before launch N
     #[arg(long, value_parser = point, value_name = "POINT")]
     pub exit_at: Option<Point>,
@@ -120,10 +126,18 @@ pub struct Options {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum LogForm {
     Windows,
-    /// ROCm 6: mangled names
+    /// ROCm 6.4
     Linux,
-    /// Recent ROCm 7: demangled names
+    /// ROCm 7.2, which logs packets and the kernels of graphs only at level 5
     Linux7,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum HipError {
+    /// There is no GPU
+    NoDevice,
+    /// The program was built for another GPU
+    WrongArch,
 }
 
 /// A moment in the run.

@@ -46,6 +46,11 @@ impl<'a> Runtime<'a> {
             dump: Duration::from_millis(dump_ms),
         };
         runtime.pass(Point::Start);
+        if let Some(error) = options.hip_error {
+            runtime.log.fail(error);
+            say("simulated-gemm: a HIP call failed");
+            process::exit(1);
+        }
 
         let rocprof = std::env::var_os(ROCPROF_ROUTER);
         runtime.ends_with_tool = rocprof.is_some();
@@ -70,10 +75,24 @@ impl<'a> Runtime<'a> {
     }
 
     pub fn launch(&mut self, launch: Launch) {
+        self.dispatch(launch, RuntimeLog::launch);
+    }
+
+    pub fn build_graph(&mut self, launches: &[Launch]) {
+        self.log.build_graph(launches);
+    }
+
+    pub fn launch_graph(&mut self, launches: &[Launch]) {
+        self.log.begin_graph_launch();
+        launches.iter().for_each(|launch| self.dispatch(*launch, RuntimeLog::replay));
+        self.log.end_graph_launch();
+    }
+
+    fn dispatch(&mut self, launch: Launch, log: fn(&mut RuntimeLog, &Launch)) {
         self.launches += 1;
         self.pass(Point::BeforeLaunch(self.launches));
         let launch = self.noise.apply(launch, self.launches);
-        self.log.launch(&launch);
+        log(&mut self.log, &launch);
         if self.ask(&Request::Launch(launch)) == Some(Reply::Dumping) && self.ending == Some(Point::Dump) {
             sleep(self.dump / 2);
             self.pass(Point::Dump);

@@ -72,6 +72,8 @@ fn add(total: Option<u64>, ns: Option<u64>) -> Option<u64> {
 pub struct DispatchList {
     /// Sentences on what the list leaves out, or may have wrong.
     pub remarks: Vec<String>,
+    /// Sentences on why none of the program's own kernels ran, where the runtime says so.
+    pub failure: Option<String>,
     rows: Vec<Row>,
     kernels: Vec<KernelSummary>,
     /// Holds both the logged and the demangled spellings, so that each is demangled once.

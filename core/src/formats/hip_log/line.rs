@@ -13,7 +13,7 @@ pub(super) struct LogLine<'a> {
     /// What the target, or PowerShell, wrote on the same line first.
     pub before: &'a str,
     pub time_ns: Option<u64>,
-    /// These two are unknown when the runtime does not say.
+    /// Most runtimes give the process and the thread only from level 4. The thread is empty when unknown.
     pub process: Option<u32>,
     pub thread: &'a str,
     text: &'a str,
@@ -25,6 +25,7 @@ pub(super) enum NameSource {
     Pal,
     /// Linux: the calling thread prints it.
     Rocr,
+    /// Linux: a graph's packet that was written in advance is sent.
     Graph,
 }
 
@@ -40,8 +41,15 @@ pub(super) enum Message<'a> {
     },
     Return {
         function: &'a str,
-        succeeded: bool,
+        /// `None` for success.
+        error: Option<&'a str>,
     },
+    /// A kernel's command, named by its address, was put in a queue by the calling thread.
+    Enqueued(&'a str),
+    /// A queue's worker thread has taken that command, and names its kernel next.
+    Submitted(&'a str),
+    /// A module has no code for the GPU, which has this architecture.
+    NoCode(Option<&'a str>),
     /// The runtime has started in a process.
     Start,
     Other,
@@ -65,20 +73,32 @@ impl<'a> LogLine<'a> {
             return Message::Name { name, source };
         }
         if text.starts_with("hip") {
-            let end = text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-            let (function, rest) = text.split_at(end.unwrap_or(text.len()));
+            let (function, rest) = text.split_at(first_word(text).len());
             if let Some(arguments) = rest.trim_start().strip_prefix('(') {
                 return Message::Call { function, arguments };
             }
             if let Some(status) = after_words(rest, &[":", "Returned"]) {
-                return Message::Return { function, succeeded: status.starts_with("hipSuccess") };
+                let status = first_word(status);
+                return Message::Return { function, error: (status != "hipSuccess").then_some(status) };
             }
+        }
+        if let Some(rest) = text.strip_prefix("Command (KernelExecution)") {
+            let command = |verb| after_words(rest, &[verb]).map(first_word);
+            let enqueued = command("enqueued:").map(Message::Enqueued);
+            return enqueued.or(command("submitted:").map(Message::Submitted)).unwrap_or(Message::Other);
+        }
+        if text.starts_with("No compatible code objects found") || text.starts_with("hipErrorNoBinaryForGpu") {
+            return Message::NoCode(text.find("gfx").map(|start| first_word(&text[start..])));
         }
         if text.contains("Direct Dispatch:") {
             return Message::Start;
         }
         packet_sizes(text).map_or(Message::Other, Message::Packet)
     }
+}
+
+fn first_word(text: &str) -> &str {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or_default()
 }
 
 fn split_digits(text: &str) -> Option<(&str, &str)> {
@@ -164,6 +184,9 @@ pub(super) enum Api {
 }
 
 impl Api {
+    pub(super) fn launches(self) -> bool {
+        matches!(self, Self::Launch { .. } | Self::OpaqueLaunch | Self::Batch)
+    }
     pub(super) fn of(function: &str) -> Option<Self> {
         Some(match function.strip_suffix("_spt").unwrap_or(function) {
             "hipLaunchKernel" | "hipExtLaunchKernel" | "hipLaunchCooperativeKernel" | "hipModuleLaunchKernel" => {

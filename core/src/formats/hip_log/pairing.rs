@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::line::NameSource;
+use super::line::{LogLine, NameSource};
 
 /// A position among the distinct sizes of a log.
 pub(super) type SizesId = u32;
@@ -24,6 +24,14 @@ struct Call {
 struct Name {
     calls_before: u32,
     inside: Option<u32>,
+    /// Known where the log follows the kernel's command from the calling thread to a worker.
+    command: Option<Command>,
+}
+
+/// A kernel's command, as far as the call that made it tells.
+#[derive(Clone, Copy)]
+struct Command {
+    sizes: Option<SizesId>,
 }
 
 #[derive(Default)]
@@ -32,6 +40,10 @@ pub(super) struct Pairing {
     names: Vec<Name>,
     /// The calls that have not returned, by thread.
     open: HashMap<String, Vec<u32>>,
+    /// The commands that wait in a queue, by process and address.
+    enqueued: HashMap<(Option<u32>, String), Command>,
+    /// By worker thread, the command whose kernel it names next.
+    submitted: HashMap<String, Command>,
     names_trail: bool,
     /// How many calls and names came before graphs broke the rule of one name for each call.
     before_graphs: Option<(usize, usize)>,
@@ -43,9 +55,11 @@ impl Pairing {
         for (other_thread, open) in &self.open {
             for &other in open {
                 let other = &mut self.calls[other as usize];
-                (other.stream, call.stream) = (None, None);
+                other.stream = None;
+                call.stream = None;
                 if other_thread == thread {
-                    (other.shared_thread, call.shared_thread) = (true, true);
+                    other.shared_thread = true;
+                    call.shared_thread = true;
                 }
             }
         }
@@ -73,6 +87,23 @@ impl Pairing {
         }
     }
 
+    pub(super) fn is_in_call(&self, thread: &str) -> bool {
+        self.open.contains_key(thread)
+    }
+
+    pub(super) fn enqueued(&mut self, line: &LogLine, address: &str) {
+        let call = self.open.get(line.thread).and_then(|open| open.last()).map(|&call| &self.calls[call as usize]);
+        let sizes = call.filter(|call| !call.shared_thread).and_then(|call| call.sizes);
+        self.enqueued.insert((line.process, address.to_owned()), Command { sizes });
+    }
+
+    pub(super) fn submitted(&mut self, line: &LogLine, address: &str) {
+        match self.enqueued.remove(&(line.process, address.to_owned())).filter(|_| !line.thread.is_empty()) {
+            Some(command) => self.submitted.insert(line.thread.to_owned(), command),
+            None => self.submitted.remove(line.thread),
+        };
+    }
+
     pub(super) fn graphs_begin(&mut self) {
         self.before_graphs.get_or_insert((self.calls.len(), self.names.len()));
     }
@@ -89,12 +120,19 @@ impl Pairing {
             NameSource::Graph => self.graphs_begin(),
             NameSource::Rocr => {}
         }
-        self.names.push(Name { calls_before: self.calls.len() as u32, inside });
+        let command = self.submitted.remove(thread);
+        self.names.push(Name { calls_before: self.calls.len() as u32, inside, command });
     }
 
-    /// The sizes of the names, in order; the list may stop early. While the program is running,
-    /// calls without a name are only waiting for one. Afterwards they put the pairing in doubt.
-    pub(super) fn sizes(&self, running: bool) -> Vec<Option<SizesId>> {
+    /// The sizes of the names, in order. While the program is running, calls without a name are only
+    /// waiting for one. Afterwards they put the pairing in doubt.
+    pub(super) fn sizes(&self, running: bool) -> impl Iterator<Item = Option<SizesId>> {
+        let by_position = self.sizes_by_position(running).into_iter().chain(std::iter::repeat(None));
+        self.names.iter().zip(by_position).map(|(name, sizes)| name.command.map_or(sizes, |command| command.sizes))
+    }
+
+    /// Goes by where the names stand among the calls. The list may stop early.
+    fn sizes_by_position(&self, running: bool) -> Vec<Option<SizesId>> {
         if self.names_trail {
             return self.sizes_by_order(running);
         }

@@ -101,7 +101,7 @@ impl Unwrapper {
             }
             Message::Call { arguments, .. } => !arguments.contains(')'),
             // Stray text at the end of any other line changes nothing.
-            Message::Return { .. } | Message::Packet(_) | Message::Start | Message::Other => self.from_powershell,
+            _ => self.from_powershell,
         }
     }
 }

@@ -40,7 +40,7 @@ fn on(thread: &str, lines: String) -> String {
 fn reader(pieces: &[String]) -> HipLogReader {
     let mut reader = HipLogReader::default();
     for line in pieces.concat().lines() {
-        assert!(reader.line(line), "{line:?} is the runtime's");
+        assert!(reader.line(line) || line.contains("Error"), "{line:?} is the runtime's");
     }
     reader
 }
@@ -142,19 +142,81 @@ fn another_processs_dispatches_are_not_counted_or_else_are_remarked_on() {
     let helper = on("a", pal("helper")).replace("4321", "77");
     let list = reader(&[helper, on("b", pal("k")), on("b", pal("k")), pal("unnamed")]).finish();
     assert_eq!((list.len(), list.kernels().len(), list.kernels()[0].first_index), (2, 1, 1));
-    assert!(list.remarks[0].starts_with("3 processes"));
+    assert!(list.remarks[0].starts_with("3 processes") && list.remarks[0].contains("2 dispatches are left out"));
 
     let start = logged(" HIP Version: 7.2.0, Direct Dispatch: 0");
-    let unnamed = [start.clone(), pal("helper"), start, pal("k")];
+    let unnamed = [start.clone(), launch(1, "a") + &pal("helper"), start, pal("k")];
     assert!(reader(&unnamed).finish().remarks[0].contains("too high by 1"));
     assert_eq!(reader(&unnamed[..3]).finish().remarks, [""; 0]);
 }
 
 #[test]
 fn graph_launches_are_remarked_on_where_their_kernels_may_have_no_names() {
-    let remarks = |name: String| reader(&[name, api("hipGraphLaunch ( 0x1, stream:A )")]).finish().remarks;
+    let graph = api("hipGraphLaunch ( 0x1, stream:A )");
+    let remarks = |name: String| reader(&[call(1, "a"), name, returned("hipSuccess"), graph.clone()]).finish().remarks;
     assert!(remarks(rocr("k"))[0].contains("1 graph launch."));
     assert_eq!(remarks(pal("k")), [""; 0]);
+}
+
+#[test]
+fn a_kernel_named_inside_a_graph_call_counts_only_if_its_packet_is_sent() {
+    let packet = |groups: u32| logged(&format!(" Dispatch Header = 0xb02, grid=[{groups}, 1, 1], workgroup=[1, 1, 1]"));
+    let within = |function: &str, lines: &[String]| {
+        let end = logged(&format!(" {function}: Returned hipSuccess : "));
+        on("1", api(&format!("{function} ( 0x1 )")) + &lines.concat() + &end)
+    };
+    let other_thread = on("2", call(7, "b") + &rocr("k") + &packet(7) + &returned("hipSuccess"));
+    let log = [
+        within("hipGraphInstantiate", &[rocr("k"), rocr("__amd_rocclr_initHeap"), packet(1), other_thread, rocr("k")]),
+        within("hipGraphExecKernelNodeSetParams", &[rocr("k")]),
+        within("hipGraphLaunch", &[rocr("k"), logged(" Graph ShaderName : k, device id : 0"), packet(2)]),
+        within("hipGraphLaunch", &[rocr("k"), packet(3)]),
+    ];
+    assert_eq!(finished(&log), [1, 7, 2, 3]);
+}
+
+#[test]
+fn on_windows_a_commands_address_leads_from_a_call_to_its_name() {
+    let command = |verb: &str, address: u32| logged(&format!(" Command (KernelExecution) {verb}: {address:016X}"));
+    let launched = |groups, stream| call(groups, stream) + &command("enqueued", groups) + &returned("hipSuccess");
+    let named = |worker, address| on(worker, command("submitted", address) + &pal("k"));
+    let replay = api("hipGraphLaunch ( 0x1, stream:a )") + &command("enqueued", 1);
+    let replay = replay + &logged(" hipGraphLaunch: Returned hipSuccess : ");
+    let log = [
+        on("1", launched(1, "a")),
+        on("2", launched(2, "b")),
+        named("b", 2),
+        named("a", 1),
+        on("1", replay + &launched(3, "a")),
+        named("a", 1),
+        named("a", 3),
+    ];
+    assert_eq!(finished(&log), [2, 1, 0, 3]);
+    assert_eq!(
+        reader(&log).finish().remarks,
+        ["This log does not give the grid of 1 launch, which a choice by grid skips."]
+    );
+}
+
+#[test]
+fn the_runtimes_own_error_is_the_cause_only_when_no_kernel_ran() {
+    let no_code = logged(" No compatible code objects found for: gfx90a, value of HIP_FORCE_SPIRV_CODEOBJECT: 0");
+    let refused = |status| call(1, "a") + &returned(status);
+    let failure = |log: &[String]| reader(log).finish().failure.unwrap_or_default();
+    let fill = pal("__amd_rocclr_fillBufferAligned");
+    assert!(failure(&[no_code.clone(), fill, refused("hipErrorInvalidDeviceFunction")]).ends_with("-arch=gfx90a."));
+    assert_eq!(
+        failure(&[no_code.clone(), refused("hipErrorInvalidValue")]),
+        "The HIP runtime refused 1 launch (hipErrorInvalidValue)."
+    );
+    let unused_library = reader(&[no_code, launch(1, "a"), pal("k")]).finish();
+    assert_eq!((unused_library.failure, unused_library.remarks), (None, vec![]));
+
+    let mut reader = HipLogReader::default();
+    let no_device = logged(" hipMalloc: Returned hipErrorNoDevice : ");
+    assert_eq!([reader.line(&no_device), reader.line(&no_device)], [false, true]);
+    reader.line(&logged(" hipMalloc: Returned hipErrorOutOfMemory : "));
+    assert_eq!(reader.error_hint().unwrap(), "Its first error was hipErrorOutOfMemory, from hipMalloc.");
 }
 
 #[test]

@@ -29,24 +29,3 @@ pub const MIX_BRANCH_PERCENT: &str = "mix_branch_percent";
 pub const MIX_WAIT_PERCENT: &str = "mix_wait_percent";
 /// All other instructions, in percent of those traced.
 pub const MIX_OTHER_PERCENT: &str = "mix_other_percent";
-
-/// Bytes that L2 read from memory.
-pub const MEMORY_READ_BYTES: &str = "memory_read_bytes";
-/// Bytes that L2 wrote to memory.
-pub const MEMORY_WRITE_BYTES: &str = "memory_write_bytes";
-/// Hits, in percent of the L0 cache's requests.
-pub const L0_HIT_PERCENT: &str = "l0_hit_percent";
-/// Hits, in percent of the L1 cache's requests.
-pub const L1_HIT_PERCENT: &str = "l1_hit_percent";
-/// Hits, in percent of the scalar cache's requests.
-pub const SCALAR_CACHE_HIT_PERCENT: &str = "scalar_cache_hit_percent";
-/// Hits, in percent of the instruction cache's requests.
-pub const INSTRUCTION_CACHE_HIT_PERCENT: &str = "instruction_cache_hit_percent";
-/// The busiest memory unit's busy and stalled cycles, in percent of the GPU's busy cycles.
-pub const MEMORY_UNIT_BUSY_PERCENT: &str = "memory_unit_busy_percent";
-/// The memory unit's stalled cycles, in percent of the GPU's busy cycles.
-pub const MEMORY_UNIT_STALLED_PERCENT: &str = "memory_unit_stalled_percent";
-/// The write unit's stalled cycles, in percent of the GPU's busy cycles.
-pub const WRITE_UNIT_STALLED_PERCENT: &str = "write_unit_stalled_percent";
-/// Cycles lost to LDS bank conflicts, in percent of the GPU's busy cycles.
-pub const LDS_CONFLICT_PERCENT: &str = "lds_conflict_percent";

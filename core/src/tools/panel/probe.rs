@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::formats::dispatch_file::NO_DISPATCH_REASONS;
-use crate::formats::hip_log::HipLogReader;
+use crate::formats::hip_log::{FULL_LOG_LEVEL, HipLogReader};
 use crate::model::command::CommandLine;
 use crate::model::diagnostic::{Diagnostic, Remedy};
 use crate::model::dispatch_list::DispatchList;
@@ -32,7 +32,7 @@ fn probe_command(target: &CommandLine) -> CommandLine {
         command.env.shift_remove(name);
         command.unset.push(name.to_owned());
     }
-    command.env.insert("AMD_LOG_LEVEL".to_owned(), "3".to_owned());
+    command.env.insert("AMD_LOG_LEVEL".to_owned(), FULL_LOG_LEVEL.to_owned());
     command
 }
 
@@ -70,11 +70,14 @@ impl ProbeReader for RuntimeLog {
     }
 
     fn finish(self: Box<Self>) -> Result<DispatchList, String> {
+        let hint = self.reader.error_hint().map(|hint| hint + " ").unwrap_or_default();
         let list = lasting_until_now(self.reader.finish(), self.last_dispatch_at);
-        if list.is_empty() {
-            Err(format!("The HIP runtime logged no dispatches. {NO_DISPATCH_REASONS}"))
-        } else {
-            Ok(list)
+        match list.failure {
+            Some(failure) => Err(failure),
+            None if list.is_empty() => {
+                Err(format!("The HIP runtime logged no dispatches. {hint}{NO_DISPATCH_REASONS}"))
+            }
+            None => Ok(list),
         }
     }
 }
