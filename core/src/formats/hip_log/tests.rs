@@ -40,7 +40,8 @@ fn on(thread: &str, lines: String) -> String {
 fn reader(pieces: &[String]) -> HipLogReader {
     let mut reader = HipLogReader::default();
     for line in pieces.concat().lines() {
-        assert!(reader.line(line) || line.contains("Error"), "{line:?} is the runtime's");
+        let is_error = line.contains("hipError") || line.contains("No compatible");
+        assert!(reader.line(line) || is_error, "{line:?} is the runtime's");
     }
     reader
 }
