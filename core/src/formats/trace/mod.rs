@@ -70,7 +70,7 @@ pub fn read_profile(path: &Path) -> io::Result<Profile> {
     let contents = read_container(&mut source)?.1.map_err(invalid)?;
     match contents.not_a_profile {
         Some(reason) => Err(invalid(reason)),
-        None => Ok(with_demangling_stack(|| profile::read(&mut source, &contents))),
+        None => with_demangling_stack(|| profile::read(&mut source, &contents)),
     }
 }
 

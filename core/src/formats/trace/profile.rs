@@ -1,6 +1,7 @@
 //! A trace as a profile: its GPU, its dispatches and their figures.
 
 use std::collections::HashMap;
+use std::io;
 
 use super::contents::Contents;
 use super::mix::Class;
@@ -31,8 +32,8 @@ const MIX: [(Class, &str); 9] = [
 /// A note names no more dispatches than this.
 const MAX_NAMED: usize = 5;
 
-pub(super) fn read(source: &mut source::Source, contents: &Contents) -> Profile {
-    let timeline = Timeline::read(source, &contents.streams);
+pub(super) fn read(source: &mut source::Source, contents: &Contents) -> io::Result<Profile> {
+    let timeline = Timeline::read(source, &contents.streams)?;
     let loaded = Loaded::read(source, contents);
     let kernels = loaded.kernels_of(&timeline.dispatches);
     let mut gpu = Gpu {
@@ -83,7 +84,7 @@ pub(super) fn read(source: &mut source::Source, contents: &Contents) -> Profile 
     ];
     profile.notes.extend(doubts.iter().filter_map(|(positions, text)| note(text, positions)));
     profile.figures = figures.into_iter().enumerate().collect();
-    profile
+    Ok(profile)
 }
 
 fn add_dispatches(

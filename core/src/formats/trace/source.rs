@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ruzstd::decoding::StreamingDecoder;
 
@@ -42,6 +42,7 @@ impl Span {
 }
 
 pub(super) struct Source {
+    pub path: PathBuf,
     file: File,
     pub size: u64,
     /// What [`Self::load`] may still read.
@@ -57,7 +58,7 @@ impl Source {
         }
         let size = metadata.len();
         let allowance = size.saturating_add(limits::EXPANSION_BYTES);
-        Ok(Self { file: File::open(path)?, size, allowance })
+        Ok(Self { path: path.to_owned(), file: File::open(path)?, size, allowance })
     }
 
     /// Up to `length` bytes; fewer where the file ends.

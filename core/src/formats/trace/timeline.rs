@@ -1,7 +1,8 @@
 //! Each dispatch's waves and times, over all the shader engines.
 
 use std::collections::HashMap;
-use std::io::Read;
+use std::io;
+use std::thread;
 
 use super::clock::{WaveTimes, ticks_between};
 use super::contents::Stream;
@@ -15,6 +16,9 @@ use super::waves::{DispatchKey, DispatchWaves, EngineWaves};
 
 /// Cycles for each tick where no engine has two readings far enough apart: 2.5 GHz against 100 MHz.
 const USUAL_RATE: f64 = 25.0;
+
+/// Engines that are decoded at once, each on a thread.
+const ENGINES_AT_ONCE: usize = 4;
 
 const LOST_PACKETS: &str = "the GPU lost trace packets";
 const BUFFER_FULL: &str = "the trace buffer filled up before the dispatch ended";
@@ -57,33 +61,29 @@ struct Engine {
 }
 
 impl Timeline {
-    pub(super) fn read(source: &mut Source, streams: &[Stream]) -> Self {
+    /// Has no dispatches for a trace that is past a limit.
+    pub(super) fn read(source: &mut Source, streams: &[Stream]) -> io::Result<Self> {
         let mut timeline = Self::default();
-        let mut keys = Vec::new();
-        let mut engines = Vec::new();
-        let mut records = 0;
-        for stream in streams.iter().take(limits::STREAMS) {
-            let (scan, waves, reached_end) = decode(source, stream);
-            let is_sound = reached_end && !scan.derailed;
-            let is_full = stream.buffer_full == Some(true);
-            let cut = [(!is_sound, UNREADABLE), (waves.lost_packets, LOST_PACKETS), (is_full, BUFFER_FULL)];
-            let cut = cut.into_iter().find_map(|(applies, reason)| applies.then_some(reason));
-            if is_sound && scan.lists_dispatches(is_full) && scan.dispatches.len() > keys.len() {
-                keys = waves.dispatches.iter().map(|dispatch| dispatch.key).collect();
-                timeline.generation = scan.generation;
-                timeline.dispatches = scan.dispatches;
-            }
-            records += waves.dispatches.len();
-            if records > limits::ENGINE_DISPATCHES {
-                return Self::default();
-            }
-            engines.push(Engine { waves, cut });
-        }
         if streams.len() > limits::STREAMS {
-            return Self::default();
+            return Ok(timeline);
+        }
+        let mut keys = Vec::new();
+        let mut engines: Vec<Engine> = Vec::new();
+        for batch in streams.chunks(ENGINES_AT_ONCE) {
+            for (engine, listing) in decode_all(source, batch)? {
+                if let Some(scan) = listing.filter(|scan| scan.dispatches.len() > keys.len()) {
+                    keys = engine.waves.dispatches.iter().map(|dispatch| dispatch.key).collect();
+                    timeline.generation = scan.generation;
+                    timeline.dispatches = scan.dispatches;
+                }
+                engines.push(engine);
+            }
+            if engines.iter().map(|engine| engine.waves.dispatches.len()).sum::<usize>() > limits::ENGINE_DISPATCHES {
+                return Ok(Self::default());
+            }
         }
         timeline.add_up(&keys, &engines);
-        timeline
+        Ok(timeline)
     }
 
     fn add_up(&mut self, keys: &[DispatchKey], engines: &[Engine]) {
@@ -165,16 +165,30 @@ impl Work {
     }
 }
 
-/// The scan, the waves, and whether it reached the stream's end.
-fn decode(source: &mut Source, stream: &Stream) -> (TokenScan, EngineWaves, bool) {
+/// An engine, and its scan if that lists the dispatches soundly.
+type Decoded = (Engine, Option<TokenScan>);
+
+fn decode_all(source: &mut Source, streams: &[Stream]) -> io::Result<Vec<Decoded>> {
+    thread::scope(|scope| {
+        let mut threads = Vec::new();
+        for stream in streams {
+            let is_readable = stream.decodable && source.afford(stream.data);
+            let own_source = is_readable.then(|| Source::open(&source.path)).transpose()?;
+            threads.push(thread::Builder::new().spawn_scoped(scope, move || decode(own_source, stream))?);
+        }
+        let joined = threads.into_iter().map(|thread| thread.join());
+        Ok(joined.map(|result| result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect())
+    })
+}
+
+fn decode(mut source: Option<Source>, stream: &Stream) -> Decoded {
     let mut scanner = Scanner::following_waves();
-    let mut fed = 0;
-    if stream.decodable
-        && source.afford(stream.data)
-        && let Ok(reader) = source.reader(stream.data)
-    {
-        fed = scanner.feed_from(reader.take(stream.data.len()), |_| false);
-    }
+    let reader = source.as_mut().and_then(|source| source.reader(stream.data).ok());
+    let fed = reader.map_or(0, |reader| scanner.feed_from(reader, |_| false));
     let (scan, waves) = scanner.finish_with_waves();
-    (scan, waves, fed == stream.data.len())
+    let is_sound = fed == stream.data.len() && !scan.derailed;
+    let is_full = stream.buffer_full == Some(true);
+    let cuts = [(!is_sound, UNREADABLE), (waves.lost_packets, LOST_PACKETS), (is_full, BUFFER_FULL)];
+    let cut = cuts.into_iter().find_map(|(applies, reason)| applies.then_some(reason));
+    (Engine { waves, cut }, (is_sound && scan.lists_dispatches(is_full)).then_some(scan))
 }
