@@ -2,6 +2,8 @@
 
 pub mod cli;
 pub mod demo;
+mod diagnose;
 mod handshake;
+mod start;
 #[cfg(feature = "window")]
 pub mod window;

@@ -1,27 +1,11 @@
 //! The command line's grammar.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
-use rgp_capture_core::model::plan::Tool;
-use rgp_capture_core::process::paths::resolve;
+use clap::{Parser, Subcommand, ValueEnum, ValueHint};
 
-/// An option that takes one of `all`, by its `id`.
-pub fn one_of<T: Copy + Send + Sync + 'static>(
-    all: &'static [T],
-    id: fn(T) -> &'static str,
-) -> impl TypedValueParser<Value = T> {
-    PossibleValuesParser::new(all.iter().map(|value| id(*value))).try_map(move |given| {
-        all.iter().copied().find(|value| id(*value).eq_ignore_ascii_case(&given)).ok_or("unknown value")
-    })
-}
-
-/// A path typed here starts at the current folder. A bare name that is not there is left for `PATH`.
-pub fn as_typed(path: &str) -> String {
-    let place = resolve(Path::new("."), path);
-    if place.exists() || path.contains(['/', '\\']) { place.display().to_string() } else { path.to_owned() }
-}
+use super::capture::{Demo, Rerun, Run};
+use super::dispatches::Dispatches;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -87,15 +71,10 @@ pub enum Command {
     },
     /// Set two sessions or captures side by side, differences first
     Compare(super::compare::Compare),
-    /// Write a session as JSON, RON, Markdown or CSV, or as a zip with its traces
-    Export(super::exchange::Export),
-    /// Turn an exported zip, loose traces or rocprofv3's CSV files into a session
-    Import {
-        path: PathBuf,
-        /// Make the session's folder under this one
-        #[arg(long, value_name = "DIR")]
-        out: Option<PathBuf>,
-    },
+    /// Write a session as data, as a report, or as a zip with its traces
+    Export(super::export::Export),
+    /// Turn an exported zip, or what AMD's tools wrote, into a session
+    Import(super::import::Import),
     /// Capture anew what a manifest describes; shows the commands and asks first
     Replay(super::replay::Options),
     /// Open a trace in the Radeon GPU Profiler
@@ -110,13 +89,10 @@ pub enum Command {
     /// Browse ROCm's hardware counters, or split some into passes
     #[command(subcommand)]
     Counters(super::counters::CountersCommand),
-    /// Summarise a rocprofv3 session: kernel time and speed of light, variants side by side
-    Summary {
-        session: PathBuf,
-        /// This kernel, not the captured or costliest one
-        #[arg(long, value_name = "NAME")]
-        kernel: Option<String>,
-    },
+    /// Say which variant is fastest, whether that is real, and why
+    Summary(super::summary::Options),
+    /// Show a kernel's figures over the sessions that history finds, oldest first
+    Trend(super::trend::Options),
     /// Print the lines that keep a target alive until its trace is saved
     Handshake { language: Language },
     /// Put the GPU's clocks back to normal, after a panel was killed while armed
@@ -130,75 +106,4 @@ pub enum Command {
 pub enum Language {
     Cpp,
     Python,
-}
-
-#[derive(Args)]
-pub struct Demo {
-    /// In the terminal, not the window
-    #[arg(long)]
-    pub headless: bool,
-    /// With the simulated rocprofv3, not the simulated panel
-    #[arg(long)]
-    pub rocprof: bool,
-    /// Make the session's folder under this one
-    #[arg(long, value_name = "DIR", requires = "headless")]
-    pub out: Option<PathBuf>,
-}
-
-impl Demo {
-    pub fn tool(&self) -> Tool {
-        if self.rocprof { Tool::Rocprof } else { Tool::Panel }
-    }
-}
-
-#[derive(Args)]
-#[command(after_help = "Example:\n  rgp-capture run plan.ron --out captures --json > manifest.json")]
-pub struct Run {
-    pub plan: PathBuf,
-    /// Make the session's folder under this one
-    #[arg(long, value_name = "DIR")]
-    pub out: Option<PathBuf>,
-    /// First verify instruction tracing with counters, by a one-dispatch trial
-    #[arg(long)]
-    pub verify_combined: bool,
-    /// Check the plan and print its commands; run nothing
-    #[arg(long, conflicts_with = "verify_combined")]
-    pub dry_run: bool,
-}
-
-#[derive(Args)]
-#[command(after_help = "Examples:\n  rgp-capture rerun SESSION --plan edited.ron\n  rgp-capture rerun SESSION --only \
-                        tile-64     after rebuilding it")]
-pub struct Rerun {
-    pub session: PathBuf,
-    /// Use this plan. Otherwise the session's plan file is read again, if it has been edited
-    #[arg(long, value_name = "EDITED")]
-    pub plan: Option<PathBuf>,
-    /// Only this variant: what it owes or, if it owes nothing, all of it again. Earlier traces are kept
-    #[arg(long, value_name = "VARIANT")]
-    pub only: Vec<String>,
-    /// With --only: capture its good modes again too
-    #[arg(long, requires = "only")]
-    pub again: bool,
-    /// Keep the plan's count after a lost client, instead of going down to one dispatch
-    #[arg(long)]
-    pub keep_count: bool,
-}
-
-#[derive(Args)]
-#[command(after_help = "Examples:\n  rgp-capture dispatches plan.ron --variant tile-64\n  rgp-capture dispatches \
-                        out_kernel_trace.csv --shapes")]
-pub struct Dispatches {
-    /// A plan (.ron), a saved HIP runtime log, or a rocprofv3 kernel-trace CSV
-    #[arg(value_name = "PLAN|FILE")]
-    pub source: PathBuf,
-    /// Probe this variant, not the first
-    #[arg(long)]
-    pub variant: Option<String>,
-    /// Split each kernel by grid and block
-    #[arg(long)]
-    pub shapes: bool,
-    /// List the runtime's own kernels too
-    #[arg(long)]
-    pub all: bool,
 }

@@ -1,15 +1,85 @@
 //! `run`, `rerun` and `demo --headless`.
 
-use rgp_capture_core::model::manifest::Origin;
-use rgp_capture_core::runner::fingerprint::ProgramHashes;
-use rgp_capture_core::runner::{Ending, Job, RunError, Scope, Workbench};
-use rgp_capture_core::store::plan_file::PlanFile;
+use std::path::PathBuf;
 
-use super::arguments::{Demo, Rerun, Run};
+use super::remedies::worded;
+use super::values::one_of;
+use clap::Args;
+use rgp_capture_core::model::manifest::Origin;
+use rgp_capture_core::model::plan::{Mode, Tool};
+use rgp_capture_core::model::repeats::Repeats;
+use rgp_capture_core::runner::{Ending, Job, RunError, Scope, Workbench};
+use rgp_capture_core::store::fingerprint::FileHashes;
+use rgp_capture_core::store::plan_file::PlanFile;
+use rgp_capture_core::store::stored::StoredManifest;
+
+use super::exit::Verdict;
 use super::follow::{Followed, follow};
 use super::print::{Output, say};
+use super::session_text;
 use super::setup::settings;
-use super::{Verdict, session_text};
+
+#[derive(Args)]
+pub struct Demo {
+    /// In the terminal, not the window
+    #[arg(long)]
+    pub headless: bool,
+    /// With the simulated rocprofv3, not the simulated panel
+    #[arg(long)]
+    pub rocprof: bool,
+    /// Make the session's folder under this one
+    #[arg(long, value_name = "DIR", requires = "headless")]
+    pub out: Option<PathBuf>,
+}
+
+impl Demo {
+    pub fn tool(&self) -> Tool {
+        if self.rocprof { Tool::Rocprof } else { Tool::Panel }
+    }
+}
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  rgp-capture run plan.ron --out captures --json > manifest.json")]
+pub struct Run {
+    pub plan: PathBuf,
+    /// Make the session's folder under this one
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// First verify instruction tracing with counters, by a one-dispatch trial
+    #[arg(long)]
+    pub verify_combined: bool,
+    /// Check the plan and print its commands; run nothing
+    #[arg(long, conflicts_with = "verify_combined")]
+    pub dry_run: bool,
+}
+
+#[derive(Args)]
+#[command(after_help = "Examples:\n  rgp-capture rerun SESSION --plan edited.ron\n  rgp-capture rerun SESSION --only \
+                        tile-64     after rebuilding it")]
+pub struct Rerun {
+    pub session: PathBuf,
+    /// Use this plan. Otherwise the session's plan file is read again, if it has been edited
+    #[arg(long, value_name = "EDITED")]
+    pub plan: Option<PathBuf>,
+    /// Also take again the captures whose plan, program or files have changed since
+    #[arg(long, conflicts_with_all = ["only", "repeats"])]
+    pub outdated: bool,
+    /// Add this many rounds of Timing, or as many as settle the ranking
+    #[arg(long, value_name = "N|auto", conflicts_with = "only")]
+    pub repeats: Option<Repeats>,
+    /// With --only: capture it in this mode, which need not be the plan's
+    #[arg(long, requires = "only", ignore_case = true, value_parser = one_of(&Mode::ALL, Mode::id))]
+    pub mode: Vec<Mode>,
+    /// Only this variant: its unfinished runs or, if it has none, all of it again. Earlier traces are kept
+    #[arg(long, value_name = "VARIANT")]
+    pub only: Vec<String>,
+    /// With --only: capture its good modes again too
+    #[arg(long, requires = "only")]
+    pub again: bool,
+    /// Keep the plan's count after a lost client, instead of going down to one dispatch
+    #[arg(long)]
+    pub keep_count: bool,
+}
 
 pub fn demo(workbench: &Workbench, demo: Demo, output: Output) -> anyhow::Result<Verdict> {
     let (workbench, plan) = crate::demo::prepare(workbench, demo.tool())?;
@@ -33,7 +103,7 @@ pub fn run(workbench: &Workbench, run: Run, output: Output) -> anyhow::Result<Ve
 pub fn failed_trial(
     workbench: &Workbench,
     plan: PlanFile,
-    out: Option<std::path::PathBuf>,
+    out: Option<PathBuf>,
     output: Output,
 ) -> anyhow::Result<Option<Verdict>> {
     let trial = follow(workbench, Job::VerifyCombined { plan, out });
@@ -44,10 +114,16 @@ pub fn failed_trial(
 }
 
 pub fn rerun(workbench: &Workbench, rerun: Rerun, output: Output) -> anyhow::Result<Verdict> {
-    let scope = match (rerun.only, rerun.again) {
-        (names, _) if names.is_empty() => Scope::Owed,
-        (names, false) => Scope::Variants(names),
-        (names, true) => Scope::Again(names.into_iter().map(|name| (name, None)).collect()),
+    let modes: Vec<Option<Mode>> =
+        if rerun.mode.is_empty() { vec![None] } else { rerun.mode.iter().copied().map(Some).collect() };
+    let scope = match rerun.repeats {
+        Some(repeats) => Scope::MoreRounds(repeats),
+        None if rerun.outdated => Scope::Outdated,
+        None if rerun.only.is_empty() => Scope::Outstanding,
+        None if !rerun.again && rerun.mode.is_empty() => Scope::Variants(rerun.only),
+        None => {
+            Scope::Again(rerun.only.iter().flat_map(|name| modes.iter().map(|mode| (name.clone(), *mode))).collect())
+        }
     };
     let plan = rerun.plan.as_deref().map(PlanFile::open).transpose()?;
     session(workbench, Job::Rerun { session: rerun.session, plan, scope, keep_count: rerun.keep_count }, output)
@@ -65,18 +141,18 @@ fn report(followed: Followed, output: Output) -> anyhow::Result<Verdict> {
         return Ok(verdict);
     };
     say("");
-    output.result(&*manifest, || session_text::summary(&manifest))?;
+    output.result(&StoredManifest::from(&*manifest), || session_text::summary(&manifest))?;
     if output.json {
         say(session_text::summary(&manifest).trim_end());
     }
     Ok(followed.ending.map(Verdict::from).unwrap_or_else(|error| {
-        say(format!("error: {error}"));
+        error.diagnostics().iter().for_each(|problem| say(format!("error: {}", worded(problem))));
         Verdict::Failed
     }))
 }
 
 fn preview(workbench: &Workbench, plan: &PlanFile, output: Output) -> anyhow::Result<Verdict> {
-    let preview = workbench.preview(plan, &settings(workbench), &mut ProgramHashes::default(), &|_| None);
+    let preview = workbench.preview(plan, &settings(workbench), &mut FileHashes::default(), &|_| None);
     if !preview.problems.is_empty() {
         return Err(RunError::Refused(preview.problems).into());
     }

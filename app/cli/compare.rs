@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use clap::Args;
 use rgp_capture_core::export::manifest_file::read_manifest;
-use rgp_capture_core::model::compare::{Comparison, Likeness, Pair, Row};
 use rgp_capture_core::model::words::listed;
+use rgp_capture_core::report::compare::{Comparison, Likeness, Pair, Row};
 
-use super::Verdict;
+use super::exit::Verdict;
 use super::print::{Output, table};
 
 #[derive(Args)]

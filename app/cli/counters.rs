@@ -11,7 +11,7 @@ use rgp_capture_core::runner::Workbench;
 use rgp_capture_core::tools::rocprof::install;
 use serde_json::json;
 
-use super::Verdict;
+use super::exit::Verdict;
 use super::print::{Output, columns, table};
 use super::setup::settings;
 

@@ -1,22 +1,41 @@
 //! `dispatches`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use clap::Args;
 use rgp_capture_core::formats::dispatch_file::read_dispatch_file;
 use rgp_capture_core::model::dispatch_list::{DispatchList, KernelSummary};
 use rgp_capture_core::model::kernel_name::short_name;
 use rgp_capture_core::model::words::{counted, extent};
 use rgp_capture_core::process::paths::has_extension;
 use rgp_capture_core::runner::preflight::locate_window;
-use rgp_capture_core::runner::tools::cautions;
 use rgp_capture_core::runner::{Job, Workbench};
 use rgp_capture_core::store::plan_file::PlanFile;
+use rgp_capture_core::tools::list::cautions;
 use serde::Serialize;
 
-use super::Verdict;
-use super::arguments::Dispatches;
+use super::exit::Verdict;
 use super::follow::follow;
 use super::print::{Output, cell, say, table};
+use super::remedies::worded;
+
+#[derive(Args)]
+#[command(after_help = "Examples:\n  rgp-capture dispatches plan.ron --variant tile-64\n  rgp-capture dispatches \
+                        out_kernel_trace.csv --shapes")]
+pub struct Dispatches {
+    /// A plan (.ron), a saved HIP runtime log, or a rocprofv3 kernel-trace CSV
+    #[arg(value_name = "PLAN|FILE")]
+    pub source: PathBuf,
+    /// Probe this variant, not the first
+    #[arg(long)]
+    pub variant: Option<String>,
+    /// Split each kernel by grid and block
+    #[arg(long)]
+    pub shapes: bool,
+    /// List the runtime's own kernels too
+    #[arg(long)]
+    pub all: bool,
+}
 
 #[derive(Serialize)]
 struct Listing<'a> {
@@ -39,11 +58,12 @@ pub fn list(workbench: &Workbench, arguments: &Dispatches, output: Output) -> an
         };
         output.result(&listing, || text(&listing, arguments))
     };
-    let Some(file) = plan_at(&arguments.source)? else {
+    let Some(mut file) = plan_at(&arguments.source)? else {
         show(&read_dispatch_file(&arguments.source)?, true)?;
         return Ok(Verdict::Good);
     };
 
+    workbench.settle_tool(&mut file.plan, &super::setup::settings(workbench));
     let followed = follow(
         workbench,
         Job::ListDispatches { plan: file.clone(), variants: arguments.variant.iter().cloned().collect() },
@@ -61,7 +81,7 @@ pub fn list(workbench: &Workbench, arguments: &Dispatches, output: Output) -> an
                 say(format!("In {}, the plan picks dispatch {}: {kernel}.", variant.name, cell(aim.index)));
                 cautions(&file.plan, &list, position)
                     .iter()
-                    .for_each(|caution| say(format!("warning: {}", caution.text)));
+                    .for_each(|caution| say(format!("warning: {}", worded(caution))));
             }
             Ok(None) => {}
             Err(reason) => say(format!("warning: in {}, {reason}", variant.name)),

@@ -11,12 +11,13 @@ use rgp_capture_core::model::dispatch_list::DispatchList;
 use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::process::log::LiveLog;
 use rgp_capture_core::runner::{
-    Activity, ActivityKind, Control, Ending, Job, Notice, Offer, Pane, RunError, Running, Update, Workbench,
+    Activity, ActivityKind, Control, Ending, Job, Pane, RunError, Running, Update, Workbench,
 };
 use rgp_capture_core::tools::machine::{Awaiting, Progress};
 
-use super::Verdict;
+use super::exit::Verdict;
 use super::print::say;
+use super::remedies::worded;
 
 const LOOK_EVERY: Duration = Duration::from_millis(40);
 /// A progress bar is repeated as a line, this often at most.
@@ -98,9 +99,10 @@ struct View {
 
 impl View {
     fn show(&mut self, update: Update) {
+        update.apply_to(&mut self.manifest);
         match update {
-            Update::Notice(notice) => show_notice(&notice),
-            Update::Session(manifest) => self.manifest = Some(manifest),
+            Update::Info(remark) => say(format!("== {}", worded(&remark))),
+            Update::Warning(remark) => say(format!("warning: {}", worded(&remark))),
             Update::Queue(queue) => self.queue = queue,
             Update::Started(activity) => self.begin(*activity),
             Update::Progress(progress) => {
@@ -122,8 +124,8 @@ impl View {
                 let capture = self.manifest.as_ref().and_then(|manifest| manifest.captures.get(capture));
                 if let Some((capture, attempt)) = capture.and_then(|capture| Some((capture, capture.attempts.last()?)))
                 {
-                    let cause = attempt.cause.map(|cause| format!(" [{}]", cause.id())).unwrap_or_default();
-                    let pass = capture.passes.iter().position(|pass| *pass == attempt.pass);
+                    let cause = attempt.cause().map(|cause| format!(" [{}]", cause.id())).unwrap_or_default();
+                    let pass = capture.passes.iter().position(|pass| *pass == attempt.run.pass);
                     let pass =
                         pass.map(|at| format!(", pass {} of {}", at + 1, capture.passes.len())).unwrap_or_default();
                     say(format!(
@@ -135,7 +137,7 @@ impl View {
                 }
             }
             Update::Dispatches { list, complete, .. } => self.dispatches = Some((list, complete)),
-            Update::Finished(_) => {}
+            Update::Session(_) | Update::Capture(..) | Update::Preparation(_) | Update::Finished(_) => {}
         }
     }
 
@@ -144,8 +146,8 @@ impl View {
             ActivityKind::Attempt { capture, attempt } => {
                 let capture = self.manifest.as_ref().and_then(|manifest| manifest.captures.get(capture));
                 let mode = capture.map_or("", |capture| capture.mode.title());
-                let has_passes = capture.is_some_and(|capture| capture.passes.len() > 1);
-                let kind = if has_passes { "run" } else { "attempt" };
+                let has_runs = capture.is_some_and(|capture| capture.passes.len() > 1 || capture.repeats > 1);
+                let kind = if has_runs { "run" } else { "attempt" };
                 format!(" · {mode}, {kind} {attempt} ({} of {})", self.verdicts + 1, self.queue.len())
             }
             ActivityKind::Preparation(kind) => format!(" · {} run", kind.title()),
@@ -189,15 +191,6 @@ impl View {
             self.progress.awaiting = None;
         }
     }
-}
-
-fn show_notice(notice: &Notice) {
-    let offer = match notice.offer {
-        Some(Offer::Handshake) => " `rgp-capture handshake cpp` (or `python`) prints it.",
-        Some(Offer::RestoreClocks) => " `rgp-capture restore-clocks` puts them back.",
-        None => "",
-    };
-    say(format!("{} {}{offer}", if notice.warning { "warning:" } else { "==" }, notice.text));
 }
 
 /// Copies a growing log to stderr.

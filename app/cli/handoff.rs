@@ -15,11 +15,11 @@ use rgp_capture_core::store::record::RECORD;
 use rgp_capture_core::store::session::read_session;
 use rgp_capture_core::store::settings::{Settings, UserCommand};
 
-use super::Verdict;
-use super::arguments::as_typed;
+use super::exit::Verdict;
 use super::follow::follow;
 use super::print::{Output, say, table};
 use super::setup::settings;
+use super::values::as_typed;
 
 #[derive(Args)]
 pub struct Source {
@@ -35,7 +35,12 @@ impl Source {
     fn trace(&self) -> anyhow::Result<Trace> {
         if self.path.is_dir() || self.path.ends_with(RECORD) {
             let session = read_session(&self.path)?;
-            return Ok(Trace::of_capture(&session, session.choose_one(self.capture.as_deref())?)?);
+            let capture = session.choose_one(self.capture.as_deref())?;
+            let trace = Trace::of_capture(&session, capture)?;
+            if !trace.marks.is_empty() {
+                say(format!("warning: {}: {}.", capture.title(), capture.result().describe()));
+            }
+            return Ok(trace);
         }
         ensure!(self.capture.is_none(), "{} is no session, so it has no captures to choose from", self.path.display());
         Ok(Trace::of_file(&self.path)?)

@@ -1,22 +1,26 @@
-//! `history`, `note` and `delete`.
+//! `history`, `show`, `note` and `delete`.
 
 use std::path::Path;
 
+use super::session_text;
 use anyhow::ensure;
 use clap::Args;
 use rgp_capture_core::model::kernel_name::bare_name;
 use rgp_capture_core::model::manifest::Origin;
 use rgp_capture_core::model::plan::Tool;
+use rgp_capture_core::model::words::listed;
 use rgp_capture_core::model::words::{bytes, local_time};
+use rgp_capture_core::process::environment::inherited_environment;
+use rgp_capture_core::report::measure::load_session;
 use rgp_capture_core::runner::Workbench;
-use rgp_capture_core::runner::fingerprint::inherited_environment;
 use rgp_capture_core::store::history::{self, Entry, Order, Query, State};
-use rgp_capture_core::store::session::read_session;
+use rgp_capture_core::store::session::{is_in_use, read_session};
+use rgp_capture_core::store::stored::StoredManifest;
 
-use super::Verdict;
-use super::arguments::one_of;
-use super::print::{Output, cell, confirm, table};
+use super::exit::Verdict;
+use super::print::{Output, cell, confirm, say, table};
 use super::setup::settings;
+use super::values::one_of;
 
 #[derive(Args)]
 #[command(
@@ -85,6 +89,23 @@ fn clipped(text: &str) -> String {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
     }
+}
+
+pub fn show(workbench: &Workbench, session: &Path, output: Output) -> anyhow::Result<Verdict> {
+    let manifest = load_session(session)?;
+    // A session that was moved is found by the history again; a read-only home does not stop the showing.
+    let _ = workbench.home.remember(manifest.session.as_ref());
+    if is_in_use(manifest.session.as_ref()) {
+        say("warning: this session is being captured now; its running attempt reads as interrupted until it ends.");
+    }
+    if !manifest.unread_fields.is_empty() {
+        say(format!(
+            "warning: a later rgp-capture wrote {}, which this one cannot show.",
+            listed(&manifest.unread_fields)
+        ));
+    }
+    output.result(&StoredManifest::from(&manifest), || session_text::full(&manifest))?;
+    Ok(Verdict::Good)
 }
 
 pub fn note(session: &Path, text: Option<&str>, output: Output) -> anyhow::Result<Verdict> {

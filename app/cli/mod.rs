@@ -3,19 +3,24 @@
 mod arguments;
 mod capture;
 mod compare;
-#[cfg(windows)]
+#[cfg(all(windows, feature = "window"))]
 mod console;
 mod counters;
 mod dispatches;
-mod exchange;
+mod exit;
+mod export;
 mod follow;
 mod handoff;
 mod history;
+mod import;
 mod print;
+mod remedies;
 mod replay;
 mod session_text;
 mod setup;
 mod summary;
+mod trend;
+mod values;
 mod verify;
 
 use std::path::PathBuf;
@@ -23,32 +28,15 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use clap::{CommandFactory, Parser};
-use rgp_capture_core::runner::{Ending, RunError, Workbench};
+use rgp_capture_core::runner::{RunError, Workbench};
 use rgp_capture_core::store::home::Home;
-use rgp_capture_core::store::session::{is_in_use, read_session};
 
 use self::arguments::{Arguments, Command, Language};
+use self::exit::Verdict;
 use self::print::{Output, say};
-use crate::window::{self, Start};
-
-/// How the program ends.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Verdict {
-    Good = 0,
-    Failed = 1,
-    Refused = 2,
-    Interrupted = 130,
-}
-
-impl From<Ending> for Verdict {
-    fn from(ending: Ending) -> Self {
-        match ending {
-            Ending::Succeeded => Self::Good,
-            Ending::Failed => Self::Failed,
-            Ending::Interrupted => Self::Interrupted,
-        }
-    }
-}
+use self::remedies::{problem_json, worded};
+use crate::diagnose::diagnose;
+use crate::start::Start;
 
 pub fn run() -> ExitCode {
     let arguments = Arguments::try_parse().unwrap_or_else(|error| {
@@ -58,12 +46,11 @@ pub fn run() -> ExitCode {
     });
     let output = Output { json: arguments.json };
     let verdict = dispatch(arguments, output).unwrap_or_else(|error| {
-        let message = format!("{error:#}");
+        let diagnostics = diagnose(&error);
+        let message = diagnostics.iter().map(worded).collect::<Vec<_>>().join("\n");
         message.lines().for_each(|line| say(format!("error: {line}")));
-        let problems = match error.downcast() {
-            Ok(RunError::Refused(problems)) => problems,
-            _ => Vec::new(),
-        };
+        let is_refusal = matches!(error.downcast_ref(), Some(RunError::Refused(_)));
+        let problems: Vec<_> = diagnostics.iter().filter(|_| is_refusal).map(problem_json).collect();
         // The error has been said; a closed stdout would add nothing to it.
         let _ = output.result(&serde_json::json!({ "error": message, "problems": problems }), String::new);
         Verdict::Refused
@@ -78,10 +65,16 @@ pub fn workbench(keeper: PathBuf, suite: Option<PathBuf>) -> std::io::Result<Wor
     Ok(Workbench { home: Home::from_environment()?, keeper, suite })
 }
 
+#[cfg(not(feature = "window"))]
+fn open_window(_: &Workbench, _: Start) -> anyhow::Result<Verdict> {
+    bail!("this build has no window. Give it a command; see `rgp-capture --help`")
+}
+
+#[cfg(feature = "window")]
 fn open_window(workbench: &Workbench, start: Start) -> anyhow::Result<Verdict> {
     #[cfg(windows)]
     console::close_if_ours_alone();
-    window::run(workbench.clone(), start).map(|()| Verdict::Good)
+    crate::window::run(workbench.clone(), start).map(|()| Verdict::Good)
 }
 
 fn dispatch(arguments: Arguments, output: Output) -> anyhow::Result<Verdict> {
@@ -108,30 +101,21 @@ fn dispatch(arguments: Arguments, output: Output) -> anyhow::Result<Verdict> {
         Command::Rerun(rerun) => capture::rerun(workbench, rerun, output),
         Command::Dispatches(dispatches) => dispatches::list(workbench, &dispatches, output),
         Command::Verify { file } => verify::verify(&file, output),
-        Command::Show { session } => {
-            let manifest = read_session(&session)?;
-            // A session that was moved is found by the history again; a read-only home does not stop the showing.
-            let _ = workbench.home.remember(manifest.session.as_ref());
-            if is_in_use(manifest.session.as_ref()) {
-                say("warning: this session is being captured now; its running attempt reads as interrupted until it \
-                     ends.");
-            }
-            output.result(&manifest, || session_text::full(&manifest))?;
-            Ok(Verdict::Good)
-        }
+        Command::Show { session } => history::show(workbench, &session, output),
         Command::History(options) => history::list(workbench, options, output),
         Command::Note { session, text } => history::note(&session, text.as_deref(), output),
         Command::Delete { session, yes } => history::delete(workbench, &session, yes, output),
         Command::Compare(options) => compare::compare(&options, output),
-        Command::Export(options) => exchange::export(&options, output),
-        Command::Import { path, out } => exchange::import(workbench, &path, out, output),
+        Command::Export(options) => export::export(&options, output),
+        Command::Import(options) => import::import(workbench, options, output),
         Command::Replay(options) => replay::replay(workbench, options, output),
         Command::Open(source) => handoff::open(workbench, &source, output),
         Command::CodeObjects(options) => handoff::code_objects(&options, output),
         Command::Rga(options) => handoff::rga(workbench, &options, output),
         Command::Commands(command) => handoff::commands(workbench, command, output),
         Command::Counters(command) => counters::run(workbench, &command, output),
-        Command::Summary { session, kernel } => summary::run(&session, kernel.as_deref(), output),
+        Command::Summary(options) => summary::run(workbench, &options, output),
+        Command::Trend(options) => trend::run(workbench, &options, output),
         Command::Handshake { language } => {
             let snippet = match language {
                 Language::Cpp => crate::handshake::CPP,

@@ -9,13 +9,14 @@ use rgp_capture_core::model::system::Survey;
 use rgp_capture_core::model::words::{counted, listed};
 use rgp_capture_core::process::paths::absolute;
 use rgp_capture_core::replay::{Replay, Review};
-use rgp_capture_core::runner::fingerprint::ProgramHashes;
-use rgp_capture_core::runner::{RunError, Workbench};
+use rgp_capture_core::runner::{Job, RunError, Workbench};
+use rgp_capture_core::store::fingerprint::FileHashes;
 
-use super::arguments::as_typed;
+use super::capture;
+use super::exit::Verdict;
 use super::print::{Output, ask, ask_secret, confirm, say};
 use super::setup::settings;
-use super::{Verdict, capture};
+use super::values::as_typed;
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  rgp-capture replay tiles.zip\n  rgp-capture replay manifest.json --yes --folder \
@@ -50,7 +51,7 @@ pub fn replay(workbench: &Workbench, options: Options, output: Output) -> anyhow
     let workbench = &crate::demo::settle_replay(workbench, &mut replay)?;
     take_options(&mut replay, &options)?;
     let here = workbench.doctor(replay.manifest.plan.tool(), &settings(workbench));
-    let mut hashes = ProgramHashes::default();
+    let mut hashes = FileHashes::default();
     let review = replay.review(&here, &mut hashes);
     show(&replay, &review);
     if !review.problems.is_empty() {
@@ -64,7 +65,7 @@ pub fn replay(workbench: &Workbench, options: Options, output: Output) -> anyhow
     {
         return Ok(verdict);
     }
-    capture::session(workbench, replay.job(options.out), output)
+    capture::session(workbench, Job::replay(&replay, options.out), output)
 }
 
 fn take_options(replay: &mut Replay, options: &Options) -> anyhow::Result<()> {
@@ -116,7 +117,7 @@ fn complete(
     replay: &mut Replay,
     mut review: Review,
     here: &Survey,
-    hashes: &mut ProgramHashes,
+    hashes: &mut FileHashes,
     yes: bool,
 ) -> anyhow::Result<()> {
     for (blank, value) in replay.blanks.iter().zip(&mut replay.values).filter(|(_, value)| value.is_empty()) {

@@ -9,9 +9,10 @@ use rgp_capture_core::store::settings::Settings;
 use rgp_capture_core::tools::panel;
 use serde::Serialize;
 
-use super::Verdict;
+use super::exit::Verdict;
 use super::follow::follow;
 use super::print::{Output, facts, or_unknown, progress, say};
+use super::remedies::worded;
 
 #[derive(Serialize)]
 struct Diagnosis {
@@ -64,8 +65,8 @@ fn survey_text(tool: Tool, survey: &Survey) -> String {
     ];
     let lines = (found.into_iter().filter(|_| system.suite.folder.is_some()))
         .chain(system.gpus.iter().map(|gpu| ("GPU", Some(gpu.clone()))))
-        .chain(survey.problems.iter().map(|problem| ("Problem", Some(problem.to_string()))))
-        .chain(survey.warnings.iter().map(|warning| ("Warning", Some(warning.to_string()))));
+        .chain(survey.problems.iter().map(|problem| ("Problem", Some(worded(problem)))))
+        .chain(survey.warnings.iter().map(|warning| ("Warning", Some(worded(warning)))));
     format!("{}: {state}\n{}", tool.title(), facts("  ", lines))
 }
 

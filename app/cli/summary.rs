@@ -1,21 +1,32 @@
 //! `summary`: kernel time and speed of light, with variants side by side.
 
-use std::path::Path;
+use std::path::PathBuf;
+
+use clap::Args;
+use rgp_capture_core::runner::Workbench;
 
 use rgp_capture_core::model::kernel_name::short_name;
 use rgp_capture_core::model::numbers::{duration, figure, with_unit};
-use rgp_capture_core::store::session::read_session;
+use rgp_capture_core::report::measure::load_session;
 use rgp_capture_core::summary::speed_of_light::{Reading, SpeedOfLight};
 use rgp_capture_core::summary::{SessionData, Summary};
 
-use super::Verdict;
+use super::exit::Verdict;
 use super::print::{Output, cell, columns, say, table};
 
 const BAR_CELLS: usize = 10;
 const NOT_COLLECTED: &str = "not collected";
 
-pub fn run(session: &Path, kernel: Option<&str>, output: Output) -> anyhow::Result<Verdict> {
-    let summary = SessionData::load(&read_session(session)?)?.summarise(kernel)?;
+#[derive(Args)]
+pub struct Options {
+    session: PathBuf,
+    /// This kernel, not the captured or costliest one
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+}
+
+pub fn run(_workbench: &Workbench, options: &Options, output: Output) -> anyhow::Result<Verdict> {
+    let summary = SessionData::load(&load_session(&options.session)?)?.summarise(options.kernel.as_deref())?;
     output.result(&summary, || text(&summary))?;
     summary.problems.iter().for_each(|problem| say(format!("error: {problem}")));
     Ok(if summary.problems.is_empty() { Verdict::Good } else { Verdict::Failed })

@@ -8,7 +8,7 @@ use rgp_capture_core::model::trace::{Container, Kernel, TraceReport, TracedLaunc
 use rgp_capture_core::model::words::{bytes, counted, extent};
 use rgp_capture_core::store::StoreError;
 
-use super::Verdict;
+use super::exit::Verdict;
 use super::print::{Output, cell, facts, or_unknown, table};
 
 const ROWS_SHOWN: usize = 40;

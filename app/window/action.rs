@@ -56,6 +56,7 @@ pub enum Action {
 
     CaptureAll,
     RerunFailed,
+    CaptureOutdated,
     CaptureAgain {
         variant: String,
         mode: Mode,
@@ -151,7 +152,7 @@ impl Action {
             Self::RerunFailed => {
                 cannot_run.or(no_session).or(when(state.rows.owed == 0, "Every capture has a good trace"))
             }
-            Self::CaptureAgain { .. } => cannot_run.or(no_session),
+            Self::CaptureAgain { .. } | Self::CaptureOutdated => cannot_run.or(no_session),
             Self::CaptureNow => {
                 when(!state.job.as_ref().is_some_and(|job| job.awaits_user()), "No Manual capture is waiting")
             }

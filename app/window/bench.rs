@@ -7,7 +7,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use egui::{Context, RawInput, Rect, vec2};
-use rgp_capture_core::model::attempt::Attempt;
+use rgp_capture_core::model::artifact::{Artifact, ArtifactKind};
+use rgp_capture_core::model::attempt::{Attempt, Logs};
 use rgp_capture_core::model::dispatch_list::DispatchList;
 use rgp_capture_core::model::manifest::{Manifest, Origin};
 use rgp_capture_core::model::plan::{Plan, Selector, Variant};
@@ -62,12 +63,11 @@ impl Scene {
         session.session = folder.display().to_string();
         session.adopt(&plan);
         let attempt = Attempt {
-            output: Some("trace.rgp".to_owned()),
-            target_log: Some("target.log".to_owned()),
+            outcome: Artifact::new(ArtifactKind::Rgp, "trace.rgp").into(),
+            logs: Logs { tool: None, target: Some("target.log".to_owned()) },
             ..Attempt::default()
         };
         session.captures.iter_mut().for_each(|capture| capture.attempts.push(attempt.clone()));
-        session.refresh();
 
         let mut list = DispatchList::default();
         let names: Vec<String> = (0..20).map(|n| format!("kernel_{n}")).collect();
@@ -76,7 +76,7 @@ impl Scene {
         }
 
         let home = Home { folder: folder.join("home"), locks: folder.to_owned() };
-        let record = serde_json::to_vec(&session)?;
+        let record = rgp_capture_core::store::record::to_json(&session)?;
         for number in 0..rows_if(View::Sessions, 0) {
             let copy = home.sessions().join(number.to_string());
             fs::create_dir_all(&copy)?;

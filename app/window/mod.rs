@@ -20,23 +20,10 @@ pub mod task;
 pub mod theme;
 pub mod widgets;
 
-use std::path::PathBuf;
-
-use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::runner::Workbench;
 
 pub use self::shell::Window;
-
-/// What the window opens with.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub enum Start {
-    /// The last plan, if there was one.
-    #[default]
-    Nothing,
-    /// A plan, or anything else that can be dropped on the window.
-    Plan(PathBuf),
-    Demo(Tool),
-}
+pub use crate::start::Start;
 
 /// Returns when the window has closed and every process that it started has ended.
 pub fn run(workbench: Workbench, start: Start) -> anyhow::Result<()> {

@@ -1,6 +1,7 @@
-//! The window's own way to do what a message advises in the words of the command line or a plan.
+//! The window's buttons for the core's remedies.
 
 use egui::Ui;
+use rgp_capture_core::model::diagnostic::Remedy;
 use rgp_capture_core::model::plan::Tool;
 
 use super::action::{Action, Tab};
@@ -8,26 +9,32 @@ use super::dialogs::Dialog;
 use super::state::State;
 use super::widgets::Button;
 
-/// What the message says, what the link says, and what it does.
-const REMEDIES: [(&str, &str, Action); 10] = [
-    ("--suite", "Locate the suite…", Action::LocateSuite),
-    ("--verify-combined", "Run the trial", Action::VerifyCombined),
-    ("`rgp-capture install", "Install the suite…", Action::InstallSuite),
-    ("`rgp-capture doctor", "Check this machine", Action::Show(Dialog::System)),
-    ("`rgp-capture dispatches", "List the dispatches", Action::ListDispatches),
-    ("`rgp-capture counters", "Browse the counters", Action::ShowTab(Tab::Counters)),
-    ("`rgp-capture history", "Open the history", Action::ShowTab(Tab::History)),
-    ("`rgp-capture replay", "Replay a manifest…", Action::OpenManifest),
-    ("`tool: Rocprof`", "Use rocprofv3", Action::UseTool(Tool::Rocprof)),
-    ("`tool: Panel`", "Use AMD's panel", Action::UseTool(Tool::Panel)),
-];
-
-pub fn has_remedy(message: &str) -> bool {
-    REMEDIES.iter().any(|(words, ..)| message.contains(words))
+/// `None` for a remedy that has its control beside what it is about.
+fn offer(remedy: Remedy) -> Option<(&'static str, Action)> {
+    Some(match remedy {
+        Remedy::LocateSuite => ("Locate the suite…", Action::LocateSuite),
+        Remedy::InstallSuite => ("Install the suite…", Action::InstallSuite),
+        Remedy::VerifyCombined => ("Run the trial", Action::VerifyCombined),
+        Remedy::CheckMachine => ("Check this machine", Action::Show(Dialog::System)),
+        Remedy::ListDispatches => ("List the dispatches", Action::ListDispatches),
+        Remedy::BrowseCounters => ("Browse the counters", Action::ShowTab(Tab::Counters)),
+        Remedy::OpenHistory => ("Open the history", Action::ShowTab(Tab::History)),
+        Remedy::Replay => ("Replay a manifest…", Action::OpenManifest),
+        Remedy::RunPlan | Remedy::NamePlan => ("Open a plan…", Action::OpenPlan),
+        Remedy::ChooseOutputFolder => ("Settings…", Action::Show(Dialog::Settings(None))),
+        Remedy::UseRocprof => ("Use rocprofv3", Action::UseTool(Tool::Rocprof)),
+        Remedy::Handshake => ("Handshake snippet", Action::Show(Dialog::Handshake { python: false })),
+        Remedy::RestoreClocks => ("Restore the clocks", Action::RestoreClocks),
+        Remedy::Rerun => ("Capture the rest", Action::RerunFailed),
+        Remedy::CaptureOutdated => ("Capture outdated", Action::CaptureOutdated),
+        Remedy::FixClocks | Remedy::KeepCount | Remedy::AddRounds | Remedy::CaptureCounters | Remedy::CaptureTiming => {
+            return None;
+        }
+    })
 }
 
-pub fn remedies_ui(ui: &mut Ui, message: &str, state: &State, actions: &mut Vec<Action>) {
-    for (_, label, action) in REMEDIES.into_iter().filter(|(words, ..)| message.contains(words)) {
+pub fn remedies_ui(ui: &mut Ui, remedies: &[Remedy], state: &State, actions: &mut Vec<Action>) {
+    for (label, action) in remedies.iter().copied().filter_map(offer) {
         action.button(ui, Button::link(label), state, actions);
     }
 }

@@ -11,6 +11,7 @@ pub mod import;
 pub mod model;
 pub mod process;
 pub mod replay;
+pub mod report;
 pub mod runner;
 pub mod secrets;
 pub mod store;

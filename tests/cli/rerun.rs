@@ -80,7 +80,7 @@ fn a_rebuilt_row_is_marked_and_can_be_captured_again_in_a_moved_session() {
     fs::write(&program, [fs::read(&program).unwrap(), b"rebuilt".to_vec()].concat()).unwrap();
     fs::rename(first["session"].as_str().unwrap(), sandbox.path("moved")).unwrap();
     first["session"] = "moved".into();
-    assert_eq!(sandbox.cli(&["show", "moved"]).stdout.matches("program changed since").count(), 2);
+    assert_eq!(sandbox.cli(&["show", "moved"]).stdout.matches("outdated: the program was rebuilt").count(), 2);
 
     let second = sandbox.rerun(&first, &["--only", "b"]).json(0);
     assert_eq!(attempts(&second), [1, 2]);
@@ -97,7 +97,7 @@ fn a_session_that_has_lost_its_plan_goes_on_with_the_one_named() {
         [&|| fs::remove_file(&private), &|| fs::write(&private, "(cut")];
     for lose in losses {
         lose().unwrap();
-        assert!(sandbox.rerun(&manifest, &[]).json(2)["error"].to_string().contains("with --plan"));
+        assert!(sandbox.rerun(&manifest, &[]).json(2)["error"].to_string().contains("--plan FILE"));
         sandbox.rerun(&manifest, &["--plan", "plan.ron", "--only", "default"]).json(0);
     }
     assert_eq!(text(&manifest, &"private-plan.damaged-1.ron".into()), "(cut");

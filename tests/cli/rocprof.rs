@@ -177,7 +177,7 @@ fn after_a_change_the_good_passes_are_taken_again_so_that_all_can_be_merged() {
     let fields = format!(r#"{GEMM}, modes: [Counters], counters: ["TCP_REQ", "TCP_REQ_MISS"]"#);
     let once = ["--fault", "all-zeros", "--once"];
     for (args, launch, why) in
-        [(&["--size", "2048"][..], "launch: 3", "arguments or variables"), (&once, "launch: 4", "another launch")]
+        [(&["--size", "2048"][..], "launch: 3", "the arguments changed"), (&once, "launch: 4", "another launch")]
     {
         let sandbox = Sandbox::new();
         let first = sandbox.plan(&once, &fields).run().json(1);

@@ -1,9 +1,10 @@
 //! A home, a simulator and a lock of its own for each test.
 
+use crossbeam_channel::Receiver;
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStderr, Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use rgp_capture::demo::{self, Simulator};
@@ -36,6 +37,8 @@ impl Sandbox {
             tempfile::Builder::new().prefix("sandbox é ").tempdir_in(Path::new(BINARY).parent().unwrap()).unwrap();
         let simulator = demo::install(folder.path(), Path::new(BINARY)).unwrap();
         fs::create_dir(folder.path().join("temp")).unwrap();
+        // A broken link to a repository keeps this project's own checkout out of the fingerprints.
+        fs::write(folder.path().join(".git"), "").unwrap();
         let text = |path: &Path| path.display().to_string();
         let mut env = vec![
             ("RGP_CAPTURE_HOME".into(), text(&folder.path().join("home"))),
@@ -78,9 +81,7 @@ impl Sandbox {
     }
 
     pub fn cli(&self, args: &[&str]) -> Outcome {
-        let output = self.command(args).output().unwrap();
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Outcome { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        self.spawn_reading(Stdio::null(), args).finish()
     }
 
     pub fn run(&self) -> Outcome {
@@ -97,7 +98,8 @@ impl Sandbox {
 
     pub fn spawn_reading(&self, input: Stdio, args: &[&str]) -> Live {
         let mut child = self.command(args).stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        Live { stderr: BufReader::new(child.stderr.take().unwrap()), child, seen: String::new() }
+        let (stdout, stderr) = (lines_of(child.stdout.take().unwrap()), lines_of(child.stderr.take().unwrap()));
+        Live { stdout, stderr, child, seen: String::new(), deadline: Instant::now() + LONGEST_COMMAND }
     }
 
     pub fn only_session(&self) -> String {
@@ -147,8 +149,24 @@ impl Outcome {
 /// A command that is still running.
 pub struct Live {
     pub child: Child,
-    stderr: BufReader<ChildStderr>,
+    stdout: Receiver<String>,
+    stderr: Receiver<String>,
     seen: String,
+    deadline: Instant,
+}
+
+const LONGEST_COMMAND: Duration = Duration::from_secs(240);
+
+fn lines_of(pipe: impl Read + Send + 'static) -> Receiver<String> {
+    let (sender, lines) = crossbeam_channel::unbounded();
+    std::thread::spawn(move || {
+        let (mut pipe, mut line) = (BufReader::new(pipe), Vec::new());
+        while pipe.read_until(b'\n', &mut line).is_ok_and(|read| read > 0) {
+            let _ = sender.send(String::from_utf8_lossy(&line).into_owned());
+            line.clear();
+        }
+    });
+    lines
 }
 
 impl Live {
@@ -156,9 +174,10 @@ impl Live {
     #[track_caller]
     pub fn until(&mut self, text: &str) -> &mut Self {
         loop {
-            let start = self.seen.len();
-            assert!(self.stderr.read_line(&mut self.seen).unwrap() > 0, "never printed {text:?}:\n{}", self.seen);
-            if self.seen[start..].contains(text) {
+            let line = self.stderr.recv_deadline(self.deadline);
+            let line = line.unwrap_or_else(|_| panic!("never printed {text:?}:\n{}", self.seen));
+            self.seen += &line;
+            if line.contains(text) {
                 return self;
             }
         }
@@ -175,11 +194,15 @@ impl Live {
         self
     }
 
+    #[track_caller]
     pub fn finish(&mut self) -> Outcome {
-        let stdout = self.child.stdout.take().unwrap();
-        let stdout = std::thread::spawn(move || std::io::read_to_string(stdout).unwrap());
-        let stderr = self.seen.clone() + &std::io::read_to_string(&mut self.stderr).unwrap();
-        Outcome { code: self.child.wait().unwrap().code(), stdout: stdout.join().unwrap(), stderr }
+        let rest = |lines: &Receiver<String>| {
+            std::iter::from_fn(|| lines.recv_deadline(self.deadline).ok()).collect::<String>()
+        };
+        let (stdout, stderr) = (rest(&self.stdout), self.seen.clone() + &rest(&self.stderr));
+        assert!(Instant::now() < self.deadline, "never ended:\n{stderr}");
+        eventually("the command has ended", || self.child.try_wait().unwrap().is_some());
+        Outcome { code: self.child.wait().unwrap().code(), stdout, stderr }
     }
 }
 

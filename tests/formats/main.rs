@@ -4,15 +4,17 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rgp_capture_core::export::manifest_file::{read_manifest, schema};
+use rgp_capture_core::export::manifest_file::read_manifest;
 use rgp_capture_core::import::import;
-use rgp_capture_core::model::manifest::{Manifest, Status};
+use rgp_capture_core::model::capture::Status;
+use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::plan::{Selector, Variables};
 use rgp_capture_core::store::history::{self, Entry, State};
 use rgp_capture_core::store::home::Home;
 use rgp_capture_core::store::plan_file::PlanFile;
-use rgp_capture_core::store::session::{private_plan, read_session};
+use rgp_capture_core::store::session::{Session, private_plan, read_session};
 use rgp_capture_core::store::settings::{Settings, Theme};
+use rgp_capture_core::store::stored::{StoredManifest, schema};
 use serde_json::Value;
 
 fn in_project(path: &str) -> PathBuf {
@@ -49,7 +51,11 @@ fn assert_kept(then: &Value, now: &Value, place: &str) {
 
 fn assert_whole(manifest: &Manifest, part: &str) {
     let written: Value = serde_json::from_slice(&fs::read(sample("export.json")).unwrap()).unwrap();
-    assert_kept(written.pointer(part).unwrap(), serde_json::to_value(manifest).unwrap().pointer(part).unwrap(), part);
+    assert_kept(
+        written.pointer(part).unwrap(),
+        serde_json::to_value(StoredManifest::from(manifest)).unwrap().pointer(part).unwrap(),
+        part,
+    );
 }
 
 #[test]
@@ -62,7 +68,7 @@ fn manifests_open_whole() {
     let reread = read_session(Path::new(&imported.session)).unwrap();
     assert_whole(&reread, "/captures");
     assert_eq!(
-        reread.captures.iter().map(|capture| capture.status).collect::<Vec<_>>(),
+        reread.captures.iter().map(|capture| capture.result().status).collect::<Vec<_>>(),
         [Status::Captured, Status::Failed]
     );
 
@@ -77,7 +83,10 @@ fn a_killed_runs_journal_completes_its_record() {
     let before = read_session(folder.path()).unwrap();
     fs::copy(sample("killed-run.jsonl"), folder.path().join("journal.jsonl")).unwrap();
     let after = read_session(folder.path()).unwrap();
-    assert_eq!((before.captures[1].status, after.captures[1].status), (Status::Failed, Status::Cancelled));
+    assert_eq!(
+        (before.captures[1].result().status, after.captures[1].result().status),
+        (Status::Failed, Status::Cancelled)
+    );
     assert_eq!(after.preparations.len(), before.preparations.len() + 1);
 }
 
@@ -131,6 +140,32 @@ fn a_newer_version_is_refused_and_left_untouched() {
         assert!(refusal.contains("from a newer rgp-capture"), "{name}: {refusal}");
         assert_eq!(fs::read_to_string(&path).unwrap(), newer);
     }
+}
+
+#[test]
+fn a_later_releases_fields_and_causes_are_read_past_and_never_dropped() {
+    let (folder, _) = copies();
+    let path = folder.path().join("session.json");
+    let mut record: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+    record["pinned_by"] = "someone".into();
+    record["plan"]["cooling"] = 5.into();
+    record["plan"]["variants"][1]["weight"] = 2.into();
+    record["plan"]["dispatch"] = serde_json::json!({ "Marker": { "name": "step" } });
+    let attempt = &mut record["captures"][1]["attempts"][0];
+    attempt["cause"] = "gpu-melted".into();
+    attempt["caveats"] = serde_json::json!(["buffer-full", "too-hot"]);
+    attempt["traced"]["colour"] = "red".into();
+    fs::write(&path, record.to_string()).unwrap();
+
+    let read = read_session(folder.path()).unwrap();
+    assert_eq!(read.captures[1].result().describe(), "failed, gpu-melted");
+    assert_eq!((read.plan.variants[1].name.as_str(), read.unread_fields.len()), ("cut", 6), "{:?}", read.unread_fields);
+    assert_eq!(Entry::read(folder.path()).unwrap().state, State::Incomplete);
+    assert!(Session::open(folder.path()).unwrap_err().to_string().contains("plan.cooling"));
+
+    history::set_note(folder.path(), "kept", Variables::new()).unwrap();
+    record["note"] = "kept".into();
+    assert_eq!(serde_json::from_slice::<Value>(&fs::read(&path).unwrap()).unwrap(), record);
 }
 
 #[test]

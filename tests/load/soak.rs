@@ -77,7 +77,7 @@ fn session(folder: &Path, cases: &[usize]) -> usize {
         .unwrap();
     let wrong = manifest.captures.iter().zip(cases).filter(|(capture, case)| {
         let (args, expected) = CASES[**case];
-        let got = capture.attempts.last().map(|attempt| (attempt.cause, attempt.is_good()));
+        let got = capture.attempts.last().map(|attempt| (attempt.cause(), attempt.is_good()));
         let is_wrong = got != Some((expected, expected.is_none()));
         if is_wrong {
             println!("WRONG: `{args}` gave {got:?}, not {expected:?}");

@@ -6,8 +6,8 @@ use std::path::Path;
 use egui::{Key, Modifiers, ViewportCommand};
 use rgp_capture::window::Start;
 use rgp_capture::window::state::{Queue, Transfer};
+use rgp_capture_core::model::capture::Status::{Cancelled, Captured, Failed, Pending};
 use rgp_capture_core::model::cause::Cause;
-use rgp_capture_core::model::manifest::Status::{Cancelled, Captured, Failed, Pending};
 use rgp_capture_core::model::plan::Mode;
 
 use crate::desk::{PATIENCE, Place};
@@ -32,7 +32,7 @@ fn one_click_runs_the_demo_and_another_makes_good_its_failure() {
 
     let untouched = desk.session().captures[0].clone();
     desk.click("What to do: tile-128, Instruction");
-    desk.assert_shows(desk.session().captures[4].attempts[0].advice.as_ref().unwrap());
+    desk.assert_shows(desk.session().captures[4].attempts[0].failure().unwrap().advice.clone());
     desk.click("Close");
     desk.click("Rerun failed (1)");
     assert_eq!(desk.statuses(), [Captured; 6]);
@@ -56,7 +56,7 @@ fn a_rerun_uses_the_plan_as_edited() {
     let place = Place::new();
     let mut desk = place.open_plan(&["--exit-at", "connected", "--exit-code", "3"], "dispatch: Index(start: 6),");
     desk.keys(Modifiers::NONE, Key::F5);
-    assert_eq!(desk.session().captures[0].attempts[0].cause, Some(Cause::TargetCrashed));
+    assert_eq!(desk.session().captures[0].attempts[0].cause(), Some(Cause::TargetCrashed));
 
     desk.fill("Arguments", "--tile 32");
     desk.click("Add a variant");
@@ -70,7 +70,7 @@ fn a_rerun_uses_the_plan_as_edited() {
     let rows: Vec<_> = session
         .captures
         .iter()
-        .map(|capture| (capture.variant.as_str(), capture.status, capture.attempts.len()))
+        .map(|capture| (capture.variant.as_str(), capture.result().status, capture.attempts.len()))
         .collect();
     assert_eq!(rows, [("default", Captured, 2), ("大きい", Captured, 1)]);
 }
@@ -99,7 +99,7 @@ fn a_rebuilt_row_is_marked_and_captured_again_keeping_its_trace() {
     let kept = session.captures[0]
         .attempts
         .iter()
-        .filter(|attempt| Path::new(&session.session).join(attempt.output.as_ref().unwrap()).is_file());
+        .filter(|attempt| Path::new(&session.session).join(&attempt.artifact().unwrap().path).is_file());
     assert_eq!(kept.count(), 2);
 }
 
@@ -151,7 +151,7 @@ fn coming_back_to_the_capture_tab_shows_a_deleted_trace() {
     desk.click("Capture all");
     desk.click("History");
     let session = desk.session();
-    fs::remove_file(Path::new(&session.session).join(session.captures[0].attempts[0].output.as_ref().unwrap()))
+    fs::remove_file(Path::new(&session.session).join(&session.captures[0].attempts[0].artifact().unwrap().path))
         .unwrap();
     desk.keys(Modifiers::COMMAND, Key::Num1);
     desk.assert_shows("Rerun failed (1)");
@@ -196,7 +196,7 @@ fn one_click_verifies_instructions_with_counters() {
     desk.click("Capture all");
     let session = desk.session();
     assert_eq!(
-        (session.captures.len(), session.captures[0].mode, session.captures[0].status),
+        (session.captures.len(), session.captures[0].mode, session.captures[0].result().status),
         (1, Mode::InstructionWithCounters, Captured)
     );
 }
@@ -239,7 +239,7 @@ fn a_command_from_the_settings_gets_the_trace() {
     assert!(desk.why_disabled("Open in RGP").is_some());
     desk.click("Look inside");
     let log = fs::read_to_string(&desk.state().activity.as_ref().unwrap().target.log.path).unwrap();
-    assert!(log.contains(desk.session().captures[0].attempts[0].sha256.as_ref().unwrap()), "{log}");
+    assert!(log.contains(desk.session().captures[0].attempts[0].artifact().unwrap().sha256.as_ref().unwrap()), "{log}");
 }
 
 #[test]

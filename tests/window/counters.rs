@@ -4,7 +4,7 @@ use std::fs;
 
 use egui::{Key, Modifiers};
 use rgp_capture::window::Start;
-use rgp_capture_core::model::manifest::Status;
+use rgp_capture_core::model::capture::Status;
 use rgp_capture_core::model::plan::{Mode, Tool};
 
 use crate::desk::Place;

@@ -11,7 +11,8 @@ use egui_kittest::{Harness, HarnessBuilder};
 use rgp_capture::demo;
 use rgp_capture::window::state::State;
 use rgp_capture::window::{Start, Window};
-use rgp_capture_core::model::manifest::{Manifest, Status};
+use rgp_capture_core::model::capture::Status;
+use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::runner::Workbench;
 use rgp_capture_core::store::home::Home;
 use rgp_capture_core::store::session::read_session;
@@ -38,6 +39,8 @@ impl Place {
         let folder =
             tempfile::Builder::new().prefix("window é ").tempdir_in(Path::new(BINARY).parent().unwrap()).unwrap();
         let simulator = demo::install(folder.path(), Path::new(BINARY)).unwrap();
+        // A broken link to a repository keeps this project's own checkout out of the fingerprints.
+        std::fs::write(folder.path().join(".git"), "").unwrap();
         let home = Home { folder: folder.path().join("home"), locks: folder.path().to_owned() };
         Self {
             workbench: Workbench { home, keeper: BINARY.into(), suite: Some(simulator.suite) },
@@ -111,7 +114,7 @@ impl Desk {
     }
 
     pub fn statuses(&self) -> Vec<Status> {
-        self.session().captures.iter().map(|capture| capture.status).collect()
+        self.session().captures.iter().map(|capture| capture.result().status).collect()
     }
 
     pub fn step(&mut self) {

@@ -95,7 +95,7 @@ fn changes_on_disk_show_and_a_trace_is_handed_on() {
     desk.click("History");
     let session = desk.session();
     let folder = Path::new(&session.session);
-    fs::remove_file(folder.join(session.captures[0].attempts[0].output.as_ref().unwrap())).unwrap();
+    fs::remove_file(folder.join(&session.captures[0].attempts[0].artifact().unwrap().path)).unwrap();
     desk.wait_for("The trace is gone");
     let damaged = folder.with_file_name("damaged");
     fs::create_dir(&damaged).unwrap();
@@ -120,7 +120,7 @@ fn bare_traces_are_not_called_comparable() {
     let session = desk.session();
     fs::create_dir(place.path("traces")).unwrap();
     for (at, capture) in session.captures.iter().enumerate() {
-        let trace = Path::new(&session.session).join(capture.attempts[0].output.as_ref().unwrap());
+        let trace = Path::new(&session.session).join(&capture.attempts[0].artifact().unwrap().path);
         fs::copy(trace, place.path(&format!("traces/{at}.rgp"))).unwrap();
     }
     desk.drop_file(&place.path("traces"));

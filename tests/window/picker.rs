@@ -4,7 +4,7 @@ use std::fs;
 
 use egui::{Key, Modifiers};
 use rgp_capture::window::Start;
-use rgp_capture_core::model::manifest::Status;
+use rgp_capture_core::model::capture::Status;
 use rgp_capture_core::model::plan::Selector;
 
 use crate::desk::Place;
@@ -19,7 +19,7 @@ fn a_first_capture_by_kernel_name_takes_three_clicks() {
         desk.click(name);
     }
     let capture = &desk.session().captures[0];
-    assert_eq!(capture.status, Status::Captured);
+    assert_eq!(capture.result().status, Status::Captured);
     assert!(capture.attempts[0].traced.kernel.as_ref().unwrap().name.contains("bias_relu"));
 }
 

@@ -8,10 +8,10 @@ use egui::Theme;
 use egui_kittest::{Harness, SnapshotOptions};
 use rgp_capture::window::Start;
 use rgp_capture::window::state::{Draft, Footing, Listing};
+use rgp_capture_core::model::artifact::{Artifact, ArtifactKind};
 use rgp_capture_core::model::attempt::{Attempt, Traced};
 use rgp_capture_core::model::cause::{Exit, Failure, Stage};
 use rgp_capture_core::model::dispatch_list::DispatchList;
-use rgp_capture_core::model::dispatch_window::DispatchWindow;
 use rgp_capture_core::model::manifest::{Manifest, Origin};
 use rgp_capture_core::model::trace::Kernel;
 use rgp_capture_core::store::plan_file::PlanFile;
@@ -57,22 +57,19 @@ fn session_with_a_failure() {
     session.session = "/captures/gemm-tiles".to_owned();
     session.adopt(&file.plan);
     let kernel = Kernel { name: "gemm<32, float>".to_owned(), vgprs: Some(48), ..Kernel::default() };
-    let good = Attempt {
-        output: Some("trace.rgp".to_owned()),
-        size: Some(2_000_000),
-        dispatch: DispatchWindow { index: Some(8), ..DispatchWindow::default() },
+    let mut good = Attempt {
+        outcome: Artifact { size: Some(2_000_000), ..Artifact::new(ArtifactKind::Rgp, "trace.rgp") }.into(),
         traced: Traced { kernel: Some(kernel), ..Traced::default() },
         ..Attempt::default()
     };
-    let mut failed = Attempt { stage: Stage::Dumping, ..Attempt::default() };
-    failed.set_failure(Some(Failure {
-        advice: "Read the end of the target's log.".to_owned(),
-        ..Failure::target_crashed(Exit::Code(3))
-    }));
+    good.conditions.window.index = Some(8);
+    let crash =
+        Failure { advice: "Read the end of the target's log.".to_owned(), ..Failure::target_crashed(Exit::Code(3)) };
+    let failed = Attempt { stage: Stage::Dumping, outcome: crash.into(), ..Attempt::default() };
     for (capture, attempt) in session.captures.iter_mut().zip([good.clone(), good, failed]) {
         capture.attempts.push(attempt);
     }
-    session.refresh();
+
     let mut list = DispatchList::default();
     let long_name = format!("reduce<{}int>", "tuple<float, float>, ".repeat(240));
     for name in

@@ -215,7 +215,7 @@ pub fn problem_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
         (_, more) => (first.to_string(), Some((counted(more, "more problem"), Dialog::Commands(0)))),
     };
     banner(ui, Tone::Bad, &text[..text.floor_char_boundary(MOST_PROBLEM_BYTES)], |ui| {
-        remedies_ui(ui, &text, state, actions);
+        remedies_ui(ui, &first.remedies, state, actions);
         if let Some((label, dialog)) = way_on {
             Action::Show(dialog).button(ui, Button::link(label), state, actions);
         }

@@ -96,15 +96,15 @@ impl Side {
     fn of_attempt(attempt: &Attempt, file: impl Fn(Option<&String>) -> Option<PathBuf>) -> (Self, Self) {
         (
             Self::recorded(
-                file(attempt.panel_log.as_ref()),
-                &attempt.capture_env,
-                &attempt.capture_command,
-                attempt.panel_exit,
+                file(attempt.logs.tool.as_ref()),
+                &attempt.tool.env,
+                &attempt.tool.command,
+                attempt.tool.exit,
             ),
             Self::recorded(
-                file(attempt.target_log.as_ref()),
-                &attempt.env,
-                &attempt.target_command,
+                file(attempt.logs.target.as_ref()),
+                &attempt.conditions.work.env,
+                &attempt.conditions.work.command,
                 attempt.target_exit,
             ),
         )

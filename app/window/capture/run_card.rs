@@ -121,7 +121,7 @@ fn stages_ui(ui: &mut Ui, state: &State, exhibit: &Exhibit) {
             Stage::Verified => (Stage::Verified, Step::Done),
             stage => (stage, if job.has_verdict && stage < Stage::Saved { Step::Failed } else { Step::Current }),
         },
-        (Exhibit::Attempt(.., attempt), _) if attempt.cause.is_none() => (Stage::Verified, Step::Done),
+        (Exhibit::Attempt(.., attempt), _) if attempt.cause().is_none() => (Stage::Verified, Step::Done),
         (Exhibit::Attempt(.., attempt), _) => (attempt.stage, Step::Failed),
         (Exhibit::Activity(Activity { kind: ActivityKind::Program, .. }), _) => return,
         _ => (Stage::Starting, Step::Ahead),
@@ -155,6 +155,10 @@ fn explanation(state: &State, exhibit: &Exhibit) -> String {
         }
     };
     match kind {
+        ActivityKind::Preparation(PreparationKind::Build) => {
+            "The variant's build. Its output is on the right.".to_owned()
+        }
+        ActivityKind::Preparation(PreparationKind::Check) => "The variant's check, which must exit with 0.".to_owned(),
         ActivityKind::Preparation(PreparationKind::WarmUp) => "The target runs alone, to fill disk caches.".to_owned(),
         ActivityKind::Preparation(_)
             if state.job.is_none() && state.draft.lacks_dispatch() && state.listings.shown.is_some() =>
@@ -218,9 +222,9 @@ fn verdict_ui(
     actions: &mut Vec<Action>,
     chosen: &mut Option<Shown>,
 ) {
-    let left = |ui: &mut Ui| match (&attempt.advice, attempt.notes.first()) {
+    let left = |ui: &mut Ui| match (attempt.failure().map(|failure| &failure.advice), attempt.notes.first()) {
         (Some(advice), _) => drop(Text::new(advice).show(ui)),
-        (None, _) if attempt.output_missing => drop(status(ui, Tone::Warning, attempt.verdict())),
+        (None, _) if !attempt.is_good() => drop(status(ui, Tone::Warning, &attempt.verdict())),
         (None, note) => {
             let most = ui.available_width() * if note.is_some() { 0.6 } else { 1.0 };
             Text::new(&traced_in_a_line(&attempt.traced)).muted().most_width(most).show(ui);
@@ -231,7 +235,7 @@ fn verdict_ui(
         if let Some(dialog) = Dialog::attempt(state, row, Some(at)) {
             Action::Show(dialog).button(
                 ui,
-                Button::link(if attempt.advice.is_some() { "Read all" } else { "Details" }),
+                Button::link(if attempt.failure().is_some() { "Read all" } else { "Details" }),
                 state,
                 actions,
             );

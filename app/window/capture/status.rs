@@ -2,10 +2,10 @@
 
 use egui::Ui;
 use rgp_capture_core::model::attempt::PreparationKind;
+use rgp_capture_core::model::capture::{Capture, Status};
 use rgp_capture_core::model::cause::Stage;
-use rgp_capture_core::model::manifest::{Capture, Status};
 use rgp_capture_core::runner::ActivityKind;
-use rgp_capture_core::runner::outdated::Outdated;
+
 use rgp_capture_core::tools::machine::{Awaiting, Dump};
 
 use crate::window::state::{LiveJob, Row, State};
@@ -27,17 +27,13 @@ impl<'a> RowStatus<'a> {
         if let Some(live) = state.job.as_ref().and_then(|job| Self::live(state, job, row)) {
             return live;
         }
-        let (tone, mut text) =
+        let (mut tone, mut text) =
             state.capture_of(row).map_or_else(|| (Tone::Muted, "Not captured yet".to_owned()), verdict);
-        let trace = state.capture_of(row).and_then(|capture| capture.telling_attempt()?.output.as_ref());
-        let outdated = trace.and_then(|trace| state.outdated.value.get(trace)).filter(|_| tone == Tone::Good);
-        match outdated {
-            Some(Outdated::Rebuilt) => text += ", but the program has changed since",
-            Some(Outdated::Edited) => text += ", but the plan has changed since",
-            None if row.is_retired => text += " (no longer in the plan)",
-            None => {}
+        if row.is_retired && state.capture_of(row).is_some_and(|capture| !capture.retired) {
+            tone = Tone::Warning;
+            text += ", no longer in the plan";
         }
-        Self { tone: if outdated.is_some() { Tone::Warning } else { tone }, text, dump: None, is_in_hand: false }
+        Self { tone, text, dump: None, is_in_hand: false }
     }
 
     fn live(state: &'a State, job: &'a LiveJob, row: &Row) -> Option<Self> {
@@ -45,6 +41,8 @@ impl<'a> RowStatus<'a> {
         let says = |tone, text: &str| Self { tone, text: text.to_owned(), dump: None, is_in_hand: true };
         let activity = state.activity.as_ref().filter(|activity| activity.name == row.variant && !job.has_verdict);
         Some(match activity.map(|activity| activity.kind) {
+            Some(ActivityKind::Preparation(PreparationKind::Build)) => says(Tone::Active, "Building"),
+            Some(ActivityKind::Preparation(PreparationKind::Check)) => says(Tone::Active, "Checking"),
             Some(ActivityKind::Preparation(PreparationKind::WarmUp)) => says(Tone::Active, "Warming up"),
             Some(ActivityKind::Preparation(PreparationKind::Probe)) => says(Tone::Active, "Finding the kernel"),
             Some(ActivityKind::Attempt { capture, .. }) if capture == at => {
@@ -77,19 +75,13 @@ fn doing(job: &LiveJob) -> &'static str {
 }
 
 pub fn verdict(capture: &Capture) -> (Tone, String) {
-    let Some(attempt) = capture.telling_attempt() else {
-        return (Tone::Muted, "Not captured yet".to_owned());
+    let result = capture.result();
+    let (tone, start) = match (result.status, result.failure()) {
+        _ if capture.attempts.is_empty() => return (Tone::Muted, "Not captured yet".to_owned()),
+        (Status::Captured, _) => (if result.is_plain() { Tone::Good } else { Tone::Warning }, "Captured"),
+        (Status::Failed, Some(failure)) => (Tone::Bad, failure.detail.as_str()),
+        (_, Some(failure)) => (Tone::Warning, failure.detail.as_str()),
+        (_, None) => (Tone::Warning, "Unfinished"),
     };
-    let passes = match capture.passes.len() {
-        0 | 1 => String::new(),
-        all => format!(" ({} of {all} passes good)", capture.good_attempts().count()),
-    };
-    match capture.status {
-        Status::Captured if attempt.traced.runtime_kernels_only => (Tone::Warning, attempt.verdict().to_owned()),
-        Status::Captured => (Tone::Good, attempt.verdict().to_owned()),
-        Status::Failed => (Tone::Bad, format!("{}{passes}", attempt.verdict())),
-        Status::Cancelled => (Tone::Warning, format!("{}{passes}", attempt.verdict())),
-        Status::Pending if attempt.output_missing => (Tone::Warning, attempt.verdict().to_owned()),
-        Status::Pending => (Tone::Muted, format!("Unfinished{passes}")),
-    }
+    (tone, [vec![start.to_owned()], result.marks()].concat().join(", "))
 }

@@ -3,8 +3,8 @@
 use egui::Ui;
 use rgp_capture_core::handoff::Trace;
 
+use rgp_capture_core::model::capture::{Capture, Status};
 use rgp_capture_core::model::kernel_name::short_name;
-use rgp_capture_core::model::manifest::{Capture, Status};
 use rgp_capture_core::model::plan::Mode;
 use rgp_capture_core::model::words::{bytes, extent};
 
@@ -121,7 +121,7 @@ pub fn table_ui(ui: &mut Ui, state: &mut State, most_height: f32, actions: &mut 
 fn cell_ui(ui: &mut Ui, state: &State, at: usize, fact: Fact, actions: &mut Vec<Action>) {
     let row = &state.rows.all[at];
     let starts_variant = state.rows.starts_variant(at);
-    let attempt = state.capture_of(row).and_then(|capture| capture.telling_attempt());
+    let attempt = state.capture_of(row).and_then(|capture| capture.result().explaining());
     match fact {
         Fact::Variant | Fact::DiffersBy if !starts_variant => {}
         Fact::Variant => {
@@ -135,7 +135,8 @@ fn cell_ui(ui: &mut Ui, state: &State, at: usize, fact: Fact, actions: &mut Vec<
         Fact::Status => RowStatus::of(state, row).ui(ui),
         Fact::Dispatch => {
             let expected = || state.findings.value.aim(&row.variant)?.index.map(|index| (index, Tone::Muted));
-            let taken = attempt.and_then(|attempt| attempt.dispatch.number()).map(|index| (index, Tone::Plain));
+            let taken =
+                attempt.and_then(|attempt| attempt.conditions.window.number()).map(|index| (index, Tone::Plain));
             if let Some((index, tone)) = taken.or_else(expected) {
                 Text::new(&index.to_string()).tone(tone).show(ui);
             }
@@ -158,7 +159,7 @@ fn cell_ui(ui: &mut Ui, state: &State, at: usize, fact: Fact, actions: &mut Vec<
 }
 
 fn figure(capture: &Capture, fact: Fact) -> Option<String> {
-    let attempt = capture.telling_attempt()?;
+    let attempt = capture.result().explaining()?;
     let kernel = attempt.traced.kernel.as_ref();
     Some(match fact {
         Fact::Kernel => short_name(&kernel?.name, 200),
@@ -168,7 +169,7 @@ fn figure(capture: &Capture, fact: Fact) -> Option<String> {
         Fact::Lds => bytes(kernel?.lds_bytes?.into()),
         Fact::Scratch => bytes(kernel?.scratch_bytes?.into()),
         Fact::Spills => kernel?.spills()?.to_string(),
-        _ => bytes(capture.size()?),
+        _ => bytes(capture.result().size()?),
     })
 }
 
@@ -176,13 +177,13 @@ fn figure(capture: &Capture, fact: Fact) -> Option<String> {
 fn link_ui(ui: &mut Ui, state: &State, row: &Row, actions: &mut Vec<Action>) {
     let status = RowStatus::of(state, row);
     let Some((capture, attempt)) =
-        state.capture_of(row).and_then(|capture| Some((capture, capture.telling_attempt()?)))
+        state.capture_of(row).and_then(|capture| Some((capture, capture.result().explaining()?)))
     else {
         return;
     };
     let is_for_rgp =
         state.session.as_ref().is_some_and(|session| !session.simulated && session.plan.tool().writes_rgp());
-    let (label, action) = match (capture.status, trace_of(state, row)) {
+    let (label, action) = match (capture.result().status, trace_of(state, row)) {
         _ if status.is_in_hand => return,
         (Status::Failed, _) => ("What to do", Dialog::attempt(state, row, None).map(Action::Show)),
         (Status::Captured, Some(trace)) if status.tone == Tone::Good && is_for_rgp => {

@@ -45,7 +45,7 @@ impl CountersTab {
         let attempts = state.session.iter().flat_map(|session| &session.captures).flat_map(|capture| &capture.attempts);
         let surveyed = state.survey.iter().map(|survey| &survey.system);
         let architecture = attempts
-            .map(|attempt| &attempt.system)
+            .map(|attempt| &attempt.conditions.system)
             .rev()
             .chain(surveyed)
             .find_map(|system| system.architecture.clone());

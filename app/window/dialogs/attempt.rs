@@ -3,12 +3,11 @@
 use egui::Ui;
 use rgp_capture_core::model::attempt::{Attempt, Clocks, Traced};
 use rgp_capture_core::model::command::typed;
-use rgp_capture_core::model::compare::RESOURCES;
+use rgp_capture_core::model::diagnostic::Remedy;
 use rgp_capture_core::model::kernel_name::short_name;
 use rgp_capture_core::model::words::{bytes, counted, extent, local_time};
-use rgp_capture_core::runner::Offer;
+use rgp_capture_core::report::compare::{RESOURCES, provenance};
 
-use super::offer_ui;
 use crate::window::action::Action;
 use crate::window::remedies::remedies_ui;
 use crate::window::state::State;
@@ -26,20 +25,19 @@ pub fn attempt_ui(ui: &mut Ui, state: &State, capture: usize, at: usize, actions
     let queued = actions.len();
     dialog_body(ui, |ui| {
         Text::strong(&format!("{} · {}", capture.title(), capture.attempt_name(at))).show(ui);
-        banner(ui, if attempt.is_good() { Tone::Good } else { Tone::Bad }, attempt.verdict(), |_| ());
-        if let Some(advice) = &attempt.advice {
+        banner(ui, if attempt.is_good() { Tone::Good } else { Tone::Bad }, &attempt.verdict(), |_| ());
+        if let Some(failure) = attempt.failure() {
             section_heading(ui, "What to do");
-            note(ui, Tone::Plain, advice);
-            remedies_ui(ui, advice, state, actions);
-            offer_ui(
-                ui,
-                attempt.cause.filter(|cause| cause.lost_its_client()).map(|_| Offer::Handshake),
-                state,
-                actions,
-            );
+            note(ui, Tone::Plain, &failure.advice);
+            remedies_ui(ui, &failure.remedies, state, actions);
+            if failure.cause.lost_its_client() && !failure.remedies.contains(&Remedy::Handshake) {
+                remedies_ui(ui, &[Remedy::Handshake], state, actions);
+            }
         }
         attempt.notes.iter().for_each(|text| drop(note(ui, Tone::Warning, &format!("⚠ {text}"))));
-        offer_ui(ui, (attempt.clocks == Clocks::LeftAtPeak).then_some(Offer::RestoreClocks), state, actions);
+        if attempt.conditions.clocks == Clocks::LeftAtPeak {
+            remedies_ui(ui, &[Remedy::RestoreClocks], state, actions);
+        }
         section_heading(ui, "Record");
         record_ui(ui, attempt);
     });
@@ -58,7 +56,9 @@ pub fn attempt_ui(ui: &mut Ui, state: &State, capture: usize, at: usize, actions
                 actions,
             );
         }
-        if let Some(file) = state.session_file(attempt.target_log.as_ref().or(attempt.output.as_ref())) {
+        if let Some(file) =
+            state.session_file(attempt.logs.target.as_ref().or(attempt.artifact().map(|artifact| &artifact.path)))
+        {
             Action::Reveal(file).button(ui, Button::new("Open its folder"), state, actions);
         }
         Button::new("Close").clicked(ui) || actions.len() > queued
@@ -72,17 +72,17 @@ pub fn record_ui(ui: &mut Ui, attempt: &Attempt) {
         (label, attempt.traced.kernel.as_ref().and_then(amount).map(|amount| amount.to_string()))
     });
     let outcome = [
-        ("Cause", attempt.cause.map(|cause| format!("{}, at the stage “{}”", cause.id(), attempt.stage.title()))),
+        ("Cause", attempt.cause().map(|cause| format!("{}, at the stage “{}”", cause.id(), attempt.stage.title()))),
         ("Holds", Some(contents(&attempt.traced)).filter(|contents| !contents.is_empty())),
-        ("Counters", Some(attempt.pass.join(" ")).filter(|names| !names.is_empty())),
+        ("Counters", Some(attempt.run.pass.join(" ")).filter(|names| !names.is_empty())),
         ("Finished", attempt.finished.map(local_time)),
-        ("Tool ended with", attempt.panel_exit.map(|exit| exit.to_string())),
+        ("Tool ended with", attempt.tool.exit.map(|exit| exit.to_string())),
         ("Target ended with", attempt.target_exit.map(|exit| exit.to_string())),
-        ("Output", attempt.output.clone()),
-        ("Rejected", attempt.rejected.clone()),
+        ("Output", attempt.artifact().map(|artifact| artifact.path.clone())),
+        ("Rejected", attempt.rejected().cloned()),
     ];
     let (known, unknown): (Vec<_>, Vec<_>) =
-        attempt.provenance().chain(resources).partition(|(_, value)| value.is_some());
+        provenance(attempt).chain(resources).partition(|(_, value)| value.is_some());
     let unknown: Vec<&str> = unknown.into_iter().map(|(label, _)| label).collect();
     let facts = outcome
         .into_iter()
@@ -98,8 +98,8 @@ pub fn record_ui(ui: &mut Ui, attempt: &Attempt) {
     ui.add_space(size::TIGHT);
 
     let commands = [
-        ("Tool command", &attempt.capture_env, &attempt.capture_command),
-        ("Target command", &attempt.env, &attempt.target_command),
+        ("Tool command", &attempt.tool.env, &attempt.tool.command),
+        ("Target command", &attempt.conditions.work.env, &attempt.conditions.work.command),
     ];
     for (title, env, words) in commands.into_iter().filter(|(.., words)| !words.is_empty()) {
         copyable(ui, title, &typed(env, words));

@@ -9,7 +9,6 @@ mod variant;
 
 use egui::Ui;
 use rgp_capture_core::model::plan::{Plan, Selector};
-use rgp_capture_core::runner::Offer;
 
 pub use self::attempt::{record_ui, traced_in_a_line};
 use self::settings::SettingsForm;
@@ -103,22 +102,6 @@ impl Dialog {
             };
         });
         !is_done && !is_dismissed
-    }
-}
-
-/// The remedy that the runner suggests, one click away.
-pub fn offer_ui(ui: &mut Ui, offer: Option<Offer>, state: &State, actions: &mut Vec<Action>) {
-    match offer {
-        Some(Offer::Handshake) => Action::Show(Dialog::Handshake { python: false }).button(
-            ui,
-            Button::link("Handshake snippet"),
-            state,
-            actions,
-        ),
-        Some(Offer::RestoreClocks) => {
-            Action::RestoreClocks.button(ui, Button::link("Restore the clocks"), state, actions)
-        }
-        None => {}
     }
 }
 

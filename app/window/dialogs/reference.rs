@@ -2,7 +2,7 @@
 
 use egui::Ui;
 
-use super::{close_ui, offer_ui};
+use super::close_ui;
 use crate::window::action::Action;
 use crate::window::remedies::remedies_ui;
 use crate::window::state::State;
@@ -78,8 +78,7 @@ pub fn messages_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) ->
     dialog_body(ui, |ui| {
         for notice in state.notices.iter().rev() {
             banner(ui, notice.tone, &notice.text, |ui| {
-                offer_ui(ui, notice.offer, state, actions);
-                remedies_ui(ui, &notice.text, state, actions);
+                remedies_ui(ui, &notice.remedies, state, actions);
             });
         }
     });

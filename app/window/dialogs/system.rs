@@ -39,7 +39,7 @@ pub fn system_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool 
             for problem in found {
                 banner(ui, tone, &format!("{}: {}.", problem.subject(), problem.text), |ui| {
                     note(ui, Tone::Muted, &format!("{}.", problem.advice));
-                    remedies_ui(ui, &problem.advice, state, actions);
+                    remedies_ui(ui, &problem.remedies, state, actions);
                 });
             }
         }

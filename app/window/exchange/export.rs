@@ -112,7 +112,7 @@ impl ExportForm {
                 .auto_shrink([false, true]);
             area.show_rows(ui, size::COMPACT_ROW, self.chosen.len(), |ui, rows| {
                 for (capture, is_chosen) in self.session.captures[rows.clone()].iter().zip(&mut self.chosen[rows]) {
-                    ui.checkbox(is_chosen, format!("{:.200} ({})", capture.title(), capture.status.id()));
+                    ui.checkbox(is_chosen, format!("{:.200} ({})", capture.title(), capture.result().status.id()));
                 }
             });
         });

@@ -9,7 +9,7 @@ use rgp_capture_core::model::system::Survey;
 use rgp_capture_core::model::words::counted;
 use rgp_capture_core::process::paths::resolve;
 use rgp_capture_core::replay::{Replay, Review};
-use rgp_capture_core::runner::fingerprint::ProgramHashes;
+use rgp_capture_core::store::fingerprint::FileHashes;
 
 use super::Request;
 use crate::window::action::Action;
@@ -29,7 +29,7 @@ pub struct ReplayForm {
     /// The simulator's suite, when that is where it will run.
     simulator: Option<PathBuf>,
     here: Survey,
-    hashes: Arc<Mutex<ProgramHashes>>,
+    hashes: Arc<Mutex<FileHashes>>,
     /// With the replay that was reviewed, and its commands as one text.
     review: Derived<(Review, Option<Box<Replay>>, String)>,
     /// A field stays once its program has been missing, so that it does not vanish while being typed in.

@@ -6,7 +6,8 @@ use egui::{ScrollArea, Ui};
 use rgp_capture_core::handoff::Trace;
 use rgp_capture_core::model::attempt::Attempt;
 
-use rgp_capture_core::model::manifest::{Capture, Manifest};
+use rgp_capture_core::model::capture::Capture;
+use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::words::local_time;
 
 use crate::window::action::Action;
@@ -44,11 +45,12 @@ impl AttemptView {
         state: &State,
         actions: &mut Vec<Action>,
     ) {
-        let Some(attempt) = self.chosen.and_then(|at| capture.attempts.get(at)).or(capture.telling_attempt()) else {
+        let Some(attempt) = self.chosen.and_then(|at| capture.attempts.get(at)).or(capture.result().explaining())
+        else {
             return empty_state(ui, "Not captured yet", "Rerun the session to capture it.", |_| ());
         };
         let is_under_way = is_running && attempt.finished.is_none();
-        let has_logs = attempt.target_log.is_some() && !is_under_way;
+        let has_logs = attempt.logs.target.is_some() && !is_under_way;
         let trace = Trace::of_attempt(session, attempt);
         let (chosen, shows_record) = (&mut self.chosen, &mut self.shows_record);
         let left = |ui: &mut Ui| {
@@ -56,8 +58,8 @@ impl AttemptView {
             attempts_ui(ui, capture, attempt, chosen);
             match attempt.is_good() {
                 _ if is_under_way => status(ui, Tone::Active, "Running"),
-                true => status(ui, Tone::Good, attempt.verdict()),
-                false => status(ui, Tone::Bad, attempt.verdict()),
+                true => status(ui, Tone::Good, &attempt.verdict()),
+                false => status(ui, Tone::Bad, &attempt.verdict()),
             }
         };
         split_row(ui, size::CONTROL, left, |ui| {
@@ -75,7 +77,7 @@ impl AttemptView {
                 }
             }
         });
-        if let Some(advice) = attempt.advice.as_ref().filter(|_| !is_under_way) {
+        if let Some(advice) = attempt.failure().map(|failure| &failure.advice).filter(|_| !is_under_way) {
             note(ui, Tone::Muted, advice);
         }
         if has_logs && !self.shows_record {
@@ -102,7 +104,7 @@ fn attempts_ui(ui: &mut Ui, capture: &Capture, shown: &Attempt, chosen: &mut Opt
         for (at, attempt) in capture.attempts.iter().enumerate() {
             if menu_item(
                 ui,
-                &format!("{}: {:.80}", capture.attempt_name(at), attempt.verdict()),
+                &format!("{}: {:.80}", capture.attempt_name(at), &attempt.verdict()),
                 attempt.started.map(local_time).as_deref(),
                 None,
             ) {

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use egui::{Ui, vec2};
-use rgp_capture_core::model::compare::{Comparison, Likeness, Pair, Row};
 use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::words::{listed, local_time};
+use rgp_capture_core::report::compare::{Comparison, Likeness, Pair, Row};
 
 use crate::window::task::Task;
 use crate::window::theme::{Tone, colors, font, size};

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use egui::{Context, Ui};
 use rgp_capture_core::handoff::Trace;
+use rgp_capture_core::model::capture::{Capture, Status};
 use rgp_capture_core::model::kernel_name::short_name;
-use rgp_capture_core::model::manifest::{Capture, Manifest, Origin, Status};
+use rgp_capture_core::model::manifest::{Manifest, Origin};
 use rgp_capture_core::model::words::{bytes, local_time};
+use rgp_capture_core::report::measure::load_session;
 use rgp_capture_core::store::history::{Entry, State as Standing};
-use rgp_capture_core::store::session::read_session;
 
 use super::attempt::AttemptView;
 use super::compare::Comparing;
@@ -53,7 +54,7 @@ impl Detail {
         if let Some(session) = self.reading.take() {
             if let (None, Ok(session)) = (&self.session, &session) {
                 self.capture =
-                    session.captures.iter().position(|capture| capture.status == Status::Failed).unwrap_or(0);
+                    session.captures.iter().position(|capture| capture.result().status == Status::Failed).unwrap_or(0);
             }
             self.session = Some(session);
         }
@@ -67,7 +68,7 @@ impl Detail {
         self.entry = entry.cloned();
         if let Some(folder) = entry.map(|entry| entry.session.clone()) {
             self.reading
-                .start_urgent(ctx, move || read_session(&folder).map(Arc::new).map_err(|error| error.to_string()));
+                .start_urgent(ctx, move || load_session(&folder).map(Arc::new).map_err(|error| error.to_string()));
         }
     }
 
@@ -89,11 +90,12 @@ impl Detail {
         heading_ui(ui, &session);
         toolbar_ui(ui, entry, &session, comparing, state, actions);
         notes.ui(ui, entry);
-        if let Some(first) = session.comparability.first() {
-            let more =
-                Some(session.comparability.len() - 1).filter(|more| *more > 0).map(|more| format!(", and {more} more"));
+        if let Some(first) = session.comparability().first() {
+            let more = Some(session.comparability().len() - 1)
+                .filter(|more| *more > 0)
+                .map(|more| format!(", and {more} more"));
             status(ui, Tone::Warning, &format!("Not comparable: {first}{}", more.unwrap_or_default()))
-                .on_hover_text(session.comparability.join("\n"));
+                .on_hover_text(session.comparability().join("\n"));
         }
         self.table_ui(ui, &session, comparing, state, actions);
         if let Some(capture) = session.captures.get(self.capture) {
@@ -178,7 +180,7 @@ fn standing(capture: &Capture, is_running: bool) -> (Tone, String) {
 }
 
 fn cell_ui(ui: &mut Ui, capture: &Capture, fact: Fact, is_running: bool) {
-    let attempt = capture.telling_attempt();
+    let attempt = capture.result().explaining();
     let text = match fact {
         Fact::Variant => Some(capture.variant.clone()),
         Fact::Mode => Some(capture.mode.title().to_owned()),
@@ -191,7 +193,7 @@ fn cell_ui(ui: &mut Ui, capture: &Capture, fact: Fact, is_running: bool) {
             return drop(Text::mono(&name.unwrap_or_default()).show(ui));
         }
         Fact::Vgprs => attempt.and_then(|attempt| Some(attempt.traced.kernel.as_ref()?.vgprs?.to_string())),
-        Fact::Size => capture.size().map(bytes),
+        Fact::Size => capture.result().size().map(bytes),
         Fact::Menu => None,
     };
     Text::new(&text.unwrap_or_default()).show(ui);

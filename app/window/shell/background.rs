@@ -5,7 +5,6 @@ use rgp_capture_core::export::Progress;
 use super::Window;
 use crate::window::state::Transfer;
 use crate::window::task::{Task, wake};
-use crate::window::theme::Tone;
 
 /// What is left to do on the drawing thread once background work is over.
 pub(super) type Sequel = Box<dyn FnOnce(&mut Window) + Send>;
@@ -19,22 +18,22 @@ impl Window {
     }
 
     /// The same for work that can fail, in which case the user is told why.
-    pub(super) fn try_later<T: Send + 'static, E: ToString>(
+    pub(super) fn try_later<T: Send + 'static, E: Into<anyhow::Error>>(
         &mut self,
         work: impl FnOnce() -> Result<T, E> + Send + 'static,
         then: impl FnOnce(&mut Self, T) + Send + 'static,
     ) {
         self.later(move || {
-            let result = work().map_err(|error| error.to_string());
+            let result = work().map_err(Into::into);
             move |window: &mut Self| match result {
                 Ok(value) => then(window, value),
-                Err(error) => window.state.notify(Tone::Bad, error),
+                Err(error) => window.state.notify_of_error(&error),
             }
         });
     }
 
     /// Like `try_later`, with its progress in the status bar.
-    pub(super) fn transfer<T: Send + 'static, E: std::fmt::Display>(
+    pub(super) fn transfer<T: Send + 'static, E: Into<anyhow::Error>>(
         &mut self,
         doing: &'static str,
         work: impl FnOnce(Progress) -> Result<T, E> + Send + 'static,
@@ -48,13 +47,13 @@ impl Window {
                     wake(&ctx);
                 }
             });
-            let result = result.map_err(|error| format!("{error:#}"));
+            let result = result.map_err(Into::into);
             move |window: &mut Self| {
                 window.state.transfers.retain(|other| !other.is(&transfer));
                 window.state.remark.clear();
                 match result {
                     Ok(value) => then(window, value),
-                    Err(error) => window.state.notify(Tone::Bad, error),
+                    Err(error) => window.state.notify_of_error(&error),
                 }
             }
         });

@@ -7,6 +7,7 @@ use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::process::log_reader::LogReader;
 use rgp_capture_core::store::files::to_ron;
 use rgp_capture_core::store::session::file_in;
+use rgp_capture_core::store::stored::StoredAttempt;
 
 use super::Window;
 use crate::window::theme::Tone;
@@ -44,11 +45,14 @@ impl Window {
 
 fn session_parts(session: &Manifest, selected: Option<usize>) -> anyhow::Result<Vec<String>> {
     let mut parts = vec![format!("Session: {}", session.tally())];
-    let Some(attempt) = selected.and_then(|at| session.captures.get(at)?.telling_attempt()) else {
+    let Some(attempt) = selected.and_then(|at| session.captures.get(at)?.result().explaining()) else {
         return Ok(parts);
     };
-    parts.push(format!("The selected attempt:\n{}", serde_json::to_string_pretty(attempt)?));
-    if let Some(log) = attempt.panel_log.as_ref().and_then(|log| file_in(Path::new(&session.session), log)) {
+    parts.push(format!(
+        "The selected attempt:\n{}",
+        serde_json::to_string_pretty(&StoredAttempt::from(attempt.clone()))?
+    ));
+    if let Some(log) = attempt.logs.tool.as_ref().and_then(|log| file_in(Path::new(&session.session), log)) {
         let mut reader = LogReader::new(&log);
         let end = reader
             .refresh(true)

@@ -12,9 +12,9 @@ use rgp_capture_core::import;
 use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::replay::Replay;
 
+use rgp_capture_core::report::measure::load_session;
 use rgp_capture_core::runner::Job;
 use rgp_capture_core::store::history;
-use rgp_capture_core::store::session::read_session;
 
 use super::Window;
 use crate::demo;
@@ -63,7 +63,7 @@ impl Window {
                 let draft = Draft::new(replay.plan(), simulator.map_or(Footing::Own, |suite| Footing::Demo { suite }));
                 self.open_draft(draft, None, Some(Request::StartReplay(replay).into()));
             }
-            Request::StartReplay(replay) => self.start(replay.job(None)),
+            Request::StartReplay(replay) => self.start(Job::replay(&replay, None)),
             Request::AskDelete(entry) => self.exchange.sheet = Some(Sheet::Delete(entry)),
             Request::Delete(session) => self.transfer(
                 "Moving to the trash",
@@ -120,7 +120,7 @@ impl Window {
     fn export(&mut self, session: Arc<Manifest>, captures: Vec<usize>, format: Format, file: Option<PathBuf>) {
         // Read again, for a note that was typed or a trace that was deleted since it was opened.
         let chosen = move || -> anyhow::Result<Manifest> {
-            let now = read_session(Path::new(&session.session))?;
+            let now = load_session(Path::new(&session.session))?;
             let ids: HashSet<String> = captures.iter().filter_map(|&at| Some(session.captures.get(at)?.id())).collect();
             let places: Vec<usize> =
                 (0..now.captures.len()).filter(|&at| ids.contains(&now.captures[at].id())).collect();

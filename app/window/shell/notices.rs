@@ -4,8 +4,8 @@ use egui::{Frame, Margin, Panel, Ui};
 use rgp_capture_core::model::words::counted;
 
 use crate::window::action::Action;
-use crate::window::dialogs::{Dialog, offer_ui};
-use crate::window::remedies::{has_remedy, remedies_ui};
+use crate::window::dialogs::Dialog;
+use crate::window::remedies::remedies_ui;
 use crate::window::state::State;
 use crate::window::theme::{font, size};
 use crate::window::widgets::{banner, link, slim_banner, split_row, text_width};
@@ -28,15 +28,14 @@ pub fn notices_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
         0 => is_cut.then(|| "Read all of it".to_owned()),
         count => Some(counted(count, "earlier message")),
     };
-    let has_links = more.is_some() || latest.offer.is_some() || has_remedy(&latest.text);
+    let has_links = more.is_some() || !latest.remedies.is_empty();
     let links_width = if has_links { LINKS_WIDTH } else { DISMISS_WIDTH };
     let mut links_ui = |ui: &mut Ui| {
         let is_dismissed = link(ui, "Dismiss");
         if more.as_ref().is_some_and(|more| link(ui, more)) {
             actions.push(Action::Show(Dialog::Messages));
         }
-        offer_ui(ui, latest.offer, state, actions);
-        remedies_ui(ui, &latest.text, state, actions);
+        remedies_ui(ui, &latest.remedies, state, actions);
         is_dismissed
     };
     let is_dismissed = panel.show(ui, |ui| {

@@ -65,7 +65,8 @@ impl Window {
             }
             Action::CaptureAll => self.start(Job::Run { plan: plan(), out: None, origin: Origin::Captured }),
             Action::VerifyCombined => self.start(Job::VerifyCombined { plan: plan(), out: None }),
-            Action::RerunFailed => self.rerun(Scope::Owed, false),
+            Action::RerunFailed => self.rerun(Scope::Outstanding, false),
+            Action::CaptureOutdated => self.rerun(Scope::Outdated, false),
             Action::CaptureAgain { variant, mode, keep_count } => {
                 self.rerun(Scope::Again(vec![(variant, Some(mode))]), keep_count)
             }
@@ -130,9 +131,9 @@ impl Window {
             // Only ever a folder: opening a file would run whatever it is.
             let folder = path.parent().filter(|_| path.is_file()).unwrap_or(&path);
             if !folder.is_dir() {
-                return Err(format!("{} no longer exists.", path.display()));
+                anyhow::bail!("{} no longer exists.", path.display());
             }
-            opener::open(folder).map_err(|error| format!("{} could not be shown: {error}.", folder.display()))
+            opener::open(folder).map_err(|error| anyhow::anyhow!("{} could not be shown: {error}.", folder.display()))
         };
         self.try_later(open, |_, ()| {});
     }

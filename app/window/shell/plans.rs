@@ -9,8 +9,9 @@ use rgp_capture_core::model::manifest::{Manifest, Origin};
 use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::model::words::slug;
 
+use rgp_capture_core::report::measure::load_session;
 use rgp_capture_core::store::plan_file::PlanFile;
-use rgp_capture_core::store::session::{private_plan, read_session};
+use rgp_capture_core::store::session::private_plan;
 use rgp_capture_core::store::settings::Settings;
 
 use super::Window;
@@ -39,7 +40,7 @@ impl Window {
         let home = self.state.own_workbench.home.clone();
         let simulator = home.simulator();
         let read = move || -> anyhow::Result<_> {
-            let manifest = read_session(&folder)?;
+            let manifest = load_session(&folder)?;
             let own_folder = Path::new(&manifest.session);
             // A session that was moved is listed again; a read-only home does not stop the opening.
             let _ = home.remember(own_folder);
@@ -65,10 +66,7 @@ impl Window {
             let (simulated, plan) = demo::prepare(&workbench, tool)?;
             Ok(Draft::new(plan, Footing::Demo { suite: simulated.suite.context("the demo has no simulator")? }))
         };
-        self.try_later(
-            move || prepare().map_err(|error| format!("{error:#}")),
-            |window, draft| window.open_draft(draft, None, Some(Action::CaptureAll)),
-        );
+        self.try_later(prepare, |window, draft| window.open_draft(draft, None, Some(Action::CaptureAll)));
     }
 
     pub(super) fn back_to_own_plan(&mut self) {

@@ -19,7 +19,7 @@ pub fn status_bar_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
         if state.is_simulated() {
             say(Tone::Warning, "⚠ Simulated: no GPU is measured");
         }
-        match state.session.as_ref().map(|session| session.comparability.as_slice()) {
+        match state.session.as_ref().map(|_| state.rows.comparability.as_slice()) {
             Some([]) if state.rows.can_be_compared => drop(say(Tone::Good, "✓ Captures are comparable")),
             Some([only]) => drop(say(Tone::Warning, &format!("⚠ {only}"))),
             Some(all @ [first, others @ ..]) => {

@@ -41,11 +41,11 @@ impl Window {
     pub(super) fn use_suite(&mut self, chosen: PathBuf) {
         let find = move || match SuiteFolder::at(&chosen) {
             Ok(suite) if suite.is_simulated() => {
-                Err("That is the simulator, which serves only the demo. Choose AMD's suite.".to_owned())
+                anyhow::bail!("That is the simulator, which serves only the demo. Choose AMD's suite.")
             }
             Ok(suite) => Ok(suite),
             Err(problem) => {
-                Err(format!("{}. Choose the folder of the full Radeon Developer Tool Suite.", problem.text))
+                anyhow::bail!("{}. Choose the folder of the full Radeon Developer Tool Suite.", problem.text)
             }
         };
         self.try_later(find, Self::adopt_suite);

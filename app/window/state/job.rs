@@ -91,7 +91,7 @@ impl LiveJob {
 
     /// Whether this place in the session's captures has an attempt to come.
     pub fn will_take(&self, capture: usize) -> bool {
-        self.purpose == Purpose::Capture && self.queue.to_come().binary_search(&capture).is_ok()
+        self.purpose == Purpose::Capture && self.queue.will_take(capture)
     }
 
     pub(super) fn variant(&self, name: &str) -> Option<Expanded> {

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use rgp_capture_core::model::diagnostic::Diagnostic;
 use rgp_capture_core::model::dispatch_list::DispatchList;
 use rgp_capture_core::model::dispatch_window::DispatchWindow;
-use rgp_capture_core::model::manifest::{Capture, Manifest};
+use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::plan::{Plan, Selector};
 use rgp_capture_core::model::variants::Expanded;
 use rgp_capture_core::runner::preflight::locate_window;
-use rgp_capture_core::runner::tools::cautions;
+use rgp_capture_core::tools::list::cautions;
 
 /// Each may hold a million launches, so only this many are kept in all.
 const MOST_LAUNCHES_KEPT: usize = 8_000_000;
@@ -31,9 +31,9 @@ impl Listing {
     pub fn was_captured(&self, aim: &DispatchWindow, session: &Manifest) -> bool {
         let Some(run) = &self.run else { return false };
         let own = session.captures.iter().filter(|capture| capture.variant == run.name);
-        own.flat_map(Capture::good_attempts).any(|good| {
-            (good.dispatch.index, good.dispatch.count) == (aim.index, aim.count)
-                && good.target_command.get(1..) == Some(&run.args)
+        own.flat_map(|capture| capture.result().readable()).any(|good| {
+            (good.conditions.window.index, good.conditions.window.count) == (aim.index, aim.count)
+                && good.conditions.work.command.get(1..) == Some(&run.args)
         })
     }
 

@@ -10,19 +10,20 @@ mod shown;
 mod transfer;
 mod updates;
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use egui::Context;
+use rgp_capture_core::model::diagnostic::{Diagnostic, Remedy};
 use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::model::system::Survey;
-use rgp_capture_core::runner::fingerprint::ProgramHashes;
-use rgp_capture_core::runner::outdated::{Outdated, outdated};
+use rgp_capture_core::report::measure::load_session;
 use rgp_capture_core::runner::preflight::Preview;
-use rgp_capture_core::runner::{Activity, Control, Job, Offer, Workbench};
-use rgp_capture_core::store::session::read_session;
+use rgp_capture_core::runner::{Activity, Control, Job, Workbench};
+use rgp_capture_core::store::fingerprint::FileHashes;
+use rgp_capture_core::store::fingerprint::Fingerprints;
+use rgp_capture_core::store::session::private_plan;
 use rgp_capture_core::store::settings::Settings;
 
 pub use self::draft::{Draft, Footing};
@@ -44,7 +45,7 @@ const MOST_NOTICES: usize = 200;
 pub struct Notice {
     pub tone: Tone,
     pub text: String,
-    pub offer: Option<Offer>,
+    pub remedies: Vec<Remedy>,
 }
 
 pub struct State {
@@ -75,13 +76,13 @@ pub struct State {
     pub survey: Option<Survey>,
     pub findings: Derived<Arc<Findings>>,
     pub preview: Derived<Preview>,
-    /// By a trace's path in the session.
-    pub outdated: Derived<HashMap<String, Outdated>>,
+    /// The session as it was, and the same with its rows compared with the plan in the form.
+    outdated: Derived<Option<(Arc<Manifest>, Manifest)>>,
     surveyed: Option<(Tool, Option<PathBuf>, Option<PathBuf>)>,
     /// With the answer comes whether the tool has yet to be asked about the driver and GPUs.
     surveying: Task<(Survey, bool)>,
     rereading: Task<Option<Manifest>>,
-    hashes: Arc<egui::mutex::Mutex<ProgramHashes>>,
+    hashes: Arc<egui::mutex::Mutex<FileHashes>>,
 }
 
 impl State {
@@ -159,7 +160,18 @@ impl State {
     }
 
     pub fn notify(&mut self, tone: Tone, text: impl Into<String>) {
-        self.add_notice(Notice { tone, text: text.into(), offer: None });
+        self.add_notice(Notice { tone, text: text.into(), remedies: Vec::new() });
+    }
+
+    pub fn notify_of(&mut self, tone: Tone, diagnostics: &[Diagnostic]) {
+        let text = diagnostics.iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n");
+        let mut remedies: Vec<Remedy> = diagnostics.iter().flat_map(|it| it.remedies.clone()).collect();
+        remedies.dedup();
+        self.add_notice(Notice { tone, text, remedies });
+    }
+
+    pub fn notify_of_error(&mut self, error: &anyhow::Error) {
+        self.notify_of(Tone::Bad, &crate::diagnose::diagnose(error));
     }
 
     fn add_notice(&mut self, notice: Notice) {
@@ -196,10 +208,6 @@ impl State {
     }
 
     pub fn set_session(&mut self, session: Option<Arc<Manifest>>) {
-        let folders = [&self.session, &session].map(|session| session.as_ref().map(|session| &session.session));
-        if folders[0] != folders[1] {
-            self.outdated = Derived::default();
-        }
         self.session = session;
         self.rows = Rows::of(&self.draft, self.session.as_deref());
         if self.job.is_none() {
@@ -209,7 +217,8 @@ impl State {
 
     pub fn start(&mut self, ctx: &Context, job: Job) {
         // The offer to restore the clocks stays until it is taken up or dismissed.
-        self.notices.retain(|notice| notice.offer == Some(Offer::RestoreClocks) && !matches!(job, Job::RestoreClocks));
+        self.notices
+            .retain(|notice| notice.remedies.contains(&Remedy::RestoreClocks) && !matches!(job, Job::RestoreClocks));
         (self.activity, self.shown, self.remark, self.rereading) = Default::default();
         self.job = Some(LiveJob::start(ctx, &self.workbench(), job));
     }
@@ -225,7 +234,7 @@ impl State {
         self.preview.mark_stale();
         if let Some(session) = self.session.as_ref().filter(|_| self.job.is_none()) {
             let folder = PathBuf::from(&session.session);
-            self.rereading.start(ctx, move || read_session(&folder).ok());
+            self.rereading.start(ctx, move || load_session(&folder).ok());
         }
     }
 
@@ -236,8 +245,13 @@ impl State {
 
     /// Takes in what the runner and the background have sent, and starts what has gone stale.
     pub fn update(&mut self, ctx: &Context) {
+        let mut has_session_changed = false;
         while let Some(update) = self.job.as_mut().and_then(LiveJob::next_update) {
+            has_session_changed |= !self.is_on_trial() && update.apply_to(&mut self.session);
             self.take_update(update);
+        }
+        if has_session_changed {
+            self.rows = Rows::of(&self.draft, self.session.as_deref());
         }
         if let Some(manifest) = self.rereading.take().flatten() {
             self.set_session(Some(Arc::new(manifest)));
@@ -301,9 +315,20 @@ impl State {
             }
         });
         self.outdated.update(ctx, || {
-            let session = self.session.clone().filter(|_| self.draft.footing != Footing::Foreign);
+            let session = self.session.clone().filter(|_| self.draft.footing != Footing::Foreign && self.job.is_none());
             let (file, hashes) = (self.draft.file.clone(), Arc::clone(&self.hashes));
-            move || session.map(|session| outdated(&file, &session, &mut hashes.lock())).unwrap_or_default()
+            move || {
+                let mut marked = Manifest::clone(session.as_ref()?);
+                let salt = private_plan(marked.session.as_ref()).ok().flatten().and_then(|private| private.salt);
+                Fingerprints::new(&file, salt, &mut hashes.lock()).mark_outdated(&mut marked);
+                session.zip(Some(marked))
+            }
         });
+        if let Some((before, marked)) = self.outdated.value.take()
+            && self.session.as_ref().is_some_and(|now| Arc::ptr_eq(now, &before) && **now != marked)
+        {
+            self.session = Some(Arc::new(marked));
+            self.rows = Rows::of(&self.draft, self.session.as_deref());
+        }
     }
 }

@@ -34,6 +34,7 @@ pub struct Rows {
     pub can_be_compared: bool,
     /// The session's statuses, counted.
     pub tally: String,
+    pub comparability: Vec<String>,
     /// In characters.
     pub longest_name: usize,
     by_variant: HashMap<String, Vec<usize>>,
@@ -51,14 +52,22 @@ impl Rows {
             groups.iter().flat_map(|names| names.iter().zip(names.iter().cycle().skip(1))).collect();
 
         let mut all = Vec::new();
-        for (variant, masked) in variants.iter().zip(plan.masked().expand()) {
-            for &mode in &plan.modes {
+        let masked = plan.masked().expand();
+        let recorded = session.map_or_else(|| vec![None; masked.len()], |session| session.recorded_names(&masked));
+        for ((variant, masked), recorded) in variants.iter().zip(masked).zip(recorded) {
+            let recorded = recorded.unwrap_or_default();
+            let is_extra = |mode: &Mode| {
+                !plan.modes.contains(mode)
+                    && places.get(&(recorded.clone(), *mode)).is_some_and(|at| captures[*at].extra)
+            };
+            let modes: Vec<Mode> = plan.modes.iter().copied().chain(Mode::ALL.into_iter().filter(is_extra)).collect();
+            for mode in modes {
                 all.push(Row {
                     variant: variant.name.clone(),
                     mode,
                     differs_by: masked.differs_by.clone(),
                     source: variant.source,
-                    capture: places.remove(&(variant.name.clone(), mode)),
+                    capture: places.remove(&(recorded.clone(), mode)),
                     is_retired: false,
                     twin: twins.get(&variant.name).filter(|_| !is_foreign).map(|twin| (*twin).clone()),
                 });
@@ -71,7 +80,7 @@ impl Rows {
         let owes = |row: &&Row| {
             row.capture
                 .and_then(|at| captures.get(at))
-                .is_none_or(|capture| capture.retired || capture.owed().next().is_some())
+                .is_none_or(|capture| capture.retired || !capture.result().outstanding.is_empty())
         };
         let owed = all.iter().filter(owes).count();
         for (at, capture) in captures.iter().enumerate() {
@@ -93,9 +102,9 @@ impl Rows {
         for (at, row) in all.iter().enumerate() {
             by_variant.entry(row.variant.clone()).or_default().push(at);
         }
-        let captured = captures.iter().filter(|capture| capture.good_attempts().next().is_some()).count();
-        let mut good = captures.iter().flat_map(|capture| capture.good_attempts());
-        let can_be_compared = captured > 1 && good.all(|attempt| attempt.program.is_some());
+        let captured = captures.iter().filter(|capture| capture.result().readable().next().is_some()).count();
+        let mut good = captures.iter().flat_map(|capture| capture.result().readable());
+        let can_be_compared = captured > 1 && good.all(|attempt| attempt.conditions.work.program.is_some());
         let longest_name = by_variant.keys().map(|name| name.chars().count()).max().unwrap_or(0);
         Self {
             can_be_compared,
@@ -104,6 +113,7 @@ impl Rows {
             owed,
             captured,
             tally: session.map(Manifest::tally).unwrap_or_default(),
+            comparability: session.map(Manifest::comparability).unwrap_or_default(),
             by_variant,
         }
     }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use rgp_capture_core::model::attempt::Attempt;
-use rgp_capture_core::model::manifest::{Capture, Status};
+use rgp_capture_core::model::capture::{Capture, Status};
 use rgp_capture_core::model::plan::Mode;
 use rgp_capture_core::runner::ActivityKind;
 use rgp_capture_core::store::session::file_in;
@@ -25,7 +25,7 @@ pub enum Shown {
 impl State {
     pub(super) fn show_what_needs_attention(&mut self) {
         let captures = || self.session.iter().flat_map(|session| &session.captures);
-        let failed = captures().find(|capture| capture.status == Status::Failed && !capture.retired);
+        let failed = captures().find(|capture| capture.result().status == Status::Failed && !capture.retired);
         self.shown = failed.map_or(Shown::Latest, |capture| Shown::Capture {
             variant: capture.variant.clone(),
             mode: capture.mode,
@@ -51,7 +51,7 @@ impl State {
     /// The row's attempt at the `wanted` place, or else the one that explains its status.
     pub fn attempt_of(&self, row: &Row, wanted: Option<usize>) -> Option<(usize, &Attempt)> {
         let capture = self.capture_of(row)?;
-        let attempt = wanted.and_then(|at| capture.attempts.get(at)).or(capture.telling_attempt())?;
+        let attempt = wanted.and_then(|at| capture.attempts.get(at)).or(capture.result().explaining())?;
         Some((capture.attempts.iter().position(|other| std::ptr::eq(other, attempt))?, attempt))
     }
 

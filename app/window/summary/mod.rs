@@ -71,8 +71,9 @@ impl SummaryTab {
     }
 
     fn update(&mut self, ctx: &Context, manifest: &Arc<Manifest>) {
-        let good = manifest.captures.iter().flat_map(|capture| capture.good_attempts());
-        let source = (manifest.session.clone(), good.filter_map(|attempt| attempt.output.clone()).collect());
+        let good = manifest.captures.iter().flat_map(|capture| capture.result().readable());
+        let source =
+            (manifest.session.clone(), good.filter_map(|attempt| Some(attempt.artifact()?.path.clone())).collect());
         if source != self.source {
             if source.0 != self.source.0 {
                 *self = Self::default();

@@ -1,6 +1,7 @@
 //! Packs a session as a zip: manifest, summary, traces, logs and their hashes.
 
-use std::fs::{self, File};
+use std::collections::HashMap;
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
@@ -11,11 +12,13 @@ use zip::write::SimpleFileOptions;
 
 use super::manifest_file::MANIFEST;
 use super::scrub::Scrubber;
-use super::{ExchangeError, Progress, json, tables};
+use super::{ExchangeError, Progress, tables};
+use crate::model::artifact::ArtifactState;
 use crate::model::manifest::Manifest;
 use crate::process::paths::has_extension;
 use crate::store::StoreError;
-use crate::store::archive::MAX_DEPTH;
+use crate::store::artifacts::files_of;
+use crate::store::record::to_json;
 use crate::store::session::{OWN_FILES, file_in};
 
 const SUMMARY: &str = "summary.md";
@@ -38,44 +41,31 @@ pub(crate) struct Member {
 /// and a session's own files are left out even if it names them.
 pub(crate) fn members(manifest: &Manifest, folder: &Path) -> Vec<Member> {
     let attempts = || manifest.captures.iter().flat_map(|capture| &capture.attempts);
-    let traces = attempts()
-        .filter(|attempt| !attempt.output_missing)
-        .filter_map(|attempt| Some((attempt.output.clone()?, attempt.sha256.clone())));
+    let artifacts = attempts().filter_map(|attempt| attempt.artifact()).filter(|artifact| artifact.is_intact());
     let logs = attempts()
-        .flat_map(|attempt| attempt.panel_log.iter().chain(&attempt.target_log))
+        .flat_map(|attempt| attempt.logs.tool.iter().chain(&attempt.logs.target))
         .chain(manifest.preparations.iter().map(|run| &run.target_log))
         .flat_map(|log| [Some(log.clone()), log.strip_suffix(".log").map(|stem| format!("{stem}.times"))]);
-    let others = attempts().map(|attempt| attempt.rejected.clone()).chain(logs).flatten().map(|name| (name, None));
+    let others = attempts().map(|attempt| attempt.rejected().cloned()).chain(logs).flatten().map(|name| (name, None));
 
     let mut found = IndexMap::new();
-    for (named, sha256) in traces.chain(others) {
+    for (named, artifact) in artifacts.map(|artifact| (artifact.path.clone(), Some(artifact))).chain(others) {
         let is_link = |path: &Path| path.ancestors().take_while(|part| *part != folder).any(Path::is_symlink);
-        let Some(path) = file_in(folder, &named).filter(|path| !is_link(path)) else {
-            continue;
-        };
-        let mut unvisited = vec![(path, String::new())];
-        while let Some((path, inner)) = unvisited.pop() {
+        let Some(output) = file_in(folder, &named).filter(|path| !is_link(path)) else { continue };
+        let digests = artifact.iter().flat_map(|artifact| &artifact.files);
+        let digests: HashMap<&String, &String> = digests.map(|digest| (&digest.file, &digest.sha256)).collect();
+        for (file, path) in files_of(&output) {
             let is_own =
                 path.file_name().is_some_and(|name| OWN_FILES.iter().any(|own| name.eq_ignore_ascii_case(own)));
-            match path.symlink_metadata() {
-                Ok(file) if file.is_file() && !is_own => {
-                    let sha256 = sha256.clone().filter(|_| inner.is_empty());
-                    found.entry(path.clone()).or_insert(Member {
-                        named: named.clone(),
-                        inner,
-                        path,
-                        size: file.len(),
-                        sha256,
-                    });
-                }
-                Ok(file) if file.is_dir() && inner.matches('/').count() < MAX_DEPTH / 2 => {
-                    let children = fs::read_dir(path).into_iter().flatten().flatten();
-                    unvisited.extend(
-                        children.map(|child| (child.path(), format!("{inner}/{}", child.file_name().display()))),
-                    );
-                }
-                _ => {}
+            // What a folder has gained since it was verified is no part of the capture.
+            if is_own || !(digests.is_empty() || digests.contains_key(&file)) {
+                continue;
             }
+            let of_whole = artifact.and_then(|artifact| artifact.sha256.as_ref()).filter(|_| file.is_empty());
+            let sha256 = digests.get(&file).copied().or(of_whole).cloned();
+            let inner = if file.is_empty() { file } else { format!("/{file}") };
+            let size = path.metadata().map_or(0, |file| file.len());
+            found.entry(path.clone()).or_insert(Member { named: named.clone(), inner, path, size, sha256 });
         }
     }
     found.sort_keys();
@@ -90,17 +80,21 @@ pub(super) fn write(
     to: impl Write,
     progress: Progress,
 ) -> Result<(), ExchangeError> {
+    let current = session.current().flat_map(|(_, capture)| capture.result().verified);
+    if let Some(altered) = current.filter_map(|it| it.artifact()).find(|it| it.state == ArtifactState::Altered) {
+        return Err(ExchangeError::Altered(Path::new(&session.session).join(&altered.path)));
+    }
     let members = members(session, Path::new(&session.session));
     let total: u64 = members.iter().map(|member| member.size).sum();
     let mut packer = Packer { zip: ZipWriter::new_stream(to), hash: Sha256::new(), sums: String::new() };
-    packer.add_text(MANIFEST, &json(clean)?)?;
+    packer.add_text(MANIFEST, &to_json(clean)?)?;
     packer.add_text(SUMMARY, &tables::markdown(clean))?;
 
     let mut done = 0;
     for member in members {
         let name = scrubber.file_name(&member.named) + &scrubber.inner_name(&member.inner);
         let mut file = BufReader::new(File::open(&member.path).map_err(StoreError::reading(&member.path))?);
-        let is_log = has_extension(&member.path, &["log"]);
+        let is_log = member.sha256.is_none() && has_extension(&member.path, &["log"]);
         packer.begin(&name, member.size)?;
         let mut block = Vec::new();
         while read_block(&mut file, &mut block, is_log).map_err(StoreError::reading(&member.path))? {

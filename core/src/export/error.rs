@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::model::diagnostic::Remedy;
 use crate::store::StoreError;
 use crate::store::archive::ArchiveError;
 
@@ -28,7 +29,7 @@ pub enum ExchangeError {
     #[error("cannot unpack {}: {error}. Ask for it to be sent again", .path.display())]
     Archive { path: PathBuf, error: ArchiveError },
 
-    #[error("{} holds no manifest.json, so it is no exported session. Unpack it and import its traces; for a suite, use `rgp-capture install`", .0.display())]
+    #[error("{} holds no manifest.json, so it is no exported session. Unpack it and import its traces, or install it if it is a suite", .0.display())]
     NoManifest(PathBuf),
 
     #[error("{name} {fault}, so nothing was imported. Ask for the session to be exported again")]
@@ -37,13 +38,13 @@ pub enum ExchangeError {
     #[error("{} holds nothing to import. Choose an exported zip, an .rgp trace, rocprofv3's CSV files, or the folder that they are in. A *_results.db needs rocpd2csv first", .0.display())]
     Nothing(PathBuf),
 
-    #[error("{} is a manifest, which holds no traces. Import an exported zip, or capture it anew with `rgp-capture replay`", .0.display())]
+    #[error("{} is a manifest, which holds no traces. Import an exported zip, or replay it", .0.display())]
     OnlyAManifest(PathBuf),
 
     #[error("{} holds over {} traces. Import them in smaller folders", .0.display(), crate::model::variants::MAX_VARIANTS)]
     TooManyTraces(PathBuf),
 
-    #[error("{} is a plan, not a manifest. Use `rgp-capture run`", .0.display())]
+    #[error("{} is a plan, not a manifest", .0.display())]
     APlan(PathBuf),
 
     #[error(
@@ -51,4 +52,16 @@ pub enum ExchangeError {
          plan"
     )]
     NoCommands,
+}
+
+impl ExchangeError {
+    pub fn remedy(&self) -> Option<Remedy> {
+        match self {
+            Self::Store(error) => error.remedy(),
+            Self::NoManifest(_) => Some(Remedy::InstallSuite),
+            Self::OnlyAManifest(_) => Some(Remedy::Replay),
+            Self::APlan(_) => Some(Remedy::RunPlan),
+            _ => None,
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! Reads a manifest from wherever one is kept, and describes its JSON form.
+//! Reads a manifest from wherever one is kept.
 
 use std::fs::File;
 use std::io::{self, BufReader, Read};
@@ -6,29 +6,25 @@ use std::path::Path;
 
 use super::ExchangeError;
 use crate::formats::text::decode;
-use crate::model::manifest::{MANIFEST_FORMAT, Manifest};
+use crate::model::manifest::Manifest;
+use crate::report::measure::load_session;
 use crate::store::StoreError;
 use crate::store::archive::ArchiveError;
-use crate::store::files::{from_json, from_ron, read_text};
+use crate::store::files::{from_ron, read_text};
 use crate::store::plan_file::parse_plan;
-use crate::store::record::{MAX_RECORD_BYTES, RECORD, apply_journal};
-use crate::store::session::read_session;
+use crate::store::record::{MAX_RECORD_BYTES, RECORD, parse_json, read_record};
+use crate::store::stored::{MANIFEST_FORMAT, StoredManifest};
 
 pub(crate) const MANIFEST: &str = "manifest.json";
 /// A session's folder zipped by hand has the second.
 pub(crate) const MANIFEST_NAMES: [&str; 2] = [MANIFEST, RECORD];
-
-/// The JSON Schema of a manifest.
-pub fn schema() -> serde_json::Value {
-    schemars::schema_for!(Manifest).to_value()
-}
 
 /// `path` is exported JSON or RON, an exported zip, packed or not, or a session's folder.
 pub fn read_manifest(path: &Path) -> Result<Manifest, ExchangeError> {
     if path.join(MANIFEST).is_file() && !path.join(RECORD).exists() {
         read_manifest(&path.join(MANIFEST))
     } else if path.is_dir() {
-        Ok(read_session(path)?)
+        Ok(load_session(path)?)
     } else if is_zip(path)? {
         let text = zipped_manifest(path).map_err(|error| ExchangeError::Archive { path: path.to_owned(), error })?;
         parse(path, &text.ok_or_else(|| ExchangeError::NoManifest(path.to_owned()))?)
@@ -39,22 +35,20 @@ pub fn read_manifest(path: &Path) -> Result<Manifest, ExchangeError> {
 
 /// An exported manifest, or a session's record with its journal.
 pub(crate) fn read_plain(path: &Path) -> Result<Manifest, ExchangeError> {
-    let mut manifest = parse(path, &read_text(path, MAX_RECORD_BYTES)?)?;
-    if let Some(folder) = path.parent().filter(|_| path.ends_with(RECORD)) {
-        apply_journal(folder, &mut manifest.captures, &mut manifest.preparations)?;
-        manifest.refresh();
+    match path.parent().filter(|_| path.ends_with(RECORD)) {
+        Some(folder) => Ok(read_record(folder)?),
+        None => parse(path, &read_text(path, MAX_RECORD_BYTES)?),
     }
-    Ok(manifest)
 }
 
 fn parse(path: &Path, text: &str) -> Result<Manifest, ExchangeError> {
     if text.trim_start().starts_with('{') {
-        return Ok(from_json(path, text, MANIFEST_FORMAT)?);
+        return Ok(parse_json(path, text)?);
     }
-    from_ron(path, text, MANIFEST_FORMAT).map_err(|error| match error {
+    from_ron::<StoredManifest>(path, text, MANIFEST_FORMAT).map(Manifest::from).map_err(|error| match error {
         _ if parse_plan(path, text).is_ok() => ExchangeError::APlan(path.to_owned()),
         StoreError::Malformed { path, reason } => {
-            let reason = format!("this is no manifest as `export --format json` or `ron` writes it ({reason})");
+            let reason = format!("this is no manifest as an export in JSON or RON writes it ({reason})");
             StoreError::Malformed { path, reason }.into()
         }
         other => other.into(),

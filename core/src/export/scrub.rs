@@ -11,13 +11,17 @@ use serde_json::Value;
 
 use crate::model::manifest::Manifest;
 use crate::model::words::slug;
-use crate::runner::fingerprint::inherited_environment;
+use crate::process::environment::inherited_environment;
 use crate::secrets::{MASK, Redactor};
 use crate::store::StoreError;
 use crate::store::session::redactor_of;
+use crate::store::stored::StoredManifest;
 
 /// Ours, not the user's. A secret such as `2026` or `timing` must not break them.
-const FIXED_FIELDS: [&str; 19] = [
+const FIXED_FIELDS: [&str; 22] = [
+    "caveats",
+    "remedies",
+    "source",
     "mode",
     "modes",
     "status",
@@ -101,14 +105,15 @@ impl Scrubber {
     }
 
     pub fn manifest(&self, manifest: &Manifest) -> serde_json::Result<Manifest> {
-        let mut value = serde_json::to_value(manifest)?;
+        let mut value = serde_json::to_value(StoredManifest::from(manifest))?;
         self.scrub(&mut value, "");
-        serde_json::from_value(value)
+        serde_json::from_value::<StoredManifest>(value).map(Manifest::from)
     }
 
     fn scrub(&self, value: &mut Value, field: &str) {
         match value {
             _ if FIXED_FIELDS.contains(&field) => {}
+            Value::String(text) if field == "file" => *text = self.inner_name(text),
             Value::String(text) if FILE_FIELDS.contains(&field) => *text = self.file_name(text),
             Value::String(text) if PROSE_FIELDS.contains(&field) => *text = self.prose(text),
             Value::String(text) => *text = self.without_secrets(text),
@@ -126,6 +131,7 @@ impl Scrubber {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::artifact::{Artifact, ArtifactKind};
     use crate::model::attempt::Attempt;
     use crate::model::manifest::Origin;
     use crate::model::plan::Plan;
@@ -137,21 +143,16 @@ mod tests {
         let mut manifest = Manifest::new(&plan, Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
         manifest.adopt(&plan);
         manifest.note = "Hunter_22 on RIG-7, not on rig-70".into();
-        let attempt = Attempt {
-            output: Some("001-with-hunter-22-timing/a.rgp".into()),
-            sha256: Some("aa1970".into()),
-            ..Attempt::default()
-        };
+        let artifact = Artifact::new(ArtifactKind::Rgp, "001-with-hunter-22-timing/a.rgp");
+        let attempt =
+            Attempt { outcome: Artifact { sha256: Some("aa1970".into()), ..artifact }.into(), ..Attempt::default() };
         manifest.captures[0].attempts.push(attempt);
 
         let secrets = Redactor::new(["Hunter_22", "1970", "pending"].map(String::from));
         let clean = Scrubber::new(&manifest, secrets, Some("rig-7".into())).manifest(&manifest).unwrap();
-        assert!(!serde_json::to_string(&clean).unwrap().to_lowercase().contains("hunter"));
+        assert!(!crate::store::record::to_json(&clean).unwrap().to_lowercase().contains("hunter"));
         assert_eq!(clean.note, format!("{MASK} on {MASK}, not on rig-70"));
-        let attempt = &clean.captures[0].attempts[0];
-        assert_eq!(
-            (attempt.output.as_deref(), attempt.sha256.as_deref()),
-            (Some("001-masked-timing/a.rgp"), Some("aa1970"))
-        );
+        let artifact = clean.captures[0].attempts[0].artifact().unwrap();
+        assert_eq!((artifact.path.as_str(), artifact.sha256.as_deref()), ("001-masked-timing/a.rgp", Some("aa1970")));
     }
 }

@@ -5,13 +5,14 @@ use std::io::{self, Write};
 use indexmap::IndexSet;
 
 use crate::model::attempt::Attempt;
+use crate::model::capture::Capture;
 use crate::model::command::typed;
-use crate::model::compare::RESOURCES;
 use crate::model::kernel_name::short_name;
-use crate::model::manifest::{Capture, Manifest};
+use crate::model::manifest::Manifest;
 use crate::model::plan::file_name;
 use crate::model::trace::Extent;
 use crate::model::words::{bytes, cell, extent};
+use crate::report::compare::RESOURCES;
 
 /// One row for each capture.
 pub fn csv(manifest: &Manifest, to: impl Write) -> io::Result<()> {
@@ -19,7 +20,7 @@ pub fn csv(manifest: &Manifest, to: impl Write) -> io::Result<()> {
     let blank = Capture::new("", crate::model::plan::Mode::Timing);
     writer.write_record(columns(manifest, &blank, &never_ran).map(|(heading, _)| heading))?;
     for capture in &manifest.captures {
-        let row = columns(manifest, capture, capture.telling_attempt().unwrap_or(&never_ran));
+        let row = columns(manifest, capture, capture.result().explaining().unwrap_or(&never_ran));
         writer.write_record(row.map(|(_, value)| not_a_formula(value)))?;
     }
     writer.flush()
@@ -28,19 +29,19 @@ pub fn csv(manifest: &Manifest, to: impl Write) -> io::Result<()> {
 fn columns(manifest: &Manifest, capture: &Capture, attempt: &Attempt) -> [(&'static str, String); 31] {
     let kernel = attempt.traced.kernel.clone().unwrap_or_default();
     let size = |size: Option<Extent>| cell(size.map(|(x, y, z)| format!("{x}x{y}x{z}")));
-    let good = Some(attempt).filter(|attempt| attempt.is_good());
+    let good = attempt.artifact().filter(|artifact| artifact.is_intact());
     [
         ("session", manifest.name.clone()),
         ("variant", capture.variant.clone()),
         ("mode", capture.mode.id().to_owned()),
-        ("status", capture.status.id().to_owned()),
-        ("cause", cell(attempt.cause.map(|cause| cause.id()))),
+        ("status", capture.result().status.id().to_owned()),
+        ("cause", cell(attempt.cause().map(|cause| cause.id()))),
         ("simulated", manifest.simulated.to_string()),
         ("attempts", capture.attempts.len().to_string()),
         ("started", cell(attempt.started)),
         ("kernel", cell(attempt.kernel_name())),
-        ("dispatch", cell(attempt.dispatch.number())),
-        ("count", cell(attempt.dispatch.count)),
+        ("dispatch", cell(attempt.conditions.window.number())),
+        ("count", cell(attempt.conditions.window.count)),
         ("grid", size(attempt.traced.grid)),
         ("block", size(attempt.traced.block)),
         ("vgprs", cell(kernel.vgprs)),
@@ -49,17 +50,17 @@ fn columns(manifest: &Manifest, capture: &Capture, attempt: &Attempt) -> [(&'sta
         ("scratch_bytes", cell(kernel.scratch_bytes)),
         ("spills", cell(kernel.spills())),
         ("wave_size", cell(kernel.wave_size)),
-        ("gpu", cell(attempt.system.gpu.as_ref())),
-        ("driver", cell(attempt.system.driver.as_ref())),
-        ("suite", cell(attempt.system.suite.version.as_ref())),
-        ("clocks", cell(attempt.clocks.during_trace())),
-        ("command", typed(&attempt.env, &attempt.target_command)),
-        ("git_commit", cell(attempt.git_commit.as_ref())),
-        ("program_sha256", cell(attempt.program_sha256.as_ref())),
+        ("gpu", cell(attempt.conditions.system.gpu.as_ref())),
+        ("driver", cell(attempt.conditions.system.driver.as_ref())),
+        ("suite", cell(attempt.conditions.system.suite.version.as_ref())),
+        ("clocks", cell(attempt.conditions.clocks.during_trace())),
+        ("command", typed(&attempt.conditions.work.env, &attempt.conditions.work.command)),
+        ("git_commit", cell(attempt.conditions.work.commit.as_ref())),
+        ("program_sha256", cell(attempt.conditions.work.program_sha256.as_ref())),
         ("code_object_sha256", cell(kernel.code_object_sha256)),
-        ("output", cell(good.and_then(|attempt| attempt.output.as_ref()))),
-        ("size", cell(capture.size())),
-        ("sha256", cell(good.and_then(|attempt| attempt.sha256.as_ref()))),
+        ("output", cell(good.map(|artifact| &artifact.path))),
+        ("size", cell(capture.result().size())),
+        ("sha256", cell(good.and_then(|artifact| artifact.sha256.as_ref()))),
         ("note", manifest.note.clone()),
     ]
 }
@@ -102,22 +103,22 @@ pub fn markdown(manifest: &Manifest) -> String {
         text += "**SIMULATED: no GPU was involved, and these traces measure nothing.**\n\n";
     }
     let known = |fact: fn(&Attempt) -> Option<&String>| {
-        let attempts = manifest.captures.iter().filter_map(Capture::telling_attempt);
+        let attempts = manifest.captures.iter().filter_map(|capture| capture.result().explaining());
         let values: IndexSet<String> = attempts.filter_map(fact).map(|value| literal(value)).collect();
         Some(Vec::from_iter(values).join(", ")).filter(|values| !values.is_empty())
     };
     let facts = [
         ("Result", Some(manifest.tally())),
         ("Created", Some(manifest.created.strftime("%Y-%m-%d %H:%M UTC").to_string())),
-        ("GPU", known(|attempt| attempt.system.gpu.as_ref())),
-        ("Driver", known(|attempt| attempt.system.driver.as_ref())),
-        ("Suite", known(|attempt| attempt.system.suite.version.as_ref())),
-        ("Commit", known(|attempt| attempt.git_commit.as_ref())),
+        ("GPU", known(|attempt| attempt.conditions.system.gpu.as_ref())),
+        ("Driver", known(|attempt| attempt.conditions.system.driver.as_ref())),
+        ("Suite", known(|attempt| attempt.conditions.system.suite.version.as_ref())),
+        ("Commit", known(|attempt| attempt.conditions.work.commit.as_ref())),
         ("Note", Some(literal(&manifest.note)).filter(|note| !note.is_empty())),
     ];
     text.extend(facts.into_iter().filter_map(|(label, value)| Some(format!("- {label}: {}\n", value?))));
     text.extend(
-        manifest.comparability.iter().map(|difference| format!("- **Not comparable:** {}\n", literal(difference))),
+        manifest.comparability().iter().map(|difference| format!("- **Not comparable:** {}\n", literal(difference))),
     );
     text + "\n" + &captures_table(manifest) + &commands(manifest)
 }
@@ -129,18 +130,18 @@ fn captures_table(manifest: &Manifest) -> String {
         format!("| {} |\n|{}{}\n", headings.join(" | "), "---|".repeat(4), "--:|".repeat(headings.len() - 4));
     let never_ran = Attempt::default();
     for capture in &manifest.captures {
-        let attempt = capture.telling_attempt().unwrap_or(&never_ran);
-        let cause = attempt.cause.map(|cause| format!(" ({})", cause.id()));
+        let attempt = capture.result().explaining().unwrap_or(&never_ran);
+        let cause = attempt.cause().map(|cause| format!(" ({})", cause.id()));
         let first = [
             capture.variant.clone(),
             capture.mode.id().to_owned(),
-            capture.status.id().to_owned() + &cell(cause),
+            capture.result().status.id().to_owned() + &cell(cause),
             cell(attempt.kernel_name().map(|name| short_name(name, 60))),
-            cell(attempt.dispatch.number()),
+            cell(attempt.conditions.window.number()),
             cell(attempt.traced.grid.map(extent)),
         ];
         let resources = RESOURCES.map(|(_, amount)| cell(attempt.traced.kernel.as_ref().and_then(amount)));
-        let size = cell(capture.size().map(bytes));
+        let size = cell(capture.result().size().map(bytes));
         text += &table_row(first.into_iter().chain(resources).chain([size]));
     }
     text
@@ -150,10 +151,14 @@ fn captures_table(manifest: &Manifest) -> String {
 fn commands(manifest: &Manifest) -> String {
     let commands: IndexSet<String> = (manifest.captures.iter())
         .filter_map(|capture| {
-            let attempt = capture.telling_attempt()?;
-            let (program, args) = attempt.target_command.split_first()?;
+            let attempt = capture.result().explaining()?;
+            let (program, args) = attempt.conditions.work.command.split_first()?;
             let words = [&[file_name(program).to_owned()], args].concat();
-            Some(format!("{}: {}", capture.variant, typed(&attempt.env, &words)).replace(char::is_control, " ") + "\n")
+            Some(
+                format!("{}: {}", capture.variant, typed(&attempt.conditions.work.env, &words))
+                    .replace(char::is_control, " ")
+                    + "\n",
+            )
         })
         .collect();
     let commands: String = commands.into_iter().collect();

@@ -11,18 +11,19 @@ use std::process::{Command, Stdio};
 use crate::formats::trace::inspect_trace;
 use crate::model::artifact::ArtifactKind;
 use crate::model::attempt::{Attempt, Traced};
+use crate::model::capture::Capture;
 use crate::model::command::CommandLine;
-use crate::model::diagnostic::Diagnostic;
+use crate::model::diagnostic::{Diagnostic, Remedy};
 use crate::model::dispatch_window::DispatchWindow;
-use crate::model::manifest::{Capture, Manifest};
+use crate::model::manifest::Manifest;
 use crate::model::plan::Variables;
 use crate::process::keeper::detach;
 use crate::process::paths::absolute;
 use crate::process::programs::{ProgramError, find_program};
-use crate::runner::Workbench;
 use crate::store::StoreError;
 use crate::store::session::file_in;
 use crate::store::settings::{Settings, UserCommand};
+use crate::tools::list::Workbench;
 use crate::tools::panel::suite::{PROFILER, SuiteFolder};
 
 pub const PLACEHOLDER: &str = "{trace}";
@@ -41,9 +42,9 @@ pub enum HandoffError {
     Simulated,
     #[error("this is rocprofv3's output, which RGP and rga do not read. Open its folder, or use a command of your own")]
     NotRgp,
-    #[error("the suite has no {}. Install the full suite with `rgp-capture install ARCHIVE`", .0.display())]
+    #[error("the suite has no {}. Install the full suite", .0.display())]
     NotInSuite(PathBuf),
-    #[error("the simulated rga analyses nothing, so it is not run on a real trace. Name the real suite with --suite")]
+    #[error("the simulated rga analyses nothing, so it is not run on a real trace. Name the real suite")]
     SimulatedRga,
     #[error("cannot start {}: {error}", .program.display())]
     Start { program: PathBuf, error: io::Error },
@@ -53,11 +54,25 @@ pub enum HandoffError {
     NoCodeObjects(PathBuf),
 }
 
+impl HandoffError {
+    pub fn remedy(&self) -> Option<Remedy> {
+        match self {
+            Self::Store(error) => error.remedy(),
+            Self::NoTrace(_) => Some(Remedy::Rerun),
+            Self::NotInSuite(_) => Some(Remedy::InstallSuite),
+            Self::SimulatedRga => Some(Remedy::LocateSuite),
+            _ => None,
+        }
+    }
+}
+
 /// A verified output.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Trace {
     pub path: PathBuf,
     pub kind: ArtifactKind,
+    /// What whoever opens it must be told; see `CaptureResult::marks`.
+    pub marks: Vec<String>,
     pub simulated: bool,
     /// The hash of the dispatched kernel's code object.
     pub code_object: Option<String>,
@@ -66,17 +81,20 @@ pub struct Trace {
 impl Trace {
     /// `None` unless the attempt is good. It does no I/O.
     pub fn of_attempt(manifest: &Manifest, attempt: &Attempt) -> Option<Self> {
+        let artifact = attempt.artifact().filter(|artifact| artifact.is_intact())?;
         Some(Self {
-            path: file_in(Path::new(&manifest.session), attempt.output.as_ref().filter(|_| attempt.is_good())?)?,
-            kind: if manifest.plan.tool().writes_rgp() { ArtifactKind::Rgp } else { ArtifactKind::Rows },
-            simulated: attempt.system.simulated,
+            path: file_in(Path::new(&manifest.session), &artifact.path)?,
+            kind: artifact.kind,
+            marks: Vec::new(),
+            simulated: attempt.conditions.system.simulated,
             code_object: attempt.traced.kernel.as_ref().and_then(|kernel| kernel.code_object_sha256.clone()),
         })
     }
 
     pub fn of_capture(manifest: &Manifest, capture: &Capture) -> Result<Self, HandoffError> {
-        let latest = capture.attempts.iter().rev().find_map(|attempt| Self::of_attempt(manifest, attempt));
-        latest.ok_or_else(|| HandoffError::NoTrace(capture.title()))
+        let result = capture.result();
+        let trace = result.readable().next_back().and_then(|attempt| Self::of_attempt(manifest, attempt));
+        Ok(Self { marks: result.marks(), ..trace.ok_or_else(|| HandoffError::NoTrace(capture.title()))? })
     }
 
     pub fn of_file(path: &Path) -> Result<Self, HandoffError> {
@@ -88,6 +106,7 @@ impl Trace {
         Ok(Self {
             path: absolute(path),
             kind: ArtifactKind::Rgp,
+            marks: Vec::new(),
             simulated: report.simulated,
             code_object: kernel.and_then(|kernel| kernel.code_object_sha256),
         })

@@ -1,6 +1,6 @@
 //! Takes an exported session in: only the files that its manifest names, each checked.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::traces::apply_report;
@@ -10,16 +10,18 @@ use crate::export::{ExchangeError, Progress};
 use crate::export::{Member, SUMS, members};
 use crate::formats::sha256;
 use crate::formats::trace::inspect_trace;
+use crate::model::artifact::{ArtifactKind, ArtifactState};
 use crate::model::manifest::Origin;
-use crate::store::StoreError;
 use crate::store::files::read_text;
-use crate::store::record::MAX_RECORD_BYTES;
-use crate::store::session::file_in;
+use crate::store::record::{MAX_RECORD_BYTES, RECORD};
+use crate::store::session::{file_in, read_session};
+use crate::store::{StoreError, artifacts};
 
 /// `record` is the manifest, in the folder that its paths start at.
 pub(super) fn check(record: &Path, progress: Progress) -> Result<Arrival, ExchangeError> {
     let folder = record.parent().unwrap_or(record);
-    let mut manifest = read_plain(record)?;
+    // A session's own folder may hold outputs that it knows to be altered; those are left behind.
+    let mut manifest = if record.ends_with(RECORD) { read_session(folder)? } else { read_plain(record)? };
     let sums = match read_text(&folder.join(SUMS), MAX_RECORD_BYTES) {
         // A session's own folder has no list, but its record has each trace's hash.
         Err(error) if error.is_not_found() => None,
@@ -38,7 +40,9 @@ pub(super) fn check(record: &Path, progress: Progress) -> Result<Arrival, Exchan
         return Err(unsound(&own_name, "does not match its SHA-256"));
     }
     let members = members(&manifest, folder);
-    let is_trace = |member: &Member| member.sha256.is_some() && manifest.plan.tool().writes_rgp();
+    let artifacts = manifest.captures.iter().flat_map(|capture| &capture.attempts).filter_map(|it| it.artifact());
+    let traces: HashSet<&String> = artifacts.filter(|it| it.kind == ArtifactKind::Rgp).map(|it| &it.path).collect();
+    let is_trace = |member: &Member| member.sha256.is_some() && traces.contains(&member.named);
     let (mut reports, mut files) = (HashMap::new(), Vec::new());
     for (done, member) in members.iter().enumerate() {
         let name = format!("{}{}", member.named, member.inner);
@@ -69,18 +73,28 @@ pub(super) fn check(record: &Path, progress: Progress) -> Result<Arrival, Exchan
     }
 
     for attempt in manifest.captures.iter_mut().flat_map(|capture| &mut capture.attempts) {
-        let Some(output) = attempt.output.clone().filter(|_| !attempt.output_missing) else {
-            continue;
-        };
+        let Some(artifact) = attempt.artifact_mut().filter(|artifact| artifact.is_intact()) else { continue };
+        let output = artifact.path.clone();
         match reports.get(&output) {
             // The sender's word is not taken for a trace being whole, or real.
             Some(Some(report)) => apply_report(attempt, report),
-            Some(None) if !manifest.plan.tool().writes_rgp() => {}
-            Some(None) => return Err(unsound(&output, "has no SHA-256 in the manifest")),
+            Some(None) if artifact.kind == ArtifactKind::Rgp => {
+                return Err(unsound(&output, "has no SHA-256 in the manifest"));
+            }
+            Some(None) => {
+                // The sender's file times say nothing of these copies.
+                artifact.files.iter_mut().for_each(|digest| digest.changed = None);
+                artifacts::check(folder, artifact);
+                if !artifact.is_intact() {
+                    return Err(unsound(&output, "is not as it was verified"));
+                }
+            }
             None if sums.is_some() => return Err(unsound(&output, "is missing")),
-            None => attempt.output_missing = true,
+            None => artifact.state = ArtifactState::Missing,
         }
+        manifest.simulated |= attempt.conditions.system.simulated;
     }
-    (manifest.origin, manifest.created) = (Origin::Imported, jiff::Timestamp::now());
+    manifest.origin = Origin::Imported;
+    manifest.created = jiff::Timestamp::now();
     Ok(Arrival { manifest, files })
 }

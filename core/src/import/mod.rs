@@ -13,11 +13,11 @@ use crate::export::{ExchangeError, Progress};
 use crate::formats::trace::begins_like_a_trace;
 use crate::model::manifest::Manifest;
 use crate::process::paths::{absolute, has_extension};
-use crate::store::StoreError;
 use crate::store::archive::unpack;
 use crate::store::files::{copy_content, staging_folder};
 use crate::store::home::Home;
 use crate::store::session::{Session, file_in};
+use crate::store::{StoreError, artifacts};
 
 /// A session that has passed its checks, and the files that it needs.
 pub(super) struct Arrival {
@@ -106,7 +106,13 @@ fn settle(
             };
             place().map_err(StoreError::writing(&session.folder.join(name)))?;
             progress(done as f32 / files.len() as f32);
-            Ok(())
-        })
+            Ok::<_, StoreError>(())
+        })?;
+        // Notes when each copy was made, so that it is not hashed at every opening.
+        let attempts = session.manifest.captures.iter_mut().flat_map(|capture| &mut capture.attempts);
+        for artifact in attempts.filter_map(|attempt| attempt.artifact_mut()).filter(|it| it.is_intact()) {
+            artifacts::check(&session.folder, artifact);
+        }
+        Ok(())
     })
 }

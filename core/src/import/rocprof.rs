@@ -10,12 +10,17 @@ use indexmap::IndexSet;
 use self::grouping::{Group, group};
 use self::sources::{Kind, Run};
 use crate::counters::merge::DifferentWork;
+use crate::model::artifact::ArtifactKind;
 use crate::model::attempt::Attempt;
+use crate::model::attempt::{Outcome, RunKey};
+use crate::model::capture::Capture;
 use crate::model::cause::Stage;
+use crate::model::conditions::Conditions;
 use crate::model::dispatch_window::DispatchWindow;
-use crate::model::manifest::{Capture, Manifest, Origin};
+use crate::model::manifest::{Manifest, Origin};
 use crate::model::plan::{Plan, Tool, Variant};
 use crate::process::paths::absolute;
+use crate::store::artifacts;
 use crate::store::files::StoreError;
 use crate::store::files::copy_content;
 use crate::store::session::Session;
@@ -72,7 +77,8 @@ pub fn import(path: &Path, parent: &Path) -> Result<Session, ImportError> {
             let mut capture = Capture::new(&group.name, group.mode);
             for run in &group.runs {
                 let attempt = adopt(session, &group, run)?;
-                capture.passes.extend(Some(attempt.pass.clone()).filter(|pass| !pass.is_empty()));
+                session.manifest.ran_on(&attempt.conditions.system);
+                capture.passes.extend(Some(attempt.run.pass.clone()).filter(|pass| !pass.is_empty()));
                 capture.attempts.push(attempt);
             }
             session.manifest.captures.push(capture);
@@ -99,25 +105,23 @@ fn adopt(session: &mut Session, group: &Group, run: &Run) -> Result<Attempt, Sto
     if run.counters.is_some() && run.files.iter().any(|(kind, _)| *kind == Kind::KernelTrace) {
         notes.push("Its kernel trace comes from the same counter run, so it is not shown as timing.".to_owned());
     }
-    let mut attempt = Attempt {
-        stage: Stage::Saved,
+    let path = session.relative(&folder);
+    let outcome = match judgement.failure {
+        Some(failure) => Outcome::Failed { failure, rejected: Some(path) },
+        None => artifacts::seal(&session.folder, path, ArtifactKind::Rows, judgement.sha256)
+            .map_err(StoreError::reading(&folder))?
+            .into(),
+    };
+    Ok(Attempt {
+        run: RunKey { pass: run.counter_names().to_vec(), repeat: 0 },
+        conditions: Conditions { system: judgement.system, ..Conditions::default() },
+        stage: if matches!(outcome, Outcome::Verified { .. }) { Stage::Verified } else { Stage::Saved },
+        outcome,
         notes,
-        pass: run.counter_names().to_vec(),
-        system: judgement.system,
-        size: judgement.size,
-        sha256: judgement.sha256,
+        caveats: judgement.caveats,
         traced: judgement.traced,
         ..Attempt::default()
-    };
-    let place = Some(session.relative(&folder));
-    match judgement.failure {
-        None => (attempt.stage, attempt.output) = (Stage::Verified, place),
-        failure => {
-            attempt.rejected = place;
-            attempt.set_failure(failure);
-        }
-    }
-    Ok(attempt)
+    })
 }
 
 #[cfg(test)]
@@ -144,7 +148,7 @@ mod tests {
         let session = import(&from.path().join(chosen), to.path());
         assert_eq!(to.path().read_dir().unwrap().count(), usize::from(session.is_ok()));
         let captures = session?.manifest.captures.clone().into_iter();
-        Ok(captures.map(|c| format!("{} {} {}", c.variant, c.mode.id(), c.good_attempts().count())).collect())
+        Ok(captures.map(|c| format!("{} {} {}", c.variant, c.mode.id(), c.result().readable().count())).collect())
     }
 
     #[test]

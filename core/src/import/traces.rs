@@ -9,11 +9,13 @@ use indexmap::IndexSet;
 use super::{Arrival, Incoming};
 use crate::export::{ExchangeError, Progress};
 use crate::formats::trace::inspect_trace;
-use crate::model::attempt::{Attempt, Traced};
+use crate::model::artifact::{Artifact, ArtifactKind, FileDigest};
+use crate::model::attempt::{Attempt, Outcome, Traced};
+use crate::model::capture::Capture;
 use crate::model::cause::{Cause, Failure, Stage};
 use crate::model::dispatch_window::DispatchWindow;
-use crate::model::manifest::{Capture, Manifest, Origin};
-use crate::model::plan::{Mode, Plan, Variant};
+use crate::model::manifest::{Manifest, Origin};
+use crate::model::plan::{Mode, Plan, Tool, Variant};
 use crate::model::trace::{Defect, TraceReport};
 use crate::model::variants::MAX_VARIANTS;
 use crate::model::words::slug;
@@ -45,9 +47,17 @@ pub(super) fn check(name: &str, traces: &[PathBuf], progress: Progress) -> Resul
         let mut attempt = Attempt {
             stage: Stage::Verified,
             notes: report.remarks(),
-            output: Some(name.clone()),
-            size: Some(report.size),
-            sha256: Some(report.sha256.clone()),
+            outcome: Outcome::from(Artifact {
+                size: Some(report.size),
+                sha256: Some(report.sha256.clone()),
+                files: vec![FileDigest {
+                    file: String::new(),
+                    size: report.size,
+                    sha256: report.sha256.clone(),
+                    changed: None,
+                }],
+                ..Artifact::new(ArtifactKind::Rgp, &name)
+            }),
             traced: Traced::from_report(&report, &DispatchWindow::default()),
             ..Attempt::default()
         };
@@ -57,7 +67,8 @@ pub(super) fn check(name: &str, traces: &[PathBuf], progress: Progress) -> Resul
                 "The trace does not say all that it holds, so its mode is the least that it is known to be.".to_owned(),
             );
         }
-        (attempt.system.gpu, attempt.system.driver) = (report.gpu.clone(), report.driver.clone());
+        attempt.conditions.system.gpu = report.gpu.clone();
+        attempt.conditions.system.driver = report.driver.clone();
         apply_report(&mut attempt, &report);
         captures.push(Capture { attempts: vec![attempt], ..Capture::new(variant, mode_of(&report)) });
         files.push(Incoming { from: trace.clone(), name });
@@ -65,6 +76,7 @@ pub(super) fn check(name: &str, traces: &[PathBuf], progress: Progress) -> Resul
     }
     let plan = Plan {
         name: name.to_owned(),
+        tool: Some(Tool::Panel),
         modes: Vec::from_iter(captures.iter().map(|capture| capture.mode).collect::<IndexSet<_>>()),
         variants: captures
             .iter()
@@ -72,7 +84,9 @@ pub(super) fn check(name: &str, traces: &[PathBuf], progress: Progress) -> Resul
             .collect(),
         ..Plan::default()
     };
-    let manifest = Manifest { captures, ..Manifest::new(&plan, Origin::Imported, jiff::Timestamp::now()) };
+    let mut manifest = Manifest::new(&plan, Origin::Imported, jiff::Timestamp::now());
+    captures.iter().flat_map(|capture| &capture.attempts).for_each(|it| manifest.ran_on(&it.conditions.system));
+    manifest.captures = captures;
     Ok(Arrival { manifest, files })
 }
 
@@ -87,13 +101,13 @@ fn mode_of(report: &TraceReport) -> Mode {
 
 /// Fails the attempt unless its trace is whole, and keeps a simulated one from passing for real.
 pub(super) fn apply_report(attempt: &mut Attempt, report: &TraceReport) {
-    attempt.system.simulated |= report.simulated;
+    attempt.conditions.system.simulated |= report.simulated;
     if report.whole {
         return;
     }
     let cause = if report.defect == Some(Defect::NotAProfile) { Cause::DataMissing } else { Cause::TraceDamaged };
     let advice = "Copy the file again from where it was captured, or capture it anew.";
-    attempt.set_failure(Some(Failure::new(cause, report.problem.clone().unwrap_or_default(), advice)));
-    (attempt.stage, attempt.rejected) = (Stage::Saved, attempt.output.take());
-    (attempt.size, attempt.sha256) = (None, None);
+    let failure = Failure::new(cause, report.problem.clone().unwrap_or_default(), advice);
+    attempt.outcome = Outcome::Failed { failure, rejected: attempt.artifact().map(|artifact| artifact.path.clone()) };
+    attempt.stage = Stage::Saved;
 }

@@ -4,105 +4,170 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::artifact::{Artifact, ArtifactState};
 use super::cause::{Cause, Exit, Failure, Stage};
+use super::conditions::Conditions;
 use super::dispatch_window::DispatchWindow;
+use super::figures::Measurement;
 use super::kernel_name::{is_runtime_kernel, name_matches};
-use super::plan::{BufferSize, Selector, Variables};
-use super::system::System;
+use super::plan::Variables;
 use super::trace::{Extent, Kernel, TraceReport};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Attempt {
-    /// `None` when the output was verified.
-    pub cause: Option<Cause>,
-    pub detail: Option<String>,
-    pub advice: Option<String>,
+    pub run: RunKey,
+    /// The same for the attempts of one job. Only times of one sitting were interleaved.
+    pub sitting: Option<String>,
+    pub started: Option<Timestamp>,
+    pub finished: Option<Timestamp>,
+    pub conditions: Conditions,
+    pub outcome: Outcome,
     /// The last stage reached.
     pub stage: Stage,
+    pub traced: Traced,
     /// Things worth knowing that failed nothing.
     pub notes: Vec<String>,
+    /// Those that `traced` does not show; see [`Self::all_caveats`].
+    pub caveats: Vec<Caveat>,
+    pub tool: ToolRun,
+    pub target_exit: Option<Exit>,
+    pub logs: Logs,
+}
+
+/// Which of a capture's runs an attempt is at.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct RunKey {
     /// The counters of this pass; empty unless the capture is split into passes.
     pub pass: Vec<String>,
-    #[schemars(with = "Option<String>")]
-    pub started: Option<Timestamp>,
-    #[schemars(with = "Option<String>")]
-    pub finished: Option<Timestamp>,
-    pub system: System,
+    /// Counts from 0.
+    pub repeat: u32,
+}
 
-    pub capture_command: Vec<String>,
-    pub capture_cwd: Option<String>,
-    pub capture_env: Variables,
-    pub target_command: Vec<String>,
+#[derive(Debug, Clone, PartialEq)]
+pub enum Outcome {
+    Verified {
+        artifact: Artifact,
+        /// `None` until the files have been analysed. The error says why they give no figures.
+        measurement: Option<Result<Box<Measurement>, String>>,
+    },
+    Failed {
+        failure: Failure,
+        /// What the tool left, if that failed verification.
+        rejected: Option<String>,
+    },
+}
+
+/// An attempt is interrupted until it has a verdict, which is the truth if the workbench is killed.
+impl Default for Outcome {
+    fn default() -> Self {
+        Failure::interrupted().into()
+    }
+}
+
+impl From<Failure> for Outcome {
+    fn from(failure: Failure) -> Self {
+        Self::Failed { failure, rejected: None }
+    }
+}
+
+impl From<Artifact> for Outcome {
+    fn from(artifact: Artifact) -> Self {
+        Self::Verified { artifact, measurement: None }
+    }
+}
+
+/// The capture tool's part in an attempt.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct ToolRun {
+    pub command: Vec<String>,
     pub cwd: Option<String>,
-    /// The variables that the plan set.
     pub env: Variables,
-    /// The inherited variables that steer the GPU.
-    pub inherited_env: Variables,
-    /// The arguments and variables that all variants shared.
-    pub workload: Option<String>,
-    /// As the plan has it, before any sweep is filled in.
-    pub selector: Option<Selector>,
-    /// What the selector resolved to.
-    pub dispatch: DispatchWindow,
-    pub warmup_runs: Option<u32>,
-    pub buffer: Option<BufferSize>,
-    pub clocks: Clocks,
-    pub panel_exit: Option<Exit>,
-    pub target_exit: Option<Exit>,
-
-    pub program: Option<String>,
-    pub program_sha256: Option<String>,
-    pub git_commit: Option<String>,
-
-    /// The verified trace: a file or, under rocprofv3, a folder.
-    pub output: Option<String>,
-    /// The output has been deleted since. Checked each time that the session is opened.
-    pub output_missing: bool,
-    /// What the tool left, when it failed verification.
-    pub rejected: Option<String>,
-    pub size: Option<u64>,
-    pub sha256: Option<String>,
-    /// Whether the tool's own confirmation was seen.
+    pub exit: Option<Exit>,
+    /// Whether its own confirmation of the save was seen.
     pub confirmed: Option<bool>,
-    pub traced: Traced,
-    pub panel_log: Option<String>,
-    pub target_log: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Logs {
+    pub tool: Option<String>,
+    pub target: Option<String>,
 }
 
 impl Attempt {
-    /// Verified, and still on disk.
-    pub fn is_good(&self) -> bool {
-        self.cause.is_none() && self.output.is_some() && !self.output_missing
-    }
-
-    pub fn set_failure(&mut self, failure: Option<Failure>) {
-        (self.cause, self.detail, self.advice) = match failure {
-            Some(Failure { cause, detail, advice, .. }) => (Some(cause), Some(detail), Some(advice)),
-            None => (None, None, None),
-        };
-    }
-
-    /// Why two passes of one capture cannot be merged, though their files may not show it.
-    pub fn other_work_than(&self, other: &Self) -> Option<&'static str> {
-        if self.program_sha256 != other.program_sha256 {
-            Some("the program was rebuilt")
-        } else if self.selector != other.selector {
-            Some("another launch was chosen")
-        } else if (&self.target_command, &self.env) != (&other.target_command, &other.env) {
-            Some("the arguments or variables changed")
-        } else {
-            None
+    /// What was verified, whatever has become of it.
+    pub fn artifact(&self) -> Option<&Artifact> {
+        match &self.outcome {
+            Outcome::Verified { artifact, .. } => Some(artifact),
+            Outcome::Failed { .. } => None,
         }
     }
 
-    /// The verdict in a few words.
-    pub fn verdict(&self) -> &str {
-        match &self.detail {
-            Some(detail) => detail,
-            None if self.output_missing => "The trace is gone",
-            None if self.traced.runtime_kernels_only => "Captured runtime kernels only",
-            None => "Captured",
+    pub fn artifact_mut(&mut self) -> Option<&mut Artifact> {
+        match &mut self.outcome {
+            Outcome::Verified { artifact, .. } => Some(artifact),
+            Outcome::Failed { .. } => None,
+        }
+    }
+
+    pub fn measurement(&self) -> Option<&Measurement> {
+        match &self.outcome {
+            Outcome::Verified { measurement, .. } => measurement.as_ref()?.as_deref().ok(),
+            Outcome::Failed { .. } => None,
+        }
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        match &self.outcome {
+            Outcome::Verified { .. } => None,
+            Outcome::Failed { failure, .. } => Some(failure),
+        }
+    }
+
+    pub fn cause(&self) -> Option<Cause> {
+        self.failure().map(|failure| failure.cause)
+    }
+
+    pub fn rejected(&self) -> Option<&String> {
+        match &self.outcome {
+            Outcome::Verified { .. } => None,
+            Outcome::Failed { rejected, .. } => rejected.as_ref(),
+        }
+    }
+
+    /// Verified, and still on disk as it was.
+    pub fn is_good(&self) -> bool {
+        self.artifact().is_some_and(Artifact::is_intact)
+    }
+
+    /// The kernel that the output holds, or else the one that was asked for.
+    pub fn kernel_name(&self) -> Option<&str> {
+        self.traced.kernel.as_ref().map(|kernel| kernel.name.as_str()).or(self.conditions.window.kernel.as_deref())
+    }
+
+    pub fn all_caveats(&self) -> impl Iterator<Item = Caveat> {
+        let traced = &self.traced;
+        let counts = traced.dispatches.zip(self.conditions.window.count);
+        let shown_by_the_output = [
+            (traced.runtime_kernels_only, Caveat::RuntimeKernelsOnly),
+            (traced.buffer_full == Some(true), Caveat::BufferFull),
+            (traced.packets_lost == Some(true), Caveat::PacketsLost),
+            (counts.is_some_and(|(found, wanted)| found < wanted as usize), Caveat::FewerDispatches),
+        ];
+        let shown = shown_by_the_output.into_iter().filter_map(|(applies, caveat)| applies.then_some(caveat));
+        shown.filter(|caveat| !self.caveats.contains(caveat)).chain(self.caveats.iter().copied())
+    }
+
+    /// How it went, in a few words.
+    pub fn verdict(&self) -> String {
+        match &self.outcome {
+            Outcome::Failed { failure, .. } => failure.detail.clone(),
+            Outcome::Verified { artifact, .. } => match artifact.state {
+                ArtifactState::Missing => "The trace is gone".to_owned(),
+                ArtifactState::Altered => "The trace has changed since it was verified".to_owned(),
+                ArtifactState::Intact => {
+                    ["Captured"].into_iter().chain(self.all_caveats().map(Caveat::title)).collect::<Vec<_>>().join(", ")
+                }
+            },
         }
     }
 }
@@ -167,7 +232,7 @@ impl Caveat {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Traced {
-    /// The kernel that was aimed at, or else the program's first in the trace.
+    /// The kernel that was asked for, or else the program's first in the trace.
     pub kernel: Option<Kernel>,
     pub grid: Option<Extent>,
     pub block: Option<Extent>,
@@ -207,7 +272,7 @@ impl Traced {
     }
 }
 
-/// A run of the target that prepares for captures.
+/// A run that prepares for captures.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Preparation {
     pub kind: PreparationKind,
@@ -222,6 +287,8 @@ pub struct Preparation {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum PreparationKind {
+    Build,
+    Check,
     WarmUp,
     Probe,
 }
@@ -229,6 +296,8 @@ pub enum PreparationKind {
 impl PreparationKind {
     pub fn title(self) -> &'static str {
         match self {
+            Self::Build => "Build",
+            Self::Check => "Check",
             Self::WarmUp => "Warm-up",
             Self::Probe => "Probe",
         }

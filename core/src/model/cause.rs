@@ -28,11 +28,17 @@ pub enum Cause {
     DataMissing,
     WrongKernel,
     WrongProcess,
+    BuildFailed,
+    CheckFailed,
+    LinkLost,
     Interrupted,
+    /// One that a later release recorded; `Failure::cause_id` has its name.
+    #[serde(skip)]
+    Unknown,
 }
 
 impl Cause {
-    pub const ALL: [Self; 19] = [
+    pub const ALL: [Self; 22] = [
         Self::PanelDidNotStart,
         Self::PanelBusy,
         Self::Unsupported,
@@ -51,6 +57,9 @@ impl Cause {
         Self::DataMissing,
         Self::WrongKernel,
         Self::WrongProcess,
+        Self::BuildFailed,
+        Self::CheckFailed,
+        Self::LinkLost,
         Self::Interrupted,
     ];
 
@@ -79,11 +88,18 @@ pub struct Failure {
     /// What to do about it.
     pub advice: String,
     pub remedies: Vec<Remedy>,
+    /// How the record spells a cause that this release does not know.
+    pub unknown_cause: Option<String>,
 }
 
 impl Failure {
     pub fn new(cause: Cause, detail: impl Into<String>, advice: impl Into<String>) -> Self {
-        Self { cause, detail: detail.into(), advice: advice.into(), remedies: Vec::new() }
+        Self { cause, detail: detail.into(), advice: advice.into(), remedies: Vec::new(), unknown_cause: None }
+    }
+
+    /// The cause as written in manifests.
+    pub fn cause_id(&self) -> String {
+        self.unknown_cause.clone().unwrap_or_else(|| self.cause.id())
     }
 
     #[must_use]

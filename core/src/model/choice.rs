@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::manifest::{Capture, Manifest};
+use super::capture::Capture;
+use super::manifest::Manifest;
 use super::plan::Plan;
 use super::words::listed;
 
@@ -12,18 +13,6 @@ pub enum ChoiceError {
     Unknown { wanted: String, known: Vec<String> },
     #[error("several captures fit. Name one of {}", listed(.0))]
     Several(Vec<String>),
-}
-
-impl Capture {
-    /// `tile-64:counters`, as the command line names it.
-    pub fn id(&self) -> String {
-        format!("{}:{}", self.variant, self.mode.id())
-    }
-
-    /// `tile-64 · Counters`.
-    pub fn title(&self) -> String {
-        format!("{} · {}", self.variant, self.mode.title())
-    }
 }
 
 impl Manifest {
@@ -69,7 +58,7 @@ impl Manifest {
         narrow.preparations.retain(|run| variants.contains(run.variant.as_str()));
         narrow.plan.modes.retain(|mode| narrow.captures.iter().any(|capture| capture.mode == *mode));
         keep_variants(&mut narrow.plan, &variants);
-        narrow.refresh();
+
         narrow
     }
 }

@@ -1,146 +1,185 @@
-//! Says plainly where a session's good captures differ in more than their variant.
+//! Says plainly where a session's results differ in more than their variant.
 
 use indexmap::IndexMap;
 
 use super::attempt::Attempt;
+use super::conditions::{ASPECTS, Sharing};
 use super::kernel_name::bare_name;
-use super::manifest::Capture;
-use super::words::{counted, listed};
+use super::manifest::Manifest;
+use super::plan::file_name;
+use super::words::listed;
 
-/// A fact that every capture should share, worded to follow "was captured"; `None` when unknown.
-type Fact = fn(&Attempt) -> Option<String>;
+/// A capture's name, and one of the attempts whose data count.
+type Labelled<'a> = (String, &'a Attempt);
 
-const SHARED_FACTS: [Fact; 8] = [
-    // One index can fall on another kernel in each variant. A kernel that was named is as asked.
-    |attempt| {
-        let kernel = attempt
-            .traced
-            .kernel
-            .as_ref()
-            .filter(|_| attempt.selector.as_ref().is_some_and(|selector| selector.kernel().is_none()))?;
-        Some(format!("in the kernel {}", bare_name(&kernel.name)))
-    },
-    |attempt| Some(format!("with {}", counted(attempt.dispatch.count?, "dispatch"))),
-    |attempt| Some(format!("at {}", attempt.selector.as_ref()?.describe())),
-    |attempt| Some(format!("after {}", counted(attempt.warmup_runs?, "warm-up run"))),
-    |attempt| Some(format!("at {}", attempt.clocks.during_trace()?)),
-    |attempt| Some(format!("on driver {}", attempt.system.driver.as_ref()?)),
-    |attempt| Some(format!("with suite {}", attempt.system.suite.version.as_ref()?)),
-    |attempt| Some(format!("on the GPU {}", attempt.system.gpu.as_ref()?)),
-];
+/// Clocks this far apart explain a difference of the size that a verdict calls real.
+const CLOCK_SPREAD: f64 = 1.03;
+const TEMPERATURE_SPREAD_C: f64 = 10.0;
+const BUSY_PERCENT: u32 = 10;
 
-pub fn comparability(captures: &[Capture]) -> Vec<String> {
-    let several_modes = captures.windows(2).any(|pair| pair[0].mode != pair[1].mode);
-    let label = |capture: &Capture| match several_modes {
-        true => format!("{} ({})", capture.variant, capture.mode.id()),
-        false => capture.variant.clone(),
-    };
-    let good: Vec<(String, &Attempt)> =
-        captures.iter().flat_map(|capture| capture.good_attempts().map(|attempt| (label(capture), attempt))).collect();
-
-    let workload: Fact =
-        |attempt| Some(format!("with the shared arguments and variables [{}]", attempt.workload.as_ref()?));
-    let inherited: Fact = |attempt| {
-        let variables: Vec<_> = attempt.inherited_env.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        attempt.program.as_ref().map(|_| format!("with the inherited variables [{}]", variables.join(" ")))
-    };
-    let facts = SHARED_FACTS.into_iter().chain([workload, inherited]);
-    let mut differences: Vec<String> = facts.filter_map(|fact| minority(good.iter(), fact)).collect();
-
-    let mut by_program: IndexMap<&String, Vec<&(String, &Attempt)>> = IndexMap::new();
-    for entry in &good {
-        if let Some(program) = &entry.1.program {
-            by_program.entry(program).or_default().push(entry);
+impl Manifest {
+    /// A sentence for each way in which the current captures differ that could mislead.
+    pub fn comparability(&self) -> Vec<String> {
+        let has_several_modes = self.captures.windows(2).any(|pair| pair[0].mode != pair[1].mode);
+        let mut all: Vec<Labelled> = Vec::new();
+        for (_, capture) in self.current() {
+            let mode = if has_several_modes { format!(" ({})", capture.mode.id()) } else { String::new() };
+            all.extend(capture.result().verified.into_iter().map(|it| (format!("{}{mode}", capture.variant), it)));
         }
-    }
-    let build: Fact = |attempt| Some(format!("from build {}", attempt.program_sha256.as_ref()?.get(..8)?));
-    for (program, entries) in by_program {
-        if let Some(difference) = minority(entries.into_iter(), build) {
-            let program = super::plan::file_name(program);
-            differences.push(format!("{program} was rebuilt between attempts: {difference}"));
+        let mut by_program: IndexMap<_, Vec<&Labelled>> = IndexMap::new();
+        for entry in &all {
+            let work = &entry.1.conditions.work;
+            if let Some(program) = &work.program {
+                by_program.entry((program, &work.build, &work.cwd)).or_default().push(entry);
+            }
         }
+
+        let mut sentences = Vec::from_iter(odd_ones(all.iter(), unnamed_kernel));
+        for aspect in &ASPECTS {
+            let value = |attempt: &Attempt| aspect.value(&attempt.conditions, &attempt.conditions);
+            match (aspect.sharing, aspect.change) {
+                (Sharing::All(phrase), _) => sentences.extend(odd_ones(all.iter(), |it| Some(phrase(&value(it)?)))),
+                (Sharing::SameProgram, Some(change)) => {
+                    sentences.extend(by_program.iter().filter_map(|((program, ..), entries)| {
+                        let odd = odd_ones(entries.iter().copied(), |it| Some(format!("from {:.8}", value(it)?)))?;
+                        Some(format!("{}: {change} between attempts. {odd}", file_name(program)))
+                    }));
+                }
+                _ => {}
+            }
+        }
+        sentences.extend(uneven_gpu_state(&all));
+        sentences
     }
-    differences
 }
 
-/// A sentence that sets the odd captures against the rest; `None` when all agree.
-fn minority<'a>(entries: impl Iterator<Item = &'a (String, &'a Attempt)>, fact: Fact) -> Option<String> {
+/// One index can fall on another kernel in each variant. A kernel that was named is as asked.
+fn unnamed_kernel(attempt: &Attempt) -> Option<String> {
+    let is_named = attempt.conditions.work.selector.as_ref()?.kernel().is_some();
+    Some(format!("in the kernel {}", bare_name(&attempt.traced.kernel.as_ref().filter(|_| !is_named)?.name)))
+}
+
+/// A sentence that sets the odd captures against the rest; `None` when all agree. `value` follows "was captured".
+fn odd_ones<'a>(
+    entries: impl Iterator<Item = &'a Labelled<'a>>,
+    value: impl Fn(&Attempt) -> Option<String>,
+) -> Option<String> {
     let mut groups: IndexMap<String, Vec<&str>> = IndexMap::new();
-    for (label, attempt) in entries {
-        if let Some(value) = fact(attempt) {
-            groups.entry(value).or_default().push(label);
+    for (name, attempt) in entries {
+        if let Some(value) = value(attempt) {
+            groups.entry(value).or_default().push(name);
         }
     }
     // Stable, so that of equal groups the earliest is "the others".
     groups.sort_by(|_, a, _, b| b.len().cmp(&a.len()));
     let (usual, _) = groups.shift_remove_index(0)?;
-    let odd = groups.into_iter().map(|(value, mut labels)| {
-        labels.dedup();
-        format!("{} {} captured {value}", listed(&labels), if labels.len() == 1 { "was" } else { "were" })
+    let odd = groups.into_iter().map(|(value, mut names)| {
+        names.dedup();
+        format!("{} {} captured {value}", listed(&names), if names.len() == 1 { "was" } else { "were" })
     });
     let odd: Vec<String> = odd.collect();
     (!odd.is_empty()).then(|| format!("{}, the others {usual}", listed(&odd)))
 }
 
+/// Clock and temperature vary from run to run, so each capture's mean is compared.
+fn uneven_gpu_state(all: &[Labelled]) -> Vec<String> {
+    let extremes = |reading: fn(&Attempt) -> Option<u32>| {
+        let captures = all.chunk_by(|a, b| a.0 == b.0).filter_map(|runs| {
+            let readings: Vec<f64> = runs.iter().filter_map(|(_, attempt)| reading(attempt)).map(f64::from).collect();
+            (!readings.is_empty()).then(|| (readings.iter().sum::<f64>() / readings.len() as f64, &runs[0].0))
+        });
+        let mut means: Vec<_> = captures.collect();
+        means.sort_by(|a, b| a.0.total_cmp(&b.0));
+        means.first().copied().zip(means.last().copied())
+    };
+    let sentence = |label: &str, unit: &str, ((low, lowest), (high, highest)): ((f64, &String), (f64, &String))| {
+        format!("{label}: {low:.0} {unit} for {lowest}, but {high:.0} {unit} for {highest}")
+    };
+    let clocks = extremes(|attempt| attempt.conditions.gpu_state.as_ref()?.clock_mhz);
+    let heat = extremes(|attempt| attempt.conditions.gpu_state.as_ref()?.temperature_c);
+    let load = |attempt: &Attempt| attempt.conditions.gpu_state.as_ref()?.other_load_percent;
+    let mut busy: Vec<&String> =
+        all.iter().filter(|(_, attempt)| load(attempt) >= Some(BUSY_PERCENT)).map(|(name, _)| name).collect();
+    busy.dedup();
+    let sentences = [
+        clocks.filter(|(low, high)| high.0 > low.0 * CLOCK_SPREAD).map(|it| sentence("Clock", "MHz", it)),
+        heat.filter(|(low, high)| high.0 > low.0 + TEMPERATURE_SPREAD_C).map(|it| sentence("Temperature", "°C", it)),
+        (!busy.is_empty()).then(|| format!("Other load: the GPU was already busy before a run of {}", listed(&busy))),
+    ];
+    sentences.into_iter().flatten().collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::artifact::{Artifact, ArtifactKind};
     use crate::model::attempt::Clocks;
-    use crate::model::plan::{Mode, Selector};
+    use crate::model::capture::Capture;
+    use crate::model::conditions::Conditions;
+    use crate::model::gpu_state::GpuState;
+    use crate::model::manifest::Origin;
+    use crate::model::plan::{Mode, Plan, Selector};
     use crate::model::trace::Kernel;
 
     fn differences(change: fn(&mut Attempt)) -> Vec<String> {
         let captures = ["a", "b", "c"].map(|name| {
-            let mut attempt = Attempt {
-                output: Some("trace.rgp".into()),
-                selector: Some(Selector::Index { start: 3, count: 4 }),
-                clocks: Clocks::Peak,
-                warmup_runs: Some(0),
-                workload: Some("--size 1".into()),
-                program: Some("build/gemm".into()),
-                program_sha256: Some("a".repeat(64)),
-                ..Attempt::default()
-            };
-            attempt.dispatch.count = Some(4);
+            let mut conditions = Conditions { clocks: Clocks::Peak, ..Conditions::default() };
+            conditions.workload = Some("--size 1".into());
+            conditions.work.selector = Some(Selector::Index { start: 3, count: 4 });
+            conditions.work.warmup_runs = Some(0);
+            conditions.work.program = Some("build/gemm".into());
+            conditions.work.program_sha256 = Some("a".repeat(64));
+            conditions.window.count = Some(4);
+            conditions.system.driver = Some("26.10".into());
+            conditions.gpu_state = Some(GpuState { clock_mhz: Some(2000), ..GpuState::default() });
+            let outcome = Artifact::new(ArtifactKind::Rgp, "trace.rgp").into();
+            let mut attempt = Attempt { conditions, outcome, ..Attempt::default() };
             attempt.traced.kernel = Some(Kernel { name: format!("void gemm<{name}>()"), ..Kernel::default() });
-            attempt.system.driver = Some("26.10".into());
             if name == "b" {
                 change(&mut attempt);
             }
             Capture { attempts: vec![attempt], ..Capture::new(name, Mode::Timing) }
         });
-        comparability(&captures)
+        let empty = Manifest::new(&Plan::default(), Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
+        Manifest { captures: captures.into(), ..empty }.comparability()
     }
 
     #[test]
     fn each_difference_names_the_odd_capture() {
         assert_eq!(
-            differences(|attempt| attempt.dispatch.count = Some(1)),
+            differences(|it| it.conditions.window.count = Some(1)),
             ["b was captured with 1 dispatch, the others with 4 dispatches"]
         );
         assert_eq!(
-            differences(|attempt| attempt.program_sha256 = Some("b".repeat(64))),
-            ["gemm was rebuilt between attempts: b was captured from build bbbbbbbb, the others from build aaaaaaaa"]
+            differences(|it| it.conditions.work.program_sha256 = Some("b".repeat(64))),
+            ["gemm: the program was rebuilt between attempts. b was captured from bbbbbbbb, the others from aaaaaaaa"]
         );
-        let changes: [fn(&mut Attempt); 6] = [
-            |attempt| attempt.traced.kernel = Some(Kernel { name: "relu".into(), ..Kernel::default() }),
-            |attempt| attempt.clocks = Clocks::NotSet,
-            |attempt| attempt.warmup_runs = Some(2),
-            |attempt| attempt.workload = Some("--size 2".into()),
-            |attempt| attempt.system.driver = Some("25.10".into()),
-            |attempt| attempt.selector = Some(Selector::Index { start: 4, count: 4 }),
+        let changes: [fn(&mut Attempt); 8] = [
+            |it| it.traced.kernel = Some(Kernel { name: "relu".into(), ..Kernel::default() }),
+            |it| it.conditions.clocks = Clocks::NotSet,
+            |it| it.conditions.work.warmup_runs = Some(2),
+            |it| it.conditions.workload = Some("--size 2".into()),
+            |it| it.conditions.system.driver = Some("25.10".into()),
+            |it| it.conditions.work.selector = Some(Selector::Index { start: 4, count: 4 }),
+            |it| it.conditions.gpu_state.as_mut().unwrap().clock_mhz = Some(1800),
+            |it| it.conditions.gpu_state.as_mut().unwrap().other_load_percent = Some(60),
         ];
         for change in changes {
-            assert!(matches!(&differences(change)[..], [only] if only.starts_with("b was captured")));
+            let found = differences(change);
+            assert!(
+                matches!(&found[..], [only] if only.starts_with("b was") || only.contains("for b,") || only.ends_with("of b")),
+                "{found:?}"
+            );
         }
     }
 
     #[test]
     fn unknown_facts_and_a_variants_own_build_are_no_difference() {
-        assert!(differences(|attempt| attempt.system.driver = None).is_empty());
-        assert!(
-            differences(|attempt| (attempt.program, attempt.program_sha256) = (Some("b".into()), Some("b".repeat(64))))
-                .is_empty()
-        );
+        assert!(differences(|attempt| attempt.conditions.system.driver = None).is_empty());
+        let own_build = |attempt: &mut Attempt| {
+            attempt.conditions.work.program = Some("b".into());
+            attempt.conditions.work.program_sha256 = Some("b".repeat(64));
+        };
+        assert!(differences(own_build).is_empty());
     }
 }

@@ -112,6 +112,18 @@ impl Diagnostic {
     }
 }
 
+impl From<String> for Diagnostic {
+    fn from(text: String) -> Self {
+        Self::remark(text)
+    }
+}
+
+impl From<&str> for Diagnostic {
+    fn from(text: &str) -> Self {
+        Self::remark(text)
+    }
+}
+
 impl fmt::Display for Field {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let owner = |variant: Option<usize>| variant.map_or("target".to_owned(), |at| format!("variants[{}]", at + 1));
@@ -130,8 +142,10 @@ impl fmt::Display for Field {
 /// Without the remedies, which a client adds in its own words.
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !matches!(self.code, Code::Run | Code::File) {
-            write!(f, "{}: ", self.subject())?;
+        match self.code {
+            Code::Run | Code::File if self.advice.is_empty() => return f.write_str(&self.text),
+            Code::Run | Code::File => {}
+            _ => write!(f, "{}: ", self.subject())?,
         }
         let parts = [&self.text, &self.advice].into_iter().filter(|part| !part.is_empty());
         let sentences: Vec<String> = parts.map(|part| format!("{}.", part.trim_end_matches('.'))).collect();

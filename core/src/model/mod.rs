@@ -2,11 +2,12 @@
 
 pub mod artifact;
 pub mod attempt;
+pub mod capture;
 pub mod cause;
 pub mod choice;
 pub mod command;
-pub mod comparability;
-pub mod compare;
+mod comparability;
+pub mod conditions;
 pub mod diagnostic;
 pub mod dispatch_list;
 pub mod dispatch_window;

@@ -156,7 +156,9 @@ pub struct Variant {
     pub args: Vec<String>,
     #[serde(deserialize_with = "maps_duplicate_key_is_error::deserialize")]
     pub env: Variables,
-    /// In place of the plan's.
+    /// These three stand in place of the plan's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub build: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -6,8 +6,10 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use super::diagnostic::{Diagnostic, Field};
-use super::plan::{MAX_SECONDS, Plan, Selector, Transport, unquote};
+use super::plan::{MAX_SECONDS, Mode, Plan, Selector, Transport, unquote};
+use super::repeats::Repeats;
 use super::variants::MAX_VARIANTS;
+use super::words::nearest;
 
 pub const MAX_COUNT: u32 = 10_000;
 pub const MAX_WARMUP_RUNS: u32 = 1_000;
@@ -149,6 +151,11 @@ impl Plan {
                 found.push(Diagnostic::in_plan(Field::Named("variants"), message, "Give each variant its own name"));
             }
         }
+        if let Some(baseline) = self.baseline.as_ref().filter(|name| !seen.contains(*name)) {
+            let hint = nearest(baseline, seen.iter().map(String::as_str)).unwrap_or_default();
+            let text = format!("the plan has no variant {baseline:?}");
+            found.push(Diagnostic::in_plan(Field::Named("baseline"), text, format!("The nearest is {hint:?}")));
+        }
     }
 
     fn check_numbers(&self, found: &mut Vec<Diagnostic>) {
@@ -161,6 +168,14 @@ impl Plan {
         }
         if self.modes.iter().collect::<HashSet<_>>().len() < self.modes.len() {
             found.push(Diagnostic::in_plan(Field::Named("modes"), "a mode is listed twice", "List each mode once"));
+        }
+        if self.repeats != Repeats::default() && !self.modes.contains(&Mode::Timing) {
+            let text = "only Timing is repeated, and it is not among the modes";
+            found.push(Diagnostic::in_plan(Field::Named("repeats"), text, "Add Timing, or leave repeats out"));
+        }
+        for (id, _) in self.printed.iter().filter(|(_, text)| text.matches("{}").count() != 1 || text.trim() == "{}") {
+            let text = format!("the text for {id:?} must hold one {{}} and some words");
+            found.push(Diagnostic::in_plan(Field::Named("printed"), text, r#"Write it as "{} GFLOP/s""#));
         }
         if self.warmup_runs > MAX_WARMUP_RUNS {
             let message = format!("{} is over the limit of {MAX_WARMUP_RUNS}", self.warmup_runs);
@@ -181,6 +196,7 @@ impl Plan {
             ("timeouts.idle", timeouts.idle, 0.001),
             ("timeouts.stall", timeouts.stall, 0.001),
             ("timeouts.finish", timeouts.finish, 0.0),
+            ("timeouts.repeats", timeouts.repeats, 0.001),
             ("transport.settle", settle, 0.0),
         ] {
             if !(least..=MAX_SECONDS).contains(&value) {

@@ -19,6 +19,8 @@ pub struct Expanded {
     pub program: String,
     pub args: Vec<String>,
     pub env: Variables,
+    /// Empty means the plan's folder.
+    pub cwd: String,
     pub process: Option<String>,
     pub selector: Selector,
     pub build: Vec<String>,
@@ -64,9 +66,8 @@ impl Plan {
 
     /// The `{word}`s in arguments and variables that no sweep key fills.
     pub fn stray_placeholders(&self) -> IndexSet<String> {
-        let plan = self.masked();
-        let shared = [(&plan.target.args, &plan.target.env)];
-        let settings = shared.into_iter().chain(plan.variants.iter().map(|variant| (&variant.args, &variant.env)));
+        let shared = [(&self.target.args, &self.target.env)];
+        let settings = shared.into_iter().chain(self.variants.iter().map(|variant| (&variant.args, &variant.env)));
         let texts = settings.flat_map(|(args, env)| args.iter().chain(env.values()));
         let keys = texts.flat_map(|text| text.split('{').skip(1)).filter_map(|rest| Some(rest.split_once('}')?.0));
         let is_word =
@@ -114,6 +115,7 @@ impl Plan {
                 .map(|process| file_name(&filled(process)).to_owned())
                 .filter(|process| !process.is_empty()),
             selector,
+            cwd: filled(variant.cwd.as_ref().unwrap_or(&self.target.cwd)),
             build: own_or_shared(&variant.build, &self.build),
             check: own_or_shared(&variant.check, &self.check),
             work: StatedWork {
@@ -146,7 +148,7 @@ pub fn identical_variants(variants: &[Expanded], program_of: impl Fn(&Expanded) 
     for variant in variants {
         let mut env: Vec<_> = variant.env.iter().collect();
         env.sort();
-        let run = (program_of(variant), &variant.args, env, &variant.selector, &variant.build);
+        let run = (program_of(variant), &variant.args, env, &variant.selector, &variant.build, &variant.cwd);
         groups.entry(run).or_default().push(variant.name.clone());
     }
     groups.into_values().filter(|names| names.len() > 1).collect()

@@ -1,6 +1,8 @@
 //! Child processes: pseudo-terminals, process trees and log files.
 
 pub mod child;
+pub mod environment;
+pub mod git;
 pub mod keeper;
 pub mod log;
 pub mod log_reader;

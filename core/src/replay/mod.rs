@@ -6,24 +6,25 @@ mod masked_values;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
-use self::differences::{build_difference, machine_differences, run_differences};
+use self::differences::differences_from;
 pub use self::masked_values::Blank;
 use crate::export::ExchangeError;
 use crate::export::manifest_file::read_manifest;
 use crate::model::attempt::Attempt;
+use crate::model::capture::Capture;
 use crate::model::command::CommandLine;
 use crate::model::diagnostic::{Code, Diagnostic};
-use crate::model::manifest::{Capture, Manifest};
+use crate::model::manifest::Manifest;
 use crate::model::plan::{Mode, Plan, unquote};
 use crate::model::system::Survey;
 use crate::model::variants::Expanded;
 use crate::process::paths::{absolute, resolve};
 use crate::process::programs::find_program;
-use crate::runner::Job;
-use crate::runner::fingerprint::ProgramHashes;
+
 use crate::secrets::{MASK, Redactor};
+use crate::store::fingerprint::FileHashes;
 use crate::store::plan_file::PlanFile;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -129,20 +130,20 @@ impl Replay {
         PlanFile::unsaved(self.plan_with(&values), &self.folder)
     }
 
-    pub fn job(&self, out: Option<PathBuf>) -> Job {
+    /// The variants and modes, under the names that they have in [`Self::plan`].
+    pub fn captures_to_take(&self) -> Vec<(String, Mode)> {
         let plan = self.plan();
         // A masked sweep value changes the names that come from it, but not their order.
         let names: HashMap<String, String> = (self.manifest.plan.expand().into_iter())
             .zip(plan.plan.expand())
             .map(|(then, now)| (then.name, now.name))
             .collect();
-        let captures: Vec<(String, Mode)> =
-            self.captures().filter_map(|capture| Some((names.get(&capture.variant)?.clone(), capture.mode))).collect();
-        Job::Replay { plan, out, captures }
+
+        self.captures().filter_map(|capture| Some((names.get(&capture.variant)?.clone(), capture.mode))).collect()
     }
 
     /// `here` is what `Workbench::doctor` found. It reads the programs, and runs nothing.
-    pub fn review(&self, here: &Survey, hashes: &mut ProgramHashes) -> Review {
+    pub fn review(&self, here: &Survey, hashes: &mut FileHashes) -> Review {
         let (plan, shown) = (self.plan().plan, self.plan_with(&vec![MASK.to_owned(); self.blanks.len()]));
         let hidden = Redactor::new(self.values.iter().cloned());
         let has_remote_cwd = self.cwd.trim().is_empty() && is_remote(&plan.target.cwd);
@@ -150,42 +151,37 @@ impl Replay {
             if has_remote_cwd { PathBuf::from(&plan.target.cwd) } else { resolve(&self.folder, &plan.target.cwd) };
         let mut attempts: HashMap<&str, Vec<&Attempt>> = HashMap::new();
         for capture in self.captures() {
-            attempts.entry(&capture.variant).or_default().extend(capture.telling_attempt());
+            attempts.entry(&capture.variant).or_default().extend(capture.result().explaining());
         }
         let mut review = Review {
             problems: plan.problems(),
             missing_cwd: (has_remote_cwd || !cwd.is_dir()).then(|| cwd.clone()),
             ..Review::default()
         };
-        let mut differences = machine_differences(self.captures().filter_map(Capture::telling_attempt), &here.system);
-        if self.manifest.simulated != here.system.simulated {
-            let place = |simulated| {
-                if simulated { "the simulator" } else { "a real GPU" }
-            };
-            differences.insert(format!(
-                "Source: {} then, {} here",
-                place(self.manifest.simulated),
-                place(here.system.simulated)
-            ));
-        }
-
+        let mut differences = IndexSet::new();
         for (variant, shown) in plan.expand().into_iter().zip(shown.expand()) {
             let Some(attempts) = attempts.get(shown.name.as_str()) else {
                 continue;
             };
             let found = self.find(&variant);
-            match &found {
-                Ok(program) => {
-                    let now = hashes.of(program);
-                    differences
-                        .extend(attempts.iter().filter_map(|attempt| build_difference(attempt, now.as_deref()?)));
-                }
-                Err(error) => drop(
-                    review.missing_programs.insert(self.written_program(&variant), hidden.mask(error).into_owned()),
-                ),
+            let is_yet_to_be_built = !variant.build.is_empty();
+            if let Some(error) = found.as_ref().err().filter(|_| !is_yet_to_be_built) {
+                review.missing_programs.insert(self.written_program(&variant), hidden.mask(error).into_owned());
             }
-            differences.extend(attempts.iter().flat_map(|attempt| run_differences(attempt, &shown)));
+            let sha256 = found.as_ref().ok().filter(|_| !is_yet_to_be_built).and_then(|program| hashes.of(program));
+            for attempt in attempts {
+                differences.extend(differences_from(attempt, &shown, sha256.clone(), &here.system));
+            }
             let masked = |path: &Path| hidden.mask(&path.display().to_string()).into_owned();
+            let cwd = if variant.cwd == plan.target.cwd { cwd.clone() } else { self.folder.join(&variant.cwd) };
+            // A build and a check run too, so they are agreed to with the rest.
+            for (step, words) in [("build", &shown.build), ("check", &shown.check)] {
+                if let Some((program, args)) = words.split_first() {
+                    let command =
+                        CommandLine { env: shown.env.clone(), ..CommandLine::new(program, args, masked(&cwd)) };
+                    review.commands.push((format!("{} ({step})", shown.name), command));
+                }
+            }
             let program = found.map_or(shown.program, |program| masked(&program));
             review.commands.push((
                 shown.name,
@@ -195,7 +191,9 @@ impl Replay {
         let listed: HashSet<&String> = review.commands.iter().map(|(name, _)| name).collect();
         review.captures = self
             .captures()
-            .filter(|capture| listed.contains(&capture.variant) && plan.modes.contains(&capture.mode))
+            .filter(|capture| {
+                listed.contains(&capture.variant) && (capture.extra || plan.modes.contains(&capture.mode))
+            })
             .count();
         if review.captures == 0 && review.problems.is_empty() {
             review.problems.push(Diagnostic::new(

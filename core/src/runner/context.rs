@@ -1,22 +1,31 @@
 //! What every job has: its client's channels, the settings, and its turn on the GPU.
 
 use std::cell::Cell;
-use std::sync::OnceLock;
+use std::fs;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, at, never, select};
 
-use super::{Control, Notice, Offer, RunError, Update, Workbench};
+use super::{Control, RunError, Update, Workbench};
 use crate::model::command::CommandLine;
-use crate::model::plan::Transport;
+use crate::model::diagnostic::Diagnostic;
+use crate::model::plan::{Tool, Transport};
 use crate::process::child::query;
 use crate::process::keeper::link::SpawnSpec;
 use crate::process::keeper::wait_for_first;
+use crate::store::StoreError;
+use crate::store::files::sweep;
 use crate::store::lock::GpuLock;
+use crate::store::session::create_fresh;
 use crate::store::settings::Settings;
+use crate::tools::CaptureTool;
 
 pub struct Context {
     pub workbench: Workbench,
+    /// In place of the one that a plan names.
+    tool: Option<Arc<dyn CaptureTool>>,
     updates: Sender<Update>,
     controls: Receiver<Control>,
     stopped: Cell<bool>,
@@ -29,8 +38,13 @@ pub enum Wake<T> {
 }
 
 impl Context {
-    pub fn new(workbench: Workbench, updates: Sender<Update>, controls: Receiver<Control>) -> Self {
-        Self { workbench, updates, controls, stopped: Cell::new(false) }
+    pub fn new(
+        workbench: Workbench,
+        tool: Option<Arc<dyn CaptureTool>>,
+        updates: Sender<Update>,
+        controls: Receiver<Control>,
+    ) -> Self {
+        Self { workbench, tool, updates, controls, stopped: Cell::new(false) }
     }
 
     /// A client that no longer listens has already asked for a stop.
@@ -38,12 +52,31 @@ impl Context {
         let _ = self.updates.send(update);
     }
 
-    pub fn inform(&self, text: impl Into<String>) {
-        self.send(Update::Notice(Notice { warning: false, text: text.into(), offer: None }));
+    pub fn inform(&self, remark: impl Into<Diagnostic>) {
+        self.send(Update::Info(remark.into()));
     }
 
-    pub fn warn(&self, text: impl Into<String>, offer: Option<Offer>) {
-        self.send(Update::Notice(Notice { warning: true, text: text.into(), offer }));
+    pub fn warn(&self, remark: impl Into<Diagnostic>) {
+        self.send(Update::Warning(remark.into()));
+    }
+
+    pub fn tool(
+        &self,
+        workbench: &Workbench,
+        tool: Tool,
+        settings: &Settings,
+    ) -> Result<Arc<dyn CaptureTool>, Diagnostic> {
+        self.tool.clone().map_or_else(|| workbench.tool(tool, settings).map(Arc::from), Ok)
+    }
+
+    /// For the log of a run that belongs to no session.
+    pub fn scratch_folder(&self) -> Result<PathBuf, StoreError> {
+        const KEPT_FOR: Duration = Duration::from_secs(24 * 3600);
+        let scratch = self.workbench.home.scratch();
+        fs::create_dir_all(&scratch).map_err(StoreError::writing(&scratch))?;
+        sweep(&scratch, "", KEPT_FOR);
+        let time = jiff::ZonedDateTime::now().strftime("%Y-%m-%d-%H%M%S");
+        create_fresh(&scratch, |number| format!("{time}-{number}"))
     }
 
     /// Between runs, where only a stop means anything.
@@ -70,7 +103,7 @@ impl Context {
     /// Settings that cannot be read stop no capture.
     pub fn settings(&self) -> Settings {
         Settings::load(&self.workbench.home).unwrap_or_else(|error| {
-            self.warn(error.to_string(), None);
+            self.warn(error.to_string());
             Settings::default()
         })
     }
@@ -90,7 +123,9 @@ impl Context {
                     self.inform(format!("Waiting for {holder}, which holds the panel and the GPU."));
                     announced = holder;
                 }
-                Err(_) => drop(self.wait(&never::<()>(), Some(Instant::now() + RETRY))),
+                Err(_) => {
+                    self.wait(&never::<()>(), Some(Instant::now() + RETRY));
+                }
             }
         }
         Ok(None)
@@ -113,7 +148,6 @@ impl Context {
             self.warn(
                 "The pseudo-console yields nothing on this system, so the programs run over pipes and their lines may \
                  come late.",
-                None,
             );
         }
         works

@@ -1,87 +1,68 @@
 //! Checks a plan against this machine before anything starts, and shows what would run.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::Workbench;
-use super::fingerprint::{ProgramHashes, inherited_environment};
-use super::launchers::adapt_to_windows;
+use crossbeam_channel::bounded;
+
+use super::context::{Context, Wake};
+use super::{Control, Workbench};
 use crate::model::command::CommandLine;
-use crate::model::diagnostic::{Diagnostic, Field};
+use crate::model::diagnostic::Diagnostic;
 use crate::model::dispatch_list::DispatchList;
 use crate::model::dispatch_window::DispatchWindow;
 use crate::model::kernel_name::demangle;
-use crate::model::plan::{Mode, Plan, Selector, Transport};
+use crate::model::plan::{Mode, Plan, Selector, Transport, seconds};
+use crate::model::repeats::Repeats;
+use crate::model::system::System;
 use crate::model::variants::{Expanded, identical_variants};
 use crate::model::words::{listed, slug};
-use crate::process::paths::resolve;
-use crate::process::programs::find_program;
+use crate::process::environment::inherited_environment;
 use crate::secrets::Redactor;
+use crate::store::fingerprint::{FileHashes, programs_built_in_one_place};
 use crate::store::plan_file::PlanFile;
+pub(super) use crate::store::runnable::Runnable;
+use crate::store::runnable::runnables;
 use crate::store::settings::Settings;
-use crate::tools::{ARMED_VARIABLE, DONE_VARIABLE, Lifetime, Request};
+use crate::tools::{CaptureTool, Lifetime, Request};
 
-/// A variant whose program was found.
-#[derive(Debug, Clone)]
-pub struct Runnable {
-    pub variant: Expanded,
-    pub target: CommandLine,
-    /// The file that was chosen: a script, where `target` starts its interpreter.
-    pub program: PathBuf,
-}
-
-/// The plan's variants that are `wanted`, or else all that is wrong with them.
-pub(super) fn runnables(file: &PlanFile, wanted: impl Fn(&Expanded) -> bool) -> Result<Vec<Runnable>, Vec<Diagnostic>> {
-    let mut problems = file.plan.problems();
-    // With no dispatch chosen yet, the paths can still be looked at.
-    if !problems.iter().all(|problem| matches!(problem.field, Some(Field::Dispatch(_)))) {
-        return Err(problems);
-    }
-    let cwd = resolve(&file.folder, &file.plan.target.cwd);
-    if !cwd.is_dir() {
-        let remedy = "Create it, or correct the path; relative paths start at the plan's folder";
-        problems.push(Diagnostic::in_plan(
-            Field::Named("target.cwd"),
-            format!("no folder at {}", cwd.display()),
-            remedy,
-        ));
-    }
-    let mut found = Vec::new();
-    for variant in file.plan.expand().into_iter().filter(wanted) {
-        match runnable(file, variant, &cwd) {
-            Ok(runnable) => found.push(runnable),
-            Err(problem) if problems.contains(&problem) => {}
-            Err(problem) => problems.push(problem),
+/// What it finds wrong stops nothing: the attempt will fail with the right cause, and a log.
+pub(super) fn survey(context: &Context, tool: &Arc<dyn CaptureTool>, plan: &Plan) -> Option<System> {
+    let (sender, answer) = bounded(1);
+    let (tool, keeper, limit) = (tool.clone(), context.workbench.keeper.clone(), seconds(plan.timeouts.arm));
+    // On its own thread, so that a stop need not wait for a tool that hangs.
+    std::thread::spawn(move || sender.send(tool.survey(&keeper, limit)).is_ok());
+    let mut survey = loop {
+        match context.wait(&answer, None) {
+            Wake::Message(survey) => break survey,
+            Wake::Control(Control::Stop) | Wake::Deadline => return None,
+            Wake::Control(Control::CaptureNow | Control::KeepWaiting | Control::StopWaiting) => {}
         }
+    };
+    if survey.system.simulated {
+        context.inform("SIMULATED: no GPU is involved, and these traces measure nothing.");
     }
-    if problems.is_empty() { Ok(found) } else { Err(problems) }
-}
-
-fn runnable(file: &PlanFile, mut variant: Expanded, cwd: &Path) -> Result<Runnable, Diagnostic> {
-    let has_own = |at: &usize| file.plan.variants[*at].program.is_some();
-    let field = Field::Program(variant.source.filter(has_own));
-    let program = find_program(&file.folder, &variant.program, &variant.env)
-        .map_err(|error| Diagnostic::in_plan(field, error.to_string(), error.remedy()))?;
-    let mut target = CommandLine::new(&program, &variant.args, cwd);
-    if cfg!(windows) {
-        adapt_to_windows(&mut target, &mut variant, field)?;
-    }
-    target.env.clone_from(&variant.env);
-    target.unset = [ARMED_VARIABLE, DONE_VARIABLE].map(String::from).to_vec();
-    Ok(Runnable { variant, target, program })
+    survey.problems.iter().chain(&survey.warnings).for_each(|problem| context.warn(problem.clone()));
+    survey.system.os.get_or_insert_with(|| os_info::get().to_string());
+    Some(survey.system)
 }
 
 /// What is probably a slip in the plan, though it can run.
-pub(super) fn remarks(plan: &Plan, runnables: &[Runnable], hashes: &mut ProgramHashes) -> Vec<String> {
+pub(super) fn remarks(plan: &Plan, runnables: &[Runnable], hashes: &mut FileHashes) -> Vec<String> {
+    let variants = plan.expand();
+    let rebuilt = programs_built_in_one_place(&variants).into_iter().filter(|_| plan.repeats != Repeats::default()).map(|program| {
+        format!("Several builds write {program}, so each run needs its build again. A place for each, as in build-{{tile}}/gemm, saves that time.")
+    });
     let stray = plan
+        .masked()
         .stray_placeholders()
         .into_iter()
         .map(|key| format!("The sweep has no key {key:?}, so {{{key}}} is passed as it is."));
-    stray.chain(twins(runnables, hashes)).collect()
+    stray.chain(rebuilt).chain(twins(runnables, hashes)).collect()
 }
 
 /// Sentences that point out variants which would run the very same thing.
-fn twins(runnables: &[Runnable], hashes: &mut ProgramHashes) -> Vec<String> {
+fn twins(runnables: &[Runnable], hashes: &mut FileHashes) -> Vec<String> {
     let variants: Vec<Expanded> = runnables.iter().map(|runnable| runnable.variant.clone()).collect();
     // Only variants that are alike in all else need their programs read.
     let alike: Vec<String> = identical_variants(&variants, |_| String::new()).concat();
@@ -127,9 +108,12 @@ impl Workbench {
         &self,
         file: &PlanFile,
         settings: &Settings,
-        hashes: &mut ProgramHashes,
+        hashes: &mut FileHashes,
         known: &dyn Fn(&Expanded) -> Option<DispatchWindow>,
     ) -> Preview {
+        let mut file = file.clone();
+        self.settle_tool(&mut file.plan, settings);
+        let file = &file;
         let (tool, runnables) = match (self.tool(file.plan.tool(), settings), runnables(file, |_| true)) {
             (Ok(tool), Ok(runnables)) => (tool, runnables),
             (tool, runnables) => {

@@ -1,84 +1,194 @@
-//! Which runs a job takes.
+//! Which runs a job takes, and in what order. Nothing here touches a file or a process.
+
+use std::collections::HashSet;
 
 use super::Scope;
+use crate::analysis::verdicts::LOOKS;
+use crate::model::attempt::RunKey;
+use crate::model::capture::Capture;
 use crate::model::diagnostic::{Code, Diagnostic};
-use crate::model::manifest::{Capture, Manifest};
+use crate::model::manifest::Manifest;
+use crate::model::plan::Mode;
+use crate::model::repeats::{MAX_RECORDED_ROUNDS, Repeats};
 use crate::model::words::nearest;
 
+/// `repeats: Auto` decides nothing before this many rounds.
+const FIRST_LOOK: u32 = LOOKS[0] as u32;
+
 /// One attempt to be made.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Task {
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct PlannedRun {
     /// Its place in `Manifest::captures`.
     pub capture: usize,
-    pub pass: Vec<String>,
+    pub run: RunKey,
 }
 
-pub fn tasks(manifest: &Manifest, scope: &Scope) -> Result<Vec<Task>, Diagnostic> {
-    let current = || manifest.captures.iter().enumerate().filter(|(_, capture)| !capture.retired);
-    let named: Vec<&String> = match scope {
-        Scope::Owed | Scope::Only(_) => Vec::new(),
-        Scope::Variants(names) => names.iter().collect(),
-        Scope::Again(rows) => rows.iter().map(|(name, _)| name).collect(),
-    };
-    if let Some(unknown) = named.iter().find(|name| !current().any(|(_, capture)| capture.variant == ***name)) {
-        let hint = nearest(unknown, current().map(|(_, capture)| capture.variant.as_str())).unwrap_or_default();
-        return Err(Diagnostic::new(
-            Code::Variant,
-            format!("the plan has no variant {unknown:?}"),
-            format!("The nearest is {hint:?}"),
-        ));
-    }
-
-    let owes =
-        |variant: &String| current().any(|(_, capture)| capture.variant == *variant && capture.owed().next().is_some());
-    let passes = |capture: &'_ Capture| -> Vec<Vec<String>> {
-        let (owed, all) = (capture.owed().map(<[_]>::to_vec), capture.runs().map(|(pass, _)| pass.to_vec()));
-        match scope {
-            Scope::Owed | Scope::Only(_) => owed.collect(),
-            Scope::Variants(names) if !names.contains(&capture.variant) => Vec::new(),
-            Scope::Variants(_) if owes(&capture.variant) => owed.collect(),
-            Scope::Variants(_) => all.collect(),
-            Scope::Again(rows) => {
-                let chosen = rows
-                    .iter()
-                    .any(|(name, mode)| *name == capture.variant && mode.is_none_or(|mode| mode == capture.mode));
-                all.filter(|_| chosen).collect()
-            }
+/// Adds to the record what the scope asks for beyond the plan: other modes, and more rounds.
+pub fn widen(manifest: &mut Manifest, scope: &Scope) -> Result<(), Diagnostic> {
+    let variants: Vec<String> = manifest.plan.expand().into_iter().map(|variant| variant.name).collect();
+    let rows: Vec<(&String, Option<Mode>)> = match scope {
+        Scope::Outstanding | Scope::Outdated => Vec::new(),
+        Scope::Variants(names) => names.iter().map(|name| (name, None)).collect(),
+        Scope::Again(rows) => rows.iter().map(|(name, mode)| (name, *mode)).collect(),
+        Scope::MoreRounds(_) => variants.iter().map(|name| (name, Some(Mode::Timing))).collect(),
+        Scope::Only(wanted) => {
+            manifest.captures.retain(|it| wanted.iter().any(|(name, mode)| *name == it.variant && *mode == it.mode));
+            wanted.iter().filter(|(name, _)| variants.contains(name)).map(|(name, mode)| (name, Some(*mode))).collect()
         }
     };
-    Ok(current()
-        .flat_map(|(at, capture)| passes(capture).into_iter().map(move |pass| Task { capture: at, pass }))
-        .collect())
+    for (name, mode) in rows {
+        if !variants.contains(name) {
+            let hint = nearest(name, variants.iter().map(String::as_str)).unwrap_or_default();
+            let text = format!("the plan has no variant {name:?}");
+            return Err(Diagnostic::new(Code::Variant, text, format!("The nearest is {hint:?}")));
+        }
+        let Some(mode) = mode else { continue };
+        let at = manifest.captures.iter().position(|it| it.variant == *name && it.mode == mode).unwrap_or_else(|| {
+            manifest.captures.push(Capture { retired: true, ..Capture::new(name, mode) });
+            manifest.captures.len() - 1
+        });
+        let capture = &mut manifest.captures[at];
+        capture.extra |= std::mem::take(&mut capture.retired);
+        let so_far = if capture.attempts.is_empty() { 0 } else { capture.repeats };
+        match scope {
+            Scope::MoreRounds(Repeats::Rounds(more)) => capture.repeats = (so_far + more).min(MAX_RECORDED_ROUNDS),
+            Scope::MoreRounds(Repeats::Auto) => capture.repeats = so_far.max(FIRST_LOOK),
+            _ => {}
+        }
+    }
+    if manifest.plan.repeats == Repeats::Auto {
+        let timings = manifest.captures.iter_mut().filter(|it| it.mode == Mode::Timing && !it.retired);
+        timings.for_each(|capture| capture.repeats = capture.repeats.max(FIRST_LOOK));
+    }
+    Ok(())
+}
+
+/// The runs that the scope takes of the captures at `places`, in the record's order.
+pub fn schedule(manifest: &Manifest, scope: &Scope, places: &[usize]) -> Vec<PlannedRun> {
+    let current = places.iter().map(|&at| (at, &manifest.captures[at])).filter(|(_, capture)| !capture.retired);
+    let results: Vec<_> = current.map(|(at, capture)| (at, capture.result())).collect();
+    let unfinished = results.iter().filter(|(_, result)| !result.outstanding.is_empty());
+    let unfinished: HashSet<&String> = unfinished.map(|(_, result)| &result.capture.variant).collect();
+
+    let mut runs = Vec::new();
+    for (at, result) in &results {
+        let Capture { variant, mode, .. } = result.capture;
+        let (is_wanted, is_taken_again) = match scope {
+            Scope::Outstanding | Scope::Only(_) => (true, false),
+            Scope::Outdated => (true, result.capture.is_outdated()),
+            Scope::MoreRounds(_) => (*mode == Mode::Timing, result.capture.is_outdated()),
+            Scope::Variants(names) => (names.contains(variant), !unfinished.contains(variant)),
+            Scope::Again(rows) => {
+                (rows.iter().any(|row| row.0 == *variant && row.1.is_none_or(|it| it == *mode)), true)
+            }
+        };
+        // Runs of different work cannot be joined, so what is left of an outdated capture takes its good runs along.
+        let is_stale = result.capture.is_outdated() && !result.outstanding.is_empty();
+        let due = if is_taken_again || is_stale { result.capture.runs().collect() } else { result.outstanding.clone() };
+        runs.extend(due.into_iter().filter(|_| is_wanted).map(|run| PlannedRun { capture: *at, run }));
+    }
+    runs
+}
+
+/// Gives the baseline as many new rounds as others are about to get, since only times of one sitting are compared.
+pub fn time_baseline_alongside(manifest: &mut Manifest, runs: &mut Vec<PlannedRun>) {
+    let is_timing = |at: usize| manifest.captures[at].mode == Mode::Timing;
+    let baseline = manifest.current().find(|(at, it)| is_timing(*at) && Some(&*it.variant) == manifest.baseline());
+    let Some((baseline, _)) = baseline else { return };
+    let timings = runs.chunk_by(|a, b| a.capture == b.capture).filter(|own| is_timing(own[0].capture));
+    let most = timings.map(<[_]>::len).max().unwrap_or(0);
+    let own = runs.iter().filter(|run| run.capture == baseline).count();
+    // One failed run is retried alone, and an outdated or failed baseline is no measure.
+    if most > 1 && own == 0 && manifest.captures[baseline].result().is_plain() {
+        runs.extend(add_rounds(manifest, baseline, most as u32));
+    }
+}
+
+/// Raises a capture's repeats, and gives the new runs.
+pub fn add_rounds(manifest: &mut Manifest, capture: usize, rounds: u32) -> impl Iterator<Item = PlannedRun> + use<> {
+    let repeats = &mut manifest.captures[capture].repeats;
+    let earlier = std::mem::replace(repeats, (*repeats + rounds).min(MAX_RECORDED_ROUNDS));
+    (earlier..*repeats).map(move |repeat| PlannedRun { capture, run: RunKey { pass: Vec::new(), repeat } })
+}
+
+/// Repeated timings come first, in rounds that take each variant once in a newly shuffled order, so that drift
+/// falls on all alike. The other runs follow, variant by variant.
+pub fn order(manifest: &Manifest, mut runs: Vec<PlannedRun>, random: &mut fastrand::Rng) -> Vec<PlannedRun> {
+    runs.sort_by_key(|planned| (planned.capture, planned.run.repeat));
+    let (repeated, single): (Vec<_>, Vec<_>) =
+        runs.into_iter().partition(|it| manifest.captures[it.capture].repeats > 1);
+    let mut rounds: Vec<Vec<PlannedRun>> = Vec::new();
+    for own in repeated.chunk_by(|a, b| a.capture == b.capture) {
+        rounds.resize(rounds.len().max(own.len()), Vec::new());
+        rounds.iter_mut().zip(own).for_each(|(round, run)| round.push(run.clone()));
+    }
+    rounds.iter_mut().for_each(|round| random.shuffle(round));
+    rounds.into_iter().flatten().chain(single).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::artifact::{Artifact, ArtifactKind};
     use crate::model::attempt::Attempt;
     use crate::model::manifest::Origin;
-    use crate::model::plan::{Mode, Plan};
+    use crate::model::plan::Plan;
+
+    /// The captures at `done` have every run.
+    fn manifest(fields: &str, done: &[usize]) -> Manifest {
+        let plan: Plan = ron::from_str(&format!(r#"(variants: [(name: "done"), (name: "half")], {fields})"#)).unwrap();
+        let mut manifest = Manifest::new(&plan, Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
+        manifest.adopt(&plan);
+        for &at in done {
+            let good =
+                |run| Attempt { run, outcome: Artifact::new(ArtifactKind::Rgp, "a.rgp").into(), ..Attempt::default() };
+            manifest.captures[at].attempts = manifest.captures[at].runs().map(good).collect();
+        }
+        manifest
+    }
+
+    fn places(manifest: &mut Manifest, scope: &Scope) -> Vec<usize> {
+        widen(manifest, scope).unwrap();
+        let mut runs = schedule(manifest, scope, &Vec::from_iter(0..manifest.captures.len()));
+        time_baseline_alongside(manifest, &mut runs);
+        runs.iter().map(|run| run.capture).collect()
+    }
 
     #[test]
     fn a_good_capture_is_taken_only_when_it_is_asked_for() {
-        let plan: Plan =
-            ron::from_str(r#"(modes: [Timing, Counters], variants: [(name: "done"), (name: "half")])"#).unwrap();
-        let mut manifest = Manifest::new(&plan, Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
-        manifest.adopt(&plan);
-        for capture in &mut manifest.captures[..3] {
-            capture.attempts.push(Attempt { output: Some("trace.rgp".into()), ..Attempt::default() });
-        }
+        let mut manifest = manifest("modes: [Timing, Counters]", &[0, 1, 2]);
+        manifest.captures[1].changes.push("the program was rebuilt".into());
         for (scope, expected) in [
-            (Scope::Owed, vec![3]),
+            (Scope::Outstanding, vec![3]),
+            (Scope::Outdated, vec![1, 3]),
             (Scope::Variants(vec!["half".into()]), vec![3]),
             (Scope::Variants(vec!["done".into()]), vec![0, 1]),
             (Scope::Again(vec![("half".into(), Some(Mode::Timing))]), vec![2]),
+            (Scope::Again(vec![("done".into(), Some(Mode::Instruction))]), vec![4]),
+            (Scope::MoreRounds(Repeats::Rounds(2)), vec![0, 0, 2, 2]),
         ] {
-            assert_eq!(
-                tasks(&manifest, &scope).unwrap().iter().map(|task| task.capture).collect::<Vec<_>>(),
-                expected,
-                "{scope:?}"
-            );
+            assert_eq!(places(&mut manifest.clone(), &scope), expected, "{scope:?}");
         }
-        assert!(tasks(&manifest, &Scope::Variants(vec!["halve".into()])).unwrap_err().advice.contains("\"half\""));
+        let mistyped = widen(&mut manifest, &Scope::Variants(vec!["halve".into()]));
+        assert!(mistyped.unwrap_err().advice.contains("\"half\""));
+    }
+
+    #[test]
+    fn one_failed_run_is_retried_alone_and_new_rounds_bring_the_baseline() {
+        let mut manifest = manifest("repeats: 3", &[0, 1]);
+        manifest.captures[1].attempts.pop();
+        assert_eq!(places(&mut manifest, &Scope::Outstanding), [1]);
+        manifest.captures[1].changes.push("the program was rebuilt".into());
+        assert_eq!(places(&mut manifest, &Scope::Outstanding), [1, 1, 1, 0, 0, 0]);
+    }
+
+    #[test]
+    fn each_round_takes_every_variant_once_in_a_new_order() {
+        let manifest = manifest("repeats: 20, modes: [Counters, Timing]", &[]);
+        let runs = schedule(&manifest, &Scope::Outstanding, &[0, 1, 2, 3]);
+        let places: Vec<usize> =
+            order(&manifest, runs, &mut fastrand::Rng::with_seed(1)).iter().map(|run| run.capture).collect();
+        let orders: HashSet<&[usize]> = places[..40].chunks(2).collect();
+        assert_eq!((orders, &places[40..]), (HashSet::from([&[1, 3][..], &[3, 1]]), &[0, 2][..]));
     }
 }

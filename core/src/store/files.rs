@@ -10,8 +10,9 @@ use ron::extensions::Extensions;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::model::diagnostic::{Code, Diagnostic, Remedy};
 use crate::model::plan_check::BACKSLASH_REMEDY;
-use crate::model::words::{bytes, nearest};
+use crate::model::words::{bytes, listed, nearest};
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -30,17 +31,28 @@ pub enum StoreError {
     #[error("{} has format {found}, from a newer rgp-capture; this one reads up to {known}. It was left untouched: upgrade to open it", .path.display())]
     Newer { path: PathBuf, found: u64, known: u32 },
 
+    #[error("{} was written by a later rgp-capture, with fields that this one would lose ({}). It was left untouched: upgrade to change it", .path.display(), listed(.fields))]
+    LaterFields { path: PathBuf, fields: Vec<String> },
     #[error("the settings were damaged ({reason}), so the defaults apply. The file was kept as {}", .kept.display())]
     SetAside { kept: PathBuf, reason: String },
 
-    #[error("{} is not a session: it has no session.json. `rgp-capture history` lists the sessions", .path.display())]
+    #[error("{} is not a session: it has no session.json", .path.display())]
     NotASession { path: PathBuf },
 
     #[error("another rgp-capture is working in {}. Wait for it to finish, or stop it", .path.display())]
     InUse { path: PathBuf },
 }
 
+impl From<&StoreError> for Diagnostic {
+    fn from(error: &StoreError) -> Self {
+        Self { remedies: Vec::from_iter(error.remedy()), ..Self::new(Code::File, error.to_string(), "") }
+    }
+}
+
 impl StoreError {
+    pub fn remedy(&self) -> Option<Remedy> {
+        matches!(self, Self::NotASession { .. }).then_some(Remedy::OpenHistory)
+    }
     pub fn reading(path: &Path) -> impl FnOnce(io::Error) -> Self {
         |error| Self::Read { path: path.to_owned(), error }
     }
@@ -177,12 +189,8 @@ pub fn from_ron<T: DeserializeOwned>(path: &Path, text: &str, known: u32) -> Res
         .map_err(|error| StoreError::Malformed { path: path.to_owned(), reason: explain(&error) })
 }
 
-pub fn from_json<T: DeserializeOwned>(path: &Path, text: &str, known: u32) -> Result<T, StoreError> {
-    refuse_newer(path, serde_json::from_str(text).ok(), known)?;
-    serde_json::from_str(text).map_err(|error| StoreError::Malformed {
-        path: path.to_owned(),
-        reason: format!("the record is damaged: {error}"),
-    })
+pub(crate) fn refuse_newer_json(path: &Path, text: &str, known: u32) -> Result<(), StoreError> {
+    refuse_newer(path, serde_json::from_str(text).ok(), known)
 }
 
 pub fn to_ron(value: &impl Serialize) -> io::Result<String> {

@@ -1,13 +1,18 @@
 //! What is kept on disk: plans, settings and session folders.
 
 pub mod archive;
+pub mod artifacts;
 pub mod files;
+pub mod fingerprint;
 pub mod history;
 pub mod home;
+mod launchers;
 pub mod lock;
 pub mod plan_file;
 pub mod record;
+pub mod runnable;
 pub mod session;
 pub mod settings;
+pub mod stored;
 
 pub use files::StoreError;

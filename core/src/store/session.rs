@@ -2,17 +2,23 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::files::{StoreError, from_json, from_ron, read_text, to_ron, write_private};
+use super::artifacts;
+pub use super::artifacts::file_in;
+use super::files::{StoreError, from_ron, read_text, to_ron, write_atomically, write_private};
+use super::fingerprint::{FileHashes, Fingerprints};
 use super::lock::open_lock;
 use super::plan_file::{MAX_PLAN_BYTES, PlanFile};
-use super::record::{JOURNAL, MAX_RECORD_BYTES, RECORD, RecordWriter, apply_journal};
+use super::record::{Change, JOURNAL, MAX_RECORD_BYTES, RECORD, RecordWriter, read_record};
+use super::stored::StoredCapture;
 use crate::formats::sha256;
-use crate::model::manifest::{MANIFEST_FORMAT, Manifest};
+use crate::model::attempt::Preparation;
+use crate::model::diagnostic::{Diagnostic, Remedy};
+use crate::model::manifest::{Manifest, Origin};
 use crate::model::plan::{PLAN_FORMAT, Variables};
 use crate::model::words::slug;
 use crate::process::paths::absolute;
@@ -29,22 +35,24 @@ pub struct PrivatePlan {
     pub source: PlanFile,
     /// Of the plan's own file when it was last run, to tell whether that has been edited since.
     pub file_sha256: Option<String>,
+    /// For the digests of commands that hold secrets.
+    #[serde(default)]
+    pub salt: Option<String>,
 }
 
 impl PrivatePlan {
     /// The plan to go on with: its file, if that has been edited since. A remark says when it has.
-    pub fn current(self) -> Result<(PlanFile, Option<String>), StoreError> {
+    pub fn current(self) -> Result<(PlanFile, Option<Diagnostic>), StoreError> {
         let is_changed = |path: &&PathBuf| sha256::of_file(path).is_ok_and(|now| Some(now) != self.file_sha256);
         let Some(path) = self.source.path.as_ref().filter(is_changed) else {
             return Ok((self.source, None));
         };
         let (current, shown) = (PlanFile::open(path)?, path.display().to_string());
         Ok(if current.plan.title() == self.source.plan.title() {
-            (current, Some(format!("Using {shown} as edited since the last run.")))
+            (current, Some(Diagnostic::remark(format!("Using {shown} as edited since the last run."))))
         } else {
-            let remark =
-                format!("{shown} now holds another plan, so the session's own copy is used; --plan overrides that.");
-            (self.source, Some(remark))
+            let text = format!("{shown} now holds another plan, so the session's own copy is used.");
+            (self.source, Some(Diagnostic::remark(text).with(Remedy::NamePlan)))
         })
     }
 }
@@ -55,7 +63,7 @@ pub struct Session {
     pub folder: PathBuf,
     pub manifest: Manifest,
     runs: u32,
-    // Declared first, so that it finishes while the lock is held.
+
     record: RecordWriter,
     _held: File,
 }
@@ -70,8 +78,7 @@ impl Session {
         let folder =
             create_fresh(&parent, |number| if number == 1 { name.clone() } else { format!("{name}-{number}") })?;
         manifest.session = folder.display().to_string();
-        let (_held, record) = (hold(&folder)?, RecordWriter::open(&folder, &manifest)?);
-        let mut session = Self { folder, manifest, runs: 0, record, _held };
+        let mut session = Self { _held: hold(&folder)?, record: RecordWriter::new(&folder), folder, manifest, runs: 0 };
         session.save()?;
         Ok(session)
     }
@@ -95,23 +102,49 @@ impl Session {
     /// `path` is the folder, or the record in it.
     pub fn open(path: &Path) -> Result<Self, StoreError> {
         // Read first, so that a folder which is no session, or a newer one, is left untouched.
-        let folder = PathBuf::from(read_session(path)?.session);
+        let folder = session_folder(path)?;
+        let fields = read_record(&folder)?.unread_fields;
+        if !fields.is_empty() {
+            return Err(StoreError::LaterFields { path: folder.join(RECORD), fields });
+        }
         let _held = hold(&folder)?;
         let names =
             fs::read_dir(&folder).map_err(StoreError::reading(&folder))?.flatten().map(|entry| entry.file_name());
         let runs = names.filter_map(|name| name.to_str()?.split('-').next()?.parse().ok()).max().unwrap_or(0);
-        let manifest = read_session(&folder)?;
-        Ok(Self { record: RecordWriter::open(&folder, &manifest)?, folder, manifest, runs, _held })
+        let manifest = read_with_outputs(&folder)?;
+        Ok(Self { record: RecordWriter::new(&folder), folder, manifest, runs, _held })
     }
 
+    /// Saves the whole record, and leaves no journal.
     pub fn save(&mut self) -> Result<(), StoreError> {
-        // A tool may have made the folder again for its own files, without the earlier ones.
-        if !self.folder.join(LOCK).exists() {
-            let error = io::Error::new(io::ErrorKind::NotFound, "the session's folder was removed");
-            return Err(StoreError::Write { path: self.folder.join(RECORD), error });
+        self.check_folder()?;
+        self.manifest.captures.iter_mut().for_each(|capture| capture.revision += 1);
+        self.record.save_whole(&self.manifest)
+    }
+
+    /// Saves a change to one capture, at a cost that does not grow with the session.
+    pub fn save_capture(&mut self, at: usize) -> Result<(), StoreError> {
+        self.check_folder()?;
+        let capture = &mut self.manifest.captures[at];
+        capture.revision += 1;
+        let change = Change::Capture(at, StoredCapture::from(&*capture));
+        self.record.save_change(&change, &self.manifest)
+    }
+
+    pub fn add_preparation(&mut self, run: Preparation) -> Result<(), StoreError> {
+        self.check_folder()?;
+        let change = Change::Preparation(self.manifest.preparations.len(), run.clone());
+        self.manifest.preparations.push(run);
+        self.record.save_change(&change, &self.manifest)
+    }
+
+    /// A tool may have made a removed folder again for its own files, without the earlier ones.
+    fn check_folder(&self) -> Result<(), StoreError> {
+        if self.folder.join(LOCK).exists() {
+            return Ok(());
         }
-        self.manifest.refresh();
-        self.record.save(&self.manifest)
+        let error = io::Error::new(io::ErrorKind::NotFound, "the session's folder was removed");
+        Err(StoreError::Write { path: self.folder.join(RECORD), error })
     }
 
     /// A fresh folder for one run. Its number keeps apart names that differ only in case.
@@ -127,12 +160,24 @@ impl Session {
         inside.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
     }
 
-    pub fn keep_plan(&self, source: &PlanFile) -> Result<(), StoreError> {
+    /// Keeps the plan with its secrets, and gives the session's salt.
+    pub fn keep_plan(&self, source: &PlanFile) -> Result<String, StoreError> {
+        let earlier = private_plan(&self.folder).ok().flatten().and_then(|private| private.salt);
+        let salt = earlier.unwrap_or_else(new_salt);
         let file_sha256 = source.path.as_ref().and_then(|path| sha256::of_file(path).ok());
-        let private = PrivatePlan { format: PLAN_FORMAT, source: source.clone(), file_sha256 };
+        let private =
+            PrivatePlan { format: PLAN_FORMAT, source: source.clone(), file_sha256, salt: Some(salt.clone()) };
         let path = self.folder.join(PRIVATE_PLAN);
-        write_private(&path, to_ron(&private).map_err(StoreError::writing(&path))?.as_bytes())
+        write_private(&path, to_ron(&private).map_err(StoreError::writing(&path))?.as_bytes())?;
+        Ok(salt)
     }
+}
+
+/// The standard library's hash keys come from the system's random source.
+fn new_salt() -> String {
+    use std::hash::{BuildHasher, RandomState};
+    let keys = RandomState::new();
+    (0..4u8).map(|part| format!("{:016x}", keys.hash_one(part))).collect()
 }
 
 /// `None` for an imported session, which has no plan of this machine's.
@@ -165,55 +210,48 @@ pub fn folder_of(path: &Path) -> PathBuf {
     folder.components().collect()
 }
 
-/// The record as it stands on disk now, without taking the session. `path` is the folder or the record.
-pub fn read_session(path: &Path) -> Result<Manifest, StoreError> {
+fn session_folder(path: &Path) -> Result<PathBuf, StoreError> {
     let folder = folder_of(path);
-    let record = folder.join(RECORD);
-    if !record.is_file() {
-        return Err(StoreError::NotASession { path: folder });
-    }
-    let mut manifest: Manifest = from_json(&record, &read_text(&record, MAX_RECORD_BYTES)?, MANIFEST_FORMAT)?;
-    apply_journal(&folder, &mut manifest.captures, &mut manifest.preparations)?;
-    for attempt in manifest.captures.iter_mut().flat_map(|capture| &mut capture.attempts) {
-        attempt.output_missing =
-            attempt.output.as_ref().is_some_and(|output| !is_intact(&folder, output, attempt.size));
-    }
+    if folder.join(RECORD).is_file() { Ok(folder) } else { Err(StoreError::NotASession { path: folder }) }
+}
+
+fn read_with_outputs(folder: &Path) -> Result<Manifest, StoreError> {
+    let mut manifest = read_record(folder)?;
+    let attempts = manifest.captures.iter_mut().flat_map(|capture| &mut capture.attempts);
+    attempts.filter_map(|attempt| attempt.artifact_mut()).for_each(|artifact| artifacts::check(folder, artifact));
     manifest.session = folder.display().to_string();
-    manifest.refresh();
     Ok(manifest)
 }
 
-/// Whether an output is still there, at the size that was verified.
-pub fn is_intact(folder: &Path, output: &str, size: Option<u64>) -> bool {
-    let Some(path) = file_in(folder, output) else {
-        return false;
-    };
-    match path.metadata() {
-        // A tool's folder may gain files, such as a viewer's, but must lose none.
-        Ok(found) if found.is_dir() => {
-            files_of(&path).flat_map(fs::metadata).map(|file| file.len()).sum::<u64>() >= size.unwrap_or(1)
-        }
-        Ok(found) => size.is_none_or(|size| size == found.len()),
-        Err(_) => false,
+/// The record as it stands now, without taking the session: its outputs are checked, and its rows compared with
+/// what its plan would run. `path` is the folder or the record.
+pub fn read_session(path: &Path) -> Result<Manifest, StoreError> {
+    let folder = session_folder(path)?;
+    let mut manifest = read_with_outputs(&folder)?;
+    // An imported record names files on another machine, and keeps the marks that it came with.
+    if manifest.origin != Origin::Imported
+        && let Ok(Some(private)) = private_plan(&folder)
+    {
+        let (salt, copy) = (private.salt.clone(), private.source.clone());
+        let file = private.current().map_or(copy, |(file, _)| file);
+        Fingerprints::new(&file, salt, &mut FileHashes::default()).mark_outdated(&mut manifest);
     }
+    Ok(manifest)
 }
 
-/// An output itself, if it is a file; or else the files in it and in its folders.
-pub fn files_of(output: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let inside = |path: PathBuf| -> Vec<PathBuf> {
-        match fs::read_dir(&path) {
-            Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
-            Err(_) => vec![path],
-        }
+/// Replaces the note alone, so that whatever a later release wrote stays as it is.
+pub(super) fn replace_note(path: &Path, note: &str) -> Result<(), StoreError> {
+    let folder = session_folder(path)?;
+    read_record(&folder)?;
+    let _held = hold(&folder)?;
+    let path = folder.join(RECORD);
+    let text = read_text(&path, MAX_RECORD_BYTES)?;
+    let with_note = || -> io::Result<Vec<u8>> {
+        let mut record: serde_json::Map<_, _> = serde_json::from_str(&text)?;
+        record.insert("note".to_owned(), note.into());
+        Ok(serde_json::to_vec_pretty(&record)?)
     };
-    inside(output.to_owned()).into_iter().flat_map(inside).filter(|path| path.is_file())
-}
-
-/// A recorded path as a real one. `None` if it leads out of the session, as someone else's record might.
-pub fn file_in(folder: &Path, recorded: &str) -> Option<PathBuf> {
-    let parts = || Path::new(recorded).components();
-    let stays_inside = parts().all(|part| matches!(part, Component::Normal(_))) && !recorded.is_empty();
-    stays_inside.then(|| parts().fold(folder.to_owned(), |path, part| path.join(part)))
+    write_atomically(&path, &with_note().map_err(StoreError::writing(&path))?)
 }
 
 /// Whether a workbench has the session open, in which case an unfinished attempt is still running.

@@ -35,7 +35,7 @@ pub fn viewer<'a>(variant: &'a str, folders: &'a [PathBuf]) -> impl Iterator<Ite
 
 /// It collects its own counters, so it needs the target's command, which an import lacks.
 pub fn compute_profiler(variant: &str, attempt: &Attempt, kernel: Option<&str>) -> Option<HandOff> {
-    attempt.target_command.first()?;
+    attempt.conditions.work.command.first()?;
     let (name, none) = (slug(variant), Variables::new());
     let mut profile = words(&["rocprof-compute", "profile", "-n", &name]);
     // Its filter matches part of a name.
@@ -43,9 +43,12 @@ pub fn compute_profiler(variant: &str, attempt: &Attempt, kernel: Option<&str>) 
         profile.extend(words(&["-k", last]));
     }
     profile.push("--".to_owned());
-    profile.extend_from_slice(&attempt.target_command);
-    let enter = attempt.cwd.iter().map(|cwd| typed(&none, &words(&["cd", cwd])));
-    let steps = enter.chain([typed(&attempt.env, &profile), format!("rocprof-compute analyze -p workloads/{name}/*")]);
+    profile.extend_from_slice(&attempt.conditions.work.command);
+    let enter = attempt.conditions.work.cwd.iter().map(|cwd| typed(&none, &words(&["cd", cwd])));
+    let steps = enter.chain([
+        typed(&attempt.conditions.work.env, &profile),
+        format!("rocprof-compute analyze -p workloads/{name}/*"),
+    ]);
     Some(HandOff {
         tool: "ROCm Compute Profiler",
         variant: variant.to_owned(),

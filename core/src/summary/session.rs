@@ -83,11 +83,11 @@ impl SessionData {
             variants: IndexMap::new(),
             kernels: Vec::new(),
             problems: Vec::new(),
-            notes: manifest.comparability.iter().map(|difference| format!("{difference}.")).collect(),
+            notes: manifest.comparability().iter().map(|difference| format!("{difference}.")).collect(),
         };
         for capture in &manifest.captures {
-            let folder = |attempt: &Attempt| file_in(Path::new(&manifest.session), attempt.output.as_ref()?);
-            let folders: Vec<_> = capture.good_attempts().filter_map(folder).filter(|path| path.is_dir()).collect();
+            let folder = |attempt: &Attempt| file_in(Path::new(&manifest.session), &attempt.artifact()?.path);
+            let folders: Vec<_> = capture.result().readable().filter_map(folder).filter(|path| path.is_dir()).collect();
             if folders.is_empty() {
                 continue;
             }
@@ -152,7 +152,7 @@ impl SessionData {
             summary.variants.push(VariantSummary {
                 name: name.clone(),
                 kernel: kernel.map(str::to_owned),
-                gpu: gpu.map(Gpu::title).or(variant.latest.system.gpu.clone()),
+                gpu: gpu.map(Gpu::title).or(variant.latest.conditions.system.gpu.clone()),
                 timing: timing.spread,
                 counted_launches: counters.map(|counters| counters.launches),
                 counter_totals: variant.totals.clone(),

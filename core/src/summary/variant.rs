@@ -10,10 +10,10 @@ use crate::formats::agent_csv::Gpu;
 use crate::formats::kernel_trace::Copies;
 use crate::formats::{counter_csv, kernel_trace};
 use crate::model::attempt::Attempt;
+use crate::model::capture::Capture;
 use crate::model::dispatch_list::DispatchList;
 use crate::model::dispatch_window::KernelCopy;
 use crate::model::kernel_name::{bare_name, is_runtime_kernel};
-use crate::model::manifest::Capture;
 use crate::model::plan::{Mode, Selector};
 use crate::model::trace::Extent;
 use crate::store::files::read_text;
@@ -41,20 +41,14 @@ pub struct VariantData {
     pub latest: Attempt,
 }
 
-/// What was changed before a failed pass was rerun, and does not show in the files.
-fn change_between_passes(capture: &Capture) -> Option<&'static str> {
-    let mut pairs = capture.good_attempts().zip(capture.good_attempts().skip(1));
-    pairs.find_map(|(a, b)| a.other_work_than(b))
-}
-
 impl VariantData {
     pub fn add(&mut self, capture: &Capture, folders: &[PathBuf]) -> Result<(), Box<dyn std::error::Error>> {
         let outputs: Vec<_> = folders.iter().map(|folder| Output::in_folder(folder)).collect();
-        if let Some(attempt) = capture.good_attempts().last() {
+        if let Some(attempt) = capture.result().readable().last() {
             // An index that falls on a runtime copy says nothing of which kernel's time is wanted.
             let says_which = |name: &String| capture.mode != Mode::Timing || !is_runtime_kernel(name);
-            self.aimed = self.aimed.take().or(attempt.dispatch.kernel.clone().filter(says_which));
-            if let Some(Selector::Kernel { grid, .. }) = attempt.selector {
+            self.aimed = self.aimed.take().or(attempt.conditions.window.kernel.clone().filter(says_which));
+            if let Some(Selector::Kernel { grid, .. }) = attempt.conditions.work.selector {
                 self.grid = grid;
             }
             self.latest = attempt.clone();
@@ -64,9 +58,9 @@ impl VariantData {
                 let files = outputs.iter().flat_map(|output| &output.kernel_traces);
                 self.traces = files.clone().map(|file| kernel_trace::read(file)).collect::<Result<_, _>>()?;
                 self.copies = files.map(|file| kernel_trace::copies(file)).collect::<Result<_, _>>()?;
-                self.copy = self.latest.dispatch.copy;
+                self.copy = self.latest.conditions.window.copy;
                 if let (None, Some(Selector::Index { start, .. }), Some(trace)) =
-                    (&self.aimed, &self.latest.selector, self.traces.first())
+                    (&self.aimed, &self.latest.conditions.work.selector, self.traces.first())
                 {
                     let launch = trace.position_of(u64::from(*start)).and_then(|position| trace.launch(position));
                     let kernel = launch.and_then(|launch| trace.kernels().get(launch.kernel));
@@ -74,13 +68,7 @@ impl VariantData {
                 }
             }
             Mode::Counters => {
-                if let Some(change) = change_between_passes(capture) {
-                    return Err(format!(
-                        "the runs launched different work: {change} between passes. Capture this variant again"
-                    )
-                    .into());
-                }
-                let window = &self.latest.dispatch;
+                let window = &self.latest.conditions.window;
                 let runs = outputs
                     .iter()
                     .map(|output| counter_csv::read(&output.counter_files).map(|run| keep_chosen(run, window)));

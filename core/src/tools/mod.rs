@@ -3,6 +3,7 @@
 //! For each variant the runner asks `needs_probe`, runs the `Prober` and asks `window`. For each attempt
 //! it asks `set_up`, drives the `Machine` until it concludes, and asks `judge` for the verdict.
 
+pub mod list;
 pub mod machine;
 pub mod panel;
 pub mod rocprof;
@@ -20,10 +21,7 @@ use crate::model::dispatch_window::DispatchWindow;
 use crate::model::plan::{Mode, Plan, Selector};
 use crate::model::system::{Survey, System};
 use crate::model::variants::Expanded;
-
-/// The handshake: each holds the path of a file that comes to exist, when tracing begins and at the verdict.
-pub const ARMED_VARIABLE: &str = "RGP_CAPTURE_ARMED_FILE";
-pub const DONE_VARIABLE: &str = "RGP_CAPTURE_DONE_FILE";
+use crate::process::environment::{ARMED_VARIABLE, DONE_VARIABLE};
 
 /// In the attempt's folder.
 pub const TOOL_LOG: &str = "panel.log";

@@ -1,23 +1,22 @@
-//! What the history shows of one session, read from as little of its record as will do.
+//! What the history shows of one session. Its outputs are judged by their sizes, so that a listing hashes nothing.
 
-use std::fs::{File, Metadata};
-use std::io::{ErrorKind, Read};
+use std::fs::Metadata;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use indexmap::IndexSet;
 use jiff::Timestamp;
-use serde::de::IgnoredAny;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use crate::model::attempt::Attempt;
-use crate::model::cause::Cause;
-use crate::model::manifest::{Capture, MANIFEST_FORMAT, Origin, Status};
-use crate::model::plan::{Mode, Tool};
+use crate::model::artifact::ArtifactState;
+use crate::model::capture::Status;
+use crate::model::manifest::{Manifest, Origin};
+use crate::model::plan::Tool;
 use crate::store::StoreError;
-use crate::store::files::from_json;
-use crate::store::record::{JOURNAL, MAX_RECORD_BYTES, RECORD, apply_journal};
-use crate::store::session::{PRIVATE_PLAN, is_in_use, is_intact};
+use crate::store::artifacts::state_by_size;
+use crate::store::record::{JOURNAL, RECORD, read_record};
+use crate::store::session::{PRIVATE_PLAN, is_in_use};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -80,8 +79,8 @@ fn path_as_text<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::O
 pub(super) struct Seen {
     record: Option<(u64, SystemTime)>,
     journal: Option<(u64, SystemTime)>,
-    /// Each with its verified size, and whether it was there.
-    outputs: Vec<(String, Option<u64>, bool)>,
+    /// Each with its verified size, and how it was found.
+    outputs: Vec<(String, Option<u64>, ArtifactState)>,
 }
 
 fn stamp(record: &Metadata) -> Option<(u64, SystemTime)> {
@@ -92,63 +91,13 @@ fn journal_stamp(folder: &Path) -> Option<(u64, SystemTime)> {
     stamp(&folder.join(JOURNAL).metadata().ok()?)
 }
 
-#[derive(Deserialize)]
-struct Record {
-    format: u32,
-    name: String,
-    created: Timestamp,
-    origin: Origin,
-    #[serde(default)]
-    note: String,
-    simulated: bool,
-    plan: RecordedPlan,
-    gpu: Option<String>,
-    captures: Vec<RecordedCapture>,
-}
-
-#[derive(Deserialize)]
-struct RecordedPlan {
-    #[serde(default)]
-    tool: Tool,
-}
-
-#[derive(Deserialize)]
-struct RecordedCapture {
-    variant: String,
-    #[serde(default)]
-    retired: bool,
-    #[serde(default)]
-    passes: Vec<Vec<String>>,
-    attempts: Vec<RecordedAttempt>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct RecordedAttempt {
-    cause: Option<Cause>,
-    pass: Vec<String>,
-    output: Option<String>,
-    size: Option<u64>,
-    dispatch: WithKernel<String>,
-    traced: WithKernel<Named>,
-}
-
-#[derive(Default, Deserialize)]
-struct WithKernel<T> {
-    kernel: Option<T>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Named {
-    name: String,
-}
-
 impl Entry {
     /// `None` when the folder is no session.
     pub fn read(folder: &Path) -> Option<Self> {
         let mut entry = Self { session: folder.to_owned(), ..Self::default() };
-        match read_record(folder, &mut entry.seen) {
+        entry.seen.journal = journal_stamp(folder);
+        entry.seen.record = folder.join(RECORD).metadata().ok().as_ref().and_then(stamp);
+        match read_record(folder) {
             Ok(record) => entry.fill(record),
             Err(StoreError::Read { error, .. })
                 if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
@@ -161,37 +110,39 @@ impl Entry {
         Some(entry)
     }
 
-    fn fill(&mut self, record: Record) {
+    fn fill(&mut self, mut record: Manifest) {
         let mut is_complete = true;
-        for recorded in record.captures {
-            let attempts = recorded.attempts.into_iter().map(|attempt| self.take_attempt(attempt)).collect();
-            let capture = Capture { passes: recorded.passes, attempts, ..Capture::new("", Mode::Timing) };
-            let is_captured = capture.derive_status() == Status::Captured;
-            is_complete &= is_captured || recorded.retired;
-            self.captures += usize::from(is_captured || !recorded.retired);
+        for capture in &mut record.captures {
+            for attempt in &mut capture.attempts {
+                self.kernels.extend(attempt.kernel_name().map(str::to_owned));
+                let Some(artifact) = attempt.artifact_mut() else { continue };
+                let state = state_by_size(&self.session, &artifact.path, artifact.size);
+                self.seen.outputs.push((artifact.path.clone(), artifact.size, state));
+                if state == ArtifactState::Intact {
+                    self.bytes = self.bytes.saturating_add(artifact.size.unwrap_or(0));
+                }
+                if artifact.state != ArtifactState::Altered {
+                    artifact.state = state;
+                }
+            }
+            let is_captured = capture.result().status == Status::Captured;
+            is_complete &= is_captured || capture.retired;
+            self.captures += usize::from(is_captured || !capture.retired);
             self.captured += usize::from(is_captured);
-            self.variants.insert(recorded.variant);
+            self.variants.insert(std::mem::take(&mut capture.variant));
         }
         self.state = match is_complete {
             _ if is_in_use(&self.session) => State::Running,
             true => State::Complete,
             false => State::Incomplete,
         };
-        (self.name, self.created, self.note, self.gpu) = (record.name, record.created, record.note, record.gpu);
-        (self.origin, self.tool, self.simulated) = (Some(record.origin), Some(record.plan.tool), record.simulated);
-    }
-
-    /// Gives as much of the attempt as decides a capture's status.
-    fn take_attempt(&mut self, recorded: RecordedAttempt) -> Attempt {
-        let RecordedAttempt { cause, pass, output, size, dispatch, traced } = recorded;
-        self.kernels.extend(traced.kernel.map(|kernel| kernel.name).into_iter().chain(dispatch.kernel));
-        let mut output_missing = false;
-        if let Some(output) = &output {
-            output_missing = !is_intact(&self.session, output, size);
-            self.bytes = self.bytes.saturating_add(size.filter(|_| !output_missing).unwrap_or(0));
-            self.seen.outputs.push((output.clone(), size, !output_missing));
-        }
-        Attempt { cause, pass, output, output_missing, ..Attempt::default() }
+        self.name = record.name;
+        self.created = record.created;
+        self.note = record.note;
+        self.gpu = record.gpu;
+        self.origin = Some(record.origin);
+        self.tool = Some(record.plan.tool());
+        self.simulated = record.simulated;
     }
 
     fn mark_unreadable(&mut self, error: &StoreError) {
@@ -215,7 +166,7 @@ impl Entry {
                 .seen
                 .outputs
                 .iter()
-                .any(|(output, size, was_there)| is_intact(&self.session, output, *size) != *was_there)
+                .any(|(output, size, state)| state_by_size(&self.session, output, *size) != *state)
     }
 
     /// `5 of 6 captured`, or what is wrong with the record.
@@ -229,28 +180,4 @@ impl Entry {
             State::Newer => "Newer format".to_owned(),
         }
     }
-}
-
-/// Every record is read at each listing, so this takes one read and one pass over the text.
-fn read_record(folder: &Path, seen: &mut Seen) -> Result<Record, StoreError> {
-    let path = &folder.join(RECORD);
-    seen.journal = journal_stamp(folder);
-    let file = File::open(path).map_err(StoreError::reading(path))?;
-    let metadata = file.metadata().map_err(StoreError::reading(path))?;
-    seen.record = stamp(&metadata);
-    if metadata.len() > MAX_RECORD_BYTES {
-        return Err(StoreError::TooLarge { path: path.to_owned(), limit: MAX_RECORD_BYTES });
-    }
-    let mut bytes = vec![0; metadata.len() as usize];
-    (&file).read_exact(&mut bytes).map_err(StoreError::reading(path))?;
-    let text = encoding_rs::UTF_8.decode(&bytes).0;
-    let mut record = match serde_json::from_str::<Record>(&text) {
-        Ok(record) if record.format <= MANIFEST_FORMAT => record,
-        // This reads it twice, and tells a newer record from a damaged one.
-        _ => from_json(path, &text, MANIFEST_FORMAT)?,
-    };
-    if seen.journal.is_some() {
-        apply_journal(folder, &mut record.captures, &mut Vec::<IgnoredAny>::new())?;
-    }
-    Ok(record)
 }

@@ -15,7 +15,7 @@ pub use self::query::{Order, Query};
 pub use self::watch::{Change, Watch};
 use super::StoreError;
 use super::home::Home;
-use super::session::{Session, folder_of, is_in_use, is_ours, read_session, redactor_of};
+use super::session::{folder_of, is_in_use, is_ours, read_session, redactor_of, replace_note};
 use super::settings::Settings;
 use crate::model::manifest::Manifest;
 use crate::model::plan::Variables;
@@ -86,10 +86,8 @@ pub fn set_note(session: &Path, note: &str, inherited: Variables) -> Result<Mani
     if note.len() > MAX_NOTE_BYTES {
         return Err(HistoryError::NoteTooLong);
     }
-    let mut session = Session::open(session)?;
-    session.manifest.note = redactor_of(&session.folder, inherited)?.mask(note.trim()).into_owned();
-    session.save()?;
-    Ok(session.manifest)
+    replace_note(session, &redactor_of(&folder_of(session), inherited)?.mask(note.trim()))?;
+    Ok(read_session(session)?)
 }
 
 /// The session that `delete` would take, or why it would refuse.

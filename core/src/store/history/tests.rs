@@ -1,10 +1,12 @@
 use std::time::Duration;
 
 use super::*;
+use crate::model::artifact::{Artifact, ArtifactKind};
 use crate::model::attempt::Attempt;
 use crate::model::manifest::Origin;
 use crate::model::plan::Plan;
 use crate::store::record::RECORD;
+use crate::store::session::Session;
 
 fn home() -> (tempfile::TempDir, Home) {
     let folder = tempfile::tempdir().unwrap();
@@ -17,8 +19,9 @@ fn session(parent: &Path, name: &str, kernel: &str, second: i64) -> Session {
     let plan = Plan { name: name.to_owned(), ..Plan::default() };
     let mut manifest = Manifest::new(&plan, Origin::Captured, jiff::Timestamp::from_second(second).unwrap());
     manifest.adopt(&plan);
-    let mut attempt = Attempt { output: Some("trace.rgp".into()), size: Some(name.len() as u64), ..Attempt::default() };
-    attempt.dispatch.kernel = Some(kernel.to_owned());
+    let artifact = Artifact { size: Some(name.len() as u64), ..Artifact::new(ArtifactKind::Rgp, "trace.rgp") };
+    let mut attempt = Attempt { outcome: artifact.into(), ..Attempt::default() };
+    attempt.conditions.window.kernel = Some(kernel.to_owned());
     manifest.captures[0].attempts.push(attempt);
     let session = Session::create(parent, manifest).unwrap();
     fs::write(session.folder.join("trace.rgp"), name).unwrap();

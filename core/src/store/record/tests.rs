@@ -2,9 +2,10 @@ use jiff::Timestamp;
 
 use super::*;
 use crate::export::manifest_file::read_manifest;
+use crate::model::artifact::{Artifact, ArtifactKind};
 use crate::model::attempt::{Attempt, PreparationKind};
-use crate::model::cause::Cause;
-use crate::model::manifest::{Origin, Status};
+use crate::model::capture::Status;
+use crate::model::manifest::Origin;
 use crate::model::plan::Plan;
 use crate::store::history::Entry;
 use crate::store::session::{Session, read_session};
@@ -24,19 +25,21 @@ fn session(parent: &Path, variants: usize) -> Session {
 
 /// Saves as the runner does: before the attempt, and at its verdict.
 fn capture(session: &mut Session, at: usize, after_each_save: &mut dyn FnMut(&Session)) {
-    session.manifest.preparations.push(Preparation {
-        kind: PreparationKind::Probe,
-        variant: at.to_string(),
-        started: Timestamp::UNIX_EPOCH,
-        target_command: Vec::new(),
-        target_log: "target.log".into(),
-        target_exit: None,
-    });
-    let cut = Attempt { cause: Some(Cause::Interrupted), ..Attempt::default() };
-    let good = Attempt { output: Some("trace.rgp".into()), warmup_runs: Some(at as u32 % 2), ..Attempt::default() };
-    for attempt in [cut, good] {
+    session
+        .add_preparation(Preparation {
+            kind: PreparationKind::Probe,
+            variant: at.to_string(),
+            started: Timestamp::UNIX_EPOCH,
+            target_command: Vec::new(),
+            target_log: "target.log".into(),
+            target_exit: None,
+        })
+        .unwrap();
+    let mut good = Attempt { outcome: Artifact::new(ArtifactKind::Rgp, "trace.rgp").into(), ..Attempt::default() };
+    good.conditions.work.warmup_runs = Some(at as u32 % 2);
+    for attempt in [Attempt::default(), good] {
         session.manifest.captures[at].attempts = vec![attempt];
-        session.save().unwrap();
+        session.save_capture(at).unwrap();
         after_each_save(session);
     }
 }
@@ -64,22 +67,23 @@ fn with_a_journal(parent: &Path) -> (Session, usize) {
 #[test]
 fn every_reader_sees_each_save_and_no_journal_is_left() {
     let parent = tempfile::tempdir().unwrap();
-    let mut session = session(parent.path(), 300);
+    let mut session = session(parent.path(), 600);
     let mut journalled = 0;
     for at in 0..12 {
         capture(&mut session, at, &mut |session| {
             journalled += usize::from(session.folder.join(JOURNAL).exists());
             assert_eq!(read_session(&session.folder).unwrap(), session.manifest);
             assert_eq!(read_manifest(&session.folder.join(RECORD)).unwrap(), session.manifest);
-            let captured = session.manifest.captures.iter().filter(|capture| capture.status == Status::Captured);
+            let captured =
+                session.manifest.captures.iter().filter(|capture| capture.result().status == Status::Captured);
             assert_eq!(Entry::read(&session.folder).unwrap().captured, captured.count());
         });
     }
     assert!(journalled > 0);
+    session.save().unwrap();
     let (folder, manifest) = (session.folder.clone(), session.manifest.clone());
-    drop(session);
     assert!(!folder.join(JOURNAL).exists());
-    assert_eq!(serde_json::from_slice::<Manifest>(&fs::read(folder.join(RECORD)).unwrap()).unwrap(), manifest);
+    assert_eq!(read_record(&folder).unwrap(), manifest);
 }
 
 #[test]
@@ -96,7 +100,7 @@ fn the_bytes_written_grow_with_the_session_and_not_with_its_square() {
         }
         written
     };
-    let (small, large) = (written_for(80), written_for(240));
+    let (small, large) = (written_for(200), written_for(600));
     assert!(large < small * 4, "{small} bytes, then {large}");
 }
 
@@ -106,7 +110,7 @@ fn a_journal_cut_anywhere_loses_only_the_save_that_was_cut() {
     let (session, captured) = with_a_journal(parent.path());
     let killed = remains(&session);
     let whole = fs::read(killed.path().join(JOURNAL)).unwrap();
-    let next = serde_json::to_vec(&Change::<_, ()>::Capture(captured, &session.manifest.captures[0])).unwrap();
+    let next = serde_json::to_vec(&Change::Capture(captured, (&session.manifest.captures[0]).into())).unwrap();
     for cut in (0..next.len()).step_by(97) {
         fs::write(killed.path().join(JOURNAL), [&whole, &next[..cut]].concat()).unwrap();
         assert_eq!(read_session(killed.path()).unwrap().captures, session.manifest.captures);
@@ -126,11 +130,16 @@ fn a_damaged_journal_is_named_and_left_untouched() {
 }
 
 #[test]
-fn opening_a_killed_session_folds_its_journal_in_before_the_plan_can_change() {
+fn a_journal_that_outlives_the_next_record_changes_nothing() {
     let parent = tempfile::tempdir().unwrap();
-    let (session, _) = with_a_journal(parent.path());
-    let killed = remains(&session);
-    let _open = Session::open(killed.path()).unwrap();
-    assert!(!killed.path().join(JOURNAL).exists());
-    assert_eq!(read_session(killed.path()).unwrap().captures, session.manifest.captures);
+    let (mut session, captured) = with_a_journal(parent.path());
+    let older = fs::read(session.folder.join(JOURNAL)).unwrap();
+    session.manifest.captures[captured - 1].attempts.push(Attempt::default());
+    session.manifest.captures.swap(0, captured - 1);
+    for _ in 0..2 {
+        session.save().unwrap();
+        fs::write(session.folder.join(JOURNAL), &older).unwrap();
+        assert_eq!(read_session(&session.folder).unwrap(), session.manifest);
+        session.manifest.captures.swap(0, captured - 1);
+    }
 }

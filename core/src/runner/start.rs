@@ -5,17 +5,19 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::context::Context;
-use super::session_job::{SessionOutcome, SessionRequest, carry_out};
+use super::request::{SessionOutcome, SessionRequest, carry_out};
 use super::{Ending, RunError, Scope, Workbench};
-use crate::formats::sha256;
-use crate::model::diagnostic::{Code, Diagnostic, Field};
+
+use crate::model::artifact::ArtifactState;
+use crate::model::diagnostic::{Code, Diagnostic, Field, Remedy};
 use crate::model::manifest::{Manifest, Origin};
 use crate::model::plan::Mode;
+use crate::model::repeats::Repeats;
 use crate::process::paths::absolute;
 use crate::store::StoreError;
 use crate::store::files::set_aside;
 use crate::store::plan_file::PlanFile;
-use crate::store::session::{PRIVATE_PLAN, Session, file_in, files_of, private_plan};
+use crate::store::session::{PRIVATE_PLAN, Session, private_plan};
 use crate::store::settings::{Combination, Settings};
 
 /// The most characters that our names add to a path.
@@ -24,7 +26,7 @@ const TRACE_PATH: usize = 80;
 
 pub fn run(
     context: &Context,
-    file: &PlanFile,
+    file: PlanFile,
     out: Option<PathBuf>,
     origin: Origin,
     scope: &Scope,
@@ -34,7 +36,7 @@ pub fn run(
 
 fn new_session(
     context: &Context,
-    file: &PlanFile,
+    mut file: PlanFile,
     out: Option<PathBuf>,
     origin: Origin,
     scope: &Scope,
@@ -43,8 +45,9 @@ fn new_session(
     let (workbench, settings) = (context.workbench.clone(), context.settings());
     let out = absolute(&out.unwrap_or_else(|| settings.output_folder(&workbench.home)));
     check_output(&out)?;
-    let manifest = Manifest::new(&file.plan, origin, Timestamp::now());
-    let request = SessionRequest { workbench, settings, file, manifest, scope, keep_count: false, is_trial };
+    workbench.settle_tool(&mut file.plan, &settings);
+    let manifest = Manifest::new(&file.plan.masked(), origin, Timestamp::now());
+    let request = SessionRequest { workbench, settings, file: &file, manifest, scope, keep_count: false, is_trial };
     carry_out(context, request, |manifest| Session::create(&out, manifest))
 }
 
@@ -66,11 +69,8 @@ fn check_output(out: &Path) -> Result<(), Diagnostic> {
     let shown = out.display();
     let writable = tempfile::tempfile_in(out.ancestors().find(|folder| folder.exists()).unwrap_or(out));
     writable.map(drop).map_err(|error| {
-        Diagnostic::new(
-            Code::Out,
-            format!("the output folder {shown} is not writable: {error}"),
-            "Choose another with --out or in the settings",
-        )
+        Diagnostic::new(Code::Out, format!("the output folder {shown} is not writable: {error}"), "Choose another")
+            .with(Remedy::ChooseOutputFolder)
     })
 }
 
@@ -83,8 +83,8 @@ pub fn rerun(
 ) -> Result<Ending, RunError> {
     let mut session = Session::open(path)?;
     check_length(&session.folder, TRACE_PATH)?;
-    let file = plan_for_rerun(context, &session, edited)?;
-    if file.plan.tool() != session.manifest.plan.tool() {
+    let mut file = plan_for_rerun(context, &session, edited)?;
+    if *file.plan.tool.get_or_insert(session.manifest.plan.tool()) != session.manifest.plan.tool() {
         return Err(Diagnostic::in_plan(
             Field::Named("tool"),
             "this session was captured with the other tool",
@@ -92,7 +92,7 @@ pub fn rerun(
         )
         .into());
     }
-    disown_changed_traces(context, &mut session);
+    warn_of_altered_outputs(context, &session);
     let settings = context.settings();
     let workbench = workbench_for_rerun(&context.workbench, &settings, &session.manifest);
     let request = SessionRequest {
@@ -111,34 +111,26 @@ pub fn rerun(
     Ok(done.ending)
 }
 
-/// Opening a session checks only sizes. Before a trace is passed over as good, its hash is checked too.
-fn disown_changed_traces(context: &Context, session: &mut Session) {
-    let attempts = session.manifest.captures.iter_mut().flat_map(|capture| {
-        let count = capture.passes.len().max(1);
-        capture.attempts.iter_mut().rev().filter(|attempt| attempt.is_good()).take(count)
-    });
-    for attempt in attempts {
-        let output = attempt.output.as_ref().and_then(|output| file_in(&session.folder, output));
-        let Some((output, sha256)) = output.zip(attempt.sha256.as_ref()) else { continue };
-        // Of a folder, the hash is of its main file.
-        if !files_of(&output).any(|file| sha256::of_file(&file).is_ok_and(|now| now == *sha256)) {
-            context.warn(format!("{} has changed since it was captured.", output.display()), None);
-            attempt.output_missing = true;
-        }
+fn warn_of_altered_outputs(context: &Context, session: &Session) {
+    let verified = session.manifest.current().flat_map(|(_, capture)| capture.result().verified);
+    for artifact in verified.filter_map(|attempt| attempt.artifact()).filter(|it| it.state == ArtifactState::Altered) {
+        context.warn(format!("{} has changed since it was captured.", session.folder.join(&artifact.path).display()));
     }
 }
 
 fn plan_for_rerun(context: &Context, session: &Session, edited: Option<PlanFile>) -> Result<PlanFile, RunError> {
     if session.manifest.origin == Origin::Imported {
-        let remedy = "Use `rgp-capture replay` on its session.json, which shows the commands before it runs them";
-        return Err(Diagnostic::new(Code::Session, "an imported session has no plan of its own", remedy).into());
+        let advice = "Replay it, which shows its commands before it runs them";
+        return Err(Diagnostic::new(Code::Session, "an imported session has no plan of its own", advice)
+            .with(Remedy::Replay)
+            .into());
     }
-    let lost = |why: String| Diagnostic::new(Code::Plan, why, "Name the plan with --plan").into();
+    let lost = |why: String| Diagnostic::new(Code::Plan, why, "Name the plan").with(Remedy::NamePlan).into();
     let private = match (private_plan(&session.folder), edited) {
         (Err(error @ StoreError::Newer { .. }), _) => return Err(error.into()),
         (Err(error @ StoreError::Malformed { .. }), Some(edited)) => {
             let kept = set_aside(&session.folder.join(PRIVATE_PLAN))?;
-            context.warn(format!("{error}. It was kept as {}.", kept.display()), None);
+            context.warn(format!("{error}. It was kept as {}.", kept.display()));
             return Ok(edited);
         }
         (Ok(_), Some(edited)) => return Ok(edited),
@@ -148,7 +140,9 @@ fn plan_for_rerun(context: &Context, session: &Session, edited: Option<PlanFile>
     };
     if !private.source.folder.is_dir() {
         let message = format!("the plan's folder, {}, has gone", private.source.folder.display());
-        return Err(Diagnostic::new(Code::Plan, message, "Name the plan in its new place with --plan").into());
+        return Err(Diagnostic::new(Code::Plan, message, "Name the plan in its new place")
+            .with(Remedy::NamePlan)
+            .into());
     }
     let (file, remark) = private.current()?;
     remark.into_iter().for_each(|remark| context.inform(remark));
@@ -174,17 +168,19 @@ pub fn verify_combined(context: &Context, mut file: PlanFile, out: Option<PathBu
     let plan = &mut file.plan;
     plan.name = format!("{} (combined trial)", plan.title());
     plan.modes = vec![Mode::InstructionWithCounters];
+    plan.repeats = Repeats::default();
+    plan.baseline = None;
     plan.variants.truncate(1);
     plan.sweep.values_mut().for_each(|values| values.truncate(1));
     plan.dispatch.take_one_dispatch();
     file.path = None;
 
-    let done = new_session(context, &file, out, Origin::Captured, &Scope::Owed, true)?;
+    let done = new_session(context, file, out, Origin::Captured, &Scope::Outstanding, true)?;
     let Some((manifest, system)) = done.result.filter(|_| done.ending == Ending::Succeeded) else {
         return Ok(done.ending);
     };
     // "Unknown" fails no capture, but it verifies nothing either.
-    let mut attempts = manifest.captures.iter().flat_map(|capture| capture.good_attempts());
+    let mut attempts = manifest.captures.iter().flat_map(|capture| capture.result().verified);
     let holds_both = attempts
         .any(|attempt| attempt.traced.instruction_tracing == Some(true) && attempt.traced.counters == Some(true));
     match Combination::of(&system).filter(|_| holds_both) {
@@ -200,7 +196,6 @@ pub fn verify_combined(context: &Context, mut file: PlanFile, out: Option<PathBu
             context.warn(
                 "The trial does not prove that its trace holds both, or the driver or GPU is unknown. Capture the two \
                  modes separately.",
-                None,
             );
             Ok(Ending::Failed)
         }

@@ -1,14 +1,14 @@
 //! The one place that knows which capture tools there are.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::Workbench;
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::dispatch_list::DispatchList;
 use crate::model::plan::{Plan, Selector, Tool};
 use crate::model::system::Survey;
 use crate::model::words::counted;
+use crate::store::home::Home;
 use crate::store::lock::GpuLock;
 use crate::store::settings::Settings;
 use crate::tools::panel::suite::SuiteFolder;
@@ -16,7 +16,23 @@ use crate::tools::panel::{self, Panel};
 use crate::tools::rocprof::{self, Rocprof};
 use crate::tools::{CaptureTool, Prober};
 
+/// Where things are.
+#[derive(Debug, Clone)]
+pub struct Workbench {
+    pub home: Home,
+    /// A program that calls `process::keeper::serve`: our own.
+    pub keeper: PathBuf,
+    /// From `--suite` or `RGP_CAPTURE_SUITE`; it goes before the saved setting.
+    pub suite: Option<PathBuf>,
+}
+
 impl Workbench {
+    /// Gives a plan that names no tool this machine's: rocprofv3 on Linux unless a suite is named, or else the panel.
+    pub fn settle_tool(&self, plan: &mut Plan, settings: &Settings) {
+        let is_suite_named = self.suite.is_some() || settings.suite.is_some();
+        plan.tool.get_or_insert(if cfg!(windows) || is_suite_named { Tool::Panel } else { Tool::Rocprof });
+    }
+
     pub fn suite_folder(&self, settings: &Settings) -> Result<SuiteFolder, Diagnostic> {
         match &self.suite {
             Some(chosen) => SuiteFolder::at(chosen),
@@ -32,7 +48,7 @@ impl Workbench {
         }
     }
 
-    pub(super) fn prober(&self, tool: Tool) -> Result<Box<dyn Prober>, Diagnostic> {
+    pub(crate) fn prober(&self, tool: Tool) -> Result<Box<dyn Prober>, Diagnostic> {
         match tool {
             Tool::Panel => Ok(Box::new(panel::probe::RuntimeLogProber)),
             Tool::Rocprof => Ok(Box::new(Rocprof::find(self.suite.as_deref())?)),

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use super::attempt::Attempt;
-use super::command::typed;
-use super::manifest::{Capture, Manifest};
-use super::plan::{Variables, file_name};
-use super::trace::Kernel;
-use super::words::{bytes, counted, extent, local_time};
+use crate::model::attempt::Attempt;
+use crate::model::capture::Capture;
+use crate::model::conditions::ASPECTS;
+use crate::model::manifest::Manifest;
+use crate::model::trace::Kernel;
+use crate::model::words::{bytes, counted, extent, local_time};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Comparison {
@@ -54,37 +54,23 @@ pub enum Likeness {
 
 type Fact = (&'static str, fn(&Attempt) -> Option<String>);
 
-/// What may make two traces differ.
-const CONDITIONS: [Fact; 22] = [
+/// What the output was found to hold.
+const CONTENTS: [Fact; 4] = [
     ("Kernel", |it| it.kernel_name().map(str::to_owned)),
     ("Code object SHA-256", |it| it.traced.kernel.as_ref()?.code_object_sha256.clone()),
-    ("Grid", |it| it.traced.grid.or(it.dispatch.grid).map(extent)),
-    ("Block", |it| it.traced.block.or(it.dispatch.block).map(extent)),
-    ("Program", |it| Some(file_name(it.program.as_ref()?).to_owned())),
-    ("Program SHA-256", |it| it.program_sha256.clone()),
-    ("Commit", |it| it.git_commit.clone()),
-    ("Arguments", |it| Some(or_none(typed(&Variables::new(), it.target_command.get(1..)?)))),
-    ("Variables", |it| it.program.as_ref().map(|_| assignments(&it.env))),
-    ("Inherited variables", |it| it.program.as_ref().map(|_| assignments(&it.inherited_env))),
-    ("Selector", |it| Some(it.selector.as_ref()?.describe())),
-    ("Dispatch", |it| Some(it.dispatch.number()?.to_string())),
-    ("Count", |it| Some(it.dispatch.count?.to_string())),
-    ("Warm-up runs", |it| Some(it.warmup_runs?.to_string())),
-    ("Buffer", |it| Some(it.buffer?.id().to_owned())),
-    ("Clocks", |it| it.clocks.during_trace().map(str::to_owned)),
-    ("GPU", |it| it.system.gpu.clone()),
-    ("Architecture", |it| it.system.architecture.clone()),
-    ("Driver", |it| it.system.driver.clone()),
-    ("Suite", |it| it.system.suite.version.clone()),
-    ("Tool version", |it| it.system.suite.panel_version.clone()),
-    ("OS", |it| it.system.os.clone()),
+    ("Grid", |it| it.traced.grid.or(it.conditions.window.grid).map(extent)),
+    ("Block", |it| it.traced.block.or(it.conditions.window.block).map(extent)),
 ];
 
-const CIRCUMSTANCES: [Fact; 4] = [
+/// What differs between any two runs or machines.
+const CIRCUMSTANCES: [Fact; 7] = [
     ("Started", |it| it.started.map(local_time)),
-    ("Working folder", |it| it.cwd.clone()),
-    ("Trace size", |it| it.size.map(bytes)),
-    ("Trace SHA-256", |it| it.sha256.clone()),
+    ("Working folder", |it| it.conditions.work.cwd.clone()),
+    ("Trace size", |it| it.artifact()?.size.map(bytes)),
+    ("Trace SHA-256", |it| it.artifact()?.sha256.clone()),
+    ("Clock", |it| Some(format!("{} MHz", it.conditions.gpu_state.as_ref()?.clock_mhz?))),
+    ("Temperature", |it| Some(format!("{} °C", it.conditions.gpu_state.as_ref()?.temperature_c?))),
+    ("Other load", |it| Some(format!("{}%", it.conditions.gpu_state.as_ref()?.other_load_percent?))),
 ];
 
 type Resource = (&'static str, fn(&Kernel) -> Option<u32>);
@@ -98,27 +84,10 @@ pub const RESOURCES: [Resource; 6] = [
     ("Wave size", |kernel| kernel.wave_size),
 ];
 
-fn or_none(text: String) -> String {
-    if text.is_empty() { "none".to_owned() } else { text }
-}
-
-/// In order of name, since the order in which they were set changes nothing.
-pub fn assignments(variables: &Variables) -> String {
-    let mut all: Vec<String> = variables.iter().map(|(name, value)| format!("{name}={value}")).collect();
-    all.sort();
-    or_none(all.join(" "))
-}
-
-impl Attempt {
-    /// The kernel that the trace holds, or else the one that was aimed at.
-    pub fn kernel_name(&self) -> Option<&str> {
-        self.traced.kernel.as_ref().map(|kernel| kernel.name.as_str()).or(self.dispatch.kernel.as_deref())
-    }
-
-    /// Every fact that a comparison looks at; `None` is unknown.
-    pub fn provenance(&self) -> impl Iterator<Item = (&'static str, Option<String>)> {
-        CONDITIONS.iter().chain(&CIRCUMSTANCES).map(|(label, fact)| (*label, fact(self)))
-    }
+/// Every fact about an attempt that a comparison looks at; `None` is unknown.
+pub fn provenance(attempt: &Attempt) -> impl Iterator<Item = (&'static str, Option<String>)> {
+    let of = |facts: &'static [Fact]| facts.iter().map(|(label, fact)| (*label, fact(attempt)));
+    of(&CONTENTS).chain(attempt.conditions.facts()).chain(of(&CIRCUMSTANCES))
 }
 
 fn row<T: PartialEq>(label: &'static str, [left, right]: [Option<T>; 2], unlike: Likeness) -> Option<Row<T>> {
@@ -133,10 +102,14 @@ fn row<T: PartialEq>(label: &'static str, [left, right]: [Option<T>; 2], unlike:
 
 impl Pair {
     fn of(sides: [(&Manifest, &Capture); 2]) -> Self {
-        let attempts = sides.map(|(_, capture)| capture.telling_attempt());
+        let attempts = sides.map(|(_, capture)| capture.result().shown());
         let of_attempts =
             |unlike| move |(label, fact): &Fact| row(label, attempts.map(|attempt| fact(attempt?)), unlike);
-        let source = |simulated| if simulated { "the simulator" } else { "a GPU" };
+        let [left, right] = attempts.map(|attempt| Some(&attempt?.conditions));
+        let conditions = ASPECTS.iter().filter_map(|aspect| {
+            let values = [(left, right), (right, left)].map(|(own, other)| aspect.value(own?, other.or(own)?));
+            row(aspect.label, values, Likeness::Different)
+        });
         let counters = |capture: &Capture| {
             let mut names = capture.passes.concat();
             names.sort();
@@ -144,15 +117,15 @@ impl Pair {
             Some(names.join(" ")).filter(|names| !names.is_empty())
         };
         let of_captures = [
-            ("Status", sides.map(|(_, capture)| Some(capture.status.id().to_owned()))),
-            ("Source", sides.map(|(manifest, _)| Some(source(manifest.simulated).to_owned()))),
+            ("Status", sides.map(|(_, capture)| Some(capture.result().describe()))),
             ("Tool", sides.map(|(manifest, _)| Some(manifest.plan.tool().title().to_owned()))),
             ("Mode", sides.map(|(_, capture)| Some(capture.mode.title().to_owned()))),
             ("Counters", sides.map(|(_, capture)| counters(capture))),
         ];
         let mut facts: Vec<Row<String>> = (of_captures.into_iter())
             .filter_map(|(label, values)| row(label, values, Likeness::Different))
-            .chain(CONDITIONS.iter().filter_map(of_attempts(Likeness::Different)))
+            .chain(CONTENTS.iter().filter_map(of_attempts(Likeness::Different)))
+            .chain(conditions)
             .chain(CIRCUMSTANCES.iter().filter_map(of_attempts(Likeness::Incidental)))
             .collect();
         facts.sort_by_key(|row| row.likeness);
@@ -222,13 +195,16 @@ impl Comparison {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::artifact::{Artifact, ArtifactKind};
     use crate::model::manifest::Origin;
     use crate::model::plan::{Mode, Plan};
 
     fn session(variants: &[&str]) -> Manifest {
         let mut manifest = Manifest::new(&Plan::default(), Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
-        let mut attempt = Attempt { sha256: Some("1".into()), git_commit: Some("c".into()), ..Attempt::default() };
-        attempt.system.driver = Some("26.10".into());
+        let artifact = Artifact { sha256: Some("1".into()), ..Artifact::new(ArtifactKind::Rgp, "a.rgp") };
+        let mut attempt = Attempt { outcome: artifact.into(), ..Attempt::default() };
+        attempt.conditions.work.commit = Some("c".into());
+        attempt.conditions.system.driver = Some("26.10".into());
         attempt.traced.kernel = Some(Kernel { vgprs: Some(48), ..Kernel::default() });
         let capture = |name: &&str| Capture { attempts: vec![attempt.clone()], ..Capture::new(*name, Mode::Timing) };
         manifest.captures = variants.iter().map(capture).collect();
@@ -239,7 +215,9 @@ mod tests {
     fn differences_come_first_and_the_unknown_is_none() {
         let (left, mut right) = (session(&["same", "changed", "dropped"]), session(&["changed", "same", "added"]));
         let changed = &mut right.captures[0].attempts[0];
-        (changed.system.driver, changed.sha256, changed.git_commit) = (Some("25.10".into()), Some("2".into()), None);
+        changed.conditions.system.driver = Some("25.10".into());
+        changed.conditions.work.commit = None;
+        changed.artifact_mut().unwrap().sha256 = Some("2".into());
         changed.traced.kernel.as_mut().unwrap().vgprs = Some(96);
 
         let comparison = Comparison::of_sessions(&left, &right);

@@ -1,20 +1,16 @@
-//! `export` and `import`.
+//! `export`.
 
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
 use clap::Args;
 use rgp_capture_core::export::{self, BUNDLE_WARNING, Format};
-use rgp_capture_core::import;
-use rgp_capture_core::model::manifest::Status;
-use rgp_capture_core::runner::Workbench;
-use rgp_capture_core::store::session::read_session;
+use rgp_capture_core::report::measure::load_session;
 
-use super::arguments::one_of;
+use super::exit::Verdict;
 use super::print::{Output, progress, say, write_stdout};
-use super::setup::settings;
-use super::{Verdict, session_text};
+use super::values::one_of;
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  rgp-capture export SESSION --format markdown\n  rgp-capture export SESSION --to \
@@ -33,7 +29,7 @@ pub struct Export {
 }
 
 pub fn export(options: &Export, output: Output) -> anyhow::Result<Verdict> {
-    let session = read_session(&options.session)?;
+    let session = load_session(&options.session)?;
     let session = session.narrowed(&session.choose(&options.only)?);
     let format = options.format.or_else(|| Format::of_file(options.to.as_ref()?)).unwrap_or(Format::Json);
     if format == Format::Zip && session.plan.tool().writes_rgp() {
@@ -63,14 +59,4 @@ pub fn export(options: &Export, output: Output) -> anyhow::Result<Verdict> {
         }
     }
     Ok(Verdict::Good)
-}
-
-pub fn import(workbench: &Workbench, path: &Path, out: Option<PathBuf>, output: Output) -> anyhow::Result<Verdict> {
-    let out = out.unwrap_or_else(|| settings(workbench).output_folder(&workbench.home));
-    let manifest = import::import(path, &out, &workbench.home, &mut progress("Importing"))?;
-    output.result(&manifest, || session_text::summary(&manifest))?;
-    // A capture that had failed before it was exported is no fault of the import.
-    let is_from_traces = manifest.plan_folder.is_none();
-    let has_failed = manifest.captures.iter().any(|capture| capture.status == Status::Failed);
-    Ok(if is_from_traces && has_failed { Verdict::Failed } else { Verdict::Good })
 }

@@ -1,0 +1,22 @@
+//! The exit codes.
+
+use rgp_capture_core::runner::Ending;
+
+/// How the program ends.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Good = 0,
+    Failed = 1,
+    Refused = 2,
+    Interrupted = 130,
+}
+
+impl From<Ending> for Verdict {
+    fn from(ending: Ending) -> Self {
+        match ending {
+            Ending::Succeeded => Self::Good,
+            Ending::Failed => Self::Failed,
+            Ending::Interrupted => Self::Interrupted,
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Saves an export, without replacing anything that could not be made again.
+
+use std::fs::File;
+use std::path::Path;
+
+use atomic_write_file::AtomicWriteFile;
+
+use super::manifest_file::magic;
+use super::{ExchangeError, Format, Progress, write};
+use crate::formats::trace::begins_like_a_trace;
+use crate::model::manifest::{Manifest, Origin};
+use crate::process::paths::{absolute, has_extension};
+use crate::store::StoreError;
+use crate::store::plan_file::PlanFile;
+use crate::store::session::{OWN_FILES, is_ours, private_plan};
+
+/// Writes the file whole or not at all.
+pub fn save(session: &Manifest, format: Format, path: &Path, progress: Progress) -> Result<(), ExchangeError> {
+    // A link is written through, so it is what the link leads to that must not be precious.
+    let real = dunce::canonicalize(path).unwrap_or_else(|_| absolute(path));
+    match path.metadata() {
+        // A device or a pipe cannot be replaced by renaming, and a folder gives its error here.
+        Ok(found) if !found.is_file() => {
+            let mut device = File::options().write(true).open(path).map_err(StoreError::writing(path))?;
+            return write(session, format, &mut device, progress);
+        }
+        Ok(found) if found.permissions().readonly() => {
+            return Err(ExchangeError::Precious { path: path.to_owned(), what: "a read-only file" });
+        }
+        _ => {}
+    }
+    if let Some(what) = precious(session, &real) {
+        return Err(ExchangeError::Precious { path: path.to_owned(), what });
+    }
+    let mut file = AtomicWriteFile::open(&real).map_err(StoreError::writing(path))?;
+    write(session, format, &mut file, progress)?;
+    Ok(file.commit().map_err(StoreError::writing(path))?)
+}
+
+/// What the file is, if it could not be made again.
+fn precious(session: &Manifest, real: &Path) -> Option<&'static str> {
+    /// A run's folder, rocprofv3's own and two that it makes.
+    const DEEPEST: usize = 5;
+    let own_folder = dunce::canonicalize(&session.session).ok();
+    let is_session = |folder: &Path| is_ours(folder) || own_folder.as_deref() == Some(folder);
+    let is_same = |other: &Path| dunce::canonicalize(other).is_ok_and(|other| other == real);
+    let has_own_name = real.file_name().is_some_and(|name| OWN_FILES.iter().any(|own| name.eq_ignore_ascii_case(own)));
+    let plan = private_plan(Path::new(&session.session)).ok().flatten().and_then(|private| private.source.path);
+    let mut programs = session
+        .captures
+        .iter()
+        .flat_map(|capture| &capture.attempts)
+        .filter_map(|attempt| attempt.conditions.work.program.as_ref())
+        // An imported record names files on another machine.
+        .filter(|_| session.origin != Origin::Imported);
+
+    if has_extension(real, &["rgp"]) || magic(real).is_ok_and(|start| begins_like_a_trace(&start)) {
+        Some("a trace")
+    } else if (has_own_name && real.parent().is_some_and(is_session))
+        || (real.exists() && real.ancestors().skip(2).take(DEEPEST).any(is_session))
+    {
+        Some("one of a session's own files")
+    } else if plan.is_some_and(|plan| is_same(&plan)) {
+        Some("the session's plan")
+    } else if PlanFile::open(real).is_ok_and(|file| !file.plan.target.program.is_empty()) {
+        Some("a plan")
+    } else {
+        programs.any(|program| is_same(Path::new(program))).then_some("the program that was captured")
+    }
+}

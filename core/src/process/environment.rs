@@ -1,0 +1,48 @@
+//! The variables that the workbench inherited, and passes on.
+
+use crate::model::plan::Variables;
+
+const GPU_PREFIXES: [&str; 19] = [
+    "HIP_",
+    "HSA_",
+    "GPU_",
+    "ROCR_",
+    "TRITON_",
+    "GGML_",
+    "AMD_",
+    "ROCM_",
+    "ROC_",
+    "PAL_",
+    "RDP_",
+    "RADV_",
+    "MIOPEN_",
+    "ROCBLAS_",
+    "HIPBLASLT_",
+    "PYTORCH_",
+    "TORCHINDUCTOR_",
+    "ROCPROFILER_",
+    "CUDA_VISIBLE_",
+];
+
+pub fn inherited_environment() -> Variables {
+    std::env::vars_os()
+        .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()))
+        .collect()
+}
+
+/// The inherited variables that steer the GPU and that the plan does not set, by name.
+pub fn gpu_environment(set_by_plan: &Variables) -> Variables {
+    let mut env = inherited_environment();
+    env.retain(|name, _| {
+        let upper = name.to_ascii_uppercase();
+        GPU_PREFIXES.iter().any(|prefix| upper.starts_with(prefix))
+            && !upper.contains("HOSTNAME")
+            && !set_by_plan.contains_key(name)
+    });
+    env.sort_keys();
+    env
+}
+
+/// The handshake: each holds the path of a file that comes to exist, when tracing begins and at the verdict.
+pub const ARMED_VARIABLE: &str = "RGP_CAPTURE_ARMED_FILE";
+pub const DONE_VARIABLE: &str = "RGP_CAPTURE_DONE_FILE";

@@ -1,0 +1,197 @@
+//! What a client asks of the runner, and what it is told. All of it is plain data.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::model::attempt::{Preparation, PreparationKind};
+use crate::model::capture::Capture;
+use crate::model::command::CommandLine;
+use crate::model::diagnostic::Diagnostic;
+use crate::model::dispatch_list::DispatchList;
+use crate::model::manifest::{Manifest, Origin};
+use crate::model::plan::Mode;
+use crate::model::repeats::Repeats;
+use crate::process::log::LiveLog;
+use crate::replay::Replay;
+use crate::store::StoreError;
+use crate::store::plan_file::PlanFile;
+use crate::tools::machine::Progress;
+
+#[derive(Debug, Clone)]
+pub enum Job {
+    /// A new session, in a new folder under `out` or the usual place.
+    Run {
+        plan: PlanFile,
+        out: Option<PathBuf>,
+        origin: Origin,
+    },
+    /// A new session of just these variants and modes.
+    Replay {
+        plan: PlanFile,
+        out: Option<PathBuf>,
+        captures: Vec<(String, Mode)>,
+    },
+    /// Without `plan`, the session's plan file is read again if it has been edited.
+    Rerun {
+        session: PathBuf,
+        plan: Option<PlanFile>,
+        scope: Scope,
+        keep_count: bool,
+    },
+    /// A one-dispatch trial of instruction tracing with counters, as a session of its own.
+    VerifyCombined {
+        plan: PlanFile,
+        out: Option<PathBuf>,
+    },
+    /// Probes these variants in turn, or the first one. Stopping keeps what was seen.
+    ListDispatches {
+        plan: PlanFile,
+        variants: Vec<String>,
+    },
+    RestoreClocks,
+    /// Runs other programs in turn, with their logs visible.
+    Programs {
+        title: String,
+        commands: Vec<CommandLine>,
+    },
+}
+
+impl Job {
+    pub fn replay(replay: &Replay, out: Option<PathBuf>) -> Self {
+        Self::Replay { plan: replay.plan(), out, captures: replay.captures_to_take() }
+    }
+}
+
+/// Which captures a job takes.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum Scope {
+    /// The runs without a good trace.
+    #[default]
+    Outstanding,
+    /// Those, and the captures whose work has changed.
+    Outdated,
+    /// Each of these variants' outstanding runs or, if it has none, all of it again.
+    Variants(Vec<String>),
+    /// These again, good or not; `None` is every mode. A mode need not be the plan's. Earlier traces are kept.
+    Again(Vec<(String, Option<Mode>)>),
+    /// For a new session: it has these captures and no others.
+    Only(Vec<(String, Mode)>),
+    /// Further rounds of Timing, for every variant.
+    MoreRounds(Repeats),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Control {
+    /// A second one kills at once.
+    Stop,
+    CaptureNow,
+    /// Lets the target finish in its own time.
+    KeepWaiting,
+    /// Interrupts a target that has done its part, and goes on with the session.
+    StopWaiting,
+}
+
+#[derive(Debug)]
+pub enum Update {
+    Info(Diagnostic),
+    Warning(Diagnostic),
+    /// The whole session: at the start, and at the end.
+    Session(Arc<Manifest>),
+    /// What now stands at this place in `Manifest::captures`, without the attempt that is running.
+    Capture(usize, Box<Capture>),
+    /// One more for `Manifest::preparations`.
+    Preparation(Preparation),
+    /// The places in `Manifest::captures` that this job will take, in order; one for each attempt.
+    /// It comes again, whole, when that changes.
+    Queue(Vec<usize>),
+    Started(Box<Activity>),
+    Progress(Progress),
+    /// The attempt that was running has its verdict; its place in `Manifest::captures`.
+    Verdict(usize),
+    /// `complete` is false when the target was stopped, or crashed.
+    Dispatches {
+        variant: String,
+        list: Arc<DispatchList>,
+        complete: bool,
+    },
+    /// Always the last. Every process of the job has ended.
+    Finished(Result<Ending, RunError>),
+}
+
+impl Update {
+    /// Brings a client's copy of the session up to date. Returns whether this concerned it.
+    pub fn apply_to(&self, session: &mut Option<Arc<Manifest>>) -> bool {
+        match (self, session.as_mut()) {
+            (Self::Session(whole), _) => *session = Some(Arc::clone(whole)),
+            (Self::Capture(at, capture), Some(session)) if *at < session.captures.len() => {
+                Arc::make_mut(session).captures[*at].clone_from(capture);
+            }
+            (Self::Preparation(run), Some(session)) => Arc::make_mut(session).preparations.push(run.clone()),
+            _ => return false,
+        }
+        true
+    }
+}
+
+/// One run of the target, or of another program.
+#[derive(Debug, Clone)]
+pub struct Activity {
+    pub kind: ActivityKind,
+    /// The variant's name, or a program's title.
+    pub name: String,
+    pub tool: Option<Pane>,
+    pub target: Pane,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ActivityKind {
+    /// `capture` is a place in `Manifest::captures`; `attempt` counts from 1.
+    Attempt {
+        capture: usize,
+        attempt: usize,
+    },
+    Preparation(PreparationKind),
+    Program,
+}
+
+#[derive(Debug, Clone)]
+pub struct Pane {
+    /// With secrets masked.
+    pub command: CommandLine,
+    pub log: LiveLog,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    /// Everything that was asked for is there.
+    Succeeded,
+    Failed,
+    Interrupted,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum RunError {
+    /// Nothing was started.
+    #[error("{}", .0.iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n"))]
+    Refused(Vec<Diagnostic>),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("the job ended on an internal error. The session is whole; please report this with the diagnostics")]
+    Bug,
+}
+
+impl From<Diagnostic> for RunError {
+    fn from(problem: Diagnostic) -> Self {
+        Self::Refused(vec![problem])
+    }
+}
+
+impl RunError {
+    pub fn diagnostics(&self) -> Vec<Diagnostic> {
+        match self {
+            Self::Refused(problems) => problems.clone(),
+            Self::Store(error) => vec![error.into()],
+            Self::Bug => vec![Diagnostic::remark(self.to_string())],
+        }
+    }
+}

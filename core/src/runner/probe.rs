@@ -1,0 +1,83 @@
+//! The probe: a run of the target that lists its dispatches.
+
+use std::time::{Duration, Instant};
+
+use super::RunError;
+use super::context::Context;
+use super::log_sink::SharedProbe;
+use super::plain_run::{PlainRun, PlainRunEnd};
+use super::preflight::locate_window;
+use super::session::SessionJob;
+use crate::model::attempt::PreparationKind;
+use crate::model::cause::{Cause, Failure};
+use crate::model::dispatch_list::DispatchList;
+use crate::model::plan::{Selector, seconds};
+use crate::store::StoreError;
+use crate::store::runnable::Runnable;
+use crate::tools::Prober;
+
+/// A little more than a dump needs, so that a probe can tell whether the target would last.
+const PROBE_PAST_WINDOW: Duration = Duration::from_millis(3_500);
+
+impl SessionJob<'_> {
+    pub(super) fn probe(&mut self, prober: &dyn Prober, runnable: &Runnable) -> Result<Probed, RunError> {
+        let (selector, timeouts) = (&runnable.variant.selector, self.plan.timeouts);
+        let from_the_end = matches!(selector, Selector::Kernel { launch: ..0, .. });
+        let began = Instant::now();
+        let (mut looked_at, mut first_dispatch_at, mut window_at) = (0, None, None);
+        let mut is_enough = |probe: &SharedProbe| {
+            if let Some(reader) =
+                probe.lock().as_ref().filter(|reader| window_at.is_none() && reader.seen() > looked_at)
+            {
+                looked_at = reader.seen();
+                first_dispatch_at.get_or_insert_with(Instant::now);
+                let list = if from_the_end { DispatchList::default() } else { reader.so_far() };
+                window_at = locate_window(&list, selector).is_ok().then(Instant::now);
+            }
+            match (window_at, first_dispatch_at) {
+                (Some(at), _) => at.elapsed() >= PROBE_PAST_WINDOW,
+                (None, Some(at)) => at.elapsed() >= seconds(timeouts.idle),
+                (None, None) => began.elapsed() >= seconds(timeouts.connect),
+            }
+        };
+        self.run_preparation(runnable, PreparationKind::Probe, |context, run| {
+            run_probe(context, prober, run, &mut is_enough)
+        })
+    }
+}
+
+/// How the run ended, with its dispatches or the reasons why there are none.
+pub type Probed = (PlainRunEnd, Result<DispatchList, String>);
+
+pub fn run_probe(
+    context: &Context,
+    prober: &dyn Prober,
+    run: PlainRun,
+    is_enough: &mut dyn FnMut(&SharedProbe) -> bool,
+) -> Result<Probed, StoreError> {
+    let (command, reader) = prober.probe(&run.command, run.folder);
+    let probe = SharedProbe::new(reader);
+    // A Windows pseudo-console wraps and repaints long lines, and a kernel's name can be thousands of
+    // characters. The runtime flushes each line, so a pipe delays none.
+    let terminal = run.terminal && !cfg!(windows);
+    let end =
+        PlainRun { command, terminal, probe: Some(probe.clone()), ..run }.run(context, &mut |_| is_enough(&probe))?;
+    let list = match probe.lock().take() {
+        // Cut short, the last calls still await their names, which a whole log would take for a mismatch.
+        Some(reader) if end.stopped && reader.seen() > 0 => Ok(reader.so_far()),
+        Some(reader) => reader.finish(),
+        None => Ok(DispatchList::default()),
+    };
+    Ok((end, list))
+}
+
+pub fn early_failure(end: &PlainRunEnd, run: &str) -> Option<Failure> {
+    let crashed = |exit| {
+        Failure::new(
+            Cause::TargetCrashed,
+            format!("The target ended with {exit} in its {run} run"),
+            "Nothing was being traced. Read the end of the target's log, and make it run on its own first.",
+        )
+    };
+    end.not_started.as_deref().map(Failure::target_did_not_start).or_else(|| end.crash().map(crashed))
+}

@@ -1,0 +1,45 @@
+//! The runs that a job has taken and has yet to take.
+
+use std::collections::VecDeque;
+
+use super::Update;
+use super::schedule::{PlannedRun, order};
+use crate::model::manifest::Manifest;
+
+pub struct Queue {
+    /// Places in `Manifest::captures`, one for each attempt made.
+    pub taken: Vec<usize>,
+    to_come: VecDeque<PlannedRun>,
+    random: fastrand::Rng,
+}
+
+impl Queue {
+    pub fn new(seed: u64) -> Self {
+        Self { taken: Vec::new(), to_come: VecDeque::new(), random: fastrand::Rng::with_seed(seed) }
+    }
+
+    pub fn to_come(&self) -> impl Iterator<Item = &PlannedRun> {
+        self.to_come.iter()
+    }
+
+    /// Takes the first run off the queue, once it has been attempted.
+    pub fn advance(&mut self) {
+        self.taken.extend(self.to_come.pop_front().map(|planned| planned.capture));
+    }
+
+    /// Puts `runs` in place of those to come of the captures at `places`. Gives the update, if that changes anything.
+    pub fn replace(&mut self, manifest: &Manifest, places: &[usize], runs: Vec<PlannedRun>) -> Option<Update> {
+        let is_replaced = |planned: &PlannedRun| places.binary_search(&planned.capture).is_ok();
+        let earlier: Vec<&PlannedRun> = self.to_come.iter().filter(|planned| is_replaced(planned)).collect();
+        if earlier.len() == runs.len() && earlier.iter().all(|planned| runs.contains(planned)) {
+            return None;
+        }
+        self.to_come.retain(|planned| !is_replaced(planned));
+        if !runs.is_empty() {
+            let all = self.to_come.drain(..).chain(runs).collect();
+            self.to_come = order(manifest, all, &mut self.random).into();
+        }
+        let to_come = self.to_come.iter().map(|planned| planned.capture);
+        Some(Update::Queue(self.taken.iter().copied().chain(to_come).collect()))
+    }
+}

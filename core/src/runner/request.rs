@@ -1,0 +1,166 @@
+//! From a request to a session that is under way: everything that can refuse it comes first.
+
+use std::collections::HashSet;
+use std::collections::hash_map::{Entry, HashMap};
+use std::sync::Arc;
+
+use super::build::Builds;
+use super::context::Context;
+use super::measuring::Measurer;
+use super::preflight::{remarks, survey};
+use super::queue::Queue;
+use super::rounds::Rounds;
+use super::schedule::{schedule, widen};
+use super::session::SessionJob;
+use super::{Ending, RunError, Scope, Workbench};
+use crate::model::diagnostic::{Code, Diagnostic, Field, Remedy};
+use crate::model::manifest::Manifest;
+use crate::model::plan::{Mode, Plan};
+use crate::model::system::System;
+use crate::model::variants::Expanded;
+use crate::report::measure::complete;
+use crate::store::StoreError;
+use crate::store::fingerprint::{FileHashes, Fingerprints};
+use crate::store::plan_file::PlanFile;
+use crate::store::runnable::{Runnable, runnables};
+use crate::store::session::Session;
+use crate::store::settings::Settings;
+use crate::tools::CaptureTool;
+
+pub struct SessionRequest<'a> {
+    pub workbench: Workbench,
+    pub settings: Settings,
+    pub file: &'a PlanFile,
+    /// The record to go on with: empty for a new session.
+    pub manifest: Manifest,
+    pub scope: &'a Scope,
+    pub keep_count: bool,
+    /// This is the trial that verifies instruction tracing with counters.
+    pub is_trial: bool,
+}
+
+pub struct SessionOutcome {
+    pub ending: Ending,
+    /// `None` when it was stopped before there was a session.
+    pub result: Option<(Manifest, System)>,
+}
+
+/// `store` gives the record its folder, once nothing can be refused any more.
+pub fn carry_out(
+    context: &Context,
+    mut request: SessionRequest,
+    store: impl FnOnce(Manifest) -> Result<Session, StoreError>,
+) -> Result<SessionOutcome, RunError> {
+    let (file, plan) = (request.file, &request.file.plan);
+    let stopped = SessionOutcome { ending: Ending::Interrupted, result: None };
+    request.manifest.adopt(&plan.masked());
+    widen(&mut request.manifest, request.scope)?;
+    let (tool, runnables) = check(context, &request)?;
+    let SessionRequest { workbench, settings, mut manifest, scope, keep_count, is_trial, .. } = request;
+    // Outputs that an earlier job left unanalysed.
+    complete(&mut manifest);
+
+    let Some(gpu) = context.take_gpu(&format!("capturing {}", plan.title()))? else {
+        return Ok(stopped);
+    };
+    let Some(system) = survey(context, &tool, plan) else {
+        return Ok(stopped);
+    };
+    let is_combined = manifest.current().any(|(_, capture)| capture.mode == Mode::InstructionWithCounters);
+    if is_combined && !is_trial && !settings.has_verified(&system) {
+        let text = "InstructionWithCounters has not been verified on this suite, driver and GPU";
+        let advice = "Use [Instruction, Counters], or verify it with a one-dispatch trial";
+        return Err(Diagnostic::in_plan(Field::Named("modes"), text, advice).with(Remedy::VerifyCombined).into());
+    }
+    plan_passes(&mut manifest, &*tool, plan, &system)?;
+    manifest.plan_folder = Some(file.folder.display().to_string());
+    manifest.ran_on(&system);
+
+    let session = store(manifest)?;
+    let salt = session.keep_plan(file)?;
+    if let Err(error) = workbench.home.remember(&session.folder) {
+        context.warn(format!("The history will not list this session: {error}"));
+    }
+    let mut hashes = FileHashes::default();
+    remarks(plan, &runnables, &mut hashes).into_iter().for_each(|text| context.warn(text));
+    let mut places: HashMap<String, Vec<usize>> = HashMap::new();
+    for (at, capture) in session.manifest.current() {
+        places.entry(capture.variant.clone()).or_default().push(at);
+    }
+    let seed = fastrand::u64(..);
+    let mut job = SessionJob {
+        context,
+        workbench,
+        file,
+        plan,
+        scope,
+        keep_count,
+        tool,
+        system,
+        terminal: context.uses_terminal(plan.transport),
+        gpu,
+        places,
+        sitting: format!("{seed:016x}"),
+        queue: Queue::new(seed),
+        fingerprints: Fingerprints::new(file, Some(salt), &mut hashes),
+        builds: Builds::of(plan),
+        rounds: Rounds::default(),
+        measurer: Measurer::start(session.folder.clone(), plan.printed.clone()),
+        session,
+    };
+    let ending = job.run(runnables)?;
+    Ok(SessionOutcome { ending, result: Some((job.session.manifest, job.system)) })
+}
+
+/// Everything that can be refused without running anything, all at once.
+fn check(context: &Context, request: &SessionRequest) -> Result<(Arc<dyn CaptureTool>, Vec<Runnable>), RunError> {
+    let SessionRequest { workbench, settings, file, manifest, scope, .. } = request;
+    let runs = schedule(manifest, scope, &Vec::from_iter(0..manifest.captures.len()));
+    let due: HashSet<&String> = runs.iter().map(|planned| &manifest.captures[planned.capture].variant).collect();
+    let is_open_ended = matches!(scope, Scope::Outdated | Scope::MoreRounds(_));
+    let is_due = |variant: &Expanded| is_open_ended || due.contains(&variant.name);
+    let mut problems = runnables(file, is_due).err().unwrap_or_default();
+
+    let tool = context.tool(workbench, file.plan.tool(), settings).map_err(|problem| problems.push(problem));
+    if let Ok(tool) = &tool {
+        let mut modes: Vec<Mode> = Mode::ALL.into();
+        modes.retain(|mode| manifest.current().any(|(_, capture)| capture.mode == *mode));
+        problems.extend(tool.problems(&Plan { modes, ..file.plan.clone() }, &file.plan.expand()));
+        let has_run = manifest.captures.iter().any(|capture| !capture.attempts.is_empty());
+        if has_run && tool.identity().simulated && !manifest.simulated {
+            let text = "simulated traces cannot join a real session";
+            problems.push(Diagnostic::new(Code::Suite, text, "Name the real suite").with(Remedy::LocateSuite));
+        }
+    }
+    match tool {
+        // A finished variant's program may be gone by now. That matters only if it comes to be run after all.
+        Ok(tool) if problems.is_empty() => {
+            let current: HashSet<&String> = manifest.current().map(|(_, capture)| &capture.variant).collect();
+            let variants = file.plan.expand().into_iter().filter(|variant| current.contains(&variant.name));
+            Ok((tool, variants.map(|variant| Runnable::of(file, variant).0).collect()))
+        }
+        _ => Err(RunError::Refused(problems)),
+    }
+}
+
+fn plan_passes(
+    manifest: &mut Manifest,
+    tool: &dyn CaptureTool,
+    plan: &Plan,
+    system: &System,
+) -> Result<(), Diagnostic> {
+    let mut planned = HashMap::new();
+    for capture in manifest.captures.iter_mut().filter(|capture| !capture.retired) {
+        // Until a probe says otherwise, a capture is on the GPU that it last ran on.
+        let mut earlier = capture.attempts.iter().rev();
+        let architecture = earlier.find_map(|attempt| attempt.conditions.system.architecture.clone());
+        let architecture = architecture.or(system.architecture.clone());
+        capture.passes = match planned.entry((capture.mode, architecture.clone())) {
+            Entry::Occupied(known) => Vec::clone(known.get()),
+            Entry::Vacant(new) => {
+                new.insert(tool.passes(plan, capture.mode, &System { architecture, ..system.clone() })?).clone()
+            }
+        };
+    }
+    Ok(())
+}

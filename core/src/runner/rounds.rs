@@ -1,0 +1,60 @@
+//! Adds rounds of Timing for as long as `repeats: Auto` leaves the answer open.
+
+use std::collections::HashSet;
+use std::time::Instant;
+
+use super::Scope;
+use super::schedule::add_rounds;
+use super::session::SessionJob;
+use crate::analysis::verdicts::next_round;
+use crate::model::capture::Capture;
+use crate::model::diagnostic::{Diagnostic, Remedy};
+use crate::model::figures::id::TIME_NS;
+use crate::model::plan::{Mode, seconds};
+use crate::model::repeats::Repeats;
+
+#[derive(Default)]
+pub struct Rounds {
+    /// The places of the captures that get no more rounds in this job, having failed too often.
+    pub given_up: HashSet<usize>,
+    pub began: Option<Instant>,
+    is_over: bool,
+}
+
+/// Each run's time, in order.
+fn times(capture: &Capture) -> Vec<f64> {
+    capture.result().verified.iter().filter_map(|attempt| attempt.measurement()?.figures.value(TIME_NS)).collect()
+}
+
+impl SessionJob<'_> {
+    /// Call between attempts. When a round has just ended, it queues the next, if one is needed.
+    pub(super) fn continue_rounds(&mut self) {
+        let is_asked_for = *self.scope == Scope::MoreRounds(Repeats::Auto);
+        let is_auto = is_asked_for || self.plan.repeats == Repeats::Auto && !matches!(self.scope, Scope::MoreRounds(_));
+        let is_in_a_round = |at: usize| self.session.manifest.captures[at].repeats > 1;
+        if !is_auto || self.rounds.is_over || self.queue.to_come().next().is_some_and(|it| is_in_a_round(it.capture)) {
+            return;
+        }
+        self.await_measurements();
+        let manifest = &self.session.manifest;
+        let taken: HashSet<usize> = self.queue.taken.iter().copied().collect();
+        let timed = manifest.current().filter(|(at, capture)| {
+            capture.mode == Mode::Timing && (is_asked_for || taken.contains(at)) && !self.rounds.given_up.contains(at)
+        });
+        let (places, times): (Vec<usize>, Vec<Vec<f64>>) =
+            timed.map(|(at, capture)| (at, times(capture))).filter(|(_, times)| !times.is_empty()).unzip();
+        let baseline = places.iter().position(|&at| Some(&*manifest.captures[at].variant) == manifest.baseline());
+        let open: Vec<usize> = next_round(&times, baseline.unwrap_or(0)).into_iter().map(|at| places[at]).collect();
+
+        let is_out_of_time = self.rounds.began.is_some_and(|at| at.elapsed() >= seconds(self.plan.timeouts.repeats));
+        if is_out_of_time && !open.is_empty() {
+            let text = "The rounds reached their time limit, timeouts.repeats, before every comparison was settled.";
+            self.context.warn(Diagnostic::remark(text).with(Remedy::AddRounds));
+        }
+        self.rounds.is_over = open.is_empty() || is_out_of_time || self.context.is_stopped();
+        if !self.rounds.is_over {
+            let runs = open.iter().flat_map(|&at| add_rounds(&mut self.session.manifest, at, 1)).collect();
+            self.replace_runs(&open, runs);
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Runs other programs with their logs visible, outside any session.
+
+use std::time::Duration;
+
+use super::context::Context;
+use super::plain_run::PlainRun;
+use super::{ActivityKind, Ending, RunError};
+use crate::model::command::CommandLine;
+use crate::model::plan::{Plan, Tool, Transport};
+use crate::process::environment::inherited_environment;
+use crate::secrets::Redactor;
+
+pub fn restore_clocks(context: &Context) -> Result<Ending, RunError> {
+    let tool = context.workbench.tool(Tool::Panel, &context.settings())?;
+    let Some(_gpu) = context.take_gpu("restoring the clocks")? else {
+        return Ok(Ending::Interrupted);
+    };
+    // A capture forces the clocks of every GPU.
+    let gpus = tool.survey(&context.workbench.keeper, Duration::MAX).system.gpus.len().max(1);
+    let commands: Vec<CommandLine> = (0..gpus).filter_map(|index| tool.restore_clocks(index)).collect();
+    let ending = run_programs(context, "Restore clocks", &commands)?;
+    match ending {
+        Ending::Succeeded => context.inform("The clocks are back to normal."),
+        Ending::Failed => {
+            context.warn("The clocks could not be restored; read the log. Restarting the machine resets them.")
+        }
+        Ending::Interrupted => {}
+    }
+    Ok(ending)
+}
+
+pub fn run_programs(context: &Context, title: &str, commands: &[CommandLine]) -> Result<Ending, RunError> {
+    let redactor = Redactor::for_plan(&Plan::default(), inherited_environment());
+    let terminal = context.uses_terminal(Transport::Terminal);
+    let mut ending = Ending::Succeeded;
+    for command in commands {
+        let folder = context.scratch_folder()?;
+        let run = PlainRun {
+            kind: ActivityKind::Program,
+            name: title,
+            command: command.clone(),
+            folder: &folder,
+            terminal,
+            redactor: &redactor,
+            probe: None,
+            until_line: None,
+            launcher: true,
+        };
+        let end = run.run(context, &mut |_| false)?;
+        if context.is_stopped() {
+            return Ok(Ending::Interrupted);
+        }
+        if let Some(reason) = end
+            .crash()
+            .map(|exit| format!("ended with {exit}"))
+            .or(end.not_started.map(|reason| format!("did not start: {reason}")))
+        {
+            context.warn(format!("{} {reason}.", command.program.display()));
+            ending = Ending::Failed;
+        }
+    }
+    Ok(ending)
+}

@@ -1,0 +1,291 @@
+//! Takes a session's runs in turn: every build first, then the rounds of Timing, then the other captures.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::build::Builds;
+use super::context::Context;
+use super::measuring::Measurer;
+use super::prepare::Prepared;
+use super::queue::Queue;
+use super::rounds::Rounds;
+use super::schedule::{PlannedRun, schedule, time_baseline_alongside};
+use super::{Ending, RunError, Scope, Update, Workbench};
+use crate::model::capture::Status;
+use crate::model::cause::{Cause, Failure};
+use crate::model::diagnostic::{Diagnostic, Remedy};
+use crate::model::plan::Plan;
+use crate::model::system::System;
+use crate::model::words::{counted, listed};
+use crate::store::StoreError;
+use crate::store::fingerprint::Fingerprints;
+use crate::store::lock::GpuLock;
+use crate::store::plan_file::PlanFile;
+use crate::store::runnable::Runnable;
+use crate::store::session::Session;
+use crate::tools::CaptureTool;
+
+/// So many variants in a row failing for one cause have a fault in common, which the rest would share.
+const MOST_FAILURES_ALIKE: usize = 5;
+
+pub struct SessionJob<'a> {
+    pub context: &'a Context,
+    pub workbench: Workbench,
+    pub file: &'a PlanFile,
+    pub plan: &'a Plan,
+    pub scope: &'a Scope,
+    pub keep_count: bool,
+    pub tool: Arc<dyn CaptureTool>,
+    pub system: System,
+    pub terminal: bool,
+    pub gpu: GpuLock,
+    pub session: Session,
+    /// Each current variant's places in `Manifest::captures`, in order.
+    pub places: HashMap<String, Vec<usize>>,
+    pub sitting: String,
+    pub queue: Queue,
+    pub fingerprints: Fingerprints<'a>,
+    pub builds: Builds,
+    pub measurer: Measurer,
+    pub rounds: Rounds,
+}
+
+/// How far one variant has come.
+pub struct VariantState {
+    runnable: Runnable,
+    is_built: bool,
+    prepared: Option<Prepared>,
+    /// Why none of its runs can be made, with the log that shows it.
+    failure: Option<(Failure, Option<String>)>,
+}
+
+impl SessionJob<'_> {
+    /// Saves a capture, and shows it to the client.
+    pub(super) fn publish(&mut self, at: usize) -> Result<(), StoreError> {
+        let saved = self.session.save_capture(at);
+        self.send_capture(at);
+        saved
+    }
+
+    pub(super) fn send_capture(&self, at: usize) {
+        self.context.send(Update::Capture(at, Box::new(self.session.manifest.captures[at].clone())));
+    }
+
+    fn publish_all(&mut self) -> Result<(), StoreError> {
+        let saved = self.session.save();
+        self.context.send(Update::Session(Arc::new(self.session.manifest.clone())));
+        saved
+    }
+
+    pub(super) fn run(&mut self, runnables: Vec<Runnable>) -> Result<Ending, RunError> {
+        let state = |runnable| VariantState { runnable, is_built: false, prepared: None, failure: None };
+        let mut variants = runnables.into_iter().map(|it| (it.variant.name.clone(), state(it))).collect();
+        let taken = self.take_all(&mut variants);
+        self.await_measurements();
+        if !self.queue.taken.is_empty() {
+            self.fingerprints.mark_outdated(&mut self.session.manifest);
+        }
+        let saved = self.publish_all();
+        taken?;
+        saved?;
+
+        let manifest = &self.session.manifest;
+        if let outdated @ 1.. = manifest.outdated() {
+            let text = format!("The results of {} are outdated.", counted(outdated, "capture"));
+            self.context.warn(Diagnostic::remark(text).with(Remedy::CaptureOutdated));
+        }
+        let mut wanted: IndexSet<usize> = self.queue.to_come().map(|planned| planned.capture).collect();
+        wanted.extend(&self.queue.taken);
+        Ok(match wanted.iter().all(|&at| manifest.captures[at].result().status == Status::Captured) {
+            _ if self.context.is_stopped() => Ending::Interrupted,
+            true => Ending::Succeeded,
+            false => Ending::Failed,
+        })
+    }
+
+    fn take_all(&mut self, variants: &mut IndexMap<String, VariantState>) -> Result<(), RunError> {
+        self.fingerprints.mark_outdated(&mut self.session.manifest);
+        self.publish_all()?;
+        self.schedule_all();
+        if self.build_all(variants)? {
+            self.fingerprints.mark_outdated(&mut self.session.manifest);
+            self.publish_all()?;
+            self.schedule_all();
+        }
+        self.tell_of_stale_runs();
+        let mut runs: Vec<PlannedRun> = self.queue.to_come().cloned().collect();
+        runs.sort_by_key(|planned| planned.capture);
+        time_baseline_alongside(&mut self.session.manifest, &mut runs);
+        self.replace_runs(&Vec::from_iter(0..self.session.manifest.captures.len()), runs);
+
+        // No build, warm-up or probe falls between the runs of a round.
+        let repeated =
+            self.queue.to_come().map(|it| &self.session.manifest.captures[it.capture]).filter(|it| it.repeats > 1);
+        let repeated: IndexSet<String> = repeated.map(|capture| capture.variant.clone()).collect();
+        for state in variants.iter_mut().filter(|(name, _)| repeated.contains(*name)).map(|(_, state)| state) {
+            self.get_ready(state)?;
+        }
+        self.rounds.began = Some(std::time::Instant::now());
+        let mut failures = Vec::new();
+        while self.take_next(variants, &mut failures)? {}
+        Ok(())
+    }
+
+    fn schedule_all(&mut self) {
+        let all = Vec::from_iter(0..self.session.manifest.captures.len());
+        self.replace_runs(&all, schedule(&self.session.manifest, self.scope, &all));
+    }
+
+    /// `places` are in order.
+    pub(super) fn replace_runs(&mut self, places: &[usize], runs: Vec<PlannedRun>) {
+        if let Some(update) = self.queue.replace(&self.session.manifest, places, runs) {
+            self.context.send(update);
+        }
+    }
+
+    /// Returns whether anything was built.
+    fn build_all(&mut self, variants: &mut IndexMap<String, VariantState>) -> Result<bool, RunError> {
+        let captures = &self.session.manifest.captures;
+        let due: IndexSet<String> =
+            self.queue.to_come().map(|planned| captures[planned.capture].variant.clone()).collect();
+        let mut has_built = false;
+        for (name, state) in variants {
+            // Only its build can tell whether a variant is outdated.
+            let is_due =
+                due.contains(name) || (*self.scope == Scope::Outdated && !state.runnable.variant.build.is_empty());
+            if is_due && !self.builds.shares_its_program(&state.runnable) && !self.context.is_stopped() {
+                self.build_and_check(state)?;
+                has_built |= !state.runnable.variant.build.is_empty();
+            }
+        }
+        Ok(has_built)
+    }
+
+    fn build_and_check(&mut self, state: &mut VariantState) -> Result<(), RunError> {
+        let mut failure = self.build(&mut state.runnable)?;
+        if failure.is_none() && !std::mem::replace(&mut state.is_built, true) {
+            failure = self.check(&state.runnable)?;
+        }
+        state.failure = failure.map(|failure| (failure, self.last_preparation_log()));
+        Ok(())
+    }
+
+    fn get_ready(&mut self, state: &mut VariantState) -> Result<(), RunError> {
+        if state.failure.is_none() && !self.context.is_stopped() {
+            self.build_and_check(state)?;
+        }
+        if state.failure.is_none() && state.prepared.is_none() && !self.context.is_stopped() {
+            let earlier_runs = self.session.manifest.preparations.len();
+            match self.prepare(&state.runnable)? {
+                Ok(prepared) => state.prepared = Some(prepared),
+                Err(failure) => {
+                    let has_run = self.session.manifest.preparations.len() > earlier_runs;
+                    state.failure = Some((failure, self.last_preparation_log().filter(|_| has_run)));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn tell_of_stale_runs(&self) {
+        let due: IndexSet<usize> = self.queue.to_come().map(|planned| planned.capture).collect();
+        for capture in due.into_iter().map(|at| &self.session.manifest.captures[at]) {
+            let result = capture.result();
+            if capture.is_outdated()
+                && !result.outstanding.is_empty()
+                && result.outstanding.len() < capture.runs().count()
+            {
+                let runs = if capture.passes.is_empty() { "runs" } else { "passes" };
+                let (variant, changes) = (&capture.variant, listed(&capture.changes));
+                self.context.inform(format!("{variant}: {changes}, so the {runs} that were good are taken again too."));
+            }
+        }
+    }
+
+    /// Plans a variant's passes for the GPU that its probe ran on, which a survey cannot always tell.
+    pub(super) fn plan_passes_for(&mut self, gpu: System, variant: &str) -> Result<(), RunError> {
+        self.system.gpu = gpu.gpu.or(self.system.gpu.take());
+        self.system.architecture = gpu.architecture.or(self.system.architecture.take());
+        let places = self.places[variant].clone();
+        for &at in &places {
+            let passes = self.tool.passes(self.plan, self.session.manifest.captures[at].mode, &self.system)?;
+            if std::mem::replace(&mut self.session.manifest.captures[at].passes, passes.clone()) != passes {
+                self.publish(at)?;
+                let mut runs = schedule(&self.session.manifest, self.scope, &places);
+                runs.retain(|planned| planned.capture == at);
+                self.replace_runs(&[at], runs);
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the next attempt, and returns whether the job goes on. `failures` are the latest variants in a row
+    /// whose first attempt failed.
+    fn take_next(
+        &mut self,
+        variants: &mut IndexMap<String, VariantState>,
+        failures: &mut Vec<(String, Cause)>,
+    ) -> Result<bool, RunError> {
+        self.take_measurements();
+        self.continue_rounds();
+        let name_of = |job: &Self, planned: &PlannedRun| job.session.manifest.captures[planned.capture].variant.clone();
+        let Some(name) = self.queue.to_come().next().map(|planned| name_of(self, planned)) else { return Ok(false) };
+        let Some(state) = variants.get_mut(&name).filter(|_| !self.context.is_stopped()) else { return Ok(false) };
+        self.get_ready(state)?;
+        // A probe can change the passes, and with them the queue.
+        let Some(planned) = self.queue.to_come().next().filter(|planned| name_of(self, planned) == name).cloned()
+        else {
+            return Ok(true);
+        };
+        let at = planned.capture;
+        match (&state.failure, &state.prepared) {
+            (Some((failure, log)), _) => {
+                self.record_failure(&planned, &state.runnable, failure.clone(), log.clone())?
+            }
+            (None, Some(prepared)) => self.attempt(&planned, &state.runnable, self.with_lower_count(at, prepared))?,
+            (None, None) => return Ok(false),
+        }
+        self.queue.advance();
+
+        let capture = &self.session.manifest.captures[at];
+        let mut latest =
+            capture.attempts.iter().rev().filter(|attempt| attempt.sitting.as_ref() == Some(&self.sitting));
+        let Some(cause) = latest.next().and_then(|attempt| attempt.cause()) else {
+            failures.clear();
+            return Ok(true);
+        };
+        let is_first_attempt = capture.attempts.len() == 1;
+        if capture.repeats > 1 && (state.failure.is_some() || latest.next().is_some_and(|it| it.cause().is_some())) {
+            self.rounds.given_up.insert(at);
+            self.replace_runs(&[at], Vec::new());
+        }
+        // A sweep is expected to hold settings that do not build, or compute the wrong result.
+        if is_first_attempt && !matches!(cause, Cause::BuildFailed | Cause::CheckFailed) {
+            failures.retain(|(variant, earlier)| *earlier == cause && *variant != name);
+            failures.push((name, cause));
+        }
+        if failures.len() >= MOST_FAILURES_ALIKE && self.queue.to_come().next().is_some() {
+            let text =
+                format!("{} variants in a row failed as {}, so the rest were not tried.", failures.len(), cause.id());
+            self.context.warn(Diagnostic::remark(text).with(Remedy::Rerun));
+            return Ok(false);
+        }
+        Ok(!cause.stops_the_session())
+    }
+
+    /// After a lost client, one dispatch is tried before anything about the workload changes.
+    fn with_lower_count(&self, at: usize, prepared: &Prepared) -> Prepared {
+        let (capture, mut prepared) = (&self.session.manifest.captures[at], prepared.clone());
+        if let Some(count) =
+            prepared.window.count.filter(|count| !self.keep_count && capture.needs_one_dispatch(*count))
+        {
+            prepared.window.count = Some(1);
+            let note = format!("Rerun with one dispatch instead of {count}, because the panel lost its client.");
+            self.context.inform(Diagnostic::remark(format!("{}: {note}", capture.variant)).with(Remedy::KeepCount));
+            prepared.notes.push(note);
+        }
+        prepared
+    }
+}

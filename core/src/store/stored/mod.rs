@@ -1,0 +1,206 @@
+//! A manifest as it is written, in `session.json` and in exports. The names here are released, and stay
+//! whatever becomes of the model's.
+
+mod attempt;
+mod later_fields;
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use self::attempt::StoredAttempt;
+pub(crate) use self::later_fields::read_leniently;
+use crate::model::attempt::Preparation;
+use crate::model::capture::{Capture, Status};
+use crate::model::manifest::{Manifest, Origin};
+use crate::model::plan::{Mode, Plan};
+use crate::model::repeats::MAX_RECORDED_ROUNDS;
+use crate::model::system::Suite;
+
+pub const MANIFEST_FORMAT: u32 = 1;
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename = "Manifest")]
+pub struct StoredManifest {
+    pub(super) format: u32,
+    /// The session's folder, as an absolute path.
+    session: String,
+    name: String,
+    #[schemars(with = "String")]
+    created: Timestamp,
+    origin: Origin,
+    #[serde(default)]
+    note: String,
+    simulated: bool,
+    /// As last run, with secrets masked. An outdated capture came from an earlier one: see its attempts.
+    plan: Plan,
+    /// Where the plan's relative paths start.
+    plan_folder: Option<String>,
+    /// These three repeat the latest attempt's.
+    suite: Suite,
+    driver: Option<String>,
+    gpu: Option<String>,
+    /// How the good captures differ in ways that could mislead; empty when they do not.
+    comparability: Vec<String>,
+    captures: Vec<StoredCapture>,
+    #[serde(default)]
+    preparations: Vec<Preparation>,
+}
+
+/// One variant in one mode.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename = "Capture")]
+pub struct StoredCapture {
+    variant: String,
+    #[serde(with = "mode_id")]
+    #[schemars(with = "String")]
+    mode: Mode,
+    /// Derived from the attempts.
+    status: Status,
+    /// What a reader must know beside the status, such as a full buffer. Derived too.
+    #[serde(default)]
+    marks: Vec<String>,
+    /// Its results are of other work than the plan would run now.
+    #[serde(default)]
+    outdated: bool,
+    /// What has changed since.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    changes: Vec<String>,
+    /// By id. What is not known is left out.
+    #[serde(default)]
+    figures: BTreeMap<String, f64>,
+    /// The plan no longer lists it. It keeps its traces, and no rerun takes it.
+    #[serde(default)]
+    retired: bool,
+    /// It was asked for beside the plan's modes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    extra: bool,
+    /// The counters of each run that it needs; empty when it is not split into passes.
+    #[serde(default)]
+    passes: Vec<Vec<String>>,
+    /// How many times it is to be run.
+    #[serde(default)]
+    repeats: u32,
+    /// Only in `session.json` and its journal, whose line replaces only a capture with a lower one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    revision: Option<u64>,
+    attempts: Vec<StoredAttempt>,
+}
+
+mod mode_id {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use crate::model::plan::Mode;
+
+    pub(super) fn serialize<S: Serializer>(mode: &Mode, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(mode.id())
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Mode, D::Error> {
+        let id = String::deserialize(deserializer)?;
+        let mode = Mode::ALL.into_iter().find(|mode| mode.id() == id);
+        mode.ok_or_else(|| serde::de::Error::custom(format!("unknown mode {id:?}")))
+    }
+}
+
+/// As it is printed and exported: without what only describes this copy of the session.
+impl From<&Manifest> for StoredManifest {
+    fn from(manifest: &Manifest) -> Self {
+        let mut stored = Self::as_record(manifest);
+        for capture in &mut stored.captures {
+            capture.revision = None;
+            capture.attempts.iter_mut().flat_map(|attempt| &mut attempt.files).for_each(|file| file.changed = None);
+        }
+        stored
+    }
+}
+
+impl StoredManifest {
+    pub(super) fn as_record(manifest: &Manifest) -> Self {
+        Self {
+            format: MANIFEST_FORMAT,
+            session: manifest.session.clone(),
+            name: manifest.name.clone(),
+            created: manifest.created,
+            origin: manifest.origin,
+            note: manifest.note.clone(),
+            simulated: manifest.simulated,
+            plan: manifest.plan.clone(),
+            plan_folder: manifest.plan_folder.clone(),
+            suite: manifest.suite.clone(),
+            driver: manifest.driver.clone(),
+            gpu: manifest.gpu.clone(),
+            comparability: manifest.comparability(),
+            captures: manifest.captures.iter().map(StoredCapture::from).collect(),
+            preparations: manifest.preparations.clone(),
+        }
+    }
+}
+
+impl From<StoredManifest> for Manifest {
+    fn from(stored: StoredManifest) -> Self {
+        let captures: Vec<Capture> = stored.captures.into_iter().map(Capture::from).collect();
+        let mut attempts = captures.iter().flat_map(|capture| &capture.attempts);
+        Self {
+            session: stored.session,
+            name: stored.name,
+            created: stored.created,
+            origin: stored.origin,
+            note: stored.note,
+            simulated: stored.simulated || attempts.any(|attempt| attempt.conditions.system.simulated),
+            plan: stored.plan,
+            plan_folder: stored.plan_folder,
+            suite: stored.suite,
+            driver: stored.driver,
+            gpu: stored.gpu,
+            captures,
+            preparations: stored.preparations,
+            unread_fields: Vec::new(),
+        }
+    }
+}
+
+impl From<&Capture> for StoredCapture {
+    fn from(capture: &Capture) -> Self {
+        let result = capture.result();
+        Self {
+            variant: capture.variant.clone(),
+            mode: capture.mode,
+            status: result.status,
+            marks: result.marks(),
+            outdated: capture.is_outdated(),
+            changes: capture.changes.clone(),
+            figures: capture.figures.clone(),
+            retired: capture.retired,
+            extra: capture.extra,
+            passes: capture.passes.clone(),
+            repeats: capture.repeats,
+            revision: Some(capture.revision),
+            attempts: capture.attempts.iter().cloned().map(StoredAttempt::from).collect(),
+        }
+    }
+}
+
+impl From<StoredCapture> for Capture {
+    fn from(stored: StoredCapture) -> Self {
+        Self {
+            variant: stored.variant,
+            mode: stored.mode,
+            retired: stored.retired,
+            extra: stored.extra,
+            repeats: stored.repeats.clamp(1, if stored.passes.is_empty() { MAX_RECORDED_ROUNDS } else { 1 }),
+            passes: stored.passes,
+            attempts: stored.attempts.into_iter().map(|attempt| attempt.into_model(stored.mode)).collect(),
+            changes: stored.changes,
+            figures: stored.figures,
+            revision: stored.revision.unwrap_or_default(),
+        }
+    }
+}
+
+/// The JSON Schema of a manifest.
+pub fn schema() -> serde_json::Value {
+    schemars::schema_for!(StoredManifest).to_value()
+}
