@@ -48,10 +48,12 @@ pub enum Command {
     Doctor,
     /// Unpack a downloaded suite (.zip or .tgz) and use it
     Install { archive: PathBuf },
-    /// Capture a plan as a new session
+    /// Capture a plan, or a program after --, as a new session
     Run(Run),
-    /// Redo only the captures that have no good trace
+    /// Redo the captures that have no good trace, or add rounds
     Rerun(Rerun),
+    /// Time this checkout against another revision, for CI
+    Gate(super::gate::Options),
     /// List the kernels that a plan launches, or those in a saved HIP log or kernel-trace CSV
     Dispatches(Dispatches),
     /// Say whether a trace is whole, and what it holds
@@ -61,14 +63,9 @@ pub enum Command {
     /// List the sessions, newest first
     History(super::history::History),
     /// Print a session's note, or replace it
-    Note { session: PathBuf, text: Option<String> },
+    Note(super::history::Note),
     /// Move a session to the system's trash; asks first
-    Delete {
-        session: PathBuf,
-        /// Do not ask
-        #[arg(long, short)]
-        yes: bool,
-    },
+    Delete(super::history::Delete),
     /// Set two sessions or captures side by side, differences first
     Compare(super::compare::Compare),
     /// Write a session as data, as a report, or as a zip with its traces

@@ -2,10 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, IsTerminal, Read, Take, Write};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, TryRecvError, bounded};
+use crossbeam_channel::{Receiver, RecvTimeoutError, TryRecvError, bounded};
 use rgp_capture_core::model::cause::Stage;
 use rgp_capture_core::model::dispatch_list::DispatchList;
 use rgp_capture_core::model::manifest::Manifest;
@@ -15,7 +15,7 @@ use rgp_capture_core::runner::{
 };
 use rgp_capture_core::tools::machine::{Awaiting, Progress};
 
-use super::exit::Verdict;
+use super::interrupts::interruptible;
 use super::print::say;
 use super::remedies::worded;
 
@@ -35,10 +35,10 @@ pub struct Followed {
 /// Runs the job to its end.
 pub fn follow(workbench: &Workbench, job: Job) -> Followed {
     // Held until the job is known, so that no Ctrl+C falls between the two.
-    let mut interruptible = interruptible();
+    let mut stopper = interruptible();
     let running = workbench.start(job);
-    *interruptible = Some(running.controls.clone());
-    drop(interruptible);
+    *stopper = Some(running.controls.clone());
+    drop(stopper);
 
     let mut view = View::default();
     let ending = loop {
@@ -52,30 +52,8 @@ pub fn follow(workbench: &Workbench, job: Job) -> Followed {
         }
         view.attend(&running);
     };
-    *self::interruptible() = None;
+    *interruptible() = None;
     Followed { ending, manifest: view.manifest, dispatches: view.dispatches }
-}
-
-/// Makes Ctrl+C end the program with its own exit code, also outside a job.
-pub fn handle_interrupts() {
-    drop(interruptible());
-}
-
-/// The job that Ctrl+C stops. With none, it ends the program.
-fn interruptible() -> MutexGuard<'static, Option<Sender<Control>>> {
-    static JOB: Mutex<Option<Sender<Control>>> = Mutex::new(None);
-    static HANDLER: Once = Once::new();
-    HANDLER.call_once(|| {
-        // Without a handler the program dies at once, and the keepers still clean up.
-        let _ = ctrlc::set_handler(|| {
-            let stopping = interruptible().as_ref().is_some_and(|job| job.send(Control::Stop).is_ok());
-            if !stopping {
-                std::process::exit(Verdict::Interrupted as i32);
-            }
-            say("== Stopping. Ctrl+C again kills at once.");
-        });
-    });
-    JOB.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// One message for each Enter. Input is read only once a trigger is awaited.

@@ -1,6 +1,6 @@
 //! `history`, `show`, `note` and `delete`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::session_text;
 use anyhow::ensure;
@@ -108,7 +108,13 @@ pub fn show(workbench: &Workbench, session: &Path, output: Output) -> anyhow::Re
     Ok(Verdict::Good)
 }
 
-pub fn note(session: &Path, text: Option<&str>, output: Output) -> anyhow::Result<Verdict> {
+#[derive(Args)]
+pub struct Note {
+    session: PathBuf,
+    text: Option<String>,
+}
+
+pub fn note(Note { session, text }: &Note, output: Output) -> anyhow::Result<Verdict> {
     let manifest = match text {
         Some(text) => history::set_note(session, text, inherited_environment())?,
         None => read_session(session)?,
@@ -118,11 +124,19 @@ pub fn note(session: &Path, text: Option<&str>, output: Output) -> anyhow::Resul
     Ok(Verdict::Good)
 }
 
-pub fn delete(workbench: &Workbench, session: &Path, yes: bool, output: Output) -> anyhow::Result<Verdict> {
+#[derive(Args)]
+pub struct Delete {
+    session: PathBuf,
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+}
+
+pub fn delete(workbench: &Workbench, Delete { session, yes }: &Delete, output: Output) -> anyhow::Result<Verdict> {
     let entry = history::deletable(&workbench.home, session)?;
     let folder = entry.session.display().to_string();
     let question = format!("Move {folder} ({}, {}) to the trash?", entry.standing(), bytes(entry.bytes));
-    ensure!(yes || confirm(&question), "nothing was deleted. Answer y, or pass --yes");
+    ensure!(*yes || confirm(&question), "nothing was deleted. Answer y, or pass --yes");
     history::delete(&workbench.home, &entry.session)?;
     output.result(&serde_json::json!({ "deleted": folder }), || format!("Moved {folder} to the trash.\n"))?;
     Ok(Verdict::Good)

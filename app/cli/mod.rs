@@ -10,9 +10,11 @@ mod dispatches;
 mod exit;
 mod export;
 mod follow;
+mod gate;
 mod handoff;
 mod history;
 mod import;
+mod interrupts;
 mod print;
 mod remedies;
 mod replay;
@@ -90,7 +92,7 @@ fn dispatch(arguments: Arguments, output: Output) -> anyhow::Result<Verdict> {
         (None, plan) => return open_window(workbench, plan.map_or(Start::Nothing, Start::Plan)),
     };
     if !matches!(&command, Command::Demo(demo) if !demo.headless) {
-        follow::handle_interrupts();
+        interrupts::handle_interrupts();
     }
     match command {
         Command::Demo(demo) if !demo.headless => open_window(workbench, Start::Demo(demo.tool())),
@@ -99,12 +101,13 @@ fn dispatch(arguments: Arguments, output: Output) -> anyhow::Result<Verdict> {
         Command::Install { archive } => setup::install(workbench, &archive, output),
         Command::Run(run) => capture::run(workbench, run, output),
         Command::Rerun(rerun) => capture::rerun(workbench, rerun, output),
+        Command::Gate(options) => gate::run(workbench, options, output),
         Command::Dispatches(dispatches) => dispatches::list(workbench, &dispatches, output),
         Command::Verify { file } => verify::verify(&file, output),
         Command::Show { session } => history::show(workbench, &session, output),
         Command::History(options) => history::list(workbench, options, output),
-        Command::Note { session, text } => history::note(&session, text.as_deref(), output),
-        Command::Delete { session, yes } => history::delete(workbench, &session, yes, output),
+        Command::Note(options) => history::note(&options, output),
+        Command::Delete(options) => history::delete(workbench, &options, output),
         Command::Compare(options) => compare::compare(&options, output),
         Command::Export(options) => export::export(&options, output),
         Command::Import(options) => import::import(workbench, options, output),

@@ -10,6 +10,7 @@ use rgp_capture_core::store::settings::Settings;
 use super::dialogs::Dialog;
 use super::exchange::Request;
 use super::state::{BUSY, Footing, State};
+use rgp_capture_core::runner::Scope;
 
 use super::widgets::Button;
 
@@ -20,7 +21,7 @@ pub enum Tab {
     History,
     Counters,
     /// Offered only for rocprofv3.
-    Summary,
+    Results,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -56,7 +57,8 @@ pub enum Action {
 
     CaptureAll,
     RerunFailed,
-    CaptureOutdated,
+    /// Takes these captures of the open session.
+    Rerun(Scope),
     CaptureAgain {
         variant: String,
         mode: Mode,
@@ -108,7 +110,7 @@ pub const SHORTCUTS: [(Action, Modifiers, Key); 20] = [
     (Action::ShowTab(Tab::Capture), Modifiers::COMMAND, Key::Num1),
     (Action::ShowTab(Tab::History), Modifiers::COMMAND, Key::Num2),
     (Action::ShowTab(Tab::Counters), Modifiers::COMMAND, Key::Num3),
-    (Action::ShowTab(Tab::Summary), Modifiers::COMMAND, Key::Num4),
+    (Action::ShowTab(Tab::Results), Modifiers::COMMAND, Key::Num4),
 ];
 
 impl Action {
@@ -152,7 +154,7 @@ impl Action {
             Self::RerunFailed => {
                 cannot_run.or(no_session).or(when(state.rows.owed == 0, "Every capture has a good trace"))
             }
-            Self::CaptureAgain { .. } | Self::CaptureOutdated => cannot_run.or(no_session),
+            Self::CaptureAgain { .. } | Self::Rerun(_) => cannot_run.or(no_session),
             Self::CaptureNow => {
                 when(!state.job.as_ref().is_some_and(|job| job.awaits_user()), "No Manual capture is waiting")
             }

@@ -3,6 +3,8 @@
 use egui::Ui;
 use rgp_capture_core::model::diagnostic::Remedy;
 use rgp_capture_core::model::plan::Tool;
+use rgp_capture_core::model::repeats::Repeats;
+use rgp_capture_core::runner::Scope;
 
 use super::action::{Action, Tab};
 use super::dialogs::Dialog;
@@ -26,8 +28,10 @@ fn offer(remedy: Remedy) -> Option<(&'static str, Action)> {
         Remedy::Handshake => ("Handshake snippet", Action::Show(Dialog::Handshake { python: false })),
         Remedy::RestoreClocks => ("Restore the clocks", Action::RestoreClocks),
         Remedy::Rerun => ("Capture the rest", Action::RerunFailed),
-        Remedy::CaptureOutdated => ("Capture outdated", Action::CaptureOutdated),
-        Remedy::FixClocks | Remedy::KeepCount | Remedy::AddRounds | Remedy::CaptureCounters | Remedy::CaptureTiming => {
+        Remedy::CaptureOutdated => ("Capture outdated", Action::Rerun(Scope::Outdated)),
+        Remedy::AddRounds => ("Run more rounds", Action::Rerun(Scope::MoreRounds(Repeats::Auto))),
+        Remedy::CaptureTiming => ("Capture Timing", Action::Rerun(Scope::MoreRounds(Repeats::Auto))),
+        Remedy::FixClocks | Remedy::KeepCount | Remedy::CaptureCounters => {
             return None;
         }
     })

@@ -1,5 +1,5 @@
 //! The capture engine. Imports run down this list, never up:
-//! `runner`, `import`, `export`, `replay` and `handoff`, `report`, `tools`, `analysis`, `counters`, `store`,
+//! `remote`, `runner`, `import`, `export`, `replay` and `handoff`, `report`, `tools`, `analysis`, `counters`, `store`,
 //! `process`, `formats`, `secrets`, `model`.
 
 pub mod analysis;
@@ -10,6 +10,7 @@ pub mod handoff;
 pub mod import;
 pub mod model;
 pub mod process;
+pub mod remote;
 pub mod replay;
 pub mod report;
 pub mod runner;

@@ -32,7 +32,7 @@ fn one_click_runs_the_demo_and_another_makes_good_its_failure() {
 
     let untouched = desk.session().captures[0].clone();
     desk.click("What to do: tile-128, Instruction");
-    desk.assert_shows(desk.session().captures[4].attempts[0].failure().unwrap().advice.clone());
+    desk.assert_shows(&desk.session().captures[4].attempts[0].failure().unwrap().advice);
     desk.click("Close");
     desk.click("Rerun failed (1)");
     assert_eq!(desk.statuses(), [Captured; 6]);

@@ -9,5 +9,6 @@ mod keyboard;
 mod logs;
 mod picker;
 mod plans;
+mod results;
 #[cfg(target_os = "linux")]
 mod snapshots;

@@ -190,7 +190,7 @@ fn link_ui(ui: &mut Ui, state: &State, row: &Row, actions: &mut Vec<Action>) {
             ("Open in RGP", Some(Request::OpenInRgp(trace).into()))
         }
         (Status::Captured, _) if status.tone == Tone::Good && state.session_tool().has_summary() => {
-            ("Summary", Some(Action::ShowTab(Tab::Summary)))
+            ("Summary", Some(Action::ShowTab(Tab::Results)))
         }
         _ if status.tone == Tone::Good || row.is_retired || attempt.traced.runtime_kernels_only => {
             ("Details", Dialog::attempt(state, row, None).map(Action::Show))

@@ -155,7 +155,7 @@ impl Window {
                 window.history.select(folder.clone());
                 // Someone who brings rocprofv3's files wants their figures.
                 if session.plan.tool().has_summary() && window.tab != Tab::History && window.state.job.is_none() {
-                    return window.open_session(folder, Some(Action::ShowTab(Tab::Summary)));
+                    return window.open_session(folder, Some(Action::ShowTab(Tab::Results)));
                 }
                 window.tab = Tab::History;
                 window.state.remark = format!("Imported {}: {}.", session.name, session.tally());

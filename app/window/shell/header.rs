@@ -12,13 +12,13 @@ use crate::window::theme::{Tone, font, size};
 use crate::window::widgets::{Button, Text, chip, chip_width, menu, split_row, tab, text_width};
 
 const TABS: [(Tab, &str); 4] =
-    [(Tab::Capture, "Capture"), (Tab::History, "History"), (Tab::Counters, "Counters"), (Tab::Summary, "Summary")];
+    [(Tab::Capture, "Capture"), (Tab::Results, "Results"), (Tab::History, "History"), (Tab::Counters, "Counters")];
 const MENUS_WIDTH: f32 = 132.0;
 const SETTINGS_WIDTH: f32 = 76.0;
 
 pub fn header_ui(ui: &mut Ui, state: &State, open: Tab, sidebar_width: f32, actions: &mut Vec<Action>) {
     let mut more_actions = Vec::new();
-    let is_offered = |this: Tab| this != Tab::Summary || this == open || state.session_tool().has_summary();
+    let is_offered = |this: Tab| this != Tab::Results || this == open || state.session.is_some();
     let tabs = TABS.into_iter().filter(|(this, _)| is_offered(*this));
     let tabs_width: f32 =
         tabs.clone().map(|(_, label)| text_width(ui, label, font::body()) + size::MARGIN + size::TIGHT).sum();

@@ -30,8 +30,8 @@ use super::capture::CaptureTab;
 use super::counters::CountersTab;
 use super::dialogs::Dialog;
 use super::history::HistoryTab;
+use super::results::ResultsTab;
 use super::state::{Draft, DraftKeeper, Footing, State};
-use super::summary::SummaryTab;
 use super::task::Task;
 use super::theme::{self, Tone, colors, size};
 use super::widgets;
@@ -44,7 +44,7 @@ pub struct Window {
     history: HistoryTab,
     exchange: Exchange,
     counters: CountersTab,
-    summary: SummaryTab,
+    results: ResultsTab,
     dialog: Option<Dialog>,
     actions: Vec<Action>,
     chores: Vec<Task<Sequel>>,
@@ -86,7 +86,7 @@ impl Window {
             history: HistoryTab::default(),
             exchange: Exchange::default(),
             counters: CountersTab::default(),
-            summary: SummaryTab::default(),
+            results: ResultsTab::default(),
             dialog: None,
             actions: first.into_iter().collect(),
             chores: Vec::new(),
@@ -123,7 +123,7 @@ impl Window {
             || self.exchange.is_busy()
             || self.tab == Tab::History && self.history.is_loading()
             || self.tab == Tab::Counters && self.counters.is_loading()
-            || self.tab == Tab::Summary && self.summary.is_loading()
+            || self.tab == Tab::Results && self.results.is_loading()
     }
 
     fn apply_theme(&self) {
@@ -221,7 +221,7 @@ impl Window {
                 Tab::Capture => self.capture.ui(ui, &mut self.state, &mut self.actions),
                 Tab::History => self.history.ui(ui, &self.state, &mut self.actions),
                 Tab::Counters => self.counters.ui(ui, &mut self.state, &mut self.actions),
-                Tab::Summary => self.summary.ui(ui, &self.state, &mut self.actions),
+                Tab::Results => self.results.ui(ui, &self.state, &mut self.actions),
             }
         });
         self.dialogs_ui(ui);

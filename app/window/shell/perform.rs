@@ -66,7 +66,7 @@ impl Window {
             Action::CaptureAll => self.start(Job::Run { plan: plan(), out: None, origin: Origin::Captured }),
             Action::VerifyCombined => self.start(Job::VerifyCombined { plan: plan(), out: None }),
             Action::RerunFailed => self.rerun(Scope::Outstanding, false),
-            Action::CaptureOutdated => self.rerun(Scope::Outdated, false),
+            Action::Rerun(scope) => self.rerun(scope, false),
             Action::CaptureAgain { variant, mode, keep_count } => {
                 self.rerun(Scope::Again(vec![(variant, Some(mode))]), keep_count)
             }

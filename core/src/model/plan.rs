@@ -51,6 +51,9 @@ pub struct Plan {
     /// Figures that the target prints: an id, and the text around the number with `{}` in its place.
     #[serde(skip_serializing_if = "IndexMap::is_empty", deserialize_with = "maps_duplicate_key_is_error::deserialize")]
     pub printed: IndexMap<String, String>,
+    /// Of a target that starts several processes, as MPI and torchrun do, the one to capture.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rank: Option<u32>,
     /// Hold a Linux Radeon's clocks steady during the session.
     #[serde(skip_serializing_if = "is_default")]
     pub fixed_clocks: bool,
@@ -98,6 +101,7 @@ impl Default for Plan {
             baseline: None,
             work: StatedWork::default(),
             printed: IndexMap::new(),
+            rank: None,
             fixed_clocks: false,
             public: Vec::new(),
             secret: Vec::new(),

@@ -25,7 +25,7 @@ const KERNEL_CHARS: usize = 70;
 type Loaded = Result<(Arc<SessionData>, Summary), SummaryError>;
 
 #[derive(Default)]
-pub struct SummaryTab {
+pub struct ResultsTab {
     /// The session's folder and its good outputs, as last read.
     source: (String, Vec<String>),
     /// `None` is the kernel that was captured.
@@ -34,7 +34,7 @@ pub struct SummaryTab {
     loaded: Option<Loaded>,
 }
 
-impl SummaryTab {
+impl ResultsTab {
     pub fn is_loading(&self) -> bool {
         self.loading.is_running()
     }

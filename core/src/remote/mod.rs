@@ -1,0 +1,1 @@
+//! Jobs, controls and updates as lines over a prefix command.

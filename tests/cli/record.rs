@@ -1,0 +1,1 @@
+//! One measured record: every command agrees on what a session holds.

@@ -1,0 +1,1 @@
+//! What must hold under default settings: no leak, no loss, and bounds on any input.

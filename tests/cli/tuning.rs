@@ -1,0 +1,1 @@
+//! The tuning loop: builds, checks, rounds and the gate.
