@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use rgp_capture_core::formats::dispatch_file::read_dispatch_file;
+use rgp_capture_core::import::dispatch_list;
 use rgp_capture_core::model::dispatch_list::{DispatchList, KernelSummary};
 use rgp_capture_core::model::kernel_name::short_name;
 use rgp_capture_core::model::words::{counted, extent};
@@ -23,10 +23,10 @@ use super::remedies::worded;
 #[command(after_help = "Examples:\n  rgp-capture dispatches plan.ron --variant tile-64\n  rgp-capture dispatches \
                         out_kernel_trace.csv --shapes")]
 pub struct Dispatches {
-    /// A plan (.ron), a saved HIP runtime log, or a rocprofv3 kernel-trace CSV
+    /// A plan (.ron), a saved HIP runtime log, or anything that import takes
     #[arg(value_name = "PLAN|FILE")]
     pub source: PathBuf,
-    /// Probe this variant, not the first
+    /// Probe this variant, not the first; or list only this run of a folder
     #[arg(long)]
     pub variant: Option<String>,
     /// Split each kernel by grid and block
@@ -59,7 +59,7 @@ pub fn list(workbench: &Workbench, arguments: &Dispatches, output: Output) -> an
         output.result(&listing, || text(&listing, arguments))
     };
     let Some(mut file) = plan_at(&arguments.source)? else {
-        show(&read_dispatch_file(&arguments.source)?, true)?;
+        show(&dispatch_list(&arguments.source, arguments.variant.as_deref())?, true)?;
         return Ok(Verdict::Good);
     };
 

@@ -1,32 +1,50 @@
 //! `import`.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::Args;
-use rgp_capture_core::import;
-use rgp_capture_core::model::capture::Status;
+use rgp_capture_core::export::ExchangeError;
+use rgp_capture_core::import::{self, NewSession, Stop};
 use rgp_capture_core::runner::Workbench;
 use rgp_capture_core::store::stored::StoredManifest;
 
 use super::exit::Verdict;
-use super::print::{Output, progress};
+use super::print::{Output, progress, say};
 use super::session_text;
 use super::setup::settings;
 
 #[derive(Args)]
+#[command(after_help = "Examples:\n  rgp-capture import 4711_results.db\n  rgp-capture import before/ after/")]
 pub struct Import {
-    path: PathBuf,
+    /// An exported session; or profiles, and folders of them, which make one session together
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
     /// Make the session's folder under this one
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 }
 
-pub fn import(workbench: &Workbench, Import { path, out }: Import, output: Output) -> anyhow::Result<Verdict> {
+pub fn import(workbench: &Workbench, Import { paths, out }: Import, output: Output) -> anyhow::Result<Verdict> {
     let out = out.unwrap_or_else(|| settings(workbench).output_folder(&workbench.home));
-    let manifest = import::import(&path, &out, &workbench.home, &mut progress("Importing"))?;
+    let stop = stopped_by_ctrl_c();
+    let NewSession { manifest, warnings, has_bad_files } =
+        match import::import(&paths, &out, &workbench.home, &stop, &mut progress("Importing")) {
+            Err(ExchangeError::Stopped) => return Ok(Verdict::Interrupted),
+            session => session?,
+        };
     output.result(&StoredManifest::from(&manifest), || session_text::summary(&manifest))?;
-    // A capture that had failed before it was exported is no fault of the import.
-    let is_from_traces = manifest.plan_folder.is_none();
-    let has_failed = manifest.captures.iter().any(|capture| capture.result().status == Status::Failed);
-    Ok(if is_from_traces && has_failed { Verdict::Failed } else { Verdict::Good })
+    warnings.iter().for_each(|warning| say(format!("warning: {warning}")));
+    Ok(if has_bad_files { Verdict::Failed } else { Verdict::Good })
+}
+
+fn stopped_by_ctrl_c() -> Arc<Stop> {
+    let stop = Arc::new(Stop::default());
+    let handlers = Arc::clone(&stop);
+    // Without a handler the program dies at once, and a later import sweeps up what was being unpacked.
+    let _ = ctrlc::set_handler(move || {
+        handlers.request_and_wait();
+        std::process::exit(Verdict::Interrupted as i32);
+    });
+    stop
 }

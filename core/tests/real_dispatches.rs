@@ -2,13 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use rgp_capture_core::formats::dispatch_file::read_dispatch_file;
-use rgp_capture_core::formats::kernel_trace::resources;
-use rgp_capture_core::formats::table::Table;
+use rgp_capture_core::import;
+use rgp_capture_core::model::dispatch_list::DispatchList;
 use rgp_capture_core::model::kernel_name::bare_name;
 
 fn sample(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/rocprof").join(name)
+}
+
+fn list_of(name: &str) -> DispatchList {
+    import::dispatch_list(&sample(name), None).unwrap()
 }
 
 const DECODE: &str = "gfx1151-llama/decode_kernel_trace.csv";
@@ -27,7 +30,7 @@ fn kernel_traces_give_their_totals_and_costliest_kernel() {
         (AUGUST_2025, 9, 4, 96_160, ("addition_kernel", 3, 34_040)),
         (OCTOBER_2024, 7, 3, 795_453, ("addition_kernel", 4, 413_506)),
     ] {
-        let list = read_dispatch_file(&sample(file)).unwrap();
+        let list = list_of(file);
         let kernels = list.kernels();
         assert_eq!((list.len(), kernels.len(), list.total_ns()), (rows, names, Some(total_ns)));
         let costliest = (0..names).max_by_key(|&kernel| kernels[kernel].total_ns).unwrap();
@@ -48,7 +51,7 @@ fn kernel_traces_give_their_totals_and_costliest_kernel() {
 #[ignore = "needs the real sample files"]
 fn dispatch_ids_are_kept() {
     for (file, ids) in [(DECODE, [164, 4_897]), (PREFILL, [4_673, 5_800])] {
-        let list = read_dispatch_file(&sample(file)).unwrap();
+        let list = list_of(file);
         assert_eq!([0, list.len() - 1].map(|position| list.launch(position).unwrap().index), ids);
     }
 }
@@ -56,15 +59,13 @@ fn dispatch_ids_are_kept() {
 #[test]
 #[ignore = "needs the real sample files"]
 fn every_kernel_agrees_with_rocprofv3s_own_statistics() {
-    let list = read_dispatch_file(&sample(FLYDSL)).unwrap();
+    let list = list_of(FLYDSL);
     assert_eq!(list.kernels().iter().map(|kernel| kernel.name.len()).max(), Some(5_214));
-    let mut table = Table::open(&sample(&FLYDSL.replace("trace", "stats")), "Name").unwrap();
-    let [name, calls, ns] = ["Name", "Calls", "TotalDurationNs"].map(|c| table.require(c).unwrap());
+    let mut table = csv::Reader::from_path(sample(&FLYDSL.replace("trace", "stats"))).unwrap();
     let mut rows = 0;
-    while let Some(row) = table.next_row().unwrap() {
-        let kernel = list.kernels().iter().find(|kernel| kernel.name == row.text(name)).unwrap();
-        assert_eq!(kernel.launches, row.integer::<u64>(calls).unwrap());
-        assert_eq!(kernel.total_ns, Some(row.integer(ns).unwrap()));
+    for row in table.records().map(Result::unwrap) {
+        let kernel = list.kernels().iter().find(|kernel| kernel.name == row[0]).unwrap();
+        assert_eq!((kernel.launches, kernel.total_ns), (row[1].parse().unwrap(), row[2].parse().ok()));
         rows += 1;
     }
     assert_eq!(rows, list.kernels().len());
@@ -74,23 +75,28 @@ fn every_kernel_agrees_with_rocprofv3s_own_statistics() {
 #[ignore = "needs the real sample files"]
 fn both_layouts_give_sizes_and_what_resources_they_have() {
     for (file, registers) in [(AUGUST_2025, (Some(8), Some(16))), (OCTOBER_2024, (None, None))] {
-        let first = read_dispatch_file(&sample(file)).unwrap().launch(0).unwrap();
+        let first = list_of(file).launch(0).unwrap();
         assert_eq!((first.grid, first.block), (Some((16, 1024, 1)), Some((64, 1, 1))));
-        let kernel = &resources(&sample(file)).unwrap()[0];
+        let imported = import::read(&[sample(file)], &mut |_| {}).unwrap();
+        let profile = imported.profile(&imported.manifest.captures[0].attempts[0]).unwrap().unwrap();
+        let shape = profile.dispatches.at(0).shape;
+        let kernel = profile.kernel_of(shape);
         assert_eq!((kernel.vgprs, kernel.sgprs), registers);
-        assert_eq!((kernel.lds_bytes, kernel.scratch_bytes), (Some(0), Some(0)));
+        assert_eq!((shape.lds_bytes.or(kernel.lds_bytes), kernel.scratch_bytes), (Some(0), Some(0)));
     }
 }
 
 #[test]
 #[ignore = "needs the real sample files"]
-fn rocprofv3s_other_files_are_refused_by_name() {
+fn a_counter_file_is_listed_with_a_remark_and_other_files_are_refused_by_name() {
+    let counted = list_of("gfx950-hipkittens/hit_rate_counter_collection.csv");
+    assert_eq!((counted.len(), counted.kernels().len()), (241, 30));
+    assert!(counted.remarks[0].contains("of a counter run"));
     for (file, expected) in [
-        ("gfx950-hipkittens/hit_rate_counter_collection.csv", "counter collection"),
         ("gfx950-flydsl/discover_kernel_stats.csv", "statistics"),
-        ("gfx950-flydsl/discover_agent_info.csv", "processors"),
+        ("gfx950-flydsl/discover_agent_info.csv", "describes the machine"),
     ] {
-        let message = read_dispatch_file(&sample(file)).unwrap_err().to_string();
+        let message = import::dispatch_list(&sample(file), None).unwrap_err().to_string();
         assert!(message.contains(expected), "{message}");
     }
 }

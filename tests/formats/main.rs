@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use rgp_capture_core::export::manifest_file::read_manifest;
-use rgp_capture_core::import::import;
+use rgp_capture_core::import::{Stop, import};
 use rgp_capture_core::model::capture::Status;
 use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::plan::{Selector, Variables};
@@ -64,7 +64,8 @@ fn manifests_open_whole() {
         assert_whole(&read_manifest(&sample(name)).unwrap(), "");
     }
     let (folder, home) = copies();
-    let imported = import(&sample("export.zip"), &home.sessions(), &home, &mut |_| {}).unwrap();
+    let imported =
+        import(&[sample("export.zip")], &home.sessions(), &home, &Stop::default(), &mut |_| {}).unwrap().manifest;
     let reread = read_session(Path::new(&imported.session)).unwrap();
     assert_whole(&reread, "/captures");
     assert_eq!(
@@ -123,7 +124,11 @@ fn a_newer_version_is_refused_and_left_untouched() {
             zip.start_file("manifest.json", zip::write::SimpleFileOptions::default()).unwrap();
             std::io::copy(&mut fs::File::open(path).unwrap(), &mut zip).unwrap();
             zip.finish().unwrap();
-            Some(import(&home.folder.join("newer.zip"), &home.sessions(), home, &mut |_| {}).err()?.to_string())
+            Some(
+                import(&[home.folder.join("newer.zip")], &home.sessions(), home, &Stop::default(), &mut |_| {})
+                    .err()?
+                    .to_string(),
+            )
         }),
     ];
     for (name, refusal) in uses {

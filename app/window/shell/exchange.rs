@@ -149,8 +149,11 @@ impl Window {
         let out = self.state.settings.output_folder(&home);
         self.transfer(
             "Importing",
-            move |progress| import::import(&path, &out, &home, progress),
-            |window, session| {
+            move |progress| import::import(&[path], &out, &home, &import::Stop::default(), progress),
+            |window, import::NewSession { manifest: session, warnings, .. }| {
+                if !warnings.is_empty() {
+                    window.state.notify(crate::window::theme::Tone::Warning, warnings.join(" "));
+                }
                 let folder = PathBuf::from(&session.session);
                 window.history.select(folder.clone());
                 // Someone who brings rocprofv3's files wants their figures.

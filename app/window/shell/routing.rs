@@ -4,11 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rgp_capture_core::export::manifest_file::read_manifest;
-use rgp_capture_core::formats::counter_csv::COUNTER_COLUMN;
-use rgp_capture_core::formats::dispatch_file::read_dispatch_file;
-use rgp_capture_core::formats::table::Table;
+use rgp_capture_core::formats::file_kind::{FileKind, identify};
 use rgp_capture_core::import;
-use rgp_capture_core::import::rocprof;
 use rgp_capture_core::process::paths::{absolute, has_extension};
 use rgp_capture_core::process::programs::find_program;
 use rgp_capture_core::store::record::RECORD;
@@ -37,9 +34,7 @@ fn kind_of(path: &Path) -> Kind {
     match () {
         () if path.ends_with(RECORD) || path.join(RECORD).is_file() => Kind::Session,
         // A lone kernel trace goes to the picker instead.
-        () if rocprof::recognises(path) && (path.is_dir() || Table::open(path, COUNTER_COLUMN).is_ok()) => {
-            Kind::Importable
-        }
+        () if identify(path).is_ok_and(|kind| kind == FileKind::KernelTrace) => Kind::Dispatches,
         () if import::recognises(path) => Kind::Importable,
         () if has_extension(path, &["json"]) || (has_extension(path, &["ron"]) && read_manifest(path).is_ok()) => {
             Kind::Manifest
@@ -94,7 +89,7 @@ impl Window {
         let source = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         self.state.remark = format!("Reading {source}…");
         self.later(move || {
-            let list = read_dispatch_file(&path);
+            let list = import::dispatch_list(&path, None);
             move |window: &mut Self| {
                 window.state.remark.clear();
                 match list {

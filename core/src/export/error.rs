@@ -15,7 +15,7 @@ pub enum ExchangeError {
     Store(#[from] StoreError),
 
     #[error(transparent)]
-    Rocprof(#[from] crate::import::rocprof::ImportError),
+    Profile(#[from] crate::formats::ProfileError),
 
     #[error("{} is {what}, which an export never replaces. Choose another name", .path.display())]
     Precious { path: PathBuf, what: &'static str },
@@ -35,14 +35,27 @@ pub enum ExchangeError {
     #[error("{name} {fault}, so nothing was imported. Ask for the session to be exported again")]
     Unsound { name: String, fault: &'static str },
 
-    #[error("{} holds nothing to import. Choose an exported zip, an .rgp trace, rocprofv3's CSV files, or the folder that they are in. A *_results.db needs rocpd2csv first", .0.display())]
-    Nothing(PathBuf),
+    #[error("{} holds nothing to import: {reason}", .path.display())]
+    Nothing { path: PathBuf, reason: String },
+
+    #[error("{} is a whole session, which cannot be joined with other files. Import it on its own", .0.display())]
+    NotAlone(PathBuf),
+
+    #[error(
+        "{} and {} are passes of one command, but differ in their kernels, registers, sizes or GPU. Import each on its own",
+        .first.display(),
+        .second.display()
+    )]
+    DifferentWork { first: PathBuf, second: PathBuf },
+
+    #[error("it was stopped, and has left nothing behind")]
+    Stopped,
 
     #[error("{} is a manifest, which holds no traces. Import an exported zip, or replay it", .0.display())]
     OnlyAManifest(PathBuf),
 
-    #[error("{} holds over {} traces. Import them in smaller folders", .0.display(), crate::model::variants::MAX_VARIANTS)]
-    TooManyTraces(PathBuf),
+    #[error("that is over the limit of {0} {1}. Import smaller folders")]
+    TooMany(usize, &'static str),
 
     #[error("{} is a plan, not a manifest", .0.display())]
     APlan(PathBuf),

@@ -12,7 +12,7 @@ use super::input::{open_bytes, plain_name};
 use super::rows::agents;
 use super::rows::columns::{COUNTER_NAME, KERNEL_NAME};
 use super::trace::begins_like_a_trace;
-use super::{compute, hip_log, json, rocpd, text};
+use super::{compute, hip_log, json, rocpd, text, thread_trace};
 
 /// A table's header starts within the first 64 KB, and a wide one can be as long again.
 const HEAD_BYTES: u64 = 256 * 1024;
@@ -32,12 +32,24 @@ pub enum FileKind {
     ComputeSysinfo,
     ComputeRoofline,
     HipLog,
+    /// The only folder that is a kind of its own.
+    DecodedThreadTrace,
     /// It holds no launches that we read. The text completes "it is", and gives the remedy if there is one.
     Unread(&'static str),
     Unknown,
 }
 
+/// Whether a file that nobody chose is worth opening, going by its name.
+pub fn may_be_known(path: &Path) -> bool {
+    let name = plain_name(path);
+    let known = [".rgp", ".csv", ".tsv", ".db", ".sqlite", ".rpd", ".json", ".zip"].iter();
+    known.chain(BY_ENDING.iter().flat_map(|(endings, _)| *endings)).any(|ending| name.ends_with(ending))
+}
+
 pub fn identify(path: &Path) -> Result<FileKind, ProfileError> {
+    if thread_trace::is_decoded(path) {
+        return Ok(FileKind::DecodedThreadTrace);
+    }
     let mut head = Vec::new();
     open_bytes(path).and_then(|bytes| Ok(bytes.take(HEAD_BYTES).read_to_end(&mut head)?)).in_file(path)?;
     let name = plain_name(path);

@@ -15,7 +15,7 @@ pub mod kernel_trace;
 pub mod number;
 mod parallel;
 mod registers;
-mod rocpd;
+pub(crate) mod rocpd;
 pub mod rows;
 pub mod sha256;
 mod symbols;

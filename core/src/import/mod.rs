@@ -1,23 +1,44 @@
 //! Makes a session of what was captured elsewhere. It never changes its source, and a refusal leaves nothing.
+//!
+//! The chosen paths are listed, each format's importer takes its files and reads them into runs, and the runs
+//! are grouped into captures. Whatever no importer takes is named, with the reason.
 
+mod attempts;
+mod compute;
+mod dispatches;
 mod exported;
-pub mod rocprof;
+mod grouping;
+mod importer;
+mod listing;
+mod pytorch;
+mod rocprof;
+mod save;
+mod sessions;
+mod stop;
+mod thread_trace;
 mod traces;
 
-use std::fs;
-use std::io;
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
-use crate::export::manifest_file::{MANIFEST, MANIFEST_NAMES, is_zip, magic, manifest_entry, open_zip, read_manifest};
+use indexmap::IndexMap;
+use tempfile::TempDir;
+
+pub use self::dispatches::dispatch_list;
+pub use self::importer::{Found, IMPORTERS, ImportedRun, Importer, Original};
+pub use self::listing::{Entry, Listing};
+pub use self::stop::Stop;
+use crate::export::manifest_file::read_manifest;
 use crate::export::{ExchangeError, Progress};
-use crate::formats::trace::begins_like_a_trace;
+use crate::formats::{Fault, ProfileError, read_profile};
+use crate::model::attempt::Attempt;
 use crate::model::manifest::Manifest;
+use crate::model::profile::Profile;
+use crate::model::variants::MAX_VARIANTS;
+use crate::model::words::listed;
 use crate::process::paths::{absolute, has_extension};
-use crate::store::archive::unpack;
-use crate::store::files::{copy_content, staging_folder};
 use crate::store::home::Home;
-use crate::store::session::{Session, file_in};
-use crate::store::{StoreError, artifacts};
+use crate::store::session::file_in;
 
 /// A session that has passed its checks, and the files that it needs.
 pub(super) struct Arrival {
@@ -31,88 +52,208 @@ pub(super) struct Incoming {
     pub name: String,
 }
 
-/// `path` is an exported zip, packed or not, a session's folder, a trace, a folder of traces, or
-/// rocprofv3's output. The session is made under `parent`.
-pub fn import(path: &Path, parent: &Path, home: &Home, progress: Progress) -> Result<Manifest, ExchangeError> {
-    let session = new_session(&absolute(path), parent, progress)?;
-    home.remember(&session.folder)?;
-    Ok(session.manifest)
+/// A file or folder that was chosen, or lay in a chosen folder, and was not taken.
+#[derive(Debug, Clone, PartialEq)]
+pub struct LeftOut {
+    pub path: PathBuf,
+    /// A clause, such as "it is empty".
+    pub reason: String,
 }
 
-/// Whether it is an exported session or holds traces, going by names and first bytes.
-pub fn recognises(path: &Path) -> bool {
-    if path.is_dir() {
-        return path.join(MANIFEST).is_file() || traces::traces_in(path).map_or(true, |traces| !traces.is_empty());
-    }
-    has_extension(path, &["rgp"])
-        || magic(path).is_ok_and(|start| begins_like_a_trace(&start))
-        || open_zip(path).is_ok_and(|zip| manifest_entry(&zip).is_some())
+/// What some paths hold, read and measured, but in no session.
+pub struct Imported {
+    pub manifest: Manifest,
+    pub left_out: Vec<LeftOut>,
+    /// It was a session already, so its failed captures are no fault of the files.
+    pub is_session: bool,
+    /// By the place that their attempts name.
+    runs: IndexMap<String, ImportedRun>,
+    files: Vec<Incoming>,
+    unpacked: Option<TempDir>,
 }
 
-fn new_session(path: &Path, parent: &Path, progress: Progress) -> Result<Session, ExchangeError> {
-    let name = |name: Option<&std::ffi::OsStr>| name.unwrap_or_default().to_string_lossy().into_owned();
-    let mut checking = |fraction: f32| progress(fraction * 0.7);
-    let arrival = if path.is_dir() {
-        let record = MANIFEST_NAMES.iter().rev().map(|name| path.join(name)).find(|record| record.is_file());
-        match (record, traces::traces_in(path)?) {
-            (_, traces) if !traces.is_empty() => traces::check(&name(path.file_name()), &traces, &mut checking)?,
-            (Some(record), _) => exported::check(&record, &mut checking)?,
-            (None, _) => return from_rocprof(path, parent),
+/// A session that an import has made.
+#[derive(Debug)]
+pub struct NewSession {
+    pub manifest: Manifest,
+    /// Sentences on what was left out, or did not work and failed nothing.
+    pub warnings: Vec<String>,
+    /// Some run's own files are damaged, or their counters dead.
+    pub has_bad_files: bool,
+}
+
+impl Imported {
+    /// The profile of one of the manifest's attempts, if that has any launches to read.
+    pub fn profile(&self, attempt: &Attempt) -> Result<Option<Cow<'_, Profile>>, ProfileError> {
+        let place = attempt.artifact().map(|artifact| &artifact.path).or(attempt.rejected());
+        if let Some(run) = place.and_then(|place| self.runs.get(place)) {
+            return Ok(Some(Cow::Borrowed(&run.profile)).filter(|profile| !profile.dispatches.is_empty()));
         }
-    } else if is_zip(path)? {
-        return from_zip(path, parent, progress);
-    } else if has_extension(path, &["rgp"]) || begins_like_a_trace(&magic(path)?) {
-        traces::check(&name(path.file_stem()), &[path.to_owned()], &mut checking)?
-    } else if has_extension(path, &["json", "ron"]) && read_manifest(path).is_ok() {
-        return Err(ExchangeError::OnlyAManifest(path.to_owned()));
-    } else {
-        return from_rocprof(path, parent);
-    };
-    Ok(settle(arrival, parent, copy_content, &mut |fraction| progress(0.7 + fraction * 0.3))?)
-}
-
-fn from_rocprof(path: &Path, parent: &Path) -> Result<Session, ExchangeError> {
-    if rocprof::recognises(path) {
-        return Ok(rocprof::import(path, parent)?);
+        let Some(artifact) = attempt.artifact().filter(|artifact| artifact.is_intact()) else { return Ok(None) };
+        let path = file_in(Path::new(&self.manifest.session), &artifact.path);
+        path.map(|path| read_profile(artifact.kind, &path).map(Cow::Owned)).transpose()
     }
-    Err(ExchangeError::Nothing(path.to_owned()))
+
+    /// One sentence for each reason.
+    pub fn left_out_sentences(&self) -> Vec<String> {
+        sentences(&self.left_out)
+    }
 }
 
-fn from_zip(path: &Path, parent: &Path, progress: Progress) -> Result<Session, ExchangeError> {
-    let broken = |error| ExchangeError::Archive { path: path.to_owned(), error };
-    // A newer or foreign zip is refused before gigabytes of it are unpacked.
-    read_manifest(path)?;
-    let record = manifest_entry(&open_zip(path).map_err(broken)?).unwrap_or_default().replace('\\', "/");
-    // Beside the session, so that its files need only be renamed.
-    let staging = staging_folder(parent)?;
-    unpack(path, staging.path(), &mut |fraction| progress(fraction * 0.6)).map_err(broken)?;
-    let arrival = exported::check(&staging.path().join(record), &mut |fraction| progress(0.6 + fraction * 0.4))?;
-    Ok(settle(arrival, parent, |from, to| fs::rename(from, to), &mut |_| {})?)
+/// Reads the paths as [`import`] does, and makes no session.
+pub fn read(paths: &[PathBuf], progress: Progress) -> Result<Imported, ExchangeError> {
+    read_with(&IMPORTERS, paths, progress)
 }
 
-fn settle(
-    arrival: Arrival,
-    parent: &Path,
-    bring: impl Fn(&Path, &Path) -> io::Result<()>,
+/// The same, with other importers than ours.
+pub fn read_with(
+    importers: &[&dyn Importer],
+    paths: &[PathBuf],
     progress: Progress,
-) -> Result<Session, StoreError> {
-    let Arrival { manifest, files } = arrival;
-    Session::create_whole(parent, manifest, |session| {
-        (1..).zip(&files).try_for_each(|(done, Incoming { from, name })| {
-            let place = || {
-                let to = file_in(&session.folder, name).ok_or(io::ErrorKind::InvalidFilename)?;
-                fs::create_dir_all(to.parent().unwrap_or(&session.folder))?;
-                bring(from, &to)
-            };
-            place().map_err(StoreError::writing(&session.folder.join(name)))?;
-            progress(done as f32 / files.len() as f32);
-            Ok::<_, StoreError>(())
-        })?;
-        // Notes when each copy was made, so that it is not hashed at every opening.
-        let attempts = session.manifest.captures.iter_mut().flat_map(|capture| &mut capture.attempts);
-        for artifact in attempts.filter_map(|attempt| attempt.artifact_mut()).filter(|it| it.is_intact()) {
-            artifacts::check(&session.folder, artifact);
-        }
-        Ok(())
-    })
+) -> Result<Imported, ExchangeError> {
+    let paths: Vec<_> = paths.iter().map(|path| absolute(path)).collect();
+    match whole_session(&paths)? {
+        Some(path) => sessions::read(path, &std::env::temp_dir(), progress),
+        None => read_runs(importers, &paths, &Stop::default(), progress),
+    }
 }
+
+/// Makes one session under `parent`, of an exported session or of any profiles and folders of them.
+pub fn import(
+    paths: &[PathBuf],
+    parent: &Path,
+    home: &Home,
+    stop: &Stop,
+    progress: Progress,
+) -> Result<NewSession, ExchangeError> {
+    let paths: Vec<_> = paths.iter().map(|path| absolute(path)).collect();
+    let mut reading = |fraction: f32| progress(fraction * 0.7);
+    let _writing;
+    let imported = match whole_session(&paths)? {
+        Some(path) => {
+            _writing = stop.start_writing()?;
+            sessions::read(path, parent, &mut reading)?
+        }
+        None => {
+            let imported = read_runs(&IMPORTERS, &paths, stop, &mut reading)?;
+            _writing = stop.start_writing()?;
+            imported
+        }
+    };
+    let mut warnings = imported.left_out_sentences();
+    let attempts = || imported.manifest.captures.iter().flat_map(|capture| &capture.attempts);
+    let has_bad_files = !imported.is_session && attempts().any(|attempt| attempt.failure().is_some());
+    let manifest = save::save(imported, parent, stop, &mut |fraction| progress(0.7 + fraction * 0.3))?;
+    if let Err(error) = home.remember(Path::new(&manifest.session)) {
+        warnings.push(format!("The session is whole, but the history will not list it: {error}."));
+    }
+    Ok(NewSession { manifest, warnings, has_bad_files })
+}
+
+/// Whether it is an exported session or holds a profile, going by names and first bytes.
+pub fn recognises(path: &Path) -> bool {
+    let has_runs = |mut listing| IMPORTERS.iter().any(|importer| !importer.detect(&mut listing).is_empty());
+    sessions::is_zipped_session(path)
+        || sessions::record_in(path).is_some()
+        || Listing::of(&[absolute(path)]).is_ok_and(has_runs)
+}
+
+/// A session has its own plan and record, so it cannot be joined with anything.
+fn whole_session(paths: &[PathBuf]) -> Result<Option<&Path>, ExchangeError> {
+    match (paths.iter().find(|path| sessions::is_session(path)), paths.len()) {
+        (Some(session), 2..) => Err(ExchangeError::NotAlone(session.clone())),
+        (session, _) => Ok(session.map(PathBuf::as_path)),
+    }
+}
+
+fn read_runs(
+    importers: &[&dyn Importer],
+    paths: &[PathBuf],
+    stop: &Stop,
+    progress: Progress,
+) -> Result<Imported, ExchangeError> {
+    let mut listing = Listing::of(paths)?;
+    let mut found = Vec::new();
+    for importer in importers {
+        found.extend(importer.detect(&mut listing).into_iter().map(|files| (importer, files)));
+    }
+    let mut left_out = listing.into_left_out();
+    let root = root_of(paths);
+    let mut runs = Vec::new();
+    for (done, (importer, files)) in (1..).zip(&found) {
+        stop.check()?;
+        let read = match importer.runs(files) {
+            Err(ProfileError { path, fault: Fault::Unsupported(reason) }) => {
+                left_out.push(LeftOut { path, reason });
+                continue;
+            }
+            read => read?,
+        };
+        for run in read {
+            match run.profile.dispatches.is_empty() && !matches!(run.original, Original::Trace(_)) {
+                true => left_out.push(LeftOut { path: run.source, reason: NO_ROWS.to_owned() }),
+                false => runs.push((name_of(&files.stem, root), run)),
+            }
+        }
+        progress(done as f32 / found.len() as f32);
+    }
+
+    let groups = grouping::group(runs)?;
+    let name = match (&*groups, paths) {
+        ([], _) => return Err(nothing_in(paths, left_out)),
+        _ if groups.len() > MAX_VARIANTS => return Err(ExchangeError::TooMany(MAX_VARIANTS, "runs")),
+        ([only], [path]) if path.is_file() => only.name.clone(),
+        _ => name_of(root, root),
+    };
+    let (mut manifest, runs) = attempts::manifest_of(name, groups);
+    if let Some(first) = manifest.captures.iter_mut().flat_map(|capture| &mut capture.attempts).next() {
+        first.notes.extend(sentences(&left_out));
+    }
+    Ok(Imported { manifest, left_out, is_session: false, runs, files: Vec::new(), unpacked: None })
+}
+
+const NO_ROWS: &str = "it has no rows of launches; profile again with --kernel-trace or --pmc";
+
+/// The folder that holds all the paths.
+fn root_of(paths: &[PathBuf]) -> &Path {
+    let first = paths.first().map_or(Path::new(""), PathBuf::as_path);
+    let holds_all = |folder: &&Path| folder.is_dir() && paths.iter().all(|path| path.starts_with(folder));
+    first.ancestors().find(holds_all).unwrap_or(Path::new(""))
+}
+
+/// The path from the root on, or its last part if it is not below the root.
+fn name_of(path: &Path, root: &Path) -> String {
+    let below = path.strip_prefix(root).ok().filter(|below| !below.as_os_str().is_empty() && root.is_absolute());
+    let name = below.map(Path::as_os_str).or(path.file_name()).unwrap_or("imported".as_ref());
+    name.to_string_lossy().replace('\\', "/")
+}
+
+fn nothing_in(paths: &[PathBuf], left_out: Vec<LeftOut>) -> ExchangeError {
+    let path = paths.first().cloned().unwrap_or_default();
+    if path.is_file() && has_extension(&path, &["json", "ron"]) && read_manifest(&path).is_ok() {
+        return ExchangeError::OnlyAManifest(path);
+    }
+    let formats =
+        "Choose an exported zip, an .rgp trace, a PyTorch trace, or the output of rocprofv3 or ROCm Compute Profiler";
+    let reason = match &*left_out {
+        [only] if only.path == path && only.reason != listing::NO_PROFILE => only.reason.clone(),
+        [only] if only.path == path => format!("{}. {formats}", only.reason),
+        [] => format!("it is empty. {formats}"),
+        all => format!("no profile is there. {} {formats}", sentences(all).join(" ")),
+    };
+    ExchangeError::Nothing { path, reason }
+}
+
+/// Each file goes by its name and that of its folder, which tell runs apart and give away no home folder.
+fn sentences(left_out: &[LeftOut]) -> Vec<String> {
+    let root = left_out.first().and_then(|first| first.path.parent()).unwrap_or(Path::new(""));
+    let root = root.ancestors().find(|root| left_out.iter().all(|it| it.path.starts_with(root))).unwrap_or(root);
+    let mut by_reason = IndexMap::<&str, Vec<String>>::new();
+    for LeftOut { path, reason } in left_out {
+        by_reason.entry(reason).or_default().push(name_of(path, root));
+    }
+    by_reason.into_iter().map(|(reason, names)| format!("Left out {}: {reason}.", listed(&names))).collect()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::formats::dispatch_file::read_dispatch_file;
+
 use crate::formats::mutation::{mutated, seeded, utf16_with_crlf};
 
 /// `|` stands for the separator.
@@ -95,20 +95,6 @@ fn resources_that_are_absent_or_vary_are_unknown() {
         Vec::from_iter(figures),
         [("scale(float*, int)", Some(8), None, None), ("__amd_rocclr_copyBuffer", Some(4), None, Some(0))]
     );
-}
-
-#[test]
-fn a_dispatch_file_is_known_by_its_content() {
-    let log = ":3:palvirtual.cpp :2785: 0310162001 us:  !\tkernel : k\n\n";
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let read = |bytes: &[u8]| {
-        std::fs::write(&file, bytes).unwrap();
-        read_dispatch_file(file.path()).map(|list| list.len()).map_err(|error| error.to_string())
-    };
-    assert_eq!(read(&utf16_with_crlf(&csv())), Ok(3));
-    assert_eq!(read(&utf16_with_crlf(&(csv() + log))), Ok(1));
-    assert!(read(b"hello\n").unwrap_err().contains("AMD_LOG_LEVEL"));
-    assert!(read(b"SQLite format 3\0").unwrap_err().contains("--output-format csv"));
 }
 
 proptest! {

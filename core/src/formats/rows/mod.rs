@@ -3,7 +3,7 @@
 pub(super) mod agents;
 pub(super) mod columns;
 pub(super) mod launches;
-pub mod same_run;
+pub(crate) mod same_run;
 pub mod stored;
 
 use std::path::{Path, PathBuf};
@@ -125,6 +125,16 @@ impl RunFiles {
         let Some(file) = self.agent_files.first() else { return Ok(Vec::new()) };
         Table::open(file, &[agents::KEY]).and_then(agents::read).in_file(file)
     }
+}
+
+/// The thread that made a table's first launch.
+pub(crate) fn first_thread(file: &Path) -> Option<u64> {
+    let Table { header, mut blocks } = Table::open(file, &["Thread_Id"]).ok()?;
+    let column = header.require("Thread_Id").ok()?;
+    let mut thread = None;
+    let first_block = blocks.next()?.ok()?;
+    first_block.for_each_row(&header, |row| row.integer(column).map(|id| thread = thread.or(Some(id)))).ok()?;
+    thread
 }
 
 /// Each file has the column `key`, and its own process.

@@ -7,13 +7,6 @@ use crate::model::figures::Source;
 use crate::model::profile::{Dispatches, LaunchShape, Profile, UNKNOWN_NS};
 use crate::model::words::counted;
 
-/// Whether `trace` has one of the counted launches, to the nanosecond.
-pub fn shares_a_launch(counters: &Profile, trace: &Profile) -> bool {
-    let starts: foldhash::HashSet<_> =
-        counters.dispatches.iter().filter_map(|launch| launch.start_ns).take(64).collect();
-    trace.dispatches.iter().filter_map(|launch| launch.start_ns).any(|start| starts.contains(&start))
-}
-
 /// Gives each counted launch what only the trace knows: its sizes in three dimensions, its dynamic
 /// LDS, and in ROCm 6.3 its times. Launches that were not counted are left out.
 pub(crate) fn join(counters: &mut Profile, trace: &Profile) {
@@ -64,7 +57,7 @@ pub(crate) fn counted_only(mut profile: Profile) -> Profile {
 }
 
 /// Takes a merged file apart: processes with different counters, or none, were different runs.
-pub fn split_by_counters(profile: Profile) -> Vec<Profile> {
+pub(crate) fn split_by_counters(profile: Profile) -> Vec<Profile> {
     /// Each costs a copy of the profile. No plan of passes comes near this.
     const MAX_RUNS: usize = 100;
     let launches = &profile.dispatches;

@@ -5,6 +5,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::formats::Fault;
+use crate::formats::dispatch_file::read_dispatch_file;
 use crate::formats::mutation::{mutated, seeded, utf16_with_crlf};
 use crate::model::dispatch_list::DispatchList;
 use crate::model::figures::Source;
@@ -212,6 +213,19 @@ fn stored_rows_give_the_profile_back_or_are_refused() {
         });
         fs::write(&file, sound).unwrap();
     }
+}
+
+#[test]
+fn a_dispatch_file_is_known_by_its_content() {
+    let log = ":3:palvirtual.cpp :2785: 0310162001 us:  !\tkernel : k\n\n";
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let read = |bytes: &[u8]| {
+        fs::write(&file, bytes).unwrap();
+        read_dispatch_file(file.path()).map(|list| list.len()).map_err(|error| error.to_string())
+    };
+    assert_eq!(read(&utf16_with_crlf(&trace())), Ok(3));
+    assert_eq!(read(&utf16_with_crlf(&(trace() + log))), Ok(1));
+    assert!(read(b"hello\n").unwrap_err().contains("AMD_LOG_LEVEL"));
 }
 
 #[cfg(unix)]

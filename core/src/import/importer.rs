@@ -1,0 +1,65 @@
+//! What each format's importer does, and the list of them.
+
+use std::path::PathBuf;
+
+use super::listing::{Entry, Listing};
+use super::{compute, pytorch, rocprof, thread_trace, traces};
+use crate::formats::ProfileError;
+use crate::model::profile::Profile;
+use crate::model::trace::TraceReport;
+
+/// The first to take a file has it.
+pub const IMPORTERS: [&dyn Importer; 5] =
+    [&traces::Traces, &thread_trace::ThreadTraces, &compute::Workloads, &rocprof::RocprofRuns, &pytorch::PytorchTraces];
+
+pub trait Importer {
+    /// Takes this format's files out of the listing, without reading them.
+    fn detect(&self, listing: &mut Listing) -> Vec<Found>;
+
+    /// Reads them. [`crate::formats::Fault::Unsupported`] leaves the file out; any other fault refuses the import.
+    fn runs(&self, found: &Found) -> Result<Vec<ImportedRun>, ProfileError>;
+}
+
+/// Files that are read together.
+#[derive(Debug, Clone)]
+pub struct Found {
+    /// The variant is named after this path.
+    pub stem: PathBuf,
+    pub files: Vec<Entry>,
+}
+
+impl From<Entry> for Found {
+    fn from(file: Entry) -> Self {
+        Self { stem: file.stem(), files: vec![file] }
+    }
+}
+
+/// One run of a program under a profiler. It becomes an attempt.
+#[derive(Debug, Default)]
+pub struct ImportedRun {
+    /// The file or folder that its launches came from.
+    pub source: PathBuf,
+    pub profile: Profile,
+    pub original: Original,
+    /// Its format says that it is a counter pass of the same capture as the other such runs of its [`Found`].
+    pub is_declared_pass: bool,
+    pub notes: Vec<String>,
+}
+
+/// What a session keeps of the source itself, for AMD's viewers.
+#[derive(Debug, Default)]
+pub enum Original {
+    /// Only the profile's rows are kept.
+    #[default]
+    Dropped,
+    /// The `.rgp` file, in place of rows.
+    Trace(Box<TraceReport>),
+    /// The decoded thread trace's folder, beside the rows.
+    ViewerFolder,
+}
+
+impl ImportedRun {
+    pub fn new(source: impl Into<PathBuf>, profile: Profile) -> Self {
+        Self { source: source.into(), profile, ..Self::default() }
+    }
+}

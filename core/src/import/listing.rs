@@ -1,0 +1,182 @@
+//! Lists the chosen paths, and tells what each file is. Importers then take their files out of the listing.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::{LeftOut, sessions};
+use crate::export::ExchangeError;
+use crate::formats::Fault;
+use crate::formats::file_kind::{FileKind, identify, may_be_known};
+use crate::formats::input::{entries, plain_name};
+use crate::formats::rows::{AGENT_INFO, COUNTER_COLLECTION, KERNEL_TRACE};
+use crate::formats::thread_trace;
+
+/// Enough for a folder of results, each with rocprofv3's `pmc_N/HOST`.
+const MAX_DEPTH: usize = 3;
+const MAX_ENTRIES: usize = 20_000;
+pub(super) const NO_PROFILE: &str = "it is no profile that can be read";
+
+#[derive(Debug, Clone)]
+pub struct Entry {
+    pub path: PathBuf,
+    pub kind: FileKind,
+    /// How many folders lie between it and the chosen path.
+    pub depth: usize,
+    /// False for a file that only lies beside a chosen one, and may describe its run.
+    pub is_chosen: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Listing {
+    entries: Vec<Entry>,
+    left_out: Vec<LeftOut>,
+    seen: HashSet<PathBuf>,
+}
+
+impl Listing {
+    /// The paths are absolute.
+    pub(super) fn of(paths: &[PathBuf]) -> Result<Self, ExchangeError> {
+        let mut listing = Self::default();
+        for path in paths {
+            path.metadata().map_err(|error| Fault::from(error).at(path))?;
+            match path.is_dir() && !thread_trace::is_decoded(path) {
+                true => listing.add_folder(path, 0)?,
+                false => listing.add(path, 0, true)?,
+            }
+        }
+        let alone: Vec<_> = listing.entries.iter().filter(|entry| paths.contains(&entry.path)).cloned().collect();
+        let folders: indexmap::IndexSet<_> = alone.iter().filter_map(|entry| entry.path.parent()).collect();
+        let stems: HashSet<_> = alone.iter().map(Entry::stem).collect();
+        let has_thread_trace = alone.iter().any(|entry| entry.kind == FileKind::DecodedThreadTrace);
+        for path in folders.into_iter().flat_map(|folder| entries(folder).unwrap_or_default()) {
+            let name = plain_name(&path);
+            let is_of_the_run =
+                if has_thread_trace { run_ending(&name).is_some() } else { stems.contains(&stem(&path)) };
+            if path.is_file() && (is_of_the_run || ["sysinfo.csv", "roofline.csv"].contains(&&*name)) {
+                listing.add(&path, 0, false)?;
+            }
+        }
+        Ok(listing)
+    }
+
+    fn add_folder(&mut self, folder: &Path, depth: usize) -> Result<(), ExchangeError> {
+        for path in entries(folder).map_err(|error| Fault::from(error).at(folder))? {
+            let reason = match () {
+                () if !path.is_dir() && may_be_known(&path) || thread_trace::is_decoded(&path) => {
+                    self.add(&path, depth, true)?;
+                    continue;
+                }
+                () if !path.is_dir() => {
+                    self.push(Entry { path, kind: FileKind::Unknown, depth, is_chosen: true })?;
+                    continue;
+                }
+                () if sessions::record_in(&path).is_some() => "it is a session, which is imported on its own",
+                () if plain_name(&path).starts_with('.') => "it is a hidden folder",
+                () if depth == MAX_DEPTH => "it is more than three folders down; import it on its own",
+                () if path.read_dir().is_err() => "it cannot be read",
+                () => {
+                    self.note_seen(&path)?;
+                    self.add_folder(&path, depth + 1)?;
+                    continue;
+                }
+            };
+            self.note_seen(&path)?;
+            self.leave_out(path, reason);
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, path: &Path, depth: usize, is_chosen: bool) -> Result<(), ExchangeError> {
+        match identify(path) {
+            Ok(kind) => self.push(Entry { path: path.to_owned(), kind, depth, is_chosen }),
+            Err(error) => {
+                if self.note_seen(path)? && is_chosen {
+                    self.leave_out(error.path, error.fault.to_string());
+                }
+                Ok(())
+            }
+        }
+    }
+
+    fn push(&mut self, entry: Entry) -> Result<(), ExchangeError> {
+        if self.note_seen(&entry.path)? {
+            self.entries.push(entry);
+        }
+        Ok(())
+    }
+
+    /// Whether the path is new: chosen paths may overlap.
+    fn note_seen(&mut self, path: &Path) -> Result<bool, ExchangeError> {
+        match self.seen.len() < MAX_ENTRIES {
+            true => Ok(self.seen.insert(path.to_owned())),
+            false => Err(ExchangeError::TooMany(MAX_ENTRIES, "files and folders")),
+        }
+    }
+
+    /// What no importer has taken yet.
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    /// Removes the entries that are wanted, and gives them in the order of their paths.
+    pub fn take(&mut self, mut is_wanted: impl FnMut(&Entry) -> bool) -> Vec<Entry> {
+        self.entries.extract_if(.., |entry| is_wanted(entry)).collect()
+    }
+
+    /// `reason` is a clause such as "it is empty".
+    pub fn leave_out(&mut self, path: PathBuf, reason: impl Into<String>) {
+        self.left_out.push(LeftOut { path, reason: reason.into() });
+    }
+
+    /// Everything that was chosen and that no importer took, each with the reason.
+    pub(super) fn into_left_out(mut self) -> Vec<LeftOut> {
+        let chosen = self.entries.into_iter().filter(|entry| entry.is_chosen);
+        self.left_out.extend(chosen.map(|entry| LeftOut { reason: entry.why_untaken(), path: entry.path }));
+        self.left_out
+    }
+}
+
+impl Entry {
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
+    /// The path without `_kernel_trace.csv` or its like, which the files of one process share.
+    pub fn stem(&self) -> PathBuf {
+        stem(&self.path)
+    }
+
+    fn why_untaken(&self) -> String {
+        let has_a_runs_name = run_ending(&plain_name(&self.path)).is_some();
+        let reason = match self.kind {
+            FileKind::Unread("empty") => "it is empty",
+            _ if has_a_runs_name && self.kind != FileKind::Agents => {
+                "it is named like rocprofv3's output, but its header or content is not that; use the original file"
+            }
+            FileKind::Unread(what) => return format!("it is {what}"),
+            FileKind::Rgp => "it is a trace in a subfolder; import that folder too",
+            FileKind::Agents | FileKind::ComputeSysinfo | FileKind::ComputeRoofline => {
+                "it describes the machine, and no file of launches goes with it"
+            }
+            FileKind::HipLog => "it is a HIP runtime log, which lists dispatches but has no times",
+            _ => NO_PROFILE,
+        };
+        reason.to_owned()
+    }
+}
+
+fn run_ending(plain_name: &str) -> Option<&'static str> {
+    let endings = [KERNEL_TRACE, COUNTER_COLLECTION, AGENT_INFO, "results.db", "results.json"];
+    endings.into_iter().find(|ending| plain_name.ends_with(ending))
+}
+
+fn stem(file: &Path) -> PathBuf {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let plain = plain_name(file);
+    let ending = run_ending(&plain).or([".pt.trace.json"].into_iter().find(|ending| plain.ends_with(ending)));
+    let length = ending.map(|ending| plain.len() - ending.len()).or(plain.rfind('.')).unwrap_or(plain.len());
+    match name[..length].trim_end_matches('_') {
+        "" | "." | ".." => file.with_file_name("imported"),
+        stem => file.with_file_name(stem),
+    }
+}

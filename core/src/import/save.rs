@@ -1,0 +1,89 @@
+//! The one way into a session: its files are put in place and hashed, or nothing is left.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::importer::{ImportedRun, Original};
+use super::{Imported, Stop};
+use crate::export::{ExchangeError, Progress};
+use crate::formats::rows::write_folder;
+use crate::model::manifest::Manifest;
+use crate::store::files::copy_content;
+use crate::store::session::{Session, file_in};
+use crate::store::{StoreError, artifacts};
+
+pub(super) fn save(
+    imported: Imported,
+    parent: &Path,
+    stop: &Stop,
+    progress: Progress,
+) -> Result<Manifest, ExchangeError> {
+    let Imported { manifest, runs, files, unpacked, .. } = imported;
+    let mut done = 0;
+    let mut put = |folder: &Path, place: &str, write: &dyn Fn(&Path) -> io::Result<()>| {
+        let put = || {
+            stop.check().map_err(|_| io::ErrorKind::Interrupted)?;
+            let to = file_in(folder, place).ok_or(io::ErrorKind::InvalidFilename)?;
+            fs::create_dir_all(to.parent().unwrap_or(folder))?;
+            write(&to)
+        };
+        put().map_err(StoreError::writing(&folder.join(place)))?;
+        done += 1;
+        progress(done as f32 / (runs.len() + files.len()) as f32);
+        Ok::<_, StoreError>(())
+    };
+    let session = Session::create_whole(parent, manifest, |session| {
+        for file in &files {
+            // What was unpacked lies beside the session, and need only be renamed.
+            let bring =
+                |to: &Path| if unpacked.is_some() { fs::rename(&file.from, to) } else { copy_content(&file.from, to) };
+            put(&session.folder, &file.name, &bring)?;
+        }
+        for (place, run) in &runs {
+            put(&session.folder, place, &|to| write_run(run, to))?;
+        }
+        let attempts = session.manifest.captures.iter_mut().flat_map(|capture| &mut capture.attempts);
+        for artifact in attempts.filter_map(|attempt| attempt.artifact_mut()).filter(|it| it.is_intact()) {
+            match runs.get(&artifact.path).map(|run| &run.original) {
+                // Notes when each copy was made, so that it is not hashed at every opening.
+                None => artifacts::check(&session.folder, artifact),
+                Some(original) => {
+                    let known = if let Original::Trace(report) = original { Some(report.sha256.clone()) } else { None };
+                    let sealed = artifacts::seal(&session.folder, artifact.path.clone(), artifact.kind, known);
+                    *artifact = sealed.map_err(StoreError::reading(&session.folder.join(&artifact.path)))?;
+                }
+            }
+        }
+        stop.check().map_err(|_| StoreError::writing(&session.folder)(io::ErrorKind::Interrupted.into()))
+    });
+    match session {
+        Ok(session) => Ok(session.manifest),
+        Err(error) => stop.check().and(Err(error.into())),
+    }
+}
+
+fn write_run(run: &ImportedRun, to: &Path) -> io::Result<()> {
+    if let Original::Trace(_) = run.original {
+        return copy_content(&run.source, to);
+    }
+    fs::create_dir(to)?;
+    if let Original::ViewerFolder = run.original {
+        let copy = to.join(viewer_folder_name(&run.source));
+        fs::create_dir(&copy)?;
+        // A link could bring any file of this machine into the session, and so into an export.
+        for file in fs::read_dir(&run.source)? {
+            let file = file?;
+            if file.file_type()?.is_file() {
+                copy_content(&file.path(), &copy.join(file.file_name()))?;
+            }
+        }
+    }
+    write_folder(&run.profile, to)
+}
+
+/// The hand-off finds the folder by the start of its name, which its owner may have changed.
+fn viewer_folder_name(source: &Path) -> PathBuf {
+    let name = source.file_name().unwrap_or_default().to_string_lossy();
+    if name.starts_with("ui_output_") { name.into_owned() } else { format!("ui_output_{name}") }.into()
+}
