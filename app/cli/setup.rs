@@ -42,9 +42,10 @@ pub fn doctor(workbench: &Workbench, output: Output) -> anyhow::Result<Verdict> 
     if ready {
         return Ok(Verdict::Good);
     }
+    let usual_tool = diagnosis.rocprof.as_ref().unwrap_or(&diagnosis.panel);
     say(format!(
-        "error: no capture can start: {}",
-        diagnosis.panel.problems.first().map_or("", |problem| &problem.text)
+        "error: this machine is not ready: {}",
+        usual_tool.problems.first().map_or("", |problem| &problem.text)
     ));
     Ok(Verdict::Refused)
 }

@@ -8,6 +8,9 @@ use anyhow::Context;
 
 const SUITE: &str = "RadeonDeveloperToolSuite-simulated";
 
+/// Inside the suite.
+pub const POWER_LEVEL: &str = "sys/class/drm/renderD128/device/power_dpm_force_performance_level";
+
 /// The folder that holds the simulated suite and workload.
 #[derive(Debug, Clone)]
 pub struct Folder(pub PathBuf);
@@ -35,6 +38,11 @@ impl Folder {
 
     pub fn clock_mode(&self) -> PathBuf {
         self.0.join("clock-mode")
+    }
+
+    /// At this power level the simulated gfx1151's counters stop.
+    pub fn is_power_level_auto(&self) -> bool {
+        fs::read_to_string(self.suite().join(POWER_LEVEL)).is_ok_and(|level| level.trim() == "auto")
     }
 
     pub fn failed_once(&self) -> PathBuf {

@@ -5,11 +5,18 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::folder::{Folder, lock_file, write_whole};
+use super::folder::{Folder, POWER_LEVEL, lock_file, write_whole};
 use super::{PANEL, RGA, ROCPROF, WORKLOAD, rocprof};
 
 const RELEASE_NOTES: &str = "Simulated Radeon Developer Panel v3.5.1\n\nThe programs in this folder are rgp-capture's \
                              simulator. None of them is AMD's.\n";
+
+/// The simulated gfx1151, as Linux's driver would describe it.
+const SYSFS: [(&str, &str); 3] = [
+    ("sys/class/kfd/kfd/topology/nodes/0/properties", "gfx_target_version 110501\ndrm_render_minor 128\n"),
+    ("sys/class/drm/renderD128/device/gpu_busy_percent", "0\n"),
+    (POWER_LEVEL, "profile_standard\n"),
+];
 
 /// Where [`install`] put the simulator.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,6 +47,10 @@ pub(super) fn lay_out(folder: &Path, exe: &Path) -> io::Result<Simulator> {
     refresh_text(&suite.join("SIMULATED"), "")?;
     refresh_text(&suite.join("RDP_RELEASE_NOTES.txt"), RELEASE_NOTES)?;
     refresh_text(&share.join("counter_defs.yaml"), &rocprof::catalogue())?;
+    for (file, text) in SYSFS.map(|(file, text)| (suite.join(file), text)) {
+        file.parent().map_or(Ok(()), fs::create_dir_all)?;
+        refresh_text(&file, text)?;
+    }
     // The others link to the panel. It is a copy of the running program, so that nothing written to the simulator
     // can reach the user's own binary. Windows lets no link to a running program be removed, so there it always is.
     let panel = suite.join(format!("{PANEL}{EXE_SUFFIX}"));

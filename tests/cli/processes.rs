@@ -77,6 +77,24 @@ fn a_second_ctrl_c_kills_and_warns_about_the_clocks() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_signal_that_a_keeper_inherits_as_ignored_is_ignored_by_its_child() {
+    use rgp_capture_core::model::command::CommandLine;
+    use rgp_capture_core::process::child::query;
+    use rgp_capture_core::process::keeper::link::SpawnSpec;
+
+    let sandbox = Sandbox::new();
+    let keeper = sandbox.path("keeper");
+    fs::write(&keeper, format!("#!/bin/sh\nexec nohup '{}' \"$@\"\n", crate::sandbox::BINARY)).unwrap();
+    rgp_capture_core::store::archive::make_executable(&keeper).unwrap();
+    let spec = SpawnSpec::new(CommandLine::new("sh", ["-c", "kill -HUP $$; echo alive"], sandbox.path("")), false);
+    eventually("the script is no longer open for writing", || {
+        query(&keeper, &spec, std::time::Duration::from_secs(60)).is_ok()
+    });
+    assert_eq!(query(&keeper, &spec, std::time::Duration::from_secs(60)).unwrap().text, "alive\n");
+}
+
+#[test]
 fn unruly_programs_are_captured_and_ended() {
     let cases: [&[&str]; 4] = [
         &["--fault", "linger,noise"],

@@ -1,5 +1,8 @@
 //! Capture with rocprofv3, counter passes, the summary and import.
 
+#[cfg(unix)]
+mod survival;
+
 use std::fs;
 
 use serde_json::{Value, json};
@@ -191,8 +194,8 @@ fn after_a_change_the_good_passes_are_taken_again_so_that_all_can_be_merged() {
         assert_eq!(attempts.len(), 4);
         attempts.remove(2);
         std::fs::write(crate::sandbox::file(&second, &"session.json".into()), second.to_string()).unwrap();
-        let mixed = summary(&sandbox, &second, 1);
-        assert!(mixed["problems"][0].as_str().unwrap().contains(why) && mixed["speed_of_light"].is_null(), "{mixed}");
+        let mixed = summary(&sandbox, &second, 0);
+        assert_eq!(readings(&mixed, "GL0 hit rate")[0]["status"], "not-collected");
     }
 }
 

@@ -3,7 +3,7 @@ use std::fs;
 
 use rgp_capture_core::counters::{Catalogue, PassPlan};
 use rgp_capture_core::formats::dispatch_file::read_dispatch_file;
-use rgp_capture_core::formats::{agent_csv, counter_csv};
+use rgp_capture_core::formats::rows::read_folder;
 
 use crate::bench::{Bench, run};
 
@@ -18,9 +18,9 @@ fn profile(bench: &Bench, options: &str, workload: &str) -> (Option<i32>, String
 fn count(bench: &Bench, counters: &str, workload: &str) -> BTreeMap<String, f64> {
     let (code, log) = profile(bench, &format!("--pmc {counters} {THIRD_GEMM}"), workload);
     assert_eq!(code, Some(0), "{log}");
-    let file = counter_csv::read(&[bench.path("out/run_counter_collection.csv")]).unwrap();
-    assert_eq!(file.dispatches.len(), 1);
-    file.totals().into_iter().map(|(name, value)| (name.into(), value)).collect()
+    let profile = read_folder(&bench.path("out")).unwrap();
+    assert_eq!(profile.dispatches.len(), 1);
+    profile.counters.names().map(|name| (name.to_owned(), profile.counters.column(name)(0).unwrap())).collect()
 }
 
 #[test]
@@ -30,8 +30,35 @@ fn a_kernel_trace_ignores_the_selector_and_passes_on_the_exit_code() {
     let list = read_dispatch_file(&bench.path("out/run_kernel_trace.csv")).unwrap();
     let launches: Vec<_> = list.kernels().iter().map(|kernel| kernel.launches).collect();
     assert_eq!((code, launches), (Some(7), vec![2, 2, 5, 5, 5]));
-    let gpus = agent_csv::read(&bench.path("out/run_agent_info.csv")).unwrap();
-    assert!(gpus[0].title().contains("(simulated)"));
+    assert!(read_folder(&bench.path("out")).unwrap().gpus[0].title().contains("(simulated)"));
+}
+
+#[test]
+fn times_have_a_winner_a_slow_first_launch_and_noise() {
+    let bench = Bench::new();
+    let [small, middle, again, large] = [32, 64, 64, 128].map(|tile| {
+        profile(&bench, "--kernel-trace", &format!("--tile {tile}"));
+        let run = read_folder(&bench.path("out")).unwrap();
+        let gemms = run.dispatches.iter().filter(|launch| run.kernel_of(launch.shape).name.contains("gemm"));
+        gemms.map(|launch| launch.duration_ns.unwrap() as f64).collect::<Vec<_>>()
+    });
+    assert!(small[1] > 1.1 * middle[1] && large[1] > 1.1 * middle[1] && middle[0] > 1.2 * middle[1]);
+    assert!(middle != again && (middle[1] / again[1] - 1.0).abs() < 0.03);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_second_signal_deadlocks_a_save() {
+    let bench = Bench::new();
+    let mut tool = bench.tool("rocprofv3", "--kernel-trace --output-format csv -d out -o run --");
+    let mut tool = crate::bench::start(tool.arg(&bench.simulator.workload).args(["--hang", "--fault", "slow-save"]));
+    tool.await_text("iteration 5");
+    tool.interrupt();
+    tool.await_text("Opened result file");
+    tool.interrupt();
+    // Longer than the whole save would take.
+    std::thread::sleep(std::time::Duration::from_secs(9));
+    assert!(tool.status().is_none() && !tool.log().contains("tool finalization"), "{}", tool.log());
 }
 
 #[test]

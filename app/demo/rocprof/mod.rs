@@ -198,6 +198,9 @@ impl Tool {
         if !spared {
             faults.extend(hello.faults);
         }
+        if self.folder.is_power_level_auto() {
+            faults.extend([Fault::DeadCounters, Fault::EmptyThreadTrace]);
+        }
         if self.lacks_decoder(&faults) {
             return Ok(Some(End::NoDecoder));
         }

@@ -8,8 +8,8 @@ use std::time::Instant;
 use crossbeam_channel::{Receiver, Sender, unbounded};
 
 use super::context::{Context, Wake};
-use super::log_sink::{ChildEvent, LogListener, ToolCopy, create_log};
-use super::plain_run::TARGET_LOG;
+use super::log_sink::{ChildEvent, LogListener, create_log};
+use super::plain_run::{PlainRun, TARGET_LOG};
 use super::{Control, Pane, Update};
 use crate::model::attempt::Clocks;
 use crate::model::cause::{Exit, Stage};
@@ -20,7 +20,7 @@ use crate::secrets::Redactor;
 use crate::store::StoreError;
 use crate::tools::machine::{Conclusion, Effect, Event, Machine, Progress, Role};
 use crate::tools::rocprof::output::size_on_disk;
-use crate::tools::{Processes, Request, Setup, TOOL_LOG};
+use crate::tools::{Processes, Request, Setup, Supervisor, TOOL_LOG};
 
 /// One of the two processes, before and after it starts.
 #[derive(Default)]
@@ -39,7 +39,10 @@ pub struct Driver {
     done_file: Option<PathBuf>,
     output_file: Option<PathBuf>,
     inbox: Receiver<ChildEvent>,
+    /// Keeps `inbox` open while no child is running.
     _heard: Sender<ChildEvent>,
+    /// A probe has no stages of its own to show.
+    shows_stages: bool,
     pub tool_pane: Pane,
     pub target_pane: Pane,
 }
@@ -59,7 +62,8 @@ pub type Conclude<'a> = &'a mut dyn FnMut(Conclusion, Stage) -> Result<Stage, St
 impl Driver {
     /// Creates the logs. `turn` is the file by which the two keepers keep their order.
     pub fn new(request: &Request, setup: Setup, redactor: &Redactor, turn: &Path) -> Result<Self, StoreError> {
-        let ((heard, inbox), began) = (unbounded(), Instant::now());
+        let (heard, inbox) = unbounded();
+        let began = Instant::now();
         let tool_log = create_log(&request.folder.join(TOOL_LOG), began, redactor)?;
         let mut target_listener = LogListener::new(
             Role::Target,
@@ -84,7 +88,8 @@ impl Driver {
                 SpawnSpec { turn: StopOrder::Second(turn.to_owned()), ..SpawnSpec::new(target, request.terminal) },
             ),
             Processes::Shared { command, is_tool_line } => {
-                target_listener.tool_copy = Some(ToolCopy { log: tool_log, is_tool_line });
+                target_listener.tool_copy = Some(tool_log);
+                target_listener.is_tool_line = is_tool_line;
                 (None, SpawnSpec { reports_load: true, ..as_tool(command) })
             }
         };
@@ -97,8 +102,31 @@ impl Driver {
             output_file: setup.output_file,
             inbox,
             _heard: heard,
+            shows_stages: true,
             tool_pane,
             target_pane,
+        })
+    }
+
+    /// For a probe that a tool wraps. It has one log, which `target_pane` shows.
+    pub fn of_probe(run: &PlainRun, supervisor: Supervisor) -> Result<Self, StoreError> {
+        let (heard, inbox) = unbounded();
+        let log = create_log(&run.folder.join(TARGET_LOG), Instant::now(), run.redactor)?;
+        let mut listener = LogListener::new(Role::Target, log, heard.clone());
+        listener.is_tool_line = supervisor.is_tool_line;
+        let pane = Pane { command: run.command.masked(run.redactor), log: listener.live() };
+        Ok(Self {
+            machine: supervisor.machine,
+            tool: Slot::default(),
+            target: Slot { waiting: Some((run.spawn_spec(), listener)), ..Slot::default() },
+            armed_file: None,
+            done_file: None,
+            output_file: Some(supervisor.output),
+            inbox,
+            _heard: heard,
+            shows_stages: false,
+            tool_pane: pane.clone(),
+            target_pane: pane,
         })
     }
 
@@ -163,7 +191,8 @@ impl Driver {
                 events.push_back(Event::Cancel);
             }
             let progress = self.machine.progress();
-            let progress = Progress { stage: final_stage.unwrap_or(progress.stage), ..progress };
+            let stage = if self.shows_stages { final_stage.unwrap_or(progress.stage) } else { Stage::default() };
+            let progress = Progress { stage, ..progress };
             if progress != shown {
                 context.send(Update::Progress(progress.clone()));
                 shown = progress;

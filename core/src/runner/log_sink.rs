@@ -14,6 +14,7 @@ use crate::process::terminal::Lines;
 use crate::secrets::Redactor;
 use crate::store::StoreError;
 use crate::tools::ProbeReader;
+use crate::tools::gpu_state::is_any_gpu_busy;
 use crate::tools::machine::{Event, Role};
 
 const PRINTED_AT_MOST_EVERY: Duration = Duration::from_millis(100);
@@ -37,18 +38,15 @@ impl SharedProbe {
     }
 }
 
-/// Where a tool that shares the target's process has its own lines copied.
-pub struct ToolCopy {
-    pub log: LogWriter,
-    pub is_tool_line: fn(&str) -> bool,
-}
-
 pub struct LogListener {
     role: Role,
     log: LogWriter,
     heard: Sender<ChildEvent>,
     pub trigger: Option<String>,
-    pub tool_copy: Option<ToolCopy>,
+    /// Knows the lines of a tool that shares the target's process.
+    pub is_tool_line: fn(&str) -> bool,
+    /// Where those lines are copied.
+    pub tool_copy: Option<LogWriter>,
     pub probe: Option<SharedProbe>,
     exit: Option<Exit>,
     printed_at: Option<Instant>,
@@ -66,6 +64,7 @@ impl LogListener {
             log,
             heard,
             trigger: None,
+            is_tool_line: |_| false,
             tool_copy: None,
             probe: None,
             exit: None,
@@ -80,7 +79,7 @@ impl LogListener {
 
     fn set_process(&self, state: ProcessState) {
         self.log.live().set_process(state);
-        self.tool_copy.iter().for_each(|copy| copy.log.live().set_process(state));
+        self.tool_copy.iter().for_each(|copy| copy.live().set_process(state));
     }
 
     fn raise(&self, event: Event) {
@@ -103,8 +102,8 @@ impl Lines for LogListener {
         let Some(text) = own else { return };
         self.log.push(text);
         self.look_for_trigger(text);
-        let copied = self.tool_copy.as_mut().filter(|copy| (copy.is_tool_line)(text)).map(|copy| copy.log.push(text));
-        if self.role == Role::Tool || copied.is_some() {
+        if self.role == Role::Tool || (self.is_tool_line)(text) {
+            self.tool_copy.iter_mut().for_each(|copy| copy.push(text));
             self.raise(Event::ToolLine(text.to_owned()));
         }
     }
@@ -126,7 +125,7 @@ impl Listener for LogListener {
         self.overdrawn(unfinished);
         // In a probe an unfinished line is most likely the runtime's.
         let shown = if self.probe.is_some() { "" } else { unfinished };
-        let copied = self.tool_copy.as_mut().map_or(Ok(()), |copy| copy.log.flush(""));
+        let copied = self.tool_copy.as_mut().map_or(Ok(()), |copy| copy.flush(""));
         if let (Err(error), false) = (self.log.flush(shown).and(copied), self.log_failed) {
             self.log_failed = true;
             let _ = self.heard.send(ChildEvent::LogFailed(StoreError::writing(&self.live().path)(error)));
@@ -143,8 +142,9 @@ impl Listener for LogListener {
             Report::Exited(exit) => Event::Exited(self.role, *self.exit.insert(exit)),
             Report::Stranger(pid) => Event::Stranger(pid),
             Report::WatchedGone => Event::WatchedGone,
-            Report::Load { is_busy: true } => Event::TargetWorked,
-            Report::Load { is_busy: false } => return,
+            // A target that waits for its kernels uses no processor time.
+            Report::Load { is_busy } if is_busy || is_any_gpu_busy() => Event::TargetWorked,
+            Report::Load { .. } => return,
             Report::Ended { killed } => {
                 self.set_process(ProcessState::Ended(self.exit));
                 Event::Ended { role: self.role, killed }

@@ -10,7 +10,7 @@ use super::log_sink::{ChildEvent, LogListener, SharedProbe, create_log};
 use super::preflight::Runnable;
 use super::{Activity, ActivityKind, Control, Pane, Update};
 use crate::model::attempt::PreparationKind;
-use crate::model::cause::Exit;
+use crate::model::cause::{Exit, Failure};
 use crate::model::command::CommandLine;
 use crate::process::child::Child;
 use crate::process::keeper::TOOL_GRACE;
@@ -21,6 +21,8 @@ use crate::tools::machine::{Event, Role};
 
 pub const TARGET_LOG: &str = "target.log";
 const LOOK_EVERY: Duration = Duration::from_millis(200);
+/// For what a finished program left running to heed its interrupt.
+const DAEMON_GRACE: Duration = Duration::from_secs(1);
 
 pub struct PlainRun<'a> {
     pub kind: ActivityKind,
@@ -42,11 +44,13 @@ pub struct PlainRunEnd {
     pub exit: Option<Exit>,
     /// It did not end by itself.
     pub stopped: bool,
+    /// What the tool that wrapped it got wrong.
+    pub tool_failure: Option<Failure>,
 }
 
 impl PlainRunEnd {
     pub fn is_complete(&self) -> bool {
-        !self.stopped && self.crash().is_none()
+        !self.stopped && self.crash().is_none() && self.tool_failure.is_none()
     }
 
     pub fn crash(&self) -> Option<Exit> {
@@ -75,7 +79,16 @@ impl<'a> PlainRun<'a> {
         }
     }
 
-    /// `is_enough` is asked a few times a second, with the time for which the program has been silent.
+    pub fn spawn_spec(&self) -> SpawnSpec {
+        SpawnSpec { grace: TOOL_GRACE, reports_load: true, ..SpawnSpec::new(self.command.clone(), self.terminal) }
+    }
+
+    pub fn announce(&self, context: &Context, target: Pane) {
+        let activity = Activity { kind: self.kind, name: self.name.to_owned(), tool: None, target };
+        context.send(Update::Started(Box::new(activity)));
+    }
+
+    /// `is_enough` is asked a few times a second, with the time for which the program has neither printed nor worked.
     pub fn run(
         self,
         context: &Context,
@@ -84,19 +97,14 @@ impl<'a> PlainRun<'a> {
         let (heard, inbox) = unbounded();
         let log = create_log(&self.folder.join(TARGET_LOG), Instant::now(), self.redactor)?;
         let mut listener = LogListener::new(Role::Target, log, heard.clone());
-        (listener.probe, listener.trigger) = (self.probe, self.until_line);
-        let target = Pane { command: self.command.masked(self.redactor), log: listener.live() };
-        context.send(Update::Started(Box::new(Activity {
-            kind: self.kind,
-            name: self.name.to_owned(),
-            tool: None,
-            target,
-        })));
+        listener.probe = self.probe.clone();
+        listener.trigger = self.until_line.clone();
+        self.announce(context, Pane { command: self.command.masked(self.redactor), log: listener.live() });
 
-        let spec = SpawnSpec { grace: TOOL_GRACE, ..SpawnSpec::new(self.command, self.terminal) };
-        let mut child = Child::start(&context.workbench.keeper, &spec, listener);
+        let mut child = Child::start(&context.workbench.keeper, &self.spawn_spec(), listener);
+        let mut kill_at = None;
         let (mut end, mut log_error) = (PlainRunEnd::default(), None);
-        let (mut printed_at, mut look_at) = (Instant::now(), Instant::now() + LOOK_EVERY);
+        let (mut active_at, mut look_at) = (Instant::now(), Instant::now() + LOOK_EVERY);
         loop {
             let stop = match context.wait(&inbox, Some(look_at)) {
                 Wake::Message(ChildEvent::Event(event)) => match event {
@@ -109,12 +117,13 @@ impl<'a> PlainRun<'a> {
                         end.exit = Some(exit);
                         if !self.launcher || !exit.is_success() {
                             child.order(&KeeperCommand::Interrupt);
+                            kill_at = (!end.stopped).then(|| Instant::now() + DAEMON_GRACE);
                         }
                         false
                     }
                     Event::TriggerLine => true,
                     _ => {
-                        printed_at = Instant::now();
+                        active_at = Instant::now();
                         false
                     }
                 },
@@ -129,12 +138,16 @@ impl<'a> PlainRun<'a> {
                 Wake::Control(control) => control == Control::Stop,
                 Wake::Deadline => {
                     let began = Instant::now();
-                    let enough = !end.stopped && is_enough(printed_at.elapsed());
+                    let is_over = end.stopped || (end.exit.is_some() && !self.launcher);
+                    let enough = !is_over && is_enough(active_at.elapsed());
                     // Looking at a long list of dispatches takes a while, and holds up the target.
                     look_at = Instant::now() + LOOK_EVERY.max(began.elapsed() * 10);
                     enough
                 }
             };
+            if kill_at.take_if(|at| Instant::now() >= *at).is_some() {
+                child.order(&KeeperCommand::Kill);
+            }
             if stop {
                 end.stopped = true;
                 child.order(&KeeperCommand::Interrupt);

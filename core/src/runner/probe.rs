@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::RunError;
 use super::context::Context;
+use super::driver::Driver;
 use super::log_sink::SharedProbe;
 use super::plain_run::{PlainRun, PlainRunEnd};
 use super::preflight::locate_window;
@@ -11,10 +12,11 @@ use super::session::SessionJob;
 use crate::model::attempt::PreparationKind;
 use crate::model::cause::{Cause, Failure};
 use crate::model::dispatch_list::DispatchList;
-use crate::model::plan::{Selector, seconds};
+use crate::model::plan::{Selector, Timeouts, seconds};
 use crate::store::StoreError;
 use crate::store::runnable::Runnable;
-use crate::tools::Prober;
+use crate::tools::machine::Conclusion;
+use crate::tools::{Prober, Supervisor};
 
 /// A little more than a dump needs, so that a probe can tell whether the target would last.
 const PROBE_PAST_WINDOW: Duration = Duration::from_millis(3_500);
@@ -41,7 +43,7 @@ impl SessionJob<'_> {
             }
         };
         self.run_preparation(runnable, PreparationKind::Probe, |context, run| {
-            run_probe(context, prober, run, &mut is_enough)
+            run_within(context, prober, run, Some(timeouts), &mut is_enough)
         })
     }
 }
@@ -49,13 +51,35 @@ impl SessionJob<'_> {
 /// How the run ended, with its dispatches or the reasons why there are none.
 pub type Probed = (PlainRunEnd, Result<DispatchList, String>);
 
+/// Runs a probe to which the plan's timeouts do not apply.
 pub fn run_probe(
     context: &Context,
     prober: &dyn Prober,
     run: PlainRun,
     is_enough: &mut dyn FnMut(&SharedProbe) -> bool,
 ) -> Result<Probed, StoreError> {
+    run_within(context, prober, run, None, is_enough)
+}
+
+/// A probe inside a tool is ended by that tool's machine, and any other by `is_enough`.
+fn run_within(
+    context: &Context,
+    prober: &dyn Prober,
+    run: PlainRun,
+    timeouts: Option<Timeouts>,
+    is_enough: &mut dyn FnMut(&SharedProbe) -> bool,
+) -> Result<Probed, StoreError> {
+    let supervisor = prober.supervisor(&context.workbench.keeper, run.folder, timeouts, run.launcher);
     let (command, reader) = prober.probe(&run.command, run.folder);
+    if let Some(supervisor) = supervisor {
+        let end = run_supervised(context, &PlainRun { command, ..run }, supervisor)?;
+        // The rows of a save that was cut look like the whole run.
+        let list = match &end.tool_failure {
+            Some(failure) => Err(failure.advice.clone()),
+            None => reader.finish(),
+        };
+        return Ok((end, list));
+    }
     let probe = SharedProbe::new(reader);
     // A Windows pseudo-console wraps and repaints long lines, and a kernel's name can be thousands of
     // characters. The runtime flushes each line, so a pipe delays none.
@@ -71,6 +95,26 @@ pub fn run_probe(
     Ok((end, list))
 }
 
+fn run_supervised(context: &Context, run: &PlainRun, supervisor: Supervisor) -> Result<PlainRunEnd, StoreError> {
+    let driver = Driver::of_probe(run, supervisor)?;
+    run.announce(context, driver.target_pane.clone());
+    let mut concluded = None;
+    let aftermath = driver.drive(context, &mut |conclusion, stage| {
+        concluded = Some(conclusion);
+        Ok(stage)
+    });
+    let mut end = PlainRunEnd::default();
+    match concluded {
+        Some(Conclusion::Failed(failure)) if failure.cause == Cause::TargetCrashed => end.exit = aftermath.target_exit,
+        Some(Conclusion::Failed(failure)) if failure.cause != Cause::Interrupted => end.tool_failure = Some(failure),
+        // A crash after the save is not the target's, so its exit is left unknown.
+        Some(Conclusion::Unconfirmed(failure)) if failure.cause == Cause::ToolCrashed => {}
+        Some(Conclusion::Saved { .. }) => end.exit = aftermath.target_exit,
+        _ => end = PlainRunEnd { exit: aftermath.target_exit, stopped: true, ..end },
+    }
+    aftermath.error.map_or(Ok(end), Err)
+}
+
 pub fn early_failure(end: &PlainRunEnd, run: &str) -> Option<Failure> {
     let crashed = |exit| {
         Failure::new(
@@ -79,5 +123,6 @@ pub fn early_failure(end: &PlainRunEnd, run: &str) -> Option<Failure> {
             "Nothing was being traced. Read the end of the target's log, and make it run on its own first.",
         )
     };
-    end.not_started.as_deref().map(Failure::target_did_not_start).or_else(|| end.crash().map(crashed))
+    let not_started = || end.not_started.as_deref().map(Failure::target_did_not_start);
+    end.tool_failure.clone().or_else(not_started).or_else(|| end.crash().map(crashed))
 }

@@ -3,6 +3,9 @@
 //! For each variant the runner asks `needs_probe`, runs the `Prober` and asks `window`. For each attempt
 //! it asks `set_up`, drives the `Machine` until it concludes, and asks `judge` for the verdict.
 
+pub mod fixed_clocks;
+pub mod gpu_state;
+pub mod gpus;
 pub mod list;
 pub mod machine;
 pub mod panel;
@@ -18,7 +21,7 @@ use crate::model::command::CommandLine;
 use crate::model::diagnostic::Diagnostic;
 use crate::model::dispatch_list::DispatchList;
 use crate::model::dispatch_window::DispatchWindow;
-use crate::model::plan::{Mode, Plan, Selector};
+use crate::model::plan::{Mode, Plan, Selector, Timeouts};
 use crate::model::system::{Survey, System};
 use crate::model::variants::Expanded;
 use crate::process::environment::{ARMED_VARIABLE, DONE_VARIABLE};
@@ -69,10 +72,30 @@ pub trait Prober: Send + Sync {
     /// The run that lists `target`'s dispatches, and its reader. `folder` is empty and its own.
     fn probe(&self, target: &CommandLine, folder: &Path) -> (CommandLine, Box<dyn ProbeReader>);
 
+    /// For a probe that runs inside a tool: the machine that sees that run to its end. It is asked before `probe`,
+    /// and may ask the tool a question through `keeper`. Without `timeouts` only the user ends an endless target.
+    fn supervisor(
+        &self,
+        _keeper: &Path,
+        _folder: &Path,
+        _timeouts: Option<Timeouts>,
+        _launcher: bool,
+    ) -> Option<Supervisor> {
+        None
+    }
+
     /// The cause to give when a probe lists nothing at all.
     fn cause_of_silence(&self) -> Cause {
         Cause::KernelNotFound
     }
+}
+
+/// Follows a probe that a tool wraps, as a [`Setup`] follows an attempt.
+pub struct Supervisor {
+    pub machine: Box<dyn Machine>,
+    pub is_tool_line: fn(&str) -> bool,
+    /// What `Effect::MeasureOutput` looks at.
+    pub output: PathBuf,
 }
 
 pub trait ProbeReader: Send {

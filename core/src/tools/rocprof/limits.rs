@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use crate::model::plan::{Timeouts, seconds};
+use crate::model::plan::{MAX_SECONDS, Timeouts, seconds};
 use crate::tools::Lifetime;
 
 /// How many times slower than its probe a counted or traced run may be, up to the window.
@@ -28,11 +28,13 @@ impl Limits {
         Self { timeouts, enough: None, countdown: seconds(timeouts.finish), pause: None, remark_after: None }
     }
 
-    pub fn of_probe(timeouts: Timeouts) -> Self {
-        let limits = Self { remark_after: Some(Duration::from_secs(10)), ..Self::new(timeouts) };
+    /// Without `timeouts` the user ends the run, however long it waits.
+    pub fn of_probe(timeouts: Option<Timeouts>) -> Self {
+        let patient = Timeouts { idle: MAX_SECONDS, ..Timeouts::default() };
+        let limits = Self { remark_after: Some(Duration::from_secs(10)), ..Self::new(timeouts.unwrap_or(patient)) };
         match limits.own_connect() {
             Some(connect) => Self { enough: Some(connect), countdown: Duration::ZERO, ..limits },
-            None => Self { pause: Some(limits.finish_pause()), ..limits },
+            None => Self { pause: timeouts.map(|_| limits.finish_pause()), ..limits },
         }
     }
 

@@ -3,10 +3,10 @@
 pub(crate) mod command;
 pub(crate) mod copies;
 mod evidence;
-mod gpus;
+
 pub mod install;
 pub(crate) mod judge;
-pub mod limits;
+mod limits;
 mod lines;
 mod machine;
 pub mod output;

@@ -2,23 +2,45 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use super::Rocprof;
-use super::command::{kernel_trace, output_folder};
+use super::command::{check_folder, kernel_trace, output_folder};
 use super::judge::NO_TRACE_ADVICE;
+use super::limits::Limits;
+use super::machine::RocprofMachine;
 use super::output::read_output;
+use super::{Rocprof, lines, survey};
 use crate::model::cause::Cause;
 use crate::model::command::CommandLine;
 use crate::model::diagnostic::Diagnostic;
 use crate::model::dispatch_list::DispatchList;
 use crate::model::kernel_name::short_name;
-use crate::model::plan::{Mode, Plan, Selector};
+use crate::model::plan::{Mode, Plan, Selector, Timeouts};
 use crate::model::words::counted;
-use crate::tools::{ProbeReader, Prober};
+use crate::tools::{ProbeReader, Prober, Supervisor};
 
 impl Prober for Rocprof {
     fn probe(&self, target: &CommandLine, folder: &Path) -> (CommandLine, Box<dyn ProbeReader>) {
         (kernel_trace(&self.program, target, folder), Box::new(TraceReader(output_folder(folder))))
+    }
+
+    fn supervisor(
+        &self,
+        keeper: &Path,
+        folder: &Path,
+        timeouts: Option<Timeouts>,
+        launcher: bool,
+    ) -> Option<Supervisor> {
+        if survey::known_format(&self.program).is_none() {
+            // A rocprofv3 that cannot even say its version fails the probe, whose log then shows why.
+            let _ = survey::ask_version(&self.program, keeper, Duration::MAX);
+        }
+        let machine = RocprofMachine::new(Limits::of_probe(timeouts), Mode::Timing, launcher);
+        Some(Supervisor {
+            machine: Box::new(machine.refusing(check_folder(folder).err())),
+            is_tool_line: lines::is_tool_line,
+            output: output_folder(folder),
+        })
     }
 
     fn cause_of_silence(&self) -> Cause {

@@ -7,13 +7,14 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use super::command::Format;
-use super::gpus::{self, Device};
+
 use super::install;
 use crate::model::command::CommandLine;
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::system::{Survey, System};
 use crate::process::child::{Printed, query};
 use crate::process::keeper::link::SpawnSpec;
+use crate::tools::gpus::{self, Device};
 
 const QUERY_LIMIT: Duration = Duration::from_secs(20);
 
@@ -60,17 +61,11 @@ pub fn survey(program: &Path, system: System, keeper: &Path, limit: Duration) ->
         let advice = "Counters need it; Timing and Instruction do not";
         survey.problems.push(Diagnostic::new(Code::Rocprofv3, error.to_string(), advice));
     }
-    let devices = if survey.system.simulated {
-        // The machine's own GPU takes no part; the simulator's catalogue names the one it plays.
-        let catalogue =
-            install::catalogue_of(Some(program), Some(install::root(program).join("share/rocprofiler-sdk")));
-        let names = catalogue.map(|catalogue| catalogue.architectures().to_vec()).unwrap_or_default();
-        names.into_iter().map(|architecture| Device { architecture, power_file: None }).collect()
-    } else {
-        let in_sysfs = Some(gpus::in_sysfs(Path::new("/sys"))).filter(|devices| !devices.is_empty());
-        let found = in_sysfs.or_else(|| listed_by("rocminfo", &[]));
-        found.or_else(|| listed_by("rocprofv3-avail", &["info", "--pmc"])).unwrap_or_default()
-    };
+    let mut devices = gpus::devices(&survey.system);
+    if devices.is_empty() && !survey.system.simulated {
+        let listed = listed_by("rocminfo", &[]).or_else(|| listed_by("rocprofv3-avail", &["info", "--pmc"]));
+        devices = listed.unwrap_or_default();
+    }
     survey.warnings.extend(devices.iter().filter_map(Device::power_warning));
     survey.system.gpus = devices.into_iter().map(|device| device.architecture).collect();
     match survey.system.gpus.as_slice() {

@@ -12,6 +12,7 @@ use super::output::{EXPRESSIONS, Output, read_output, system_of};
 use super::{command, copies, install, judge, lines, survey};
 use crate::counters::{ALWAYS_COUNTING, Catalogue, Pass, PassPlan, RequestError};
 
+use crate::model::attempt::Caveat;
 use crate::model::cause::{Cause, Failure};
 use crate::model::command::CommandLine;
 use crate::model::diagnostic::{Diagnostic, Field, Remedy};
@@ -188,10 +189,13 @@ impl CaptureTool for Rocprof {
         let mut judgement = judge::judge(&folder, request.mode, request.pass, &request.window);
         let _ = fs::remove_dir_all(command::scratch_folder(request.folder));
         let log = fs::read_to_string(request.folder.join(TOOL_LOG)).unwrap_or_default();
-        judgement.notes.extend(lines::warnings(&log, request.mode));
+        let warnings = lines::warnings(&log, request.mode);
+        judgement.caveats.extend((!warnings.is_empty()).then_some(Caveat::ToolWarned));
+        judgement.notes.extend(warnings);
         match conclusion {
             Conclusion::Saved { confirmed, .. } => judgement.confirmed = Some(confirmed),
             Conclusion::Unconfirmed(failure) if judgement.failure.is_none() => {
+                judgement.caveats.extend((failure.cause == Cause::Stalled).then_some(Caveat::RunCutShort));
                 judgement.notes.push(match failure.cause {
                     Cause::Stalled => {
                         format!("{}, and was interrupted; the files hold its run up to then.", failure.detail)

@@ -7,7 +7,7 @@ use super::output::{Output, length, read_output, system_of};
 use crate::counters::liveness::{Liveness, liveness};
 use crate::counters::metrics::Family;
 use crate::formats::sha256;
-use crate::model::attempt::Traced;
+use crate::model::attempt::{Caveat, Traced};
 use crate::model::cause::{Cause, Failure};
 use crate::model::diagnostic::Remedy;
 use crate::model::dispatch_window::DispatchWindow;
@@ -41,7 +41,7 @@ pub fn judge(folder: &Path, mode: Mode, pass: &[String], window: &DispatchWindow
             let advice = "Check that the disk has room and that nothing kills the target as it ends, then rerun.";
             Err(Failure::new(Cause::TraceDamaged, format!("rocprofv3's output is damaged: {error}"), advice))
         }
-        (Ok(profile), Mode::Timing) => timing(&profile, window),
+        (Ok(profile), Mode::Timing) => timing(&profile, window, &mut judgement),
         (Ok(profile), Mode::Counters) => counters(&profile, pass, window, &mut judgement),
         (Ok(_), _) => thread_trace(&output, window, &mut judgement),
     };
@@ -84,19 +84,26 @@ fn traced(profile: &Profile, window: &DispatchWindow, dispatches: usize) -> Trac
 /// Says so when the run holds another number of launches than was asked for.
 fn check_count(found: usize, window: &DispatchWindow, judgement: &mut Judgement) {
     if let Some(wanted) = window.count.filter(|wanted| *wanted as usize != found) {
+        judgement.caveats.extend((found < wanted as usize).then_some(Caveat::FewerDispatches));
         judgement.notes.push(format!("{} asked for, and {found} taken.", counted(wanted, "launch")));
     }
 }
 
-fn timing(profile: &Profile, window: &DispatchWindow) -> Result<Traced, Failure> {
+fn timing(profile: &Profile, window: &DispatchWindow, judgement: &mut Judgement) -> Result<Traced, Failure> {
     if profile.dispatches.is_empty() {
         return Err(missing("rocprofv3 wrote no kernel trace", NO_TRACE_ADVICE));
     }
-    if let Some(name) = &window.kernel
-        && !profile.kernels.iter().any(|kernel| name_matches(name, &kernel.name))
-    {
-        let detail = format!("The kernel trace has no launch of {}", short_name(name, 60));
-        return Err(Failure::new(Cause::WrongKernel, detail, SAME_WORK_ADVICE));
+    if let Some(name) = &window.kernel {
+        let is_aimed: Vec<_> = profile.kernels.iter().map(|kernel| name_matches(name, &kernel.name)).collect();
+        let launches = profile.dispatches.iter().filter(|launch| is_aimed[launch.shape.kernel as usize]).count();
+        let chosen = window.launch.unwrap_or(1) as usize;
+        if launches < chosen {
+            let which = if launches == 0 { "launch".to_owned() } else { format!("launch {chosen}") };
+            let detail = format!("The kernel trace has no {which} of {}", short_name(name, 60));
+            return Err(Failure::new(Cause::WrongKernel, detail, SAME_WORK_ADVICE));
+        }
+        // A kernel trace holds every launch, so only too few means anything.
+        check_count((launches + 1 - chosen).min(window.count.unwrap_or(1) as usize), window, judgement);
     }
     Ok(traced(profile, window, profile.dispatches.len()))
 }
@@ -128,6 +135,7 @@ fn counters(
             return Err(missing("SQ_WAVES read zero, which no dispatch can", advice));
         }
         Liveness::Unproven if run.counters.names().any(is_silent) => {
+            judgement.caveats.push(Caveat::CountersUnproven);
             judgement.notes.push("No counter in this pass shows whether its zeros are true ones.".to_owned());
         }
         Liveness::Unproven | Liveness::Live => {}

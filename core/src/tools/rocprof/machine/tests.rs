@@ -204,7 +204,7 @@ fn a_limit_that_the_plan_sets_holds_unless_the_user_waits() {
 
 #[test]
 fn a_servers_probe_speaks_up_and_ends_once_the_server_waits() {
-    let mut world = World::with(Limits::of_probe(Timeouts::default()), Mode::Timing);
+    let mut world = World::with(Limits::of_probe(Some(Timeouts::default())), Mode::Timing);
     assert_eq!(world.says(&[LOADED]).waits(100).effects(), [Effect::Remark(WAITING)]);
     assert_eq!(world.works(400).says(&[RUNTIME]).waits(29).effects(), []);
     assert_eq!(world.waits(1).effects(), [INTERRUPT]);

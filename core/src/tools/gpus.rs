@@ -1,0 +1,182 @@
+//! The machine's GPUs, from Linux's driver or from a tool's listing, and which of them a target uses.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::counters::metrics::Family;
+use crate::model::command::CommandLine;
+use crate::model::diagnostic::{Code, Diagnostic, Remedy};
+use crate::model::system::System;
+
+const POWER_FILE: &str = "power_dpm_force_performance_level";
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Device {
+    pub architecture: String,
+    /// Such as `renderD128`. Unlike the GPU's number it is the same in every container, so it can name a lock.
+    pub render_node: String,
+    /// Its folder in sysfs, where that is known.
+    pub(super) folder: Option<PathBuf>,
+    pub(super) is_simulated: bool,
+    unique_id: Option<u64>,
+}
+
+/// The GPUs of this system, in ROCm's order. The simulator has a sysfs tree of its own, in its suite.
+pub fn devices(system: &System) -> Vec<Device> {
+    match (system.simulated, &system.suite.folder) {
+        (true, Some(suite)) => {
+            let found = in_sysfs(&Path::new(suite).join("sys")).into_iter();
+            found.map(|device| Device { is_simulated: true, ..device }).collect()
+        }
+        (true, None) => Vec::new(),
+        (false, _) => in_sysfs(Path::new("/sys")),
+    }
+}
+
+/// The one GPU that this target can see. `None` when it sees several, or when that cannot be told.
+/// A launcher that sets the variables itself can still take its child elsewhere.
+pub fn used_by(target: &CommandLine, system: &System) -> Option<Device> {
+    let inherited = |name: &str| std::env::var(name).ok().filter(|_| !target.unset.iter().any(|unset| unset == name));
+    only_visible(devices(system), |name| target.env.get(name).cloned().or_else(|| inherited(name)))
+}
+
+/// ROCr's variable narrows the list first, and HIP's then counts within what is left.
+fn only_visible(mut visible: Vec<Device>, variable: impl Fn(&str) -> Option<String>) -> Option<Device> {
+    let of_hip = |name| variable(name).filter(|list| !list.is_empty());
+    let lists =
+        [variable("ROCR_VISIBLE_DEVICES"), of_hip("HIP_VISIBLE_DEVICES").or_else(|| of_hip("CUDA_VISIBLE_DEVICES"))];
+    for list in lists.into_iter().flatten() {
+        let named = |word: &str| match word.strip_prefix("GPU-") {
+            Some(hex) => {
+                let id = u64::from_str_radix(hex, 16).ok()?;
+                visible.iter().find(|device| device.unique_id == Some(id)).cloned()
+            }
+            None => visible.get(word.parse::<usize>().ok()?).cloned(),
+        };
+        visible = list.split(',').map(str::trim).map(named).collect::<Option<_>>()?;
+    }
+    visible.pop().filter(|_| visible.is_empty())
+}
+
+/// `sys` is `/sys`.
+pub(super) fn in_sysfs(sys: &Path) -> Vec<Device> {
+    let nodes = sys.join("class/kfd/kfd/topology/nodes");
+    let folders = (0..).map(|node: u32| nodes.join(node.to_string())).take_while(|node| node.is_dir());
+    // A container cannot read the nodes of GPUs that it was not given.
+    let nodes = folders.filter_map(|node| fs::read_to_string(node.join("properties")).ok());
+    let device = |properties: String| {
+        let number = |key: &str| {
+            let mut pairs = properties.lines().filter_map(|line| line.split_once(' '));
+            pairs.find(|(name, _)| *name == key)?.1.trim().parse::<u64>().ok().filter(|n| *n > 0)
+        };
+        let version = number("gfx_target_version")?;
+        let render_node = format!("renderD{}", number("drm_render_minor")?);
+        Some(Device {
+            architecture: format!("gfx{}{:x}{:x}", version / 10_000, version / 100 % 100, version % 100),
+            folder: Some(sys.join("class/drm").join(&render_node).join("device")),
+            render_node,
+            is_simulated: false,
+            unique_id: number("unique_id"),
+        })
+    };
+    nodes.filter_map(device).collect()
+}
+
+/// From the `Name: gfx942` lines of `rocminfo` or of `rocprofv3 --list-avail`.
+pub(super) fn in_listing(text: &str) -> Vec<Device> {
+    let pairs = text.lines().filter_map(|line| line.split_once(':'));
+    let names = pairs.filter(|(key, _)| key.trim().eq_ignore_ascii_case("name")).map(|(_, name)| name.trim());
+    let names = names.filter(|name| name.starts_with("gfx") && name.chars().all(char::is_alphanumeric));
+    names.map(|name| Device { architecture: name.to_owned(), ..Device::default() }).collect()
+}
+
+impl Device {
+    /// One of the driver's files, by its path inside the device's folder.
+    pub(super) fn read(&self, file: impl AsRef<Path>) -> Option<String> {
+        Some(fs::read_to_string(self.folder.as_ref()?.join(file)).ok()?.trim().to_owned())
+    }
+
+    pub(super) fn power_level(&self) -> Option<String> {
+        self.read(POWER_FILE)
+    }
+
+    /// How to fix the clocks by hand.
+    pub(super) fn power_command(&self) -> String {
+        let file = self.folder.clone().unwrap_or_default().join(POWER_FILE);
+        format!("run `echo profile_standard | sudo tee {}`, and write `auto` back afterwards", file.display())
+    }
+
+    /// The warning for a power level at which the counters' clock is switched off.
+    pub(super) fn power_warning(&self) -> Option<Diagnostic> {
+        let architecture = &self.architecture;
+        let is_gated = Family::of(architecture) == Family::Rdna && !architecture.starts_with("gfx10");
+        let level = self.power_level().filter(|level| is_gated && matches!(level.as_str(), "auto" | "high" | "low"))?;
+        let text = format!("{architecture} is at `{level}`, where counters read 0 and thread traces are empty");
+        let advice = format!("Fix the clocks for the run, or {}", self.power_command());
+        Some(Diagnostic::new(Code::Gpu, text, advice).with(Remedy::FixClocks))
+    }
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use super::*;
+
+    /// A processor and three GPUs, of which the last has its clocks fixed.
+    pub fn machine() -> (tempfile::TempDir, Vec<Device>) {
+        let sys = tempfile::tempdir().unwrap();
+        let nodes = [(0, "auto"), (90010, "auto"), (110501, "auto\n"), (120001, "profile_standard\n")];
+        for (node, (version, level)) in nodes.into_iter().enumerate() {
+            let minor = 128 + node;
+            let properties =
+                format!("gfx_target_version {version}\ndrm_render_minor {minor}\nunique_id {}\n", 250 + node);
+            write(&sys.path().join(format!("class/kfd/kfd/topology/nodes/{node}/properties")), &properties);
+            write(&sys.path().join(format!("class/drm/renderD{minor}/device/{POWER_FILE}")), level);
+        }
+        let devices = in_sysfs(sys.path());
+        (sys, devices)
+    }
+
+    pub fn write(path: &Path, text: &str) {
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
+    #[test]
+    fn only_a_recent_rdna_gpu_at_auto_is_warned_of() {
+        let (_sys, devices) = machine();
+        let seen = devices.iter().map(|device| (&*device.architecture, device.power_warning().is_some()));
+        assert_eq!(Vec::from_iter(seen), [("gfx90a", false), ("gfx1151", true), ("gfx1201", false)]);
+        assert!(devices[1].power_warning().unwrap().advice.contains("renderD130"));
+    }
+
+    #[test]
+    fn a_targets_gpu_is_known_only_when_it_can_see_no_other() {
+        let (_sys, devices) = machine();
+        for (variables, expected) in [
+            ("", None),
+            ("HIP=1", Some("renderD130")),
+            ("HIP=0,1", None),
+            ("HIP=7", None),
+            ("HIP=2 CUDA=0", Some("renderD131")),
+            ("HIP= CUDA=0", Some("renderD129")),
+            ("ROCR=2,0 HIP=1", Some("renderD129")),
+            ("ROCR=GPU-00000000000000fc", Some("renderD130")),
+            ("ROCR=", None),
+        ] {
+            let variable = |name: &str| {
+                let mut pairs = variables.split(' ').filter_map(|pair| pair.split_once('='));
+                pairs.find(|(start, _)| name.starts_with(start)).map(|(_, value)| value.to_owned())
+            };
+            let found = only_visible(devices.clone(), variable).map(|device| device.render_node);
+            assert_eq!(found.as_deref(), expected, "{variables}");
+        }
+        assert_eq!(only_visible(devices[..1].to_vec(), |_| None).as_ref(), devices.first());
+    }
+
+    #[test]
+    fn a_listing_gives_gpus_but_not_processors_or_instruction_sets() {
+        let listing = "  Name:   AMD EPYC\n  Name:   gfx942  \n    Name: amdgcn-amd-amdhsa--gfx942\nNAME:gfx1100\n";
+        let names: Vec<_> = in_listing(listing).into_iter().map(|device| device.architecture).collect();
+        assert_eq!(names, ["gfx942", "gfx1100"]);
+    }
+}
