@@ -1,12 +1,16 @@
 //! `compare`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use clap::Args;
 use rgp_capture_core::export::manifest_file::read_manifest;
+use rgp_capture_core::model::figures::id;
+use rgp_capture_core::model::manifest::Manifest;
+use rgp_capture_core::model::numbers::quantity;
 use rgp_capture_core::model::words::listed;
-use rgp_capture_core::report::compare::{Comparison, Likeness, Pair, Row};
+use rgp_capture_core::report::compare::{Comparison, FigureRow, Likeness, Pair, Row};
+use rgp_capture_core::report::measure::complete;
 
 use super::exit::Verdict;
 use super::print::{Output, table};
@@ -33,8 +37,8 @@ pub struct Compare {
 pub fn compare(options: &Compare, output: Output) -> anyhow::Result<Verdict> {
     let names_both = options.left.is_some() && options.right.is_some();
     ensure!(options.second.is_some() || names_both, "name a second session, or two captures with --left and --right");
-    let left = read_manifest(&options.first)?;
-    let right = options.second.as_deref().map_or_else(|| Ok(left.clone()), read_manifest)?;
+    let left = read(&options.first)?;
+    let right = options.second.as_deref().map_or_else(|| Ok(left.clone()), read)?;
     let comparison = match (options.left.as_deref(), options.right.as_deref()) {
         (None, None) => Comparison::of_sessions(&left, &right),
         (one, other) => Comparison::of_captures(
@@ -44,6 +48,15 @@ pub fn compare(options: &Compare, output: Output) -> anyhow::Result<Verdict> {
     };
     output.result(&comparison, || text(&comparison, options.all))?;
     Ok(Verdict::Good)
+}
+
+/// An exported manifest has only the figures that it carries; the paths in it are another machine's.
+fn read(path: &Path) -> anyhow::Result<Manifest> {
+    let mut manifest = read_manifest(path)?;
+    if path.is_dir() {
+        complete(&mut manifest);
+    }
+    Ok(manifest)
 }
 
 fn text(comparison: &Comparison, all: bool) -> String {
@@ -64,30 +77,35 @@ fn text(comparison: &Comparison, all: bool) -> String {
 fn pair_text(pair: &Pair, all: bool, is_alone: bool) -> String {
     let is_shown =
         |likeness: Likeness| all || likeness <= if is_alone { Likeness::Incidental } else { Likeness::Unknown };
-    let facts =
-        pair.facts.iter().filter(|row| is_shown(row.likeness)).map(|row| cells(row, |text| shortened(row.label, text)));
-    let resources = pair.resources.iter().filter(|row| is_alone || is_shown(row.likeness)).map(|row| {
-        const WIDTH: u64 = 20;
-        let most = u64::from(row.left.max(row.right).unwrap_or(0).max(1));
-        cells(row, |amount| format!("{amount:<6} {}", "#".repeat((u64::from(*amount) * WIDTH).div_ceil(most) as usize)))
-    });
-    let mut rows: Vec<(Likeness, [String; 4])> = facts.chain(resources).collect();
-    rows.sort_by_key(|(likeness, _)| *likeness);
-    let title = format!("\n{}: {}\n", pair.title(), pair.verdict());
-    if rows.is_empty() { title } else { title + &table(["", "", "A", "B"], rows.into_iter().map(|(_, cells)| cells)) }
+    let is_figure_shown = |row: &&FigureRow| is_shown(row.likeness) || row.id == id::TIME_NS;
+    let figures = pair.figures.iter().filter(is_figure_shown).map(figure_cells);
+    let facts = pair.facts.iter().filter(|row| is_shown(row.likeness)).map(fact_cells);
+    let headings = |what| ["", what, "A", "B", "B against A"];
+    let tables = [table(headings("Figure"), figures), table(headings("Condition"), facts)];
+    let tables: Vec<String> = tables.into_iter().filter(|table| !table.trim().is_empty()).collect();
+    format!("\n{}: {}\n{}", pair.title(), pair.verdict(), tables.join("\n"))
 }
 
 fn shortened(label: &str, text: &str) -> String {
     if label.ends_with("SHA-256") { format!("{text:.16}") } else { text.to_owned() }
 }
 
-fn cells<T>(row: &Row<T>, show: impl Fn(&T) -> String) -> (Likeness, [String; 4]) {
-    let mark = match row.likeness {
+fn mark(likeness: Likeness) -> String {
+    let mark = match likeness {
         Likeness::Different => "!",
         Likeness::Unknown => "?",
         Likeness::Incidental => "~",
         Likeness::Same => "=",
     };
-    let [left, right] = [&row.left, &row.right].map(|value| value.as_ref().map_or_else(|| "unknown".to_owned(), &show));
-    (row.likeness, [mark.to_owned(), row.label.to_owned(), left, right])
+    mark.to_owned()
+}
+
+fn fact_cells(row: &Row<String>) -> [String; 5] {
+    let show = |value: &Option<String>| value.as_ref().map_or("unknown".to_owned(), |text| shortened(row.label, text));
+    [mark(row.likeness), row.label.to_owned(), show(&row.left), show(&row.right), String::new()]
+}
+
+fn figure_cells(row: &FigureRow) -> [String; 5] {
+    let show = |value: Option<f64>| value.map_or("unknown".to_owned(), |value| quantity(value, row.unit));
+    [mark(row.likeness), row.label.clone(), show(row.left), show(row.right), row.change.clone().unwrap_or_default()]
 }

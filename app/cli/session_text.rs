@@ -2,36 +2,33 @@
 
 use std::path::Path;
 
-use super::remedies::with_remedies;
 use rgp_capture_core::model::attempt::Attempt;
 use rgp_capture_core::model::capture::Capture;
 use rgp_capture_core::model::command::typed;
+use rgp_capture_core::model::diagnostic::Remedy;
+use rgp_capture_core::model::figures::{Figures, id};
 use rgp_capture_core::model::kernel_name::short_name;
 use rgp_capture_core::model::manifest::{Manifest, Origin};
+use rgp_capture_core::model::numbers::duration;
 use rgp_capture_core::model::plan::Variables;
 use rgp_capture_core::model::words::{bytes, counted, extent, local_time};
+use rgp_capture_core::report::Report;
+use rgp_capture_core::report::columns::{Column, columns_of};
 use rgp_capture_core::report::compare::provenance;
+use rgp_capture_core::report::measure::figures_of;
 use rgp_capture_core::store::session::file_in;
 
-use super::print::{cell, facts, table};
+use super::print::{cell, columns, facts, table};
+use super::remedies::with_remedies;
+use super::summary::{brief, next_steps};
 
-/// The table of captures, and what to do about those that failed.
+/// The table of captures, what to do about those that failed, and the report's answer.
 pub fn summary(manifest: &Manifest) -> String {
-    let rows = manifest.captures.iter().map(row);
     let mut text = format!("{}: {}\n", manifest.name, manifest.tally());
     if manifest.simulated {
         text += "SIMULATED: no GPU was involved, and these traces measure nothing.\n";
     }
-    text += &format!(
-        "\n{}\n",
-        table(
-            [
-                "Variant", "Mode", "Status", "Dispatch", "Kernel", "Grid", "VGPRs", "SGPRs", "LDS", "Scratch",
-                "Spills", "Trace"
-            ],
-            rows
-        )
-    );
+    text += &format!("\n{}\n", captures_table(manifest));
 
     for capture in manifest.captures.iter().filter(|capture| !capture.retired) {
         let result = capture.result();
@@ -41,13 +38,21 @@ pub fn summary(manifest: &Manifest) -> String {
             text += &format!("{}: {} (stage: {stage})\n  {advice}\n", capture.title(), attempt.verdict());
         }
     }
-    text.extend(manifest.comparability().iter().map(|difference| format!("Not comparable: {difference}.\n")));
+    let mut report = Report::of(manifest);
+    let has_figures = report.focus().is_some();
+    if has_figures {
+        text += &format!("{}{}\n", if text.ends_with("\n\n") { "" } else { "\n" }, brief(&report));
+        text.extend(report.problems.iter().map(|problem| format!("{problem}\n")));
+    } else {
+        text.extend(report.differences.iter().map(|difference| format!("Not comparable: {difference}\n")));
+    }
     text += &format!("Session: {}\n", manifest.session);
-    let has_data = |capture: &Capture| capture.result().readable().next().is_some();
-    if manifest.plan.tool().has_summary() && manifest.captures.iter().any(has_data) {
+    if has_figures {
         let summary = ["rgp-capture", "summary", &manifest.session].map(String::from);
         text += &format!("Next: {}\n", typed(&Variables::new(), &summary));
     }
+    report.remedies.retain(|remedy| matches!(remedy, Remedy::CaptureOutdated | Remedy::AddRounds));
+    text += &next_steps(&report, manifest);
     if manifest.outstanding() > 0 && manifest.origin != Origin::Imported {
         let rerun = ["rgp-capture", "rerun", &manifest.session].map(String::from);
         text += &format!(
@@ -59,25 +64,35 @@ pub fn summary(manifest: &Manifest) -> String {
     text
 }
 
-fn row(capture: &Capture) -> [String; 12] {
+/// A column with nothing under its heading is left out.
+fn captures_table(manifest: &Manifest) -> String {
+    let figures: Vec<Figures> = manifest.captures.iter().map(figures_of).collect();
+    let shown = columns_of(&figures);
+    let headings = ["Variant", "Mode", "Status", "Dispatch", "Kernel", "Grid"].into_iter();
+    let headings = headings.chain(shown.iter().map(|column| column.heading.as_str())).chain(["Trace"]);
+    let mut rows = vec![Vec::from_iter(headings.map(String::from))];
+    rows.extend(manifest.captures.iter().zip(&figures).map(|(capture, figures)| row(capture, figures, &shown)));
+    let used: Vec<usize> = (0..rows[0].len()).filter(|at| rows[1..].iter().any(|row| !row[*at].is_empty())).collect();
+    columns(&Vec::from_iter(rows.iter().map(|row| used.iter().map(|at| row[*at].clone()).collect())))
+}
+
+fn row(capture: &Capture, figures: &Figures, columns: &[Column]) -> Vec<String> {
     let (result, never_ran) = (capture.result(), Attempt::default());
     let attempt = result.shown().unwrap_or(&never_ran);
-    let traced = &attempt.traced;
-    let kernel = traced.kernel.clone().unwrap_or_default();
-    [
+    let (kernel, grid) = match attempt.measurement() {
+        Some(measured) => (Some(&measured.kernel), measured.grid),
+        None => (attempt.traced.kernel.as_ref(), attempt.traced.grid),
+    };
+    let facts = [
         capture.variant.clone(),
         capture.mode.title().to_owned(),
         result.describe(),
         cell(attempt.conditions.window.number()),
-        short_name(&kernel.name, 40),
-        cell(traced.grid.map(extent)),
-        cell(kernel.vgprs),
-        cell(kernel.sgprs),
-        cell(kernel.lds_bytes),
-        cell(kernel.scratch_bytes),
-        cell(kernel.spills()),
-        cell(capture.result().size().map(bytes)),
-    ]
+        cell(kernel.map(|kernel| short_name(&kernel.name, 40))),
+        cell(grid.map(extent)),
+    ];
+    let figures = columns.iter().map(|column| column.cell(figures));
+    facts.into_iter().chain(figures).chain([cell(result.size().map(bytes))]).collect()
 }
 
 /// The summary, then every run.
@@ -103,10 +118,14 @@ pub fn full(manifest: &Manifest) -> String {
 fn attempt_facts(folder: &Path, attempt: &Attempt) -> String {
     let path = |recorded: &Option<String>| Some(file_in(folder, recorded.as_ref()?)?.display().to_string());
     let known = [
-        ("Cause", attempt.cause().map(|cause| format!("{}, at stage {}", cause.id(), attempt.stage.title()))),
+        (
+            "Cause",
+            attempt.failure().map(|failure| format!("{}, at stage {}", failure.cause_id(), attempt.stage.title())),
+        ),
         ("Counters", Some(attempt.run.pass.join(" "))),
         ("Capture", Some(typed(&attempt.tool.env, &attempt.tool.command))),
         ("Target", Some(typed(&attempt.conditions.work.env, &attempt.conditions.work.command))),
+        ("Time", attempt.measurement().and_then(|measured| measured.figures.value(id::TIME_NS)).map(duration)),
         ("Output", path(&attempt.artifact().map(|artifact| artifact.path.clone()))),
         ("Rejected", path(&attempt.rejected().cloned())),
         ("Tool log", path(&attempt.logs.tool)),

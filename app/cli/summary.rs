@@ -1,119 +1,156 @@
-//! `summary`: kernel time and speed of light, with variants side by side.
+//! `summary`: a session's report, most important first.
+
+mod details;
+pub(super) mod layout;
 
 use std::path::PathBuf;
 
+use anyhow::ensure;
 use clap::Args;
+use rgp_capture_core::model::command::typed;
+use rgp_capture_core::model::diagnostic::Remedy;
+use rgp_capture_core::model::manifest::Manifest;
+use rgp_capture_core::model::plan::Variables;
+use rgp_capture_core::report::measure::load_session;
+use rgp_capture_core::report::{self, Profiles, Report, VariantReport, Why};
 use rgp_capture_core::runner::Workbench;
 
-use rgp_capture_core::model::kernel_name::short_name;
-use rgp_capture_core::model::numbers::{duration, figure, with_unit};
-use rgp_capture_core::report::measure::load_session;
-use rgp_capture_core::summary::speed_of_light::{Reading, SpeedOfLight};
-use rgp_capture_core::summary::{SessionData, Summary};
-
+use self::layout::{WIDTH, paragraph, split_table};
 use super::exit::Verdict;
-use super::print::{Output, cell, columns, say, table};
-
-const BAR_CELLS: usize = 10;
-const NOT_COLLECTED: &str = "not collected";
+use super::print::{Output, columns, say};
 
 #[derive(Args)]
+#[command(after_help = "Examples:\n  rgp-capture summary SESSION --baseline tile-32\n  rgp-capture summary \
+                        out_results.db --kernel gemm")]
 pub struct Options {
-    session: PathBuf,
+    /// A session, or anything that import takes; no session is made of it
+    #[arg(value_name = "SESSION|PATH")]
+    path: PathBuf,
     /// This kernel, not the captured or costliest one
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
+    /// Set the variants against this one, not the plan's
+    #[arg(long, value_name = "VARIANT")]
+    baseline: Option<String>,
+    /// Show every variant, kernel and counter in each part
+    #[arg(long)]
+    all: bool,
 }
 
-pub fn run(_workbench: &Workbench, options: &Options, output: Output) -> anyhow::Result<Verdict> {
-    let summary = SessionData::load(&load_session(&options.session)?)?.summarise(options.kernel.as_deref())?;
-    output.result(&summary, || text(&summary))?;
-    summary.problems.iter().for_each(|problem| say(format!("error: {problem}")));
-    Ok(if summary.problems.is_empty() { Verdict::Good } else { Verdict::Failed })
+pub fn run(_: &Workbench, arguments: &Options, output: Output) -> anyhow::Result<Verdict> {
+    let manifest = &load_session(&arguments.path)?;
+    let options = report::Options { kernel: arguments.kernel.clone(), baseline: arguments.baseline.clone() };
+    let report = Report::with_files(manifest, &mut Profiles::default(), &options)?;
+    let has_data = manifest.captures.iter().any(|capture| !capture.result().verified.is_empty());
+    ensure!(has_data, "there is no good capture to summarise.\n{}", failures(manifest));
+    output.result(&report, || text(&report, manifest, arguments.all))?;
+    report.problems.iter().for_each(|problem| say(format!("error: {problem}")));
+    Ok(if report.problems.is_empty() { Verdict::Good } else { Verdict::Failed })
 }
 
-fn text(summary: &Summary) -> String {
-    let mut parts = Vec::new();
-    if summary.simulated {
-        parts.push("SIMULATED: these figures measure nothing.\n".to_owned());
-    }
-    let kernels = summary.variants.iter().map(|variant| {
-        let kernel = variant.kernel.as_ref().map_or("no data on this kernel".to_owned(), |name| short_name(name, 70));
-        [variant.name.clone(), kernel, cell(variant.gpu.as_ref()), cell(variant.counted_launches)]
-    });
-    parts.push(table(["Variant", "Kernel", "GPU", "Launches counted"], kernels));
-    if summary.variants.iter().any(|variant| variant.timing.is_some()) {
-        parts.push(timing(summary));
-    }
-    if let Some(speed_of_light) = &summary.speed_of_light {
-        let header = |title: &str| {
-            let names = summary.variants.iter().map(|variant| variant.name.clone());
-            [title.to_owned()].into_iter().chain(names).collect::<Vec<_>>()
-        };
-        parts.push(metrics(speed_of_light, header("Speed of light (% of peak)")));
-        let counters = speed_of_light.counters.iter().map(|counter| {
-            let means = counter.per_launch.iter().map(|mean| mean.map_or(NOT_COLLECTED.to_owned(), figure));
-            [format!("  {}", counter.name)].into_iter().chain(means).collect()
-        });
-        parts.push(columns(&[header("Counters, per launch")].into_iter().chain(counters).collect::<Vec<_>>()));
-    }
-    let notes = summary.speed_of_light.iter().flat_map(|part| &part.notes).chain(&summary.notes);
-    parts.push(notes.map(|note| format!("{note}\n")).collect());
-    if summary.kernels.len() > 1 {
-        parts.push(format!("The session has {} kernels; --kernel NAME summarises another.\n", summary.kernels.len()));
-    }
-    parts.extend(summary.hand_offs.iter().map(|next| {
-        format!("{} · {}: {}\n  {}\n", next.variant, next.tool, next.purpose, next.command.replace('\n', "\n  "))
-    }));
-    parts.retain(|part| !part.is_empty());
-    parts.join("\n")
+fn failures(manifest: &Manifest) -> String {
+    let failures = manifest.captures.iter().filter_map(|capture| Some((capture.title(), capture.result().failure()?)));
+    let lines: Vec<String> =
+        failures.take(5).map(|(title, it)| format!("{title}: {}. {}", it.detail, it.advice)).collect();
+    if lines.is_empty() { "Nothing has been captured yet; rerun the session.".to_owned() } else { lines.join("\n") }
 }
 
-fn timing(summary: &Summary) -> String {
-    let rows = summary.variants.iter().map(|variant| {
-        let name = format!("  {}", variant.name);
-        let span = |from, to| format!("{} to {}", duration(from), duration(to));
-        match variant.timing {
-            None => [name, NOT_COLLECTED.to_owned(), String::new(), String::new(), String::new()],
-            Some(spread) => [
-                name,
-                duration(spread.median_ns),
-                span(spread.lower_quartile_ns, spread.upper_quartile_ns),
-                span(spread.min_ns, spread.max_ns),
-                spread.launches.to_string(),
-            ],
+/// The answer, the ranking, and why. `run`, `import` and `show` print this too.
+pub fn brief(report: &Report) -> String {
+    let answer = paragraph("", &format!("{}.", report.answer.headline))
+        + &paragraph("", &report.answer.detail)
+        + &paragraph("", &report.subject().join(" · "));
+    let differences = report.differences.iter().map(|it| paragraph("", &format!("Not comparable: {it}")));
+    joined([
+        answer,
+        split_table(&report.table()),
+        remarks(report) + &String::from_iter(differences),
+        report.why.as_ref().map(why).unwrap_or_default(),
+        report.focus().map(limits).unwrap_or_default(),
+    ])
+}
+
+fn text(report: &Report, manifest: &Manifest, all: bool) -> String {
+    let simulated = if report.simulated { "SIMULATED: these figures measure nothing.\n" } else { "" };
+    let sol_notes = report.speed_of_light.iter().flat_map(|part| &part.notes);
+    let notes = report.notes.iter().skip(report.differences.len()).chain(sol_notes);
+    let others = report.ranked().filter(|it| all && it.kernel.is_some()).skip(1).map(limits);
+    joined([
+        simulated.to_owned(),
+        brief(report),
+        joined(others),
+        details::roofline(report, all),
+        details::speed_of_light(report, all),
+        details::other_figures(report, all),
+        details::instructions(report),
+        details::kernels(report, all),
+        notes.map(|note| paragraph("", note)).collect(),
+        details::hand_offs(report, all),
+        next_steps(report, manifest),
+    ])
+}
+
+fn joined(parts: impl IntoIterator<Item = String>) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+/// Variants with the same remarks share a paragraph, which names every one.
+fn remarks(report: &Report) -> String {
+    let mut groups: Vec<(Vec<String>, Vec<&str>)> = Vec::new();
+    for variant in report.ranked() {
+        let remarks = variant.remarks();
+        match groups.iter_mut().find(|(known, _)| *known == remarks) {
+            Some((_, names)) => names.push(&variant.name),
+            None => groups.push((remarks, vec![&variant.name])),
         }
-    });
-    table(["Kernel time", "Median", "Middle half", "Range", "Launches"], rows)
-}
-
-fn metrics(speed_of_light: &SpeedOfLight, mut header: Vec<String>) -> String {
-    // Each name stands over its figures, which come after the bars.
-    header.iter_mut().skip(1).for_each(|name| name.insert_str(0, &" ".repeat(BAR_CELLS + 1)));
-    let mut rows = vec![header];
-    for block in &speed_of_light.blocks {
-        rows.push(vec![block.name.to_owned()]);
-        for metric in &block.metrics {
-            let readings = metric.readings.iter().map(|reading| reading_text(reading, metric.unit));
-            rows.push([format!("  {}", metric.name)].into_iter().chain(readings).collect());
-        }
     }
-    columns(&rows)
+    groups.retain(|(remarks, _)| !remarks.is_empty());
+    groups
+        .iter()
+        .map(|(remarks, names)| paragraph("", &format!("{}: {}.", names.join(", "), remarks.join("; "))))
+        .collect()
 }
 
-fn reading_text(reading: &Reading, unit: &str) -> String {
-    let (percent, words) = match reading {
-        Reading::NotCollected { .. } => (None, NOT_COLLECTED.to_owned()),
-        Reading::NoActivity => (None, "no activity".to_owned()),
-        Reading::Measured(value) => {
-            let share =
-                value.percent_of_peak.filter(|_| unit != "%").map(|percent| format!(" ({})", with_unit(percent, "%")));
-            (value.percent_of_peak, with_unit(value.value, unit) + &share.unwrap_or_default())
-        }
+fn why(why: &Why) -> String {
+    let row = |it: &rgp_capture_core::analysis::changes::Change| {
+        vec![format!("  {}", it.label), format!("{} → {}", it.show_from(), it.show_to()), it.text.clone()]
     };
-    let bar = percent.map_or(" ".repeat(BAR_CELLS), |percent| {
-        let filled = ((percent / 100.0 * BAR_CELLS as f64).round() as usize).min(BAR_CELLS);
-        "█".repeat(filled) + &"·".repeat(BAR_CELLS - filled)
-    });
-    format!("{bar} {words}")
+    let unchanged = why.unchanged_text().map(|text| paragraph("  ", &text));
+    paragraph("", &why.title)
+        + &columns(&why.moved.iter().map(row).collect::<Vec<_>>())
+        + &unchanged.unwrap_or_default()
+}
+
+fn limits(variant: &VariantReport) -> String {
+    let mut text = paragraph("", &format!("What limits {}", variant.name));
+    for finding in &variant.findings {
+        let gain = finding.gain_text().unwrap_or_default();
+        text += format!("  {:<width$}{gain}", finding.title, width = WIDTH - 2 - gain.len()).trim_end();
+        text += &format!("\n{}", paragraph("    ", &format!("{} {}", finding.evidence, finding.advice)));
+    }
+    if variant.findings.is_empty() {
+        text += "  Nothing stands out in what was measured.\n";
+    }
+    let is_said = variant.findings.iter().any(|finding| finding.code == "low-occupancy");
+    let occupancy = variant.occupancy.as_ref().filter(|_| !is_said).map(|it| format!("Occupancy: {it}."));
+    text.extend(occupancy.into_iter().chain(variant.unmeasured_text()).map(|line| paragraph("  ", &line)));
+    text
+}
+
+/// A command for each of the report's remedies.
+pub fn next_steps(report: &Report, manifest: &Manifest) -> String {
+    let best = format!("--only={}", report.focus().map_or("", |variant| &variant.name));
+    let step = |remedy: &Remedy| {
+        let (purpose, options) = match remedy {
+            Remedy::CaptureOutdated => ("To retake what is outdated", vec!["--outdated"]),
+            Remedy::Rerun => ("To capture what is missing", vec![]),
+            Remedy::AddRounds => ("To settle what is undecided", vec!["--repeats", "auto"]),
+            Remedy::CaptureTiming => ("To measure the time", vec![&best, "--mode", "timing"]),
+            Remedy::CaptureCounters => ("To measure the rest", vec![&best, "--mode", "counters"]),
+            _ => return None,
+        };
+        let words = ["rgp-capture", "rerun", &manifest.session].into_iter().chain(options);
+        Some(format!("{purpose}:\n  {}\n", typed(&Variables::new(), &Vec::from_iter(words.map(String::from)))))
+    };
+    report.remedies.iter().filter_map(step).collect()
 }

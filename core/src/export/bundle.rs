@@ -12,7 +12,7 @@ use zip::write::SimpleFileOptions;
 
 use super::manifest_file::MANIFEST;
 use super::scrub::Scrubber;
-use super::{ExchangeError, Progress, tables};
+use super::{ExchangeError, Progress, markdown};
 use crate::model::artifact::ArtifactState;
 use crate::model::manifest::Manifest;
 use crate::process::paths::has_extension;
@@ -88,7 +88,7 @@ pub(super) fn write(
     let total: u64 = members.iter().map(|member| member.size).sum();
     let mut packer = Packer { zip: ZipWriter::new_stream(to), hash: Sha256::new(), sums: String::new() };
     packer.add_text(MANIFEST, &to_json(clean)?)?;
-    packer.add_text(SUMMARY, &tables::markdown(clean))?;
+    packer.add_text(SUMMARY, &markdown::text(clean))?;
 
     let mut done = 0;
     for member in members {

@@ -1,11 +1,14 @@
 //! Writes a session, or some of its captures, for other people and programs.
 
+mod bench;
 mod bundle;
+mod csv;
 mod destination;
 mod error;
+mod html;
 pub mod manifest_file;
+pub mod markdown;
 mod scrub;
-mod tables;
 
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -30,23 +33,29 @@ pub enum Format {
     Json,
     Ron,
     Markdown,
+    Html,
     Csv,
+    /// For github-action-benchmark.
+    Benchmark,
     Zip,
 }
 
 impl Format {
-    pub const ALL: [Self; 5] = [Self::Json, Self::Ron, Self::Markdown, Self::Csv, Self::Zip];
+    pub const ALL: [Self; 7] =
+        [Self::Json, Self::Ron, Self::Markdown, Self::Html, Self::Csv, Self::Benchmark, Self::Zip];
 
     pub fn id(self) -> &'static str {
         match self {
             Self::Markdown => "markdown",
+            Self::Benchmark => "benchmark",
             other => other.extension(),
         }
     }
 
     pub fn extension(self) -> &'static str {
         match self {
-            Self::Json => "json",
+            Self::Json | Self::Benchmark => "json",
+            Self::Html => "html",
             Self::Ron => "ron",
             Self::Markdown => "md",
             Self::Csv => "csv",
@@ -76,8 +85,10 @@ pub fn write(session: &Manifest, format: Format, to: &mut dyn Write, progress: P
     match format {
         Format::Json => to.write_all(to_json(&clean)?.as_bytes())?,
         Format::Ron => to.write_all(to_ron(&StoredManifest::from(&clean))?.as_bytes())?,
-        Format::Markdown => to.write_all(tables::markdown(&clean).as_bytes())?,
-        Format::Csv => tables::csv(&clean, &mut to)?,
+        Format::Markdown => to.write_all(markdown::text(&clean).as_bytes())?,
+        Format::Html => to.write_all(html::page(&clean).as_bytes())?,
+        Format::Benchmark => writeln!(to, "{:#}", bench::entries(&clean))?,
+        Format::Csv => csv::write(&clean, &mut to)?,
         Format::Zip => bundle::write(session, &clean, &scrubber, &mut to, progress)?,
     }
     Ok(to.flush()?)

@@ -4,9 +4,13 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
+use super::measure::figures_of;
+use crate::analysis::changes::changes;
+use crate::analysis::definitions::{definition, importance};
 use crate::model::attempt::Attempt;
 use crate::model::capture::Capture;
 use crate::model::conditions::ASPECTS;
+use crate::model::figures::{Figures, Source};
 use crate::model::manifest::Manifest;
 use crate::model::trace::Kernel;
 use crate::model::words::{bytes, counted, extent, local_time};
@@ -29,8 +33,45 @@ pub struct Pair {
     pub right: String,
     /// Differences first.
     pub facts: Vec<Row<String>>,
-    /// What the kernels take. Those unknown on both sides are left out.
+    /// What the kernels take. Those unknown on both sides are left out. These are among the figures too.
     pub resources: Vec<Row<u32>>,
+    /// Most important first. Those unknown on both sides are left out.
+    pub figures: Vec<FigureRow>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct FigureRow {
+    pub id: String,
+    pub label: String,
+    pub unit: &'static str,
+    pub left: Option<f64>,
+    pub right: Option<f64>,
+    /// A measured figure that hardly moved is `Incidental`.
+    pub likeness: Likeness,
+    /// From left to right, such as `69% less`, where it moved.
+    pub change: Option<String>,
+}
+
+fn figure_rows(left: &Figures, right: &Figures) -> Vec<FigureRow> {
+    let changes = changes(left, right);
+    let mut ids: Vec<&str> = left.known().chain(right.known()).map(|(id, _)| id).collect();
+    ids.sort_by_key(|id| (importance(id), *id));
+    ids.dedup();
+    let figure_row = |id: &str| {
+        let (likeness, change) = match changes.iter().find(|change| change.id == id) {
+            Some(it) if it.from == it.to => (Likeness::Same, None),
+            Some(it) if it.has_moved => (Likeness::Different, Some(it.text.clone())),
+            Some(_) if left.source(id) == Some(Source::Static) => (Likeness::Different, None),
+            Some(_) => (Likeness::Incidental, None),
+            None if left.value(id) == right.value(id) => (Likeness::Same, None),
+            None if left.value(id).is_none() || right.value(id).is_none() => (Likeness::Unknown, None),
+            None => (Likeness::Different, Some("measured in different ways".to_owned())),
+        };
+        let definition = definition(id);
+        let (label, unit) = (definition.label.into_owned(), definition.unit);
+        FigureRow { id: id.to_owned(), label, unit, left: left.value(id), right: right.value(id), likeness, change }
+    };
+    ids.into_iter().map(figure_row).collect()
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -134,11 +175,12 @@ impl Pair {
             .iter()
             .filter_map(|(label, amount)| row(label, kernels.map(|kernel| amount(kernel?)), Likeness::Different));
         let [left, right] = sides.map(|(_, capture)| capture.title());
-        Self { left, right, facts, resources: resources.collect() }
+        let figures = figure_rows(&figures_of(sides[0].1), &figures_of(sides[1].1));
+        Self { left, right, facts, resources: resources.collect(), figures }
     }
 
     fn count(&self, wanted: Likeness) -> usize {
-        let all = self.facts.iter().map(|row| row.likeness).chain(self.resources.iter().map(|row| row.likeness));
+        let all = self.facts.iter().map(|row| row.likeness).chain(self.figures.iter().map(|row| row.likeness));
         all.filter(|likeness| *likeness == wanted).count()
     }
 

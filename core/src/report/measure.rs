@@ -1,45 +1,185 @@
 //! Gives attempts their measurements, and captures their figures.
 
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
+use crate::analysis::{self, Selection, join, kernel_totals};
+use crate::counters::expression::Expression;
 use crate::formats::read_profile;
+use crate::model::artifact::ArtifactKind;
 use crate::model::attempt::{Attempt, Outcome};
 use crate::model::capture::Capture;
-use crate::model::figures::Measurement;
+use crate::model::figures::{Figures, Measurement, Source, id};
 use crate::model::manifest::Manifest;
-use crate::model::plan::Plan;
+use crate::model::plan::{Plan, Selector, StatedWork};
+use crate::model::profile::Profile;
 use crate::store::StoreError;
+use crate::store::files::read_text;
 use crate::store::session::{file_in, read_session};
+use crate::tools::rocprof::output::EXPRESSIONS;
+
+const MAX_EXPRESSION_BYTES: u64 = 4 << 20;
+
+pub(super) fn read(folder: &Path, attempt: &Attempt) -> Result<Profile, String> {
+    let artifact = attempt.artifact().ok_or("it failed")?;
+    let path = file_in(folder, &artifact.path).ok_or("its path leads out of the session")?;
+    // The reason is stored and exported, so it names no folder of this machine.
+    read_profile(artifact.kind, &path).map_err(|error| error.to_string().replace(&*folder.to_string_lossy(), "."))
+}
 
 /// Reads a verified attempt's files, in the session at `folder`. The error says why they give no figures.
 pub fn measure(folder: &Path, attempt: &Attempt) -> Result<Measurement, String> {
-    let artifact = attempt.artifact().ok_or("it has no verified output")?;
-    let path = file_in(folder, &artifact.path).ok_or("its output is outside the session")?;
-    let profile = read_profile(artifact.kind, &path).map_err(|error| error.to_string())?;
-    let measured = crate::analysis::measure(&profile, &(&attempt.conditions.window).into());
-    Ok(measured.ok_or("its output holds no launch of the kernel")?)
+    measure_own(folder, attempt, &read(folder, attempt)?, None)
+}
+
+/// Of the launch that the attempt chose; or else of `suggested`, or the costliest kernel.
+fn measure_own(
+    folder: &Path,
+    attempt: &Attempt,
+    profile: &Profile,
+    suggested: Option<&str>,
+) -> Result<Measurement, String> {
+    let mut selection = Selection::from(&attempt.conditions.window);
+    if let Some(Selector::Kernel { grid: Some(grid), .. }) = attempt.conditions.work.selector {
+        selection.grid = Some(grid);
+        selection.is_grid_named = true;
+    }
+    let selections = suggested.map(Selection::of_kernel).into_iter().chain([selection]);
+    let measured = { selections }.find_map(|selection| measure_profile(folder, attempt, profile, &selection));
+    // A decoded thread trace need not list its dispatch.
+    let unlisted = || of_verdict(attempt).filter(|_| profile.dispatches.is_empty());
+    measured.or_else(unlisted).ok_or_else(|| "its files do not hold the chosen launch".to_owned())
+}
+
+/// Adds what the attempt knows and its profile does not.
+pub(super) fn measure_profile(
+    folder: &Path,
+    attempt: &Attempt,
+    profile: &Profile,
+    selection: &Selection,
+) -> Option<Measurement> {
+    let mut measurement = analysis::measure(profile, selection)?;
+    let artifact = attempt.artifact()?;
+    if artifact.kind == ArtifactKind::ThreadTrace {
+        // rocprofv3 serialises and slows a launch that it traces.
+        measurement.figures.0.remove(id::TIME_NS);
+        measurement.spread = None;
+    }
+    describe_gpu(&mut measurement, attempt);
+    let file = file_in(folder, &artifact.path)?.join(EXPRESSIONS);
+    if measurement.source == Source::Fenced && file.exists() {
+        match read_text(&file, MAX_EXPRESSION_BYTES).ok().and_then(|text| serde_json::from_str(&text).ok()) {
+            Some(expressions) => measurement.expressions = expressions,
+            None => measurement
+                .notes
+                .push(format!("{EXPRESSIONS} is unreadable, so counters split over passes are unknown.")),
+        }
+    }
+    Some(measurement)
+}
+
+fn describe_gpu(measurement: &mut Measurement, attempt: &Attempt) {
+    let system = &attempt.conditions.system;
+    if measurement.gpu.as_ref().is_none_or(|gpu| gpu.architecture.is_empty())
+        && let Some(architecture) = &system.architecture
+    {
+        measurement.gpu.get_or_insert_default().architecture.clone_from(architecture);
+    }
+}
+
+/// The resources that verification saw.
+fn of_verdict(attempt: &Attempt) -> Option<Measurement> {
+    let traced = &attempt.traced;
+    let kernel = traced.kernel.clone()?;
+    let mut measurement = Measurement {
+        source: Source::Static,
+        kernel,
+        grid: traced.grid,
+        block: traced.block,
+        ..Measurement::default()
+    };
+    describe_gpu(&mut measurement, attempt);
+    Some(measurement)
+}
+
+/// The attempt's measurement or, where its files gave none, its kernel's resources.
+pub(super) fn stored(attempt: &Attempt) -> Option<Cow<'_, Measurement>> {
+    attempt.measurement().map(Cow::Borrowed).or_else(|| of_verdict(attempt).map(Cow::Owned))
+}
+
+/// The figures of one capture alone, from its stored measurements.
+pub fn figures_of(capture: &Capture) -> Figures {
+    let measurements: Vec<_> = capture.result().verified.into_iter().filter_map(stored).collect();
+    let (passes, rounds): (Vec<&Measurement>, Vec<_>) =
+        measurements.iter().map(Cow::as_ref).partition(|it| it.source == Source::Fenced);
+    join(&rounds, &passes).figures
 }
 
 /// Brings `Capture::figures` up to date with its attempts' measurements. It reads no file.
-pub fn update_figures(capture: &mut Capture, _plan: &Plan) {
-    let figures = capture.result().shown().and_then(Attempt::measurement).map(|measured| measured.figures.clone());
-    let figures = figures.unwrap_or_default();
-    capture.figures = figures.0.keys().filter_map(|id| Some((id.clone(), figures.value(id)?))).collect();
+pub fn update_figures(capture: &mut Capture, plan: &Plan) {
+    let has_keys = [&plan.work.flops, &plan.work.bytes].into_iter().flatten().any(|text| text.contains('{'));
+    let variant = has_keys.then(|| plan.expand().into_iter().find(|variant| variant.name == capture.variant)).flatten();
+    update_with(capture, variant.as_ref().map_or(&plan.work, |variant| &variant.work));
 }
 
-/// Measures each good attempt that has no measurement: one of the first release, or one whose run was killed.
-pub fn complete(manifest: &mut Manifest) {
-    for capture in &mut manifest.captures {
-        for attempt in capture.attempts.iter_mut().filter(|attempt| attempt.is_good()) {
-            if matches!(attempt.outcome, Outcome::Verified { measurement: None, .. }) {
-                let measured = measure(Path::new(&manifest.session), attempt).map(Box::new);
-                if let Outcome::Verified { measurement, .. } = &mut attempt.outcome {
-                    *measurement = Some(measured);
-                }
+/// The stated work is kept with each measurement, since an outdated result did other work than the plan now states.
+fn update_with(capture: &mut Capture, work: &StatedWork) {
+    let amount =
+        |text: &Option<String>| text.as_ref()?.parse::<Expression>().ok()?.evaluate(&|_| None).filter(|it| *it > 0.0);
+    if !capture.is_outdated() && !capture.retired {
+        let amounts = [(id::STATED_FLOPS, amount(&work.flops)), (id::STATED_BYTES, amount(&work.bytes))];
+        for attempt in &mut capture.attempts {
+            let Outcome::Verified { measurement: Some(Ok(measurement)), .. } = &mut attempt.outcome else { continue };
+            for (id, amount) in amounts {
+                measurement.figures.0.remove(id);
+                amount.into_iter().for_each(|amount| measurement.figures.set(id, amount, Source::Stated));
             }
         }
-        update_figures(capture, &manifest.plan);
     }
+    capture.figures = figures_of(capture).known().map(|(id, value)| (id.to_owned(), value)).collect::<BTreeMap<_, _>>();
+}
+
+fn is_unmeasured(attempt: &Attempt) -> bool {
+    attempt.is_good() && matches!(attempt.outcome, Outcome::Verified { measurement: None, .. })
+}
+
+/// Measures each good attempt that has no measurement: an imported one, one of the first release, or one whose run
+/// was killed.
+pub fn complete(manifest: &mut Manifest) {
+    let folder = Path::new(&manifest.session);
+    for captures in manifest.captures.chunk_by_mut(|a, b| a.variant == b.variant) {
+        let unmeasured = captures.iter_mut().flat_map(|capture| &mut capture.attempts).filter(|it| is_unmeasured(it));
+        let has_chosen =
+            |it: &&mut Attempt| it.conditions.window.kernel.is_some() || it.conditions.work.selector.is_some();
+        let (chosen, open): (Vec<_>, Vec<_>) = unmeasured.partition(has_chosen);
+        for attempt in chosen {
+            store(measure(folder, attempt), attempt);
+        }
+        let profiles: Vec<_> = open.iter().map(|attempt| read(folder, attempt)).collect();
+        let kernel = common_kernel(&profiles.iter().flatten().collect::<Vec<_>>());
+        for (attempt, profile) in open.into_iter().zip(profiles) {
+            store(profile.and_then(|profile| measure_own(folder, attempt, &profile, kernel.as_deref())), attempt);
+        }
+    }
+    let works: HashMap<_, _> = manifest.plan.expand().into_iter().map(|variant| (variant.name, variant.work)).collect();
+    for capture in &mut manifest.captures {
+        update_with(capture, works.get(&capture.variant).unwrap_or(&manifest.plan.work));
+    }
+}
+
+fn store(measured: Result<Measurement, String>, attempt: &mut Attempt) {
+    if let Outcome::Verified { measurement, .. } = &mut attempt.outcome {
+        *measurement = Some(measured.map(Box::new));
+    }
+}
+
+/// The costliest kernel that has counters, so that an import's timing and passes speak of one kernel.
+fn common_kernel(profiles: &[&Profile]) -> Option<String> {
+    let pass = profiles.iter().find(|profile| profile.source == Source::Fenced).filter(|_| profiles.len() > 1)?;
+    let counted: HashSet<&str> = pass.kernels.iter().map(|kernel| kernel.name.as_str()).collect();
+    let timing = profiles.iter().find(|profile| profile.source == Source::Timed).unwrap_or(pass);
+    kernel_totals([*timing]).into_iter().map(|kernel| kernel.name).find(|name| counted.contains(name.as_str()))
 }
 
 /// The session as every view shows it: its files checked, its outdated rows marked, and its figures complete.

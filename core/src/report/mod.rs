@@ -1,4 +1,209 @@
 //! A session's figures, ranking and findings: one value that the window, the terminal and every export show.
 
+mod answer;
+pub mod columns;
 pub mod compare;
+mod hand_off;
 pub mod measure;
+mod profiles;
+mod ranking;
+pub mod roofline;
+pub mod speed_of_light;
+mod table;
+pub mod trend;
+mod variant;
+mod why;
+
+use indexmap::{IndexMap, IndexSet};
+use jiff::Timestamp;
+use serde::Serialize;
+
+pub use self::answer::Answer;
+use self::columns::{Column, columns_of};
+pub use self::hand_off::HandOff;
+pub use self::profiles::Profiles;
+use self::roofline::Roofline;
+use self::speed_of_light::SpeedOfLight;
+pub use self::table::TextColumn;
+use self::variant::Captures;
+pub use self::variant::VariantReport;
+pub use self::why::Why;
+use crate::analysis::KernelTotal;
+use crate::model::diagnostic::Remedy;
+use crate::model::kernel_name::bare_name;
+use crate::model::manifest::{Manifest, Origin};
+use crate::model::words::listed;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReportError {
+    #[error("no kernel of this session is named {name:?}; it has {}", listed(known))]
+    NoSuchKernel { name: String, known: Vec<String> },
+    #[error("{name:?} matches {}; give the template list or full name of one", listed(matches))]
+    Ambiguous { name: String, matches: Vec<String> },
+    #[error("no variant of this session is named {name:?}; it has {}", listed(known))]
+    NoSuchVariant { name: String, known: Vec<String> },
+}
+
+/// What to report on, where that is not what the plan chose.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Options {
+    pub kernel: Option<String>,
+    pub baseline: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Report {
+    pub name: String,
+    #[serde(skip)]
+    pub created: Timestamp,
+    /// Such as `4be1c07 with edits`.
+    pub commit: Option<String>,
+    pub simulated: bool,
+    pub answer: Answer,
+    pub baseline: Option<String>,
+    /// The best variant, then all that cannot be told from it.
+    pub fastest: Vec<String>,
+    /// In the plan's order, with those that it has dropped last.
+    pub variants: Vec<VariantReport>,
+    /// Places in `variants`: the fastest first, and those that are not ranked last.
+    #[serde(skip)]
+    pub ranking: Vec<usize>,
+    /// The figures that any variant has and that tables show.
+    #[serde(skip)]
+    pub columns: Vec<Column>,
+    /// Between the best variant and the baseline, or else the runner-up.
+    pub why: Option<Why>,
+    pub roofline: Option<Roofline>,
+    /// Its lists follow `variants`.
+    pub speed_of_light: Option<SpeedOfLight>,
+    /// Over one run of each variant: the costliest first, and the runtime's own last. Without profiles it has only
+    /// the kernels that were measured.
+    pub kernels: Vec<KernelTotal>,
+    pub hand_offs: Vec<HandOff>,
+    /// How the runs differ in more than their variant. These are among the notes too.
+    #[serde(skip)]
+    pub differences: Vec<String>,
+    /// Why a variant's data is left out.
+    pub problems: Vec<String>,
+    pub notes: Vec<String>,
+    /// What would complete or settle the answer, the most useful first.
+    #[serde(skip)]
+    pub remedies: Vec<Remedy>,
+}
+
+impl Report {
+    /// From the stored measurements alone. It reads no file, so it is cheap enough to make after every capture.
+    pub fn of(manifest: &Manifest) -> Self {
+        let groups = Captures::by_variant(manifest);
+        let variants = groups.iter().map(|captures| VariantReport::of(captures, measure::stored));
+        Self::assemble(manifest, variants.collect(), manifest.baseline())
+    }
+
+    /// With what only the files hold: every kernel, instructions and hand-offs. Files that `profiles` lacks are read
+    /// into it, so keeping it makes a report on another kernel cheap.
+    pub fn with_files(manifest: &Manifest, profiles: &mut Profiles, options: &Options) -> Result<Self, ReportError> {
+        let groups = Captures::by_variant(manifest);
+        if let Some(name) = options.baseline.as_ref().filter(|name| groups.iter().all(|it| it.name != *name)) {
+            let known = groups.iter().map(|captures| captures.name.to_owned()).collect();
+            return Err(ReportError::NoSuchVariant { name: name.clone(), known });
+        }
+        let (variants, kernels) = profiles.variants(manifest, &groups, options.kernel.as_deref())?;
+        let mut report = Self::assemble(manifest, variants, options.baseline.as_deref().or(manifest.baseline()));
+        if !kernels.is_empty() {
+            report.kernels = kernels;
+        }
+        for at in report.ranking.clone() {
+            report.hand_offs.extend(hand_off::of_variant(manifest, &groups[at], report.variants[at].kernel.as_deref()));
+        }
+        report.hand_offs.sort_by_key(|hand_off| std::cmp::Reverse(hand_off.tool));
+        Ok(report)
+    }
+
+    fn assemble(manifest: &Manifest, mut variants: Vec<VariantReport>, baseline: Option<&str>) -> Self {
+        let mut swept: IndexMap<_, _> = manifest.plan.expand().into_iter().map(|it| (it.name, it.swept)).collect();
+        for variant in &mut variants {
+            variant.swept = swept.swap_remove(&variant.name).unwrap_or_default();
+        }
+        let ranked = ranking::rank(&mut variants, baseline, manifest.plan.repeats);
+        let name = |at: usize| variants[at].name.clone();
+        let differences: Vec<String> = manifest.comparability().iter().map(|it| format!("{it}.")).collect();
+        let problems =
+            variants.iter().flat_map(|it| it.analysis.problems.iter().map(|why| format!("{}: {why}.", it.name)));
+        let mut report = Self {
+            name: manifest.name.clone(),
+            created: manifest.created,
+            commit: variants.iter().filter(|it| it.left_out.is_none()).find_map(|it| it.commit.clone()),
+            simulated: manifest.simulated,
+            answer: Answer::of(&variants, &ranked),
+            baseline: ranked.baseline.map(name),
+            fastest: ranked.fastest.iter().copied().map(name).collect(),
+            columns: columns_of(variants.iter().map(|variant| &variant.figures)),
+            why: Why::of_ranking(&variants, &ranked),
+            roofline: Roofline::of(&variants, &ranked.order),
+            speed_of_light: SpeedOfLight::of(&variants),
+            kernels: variant::measured_kernels(&variants),
+            hand_offs: Vec::new(),
+            problems: problems.collect(),
+            notes: [differences.clone(), ranked.notes, shared_notes(&variants)].concat(),
+            differences,
+            remedies: Vec::new(),
+            ranking: ranked.order,
+            variants,
+        };
+        if manifest.origin != Origin::Imported {
+            report.remedies = report.remedies(manifest);
+        }
+        report
+    }
+
+    fn remedies(&self, manifest: &Manifest) -> Vec<Remedy> {
+        let focus = self.focus();
+        let wanted = [
+            (manifest.outdated() > 0, Remedy::CaptureOutdated),
+            (manifest.outstanding() > 0, Remedy::Rerun),
+            (focus.is_some_and(|it| it.runs == 0), Remedy::CaptureTiming),
+            (self.variants.iter().any(VariantReport::is_undecided), Remedy::AddRounds),
+            (focus.is_some_and(|it| !it.has_counter_capture && !it.unmeasured.is_empty()), Remedy::CaptureCounters),
+        ];
+        wanted.into_iter().filter_map(|(applies, remedy)| applies.then_some(remedy)).collect()
+    }
+
+    /// The variants in the order of `ranking`.
+    pub fn ranked(&self) -> impl Iterator<Item = &VariantReport> {
+        self.ranking.iter().map(|at| &self.variants[*at])
+    }
+
+    /// The variant whose limits are shown first: the fastest, or else the first that has any figure.
+    pub fn focus(&self) -> Option<&VariantReport> {
+        self.ranked().find(|variant| variant.kernel.is_some())
+    }
+
+    /// Whether the variants' figures are of kernels with different names, templates aside.
+    pub fn has_unlike_kernels(&self) -> bool {
+        let names: IndexSet<&str> = self.variants.iter().filter_map(|variant| variant.kernel.as_deref()).collect();
+        names.into_iter().map(bare_name).collect::<IndexSet<_>>().len() > 1
+    }
+
+    /// The heading of the column of verdicts. `None` if nothing is compared.
+    pub fn verdict_heading(&self) -> Option<String> {
+        let is_compared = self.variants.iter().any(|variant| variant.verdict.is_some());
+        self.baseline.as_ref().filter(|_| is_compared).map(|baseline| format!("Against {baseline}"))
+    }
+}
+
+/// Each note once, with the variants that it is about unless that is all of them.
+fn shared_notes(variants: &[VariantReport]) -> Vec<String> {
+    let mut holders: IndexMap<&str, Vec<&str>> = IndexMap::new();
+    for variant in variants {
+        variant.analysis.notes.iter().for_each(|note| holders.entry(note).or_default().push(&variant.name));
+    }
+    let measured = variants.iter().filter(|variant| variant.kernel.is_some()).count();
+    let sentence = |(note, names): (&str, Vec<&str>)| match names.len() >= measured {
+        true => note.to_owned(),
+        false => format!("{}: {note}", listed(&names)),
+    };
+    holders.into_iter().map(sentence).collect()
+}
+
+#[cfg(test)]
+pub(crate) mod tests;

@@ -1,0 +1,159 @@
+//! The parts of a summary that follow its answer.
+
+use rgp_capture_core::analysis::definitions::{definition, importance};
+use rgp_capture_core::model::kernel_name::short_name;
+use rgp_capture_core::model::numbers::{duration, figure, percent, with_unit};
+use rgp_capture_core::model::words::{cell, counted, extent};
+use rgp_capture_core::report::{Report, VariantReport};
+
+use super::layout::{clipped, number_column, paragraph, split_table, text_column};
+
+const MOST_VARIANTS: usize = 3;
+const MOST_KERNELS: usize = 8;
+
+/// The places of the variants that stand side by side: the best few, with the baseline among them.
+fn shown(report: &Report, all: bool, has_data: impl Fn(&VariantReport) -> bool) -> Vec<usize> {
+    let mut places: Vec<usize> = report.ranking.iter().copied().filter(|at| has_data(&report.variants[*at])).collect();
+    if !all && places.len() > MOST_VARIANTS {
+        let baseline = places.iter().position(|at| report.variants[*at].is_baseline);
+        places.swap(MOST_VARIANTS - 1, baseline.unwrap_or(0).max(MOST_VARIANTS - 1));
+        places.truncate(MOST_VARIANTS);
+    }
+    places
+}
+
+/// `cell` is given a row and a variant's place.
+fn side_by_side(
+    report: &Report,
+    places: &[usize],
+    title: &str,
+    labels: Vec<String>,
+    cell: impl Fn(usize, usize) -> String,
+) -> String {
+    let rows = labels.len();
+    let variant = |at: &usize| number_column(&report.variants[*at].name, (0..rows).map(|row| cell(row, *at)));
+    split_table(&[text_column(title, labels)].into_iter().chain(places.iter().map(variant)).collect::<Vec<_>>())
+}
+
+pub fn roofline(report: &Report, all: bool) -> String {
+    let Some(roofline) = &report.roofline else { return String::new() };
+    let points = || roofline.points.iter().take(if all { usize::MAX } else { MOST_VARIANTS });
+    let roofs: Vec<String> = roofline.roofs().into_iter().map(|roof| roof.label).collect();
+    let roofs = if roofs.is_empty() { String::new() } else { format!("Roofs: {}.", roofs.join("; ")) };
+    split_table(&[
+        text_column("Roofline", points().map(|point| format!("  {}", point.variant))),
+        number_column("FLOPs for each byte", points().map(|point| figure(point.flops_per_byte))),
+        number_column("GFLOP/s", points().map(|point| figure(point.gflops))),
+    ]) + &paragraph("  ", &format!("{roofs} {}", roofline.caption))
+}
+
+pub fn speed_of_light(report: &Report, all: bool) -> String {
+    let Some(table) = &report.speed_of_light else { return String::new() };
+    let places = shown(report, all, |variant| variant.counted_launches.is_some());
+    let (mut labels, mut metrics) = (Vec::new(), Vec::new());
+    for (block, rows) in table.collected() {
+        labels.push(block.to_owned());
+        metrics.push(None);
+        labels.extend(rows.iter().map(|metric| format!("  {}", metric.name)));
+        metrics.extend(rows.into_iter().map(Some));
+    }
+    let reading = |row: usize, at| metrics[row].map(|metric| metric.cell(at)).unwrap_or_default();
+    let mut text = if labels.is_empty() {
+        String::new()
+    } else {
+        side_by_side(report, &places, "Speed of light (% of peak)", labels, reading)
+    };
+    text += &paragraph("", &table.not_collected().unwrap_or_default());
+    // A few counters are likely to have been asked for by name, whereas many come from a preset.
+    if all || table.counters.len() <= 16 {
+        let names = table.counters.iter().map(|counter| format!("  {}", counter.name)).collect();
+        let mean =
+            |row: usize, at: usize| table.counters[row].per_launch[at].map_or("not collected".to_owned(), figure);
+        if !table.counters.is_empty() {
+            text += &format!("\n{}", side_by_side(report, &places, "Counters, per launch", names, mean));
+        }
+    } else {
+        text += &format!("--all lists the {} themselves.\n", counted(table.counters.len(), "counter"));
+    }
+    text
+}
+
+/// The figures that neither the ranking nor speed of light shows, and why any are unknown.
+pub fn other_figures(report: &Report, all: bool) -> String {
+    let places = shown(report, all, |variant| variant.kernel.is_some());
+    let variants = || places.iter().map(|at| &report.variants[*at]);
+    let metrics = || report.speed_of_light.iter().flat_map(|table| &table.blocks).flat_map(|block| &block.metrics);
+    let is_shown = |id: &str| {
+        report.columns.iter().any(|it| it.id() == id) || metrics().any(|it| it.id == id && it.is_collected())
+    };
+    let mut ids: Vec<&str> =
+        variants().flat_map(|it| it.figures.known()).map(|(id, _)| id).filter(|id| !is_shown(id)).collect();
+    ids.sort_by_key(|id| (importance(id), *id));
+    ids.dedup();
+    let labels = ids.iter().map(|id| format!("  {}", definition(id).label)).collect();
+    let value = |row: usize, at: usize| {
+        cell(report.variants[at].figures.value(ids[row]).map(|it| definition(ids[row]).show(it)))
+    };
+    let mut text =
+        if ids.is_empty() { String::new() } else { side_by_side(report, &places, "Other figures", labels, value) };
+
+    let mut reasons: Vec<(&String, Vec<String>)> = Vec::new();
+    for (id, reason) in report.focus().iter().flat_map(|focus| &focus.unknown) {
+        let label = definition(id).label.into_owned();
+        match reasons.iter_mut().find(|(known, _)| *known == reason) {
+            Some((_, labels)) => labels.push(label),
+            None => reasons.push((reason, vec![label])),
+        }
+    }
+    text.extend(
+        reasons
+            .iter()
+            .map(|(reason, labels)| paragraph("", &format!("Unknown, since {reason}: {}.", labels.join(", ")))),
+    );
+    text
+}
+
+pub fn instructions(report: &Report) -> String {
+    let Some(variant) = report.ranked().find(|variant| !variant.instructions.is_empty()) else { return String::new() };
+    let rows = || variant.instructions.iter();
+    paragraph("", &format!("Costliest instructions of {}", variant.name))
+        + &split_table(&[
+            text_column("  Instruction", rows().map(|it| format!("  {}", clipped(&it.text, 30)))),
+            number_column("Latency", rows().map(|it| with_unit(it.latency_percent, "%"))),
+            number_column("Stalls", rows().map(|it| figure(it.stall_cycles as f64))),
+            number_column("Hits", rows().map(|it| figure(it.hits as f64))),
+            text_column("Source", rows().map(|it| clipped(it.source.as_deref().unwrap_or_default(), 18))),
+        ])
+}
+
+pub fn kernels(report: &Report, all: bool) -> String {
+    if report.kernels.len() < 2 {
+        return String::new();
+    }
+    let rows = || report.kernels.iter().take(if all { usize::MAX } else { MOST_KERNELS });
+    let grid = |it: &rgp_capture_core::analysis::KernelTotal| {
+        cell(it.grid.map(|grid| extent(grid).replace(' ', "") + if it.has_other_grids { "…" } else { "" }))
+    };
+    split_table(&[
+        text_column("Kernel", rows().map(|it| short_name(&it.name, 30))),
+        number_column("Launches", rows().map(|it| figure(it.launches as f64))),
+        number_column("Total", rows().map(|it| cell(it.total_ns.map(|ns| duration(ns as f64))))),
+        number_column("Share", rows().map(|it| cell(it.share_percent.map(|share| percent(share / 100.0))))),
+        number_column("Median", rows().map(|it| cell(it.median_ns.map(duration)))),
+        number_column("Grid", rows().map(|it| clipped(&grid(it), 11))),
+    ]) + &format!("There are {} kernels; --kernel NAME summarises another.\n", report.kernels.len())
+}
+
+/// Commands are not wrapped, so that they can be pasted.
+pub fn hand_offs(report: &Report, all: bool) -> String {
+    let mut tools = Vec::new();
+    let mut text = String::new();
+    for next in &report.hand_offs {
+        if all || !tools.contains(&next.tool) {
+            tools.push(next.tool);
+            text += &paragraph("", &format!("{} · {}: {}", next.variant, next.tool, next.purpose));
+            text += &format!("  {}\n", next.command.replace('\n', "\n  "));
+        }
+    }
+    text
+}

@@ -1,0 +1,114 @@
+//! The report in one sentence.
+
+use serde::Serialize;
+
+use super::VariantReport;
+use super::ranking::Ranked;
+use crate::analysis::verdicts::{Outcome, Verdict};
+use crate::model::kernel_name::short_name;
+use crate::model::numbers::{duration, percent};
+use crate::model::words::{counted, listed};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Answer {
+    /// Without a full stop, as a heading.
+    pub headline: String,
+    /// How sure that is, in whole sentences. May be empty.
+    pub detail: String,
+}
+
+impl Answer {
+    pub(super) fn of(variants: &[VariantReport], ranked: &Ranked) -> Self {
+        let in_order = |place: usize| ranked.order.get(place).map(|at| &variants[*at]);
+        let mut answer = match (in_order(0), in_order(1), ranked.baseline) {
+            (Some(best), Some(next), Some(baseline)) if ranked.count > 1 => {
+                let ties: Vec<&str> = ranked.fastest.iter().skip(1).map(|at| variants[*at].name.as_str()).collect();
+                Self::of_several(best, next, &variants[baseline], &ties)
+            }
+            _ => Self::of_one(
+                ranked.order.iter().map(|at| &variants[*at]).find(|it| it.kernel.is_some()),
+                variants.len(),
+            ),
+        };
+        if in_order(0).is_some_and(|best| best.outdated) {
+            answer.headline += " (outdated)";
+        }
+        answer
+    }
+
+    fn new(headline: String, sentences: impl IntoIterator<Item = Option<String>>) -> Self {
+        Self { headline, detail: sentences.into_iter().flatten().collect::<Vec<_>>().join(" ") }
+    }
+
+    fn of_one(variant: Option<&VariantReport>, variants: usize) -> Self {
+        let Some((variant, kernel)) = variant.and_then(|it| Some((it, short_name(it.kernel.as_ref()?, 50)))) else {
+            return Self::new("Nothing has been measured".to_owned(), []);
+        };
+        let limit = variant.findings.first().map(|finding| format!("{}.", finding.title));
+        match variant.time_ns() {
+            _ if variant.left_out.is_some() => Self::new("No variant can be ranked".to_owned(), []),
+            Some(ns) => {
+                let place = if variants > 1 { format!(" in {}", variant.name) } else { String::new() };
+                let basis = match (variant.runs, variant.analysis.launches) {
+                    (1, 1) => "From one launch.".to_owned(),
+                    (1, launches) => format!("The median of {launches} launches in one run."),
+                    (runs, _) => format!("The median of {runs} runs."),
+                };
+                let alone = (variants > 1).then(|| "No other variant can be set against it.".to_owned());
+                Self::new(format!("{kernel} takes {}{place}", duration(ns)), [Some(basis), alone, limit])
+            }
+            None => {
+                let reason = match variant.unknown.get(crate::model::figures::id::TIME_NS) {
+                    Some(reason) => Some(format!("It is unknown, since {}.", reason.trim_end_matches('.'))),
+                    None => variant
+                        .counted_launches
+                        .map(|_| "Counter runs give none, since they slow each launch.".to_owned()),
+                };
+                Self::new(format!("{kernel} has figures, but no time"), [reason, limit])
+            }
+        }
+    }
+
+    fn of_several(best: &VariantReport, next: &VariantReport, baseline: &VariantReport, ties: &[&str]) -> Self {
+        let (name, base) = (&best.name, &baseline.name);
+        let tie = (!ties.is_empty()).then(|| format!("{} cannot be told from it.", listed(ties)));
+        // When the baseline leads, the runner-up's verdict tells by how much.
+        let Some(verdict) = best.verdict.or(next.verdict) else { return Self::default() };
+        let rounds = counted(verdict.rounds, "shuffled round");
+        let between = |side: fn(f64) -> f64| {
+            let (a, b) = (side(verdict.low?), side(verdict.high?));
+            Some(format!("Between {} and {}, from {rounds}.", percent(a.min(b)), percent(a.max(b))))
+        };
+        match verdict.outcome {
+            Outcome::Faster if !best.is_baseline => {
+                let headline = format!("{name} is fastest: {} less time than {base}", percent(1.0 - verdict.ratio));
+                Self::new(headline, [between(|ratio| 1.0 - ratio), tie])
+            }
+            Outcome::Slower if best.is_baseline => {
+                let headline =
+                    format!("{name} is fastest: {} takes {} more time", next.name, percent(verdict.ratio - 1.0));
+                Self::new(headline, [between(|ratio| ratio - 1.0), tie])
+            }
+            Outcome::Same => {
+                let other = if best.is_baseline { &next.name } else { name };
+                Self::new(format!("{other} and {base} take the same time"), [Some(format!("From {rounds}.")), tie])
+            }
+            _ => {
+                let lead = match best.is_baseline {
+                    true => format!("{} takes {} more time", next.name, percent((verdict.ratio - 1.0).max(0.0))),
+                    false => format!("{} less time than {base}", percent((1.0 - verdict.ratio).max(0.0))),
+                };
+                Self::new(format!("Undecided, but {name} looks fastest: {lead}"), [Some(why_undecided(&verdict))])
+            }
+        }
+    }
+}
+
+fn why_undecided(verdict: &Verdict) -> String {
+    let rounds = counted(verdict.rounds, "shuffled round");
+    match (verdict.low.zip(verdict.high), verdict.rounds) {
+        (Some((low, high)), _) => format!("The ratio lies between {low:.2} and {high:.2}, after {rounds}."),
+        (None, 0 | 1) => "Without repeated runs that take turns, a difference cannot be told from noise.".to_owned(),
+        (None, _) => format!("{rounds} are too few to tell."),
+    }
+}

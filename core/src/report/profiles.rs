@@ -1,0 +1,157 @@
+//! A session's files, each read at most once, for what the stored measurements cannot tell.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use super::measure::{measure_profile, read, stored};
+use super::variant::Captures;
+use super::{ReportError, VariantReport};
+use crate::analysis::{KernelTotal, Selection, kernel_totals};
+use crate::model::artifact::ArtifactKind;
+use crate::model::attempt::Attempt;
+use crate::model::figures::Source;
+use crate::model::kernel_name::{WantedName, short_name};
+use crate::model::manifest::Manifest;
+use crate::model::plan::Mode;
+use crate::model::profile::Profile;
+
+const MOST_INSTRUCTIONS: usize = 10;
+
+/// The profiles of one session. Cloning it is cheap.
+#[derive(Debug, Clone, Default)]
+pub struct Profiles {
+    /// By the artifact's path in the session, which a newer attempt never shares.
+    by_path: HashMap<String, Result<Arc<Profile>, String>>,
+}
+
+impl Profiles {
+    /// Adds a profile that the caller has read already.
+    pub fn insert(&mut self, artifact_path: &str, profile: Profile) {
+        self.by_path.insert(artifact_path.to_owned(), Ok(Arc::new(profile)));
+    }
+
+    fn get(&mut self, manifest: &Manifest, attempt: &Attempt) -> Result<Arc<Profile>, String> {
+        let artifact = attempt.artifact().filter(|it| it.is_intact()).ok_or("its files are gone or have changed")?;
+        let entry = self.by_path.entry(artifact.path.clone());
+        entry.or_insert_with(|| read(Path::new(&manifest.session), attempt).map(Arc::new)).clone()
+    }
+
+    /// One run of each capture, and every counter pass. A trace of one dispatch has nothing to add to its measurement.
+    fn overview(&mut self, manifest: &Manifest, captures: &Captures) -> Vec<(Mode, Arc<Profile>)> {
+        let mut profiles = Vec::new();
+        for result in &captures.results {
+            let mut passes = HashSet::new();
+            let adds = |it: &&Attempt| {
+                it.traced.dispatches != Some(1) || it.artifact().is_some_and(|it| it.kind != ArtifactKind::Rgp)
+            };
+            let attempts: Vec<&Attempt> =
+                result.readable().rev().filter(adds).filter(|it| passes.insert(&it.run.pass)).collect();
+            profiles.extend(
+                attempts.iter().rev().filter_map(|it| Some((result.capture.mode, self.get(manifest, it).ok()?))),
+            );
+        }
+        profiles
+    }
+
+    /// Each variant's report on the kernel of this name, or else its own; and every kernel.
+    pub(super) fn variants(
+        &mut self,
+        manifest: &Manifest,
+        groups: &[Captures],
+        kernel: Option<&str>,
+    ) -> Result<(Vec<VariantReport>, Vec<KernelTotal>), ReportError> {
+        let overviews: Vec<_> = groups.iter().map(|captures| self.overview(manifest, captures)).collect();
+        let kernels = all_kernels(&overviews);
+        let chosen = kernel.map(|name| kernels_named(name, groups, &overviews, &kernels)).transpose()?;
+        let mut variants = Vec::new();
+        for (captures, overview) in groups.iter().zip(&overviews) {
+            let mut unread = IndexSet::new();
+            let mut variant = VariantReport::of(captures, |attempt| {
+                let Some(chosen) = &chosen else { return stored(attempt) };
+                stored(attempt).filter(|it| chosen.contains(&it.kernel.name)).or_else(|| {
+                    let profile = self.get(manifest, attempt).map_err(|reason| unread.insert(reason)).ok()?;
+                    let own = profile.kernels.iter().map(|kernel| &kernel.name).find(|name| chosen.contains(*name));
+                    let selection = Selection::of_kernel(own.or(chosen.first())?);
+                    measure_profile(Path::new(&manifest.session), attempt, &profile, &selection).map(Cow::Owned)
+                })
+            });
+            variant.analysis.notes.extend(unread.iter().map(|reason| format!("A run is left out: {reason}.")));
+            add_totals(&mut variant, overview);
+            variants.push(variant);
+        }
+        Ok((variants, kernels))
+    }
+}
+
+/// Timings give the totals. Other runs add only the kernels that no timing has.
+fn all_kernels(overviews: &[Vec<(Mode, Arc<Profile>)>]) -> Vec<KernelTotal> {
+    let chief = overviews.iter().filter_map(|overview| overview.iter().min_by_key(|(mode, _)| *mode != Mode::Timing));
+    let (timings, others): (Vec<_>, Vec<_>) = chief.partition(|(mode, _)| *mode == Mode::Timing);
+    let totals = |profiles: Vec<&(Mode, Arc<Profile>)>| kernel_totals(profiles.into_iter().map(|(_, it)| it.as_ref()));
+    let (mut kernels, mut others) = (totals(timings), totals(others));
+    let known: HashSet<&str> = kernels.iter().map(|kernel| kernel.name.as_str()).collect();
+    others.retain(|kernel| !known.contains(kernel.name.as_str()));
+    kernels.extend(others);
+    kernels
+}
+
+/// The closest matches. There may be several only if no variant has two, as when each has its own instance of a template.
+fn kernels_named(
+    name: &str,
+    groups: &[Captures],
+    overviews: &[Vec<(Mode, Arc<Profile>)>],
+    kernels: &[KernelTotal],
+) -> Result<IndexSet<String>, ReportError> {
+    let of_variants = groups.iter().zip(overviews).map(|(captures, overview)| {
+        let attempts = captures.results.iter().flat_map(|result| &result.verified);
+        let measured = attempts.filter_map(|attempt| Some(&attempt.measurement()?.kernel));
+        let all = overview.iter().flat_map(|(_, profile)| &profile.kernels).chain(measured);
+        all.map(|kernel| kernel.name.as_str()).collect::<IndexSet<&str>>()
+    });
+    let of_variants: Vec<IndexSet<&str>> = of_variants.collect();
+    let all: IndexSet<&str> =
+        kernels.iter().map(|it| it.name.as_str()).chain(of_variants.iter().flatten().copied()).collect();
+    if all.contains(name) {
+        return Ok(IndexSet::from([name.to_owned()]));
+    }
+    let wanted = WantedName::new(name);
+    let scored: Vec<_> = all.iter().filter_map(|known| Some((wanted.closeness(known)?, *known))).collect();
+    let closest = scored.iter().map(|(closeness, _)| *closeness).max();
+    let matches: IndexSet<&str> =
+        scored.into_iter().filter(|(it, _)| Some(*it) == closest).map(|(_, known)| known).collect();
+
+    // A message shows only the first few.
+    let shown = |names: Vec<&str>| {
+        (0..).zip(names).map(|(at, it)| if at < 10 { short_name(it, 60) } else { String::new() }).collect()
+    };
+    if matches.is_empty() {
+        let mut known = Vec::from_iter(all);
+        known.sort_by_cached_key(|known| !known.contains(name));
+        Err(ReportError::NoSuchKernel { name: name.to_owned(), known: shown(known) })
+    } else if of_variants.iter().any(|own| own.intersection(&matches).nth(1).is_some()) {
+        Err(ReportError::Ambiguous { name: name.to_owned(), matches: shown(Vec::from_iter(matches)) })
+    } else {
+        Ok(matches.into_iter().map(str::to_owned).collect())
+    }
+}
+
+fn add_totals(variant: &mut VariantReport, overview: &[(Mode, Arc<Profile>)]) {
+    for (mode, profile) in overview {
+        let positions = || 0..profile.dispatches.len();
+        for name in profile.counters.names() {
+            let total = || positions().filter_map(profile.counters.column(name)).sum();
+            variant.counter_totals.entry(name.to_owned()).or_insert_with(total);
+        }
+        if *mode == Mode::Timing && profile.source != Source::Fenced {
+            variant.traced_launches = Some(profile.dispatches.len());
+            variant.traced_ns = profile.dispatches.iter().try_fold(0, |sum: u64, it| sum.checked_add(it.duration_ns?));
+        }
+        if variant.instructions.is_empty() {
+            variant.instructions.extend(profile.instructions.iter().take(MOST_INSTRUCTIONS).cloned());
+        }
+    }
+}

@@ -1,0 +1,171 @@
+use super::*;
+use crate::analysis::verdicts::Outcome as Verdict;
+use crate::model::artifact::{Artifact, ArtifactKind};
+use crate::model::attempt::{Attempt, Caveat, Outcome, RunKey};
+use crate::model::capture::Capture;
+use crate::model::cause::{Cause, Failure};
+use crate::model::figures::{Measurement, Source, id};
+use crate::model::plan::{Mode, Plan};
+use crate::model::profile::Gpu;
+use crate::model::trace::Kernel;
+
+/// Each variant is (name, ns, VGPRs), timed in `rounds` interleaved rounds on an RX 9070 XT.
+pub(crate) fn session(variants: &[(&str, f64, u32)], rounds: u32) -> Manifest {
+    let plan: Plan = ron::from_str(r#"(name: "tiles", work: (flops: "2e9", bytes: "1e8"))"#).unwrap();
+    let mut manifest = Manifest::new(&plan, Origin::Captured, Timestamp::UNIX_EPOCH);
+    for (place, &(name, ns, vgprs)) in (0..).zip(variants) {
+        let attempt = |repeat: u32| {
+            let kernel = Kernel {
+                name: "gemm".into(),
+                vgprs: Some(vgprs),
+                lds_bytes: Some(8192),
+                wave_size: Some(32),
+                ..Kernel::default()
+            };
+            let gpu =
+                Gpu { architecture: "gfx1201".into(), product: Some("Radeon RX 9070 XT".into()), ..Gpu::default() };
+            let mut measurement =
+                Measurement { kernel, gpu: Some(gpu), block: Some((256, 1, 1)), launches: 9, ..Measurement::default() };
+            measurement.figures.set(id::TIME_NS, ns * (1.0 + f64::from(repeat % 5) / 500.0), Source::Timed);
+            let artifact = Artifact::new(ArtifactKind::Rows, format!("{name}-{repeat}"));
+            Attempt {
+                run: RunKey { pass: Vec::new(), repeat },
+                started: Timestamp::from_second(i64::from(repeat) * 1000 + place).ok(),
+                outcome: Outcome::Verified { artifact, measurement: Some(Ok(Box::new(measurement))) },
+                ..Attempt::default()
+            }
+        };
+        let mut capture = Capture {
+            repeats: rounds,
+            attempts: (0..rounds).map(attempt).collect(),
+            ..Capture::new(name, Mode::Timing)
+        };
+        measure::update_figures(&mut capture, &plan);
+        manifest.captures.push(capture);
+    }
+    manifest
+}
+
+pub(crate) const TILES: [(&str, f64, u32); 3] =
+    [("tile-32", 2e6, 184), ("tile-64", 1.58e6, 96), ("tile-96", 1.581e6, 144)];
+
+fn measurements(capture: &mut Capture) -> impl Iterator<Item = &mut Measurement> {
+    capture.attempts.iter_mut().filter_map(|attempt| match &mut attempt.outcome {
+        Outcome::Verified { measurement, .. } => measurement.as_mut()?.as_deref_mut().ok(),
+        Outcome::Failed { .. } => None,
+    })
+}
+
+#[test]
+fn the_answer_names_the_winner_its_ties_and_what_differs() {
+    let report = Report::of(&session(&TILES, 10));
+    assert_eq!(report.answer.headline, "tile-64 is fastest: 21% less time than tile-32");
+    assert_eq!(report.answer.detail, "Between 21% and 21%, from 10 shuffled rounds. tile-96 cannot be told from it.");
+    assert_eq!(
+        Vec::from_iter(report.ranked().map(VariantReport::verdict_text)),
+        ["21% faster", "21% faster", "baseline"]
+    );
+    let why = report.why.unwrap();
+    assert_eq!((why.title.as_str(), why.moved[0].id.as_str()), ("Why tile-64 beats tile-32", id::OCCUPANCY_WAVES));
+    let roofline = report.roofline.unwrap();
+    assert_eq!((roofline.points.len(), roofline.points[0].flops_per_byte), (3, 20.0));
+    assert_eq!(
+        Vec::from_iter(roofline.roofs().into_iter().map(|roof| roof.label)),
+        ["640 GB/s", "48.7 TFLOP/s, FP32 vector"]
+    );
+}
+
+#[test]
+fn each_kind_of_result_has_its_headline() {
+    type Case<'a> = (&'a [(&'a str, f64, u32)], u32, &'a str);
+    let cases: [Case; 5] = [
+        (&TILES, 1, "Undecided, but tile-64 looks fastest: 21% less time than tile-32"),
+        (&TILES[1..], 10, "tile-96 and tile-64 take the same time"),
+        (&[TILES[1], TILES[0]], 10, "tile-64 is fastest: tile-32 takes 27% more time"),
+        (&TILES[..1], 1, "gemm takes 2 ms"),
+        (&[], 1, "Nothing has been measured"),
+    ];
+    for (variants, rounds, expected) in cases {
+        assert_eq!(Report::of(&session(variants, rounds)).answer.headline, expected);
+    }
+}
+
+#[test]
+fn unlike_times_are_never_ranked_together() {
+    type Case = (fn(&mut Capture), &'static str);
+    let cases: [Case; 5] = [
+        (|it| it.attempts.iter_mut().for_each(|it| it.conditions.system.gpu = Some("other".into())), "another GPU"),
+        (|it| measurements(it).for_each(|it| it.figures.set(id::TIME_NS, 1.0, Source::Traced)), "another tool"),
+        (|it| it.changes.push("the arguments changed".into()), "outdated"),
+        (|it| it.retired = true, "no longer in the plan"),
+        (
+            |it| {
+                it.attempts.push(Attempt {
+                    outcome: Failure::new(Cause::CheckFailed, "max error 0.31", "").into(),
+                    ..Attempt::default()
+                })
+            },
+            "its check failed (max error 0.31)",
+        ),
+    ];
+    for (change, reason) in cases {
+        let mut manifest = session(&TILES, 10);
+        change(&mut manifest.captures[1]);
+        let report = Report::of(&manifest);
+        let last = report.ranked().last().unwrap();
+        assert_eq!(
+            (report.fastest.as_slice(), last.name.as_str()),
+            (&["tile-96".to_owned()][..], "tile-64"),
+            "{reason}"
+        );
+        assert!(
+            last.verdict.is_none() && last.time_ns().is_some() && last.remarks().concat().contains(reason),
+            "{reason}"
+        );
+    }
+}
+
+#[test]
+fn another_sitting_gives_a_ratio_and_no_verdict() {
+    let mut manifest = session(&TILES[..2], 10);
+    manifest.captures[1].attempts.iter_mut().for_each(|attempt| attempt.sitting = Some("later".into()));
+    let report = Report::of(&manifest);
+    assert_eq!(report.variants[1].verdict.map(|it| (it.outcome, it.low)), Some((Verdict::Undecided, None)));
+    assert!(report.notes[0].contains("did not take turns") && report.remedies.contains(&Remedy::AddRounds));
+}
+
+#[test]
+fn a_failed_recapture_and_a_caveat_keep_the_figures_and_show() {
+    let mut manifest = session(&TILES[..1], 1);
+    manifest.captures[0].attempts[0].caveats.push(Caveat::RunCutShort);
+    manifest.captures[0]
+        .attempts
+        .push(Attempt { outcome: Failure::new(Cause::Stalled, "", "").into(), ..Attempt::default() });
+    let variant = &Report::of(&manifest).variants[0];
+    assert_eq!(variant.time_ns(), Some(2e6));
+    assert_eq!(variant.marks, ["failed (stalled)", "data from an earlier attempt", "run cut short"]);
+}
+
+#[test]
+fn an_outdated_result_keeps_the_work_that_it_did() {
+    let mut manifest = session(&TILES[..2], 1);
+    manifest.plan.work.flops = Some("4e9".into());
+    manifest.captures[0].changes.push("the arguments changed".into());
+    measure::complete(&mut manifest);
+    assert_eq!(
+        Vec::from_iter(manifest.captures.iter().map(|capture| capture.figures[id::FLOPS_PER_BYTE])),
+        [20.0, 40.0]
+    );
+}
+
+#[test]
+fn a_trend_is_in_order_of_time_and_marks_a_new_driver() {
+    let on = |day: i64, driver: &str| {
+        let created = Timestamp::from_second(day * 86_400).unwrap();
+        Manifest { created, driver: Some(driver.into()), ..session(&[("a", day as f64, 8)], 1) }
+    };
+    let trend = trend::Trend::of([on(3, "7.0"), on(1, "6.4"), on(2, "6.4"), session(&[], 1)]);
+    assert_eq!(trend.series(id::TIME_NS)["a"], [(0, 1.0), (1, 2.0), (2, 3.0)]);
+    assert_eq!(Vec::from_iter(trend.sessions.iter().map(|it| it.changes.concat())), ["", "", "Driver: 7.0, was 6.4"]);
+    assert_eq!(trend.problems.len(), 1);
+}
