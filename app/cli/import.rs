@@ -10,6 +10,7 @@ use rgp_capture_core::runner::Workbench;
 use rgp_capture_core::store::stored::StoredManifest;
 
 use super::exit::Verdict;
+use super::interrupts::interruptible;
 use super::print::{Output, progress, say};
 use super::session_text;
 use super::setup::settings;
@@ -40,11 +41,15 @@ pub fn import(workbench: &Workbench, Import { paths, out }: Import, output: Outp
 
 fn stopped_by_ctrl_c() -> Arc<Stop> {
     let stop = Arc::new(Stop::default());
-    let handlers = Arc::clone(&stop);
-    // Without a handler the program dies at once, and a later import sweeps up what was being unpacked.
-    let _ = ctrlc::set_handler(move || {
-        handlers.request_and_wait();
-        std::process::exit(Verdict::Interrupted as i32);
+    let (control, controls) = crossbeam_channel::unbounded();
+    *interruptible() = Some(control);
+    let watched = Arc::clone(&stop);
+    std::thread::spawn(move || {
+        // The receiver goes with the first Ctrl+C, so a second one ends the program at once.
+        if controls.into_iter().next().is_some() {
+            watched.request_and_wait();
+            std::process::exit(Verdict::Interrupted as i32);
+        }
     });
     stop
 }

@@ -198,7 +198,8 @@ impl Builder {
         self.index = HashMap::default();
         self.note_unknown_values();
         self.number_processes();
-        let names: Vec<_> = with_demangling_stack(|| self.names.iter().map(|name| demangle(name)).collect());
+        let names: Vec<_> =
+            with_demangling_stack(|| self.names.iter().map(|name| demangle(name).replace('\u{a0}', " ")).collect());
         let mut profile = Profile { gpus: self.gpus, notes: self.notes, ..Profile::default() };
 
         let architecture = |agent| profile.gpu(agent).map_or("", |gpu| gpu.architecture.as_str());

@@ -2,6 +2,9 @@
 
 use crate::model::trace::Kernel;
 
+/// From gfx90a on, a kernel's VGPRs and AGPRs together are a multiple of this.
+const GRANULE: u32 = 8;
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct Resources {
     pub vgprs: Option<u32>,
@@ -39,7 +42,6 @@ pub(super) struct Gfx950Evidence {
 impl Gfx950Evidence {
     /// Takes in a kernel that was loaded on a gfx950, launched or not.
     pub(super) fn see(&mut self, resources: &Resources) {
-        const GRANULE: u32 = 8;
         match (resources.vgprs, resources.agprs) {
             (None, _) => {}
             (_, Some(1..)) => self.is_right = true,
@@ -55,10 +57,23 @@ pub(super) fn settle(kernels: &mut [(&str, Resources)], mut evidence: Gfx950Evid
     for (_, resources) in kernels.iter().filter(|(architecture, _)| *architecture == "gfx950") {
         evidence.see(resources);
     }
+    // Of the GPUs that rocprofv3 supports only gfx950 gives such counts: RDNA always reports 128 SGPRs.
+    let may_be_halved = kernels.iter().any(|(architecture, it)| {
+        let is_odd = it.agprs == Some(0) && it.vgprs.is_some_and(|vgprs| vgprs % GRANULE == GRANULE / 2);
+        architecture.is_empty() && is_odd && it.sgprs.is_some_and(|sgprs| sgprs < 128)
+    });
     let mut note = None;
     for (architecture, resources) in kernels.iter_mut().filter(|(_, resources)| resources.vgprs.is_some()) {
         if architecture.starts_with("gfx10") || architecture.starts_with("gfx11") || architecture.starts_with("gfx12") {
             resources.agprs = Some(0);
+        }
+        if architecture.is_empty() && may_be_halved {
+            resources.vgprs = None;
+            resources.agprs = None;
+            note = Some(
+                "VGPR counts are unknown: they look like gfx950's, of which profilers before May 2026 report half, but \
+                 no file names the GPU. Keep the run's agent_info.csv or sysinfo.csv beside its other files.",
+            );
         }
         if *architecture != "gfx950" || (evidence.is_right && !evidence.is_halved) {
             continue;
@@ -88,7 +103,8 @@ mod tests {
     #[test]
     fn gfx950s_counts_are_doubled_kept_or_unknown_by_what_the_run_shows() {
         let first_kernel = |architecture, counts: &[(u32, Option<u32>)]| {
-            let resources = |&(vgprs, agprs)| Resources { vgprs: Some(vgprs), agprs, ..Resources::default() };
+            let resources =
+                |&(vgprs, agprs)| Resources { vgprs: Some(vgprs), agprs, sgprs: Some(32), ..Resources::default() };
             let mut kernels: Vec<_> = counts.iter().map(|counts| (architecture, resources(counts))).collect();
             let note = settle(&mut kernels, Gfx950Evidence::default());
             (kernels[0].1.vgprs, kernels[0].1.agprs, note.is_some())
@@ -97,6 +113,8 @@ mod tests {
         assert_eq!(first_kernel("gfx950", &[(128, None)]), (Some(256), None, true));
         assert_eq!(first_kernel("gfx950", &[(128, Some(0)), (4, Some(4))]), (Some(128), Some(0), false));
         assert_eq!(first_kernel("gfx950", &[(128, Some(0))]), (None, None, true));
+        assert_eq!(first_kernel("", &[(124, Some(0))]), (None, None, true));
+        assert_eq!(first_kernel("", &[(124, Some(4))]), (Some(124), Some(4), false));
         assert_eq!(first_kernel("gfx942", &[(124, Some(132))]), (Some(124), Some(132), false));
         assert_eq!(first_kernel("gfx90a", &[(12, None)]), (Some(12), None, false));
         assert_eq!(first_kernel("gfx1100", &[(24, None)]), (Some(24), Some(0), false));

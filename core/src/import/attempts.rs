@@ -19,6 +19,7 @@ use crate::model::kernel_name::is_runtime_kernel;
 use crate::model::manifest::{Manifest, Origin};
 use crate::model::plan::{Mode, Plan, Tool, Variant};
 use crate::model::profile::{Gpu, Profile};
+use crate::model::trace::Kernel;
 use crate::model::words::slug;
 use crate::report::measure::update_figures;
 
@@ -117,28 +118,38 @@ fn attempt_of(run: &ImportedRun, group: &Group, place: &str, measurement: Option
     system.gpus = profile.gpus.iter().map(Gpu::title).collect();
     if group.mode == Mode::Counters {
         attempt.run.pass = profile.counters.names().map(str::to_owned).collect();
-        match liveness(profile, group.runs.iter().map(|other| &other.profile)) {
-            Liveness::Dead { witness } => {
-                let detail = format!("The GPU's counters were switched off by its power level: {witness} read zero");
-                let failure = Failure::new(Cause::DataMissing, detail, POWER_ADVICE);
+        match judge_counters(profile, group) {
+            Ok(caveat) => attempt.caveats.extend(caveat),
+            Err(failure) => {
                 attempt.stage = Stage::Saved;
                 attempt.outcome = Outcome::Failed { failure, rejected: Some(place.to_owned()) };
             }
-            Liveness::Unproven if has_silent_counter(profile) => attempt.caveats.push(Caveat::CountersUnproven),
-            Liveness::Unproven | Liveness::Live => {}
         }
     }
     attempt
 }
 
-fn has_silent_counter(profile: &Profile) -> bool {
-    let values = |name| (0..profile.dispatches.len()).filter_map(profile.counters.column(name));
-    profile.counters.names().any(|name| values(name).all(|value| value == 0.0))
+fn judge_counters(pass: &Profile, group: &Group) -> Result<Option<Caveat>, Failure> {
+    let is_silent = |name| (0..pass.dispatches.len()).filter_map(pass.counters.column(name)).all(|value| value == 0.0);
+    let silent: Vec<_> = pass.counters.names().filter(|name| is_silent(name)).collect();
+    match liveness(pass, group.runs.iter().map(|other| &other.profile)) {
+        Liveness::Dead { witness } => {
+            let detail = format!("The GPU's counters were switched off by its power level: {witness} read zero");
+            Err(Failure::new(Cause::DataMissing, detail, POWER_ADVICE))
+        }
+        _ if silent.contains(&"SQ_WAVES") => {
+            let advice = "Stop any other profiler that holds the counters, and profile again.";
+            Err(Failure::new(Cause::DataMissing, "SQ_WAVES read zero, which no dispatch can", advice))
+        }
+        Liveness::Unproven if !silent.is_empty() => Ok(Some(Caveat::CountersUnproven)),
+        Liveness::Unproven | Liveness::Live => Ok(None),
+    }
 }
 
 fn traced(profile: &Profile, measurement: Option<&Measurement>) -> Traced {
     Traced {
-        kernel: measurement.map(|it| it.kernel.clone()),
+        kernel: measurement
+            .map(|it| Kernel { lds_bytes: it.launch_lds_bytes.or(it.kernel.lds_bytes), ..it.kernel.clone() }),
         grid: measurement.and_then(|it| it.grid),
         block: measurement.and_then(|it| it.block),
         dispatches: Some(profile.dispatches.len()),

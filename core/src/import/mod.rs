@@ -35,7 +35,7 @@ use crate::model::attempt::Attempt;
 use crate::model::manifest::Manifest;
 use crate::model::profile::Profile;
 use crate::model::variants::MAX_VARIANTS;
-use crate::model::words::listed;
+
 use crate::process::paths::{absolute, has_extension};
 use crate::store::home::Home;
 use crate::store::session::file_in;
@@ -244,15 +244,27 @@ fn nothing_in(paths: &[PathBuf], left_out: Vec<LeftOut>) -> ExchangeError {
     ExchangeError::Nothing { path, reason }
 }
 
-/// Each file goes by its name and that of its folder, which tell runs apart and give away no home folder.
+/// Each file goes by its path from the folder that holds them all, which gives away no home folder.
 fn sentences(left_out: &[LeftOut]) -> Vec<String> {
+    const MAX_NAMES: usize = 50;
     let root = left_out.first().and_then(|first| first.path.parent()).unwrap_or(Path::new(""));
     let root = root.ancestors().find(|root| left_out.iter().all(|it| it.path.starts_with(root))).unwrap_or(root);
     let mut by_reason = IndexMap::<&str, Vec<String>>::new();
     for LeftOut { path, reason } in left_out {
         by_reason.entry(reason).or_default().push(name_of(path, root));
     }
-    by_reason.into_iter().map(|(reason, names)| format!("Left out {}: {reason}.", listed(&names))).collect()
+    let sentence = |(reason, mut names): (&str, Vec<String>)| {
+        let reason = match reason.strip_prefix("it ").filter(|_| names.len() > 1) {
+            Some(rest) => format!("each {rest}"),
+            None => reason.to_owned(),
+        };
+        if names.len() > MAX_NAMES {
+            let more = names.drain(MAX_NAMES..).count();
+            names.push(format!("and {more} more"));
+        }
+        format!("Left out {}: {reason}.", names.join(", "))
+    };
+    by_reason.into_iter().map(sentence).collect()
 }
 
 #[cfg(test)]

@@ -47,10 +47,12 @@ pub(super) fn gpu_in(table: Table) -> Result<Gpu, Fault> {
         let mut values = values.collect::<Result<Vec<_>, Fault>>()?;
         let value = |wanted| values.iter().find(|(name, _)| *name == wanted).map_or(0.0, |(_, value)| *value);
         values.push(("simd_count", value("cu_count") * value("simd_per_cu")));
-        gpu.get_or_insert_with(|| agents::gpu(0, &text(architecture), &text(model), values));
+        if gpu.is_none() && !text(architecture).is_empty() {
+            gpu = Some(agents::gpu(0, &text(architecture), &text(model), values));
+        }
         Ok(())
     })?;
-    gpu.ok_or_else(|| Fault::Damaged("it has a header and no row".to_owned()))
+    gpu.ok_or_else(|| Fault::Damaged("no row names the GPU".to_owned()))
 }
 
 /// The first device's peaks, as AMD's own analysis takes them.
@@ -61,7 +63,8 @@ pub(super) fn peaks_in(table: Table) -> Result<Vec<(String, f64)>, Fault> {
     table.for_each_row(|row| {
         let known = columns.iter().filter(|(_, column)| row.bytes(*column).first().is_some_and(u8::is_ascii_digit));
         let values = known.map(|(name, column)| Ok((name.clone(), row.number(*column)?)));
-        peaks.get_or_insert(values.collect::<Result<Vec<_>, Fault>>()?);
+        let values = values.collect::<Result<Vec<_>, Fault>>()?;
+        peaks = peaks.take().or(Some(values).filter(|values| !values.is_empty()));
         Ok(())
     })?;
     Ok(peaks.into_iter().flatten().filter(|(_, peak)| *peak > 0.0).collect())

@@ -46,7 +46,18 @@ impl Counters {
             DESCRIPTIONS.split_whitespace().any(|known| same_name(known, stem))
         };
         let counters = header.columns().filter(|(_, name)| !is_description(name));
-        Ok(Self::Wide(counters.map(|(column, name)| (column, name.to_owned())).collect()))
+        Ok(Self::Wide(counters.map(|(column, name)| (column, as_written(name))).collect()))
+    }
+}
+
+/// `TCC_REQ_sum`, from a header that someone has changed to `tcc_req_sum` or `Tcc Req Sum`.
+fn as_written(column: &str) -> String {
+    let is_changed = column.contains(' ') || (column.contains('_') && !column.contains(char::is_uppercase));
+    let name = column.replace(' ', "_");
+    let name = if is_changed { name.to_ascii_uppercase() } else { name };
+    match name.rsplit_once('_') {
+        Some((raw, over @ ("SUM" | "AVR" | "MIN" | "MAX"))) => format!("{raw}_{}", over.to_ascii_lowercase()),
+        _ => name,
     }
 }
 
@@ -81,7 +92,7 @@ fn passes_in(table: Table, file_name: &str, gpu: Option<&Gpu>) -> Result<Vec<Pro
         id: header.any_of(&["Dispatch_ID", "Index"])?.map_or_else(|| header.require("Dispatch_ID"), Ok)?,
         times: header.any_of(&START_NAMES)?.zip(header.any_of(&["End_Timestamp", "EndNs"])?),
         counters: Counters::of(&header)?,
-        passes: Vec::new(),
+        passes: vec![Builder::default()],
         starts: HashMap::default(),
         rounding: RoundingWatch::default(),
         has_channels: false,
@@ -165,14 +176,26 @@ impl Reader<'_> {
 
     fn values(&mut self, row: &Row, (pass, position): (usize, usize)) -> Result<(), Fault> {
         let builder = &mut self.passes[pass];
+        let is_wide = matches!(self.counters, Counters::Wide(_));
         let mut add = |name: &str, column| {
             // A joined table is empty where a pass lacked the launch.
             let Some(name) = counter_name(name, self.file_name).filter(|_| !row.bytes(column).is_empty()) else {
                 self.has_channels |= name.ends_with(']');
                 return Ok(());
             };
+            let value = match row.number(column) {
+                // No raw counter has such a name, so this is a column that someone added.
+                Err(_) if is_wide && !name.contains('_') => {
+                    let note = format!("The column {name} holds text, which is left out.");
+                    if !builder.notes.contains(&note) {
+                        builder.notes.push(note);
+                    }
+                    return Ok(());
+                }
+                value => value?,
+            };
             let counter = builder.counter(&name)?;
-            match builder.add(counter, position, row.number(column)?)? {
+            match builder.add(counter, position, value)? {
                 true => Err(Fault::RepeatedRow { line: row.line(), dispatch: row.integer(self.id)?, what: name }),
                 false => Ok(()),
             }

@@ -48,6 +48,14 @@ fn a_wide_table_has_a_counter_in_each_other_column() {
 }
 
 #[test]
+fn a_wide_table_that_someone_has_tidied_gives_the_same_counters() {
+    let text = "dispatch id,kernel name,tcc_req_sum,Sq Waves,TA_BUSY_AVR,VALUBusy,Remarks\n0,k,1,2,3,4,checked\n";
+    let pass = passes(text.as_bytes(), "pmc_perf.csv").unwrap().remove(0);
+    assert_eq!(Vec::from_iter(pass.counters.names()), ["TCC_REQ_sum", "SQ_WAVES", "TA_BUSY_avr", "VALUBusy"]);
+    assert_eq!(pass.notes, ["The column Remarks holds text, which is left out."]);
+}
+
+#[test]
 fn the_older_rocprofs_results_are_a_wide_table() {
     let text = "Index,KernelName,gpu-id,queue-id,pid,grd,wgr,lds,scr,arch_vgpr,sig,DispatchNs,BeginNs,EndNs,DurationNs\n\
                 0,\"k(int) [clone .kd]\",2,0,77,1024,256,512,0,8,0x0,90,100,150,50\n";
