@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::remedies::worded;
+use super::typed_plan::TypedPlan;
 use super::values::one_of;
 use clap::Args;
 use rgp_capture_core::model::manifest::Origin;
@@ -39,9 +40,17 @@ impl Demo {
 }
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  rgp-capture run plan.ron --out captures --json > manifest.json")]
+#[command(
+    after_help = "Examples:\n  rgp-capture run -- ./app --size 4096\n  rgp-capture run --sweep tile=32,64,128 -- ./gemm --tile {tile}\n  rgp-capture run plan.ron --out captures --json > manifest.json"
+)]
 pub struct Run {
-    pub plan: PathBuf,
+    #[arg(required_unless_present = "command", conflicts_with = "typed")]
+    pub plan: Option<PathBuf>,
+    #[command(flatten)]
+    pub typed: TypedPlan,
+    /// Rounds of Timing, or as many as settle the ranking. A sweep typed here takes auto
+    #[arg(long, value_name = "N|auto")]
+    pub repeats: Option<Repeats>,
     /// Make the session's folder under this one
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
@@ -87,7 +96,14 @@ pub fn demo(workbench: &Workbench, demo: Demo, output: Output) -> anyhow::Result
 }
 
 pub fn run(workbench: &Workbench, run: Run, output: Output) -> anyhow::Result<Verdict> {
-    let plan = PlanFile::open(&run.plan)?;
+    let plan = match &run.plan {
+        Some(path) => {
+            let mut file = PlanFile::open(path)?;
+            file.plan.repeats = run.repeats.unwrap_or(file.plan.repeats);
+            file
+        }
+        None => run.typed.plan_file(run.repeats)?,
+    };
     if run.dry_run {
         return preview(workbench, &plan, output);
     }

@@ -8,6 +8,8 @@ pub enum Verdict {
     Good = 0,
     Failed = 1,
     Refused = 2,
+    /// Only from `gate`.
+    Undecided = 3,
     Interrupted = 130,
 }
 

@@ -1,16 +1,73 @@
 //! `gate`.
 
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
 use clap::Args;
-use rgp_capture_core::runner::Workbench;
+use rgp_capture_core::model::repeats::Repeats;
+use rgp_capture_core::runner::gate::{GateReport, GateResult};
+use rgp_capture_core::runner::{Ending, Job, Workbench};
+use rgp_capture_core::store::files::write_atomically;
+use rgp_capture_core::store::plan_file::PlanFile;
 
 use super::exit::Verdict;
-use super::print::Output;
+use super::follow::follow;
+use super::print::{Output, columns, say};
 
 #[derive(Args)]
+#[command(
+    after_help = "Example:\n  rgp-capture gate plan.ron --base origin/main --markdown gate.md\n\nExit codes: 0 no regression; 1 a regression; 2 it could not measure; 3 undecided."
+)]
 pub struct Options {
-    plan: String,
+    plan: PathBuf,
+    /// The revision to compare with
+    #[arg(long, value_name = "REV")]
+    base: String,
+    /// The slowdown that counts as a regression
+    #[arg(long, value_name = "PERCENT", default_value_t = 3.0)]
+    threshold: f64,
+    /// Write the result here too, for a pull request
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+    /// Rounds, in place of the plan's; without either, as many as settle it
+    #[arg(long, value_name = "N|auto")]
+    repeats: Option<Repeats>,
+    /// Make the session's folder under this one
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
 }
 
-pub fn run(_workbench: &Workbench, options: Options, _output: Output) -> anyhow::Result<Verdict> {
-    anyhow::bail!("{} cannot be gated yet", options.plan)
+pub fn run(workbench: &Workbench, options: Options, output: Output) -> anyhow::Result<Verdict> {
+    let Options { plan, base, threshold, markdown, repeats, out } = options;
+    ensure!((0.0..=1000.0).contains(&threshold), "--threshold is a percentage from 0 to 1000");
+    if let Some(path) = markdown.as_ref().filter(|path| path.is_file()) {
+        let earlier = std::fs::read_to_string(path).unwrap_or_else(|_| "not text".to_owned());
+        let is_ours = earlier.is_empty() || earlier.starts_with(GateReport::MARKDOWN_MARK);
+        ensure!(
+            is_ours,
+            "{} is no earlier result of a gate, so it is not replaced. Choose another name",
+            path.display()
+        );
+    }
+    let mut plan = PlanFile::open(&plan)?;
+    plan.plan.repeats = repeats.unwrap_or(plan.plan.repeats);
+    let followed = follow(workbench, Job::Gate { plan, base, threshold_percent: threshold, out });
+    if followed.ending? == Ending::Interrupted {
+        return Ok(Verdict::Interrupted);
+    }
+    let report = GateReport::of(&*followed.manifest.context("the gate made no session")?, threshold);
+    if let Some(path) = &markdown {
+        write_atomically(path, report.markdown().as_bytes())?;
+    }
+    say("");
+    output.result(&report, || {
+        let lines = report.remarks().into_iter().chain([format!("Session: {}", report.session)]);
+        format!("{}\n\n{}\n{}\n", report.headline(), columns(&report.table()), lines.collect::<Vec<_>>().join("\n"))
+    })?;
+    Ok(match report.result {
+        GateResult::Pass => Verdict::Good,
+        GateResult::Regression => Verdict::Failed,
+        GateResult::NotMeasured => Verdict::Refused,
+        GateResult::Undecided => Verdict::Undecided,
+    })
 }

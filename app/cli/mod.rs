@@ -22,6 +22,7 @@ mod session_text;
 mod setup;
 mod summary;
 mod trend;
+mod typed_plan;
 mod values;
 mod verify;
 

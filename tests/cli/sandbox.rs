@@ -44,7 +44,9 @@ impl Sandbox {
             ("RGP_CAPTURE_HOME".into(), text(&folder.path().join("home"))),
             ("RGP_CAPTURE_SUITE".into(), text(&simulator.suite)),
         ];
-        env.extend(["TMPDIR", "TMP"].map(|name| (name.to_owned(), text(&folder.path().join("temp")))));
+        env.extend(
+            ["TMPDIR", "TMP", "RGP_CAPTURE_LOCKS"].map(|name| (name.to_owned(), text(&folder.path().join("temp")))),
+        );
         Self { folder, simulator, env }
     }
 
@@ -100,6 +102,24 @@ impl Sandbox {
         let mut child = self.command(args).stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let (stdout, stderr) = (lines_of(child.stdout.take().unwrap()), lines_of(child.stderr.take().unwrap()));
         Live { stdout, stderr, child, seen: String::new(), deadline: Instant::now() + LONGEST_COMMAND }
+    }
+
+    /// Writes an executable shell script.
+    #[cfg(unix)]
+    pub fn script(&self, name: &str, text: &str) {
+        use std::os::unix::fs::PermissionsExt;
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), format!("#!/bin/sh\nset -e\n{text}\n")).unwrap();
+        fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    /// Runs git in the folder `project`, and gives what it prints.
+    #[cfg(unix)]
+    pub fn git(&self, args: &[&str]) -> String {
+        let identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"];
+        let output = Command::new("git").args(identity).args(args).current_dir(self.path("project")).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap().trim().to_owned()
     }
 
     pub fn only_session(&self) -> String {

@@ -36,6 +36,7 @@ pub enum Code {
     Gpu,
     Lock,
     Host,
+    Checkout,
     /// Progress, or a doubt about a capture that goes ahead.
     Run,
 }

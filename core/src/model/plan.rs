@@ -87,7 +87,7 @@ impl Default for Plan {
             target: Target::default(),
             tool: None,
             modes: vec![Mode::Timing],
-            dispatch: Selector::Index { start: 1, count: 1 },
+            dispatch: Selector::Auto,
             warmup_runs: 0,
             variants: Vec::new(),
             sweep: IndexMap::new(),
@@ -160,9 +160,7 @@ pub struct Variant {
     pub args: Vec<String>,
     #[serde(deserialize_with = "maps_duplicate_key_is_error::deserialize")]
     pub env: Variables,
-    /// These three stand in place of the plan's.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cwd: Option<String>,
+    /// These two stand in place of the plan's.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub build: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -179,6 +177,15 @@ pub enum Tool {
 }
 
 impl Tool {
+    pub const ALL: [Self; 2] = [Self::Panel, Self::Rocprof];
+
+    /// As the command line names it.
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Panel => "panel",
+            Self::Rocprof => "rocprof",
+        }
+    }
     /// The heading of the tool's log.
     pub fn title(self) -> &'static str {
         match self {

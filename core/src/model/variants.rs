@@ -115,7 +115,7 @@ impl Plan {
                 .map(|process| file_name(&filled(process)).to_owned())
                 .filter(|process| !process.is_empty()),
             selector,
-            cwd: filled(variant.cwd.as_ref().unwrap_or(&self.target.cwd)),
+            cwd: filled(&self.target.cwd),
             build: own_or_shared(&variant.build, &self.build),
             check: own_or_shared(&variant.check, &self.check),
             work: StatedWork {

@@ -69,6 +69,12 @@ pub fn slug(text: &str) -> String {
     }
 }
 
+/// A typed command's words, with quotes as a shell reads them. `None` if one is not closed.
+pub fn split_words(command: &str) -> Option<Vec<String>> {
+    // On Windows a backslash belongs to a path.
+    shlex::split(&if cfg!(windows) { command.replace('\\', r"\\") } else { command.to_owned() })
+}
+
 /// The known name closest to a mistyped one.
 pub fn nearest<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let wanted: String = wanted.to_lowercase().chars().take(200).collect();

@@ -38,6 +38,13 @@ pub enum Job {
         scope: Scope,
         keep_count: bool,
     },
+    /// Times the working tree against the revision `base`, as a new session; see `gate::GateReport`.
+    Gate {
+        plan: PlanFile,
+        base: String,
+        threshold_percent: f64,
+        out: Option<PathBuf>,
+    },
     /// A one-dispatch trial of instruction tracing with counters, as a session of its own.
     VerifyCombined {
         plan: PlanFile,

@@ -7,6 +7,7 @@ mod attempt;
 mod build;
 mod context;
 mod driver;
+pub mod gate;
 mod job;
 mod list_dispatches;
 mod log_sink;
@@ -81,6 +82,7 @@ fn carry_out(context: &Context, job: Job) -> Result<Ending, RunError> {
         Job::Run { plan, out, origin } => start::run(context, plan, out, origin, &Scope::Outstanding),
         Job::Replay { plan, out, captures } => start::run(context, plan, out, Origin::Replayed, &Scope::Only(captures)),
         Job::Rerun { session, plan, scope, keep_count } => start::rerun(context, &session, plan, &scope, keep_count),
+        Job::Gate { plan, base, threshold_percent, out } => gate::gate(context, plan, &base, threshold_percent, out),
         Job::VerifyCombined { plan, out } => start::verify_combined(context, plan, out),
         Job::ListDispatches { plan, variants } => list_dispatches::list_dispatches(context, plan, &variants),
         Job::RestoreClocks => run_programs::restore_clocks(context),

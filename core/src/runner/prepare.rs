@@ -111,11 +111,10 @@ impl SessionJob<'_> {
             Ok(list) => Arc::new(list),
             Err(reasons) => {
                 let advice = "Read the probe run's log. If a launcher starts the GPU program, it must wait for it.";
-                return Ok(early_failure(&end, "probe").or(Some(Failure::new(
-                    prober.cause_of_silence(),
-                    reasons,
-                    advice,
-                ))));
+                // The runtime's own error may be among the reasons, and be what made the target crash.
+                let crash =
+                    early_failure(&end, "probe").map(|it| Failure { advice: format!("{reasons} {}", it.advice), ..it });
+                return Ok(crash.or(Some(Failure::new(prober.cause_of_silence(), reasons, advice))));
             }
         };
         list.remarks.iter().for_each(|remark| self.context.warn(format!("{name}: {remark}")));

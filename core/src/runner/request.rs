@@ -9,7 +9,7 @@ use super::context::Context;
 use super::measuring::Measurer;
 use super::preflight::{remarks, survey};
 use super::queue::Queue;
-use super::rounds::Rounds;
+use super::rounds::{Rounds, StopRule};
 use super::schedule::{schedule, widen};
 use super::session::SessionJob;
 use super::{Ending, RunError, Scope, Workbench};
@@ -35,6 +35,7 @@ pub struct SessionRequest<'a> {
     pub manifest: Manifest,
     pub scope: &'a Scope,
     pub keep_count: bool,
+    pub stop_rule: StopRule,
     /// This is the trial that verifies instruction tracing with counters.
     pub is_trial: bool,
 }
@@ -56,7 +57,7 @@ pub fn carry_out(
     request.manifest.adopt(&plan.masked());
     widen(&mut request.manifest, request.scope)?;
     let (tool, runnables) = check(context, &request)?;
-    let SessionRequest { workbench, settings, mut manifest, scope, keep_count, is_trial, .. } = request;
+    let SessionRequest { workbench, settings, mut manifest, scope, keep_count, stop_rule, is_trial, .. } = request;
     // Outputs that an earlier job left unanalysed.
     complete(&mut manifest);
 
@@ -104,7 +105,7 @@ pub fn carry_out(
         queue: Queue::new(seed),
         fingerprints: Fingerprints::new(file, Some(salt), &mut hashes),
         builds: Builds::of(plan),
-        rounds: Rounds::default(),
+        rounds: Rounds::new(stop_rule),
         measurer: Measurer::start(session.folder.clone(), plan.printed.clone()),
         session,
     };

@@ -6,23 +6,52 @@ use std::time::Instant;
 use super::Scope;
 use super::schedule::add_rounds;
 use super::session::SessionJob;
-use crate::analysis::verdicts::next_round;
+use crate::analysis::verdicts::{Method, Stopping, in_rounds, next_round};
 use crate::model::capture::Capture;
 use crate::model::diagnostic::{Diagnostic, Remedy};
 use crate::model::figures::id::TIME_NS;
 use crate::model::plan::{Mode, seconds};
 use crate::model::repeats::Repeats;
 
-#[derive(Default)]
+/// The question that ends the rounds once it is answered.
+#[derive(Debug, Clone, Copy)]
+pub enum StopRule {
+    /// Which variant is fastest, and how each stands to the baseline.
+    Ranking,
+    /// Whether the second of each two variants is this much slower than the first.
+    Gate { threshold_percent: f64 },
+}
+
+impl StopRule {
+    /// The variants that run in the next round. One without times has failed.
+    fn next_round(self, times: &[Vec<f64>], baseline: usize) -> Vec<usize> {
+        let Self::Gate { threshold_percent } = self else {
+            return if times.iter().all(Vec::is_empty) { Vec::new() } else { next_round(times, baseline) };
+        };
+        let samples = in_rounds(times);
+        let (pairs, _) = samples.as_chunks::<2>();
+        let verdicts = pairs.iter().map(|[base, head]| Method::from(Stopping::Auto).compare(base, head, pairs.len()));
+        let open = verdicts.enumerate().filter(|(_, it)| it.is_some_and(|it| it.gate_needs_more(threshold_percent)));
+        open.flat_map(|(pair, _)| [2 * pair, 2 * pair + 1]).collect()
+    }
+}
+
 pub struct Rounds {
+    rule: StopRule,
     /// The places of the captures that get no more rounds in this job, having failed too often.
     pub given_up: HashSet<usize>,
     pub began: Option<Instant>,
     is_over: bool,
 }
 
+impl Rounds {
+    pub fn new(rule: StopRule) -> Self {
+        Self { rule, given_up: HashSet::new(), began: None, is_over: false }
+    }
+}
+
 /// Each run's time, in order.
-fn times(capture: &Capture) -> Vec<f64> {
+pub fn times(capture: &Capture) -> Vec<f64> {
     capture.result().verified.iter().filter_map(|attempt| attempt.measurement()?.figures.value(TIME_NS)).collect()
 }
 
@@ -38,13 +67,13 @@ impl SessionJob<'_> {
         self.await_measurements();
         let manifest = &self.session.manifest;
         let taken: HashSet<usize> = self.queue.taken.iter().copied().collect();
-        let timed = manifest.current().filter(|(at, capture)| {
-            capture.mode == Mode::Timing && (is_asked_for || taken.contains(at)) && !self.rounds.given_up.contains(at)
-        });
+        let takes_part = |at: &usize| (is_asked_for || taken.contains(at)) && !self.rounds.given_up.contains(at);
+        let timed = manifest.current().filter(|(_, capture)| capture.mode == Mode::Timing);
         let (places, times): (Vec<usize>, Vec<Vec<f64>>) =
-            timed.map(|(at, capture)| (at, times(capture))).filter(|(_, times)| !times.is_empty()).unzip();
+            timed.map(|(at, capture)| (at, if takes_part(&at) { times(capture) } else { Vec::new() })).unzip();
         let baseline = places.iter().position(|&at| Some(&*manifest.captures[at].variant) == manifest.baseline());
-        let open: Vec<usize> = next_round(&times, baseline.unwrap_or(0)).into_iter().map(|at| places[at]).collect();
+        let open: Vec<usize> =
+            self.rounds.rule.next_round(&times, baseline.unwrap_or(0)).into_iter().map(|at| places[at]).collect();
 
         let is_out_of_time = self.rounds.began.is_some_and(|at| at.elapsed() >= seconds(self.plan.timeouts.repeats));
         if is_out_of_time && !open.is_empty() {

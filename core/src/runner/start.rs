@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::context::Context;
 use super::request::{SessionOutcome, SessionRequest, carry_out};
+use super::rounds::StopRule;
 use super::{Ending, RunError, Scope, Workbench};
 
 use crate::model::artifact::ArtifactState;
@@ -24,6 +25,23 @@ use crate::store::settings::{Combination, Settings};
 const SESSION_NAME: usize = 54;
 const TRACE_PATH: usize = 80;
 
+/// How a plan becomes a new session.
+pub struct NewSession {
+    /// The folder to make it under; otherwise the usual one.
+    pub out: Option<PathBuf>,
+    pub origin: Origin,
+    pub scope: Scope,
+    pub stop_rule: StopRule,
+    /// This is the trial that verifies instruction tracing with counters.
+    pub is_trial: bool,
+}
+
+impl NewSession {
+    pub fn captured(out: Option<PathBuf>) -> Self {
+        Self { out, origin: Origin::Captured, scope: Scope::Outstanding, stop_rule: StopRule::Ranking, is_trial: false }
+    }
+}
+
 pub fn run(
     context: &Context,
     file: PlanFile,
@@ -31,23 +49,26 @@ pub fn run(
     origin: Origin,
     scope: &Scope,
 ) -> Result<Ending, RunError> {
-    Ok(new_session(context, file, out, origin, scope, false)?.ending)
+    Ok(new_session(context, file, NewSession { origin, scope: scope.clone(), ..NewSession::captured(out) })?.ending)
 }
 
-fn new_session(
-    context: &Context,
-    mut file: PlanFile,
-    out: Option<PathBuf>,
-    origin: Origin,
-    scope: &Scope,
-    is_trial: bool,
-) -> Result<SessionOutcome, RunError> {
+pub fn new_session(context: &Context, mut file: PlanFile, new: NewSession) -> Result<SessionOutcome, RunError> {
+    let NewSession { out, origin, scope, stop_rule, is_trial } = new;
     let (workbench, settings) = (context.workbench.clone(), context.settings());
     let out = absolute(&out.unwrap_or_else(|| settings.output_folder(&workbench.home)));
     check_output(&out)?;
     workbench.settle_tool(&mut file.plan, &settings);
     let manifest = Manifest::new(&file.plan.masked(), origin, Timestamp::now());
-    let request = SessionRequest { workbench, settings, file: &file, manifest, scope, keep_count: false, is_trial };
+    let request = SessionRequest {
+        workbench,
+        settings,
+        file: &file,
+        manifest,
+        scope: &scope,
+        keep_count: false,
+        stop_rule,
+        is_trial,
+    };
     carry_out(context, request, |manifest| Session::create(&out, manifest))
 }
 
@@ -102,6 +123,7 @@ pub fn rerun(
         manifest: session.manifest.clone(),
         scope,
         keep_count,
+        stop_rule: StopRule::Ranking,
         is_trial: false,
     };
     let done = carry_out(context, request, |manifest| {
@@ -175,7 +197,7 @@ pub fn verify_combined(context: &Context, mut file: PlanFile, out: Option<PathBu
     plan.dispatch.take_one_dispatch();
     file.path = None;
 
-    let done = new_session(context, file, out, Origin::Captured, &Scope::Outstanding, true)?;
+    let done = new_session(context, file, NewSession { is_trial: true, ..NewSession::captured(out) })?;
     let Some((manifest, system)) = done.result.filter(|_| done.ending == Ending::Succeeded) else {
         return Ok(done.ending);
     };

@@ -1,0 +1,115 @@
+//! The plan that `run -- PROGRAM ARGS` stands for.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use clap::Args;
+use rgp_capture_core::model::plan::{Mode, Plan, Selector, Tool};
+use rgp_capture_core::model::repeats::Repeats;
+use rgp_capture_core::model::words::split_words;
+use rgp_capture_core::runner::RunError;
+use rgp_capture_core::store::plan_file::PlanFile;
+
+use super::print::say;
+use super::values::one_of;
+
+#[derive(Args)]
+#[group(id = "typed", multiple = true)]
+#[command(next_help_heading = "Without a plan")]
+pub struct TypedPlan {
+    /// This kernel, not the costliest. Repeat it to compare kernels
+    #[arg(long, value_name = "NAME")]
+    kernel: Vec<String>,
+    /// Which launch of that kernel; negative counts from the end
+    #[arg(long, value_name = "N", requires = "kernel", allow_negative_numbers = true)]
+    launch: Option<i64>,
+    /// What to capture; repeat it for more [default: timing]
+    #[arg(long, ignore_case = true, value_parser = one_of(&Mode::ALL, Mode::id))]
+    mode: Vec<Mode>,
+    /// A variant for each value, which fills {KEY}; repeat it to cross several keys
+    #[arg(long, value_name = "KEY=A,B")]
+    sweep: Vec<String>,
+    /// Builds each variant, as in 'make TILE={tile}'. No shell runs it
+    #[arg(long, value_name = "COMMAND")]
+    build: Option<String>,
+    /// A variant for which this exits non-zero is not ranked
+    #[arg(long, value_name = "COMMAND")]
+    check: Option<String>,
+    /// The capture tool, if not this machine's usual one
+    #[arg(long, ignore_case = true, value_parser = one_of(&Tool::ALL, Tool::id))]
+    tool: Option<Tool>,
+    /// Keep all this as a plan
+    #[arg(long, value_name = "FILE")]
+    save_plan: Option<PathBuf>,
+    /// The program and its arguments
+    #[arg(last = true, value_name = "PROGRAM")]
+    command: Vec<String>,
+}
+
+impl TypedPlan {
+    pub fn plan_file(&self, repeats: Option<Repeats>) -> anyhow::Result<PlanFile> {
+        let mut file = PlanFile::unsaved(self.plan(repeats)?, Path::new("."));
+        let problems = file.plan.problems();
+        ensure!(problems.is_empty(), RunError::Refused(problems));
+        if let Some(path) = &self.save_plan {
+            save(&mut file, path)?;
+        }
+        Ok(file)
+    }
+
+    fn plan(&self, repeats: Option<Repeats>) -> anyhow::Result<Plan> {
+        let (program, args) = self.command.split_first().context("name the program after --")?;
+        let words = |command: &Option<String>| {
+            command
+                .as_deref()
+                .map_or(Some(Vec::new()), split_words)
+                .context("a quote in --build or --check is not closed")
+        };
+        let mut plan =
+            Plan { tool: self.tool, build: words(&self.build)?, check: words(&self.check)?, ..Plan::default() };
+        plan.target.program.clone_from(program);
+        plan.target.args = args.to_vec();
+        if !self.mode.is_empty() {
+            plan.modes = Mode::ALL.into_iter().filter(|mode| self.mode.contains(mode)).collect();
+        }
+        for sweep in &self.sweep {
+            let (key, values) = sweep.split_once('=').with_context(|| format!("write --sweep {sweep} as KEY=A,B"))?;
+            let values = values.split(',').map(str::trim).filter(|value| !value.is_empty());
+            plan.sweep.entry(key.trim().to_owned()).or_default().extend(values.map(str::to_owned));
+        }
+        let name = match &self.kernel[..] {
+            [] => None,
+            [only] => Some(only.clone()),
+            several => {
+                plan.sweep.entry("kernel".to_owned()).or_default().extend_from_slice(several);
+                Some("{kernel}".to_owned())
+            }
+        };
+        if let Some(name) = name {
+            plan.dispatch = Selector::Kernel { name, launch: self.launch.unwrap_or(1), count: 1, grid: None };
+        }
+        let is_compared = !plan.sweep.is_empty() && plan.modes.contains(&Mode::Timing);
+        plan.repeats = repeats.or(is_compared.then_some(Repeats::Auto)).unwrap_or_default();
+        Ok(plan)
+    }
+}
+
+/// Typing the same command again is harmless; any other file in that place is kept.
+fn save(file: &mut PlanFile, path: &Path) -> anyhow::Result<()> {
+    if path.parent().is_some_and(|folder| folder != "") {
+        // The target goes on running here, wherever the plan is kept.
+        ".".clone_into(&mut file.plan.target.cwd);
+    }
+    let Ok(earlier) = path.symlink_metadata() else {
+        file.save_as(path)?;
+        say(format!("Wrote {}.", path.display()));
+        return Ok(());
+    };
+    let commands =
+        |file: &PlanFile| (file.plan.target.args.clone(), file.plan.sweep.clone(), file.plan.dispatch.clone());
+    let is_the_same =
+        earlier.is_file() && PlanFile::open(path).is_ok_and(|earlier| commands(&earlier) == commands(file));
+    ensure!(is_the_same, "{} exists, and is never replaced. Choose another name, or remove it", path.display());
+    say(format!("{} is kept as it is.", path.display()));
+    Ok(())
+}

@@ -1,0 +1,113 @@
+//! The gate: a revision and the working tree, each built in a copy of its own and timed in turns.
+
+mod copies;
+mod verdict;
+mod wording;
+
+use std::path::{Path, PathBuf};
+
+pub use self::verdict::{GatePair, GateReport, GateResult};
+use super::context::Context;
+use super::rounds::StopRule;
+use super::start::{NewSession, new_session};
+use super::{Ending, RunError};
+use crate::model::diagnostic::{Code, Diagnostic, Field};
+use crate::model::plan::{Mode, Plan, unquote};
+use crate::model::repeats::Repeats;
+use crate::process::git::{checkout_root, git};
+use crate::process::paths::resolve;
+use crate::store::StoreError;
+use crate::store::plan_file::PlanFile;
+
+/// The sweep key that the gate adds, last, so that each variant's two sides are neighbours.
+const SIDE_KEY: &str = "tree";
+const SIDES: [&str; 2] = ["base", "head"];
+
+pub(super) fn gate(
+    context: &Context,
+    file: PlanFile,
+    base: &str,
+    threshold_percent: f64,
+    out: Option<PathBuf>,
+) -> Result<Ending, RunError> {
+    let refuse = |text: String, advice: &str| Diagnostic::new(Code::Checkout, text, advice);
+    if file.plan.sweep.contains_key(SIDE_KEY) {
+        let text = format!("the gate needs the key {SIDE_KEY:?} for itself");
+        return Err(Diagnostic::in_plan(Field::Named("sweep"), text, "Rename it").into());
+    }
+    let cwd = resolve(&file.folder, &file.plan.target.cwd);
+    let root = checkout_root(&cwd).or_else(|| checkout_root(&file.folder)).ok_or_else(|| {
+        refuse(format!("{} is in no git checkout", cwd.display()), "Keep the plan in the project that it measures")
+    })?;
+    let commit = git(&root, ["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{base}^{{commit}}")]);
+    let commit = commit.map_err(|_| {
+        refuse(
+            format!("git knows no commit {base:?}"),
+            "Check the name. A shallow clone must fetch that revision first",
+        )
+    })?;
+
+    // Outside the checkout, so that even a kill leaves nothing in it. Scratch folders are swept after a day.
+    let scratch = context.scratch_folder()?;
+    let copies = tempfile::tempdir_in(&scratch).map_err(StoreError::writing(&scratch))?;
+    context.inform(format!("Copying {base} ({commit:.10}) and the working tree."));
+    let [base_copy, head_copy] = SIDES.map(|side| copies.path().join(side));
+    copies::of_commit(&root, commit.trim(), &base_copy)
+        .and_then(|()| copies::of_working_tree(&root, &head_copy))
+        .map_err(|error| refuse(format!("the checkout cannot be copied: {error}"), "Check that there is free space"))?;
+
+    let mut plan = in_both_copies(&file, &root, &copies.path().join(format!("{{{SIDE_KEY}}}")));
+    plan.name = format!("{} against {base}", file.plan.title());
+    let request = NewSession { stop_rule: StopRule::Gate { threshold_percent }, ..NewSession::captured(out) };
+    Ok(new_session(context, PlanFile::unsaved(plan, copies.path()), request)?.ending)
+}
+
+/// The plan with everything that lies in `root` moved to `copy`, whose path holds the sweep's placeholder.
+fn in_both_copies(file: &PlanFile, root: &Path, copy: &Path) -> Plan {
+    let folder = dunce::canonicalize(&file.folder).unwrap_or_else(|_| file.folder.clone());
+    let moved_path = |written: &str| {
+        let path = without_dots(&resolve(&folder, written));
+        path.strip_prefix(root).map_or(path.clone(), |inside| copy.join(inside)).display().to_string()
+    };
+    let move_program = |program: &mut String| {
+        let name = unquote(program);
+        let is_on_path = !name.contains(['/', '\\']) && !folder.join(name).exists() && which::which(name).is_ok();
+        if !name.is_empty() && !is_on_path {
+            *program = moved_path(program);
+        }
+    };
+    // An absolute path into the checkout would give both sides the same file.
+    let inside = |folder: &Path| folder.join("").display().to_string();
+    let move_word = |word: &mut String| match Path::new(word) == root {
+        true => *word = copy.display().to_string(),
+        false => *word = word.replace(&inside(root), &inside(copy)),
+    };
+
+    let mut plan = file.plan.clone();
+    plan.target.cwd = moved_path(&plan.target.cwd);
+    move_program(&mut plan.target.program);
+    let shared = [&mut plan.target.args, &mut plan.build, &mut plan.check].into_iter().flatten();
+    shared.chain(plan.target.env.values_mut()).for_each(move_word);
+    for variant in &mut plan.variants {
+        variant.program.iter_mut().for_each(move_program);
+        let own = [&mut variant.args, &mut variant.build, &mut variant.check].into_iter().flatten();
+        own.chain(variant.env.values_mut()).for_each(move_word);
+    }
+    plan.sweep.insert(SIDE_KEY.to_owned(), SIDES.map(String::from).into());
+    plan.modes = vec![Mode::Timing];
+    plan.baseline = None;
+    if plan.repeats == Repeats::default() {
+        plan.repeats = Repeats::Auto;
+    }
+    plan
+}
+
+/// The file may not exist yet, so its `..` are resolved by name.
+fn without_dots(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut plain, part| {
+        if part != std::path::Component::ParentDir || !plain.pop() {
+            plain.push(part);
+        }
+        plain
+    })
+}

@@ -1,0 +1,62 @@
+//! A gate's result in words, for the terminal and for a pull request.
+
+use super::{GatePair, GateReport, GateResult};
+use crate::export::markdown::{literal, table_row};
+use crate::model::kernel_name::short_name;
+use crate::model::numbers::duration;
+use crate::model::words::cell;
+
+impl GateReport {
+    /// The first line of the Markdown, by which a later gate knows the file, and a CI job its own comment.
+    pub const MARKDOWN_MARK: &str = "<!-- rgp-capture gate -->";
+
+    pub fn headline(&self) -> String {
+        let threshold = self.threshold_percent;
+        let sentence = match self.result {
+            GateResult::Pass => format!("No regression: nothing is over {threshold}% slower"),
+            GateResult::Regression => format!("Regression: over {threshold}% slower"),
+            GateResult::Undecided => format!("Undecided: a slowdown of {threshold}% is neither shown nor ruled out"),
+            GateResult::NotMeasured => "Could not measure".to_owned(),
+        };
+        if self.simulated { format!("{sentence} (SIMULATED: no GPU was involved)") } else { sentence }
+    }
+
+    /// The headings, then a row for each variant.
+    pub fn table(&self) -> Vec<Vec<String>> {
+        let headings = ["Variant", "Kernel", "Base", "Head", "Change", "Rounds", "Result"].map(String::from).into();
+        let percent = |ratio: f64| format!("{:+.1}%", (ratio - 1.0) * 100.0);
+        let row = |pair: &GatePair| {
+            let change = pair.verdict.map(|verdict| match verdict.low.zip(verdict.high) {
+                Some((low, high)) => format!("{} ({} to {})", percent(verdict.ratio), percent(low), percent(high)),
+                None => percent(verdict.ratio),
+            });
+            vec![
+                pair.variant.clone(),
+                cell(pair.kernel.as_ref().map(|name| short_name(name, 24))),
+                cell(pair.base_ns.map(duration)),
+                cell(pair.head_ns.map(duration)),
+                cell(change),
+                cell(pair.verdict.map(|verdict| verdict.rounds)),
+                pair.result.title().to_owned(),
+            ]
+        };
+        [headings].into_iter().chain(self.variants.iter().map(row)).collect()
+    }
+
+    /// Why a variant was not measured, and what was compared on what.
+    pub fn remarks(&self) -> Vec<String> {
+        let reasons =
+            self.variants.iter().filter_map(|pair| Some(format!("{}: {}", pair.variant, pair.reason.as_ref()?)));
+        let facts = [("Base", &self.base), ("Head", &self.head), ("GPU", &self.gpu)];
+        reasons
+            .chain(facts.into_iter().filter_map(|(label, value)| Some(format!("{label}: {}", value.as_ref()?))))
+            .collect()
+    }
+
+    pub fn markdown(&self) -> String {
+        let mut rows: Vec<String> = self.table().into_iter().map(table_row).collect();
+        rows.insert(1, "|---|---|--:|--:|--:|--:|---|\n".to_owned());
+        let remarks: String = self.remarks().iter().map(|remark| format!("- {}\n", literal(remark))).collect();
+        format!("{}\n### {}\n\n{}\n{remarks}", Self::MARKDOWN_MARK, self.headline(), rows.concat())
+    }
+}
