@@ -8,7 +8,8 @@ use std::process::ExitCode;
 use rgp_capture::demo;
 use rgp_capture_core::model::cause::Cause;
 use rgp_capture_core::model::manifest::Origin;
-use rgp_capture_core::model::plan::{Mode, Plan, Selector, Variant};
+use rgp_capture_core::model::plan::{Mode, Plan, Selector, Timeouts, Variant};
+use rgp_capture_core::model::repeats::Repeats;
 use rgp_capture_core::runner::{Job, Update, Workbench};
 use rgp_capture_core::store::home::Home;
 use rgp_capture_core::store::plan_file::PlanFile;
@@ -56,14 +57,24 @@ fn session(folder: &Path, cases: &[usize]) -> usize {
     let mut plan =
         Plan { modes: vec![Mode::Counters], dispatch: Selector::Index { start: 5, count: 1 }, ..Plan::default() };
     plan.target.program = simulator.workload.display().to_string();
-    (plan.timeouts.idle, plan.timeouts.stall, plan.timeouts.finish) = (2.0, 2.0, 0.2);
+    plan.timeouts = Timeouts { idle: 2.0, stall: 2.0, finish: 0.2, ..plan.timeouts };
     plan.variants = (cases.iter().enumerate())
         .map(|(number, case)| Variant {
             name: number.to_string(),
             args: CASES[*case].0.split_whitespace().map(String::from).collect(),
+            // A build and a check that succeed: our own program, printing its version.
+            build: [keeper.display().to_string(), "--version".to_owned()].into(),
+            check: [keeper.display().to_string(), "--version".to_owned()].into(),
             ..Variant::default()
         })
         .collect();
+
+    // Every other session repeats Timing, in which no counters can be missing.
+    let is_repeated = cases[0].is_multiple_of(2);
+    if is_repeated {
+        plan.modes = vec![Mode::Timing];
+        plan.repeats = Repeats::Rounds(2);
+    }
 
     let home = Home { folder: folder.join("home"), locks: folder.to_owned() };
     let workbench = Workbench { home, keeper: keeper.to_owned(), suite: Some(simulator.suite) };
@@ -77,6 +88,7 @@ fn session(folder: &Path, cases: &[usize]) -> usize {
         .unwrap();
     let wrong = manifest.captures.iter().zip(cases).filter(|(capture, case)| {
         let (args, expected) = CASES[**case];
+        let expected = expected.filter(|_| !(is_repeated && args == "--fault no-counters"));
         let got = capture.attempts.last().map(|attempt| (attempt.cause(), attempt.is_good()));
         let is_wrong = got != Some((expected, expected.is_none()));
         if is_wrong {

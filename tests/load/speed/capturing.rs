@@ -33,10 +33,41 @@ pub fn session(bench: &Bench) {
     bench.ratio(what, 1.03, 3, || succeed(&mut bench.ours(&["run", "plan.ron"])), by_hand);
 }
 
+pub fn rounds(bench: &Bench) {
+    let plan = r#"(tool: Rocprof, target: (program: "simulated-gemm", args: ["--pace", "25", "--tile", "{tile}"]), repeats: 10,
+        dispatch: Index(start: 8), sweep: {"tile": ["8", "16", "24", "32", "48", "64", "96", "128"]})"#;
+    fs::write(bench.path("plan.ron"), plan).unwrap();
+    let manifest = bench.json(&["run", "plan.ron"]);
+    let attempts = manifest["captures"].as_array().unwrap().iter().flat_map(|it| it["attempts"].as_array().unwrap());
+    let commands: Vec<Vec<&str>> = attempts.map(|attempt| words(&attempt["capture_command"])).collect();
+    assert_eq!(commands.len(), 80);
+    let bare = || commands.iter().for_each(|command| succeed(&mut bench.command(command[0], &command[1..])));
+    let what = "8 variants by 10 rounds, beside the same rocprofv3 runs with no gap";
+    bench.ratio(what, 1.03, 1, || succeed(&mut bench.ours(&["run", "plan.ron"])), bare);
+}
+
+pub fn large_sweep(bench: &Bench) {
+    for count in [100, 1000] {
+        let values: Vec<String> = (0..count).map(|value| value.to_string()).collect();
+        let target = r#"(program: "simulated-gemm", env: {"N": "{n}"})"#;
+        let plan =
+            format!(r#"(tool: Rocprof, target: {target}, dispatch: Index(start: 8), sweep: {{"n": {values:?}}})"#);
+        fs::write(bench.path(&format!("{count}.ron")), plan).unwrap();
+    }
+    let ten_small = || (0..10).for_each(|_| succeed(&mut bench.ours(&["run", "100.ron"])));
+    let what = "one sweep of 1,000 variants, beside ten of 100";
+    bench.ratio(what, 1.25, 1, || succeed(&mut bench.ours(&["run", "1000.ron"])), ten_small);
+}
+
 pub fn flood(bench: &Bench) {
     let plan = |name: &str, lines: u64| {
-        fs::write(bench.path(name), format!(r#"(target: (program: "simulated-gemm", args: ["--lines", "{lines}"]))"#))
-            .unwrap();
+        fs::write(
+            bench.path(name),
+            format!(
+                r#"(target: (program: "simulated-gemm", args: ["--lines", "{lines}"]), dispatch: Index(start: 1))"#
+            ),
+        )
+        .unwrap();
     };
     plan("million.ron", 1_000_000);
     plan("ten-million.ron", 10_000_000);

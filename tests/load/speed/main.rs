@@ -1,6 +1,6 @@
 //! `cargo bench --bench speed [-- NAME]`: each figure is a ratio to a baseline run beside it.
 //!
-//! It needs Linux with `script`, GNU `time`, `openssl`, and `python3` with pandas.
+//! It needs Linux with `script`, GNU `time`, `openssl`, `sqlite3`, and `python3` with DuckDB and polars.
 
 #[cfg(unix)]
 mod capturing;
@@ -9,6 +9,8 @@ mod drawing;
 #[cfg(unix)]
 mod measure;
 #[cfg(unix)]
+mod profiles;
+#[cfg(unix)]
 mod reading;
 
 #[cfg(unix)]
@@ -16,9 +18,16 @@ fn main() -> std::process::ExitCode {
     type Benchmark = fn(&measure::Bench);
     let benchmarks: &[(&str, Benchmark)] = &[
         ("session", capturing::session),
+        ("rounds", capturing::rounds),
+        ("sweep", capturing::large_sweep),
         ("flood", capturing::flood),
         ("trace", reading::trace),
-        ("csv", reading::kernel_trace),
+        ("timings", profiles::kernel_trace),
+        ("counters", profiles::counters),
+        ("rocpd", profiles::rocpd),
+        ("json", profiles::json),
+        ("runs", profiles::many_runs),
+        ("names", profiles::many_names),
         ("history", reading::history),
         ("frames", drawing::frames),
     ];

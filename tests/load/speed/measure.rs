@@ -20,6 +20,8 @@ impl Bench {
     pub fn new() -> Self {
         let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
         let simulator = demo::install(folder.path(), Path::new(BINARY)).unwrap();
+        // A broken link to a repository keeps this project's own checkout out of the fingerprints.
+        fs::write(folder.path().join(".git"), "").unwrap();
         Self { folder, simulator, missed: Cell::new(false) }
     }
 
@@ -34,7 +36,7 @@ impl Bench {
         command
             .env("RGP_CAPTURE_HOME", self.path("home"))
             .env("RGP_CAPTURE_SUITE", &self.simulator.suite)
-            .env("TMPDIR", self.path(""));
+            .env("RGP_CAPTURE_LOCKS", self.path(""));
         command
     }
 
