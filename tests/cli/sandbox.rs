@@ -72,7 +72,9 @@ impl Sandbox {
         let pipes = if is_wine() && !fields.contains("transport") { "transport: Pipes(settle: 2)," } else { "" };
         // Over pipes a panel that is stuck says nothing until it is interrupted.
         let idle = if is_wine() && !fields.contains("timeouts") { "timeouts: (idle: 8)," } else { "" };
-        fs::write(self.path("plan.ron"), format!("({pipes} {idle} {fields})")).unwrap();
+        // An index needs no probe run, which most tests are not about.
+        let dispatch = if fields.contains("dispatch") { "" } else { "dispatch: Index(start: 1)," };
+        fs::write(self.path("plan.ron"), format!("({pipes} {idle} {dispatch} {fields})")).unwrap();
         self
     }
 

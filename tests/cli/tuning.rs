@@ -30,7 +30,7 @@ fn a_sweep_typed_on_one_line_ends_with_its_winner() {
 #[test]
 fn one_run_is_undecided_until_rounds_are_added_under_the_panel() {
     let sandbox = Sandbox::new();
-    let first = sandbox.plan(&["--tile", "{tile}"], r#"sweep: {"tile": ["32", "64"]}"#).run().json(0);
+    let first = sandbox.plan(&["--tile", "{tile}"], r#"dispatch: Auto, sweep: {"tile": ["32", "64"]}"#).run().json(0);
     let verdict = |manifest: &Value| summary(&sandbox, manifest)["variants"][1]["verdict"].clone();
     assert_eq!((&verdict(&first)["outcome"], &verdict(&first)["low"]), (&"undecided".into(), &Value::Null));
     if !is_wine() {
@@ -54,7 +54,7 @@ fn a_failed_build_or_check_leaves_out_that_variant_alone() {
     let sandbox = Sandbox::new();
     with_builds(&sandbox, ".");
     sandbox.plan_of(
-        r#"tool: Rocprof, target: (program: "b{tile}/gemm"), sweep: {"tile": ["128", "7", "32", "64"]}, repeats: 2,
+        r#"tool: Rocprof, dispatch: Auto, target: (program: "b{tile}/gemm"), sweep: {"tile": ["128", "7", "32", "64"]}, repeats: 2,
            build: ["./build.sh", "{tile}", "b{tile}/gemm"], check: ["./check.sh", "{tile}"], printed: {"own": "{} GFLOP/s"}"#,
     );
     let outcome = sandbox.run();
@@ -77,7 +77,8 @@ fn variants_that_build_to_one_place_each_run_their_own_binary_or_are_refused() {
     let sandbox = Sandbox::new();
     with_builds(&sandbox, ".");
     let plan = |build: &str| {
-        let fields = r#"tool: Rocprof, target: (program: "./gemm"), sweep: {"tile": ["64", "128"]}, repeats: 3"#;
+        let fields =
+            r#"tool: Rocprof, dispatch: Auto, target: (program: "./gemm"), sweep: {"tile": ["64", "128"]}, repeats: 3"#;
         sandbox.plan_of(&format!(r#"{fields}, build: ["{build}", "{{tile}}", "./gemm"]"#))
     };
     let manifest = plan("./build.sh").run().json(0);
