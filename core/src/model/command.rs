@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::plan::Variables;
-use crate::secrets::Redactor;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct CommandLine {
@@ -31,12 +30,6 @@ impl CommandLine {
     /// The program, then its arguments.
     pub fn words(&self) -> Vec<String> {
         [self.program.display().to_string()].into_iter().chain(self.args.iter().cloned()).collect()
-    }
-
-    pub fn masked(&self, redactor: &Redactor) -> Self {
-        let mut masked = self.clone();
-        redactor.mask_command(&mut masked.args, &mut masked.env);
-        masked
     }
 
     pub fn typed(&self) -> String {

@@ -8,8 +8,8 @@ use regex_lite::Regex;
 use super::diagnostic::{Diagnostic, Field};
 use super::plan::{MAX_SECONDS, Mode, Plan, Selector, Transport, unquote};
 use super::repeats::Repeats;
-use super::variants::MAX_VARIANTS;
-use super::words::nearest;
+use super::variants::{MAX_EXPANDED_BYTES, MAX_VARIANTS};
+use super::words::{bytes, nearest};
 
 pub const MAX_COUNT: u32 = 10_000;
 pub const MAX_WARMUP_RUNS: u32 = 1_000;
@@ -28,7 +28,8 @@ fn is_path_with_an_escape(word: &str) -> bool {
 }
 
 impl Plan {
-    pub fn problems(&self) -> Vec<Diagnostic> {
+    /// All of `Plan::problems` but those about secrets.
+    pub(crate) fn field_problems(&self) -> Vec<Diagnostic> {
         let mut found = Vec::new();
         self.check_paths(&mut found);
         self.check_words(&mut found);
@@ -83,14 +84,6 @@ impl Plan {
                 ));
             }
         }
-        // A swept value becomes part of the variant's name, where it cannot be masked.
-        for (name, value) in self.secrets() {
-            if self.sweep.keys().any(|key| value.contains(&format!("{{{key}}}"))) {
-                let message =
-                    format!("{name} is named like a secret, and a sweep would put its values in variant names");
-                found.push(Diagnostic::in_plan(Field::Named("sweep"), message, "List those variants one by one"));
-            }
-        }
     }
 
     fn check_selector(&self, found: &mut Vec<Diagnostic>) {
@@ -131,6 +124,14 @@ impl Plan {
                 Field::Named(if self.sweep.is_empty() { "variants" } else { "sweep" }),
                 format!("the plan is over the limit of {MAX_VARIANTS} variants and {MAX_SWEEP_KEYS} sweep keys"),
                 "Use fewer values, or split the plan",
+            ));
+            return;
+        }
+        if self.expanded_bytes() > MAX_EXPANDED_BYTES {
+            found.push(Diagnostic::in_plan(
+                Field::Named(if self.sweep.is_empty() { "variants" } else { "sweep" }),
+                format!("the variants' commands together are over the limit of {}", bytes(MAX_EXPANDED_BYTES)),
+                "Put long arguments in a file, or split the plan",
             ));
             return;
         }
@@ -226,12 +227,11 @@ mod tests {
             (r#"variants: [(name: "a", env: {"IN": "data\test\new.bin"})]"#, vec!["variants[1]"]),
             (r#"variants: [(name: "a", args: ["import a\na.run", "a.txt\nb.txt", "Q:\n why?", "\t"])]"#, vec![]),
             (r#"sweep: {"t": []}"#, vec!["sweep"]),
-            (r#"sweep: {"t": ["1"]}, variants: [(name: "a", env: {"TOKEN": "{t}"})]"#, vec!["sweep"]),
             ("modes: []", vec!["modes"]),
             ("timeouts: (idle: -1, stall: NaN, finish: 0)", vec!["timeouts.idle", "timeouts.stall"]),
         ] {
             let text = format!(r#"#![enable(implicit_some)] (target: (program: "gemm"), {fields})"#);
-            let problems = ron::from_str::<Plan>(&text).unwrap().problems();
+            let problems = ron::from_str::<Plan>(&text).unwrap().field_problems();
             assert_eq!(problems.iter().map(Diagnostic::subject).collect::<Vec<_>>(), expected, "{fields}");
         }
     }

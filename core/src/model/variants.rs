@@ -1,11 +1,16 @@
 //! Expands a plan's variants and sweep into the runs that they stand for.
 
+use std::collections::HashMap;
+
 use indexmap::{IndexMap, IndexSet};
 
 use super::plan::{Plan, Selector, StatedWork, Variables, Variant, file_name};
 
 /// The most variants that a plan may have, its sweep included.
 pub const MAX_VARIANTS: usize = 1_000;
+
+/// The most text that a plan's variants may hold together, once the sweep is filled in.
+pub const MAX_EXPANDED_BYTES: u64 = 32 << 20;
 
 /// The name of the one variant of a plan that lists none.
 pub const IMPLIED_VARIANT: &str = "default";
@@ -40,9 +45,43 @@ impl Plan {
         self.sweep.values().fold(self.variants.len().max(1), |count, values| count.saturating_mul(values.len()))
     }
 
-    /// Every variant, crossed with every sweep combination. Empty past `MAX_VARIANTS`.
+    /// How much text `expand` would make at most, without making it.
+    pub(super) fn expanded_bytes(&self) -> u64 {
+        let longest = |values: &Vec<String>| values.iter().map(String::len).max().unwrap_or(0) as u64;
+        let longest: HashMap<&str, u64> =
+            self.sweep.iter().map(|(key, values)| (key.as_str(), longest(values))).collect();
+        let filled = |text: &String| {
+            let swept = text.split('{').skip(1).filter_map(|piece| longest.get(piece.split_once('}')?.0));
+            (size_of::<String>() + text.len()) as u64 + swept.sum::<u64>()
+        };
+        let of_command = |env: &Variables, lists: [&Vec<String>; 3]| -> u64 {
+            env.keys().chain(env.values()).chain(lists.into_iter().flatten()).map(filled).sum()
+        };
+        let target = &self.target;
+        let selector_texts = match &self.dispatch {
+            Selector::Kernel { name, .. } => [Some(name), None],
+            Selector::AfterLine { text, kernel, .. } => [Some(text), kernel.as_ref()],
+            Selector::Manual { kernel, .. } => [kernel.as_ref(), None],
+            Selector::Auto | Selector::Index { .. } => [None, None],
+        };
+        let optional = [&target.process, &self.work.flops, &self.work.bytes].into_iter().flatten();
+        let texts =
+            [&target.program, &target.cwd].into_iter().chain(optional).chain(selector_texts.into_iter().flatten());
+        let shared = of_command(&target.env, [&target.args, &self.build, &self.check])
+            + texts.map(filled).sum::<u64>()
+            + longest.iter().map(|(key, value)| key.len() as u64 + value).sum::<u64>();
+        let own = self.variants.iter().map(|it| {
+            let texts = [&it.name].into_iter().chain(&it.program).chain(&it.cwd);
+            of_command(&it.env, [&it.args, &it.build, &it.check]) + texts.map(filled).sum::<u64>()
+        });
+        let sources = self.variants.len().max(1) as u64;
+        let for_each_combination = shared.saturating_mul(sources).saturating_add(own.sum());
+        for_each_combination.saturating_mul(self.variant_count() as u64 / sources)
+    }
+
+    /// Every variant, crossed with every sweep combination. Empty past `MAX_VARIANTS` or `MAX_EXPANDED_BYTES`.
     pub fn expand(&self) -> Vec<Expanded> {
-        if !(1..=MAX_VARIANTS).contains(&self.variant_count()) {
+        if !(1..=MAX_VARIANTS).contains(&self.variant_count()) || self.expanded_bytes() > MAX_EXPANDED_BYTES {
             return Vec::new();
         }
         let combinations = self.sweep.iter().fold(vec![Combination::new()], |earlier, (key, values)| {
@@ -191,6 +230,19 @@ mod tests {
     fn a_mistyped_placeholder_is_found_and_json_is_not() {
         let plan = plan(r#"(target: (args: ["{tile}x{tiel}", "{\"n\":1}", "{1}"]), sweep: {"tile": ["1"]})"#);
         assert_eq!(Vec::from_iter(plan.stray_placeholders()), ["tiel"]);
+    }
+
+    #[test]
+    fn a_sweep_that_would_fill_the_memory_is_never_built() {
+        let numbers: Vec<String> = (0..1000).map(|number| number.to_string()).collect();
+        let long = "x".repeat(1 << 20);
+        for (arg, values) in [(long.clone(), numbers), ("{n}".repeat(1000), vec![long])] {
+            let mut plan = Plan { sweep: [("n".to_owned(), values)].into(), ..Plan::default() };
+            assert_eq!(plan.expand().len(), plan.variant_count());
+            plan.target.args.push(arg);
+            assert_eq!(plan.expand(), []);
+            assert!(plan.field_problems().iter().any(|problem| problem.text.contains("32.0 MB")));
+        }
     }
 
     #[test]

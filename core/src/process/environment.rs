@@ -1,6 +1,7 @@
 //! The variables that the workbench inherited, and passes on.
 
 use crate::model::plan::Variables;
+pub use crate::secrets::inherited_environment;
 
 const GPU_PREFIXES: [&str; 19] = [
     "HIP_",
@@ -23,12 +24,6 @@ const GPU_PREFIXES: [&str; 19] = [
     "ROCPROFILER_",
     "CUDA_VISIBLE_",
 ];
-
-pub fn inherited_environment() -> Variables {
-    std::env::vars_os()
-        .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()))
-        .collect()
-}
 
 /// The inherited variables that steer the GPU and that the plan does not set, by name.
 pub fn gpu_environment(set_by_plan: &Variables) -> Variables {

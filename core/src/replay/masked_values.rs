@@ -92,18 +92,21 @@ fn visit(plan: &mut Plan, answer: &mut dyn FnMut(Blank) -> String) {
         *text = text.replace(STILL_MASKED, MASK);
     };
     let target = &mut plan.target;
-    let variants = plan
-        .variants
-        .iter_mut()
-        .map(|variant| (Some(variant.name.as_str()), &mut variant.args, &mut variant.env, variant.program.as_mut()));
-    for (variant, args, env, program) in
-        [(None, &mut target.args, &mut target.env, Some(&mut target.program))].into_iter().chain(variants)
-    {
-        (1..).zip(args).for_each(|(number, arg)| copy(variant, format!("argument {number}"), arg));
+    let shared = [&mut target.args, &mut plan.build, &mut plan.check];
+    let shared = (None, shared, &mut target.env, [Some(&mut target.program), Some(&mut target.cwd)]);
+    let variants = plan.variants.iter_mut().map(|it| {
+        let commands = [&mut it.args, &mut it.build, &mut it.check];
+        (Some(it.name.as_str()), commands, &mut it.env, [it.program.as_mut(), it.cwd.as_mut()])
+    });
+    for (variant, commands, env, paths) in [shared].into_iter().chain(variants) {
+        for (kind, words) in ["argument", "build word", "check word"].into_iter().zip(commands) {
+            (1..).zip(words).for_each(|(number, word)| copy(variant, format!("{kind} {number}"), word));
+        }
         env.iter_mut().for_each(|(name, value)| copy(variant, name.clone(), value));
-        program.into_iter().for_each(|program| copy(variant, "the program".to_owned(), program));
+        for (place, path) in ["the program", "the working folder"].into_iter().zip(paths) {
+            path.into_iter().for_each(|path| copy(variant, place.to_owned(), path));
+        }
     }
-    copy(None, "the working folder".to_owned(), &mut target.cwd);
     target.process.iter_mut().for_each(|process| copy(None, "the process".to_owned(), process));
     if let Selector::Kernel { name: text, .. } | Selector::AfterLine { text, .. } = &mut plan.dispatch {
         copy(None, "the selector".to_owned(), text);
@@ -120,8 +123,9 @@ mod tests {
     #[test]
     fn every_masked_value_is_asked_for_and_put_back() {
         let plan: Plan = ron::from_str(
-            r#"(target: (program: "p", env: {"HF_TOKEN": "one-1", "PROXY": "http://me:two-2@host/", "COPY": "x one-1"},
-                         args: ["--api-key=three", "--api-key", "four-4", "url?t=one-1"]),
+            r#"(target: (program: "p", env: {"HF_TOKEN": "first-1", "PROXY": "http://me:two-2@host/", "COPY": "x first-1"},
+                         args: ["--api-key=third-3", "--api-key", "four-4", "url?t=first-1"]),
+                build: ["make", "NPM_TOKEN=sixth-6"], check: ["check", "first-1"],
                 variants: [(name: "a b", env: {"HF_TOKEN": "five-5"})])"#,
         )
         .unwrap();
@@ -134,14 +138,20 @@ mod tests {
             "PROXY_PASSWORD",
             "API_KEY",
             "API_KEY_2",
+            "NPM_TOKEN",
             "HF_TOKEN__A_B",
             "MASKED_PART_OF_ARGUMENT_4",
+            "MASKED_PART_OF_CHECK_WORD_2",
             "MASKED_PART_OF_COPY",
         ];
         assert_eq!(variables, expected);
         fill(&mut masked, &expected.map(|_| MASK.to_owned()));
         assert_eq!(masked, plan.masked());
-        fill(&mut masked, &["one-1", "two-2", "three", "four-4", "five-5", "one-1", "one-1"].map(String::from));
+        fill(
+            &mut masked,
+            &["first-1", "two-2", "third-3", "four-4", "sixth-6", "five-5", "first-1", "first-1", "first-1"]
+                .map(String::from),
+        );
         assert_eq!(masked, plan);
     }
 }

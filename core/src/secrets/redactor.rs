@@ -1,0 +1,206 @@
+//! Masks secrets in a text: those that it gives by name, and known values wherever they turn up.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use aho_corasick::AhoCorasick;
+
+use super::MASK;
+use super::finder::TextKind;
+use super::rules::{Rules, is_plain};
+use super::spellings::spellings;
+use crate::model::plan::{Plan, Variables};
+
+/// A shorter value is masked where it is set, but not searched for.
+const SHORTEST_SEARCHED: usize = 4;
+/// The same for a value that the plan does not hold, such as that of an inherited `USE_AUTH`.
+const SHORTEST_UNPLANNED: usize = 8;
+/// A longer value is searched for as it is written, but not as programs quote it.
+const LONGEST_QUOTED: usize = 4096;
+
+/// A clone is cheap.
+#[derive(Debug, Clone, Default)]
+pub struct Redactor {
+    rules: Arc<Rules>,
+    known: Arc<KnownValues>,
+    /// The values of what the plan lists as `public`.
+    public: Arc<Vec<String>>,
+}
+
+#[derive(Debug, Default)]
+struct KnownValues {
+    values: BTreeSet<String>,
+    searcher: Option<AhoCorasick>,
+    /// For each of the searcher's patterns: it is a number or a short word.
+    is_plain: Vec<bool>,
+}
+
+impl KnownValues {
+    fn new(values: BTreeSet<String>) -> Self {
+        let spelled = |value: &String| match value.len() {
+            ..=LONGEST_QUOTED => spellings(value).into(),
+            _ => vec![value.clone()],
+        };
+        let patterns: BTreeSet<String> = values.iter().flat_map(spelled).collect();
+        let searcher = (!patterns.is_empty()).then(|| AhoCorasick::new(&patterns).expect("a plan's size bounds these"));
+        Self { values, searcher, is_plain: patterns.iter().map(|pattern| is_plain(pattern)).collect() }
+    }
+}
+
+/// Logs are masked line by line, so a key of several lines is as many secrets. `Bearer KEY` is `KEY` too.
+fn searchable_parts(secret: &str) -> impl Iterator<Item = String> {
+    let lines = secret.lines().map(str::trim);
+    let parts = lines.flat_map(|line| {
+        let after_scheme = ["Bearer ", "Basic ", "Token ", "token "].iter().find_map(|it| line.strip_prefix(it));
+        [Some(line), after_scheme].into_iter().flatten()
+    });
+    parts
+        .filter(|part| part.len() >= SHORTEST_SEARCHED && !MASK.contains(part) && !part.contains(MASK))
+        .map(String::from)
+}
+
+impl Redactor {
+    pub fn new(secrets: impl IntoIterator<Item = String>) -> Self {
+        Self::default().knowing(secrets)
+    }
+
+    /// For a plan run with the `inherited` environment, whose secrets a target may print too.
+    pub fn for_plan(plan: &Plan, inherited: Variables) -> Self {
+        let rules = Rules::of(plan);
+        let public = plan.settings().into_iter().filter(|(name, _)| rules.is_listed_public(name));
+        let public: Vec<String> = public.map(|(_, value)| value.to_owned()).collect();
+        let mut secrets = Self::inherited_secrets(&rules, inherited);
+        secrets.retain(|(_, value)| !public.contains(value));
+        secrets.extend(plan.secrets(&rules));
+        let redactor = Self { rules: Arc::new(rules), public: Arc::new(public), known: Arc::default() };
+        redactor.knowing(secrets.into_iter().map(|(_, value)| value))
+    }
+
+    /// Each one's name and value.
+    pub(super) fn inherited_secrets(rules: &Rules, mut inherited: Variables) -> Vec<(String, String)> {
+        let mut secrets = Vec::new();
+        rules.visit_variables(&mut inherited, &mut |name, value| {
+            if (value.len() >= SHORTEST_UNPLANNED && !is_plain(value)) || rules.is_listed_secret(name) {
+                secrets.push((name.to_owned(), value.clone()));
+            }
+        });
+        secrets
+    }
+
+    pub(super) fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    /// The same, with these values too.
+    pub(crate) fn knowing(&self, secrets: impl IntoIterator<Item = String>) -> Self {
+        let mut values = self.known.values.clone();
+        secrets.into_iter().for_each(|secret| values.extend(searchable_parts(&secret)));
+        Self { known: Arc::new(KnownValues::new(values)), ..self.clone() }
+    }
+
+    /// The same, with the values that these rules find in another plan.
+    pub(crate) fn knowing_plan(&self, plan: &Plan) -> Self {
+        self.knowing(plan.secrets(&self.rules).into_iter().map(|(_, value)| value))
+    }
+
+    /// The same, but it no longer searches for these values. Where they are set they are still masked.
+    pub(crate) fn forgetting(&self, is_forgotten: impl Fn(&str) -> bool) -> Self {
+        let values = self.known.values.iter().filter(|value| !is_forgotten(value)).cloned().collect();
+        Self { known: Arc::new(KnownValues::new(values)), ..self.clone() }
+    }
+
+    pub(crate) fn known_values(&self) -> impl Iterator<Item = &String> {
+        self.known.values.iter()
+    }
+
+    /// For a log, a note or a message. It keeps every line break.
+    pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let mut ranges = self.copies(text, true);
+        ranges.extend(self.named(text));
+        replace_ranges(text, ranges, MASK)
+    }
+
+    /// For a path, an id or another single word, in which a number or a short word is no copy of a secret.
+    pub(crate) fn mask_word<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let mut ranges = self.copies(text, false);
+        ranges.extend(self.named(text));
+        replace_ranges(text, ranges, MASK)
+    }
+
+    /// Masks secrets by name, and their copies under other names by value.
+    pub fn mask_command(&self, args: &mut [String], env: &mut Variables) {
+        self.rules.visit_arguments(None, args, &mut |_, value| MASK.clone_into(value));
+        self.rules.visit_variables(env, &mut |_, value| MASK.clone_into(value));
+        self.mask_copies(args.iter_mut().chain(env.values_mut()));
+    }
+
+    pub(super) fn mask_copies<'a>(&self, words: impl Iterator<Item = &'a mut String>) {
+        for word in words {
+            if let Cow::Owned(masked) = replace_ranges(word, self.copies(word, false), MASK) {
+                *word = masked;
+            }
+        }
+    }
+
+    /// Where known values are. A number or a short word counts only if asked for, and never inside a longer one.
+    pub(crate) fn copies(&self, text: &str, with_plain_values: bool) -> Vec<Range<usize>> {
+        let found = self.known.searcher.iter().flat_map(|searcher| searcher.find_overlapping_iter(text));
+        let is_copy = |found: &aho_corasick::Match| {
+            !self.known.is_plain[found.pattern().as_usize()]
+                || (with_plain_values && is_whole_word(text, found.range()))
+        };
+        found.filter(is_copy).map(|found| found.range()).collect()
+    }
+
+    fn named(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
+        let found = self.rules.find(text, TextKind::Printed).into_iter().map(|found| found.value);
+        found.filter(move |value| {
+            let value = &text[value.clone()];
+            value != MASK && !self.public.iter().any(|public| public.contains(value))
+        })
+    }
+
+    /// The secrets that `text` gives by name and that are not known yet.
+    pub(super) fn news_in(&self, text: &str) -> Vec<String> {
+        let values = self.named(text).flat_map(|value| searchable_parts(&text[value]));
+        let is_news = |value: &String| {
+            (SHORTEST_UNPLANNED..LONGEST_QUOTED).contains(&value.len())
+                && !is_plain(value)
+                && !self.known.values.contains(value)
+        };
+        values.filter(is_news).collect()
+    }
+}
+
+/// `_` parts words, as in `log_HOST`. The point of `1.5` does not.
+pub(crate) fn is_whole_word(text: &str, word: Range<usize>) -> bool {
+    fn goes_on(edge: Option<char>, mut outside: impl Iterator<Item = char>) -> bool {
+        let is_digit = |c: Option<char>| c.is_some_and(|c| c.is_ascii_digit());
+        match outside.next() {
+            Some('.') => is_digit(edge) && is_digit(outside.next()),
+            next => next.is_some_and(char::is_alphanumeric),
+        }
+    }
+    let inside = &text[word.clone()];
+    !goes_on(inside.chars().next(), text[..word.start].chars().rev())
+        && !goes_on(inside.chars().next_back(), text[word.end..].chars())
+}
+
+/// Ranges that overlap are replaced as one.
+pub(crate) fn replace_ranges<'a>(text: &'a str, mut ranges: Vec<Range<usize>>, with: &str) -> Cow<'a, str> {
+    if ranges.is_empty() {
+        return Cow::Borrowed(text);
+    }
+    ranges.sort_by_key(|range| range.start);
+    let mut replaced = String::with_capacity(text.len());
+    let mut done = 0;
+    for range in ranges {
+        if range.start >= done {
+            replaced.extend([&text[done..range.start], with]);
+        }
+        done = done.max(range.end);
+    }
+    Cow::Owned(replaced + &text[done..])
+}
