@@ -167,7 +167,7 @@ fn every_agent_file_has_eight_gfx950() {
 fn imported(path: &str) -> Summary {
     let parent = tempfile::tempdir().unwrap();
     let session = import(&sample(path), parent.path()).unwrap();
-    assert_eq!(session.manifest.owed(), 0, "{path}");
+    assert_eq!(session.manifest.outstanding(), 0, "{path}");
     SessionData::load(&session.manifest).unwrap().summarise(None).unwrap()
 }
 

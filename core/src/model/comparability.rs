@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 
 use super::attempt::Attempt;
 use super::conditions::{ASPECTS, Sharing};
+use super::gpu_state::OTHER_LOAD_PERCENT;
 use super::kernel_name::bare_name;
 use super::manifest::Manifest;
 use super::plan::file_name;
@@ -15,7 +16,7 @@ type Labelled<'a> = (String, &'a Attempt);
 /// Clocks this far apart explain a difference of the size that a verdict calls real.
 const CLOCK_SPREAD: f64 = 1.03;
 const TEMPERATURE_SPREAD_C: f64 = 10.0;
-const BUSY_PERCENT: u32 = 10;
+
 
 impl Manifest {
     /// A sentence for each way in which the current captures differ that could mislead.
@@ -99,7 +100,7 @@ fn uneven_gpu_state(all: &[Labelled]) -> Vec<String> {
     let heat = extremes(|attempt| attempt.conditions.gpu_state.as_ref()?.temperature_c);
     let load = |attempt: &Attempt| attempt.conditions.gpu_state.as_ref()?.other_load_percent;
     let mut busy: Vec<&String> =
-        all.iter().filter(|(_, attempt)| load(attempt) >= Some(BUSY_PERCENT)).map(|(name, _)| name).collect();
+        all.iter().filter(|(_, attempt)| load(attempt) >= Some(OTHER_LOAD_PERCENT)).map(|(name, _)| name).collect();
     busy.dedup();
     let sentences = [
         clocks.filter(|(low, high)| high.0 > low.0 * CLOCK_SPREAD).map(|it| sentence("Clock", "MHz", it)),

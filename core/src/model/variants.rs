@@ -71,7 +71,7 @@ impl Plan {
             + texts.map(filled).sum::<u64>()
             + longest.iter().map(|(key, value)| key.len() as u64 + value).sum::<u64>();
         let own = self.variants.iter().map(|it| {
-            let texts = [&it.name].into_iter().chain(&it.program).chain(&it.cwd);
+            let texts = [&it.name].into_iter().chain(&it.program);
             of_command(&it.env, [&it.args, &it.build, &it.check]) + texts.map(filled).sum::<u64>()
         });
         let sources = self.variants.len().max(1) as u64;

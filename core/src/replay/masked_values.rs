@@ -96,7 +96,7 @@ fn visit(plan: &mut Plan, answer: &mut dyn FnMut(Blank) -> String) {
     let shared = (None, shared, &mut target.env, [Some(&mut target.program), Some(&mut target.cwd)]);
     let variants = plan.variants.iter_mut().map(|it| {
         let commands = [&mut it.args, &mut it.build, &mut it.check];
-        (Some(it.name.as_str()), commands, &mut it.env, [it.program.as_mut(), it.cwd.as_mut()])
+        (Some(it.name.as_str()), commands, &mut it.env, [it.program.as_mut(), None])
     });
     for (variant, commands, env, paths) in [shared].into_iter().chain(variants) {
         for (kind, words) in ["argument", "build word", "check word"].into_iter().zip(commands) {

@@ -20,6 +20,7 @@ use crate::report::measure::update_figures;
 use crate::store::fingerprint::NamedFiles;
 use crate::store::runnable::Runnable;
 use crate::store::{StoreError, artifacts};
+use crate::tools::gpu_state::Sampler;
 use crate::tools::{Judgement, Request, TOOL_LOG};
 
 const CLOCKS_AT_PEAK: &str = "The panel was killed, or died, while armed, so the GPU's clocks may still be at peak.";
@@ -112,7 +113,8 @@ impl SessionJob<'_> {
         attempt.conditions.window = prepared.window;
         attempt.notes = prepared.notes;
         attempt.caveats = prepared.caveats;
-        attempt.logs.tool = Some(self.session.relative(&folder.join(TOOL_LOG)));
+        let sampler = self.watch_gpu(target, &mut attempt.notes);
+attempt.logs.tool = Some(self.session.relative(&folder.join(TOOL_LOG)));
         attempt.logs.target = Some(self.session.relative(&folder.join(TARGET_LOG)));
         let attempts = &mut self.session.manifest.captures[at].attempts;
         let number = attempts.len();
@@ -139,6 +141,7 @@ impl SessionJob<'_> {
         attempt.tool.exit = aftermath.tool_exit;
         attempt.target_exit = aftermath.target_exit;
         attempt.conditions.clocks = aftermath.clocks;
+attempt.conditions.gpu_state = sampler.map(Sampler::stop);
         attempt.finished = Some(Timestamp::now());
         match aftermath.clocks {
             Clocks::LeftAtPeak => {

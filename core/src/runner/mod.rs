@@ -8,6 +8,7 @@ mod build;
 mod context;
 mod driver;
 pub mod gate;
+mod gpu_watch;
 mod job;
 mod list_dispatches;
 mod log_sink;

@@ -8,7 +8,7 @@ use crossbeam_channel::bounded;
 use super::context::{Context, Wake};
 use super::{Control, Workbench};
 use crate::model::command::CommandLine;
-use crate::model::diagnostic::Diagnostic;
+use crate::model::diagnostic::{Diagnostic, Remedy};
 use crate::model::dispatch_list::DispatchList;
 use crate::model::dispatch_window::DispatchWindow;
 use crate::model::kernel_name::demangle;
@@ -42,7 +42,8 @@ pub(super) fn survey(context: &Context, tool: &Arc<dyn CaptureTool>, plan: &Plan
     if survey.system.simulated {
         context.inform("SIMULATED: no GPU is involved, and these traces measure nothing.");
     }
-    survey.problems.iter().chain(&survey.warnings).for_each(|problem| context.warn(problem.clone()));
+    survey.warnings.retain(|warning| !(plan.fixed_clocks && warning.offers(Remedy::FixClocks)));
+survey.problems.iter().chain(&survey.warnings).for_each(|problem| context.warn(problem.clone()));
     survey.system.os.get_or_insert_with(|| os_info::get().to_string());
     Some(survey.system)
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::build::Builds;
 use super::context::Context;
+use super::gpu_watch::HeldClocks;
 use super::measuring::Measurer;
 use super::preflight::{remarks, survey};
 use super::queue::Queue;
@@ -99,8 +100,9 @@ pub fn carry_out(
         tool,
         system,
         terminal: context.uses_terminal(plan.transport),
-        gpu,
-        places,
+        clocks: HeldClocks::new(),
+gpu,
+places,
         sitting: format!("{seed:016x}"),
         queue: Queue::new(seed),
         fingerprints: Fingerprints::new(file, Some(salt), &mut hashes),

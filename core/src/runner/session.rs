@@ -7,6 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::build::Builds;
 use super::context::Context;
+use super::gpu_watch::HeldClocks;
 use super::measuring::Measurer;
 use super::prepare::Prepared;
 use super::queue::Queue;
@@ -40,7 +41,9 @@ pub struct SessionJob<'a> {
     pub tool: Arc<dyn CaptureTool>,
     pub system: System,
     pub terminal: bool,
-    pub gpu: GpuLock,
+    /// Declared before the lock, so that the clocks are back before another workbench starts.
+pub clocks: HeldClocks,
+pub gpu: GpuLock,
     pub session: Session,
     /// Each current variant's places in `Manifest::captures`, in order.
     pub places: HashMap<String, Vec<usize>>,

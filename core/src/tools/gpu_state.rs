@@ -9,7 +9,7 @@ use crossbeam_channel::{RecvTimeoutError, Sender, bounded};
 
 use super::gpus::{Device, in_sysfs};
 use super::rocprof::output::entries;
-use crate::model::gpu_state::GpuState;
+use crate::model::gpu_state::{GpuState, OTHER_LOAD_PERCENT};
 
 const SAMPLE_EVERY: Duration = Duration::from_millis(50);
 /// An idle GPU's clock says nothing of the kernel's.
@@ -66,7 +66,7 @@ impl Samples {
     fn before_run(device: &Device) -> Self {
         let mut other_load_percent = load_percent(device);
         for _ in 1..LOOKS_AT_LOAD {
-            if other_load_percent.is_some_and(|load| load > 0) {
+            if other_load_percent.is_some_and(|load| load >= OTHER_LOAD_PERCENT) {
                 thread::sleep(SAMPLE_EVERY);
                 other_load_percent = other_load_percent.min(load_percent(device));
             }
