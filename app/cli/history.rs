@@ -1,24 +1,25 @@
 //! `history`, `show`, `note` and `delete`.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::session_text;
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use clap::Args;
+use jiff::{Span, Timestamp, ZonedDateTime};
 use rgp_capture_core::model::kernel_name::bare_name;
 use rgp_capture_core::model::manifest::Origin;
 use rgp_capture_core::model::plan::Tool;
-use rgp_capture_core::model::words::listed;
-use rgp_capture_core::model::words::{bytes, local_time};
+use rgp_capture_core::model::words::{bytes, counted, listed, local_time};
 use rgp_capture_core::process::environment::inherited_environment;
-use rgp_capture_core::report::measure::load_session;
+use rgp_capture_core::report::measure::{complete, load_session};
 use rgp_capture_core::runner::Workbench;
-use rgp_capture_core::store::history::{self, Entry, Order, Query, State};
+use rgp_capture_core::store::history::{self, Entry, HistoryError, Labels, Order, Query, State};
 use rgp_capture_core::store::session::{is_in_use, read_session};
 use rgp_capture_core::store::stored::StoredManifest;
 
 use super::exit::Verdict;
 use super::print::{Output, cell, confirm, say, table};
+use super::session_text;
 use super::setup::settings;
 use super::values::one_of;
 
@@ -27,7 +28,8 @@ use super::values::one_of;
     after_help = "Examples:\n  rgp-capture history gemm 9070\n  rgp-capture history --state incomplete --sort oldest"
 )]
 pub struct History {
-    /// Words to find in the name, a kernel, a variant, the GPU or the note
+    /// Words to find in the name, a kernel, a variant, an argument, a commit, the GPU or the note; or a date, such
+    /// as 2026-03, 2026-03-14, today or yesterday
     text: Vec<String>,
     /// Only sessions in this state
     #[arg(long, ignore_case = true, value_parser = one_of(&State::ALL, State::id))]
@@ -41,6 +43,12 @@ pub struct History {
     /// Only simulated sessions, or only real ones
     #[arg(long, value_name = "BOOL")]
     simulated: Option<bool>,
+        /// Only pinned sessions
+    #[arg(long)]
+    pinned: bool,
+    /// With --json, also measure each folder, as the table always does
+    #[arg(long)]
+    sizes: bool,
     /// What comes first
     #[arg(long, ignore_case = true, default_value = "newest", value_parser = one_of(&Order::ALL, Order::id))]
     sort: Order,
@@ -50,10 +58,21 @@ pub struct History {
 }
 
 pub fn list(workbench: &Workbench, options: History, output: Output) -> anyhow::Result<Verdict> {
-    let History { text, state, origin, tool, simulated, sort, limit } = options;
+    let History { text, state, origin, tool, simulated, pinned, sizes, sort, limit } = options;
+    let query =
+        Query { text: text.join(" "), state, origin, tool, simulated, pinned: pinned.then_some(true), order: sort };
     let all = history::list(&workbench.home, &settings(workbench));
-    let mut chosen = Query { text: text.join(" "), state, origin, tool, simulated, order: sort }.select(&all);
-    chosen.truncate(limit.unwrap_or(usize::MAX));
+    let limit = limit.unwrap_or(usize::MAX);
+    let mut chosen = query.select(&all);
+    if sort != Order::Largest {
+        chosen.truncate(limit);
+    }
+    let measured;
+    if sizes || !output.json || sort == Order::Largest {
+        measured = history::with_folder_sizes(&chosen);
+        chosen = query.select(&measured);
+        chosen.truncate(limit);
+    }
     output.result(&chosen, || match (all.len(), chosen.len()) {
         (0, _) => "No sessions yet. `rgp-capture demo --headless` makes one with no AMD GPU.\n".to_owned(),
         (total, 0) => format!("No session matches, of {total}.\n"),
@@ -65,14 +84,15 @@ pub fn list(workbench: &Workbench, options: History, output: Output) -> anyhow::
 fn listing(entries: &[&Entry]) -> String {
     let row = |entry: &&Entry| {
         let origin = entry.origin.filter(|origin| *origin != Origin::Captured).map(Origin::id);
-        let marks: Vec<&str> = origin.into_iter().chain(entry.simulated.then_some("simulated")).collect();
+        let marks = [entry.pinned.then_some("pinned"), origin, entry.simulated.then_some("simulated")];
+        let marks: Vec<&str> = marks.into_iter().flatten().collect();
         [
             local_time(entry.created),
             clipped(&entry.name),
             entry.standing(),
             marks.join(", "),
             cell(entry.kernels.first().map(|name| clipped(&bare_name(name)))),
-            cell((entry.bytes > 0).then(|| bytes(entry.bytes))),
+            bytes(entry.size()),
             clipped(&entry.note),
             entry.session.display().to_string(),
         ]
@@ -80,6 +100,7 @@ fn listing(entries: &[&Entry]) -> String {
     let problems: String =
         entries.iter().filter_map(|entry| Some(format!("\n{}\n", entry.problem.as_ref()?))).collect();
     table(["Created", "Name", "State", "Kind", "Kernel", "Size", "Note", "Session"], entries.iter().map(row))
+                + &format!("{}, {}\n", counted(entries.len(), "session"), bytes(entries.iter().map(|it| it.size()).sum()))
         + &problems
 }
 
@@ -92,7 +113,8 @@ fn clipped(text: &str) -> String {
 }
 
 pub fn show(workbench: &Workbench, session: &Path, output: Output) -> anyhow::Result<Verdict> {
-    let manifest = load_session(session)?;
+    let mut manifest = load_session(session)?;
+    manifest.name = Labels::read(manifest.session.as_ref()).name.unwrap_or(manifest.name);
     // A session that was moved is found by the history again; a read-only home does not stop the showing.
     let _ = workbench.home.remember(manifest.session.as_ref());
     if is_in_use(manifest.session.as_ref()) {
@@ -112,32 +134,134 @@ pub fn show(workbench: &Workbench, session: &Path, output: Output) -> anyhow::Re
 pub struct Note {
     session: PathBuf,
     text: Option<String>,
+    /// Rename the session; an empty name brings back the plan's
+    #[arg(long)]
+    name: Option<String>,
+    /// Keep the session and its traces from being deleted
+    #[arg(long, conflicts_with = "unpin")]
+    pin: bool,
+    /// Let it be deleted again
+    #[arg(long)]
+    unpin: bool,
 }
 
-pub fn note(Note { session, text }: &Note, output: Output) -> anyhow::Result<Verdict> {
+pub fn note(Note { session, text, name, pin, unpin }: &Note, output: Output) -> anyhow::Result<Verdict> {
+    if *pin || *unpin {
+        history::pin(session, *pin)?;
+    }
+    if let Some(name) = name {
+        history::rename(session, name, inherited_environment())?;
+    }
     let manifest = match text {
         Some(text) => history::set_note(session, text, inherited_environment())?,
         None => read_session(session)?,
     };
-    let result = serde_json::json!({ "session": manifest.session, "note": manifest.note });
+    let labels = Labels::read(manifest.session.as_ref());
+    let name = labels.name.unwrap_or(manifest.name);
+    let result =
+        serde_json::json!({ "session": manifest.session, "note": manifest.note, "name": name, "pinned": labels.pinned });
     output.result(&result, || manifest.note.lines().flat_map(|line| [line, "\n"]).collect())?;
     Ok(Verdict::Good)
 }
 
 #[derive(Args)]
+#[command(
+    after_help = "Examples:\n  rgp-capture delete --older-than 90d\n  rgp-capture delete --older-than 2w --traces-only"
+)]
 pub struct Delete {
-    session: PathBuf,
+    #[arg(required_unless_present = "older_than", value_name = "SESSION")]
+    sessions: Vec<PathBuf>,
+    /// Only sessions older than this, such as 12h, 30d, 2w, 6mo or 2026-03-14. With no SESSION, all such. Pinned ones stay
+    #[arg(long, value_name = "AGE", value_parser = cutoff)]
+    older_than: Option<Timestamp>,
+    /// Take only the traces, and keep the figures, the record and the logs
+    #[arg(long)]
+    traces_only: bool,
     /// Do not ask
     #[arg(long, short)]
     yes: bool,
 }
 
-pub fn delete(workbench: &Workbench, Delete { session, yes }: &Delete, output: Output) -> anyhow::Result<Verdict> {
-    let entry = history::deletable(&workbench.home, session)?;
-    let folder = entry.session.display().to_string();
-    let question = format!("Move {folder} ({}, {}) to the trash?", entry.standing(), bytes(entry.bytes));
-    ensure!(*yes || confirm(&question), "nothing was deleted. Answer y, or pass --yes");
-    history::delete(&workbench.home, &entry.session)?;
-    output.result(&serde_json::json!({ "deleted": folder }), || format!("Moved {folder} to the trash.\n"))?;
+/// The moment that an age or a date stands for. A plain number is in days.
+fn cutoff(text: &str) -> Result<Timestamp, String> {
+    let now = ZonedDateTime::now();
+    let age = if text.parse::<u32>().is_ok() { format!("{text}d") } else { text.to_owned() };
+    let moment = match (text.parse::<jiff::civil::Date>(), age.parse::<Span>()) {
+        _ if text.ends_with('m') => return Err("write mo for months, or min for minutes".to_owned()),
+        (Ok(date), _) => date.to_zoned_datetime(now.time_zone().clone()).ok(),
+        (_, Ok(age)) => now.checked_sub(age).ok(),
+        _ => None,
+    };
+    let past = moment.filter(|moment| *moment <= now).map(|moment| moment.timestamp());
+    past.ok_or_else(|| "give an age such as 12h, 30d, 2w or 6mo, or a past date such as 2026-03-14".to_owned())
+}
+
+/// A named path that cannot be deleted refuses the whole command. Of the others, each that stays is said.
+fn sessions_to_delete(workbench: &Workbench, options: &Delete) -> anyhow::Result<Vec<Entry>> {
+    let is_old = |entry: &Entry| options.older_than.is_none_or(|cutoff| entry.created < cutoff);
+    let is_named = !options.sessions.is_empty();
+    let mut paths = options.sessions.clone();
+    if !is_named {
+        let all = history::list(&workbench.home, &settings(workbench));
+        let is_wanted = |entry: &Entry| is_old(entry) && (!options.traces_only || entry.bytes > 0);
+        paths.extend(all.into_iter().filter(is_wanted).map(|entry| entry.session));
+    }
+    let mut chosen = Vec::new();
+    for path in &paths {
+        match history::deletable(&workbench.home, path) {
+            Ok(entry) => chosen.push(entry),
+            Err(HistoryError::Pinned { path }) if !is_named || paths.len() > 1 => {
+                say(format!("{} is pinned, so it stays.", path.display()));
+            }
+            Err(error) if is_named => return Err(error.into()),
+            Err(error) => say(format!("warning: {error}")),
+        }
+    }
+    let mut seen = HashSet::new();
+    chosen.retain(|entry| is_old(entry) && seen.insert(entry.session.canonicalize().ok()));
+    Ok(chosen)
+}
+
+pub fn delete(workbench: &Workbench, options: &Delete, output: Output) -> anyhow::Result<Verdict> {
+    let chosen = sessions_to_delete(workbench, options)?;
+    let part = if options.traces_only { "the traces of " } else { "" };
+    let question = match &chosen[..] {
+        [one] => {
+            format!("Move {part}{} ({}, {}) to the trash?", one.session.display(), one.standing(), bytes(one.size()))
+        }
+        _ => format!("{}Move {part}these to the trash?", listing(&Vec::from_iter(&chosen))),
+    };
+    ensure!(chosen.is_empty() || options.yes || confirm(&question), "nothing was deleted. Answer y, or pass --yes");
+
+    let mut done = Vec::new();
+    let mut freed = 0;
+    for entry in &chosen {
+        let folder = entry.session.display().to_string();
+        match take(workbench, entry, options.traces_only) {
+            Ok(size) => freed += size,
+            Err(error) if done.is_empty() => return Err(error.into()),
+            Err(error) => bail!("{error}. Before that, {part}{} went to the trash", listed(&done)),
+        }
+        done.push(folder);
+    }
+    let only = done.first().filter(|_| done.len() == 1);
+    let deleted = only.filter(|_| !options.traces_only);
+    output.result(&serde_json::json!({ "deleted": deleted, "sessions": done, "bytes": freed }), || match only {
+        _ if done.is_empty() => "There is nothing to delete.\n".to_owned(),
+        Some(folder) => format!("Moved {part}{folder} to the trash.\n"),
+        None => format!("Moved {part}{} to the trash: {}.\n", counted(done.len(), "session"), bytes(freed)),
+    })?;
     Ok(Verdict::Good)
+}
+
+/// Returns how many bytes went to the trash.
+fn take(workbench: &Workbench, entry: &Entry, traces_only: bool) -> Result<u64, HistoryError> {
+    if !traces_only {
+        return history::delete(&workbench.home, &entry.session).map(|()| entry.size());
+    }
+    let dropped = history::drop_traces(&workbench.home, &entry.session, complete)?;
+    if dropped.kept > 0 {
+        say(format!("{} keeps {} that gave no figures.", entry.session.display(), counted(dropped.kept, "trace")));
+    }
+    Ok(dropped.bytes)
 }

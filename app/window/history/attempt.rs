@@ -86,7 +86,9 @@ impl AttemptView {
         self.logs = Logs::default();
         card(ui).inner_margin(size::PAD).show(ui, |ui| {
             ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-                attempt.notes.iter().for_each(|text| drop(note(ui, Tone::Warning, &format!("⚠ {text}"))));
+                for text in &attempt.notes {
+                    note(ui, Tone::Warning, &format!("⚠ {text}"));
+                }
                 record_ui(ui, attempt);
                 page_keys(ui);
             })

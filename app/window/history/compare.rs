@@ -2,10 +2,14 @@
 
 use std::sync::Arc;
 
-use egui::{Ui, vec2};
+use egui::{Context, Ui, vec2};
 use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::words::{listed, local_time};
-use rgp_capture_core::report::compare::{Comparison, Likeness, Pair, Row};
+use rgp_capture_core::model::numbers::quantity;
+use rgp_capture_core::report::compare::{Comparison, FigureRow, Likeness, Pair, Row};
+use rgp_capture_core::report::measure::load_session;
+use rgp_capture_core::store::StoreError;
+use rgp_capture_core::store::history::Entry;
 
 use crate::window::task::Task;
 use crate::window::theme::{Tone, colors, font, size};
@@ -14,8 +18,9 @@ use crate::window::widgets::{
     status, text_width, value_bar,
 };
 
-const LABEL_WIDTH: f32 = 160.0;
-const AMOUNT_WIDTH: f32 = 52.0;
+const LABEL_WIDTH: f32 = 200.0;
+const AMOUNT_WIDTH: f32 = 96.0;
+const CHANGE_WIDTH: f32 = 120.0;
 const PAIRS_SHARE: f32 = 0.3;
 
 /// A session, or the capture at that place in it.
@@ -42,7 +47,7 @@ impl Side {
 #[derive(Default)]
 pub struct Comparing {
     first: Option<Side>,
-    working: Task<Comparison>,
+    working: Task<Result<Comparison, StoreError>>,
     shown: Option<Comparison>,
     pair: usize,
 }
@@ -56,10 +61,22 @@ impl Comparing {
         self.shown = None;
     }
 
-    pub fn update(&mut self) {
-        if let Some(comparison) = self.working.take() {
-            (self.shown, self.pair) = (Some(comparison), 0);
+        /// Returns why a comparison could not be made.
+    pub fn update(&mut self) -> Option<String> {
+        match self.working.take()? {
+            Ok(comparison) => self.shown = Some(comparison),
+            Err(error) => return Some(error.to_string()),
         }
+        self.pair = 0;
+        None
+    }
+
+    /// Compares two whole sessions, from the older to the newer.
+    pub fn start_with(&mut self, ctx: &Context, one: &Entry, other: &Entry) {
+        let mut both = [one, other];
+        both.sort_by_key(|entry| entry.created);
+        let [old, new] = both.map(|entry| entry.session.clone());
+        self.working.start_urgent(ctx, move || Ok(Comparison::of_sessions(&load_session(&old)?, &load_session(&new)?)));
     }
 
     /// The two steps of a comparison, as lines of a menu.
@@ -80,7 +97,7 @@ impl Comparing {
         if menu_item(ui, "Compare with the selected", None, why_not)
             && let Some(first) = self.first.take()
         {
-            self.working.start_urgent(ui.ctx(), move || first.compare(&this));
+            self.working.start_urgent(ui.ctx(), move || Ok(first.compare(&this)));
         }
     }
 
@@ -158,31 +175,33 @@ fn pairs_ui(ui: &mut Ui, pairs: &[Pair], selected: &mut usize) {
         .row_height(size::COMPACT_ROW)
         .most_height(ui.available_height() * PAIRS_SHARE)
         .selected(Some(*selected));
-    let cell_ui = |ui: &mut Ui, at: usize, column| match (column, pairs[at].differences()) {
-        (0, _) => drop(Text::new(&pairs[at].title()).show(ui)),
-        (_, 0) => drop(status(ui, Tone::Good, &pairs[at].verdict())),
-        _ => drop(status(ui, Tone::Warning, &pairs[at].verdict())),
+    let cell_ui = |ui: &mut Ui, at: usize, column| {
+        match (column, pairs[at].differences()) {
+            (0, _) => Text::new(&pairs[at].title()).show(ui),
+            (_, 0) => status(ui, Tone::Good, &pairs[at].verdict()),
+            _ => status(ui, Tone::Warning, &pairs[at].verdict()),
+        };
     };
     let name = |at: usize| format!("{}: {}", pairs[at].title(), pairs[at].verdict());
     *selected = card(ui).show(ui, |ui| table.show(ui, name, cell_ui)).inner.picked.unwrap_or(*selected);
 }
 
 enum Line<'a> {
-    Amounts(&'a Row<u32>),
+    Figure(&'a FigureRow),
     Texts(&'a Row<String>),
 }
 
 impl Line<'_> {
-    fn heading(&self) -> (&'static str, Likeness) {
+    fn heading(&self) -> (&str, Likeness) {
         match self {
-            Self::Amounts(row) => (row.label, row.likeness),
+            Self::Figure(row) => (&row.label, row.likeness),
             Self::Texts(row) => (row.label, row.likeness),
         }
     }
 
     fn values(&self) -> [Option<String>; 2] {
         match self {
-            Self::Amounts(row) => [row.left, row.right].map(|amount| amount.map(|amount| amount.to_string())),
+            Self::Figure(row) => [row.left, row.right].map(|value| Some(quantity(value?, row.unit))),
             Self::Texts(row) => [row.left.clone(), row.right.clone()],
         }
     }
@@ -190,11 +209,11 @@ impl Line<'_> {
 
 fn pair_ui(ui: &mut Ui, pair: &Pair) {
     let mut lines: Vec<Line> =
-        pair.resources.iter().map(Line::Amounts).chain(pair.facts.iter().map(Line::Texts)).collect();
+        pair.figures.iter().map(Line::Figure).chain(pair.facts.iter().map(Line::Texts)).collect();
     lines.sort_by_key(|line| line.heading().1);
     let (left, right) = (format!("A: {}", pair.left), format!("B: {}", pair.right));
     let columns =
-        [Column::fixed("", LABEL_WIDTH), Column::flexible(&left, 100.0, 1.0), Column::flexible(&right, 100.0, 1.0)];
+        [Column::fixed("", LABEL_WIDTH), Column::flexible(&left, 100.0, 1.0), Column::flexible(&right, 100.0, 1.0), Column::fixed("From A to B", CHANGE_WIDTH).right()];
     let table = Table::new("Facts compared", &columns, lines.len())
         .row_height(size::COMPACT_ROW)
         .most_height(ui.available_height() - 2.0);
@@ -207,6 +226,11 @@ fn pair_ui(ui: &mut Ui, pair: &Pair) {
     };
     card(ui).show(ui, |ui| {
         table.show(ui, name, |ui, at, column| match column.checked_sub(1) {
+                        Some(2) => {
+                if let Line::Figure(FigureRow { change: Some(change), .. }) = &lines[at] {
+                    Text::new(change).show(ui);
+                }
+            }
             Some(side) => value_ui(ui, &lines[at], side),
             None => {
                 let (label, likeness) = lines[at].heading();
@@ -232,20 +256,21 @@ fn shared_words(left: &str, right: &str) -> usize {
 
 fn value_ui(ui: &mut Ui, line: &Line, side: usize) {
     let Some(value) = line.values()[side].clone() else {
-        return drop(Text::new("unknown").muted().show(ui));
+        Text::new("unknown").muted().show(ui);
+        return;
     };
     if let Line::Texts(Row { left: Some(left), right: Some(right), likeness: Likeness::Different, .. }) = line
         && [left, right].iter().any(|text| text_width(ui, text, font::body()) > ui.available_width())
         && let Some(rest) = value.get(shared_words(left, right)..).filter(|rest| rest.len() < value.len())
     {
         let cut = Text::new(&format!("…{rest}")).without_tooltip().show(ui);
-        return drop(cut.on_hover_ui(|ui| full_text_ui(ui, &value, font::body())));
+        cut.on_hover_ui(|ui| full_text_ui(ui, &value, font::body()));
+        return;
     }
     let shown = Text::new(&value).show(ui);
-    if let Line::Amounts(row) = line {
+    if let Line::Figure(FigureRow { label, left: Some(left), right: Some(right), .. }) = line {
         ui.add_space((AMOUNT_WIDTH - shown.rect.width()).max(0.0));
-        let [amount, most] =
-            [[row.left, row.right][side], row.left.max(row.right)].map(|amount| amount.unwrap_or(0) as f32);
-        value_bar(ui, row.label, amount / most, ui.available_width() - size::MARGIN, colors(ui).series(side));
+        let share = [left, right][side] / left.max(*right);
+        value_bar(ui, label, share as f32, ui.available_width() - size::MARGIN, colors(ui).series(side));
     }
 }

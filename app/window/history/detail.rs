@@ -1,19 +1,22 @@
 //! The selected session: what can be done with it, its note, and its captures.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use egui::{Context, Ui};
 use rgp_capture_core::handoff::Trace;
 use rgp_capture_core::model::capture::{Capture, Status};
+use rgp_capture_core::model::figures::Figures;
 use rgp_capture_core::model::kernel_name::short_name;
 use rgp_capture_core::model::manifest::{Manifest, Origin};
 use rgp_capture_core::model::words::{bytes, local_time};
-use rgp_capture_core::report::measure::load_session;
+use rgp_capture_core::report::columns::{Column as FigureColumn, columns_of};
+use rgp_capture_core::report::measure::{figures_of, load_session};
 use rgp_capture_core::store::history::{Entry, State as Standing};
 
 use super::attempt::AttemptView;
 use super::compare::Comparing;
+use super::manage::Manager;
 use super::notes::Notes;
 use crate::window::action::Action;
 use crate::window::capture::verdict;
@@ -23,16 +26,40 @@ use crate::window::task::Task;
 use crate::window::theme::{Tone, font, size};
 use crate::window::widgets::{Button, Column, Table, Text, card, menu, menu_item, split_row, status};
 
-/// In a narrower table the kernel gives way; the record below has it.
-const WIDTH_FOR_KERNEL: f32 = 720.0;
+const FIGURE_WIDTH: f32 = 64.0;
 const TABLE_SHARE: f32 = 0.42;
+
+/// The parts of the tab that a session's controls work with.
+pub struct Tools<'a> {
+    pub notes: &'a mut Notes,
+    pub comparing: &'a mut Comparing,
+    pub manager: &'a mut Manager,
+}
+
+/// A session, with what its table shows.
+struct Loaded {
+    session: Arc<Manifest>,
+    /// One for each capture.
+    figures: Vec<Figures>,
+    columns: Vec<FigureColumn>,
+    differences: Vec<String>,
+}
+
+impl Loaded {
+    fn read(folder: &Path) -> Result<Arc<Self>, String> {
+        let session = load_session(folder).map_err(|error| error.to_string())?;
+        let figures: Vec<Figures> = session.captures.iter().map(figures_of).collect();
+        let columns = columns_of(&figures);
+        Ok(Arc::new(Self { differences: session.comparability(), session: Arc::new(session), figures, columns }))
+    }
+}
 
 #[derive(Default)]
 pub struct Detail {
     /// The entry that `session` is, or is being, read for.
     entry: Option<Arc<Entry>>,
-    session: Option<Result<Arc<Manifest>, String>>,
-    reading: Task<Result<Arc<Manifest>, String>>,
+    session: Option<Result<Arc<Loaded>, String>>,
+    reading: Task<Result<Arc<Loaded>, String>>,
     capture: usize,
     attempt: AttemptView,
 }
@@ -43,7 +70,7 @@ impl Detail {
     }
 
     pub fn session(&self) -> Option<Arc<Manifest>> {
-        self.session.clone()?.ok()
+        Some(self.session.as_ref()?.as_ref().ok()?.session.clone())
     }
 
     pub fn problem(&self) -> Option<&str> {
@@ -52,9 +79,9 @@ impl Detail {
 
     pub fn update(&mut self, ctx: &Context, entry: Option<&Arc<Entry>>) {
         if let Some(session) = self.reading.take() {
-            if let (None, Ok(session)) = (&self.session, &session) {
-                self.capture =
-                    session.captures.iter().position(|capture| capture.result().status == Status::Failed).unwrap_or(0);
+            if let (None, Ok(loaded)) = (&self.session, &session) {
+                let mut captures = loaded.session.captures.iter();
+                self.capture = captures.position(|capture| capture.result().status == Status::Failed).unwrap_or(0);
             }
             self.session = Some(session);
         }
@@ -62,13 +89,14 @@ impl Detail {
             return;
         }
         if self.entry.as_ref().map(|entry| &entry.session) != entry.map(|entry| &entry.session) {
-            (self.session, self.reading) = Default::default();
+            self.session = None;
+            self.reading = Task::default();
             self.attempt.reset();
         }
         self.entry = entry.cloned();
         if let Some(folder) = entry.map(|entry| entry.session.clone()) {
             self.reading
-                .start_urgent(ctx, move || load_session(&folder).map(Arc::new).map_err(|error| error.to_string()));
+                .start_urgent(ctx, move || Loaded::read(&folder));
         }
     }
 
@@ -76,54 +104,41 @@ impl Detail {
         &mut self,
         ui: &mut Ui,
         entry: &Arc<Entry>,
-        notes: &mut Notes,
-        comparing: &mut Comparing,
+                mut tools: Tools,
         state: &State,
         actions: &mut Vec<Action>,
     ) {
-        let Some(Ok(session)) =
+        let Some(Ok(loaded)) =
             self.session.clone().filter(|_| self.entry.as_ref().is_some_and(|read| read.session == entry.session))
         else {
             return;
         };
         ui.spacing_mut().item_spacing.y = size::GAP;
-        heading_ui(ui, &session);
-        toolbar_ui(ui, entry, &session, comparing, state, actions);
-        notes.ui(ui, entry);
-        if let Some(first) = session.comparability().first() {
-            let more = Some(session.comparability().len() - 1)
-                .filter(|more| *more > 0)
-                .map(|more| format!(", and {more} more"));
-            status(ui, Tone::Warning, &format!("Not comparable: {first}{}", more.unwrap_or_default()))
-                .on_hover_text(session.comparability().join("\n"));
+        let session = &loaded.session;
+        heading_ui(ui, &entry.name, session);
+        toolbar_ui(ui, entry, session, &mut tools, state, actions);
+        tools.notes.ui(ui, entry);
+        if let Some((first, others)) = loaded.differences.split_first() {
+            let more = if others.is_empty() { String::new() } else { format!(", and {} more", others.len()) };
+            status(ui, Tone::Warning, &format!("Not comparable: {first}{more}"))
+                .on_hover_text(loaded.differences.join("\n"));
         }
-        self.table_ui(ui, &session, comparing, state, actions);
+        self.table_ui(ui, &loaded, tools.comparing, state, actions);
         if let Some(capture) = session.captures.get(self.capture) {
-            self.attempt.ui(ui, &session, capture, entry.state == Standing::Running, state, actions);
+            self.attempt.ui(ui, session, capture, entry.state == Standing::Running, state, actions);
         }
     }
 
     fn table_ui(
         &mut self,
-        ui: &mut Ui,
-        session: &Arc<Manifest>,
+                ui: &mut Ui,
+        loaded: &Loaded,
         comparing: &mut Comparing,
         state: &State,
         actions: &mut Vec<Action>,
     ) {
-        let kernel = (ui.available_width() >= WIDTH_FOR_KERNEL)
-            .then_some((Fact::Kernel, Column::flexible("Kernel", 110.0, 1.5)));
-        let first = [
-            (Fact::Variant, Column::flexible("Variant", 70.0, 1.0)),
-            (Fact::Mode, Column::flexible("Mode", 78.0, 0.5)),
-            (Fact::Status, Column::flexible("Status", 120.0, 3.0)),
-        ];
-        let last = [
-            (Fact::Vgprs, Column::fixed("VGPRs", 46.0).right()),
-            (Fact::Size, Column::fixed("Trace", 62.0).right()),
-            (Fact::Menu, Column::fixed("", 18.0).right()),
-        ];
-        let (facts, columns): (Vec<Fact>, Vec<Column>) = first.into_iter().chain(kernel).chain(last).unzip();
+        let session = &loaded.session;
+        let (facts, columns): (Vec<Fact>, Vec<Column>) = columns(loaded, ui.available_width()).into_iter().unzip();
         let captures = &session.captures;
         let is_running = self.entry.as_ref().is_some_and(|entry| entry.state == Standing::Running);
         let table = Table::new("Captures", &columns, captures.len())
@@ -147,7 +162,7 @@ impl Detail {
                         .width(ui.available_width());
                     menu(&button.show(ui), |ui| menu_ui(ui, at));
                 }
-                fact => cell_ui(ui, &captures[at], fact, is_running),
+                fact => cell_ui(ui, loaded, at, fact, is_running),
             })
         });
         for (at, row) in &shown.inner.rows {
@@ -166,9 +181,30 @@ enum Fact {
     Mode,
     Status,
     Kernel,
-    Vgprs,
+        /// A place among the figures' columns.
+    Figure(usize),
     Size,
     Menu,
+}
+
+/// The figures, then the kernel, as far as they fit. The record below the table has the rest.
+fn columns(loaded: &Loaded, width: f32) -> Vec<(Fact, Column<'_>)> {
+    let mut columns = vec![
+        (Fact::Variant, Column::flexible("Variant", 90.0, 1.0)),
+        (Fact::Mode, Column::flexible("Mode", 78.0, 0.5)),
+        (Fact::Status, Column::flexible("Status", 190.0, 3.0)),
+    ];
+    let last = [(Fact::Size, Column::fixed("Trace", 62.0).right()), (Fact::Menu, Column::fixed("", 18.0).right())];
+    let figures = loaded.columns.iter().enumerate();
+    let figures = figures.map(|(at, it)| (Fact::Figure(at), Column::fixed(&it.heading, FIGURE_WIDTH).right()));
+    for next in figures.chain([(Fact::Kernel, Column::flexible("Kernel", 110.0, 1.5))]) {
+        if Column::least_row_width(columns.iter().chain(&last).chain([&next]).map(|(_, column)| column)) > width {
+            break;
+        }
+        columns.push(next);
+    }
+    columns.extend(last);
+    columns
 }
 
 /// Until it has a verdict, an attempt is on disk as interrupted.
@@ -179,32 +215,34 @@ fn standing(capture: &Capture, is_running: bool) -> (Tone, String) {
     }
 }
 
-fn cell_ui(ui: &mut Ui, capture: &Capture, fact: Fact, is_running: bool) {
-    let attempt = capture.result().explaining();
+fn cell_ui(ui: &mut Ui, loaded: &Loaded, at: usize, fact: Fact, is_running: bool) {
+    let capture = &loaded.session.captures[at];
     let text = match fact {
         Fact::Variant => Some(capture.variant.clone()),
         Fact::Mode => Some(capture.mode.title().to_owned()),
         Fact::Status => {
             let (tone, text) = standing(capture, is_running);
-            return drop(status(ui, tone, &text));
+            status(ui, tone, &text);
+            return;
         }
         Fact::Kernel => {
-            let name = attempt.and_then(|attempt| attempt.kernel_name()).map(|name| short_name(name, 200));
-            return drop(Text::mono(&name.unwrap_or_default()).show(ui));
+            let name = capture.result().shown().and_then(|attempt| attempt.kernel_name());
+            Text::mono(&name.map(|name| short_name(name, 200)).unwrap_or_default()).show(ui);
+            return;
         }
-        Fact::Vgprs => attempt.and_then(|attempt| Some(attempt.traced.kernel.as_ref()?.vgprs?.to_string())),
+        Fact::Figure(column) => Some(loaded.columns[column].cell(&loaded.figures[at])),
         Fact::Size => capture.result().size().map(bytes),
         Fact::Menu => None,
     };
     Text::new(&text.unwrap_or_default()).show(ui);
 }
 
-fn heading_ui(ui: &mut Ui, session: &Manifest) {
+fn heading_ui(ui: &mut Ui, name: &str, session: &Manifest) {
     let when = format!("{} {}", session.origin.id(), local_time(session.created));
     let driver = session.driver.as_ref().map(|driver| format!("driver {driver}"));
     let facts: Vec<String> = [when].into_iter().chain(session.gpu.clone()).chain(driver).collect();
     let left = |ui: &mut Ui| {
-        Text::new(&session.name).font(font::heading()).most_width(ui.available_width() * 0.6).show(ui);
+        Text::new(name).font(font::heading()).most_width(ui.available_width() * 0.6).show(ui);
         Text::new(&facts.join(" · ")).muted().show(ui);
     };
     split_row(ui, size::CONTROL, left, |ui| session.simulated.then(|| status(ui, Tone::Warning, "Simulated")));
@@ -214,19 +252,19 @@ fn toolbar_ui(
     ui: &mut Ui,
     entry: &Arc<Entry>,
     session: &Arc<Manifest>,
-    comparing: &mut Comparing,
+        tools: &mut Tools,
     state: &State,
     actions: &mut Vec<Action>,
 ) {
     let folder = || PathBuf::from(&session.session);
-    let (is_running, running) = (entry.state == Standing::Running, "This session is still running");
+    
     ui.horizontal_wrapped(|ui| {
         let load = Button::primary("Load plan").hint("Opens the session on the Capture tab, with its plan in the form");
         Action::OpenSession(folder()).button(ui, load, state, actions);
         let owed = entry.captures - entry.captured;
         let rerun = Button::new(if owed > 0 { format!("Rerun ({owed})") } else { "Rerun".to_owned() })
             .hint("Captures what has no good trace")
-            .disabled_if(is_running, running)
+            .disabled_if(entry.state == Standing::Running, "This session is still running")
             .disabled_if(session.origin == Origin::Imported, "An imported session is never run. Replay it")
             .disabled_if(owed == 0, "Every capture has a good trace");
         Action::RerunSession(folder()).button(ui, rerun, state, actions);
@@ -234,7 +272,7 @@ fn toolbar_ui(
             .hint("Captures all of it anew, after showing the commands")
             .disabled_if(session.plan_folder.is_none(), "Imported traces have no commands");
         Request::AskReplay(folder()).button(ui, replay, state, actions);
-        menu(&Button::new("Compare ▾").name("Compare").show(ui), |ui| comparing.menu_ui(ui, session, None));
+        menu(&Button::new("Compare ▾").name("Compare").show(ui), |ui| tools.comparing.menu_ui(ui, session, None));
         exchange::export_button_ui(ui, Some(session), state, actions);
         menu(&Button::new("More ▾").name("More for this session").show(ui), |ui| {
             Action::Reveal(folder()).menu_item(ui, "Open its folder", state, actions);
@@ -242,9 +280,7 @@ fn toolbar_ui(
                 ui.copy_text(session.session.clone());
             }
             ui.separator();
-            if menu_item(ui, "Move to the trash…", None, is_running.then_some(running)) {
-                actions.push(Request::AskDelete(entry.clone()).into());
-            }
+            tools.manager.menu_ui(ui, std::slice::from_ref(entry));
         });
     });
 }

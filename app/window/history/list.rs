@@ -1,6 +1,6 @@
 //! The list of sessions, with its search, filters and order.
 
-use egui::{Frame, Key, Margin, Modifiers, Ui};
+use egui::{Frame, Key, Margin, Modifiers, Shape, Ui};
 use rgp_capture_core::model::kernel_name::bare_name;
 use rgp_capture_core::model::manifest::Origin;
 use rgp_capture_core::model::plan::Tool;
@@ -8,10 +8,12 @@ use rgp_capture_core::model::words::{bytes, counted, local_time};
 use rgp_capture_core::store::history::{Entry, Order, Query, State as Standing};
 
 use super::catalogue::Catalogue;
+use super::compare::Comparing;
+use super::manage::{Edit, Manager};
 use crate::window::action::Action;
 use crate::window::exchange::Request;
 use crate::window::state::State;
-use crate::window::theme::{Tone, font, size};
+use crate::window::theme::{Tone, colors, font, size};
 use crate::window::widgets::{
     Button, Column, Field, Table, Text, empty_state, is_covered, menu, menu_item, split_row, status,
 };
@@ -19,13 +21,13 @@ use crate::window::widgets::{
 const ROW_HEIGHT: f32 = 46.0;
 const IMPORT_WIDTH: f32 = 78.0;
 
-pub fn list_ui(ui: &mut Ui, catalogue: &mut Catalogue, state: &State, actions: &mut Vec<Action>) {
+pub fn list_ui(ui: &mut Ui, catalogue: &mut Catalogue, manager: &mut Manager, comparing: &mut Comparing, state: &State, actions: &mut Vec<Action>) {
     let mut query = catalogue.query().clone();
     Frame::new().inner_margin(Margin::symmetric(size::PAD as i8, 0)).show(ui, |ui| {
         ui.horizontal(|ui| {
             let width = ui.available_width() - IMPORT_WIDTH - ui.spacing().item_spacing.x;
             let search = Field::new("Search sessions", &mut query.text)
-                .hint("Name, kernel, variant, GPU or note")
+                .hint("Name, kernel, argument, GPU, note or date")
                 .width(width)
                 .show(ui);
             if !is_covered(ui) && ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::F)) {
@@ -36,40 +38,107 @@ pub fn list_ui(ui: &mut Ui, catalogue: &mut Catalogue, state: &State, actions: &
         split_row(ui, size::CHIP, |ui| Text::new(&count(catalogue)).muted().show(ui), |ui| menus_ui(ui, &mut query));
     });
 
-    let shown = catalogue.shown();
-    if shown.is_empty() && !catalogue.is_loading() {
+        if catalogue.shown().entries.is_empty() && !catalogue.is_loading() {
         empty_state(ui, "No session matches", "Try fewer words, or another filter.", |ui| {
             if Button::new("Show all").clicked(ui) {
                 query = Query { order: query.order, ..Query::default() };
             }
         });
     } else {
-        let columns = [
-            Column::flexible("Session", 100.0, 1.0),
-            Column::fixed("Result", 124.0),
-            Column::fixed("Created", 74.0).right(),
-        ];
-        let table = Table::new("Sessions", &columns, shown.len()).row_height(ROW_HEIGHT).selected(catalogue.place());
-        let name = |at: usize| format!("{}: {}, {}", shown[at].name, shown[at].standing(), kind(&shown[at]));
-        let response = table.show(ui, name, |ui, at, column| cell_ui(ui, &shown[at], column));
-        actions.extend(response.opened.map(|at| Action::OpenSession(shown[at].session.clone())));
-        if let Some(at) = response.picked {
-            catalogue.select(shown[at].session.clone());
-            ui.request_repaint();
+                for row in table_ui(ui, catalogue, actions) {
+            row.context_menu(|ui| context_menu_ui(ui, catalogue, manager, comparing, state, actions));
         }
+        take_keys(ui, catalogue, manager);
     }
     if query != *catalogue.query() {
-        catalogue.change_query(|old| *old = query);
+        catalogue.set_query(query);
         ui.request_repaint();
     }
 }
 
+/// Returns the rows in view.
+fn table_ui(ui: &mut Ui, catalogue: &mut Catalogue, actions: &mut Vec<Action>) -> Vec<egui::Response> {
+    let shown = &catalogue.shown().entries;
+    let columns = [
+        Column::flexible("Session", 100.0, 1.0),
+        Column::fixed("Result", 124.0),
+        Column::fixed("Created", 74.0).right(),
+    ];
+    let table = Table::new("Sessions", &columns, shown.len()).row_height(ROW_HEIGHT).selected(catalogue.place());
+    let name = |at: usize| {
+        let pin = if shown[at].pinned { ", pinned" } else { "" };
+        format!("{}: {}, {}{pin}", shown[at].name, shown[at].standing(), kind(&shown[at]))
+    };
+    // The table fills only the row under the cursor.
+    let fills = ui.painter().add(Shape::Noop);
+    let response = table.show(ui, name, |ui, at, column| cell_ui(ui, &shown[at], column));
+    let marked = response.rows.iter().filter(|(at, _)| catalogue.is_marked(&shown[*at]));
+    let marked: Vec<egui::Rect> = marked.map(|(_, row)| row.interact_rect).collect();
+    let fill = |rect: &egui::Rect| Shape::rect_filled(*rect, 0.0, colors(ui).row_selected);
+    ui.painter().set(fills, marked.iter().map(fill).collect::<Vec<_>>());
+    for rect in marked {
+        ui.painter().rect_filled(rect.with_max_x(rect.left() + 3.0), 0.0, colors(ui).accent);
+    }
+
+    let modifiers = ui.input(|input| input.modifiers);
+    let opened = response.opened.filter(|_| modifiers.is_none());
+    actions.extend(opened.map(|at| Action::OpenSession(shown[at].session.clone())));
+    // A right click inside the selection is about all of it.
+    let is_for_menu = |at: usize| response.rows.iter().any(|(row, it)| *row == at && it.secondary_clicked());
+    if let Some(at) = response.picked.filter(|at| !(is_for_menu(*at) && catalogue.is_marked(&shown[*at]))) {
+        catalogue.pick(at, modifiers);
+        ui.request_repaint();
+    }
+    response.rows.into_iter().map(|(_, row)| row).collect()
+}
+
+fn context_menu_ui(ui: &mut Ui, catalogue: &Catalogue, manager: &mut Manager, comparing: &mut Comparing, state: &State, actions: &mut Vec<Action>) {
+    ui.spacing_mut().item_spacing.y = 1.0;
+    let entries = &catalogue.selection().entries[..];
+    match entries {
+        [only] => {
+            Action::OpenSession(only.session.clone()).menu_item(ui, "Open", state, actions);
+            Action::Reveal(only.session.clone()).menu_item(ui, "Open its folder", state, actions);
+        }
+        [first, second] if menu_item(ui, "Compare these two", None, None) => {
+            comparing.start_with(ui.ctx(), first, second);
+        }
+        _ => {}
+    }
+    if menu_item(ui, if entries.len() == 1 { "Copy its path" } else { "Copy their paths" }, None, None) {
+        let paths: Vec<String> = entries.iter().map(|entry| entry.session.display().to_string()).collect();
+        ui.copy_text(paths.join("\n"));
+    }
+    ui.separator();
+    manager.menu_ui(ui, entries);
+}
+
+fn take_keys(ui: &Ui, catalogue: &mut Catalogue, manager: &mut Manager) {
+    if is_covered(ui) || ui.text_edit_focused() {
+        return;
+    }
+    let is_pressed = |modifiers, key| ui.input_mut(|input| input.consume_key(modifiers, key));
+    if is_pressed(Modifiers::COMMAND, Key::A) {
+        catalogue.select_all();
+        ui.request_repaint();
+    }
+    if is_pressed(Modifiers::NONE, Key::Delete) {
+        manager.request(Edit::Delete, &catalogue.selection().entries);
+    }
+    if let Some(entry) = catalogue.selected().filter(|entry| entry.problem.is_none())
+        && is_pressed(Modifiers::NONE, Key::F2)
+    {
+        manager.request(Edit::Rename(entry.name.clone()), std::slice::from_ref(entry));
+    }
+}
+
 fn count(catalogue: &Catalogue) -> String {
-    let (shown, total) = (catalogue.shown().len(), counted(catalogue.total(), "session"));
-    match shown == catalogue.total() {
+    let total = counted(catalogue.total(), "session");
+    let size = bytes(catalogue.shown().bytes);
+    match catalogue.shown().entries.len() {
         _ if !catalogue.is_loaded() => format!("Reading… {total}"),
-        true => total,
-        false => format!("{shown} of {total}"),
+        shown if shown == catalogue.total() => format!("{total} · {size}"),
+        shown => format!("{shown} of {total} · {size}"),
     }
 }
 
@@ -86,7 +155,7 @@ fn menus_ui(ui: &mut Ui, query: &mut Query) {
         options_ui(ui, &mut chosen, &orders);
         query.order = chosen.unwrap_or(query.order);
     });
-    let filters = [query.state.is_some(), query.origin.is_some(), query.tool.is_some(), query.simulated.is_some()];
+    let filters = [query.state.is_some(), query.origin.is_some(), query.tool.is_some(), query.simulated.is_some(), query.pinned.is_some()];
     let button = match filters.into_iter().filter(|is_set| *is_set).count() {
         0 => Button::quiet("Filter ▾"),
         set => Button::link(format!("{} ▾", counted(set, "filter"))),
@@ -109,6 +178,8 @@ fn menus_ui(ui: &mut Ui, query: &mut Query) {
         options_ui(ui, &mut query.tool, &[Tool::Panel, Tool::Rocprof].map(|tool| (tool, tool.title())));
         ui.separator();
         options_ui(ui, &mut query.simulated, &[(false, "From a GPU"), (true, "Simulated")]);
+        ui.separator();
+        options_ui(ui, &mut query.pinned, &[(true, "Pinned"), (false, "Not pinned")]);
     });
 }
 
@@ -123,12 +194,9 @@ fn options_ui<T: Copy + PartialEq>(ui: &mut Ui, chosen: &mut Option<T>, options:
 }
 
 fn kind(entry: &Entry) -> String {
-    let origin = entry.origin.filter(|origin| *origin != Origin::Captured).map(|origin| origin.id().to_owned());
-    let parts = origin
-        .into_iter()
-        .chain(entry.simulated.then(|| "simulated".to_owned()))
-        .chain((entry.bytes > 0).then(|| bytes(entry.bytes)));
-    parts.take(2).collect::<Vec<_>>().join(" · ")
+    let origin = entry.origin.filter(|origin| *origin != Origin::Captured).map(Origin::id);
+    let size = bytes(entry.size());
+    origin.or(entry.simulated.then_some("simulated")).map_or(size.clone(), |word| format!("{word} · {size}"))
 }
 
 fn cell_ui(ui: &mut Ui, entry: &Entry, column: usize) {
@@ -138,7 +206,10 @@ fn cell_ui(ui: &mut Ui, entry: &Entry, column: usize) {
         ui.add_space(size::GAP - 1.0);
         let below = match column {
             0 => {
-                Text::new(&entry.name).show(ui);
+                                match entry.pinned {
+                    true => Text::strong(&format!("★ {}", entry.name)).show(ui),
+                    false => Text::new(&entry.name).show(ui),
+                };
                 let kernel = entry.kernels.first().map(|name| bare_name(name));
                 let more = Some(entry.note.replace('\n', " ")).filter(|note| !note.is_empty()).or(entry.gpu.clone());
                 kernel.into_iter().chain(more).collect::<Vec<_>>().join(" · ")
@@ -146,7 +217,8 @@ fn cell_ui(ui: &mut Ui, entry: &Entry, column: usize) {
             1 => {
                 let tone = match entry.state {
                     Standing::Complete => Tone::Good,
-                    Standing::Running => Tone::Active,
+                                        Standing::Running => Tone::Active,
+                    Standing::Incomplete if entry.figures_only => Tone::Muted,
                     Standing::Incomplete | Standing::Newer => Tone::Warning,
                     Standing::Damaged => Tone::Bad,
                 };

@@ -5,6 +5,7 @@ mod catalogue;
 mod compare;
 mod detail;
 mod list;
+mod manage;
 mod notes;
 
 use std::path::PathBuf;
@@ -13,11 +14,13 @@ use std::sync::Arc;
 use egui::{Context, Frame, Margin, Panel, Ui};
 use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::plan::Tool;
+use rgp_capture_core::model::words::{bytes, counted};
 use rgp_capture_core::store::history::State as Standing;
 
 use self::catalogue::Catalogue;
 use self::compare::Comparing;
-use self::detail::Detail;
+use self::detail::{Detail, Tools};
+use self::manage::{Edit, Manager};
 use self::notes::Notes;
 use super::action::Action;
 use super::exchange::Request;
@@ -26,13 +29,15 @@ use super::theme::{Tone, colors, size};
 use super::widgets::{Button, empty_state, steady};
 
 const LIST_WIDTH: f32 = 420.0;
+const OFFER_WIDTH: f32 = 260.0;
 
 #[derive(Default)]
 pub struct HistoryTab {
     catalogue: Catalogue,
     detail: Detail,
     notes: Notes,
-    comparing: Comparing,
+        comparing: Comparing,
+    manager: Manager,
 }
 
 impl HistoryTab {
@@ -41,7 +46,7 @@ impl HistoryTab {
     }
 
     pub fn is_writing(&self) -> bool {
-        self.notes.is_writing()
+        self.notes.is_writing() || self.manager.is_working()
     }
 
     pub fn session(&self) -> Option<Arc<Manifest>> {
@@ -50,7 +55,7 @@ impl HistoryTab {
 
     /// Shows this session, whatever was being searched for.
     pub fn select(&mut self, session: PathBuf) {
-        self.catalogue.change_query(|query| *query = Default::default());
+        self.catalogue.set_query(Default::default());
         self.catalogue.select(session);
         self.comparing.close();
     }
@@ -67,9 +72,12 @@ impl HistoryTab {
             Some(Err(error)) => state.notify(Tone::Bad, format!("The note was not saved: {error}")),
             None => {}
         }
+                self.manager.update(ctx, &mut self.catalogue, state);
         self.catalogue.update(ctx, &state.own_workbench.home, is_open);
         self.detail.update(ctx, self.catalogue.selected());
-        self.comparing.update();
+        if let Some(problem) = self.comparing.update() {
+            state.notify(Tone::Bad, problem);
+        }
     }
 
     pub fn sidebar_ui(&mut self, ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
@@ -84,13 +92,18 @@ impl HistoryTab {
             .default_size(LIST_WIDTH)
             .size_range(size::SIDEBAR..=widest);
         let before = self.catalogue.selected().cloned();
-        panel.show(ui, |ui| list::list_ui(ui, &mut self.catalogue, state, actions));
+        panel.show(ui, |ui| list::list_ui(ui, &mut self.catalogue, &mut self.manager, &mut self.comparing, state, actions));
         if self.catalogue.selected().map(|entry| &entry.session) != before.as_ref().map(|entry| &entry.session) {
             self.comparing.close();
         }
     }
 
-    pub fn ui(&mut self, ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
+        pub fn ui(&mut self, ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
+        self.body_ui(ui, state, actions);
+        self.manager.dialog_ui(ui);
+    }
+
+    fn body_ui(&mut self, ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
         if self.catalogue.is_empty() {
             let advice = "Each capture makes a session, and every session is listed here. You can also drop an \
                           exported zip or some traces on this window.";
@@ -102,37 +115,45 @@ impl HistoryTab {
         if self.comparing.ui(ui) {
             return;
         }
-        let Some(entry) = self.catalogue.selected() else {
-            return;
+                let Some(entry) = self.catalogue.selected() else {
+            return self.selection_ui(ui);
         };
         let ui = &mut steady(ui, "session");
-        let problem = entry.problem.as_deref().or(self.detail.problem());
-        match problem {
-            None => self.detail.ui(ui, entry, &mut self.notes, &mut self.comparing, state, actions),
-            Some(problem) => {
-                let is_newer = entry.state == Standing::Newer;
-                empty_state(
-                    ui,
-                    if is_newer { "This session is from a newer release" } else { "This session is damaged" },
-                    problem,
-                    |ui| {
-                        Action::Reveal(entry.session.clone()).button(
-                            ui,
-                            Button::new("Open its folder"),
-                            state,
-                            actions,
-                        );
-                        if !is_newer {
-                            Request::AskDelete(entry.clone()).button(
-                                ui,
-                                Button::danger("Move to the trash…"),
-                                state,
-                                actions,
-                            );
-                        }
-                    },
-                );
+        let Some(problem) = entry.problem.as_deref().or(self.detail.problem()) else {
+            let tools = Tools { notes: &mut self.notes, comparing: &mut self.comparing, manager: &mut self.manager };
+            return self.detail.ui(ui, entry, tools, state, actions);
+        };
+        let is_newer = entry.state == Standing::Newer;
+        let title = if is_newer { "This session is from a newer release" } else { "This session is damaged" };
+        empty_state(ui, title, problem, |ui| {
+            Action::Reveal(entry.session.clone()).button(ui, Button::new("Open its folder"), state, actions);
+            let entries = std::slice::from_ref(entry);
+            if Button::danger("Move to the trash…").disabled(Edit::Delete.why_not(entries)).clicked(ui) {
+                self.manager.request(Edit::Delete, entries);
             }
+        });
+    }
+
+    /// For no session, or several.
+    fn selection_ui(&mut self, ui: &mut Ui) {
+        let selection = self.catalogue.selection();
+        let entries = &selection.entries[..];
+        if entries.is_empty() {
+            if !self.catalogue.is_loading() && !self.catalogue.shown().entries.is_empty() {
+                empty_state(ui, "No session is selected", "Click one. Ctrl and Shift select several.", |_| ());
+            }
+            return;
         }
+        let title = format!("{} selected", counted(entries.len(), "session"));
+        empty_state(ui, &title, &format!("Their folders hold {}.", bytes(selection.bytes)), |ui| {
+            if entries.len() == 2 && Button::primary("Compare the two").width(OFFER_WIDTH).clicked(ui) {
+                self.comparing.start_with(ui.ctx(), &entries[0], &entries[1]);
+            }
+            for (edit, label, _) in Manager::offers(entries) {
+                if Button::new(label).width(OFFER_WIDTH).disabled(edit.why_not(entries)).clicked(ui) {
+                    self.manager.request(edit, entries);
+                }
+            }
+        });
     }
 }

@@ -56,6 +56,7 @@ impl Notes {
     }
 
     fn load(&mut self, session: &Path, note: &str) {
-        (self.typed, self.stored) = ((session.to_owned(), note.to_owned()), note.to_owned());
+        self.typed = (session.to_owned(), note.to_owned());
+        note.clone_into(&mut self.stored);
     }
 }

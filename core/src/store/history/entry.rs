@@ -1,6 +1,5 @@
 //! What the history shows of one session. Its outputs are judged by their sizes, so that a listing hashes nothing.
 
-use std::fs::Metadata;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -9,6 +8,8 @@ use indexmap::IndexSet;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::clean_up::bytes_in;
+use super::labels::{LABELS, Labels};
 use crate::model::artifact::ArtifactState;
 use crate::model::capture::Status;
 use crate::model::manifest::{Manifest, Origin};
@@ -49,7 +50,12 @@ impl State {
 pub struct Entry {
     #[serde(serialize_with = "path_as_text")]
     pub session: PathBuf,
+        /// The one that the user gave it, or else the plan's.
     pub name: String,
+    pub plan_name: String,
+    pub pinned: bool,
+    /// Its traces were given up for space, and none has been taken since.
+    pub figures_only: bool,
     /// For a record that cannot be read, when it was last written.
     pub created: Timestamp,
     pub state: State,
@@ -62,10 +68,15 @@ pub struct Entry {
     pub note: String,
     pub variants: IndexSet<String>,
     pub kernels: IndexSet<String>,
+        /// The words of its commands, and its commits, for searches.
+    #[serde(skip)]
+    pub(super) words: IndexSet<String>,
     pub captures: usize,
     pub captured: usize,
     /// Of the traces that are still there.
-    pub bytes: u64,
+        pub bytes: u64,
+    /// Of everything in its folder. `None` until it has been measured.
+    pub folder_bytes: Option<u64>,
     #[serde(skip)]
     pub(super) seen: Seen,
 }
@@ -78,25 +89,24 @@ fn path_as_text<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::O
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct Seen {
     record: Option<(u64, SystemTime)>,
-    journal: Option<(u64, SystemTime)>,
+        journal: Option<(u64, SystemTime)>,
+    labels: Option<(u64, SystemTime)>,
     /// Each with its verified size, and how it was found.
     outputs: Vec<(String, Option<u64>, ArtifactState)>,
 }
 
-fn stamp(record: &Metadata) -> Option<(u64, SystemTime)> {
-    Some((record.len(), record.modified().ok()?))
-}
-
-fn journal_stamp(folder: &Path) -> Option<(u64, SystemTime)> {
-    stamp(&folder.join(JOURNAL).metadata().ok()?)
+fn stamp(folder: &Path, file: &str) -> Option<(u64, SystemTime)> {
+    let found = folder.join(file).metadata().ok()?;
+    Some((found.len(), found.modified().ok()?))
 }
 
 impl Entry {
     /// `None` when the folder is no session.
     pub fn read(folder: &Path) -> Option<Self> {
         let mut entry = Self { session: folder.to_owned(), ..Self::default() };
-        entry.seen.journal = journal_stamp(folder);
-        entry.seen.record = folder.join(RECORD).metadata().ok().as_ref().and_then(stamp);
+        entry.seen.journal = stamp(folder, JOURNAL);
+        entry.seen.record = stamp(folder, RECORD);
+        entry.seen.labels = stamp(folder, LABELS);
         match read_record(folder) {
             Ok(record) => entry.fill(record),
             Err(StoreError::Read { error, .. })
@@ -107,14 +117,34 @@ impl Entry {
             }
             Err(error) => entry.mark_unreadable(&error),
         }
+                entry.plan_name.clone_from(&entry.name);
+        if entry.seen.labels.is_some() {
+            let labels = Labels::read(folder);
+            entry.name = labels.name.unwrap_or(entry.name);
+            entry.pinned = labels.pinned;
+            entry.figures_only = labels.traces_dropped && entry.captured == 0;
+        }
         Some(entry)
+    }
+
+    #[must_use]
+    pub(super) fn with_folder_size(self) -> Self {
+        Self { folder_bytes: Some(bytes_in(&self.session)), ..self }
+    }
+
+    /// The size of its folder or, where that was not measured, of its traces.
+    pub fn size(&self) -> u64 {
+        self.folder_bytes.unwrap_or(self.bytes)
     }
 
     fn fill(&mut self, mut record: Manifest) {
         let mut is_complete = true;
         for capture in &mut record.captures {
             for attempt in &mut capture.attempts {
-                self.kernels.extend(attempt.kernel_name().map(str::to_owned));
+                let measured = attempt.measurement().map(|measured| measured.kernel.name.as_str());
+                if let Some(kernel) = attempt.kernel_name().or(measured).filter(|name| !self.kernels.contains(*name)) {
+                    self.kernels.insert(kernel.to_owned());
+                }
                 let Some(artifact) = attempt.artifact_mut() else { continue };
                 let state = state_by_size(&self.session, &artifact.path, artifact.size);
                 self.seen.outputs.push((artifact.path.clone(), artifact.size, state));
@@ -130,6 +160,9 @@ impl Entry {
             self.captures += usize::from(is_captured || !capture.retired);
             self.captured += usize::from(is_captured);
             self.variants.insert(std::mem::take(&mut capture.variant));
+            if let Some(latest) = capture.attempts.pop() {
+                self.words.extend(latest.conditions.work.command.into_iter().chain(latest.conditions.work.commit));
+            }
         }
         self.state = match is_complete {
             _ if is_in_use(&self.session) => State::Running,
@@ -157,10 +190,12 @@ impl Entry {
 
     /// Whether reading it again could give something else. It opens no record.
     pub(super) fn is_stale(&self) -> bool {
-        let record = self.session.join(RECORD).metadata().ok();
+        let record = stamp(&self.session, RECORD);
         record.is_none()
-            || record.as_ref().and_then(stamp) != self.seen.record
-            || journal_stamp(&self.session) != self.seen.journal
+            || record != self.seen.record
+            || stamp(&self.session, JOURNAL) != self.seen.journal
+            || stamp(&self.session, LABELS) != self.seen.labels
+            || self.folder_bytes.is_some_and(|bytes| bytes != bytes_in(&self.session))
             || (self.state == State::Running) != is_in_use(&self.session)
             || self
                 .seen
@@ -174,6 +209,7 @@ impl Entry {
         let Self { captured, captures, .. } = self;
         match self.state {
             State::Complete => format!("{captured} captured"),
+                        State::Incomplete if self.figures_only => "Figures only".to_owned(),
             State::Incomplete => format!("{captured} of {captures} captured"),
             State::Running => format!("Running, {captured} of {captures}"),
             State::Damaged => "Damaged".to_owned(),

@@ -1,6 +1,8 @@
 //! Every session on this machine. The folders are the truth: there is no index to go stale.
 
+mod clean_up;
 mod entry;
+mod labels;
 mod query;
 mod watch;
 
@@ -10,12 +12,14 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::thread;
 
+pub use self::clean_up::{Dropped, deletable, delete, drop_traces};
 pub use self::entry::{Entry, State};
+pub use self::labels::{Labels, MAX_NAME_CHARS, pin, rename};
 pub use self::query::{Order, Query};
 pub use self::watch::{Change, Watch};
 use super::StoreError;
 use super::home::Home;
-use super::session::{folder_of, is_in_use, is_ours, read_session, redactor_of, replace_note};
+use super::session::{folder_of, read_session, redactor_of, replace_note};
 use super::settings::Settings;
 use crate::model::manifest::Manifest;
 use crate::model::plan::Variables;
@@ -27,14 +31,18 @@ pub enum HistoryError {
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error("a note holds at most {} KB. Keep a longer text in a file of its own", MAX_NOTE_BYTES >> 10)]
-    NoteTooLong,
-    #[error("cannot move {} to the trash: {error}. Nothing was deleted; remove the folder by hand", .path.display())]
+        NoteTooLong,
+    #[error("a name holds at most {MAX_NAME_CHARS} characters. Put the rest in the note")]
+    NameTooLong,
+    #[error("{} is pinned, so it stays. Unpin it first", .path.display())]
+    Pinned { path: PathBuf },
+    #[error("cannot move files of {} to the trash: {error}. Remove them by hand", .path.display())]
     Trash { path: PathBuf, error: trash::Error },
 }
 
 /// Newest first.
 pub fn list(home: &Home, settings: &Settings) -> Vec<Entry> {
-    let mut entries = read_all(&folders(home, settings));
+    let mut entries = filter_map_in_parallel(&folders(home, settings), |folder| Entry::read(folder));
     entries.sort_by(|a, b| Order::Newest.compare(a, b));
     entries
 }
@@ -66,14 +74,18 @@ fn folders(home: &Home, settings: &Settings) -> Vec<PathBuf> {
     found
 }
 
-fn read_all(folders: &[PathBuf]) -> Vec<Entry> {
+/// Gives each entry its `folder_bytes`. That looks at every file, so a listing leaves it to those who show sizes.
+pub fn with_folder_sizes(entries: &[&Entry]) -> Vec<Entry> {
+    filter_map_in_parallel(entries, |entry| Some(Entry::clone(entry).with_folder_size()))
+}
+
+fn filter_map_in_parallel<T: Sync>(items: &[T], read: impl Fn(&T) -> Option<Entry> + Sync) -> Vec<Entry> {
     const MOST_THREADS: usize = 8;
     let threads = thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS);
     thread::scope(|scope| {
-        let shares = folders.chunks(folders.len().div_ceil(threads).max(1));
-        let readers: Vec<_> = shares
-            .map(|share| scope.spawn(|| share.iter().filter_map(|folder| Entry::read(folder)).collect::<Vec<_>>()))
-            .collect();
+        let shares = items.chunks(items.len().div_ceil(threads).max(1));
+        let readers: Vec<_> =
+            shares.map(|share| scope.spawn(|| share.iter().filter_map(&read).collect::<Vec<_>>())).collect();
         readers
             .into_iter()
             .flat_map(|reader| reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
@@ -88,31 +100,6 @@ pub fn set_note(session: &Path, note: &str, inherited: Variables) -> Result<Mani
     }
     replace_note(session, &redactor_of(&folder_of(session), inherited)?.mask(note.trim()))?;
     Ok(read_session(session)?)
-}
-
-/// The session that `delete` would take, or why it would refuse.
-pub fn deletable(home: &Home, path: &Path) -> Result<Entry, StoreError> {
-    let mut folder = folder_of(path);
-    // The trash would take the link alone.
-    if folder.is_symlink() {
-        folder = dunce::canonicalize(&folder).map_err(StoreError::reading(&folder))?;
-    }
-    let not_ours = || StoreError::NotASession { path: folder.clone() };
-    let entry = Entry::read(&folder).ok_or_else(not_ours)?;
-    // Other programs have files called session.json too, and their folders are not ours to delete.
-    let is_ours = is_ours(&folder) || folder.parent() == Some(&home.sessions());
-    match entry.state {
-        _ if is_in_use(&folder) => Err(StoreError::InUse { path: folder }),
-        State::Newer => read_session(&folder).map(|_| entry),
-        State::Damaged if !is_ours => Err(not_ours()),
-        _ => Ok(entry),
-    }
-}
-
-/// Moves the session to the system's trash. Put back, it is listed again.
-pub fn delete(home: &Home, session: &Path) -> Result<(), HistoryError> {
-    let path = deletable(home, session)?.session;
-    trash::delete(&path).map_err(|error| HistoryError::Trash { path, error })
 }
 
 #[cfg(test)]

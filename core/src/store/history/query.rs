@@ -2,7 +2,10 @@
 
 use std::cmp::Ordering;
 
+use jiff::ZonedDateTime;
+
 use super::{Entry, State};
+use crate::model::words::local_time;
 use crate::model::manifest::Origin;
 use crate::model::plan::Tool;
 
@@ -33,7 +36,7 @@ impl Order {
             Self::Newest => newest(),
             Self::Oldest => newest().reverse(),
             Self::Name => folded(&a.name).cmp(folded(&b.name)).then_with(newest),
-            Self::Largest => b.bytes.cmp(&a.bytes).then_with(newest),
+            Self::Largest => b.size().cmp(&a.size()).then_with(newest),
         }
     }
 }
@@ -45,19 +48,21 @@ fn folded(text: &str) -> impl Iterator<Item = char> {
 /// A filter that is `None` lets everything through.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Query {
-    /// Each word must be part of the name, a kernel, a variant, the GPU or the note, in any case.
+    /// Each word must be part of the name, a kernel, a variant, an argument, a commit, the GPU or the note, in any
+    /// case; or be its date, as `2026-03`, `2026-03-14`, `today` or `yesterday`.
     pub text: String,
     pub state: Option<State>,
     pub origin: Option<Origin>,
     pub tool: Option<Tool>,
     pub simulated: Option<bool>,
+        pub pinned: Option<bool>,
     pub order: Order,
 }
 
 impl Query {
     pub fn select<T: std::borrow::Borrow<Entry>>(&self, entries: impl IntoIterator<Item = T>) -> Vec<T> {
         let text = self.text.to_lowercase();
-        let words: Vec<&str> = text.split_whitespace().collect();
+        let words: Vec<_> = text.split_whitespace().map(|word| (word, as_date(word))).collect();
         let mut chosen: Vec<T> = entries
             .into_iter()
             .filter(|entry| self.admits(entry.borrow()) && mentions(entry.borrow(), &words))
@@ -71,13 +76,25 @@ impl Query {
             && self.origin.is_none_or(|origin| Some(origin) == entry.origin)
             && self.tool.is_none_or(|tool| Some(tool) == entry.tool)
             && self.simulated.is_none_or(|simulated| simulated == entry.simulated)
+            && self.pinned.is_none_or(|pinned| pinned == entry.pinned)
     }
 }
 
-fn mentions(entry: &Entry, words: &[&str]) -> bool {
-    words.iter().all(|word| {
-        let mut texts =
-            [&entry.name, &entry.note].into_iter().chain(&entry.gpu).chain(&entry.kernels).chain(&entry.variants);
-        texts.any(|text| text.to_lowercase().contains(word))
+/// The start of the dates that a word stands for. A plain number is none, or `32` would find every 14:32.
+fn as_date(word: &str) -> Option<String> {
+    let today = || ZonedDateTime::now().date();
+    match word {
+        "today" => Some(today().to_string()),
+        "yesterday" => Some(today().yesterday().ok()?.to_string()),
+        _ => (word.find('-') == Some(4)).then(|| word.to_owned()),
+    }
+}
+
+fn mentions(entry: &Entry, words: &[(&str, Option<String>)]) -> bool {
+    words.iter().all(|(word, date)| {
+        let own = [&entry.name, &entry.plan_name, &entry.note].into_iter().chain(&entry.gpu);
+        let mut texts = own.chain(&entry.kernels).chain(&entry.variants).chain(&entry.words);
+        date.as_ref().is_some_and(|date| local_time(entry.created).starts_with(date))
+            || texts.any(|text| text.to_lowercase().contains(word))
     })
 }

@@ -22,6 +22,7 @@ fn session(parent: &Path, name: &str, kernel: &str, second: i64) -> Session {
     let artifact = Artifact { size: Some(name.len() as u64), ..Artifact::new(ArtifactKind::Rgp, "trace.rgp") };
     let mut attempt = Attempt { outcome: artifact.into(), ..Attempt::default() };
     attempt.conditions.window.kernel = Some(kernel.to_owned());
+        attempt.conditions.work.command = vec!["./app".to_owned(), format!("--size={second}")];
     manifest.captures[0].attempts.push(attempt);
     let session = Session::create(parent, manifest).unwrap();
     fs::write(session.folder.join("trace.rgp"), name).unwrap();
@@ -61,7 +62,10 @@ fn a_query_searches_filters_and_sorts() {
     let names = |query: Query| query.select(&entries).iter().map(|entry| entry.name.clone()).collect::<Vec<_>>();
     let search = |text: &str| names(Query { text: text.to_owned(), ..Query::default() });
     assert_eq!(search("GEMM"), ["ЯДРО", "Beta"]);
-    assert_eq!(search("ядро fix gemm<32"), ["ЯДРО"]);
+        assert_eq!(search("ядро fix gemm<32"), ["ЯДРО"]);
+    assert_eq!(search("--size=2"), ["alpha long"]);
+    let month = &crate::model::words::local_time(entries[0].created)[..7];
+    assert_eq!([search(month).len(), search("today").len(), search(&month[..4]).len()], [3, 0, 0]);
     assert_eq!(names(Query { order: Order::Name, ..Query::default() }), ["alpha long", "Beta", "ЯДРО"]);
     assert_eq!(names(Query { order: Order::Largest, ..Query::default() })[0], "alpha long");
     assert!(names(Query { state: Some(State::Incomplete), ..Query::default() }).is_empty());
@@ -71,7 +75,7 @@ fn a_query_searches_filters_and_sorts() {
 fn only_our_own_idle_sessions_can_be_deleted() {
     let (folder, home) = home();
     let held = session(&home.sessions(), "held", "k", 1);
-    assert!(matches!(deletable(&home, &held.folder), Err(StoreError::InUse { .. })));
+    assert!(matches!(deletable(&home, &held.folder), Err(HistoryError::Store(StoreError::InUse { .. }))));
     #[cfg(unix)]
     {
         let (idle, link) = (session(&home.sessions(), "idle", "k", 1).folder, folder.path().join("latest"));
@@ -79,7 +83,59 @@ fn only_our_own_idle_sessions_can_be_deleted() {
         assert_eq!(deletable(&home, &link).unwrap().session, idle.canonicalize().unwrap());
     }
     fs::write(folder.path().join(RECORD), r#"{"tabs": []}"#).unwrap();
-    assert!(matches!(deletable(&home, folder.path()), Err(StoreError::NotASession { .. })));
+    assert!(matches!(deletable(&home, folder.path()), Err(HistoryError::Store(StoreError::NotASession { .. }))));
+}
+
+#[test]
+fn a_name_and_a_pin_outlast_a_rewritten_record_and_keep_later_fields() {
+    let (_folder, home) = home();
+    let mut running = session(&home.sessions(), "plan", "k", 1);
+    let folder = running.folder.clone();
+    fs::write(folder.join(labels::LABELS), r#"{"colour": "red"}"#).unwrap();
+    rename(&folder, " before\nthe fix ", Variables::new()).unwrap();
+    pin(&folder, true).unwrap();
+    let plan = running.manifest.plan.clone();
+    running.manifest.adopt(&plan);
+    running.save().unwrap();
+    drop(running);
+
+    let entry = Entry::read(&folder).unwrap();
+    assert_eq!((entry.name.as_str(), entry.plan_name.as_str(), entry.pinned), ("before the fix", "plan", true));
+    assert!(fs::read_to_string(folder.join(labels::LABELS)).unwrap().contains("red"));
+    assert!(matches!(deletable(&home, &folder), Err(HistoryError::Pinned { .. })));
+    assert!(matches!(rename(&folder, &"x".repeat(201), Variables::new()), Err(HistoryError::NameTooLong)));
+
+    fs::write(folder.join(labels::LABELS), "{").unwrap();
+    rename(&folder, "", Variables::new()).unwrap();
+    let entry = Entry::read(&folder).unwrap();
+    assert_eq!((entry.name.as_str(), entry.pinned), ("plan", true), "a damaged file may have held a pin");
+    pin(&folder, false).unwrap();
+    assert!(deletable(&home, &folder).is_ok());
+}
+
+#[test]
+fn a_folder_s_size_counts_every_file() {
+    let (_folder, home) = home();
+    let folder = session(&home.sessions(), "four", "k", 1).folder;
+    let size = || with_folder_sizes(&[&Entry::read(&folder).unwrap()])[0].size();
+    let before = size();
+    fs::create_dir_all(folder.join("run/rga")).unwrap();
+    fs::write(folder.join("run/rga/isa.txt"), [0; 1000]).unwrap();
+    assert_eq!((size() - before, Entry::read(&folder).unwrap().bytes), (1000, 4));
+}
+
+#[test]
+fn only_measured_traces_inside_the_session_are_dropped() {
+    use crate::model::attempt::Outcome;
+    let (_folder, home) = home();
+    let mut held = session(&home.sessions(), "a", "k", 1);
+    assert_eq!(clean_up::droppable(&held.folder, &held.manifest), (vec![], 1));
+    let measured = |path: &str| {
+        let artifact = Artifact::new(ArtifactKind::Rgp, path);
+        Attempt { outcome: Outcome::Verified { artifact, measurement: Some(Ok(Box::default())) }, ..Attempt::default() }
+    };
+    held.manifest.captures[0].attempts = ["trace.rgp", "trace.rgp", RECORD, "..", "gone.rgp"].map(measured).into();
+    assert_eq!(clean_up::droppable(&held.folder, &held.manifest), (vec![held.folder.join("trace.rgp")], 0));
 }
 
 #[test]

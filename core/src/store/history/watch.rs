@@ -16,7 +16,7 @@ use crossbeam_channel::{Receiver, Sender, at, bounded, never, select, unbounded}
 use indexmap::IndexMap;
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::{Entry, State, folders, read_all, roots};
+use super::{Entry, State, filter_map_in_parallel, folders, roots};
 use crate::store::home::Home;
 use crate::store::settings::Settings;
 
@@ -52,18 +52,19 @@ impl Watch {
     pub fn start(home: Home, report: impl FnMut(Change) + Send + 'static) -> Self {
         let (requests, inbox) = unbounded();
         thread::spawn(move || {
-            let (stirred, stirrings) = bounded(1);
-            let signal = stirred.clone();
+            let (event_sender, events) = bounded(1);
+            let signal = event_sender.clone();
             // Without a watcher, as when the system has none left, the patrol lists the folders too.
             let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
                 if !event.is_ok_and(|event| event.kind.is_access()) {
                     let _ = signal.try_send(());
                 }
             });
-            let mut keeper =
-                Keeper { home, report, watcher: watcher.ok(), is_watching: false, known: IndexMap::new(), next: 0 };
-            keeper.serve(&inbox, &stirrings);
-            drop(stirred);
+            let mut lister =
+                Lister { home, report, watcher: watcher.ok(), is_watching: false, known: IndexMap::new(), next: 0 };
+            lister.serve(&inbox, &events);
+            // Kept until here, so that the channel stays open when there is no watcher.
+            drop(event_sender);
         });
         Self { requests }
     }
@@ -90,7 +91,7 @@ struct Known {
     appeared: Option<Instant>,
 }
 
-struct Keeper<F> {
+struct Lister<F> {
     home: Home,
     report: F,
     watcher: Option<RecommendedWatcher>,
@@ -100,22 +101,26 @@ struct Keeper<F> {
     next: usize,
 }
 
-impl<F: FnMut(Change)> Keeper<F> {
-    fn serve(&mut self, requests: &Receiver<Request>, stirrings: &Receiver<()>) {
+impl<F: FnMut(Change)> Lister<F> {
+    fn serve(&mut self, requests: &Receiver<Request>, events: &Receiver<()>) {
         self.list(None);
         (self.report)(Change::Loaded);
-        let (mut patrol_at, mut chosen) = (None, None);
+        let mut patrol_at = None;
+        let mut chosen = None;
         loop {
             select! {
                 recv(requests) -> request => match request {
-                    Ok(Request::Attend(session)) => (patrol_at, chosen) = (Some(Instant::now()), session),
+                    Ok(Request::Attend(session)) => {
+                        patrol_at = Some(Instant::now());
+                        chosen = session;
+                    }
                     Ok(Request::Rest) => patrol_at = None,
                     Ok(Request::Check(session)) => self.check(&session),
                     Err(_) => return,
                 },
-                recv(stirrings) -> _ => {
+                recv(events) -> _ => {
                     thread::sleep(SETTLE);
-                    let _ = stirrings.try_recv();
+                    let _ = events.try_recv();
                     self.list(Some(Instant::now()));
                 }
                 recv(patrol_at.map_or_else(never, at)) -> _ => {
@@ -139,7 +144,8 @@ impl<F: FnMut(Change)> Keeper<F> {
         }
         listed.retain(|folder| !self.known.contains_key(folder));
         for batch in listed.chunks(BATCH) {
-            let found: Vec<Arc<Entry>> = read_all(batch).into_iter().map(Arc::new).collect();
+            let found = filter_map_in_parallel(batch, |folder| Entry::read(folder).map(Entry::with_folder_size));
+            let found: Vec<Arc<Entry>> = found.into_iter().map(Arc::new).collect();
             let blank = batch.iter().map(|folder| (folder.clone(), None));
             let read = found.iter().map(|entry| (entry.session.clone(), Some(entry.clone())));
             self.known.extend(blank.chain(read).map(|(folder, entry)| (folder, Known { entry, appeared })));
@@ -188,7 +194,7 @@ impl<F: FnMut(Change)> Keeper<F> {
         let Some(known) = self.known.get_mut(folder).filter(is_stale) else {
             return;
         };
-        let now = Entry::read(folder).map(Arc::new);
+        let now = Entry::read(folder).map(Entry::with_folder_size).map(Arc::new);
         if now != known.entry {
             known.entry.clone_from(&now);
             (self.report)(match now {
