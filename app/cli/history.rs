@@ -43,7 +43,7 @@ pub struct History {
     /// Only simulated sessions, or only real ones
     #[arg(long, value_name = "BOOL")]
     simulated: Option<bool>,
-        /// Only pinned sessions
+    /// Only pinned sessions
     #[arg(long)]
     pinned: bool,
     /// With --json, also measure each folder, as the table always does
@@ -100,7 +100,7 @@ fn listing(entries: &[&Entry]) -> String {
     let problems: String =
         entries.iter().filter_map(|entry| Some(format!("\n{}\n", entry.problem.as_ref()?))).collect();
     table(["Created", "Name", "State", "Kind", "Kernel", "Size", "Note", "Session"], entries.iter().map(row))
-                + &format!("{}, {}\n", counted(entries.len(), "session"), bytes(entries.iter().map(|it| it.size()).sum()))
+        + &format!("{}, {}\n", counted(entries.len(), "session"), bytes(entries.iter().map(|it| it.size()).sum()))
         + &problems
 }
 
@@ -158,8 +158,7 @@ pub fn note(Note { session, text, name, pin, unpin }: &Note, output: Output) -> 
     };
     let labels = Labels::read(manifest.session.as_ref());
     let name = labels.name.unwrap_or(manifest.name);
-    let result =
-        serde_json::json!({ "session": manifest.session, "note": manifest.note, "name": name, "pinned": labels.pinned });
+    let result = serde_json::json!({ "session": manifest.session, "note": manifest.note, "name": name, "pinned": labels.pinned });
     output.result(&result, || manifest.note.lines().flat_map(|line| [line, "\n"]).collect())?;
     Ok(Verdict::Good)
 }

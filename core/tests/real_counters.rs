@@ -8,6 +8,7 @@ use rgp_capture_core::counters::merge::merge;
 use rgp_capture_core::counters::{Catalogue, Definition, PassPlan, Preset};
 use rgp_capture_core::formats::{agent_csv, counter_csv};
 use rgp_capture_core::import::{self, Imported};
+use rgp_capture_core::model::profile::Profile;
 
 fn sample(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/rocprof").join(path)
@@ -135,6 +136,55 @@ fn every_counter_file_has_its_totals() {
         let run = counter_file(stem);
         let values: usize = run.dispatches.iter().map(|dispatch| dispatch.values.len()).sum();
         assert_eq!((values, run.dispatches.len()), (rows, dispatches), "{stem}");
+        let imported = imported(&format!("{stem}_counter_collection.csv"));
+        let profile = imported.profile(&imported.manifest.captures[0].attempts[0]).unwrap().unwrap();
+        for &(name, total) in totals {
+            assert!((sum(&profile, name) - total).abs() < 0.001, "{stem} {name}");
+        }
+    }
+    assert_eq!(counter_file("gfx950-hipkittens/hit_rate").kernels.len(), 30);
+}
+
+#[test]
+#[ignore = "needs the real sample files"]
+fn two_runs_of_one_program_merge_and_two_programs_do_not() {
+    let llama = ["gfx1151-llama/decode_stall", "gfx1151-llama/decode_fetch"].map(counter_file);
+    assert_eq!(merge(&llama).unwrap().iter().map(|kernel| kernel.launches).sum::<usize>(), 34);
+    let kittens = ["gfx950-hipkittens/hit_rate", "gfx950-hipkittens/lds_conflict"].map(counter_file);
+    assert!(merge(&kittens).is_err());
+}
+
+#[test]
+#[ignore = "needs the real sample files"]
+fn every_agent_file_has_eight_gfx950() {
+    for stem in ["hipkittens/hit_rate", "hipkittens/lds_conflict", "flydsl/discover"] {
+        let gpus = agent_csv::read(&sample(&format!("gfx950-{stem}_agent_info.csv"))).unwrap();
+        assert_eq!((gpus.len(), gpus[0].agent, &*gpus[0].architecture), (8, 2, "gfx950"));
+        let sizes = ["cu_count", "simd_count", "num_xcc"].map(|name| gpus[0].properties[name]);
+        assert_eq!(sizes, [256.0, 1024.0, 8.0]);
+    }
+}
+
+fn sum(profile: &Profile, counter: &str) -> f64 {
+    (0..profile.dispatches.len()).filter_map(profile.counters.column(counter)).sum()
+}
+
+fn imported(path: &str) -> Imported {
+    let imported = import::read(&[sample(path)], &mut |_| {}).unwrap();
+    assert_eq!(imported.manifest.outstanding(), 0, "{path}");
+    imported
+}
+
+#[test]
+#[ignore = "needs the real sample files"]
+fn every_kernel_trace_imports_with_its_totals() {
+    for (stem, rows, names, total_ns, costliest, launches, ns) in [
+        ("gfx1151-llama/decode", 144, 17, 1_857_381, "mul_mat_vec_q<(ggml_type)13, 1, false, false>", 10, 807_978),
+        ("gfx1151-llama/prefill", 1128, 27, 66_066_571, "mul_mat_q<(ggml_type)12, 128, false>", 131, 30_831_252),
+        ("gfx950-flydsl/discover", 45, 19, 1_995_814, "flash_attn_func_kernel_0", 9, 839_765),
+        ("sdk-doc-samples/2025-08", 9, 4, 96_160, "addition_kernel", 3, 34_040),
+        ("sdk-doc-samples/2024-10", 7, 3, 795_453, "addition_kernel", 4, 413_506),
+    ] {
         let imported = imported(&format!("{stem}_kernel_trace.csv"));
         let profile = imported.profile(&imported.manifest.captures[0].attempts[0]).unwrap().unwrap();
         let kernels = kernel_totals([&*profile]);

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use egui::{Context, Ui, vec2};
 use rgp_capture_core::model::manifest::Manifest;
-use rgp_capture_core::model::words::{listed, local_time};
 use rgp_capture_core::model::numbers::quantity;
+use rgp_capture_core::model::words::{listed, local_time};
 use rgp_capture_core::report::compare::{Comparison, FigureRow, Likeness, Pair, Row};
 use rgp_capture_core::report::measure::load_session;
 use rgp_capture_core::store::StoreError;
@@ -61,7 +61,7 @@ impl Comparing {
         self.shown = None;
     }
 
-        /// Returns why a comparison could not be made.
+    /// Returns why a comparison could not be made.
     pub fn update(&mut self) -> Option<String> {
         match self.working.take()? {
             Ok(comparison) => self.shown = Some(comparison),
@@ -212,8 +212,12 @@ fn pair_ui(ui: &mut Ui, pair: &Pair) {
         pair.figures.iter().map(Line::Figure).chain(pair.facts.iter().map(Line::Texts)).collect();
     lines.sort_by_key(|line| line.heading().1);
     let (left, right) = (format!("A: {}", pair.left), format!("B: {}", pair.right));
-    let columns =
-        [Column::fixed("", LABEL_WIDTH), Column::flexible(&left, 100.0, 1.0), Column::flexible(&right, 100.0, 1.0), Column::fixed("From A to B", CHANGE_WIDTH).right()];
+    let columns = [
+        Column::fixed("", LABEL_WIDTH),
+        Column::flexible(&left, 100.0, 1.0),
+        Column::flexible(&right, 100.0, 1.0),
+        Column::fixed("From A to B", CHANGE_WIDTH).right(),
+    ];
     let table = Table::new("Facts compared", &columns, lines.len())
         .row_height(size::COMPACT_ROW)
         .most_height(ui.available_height() - 2.0);
@@ -226,7 +230,7 @@ fn pair_ui(ui: &mut Ui, pair: &Pair) {
     };
     card(ui).show(ui, |ui| {
         table.show(ui, name, |ui, at, column| match column.checked_sub(1) {
-                        Some(2) => {
+            Some(2) => {
                 if let Line::Figure(FigureRow { change: Some(change), .. }) = &lines[at] {
                     Text::new(change).show(ui);
                 }

@@ -95,19 +95,11 @@ impl Detail {
         }
         self.entry = entry.cloned();
         if let Some(folder) = entry.map(|entry| entry.session.clone()) {
-            self.reading
-                .start_urgent(ctx, move || Loaded::read(&folder));
+            self.reading.start_urgent(ctx, move || Loaded::read(&folder));
         }
     }
 
-    pub fn ui(
-        &mut self,
-        ui: &mut Ui,
-        entry: &Arc<Entry>,
-                mut tools: Tools,
-        state: &State,
-        actions: &mut Vec<Action>,
-    ) {
+    pub fn ui(&mut self, ui: &mut Ui, entry: &Arc<Entry>, mut tools: Tools, state: &State, actions: &mut Vec<Action>) {
         let Some(Ok(loaded)) =
             self.session.clone().filter(|_| self.entry.as_ref().is_some_and(|read| read.session == entry.session))
         else {
@@ -131,7 +123,7 @@ impl Detail {
 
     fn table_ui(
         &mut self,
-                ui: &mut Ui,
+        ui: &mut Ui,
         loaded: &Loaded,
         comparing: &mut Comparing,
         state: &State,
@@ -181,7 +173,7 @@ enum Fact {
     Mode,
     Status,
     Kernel,
-        /// A place among the figures' columns.
+    /// A place among the figures' columns.
     Figure(usize),
     Size,
     Menu,
@@ -252,12 +244,12 @@ fn toolbar_ui(
     ui: &mut Ui,
     entry: &Arc<Entry>,
     session: &Arc<Manifest>,
-        tools: &mut Tools,
+    tools: &mut Tools,
     state: &State,
     actions: &mut Vec<Action>,
 ) {
     let folder = || PathBuf::from(&session.session);
-    
+
     ui.horizontal_wrapped(|ui| {
         let load = Button::primary("Load plan").hint("Opens the session on the Capture tab, with its plan in the form");
         Action::OpenSession(folder()).button(ui, load, state, actions);

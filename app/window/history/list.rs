@@ -21,7 +21,14 @@ use crate::window::widgets::{
 const ROW_HEIGHT: f32 = 46.0;
 const IMPORT_WIDTH: f32 = 78.0;
 
-pub fn list_ui(ui: &mut Ui, catalogue: &mut Catalogue, manager: &mut Manager, comparing: &mut Comparing, state: &State, actions: &mut Vec<Action>) {
+pub fn list_ui(
+    ui: &mut Ui,
+    catalogue: &mut Catalogue,
+    manager: &mut Manager,
+    comparing: &mut Comparing,
+    state: &State,
+    actions: &mut Vec<Action>,
+) {
     let mut query = catalogue.query().clone();
     Frame::new().inner_margin(Margin::symmetric(size::PAD as i8, 0)).show(ui, |ui| {
         ui.horizontal(|ui| {
@@ -38,14 +45,14 @@ pub fn list_ui(ui: &mut Ui, catalogue: &mut Catalogue, manager: &mut Manager, co
         split_row(ui, size::CHIP, |ui| Text::new(&count(catalogue)).muted().show(ui), |ui| menus_ui(ui, &mut query));
     });
 
-        if catalogue.shown().entries.is_empty() && !catalogue.is_loading() {
+    if catalogue.shown().entries.is_empty() && !catalogue.is_loading() {
         empty_state(ui, "No session matches", "Try fewer words, or another filter.", |ui| {
             if Button::new("Show all").clicked(ui) {
                 query = Query { order: query.order, ..Query::default() };
             }
         });
     } else {
-                for row in table_ui(ui, catalogue, actions) {
+        for row in table_ui(ui, catalogue, actions) {
             row.context_menu(|ui| context_menu_ui(ui, catalogue, manager, comparing, state, actions));
         }
         take_keys(ui, catalogue, manager);
@@ -92,7 +99,14 @@ fn table_ui(ui: &mut Ui, catalogue: &mut Catalogue, actions: &mut Vec<Action>) -
     response.rows.into_iter().map(|(_, row)| row).collect()
 }
 
-fn context_menu_ui(ui: &mut Ui, catalogue: &Catalogue, manager: &mut Manager, comparing: &mut Comparing, state: &State, actions: &mut Vec<Action>) {
+fn context_menu_ui(
+    ui: &mut Ui,
+    catalogue: &Catalogue,
+    manager: &mut Manager,
+    comparing: &mut Comparing,
+    state: &State,
+    actions: &mut Vec<Action>,
+) {
     ui.spacing_mut().item_spacing.y = 1.0;
     let entries = &catalogue.selection().entries[..];
     match entries {
@@ -155,7 +169,13 @@ fn menus_ui(ui: &mut Ui, query: &mut Query) {
         options_ui(ui, &mut chosen, &orders);
         query.order = chosen.unwrap_or(query.order);
     });
-    let filters = [query.state.is_some(), query.origin.is_some(), query.tool.is_some(), query.simulated.is_some(), query.pinned.is_some()];
+    let filters = [
+        query.state.is_some(),
+        query.origin.is_some(),
+        query.tool.is_some(),
+        query.simulated.is_some(),
+        query.pinned.is_some(),
+    ];
     let button = match filters.into_iter().filter(|is_set| *is_set).count() {
         0 => Button::quiet("Filter ▾"),
         set => Button::link(format!("{} ▾", counted(set, "filter"))),
@@ -206,7 +226,7 @@ fn cell_ui(ui: &mut Ui, entry: &Entry, column: usize) {
         ui.add_space(size::GAP - 1.0);
         let below = match column {
             0 => {
-                                match entry.pinned {
+                match entry.pinned {
                     true => Text::strong(&format!("★ {}", entry.name)).show(ui),
                     false => Text::new(&entry.name).show(ui),
                 };
@@ -217,7 +237,7 @@ fn cell_ui(ui: &mut Ui, entry: &Entry, column: usize) {
             1 => {
                 let tone = match entry.state {
                     Standing::Complete => Tone::Good,
-                                        Standing::Running => Tone::Active,
+                    Standing::Running => Tone::Active,
                     Standing::Incomplete if entry.figures_only => Tone::Muted,
                     Standing::Incomplete | Standing::Newer => Tone::Warning,
                     Standing::Damaged => Tone::Bad,

@@ -210,7 +210,12 @@ fn question_ui(ui: &mut Ui, Request { edit, sessions, spared }: &mut Request) ->
     Button::danger(label).on_enter()
 }
 
-fn finish(Outcome { edit, done, bytes: freed, kept, errors }: Outcome, ctx: &Context, catalogue: &mut Catalogue, state: &mut State) {
+fn finish(
+    Outcome { edit, done, bytes: freed, kept, errors }: Outcome,
+    ctx: &Context,
+    catalogue: &mut Catalogue,
+    state: &mut State,
+) {
     let is_open = state.session.as_ref().is_some_and(|open| done.iter().any(|it| it == Path::new(&open.session)));
     let sessions = counted(done.len(), "session");
     match edit {

@@ -36,7 +36,7 @@ pub struct HistoryTab {
     catalogue: Catalogue,
     detail: Detail,
     notes: Notes,
-        comparing: Comparing,
+    comparing: Comparing,
     manager: Manager,
 }
 
@@ -72,7 +72,7 @@ impl HistoryTab {
             Some(Err(error)) => state.notify(Tone::Bad, format!("The note was not saved: {error}")),
             None => {}
         }
-                self.manager.update(ctx, &mut self.catalogue, state);
+        self.manager.update(ctx, &mut self.catalogue, state);
         self.catalogue.update(ctx, &state.own_workbench.home, is_open);
         self.detail.update(ctx, self.catalogue.selected());
         if let Some(problem) = self.comparing.update() {
@@ -92,13 +92,15 @@ impl HistoryTab {
             .default_size(LIST_WIDTH)
             .size_range(size::SIDEBAR..=widest);
         let before = self.catalogue.selected().cloned();
-        panel.show(ui, |ui| list::list_ui(ui, &mut self.catalogue, &mut self.manager, &mut self.comparing, state, actions));
+        panel.show(ui, |ui| {
+            list::list_ui(ui, &mut self.catalogue, &mut self.manager, &mut self.comparing, state, actions)
+        });
         if self.catalogue.selected().map(|entry| &entry.session) != before.as_ref().map(|entry| &entry.session) {
             self.comparing.close();
         }
     }
 
-        pub fn ui(&mut self, ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
+    pub fn ui(&mut self, ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
         self.body_ui(ui, state, actions);
         self.manager.dialog_ui(ui);
     }
@@ -115,7 +117,7 @@ impl HistoryTab {
         if self.comparing.ui(ui) {
             return;
         }
-                let Some(entry) = self.catalogue.selected() else {
+        let Some(entry) = self.catalogue.selected() else {
             return self.selection_ui(ui);
         };
         let ui = &mut steady(ui, "session");

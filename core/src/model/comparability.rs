@@ -17,7 +17,6 @@ type Labelled<'a> = (String, &'a Attempt);
 const CLOCK_SPREAD: f64 = 1.03;
 const TEMPERATURE_SPREAD_C: f64 = 10.0;
 
-
 impl Manifest {
     /// A sentence for each way in which the current captures differ that could mislead.
     pub fn comparability(&self) -> Vec<String> {

@@ -114,7 +114,7 @@ impl SessionJob<'_> {
         attempt.notes = prepared.notes;
         attempt.caveats = prepared.caveats;
         let sampler = self.watch_gpu(target, &mut attempt.notes);
-attempt.logs.tool = Some(self.session.relative(&folder.join(TOOL_LOG)));
+        attempt.logs.tool = Some(self.session.relative(&folder.join(TOOL_LOG)));
         attempt.logs.target = Some(self.session.relative(&folder.join(TARGET_LOG)));
         let attempts = &mut self.session.manifest.captures[at].attempts;
         let number = attempts.len();
@@ -141,7 +141,7 @@ attempt.logs.tool = Some(self.session.relative(&folder.join(TOOL_LOG)));
         attempt.tool.exit = aftermath.tool_exit;
         attempt.target_exit = aftermath.target_exit;
         attempt.conditions.clocks = aftermath.clocks;
-attempt.conditions.gpu_state = sampler.map(Sampler::stop);
+        attempt.conditions.gpu_state = sampler.map(Sampler::stop);
         attempt.finished = Some(Timestamp::now());
         match aftermath.clocks {
             Clocks::LeftAtPeak => {

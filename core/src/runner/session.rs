@@ -42,8 +42,8 @@ pub struct SessionJob<'a> {
     pub system: System,
     pub terminal: bool,
     /// Declared before the lock, so that the clocks are back before another workbench starts.
-pub clocks: HeldClocks,
-pub gpu: GpuLock,
+    pub clocks: HeldClocks,
+    pub gpu: GpuLock,
     pub session: Session,
     /// Each current variant's places in `Manifest::captures`, in order.
     pub places: HashMap<String, Vec<usize>>,

@@ -50,7 +50,7 @@ impl State {
 pub struct Entry {
     #[serde(serialize_with = "path_as_text")]
     pub session: PathBuf,
-        /// The one that the user gave it, or else the plan's.
+    /// The one that the user gave it, or else the plan's.
     pub name: String,
     pub plan_name: String,
     pub pinned: bool,
@@ -68,13 +68,13 @@ pub struct Entry {
     pub note: String,
     pub variants: IndexSet<String>,
     pub kernels: IndexSet<String>,
-        /// The words of its commands, and its commits, for searches.
+    /// The words of its commands, and its commits, for searches.
     #[serde(skip)]
     pub(super) words: IndexSet<String>,
     pub captures: usize,
     pub captured: usize,
     /// Of the traces that are still there.
-        pub bytes: u64,
+    pub bytes: u64,
     /// Of everything in its folder. `None` until it has been measured.
     pub folder_bytes: Option<u64>,
     #[serde(skip)]
@@ -89,7 +89,7 @@ fn path_as_text<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::O
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct Seen {
     record: Option<(u64, SystemTime)>,
-        journal: Option<(u64, SystemTime)>,
+    journal: Option<(u64, SystemTime)>,
     labels: Option<(u64, SystemTime)>,
     /// Each with its verified size, and how it was found.
     outputs: Vec<(String, Option<u64>, ArtifactState)>,
@@ -117,7 +117,7 @@ impl Entry {
             }
             Err(error) => entry.mark_unreadable(&error),
         }
-                entry.plan_name.clone_from(&entry.name);
+        entry.plan_name.clone_from(&entry.name);
         if entry.seen.labels.is_some() {
             let labels = Labels::read(folder);
             entry.name = labels.name.unwrap_or(entry.name);
@@ -209,7 +209,7 @@ impl Entry {
         let Self { captured, captures, .. } = self;
         match self.state {
             State::Complete => format!("{captured} captured"),
-                        State::Incomplete if self.figures_only => "Figures only".to_owned(),
+            State::Incomplete if self.figures_only => "Figures only".to_owned(),
             State::Incomplete => format!("{captured} of {captures} captured"),
             State::Running => format!("Running, {captured} of {captures}"),
             State::Damaged => "Damaged".to_owned(),

@@ -31,7 +31,7 @@ pub enum HistoryError {
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error("a note holds at most {} KB. Keep a longer text in a file of its own", MAX_NOTE_BYTES >> 10)]
-        NoteTooLong,
+    NoteTooLong,
     #[error("a name holds at most {MAX_NAME_CHARS} characters. Put the rest in the note")]
     NameTooLong,
     #[error("{} is pinned, so it stays. Unpin it first", .path.display())]

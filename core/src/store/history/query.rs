@@ -5,9 +5,9 @@ use std::cmp::Ordering;
 use jiff::ZonedDateTime;
 
 use super::{Entry, State};
-use crate::model::words::local_time;
 use crate::model::manifest::Origin;
 use crate::model::plan::Tool;
+use crate::model::words::local_time;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Order {
@@ -55,7 +55,7 @@ pub struct Query {
     pub origin: Option<Origin>,
     pub tool: Option<Tool>,
     pub simulated: Option<bool>,
-        pub pinned: Option<bool>,
+    pub pinned: Option<bool>,
     pub order: Order,
 }
 

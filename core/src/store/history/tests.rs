@@ -22,7 +22,7 @@ fn session(parent: &Path, name: &str, kernel: &str, second: i64) -> Session {
     let artifact = Artifact { size: Some(name.len() as u64), ..Artifact::new(ArtifactKind::Rgp, "trace.rgp") };
     let mut attempt = Attempt { outcome: artifact.into(), ..Attempt::default() };
     attempt.conditions.window.kernel = Some(kernel.to_owned());
-        attempt.conditions.work.command = vec!["./app".to_owned(), format!("--size={second}")];
+    attempt.conditions.work.command = vec!["./app".to_owned(), format!("--size={second}")];
     manifest.captures[0].attempts.push(attempt);
     let session = Session::create(parent, manifest).unwrap();
     fs::write(session.folder.join("trace.rgp"), name).unwrap();
@@ -62,7 +62,7 @@ fn a_query_searches_filters_and_sorts() {
     let names = |query: Query| query.select(&entries).iter().map(|entry| entry.name.clone()).collect::<Vec<_>>();
     let search = |text: &str| names(Query { text: text.to_owned(), ..Query::default() });
     assert_eq!(search("GEMM"), ["ЯДРО", "Beta"]);
-        assert_eq!(search("ядро fix gemm<32"), ["ЯДРО"]);
+    assert_eq!(search("ядро fix gemm<32"), ["ЯДРО"]);
     assert_eq!(search("--size=2"), ["alpha long"]);
     let month = &crate::model::words::local_time(entries[0].created)[..7];
     assert_eq!([search(month).len(), search("today").len(), search(&month[..4]).len()], [3, 0, 0]);
