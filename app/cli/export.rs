@@ -32,7 +32,7 @@ pub fn export(options: &Export, output: Output) -> anyhow::Result<Verdict> {
     let session = load_session(&options.session)?;
     let session = session.narrowed(&session.choose(&options.only)?);
     let format = options.format.or_else(|| Format::of_file(options.to.as_ref()?)).unwrap_or(Format::Json);
-    if format == Format::Zip && session.plan.tool().writes_rgp() {
+    if format == Format::Zip && session.holds_rgp() {
         say(format!("warning: {BUNDLE_WARNING}"));
     }
     match (&options.to, format) {

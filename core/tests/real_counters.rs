@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use rgp_capture_core::analysis::kernel_totals;
-use rgp_capture_core::counters::merge::merge;
 use rgp_capture_core::counters::{Catalogue, Definition, PassPlan, Preset};
-use rgp_capture_core::formats::{agent_csv, counter_csv};
-use rgp_capture_core::import::{self, Imported};
+use rgp_capture_core::formats::rows::RunFiles;
+use rgp_capture_core::import::{self, Stop};
 use rgp_capture_core::model::profile::Profile;
+use rgp_capture_core::report::{Options, Profiles, Report};
+use rgp_capture_core::store::home::Home;
 
 fn sample(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/rocprof").join(path)
@@ -110,8 +110,10 @@ fn presets_and_whole_catalogues_reach_the_lower_bound() {
     }
 }
 
-fn counter_file(stem: &str) -> counter_csv::CounterRun {
-    counter_csv::read(&[sample(&format!("{stem}_counter_collection.csv"))]).unwrap()
+fn counter_file(stem: &str) -> Profile {
+    let mut files = RunFiles::default();
+    files.counter_files.push(sample(&format!("{stem}_counter_collection.csv")));
+    files.read().unwrap()
 }
 
 #[test]
@@ -134,12 +136,13 @@ fn every_counter_file_has_its_totals() {
         ("sdk-doc-samples/2024-10", 7, 7, &[("SQ_WAVES", 114_688.0)]),
     ] {
         let run = counter_file(stem);
-        let values: usize = run.dispatches.iter().map(|dispatch| dispatch.values.len()).sum();
+        let values_of = |name| (0..run.dispatches.len()).filter_map(run.counters.column(name)).count();
+        let values: usize = run.counters.names().map(values_of).sum();
         assert_eq!((values, run.dispatches.len()), (rows, dispatches), "{stem}");
-        let imported = imported(&format!("{stem}_counter_collection.csv"));
-        let profile = imported.profile(&imported.manifest.captures[0].attempts[0]).unwrap().unwrap();
+        let summary = imported(&format!("{stem}_counter_collection.csv"));
+        assert_eq!(summary.variants[0].timing, None);
         for &(name, total) in totals {
-            assert!((sum(&profile, name) - total).abs() < 0.001, "{stem} {name}");
+            assert!((summary.variants[0].counter_totals[name] - total).abs() < 0.001, "{stem} {name}");
         }
     }
     assert_eq!(counter_file("gfx950-hipkittens/hit_rate").kernels.len(), 30);
@@ -147,32 +150,23 @@ fn every_counter_file_has_its_totals() {
 
 #[test]
 #[ignore = "needs the real sample files"]
-fn two_runs_of_one_program_merge_and_two_programs_do_not() {
-    let llama = ["gfx1151-llama/decode_stall", "gfx1151-llama/decode_fetch"].map(counter_file);
-    assert_eq!(merge(&llama).unwrap().iter().map(|kernel| kernel.launches).sum::<usize>(), 34);
-    let kittens = ["gfx950-hipkittens/hit_rate", "gfx950-hipkittens/lds_conflict"].map(counter_file);
-    assert!(merge(&kittens).is_err());
-}
-
-#[test]
-#[ignore = "needs the real sample files"]
 fn every_agent_file_has_eight_gfx950() {
     for stem in ["hipkittens/hit_rate", "hipkittens/lds_conflict", "flydsl/discover"] {
-        let gpus = agent_csv::read(&sample(&format!("gfx950-{stem}_agent_info.csv"))).unwrap();
+        let mut files = RunFiles::default();
+        files.agent_files.push(sample(&format!("gfx950-{stem}_agent_info.csv")));
+        let gpus = files.gpus().unwrap();
         assert_eq!((gpus.len(), gpus[0].agent, &*gpus[0].architecture), (8, 2, "gfx950"));
         let sizes = ["cu_count", "simd_count", "num_xcc"].map(|name| gpus[0].properties[name]);
         assert_eq!(sizes, [256.0, 1024.0, 8.0]);
     }
 }
 
-fn sum(profile: &Profile, counter: &str) -> f64 {
-    (0..profile.dispatches.len()).filter_map(profile.counters.column(counter)).sum()
-}
-
-fn imported(path: &str) -> Imported {
-    let imported = import::read(&[sample(path)], &mut |_| {}).unwrap();
-    assert_eq!(imported.manifest.outstanding(), 0, "{path}");
-    imported
+fn imported(path: &str) -> Report {
+    let parent = tempfile::tempdir().unwrap();
+    let home = Home { folder: parent.path().join("home"), locks: parent.path().to_owned() };
+    let session = import::import(&[sample(path)], parent.path(), &home, &Stop::default(), &mut |_| {}).unwrap();
+    assert_eq!(session.manifest.outstanding(), 0, "{path}");
+    Report::with_files(&session.manifest, &mut Profiles::default(), &Options::default()).unwrap()
 }
 
 #[test]
@@ -185,20 +179,31 @@ fn every_kernel_trace_imports_with_its_totals() {
         ("sdk-doc-samples/2025-08", 9, 4, 96_160, "addition_kernel", 3, 34_040),
         ("sdk-doc-samples/2024-10", 7, 3, 795_453, "addition_kernel", 4, 413_506),
     ] {
-        let imported = imported(&format!("{stem}_kernel_trace.csv"));
-        let profile = imported.profile(&imported.manifest.captures[0].attempts[0]).unwrap().unwrap();
-        let kernels = kernel_totals([&*profile]);
-        let sum: Option<u64> = kernels.iter().map(|kernel| kernel.total_ns).sum();
-        assert_eq!((profile.dispatches.len(), kernels.len(), sum), (rows, names, Some(total_ns)));
-        assert!(kernels[0].name.contains(costliest), "{stem}");
-        assert_eq!((kernels[0].launches, kernels[0].total_ns), (launches, Some(ns)));
+        let summary = imported(&format!("{stem}_kernel_trace.csv"));
+        let (variant, spread) = (&summary.variants[0], summary.variants[0].timing.unwrap());
+        assert_eq!(
+            (variant.traced_launches, summary.kernels.len(), variant.traced_ns),
+            (Some(rows), names, Some(total_ns))
+        );
+        assert!(variant.kernel.as_ref().unwrap().contains(costliest), "{stem}");
+        assert_eq!((spread.launches, spread.total_ns), (launches, ns));
     }
 }
 
 #[test]
 #[ignore = "needs the real sample files"]
 fn a_folder_imports_as_variants_and_passes() {
-    let names = |path| BTreeSet::from_iter(imported(path).manifest.captures.into_iter().map(|it| it.variant));
-    assert_eq!(Vec::from_iter(names("gfx1151-llama")), ["decode", "prefill"]);
-    assert_eq!(Vec::from_iter(names("gfx950-hipkittens")), ["hit_rate", "lds_conflict"]);
+    let names = |summary: &Report| Vec::from_iter(summary.variants.iter().map(|variant| variant.name.clone()));
+    let llama = imported("gfx1151-llama");
+    assert_eq!(names(&llama), ["decode", "prefill"]);
+    assert_eq!(llama.variants[0].counter_totals.len(), 11);
+    let stall = imported("gfx1151-llama/decode_stall_counter_collection.csv");
+    assert!(stall.notes.iter().any(|note| note.contains("means over launches on 2 different grids")));
+    assert_eq!(llama.speed_of_light.unwrap().blocks[2].name, "WGP");
+
+    let kittens = imported("gfx950-hipkittens");
+    assert_eq!(names(&kittens), ["hit_rate", "lds_conflict"]);
+    // 128 bytes for each of 256 CUs in each cycle at 2.2 GHz.
+    let peaks = kittens.speed_of_light.iter().flat_map(|part| part.values()).filter_map(|value| value.peak);
+    assert_eq!(Vec::from_iter(peaks.map(f64::round)), [72_090.0]);
 }

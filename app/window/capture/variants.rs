@@ -3,6 +3,7 @@
 use egui::Ui;
 use rgp_capture_core::handoff::Trace;
 
+use rgp_capture_core::model::artifact::ArtifactKind;
 use rgp_capture_core::model::capture::{Capture, Status};
 use rgp_capture_core::model::kernel_name::short_name;
 use rgp_capture_core::model::plan::Mode;
@@ -181,15 +182,16 @@ fn link_ui(ui: &mut Ui, state: &State, row: &Row, actions: &mut Vec<Action>) {
     else {
         return;
     };
-    let is_for_rgp =
-        state.session.as_ref().is_some_and(|session| !session.simulated && session.plan.tool().writes_rgp());
+
     let (label, action) = match (capture.result().status, trace_of(state, row)) {
         _ if status.is_in_hand => return,
         (Status::Failed, _) => ("What to do", Dialog::attempt(state, row, None).map(Action::Show)),
-        (Status::Captured, Some(trace)) if status.tone == Tone::Good && is_for_rgp => {
+        (Status::Captured, Some(trace))
+            if status.tone == Tone::Good && trace.kind == ArtifactKind::Rgp && !trace.simulated =>
+        {
             ("Open in RGP", Some(Request::OpenInRgp(trace).into()))
         }
-        (Status::Captured, _) if status.tone == Tone::Good && state.session_tool().has_summary() => {
+        (Status::Captured, _) if status.tone == Tone::Good && !capture.figures.is_empty() => {
             ("Summary", Some(Action::ShowTab(Tab::Results)))
         }
         _ if status.tone == Tone::Good || row.is_retired || attempt.traced.runtime_kernels_only => {

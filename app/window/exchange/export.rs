@@ -73,7 +73,7 @@ impl ExportForm {
             );
             self.captures_ui(ui);
             form_row(ui, "File", |ui| path_field(ui, "File to write", &mut self.file, "", Pick::NewFile, &self.folder));
-            if self.format == Format::Zip && self.session.plan.tool().writes_rgp() {
+            if self.format == Format::Zip && self.session.holds_rgp() {
                 banner(ui, Tone::Warning, BUNDLE_WARNING, |_| ());
             }
         });

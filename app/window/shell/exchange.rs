@@ -156,8 +156,11 @@ impl Window {
                 }
                 let folder = PathBuf::from(&session.session);
                 window.history.select(folder.clone());
-                // Someone who brings rocprofv3's files wants their figures.
-                if session.plan.tool().has_summary() && window.tab != Tab::History && window.state.job.is_none() {
+                // Someone who brings a profile wants its figures.
+                if session.captures.iter().any(|capture| !capture.figures.is_empty())
+                    && window.tab != Tab::History
+                    && window.state.job.is_none()
+                {
                     return window.open_session(folder, Some(Action::ShowTab(Tab::Results)));
                 }
                 window.tab = Tab::History;

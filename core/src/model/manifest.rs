@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::artifact::ArtifactKind;
 use super::attempt::Preparation;
 use super::capture::{Capture, Status};
 use super::plan::{Mode, Plan};
@@ -169,6 +170,14 @@ impl Manifest {
     /// How many captures a rerun would take.
     pub fn outstanding(&self) -> usize {
         self.captures.iter().filter(|capture| !capture.result().outstanding.is_empty()).count()
+    }
+
+    /// Whether any attempt left an `.rgp` trace, good or rejected. Those hold code objects and the host's name.
+    pub fn holds_rgp(&self) -> bool {
+        self.captures.iter().flat_map(|capture| &capture.attempts).any(|attempt| match attempt.artifact() {
+            Some(artifact) => artifact.kind == ArtifactKind::Rgp,
+            None => attempt.rejected().is_some_and(|path| path.ends_with(".rgp")),
+        })
     }
 
     pub fn outdated(&self) -> usize {

@@ -202,16 +202,6 @@ impl Tool {
         }
     }
 
-    /// Its output is one `.rgp` file, which holds code objects and the host's name.
-    pub fn writes_rgp(self) -> bool {
-        self == Self::Panel
-    }
-
-    /// Its output is a folder that `summary` can read.
-    pub fn has_summary(self) -> bool {
-        self == Self::Rocprof
-    }
-
     /// The stages that its attempts go through.
     pub fn stages(self) -> &'static [Stage] {
         match self {

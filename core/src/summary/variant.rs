@@ -7,17 +7,18 @@ use super::timing::Spread;
 use crate::counters::expression::Expression;
 use crate::counters::merge::{KernelCounters, merge};
 use crate::formats::agent_csv::Gpu;
+use crate::formats::counter_csv::{CounterRun, Dispatch};
 use crate::formats::kernel_trace::Copies;
 use crate::formats::{counter_csv, kernel_trace};
 use crate::model::attempt::Attempt;
 use crate::model::capture::Capture;
 use crate::model::dispatch_list::DispatchList;
+use crate::model::dispatch_window::DispatchWindow;
 use crate::model::dispatch_window::KernelCopy;
 use crate::model::kernel_name::{bare_name, is_runtime_kernel};
 use crate::model::plan::{Mode, Selector};
 use crate::model::trace::Extent;
 use crate::store::files::read_text;
-use crate::tools::rocprof::copies::keep_chosen;
 use crate::tools::rocprof::output::{EXPRESSIONS, Output};
 
 const MAX_EXPRESSION_BYTES: u64 = 4 << 20;
@@ -78,7 +79,10 @@ impl VariantData {
                 for (name, total) in runs.iter().flat_map(|run| run.totals()) {
                     self.totals.entry(name.to_owned()).or_insert(total);
                 }
-                self.gpus = outputs.iter().map(Output::gpus).find(|gpus| !gpus.is_empty()).unwrap_or_default();
+                self.gpus = outputs
+                    .iter()
+                    .find_map(|output| crate::formats::agent_csv::read(output.agent_files.first()?).ok())
+                    .unwrap_or_default();
                 for file in folders.iter().map(|folder| folder.join(EXPRESSIONS)).filter(|file| file.exists()) {
                     let texts: BTreeMap<String, String> =
                         serde_json::from_str(&read_text(&file, MAX_EXPRESSION_BYTES)?)?;
@@ -141,4 +145,28 @@ pub struct Timing {
     pub copies: usize,
     /// The kernel has other copies, which are left out.
     pub is_of_one_copy: bool,
+}
+
+/// Leaves out the launches of other copies than the chosen one. A process has no name that lasts from
+/// run to run, so of several on the same GPU this keeps the first that launched the chosen size.
+fn keep_chosen(mut run: CounterRun, window: &DispatchWindow) -> CounterRun {
+    let Some(chosen) = window.copy else { return run };
+    run.dispatches.retain(|launch| chosen.may_be(launch.copy));
+    if let Some(process) = run.dispatches.iter().find(|launch| has_shape(launch, window)).map(|launch| launch.process) {
+        run.dispatches.retain(|launch| launch.process == process);
+    }
+    run
+}
+
+/// The file multiplies the dimensions together, and a grid need not end on a whole workgroup.
+fn has_shape(launch: &Dispatch, window: &DispatchWindow) -> bool {
+    let (Some(grid), Some(block), Some(items)) = (window.grid, window.block, launch.grid) else {
+        return true;
+    };
+    let sides =
+        [(grid.0, block.0), (grid.1, block.1), (grid.2, block.2)].map(|(n, size)| (u128::from(n), u128::from(size)));
+    let product = |side: fn((u128, u128)) -> u128| sides.map(side).into_iter().fold(1, u128::saturating_mul);
+    let (least, most) = (product(|(n, size)| n.saturating_sub(1) * size + 1), product(|(n, size)| n * size));
+    (least..=most).contains(&items.into())
+        && launch.workgroup.is_none_or(|size| product(|(_, size)| size) == size.into())
 }

@@ -3,8 +3,6 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::shape::has_shape;
-use crate::formats::counter_csv::CounterRun;
 use crate::model::dispatch_window::{DispatchWindow, KernelCopy};
 use crate::model::profile::{LaunchShape, Profile};
 use crate::model::trace::Extent;
@@ -62,17 +60,6 @@ pub fn has_size(launch: &LaunchShape, window: &DispatchWindow) -> bool {
         fewest(grid.0, block.0).saturating_mul(fewest(grid.1, block.1)).saturating_mul(fewest(grid.2, block.2));
     volume(own_block) == volume(block)
         && (fewest_items.div_ceil(volume(block).max(1))..=volume(grid)).contains(&volume(own_grid))
-}
-
-/// Leaves out the launches of other copies than the chosen one. A process has no name that lasts from
-/// run to run, so of several on the same GPU this keeps the first that launched the chosen size.
-pub fn keep_chosen(mut run: CounterRun, window: &DispatchWindow) -> CounterRun {
-    let Some(chosen) = window.copy else { return run };
-    run.dispatches.retain(|launch| chosen.may_be(launch.copy));
-    if let Some(process) = run.dispatches.iter().find(|launch| has_shape(launch, window)).map(|launch| launch.process) {
-        run.dispatches.retain(|launch| launch.process == process);
-    }
-    run
 }
 
 #[cfg(test)]

@@ -11,7 +11,6 @@ mod lines;
 mod machine;
 pub mod output;
 pub mod probe;
-mod shape;
 mod survey;
 mod tool;
 

@@ -5,7 +5,6 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use crate::formats::agent_csv::{self, Gpu};
 use crate::formats::rows::{self, RunFiles};
 use crate::formats::{Fault, ProfileError};
 use crate::model::dispatch_window::DispatchWindow;
@@ -59,11 +58,6 @@ impl Output {
             list.push(path);
         }
         output
-    }
-
-    /// None are known when the file is absent or unreadable.
-    pub fn gpus(&self) -> Vec<Gpu> {
-        self.agent_files.first().and_then(|file| agent_csv::read(file).ok()).unwrap_or_default()
     }
 
     /// The file whose hash stands for the whole output.
