@@ -41,6 +41,10 @@ pub enum Action {
     OpenPath(PathBuf),
     /// Shows the session in this folder on the Capture tab, with its plan in the form.
     OpenSession(PathBuf),
+    /// Opens that session on the Results tab.
+    ShowResults(PathBuf),
+    /// Of the open session, on the Capture tab.
+    ShowLogs { variant: String, mode: Mode },
     /// Opens that session, then captures what it still owes.
     RerunSession(PathBuf),
     OpenDispatchFile,
@@ -135,7 +139,7 @@ impl Action {
         match self {
             Self::NewPlan
             | Self::OpenPlan
-            | Self::OpenSession(_)
+            | Self::OpenSession(_) | Self::ShowResults(_)
             | Self::RerunSession(_)
             | Self::TryDemo(_)
             | Self::BackToOwnPlan

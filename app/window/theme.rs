@@ -59,6 +59,10 @@ pub mod font {
     pub fn heading() -> FontId {
         FontId::new(16.0, semibold())
     }
+    pub fn answer() -> FontId {
+        FontId::new(19.0, semibold())
+    }
+
     pub fn title() -> FontId {
         FontId::new(24.0, semibold())
     }

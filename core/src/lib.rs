@@ -16,5 +16,4 @@ pub mod report;
 pub mod runner;
 pub mod secrets;
 pub mod store;
-pub mod summary;
 pub mod tools;

@@ -11,15 +11,8 @@ use super::layout::{clipped, number_column, paragraph, split_table, text_column}
 const MOST_VARIANTS: usize = 3;
 const MOST_KERNELS: usize = 8;
 
-/// The places of the variants that stand side by side: the best few, with the baseline among them.
 fn shown(report: &Report, all: bool, has_data: impl Fn(&VariantReport) -> bool) -> Vec<usize> {
-    let mut places: Vec<usize> = report.ranking.iter().copied().filter(|at| has_data(&report.variants[*at])).collect();
-    if !all && places.len() > MOST_VARIANTS {
-        let baseline = places.iter().position(|at| report.variants[*at].is_baseline);
-        places.swap(MOST_VARIANTS - 1, baseline.unwrap_or(0).max(MOST_VARIANTS - 1));
-        places.truncate(MOST_VARIANTS);
-    }
-    places
+    report.best_few(if all { usize::MAX } else { MOST_VARIANTS }, has_data)
 }
 
 /// `cell` is given a row and a variant's place.
@@ -97,19 +90,7 @@ pub fn other_figures(report: &Report, all: bool) -> String {
     let mut text =
         if ids.is_empty() { String::new() } else { side_by_side(report, &places, "Other figures", labels, value) };
 
-    let mut reasons: Vec<(&String, Vec<String>)> = Vec::new();
-    for (id, reason) in report.focus().iter().flat_map(|focus| &focus.unknown) {
-        let label = definition(id).label.into_owned();
-        match reasons.iter_mut().find(|(known, _)| *known == reason) {
-            Some((_, labels)) => labels.push(label),
-            None => reasons.push((reason, vec![label])),
-        }
-    }
-    text.extend(
-        reasons
-            .iter()
-            .map(|(reason, labels)| paragraph("", &format!("Unknown, since {reason}: {}.", labels.join(", ")))),
-    );
+    text.extend(report.focus().iter().flat_map(|focus| focus.unknown_texts()).map(|line| paragraph("", &line)));
     text
 }
 

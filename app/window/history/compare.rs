@@ -8,13 +8,14 @@ use rgp_capture_core::model::numbers::quantity;
 use rgp_capture_core::model::words::{listed, local_time};
 use rgp_capture_core::report::compare::{Comparison, FigureRow, Likeness, Pair, Row};
 use rgp_capture_core::report::measure::load_session;
-use rgp_capture_core::store::StoreError;
-use rgp_capture_core::store::history::Entry;
+use rgp_capture_core::store::history::{self, Entry};
+
+use crate::window::state::State;
 
 use crate::window::task::Task;
 use crate::window::theme::{Tone, colors, font, size};
 use crate::window::widgets::{
-    Button, Column, Table, Text, banner, card, empty_state, full_text_ui, is_covered, link, menu_item, split_row,
+    Button, Column, Table, Text, banner, card, empty_state, full_text_ui, is_covered, link, menu_item, slim_banner, split_row,
     status, text_width, value_bar,
 };
 
@@ -47,8 +48,7 @@ impl Side {
 #[derive(Default)]
 pub struct Comparing {
     first: Option<Side>,
-    working: Task<Result<Comparison, StoreError>>,
-    shown: Option<Comparison>,
+    working: Task<anyhow::Result<Comparison>>, shown: Option<anyhow::Result<Comparison>>,
     pair: usize,
 }
 
@@ -61,14 +61,20 @@ impl Comparing {
         self.shown = None;
     }
 
-    /// Returns why a comparison could not be made.
-    pub fn update(&mut self) -> Option<String> {
-        match self.working.take()? {
-            Ok(comparison) => self.shown = Some(comparison),
-            Err(error) => return Some(error.to_string()),
+        pub fn update(&mut self) {
+        if let Some(result) = self.working.take() {
+            self.shown = Some(result);
+            self.pair = 0;
         }
-        self.pair = 0;
-        None
+    }
+
+    /// Compares the last earlier session of the same plan with this one.
+    pub fn start_with_last_run(&mut self, ctx: &Context, session: &Arc<Manifest>, state: &State) {
+        let (home, settings, session) = (state.own_workbench.home.clone(), state.settings.clone(), Arc::clone(session));
+        self.working.start_urgent(ctx, move || {
+            let earlier = load_session(&history::last_run(&home, &settings, &session)?.session)?;
+            Ok(Comparison::of_sessions(&earlier, &session))
+        });
     }
 
     /// Compares two whole sessions, from the older to the newer.
@@ -103,9 +109,18 @@ impl Comparing {
 
     /// Returns whether it has filled the view.
     pub fn ui(&mut self, ui: &mut Ui) -> bool {
-        let Some(comparison) = &self.shown else {
-            self.first_ui(ui);
-            return false;
+        let comparison = match &self.shown {
+            Some(Ok(comparison)) => comparison,
+            Some(Err(error)) => {
+                if slim_banner(ui, Tone::Warning, &format!("Nothing to compare: {error}."), |ui| link(ui, "Dismiss")) {
+                    self.close();
+                }
+                return false;
+            }
+            None => {
+                self.first_ui(ui);
+                return false;
+            }
         };
         ui.spacing_mut().item_spacing.y = size::GAP;
         let title = |ui: &mut Ui| Text::new("Comparison").font(font::heading()).show(ui);

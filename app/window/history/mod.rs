@@ -18,7 +18,7 @@ use rgp_capture_core::model::words::{bytes, counted};
 use rgp_capture_core::store::history::State as Standing;
 
 use self::catalogue::Catalogue;
-use self::compare::Comparing;
+pub(super) use self::compare::Comparing;
 use self::detail::{Detail, Tools};
 use self::manage::{Edit, Manager};
 use self::notes::Notes;
@@ -75,9 +75,7 @@ impl HistoryTab {
         self.manager.update(ctx, &mut self.catalogue, state);
         self.catalogue.update(ctx, &state.own_workbench.home, is_open);
         self.detail.update(ctx, self.catalogue.selected());
-        if let Some(problem) = self.comparing.update() {
-            state.notify(Tone::Bad, problem);
-        }
+        self.comparing.update();
     }
 
     pub fn sidebar_ui(&mut self, ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {

@@ -1,166 +1,192 @@
-//! The summary of a rocprofv3 session: kernel time, speed of light, and where to go next.
+//! The Results tab: the session's report. It says which variant is fastest, whether that is real, and why.
 
-mod bars;
-mod timing;
+mod figures;
+mod header;
+mod isa;
+mod kernels;
+mod limits;
+mod loading;
+mod notes;
+mod occupancy;
+mod overview;
+mod plot;
+mod ranking;
+mod roofline;
+mod speed_of_light;
+mod sweep;
+mod trend;
+mod why;
 
-use std::sync::Arc;
+use egui::Ui;
+use rgp_capture_core::analysis::occupancy::Resources;
+use rgp_capture_core::model::plan::Tool;
+use rgp_capture_core::report::{Options, Report, VariantReport};
 
-use egui::{ComboBox, Context, ScrollArea, Sense, Ui, vec2};
-use rgp_capture_core::model::kernel_name::short_name;
-use rgp_capture_core::model::manifest::Manifest;
-use rgp_capture_core::model::numbers::duration;
-use rgp_capture_core::summary::{SessionData, Summary, SummaryError};
-
+use self::isa::IsaPage;
+use self::kernels::KernelsPage;
+use self::loading::{Loaded, Loader};
+use self::ranking::Ranking;
+use self::sweep::SweepPage;
+use self::trend::TrendPage;
 use super::action::Action;
+use super::exchange::Request;
+use super::history::Comparing;
 use super::state::State;
-use super::task::Task;
-use super::theme::{Tone, colors, size};
-use super::widgets::{
-    Button, Text, banner, card, chip, copyable, disclosure, empty_state, note, page_keys, section_heading, split_row,
-};
-use crate::window::exchange::Request;
+use super::theme::size;
+use super::widgets::{Button, empty_state, steady};
 
-const KERNEL_CHARS: usize = 70;
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+enum Page {
+    #[default]
+    Ranking,
+    Kernels,
+    SpeedOfLight,
+    Isa,
+    Sweep,
+    Trend,
+    Notes,
+}
 
-type Loaded = Result<(Arc<SessionData>, Summary), SummaryError>;
+#[derive(Debug, Clone, Copy)]
+enum Popup {
+    Figures,
+    /// With the resources that are being tried.
+    Occupancy(Resources),
+}
+
+/// What the user has picked. Variants go by name, since their places change while a session grows.
+#[derive(Default)]
+struct Choices {
+    page: Page,
+    options: Options,
+    selected: Option<String>,
+    /// The variant that the selected one is set against.
+    against: Option<String>,
+    popup: Option<Popup>,
+}
+
+/// What every part of the tab draws from, and where it leaves what was asked for.
+struct View<'a> {
+    loaded: &'a Loaded,
+    report: &'a Report,
+    /// The variant whose reasons and limits are on show.
+    selected: Option<&'a VariantReport>,
+    against: Option<&'a VariantReport>,
+    choices: &'a mut Choices,
+    state: &'a State,
+    actions: &'a mut Vec<Action>,
+}
+
+impl<'a> View<'a> {
+    fn new(loaded: &'a Loaded, choices: &'a mut Choices, state: &'a State, actions: &'a mut Vec<Action>) -> Self {
+        let report = &loaded.report;
+        let named = |name: &Option<String>| Some(&report.variants[loaded.place_of(name.as_ref()?)?]);
+        let selected = named(&choices.selected).or(report.focus()).or(report.ranked().next());
+        let against = selected.and_then(|selected| {
+            named(&choices.against).filter(|other| other.name != selected.name).or_else(|| report.rival_of(selected))
+        });
+        Self { loaded, report, selected, against, choices, state, actions }
+    }
+
+    fn select(&mut self, ui: &Ui, variant: &str) {
+        self.choices.selected = Some(variant.to_owned());
+        ui.request_repaint();
+    }
+
+    fn open(&mut self, ui: &Ui, page: Page) {
+        self.choices.page = page;
+        ui.request_repaint();
+    }
+
+    fn button(&mut self, ui: &mut Ui, button: Button, action: impl Into<Action>) {
+        action.into().button(ui, button, self.state, self.actions);
+    }
+}
 
 #[derive(Default)]
 pub struct ResultsTab {
-    /// The session's folder and its good outputs, as last read.
-    source: (String, Vec<String>),
-    /// `None` is the kernel that was captured.
-    kernel: Option<String>,
-    loading: Task<Loaded>,
-    loaded: Option<Loaded>,
+    /// The folder of the session that all the rest is about.
+    session: String,
+    loader: Loader,
+    choices: Choices,
+    ranking: Ranking,
+    kernels: KernelsPage,
+    isa: IsaPage,
+    sweep: SweepPage,
+    trend: TrendPage,
+    comparing: Comparing,
 }
 
 impl ResultsTab {
     pub fn is_loading(&self) -> bool {
-        self.loading.is_running()
+        let is_page_loading = match self.choices.page {
+            Page::Isa => self.isa.is_loading(),
+            Page::Trend => self.trend.is_loading(),
+            _ => false,
+        };
+        is_page_loading || self.loader.is_loading() || self.comparing.is_loading()
     }
 
     pub fn ui(&mut self, ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
-        match &state.session {
-            Some(manifest) => self.update(ui.ctx(), manifest),
-            None => *self = Self::default(),
+        let folder = state.session.as_ref().map_or("", |session| &session.session);
+        if self.session != folder {
+            *self = Self { session: folder.to_owned(), ..Self::default() };
         }
-        let (data, summary) = match &self.loaded {
-            None if self.is_loading() => {
-                return empty_state(ui, "Reading the session…", "", |_| ());
-            }
-            None | Some(Err(_)) => {
-                let advice = "Capture with rocprofv3 to compare the variants here: Timing gives kernel time, and \
-                              Counters gives speed of light. Existing output opens too, with no GPU.";
-                return empty_state(ui, "Nothing to summarise yet", advice, |ui| {
-                    Request::AskImport.button(ui, Button::new("Import rocprofv3 output…"), state, actions);
-                });
-            }
-            Some(Ok(loaded)) => loaded,
+        let Some(session) = &state.session else { return nothing_ui(ui, state, actions) };
+        self.loader.update(ui, session, &self.choices.options, state.job.is_some());
+        let Some(loaded) = self.loader.loaded() else {
+            return empty_state(ui, "Reading the session…", "", |_| ());
         };
-        if let Some(kernel) = header_ui(ui, summary) {
-            let data = Arc::clone(data);
-            self.kernel = Some(kernel.clone());
-            self.loading.start_urgent(ui.ctx(), move || Ok((Arc::clone(&data), data.summarise(Some(&kernel))?)));
+        self.comparing.update();
+        if self.comparing.ui(ui) {
+            return;
         }
-        // The bar would cover the Copy buttons.
-        ui.spacing_mut().scroll.floating_allocated_width = size::PAD;
-        ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-            body_ui(ui, summary);
-            page_keys(ui);
-        });
-    }
+        if !loaded.offers(self.choices.page) {
+            self.choices.page = Page::Ranking;
+        }
 
-    fn update(&mut self, ctx: &Context, manifest: &Arc<Manifest>) {
-        let good = manifest.captures.iter().flat_map(|capture| capture.result().readable());
-        let source =
-            (manifest.session.clone(), good.filter_map(|attempt| Some(attempt.artifact()?.path.clone())).collect());
-        if source != self.source {
-            if source.0 != self.source.0 {
-                *self = Self::default();
-            }
-            self.source = source;
-            let (manifest, kernel) = (Arc::clone(manifest), self.kernel.clone());
-            self.loading.start(ctx, move || {
-                let data = SessionData::load(&manifest)?;
-                let summary = data.summarise(kernel.as_deref()).or_else(|_| data.summarise(None))?;
-                Ok((Arc::new(data), summary))
-            });
+        ui.spacing_mut().item_spacing.y = size::GAP;
+        let options = self.choices.options.clone();
+        let view = &mut View::new(&loaded, &mut self.choices, state, actions);
+        header::answer_ui(ui, view, &mut self.comparing);
+        header::pages_ui(ui, view, self.loader.is_loading());
+        let page = view.choices.page;
+        let ui = &mut steady(ui, &format!("{page:?} page"));
+        match page {
+            Page::Ranking => overview::ui(ui, view, &mut self.ranking),
+            Page::Kernels => self.kernels.ui(ui, view),
+            Page::SpeedOfLight => speed_of_light::ui(ui, view),
+            Page::Isa => self.isa.ui(ui, view),
+            Page::Sweep => self.sweep.ui(ui, view),
+            Page::Trend => self.trend.ui(ui, view),
+            Page::Notes => notes::ui(ui, view),
         }
-        if let Some(loaded) = self.loading.take() {
-            self.loaded = Some(loaded);
+        popup_ui(ui, view);
+        if self.choices.options != options {
+            self.loader.update(ui, session, &self.choices.options, state.job.is_some());
+            ui.request_repaint();
         }
     }
 }
 
-/// Returns the kernel that was picked.
-fn header_ui(ui: &mut Ui, summary: &Summary) -> Option<String> {
-    let shown = summary.variants.iter().find_map(|variant| variant.kernel.as_deref()).unwrap_or_default();
-    let mut picked = None;
-    let left = |ui: &mut Ui| {
-        Text::new("Kernel").muted().show(ui);
-        let list = ComboBox::from_id_salt("summary kernel").width(size::PROSE.min(ui.available_width()));
-        let list =
-            list.height(size::PROSE).truncate().selected_text(short_name(shown, KERNEL_CHARS)).show_ui(ui, |ui| {
-                for kernel in &summary.kernels {
-                    let time = kernel.total_ns.map(|ns| format!("  ·  {}", duration(ns as f64))).unwrap_or_default();
-                    let label = short_name(&kernel.name, KERNEL_CHARS) + &time;
-                    if ui.selectable_label(kernel.name == shown, label).clicked() {
-                        picked = Some(kernel.name.clone());
-                    }
-                }
-            });
-        list.response.accessible_name("Kernel to summarise");
+fn popup_ui(ui: &Ui, view: &mut View) {
+    let is_open = match (&mut view.choices.popup, view.selected) {
+        (None, _) => return,
+        (Some(Popup::Figures), Some(selected)) => figures::dialog_ui(ui, view.against, selected),
+        (Some(Popup::Occupancy(tried)), Some(selected)) => occupancy::dialog_ui(ui, selected, tried),
+        (Some(_), None) => false,
     };
-    split_row(ui, size::CONTROL, left, |ui| {
-        if summary.simulated {
-            chip(ui, Tone::Warning, "Simulated figures", Sense::hover());
-        }
-        let gpus: std::collections::BTreeSet<_> = summary.variants.iter().filter_map(|v| v.gpu.as_deref()).collect();
-        gpus.into_iter().for_each(|gpu| drop(chip(ui, Tone::Plain, gpu, Sense::hover())));
+    if !is_open {
+        view.choices.popup = None;
+        ui.request_repaint();
+    }
+}
+
+fn nothing_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
+    let advice = "Capture some variants to see which is fastest, and why. Existing traces and profiles open too, \
+                  with no GPU.";
+    empty_state(ui, "No results yet", advice, |ui| {
+        Request::AskImport.button(ui, Button::primary("Import a profile…"), state, actions);
+        Action::TryDemo(Tool::Rocprof).button(ui, Button::new("Run the demo"), state, actions);
     });
-    picked
-}
-
-fn body_ui(ui: &mut Ui, summary: &Summary) {
-    summary.problems.iter().for_each(|problem| banner(ui, Tone::Bad, problem, |_| ()));
-    let kernels: Vec<_> = summary.variants.iter().filter_map(|v| Some((&v.name, v.kernel.as_ref()?))).collect();
-    if kernels.windows(2).any(|pair| pair[0].1 != pair[1].1) {
-        let each =
-            kernels.iter().map(|(variant, kernel)| format!("{variant} runs {}", short_name(kernel, KERNEL_CHARS)));
-        note(ui, Tone::Muted, &(each.collect::<Vec<_>>().join("; ") + "."));
-    }
-    if summary.variants.iter().any(|variant| variant.timing.is_some()) {
-        section_heading(ui, "Kernel time");
-        card(ui).inner_margin(size::PAD).show(ui, |ui| timing::ui(ui, &summary.variants));
-    }
-    summary.notes.iter().for_each(|text| drop(note(ui, Tone::Muted, text)));
-    if let Some(speed_of_light) = &summary.speed_of_light {
-        section_heading(ui, "Speed of light");
-        speed_of_light.notes.iter().for_each(|text| drop(note(ui, Tone::Muted, text)));
-        bars::ui(ui, speed_of_light, &summary.variants);
-        if disclosure(ui, "Counters as collected, per launch") {
-            bars::counters_ui(ui, speed_of_light, &summary.variants);
-        }
-    } else if summary.variants.iter().any(|variant| !variant.counter_totals.is_empty()) {
-        note(ui, Tone::Muted, "Counters were not collected for this kernel.");
-    }
-    if !summary.hand_offs.is_empty() {
-        section_heading(ui, "Go deeper");
-    }
-    for hand_off in &summary.hand_offs {
-        let title = format!("{} · {}: {}", hand_off.variant, hand_off.tool, hand_off.purpose);
-        copyable(ui, &title, &hand_off.command);
-    }
-}
-
-/// A variant's name after a dot of its colour.
-fn legend_ui(ui: &mut Ui, index: usize, name: &str) -> egui::Response {
-    let (_, dot) = ui.allocate_space(vec2(size::GAP, size::GAP));
-    ui.painter().circle_filled(dot.center(), size::TIGHT, colors(ui).series(index));
-    Text::new(name).show(ui)
-}
-
-/// Lays `contents` out from the left of `rect`, centred on its height.
-fn cell(ui: &mut Ui, rect: egui::Rect) -> Ui {
-    ui.new_child(egui::UiBuilder::new().max_rect(rect).layout(egui::Layout::left_to_right(egui::Align::Center)))
 }

@@ -4,7 +4,6 @@ mod catalogue;
 mod expansion;
 pub mod expression;
 pub mod liveness;
-pub mod merge;
 pub mod metrics;
 mod packing;
 mod passes;

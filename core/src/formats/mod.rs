@@ -1,9 +1,7 @@
 //! Readers of what AMD's tools write. Each gives a profile.
 
-pub mod agent_csv;
 mod builder;
 pub mod compute;
-pub mod counter_csv;
 mod delimited;
 pub mod dispatch_file;
 mod error;
@@ -11,7 +9,6 @@ pub mod file_kind;
 pub mod hip_log;
 pub(crate) mod input;
 mod json;
-pub mod kernel_trace;
 pub mod number;
 mod parallel;
 mod registers;
@@ -19,7 +16,6 @@ pub(crate) mod rocpd;
 pub mod rows;
 pub mod sha256;
 mod symbols;
-pub mod table;
 pub mod text;
 pub mod thread_trace;
 pub mod trace;

@@ -10,7 +10,7 @@ use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices_deadline, group_di
 
 use crate::formats::text;
 use crate::model::kernel_name::{Closeness, WantedName, demangle, short_name, with_demangling_stack};
-use crate::model::words::listed;
+use crate::model::words::{counted, listed};
 use crate::store::StoreError;
 use crate::store::files::read_text;
 
@@ -30,8 +30,8 @@ const DIFF_TIME: Duration = Duration::from_secs(2);
 pub enum IsaError {
     #[error(transparent)]
     Store(#[from] StoreError),
-    #[error("{} holds no ISA of {kernel}. Read rga's log, and run rga on this variant again", .folder.display())]
-    Missing { folder: PathBuf, kernel: String },
+    #[error("rga left no ISA of {kernel}. Read its log: it may not know this GPU, which a newer suite would put right")]
+    Missing { kernel: String },
     #[error("several reports differ in their ISA of {kernel}: {}. Run rga on the captured kernel only", listed(.files))]
     Ambiguous { kernel: String, files: Vec<String> },
 }
@@ -97,7 +97,7 @@ impl Isa {
             return Err(IsaError::Ambiguous { kernel, files: found.iter().map(name).collect() });
         }
         let isa = found.into_iter().find(|isa| !isa.lines.is_empty());
-        isa.ok_or_else(|| IsaError::Missing { folder: folder.to_owned(), kernel })
+        isa.ok_or(IsaError::Missing { kernel })
     }
 
     pub fn instructions(&self) -> usize {
@@ -144,6 +144,14 @@ impl Isa {
 }
 
 impl IsaDiff {
+    /// `120 instructions, from 96: 40 lines added and 16 removed`.
+    pub fn summary(&self, old: &Isa, new: &Isa) -> String {
+        let count = counted(new.instructions(), "instruction");
+        if self.hunks.is_empty() {
+            return format!("The same {count}");
+        }
+        format!("{count}, from {}: {} added and {} removed", old.instructions(), counted(self.added, "line"), self.removed)
+    }
     /// In the unified form, without the lines that name the files.
     pub fn text(&self) -> String {
         let mut text = String::new();

@@ -50,6 +50,10 @@ pub enum HandoffError {
     Start { program: PathBuf, error: io::Error },
     #[error("the command {name:?} cannot run: {error}. Give its program's full path, or put it on PATH")]
     Command { name: String, error: ProgramError },
+    #[error("the trace does not say which kernel it holds. Run rga on all of its code objects instead")]
+    UnknownKernel,
+    #[error(transparent)]
+    Isa(#[from] isa::IsaError),
     #[error("{} holds no code objects", .0.display())]
     NoCodeObjects(PathBuf),
 }
@@ -74,6 +78,8 @@ pub struct Trace {
     /// What whoever opens it must be told; see `CaptureResult::marks`.
     pub marks: Vec<String>,
     pub simulated: bool,
+    /// The dispatched kernel's name.
+    pub kernel: Option<String>,
     /// The hash of the dispatched kernel's code object.
     pub code_object: Option<String>,
 }
@@ -87,7 +93,8 @@ impl Trace {
             kind: artifact.kind,
             marks: Vec::new(),
             simulated: attempt.conditions.system.simulated,
-            code_object: attempt.traced.kernel.as_ref().and_then(|kernel| kernel.code_object_sha256.clone()),
+            kernel: attempt.traced.kernel.as_ref().map(|kernel| kernel.name.clone()),
+code_object: attempt.traced.kernel.as_ref().and_then(|kernel| kernel.code_object_sha256.clone()),
         })
     }
 
@@ -108,7 +115,8 @@ impl Trace {
             kind: ArtifactKind::Rgp,
             marks: Vec::new(),
             simulated: report.simulated,
-            code_object: kernel.and_then(|kernel| kernel.code_object_sha256),
+            kernel: kernel.as_ref().map(|kernel| kernel.name.clone()),
+code_object: kernel.and_then(|kernel| kernel.code_object_sha256),
         })
     }
 

@@ -13,7 +13,8 @@ use super::{HandoffError, Trace, code_objects, suite_program};
 use crate::model::command::CommandLine;
 use crate::model::words::listed;
 use crate::process::paths::absolute;
-use crate::runner::{Job, Workbench};
+use crate::tools::list::Workbench;
+use super::isa::{Isa, IsaError};
 use crate::store::StoreError;
 use crate::store::session::create_fresh;
 use crate::store::settings::Settings;
@@ -28,8 +29,7 @@ pub struct Analysis {
     work: TempDir,
     /// A folder's name under `work` for each code object.
     objects: Vec<String>,
-    commands: Vec<CommandLine>,
-    rga: PathBuf,
+    commands: Vec<CommandLine>, rga: PathBuf, kernel: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -78,7 +78,7 @@ impl Analysis {
             objects = vec![objects.swap_remove(at)];
         }
 
-        let mut analysis = Self { work: work_folder()?, objects: Vec::new(), commands: Vec::new(), rga };
+        let mut analysis = Self { work: work_folder()?, objects: Vec::new(), commands: Vec::new(), rga, kernel: trace.kernel.clone() };
         for object in objects {
             let stem = code_objects::stem(&object);
             let folder = analysis.work.path().join(&stem);
@@ -99,11 +99,20 @@ impl Analysis {
         Ok(analysis)
     }
 
-    pub fn job(&self) -> Job {
-        Job::Programs { title: "rga".to_owned(), commands: self.commands.clone() }
+    /// For the caller to run.
+    pub fn commands(&self) -> Vec<CommandLine> {
+        self.commands.clone()
     }
 
-    /// After the job. The files go to `to` or, if that holds anything, to a new folder named like it.
+    /// After the commands: the dispatched kernel's own ISA. No file is kept.
+    pub fn isa(self) -> Result<Isa, HandoffError> {
+        let kernel = self.kernel.as_ref().ok_or(HandoffError::UnknownKernel)?;
+        let found = self.objects.iter().map(|object| Isa::find(&self.work.path().join(object), kernel));
+        let best = found.min_by_key(|isa| matches!(isa, Err(IsaError::Missing { .. })));
+        Ok(best.ok_or(HandoffError::UnknownKernel)??)
+    }
+
+    /// After the commands. The files go to `to` or, if that holds anything, to a new folder named like it.
     pub fn collect(self, to: &Path) -> Result<Reports, HandoffError> {
         let folder_with_space = self.rga.parent().filter(|folder| folder.to_string_lossy().contains(' '));
         let mut reports = Reports { folder_with_space: folder_with_space.map(Path::to_owned), ..Reports::default() };

@@ -15,6 +15,11 @@ pub fn figure(value: f64) -> String {
     format!("{}{}", if value < 0.0 { "-" } else { "" }, groups.join(","))
 }
 
+/// A power of ten in full, for an axis: `0.01` or `1,000`.
+pub fn power_of_ten(value: f64) -> String {
+    if value < 1.0 { format!("{value:.*}", -value.log10().round() as usize) } else { figure(value) }
+}
+
 pub fn with_unit(value: f64, unit: &str) -> String {
     format!("{}{}{unit}", figure(value), if unit == "%" { "" } else { " " })
 }

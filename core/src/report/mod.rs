@@ -9,6 +9,7 @@ mod profiles;
 mod ranking;
 pub mod roofline;
 pub mod speed_of_light;
+pub mod sweep;
 mod table;
 pub mod trend;
 mod variant;
@@ -176,6 +177,25 @@ impl Report {
     /// The variant whose limits are shown first: the fastest, or else the first that has any figure.
     pub fn focus(&self) -> Option<&VariantReport> {
         self.ranked().find(|variant| variant.kernel.is_some())
+    }
+
+    /// The one to set a variant against: the baseline or, for the baseline itself, the best of the others.
+    pub fn rival_of(&self, variant: &VariantReport) -> Option<&VariantReport> {
+        let others = || self.ranked().filter(|it| it.name != variant.name && it.kernel.is_some() && it.left_out.is_none());
+        others().find(|other| other.is_baseline).or_else(|| others().next())
+    }
+
+    /// The places of the variants that stand side by side: the best few, with the baseline among them.
+    pub fn best_few(&self, most: usize, has_data: impl Fn(&VariantReport) -> bool) -> Vec<usize> {
+        let mut places: Vec<usize> = self.ranking.iter().copied().filter(|at| has_data(&self.variants[*at])).collect();
+        if let Some(baseline) = places.iter().position(|at| self.variants[*at].is_baseline)
+            && most > 1
+            && baseline >= most
+        {
+            places.swap(most - 1, baseline);
+        }
+        places.truncate(most);
+        places
     }
 
     /// Whether the variants' figures are of kernels with different names, templates aside.

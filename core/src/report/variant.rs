@@ -16,10 +16,11 @@ use crate::model::capture::{CaptureResult, Status};
 use crate::model::cause::{Cause, Failure};
 use crate::model::figures::{Figure, Figures, Measurement, Source, Spread, id};
 use crate::model::manifest::Manifest;
-use crate::model::numbers::percent;
+use crate::model::numbers::{duration, percent};
 use crate::model::plan::Mode;
 use crate::model::profile::{Gpu, Instruction};
-use crate::model::words::listed;
+use crate::model::words::{counted, listed};
+use crate::analysis::definitions::definition;
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct VariantReport {
@@ -73,7 +74,7 @@ pub struct VariantReport {
     #[serde(skip)]
     pub(super) commit: Option<String>,
     #[serde(skip)]
-    pub(super) has_counter_capture: bool,
+    pub has_counter_capture: bool,
     #[serde(skip)]
     pub(super) timed: Option<Timed>,
 }
@@ -233,6 +234,33 @@ impl VariantReport {
 
     pub fn time_ns(&self) -> Option<f64> {
         self.figures.value(id::TIME_NS)
+    }
+
+    /// What its time is made of, as sentences.
+    pub fn time_basis(&self) -> String {
+        let times = || self.run_times_ns.iter().copied();
+        let basis = match (times().reduce(f64::min).zip(times().reduce(f64::max)), self.analysis.launches) {
+            (Some((least, most)), _) if self.runs > 1 => {
+                format!("The median of {} runs, from {} to {}.", self.runs, duration(least), duration(most))
+            }
+            (_, 1) => "From one launch.".to_owned(),
+            (_, launches) => format!("The median of {launches} launches in one run."),
+        };
+        let spread = self.timing.filter(|spread| spread.launches > 1).map(|it| {
+            let [least, lower, upper, most] = [it.min_ns, it.lower_quartile_ns, it.upper_quartile_ns, it.max_ns].map(duration);
+            let launches = counted(it.launches, "launch");
+            format!(" All {launches} of the latest run took {least} to {most}, and the middle half {lower} to {upper}.")
+        });
+        basis + &spread.unwrap_or_default()
+    }
+
+    /// A sentence for each reason why figures are unknown.
+    pub fn unknown_texts(&self) -> Vec<String> {
+        let mut labels: IndexMap<&str, Vec<String>> = IndexMap::new();
+        for (id, reason) in &self.unknown {
+            labels.entry(reason).or_default().push(definition(id).label.into_owned());
+        }
+        labels.into_iter().map(|(reason, labels)| format!("Unknown, since {reason}: {}.", labels.join(", "))).collect()
     }
 
     /// The mode of the capture that gives its time.

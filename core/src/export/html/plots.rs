@@ -3,7 +3,7 @@
 use super::escaped;
 use crate::analysis::changes::Change;
 use crate::analysis::verdicts::Verdict;
-use crate::model::numbers::figure;
+use crate::model::numbers::{figure, power_of_ten};
 use crate::report::roofline::Roofline;
 
 /// More labels than this would cover each other. The other points name themselves on hover.
@@ -51,17 +51,14 @@ pub fn roofline(roofline: &Roofline) -> String {
         format!(r#"<text class="{class}" x="{x:.1}" y="{y:.1}" text-anchor="{anchor}">{}</text>"#, escaped(text))
     };
     let decades = |[from, to]: [f64; 2]| (from.round() as i32..=to.round() as i32).map(|power| 10f64.powi(power));
-    let tick =
-        |value: f64| if value < 1.0 { format!("{value:.*}", -value.log10().round() as usize) } else { figure(value) };
-
     let mut svg = String::new();
     for value in decades(across) {
         svg += &line("grid", x(value), top, x(value), bottom);
-        svg += &label("weak", x(value), bottom + 16.0, "middle", &tick(value));
+        svg += &label("weak", x(value), bottom + 16.0, "middle", &power_of_ten(value));
     }
     for value in decades(up) {
         svg += &line("grid", left, y(value), right, y(value));
-        svg += &label("weak", left - 6.0, y(value) + 4.0, "end", &tick(value));
+        svg += &label("weak", left - 6.0, y(value) + 4.0, "end", &power_of_ten(value));
     }
     svg += &label("weak", (left + right) / 2.0, bottom + 34.0, "middle", "FLOPs for each byte");
     svg += &label("weak", left - 6.0, top - 12.0, "end", "GFLOP/s");

@@ -30,6 +30,8 @@ pub const MAX_NOTE_BYTES: usize = 64 << 10;
 pub enum HistoryError {
     #[error(transparent)]
     Store(#[from] StoreError),
+    #[error("the history has no earlier session of {name}")]
+    NoEarlierRun { name: String },
     #[error("a note holds at most {} KB. Keep a longer text in a file of its own", MAX_NOTE_BYTES >> 10)]
     NoteTooLong,
     #[error("a name holds at most {MAX_NAME_CHARS} characters. Put the rest in the note")]
@@ -45,6 +47,20 @@ pub fn list(home: &Home, settings: &Settings) -> Vec<Entry> {
     let mut entries = filter_map_in_parallel(&folders(home, settings), |folder| Entry::read(folder));
     entries.sort_by(|a, b| Order::Newest.compare(a, b));
     entries
+}
+
+/// The readable sessions of the same plan, this one among them, newest first. Simulated ones never mix with real ones.
+pub fn runs_like(home: &Home, settings: &Settings, session: &Manifest) -> Vec<Entry> {
+    let mut entries = list(home, settings);
+    entries.retain(|it| it.problem.is_none() && it.plan_name == session.name && it.simulated == session.simulated);
+    entries
+}
+
+/// The newest earlier session of the same plan that measured anything.
+pub fn last_run(home: &Home, settings: &Settings, session: &Manifest) -> Result<Entry, HistoryError> {
+    let is_earlier = |it: &Entry| it.created < session.created && (it.captured > 0 || it.figures_only);
+    let earlier = runs_like(home, settings, session).into_iter().find(is_earlier);
+    earlier.ok_or_else(|| HistoryError::NoEarlierRun { name: session.name.clone() })
 }
 
 /// The folders whose children may be sessions.

@@ -1,0 +1,158 @@
+//! The answer in one sentence, what would settle it, and the row of pages.
+
+use std::sync::Arc;
+
+use egui::{Align2, Role, Sense, Ui, WidgetInfo, vec2};
+use rgp_capture_core::export::Format;
+use rgp_capture_core::model::diagnostic::Remedy;
+use rgp_capture_core::model::kernel_name::short_name;
+use rgp_capture_core::model::numbers::percent;
+use rgp_capture_core::model::words::{counted, local_time};
+
+use super::{Page, View, notes};
+use crate::window::exchange::{Request, export_button_ui};
+use crate::window::history::Comparing;
+use crate::window::remedies::remedies_ui;
+use crate::window::theme::{Tone, colors, font, size};
+use crate::window::widgets::{Button, Text, focus_ring, link, menu, menu_item, slim_banner, split_row, text_width};
+
+const MOST_KERNELS_IN_MENU: usize = 12;
+const KERNEL_CHARS: usize = 44;
+
+pub fn answer_ui(ui: &mut Ui, view: &mut View, comparing: &mut Comparing) {
+    let (loaded, report) = (view.loaded, view.report);
+    let session = &loaded.session;
+    ui.scope(|ui| {
+        ui.spacing_mut().item_spacing.y = 0.0;
+        let headline = |ui: &mut Ui| Text::new(&report.answer.headline).font(font::answer()).show(ui);
+        split_row(ui, size::CONTROL, headline, |ui| {
+            export_button_ui(ui, Some(session), view.state, view.actions);
+            let captures = Vec::from_iter(0..session.captures.len());
+            let copy = Request::Export { session: Arc::clone(session), captures, format: Format::Markdown, file: None };
+            view.button(ui, Button::new("Copy as Markdown").hint("The plan's kernel and baseline, for a pull request"), copy);
+            if Button::new("Compare with the last run").clicked(ui) {
+                comparing.start_with_last_run(ui, session, view.state);
+            }
+        });
+        let commit = report.commit.as_ref().map(|commit| format!("commit {commit}"));
+        let gpu = report.focus().and_then(|variant| variant.gpu.clone());
+        let facts = [Some(loaded.name.clone()), Some(local_time(report.created)), gpu, commit];
+        let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
+        if !report.answer.detail.is_empty() || !report.remedies.is_empty() {
+            row(ui, |ui| {
+                Text::new(&report.answer.detail).most_width(ui.available_width() * 0.7).show(ui);
+                // The card of limits offers the counters, for the variant that is selected.
+                let others = report.remedies.iter().copied().filter(|remedy| *remedy != Remedy::CaptureCounters);
+                remedies_ui(ui, &Vec::from_iter(others.filter(|_| view.state.job.is_none())), view.state, view.actions);
+            });
+        }
+        row(ui, |ui| {
+            if report.simulated {
+                Text::new("⚠ Simulated figures").tone(Tone::Warning).show(ui);
+            }
+            Text::new(&facts).muted().show(ui);
+        });
+    });
+    doubts_ui(ui, view);
+}
+
+fn row(ui: &mut Ui, contents: impl FnOnce(&mut Ui)) {
+    split_row(ui, size::CHIP - 2.0, contents, |_| ());
+}
+
+/// The gravest thing that speaks against the answer. The Notes page has them all.
+fn doubts_ui(ui: &mut Ui, view: &mut View) {
+    let report = view.report;
+    if let Some(refusal) = &view.loaded.refusal
+        && slim_banner(ui, Tone::Bad, refusal, |ui| link(ui, "Back to the plan's choice"))
+    {
+        view.choices.options = Default::default();
+    }
+    let (tone, first) = match (report.problems.first(), report.differences.first()) {
+        (Some(problem), _) => (Tone::Bad, problem.clone()),
+        (None, Some(difference)) => (Tone::Warning, format!("Not comparable: {difference}")),
+        (None, None) => return,
+    };
+    let label = match report.problems.len() + report.differences.len() - 1 {
+        0 => "See the notes".to_owned(),
+        more => format!("{more} more"),
+    };
+    if view.choices.page != Page::Notes && slim_banner(ui, tone, &first, |ui| link(ui, &label)) {
+        view.open(ui, Page::Notes);
+    }
+}
+
+pub fn pages_ui(ui: &mut Ui, view: &mut View, is_loading: bool) {
+    let notes = match notes::count(view.report) {
+        0 => "Notes".to_owned(),
+        count => format!("Notes ({count})"),
+    };
+    let pages = [
+        (Page::Ranking, "Ranking"),
+        (Page::Kernels, "Kernels"),
+        (Page::SpeedOfLight, "Speed of light"),
+        (Page::Isa, "ISA"),
+        (Page::Sweep, "Sweep"),
+        (Page::Trend, "Trend"),
+        (Page::Notes, &notes),
+    ];
+    let (loaded, open) = (view.loaded, view.choices.page);
+    let left = |ui: &mut Ui| {
+        ui.spacing_mut().item_spacing.x = size::TIGHT;
+        let offered = pages.iter().filter(|(page, _)| loaded.offers(*page));
+        let clicked: Vec<_> = offered.filter(|(page, label)| page_button(ui, label, *page == open)).collect();
+        if is_loading {
+            Text::new("Reading…").muted().show(ui);
+        }
+        clicked.first().map(|(page, _)| *page)
+    };
+    if let Some(page) = split_row(ui, size::CONTROL, left, |ui| kernel_ui(ui, view)).0 {
+        view.open(ui, page);
+    }
+}
+
+fn page_button(ui: &mut Ui, label: &str, is_open: bool) -> bool {
+    let width = text_width(ui, label, font::body()) + 2.0 * size::PAD;
+    let (rect, response) = ui.allocate_exact_size(vec2(width, size::CONTROL), Sense::click());
+    response.widget_info(|| WidgetInfo::selected(Role::Tab, true, is_open, label));
+    let colors = colors(ui);
+    if is_open || response.hovered() {
+        ui.painter().rect_filled(rect, size::RADIUS, if is_open { colors.chosen } else { colors.control });
+    }
+    let ink = if is_open || response.hovered() { colors.text } else { colors.muted };
+    ui.painter().text(rect.center(), Align2::CENTER_CENTER, label, font::body(), ink);
+    focus_ring(ui, &response, rect);
+    response.clicked()
+}
+
+/// The kernel that the figures are of, and a menu of the costliest.
+fn kernel_ui(ui: &mut Ui, view: &mut View) {
+    let kernels = &view.report.kernels;
+    let Some(shown) = view.selected.and_then(|it| it.kernel.as_ref()).or(view.choices.options.kernel.as_ref()) else {
+        return;
+    };
+    let shown = shown.clone();
+    let share = |at: usize| kernels[at].share_percent.map(|share| percent(share / 100.0));
+    let costliest = 0..kernels.len().min(MOST_KERNELS_IN_MENU);
+    if let Some(share) = costliest.clone().find(|at| kernels[*at].name == shown && kernels.len() > 1).and_then(share) {
+        Text::new(&format!("{share} of GPU time")).muted().show(ui);
+    }
+    let chars = if ui.available_width() < 1100.0 { KERNEL_CHARS / 2 } else { KERNEL_CHARS };
+    let button = Button::new(format!("{} ▾", short_name(&shown, chars))).name("Kernel to report on");
+    menu(&button.hint(short_name(&shown, 400)).show(ui), |ui| {
+        if view.choices.options.kernel.is_some() && menu_item(ui, "The kernel that was captured", None, None) {
+            view.choices.options.kernel = None;
+        }
+        for at in costliest {
+            if menu_item(ui, &short_name(&kernels[at].name, 2 * KERNEL_CHARS), share(at).as_deref(), None) {
+                view.choices.options.kernel = Some(kernels[at].name.clone());
+            }
+        }
+        if kernels.len() > MOST_KERNELS_IN_MENU
+            && menu_item(ui, &format!("All {}…", counted(kernels.len(), "kernel")), None, None)
+        {
+            view.open(ui, Page::Kernels);
+        }
+    });
+    Text::new("Kernel").muted().show(ui);
+}

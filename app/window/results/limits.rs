@@ -1,0 +1,75 @@
+//! What limits the selected variant, and the offer to measure what is missing.
+
+use egui::Ui;
+use rgp_capture_core::analysis::findings::Finding;
+use rgp_capture_core::model::manifest::Origin;
+use rgp_capture_core::model::plan::Mode;
+use rgp_capture_core::model::words::counted;
+use rgp_capture_core::report::VariantReport;
+use rgp_capture_core::runner::Scope;
+
+use super::overview::{card_title, padded_card};
+use super::{Popup, View};
+use crate::window::action::Action;
+use crate::window::exchange::Request;
+use crate::window::theme::{Tone, size};
+use crate::window::widgets::{Button, Text, link, note, split_row};
+
+pub fn card_ui(ui: &mut Ui, view: &mut View, variant: &VariantReport, height: f32) {
+    padded_card(ui, height, |ui| {
+        card_title(ui, &format!("What limits {}", variant.name), |ui| {
+            if let Some(trace) = view.loaded.trace_of(variant).filter(|trace| trace.unfit_for_rgp().is_none()) {
+                view.button(ui, Button::link("Open in RGP"), Request::OpenInRgp(trace.clone()));
+            }
+            if view.against.is_none()
+                && view.loaded.chart.is_some()
+                && link(ui, &format!("All {}", counted(variant.figures.known().count(), "figure")))
+            {
+                view.choices.popup = Some(Popup::Figures);
+            }
+        });
+        for remark in variant.remarks() {
+            note(ui, Tone::Warning, &format!("⚠ {remark}"));
+        }
+        if variant.kernel.is_none() {
+            note(ui, Tone::Muted, "It has no figures of this kernel.");
+            return;
+        }
+        variant.findings.iter().for_each(|finding| finding_ui(ui, finding));
+        if variant.findings.is_empty() {
+            note(ui, Tone::Plain, "Nothing stands out in what was measured.");
+        }
+        if let Some(occupancy) = &variant.occupancy {
+            ui.horizontal_wrapped(|ui| {
+                note(ui, Tone::Muted, &format!("Occupancy: {occupancy}."));
+                if link(ui, "Try other sizes") {
+                    view.choices.popup = Some(Popup::Occupancy(occupancy.resources));
+                }
+            });
+        }
+        if let Some(text) = variant.unmeasured_text() {
+            ui.horizontal_wrapped(|ui| {
+                note(ui, Tone::Muted, &text);
+                if !variant.has_counter_capture && view.loaded.session.origin != Origin::Imported {
+                    let capture = Action::Rerun(Scope::Again(vec![(variant.name.clone(), Some(Mode::Counters))]));
+                    view.button(ui, Button::link("Capture its counters"), capture);
+                }
+            });
+        }
+    });
+}
+
+fn finding_ui(ui: &mut Ui, finding: &Finding) {
+    let title = |ui: &mut Ui| {
+        Text::new("●").tone(Tone::Warning).most_width(size::PAD).show(ui);
+        Text::strong(finding.title).show(ui);
+    };
+    split_row(ui, size::LOG_ROW, title, |ui| {
+        if let Some(gain) = finding.gain_text() {
+            Text::new(&gain).tone(Tone::Warning).show(ui).on_hover_text("The most of the time that it could save");
+        }
+    });
+    egui::Frame::new()
+        .inner_margin(egui::Margin { left: (size::PAD + size::GAP) as i8, bottom: size::TIGHT as i8, ..egui::Margin::ZERO })
+        .show(ui, |ui| note(ui, Tone::Muted, &format!("{} {}", finding.evidence, finding.advice)));
+}

@@ -1,0 +1,134 @@
+//! Makes the report in the background, with all that would otherwise be worked out on every frame.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use egui::Context;
+use rgp_capture_core::handoff::Trace;
+use rgp_capture_core::model::artifact::ArtifactKind;
+use rgp_capture_core::model::manifest::Manifest;
+use rgp_capture_core::report::{Options, Profiles, Report, VariantReport};
+use rgp_capture_core::store::history::Labels;
+
+use super::Page;
+use super::roofline::Chart;
+use crate::window::task::Task;
+
+pub struct Loaded {
+    /// Counts up with each new report, for whatever is kept that was made from one.
+    pub number: u64,
+    pub session: Arc<Manifest>,
+    /// The one that the user gave it, or else the plan's.
+    pub name: String,
+    pub report: Report,
+    /// Why the chosen kernel or baseline could not be used.
+    pub refusal: Option<String>,
+    pub chart: Option<Chart>,
+    pub has_unlike_kernels: bool,
+    places: HashMap<String, usize>,
+    /// By variant: its newest whole `.rgp`.
+    traces: HashMap<String, Trace>,
+    has_code: bool,
+    has_sweep: bool,
+    profiles: Profiles,
+}
+
+impl Loaded {
+    fn new(number: u64, wanted: Wanted, mut profiles: Profiles) -> Self {
+        let Wanted { session, options, reads_files } = wanted;
+        let (report, refusal) = match reads_files.then(|| Report::with_files(&session, &mut profiles, &options)) {
+            Some(Ok(report)) => (report, None),
+            Some(Err(error)) => (Report::of(&session), Some(error.to_string())),
+            None => (Report::of(&session), None),
+        };
+        let trace = |capture| Trace::of_capture(&session, capture).ok().filter(|it| it.kind == ArtifactKind::Rgp);
+        let traces = session.captures.iter().rev().filter_map(|it| Some((it.variant.clone(), trace(it)?)));
+        let traces: HashMap<String, Trace> = traces.collect();
+        Self {
+            number,
+            name: Labels::read(Path::new(&session.session)).name.unwrap_or_else(|| session.name.clone()),
+            refusal,
+            chart: report.roofline.as_ref().map(Chart::of),
+            has_unlike_kernels: report.has_unlike_kernels(),
+            places: report.variants.iter().enumerate().map(|(at, variant)| (variant.name.clone(), at)).collect(),
+            has_code: traces.values().any(|trace| trace.code_object.is_some())
+                || report.variants.iter().any(|variant| !variant.instructions.is_empty()),
+            has_sweep: !report.sweep_keys().is_empty() && report.focus().is_some(),
+            traces,
+            report,
+            session,
+            profiles,
+        }
+    }
+
+    pub fn place_of(&self, variant: &str) -> Option<usize> {
+        self.places.get(variant).copied()
+    }
+
+    pub fn trace_of(&self, variant: &VariantReport) -> Option<&Trace> {
+        self.traces.get(&variant.name)
+    }
+
+    pub(super) fn offers(&self, page: Page) -> bool {
+        match page {
+            Page::Ranking | Page::Trend | Page::Notes => true,
+            Page::Kernels => !self.report.kernels.is_empty(),
+            Page::SpeedOfLight => self.report.speed_of_light.is_some(),
+            Page::Isa => self.has_code,
+            Page::Sweep => self.has_sweep,
+        }
+    }
+}
+
+#[derive(Clone)]
+struct Wanted {
+    session: Arc<Manifest>,
+    options: Options,
+    reads_files: bool,
+}
+
+#[derive(Default)]
+pub struct Loader {
+    /// What `loaded` is, or is being, made of.
+    asked: Option<Wanted>,
+    working: Task<Loaded>,
+    loaded: Option<Arc<Loaded>>,
+    is_behind: bool,
+}
+
+impl Loader {
+    pub fn is_loading(&self) -> bool {
+        self.is_behind || self.working.is_running()
+    }
+
+    /// The last report stays on show while the next is made.
+    pub fn loaded(&self) -> Option<Arc<Loaded>> {
+        self.loaded.clone()
+    }
+
+    pub fn update(&mut self, ctx: &Context, session: &Arc<Manifest>, options: &Options, is_capturing: bool) {
+        if let Some(loaded) = self.working.take() {
+            self.loaded = Some(Arc::new(loaded));
+        }
+        // The stored figures give the answer at once, and take no processor from a run that is being timed.
+        let reads_files = self.loaded.is_some() && !is_capturing || *options != Options::default();
+        let is_asked = self.asked.as_mut().is_some_and(|asked| {
+            // The session is read again whenever the tab opens, and is then mostly the same.
+            if !is_capturing && !Arc::ptr_eq(&asked.session, session) && asked.session == *session {
+                asked.session = Arc::clone(session);
+            }
+            Arc::ptr_eq(&asked.session, session) && asked.options == *options && asked.reads_files >= reads_files
+        });
+        self.is_behind = !is_asked && self.working.is_running();
+        if is_asked || self.is_behind {
+            return;
+        }
+        let wanted = Wanted { session: Arc::clone(session), options: options.clone(), reads_files };
+        self.asked = Some(wanted.clone());
+        let number = self.loaded.as_ref().map_or(1, |loaded| loaded.number + 1);
+        let profiles = self.loaded.as_ref().map(|loaded| loaded.profiles.clone()).unwrap_or_default();
+        let work = move || Loaded::new(number, wanted, profiles);
+        if is_capturing { self.working.start(ctx, work) } else { self.working.start_urgent(ctx, work) }
+    }
+}

@@ -1,0 +1,330 @@
+//! The table of variants, the fastest first.
+
+use std::cmp::Ordering;
+
+use egui::{Sense, Stroke, Ui, pos2};
+use rgp_capture_core::analysis::verdicts::Outcome;
+use rgp_capture_core::model::figures::id;
+use rgp_capture_core::model::kernel_name::short_name;
+use rgp_capture_core::model::plan::Mode;
+use rgp_capture_core::model::words::counted;
+use rgp_capture_core::report::{Report, VariantReport};
+use rgp_capture_core::runner::Scope;
+
+use super::View;
+use super::loading::Loaded;
+use crate::window::action::Action;
+use crate::window::exchange::handoff_menu_ui;
+use crate::window::theme::{Tone, colors, font, size};
+use crate::window::widgets::{Button, Column, Field, Sort, Table, Text, card, menu_item, split_row, text_width};
+
+/// With more variants than this there is a filter.
+const MOST_WITHOUT_FILTER: usize = 10;
+const FILTER_WIDTH: f32 = 260.0;
+/// Of one character of a variant's name.
+const LETTER_WIDTH: f32 = 7.4;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Fact {
+    Variant,
+    Verdict,
+    Interval,
+    Runs,
+    /// A place among the report's columns.
+    Figure(usize),
+    /// A place among the sweep's keys.
+    Key(usize),
+    Kernel,
+    Remarks,
+}
+
+#[derive(Default)]
+pub struct Ranking {
+    filter: String,
+    /// With whether it descends. `None` is the report's own order.
+    sort: Option<(Fact, bool)>,
+    /// The number of the report that `shape` and `rows` were made from.
+    made_from: u64,
+    shape: Shape,
+    /// Places among the report's variants.
+    rows: Vec<usize>,
+}
+
+/// What depends on all the variants.
+#[derive(Default)]
+struct Shape {
+    verdict_heading: Option<String>,
+    keys: Vec<String>,
+    longest_name: usize,
+    has_repeats: bool,
+    has_remarks: bool,
+    /// The logarithms of the ratios at the two ends of the intervals' scale.
+    scale: (f64, f64),
+}
+
+impl Shape {
+    fn of(report: &Report) -> Self {
+        let variants = || report.variants.iter();
+        let ends = variants().filter_map(|it| it.verdict).flat_map(|it| [it.low, Some(it.ratio), it.high]).flatten();
+        // A scale that is too fine would make noise look like a difference.
+        let scale = ends.fold((-0.05, 0.05), |(low, high): (f64, f64), end| (low.min(end.ln()), high.max(end.ln())));
+        Self {
+            verdict_heading: report.verdict_heading(),
+            keys: report.sweep_keys().into_iter().map(str::to_owned).collect(),
+            longest_name: variants().map(|it| it.name.chars().count()).max().unwrap_or(0),
+            has_repeats: variants().any(|it| it.runs > 1),
+            has_remarks: variants().any(|it| !is_one_sentence(it) && !it.remarks().is_empty()),
+            scale,
+        }
+    }
+}
+
+/// Its row says why it has no figures worth reading.
+fn is_one_sentence(variant: &VariantReport) -> bool {
+    variant.has_failed_check || variant.kernel.is_none()
+}
+
+impl Ranking {
+    pub(super) fn ui(&mut self, ui: &mut Ui, view: &mut View, mut most_height: f32) {
+        let (loaded, report) = (view.loaded, view.report);
+        if self.made_from != loaded.number {
+            self.made_from = loaded.number;
+            self.shape = Shape::of(report);
+            self.arrange(report);
+        }
+        if report.variants.len() > MOST_WITHOUT_FILTER {
+            self.filter_ui(ui, report);
+            most_height -= size::CONTROL;
+        }
+        let (facts, columns): (Vec<Fact>, Vec<Column>) = self.columns(ui, loaded).into_iter().unzip();
+        let variant = |row: usize| &report.variants[self.rows[row]];
+        let span = |row: usize| is_one_sentence(variant(row)).then_some(1..facts.len());
+        let selected = view.selected.and_then(|it| loaded.place_of(&it.name));
+        let row_height = if report.variants.len() > 6 { size::COMPACT_ROW } else { size::ROW };
+        let mut table = Table::new("Ranking", &columns, self.rows.len())
+            .row_height(row_height)
+            .most_height((most_height / row_height).floor().max(3.0) * row_height)
+            .selected(self.rows.iter().position(|place| Some(*place) == selected))
+            .spanning(&span);
+        if let Some((column, descending)) =
+            self.sort.and_then(|(fact, descending)| Some((facts.iter().position(|it| *it == fact)?, descending)))
+        {
+            table = table.sorted(Sort { column, descending });
+        }
+        let cell_ui = |ui: &mut Ui, row: usize, column: usize| match is_one_sentence(variant(row)) && column > 0 {
+            true => sentence_ui(ui, view, variant(row)),
+            false => self.cell_ui(ui, report, variant(row), facts[column]),
+        };
+        let shown = card(ui).show(ui, |ui| table.show(ui, |row| row_name(report, variant(row)), cell_ui)).inner;
+        for (row, response) in &shown.rows {
+            response.context_menu(|ui| menu_ui(ui, view, variant(*row)));
+        }
+        if let Some(row) = shown.picked {
+            view.select(ui, &variant(row).name);
+        }
+        if let Some(Sort { column, descending }) = shown.sort {
+            let fact = facts[column];
+            // The first click on the time asks for the fastest, not the longest.
+            let is_new_time = self.sort.is_none_or(|(old, _)| old != fact)
+                && matches!(fact, Fact::Figure(at) if report.columns[at].is_time());
+            self.sort = Some((fact, descending && !is_new_time));
+            self.arrange(report);
+            ui.request_repaint();
+        }
+    }
+
+    fn filter_ui(&mut self, ui: &mut Ui, report: &Report) {
+        let count = match (self.rows.len(), counted(report.variants.len(), "variant")) {
+            (shown, all) if shown == report.variants.len() => all,
+            (shown, all) => format!("{shown} of {all}"),
+        };
+        let left = |ui: &mut Ui| {
+            let hint = if self.shape.keys.is_empty() { "Filter by name" } else { "Filter by name, or KEY=VALUE" };
+            let field = Field::new("Filter the ranking", &mut self.filter).hint(hint).width(FILTER_WIDTH).show(ui);
+            Text::new(&count).muted().show(ui);
+            field.changed()
+        };
+        if split_row(ui, size::CONTROL, left, |_| ()).0 {
+            self.arrange(report);
+            ui.request_repaint();
+        }
+    }
+
+    fn arrange(&mut self, report: &Report) {
+        self.rows.clone_from(&report.ranking);
+        self.rows.retain(|at| report.variants[*at].matches(&self.filter));
+        let Some((fact, descending)) = self.sort else { return };
+        let key = |at: usize| {
+            let variant = &report.variants[at];
+            match fact {
+                Fact::Verdict => (variant.verdict.map(|it| it.ratio).or(variant.is_baseline.then_some(1.0)), None),
+                Fact::Runs => (Some(variant.runs as f64), None),
+                Fact::Figure(column) => (report.columns.get(column).and_then(|it| variant.figures.value(it.id())), None),
+                Fact::Key(key) => {
+                    let value = self.shape.keys.get(key).and_then(|key| variant.swept_value(key));
+                    (value.and_then(|value| value.parse().ok()), value)
+                }
+                Fact::Kernel => (None, variant.kernel.as_deref()),
+                // The plan's order has tile-64 before tile-128, which the alphabet has not.
+                Fact::Variant | Fact::Interval | Fact::Remarks => (Some(at as f64), None),
+            }
+        };
+        self.rows.sort_by(|a, b| {
+            let (a, b) = (key(*a), key(*b));
+            let numbers = a.0.unwrap_or(f64::MAX).total_cmp(&b.0.unwrap_or(f64::MAX));
+            let order = numbers.then(a.1.cmp(&b.1));
+            let unknown_last: Ordering = (a == (None, None)).cmp(&(b == (None, None)));
+            unknown_last.then(if descending { order.reverse() } else { order })
+        });
+    }
+
+    /// The name, the time and the verdict, then as many others as fit.
+    fn columns<'a>(&'a self, ui: &Ui, loaded: &'a Loaded) -> Vec<(Fact, Column<'a>)> {
+        let (report, shape) = (&loaded.report, &self.shape);
+        let fitting = |title: &'a str, least: f32| {
+            Column::flexible(title, (text_width(ui, title, font::small()) + size::MARGIN).max(least), 0.3).sortable()
+        };
+        let figures = report.columns.iter().enumerate().map(|(at, it)| match it.id() {
+            id::OCCUPANCY_WAVES => (Fact::Figure(at), fitting(&it.heading, 118.0)),
+            id::TIME_NS => (Fact::Figure(at), Column::fixed(&it.heading, 72.0).sortable().right()),
+            _ => (Fact::Figure(at), fitting(&it.heading, 54.0).right()),
+        });
+        let mut figures = figures.peekable();
+        let name_width = (shape.longest_name as f32 * LETTER_WIDTH).clamp(70.0, ui.available_width().max(300.0) / 4.0);
+        let mut columns = vec![(Fact::Variant, Column::flexible("Variant", name_width, 0.5).sortable())];
+        columns.extend(figures.next_if(|_| report.columns[0].is_time()));
+        if let Some(heading) = &shape.verdict_heading {
+            columns.push((Fact::Verdict, Column::fixed(heading, 132.0).sortable()));
+            columns.push((Fact::Interval, Column::flexible("", 90.0, 2.0)));
+        }
+        let last = (shape.has_remarks || figures.peek().is_none() && columns.len() == 1)
+            .then(|| (Fact::Remarks, Column::flexible("Remarks", 170.0, 3.0)));
+        let runs = shape.has_repeats.then(|| (Fact::Runs, fitting("Runs", 36.0).right()));
+        let keys = shape.keys.iter().enumerate().filter(|_| shape.keys.len() > 1);
+        let keys = keys.map(|(at, key)| (Fact::Key(at), fitting(key, 44.0)));
+        let kernel = loaded.has_unlike_kernels.then(|| (Fact::Kernel, Column::flexible("Kernel", 150.0, 2.0).sortable()));
+        for next in runs.into_iter().chain(keys).chain(kernel).chain(figures) {
+            let all = columns.iter().chain(&last).chain([&next]).map(|(_, column)| column);
+            if Column::least_row_width(all) + size::SCROLL_BAR > ui.available_width() {
+                break;
+            }
+            columns.push(next);
+        }
+        columns.extend(last);
+        columns
+    }
+
+    fn cell_ui(&self, ui: &mut Ui, report: &Report, variant: &VariantReport, fact: Fact) {
+        match fact {
+            Fact::Variant => Text::new(&variant.name).show(ui),
+            Fact::Verdict => {
+                ui.add_space(size::GAP);
+                Text::new(&variant.verdict_text()).tone(verdict_tone(variant)).show(ui)
+            }
+            Fact::Interval => return interval_ui(ui, variant, self.shape.scale),
+            Fact::Runs => Text::new(&variant.runs.to_string()).muted().show(ui),
+            Fact::Figure(column) => return figure_ui(ui, variant, &report.columns[column]),
+            Fact::Key(key) => Text::new(variant.swept_value(&self.shape.keys[key]).unwrap_or_default()).show(ui),
+            Fact::Kernel => Text::mono(&short_name(variant.kernel.as_deref().unwrap_or_default(), 200)).show(ui),
+            Fact::Remarks => Text::new(&variant.remarks().join("; ")).tone(Tone::Warning).show(ui),
+        };
+    }
+}
+
+fn row_name(report: &Report, variant: &VariantReport) -> String {
+    let figures = report.columns.iter().map(|column| (&column.heading, column.cell(&variant.figures)));
+    let figures = figures.filter(|(_, cell)| !cell.is_empty()).map(|(heading, cell)| format!("{heading} {cell}"));
+    let parts = figures.chain([variant.verdict_text()]).chain(variant.remarks()).filter(|part| !part.is_empty());
+    format!("{}: {}", variant.name, parts.collect::<Vec<_>>().join(", "))
+}
+
+fn verdict_tone(variant: &VariantReport) -> Tone {
+    match variant.verdict.map(|verdict| verdict.outcome) {
+        Some(Outcome::Faster) => Tone::Good,
+        Some(Outcome::Slower) => Tone::Bad,
+        Some(Outcome::Same | Outcome::Undecided) | None => Tone::Muted,
+    }
+}
+
+fn figure_ui(ui: &mut Ui, variant: &VariantReport, column: &rgp_capture_core::report::columns::Column) {
+    let text = column.cell(&variant.figures);
+    if text.is_empty() {
+        let reason = variant.unknown.get(column.id()).map_or("it was not measured", String::as_str);
+        Text::new("–").muted().show(ui).on_hover_text(format!("Unknown, since {reason}"));
+        return;
+    }
+    match column.id() {
+        id::TIME_NS => {
+            Text::strong(&text).show(ui).on_hover_ui(|ui| {
+                ui.label(variant.time_basis());
+            });
+        }
+        id::OCCUPANCY_WAVES => {
+            let cell = Text::new(&text).show(ui);
+            if let Some(occupancy) = &variant.occupancy {
+                cell.on_hover_text(occupancy.to_string());
+            }
+            if let Some(limiter) = variant.occupancy_limiter {
+                Text::new(limiter.title()).font(font::small()).muted().show(ui);
+            }
+        }
+        id::SPILLS | id::SCRATCH_BYTES if variant.figures.value(column.id()) > Some(0.0) => {
+            Text::new(&text).tone(Tone::Warning).show(ui);
+        }
+        _ => {
+            Text::new(&text).show(ui);
+        }
+    }
+}
+
+/// The ratio to the baseline as a dot, with its interval as a line. Faster is to the left.
+fn interval_ui(ui: &mut Ui, variant: &VariantReport, (least, most): (f64, f64)) {
+    let (rect, response) = ui.allocate_exact_size(ui.available_size(), Sense::hover());
+    let span = rect.x_range().shrink(size::GAP);
+    let x = |ratio: f64| egui::lerp(span, ((ratio.ln() - least) / (most - least)) as f32);
+    ui.painter().vline(x(1.0), rect.y_range(), Stroke::new(1.0, colors(ui).neutral));
+    let Some(ratio) = variant.verdict.map(|it| it.ratio).or(variant.is_baseline.then_some(1.0)) else { return };
+    let color = colors(ui).tone(verdict_tone(variant));
+    ui.painter().circle_filled(pos2(x(ratio), rect.center().y), size::TIGHT, color);
+    let Some(verdict) = variant.verdict else { return };
+    let words = match verdict.low.zip(verdict.high) {
+        Some((low, high)) => {
+            ui.painter().hline(x(low)..=x(high), rect.center().y, Stroke::new(2.0, color));
+            format!("between {low:.3} and {high:.3}, from {}", counted(verdict.rounds, "shuffled round"))
+        }
+        None => "with too few rounds for an interval".to_owned(),
+    };
+    response.on_hover_text_at_pointer(format!("{ratio:.3} times the baseline's time, {words}"));
+}
+
+fn sentence_ui(ui: &mut Ui, view: &mut View, variant: &VariantReport) {
+    let remarks = variant.remarks();
+    let text = if remarks.is_empty() { "no figures of this kernel".to_owned() } else { remarks.join("; ") };
+    let tone = if remarks.is_empty() { Tone::Muted } else { Tone::Warning };
+    ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
+        Text::new(&text).tone(tone).most_width(ui.available_width() - 110.0).show(ui);
+        let mut captures = variant.captures.iter().map(|at| &view.loaded.session.captures[*at]);
+        if let Some(failed) = captures.find(|capture| capture.result().failure().is_some()) {
+            let button = Button::link("Open the log").name(format!("Open the log of {}", variant.name));
+            view.button(ui, button, Action::ShowLogs { variant: variant.name.clone(), mode: failed.mode });
+        }
+    });
+}
+
+fn menu_ui(ui: &mut Ui, view: &mut View, variant: &VariantReport) {
+    ui.spacing_mut().item_spacing.y = 1.0;
+    let why_not = (variant.is_baseline.then_some("It is the baseline")).or((variant.runs == 0).then_some("It has no time"));
+    if menu_item(ui, "Use as the baseline", None, why_not) {
+        view.choices.options.baseline = Some(variant.name.clone());
+        view.choices.against = None;
+    }
+    ui.separator();
+    for mode in [Mode::Timing, Mode::Counters, Mode::Instruction] {
+        let again = Action::Rerun(Scope::Again(vec![(variant.name.clone(), Some(mode))]));
+        again.menu_item(ui, &format!("Capture {}", mode.title()), view.state, view.actions);
+    }
+    if let Some(trace) = view.loaded.trace_of(variant) {
+        ui.separator();
+        handoff_menu_ui(ui, trace, view.state, view.actions);
+    }
+}

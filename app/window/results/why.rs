@@ -1,0 +1,99 @@
+//! The few figures that set two variants apart.
+
+use egui::{Align2, Rect, Role, Sense, Ui, WidgetInfo, pos2, vec2};
+use rgp_capture_core::analysis::changes::Change;
+use rgp_capture_core::model::words::counted;
+use rgp_capture_core::report::{VariantReport, Why};
+
+use super::overview::{card_title, padded_card};
+use super::{Page, Popup, View};
+use crate::window::theme::{Tone, colors, font, size};
+use crate::window::widgets::{Button, Text, link, menu, menu_item, note, split_row};
+
+const ROW: f32 = 34.0;
+const BAR: f32 = 9.0;
+const CHANGE_WIDTH: f32 = 118.0;
+const VALUE_WIDTH: f32 = 72.0;
+
+pub fn card_ui(ui: &mut Ui, view: &mut View, from: &VariantReport, to: &VariantReport, height: f32) {
+    let why = Why::between(from, to);
+    padded_card(ui, height, |ui| {
+        card_title(ui, &why.title, |ui| against_ui(ui, view, from));
+        why.moved.iter().for_each(|change| change_ui(ui, &why, change));
+        if why.moved.is_empty() {
+            note(ui, Tone::Muted, "Apart from times and rates, no figure that both have has moved.");
+        }
+        if let Some(unchanged) = why.unchanged_text() {
+            note(ui, Tone::Muted, &unchanged);
+        }
+        ui.horizontal(|ui| {
+            if link(ui, &format!("All {}", counted(to.figures.known().count(), "figure"))) {
+                view.choices.popup = Some(Popup::Figures);
+            }
+            let has_code = |it| view.loaded.trace_of(it).is_some_and(|trace| trace.code_object.is_some());
+            if has_code(from) && has_code(to) && link(ui, "ISA difference") {
+                view.open(ui, Page::Isa);
+            }
+        });
+    });
+}
+
+/// A menu of the variants that the selected one can be set against.
+pub fn against_ui(ui: &mut Ui, view: &mut View, from: &VariantReport) {
+    let button = Button::quiet(format!("Against {:.28} ▾", from.name)).name("Set against another variant");
+    if let Some(other) = variant_menu(ui, view, button, view.selected) {
+        view.choices.against = Some(other);
+    }
+}
+
+/// Returns the name that was picked.
+pub fn variant_menu(ui: &mut Ui, view: &View, button: Button, except: Option<&VariantReport>) -> Option<String> {
+    let mut picked = None;
+    menu(&button.show(ui), |ui| {
+        let measured = view.report.ranked().filter(|it| it.kernel.is_some());
+        for variant in measured.filter(|it| except.is_none_or(|except| except.name != it.name)) {
+            if menu_item(ui, &variant.name, variant.is_baseline.then_some("baseline"), None) {
+                picked = Some(variant.name.clone());
+                ui.request_repaint();
+            }
+        }
+    });
+    picked
+}
+
+pub fn change_tone(change: &Change) -> Tone {
+    match change.is_better {
+        Some(true) => Tone::Good,
+        Some(false) => Tone::Bad,
+        None => Tone::Muted,
+    }
+}
+
+fn change_ui(ui: &mut Ui, why: &Why, change: &Change) {
+    let row = Rect::from_min_size(ui.cursor().min, vec2(ui.available_width(), ROW));
+    let label_width = (row.width() * 0.28).min(200.0);
+    split_row(
+        ui,
+        ROW,
+        |ui| Text::new(&change.label).most_width(label_width).show(ui),
+        |ui| Text::new(&change.text).tone(change_tone(change)).show(ui),
+    );
+    let bars = Rect::from_x_y_ranges(row.left() + label_width + size::GAP..=row.right() - CHANGE_WIDTH, row.y_range());
+    let most = change.from.max(change.to).max(if change.unit == "%" { 100.0 } else { 0.0 });
+    let colors = colors(ui);
+    let sides = [
+        (change.from, change.show_from(), -BAR + 1.5, colors.neutral, colors.muted),
+        (change.to, change.show_to(), BAR - 1.5, colors.accent, colors.text),
+    ];
+    for (value, text, offset, fill, ink) in sides {
+        let length = ((bars.width() - VALUE_WIDTH) * (value / most) as f32).max(2.0);
+        let bar = Rect::from_min_size(pos2(bars.left(), bars.center().y + offset - BAR / 2.0), vec2(length, BAR));
+        ui.painter().rect_filled(bar, 3.0, fill);
+        ui.painter().text(bar.right_center() + vec2(size::GAP, 0.0), Align2::LEFT_CENTER, text, font::small(), ink);
+    }
+    let words =
+        format!("{}: {} in {}, {} in {}", change.label, change.show_from(), why.from, change.show_to(), why.to);
+    let response = ui.interact(bars, egui::Id::unique(("change", &change.id)), Sense::hover());
+    response.widget_info(|| WidgetInfo::labeled(Role::Image, true, &words));
+    response.on_hover_text_at_pointer(words);
+}

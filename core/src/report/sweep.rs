@@ -1,0 +1,112 @@
+//! One figure of a sweep's variants, laid out over one or two of its keys.
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::{Report, VariantReport};
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Grid {
+    /// The values of each key, in the plan's order. With one key there is one row, without a name.
+    pub across: Vec<String>,
+    pub down: Vec<String>,
+    cells: Vec<Option<Cell>>,
+    /// The least and the most of its values.
+    pub range: [f64; 2],
+    /// Several variants share a cell, which shows the fastest of them.
+    pub has_choices: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Cell {
+    /// Its place among the report's variants.
+    pub variant: usize,
+    pub value: f64,
+}
+
+impl Report {
+    /// The keys that take more than one value.
+    pub fn sweep_keys(&self) -> Vec<&str> {
+        let mut keys: IndexMap<&str, (&str, bool)> = IndexMap::new();
+        for (key, value) in self.variants.iter().flat_map(|variant| &variant.swept) {
+            let (first, varies) = keys.entry(key).or_insert((value, false));
+            *varies |= first != value;
+        }
+        keys.into_iter().filter(|(_, (_, varies))| *varies).map(|(key, _)| key).collect()
+    }
+}
+
+impl VariantReport {
+    pub fn swept_value(&self, key: &str) -> Option<&str> {
+        self.swept.iter().find(|(own, _)| own == key).map(|(_, value)| value.as_str())
+    }
+
+    /// Whether each word is part of its name or, as `KEY=VALUE`, one of its swept values.
+    pub fn matches(&self, filter: &str) -> bool {
+        let name = self.name.to_lowercase();
+        filter.split_whitespace().all(|word| {
+            let swept = word.split_once('=').and_then(|(key, wanted)| Some(self.swept_value(key)? == wanted));
+            swept.unwrap_or_else(|| name.contains(&word.to_lowercase()))
+        })
+    }
+}
+
+impl Grid {
+    /// Variants that are left out of the ranking are left out here too.
+    pub fn of(report: &Report, figure: &str, across: &str, down: Option<&str>) -> Self {
+        let place = |variant: &'_ VariantReport| -> Option<(String, String)> {
+            let row = down.map_or(Some(""), |down| variant.swept_value(down))?;
+            Some((variant.swept_value(across)?.to_owned(), row.to_owned()))
+        };
+        let (columns, rows): (IndexSet<String>, IndexSet<String>) = report.variants.iter().filter_map(place).unzip();
+        let mut grid = Self { cells: vec![None; columns.len() * rows.len()], ..Self::default() };
+        for &at in &report.ranking {
+            let variant = &report.variants[at];
+            let value = variant.figures.value(figure).filter(|_| variant.left_out.is_none());
+            let index = place(variant).and_then(|(x, y)| Some(rows.get_index_of(&y)? * columns.len() + columns.get_index_of(&x)?));
+            if let Some((value, index)) = value.zip(index) {
+                grid.has_choices |= grid.cells[index].is_some();
+                grid.cells[index].get_or_insert(Cell { variant: at, value });
+            }
+        }
+        let values = || grid.cells.iter().flatten().map(|cell| cell.value);
+        let range = [values().reduce(f64::min), values().reduce(f64::max)].map(Option::unwrap_or_default);
+        Self { across: Vec::from_iter(columns), down: Vec::from_iter(rows), range, ..grid }
+    }
+
+    pub fn at(&self, across: usize, down: usize) -> Option<&Cell> {
+        self.cells.get(down * self.across.len() + across)?.as_ref()
+    }
+
+    /// From 0 for the least value to 1 for the most. It goes by ratios, so that one very slow variant does not make
+    /// all the others look alike.
+    pub fn place_in_range(&self, value: f64) -> f64 {
+        match self.range {
+            [least, most] if least == most => 0.5,
+            [least, most] if least > 0.0 => (value / least).ln() / (most / least).ln(),
+            [least, most] => (value - least) / (most - least),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::figures::id;
+    use crate::report::tests::session;
+
+    #[test]
+    fn a_cell_shows_the_fastest_ranked_variant_of_its_keys() {
+        let mut report = Report::of(&session(&[("a", 4e6, 8), ("b", 2e6, 8), ("c", 3e6, 8), ("d", 1e6, 8)], 1));
+        for (variant, (tile, unroll)) in report.variants.iter_mut().zip([("64", "1"), ("64", "2"), ("128", "1"), ("128", "2")]) {
+            variant.swept = [("n", "9"), ("tile", tile), ("unroll", unroll)].map(|(k, v)| (k.into(), v.into())).into();
+        }
+        report.variants[3].left_out = Some("its check failed".into());
+        assert_eq!(report.sweep_keys(), ["tile", "unroll"]);
+        let values = |grid: &Grid| Vec::from_iter(grid.cells.iter().map(|cell| cell.map(|it| it.value / 1e6)));
+        let both = Grid::of(&report, id::TIME_NS, "tile", Some("unroll"));
+        assert_eq!((values(&both), both.has_choices), (vec![Some(4.0), Some(3.0), Some(2.0), None], false));
+        let one = Grid::of(&report, id::TIME_NS, "tile", None);
+        assert_eq!((values(&one), one.has_choices, one.across), (vec![Some(2.0), Some(3.0)], true, vec!["64".into(), "128".into()]));
+        assert_eq!(["tile=64 A", "tile=6", "unroll=2"].map(|it| report.variants[0].matches(it)), [true, false, false]);
+    }
+}
