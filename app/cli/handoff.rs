@@ -116,7 +116,9 @@ pub fn rga(workbench: &Workbench, options: &Rga, output: Output) -> anyhow::Resu
     let trace = source.trace()?;
     let workbench = &crate::demo::workbench_for(workbench, trace.simulated)?;
     let analysis = Analysis::prepare(workbench, &settings(workbench), &trace, options.all)?;
-    if follow(workbench, Job::Programs { title: "rga".to_owned(), commands: analysis.commands() }).ending? == Ending::Interrupted {
+    if follow(workbench, Job::Programs { title: "rga".to_owned(), commands: analysis.commands() }).ending?
+        == Ending::Interrupted
+    {
         return Ok(Verdict::Interrupted);
     }
     let reports = analysis.collect(&to.clone().unwrap_or_else(|| trace.beside("rga")))?;

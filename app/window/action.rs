@@ -44,7 +44,10 @@ pub enum Action {
     /// Opens that session on the Results tab.
     ShowResults(PathBuf),
     /// Of the open session, on the Capture tab.
-    ShowLogs { variant: String, mode: Mode },
+    ShowLogs {
+        variant: String,
+        mode: Mode,
+    },
     /// Opens that session, then captures what it still owes.
     RerunSession(PathBuf),
     OpenDispatchFile,
@@ -139,7 +142,8 @@ impl Action {
         match self {
             Self::NewPlan
             | Self::OpenPlan
-            | Self::OpenSession(_) | Self::ShowResults(_)
+            | Self::OpenSession(_)
+            | Self::ShowResults(_)
             | Self::RerunSession(_)
             | Self::TryDemo(_)
             | Self::BackToOwnPlan

@@ -15,8 +15,8 @@ use crate::window::state::State;
 use crate::window::task::Task;
 use crate::window::theme::{Tone, colors, font, size};
 use crate::window::widgets::{
-    Button, Column, Table, Text, banner, card, empty_state, full_text_ui, is_covered, link, menu_item, slim_banner, split_row,
-    status, text_width, value_bar,
+    Button, Column, Table, Text, banner, card, empty_state, full_text_ui, is_covered, link, menu_item, slim_banner,
+    split_row, status, text_width, value_bar,
 };
 
 const LABEL_WIDTH: f32 = 200.0;
@@ -48,7 +48,8 @@ impl Side {
 #[derive(Default)]
 pub struct Comparing {
     first: Option<Side>,
-    working: Task<anyhow::Result<Comparison>>, shown: Option<anyhow::Result<Comparison>>,
+    working: Task<anyhow::Result<Comparison>>,
+    shown: Option<anyhow::Result<Comparison>>,
     pair: usize,
 }
 
@@ -61,7 +62,7 @@ impl Comparing {
         self.shown = None;
     }
 
-        pub fn update(&mut self) {
+    pub fn update(&mut self) {
         if let Some(result) = self.working.take() {
             self.shown = Some(result);
             self.pair = 0;

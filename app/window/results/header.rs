@@ -29,7 +29,11 @@ pub fn answer_ui(ui: &mut Ui, view: &mut View, comparing: &mut Comparing) {
             export_button_ui(ui, Some(session), view.state, view.actions);
             let captures = Vec::from_iter(0..session.captures.len());
             let copy = Request::Export { session: Arc::clone(session), captures, format: Format::Markdown, file: None };
-            view.button(ui, Button::new("Copy as Markdown").hint("The plan's kernel and baseline, for a pull request"), copy);
+            view.button(
+                ui,
+                Button::new("Copy as Markdown").hint("The plan's kernel and baseline, for a pull request"),
+                copy,
+            );
             if Button::new("Compare with the last run").clicked(ui) {
                 comparing.start_with_last_run(ui, session, view.state);
             }

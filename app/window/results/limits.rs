@@ -70,6 +70,10 @@ fn finding_ui(ui: &mut Ui, finding: &Finding) {
         }
     });
     egui::Frame::new()
-        .inner_margin(egui::Margin { left: (size::PAD + size::GAP) as i8, bottom: size::TIGHT as i8, ..egui::Margin::ZERO })
+        .inner_margin(egui::Margin {
+            left: (size::PAD + size::GAP) as i8,
+            bottom: size::TIGHT as i8,
+            ..egui::Margin::ZERO
+        })
         .show(ui, |ui| note(ui, Tone::Muted, &format!("{} {}", finding.evidence, finding.advice)));
 }

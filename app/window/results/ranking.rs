@@ -159,7 +159,9 @@ impl Ranking {
             match fact {
                 Fact::Verdict => (variant.verdict.map(|it| it.ratio).or(variant.is_baseline.then_some(1.0)), None),
                 Fact::Runs => (Some(variant.runs as f64), None),
-                Fact::Figure(column) => (report.columns.get(column).and_then(|it| variant.figures.value(it.id())), None),
+                Fact::Figure(column) => {
+                    (report.columns.get(column).and_then(|it| variant.figures.value(it.id())), None)
+                }
                 Fact::Key(key) => {
                     let value = self.shape.keys.get(key).and_then(|key| variant.swept_value(key));
                     (value.and_then(|value| value.parse().ok()), value)
@@ -202,7 +204,8 @@ impl Ranking {
         let runs = shape.has_repeats.then(|| (Fact::Runs, fitting("Runs", 36.0).right()));
         let keys = shape.keys.iter().enumerate().filter(|_| shape.keys.len() > 1);
         let keys = keys.map(|(at, key)| (Fact::Key(at), fitting(key, 44.0)));
-        let kernel = loaded.has_unlike_kernels.then(|| (Fact::Kernel, Column::flexible("Kernel", 150.0, 2.0).sortable()));
+        let kernel =
+            loaded.has_unlike_kernels.then(|| (Fact::Kernel, Column::flexible("Kernel", 150.0, 2.0).sortable()));
         for next in runs.into_iter().chain(keys).chain(kernel).chain(figures) {
             let all = columns.iter().chain(&last).chain([&next]).map(|(_, column)| column);
             if Column::least_row_width(all) + size::SCROLL_BAR > ui.available_width() {
@@ -215,19 +218,17 @@ impl Ranking {
     }
 
     fn cell_ui(&self, ui: &mut Ui, report: &Report, variant: &VariantReport, fact: Fact) {
-        match fact {
-            Fact::Variant => Text::new(&variant.name).show(ui),
-            Fact::Verdict => {
-                ui.add_space(size::GAP);
-                Text::new(&variant.verdict_text()).tone(verdict_tone(variant)).show(ui)
-            }
+        let (text, tone) = match fact {
             Fact::Interval => return interval_ui(ui, variant, self.shape.scale),
-            Fact::Runs => Text::new(&variant.runs.to_string()).muted().show(ui),
             Fact::Figure(column) => return figure_ui(ui, variant, &report.columns[column]),
-            Fact::Key(key) => Text::new(variant.swept_value(&self.shape.keys[key]).unwrap_or_default()).show(ui),
-            Fact::Kernel => Text::mono(&short_name(variant.kernel.as_deref().unwrap_or_default(), 200)).show(ui),
-            Fact::Remarks => Text::new(&variant.remarks().join("; ")).tone(Tone::Warning).show(ui),
+            Fact::Variant => (variant.name.clone(), Tone::Plain),
+            Fact::Verdict => (variant.verdict_text(), verdict_tone(variant)),
+            Fact::Runs => (variant.runs.to_string(), Tone::Muted),
+            Fact::Key(key) => (variant.swept_value(&self.shape.keys[key]).unwrap_or_default().to_owned(), Tone::Plain),
+            Fact::Kernel => (short_name(variant.kernel.as_deref().unwrap_or_default(), 200), Tone::Plain),
+            Fact::Remarks => (variant.remarks().join("; "), Tone::Warning),
         };
+        Text::new(&text).tone(tone).show(ui);
     }
 }
 
@@ -313,7 +314,8 @@ fn sentence_ui(ui: &mut Ui, view: &mut View, variant: &VariantReport) {
 
 fn menu_ui(ui: &mut Ui, view: &mut View, variant: &VariantReport) {
     ui.spacing_mut().item_spacing.y = 1.0;
-    let why_not = (variant.is_baseline.then_some("It is the baseline")).or((variant.runs == 0).then_some("It has no time"));
+    let why_not =
+        (variant.is_baseline.then_some("It is the baseline")).or((variant.runs == 0).then_some("It has no time"));
     if menu_item(ui, "Use as the baseline", None, why_not) {
         view.choices.options.baseline = Some(variant.name.clone());
         view.choices.against = None;

@@ -25,13 +25,18 @@ pub fn ui(ui: &mut Ui, view: &mut View) {
     let Some(table) = &report.speed_of_light else { return };
     let room = (((ui.available_width() - NAME_WIDTH) / VARIANT_WIDTH) as usize).max(1);
     let mut places = report.best_few(room, |variant| variant.counted_launches.is_some());
-    let selected = view.selected.filter(|it| it.counted_launches.is_some()).and_then(|it| view.loaded.place_of(&it.name));
+    let selected =
+        view.selected.filter(|it| it.counted_launches.is_some()).and_then(|it| view.loaded.place_of(&it.name));
     if let Some(selected) = selected.filter(|selected| !places.contains(selected)) {
         places.remove(places.len().saturating_sub(2));
         places.insert(0, selected);
     }
 
-    let more = if places.len() == room && report.variants.len() > room { " Select a variant in Ranking to see it here." } else { "" };
+    let more = if places.len() == room && report.variants.len() > room {
+        " Select a variant in Ranking to see it here."
+    } else {
+        ""
+    };
     let texts = [format!("A bar is the share of the peak.{more}")].into_iter().chain(table.notes.iter().cloned());
     note(ui, Tone::Muted, &texts.collect::<Vec<_>>().join(" "));
     if let Some(text) = table.not_collected() {
@@ -43,7 +48,9 @@ pub fn ui(ui: &mut Ui, view: &mut View) {
         lines.extend(metrics.into_iter().map(Line::Metric));
     }
     // With no metric to show, the counters are all that was measured.
-    if lines.is_empty() || disclosure(ui, &format!("Start with the {} as collected", counted(table.counters.len(), "counter"))) {
+    if lines.is_empty()
+        || disclosure(ui, &format!("Start with the {} as collected", counted(table.counters.len(), "counter")))
+    {
         let counters = table.counters.iter().map(Line::Counter);
         lines.splice(0..0, [Line::Heading("Counters, for one launch")].into_iter().chain(counters));
     }
@@ -65,7 +72,7 @@ pub fn ui(ui: &mut Ui, view: &mut View) {
             (Line::Heading(block), None) => Text::strong(block).show(ui),
             (Line::Heading(_), Some(_)) => return,
             (Line::Metric(metric), None) => Text::new(metric.name).show(ui),
-            (Line::Metric(metric), Some(side)) => return reading_ui(ui, metric, places[side], side),
+            (Line::Metric(metric), Some(side)) => reading_ui(ui, metric, places[side], side),
             (Line::Counter(counter), None) => Text::mono(&counter.name).show(ui),
             (Line::Counter(counter), Some(side)) => Text::mono(&count(counter, places[side])).show(ui),
         };
@@ -76,7 +83,7 @@ pub fn ui(ui: &mut Ui, view: &mut View) {
     card(ui).show(ui, |ui| table.show(ui, name, cell_ui));
 }
 
-fn reading_ui(ui: &mut Ui, metric: &MetricRow, variant: usize, side: usize) {
+fn reading_ui(ui: &mut Ui, metric: &MetricRow, variant: usize, side: usize) -> egui::Response {
     let bar_width = (ui.available_width() - FIGURE_WIDTH).clamp(size::CONTROL, LONGEST_BAR);
     let reading = &metric.readings[variant];
     match reading.value().and_then(|value| value.percent_of_peak) {
@@ -92,7 +99,7 @@ fn reading_ui(ui: &mut Ui, metric: &MetricRow, variant: usize, side: usize) {
             Reading::NoActivity => "The kernel never used this, so the ratio has no value".to_owned(),
             Reading::Unavailable { reason } => format!("Unknown, since {reason}"),
         });
-    });
+    })
 }
 
 fn explain(value: &Value, unit: &str) -> String {

@@ -120,15 +120,21 @@ fn heat_map_ui(ui: &mut Ui, view: &mut View, grid: &Grid, [across, down]: [&str;
     let (report, colors) = (view.report, colors(ui));
     let strongest = if definition.better == Better::Lower { "lowest" } else { "highest" };
     let [least, most] = grid.range.map(|value| definition.show(value));
-    let legend = format!("{across} across, {down} down. From {least} to {most}; the {strongest} has the strongest colour.");
+    let legend =
+        format!("{across} across, {down} down. From {least} to {most}; the {strongest} has the strongest colour.");
     Text::new(&legend).muted().show(ui);
     let counts = vec2(grid.across.len() as f32, grid.down.len() as f32);
     let names = vec2(ROW_NAMES_WIDTH, size::COMPACT_ROW);
-    let cell_size = ((ui.available_size() - names - egui::Vec2::splat(size::GAP)) / counts).clamp(LEAST_CELL, MOST_CELL).floor();
+    let cell_size =
+        ((ui.available_size() - names - egui::Vec2::splat(size::GAP)) / counts).clamp(LEAST_CELL, MOST_CELL).floor();
     ScrollArea::both().auto_shrink(false).max_height(ui.available_height() - size::TIGHT).show(ui, |ui| {
         let (_, whole) = ui.allocate_space(names + cell_size * counts);
-        let rect_of = |x: usize, y: usize| Rect::from_min_size(whole.min + names + cell_size * vec2(x as f32, y as f32), cell_size);
-        let text = |ui: &Ui, place, anchor, text: &str, ink| ui.painter().text(place, anchor, format!("{text:.12}"), font::small(), ink);
+        let rect_of = |x: usize, y: usize| {
+            Rect::from_min_size(whole.min + names + cell_size * vec2(x as f32, y as f32), cell_size)
+        };
+        let text = |ui: &Ui, place, anchor, text: &str, ink| {
+            ui.painter().text(place, anchor, format!("{text:.12}"), font::small(), ink)
+        };
         for (x, name) in grid.across.iter().enumerate() {
             text(ui, rect_of(x, 0).center_top() - vec2(0.0, size::TIGHT), Align2::CENTER_BOTTOM, name, colors.muted);
         }

@@ -115,8 +115,11 @@ fn plot_ui(ui: &mut Ui, view: &mut View, trend: &Trend, column: &Column) {
     let frame = *shown.transform.frame();
     for (row, (place, session)) in changed().enumerate() {
         let x = on_screen(&shown.transform, [place as f64 - 0.5, 0.0]).x;
-        let (anchor, gap) =
-            if x < frame.center().x { (Align2::LEFT_BOTTOM, size::TIGHT) } else { (Align2::RIGHT_BOTTOM, -size::TIGHT) };
+        let (anchor, gap) = if x < frame.center().x {
+            (Align2::LEFT_BOTTOM, size::TIGHT)
+        } else {
+            (Align2::RIGHT_BOTTOM, -size::TIGHT)
+        };
         let place = pos2(x + gap, frame.bottom() - size::MARGIN - (row % 4) as f32 * size::LOG_ROW);
         ui.painter().text(place, anchor, session.changes.join("; "), font::small(), colors.warning);
     }

@@ -91,8 +91,7 @@ fn change_ui(ui: &mut Ui, why: &Why, change: &Change) {
         ui.painter().rect_filled(bar, 3.0, fill);
         ui.painter().text(bar.right_center() + vec2(size::GAP, 0.0), Align2::LEFT_CENTER, text, font::small(), ink);
     }
-    let words =
-        format!("{}: {} in {}, {} in {}", change.label, change.show_from(), why.from, change.show_to(), why.to);
+    let words = format!("{}: {} in {}, {} in {}", change.label, change.show_from(), why.from, change.show_to(), why.to);
     let response = ui.interact(bars, egui::Id::unique(("change", &change.id)), Sense::hover());
     response.widget_info(|| WidgetInfo::labeled(Role::Image, true, &words));
     response.on_hover_text_at_pointer(words);

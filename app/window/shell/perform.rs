@@ -48,11 +48,11 @@ impl Window {
             Action::OpenPath(path) => self.open_path(path),
             Action::OpenSession(folder) => self.open_session(folder, None),
             Action::ShowResults(folder) => self.open_session(folder, Some(Action::ShowTab(Tab::Results))),
-Action::ShowLogs { variant, mode } => {
-    self.state.shown = crate::window::state::Shown::Capture { variant, mode, attempt: None };
-    self.tab = Tab::Capture;
-}
-Action::RerunSession(folder) => self.open_session(folder, Some(Action::RerunFailed)),
+            Action::ShowLogs { variant, mode } => {
+                self.state.shown = crate::window::state::Shown::Capture { variant, mode, attempt: None };
+                self.tab = Tab::Capture;
+            }
+            Action::RerunSession(folder) => self.open_session(folder, Some(Action::RerunFailed)),
             Action::UseTool(tool) => self.state.draft.file.plan.tool = Some(tool),
             Action::AddVariant => self.dialog = Some(Dialog::new_variant(&self.state.draft.file.plan, None)),
             Action::EditSweep => self.dialog = Some(Dialog::sweep(&self.state.draft.file.plan)),

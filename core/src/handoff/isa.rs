@@ -150,7 +150,12 @@ impl IsaDiff {
         if self.hunks.is_empty() {
             return format!("The same {count}");
         }
-        format!("{count}, from {}: {} added and {} removed", old.instructions(), counted(self.added, "line"), self.removed)
+        format!(
+            "{count}, from {}: {} added and {} removed",
+            old.instructions(),
+            counted(self.added, "line"),
+            self.removed
+        )
     }
     /// In the unified form, without the lines that name the files.
     pub fn text(&self) -> String {

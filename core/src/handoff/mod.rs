@@ -94,7 +94,7 @@ impl Trace {
             marks: Vec::new(),
             simulated: attempt.conditions.system.simulated,
             kernel: attempt.traced.kernel.as_ref().map(|kernel| kernel.name.clone()),
-code_object: attempt.traced.kernel.as_ref().and_then(|kernel| kernel.code_object_sha256.clone()),
+            code_object: attempt.traced.kernel.as_ref().and_then(|kernel| kernel.code_object_sha256.clone()),
         })
     }
 
@@ -116,7 +116,7 @@ code_object: attempt.traced.kernel.as_ref().and_then(|kernel| kernel.code_object
             marks: Vec::new(),
             simulated: report.simulated,
             kernel: kernel.as_ref().map(|kernel| kernel.name.clone()),
-code_object: kernel.and_then(|kernel| kernel.code_object_sha256),
+            code_object: kernel.and_then(|kernel| kernel.code_object_sha256),
         })
     }
 

@@ -9,15 +9,15 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use tempfile::TempDir;
 
+use super::isa::{Isa, IsaError};
 use super::{HandoffError, Trace, code_objects, suite_program};
 use crate::model::command::CommandLine;
 use crate::model::words::listed;
 use crate::process::paths::absolute;
-use crate::tools::list::Workbench;
-use super::isa::{Isa, IsaError};
 use crate::store::StoreError;
 use crate::store::session::create_fresh;
 use crate::store::settings::Settings;
+use crate::tools::list::Workbench;
 
 /// The option, the end of each kernel's file name, and what it holds.
 const REPORTS: [(&str, &str, &str); 3] =
@@ -29,7 +29,9 @@ pub struct Analysis {
     work: TempDir,
     /// A folder's name under `work` for each code object.
     objects: Vec<String>,
-    commands: Vec<CommandLine>, rga: PathBuf, kernel: Option<String>,
+    commands: Vec<CommandLine>,
+    rga: PathBuf,
+    kernel: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -78,7 +80,8 @@ impl Analysis {
             objects = vec![objects.swap_remove(at)];
         }
 
-        let mut analysis = Self { work: work_folder()?, objects: Vec::new(), commands: Vec::new(), rga, kernel: trace.kernel.clone() };
+        let mut analysis =
+            Self { work: work_folder()?, objects: Vec::new(), commands: Vec::new(), rga, kernel: trace.kernel.clone() };
         for object in objects {
             let stem = code_objects::stem(&object);
             let folder = analysis.work.path().join(&stem);

@@ -181,7 +181,8 @@ impl Report {
 
     /// The one to set a variant against: the baseline or, for the baseline itself, the best of the others.
     pub fn rival_of(&self, variant: &VariantReport) -> Option<&VariantReport> {
-        let others = || self.ranked().filter(|it| it.name != variant.name && it.kernel.is_some() && it.left_out.is_none());
+        let others =
+            || self.ranked().filter(|it| it.name != variant.name && it.kernel.is_some() && it.left_out.is_none());
         others().find(|other| other.is_baseline).or_else(|| others().next())
     }
 

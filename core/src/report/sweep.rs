@@ -62,7 +62,8 @@ impl Grid {
         for &at in &report.ranking {
             let variant = &report.variants[at];
             let value = variant.figures.value(figure).filter(|_| variant.left_out.is_none());
-            let index = place(variant).and_then(|(x, y)| Some(rows.get_index_of(&y)? * columns.len() + columns.get_index_of(&x)?));
+            let index = place(variant)
+                .and_then(|(x, y)| Some(rows.get_index_of(&y)? * columns.len() + columns.get_index_of(&x)?));
             if let Some((value, index)) = value.zip(index) {
                 grid.has_choices |= grid.cells[index].is_some();
                 grid.cells[index].get_or_insert(Cell { variant: at, value });
@@ -97,7 +98,9 @@ mod tests {
     #[test]
     fn a_cell_shows_the_fastest_ranked_variant_of_its_keys() {
         let mut report = Report::of(&session(&[("a", 4e6, 8), ("b", 2e6, 8), ("c", 3e6, 8), ("d", 1e6, 8)], 1));
-        for (variant, (tile, unroll)) in report.variants.iter_mut().zip([("64", "1"), ("64", "2"), ("128", "1"), ("128", "2")]) {
+        for (variant, (tile, unroll)) in
+            report.variants.iter_mut().zip([("64", "1"), ("64", "2"), ("128", "1"), ("128", "2")])
+        {
             variant.swept = [("n", "9"), ("tile", tile), ("unroll", unroll)].map(|(k, v)| (k.into(), v.into())).into();
         }
         report.variants[3].left_out = Some("its check failed".into());
@@ -106,7 +109,10 @@ mod tests {
         let both = Grid::of(&report, id::TIME_NS, "tile", Some("unroll"));
         assert_eq!((values(&both), both.has_choices), (vec![Some(4.0), Some(3.0), Some(2.0), None], false));
         let one = Grid::of(&report, id::TIME_NS, "tile", None);
-        assert_eq!((values(&one), one.has_choices, one.across), (vec![Some(2.0), Some(3.0)], true, vec!["64".into(), "128".into()]));
+        assert_eq!(
+            (values(&one), one.has_choices, one.across),
+            (vec![Some(2.0), Some(3.0)], true, vec!["64".into(), "128".into()])
+        );
         assert_eq!(["tile=64 A", "tile=6", "unroll=2"].map(|it| report.variants[0].matches(it)), [true, false, false]);
     }
 }

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use indexmap::{IndexMap, IndexSet};
 use serde::{Serialize, Serializer};
 
+use crate::analysis::definitions::definition;
 use crate::analysis::findings::{Finding, findings};
 use crate::analysis::occupancy::{Limiter, Occupancy};
 use crate::analysis::verdicts::{Outcome, Verdict};
@@ -20,7 +21,6 @@ use crate::model::numbers::{duration, percent};
 use crate::model::plan::Mode;
 use crate::model::profile::{Gpu, Instruction};
 use crate::model::words::{counted, listed};
-use crate::analysis::definitions::definition;
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct VariantReport {
@@ -247,7 +247,8 @@ impl VariantReport {
             (_, launches) => format!("The median of {launches} launches in one run."),
         };
         let spread = self.timing.filter(|spread| spread.launches > 1).map(|it| {
-            let [least, lower, upper, most] = [it.min_ns, it.lower_quartile_ns, it.upper_quartile_ns, it.max_ns].map(duration);
+            let [least, lower, upper, most] =
+                [it.min_ns, it.lower_quartile_ns, it.upper_quartile_ns, it.max_ns].map(duration);
             let launches = counted(it.launches, "launch");
             format!(" All {launches} of the latest run took {least} to {most}, and the middle half {lower} to {upper}.")
         });

@@ -53,7 +53,8 @@ impl Why {
     }
 
     pub(super) fn of_ranking(variants: &[VariantReport], ranked: &Ranked) -> Option<Self> {
-        let measured = || ranked.order.iter().map(|at| &variants[*at]).filter(|it| it.kernel.is_some() && it.left_out.is_none());
+        let measured =
+            || ranked.order.iter().map(|at| &variants[*at]).filter(|it| it.kernel.is_some() && it.left_out.is_none());
         let (first, second) = (measured().next()?, measured().nth(1)?);
         let why = Self::between(measured().skip(1).find(|it| it.is_baseline).unwrap_or(second), first);
         (!why.moved.is_empty() || !why.unchanged.is_empty()).then_some(why)
