@@ -3,6 +3,7 @@
 //! The workload waits for the reply to each request, so what a capture holds never depends on how
 //! the two processes were scheduled.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
@@ -24,6 +25,8 @@ pub const ROCPROF_ROUTER: &str = "RGP_SIM_ROCPROF_ROUTER";
 pub struct Hello {
     pub pid: u32,
     pub path: String,
+    /// Those of its variables that a launcher of ranks sets. rocprofv3 can name files after them.
+    pub rank_variables: BTreeMap<String, String>,
     pub loaded: Vec<Kernel>,
     pub faults: Vec<Fault>,
     /// The faults and the early exit apply to one run only.

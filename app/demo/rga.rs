@@ -132,8 +132,21 @@ fn output_path(given: &Path, gpu: &str, kernel: &str, number: usize) -> PathBuf 
     }
 }
 
+/// Laid out as rga's. The code is a made-up loop, which is unrolled as far as the kernel's registers allow.
 fn isa(kernel: &Kernel) -> String {
-    format!("; {NOTICE}\n{}:\n\ts_nop 0\n\ts_endpgm\n", kernel.name)
+    let Kernel { name, vgprs, lds, vgpr_spills, .. } = kernel;
+    let mut code = vec!["s_load_b128 s[4:7], s[0:1], 0x0".to_owned(), "_L0:".to_owned()];
+    code.extend(["global_load_b128 v[4:7], v1, s[4:5]", "s_wait_loadcnt 0x0"].map(String::from));
+    code.extend((*lds > 0).then(|| format!("ds_store_b128 v2, v[4:7] offset:{}", lds / 2)));
+    code.extend((0..vgprs / 8).map(|step| format!("v_fmac_f32_e32 v{}, v4, v5", 8 + 4 * step)));
+    code.extend((0..vgpr_spills / 4).map(|step| format!("scratch_store_b128 off, v[8:11], off offset:{}", 16 * step)));
+    code.extend(["s_cbranch_scc0 _L0", "global_store_b32 v1, v8, s[6:7]", "s_endpgm"].map(String::from));
+    let line = |(number, line): (usize, &String)| match line.ends_with(':') {
+        true => format!("{line}\n"),
+        false => format!("\t{line:<58} // {:012X}: BF800000\n", 0x1600 + 4 * number),
+    };
+    let code: String = code.iter().enumerate().map(line).collect();
+    format!("AMD Kernel Code for \"{name}\"\n\nDisassembly for \"{name}\":\n\n@kernel {name}:\n; {NOTICE}\n{code}")
 }
 
 fn live_registers(kernel: &Kernel) -> String {

@@ -1,6 +1,8 @@
 //! Capture with rocprofv3, counter passes, the summary and import.
 
 #[cfg(unix)]
+mod ranks;
+#[cfg(unix)]
 mod survival;
 
 use std::fs;

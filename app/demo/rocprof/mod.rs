@@ -24,6 +24,7 @@ use super::link::{Hello, Peer, ROCPROF_ROUTER, Reply, Request, Router};
 use catalogue::Pass;
 pub use catalogue::yaml as catalogue;
 use options::{Options, Selector};
+use output::Place;
 
 const VERSION: [(&str, &str); 9] = [
     ("version", "1.1.0"),
@@ -42,6 +43,7 @@ const NO_DECODER: &str = "Fatal error: rocprof-trace-decoder library path not fo
 struct Profiled {
     peer: Peer,
     pid: u32,
+    place: Place,
     faults: Vec<Fault>,
     pass: Pass,
     dispatches: Vec<Dispatch>,
@@ -210,12 +212,14 @@ impl Tool {
         if let Some(end) = self.start_runtime(pid, &faults) {
             return Ok(Some(end));
         }
+        let place = Place::of(&self.options, pid, &hello.rank_variables);
         if self.options.att {
-            output::code_objects(&self.options, pid, &hello.loaded)?;
+            output::code_objects(&place, &hello.loaded)?;
         }
         self.running.push(Profiled {
             peer: peer.clone(),
             pid,
+            place,
             is_child,
             pass: self.find_counters(&faults),
             faults,
@@ -295,7 +299,7 @@ impl Tool {
         }
         profiled.dispatches.push(Dispatch { launch, copy, selected });
         if selected && self.options.att && !profiled.faults.contains(&Fault::EmptyThreadTrace) {
-            output::raw_thread_trace(&self.options, profiled.pid, launch, profiled.dispatches.len())?;
+            output::raw_thread_trace(&profiled.place, launch, profiled.dispatches.len())?;
         }
         profiled.peer.reply(Reply::Proceed);
         Ok(None)

@@ -1,9 +1,11 @@
 //! The files that rocprofv3 writes: a thread trace's raw files as the target runs, and the rest as it ends.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use regex_lite::{Captures, Regex};
 use serde_json::json;
 
 use super::events::GPU;
@@ -42,27 +44,42 @@ struct Row {
 /// A file of the save, with its text.
 pub type Table = (PathBuf, String);
 
-fn expand(text: &str, pid: u32) -> String {
-    text.replace("%pid%", &pid.to_string()).replace("%hostname%", "simulated")
+/// Where one process writes: `-d` and `-o` with their placeholders filled in.
+pub struct Place {
+    folder: PathBuf,
+    stem: String,
 }
 
-fn path_of(options: &Options, pid: u32, kind: &str) -> PathBuf {
-    Path::new(&expand(&options.output_directory, pid)).join(format!("{}_{kind}", expand(&options.output_file, pid)))
+impl Place {
+    pub fn of(options: &Options, pid: u32, variables: &BTreeMap<String, String>) -> Self {
+        let variable = Regex::new(r"%env\{([A-Z0-9_]+)\}%").expect("a fixed pattern");
+        let expand = |text: &str| {
+            let text = text.replace("%pid%", &pid.to_string()).replace("%hostname%", "simulated");
+            variable
+                .replace_all(&text, |name: &Captures| variables.get(&name[1]).cloned().unwrap_or_default())
+                .into_owned()
+        };
+        Self { folder: expand(&options.output_directory).into(), stem: expand(&options.output_file) }
+    }
+
+    fn file(&self, kind: &str) -> PathBuf {
+        self.folder.join(format!("{}_{kind}", self.stem))
+    }
 }
 
 /// Under `--att`, each code object is written as it is loaded.
-pub fn code_objects(options: &Options, pid: u32, loaded: &[Kernel]) -> io::Result<()> {
+pub fn code_objects(place: &Place, loaded: &[Kernel]) -> io::Result<()> {
     for (id, kernels) in [(1, vec![Kernel::Fill, Kernel::Copy]), (2, loaded.to_vec())] {
-        let file = path_of(options, pid, &format!("gfx1151_code_object_id_{id}.out"));
+        let file = place.file(&format!("gfx1151_code_object_id_{id}.out"));
         result_file(&file, &Module::new(kernels, GFX1151, 0)?.elf)?;
     }
     Ok(())
 }
 
 /// Under `--att`, each raw trace is written after its dispatch.
-pub fn raw_thread_trace(options: &Options, pid: u32, launch: Launch, id: usize) -> io::Result<()> {
+pub fn raw_thread_trace(place: &Place, launch: Launch, id: usize) -> io::Result<()> {
     let trace = Trace { launches: vec![launch], instruction_engines: 1, ..Trace::default() };
-    result_file(&path_of(options, pid, &format!("4242_shader_engine_0_{id}.att")), trace.token_stream(0)?)
+    result_file(&place.file(&format!("4242_shader_engine_0_{id}.att")), trace.token_stream(0)?)
 }
 
 /// Decodes a process's thread traces, and gives the tables that are left to write.
@@ -70,8 +87,8 @@ pub fn tables(options: &Options, profiled: &Profiled) -> io::Result<Vec<Table>> 
     if profiled.faults.contains(&Fault::NoOutput) {
         return Ok(Vec::new());
     }
-    let folder = PathBuf::from(expand(&options.output_directory, profiled.pid));
-    let path = |kind: &str| path_of(options, profiled.pid, kind);
+    let folder = &profiled.place.folder;
+    let path = |kind: &str| profiled.place.file(kind);
 
     let rows = rows(options, profiled);
     let selected: Vec<_> = rows.iter().filter(|row| row.selected).collect();
@@ -87,7 +104,7 @@ pub fn tables(options: &Options, profiled: &Profiled) -> io::Result<Vec<Table>> 
             let ui = format!("ui_output_agent_4242_dispatch_{}", row.id);
             fs::create_dir_all(folder.join(&ui))?;
             if !profiled.faults.contains(&Fault::EmptyThreadTrace) {
-                decode_thread_trace(row, &folder, &ui)?;
+                decode_thread_trace(row, folder, &ui)?;
             }
         }
     }
@@ -190,7 +207,7 @@ fn decode_thread_trace(row: &Row, folder: &Path, ui: &str) -> io::Result<()> {
     let entry = module.address_of(launch.kernel).unwrap_or_default();
     let waves = (launch.groups() * launch.waves_per_group()).div_ceil(80);
     let mut stats = header(INSTRUCTION_STATS);
-    let mut code = Vec::new();
+    let mut code = vec![json!([format!("; {}", launch.kernel.mangled()), 0, 0, "", code_object, entry, 0, 0, 0, 0])];
     for (line, (instruction, stall)) in (0..).zip([
         ("global_load_b128 v[4:7], v1, s[2:3]", 3),
         ("s_waitcnt vmcnt(0)", 310),

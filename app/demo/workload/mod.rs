@@ -3,6 +3,7 @@
 mod mischief;
 mod noise;
 mod options;
+mod ranks;
 mod runtime;
 mod runtime_log;
 
@@ -17,7 +18,7 @@ use clap::Parser;
 
 use super::folder::Folder;
 use super::kernel::{Kernel, Launch};
-use options::Options;
+use options::{MAX_SIZE, Options};
 use runtime::Runtime;
 
 const TRIAL_TILES: [u32; 4] = [16, 32, 64, 128];
@@ -29,7 +30,12 @@ fn say(text: &str) {
 }
 
 pub fn run() -> anyhow::Result<ExitCode> {
-    let options = Options::parse();
+    let mut options = Options::parse();
+    match (options.ranks, ranks::own()) {
+        (Some(count), None) => return Ok(ranks::launch(count, &options.rank_variable)?),
+        (Some(_), Some(rank)) => options.size = (options.size * (rank + 1)).min(MAX_SIZE),
+        (None, _) => {}
+    }
     mischief::prepare(&options)?;
     if let Some(program) = &options.launch {
         return launch_child(program, &options);

@@ -7,6 +7,8 @@ use clap::{Parser, ValueEnum, value_parser};
 
 use crate::demo::fault::Fault;
 
+pub const MAX_SIZE: u32 = 8192;
+
 /// A simulated HIP program. It uses no GPU.
 #[derive(Debug, Parser)]
 #[command(name = "simulated-gemm", args_override_self = true)]
@@ -15,7 +17,7 @@ pub struct Options {
     #[arg(long, default_value_t = 64, value_parser = value_parser!(u32).range(8..=256))]
     pub tile: u32,
     /// Rows of the matrices
-    #[arg(long, default_value_t = 1024, value_parser = value_parser!(u32).range(1..=8192))]
+    #[arg(long, default_value_t = 1024, value_parser = value_parser!(u32).range(1..=i64::from(MAX_SIZE)))]
     pub size: u32,
     /// Rounds of gemm, bias_relu and reduce_sum
     #[arg(long, default_value_t = 5)]
@@ -89,6 +91,12 @@ pub struct Options {
     /// Start this program with the arguments after `--`, and end as it does
     #[arg(long, value_name = "PROGRAM")]
     pub launch: Option<PathBuf>,
+    /// Run as this many ranks at once; rank N has N + 1 times the rows
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=64))]
+    pub ranks: Option<u32>,
+    /// The variable that tells each its rank
+    #[arg(long, value_name = "NAME", default_value = "RANK")]
+    pub rank_variable: String,
     /// With --launch, leave without waiting
     #[arg(long, requires = "launch")]
     pub leave: bool,

@@ -60,6 +60,7 @@ impl<'a> Runtime<'a> {
         let reply = runtime.ask(&Request::Hello(Hello {
             pid: process::id(),
             path: std::env::current_exe()?.display().to_string(),
+            rank_variables: super::ranks::variables(),
             loaded,
             faults: options.fault.clone(),
             once: options.once,

@@ -77,11 +77,15 @@ pub fn measure(profile: &Profile, selection: &Selection) -> Option<Measurement> 
     let all = (0..profile.dispatches.len()).filter(|at| is_it[profile.dispatches.at(*at).shape.kernel as usize]);
     let mut launches = Launches { profile, positions: all.collect() };
 
+    let is_process_open =
+        selection.copy.is_none() && selection.process.is_none() && selection.launch.is_none() && numbered.is_none();
+    let of_processes = if is_process_open { launches.keep_first_process() } else { None };
     let mut measurement = match profile.source {
         Source::Timed => launches.timed(selection, numbered),
         Source::Fenced => launches.counted(selection),
         Source::Traced | Source::Static | Source::Stated => launches.traced(selection),
     }?;
+    measurement.notes.extend(of_processes);
     measurement.notes.extend_from_slice(&profile.notes);
     Some(measurement)
 }
@@ -146,6 +150,15 @@ impl<'a> Launches<'a> {
         if let Some(grid) = grid.filter(|grid| self.shapes().any(|shape| has_grid(shape, *grid))) {
             self.keep(|shape| has_grid(shape, grid));
         }
+    }
+
+    /// Processes may be the ranks of a job, whose launches are never pooled. Gives a note if any is left out.
+    fn keep_first_process(&mut self) -> Option<String> {
+        let [first, last] = [self.positions.first()?, self.positions.last()?].map(|at| self.shape(*at).process);
+        (first != last).then(|| {
+            self.keep(|shape| shape.process == first);
+            "Several processes launched the kernel, and the figures are those of the first.".to_owned()
+        })
     }
 
     /// Keeps the chosen copy, in the chosen process or else the first that launched the chosen grid.

@@ -13,6 +13,7 @@ use crate::formats::file_kind::FileKind::{
     ComputeRoofline, ComputeSysinfo, ComputeTable, Counters, Database, KernelTrace,
 };
 use crate::formats::input::plain_name;
+use crate::formats::rows::same_run::{ProcessRun, split_by_process};
 
 /// The table in which the tool has joined all passes.
 const JOINED: &str = "pmc_perf.csv";
@@ -57,8 +58,15 @@ impl Importer for Workloads {
         let gpu = of_kind(ComputeSysinfo).next().map(|sysinfo| read_gpu(sysinfo, roofline)).transpose()?;
         let mut runs = Vec::new();
         for file in of_kind(ComputeTable) {
-            let run = |pass| ImportedRun { is_declared_pass: true, ..ImportedRun::new(file, pass) };
-            runs.extend(read_passes(file, gpu.as_ref())?.into_iter().map(run));
+            // A process has another id in each pass, so only its place can name it.
+            let run = |ProcessRun { profile, among_peers }| ImportedRun {
+                process: among_peers.map(|place| format!("process{place}")),
+                is_declared_pass: true,
+                ..ImportedRun::new(file, profile)
+            };
+            for pass in read_passes(file, gpu.as_ref())? {
+                runs.extend(split_by_process(pass).map_err(|fault| fault.at(file))?.into_iter().map(run));
+            }
         }
         Ok(each_counter_once(runs))
     }
@@ -74,13 +82,15 @@ fn each_counter_once(mut runs: Vec<ImportedRun>) -> Vec<ImportedRun> {
     let mut is_in_own_file = HashSet::new();
     runs.retain_mut(|run| {
         let is_timing = run.profile.counters.is_empty();
+        let process = run.process.clone();
+        let key = |name: &str| (process.clone(), name.to_owned());
         if is_joined(run) {
-            run.profile.counters.columns.retain(|name, _| !is_in_own_file.contains(name));
+            run.profile.counters.columns.retain(|name, _| !is_in_own_file.contains(&key(name)));
         } else {
-            is_in_own_file.extend(run.profile.counters.names().map(str::to_owned));
+            is_in_own_file.extend(run.profile.counters.names().map(key));
         }
         let before = known.len();
-        known.extend(run.profile.counters.names().map(str::to_owned));
+        known.extend(run.profile.counters.names().map(key));
         is_timing || known.len() > before
     });
     runs

@@ -40,6 +40,8 @@ pub struct ImportedRun {
     /// The file or folder that its launches came from.
     pub source: PathBuf,
     pub profile: Profile,
+    /// Ends its variant's name, where its file holds several processes that did alike, as ranks do.
+    pub process: Option<String>,
     pub original: Original,
     /// Its format says that it is a counter pass of the same capture as the other such runs of its [`Found`].
     pub is_declared_pass: bool,

@@ -192,7 +192,10 @@ fn read_runs(
         for run in read {
             match run.profile.dispatches.is_empty() && !matches!(run.original, Original::Trace(_)) {
                 true => left_out.push(LeftOut { path: run.source, reason: NO_ROWS.to_owned() }),
-                false => runs.push((name_of(&files.stem, root), run)),
+                false => {
+                    let process = run.process.as_ref().map(|process| format!("/{process}")).unwrap_or_default();
+                    runs.push((name_of(&files.stem, root) + &process, run));
+                }
             }
         }
         progress(done as f32 / found.len() as f32);

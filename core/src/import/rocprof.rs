@@ -8,7 +8,8 @@ use super::importer::{Found, ImportedRun, Importer};
 use super::listing::{Entry, Listing};
 use crate::formats::ProfileError;
 use crate::formats::file_kind::FileKind::{self, Agents, Counters, Database, KernelTrace, RocprofJson};
-use crate::formats::rows::{RunFiles, first_thread, same_run};
+use crate::formats::rows::same_run::{self, ProcessRun};
+use crate::formats::rows::{RunFiles, first_thread};
 use crate::model::profile::Profile;
 
 pub(super) const FROM_A_COUNTER_RUN: &str =
@@ -51,11 +52,16 @@ impl Importer for RocprofRuns {
             }
         }
         let chosen = counted.into_iter().chain(other.filter(|(file, _)| file.is_chosen));
-        let runs = chosen.flat_map(|(file, profile)| {
-            let run = |profile| ImportedRun { notes: notes.clone(), ..ImportedRun::new(&file.path, profile) };
-            Vec::from_iter(same_run::split_by_counters(profile).into_iter().map(run))
-        });
-        Ok(runs.collect())
+        let mut runs = Vec::new();
+        for (file, profile) in chosen {
+            let processes = same_run::split_by_process(profile).map_err(|fault| fault.at(&file.path))?;
+            for ProcessRun { profile, among_peers } in processes {
+                let process = among_peers.map(|_| format!("process{}", profile.dispatches.at(0).shape.process));
+                let run = ImportedRun::new(&file.path, same_run::counted_only(profile));
+                runs.push(ImportedRun { process, notes: notes.clone(), ..run });
+            }
+        }
+        Ok(runs)
     }
 }
 

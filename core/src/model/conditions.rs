@@ -45,6 +45,8 @@ pub struct Work {
     pub build: Vec<String>,
     /// As the plan has it, before any sweep is filled in.
     pub selector: Option<Selector>,
+    /// The one that the plan names.
+    pub rank: Option<u32>,
     pub warmup_runs: Option<u32>,
     /// Of the arguments and variables with their secrets.
     pub unmasked: Option<SaltedDigest>,
@@ -124,7 +126,8 @@ pub static ASPECTS: [Aspect; 28] = [
         it.work.sources_sha256.clone()
     }),
     work("Selector", "another launch was chosen", Sharing::All(|it| format!("at {it}")), |it, _| {
-        Some(it.work.selector.as_ref()?.describe())
+        let rank = it.work.rank.map(|rank| format!(" in rank {rank}")).unwrap_or_default();
+        Some(it.work.selector.as_ref()?.describe() + &rank)
     }),
     work("Count in the plan", "the count changed", Sharing::None, |it, _| {
         Some(it.work.selector.as_ref()?.count().to_string())

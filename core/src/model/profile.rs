@@ -1,6 +1,7 @@
 //! What one run's output holds, whichever tool or format made it.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
@@ -244,6 +245,25 @@ impl Profile {
         });
         self.figures.clear();
         self.drop_unused();
+    }
+
+    /// A profile of these launches alone, at a cost that does not grow with the others.
+    pub(crate) fn part(&self, positions: Range<usize>) -> Self {
+        let mut part =
+            Self { gpus: self.gpus.clone(), source: self.source, notes: self.notes.clone(), ..Self::default() };
+        let mut kernels = IndexSet::<u32, RandomState>::default();
+        for launch in positions.clone().map(|at| self.dispatches.at(at)) {
+            let shape = LaunchShape { kernel: kernels.insert_full(launch.shape.kernel).0 as u32, ..*launch.shape };
+            part.dispatches.push(Dispatch { shape: &shape, ..launch });
+        }
+        part.kernels = kernels.into_iter().map(|kernel| self.kernels[kernel as usize].clone()).collect();
+        for (name, column) in &self.counters.columns {
+            let own = column.get(positions.start..positions.end.min(column.len())).unwrap_or_default();
+            if own.iter().any(|value| !value.is_nan()) {
+                part.counters.columns.insert(name.clone(), own.to_vec());
+            }
+        }
+        part
     }
 
     /// Leaves the shapes and kernels that were launched, in order of first launch.

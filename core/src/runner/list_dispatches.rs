@@ -30,7 +30,7 @@ pub fn list_dispatches(context: &Context, mut file: PlanFile, names: &[String]) 
     }
     let wanted = if names.is_empty() { &known[..known.len().min(1)] } else { names };
     let runnables = runnables(&file, |variant| wanted.contains(&variant.name)).map_err(RunError::Refused)?;
-    let prober = context.workbench.prober(file.plan.tool())?;
+    let prober = context.workbench.prober(&file.plan)?;
     let Some(_gpu) = context.take_gpu(&format!("listing the dispatches of {}", file.plan.title()))? else {
         return Ok(Ending::Interrupted);
     };

@@ -113,6 +113,7 @@ impl<'a> Fingerprints<'a> {
             cwd_in_plan: Some(if variant.cwd.trim().is_empty() { ".".to_owned() } else { variant.cwd.clone() }),
             build,
             selector: Some(plan.dispatch.clone()),
+            rank: plan.rank,
             warmup_runs: Some(plan.warmup_runs),
             unmasked: self.salt.as_ref().map(|salt| salted_digest(salt, target)),
             files: named.filter_map(|(name, (path, _))| Some((name, self.hashes.of_input(&path)?))).collect(),

@@ -48,10 +48,10 @@ impl Workbench {
         }
     }
 
-    pub(crate) fn prober(&self, tool: Tool) -> Result<Box<dyn Prober>, Diagnostic> {
-        match tool {
+    pub(crate) fn prober(&self, plan: &Plan) -> Result<Box<dyn Prober>, Diagnostic> {
+        match plan.tool() {
             Tool::Panel => Ok(Box::new(panel::probe::RuntimeLogProber)),
-            Tool::Rocprof => Ok(Box::new(Rocprof::find(self.suite.as_deref())?)),
+            Tool::Rocprof => Ok(Box::new(rocprof::probe::KernelTraceProber::find(self.suite.as_deref(), plan)?)),
         }
     }
 

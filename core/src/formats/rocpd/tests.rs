@@ -77,16 +77,23 @@ fn a_database_gives_launches_resources_and_summed_counters_and_is_left_as_it_was
 }
 
 #[test]
-fn a_merged_database_comes_apart_where_its_processes_counted_different_things() {
+fn a_merged_database_comes_apart_into_its_processes() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("merged.db");
     for (pid, counter) in [(30, "A"), (4, "A"), (50, "B"), (60, "")] {
         add_process(&file, pid, counter);
     }
-    let runs = same_run::split_by_counters(profile_of(&file).unwrap());
-    let processes = |run: &Profile| Vec::from_iter(run.dispatches.iter().map(|launch| launch.shape.process));
-    assert_eq!(Vec::from_iter(runs.iter().map(processes)), [vec![4, 4, 30, 30], vec![50, 50], vec![60, 60]]);
-    assert_eq!(Vec::from_iter(runs.iter().map(|run| run.source)), [Source::Fenced, Source::Fenced, Source::Timed]);
+    let runs = same_run::split_by_process(profile_of(&file).unwrap()).unwrap();
+    let seen = runs.iter().map(|same_run::ProcessRun { profile, among_peers }| {
+        (profile.dispatches.at(1).shape.process, profile.source, profile.counters.column("A")(1), *among_peers)
+    });
+    let expected = [
+        (4, Source::Fenced, Some(30.0), Some(0)),
+        (30, Source::Fenced, Some(30.0), Some(1)),
+        (50, Source::Fenced, None, None),
+        (60, Source::Timed, None, None),
+    ];
+    assert_eq!(Vec::from_iter(seen), expected);
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! Which launches belong to one run: joins a counter run's own trace to it, and takes merged runs apart.
 
 use foldhash::HashMap;
-use indexmap::IndexMap;
 
+use crate::formats::builder::within;
+use crate::formats::error::Fault;
 use crate::model::figures::Source;
 use crate::model::profile::{Dispatches, LaunchShape, Profile, UNKNOWN_NS};
+use crate::model::variants::MAX_VARIANTS;
 use crate::model::words::counted;
 
 /// Gives each counted launch what only the trace knows: its sizes in three dimensions, its dynamic
@@ -56,31 +58,41 @@ pub(crate) fn counted_only(mut profile: Profile) -> Profile {
     profile
 }
 
-/// Takes a merged file apart: processes with different counters, or none, were different runs.
-pub(crate) fn split_by_counters(profile: Profile) -> Vec<Profile> {
-    /// Each costs a copy of the profile. No plan of passes comes near this.
-    const MAX_RUNS: usize = 100;
+/// One process of a file that may hold several.
+pub(crate) struct ProcessRun {
+    pub profile: Profile,
+    /// Its place, from 0, among the processes that have the same counters, if there are others. Such processes are
+    /// ranks or repeats, whereas those with different counters may be passes.
+    pub among_peers: Option<usize>,
+}
+
+/// Takes a merged file apart, so that no figure pools two ranks.
+pub(crate) fn split_by_process(profile: Profile) -> Result<Vec<ProcessRun>, Fault> {
     let launches = &profile.dispatches;
-    if profile.counters.is_empty() || has_one_process(launches) {
-        return vec![counted_only(profile)];
+    if has_one_process(launches) {
+        return Ok(vec![ProcessRun { profile, among_peers: None }]);
     }
-    let all = Vec::from_iter(0..launches.len() as u32);
-    let process = |at: &u32| launches.at(*at as usize).shape.process;
-    let mut runs = IndexMap::<Vec<bool>, Vec<u32>>::new();
-    for own in all.chunk_by(|a, b| process(a) == process(b)) {
-        let has = |column: &Vec<f64>| own.iter().any(|&at| column.get(at as usize).is_some_and(|v| !v.is_nan()));
-        runs.entry(profile.counters.columns.values().map(has).collect()).or_default().extend(own);
+    let mut parts = Vec::new();
+    let mut start = 0;
+    let process = |shape: &u32| launches.shapes[*shape as usize].process;
+    for own in launches.shape.chunk_by(|a, b| process(a) == process(b)) {
+        parts.push(profile.part(start..start + own.len()));
+        start += own.len();
+        within(parts.len(), MAX_VARIANTS, "processes")?;
     }
-    if !(2..=MAX_RUNS).contains(&runs.len()) {
-        return vec![counted_only(profile)];
+    let mut peers = HashMap::<Vec<&str>, Vec<usize>>::default();
+    for (at, part) in parts.iter().enumerate() {
+        peers.entry(part.counters.names().collect()).or_default().push(at);
     }
-    let run = |positions: Vec<u32>| {
-        let mut run = profile.clone();
-        run.keep(&positions);
-        run.source = if run.counters.is_empty() { Source::Timed } else { Source::Fenced };
-        counted_only(run)
+    let mut places = vec![None; parts.len()];
+    for (place, &at) in peers.values().filter(|all| all.len() > 1).flat_map(|all| all.iter().enumerate()) {
+        places[at] = Some(place);
+    }
+    let run = |(mut profile, among_peers): (Profile, _)| {
+        profile.source = if profile.counters.is_empty() { Source::Timed } else { Source::Fenced };
+        ProcessRun { profile, among_peers }
     };
-    runs.into_values().map(run).collect()
+    Ok(parts.into_iter().zip(places).map(run).collect())
 }
 
 fn has_one_process(launches: &Dispatches) -> bool {

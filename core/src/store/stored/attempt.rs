@@ -66,6 +66,9 @@ pub struct StoredAttempt {
     selector: Option<Selector>,
     /// What the selector resolved to.
     dispatch: DispatchWindow,
+    /// The one that the plan named, of a target with several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rank: Option<u32>,
     warmup_runs: Option<u32>,
     buffer: Option<BufferSize>,
     clocks: Clocks,
@@ -157,6 +160,7 @@ impl From<Attempt> for StoredAttempt {
             build: work.build,
             selector: work.selector,
             dispatch: window,
+            rank: work.rank,
             warmup_runs: work.warmup_runs,
             buffer,
             clocks,
@@ -246,6 +250,7 @@ impl StoredAttempt {
             cwd_in_plan: self.cwd_in_plan,
             build: self.build,
             selector: self.selector,
+            rank: self.rank,
             warmup_runs: self.warmup_runs,
             unmasked: self.command_digest,
             files: self.named_files,

@@ -122,6 +122,14 @@ impl CaptureTool for Panel {
                 .with(Remedy::InstallSuite),
             );
         }
+        if plan.rank.is_some() {
+            let text = "the panel takes whichever process connects first, so it cannot choose a rank";
+            found.push(Diagnostic::in_plan(
+                Field::Named("rank"),
+                text,
+                "Capture with rocprofv3, or leave the rank out",
+            ));
+        }
         let is_batch_file = |variant: &Expanded| has_extension(Path::new(unquote(&variant.program)), &["bat", "cmd"]);
         if plan.target.process.is_none() && variants.iter().any(is_batch_file) {
             let remedy = "Name the executable that it starts, such as process: \"gemm.exe\"";

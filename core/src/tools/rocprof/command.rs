@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
+use super::ranks;
 use super::survey::known_format;
 use crate::model::cause::{Cause, Failure};
 use crate::model::command::CommandLine;
@@ -53,15 +54,16 @@ pub fn output_folder(run: &Path) -> PathBuf {
     run.join("rocprof")
 }
 
-pub fn kernel_trace(program: &Path, target: &CommandLine, run: &Path) -> CommandLine {
-    wrap(program, vec!["--kernel-trace".to_owned()], target, run)
+/// `rank` is the plan's.
+pub fn kernel_trace(program: &Path, target: &CommandLine, rank: Option<u32>, run: &Path) -> CommandLine {
+    wrap(program, vec!["--kernel-trace".to_owned()], target, rank, run)
 }
 
 pub fn capture(program: &Path, request: &Request) -> CommandLine {
     let mut options = Vec::new();
     match request.mode {
         // A kernel trace ignores the selector, and holds every launch.
-        Mode::Timing => return kernel_trace(program, request.target, request.folder),
+        Mode::Timing => return kernel_trace(program, request.target, request.plan.rank, request.folder),
         Mode::Counters => {
             options.push("--pmc".to_owned());
             options.extend_from_slice(request.pass);
@@ -76,7 +78,7 @@ pub fn capture(program: &Path, request: &Request) -> CommandLine {
         }
     }
     options.extend(selector(&request.window));
-    wrap(program, options, request.target, request.folder)
+    wrap(program, options, request.target, request.plan.rank, request.folder)
 }
 
 /// rocprofv3's own default is 96 MB in ROCm 7.0 and 256 MB later, so the panel's larger sizes would not be larger.
@@ -89,8 +91,10 @@ fn buffer_megabytes(size: BufferSize) -> Option<u64> {
     }
 }
 
-fn wrap(program: &Path, mut args: Vec<String>, target: &CommandLine, run: &Path) -> CommandLine {
-    let folder = output_folder(run).display().to_string();
+fn wrap(program: &Path, mut args: Vec<String>, target: &CommandLine, rank: Option<u32>, run: &Path) -> CommandLine {
+    let mut folder = output_folder(run);
+    folder.extend(ranks::chosen(rank, target).map(|_| ranks::folder_pattern()));
+    let folder = folder.display().to_string();
     let format = if known_format(program) == Some(Format::Rocpd) { "rocpd" } else { "csv" };
     // Several options take lists, so `--` must end them.
     args.extend(["--output-format", format, "-d", &folder, "-o", OUTPUT_NAME, "--"].map(str::to_owned));

@@ -11,6 +11,7 @@ mod lines;
 mod machine;
 pub mod output;
 pub mod probe;
+mod ranks;
 mod survey;
 mod tool;
 

@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use crate::formats::rows::{self, RunFiles};
+use crate::formats::rows::{self, AGENT_INFO, COUNTER_COLLECTION, KERNEL_TRACE, RunFiles};
 use crate::formats::{Fault, ProfileError};
 use crate::model::dispatch_window::DispatchWindow;
 use crate::model::kernel_name::demangle;
@@ -13,9 +13,6 @@ use crate::model::plan::Mode;
 use crate::model::profile::{self, Profile};
 use crate::model::system::System;
 
-pub const KERNEL_TRACE: &str = "kernel_trace.csv";
-pub const COUNTER_COLLECTION: &str = "counter_collection.csv";
-pub const AGENT_INFO: &str = "agent_info.csv";
 /// Ours: the expressions of derived counters that were split over passes, by name.
 pub const EXPRESSIONS: &str = "derived_counters.json";
 
@@ -98,6 +95,13 @@ pub fn read_output(folder: &Path) -> Result<Profile, ProfileError> {
         rows::write_folder(&profile, folder).map_err(|error| Fault::Io(error).at(folder))?;
     }
     Ok(profile)
+}
+
+/// The same for output that nothing is judged by, so that a database which cannot be read is only removed.
+pub fn replace_databases(folder: &Path) {
+    if RunFiles::in_folder(folder).is_ok_and(|files| !files.databases.is_empty()) {
+        let _ = read_output(folder);
+    }
 }
 
 /// The machine as the profile tells it, with the GPU that ran what was aimed at, or else the first launch.

@@ -9,7 +9,7 @@ use super::judge::NO_TRACE_ADVICE;
 use super::limits::Limits;
 use super::machine::RocprofMachine;
 use super::output::read_output;
-use super::{Rocprof, lines, survey};
+use super::{install, lines, ranks, survey};
 use crate::model::cause::Cause;
 use crate::model::command::CommandLine;
 use crate::model::diagnostic::Diagnostic;
@@ -19,9 +19,22 @@ use crate::model::plan::{Mode, Plan, Selector, Timeouts};
 use crate::model::words::counted;
 use crate::tools::{ProbeReader, Prober, Supervisor};
 
-impl Prober for Rocprof {
+pub struct KernelTraceProber {
+    program: PathBuf,
+    /// The plan's.
+    rank: Option<u32>,
+}
+
+impl KernelTraceProber {
+    pub fn find(suite: Option<&Path>, plan: &Plan) -> Result<Self, Diagnostic> {
+        Ok(Self { program: install::find(suite)?, rank: plan.rank })
+    }
+}
+
+impl Prober for KernelTraceProber {
     fn probe(&self, target: &CommandLine, folder: &Path) -> (CommandLine, Box<dyn ProbeReader>) {
-        (kernel_trace(&self.program, target, folder), Box::new(TraceReader(output_folder(folder))))
+        let reader = TraceReader { run: folder.to_owned(), rank: ranks::chosen(self.rank, target) };
+        (kernel_trace(&self.program, target, self.rank, folder), Box::new(reader))
     }
 
     fn supervisor(
@@ -49,7 +62,10 @@ impl Prober for Rocprof {
 }
 
 /// The trace is written as the target ends, so there is nothing to read before that.
-struct TraceReader(PathBuf);
+struct TraceReader {
+    run: PathBuf,
+    rank: Option<u32>,
+}
 
 impl ProbeReader for TraceReader {
     fn line<'a>(&mut self, line: &'a str) -> Option<&'a str> {
@@ -65,16 +81,20 @@ impl ProbeReader for TraceReader {
     }
 
     fn finish(self: Box<Self>) -> Result<DispatchList, String> {
-        let profile =
-            read_output(&self.0).map_err(|error| format!("The probe run's kernel trace is damaged: {error}"))?;
+        let of_ranks = self.rank.map_or(Ok(None), |rank| ranks::keep(&self.run, rank));
+        let of_ranks = of_ranks.map_err(|failure| format!("{}. {}", failure.detail, failure.advice))?;
+        let profile = read_output(&output_folder(&self.run))
+            .map_err(|error| format!("The probe run's kernel trace is damaged: {error}"))?;
         if profile.dispatches.is_empty() {
             return Err(format!("rocprofv3 wrote no kernel trace in the probe run. {NO_TRACE_ADVICE}"));
         }
         let mut list = DispatchList::from(&profile);
+        list.remarks.extend(of_ranks);
         let processes = profile.dispatches.shapes().map(|shape| shape.process).collect::<HashSet<_>>().len();
         if processes > 1 {
             list.remarks.push(format!(
-                "{processes} processes used the GPU. Their dispatches are numbered one process after another."
+                "{processes} processes used the GPU. Their dispatches are numbered one process after another. \
+                 If they are the ranks of a job, choose one with the plan's `rank`."
             ));
         }
         Ok(list)

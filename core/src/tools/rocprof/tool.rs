@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::limits::Limits;
 use super::machine::RocprofMachine;
 use super::output::{EXPRESSIONS, Output, read_output, system_of};
-use super::{command, copies, install, judge, lines, survey};
+use super::{command, copies, install, judge, lines, ranks, survey};
 use crate::counters::{ALWAYS_COUNTING, Catalogue, Pass, PassPlan, RequestError};
 
 use crate::model::attempt::Caveat;
@@ -21,11 +21,11 @@ use crate::model::plan::{Mode, Plan, Selector};
 use crate::model::system::{Suite, Survey, System};
 use crate::model::variants::Expanded;
 use crate::tools::machine::Conclusion;
-use crate::tools::{CaptureTool, Judgement, Processes, Request, SIMULATED_MARKER, Setup, TOOL_LOG};
+use crate::tools::{CaptureTool, Judgement, Lifetime, Processes, Request, SIMULATED_MARKER, Setup, TOOL_LOG};
 
 /// Caches the plan's counter catalogue, so make a new one for each plan.
 pub struct Rocprof {
-    pub(super) program: PathBuf,
+    program: PathBuf,
     catalogue: OnceLock<Result<Catalogue, String>>,
     /// Until then, an unknown architecture may still be learnt.
     has_probed: AtomicBool,
@@ -186,7 +186,16 @@ impl CaptureTool for Rocprof {
 
     fn judge(&self, request: &Request, conclusion: Conclusion) -> Judgement {
         let folder = command::output_folder(request.folder);
-        let mut judgement = judge::judge(&folder, request.mode, request.pass, &request.window);
+        let rank = ranks::chosen(request.plan.rank, request.target);
+        let mut judgement = match rank.map_or(Ok(None), |rank| ranks::keep(request.folder, rank)) {
+            Ok(of_ranks) => {
+                let mut judgement = judge::judge(&folder, request.mode, request.pass, &request.window);
+                // A probe has said so already.
+                judgement.notes.extend(of_ranks.filter(|_| request.lifetime == Lifetime::Unknown));
+                judgement
+            }
+            Err(failure) => failure.into(),
+        };
         let _ = fs::remove_dir_all(command::scratch_folder(request.folder));
         let log = fs::read_to_string(request.folder.join(TOOL_LOG)).unwrap_or_default();
         let warnings = lines::warnings(&log, request.mode);
