@@ -3,10 +3,11 @@
 mod details;
 pub(super) mod layout;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 use clap::Args;
+use rgp_capture_core::import;
 use rgp_capture_core::model::command::typed;
 use rgp_capture_core::model::diagnostic::Remedy;
 use rgp_capture_core::model::manifest::Manifest;
@@ -14,10 +15,11 @@ use rgp_capture_core::model::plan::Variables;
 use rgp_capture_core::report::measure::load_session;
 use rgp_capture_core::report::{self, Profiles, Report, VariantReport, Why};
 use rgp_capture_core::runner::Workbench;
+use rgp_capture_core::store::record::RECORD;
 
 use self::layout::{WIDTH, paragraph, split_table};
 use super::exit::Verdict;
-use super::print::{Output, columns, say};
+use super::print::{Output, columns, progress, say};
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  rgp-capture summary SESSION --baseline tile-32\n  rgp-capture summary \
@@ -38,14 +40,24 @@ pub struct Options {
 }
 
 pub fn run(_: &Workbench, arguments: &Options, output: Output) -> anyhow::Result<Verdict> {
-    let manifest = &load_session(&arguments.path)?;
     let options = report::Options { kernel: arguments.kernel.clone(), baseline: arguments.baseline.clone() };
-    let report = Report::with_files(manifest, &mut Profiles::default(), &options)?;
+    let (manifest, report) = report_of(&arguments.path, &options)?;
+    let manifest = &manifest;
     let has_data = manifest.captures.iter().any(|capture| !capture.result().verified.is_empty());
     ensure!(has_data, "there is no good capture to summarise.\n{}", failures(manifest));
     output.result(&report, || text(&report, manifest, arguments.all))?;
     report.problems.iter().for_each(|problem| say(format!("error: {problem}")));
     Ok(if report.problems.is_empty() { Verdict::Good } else { Verdict::Failed })
+}
+
+fn report_of(path: &Path, options: &report::Options) -> anyhow::Result<(Manifest, Report)> {
+    let is_session = path.join(RECORD).is_file() || path.ends_with(RECORD);
+    if !is_session {
+        return Ok(import::read(&[path.to_owned()], &mut progress("Reading"))?.into_report(options)?);
+    }
+    let manifest = load_session(path)?;
+    let report = Report::with_files(&manifest, &mut Profiles::default(), options)?;
+    Ok((manifest, report))
 }
 
 fn failures(manifest: &Manifest) -> String {

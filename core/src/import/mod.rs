@@ -37,6 +37,7 @@ use crate::model::profile::Profile;
 use crate::model::variants::MAX_VARIANTS;
 
 use crate::process::paths::{absolute, has_extension};
+use crate::report::{HandOff, Options, Profiles, Report, ReportError};
 use crate::store::home::Home;
 use crate::store::session::file_in;
 
@@ -92,6 +93,27 @@ impl Imported {
         let Some(artifact) = attempt.artifact().filter(|artifact| artifact.is_intact()) else { return Ok(None) };
         let path = file_in(Path::new(&self.manifest.session), &artifact.path);
         path.map(|path| read_profile(artifact.kind, &path).map(Cow::Owned)).transpose()
+    }
+
+    /// The report that a session of these files would have, with a note for whatever was left out.
+    pub fn into_report(mut self, options: &Options) -> Result<(Manifest, Report), ReportError> {
+        let mut profiles = Profiles::default();
+        let mut viewers = Vec::new();
+        for capture in &self.manifest.captures {
+            for artifact in capture.attempts.iter().filter_map(Attempt::artifact) {
+                let Some(run) = self.runs.swap_remove(&artifact.path) else { continue };
+                if let Original::ViewerFolder = run.original {
+                    viewers.push(HandOff::to_viewer(&capture.variant, &run.source));
+                }
+                profiles.insert(&artifact.path, run.profile);
+            }
+        }
+        let mut report = Report::with_files(&self.manifest, &mut profiles, options)?;
+        // What was unpacked is gone by the time that anyone could open it.
+        report.hand_offs.retain(|_| self.unpacked.is_none());
+        report.hand_offs.extend(viewers);
+        report.notes.extend(self.left_out_sentences());
+        Ok((self.manifest, report))
     }
 
     /// One sentence for each reason.

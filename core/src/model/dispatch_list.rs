@@ -172,28 +172,6 @@ impl DispatchList {
         self.end_ns = self.end_ns.max(ns);
     }
 
-    /// Orders the launches by number and then by start, and may number them afresh from 1.
-    pub(crate) fn sorted(mut self, renumber: bool) -> Self {
-        let order = |row: &Row| (row.index, row.start_ns);
-        if !renumber && self.rows.is_sorted_by_key(order) {
-            return self;
-        }
-        let mut rows = std::mem::take(&mut self.rows);
-        rows.sort_unstable_by_key(order);
-        self.shape_by_sizes = HashMap::new();
-        let mut sorted = Self { end_ns: self.end_ns, ..Self::default() };
-        let mut new_kernels = vec![None; self.kernels.len()];
-        for (number, row) in (1..).zip(&mut rows) {
-            let launch = self.expand(row);
-            let kernel = *new_kernels[launch.kernel]
-                .get_or_insert_with(|| sorted.kernel_named(&self.kernels[launch.kernel].name));
-            let index = if renumber { number } else { launch.index };
-            *row = sorted.tally(Launch { index, kernel, ..launch });
-        }
-        sorted.rows = rows;
-        sorted
-    }
-
     fn expand(&self, row: &Row) -> Launch {
         let shape = &self.kernels[row.kernel as usize].shapes[row.shape as usize];
         Launch {

@@ -38,15 +38,18 @@ pub(super) fn of_variant(manifest: &Manifest, captures: &Captures, kernel: Optio
     let decoded = folders.flat_map(|folder| Output::in_folder(&folder).decoded_thread_traces);
     let latest = readable().rfind(|attempt| kind(attempt) != Some(ArtifactKind::Rgp));
     let profiler = latest.and_then(|attempt| compute_profiler(captures.name, &attempt.conditions.work, kernel));
-    decoded.map(|folder| viewer(captures.name, &folder)).chain(profiler).collect()
+    decoded.map(|folder| HandOff::to_viewer(captures.name, &folder)).chain(profiler).collect()
 }
 
-fn viewer(variant: &str, folder: &Path) -> HandOff {
-    HandOff {
-        tool: "ROCprof Compute Viewer",
-        variant: variant.to_owned(),
-        purpose: "open the thread trace",
-        command: typed(&Variables::new(), &words(&["rocprof-compute-viewer", &folder.to_string_lossy()])),
+impl HandOff {
+    /// `folder` is a decoded thread trace.
+    pub(crate) fn to_viewer(variant: &str, folder: &Path) -> Self {
+        Self {
+            tool: "ROCprof Compute Viewer",
+            variant: variant.to_owned(),
+            purpose: "open the thread trace",
+            command: typed(&Variables::new(), &words(&["rocprof-compute-viewer", &folder.to_string_lossy()])),
+        }
     }
 }
 
