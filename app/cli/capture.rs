@@ -172,6 +172,7 @@ fn preview(workbench: &Workbench, plan: &PlanFile, output: Output) -> anyhow::Re
     if !preview.problems.is_empty() {
         return Err(RunError::Refused(preview.problems).into());
     }
+    rgp_capture_core::secrets::remark(&plan.plan).iter().for_each(|remark| say(format!("== {}", worded(remark))));
     preview.remarks.iter().for_each(|remark| say(format!("warning: {remark}")));
     let as_json = preview.commands.iter().map(|planned| {
         serde_json::json!({ "variant": planned.variant, "mode": planned.mode.id(), "capture_command": planned.tool.words(), "target_command": planned.target.words(), "awaits_probe": planned.awaits_probe })

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
 use clap::Args;
-use rgp_capture_core::export::{self, BUNDLE_WARNING, Format};
+use rgp_capture_core::export::{self, ExchangeError, Format, Replace};
 use rgp_capture_core::report::measure::load_session;
 
 use super::exit::Verdict;
-use super::print::{Output, progress, say, write_stdout};
+use super::interrupts::stopped_by_ctrl_c;
+use super::print::{Output, inert_json, progress, say, write_stdout};
 use super::values::one_of;
 
 #[derive(Args)]
@@ -23,6 +24,9 @@ pub struct Export {
     /// Write this file, not stdout
     #[arg(long, value_name = "FILE")]
     to: Option<PathBuf>,
+    /// With --to: replace the file even if it is no earlier export
+    #[arg(long, requires = "to")]
+    replace: bool,
     /// Only this variant or capture; repeat it for more
     #[arg(long, value_name = "VARIANT[:MODE]")]
     only: Vec<String>,
@@ -32,12 +36,18 @@ pub fn export(options: &Export, output: Output) -> anyhow::Result<Verdict> {
     let session = load_session(&options.session)?;
     let session = session.narrowed(&session.choose(&options.only)?);
     let format = options.format.or_else(|| Format::of_file(options.to.as_ref()?)).unwrap_or(Format::Json);
-    if format == Format::Zip && session.holds_rgp() {
-        say(format!("warning: {BUNDLE_WARNING}"));
+    if let Some(facts) = export::private_facts(&session, format) {
+        say(format!("note: {facts}"));
     }
+    let stop = stopped_by_ctrl_c();
     match (&options.to, format) {
         (Some(file), _) => {
-            export::save(&session, format, file, &mut progress("Packing"))?;
+            let replace = if options.replace { Replace::OtherFileToo } else { Replace::EarlierExport };
+            match export::save(&session, format, file, replace, &stop, &mut progress("Packing")) {
+                Err(ExchangeError::Stopped) => return Ok(Verdict::Interrupted),
+                Err(error @ ExchangeError::Unrelated(_)) => bail!("{error}, with --replace"),
+                saved => saved?,
+            }
             say(format!("Wrote {}.", file.display()));
             output
                 .result(&serde_json::json!({ "file": file.to_string_lossy(), "format": format.id() }), String::new)?;
@@ -47,14 +57,18 @@ pub fn export(options: &Export, output: Output) -> anyhow::Result<Verdict> {
         }
         (None, Format::Zip) => {
             ensure!(!io::stdout().is_terminal(), "a zip cannot be shown in a terminal. Name a file for it with --to");
-            export::write(&session, format, &mut io::stdout(), &mut progress("Packing"))?;
+            match export::write(&session, format, &mut io::stdout(), &stop, &mut progress("Packing")) {
+                Err(ExchangeError::Stopped) => return Ok(Verdict::Interrupted),
+                written => written?,
+            }
         }
         (None, _) => {
             let text = export::text(&session, format)?;
-            // A file gets the text as it is; a terminal gets it without control characters.
-            match output.json || io::stdout().is_terminal() {
-                true if format != Format::Json => output.result(&text, || text.clone())?,
-                _ => write_stdout(text.as_bytes())?,
+            // A pipe may end at a terminal too.
+            match format {
+                Format::Json => write_stdout(inert_json(&text).as_bytes())?,
+                Format::Benchmark if !output.json => write_stdout(inert_json(&text).as_bytes())?,
+                _ => output.result(&text, || text.clone())?,
             }
         }
     }

@@ -55,9 +55,11 @@ pub fn run(workbench: &Workbench, options: Options, output: Output) -> anyhow::R
     if followed.ending? == Ending::Interrupted {
         return Ok(Verdict::Interrupted);
     }
-    let report = GateReport::of(&*followed.manifest.context("the gate made no session")?, threshold);
+    let manifest = followed.manifest.context("the gate made no session")?;
+    let report = GateReport::of(&manifest, threshold);
     if let Some(path) = &markdown {
-        write_atomically(path, report.markdown().as_bytes())?;
+        let shared = rgp_capture_core::export::scrubbed(&manifest)?;
+        write_atomically(path, GateReport::of(&shared, threshold).markdown().as_bytes())?;
     }
     say("");
     output.result(&report, || {

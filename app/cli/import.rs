@@ -1,16 +1,15 @@
 //! `import`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use clap::Args;
 use rgp_capture_core::export::ExchangeError;
-use rgp_capture_core::import::{self, NewSession, Stop};
+use rgp_capture_core::import::{self, NewSession};
 use rgp_capture_core::runner::Workbench;
 use rgp_capture_core::store::stored::StoredManifest;
 
 use super::exit::Verdict;
-use super::interrupts::interruptible;
+use super::interrupts::stopped_by_ctrl_c;
 use super::print::{Output, progress, say};
 use super::session_text;
 use super::setup::settings;
@@ -37,19 +36,4 @@ pub fn import(workbench: &Workbench, Import { paths, out }: Import, output: Outp
     output.result(&StoredManifest::from(&manifest), || session_text::summary(&manifest))?;
     warnings.iter().for_each(|warning| say(format!("warning: {warning}")));
     Ok(if has_bad_files { Verdict::Failed } else { Verdict::Good })
-}
-
-fn stopped_by_ctrl_c() -> Arc<Stop> {
-    let stop = Arc::new(Stop::default());
-    let (control, controls) = crossbeam_channel::unbounded();
-    *interruptible() = Some(control);
-    let watched = Arc::clone(&stop);
-    std::thread::spawn(move || {
-        // The receiver goes with the first Ctrl+C, so a second one ends the program at once.
-        if controls.into_iter().next().is_some() {
-            watched.request_and_wait();
-            std::process::exit(Verdict::Interrupted as i32);
-        }
-    });
-    stop
 }

@@ -1,9 +1,12 @@
 //! Ctrl+C and its kin.
 
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 
 use crossbeam_channel::Sender;
+use rgp_capture_core::process::keeper::on_stop_signal;
 use rgp_capture_core::runner::Control;
+use rgp_capture_core::store::staging::remove_all_and_exit;
+use rgp_capture_core::store::stop::Stop;
 
 use super::exit::Verdict;
 use super::print::say;
@@ -19,13 +22,29 @@ pub fn interruptible() -> MutexGuard<'static, Option<Sender<Control>>> {
     static HANDLER: Once = Once::new();
     HANDLER.call_once(|| {
         // Without a handler the program dies at once, and the keepers still clean up.
-        let _ = ctrlc::set_handler(|| {
+        let _ = on_stop_signal(|| {
             let stopping = interruptible().as_ref().is_some_and(|job| job.send(Control::Stop).is_ok());
             if !stopping {
-                std::process::exit(Verdict::Interrupted as i32);
+                remove_all_and_exit(Verdict::Interrupted as i32);
             }
             say("== Stopping. Ctrl+C again kills at once.");
         });
     });
     JOB.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// For an import or an export: Ctrl+C ends the program as soon as nothing unfinished is on disk.
+pub fn stopped_by_ctrl_c() -> Arc<Stop> {
+    let stop = Arc::new(Stop::default());
+    let (control, controls) = crossbeam_channel::unbounded();
+    *interruptible() = Some(control);
+    let watched = Arc::clone(&stop);
+    std::thread::spawn(move || {
+        // The receiver goes with the first Ctrl+C, so a second one ends the program at once.
+        if controls.into_iter().next().is_some() {
+            watched.request_and_wait();
+            remove_all_and_exit(Verdict::Interrupted as i32);
+        }
+    });
+    stop
 }

@@ -1,8 +1,12 @@
 //! Results go to stdout and everything else to stderr. Neither panics when its pipe is closed.
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering};
+use std::time::Duration;
 
 use anyhow::Context;
+use crossbeam_channel::{RecvTimeoutError, bounded};
 pub use rgp_capture_core::model::words::cell;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
@@ -15,7 +19,7 @@ pub struct Output {
 impl Output {
     /// The command's one result, as JSON or as text.
     pub fn result(self, value: &impl Serialize, text: impl FnOnce() -> String) -> anyhow::Result<()> {
-        let text = if self.json { serde_json::to_string_pretty(value)? + "\n" } else { inert(&text()) };
+        let text = if self.json { inert_json(&serde_json::to_string_pretty(value)?) + "\n" } else { inert(&text()) };
         write_stdout(text.as_bytes())
     }
 }
@@ -59,20 +63,46 @@ pub fn confirm(question: &str) -> bool {
     ask(&format!("{question} [y/N]")).is_some_and(|answer| matches!(answer.to_lowercase().as_str(), "y" | "yes"))
 }
 
-/// Says each further tenth of a job, once it has taken a second.
-pub fn progress(doing: &str) -> impl FnMut(f32) {
-    let mut said = None;
-    move |fraction| {
-        let tenths = (fraction * 10.0) as u8;
-        if said.replace(tenths) != Some(tenths) {
-            say(format!("{doing}: {}%", tenths * 10));
+/// Says how far some work has come, for each second that it takes and in which that has changed.
+pub fn progress(doing: &str) -> impl FnMut(f32) + use<> {
+    const EVERY: Duration = Duration::from_secs(1);
+    let percent = Arc::new(AtomicU8::new(0));
+    let (working, ended) = bounded::<()>(0);
+    let (doing, latest) = (doing.to_owned(), Arc::clone(&percent));
+    // On a thread of its own, since one step of the work can take long.
+    std::thread::spawn(move || {
+        let mut said = None;
+        while ended.recv_timeout(EVERY) == Err(RecvTimeoutError::Timeout) {
+            let now = latest.load(Ordering::Relaxed);
+            if said.replace(now) != Some(now) {
+                say(format!("{doing}: {now}%"));
+            }
         }
+    });
+    move |fraction| {
+        let _until_dropped = &working;
+        percent.store((fraction * 100.0) as u8, Ordering::Relaxed);
     }
+}
+
+/// An escape, or a mark that turns the direction of what follows it.
+fn drives_a_terminal(c: char) -> bool {
+    (c.is_control() && !matches!(c, '\n' | '\t'))
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Names from someone else's file must not be able to drive the terminal.
 fn inert(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
+    text.replace(drives_a_terminal, "\u{fffd}")
+}
+
+/// The same for JSON, whose escapes keep the value as it is.
+pub fn inert_json(json: &str) -> String {
+    let mut inert = String::with_capacity(json.len());
+    for c in json.chars() {
+        if drives_a_terminal(c) { inert += &format!("\\u{:04x}", u32::from(c)) } else { inert.push(c) }
+    }
+    inert
 }
 
 /// Aligned columns; a column with nothing under its heading is left out.

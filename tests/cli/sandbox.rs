@@ -81,6 +81,14 @@ impl Sandbox {
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(BINARY);
         command.args(args).current_dir(self.folder.path()).envs(self.env.iter().cloned()).stdin(Stdio::null());
+        // A shell starts a background job deaf to Ctrl+C, and the tests may be one.
+        #[cfg(unix)]
+        // SAFETY: `signal` is async-signal-safe, and the default action installs no code.
+        unsafe {
+            use nix::sys::signal::{SIGINT, SigHandler, signal};
+            let listen = || Ok(signal(SIGINT, SigHandler::SigDfl).map(drop)?);
+            std::os::unix::process::CommandExt::pre_exec(&mut command, listen);
+        }
         command
     }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use egui::{ScrollArea, Ui};
-use rgp_capture_core::export::{BUNDLE_WARNING, Format};
+use rgp_capture_core::export::{Format, private_facts};
 use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::plan::unquote;
 use rgp_capture_core::process::paths::resolve;
@@ -18,13 +18,14 @@ use crate::window::widgets::{
     Button, Pick, Text, banner, card, choice, dialog_body, dialog_buttons, form_row, link, note, path_field,
 };
 
-pub(super) const FORMATS: [(Format, &str, &str); 5] = [
+pub(super) const FORMATS: [(Format, &str, &str); 6] = [
     (
         Format::Zip,
         "Zip",
         "Traces, logs, the manifest and a summary. It opens on another machine, with its hashes checked.",
     ),
     (Format::Markdown, "Markdown", "A summary to paste into a pull request."),
+    (Format::Html, "HTML", "The report with its plots, as one page."),
     (Format::Csv, "CSV", "A row for each capture, for a spreadsheet."),
     (Format::Json, "JSON", "The manifest, for scripts and for replay."),
     (Format::Ron, "RON", "The manifest in the plan's own notation, for replay."),
@@ -40,6 +41,8 @@ pub struct ExportForm {
     file: String,
     /// The file as a path, and whether it exists.
     place: Derived<(PathBuf, bool)>,
+    /// What this format keeps that is private.
+    private: Derived<Option<String>>,
 }
 
 impl ExportForm {
@@ -49,13 +52,14 @@ impl ExportForm {
             file: folder.join(format.suggested_name(&session)).display().to_string(),
             folder: folder.to_owned(),
             place: Derived::default(),
+            private: Derived::default(),
             session,
             format,
         }
     }
 
     pub fn is_loading(&self) -> bool {
-        !self.place.is_settled()
+        !(self.place.is_settled() && self.private.is_settled())
     }
 
     /// Returns whether it was cancelled.
@@ -63,6 +67,7 @@ impl ExportForm {
         let before = self.file.clone();
         dialog_body(ui, |ui| {
             if choice(ui, &mut self.format, &FORMATS.map(|(format, label, _)| (format, label))) {
+                self.private.mark_stale();
                 self.file =
                     Path::new(unquote(&self.file)).with_extension(self.format.extension()).display().to_string();
             }
@@ -73,8 +78,8 @@ impl ExportForm {
             );
             self.captures_ui(ui);
             form_row(ui, "File", |ui| path_field(ui, "File to write", &mut self.file, "", Pick::NewFile, &self.folder));
-            if self.format == Format::Zip && self.session.holds_rgp() {
-                banner(ui, Tone::Warning, BUNDLE_WARNING, |_| ());
+            if let Some(facts) = &self.private.value {
+                banner(ui, Tone::Warning, facts, |_| ());
             }
         });
         if self.file != before {
@@ -87,6 +92,10 @@ impl ExportForm {
                 let exists = path.exists();
                 (path, exists)
             }
+        });
+        self.private.update(ui.ctx(), || {
+            let (session, format) = (Arc::clone(&self.session), self.format);
+            move || private_facts(&session, format)
         });
         dialog_buttons(ui, |ui| self.buttons_ui(ui, state, actions))
     }

@@ -137,8 +137,11 @@ impl Window {
             );
         };
         self.exchange.folder = file.parent().map(Path::to_owned);
-        let save =
-            move |progress: Progress| anyhow::Ok(export::save(&chosen()?, format, &file, progress).map(|()| file)?);
+        let save = move |progress: Progress| {
+            // The dialog has asked, if there is a file.
+            export::save(&chosen()?, format, &file, export::Replace::OtherFileToo, &Default::default(), progress)?;
+            anyhow::Ok(file)
+        };
         self.transfer("Exporting", save, |window, file| {
             window.state.notify(Tone::Good, format!("Exported to {}.", file.display()))
         });

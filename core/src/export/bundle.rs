@@ -1,113 +1,78 @@
 //! Packs a session as a zip: manifest, summary, traces, logs and their hashes.
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use indexmap::IndexMap;
 use sha2::{Digest, Sha256};
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
 use super::manifest_file::MANIFEST;
+use super::members::{Member, members};
 use super::scrub::Scrubber;
 use super::{ExchangeError, Progress, markdown};
+use crate::formats::input::plain_name;
 use crate::model::artifact::ArtifactState;
 use crate::model::manifest::Manifest;
+use crate::process::log::WRAP_WIDTHS;
 use crate::process::paths::has_extension;
+use crate::secrets::LineMasker;
 use crate::store::StoreError;
 use crate::store::artifacts::files_of;
 use crate::store::record::to_json;
-use crate::store::session::{OWN_FILES, file_in};
+use crate::store::session::file_in;
+use crate::store::stop::Stop;
 
-const SUMMARY: &str = "summary.md";
+pub(crate) const SUMMARY: &str = "summary.md";
 /// In the form that `sha256sum --check` reads.
 pub(crate) const SUMS: &str = "SHA256SUMS";
+const BLOCK: u64 = 1 << 20;
 
-/// A file that a manifest names, itself or by its folder.
-pub(crate) struct Member {
-    /// As the manifest has it.
-    pub named: String,
-    /// The rest of the path, with a `/` before it, when `named` is a folder.
-    pub inner: String,
-    pub path: PathBuf,
-    pub size: u64,
-    /// What a verified trace must hash to.
-    pub sha256: Option<String>,
-}
-
-/// The files under `folder` that the manifest names and that are there. Links are not followed,
-/// and a session's own files are left out even if it names them.
-pub(crate) fn members(manifest: &Manifest, folder: &Path) -> Vec<Member> {
-    let attempts = || manifest.captures.iter().flat_map(|capture| &capture.attempts);
-    let artifacts = attempts().filter_map(|attempt| attempt.artifact()).filter(|artifact| artifact.is_intact());
-    let logs = attempts()
-        .flat_map(|attempt| attempt.logs.tool.iter().chain(&attempt.logs.target))
-        .chain(manifest.preparations.iter().map(|run| &run.target_log))
-        .flat_map(|log| [Some(log.clone()), log.strip_suffix(".log").map(|stem| format!("{stem}.times"))]);
-    let others = attempts().map(|attempt| attempt.rejected().cloned()).chain(logs).flatten().map(|name| (name, None));
-
-    let mut found = IndexMap::new();
-    for (named, artifact) in artifacts.map(|artifact| (artifact.path.clone(), Some(artifact))).chain(others) {
-        let is_link = |path: &Path| path.ancestors().take_while(|part| *part != folder).any(Path::is_symlink);
-        let Some(output) = file_in(folder, &named).filter(|path| !is_link(path)) else { continue };
-        let digests = artifact.iter().flat_map(|artifact| &artifact.files);
-        let digests: HashMap<&String, &String> = digests.map(|digest| (&digest.file, &digest.sha256)).collect();
-        for (file, path) in files_of(&output) {
-            let is_own =
-                path.file_name().is_some_and(|name| OWN_FILES.iter().any(|own| name.eq_ignore_ascii_case(own)));
-            // What a folder has gained since it was verified is no part of the capture.
-            if is_own || !(digests.is_empty() || digests.contains_key(&file)) {
-                continue;
-            }
-            let of_whole = artifact.and_then(|artifact| artifact.sha256.as_ref()).filter(|_| file.is_empty());
-            let sha256 = digests.get(&file).copied().or(of_whole).cloned();
-            let inner = if file.is_empty() { file } else { format!("/{file}") };
-            let size = path.metadata().map_or(0, |file| file.len());
-            found.entry(path.clone()).or_insert(Member { named: named.clone(), inner, path, size, sha256 });
-        }
-    }
-    found.sort_keys();
-    found.into_values().collect()
-}
-
-/// `clean` is `session`, scrubbed.
-pub(super) fn write(
-    session: &Manifest,
-    clean: &Manifest,
-    scrubber: &Scrubber,
-    to: impl Write,
-    progress: Progress,
-) -> Result<(), ExchangeError> {
+pub(super) fn write(session: &Manifest, to: impl Write, stop: &Stop, progress: Progress) -> Result<(), ExchangeError> {
     let current = session.current().flat_map(|(_, capture)| capture.result().verified);
     if let Some(altered) = current.filter_map(|it| it.artifact()).find(|it| it.state == ArtifactState::Altered) {
         return Err(ExchangeError::Altered(Path::new(&session.session).join(&altered.path)));
     }
-    let members = members(session, Path::new(&session.session));
-    let total: u64 = members.iter().map(|member| member.size).sum();
-    let mut packer = Packer { zip: ZipWriter::new_stream(to), hash: Sha256::new(), sums: String::new() };
-    packer.add_text(MANIFEST, &to_json(clean)?)?;
-    packer.add_text(SUMMARY, &markdown::text(clean))?;
-
+    let session = &without_private_files(session);
+    let mut members = members(session, Path::new(&session.session));
+    members.retain(|member| !is_private(&member.path));
+    let logs = || members.iter().filter(|member| is_log(member));
+    let total: u64 = members.iter().chain(logs()).map(|member| member.size).sum();
     let mut done = 0;
-    for member in members {
-        let name = scrubber.file_name(&member.named) + &scrubber.inner_name(&member.inner);
-        let mut file = BufReader::new(File::open(&member.path).map_err(StoreError::reading(&member.path))?);
-        let is_log = member.sha256.is_none() && has_extension(&member.path, &["log"]);
+    let mut advance = |bytes: usize| {
+        done += bytes;
+        progress((done as f32 / total.max(1) as f32).min(1.0));
+        stop.check()
+    };
+
+    // What one log gives by name, another log or the manifest may hold bare.
+    let scrubber = Scrubber::of_session(session)?;
+    let mut learner = LineMasker::new(scrubber.secrets(), &WRAP_WIDTHS);
+    for log in logs() {
+        read_log(log, &mut learner, &mut |_, read| Ok(advance(read)?))?;
+    }
+    let scrubber = scrubber.knowing(learner.learned(), session);
+    let clean = scrubber.manifest(session)?;
+
+    let mut packer = Packer { zip: ZipWriter::new_stream(to), hash: Sha256::new(), sums: String::new() };
+    packer.add_text(MANIFEST, &to_json(&clean)?)?;
+    packer.add_text(SUMMARY, &markdown::text(&clean))?;
+    for member in &members {
+        let name = scrubber.file_name(&member.named) + &scrubber.file_name(&member.inner);
         packer.begin(&name, member.size)?;
-        let mut block = Vec::new();
-        while read_block(&mut file, &mut block, is_log).map_err(StoreError::reading(&member.path))? {
-            match is_log {
-                true => packer.push(scrubber.prose(&String::from_utf8_lossy(&block)).as_bytes())?,
-                false => packer.push(&block)?,
-            }
-            done += block.len();
-            progress((done as f32 / total.max(1) as f32).min(1.0));
+        let mut pack = |bytes: &[u8], read: usize| {
+            packer.push(bytes)?;
+            Ok(advance(read)?)
+        };
+        if is_log(member) {
+            read_log(member, &mut LineMasker::new(&scrubber.for_logs(), &WRAP_WIDTHS), &mut pack)?;
+        } else {
+            read_unchanged(member, &name, &scrubber, &mut pack)?;
         }
         let sha256 = packer.end(&name);
-        if member.sha256.is_some_and(|verified| verified != sha256) {
-            return Err(ExchangeError::Altered(member.path));
+        if member.sha256.as_ref().is_some_and(|verified| *verified != sha256) {
+            return Err(ExchangeError::Altered(member.path.clone()));
         }
     }
     let sums = packer.sums.clone();
@@ -116,14 +81,71 @@ pub(super) fn write(
     Ok(())
 }
 
-/// Returns whether there was more. A log's block ends with a line, so that no secret is cut in two.
-fn read_block(file: &mut impl BufRead, block: &mut Vec<u8>, whole_lines: bool) -> io::Result<bool> {
-    block.clear();
-    file.by_ref().take(1 << 20).read_to_end(block)?;
-    if whole_lines {
-        file.read_until(b'\n', block)?;
+fn is_log(member: &Member) -> bool {
+    member.sha256.is_none() && has_extension(&member.path, &["log"])
+}
+
+/// rocprofv3's other formats hold the host's name, the command line or the whole environment. A session has one only
+/// where a run was cut short, or was told to write it.
+fn is_private(file: &Path) -> bool {
+    const ENDINGS: [&str; 7] = [".db", ".db-journal", ".db-wal", ".db-shm", "results.json", ".pftrace", ".otf2"];
+    let name = plain_name(file);
+    ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+/// The record of what the zip will hold.
+fn without_private_files(session: &Manifest) -> Manifest {
+    let (folder, mut shared) = (Path::new(&session.session), session.clone());
+    let attempts = shared.captures.iter_mut().flat_map(|capture| &mut capture.attempts);
+    for artifact in attempts.filter_map(|attempt| attempt.artifact_mut()).filter(|artifact| artifact.is_intact()) {
+        let files = file_in(folder, &artifact.path).map(|output| files_of(&output)).unwrap_or_default();
+        let (private, others): (Vec<_>, Vec<_>) = files.iter().partition(|(_, path)| is_private(path));
+        if !private.is_empty() {
+            artifact.files.retain(|digest| !is_private(Path::new(&digest.file)));
+            artifact.size = Some(others.iter().flat_map(|(_, path)| path.metadata()).map(|file| file.len()).sum());
+            artifact.state = if others.is_empty() { ArtifactState::Missing } else { ArtifactState::Intact };
+        }
     }
-    Ok(!block.is_empty())
+    shared
+}
+
+/// Takes the next bytes for the zip, and how many of the file's they stand for.
+type Sink<'a> = &'a mut dyn FnMut(&[u8], usize) -> Result<(), ExchangeError>;
+
+fn read_log(log: &Member, masker: &mut LineMasker, sink: Sink) -> Result<(), ExchangeError> {
+    let mut file = BufReader::new(File::open(&log.path).map_err(StoreError::reading(&log.path))?);
+    loop {
+        let mut block = Vec::new();
+        // A block ends with a line, so that no secret is cut in two.
+        let read = file.by_ref().take(BLOCK).read_to_end(&mut block);
+        read.and_then(|_| file.by_ref().take(BLOCK).read_until(b'\n', &mut block))
+            .map_err(StoreError::reading(&log.path))?;
+        if block.is_empty() {
+            masker.finish();
+            return sink(masker.take().as_bytes(), 0);
+        }
+        String::from_utf8_lossy(&block).split_terminator('\n').for_each(|line| masker.push(line));
+        sink(masker.take().as_bytes(), block.len())?;
+    }
+}
+
+/// A trace cannot be masked without spoiling it, so one that holds a key stops the export.
+fn read_unchanged(member: &Member, name: &str, scrubber: &Scrubber, sink: Sink) -> Result<(), ExchangeError> {
+    /// Enough of the last block to find a key that lies across two.
+    const OVERLAP: usize = 4096;
+    let mut file = File::open(&member.path).map_err(StoreError::reading(&member.path))?;
+    let mut window = Vec::new();
+    loop {
+        window.drain(..window.len().saturating_sub(OVERLAP));
+        let read = (&mut file).take(BLOCK).read_to_end(&mut window).map_err(StoreError::reading(&member.path))?;
+        if read == 0 {
+            return Ok(());
+        }
+        if scrubber.finds_a_key(&window) {
+            return Err(ExchangeError::HoldsSecret(name.to_owned()));
+        }
+        sink(&window[window.len() - read..], read)?;
+    }
 }
 
 struct Packer<W: Write + Seek> {

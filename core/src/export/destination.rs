@@ -5,24 +5,43 @@ use std::path::Path;
 
 use atomic_write_file::AtomicWriteFile;
 
-use super::manifest_file::magic;
+use super::manifest_file::{magic, open_zip, read_manifest};
 use super::{ExchangeError, Format, Progress, write};
+use super::{SUMS, html};
 use crate::formats::trace::begins_like_a_trace;
 use crate::model::manifest::{Manifest, Origin};
 use crate::process::paths::{absolute, has_extension};
 use crate::store::StoreError;
+use crate::store::files::read_text;
 use crate::store::plan_file::PlanFile;
+use crate::store::record::MAX_RECORD_BYTES;
 use crate::store::session::{OWN_FILES, is_ours, private_plan};
+use crate::store::stop::Stop;
+
+/// Which file may be in an export's place. A trace, a plan or a session's own file never may.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Replace {
+    EarlierExport,
+    /// The person has been asked.
+    OtherFileToo,
+}
 
 /// Writes the file whole or not at all.
-pub fn save(session: &Manifest, format: Format, path: &Path, progress: Progress) -> Result<(), ExchangeError> {
+pub fn save(
+    session: &Manifest,
+    format: Format,
+    path: &Path,
+    replace: Replace,
+    stop: &Stop,
+    progress: Progress,
+) -> Result<(), ExchangeError> {
     // A link is written through, so it is what the link leads to that must not be precious.
     let real = dunce::canonicalize(path).unwrap_or_else(|_| absolute(path));
     match path.metadata() {
         // A device or a pipe cannot be replaced by renaming, and a folder gives its error here.
         Ok(found) if !found.is_file() => {
             let mut device = File::options().write(true).open(path).map_err(StoreError::writing(path))?;
-            return write(session, format, &mut device, progress);
+            return write(session, format, &mut device, stop, progress);
         }
         Ok(found) if found.permissions().readonly() => {
             return Err(ExchangeError::Precious { path: path.to_owned(), what: "a read-only file" });
@@ -32,9 +51,37 @@ pub fn save(session: &Manifest, format: Format, path: &Path, progress: Progress)
     if let Some(what) = precious(session, &real) {
         return Err(ExchangeError::Precious { path: path.to_owned(), what });
     }
+    if replace == Replace::EarlierExport && real.metadata().is_ok_and(|file| file.len() > 0) && !is_export(&real) {
+        return Err(ExchangeError::Unrelated(path.to_owned()));
+    }
+    let _writing = stop.start_writing()?;
     let mut file = AtomicWriteFile::open(&real).map_err(StoreError::writing(path))?;
-    write(session, format, &mut file, progress)?;
+    write(session, format, &mut file, stop, progress)?;
+    stop.check()?;
     Ok(file.commit().map_err(StoreError::writing(path))?)
+}
+
+/// Whether the file is an export in any format. One that a person has added to is theirs.
+fn is_export(path: &Path) -> bool {
+    if let Ok(zip) = open_zip(path) {
+        return zip.index_for_name(SUMS).is_some() && read_manifest(path).is_ok();
+    }
+    let Ok(text) = read_text(path, MAX_RECORD_BYTES) else { return false };
+    let is_markdown = text.starts_with("## ")
+        && text.contains("<summary>How this was measured</summary>")
+        && text.trim_end().ends_with("</details>")
+        && !text.contains("\n## ");
+    let is_benchmark_entry = |entry: &serde_json::Value| {
+        entry["unit"] == "ns"
+            && entry["extra"].is_string()
+            && entry["name"].as_str().is_some_and(|it| it.contains(" / "))
+    };
+    let is_benchmark = || serde_json::from_str::<Vec<_>>(&text).is_ok_and(|all| all.iter().all(is_benchmark_entry));
+    is_markdown
+        || text.starts_with("session,variant,mode,status,cause,")
+        || (text.starts_with("<!doctype html>") && text.contains(html::GENERATOR))
+        || is_benchmark()
+        || read_manifest(path).is_ok()
 }
 
 /// What the file is, if it could not be made again.

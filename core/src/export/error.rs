@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use crate::model::diagnostic::Remedy;
 use crate::store::StoreError;
 use crate::store::archive::ArchiveError;
+use crate::store::stop::{Stop, Stopped};
 
 /// Told the fraction done.
 pub type Progress<'a> = &'a mut dyn FnMut(f32);
@@ -48,6 +49,12 @@ pub enum ExchangeError {
     )]
     DifferentWork { first: PathBuf, second: PathBuf },
 
+    #[error("{} is there already, and is no earlier export. Choose another name, or say to replace it", .0.display())]
+    Unrelated(PathBuf),
+    #[error(
+        "{0} holds the value of a secret, and cannot be masked, so nothing was exported. Leave that capture out or, if the value is no secret, add its name to the plan's `public` list"
+    )]
+    HoldsSecret(String),
     #[error("it was stopped, and has left nothing behind")]
     Stopped,
 
@@ -67,7 +74,17 @@ pub enum ExchangeError {
     NoCommands,
 }
 
+impl From<Stopped> for ExchangeError {
+    fn from(_: Stopped) -> Self {
+        Self::Stopped
+    }
+}
+
 impl ExchangeError {
+    /// A stop shows as a failure of whatever was being read or written.
+    pub(crate) fn unless_stopped(self, stop: &Stop) -> Self {
+        stop.check().map_or_else(Self::from, |()| self)
+    }
     pub fn remedy(&self) -> Option<Remedy> {
         match self {
             Self::Store(error) => error.remedy(),

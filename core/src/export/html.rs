@@ -10,6 +10,8 @@ use crate::report::{Report, VariantReport, Why};
 /// Figures stand side by side for this many variants, the fastest first.
 const MOST_ACROSS: usize = 8;
 
+pub(super) const GENERATOR: &str = r#"<meta name="generator" content="rgp-capture">"#;
+
 fn escaped(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
@@ -62,7 +64,7 @@ pub fn page(manifest: &Manifest) -> String {
     ];
     format!(
         "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n<meta name=\"viewport\" \
-         content=\"width=device-width\">\n{}\n<style>\n{}</style></head>\n<body>\n{}</body></html>\n",
+         content=\"width=device-width\">\n{GENERATOR}\n{}\n<style>\n{}</style></head>\n<body>\n{}</body></html>\n",
         element("title", "", &report.name),
         include_str!("html/page.css"),
         body.concat()

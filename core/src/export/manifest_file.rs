@@ -7,12 +7,14 @@ use std::path::Path;
 use super::ExchangeError;
 use crate::formats::text::decode;
 use crate::model::manifest::Manifest;
+use crate::model::words::bytes;
 use crate::report::measure::load_session;
 use crate::store::StoreError;
 use crate::store::archive::ArchiveError;
-use crate::store::files::{from_ron, read_text};
+use crate::store::files::{from_ron, open_regular, read_text};
 use crate::store::plan_file::parse_plan;
 use crate::store::record::{MAX_RECORD_BYTES, RECORD, parse_json, read_record};
+use crate::store::stored::check_size;
 use crate::store::stored::{MANIFEST_FORMAT, StoredManifest};
 
 pub(crate) const MANIFEST: &str = "manifest.json";
@@ -45,6 +47,8 @@ fn parse(path: &Path, text: &str) -> Result<Manifest, ExchangeError> {
     if text.trim_start().starts_with('{') {
         return Ok(parse_json(path, text)?);
     }
+    check_size(text, || ron::from_str(text).map_err(|error| error.to_string()))
+        .map_err(|reason| StoreError::Malformed { path: path.to_owned(), reason })?;
     from_ron::<StoredManifest>(path, text, MANIFEST_FORMAT).map(Manifest::from).map_err(|error| match error {
         _ if parse_plan(path, text).is_ok() => ExchangeError::APlan(path.to_owned()),
         StoreError::Malformed { path, reason } => {
@@ -58,7 +62,7 @@ fn parse(path: &Path, text: &str) -> Result<Manifest, ExchangeError> {
 /// Up to the first eight bytes.
 pub(crate) fn magic(path: &Path) -> Result<Vec<u8>, StoreError> {
     let mut start = Vec::new();
-    File::open(path).and_then(|file| file.take(8).read_to_end(&mut start)).map_err(StoreError::reading(path))?;
+    open_regular(path).and_then(|file| file.take(8).read_to_end(&mut start)).map_err(StoreError::reading(path))?;
     Ok(start)
 }
 
@@ -74,7 +78,7 @@ pub(crate) fn manifest_entry<R: Read + io::Seek>(zip: &zip::ZipArchive<R>) -> Op
 }
 
 pub(crate) fn open_zip(path: &Path) -> Result<zip::ZipArchive<BufReader<File>>, ArchiveError> {
-    Ok(zip::ZipArchive::new(BufReader::new(File::open(path)?))?)
+    Ok(zip::ZipArchive::new(BufReader::new(open_regular(path)?))?)
 }
 
 fn zipped_manifest(path: &Path) -> Result<Option<String>, ArchiveError> {
@@ -82,7 +86,11 @@ fn zipped_manifest(path: &Path) -> Result<Option<String>, ArchiveError> {
     let Some(name) = manifest_entry(&zip) else {
         return Ok(None);
     };
+    let entry = zip.by_name(&name)?;
+    if entry.size() > MAX_RECORD_BYTES {
+        return Err(io::Error::other(format!("its manifest is over the limit of {}", bytes(MAX_RECORD_BYTES))).into());
+    }
     let mut bytes = Vec::new();
-    zip.by_name(&name)?.take(MAX_RECORD_BYTES).read_to_end(&mut bytes)?;
+    entry.take(MAX_RECORD_BYTES).read_to_end(&mut bytes)?;
     Ok(Some(decode(&bytes)))
 }

@@ -8,25 +8,26 @@ mod error;
 mod html;
 pub mod manifest_file;
 pub mod markdown;
+mod members;
+mod private;
 mod scrub;
 
-use std::io::{self, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::path::Path;
 
-pub(crate) use self::bundle::{Member, SUMS, members};
-pub use self::destination::save;
+pub(crate) use self::bundle::{SUMMARY, SUMS};
+pub use self::destination::{Replace, save};
 pub use self::error::{ExchangeError, Progress};
+pub(crate) use self::members::{Member, NamedFiles, members};
+pub use self::private::private_facts;
 use self::scrub::Scrubber;
 use crate::model::manifest::Manifest;
 use crate::model::words::{local_time, slug};
 use crate::process::paths::has_extension;
 use crate::store::files::to_ron;
 use crate::store::record::to_json;
+use crate::store::stop::Stop;
 use crate::store::stored::StoredManifest;
-
-/// To be said before a zip is made.
-pub const BUNDLE_WARNING: &str = "AMD's traces carry this machine's host name and may list its running processes. \
-                                  They are bundled unchanged; the manifest and logs have secrets masked.";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -78,25 +79,35 @@ impl Format {
 }
 
 /// Writes `session`, as `load_session` or `Manifest::narrowed` gave it.
-pub fn write(session: &Manifest, format: Format, to: &mut dyn Write, progress: Progress) -> Result<(), ExchangeError> {
-    let scrubber = Scrubber::of_session(session)?;
-    let clean = scrubber.manifest(session).map_err(io::Error::from)?;
+pub fn write(
+    session: &Manifest,
+    format: Format,
+    to: &mut dyn Write,
+    stop: &Stop,
+    progress: Progress,
+) -> Result<(), ExchangeError> {
+    let clean = || scrubbed(session);
     let mut to = BufWriter::with_capacity(1 << 18, to);
     match format {
-        Format::Json => to.write_all(to_json(&clean)?.as_bytes())?,
-        Format::Ron => to.write_all(to_ron(&StoredManifest::from(&clean))?.as_bytes())?,
-        Format::Markdown => to.write_all(markdown::text(&clean).as_bytes())?,
-        Format::Html => to.write_all(html::page(&clean).as_bytes())?,
-        Format::Benchmark => writeln!(to, "{:#}", bench::entries(&clean))?,
-        Format::Csv => csv::write(&clean, &mut to)?,
-        Format::Zip => bundle::write(session, &clean, &scrubber, &mut to, progress)?,
+        Format::Json => to.write_all(to_json(&clean()?)?.as_bytes())?,
+        Format::Ron => to.write_all(to_ron(&StoredManifest::from(&clean()?))?.as_bytes())?,
+        Format::Markdown => to.write_all(markdown::text(&clean()?).as_bytes())?,
+        Format::Html => to.write_all(html::page(&clean()?).as_bytes())?,
+        Format::Benchmark => writeln!(to, "{:#}", bench::entries(&clean()?))?,
+        Format::Csv => csv::write(&clean()?, &mut to)?,
+        Format::Zip => bundle::write(session, &mut to, stop, progress)?,
     }
     Ok(to.flush()?)
+}
+
+/// The record as other people may see it. Whatever is written for them is made from this.
+pub fn scrubbed(session: &Manifest) -> Result<Manifest, ExchangeError> {
+    Ok(Scrubber::of_session(session)?.manifest(session)?)
 }
 
 /// For any format but the zip.
 pub fn text(session: &Manifest, format: Format) -> Result<String, ExchangeError> {
     let mut bytes = Vec::new();
-    write(session, format, &mut bytes, &mut |_| {})?;
+    write(session, format, &mut bytes, &Stop::default(), &mut |_| {})?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -1,158 +1,270 @@
-//! Takes secrets and the host name out of whatever leaves this machine.
+//! The boundary: every export is made from a manifest that has passed through here.
 //!
-//! Commands and logs were masked as they were written. This finds the copies: in a name, a note or
-//! a path, or in a log from before the plan called the value a secret.
+//! Commands and logs were masked as they were written. This finds the copies, and what an earlier release or plan did
+//! not take for a secret. It visits every text of the stored form, so a new field is masked without being listed.
 
-use std::borrow::Cow;
+use std::collections::HashSet;
+use std::io;
 use std::path::Path;
+use std::sync::LazyLock;
 
-use regex_lite::Regex;
+use indexmap::IndexSet;
 use serde_json::Value;
 
 use crate::model::manifest::Manifest;
+use crate::model::plan::{Plan, Variables};
 use crate::model::words::slug;
-use crate::process::environment::inherited_environment;
-use crate::secrets::{MASK, Redactor};
+use crate::secrets::{MASK, Redactor, inherited_environment, is_whole_word, replace_ranges};
 use crate::store::StoreError;
-use crate::store::session::redactor_of;
-use crate::store::stored::StoredManifest;
+use crate::store::session::{host_name, private_plan};
+use crate::store::stored::{StoredManifest, schema};
 
-/// Ours, not the user's. A secret such as `2026` or `timing` must not break them.
-const FIXED_FIELDS: [&str; 22] = [
-    "caveats",
-    "remedies",
-    "source",
-    "mode",
-    "modes",
-    "status",
-    "cause",
-    "stage",
-    "origin",
-    "kind",
-    "tool",
-    "transport",
-    "buffer",
-    "clocks",
-    "created",
-    "started",
-    "finished",
-    "sha256",
-    "program_sha256",
-    "code_object_sha256",
-    "git_commit",
-    "driver",
+/// Paths inside the session, which must match the zip's entries.
+const FILE_FIELDS: [&str; 5] = ["output", "rejected", "panel_log", "target_log", "file"];
+/// In sentences a secret is looked for even if it is a number or a short word.
+const PROSE_FIELDS: [&str; 2] = ["note", "detail"];
+/// What a replay runs, and the user's own label for a machine. They keep the host's name, and the export says so.
+const AS_WRITTEN: [&str; 15] = [
+    "plan",
+    "plan_folder",
+    "session",
+    "folder",
+    "program",
+    "target_command",
+    "capture_command",
+    "capture_cwd",
+    "cwd",
+    "cwd_in_plan",
+    "env",
+    "workload",
+    "build",
+    "named_files",
+    "host",
 ];
-/// Their keys are the user's.
-const MAPS: [&str; 4] = ["env", "capture_env", "inherited_env", "sweep"];
-const FILE_FIELDS: [&str; 4] = ["output", "rejected", "panel_log", "target_log"];
-/// Where the host name can turn up unasked. The plan and its paths stay as written, to be replayed.
-const PROSE_FIELDS: [&str; 5] = ["note", "notes", "detail", "advice", "inherited_env"];
+
+/// The names of modes, causes and so on. They are no user's text, whatever a secret happens to be.
+static OUR_WORDS: LazyLock<HashSet<String>> = LazyLock::new(|| {
+    fn collect(value: &Value, is_word: bool, words: &mut HashSet<String>) {
+        match value {
+            Value::String(word) if is_word => words.extend([word.clone()]),
+            Value::Array(items) => items.iter().for_each(|item| collect(item, is_word, words)),
+            Value::Object(fields) => {
+                let names = fields.get("properties").and_then(Value::as_object).into_iter().flat_map(|it| it.keys());
+                words.extend(names.cloned());
+                fields.iter().for_each(|(name, value)| collect(value, name == "enum" || name == "const", words));
+            }
+            _ => {}
+        }
+    }
+    let mut words = crate::model::plan::Mode::ALL.iter().map(|mode| mode.id().to_owned()).collect();
+    collect(&schema(), false, &mut words);
+    words
+});
 
 pub(super) struct Scrubber {
     secrets: Redactor,
+    /// The secrets that look generated, as they were known before any log was read.
+    keys: Redactor,
     /// The file-name forms of names that hold a secret.
     slugs: Redactor,
-    host: Option<Regex>,
+    hosts: Vec<String>,
+    host_finder: Redactor,
 }
 
-fn host_name() -> Option<String> {
-    let name = match cfg!(windows) {
-        true => std::env::var("COMPUTERNAME").ok()?,
-        false => std::fs::read_to_string("/proc/sys/kernel/hostname").ok()?,
-    };
-    name.trim().split('.').next().map(str::to_owned)
+#[derive(Clone, Copy, Default)]
+struct Place<'a> {
+    field: &'a str,
+    is_as_written: bool,
 }
 
 impl Scrubber {
     pub fn of_session(manifest: &Manifest) -> Result<Self, StoreError> {
-        let secrets = redactor_of(Path::new(&manifest.session), inherited_environment())?;
-        Ok(Self::new(manifest, secrets, host_name()))
+        let private = private_plan(Path::new(&manifest.session))?;
+        let mut hosts = vec![host_name()];
+        let mut plans = vec![manifest.plan.clone()];
+        if let Some(private) = private {
+            hosts.extend_from_slice(&private.hosts);
+            plans.push(private.source.plan.clone());
+            // The plan's lists may have been edited since it ran.
+            plans.extend(private.current().ok().map(|(file, _)| file.plan));
+        }
+        let mut secrets = Redactor::for_plan(plans.last().unwrap_or(&Plan::default()), inherited_environment());
+        for plan in &plans {
+            secrets = secrets.knowing_plan(plan);
+        }
+        Ok(Self::new(manifest, &secrets, hosts))
     }
 
-    fn new(manifest: &Manifest, secrets: Redactor, host: Option<String>) -> Self {
+    fn new(manifest: &Manifest, secrets: &Redactor, hosts: Vec<String>) -> Self {
         /// A machine called `gpu` or `amd` gives nothing away, and masking that would shred the logs.
         const SHORTEST_HOST: usize = 4;
-        let names = manifest.captures.iter().map(|capture| &capture.variant).chain([&manifest.name]);
-        let slugs = Redactor::new(names.filter(|name| secrets.mask(name) != name.as_str()).map(|name| slug(name)));
-        let host = host.filter(|host| host.len() >= SHORTEST_HOST).and_then(|host| {
-            let spellings = [host.to_lowercase(), host.to_uppercase(), host].map(|host| regex_lite::escape(&host));
-            Regex::new(&format!(r"\b({})\b", spellings.join("|"))).ok()
-        });
-        Self { secrets, slugs, host }
-    }
+        // Each trace and each row holds its kernel's name, so a part of one is no secret.
+        let kernels = kernel_names(manifest);
+        let secrets = secrets.forgetting(|value| kernels.iter().any(|kernel| kernel.contains(value)));
 
-    fn without_secrets(&self, text: &str) -> String {
-        self.secrets.mask(&self.slugs.mask(text)).into_owned()
-    }
+        let systems = attempts(manifest).map(|attempt| &attempt.conditions.system);
+        let described = systems.flat_map(|system| system.gpus.iter().chain(&system.gpu).chain(&system.os));
+        let names: IndexSet<&str> =
+            described.map(String::as_str).chain(kernels).chain(variant_names(manifest)).collect();
+        let names = Vec::from_iter(names).join("\n").to_lowercase();
+        let is_a_name =
+            |host: &str| names.match_indices(host).any(|(at, _)| is_whole_word(&names, at..at + host.len()));
+        let spellings = hosts.iter().flat_map(|host| [host.as_str(), host.split('.').next().unwrap_or_default()]);
+        let hosts: Vec<String> = spellings
+            .filter(|host| host.len() >= SHORTEST_HOST && !host.starts_with("localhost"))
+            .filter(|host| !is_a_name(&host.to_lowercase()))
+            .flat_map(|host| [host.to_owned(), host.to_lowercase(), host.to_uppercase()])
+            .collect();
 
-    /// For logs and other free text.
-    pub fn prose(&self, text: &str) -> String {
-        let text = self.without_secrets(text);
-        match self.host.as_ref().map(|host| host.replace_all(&text, MASK)) {
-            Some(Cow::Owned(masked)) => masked,
-            _ => text,
+        let in_file_names = variant_names(manifest).chain([&*manifest.name]);
+        let slugs = in_file_names.filter(|name| secrets.mask_word(name) != *name).map(slug);
+        Self {
+            keys: secrets.only_keys(),
+            slugs: Redactor::new(slugs.chain(secrets.only_keys().known_values().map(|key| slug(key)))),
+            host_finder: Redactor::default().knowing_words(&hosts),
+            hosts,
+            secrets,
         }
+    }
+
+    /// The same, with secrets that the session's logs gave by name.
+    pub fn knowing(self, learned: &[String], manifest: &Manifest) -> Self {
+        let is_in_a_name = |value: &&String| variant_names(manifest).any(|name| name.contains(*value));
+        let secrets = self.secrets.knowing(learned.iter().filter(|value| !is_in_a_name(value)).cloned());
+        Self { keys: self.keys, ..Self::new(manifest, &secrets, self.hosts) }
+    }
+
+    pub fn secrets(&self) -> &Redactor {
+        &self.secrets
+    }
+
+    pub fn for_logs(&self) -> Redactor {
+        self.secrets.knowing(self.slugs.known_values().cloned()).knowing_words(&self.hosts)
+    }
+
+    pub fn finds_a_key(&self, bytes: &[u8]) -> bool {
+        self.keys.has_copy_in(bytes)
+    }
+
+    pub fn finds_the_host(&self, text: &str) -> bool {
+        !self.host_finder.copies(text, true).is_empty()
     }
 
     /// A path inside the session, as a bundle names it. Windows allows no `*` in one.
     pub fn file_name(&self, recorded: &str) -> String {
-        self.without_secrets(recorded).replace(MASK, "masked")
+        let mut found = self.secrets.copies(recorded, false);
+        found.extend(self.slugs.copies(recorded, false));
+        // rocprofv3 names folders after the host. Our own file names stay, whatever the host is called.
+        let folders = &recorded[..recorded.rfind('/').unwrap_or(0)];
+        found.extend(self.host_finder.copies(folders, true));
+        replace_ranges(recorded, found, "masked").into_owned()
     }
 
-    /// For a file of rocprofv3's, which names folders after the host.
-    pub fn inner_name(&self, name: &str) -> String {
-        self.prose(name).replace(MASK, "masked")
+    pub fn manifest(&self, manifest: &Manifest) -> io::Result<Manifest> {
+        let mut manifest = manifest.clone();
+        self.mask_commands(&mut manifest);
+        self.mask_variant_names(&mut manifest);
+        let names: HashSet<&str> = kernel_names(&manifest).into_iter().chain(variant_names(&manifest)).collect();
+        let mut value = serde_json::to_value(StoredManifest::from(&manifest))?;
+        let walk = Walk { scrubber: self, names, sweep: &manifest.plan };
+        walk.visit(&mut value, Place::default());
+        Ok(serde_json::from_value::<StoredManifest>(value)?.into())
     }
 
-    pub fn manifest(&self, manifest: &Manifest) -> serde_json::Result<Manifest> {
-        let mut value = serde_json::to_value(StoredManifest::from(manifest))?;
-        self.scrub(&mut value, "");
-        serde_json::from_value::<StoredManifest>(value).map(Manifest::from)
+    /// By position, which finds also a value too short to be searched for.
+    fn mask_commands(&self, manifest: &mut Manifest) {
+        manifest.plan = manifest.plan.masked_by(&self.secrets);
+        for attempt in manifest.captures.iter_mut().flat_map(|capture| &mut capture.attempts) {
+            let (work, tool) = (&mut attempt.conditions.work, &mut attempt.tool);
+            self.secrets.mask_command(&mut work.command, &mut work.env);
+            self.secrets.mask_command(&mut work.build, &mut attempt.conditions.inherited_env);
+            self.secrets.mask_command(&mut tool.command, &mut tool.env);
+        }
+        for run in &mut manifest.preparations {
+            self.secrets.mask_command(&mut run.target_command, &mut Variables::new());
+        }
     }
 
-    fn scrub(&self, value: &mut Value, field: &str) {
+    /// A name changes only where it holds a secret's value. Each value has its own mask, so that names stay apart.
+    fn mask_variant_names(&self, manifest: &mut Manifest) {
+        let Manifest { plan, captures, preparations, .. } = manifest;
+        let written = plan.variants.iter_mut().map(|variant| &mut variant.name).chain(&mut plan.baseline);
+        let recorded = captures.iter_mut().map(|capture| &mut capture.variant);
+        let mut values = IndexSet::new();
+        for name in written.chain(recorded).chain(preparations.iter_mut().map(|run| &mut run.variant)) {
+            let copies = self.secrets.copies(name, false);
+            if !copies.is_empty() {
+                let held: Vec<String> = copies.iter().map(|copy| name[copy.clone()].to_owned()).collect();
+                let mask = match values.insert_full(held).0 {
+                    0 => MASK.to_owned(),
+                    earlier => format!("{MASK}{}", earlier + 1),
+                };
+                *name = replace_ranges(name, copies, &mask).into_owned();
+            }
+        }
+    }
+}
+
+struct Walk<'a> {
+    scrubber: &'a Scrubber,
+    /// Of variants and kernels, as they are to stay.
+    names: HashSet<&'a str>,
+    sweep: &'a Plan,
+}
+
+impl Walk<'_> {
+    fn visit(&self, value: &mut Value, place: Place) {
         match value {
-            _ if FIXED_FIELDS.contains(&field) => {}
-            Value::String(text) if field == "file" => *text = self.inner_name(text),
-            Value::String(text) if FILE_FIELDS.contains(&field) => *text = self.file_name(text),
-            Value::String(text) if PROSE_FIELDS.contains(&field) => *text = self.prose(text),
-            Value::String(text) => *text = self.without_secrets(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.scrub(item, field)),
+            Value::String(text) => *text = self.clean(text, place),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.visit(item, place)),
             Value::Object(fields) => {
-                for (name, value) in fields {
-                    self.scrub(value, if MAPS.contains(&field) { field } else { name });
+                for (name, mut value) in std::mem::take(fields) {
+                    // Inside the plan a field's name may be a user's, such as a variable's.
+                    let field = if place.is_as_written { "" } else { &name };
+                    let is_as_written = place.is_as_written || AS_WRITTEN.contains(&field);
+                    self.visit(&mut value, Place { field, is_as_written });
+                    fields.insert(self.clean(&name, Place { field: "", ..place }), value);
                 }
             }
             Value::Null | Value::Bool(_) | Value::Number(_) => {}
         }
     }
+
+    fn clean(&self, text: &str, place: Place) -> String {
+        let Scrubber { secrets, slugs, host_finder, .. } = self.scrubber;
+        if OUR_WORDS.contains(text) || self.names.contains(text) {
+            return text.to_owned();
+        }
+        if FILE_FIELDS.contains(&place.field) {
+            return self.scrubber.file_name(&format!("/{text}"))[1..].to_owned();
+        }
+        let mut found = secrets.copies(text, PROSE_FIELDS.contains(&place.field));
+        found.extend(slugs.copies(text, false));
+        // What the sweep fills in was judged when it was filled.
+        let is_placeholder = |value: &str| self.sweep.sweep.keys().any(|key| value.contains(&format!("{{{key}")));
+        found.extend(secrets.named(text).filter(|value| !is_placeholder(&text[value.clone()])));
+        if !place.is_as_written {
+            found.extend(host_finder.copies(text, true));
+        }
+        replace_ranges(text, found, MASK).into_owned()
+    }
+}
+
+fn attempts(manifest: &Manifest) -> impl Iterator<Item = &crate::model::attempt::Attempt> {
+    manifest.captures.iter().flat_map(|capture| &capture.attempts)
+}
+
+fn kernel_names(manifest: &Manifest) -> IndexSet<&str> {
+    let found = attempts(manifest)
+        .flat_map(|attempt| [attempt.traced.kernel.as_ref(), attempt.measurement().map(|measured| &measured.kernel)]);
+    found.flatten().map(|kernel| kernel.name.as_str()).collect()
+}
+
+fn variant_names(manifest: &Manifest) -> impl Iterator<Item = &str> {
+    let written = manifest.plan.variants.iter().map(|variant| &variant.name);
+    let recorded = manifest.captures.iter().map(|capture| &capture.variant);
+    written.chain(recorded).chain(manifest.preparations.iter().map(|run| &run.variant)).map(String::as_str)
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::model::artifact::{Artifact, ArtifactKind};
-    use crate::model::attempt::Attempt;
-    use crate::model::manifest::Origin;
-    use crate::model::plan::Plan;
-
-    #[test]
-    fn copies_of_secrets_and_the_host_name_go_and_the_record_stays_whole() {
-        let plan: Plan =
-            ron::from_str(r#"(target: (env: {"mode": "Hunter_22"}), variants: [(name: "with Hunter_22")])"#).unwrap();
-        let mut manifest = Manifest::new(&plan, Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
-        manifest.adopt(&plan);
-        manifest.note = "Hunter_22 on RIG-7, not on rig-70".into();
-        let artifact = Artifact::new(ArtifactKind::Rgp, "001-with-hunter-22-timing/a.rgp");
-        let attempt =
-            Attempt { outcome: Artifact { sha256: Some("aa1970".into()), ..artifact }.into(), ..Attempt::default() };
-        manifest.captures[0].attempts.push(attempt);
-
-        let secrets = Redactor::new(["Hunter_22", "1970", "pending"].map(String::from));
-        let clean = Scrubber::new(&manifest, secrets, Some("rig-7".into())).manifest(&manifest).unwrap();
-        assert!(!crate::store::record::to_json(&clean).unwrap().to_lowercase().contains("hunter"));
-        assert_eq!(clean.note, format!("{MASK} on {MASK}, not on rig-70"));
-        let artifact = clean.captures[0].attempts[0].artifact().unwrap();
-        assert_eq!((artifact.path.as_str(), artifact.sha256.as_deref()), ("001-masked-timing/a.rgp", Some("aa1970")));
-    }
-}
+mod tests;

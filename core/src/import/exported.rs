@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::traces::apply_report;
-use super::{Arrival, Incoming};
+use super::{Arrival, Incoming, Stop};
 use crate::export::manifest_file::read_plain;
 use crate::export::{ExchangeError, Progress};
-use crate::export::{Member, SUMS, members};
+use crate::export::{Member, NamedFiles, SUMS, members};
 use crate::formats::sha256;
 use crate::formats::trace::inspect_trace;
 use crate::model::artifact::{ArtifactKind, ArtifactState};
@@ -18,7 +18,7 @@ use crate::store::session::{file_in, read_session};
 use crate::store::{StoreError, artifacts};
 
 /// `record` is the manifest, in the folder that its paths start at.
-pub(super) fn check(record: &Path, progress: Progress) -> Result<Arrival, ExchangeError> {
+pub(super) fn check(record: &Path, stop: &Stop, progress: Progress) -> Result<Arrival, ExchangeError> {
     let folder = record.parent().unwrap_or(record);
     // A session's own folder may hold outputs that it knows to be altered; those are left behind.
     let mut manifest = if record.ends_with(RECORD) { read_session(folder)? } else { read_plain(record)? };
@@ -45,6 +45,7 @@ pub(super) fn check(record: &Path, progress: Progress) -> Result<Arrival, Exchan
     let is_trace = |member: &Member| member.sha256.is_some() && traces.contains(&member.named);
     let (mut reports, mut files) = (HashMap::new(), Vec::new());
     for (done, member) in members.iter().enumerate() {
+        stop.check()?;
         let name = format!("{}{}", member.named, member.inner);
         let report = is_trace(member)
             .then(|| inspect_trace(&member.path))
@@ -66,8 +67,9 @@ pub(super) fn check(record: &Path, progress: Progress) -> Result<Arrival, Exchan
         files.push(Incoming { from: member.path.clone(), name });
         progress((done + 1) as f32 / members.len() as f32);
     }
+    let named = NamedFiles::of(&manifest);
     if let Some(absent) =
-        listed.keys().find(|name| name.contains('/') && !file_in(folder, name).is_some_and(|path| path.is_file()))
+        listed.keys().find(|name| named.has(name) && !file_in(folder, name).is_some_and(|path| path.is_file()))
     {
         return Err(unsound(absent, "is missing"));
     }

@@ -14,7 +14,7 @@ mod pytorch;
 mod rocprof;
 mod save;
 mod sessions;
-mod stop;
+
 mod thread_trace;
 mod traces;
 
@@ -27,7 +27,6 @@ use tempfile::TempDir;
 pub use self::dispatches::dispatch_list;
 pub use self::importer::{Found, IMPORTERS, ImportedRun, Importer, Original};
 pub use self::listing::{Entry, Listing};
-pub use self::stop::Stop;
 use crate::export::manifest_file::read_manifest;
 use crate::export::{ExchangeError, Progress};
 use crate::formats::{Fault, ProfileError, read_profile};
@@ -35,6 +34,7 @@ use crate::model::attempt::Attempt;
 use crate::model::manifest::Manifest;
 use crate::model::profile::Profile;
 use crate::model::variants::MAX_VARIANTS;
+pub use crate::store::stop::Stop;
 
 use crate::process::paths::{absolute, has_extension};
 use crate::report::{HandOff, Options, Profiles, Report, ReportError};
@@ -135,7 +135,7 @@ pub fn read_with(
 ) -> Result<Imported, ExchangeError> {
     let paths: Vec<_> = paths.iter().map(|path| absolute(path)).collect();
     match whole_session(&paths)? {
-        Some(path) => sessions::read(path, &std::env::temp_dir(), progress),
+        Some(path) => sessions::read(path, &std::env::temp_dir(), &Stop::default(), progress),
         None => read_runs(importers, &paths, &Stop::default(), progress),
     }
 }
@@ -154,7 +154,7 @@ pub fn import(
     let imported = match whole_session(&paths)? {
         Some(path) => {
             _writing = stop.start_writing()?;
-            sessions::read(path, parent, &mut reading)?
+            sessions::read(path, parent, stop, &mut reading)?
         }
         None => {
             let imported = read_runs(&IMPORTERS, &paths, stop, &mut reading)?;

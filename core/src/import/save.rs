@@ -23,7 +23,7 @@ pub(super) fn save(
     let mut done = 0;
     let mut put = |folder: &Path, place: &str, write: &dyn Fn(&Path) -> io::Result<()>| {
         let put = || {
-            stop.check().map_err(|_| io::ErrorKind::Interrupted)?;
+            stop.check()?;
             let to = file_in(folder, place).ok_or(io::ErrorKind::InvalidFilename)?;
             fs::create_dir_all(to.parent().unwrap_or(folder))?;
             write(&to)
@@ -36,12 +36,13 @@ pub(super) fn save(
     let session = Session::create_whole(parent, manifest, |session| {
         for file in &files {
             // What was unpacked lies beside the session, and need only be renamed.
-            let bring =
-                |to: &Path| if unpacked.is_some() { fs::rename(&file.from, to) } else { copy_content(&file.from, to) };
+            let bring = |to: &Path| {
+                if unpacked.is_some() { fs::rename(&file.from, to) } else { copy_content(&file.from, to, stop) }
+            };
             put(&session.folder, &file.name, &bring)?;
         }
         for (place, run) in &runs {
-            put(&session.folder, place, &|to| write_run(run, to))?;
+            put(&session.folder, place, &|to| write_run(run, to, stop))?;
         }
         let attempts = session.manifest.captures.iter_mut().flat_map(|capture| &mut capture.attempts);
         for artifact in attempts.filter_map(|attempt| attempt.artifact_mut()).filter(|it| it.is_intact()) {
@@ -55,17 +56,17 @@ pub(super) fn save(
                 }
             }
         }
-        stop.check().map_err(|_| StoreError::writing(&session.folder)(io::ErrorKind::Interrupted.into()))
+        stop.check().map_err(io::Error::from).map_err(StoreError::writing(&session.folder))
     });
     match session {
         Ok(session) => Ok(session.manifest),
-        Err(error) => stop.check().and(Err(error.into())),
+        Err(error) => Err(ExchangeError::from(error).unless_stopped(stop)),
     }
 }
 
-fn write_run(run: &ImportedRun, to: &Path) -> io::Result<()> {
+fn write_run(run: &ImportedRun, to: &Path, stop: &Stop) -> io::Result<()> {
     if let Original::Trace(_) = run.original {
-        return copy_content(&run.source, to);
+        return copy_content(&run.source, to, stop);
     }
     fs::create_dir(to)?;
     if let Original::ViewerFolder = run.original {
@@ -75,7 +76,7 @@ fn write_run(run: &ImportedRun, to: &Path) -> io::Result<()> {
         for file in fs::read_dir(&run.source)? {
             let file = file?;
             if file.file_type()?.is_file() {
-                copy_content(&file.path(), &copy.join(file.file_name()))?;
+                copy_content(&file.path(), &copy.join(file.file_name()), stop)?;
             }
         }
     }

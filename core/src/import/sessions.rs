@@ -2,16 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Arrival, Imported, LeftOut, exported};
-use crate::export::manifest_file::{MANIFEST_NAMES, is_zip, manifest_entry, open_zip, read_manifest};
-use crate::export::{ExchangeError, Progress, SUMS};
+use super::{Arrival, Imported, LeftOut, Stop, exported};
+use crate::export::manifest_file::{MANIFEST_NAMES, is_zip, manifest_entry, open_zip, read_manifest, read_plain};
+use crate::export::{ExchangeError, NamedFiles, Progress, SUMMARY, SUMS};
 use crate::formats::file_kind::{FileKind, identify};
 use crate::formats::input::entries;
+use crate::model::plan::file_name;
 use crate::process::paths::has_extension;
 use crate::report::measure::complete;
-use crate::store::archive::unpack;
-use crate::store::files::staging_folder;
+use crate::store::archive::unpack_chosen;
+use crate::store::record::JOURNAL;
 use crate::store::session::OWN_FILES;
+use crate::store::staging::staging_folder;
 
 /// The folder's record or manifest. Other programs' folders have a `manifest.json` too.
 pub(super) fn record_in(folder: &Path) -> Option<PathBuf> {
@@ -36,26 +38,53 @@ pub(super) fn is_zipped_session(path: &Path) -> bool {
 }
 
 /// A zip is unpacked under `scratch`.
-pub(super) fn read(path: &Path, scratch: &Path, progress: Progress) -> Result<Imported, ExchangeError> {
+pub(super) fn read(path: &Path, scratch: &Path, stop: &Stop, progress: Progress) -> Result<Imported, ExchangeError> {
     let mut unpacked = None;
-    let (record, arrival) = match record_in(path) {
-        Some(record) => (record.clone(), exported::check(&record, progress)?),
+    let (record, left_out, done) = match record_in(path) {
+        Some(record) => (record, strays_in(path), 0.0),
         None => {
-            let broken = |error| ExchangeError::Archive { path: path.to_owned(), error };
-            // A newer or foreign zip is refused before gigabytes of it are unpacked.
+            // A newer or foreign zip is refused before anything of it is unpacked.
             read_manifest(path)?;
-            let record = manifest_entry(&open_zip(path).map_err(broken)?).unwrap_or_default().replace('\\', "/");
             let staging = unpacked.insert(staging_folder(scratch)?).path();
-            unpack(path, staging, &mut |fraction| progress(fraction * 0.6)).map_err(broken)?;
-            let record = staging.join(record);
-            (record.clone(), exported::check(&record, &mut |fraction| progress(0.6 + fraction * 0.4))?)
+            let (record, left_out) = unpack_named(path, staging, stop, &mut |fraction| progress(fraction * 0.6))
+                .map_err(|error| error.unless_stopped(stop))?;
+            (record, left_out, 0.6)
         }
     };
-    let Arrival { mut manifest, files } = arrival;
+    let Arrival { mut manifest, files } =
+        exported::check(&record, stop, &mut |fraction| progress(done + fraction * (1.0 - done)))?;
     manifest.session = record.parent().unwrap_or(&record).display().to_string();
     complete(&mut manifest);
-    let left_out = if unpacked.is_none() { strays_in(path) } else { Vec::new() };
+
     Ok(Imported { manifest, left_out, runs: Default::default(), files, unpacked, is_session: true })
+}
+
+/// Unpacks the manifest, and then the files that it names. Gives its path, and the other entries.
+fn unpack_named(
+    zip: &Path,
+    into: &Path,
+    stop: &Stop,
+    progress: Progress,
+) -> Result<(PathBuf, Vec<LeftOut>), ExchangeError> {
+    let broken = |error| ExchangeError::Archive { path: zip.to_owned(), error };
+    let archive = open_zip(zip).map_err(broken)?;
+    let record = manifest_entry(&archive).unwrap_or_default().replace('\\', "/");
+    let (top, record_name) = record.split_at(record.len() - file_name(&record).len());
+    let describes = |name: &str| [record_name, JOURNAL, SUMS].contains(&name);
+    unpack_chosen(zip, into, &|entry| entry.strip_prefix(top).is_some_and(describes), stop, &mut |_| {})
+        .map_err(broken)?;
+
+    let named = NamedFiles::of(&read_plain(&into.join(&record))?);
+    let is_named = |entry: &str| entry.strip_prefix(top).is_some_and(|name| named.has(name));
+    unpack_chosen(zip, into, &is_named, stop, progress).map_err(broken)?;
+
+    let is_ours = |name: &str| describes(name) || name == SUMMARY || OWN_FILES.contains(&name);
+    let entries = archive.file_names().flatten().map(|entry| entry.replace('\\', "/"));
+    let others = entries
+        .filter(|entry| !(entry.ends_with('/') || is_named(entry) || entry.strip_prefix(top).is_some_and(is_ours)));
+    let reason = "the zip's manifest does not name it";
+    let left_out = others.map(|entry| LeftOut { path: zip.join(entry), reason: reason.to_owned() }).collect();
+    Ok((into.join(record), left_out))
 }
 
 /// Profiles that someone put into the session's folder. A session's own lie in its subfolders.

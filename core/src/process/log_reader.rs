@@ -136,6 +136,10 @@ impl LineIndex {
     }
 
     fn open_at(&self, offset: u64) -> io::Result<BufReader<File>> {
+        // Opening a pipe could wait for ever.
+        if !self.path.metadata()?.is_file() {
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, "it is not a file"));
+        }
         let mut file = File::open(&self.path)?;
         file.seek(SeekFrom::Start(offset))?;
         Ok(BufReader::with_capacity(64 * 1024, file))

@@ -103,6 +103,10 @@ impl Screen {
     }
 
     fn cursor_text(&self) -> String {
+        // A wrapped line is known by its width, so it keeps the spaces at its end.
+        if self.cells.len() >= MAX_LINE_CHARS {
+            return self.cells.iter().collect();
+        }
         let end = self.cells.iter().rposition(|cell| *cell != ' ').map_or(0, |last| last + 1);
         self.cells[..end].iter().collect()
     }

@@ -160,7 +160,12 @@ impl SessionJob<'_> {
 
     /// Gives the stage to show from now on.
     fn record_verdict(&mut self, at: usize, judgement: Judgement, stage: Stage, named_files: &NamedFiles) -> Stage {
-        let Judgement { failure, output, sha256, confirmed, traced, system: seen, notes, caveats, .. } = judgement;
+        let Judgement { mut failure, output, sha256, confirmed, traced, system: seen, mut notes, caveats, .. } =
+            judgement;
+        // They may quote what the tool printed.
+        for text in failure.iter_mut().flat_map(|it| [&mut it.detail, &mut it.advice]).chain(&mut notes) {
+            *text = self.fingerprints.redactor.mask_word(text).into_owned();
+        }
         let output = output.map(|output| self.session.relative(&output));
         let manifest = &mut self.session.manifest;
         let capture = &mut manifest.captures[at];

@@ -17,7 +17,7 @@ use crate::process::keeper::link::SpawnSpec;
 use crate::process::keeper::wait_for_first;
 use crate::store::StoreError;
 use crate::store::files::sweep;
-use crate::store::lock::GpuLock;
+use crate::store::lock::{Claim, GpuLock};
 use crate::store::session::create_fresh;
 use crate::store::settings::Settings;
 use crate::tools::CaptureTool;
@@ -108,19 +108,19 @@ impl Context {
         })
     }
 
-    /// Waits until no other workbench uses the GPU. `None` when stopped first.
-    pub fn take_gpu(&self, purpose: &str) -> Result<Option<GpuLock>, RunError> {
+    /// Waits until no other workbench uses what is claimed. `None` when stopped first.
+    pub fn take_gpu(&self, claim: &Claim, purpose: &str) -> Result<Option<GpuLock>, RunError> {
         const RETRY: Duration = Duration::from_millis(100);
         let mut announced = String::new();
         while !self.is_stopped() {
-            match GpuLock::try_take(&self.workbench.home, purpose)? {
+            match GpuLock::try_take(&self.workbench.home, claim, purpose)? {
                 Ok(lock) => {
                     // A workbench that was killed may have a panel that is still cleaning up.
                     wait_for_first(&lock.turn);
                     return Ok(Some(lock));
                 }
                 Err(holder) if holder != announced => {
-                    self.inform(format!("Waiting for {holder}, which holds the panel and the GPU."));
+                    self.inform(format!("Waiting for {holder}."));
                     announced = holder;
                 }
                 Err(_) => {

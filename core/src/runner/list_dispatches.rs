@@ -14,8 +14,10 @@ use crate::model::repeats::Repeats;
 use crate::model::words::listed;
 use crate::process::environment::inherited_environment;
 use crate::secrets::Redactor;
+use crate::store::lock::Claim;
 use crate::store::plan_file::PlanFile;
 use crate::store::runnable::{Runnable, runnables};
+use crate::tools::gpus;
 
 pub fn list_dispatches(context: &Context, mut file: PlanFile, names: &[String]) -> Result<Ending, RunError> {
     // Listing is how a dispatch comes to be chosen, so none need be chosen yet.
@@ -31,7 +33,9 @@ pub fn list_dispatches(context: &Context, mut file: PlanFile, names: &[String]) 
     let wanted = if names.is_empty() { &known[..known.len().min(1)] } else { names };
     let runnables = runnables(&file, |variant| wanted.contains(&variant.name)).map_err(RunError::Refused)?;
     let prober = context.workbench.prober(&file.plan)?;
-    let Some(_gpu) = context.take_gpu(&format!("listing the dispatches of {}", file.plan.title()))? else {
+    let tool = context.workbench.tool(file.plan.tool(), &context.settings());
+    let claim = tool.map_or(Claim::Machine, |tool| gpus::claim(&*tool, runnables.iter().map(|it| &it.target)));
+    let Some(_gpu) = context.take_gpu(&claim, &format!("listing the dispatches of {}", file.plan.title()))? else {
         return Ok(Ending::Interrupted);
     };
 

@@ -82,6 +82,15 @@ impl LogListener {
         self.tool_copy.iter().for_each(|copy| copy.live().set_process(state));
     }
 
+    /// `write` is told whether it has the tool's copy. Only the first failure is reported.
+    fn write_logs(&mut self, write: impl Fn(&mut LogWriter, bool) -> std::io::Result<()>) {
+        let copied = self.tool_copy.as_mut().map_or(Ok(()), |copy| write(copy, true));
+        if let (Err(error), false) = (write(&mut self.log, false).and(copied), self.log_failed) {
+            self.log_failed = true;
+            let _ = self.heard.send(ChildEvent::LogFailed(StoreError::writing(&self.live().path)(error)));
+        }
+    }
+
     fn raise(&self, event: Event) {
         let _ = self.heard.send(ChildEvent::Event(event));
     }
@@ -125,11 +134,7 @@ impl Listener for LogListener {
         self.overdrawn(unfinished);
         // In a probe an unfinished line is most likely the runtime's.
         let shown = if self.probe.is_some() { "" } else { unfinished };
-        let copied = self.tool_copy.as_mut().map_or(Ok(()), |copy| copy.flush(""));
-        if let (Err(error), false) = (self.log.flush(shown).and(copied), self.log_failed) {
-            self.log_failed = true;
-            let _ = self.heard.send(ChildEvent::LogFailed(StoreError::writing(&self.live().path)(error)));
-        }
+        self.write_logs(|log, is_copy| log.flush(if is_copy { "" } else { shown }));
         if self.role == Role::Target && self.printed_at.is_none_or(|at| at.elapsed() >= PRINTED_AT_MOST_EVERY) {
             self.printed_at = Some(Instant::now());
             self.raise(Event::TargetPrinted);
@@ -146,6 +151,7 @@ impl Listener for LogListener {
             Report::Load { is_busy } if is_busy || is_any_gpu_busy() => Event::TargetWorked,
             Report::Load { .. } => return,
             Report::Ended { killed } => {
+                self.write_logs(|log, _| log.finish());
                 self.set_process(ProcessState::Ended(self.exit));
                 Event::Ended { role: self.role, killed }
             }

@@ -15,6 +15,7 @@ use super::context::Wake;
 use super::session::SessionJob;
 use crate::model::attempt::{Attempt, Outcome};
 use crate::model::figures::{Figures, Measurement, Source};
+use crate::process::log::LEFT_OUT;
 use crate::report::measure::{measure, update_figures};
 use crate::store::session::file_in;
 
@@ -110,8 +111,12 @@ fn last_number(text: &str, lines: impl Iterator<Item = String>) -> Option<Result
     let (before, after) = (before.trim(), after.trim());
     let number = r"\s*([-+]?\d(?:[\d,]*\d)?(?:\.\d+)?(?:[eE][-+]?\d+)?)\s*";
     let pattern = Regex::new(&format!("{}{number}{}", escape(before), escape(after))).ok()?;
-    let candidates = lines.filter(|line| line.contains(before) && line.contains(after));
-    let written = candidates.filter_map(|line| Some(pattern.captures(&line)?[1].to_owned())).last()?;
+    let written = lines.fold(None, |last, line| match line.contains(before) && line.contains(after) {
+        // The true last one may be among the lines that a full log left out.
+        _ if line.starts_with(LEFT_OUT) => None,
+        true => pattern.captures(&line).map(|found| found[1].to_owned()).or(last),
+        false => last,
+    })?;
     let digits = if GROUPED.is_match(&written) { written.replace(',', "") } else { written.clone() };
     Some(digits.parse().map_err(|_| written))
 }

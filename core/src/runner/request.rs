@@ -20,13 +20,14 @@ use crate::model::plan::{Mode, Plan};
 use crate::model::system::System;
 use crate::model::variants::Expanded;
 use crate::report::measure::complete;
+use crate::secrets;
 use crate::store::StoreError;
 use crate::store::fingerprint::{FileHashes, Fingerprints};
 use crate::store::plan_file::PlanFile;
 use crate::store::runnable::{Runnable, runnables};
 use crate::store::session::Session;
 use crate::store::settings::Settings;
-use crate::tools::CaptureTool;
+use crate::tools::{CaptureTool, gpus};
 
 pub struct SessionRequest<'a> {
     pub workbench: Workbench,
@@ -62,7 +63,9 @@ pub fn carry_out(
     // Outputs that an earlier job left unanalysed.
     complete(&mut manifest);
 
-    let Some(gpu) = context.take_gpu(&format!("capturing {}", plan.title()))? else {
+    secrets::remark(plan).into_iter().for_each(|remark| context.inform(remark));
+    let claim = gpus::claim(&*tool, runnables.iter().map(|runnable| &runnable.target));
+    let Some(gpu) = context.take_gpu(&claim, &format!("capturing {}", plan.title()))? else {
         return Ok(stopped);
     };
     let Some(system) = survey(context, &tool, plan) else {

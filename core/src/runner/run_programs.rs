@@ -9,10 +9,11 @@ use crate::model::command::CommandLine;
 use crate::model::plan::{Plan, Tool, Transport};
 use crate::process::environment::inherited_environment;
 use crate::secrets::Redactor;
+use crate::store::lock::Claim;
 
 pub fn restore_clocks(context: &Context) -> Result<Ending, RunError> {
     let tool = context.workbench.tool(Tool::Panel, &context.settings())?;
-    let Some(_gpu) = context.take_gpu("restoring the clocks")? else {
+    let Some(_gpu) = context.take_gpu(&Claim::Machine, "restoring the clocks")? else {
         return Ok(Ending::Interrupted);
     };
     // A capture forces the clocks of every GPU.

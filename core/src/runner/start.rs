@@ -18,7 +18,7 @@ use crate::process::paths::absolute;
 use crate::store::StoreError;
 use crate::store::files::set_aside;
 use crate::store::plan_file::PlanFile;
-use crate::store::session::{PRIVATE_PLAN, Session, private_plan};
+use crate::store::session::{PRIVATE_PLAN, Session, private_plan, require_utf8};
 use crate::store::settings::{Combination, Settings};
 
 /// The most characters that our names add to a path.
@@ -56,6 +56,7 @@ pub fn new_session(context: &Context, mut file: PlanFile, new: NewSession) -> Re
     let NewSession { out, origin, scope, stop_rule, is_trial } = new;
     let (workbench, settings) = (context.workbench.clone(), context.settings());
     let out = absolute(&out.unwrap_or_else(|| settings.output_folder(&workbench.home)));
+    require_utf8(&out)?;
     check_output(&out)?;
     workbench.settle_tool(&mut file.plan, &settings);
     let manifest = Manifest::new(&file.plan.masked(), origin, Timestamp::now());

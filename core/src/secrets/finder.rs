@@ -6,7 +6,7 @@ use aho_corasick::Input;
 
 use super::MASK;
 use super::names::words;
-use super::rules::{Rules, is_made_of_words, is_plain};
+use super::rules::{Rules, TOKEN_PREFIXES, is_made_of_words, is_plain};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum TextKind {
@@ -40,7 +40,8 @@ impl Rules {
             } else {
                 let start = cue.start() - text.as_bytes()[at..cue.start()].iter().rev().take_while(is_in_name).count();
                 at = cue.end() + text.as_bytes()[cue.end()..].iter().take_while(is_in_name).count();
-                self.named_value(text, start..at, kind)
+                let token = is_token(&text[start..at]).then_some(Found { name: Some("TOKEN"), value: start..at });
+                token.or_else(|| self.named_value(text, start..at, kind))
             };
             if let Some(found) = found.filter(|found| !found.value.is_empty()) {
                 at = found.value.end;
@@ -78,6 +79,13 @@ impl Rules {
         let is_secret = if is_signature { !is_plain(value) } else { self.is_secret(name, value) };
         (is_secret && !is_prose).then_some(Found { name: Some(name), value: range })
     }
+}
+
+/// A well-known prefix, then something generated. `hf_model_config_2` is none.
+fn is_token(word: &str) -> bool {
+    const SHORTEST: usize = 20;
+    let rest = TOKEN_PREFIXES.iter().find_map(|prefix| word.strip_prefix(prefix));
+    rest.is_some_and(|rest| rest.len() >= SHORTEST && !is_made_of_words(rest) && rest.contains(char::is_uppercase))
 }
 
 /// What stands between a name and its value: `=`, `": "`, or after an option a space or `', '`.

@@ -1,29 +1,45 @@
-//! Masks a log as it comes, also where a long line was wrapped in the middle of a secret.
+//! Masks a log as it comes, also where a long line was wrapped in the middle of a secret. It keeps every line break.
 
-use super::redactor::Redactor;
+use std::ops::Range;
+
+use super::MASK;
+use super::redactor::{Redactor, replace_ranges};
 
 /// Bounds the cost of a log that prints a new secret on every line. Each is still masked where it is named.
 const MOST_LEARNED: usize = 64;
+/// A wrapped line is held back until it ends or is this long.
+const MOST_HELD: usize = 1 << 20;
+/// Then this much stays held, since it may be the start of a secret.
+const STILL_HELD: usize = 64 << 10;
 
 pub(crate) struct LineMasker {
     redactor: Redactor,
-    learned: usize,
+    learned: Vec<String>,
     /// A line of just so many characters goes on in the next one.
     wrap_widths: &'static [usize],
-    /// The end of a wrapped line, with its width.
-    held: Option<(String, usize)>,
+    wrapped: Wrapped,
     /// Whole lines, not yet masked.
     lines: String,
     masked: String,
+}
+
+/// The pieces of a long line that have not been given out.
+#[derive(Default)]
+struct Wrapped {
+    joined: String,
+    /// Where each piece ends.
+    ends: Vec<usize>,
+    /// Secrets that were found with the help of pieces since given out.
+    found: Vec<Range<usize>>,
 }
 
 impl LineMasker {
     pub fn new(redactor: &Redactor, wrap_widths: &'static [usize]) -> Self {
         Self {
             redactor: redactor.clone(),
-            learned: 0,
+            learned: Vec::new(),
             wrap_widths,
-            held: None,
+            wrapped: Wrapped::default(),
             lines: String::new(),
             masked: String::new(),
         }
@@ -33,38 +49,29 @@ impl LineMasker {
         &self.redactor
     }
 
-    /// `line` is without its line break.
-    pub fn push(&mut self, line: &str) {
-        let wraps_at = self.wrap_widths.iter().copied().find(|&it| line.len() >= it && line.chars().count() == it);
-        let Some((start, width)) = self.held.take() else {
-            match wraps_at {
-                Some(width) => self.held = Some((line.to_owned(), width)),
-                None => self.lines.extend([line, "\n"]),
-            }
-            return;
-        };
-        self.mask_lines();
-        let joined = start + line;
-        // Until the line ends, its last value may be only the start of one.
-        if wraps_at.is_none() {
-            self.learn(&joined);
-        }
-        let masked = self.redactor.mask(&joined).into_owned();
-        let starts: Vec<usize> = masked.char_indices().map(|(at, _)| at).step_by(width).collect();
-        // Two pieces are held, since the last may be too short to hold the start of a secret.
-        let given_out = if wraps_at.is_some() { starts.len().saturating_sub(2) } else { starts.len() };
-        let start_of = |piece: usize| starts.get(piece).copied().unwrap_or(masked.len());
-        for piece in 0..given_out {
-            self.masked.extend([&masked[start_of(piece)..start_of(piece + 1)], "\n"]);
-        }
-        self.held = wraps_at.map(|_| (masked[start_of(given_out)..].to_owned(), width));
+    /// The secrets that the log itself gave by name.
+    pub fn learned(&self) -> &[String] {
+        &self.learned
     }
 
-    /// No more will come, so a line that is held back is over.
-    pub fn finish(&mut self) {
-        if self.held.is_some() {
-            self.push("");
+    /// `line` is without its line break.
+    pub fn push(&mut self, line: &str) {
+        let goes_on = self.wrap_widths.iter().any(|&width| line.len() >= width && line.chars().count() == width);
+        if !goes_on && self.wrapped.ends.is_empty() {
+            return self.lines.extend([line, "\n"]);
         }
+        self.wrapped.joined += line;
+        self.wrapped.ends.push(self.wrapped.joined.len());
+        if !goes_on {
+            self.finish();
+        } else if self.wrapped.joined.len() > MOST_HELD {
+            self.give_out_pieces(self.wrapped.joined.len() - STILL_HELD);
+        }
+    }
+
+    /// The line that is held back, if any, is over.
+    pub fn finish(&mut self) {
+        self.give_out_pieces(usize::MAX);
     }
 
     /// The whole lines since the last call, masked.
@@ -73,9 +80,31 @@ impl LineMasker {
         std::mem::take(&mut self.masked)
     }
 
+    /// Gives out the pieces that end by `limit`.
+    fn give_out_pieces(&mut self, limit: usize) {
+        self.mask_lines();
+        let Wrapped { joined, ends, mut found } = std::mem::take(&mut self.wrapped);
+        found.extend(self.redactor.secrets_in(&joined));
+        if !found.is_empty() {
+            self.learn(&joined);
+            found.extend(self.redactor.secrets_in(&joined));
+        }
+        let mut start = 0;
+        for &end in ends.iter().take_while(|&&end| end <= limit) {
+            let inside = within(&found, start..end);
+            self.masked.extend([&replace_ranges(&joined[start..end], inside, MASK), "\n"]);
+            start = end;
+        }
+        self.wrapped = Wrapped {
+            found: within(&found, start..joined.len()),
+            ends: ends.iter().filter(|&&end| end > limit).map(|end| end - start).collect(),
+            joined: joined[start..].to_owned(),
+        };
+    }
+
     fn mask_lines(&mut self) {
         let lines = std::mem::take(&mut self.lines);
-        if self.redactor.mask(&lines) == lines {
+        if self.redactor.secrets_in(&lines).is_empty() {
             self.masked += &lines;
         } else {
             self.learn(&lines);
@@ -83,16 +112,22 @@ impl LineMasker {
         }
     }
 
-    /// A value that was printed by name may later be printed without it.
+    /// A value that was printed by name may also be printed without it.
     fn learn(&mut self, text: &str) {
-        if self.learned < MOST_LEARNED {
+        if self.learned.len() < MOST_LEARNED {
             let mut news = self.redactor.news_in(text);
             news.dedup();
-            news.truncate(MOST_LEARNED - self.learned);
-            self.learned += news.len();
+            news.truncate(MOST_LEARNED - self.learned.len());
             if !news.is_empty() {
-                self.redactor = self.redactor.knowing(news);
+                self.redactor = self.redactor.knowing(news.iter().cloned());
+                self.learned.extend(news);
             }
         }
     }
+}
+
+/// The parts of the ranges that lie in `piece`, counted from its start.
+fn within(ranges: &[Range<usize>], piece: Range<usize>) -> Vec<Range<usize>> {
+    let parts = ranges.iter().map(|range| range.start.max(piece.start)..range.end.min(piece.end));
+    parts.filter(|part| !part.is_empty()).map(|part| part.start - piece.start..part.end - piece.start).collect()
 }

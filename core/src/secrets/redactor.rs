@@ -9,7 +9,7 @@ use aho_corasick::AhoCorasick;
 
 use super::MASK;
 use super::finder::TextKind;
-use super::rules::{Rules, is_plain};
+use super::rules::{Rules, is_made_of_words, is_plain};
 use super::spellings::spellings;
 use crate::model::plan::{Plan, Variables};
 
@@ -32,20 +32,23 @@ pub struct Redactor {
 #[derive(Debug, Default)]
 struct KnownValues {
     values: BTreeSet<String>,
+    /// Such as a host's name, which counts only as a whole word.
+    words: BTreeSet<String>,
     searcher: Option<AhoCorasick>,
-    /// For each of the searcher's patterns: it is a number or a short word.
+    /// For each of the searcher's patterns: it is a number or a short word, or one of `words`.
     is_plain: Vec<bool>,
 }
 
 impl KnownValues {
-    fn new(values: BTreeSet<String>) -> Self {
+    fn new(values: BTreeSet<String>, words: BTreeSet<String>) -> Self {
         let spelled = |value: &String| match value.len() {
             ..=LONGEST_QUOTED => spellings(value).into(),
             _ => vec![value.clone()],
         };
-        let patterns: BTreeSet<String> = values.iter().flat_map(spelled).collect();
+        let patterns: BTreeSet<String> = values.iter().flat_map(spelled).chain(words.iter().cloned()).collect();
         let searcher = (!patterns.is_empty()).then(|| AhoCorasick::new(&patterns).expect("a plan's size bounds these"));
-        Self { values, searcher, is_plain: patterns.iter().map(|pattern| is_plain(pattern)).collect() }
+        let is_plain = patterns.iter().map(|pattern| is_plain(pattern) || words.contains(pattern)).collect();
+        Self { values, words, searcher, is_plain }
     }
 }
 
@@ -97,7 +100,17 @@ impl Redactor {
     pub(crate) fn knowing(&self, secrets: impl IntoIterator<Item = String>) -> Self {
         let mut values = self.known.values.clone();
         secrets.into_iter().for_each(|secret| values.extend(searchable_parts(&secret)));
-        Self { known: Arc::new(KnownValues::new(values)), ..self.clone() }
+        self.with_values(values)
+    }
+
+    /// The same, with these words too. Inside a longer word they are left alone.
+    pub(crate) fn knowing_words(&self, words: &[String]) -> Self {
+        let words = self.known.words.iter().chain(words).cloned().collect();
+        Self { known: Arc::new(KnownValues::new(self.known.values.clone(), words)), ..self.clone() }
+    }
+
+    fn with_values(&self, values: BTreeSet<String>) -> Self {
+        Self { known: Arc::new(KnownValues::new(values, self.known.words.clone())), ..self.clone() }
     }
 
     /// The same, with the values that these rules find in another plan.
@@ -107,8 +120,16 @@ impl Redactor {
 
     /// The same, but it no longer searches for these values. Where they are set they are still masked.
     pub(crate) fn forgetting(&self, is_forgotten: impl Fn(&str) -> bool) -> Self {
-        let values = self.known.values.iter().filter(|value| !is_forgotten(value)).cloned().collect();
-        Self { known: Arc::new(KnownValues::new(values)), ..self.clone() }
+        self.with_values(self.known.values.iter().filter(|value| !is_forgotten(value)).cloned().collect())
+    }
+
+    /// The same, but it searches only for values that look generated, and so are in no file by chance.
+    pub(crate) fn only_keys(&self) -> Self {
+        self.forgetting(|value| value.len() < SHORTEST_UNPLANNED || is_plain(value) || is_made_of_words(value))
+    }
+
+    pub(crate) fn has_copy_in(&self, bytes: &[u8]) -> bool {
+        self.known.searcher.as_ref().is_some_and(|searcher| searcher.is_match(bytes))
     }
 
     pub(crate) fn known_values(&self) -> impl Iterator<Item = &String> {
@@ -117,9 +138,14 @@ impl Redactor {
 
     /// For a log, a note or a message. It keeps every line break.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        replace_ranges(text, self.secrets_in(text), MASK)
+    }
+
+    /// What [`Self::mask`] replaces.
+    pub(super) fn secrets_in(&self, text: &str) -> Vec<Range<usize>> {
         let mut ranges = self.copies(text, true);
         ranges.extend(self.named(text));
-        replace_ranges(text, ranges, MASK)
+        ranges
     }
 
     /// For a path, an id or another single word, in which a number or a short word is no copy of a secret.
@@ -154,7 +180,8 @@ impl Redactor {
         found.filter(is_copy).map(|found| found.range()).collect()
     }
 
-    fn named(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
+    /// Where the secrets are that `text` gives by name.
+    pub(crate) fn named(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
         let found = self.rules.find(text, TextKind::Printed).into_iter().map(|found| found.value);
         found.filter(move |value| {
             let value = &text[value.clone()];

@@ -11,6 +11,10 @@ use crate::model::plan::Plan;
 /// What the finder looks for beside names: a URL, a signed query and `--user me:password`.
 const OTHER_CUES: [&str; 4] = ["://", "sig", "-user", "-u"];
 
+/// How the tokens of well-known services start. They are secrets under any name, or none.
+pub(super) const TOKEN_PREFIXES: [&str; 9] =
+    ["hf_", "ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "sk-", "xoxb-", "xoxp-"];
+
 #[derive(Debug, Clone, Default)]
 pub(super) struct Rules {
     public: Vec<String>,
@@ -23,7 +27,7 @@ fn cue_searcher(listed: &[String]) -> AhoCorasick {
     // The start of a name is enough, and keeps the searcher small.
     let listed = listed.iter().flat_map(|name| [name.clone(), name.replace('-', "_")]);
     let listed = listed.map(|name| name.chars().take(32).collect::<String>());
-    let cues = CUES.into_iter().chain(OTHER_CUES).map(String::from).chain(listed);
+    let cues = CUES.into_iter().chain(OTHER_CUES).chain(TOKEN_PREFIXES).map(String::from).chain(listed);
     AhoCorasick::builder().ascii_case_insensitive(true).build(cues).expect("a plan's size bounds the cues")
 }
 

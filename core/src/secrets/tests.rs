@@ -24,7 +24,9 @@ fn names_are_judged_by_whole_words() {
 
 #[test]
 fn a_secret_inside_a_text_ends_where_the_text_goes_on() {
-    let cases: [(&str, &[&str]); 24] = [
+    let cases: [(&str, &[&str]); 26] = [
+        ("login hf_§§§ now", &["hf_§§§"]),
+        ("hf_hub_download_with_retries task-§§§", &[]),
         (r#"{"api_key":"§ 1","tile":64}"#, &["§ 1"]),
         (r#"{"auth": {"openaiKey": "§\"x"}}"#, &[r#"§\"x"#]),
         (r#"cfg="{\"token\": \"§\", \"n\": 1}""#, &["§"]),
@@ -139,8 +141,21 @@ fn a_secret_is_masked_wherever_its_line_was_wrapped() {
         line.chars().collect::<Vec<_>>().chunks(40).for_each(|piece| masker.push(&String::from_iter(piece)));
         masker.finish();
         let masked = masker.take();
-        assert_eq!(masked.replace('\n', ""), line.replace("known-x7Kq2mZ9", MASK).replace("named-x7Kq2mZ9", MASK));
-        assert!(masked.lines().all(|line| line.chars().count() <= 40), "{masked}");
+        assert_eq!(masked.lines().count(), line.chars().count().div_ceil(40));
+        let joined = masked.replace('\n', "").replace(&MASK.repeat(2), MASK);
+        assert_eq!(joined, line.replace("known-x7Kq2mZ9", MASK).replace("named-x7Kq2mZ9", MASK));
+    }
+}
+
+#[test]
+fn a_line_too_long_to_hold_loses_no_text_and_no_secret() {
+    let line: String = (0..60_000).map(|number| format!("PASSWORD=x7Kq2mZ9-{number} n={number} ")).collect();
+    let mut masker = LineMasker::new(&Redactor::default(), &[997]);
+    line.as_bytes().chunks(997).for_each(|piece| masker.push(str::from_utf8(piece).unwrap()));
+    masker.finish();
+    let joined = masker.take().replace('\n', "").replace(&MASK.repeat(2), MASK);
+    for (number, pair) in joined.split_terminator("PASSWORD=").skip(1).enumerate() {
+        assert_eq!(pair, format!("{MASK} n={number} "));
     }
 }
 

@@ -5,6 +5,10 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Seek};
 use std::path::{Component, Path, PathBuf};
 
+use super::files::open_regular;
+use super::staging::create_folder;
+use super::stop::Stop;
+
 pub const MAX_UNPACKED_BYTES: u64 = 16 << 30;
 pub const MAX_ENTRIES: usize = 100_000;
 pub const MAX_DEPTH: usize = 32;
@@ -25,11 +29,22 @@ pub enum ArchiveError {
 
 /// Unpacks into the empty folder `into`, telling `progress` the fraction done.
 pub fn unpack(archive: &Path, into: &Path, progress: &mut dyn FnMut(f32)) -> Result<(), ArchiveError> {
-    let mut file = File::open(archive)?;
+    unpack_chosen(archive, into, &|_| true, &Stop::default(), progress)
+}
+
+/// The same, but of a zip it takes only the entries that are wanted. Their names have `/`.
+pub fn unpack_chosen(
+    archive: &Path,
+    into: &Path,
+    is_wanted: &dyn Fn(&str) -> bool,
+    stop: &Stop,
+    progress: &mut dyn FnMut(f32),
+) -> Result<(), ArchiveError> {
+    let mut file = open_regular(archive)?;
     let mut magic = Vec::new();
     (&file).take(2).read_to_end(&mut magic)?;
     file.rewind()?;
-    let mut unpacker = Unpacker { into, entries: 0, bytes: 0, links: Vec::new() };
+    let mut unpacker = Unpacker { into, is_wanted, stop, entries: 0, bytes: 0, links: Vec::new() };
     match &magic[..] {
         b"PK" => unpacker.zip(file, progress)?,
         b"\x1f\x8b" => unpacker.tgz(file, progress)?,
@@ -40,6 +55,8 @@ pub fn unpack(archive: &Path, into: &Path, progress: &mut dyn FnMut(f32)) -> Res
 
 struct Unpacker<'a> {
     into: &'a Path,
+    is_wanted: &'a dyn Fn(&str) -> bool,
+    stop: &'a Stop,
     entries: usize,
     bytes: u64,
     /// Made last, so that nothing is ever written through one.
@@ -50,16 +67,27 @@ impl Unpacker<'_> {
     fn zip(&mut self, file: File, progress: &mut dyn FnMut(f32)) -> Result<(), ArchiveError> {
         const LONGEST_LINK: u64 = 4096;
         let mut zip = zip::ZipArchive::new(BufReader::new(file))?;
-        let total = zip.decompressed_size().unwrap_or_default();
-        if total > u128::from(MAX_UNPACKED_BYTES) || zip.len() > MAX_ENTRIES {
+        if zip.len() > MAX_ENTRIES {
             return Err(ArchiveError::TooLarge);
         }
+        let mut wanted = Vec::new();
+        let mut total = 0u64;
         for index in 0..zip.len() {
-            let mut entry = zip.by_index(index)?;
+            let entry = zip.by_index_raw(index)?;
             let name = entry.name()?.replace('\\', "/");
+            if (self.is_wanted)(&name) {
+                total = total.saturating_add(entry.size());
+                wanted.push((index, name));
+            }
+        }
+        if total > MAX_UNPACKED_BYTES {
+            return Err(ArchiveError::TooLarge);
+        }
+        for (index, name) in wanted {
+            let mut entry = zip.by_index(index)?;
             let path = self.place(&name)?;
             if name.ends_with('/') {
-                fs::create_dir_all(path)?;
+                create_folder(&path)?;
             } else if entry.is_symlink() {
                 self.links.push((path, io::read_to_string(entry.take(LONGEST_LINK))?.into()));
             } else {
@@ -85,7 +113,7 @@ impl Unpacker<'_> {
             let link = entry.link_name()?.unwrap_or_default().into_owned();
             allowance.set(size.saturating_add(HEADER_ALLOWANCE));
             match entry.header().entry_type() {
-                tar::EntryType::Directory => fs::create_dir_all(path)?,
+                tar::EntryType::Directory => create_folder(&path)?,
                 tar::EntryType::Symlink => self.links.push((path, link)),
                 tar::EntryType::Link => {
                     let mut original = File::open(self.place(&link.to_string_lossy())?)?;
@@ -122,9 +150,9 @@ impl Unpacker<'_> {
         if self.bytes > MAX_UNPACKED_BYTES {
             return Err(ArchiveError::TooLarge);
         }
-        fs::create_dir_all(path.parent().unwrap_or(self.into))?;
+        create_folder(path.parent().unwrap_or(self.into))?;
         // One byte more, to reach the entry's checksum and to catch an understated size.
-        if io::copy(&mut content.take(size + 1), &mut File::create(path)?)? != size {
+        if self.stop.copy(&mut content.take(size + 1), &mut File::create(path)?)? != size {
             return Err(io::Error::new(io::ErrorKind::InvalidData, "an entry is not of its stated size").into());
         }
         if mode.is_some_and(|mode| mode & 0o100 != 0) {
@@ -136,7 +164,7 @@ impl Unpacker<'_> {
     fn make_links(&self) -> Result<(), ArchiveError> {
         let root = self.into.canonicalize()?;
         for (link, _) in &self.links {
-            fs::create_dir_all(link.parent().unwrap_or(self.into))?;
+            create_folder(link.parent().unwrap_or(self.into))?;
         }
         for (link, target) in &self.links {
             // Every folder exists by now, so none is a link, and leading `..`s go where they seem to.

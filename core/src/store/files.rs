@@ -10,6 +10,7 @@ use ron::extensions::Extensions;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::stop::Stop;
 use crate::model::diagnostic::{Code, Diagnostic, Remedy};
 use crate::model::plan_check::BACKSLASH_REMEDY;
 use crate::model::words::{bytes, listed, nearest};
@@ -41,6 +42,10 @@ pub enum StoreError {
 
     #[error("another rgp-capture is working in {}. Wait for it to finish, or stop it", .path.display())]
     InUse { path: PathBuf },
+    #[error("cannot take the GPU's lock {}: {error}. Have its owner remove it, or name another folder for all users in RGP_CAPTURE_LOCKS", .path.display())]
+    Lock { path: PathBuf, error: io::Error },
+    #[error("the path {} is not UTF-8, so a session's record cannot name it. Use another folder", .path.display())]
+    NotUtf8 { path: PathBuf },
 }
 
 impl From<&StoreError> for Diagnostic {
@@ -66,11 +71,22 @@ impl StoreError {
     }
 }
 
+/// Refuses a pipe or a device, which could keep a reader waiting for ever.
+pub fn open_regular(path: &Path) -> io::Result<File> {
+    match path.metadata()? {
+        found if found.is_file() => File::open(path),
+        found if found.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+        _ => Err(io::Error::new(io::ErrorKind::InvalidInput, "it is a pipe or a device, not a file")),
+    }
+}
+
 pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, StoreError> {
+    read_opened(path, open_regular(path), limit)
+}
+
+fn read_opened(path: &Path, file: io::Result<File>, limit: u64) -> Result<Vec<u8>, StoreError> {
     let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
-        .map_err(StoreError::reading(path))?;
+    file.and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)).map_err(StoreError::reading(path))?;
     if bytes.len() as u64 > limit {
         return Err(StoreError::TooLarge { path: path.to_owned(), limit });
     }
@@ -79,7 +95,16 @@ pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, StoreError> {
 
 /// The file's text, however it was saved.
 pub fn read_text(path: &Path, limit: u64) -> Result<String, StoreError> {
-    match encoding_rs::UTF_8.decode(&read_bytes(path, limit)?) {
+    as_text(path, &read_bytes(path, limit)?)
+}
+
+/// The same, for a path that a person has named, which may be a pipe.
+pub fn read_text_or_pipe(path: &Path, limit: u64) -> Result<String, StoreError> {
+    as_text(path, &read_opened(path, File::open(path), limit)?)
+}
+
+fn as_text(path: &Path, bytes: &[u8]) -> Result<String, StoreError> {
+    match encoding_rs::UTF_8.decode(bytes) {
         (text, _, false) => Ok(text.into_owned()),
         (.., true) => Err(StoreError::Malformed {
             path: path.to_owned(),
@@ -123,16 +148,8 @@ pub fn set_aside(path: &Path) -> Result<PathBuf, StoreError> {
 }
 
 /// `fs::copy` would carry over a read-only flag, and the copy could not be deleted.
-pub fn copy_content(from: &Path, to: &Path) -> io::Result<()> {
-    io::copy(&mut File::open(from)?, &mut File::create_new(to)?).map(drop)
-}
-
-/// A folder to unpack in, beside where the result will go. Those that a killed run left are swept away.
-pub fn staging_folder(parent: &Path) -> Result<tempfile::TempDir, StoreError> {
-    const PREFIX: &str = ".unpacking-";
-    fs::create_dir_all(parent).map_err(StoreError::writing(parent))?;
-    sweep(parent, PREFIX, Duration::from_secs(3600));
-    tempfile::Builder::new().prefix(PREFIX).tempdir_in(parent).map_err(StoreError::writing(parent))
+pub fn copy_content(from: &Path, to: &Path, stop: &Stop) -> io::Result<()> {
+    stop.copy(&mut open_regular(from)?, &mut File::create_new(to)?).map(drop)
 }
 
 /// Removes our own working folders, named with `prefix`, once they have been left alone for `age`.

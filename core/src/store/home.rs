@@ -12,19 +12,26 @@ use crate::process::paths::absolute;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Home {
     pub folder: PathBuf,
-    /// Shared by every workbench on the machine, whatever its home, since they share one panel.
+    /// Shared by every workbench on the machine, whatever its user, home or `TMPDIR`.
     pub locks: PathBuf,
 }
 
 impl Home {
     /// `RGP_CAPTURE_HOME`, or else the system's place for a user's local data.
     pub fn from_environment() -> io::Result<Self> {
-        let chosen = std::env::var_os("RGP_CAPTURE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+        let named = |variable| std::env::var_os(variable).filter(|folder| !folder.is_empty()).map(PathBuf::from);
         let usual = || Some(directories::BaseDirs::new()?.data_local_dir().join("rgp-capture"));
-        let folder = chosen
+        let folder = named("RGP_CAPTURE_HOME")
             .or_else(usual)
             .ok_or_else(|| io::Error::other("this user has no home folder; set RGP_CAPTURE_HOME"))?;
-        Ok(Self { folder: absolute(&folder), locks: std::env::temp_dir() })
+        let for_all_users = || match cfg!(windows) {
+            true => named("ProgramData").unwrap_or_else(std::env::temp_dir),
+            false => PathBuf::from("/tmp"),
+        };
+        Ok(Self {
+            folder: absolute(&folder),
+            locks: absolute(&named("RGP_CAPTURE_LOCKS").unwrap_or_else(for_all_users)),
+        })
     }
 
     pub fn settings_file(&self) -> PathBuf {

@@ -1,43 +1,133 @@
-//! Only one panel can run on a machine, and a second target would disturb the first.
+//! Runs that would disturb each other take turns: those on one GPU, and all while a panel runs.
+//!
+//! Each GPU has a lock file. The machine has one too, which a run on some GPUs shares and a run on all holds alone.
 
-use std::fs::{self, File, TryLockError};
-use std::io;
+use std::fs::{File, OpenOptions, TryLockError};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use super::files::{StoreError, write_atomically};
+use super::files::StoreError;
 use super::home::Home;
 
-/// Opened for reading where it exists, which works on another user's file too.
+const MACHINE: &str = "gpu";
+const LONGEST_HOLDER: u64 = 300;
+
+/// NFS locks only a file that is open for writing. Another user's file may open only for reading.
 pub fn open_lock(path: &Path) -> io::Result<File> {
-    File::open(path).or_else(|_| File::options().append(true).read(true).create(true).open(path))
+    let writable = without_waiting().write(true).create(true).truncate(false).open(path);
+    writable.or_else(|error| without_waiting().open(path).map_err(|_| error))
 }
 
-/// Held while a workbench uses the GPU. The system releases it however the workbench ends.
+/// Anyone can put a pipe or a link where a lock should be.
+fn without_waiting() -> OpenOptions {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, nix::libc::O_NONBLOCK | nix::libc::O_NOFOLLOW);
+    options.read(true).clone()
+}
+
+/// Opens a file that every user must be able to open, whatever the umask of the one who made it.
+fn open_for_all(path: &Path) -> io::Result<File> {
+    // In a folder like /tmp, Linux refuses the flag that creates a file if another user's is there.
+    let file = without_waiting().write(true).open(path).or_else(|_| open_lock(path))?;
+    #[cfg(unix)]
+    let _ = file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    Ok(file)
+}
+
+/// What a run needs for itself.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Claim {
+    Machine,
+    /// At least one, by render node and in order.
+    Gpus(Vec<String>),
+}
+
+/// Held while a workbench uses a GPU. The system releases it however the workbench ends.
 pub struct GpuLock {
-    _held: File,
+    _held: Vec<File>,
     /// The file that the capture tool's keeper locks; see `StopOrder`.
     pub turn: PathBuf,
 }
 
 impl GpuLock {
-    /// Gives the lock, or else says who holds it.
-    pub fn try_take(home: &Home, purpose: &str) -> Result<Result<Self, String>, StoreError> {
-        let [lock, holder, turn] =
-            ["lock", "holder", "turn"].map(|ending| home.locks.join("rgp-capture-gpu").with_extension(ending));
-        let file = open_lock(&turn).and_then(|_| open_lock(&lock)).map_err(StoreError::writing(&lock))?;
-        match file.try_lock() {
-            Ok(()) => {
-                // Only a courtesy to whoever waits, and the file may be another user's.
-                let _ = write_atomically(
-                    &holder,
-                    format!("rgp-capture (PID {}, {purpose})", std::process::id()).as_bytes(),
-                );
-                Ok(Ok(Self { _held: file, turn }))
+    /// Gives the lock, or else a sentence's worth on who holds what. It takes all of the claim or none.
+    pub fn try_take(home: &Home, claim: &Claim, purpose: &str) -> Result<Result<Self, String>, StoreError> {
+        std::fs::create_dir_all(&home.locks).map_err(StoreError::writing(&home.locks))?;
+        let path = |name: &str, ending: &str| home.locks.join(format!("rgp-capture-{name}.{ending}"));
+        let open = |path: PathBuf| open_for_all(&path).map_err(|error| StoreError::Lock { path, error });
+        let gpus = match claim {
+            Claim::Machine => &[][..],
+            Claim::Gpus(gpus) => gpus,
+        };
+        let names = || [MACHINE].into_iter().chain(gpus.iter().map(String::as_str));
+        let mut held = Vec::new();
+        for name in names() {
+            let file = open(path(name, "lock"))?;
+            match if name == MACHINE && !gpus.is_empty() { file.try_lock_shared() } else { file.try_lock() } {
+                Ok(()) => held.push(file),
+                Err(TryLockError::WouldBlock) => {
+                    let is_shared = name == MACHINE && file.try_lock_shared().is_ok();
+                    let what = match name {
+                        MACHINE if is_shared => "a GPU of this machine".to_owned(),
+                        MACHINE => "the panel and the GPU".to_owned(),
+                        gpu => format!("the GPU {gpu}"),
+                    };
+                    // The last run to start on some GPU may have ended before the others.
+                    let holder = read_holder(&path(name, "holder")).filter(|_| !is_shared);
+                    return Ok(Err(format!("{}, which holds {what}", holder.as_deref().unwrap_or("another run"))));
+                }
+                Err(TryLockError::Error(error)) => return Err(StoreError::Lock { path: path(name, "lock"), error }),
             }
-            Err(TryLockError::WouldBlock) => {
-                Ok(Err(fs::read_to_string(holder).unwrap_or_else(|_| "another rgp-capture".to_owned())))
+        }
+        // Keeps a cleaner of old files away from a lock that is in use.
+        held.iter().for_each(|file| drop(file.set_len(0)));
+        let own: Vec<&str> = names().skip(usize::from(!gpus.is_empty())).collect();
+        for name in &own {
+            // Only a courtesy to whoever waits.
+            let _ = open_for_all(&path(name, "holder")).and_then(|mut file| {
+                file.set_len(0)?;
+                write!(file, "rgp-capture (PID {}, {purpose:.100})", std::process::id())
+            });
+        }
+        let turn = path(own[0], "turn");
+        open(turn.clone())?;
+        Ok(Ok(Self { _held: held, turn }))
+    }
+}
+
+fn read_holder(path: &Path) -> Option<String> {
+    let mut bytes = Vec::new();
+    without_waiting().open(path).ok()?.take(LONGEST_HOLDER).read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned()).filter(|holder| !holder.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn claims_wait_only_for_those_that_overlap() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home { folder: folder.path().to_owned(), locks: folder.path().join("locks") };
+        let claim = |gpus: &str| match gpus {
+            "" => Claim::Machine,
+            gpus => Claim::Gpus(gpus.split(' ').map(String::from).collect()),
+        };
+        for (first, second, waits_for) in [
+            ("a", "b", None),
+            ("a b", "c d", None),
+            ("b", "a b", Some("first), which holds the GPU b")),
+            ("a", "", Some("another run, which holds a GPU of this machine")),
+            ("", "a", Some("first), which holds the panel and the GPU")),
+            ("", "", Some("first), which holds the panel and the GPU")),
+        ] {
+            let held = GpuLock::try_take(&home, &claim(first), "first").unwrap().unwrap();
+            match (GpuLock::try_take(&home, &claim(second), "second").unwrap(), waits_for) {
+                (Ok(other), None) => assert_ne!(other.turn, held.turn),
+                (Err(holder), Some(expected)) => assert!(holder.ends_with(expected), "{holder}"),
+                _ => panic!("{first:?} then {second:?}"),
             }
-            Err(TryLockError::Error(error)) => Err(StoreError::writing(&lock)(error)),
         }
     }
 }

@@ -13,6 +13,8 @@ pub mod record;
 pub mod runnable;
 pub mod session;
 pub mod settings;
+pub mod staging;
+pub mod stop;
 pub mod stored;
 
 pub use files::StoreError;

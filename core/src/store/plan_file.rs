@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::files::{StoreError, from_ron, read_text, write_ron};
+use super::files::{StoreError, from_ron, read_text_or_pipe, write_ron};
 use crate::model::plan::{PLAN_FORMAT, Plan};
 use crate::process::paths::absolute;
 
@@ -25,7 +25,7 @@ impl PlanFile {
     }
 
     pub fn open(path: &Path) -> Result<Self, StoreError> {
-        let plan = parse_plan(path, &read_text(path, MAX_PLAN_BYTES)?)?;
+        let plan = parse_plan(path, &read_text_or_pipe(path, MAX_PLAN_BYTES)?)?;
         let path = absolute(path);
         Ok(Self { plan, folder: path.parent().unwrap_or(&path).to_owned(), path: Some(path) })
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::artifacts;
 pub use super::artifacts::file_in;
-use super::files::{StoreError, from_ron, read_text, to_ron, write_atomically, write_private};
+use super::files::{StoreError, from_ron, open_regular, read_text, to_ron, write_atomically, write_private};
 use super::fingerprint::{FileHashes, Fingerprints};
 use super::lock::open_lock;
 use super::plan_file::{MAX_PLAN_BYTES, PlanFile};
@@ -26,7 +26,10 @@ use crate::secrets::Redactor;
 
 pub(crate) const PRIVATE_PLAN: &str = "private-plan.ron";
 const LOCK: &str = ".lock";
-pub const OWN_FILES: [&str; 4] = [RECORD, JOURNAL, PRIVATE_PLAN, LOCK];
+const GIT_IGNORE: &str = ".gitignore";
+/// With a damaged private plan that was set aside, and one that a kill left half written.
+const IGNORED_BY_GIT: &str = "/private-plan*\n/.tmp*\n/.lock\n";
+pub const OWN_FILES: [&str; 5] = [RECORD, JOURNAL, PRIVATE_PLAN, LOCK, GIT_IGNORE];
 
 /// The plan with its secrets, readable by its owner alone and never exported.
 #[derive(Debug, Serialize, Deserialize)]
@@ -38,12 +41,15 @@ pub struct PrivatePlan {
     /// For the digests of commands that hold secrets.
     #[serde(default)]
     pub salt: Option<String>,
+    /// The machines that it ran on, whose names an export masks wherever it is made.
+    #[serde(default)]
+    pub hosts: Vec<String>,
 }
 
 impl PrivatePlan {
     /// The plan to go on with: its file, if that has been edited since. A remark says when it has.
     pub fn current(self) -> Result<(PlanFile, Option<Diagnostic>), StoreError> {
-        let is_changed = |path: &&PathBuf| sha256::of_file(path).is_ok_and(|now| Some(now) != self.file_sha256);
+        let is_changed = |path: &&PathBuf| hash_of_plan(path).is_some_and(|now| Some(now) != self.file_sha256);
         let Some(path) = self.source.path.as_ref().filter(is_changed) else {
             return Ok((self.source, None));
         };
@@ -55,6 +61,11 @@ impl PrivatePlan {
             (self.source, Some(Diagnostic::remark(text).with(Remedy::NamePlan)))
         })
     }
+}
+
+/// `None` for a plan that came through a pipe, which cannot be read again.
+fn hash_of_plan(path: &Path) -> Option<String> {
+    path.is_file().then(|| sha256::of_file(path).ok())?
 }
 
 /// A session that this process alone may write, for as long as it is open.
@@ -72,6 +83,7 @@ impl Session {
     /// Makes a new folder under `parent`, named by the time and the session's name.
     pub fn create(parent: &Path, mut manifest: Manifest) -> Result<Self, StoreError> {
         let parent = absolute(parent);
+        require_utf8(&parent)?;
         fs::create_dir_all(&parent).map_err(StoreError::writing(&parent))?;
         let time = jiff::ZonedDateTime::now().strftime("%Y-%m-%d-%H%M%S");
         let name = format!("{time}-{}", slug(&manifest.name));
@@ -162,15 +174,35 @@ impl Session {
 
     /// Keeps the plan with its secrets, and gives the session's salt.
     pub fn keep_plan(&self, source: &PlanFile) -> Result<String, StoreError> {
-        let earlier = private_plan(&self.folder).ok().flatten().and_then(|private| private.salt);
-        let salt = earlier.unwrap_or_else(new_salt);
-        let file_sha256 = source.path.as_ref().and_then(|path| sha256::of_file(path).ok());
-        let private =
-            PrivatePlan { format: PLAN_FORMAT, source: source.clone(), file_sha256, salt: Some(salt.clone()) };
+        let earlier = private_plan(&self.folder).ok().flatten();
+        let (salt, mut hosts) = earlier.map(|private| (private.salt, private.hosts)).unwrap_or_default();
+        let salt = salt.unwrap_or_else(new_salt);
+        hosts.extend(Some(host_name()).filter(|host| !hosts.contains(host)));
+        let private = PrivatePlan {
+            format: PLAN_FORMAT,
+            source: source.clone(),
+            file_sha256: source.path.as_deref().and_then(hash_of_plan),
+            salt: Some(salt.clone()),
+            hosts,
+        };
+        // The session may lie inside a checkout.
+        let ignore = self.folder.join(GIT_IGNORE);
+        if !ignore.exists() {
+            fs::write(&ignore, IGNORED_BY_GIT).map_err(StoreError::writing(&ignore))?;
+        }
         let path = self.folder.join(PRIVATE_PLAN);
         write_private(&path, to_ron(&private).map_err(StoreError::writing(&path))?.as_bytes())?;
         Ok(salt)
     }
+}
+
+pub(crate) fn host_name() -> String {
+    gethostname::gethostname().to_string_lossy().into_owned()
+}
+
+/// A record names its folder as text.
+pub fn require_utf8(path: &Path) -> Result<(), StoreError> {
+    path.to_str().map(drop).ok_or_else(|| StoreError::NotUtf8 { path: path.to_owned() })
 }
 
 /// The standard library's hash keys come from the system's random source.
@@ -212,7 +244,10 @@ pub fn folder_of(path: &Path) -> PathBuf {
 
 fn session_folder(path: &Path) -> Result<PathBuf, StoreError> {
     let folder = folder_of(path);
-    if folder.join(RECORD).is_file() { Ok(folder) } else { Err(StoreError::NotASession { path: folder }) }
+    if !folder.join(RECORD).exists() {
+        return Err(StoreError::NotASession { path: folder });
+    }
+    require_utf8(&folder).map(|()| folder)
 }
 
 fn read_with_outputs(folder: &Path) -> Result<Manifest, StoreError> {
@@ -256,7 +291,7 @@ pub(super) fn replace_note(path: &Path, note: &str) -> Result<(), StoreError> {
 
 /// Whether a workbench has the session open, in which case an unfinished attempt is still running.
 pub fn is_in_use(folder: &Path) -> bool {
-    File::open(folder.join(LOCK)).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    open_regular(&folder.join(LOCK)).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 fn hold(folder: &Path) -> Result<File, StoreError> {

@@ -1,12 +1,15 @@
 //! The machine's GPUs, from Linux's driver or from a tool's listing, and which of them a target uses.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::CaptureTool;
 use crate::counters::metrics::Family;
 use crate::model::command::CommandLine;
 use crate::model::diagnostic::{Code, Diagnostic, Remedy};
 use crate::model::system::System;
+use crate::store::lock::Claim;
 
 const POWER_FILE: &str = "power_dpm_force_performance_level";
 
@@ -36,12 +39,30 @@ pub fn devices(system: &System) -> Vec<Device> {
 /// The one GPU that this target can see. `None` when it sees several, or when that cannot be told.
 /// A launcher that sets the variables itself can still take its child elsewhere.
 pub fn used_by(target: &CommandLine, system: &System) -> Option<Device> {
+    only_visible(devices(system), variable_of(target))
+}
+
+/// What must be locked to run these targets: the GPUs that they can see or, where that is not known, the machine.
+pub fn claim<'a>(tool: &dyn CaptureTool, targets: impl IntoIterator<Item = &'a CommandLine>) -> Claim {
+    let all = if tool.keeps_to_the_targets_gpus() { devices(&tool.identity()) } else { Vec::new() };
+    let of_each = targets.into_iter().map(|target| visible(all.clone(), variable_of(target)));
+    let seen = of_each.collect::<Option<Vec<_>>>().unwrap_or_default();
+    let nodes: BTreeSet<String> = seen.into_iter().flatten().map(|device| device.render_node).collect();
+    if nodes.is_empty() { Claim::Machine } else { Claim::Gpus(Vec::from_iter(nodes)) }
+}
+
+fn variable_of(target: &CommandLine) -> impl Fn(&str) -> Option<String> {
     let inherited = |name: &str| std::env::var(name).ok().filter(|_| !target.unset.iter().any(|unset| unset == name));
-    only_visible(devices(system), |name| target.env.get(name).cloned().or_else(|| inherited(name)))
+    move |name| target.env.get(name).cloned().or_else(|| inherited(name))
+}
+
+fn only_visible(all: Vec<Device>, variable: impl Fn(&str) -> Option<String>) -> Option<Device> {
+    let mut visible = visible(all, variable)?;
+    visible.pop().filter(|_| visible.is_empty())
 }
 
 /// ROCr's variable narrows the list first, and HIP's then counts within what is left.
-fn only_visible(mut visible: Vec<Device>, variable: impl Fn(&str) -> Option<String>) -> Option<Device> {
+fn visible(mut visible: Vec<Device>, variable: impl Fn(&str) -> Option<String>) -> Option<Vec<Device>> {
     let of_hip = |name| variable(name).filter(|list| !list.is_empty());
     let lists =
         [variable("ROCR_VISIBLE_DEVICES"), of_hip("HIP_VISIBLE_DEVICES").or_else(|| of_hip("CUDA_VISIBLE_DEVICES"))];
@@ -55,7 +76,7 @@ fn only_visible(mut visible: Vec<Device>, variable: impl Fn(&str) -> Option<Stri
         };
         visible = list.split(',').map(str::trim).map(named).collect::<Option<_>>()?;
     }
-    visible.pop().filter(|_| visible.is_empty())
+    Some(visible)
 }
 
 /// `sys` is `/sys`.

@@ -64,14 +64,13 @@ impl Workbench {
                 return Survey { problems: vec![problem], ..Survey::default() };
             }
         };
-        let problem = match GpuLock::try_take(&self.home, "checking the system") {
+        let claim = super::gpus::claim(&*tool, [&Default::default()]);
+        let problem = match GpuLock::try_take(&self.home, &claim, "checking the system") {
             Ok(Ok(_held)) => return tool.survey(&self.keeper, Duration::MAX),
             Ok(Err(holder)) => {
-                Diagnostic::new(Code::Panel, format!("{holder} is using the GPU"), "Check again when it has finished")
+                Diagnostic::new(Code::Panel, format!("it would disturb {holder}"), "Check again when it has finished")
             }
-            Err(error) => {
-                Diagnostic::new(Code::Lock, error.to_string(), "The lock is kept in the system's temporary folder")
-            }
+            Err(error) => Diagnostic::new(Code::Lock, error.to_string(), ""),
         };
         Survey { system: tool.identity(), problems: vec![problem], warnings: Vec::new() }
     }

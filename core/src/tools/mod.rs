@@ -63,6 +63,11 @@ pub trait CaptureTool: Send + Sync {
     /// Looks at what the attempt left. Only this can call a capture good.
     fn judge(&self, request: &Request, conclusion: Conclusion) -> Judgement;
 
+    /// Whether it leaves the machine's other GPUs free for other runs.
+    fn keeps_to_the_targets_gpus(&self) -> bool {
+        false
+    }
+
     /// The command that puts the GPU's clocks back to normal, where the tool changes them.
     fn restore_clocks(&self, gpu_index: usize) -> Option<CommandLine>;
 }

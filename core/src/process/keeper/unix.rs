@@ -79,8 +79,14 @@ impl Tree {
         // The terminal does not become its controlling one: a launcher's exit would hang up on its children.
         command.stdout(theirs.try_clone()?).stderr(theirs).process_group(0);
         let at_our_death = if is_ignored(Signal::SIGTERM) { Signal::SIGKILL } else { Signal::SIGTERM };
-        // SAFETY: `prctl` is async-signal-safe and touches no memory.
-        unsafe { command.pre_exec(move || prctl::set_pdeathsig(at_our_death).map_err(io::Error::from)) };
+        let prepare = move || {
+            // A shell starts a background job deaf to SIGINT. In its own session only we send the child one.
+            // SAFETY: the default action installs no code.
+            unsafe { signal(Signal::SIGINT, SigHandler::SigDfl) }?;
+            Ok(prctl::set_pdeathsig(at_our_death)?)
+        };
+        // SAFETY: `signal` and `prctl` are async-signal-safe and touch no memory.
+        unsafe { command.pre_exec(prepare) };
         let mut child = command.spawn()?;
 
         let input = child.stdin.take().map(|stdin| File::from(OwnedFd::from(stdin)));

@@ -81,7 +81,8 @@ fn folders(home: &Home, settings: &Settings) -> Vec<PathBuf> {
         }
     }
     let mut seen = HashSet::new();
-    let pointed = children(&home.pointers()).filter_map(|pointer| fs::read_to_string(pointer.path()).ok());
+    let pointed =
+        children(&home.pointers()).filter_map(|pointer| super::files::read_text(&pointer.path(), 64 << 10).ok());
     found.extend(pointed.map(PathBuf::from).filter(|folder| {
         let is_under_a_root = |real: &Path| real.parent().is_some_and(|parent| real_roots.contains(parent));
         folder.canonicalize().is_ok_and(|real| !is_under_a_root(&real) && seen.insert(real))

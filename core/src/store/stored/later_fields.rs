@@ -11,6 +11,8 @@ const MOST_UNKNOWN: usize = 64;
 
 /// Gives what is known, and adds the names of the fields that were passed over to `unread`.
 pub(crate) fn read_leniently<T: DeserializeOwned>(text: &str, unread: &mut BTreeSet<String>) -> serde_json::Result<T> {
+    super::check_size(text, || serde_json::from_str(text).map_err(|error| error.to_string()))
+        .map_err(serde::de::Error::custom)?;
     let mut reader = serde_json::Deserializer::from_str(text);
     let strict_error = match serde_ignored::deserialize(&mut reader, |path| note(unread, &path.to_string())) {
         Ok(value) => return reader.end().map(|()| value),

@@ -3,6 +3,7 @@
 
 mod attempt;
 mod later_fields;
+mod size;
 
 use std::collections::BTreeMap;
 
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::attempt::StoredAttempt;
 pub(crate) use self::later_fields::read_leniently;
+pub(crate) use self::size::check_size;
 use crate::model::attempt::Preparation;
 use crate::model::capture::{Capture, Status};
 use crate::model::manifest::{Manifest, Origin};

@@ -8,9 +8,10 @@ use super::suite::{DOWNLOAD_PAGE, PANEL, SuiteFolder};
 use crate::model::diagnostic::Diagnostic;
 use crate::store::StoreError;
 use crate::store::archive::{ArchiveError, make_executable, unpack};
-use crate::store::files::{staging_folder, while_shared};
+use crate::store::files::while_shared;
 use crate::store::home::Home;
 use crate::store::settings::Settings;
+use crate::store::staging::staging_folder;
 
 #[derive(Debug, thiserror::Error)]
 pub enum InstallError {

@@ -122,6 +122,10 @@ impl CaptureTool for Rocprof {
         System { suite, simulated: root.join(SIMULATED_MARKER).exists(), ..System::default() }
     }
 
+    fn keeps_to_the_targets_gpus(&self) -> bool {
+        true
+    }
+
     fn survey(&self, keeper: &Path, limit: Duration) -> Survey {
         survey::survey(&self.program, self.identity(), keeper, limit)
     }
