@@ -18,8 +18,9 @@ use rgp_capture_core::store::plan_file::PlanFile;
 use rgp_capture_core::store::record::RECORD;
 
 use super::action::{Action, Tab};
+use super::shell::Window;
 use super::state::{Draft, Footing, Listing};
-use super::{Start, Window};
+use crate::start::Start;
 
 /// Only so that a view which never loads says so.
 const PATIENCE: Duration = Duration::from_secs(300);

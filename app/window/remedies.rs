@@ -3,11 +3,8 @@
 use egui::Ui;
 use rgp_capture_core::model::diagnostic::Remedy;
 use rgp_capture_core::model::plan::Tool;
-use rgp_capture_core::model::repeats::Repeats;
-use rgp_capture_core::runner::Scope;
 
-use super::action::{Action, Tab};
-use super::dialogs::Dialog;
+use super::action::{Action, Dialog, Tab};
 use super::state::State;
 use super::widgets::Button;
 
@@ -23,15 +20,16 @@ fn offer(remedy: Remedy) -> Option<(&'static str, Action)> {
         Remedy::OpenHistory => ("Open the history", Action::ShowTab(Tab::History)),
         Remedy::Replay => ("Replay a manifest…", Action::OpenManifest),
         Remedy::RunPlan | Remedy::NamePlan => ("Open a plan…", Action::OpenPlan),
-        Remedy::ChooseOutputFolder => ("Settings…", Action::Show(Dialog::Settings(None))),
+        Remedy::ChooseOutputFolder => ("Settings…", Action::Show(Dialog::Settings)),
         Remedy::UseRocprof => ("Use rocprofv3", Action::UseTool(Tool::Rocprof)),
-        Remedy::Handshake => ("Handshake snippet", Action::Show(Dialog::Handshake { python: false })),
+        Remedy::Handshake => ("Handshake snippet", Action::Show(Dialog::Handshake)),
         Remedy::RestoreClocks => ("Restore the clocks", Action::RestoreClocks),
         Remedy::Rerun => ("Capture the rest", Action::RerunFailed),
-        Remedy::CaptureOutdated => ("Capture outdated", Action::Rerun(Scope::Outdated)),
-        Remedy::AddRounds => ("Run more rounds", Action::Rerun(Scope::MoreRounds(Repeats::Auto))),
-        Remedy::CaptureTiming => ("Capture Timing", Action::Rerun(Scope::MoreRounds(Repeats::Auto))),
-        Remedy::FixClocks | Remedy::KeepCount | Remedy::CaptureCounters => {
+        Remedy::CaptureOutdated => ("Capture outdated", Action::CaptureOutdated),
+        Remedy::AddRounds => ("Run more rounds", Action::Settle),
+        Remedy::CaptureTiming => ("Capture Timing", Action::Settle),
+        Remedy::FixClocks => ("Fix the clocks in this plan", Action::FixClocks),
+        Remedy::KeepCount | Remedy::CaptureCounters => {
             return None;
         }
     })

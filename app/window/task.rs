@@ -1,5 +1,6 @@
 //! Work that must not hold up drawing: files, processes and file pickers.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
@@ -17,6 +18,24 @@ pub fn wake(ctx: &Context) {
     // egui takes a frame's time off the delay, and answers a delay of zero with two frames.
     let frame = Duration::from_secs_f32(ctx.input(|input| input.predicted_dt));
     ctx.request_repaint_after(BEAT - Duration::from_nanos(into_beat as u64) + frame);
+}
+
+/// Turns a panic into an error that can be shown.
+pub fn caught<T>(work: impl FnOnce() -> T) -> anyhow::Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+        let message = message.unwrap_or("no message");
+        anyhow::anyhow!("An internal error ended a task: {message}. Please report it, with Help → Copy diagnostics.")
+    })
+}
+
+fn panics() -> egui::Id {
+    egui::Id::unique("panics in tasks")
+}
+
+/// What has gone wrong in tasks since the last call. Such a task ends with no result.
+pub fn take_panics(ctx: &Context) -> Vec<String> {
+    ctx.data_mut(|data| data.remove_temp(panics())).unwrap_or_default()
 }
 
 /// A slot for one piece of background work. Start it on a click, and call [`Self::take`] on
@@ -48,9 +67,15 @@ impl<T: Send + 'static> Task<T> {
         self.result = Some(receiver);
         let ctx = ctx.clone();
         std::thread::spawn(move || {
-            if sender.send(work()).is_ok() {
-                then(&ctx);
+            match caught(work).map(|value| sender.send(value)) {
+                Ok(Ok(())) => {}
+                Ok(Err(_unwanted)) => return,
+                Err(error) => {
+                    ctx.data_mut(|data| data.get_temp_mut_or_default::<Vec<String>>(panics()).push(error.to_string()))
+                }
             }
+            drop(sender);
+            then(&ctx);
         });
     }
 

@@ -11,6 +11,8 @@ pub mod size {
     pub const TIGHT: f32 = 4.0;
     pub const GAP: f32 = 8.0;
     pub const PAD: f32 = 12.0;
+    /// Between the table, the run's card and the logs.
+    pub const PANE_GAP: f32 = 10.0;
     /// Between a panel's edge and its contents.
     pub const MARGIN: f32 = 16.0;
     pub const RADIUS: f32 = 5.0;

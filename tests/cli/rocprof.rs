@@ -54,7 +54,7 @@ fn the_demo_runs_all_three_modes_and_reruns_one_failed_pass() {
 
     let second = sandbox.rerun(&first, &[]).json(0);
     let counts: Vec<_> = (0..9).map(|capture| attempts(&second, capture).len()).collect();
-    assert_eq!(counts, [1, 3, 1, 1, 3, 1, 1, 4, 1]);
+    assert_eq!(counts, [5, 3, 1, 5, 3, 1, 5, 4, 1]);
     assert_eq!(attempt(&second, 7)["pass"], attempts(&first, 7)[0]["pass"]);
 
     let whole = summary(&sandbox, &second, 0);

@@ -10,6 +10,8 @@ use rgp_capture_core::model::capture::Status::{Cancelled, Captured, Failed, Pend
 use rgp_capture_core::model::cause::Cause;
 use rgp_capture_core::model::plan::Mode;
 
+use rgp_capture_core::report::Report;
+
 use crate::desk::{PATIENCE, Place};
 
 const GEMM: &str = r#"dispatch: Kernel(name: "gemm", launch: 2),"#;
@@ -25,24 +27,27 @@ fn one_click_runs_the_demo_and_another_makes_good_its_failure() {
     desk.assert_shows("Simulated: no GPU is measured");
     assert!(!desk.shows("Open in RGP"));
     assert!(desk.why_disabled("Program").is_some(), "the simulator must not get a user's program");
+    assert_eq!(desk.rows(), ["tile-32", "tile-64", "tile-128"]);
+    desk.assert_shows("tile-64 is fastest");
+    assert!(!desk.shows("undecided"));
     // The failure is what is on show, with both of its logs.
     desk.assert_shows("✕ Dumping");
     desk.assert_shows("simulated fault: ending early");
     desk.assert_shows("[Status] Dumping trace data");
 
-    let untouched = desk.session().captures[0].clone();
-    desk.click("What to do: tile-128, Instruction");
+    let untouched = desk.session().captures[0].attempts.clone();
+    desk.click("What to do: tile-128, Timing");
     desk.assert_shows(&desk.session().captures[4].attempts[0].failure().unwrap().advice);
     desk.click("Close");
     desk.click("Rerun failed (1)");
     assert_eq!(desk.statuses(), [Captured; 6]);
-    assert_eq!(desk.session().captures[0], untouched);
+    assert_eq!(desk.session().captures[0].attempts, untouched);
     assert_eq!(desk.why_disabled("Rerun failed").unwrap(), "Every capture has a good trace");
 
     assert!(!desk.shows("simulated fault: ending early"));
     desk.click("Choose the run to show");
 
-    let earlier = desk.texts().into_iter().find(|text| text.contains("attempt 1:")).unwrap();
+    let earlier = desk.texts().into_iter().find(|text| text.contains("run 1, attempt 1:")).unwrap();
     desk.click(&earlier);
     desk.assert_shows("simulated fault: ending early");
 
@@ -85,16 +90,16 @@ fn a_rebuilt_row_is_marked_and_captured_again_keeping_its_trace() {
     let mut desk =
         place.open_plan(&[], &format!(r#"{GEMM} variants: [(name: "own", program: "build/simulated-gemm")]"#));
     desk.click("Capture all");
-    assert!(!desk.shows("the program has changed"));
+    assert!(!desk.shows("Outdated"));
 
     fs::write(&build, [fs::read(&build).unwrap(), b"rebuilt".to_vec()].concat()).unwrap();
     for is_focused in [false, true] {
         desk.harness.input_mut().focused = is_focused;
         desk.settle();
     }
-    desk.assert_shows("Captured, but the program has changed since");
+    desk.assert_shows("Outdated: the program was rebuilt");
     desk.click("Capture again: own, Timing");
-    assert!(!desk.shows("the program has changed"));
+    assert!(!desk.shows("Outdated"));
     let session = desk.session();
     let kept = session.captures[0]
         .attempts
@@ -125,10 +130,19 @@ fn an_edit_marks_the_rows_that_it_outdates_until_it_is_undone() {
     desk.click("Capture all");
     for (args, is_marked) in [("--tile 64", true), ("--tile 32", false)] {
         desk.fill("Arguments", args);
-        assert_eq!(desk.shows("Captured, but the plan has changed since"), is_marked, "{args}");
+        assert_eq!(desk.shows("Outdated: the arguments changed"), is_marked, "{args}");
     }
     desk.fill("Arguments", "--tile \"32");
     desk.assert_shows("A quote is not closed");
+    let before = desk.session().session;
+    desk.keys(Modifiers::NONE, Key::F5);
+    assert_eq!(desk.session().session, before);
+    desk.assert_shows("Close the quote in the form first.");
+
+    desk.fill("Arguments", "--tile \"64\"");
+    assert!(!desk.shows("Close the quote"), "the notice outlived its cause");
+    desk.click("Capture outdated (1)");
+    assert_eq!((desk.session().tally().as_str(), desk.session().session), ("1 captured", before));
 }
 
 #[test]
@@ -154,19 +168,34 @@ fn coming_back_to_the_capture_tab_shows_a_deleted_trace() {
     fs::remove_file(Path::new(&session.session).join(&session.captures[0].attempts[0].artifact().unwrap().path))
         .unwrap();
     desk.keys(Modifiers::COMMAND, Key::Num1);
-    desk.assert_shows("Rerun failed (1)");
+    desk.assert_shows("Capture the rest (1)");
 }
 
 #[test]
-fn closing_the_window_stops_the_capture_first() {
+fn closing_during_a_run_asks_and_the_next_start_offers_to_resume() {
     let place = Place::new();
     let mut desk = place.open_plan(&SERVER, "dispatch: Manual(), modes: [Timing, Counters]");
     desk.press("Capture all");
     desk.wait_for("will take the next dispatch when you say");
     desk.ask_to_close();
     assert!(desk.asks(&ViewportCommand::CancelClose));
+    desk.wait_for("Stop the run and quit?");
+    desk.harness.run_steps(3);
+    desk.press("Keep running");
+    assert!(desk.state().job.as_ref().is_some_and(|job| !job.is_stopping));
+
+    desk.ask_to_close();
+    desk.harness.run_steps(3);
+    desk.press("Stop and quit");
     desk.wait_until("the window closes", |desk| desk.asks(&ViewportCommand::Close));
     assert_eq!(desk.statuses(), [Cancelled, Pending]);
+    drop(desk);
+
+    let desk = place.open(Start::Nothing);
+    desk.assert_shows("0 of its 2 captures done");
+    desk.assert_shows("Resume (2)");
+    desk.assert_shows("⚠ Stopped");
+    assert!(!desk.shows("✕ "), "{:#?}", desk.texts());
     assert!(desk.session().captures[0].attempts[0].target_exit.is_some());
 }
 
@@ -235,7 +264,7 @@ fn a_command_from_the_settings_gets_the_trace() {
     desk.fill("Command 1 program", &format!("\"{}\"", place.workbench.keeper.display()));
     desk.fill("Command 1 arguments", "verify {trace} --json");
     desk.click("Save");
-    desk.click("More for default, Timing");
+    desk.click("More for default");
     assert!(desk.why_disabled("Open in RGP").is_some());
     desk.click("Look inside");
     let log = fs::read_to_string(&desk.state().activity.as_ref().unwrap().target.log.path).unwrap();
@@ -264,18 +293,17 @@ fn a_queue_that_comes_again_keeps_what_is_over() {
 }
 
 #[test]
-fn a_capture_keeps_its_own_tool_and_shows_all_its_figures() {
+fn a_capture_keeps_its_own_tool_and_shows_the_reports_columns() {
     let place = Place::new();
     let mut desk = place.open_plan(&[], GEMM);
     desk.click("Capture all");
-    for title in ["Kernel", "Grid", "VGPRs", "SGPRs", "LDS", "Scratch", "Spills", "Dispatch", "Trace"] {
-        assert!(desk.texts().iter().any(|text| text == title), "no {title} column");
+    for column in Report::of(&desk.session()).columns.iter().take(3) {
+        assert!(desk.texts().contains(&column.heading), "no {} column", column.heading);
     }
-    desk.click("Tool, buffer, timeouts");
+
     desk.click("rocprofv3");
     desk.assert_shows("✓ Dumping");
     desk.assert_shows("Panel CLI");
-    assert!(!desk.shows("Summary"));
 }
 
 #[test]

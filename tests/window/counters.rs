@@ -1,4 +1,4 @@
-//! The Counters and Summary tabs, on the simulated rocprofv3.
+//! The Counters tab, on the simulated rocprofv3.
 
 use std::fs;
 
@@ -10,7 +10,7 @@ use rgp_capture_core::model::plan::{Mode, Tool};
 use crate::desk::Place;
 
 #[test]
-fn counters_are_chosen_captured_rerun_and_summarised() {
+fn counters_are_chosen_captured_and_rerun() {
     let place = Place::new();
     let fields = r#"dispatch: Kernel(name: "gemm", launch: 2), variants: [
         (name: "small", args: ["--tile", "32"]),
@@ -37,27 +37,16 @@ fn counters_are_chosen_captured_rerun_and_summarised() {
     assert_eq!((plan.tool(), &plan.modes[..]), (Tool::Rocprof, &[Mode::Timing, Mode::Counters][..]));
     assert_eq!(plan.counters, ["L2CacheHit", "TCP_REQ", "TCP_REQ_MISS"]);
 
-    desk.click("Summary");
-    desk.assert_shows("Nothing to summarise yet");
     desk.keys(Modifiers::NONE, Key::F5);
     desk.wait_for("3 captured · 1 failed");
     desk.settle();
-    desk.click("Summary: small, Counters");
-    desk.assert_shows("large has 1 of its 2 passes");
-    desk.assert_shows("large: median");
+    desk.assert_shows("1 of 2 passes");
 
     desk.keys(Modifiers::NONE, Key::F6);
     desk.wait_until("the rerun", |desk| desk.statuses() == [Status::Captured; 4]);
     desk.settle();
-    desk.click("Summary");
-    assert!(!desk.shows("of its 2 passes"));
-    desk.harness.set_size(egui::vec2(1440.0, 1800.0));
-    desk.settle();
-    for text in
-        ["GL0 hit rate of large", "37.5%", "not collected", "They are not timings", "rocprof-compute profile -n large"]
-    {
-        desk.assert_shows(text);
-    }
+    assert!(!desk.shows("of 2 passes"));
+    desk.assert_shows("L2 hit");
 }
 
 #[test]
@@ -75,8 +64,5 @@ fn a_catalogue_and_a_counter_file_open_without_rocm() {
 
     let mut desk = place.open(Start::Plan(counters));
     desk.harness.set_size(egui::vec2(1440.0, 1800.0));
-    desk.wait_for("25%");
-    desk.click("Kernel to summarise");
-    desk.click("b");
-    desk.assert_shows("75%");
+    desk.wait_for("has figures, but no time");
 }

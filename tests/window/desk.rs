@@ -13,6 +13,7 @@ use rgp_capture::window::state::State;
 use rgp_capture::window::{Start, Window};
 use rgp_capture_core::model::capture::Status;
 use rgp_capture_core::model::manifest::Manifest;
+use rgp_capture_core::model::plan::Plan;
 use rgp_capture_core::runner::Workbench;
 use rgp_capture_core::store::home::Home;
 use rgp_capture_core::store::session::read_session;
@@ -243,7 +244,26 @@ impl Desk {
     }
 
     pub fn drop_file(&mut self, path: &Path) {
-        self.harness.input_mut().dropped_files.push(Arc::new(Dropped(path.to_owned())));
+        self.drop_files(&[path]);
+    }
+
+    /// As a hand does it: they hover over the window first.
+    pub fn drop_files(&mut self, paths: &[&Path]) {
+        self.harness.input_mut().hovered_files = vec![egui::HoveredFile::default(); paths.len()];
+        self.harness.run_steps(3);
+        let input = self.harness.input_mut();
+        input.hovered_files.clear();
+        paths.iter().for_each(|path| input.dropped_files.push(Arc::new(Dropped(path.to_path_buf()))));
         self.settle();
+    }
+
+    /// The variant table's rows, from the top.
+    pub fn rows(&self) -> Vec<String> {
+        let rows = self.harness.query_all_by_role(egui::Role::Row).filter_map(|row| row.accesskit_node().label());
+        rows.filter_map(|name| Some(name.strip_prefix("Variant ")?.to_owned())).collect()
+    }
+
+    pub fn plan(&self) -> &Plan {
+        &self.state().draft.file.plan
     }
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use egui::{Key, Modifiers, ViewportId};
+use egui_kittest::kittest::Queryable;
 use rgp_capture::window::bench::{Scene, View};
 
 use crate::desk::{Desk, Place};
@@ -81,6 +82,10 @@ fn the_header_never_covers_a_tab() {
     for width in (960..=1440).rev().step_by(40) {
         desk.harness.set_size(egui::vec2(width as f32, 720.0));
         desk.settle();
-        assert!(desk.control("Summary").rect().right() <= desk.control("Simulated").rect().left(), "at {width}");
+        assert!(
+            desk.harness.get_by_role_and_label(egui::Role::Tab, "Counters").rect().right()
+                <= desk.control("Simulated").rect().left(),
+            "at {width}"
+        );
     }
 }

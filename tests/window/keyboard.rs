@@ -18,6 +18,10 @@ fn a_sweep_is_typed_captured_and_exported() {
 
     desk.keys(Modifiers::COMMAND, Key::I);
     desk.assert_shows("tile-64 · Timing · attempt 1");
+    desk.control("Everything else that was recorded").focus();
+    desk.settle();
+    desk.keys(Modifiers::NONE, Key::Enter);
+    assert!(!desk.shows("Unknown"));
     let top = desk.control("Copy Target command").rect().top();
     desk.keys(Modifiers::NONE, Key::PageDown);
     desk.wait_until("the record scrolls", |desk| desk.control("Copy Target command").rect().top() < top);
@@ -49,6 +53,25 @@ fn enter_waits_for_the_path_to_be_looked_at_and_replaces_nothing() {
     desk.fill("File to write", taken.to_str().unwrap());
     desk.type_and_enter(".zip");
     assert!(place.path("taken.zip.zip").is_file());
+}
+
+#[test]
+fn a_new_plan_starts_in_program_and_enter_closes_what_help_opens() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&[], "");
+    desk.keys(Modifiers::COMMAND, Key::N);
+    desk.type_text("my-program");
+    assert_eq!(desk.plan().target.program, "my-program");
+
+    desk.keys(Modifiers::NONE, Key::F1);
+    desk.assert_shows("Page First capture");
+    desk.keys(Modifiers::NONE, Key::Enter);
+    assert!(!desk.shows("Page First capture"));
+    desk.click("Help");
+    desk.click("Keyboard shortcuts…");
+    desk.assert_shows("Undo an edit of the plan");
+    desk.keys(Modifiers::NONE, Key::Enter);
+    assert!(!desk.shows("Undo an edit of the plan"));
 }
 
 #[test]

@@ -1,10 +1,13 @@
 //! The real window, runner and simulator, clicked through without a display.
 
+#![cfg(not(all(windows, target_env = "gnu")))]
+
 mod capture;
 mod counters;
 mod desk;
 mod frames;
 mod history;
+mod keeping;
 mod keyboard;
 mod logs;
 mod picker;
@@ -12,3 +15,4 @@ mod plans;
 mod results;
 #[cfg(target_os = "linux")]
 mod snapshots;
+mod tuning;

@@ -24,6 +24,25 @@ fn a_first_capture_by_kernel_name_takes_three_clicks() {
 }
 
 #[test]
+fn choosing_a_program_and_pressing_capture_takes_the_costliest_kernel() {
+    let place = Place::new();
+    let mut desk = place.open(Start::Nothing);
+    desk.drop_file(&place.workload);
+    desk.click("Capture all");
+    desk.assert_shows("gemm<64, float> takes");
+}
+
+#[test]
+fn a_variant_whose_last_launch_is_chosen_gets_no_tick() {
+    let place = Place::new();
+    let variants = r#"variants: [(name: "long", args: ["--iters", "5"]), (name: "short", args: ["--iters", "2"])]"#;
+    let mut desk = place.open_plan(&[], &format!(r#"dispatch: Kernel(name: "reduce_sum", launch: 2), {variants}"#));
+    desk.click("List dispatches");
+    desk.click("Check every variant");
+    assert!(desk.shows("✕ short: ") && !desk.shows("✕ long: ") && !desk.shows("✓ short: "), "{:#?}", desk.texts());
+}
+
+#[test]
 fn capturing_with_no_dispatch_chosen_asks_for_one() {
     let place = Place::new();
     let mut desk = place.open_plan(&[], r#"dispatch: Kernel(name: "")"#);

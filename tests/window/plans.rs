@@ -87,6 +87,44 @@ fn a_sweep_makes_rows_and_their_commands_are_shown_first() {
 }
 
 #[test]
+fn a_plan_is_named_after_its_file_and_found_among_the_recent_ones() {
+    let place = Place::new();
+    let tiles = place.path("tiles.ron");
+    fs::rename(place.plan(&[], ""), &tiles).unwrap();
+    let mut desk = place.open(Start::Plan(tiles.clone()));
+    desk.click("Capture all");
+    let session = desk.session();
+    assert_eq!(session.name, "tiles");
+
+    desk.keys(Modifiers::COMMAND, Key::N);
+    desk.click("File");
+    let item = desk.texts().into_iter().find(|text| text.ends_with("tiles.ron")).unwrap();
+    desk.click(&item);
+    assert_eq!((&desk.state().draft.file.path, desk.session()), (&Some(tiles), session));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_located_rocm_or_lone_rgp_is_kept() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let place = Place::without_suite();
+    for (folder, name) in [("rocm/bin", "rocprofv3"), ("rgp", "RadeonGPUProfiler")] {
+        let program = place.path(folder).join(name);
+        fs::create_dir_all(place.path(folder)).unwrap();
+        fs::write(&program, "#!/bin/sh\n").unwrap();
+        fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    let mut desk = place.open(Start::Nothing);
+    desk.click("Use rocprofv3");
+    desk.drop_file(&place.path("rocm"));
+    assert_eq!(desk.state().settings.rocm, Some(place.path("rocm")));
+    assert!(!desk.state().lacks_tool());
+    desk.drop_file(&place.path("rgp"));
+    assert_eq!(desk.state().settings.rgp, Some(place.path("rgp")));
+}
+
+#[test]
 fn identical_variants_are_marked() {
     let desk = Place::new().open_plan(&[], r#"variants: [(name: "a"), (name: "b")]"#);
     desk.assert_shows("Same as b");
@@ -118,6 +156,7 @@ fn a_dropped_archive_installs_the_suite() {
     let mut desk = place.open(Start::Nothing);
     desk.drop_file(&place.path("RadeonDeveloperToolSuite-simulated"));
     desk.assert_shows("That is the simulator");
+    assert!(desk.state().is_simulated() && desk.state().settings.suite.is_none());
     desk.drop_file(&archive);
     desk.assert_shows("Suite 2026-10-02-1872");
     assert!(!desk.shows("Try the demo"));

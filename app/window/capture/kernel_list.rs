@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use egui::{Ui, vec2};
 use rgp_capture_core::model::dispatch_list::{DispatchList, KernelSummary};
-use rgp_capture_core::model::kernel_name::short_name;
+
 use rgp_capture_core::model::trace::Extent;
 use rgp_capture_core::model::words::{counted, extent};
 
+use super::kernel_names::telling_names;
 use crate::window::state::Listing;
 use crate::window::theme::{Tone, colors, font, size};
 use crate::window::widgets::{Column, Sort, Table, Text, full_text_ui, menu_item, note};
@@ -57,6 +58,8 @@ pub struct KernelList {
     /// The line that the user last went to, which may be one that picks nothing.
     cursor: Option<Line>,
     series: Vec<Option<usize>>,
+    /// Each kernel's, as it is shown.
+    names: Vec<String>,
     runtime: (usize, Figures),
     total_ns: Option<u64>,
 }
@@ -140,6 +143,7 @@ impl KernelList {
         let keeps_cursor = earlier.is_some_and(|earlier| earlier.chosen == wanted.chosen);
         let kernels = listing.list.kernels();
         if earlier.is_none() {
+            self.names = telling_names(kernels.iter().map(|kernel| kernel.name.as_str()));
             let mut own = 0..;
             self.series = kernels.iter().map(|kernel| if kernel.internal { None } else { own.next() }).collect();
             self.total_ns = listing.list.total_ns().filter(|ns| *ns > 0);
@@ -147,7 +151,7 @@ impl KernelList {
         let mut order: Vec<usize> = (0..kernels.len())
             .filter(|at| wanted.filter.is_empty() || kernels[*at].name.to_lowercase().contains(&wanted.filter))
             .collect();
-        sort_kernels(&mut order, kernels, wanted.sort);
+        sort_kernels(&mut order, kernels, &self.names, wanted.sort);
         let (runtime, own): (Vec<usize>, Vec<usize>) = order.into_iter().partition(|at| kernels[*at].internal);
         let of_runtime = || runtime.iter().map(|at| &kernels[*at]);
         self.runtime = (
@@ -200,7 +204,8 @@ impl KernelList {
                 Some((grid, _)) => format!("grid {}", extent(grid)),
                 None => "size unknown".to_owned(),
             },
-            _ => short_name(&kernel.name, 80),
+            Line::Kernel(at) => self.names[at].clone(),
+            Line::Runtime => String::new(),
         }
     }
 
@@ -253,9 +258,9 @@ fn kernel_of(list: &DispatchList, line: Line) -> Option<&KernelSummary> {
     }
 }
 
-fn sort_kernels(order: &mut [usize], kernels: &[KernelSummary], sort: Sort) {
+fn sort_kernels(order: &mut [usize], kernels: &[KernelSummary], names: &[String], sort: Sort) {
     match sort.column {
-        NAME => order.sort_by_cached_key(|at| short_name(&kernels[*at].name, 80).to_lowercase()),
+        NAME => order.sort_by_cached_key(|at| names[*at].to_lowercase()),
         LAUNCHES => order.sort_by_key(|at| kernels[*at].launches),
         FIRST => order.sort_by_key(|at| kernels[*at].first_index),
         _ => order.sort_by_key(|at| kernels[*at].total_ns),

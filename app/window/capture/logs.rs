@@ -3,18 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use egui::{Rect, Ui, UiBuilder};
-use rgp_capture_core::model::attempt::{Attempt, Preparation};
-use rgp_capture_core::model::cause::Exit;
+use rgp_capture_core::model::attempt::{Attempt, Preparation, PreparationKind};
+use rgp_capture_core::model::cause::{Cause, Exit};
 use rgp_capture_core::model::command::typed;
 use rgp_capture_core::model::plan::{Tool, Variables};
 use rgp_capture_core::process::log::{LogState, ProcessState};
 use rgp_capture_core::runner::{Activity, ActivityKind, Pane};
 use rgp_capture_core::store::session::file_in;
 
-use super::GAP;
 use crate::window::log_pane::{Live, Log, LogPane};
-use crate::window::state::{Row, Shown, State};
+use crate::window::state::{Shown, Slot, State};
 use crate::window::theme::Tone;
+use crate::window::theme::size::PANE_GAP as GAP;
 use crate::window::widgets::Splitter;
 
 const SPLITTER: Splitter = Splitter { name: "Width of the tool's log", usual_share: 0.5, side_by_side: true };
@@ -24,10 +24,10 @@ pub enum Exhibit<'a> {
     /// Running now, or a run outside the session that has just ended.
     Activity(&'a Activity),
     /// With its place in the capture's attempts.
-    Attempt(&'a Row, usize, &'a Attempt),
+    Attempt(&'a Slot, usize, &'a Attempt),
     Preparation(&'a Preparation),
-    /// A row that has never run.
-    Planned(&'a Row),
+    /// It has never run.
+    Planned(&'a Slot),
     Nothing,
 }
 
@@ -36,12 +36,24 @@ impl<'a> Exhibit<'a> {
         match self {
             Self::Attempt(..) | Self::Preparation(_) => state.session_tool(),
             Self::Activity(_) if state.latest_capture().is_some() => state.session_tool(),
-            Self::Activity(_) | Self::Planned(_) | Self::Nothing => state.draft.file.plan.tool(),
+            Self::Activity(_) | Self::Planned(_) | Self::Nothing => state.tool(),
         }
     }
 
+    /// The build or check whose log this is, if it is one's.
+    pub fn step(&self) -> Option<PreparationKind> {
+        let kind = match self {
+            Self::Activity(Activity { kind: ActivityKind::Preparation(kind), .. }) => *kind,
+            Self::Preparation(run) => run.kind,
+            Self::Attempt(.., attempt) if attempt.cause() == Some(Cause::BuildFailed) => PreparationKind::Build,
+            Self::Attempt(.., attempt) if attempt.cause() == Some(Cause::CheckFailed) => PreparationKind::Check,
+            _ => return None,
+        };
+        matches!(kind, PreparationKind::Build | PreparationKind::Check).then_some(kind)
+    }
+
     pub fn of(state: &'a State) -> Self {
-        let row = state.selected_row().and_then(|at| state.rows.all.get(at));
+        let row = state.selected_slot();
         let running = state.activity.as_ref().filter(|_| state.job.is_some());
         let wanted = match (&state.shown, &state.activity) {
             (Shown::Preparation(at), _) => {
@@ -156,7 +168,7 @@ impl Logs {
     pub fn ui(&mut self, ui: &mut Ui, state: &State, exhibit: &Exhibit) {
         let target_title = match exhibit {
             Exhibit::Activity(Activity { kind: ActivityKind::Program, .. }) => "Program",
-            _ => "Target",
+            _ => exhibit.step().map_or("Target", PreparationKind::title),
         };
         self.sides_ui(ui, sides(state, exhibit), exhibit.tool(state), target_title);
     }
@@ -181,6 +193,10 @@ impl Logs {
 
 fn sides(state: &State, exhibit: &Exhibit) -> (Side, Side) {
     let no_tool = || Side::saying("Nothing is captured in this run.");
+    let of_preparation = |run: &Preparation| {
+        let log = state.session_file(Some(&run.target_log));
+        (no_tool(), Side::recorded(log, &Variables::new(), &run.target_command, run.target_exit))
+    };
     let waiting = || {
         (
             Side::saying("The capture tool's output appears here, live."),
@@ -192,16 +208,16 @@ fn sides(state: &State, exhibit: &Exhibit) -> (Side, Side) {
             let side = |pane| Side::of_pane(pane, state.job.is_some());
             (activity.tool.as_ref().map_or_else(no_tool, side), side(&activity.target))
         }
-        Exhibit::Attempt(_, _, attempt) => Side::of_attempt(attempt, |log| state.session_file(log)),
-        Exhibit::Preparation(run) => (
-            no_tool(),
-            Side::recorded(
-                state.session_file(Some(&run.target_log)),
-                &Variables::new(),
-                &run.target_command,
-                run.target_exit,
-            ),
-        ),
+        Exhibit::Attempt(_, _, attempt) => {
+            // An attempt that a build, check or probe failed has that run's log, and so its command.
+            let runs = state.session.iter().flat_map(|session| &session.preparations);
+            let mut runs = runs.filter(|_| attempt.logs.tool.is_none());
+            match runs.find(|run| Some(&run.target_log) == attempt.logs.target.as_ref()) {
+                Some(run) => of_preparation(run),
+                None => Side::of_attempt(attempt, |log| state.session_file(log)),
+            }
+        }
+        Exhibit::Preparation(run) => of_preparation(run),
         Exhibit::Planned(row) => {
             let (mut tool, mut target) = waiting();
             if let Some(planned) = state

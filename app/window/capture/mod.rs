@@ -2,12 +2,15 @@
 
 mod form;
 mod kernel_list;
+mod kernel_names;
 mod logs;
+mod modes;
+mod options;
 mod picker;
 mod run_card;
 mod status;
+mod table;
 mod toolbar;
-mod variants;
 
 use egui::{Frame, Margin, Panel, Rect, ScrollArea, Ui};
 
@@ -15,28 +18,34 @@ use self::logs::Exhibit;
 pub use self::logs::Logs;
 use self::picker::Picker;
 pub use self::status::verdict;
-use super::action::Action;
-use super::dialogs::Dialog;
+use self::table::VariantTable;
+use super::action::{Action, Dialog};
 use super::state::{Footing, State};
 use super::theme::{colors, size};
 use super::widgets::{Button, Splitter, settle_size};
 
 const TABLE_SPLITTER: Splitter =
-    Splitter { name: "Height of the variant table", usual_share: 0.4, side_by_side: false };
-/// Between the table, the run's card and the logs.
-const GAP: f32 = 10.0;
+    Splitter { name: "Height of the variant table", usual_share: 0.45, side_by_side: false };
+/// The least of a wide window that the form takes.
+const SIDEBAR_SHARE: f32 = 0.22;
 /// What the toolbar's buttons need.
 const LEAST_MAIN_WIDTH: f32 = 640.0;
 
 pub struct CaptureTab {
     picker: Picker,
+    table: VariantTable,
     logs: Logs,
     sidebar_width: f32,
 }
 
 impl Default for CaptureTab {
     fn default() -> Self {
-        Self { picker: Picker::default(), logs: Logs::default(), sidebar_width: size::SIDEBAR }
+        Self {
+            picker: Picker::default(),
+            table: VariantTable::default(),
+            logs: Logs::default(),
+            sidebar_width: size::SIDEBAR,
+        }
     }
 }
 
@@ -50,9 +59,10 @@ impl CaptureTab {
     }
 
     pub fn sidebar_ui(&mut self, ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
-        let widest = (ui.available_width() - LEAST_MAIN_WIDTH).max(size::SIDEBAR - 12.0);
+        let narrowest = (ui.available_width() * SIDEBAR_SHARE).round().max(size::SIDEBAR - 12.0);
+        let widest = (ui.available_width() - LEAST_MAIN_WIDTH).max(narrowest);
         let panel = Panel::left("plan").frame(Frame::new().fill(colors(ui).surface)).resizable(true);
-        let shown = panel.default_size(size::SIDEBAR).size_range(size::SIDEBAR - 12.0..=widest).show(ui, |ui| {
+        let shown = panel.default_size(size::SIDEBAR).size_range(narrowest..=widest).show(ui, |ui| {
             let margins = |top: f32| {
                 Frame::new()
                     .inner_margin(Margin { top: top as i8, ..Margin::symmetric(size::MARGIN as i8, size::GAP as i8) })
@@ -61,7 +71,7 @@ impl CaptureTab {
                 ui,
                 |ui| {
                     form::problem_ui(ui, state, actions);
-                    Action::Show(Dialog::Commands(0)).button(
+                    Action::Show(Dialog::Commands).button(
                         ui,
                         Button::quiet("▸ Commands that will run").name("Commands that will run"),
                         state,
@@ -75,9 +85,9 @@ impl CaptureTab {
                     form::footing_ui(ui, state, actions);
                     ui.add_enabled_ui(state.draft.footing != Footing::Foreign, |ui| {
                         form::target_ui(ui, state);
-                        form::modes_ui(ui, state, actions);
+                        modes::modes_ui(ui, state, actions);
                         self.picker.ui(ui, state, actions);
-                        form::options_ui(ui, state);
+                        options::options_ui(ui, state);
                     });
                     form::remarks_ui(ui, state);
                 });
@@ -87,17 +97,17 @@ impl CaptureTab {
     }
 
     pub fn ui(&mut self, ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
-        ui.spacing_mut().item_spacing.y = GAP;
+        ui.spacing_mut().item_spacing.y = size::PANE_GAP;
         toolbar::toolbar_ui(ui, state, actions);
         let whole = ui.available_rect_before_wrap();
-        variants::table_ui(ui, state, whole.height() * TABLE_SPLITTER.share(ui), actions);
+        let picked = self.table.ui(ui, state, whole.height() * TABLE_SPLITTER.share(ui), actions);
         let below = ui.cursor().top();
-        TABLE_SPLITTER.show(ui, Rect::from_x_y_ranges(whole.x_range(), below - GAP..=below), whole);
+        TABLE_SPLITTER.show(ui, Rect::from_x_y_ranges(whole.x_range(), below - size::PANE_GAP..=below), whole);
 
         let exhibit = Exhibit::of(state);
         let chosen = run_card::run_card_ui(ui, state, &exhibit, actions);
         self.logs.ui(ui, state, &exhibit);
-        if let Some(shown) = chosen {
+        if let Some(shown) = chosen.or(picked) {
             state.shown = shown;
             ui.request_repaint();
         }

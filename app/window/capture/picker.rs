@@ -10,8 +10,7 @@ use rgp_capture_core::model::trace::Extent;
 use rgp_capture_core::model::words::{counted, extent};
 
 use super::kernel_list::KernelList;
-use crate::window::action::Action;
-use crate::window::dialogs::Dialog;
+use crate::window::action::{Action, Dialog};
 use crate::window::state::{Findings, Listing, State};
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{
@@ -19,7 +18,8 @@ use crate::window::widgets::{
     split_row,
 };
 
-const KINDS: [(&str, &str); 4] = [
+const KINDS: [(&str, &str); 5] = [
+    ("Auto", "The costliest kernel that is not the runtime's, after its first launch"),
     ("Kernel", "A launch of a kernel, found by name in each variant"),
     ("Index", "A dispatch by its number in the whole run"),
     ("After line", "The next dispatch after the target prints some text"),
@@ -31,15 +31,16 @@ const MOST_MATCHES_SHOWN: usize = 6;
 pub struct Picker {
     kernels: KernelList,
     /// The last selector of each kind, so that a look at another kind loses nothing.
-    earlier: [Option<Selector>; 4],
+    earlier: [Option<Selector>; KINDS.len()],
 }
 
 fn kind_of(selector: &Selector) -> usize {
     match selector {
-        Selector::Auto | Selector::Kernel { .. } => 0,
-        Selector::Index { .. } => 1,
-        Selector::AfterLine { .. } => 2,
-        Selector::Manual { .. } => 3,
+        Selector::Auto => 0,
+        Selector::Kernel { .. } => 1,
+        Selector::Index { .. } => 2,
+        Selector::AfterLine { .. } => 3,
+        Selector::Manual { .. } => 4,
     }
 }
 
@@ -63,6 +64,7 @@ impl Picker {
         let selector = &mut state.draft.file.plan.dispatch;
         match &listing {
             Some(listing) => self.listing_ui(ui, listing, &findings, selector),
+            None if *selector == Selector::Auto => {}
             None => drop(note(
                 ui,
                 Tone::Muted,
@@ -93,9 +95,10 @@ impl Picker {
         };
         let (count, kernel) = (selector.count(), selector.kernel().map(str::to_owned));
         let next = self.earlier[kind].take().unwrap_or_else(|| match kind {
-            0 => Selector::Kernel { name: kernel.unwrap_or_default(), launch: 1, count, grid: None },
-            1 => Selector::Index { start: 1, count },
-            2 => Selector::AfterLine { text: String::new(), count, kernel },
+            0 => Selector::Auto,
+            1 => Selector::Kernel { name: kernel.unwrap_or_default(), launch: 1, count, grid: None },
+            2 => Selector::Index { start: 1, count },
+            3 => Selector::AfterLine { text: String::new(), count, kernel },
             _ => Selector::Manual { count, kernel },
         });
         self.earlier[current] = Some(std::mem::replace(selector, next));
@@ -220,7 +223,11 @@ fn fields_ui(ui: &mut Ui, selector: &mut Selector, launches: Option<u64>) {
             form_row(ui, "Count", |ui| count_ui(ui, count));
         }
         Selector::Auto => {
-            note(ui, Tone::Muted, "Takes the costliest kernel, after its first launch.");
+            note(
+                ui,
+                Tone::Muted,
+                "Takes the costliest kernel, after its first launch. Pick from the list for another.",
+            );
         }
         Selector::Manual { count, kernel } => {
             expected_ui(ui, kernel);
@@ -251,19 +258,12 @@ fn spot_ui(ui: &mut Ui, listing: &Listing, findings: &Findings, state: &State, a
                     sizes.unwrap_or_default()
                 ),
             );
-            let has_lasted = state.session.as_ref().is_some_and(|session| listing.was_captured(&spot.aim, session));
-            let mut cautions =
-                spot.cautions.iter().filter(|caution| !(caution.offers(Remedy::Handshake) && has_lasted));
+            let mut cautions = spot.cautions.iter();
             for caution in cautions.clone() {
                 note(ui, Tone::Warning, &format!("⚠ {}", caution.text));
             }
             if cautions.any(|caution| caution.offers(Remedy::Handshake)) {
-                Action::Show(Dialog::Handshake { python: false }).button(
-                    ui,
-                    Button::link("Handshake snippet"),
-                    state,
-                    actions,
-                );
+                Action::Show(Dialog::Handshake).button(ui, Button::link("Handshake snippet"), state, actions);
             }
         }
     }
@@ -284,14 +284,17 @@ fn matches_ui(ui: &mut Ui, findings: &Findings, state: &State, actions: &mut Vec
         ui.spacing_mut().item_spacing.y = 3.0;
         for (variant, found) in findings.matches.iter().take(MOST_MATCHES_SHOWN) {
             let (tone, text) = match found {
-                Ok(aim) => (
-                    Tone::Muted,
-                    format!(
-                        "✓ {variant}: dispatch {}, {}",
-                        aim.index.unwrap_or_default(),
-                        short_name(aim.kernel.as_deref().unwrap_or_default(), 80)
-                    ),
-                ),
+                Ok(spot) => {
+                    let index = spot.aim.index.unwrap_or_default();
+                    let kernel = short_name(spot.aim.kernel.as_deref().unwrap_or_default(), 80);
+                    match spot.cautions.first() {
+                        None => (Tone::Muted, format!("✓ {variant}: dispatch {index}, {kernel}")),
+                        Some(it) if spot.is_last && it.offers(Remedy::Handshake) => {
+                            (Tone::Bad, format!("✕ {variant}: dispatch {index} is its last. {}", it.text))
+                        }
+                        Some(it) => (Tone::Warning, format!("⚠ {variant}: dispatch {index}, {kernel}. {}", it.text)),
+                    }
+                }
                 Err(reason) => (Tone::Bad, format!("✕ {variant}: {reason}")),
             };
             Text::new(&text).tone(tone).show(ui);

@@ -5,21 +5,24 @@ use std::time::{Duration, Instant};
 
 use egui::{Margin, Ui};
 use rgp_capture_core::model::attempt::{Attempt, PreparationKind};
-use rgp_capture_core::model::cause::Stage;
+use rgp_capture_core::model::cause::{Cause, Stage};
 use rgp_capture_core::model::words::local_time;
 use rgp_capture_core::runner::{Activity, ActivityKind};
 use rgp_capture_core::tools::machine::Awaiting;
 
 use super::logs::Exhibit;
-use crate::window::action::Action;
-use crate::window::dialogs::{Dialog, traced_in_a_line};
-use crate::window::state::{LiveJob, Purpose, Row, Shown, State};
+use crate::window::action::{Action, Dialog};
+use crate::window::dialogs::traced_in_a_line;
+use crate::window::remedies::remedies_ui;
+use crate::window::state::{LiveJob, Purpose, Shown, Slot, State};
 use crate::window::theme::{Tone, size};
-use crate::window::widgets::{Button, Step, Text, card, link, menu, menu_item, split_row, stage_indicator, status};
+use crate::window::widgets::{
+    Button, Step, Text, card, link, menu, menu_item, note, split_row, stage_indicator, status,
+};
 
 /// Returns another run to show, if one was chosen.
 pub fn run_card_ui(ui: &mut Ui, state: &State, exhibit: &Exhibit, actions: &mut Vec<Action>) -> Option<Shown> {
-    let row = state.selected_row().and_then(|at| state.rows.all.get(at));
+    let row = state.selected_slot();
     let mut chosen = None;
     card(ui).inner_margin(Margin::symmetric(size::PAD as i8, size::TIGHT as i8)).show(ui, |ui| {
         ui.take_available_width();
@@ -31,7 +34,7 @@ pub fn run_card_ui(ui: &mut Ui, state: &State, exhibit: &Exhibit, actions: &mut 
                 Some(row) => menu(
                     &Button::quiet(format!("{run} ▾"))
                         .name("Choose the run to show")
-                        .hint("Earlier attempts, probes and warm-ups")
+                        .hint("Other attempts, builds, checks, probes and warm-ups")
                         .show(ui),
                     |ui| chosen = runs_menu_ui(ui, state, row),
                 ),
@@ -62,8 +65,8 @@ pub fn run_card_ui(ui: &mut Ui, state: &State, exhibit: &Exhibit, actions: &mut 
     chosen
 }
 
-fn names(state: &State, exhibit: &Exhibit, row: Option<&Row>) -> (String, String) {
-    let of_row = |row: &Row| format!("{} · {}", row.variant, row.mode.title());
+fn names(state: &State, exhibit: &Exhibit, row: Option<&Slot>) -> (String, String) {
+    let of_row = |row: &Slot| format!("{} · {}", row.variant, row.mode.title());
     match *exhibit {
         Exhibit::Activity(Activity { kind, name, .. }) => match kind {
             ActivityKind::Attempt { attempt, .. } => {
@@ -92,8 +95,9 @@ fn names(state: &State, exhibit: &Exhibit, row: Option<&Row>) -> (String, String
     }
 }
 
-fn runs_menu_ui(ui: &mut Ui, state: &State, row: &Row) -> Option<Shown> {
+fn runs_menu_ui(ui: &mut Ui, state: &State, row: &Slot) -> Option<Shown> {
     let mut chosen = None;
+    let recorded = &state.capture_of(row)?.variant;
     for (at, attempt) in state.capture_of(row)?.attempts.iter().enumerate() {
         let glyph = if attempt.is_good() { Tone::Good } else { Tone::Bad }.glyph();
         let verdict: String = attempt.verdict().chars().take(70).collect();
@@ -101,8 +105,7 @@ fn runs_menu_ui(ui: &mut Ui, state: &State, row: &Row) -> Option<Shown> {
             chosen = Some(Shown::Capture { variant: row.variant.clone(), mode: row.mode, attempt: Some(at) });
         }
     }
-    for (at, run) in
-        state.session.as_ref()?.preparations.iter().enumerate().filter(|(_, run)| run.variant == row.variant)
+    for (at, run) in state.session.as_ref()?.preparations.iter().enumerate().filter(|(_, run)| run.variant == *recorded)
     {
         if menu_item(ui, &format!("{} run at {}", run.kind.title(), local_time(run.started)), None, None) {
             chosen = Some(Shown::Preparation(at));
@@ -116,12 +119,17 @@ fn runs_menu_ui(ui: &mut Ui, state: &State, row: &Row) -> Option<Shown> {
 
 fn stages_ui(ui: &mut Ui, state: &State, exhibit: &Exhibit) {
     let (reached, step) = match (exhibit, &state.job) {
+        _ if exhibit.step().is_some() => return,
         (Exhibit::Activity(Activity { kind: ActivityKind::Attempt { .. }, .. }), Some(job)) => match job.progress.stage
         {
             Stage::Verified => (Stage::Verified, Step::Done),
+            stage if job.is_stopping => (stage, Step::Stopped),
             stage => (stage, if job.has_verdict && stage < Stage::Saved { Step::Failed } else { Step::Current }),
         },
         (Exhibit::Attempt(.., attempt), _) if attempt.cause().is_none() => (Stage::Verified, Step::Done),
+        (Exhibit::Attempt(.., attempt), _) if attempt.cause() == Some(Cause::Interrupted) => {
+            (attempt.stage, Step::Stopped)
+        }
         (Exhibit::Attempt(.., attempt), _) => (attempt.stage, Step::Failed),
         (Exhibit::Activity(Activity { kind: ActivityKind::Program, .. }), _) => return,
         _ => (Stage::Starting, Step::Ahead),
@@ -136,7 +144,15 @@ fn stages_ui(ui: &mut Ui, state: &State, exhibit: &Exhibit) {
         std::cmp::Ordering::Equal => step,
         std::cmp::Ordering::Greater => Step::Ahead,
     };
-    stage_indicator(ui, &stages.iter().map(|stage| (stage.title(), step_of(*stage))).collect::<Vec<_>>());
+    let title = |stage: Stage| match (step_of(stage), stage) {
+        (Step::Stopped, _) => "Stopped",
+        (Step::Failed, Stage::Armed) => "Not armed",
+        (Step::Failed, Stage::Connected) => "Not connected",
+        (Step::Failed, Stage::Saved) => "Not saved",
+        (Step::Failed, Stage::Verified) => "Not verified",
+        _ => stage.title(),
+    };
+    stage_indicator(ui, &stages.iter().map(|stage| (title(*stage), step_of(*stage))).collect::<Vec<_>>());
 }
 
 fn explanation(state: &State, exhibit: &Exhibit) -> String {
@@ -145,7 +161,7 @@ fn explanation(state: &State, exhibit: &Exhibit) -> String {
         Exhibit::Preparation(run) => ActivityKind::Preparation(run.kind),
         _ if state.job.is_some() => return "Waiting for its turn.".to_owned(),
         _ if !state.draft.has_program() => {
-            return "Choose your program on the left, then list its dispatches and pick a kernel.".to_owned();
+            return "Choose your program on the left, then press Capture all.".to_owned();
         }
         _ if state.draft.lacks_dispatch() => {
             return "List the dispatches on the left, and pick a kernel.".to_owned();
@@ -216,30 +232,46 @@ fn awaiting_ui(ui: &mut Ui, state: &State, job: &LiveJob, actions: &mut Vec<Acti
 fn verdict_ui(
     ui: &mut Ui,
     state: &State,
-    row: &Row,
+    row: &Slot,
     at: usize,
     attempt: &Attempt,
     actions: &mut Vec<Action>,
     chosen: &mut Option<Shown>,
 ) {
-    let left = |ui: &mut Ui| match (attempt.failure().map(|failure| &failure.advice), attempt.notes.first()) {
-        (Some(advice), _) => drop(Text::new(advice).show(ui)),
-        (None, _) if !attempt.is_good() => drop(status(ui, Tone::Warning, &attempt.verdict())),
-        (None, note) => {
-            let most = ui.available_width() * if note.is_some() { 0.6 } else { 1.0 };
-            Text::new(&traced_in_a_line(&attempt.traced)).muted().most_width(most).show(ui);
-            note.into_iter().for_each(|note| drop(status(ui, Tone::Warning, note)));
-        }
-    };
-    split_row(ui, size::CONTROL, left, |ui| {
-        if let Some(dialog) = Dialog::attempt(state, row, Some(at)) {
-            Action::Show(dialog).button(
+    let mut links = Vec::new();
+    let mut links_ui = |ui: &mut Ui| {
+        if let Some(capture) = row.capture {
+            Action::Show(Dialog::Attempt { capture, attempt: at }).button(
                 ui,
-                Button::link(if attempt.failure().is_some() { "Read all" } else { "Details" }),
+                Button::link("Details"),
                 state,
-                actions,
+                &mut links,
             );
         }
         back_ui(ui, state, chosen);
-    });
+    };
+    if let Some(failure) = attempt.failure() {
+        ui.spacing_mut().interact_size.y = 0.0;
+        ui.add_space(size::TIGHT);
+        ui.horizontal_wrapped(|ui| {
+            if failure.cause != Cause::Interrupted {
+                note(ui, Tone::Bad, &format!("{}.", failure.detail.trim_end_matches('.')));
+            }
+            note(ui, Tone::Plain, &failure.advice);
+            remedies_ui(ui, &failure.remedies, state, actions);
+            links_ui(ui);
+        });
+        ui.add_space(size::TIGHT);
+    } else {
+        let left = |ui: &mut Ui| match attempt.notes.first() {
+            _ if !attempt.is_good() => drop(status(ui, Tone::Warning, &attempt.verdict())),
+            note => {
+                let most = ui.available_width() * if note.is_some() { 0.6 } else { 1.0 };
+                Text::new(&traced_in_a_line(&attempt.traced)).muted().most_width(most).show(ui);
+                note.into_iter().for_each(|note| drop(status(ui, Tone::Warning, note)));
+            }
+        };
+        split_row(ui, size::CONTROL, left, links_ui);
+    }
+    actions.append(&mut links);
 }

@@ -1,4 +1,4 @@
-//! A row's status in words: what is happening to it now, or else how it last went.
+//! The status of a slot or a row in words: what is happening to it now, or else how it last went.
 
 use egui::Ui;
 use rgp_capture_core::model::attempt::PreparationKind;
@@ -8,13 +8,13 @@ use rgp_capture_core::runner::ActivityKind;
 
 use rgp_capture_core::tools::machine::{Awaiting, Dump};
 
-use crate::window::state::{LiveJob, Row, State};
+use crate::window::state::{LiveJob, Row, Slot, State};
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{Text, progress_bar, status};
 
 const BAR_WIDTH: f32 = 110.0;
 
-pub struct RowStatus<'a> {
+pub struct Progress<'a> {
     pub tone: Tone,
     pub text: String,
     dump: Option<&'a Dump>,
@@ -22,24 +22,51 @@ pub struct RowStatus<'a> {
     pub is_in_hand: bool,
 }
 
-impl<'a> RowStatus<'a> {
-    pub fn of(state: &'a State, row: &Row) -> Self {
-        if let Some(live) = state.job.as_ref().and_then(|job| Self::live(state, job, row)) {
+impl<'a> Progress<'a> {
+    pub fn of(state: &'a State, slot: &Slot) -> Self {
+        if let Some(live) = state.job.as_ref().and_then(|job| Self::live(state, job, slot)) {
             return live;
         }
-        let (mut tone, mut text) =
-            state.capture_of(row).map_or_else(|| (Tone::Muted, "Not captured yet".to_owned()), verdict);
-        if row.is_retired && state.capture_of(row).is_some_and(|capture| !capture.retired) {
+        let capture = state.capture_of(slot);
+        let (mut tone, mut text) = capture.map_or_else(|| (Tone::Muted, "Not captured yet".to_owned()), verdict);
+        if slot.is_retired && capture.is_some_and(|capture| !capture.retired) {
             tone = Tone::Warning;
             text += ", no longer in the plan";
         }
         Self { tone, text, dump: None, is_in_hand: false }
     }
 
-    fn live(state: &'a State, job: &'a LiveJob, row: &Row) -> Option<Self> {
-        let at = row.capture.filter(|at| job.will_take(*at))?;
+    /// That of the slot which most needs a look, with that slot. Of good ones it is the one with most in its trace.
+    pub fn of_row(state: &'a State, row: &'a Row) -> Option<(&'a Slot, Self)> {
+        let mut all: Vec<_> = row.slots.iter().map(|slot| (slot, Self::of(state, slot))).collect();
+        let is_unanimous = all.windows(2).all(|pair| pair[0].1.text == pair[1].1.text);
+        all.sort_by_key(|(slot, it)| {
+            let urgency = [Tone::Active, Tone::Bad, Tone::Warning, Tone::Muted, Tone::Good];
+            let has_less = it.tone == Tone::Good && !slot.mode.traces_instructions();
+            (urgency.iter().position(|tone| *tone == it.tone), has_less)
+        });
+        let (slot, mut chief) = all.into_iter().next()?;
+        let left_out = state.measured().and_then(|measured| measured.variant(row)?.left_out.as_ref());
+        match (chief.tone, &row.twin, left_out) {
+            (Tone::Good | Tone::Muted, Some(twin), _) if !chief.is_in_hand => chief.warn(format!("Same as {twin}")),
+            (Tone::Good, _, Some(reason)) => chief.warn(format!("Not ranked: {reason}")),
+            (Tone::Bad | Tone::Warning, ..) if !is_unanimous => {
+                chief.text.insert_str(0, &format!("{}: ", slot.mode.title()))
+            }
+            _ => {}
+        }
+        Some((slot, chief))
+    }
+
+    fn warn(&mut self, text: String) {
+        self.tone = Tone::Warning;
+        self.text = text;
+    }
+
+    fn live(state: &'a State, job: &'a LiveJob, slot: &Slot) -> Option<Self> {
+        let at = slot.capture.filter(|at| job.will_take(*at))?;
         let says = |tone, text: &str| Self { tone, text: text.to_owned(), dump: None, is_in_hand: true };
-        let activity = state.activity.as_ref().filter(|activity| activity.name == row.variant && !job.has_verdict);
+        let activity = state.activity.as_ref().filter(|activity| activity.name == slot.variant && !job.has_verdict);
         Some(match activity.map(|activity| activity.kind) {
             Some(ActivityKind::Preparation(PreparationKind::Build)) => says(Tone::Active, "Building"),
             Some(ActivityKind::Preparation(PreparationKind::Check)) => says(Tone::Active, "Checking"),
@@ -74,11 +101,24 @@ fn doing(job: &LiveJob) -> &'static str {
     }
 }
 
+fn capitalised(mut text: String) -> String {
+    if let Some(first) = text.get_mut(..1) {
+        first.make_ascii_uppercase();
+    }
+    text
+}
+
 pub fn verdict(capture: &Capture) -> (Tone, String) {
     let result = capture.result();
     let (tone, start) = match (result.status, result.failure()) {
         _ if capture.attempts.is_empty() => return (Tone::Muted, "Not captured yet".to_owned()),
-        (Status::Captured, _) => (if result.is_plain() { Tone::Good } else { Tone::Warning }, "Captured"),
+        // Its passes are no news.
+        _ if result.is_plain() && !result.is_from_earlier_attempt => return (Tone::Good, "Captured".to_owned()),
+        (Status::Captured, _) if capture.is_outdated() => {
+            return (Tone::Warning, capitalised(result.marks().join(", ")));
+        }
+        (Status::Cancelled, _) => (Tone::Warning, "Stopped"),
+        (Status::Captured, _) => (Tone::Warning, "Captured"),
         (Status::Failed, Some(failure)) => (Tone::Bad, failure.detail.as_str()),
         (_, Some(failure)) => (Tone::Warning, failure.detail.as_str()),
         (_, None) => (Tone::Warning, "Unfinished"),

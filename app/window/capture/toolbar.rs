@@ -6,7 +6,7 @@ use rgp_capture_core::model::words::counted;
 use crate::window::action::Action;
 
 use crate::window::exchange::export_button_ui;
-use crate::window::state::{Purpose, State};
+use crate::window::state::{Owed, Purpose, State};
 use crate::window::theme::size;
 use crate::window::widgets::{Button, Text, split_row};
 
@@ -18,18 +18,15 @@ pub fn toolbar_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
             state,
             actions,
         );
-        let owed = match (&state.job, &state.session) {
-            (Some(job), _) => job.failed,
-            (None, Some(_)) => state.rows.owed,
-            (None, None) => 0,
-        };
-        let rerun = Button::new(if owed > 0 { format!("Rerun failed ({owed})") } else { "Rerun failed".to_owned() });
-        Action::RerunFailed.button(
-            ui,
-            rerun.hint("Captures the rows without a good trace, with the plan as it is now"),
-            state,
-            actions,
-        );
+        let owed = if state.job.is_none() && state.session.is_some() { state.rows.owed } else { 0 };
+        let rerun = Button::new(match state.rows.why_owed.filter(|_| owed > 0) {
+            Some(Owed::Unfinished) => format!("Resume ({owed})"),
+            Some(Owed::Failed) => format!("Rerun failed ({owed})"),
+            Some(Owed::Missing) => format!("Capture the rest ({owed})"),
+            None => "Rerun failed".to_owned(),
+        });
+        let rerun = rerun.hint("Takes what has no good trace, with the plan as it is now");
+        Action::RerunFailed.button(ui, rerun, state, actions);
         let stop = match &state.job {
             Some(job) if job.is_stopping => {
                 Button::danger("■ Kill").name("Kill").hint("Ends the tool and the target at once")
@@ -59,10 +56,14 @@ fn summary(state: &State) -> String {
             let begun = job.attempts_begun();
             let running = (done < begun).then(|| "1 running".to_owned());
             let waiting = (begun < total).then(|| format!("{} waiting", total - begun));
-            let parts = [format!("{} captured", rows.captured)].into_iter().chain(failed).chain(running).chain(waiting);
+            let parts = [format!("{} done", counted(done.saturating_sub(job.failed), "run"))]
+                .into_iter()
+                .chain(failed)
+                .chain(running)
+                .chain(waiting);
             parts.collect::<Vec<_>>().join(" · ")
         }
-        _ if state.session.is_some() => rows.tally.clone(),
-        _ => format!("{} planned", counted(rows.all.len(), "capture")),
+        _ if state.session.is_some() => rows.standing.tally.clone(),
+        _ => format!("{} planned", counted(rows.slots, "capture")),
     }
 }

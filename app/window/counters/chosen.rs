@@ -1,15 +1,15 @@
 //! The plan's presets and counters, and the passes they take.
 
-use egui::{Role, ScrollArea, Sense, Ui, vec2};
+use egui::{ScrollArea, Sense, Ui, vec2};
 use rgp_capture_core::counters::{Counters, PassPlan, Preset, RequestError};
 use rgp_capture_core::model::plan::{Mode, Plan, Tool};
 use rgp_capture_core::model::words::counted;
 
 use super::passes;
 use crate::window::theme::{Tone, size};
-use crate::window::widgets::{Button, Segment, Text, banner, chip, note, page_keys, segmented, split_row};
+use crate::window::widgets::{Button, Segment, Text, banner, chip, note, page_keys, split_row, toggles};
 
-const PRESETS_WIDTH: f32 = 360.0;
+const PRESETS_WIDTH: f32 = 420.0;
 
 /// No names means speed of light.
 pub fn contains(names: &[String], name: &str) -> bool {
@@ -47,7 +47,7 @@ impl Chosen {
         &self.planned.get_or_insert_with(|| (names.to_vec(), PassPlan::new(counters, names))).1
     }
 
-    pub fn ui(&mut self, ui: &mut Ui, counters: &Counters, plan: &mut Plan) {
+    pub fn ui(&mut self, ui: &mut Ui, counters: &Counters, plan: &mut Plan, tool: Tool) {
         let planned = self.planned(counters, &plan.counters);
         let cost = planned.as_ref().ok().map(|planned| {
             let passes = planned.passes.len();
@@ -62,7 +62,7 @@ impl Chosen {
 
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             names_ui(ui, &mut plan.counters);
-            unused_ui(ui, plan);
+            unused_ui(ui, plan, tool);
             match planned {
                 Ok(planned) => {
                     planned.notes().iter().for_each(|text| drop(note(ui, Tone::Muted, text)));
@@ -81,7 +81,7 @@ fn presets_ui(ui: &mut Ui, names: &mut Vec<String>) {
         is_on: contains(names, preset.name()),
         hint: preset.question(),
     });
-    if let Some(preset) = segmented(ui, Role::CheckBox, &segments).and_then(|at| Preset::ALL.get(at)) {
+    if let Some(preset) = toggles(ui, &segments).and_then(|at| Preset::ALL.get(at)) {
         toggle(names, preset.name());
     }
 }
@@ -104,8 +104,8 @@ fn names_ui(ui: &mut Ui, names: &mut Vec<String>) {
 }
 
 /// Says so when the plan would not collect what is chosen here.
-fn unused_ui(ui: &mut Ui, plan: &mut Plan) {
-    let (message, remedy) = match plan.tool() {
+fn unused_ui(ui: &mut Ui, plan: &mut Plan, tool: Tool) {
+    let (message, remedy) = match tool {
         Tool::Panel => ("The plan uses the panel, which has a fixed set of counters.", "Use rocprofv3"),
         Tool::Rocprof if plan.modes.contains(&Mode::Counters) => return,
         Tool::Rocprof => ("The plan's modes do not include Counters.", "Add Counters mode"),

@@ -50,7 +50,8 @@ impl CountersTab {
             .chain(surveyed)
             .find_map(|system| system.architecture.clone());
         let architecture = architecture.as_deref();
-        self.update(ui.ctx(), state.workbench().suite.as_deref(), architecture);
+        self.update(ui.ctx(), state.workbench().rocm_folder(&state.settings), architecture);
+        let tool = state.tool();
         let plan = &mut state.draft.file.plan;
         if self.catalogue.is_none() {
             return self.empty_ui(ui, actions);
@@ -70,7 +71,7 @@ impl CountersTab {
         let ticks = browser::Ticks { names: &mut plan.counters, collected };
         self.browser.ui(&mut region(ui, "catalogue", top), counters, ticks);
         let bottom = bottom.with_min_y(bottom.top() + size::PAD);
-        self.chosen.ui(&mut region(ui, "chosen", bottom), counters, plan);
+        self.chosen.ui(&mut region(ui, "chosen", bottom), counters, plan, tool);
     }
 
     pub fn open(&mut self, ctx: &Context, path: PathBuf) {

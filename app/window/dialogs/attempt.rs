@@ -4,17 +4,21 @@ use egui::Ui;
 use rgp_capture_core::model::attempt::{Attempt, Clocks, Traced};
 use rgp_capture_core::model::command::typed;
 use rgp_capture_core::model::diagnostic::Remedy;
+use rgp_capture_core::model::figures::id::TIME_NS;
 use rgp_capture_core::model::kernel_name::short_name;
+use rgp_capture_core::model::numbers::duration;
 use rgp_capture_core::model::words::{bytes, counted, extent, local_time};
-use rgp_capture_core::report::compare::{RESOURCES, provenance};
+use rgp_capture_core::report::compare::provenance;
 
 use crate::window::action::Action;
 use crate::window::remedies::remedies_ui;
 use crate::window::state::State;
 use crate::window::theme::{Tone, size};
-use crate::window::widgets::{Button, Text, banner, copyable, dialog_body, dialog_buttons, note, section_heading};
+use crate::window::widgets::{
+    Button, Text, banner, copyable, dialog_body, dialog_buttons, disclosure, note, section_heading,
+};
 
-const LABEL_WIDTH: f32 = 150.0;
+const LABEL_WIDTH: f32 = 190.0;
 
 /// Returns whether it is done with.
 pub fn attempt_ui(ui: &mut Ui, state: &State, capture: usize, at: usize, actions: &mut Vec<Action>) -> bool {
@@ -22,7 +26,7 @@ pub fn attempt_ui(ui: &mut Ui, state: &State, capture: usize, at: usize, actions
     let Some((capture, attempt)) = capture.and_then(|capture| Some((capture, capture.attempts.get(at)?))) else {
         return true;
     };
-    let queued = actions.len();
+
     dialog_body(ui, |ui| {
         Text::strong(&format!("{} · {}", capture.title(), capture.attempt_name(at))).show(ui);
         banner(ui, if attempt.is_good() { Tone::Good } else { Tone::Bad }, &attempt.verdict(), |_| ());
@@ -61,40 +65,33 @@ pub fn attempt_ui(ui: &mut Ui, state: &State, capture: usize, at: usize, actions
         {
             Action::Reveal(file).button(ui, Button::new("Open its folder"), state, actions);
         }
-        Button::new("Close").clicked(ui) || actions.len() > queued
+        Button::new("Close").on_enter().clicked(ui)
     })
 }
 
 pub fn record_ui(ui: &mut Ui, attempt: &Attempt) {
     ui.spacing_mut().item_spacing.y = size::TIGHT;
     ui.spacing_mut().interact_size.y = 0.0;
-    let resources = RESOURCES.map(|(label, amount)| {
-        (label, attempt.traced.kernel.as_ref().and_then(amount).map(|amount| amount.to_string()))
-    });
-    let outcome = [
+    let figures = attempt.measurement().map(|measurement| &measurement.figures);
+    let leading = [
+        ("Time", figures.and_then(|figures| figures.value(TIME_NS)).map(duration)),
+        ("Kernel", attempt.kernel_name().map(|name| short_name(name, 200))),
+        ("Dispatch", attempt.conditions.window.number().map(|number| number.to_string())),
+        ("Resources", Some(resources(&attempt.traced).join(" · ")).filter(|text| !text.is_empty())),
         ("Cause", attempt.cause().map(|cause| format!("{}, at the stage “{}”", cause.id(), attempt.stage.title()))),
         ("Holds", Some(contents(&attempt.traced)).filter(|contents| !contents.is_empty())),
         ("Counters", Some(attempt.run.pass.join(" ")).filter(|names| !names.is_empty())),
+        ("GPU", attempt.conditions.system.gpu.clone()),
+        ("Commit", attempt.conditions.work.commit_title()),
         ("Finished", attempt.finished.map(local_time)),
+    ];
+    let ending = [
         ("Tool ended with", attempt.tool.exit.map(|exit| exit.to_string())),
         ("Target ended with", attempt.target_exit.map(|exit| exit.to_string())),
         ("Output", attempt.artifact().map(|artifact| artifact.path.clone())),
         ("Rejected", attempt.rejected().cloned()),
     ];
-    let (known, unknown): (Vec<_>, Vec<_>) =
-        provenance(attempt).chain(resources).partition(|(_, value)| value.is_some());
-    let unknown: Vec<&str> = unknown.into_iter().map(|(label, _)| label).collect();
-    let facts = outcome
-        .into_iter()
-        .chain(known)
-        .chain([("Unknown", Some(unknown.join(", ")).filter(|labels| !labels.is_empty()))]);
-    for (label, value) in facts.filter_map(|(label, value)| Some((label, value?))) {
-        ui.horizontal_top(|ui| {
-            let label = Text::new(label).muted().show(ui);
-            ui.add_space((LABEL_WIDTH - label.rect.width()).max(0.0));
-            note(ui, Tone::Plain, &value);
-        });
-    }
+    facts_ui(ui, leading.iter().cloned());
     ui.add_space(size::TIGHT);
 
     let commands = [
@@ -103,6 +100,21 @@ pub fn record_ui(ui: &mut Ui, attempt: &Attempt) {
     ];
     for (title, env, words) in commands.into_iter().filter(|(.., words)| !words.is_empty()) {
         copyable(ui, title, &typed(env, words));
+    }
+    if disclosure(ui, "Everything else that was recorded") {
+        let is_shown = |fact: &(&str, Option<String>)| leading.contains(fact);
+        facts_ui(ui, ending.into_iter().chain(provenance(attempt).filter(|fact| !is_shown(fact))));
+    }
+}
+
+/// Those that are known.
+fn facts_ui<'a>(ui: &mut Ui, facts: impl Iterator<Item = (&'a str, Option<String>)>) {
+    for (label, value) in facts.filter_map(|(label, value)| Some((label, value?))) {
+        ui.horizontal_top(|ui| {
+            let label = Text::new(label).muted().show(ui);
+            ui.add_space((LABEL_WIDTH - label.rect.width()).max(0.0));
+            note(ui, Tone::Plain, &value);
+        });
     }
 }
 

@@ -1,31 +1,38 @@
-//! The window's dialogs. One is open at a time, and it holds whatever is being typed into it.
+//! The window's dialogs. Each holds whatever is being typed into it.
 
 mod attempt;
+mod export;
+mod files;
+mod manual;
+mod questions;
 mod reference;
+mod replay;
 mod settings;
 mod sweep;
 mod system;
 mod variant;
 
+use std::path::PathBuf;
+
 use egui::Ui;
-use rgp_capture_core::model::plan::{Plan, Selector};
 
 pub use self::attempt::{record_ui, traced_in_a_line};
+pub use self::export::ExportForm;
+use self::manual::Manual;
+pub use self::replay::ReplayForm;
 use self::settings::SettingsForm;
-use self::sweep::SweepForm;
+pub use self::sweep::SweepForm;
 use self::variant::VariantForm;
 use super::action::Action;
-use super::state::{Row, Shown, State};
-use super::theme::{Tone, size};
-use super::widgets::{Button, dialog, dialog_buttons, note};
+pub use super::action::Dialog;
+use super::state::{FileContent, State};
+use super::theme::size;
+use super::widgets::dialog;
 
-#[derive(Debug, Clone, PartialEq)]
-pub enum Dialog {
-    /// The form is filled in when it is first shown.
-    Settings(Option<Box<SettingsForm>>),
+pub enum OpenDialog {
+    Settings(Box<SettingsForm>),
     Variant(Box<VariantForm>),
     Sweep(SweepForm),
-    /// Places in the session's captures and in that capture's attempts.
     Attempt {
         capture: usize,
         attempt: usize,
@@ -37,40 +44,69 @@ pub enum Dialog {
     },
     System,
     Messages,
+    Manual(Manual),
+    Shortcuts,
     About,
     ChooseDispatch,
     Unsaved,
+    QuitDuringRun,
+    /// With what waits for the answer.
+    PlanChanged(FileContent, Option<Action>),
+    Export(Box<ExportForm>),
+    /// With the path so far.
+    Import(String),
+    Replay(Box<ReplayForm>),
+    /// What a hand-off has written.
+    Files {
+        title: &'static str,
+        folder: PathBuf,
+        files: Vec<PathBuf>,
+    },
 }
 
-impl Dialog {
-    /// A copy of the variant at that place in the plan, or an empty one.
-    pub fn new_variant(plan: &Plan, like: Option<usize>) -> Self {
-        Self::Variant(Box::new(VariantForm::new(plan, like)))
+impl OpenDialog {
+    pub fn new(asked: Dialog, state: &State) -> Self {
+        let plan = &state.draft.file.plan;
+        match asked {
+            Dialog::Settings => Self::Settings(Box::new(SettingsForm::of(&state.settings))),
+            Dialog::NewVariant { like } => Self::Variant(Box::new(VariantForm::new(plan, like))),
+            Dialog::EditVariant(place) => Self::Variant(Box::new(VariantForm::edit(plan, place))),
+            Dialog::Attempt { capture, attempt } => Self::Attempt { capture, attempt },
+            Dialog::Commands => Self::Commands(0),
+            Dialog::Handshake => Self::Handshake { python: false },
+            Dialog::System => Self::System,
+            Dialog::Messages => Self::Messages,
+            Dialog::Manual => Self::Manual(Manual::default()),
+            Dialog::Shortcuts => Self::Shortcuts,
+            Dialog::About => Self::About,
+        }
     }
 
-    pub fn edit_variant(plan: &Plan, place: Option<usize>) -> Self {
-        Self::Variant(Box::new(VariantForm::edit(plan, place)))
+    pub fn is_loading(&self) -> bool {
+        match self {
+            Self::Export(form) => form.is_loading(),
+            Self::Replay(form) => form.is_loading(),
+            _ => false,
+        }
     }
 
-    pub fn sweep(plan: &Plan) -> Self {
-        Self::Sweep(SweepForm::of(plan))
+    /// Whether it holds typing or a question, which opening another file would upset.
+    pub fn holds_work(&self) -> bool {
+        matches!(
+            self,
+            Self::Settings(_)
+                | Self::Variant(_)
+                | Self::Sweep(_)
+                | Self::Export(_)
+                | Self::Replay(_)
+                | Self::Unsaved
+                | Self::QuitDuringRun
+                | Self::PlanChanged(..)
+        )
     }
 
-    pub fn attempt(state: &State, row: &Row, wanted: Option<usize>) -> Option<Self> {
-        Some(Self::Attempt { capture: row.capture?, attempt: state.attempt_of(row, wanted)?.0 })
-    }
-
-    pub fn shown_attempt(state: &State) -> Option<Self> {
-        let wanted = match state.shown {
-            Shown::Capture { attempt, .. } => attempt,
-            Shown::Latest | Shown::Preparation(_) => None,
-        };
-        Self::attempt(state, state.rows.all.get(state.selected_row()?)?, wanted)
-    }
-
-    /// Returns whether it stays open.
-    pub fn show(&mut self, ui: &Ui, state: &mut State, actions: &mut Vec<Action>) -> bool {
-        let (title, width) = match self {
+    fn title_and_width(&self) -> (&'static str, f32) {
+        match self {
             Self::Settings(_) => ("Settings", size::WIDE_DIALOG),
             Self::Variant(form) => (form.title(), size::DIALOG),
             Self::Sweep(_) => ("Sweep", size::DIALOG),
@@ -79,16 +115,28 @@ impl Dialog {
             Self::Handshake { .. } => ("Handshake", size::WIDE_DIALOG),
             Self::System => ("This machine", size::DIALOG),
             Self::Messages => ("Messages", size::WIDE_DIALOG),
+            Self::Manual(_) => ("Manual", manual::WIDTH),
+            Self::Shortcuts => ("Keyboard shortcuts", size::WIDE_DIALOG),
             Self::About => ("About rgp-capture", size::DIALOG),
             Self::ChooseDispatch => ("Which dispatch?", size::DIALOG),
             Self::Unsaved => ("Save your edits first?", size::DIALOG),
-        };
+            Self::QuitDuringRun => ("Stop the run and quit?", size::DIALOG),
+            Self::PlanChanged(..) => ("The plan's file has changed", size::DIALOG),
+            Self::Export(_) => ("Export", size::WIDE_DIALOG),
+            Self::Import(_) => ("Import", size::DIALOG),
+            Self::Replay(_) => ("Replay", size::WIDE_DIALOG),
+            Self::Files { title, .. } => (title, size::WIDE_DIALOG),
+        }
+    }
+
+    /// Returns whether it stays open. An action that it queues closes it, but for another look at the machine.
+    pub fn show(&mut self, ui: &Ui, state: &mut State, actions: &mut Vec<Action>) -> bool {
+        let (title, width) = self.title_and_width();
+        let queued = actions.len();
         let mut is_done = false;
         let is_dismissed = dialog(ui, title, width, |ui| {
             is_done = match self {
-                Self::Settings(form) => {
-                    form.get_or_insert_with(|| Box::new(SettingsForm::of(&state.settings))).ui(ui, state, actions)
-                }
+                Self::Settings(form) => form.ui(ui, state, actions),
                 Self::Variant(form) => form.ui(ui, &mut state.draft),
                 Self::Sweep(form) => form.ui(ui, &mut state.draft.file.plan),
                 Self::Attempt { capture, attempt } => attempt::attempt_ui(ui, state, *capture, *attempt, actions),
@@ -96,53 +144,19 @@ impl Dialog {
                 Self::Handshake { python } => reference::handshake_ui(ui, python),
                 Self::System => system::system_ui(ui, state, actions),
                 Self::Messages => reference::messages_ui(ui, state, actions),
+                Self::Manual(manual) => manual.ui(ui),
+                Self::Shortcuts => reference::shortcuts_ui(ui),
                 Self::About => reference::about_ui(ui),
-                Self::ChooseDispatch => choose_dispatch_ui(ui, state, actions),
-                Self::Unsaved => unsaved_ui(ui, state, actions),
+                Self::ChooseDispatch => questions::choose_dispatch_ui(ui, state, actions),
+                Self::Unsaved => questions::unsaved_ui(ui, state, actions),
+                Self::QuitDuringRun => questions::quit_ui(ui, state, actions),
+                Self::PlanChanged(change, then) => questions::plan_changed_ui(ui, state, change, then, actions),
+                Self::Export(form) => form.ui(ui, state, actions),
+                Self::Import(path) => files::import_ui(ui, path, state, actions),
+                Self::Replay(form) => form.ui(ui, state, actions),
+                Self::Files { folder, files, .. } => files::files_ui(ui, folder, files, state, actions),
             };
         });
-        !is_done && !is_dismissed
+        !is_done && !is_dismissed && actions[queued..].iter().all(|action| *action == Action::CheckSystem)
     }
-}
-
-/// The buttons of a dialog with nothing to decide.
-fn close_ui(ui: &mut Ui) -> bool {
-    dialog_buttons(ui, |ui| Button::new("Close").clicked(ui))
-}
-
-fn choose_dispatch_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) -> bool {
-    let is_listed = state.listings.shown.is_some();
-    note(
-        ui,
-        Tone::Plain,
-        "A capture takes one launch of one kernel, and none is chosen yet. The first dispatch of a run is often the \
-         runtime's own memory fill.",
-    );
-    dialog_buttons(ui, |ui| {
-        let pick =
-            Button::primary(if is_listed { "Pick from the list" } else { "List dispatches and pick" }).clicked(ui);
-        let first = Button::new("Capture dispatch 1").clicked(ui);
-        if first {
-            state.draft.file.plan.dispatch =
-                Selector::Index { start: 1, count: state.draft.file.plan.dispatch.count() };
-        }
-        actions.extend((pick && !is_listed).then_some(Action::ListDispatches).or(first.then_some(Action::CaptureAll)));
-        pick || first
-    })
-}
-
-fn unsaved_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool {
-    note(
-        ui,
-        Tone::Plain,
-        &format!(
-            "The plan “{}” has edits that are not saved, and another is about to take its place.",
-            state.draft.file.plan.title()
-        ),
-    );
-    dialog_buttons(ui, |ui| {
-        Action::SavePlan.button(ui, Button::primary("Save").on_enter(), state, actions);
-        Action::DiscardEdits.button(ui, Button::danger("Discard them"), state, actions);
-        Button::new("Cancel").clicked(ui) || !actions.is_empty()
-    })
 }

@@ -2,13 +2,14 @@
 
 use egui::Ui;
 
-use super::close_ui;
 use crate::window::action::Action;
+use crate::window::action::shortcuts::{SHORTCUTS, written};
 use crate::window::remedies::remedies_ui;
 use crate::window::state::State;
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{
-    Button, Column, Table, Text, banner, card, choice, copyable, dialog_body, dialog_buttons, disclosure, fact, note,
+    Button, Column, Table, Text, banner, card, choice, close_button, copyable, dialog_body, dialog_buttons, disclosure,
+    fact, note,
 };
 
 pub fn commands_ui(ui: &mut Ui, state: &State, selected: &mut usize) -> bool {
@@ -42,7 +43,7 @@ pub fn commands_ui(ui: &mut Ui, state: &State, selected: &mut usize) -> bool {
                 ui.request_repaint();
             }
         }
-        copyable(ui, state.draft.file.plan.tool().title(), &planned.tool.typed());
+        copyable(ui, state.tool().title(), &planned.tool.typed());
         copyable(ui, "Target", &planned.target.typed());
         fact(ui, "Folder", &planned.target.cwd.display().to_string());
         let probe = if planned.awaits_probe {
@@ -56,7 +57,7 @@ pub fn commands_ui(ui: &mut Ui, state: &State, selected: &mut usize) -> bool {
             &format!("DATE and NNN are filled in when the session is made, and secrets are masked.{probe}"),
         );
     });
-    close_ui(ui)
+    close_button(ui)
 }
 
 pub fn handshake_ui(ui: &mut Ui, python: &mut bool) -> bool {
@@ -71,7 +72,7 @@ pub fn handshake_ui(ui: &mut Ui, python: &mut bool) -> bool {
         false => copyable(ui, "rgp_capture_handshake.h", crate::handshake::CPP),
         true => copyable(ui, "rgp_capture_handshake.py", crate::handshake::PYTHON),
     });
-    close_ui(ui)
+    close_button(ui)
 }
 
 pub fn messages_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) -> bool {
@@ -83,12 +84,41 @@ pub fn messages_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) ->
         }
     });
     dialog_buttons(ui, |ui| {
-        let is_closed = Button::new("Close").clicked(ui);
+        let is_closed = Button::new("Close").on_enter().clicked(ui);
         if Button::new("Dismiss all").clicked(ui) {
             state.notices.clear();
         }
-        is_closed || state.notices.is_empty() || !actions.is_empty()
+        is_closed || state.notices.is_empty()
     })
+}
+
+pub fn shortcuts_ui(ui: &mut Ui) -> bool {
+    const KEYS_WIDTH: f32 = 104.0;
+    const ELSEWHERE: [(&str, &str); 6] = [
+        ("Shift+↑ ↓", "Select several rows; so does Ctrl+click"),
+        ("← →", "Another mode of the selected row"),
+        ("Shift+F10", "The selected row's menu"),
+        ("Ctrl+F", "Search the history"),
+        ("Enter, Esc", "Apply or cancel a dialog"),
+        ("Ctrl+ + − 0", "Zoom"),
+    ];
+    let own = SHORTCUTS.map(|(_, modifiers, key, meaning)| (written(ui, modifiers, key), meaning));
+    let all: Vec<_> = own.into_iter().chain(ELSEWHERE.map(|(keys, meaning)| (keys.to_owned(), meaning))).collect();
+    dialog_body(ui, |ui| {
+        ui.spacing_mut().interact_size.y = 0.0;
+        ui.columns(2, |columns| {
+            for (ui, half) in columns.iter_mut().zip(all.chunks(all.len().div_ceil(2))) {
+                for (keys, meaning) in half {
+                    ui.horizontal(|ui| {
+                        let keys = Text::mono(keys).muted().show(ui);
+                        ui.add_space((KEYS_WIDTH - keys.rect.width()).max(0.0));
+                        Text::new(meaning).show(ui);
+                    });
+                }
+            }
+        });
+    });
+    close_button(ui)
 }
 
 pub fn about_ui(ui: &mut Ui) -> bool {
@@ -96,10 +126,10 @@ pub fn about_ui(ui: &mut Ui) -> bool {
         note(ui, Tone::Plain, concat!(env!("CARGO_PKG_DESCRIPTION"), ". It is not made or endorsed by AMD."));
         fact(ui, "Version", env!("CARGO_PKG_VERSION"));
         fact(ui, "Licence", env!("CARGO_PKG_LICENSE"));
-        fact(ui, "Zoom", "Ctrl and + or −; Ctrl+0 resets it");
+
         if disclosure(ui, "The fonts' licence") {
             note(ui, Tone::Muted, include_str!("../../../assets/fonts/OFL.txt"));
         }
     });
-    close_ui(ui)
+    close_button(ui)
 }

@@ -18,9 +18,11 @@ use crate::window::widgets::{
 #[derive(Debug, Clone, PartialEq)]
 pub struct SettingsForm {
     suite: String,
+    rocm: String,
     output: String,
     theme: Theme,
     commands: Vec<UserCommand>,
+    has_open_quote: bool,
 }
 
 impl SettingsForm {
@@ -28,9 +30,11 @@ impl SettingsForm {
         let text = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string()).unwrap_or_default();
         Self {
             suite: text(&settings.suite),
+            rocm: text(&settings.rocm),
             output: text(&settings.output),
             theme: settings.theme,
             commands: settings.commands.clone(),
+            has_open_quote: false,
         }
     }
 
@@ -57,6 +61,12 @@ impl SettingsForm {
                         given.display()
                     ),
                 );
+            }
+            if cfg!(target_os = "linux") {
+                let hint = "Found on PATH, under ROCM_PATH or in /opt/rocm";
+                form_row(ui, "ROCm", |ui| {
+                    path_field(ui, "ROCm folder", &mut self.rocm, hint, Pick::Folder, &home.folder)
+                });
             }
             form_row(ui, "Sessions", |ui| {
                 path_field(
@@ -89,18 +99,20 @@ impl SettingsForm {
         dialog_buttons(ui, |ui| {
             let is_kept = Button::primary("Save")
                 .on_enter()
+                .disabled_if(self.has_open_quote, "Close the quote first")
                 .disabled_if(is_unfinished, "Each command needs a name and a program")
                 .clicked(ui);
             if is_kept {
                 let path = |text: &str| (!unquote(text).is_empty()).then(|| resolve(Path::new("."), text));
                 let (suite, output) = (path(&self.suite), path(&self.output));
-                actions.push(Action::SaveSettings(Settings {
+                actions.push(Action::SaveSettings(Box::new(Settings {
                     suite,
+                    rocm: path(&self.rocm),
                     output,
                     theme: self.theme,
                     commands: self.commands.clone(),
                     ..state.settings.clone()
-                }));
+                })));
             }
             Button::new("Cancel").clicked(ui) || is_kept
         })
@@ -108,6 +120,7 @@ impl SettingsForm {
 
     fn commands_ui(&mut self, ui: &mut Ui, base: &Path) {
         let mut number = 0;
+        self.has_open_quote = false;
         self.commands.retain_mut(|command| {
             number += 1;
             card(ui)
@@ -127,7 +140,8 @@ impl SettingsForm {
                             base,
                         )
                     });
-                    args_row(ui, &format!("Command {number} arguments"), &mut command.args, "{trace}");
+                    self.has_open_quote |=
+                        args_row(ui, "Arguments", &format!("Command {number} arguments"), &mut command.args, "{trace}");
                     !is_removed
                 })
                 .inner

@@ -26,6 +26,7 @@ pub struct SweepForm {
     /// The plan as it would be.
     result: Box<Plan>,
     names: Vec<String>,
+    added_args: Vec<String>,
 }
 
 impl SweepForm {
@@ -38,7 +39,7 @@ impl SweepForm {
         if axes.is_empty() {
             axes.push(Axis::default());
         }
-        let mut form = Self { axes, result: Box::new(plan.clone()), names: Vec::new() };
+        let mut form = Self { axes, result: Box::new(plan.clone()), names: Vec::new(), added_args: Vec::new() };
         form.work_out();
         form
     }
@@ -73,7 +74,7 @@ impl SweepForm {
                 ui,
                 Tone::Muted,
                 "Each combination of these values becomes a variant. Write {name} where a value goes: in a program, \
-                 an argument, a variable or the kernel's name.",
+                 an argument, a variable, the build or the kernel's name.",
             );
             self.axes_ui(ui);
             if self.axes != before {
@@ -84,7 +85,9 @@ impl SweepForm {
         dialog_buttons(ui, |ui| {
             let is_kept = Button::primary("Apply").on_enter().disabled(self.why_not()).clicked(ui);
             if is_kept {
-                plan.clone_from(&self.result);
+                plan.sweep.clone_from(&self.result.sweep);
+                plan.target.args.extend(self.added_args.iter().cloned());
+                plan.baseline.take_if(|name| !self.names.contains(name));
             }
             Button::new("Cancel").clicked(ui) || is_kept
         })
@@ -125,7 +128,9 @@ impl SweepForm {
         for key in unused {
             let text = format!("Nothing in the plan holds {{{key}}}, so its variants would all be the same.");
             if banner(ui, Tone::Warning, &text, |ui| link(ui, &format!("Add --{key} {{{key}}} to the arguments"))) {
-                self.result.target.args.extend([format!("--{key}"), format!("{{{key}}}")]);
+                let words = [format!("--{key}"), format!("{{{key}}}")];
+                self.result.target.args.extend(words.clone());
+                self.added_args.extend(words);
             }
         }
     }
@@ -139,11 +144,14 @@ fn values_in(typed: &str) -> Vec<String> {
 }
 
 fn mentions(plan: &Plan, placeholder: &str) -> bool {
-    let of_variants = plan
-        .variants
-        .iter()
-        .flat_map(|variant| variant.program.iter().chain(&variant.args).chain(variant.env.values()));
-    let texts =
-        [&plan.target.program].into_iter().chain(&plan.target.args).chain(plan.target.env.values()).chain(of_variants);
+    let of_variants = plan.variants.iter().flat_map(|variant| {
+        variant.program.iter().chain(&variant.args).chain(&variant.build).chain(variant.env.values())
+    });
+    let texts = [&plan.target.program, &plan.target.cwd]
+        .into_iter()
+        .chain(&plan.build)
+        .chain(&plan.target.args)
+        .chain(plan.target.env.values())
+        .chain(of_variants);
     texts.map(String::as_str).chain(plan.dispatch.kernel()).any(|text| text.contains(placeholder))
 }

@@ -12,7 +12,7 @@ use crate::window::widgets::{Button, banner, dialog_body, dialog_buttons, fact, 
 
 /// Returns whether it is done with.
 pub fn system_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool {
-    let tool = state.draft.file.plan.tool();
+    let tool = state.tool();
     dialog_body(ui, |ui| {
         let Some(survey) = &state.survey else { return };
         let system = &survey.system;
@@ -50,9 +50,11 @@ pub fn system_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool 
         }
     });
     dialog_buttons(ui, |ui| {
-        let is_closed = Button::new("Close").clicked(ui);
+        let is_closed = Button::new("Close").on_enter().clicked(ui);
         Action::CheckSystem.button(ui, Button::new("Check again"), state, actions);
-        let queued = actions.len();
+        if tool == Tool::Rocprof && state.draft.footing == Footing::Own {
+            Action::LocateRocm.button(ui, Button::new("Locate…"), state, actions);
+        }
         if tool == Tool::Panel && state.draft.footing == Footing::Own {
             Action::InstallSuite.button(ui, Button::new("Install…"), state, actions);
             Action::LocateSuite.button(ui, Button::new("Locate…"), state, actions);
@@ -60,6 +62,6 @@ pub fn system_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool 
                 ui.open_url(egui::OpenUrl::new_tab(DOWNLOAD_PAGE));
             }
         }
-        is_closed || actions.len() > queued
+        is_closed
     })
 }

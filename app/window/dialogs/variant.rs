@@ -7,7 +7,7 @@ use rgp_capture_core::model::variants::{IMPLIED_VARIANT, MAX_VARIANTS};
 use crate::window::state::{Draft, Footing};
 use crate::window::theme::Tone;
 use crate::window::widgets::{
-    Button, Field, Pick, Text, args_row, dialog_body, dialog_buttons, env_editor, form_row, note, path_field,
+    Button, Field, Pick, Text, args_row, banner, dialog_body, dialog_buttons, env_editor, form_row, note, path_field,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -62,6 +62,9 @@ impl VariantForm {
     /// Returns whether it is done with.
     pub fn ui(&mut self, ui: &mut Ui, draft: &mut Draft) -> bool {
         let variant = &mut self.variant;
+        let plan = &draft.file.plan;
+        let swept_rows = plan.variant_count() / plan.variants.len().max(1);
+        let mut has_open_quote = false;
         dialog_body(ui, |ui| {
             note(
                 ui,
@@ -69,6 +72,9 @@ impl VariantForm {
                 "A variant may change the program, add arguments and set variables. All else is shared, so that the \
                  traces can be compared.",
             );
+            if swept_rows > 1 {
+                banner(ui, Tone::Warning, &format!("The sweep makes {swept_rows} rows of this variant."), |_| ());
+            }
             form_row(ui, "Name", |ui| Field::new("Variant name", &mut variant.name).show(ui));
 
             if draft.footing == Footing::Own {
@@ -79,7 +85,12 @@ impl VariantForm {
                     variant.program = Some(program).filter(|program| !program.is_empty());
                 }
             }
-            args_row(ui, "Variant arguments", &mut variant.args, "Added after the target's");
+            has_open_quote |=
+                args_row(ui, "Arguments", "Variant arguments", &mut variant.args, "Added after the target's");
+            if draft.footing == Footing::Own {
+                has_open_quote |= args_row(ui, "Build", "Variant build", &mut variant.build, "The plan's");
+                has_open_quote |= args_row(ui, "Check", "Variant check", &mut variant.check, "The plan's");
+            }
             Text::new("Environment").muted().show(ui);
             env_editor(ui, "variant", &mut variant.env);
         });
@@ -89,6 +100,7 @@ impl VariantForm {
             let is_kept = Button::primary(if self.place == Place::New { "Add" } else { "Apply" })
                 .on_enter()
                 .disabled(why_not)
+                .disabled_if(has_open_quote, "Close the quote first")
                 .clicked(ui);
             if is_kept {
                 self.apply(&mut draft.file.plan);
@@ -99,6 +111,7 @@ impl VariantForm {
 
     fn apply(&self, plan: &mut Plan) {
         let variant = Variant { name: self.variant.name.trim().to_owned(), ..self.variant.clone() };
+        let baseline = plan.expand().iter().position(|it| Some(&it.name) == plan.baseline.as_ref());
         // The row that was there keeps its place, as the baseline.
         if self.place == Place::New && plan.variants.is_empty() {
             plan.variants.push(Variant { name: IMPLIED_VARIANT.to_owned(), ..Variant::default() });
@@ -106,6 +119,10 @@ impl VariantForm {
         match self.place {
             Place::At(at) if at < plan.variants.len() => plan.variants[at] = variant,
             _ => plan.variants.push(variant),
+        }
+        // A renamed baseline stays the baseline.
+        if let Some(renamed) = baseline.and_then(|at| plan.expand().into_iter().nth(at)) {
+            plan.baseline = Some(renamed.name);
         }
     }
 }

@@ -60,11 +60,6 @@ impl HistoryTab {
         self.comparing.close();
     }
 
-    /// Takes a session off the list at once, ahead of the watch.
-    pub fn forget(&mut self, session: PathBuf) {
-        self.catalogue.forget(&[session]);
-    }
-
     /// Everything but drawing. Nothing is read until the tab has been opened.
     pub fn update(&mut self, ctx: &Context, state: &mut State, is_open: bool) {
         match self.notes.update(ctx) {

@@ -4,7 +4,7 @@ use rgp_capture_core::export::Progress;
 
 use super::Window;
 use crate::window::state::Transfer;
-use crate::window::task::{Task, wake};
+use crate::window::task::{Task, caught, wake};
 
 /// What is left to do on the drawing thread once background work is over.
 pub(super) type Sequel = Box<dyn FnOnce(&mut Window) + Send>;
@@ -24,7 +24,7 @@ impl Window {
         then: impl FnOnce(&mut Self, T) + Send + 'static,
     ) {
         self.later(move || {
-            let result = work().map_err(Into::into);
+            let result = caught(work).and_then(|result| result.map_err(Into::into));
             move |window: &mut Self| match result {
                 Ok(value) => then(window, value),
                 Err(error) => window.state.notify_of_error(&error),
@@ -33,7 +33,7 @@ impl Window {
     }
 
     /// Like `try_later`, with its progress in the status bar.
-    pub(super) fn transfer<T: Send + 'static, E: Into<anyhow::Error>>(
+    pub fn transfer<T: Send + 'static, E: Into<anyhow::Error>>(
         &mut self,
         doing: &'static str,
         work: impl FnOnce(Progress) -> Result<T, E> + Send + 'static,
@@ -42,12 +42,12 @@ impl Window {
         let (transfer, ctx) = (Transfer::new(doing), self.ctx.clone());
         self.state.transfers.push(transfer.clone());
         self.later(move || {
-            let result = work(&mut |fraction| {
+            let mut progress = |fraction: f32| {
                 if transfer.advance_to((fraction * 100.0) as u32) {
                     wake(&ctx);
                 }
-            });
-            let result = result.map_err(Into::into);
+            };
+            let result = caught(|| work(&mut progress)).and_then(|result| result.map_err(Into::into));
             move |window: &mut Self| {
                 window.state.transfers.retain(|other| !other.is(&transfer));
                 window.state.remark.clear();

@@ -18,7 +18,7 @@ impl Window {
     pub(super) fn copy_diagnostics(&mut self) {
         let state = &self.state;
         let (survey, plan, session) = (state.survey.clone(), state.draft.file.plan.masked(), state.session.clone());
-        let selected = state.selected_row().and_then(|at| state.rows.all.get(at)?.capture);
+        let selected = state.selected_slot().and_then(|slot| slot.capture);
         let notices: Vec<&str> = state.notices.iter().map(|notice| notice.text.as_str()).collect();
         let notices = notices.join("\n");
         let gather = move || -> anyhow::Result<String> {

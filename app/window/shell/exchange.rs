@@ -1,4 +1,4 @@
-//! Carries out exports, imports, replays, deletions and hand-offs.
+//! Carries out exports, imports, replays and hand-offs.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -14,12 +14,11 @@ use rgp_capture_core::replay::Replay;
 
 use rgp_capture_core::report::measure::load_session;
 use rgp_capture_core::runner::Job;
-use rgp_capture_core::store::history;
 
 use super::Window;
 use crate::demo;
-use crate::window::action::{Action, Tab};
-use crate::window::exchange::{ExportForm, ReplayForm, Request, Sheet};
+use crate::window::action::{Action, Request, Tab};
+use crate::window::dialogs::{ExportForm, OpenDialog, ReplayForm};
 use crate::window::file_picker::{Pick, Question};
 use crate::window::state::{Draft, Footing};
 
@@ -28,8 +27,6 @@ use crate::window::theme::Tone;
 /// What is under way.
 #[derive(Default)]
 pub(super) struct Exchange {
-    pub sheet: Option<Sheet>,
-
     /// Waits for its job to end; with where its files go.
     analysis: Option<(Analysis, PathBuf)>,
     /// Where the last export went.
@@ -38,7 +35,7 @@ pub(super) struct Exchange {
 
 impl Exchange {
     pub fn is_busy(&self) -> bool {
-        self.analysis.is_some() || self.sheet.as_ref().is_some_and(Sheet::is_loading)
+        self.analysis.is_some()
     }
 }
 
@@ -48,29 +45,22 @@ impl Window {
         match request {
             Request::AskExport(session, format, only) => {
                 let folder = self.exchange.folder.clone().or_else(std::env::home_dir).unwrap_or_default();
-                self.exchange.sheet =
-                    Some(Sheet::Export(ExportForm::new(session, format.unwrap_or(Format::Zip), only, &folder)));
+                let form = ExportForm::new(session, format.unwrap_or(Format::Zip), only, &folder);
+                self.show(OpenDialog::Export(Box::new(form)));
             }
             Request::Export { session, captures, format, file } => self.export(session, captures, format, file),
-            Request::AskImport => self.exchange.sheet = Some(Sheet::Import(String::new())),
+            Request::AskImport => self.show(OpenDialog::Import(String::new())),
             Request::PickImport { folder } => {
                 let question = Question::new("What to import", if folder { Pick::Folder } else { Pick::File });
-                self.pick(question, Self::import)
+                self.pick(question, |window, path| window.import(vec![path]))
             }
-            Request::Import(path) => self.import(path),
+            Request::Import(paths) => self.import(paths),
             Request::AskReplay(path) => self.ask_replay(path),
             Request::Replay(replay, simulator) => {
                 let draft = Draft::new(replay.plan(), simulator.map_or(Footing::Own, |suite| Footing::Demo { suite }));
                 self.open_draft(draft, None, Some(Request::StartReplay(replay).into()));
             }
             Request::StartReplay(replay) => self.start(Job::replay(&replay, None)),
-            Request::AskDelete(entry) => self.exchange.sheet = Some(Sheet::Delete(entry)),
-            Request::Delete(session) => self.transfer(
-                "Moving to the trash",
-                move |_| history::delete(&workbench.home, &session).map(|()| session),
-                Self::after_delete,
-            ),
-
             Request::OpenInRgp(trace) => self.try_later(
                 move || handoff::open_in_rgp(&workbench, &settings, &trace),
                 |window, ()| window.state.remark = "RGP is opening the trace.".to_owned(),
@@ -80,7 +70,7 @@ impl Window {
                 let save = move |_: Progress| code_objects::save(&trace, &folder).map(|saved| (folder, saved));
                 self.transfer("Saving the code objects", save, |window, (folder, saved)| {
                     let files = saved.into_iter().map(|object| object.file).collect();
-                    window.exchange.sheet = Some(Sheet::Files { title: "Code objects", folder, files });
+                    window.show_next(OpenDialog::Files { title: "Code objects", folder, files });
                 });
             }
             Request::RunRga(trace) => self.run_rga(trace),
@@ -105,8 +95,7 @@ impl Window {
                 move |_| analysis.collect(&folder),
                 |window, reports| match (reports.failure(), reports.folder) {
                     (None, Some(folder)) => {
-                        window.exchange.sheet =
-                            Some(Sheet::Files { title: "rga's reports", folder, files: reports.files })
+                        window.show_next(OpenDialog::Files { title: "rga's reports", folder, files: reports.files })
                     }
                     (failure, folder) => {
                         let rest = folder.map(|folder| format!(" The rest is in {}.", folder.display()));
@@ -147,29 +136,30 @@ impl Window {
         });
     }
 
-    pub(super) fn import(&mut self, path: PathBuf) {
+    pub(super) fn import(&mut self, paths: Vec<PathBuf>) {
         let home = self.state.own_workbench.home.clone();
         let out = self.state.settings.output_folder(&home);
-        self.transfer(
-            "Importing",
-            move |progress| import::import(&[path], &out, &home, &import::Stop::default(), progress),
-            |window, import::NewSession { manifest: session, warnings, .. }| {
-                if !warnings.is_empty() {
-                    window.state.notify(crate::window::theme::Tone::Warning, warnings.join(" "));
-                }
-                let folder = PathBuf::from(&session.session);
-                window.history.select(folder.clone());
-                // Someone who brings a profile wants its figures.
-                if session.captures.iter().any(|capture| !capture.figures.is_empty())
-                    && window.tab != Tab::History
-                    && window.state.job.is_none()
-                {
-                    return window.open_session(folder, Some(Action::ShowTab(Tab::Results)));
-                }
+        let stop = Arc::new(import::Stop::default());
+        let for_work = Arc::clone(&stop);
+        let work = move |progress: Progress| import::import(&paths, &out, &home, &for_work, progress);
+        self.transfer("Importing", work, |window, import::NewSession { manifest: session, warnings, .. }| {
+            if !warnings.is_empty() {
+                window.state.notify(Tone::Warning, warnings.join(" "));
+            }
+            let folder = PathBuf::from(&session.session);
+            window.history.select(folder.clone());
+            if window.state.job.is_some() {
                 window.tab = Tab::History;
-                window.state.remark = format!("Imported {}: {}.", session.name, session.tally());
-            },
-        );
+                return window.state.remark = format!("Imported {}: {}.", session.name, session.tally());
+            }
+            // Every tab then speaks of it. Someone who brings a profile wants its figures.
+            let has_figures = session.captures.iter().any(|capture| !capture.figures.is_empty());
+            let tab = if has_figures && window.tab != Tab::History { Tab::Results } else { Tab::History };
+            window.open_session(folder, Some(Action::ShowTab(tab)));
+        });
+        if let Some(transfer) = self.state.transfers.last_mut() {
+            transfer.stop = Some(stop);
+        }
     }
 
     pub(super) fn ask_replay(&mut self, path: PathBuf) {
@@ -181,17 +171,8 @@ impl Window {
             Ok(ReplayForm::new(replay, workbench.suite.filter(|suite| own.suite.as_ref() != Some(suite)), here))
         };
         self.transfer("Looking at this machine", look, |window, form| {
-            window.exchange.sheet = Some(Sheet::Replay(Box::new(form)))
+            window.show_next(OpenDialog::Replay(Box::new(form)))
         });
-    }
-
-    fn after_delete(&mut self, session: PathBuf) {
-        if self.state.session.as_ref().is_some_and(|open| session == Path::new(&open.session)) {
-            self.state.activity = None;
-            self.state.set_session(None);
-        }
-        self.history.forget(session);
-        self.state.remark = "The session is in the trash.".to_owned();
     }
 
     fn run_rga(&mut self, trace: Trace) {

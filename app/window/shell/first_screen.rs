@@ -1,20 +1,22 @@
-//! What a new user sees when no suite is installed.
+//! What a new user sees when the tool that captures HIP on this system is not found.
 
 use egui::{Align, Layout, Rect, ScrollArea, Ui, UiBuilder, vec2};
 use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::tools::panel::suite::DOWNLOAD_PAGE;
 
-use crate::window::action::Action;
+use crate::window::action::{Action, Request};
 use crate::window::state::State;
 use crate::window::theme::{Tone, font, size};
 use crate::window::widgets::{Button, Text, card, link, note, progress_bar};
 
+const ROCM_PAGE: &str = "https://rocm.docs.amd.com/projects/install-on-linux/en/latest/";
 const WIDTH: f32 = 820.0;
 const HEIGHT: f32 = 400.0;
 const CARD_TEXT_HEIGHT: f32 = 118.0;
 
-/// Returns true when the user goes on without a suite.
-pub fn first_screen_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) -> bool {
+/// Returns true when the user goes on without it.
+pub fn first_screen_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool {
+    let tool = state.tool();
     let space = ui.available_rect_before_wrap();
     let width = WIDTH.min(space.width());
     let top = ((space.height() - HEIGHT) * 0.42).max(0.0);
@@ -23,14 +25,18 @@ pub fn first_screen_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>
     let mut ui = ui.new_child(UiBuilder::new().max_rect(column).layout(Layout::top_down(Align::Min)));
     ScrollArea::vertical()
         .show(&mut ui, |ui| {
-            Text::new("Capture a GPU trace of a HIP kernel").font(font::title()).show(ui);
-            note(
-                ui,
-                Tone::Muted,
-                "Name a kernel, list your variants, and get a verified Radeon GPU Profiler trace of each. Captures \
-                 need AMD's Radeon Developer Tool Suite, which was not found on this machine.",
+            Text::new("Which variant of your HIP kernel is fastest, and why?").font(font::title()).show(ui);
+            let needed = match tool {
+                Tool::Panel => "AMD's Radeon Developer Tool Suite",
+                Tool::Rocprof => "ROCm's rocprofv3",
+            };
+            let text = format!(
+                "Choose a program, list its variants, and get a verified capture and the figures of each. That needs \
+                 {needed}, which was not found on this machine."
             );
-            let is_named = state.own_workbench.suite.is_some() || state.settings.suite.is_some();
+            note(ui, Tone::Muted, &text);
+            let saved = if tool == Tool::Panel { &state.settings.suite } else { &state.settings.rocm };
+            let is_named = state.own_workbench.suite.is_some() || saved.is_some();
             for problem in state.survey.iter().flat_map(|survey| &survey.problems).filter(|_| is_named) {
                 note(ui, Tone::Warning, &format!("⚠ {}.", problem.text));
             }
@@ -40,28 +46,40 @@ pub fn first_screen_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>
                 choice_ui(
                     demo,
                     "See how it works",
-                    "Three variants of a GEMM on a simulated suite. It needs no GPU and takes a few seconds.",
+                    "Three variants of a GEMM on a simulator. It needs no GPU and takes a few seconds.",
                     |ui| {
-                        Action::TryDemo(Tool::Panel).button(ui, Button::primary("Try the demo"), state, actions);
+                        Action::TryDemo(tool).button(ui, Button::primary("Try the demo"), state, actions);
                     },
                 );
-                choice_ui(
-                    install,
-                    "Get the suite",
-                    "Download the full suite from AMD, then choose its archive here. RGP alone cannot capture.",
-                    |ui| install_ui(ui, state, actions),
-                );
+                match tool {
+                    Tool::Panel => choice_ui(
+                        install,
+                        "Get the suite",
+                        "Download the full suite from AMD, then choose its archive here. RGP alone cannot capture.",
+                        |ui| install_ui(ui, state, actions),
+                    ),
+                    Tool::Rocprof => {
+                        choice_ui(install, "Get ROCm", "Version 6.3 and later come with rocprofv3.", |ui| {
+                            Action::CheckSystem.button(ui, Button::new("Look again"), state, actions);
+                            if Button::link("AMD's guide ↗").hint(ROCM_PAGE).clicked(ui) {
+                                ui.open_url(egui::OpenUrl::new_tab(ROCM_PAGE));
+                            }
+                        })
+                    }
+                }
+                let action = if tool == Tool::Panel { Action::LocateSuite } else { Action::LocateRocm };
                 choice_ui(
                     locate,
                     "Already have it?",
                     "Point to its folder, or drop the folder on this window.",
                     |ui| {
-                        Action::LocateSuite.button(ui, Button::new("Locate…"), state, actions);
+                        action.button(ui, Button::new("Locate…"), state, actions);
                     },
                 );
             });
             ui.add_space(size::MARGIN);
-            if cfg!(target_os = "linux") {
+            let is_wrong_tool = cfg!(target_os = "linux") && tool == Tool::Panel;
+            if is_wrong_tool {
                 note(
                     ui,
                     Tone::Muted,
@@ -69,9 +87,10 @@ pub fn first_screen_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>
                 );
             }
             ui.horizontal(|ui| {
-                if cfg!(target_os = "linux") && link(ui, "Use rocprofv3") {
-                    state.draft.file.plan.tool = Some(Tool::Rocprof);
+                if is_wrong_tool {
+                    Action::UseTool(Tool::Rocprof).button(ui, Button::link("Use rocprofv3"), state, actions);
                 }
+                Request::AskImport.button(ui, Button::link("Open a profile that you have…"), state, actions);
                 link(ui, "Set up a plan first")
             })
             .inner

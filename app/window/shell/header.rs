@@ -1,19 +1,19 @@
 //! The top of the window: the plan's name, menus, tabs, and the state of the machine.
 
+use std::path::{Path, PathBuf};
+
 use egui::{Sense, Ui};
 use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::model::words::counted;
 
-use crate::window::action::{Action, Tab};
-use crate::window::dialogs::Dialog;
-use crate::window::exchange::Request;
+use crate::window::action::{Action, Dialog, Request, Tab};
 use crate::window::state::State;
 use crate::window::theme::{Tone, font, size};
 use crate::window::widgets::{Button, Text, chip, chip_width, menu, split_row, tab, text_width};
 
 const TABS: [(Tab, &str); 4] =
     [(Tab::Capture, "Capture"), (Tab::Results, "Results"), (Tab::History, "History"), (Tab::Counters, "Counters")];
-const MENUS_WIDTH: f32 = 132.0;
+const MENUS_WIDTH: f32 = 160.0;
 const SETTINGS_WIDTH: f32 = 76.0;
 
 pub fn header_ui(ui: &mut Ui, state: &State, open: Tab, sidebar_width: f32, actions: &mut Vec<Action>) {
@@ -35,7 +35,7 @@ pub fn header_ui(ui: &mut Ui, state: &State, open: Tab, sidebar_width: f32, acti
     let tabs_start = sidebar_width.min(latest_start(&chips));
     let left = |ui: &mut Ui| {
         let edited = if state.draft.has_unsaved_edits() { "• " } else { "" };
-        let title = format!("{edited}{}", state.draft.file.plan.title());
+        let title = format!("{edited}{}", state.draft.file.title());
         let title = Text::strong(&title).most_width(tabs_start - MENUS_WIDTH - size::MARGIN).show(ui);
         if let Some(path) = &state.draft.file.path {
             title.on_hover_text(path.display().to_string());
@@ -52,7 +52,7 @@ pub fn header_ui(ui: &mut Ui, state: &State, open: Tab, sidebar_width: f32, acti
         }
     };
     split_row(ui, ui.available_height(), left, |ui| {
-        Action::Show(Dialog::Settings(None)).button(
+        Action::Show(Dialog::Settings).button(
             ui,
             Button::new("Settings").width(SETTINGS_WIDTH),
             state,
@@ -71,6 +71,11 @@ pub fn header_ui(ui: &mut Ui, state: &State, open: Tab, sidebar_width: f32, acti
 }
 
 fn menus_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
+    let recent = state.settings.recent.iter().filter_map(|recent| recent.plan.as_ref());
+    let recent: Vec<_> =
+        recent.filter(|plan| Some(*plan) != state.draft.file.path.as_ref()).map(|it| (path_end(it), it)).collect();
+    let recent: Vec<_> =
+        recent.iter().map(|(label, it)| (label.as_str(), Action::OpenPaths(vec![(*it).clone()]))).collect();
     let file: &[&[_]] = &[
         &[
             ("New plan", Action::NewPlan),
@@ -78,39 +83,39 @@ fn menus_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
             ("Save plan", Action::SavePlan),
             ("Save plan as…", Action::SavePlanAs),
         ],
+        &recent,
         &[
             ("Open dispatch log or CSV…", Action::OpenDispatchFile),
             ("Import a session or traces…", Request::AskImport.into()),
             ("Export the session…", Action::ExportSession),
             ("Replay a manifest…", Action::OpenManifest),
         ],
-        &[("Settings…", Action::Show(Dialog::Settings(None))), ("Quit", Action::Quit)],
+        &[("Settings…", Action::Show(Dialog::Settings)), ("Quit", Action::Quit)],
+    ];
+    let edit: &[&[_]] = &[
+        &[("Undo", Action::Undo), ("Redo", Action::Redo)],
+        &[("Add a variant…", Action::AddVariant), ("Sweep over values…", Action::EditSweep)],
     ];
     let run: &[&[_]] = &[
         &[
             ("Capture all variants", Action::CaptureAll),
-            ("Rerun what failed", Action::RerunFailed),
-            ("List the dispatches", Action::ListDispatches),
+            ("Resume, or rerun what failed", Action::RerunFailed),
+            ("Capture what is outdated", Action::CaptureOutdated),
+            ("Time more rounds", Action::Settle),
         ],
-        &[
-            ("Add a variant…", Action::AddVariant),
-            ("Sweep over values…", Action::EditSweep),
-            ("Details of the selected row…", Action::ShowDetails),
-        ],
+        &[("List the dispatches", Action::ListDispatches), ("Details of the selected row…", Action::ShowDetails)],
         &[("Trigger a Manual capture", Action::CaptureNow), ("Stop the run", Action::Stop)],
-        &[("Show the commands…", Action::Show(Dialog::Commands(0))), ("Restore GPU clocks", Action::RestoreClocks)],
+        &[("Show the commands…", Action::Show(Dialog::Commands)), ("Restore GPU clocks", Action::RestoreClocks)],
     ];
     let help: &[&[_]] = &[
+        &[("Manual…", Action::Show(Dialog::Manual)), ("Keyboard shortcuts…", Action::Show(Dialog::Shortcuts))],
         &[("Run the demo", Action::TryDemo(Tool::Panel)), ("Run the rocprofv3 demo", Action::TryDemo(Tool::Rocprof))],
-        &[
-            ("Handshake snippet…", Action::Show(Dialog::Handshake { python: false })),
-            ("This machine…", Action::Show(Dialog::System)),
-        ],
+        &[("Handshake snippet…", Action::Show(Dialog::Handshake)), ("This machine…", Action::Show(Dialog::System))],
         &[("Copy diagnostics", Action::CopyDiagnostics), ("About…", Action::Show(Dialog::About))],
     ];
-    for (title, groups) in [("File", file), ("Run", run), ("Help", help)] {
-        menu(&Button::quiet(title).width(MENUS_WIDTH / 3.0 - size::GAP).show(ui), |ui| {
-            for (at, group) in groups.iter().enumerate() {
+    for (title, groups) in [("File", file), ("Edit", edit), ("Run", run), ("Help", help)] {
+        menu(&Button::quiet(title).width(MENUS_WIDTH / 4.0 - size::GAP).show(ui), |ui| {
+            for (at, group) in groups.iter().filter(|group| !group.is_empty()).enumerate() {
                 if at > 0 {
                     ui.separator();
                 }
@@ -120,12 +125,18 @@ fn menus_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
     }
 }
 
+/// The file's name with its folder's, since many a plan is called `plan.ron`.
+fn path_end(path: &Path) -> String {
+    let parts = path.iter().count();
+    path.iter().skip(parts.saturating_sub(2)).collect::<PathBuf>().display().to_string()
+}
+
 fn chips(state: &State) -> Vec<(Tone, String)> {
     let Some(survey) = &state.survey else {
         return Vec::new();
     };
     let system = &survey.system;
-    let tool = state.draft.file.plan.tool();
+    let tool = state.tool();
     if state.lacks_tool() && !state.is_simulated() {
         return vec![(Tone::Bad, if tool == Tool::Panel { "No suite" } else { "No rocprofv3" }.to_owned())];
     }

@@ -1,40 +1,45 @@
 //! The frame around the tabs, and the one place where actions are carried out.
 
 mod background;
+mod closing;
 mod diagnostics;
+mod drops;
 mod exchange;
 mod first_screen;
 mod header;
 mod notices;
 mod perform;
 mod picking;
+mod plan_watch;
 mod plans;
 mod routing;
 mod status_bar;
 mod suite;
 
-use std::mem::take;
+use std::mem::{discriminant, take};
+use std::path::PathBuf;
 
-use egui::{CentralPanel, Context, Frame, KeyboardShortcut, Margin, Panel, ThemePreference, Ui, ViewportCommand};
-use rgp_capture_core::model::plan::Tool;
-use rgp_capture_core::runner::{Control, Workbench};
-use rgp_capture_core::store::settings::{Settings, Theme};
+use egui::{CentralPanel, Context, Frame, Margin, Panel, ThemePreference, Ui, ViewportCommand};
+use rgp_capture_core::runner::Workbench;
+use rgp_capture_core::store::settings::{Recent, Settings, Theme};
 
 use self::background::Sequel;
 use self::exchange::Exchange;
 use self::picking::TypedPath;
+use self::plan_watch::PlanWatch;
 use self::plans::Opening;
-use super::Start;
-use super::action::{Action, SHORTCUTS, Tab};
+use self::status_bar::StatusBar;
+use super::action::{Action, Tab, shortcuts};
 use super::capture::CaptureTab;
 use super::counters::CountersTab;
-use super::dialogs::Dialog;
+use super::dialogs::OpenDialog;
 use super::history::HistoryTab;
 use super::results::ResultsTab;
 use super::state::{Draft, DraftKeeper, Footing, State};
-use super::task::Task;
+use super::task::{Task, take_panics};
 use super::theme::{self, Tone, colors, size};
 use super::widgets;
+use crate::start::Start;
 
 pub struct Window {
     ctx: Context,
@@ -45,7 +50,14 @@ pub struct Window {
     exchange: Exchange,
     counters: CountersTab,
     results: ResultsTab,
-    dialog: Option<Dialog>,
+    status_bar: StatusBar,
+    /// The last is on show.
+    dialogs: Vec<OpenDialog>,
+    dropped: Vec<PathBuf>,
+    plan_watch: Option<PlanWatch>,
+    saves_under_way: usize,
+    /// What the settings were last told is being worked on.
+    remembered: Option<Recent>,
     actions: Vec<Action>,
     chores: Vec<Task<Sequel>>,
     keeper: Option<DraftKeeper>,
@@ -71,14 +83,10 @@ impl Window {
         let claimed = DraftKeeper::claim(&workbench.home).and_then(|mut keeper| Ok((keeper.restore()?, keeper)));
         let (restored, keeper) = claimed.map_err(|error| errors.push(error)).ok().unzip();
         let restored = restored.flatten();
-        let first = match start {
-            Start::Demo(tool) => Some(Action::TryDemo(tool)),
-            Start::Plan(path) => Some(Action::OpenPath(path)),
-            Start::Nothing => settings.last_plan.clone().filter(|_| restored.is_none()).map(Action::OpenPath),
-        };
+        let is_restored = restored.is_some();
         let mut state = State::new(workbench, settings, restored.unwrap_or_else(Draft::blank));
         errors.iter().for_each(|error| state.notify(Tone::Bad, error.to_string()));
-        let window = Self {
+        let mut window = Self {
             ctx: ctx.clone(),
             state,
             tab: Tab::Capture,
@@ -87,8 +95,13 @@ impl Window {
             exchange: Exchange::default(),
             counters: CountersTab::default(),
             results: ResultsTab::default(),
-            dialog: None,
-            actions: first.into_iter().collect(),
+            status_bar: StatusBar::default(),
+            dialogs: Vec::new(),
+            dropped: Vec::new(),
+            plan_watch: None,
+            saves_under_way: 0,
+            remembered: None,
+            actions: Vec::new(),
             chores: Vec::new(),
             keeper,
             opening: None,
@@ -102,12 +115,29 @@ impl Window {
             title: String::new(),
         };
         window.apply_theme();
+        match start {
+            Start::Demo(tool) => window.request(Action::TryDemo(tool)),
+            Start::Plan(path) => window.request(Action::OpenPaths(vec![path])),
+            Start::Nothing => window.pick_up_last_work(is_restored),
+        }
         window
     }
 
     /// Does it as if the user had asked.
     pub(super) fn request(&mut self, action: Action) {
         self.actions.push(action);
+    }
+
+    /// Puts it on top, in place of any other of its kind.
+    fn show(&mut self, dialog: OpenDialog) {
+        self.dialogs.retain(|open| discriminant(open) != discriminant(&dialog));
+        self.dialogs.push(dialog);
+        self.ctx.request_repaint();
+    }
+
+    /// For what background work brings, which must not interrupt the dialog on show.
+    fn show_next(&mut self, dialog: OpenDialog) {
+        self.dialogs.insert(0, dialog);
     }
 
     /// Whether anything is running, or being read or worked out.
@@ -121,6 +151,7 @@ impl Window {
             || self.capture.is_loading()
             || self.history.is_writing()
             || self.exchange.is_busy()
+            || self.dialogs.last().is_some_and(OpenDialog::is_loading)
             || self.tab == Tab::History && self.history.is_loading()
             || self.tab == Tab::Counters && self.counters.is_loading()
             || self.tab == Tab::Results && self.results.is_loading()
@@ -140,6 +171,8 @@ impl Window {
         let sequels: Vec<Sequel> = self.chores.iter_mut().filter_map(Task::take).collect();
         self.chores.retain(Task::is_running);
         sequels.into_iter().for_each(|sequel| sequel(self));
+        take_panics(&ctx).into_iter().for_each(|text| self.state.notify(Tone::Bad, text));
+
         let (has_focus, wants_to_close) = ctx.input(|input| (input.focused, input.viewport().close_requested()));
         if !std::mem::replace(&mut self.had_focus, has_focus) && has_focus {
             self.state.look_again(&ctx);
@@ -151,7 +184,7 @@ impl Window {
             let home = self.state.own_workbench.home.clone();
             self.try_later(move || Settings::load(&home), Self::take_settings);
         }
-        self.is_starting &= !self.chores.is_empty() || self.state.survey.is_none();
+        self.is_starting &= !self.chores.is_empty() || self.state.survey.is_none() && self.state.is_busy();
         self.close_when_safe(wants_to_close);
     }
 
@@ -163,6 +196,8 @@ impl Window {
             self.state.update(&self.ctx);
         }
         self.follow_exchange();
+        self.follow_plan_file();
+        self.remember_work();
         self.history.update(&self.ctx, &mut self.state, self.tab == Tab::History);
         let own = self.state.set_aside.as_ref().unwrap_or(&self.state.draft);
         if let Some(error) = self.keeper.as_mut().and_then(|keeper| keeper.keep(&self.ctx, own)) {
@@ -170,37 +205,20 @@ impl Window {
         }
     }
 
-    /// The window stays, and says why, until the job's processes have ended and every file is written.
-    fn close_when_safe(&mut self, wants_to_close: bool) {
-        let must_stay = self.state.job.is_some()
-            || self.history.is_writing()
-            || !self.state.transfers.is_empty()
-            || self.keeper.as_ref().is_some_and(DraftKeeper::is_writing);
-        if wants_to_close && must_stay {
-            self.ctx.send_viewport_cmd(ViewportCommand::CancelClose);
-            if !std::mem::replace(&mut self.is_closing, true)
-                && self.state.job.as_ref().is_some_and(|job| !job.is_stopping)
-            {
-                self.state.control(Control::Stop);
-            }
-        } else if self.is_closing && !must_stay {
-            self.ctx.send_viewport_cmd(ViewportCommand::Close);
-        }
-    }
-
     pub fn draw(&mut self, ui: &mut Ui) {
         let colors = colors(ui);
         // Rows and fields come and go under the pointer; that is no fault for egui to outline.
         ui.allow_widget_id_changes_in(ui.content_rect());
-        self.take_keys_and_drops(ui);
+        self.take_keys(ui);
+        self.take_drops(ui);
         let bar = Frame::new().fill(colors.surface).inner_margin(Margin::symmetric(size::MARGIN as i8, 0));
         Panel::top("header").exact_size(size::HEADER).frame(bar).show(ui, |ui| {
             header::header_ui(ui, &self.state, self.tab, self.capture.sidebar_width(), &mut self.actions);
         });
-        Panel::bottom("status bar")
-            .exact_size(size::STATUS_BAR)
-            .frame(bar)
-            .show(ui, |ui| status_bar::status_bar_ui(ui, &self.state, &mut self.actions));
+        let listed = (self.tab == Tab::History).then(|| self.history.session());
+        Panel::bottom("status bar").exact_size(size::STATUS_BAR).frame(bar).show(ui, |ui| {
+            self.status_bar.ui(ui, &self.state, listed, &mut self.actions);
+        });
         let is_first_screen = self.tab == Tab::Capture && self.is_first_screen();
         if self.tab == Tab::Capture && !is_first_screen && !self.is_starting {
             self.capture.sidebar_ui(ui, &mut self.state, &mut self.actions);
@@ -216,7 +234,7 @@ impl Window {
             match self.tab {
                 Tab::Capture if self.is_starting => {}
                 Tab::Capture if is_first_screen => {
-                    self.has_left_first_screen |= first_screen::first_screen_ui(ui, &mut self.state, &mut self.actions)
+                    self.has_left_first_screen |= first_screen::first_screen_ui(ui, &self.state, &mut self.actions)
                 }
                 Tab::Capture => self.capture.ui(ui, &mut self.state, &mut self.actions),
                 Tab::History => self.history.ui(ui, &self.state, &mut self.actions),
@@ -225,7 +243,7 @@ impl Window {
             }
         });
         self.dialogs_ui(ui);
-        self.focus.follow(ui, self.dialog.is_some() || self.exchange.sheet.is_some() || self.typed_path.is_some());
+        self.focus.follow(ui, !self.dialogs.is_empty() || self.typed_path.is_some());
         if !self.actions.is_empty() || self.state.draft.has_unseen_edits() {
             self.settle();
             ui.request_repaint();
@@ -236,63 +254,27 @@ impl Window {
     fn is_first_screen(&mut self) -> bool {
         let state = &self.state;
         self.has_left_first_screen |= state.draft.footing == Footing::Own && state.draft.has_program();
-        !self.is_starting
-            && !self.has_left_first_screen
-            && state.lacks_tool()
-            && state.draft.footing == Footing::Own
-            && state.draft.file.plan.tool() == Tool::Panel
+        !self.is_starting && !self.has_left_first_screen && state.lacks_tool() && state.draft.footing == Footing::Own
     }
 
-    fn take_keys_and_drops(&mut self, ui: &Ui) {
-        if ui.memory(|memory| memory.top_modal_layer().is_some()) {
-            return;
-        }
-        ui.input_mut(|input| {
-            let pressed = SHORTCUTS
-                .into_iter()
-                .filter(|(_, modifiers, key)| input.consume_shortcut(&KeyboardShortcut::new(*modifiers, *key)));
-            self.actions.extend(pressed.map(|(action, ..)| action));
-            self.actions.extend(input.raw.dropped_files.iter().map(|file| Action::OpenPath(file.path().to_owned())));
-        });
-        if ui.input(|input| !input.raw.hovered_files.is_empty()) {
-            let _ = widgets::dialog(ui, "Drop to open", size::DIALOG, |ui| {
-                widgets::note(
-                    ui,
-                    Tone::Muted,
-                    "A plan, a program, a session or its export, traces, a HIP runtime log, rocprofv3 output, a \
-                     counter catalogue or the suite's archive.",
-                );
-            });
+    fn take_keys(&mut self, ui: &Ui) {
+        // Where the plan is not on show, Ctrl+Z belongs to the field that is being typed in.
+        let shows_plan = matches!(self.tab, Tab::Capture | Tab::Counters);
+        if ui.memory(|memory| memory.top_modal_layer().is_none()) {
+            let is_wanted = |action: &Action| shows_plan || !matches!(action, Action::Undo | Action::Redo);
+            self.actions.extend(shortcuts::take_pressed(ui, is_wanted));
         }
     }
 
     fn dialogs_ui(&mut self, ui: &Ui) {
-        if self.is_closing && self.state.job.is_some() {
-            let _ = widgets::dialog(ui, "Stopping before closing", size::DIALOG, |ui| {
-                widgets::note(
-                    ui,
-                    Tone::Plain,
-                    "The tool and the target are being asked to end, so that the GPU is left as it was. Finished \
-                     captures are kept.",
-                );
-                widgets::dialog_buttons(ui, |ui| {
-                    Action::Stop.button(ui, widgets::Button::danger("Kill them now"), &self.state, &mut self.actions)
-                });
-            });
-        } else if let Some(transfer) = self.state.transfers.last().filter(|_| self.is_closing) {
-            self.is_closing = !widgets::dialog(ui, "Finishing before closing", size::DIALOG, |ui| {
-                widgets::status(ui, Tone::Active, &transfer.describe());
-                widgets::note(ui, Tone::Muted, "The window closes when that is done. Escape keeps it open.");
-            });
-        } else if let Some(typed) = self.typed_path.take() {
+        if self.closing_ui(ui) {
+            return;
+        }
+        if let Some(typed) = self.typed_path.take() {
             self.typed_path_ui(ui, typed);
-        } else if let Some(sheet) = self.exchange.sheet.as_mut().filter(|_| self.dialog.is_none()) {
-            if !sheet.show(ui, &self.state, &mut self.actions) {
-                self.exchange.sheet = None;
-                ui.request_repaint();
-            }
-        } else if self.dialog.as_mut().is_some_and(|dialog| !dialog.show(ui, &mut self.state, &mut self.actions)) {
-            if self.dialog.take() == Some(Dialog::Unsaved) && self.actions.is_empty() {
+        } else if self.dialogs.last_mut().is_some_and(|open| !open.show(ui, &mut self.state, &mut self.actions)) {
+            let closed = self.dialogs.pop();
+            if matches!(closed, Some(OpenDialog::Unsaved | OpenDialog::PlanChanged(..))) && self.actions.is_empty() {
                 self.opening = None;
             }
             ui.request_repaint();
@@ -302,7 +284,7 @@ impl Window {
     fn update_title(&mut self) {
         let edited = if self.state.draft.has_unsaved_edits() { "*" } else { "" };
         let simulated = if self.state.is_simulated() { " (simulated)" } else { "" };
-        let title = format!("{edited}{} – rgp-capture{simulated}", self.state.draft.file.plan.title())
+        let title = format!("{edited}{} – rgp-capture{simulated}", self.state.draft.file.title())
             .replace(char::is_control, " ");
         if title != self.title {
             self.ctx.send_viewport_cmd(ViewportCommand::Title(title.clone()));

@@ -3,15 +3,15 @@
 use egui::{Frame, Margin, Panel, Ui};
 use rgp_capture_core::model::words::counted;
 
-use crate::window::action::Action;
-use crate::window::dialogs::Dialog;
+use crate::window::action::{Action, Dialog};
 use crate::window::remedies::remedies_ui;
 use crate::window::state::State;
 use crate::window::theme::{font, size};
 use crate::window::widgets::{banner, link, slim_banner, split_row, text_width};
 
 /// More than this is read in the dialog of all messages.
-const MOST_CHARS: usize = 420;
+const MOST_CHARS: usize = 1200;
+const MOST_LINES: usize = 6;
 const LINKS_WIDTH: f32 = 380.0;
 const DISMISS_WIDTH: f32 = 120.0;
 
@@ -19,7 +19,7 @@ pub fn notices_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
     let Some((latest, earlier)) = state.notices.split_last() else {
         return;
     };
-    let lines: Vec<&str> = latest.text.lines().take(3).collect();
+    let lines: Vec<&str> = latest.text.lines().take(MOST_LINES).collect();
     let shown: String = lines.join("\n").chars().take(MOST_CHARS).collect();
     let is_cut = shown.len() < latest.text.trim_end().len();
     let frame = Frame::new().inner_margin(Margin { top: size::GAP as i8, ..Margin::ZERO });

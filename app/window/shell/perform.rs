@@ -4,20 +4,29 @@ use std::path::PathBuf;
 
 use egui::ViewportCommand;
 use rgp_capture_core::model::manifest::Origin;
+use rgp_capture_core::model::repeats::Repeats;
 use rgp_capture_core::runner::{Control, Job, Scope};
 
 use super::Window;
-use crate::window::action::{Action, Tab};
-use crate::window::dialogs::Dialog;
-use crate::window::exchange::Request;
+use crate::window::action::{Action, Dialog, Request, Tab};
+use crate::window::dialogs::{OpenDialog, SweepForm};
 use crate::window::file_picker::{Pick, Question};
-use crate::window::state::Draft;
-use crate::window::theme::Tone;
+use crate::window::state::{Draft, Life};
+use crate::window::widgets::focus_field;
 
 impl Window {
     pub(super) fn perform(&mut self, action: Action) {
+        self.state.end_notices(Life::Moment);
+        if action.needs_current_plan() && action.why_not(&self.state).is_none() {
+            self.read_plan_file(Some(action));
+        } else {
+            self.carry_out(action);
+        }
+    }
+
+    pub(super) fn carry_out(&mut self, action: Action) {
         if let Some(why) = action.why_not(&self.state) {
-            return self.state.notify(Tone::Warning, format!("{why}."));
+            return self.state.refuse(why);
         }
         let plan = || self.state.draft.file.clone();
         match action {
@@ -25,11 +34,15 @@ impl Window {
                 self.tab = tab;
                 self.state.look_again(&self.ctx);
             }
-            Action::Show(dialog) => self.dialog = Some(dialog),
+            Action::Show(dialog) => self.show(OpenDialog::new(dialog, &self.state)),
+            Action::StopAndQuit => self.stop_and_quit(),
+            Action::Undo => self.state.draft.undo(),
+            Action::Redo => self.state.draft.redo(),
 
             Action::Quit => self.ctx.send_viewport_cmd(ViewportCommand::Close),
 
-            Action::NewPlan => self.open_draft(Draft::blank(), None, None),
+            Action::NewPlan => self.open_draft(Draft::blank(), None, Some(Action::FocusProgram)),
+            Action::FocusProgram => focus_field(&self.ctx, "Program"),
             Action::OpenPlan => self.pick_and_open("Open a plan", "Plan", &["ron"]),
             Action::OpenDispatchFile => {
                 self.pick_and_open("Open a HIP runtime log or kernel-trace CSV", "Log or CSV", &["log", "txt", "csv"])
@@ -45,7 +58,7 @@ impl Window {
             Action::SavePlan => self.save_plan(self.state.draft.file.path.clone()),
             Action::SavePlanAs => self.save_plan(None),
             Action::DiscardEdits => self.finish_opening(),
-            Action::OpenPath(path) => self.open_path(path),
+            Action::OpenPaths(paths) => self.open_paths(paths),
             Action::OpenSession(folder) => self.open_session(folder, None),
             Action::ShowResults(folder) => self.open_session(folder, Some(Action::ShowTab(Tab::Results))),
             Action::ShowLogs { variant, mode } => {
@@ -54,25 +67,27 @@ impl Window {
             }
             Action::RerunSession(folder) => self.open_session(folder, Some(Action::RerunFailed)),
             Action::UseTool(tool) => self.state.draft.file.plan.tool = Some(tool),
-            Action::AddVariant => self.dialog = Some(Dialog::new_variant(&self.state.draft.file.plan, None)),
-            Action::EditSweep => self.dialog = Some(Dialog::sweep(&self.state.draft.file.plan)),
-            Action::RemoveVariant(at) => {
-                let variants = &mut self.state.draft.file.plan.variants;
-                if at < variants.len() {
-                    variants.remove(at);
-                }
-            }
+            Action::FixClocks => self.state.draft.file.plan.fixed_clocks = true,
+            Action::AddVariant => self.carry_out(Action::Show(Dialog::NewVariant { like: None })),
+            Action::EditSweep => self.show(OpenDialog::Sweep(SweepForm::of(&self.state.draft.file.plan))),
+            Action::RemoveVariant(at) => self.remove_variant(at),
+            Action::SetBaseline(name) => self.state.draft.file.plan.baseline = Some(name),
             Action::TryDemo(tool) => self.try_demo(tool),
             Action::BackToOwnPlan => self.back_to_own_plan(),
 
             Action::CaptureAll | Action::VerifyCombined if self.state.draft.lacks_dispatch() => {
-                self.dialog = Some(Dialog::ChooseDispatch)
+                self.show(OpenDialog::ChooseDispatch)
             }
             Action::CaptureAll => self.start(Job::Run { plan: plan(), out: None, origin: Origin::Captured }),
             Action::VerifyCombined => self.start(Job::VerifyCombined { plan: plan(), out: None }),
             Action::RerunFailed => self.rerun(Scope::Outstanding, false),
+            Action::CaptureOutdated => self.rerun(Scope::Outdated, false),
+            Action::Settle => self.rerun(Scope::MoreRounds(Repeats::Auto), false),
             Action::Rerun(scope) => self.rerun(scope, false),
             Action::CaptureAgain { variant, mode, keep_count } => {
+                // The session may still have it under an earlier name.
+                let renamed = self.state.rows.all.iter().find(|row| row.recorded.as_ref() == Some(&variant));
+                let variant = renamed.map_or(variant, |row| row.variant.clone());
                 self.rerun(Scope::Again(vec![(variant, Some(mode))]), keep_count)
             }
             Action::ListDispatches => {
@@ -93,32 +108,45 @@ impl Window {
             Action::Stop => self.state.control(Control::Stop),
             Action::RestoreClocks => self.start(Job::RestoreClocks),
 
-            Action::ShowDetails => (self.tab, self.dialog) = (Tab::Capture, Dialog::shown_attempt(&self.state)),
+            Action::ShowDetails => {
+                self.tab = Tab::Capture;
+                if let Some((capture, attempt)) = self.state.shown_attempt() {
+                    self.show(OpenDialog::Attempt { capture, attempt });
+                }
+            }
             Action::ExportSession => {
                 let session =
                     if self.tab == Tab::History { self.history.session() } else { self.state.session.clone() };
                 match session {
                     Some(session) => self.perform_request(Request::AskExport(session, None, None)),
-                    None => self
-                        .state
-                        .notify(Tone::Warning, "There is no session to export. Capture one, or select one in History."),
+                    None => self.state.refuse("There is no session to export. Capture one, or select one in History"),
                 }
             }
             Action::Reveal(path) => self.reveal(path),
             Action::Exchange(request) => self.perform_request(request),
 
             Action::LocateSuite => self.locate_suite(),
+            Action::LocateRocm => self.locate_rocm(),
             Action::InstallSuite => self.pick_and_install(),
             Action::CheckSystem => self.state.survey_again(),
-            Action::SaveSettings(settings) => self.save_settings(settings),
+            Action::SaveSettings(settings) => self.save_settings(*settings),
             Action::CopyDiagnostics => self.copy_diagnostics(),
         }
     }
 
-    /// Any job's logs are on the Capture tab.
+    fn remove_variant(&mut self, at: usize) {
+        let plan = &mut self.state.draft.file.plan;
+        if at < plan.variants.len() {
+            plan.variants.remove(at);
+        }
+        let variants = plan.expand();
+        plan.baseline.take_if(|name| variants.iter().all(|variant| variant.name != *name));
+    }
+
+    /// Every job of the window starts here. Its logs are on the Capture tab.
     pub(super) fn start(&mut self, job: Job) {
         if let Some(why) = Action::RestoreClocks.why_not(&self.state) {
-            return self.state.notify(Tone::Warning, format!("{why}."));
+            return self.state.refuse(why);
         }
         self.tab = Tab::Capture;
         self.state.start(&self.ctx, job);

@@ -8,7 +8,7 @@ use rgp_capture_core::process::paths::resolve;
 
 use super::Window;
 use crate::window::file_picker::{Answer, NO_PICKER, Pick, Question};
-use crate::window::task::Derived;
+use crate::window::task::{Derived, caught};
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{Button, Field, dialog, dialog_buttons, note};
 
@@ -29,7 +29,7 @@ impl Window {
             return;
         }
         self.later(move || {
-            let answer = question.ask();
+            let answer = caught(|| question.ask()).unwrap_or(Answer::NoPicker);
             move |window: &mut Self| {
                 window.is_picking = false;
                 match answer {

@@ -9,17 +9,19 @@ use rgp_capture_core::model::manifest::{Manifest, Origin};
 use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::model::words::slug;
 
+use rgp_capture_core::model::diagnostic::{Diagnostic, Remedy};
 use rgp_capture_core::report::measure::load_session;
 use rgp_capture_core::store::plan_file::PlanFile;
 use rgp_capture_core::store::session::private_plan;
-use rgp_capture_core::store::settings::Settings;
+use rgp_capture_core::store::settings::Recent;
 
 use super::Window;
 use crate::demo;
 use crate::window::action::{Action, Tab};
-use crate::window::dialogs::Dialog;
+use crate::window::dialogs::OpenDialog;
 use crate::window::file_picker::{Pick, Question};
-use crate::window::state::{Draft, Footing};
+use crate::window::state::{Draft, Footing, Owed, read_content};
+use crate::window::task::caught;
 use crate::window::theme::Tone;
 
 pub(super) struct Opening {
@@ -29,11 +31,50 @@ pub(super) struct Opening {
 }
 
 impl Window {
+    /// At the start: the last plan or its unsaved edits, with the session that was on show.
+    pub(super) fn pick_up_last_work(&mut self, has_restored_edits: bool) {
+        let settings = &self.state.settings;
+        match (settings.last_plan.clone(), settings.recent.first().cloned()) {
+            _ if has_restored_edits => self.find_last_session(),
+            (Some(plan), _) => self.open_plan(plan),
+            (None, Some(Recent { plan: None, session: Some(folder) })) if folder.is_dir() => {
+                self.open_session(folder, None)
+            }
+            (None, _) => {}
+        }
+    }
+
     pub(super) fn open_plan(&mut self, path: PathBuf) {
         self.try_later(
             move || PlanFile::open(&path),
             |window, file| window.open_draft(Draft::new(file, Footing::Own), None, None),
         );
+    }
+
+    /// Shows the session that the plan in the form last had, if that is still there.
+    fn find_last_session(&mut self) {
+        let path = self.state.draft.file.path.clone();
+        let Some(folder) = self.state.settings.session_of(path.as_deref()).map(Path::to_owned) else { return };
+        self.later(move || {
+            let session = load_session(&folder).ok();
+            move |window: &mut Self| {
+                let state = &mut window.state;
+                let is_wanted = state.draft.file.path == path && state.draft.footing == Footing::Own;
+                if let Some(session) = session.filter(|_| is_wanted && state.session.is_none() && state.job.is_none()) {
+                    state.resume_with(Arc::new(session));
+                    window.offer_to_resume();
+                }
+            }
+        });
+    }
+
+    fn offer_to_resume(&mut self) {
+        let rows = &self.state.rows;
+        if rows.why_owed == Some(Owed::Unfinished) && self.state.draft.footing != Footing::Foreign {
+            let done = rows.slots - rows.owed;
+            let text = format!("The last run ended with {done} of its {} captures done.", rows.slots);
+            self.state.notify_of(Tone::Warning, &[Diagnostic::remark(text).with(Remedy::Rerun)]);
+        }
     }
 
     pub(super) fn open_session(&mut self, folder: PathBuf, then: Option<Action>) {
@@ -55,7 +96,16 @@ impl Window {
             });
             let is_demo = private.source.folder.starts_with(&simulator);
             let footing = suite.filter(|_| is_demo).map_or(Footing::Own, |suite| Footing::Demo { suite });
-            Ok((Draft::new(private.current()?.0, footing), manifest))
+            let copy = private.source.clone();
+            let (mut file, remark) = private.current().unwrap_or((copy, None));
+            // Its file now holds another plan, which a save must not replace.
+            file.path.take_if(|_| remark.is_some_and(|it| it.offers(Remedy::NamePlan)));
+            let mut draft = Draft::new(file, footing);
+            // The session may have run with edits that were never saved, which is no change of the file.
+            if let Some(content @ Ok(_)) = draft.file.path.as_deref().and_then(read_content) {
+                draft.known_content = Some(content);
+            }
+            Ok((draft, manifest))
         };
         self.try_later(read, |window, (draft, manifest)| window.open_draft(draft, Some(Arc::new(manifest)), then));
     }
@@ -78,7 +128,7 @@ impl Window {
     /// Asks first if that would take the place of unsaved edits.
     pub(super) fn open_draft(&mut self, draft: Draft, session: Option<Arc<Manifest>>, then: Option<Action>) {
         if let Some(why) = Action::OpenPlan.why_not(&self.state) {
-            return self.state.notify(Tone::Warning, format!("{why}."));
+            return self.state.refuse(why);
         }
         let own = self.state.set_aside.as_ref().unwrap_or(&self.state.draft);
         let is_the_same = own.file == draft.file;
@@ -88,7 +138,7 @@ impl Window {
         self.opening = Some(Opening { draft, session, then });
         if loses_edits {
             self.back_to_own_plan();
-            self.dialog = Some(Dialog::Unsaved);
+            self.show(OpenDialog::Unsaved);
         } else {
             self.finish_opening();
         }
@@ -99,11 +149,16 @@ impl Window {
             return;
         };
         self.has_left_first_screen |= draft.footing == Footing::Own;
+        let wants_last_session = session.is_none() && draft.file.path.is_some();
         self.state.open(draft, session);
+        if wants_last_session {
+            self.find_last_session();
+        } else if then.is_none() && self.state.session.is_some() {
+            self.offer_to_resume();
+        }
         self.capture = Default::default();
         self.tab = Tab::Capture;
         self.actions.extend(then);
-        self.remember_plan();
     }
 
     /// With no path, asks for one.
@@ -123,25 +178,37 @@ impl Window {
             });
         };
         let sent = file.clone();
-        self.try_later(
-            move || file.save_as(&path).map(|()| file),
-            move |window, written| {
+        self.saves_under_way += 1;
+        self.later(move || {
+            let written = caught(|| file.save_as(&path).map(|()| file)).and_then(|saved| Ok(saved?));
+            move |window: &mut Self| {
+                window.saves_under_way -= 1;
+                let written = match written {
+                    Ok(written) => written,
+                    Err(error) => return window.state.notify_of_error(&error),
+                };
                 let own = window.state.set_aside.as_mut().unwrap_or(&mut window.state.draft);
                 if own.file.path == sent.path {
                     own.mark_saved(&sent.plan, written);
                 }
                 window.state.remark = "The plan is saved.".to_owned();
-                window.remember_plan();
+                window.remember_work();
                 window.opening = opening;
                 window.finish_opening();
-            },
-        );
+            }
+        });
     }
 
-    fn remember_plan(&mut self) {
-        let path = self.state.draft.file.path.clone();
-        if self.state.draft.footing == Footing::Own && path != self.state.settings.last_plan {
-            self.change_settings(|settings: &mut Settings| settings.last_plan = path);
+    /// Notes the user's own plan and its session as soon as either changes, so that even a crash leads back to them.
+    pub(super) fn remember_work(&mut self) {
+        let state = &self.state;
+        let session = state.session.as_ref().map(|session| PathBuf::from(&session.session));
+        let latest = Recent { plan: state.draft.file.path.clone(), session };
+        // The blank form of a window that is starting says nothing.
+        let is_news = self.remembered.as_ref().map_or(latest != Recent::default(), |earlier| *earlier != latest);
+        if is_news && state.draft.footing == Footing::Own {
+            self.remembered = Some(latest.clone());
+            self.change_settings(|settings| settings.remember(latest));
         }
     }
 }

@@ -10,6 +10,9 @@ use rgp_capture_core::process::paths::{absolute, has_extension};
 use rgp_capture_core::process::programs::find_program;
 use rgp_capture_core::store::record::RECORD;
 
+use rgp_capture_core::tools::panel::suite::SuiteFolder;
+use rgp_capture_core::tools::rocprof::install;
+
 use super::Window;
 use crate::window::action::Tab;
 use crate::window::file_picker::{Pick, Question};
@@ -21,6 +24,7 @@ enum Kind {
     Session,
     SuiteArchive,
     SuiteFolder,
+    Rocm,
     Program,
     Dispatches,
     Importable,
@@ -40,6 +44,7 @@ fn kind_of(path: &Path) -> Kind {
             Kind::Manifest
         }
         () if has_extension(path, &["yaml", "yml"]) => Kind::Catalogue,
+        () if path.is_dir() && SuiteFolder::at(path).is_err() && install::under(path).is_some() => Kind::Rocm,
         () if path.is_dir() => Kind::SuiteFolder,
         () if has_extension(path, &["ron"]) || !path.exists() => Kind::Plan,
         () if has_extension(path, &["tgz", "gz"]) || name.starts_with("radeondevelopertoolsuite") => Kind::SuiteArchive,
@@ -51,35 +56,53 @@ fn kind_of(path: &Path) -> Kind {
 }
 
 impl Window {
-    pub(super) fn open_path(&mut self, path: PathBuf) {
+    pub(super) fn open_paths(&mut self, paths: Vec<PathBuf>) {
         self.later(move || {
-            let path = absolute(&path);
-            let kind = kind_of(&path);
-            move |window: &mut Self| match kind {
-                Kind::Plan => window.open_plan(path),
-                Kind::Session => window.open_session(path, None),
-                Kind::SuiteArchive => window.install_suite(path),
-                Kind::SuiteFolder => window.use_suite(path),
-                Kind::Program => window.use_program(&path),
-                Kind::Dispatches => window.open_dispatches(path),
-                Kind::Importable => window.import(path),
-                Kind::Manifest => window.ask_replay(path),
-                Kind::Catalogue => {
-                    window.counters.open(&window.ctx, path);
-                    window.tab = Tab::Counters;
+            let all = paths.iter().map(|path| absolute(path)).map(|path| (kind_of(&path), path));
+            let (profiles, mut others): (Vec<_>, Vec<_>) =
+                all.partition(|(kind, _)| matches!(kind, Kind::Importable | Kind::Dispatches));
+            // Profiles that come together make one session.
+            let together = match profiles.len() {
+                0 | 1 => {
+                    others.extend(profiles);
+                    None
                 }
+                _ => Some(profiles.into_iter().map(|(_, path)| path).collect()),
+            };
+            move |window: &mut Self| {
+                others.into_iter().for_each(|(kind, path)| window.open_as(kind, path));
+                together.into_iter().for_each(|paths| window.import(paths));
             }
         });
     }
 
+    fn open_as(&mut self, kind: Kind, path: PathBuf) {
+        match kind {
+            Kind::Plan => self.open_plan(path),
+            Kind::Session => self.open_session(path, None),
+            Kind::SuiteArchive => self.install_suite(path),
+            Kind::SuiteFolder => self.use_suite(path),
+            Kind::Rocm => self.use_rocm(path),
+            Kind::Program => self.use_program(&path),
+            Kind::Dispatches => self.open_dispatches(path),
+            Kind::Importable => self.import(vec![path]),
+            Kind::Manifest => self.ask_replay(path),
+            Kind::Catalogue => {
+                self.counters.open(&self.ctx, path);
+                self.tab = Tab::Counters;
+            }
+        }
+    }
+
     pub(super) fn pick_and_open(&mut self, title: &'static str, kind: &'static str, extensions: &'static [&str]) {
         let folder = self.state.set_aside.as_ref().unwrap_or(&self.state.draft).file.folder.clone();
-        self.pick(Question::new(title, Pick::File).starting_at(folder).of_kind(kind, extensions), Self::open_path);
+        let question = Question::new(title, Pick::File).starting_at(folder).of_kind(kind, extensions);
+        self.pick(question, |window, path| window.open_paths(vec![path]));
     }
 
     fn use_program(&mut self, program: &Path) {
         if self.state.draft.footing != Footing::Own {
-            return self.state.notify(Tone::Warning, "Go back to your own plan before choosing a program.");
+            return self.state.refuse("Go back to your own plan before choosing a program");
         }
         self.state.draft.file.plan.target.program = program.display().to_string();
         self.tab = Tab::Capture;

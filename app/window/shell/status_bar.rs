@@ -1,26 +1,57 @@
 //! The foot of the window: what is going on, whether the captures can be compared, and where they are.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use egui::{CursorIcon, Role, Sense, Ui, WidgetInfo};
+use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::words::counted;
+use rgp_capture_core::runner::ActivityKind;
 
 use crate::window::action::Action;
-use crate::window::state::{LiveJob, Purpose, State};
+use crate::window::state::{LiveJob, Purpose, Standing, State};
 use crate::window::theme::{Tone, font, size};
-use crate::window::widgets::{Text, focus_ring, split_row};
+use crate::window::widgets::{Button, Text, focus_ring, split_row};
 
-pub fn status_bar_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
+#[derive(Default)]
+pub struct StatusBar {
+    /// The session selected in the history.
+    listed: Option<(Arc<Manifest>, Standing)>,
+}
+
+impl StatusBar {
+    /// It speaks of the session on screen: with the History tab open, that is the `listed` one, if there is one.
+    pub fn ui(&mut self, ui: &mut Ui, state: &State, listed: Option<Option<Arc<Manifest>>>, actions: &mut Vec<Action>) {
+        let Some(listed) = listed else {
+            let open = state.session.as_deref().map(|session| (session, &state.rows.standing));
+            return bar_ui(ui, state, open, state.is_simulated(), actions);
+        };
+        self.listed.take_if(|(known, _)| listed.as_ref().is_none_or(|listed| !Arc::ptr_eq(known, listed)));
+        let shown = listed.map(|it| &*self.listed.get_or_insert_with(|| (Arc::clone(&it), Standing::of(&it))));
+        let shown = shown.map(|(session, standing)| (&**session, standing));
+        bar_ui(ui, state, shown, shown.is_some_and(|(session, _)| session.simulated), actions);
+    }
+}
+
+fn bar_ui(
+    ui: &mut Ui,
+    state: &State,
+    shown: Option<(&Manifest, &Standing)>,
+    is_simulated: bool,
+    actions: &mut Vec<Action>,
+) {
     let most_path = ui.available_width() * 0.38;
     let left = |ui: &mut Ui| {
         ui.spacing_mut().item_spacing.x = size::MARGIN;
         let mut say = |tone, text: &str| Text::new(text).font(font::small()).tone(tone).show(ui);
         say(Tone::Muted, &doing(state));
-        if state.is_simulated() {
+        if is_simulated {
             say(Tone::Warning, "⚠ Simulated: no GPU is measured");
         }
-        match state.session.as_ref().map(|_| state.rows.comparability.as_slice()) {
-            Some([]) if state.rows.can_be_compared => drop(say(Tone::Good, "✓ Captures are comparable")),
+        match shown.map(|(_, standing)| standing.differences.as_slice()) {
+            Some([]) if shown.is_some_and(|(_, standing)| standing.can_be_compared) => {
+                drop(say(Tone::Good, "✓ Captures are comparable"))
+            }
             Some([only]) => drop(say(Tone::Warning, &format!("⚠ {only}"))),
             Some(all @ [first, others @ ..]) => {
                 say(Tone::Warning, &format!("⚠ {first}, and {}", counted(others.len(), "more difference")))
@@ -30,12 +61,15 @@ pub fn status_bar_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
         }
         if let Some(transfer) = state.transfers.last() {
             say(Tone::Plain, &transfer.describe());
+            if let Some(stop) = transfer.stop.as_ref().filter(|_| Button::link("Stop importing").clicked(ui)) {
+                stop.request();
+            }
         } else if !state.remark.is_empty() {
             say(Tone::Plain, &state.remark);
         }
     };
     split_row(ui, ui.available_height(), left, |ui| {
-        let Some(session) = &state.session else {
+        let Some((session, _)) = shown else {
             return;
         };
         let path = Text::path(&session.session).muted().most_width(most_path).show(ui);
@@ -52,7 +86,12 @@ fn doing(state: &State) -> String {
     match &state.job {
         Some(job) if job.is_stopping => "Stopping…".to_owned(),
         Some(job) => match job.purpose {
-            Purpose::Capture => capturing(job),
+            Purpose::Capture => match state.activity.as_ref().map(|activity| (activity.kind, &activity.name)) {
+                Some((ActivityKind::Preparation(kind), name)) if job.expected_end.is_none() => {
+                    format!("{}: {name}", kind.title())
+                }
+                _ => capturing(job),
+            },
             Purpose::Listing => "Listing dispatches. Stop keeps what has been seen".to_owned(),
             Purpose::Trial => "Trying instruction tracing with counters".to_owned(),
             Purpose::Errand => "Running".to_owned(),

@@ -1,10 +1,12 @@
-//! The suite and the settings.
+//! Where the tools are, and the other settings.
 
 use std::path::PathBuf;
 
+use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::store::settings::Settings;
 use rgp_capture_core::tools::panel::install::install;
-use rgp_capture_core::tools::panel::suite::SuiteFolder;
+use rgp_capture_core::tools::panel::suite::{SuiteFolder, profiler_at};
+use rgp_capture_core::tools::{SIMULATED_MARKER, rocprof};
 
 use super::Window;
 use crate::window::file_picker::{Pick, Question};
@@ -24,11 +26,15 @@ impl Window {
     }
 
     pub(super) fn save_settings(&mut self, edited: Settings) {
-        let Settings { suite, output, theme, commands, .. } = edited;
+        let Settings { suite, rocm, output, theme, commands, .. } = edited;
         if let Some(suite) = suite.clone().filter(|_| suite != self.state.settings.suite) {
             self.use_suite(suite);
         }
+        if let Some(rocm) = rocm.clone().filter(|_| rocm != self.state.settings.rocm) {
+            self.use_rocm(rocm);
+        }
         self.change_settings(move |settings| {
+            settings.rocm.take_if(|_| rocm.is_none());
             (settings.output, settings.theme, settings.commands) = (output, theme, commands);
             settings.suite = settings.suite.take().filter(|_| suite.is_some());
         });
@@ -39,16 +45,58 @@ impl Window {
     }
 
     pub(super) fn use_suite(&mut self, chosen: PathBuf) {
-        let find = move || match SuiteFolder::at(&chosen) {
-            Ok(suite) if suite.is_simulated() => {
-                anyhow::bail!("That is the simulator, which serves only the demo. Choose AMD's suite.")
+        self.later(move || {
+            let found = SuiteFolder::at(&chosen).map(|suite| (suite.is_simulated(), suite));
+            let has_profiler = profiler_at(&chosen).is_some();
+            move |window: &mut Self| match found {
+                Ok((true, simulator)) => window.use_simulator(simulator.path),
+                Ok((false, suite)) => window.adopt_suite(suite),
+                Err(problem) if has_profiler => {
+                    let text =
+                        format!("{}. Traces will open in that RGP; capturing needs the full suite.", problem.text);
+                    window.state.notify(Tone::Warning, text);
+                    window.change_settings(|settings| settings.rgp = Some(chosen));
+                }
+                Err(problem) => {
+                    let text = format!("{}. Choose the folder of the full Radeon Developer Tool Suite.", problem.text);
+                    window.state.notify(Tone::Bad, text);
+                }
             }
-            Ok(suite) => Ok(suite),
-            Err(problem) => {
-                anyhow::bail!("{}. Choose the folder of the full Radeon Developer Tool Suite.", problem.text)
-            }
+        });
+    }
+
+    /// As `--suite` does. It is never saved, so that no later window simulates by surprise.
+    fn use_simulator(&mut self, folder: PathBuf) {
+        self.state.own_workbench.suite = Some(folder);
+        self.state.preview.mark_stale();
+        self.state.notices.clear();
+        self.state.notify(
+            Tone::Warning,
+            "That is the simulator, which measures nothing. It serves until this window closes.",
+        );
+    }
+
+    pub(super) fn locate_rocm(&mut self) {
+        self.pick(Question::new("ROCm's folder, or the one that holds rocprofv3", Pick::Folder), Self::use_rocm);
+    }
+
+    pub(super) fn use_rocm(&mut self, chosen: PathBuf) {
+        let find = move || {
+            let folder = chosen.parent().filter(|_| chosen.is_file()).unwrap_or(&chosen).to_owned();
+            let shown = folder.display();
+            anyhow::ensure!(rocprof::install::under(&folder).is_some(), "Neither {shown} nor its bin holds rocprofv3.");
+            Ok((folder.join(SIMULATED_MARKER).exists(), folder))
         };
-        self.try_later(find, Self::adopt_suite);
+        self.try_later(find, |window, (is_simulated, folder)| {
+            if is_simulated {
+                window.state.draft.file.plan.tool.get_or_insert(Tool::Rocprof);
+                return window.use_simulator(folder);
+            }
+            window.state.own_workbench.suite = None;
+            window.state.notices.clear();
+            window.state.notify(Tone::Good, format!("Using the rocprofv3 of {}.", folder.display()));
+            window.change_settings(|settings| settings.rocm = Some(folder));
+        });
     }
 
     fn adopt_suite(&mut self, suite: SuiteFolder) {
@@ -66,7 +114,7 @@ impl Window {
 
     pub(super) fn install_suite(&mut self, archive: PathBuf) {
         if self.state.installing().is_some() {
-            return self.state.notify(Tone::Warning, "A suite is being installed already.");
+            return self.state.refuse("A suite is being installed already");
         }
         let home = self.state.own_workbench.home.clone();
         self.transfer(Transfer::INSTALLING, move |progress| install(&archive, &home, progress), Self::adopt_suite);

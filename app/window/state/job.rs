@@ -7,7 +7,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, unbounded};
 use egui::Context;
 use rgp_capture_core::model::variants::Expanded;
 use rgp_capture_core::process::log::{LiveLog, LogState};
-use rgp_capture_core::runner::{Control, Job, Running, Update, Workbench};
+use rgp_capture_core::runner::{ActivityKind, Control, Job, Running, Update, Workbench};
 use rgp_capture_core::tools::machine::{Awaiting, Progress};
 
 use super::Queue;
@@ -35,7 +35,8 @@ pub struct LiveJob {
 
     /// As they were when the job began; the form may have moved on.
     variants: HashMap<String, Expanded>,
-    began: Instant,
+    /// When its first attempt started. The builds before it say nothing of how long the rest will take.
+    began: Option<Instant>,
     updates: Receiver<Update>,
     running: Running,
 }
@@ -68,7 +69,7 @@ impl LiveJob {
             expected_end: None,
             queue: Queue::default(),
             variants,
-            began: Instant::now(),
+            began: None,
             updates,
             running,
         }
@@ -102,21 +103,22 @@ impl LiveJob {
     pub(super) fn next_update(&mut self) -> Option<Update> {
         let update = self.updates.try_recv().ok()?;
         match &update {
-            Update::Queue(places) => {
-                if self.queue.tally().0 == 0 {
-                    self.began = Instant::now();
+            Update::Queue(places) => self.queue.replace(places.clone()),
+            Update::Started(activity) => {
+                self.progress = Progress::default();
+                self.has_verdict = false;
+                if matches!(activity.kind, ActivityKind::Attempt { .. }) {
+                    self.began.get_or_insert_with(Instant::now);
                 }
-                self.queue.replace(places.clone());
             }
-            Update::Started(_) => (self.progress, self.has_verdict) = (Progress::default(), false),
             Update::Progress(progress) => self.progress = progress.clone(),
             Update::Verdict(_) => {
                 self.queue.finish_one();
                 self.has_verdict = true;
 
-                let left =
-                    self.began.elapsed().mul_f64(self.queue.to_come().len() as f64 / self.queue.tally().0 as f64);
-                self.expected_end = Instant::now().checked_add(left);
+                let share_left = self.queue.to_come().len() as f64 / self.queue.tally().0 as f64;
+                self.expected_end =
+                    self.began.and_then(|at| Instant::now().checked_add(at.elapsed().mul_f64(share_left)));
             }
             _ => {}
         }

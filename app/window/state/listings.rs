@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use rgp_capture_core::model::diagnostic::Diagnostic;
+use rgp_capture_core::model::diagnostic::{Diagnostic, Remedy};
 use rgp_capture_core::model::dispatch_list::DispatchList;
 use rgp_capture_core::model::dispatch_window::DispatchWindow;
 use rgp_capture_core::model::manifest::Manifest;
@@ -28,13 +28,35 @@ pub struct Listing {
 impl Listing {
     /// Whether this very run has a good trace at `aim`. If so the target lasts, which a probe cannot tell of one
     /// with the handshake.
-    pub fn was_captured(&self, aim: &DispatchWindow, session: &Manifest) -> bool {
+    fn was_captured(&self, aim: &DispatchWindow, session: &Manifest) -> bool {
         let Some(run) = &self.run else { return false };
         let own = session.captures.iter().filter(|capture| capture.variant == run.name);
         own.flat_map(|capture| capture.result().readable()).any(|good| {
             (good.conditions.window.index, good.conditions.window.count) == (aim.index, aim.count)
                 && good.conditions.work.command.get(1..) == Some(&run.args)
         })
+    }
+
+    /// Where the selector falls; `None` for a trigger, and while no kernel is named.
+    fn spot(&self, plan: &Plan, selector: &Selector, session: Option<&Manifest>) -> Option<Result<Spot, String>> {
+        if matches!(selector, Selector::Kernel { .. }) && selector.kernel().is_none() {
+            return None;
+        }
+        let spot = |(position, aim)| {
+            let mut cautions = cautions(plan, &self.list, position);
+            if session.is_some_and(|session| self.was_captured(&aim, session)) {
+                cautions.retain(|caution| !caution.offers(Remedy::Handshake));
+            }
+            let is_last = position + selector.count() as usize >= self.list.len();
+            Spot {
+                position,
+                aim,
+                is_last,
+                kernel: self.list.launch(position).map_or(0, |launch| launch.kernel),
+                cautions,
+            }
+        };
+        locate_window(&self.list, selector).transpose().map(|found| found.map(spot))
     }
 
     fn is_of(&self, variant: &Expanded) -> bool {
@@ -71,6 +93,8 @@ impl Listings {
 pub struct Spot {
     pub position: usize,
     pub aim: DispatchWindow,
+    /// No dispatch follows it.
+    pub is_last: bool,
     /// A place in the listing's kernels.
     pub kernel: usize,
     pub cautions: Vec<Diagnostic>,
@@ -82,48 +106,39 @@ pub struct Findings {
     pub spot: Option<Result<Spot, String>>,
     /// The plan has changed what the picker's listing ran.
     pub is_outdated: bool,
-    /// Each listed variant's match, in the plan's order, failures first.
-    pub matches: Vec<(String, Result<DispatchWindow, String>)>,
+    /// Each listed variant's match, in the plan's order, failures and doubts first.
+    pub matches: Vec<(String, Result<Spot, String>)>,
     /// How many variants have no listing.
     pub unlisted: usize,
     by_variant: HashMap<String, usize>,
 }
 
 impl Findings {
-    pub fn of(plan: &Plan, listings: &Listings) -> Self {
+    pub fn of(plan: &Plan, listings: &Listings, session: Option<&Manifest>) -> Self {
         let variants = plan.expand();
-        let aim_in = |list, selector: &Selector| match selector {
-            Selector::Kernel { .. } if selector.kernel().is_none() => None,
-            _ => locate_window(list, selector).transpose(),
-        };
         let mut findings = Self::default();
         for variant in &variants {
             match listings.by_variant.get(&variant.name).filter(|listing| listing.is_of(variant)) {
-                Some(listing) => findings.matches.extend(
-                    aim_in(&listing.list, &variant.selector)
-                        .map(|found| (variant.name.clone(), found.map(|(_, aim)| aim))),
-                ),
+                Some(listing) => findings
+                    .matches
+                    .extend(listing.spot(plan, &variant.selector, session).map(|found| (variant.name.clone(), found))),
                 None => findings.unlisted += 1,
             }
         }
-        findings.matches.sort_by_key(|(_, found)| found.is_ok());
+        findings
+            .matches
+            .sort_by_key(|(_, found)| found.as_ref().ok().map(|spot| (spot.cautions.is_empty(), !spot.is_last)));
         findings.by_variant = findings.matches.iter().enumerate().map(|(at, (name, _))| (name.clone(), at)).collect();
         if let Some(shown) = &listings.shown {
             let own = variants.iter().find(|variant| shown.is_of(variant));
             findings.is_outdated = shown.run.is_some() && own.is_none();
             let selector = own.or(variants.first()).map_or(&plan.dispatch, |variant| &variant.selector);
-            let spot = |(position, aim)| Spot {
-                position,
-                aim,
-                kernel: shown.list.launch(position).map_or(0, |launch| launch.kernel),
-                cautions: cautions(plan, &shown.list, position),
-            };
-            findings.spot = aim_in(&shown.list, selector).map(|found| found.map(spot));
+            findings.spot = shown.spot(plan, selector, session);
         }
         findings
     }
 
     pub fn aim(&self, variant: &str) -> Option<&DispatchWindow> {
-        self.matches.get(*self.by_variant.get(variant)?)?.1.as_ref().ok()
+        self.matches.get(*self.by_variant.get(variant)?)?.1.as_ref().ok().map(|spot| &spot.aim)
     }
 }

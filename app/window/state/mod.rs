@@ -4,49 +4,46 @@ mod draft;
 mod draft_keeper;
 mod job;
 mod listings;
+mod measured;
+mod notices;
 mod queue;
 mod rows;
 mod shown;
 mod transfer;
 mod updates;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use egui::Context;
-use rgp_capture_core::model::diagnostic::{Diagnostic, Remedy};
+
 use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::model::system::Survey;
 use rgp_capture_core::report::measure::load_session;
 use rgp_capture_core::runner::preflight::Preview;
 use rgp_capture_core::runner::{Activity, Control, Job, Workbench};
-use rgp_capture_core::store::fingerprint::FileHashes;
-use rgp_capture_core::store::fingerprint::Fingerprints;
+use rgp_capture_core::store::fingerprint::{FileHashes, Fingerprints};
 use rgp_capture_core::store::session::private_plan;
 use rgp_capture_core::store::settings::Settings;
 
-pub use self::draft::{Draft, Footing};
+pub use self::draft::{Draft, FileContent, Footing, read_content};
 pub use self::draft_keeper::DraftKeeper;
 pub use self::job::{LiveJob, Purpose};
 pub use self::listings::{Findings, Listing, Listings};
+pub use self::measured::Measured;
+pub use self::notices::{Life, Notice};
 pub use self::queue::Queue;
-pub use self::rows::{Row, Rows};
+pub use self::rows::{Owed, Row, Rows, Slot, Standing};
 pub use self::shown::Shown;
 pub use self::transfer::Transfer;
 use super::task::{Derived, Task};
-use super::theme::Tone;
 
 /// Why something cannot be done during a job.
 pub const BUSY: &str = "Wait for the current run to end, or stop it";
-const MOST_NOTICES: usize = 200;
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Notice {
-    pub tone: Tone,
-    pub text: String,
-    pub remedies: Vec<Remedy>,
-}
+/// The tool, the suite that was named, and the folders of the settings.
+type Surveyed = (Tool, [Option<PathBuf>; 3]);
 
 pub struct State {
     /// As given at the start. [`Self::workbench`] is the one to run things with.
@@ -54,6 +51,10 @@ pub struct State {
     pub settings: Settings,
     /// The plan in the form.
     pub draft: Draft,
+    /// The form's fields in which a quote is not closed.
+    pub open_quotes: BTreeSet<&'static str>,
+    /// Why the plan's file, as another program left it, cannot be read.
+    pub file_problem: Option<String>,
     /// The user's own plan, while the form holds the demo or someone else's.
     pub set_aside: Option<Draft>,
     /// Its session and dispatch lists.
@@ -72,13 +73,16 @@ pub struct State {
     pub listings: Listings,
 
     pub rows: Rows,
+    /// Rises whenever the rows or their figures change.
+    pub rows_revision: u64,
+    measured: Derived<Option<Measured>>,
     /// `None` until the first look at the machine.
     pub survey: Option<Survey>,
     pub findings: Derived<Arc<Findings>>,
     pub preview: Derived<Preview>,
     /// The session as it was, and the same with its rows compared with the plan in the form.
     outdated: Derived<Option<(Arc<Manifest>, Manifest)>>,
-    surveyed: Option<(Tool, Option<PathBuf>, Option<PathBuf>)>,
+    surveyed: Option<Surveyed>,
     /// With the answer comes whether the tool has yet to be asked about the driver and GPUs.
     surveying: Task<(Survey, bool)>,
     rereading: Task<Option<Manifest>>,
@@ -92,6 +96,10 @@ impl State {
             settings,
             rows: Rows::of(&draft, None),
             draft,
+            rows_revision: 0,
+            measured: Derived::default(),
+            open_quotes: BTreeSet::new(),
+            file_problem: None,
             set_aside: None,
             work_set_aside: Default::default(),
             session: None,
@@ -128,9 +136,19 @@ impl State {
             || self.session.as_ref().is_some_and(|session| session.simulated)
     }
 
+    /// The tool that the plan names, or else this machine's.
+    pub fn tool(&self) -> Tool {
+        self.draft.file.plan.tool.unwrap_or_else(|| self.workbench().usual_tool(&self.settings))
+    }
+
+    pub fn measured(&self) -> Option<&Measured> {
+        let session = self.session.as_ref()?;
+        self.measured.value.as_ref().filter(|measured| measured.session == session.session)
+    }
+
     /// The tool that made the session's attempts. The form's may have been changed since.
     pub fn session_tool(&self) -> Tool {
-        self.session.as_ref().map_or(self.draft.file.plan.tool(), |session| session.plan.tool())
+        self.session.as_ref().map_or_else(|| self.tool(), |session| session.plan.tool())
     }
 
     pub fn installing(&self) -> Option<&Transfer> {
@@ -153,33 +171,11 @@ impl State {
     pub fn is_busy(&self) -> bool {
         let is_settled = self.findings.is_settled() && self.preview.is_settled() && self.outdated.is_settled();
         !is_settled
+            || !self.measured.is_settled()
             || self.job.is_some()
             || self.surveyed.is_none()
             || self.is_surveying()
             || self.rereading.is_running()
-    }
-
-    pub fn notify(&mut self, tone: Tone, text: impl Into<String>) {
-        self.add_notice(Notice { tone, text: text.into(), remedies: Vec::new() });
-    }
-
-    pub fn notify_of(&mut self, tone: Tone, diagnostics: &[Diagnostic]) {
-        let text = diagnostics.iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n");
-        let mut remedies: Vec<Remedy> = diagnostics.iter().flat_map(|it| it.remedies.clone()).collect();
-        remedies.dedup();
-        self.add_notice(Notice { tone, text, remedies });
-    }
-
-    pub fn notify_of_error(&mut self, error: &anyhow::Error) {
-        self.notify_of(Tone::Bad, &crate::diagnose::diagnose(error));
-    }
-
-    fn add_notice(&mut self, notice: Notice) {
-        self.notices.retain(|earlier| *earlier != notice);
-        self.notices.push(notice);
-        if self.notices.len() > MOST_NOTICES {
-            self.notices.remove(0);
-        }
     }
 
     /// Puts another plan in the form, with its session if it has one.
@@ -191,6 +187,8 @@ impl State {
             self.set_aside = Some(earlier);
             self.work_set_aside = (self.session.clone(), self.listings.clone());
         }
+        self.end_notices(Life::Session);
+        (self.open_quotes, self.file_problem) = Default::default();
         (self.activity, self.listings, self.remark) = Default::default();
         (self.findings, self.preview, self.rereading) = Default::default();
         self.set_session(session);
@@ -209,16 +207,34 @@ impl State {
 
     pub fn set_session(&mut self, session: Option<Arc<Manifest>>) {
         self.session = session;
-        self.rows = Rows::of(&self.draft, self.session.as_deref());
+        self.follow_session();
         if self.job.is_none() {
             self.outdated.mark_stale();
         }
     }
 
+    /// Shows a session that was found for the plan in the form.
+    pub fn resume_with(&mut self, session: Arc<Manifest>) {
+        self.set_session(Some(session));
+        self.show_what_needs_attention();
+    }
+
+    fn follow_session(&mut self) {
+        self.measured.mark_stale();
+        self.findings.mark_stale();
+        self.make_rows();
+    }
+
+    fn make_rows(&mut self) {
+        self.rows = Rows::of(&self.draft, self.session.as_deref());
+        self.rows_revision += 1;
+    }
+
     pub fn start(&mut self, ctx: &Context, job: Job) {
-        // The offer to restore the clocks stays until it is taken up or dismissed.
-        self.notices
-            .retain(|notice| notice.remedies.contains(&Remedy::RestoreClocks) && !matches!(job, Job::RestoreClocks));
+        self.end_notices(Life::Long);
+        if matches!(job, Job::RestoreClocks) {
+            self.notices.clear();
+        }
         (self.activity, self.shown, self.remark, self.rereading) = Default::default();
         self.job = Some(LiveJob::start(ctx, &self.workbench(), job));
     }
@@ -251,16 +267,19 @@ impl State {
             self.take_update(update);
         }
         if has_session_changed {
-            self.rows = Rows::of(&self.draft, self.session.as_deref());
+            self.measured.mark_stale();
+            self.make_rows();
         }
         if let Some(manifest) = self.rereading.take().flatten() {
             self.set_session(Some(Arc::new(manifest)));
         }
-        if self.draft.take_edits() {
+        let typed_in = ctx.memory(|memory| memory.focused()).filter(|_| ctx.text_edit_focused());
+        if self.draft.take_edits(ctx.dragged_id().or(typed_in)) {
             if self.job.is_none() && self.draft.has_unsaved_edits() {
                 self.remark.clear();
+                self.end_notices(Life::Plan);
             }
-            self.rows = Rows::of(&self.draft, self.session.as_deref());
+            self.make_rows();
             self.findings.mark_stale();
             self.outdated.mark_stale();
         }
@@ -269,8 +288,8 @@ impl State {
     }
 
     fn update_survey(&mut self, ctx: &Context) {
-        let (workbench, tool) = (self.workbench(), self.draft.file.plan.tool());
-        let wanted = Some((tool, workbench.suite.clone(), self.settings.suite.clone()));
+        let (workbench, tool) = (self.workbench(), self.tool());
+        let wanted = Some((tool, [&workbench.suite, &self.settings.suite, &self.settings.rocm].map(Clone::clone)));
         if self.surveyed != wanted {
             self.surveyed = wanted;
             let settings = self.settings.clone();
@@ -292,9 +311,17 @@ impl State {
 
     fn derive(&mut self, ctx: &Context) {
         let workbench = self.workbench();
+        let measure = || {
+            let session = self.session.clone();
+            move || session.as_deref().map(Measured::of)
+        };
+        self.rows_revision += u64::from(self.measured.update(ctx, measure));
+
         let have_changed = self.findings.update(ctx, || {
-            let (plan, listings) = (self.draft.file.plan.clone(), self.listings.clone());
-            move || Arc::new(Findings::of(&plan, &listings))
+            let (mut plan, listings, session) =
+                (self.draft.file.plan.clone(), self.listings.clone(), self.session.clone());
+            workbench.settle_tool(&mut plan, &self.settings);
+            move || Arc::new(Findings::of(&plan, &listings, session.as_deref()))
         });
         if have_changed {
             self.preview.mark_stale();
@@ -321,6 +348,10 @@ impl State {
                 let mut marked = Manifest::clone(session.as_ref()?);
                 let salt = private_plan(marked.session.as_ref()).ok().flatten().and_then(|private| private.salt);
                 Fingerprints::new(&file, salt, &mut hashes.lock()).mark_outdated(&mut marked);
+                // The baseline is a way of looking, and needs no run.
+                let variants = file.plan.masked().expand();
+                let baseline = variants.iter().position(|it| Some(&it.name) == file.plan.baseline.as_ref());
+                marked.plan.baseline = baseline.and_then(|at| marked.recorded_names(&variants).swap_remove(at));
                 session.zip(Some(marked))
             }
         });
@@ -328,7 +359,7 @@ impl State {
             && self.session.as_ref().is_some_and(|now| Arc::ptr_eq(now, &before) && **now != marked)
         {
             self.session = Some(Arc::new(marked));
-            self.rows = Rows::of(&self.draft, self.session.as_deref());
+            self.follow_session();
         }
     }
 }

@@ -2,133 +2,190 @@
 
 use std::collections::HashMap;
 
+use rgp_capture_core::model::capture::{Capture, Status};
 use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::plan::Mode;
 use rgp_capture_core::model::variants::identical_variants;
 
-use super::{Draft, Footing};
+use super::draft::{Draft, Footing};
 
-#[derive(Debug, Clone, PartialEq)]
+/// One variant.
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Row {
     pub variant: String,
-    pub mode: Mode,
-    /// With secrets masked.
+    /// Its name in the session, which differs after a renaming until the next run.
+    pub recorded: Option<String>,
+    /// This and the sweep's values have their secrets masked.
     pub differs_by: String,
+    pub swept: Vec<(String, String)>,
     /// Its place in the plan's variants, unless the plan lists none.
     pub source: Option<usize>,
-    /// Its place in the session's captures.
-    pub capture: Option<usize>,
+    pub slots: Vec<Slot>,
     /// The session has it, and the plan no longer does.
     pub is_retired: bool,
     /// Another variant that would run the very same thing.
     pub twin: Option<String>,
 }
 
+/// One variant in one mode, whether or not it has been captured.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Slot {
+    pub variant: String,
+    pub mode: Mode,
+    /// Its place in the session's captures.
+    pub capture: Option<usize>,
+    pub is_retired: bool,
+}
+
+/// Why a rerun has something to take. A later one goes before an earlier one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Owed {
+    /// It is new in the plan, or its trace has gone.
+    Missing,
+    Failed,
+    /// The run ended before it was done.
+    Unfinished,
+}
+
 #[derive(Default)]
 pub struct Rows {
     pub all: Vec<Row>,
-    /// How many a rerun would take.
+    /// The modes that any row has.
+    pub modes: Vec<Mode>,
+    pub slots: usize,
+    /// How many captures a rerun would take, and the chief reason.
     pub owed: usize,
+    pub why_owed: Option<Owed>,
     pub captured: usize,
-    /// There are several traces, and how each was taken is on record. Of a bare trace it is not.
-    pub can_be_compared: bool,
-    /// The session's statuses, counted.
-    pub tally: String,
-    pub comparability: Vec<String>,
+    pub outdated: usize,
+    /// Some row has more to say than that it is captured, or is yet to be.
+    pub has_news: bool,
+    pub standing: Standing,
     /// In characters.
     pub longest_name: usize,
-    by_variant: HashMap<String, Vec<usize>>,
+    by_variant: HashMap<String, usize>,
+    by_capture: HashMap<usize, usize>,
+}
+
+/// What is said of a session as a whole.
+#[derive(Default)]
+pub struct Standing {
+    /// Its statuses, counted.
+    pub tally: String,
+    /// There are several traces, and how each was taken is on record. Of a bare trace it is not.
+    pub can_be_compared: bool,
+    pub differences: Vec<String>,
+}
+
+impl Standing {
+    pub fn of(session: &Manifest) -> Self {
+        let good: Vec<_> = session.captures.iter().filter_map(|it| it.result().readable().next_back()).collect();
+        let can_be_compared = good.len() > 1 && good.iter().all(|attempt| attempt.conditions.work.program.is_some());
+        Self { tally: session.tally(), can_be_compared, differences: session.comparability() }
+    }
+}
+
+fn why_owed(capture: Option<&Capture>) -> Option<Owed> {
+    // What the session has retired is owed again once the form has it back.
+    let Some(result) = capture.filter(|capture| !capture.retired).map(Capture::result) else {
+        return Some(Owed::Missing);
+    };
+    match result.status {
+        Status::Captured => None,
+        Status::Failed => Some(Owed::Failed),
+        Status::Pending if result.readable().count() < result.verified.len() => Some(Owed::Missing),
+        Status::Pending | Status::Cancelled => Some(Owed::Unfinished),
+    }
+}
+
+fn planned_rows(draft: &Draft, session: Option<&Manifest>) -> Vec<Row> {
+    let plan = &draft.file.plan;
+    let (variants, masked) = (plan.expand(), plan.masked().expand());
+    let groups = identical_variants(&variants, |variant| variant.program.clone());
+    let twins: HashMap<_, _> = groups.iter().flat_map(|names| names.iter().zip(names.iter().cycle().skip(1))).collect();
+    let recorded = session.map_or_else(|| vec![None; masked.len()], |session| session.recorded_names(&masked));
+    let rows = variants.iter().zip(masked).zip(recorded).map(|((variant, masked), recorded)| {
+        let slot = |&mode| Slot { variant: variant.name.clone(), mode, capture: None, is_retired: false };
+        Row {
+            variant: variant.name.clone(),
+            recorded,
+            differs_by: masked.differs_by,
+            swept: masked.swept,
+            source: variant.source,
+            slots: plan.modes.iter().map(slot).collect(),
+            is_retired: false,
+            twin: twins.get(&variant.name).filter(|_| draft.footing != Footing::Foreign).map(|twin| (*twin).clone()),
+        }
+    });
+    rows.collect()
+}
+
+/// Gives each capture its slot, adding those that the plan does not have.
+fn add_captures(rows: &mut Vec<Row>, captures: &[Capture], is_foreign: bool) {
+    let recorded = rows.iter().enumerate().filter_map(|(at, row)| Some((row.recorded.clone()?, at)));
+    let mut by_record: HashMap<String, usize> = recorded.collect();
+    for (at, capture) in captures.iter().enumerate() {
+        let known = by_record.get(&capture.variant).copied();
+        if let Some(slot) = known.and_then(|row| rows[row].slots.iter_mut().find(|slot| slot.mode == capture.mode)) {
+            slot.capture = Some(at);
+        } else if !capture.attempts.is_empty() || capture.extra && known.is_some() {
+            let row = *by_record.entry(capture.variant.clone()).or_insert_with(|| {
+                let variant = capture.variant.clone();
+                rows.push(Row { recorded: Some(variant.clone()), variant, is_retired: !is_foreign, ..Row::default() });
+                rows.len() - 1
+            });
+            let row = &mut rows[row];
+            let is_retired = row.is_retired || !capture.extra && !is_foreign;
+            row.slots.push(Slot { variant: row.variant.clone(), mode: capture.mode, capture: Some(at), is_retired });
+        }
+    }
+    if is_foreign {
+        rows.iter_mut().for_each(|row| row.slots.retain(|slot| slot.capture.is_some()));
+        rows.retain(|row| !row.slots.is_empty());
+    }
 }
 
 impl Rows {
     pub fn of(draft: &Draft, session: Option<&Manifest>) -> Self {
-        let (plan, is_foreign) = (&draft.file.plan, draft.footing == Footing::Foreign);
         let captures = session.map_or(&[][..], |session| &session.captures);
-        let mut places: HashMap<_, _> =
-            captures.iter().enumerate().map(|(at, capture)| ((capture.variant.clone(), capture.mode), at)).collect();
-        let variants = plan.expand();
-        let groups = identical_variants(&variants, |variant| variant.program.clone());
-        let twins: HashMap<&String, &String> =
-            groups.iter().flat_map(|names| names.iter().zip(names.iter().cycle().skip(1))).collect();
+        let mut all = planned_rows(draft, session);
+        add_captures(&mut all, captures, draft.footing == Footing::Foreign);
 
-        let mut all = Vec::new();
-        let masked = plan.masked().expand();
-        let recorded = session.map_or_else(|| vec![None; masked.len()], |session| session.recorded_names(&masked));
-        for ((variant, masked), recorded) in variants.iter().zip(masked).zip(recorded) {
-            let recorded = recorded.unwrap_or_default();
-            let is_extra = |mode: &Mode| {
-                !plan.modes.contains(mode)
-                    && places.get(&(recorded.clone(), *mode)).is_some_and(|at| captures[*at].extra)
-            };
-            let modes: Vec<Mode> = plan.modes.iter().copied().chain(Mode::ALL.into_iter().filter(is_extra)).collect();
-            for mode in modes {
-                all.push(Row {
-                    variant: variant.name.clone(),
-                    mode,
-                    differs_by: masked.differs_by.clone(),
-                    source: variant.source,
-                    capture: places.remove(&(recorded.clone(), mode)),
-                    is_retired: false,
-                    twin: twins.get(&variant.name).filter(|_| !is_foreign).map(|twin| (*twin).clone()),
-                });
-            }
-        }
-        if is_foreign {
-            all.retain(|row| row.capture.is_some());
-        }
-        // A row that the session has retired is owed again once the form has it back.
-        let owes = |row: &&Row| {
-            row.capture
-                .and_then(|at| captures.get(at))
-                .is_none_or(|capture| capture.retired || !capture.result().outstanding.is_empty())
-        };
-        let owed = all.iter().filter(owes).count();
-        for (at, capture) in captures.iter().enumerate() {
-            if !capture.attempts.is_empty() && places.contains_key(&(capture.variant.clone(), capture.mode)) {
-                let (variant, mode) = (capture.variant.clone(), capture.mode);
-                all.push(Row {
-                    variant,
-                    mode,
-                    differs_by: String::new(),
-                    source: None,
-                    capture: Some(at),
-                    is_retired: !is_foreign,
-                    twin: None,
-                });
-            }
-        }
-
-        let mut by_variant: HashMap<String, Vec<usize>> = HashMap::new();
-        for (at, row) in all.iter().enumerate() {
-            by_variant.entry(row.variant.clone()).or_default().push(at);
-        }
-        let captured = captures.iter().filter(|capture| capture.result().readable().next().is_some()).count();
-        let mut good = captures.iter().flat_map(|capture| capture.result().readable());
-        let can_be_compared = captured > 1 && good.all(|attempt| attempt.conditions.work.program.is_some());
-        let longest_name = by_variant.keys().map(|name| name.chars().count()).max().unwrap_or(0);
+        let slots = || all.iter().flat_map(|row| &row.slots);
+        let current = || slots().filter(|slot| !slot.is_retired).map(|slot| captures.get(slot.capture?));
+        let owed: Vec<Owed> = current().filter_map(why_owed).collect();
+        let places = all.iter().enumerate().flat_map(|(at, row)| row.slots.iter().map(move |slot| (slot.capture, at)));
         Self {
-            can_be_compared,
-            longest_name,
+            modes: Mode::ALL.into_iter().filter(|mode| slots().any(|slot| slot.mode == *mode)).collect(),
+            slots: slots().count(),
+            owed: owed.len(),
+            why_owed: owed.into_iter().max(),
+            captured: captures.iter().filter(|capture| capture.result().readable().next().is_some()).count(),
+            outdated: current().flatten().filter(|capture| capture.is_outdated()).count(),
+            has_news: slots().any(|slot| slot.is_retired)
+                || all.iter().any(|row| row.twin.is_some())
+                || captures.iter().any(|capture| !capture.attempts.is_empty() && !capture.result().is_plain()),
+            standing: session.map(Standing::of).unwrap_or_default(),
+            longest_name: all.iter().map(|row| row.variant.chars().count()).max().unwrap_or(0),
+            by_variant: all.iter().enumerate().rev().map(|(at, row)| (row.variant.clone(), at)).collect(),
+            by_capture: places.filter_map(|(capture, row)| Some((capture?, row))).collect(),
             all,
-            owed,
-            captured,
-            tally: session.map(Manifest::tally).unwrap_or_default(),
-            comparability: session.map(Manifest::comparability).unwrap_or_default(),
-            by_variant,
         }
     }
 
-    pub fn position(&self, variant: &str, mode: Mode) -> Option<usize> {
-        self.by_variant.get(variant)?.iter().copied().find(|at| self.all[*at].mode == mode)
+    pub fn position(&self, variant: &str) -> Option<usize> {
+        self.by_variant.get(variant).copied()
     }
 
-    /// Two variants may share a name until the plan is put right, and each must still show it.
-    pub fn starts_variant(&self, at: usize) -> bool {
-        let (row, above) = (&self.all[at], at.checked_sub(1).map(|above| &self.all[above]));
-        row.is_retired || above.is_none_or(|above| (&above.variant, above.source) != (&row.variant, row.source))
+    /// The row and slot of a place in the session's captures.
+    pub fn holding(&self, capture: usize) -> Option<(usize, &Slot)> {
+        let row = *self.by_capture.get(&capture)?;
+        Some((row, self.all[row].slots.iter().find(|slot| slot.capture == Some(capture))?))
     }
+}
 
-    pub fn first_of(&self, variant: &str) -> Option<usize> {
-        self.by_variant.get(variant)?.first().copied()
+impl Row {
+    pub fn slot(&self, mode: Mode) -> Option<&Slot> {
+        self.slots.iter().find(|slot| slot.mode == mode)
     }
 }

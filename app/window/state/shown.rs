@@ -8,7 +8,7 @@ use rgp_capture_core::model::plan::Mode;
 use rgp_capture_core::runner::ActivityKind;
 use rgp_capture_core::store::session::file_in;
 
-use super::{Row, State};
+use super::{Row, Slot, State};
 
 /// Whose logs are on show.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -22,15 +22,17 @@ pub enum Shown {
     Preparation(usize),
 }
 
+impl Shown {
+    pub fn slot(slot: &Slot) -> Self {
+        Self::Capture { variant: slot.variant.clone(), mode: slot.mode, attempt: None }
+    }
+}
+
 impl State {
     pub(super) fn show_what_needs_attention(&mut self) {
-        let captures = || self.session.iter().flat_map(|session| &session.captures);
-        let failed = captures().find(|capture| capture.result().status == Status::Failed && !capture.retired);
-        self.shown = failed.map_or(Shown::Latest, |capture| Shown::Capture {
-            variant: capture.variant.clone(),
-            mode: capture.mode,
-            attempt: None,
-        });
+        let has_failed = |slot: &&Slot| self.capture_of(slot).is_some_and(|it| it.result().status == Status::Failed);
+        let mut slots = self.rows.all.iter().flat_map(|row| &row.slots).filter(|slot| !slot.is_retired);
+        self.shown = slots.find(has_failed).map_or(Shown::Latest, Shown::slot);
     }
 
     /// The place in the session's captures of the attempt that is running, or ran last.
@@ -44,13 +46,13 @@ impl State {
         is_ours.then_some(capture)
     }
 
-    pub fn capture_of(&self, row: &Row) -> Option<&Capture> {
-        self.session.as_ref()?.captures.get(row.capture?)
+    pub fn capture_of(&self, slot: &Slot) -> Option<&Capture> {
+        self.session.as_ref()?.captures.get(slot.capture?)
     }
 
-    /// The row's attempt at the `wanted` place, or else the one that explains its status.
-    pub fn attempt_of(&self, row: &Row, wanted: Option<usize>) -> Option<(usize, &Attempt)> {
-        let capture = self.capture_of(row)?;
+    /// The slot's attempt at the `wanted` place, or else the one that explains its status.
+    pub fn attempt_of(&self, slot: &Slot, wanted: Option<usize>) -> Option<(usize, &Attempt)> {
+        let capture = self.capture_of(slot)?;
         let attempt = wanted.and_then(|at| capture.attempts.get(at)).or(capture.result().explaining())?;
         Some((capture.attempts.iter().position(|other| std::ptr::eq(other, attempt))?, attempt))
     }
@@ -60,21 +62,38 @@ impl State {
         file_in(Path::new(&self.session.as_ref()?.session), recorded?)
     }
 
-    /// The row whose logs are on show.
+    /// The row, by its place, and the slot whose logs are on show.
+    fn selection(&self) -> Option<(usize, Option<&Slot>)> {
+        let of_row = |at: usize, mode: Option<Mode>| {
+            let row: &Row = self.rows.all.get(at)?;
+            Some((at, mode.and_then(|mode| row.slot(mode)).or(row.slots.first())))
+        };
+        let named = |variant: &str, mode| of_row(self.rows.position(variant)?, mode);
+        let found = match (&self.shown, &self.activity, self.latest_capture()) {
+            (Shown::Capture { variant, mode, .. }, ..) => named(variant, Some(*mode)),
+            (Shown::Preparation(at), ..) => named(&self.session.as_ref()?.preparations.get(*at)?.variant, None),
+            (Shown::Latest, _, Some(capture)) => self.rows.holding(capture).map(|(row, slot)| (row, Some(slot))),
+            (Shown::Latest, Some(activity), None) => return named(&activity.name, None),
+            (Shown::Latest, None, None) => None,
+        };
+        found.or_else(|| of_row(0, None))
+    }
+
     pub fn selected_row(&self) -> Option<usize> {
-        match (&self.shown, &self.activity) {
-            (Shown::Capture { variant, mode, .. }, _) => self.rows.position(variant, *mode),
-            (Shown::Preparation(at), _) => self.rows.first_of(&self.session.as_ref()?.preparations.get(*at)?.variant),
-            (Shown::Latest, None) => (!self.rows.all.is_empty()).then_some(0),
-            (Shown::Latest, Some(activity)) => match self.latest_capture() {
-                Some(at) => self
-                    .session
-                    .as_ref()?
-                    .captures
-                    .get(at)
-                    .and_then(|capture| self.rows.position(&capture.variant, capture.mode)),
-                None => self.rows.first_of(&activity.name),
-            },
-        }
+        Some(self.selection()?.0)
+    }
+
+    pub fn selected_slot(&self) -> Option<&Slot> {
+        self.selection()?.1
+    }
+
+    /// Its places in the session's captures and in that capture's attempts.
+    pub fn shown_attempt(&self) -> Option<(usize, usize)> {
+        let wanted = match self.shown {
+            Shown::Capture { attempt, .. } => attempt,
+            Shown::Latest | Shown::Preparation(_) => None,
+        };
+        let slot = self.selected_slot()?;
+        Some((slot.capture?, self.attempt_of(slot, wanted)?.0))
     }
 }

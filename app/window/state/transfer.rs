@@ -3,17 +3,21 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use rgp_capture_core::import::Stop;
+
 #[derive(Clone)]
 pub struct Transfer {
     pub doing: &'static str,
     percent: Arc<AtomicU32>,
+    /// For an import, which can be stopped.
+    pub stop: Option<Arc<Stop>>,
 }
 
 impl Transfer {
     pub const INSTALLING: &str = "Installing the suite";
 
     pub fn new(doing: &'static str) -> Self {
-        Self { doing, percent: Arc::default() }
+        Self { doing, percent: Arc::default(), stop: None }
     }
 
     pub fn is(&self, other: &Self) -> bool {

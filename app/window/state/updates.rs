@@ -3,7 +3,7 @@
 use rgp_capture_core::model::diagnostic::Remedy;
 use rgp_capture_core::runner::{Ending, RunError, Update};
 
-use super::{BUSY, Listing, Purpose, Shown, State};
+use super::{Life, Listing, Purpose, Shown, State};
 use crate::window::theme::Tone;
 
 impl State {
@@ -13,6 +13,8 @@ impl State {
             Update::Info(remark) => self.remark = remark.text,
             // The picker and each attempt's card give this warning, beside what it is about.
             Update::Warning(warning) if warning.offers(Remedy::Handshake) => {}
+            // The table marks those rows, and has the button.
+            Update::Warning(warning) if warning.offers(Remedy::CaptureOutdated) => {}
             Update::Warning(warning) => {
                 let is_in_header = self.survey.as_ref().is_some_and(|survey| survey.warnings.contains(&warning));
                 if !is_in_header && !self.preview.value.remarks.contains(&warning.text) {
@@ -58,7 +60,8 @@ impl State {
             return;
         };
         self.outdated.mark_stale();
-        self.notices.retain(|notice| !notice.text.starts_with(BUSY));
+        self.findings.mark_stale();
+        self.end_notices(Life::Moment);
         self.was_stopped = matches!(ending, Ok(Ending::Interrupted));
         match (ending, purpose) {
             (Err(error), _) => self.notify_of(Tone::Bad, &error.diagnostics()),

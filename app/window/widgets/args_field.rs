@@ -8,22 +8,25 @@ use egui::Ui;
 use super::{Field, form_row, note};
 use crate::window::theme::Tone;
 
-/// A form's row. `name` is for screen readers.
-pub fn args_row(ui: &mut Ui, name: &str, args: &mut Vec<String>, hint: &str) {
+/// A form's row. `name` is for screen readers. Returns whether a quote is open, in which case nothing may run.
+#[must_use]
+pub fn args_row(ui: &mut Ui, label: &str, name: &str, args: &mut Vec<String>, hint: &str) -> bool {
     let id = egui::Id::unique(("arguments", name));
     // What was typed is kept for as long as it means the same, or a space could never be entered.
     let typed: Option<String> = ui.data(|data| data.get_temp(id));
     let mut text = typed.filter(|text| split(text) == *args).unwrap_or_else(|| join(args));
-    let response = form_row(ui, "Arguments", |ui| Field::mono(name, &mut text).hint(hint).show(ui));
+    let response = form_row(ui, label, |ui| Field::mono(name, &mut text).hint(hint).show(ui));
     if response.changed() {
         *args = split(&text);
         ui.data_mut(|data| data.insert_temp(id, text.clone()));
     }
     response.on_hover_text("Put an argument with spaces in quotes. Backslashes need no escaping");
     // One more word would be a word of its own, unless a quote is open.
-    if split(&(text + " x")).len() == args.len() {
-        note(ui, Tone::Warning, "⚠ A quote is not closed, so all that follows it is one argument.");
+    let has_open_quote = split(&(text + " x")).len() == args.len();
+    if has_open_quote {
+        note(ui, Tone::Bad, "✕ A quote is not closed.");
     }
+    has_open_quote
 }
 
 fn split(text: &str) -> Vec<String> {

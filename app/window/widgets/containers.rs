@@ -118,7 +118,16 @@ fn tinted(ui: &Ui, tone: Tone) -> Frame {
 
 /// A line that folds something away. Returns whether it is open; egui remembers that by `label`.
 pub fn disclosure(ui: &mut Ui, label: &str) -> bool {
+    disclosure_from(ui, label, false)
+}
+
+/// The same, but open from when it `has_contents` until it is clicked.
+pub fn disclosure_from(ui: &mut Ui, label: &str, has_contents: bool) -> bool {
     let id = egui::Id::unique(("disclosure", label));
+    // Emptying its last field must not fold it away from under the typing.
+    if has_contents {
+        ui.data_mut(|data| *data.get_persisted_mut_or(id, true));
+    }
     let mut is_open = ui.data_mut(|data| data.get_persisted(id)).unwrap_or(false);
     let text = format!("{} {label}", if is_open { "▾" } else { "▸" });
     let galley = ui.painter().layout_no_wrap(text, font::body(), Color32::PLACEHOLDER);

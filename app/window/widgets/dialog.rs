@@ -77,6 +77,11 @@ pub fn dialog_body<R>(ui: &mut Ui, contents: impl FnOnce(&mut Ui) -> R) -> R {
         .inner
 }
 
+/// The buttons of a dialog with nothing to decide. Returns whether it is done with.
+pub fn close_button(ui: &mut Ui) -> bool {
+    dialog_buttons(ui, |ui| Button::new("Close").on_enter().clicked(ui))
+}
+
 /// Laid out from the right, so add the main button first.
 pub fn dialog_buttons<R>(ui: &mut Ui, buttons: impl FnOnce(&mut Ui) -> R) -> R {
     ui.add_space(size::GAP);

@@ -1,4 +1,4 @@
-//! Environment variables as rows of name and value.
+//! Environment variables and the like, as rows of name and value.
 
 use egui::Ui;
 use rgp_capture_core::model::plan::Variables;
@@ -11,7 +11,29 @@ type Rows = Vec<(String, String)>;
 
 /// `owner` tells this editor's fields from another's, for screen readers.
 pub fn env_editor(ui: &mut Ui, owner: &str, env: &mut Variables) {
-    let id = egui::Id::unique(("environment", owner));
+    let pairs =
+        Pairs { noun: &format!("{owner} variable"), add: "+ Variable", hints: ["NAME", "value"], name_share: 0.58 };
+    pairs_ui(ui, &pairs, env, is_secret_name);
+}
+
+/// How an editor of names and values is worded.
+pub struct Pairs<'a> {
+    /// What a screen reader calls a row.
+    pub noun: &'a str,
+    pub add: &'a str,
+    pub hints: [&'a str; 2],
+    /// Of the width.
+    pub name_share: f32,
+}
+
+impl Pairs<'_> {
+    pub fn show(&self, ui: &mut Ui, values: &mut Variables) {
+        pairs_ui(ui, self, values, |_| false);
+    }
+}
+
+fn pairs_ui(ui: &mut Ui, pairs: &Pairs, env: &mut Variables, is_secret: fn(&str) -> bool) {
+    let id = egui::Id::unique(("pairs", pairs.noun));
     // Rows that are empty or named twice exist only here, while they are being typed.
     let typed: Option<Rows> = ui.data(|data| data.get_temp(id));
     let mut rows = typed.filter(|rows| variables(rows) == *env).unwrap_or_else(|| env.clone().into_iter().collect());
@@ -19,11 +41,14 @@ pub fn env_editor(ui: &mut Ui, owner: &str, env: &mut Variables) {
     let focus_new_row: bool = ui.data_mut(|data| data.remove_temp(id)).unwrap_or(false);
     let mut removed = None;
     for (at, (name, value)) in rows.iter_mut().enumerate() {
-        let label = format!("{owner} variable {}", at + 1);
+        let label = format!("{} {}", pairs.noun, at + 1);
         ui.horizontal(|ui| {
             ui.spacing_mut().item_spacing.x = size::TIGHT;
             let width = ui.available_width() - size::CHIP - 2.0 * size::TIGHT;
-            let field = Field::mono(&format!("{label} name"), name).hint("NAME").width(width * 0.58).show(ui);
+            let field = Field::mono(&format!("{label} name"), name)
+                .hint(pairs.hints[0])
+                .width(width * pairs.name_share)
+                .show(ui);
             if focus_new_row && at + 1 == before.len() {
                 field.request_focus();
             }
@@ -31,9 +56,9 @@ pub fn env_editor(ui: &mut Ui, owner: &str, env: &mut Variables) {
                 (*name, *value) = (left.to_owned(), right.to_owned());
             }
             Field::mono(&format!("{label} value"), value)
-                .hint("value")
-                .secret(is_secret_name(name))
-                .width(width * 0.42)
+                .hint(pairs.hints[1])
+                .secret(is_secret(name))
+                .width(width * (1.0 - pairs.name_share))
                 .show(ui);
             if Button::quiet("✕").name(format!("Remove {label}")).width(size::CHIP).clicked(ui) {
                 removed = Some(at);
@@ -46,7 +71,7 @@ pub fn env_editor(ui: &mut Ui, owner: &str, env: &mut Variables) {
     if let Some(at) = removed {
         rows.remove(at);
     }
-    if Button::link("+ Variable").name(format!("Add {owner} variable")).clicked(ui) {
+    if Button::link(pairs.add).name(format!("Add {}", pairs.noun)).clicked(ui) {
         rows.push(Default::default());
         ui.data_mut(|data| data.insert_temp(id, true));
     }

@@ -82,7 +82,8 @@ impl<'a> Field<'a> {
             state.store(ui, id);
             ui.request_repaint();
         };
-        if offers_focus(ui) {
+        let is_called = ui.is_enabled() && ui.data_mut(|data| data.remove_temp(id.with("called"))).unwrap_or(false);
+        if is_called || offers_focus(ui) {
             response.request_focus();
             select(|end| CCursorRange::two(CCursor::new(0), end));
         } else if response.has_focus() && end.is_some_and(|end| end != *self.text) {
@@ -94,6 +95,21 @@ impl<'a> Field<'a> {
         }
         response
     }
+}
+
+/// Gives the keyboard to the field of that name, when it is next shown.
+pub fn focus_field(ctx: &egui::Context, name: &str) {
+    ctx.data_mut(|data| data.insert_temp(egui::Id::unique(("field", name)).with("called"), true));
+}
+
+/// A form's row for text that is `None` while it is empty.
+pub fn optional_text_row(ui: &mut Ui, label: &str, name: &str, value: &mut Option<String>, hint: &str) -> Response {
+    let mut text = value.clone().unwrap_or_default();
+    let field = form_row(ui, label, |ui| Field::mono(name, &mut text).hint(hint).show(ui));
+    if field.changed() {
+        *value = Some(text).filter(|text| !text.is_empty());
+    }
+    field
 }
 
 /// A whole number that can be typed, dragged, or stepped with the arrow keys. A value that is

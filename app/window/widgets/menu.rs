@@ -4,6 +4,12 @@ use egui::{FocusDirection, Key, Popup, Response, RichText, ScrollArea, Ui};
 
 use crate::window::theme::{colors, size};
 
+/// Opens the menu of `button` as if Enter had been pressed on it.
+pub fn open_menu_by_keyboard(button: &Response) {
+    button.ctx.data_mut(|data| data.insert_temp(button.id.with("opened by keyboard"), true));
+    Popup::open_id(&button.ctx, Popup::default_response_id(button));
+}
+
 /// Opens when `button` is clicked.
 pub fn menu(button: &Response, contents: impl FnOnce(&mut Ui)) {
     let by_keyboard = button.id.with("opened by keyboard");

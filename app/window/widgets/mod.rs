@@ -22,17 +22,18 @@ pub use args_field::args_row;
 pub use bars::{progress_bar, value_bar};
 pub use button::{Button, link, tab};
 pub use containers::{
-    banner, card, chip, chip_width, disclosure, empty_state, settle_size, slim_banner, split_row, steady,
+    banner, card, chip, chip_width, disclosure, disclosure_from, empty_state, settle_size, slim_banner, split_row,
+    steady,
 };
-pub use dialog::{dialog, dialog_body, dialog_buttons};
-pub use env_editor::env_editor;
-pub use fields::{Field, form_row, number_field};
+pub use dialog::{close_button, dialog, dialog_body, dialog_buttons};
+pub use env_editor::{Pairs, env_editor};
+pub use fields::{Field, focus_field, form_row, number_field, optional_text_row};
 pub use focus_return::{FocusReturn, is_covered};
 pub use launch_strip::LaunchStrip;
-pub use menu::{menu, menu_item};
+pub use menu::{menu, menu_item, open_menu_by_keyboard};
 pub use path_field::path_field;
 pub use row_scroll::RowScroll;
-pub use segmented::{Segment, choice, segmented};
+pub use segmented::{Segment, choice, segmented, toggles};
 pub use splitter::Splitter;
 pub use stages::{Step, stage_indicator};
 pub use table::{Column, Sort, Table, TableResponse};

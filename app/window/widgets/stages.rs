@@ -10,6 +10,7 @@ pub enum Step {
     Done,
     Current,
     Failed,
+    Stopped,
     Ahead,
 }
 
@@ -19,6 +20,7 @@ impl Step {
             Self::Done => Tone::Good,
             Self::Current => Tone::Active,
             Self::Failed => Tone::Bad,
+            Self::Stopped => Tone::Warning,
             Self::Ahead => Tone::Muted,
         }
     }
@@ -28,7 +30,7 @@ impl Step {
 /// its word.
 pub fn stage_indicator(ui: &mut Ui, stages: &[(&str, Step)]) {
     let font_of = |step| {
-        if matches!(step, Step::Current | Step::Failed) { font::strong() } else { font::body() }
+        if matches!(step, Step::Current | Step::Failed | Step::Stopped) { font::strong() } else { font::body() }
     };
     let in_hand = stages.iter().position(|(_, step)| *step != Step::Done).unwrap_or(stages.len().saturating_sub(1));
     let labels = |all_words: bool| -> Vec<String> {

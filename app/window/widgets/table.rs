@@ -58,6 +58,7 @@ pub struct TableResponse {
     pub opened: Option<usize>,
     /// The order that a click on a title asks for.
     pub sort: Option<Sort>,
+    pub has_focus: bool,
     /// The rows in view, for context menus and tooltips.
     pub rows: Vec<(usize, Response)>,
 }
@@ -72,6 +73,8 @@ pub struct Table<'a> {
     selected: Option<usize>,
     sort: Option<Sort>,
     span: &'a dyn Fn(usize) -> Option<Range<usize>>,
+    is_marked: &'a dyn Fn(usize) -> bool,
+    keeps_side_arrows: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -92,6 +95,8 @@ impl<'a> Table<'a> {
             selected: None,
             sort: None,
             span: &|_| None,
+            is_marked: &|_| false,
+            keeps_side_arrows: false,
         }
     }
 
@@ -115,6 +120,18 @@ impl<'a> Table<'a> {
     /// For a row, the columns that make one cell, which is drawn as the first of them.
     pub fn spanning(mut self, span: &'a dyn Fn(usize) -> Option<Range<usize>>) -> Self {
         self.span = span;
+        self
+    }
+
+    /// The rows that are selected beside the one that the keyboard is on.
+    pub fn marked(mut self, is_marked: &'a dyn Fn(usize) -> bool) -> Self {
+        self.is_marked = is_marked;
+        self
+    }
+
+    /// For a caller that gives the left and right arrow keys a meaning.
+    pub fn keeping_side_arrows(mut self) -> Self {
+        self.keeps_side_arrows = true;
         self
     }
 
@@ -159,7 +176,8 @@ impl<'a> Table<'a> {
         let focus = ui.interact(body, id, Sense::focusable_noninteractive());
         focus.widget_info(|| WidgetInfo::labeled(Role::Table, true, self.name));
         if focus.has_focus() {
-            keep_arrow_keys(&focus, false, true);
+            keep_arrow_keys(&focus, self.keeps_side_arrows, true);
+            result.has_focus = true;
             result.picked = scroll.row_by_key(ui, self.selected);
             result.opened = self.selected.filter(|_| ui.input(|input| input.key_pressed(egui::Key::Enter)));
         }
@@ -168,7 +186,7 @@ impl<'a> Table<'a> {
         body_ui.shrink_clip_rect(body);
         for row in scroll.visible() {
             let rect = scroll.rect_of(row);
-            let is_selected = self.selected == Some(row);
+            let is_selected = self.selected == Some(row) || (self.is_marked)(row);
             let response = body_ui.interact(rect, id.with(row), Sense::CLICK);
             response.widget_info(|| WidgetInfo::selected(Role::Row, true, is_selected, row_name(row)));
             if is_selected || response.contains_pointer() {

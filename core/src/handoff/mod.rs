@@ -24,7 +24,7 @@ use crate::store::StoreError;
 use crate::store::session::file_in;
 use crate::store::settings::{Settings, UserCommand};
 use crate::tools::list::Workbench;
-use crate::tools::panel::suite::{PROFILER, SuiteFolder};
+use crate::tools::panel::suite::{PROFILER, SuiteFolder, profiler_at};
 
 pub const PLACEHOLDER: &str = "{trace}";
 
@@ -143,10 +143,19 @@ fn suite_program(suite: &SuiteFolder, name: &str) -> Result<PathBuf, HandoffErro
 pub fn open_in_rgp(workbench: &Workbench, settings: &Settings, trace: &Trace) -> Result<(), HandoffError> {
     trace.unfit_for_rgp().map_or(Ok(()), Err)?;
     trace.path.metadata().map_err(StoreError::reading(&trace.path))?;
-    let suite = workbench.suite_folder(settings)?;
-    let program = suite_program(&suite, PROFILER)?;
+    let in_suite = || suite_program(&workbench.suite_folder(settings)?, PROFILER);
+    let alone = || {
+        let mut named = [&workbench.suite, &settings.rgp].into_iter().flatten();
+        named.find_map(|folder| profiler_at(folder)).or_else(|| which::which(PROFILER).ok())
+    };
+    let program = absolute(&in_suite().or_else(|error| alone().ok_or(error))?);
     let mut command = Command::new(&program);
-    command.arg(&trace.path).current_dir(&suite.path).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+        .arg(&trace.path)
+        .current_dir(program.parent().unwrap_or(&program))
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
     detach(&mut command);
     let mut rgp = command.spawn().map_err(|error| HandoffError::Start { program, error })?;
     std::thread::spawn(move || rgp.wait());

@@ -124,7 +124,7 @@ impl Workbench {
         };
         let (plan, system) = (&file.plan, tool.identity());
         let redactor = Redactor::for_plan(plan, inherited_environment());
-        let session = settings.output_folder(&self.home).join(format!("DATE-{}", slug(plan.title())));
+        let session = settings.output_folder(&self.home).join(format!("DATE-{}", slug(file.title())));
         let mut commands = Vec::new();
         for Runnable { variant, target, .. } in &runnables {
             let found = known(variant);

@@ -100,7 +100,7 @@ impl SessionJob<'_> {
 
     fn find_window(&mut self, runnable: &Runnable, prepared: &mut Prepared) -> Result<Option<Failure>, RunError> {
         let (name, selector) = (&runnable.variant.name, &runnable.variant.selector);
-        let prober = self.workbench.prober(self.plan)?;
+        let prober = self.workbench.prober(self.plan, &self.context.settings())?;
         let began = Instant::now();
         let (end, list) = self.probe(&*prober, runnable)?;
         let lasted = began.elapsed();

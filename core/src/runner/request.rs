@@ -57,6 +57,9 @@ pub fn carry_out(
     let (file, plan) = (request.file, &request.file.plan);
     let stopped = SessionOutcome { ending: Ending::Interrupted, result: None };
     request.manifest.adopt(&plan.masked());
+    if let Some(name) = file.name_from_file() {
+        name.clone_into(&mut request.manifest.name);
+    }
     widen(&mut request.manifest, request.scope)?;
     let (tool, runnables) = check(context, &request)?;
     let SessionRequest { workbench, settings, mut manifest, scope, keep_count, stop_rule, is_trial, .. } = request;

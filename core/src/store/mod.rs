@@ -10,6 +10,7 @@ mod launchers;
 pub mod lock;
 pub mod plan_file;
 pub mod record;
+mod ron_edit;
 pub mod runnable;
 pub mod session;
 pub mod settings;

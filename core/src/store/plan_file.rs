@@ -1,10 +1,12 @@
 //! A plan together with where it lives.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::files::{StoreError, from_ron, read_text_or_pipe, write_ron};
+use super::files::{StoreError, from_ron, read_text, read_text_or_pipe, to_ron, write_atomically};
+use super::ron_edit;
 use crate::model::plan::{PLAN_FORMAT, Plan};
 use crate::process::paths::absolute;
 
@@ -30,6 +32,29 @@ impl PlanFile {
         Ok(Self { plan, folder: path.parent().unwrap_or(&path).to_owned(), path: Some(path) })
     }
 
+    /// The plan's name, or else its file's, or else its program's.
+    pub fn title(&self) -> &str {
+        self.name_from_file().unwrap_or(self.plan.title())
+    }
+
+    /// For a plan without a name. `plan.ron` says less than the program does.
+    pub fn name_from_file(&self) -> Option<&str> {
+        let stem = self.path.as_ref()?.file_stem()?.to_str()?;
+        (self.plan.name.trim().is_empty() && !stem.eq_ignore_ascii_case("plan")).then_some(stem)
+    }
+
+    /// `plan` written as an edit of this plan's file, so that the comments and the layout stay.
+    fn text_for(&self, plan: &Plan) -> io::Result<String> {
+        let fresh = to_ron(plan)?;
+        let earlier = self.path.as_ref().and_then(|path| Some((path, read_text(path, MAX_PLAN_BYTES).ok()?)));
+        let Some((path, text)) = earlier else { return Ok(fresh) };
+        let before = parse_plan(path, &text).ok().map(|before| to_ron(&before)).transpose()?;
+        let edited = before.and_then(|before| ron_edit::apply(&text, &before, &fresh));
+        let reads_back =
+            |edited: &String| parse_plan(path, edited).is_ok_and(|it| to_ron(&it).is_ok_and(|it| it == fresh));
+        Ok(edited.filter(reads_back).unwrap_or_else(|| ron_edit::comments(&text) + &fresh))
+    }
+
     /// Saved in another folder, relative paths are rewritten so that they still name the same files.
     pub fn save_as(&mut self, path: &Path) -> Result<(), StoreError> {
         let path = absolute(path);
@@ -48,7 +73,7 @@ impl PlanFile {
                 plan.target.cwd = self.moved(&plan.target.cwd, &folder);
             }
         }
-        write_ron(&path, &plan)?;
+        write_atomically(&path, self.text_for(&plan).map_err(StoreError::writing(&path))?.as_bytes())?;
         *self = Self { plan, folder, path: Some(path) };
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! What a user has chosen once and for all plans.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -18,10 +18,19 @@ const MAX_BYTES: u64 = 1 << 20;
 pub struct Settings {
     pub format: u32,
     pub suite: Option<PathBuf>,
+    /// ROCm's folder, for a rocprofv3 that is not found by itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rocm: Option<PathBuf>,
+    /// The folder of an RGP that came without the suite.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rgp: Option<PathBuf>,
     /// Where new sessions go.
     pub output: Option<PathBuf>,
     pub theme: Theme,
     pub last_plan: Option<PathBuf>,
+    /// What the window has worked on, the latest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub recent: Vec<Recent>,
     pub commands: Vec<UserCommand>,
     /// Where instruction tracing with counters has been shown to work.
     pub verified: Vec<Combination>,
@@ -32,6 +41,9 @@ impl Default for Settings {
         Self {
             format: SETTINGS_FORMAT,
             suite: None,
+            rocm: None,
+            rgp: None,
+            recent: Vec::new(),
             output: None,
             theme: Theme::default(),
             last_plan: None,
@@ -47,6 +59,15 @@ pub enum Theme {
     System,
     Dark,
     Light,
+}
+
+/// A plan, and the session that was last on show with it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Recent {
+    /// `None` for a plan that was never saved.
+    pub plan: Option<PathBuf>,
+    pub session: Option<PathBuf>,
 }
 
 /// Another tool to hand a trace to. `{trace}` in an argument stands for the trace's path.
@@ -106,6 +127,21 @@ impl Settings {
         change(&mut settings);
         write_ron(&home.settings_file(), &settings)?;
         Ok(settings)
+    }
+
+    /// Makes it the latest. A plan's file keeps its earlier session until it has another.
+    pub fn remember(&mut self, mut latest: Recent) {
+        const MOST_RECENT: usize = 10;
+        let earlier = self.session_of(latest.plan.as_deref()).filter(|_| latest.plan.is_some());
+        latest.session = latest.session.or(earlier.map(Path::to_owned));
+        self.last_plan.clone_from(&latest.plan);
+        self.recent.retain(|other| other.plan != latest.plan);
+        self.recent.insert(0, latest);
+        self.recent.truncate(MOST_RECENT);
+    }
+
+    pub fn session_of(&self, plan: Option<&Path>) -> Option<&Path> {
+        self.recent.iter().find(|recent| recent.plan.as_deref() == plan)?.session.as_deref()
     }
 
     pub fn output_folder(&self, home: &Home) -> PathBuf {

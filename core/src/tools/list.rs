@@ -29,8 +29,17 @@ pub struct Workbench {
 impl Workbench {
     /// Gives a plan that names no tool this machine's: rocprofv3 on Linux unless a suite is named, or else the panel.
     pub fn settle_tool(&self, plan: &mut Plan, settings: &Settings) {
+        plan.tool.get_or_insert(self.usual_tool(settings));
+    }
+
+    pub fn usual_tool(&self, settings: &Settings) -> Tool {
         let is_suite_named = self.suite.is_some() || settings.suite.is_some();
-        plan.tool.get_or_insert(if cfg!(windows) || is_suite_named { Tool::Panel } else { Tool::Rocprof });
+        if cfg!(windows) || is_suite_named { Tool::Panel } else { Tool::Rocprof }
+    }
+
+    /// Where rocprofv3 is looked for first.
+    pub fn rocm_folder<'a>(&'a self, settings: &'a Settings) -> Option<&'a Path> {
+        self.suite.as_deref().or(settings.rocm.as_deref())
     }
 
     pub fn suite_folder(&self, settings: &Settings) -> Result<SuiteFolder, Diagnostic> {
@@ -44,14 +53,14 @@ impl Workbench {
     pub fn tool(&self, tool: Tool, settings: &Settings) -> Result<Box<dyn CaptureTool>, Diagnostic> {
         match tool {
             Tool::Panel => Ok(Box::new(Panel { suite: self.suite_folder(settings)? })),
-            Tool::Rocprof => Ok(Box::new(Rocprof::find(self.suite.as_deref())?)),
+            Tool::Rocprof => Ok(Box::new(Rocprof::find(self.rocm_folder(settings))?)),
         }
     }
 
-    pub(crate) fn prober(&self, plan: &Plan) -> Result<Box<dyn Prober>, Diagnostic> {
+    pub(crate) fn prober(&self, plan: &Plan, settings: &Settings) -> Result<Box<dyn Prober>, Diagnostic> {
         match plan.tool() {
             Tool::Panel => Ok(Box::new(panel::probe::RuntimeLogProber)),
-            Tool::Rocprof => Ok(Box::new(rocprof::probe::KernelTraceProber::find(self.suite.as_deref(), plan)?)),
+            Tool::Rocprof => Ok(Box::new(rocprof::probe::KernelTraceProber::find(self.rocm_folder(settings), plan)?)),
         }
     }
 

@@ -104,6 +104,13 @@ impl SuiteFolder {
     }
 }
 
+/// RGP in or under `chosen`, with or without the rest of the suite.
+pub fn profiler_at(chosen: &Path) -> Option<PathBuf> {
+    let folder = chosen.parent().filter(|_| chosen.is_file()).unwrap_or(chosen);
+    let mut programs = folders_under(folder, true).into_iter().map(|folder| folder.join(executable_name(PROFILER)));
+    programs.find(|program| program.is_file())
+}
+
 fn suite_needed(message: String) -> Diagnostic {
     let advice = format!("The full Radeon Developer Tool Suite is needed: download it from {DOWNLOAD_PAGE}");
     Diagnostic::new(Code::Suite, message, advice).with(Remedy::InstallSuite).with(Remedy::LocateSuite)

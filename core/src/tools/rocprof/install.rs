@@ -29,11 +29,13 @@ pub fn find(suite: Option<&Path>) -> Result<PathBuf, Diagnostic> {
     })
 }
 
+/// The program in this folder or its `bin`.
+pub fn under(root: &Path) -> Option<PathBuf> {
+    let root = absolute(root);
+    [root.join("bin"), root].iter().find_map(|folder| which::which(folder.join(PROGRAM)).ok())
+}
+
 fn find_in(suite: Option<&Path>, path: Option<OsString>, rocm: Option<&Path>, usual: &Path) -> Option<PathBuf> {
-    let under = |root: &Path| {
-        let root = absolute(root);
-        [root.join("bin"), root].iter().find_map(|folder| which::which(folder.join(PROGRAM)).ok())
-    };
     let on_path = || which::which_in(PROGRAM, path, ".").ok().map(|program| absolute(&program));
     let rocm = rocm.filter(|folder| !folder.as_os_str().is_empty());
     suite.and_then(under).or_else(on_path).or_else(|| rocm.and_then(under)).or_else(|| under(usual))

@@ -1,17 +1,18 @@
 //! Everything that the user can ask of the window. Menus, buttons and keys only queue one of
 //! these, and the shell carries it out after the frame.
 
+mod request;
+pub mod shortcuts;
+
 use std::path::PathBuf;
 
-use egui::{Key, KeyboardShortcut, Modifiers, Ui};
+use egui::Ui;
 use rgp_capture_core::model::plan::{Mode, Tool};
+use rgp_capture_core::runner::Scope;
 use rgp_capture_core::store::settings::Settings;
 
-use super::dialogs::Dialog;
-use super::exchange::Request;
+pub use self::request::Request;
 use super::state::{BUSY, Footing, State};
-use rgp_capture_core::runner::Scope;
-
 use super::widgets::Button;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -20,8 +21,30 @@ pub enum Tab {
     Capture,
     History,
     Counters,
-    /// Offered only for rocprofv3.
     Results,
+}
+
+/// A dialog that can be asked for. Variants are named by their places in the plan.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Dialog {
+    Settings,
+    NewVariant {
+        like: Option<usize>,
+    },
+    /// `None` is the one variant of a plan that lists none.
+    EditVariant(Option<usize>),
+    /// Places in the session's captures and in that capture's attempts.
+    Attempt {
+        capture: usize,
+        attempt: usize,
+    },
+    Commands,
+    Handshake,
+    System,
+    Messages,
+    Manual,
+    Shortcuts,
+    About,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -30,15 +53,19 @@ pub enum Action {
     Show(Dialog),
 
     Quit,
-
+    /// The answer to being asked about quitting during a run.
+    StopAndQuit,
+    Undo,
+    Redo,
     NewPlan,
+    FocusProgram,
     OpenPlan,
     SavePlan,
     SavePlanAs,
     /// The answer to being asked about unsaved edits.
     DiscardEdits,
-    /// A plan, session folder, dispatch log or export, as if it had been dropped on the window.
-    OpenPath(PathBuf),
+    /// Plans, session folders, dispatch logs or exports, as if they had been dropped on the window.
+    OpenPaths(Vec<PathBuf>),
     /// Shows the session in this folder on the Capture tab, with its plan in the form.
     OpenSession(PathBuf),
     /// Opens that session on the Results tab.
@@ -54,16 +81,21 @@ pub enum Action {
     OpenManifest,
     OpenCatalogue,
     UseTool(Tool),
+    FixClocks,
     AddVariant,
     EditSweep,
     /// By its place in the plan. Its traces stay in the session.
     RemoveVariant(usize),
+    SetBaseline(String),
     TryDemo(Tool),
     /// Leaves the demo, or someone else's session.
     BackToOwnPlan,
 
     CaptureAll,
     RerunFailed,
+    CaptureOutdated,
+    /// Times more rounds, until the ranking is known.
+    Settle,
     /// Takes these captures of the open session.
     Rerun(Scope),
     CaptureAgain {
@@ -90,48 +122,60 @@ pub enum Action {
     Exchange(Request),
 
     LocateSuite,
+    LocateRocm,
     InstallSuite,
     CheckSystem,
-    SaveSettings(Settings),
+    SaveSettings(Box<Settings>),
     CopyDiagnostics,
 }
 
-/// Shift comes first, since egui lets a shortcut without it match too.
-pub const SHORTCUTS: [(Action, Modifiers, Key); 20] = [
-    (Action::SavePlanAs, Modifiers::COMMAND.plus(Modifiers::SHIFT), Key::S),
-    (Action::Stop, Modifiers::SHIFT, Key::F5),
-    (Action::NewPlan, Modifiers::COMMAND, Key::N),
-    (Action::OpenPlan, Modifiers::COMMAND, Key::O),
-    (Action::SavePlan, Modifiers::COMMAND, Key::S),
-    (Action::Show(Dialog::Settings(None)), Modifiers::COMMAND, Key::Comma),
-    (Action::Quit, Modifiers::COMMAND, Key::Q),
-    (Action::ExportSession, Modifiers::COMMAND, Key::E),
-    (Action::AddVariant, Modifiers::COMMAND, Key::T),
-    (Action::EditSweep, Modifiers::COMMAND, Key::G),
-    (Action::ShowDetails, Modifiers::COMMAND, Key::I),
-    (Action::CaptureAll, Modifiers::NONE, Key::F5),
-    (Action::RerunFailed, Modifiers::NONE, Key::F6),
-    (Action::ListDispatches, Modifiers::NONE, Key::F7),
-    (Action::CaptureNow, Modifiers::NONE, Key::F8),
-    (Action::Show(Dialog::Commands(0)), Modifiers::NONE, Key::F4),
-    (Action::ShowTab(Tab::Capture), Modifiers::COMMAND, Key::Num1),
-    (Action::ShowTab(Tab::History), Modifiers::COMMAND, Key::Num2),
-    (Action::ShowTab(Tab::Counters), Modifiers::COMMAND, Key::Num3),
-    (Action::ShowTab(Tab::Results), Modifiers::COMMAND, Key::Num4),
-];
+impl From<Request> for Action {
+    fn from(request: Request) -> Self {
+        Self::Exchange(request)
+    }
+}
+
+impl Request {
+    pub fn button(self, ui: &mut Ui, button: Button, state: &State, actions: &mut Vec<Action>) {
+        Action::from(self).button(ui, button, state, actions);
+    }
+
+    pub fn menu_item(self, ui: &mut Ui, label: &str, state: &State, actions: &mut Vec<Action>) {
+        Action::from(self).menu_item(ui, label, state, actions);
+    }
+}
 
 impl Action {
     /// Its shortcut, as menus write it.
     pub fn keys(&self, ui: &Ui) -> Option<String> {
-        let (_, modifiers, key) = SHORTCUTS.into_iter().find(|(action, ..)| action == self)?;
-        Some(ui.format_shortcut(&KeyboardShortcut::new(modifiers, key)).replace(Key::Comma.name(), ","))
+        let (_, modifiers, key, _) = shortcuts::SHORTCUTS.into_iter().find(|(action, ..)| action == self)?;
+        Some(shortcuts::written(ui, modifiers, key))
+    }
+
+    /// Whether it runs the plan or writes over its file, and so must not miss an edit of that file.
+    pub fn needs_current_plan(&self) -> bool {
+        matches!(
+            self,
+            Self::SavePlan
+                | Self::CaptureAll
+                | Self::RerunFailed
+                | Self::CaptureOutdated
+                | Self::Settle
+                | Self::Rerun(_)
+                | Self::CaptureAgain { .. }
+                | Self::ListDispatches
+                | Self::ListEveryVariant
+                | Self::VerifyCombined
+        )
     }
 
     /// Why it cannot be done now, if it cannot.
     pub fn why_not(&self, state: &State) -> Option<&'static str> {
         let when = |condition: bool, why| condition.then_some(why);
         let busy = when(state.job.is_some(), BUSY);
+        let open_quote = when(!state.open_quotes.is_empty(), "Close the quote in the form first");
         let cannot_run = busy
+            .or(open_quote)
             .or(when(
                 state.draft.footing == Footing::Foreign,
                 "This session came from elsewhere. Replay it from History to run it here",
@@ -150,19 +194,27 @@ impl Action {
             | Self::RestoreClocks
             | Self::CheckSystem => busy,
             Self::SavePlan | Self::SavePlanAs => {
-                when(state.draft.footing != Footing::Own, "Only a plan of your own can be saved")
+                when(state.draft.footing != Footing::Own, "Only a plan of your own can be saved").or(open_quote)
             }
-            Self::UseTool(_) | Self::AddVariant | Self::EditSweep => {
+            Self::Undo => when(!state.draft.can_undo(), "There is no edit to undo"),
+            Self::Redo => when(!state.draft.can_redo(), "There is no edit to redo"),
+            Self::UseTool(_)
+            | Self::FixClocks
+            | Self::AddVariant
+            | Self::EditSweep
+            | Self::RemoveVariant(_)
+            | Self::SetBaseline(_)
+            | Self::Show(Dialog::NewVariant { .. } | Dialog::EditVariant(_)) => {
                 when(state.draft.footing == Footing::Foreign, "An imported plan cannot be edited")
             }
-            Self::ShowDetails => {
-                when(Dialog::shown_attempt(state).is_none(), "The selected row has not been captured yet")
-            }
+            Self::ShowDetails => when(state.shown_attempt().is_none(), "The selected row has not been captured yet"),
             Self::CaptureAll | Self::ListDispatches | Self::ListEveryVariant | Self::VerifyCombined => cannot_run,
             Self::RerunFailed => {
                 cannot_run.or(no_session).or(when(state.rows.owed == 0, "Every capture has a good trace"))
             }
-            Self::CaptureAgain { .. } | Self::Rerun(_) => cannot_run.or(no_session),
+            Self::CaptureAgain { .. } | Self::Rerun(_) | Self::CaptureOutdated | Self::Settle => {
+                cannot_run.or(no_session)
+            }
             Self::CaptureNow => {
                 when(!state.job.as_ref().is_some_and(|job| job.awaits_user()), "No Manual capture is waiting")
             }

@@ -11,8 +11,7 @@ use rgp_capture_core::process::paths::resolve;
 use rgp_capture_core::replay::{Replay, Review};
 use rgp_capture_core::store::fingerprint::FileHashes;
 
-use super::Request;
-use crate::window::action::Action;
+use crate::window::action::{Action, Request};
 use crate::window::state::State;
 use crate::window::task::Derived;
 use crate::window::theme::{Tone, font, size};

@@ -9,8 +9,8 @@ use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::plan::unquote;
 use rgp_capture_core::process::paths::resolve;
 
-use super::Request;
-use crate::window::action::Action;
+use crate::window::action::{Action, Request};
+use crate::window::exchange::FORMATS;
 use crate::window::state::State;
 use crate::window::task::Derived;
 use crate::window::theme::{Tone, size};
@@ -18,18 +18,6 @@ use crate::window::widgets::{
     Button, Pick, Text, banner, card, choice, dialog_body, dialog_buttons, form_row, link, note, path_field,
 };
 
-pub(super) const FORMATS: [(Format, &str, &str); 6] = [
-    (
-        Format::Zip,
-        "Zip",
-        "Traces, logs, the manifest and a summary. It opens on another machine, with its hashes checked.",
-    ),
-    (Format::Markdown, "Markdown", "A summary to paste into a pull request."),
-    (Format::Html, "HTML", "The report with its plots, as one page."),
-    (Format::Csv, "CSV", "A row for each capture, for a spreadsheet."),
-    (Format::Json, "JSON", "The manifest, for scripts and for replay."),
-    (Format::Ron, "RON", "The manifest in the plan's own notation, for replay."),
-];
 const ROWS_SHOWN: f32 = 6.5;
 
 pub struct ExportForm {

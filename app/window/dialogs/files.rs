@@ -1,14 +1,12 @@
-//! The dialogs that ask one thing, or tell one.
+//! The dialogs that ask for files to import, and list those that a hand-off wrote.
 
 use std::path::{Path, PathBuf};
 
 use egui::Ui;
 use rgp_capture_core::model::plan::unquote;
-use rgp_capture_core::model::words::{bytes, counted, local_time};
-use rgp_capture_core::store::history::Entry;
+use rgp_capture_core::model::words::counted;
 
-use super::Request;
-use crate::window::action::Action;
+use crate::window::action::{Action, Request};
 use crate::window::state::State;
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{Button, Column, Field, Table, Text, card, dialog_buttons, note};
@@ -20,7 +18,7 @@ pub fn import_ui(ui: &mut Ui, path: &mut String, state: &State, actions: &mut Ve
     note(
         ui,
         Tone::Muted,
-        "An exported zip, a trace, a folder of traces, or rocprofv3's CSV output. It is copied into a new session, \
+        "An exported zip, traces, or the output of rocprofv3 or another profiler. It is copied into a new session, \
          and nothing in it is run. Dropping it on the window does the same.",
     );
     // No system has one picker for both files and folders.
@@ -29,7 +27,7 @@ pub fn import_ui(ui: &mut Ui, path: &mut String, state: &State, actions: &mut Ve
         Request::PickImport { folder: true }.button(ui, Button::new("Choose a folder…"), state, actions);
     });
     Field::mono("What to import", path).hint("Or paste its path").show(ui);
-    let request = Request::Import(unquote(path).into());
+    let request = Request::Import(vec![unquote(path).into()]);
     let is_named = !unquote(path).is_empty();
 
     dialog_buttons(ui, |ui| {
@@ -39,21 +37,6 @@ pub fn import_ui(ui: &mut Ui, path: &mut String, state: &State, actions: &mut Ve
             state,
             actions,
         );
-        Button::new("Cancel").clicked(ui)
-    })
-}
-
-pub fn delete_ui(ui: &mut Ui, entry: &Entry, state: &State, actions: &mut Vec<Action>) -> bool {
-    Text::strong(&entry.name).show(ui);
-    Text::new(&format!("{} · {} · {}", local_time(entry.created), entry.standing(), bytes(entry.bytes))).show(ui);
-    Text::path(&entry.session.display().to_string()).muted().show(ui);
-    note(
-        ui,
-        Tone::Muted,
-        "The whole folder goes, with its traces and logs. Restoring it from the system's trash brings it back here.",
-    );
-    dialog_buttons(ui, |ui| {
-        Request::Delete(entry.session.clone()).button(ui, Button::danger("Move to the trash"), state, actions);
         Button::new("Cancel").clicked(ui)
     })
 }
@@ -68,7 +51,7 @@ pub fn files_ui(ui: &mut Ui, folder: &Path, files: &[PathBuf], state: &State, ac
     let table = Table::new("Files", &columns, files.len()).row_height(size::COMPACT_ROW).most_height(FILES_HEIGHT);
     card(ui).show(ui, |ui| table.show(ui, name, |ui, at, _| drop(Text::mono(&name(at)).show(ui))));
     dialog_buttons(ui, |ui| {
-        Action::Reveal(folder.to_owned()).button(ui, Button::primary("Open the folder"), state, actions);
+        Action::Reveal(folder.to_owned()).button(ui, Button::primary("Open the folder").on_enter(), state, actions);
         if Button::new("Copy its path").clicked(ui) {
             ui.copy_text(shown);
         }

@@ -1,0 +1,123 @@
+//! Which rows the table shows, in what order, and which of them are selected.
+
+use std::collections::HashSet;
+
+use egui::Modifiers;
+
+use super::columns::Fact;
+use crate::window::state::{Row, State};
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Arrangement {
+    pub filter: String,
+    /// With whether the greatest comes first. `None` is the plan's order.
+    pub sort: Option<(Fact, bool)>,
+}
+
+#[derive(Default)]
+pub struct View {
+    pub wanted: Arrangement,
+    /// With the revision of the rows that were arranged.
+    arranged: Option<(u64, Arrangement)>,
+    /// Places in the state's rows, from top to bottom.
+    pub order: Vec<usize>,
+    /// The line of each row, unless the filter hides it.
+    lines: Vec<Option<usize>>,
+    /// By name. Empty unless several are selected.
+    marked: HashSet<String>,
+    /// Where a selection with Shift starts.
+    anchor: Option<String>,
+}
+
+/// Every word must be found. `tile=32` asks for that value exactly.
+fn passes(row: &Row, filter: &str) -> bool {
+    let text = format!("{} {}", row.variant, row.differs_by).to_lowercase();
+    filter.to_lowercase().split_whitespace().all(|word| {
+        let (key, value) = word.split_once('=').unwrap_or_default();
+        match row.swept.iter().find(|swept| swept.0.eq_ignore_ascii_case(key) && !value.is_empty()) {
+            Some(swept) => swept.1.eq_ignore_ascii_case(value),
+            None => text.contains(word),
+        }
+    })
+}
+
+impl View {
+    /// Costs nothing while the rows and what is wanted stay the same.
+    pub fn arrange(&mut self, state: &State) {
+        if self.arranged.as_ref().is_some_and(|(revision, it)| *revision == state.rows_revision && *it == self.wanted) {
+            return;
+        }
+        let rows = &state.rows.all;
+        self.order = (0..rows.len()).filter(|at| passes(&rows[*at], &self.wanted.filter)).collect();
+        if let Some((fact, descending)) = &self.wanted.sort {
+            let key = |row| fact.sort_key(row, state.measured().and_then(|measured| measured.variant(row)));
+            let keys: Vec<_> = rows.iter().map(key).collect();
+            self.order.sort_by(|a, b| match (&keys[*a], &keys[*b]) {
+                (Some(a), Some(b)) if *descending => b.order(a),
+                (Some(a), Some(b)) => a.order(b),
+                (a, b) => a.is_none().cmp(&b.is_none()),
+            });
+        }
+        self.lines = vec![None; rows.len()];
+        self.order.iter().enumerate().for_each(|(line, row)| self.lines[*row] = Some(line));
+        // What cannot be seen must not be captured along with the rest.
+        self.marked.retain(|name| state.rows.position(name).is_some_and(|row| self.lines[row].is_some()));
+        self.arranged = Some((state.rows_revision, self.wanted.clone()));
+    }
+
+    /// Clicks on a title go through both directions, then back to the plan's order.
+    pub fn sort_by(&mut self, fact: &Fact) {
+        let first = !fact.starts_with_least();
+        self.wanted.sort = match self.wanted.sort.take() {
+            Some((same, descending)) if same == *fact => (descending == first).then_some((same, !first)),
+            _ => Some((fact.clone(), first)),
+        };
+    }
+
+    pub fn line_of(&self, row: usize) -> Option<usize> {
+        *self.lines.get(row)?
+    }
+
+    pub fn is_marked(&self, row: &Row) -> bool {
+        self.marked.contains(&row.variant)
+    }
+
+    pub fn marked_count(&self) -> usize {
+        self.marked.len()
+    }
+
+    pub fn marked<'a>(&self, state: &'a State) -> Vec<&'a Row> {
+        self.order.iter().map(|at| &state.rows.all[*at]).filter(|row| self.is_marked(row)).collect()
+    }
+
+    pub fn mark_all(&mut self, state: &State) {
+        self.marked = self.order.iter().map(|at| state.rows.all[*at].variant.clone()).collect();
+    }
+
+    pub fn unmark(&mut self) {
+        self.marked.clear();
+    }
+
+    /// Follows a click or a key on `line`. Returns the row that the keyboard is then on.
+    pub fn pick<'a>(&mut self, state: &'a State, line: usize, modifiers: Modifiers) -> &'a Row {
+        let row_at = |line: usize| &state.rows.all[self.order[line]];
+        let current = state.selected_row().and_then(|row| self.line_of(row));
+        let anchor = self.anchor.as_ref().filter(|_| !self.marked.is_empty());
+        let anchor = anchor.and_then(|name| self.line_of(state.rows.position(name)?)).or(current).unwrap_or(line);
+        let mut row = row_at(line);
+        self.anchor = Some(row_at(if modifiers.shift { anchor } else { line }).variant.clone());
+        if modifiers.shift {
+            self.marked = (anchor.min(line)..=anchor.max(line)).map(|line| row_at(line).variant.clone()).collect();
+        } else if modifiers.command {
+            self.marked.extend(current.map(|line| row_at(line).variant.clone()));
+            if !self.marked.insert(row.variant.clone()) {
+                self.marked.remove(&row.variant);
+                row = self.marked(state).first().copied().unwrap_or(row);
+            }
+        }
+        if self.marked.len() < 2 || !modifiers.shift && !modifiers.command {
+            self.marked.clear();
+        }
+        row
+    }
+}

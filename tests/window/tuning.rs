@@ -1,0 +1,106 @@
+//! The tuning loop: builds, checks, verdicts, and finding the best of a sweep.
+
+use egui::{Key, Modifiers};
+use rgp_capture_core::model::plan::Mode;
+use rgp_capture_core::model::repeats::Repeats;
+use rgp_capture_core::store::plan_file::PlanFile;
+
+use crate::desk::Place;
+
+#[test]
+fn the_form_has_a_field_for_each_setting_of_the_loop() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&["--tile", "{tile}"], r#"sweep: {"tile": ["32", "64"]}"#);
+    desk.harness.set_size(egui::vec2(1440.0, 2000.0));
+    desk.settle();
+    for fold in [
+        "Build and check",
+        "Folder, environment, warm-up",
+        "Baseline, work, printed figures",
+        "Clocks, buffer, timeouts",
+    ] {
+        desk.click(fold);
+    }
+    assert!(!desk.state().draft.has_unsaved_edits(), "looking is no edit");
+    for name in ["Only one rank", "Fix the clocks", "Add printed figure", "Baseline", "tile-64"] {
+        desk.click(name);
+    }
+    for (name, text) in [
+        ("Build", "make \"TILE={tile}\""),
+        ("Check", "./check {tile}"),
+        ("Secret", "--pin"),
+        ("Not secret", "--cache-key"),
+        ("FLOPs of one launch", "2 * {tile}"),
+        ("Bytes of one launch", "12"),
+        ("printed figure 1 name", "rate"),
+        ("printed figure 1 value", "{} GFLOP/s"),
+    ] {
+        desk.fill(name, text);
+    }
+    let expected = r#"sweep: {"tile": ["32", "64"]}, build: ["make", "TILE={tile}"], check: ["./check", "{tile}"],
+        secret: ["--pin"], public: ["--cache-key"], work: (flops: "2 * {tile}", bytes: "12"), rank: 0,
+        printed: {"rate": "{} GFLOP/s"}, fixed_clocks: true, baseline: "tile-64""#;
+    desk.keys(Modifiers::COMMAND, Key::S);
+    let saved = PlanFile::open(&place.path("plan.ron")).unwrap();
+    assert_eq!(
+        saved,
+        PlanFile::open(&Place::new().plan(&["--tile", "{tile}"], expected))
+            .map(|it| PlanFile { plan: it.plan, ..saved.clone() })
+            .unwrap()
+    );
+}
+
+#[test]
+fn a_failed_build_shows_its_log_and_fails_its_row_alone() {
+    let place = Place::new();
+    let fields = r#"build: ["simulated-gemm"], variants: [(name: "good"),
+        (name: "broken", build: ["simulated-gemm", "--exit-at", "end", "--exit-code", "2", "--lines", "3"])]"#;
+    let mut desk = place.open_plan(&[], fields);
+    desk.click("Capture all");
+    for text in
+        ["good, Timing: Captured", "broken, Timing: Its build ended with", "Build log", "line 3", "--exit-code 2"]
+    {
+        desk.assert_shows(text);
+    }
+}
+
+#[test]
+fn one_click_settles_an_undecided_ratio() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&["--tile", "{tile}"], r#"tool: Rocprof, sweep: {"tile": ["32", "64"]}"#);
+    desk.click("Capture all");
+    desk.assert_shows("×, undecided");
+    desk.click("Settle it");
+    desk.assert_shows("% faster");
+    assert!(!desk.shows("Settle it") && desk.plan().repeats == Repeats::default());
+
+    desk.click("More for tile-64");
+    desk.click("Use as the baseline");
+    desk.assert_shows("Against tile-64");
+    desk.assert_shows("% slower");
+}
+
+#[test]
+fn the_best_of_a_sweep_are_sorted_selected_and_captured_in_another_mode() {
+    let place = Place::new();
+    let sweep = r#"tool: Rocprof, sweep: {"tile": ["16", "128", "64"], "n": ["512", "2048", "1024"]}"#;
+    let mut desk = place.open_plan(&["--tile", "{tile}", "--size", "{n}"], sweep);
+    desk.fill("Filter variants", "n=512");
+    desk.click("Sort by tile");
+    assert_eq!(desk.rows(), ["tile-16-n-512", "tile-64-n-512", "tile-128-n-512"]);
+
+    desk.click("Capture all");
+    desk.fill("Filter variants", "2048");
+    desk.click("Sort by Time");
+    assert_eq!(desk.rows(), ["tile-64-n-2048", "tile-128-n-2048", "tile-16-n-2048"]);
+    desk.control("Variants").focus();
+    desk.settle();
+    desk.keys(Modifiers::NONE, Key::Home);
+    desk.keys(Modifiers::SHIFT, Key::ArrowDown);
+    desk.assert_shows("2 selected");
+    desk.click("Capture the selection in Counters");
+    let session = desk.session();
+    let counted = session.captures.iter().filter(|it| it.mode == Mode::Counters && it.result().is_plain());
+    assert_eq!(Vec::from_iter(counted.map(|it| it.variant.as_str())), ["tile-64-n-2048", "tile-128-n-2048"]);
+    desk.assert_shows("tile-64-n-2048, Counters: Captured");
+}
