@@ -20,7 +20,7 @@ use rgp_capture_core::store::session::read_session;
 
 const BINARY: &str = env!("CARGO_BIN_EXE_rgp-capture");
 /// Only so that a test which hangs says where.
-pub const PATIENCE: Duration = Duration::from_secs(120);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Wine's pseudo-console carries no output.
 pub fn transport() -> &'static str {
