@@ -179,6 +179,10 @@ impl Desk {
     #[track_caller]
     pub fn press(&mut self, name: &str) {
         assert_eq!(self.why_disabled(name), None, "{name} is disabled");
+        if self.control(name).rect().bottom() > self.harness.ctx.content_rect().bottom() - 80.0 {
+            self.control(name).scroll_to_me();
+            self.harness.run_steps(3);
+        }
         self.control(name).click();
         self.step();
         self.step();

@@ -37,7 +37,7 @@ fn an_edit_in_an_editor_is_shown_run_and_saved_with_its_comments() {
     let before = fs::read_to_string(&plan).unwrap();
     desk.fill("Arguments", "--tile 16");
     desk.keys(Modifiers::COMMAND, Key::S);
-    assert_eq!(fs::read_to_string(&plan).unwrap(), before.replace(r#","128""#, r#", "16""#));
+    assert_eq!(fs::read_to_string(&plan).unwrap(), before.replace("128", "16"));
     assert!(!desk.state().draft.has_unsaved_edits());
 }
 

@@ -13,7 +13,7 @@ use crate::window::widgets::{Button, Text, chip, chip_width, menu, split_row, ta
 
 const TABS: [(Tab, &str); 4] =
     [(Tab::Capture, "Capture"), (Tab::Results, "Results"), (Tab::History, "History"), (Tab::Counters, "Counters")];
-const MENUS_WIDTH: f32 = 160.0;
+const MENUS_WIDTH: f32 = 150.0;
 const SETTINGS_WIDTH: f32 = 76.0;
 
 pub fn header_ui(ui: &mut Ui, state: &State, open: Tab, sidebar_width: f32, actions: &mut Vec<Action>) {
@@ -114,7 +114,7 @@ fn menus_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
         &[("Copy diagnostics", Action::CopyDiagnostics), ("About…", Action::Show(Dialog::About))],
     ];
     for (title, groups) in [("File", file), ("Edit", edit), ("Run", run), ("Help", help)] {
-        menu(&Button::quiet(title).width(MENUS_WIDTH / 4.0 - size::GAP).show(ui), |ui| {
+        menu(&Button::quiet(title).show(ui), |ui| {
             for (at, group) in groups.iter().filter(|group| !group.is_empty()).enumerate() {
                 if at > 0 {
                     ui.separator();

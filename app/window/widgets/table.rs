@@ -16,6 +16,7 @@ pub struct Column<'a> {
     weight: f32,
     is_right_aligned: bool,
     is_sortable: bool,
+    indent: f32,
 }
 
 impl<'a> Column<'a> {
@@ -24,12 +25,19 @@ impl<'a> Column<'a> {
     }
 
     pub fn flexible(title: &'a str, least_width: f32, weight: f32) -> Self {
-        Self { title, least_width, weight, is_right_aligned: false, is_sortable: false }
+        Self { title, least_width, weight, is_right_aligned: false, is_sortable: false, indent: 0.0 }
     }
 
     /// Its cells are laid out from the right, as suits numbers.
     pub fn right(mut self) -> Self {
         self.is_right_aligned = true;
+        self
+    }
+
+    /// Sets text apart from the numbers on its left.
+    pub fn indented(mut self) -> Self {
+        self.indent = size::PAD;
+        self.least_width += self.indent;
         self
     }
 
@@ -255,6 +263,7 @@ impl<'a> Table<'a> {
                         if column.is_right_aligned {
                             ui.with_layout(Layout::right_to_left(Align::Center), |ui| cell_ui(ui, index));
                         } else {
+                            ui.add_space(column.indent);
                             cell_ui(ui, index);
                         }
                     });

@@ -253,7 +253,9 @@ fn merge(own: &Value, before: &Value, after: &Value, displaced: &mut String) -> 
             above.lines().for_each(|line| append(&mut text, &[new_line.unwrap_or("\n"), line].concat()));
             continue;
         };
-        let space = own_item.map(|it| it.above).filter(|it| it.contains(['\n', '/']) || new_line.is_some());
+        // Within a line, the first item is spaced unlike the others.
+        let has_same_place = |it: &Item| std::ptr::eq(it, &own.items[0]) == (Some(at) == first);
+        let space = own_item.filter(|it| it.above.contains(['\n', '/']) || has_same_place(it)).map(|it| it.above);
         append(&mut text, space.unwrap_or(usual_space));
         above.lines().for_each(|line| append(&mut text, &[line, new_line.unwrap_or("\n")].concat()));
         let comma = if Some(at) == last && !own.has_last_comma { "" } else { "," };

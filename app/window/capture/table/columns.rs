@@ -84,13 +84,19 @@ impl Fact {
             Self::Mark(mode) => Column::fixed(mode.title(), mode.title().len() as f32 * 5.6 + 9.0),
             Self::Figure(figure) => titled(&figure.heading, 58.0).right(),
             Self::Verdict => {
-                titled(state.measured().and_then(|it| it.verdict_heading.as_deref()).unwrap_or_default(), 112.0)
+                titled(state.measured().and_then(|it| it.verdict_heading.as_deref()).unwrap_or_default(), 106.0)
+                    .indented()
             }
             Self::Runs => titled("Runs", 0.0).right(),
-            Self::Kernel => Column::flexible("Kernel", 110.0, 1.0),
-            Self::Status if state.rows.has_news || state.job.is_some() => Column::flexible("Status", 200.0, 3.0),
-            Self::Status if state.rows.owed > 0 => Column::flexible("Status", 124.0, 1.0),
-            Self::Status => Column::flexible("Status", 80.0, 0.5),
+            Self::Kernel => Column::flexible("Kernel", 110.0, 1.0).indented(),
+            Self::Status => {
+                let (least, weight) = match state.rows.owed {
+                    _ if state.rows.has_news || state.job.is_some() => (190.0, 3.0),
+                    0 => (80.0, 0.5),
+                    _ => (124.0, 1.0),
+                };
+                Column::flexible("Status", least, weight).indented()
+            }
             Self::Link => Column::fixed("", 88.0).right(),
             Self::Menu => Column::fixed("", 18.0).right(),
         }

@@ -4,7 +4,7 @@ mod columns;
 mod commands;
 mod view;
 
-use egui::{CursorIcon, Frame, Key, Margin, Modifiers, Role, Sense, Ui, WidgetInfo};
+use egui::{Align2, CursorIcon, Frame, Key, Margin, Modifiers, Rect, Role, Sense, Ui, WidgetInfo, vec2};
 use rgp_capture_core::analysis::verdicts::Outcome;
 use rgp_capture_core::model::diagnostic::Remedy;
 use rgp_capture_core::report::VariantReport;
@@ -14,7 +14,7 @@ use self::view::View;
 use super::status::Progress;
 use crate::window::action::{Action, Tab};
 use crate::window::state::{Row, Shown, Slot, State};
-use crate::window::theme::{Tone, colors, size};
+use crate::window::theme::{Tone, colors, font, size};
 use crate::window::widgets::{
     Button, Field, Sort, Table, TableResponse, Text, card, menu, open_menu_by_keyboard, split_row,
 };
@@ -189,7 +189,8 @@ impl VariantTable {
 /// Returns whether it was clicked. It is no stop for Tab, since the arrow keys reach it.
 fn mark_ui(ui: &mut Ui, state: &State, slot: &Slot) -> bool {
     let progress = Progress::of(state, slot);
-    let (rect, response) = ui.allocate_exact_size(egui::vec2(size::CONTROL, size::CHIP - 2.0), Sense::CLICK);
+    let (cell, response) = ui.allocate_exact_size(vec2(ui.available_width(), size::CHIP - 2.0), Sense::CLICK);
+    let rect = Rect::from_center_size(cell.center(), vec2(size::CONTROL, cell.height()));
     let name = || format!("{}, {}: {}", slot.variant, slot.mode.title(), progress.text);
     response.widget_info(|| WidgetInfo::labeled(Role::Button, true, name()));
     let is_on_show = state.rows.modes.len() > 1 && state.selected_slot().is_some_and(|it| std::ptr::eq(it, slot));
@@ -197,7 +198,7 @@ fn mark_ui(ui: &mut Ui, state: &State, slot: &Slot) -> bool {
         ui.painter().rect_filled(rect, size::RADIUS, if is_on_show { colors(ui).chosen } else { colors(ui).control });
     }
     let (glyph, ink) = (progress.tone.glyph(), colors(ui).tone(progress.tone));
-    ui.painter().text(rect.center(), egui::Align2::CENTER_CENTER, glyph, crate::window::theme::font::body(), ink);
+    ui.painter().text(rect.center(), Align2::CENTER_CENTER, glyph, font::body(), ink);
     response.on_hover_cursor(CursorIcon::PointingHand).on_hover_text(&progress.text).clicked()
 }
 
