@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::artifact::{Artifact, ArtifactState};
 use super::attempt::{Attempt, Caveat, RunKey};
 use super::cause::{Cause, Failure};
-use super::conditions::{Conditions, Work};
+use super::conditions::{CHANGES_OF_FILES, Conditions, Work};
 use super::plan::Mode;
 use super::words::listed;
 
@@ -154,6 +154,14 @@ impl Capture {
         let result = self.result();
         let differences = result.verified.last().into_iter().flat_map(|then| then.conditions.diff(&now));
         self.changes = differences.filter_map(|difference| difference.aspect.change).map(str::to_owned).collect();
+    }
+
+    /// The same for results of another machine, whose files only a job there can see: what one found of them stays.
+    pub fn mark_changes_of_plan(&mut self, now: &Work) {
+        let mut of_files = std::mem::take(&mut self.changes);
+        of_files.retain(|change| CHANGES_OF_FILES.contains(&change.as_str()));
+        self.mark_changes(&now.without_files());
+        self.changes.extend(of_files);
     }
 
     /// `attempt 2`, `pass 3, attempt 1` or `run 4, attempt 1`, for a place in `attempts`.

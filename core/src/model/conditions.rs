@@ -19,6 +19,8 @@ pub struct Conditions {
     pub system: System,
     /// The name of the other machine that ran it.
     pub host: Option<String>,
+    /// A code for the node and GPUs behind that name, which under Slurm differ from job to job.
+    pub node: Option<String>,
     /// The inherited variables that steer the GPU.
     pub inherited_env: Variables,
     /// The arguments and variables that all variants shared.
@@ -67,6 +69,13 @@ pub struct SaltedDigest {
     pub sha256: String,
 }
 
+impl Work {
+    /// The part that the plan alone gives. The files of another machine cannot be looked at from here.
+    pub fn without_files(&self) -> Self {
+        Self { program_sha256: None, files: IndexMap::new(), sources_sha256: None, ..self.clone() }
+    }
+}
+
 /// One respect in which two runs may differ.
 #[derive(Debug)]
 pub struct Aspect {
@@ -110,19 +119,23 @@ const VARIABLES: &str = "Variables";
 const MASKED_VALUES: &str = "Masked values";
 const ARCHITECTURE: &str = "Architecture";
 const GPU: &str = "GPU";
+const REBUILT: &str = "the program was rebuilt";
+const NAMED_FILE_CHANGED: &str = "a file that the arguments name changed";
+const CHECKOUT_CHANGED: &str = "the checkout's files changed";
+pub const CHANGES_OF_FILES: [&str; 3] = [REBUILT, NAMED_FILE_CHANGED, CHECKOUT_CHANGED];
 
 pub static ASPECTS: [Aspect; 28] = [
     work("Program", "another program is chosen", Sharing::None, |it, _| {
         Some(file_name(it.work.program.as_ref()?).to_owned())
     }),
-    work("Program SHA-256", "the program was rebuilt", Sharing::SameProgram, |it, _| it.work.program_sha256.clone()),
+    work("Program SHA-256", REBUILT, Sharing::SameProgram, |it, _| it.work.program_sha256.clone()),
     work(ARGUMENTS, "the arguments changed", Sharing::None, |it, _| Some(words(it.work.command.get(1..)?))),
     work(VARIABLES, "the variables changed", Sharing::None, |it, _| it.if_recorded(assignments(&it.work.env))),
     work(MASKED_VALUES, "a masked value changed", Sharing::None, masked_values),
-    work("Named files", "a file that the arguments name changed", Sharing::None, named_files),
+    work("Named files", NAMED_FILE_CHANGED, Sharing::None, named_files),
     work("Folder in the plan", "the working folder changed", Sharing::None, |it, _| it.work.cwd_in_plan.clone()),
     work("Build command", "the build command changed", Sharing::None, |it, _| it.if_recorded(words(&it.work.build))),
-    work("Sources SHA-256", "the checkout's files changed", Sharing::SameProgram, |it, _| {
+    work("Sources SHA-256", CHECKOUT_CHANGED, Sharing::SameProgram, |it, _| {
         it.work.sources_sha256.clone()
     }),
     work("Selector", "another launch was chosen", Sharing::All(|it| format!("at {it}")), |it, _| {

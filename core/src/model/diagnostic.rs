@@ -17,7 +17,7 @@ pub struct Diagnostic {
 }
 
 /// What a diagnostic is about.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Code {
     Plan,
@@ -81,6 +81,7 @@ pub enum Remedy {
     AddRounds,
     CaptureCounters,
     CaptureTiming,
+    EditHosts,
 }
 
 impl Diagnostic {

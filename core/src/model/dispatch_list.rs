@@ -172,6 +172,10 @@ impl DispatchList {
         self.end_ns = self.end_ns.max(ns);
     }
 
+    pub(crate) fn end_ns(&self) -> Option<u64> {
+        self.end_ns
+    }
+
     fn expand(&self, row: &Row) -> Launch {
         let shape = &self.kernels[row.kernel as usize].shapes[row.shape as usize];
         Launch {

@@ -13,6 +13,7 @@ pub mod dispatch_list;
 pub mod dispatch_window;
 pub mod figures;
 pub mod gpu_state;
+pub mod host;
 pub mod kernel_name;
 pub mod manifest;
 pub mod numbers;

@@ -10,6 +10,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use super::terminal::{CONSOLE_COLUMNS, MAX_LINE_CHARS};
+use serde::{Deserialize, Serialize};
+
 use crate::model::cause::Exit;
 use crate::model::words::{bytes, counted};
 use crate::secrets::{LineMasker, Redactor};
@@ -25,7 +27,7 @@ pub(crate) const WRAP_WIDTHS: [usize; 2] = [MAX_LINE_CHARS, CONSOLE_COLUMNS as u
 /// The window shows hundredths of a second.
 const TIME_STEP_MS: u128 = 10;
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct LogState {
     /// How much of the file is written; always whole lines.
     pub lines: u64,
@@ -35,7 +37,7 @@ pub struct LogState {
     pub process: ProcessState,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ProcessState {
     #[default]
     NotStarted,
@@ -54,6 +56,15 @@ pub struct LiveLog {
 impl LiveLog {
     pub fn state(&self) -> LogState {
         self.lock().clone()
+    }
+
+    /// For a copy of a log that grows on another machine.
+    pub(crate) fn mirrored(path: PathBuf) -> Self {
+        Self { path, state: Arc::default() }
+    }
+
+    pub(crate) fn set_state(&self, state: LogState) {
+        *self.lock() = state;
     }
 
     pub fn set_process(&self, process: ProcessState) {

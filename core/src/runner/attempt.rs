@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use super::driver::Driver;
+use super::guest::Guest;
 use super::plain_run::TARGET_LOG;
 use super::preflight::unresolved_window;
 use super::prepare::Prepared;
@@ -37,6 +38,8 @@ impl SessionJob<'_> {
         let conditions = Conditions {
             work,
             system: self.system.clone(),
+            host: self.context.terms().map(|terms| terms.host.clone()),
+            node: self.context.guest.as_ref().map(Guest::node),
             inherited_env,
             workload: Some(typed(&shared.env, &shared.args)),
             window: unresolved_window(&runnable.variant.selector),

@@ -71,7 +71,9 @@ impl SessionJob<'_> {
         if command.is_empty() {
             return Ok(None);
         }
-        if self.builds.made_by.get(&place_of(runnable)) != Some(&command) {
+        let is_built_by_another_job = self.context.terms().is_some_and(|it| it.built.contains(&runnable.variant.name))
+            && Runnable::of(self.file, runnable.variant.clone()).1.is_none();
+        if !is_built_by_another_job && self.builds.made_by.get(&place_of(runnable)) != Some(&command) {
             self.builds.made_by.remove(&place_of(runnable));
             if let Some(failure) = self.run_step(runnable, PreparationKind::Build)? {
                 return Ok(Some(failure));

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, at, never, select};
 
+use super::guest::{Guest, Terms};
 use super::{Control, RunError, Update, Workbench};
 use crate::model::command::CommandLine;
 use crate::model::diagnostic::Diagnostic;
@@ -25,7 +26,8 @@ use crate::tools::CaptureTool;
 pub struct Context {
     pub workbench: Workbench,
     /// In place of the one that a plan names.
-    tool: Option<Arc<dyn CaptureTool>>,
+    pub chosen_tool: Option<Arc<dyn CaptureTool>>,
+    pub guest: Option<Guest>,
     updates: Sender<Update>,
     controls: Receiver<Control>,
     stopped: Cell<bool>,
@@ -40,16 +42,19 @@ pub enum Wake<T> {
 impl Context {
     pub fn new(
         workbench: Workbench,
-        tool: Option<Arc<dyn CaptureTool>>,
-        updates: Sender<Update>,
-        controls: Receiver<Control>,
-    ) -> Self {
-        Self { workbench, tool, updates, controls, stopped: Cell::new(false) }
+        updates: Sender<Update>, controls: Receiver<Control>) -> Self {
+        Self { workbench, chosen_tool: None, guest: None, updates, controls, stopped: Cell::new(false) }
     }
 
     /// A client that no longer listens has already asked for a stop.
     pub fn send(&self, update: Update) {
+        let waiting = self.guest.as_ref().filter(|_| matches!(update, Update::Started(_)));
         let _ = self.updates.send(update);
+        waiting.into_iter().for_each(Guest::wait_for_transfers);
+    }
+
+    pub fn terms(&self) -> Option<&Terms> {
+        self.guest.as_ref().map(|guest| &guest.terms)
     }
 
     pub fn inform(&self, remark: impl Into<Diagnostic>) {
@@ -66,7 +71,7 @@ impl Context {
         tool: Tool,
         settings: &Settings,
     ) -> Result<Arc<dyn CaptureTool>, Diagnostic> {
-        self.tool.clone().map_or_else(|| workbench.tool(tool, settings).map(Arc::from), Ok)
+        self.chosen_tool.clone().map_or_else(|| workbench.tool(tool, settings).map(Arc::from), Ok)
     }
 
     /// For the log of a run that belongs to no session.

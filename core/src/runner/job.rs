@@ -3,13 +3,17 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crossbeam_channel::Sender;
+use serde::{Deserialize, Serialize};
+
 use crate::model::attempt::{Preparation, PreparationKind};
 use crate::model::capture::Capture;
 use crate::model::command::CommandLine;
 use crate::model::diagnostic::Diagnostic;
 use crate::model::dispatch_list::DispatchList;
 use crate::model::manifest::{Manifest, Origin};
-use crate::model::plan::Mode;
+use crate::model::plan::{Mode, Tool};
+use crate::model::system::Survey;
 use crate::model::repeats::Repeats;
 use crate::process::log::LiveLog;
 use crate::replay::Replay;
@@ -17,7 +21,7 @@ use crate::store::StoreError;
 use crate::store::plan_file::PlanFile;
 use crate::tools::machine::Progress;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Job {
     /// A new session, in a new folder under `out` or the usual place.
     Run {
@@ -55,6 +59,8 @@ pub enum Job {
         plan: PlanFile,
         variants: Vec<String>,
     },
+    /// Asks each tool about the machine.
+    Survey,
     RestoreClocks,
     /// Runs other programs in turn, with their logs visible.
     Programs {
@@ -67,10 +73,33 @@ impl Job {
     pub fn replay(replay: &Replay, out: Option<PathBuf>) -> Self {
         Self::Replay { plan: replay.plan(), out, captures: replay.captures_to_take() }
     }
+
+    pub fn plan_mut(&mut self) -> Option<&mut PlanFile> {
+        match self {
+            Self::Run { plan, .. }
+            | Self::Replay { plan, .. }
+            | Self::Gate { plan, .. }
+            | Self::VerifyCombined { plan, .. }
+            | Self::ListDispatches { plan, .. } => Some(plan),
+            Self::Rerun { plan, .. } => plan.as_mut(),
+            Self::Survey | Self::RestoreClocks | Self::Programs { .. } => None,
+        }
+    }
+
+    /// Where its new session goes. `None` for a job that makes none.
+    pub(crate) fn out_mut(&mut self) -> Option<&mut Option<PathBuf>> {
+        match self {
+            Self::Run { out, .. }
+            | Self::Replay { out, .. }
+            | Self::Gate { out, .. }
+            | Self::VerifyCombined { out, .. } => Some(out),
+            _ => None,
+        }
+    }
 }
 
 /// Which captures a job takes.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub enum Scope {
     /// The runs without a good trace.
     #[default]
@@ -87,7 +116,7 @@ pub enum Scope {
     MoreRounds(Repeats),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Control {
     /// A second one kills at once.
     Stop,
@@ -121,6 +150,14 @@ pub enum Update {
         list: Arc<DispatchList>,
         complete: bool,
     },
+    /// `catalogue` is the file of ROCm's counters, where there is one.
+    Surveyed {
+        surveys: Vec<(Tool, Survey)>,
+        catalogue: Option<PathBuf>,
+    },
+    /// Each second while another machine has not answered: its last words, and the time waited.
+    Waiting(String),
+    Question(Question),
     /// Always the last. Every process of the job has ended.
     Finished(Result<Ending, RunError>),
 }
@@ -140,6 +177,15 @@ impl Update {
     }
 }
 
+/// What ssh asks: a passphrase, a one-time code, or whether to trust a new host key. Dropping it declines.
+#[derive(Debug)]
+pub struct Question {
+    pub text: String,
+    /// The answer must not be shown as it is typed.
+    pub is_secret: bool,
+    pub answer: Sender<String>,
+}
+
 /// One run of the target, or of another program.
 #[derive(Debug, Clone)]
 pub struct Activity {
@@ -150,7 +196,7 @@ pub struct Activity {
     pub target: Pane,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ActivityKind {
     /// `capture` is a place in `Manifest::captures`; `attempt` counts from 1.
     Attempt {
@@ -168,7 +214,7 @@ pub struct Pane {
     pub log: LiveLog,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Ending {
     /// Everything that was asked for is there.
     Succeeded,

@@ -5,10 +5,11 @@
 
 mod attempt;
 mod build;
-mod context;
+pub(crate) mod context;
 mod driver;
 pub mod gate;
 mod gpu_watch;
+pub(crate) mod guest;
 mod job;
 mod list_dispatches;
 mod log_sink;
@@ -23,7 +24,7 @@ mod rounds;
 mod run_programs;
 mod schedule;
 mod session;
-mod start;
+pub(crate) mod start;
 
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -31,7 +32,8 @@ use std::thread::{self, JoinHandle};
 use crossbeam_channel::{Receiver, Sender, unbounded};
 
 use self::context::Context;
-pub use self::job::{Activity, ActivityKind, Control, Ending, Job, Pane, RunError, Scope, Update};
+use self::guest::Guest;
+pub use self::job::{Activity, ActivityKind, Control, Ending, Job, Pane, Question, RunError, Scope, Update};
 use crate::model::manifest::Origin;
 use crate::tools::CaptureTool;
 pub use crate::tools::list::Workbench;
@@ -44,6 +46,19 @@ pub struct Running {
 }
 
 impl Running {
+    pub(crate) fn spawn(
+        workbench: &Workbench,
+        work: impl FnOnce(&mut Context) -> Result<Ending, RunError> + Send + 'static,
+    ) -> Self {
+        let (update_sender, updates) = unbounded();
+        let (controls, control_receiver) = unbounded();
+        let mut context = Context::new(workbench.clone(), update_sender, control_receiver);
+        let thread = thread::spawn(move || {
+            let ending = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&mut context)));
+            context.send(Update::Finished(ending.unwrap_or(Err(RunError::Bug))));
+        });
+        Self { updates, controls, thread: Some(thread) }
+    }
     /// A job that has finished takes no notice.
     pub fn send(&self, control: Control) {
         let _ = self.controls.send(control);
@@ -67,14 +82,17 @@ impl Workbench {
 
     /// The same with `tool`, if one is given, in place of the one that the plan names.
     pub fn start_with(&self, job: Job, tool: Option<Arc<dyn CaptureTool>>) -> Running {
-        let (update_sender, updates) = unbounded();
-        let (controls, control_receiver) = unbounded();
-        let context = Context::new(self.clone(), tool, update_sender, control_receiver);
-        let thread = thread::spawn(move || {
-            let ending = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| carry_out(&context, job)));
-            context.send(Update::Finished(ending.unwrap_or(Err(RunError::Bug))));
-        });
-        Running { updates, controls, thread: Some(thread) }
+        Running::spawn(self, move |context| {
+            context.chosen_tool = tool;
+            carry_out(context, job)
+        })
+    }
+
+    pub(crate) fn start_for(&self, guest: Guest, job: Job) -> Running {
+        Running::spawn(self, move |context| {
+            context.guest = Some(guest);
+            carry_out(context, job)
+        })
     }
 }
 
@@ -86,6 +104,7 @@ fn carry_out(context: &Context, job: Job) -> Result<Ending, RunError> {
         Job::Gate { plan, base, threshold_percent, out } => gate::gate(context, plan, &base, threshold_percent, out),
         Job::VerifyCombined { plan, out } => start::verify_combined(context, plan, out),
         Job::ListDispatches { plan, variants } => list_dispatches::list_dispatches(context, plan, &variants),
+        Job::Survey => run_programs::survey(context),
         Job::RestoreClocks => run_programs::restore_clocks(context),
         Job::Programs { title, commands } => run_programs::run_programs(context, &title, &commands),
     }

@@ -13,6 +13,7 @@ use super::queue::Queue;
 use super::rounds::{Rounds, StopRule};
 use super::schedule::{schedule, widen};
 use super::session::SessionJob;
+use super::start::keep;
 use super::{Ending, RunError, Scope, Workbench};
 use crate::model::diagnostic::{Code, Diagnostic, Field, Remedy};
 use crate::model::manifest::Manifest;
@@ -25,7 +26,7 @@ use crate::store::StoreError;
 use crate::store::fingerprint::{FileHashes, Fingerprints};
 use crate::store::plan_file::PlanFile;
 use crate::store::runnable::{Runnable, runnables};
-use crate::store::session::Session;
+use crate::store::session::{Session, salt_of};
 use crate::store::settings::Settings;
 use crate::tools::{CaptureTool, gpus};
 
@@ -64,7 +65,9 @@ pub fn carry_out(
     let (tool, runnables) = check(context, &request)?;
     let SessionRequest { workbench, settings, mut manifest, scope, keep_count, stop_rule, is_trial, .. } = request;
     // Outputs that an earlier job left unanalysed.
-    complete(&mut manifest);
+    if context.guest.is_none() {
+        complete(&mut manifest);
+    }
 
     secrets::remark(plan).into_iter().for_each(|remark| context.inform(remark));
     let claim = gpus::claim(&*tool, runnables.iter().map(|runnable| &runnable.target));
@@ -84,11 +87,18 @@ pub fn carry_out(
     manifest.plan_folder = Some(file.folder.display().to_string());
     manifest.ran_on(&system);
 
-    let session = store(manifest)?;
-    let salt = session.keep_plan(file)?;
-    if let Err(error) = workbench.home.remember(&session.folder) {
-        context.warn(format!("The history will not list this session: {error}"));
-    }
+    let mut session = store(manifest)?;
+    let salt = match context.terms() {
+        Some(terms) => {
+            session.number_runs(terms.last_run, terms.share.index as u32, terms.share.jobs as u32);
+            terms.salt.clone()
+        }
+        None => {
+            let salt = salt_of(&session.folder);
+            keep(context, &session, file, &salt, None)?;
+            salt
+        }
+    };
     let mut hashes = FileHashes::default();
     remarks(plan, &runnables, &mut hashes).into_iter().for_each(|text| context.warn(text));
     let mut places: HashMap<String, Vec<usize>> = HashMap::new();
@@ -111,7 +121,7 @@ pub fn carry_out(
         places,
         sitting: format!("{seed:016x}"),
         queue: Queue::new(seed),
-        fingerprints: Fingerprints::new(file, Some(salt), &mut hashes),
+        fingerprints: Fingerprints::new(file, Some(salt), &mut hashes).on(context.terms().map(|it| it.host.clone())),
         builds: Builds::of(plan),
         rounds: Rounds::new(stop_rule),
         measurer: Measurer::start(session.folder.clone(), plan.printed.clone()),

@@ -4,12 +4,23 @@ use std::time::Duration;
 
 use super::context::Context;
 use super::plain_run::PlainRun;
-use super::{ActivityKind, Ending, RunError};
+use super::{ActivityKind, Ending, RunError, Update};
 use crate::model::command::CommandLine;
 use crate::model::plan::{Plan, Tool, Transport};
 use crate::process::environment::inherited_environment;
 use crate::secrets::Redactor;
 use crate::store::lock::Claim;
+use crate::tools::rocprof::install;
+
+pub fn survey(context: &Context) -> Result<Ending, RunError> {
+    let (workbench, settings) = (&context.workbench, context.settings());
+    // rocprofv3 is not released for Windows.
+    let tools = Tool::ALL.into_iter().filter(|tool| *tool == Tool::Panel || !cfg!(windows));
+    let surveys = tools.map(|tool| (tool, workbench.doctor(tool, &settings))).collect();
+    let catalogue = install::catalogue(workbench.suite.as_deref()).ok().map(|found| found.path().to_owned());
+    context.send(Update::Surveyed { surveys, catalogue });
+    Ok(Ending::Succeeded)
+}
 
 pub fn restore_clocks(context: &Context) -> Result<Ending, RunError> {
     let tool = context.workbench.tool(Tool::Panel, &context.settings())?;

@@ -142,7 +142,10 @@ impl SessionJob<'_> {
     }
 
     /// `places` are in order.
-    pub(super) fn replace_runs(&mut self, places: &[usize], runs: Vec<PlannedRun>) {
+    pub(super) fn replace_runs(&mut self, places: &[usize], mut runs: Vec<PlannedRun>) {
+        if let Some(terms) = self.context.terms() {
+            terms.share.keep_own(&self.session.manifest, &mut runs);
+        }
         if let Some(update) = self.queue.replace(&self.session.manifest, places, runs) {
             self.context.send(update);
         }
@@ -153,6 +156,8 @@ impl SessionJob<'_> {
         let captures = &self.session.manifest.captures;
         let due: IndexSet<String> =
             self.queue.to_come().map(|planned| captures[planned.capture].variant.clone()).collect();
+        // The first of several jobs builds for all, so that none writes a program that another is running.
+        let builds_for_all = self.context.terms().is_some_and(|it| it.share.jobs > 1 && it.share.index == 0);
         let mut has_built = false;
         for (name, state) in variants {
             // Only its build can tell whether a variant is outdated.
@@ -161,6 +166,8 @@ impl SessionJob<'_> {
             if is_due && !self.builds.shares_its_program(&state.runnable) && !self.context.is_stopped() {
                 self.build_and_check(state)?;
                 has_built |= !state.runnable.variant.build.is_empty();
+            } else if builds_for_all && !self.context.is_stopped() {
+                self.build(&mut state.runnable)?;
             }
         }
         Ok(has_built)

@@ -18,7 +18,7 @@ use crate::process::paths::absolute;
 use crate::store::StoreError;
 use crate::store::files::set_aside;
 use crate::store::plan_file::PlanFile;
-use crate::store::session::{PRIVATE_PLAN, Session, private_plan, require_utf8};
+use crate::store::session::{FarSide, PRIVATE_PLAN, Session, private_plan, require_utf8};
 use crate::store::settings::{Combination, Settings};
 
 /// The most characters that our names add to a path.
@@ -55,9 +55,8 @@ pub fn run(
 pub fn new_session(context: &Context, mut file: PlanFile, new: NewSession) -> Result<SessionOutcome, RunError> {
     let NewSession { out, origin, scope, stop_rule, is_trial } = new;
     let (workbench, settings) = (context.workbench.clone(), context.settings());
-    let out = absolute(&out.unwrap_or_else(|| settings.output_folder(&workbench.home)));
-    require_utf8(&out)?;
-    check_output(&out)?;
+    
+    let out = output_folder(out, &workbench, &settings)?;
     workbench.settle_tool(&mut file.plan, &settings);
     let manifest = Manifest::new(&file.plan.masked(), origin, Timestamp::now());
     let request = SessionRequest {
@@ -73,6 +72,15 @@ pub fn new_session(context: &Context, mut file: PlanFile, new: NewSession) -> Re
     carry_out(context, request, |manifest| Session::create(&out, manifest))
 }
 
+/// Keeps the plan with its session, and makes the history list that.
+pub fn keep(context: &Context, session: &Session, file: &PlanFile, salt: &str, far: Option<FarSide>) -> Result<(), StoreError> {
+    session.keep_plan(file, salt, far)?;
+    if let Err(error) = context.workbench.home.remember(&session.folder) {
+        context.warn(format!("The history will not list this session: {error}"));
+    }
+    Ok(())
+}
+
 /// The Windows panel opens no path of over 259 characters; `added` is how many our own names may take.
 fn check_length(folder: &Path, added: usize) -> Result<(), Diagnostic> {
     let longest = 259 - added;
@@ -84,6 +92,14 @@ fn check_length(folder: &Path, added: usize) -> Result<(), Diagnostic> {
         return Err(Diagnostic::new(Code::Out, message, "Use a folder nearer the top of the drive"));
     }
     Ok(())
+}
+
+/// The folder to make a session under, if one can be made there.
+pub fn output_folder(chosen: Option<PathBuf>, workbench: &Workbench, settings: &Settings) -> Result<PathBuf, RunError> {
+    let out = absolute(&chosen.unwrap_or_else(|| settings.output_folder(&workbench.home)));
+    require_utf8(&out)?;
+    check_output(&out)?;
+    Ok(out)
 }
 
 fn check_output(out: &Path) -> Result<(), Diagnostic> {
@@ -103,7 +119,19 @@ pub fn rerun(
     scope: &Scope,
     keep_count: bool,
 ) -> Result<Ending, RunError> {
-    let mut session = Session::open(path)?;
+    if let Some((record, file)) = context.guest.as_ref().and_then(|guest| guest.record.clone()).zip(edited.as_ref()) {
+        return go_on(context, file, record, scope, keep_count, |manifest| Session::create(path, manifest));
+    }
+    let (mut session, file) = open_for_rerun(context, path, edited)?;
+    go_on(context, &file, session.manifest.clone(), scope, keep_count, |manifest| {
+        session.manifest = manifest;
+        Ok(session)
+    })
+}
+
+/// The session, and the plan to go on with.
+pub fn open_for_rerun(context: &Context, path: &Path, edited: Option<PlanFile>) -> Result<(Session, PlanFile), RunError> {
+    let session = Session::open(path)?;
     check_length(&session.folder, TRACE_PATH)?;
     let mut file = plan_for_rerun(context, &session, edited)?;
     if *file.plan.tool.get_or_insert(session.manifest.plan.tool()) != session.manifest.plan.tool() {
@@ -115,23 +143,22 @@ pub fn rerun(
         .into());
     }
     warn_of_altered_outputs(context, &session);
+    Ok((session, file))
+}
+
+fn go_on(
+    context: &Context,
+    file: &PlanFile,
+    manifest: Manifest,
+    scope: &Scope,
+    keep_count: bool,
+    store: impl FnOnce(Manifest) -> Result<Session, StoreError>,
+) -> Result<Ending, RunError> {
     let settings = context.settings();
-    let workbench = workbench_for_rerun(&context.workbench, &settings, &session.manifest);
-    let request = SessionRequest {
-        workbench,
-        settings,
-        file: &file,
-        manifest: session.manifest.clone(),
-        scope,
-        keep_count,
-        stop_rule: StopRule::Ranking,
-        is_trial: false,
-    };
-    let done = carry_out(context, request, |manifest| {
-        session.manifest = manifest;
-        Ok(session)
-    })?;
-    Ok(done.ending)
+    let workbench = workbench_for_rerun(&context.workbench, &settings, &manifest);
+    let stop_rule = StopRule::Ranking;
+    let request = SessionRequest { workbench, settings, file, manifest, scope, keep_count, stop_rule, is_trial: false };
+    Ok(carry_out(context, request, store)?.ending)
 }
 
 fn warn_of_altered_outputs(context: &Context, session: &Session) {
@@ -161,7 +188,7 @@ fn plan_for_rerun(context: &Context, session: &Session, edited: Option<PlanFile>
         (Ok(None), None) => return Err(lost("the session's copy of its plan has gone".to_owned())),
         (Err(error), _) => return Err(lost(error.to_string())),
     };
-    if !private.source.folder.is_dir() {
+    if private.last_ran_on.is_none() && !private.source.folder.is_dir() {
         let message = format!("the plan's folder, {}, has gone", private.source.folder.display());
         return Err(Diagnostic::new(Code::Plan, message, "Name the plan in its new place")
             .with(Remedy::NamePlan)

@@ -81,12 +81,19 @@ pub struct Fingerprints<'a> {
     pub redactor: Redactor,
     pub hashes: &'a mut FileHashes,
     checkouts: HashMap<PathBuf, Option<Checkout>>,
+    /// The name that the session has for this machine, if it is kept on another.
+    host: Option<String>,
 }
 
 impl<'a> Fingerprints<'a> {
     pub fn new(file: &'a PlanFile, salt: Option<String>, hashes: &'a mut FileHashes) -> Self {
         let redactor = Redactor::for_plan(&file.plan, inherited_environment());
-        Self { file, salt, redactor, hashes, checkouts: HashMap::new() }
+        Self { file, salt, redactor, hashes, checkouts: HashMap::new(), host: None }
+    }
+
+    #[must_use]
+    pub fn on(self, host: Option<String>) -> Self {
+        Self { host, ..self }
     }
 
     /// For after a build, which may have changed tracked files.
@@ -143,6 +150,9 @@ impl<'a> Fingerprints<'a> {
         }
         for capture in &mut manifest.captures {
             match now.get(&capture.variant) {
+                Some(work) if capture.result().verified.last().is_some_and(|it| it.conditions.host != self.host) => {
+                    capture.mark_changes_of_plan(work);
+                }
                 Some(work) => capture.mark_changes(work),
                 None => capture.changes.clear(),
             }

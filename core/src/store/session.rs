@@ -44,6 +44,18 @@ pub struct PrivatePlan {
     /// The machines that it ran on, whose names an export masks wherever it is made.
     #[serde(default)]
     pub hosts: Vec<String>,
+    /// The name, in this user's settings, of the machine on which it last ran.
+    #[serde(default)]
+    pub last_ran_on: Option<String>,
+}
+
+/// Another machine that a session runs on.
+#[derive(Debug, Clone, Copy)]
+pub struct FarSide<'a> {
+    /// As in this user's settings.
+    pub name: &'a str,
+    /// What it calls itself.
+    pub host_name: &'a str,
 }
 
 impl PrivatePlan {
@@ -73,8 +85,9 @@ fn hash_of_plan(path: &Path) -> Option<String> {
 pub struct Session {
     pub folder: PathBuf,
     pub manifest: Manifest,
+    /// The next run's folder gets a higher number than this, which then rises by `run_step`.
     runs: u32,
-
+    run_step: u32,
     record: RecordWriter,
     _held: File,
 }
@@ -90,7 +103,7 @@ impl Session {
         let folder =
             create_fresh(&parent, |number| if number == 1 { name.clone() } else { format!("{name}-{number}") })?;
         manifest.session = folder.display().to_string();
-        let mut session = Self { _held: hold(&folder)?, record: RecordWriter::new(&folder), folder, manifest, runs: 0 };
+        let mut session = Self { _held: hold(&folder)?, record: RecordWriter::new(&folder), folder, manifest, runs: 0, run_step: 1 };
         session.save()?;
         Ok(session)
     }
@@ -124,7 +137,7 @@ impl Session {
             fs::read_dir(&folder).map_err(StoreError::reading(&folder))?.flatten().map(|entry| entry.file_name());
         let runs = names.filter_map(|name| name.to_str()?.split('-').next()?.parse().ok()).max().unwrap_or(0);
         let manifest = read_with_outputs(&folder)?;
-        Ok(Self { record: RecordWriter::new(&folder), folder, manifest, runs, _held })
+        Ok(Self { record: RecordWriter::new(&folder), folder, manifest, runs, run_step: 1, _held })
     }
 
     /// Saves the whole record, and leaves no journal.
@@ -159,10 +172,19 @@ impl Session {
         Err(StoreError::Write { path: self.folder.join(RECORD), error })
     }
 
+    pub fn last_run(&self) -> u32 {
+        self.runs
+    }
+
+    /// For a part of a session that is kept elsewhere, so that no two of its `jobs` give a folder the same name.
+    pub fn number_runs(&mut self, last_run: u32, job: u32, jobs: u32) {
+        (self.runs, self.run_step) = (last_run.saturating_add(job), jobs);
+    }
+
     /// A fresh folder for one run. Its number keeps apart names that differ only in case.
     pub fn new_run_folder(&mut self, variant: &str, kind: &str) -> Result<PathBuf, StoreError> {
         let earlier = self.runs;
-        self.runs = earlier.saturating_add(1);
+        self.runs = earlier.saturating_add(self.run_step);
         create_fresh(&self.folder, |number| format!("{:03}-{}-{kind}", u64::from(earlier) + number, slug(variant)))
     }
 
@@ -172,18 +194,18 @@ impl Session {
         inside.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
     }
 
-    /// Keeps the plan with its secrets, and gives the session's salt.
-    pub fn keep_plan(&self, source: &PlanFile) -> Result<String, StoreError> {
-        let earlier = private_plan(&self.folder).ok().flatten();
-        let (salt, mut hosts) = earlier.map(|private| (private.salt, private.hosts)).unwrap_or_default();
-        let salt = salt.unwrap_or_else(new_salt);
-        hosts.extend(Some(host_name()).filter(|host| !hosts.contains(host)));
+    /// Keeps the plan with its secrets.
+    pub fn keep_plan(&self, source: &PlanFile, salt: &str, far: Option<FarSide>) -> Result<(), StoreError> {
+        let mut hosts = private_plan(&self.folder).ok().flatten().map(|private| private.hosts).unwrap_or_default();
+        let host = far.map_or_else(host_name, |far| far.host_name.to_owned());
+        hosts.extend(Some(host).filter(|host| !hosts.contains(host)));
         let private = PrivatePlan {
             format: PLAN_FORMAT,
             source: source.clone(),
             file_sha256: source.path.as_deref().and_then(hash_of_plan),
-            salt: Some(salt.clone()),
+            salt: Some(salt.to_owned()),
             hosts,
+            last_ran_on: far.map(|far| far.name.to_owned()),
         };
         // The session may lie inside a checkout.
         let ignore = self.folder.join(GIT_IGNORE);
@@ -191,8 +213,7 @@ impl Session {
             fs::write(&ignore, IGNORED_BY_GIT).map_err(StoreError::writing(&ignore))?;
         }
         let path = self.folder.join(PRIVATE_PLAN);
-        write_private(&path, to_ron(&private).map_err(StoreError::writing(&path))?.as_bytes())?;
-        Ok(salt)
+        write_private(&path, to_ron(&private).map_err(StoreError::writing(&path))?.as_bytes())
     }
 }
 
@@ -205,8 +226,13 @@ pub fn require_utf8(path: &Path) -> Result<(), StoreError> {
     path.to_str().map(drop).ok_or_else(|| StoreError::NotUtf8 { path: path.to_owned() })
 }
 
+/// The session's private salt, or a new one if it has none yet.
+pub fn salt_of(folder: &Path) -> String {
+    private_plan(folder).ok().flatten().and_then(|private| private.salt).unwrap_or_else(new_salt)
+}
+
 /// The standard library's hash keys come from the system's random source.
-fn new_salt() -> String {
+pub fn new_salt() -> String {
     use std::hash::{BuildHasher, RandomState};
     let keys = RandomState::new();
     (0..4u8).map(|part| format!("{:016x}", keys.hash_one(part))).collect()

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::files::{StoreError, from_ron, read_text, set_aside, write_ron};
 use super::home::Home;
 use super::lock::open_lock;
+use crate::model::host::Host;
 use crate::model::system::System;
 
 pub const SETTINGS_FORMAT: u32 = 1;
@@ -34,6 +35,8 @@ pub struct Settings {
     pub commands: Vec<UserCommand>,
     /// Where instruction tracing with counters has been shown to work.
     pub verified: Vec<Combination>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hosts: Vec<Host>,
 }
 
 impl Default for Settings {
@@ -48,7 +51,7 @@ impl Default for Settings {
             theme: Theme::default(),
             last_plan: None,
             commands: Vec::new(),
-            verified: Vec::new(),
+            verified: Vec::new(), hosts: Vec::new(),
         }
     }
 }

@@ -23,6 +23,7 @@ use self::link::{Frame, KeeperCommand, MAX_PAYLOAD, Report, SpawnSpec, StopOrder
 use self::load::LoadMeter;
 use self::system::Tree;
 pub use self::system::{detach, on_stop_signal};
+pub(crate) use self::system::{terminate, unbuffered_stdout};
 use crate::model::cause::Exit;
 use crate::model::command::CommandLine;
 

@@ -55,7 +55,12 @@ fn is_ignored(signal: Signal) -> bool {
     }
 }
 
-pub(super) fn unbuffered_stdout() -> io::Result<File> {
+/// Asks a child that was detached, and has not been waited for, to end with its process group.
+pub(crate) fn terminate(child: &std::process::Child) {
+    let _ = nix::sys::signal::killpg(Pid::from_raw(child.id().cast_signed()), Signal::SIGTERM);
+}
+
+pub(crate) fn unbuffered_stdout() -> io::Result<File> {
     io::stdout().as_fd().try_clone_to_owned().map(File::from)
 }
 

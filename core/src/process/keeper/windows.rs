@@ -44,7 +44,10 @@ pub fn on_stop_signal(handler: impl FnMut() + Send + 'static) -> io::Result<()> 
     ctrlc::set_handler(handler).map_err(io::Error::other)
 }
 
-pub(super) fn unbuffered_stdout() -> io::Result<File> {
+/// Windows cannot ask a program without a console to end; it can only kill it.
+pub(crate) fn terminate(_: &std::process::Child) {}
+
+pub(crate) fn unbuffered_stdout() -> io::Result<File> {
     io::stdout().as_handle().try_clone_to_owned().map(File::from)
 }
 

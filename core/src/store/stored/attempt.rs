@@ -45,6 +45,9 @@ pub struct StoredAttempt {
     finished: Option<Timestamp>,
     /// The name of the other machine that ran it.
     host: Option<String>,
+    /// A code for the node and GPUs behind that name. Times of different ones are never pooled.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    node: Option<String>,
     system: System,
     #[serde(skip_serializing_if = "Option::is_none")]
     gpu_state: Option<GpuState>,
@@ -135,7 +138,7 @@ impl From<Attempt> for StoredAttempt {
             target_exit,
             logs,
         } = attempt;
-        let Conditions { work, system, host, inherited_env, workload, window, buffer, clocks, gpu_state } = conditions;
+        let Conditions { work, system, host, node, inherited_env, workload, window, buffer, clocks, gpu_state } = conditions;
         Self {
             stage,
             notes,
@@ -144,9 +147,7 @@ impl From<Attempt> for StoredAttempt {
             repeat: run.repeat,
             sitting,
             started,
-            finished,
-            host,
-            system,
+            finished, host, node, system,
             gpu_state,
             capture_command: tool.command,
             capture_cwd: tool.cwd,
@@ -266,7 +267,7 @@ impl StoredAttempt {
             conditions: Conditions {
                 work,
                 system: self.system,
-                host: self.host,
+                host: self.host, node: self.node,
                 inherited_env: self.inherited_env,
                 workload: self.workload,
                 window: self.dispatch,

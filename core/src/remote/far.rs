@@ -1,0 +1,186 @@
+//! The far side: takes one job from its input, runs it, and leaves nothing behind.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fs, thread};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, select, unbounded};
+
+use super::messages::{Request, ToFar, ToNear, VERSION, each_into};
+use super::outbox::Outbox;
+use super::wire::{FrameReader, LONGEST_SILENCE, Line};
+use crate::model::diagnostic::{Code, Diagnostic, Remedy};
+use crate::process::keeper::{on_stop_signal, unbuffered_stdout};
+use crate::process::paths::resolve;
+use crate::runner::guest::Guest;
+use crate::runner::{Control, Job, RunError, Running, Update, Workbench};
+use crate::store::StoreError;
+use crate::store::files::sweep;
+
+pub const SUBCOMMAND: &str = "__serve";
+const LOOK_EVERY: Duration = Duration::from_millis(40);
+/// What a killed job left, and the programs of versions that are no longer used, go after this long.
+const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
+
+/// Sets up the simulator here, and gives its suite. The flag is true for a new session.
+pub type Simulate = fn(&Workbench, bool) -> io::Result<PathBuf>;
+
+pub fn serve(mut workbench: Workbench, simulate: Simulate) -> io::Result<()> {
+    let (signal_sender, signals) = bounded(1);
+    on_stop_signal(move || {
+        let _ = signal_sender.try_send(());
+    })?;
+    let mut outbox = Outbox::new(unbuffered_stdout()?);
+    outbox.send(&ToNear::Hello { version: VERSION.to_owned() })?;
+    let inbox = listen();
+    let Some(mut request) = await_request(&inbox, &signals, &mut outbox)? else { return Ok(()) };
+    let folder = match settle(&mut workbench, &mut request, simulate, &mut outbox) {
+        Ok(folder) => folder,
+        Err(error) => return outbox.send(&ToNear::Finished(Err(each_into(error.diagnostics())))),
+    };
+    let (may_start_sender, may_start) = unbounded();
+    let (is_here, is_gone) = bounded(0);
+    let guest = Guest { terms: request.terms, record: request.record.map(Into::into), may_start, is_gone };
+    let running = workbench.start_for(guest, request.job);
+    // On a thread of its own, so that a link that no longer takes output cannot keep the job alive.
+    let (is_forwarding, has_ended) = bounded(0);
+    let updates = running.updates.clone();
+    thread::spawn(move || {
+        let _ = forward(&updates, &mut outbox, &may_start_sender);
+        drop::<Sender<()>>(is_forwarding);
+    });
+    attend(&running, &inbox, &signals, &has_ended);
+    drop::<Sender<()>>(is_here);
+    drop(running);
+    folder.close()
+}
+
+fn listen() -> Receiver<ToFar> {
+    let (sender, inbox) = unbounded();
+    thread::spawn(move || {
+        let mut reader = FrameReader::new(io::stdin());
+        while let Ok(Some(line)) = reader.next() {
+            if let Line::Frame(message, _) = line {
+                let _ = sender.send(message);
+            }
+        }
+    });
+    inbox
+}
+
+/// A later job of several waits here while the first one builds.
+fn await_request(
+    inbox: &Receiver<ToFar>,
+    signals: &Receiver<()>,
+    outbox: &mut Outbox<impl Write>,
+) -> io::Result<Option<Request>> {
+    loop {
+        select! {
+            recv(inbox) -> message => match message {
+                Ok(ToFar::Request(request)) => return Ok(Some(*request)),
+                Ok(ToFar::Heartbeat) => outbox.send(&ToNear::Heartbeat)?,
+                Ok(ToFar::Control(_)) | Err(_) => return Ok(None),
+            },
+            recv(signals) -> _ => return Ok(None),
+            default(LONGEST_SILENCE) => return Ok(None),
+        }
+    }
+}
+
+fn forward(updates: &Receiver<Update>, outbox: &mut Outbox<impl Write>, may_start: &Sender<()>) -> io::Result<()> {
+    loop {
+        match updates.recv_timeout(LOOK_EVERY) {
+            Ok(update @ Update::Finished(_)) => return outbox.forward(update),
+            Ok(update @ Update::Started(_)) => {
+                outbox.forward(update)?;
+                let _ = may_start.send(());
+            }
+            Ok(update) => outbox.forward(update)?,
+            Err(RecvTimeoutError::Timeout) => outbox.keep_up()?,
+            Err(RecvTimeoutError::Disconnected) => return Ok(()),
+        }
+    }
+}
+
+/// Passes on controls until the job has ended, or the near side has gone.
+fn attend(running: &Running, inbox: &Receiver<ToFar>, signals: &Receiver<()>, has_ended: &Receiver<()>) {
+    let mut was_signalled = false;
+    loop {
+        select! {
+            recv(inbox) -> message => match message {
+                Ok(ToFar::Control(control)) => running.send(control),
+                Ok(ToFar::Heartbeat | ToFar::Request(_)) => {}
+                Err(_) => return,
+            },
+            // Slurm signals twice at the time limit, and a second Stop would kill.
+            recv(signals) -> _ => if !std::mem::replace(&mut was_signalled, true) {
+                running.send(Control::Stop);
+            },
+            recv(has_ended) -> _ => return,
+            default(LONGEST_SILENCE) => return,
+        }
+    }
+}
+
+/// Turns the request's places into this machine's, and gives the folder that holds the job's files until it ends.
+fn settle(
+    workbench: &mut Workbench,
+    request: &mut Request,
+    simulate: Simulate,
+    outbox: &mut Outbox<impl Write>,
+) -> Result<tempfile::TempDir, RunError> {
+    let host = &request.terms.host;
+    let mut inform = |text: String| outbox.send(&ToNear::Info(Diagnostic::remark(text).into())).unwrap_or_default();
+    let visits = workbench.home.folder.join("remote");
+    let folder = fs::create_dir_all(&visits).and_then(|()| tempfile::tempdir_in(&visits));
+    let folder = folder.map_err(StoreError::writing(&visits))?;
+    sweep(&visits, "", KEPT_FOR);
+    sweep_old_helpers(&workbench.keeper);
+
+    if request.is_demo {
+        let is_new = request.record.is_none() && request.job.out_mut().is_some() && request.terms.share.index == 0;
+        workbench.suite = Some(simulate(workbench, is_new).map_err(StoreError::writing(&workbench.home.simulator()))?);
+    } else if let Some(suite) = request.suite.take() {
+        match suite.exists() {
+            true => workbench.suite = Some(suite),
+            false => inform(format!("{host} has no {}, so its own tools are used.", suite.display())),
+        }
+    }
+    if let Some(file) = request.job.plan_mut() {
+        let start = env::current_dir().map_err(StoreError::reading(Path::new(".")))?;
+        let own = match &request.folder {
+            _ if request.is_demo => workbench.home.simulator(),
+            Some(named) => resolve(&start, named),
+            None if file.folder.is_dir() => file.folder.clone(),
+            None => {
+                inform(format!("{host} does not have the plan's folder, so relative paths start at {}.", start.display()));
+                start
+            }
+        };
+        if !own.is_dir() {
+            let text = format!("{host} has no folder {}", own.display());
+            let advice = "Nothing is copied there: put the project in that folder, or correct the machine's folder";
+            return Err(Diagnostic::new(Code::Host, text, advice).with(Remedy::EditHosts).into());
+        }
+        file.path = file.path.as_ref().and_then(|path| Some(own.join(path.file_name()?)));
+        file.folder = own;
+    }
+    if let Job::Rerun { session, .. } = &mut request.job {
+        folder.path().clone_into(session);
+    } else if let Some(out) = request.job.out_mut() {
+        *out = Some(folder.path().to_owned());
+    }
+    Ok(folder)
+}
+
+/// Each program that was sent has a folder of its own; see `startup.sh`.
+fn sweep_old_helpers(program: &Path) {
+    const PREFIX: &str = "helper-";
+    let own = program.parent().filter(|own| own.file_name().is_some_and(|it| it.to_string_lossy().starts_with(PREFIX)));
+    if let Some((own, all)) = own.and_then(|own| Some((own, own.parent()?)))
+        && fs::File::open(own).and_then(|own| own.set_modified(std::time::SystemTime::now())).is_ok()
+    {
+        sweep(all, PREFIX, KEPT_FOR);
+    }
+}

@@ -1,0 +1,181 @@
+//! What the two sides say to each other.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::attempt::Preparation;
+use crate::model::cause::Stage;
+use crate::model::command::CommandLine;
+use crate::model::diagnostic::{Code, Diagnostic, Remedy};
+use crate::model::dispatch_list::{DispatchList, Launch};
+use crate::model::plan::Tool;
+use crate::model::system::{Survey, System};
+use crate::model::trace::Extent;
+use crate::process::log::LogState;
+use crate::runner::guest::Terms;
+use crate::runner::{ActivityKind, Control, Ending, Job};
+use crate::store::stored::{StoredCapture, StoredManifest};
+use crate::tools::machine::{Awaiting, Dump, Progress};
+
+/// Both sides must have the same.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum ToFar {
+    Request(Box<Request>),
+    Control(Control),
+    Heartbeat,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Request {
+    pub job: Job,
+    pub terms: Terms,
+    pub record: Option<StoredManifest>,
+    /// The host's folder for relative paths.
+    pub folder: Option<String>,
+    pub suite: Option<PathBuf>,
+    /// The plan is the demo's, and runs on a simulator there.
+    pub is_demo: bool,
+}
+
+/// Paths are relative, with `/`, and start with a run's folder.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum ToNear {
+    /// Every release reads this one alike.
+    Hello { version: String },
+    Heartbeat,
+    /// Its bytes follow. An offset of 0 starts the file anew.
+    File { path: String, offset: u64 },
+    Log { path: String, state: LogState },
+    Info(SentDiagnostic),
+    Warning(SentDiagnostic),
+    Session(Box<StoredManifest>),
+    Capture(usize, Box<StoredCapture>),
+    Preparation(Preparation),
+    Queue(Vec<usize>),
+    Started { kind: ActivityKind, name: String, tool: Option<SentPane>, target: SentPane },
+    Progress(SentProgress),
+    Verdict(usize),
+    Dispatches { variant: String, list: SentDispatches, complete: bool },
+    Surveyed { surveys: Vec<SentSurvey>, catalogue: Option<String> },
+    Finished(Result<Ending, Vec<SentDiagnostic>>),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SentPane {
+    pub command: CommandLine,
+    pub log: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SentDiagnostic(Code, String, String, Vec<Remedy>);
+
+impl From<Diagnostic> for SentDiagnostic {
+    fn from(diagnostic: Diagnostic) -> Self {
+        match diagnostic.field {
+            // A field's name is fixed text in the program, so it travels as part of the sentence.
+            Some(_) => Self(Code::Run, diagnostic.to_string(), String::new(), diagnostic.remedies),
+            None => Self(diagnostic.code, diagnostic.text, diagnostic.advice, diagnostic.remedies),
+        }
+    }
+}
+
+impl From<SentDiagnostic> for Diagnostic {
+    fn from(SentDiagnostic(code, text, advice, remedies): SentDiagnostic) -> Self {
+        Self { code, field: None, text, advice, remedies }
+    }
+}
+
+pub fn each_into<A: Into<B>, B>(all: Vec<A>) -> Vec<B> {
+    all.into_iter().map(Into::into).collect()
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SentSurvey(Tool, System, Vec<SentDiagnostic>, Vec<SentDiagnostic>);
+
+impl From<(Tool, Survey)> for SentSurvey {
+    fn from((tool, Survey { system, problems, warnings }): (Tool, Survey)) -> Self {
+        Self(tool, system, each_into(problems), each_into(warnings))
+    }
+}
+
+impl From<SentSurvey> for (Tool, Survey) {
+    fn from(SentSurvey(tool, system, problems, warnings): SentSurvey) -> Self {
+        (tool, Survey { system, problems: each_into(problems), warnings: each_into(warnings) })
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SentProgress(Stage, Option<(u8, String)>, Option<SentAwaiting>);
+
+/// The two machines share no clock, so a moment travels as the time left.
+#[derive(Debug, Serialize, Deserialize)]
+enum SentAwaiting {
+    Line,
+    User,
+    TargetEnd(Option<Duration>),
+}
+
+impl From<Progress> for SentProgress {
+    fn from(Progress { stage, dump, awaiting }: Progress) -> Self {
+        let awaiting = awaiting.map(|awaiting| match awaiting {
+            Awaiting::Line => SentAwaiting::Line,
+            Awaiting::User => SentAwaiting::User,
+            Awaiting::TargetEnd(at) => SentAwaiting::TargetEnd(at.map(|at| at - Instant::now())),
+        });
+        Self(stage, dump.map(|dump| (dump.percent, dump.label)), awaiting)
+    }
+}
+
+impl From<SentProgress> for Progress {
+    fn from(SentProgress(stage, dump, awaiting): SentProgress) -> Self {
+        let awaiting = awaiting.map(|awaiting| match awaiting {
+            SentAwaiting::Line => Awaiting::Line,
+            SentAwaiting::User => Awaiting::User,
+            SentAwaiting::TargetEnd(left) => Awaiting::TargetEnd(left.and_then(|it| Instant::now().checked_add(it))),
+        });
+        Self { stage, dump: dump.map(|(percent, label)| Dump { percent, label }), awaiting }
+    }
+}
+
+/// A training run has millions of launches, so each travels as a list and not with its fields' names.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SentDispatches {
+    kernels: Vec<String>,
+    launches: Vec<SentLaunch>,
+    end_ns: Option<u64>,
+    remarks: Vec<String>,
+    failure: Option<String>,
+}
+
+type SentLaunch = (u64, usize, Option<Extent>, Option<Extent>, Option<u64>, Option<u64>);
+
+impl From<&DispatchList> for SentDispatches {
+    fn from(list: &DispatchList) -> Self {
+        Self {
+            kernels: list.kernels().iter().map(|kernel| kernel.name.clone()).collect(),
+            launches: list.launches().map(|it| (it.index, it.kernel, it.grid, it.block, it.start_ns, it.duration_ns)).collect(),
+            end_ns: list.end_ns(),
+            remarks: list.remarks.clone(),
+            failure: list.failure.clone(),
+        }
+    }
+}
+
+impl From<SentDispatches> for DispatchList {
+    fn from(sent: SentDispatches) -> Self {
+        let mut list = Self::default();
+        for (index, kernel, grid, block, start_ns, duration_ns) in sent.launches {
+            if let Some(name) = sent.kernels.get(kernel) {
+                let kernel = list.kernel_named(name);
+                list.push_launch(Launch { index, kernel, grid, block, start_ns, duration_ns });
+            }
+        }
+        list.run_lasted_until(sent.end_ns);
+        (list.remarks, list.failure) = (sent.remarks, sent.failure);
+        list
+    }
+}

@@ -1,0 +1,73 @@
+//! How far one job on the other machine has come.
+
+use std::time::{Duration, Instant};
+
+use crate::model::attempt::Attempt;
+use crate::process::log::{LiveLog, ProcessState};
+use crate::remote::link::Link;
+use crate::runner::{Ending, RunError};
+
+const WORDS_KEPT: usize = 3;
+
+pub enum Phase {
+    Starting {
+        has_script_run: bool,
+    },
+    /// Our program runs there, and awaits its request.
+    Ready,
+    Working {
+        share: usize,
+    },
+    Ended(Option<Result<Ending, RunError>>),
+}
+
+pub struct FarJob {
+    pub link: Link,
+    pub phase: Phase,
+    pub last_heard: Instant,
+    /// The latest lines that the prefix itself printed.
+    pub last_words: Vec<String>,
+    pub logs: Vec<LiveLog>,
+    /// The place of the capture that is being attempted, and what is known here of that attempt.
+    pub attempt: Option<(usize, Attempt)>,
+    pub queue: Vec<usize>,
+}
+
+impl FarJob {
+    pub fn new(link: Link) -> Self {
+        let (last_words, logs, queue) = Default::default();
+        let phase = Phase::Starting { has_script_run: false };
+        Self { link, phase, last_heard: Instant::now(), last_words, logs, attempt: None, queue }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self.phase, Phase::Ended(_))
+    }
+
+    pub fn is_working(&self) -> bool {
+        matches!(self.phase, Phase::Working { .. })
+    }
+
+    pub fn remember(&mut self, words: String) {
+        self.last_words.push(words);
+        self.last_words.drain(..self.last_words.len().saturating_sub(WORDS_KEPT));
+    }
+
+    /// The far side then cleans up and ends by itself.
+    pub fn finish(&mut self, ending: Result<Ending, RunError>) {
+        self.link.close_input();
+        self.phase = Phase::Ended(Some(ending));
+        let running = self.logs.iter().filter(|log| log.state().process == ProcessState::Running);
+        running.for_each(|log| log.set_process(ProcessState::Ended(None)));
+    }
+
+    /// For a job that has not begun, and may be waiting in a queue.
+    pub fn abandon(&mut self, ending: Result<Ending, RunError>) {
+        self.link.end(Duration::from_millis(100));
+        self.finish(ending);
+    }
+
+    pub fn take_ending(&mut self) -> Option<Result<Ending, RunError>> {
+        if let Phase::Ended(ending) = &mut self.phase { ending.take() } else { None }
+    }
+}

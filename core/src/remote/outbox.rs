@@ -1,0 +1,149 @@
+//! The far side's output: the runner's updates as messages, each after the files that it speaks of.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Instant, SystemTime};
+
+use super::messages::{SentPane, ToNear, each_into};
+use super::wire::{FrameWriter, HEARTBEAT, MAX_PAYLOAD};
+use crate::process::log::{LiveLog, LogState};
+use crate::process::paths::has_extension;
+use crate::runner::{Pane, Update};
+use crate::store::artifacts::files_of;
+
+/// So that a target that floods its log holds up no other message.
+const MOST_LOG_AT_ONCE: u64 = 4 << 20;
+
+pub struct Outbox<W> {
+    frames: FrameWriter<W>,
+    last_frame: Instant,
+    /// The logs of the latest run, each as it was last sent. They share one folder.
+    logs: Vec<(LiveLog, LogState)>,
+    /// That run's files: how much of each was sent, and when it had last changed.
+    sent: HashMap<PathBuf, (u64, Option<SystemTime>)>,
+}
+
+impl<W: Write> Outbox<W> {
+    pub fn new(to: W) -> Self {
+        Self { frames: FrameWriter::new(to), last_frame: Instant::now(), logs: Vec::new(), sent: HashMap::new() }
+    }
+
+    pub fn send(&mut self, message: &ToNear) -> io::Result<()> {
+        self.last_frame = Instant::now();
+        self.frames.send(message, &[])
+    }
+
+    pub fn forward(&mut self, update: Update) -> io::Result<()> {
+        match update {
+            Update::Capture(..) | Update::Preparation(_) | Update::Dispatches { .. } => self.send_run()?,
+            Update::Session(_) | Update::Started(_) | Update::Finished(_) => self.send_run()?,
+            _ => self.send_logs(MOST_LOG_AT_ONCE)?,
+        }
+        let message = match update {
+            Update::Info(remark) => ToNear::Info(remark.into()),
+            Update::Warning(remark) => ToNear::Warning(remark.into()),
+            Update::Session(manifest) => ToNear::Session(Box::new((&*manifest).into())),
+            Update::Capture(at, capture) => ToNear::Capture(at, Box::new((&*capture).into())),
+            Update::Preparation(run) => ToNear::Preparation(run),
+            Update::Queue(places) => ToNear::Queue(places),
+            Update::Started(activity) => {
+                (self.logs, self.sent) = Default::default();
+                let tool = activity.tool.map(|pane| self.follow(pane)).transpose()?;
+                let target = self.follow(activity.target)?;
+                ToNear::Started { kind: activity.kind, name: activity.name, tool, target }
+            }
+            Update::Progress(progress) => ToNear::Progress(progress.into()),
+            Update::Verdict(at) => ToNear::Verdict(at),
+            Update::Dispatches { variant, list, complete } => {
+                ToNear::Dispatches { variant, list: (&*list).into(), complete }
+            }
+            Update::Surveyed { surveys, catalogue } => {
+                if let Some(path) = &catalogue {
+                    self.send_file(path, &name_of(path), u64::MAX)?;
+                }
+                ToNear::Surveyed { surveys: each_into(surveys), catalogue: catalogue.as_deref().map(name_of) }
+            }
+            Update::Waiting(_) | Update::Question(_) => return Ok(()),
+            Update::Finished(ending) => ToNear::Finished(ending.map_err(|error| each_into(error.diagnostics()))),
+        };
+        self.send(&message)
+    }
+
+    /// For when the runner has nothing to say.
+    pub fn keep_up(&mut self) -> io::Result<()> {
+        self.send_logs(MOST_LOG_AT_ONCE)?;
+        if self.last_frame.elapsed() >= HEARTBEAT { self.send(&ToNear::Heartbeat) } else { Ok(()) }
+    }
+
+    fn follow(&mut self, Pane { command, log }: Pane) -> io::Result<SentPane> {
+        let name = name_of(&log.path);
+        self.send_file(&log.path, &name, 0)?;
+        self.logs.push((log, LogState::default()));
+        Ok(SentPane { command, log: name })
+    }
+
+    fn send_logs(&mut self, most: u64) -> io::Result<()> {
+        for at in 0..self.logs.len() {
+            let (log, state) = (self.logs[at].0.path.clone(), self.logs[at].0.state());
+            if state != self.logs[at].1 {
+                let times = log.with_extension("times");
+                self.send_file(&times, &name_of(&times), most)?;
+                if self.send_file(&log, &name_of(&log), most)? {
+                    self.send(&ToNear::Log { path: name_of(&log), state: state.clone() })?;
+                    self.logs[at].1 = state;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Sends whatever is new in the latest run's folder.
+    fn send_run(&mut self) -> io::Result<()> {
+        self.send_logs(u64::MAX)?;
+        let Some(folder) = self.logs.first().and_then(|(log, _)| log.path.parent()) else { return Ok(()) };
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let top = name_of(&entry.path());
+            for (inside, path) in files_of(&entry.path()) {
+                let name = if inside.is_empty() { top.clone() } else { format!("{top}/{inside}") };
+                self.send_file(&path, &name, u64::MAX)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether all of it is now sent. A file that cannot be read is left to the near side's check of hashes.
+    fn send_file(&mut self, path: &Path, name: &str, most: u64) -> io::Result<bool> {
+        let Ok((now, mut file)) = File::open(path).and_then(|file| Ok((file.metadata()?, file))) else {
+            return Ok(true);
+        };
+        let changed = now.modified().ok();
+        let mut offset = match self.sent.get(path) {
+            Some(sent) if *sent == (now.len(), changed) => return Ok(true),
+            Some((sent, _)) if *sent <= now.len() && has_extension(path, &["log", "times"]) => *sent,
+            _ => 0,
+        };
+        file.seek(SeekFrom::Start(offset))?;
+        let mut left = file.take((now.len() - offset).min(most));
+        let mut block = Vec::with_capacity(MAX_PAYLOAD.min(left.limit() as usize));
+        loop {
+            block.clear();
+            let length = (&mut left).take(MAX_PAYLOAD as u64).read_to_end(&mut block).unwrap_or(0);
+            if length > 0 || offset == 0 {
+                self.frames.send(&ToNear::File { path: name.to_owned(), offset }, &block)?;
+            }
+            offset += length as u64;
+            if length < MAX_PAYLOAD {
+                self.sent.insert(path.to_owned(), (offset, changed));
+                return Ok(offset >= now.len());
+            }
+        }
+    }
+}
+
+/// The file's name after that of its folder.
+fn name_of(path: &Path) -> String {
+    let name = |path: Option<&Path>| path.and_then(Path::file_name).unwrap_or_default().to_string_lossy().into_owned();
+    format!("{}/{}", name(path.parent()), name(Some(path)))
+}
