@@ -6,6 +6,7 @@ use clap::{Parser, Subcommand, ValueEnum, ValueHint};
 
 use super::capture::{Demo, Rerun, Run};
 use super::dispatches::Dispatches;
+use super::hosts::{Hosts, On};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -45,7 +46,10 @@ pub enum Command {
     /// Run the example session on the simulator; one capture fails once, to try rerun on
     Demo(Demo),
     /// Check this machine: suite, driver, GPUs, and anything that would stop a capture
-    Doctor,
+    Doctor(On),
+    /// Keep other machines to capture on: through ssh, a container or Slurm
+    #[command(subcommand)]
+    Hosts(Hosts),
     /// Unpack a downloaded suite (.zip or .tgz) and use it
     Install { archive: PathBuf },
     /// Capture a plan, or a program after --, as a new session
@@ -93,7 +97,7 @@ pub enum Command {
     /// Print the lines that keep a target alive until its trace is saved
     Handshake { language: Language },
     /// Put the GPU's clocks back to normal, after a panel was killed while armed
-    RestoreClocks,
+    RestoreClocks(On),
     /// Print the completion script for a shell
     #[command(after_help = "Example:\n  rgp-capture completions powershell | Out-String | Invoke-Expression")]
     Completions { shell: clap_complete::Shell },

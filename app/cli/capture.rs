@@ -2,13 +2,17 @@
 
 use std::path::PathBuf;
 
+use super::hosts::On;
 use super::remedies::worded;
 use super::typed_plan::TypedPlan;
 use super::values::one_of;
 use clap::Args;
+use clap::builder::RangedU64ValueParser;
+use rgp_capture_core::model::host::LOCAL;
 use rgp_capture_core::model::manifest::Origin;
 use rgp_capture_core::model::plan::{Mode, Tool};
 use rgp_capture_core::model::repeats::Repeats;
+use rgp_capture_core::remote::{MOST_JOBS, Place};
 use rgp_capture_core::runner::{Ending, Job, RunError, Scope, Workbench};
 use rgp_capture_core::store::fingerprint::FileHashes;
 use rgp_capture_core::store::plan_file::PlanFile;
@@ -31,6 +35,9 @@ pub struct Demo {
     /// Make the session's folder under this one
     #[arg(long, value_name = "DIR", requires = "headless")]
     pub out: Option<PathBuf>,
+    /// On a simulator on this machine; see `hosts`
+    #[arg(long, value_name = "NAME", requires = "headless")]
+    pub on: Option<String>,
 }
 
 impl Demo {
@@ -58,8 +65,13 @@ pub struct Run {
     #[arg(long)]
     pub verify_combined: bool,
     /// Check the plan and print its commands; run nothing
-    #[arg(long, conflicts_with = "verify_combined")]
+    #[arg(long, conflicts_with_all = ["verify_combined", "on"])]
     pub dry_run: bool,
+    #[command(flatten)]
+    pub on: On,
+    /// With --on: spread the variants and counter passes over this many jobs at once
+    #[arg(long, value_name = "N", requires = "on", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_JOBS as u64))]
+    pub jobs: Option<usize>,
 }
 
 #[derive(Args)]
@@ -88,11 +100,19 @@ pub struct Rerun {
     /// Keep the plan's count after a lost client, instead of going down to one dispatch
     #[arg(long)]
     pub keep_count: bool,
+    /// On this machine, or `local` [default: where the session last ran]
+    #[arg(long, value_name = "NAME")]
+    pub on: Option<String>,
 }
 
 pub fn demo(workbench: &Workbench, demo: Demo, output: Output) -> anyhow::Result<Verdict> {
     let (workbench, plan) = crate::demo::prepare(workbench, demo.tool())?;
-    session(&workbench, Job::Run { plan, out: demo.out, origin: Origin::Captured }, output)
+    session(
+        &workbench,
+        &Place { host: demo.on, jobs: None },
+        Job::Run { plan, out: demo.out, origin: Origin::Captured },
+        output,
+    )
 }
 
 pub fn run(workbench: &Workbench, run: Run, output: Output) -> anyhow::Result<Verdict> {
@@ -104,25 +124,29 @@ pub fn run(workbench: &Workbench, run: Run, output: Output) -> anyhow::Result<Ve
         }
         None => run.typed.plan_file(run.repeats)?,
     };
+    let place = Place { jobs: run.jobs, ..run.on.place() };
+    let is_local = place.host.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(LOCAL));
+    anyhow::ensure!(!is_local || run.jobs.is_none(), "--jobs needs a machine whose prefix gives each job a GPU");
     if run.dry_run {
         return preview(workbench, &plan, output);
     }
     if run.verify_combined
-        && let Some(verdict) = failed_trial(workbench, plan.clone(), run.out.clone(), output)?
+        && let Some(verdict) = failed_trial(workbench, &place, plan.clone(), run.out.clone(), output)?
     {
         return Ok(verdict);
     }
-    session(workbench, Job::Run { plan, out: run.out, origin: Origin::Captured }, output)
+    session(workbench, &place, Job::Run { plan, out: run.out, origin: Origin::Captured }, output)
 }
 
 /// Tries instruction tracing with counters. `None` when that worked.
 pub fn failed_trial(
     workbench: &Workbench,
+    place: &Place,
     plan: PlanFile,
     out: Option<PathBuf>,
     output: Output,
 ) -> anyhow::Result<Option<Verdict>> {
-    let trial = follow(workbench, Job::VerifyCombined { plan, out });
+    let trial = follow(workbench, place, Job::VerifyCombined { plan, out });
     match trial.ending {
         Ok(Ending::Succeeded) => Ok(None),
         _ => report(trial, output).map(Some),
@@ -142,12 +166,13 @@ pub fn rerun(workbench: &Workbench, rerun: Rerun, output: Output) -> anyhow::Res
         }
     };
     let plan = rerun.plan.as_deref().map(PlanFile::open).transpose()?;
-    session(workbench, Job::Rerun { session: rerun.session, plan, scope, keep_count: rerun.keep_count }, output)
+    let place = Place { host: rerun.on, jobs: None };
+    session(workbench, &place, Job::Rerun { session: rerun.session, plan, scope, keep_count: rerun.keep_count }, output)
 }
 
 /// Runs a job that makes or continues a session, and prints how that stands at the end.
-pub fn session(workbench: &Workbench, job: Job, output: Output) -> anyhow::Result<Verdict> {
-    report(follow(workbench, job), output)
+pub fn session(workbench: &Workbench, place: &Place, job: Job, output: Output) -> anyhow::Result<Verdict> {
+    report(follow(workbench, place, job), output)
 }
 
 fn report(followed: Followed, output: Output) -> anyhow::Result<Verdict> {

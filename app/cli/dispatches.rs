@@ -16,6 +16,7 @@ use serde::Serialize;
 
 use super::exit::Verdict;
 use super::follow::follow;
+use super::hosts::On;
 use super::print::{Output, cell, say, table};
 use super::remedies::worded;
 
@@ -35,6 +36,8 @@ pub struct Dispatches {
     /// List the runtime's own kernels too
     #[arg(long)]
     pub all: bool,
+    #[command(flatten)]
+    pub on: On,
 }
 
 #[derive(Serialize)]
@@ -59,15 +62,14 @@ pub fn list(workbench: &Workbench, arguments: &Dispatches, output: Output) -> an
         output.result(&listing, || text(&listing, arguments))
     };
     let Some(mut file) = plan_at(&arguments.source)? else {
+        anyhow::ensure!(arguments.on.on.is_none(), "--on is for a plan; a saved file is read here");
         show(&dispatch_list(&arguments.source, arguments.variant.as_deref())?, true)?;
         return Ok(Verdict::Good);
     };
 
+    let job = Job::ListDispatches { plan: file.clone(), variants: arguments.variant.iter().cloned().collect() };
     workbench.settle_tool(&mut file.plan, &super::setup::settings(workbench));
-    let followed = follow(
-        workbench,
-        Job::ListDispatches { plan: file.clone(), variants: arguments.variant.iter().cloned().collect() },
-    );
+    let followed = follow(workbench, &arguments.on.place(), job);
     let ending = followed.ending?;
     let (list, complete) = followed.dispatches.unwrap_or_default();
     say("");

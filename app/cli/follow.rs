@@ -9,14 +9,17 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, TryRecvError, bounded};
 use rgp_capture_core::model::cause::Stage;
 use rgp_capture_core::model::dispatch_list::DispatchList;
 use rgp_capture_core::model::manifest::Manifest;
-use rgp_capture_core::process::log::LiveLog;
+use rgp_capture_core::model::plan::Tool;
+use rgp_capture_core::model::system::Survey;
+use rgp_capture_core::process::log::{LiveLog, ProcessState};
+use rgp_capture_core::remote::{self, Place};
 use rgp_capture_core::runner::{
     Activity, ActivityKind, Control, Ending, Job, Pane, RunError, Running, Update, Workbench,
 };
 use rgp_capture_core::tools::machine::{Awaiting, Progress};
 
 use super::interrupts::interruptible;
-use super::print::say;
+use super::print::{ask, ask_secret, say};
 use super::remedies::worded;
 
 const LOOK_EVERY: Duration = Duration::from_millis(40);
@@ -25,22 +28,25 @@ const UNFINISHED_EVERY: Duration = Duration::from_secs(1);
 /// A target that ends this soon after the verdict needs no word about waiting for it.
 const QUIET_WAIT: Duration = Duration::from_secs(1);
 
+const WAITING_EVERY: Duration = Duration::from_secs(30);
+
 pub struct Followed {
     pub ending: Result<Ending, RunError>,
     pub manifest: Option<Arc<Manifest>>,
     /// The last listing, and whether the target ran to its end.
     pub dispatches: Option<(Arc<DispatchList>, bool)>,
+    pub surveys: Vec<(Tool, Survey)>,
 }
 
 /// Runs the job to its end.
-pub fn follow(workbench: &Workbench, job: Job) -> Followed {
+pub fn follow(workbench: &Workbench, place: &Place, job: Job) -> Followed {
     // Held until the job is known, so that no Ctrl+C falls between the two.
     let mut stopper = interruptible();
-    let running = workbench.start(job);
+    let running = remote::start(workbench, place, job);
     *stopper = Some(running.controls.clone());
     drop(stopper);
 
-    let mut view = View::default();
+    let mut view = View { has_several_jobs: place.jobs > Some(1), ..View::default() };
     let ending = loop {
         let update = running.updates.recv_timeout(LOOK_EVERY);
         view.tails.iter_mut().for_each(Tail::print_news);
@@ -53,7 +59,7 @@ pub fn follow(workbench: &Workbench, job: Job) -> Followed {
         view.attend(&running);
     };
     *interruptible() = None;
-    Followed { ending, manifest: view.manifest, dispatches: view.dispatches }
+    Followed { ending, manifest: view.manifest, dispatches: view.dispatches, surveys: view.surveys }
 }
 
 /// One message for each Enter. Input is read only once a trigger is awaited.
@@ -67,6 +73,10 @@ static ENTER: LazyLock<Receiver<()>> = LazyLock::new(|| {
 struct View {
     manifest: Option<Arc<Manifest>>,
     dispatches: Option<(Arc<DispatchList>, bool)>,
+    surveys: Vec<(Tool, Survey)>,
+    has_several_jobs: bool,
+    /// When it was last said that another machine has not answered yet.
+    waiting_said_at: Option<Instant>,
     queue: Vec<usize>,
     verdicts: usize,
     tails: Vec<Tail>,
@@ -115,6 +125,18 @@ impl View {
                 }
             }
             Update::Dispatches { list, complete, .. } => self.dispatches = Some((list, complete)),
+            Update::Surveyed { surveys, .. } => self.surveys = surveys,
+            Update::Waiting(words) => {
+                if self.waiting_said_at.is_none_or(|at| at.elapsed() >= WAITING_EVERY) {
+                    self.waiting_said_at = Some(Instant::now());
+                    say(format!("== {words}"));
+                }
+            }
+            Update::Question(question) => {
+                let asker = if question.is_secret { ask_secret } else { ask };
+                let _ = asker(&question.text).map(|answer| question.answer.send(answer));
+                self.waiting_said_at = Some(Instant::now());
+            }
             Update::Session(_) | Update::Capture(..) | Update::Preparation(_) | Update::Finished(_) => {}
         }
     }
@@ -134,7 +156,11 @@ impl View {
         say(format!("\n== {}{what}", activity.name));
         let own = if activity.kind == ActivityKind::Program { "" } else { "[target] " };
         let panes = [("[tool]   ", activity.tool), (own, Some(activity.target))];
-        self.tails = panes.into_iter().filter_map(|(prefix, pane)| Some(Tail::new(prefix, pane?))).collect();
+        // The logs of other jobs go on, and each line says whose it is.
+        let whose = if self.has_several_jobs { format!("{} ", activity.name) } else { String::new() };
+        self.tails.retain(|tail| self.has_several_jobs && !tail.has_ended);
+        self.tails
+            .extend(panes.into_iter().filter_map(|(prefix, pane)| Some(Tail::new(whose.clone() + prefix, pane?))));
         self.progress = Progress::default();
     }
 
@@ -173,8 +199,9 @@ impl View {
 
 /// Copies a growing log to stderr.
 struct Tail {
-    prefix: &'static str,
+    prefix: String,
     log: LiveLog,
+    has_ended: bool,
     /// Limited to the whole lines written so far.
     file: Option<BufReader<Take<File>>>,
     printed: u64,
@@ -182,19 +209,20 @@ struct Tail {
 }
 
 impl Tail {
-    fn new(prefix: &'static str, pane: Pane) -> Self {
+    fn new(prefix: String, pane: Pane) -> Self {
         say(format!("{prefix}> {}", pane.command.typed()));
         let file = File::open(&pane.log.path).ok().map(|file| BufReader::with_capacity(1 << 16, file.take(0)));
-        Self { prefix, log: pane.log, file, printed: 0, unfinished: (String::new(), Instant::now()) }
+        Self { prefix, log: pane.log, has_ended: false, file, printed: 0, unfinished: (String::new(), Instant::now()) }
     }
 
     fn print_news(&mut self) {
         let state = self.log.state();
+        self.has_ended = matches!(state.process, ProcessState::Ended(_));
         if let Some(file) = self.file.as_mut().filter(|_| state.bytes > self.printed) {
             file.get_mut().set_limit(state.bytes - self.printed);
             self.printed = state.bytes;
             // The log file has every line, whatever becomes of stderr.
-            if copy_lines(file, self.prefix).is_err() {
+            if copy_lines(file, &self.prefix).is_err() {
                 self.file = None;
             }
         }

@@ -12,6 +12,7 @@ use rgp_capture_core::store::plan_file::PlanFile;
 
 use super::exit::Verdict;
 use super::follow::follow;
+use super::hosts::On;
 use super::print::{Output, columns, say};
 
 #[derive(Args)]
@@ -35,10 +36,12 @@ pub struct Options {
     /// Make the session's folder under this one
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    on: On,
 }
 
 pub fn run(workbench: &Workbench, options: Options, output: Output) -> anyhow::Result<Verdict> {
-    let Options { plan, base, threshold, markdown, repeats, out } = options;
+    let Options { plan, base, threshold, markdown, repeats, out, on } = options;
     ensure!((0.0..=1000.0).contains(&threshold), "--threshold is a percentage from 0 to 1000");
     if let Some(path) = markdown.as_ref().filter(|path| path.is_file()) {
         let earlier = std::fs::read_to_string(path).unwrap_or_else(|_| "not text".to_owned());
@@ -51,7 +54,7 @@ pub fn run(workbench: &Workbench, options: Options, output: Output) -> anyhow::R
     }
     let mut plan = PlanFile::open(&plan)?;
     plan.plan.repeats = repeats.unwrap_or(plan.plan.repeats);
-    let followed = follow(workbench, Job::Gate { plan, base, threshold_percent: threshold, out });
+    let followed = follow(workbench, &on.place(), Job::Gate { plan, base, threshold_percent: threshold, out });
     if followed.ending? == Ending::Interrupted {
         return Ok(Verdict::Interrupted);
     }

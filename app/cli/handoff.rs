@@ -10,6 +10,7 @@ use rgp_capture_core::model::command::typed;
 use rgp_capture_core::model::kernel_name::short_name;
 use rgp_capture_core::model::plan::Variables;
 use rgp_capture_core::model::words::listed;
+use rgp_capture_core::remote::Place;
 use rgp_capture_core::runner::{Ending, Job, Workbench};
 use rgp_capture_core::store::record::RECORD;
 use rgp_capture_core::store::session::read_session;
@@ -116,7 +117,8 @@ pub fn rga(workbench: &Workbench, options: &Rga, output: Output) -> anyhow::Resu
     let trace = source.trace()?;
     let workbench = &crate::demo::workbench_for(workbench, trace.simulated)?;
     let analysis = Analysis::prepare(workbench, &settings(workbench), &trace, options.all)?;
-    if follow(workbench, Job::Programs { title: "rga".to_owned(), commands: analysis.commands() }).ending?
+    if follow(workbench, &Place::default(), Job::Programs { title: "rga".to_owned(), commands: analysis.commands() })
+        .ending?
         == Ending::Interrupted
     {
         return Ok(Verdict::Interrupted);
@@ -157,7 +159,7 @@ pub fn commands(workbench: &Workbench, command: Commands, output: Output) -> any
         }
         Commands::Run { name, source } => {
             let commands = vec![handoff::user_command(workbench, find(&name)?, &source.trace()?)?];
-            let ending = follow(workbench, Job::Programs { title: name, commands }).ending?;
+            let ending = follow(workbench, &Place::default(), Job::Programs { title: name, commands }).ending?;
             output.result(&serde_json::json!({ "succeeded": ending == Ending::Succeeded }), String::new)?;
             return Ok(ending.into());
         }

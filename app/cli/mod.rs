@@ -13,6 +13,7 @@ mod follow;
 mod gate;
 mod handoff;
 mod history;
+mod hosts;
 mod import;
 mod interrupts;
 mod print;
@@ -31,6 +32,7 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use clap::{CommandFactory, Parser};
+use rgp_capture_core::remote::far;
 use rgp_capture_core::runner::{RunError, Workbench};
 use rgp_capture_core::store::home::Home;
 
@@ -59,6 +61,19 @@ pub fn run() -> ExitCode {
         Verdict::Refused
     });
     ExitCode::from(verdict as u8)
+}
+
+/// Acts as the far side of a job, if this process was started as that.
+pub fn serve_far_side() -> Option<ExitCode> {
+    std::env::args_os().nth(1).filter(|command| command == far::SUBCOMMAND)?;
+    let serve = || far::serve(workbench(std::env::current_exe()?, None)?, crate::demo::suite_for_a_guest);
+    Some(serve().map_or_else(
+        |error| {
+            say(format!("rgp-capture: {error}"));
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    ))
 }
 
 /// `keeper` is this program, or the console one beside it.
@@ -98,7 +113,8 @@ fn dispatch(arguments: Arguments, output: Output) -> anyhow::Result<Verdict> {
     match command {
         Command::Demo(demo) if !demo.headless => open_window(workbench, Start::Demo(demo.tool())),
         Command::Demo(demo) => capture::demo(workbench, demo, output),
-        Command::Doctor => setup::doctor(workbench, output),
+        Command::Doctor(on) => setup::doctor(workbench, &on.place(), output),
+        Command::Hosts(command) => hosts::run(workbench, command, output),
         Command::Install { archive } => setup::install(workbench, &archive, output),
         Command::Run(run) => capture::run(workbench, run, output),
         Command::Rerun(rerun) => capture::rerun(workbench, rerun, output),
@@ -128,7 +144,7 @@ fn dispatch(arguments: Arguments, output: Output) -> anyhow::Result<Verdict> {
             output.result(&snippet, || snippet.replace('\r', ""))?;
             Ok(Verdict::Good)
         }
-        Command::RestoreClocks => setup::restore_clocks(workbench, output),
+        Command::RestoreClocks(on) => setup::restore_clocks(workbench, &on.place(), output),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "rgp-capture", &mut script);

@@ -19,6 +19,7 @@ fn words(remedy: Remedy) -> &'static str {
         Remedy::Handshake => "`rgp-capture handshake cpp` (or `python`) prints the handshake snippet.",
         Remedy::RestoreClocks => "`rgp-capture restore-clocks` puts the clocks back.",
         Remedy::FixClocks => "`fixed_clocks: true` in the plan holds the clocks steady, without root.",
+        Remedy::EditHosts => "`rgp-capture hosts add NAME -- PREFIX` sets a machine up.",
         Remedy::KeepCount => "--keep-count declines this.",
         Remedy::Rerun => "`rgp-capture rerun SESSION` takes what is left.",
         Remedy::CaptureOutdated => "`rgp-capture rerun SESSION --outdated` takes them again.",

@@ -8,6 +8,7 @@ use rgp_capture_core::model::plan::file_name;
 use rgp_capture_core::model::system::Survey;
 use rgp_capture_core::model::words::{counted, listed};
 use rgp_capture_core::process::paths::absolute;
+use rgp_capture_core::remote::Place;
 use rgp_capture_core::replay::{Replay, Review};
 use rgp_capture_core::runner::{Job, RunError, Workbench};
 use rgp_capture_core::store::fingerprint::FileHashes;
@@ -61,11 +62,12 @@ pub fn replay(workbench: &Workbench, options: Options, output: Output) -> anyhow
     ensure!(options.yes || confirm("Run these commands?"), "{NOTHING_RAN}. Answer y, or pass --yes");
 
     if options.verify_combined
-        && let Some(verdict) = capture::failed_trial(workbench, replay.plan(), options.out.clone(), output)?
+        && let Some(verdict) =
+            capture::failed_trial(workbench, &Place::default(), replay.plan(), options.out.clone(), output)?
     {
         return Ok(verdict);
     }
-    capture::session(workbench, Job::replay(&replay, options.out), output)
+    capture::session(workbench, &Place::default(), Job::replay(&replay, options.out), output)
 }
 
 fn take_options(replay: &mut Replay, options: &Options) -> anyhow::Result<()> {

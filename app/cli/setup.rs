@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
+use anyhow::Context;
 use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::model::system::Survey;
+use rgp_capture_core::remote::Place;
 use rgp_capture_core::runner::{Ending, Job, Workbench};
 use rgp_capture_core::store::settings::Settings;
 use rgp_capture_core::tools::panel;
@@ -29,10 +31,13 @@ pub fn settings(workbench: &Workbench) -> Settings {
     Settings::load(&workbench.home).inspect_err(|error| say(format!("warning: {error}"))).unwrap_or_default()
 }
 
-pub fn doctor(workbench: &Workbench, output: Output) -> anyhow::Result<Verdict> {
-    let settings = settings(workbench);
-    let panel = workbench.doctor(Tool::Panel, &settings);
-    let rocprof = (!cfg!(windows)).then(|| workbench.doctor(Tool::Rocprof, &settings));
+pub fn doctor(workbench: &Workbench, place: &Place, output: Output) -> anyhow::Result<Verdict> {
+    let followed = follow(workbench, place, Job::Survey);
+    if followed.ending? == Ending::Interrupted {
+        return Ok(Verdict::Interrupted);
+    }
+    let of = |tool| followed.surveys.iter().find(|(of, _)| *of == tool).map(|(_, survey)| survey.clone());
+    let (panel, rocprof) = (of(Tool::Panel).context("the machine was not checked")?, of(Tool::Rocprof));
     let ready = rocprof.iter().chain([&panel]).any(|survey| survey.problems.is_empty());
     let diagnosis = Diagnosis { ready, panel, rocprof };
     output.result(&diagnosis, || {
@@ -44,7 +49,8 @@ pub fn doctor(workbench: &Workbench, output: Output) -> anyhow::Result<Verdict> 
     }
     let usual_tool = diagnosis.rocprof.as_ref().unwrap_or(&diagnosis.panel);
     say(format!(
-        "error: this machine is not ready: {}",
+        "error: {} is not ready: {}",
+        place.host.as_deref().unwrap_or("this machine"),
         usual_tool.problems.first().map_or("", |problem| &problem.text)
     ));
     Ok(Verdict::Refused)
@@ -85,8 +91,8 @@ pub fn install(workbench: &Workbench, archive: &Path, output: Output) -> anyhow:
     Ok(Verdict::Good)
 }
 
-pub fn restore_clocks(workbench: &Workbench, output: Output) -> anyhow::Result<Verdict> {
-    let ending = follow(workbench, Job::RestoreClocks).ending?;
+pub fn restore_clocks(workbench: &Workbench, place: &Place, output: Output) -> anyhow::Result<Verdict> {
+    let ending = follow(workbench, place, Job::RestoreClocks).ending?;
     output.result(&serde_json::json!({ "restored": ending == Ending::Succeeded }), String::new)?;
     Ok(ending.into())
 }

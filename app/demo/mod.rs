@@ -20,7 +20,7 @@ use std::process::ExitCode;
 
 pub use install::{Simulator, install};
 pub use kernel::{Kernel, Launch};
-pub use session::{prepare, settle_replay, workbench_for};
+pub use session::{prepare, settle_replay, suite_for_a_guest, workbench_for};
 
 /// The example plan for the simulated panel. Its paths start at the folder given to [`install`].
 pub const PLAN: &str = include_str!("../../assets/demo/panel.ron");

@@ -24,6 +24,12 @@ pub fn prepare(workbench: &Workbench, tool: Tool) -> anyhow::Result<(Workbench, 
     Ok((workbench.with_suite(&simulator.suite), PlanFile::unsaved(plan, &folder)))
 }
 
+/// For the demo's plan when another machine sends it here. A new session makes one capture fail again.
+pub fn suite_for_a_guest(workbench: &Workbench, is_new: bool) -> std::io::Result<std::path::PathBuf> {
+    let set_up = if is_new { install } else { lay_out };
+    Ok(set_up(&workbench.home.simulator(), &workbench.keeper)?.suite)
+}
+
 fn cannot_install(folder: &Path) -> String {
     format!("cannot set up the simulator in {}; set RGP_CAPTURE_HOME to a writable folder", folder.display())
 }

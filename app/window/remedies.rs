@@ -29,7 +29,7 @@ fn offer(remedy: Remedy) -> Option<(&'static str, Action)> {
         Remedy::AddRounds => ("Run more rounds", Action::Settle),
         Remedy::CaptureTiming => ("Capture Timing", Action::Settle),
         Remedy::FixClocks => ("Fix the clocks in this plan", Action::FixClocks),
-        Remedy::KeepCount | Remedy::CaptureCounters => {
+        Remedy::EditHosts | Remedy::KeepCount | Remedy::CaptureCounters => {
             return None;
         }
     })

@@ -47,6 +47,8 @@ impl State {
                     job.failed += 1;
                 }
             }
+            Update::Waiting(words) => self.remark = words,
+            Update::Question(_) | Update::Surveyed { .. } => {}
             Update::Session(_)
             | Update::Capture(..)
             | Update::Preparation(_)

@@ -28,6 +28,8 @@ pub struct Sample {
     pub order: i64,
     /// Runs of different sittings did not take turns, whatever their order.
     pub sitting: usize,
+    /// Times of different GPUs say nothing of each other.
+    pub gpu: usize,
 }
 
 /// How the number of rounds was chosen.
@@ -116,7 +118,7 @@ impl From<Stopping> for Method {
 }
 
 impl Method {
-    /// `b` against `a`, as one of `comparisons` such questions. `None` if either has no runs.
+    /// `b` against `a`, as one of `comparisons` such questions. `None` if they have no runs on one GPU.
     pub fn compare(self, a: &[Sample], b: &[Sample], comparisons: usize) -> Option<Verdict> {
         let risk = if comparisons > 1 { (RISK - RISK_OF_TIES) / comparisons as f64 } else { RISK };
         self.compare_at(a, b, risk)
@@ -124,7 +126,9 @@ impl Method {
 
     fn compare_at(self, a: &[Sample], b: &[Sample], risk: f64) -> Option<Verdict> {
         let pairs = interleaved(a, b);
-        let middle = |samples: &[Sample]| median(&mut samples.iter().map(|sample| sample.ns).collect::<Vec<_>>());
+        let gpu = b.iter().rev().map(|run| run.gpu).find(|gpu| a.iter().any(|run| run.gpu == *gpu))?;
+        let middle =
+            |runs: &[Sample]| median(&mut Vec::from_iter(runs.iter().filter(|it| it.gpu == gpu).map(|it| it.ns)));
         let (a_ns, b_ns) = (middle(a)?, middle(b)?);
         let rounds = pairs.len();
         let Some(ratios) = Ratios::of(&pairs).filter(|_| rounds > 1) else {
@@ -156,16 +160,24 @@ impl Method {
         let verdicts: Vec<_> = (0..variants.len()).map(|at| compare(baseline, at)).collect();
 
         // By ratios over shared rounds, since under drift a variant that was dropped early has a median of other times.
-        let beats = |best: usize, other: usize| compare(best, other).is_some_and(|verdict| verdict.ratio < 1.0);
+        // Variants of different GPUs meet only through the baseline.
+        let beats = |best: usize, other: usize| match compare(best, other) {
+            Some(verdict) => verdict.ratio < 1.0,
+            None => verdicts[other].zip(verdicts[best]).is_some_and(|(other, best)| other.ratio < best.ratio),
+        };
         let best = ranked.iter().copied().reduce(|best, other| if beats(best, other) { other } else { best });
         let outcome = |at: usize| verdicts[at].map(|verdict| verdict.outcome);
         let is_behind = |best: usize, other: usize| {
             // The best is picked after the fact, so every pair of variants counts as a comparison.
             let risk = RISK_OF_TIES / (comparisons * (comparisons + 1) / 2) as f64;
             let direct = || self.compare_at(&variants[best], &variants[other], risk);
+            let are_apart = || {
+                let bounds = verdicts[other].and_then(|it| it.low).zip(verdicts[best].and_then(|it| it.high));
+                bounds.is_some_and(|(others_low, bests_high)| others_low > bests_high)
+            };
             outcome(other) == Some(Outcome::Slower)
                 || (other == baseline && outcome(best) == Some(Outcome::Faster))
-                || direct().is_some_and(|verdict| verdict.outcome == Outcome::Slower)
+                || direct().map_or_else(are_apart, |verdict| verdict.outcome == Outcome::Slower)
         };
         let ties = ranked.iter().copied().filter(|at| best.is_some_and(|best| best != *at && !is_behind(best, *at)));
         Ranking { fastest: best.into_iter().chain(ties).collect(), verdicts }
@@ -184,11 +196,11 @@ pub struct Ranking {
 fn interleaved(a: &[Sample], b: &[Sample]) -> Vec<(f64, f64)> {
     let mut runs: Vec<(bool, &Sample)> =
         a.iter().map(|run| (true, run)).chain(b.iter().map(|run| (false, run))).collect();
-    runs.sort_by_key(|(_, run)| run.order);
+    runs.sort_by_key(|(_, run)| (run.gpu, run.sitting, run.order));
     let mut pairs = Vec::new();
     let mut rest = &runs[..];
     while let [(is_a, first), (is_next_a, next), ..] = rest {
-        let is_pair = is_a != is_next_a && first.sitting == next.sitting;
+        let is_pair = is_a != is_next_a && (first.gpu, first.sitting) == (next.gpu, next.sitting);
         if is_pair {
             pairs.push(if *is_a { (first.ns, next.ns) } else { (next.ns, first.ns) });
         }
@@ -199,7 +211,7 @@ fn interleaved(a: &[Sample], b: &[Sample]) -> Vec<(f64, f64)> {
 
 /// Samples from each variant's times in the order of the rounds.
 pub fn in_rounds(times: &[Vec<f64>]) -> Vec<Vec<Sample>> {
-    let sample = |(order, ns): (i64, &f64)| Sample { ns: *ns, order, sitting: 0 };
+    let sample = |(order, ns): (i64, &f64)| Sample { ns: *ns, order, sitting: 0, gpu: 0 };
     times.iter().map(|runs| (0..).zip(runs).map(sample).collect()).collect()
 }
 

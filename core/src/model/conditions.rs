@@ -135,9 +135,7 @@ pub static ASPECTS: [Aspect; 28] = [
     work("Named files", NAMED_FILE_CHANGED, Sharing::None, named_files),
     work("Folder in the plan", "the working folder changed", Sharing::None, |it, _| it.work.cwd_in_plan.clone()),
     work("Build command", "the build command changed", Sharing::None, |it, _| it.if_recorded(words(&it.work.build))),
-    work("Sources SHA-256", CHECKOUT_CHANGED, Sharing::SameProgram, |it, _| {
-        it.work.sources_sha256.clone()
-    }),
+    work("Sources SHA-256", CHECKOUT_CHANGED, Sharing::SameProgram, |it, _| it.work.sources_sha256.clone()),
     work("Selector", "another launch was chosen", Sharing::All(|it| format!("at {it}")), |it, _| {
         let rank = it.work.rank.map(|rank| format!(" in rank {rank}")).unwrap_or_default();
         Some(it.work.selector.as_ref()?.describe() + &rank)

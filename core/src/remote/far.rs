@@ -11,12 +11,14 @@ use super::messages::{Request, ToFar, ToNear, VERSION, each_into};
 use super::outbox::Outbox;
 use super::wire::{FrameReader, LONGEST_SILENCE, Line};
 use crate::model::diagnostic::{Code, Diagnostic, Remedy};
+use crate::model::words::slug;
 use crate::process::keeper::{on_stop_signal, unbuffered_stdout};
 use crate::process::paths::resolve;
 use crate::runner::guest::Guest;
 use crate::runner::{Control, Job, RunError, Running, Update, Workbench};
 use crate::store::StoreError;
 use crate::store::files::sweep;
+use crate::store::session::host_name;
 
 pub const SUBCOMMAND: &str = "__serve";
 const LOOK_EVERY: Duration = Duration::from_millis(40);
@@ -32,7 +34,7 @@ pub fn serve(mut workbench: Workbench, simulate: Simulate) -> io::Result<()> {
         let _ = signal_sender.try_send(());
     })?;
     let mut outbox = Outbox::new(unbuffered_stdout()?);
-    outbox.send(&ToNear::Hello { version: VERSION.to_owned() })?;
+    outbox.send(&ToNear::Hello { version: VERSION.to_owned(), host_name: host_name() })?;
     let inbox = listen();
     let Some(mut request) = await_request(&inbox, &signals, &mut outbox)? else { return Ok(()) };
     let folder = match settle(&mut workbench, &mut request, simulate, &mut outbox) {
@@ -137,6 +139,14 @@ fn settle(
     let folder = folder.map_err(StoreError::writing(&visits))?;
     sweep(&visits, "", KEPT_FOR);
     sweep_old_helpers(&workbench.keeper);
+    // Slurm can divide one machine into several nodes, each with GPUs of its own.
+    
+    if let Some(node) = env::var("SLURMD_NODENAME").ok().filter(|node| !host_name().starts_with(node)) {
+        workbench.home.locks = workbench.home.locks.join(format!("rgp-capture-node-{}", slug(&node)));
+        let _ = fs::create_dir(&workbench.home.locks);
+        #[cfg(unix)]
+        let _ = fs::set_permissions(&workbench.home.locks, std::os::unix::fs::PermissionsExt::from_mode(0o1777));
+    }
 
     if request.is_demo {
         let is_new = request.record.is_none() && request.job.out_mut().is_some() && request.terms.share.index == 0;
@@ -154,7 +164,10 @@ fn settle(
             Some(named) => resolve(&start, named),
             None if file.folder.is_dir() => file.folder.clone(),
             None => {
-                inform(format!("{host} does not have the plan's folder, so relative paths start at {}.", start.display()));
+                inform(format!(
+                    "{host} does not have the plan's folder, so relative paths start at {}.",
+                    start.display()
+                ));
                 start
             }
         };

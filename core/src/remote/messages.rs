@@ -45,23 +45,49 @@ pub struct Request {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum ToNear {
     /// Every release reads this one alike.
-    Hello { version: String },
+    Hello { version: String, host_name: String },
     Heartbeat,
-    /// Its bytes follow. An offset of 0 starts the file anew.
-    File { path: String, offset: u64 },
-    Log { path: String, state: LogState },
+    /// Some of its bytes follow. They go on from the last ones, or start again at 0.
+    File(FilePart),
+    Log {
+        path: String,
+        state: LogState,
+    },
     Info(SentDiagnostic),
     Warning(SentDiagnostic),
     Session(Box<StoredManifest>),
     Capture(usize, Box<StoredCapture>),
     Preparation(Preparation),
     Queue(Vec<usize>),
-    Started { kind: ActivityKind, name: String, tool: Option<SentPane>, target: SentPane },
+    Started(Box<SentActivity>),
     Progress(SentProgress),
     Verdict(usize),
-    Dispatches { variant: String, list: SentDispatches, complete: bool },
-    Surveyed { surveys: Vec<SentSurvey>, catalogue: Option<String> },
+    Dispatches {
+        variant: String,
+        list: SentDispatches,
+        complete: bool,
+    },
+    Surveyed {
+        surveys: Vec<SentSurvey>,
+        catalogue: Option<String>,
+    },
     Finished(Result<Ending, Vec<SentDiagnostic>>),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct FilePart {
+    pub path: String,
+    pub offset: u64,
+    /// Of the whole file, as it is now.
+    pub size: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SentActivity {
+    pub kind: ActivityKind,
+    pub name: String,
+    pub tool: Option<SentPane>,
+    pub target: SentPane,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -157,7 +183,10 @@ impl From<&DispatchList> for SentDispatches {
     fn from(list: &DispatchList) -> Self {
         Self {
             kernels: list.kernels().iter().map(|kernel| kernel.name.clone()).collect(),
-            launches: list.launches().map(|it| (it.index, it.kernel, it.grid, it.block, it.start_ns, it.duration_ns)).collect(),
+            launches: list
+                .launches()
+                .map(|it| (it.index, it.kernel, it.grid, it.block, it.start_ns, it.duration_ns))
+                .collect(),
             end_ns: list.end_ns(),
             remarks: list.remarks.clone(),
             failure: list.failure.clone(),

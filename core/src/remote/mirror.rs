@@ -14,7 +14,7 @@ use crate::runner::Update;
 use crate::runner::context::Context;
 use crate::runner::start::keep;
 use crate::store::plan_file::PlanFile;
-use crate::store::session::Session;
+use crate::store::session::{FarSide, Session};
 use crate::store::{StoreError, artifacts};
 
 pub struct Mirror<'a> {
@@ -49,10 +49,10 @@ impl<'a> Mirror<'a> {
         self.session.as_ref().map(|session| session.folder.as_path())
     }
 
-    pub fn take_session(&mut self, job: usize, mut sent: Manifest) -> Result<(), StoreError> {
+    pub fn take_session(&mut self, job: usize, host_name: &str, mut sent: Manifest) -> Result<(), StoreError> {
         let is_first = self.views.is_empty();
         self.views.resize(self.views.len().max(job + 1), Vec::new());
-        self.views[job] = std::mem::take(&mut sent.captures);
+        let is_its_first = std::mem::replace(&mut self.views[job], std::mem::take(&mut sent.captures)).is_empty();
         if is_first {
             let mut session = match self.session.take() {
                 Some(session) => session,
@@ -64,10 +64,13 @@ impl<'a> Mirror<'a> {
             let captures = self.views[job].iter().map(|capture| Capture { revision, ..capture.clone() }).collect();
             session.manifest = Manifest { session: folder, captures, ..sent };
             self.file.plan.tool = session.manifest.plan.tool;
-            keep(self.context, self.session.insert(session), &self.file, &self.salt, Some(self.host))?;
+            self.session = Some(session);
         }
         (0..self.views[job].len()).for_each(|at| self.join(at));
         let Some(session) = &mut self.session else { return Ok(()) };
+        if is_its_first {
+            keep(self.context, session, &self.file, &self.salt, Some(FarSide { name: self.host, host_name }))?;
+        }
         let saved = session.save();
         self.context.send(Update::Session(Arc::new(session.manifest.clone())));
         saved

@@ -6,9 +6,11 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Instant, SystemTime};
 
-use super::messages::{SentPane, ToNear, each_into};
+use flate2::{Crc, CrcReader};
+
+use super::messages::{FilePart, SentActivity, SentPane, ToNear, each_into};
 use super::wire::{FrameWriter, HEARTBEAT, MAX_PAYLOAD};
-use crate::process::log::{LiveLog, LogState};
+use crate::process::log::{LiveLog, LogState, ProcessState};
 use crate::process::paths::has_extension;
 use crate::runner::{Pane, Update};
 use crate::store::artifacts::files_of;
@@ -21,8 +23,17 @@ pub struct Outbox<W> {
     last_frame: Instant,
     /// The logs of the latest run, each as it was last sent. They share one folder.
     logs: Vec<(LiveLog, LogState)>,
-    /// That run's files: how much of each was sent, and when it had last changed.
-    sent: HashMap<PathBuf, (u64, Option<SystemTime>)>,
+    /// That run's files.
+    sent: HashMap<PathBuf, Sent>,
+}
+
+#[derive(Default)]
+struct Sent {
+    bytes: u64,
+    /// When the file had last changed.
+    changed: Option<SystemTime>,
+    /// Of a log's bytes.
+    checksum: Crc,
 }
 
 impl<W: Write> Outbox<W> {
@@ -52,7 +63,7 @@ impl<W: Write> Outbox<W> {
                 (self.logs, self.sent) = Default::default();
                 let tool = activity.tool.map(|pane| self.follow(pane)).transpose()?;
                 let target = self.follow(activity.target)?;
-                ToNear::Started { kind: activity.kind, name: activity.name, tool, target }
+                ToNear::Started(Box::new(SentActivity { kind: activity.kind, name: activity.name, tool, target }))
             }
             Update::Progress(progress) => ToNear::Progress(progress.into()),
             Update::Verdict(at) => ToNear::Verdict(at),
@@ -88,6 +99,11 @@ impl<W: Write> Outbox<W> {
         for at in 0..self.logs.len() {
             let (log, state) = (self.logs[at].0.path.clone(), self.logs[at].0.state());
             if state != self.logs[at].1 {
+                let has_ended = matches!(state.process, ProcessState::Ended(_));
+                let most = if has_ended { u64::MAX } else { most };
+                if has_ended && self.was_rewritten(&log) {
+                    self.sent.remove(&log);
+                }
                 let times = log.with_extension("times");
                 self.send_file(&times, &name_of(&times), most)?;
                 if self.send_file(&log, &name_of(&log), most)? {
@@ -97,6 +113,13 @@ impl<W: Write> Outbox<W> {
             }
         }
         Ok(())
+    }
+
+    /// At its end, a log has the secrets blotted out that it showed only later to be secrets.
+    fn was_rewritten(&self, log: &Path) -> bool {
+        let Some((sent, file)) = self.sent.get(log).zip(File::open(log).ok()) else { return false };
+        let mut now = CrcReader::new(file.take(sent.bytes));
+        io::copy(&mut now, &mut io::sink()).is_ok() && now.crc().sum() != sent.checksum.sum()
     }
 
     /// Sends whatever is new in the latest run's folder.
@@ -118,25 +141,31 @@ impl<W: Write> Outbox<W> {
         let Ok((now, mut file)) = File::open(path).and_then(|file| Ok((file.metadata()?, file))) else {
             return Ok(true);
         };
-        let changed = now.modified().ok();
-        let mut offset = match self.sent.get(path) {
-            Some(sent) if *sent == (now.len(), changed) => return Ok(true),
-            Some((sent, _)) if *sent <= now.len() && has_extension(path, &["log", "times"]) => *sent,
-            _ => 0,
-        };
-        file.seek(SeekFrom::Start(offset))?;
-        let mut left = file.take((now.len() - offset).min(most));
+        let (size, changed, is_a_log) = (now.len(), now.modified().ok(), has_extension(path, &["log", "times"]));
+        let sent = self.sent.entry(path.to_owned()).or_default();
+        if (sent.bytes, sent.changed) == (size, changed) {
+            return Ok(true);
+        }
+        if !is_a_log || sent.bytes > size {
+            *sent = Sent::default();
+        }
+        sent.changed = changed;
+        file.seek(SeekFrom::Start(sent.bytes))?;
+        let mut left = file.take((size - sent.bytes).min(most));
         let mut block = Vec::with_capacity(MAX_PAYLOAD.min(left.limit() as usize));
         loop {
             block.clear();
             let length = (&mut left).take(MAX_PAYLOAD as u64).read_to_end(&mut block).unwrap_or(0);
-            if length > 0 || offset == 0 {
-                self.frames.send(&ToNear::File { path: name.to_owned(), offset }, &block)?;
+            if length > 0 || sent.bytes == 0 {
+                let part = FilePart { path: name.to_owned(), offset: sent.bytes, size };
+                self.frames.send(&ToNear::File(part), &block)?;
             }
-            offset += length as u64;
+            sent.bytes += length as u64;
+            if is_a_log {
+                sent.checksum.update(&block);
+            }
             if length < MAX_PAYLOAD {
-                self.sent.insert(path.to_owned(), (offset, changed));
-                return Ok(offset >= now.len());
+                return Ok(sent.bytes >= size);
             }
         }
     }

@@ -40,9 +40,10 @@ impl Helper {
 pub fn script(host: &Host, helper: Option<&Helper>) -> String {
     let quoted = |line: &str| format!("'{}'", line.replace('\'', r"'\''"));
     // Set-up lines share the shell, for their variables, but not our input or output.
-    let set_up = host.setup.iter().enumerate().map(|(at, line)| {
-        format!("  {{ command eval {}; }} </dev/null >&2 || fail setup {at}\n", quoted(line.trim()))
-    });
+    let set_up =
+        host.setup.iter().enumerate().map(|(at, line)| {
+            format!("  {{ command eval {}; }} </dev/null >&2 || fail setup {at}\n", quoted(line.trim()))
+        });
     let (name, size, system) = helper.map_or(("none", 0, "none"), |it| (&it.name, it.size, &it.system));
     let body = include_str!("startup.sh").lines().filter(|line| !line.trim_start().starts_with('#'));
     format!(

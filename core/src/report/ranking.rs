@@ -35,14 +35,14 @@ pub(super) fn rank(variants: &mut [VariantReport], wanted: Option<&str>, repeats
                 variants[at].left_out = unlike(&variants[at], &variants[baseline]);
             }
         }
-        let mut sittings = IndexSet::new();
+        let (mut sittings, mut nodes) = (IndexSet::new(), IndexSet::new());
         let samples = variants.iter().map(|variant| {
-            let starts = variant.timed.iter().filter(|_| is_eligible(variant)).flat_map(|timed| &timed.starts);
-            let runs = starts.zip(&variant.run_times_ns);
-            runs.map(|((sitting, order), ns)| Sample {
-                ns: *ns,
-                order: *order,
-                sitting: sittings.insert_full(sitting).0,
+            let runs = variant.timed.iter().filter(|_| is_eligible(variant)).flat_map(|timed| &timed.runs);
+            runs.map(|run| Sample {
+                ns: run.ns,
+                order: run.start_us,
+                sitting: sittings.insert_full(&run.sitting).0,
+                gpu: nodes.insert_full(&run.node).0,
             })
             .collect()
         });
@@ -57,9 +57,19 @@ pub(super) fn rank(variants: &mut [VariantReport], wanted: Option<&str>, repeats
     ranked.order = (0..variants.len()).collect();
     let group =
         |at: usize| (ranked.fastest.first() != Some(&at), !is_eligible(&variants[at]), variants[at].left_out.is_some());
-    let time = |at: usize| variants[at].time_ns().filter(|_| is_eligible(&variants[at])).unwrap_or(0.0);
+    let is_spread = nodes_of(variants) > 1;
+    let time = |at: usize| match is_spread {
+        true => variants[at].verdict.map_or(1.0, |verdict| verdict.ratio),
+        false => variants[at].time_ns().filter(|_| is_eligible(&variants[at])).unwrap_or(0.0),
+    };
     ranked.order.sort_by(|a, b| group(*a).cmp(&group(*b)).then(time(*a).total_cmp(&time(*b))));
     ranked
+}
+
+/// How many nodes the ranked variants' times are from.
+fn nodes_of(variants: &[VariantReport]) -> usize {
+    let timed = variants.iter().filter(|variant| variant.left_out.is_none()).flat_map(|variant| &variant.timed);
+    IndexSet::<_>::from_iter(timed.map(|timed| &timed.node)).len()
 }
 
 fn method(baseline: &VariantReport, repeats: Repeats) -> Method {
@@ -75,8 +85,9 @@ fn method(baseline: &VariantReport, repeats: Repeats) -> Method {
 /// Why its time says nothing against the baseline's.
 fn unlike(variant: &VariantReport, baseline: &VariantReport) -> Option<String> {
     let (own, theirs) = (variant.timed.as_ref()?, baseline.timed.as_ref()?);
+    let share_a_node = own.runs.iter().any(|run| theirs.runs.iter().any(|other| other.node == run.node));
     let reasons = [
-        (own.machine != theirs.machine, "it ran on another GPU than the baseline"),
+        (own.machine != theirs.machine || !share_a_node, "it ran on another GPU than the baseline"),
         (variant.time_source != baseline.time_source, "its time is from another tool than the baseline's"),
         (own.mode != theirs.mode, "its time is from another mode than the baseline's"),
         (own.is_outdated && !theirs.is_outdated, "it is outdated, and the baseline is not"),
@@ -96,6 +107,9 @@ fn notes(variants: &[VariantReport], baseline: usize, named: Option<usize>) -> V
         }),
         (!apart.is_empty()).then(|| {
             format!("Most runs of {} did not take turns with the baseline's, and so decide nothing.", listed(&apart))
+        }),
+        Some(nodes_of(variants)).filter(|nodes| *nodes > 1).map(|nodes| {
+            format!("These times are from {nodes} GPUs. Go by the ratios: each is to the baseline on the same GPU.")
         }),
         (base.time_source == Some(Source::Traced)).then(|| {
             "Times are from traces, at forced clocks and without launch overhead. Compare them only with each other.".to_owned()

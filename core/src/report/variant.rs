@@ -85,8 +85,18 @@ pub(super) struct Timed {
     pub mode: Mode,
     pub machine: (Option<String>, Option<String>),
     pub is_outdated: bool,
-    /// Of each run: its sitting, and its start in microseconds.
-    pub starts: Vec<(Option<String>, i64)>,
+    /// The node whose runs give the variant's time: the one that has most.
+    pub node: Option<String>,
+    /// On any node.
+    pub runs: Vec<TimedRun>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct TimedRun {
+    pub ns: f64,
+    pub node: Option<String>,
+    pub sitting: Option<String>,
+    pub start_us: i64,
 }
 
 pub(super) fn known_values<S: Serializer>(figures: &Figures, serializer: S) -> Result<S::Ok, S::Error> {
@@ -173,7 +183,11 @@ impl VariantReport {
             (capture.retired, !runs.iter().any(|run| time_of(run).is_some()), capture.mode != Mode::Timing)
         });
         let timed = all.first().filter(|(_, runs)| runs.iter().any(|run| time_of(run).is_some()));
-        let rounds: Vec<&Run> = timed.iter().flat_map(|(_, runs)| runs).filter(|run| time_of(run).is_some()).collect();
+        let on_any_node: Vec<&Run> =
+            timed.iter().flat_map(|(_, runs)| runs).filter(|run| time_of(run).is_some()).collect();
+        let mut by_node: IndexMap<&Option<String>, Vec<&Run>> = IndexMap::new();
+        on_any_node.iter().for_each(|run| by_node.entry(&run.0.conditions.node).or_default().push(run));
+        let (node, rounds) = by_node.into_iter().max_by_key(|(_, runs)| runs.len()).unwrap_or((&None, Vec::new()));
 
         let first = all.first().map(|(_, runs)| &runs[0].0.conditions);
         let others = all.iter().skip(usize::from(timed.is_some())).flat_map(|(_, runs)| runs);
@@ -193,8 +207,11 @@ impl VariantReport {
             Figure::Known { .. } => None,
         });
         let gpu = analysis.gpu.as_ref().map(Gpu::title).filter(|title| !title.is_empty());
-        let start =
-            |(attempt, _): &&Run| (attempt.sitting.clone(), attempt.started.map_or(0, |it| it.as_microsecond()));
+        let timed_run = |run: &&Run| {
+            let (node, sitting) = (run.0.conditions.node.clone(), run.0.sitting.clone());
+            let start_us = run.0.started.map_or(0, |it| it.as_microsecond());
+            Some(TimedRun { ns: time_of(run)?, node, sitting, start_us })
+        };
         Self {
             name: captures.name.to_owned(),
             kernel: analysis.kernel.as_ref().map(|kernel| kernel.name.clone()),
@@ -223,7 +240,8 @@ impl VariantReport {
                 mode: result.capture.mode,
                 machine: (first.host.clone(), first.system.gpu.clone().or(gpu.clone())),
                 is_outdated: result.capture.is_outdated(),
-                starts: rounds.iter().map(start).collect(),
+                node: node.clone(),
+                runs: on_any_node.iter().filter_map(timed_run).collect(),
             }),
             gpu: gpu.or_else(|| first?.system.gpu.clone()),
             figures,

@@ -40,9 +40,7 @@ pub enum Wake<T> {
 }
 
 impl Context {
-    pub fn new(
-        workbench: Workbench,
-        updates: Sender<Update>, controls: Receiver<Control>) -> Self {
+    pub fn new(workbench: Workbench, updates: Sender<Update>, controls: Receiver<Control>) -> Self {
         Self { workbench, chosen_tool: None, guest: None, updates, controls, stopped: Cell::new(false) }
     }
 

@@ -130,7 +130,11 @@ pub fn rerun(
 }
 
 /// The session, and the plan to go on with.
-pub fn open_for_rerun(context: &Context, path: &Path, edited: Option<PlanFile>) -> Result<(Session, PlanFile), RunError> {
+pub fn open_for_rerun(
+    context: &Context,
+    path: &Path,
+    edited: Option<PlanFile>,
+) -> Result<(Session, PlanFile), RunError> {
     let session = Session::open(path)?;
     check_length(&session.folder, TRACE_PATH)?;
     let mut file = plan_for_rerun(context, &session, edited)?;

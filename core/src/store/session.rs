@@ -103,7 +103,8 @@ impl Session {
         let folder =
             create_fresh(&parent, |number| if number == 1 { name.clone() } else { format!("{name}-{number}") })?;
         manifest.session = folder.display().to_string();
-        let mut session = Self { _held: hold(&folder)?, record: RecordWriter::new(&folder), folder, manifest, runs: 0, run_step: 1 };
+        let mut session =
+            Self { _held: hold(&folder)?, record: RecordWriter::new(&folder), folder, manifest, runs: 0, run_step: 1 };
         session.save()?;
         Ok(session)
     }

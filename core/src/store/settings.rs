@@ -51,7 +51,8 @@ impl Default for Settings {
             theme: Theme::default(),
             last_plan: None,
             commands: Vec::new(),
-            verified: Vec::new(), hosts: Vec::new(),
+            verified: Vec::new(),
+            hosts: Vec::new(),
         }
     }
 }
@@ -145,6 +146,14 @@ impl Settings {
 
     pub fn session_of(&self, plan: Option<&Path>) -> Option<&Path> {
         self.recent.iter().find(|recent| recent.plan.as_deref() == plan)?.session.as_deref()
+    }
+
+    /// Puts `host` in the place of the one named `earlier`, and of any that has its name.
+    pub fn keep_host(&mut self, earlier: &str, host: Host) {
+        let is_replaced = |other: &Host| [earlier, &host.name].iter().any(|name| other.name.eq_ignore_ascii_case(name));
+        let place = self.hosts.iter().position(is_replaced).unwrap_or(self.hosts.len());
+        self.hosts.retain(|other| !is_replaced(other));
+        self.hosts.insert(place, host);
     }
 
     pub fn output_folder(&self, home: &Home) -> PathBuf {

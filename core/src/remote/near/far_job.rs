@@ -24,6 +24,8 @@ pub enum Phase {
 pub struct FarJob {
     pub link: Link,
     pub phase: Phase,
+    /// What the far machine calls itself, for exports to mask.
+    pub host_name: String,
     pub last_heard: Instant,
     /// The latest lines that the prefix itself printed.
     pub last_words: Vec<String>,
@@ -35,9 +37,9 @@ pub struct FarJob {
 
 impl FarJob {
     pub fn new(link: Link) -> Self {
-        let (last_words, logs, queue) = Default::default();
+        let (host_name, last_words, logs, queue) = Default::default();
         let phase = Phase::Starting { has_script_run: false };
-        Self { link, phase, last_heard: Instant::now(), last_words, logs, attempt: None, queue }
+        Self { link, phase, host_name, last_heard: Instant::now(), last_words, logs, attempt: None, queue }
     }
 
     pub fn has_ended(&self) -> bool {

@@ -13,7 +13,7 @@ use crate::model::diagnostic::{Diagnostic, Remedy};
 use crate::process::log::LiveLog;
 use crate::remote::arrivals::place;
 use crate::remote::link::Outgoing;
-use crate::remote::messages::{SentPane, ToNear, VERSION, each_into};
+use crate::remote::messages::{SentActivity, SentPane, ToNear, VERSION, each_into};
 use crate::remote::mirror::Mirror;
 use crate::remote::startup;
 use crate::runner::{Activity, ActivityKind, Ending, Pane, RunError, Update};
@@ -25,23 +25,24 @@ impl Near<'_> {
         let (context, is_alone) = (self.context, self.far_jobs.len() == 1);
         let far = &mut self.far_jobs[number];
         let Phase::Working { share } = far.phase else {
-            if let ToNear::Hello { version } = message {
+            if let ToNear::Hello { version, host_name } = message {
+                far.host_name = host_name;
                 self.greet(number, &version);
             }
             return Ok(());
         };
         match (message, &mut self.mirror) {
             (ToNear::Hello { .. } | ToNear::Heartbeat, _) => {}
-            (ToNear::File { path, offset }, _) => {
+            (ToNear::File(part), _) => {
                 let folder = self.folder()?;
-                self.arrivals.write(&folder, &path, offset, bytes)?;
+                self.arrivals.write(&folder, &part, bytes)?;
             }
             (ToNear::Log { path, state }, _) => {
                 far.logs.iter().filter(|log| log.path.ends_with(&path)).for_each(|log| log.set_state(state.clone()));
             }
             (ToNear::Info(remark), _) => context.inform(remark),
             (ToNear::Warning(remark), _) => context.warn(remark),
-            (ToNear::Session(sent), Some(mirror)) => mirror.take_session(share, (*sent).into())?,
+            (ToNear::Session(sent), Some(mirror)) => mirror.take_session(share, &far.host_name, (*sent).into())?,
             (ToNear::Capture(at, sent), Some(mirror)) => mirror.take_capture(share, at, (*sent).into())?,
             (ToNear::Preparation(run), Some(mirror)) => {
                 if run.kind == PreparationKind::Build && run.target_exit.is_some_and(|exit| exit.is_success()) {
@@ -54,7 +55,7 @@ impl Near<'_> {
                 far.queue = places;
                 context.send(Update::Queue(self.far_jobs.iter().flat_map(|far| far.queue.clone()).collect()));
             }
-            (ToNear::Started { kind, name, tool, target }, _) => self.begin(number, share, kind, name, tool, target)?,
+            (ToNear::Started(activity), _) => self.begin(number, share, *activity)?,
             (ToNear::Progress(progress), _) => {
                 let progress = Progress::from(progress);
                 far.attempt.iter_mut().for_each(|(_, attempt)| attempt.stage = progress.stage);
@@ -105,15 +106,8 @@ impl Near<'_> {
         Ok(self.scratch.insert(self.context.scratch_folder()?).clone())
     }
 
-    fn begin(
-        &mut self,
-        number: usize,
-        share: usize,
-        kind: ActivityKind,
-        name: String,
-        tool: Option<SentPane>,
-        target: SentPane,
-    ) -> Result<(), StoreError> {
+    fn begin(&mut self, number: usize, share: usize, activity: SentActivity) -> Result<(), StoreError> {
+        let SentActivity { kind, name, tool, target } = activity;
         let is_a_build = matches!(kind, ActivityKind::Preparation(PreparationKind::Build | PreparationKind::Check));
         self.is_building &= is_a_build || share != 0;
         let folder = self.folder()?;

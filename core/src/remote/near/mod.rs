@@ -163,7 +163,9 @@ impl Near<'_> {
         for far in &mut self.far_jobs {
             match far.phase {
                 Phase::Working { .. } => far.link.send(Outgoing::Frame(ToFar::Control(control))),
-                Phase::Starting { .. } | Phase::Ready if control == Control::Stop => far.abandon(Ok(Ending::Interrupted)),
+                Phase::Starting { .. } | Phase::Ready if control == Control::Stop => {
+                    far.abandon(Ok(Ending::Interrupted))
+                }
                 _ => {}
             }
         }
@@ -207,7 +209,8 @@ impl Near<'_> {
                 ("here", _) => far.abandon(Err(startup::several_tasks(host).into())),
                 ("send", Some(helper)) => {
                     let size = crate::model::words::bytes(helper.size);
-                    self.context.inform(format!("Sending rgp-capture to {} ({size}), for this and later jobs.", host.name));
+                    self.context
+                        .inform(format!("Sending rgp-capture to {} ({size}), for this and later jobs.", host.name));
                     far.link.send(Outgoing::Program(helper.path.clone()));
                 }
                 (said, _) => far.abandon(Err(startup::refusal(host, said).into())),
@@ -237,7 +240,9 @@ impl Near<'_> {
     /// Shares go to the jobs in the order in which they start. The first builds for all, and the others wait for that.
     fn hand_out_shares(&mut self) {
         let jobs = self.far_jobs.len();
-        while let Some(far) = self.far_jobs.iter_mut().find(|far| !self.is_building && matches!(far.phase, Phase::Ready)) {
+        while let Some(far) =
+            self.far_jobs.iter_mut().find(|far| !self.is_building && matches!(far.phase, Phase::Ready))
+        {
             let session = self.mirror.as_ref().and_then(|mirror| mirror.session.as_ref()).filter(|_| jobs == 1);
             let terms = Terms {
                 host: self.host.name.clone(),
@@ -267,7 +272,8 @@ impl Near<'_> {
         let is_shared = self.far_jobs.len() > 1;
         let (endings, mut errors): (Vec<_>, Vec<_>) =
             self.far_jobs.iter_mut().filter_map(FarJob::take_ending).partition(Result::is_ok);
-        let mut session = self.mirror.as_mut().and_then(|mirror| mirror.session.as_mut()).filter(|_| self.requested > 0);
+        let mut session =
+            self.mirror.as_mut().and_then(|mirror| mirror.session.as_mut()).filter(|_| self.requested > 0);
         if let Some(session) = &mut session {
             session.save()?;
         }

@@ -138,7 +138,8 @@ impl From<Attempt> for StoredAttempt {
             target_exit,
             logs,
         } = attempt;
-        let Conditions { work, system, host, node, inherited_env, workload, window, buffer, clocks, gpu_state } = conditions;
+        let Conditions { work, system, host, node, inherited_env, workload, window, buffer, clocks, gpu_state } =
+            conditions;
         Self {
             stage,
             notes,
@@ -147,7 +148,10 @@ impl From<Attempt> for StoredAttempt {
             repeat: run.repeat,
             sitting,
             started,
-            finished, host, node, system,
+            finished,
+            host,
+            node,
+            system,
             gpu_state,
             capture_command: tool.command,
             capture_cwd: tool.cwd,
@@ -267,7 +271,8 @@ impl StoredAttempt {
             conditions: Conditions {
                 work,
                 system: self.system,
-                host: self.host, node: self.node,
+                host: self.host,
+                node: self.node,
                 inherited_env: self.inherited_env,
                 workload: self.workload,
                 window: self.dispatch,
