@@ -110,7 +110,10 @@ mod through_env {
         sandbox.script("run.sh", "exit 1");
         sandbox.plan_of(r#"target: (program: "./run.sh"), tool: Rocprof"#);
         sandbox.host(&["--program", BINARY, "--folder", "far"], &["env"]);
-        assert_eq!(sandbox.cli(&["doctor", "--on", "box", "--json"]).json(0), sandbox.cli(&["doctor", "--json"]).json(0));
+        assert_eq!(
+            sandbox.cli(&["doctor", "--on", "box", "--json"]).json(0),
+            sandbox.cli(&["doctor", "--json"]).json(0)
+        );
         let listing = sandbox.cli(&["dispatches", "plan.ron", "--on", "box", "--json"]).json(0);
         assert!(listing["total"].as_u64() > Some(1) && listing["total_ns"].is_u64());
         let manifest = sandbox.run_there(&[]).json(0);
@@ -142,7 +145,9 @@ mod through_env {
     fn enter_and_ctrl_c_reach_the_far_side() {
         let sandbox = Sandbox::new();
         let fields = r#"dispatch: Manual(), sweep: {"n": ["1", "2", "3"]}"#;
-        sandbox.installed_behind(&["env"]).plan(&["--server", "--pace", "5"], &format!("{fields}, timeouts: (finish: 0.1)"));
+        sandbox
+            .installed_behind(&["env"])
+            .plan(&["--server", "--pace", "5"], &format!("{fields}, timeouts: (finish: 0.1)"));
         let mut live = sandbox.spawn(&["run", "plan.ron", "--json", "--on", "box"]);
         live.until("Press Enter").press_enter();
         let manifest = live.until("Press Enter").press_ctrl_c().finish().json(130);
@@ -204,7 +209,8 @@ mod through_env {
     #[test]
     fn jobs_share_a_sweep_build_once_and_never_pool_two_gpus_times() {
         let sandbox = Sandbox::new();
-        sandbox.script("node.sh", "mkdir first 2>/dev/null && node=a || node=b\nSLURMD_NODENAME=node-$node exec \"$@\"");
+        sandbox
+            .script("node.sh", "mkdir first 2>/dev/null && node=a || node=b\nSLURMD_NODENAME=node-$node exec \"$@\"");
         sandbox.script("build.sh", "echo $1 >> built");
         let fields = format!(r#"{SWEEP} repeats: 8, build: ["./build.sh", "{{tile}}"]"#);
         sandbox.script("gemm-32", "exec ./simulated-gemm --tile 32");
@@ -224,6 +230,8 @@ mod through_env {
         assert_eq!(variants[1]["verdict"]["outcome"], "faster");
 
         sandbox.plan(&[], &fields);
-        assert!(sandbox.run_there(&["--jobs", "2"]).json(2)["error"].as_str().unwrap().contains("several builds write"));
+        assert!(
+            sandbox.run_there(&["--jobs", "2"]).json(2)["error"].as_str().unwrap().contains("several builds write")
+        );
     }
 }

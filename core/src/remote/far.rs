@@ -140,7 +140,7 @@ fn settle(
     sweep(&visits, "", KEPT_FOR);
     sweep_old_helpers(&workbench.keeper);
     // Slurm can divide one machine into several nodes, each with GPUs of its own.
-    
+
     if let Some(node) = env::var("SLURMD_NODENAME").ok().filter(|node| !host_name().starts_with(node)) {
         workbench.home.locks = workbench.home.locks.join(format!("rgp-capture-node-{}", slug(&node)));
         let _ = fs::create_dir(&workbench.home.locks);

@@ -45,7 +45,10 @@ pub struct Request {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum ToNear {
     /// Every release reads this one alike.
-    Hello { version: String, host_name: String },
+    Hello {
+        version: String,
+        host_name: String,
+    },
     Heartbeat,
     /// Some of its bytes follow. They go on from the last ones, or start again at 0.
     File(FilePart),

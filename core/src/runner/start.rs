@@ -55,7 +55,7 @@ pub fn run(
 pub fn new_session(context: &Context, mut file: PlanFile, new: NewSession) -> Result<SessionOutcome, RunError> {
     let NewSession { out, origin, scope, stop_rule, is_trial } = new;
     let (workbench, settings) = (context.workbench.clone(), context.settings());
-    
+
     let out = output_folder(out, &workbench, &settings)?;
     workbench.settle_tool(&mut file.plan, &settings);
     let manifest = Manifest::new(&file.plan.masked(), origin, Timestamp::now());
@@ -73,7 +73,13 @@ pub fn new_session(context: &Context, mut file: PlanFile, new: NewSession) -> Re
 }
 
 /// Keeps the plan with its session, and makes the history list that.
-pub fn keep(context: &Context, session: &Session, file: &PlanFile, salt: &str, far: Option<FarSide>) -> Result<(), StoreError> {
+pub fn keep(
+    context: &Context,
+    session: &Session,
+    file: &PlanFile,
+    salt: &str,
+    far: Option<FarSide>,
+) -> Result<(), StoreError> {
     session.keep_plan(file, salt, far)?;
     if let Err(error) = context.workbench.home.remember(&session.folder) {
         context.warn(format!("The history will not list this session: {error}"));

@@ -65,7 +65,10 @@ fn each_way_in_which_a_prefix_fails_has_its_own_cause() {
 #[test]
 fn a_question_is_asked_here_and_a_wait_is_shown_and_can_be_stopped() {
     let sandbox = with_own_cache();
-    sandbox.script("ask.sh", "[ \"$(\"$SSH_ASKPASS\" 'One-time code: ')\" = '' ]\necho 'job 7 queued' >&2\nexec sleep 600");
+    sandbox.script(
+        "ask.sh",
+        "[ \"$(\"$SSH_ASKPASS\" 'One-time code: ')\" = '' ]\necho 'job 7 queued' >&2\nexec sleep 600",
+    );
     sandbox.host(&[], &["./ask.sh"]);
     let mut live = sandbox.spawn(&["doctor", "--on", "box"]);
     live.press_enter();
