@@ -35,7 +35,7 @@ fn refusal(path: &Path, reason: String) -> StoreError {
 
 impl Arrivals {
     pub fn write(&mut self, folder: &Path, part: &FilePart, bytes: &[u8]) -> Result<(), StoreError> {
-        let (path, FilePart { offset, size, .. }) = (place(folder, &part.path)?, *part);
+        let (path, offset, size) = (place(folder, &part.path)?, part.offset, part.size);
         let so_far = self.ends.get(&path).copied();
         if size > MAX_UNPACKED_BYTES {
             return Err(StoreError::TooLarge { path, limit: MAX_UNPACKED_BYTES });

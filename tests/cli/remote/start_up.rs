@@ -67,11 +67,11 @@ fn a_question_is_asked_here_and_a_wait_is_shown_and_can_be_stopped() {
     let sandbox = with_own_cache();
     sandbox.script(
         "ask.sh",
-        "[ \"$(\"$SSH_ASKPASS\" 'One-time code: ')\" = '' ]\necho 'job 7 queued' >&2\nexec sleep 600",
+        "[ \"$(\"$SSH_ASKPASS\" 'One-time code: ')\" = 123456 ]\necho 'job 7 queued' >&2\nexec sleep 600",
     );
     sandbox.host(&[], &["./ask.sh"]);
     let mut live = sandbox.spawn(&["doctor", "--on", "box"]);
-    live.press_enter();
+    std::io::Write::write_all(live.child.stdin.as_mut().unwrap(), b"123456\n").unwrap();
     let outcome = live.until("One-time code:").until("box: job 7 queued").press_ctrl_c().finish();
     assert_eq!(outcome.code, Some(130));
     sandbox.assert_nothing_is_left();
