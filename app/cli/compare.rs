@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow};
 use clap::Args;
 use rgp_capture_core::export::manifest_file::read_manifest;
 use rgp_capture_core::model::figures::id;
@@ -12,6 +12,10 @@ use rgp_capture_core::model::words::listed;
 use rgp_capture_core::report::compare::{Comparison, FigureRow, Likeness, Pair, Row};
 use rgp_capture_core::report::measure::complete;
 
+use rgp_capture_core::runner::Workbench;
+use rgp_capture_core::store::history;
+
+use super::setup::settings;
 use super::exit::Verdict;
 use super::print::{Output, table};
 
@@ -21,7 +25,7 @@ use super::print::{Output, table};
 pub struct Compare {
     /// A session, or an exported manifest or zip
     first: PathBuf,
-    /// Another; without it, --left and --right are both of the first
+    /// Another. Without it, the first is set against its plan's last run, or --left against --right within it
     second: Option<PathBuf>,
     /// One capture of the first
     #[arg(long, value_name = "VARIANT[:MODE]")]
@@ -34,11 +38,17 @@ pub struct Compare {
     all: bool,
 }
 
-pub fn compare(options: &Compare, output: Output) -> anyhow::Result<Verdict> {
-    let names_both = options.left.is_some() && options.right.is_some();
-    ensure!(options.second.is_some() || names_both, "name a second session, or two captures with --left and --right");
-    let left = read(&options.first)?;
-    let right = options.second.as_deref().map_or_else(|| Ok(left.clone()), read)?;
+pub fn compare(workbench: &Workbench, options: &Compare, output: Output) -> anyhow::Result<Verdict> {
+    let first = read(&options.first)?;
+    let (left, right) = match &options.second {
+        Some(second) => (first, read(second)?),
+        None if options.left.is_some() && options.right.is_some() => (first.clone(), first),
+        None => {
+            let earlier = history::last_run(&workbench.home, &settings(workbench), &first)
+                .map_err(|error| anyhow!("{error}. Name a second session, or two captures with --left and --right"))?;
+            (read(&earlier.session)?, first)
+        }
+    };
     let comparison = match (options.left.as_deref(), options.right.as_deref()) {
         (None, None) => Comparison::of_sessions(&left, &right),
         (one, other) => Comparison::of_captures(
@@ -66,7 +76,8 @@ fn text(comparison: &Comparison, all: bool) -> String {
             text += &format!("Only in {side}: {}\n", listed(only));
         }
     }
-    if comparison.pairs.is_empty() {
+    text.extend(comparison.shared_texts().iter().map(|difference| format!("! {difference}\n")));
+if comparison.pairs.is_empty() {
         text += "\nNo variant and mode is in both. Name two captures with --left and --right.\n";
     }
     let is_alone = comparison.pairs.len() == 1;
@@ -79,7 +90,8 @@ fn pair_text(pair: &Pair, all: bool, is_alone: bool) -> String {
         |likeness: Likeness| all || likeness <= if is_alone { Likeness::Incidental } else { Likeness::Unknown };
     let is_figure_shown = |row: &&FigureRow| is_shown(row.likeness) || row.id == id::TIME_NS;
     let figures = pair.figures.iter().filter(is_figure_shown).map(figure_cells);
-    let facts = pair.facts.iter().filter(|row| is_shown(row.likeness)).map(fact_cells);
+    let facts = pair.facts.iter().filter(|row| is_shown(row.likeness) && (all || !pair.shared.contains(&row.label)));
+let facts = facts.map(fact_cells);
     let headings = |what| ["", what, "A", "B", "B against A"];
     let tables = [table(headings("Figure"), figures), table(headings("Condition"), facts)];
     let tables: Vec<String> = tables.into_iter().filter(|table| !table.trim().is_empty()).collect();

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use clap::{Args, Subcommand};
+use rgp_capture_core::handoff::isa::Isa;
 use rgp_capture_core::handoff::rga::Analysis;
 use rgp_capture_core::handoff::{self, Trace};
 use rgp_capture_core::model::command::typed;
@@ -58,13 +59,19 @@ pub struct Destination {
 }
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  rgp-capture rga SESSION tile-64:instruction --to isa")]
+#[command(after_help = "Examples:\n  rgp-capture rga SESSION tile-64:instruction --to isa\n  rgp-capture rga SESSION tile-64 \
+                        --against tile-32")]
 pub struct Rga {
     #[command(flatten)]
     destination: Destination,
     /// Every code object that was loaded, not only the dispatched kernel's
-    #[arg(long)]
-    all: bool,
+    #[arg(long)] all: bool,
+/// Print the captured kernel's own ISA, and save no files
+#[arg(long, conflicts_with_all = ["all", "to"])]
+isa: bool,
+/// Print how its ISA differs from that of another capture of the session
+#[arg(long, value_name = "VARIANT[:MODE]", conflicts_with_all = ["all", "to"])]
+against: Option<String>,
 }
 
 #[derive(Subcommand)]
@@ -112,16 +119,35 @@ pub fn code_objects(options: &Destination, output: Output) -> anyhow::Result<Ver
     Ok(Verdict::Good)
 }
 
+/// `None` if it was interrupted.
+fn run_rga(workbench: &Workbench, trace: &Trace, all: bool) -> anyhow::Result<Option<Analysis>> {
+    let workbench = &crate::demo::workbench_for(workbench, trace.simulated)?;
+    let analysis = Analysis::prepare(workbench, &settings(workbench), trace, all)?;
+    let ending = follow(workbench, Job::Programs { title: "rga".to_owned(), commands: analysis.commands() }).ending?;
+    Ok((ending != Ending::Interrupted).then_some(analysis))
+}
+
+fn print_difference(workbench: &Workbench, from: &Trace, new: &Isa, output: Output) -> anyhow::Result<Verdict> {
+    let Some(analysis) = run_rga(workbench, from, false)? else { return Ok(Verdict::Interrupted) };
+    let old = analysis.isa()?;
+    let diff = old.diff(new);
+    output.result(&diff, || format!("{}.\n{}", diff.summary(&old, new), diff.text()))?;
+    Ok(Verdict::Good)
+}
+
 pub fn rga(workbench: &Workbench, options: &Rga, output: Output) -> anyhow::Result<Verdict> {
     let Destination { source, to } = &options.destination;
     let trace = source.trace()?;
-    let workbench = &crate::demo::workbench_for(workbench, trace.simulated)?;
-    let analysis = Analysis::prepare(workbench, &settings(workbench), &trace, options.all)?;
-    if follow(workbench, &Place::default(), Job::Programs { title: "rga".to_owned(), commands: analysis.commands() })
-        .ending?
-        == Ending::Interrupted
-    {
-        return Ok(Verdict::Interrupted);
+    let other = |capture: &String| Source { path: source.path.clone(), capture: Some(capture.clone()) }.trace();
+    let against = options.against.as_ref().map(other).transpose()?;
+    let Some(analysis) = run_rga(workbench, &trace, options.all)? else { return Ok(Verdict::Interrupted) };
+    if let Some(against) = against {
+        return print_difference(workbench, &against, &analysis.isa()?, output);
+    }
+    if options.isa {
+        let isa = analysis.isa()?;
+        output.result(&serde_json::json!({ "kernel": isa.kernel, "lines": isa.lines }), || isa.text())?;
+        return Ok(Verdict::Good);
     }
     let reports = analysis.collect(&to.clone().unwrap_or_else(|| trace.beside("rga")))?;
     output.result(&reports, || reports.files.iter().map(|file| format!("{}\n", file.display())).collect())?;

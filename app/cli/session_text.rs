@@ -41,7 +41,7 @@ pub fn summary(manifest: &Manifest) -> String {
     let mut report = Report::of(manifest);
     let has_figures = report.focus().is_some();
     if has_figures {
-        text += &format!("{}{}\n", if text.ends_with("\n\n") { "" } else { "\n" }, brief(&report));
+        text += &format!("{}{}\n", if text.ends_with("\n\n") { "" } else { "\n" }, brief(&report, false));
         text.extend(report.problems.iter().map(|problem| format!("{problem}\n")));
     } else {
         text.extend(report.differences.iter().map(|difference| format!("Not comparable: {difference}\n")));
@@ -56,7 +56,7 @@ pub fn summary(manifest: &Manifest) -> String {
     if manifest.outstanding() > 0 && manifest.origin != Origin::Imported {
         let rerun = ["rgp-capture", "rerun", &manifest.session].map(String::from);
         text += &format!(
-            "Still owed: {}. Run: {}\n",
+            "To take the {} left:\n  {}\n",
             counted(manifest.outstanding(), "capture"),
             typed(&Variables::new(), &rerun)
         );

@@ -68,17 +68,17 @@ fn failures(manifest: &Manifest) -> String {
 }
 
 /// The answer, the ranking, and why. `run`, `import` and `show` print this too.
-pub fn brief(report: &Report) -> String {
+pub fn brief(report: &Report, all: bool) -> String {
     let answer = paragraph("", &format!("{}.", report.answer.headline))
         + &paragraph("", &report.answer.detail)
         + &paragraph("", &report.subject().join(" · "));
     let differences = report.differences.iter().map(|it| paragraph("", &format!("Not comparable: {it}")));
     joined([
         answer,
-        split_table(&report.table()),
+        ranking(report, all),
         remarks(report) + &String::from_iter(differences),
         report.why.as_ref().map(why).unwrap_or_default(),
-        report.focus().map(limits).unwrap_or_default(),
+        report.focus().map(|focus| limits(report, focus)).unwrap_or_default(),
     ])
 }
 
@@ -86,10 +86,10 @@ fn text(report: &Report, manifest: &Manifest, all: bool) -> String {
     let simulated = if report.simulated { "SIMULATED: these figures measure nothing.\n" } else { "" };
     let sol_notes = report.speed_of_light.iter().flat_map(|part| &part.notes);
     let notes = report.notes.iter().skip(report.differences.len()).chain(sol_notes);
-    let others = report.ranked().filter(|it| all && it.kernel.is_some()).skip(1).map(limits);
+    let others = report.ranked().filter(|it| all && it.kernel.is_some()).skip(1).map(|it| limits(report, it));
     joined([
         simulated.to_owned(),
-        brief(report),
+        brief(report, all),
         joined(others),
         details::roofline(report, all),
         details::speed_of_light(report, all),
@@ -104,6 +104,22 @@ fn text(report: &Report, manifest: &Manifest, all: bool) -> String {
 
 fn joined(parts: impl IntoIterator<Item = String>) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+/// Of a large sweep: the fastest, and the baseline.
+fn ranking(report: &Report, all: bool) -> String {
+    const MOST_ROWS: usize = 24;
+    let is_shown: Vec<bool> =
+        report.ranked().enumerate().map(|(row, it)| all || row < MOST_ROWS || it.is_baseline).collect();
+    let mut table = report.table();
+    for column in &mut table {
+        let mut is_shown = is_shown.iter();
+        column.cells.retain(|_| is_shown.next() == Some(&true));
+    }
+    match is_shown.iter().filter(|is_shown| !**is_shown).count() {
+        0 => split_table(&table),
+        more => split_table(&table) + &format!("`summary --all` lists the other {more}.\n"),
+    }
 }
 
 /// Variants with the same remarks share a paragraph, which names every one.
@@ -133,16 +149,14 @@ fn why(why: &Why) -> String {
         + &unchanged.unwrap_or_default()
 }
 
-fn limits(variant: &VariantReport) -> String {
-    let mut text = paragraph("", &format!("What limits {}", variant.name));
+fn limits(report: &Report, variant: &VariantReport) -> String {
+    let mut text = paragraph("", &report.limits_title(variant));
     for finding in &variant.findings {
         let gain = finding.gain_text().unwrap_or_default();
         text += format!("  {:<width$}{gain}", finding.title, width = WIDTH - 2 - gain.len()).trim_end();
         text += &format!("\n{}", paragraph("    ", &format!("{} {}", finding.evidence, finding.advice)));
     }
-    if variant.findings.is_empty() {
-        text += "  Nothing stands out in what was measured.\n";
-    }
+    text.extend(variant.without_findings_text().map(|line| paragraph("  ", line)));
     let is_said = variant.findings.iter().any(|finding| finding.code == "low-occupancy");
     let occupancy = variant.occupancy.as_ref().filter(|_| !is_said).map(|it| format!("Occupancy: {it}."));
     text.extend(occupancy.into_iter().chain(variant.unmeasured_text()).map(|line| paragraph("  ", &line)));

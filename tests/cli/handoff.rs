@@ -38,6 +38,20 @@ fn code_objects_are_saved_and_rga_is_judged_by_its_files() {
     }
 }
 
+#[test]
+fn the_captured_kernel_s_isa_is_printed_and_set_against_another_variant_s() {
+    let sandbox = Sandbox::new();
+    let tiles = r#"dispatch: Kernel(name: "gemm"), variants: [(name: "a", args: ["--tile", "32"]), (name: "b")]"#;
+    let manifest = sandbox.plan(&[], tiles).run().json(0);
+    let rga = |options: &[&str]| sandbox.cli(&[&["rga", folder(&manifest), "b"], options].concat());
+    let isa = rga(&["--isa", "--json"]).json(0);
+    assert!(isa["kernel"].as_str().unwrap().contains("gemm<64"), "{isa}");
+    assert_eq!(isa["lines"].as_array().unwrap().last().unwrap(), "s_endpgm");
+    let difference = rga(&["--against", "a"]).stdout;
+    assert!(difference.contains("+    v_fmac_f32_e32 v52"), "{difference}");
+    assert!(rga(&["--against", "b"]).stdout.starts_with("The same"));
+}
+
 #[cfg(unix)]
 fn replace_with_script(sandbox: &Sandbox, program: &str, script: &str) {
     let path = sandbox.simulator.suite.join(program);

@@ -129,3 +129,51 @@ fn bare_traces_are_not_called_comparable() {
     assert_eq!((desk.session().origin, desk.state().rows.captured), (Origin::Imported, 2));
     assert!(!desk.shows("Captures are comparable"));
 }
+
+/// Sessions named `s0` and so on, with the History tab open on the newest.
+fn with_sessions(place: &Place, count: usize) -> Desk {
+    let capture = |number| {
+        let mut desk = place.open_plan(&[], &format!(r#"name: "s{number}", tool: Rocprof, dispatch: Kernel(name: "gemm")"#));
+        desk.click("Capture all");
+        desk
+    };
+    (0..count - 1).for_each(|number| drop(capture(number)));
+    let mut desk = capture(count - 1);
+    desk.click("History");
+    desk
+}
+
+#[test]
+fn sessions_are_renamed_pinned_and_compared_and_their_results_shown() {
+    let place = Place::new();
+    let mut desk = with_sessions(&place, 2);
+    desk.click(&row(&desk, "s0: "));
+    desk.keys(Modifiers::NONE, Key::F2);
+    desk.type_and_enter("the good one");
+    desk.wait_for("the good one: 1 captured");
+    desk.control(&row(&desk, "the good one: ")).click_secondary();
+    desk.settle();
+    desk.click("Pin");
+    desk.wait_until("the pinned session is first", |desk| rows(desk)[0].ends_with("pinned"));
+    desk.keys(Modifiers::NONE, Key::Delete);
+    desk.assert_shows("Nothing can be deleted");
+    desk.click("Cancel");
+
+    desk.keys(Modifiers::COMMAND, Key::A);
+    desk.assert_shows("2 sessions selected");
+    desk.click("Compare the two");
+    desk.assert_shows("much the same");
+    desk.click(&row(&desk, "the good one: "));
+    desk.click("Show results");
+    desk.assert_shows("the good one · ");
+}
+
+#[test]
+fn no_session_takes_the_place_of_one_that_has_gone() {
+    let place = Place::new();
+    let mut desk = with_sessions(&place, 2);
+    fs::remove_dir_all(desk.session().session).unwrap();
+    desk.wait_for("No session is selected");
+    desk.keys(Modifiers::NONE, Key::Delete);
+    assert!(!desk.shows("to the trash?"));
+}

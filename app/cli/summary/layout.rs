@@ -25,13 +25,17 @@ pub fn clipped(text: &str, most: usize) -> String {
     if String::from_iter(&chars).width() <= most {
         return String::from_iter(chars);
     }
-    let half = most.min(chars.len()) / 2;
-    chars.drain(half..chars.len() - half);
-    while String::from_iter(&chars).width() >= most {
-        chars.remove(chars.len() / 2);
+    let mut end = chars.split_off(chars.len() / 2);
+    chars.truncate(most / 2);
+    end.drain(..end.len().saturating_sub(most / 2));
+    while String::from_iter(chars.iter().chain(&end)).width() >= most {
+        if chars.len() >= end.len() {
+            chars.pop()
+        } else {
+            Some(end.remove(0))
+        };
     }
-    chars.insert(chars.len() / 2, '…');
-    String::from_iter(chars)
+    String::from_iter(chars.into_iter().chain(['…']).chain(end))
 }
 
 pub fn text_column(heading: &str, cells: impl IntoIterator<Item = String>) -> TextColumn {
@@ -45,7 +49,7 @@ pub fn number_column(heading: &str, cells: impl IntoIterator<Item = String>) -> 
 /// The heading and the cells, padded to one width.
 fn padded(column: &TextColumn, most: usize) -> Vec<String> {
     let widest_cell = column.cells.iter().map(|cell| cell.width()).max().unwrap_or(0);
-    let heading = clipped(&column.heading, widest_cell.max(24).min(most));
+    let heading = clipped(&column.heading, widest_cell.max(28).min(most));
     let cells: Vec<String> = [heading].into_iter().chain(column.cells.iter().map(|cell| clipped(cell, most))).collect();
     let width = cells.iter().map(|cell| cell.width()).max().unwrap_or(0);
     let pad = |cell: String| match " ".repeat(width - cell.width()) {
@@ -99,5 +103,6 @@ mod tests {
         assert!(text.lines().all(|line| line.width() <= WIDTH), "{text}");
         assert!((0..20).all(|at| text.contains(&format!("<{at}>"))));
         assert_eq!([clipped("tile-128-n-4096", 9), clipped("short", 9)], ["tile…4096", "short"]);
+        assert_eq!(clipped("abcdefghijklmnop", 8), "abc…mnop");
     }
 }

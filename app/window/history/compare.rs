@@ -23,6 +23,7 @@ const LABEL_WIDTH: f32 = 200.0;
 const AMOUNT_WIDTH: f32 = 96.0;
 const CHANGE_WIDTH: f32 = 120.0;
 const PAIRS_SHARE: f32 = 0.3;
+const MOST_SHARED: usize = 4;
 
 /// A session, or the capture at that place in it.
 #[derive(Clone)]
@@ -124,7 +125,12 @@ impl Comparing {
             }
         };
         ui.spacing_mut().item_spacing.y = size::GAP;
-        let title = |ui: &mut Ui| Text::new("Comparison").font(font::heading()).show(ui);
+        let title = |ui: &mut Ui| {
+    Text::new("Comparison").font(font::heading()).show(ui);
+    if comparison.left != comparison.right {
+        Text::new("Sessions do not take turns, so a small step may be noise.").muted().show(ui);
+    }
+};
         let is_closed = split_row(ui, size::CONTROL, title, |ui| {
             Button::new("Close").name("Close the comparison").hint("Esc").clicked(ui)
         })
@@ -147,7 +153,14 @@ impl Comparing {
                 },
             );
         }
-        pairs_ui(ui, &comparison.pairs, &mut self.pair);
+        let shared = comparison.shared_texts();
+for text in shared.iter().take(MOST_SHARED) {
+    Text::new(&format!("≠  {text}")).tone(Tone::Warning).show(ui);
+}
+if let Some(rest) = shared.get(MOST_SHARED..).filter(|rest| !rest.is_empty()) {
+    Text::new(&format!("and {} more", rest.len())).muted().show(ui).on_hover_text(rest.join("\n"));
+}
+pairs_ui(ui, &comparison.pairs, &mut self.pair);
         match comparison.pairs.get(self.pair) {
             Some(pair) => pair_ui(ui, pair),
             None => empty_state(
@@ -186,7 +199,7 @@ fn pairs_ui(ui: &mut Ui, pairs: &[Pair], selected: &mut usize) {
     if pairs.is_empty() {
         return;
     }
-    let columns = [Column::flexible("Captures", 160.0, 1.0), Column::flexible("Result", 160.0, 1.0)];
+    let columns = [Column::flexible("Captures", 160.0, 1.0), Column::flexible("Time", 220.0, 1.0), Column::flexible("Result", 160.0, 1.0)];
     let table = Table::new("Compared captures", &columns, pairs.len())
         .row_height(size::COMPACT_ROW)
         .most_height(ui.available_height() * PAIRS_SHARE)
@@ -194,7 +207,8 @@ fn pairs_ui(ui: &mut Ui, pairs: &[Pair], selected: &mut usize) {
     let cell_ui = |ui: &mut Ui, at: usize, column| {
         match (column, pairs[at].differences()) {
             (0, _) => Text::new(&pairs[at].title()).show(ui),
-            (_, 0) => status(ui, Tone::Good, &pairs[at].verdict()),
+            (1, _) => Text::new(&pairs[at].time_text().unwrap_or_default()).show(ui),
+(_, 0) => status(ui, Tone::Good, &pairs[at].verdict()),
             _ => status(ui, Tone::Warning, &pairs[at].verdict()),
         };
     };

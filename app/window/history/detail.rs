@@ -251,14 +251,15 @@ fn toolbar_ui(
     let folder = || PathBuf::from(&session.session);
 
     ui.horizontal_wrapped(|ui| {
-        let load = Button::primary("Load plan").hint("Opens the session on the Capture tab, with its plan in the form");
+        Action::ShowResults(folder()).button(ui, Button::primary("Show results"), state, actions);
+let load = Button::new("Load plan").hint("Opens the session on the Capture tab, with its plan in the form");
         Action::OpenSession(folder()).button(ui, load, state, actions);
-        let owed = entry.captures - entry.captured;
-        let rerun = Button::new(if owed > 0 { format!("Rerun ({owed})") } else { "Rerun".to_owned() })
+        let left = entry.captures - entry.captured;
+        let rerun = Button::new(if left > 0 { format!("Rerun ({left})") } else { "Rerun".to_owned() })
             .hint("Captures what has no good trace")
             .disabled_if(entry.state == Standing::Running, "This session is still running")
             .disabled_if(session.origin == Origin::Imported, "An imported session is never run. Replay it")
-            .disabled_if(owed == 0, "Every capture has a good trace");
+            .disabled_if(left == 0, "Every capture has a good trace");
         Action::RerunSession(folder()).button(ui, rerun, state, actions);
         let replay = Button::new("Replay…")
             .hint("Captures all of it anew, after showing the commands")

@@ -138,8 +138,8 @@ fn kernel_ui(ui: &mut Ui, view: &mut View) {
     let shown = shown.clone();
     let share = |at: usize| kernels[at].share_percent.map(|share| percent(share / 100.0));
     let costliest = 0..kernels.len().min(MOST_KERNELS_IN_MENU);
-    if let Some(share) = costliest.clone().find(|at| kernels[*at].name == shown && kernels.len() > 1).and_then(share) {
-        Text::new(&format!("{share} of GPU time")).muted().show(ui);
+    if let Some(share) = view.selected.and_then(|variant| variant.share_of_gpu_time()) {
+        Text::new(&format!("{} of its GPU time", percent(share))).muted().show(ui);
     }
     let chars = if ui.available_width() < 1100.0 { KERNEL_CHARS / 2 } else { KERNEL_CHARS };
     let button = Button::new(format!("{} ▾", short_name(&shown, chars))).name("Kernel to report on");

@@ -12,12 +12,12 @@ use super::overview::{card_title, padded_card};
 use super::{Popup, View};
 use crate::window::action::Action;
 use crate::window::exchange::Request;
-use crate::window::theme::{Tone, size};
-use crate::window::widgets::{Button, Text, link, note, split_row};
+use crate::window::theme::{Tone, font, size};
+use crate::window::widgets::{Button, Text, link, note, split_row, text_width};
 
 pub fn card_ui(ui: &mut Ui, view: &mut View, variant: &VariantReport, height: f32) {
     padded_card(ui, height, |ui| {
-        card_title(ui, &format!("What limits {}", variant.name), |ui| {
+        card_title(ui, &view.report.limits_title(variant), |ui| {
             if let Some(trace) = view.loaded.trace_of(variant).filter(|trace| trace.unfit_for_rgp().is_none()) {
                 view.button(ui, Button::link("Open in RGP"), Request::OpenInRgp(trace.clone()));
             }
@@ -36,20 +36,18 @@ pub fn card_ui(ui: &mut Ui, view: &mut View, variant: &VariantReport, height: f3
             return;
         }
         variant.findings.iter().for_each(|finding| finding_ui(ui, finding));
-        if variant.findings.is_empty() {
-            note(ui, Tone::Plain, "Nothing stands out in what was measured.");
+        if let Some(text) = variant.without_findings_text() {
+            note(ui, Tone::Plain, text);
         }
         if let Some(occupancy) = &variant.occupancy {
-            ui.horizontal_wrapped(|ui| {
-                note(ui, Tone::Muted, &format!("Occupancy: {occupancy}."));
+            with_offer(ui, &format!("Occupancy: {occupancy}."), |ui| {
                 if link(ui, "Try other sizes") {
                     view.choices.popup = Some(Popup::Occupancy(occupancy.resources));
                 }
             });
         }
         if let Some(text) = variant.unmeasured_text() {
-            ui.horizontal_wrapped(|ui| {
-                note(ui, Tone::Muted, &text);
+            with_offer(ui, &text, |ui| {
                 if !variant.has_counter_capture && view.loaded.session.origin != Origin::Imported {
                     let capture = Action::Rerun(Scope::Again(vec![(variant.name.clone(), Some(Mode::Counters))]));
                     view.button(ui, Button::link("Capture its counters"), capture);
@@ -57,6 +55,20 @@ pub fn card_ui(ui: &mut Ui, view: &mut View, variant: &VariantReport, height: f3
             });
         }
     });
+}
+
+/// A sentence, with a link beside it or, where that does not fit, below it.
+fn with_offer(ui: &mut Ui, text: &str, offer: impl FnOnce(&mut Ui)) {
+    const OFFER_WIDTH: f32 = 150.0;
+    if text_width(ui, text, font::body()) + OFFER_WIDTH > ui.available_width() {
+        note(ui, Tone::Muted, text);
+        return offer(ui);
+    }
+    let line = |ui: &mut Ui| {
+        Text::new(text).muted().show(ui);
+        offer(ui);
+    };
+    split_row(ui, size::LOG_ROW + 2.0, line, |_| ());
 }
 
 fn finding_ui(ui: &mut Ui, finding: &Finding) {

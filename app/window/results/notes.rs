@@ -28,7 +28,7 @@ pub fn ui(ui: &mut Ui, view: &mut View) {
         section("Not comparable", Tone::Warning, &report.differences);
         section("About the figures", Tone::Plain, &report.notes[report.differences.len()..]);
         let Some(variant) = view.selected else { return };
-        let time = (variant.runs > 0).then(|| format!("Time: {}", variant.time_basis()));
+        let time = (variant.runs > 0).then(|| format!("Time: {}", variant.time_in_detail()));
         let roofline = report.roofline.is_none().then(|| NO_ROOFLINE.to_owned());
         let about: Vec<String> = time.into_iter().chain(variant.unknown_texts()).chain(roofline).collect();
         section(&format!("About {}", variant.name), Tone::Plain, &about);

@@ -10,32 +10,49 @@ use crate::window::widgets::{card, page_keys, split_row};
 /// The most of the page that the ranking takes.
 const RANKING_SHARE: f32 = 0.42;
 const LEFT_SHARE: f32 = 0.55;
+const LEAST_FOR_TWO_CARDS: f32 = 400.0;
+const LEAST_FOR_THREE_CARDS: f32 = 1150.0;
 
 pub fn ui(ui: &mut Ui, view: &mut View, ranking: &mut Ranking) {
     ranking.ui(ui, view, ui.available_height() * RANKING_SHARE);
     let Some(selected) = view.selected else { return };
     let rest = ui.available_rect_before_wrap();
-    let (left, right) = rest.split_left_right_at_fraction(LEFT_SHARE);
-    let (left, right) = (left.with_max_x(left.right() - size::TIGHT), right.with_min_x(right.left() + size::TIGHT));
     let against = view.against.filter(|_| selected.kernel.is_some());
-
     let has_roofline = view.loaded.chart.is_some();
-    scrolling(ui, left, "reasons", |ui| {
-        if let Some(against) = against {
-            why::card_ui(ui, view, against, selected, if has_roofline { 0.0 } else { left.height() });
+    match against {
+        // A low window has no room for one card above another.
+        Some(against)
+            if has_roofline && rest.height() < LEAST_FOR_TWO_CARDS && rest.width() > LEAST_FOR_THREE_CARDS =>
+        {
+            let (left, rest) = split(rest, 0.38);
+            let (middle, right) = split(rest, 0.48);
+            scrolling(ui, left, "why", |ui| why::card_ui(ui, view, against, selected, left.height()));
+            scrolling(ui, middle, "limits", |ui| limits::card_ui(ui, view, selected, middle.height()));
+            roofline::card_ui(&mut pane(ui, right, "roofline"), view);
         }
-        if has_roofline || against.is_none() {
-            let used = ui.cursor().top() - ui.min_rect().top();
-            limits::card_ui(ui, view, selected, left.height() - used);
+        Some(against) if !has_roofline => {
+            let (left, right) = split(rest, LEFT_SHARE);
+            scrolling(ui, left, "why", |ui| why::card_ui(ui, view, against, selected, left.height()));
+            scrolling(ui, right, "limits", |ui| limits::card_ui(ui, view, selected, right.height()));
         }
-    });
-    if has_roofline {
-        roofline::card_ui(&mut pane(ui, right, "roofline"), view);
-    } else if against.is_some() {
-        scrolling(ui, right, "limits", |ui| limits::card_ui(ui, view, selected, right.height()));
-    } else {
-        figures::card_ui(&mut pane(ui, right, "figures"), selected);
+        _ => {
+            let (left, right) = split(rest, LEFT_SHARE);
+            scrolling(ui, left, "reasons", |ui| {
+                let top = ui.cursor().top();
+                if let Some(against) = against {
+                    why::card_ui(ui, view, against, selected, 0.0);
+                }
+                limits::card_ui(ui, view, selected, left.height() - (ui.cursor().top() - top));
+            });
+            let ui = &mut pane(ui, right, "beside the reasons");
+            if has_roofline { roofline::card_ui(ui, view) } else { figures::card_ui(ui, selected) }
+        }
     }
+}
+
+fn split(rect: Rect, share: f32) -> (Rect, Rect) {
+    let (left, right) = rect.split_left_right_at_x((rect.left() + rect.width() * share).round());
+    (left.with_max_x(left.right() - size::TIGHT), right.with_min_x(right.left() + size::TIGHT))
 }
 
 fn pane(ui: &mut Ui, rect: Rect, name: &str) -> Ui {

@@ -62,15 +62,15 @@ impl Axis {
 
 /// Fills the space that is left, less `foot`.
 pub fn plot<'a>(ui: &Ui, name: &str, [across, up]: &'a [Axis; 2], foot: f32) -> Plot<'a> {
-    Plot::new(name)
-        .reset()
+    // egui_plot remembers the bounds of each plot, and these must follow the data.
+    Plot::new((name, [across.range, up.range].map(|range| range.map(f64::to_bits))))
         .height((ui.available_height() - foot).max(3.0 * size::CONTROL))
         .default_x_bounds(across.range[0], across.range[1])
         .default_y_bounds(up.range[0], up.range[1])
         .set_margin_fraction(egui::Vec2::ZERO)
         .x_grid_spacer(|_| across.grid())
         .y_grid_spacer(|_| up.grid())
-        .custom_x_axes(vec![across.hints(ui, AxisHints::new_x())])
+        .custom_x_axes(vec![across.hints(ui, AxisHints::new_x()).min_thickness(18.0)])
         .custom_y_axes(vec![up.hints(ui, AxisHints::new_y()).min_thickness(56.0)])
         .grid_spacing(Rangef::new(0.5, 1.0))
         .grid_color(colors(ui).border)

@@ -21,6 +21,7 @@ use crate::window::widgets::{Button, Column, Field, Sort, Table, Text, card, men
 /// With more variants than this there is a filter.
 const MOST_WITHOUT_FILTER: usize = 10;
 const FILTER_WIDTH: f32 = 260.0;
+const GAP_WIDTH: f32 = 10.0;
 /// Of one character of a variant's name.
 const LETTER_WIDTH: f32 = 7.4;
 
@@ -36,6 +37,8 @@ enum Fact {
     Key(usize),
     Kernel,
     Remarks,
+    /// Keeps a column of numbers apart from the words on its right.
+    Gap,
 }
 
 #[derive(Default)]
@@ -57,6 +60,7 @@ struct Shape {
     keys: Vec<String>,
     longest_name: usize,
     has_repeats: bool,
+    has_agprs: bool,
     has_remarks: bool,
     /// The logarithms of the ratios at the two ends of the intervals' scale.
     scale: (f64, f64),
@@ -72,6 +76,7 @@ impl Shape {
             verdict_heading: report.verdict_heading(),
             keys: report.sweep_keys().into_iter().map(str::to_owned).collect(),
             longest_name: variants().map(|it| it.name.chars().count()).max().unwrap_or(0),
+            has_agprs: variants().any(|it| it.figures.value(id::AGPRS) > Some(0.0)),
             has_repeats: variants().any(|it| it.runs > 1),
             has_remarks: variants().any(|it| !is_one_sentence(it) && !it.remarks().is_empty()),
             scale,
@@ -168,7 +173,7 @@ impl Ranking {
                 }
                 Fact::Kernel => (None, variant.kernel.as_deref()),
                 // The plan's order has tile-64 before tile-128, which the alphabet has not.
-                Fact::Variant | Fact::Interval | Fact::Remarks => (Some(at as f64), None),
+                Fact::Variant | Fact::Interval | Fact::Remarks | Fact::Gap => (Some(at as f64), None),
             }
         };
         self.rows.sort_by(|a, b| {
@@ -186,7 +191,8 @@ impl Ranking {
         let fitting = |title: &'a str, least: f32| {
             Column::flexible(title, (text_width(ui, title, font::small()) + size::MARGIN).max(least), 0.3).sortable()
         };
-        let figures = report.columns.iter().enumerate().map(|(at, it)| match it.id() {
+        let figures = report.columns.iter().enumerate().filter(|(_, it)| shape.has_agprs || it.id() != id::AGPRS);
+        let figures = figures.map(|(at, it)| match it.id() {
             id::OCCUPANCY_WAVES => (Fact::Figure(at), fitting(&it.heading, 118.0)),
             id::TIME_NS => (Fact::Figure(at), Column::fixed(&it.heading, 72.0).sortable().right()),
             _ => (Fact::Figure(at), fitting(&it.heading, 54.0).right()),
@@ -196,11 +202,12 @@ impl Ranking {
         let mut columns = vec![(Fact::Variant, Column::flexible("Variant", name_width, 0.5).sortable())];
         columns.extend(figures.next_if(|_| report.columns[0].is_time()));
         if let Some(heading) = &shape.verdict_heading {
-            columns.push((Fact::Verdict, Column::fixed(heading, 132.0).sortable()));
-            columns.push((Fact::Interval, Column::flexible("", 90.0, 2.0)));
+            let width = (text_width(ui, heading, font::small()) + size::MARGIN).clamp(112.0, 190.0);
+            columns.push((Fact::Verdict, Column::fixed(heading, width).sortable()));
+            columns.push((Fact::Interval, Column::flexible("", 110.0, 2.0)));
         }
         let last = (shape.has_remarks || figures.peek().is_none() && columns.len() == 1)
-            .then(|| (Fact::Remarks, Column::flexible("Remarks", 170.0, 3.0)));
+            .then(|| (Fact::Remarks, Column::flexible("Remarks", ui.available_width() * 0.2, 3.0)));
         let runs = shape.has_repeats.then(|| (Fact::Runs, fitting("Runs", 36.0).right()));
         let keys = shape.keys.iter().enumerate().filter(|_| shape.keys.len() > 1);
         let keys = keys.map(|(at, key)| (Fact::Key(at), fitting(key, 44.0)));
@@ -208,12 +215,21 @@ impl Ranking {
             loaded.has_unlike_kernels.then(|| (Fact::Kernel, Column::flexible("Kernel", 150.0, 2.0).sortable()));
         for next in runs.into_iter().chain(keys).chain(kernel).chain(figures) {
             let all = columns.iter().chain(&last).chain([&next]).map(|(_, column)| column);
-            if Column::least_row_width(all) + size::SCROLL_BAR > ui.available_width() {
+            if Column::least_row_width(all) + 4.0 * (GAP_WIDTH + size::GAP) > ui.available_width() {
                 break;
             }
             columns.push(next);
         }
         columns.extend(last);
+        let is_number = |fact: Fact| match fact {
+            Fact::Figure(at) => report.columns[at].id() != id::OCCUPANCY_WAVES,
+            _ => fact == Fact::Runs,
+        };
+        for at in (1..columns.len()).rev() {
+            if is_number(columns[at - 1].0) && !is_number(columns[at].0) {
+                columns.insert(at, (Fact::Gap, Column::fixed("", GAP_WIDTH)));
+            }
+        }
         columns
     }
 
@@ -221,6 +237,7 @@ impl Ranking {
         let (text, tone) = match fact {
             Fact::Interval => return interval_ui(ui, variant, self.shape.scale),
             Fact::Figure(column) => return figure_ui(ui, variant, &report.columns[column]),
+            Fact::Gap => return,
             Fact::Variant => (variant.name.clone(), Tone::Plain),
             Fact::Verdict => (variant.verdict_text(), verdict_tone(variant)),
             Fact::Runs => (variant.runs.to_string(), Tone::Muted),
@@ -257,7 +274,7 @@ fn figure_ui(ui: &mut Ui, variant: &VariantReport, column: &rgp_capture_core::re
     match column.id() {
         id::TIME_NS => {
             Text::strong(&text).show(ui).on_hover_ui(|ui| {
-                ui.label(variant.time_basis());
+                ui.label(variant.time_in_detail());
             });
         }
         id::OCCUPANCY_WAVES => {

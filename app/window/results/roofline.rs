@@ -11,7 +11,6 @@ use super::View;
 use super::overview::{card_title, padded_card};
 use super::plot::{Axis, on_screen, plot, pointed_at};
 use crate::window::theme::{colors, font, size};
-use crate::window::widgets::Text;
 
 /// The best few have a colour and a name. The others name themselves on hover.
 const MOST_NAMED: usize = 6;
@@ -62,7 +61,8 @@ pub fn card_ui(ui: &mut Ui, view: &mut View) {
 
     padded_card(ui, ui.available_height(), |ui| {
         card_title(ui, "Roofline", |_| ());
-        let shown = plot(ui, "roofline", &chart.axes, size::LOG_ROW + size::TIGHT).show(ui, |plot| {
+        let caption = ui.painter().layout(roofline.caption.clone(), font::small(), colors.muted, ui.available_width());
+        let shown = plot(ui, "roofline", &chart.axes, caption.size().y + size::GAP).show(ui, |plot| {
             for roof in &chart.roofs {
                 let ends = roof.ends.map(|end| end.map(f64::log10));
                 plot.line(Line::new("", ends.to_vec()).stroke(Stroke::new(1.5, colors.text)));
@@ -72,13 +72,15 @@ pub fn card_ui(ui: &mut Ui, view: &mut View) {
                 plot.points(Points::new("", place(point)).color(*color).radius(5.0));
             }
         });
-        Text::new(&roofline.caption).font(font::small()).muted().show(ui);
+        ui.label(caption);
 
         let transform = &shown.transform;
         let dot = |point| Rect::from_center_size(on_screen(transform, place(point)), Vec2::splat(10.0));
         let mut taken: Vec<Rect> = named.iter().map(|(point, _)| dot(point)).collect();
         taken.extend(chart.roofs.iter().map(|roof| roof_label_ui(ui, transform, roof)));
-        for (point, color) in &named {
+        // In a crowd, more names would only cover points.
+        let most_names = if chart.crowd.len() > 2 * MOST_NAMED { 1 } else { named.len() };
+        for (point, color) in &named[..most_names] {
             name_ui(ui, &point.variant, *color, dot(point), *transform.frame(), &mut taken);
         }
         if let Some(at) = selected {
@@ -99,7 +101,7 @@ pub fn card_ui(ui: &mut Ui, view: &mut View) {
 fn roof_label_ui(ui: &Ui, transform: &PlotTransform, roof: &Roof) -> Rect {
     let [start, end] = roof.ends.map(|end| on_screen(transform, end.map(f64::log10)));
     let (place, anchor) = match roof.is_memory {
-        true => (start.lerp(end, 0.15) + Vec2::splat(size::TIGHT), Align2::LEFT_TOP),
+        true => (start.lerp(end, 0.6) - Vec2::splat(size::TIGHT), Align2::RIGHT_BOTTOM),
         false => (end - vec2(0.0, size::TIGHT), Align2::RIGHT_BOTTOM),
     };
     ui.painter().text(place, anchor, &roof.label, font::small(), colors(ui).muted)

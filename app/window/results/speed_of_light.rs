@@ -17,6 +17,7 @@ const LONGEST_BAR: f32 = 240.0;
 enum Line<'a> {
     Heading(&'a str),
     Metric(&'a MetricRow),
+    Caveat(&'a str),
     Counter(&'a CounterRow),
 }
 
@@ -45,11 +46,14 @@ pub fn ui(ui: &mut Ui, view: &mut View) {
     let mut lines = Vec::new();
     for (block, metrics) in table.collected() {
         lines.push(Line::Heading(block));
-        lines.extend(metrics.into_iter().map(Line::Metric));
+        for metric in metrics {
+            lines.push(Line::Metric(metric));
+            lines.extend(metric.caveat.map(Line::Caveat));
+        }
     }
     // With no metric to show, the counters are all that was measured.
     if lines.is_empty()
-        || disclosure(ui, &format!("Start with the {} as collected", counted(table.counters.len(), "counter")))
+        || disclosure(ui, &format!("Show the {} as collected", counted(table.counters.len(), "counter")))
     {
         let counters = table.counters.iter().map(Line::Counter);
         lines.splice(0..0, [Line::Heading("Counters, for one launch")].into_iter().chain(counters));
@@ -60,7 +64,7 @@ pub fn ui(ui: &mut Ui, view: &mut View) {
     let count = |counter: &CounterRow, at: usize| counter.per_launch[at].map_or("not collected".to_owned(), figure);
     let cells = |cell: &dyn Fn(usize) -> String| places.iter().map(|at| cell(*at)).collect::<Vec<_>>().join(", ");
     let name = |row: usize| match lines[row] {
-        Line::Heading(block) => block.to_owned(),
+        Line::Heading(text) | Line::Caveat(text) => text.to_owned(),
         Line::Metric(metric) => format!("{}: {}", metric.name, cells(&|at| metric.cell(at))),
         Line::Counter(counter) => format!("{}: {}", counter.name, cells(&|at| count(counter, at))),
     };
@@ -70,14 +74,17 @@ pub fn ui(ui: &mut Ui, view: &mut View) {
         }
         match (&lines[row], column.checked_sub(1)) {
             (Line::Heading(block), None) => Text::strong(block).show(ui),
-            (Line::Heading(_), Some(_)) => return,
+            (Line::Heading(_), Some(_)) | (Line::Caveat(_), None) => return,
+            (Line::Caveat(text), Some(_)) => Text::new(text).muted().show(ui),
             (Line::Metric(metric), None) => Text::new(metric.name).show(ui),
             (Line::Metric(metric), Some(side)) => reading_ui(ui, metric, places[side], side),
             (Line::Counter(counter), None) => Text::mono(&counter.name).show(ui),
             (Line::Counter(counter), Some(side)) => Text::mono(&count(counter, places[side])).show(ui),
         };
     };
+    let span = |row: usize| matches!(lines[row], Line::Caveat(_)).then_some(1..places.len() + 1);
     let table = Table::new("Metrics", &columns, lines.len())
+        .spanning(&span)
         .row_height(size::COMPACT_ROW)
         .most_height(ui.available_height() - 2.0);
     card(ui).show(ui, |ui| table.show(ui, name, cell_ui));

@@ -12,7 +12,7 @@ use super::plot::{Axis, on_screen, plot, pointed_at};
 use crate::window::theme::{colors, font, size};
 use crate::window::widgets::{Button, Text, menu, menu_item, split_row};
 
-const LEAST_CELL: egui::Vec2 = vec2(64.0, 24.0);
+const LEAST_CELL: egui::Vec2 = vec2(54.0, 24.0);
 const MOST_CELL: egui::Vec2 = vec2(200.0, 72.0);
 const ROW_NAMES_WIDTH: f32 = 84.0;
 

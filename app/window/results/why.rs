@@ -12,8 +12,8 @@ use crate::window::widgets::{Button, Text, link, menu, menu_item, note, split_ro
 
 const ROW: f32 = 34.0;
 const BAR: f32 = 9.0;
-const CHANGE_WIDTH: f32 = 118.0;
-const VALUE_WIDTH: f32 = 72.0;
+const CHANGE_WIDTH: f32 = 114.0;
+const VALUE_WIDTH: f32 = 64.0;
 
 pub fn card_ui(ui: &mut Ui, view: &mut View, from: &VariantReport, to: &VariantReport, height: f32) {
     let why = Why::between(from, to);
@@ -40,7 +40,12 @@ pub fn card_ui(ui: &mut Ui, view: &mut View, from: &VariantReport, to: &VariantR
 
 /// A menu of the variants that the selected one can be set against.
 pub fn against_ui(ui: &mut Ui, view: &mut View, from: &VariantReport) {
-    let button = Button::quiet(format!("Against {:.28} ▾", from.name)).name("Set against another variant");
+    let button = Button::quiet(if ui.available_width() < 600.0 {
+        "Against ▾".to_owned()
+    } else {
+        format!("Against {:.28} ▾", from.name)
+    })
+    .name("Set against another variant");
     if let Some(other) = variant_menu(ui, view, button, view.selected) {
         view.choices.against = Some(other);
     }
@@ -71,7 +76,7 @@ pub fn change_tone(change: &Change) -> Tone {
 
 fn change_ui(ui: &mut Ui, why: &Why, change: &Change) {
     let row = Rect::from_min_size(ui.cursor().min, vec2(ui.available_width(), ROW));
-    let label_width = (row.width() * 0.28).min(200.0);
+    let label_width = (row.width() * 0.34).min(200.0);
     split_row(
         ui,
         ROW,

@@ -62,7 +62,8 @@ impl Change {
             _ if from == 0.0 => "from none".to_owned(),
             ratio @ ..1.0 => format!("{:.0}% less", (100.0 * (1.0 - ratio)).floor()),
             ratio @ ..2.0 => format!("{:.0}% more", 100.0 * (ratio - 1.0)),
-            ratio => format!("{} times as much", figure((ratio * 10.0).round() / 10.0)),
+            ratio @ ..10.0 => format!("{} times as much", (ratio * 10.0).round() / 10.0),
+            ratio => format!("{} times as much", figure(ratio.round())),
         };
         let is_better = match definition.better {
             Better::Lower => Some(to < from),

@@ -49,6 +49,8 @@ struct Rule {
     code: String,
     topic: String,
     when: Vec<Condition>,
+    #[serde(default)]
+    except: Vec<Condition>,
     /// Codes of earlier findings that make this one pointless.
     #[serde(default)]
     unless: Vec<String>,
@@ -83,7 +85,8 @@ pub fn findings(analysis: &Analysis) -> Findings {
         }
         let is_moot =
             found.iter().any(|(_, it)| it.code == rule.code || rule.unless.iter().any(|code| code == it.code));
-        if holds == Some(true) && !is_moot {
+        let is_excepted = rule.except.iter().any(|condition| condition.holds(analysis) == Some(true));
+        if holds == Some(true) && !is_moot && !is_excepted {
             found.extend(rule.finding(analysis).map(|finding| (finding.gain_percent.unwrap_or(rule.weight), finding)));
         }
     }
@@ -121,7 +124,11 @@ fn value_of(name: &str, analysis: &Analysis) -> Option<f64> {
     let occupancy = analysis.occupancy.as_ref();
     let of = |name| value_of(name, analysis);
     match name {
-        "gpu_units" => Some(analysis.gpu.as_ref()?.properties.get("cu_count")? / f64::from(occupancy?.unit_cus)),
+        "gpu_units" => {
+            let gpu = analysis.gpu.as_ref().filter(|gpu| !gpu.architecture.is_empty())?;
+            let usual_cus = if gpu.architecture.starts_with("gfx9") { 1 } else { 2 };
+            Some(gpu.properties.get("cu_count")? / f64::from(occupancy.map_or(usual_cus, |it| it.unit_cus)))
+        }
         "gpu_workgroups" => Some(of("gpu_units")? * f64::from(occupancy?.workgroups)),
         "full_rounds" => Some((of(id::WORKGROUPS)? / of("gpu_workgroups")?).ceil()),
         "next_waves" => Some(occupancy?.next.as_ref()?.waves),
@@ -170,7 +177,7 @@ mod tests {
     #[test]
     fn every_rule_can_fire_and_fills_in_its_texts() {
         type Case = (fn(&mut Measurement), &'static [(&'static str, f64)], &'static str);
-        let cases: [Case; 15] = [
+        let cases: [Case; 16] = [
             (
                 |_| {},
                 &[("memory_read_gbps", 100.0), ("memory_write_gbps", 100.0)],
@@ -186,7 +193,8 @@ mod tests {
             (|run| run.grid = Some((5, 1, 1)), &[], "only 5 of 20 units"),
             (|run| run.grid = Some((200, 1, 1)), &[], "fill the GPU 1.25 times. Try a grid that is a multiple of 160."),
             (|run| run.kernel.vgprs = Some(184), &[], "8 of 16 waves, limited by 184 VGPRs; 144 would give 10."),
-            (|_| {}, &[("lds_conflict_percent", 27.0)], "take 27% of cycles"),
+            (|_| {}, &[("lds_conflict_percent", 27.0)], "stall the kernel 27% of its time"),
+            (|_| {}, &[("lds_cycles_lost_percent", 50.0)], "take 50% of the LDS's cycles"),
             (|_| {}, &[("l2_hit_percent", 20.0), ("memory_read_gbps", 100.0)], "20% hit"),
             (|run| run.block = Some((8, 1, 1)), &[], "8 of 32 lanes"),
             (|_| {}, &[("dependency_wait_percent", 90.0)], "wait 90%"),
@@ -194,6 +202,20 @@ mod tests {
         for (change, figures, expected) in cases {
             let texts: Vec<_> = found(change, figures).found.into_iter().map(|finding| finding.text).collect();
             assert!(texts.first().is_some_and(|text| text.contains(expected)), "{expected}: {texts:?}");
+        }
+    }
+
+    #[test]
+    fn a_rule_is_silent_where_another_figure_speaks_against_it() {
+        type Case = (fn(&mut Measurement), &'static [(&'static str, f64)]);
+        let cases: [Case; 4] = [
+            (|run| run.grid = Some((200, 1, 1)), &[("achieved_occupancy_percent", 20.0)]),
+            (|_| {}, &[("lds_cycles_lost_percent", 50.0), ("lds_conflict_percent", 1.0)]),
+            (|_| {}, &[("lds_cycles_lost_percent", 50.0), ("lds_conflict_cycles", 1.0)]),
+            (|_| {}, &[("time_ns", 1e6), ("stated_bytes", 1e9)]),
+        ];
+        for (change, figures) in cases {
+            assert_eq!(found(change, figures).found, [], "{figures:?}");
         }
     }
 

@@ -236,6 +236,10 @@ impl Analysis {
             self.add_value(id::MEMORY_GBPS, both, *source, memory_peak);
         }
         self.add_value(id::MEMORY_GBPS, per_ns(stated_bytes), Source::Stated, memory_peak);
+        if per_ns(stated_bytes).zip(memory_peak).is_some_and(|(rate, peak)| rate > 1.05 * peak) {
+            let note = "The stated bytes are more than memory can move in that time, so many come from a cache.";
+            self.notes.push(note.to_owned());
+        }
         for id in [id::MEMORY_READ_GBPS, id::MEMORY_WRITE_GBPS] {
             if let Some(Figure::Known { peak, .. }) = self.figures.0.get_mut(id) {
                 *peak = memory_peak;

@@ -73,10 +73,7 @@ pub fn measure(profile: &Profile, selection: &Selection) -> Option<Measurement> 
         (None, None) if profile.source == Source::Traced => first_own_kernel(profile)?.to_owned(),
         (None, None) => kernel_totals([profile]).into_iter().next()?.name,
     };
-    let is_it: Vec<bool> = profile.kernels.iter().map(|kernel| kernel.name == name).collect();
-    let all = (0..profile.dispatches.len()).filter(|at| is_it[profile.dispatches.at(*at).shape.kernel as usize]);
-    let mut launches = Launches { profile, positions: all.collect() };
-
+    let mut launches = Launches::of_kernel(profile, &name);
     let is_process_open =
         selection.copy.is_none() && selection.process.is_none() && selection.launch.is_none() && numbered.is_none();
     let of_processes = if is_process_open { launches.keep_first_process() } else { None };
@@ -129,21 +126,41 @@ struct Launches<'a> {
 }
 
 impl<'a> Launches<'a> {
+    fn of_kernel(profile: &'a Profile, name: &str) -> Self {
+        let is_named: Vec<bool> = profile.kernels.iter().map(|kernel| kernel.name == name).collect();
+        let shapes: Vec<bool> = profile.dispatches.shapes().map(|shape| is_named[shape.kernel as usize]).collect();
+        Self { profile, positions: profile.dispatches.positions_of(&shapes) }
+    }
+
+    /// The position of the first launch of each shape. There may be a million launches, but there are few shapes.
+    fn firsts(&self) -> Vec<usize> {
+        let dispatches = &self.profile.dispatches;
+        let mut is_new = vec![true; dispatches.shapes().len()];
+        let mut firsts = Vec::new();
+        for &position in &self.positions {
+            if std::mem::take(&mut is_new[dispatches.shape_position(position)]) {
+                firsts.push(position);
+            }
+        }
+        firsts
+    }
     fn shape(&self, position: usize) -> &'a LaunchShape {
         self.profile.dispatches.at(position).shape
     }
 
+    /// Each once, in the order of its first launch.
     fn shapes(&self) -> impl Iterator<Item = &'a LaunchShape> {
-        self.positions.iter().map(|position| self.shape(*position))
+        self.firsts().into_iter().map(|position| self.shape(position))
     }
 
     fn durations(&self) -> impl Iterator<Item = Option<u64>> {
-        self.positions.iter().map(|position| self.profile.dispatches.at(*position).duration_ns)
+        self.positions.iter().map(|position| self.profile.dispatches.duration_ns(*position))
     }
 
     fn keep(&mut self, wanted: impl Fn(&LaunchShape) -> bool) {
         let dispatches = &self.profile.dispatches;
-        self.positions.retain(|position| wanted(dispatches.at(*position).shape));
+        let is_wanted: Vec<bool> = dispatches.shapes().map(wanted).collect();
+        self.positions.retain(|position| is_wanted[dispatches.shape_position(*position)]);
     }
 
     fn keep_grid_if_present(&mut self, grid: Option<Extent>) {
@@ -179,7 +196,7 @@ impl<'a> Launches<'a> {
     fn timed(&mut self, selection: &Selection, numbered: Option<usize>) -> Option<Measurement> {
         let mut copies = HashSet::new();
         let is_first = |position: &usize| copies.insert((self.shape(*position).process, self.shape(*position).copy));
-        let cold: HashSet<usize> = self.positions.iter().copied().filter(is_first).collect();
+        let cold: Vec<usize> = self.firsts().into_iter().filter(is_first).collect();
         let chosen = match selection.launch {
             Some(launch) => {
                 let later = self.positions.iter().skip(launch.saturating_sub(1) as usize);
@@ -191,21 +208,21 @@ impl<'a> Launches<'a> {
             Some(chosen) => self.keep(|shape| (shape.process, shape.copy) == (chosen.process, chosen.copy)),
             None => self.keep_copy(selection),
         }
-        let has_other_grids = self.shapes().any(|shape| Some(shape.grid) != self.shapes().next().map(|it| it.grid));
+        let has_other_grids = self.shapes().map(|shape| shape.grid).collect::<HashSet<_>>().len() > 1;
         let grid = match chosen {
             Some(position) => self.shape(position).grid,
             None => selection.grid.or_else(|| self.costliest_grid()),
         };
-        let of_every_grid = spread(self.durations().flatten().collect());
+        let of_every_grid = (!selection.is_grid_named).then(|| spread(self.durations().flatten().collect()));
         self.keep(|shape| shape.grid == grid || grid.is_some_and(|grid| shape.grid.is_some() && has_grid(shape, grid)));
-        let of_its_grid = spread(self.durations().flatten().collect());
+        let spread = of_every_grid.unwrap_or_else(|| spread(self.durations().flatten().collect()));
         self.positions.retain(|position| chosen.is_none_or(|chosen| *position >= chosen));
-        if self.positions.iter().filter(|position| !cold.contains(position)).count() >= 2 {
-            self.positions.retain(|position| !cold.contains(position));
+        let is_warm = |position: &usize| cold.binary_search(position).is_err();
+        if self.positions.iter().filter(|position| is_warm(position)).nth(1).is_some() {
+            self.positions.retain(is_warm);
         }
-
         let mut measurement = self.described("time")?;
-        measurement.spread = if selection.is_grid_named { of_its_grid } else { of_every_grid };
+        measurement.spread = spread;
         match median(&mut self.durations().flatten().map(|ns| ns as f64).collect::<Vec<_>>()).filter(|ns| *ns > 0.0) {
             Some(ns) => measurement.figures.set(id::TIME_NS, ns, Source::Timed),
             None => measurement.figures.set_unknown(id::TIME_NS, "the file gives its launches no duration"),
@@ -217,10 +234,16 @@ impl<'a> Launches<'a> {
     }
 
     fn costliest_grid(&self) -> Option<Extent> {
+        let dispatches = &self.profile.dispatches;
+        let mut of_shapes = vec![0_u64; dispatches.shapes().len()];
+        for &position in &self.positions {
+            let cost = &mut of_shapes[dispatches.shape_position(position)];
+            *cost = cost.saturating_add(dispatches.duration_ns(position).unwrap_or(1));
+        }
         let mut costs: IndexMap<Option<Extent>, u64> = IndexMap::new();
-        for (shape, ns) in self.shapes().zip(self.durations()) {
-            let cost = costs.entry(shape.grid).or_default();
-            *cost = cost.saturating_add(ns.unwrap_or(1));
+        for first in self.firsts() {
+            let cost = costs.entry(self.shape(first).grid).or_default();
+            *cost = cost.saturating_add(of_shapes[dispatches.shape_position(first)]);
         }
         costs.into_iter().rev().max_by_key(|(_, cost)| *cost)?.0
     }
@@ -262,9 +285,10 @@ impl<'a> Launches<'a> {
 
     /// What the launches have in common, and a note where `what` mixes unlike ones.
     fn described(&self, what: &str) -> Option<Measurement> {
-        let first = self.shapes().next()?;
-        let grids = self.shapes().map(|shape| shape.grid).collect::<HashSet<_>>().len();
-        let copies = self.shapes().map(|shape| (shape.process, shape.copy)).collect::<HashSet<_>>().len();
+        let shapes: Vec<&LaunchShape> = self.shapes().collect();
+        let first = *shapes.first()?;
+        let grids = shapes.iter().map(|shape| shape.grid).collect::<HashSet<_>>().len();
+        let copies = shapes.iter().map(|shape| (shape.process, shape.copy)).collect::<HashSet<_>>().len();
         let notes = [
             (grids > 1).then(|| format!("The {what} are means over launches on {grids} different grids.")),
             (copies > 1).then(|| {
@@ -276,7 +300,7 @@ impl<'a> Launches<'a> {
             kernel: self.profile.kernel_of(first).clone(),
             gpu: self.profile.gpu(first.copy.agent).cloned(),
             grid: first.grid.filter(|_| grids == 1),
-            block: first.block.filter(|_| self.shapes().all(|shape| shape.block == first.block)),
+            block: first.block.filter(|_| shapes.iter().all(|shape| shape.block == first.block)),
             launch_lds_bytes: first.lds_bytes,
             launches: self.positions.len() as u64,
             notes: notes.into_iter().flatten().collect(),

@@ -17,21 +17,22 @@ pub fn median(values: &mut [f64]) -> Option<f64> {
 }
 
 pub fn spread(mut durations: Vec<u64>) -> Option<Spread> {
-    durations.sort_unstable();
     let last = durations.len().checked_sub(1)?;
-    let quantile = |share: f64| {
+    let (launches, total_ns) = (durations.len(), durations.iter().fold(0, |total: u64, ns| total.saturating_add(*ns)));
+let mut quantile = |share: f64| {
         let place = share * last as f64;
-        let [below, above] = [place.floor(), place.ceil()].map(|at| durations[at as usize] as f64);
-        below + (above - below) * place.fract()
+        let (_, below, later) = durations.select_nth_unstable(place as usize);
+        let above = later.iter().min().unwrap_or(below);
+        *below as f64 + (above - *below) as f64 * place.fract()
     };
     Some(Spread {
-        launches: durations.len(),
+        launches,
         min_ns: quantile(0.0),
         lower_quartile_ns: quantile(0.25),
         median_ns: quantile(0.5),
         upper_quartile_ns: quantile(0.75),
         max_ns: quantile(1.0),
-        total_ns: durations.iter().fold(0, |total: u64, ns| total.saturating_add(*ns)),
+        total_ns,
     })
 }
 

@@ -124,8 +124,8 @@ fn limits(variant: &VariantReport) -> String {
         )
     });
     let occupancy = variant.occupancy.as_ref().map(|occupancy| format!("Occupancy: {occupancy}."));
-    let rest = paragraphs("weak", occupancy.into_iter().chain(variant.unmeasured_text()));
-    section(&format!("What limits {}", variant.name), &(String::from_iter(findings) + &rest))
+    let rest = paragraphs("weak", variant.without_findings_text().map(str::to_owned).into_iter().chain(occupancy).chain(variant.unmeasured_text()));
+    section(&report.limits_title(variant), &(String::from_iter(findings) + &rest))
 }
 
 fn figures(report: &Report) -> String {

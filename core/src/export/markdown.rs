@@ -92,7 +92,7 @@ fn why(why: &Why) -> String {
 fn limits(report: &Report) -> String {
     let Some(focus) = report.focus().filter(|focus| !focus.findings.is_empty()) else { return String::new() };
     let findings: String = focus.findings.iter().map(|finding| format!("- {}\n", prose(&finding.text))).collect();
-    format!("**What limits {}**\n\n{findings}", literal(&focus.name))
+    format!("**{}**\n\n{findings}", prose(&report.limits_title(focus)))
 }
 
 /// What a reader needs to repeat the session, by label.

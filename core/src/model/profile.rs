@@ -124,6 +124,21 @@ impl Dispatches {
         self.shape[position] as usize
     }
 
+    /// The positions of the launches whose shapes are wanted. `is_wanted` follows [`Self::shapes`].
+    pub fn positions_of(&self, is_wanted: &[bool]) -> Vec<usize> {
+        let mut positions = Vec::new();
+        for (position, &shape) in self.shape.iter().enumerate() {
+            if is_wanted[shape as usize] {
+                positions.push(position);
+            }
+        }
+        positions
+    }
+
+    pub fn duration_ns(&self, position: usize) -> Option<u64> {
+        Some(self.duration_ns[position]).filter(|ns| *ns != UNKNOWN_NS)
+    }
+
     /// Changes the shapes that launches have, in order of first launch, and drops the others.
     pub(crate) fn map_shapes(&mut self, mut change: impl FnMut(LaunchShape) -> LaunchShape) {
         let old = std::mem::take(&mut self.shapes);

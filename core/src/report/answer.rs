@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::VariantReport;
 use super::ranking::Ranked;
 use crate::analysis::verdicts::{Outcome, Verdict};
-use crate::model::kernel_name::short_name;
+use crate::model::kernel_name::{bare_name, short_name};
 use crate::model::numbers::{duration, percent};
 use crate::model::words::{counted, listed};
 
@@ -23,12 +23,18 @@ impl Answer {
         let mut answer = match (in_order(0), in_order(1), ranked.baseline) {
             (Some(best), Some(next), Some(baseline)) if ranked.count > 1 => {
                 let ties: Vec<&str> = ranked.fastest.iter().skip(1).map(|at| variants[*at].name.as_str()).collect();
-                Self::of_several(best, next, &variants[baseline], &ties)
+                let mut answer = Self::of_several(best, next, &variants[baseline], &ties);
+                let other = if best.is_baseline { next } else { &variants[baseline] };
+                let [own, theirs] = [best, other].map(|it| bare_name(it.kernel.as_deref().unwrap_or_default()));
+                if own != theirs {
+                    answer.detail += &format!(" They are different kernels: {own:.40} and {theirs:.40}.");
+                }
+                answer
             }
-            _ => Self::of_one(
-                ranked.order.iter().map(|at| &variants[*at]).find(|it| it.kernel.is_some()),
-                variants.len(),
-            ),
+            _ => {
+                let mut measured = ranked.order.iter().map(|at| &variants[*at]).filter(|it| it.kernel.is_some());
+                Self::of_one(measured.next(), 1 + measured.count(), variants.len())
+            }
         };
         if in_order(0).is_some_and(|best| best.outdated) {
             answer.headline += " (outdated)";
@@ -40,7 +46,7 @@ impl Answer {
         Self { headline, detail: sentences.into_iter().flatten().collect::<Vec<_>>().join(" ") }
     }
 
-    fn of_one(variant: Option<&VariantReport>, variants: usize) -> Self {
+    fn of_one(variant: Option<&VariantReport>, measured: usize, variants: usize) -> Self {
         let Some((variant, kernel)) = variant.and_then(|it| Some((it, short_name(it.kernel.as_ref()?, 50)))) else {
             return Self::new("Nothing has been measured".to_owned(), []);
         };
@@ -49,11 +55,7 @@ impl Answer {
             _ if variant.left_out.is_some() => Self::new("No variant can be ranked".to_owned(), []),
             Some(ns) => {
                 let place = if variants > 1 { format!(" in {}", variant.name) } else { String::new() };
-                let basis = match (variant.runs, variant.analysis.launches) {
-                    (1, 1) => "From one launch.".to_owned(),
-                    (1, launches) => format!("The median of {launches} launches in one run."),
-                    (runs, _) => format!("The median of {runs} runs."),
-                };
+                let basis = variant.time_basis();
                 let alone = (variants > 1).then(|| "No other variant can be set against it.".to_owned());
                 Self::new(format!("{kernel} takes {}{place}", duration(ns)), [Some(basis), alone, limit])
             }
@@ -64,7 +66,10 @@ impl Answer {
                         .counted_launches
                         .map(|_| "Counter runs give none, since they slow each launch.".to_owned()),
                 };
-                Self::new(format!("{kernel} has figures, but no time"), [reason, limit])
+                match measured {
+                    1 => Self::new(format!("{kernel} has figures, but no time"), [reason, limit]),
+                    _ => Self::new(format!("{measured} variants have figures, but no time"), [reason]),
+                }
             }
         }
     }

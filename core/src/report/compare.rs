@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::measure::figures_of;
@@ -10,8 +11,9 @@ use crate::analysis::definitions::{definition, importance};
 use crate::model::attempt::Attempt;
 use crate::model::capture::Capture;
 use crate::model::conditions::ASPECTS;
-use crate::model::figures::{Figures, Source};
+use crate::model::figures::{Figures, Source, id};
 use crate::model::manifest::Manifest;
+use crate::model::numbers::duration;
 use crate::model::trace::Kernel;
 use crate::model::words::{bytes, counted, extent, local_time};
 
@@ -19,6 +21,8 @@ use crate::model::words::{bytes, counted, extent, local_time};
 pub struct Comparison {
     pub left: String,
     pub right: String,
+    /// What differs alike in several pairs, said once. Those pairs still list it, but do not count it.
+    pub shared: Vec<Row<String>>,
     /// Those with differences first.
     pub pairs: Vec<Pair>,
     /// The captures of one session that the other has no match for.
@@ -37,6 +41,8 @@ pub struct Pair {
     pub resources: Vec<Row<u32>>,
     /// Most important first. Those unknown on both sides are left out.
     pub figures: Vec<FigureRow>,
+/// The labels of its facts that are among the comparison's shared differences.
+pub shared: Vec<&'static str>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -102,6 +108,9 @@ const CONTENTS: [Fact; 4] = [
     ("Grid", |it| it.traced.grid.or(it.conditions.window.grid).map(extent)),
     ("Block", |it| it.traced.block.or(it.conditions.window.block).map(extent)),
 ];
+
+const BUILD_HASHES: [&str; 3] = ["Program SHA-256", "Sources SHA-256", "Code object SHA-256"];
+const REBUILT: &str = "The program or its sources changed";
 
 /// What differs between any two runs or machines.
 const CIRCUMSTANCES: [Fact; 7] = [
@@ -176,7 +185,7 @@ impl Pair {
             .filter_map(|(label, amount)| row(label, kernels.map(|kernel| amount(kernel?)), Likeness::Different));
         let [left, right] = sides.map(|(_, capture)| capture.title());
         let figures = figure_rows(&figures_of(sides[0].1), &figures_of(sides[1].1));
-        Self { left, right, facts, resources: resources.collect(), figures }
+        Self { left, right, facts, resources: resources.collect(), figures, shared: Vec::new() }
     }
 
     fn count(&self, wanted: Likeness) -> usize {
@@ -185,8 +194,14 @@ impl Pair {
     }
 
     pub fn differences(&self) -> usize {
-        self.count(Likeness::Different)
-    }
+        self.count(Likeness::Different) - self.shared.len() }
+
+/// `2 ms → 1.58 ms, 21% less`, if both have a time.
+pub fn time_text(&self) -> Option<String> {
+    let time = self.figures.iter().find(|row| row.id == id::TIME_NS)?;
+    let change = time.change.as_deref().unwrap_or("much the same");
+    Some(format!("{} → {}, {change}", duration(time.left?), duration(time.right?)))
+}
 
     pub fn title(&self) -> String {
         if self.left == self.right { self.left.clone() } else { format!("{} and {}", self.left, self.right) }
@@ -195,7 +210,8 @@ impl Pair {
     /// `3 differences`. What is unknown on one side is never passed off as the same.
     pub fn verdict(&self) -> String {
         match (self.differences(), self.count(Likeness::Unknown)) {
-            (0, 0) => "no differences".to_owned(),
+            (0, 0) if !self.shared.is_empty() => "no other differences".to_owned(),
+(0, 0) => "no differences".to_owned(),
             (0, unknown) => format!("no known differences, {unknown} unknown"),
             (differences, _) => counted(differences, "difference"),
         }
@@ -206,7 +222,7 @@ impl Comparison {
     fn between(sessions: [&Manifest; 2], pairs: Vec<Pair>) -> Self {
         let [left, right] = sessions
             .map(|manifest| format!("{}, {} {}", manifest.name, manifest.origin.id(), local_time(manifest.created)));
-        Self { left, right, pairs, only_left: Vec::new(), only_right: Vec::new() }
+        Self { left, right, shared: Vec::new(), pairs, only_left: Vec::new(), only_right: Vec::new() }
     }
 
     pub fn of_captures(left: (&Manifest, &Capture), right: (&Manifest, &Capture)) -> Self {
@@ -229,8 +245,36 @@ impl Comparison {
         }
         comparison.only_right =
             right.captures.iter().filter(|capture| unmatched.contains_key(&capture.id())).map(Capture::title).collect();
-        comparison.pairs.sort_by_key(|pair| pair.differences() == 0);
-        comparison
+        comparison.find_shared();
+comparison.pairs.sort_by_key(|pair| pair.differences() == 0); comparison }
+
+    /// One rebuild changes several hashes in every capture, and is still one difference.
+    fn find_shared(&mut self) {
+        let key = |row: &Row<String>| match BUILD_HASHES.contains(&row.label) {
+            true => (REBUILT, None, None),
+            false => (row.label, row.left.clone(), row.right.clone()),
+        };
+        let differs = |row: &&Row<String>| row.likeness == Likeness::Different;
+        let mut counts: IndexMap<_, usize> = IndexMap::new();
+        for row in self.pairs.iter().flat_map(|pair| &pair.facts).filter(differs) {
+            *counts.entry(key(row)).or_default() += 1;
+        }
+        counts.retain(|_, count| *count > 1);
+        for pair in &mut self.pairs {
+            let shared = pair.facts.iter().filter(differs).filter(|row| counts.contains_key(&key(row)));
+            pair.shared = shared.map(|row| row.label).collect();
+        }
+        let row = |(label, left, right)| Row { label, left, right, likeness: Likeness::Different };
+        self.shared = counts.into_keys().map(row).collect();
+    }
+
+    /// A sentence for each shared difference.
+    pub fn shared_texts(&self) -> Vec<String> {
+        let text = |row: &Row<String>| match row.left.as_ref().zip(row.right.as_ref()) {
+            Some((left, right)) => format!("{}: {left} → {right}", row.label),
+            None => row.label.to_owned(),
+        };
+        self.shared.iter().map(text).collect()
     }
 }
 
@@ -251,6 +295,22 @@ mod tests {
         let capture = |name: &&str| Capture { attempts: vec![attempt.clone()], ..Capture::new(*name, Mode::Timing) };
         manifest.captures = variants.iter().map(capture).collect();
         manifest
+    }
+
+    #[test]
+    fn one_rebuilt_program_is_one_difference() {
+        let built = |hash: &str| {
+            let mut manifest = session(&["a", "b", "c"]);
+            for capture in &mut manifest.captures {
+                let attempt = &mut capture.attempts[0];
+                attempt.conditions.work.program_sha256 = Some(hash.to_owned());
+                attempt.traced.kernel.as_mut().unwrap().code_object_sha256 = Some(format!("{hash}{}", capture.variant));
+            }
+            manifest
+        };
+        let comparison = Comparison::of_sessions(&built("1"), &built("2"));
+        assert_eq!(comparison.shared_texts(), [REBUILT]);
+        assert_eq!(Vec::from_iter(comparison.pairs.iter().map(Pair::verdict)), ["no other differences"; 3]);
     }
 
     #[test]

@@ -181,9 +181,13 @@ impl Report {
 
     /// The one to set a variant against: the baseline or, for the baseline itself, the best of the others.
     pub fn rival_of(&self, variant: &VariantReport) -> Option<&VariantReport> {
-        let others =
-            || self.ranked().filter(|it| it.name != variant.name && it.kernel.is_some() && it.left_out.is_none());
-        others().find(|other| other.is_baseline).or_else(|| others().next())
+        why::rival(self.ranked(), variant)
+    }
+
+    /// `What limits tile-64`. A lone variant goes by its kernel, since its name may be no more than a file's.
+    pub fn limits_title(&self, variant: &VariantReport) -> String {
+        let kernel = variant.kernel.as_deref().filter(|_| self.variants.len() == 1).map(bare_name);
+        format!("What limits {:.60}", kernel.as_ref().unwrap_or(&variant.name))
     }
 
     /// The places of the variants that stand side by side: the best few, with the baseline among them.

@@ -25,23 +25,43 @@ const MOST_INSTRUCTIONS: usize = 10;
 #[derive(Debug, Clone, Default)]
 pub struct Profiles {
     /// By the artifact's path in the session, which a newer attempt never shares.
-    by_path: HashMap<String, Result<Arc<Profile>, String>>,
+    by_path: HashMap<String, Result<Arc<Read>, String>>,
+    /// Every kernel, with the profiles that it was made from.
+    kernels: Option<(Vec<Arc<Read>>, Arc<Vec<KernelTotal>>)>,
+}
+
+/// A profile, with its sums over all launches, which are the same whichever kernel is reported on.
+#[derive(Debug)]
+struct Read {
+    profile: Profile,
+    counter_totals: Vec<(String, f64)>,
+    total_ns: Option<u64>,
+}
+
+impl Read {
+    fn of(profile: Profile) -> Arc<Self> {
+        let positions = || 0..profile.dispatches.len();
+        let total = |name: &str| (name.to_owned(), positions().filter_map(profile.counters.column(name)).sum());
+        let counter_totals = profile.counters.names().map(total).collect();
+        let total_ns = positions().try_fold(0, |sum: u64, at| sum.checked_add(profile.dispatches.duration_ns(at)?));
+        Arc::new(Self { profile, counter_totals, total_ns })
+    }
 }
 
 impl Profiles {
     /// Adds a profile that the caller has read already.
     pub fn insert(&mut self, artifact_path: &str, profile: Profile) {
-        self.by_path.insert(artifact_path.to_owned(), Ok(Arc::new(profile)));
+        self.by_path.insert(artifact_path.to_owned(), Ok(Read::of(profile)));
     }
 
-    fn get(&mut self, manifest: &Manifest, attempt: &Attempt) -> Result<Arc<Profile>, String> {
+    fn get(&mut self, manifest: &Manifest, attempt: &Attempt) -> Result<Arc<Read>, String> {
         let artifact = attempt.artifact().filter(|it| it.is_intact()).ok_or("its files are gone or have changed")?;
         let entry = self.by_path.entry(artifact.path.clone());
-        entry.or_insert_with(|| read(Path::new(&manifest.session), attempt).map(Arc::new)).clone()
+        entry.or_insert_with(|| read(Path::new(&manifest.session), attempt).map(Read::of)).clone()
     }
 
     /// One run of each capture, and every counter pass. A trace of one dispatch has nothing to add to its measurement.
-    fn overview(&mut self, manifest: &Manifest, captures: &Captures) -> Vec<(Mode, Arc<Profile>)> {
+    fn overview(&mut self, manifest: &Manifest, captures: &Captures) -> Vec<(Mode, Arc<Read>)> {
         let mut profiles = Vec::new();
         for result in &captures.results {
             let mut passes = HashSet::new();
@@ -57,6 +77,12 @@ impl Profiles {
         profiles
     }
 
+    fn kernels(&mut self, overviews: &[Vec<(Mode, Arc<Read>)>]) -> Vec<KernelTotal> {
+        let all: Vec<Arc<Read>> = overviews.iter().flatten().map(|(_, read)| Arc::clone(read)).collect();
+        self.kernels.take_if(|(known, _)| !known.iter().map(Arc::as_ptr).eq(all.iter().map(Arc::as_ptr)));
+        self.kernels.get_or_insert_with(|| (all, Arc::new(all_kernels(overviews)))).1.to_vec()
+    }
+
     /// Each variant's report on the kernel of this name, or else its own; and every kernel.
     pub(super) fn variants(
         &mut self,
@@ -65,7 +91,7 @@ impl Profiles {
         kernel: Option<&str>,
     ) -> Result<(Vec<VariantReport>, Vec<KernelTotal>), ReportError> {
         let overviews: Vec<_> = groups.iter().map(|captures| self.overview(manifest, captures)).collect();
-        let kernels = all_kernels(&overviews);
+        let kernels = self.kernels(&overviews);
         let chosen = kernel.map(|name| kernels_named(name, groups, &overviews, &kernels)).transpose()?;
         let mut variants = Vec::new();
         for (captures, overview) in groups.iter().zip(&overviews) {
@@ -73,10 +99,10 @@ impl Profiles {
             let mut variant = VariantReport::of(captures, |attempt| {
                 let Some(chosen) = &chosen else { return stored(attempt) };
                 stored(attempt).filter(|it| chosen.contains(&it.kernel.name)).or_else(|| {
-                    let profile = self.get(manifest, attempt).map_err(|reason| unread.insert(reason)).ok()?;
+                    let profile = &self.get(manifest, attempt).map_err(|reason| unread.insert(reason)).ok()?.profile;
                     let own = profile.kernels.iter().map(|kernel| &kernel.name).find(|name| chosen.contains(*name));
                     let selection = Selection::of_kernel(own.or(chosen.first())?);
-                    measure_profile(Path::new(&manifest.session), attempt, &profile, &selection).map(Cow::Owned)
+                    measure_profile(Path::new(&manifest.session), attempt, profile, &selection).map(Cow::Owned)
                 })
             });
             variant.analysis.notes.extend(unread.iter().map(|reason| format!("A run is left out: {reason}.")));
@@ -88,10 +114,10 @@ impl Profiles {
 }
 
 /// Timings give the totals. Other runs add only the kernels that no timing has.
-fn all_kernels(overviews: &[Vec<(Mode, Arc<Profile>)>]) -> Vec<KernelTotal> {
+fn all_kernels(overviews: &[Vec<(Mode, Arc<Read>)>]) -> Vec<KernelTotal> {
     let chief = overviews.iter().filter_map(|overview| overview.iter().min_by_key(|(mode, _)| *mode != Mode::Timing));
     let (timings, others): (Vec<_>, Vec<_>) = chief.partition(|(mode, _)| *mode == Mode::Timing);
-    let totals = |profiles: Vec<&(Mode, Arc<Profile>)>| kernel_totals(profiles.into_iter().map(|(_, it)| it.as_ref()));
+    let totals = |profiles: Vec<&(Mode, Arc<Read>)>| kernel_totals(profiles.into_iter().map(|(_, it)| &it.profile));
     let (mut kernels, mut others) = (totals(timings), totals(others));
     let known: HashSet<&str> = kernels.iter().map(|kernel| kernel.name.as_str()).collect();
     others.retain(|kernel| !known.contains(kernel.name.as_str()));
@@ -103,13 +129,13 @@ fn all_kernels(overviews: &[Vec<(Mode, Arc<Profile>)>]) -> Vec<KernelTotal> {
 fn kernels_named(
     name: &str,
     groups: &[Captures],
-    overviews: &[Vec<(Mode, Arc<Profile>)>],
+    overviews: &[Vec<(Mode, Arc<Read>)>],
     kernels: &[KernelTotal],
 ) -> Result<IndexSet<String>, ReportError> {
     let of_variants = groups.iter().zip(overviews).map(|(captures, overview)| {
         let attempts = captures.results.iter().flat_map(|result| &result.verified);
         let measured = attempts.filter_map(|attempt| Some(&attempt.measurement()?.kernel));
-        let all = overview.iter().flat_map(|(_, profile)| &profile.kernels).chain(measured);
+        let all = overview.iter().flat_map(|(_, read)| &read.profile.kernels).chain(measured);
         all.map(|kernel| kernel.name.as_str()).collect::<IndexSet<&str>>()
     });
     let of_variants: Vec<IndexSet<&str>> = of_variants.collect();
@@ -139,16 +165,15 @@ fn kernels_named(
     }
 }
 
-fn add_totals(variant: &mut VariantReport, overview: &[(Mode, Arc<Profile>)]) {
-    for (mode, profile) in overview {
-        let positions = || 0..profile.dispatches.len();
-        for name in profile.counters.names() {
-            let total = || positions().filter_map(profile.counters.column(name)).sum();
-            variant.counter_totals.entry(name.to_owned()).or_insert_with(total);
+fn add_totals(variant: &mut VariantReport, overview: &[(Mode, Arc<Read>)]) {
+    for (mode, read) in overview {
+        let profile = &read.profile;
+        for (name, total) in &read.counter_totals {
+            variant.counter_totals.entry(name.clone()).or_insert(*total);
         }
         if *mode == Mode::Timing && profile.source != Source::Fenced {
             variant.traced_launches = Some(profile.dispatches.len());
-            variant.traced_ns = profile.dispatches.iter().try_fold(0, |sum: u64, it| sum.checked_add(it.duration_ns?));
+            variant.traced_ns = read.total_ns;
         }
         if variant.instructions.is_empty() {
             variant.instructions.extend(profile.instructions.iter().take(MOST_INSTRUCTIONS).cloned());

@@ -36,6 +36,9 @@ pub struct MetricRow {
     pub unit: &'static str,
     /// One for each variant.
     pub readings: Vec<Reading>,
+    /// What a reader must know of its values. It is among the report's notes too.
+    #[serde(skip)]
+    pub caveat: Option<&'static str>,
 }
 
 /// A counter as collected. Each list has an entry for each variant.
@@ -51,6 +54,8 @@ impl SpeedOfLight {
     pub(super) fn of(variants: &[VariantReport]) -> Option<Self> {
         let all = || variants.iter().map(|variant| variant.analysis.counters.as_ref());
         let family = all().flatten().next()?.family;
+        let counted = variants.iter().find(|variant| variant.analysis.counters.is_some())?;
+        let architecture = counted.analysis.gpu.as_ref().map_or("", |gpu| &gpu.architecture);
         let mut metrics = 0..;
         let mut blocks = Vec::new();
         for block in &family.model().blocks {
@@ -59,7 +64,8 @@ impl SpeedOfLight {
                 let absent = Reading::NotCollected { missing: Vec::new() };
                 let readings: Vec<Reading> =
                     of_family.map(|it| it.map_or(&absent, |it| &it.metrics[place].1).clone()).collect();
-                let row = MetricRow { id: &metric.id, name: &metric.name, unit: &metric.unit, readings };
+                let caveat = metric.caveat(architecture);
+                let row = MetricRow { id: &metric.id, name: &metric.name, unit: &metric.unit, readings, caveat };
                 (row.is_collected() || metric.presets.contains(&Preset::SpeedOfLight)).then_some(row)
             });
             blocks.push(BlockReadings { name: &block.name, metrics: rows.collect() });

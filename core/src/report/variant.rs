@@ -17,10 +17,10 @@ use crate::model::capture::{CaptureResult, Status};
 use crate::model::cause::{Cause, Failure};
 use crate::model::figures::{Figure, Figures, Measurement, Source, Spread, id};
 use crate::model::manifest::Manifest;
-use crate::model::numbers::{duration, percent};
+use crate::model::numbers::{duration, figure, percent};
 use crate::model::plan::Mode;
 use crate::model::profile::{Gpu, Instruction};
-use crate::model::words::{counted, listed};
+use crate::model::words::listed;
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct VariantReport {
@@ -153,7 +153,10 @@ impl<'a> Captures<'a> {
 
     fn left_out(&self) -> Option<String> {
         match self.failed_check() {
-            Some(failure) => Some(format!("its check failed ({})", failure.detail.trim_end_matches('.'))),
+            Some(failure) => {
+                let detail = failure.detail.trim_end_matches('.').replacen("Its check", "it", 1);
+                Some(format!("its check failed ({detail})"))
+            }
             None => self.results.iter().all(|it| it.capture.retired).then(|| "it is no longer in the plan".to_owned()),
         }
     }
@@ -218,7 +221,8 @@ impl VariantReport {
             runs: rounds.len(),
             outdated: captures.results.iter().any(|result| result.capture.is_outdated()),
             retired: captures.results.iter().all(|result| result.capture.retired),
-            marks: captures.marks(),
+            // A variant that never got past its check has nothing else to be said against it.
+            marks: if all.is_empty() && captures.failed_check().is_some() { Vec::new() } else { captures.marks() },
             left_out: captures.left_out(),
             has_failed_check: captures.failed_check().is_some(),
             unknown: unknown.collect(),
@@ -254,23 +258,41 @@ impl VariantReport {
         self.figures.value(id::TIME_NS)
     }
 
-    /// What its time is made of, as sentences.
+    /// What its time is made of, as a sentence.
     pub fn time_basis(&self) -> String {
         let times = || self.run_times_ns.iter().copied();
-        let basis = match (times().reduce(f64::min).zip(times().reduce(f64::max)), self.analysis.launches) {
+        match (times().reduce(f64::min).zip(times().reduce(f64::max)), self.analysis.launches) {
             (Some((least, most)), _) if self.runs > 1 => {
                 format!("The median of {} runs, from {} to {}.", self.runs, duration(least), duration(most))
             }
             (_, 1) => "From one launch.".to_owned(),
-            (_, launches) => format!("The median of {launches} launches in one run."),
-        };
-        let spread = self.timing.filter(|spread| spread.launches > 1).map(|it| {
-            let [least, lower, upper, most] =
-                [it.min_ns, it.lower_quartile_ns, it.upper_quartile_ns, it.max_ns].map(duration);
-            let launches = counted(it.launches, "launch");
-            format!(" All {launches} of the latest run took {least} to {most}, and the middle half {lower} to {upper}.")
-        });
-        basis + &spread.unwrap_or_default()
+            (_, launches) => format!("The median of {} launches in one run.", figure(launches as f64)),
+        }
+    }
+
+    /// The same, and how its launches spread.
+    pub fn time_in_detail(&self) -> String {
+        let Some(it) = self.timing.filter(|spread| spread.launches > 1) else { return self.time_basis() };
+        let [least, lower, upper, most] =
+            [it.min_ns, it.lower_quartile_ns, it.upper_quartile_ns, it.max_ns].map(duration);
+        let (basis, launches) = (self.time_basis(), figure(it.launches as f64));
+        format!(
+            "{basis} All {launches} launches of the latest run took {least} to {most}, and the middle half {lower} to {upper}."
+        )
+    }
+
+    /// Its kernel's part of the time of all kernels in its latest timing, from 0 to 1. That needs the files.
+    pub fn share_of_gpu_time(&self) -> Option<f64> {
+        Some(self.timing?.total_ns as f64 / self.traced_ns.filter(|ns| *ns > 0)? as f64)
+    }
+
+    /// What stands in place of findings, if there are none.
+    pub fn without_findings_text(&self) -> Option<&'static str> {
+        const MOST_UNMEASURED: usize = 5;
+        self.findings.is_empty().then_some(match self.unmeasured.len() {
+            ..=MOST_UNMEASURED => "Nothing stands out in what was measured.",
+            _ => "Too little was measured to name a limit.",
+        })
     }
 
     /// A sentence for each reason why figures are unknown.

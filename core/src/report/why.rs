@@ -26,6 +26,18 @@ pub struct Why {
     pub all: Vec<Change>,
 }
 
+/// The baseline or else the best of the others, among those that ran on the same GPU.
+pub(super) fn rival<'a>(
+    ranked: impl Iterator<Item = &'a VariantReport>,
+    of: &VariantReport,
+) -> Option<&'a VariantReport> {
+    let is_fit = |it: &&VariantReport| {
+        let is_elsewhere = it.gpu.as_ref().zip(of.gpu.as_ref()).is_some_and(|(theirs, own)| theirs != own);
+        it.name != of.name && it.kernel.is_some() && it.left_out.is_none() && !is_elsewhere
+    };
+    ranked.filter(is_fit).min_by_key(|it| !it.is_baseline)
+}
+
 impl Why {
     /// The variants may be of two sessions.
     pub fn between(from: &VariantReport, to: &VariantReport) -> Self {
@@ -55,8 +67,8 @@ impl Why {
     pub(super) fn of_ranking(variants: &[VariantReport], ranked: &Ranked) -> Option<Self> {
         let measured =
             || ranked.order.iter().map(|at| &variants[*at]).filter(|it| it.kernel.is_some() && it.left_out.is_none());
-        let (first, second) = (measured().next()?, measured().nth(1)?);
-        let why = Self::between(measured().skip(1).find(|it| it.is_baseline).unwrap_or(second), first);
+        let first = measured().next()?;
+        let why = Self::between(rival(measured(), first)?, first);
         (!why.moved.is_empty() || !why.unchanged.is_empty()).then_some(why)
     }
 

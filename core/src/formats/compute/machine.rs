@@ -19,7 +19,7 @@ const PROPERTIES: [(&str, &[&str]); 9] = [
     ("max_engine_clk_fcompute", &["max_sclk", "sclk"]),
     ("mem_clk_max", &["max_mclk"]),
     ("mem_channels", &["num_memory_channels", "num_hbm_channels"]),
-    ("l2_channels", &["total_l2_chan"]),
+    ("total_l2_channels", &["total_l2_chan"]),
     ("num_xcc", &["num_xcd"]),
 ];
 
@@ -46,7 +46,8 @@ pub(super) fn gpu_in(table: Table) -> Result<Gpu, Fault> {
         let values = known.map(|&(name, column)| Ok((name, row.number(column)?)));
         let mut values = values.collect::<Result<Vec<_>, Fault>>()?;
         let value = |wanted| values.iter().find(|(name, _)| *name == wanted).map_or(0.0, |(_, value)| *value);
-        values.push(("simd_count", value("cu_count") * value("simd_per_cu")));
+        let l2_channels = value("total_l2_channels") / value("num_xcc").max(1.0);
+        values.extend([("simd_count", value("cu_count") * value("simd_per_cu")), ("l2_channels", l2_channels)]);
         if gpu.is_none() && !text(architecture).is_empty() {
             gpu = Some(agents::gpu(0, &text(architecture), &text(model), values));
         }
