@@ -15,9 +15,9 @@ use rgp_capture_core::report::measure::complete;
 use rgp_capture_core::runner::Workbench;
 use rgp_capture_core::store::history;
 
-use super::setup::settings;
 use super::exit::Verdict;
 use super::print::{Output, table};
+use super::setup::settings;
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  rgp-capture compare MONDAY FRIDAY\n  rgp-capture compare SESSION --left \
@@ -77,7 +77,7 @@ fn text(comparison: &Comparison, all: bool) -> String {
         }
     }
     text.extend(comparison.shared_texts().iter().map(|difference| format!("! {difference}\n")));
-if comparison.pairs.is_empty() {
+    if comparison.pairs.is_empty() {
         text += "\nNo variant and mode is in both. Name two captures with --left and --right.\n";
     }
     let is_alone = comparison.pairs.len() == 1;
@@ -91,7 +91,7 @@ fn pair_text(pair: &Pair, all: bool, is_alone: bool) -> String {
     let is_figure_shown = |row: &&FigureRow| is_shown(row.likeness) || row.id == id::TIME_NS;
     let figures = pair.figures.iter().filter(is_figure_shown).map(figure_cells);
     let facts = pair.facts.iter().filter(|row| is_shown(row.likeness) && (all || !pair.shared.contains(&row.label)));
-let facts = facts.map(fact_cells);
+    let facts = facts.map(fact_cells);
     let headings = |what| ["", what, "A", "B", "B against A"];
     let tables = [table(headings("Figure"), figures), table(headings("Condition"), facts)];
     let tables: Vec<String> = tables.into_iter().filter(|table| !table.trim().is_empty()).collect();

@@ -59,19 +59,22 @@ pub struct Destination {
 }
 
 #[derive(Args)]
-#[command(after_help = "Examples:\n  rgp-capture rga SESSION tile-64:instruction --to isa\n  rgp-capture rga SESSION tile-64 \
-                        --against tile-32")]
+#[command(
+    after_help = "Examples:\n  rgp-capture rga SESSION tile-64:instruction --to isa\n  rgp-capture rga SESSION tile-64 \
+                        --against tile-32"
+)]
 pub struct Rga {
     #[command(flatten)]
     destination: Destination,
     /// Every code object that was loaded, not only the dispatched kernel's
-    #[arg(long)] all: bool,
-/// Print the captured kernel's own ISA, and save no files
-#[arg(long, conflicts_with_all = ["all", "to"])]
-isa: bool,
-/// Print how its ISA differs from that of another capture of the session
-#[arg(long, value_name = "VARIANT[:MODE]", conflicts_with_all = ["all", "to"])]
-against: Option<String>,
+    #[arg(long)]
+    all: bool,
+    /// Print the captured kernel's own ISA, and save no files
+    #[arg(long, conflicts_with_all = ["all", "to"])]
+    isa: bool,
+    /// Print how its ISA differs from that of another capture of the session
+    #[arg(long, value_name = "VARIANT[:MODE]", conflicts_with_all = ["all", "to"])]
+    against: Option<String>,
 }
 
 #[derive(Subcommand)]

@@ -125,7 +125,7 @@ fn dispatch(arguments: Arguments, output: Output) -> anyhow::Result<Verdict> {
         Command::History(options) => history::list(workbench, options, output),
         Command::Note(options) => history::note(&options, output),
         Command::Delete(options) => history::delete(workbench, &options, output),
-        Command::Compare(options) => compare::compare(workbench,&options, output),
+        Command::Compare(options) => compare::compare(workbench, &options, output),
         Command::Export(options) => export::export(&options, output),
         Command::Import(options) => import::import(workbench, options, output),
         Command::Replay(options) => replay::replay(workbench, options, output),

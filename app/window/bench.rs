@@ -94,15 +94,28 @@ impl Scene {
         if view == View::Sessions {
             window.request(Action::ShowTab(Tab::History));
         }
-        let mut scene = Self { ctx, window };
+        Self { ctx, window }.loaded()
+    }
+
+    /// The Results tab of the session in this folder, with a home in `home`.
+    pub fn of_results(session: &Path, home: &Path) -> io::Result<Self> {
+        let suite = Some(home.join("no-suite"));
+        let home = Home { folder: home.to_owned(), locks: home.to_owned() };
+        let ctx = Context::default();
+        let mut window = Window::new(&ctx, Workbench { home, keeper: std::env::current_exe()?, suite }, Start::Nothing);
+        window.request(Action::ShowResults(session.to_owned()));
+        Self { ctx, window }.loaded()
+    }
+
+    fn loaded(mut self) -> io::Result<Self> {
         let began = Instant::now();
-        while scene.frame() == 0 || scene.window.is_busy() {
+        while self.frame() == 0 || self.window.is_busy() {
             if began.elapsed() > PATIENCE {
-                return Err(io::Error::new(io::ErrorKind::TimedOut, format!("{view:?} never finished loading")));
+                return Err(io::Error::new(io::ErrorKind::TimedOut, "the view never finished loading"));
             }
             std::thread::sleep(Duration::from_millis(5));
         }
-        Ok(scene)
+        Ok(self)
     }
 
     /// One whole frame at 1920 × 1080, as far as the GPU. Returns how many vertices it made.

@@ -137,9 +137,11 @@ fn compare_and_trend_list_the_figures_of_two_sessions() {
     assert!(sandbox.cli(&["compare", session(&monday), session(&friday)]).stdout.contains("50% more"));
 
     assert_eq!(sandbox.cli(&["compare", session(&friday), "--json"]).json(0), compared, "the last run is Monday's");
-assert!(sandbox.cli(&["compare", session(&monday), "--json"]).json(2)["error"].as_str().unwrap().contains("no earlier"));
+    assert!(
+        sandbox.cli(&["compare", session(&monday), "--json"]).json(2)["error"].as_str().unwrap().contains("no earlier")
+    );
 
-let trend = sandbox.cli(&["trend", "nightly", "--json"]).json(0);
+    let trend = sandbox.cli(&["trend", "nightly", "--json"]).json(0);
     let times = [0, 1].map(|at| trend["sessions"][at]["variants"][0]["figures"]["time_ns"].as_f64());
     assert_eq!(times, [time["left"].as_f64(), time["right"].as_f64()]);
     assert!(sandbox.cli(&["trend", "weekly"]).stdout.starts_with("No session with figures matches, of 2"));

@@ -3,12 +3,14 @@
 use std::fs;
 use std::path::Path;
 
+use egui::{Key, Modifiers};
 use rgp_capture::window::Start;
 use rgp_capture_core::model::manifest::Origin;
 use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::store::session::read_session;
 
 use crate::desk::{Desk, Place};
+use crate::results::{row, rows};
 
 fn export(desk: &mut Desk, format: &str, to: &Path) {
     desk.click("Export");
@@ -133,7 +135,8 @@ fn bare_traces_are_not_called_comparable() {
 /// Sessions named `s0` and so on, with the History tab open on the newest.
 fn with_sessions(place: &Place, count: usize) -> Desk {
     let capture = |number| {
-        let mut desk = place.open_plan(&[], &format!(r#"name: "s{number}", tool: Rocprof, dispatch: Kernel(name: "gemm")"#));
+        let mut desk =
+            place.open_plan(&[], &format!(r#"name: "s{number}", tool: Rocprof, dispatch: Kernel(name: "gemm")"#));
         desk.click("Capture all");
         desk
     };

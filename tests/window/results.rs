@@ -137,7 +137,8 @@ fn the_last_run_is_compared_and_plotted() {
     let place = Place::new();
     let nightly = r#"name: "nightly", tool: Rocprof, dispatch: Kernel(name: "gemm")"#;
     let mut desk = captured(&place, &["--noise", "0"], nightly);
-    let time = |desk: &Desk| rgp_capture_core::model::numbers::duration(desk.session().captures[0].figures[id::TIME_NS]);
+    let time =
+        |desk: &Desk| rgp_capture_core::model::numbers::duration(desk.session().captures[0].figures[id::TIME_NS]);
     let before = time(&desk);
     desk.click("Compare with the last run");
     desk.assert_shows("no earlier session of nightly");
@@ -195,11 +196,13 @@ fn real_files_have_the_same_figures_in_the_window_the_terminal_and_each_export()
             let in_window = row(&desk, &format!("{}: ", variant.name));
             for column in &report.columns {
                 let Some(value) = variant.figures.value(column.id()) else { continue };
-                let (cell, what) = (column.cell(&variant.figures), format!("{folder} {} {}", variant.name, column.id()));
+                let (cell, what) =
+                    (column.cell(&variant.figures), format!("{folder} {} {}", variant.name, column.id()));
                 assert!(in_window.contains(&format!("{} {cell}", column.heading)), "{what}: {in_window}");
                 assert_eq!(texts.iter().find(|text| !text.contains(&cell)), None, "{what}");
                 assert_eq!(json["variants"][at]["figures"][column.id()].as_f64(), Some(value), "{what}");
-                let mut stored = variant.captures.iter().map(|at| manifest["captures"][at]["figures"][column.id()].as_f64());
+                let mut stored =
+                    variant.captures.iter().map(|at| manifest["captures"][at]["figures"][column.id()].as_f64());
                 assert!(stored.any(|stored| stored == Some(value)) && csv_numbers.contains(&value), "{what}");
             }
         }

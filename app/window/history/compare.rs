@@ -126,11 +126,11 @@ impl Comparing {
         };
         ui.spacing_mut().item_spacing.y = size::GAP;
         let title = |ui: &mut Ui| {
-    Text::new("Comparison").font(font::heading()).show(ui);
-    if comparison.left != comparison.right {
-        Text::new("Sessions do not take turns, so a small step may be noise.").muted().show(ui);
-    }
-};
+            Text::new("Comparison").font(font::heading()).show(ui);
+            if comparison.left != comparison.right {
+                Text::new("Sessions do not take turns, so a small step may be noise.").muted().show(ui);
+            }
+        };
         let is_closed = split_row(ui, size::CONTROL, title, |ui| {
             Button::new("Close").name("Close the comparison").hint("Esc").clicked(ui)
         })
@@ -154,13 +154,13 @@ impl Comparing {
             );
         }
         let shared = comparison.shared_texts();
-for text in shared.iter().take(MOST_SHARED) {
-    Text::new(&format!("≠  {text}")).tone(Tone::Warning).show(ui);
-}
-if let Some(rest) = shared.get(MOST_SHARED..).filter(|rest| !rest.is_empty()) {
-    Text::new(&format!("and {} more", rest.len())).muted().show(ui).on_hover_text(rest.join("\n"));
-}
-pairs_ui(ui, &comparison.pairs, &mut self.pair);
+        for text in shared.iter().take(MOST_SHARED) {
+            Text::new(&format!("≠  {text}")).tone(Tone::Warning).show(ui);
+        }
+        if let Some(rest) = shared.get(MOST_SHARED..).filter(|rest| !rest.is_empty()) {
+            Text::new(&format!("and {} more", rest.len())).muted().show(ui).on_hover_text(rest.join("\n"));
+        }
+        pairs_ui(ui, &comparison.pairs, &mut self.pair);
         match comparison.pairs.get(self.pair) {
             Some(pair) => pair_ui(ui, pair),
             None => empty_state(
@@ -199,7 +199,11 @@ fn pairs_ui(ui: &mut Ui, pairs: &[Pair], selected: &mut usize) {
     if pairs.is_empty() {
         return;
     }
-    let columns = [Column::flexible("Captures", 160.0, 1.0), Column::flexible("Time", 220.0, 1.0), Column::flexible("Result", 160.0, 1.0)];
+    let columns = [
+        Column::flexible("Captures", 160.0, 1.0),
+        Column::flexible("Time", 220.0, 1.0),
+        Column::flexible("Result", 160.0, 1.0),
+    ];
     let table = Table::new("Compared captures", &columns, pairs.len())
         .row_height(size::COMPACT_ROW)
         .most_height(ui.available_height() * PAIRS_SHARE)
@@ -208,7 +212,7 @@ fn pairs_ui(ui: &mut Ui, pairs: &[Pair], selected: &mut usize) {
         match (column, pairs[at].differences()) {
             (0, _) => Text::new(&pairs[at].title()).show(ui),
             (1, _) => Text::new(&pairs[at].time_text().unwrap_or_default()).show(ui),
-(_, 0) => status(ui, Tone::Good, &pairs[at].verdict()),
+            (_, 0) => status(ui, Tone::Good, &pairs[at].verdict()),
             _ => status(ui, Tone::Warning, &pairs[at].verdict()),
         };
     };

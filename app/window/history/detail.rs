@@ -252,7 +252,7 @@ fn toolbar_ui(
 
     ui.horizontal_wrapped(|ui| {
         Action::ShowResults(folder()).button(ui, Button::primary("Show results"), state, actions);
-let load = Button::new("Load plan").hint("Opens the session on the Capture tab, with its plan in the form");
+        let load = Button::new("Load plan").hint("Opens the session on the Capture tab, with its plan in the form");
         Action::OpenSession(folder()).button(ui, load, state, actions);
         let left = entry.captures - entry.captured;
         let rerun = Button::new(if left > 0 { format!("Rerun ({left})") } else { "Rerun".to_owned() })

@@ -90,9 +90,9 @@ fn table_ui(ui: &mut Ui, catalogue: &mut Catalogue, actions: &mut Vec<Action>) -
     let modifiers = ui.input(|input| input.modifiers);
     let opened = response.opened.filter(|_| modifiers.is_none());
     actions.extend(opened.map(|at| match shown[at].captured > 0 || shown[at].figures_only {
-    true => Action::ShowResults(shown[at].session.clone()),
-    false => Action::OpenSession(shown[at].session.clone()),
-}));
+        true => Action::ShowResults(shown[at].session.clone()),
+        false => Action::OpenSession(shown[at].session.clone()),
+    }));
     // A right click inside the selection is about all of it.
     let is_for_menu = |at: usize| response.rows.iter().any(|(row, it)| *row == at && it.secondary_clicked());
     if let Some(at) = response.picked.filter(|at| !(is_for_menu(*at) && catalogue.is_marked(&shown[*at]))) {
@@ -115,7 +115,7 @@ fn context_menu_ui(
     match entries {
         [only] => {
             Action::ShowResults(only.session.clone()).menu_item(ui, "Show its results", state, actions);
-Action::OpenSession(only.session.clone()).menu_item(ui, "Load its plan", state, actions);
+            Action::OpenSession(only.session.clone()).menu_item(ui, "Load its plan", state, actions);
             Action::Reveal(only.session.clone()).menu_item(ui, "Open its folder", state, actions);
         }
         [first, second] if menu_item(ui, "Compare these two", None, None) => {

@@ -19,7 +19,7 @@ pub fn median(values: &mut [f64]) -> Option<f64> {
 pub fn spread(mut durations: Vec<u64>) -> Option<Spread> {
     let last = durations.len().checked_sub(1)?;
     let (launches, total_ns) = (durations.len(), durations.iter().fold(0, |total: u64, ns| total.saturating_add(*ns)));
-let mut quantile = |share: f64| {
+    let mut quantile = |share: f64| {
         let place = share * last as f64;
         let (_, below, later) = durations.select_nth_unstable(place as usize);
         let above = later.iter().min().unwrap_or(below);

@@ -52,7 +52,7 @@ pub fn page(manifest: &Manifest) -> String {
         section("Ranking", &ranking(&report)),
         r#"<div class="pair"><div>"#.to_owned(),
         report.why.as_ref().map(why).unwrap_or_default(),
-        report.focus().map(limits).unwrap_or_default(),
+        report.focus().map(|focus| limits(&report, focus)).unwrap_or_default(),
         "</div>".to_owned(),
         section("Roofline", &roofline.unwrap_or_default()),
         "</div>\n".to_owned(),
@@ -114,7 +114,7 @@ fn why(why: &Why) -> String {
     section(&why.title, &(table(rows) + &paragraphs("weak", why.unchanged_text())))
 }
 
-fn limits(variant: &VariantReport) -> String {
+fn limits(report: &Report, variant: &VariantReport) -> String {
     let findings = variant.findings.iter().map(|it| {
         let gain = element("span", "warn", &it.gain_text().unwrap_or_default());
         format!(
@@ -124,7 +124,15 @@ fn limits(variant: &VariantReport) -> String {
         )
     });
     let occupancy = variant.occupancy.as_ref().map(|occupancy| format!("Occupancy: {occupancy}."));
-    let rest = paragraphs("weak", variant.without_findings_text().map(str::to_owned).into_iter().chain(occupancy).chain(variant.unmeasured_text()));
+    let rest = paragraphs(
+        "weak",
+        variant
+            .without_findings_text()
+            .map(str::to_owned)
+            .into_iter()
+            .chain(occupancy)
+            .chain(variant.unmeasured_text()),
+    );
     section(&report.limits_title(variant), &(String::from_iter(findings) + &rest))
 }
 

@@ -41,8 +41,8 @@ pub struct Pair {
     pub resources: Vec<Row<u32>>,
     /// Most important first. Those unknown on both sides are left out.
     pub figures: Vec<FigureRow>,
-/// The labels of its facts that are among the comparison's shared differences.
-pub shared: Vec<&'static str>,
+    /// The labels of its facts that are among the comparison's shared differences.
+    pub shared: Vec<&'static str>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -194,14 +194,15 @@ impl Pair {
     }
 
     pub fn differences(&self) -> usize {
-        self.count(Likeness::Different) - self.shared.len() }
+        self.count(Likeness::Different) - self.shared.len()
+    }
 
-/// `2 ms → 1.58 ms, 21% less`, if both have a time.
-pub fn time_text(&self) -> Option<String> {
-    let time = self.figures.iter().find(|row| row.id == id::TIME_NS)?;
-    let change = time.change.as_deref().unwrap_or("much the same");
-    Some(format!("{} → {}, {change}", duration(time.left?), duration(time.right?)))
-}
+    /// `2 ms → 1.58 ms, 21% less`, if both have a time.
+    pub fn time_text(&self) -> Option<String> {
+        let time = self.figures.iter().find(|row| row.id == id::TIME_NS)?;
+        let change = time.change.as_deref().unwrap_or("much the same");
+        Some(format!("{} → {}, {change}", duration(time.left?), duration(time.right?)))
+    }
 
     pub fn title(&self) -> String {
         if self.left == self.right { self.left.clone() } else { format!("{} and {}", self.left, self.right) }
@@ -211,7 +212,7 @@ pub fn time_text(&self) -> Option<String> {
     pub fn verdict(&self) -> String {
         match (self.differences(), self.count(Likeness::Unknown)) {
             (0, 0) if !self.shared.is_empty() => "no other differences".to_owned(),
-(0, 0) => "no differences".to_owned(),
+            (0, 0) => "no differences".to_owned(),
             (0, unknown) => format!("no known differences, {unknown} unknown"),
             (differences, _) => counted(differences, "difference"),
         }
@@ -246,7 +247,9 @@ impl Comparison {
         comparison.only_right =
             right.captures.iter().filter(|capture| unmatched.contains_key(&capture.id())).map(Capture::title).collect();
         comparison.find_shared();
-comparison.pairs.sort_by_key(|pair| pair.differences() == 0); comparison }
+        comparison.pairs.sort_by_key(|pair| pair.differences() == 0);
+        comparison
+    }
 
     /// One rebuild changes several hashes in every capture, and is still one difference.
     fn find_shared(&mut self) {

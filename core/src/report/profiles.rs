@@ -26,8 +26,9 @@ const MOST_INSTRUCTIONS: usize = 10;
 pub struct Profiles {
     /// By the artifact's path in the session, which a newer attempt never shares.
     by_path: HashMap<String, Result<Arc<Read>, String>>,
-    /// Every kernel, with the profiles that it was made from.
-    kernels: Option<(Vec<Arc<Read>>, Arc<Vec<KernelTotal>>)>,
+    /// Every kernel, and the profiles that this was made from.
+    kernels: Arc<[KernelTotal]>,
+    kernels_from: Vec<Arc<Read>>,
 }
 
 /// A profile, with its sums over all launches, which are the same whichever kernel is reported on.
@@ -79,8 +80,11 @@ impl Profiles {
 
     fn kernels(&mut self, overviews: &[Vec<(Mode, Arc<Read>)>]) -> Vec<KernelTotal> {
         let all: Vec<Arc<Read>> = overviews.iter().flatten().map(|(_, read)| Arc::clone(read)).collect();
-        self.kernels.take_if(|(known, _)| !known.iter().map(Arc::as_ptr).eq(all.iter().map(Arc::as_ptr)));
-        self.kernels.get_or_insert_with(|| (all, Arc::new(all_kernels(overviews)))).1.to_vec()
+        if !self.kernels_from.iter().map(Arc::as_ptr).eq(all.iter().map(Arc::as_ptr)) {
+            self.kernels = all_kernels(overviews).into();
+            self.kernels_from = all;
+        }
+        self.kernels.to_vec()
     }
 
     /// Each variant's report on the kernel of this name, or else its own; and every kernel.

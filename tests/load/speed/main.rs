@@ -12,6 +12,8 @@ mod measure;
 mod profiles;
 #[cfg(unix)]
 mod reading;
+#[cfg(unix)]
+mod results;
 
 #[cfg(unix)]
 fn main() -> std::process::ExitCode {
@@ -30,6 +32,7 @@ fn main() -> std::process::ExitCode {
         ("names", profiles::many_names),
         ("history", reading::history),
         ("frames", drawing::frames),
+        ("results", results::results),
     ];
     let wanted: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     let mut all_held = true;

@@ -44,7 +44,7 @@ fn write_csv(path: &Path, columns: &str, rows: impl Iterator<Item = String>) {
     rows.for_each(|row| writeln!(csv, "{row}").unwrap());
 }
 
-fn write_trace(path: &Path, count: u64, kernels: u64) {
+pub fn write_trace(path: &Path, count: u64, kernels: u64) {
     let row = |Launch { id, kernel, name, grid, start, end }| {
         format!(
             r#""KERNEL_DISPATCH","Agent 1",1,0,4321,{id},{kernel},"{name}",{id},{start},{end},512,0,48,0,128,256,1,1,{grid},64,1"#
