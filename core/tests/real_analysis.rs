@@ -7,6 +7,10 @@ use rgp_capture_core::analysis::occupancy::{Resources, occupancy};
 use rgp_capture_core::analysis::statistics::median;
 use rgp_capture_core::analysis::verdicts::{Method, Outcome, Ranking, Stopping, in_rounds, next_round};
 
+use rgp_capture_core::analysis::definitions::definition;
+use rgp_capture_core::import;
+use rgp_capture_core::report::{Options, Report};
+
 fn shared(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared").join(path)
 }
@@ -35,6 +39,52 @@ fn occupancy_is_the_compiler_s_but_for_whole_workgroups_and_lds_steps() {
         equal += usize::from(waves(lds_bytes) == theirs);
     }
     assert_eq!((rows.len(), equal), (515, 474));
+}
+
+fn report_of(path: &str) -> Report {
+    import::read(&[shared(path)], &mut |_| {}).unwrap().into_report(&Options::default()).unwrap().1
+}
+
+#[test]
+#[ignore = "needs the real sample files"]
+fn each_real_kernel_gets_the_findings_that_fit_it_and_every_figure_has_a_label() {
+    let inputs: [(&str, &[&str]); 12] = [
+        // A matrix times a vector streams its weights; the prefill has only a time.
+        ("rocprof/gfx1151-llama", &["memory-bound"]),
+        // Few waves, but all of its workgroups run at once.
+        ("rocprof/gfx950-flydsl", &[]),
+        // Attention with 240 VGPRs, and a kernel of one wave.
+        ("rocprof/gfx950-hipkittens", &["low-occupancy", "small-grid"]),
+        ("rocprof/sdk-doc-samples", &[]),
+        ("traces/radv-navi31", &[]),
+        // At the fixed clocks of profile_standard it reaches 27% of the peak.
+        ("field/2-gfx12-fabric/read", &[]),
+        // A naive matrix product that loads every operand.
+        ("field/3-true-zeros", &["memory-bound"]),
+        // Three copies of 8 MB, of which only the smallest GPU's fills its memory's bandwidth.
+        ("field/5-compute-long/MI300X", &["latency"]),
+        ("field/7-formats/compute-wide", &["latency"]),
+        ("field/5-compute-long/StrixHalo", &["memory-bound"]),
+        // 64 workgroups on 104 CUs.
+        ("field/7-formats/pytorch/mi210_eager.pt.trace.json.gz", &["small-grid"]),
+        ("field/7-formats/att", &[]),
+    ];
+    for (path, expected) in inputs {
+        let report = report_of(path);
+        let codes: Vec<&str> = report.variants.iter().flat_map(|it| &it.findings).map(|it| it.code).collect();
+        assert_eq!(codes, expected, "{path}");
+        for id in report.variants.iter().flat_map(|variant| variant.figures.0.keys()) {
+            assert_ne!(definition(id).label, *id, "{path}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the real sample files"]
+fn the_l2_peak_of_a_gpu_of_several_dies_counts_each_channel_once() {
+    // 128 channels of 128 bytes at 2.1 GHz.
+    let peak = report_of("field/5-compute-long/MI300X").variants[0].figures.peak("l2_gbps");
+    assert_eq!(peak.map(f64::round), Some(34_406.0));
 }
 
 /// Each variant's run times: the median of a process's launches, less the first.

@@ -39,6 +39,8 @@ fn the_demo_is_found_exported_imported_compared_and_replayed() {
     let mut desk = there.open(Start::Nothing);
     desk.drop_file(Path::new(&original.session));
     desk.drop_file(&here.path("tiles.zip"));
+    desk.assert_shows("tile-64 looks fastest");
+    desk.click("History");
     desk.wait_for("imported 20");
     desk.settle();
     desk.assert_shows("gemm · before the fix");
@@ -46,13 +48,13 @@ fn the_demo_is_found_exported_imported_compared_and_replayed() {
     assert!(desk.why_disabled("Rerun (1)").unwrap().contains("Replay"));
     desk.click("Compare");
     desk.click("Select for comparison");
-    desk.click("gemm tiles (simulated): 5 of 6 captured, simulated · 2.6 MB");
+    desk.click(&row(&desk, "gemm tiles (simulated): 5 of 6 captured, simulated"));
     desk.click("Compare");
     desk.click("Compare with the selected");
     desk.assert_shows("tile-128 · Counters: no differences");
     desk.assert_shows("VGPRs: 48 and 48");
 
-    desk.click("gemm tiles (simulated): 5 of 6 captured, imported · simulated");
+    desk.click(&row(&desk, "gemm tiles (simulated): 5 of 6 captured, imported"));
     desk.click("Replay…");
     desk.assert_shows("--tile 128");
     assert!(desk.state().job.is_none());
@@ -126,8 +128,7 @@ fn bare_traces_are_not_called_comparable() {
         fs::copy(trace, place.path(&format!("traces/{at}.rgp"))).unwrap();
     }
     desk.drop_file(&place.path("traces"));
-    desk.wait_for("imported 20");
-    desk.click("Load plan");
+    desk.assert_shows("traces · 20");
     assert_eq!((desk.session().origin, desk.state().rows.captured), (Origin::Imported, 2));
     assert!(!desk.shows("Captures are comparable"));
 }

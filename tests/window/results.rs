@@ -69,7 +69,7 @@ fn an_undecided_answer_is_settled_and_missing_counters_are_captured() {
     desk.click("Results");
     desk.assert_shows("Shared memory conflicts");
     desk.click("Speed of light");
-    row(&desk, "GL2 hit rate: ");
+    row(&desk, "LDS time lost to conflicts: ");
     desk.assert_shows("VALU throughput is an instruction rate");
 }
 
@@ -153,7 +153,7 @@ fn the_last_run_is_compared_and_plotted() {
 }
 
 fn shared(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared").join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(path)
 }
 
 #[test]

@@ -11,7 +11,7 @@ use crate::model::trace::Kernel;
 
 /// Each variant is (name, ns, VGPRs), timed in `rounds` interleaved rounds on an RX 9070 XT.
 pub(crate) fn session(variants: &[(&str, f64, u32)], rounds: u32) -> Manifest {
-    let plan: Plan = ron::from_str(r#"(name: "tiles", work: (flops: "2e9", bytes: "1e8"))"#).unwrap();
+    let plan: Plan = ron::from_str(r#"(name: "tiles", work: (flops: Some("2e9"), bytes: Some("1e8")))"#).unwrap();
     let mut manifest = Manifest::new(&plan, Origin::Captured, Timestamp::UNIX_EPOCH);
     for (place, &(name, ns, vgprs)) in (0..).zip(variants) {
         let attempt = |repeat: u32| {

@@ -63,9 +63,9 @@ fn the_launch_in_the_second_process_gets_that_process_s_figures() {
     assert_eq!(counted.counters["X"], 1000.0);
     assert_eq!(counted.figures.value(id::TIME_NS), None);
 
-    let mixed = measure(&profile(Source::Fenced, &run), &Selection::default()).unwrap();
-    assert_eq!(mixed.counters["X"], 505.0);
-    assert!(mixed.notes[0].contains("2 copies"));
+    let unguided = measure(&profile(Source::Fenced, &run), &Selection::default()).unwrap();
+    assert_eq!(unguided.counters["X"], 10.0);
+    assert!(unguided.notes[0].contains("those of the first"));
 }
 
 #[test]
