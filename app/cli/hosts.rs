@@ -59,7 +59,7 @@ pub fn run(workbench: &Workbench, command: Hosts, output: Output) -> anyhow::Res
             let host = Host { name: name.clone(), prefix, setup, folder, program };
             host.problem().map_or(Ok(()), Err)?;
             let done = format!("`rgp-capture doctor --on {name}` tries it.\n");
-            (Settings::update(home, |settings| settings.keep_host(&name, host))?, done)
+            (Settings::update(home, |settings| settings.keep_host(host))?, done)
         }
         Hosts::List => (Settings::load(home)?, String::new()),
         Hosts::Remove { name } => {

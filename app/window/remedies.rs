@@ -29,7 +29,8 @@ fn offer(remedy: Remedy) -> Option<(&'static str, Action)> {
         Remedy::AddRounds => ("Run more rounds", Action::Settle),
         Remedy::CaptureTiming => ("Capture Timing", Action::Settle),
         Remedy::FixClocks => ("Fix the clocks in this plan", Action::FixClocks),
-        Remedy::EditHosts | Remedy::KeepCount | Remedy::CaptureCounters => {
+        Remedy::EditHosts => ("Edit machines…", Action::Show(Dialog::Machines)),
+        Remedy::KeepCount | Remedy::CaptureCounters => {
             return None;
         }
     })

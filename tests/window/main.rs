@@ -10,6 +10,8 @@ mod history;
 mod keeping;
 mod keyboard;
 mod logs;
+#[cfg(unix)]
+mod machines;
 mod picker;
 mod plans;
 mod results;

@@ -7,6 +7,7 @@ pub mod shortcuts;
 use std::path::PathBuf;
 
 use egui::Ui;
+use rgp_capture_core::model::host::Host;
 use rgp_capture_core::model::plan::{Mode, Tool};
 use rgp_capture_core::runner::Scope;
 use rgp_capture_core::store::settings::Settings;
@@ -28,6 +29,7 @@ pub enum Tab {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Dialog {
     Settings,
+    Machines,
     NewVariant {
         like: Option<usize>,
     },
@@ -125,6 +127,10 @@ pub enum Action {
     LocateRocm,
     InstallSuite,
     CheckSystem,
+    /// `None` is this machine.
+    ChooseMachine(Option<String>),
+    TestHost(Host),
+    SaveHosts(Vec<Host>),
     SaveSettings(Box<Settings>),
     CopyDiagnostics,
 }
@@ -192,6 +198,8 @@ impl Action {
             | Self::TryDemo(_)
             | Self::BackToOwnPlan
             | Self::RestoreClocks
+            | Self::ChooseMachine(_)
+            | Self::TestHost(_)
             | Self::CheckSystem => busy,
             Self::SavePlan | Self::SavePlanAs => {
                 when(state.draft.footing != Footing::Own, "Only a plan of your own can be saved").or(open_quote)

@@ -1,5 +1,7 @@
 //! The top and the foot of the plan's form: the target, and what stands in the way.
 
+use std::path::Path;
+
 use egui::Ui;
 use rgp_capture_core::model::diagnostic::{Code, Field as PlanField};
 use rgp_capture_core::model::plan_check::MAX_WARMUP_RUNS;
@@ -10,12 +12,13 @@ use crate::window::remedies::remedies_ui;
 use crate::window::state::{Footing, State};
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{
-    Button, Field, Pick, Text, args_row, banner, disclosure, disclosure_from, env_editor, form_row, note, number_field,
-    optional_text_row, path_field, section_heading, slim_banner,
+    Button, Field, Pick, Text, args_row, banner, disclosure, disclosure_from, env_editor, form_row, menu, note,
+    number_field, optional_text_row, path_field, section_heading, slim_banner,
 };
 
 const DEMO_PROGRAM_IS_FIXED: &str =
     "The simulator runs only the demo's program. Go back to your own plan to choose another";
+const THIS_MACHINE: &str = "This machine";
 const MOST_PROBLEM_BYTES: usize = 400;
 const MOST_REMARKS_SHOWN: usize = 4;
 
@@ -29,21 +32,45 @@ pub fn footing_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
     slim_banner(ui, Tone::Warning, text, |ui| Action::BackToOwnPlan.button(ui, Button::link(way_back), state, actions));
 }
 
-pub fn target_ui(ui: &mut Ui, state: &mut State) {
+fn machine_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
+    let chosen = state.machines.chosen.as_deref().unwrap_or(THIS_MACHINE);
+    let button = Button::new(format!("{chosen}  ▾")).name("Machine").hint("Where the program runs, beside the GPU");
+    menu(&button.show(ui), |ui| {
+        Action::ChooseMachine(None).menu_item(ui, THIS_MACHINE, state, actions);
+        for host in &state.settings.hosts {
+            Action::ChooseMachine(Some(host.name.clone())).menu_item(ui, &host.name, state, actions);
+        }
+        ui.separator();
+        Action::Show(Dialog::Machines).menu_item(ui, "Edit machines…", state, actions);
+    });
+}
+
+/// A file dialog would show this machine's files, so a path of another is only typed.
+fn path_ui(ui: &mut Ui, name: &str, path: &mut String, hint: &str, pick: Pick, here: Option<&Path>) {
+    match here {
+        Some(folder) => drop(path_field(ui, name, path, hint, pick, folder)),
+        None => drop(Field::mono(name, path).hint("A path on that machine").showing_end().show(ui)),
+    }
+}
+
+pub fn target_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
     let is_demo = matches!(state.draft.footing, Footing::Demo { .. });
     let usual_name = state.draft.file.title().to_owned();
+    section_heading(ui, "Target");
+    form_row(ui, "Name", |ui| Field::new("Plan name", &mut state.draft.file.plan.name).hint(&usual_name).show(ui));
+    form_row(ui, "Machine", |ui| machine_ui(ui, state, actions));
+    let is_remote = state.is_remote();
     let (plan, folder) = (&mut state.draft.file.plan, &state.draft.file.folder);
+    let here = Some(folder.as_path()).filter(|_| !is_remote);
     // A fold stays open while a quote in it is.
     let was_open = std::mem::take(&mut state.open_quotes);
     let mut words_ui = |ui: &mut Ui, label: &'static str, words: &mut Vec<String>, hint: &str| {
         state.open_quotes.extend(args_row(ui, label, label, words, hint).then_some(label));
     };
 
-    section_heading(ui, "Target");
-    form_row(ui, "Name", |ui| Field::new("Plan name", &mut plan.name).hint(&usual_name).show(ui));
     form_row(ui, "Program", |ui| {
         let field = ui.add_enabled_ui(!is_demo, |ui| {
-            path_field(ui, "Program", &mut plan.target.program, "Your HIP program", Pick::File, folder)
+            path_ui(ui, "Program", &mut plan.target.program, "Your HIP program", Pick::File, here)
         });
         let why = if is_demo { DEMO_PROGRAM_IS_FIXED } else { "An imported plan cannot be edited" };
         field.response.on_disabled_hover_text(why);
@@ -63,7 +90,7 @@ pub fn target_ui(ui: &mut Ui, state: &mut State) {
         return;
     }
     form_row(ui, "Folder", |ui| {
-        path_field(ui, "Working folder", &mut plan.target.cwd, &folder.display().to_string(), Pick::Folder, folder)
+        path_ui(ui, "Working folder", &mut plan.target.cwd, &folder.display().to_string(), Pick::Folder, here)
     });
     optional_text_row(ui, "Process", "Process", &mut plan.target.process, "The program itself")
         .on_hover_text("Where the program is a launcher: the file name of the child that does the GPU work");

@@ -84,7 +84,7 @@ impl CaptureTab {
                 margins(size::TIGHT + 2.0).show(ui, |ui| {
                     form::footing_ui(ui, state, actions);
                     ui.add_enabled_ui(state.draft.footing != Footing::Foreign, |ui| {
-                        form::target_ui(ui, state);
+                        form::target_ui(ui, state, actions);
                         modes::modes_ui(ui, state, actions);
                         self.picker.ui(ui, state, actions);
                         options::options_ui(ui, state);

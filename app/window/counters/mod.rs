@@ -22,10 +22,18 @@ const SEARCH_WIDTH: f32 = 280.0;
 /// Of the tab's height; the plan and its passes get the rest.
 const CATALOGUE_SHARE: f32 = 0.48;
 
+#[derive(Debug, Clone, PartialEq)]
+enum Source {
+    /// This machine's ROCm, with its folder if that was named.
+    Here(Option<PathBuf>),
+    /// The copy that a test of another machine has brought.
+    Fetched(Option<PathBuf>),
+}
+
 #[derive(Default)]
 pub struct CountersTab {
-    /// The suite folder that the catalogue was last looked for in.
-    searched: Option<Option<PathBuf>>,
+    /// Where the catalogue was last looked for.
+    searched: Option<Source>,
     loading: Task<Result<Catalogue, CatalogueError>>,
     catalogue: Option<Catalogue>,
     error: Option<CatalogueError>,
@@ -50,7 +58,26 @@ impl CountersTab {
             .chain(surveyed)
             .find_map(|system| system.architecture.clone());
         let architecture = architecture.as_deref();
-        self.update(ui.ctx(), state.workbench().rocm_folder(&state.settings), architecture);
+        let source = match state.is_remote() {
+            true => Source::Fetched(state.tested_host().and_then(|tested| tested.catalogue.clone())),
+            false => Source::Here(state.workbench().rocm_folder(&state.settings).map(Path::to_owned)),
+        };
+        self.update(ui.ctx(), source, architecture);
+        if let Some(name) = state.machines.chosen.as_ref().filter(|_| self.catalogue.is_none() && !self.is_loading()) {
+            let (title, advice) = match state.tested_host() {
+                Some(tested) if tested.failure.is_none() => {
+                    (format!("{name} has no counter catalogue"), "A set-up line can put its ROCm on PATH.")
+                }
+                _ => (
+                    format!("The counters are those of {name}"),
+                    "Its ROCm has the catalogue, and its GPU decides which apply.",
+                ),
+            };
+            return empty_state(ui, &title, advice, |ui| {
+                Action::CheckSystem.button(ui, Button::primary("Fetch its catalogue"), state, actions);
+                Action::OpenCatalogue.button(ui, Button::link("Open catalogue…"), state, actions);
+            });
+        }
         let tool = state.tool();
         let plan = &mut state.draft.file.plan;
         if self.catalogue.is_none() {
@@ -78,11 +105,13 @@ impl CountersTab {
         self.loading.start(ctx, move || Catalogue::open(&path));
     }
 
-    fn update(&mut self, ctx: &Context, suite: Option<&Path>, machine: Option<&str>) {
-        if self.searched.as_ref().map(Option::as_deref) != Some(suite) {
-            let suite = self.searched.insert(suite.map(Path::to_owned)).clone();
-            if !self.loading.is_running() {
-                self.loading.start(ctx, move || install::catalogue(suite.as_deref()));
+    fn update(&mut self, ctx: &Context, source: Source, machine: Option<&str>) {
+        if self.searched.as_ref() != Some(&source) {
+            match self.searched.insert(source).clone() {
+                _ if self.loading.is_running() => {}
+                Source::Here(folder) => self.loading.start(ctx, move || install::catalogue(folder.as_deref())),
+                Source::Fetched(Some(path)) => self.open(ctx, path),
+                Source::Fetched(None) => (self.catalogue, self.counters) = (None, None),
             }
         }
         match self.loading.take() {

@@ -3,6 +3,7 @@
 mod attempt;
 mod export;
 mod files;
+mod machines;
 mod manual;
 mod questions;
 mod reference;
@@ -18,6 +19,8 @@ use egui::Ui;
 
 pub use self::attempt::{record_ui, traced_in_a_line};
 pub use self::export::ExportForm;
+use self::machines::MachinesForm;
+pub use self::machines::question_ui;
 use self::manual::Manual;
 pub use self::replay::ReplayForm;
 use self::settings::SettingsForm;
@@ -31,6 +34,7 @@ use super::widgets::dialog;
 
 pub enum OpenDialog {
     Settings(Box<SettingsForm>),
+    Machines(MachinesForm),
     Variant(Box<VariantForm>),
     Sweep(SweepForm),
     Attempt {
@@ -72,6 +76,7 @@ impl OpenDialog {
             Dialog::NewVariant { like } => Self::Variant(Box::new(VariantForm::new(plan, like))),
             Dialog::EditVariant(place) => Self::Variant(Box::new(VariantForm::edit(plan, place))),
             Dialog::Attempt { capture, attempt } => Self::Attempt { capture, attempt },
+            Dialog::Machines => Self::Machines(MachinesForm::of(&state.settings.hosts)),
             Dialog::Commands => Self::Commands(0),
             Dialog::Handshake => Self::Handshake { python: false },
             Dialog::System => Self::System,
@@ -95,6 +100,7 @@ impl OpenDialog {
         matches!(
             self,
             Self::Settings(_)
+                | Self::Machines(_)
                 | Self::Variant(_)
                 | Self::Sweep(_)
                 | Self::Export(_)
@@ -109,11 +115,12 @@ impl OpenDialog {
         match self {
             Self::Settings(_) => ("Settings", size::WIDE_DIALOG),
             Self::Variant(form) => (form.title(), size::DIALOG),
+            Self::Machines(_) => ("Machines", size::WIDE_DIALOG),
             Self::Sweep(_) => ("Sweep", size::DIALOG),
             Self::Attempt { .. } => ("Attempt", size::WIDE_DIALOG),
             Self::Commands(_) => ("The commands that will run", size::WIDE_DIALOG),
             Self::Handshake { .. } => ("Handshake", size::WIDE_DIALOG),
-            Self::System => ("This machine", size::DIALOG),
+            Self::System => ("The machine", size::DIALOG),
             Self::Messages => ("Messages", size::WIDE_DIALOG),
             Self::Manual(_) => ("Manual", manual::WIDTH),
             Self::Shortcuts => ("Keyboard shortcuts", size::WIDE_DIALOG),
@@ -137,6 +144,7 @@ impl OpenDialog {
         let is_dismissed = dialog(ui, title, width, |ui| {
             is_done = match self {
                 Self::Settings(form) => form.ui(ui, state, actions),
+                Self::Machines(form) => form.ui(ui, state, actions),
                 Self::Variant(form) => form.ui(ui, &mut state.draft),
                 Self::Sweep(form) => form.ui(ui, &mut state.draft.file.plan),
                 Self::Attempt { capture, attempt } => attempt::attempt_ui(ui, state, *capture, *attempt, actions),
@@ -157,6 +165,7 @@ impl OpenDialog {
                 Self::Files { folder, files, .. } => files::files_ui(ui, folder, files, state, actions),
             };
         });
-        !is_done && !is_dismissed && actions[queued..].iter().all(|action| *action == Action::CheckSystem)
+        let is_a_look = |action: &Action| matches!(action, Action::CheckSystem | Action::TestHost(_) | Action::Stop);
+        !is_done && !is_dismissed && actions[queued..].iter().all(is_a_look)
     }
 }

@@ -4,7 +4,7 @@ use egui::Ui;
 use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::tools::panel::suite::DOWNLOAD_PAGE;
 
-use crate::window::action::Action;
+use crate::window::action::{Action, Dialog};
 use crate::window::remedies::remedies_ui;
 use crate::window::state::{Footing, State};
 use crate::window::theme::Tone;
@@ -14,6 +14,14 @@ use crate::window::widgets::{Button, banner, dialog_body, dialog_buttons, fact, 
 pub fn system_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool {
     let tool = state.tool();
     dialog_body(ui, |ui| {
+        fact(ui, "Machine", state.machines.chosen.as_deref().unwrap_or("This one"));
+        if state.machines.testing.is_some() {
+            note(ui, Tone::Active, if state.remark.is_empty() { "Connecting…" } else { &state.remark });
+        } else if let Some(failure) = state.tested_host().and_then(|tested| tested.failure.as_ref()) {
+            note(ui, Tone::Bad, failure);
+        } else if state.is_remote() && state.survey.is_none() {
+            note(ui, Tone::Muted, "Another machine is checked only when you ask.");
+        }
         let Some(survey) = &state.survey else { return };
         let system = &survey.system;
         if system.simulated {
@@ -51,7 +59,12 @@ pub fn system_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool 
     });
     dialog_buttons(ui, |ui| {
         let is_closed = Button::new("Close").on_enter().clicked(ui);
-        Action::CheckSystem.button(ui, Button::new("Check again"), state, actions);
+        let check = if state.survey.is_some() { "Check again" } else { "Check" };
+        Action::CheckSystem.button(ui, Button::new(check), state, actions);
+        if state.is_remote() {
+            Action::Show(Dialog::Machines).button(ui, Button::new("Edit machines…"), state, actions);
+            return is_closed;
+        }
         if tool == Tool::Rocprof && state.draft.footing == Footing::Own {
             Action::LocateRocm.button(ui, Button::new("Locate…"), state, actions);
         }

@@ -4,7 +4,7 @@ use egui::{Align, Layout, Rect, ScrollArea, Ui, UiBuilder, vec2};
 use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::tools::panel::suite::DOWNLOAD_PAGE;
 
-use crate::window::action::{Action, Request};
+use crate::window::action::{Action, Dialog, Request};
 use crate::window::state::State;
 use crate::window::theme::{Tone, font, size};
 use crate::window::widgets::{Button, Text, card, link, note, progress_bar};
@@ -89,6 +89,13 @@ pub fn first_screen_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) ->
             ui.horizontal(|ui| {
                 if is_wrong_tool {
                     Action::UseTool(Tool::Rocprof).button(ui, Button::link("Use rocprofv3"), state, actions);
+                }
+                let elsewhere = Button::link("The GPU is in another machine…");
+                match &state.settings.hosts[..] {
+                    [] => Action::Show(Dialog::Machines).button(ui, elsewhere, state, actions),
+                    [first, ..] => {
+                        Action::ChooseMachine(Some(first.name.clone())).button(ui, elsewhere, state, actions)
+                    }
                 }
                 Request::AskImport.button(ui, Button::link("Open a profile that you have…"), state, actions);
                 link(ui, "Set up a plan first")

@@ -90,7 +90,11 @@ fn menus_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
             ("Export the session…", Action::ExportSession),
             ("Replay a manifest…", Action::OpenManifest),
         ],
-        &[("Settings…", Action::Show(Dialog::Settings)), ("Quit", Action::Quit)],
+        &[
+            ("Machines…", Action::Show(Dialog::Machines)),
+            ("Settings…", Action::Show(Dialog::Settings)),
+            ("Quit", Action::Quit),
+        ],
     ];
     let edit: &[&[_]] = &[
         &[("Undo", Action::Undo), ("Redo", Action::Redo)],
@@ -133,7 +137,11 @@ fn path_end(path: &Path) -> String {
 
 fn chips(state: &State) -> Vec<(Tone, String)> {
     let Some(survey) = &state.survey else {
-        return Vec::new();
+        let simulated = state.is_simulated().then(|| (Tone::Warning, "Simulated".to_owned()));
+        return simulated
+            .into_iter()
+            .chain(state.machines.chosen.iter().map(|name| (Tone::Plain, format!("On {name}"))))
+            .collect();
     };
     let system = &survey.system;
     let tool = state.tool();
@@ -154,7 +162,7 @@ fn chips(state: &State) -> Vec<(Tone, String)> {
         count => format!("{} +{}", gpu.trim_start_matches("AMD "), count - 1),
     });
     let driver = driver.map(|driver| format!("driver {}", driver.split(['-', ' ']).next().unwrap_or(driver)));
-    let machine: Vec<String> = gpu.into_iter().chain(driver).collect();
+    let machine: Vec<String> = state.machines.chosen.clone().into_iter().chain(gpu).chain(driver).collect();
     if !machine.is_empty() {
         chips.push((Tone::Plain, machine.join(" · ")));
     }

@@ -32,7 +32,7 @@ use self::status_bar::StatusBar;
 use super::action::{Action, Tab, shortcuts};
 use super::capture::CaptureTab;
 use super::counters::CountersTab;
-use super::dialogs::OpenDialog;
+use super::dialogs::{OpenDialog, question_ui};
 use super::history::HistoryTab;
 use super::results::ResultsTab;
 use super::state::{Draft, DraftKeeper, Footing, State};
@@ -253,7 +253,8 @@ impl Window {
 
     fn is_first_screen(&mut self) -> bool {
         let state = &self.state;
-        self.has_left_first_screen |= state.draft.footing == Footing::Own && state.draft.has_program();
+        self.has_left_first_screen |=
+            state.draft.footing == Footing::Own && (state.draft.has_program() || state.is_remote());
         !self.is_starting && !self.has_left_first_screen && state.lacks_tool() && state.draft.footing == Footing::Own
     }
 
@@ -267,7 +268,7 @@ impl Window {
     }
 
     fn dialogs_ui(&mut self, ui: &Ui) {
-        if self.closing_ui(ui) {
+        if self.closing_ui(ui) || question_ui(ui, &mut self.state.machines.question) {
             return;
         }
         if let Some(typed) = self.typed_path.take() {

@@ -128,7 +128,13 @@ impl Window {
             Action::LocateSuite => self.locate_suite(),
             Action::LocateRocm => self.locate_rocm(),
             Action::InstallSuite => self.pick_and_install(),
-            Action::CheckSystem => self.state.survey_again(),
+            Action::CheckSystem => match self.state.host().cloned() {
+                Some(host) => self.state.test_host(&self.ctx, host),
+                None => self.state.survey_again(),
+            },
+            Action::ChooseMachine(name) => self.state.choose_machine(name),
+            Action::TestHost(host) => self.state.test_host(&self.ctx, host),
+            Action::SaveHosts(hosts) => self.save_hosts(hosts),
             Action::SaveSettings(settings) => self.save_settings(*settings),
             Action::CopyDiagnostics => self.copy_diagnostics(),
         }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use rgp_capture_core::model::host::Host;
 use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::store::settings::Settings;
 use rgp_capture_core::tools::panel::install::install;
@@ -37,6 +38,22 @@ impl Window {
             settings.rocm.take_if(|_| rocm.is_none());
             (settings.output, settings.theme, settings.commands) = (output, theme, commands);
             settings.suite = settings.suite.take().filter(|_| suite.is_some());
+        });
+    }
+
+    /// A machine that was just added becomes the chosen one.
+    pub(super) fn save_hosts(&mut self, hosts: Vec<Host>) {
+        let earlier = std::mem::replace(&mut self.state.settings.hosts, hosts.clone());
+        let added = hosts.iter().rfind(|host| earlier.iter().all(|other| other.name != host.name));
+        let chosen = added.or(self.state.host()).map(|host| host.name.clone());
+        if self.state.job.is_none() && chosen != self.state.machines.chosen {
+            self.state.choose_machine(chosen);
+        }
+        self.has_left_first_screen |= self.state.is_remote();
+        self.change_settings(move |settings| {
+            // What another workbench has added meanwhile stays.
+            settings.hosts.retain(|host| earlier.iter().all(|other| other.name != host.name));
+            hosts.into_iter().for_each(|host| settings.keep_host(host));
         });
     }
 

@@ -7,7 +7,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, unbounded};
 use egui::Context;
 use rgp_capture_core::model::variants::Expanded;
 use rgp_capture_core::process::log::{LiveLog, LogState};
-use rgp_capture_core::runner::{ActivityKind, Control, Job, Running, Update, Workbench};
+use rgp_capture_core::runner::{ActivityKind, Control, Job, Running, Update};
 use rgp_capture_core::tools::machine::{Awaiting, Progress};
 
 use super::Queue;
@@ -42,7 +42,7 @@ pub struct LiveJob {
 }
 
 impl LiveJob {
-    pub fn start(ctx: &Context, workbench: &Workbench, job: Job) -> Self {
+    pub fn start(ctx: &Context, job: Job, start: impl FnOnce(Job) -> Running) -> Self {
         let (purpose, file) = match &job {
             Job::Run { plan, .. } | Job::Replay { plan, .. } => (Purpose::Capture, Some(plan)),
             Job::Rerun { plan, .. } => (Purpose::Capture, plan.as_ref()),
@@ -55,7 +55,7 @@ impl LiveJob {
             .flat_map(|file| file.plan.expand())
             .map(|variant| (variant.name.clone(), variant))
             .collect();
-        let running = workbench.start(job);
+        let running = start(job);
         let (sender, updates) = unbounded();
         let (ctx, source) = (ctx.clone(), running.updates.clone());
         std::thread::spawn(move || relay(&ctx, &source, &sender));

@@ -4,6 +4,7 @@ mod draft;
 mod draft_keeper;
 mod job;
 mod listings;
+mod machine;
 mod measured;
 mod notices;
 mod queue;
@@ -18,9 +19,11 @@ use std::sync::Arc;
 
 use egui::Context;
 
+use rgp_capture_core::model::host::Host;
 use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::model::system::Survey;
+use rgp_capture_core::remote;
 use rgp_capture_core::report::measure::load_session;
 use rgp_capture_core::runner::preflight::Preview;
 use rgp_capture_core::runner::{Activity, Control, Job, Workbench};
@@ -32,6 +35,7 @@ pub use self::draft::{Draft, FileContent, Footing, read_content};
 pub use self::draft_keeper::DraftKeeper;
 pub use self::job::{LiveJob, Purpose};
 pub use self::listings::{Findings, Listing, Listings};
+pub use self::machine::{Machines, Tested};
 pub use self::measured::Measured;
 pub use self::notices::{Life, Notice};
 pub use self::queue::Queue;
@@ -49,6 +53,7 @@ pub struct State {
     /// As given at the start. [`Self::workbench`] is the one to run things with.
     pub own_workbench: Workbench,
     pub settings: Settings,
+    pub machines: Machines,
     /// The plan in the form.
     pub draft: Draft,
     /// The form's fields in which a quote is not closed.
@@ -94,6 +99,7 @@ impl State {
         Self {
             own_workbench: workbench,
             settings,
+            machines: Machines::default(),
             rows: Rows::of(&draft, None),
             draft,
             rows_revision: 0,
@@ -138,7 +144,10 @@ impl State {
 
     /// The tool that the plan names, or else this machine's.
     pub fn tool(&self) -> Tool {
-        self.draft.file.plan.tool.unwrap_or_else(|| self.workbench().usual_tool(&self.settings))
+        self.draft.file.plan.tool.unwrap_or_else(|| match self.is_remote() {
+            true => self.usual_far_tool(),
+            false => self.workbench().usual_tool(&self.settings),
+        })
     }
 
     pub fn measured(&self) -> Option<&Measured> {
@@ -191,6 +200,7 @@ impl State {
         (self.open_quotes, self.file_problem) = Default::default();
         (self.activity, self.listings, self.remark) = Default::default();
         (self.findings, self.preview, self.rereading) = Default::default();
+        session.iter().for_each(|session| self.machines.follow(session));
         self.set_session(session);
         self.show_what_needs_attention();
     }
@@ -215,6 +225,7 @@ impl State {
 
     /// Shows a session that was found for the plan in the form.
     pub fn resume_with(&mut self, session: Arc<Manifest>) {
+        self.machines.follow(&session);
         self.set_session(Some(session));
         self.show_what_needs_attention();
     }
@@ -230,13 +241,23 @@ impl State {
         self.rows_revision += 1;
     }
 
-    pub fn start(&mut self, ctx: &Context, job: Job) {
+    pub fn start(&mut self, ctx: &Context, mut job: Job) {
         self.end_notices(Life::Long);
         if matches!(job, Job::RestoreClocks) {
             self.notices.clear();
         }
         (self.activity, self.shown, self.remark, self.rereading) = Default::default();
-        self.job = Some(LiveJob::start(ctx, &self.workbench(), job));
+        // The far side would choose a tool of its own, which the form could not show.
+        if self.is_remote() && !matches!(job, Job::Rerun { .. }) {
+            job.plan_mut().into_iter().for_each(|file| file.plan.tool = Some(self.tool()));
+        }
+        self.job = Some(LiveJob::start(ctx, job, |job| remote::start(&self.workbench(), &self.machines.place(), job)));
+    }
+
+    pub fn test_host(&mut self, ctx: &Context, host: Host) {
+        self.machines.testing = Some(host.clone());
+        self.remark.clear();
+        self.job = Some(LiveJob::start(ctx, Job::Survey, |job| remote::try_out(&self.own_workbench, host, job)));
     }
 
     pub fn control(&mut self, control: Control) {
@@ -290,6 +311,12 @@ impl State {
     fn update_survey(&mut self, ctx: &Context) {
         let (workbench, tool) = (self.workbench(), self.tool());
         let wanted = Some((tool, [&workbench.suite, &self.settings.suite, &self.settings.rocm].map(Clone::clone)));
+        if self.is_remote() {
+            let surveys = self.tested_host().into_iter().flat_map(|tested| &tested.surveys);
+            let survey = { surveys }.find(|(of, _)| *of == tool).map(|(_, survey)| survey.clone());
+            (self.survey, self.surveyed, self.surveying) = (survey, wanted, Task::default());
+            return;
+        }
         if self.surveyed != wanted {
             self.surveyed = wanted;
             let settings = self.settings.clone();
@@ -310,7 +337,7 @@ impl State {
     }
 
     fn derive(&mut self, ctx: &Context) {
-        let workbench = self.workbench();
+        let (workbench, tool, is_remote) = (self.workbench(), self.tool(), self.is_remote());
         let measure = || {
             let session = self.session.clone();
             move || session.as_deref().map(Measured::of)
@@ -320,7 +347,7 @@ impl State {
         let have_changed = self.findings.update(ctx, || {
             let (mut plan, listings, session) =
                 (self.draft.file.plan.clone(), self.listings.clone(), self.session.clone());
-            workbench.settle_tool(&mut plan, &self.settings);
+            plan.tool = Some(tool);
             move || Arc::new(Findings::of(&plan, &listings, session.as_deref()))
         });
         if have_changed {
@@ -335,6 +362,9 @@ impl State {
             move || {
                 if is_foreign {
                     Preview::default()
+                } else if is_remote {
+                    // Its paths and tools are the far side's, which checks them when the job begins.
+                    Preview { problems: file.plan.problems(), ..Preview::default() }
                 } else {
                     workbench
                         .preview(&file, &settings, &mut hashes.lock(), &|variant| findings.aim(&variant.name).cloned())

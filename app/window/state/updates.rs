@@ -3,7 +3,7 @@
 use rgp_capture_core::model::diagnostic::Remedy;
 use rgp_capture_core::runner::{Ending, RunError, Update};
 
-use super::{Life, Listing, Purpose, Shown, State};
+use super::{Life, Listing, Purpose, Shown, State, Tested};
 use crate::window::theme::Tone;
 
 impl State {
@@ -48,7 +48,10 @@ impl State {
                 }
             }
             Update::Waiting(words) => self.remark = words,
-            Update::Question(_) | Update::Surveyed { .. } => {}
+            Update::Question(question) => self.machines.question = Some((question, String::new())),
+            Update::Surveyed { surveys, catalogue } => {
+                self.machines.record(Tested { surveys, catalogue, failure: None })
+            }
             Update::Session(_)
             | Update::Capture(..)
             | Update::Preparation(_)
@@ -61,6 +64,11 @@ impl State {
         let Some(purpose) = self.job.take().map(|job| job.purpose) else {
             return;
         };
+        self.machines.question = None;
+        if let Err(error) = &ending {
+            self.machines.record(Tested { failure: Some(error.to_string()), ..Tested::default() });
+        }
+        self.machines.testing = None;
         self.outdated.mark_stale();
         self.findings.mark_stale();
         self.end_notices(Life::Moment);

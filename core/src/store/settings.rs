@@ -148,12 +148,12 @@ impl Settings {
         self.recent.iter().find(|recent| recent.plan.as_deref() == plan)?.session.as_deref()
     }
 
-    /// Puts `host` in the place of the one named `earlier`, and of any that has its name.
-    pub fn keep_host(&mut self, earlier: &str, host: Host) {
-        let is_replaced = |other: &Host| [earlier, &host.name].iter().any(|name| other.name.eq_ignore_ascii_case(name));
-        let place = self.hosts.iter().position(is_replaced).unwrap_or(self.hosts.len());
-        self.hosts.retain(|other| !is_replaced(other));
-        self.hosts.insert(place, host);
+    /// Adds it, or puts it in the place of the one that has its name.
+    pub fn keep_host(&mut self, host: Host) {
+        match self.hosts.iter_mut().find(|other| other.name.eq_ignore_ascii_case(&host.name)) {
+            Some(earlier) => *earlier = host,
+            None => self.hosts.push(host),
+        }
     }
 
     pub fn output_folder(&self, home: &Home) -> PathBuf {

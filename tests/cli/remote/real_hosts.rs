@@ -108,7 +108,7 @@ fn scancel_ends_in_a_saved_session_that_a_rerun_finishes() {
     add_host(&sandbox, "SSH SRUN -n 1 -J cancelled");
     sandbox
         .script("run.sh", "[ $1 != 64 ] || [ -e go ] || { echo holding; sleep 600; }\nexec ./simulated-gemm --tile $1");
-    sandbox.plan_of(r#"target: (program: "./run.sh", args: ["{tile}"]), sweep: {"tile": ["32", "64", "128"]}"#);
+    sandbox.plan_of(r#"target: (program: "./run.sh", args: ["{tile}"]), tool: Rocprof, dispatch: Auto, sweep: {"tile": ["32", "64", "128"]}"#);
     let mut live = sandbox.spawn(&["run", "plan.ron", "--on", "box", "--json"]);
     live.until("[target] holding");
     slurm("scancel", &["--name=cancelled"]);
