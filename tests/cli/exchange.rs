@@ -22,7 +22,7 @@ pub fn export(sandbox: &Sandbox, manifest: &Value, to: &str, options: &[&str]) -
 
 type Entries = Vec<(String, Vec<u8>)>;
 
-fn unzip(path: &str) -> Entries {
+pub fn unzip(path: &str) -> Entries {
     let mut zip = zip::ZipArchive::new(File::open(path).unwrap()).unwrap();
     let read = |at| {
         let (mut entry, mut bytes) = (zip.by_index(at).unwrap(), Vec::new());
@@ -32,7 +32,7 @@ fn unzip(path: &str) -> Entries {
     (0..zip::ZipArchive::new(File::open(path).unwrap()).unwrap().len()).map(read).collect()
 }
 
-fn rezip(path: &Path, entries: &Entries) {
+pub fn rezip(path: &Path, entries: &Entries) {
     let mut zip = zip::ZipWriter::new(File::create(path).unwrap());
     for (name, bytes) in entries {
         zip.start_file(
@@ -117,6 +117,26 @@ fn an_export_replaces_nothing_that_cannot_be_made_again() {
     fs::write(&trace, vec![0; fs::read(&trace).unwrap().len()]).unwrap();
     assert!(sandbox.cli(&["export", folder(&manifest), "--to", &zip]).stderr.contains("has changed since"));
     assert_eq!(fs::read(zip).unwrap(), first);
+}
+
+#[test]
+fn only_an_earlier_export_is_replaced_unasked() {
+    let sandbox = Sandbox::new();
+    let manifest = sandbox.plan(&[], "").run().json(0);
+    fs::write(sandbox.path("out"), "").unwrap();
+    for format in ["json", "ron", "markdown", "html", "csv", "benchmark", "zip", "json"] {
+        export(&sandbox, &manifest, "out", &["--format", format]);
+    }
+
+    let pasted = sandbox.cli(&["export", folder(&manifest), "--format", "markdown"]).stdout + "\nMy own notes.\n";
+    for own in ["Kind,Kernel_Name\nKERNEL_DISPATCH,k\n", r#"{"name": "a package"}"#, "[1]", &pasted] {
+        fs::write(sandbox.path("out"), own).unwrap();
+        let refusal = sandbox.cli(&["export", folder(&manifest), "--to", "out", "--json"]).json(2);
+        assert!(refusal["error"].to_string().contains("--replace"), "{refusal}");
+        assert_eq!(fs::read_to_string(sandbox.path("out")).unwrap(), own);
+    }
+    export(&sandbox, &manifest, "out", &["--replace"]);
+    sandbox.cli(&["export", folder(&manifest), "--to", "plan.ron", "--replace", "--json"]).json(2);
 }
 
 #[test]

@@ -109,9 +109,7 @@ impl Sandbox {
     }
 
     pub fn spawn_reading(&self, input: Stdio, args: &[&str]) -> Live {
-        let mut child = self.command(args).stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let (stdout, stderr) = (lines_of(child.stdout.take().unwrap()), lines_of(child.stderr.take().unwrap()));
-        Live { stdout, stderr, child, seen: String::new(), deadline: Instant::now() + LONGEST_COMMAND }
+        Live::of(self.command(args).stdin(input))
     }
 
     /// Writes an executable shell script.
@@ -200,6 +198,11 @@ fn lines_of(pipe: impl Read + Send + 'static) -> Receiver<String> {
 }
 
 impl Live {
+    pub fn of(command: &mut Command) -> Self {
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let (stdout, stderr) = (lines_of(child.stdout.take().unwrap()), lines_of(child.stderr.take().unwrap()));
+        Self { stdout, stderr, child, seen: String::new(), deadline: Instant::now() + LONGEST_COMMAND }
+    }
     /// Reads stderr up to the next line that holds `text`.
     #[track_caller]
     pub fn until(&mut self, text: &str) -> &mut Self {

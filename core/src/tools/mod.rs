@@ -63,6 +63,11 @@ pub trait CaptureTool: Send + Sync {
     /// Looks at what the attempt left. Only this can call a capture good.
     fn judge(&self, request: &Request, conclusion: Conclusion) -> Judgement;
 
+    /// Why it could not write under this folder, if it could not.
+    fn check_output_folder(&self, _folder: &Path) -> Result<(), Failure> {
+        Ok(())
+    }
+
     /// Whether it leaves the machine's other GPUs free for other runs.
     fn keeps_to_the_targets_gpus(&self) -> bool {
         false

@@ -122,6 +122,10 @@ impl CaptureTool for Rocprof {
         System { suite, simulated: root.join(SIMULATED_MARKER).exists(), ..System::default() }
     }
 
+    fn check_output_folder(&self, folder: &Path) -> Result<(), Failure> {
+        command::check_folder(folder)
+    }
+
     fn keeps_to_the_targets_gpus(&self) -> bool {
         true
     }
