@@ -3,14 +3,15 @@
 use super::Format;
 use super::scrub::Scrubber;
 use crate::model::artifact::ArtifactKind;
-use crate::model::manifest::{Manifest, Origin};
+use crate::model::attempt::Attempt;
+use crate::model::manifest::Manifest;
 use crate::store::record::to_json;
 
 /// A sentence, or `None` when there is nothing to say. It reads the session's private plan.
 pub fn private_facts(session: &Manifest, format: Format) -> Option<String> {
     let attempts = || session.captures.iter().flat_map(|capture| &capture.attempts);
     let zips = |kind: ArtifactKind| {
-        let holds = |attempt: &crate::model::attempt::Attempt| {
+        let holds = |attempt: &Attempt| {
             attempt.artifact().is_some_and(|it| it.is_intact() && it.kind == kind)
                 || (kind == ArtifactKind::Rgp && attempt.rejected().is_some_and(|path| path.ends_with(".rgp")))
         };
@@ -25,12 +26,12 @@ pub fn private_facts(session: &Manifest, format: Format) -> Option<String> {
         Some(scrubber.finds_the_host(&text))
     };
     let facts = [
-        (zips(ArtifactKind::Rgp), "in each trace, the host name, the kernels' code and perhaps the running processes"),
-        (zips(ArtifactKind::ThreadTrace), "in each thread trace, the kernels' code and copies of source files"),
-        (format == Format::Zip && (has_commands || session.origin != Origin::Imported), "what the programs printed"),
+        (zips(ArtifactKind::Rgp), "each trace's host name, kernel code and any list of running processes"),
+        (zips(ArtifactKind::ThreadTrace), "each thread trace's kernel code and copies of source files"),
+        (format == Format::Zip && has_commands, "what the programs printed"),
         (is_whole_record || (format == Format::Csv && has_commands), "paths, which may show a user's name"),
         (format != Format::Benchmark && keeps_host() == Some(true), "the host name, where a path or command has it"),
     ];
     let kept: Vec<&str> = facts.into_iter().filter_map(|(applies, fact)| applies.then_some(fact)).collect();
-    (!kept.is_empty()).then(|| format!("Secrets are masked. These stay in: {}.", kept.join("; ")))
+    (!kept.is_empty()).then(|| format!("Secrets are masked, but the export keeps {}.", kept.join("; ")))
 }

@@ -12,7 +12,8 @@ use indexmap::IndexSet;
 use serde_json::Value;
 
 use crate::model::manifest::Manifest;
-use crate::model::plan::{Plan, Variables};
+use crate::model::attempt::Attempt;
+use crate::model::plan::{Mode, Plan, Variables};
 use crate::model::words::slug;
 use crate::secrets::{MASK, Redactor, inherited_environment, is_whole_word, replace_ranges};
 use crate::store::StoreError;
@@ -56,7 +57,7 @@ static OUR_WORDS: LazyLock<HashSet<String>> = LazyLock::new(|| {
             _ => {}
         }
     }
-    let mut words = crate::model::plan::Mode::ALL.iter().map(|mode| mode.id().to_owned()).collect();
+    let mut words = Mode::ALL.iter().map(|mode| mode.id().to_owned()).collect();
     collect(&schema(), false, &mut words);
     words
 });
@@ -166,7 +167,7 @@ impl Scrubber {
         self.mask_variant_names(&mut manifest);
         let names: HashSet<&str> = kernel_names(&manifest).into_iter().chain(variant_names(&manifest)).collect();
         let mut value = serde_json::to_value(StoredManifest::from(&manifest))?;
-        let walk = Walk { scrubber: self, names, sweep: &manifest.plan };
+        let walk = Walk { scrubber: self, names, plan: &manifest.plan };
         walk.visit(&mut value, Place::default());
         Ok(serde_json::from_value::<StoredManifest>(value)?.into())
     }
@@ -209,7 +210,7 @@ struct Walk<'a> {
     scrubber: &'a Scrubber,
     /// Of variants and kernels, as they are to stay.
     names: HashSet<&'a str>,
-    sweep: &'a Plan,
+    plan: &'a Plan,
 }
 
 impl Walk<'_> {
@@ -241,7 +242,7 @@ impl Walk<'_> {
         let mut found = secrets.copies(text, PROSE_FIELDS.contains(&place.field));
         found.extend(slugs.copies(text, false));
         // What the sweep fills in was judged when it was filled.
-        let is_placeholder = |value: &str| self.sweep.sweep.keys().any(|key| value.contains(&format!("{{{key}")));
+        let is_placeholder = |value: &str| self.plan.sweep.keys().any(|key| value.contains(&format!("{{{key}")));
         found.extend(secrets.named(text).filter(|value| !is_placeholder(&text[value.clone()])));
         if !place.is_as_written {
             found.extend(host_finder.copies(text, true));
@@ -250,7 +251,7 @@ impl Walk<'_> {
     }
 }
 
-fn attempts(manifest: &Manifest) -> impl Iterator<Item = &crate::model::attempt::Attempt> {
+fn attempts(manifest: &Manifest) -> impl Iterator<Item = &Attempt> {
     manifest.captures.iter().flat_map(|capture| &capture.attempts)
 }
 

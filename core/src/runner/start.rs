@@ -58,8 +58,12 @@ pub fn new_session(context: &Context, mut file: PlanFile, new: NewSession) -> Re
 
     let out = output_folder(out, &workbench, &settings)?;
     workbench.settle_tool(&mut file.plan, &settings);
-    if let Ok(Err(failure)) = context.tool(&workbench, file.plan.tool(), &settings).map(|it| it.check_output_folder(&out)) {
-        return Err(Diagnostic::new(Code::Out, failure.detail, "Choose another").with(Remedy::ChooseOutputFolder).into());
+    if let Ok(Err(failure)) =
+        context.tool(&workbench, file.plan.tool(), &settings).map(|it| it.check_output_folder(&out))
+    {
+        return Err(Diagnostic::new(Code::Out, failure.detail, "Choose another")
+            .with(Remedy::ChooseOutputFolder)
+            .into());
     }
     let manifest = Manifest::new(&file.plan.masked(), origin, Timestamp::now());
     let request = SessionRequest {

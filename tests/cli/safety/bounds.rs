@@ -97,8 +97,10 @@ fn a_kernels_name_cannot_drive_the_terminal() {
     let manifest = imported(&sandbox, &format!("KERNEL_DISPATCH,1,\"{NAME}\",100,900\n"));
     assert_eq!(manifest["captures"][0]["attempts"][0]["measured"]["kernel"]["name"], NAME);
     let session = folder(&manifest);
-    let exports = ["csv", "json", "ron", "markdown", "html", "benchmark"].map(|it| vec!["export", session, "--format", it]);
-    let others = ["show", "summary", "dispatches"].into_iter().flat_map(|it| [vec![it, session], vec![it, session, "--json"]]);
+    let exports =
+        ["csv", "json", "ron", "markdown", "html", "benchmark"].map(|it| vec!["export", session, "--format", it]);
+    let others =
+        ["show", "summary", "dispatches"].into_iter().flat_map(|it| [vec![it, session], vec![it, session, "--json"]]);
     for args in exports.into_iter().chain(others) {
         let outcome = sandbox.cli(&args);
         let printed = outcome.stdout + &outcome.stderr;

@@ -137,7 +137,7 @@ fn a_value_that_the_plan_calls_a_secret_only_later_is_masked_in_the_export() {
 #[test]
 fn a_failed_runs_database_stays_behind_and_a_key_in_its_other_files_stops_the_export() {
     let sandbox = Sandbox::new().with("HF_TOKEN", "x7Kq2mZ9vW3");
-    let plan = sandbox.plan(&["--fault", "cut-save"], "tool: Rocprof");
+    let plan = sandbox.plan(&["--fault", "save-cut"], "tool: Rocprof");
     let manifest = plan.run().json(1);
     let rejected = file(&manifest, &attempt(&manifest, 0)["rejected"]);
     for name in ["run_results.db", "run_results.db-journal", "run_results.json"] {
@@ -168,7 +168,7 @@ fn an_export_first_says_which_private_facts_stay_in() {
     let manifest = sandbox.plan(&[], "").run().json(0);
     let said = |to| sandbox.cli(&["export", folder(&manifest), "--to", to]).stderr;
     let (zip, json) = (said("a.zip"), said("a.json"));
-    assert!(zip.split("Wrote").next().unwrap().contains("in each trace, the host name"), "{zip}");
+    assert!(zip.split("Wrote").next().unwrap().contains("keeps each trace's host name"), "{zip}");
     assert!(json.contains("paths, which may show") && !json.contains("trace"), "{json}");
-    assert!(!said("a.md").contains("stay in"));
+    assert!(!said("a.md").contains("keeps"));
 }

@@ -105,7 +105,6 @@ fn ctrl_c_leaves_nothing_of_an_export_or_of_an_unpacked_zip() {
             assert_eq!(statuses(&sandbox.cli(&["show", session.to_str().unwrap(), "--json"]).json(0)), ["captured"]);
             fs::remove_dir_all(session).unwrap();
         }
-        
     }
 }
 
