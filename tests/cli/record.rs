@@ -22,7 +22,8 @@ fn half_captured_script(sandbox: &Sandbox) -> Value {
     let workload = sandbox.simulator.workload.display();
     sandbox
         .script("project/bench.sh", &format!(". ./kernel.sh\nexec '{workload}' --tile $TILE --fault no-output --once"));
-    sandbox.script("project/kernel.sh", "TILE=64");
+    sandbox.script("project/kernel.sh", ". ./flags.txt");
+    sandbox.script("project/flags.txt", "TILE=64");
     sandbox.git(&["init", "-q"]);
     sandbox.git(&["add", "."]);
     sandbox.git(&["commit", "-qm", "first"]);
@@ -45,8 +46,8 @@ fn an_edit_that_the_command_does_not_show_never_joins_passes_of_two_kernels() {
     };
     type Edit<'a> = &'a dyn Fn(&Sandbox);
     let edits: [(Edit, &str, usize); 4] = [
-        (&|sandbox| append(sandbox, "project/bench.sh"), "a file that the arguments name changed", 4),
-        (&|sandbox| append(sandbox, "project/kernel.sh"), "the checkout's files changed", 4),
+        (&|sandbox| append(sandbox, "project/bench.sh"), "a file that it names or loads changed", 4),
+        (&|sandbox| append(sandbox, "project/flags.txt"), "the checkout's files changed", 4),
         (&|sandbox| _ = write_script_plan(sandbox, "other-s3cr3t-VALUE"), "a masked value changed", 4),
         (&|sandbox| _ = sandbox.git(&["commit", "--allow-empty", "-qm", "no change"]), "", 3),
     ];
@@ -65,6 +66,20 @@ fn an_edit_that_the_command_does_not_show_never_joins_passes_of_two_kernels() {
 }
 
 #[cfg(unix)]
+#[test]
+#[cfg(unix)]
+fn an_edit_of_what_a_script_loads_is_seen_without_git() {
+    let sandbox = Sandbox::new();
+    sandbox.script("bench.sh", ". ./kernel.sh\nexec ./simulated-gemm --tile $TILE");
+    sandbox.script("kernel.sh", "TILE=64");
+    let manifest = sandbox.plan_of(r#"tool: Rocprof, target: (program: "./bench.sh")"#).run().json(0);
+    let is_outdated = || sandbox.cli(&["show", folder(&manifest), "--json"]).json(0)["captures"][0]["outdated"] == true;
+    sandbox.script("plot.sh", "");
+    assert!(!is_outdated());
+    sandbox.script("kernel.sh", "TILE=32");
+    assert!(is_outdated());
+}
+
 #[test]
 fn a_file_that_the_target_writes_outdates_nothing() {
     let sandbox = Sandbox::new();

@@ -17,7 +17,7 @@ const LOG_LINES: usize = 60;
 impl Window {
     pub(super) fn copy_diagnostics(&mut self) {
         let state = &self.state;
-        let (survey, plan, session) = (state.survey.clone(), state.draft.file.plan.masked(), state.session.clone());
+        let (survey, plan, session) = (state.survey.clone(), state.draft.file.plan.clone(), state.session.clone());
         let selected = state.selected_slot().and_then(|slot| slot.capture);
         let notices: Vec<&str> = state.notices.iter().map(|notice| notice.text.as_str()).collect();
         let notices = notices.join("\n");
@@ -25,13 +25,13 @@ impl Window {
             let mut parts = vec![
                 format!("rgp-capture {} on {OS} {ARCH}", env!("CARGO_PKG_VERSION")),
                 format!("System:\n{}", serde_json::to_string_pretty(&survey)?),
-                format!("Plan:\n{}", to_ron(&plan)?),
+                format!("Plan:\n{}", to_ron(&plan.masked())?),
             ];
             parts.extend((!notices.is_empty()).then(|| format!("Messages:\n{notices}")));
             if let Some(session) = session {
                 parts.extend(session_parts(&session, selected)?);
             }
-            Ok(parts.join("\n\n"))
+            Ok(rgp_capture_core::export::scrubbed_text(&plan, &parts.join("\n\n")))
         };
         self.try_later(gather, |window, text| {
             window.ctx.copy_text(text);

@@ -22,6 +22,7 @@ pub(crate) use self::members::{Member, NamedFiles, members};
 pub use self::private::private_facts;
 use self::scrub::Scrubber;
 use crate::model::manifest::Manifest;
+use crate::model::plan::Plan;
 use crate::model::words::{local_time, slug};
 use crate::process::paths::has_extension;
 use crate::store::files::to_ron;
@@ -103,6 +104,11 @@ pub fn write(
 /// The record as other people may see it. Whatever is written for them is made from this.
 pub fn scrubbed(session: &Manifest) -> Result<Manifest, ExchangeError> {
     Ok(Scrubber::of_session(session)?.manifest(session)?)
+}
+
+/// For other text that a person may pass on, such as a bug report. `plan` is with its secrets.
+pub fn scrubbed_text(plan: &Plan, text: &str) -> String {
+    Scrubber::of_plan(plan).for_logs().mask(text).into_owned()
 }
 
 /// For any format but the zip.

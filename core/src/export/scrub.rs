@@ -11,8 +11,8 @@ use std::sync::LazyLock;
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use crate::model::manifest::Manifest;
 use crate::model::attempt::Attempt;
+use crate::model::manifest::{Manifest, Origin};
 use crate::model::plan::{Mode, Plan, Variables};
 use crate::model::words::slug;
 use crate::secrets::{MASK, Redactor, inherited_environment, is_whole_word, replace_ranges};
@@ -89,11 +89,16 @@ impl Scrubber {
             // The plan's lists may have been edited since it ran.
             plans.extend(private.current().ok().map(|(file, _)| file.plan));
         }
-        let mut secrets = Redactor::for_plan(plans.last().unwrap_or(&Plan::default()), inherited_environment());
+        let mut secrets = Redactor::for_plan(plans.last().unwrap_or(&manifest.plan), inherited_environment());
         for plan in &plans {
             secrets = secrets.knowing_plan(plan);
         }
         Ok(Self::new(manifest, &secrets, hosts))
+    }
+
+    pub fn of_plan(plan: &Plan) -> Self {
+        let manifest = Manifest::new(plan, Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
+        Self::new(&manifest, &Redactor::for_plan(plan, inherited_environment()), vec![host_name()])
     }
 
     fn new(manifest: &Manifest, secrets: &Redactor, hosts: Vec<String>) -> Self {

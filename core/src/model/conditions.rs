@@ -120,7 +120,7 @@ const MASKED_VALUES: &str = "Masked values";
 const ARCHITECTURE: &str = "Architecture";
 const GPU: &str = "GPU";
 const REBUILT: &str = "the program was rebuilt";
-const NAMED_FILE_CHANGED: &str = "a file that the arguments name changed";
+const NAMED_FILE_CHANGED: &str = "a file that it names or loads changed";
 const CHECKOUT_CHANGED: &str = "the checkout's files changed";
 pub const CHANGES_OF_FILES: [&str; 3] = [REBUILT, NAMED_FILE_CHANGED, CHECKOUT_CHANGED];
 
@@ -283,7 +283,7 @@ mod tests {
 
     #[test]
     fn edits_that_the_command_does_not_show_are_other_work() {
-        assert_eq!(changes(|work| work.files[0] = "b".into()), ["a file that the arguments name changed"]);
+        assert_eq!(changes(|work| work.files[0] = "b".into()), ["a file that it names or loads changed"]);
         assert_eq!(changes(|work| work.unmasked.as_mut().unwrap().sha256 = "2".into()), ["a masked value changed"]);
         assert_eq!(changes(|work| work.sources_sha256 = Some("u".into())), ["the checkout's files changed"]);
     }

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use super::artifacts::last_change;
 use super::plan_file::PlanFile;
 use super::runnable::Runnable;
+use super::used_files::used_files;
 use crate::formats::sha256;
 use crate::model::command::CommandLine;
 use crate::model::conditions::{SaltedDigest, Work};
@@ -22,9 +23,9 @@ use crate::secrets::Redactor;
 const LARGEST_HASHED_INPUT: u64 = 64 << 20;
 
 /// A file's size, and when it last changed.
-type Stamp = (u64, Timestamp);
+pub(super) type Stamp = (u64, Timestamp);
 
-fn stamp(path: &Path) -> Option<Stamp> {
+pub(super) fn stamp(path: &Path) -> Option<Stamp> {
     let file = path.metadata().ok().filter(|file| file.is_file())?;
     Some((file.len(), last_change(&file)?))
 }
@@ -51,7 +52,7 @@ impl FileHashes {
     }
 }
 
-/// The files that a command's arguments name, as they were before it ran.
+/// The files that a command's arguments name and the code that those load, as they were before it ran.
 pub struct NamedFiles(IndexMap<String, (PathBuf, Stamp)>);
 
 impl NamedFiles {
@@ -64,7 +65,12 @@ impl NamedFiles {
             let stamp = stamp(&path).filter(|_| !path.starts_with("/proc") && !path.starts_with("/dev"))?;
             Some((name.to_owned(), (path, stamp)))
         });
-        Self(files.collect())
+        let mut files: IndexMap<_, _> = files.collect();
+        for path in used_files(target, files.values().map(|(path, _)| path.as_path())) {
+            let name = path.strip_prefix(&target.cwd).unwrap_or(&path).display().to_string();
+            files.extend(stamp(&path).map(|stamp| (name, (path, stamp))));
+        }
+        Self(files)
     }
 
     /// Takes those that the run wrote out of its fingerprint: they are its outputs.

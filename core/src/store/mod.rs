@@ -17,5 +17,6 @@ pub mod settings;
 pub mod staging;
 pub mod stop;
 pub mod stored;
+mod used_files;
 
 pub use files::StoreError;

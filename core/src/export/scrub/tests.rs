@@ -1,7 +1,6 @@
 use super::*;
 use crate::model::artifact::{Artifact, ArtifactKind};
-use crate::model::attempt::Attempt;
-use crate::model::manifest::Origin;
+
 use crate::model::trace::Kernel;
 use crate::store::record::to_json;
 
