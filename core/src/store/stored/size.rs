@@ -23,6 +23,7 @@ pub(crate) struct Outline {
 #[serde(default)]
 struct CaptureOutline {
     attempts: Vec<IgnoredAny>,
+    passes: Vec<IgnoredAny>,
 }
 
 #[derive(Default, Deserialize)]
@@ -39,9 +40,15 @@ pub(crate) fn check_size(text: &str, outline: impl FnOnce() -> Result<Outline, S
         _ => {}
     }
     let Outline { captures, capture, plan } = outline()?;
-    let attempts = captures.iter().chain([&capture.1]).map(|capture| capture.attempts.len()).sum();
+    let all = || captures.iter().chain([&capture.1]);
+    let counts = [
+        (all().map(|capture| capture.attempts.len()).sum(), "attempts"),
+        (all().map(|capture| capture.passes.len()).sum(), "passes"),
+        (captures.len(), "captures"),
+        (plan.variants.len(), "variants"),
+    ];
     let limit = MAX_ATTEMPTS.min(text.len() / LEAST_BYTES_EACH);
-    for (count, things) in [(attempts, "attempts"), (captures.len(), "captures"), (plan.variants.len(), "variants")] {
+    for (count, things) in counts {
         if count > limit {
             return Err(format!("it lists {count} {things}, over the limit of {limit} for a record of its size"));
         }
