@@ -92,6 +92,7 @@ fn variants_that_build_to_one_place_each_run_their_own_binary_or_are_refused() {
     let outcome = plan("./lazy.sh").run();
     assert_eq!(statuses(&outcome.json(1)), ["captured", "failed"]);
     assert!(outcome.stderr.contains("the very same program"), "{}", outcome.stderr);
+    assert_eq!(statuses(&sandbox.rerun(&outcome.json(1), &[]).json(1)), ["captured", "failed"]);
 }
 
 #[test]

@@ -46,16 +46,17 @@ pub fn attempt_ui(ui: &mut Ui, state: &State, capture: usize, at: usize, actions
         record_ui(ui, attempt);
     });
     dialog_buttons(ui, |ui| {
+        let is_closed = Button::primary("Close").on_enter().clicked(ui);
         let again =
             |keep_count| Action::CaptureAgain { variant: capture.variant.clone(), mode: capture.mode, keep_count };
         let count = state.draft.file.plan.dispatch.count();
         if capture.needs_one_dispatch(count) && !capture.retired {
-            again(false).button(ui, Button::primary("Try one dispatch"), state, actions);
+            again(false).button(ui, Button::new("Try one dispatch"), state, actions);
             again(true).button(ui, Button::new(format!("Try {count} again")), state, actions);
         } else if !capture.retired {
             again(false).button(
                 ui,
-                Button::primary("Capture again").hint("Earlier traces and logs are kept"),
+                Button::new("Capture again").hint("Earlier traces and logs are kept"),
                 state,
                 actions,
             );
@@ -65,7 +66,7 @@ pub fn attempt_ui(ui: &mut Ui, state: &State, capture: usize, at: usize, actions
         {
             Action::Reveal(file).button(ui, Button::new("Open its folder"), state, actions);
         }
-        Button::new("Close").on_enter().clicked(ui)
+        is_closed
     })
 }
 

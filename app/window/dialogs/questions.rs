@@ -50,7 +50,7 @@ pub fn quit_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool {
     })
 }
 
-/// Enter chooses nothing here: the question can come up in the middle of typing.
+/// Enter reloads, which can be undone.
 pub fn plan_changed_ui(
     ui: &mut Ui,
     state: &mut State,
@@ -63,8 +63,8 @@ pub fn plan_changed_ui(
     }
     match change {
         Ok(_) => {
-            let text = "Another program has changed this file, and the window has unsaved edits of its own. Undo \
-                        brings them back after a reload. If you keep them, saving replaces the file's.";
+            let text = "Another program has changed this file, and the window has unsaved edits too. A reload can be \
+                        undone. If you keep the window's plan, saving it replaces the other program's changes.";
             note(ui, Tone::Plain, text);
         }
         Err(problem) => {
@@ -73,7 +73,7 @@ pub fn plan_changed_ui(
         }
     }
     dialog_buttons(ui, |ui| {
-        let reloads = change.is_ok() && Button::primary("Reload the file").clicked(ui);
+        let reloads = change.is_ok() && Button::primary("Reload the file").on_enter().clicked(ui);
         let keeps = Button::new("Keep the window's plan").clicked(ui);
         if reloads {
             state.draft.reload(change.clone());

@@ -87,7 +87,7 @@ fn table_ui(ui: &mut Ui, catalogue: &mut Catalogue, actions: &mut Vec<Action>) -
         ui.painter().rect_filled(rect.with_max_x(rect.left() + 3.0), 0.0, colors(ui).accent);
     }
 
-    let modifiers = ui.input(|input| input.modifiers);
+    let modifiers = response.modifiers;
     let opened = response.opened.filter(|_| modifiers.is_none());
     actions.extend(opened.map(|at| match shown[at].captured > 0 || shown[at].figures_only {
         true => Action::ShowResults(shown[at].session.clone()),

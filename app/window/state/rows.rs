@@ -60,6 +60,8 @@ pub struct Rows {
     pub outdated: usize,
     /// Some row has more to say than that it is captured, or is yet to be.
     pub has_news: bool,
+    /// Some row has a next step: something to put right, or a trace for RGP.
+    pub has_links: bool,
     pub standing: Standing,
     /// In characters.
     pub longest_name: usize,
@@ -155,16 +157,17 @@ impl Rows {
         let current = || slots().filter(|slot| !slot.is_retired).map(|slot| captures.get(slot.capture?));
         let owed: Vec<Owed> = current().filter_map(why_owed).collect();
         let places = all.iter().enumerate().flat_map(|(at, row)| row.slots.iter().map(move |slot| (slot.capture, at)));
-        Self {
-            modes: Mode::ALL.into_iter().filter(|mode| slots().any(|slot| slot.mode == *mode)).collect(),
+        let has_news = slots().any(|slot| slot.is_retired)
+            || all.iter().any(|row| row.twin.is_some())
+            || captures.iter().any(|capture| !capture.attempts.is_empty() && !capture.result().is_plain());
+        Self { modes: Mode::ALL.into_iter().filter(|mode| slots().any(|slot| slot.mode == *mode)).collect(),
             slots: slots().count(),
             owed: owed.len(),
             why_owed: owed.into_iter().max(),
             captured: captures.iter().filter(|capture| capture.result().readable().next().is_some()).count(),
             outdated: current().flatten().filter(|capture| capture.is_outdated()).count(),
-            has_news: slots().any(|slot| slot.is_retired)
-                || all.iter().any(|row| row.twin.is_some())
-                || captures.iter().any(|capture| !capture.attempts.is_empty() && !capture.result().is_plain()),
+            has_news,
+            has_links: has_news || session.is_some_and(|session| session.holds_rgp() && !session.simulated),
             standing: session.map(Standing::of).unwrap_or_default(),
             longest_name: all.iter().map(|row| row.variant.chars().count()).max().unwrap_or(0),
             by_variant: all.iter().enumerate().rev().map(|(at, row)| (row.variant.clone(), at)).collect(),

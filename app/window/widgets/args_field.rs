@@ -5,8 +5,8 @@
 
 use egui::Ui;
 
-use super::{Field, form_row, note};
-use crate::window::theme::Tone;
+use super::{Field, form_row, full_text_ui, note};
+use crate::window::theme::{Tone, font};
 
 /// A form's row. `name` is for screen readers. Returns whether a quote is open, in which case nothing may run.
 #[must_use]
@@ -20,7 +20,12 @@ pub fn args_row(ui: &mut Ui, label: &str, name: &str, args: &mut Vec<String>, hi
         *args = split(&text);
         ui.data_mut(|data| data.insert_temp(id, text.clone()));
     }
-    response.on_hover_text("Put an argument with spaces in quotes. Backslashes need no escaping");
+    response.on_hover_ui(|ui| {
+        if !text.is_empty() {
+            full_text_ui(ui, &text, font::mono());
+        }
+        note(ui, Tone::Muted, "Put an argument with spaces in quotes. Backslashes need no escaping.");
+    });
     // One more word would be a word of its own, unless a quote is open.
     let has_open_quote = split(&(text + " x")).len() == args.len();
     if has_open_quote {

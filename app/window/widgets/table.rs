@@ -66,6 +66,8 @@ pub struct TableResponse {
     pub opened: Option<usize>,
     /// The order that a click on a title asks for.
     pub sort: Option<Sort>,
+    /// As they were at the click or key, since a quick hand has let go by the end of the frame.
+    pub modifiers: egui::Modifiers,
     pub has_focus: bool,
     /// The rows in view, for context menus and tooltips.
     pub rows: Vec<(usize, Response)>,
@@ -89,6 +91,14 @@ pub struct Table<'a> {
 struct Memory {
     scroll: RowScroll,
     revealed: Option<usize>,
+}
+
+fn modifiers_at_press(input: &egui::InputState) -> egui::Modifiers {
+    let at_press = input.events.iter().rev().find_map(|event| match event {
+        egui::Event::Key { pressed: true, modifiers, .. } | egui::Event::PointerButton { modifiers, .. } => Some(*modifiers),
+        _ => None,
+    });
+    at_press.unwrap_or(input.modifiers)
 }
 
 impl<'a> Table<'a> {
@@ -175,7 +185,7 @@ impl<'a> Table<'a> {
         ui.data_mut(|data| data.insert_temp(id, memory));
 
         let widths = self.widths(scroll.rows_rect().width());
-        let mut result = TableResponse::default();
+        let mut result = TableResponse { modifiers: ui.input(modifiers_at_press), ..TableResponse::default() };
         let header = header.with_max_x(scroll.rows_rect().right());
         self.cells_ui(ui, id.with("header"), header, &widths, 0..0, |ui, column| {
             result.sort = result.sort.or(self.title_ui(ui, column));

@@ -99,7 +99,11 @@ impl SessionJob<'_> {
         let is_built_here = [&runnable.target.cwd, &self.file.folder].iter().any(|it| runnable.program.starts_with(it))
             && runnable.program.symlink_metadata().is_ok_and(|file| file.is_file());
         let is_twin = |other: &&Work| other.build != work.build && other.program_sha256 == work.program_sha256;
-        let twin = self.builds.first_work.iter().find(|(_, other)| is_twin(other)).filter(|_| is_built_here)?.0.clone();
+        // A rerun must not take what the session's other variants were captured with either.
+        let current = self.session.manifest.current().filter(|(_, it)| !it.is_outdated());
+        let captured = current.filter_map(|(_, it)| Some((&it.variant, &it.result().verified.last()?.conditions.work)));
+        let twin = self.builds.first_work.iter().chain(captured).find(|(_, other)| is_twin(other));
+        let twin = twin.filter(|_| is_built_here)?.0.clone();
         if own == work.program_sha256 {
             self.builds.first_work.remove(&runnable.variant.name);
         }

@@ -49,7 +49,7 @@ pub fn facts(state: &State, width: f32) -> Vec<Fact> {
     facts.extend(measured.filter(|it| it.has_repeats).map(|_| Fact::Runs));
     facts.extend(figures.iter().cloned());
     facts.extend(measured.filter(|it| it.has_unlike_kernels).map(|_| Fact::Kernel));
-    facts.extend([Fact::Status, Fact::Link, Fact::Menu]);
+    facts.extend([Fact::Status].into_iter().chain(state.rows.has_links.then_some(Fact::Link)).chain([Fact::Menu]));
 
     // The least needed first. The Results tab has every figure.
     let (chief, lesser) = figures.split_at(figures.len().min(2));
@@ -69,7 +69,7 @@ impl Fact {
     pub fn column<'a>(&'a self, state: &'a State, table_width: f32) -> Column<'a> {
         // With room for the arrow of a sorted column.
         let titled = |title: &'a str, least: f32| {
-            Column::fixed(title, (title.chars().count() as f32 * 6.5 + 12.0).clamp(least, 170.0)).sortable()
+            Column::fixed(title, (title.chars().count() as f32 * 6.2 + 12.0).clamp(least, 170.0)).sortable()
         };
         match self {
             Self::Variant => {

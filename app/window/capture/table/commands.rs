@@ -7,7 +7,7 @@ use rgp_capture_core::model::plan::Mode;
 use rgp_capture_core::model::words::counted;
 use rgp_capture_core::runner::Scope;
 
-use crate::window::action::{Action, Dialog, Request, Tab};
+use crate::window::action::{Action, Dialog, Request};
 use crate::window::capture::status::Progress;
 use crate::window::exchange::handoff_menu_ui;
 use crate::window::state::{Row, Slot, State};
@@ -45,7 +45,7 @@ pub fn link_ui(ui: &mut Ui, state: &State, row: &Row, actions: &mut Vec<Action>)
         (_, Some(trace)) if result.is_plain() && trace.unfit_for_rgp().is_none() => {
             ("Open in RGP", Some(Request::OpenInRgp(trace).into()))
         }
-        _ if result.is_plain() => ("Results", Some(Action::ShowTab(Tab::Results))),
+        _ if result.is_plain() => return,
         (Status::Captured, _) if !capture.is_outdated() => ("Details", details(state, slot)),
         (Status::Captured, _) => ("Capture again", Some(self::capture(&[row], None))),
         (Status::Cancelled | Status::Pending, _) => {

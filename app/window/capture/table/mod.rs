@@ -143,7 +143,7 @@ impl VariantTable {
         for (line, row) in &response.rows {
             row.context_menu(|ui| commands::menu_ui(ui, state, &subjects(*line), actions));
         }
-        let opened = response.opened.filter(|_| ui.input(|input| input.modifiers.is_none())).map(row_at);
+        let opened = response.opened.filter(|_| response.modifiers.is_none()).map(row_at);
         actions.extend(opened.filter(|row| !row.is_retired).map(commands::edit));
 
         if let Some(sort) = response.sort {
@@ -170,7 +170,7 @@ impl VariantTable {
             if is_for_menu && self.view.is_marked(&state.rows.all[self.view.order[line]]) {
                 return None;
             }
-            let row = self.view.pick(state, line, ui.input(|input| input.modifiers));
+            let row = self.view.pick(state, line, response.modifiers);
             return Some(Progress::of_row(state, row)?.0);
         }
         let is_forward = is_pressed(Modifiers::NONE, Key::ArrowRight);
