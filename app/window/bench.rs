@@ -8,8 +8,10 @@ use std::time::{Duration, Instant};
 
 use egui::{Context, RawInput, Rect, vec2};
 use rgp_capture_core::model::artifact::{Artifact, ArtifactKind};
-use rgp_capture_core::model::attempt::{Attempt, Logs};
+use rgp_capture_core::model::attempt::{Attempt, Logs, Outcome};
 use rgp_capture_core::model::dispatch_list::DispatchList;
+use rgp_capture_core::model::figures::id::TIME_NS;
+use rgp_capture_core::model::figures::{Measurement, Source};
 use rgp_capture_core::model::manifest::{Manifest, Origin};
 use rgp_capture_core::model::plan::{Plan, Selector, Variant};
 use rgp_capture_core::runner::Workbench;
@@ -63,12 +65,18 @@ impl Scene {
         let mut session = Manifest::new(&plan, Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
         session.session = folder.display().to_string();
         session.adopt(&plan);
-        let attempt = Attempt {
-            outcome: Artifact::new(ArtifactKind::Rgp, "trace.rgp").into(),
-            logs: Logs { tool: None, target: Some("target.log".to_owned()) },
-            ..Attempt::default()
-        };
-        session.captures.iter_mut().for_each(|capture| capture.attempts.push(attempt.clone()));
+        for (capture, number) in session.captures.iter_mut().zip(0u32..) {
+            let mut measured = Measurement::default();
+            measured.kernel.name = "kernel_1".to_owned();
+            measured.kernel.vgprs = Some(32 + number % 64);
+            measured.figures.set(TIME_NS, f64::from(1_000_000 + number * 7919 % 1000 * 500), Source::Timed);
+            let artifact = Artifact::new(ArtifactKind::Rgp, "trace.rgp");
+            capture.attempts.push(Attempt {
+                outcome: Outcome::Verified { artifact, measurement: Some(Ok(Box::new(measured))) },
+                logs: Logs { tool: None, target: Some("target.log".to_owned()) },
+                ..Attempt::default()
+            });
+        }
 
         let mut list = DispatchList::default();
         let names: Vec<String> = (0..20).map(|n| format!("kernel_{n}")).collect();

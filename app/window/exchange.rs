@@ -8,8 +8,7 @@ use rgp_capture_core::handoff::Trace;
 use rgp_capture_core::model::artifact::ArtifactKind;
 use rgp_capture_core::model::manifest::Manifest;
 
-use super::action::Action;
-pub use super::action::Request;
+use super::action::{Action, Request};
 use super::state::State;
 use super::widgets::{Button, menu, menu_item};
 

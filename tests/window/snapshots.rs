@@ -9,9 +9,11 @@ use egui_kittest::{Harness, SnapshotOptions};
 use rgp_capture::window::Start;
 use rgp_capture::window::state::{Draft, Footing, Listing};
 use rgp_capture_core::model::artifact::{Artifact, ArtifactKind};
-use rgp_capture_core::model::attempt::{Attempt, Traced};
+use rgp_capture_core::model::attempt::{Attempt, Outcome, Traced};
 use rgp_capture_core::model::cause::{Exit, Failure, Stage};
 use rgp_capture_core::model::dispatch_list::DispatchList;
+use rgp_capture_core::model::figures::id::TIME_NS;
+use rgp_capture_core::model::figures::{Measurement, Source};
 use rgp_capture_core::model::manifest::{Manifest, Origin};
 use rgp_capture_core::model::trace::Kernel;
 use rgp_capture_core::store::plan_file::PlanFile;
@@ -49,7 +51,7 @@ fn first_screen() {
 #[ignore = "needs a Vulkan driver, such as lavapipe"]
 fn session_with_a_failure() {
     let place = Place::new();
-    let fields = r#"name: "gemm tiles", modes: [Instruction, Counters], dispatch: Kernel(name: "gemm", launch: 3),
+    let fields = r#"name: "gemm tiles", modes: [Timing, Counters], dispatch: Kernel(name: "gemm", launch: 3),
         variants: [(name: "tile-32", args: ["--tile", "32"]), (name: "плитка-64", args: ["--tile", "64"], env: {"UNROLL": "4"})]"#;
     let file = PlanFile::open(&place.plan(&["--size", "4096"], fields)).unwrap();
 
@@ -57,8 +59,11 @@ fn session_with_a_failure() {
     session.session = "/captures/gemm-tiles".to_owned();
     session.adopt(&file.plan);
     let kernel = Kernel { name: "gemm<32, float>".to_owned(), vgprs: Some(48), ..Kernel::default() };
+    let mut measured = Measurement { kernel: kernel.clone(), ..Measurement::default() };
+    measured.figures.set(TIME_NS, 1_580_000.0, Source::Timed);
+    let artifact = Artifact { size: Some(2_000_000), ..Artifact::new(ArtifactKind::Rgp, "trace.rgp") };
     let mut good = Attempt {
-        outcome: Artifact { size: Some(2_000_000), ..Artifact::new(ArtifactKind::Rgp, "trace.rgp") }.into(),
+        outcome: Outcome::Verified { artifact, measurement: Some(Ok(Box::new(measured))) },
         traced: Traced { kernel: Some(kernel), ..Traced::default() },
         ..Attempt::default()
     };

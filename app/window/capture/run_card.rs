@@ -120,6 +120,12 @@ fn runs_menu_ui(ui: &mut Ui, state: &State, row: &Slot) -> Option<Shown> {
 fn stages_ui(ui: &mut Ui, state: &State, exhibit: &Exhibit) {
     let (reached, step) = match (exhibit, &state.job) {
         _ if exhibit.step().is_some() => return,
+        // A bare imported file went through none of them here.
+        (Exhibit::Attempt(.., attempt), _)
+            if attempt.conditions.work.program.is_none() && attempt.started.is_none() =>
+        {
+            return;
+        }
         (Exhibit::Activity(Activity { kind: ActivityKind::Attempt { .. }, .. }), Some(job)) => match job.progress.stage
         {
             Stage::Verified => (Stage::Verified, Step::Done),

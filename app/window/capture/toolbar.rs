@@ -63,7 +63,7 @@ fn summary(state: &State) -> String {
                 .chain(waiting);
             parts.collect::<Vec<_>>().join(" · ")
         }
-        _ if state.session.is_some() => rows.standing.tally.clone(),
+        _ if state.session.is_some() => state.measured().map(|it| it.standing.tally.clone()).unwrap_or_default(),
         _ => format!("{} planned", counted(rows.slots, "capture")),
     }
 }

@@ -100,7 +100,7 @@ pub fn shortcuts_ui(ui: &mut Ui) -> bool {
         ("Shift+F10", "The selected row's menu"),
         ("Ctrl+F", "Search the history"),
         ("Enter, Esc", "Apply or cancel a dialog"),
-        ("Ctrl+ + − 0", "Zoom"),
+        ("Ctrl+Plus", "Zoom in; Minus zooms out, 0 resets"),
     ];
     let own = SHORTCUTS.map(|(_, modifiers, key, meaning)| (written(ui, modifiers, key), meaning));
     let all: Vec<_> = own.into_iter().chain(ELSEWHERE.map(|(keys, meaning)| (keys.to_owned(), meaning))).collect();

@@ -7,7 +7,7 @@ use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::model::words::counted;
 
 use crate::window::action::{Action, Dialog, Request, Tab};
-use crate::window::state::State;
+use crate::window::state::{Footing, State};
 use crate::window::theme::{Tone, font, size};
 use crate::window::widgets::{Button, Text, chip, chip_width, menu, split_row, tab, text_width};
 
@@ -136,7 +136,8 @@ fn path_end(path: &Path) -> String {
 }
 
 fn chips(state: &State) -> Vec<(Tone, String)> {
-    let Some(survey) = &state.survey else {
+    // Nothing is run for an imported session, so this machine's tool is beside the point.
+    let Some(survey) = state.survey.as_ref().filter(|_| state.draft.footing != Footing::Foreign) else {
         let simulated = state.is_simulated().then(|| (Tone::Warning, "Simulated".to_owned()));
         return simulated
             .into_iter()

@@ -23,7 +23,7 @@ impl StatusBar {
     /// It speaks of the session on screen: with the History tab open, that is the `listed` one, if there is one.
     pub fn ui(&mut self, ui: &mut Ui, state: &State, listed: Option<Option<Arc<Manifest>>>, actions: &mut Vec<Action>) {
         let Some(listed) = listed else {
-            let open = state.session.as_deref().map(|session| (session, &state.rows.standing));
+            let open = state.session.as_deref().zip(state.measured().map(|measured| &measured.standing));
             return bar_ui(ui, state, open, state.is_simulated(), actions);
         };
         self.listed.take_if(|(known, _)| listed.as_ref().is_none_or(|listed| !Arc::ptr_eq(known, listed)));

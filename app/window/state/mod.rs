@@ -26,7 +26,7 @@ use rgp_capture_core::model::system::Survey;
 use rgp_capture_core::remote;
 use rgp_capture_core::report::measure::load_session;
 use rgp_capture_core::runner::preflight::Preview;
-use rgp_capture_core::runner::{Activity, Control, Job, Workbench};
+use rgp_capture_core::runner::{Activity, Control, Job, Update, Workbench};
 use rgp_capture_core::store::fingerprint::{FileHashes, Fingerprints};
 use rgp_capture_core::store::session::private_plan;
 use rgp_capture_core::store::settings::Settings;
@@ -36,10 +36,10 @@ pub use self::draft_keeper::DraftKeeper;
 pub use self::job::{LiveJob, Purpose};
 pub use self::listings::{Findings, Listing, Listings};
 pub use self::machine::{Machines, Tested};
-pub use self::measured::Measured;
+pub use self::measured::{Measured, Standing};
 pub use self::notices::{Life, Notice};
 pub use self::queue::Queue;
-pub use self::rows::{Owed, Row, Rows, Slot, Standing};
+pub use self::rows::{Owed, Row, Rows, Slot};
 pub use self::shown::Shown;
 pub use self::transfer::Transfer;
 use super::task::{Derived, Task};
@@ -284,12 +284,17 @@ impl State {
     pub fn update(&mut self, ctx: &Context) {
         let mut has_session_changed = false;
         while let Some(update) = self.job.as_mut().and_then(LiveJob::next_update) {
-            has_session_changed |= !self.is_on_trial() && update.apply_to(&mut self.session);
+            if !self.is_on_trial() && update.apply_to(&mut self.session) {
+                has_session_changed = true;
+                if matches!(update, Update::Session(_)) {
+                    self.make_rows();
+                }
+            }
             self.take_update(update);
         }
         if has_session_changed {
             self.measured.mark_stale();
-            self.make_rows();
+            self.rows.count(self.session.as_deref());
         }
         if let Some(manifest) = self.rereading.take().flatten() {
             self.set_session(Some(Arc::new(manifest)));

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use rgp_capture_core::model::capture::{Capture, Status};
+use rgp_capture_core::model::capture::{Capture, CaptureResult, Status};
 use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::plan::Mode;
 use rgp_capture_core::model::variants::identical_variants;
@@ -62,36 +62,16 @@ pub struct Rows {
     pub has_news: bool,
     /// Some row has a next step: something to put right, or a trace for RGP.
     pub has_links: bool,
-    pub standing: Standing,
+
     /// In characters.
     pub longest_name: usize,
     by_variant: HashMap<String, usize>,
     by_capture: HashMap<usize, usize>,
 }
 
-/// What is said of a session as a whole.
-#[derive(Default)]
-pub struct Standing {
-    /// Its statuses, counted.
-    pub tally: String,
-    /// There are several traces, and how each was taken is on record. Of a bare trace it is not.
-    pub can_be_compared: bool,
-    pub differences: Vec<String>,
-}
-
-impl Standing {
-    pub fn of(session: &Manifest) -> Self {
-        let good: Vec<_> = session.captures.iter().filter_map(|it| it.result().readable().next_back()).collect();
-        let can_be_compared = good.len() > 1 && good.iter().all(|attempt| attempt.conditions.work.program.is_some());
-        Self { tally: session.tally(), can_be_compared, differences: session.comparability() }
-    }
-}
-
-fn why_owed(capture: Option<&Capture>) -> Option<Owed> {
+fn why_owed(result: Option<&CaptureResult>) -> Option<Owed> {
     // What the session has retired is owed again once the form has it back.
-    let Some(result) = capture.filter(|capture| !capture.retired).map(Capture::result) else {
-        return Some(Owed::Missing);
-    };
+    let Some(result) = result.filter(|result| !result.capture.retired) else { return Some(Owed::Missing) };
     match result.status {
         Status::Captured => None,
         Status::Failed => Some(Owed::Failed),
@@ -154,26 +134,33 @@ impl Rows {
         add_captures(&mut all, captures, draft.footing == Footing::Foreign);
 
         let slots = || all.iter().flat_map(|row| &row.slots);
-        let current = || slots().filter(|slot| !slot.is_retired).map(|slot| captures.get(slot.capture?));
-        let owed: Vec<Owed> = current().filter_map(why_owed).collect();
         let places = all.iter().enumerate().flat_map(|(at, row)| row.slots.iter().map(move |slot| (slot.capture, at)));
-        let has_news = slots().any(|slot| slot.is_retired)
-            || all.iter().any(|row| row.twin.is_some())
-            || captures.iter().any(|capture| !capture.attempts.is_empty() && !capture.result().is_plain());
-        Self { modes: Mode::ALL.into_iter().filter(|mode| slots().any(|slot| slot.mode == *mode)).collect(),
+        let mut rows = Self {
+            modes: Mode::ALL.into_iter().filter(|mode| slots().any(|slot| slot.mode == *mode)).collect(),
             slots: slots().count(),
-            owed: owed.len(),
-            why_owed: owed.into_iter().max(),
-            captured: captures.iter().filter(|capture| capture.result().readable().next().is_some()).count(),
-            outdated: current().flatten().filter(|capture| capture.is_outdated()).count(),
-            has_news,
-            has_links: has_news || session.is_some_and(|session| session.holds_rgp() && !session.simulated),
-            standing: session.map(Standing::of).unwrap_or_default(),
             longest_name: all.iter().map(|row| row.variant.chars().count()).max().unwrap_or(0),
             by_variant: all.iter().enumerate().rev().map(|(at, row)| (row.variant.clone(), at)).collect(),
             by_capture: places.filter_map(|(capture, row)| Some((capture?, row))).collect(),
             all,
-        }
+            ..Self::default()
+        };
+        rows.count(session);
+        rows
+    }
+
+    /// All that must be done again when a capture has another attempt.
+    pub(super) fn count(&mut self, session: Option<&Manifest>) {
+        let results: Vec<_> = session.iter().flat_map(|session| &session.captures).map(Capture::result).collect();
+        let slots = || self.all.iter().flat_map(|row| &row.slots);
+        let current = || slots().filter(|slot| !slot.is_retired).map(|slot| results.get(slot.capture?));
+        self.owed = current().filter_map(why_owed).count();
+        self.why_owed = current().filter_map(why_owed).max();
+        self.outdated = current().flatten().filter(|result| result.capture.is_outdated()).count();
+        self.captured = results.iter().filter(|result| result.readable().next().is_some()).count();
+        self.has_news = slots().any(|slot| slot.is_retired)
+            || self.all.iter().any(|row| row.twin.is_some())
+            || results.iter().any(|result| !result.capture.attempts.is_empty() && !result.is_plain());
+        self.has_links = self.has_news || session.is_some_and(|session| !session.simulated && session.holds_rgp());
     }
 
     pub fn position(&self, variant: &str) -> Option<usize> {

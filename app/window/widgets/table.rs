@@ -95,7 +95,9 @@ struct Memory {
 
 fn modifiers_at_press(input: &egui::InputState) -> egui::Modifiers {
     let at_press = input.events.iter().rev().find_map(|event| match event {
-        egui::Event::Key { pressed: true, modifiers, .. } | egui::Event::PointerButton { modifiers, .. } => Some(*modifiers),
+        egui::Event::Key { pressed: true, modifiers, .. } | egui::Event::PointerButton { modifiers, .. } => {
+            Some(*modifiers)
+        }
         _ => None,
     });
     at_press.unwrap_or(input.modifiers)

@@ -74,7 +74,7 @@ impl Fact {
         match self {
             Self::Variant => {
                 let width = (state.rows.longest_name as f32 * LETTER).min(table_width * 0.2).max(60.0);
-                Column::flexible("Variant", width, 0.3).sortable()
+                Column::flexible("Variant", width, 0.08).sortable()
             }
             Self::DiffersBy => Column::flexible("Differs by", 84.0, 1.0),
             Self::Key(key) => {
