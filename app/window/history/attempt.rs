@@ -10,10 +10,10 @@ use rgp_capture_core::model::capture::Capture;
 use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::words::local_time;
 
-use crate::window::action::Action;
+use crate::window::action::{Action, Request};
 use crate::window::capture::Logs;
 use crate::window::dialogs::record_ui;
-use crate::window::exchange::{self, Request};
+use crate::window::exchange;
 use crate::window::state::State;
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{Button, Text, card, empty_state, menu, menu_item, note, page_keys, split_row, status};

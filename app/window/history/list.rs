@@ -10,8 +10,7 @@ use rgp_capture_core::store::history::{Entry, Order, Query, State as Standing};
 use super::catalogue::Catalogue;
 use super::compare::Comparing;
 use super::manage::{Edit, Manager};
-use crate::window::action::Action;
-use crate::window::exchange::Request;
+use crate::window::action::{Action, Request};
 use crate::window::state::State;
 use crate::window::theme::{Tone, colors, font, size};
 use crate::window::widgets::{
