@@ -10,7 +10,8 @@ use rgp_capture_core::model::numbers::percent;
 use rgp_capture_core::model::words::{counted, local_time};
 
 use super::{Page, View, notes};
-use crate::window::exchange::{Request, export_button_ui};
+use crate::window::action::Request;
+use crate::window::exchange::export_button_ui;
 use crate::window::history::Comparing;
 use crate::window::remedies::remedies_ui;
 use crate::window::theme::{Tone, colors, font, size};

@@ -19,7 +19,7 @@ use rgp_capture_core::store::settings::Settings;
 use super::View;
 use super::why::{against_ui, variant_menu};
 use crate::demo;
-use crate::window::exchange::Request;
+use crate::window::action::Request;
 use crate::window::task::Task;
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{Button, Column, Table, Text, card, empty_state, link, split_row};

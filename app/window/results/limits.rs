@@ -10,8 +10,7 @@ use rgp_capture_core::runner::Scope;
 
 use super::overview::{card_title, padded_card};
 use super::{Popup, View};
-use crate::window::action::Action;
-use crate::window::exchange::Request;
+use crate::window::action::{Action, Request};
 use crate::window::theme::{Tone, font, size};
 use crate::window::widgets::{Button, Text, link, note, split_row, text_width};
 
