@@ -12,10 +12,13 @@ fn words(command: &Value) -> Vec<&str> {
     command.as_array().unwrap().iter().map(|word| word.as_str().unwrap()).collect()
 }
 
+pub const EIGHT_CAPTURES: &str = r#"(
+    target: (program: "simulated-gemm", args: ["--pace", "105", "--tile", "{tile}"]), dispatch: Index(start: 5),
+    modes: [Instruction, Counters], sweep: {"tile": ["16", "32", "64", "128"]},
+)"#;
+
 pub fn session(bench: &Bench) {
-    let plan = r#"(target: (program: "simulated-gemm", args: ["--pace", "105"]), dispatch: Index(start: 5), modes: [Instruction, Counters],
-                   variants: [(name: "t{tile}", args: ["--tile", "{tile}"])], sweep: {"tile": ["16", "32", "64", "128"]})"#;
-    fs::write(bench.path("plan.ron"), plan).unwrap();
+    fs::write(bench.path("plan.ron"), EIGHT_CAPTURES).unwrap();
     let manifest = bench.json(&["run", "plan.ron"]);
     let by_hand = || {
         for capture in manifest["captures"].as_array().unwrap() {

@@ -13,6 +13,8 @@ mod profiles;
 #[cfg(unix)]
 mod reading;
 #[cfg(unix)]
+mod remote;
+#[cfg(unix)]
 mod results;
 
 #[cfg(unix)]
@@ -22,6 +24,8 @@ fn main() -> std::process::ExitCode {
         ("session", capturing::session),
         ("rounds", capturing::rounds),
         ("sweep", capturing::large_sweep),
+        ("ssh", remote::ssh),
+        ("slurm", remote::slurm),
         ("flood", capturing::flood),
         ("trace", reading::trace),
         ("timings", profiles::kernel_trace),

@@ -1,6 +1,8 @@
-//! `cargo bench --bench soak [-- CAPTURES [SEED]]`: captures with random faults, in one process.
+//! `cargo bench --bench soak [-- CAPTURES [SEED [CUTS]]]`: captures with random faults, then cut links, in one process.
 //!
 //! It fails on a wrong verdict, a process left running, or growth in memory or open handles.
+
+mod links;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -50,8 +52,8 @@ const CASES: &[(&str, Option<Cause>)] = &[
     ("--fault no-counters", Some(Cause::DataMissing)),
 ];
 
-/// Runs one session, and returns how many verdicts were wrong.
-fn session(folder: &Path, cases: &[usize]) -> usize {
+/// A simulator in `folder`, and a plan with a variant for each case.
+fn prepare(folder: &Path, cases: &[usize], is_repeated: bool) -> (Workbench, Plan) {
     let keeper = Path::new(env!("CARGO_BIN_EXE_rgp-capture"));
     let simulator = demo::install(folder, keeper).unwrap();
     let mut plan =
@@ -69,15 +71,20 @@ fn session(folder: &Path, cases: &[usize]) -> usize {
         })
         .collect();
 
-    // Every other session repeats Timing, in which no counters can be missing.
-    let is_repeated = cases[0].is_multiple_of(2);
     if is_repeated {
         plan.modes = vec![Mode::Timing];
         plan.repeats = Repeats::Rounds(2);
     }
 
     let home = Home { folder: folder.join("home"), locks: folder.to_owned() };
-    let workbench = Workbench { home, keeper: keeper.to_owned(), suite: Some(simulator.suite) };
+    (Workbench { home, keeper: keeper.to_owned(), suite: Some(simulator.suite) }, plan)
+}
+
+/// Runs one session, and returns how many verdicts were wrong.
+fn session(folder: &Path, cases: &[usize]) -> usize {
+    // Every other session repeats Timing, in which no counters can be missing.
+    let is_repeated = cases[0].is_multiple_of(2);
+    let (workbench, plan) = prepare(folder, cases, is_repeated);
     let running =
         workbench.start(Job::Run { plan: PlanFile::unsaved(plan, folder), out: None, origin: Origin::Captured });
     let manifest = running
@@ -99,7 +106,35 @@ fn session(folder: &Path, cases: &[usize]) -> usize {
     wrong.count()
 }
 
+fn leftover_processes(root: &Path) -> usize {
+    let (mut system, pid) = (System::new().unwrap(), sysinfo::get_current_pid().unwrap());
+    let _ = system.refresh_processes(ProcessesToUpdate::All, true);
+    let is_in_root = |exe: &Path| exe.starts_with(root) || exe == Path::new(env!("CARGO_BIN_EXE_rgp-capture"));
+    let is_ours = |process: &&sysinfo::Process| process.parent() == Some(pid) || process.exe().is_some_and(is_in_root);
+    system.processes().values().filter(|process| process.thread_kind().is_none()).filter(is_ours).count()
+}
+
+/// Returns whether all was well.
+fn cut_links(root: &Path, cuts: usize, seed: u64) -> bool {
+    let lanes = std::thread::scope(|scope| {
+        let lane = |lane: usize| {
+            scope
+                .spawn(move || links::lane(&root.join(format!("cut-{lane}")), cuts.div_ceil(LANES), seed + lane as u64))
+        };
+        Vec::from_iter((0..LANES).map(lane)).into_iter().map(|lane| lane.join().unwrap()).collect::<Vec<_>>()
+    });
+    let (wrong, lost) = lanes.iter().fold((0, 0), |sum, lane| (sum.0 + lane.0, sum.1 + lane.1));
+    let left = leftover_processes(root);
+    println!("{cuts} cut links: {wrong} wrong verdicts, {lost} lost captures, {left} leftover processes");
+    wrong + lost + left == 0
+}
+
 fn main() -> ExitCode {
+    if let [_, first, rest @ ..] = &Vec::from_iter(std::env::args())[..]
+        && first == links::CUTTER
+    {
+        return links::cut(rest).unwrap_or(ExitCode::FAILURE);
+    }
     let mut numbers = std::env::args().filter_map(|arg| arg.parse::<u64>().ok());
     let (captures, seed) = (numbers.next().unwrap_or(1_000) as usize, numbers.next().unwrap_or(1));
     let mut random = fastrand::Rng::with_seed(seed);
@@ -119,11 +154,7 @@ fn main() -> ExitCode {
         let _ = system.refresh_processes(ProcessesToUpdate::Some(&[pid]), true);
         let own = system.process(pid).unwrap();
         let (megabytes, handles) = (own.memory() as f64 / 1e6, own.open_files().unwrap());
-        let _ = system.refresh_processes(ProcessesToUpdate::All, true);
-        let is_ours = |process: &&sysinfo::Process| {
-            process.parent() == Some(pid) || process.exe().is_some_and(|exe| exe.starts_with(root.path()))
-        };
-        left += system.processes().values().filter(|process| process.thread_kind().is_none()).filter(is_ours).count();
+        left += leftover_processes(root.path());
         done += round.len();
         println!(
             "{done} captures: {wrong} wrong verdicts, {left} leftover processes, {megabytes:.1} MB, {handles} handles"
@@ -136,5 +167,6 @@ fn main() -> ExitCode {
         .zip(usage.last())
         .is_some_and(|(early, last)| last.0 <= early.0 * MEMORY_SLACK && last.1 <= early.1);
     println!("memory and handles are {}", if flat { "flat" } else { "GROWING" });
-    ExitCode::from(u8::from(wrong + left > 0 || !flat))
+    let have_links_held = cut_links(root.path(), numbers.next().unwrap_or(300) as usize, seed);
+    ExitCode::from(u8::from(wrong + left > 0 || !flat || !have_links_held))
 }
