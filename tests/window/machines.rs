@@ -39,7 +39,7 @@ fn a_machine_is_added_tested_and_captured_on_and_its_session_goes_back_there() {
     desk.click("Save");
     assert_eq!(Settings::load(&place.workbench.home).unwrap().hosts[0].name, "box");
 
-    desk.click("Counters");
+    desk.keys(Modifiers::COMMAND, Key::Num3);
     desk.assert_shows("SQ_WAVES");
     desk.keys(Modifiers::COMMAND, Key::Num1);
     answer(&mut desk, "Capture all", "42");

@@ -48,9 +48,9 @@ fn machine_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
 /// A file dialog would show this machine's files, so a path of another is only typed.
 fn path_ui(ui: &mut Ui, name: &str, path: &mut String, hint: &str, pick: Pick, here: Option<&Path>) {
     match here {
-        Some(folder) => drop(path_field(ui, name, path, hint, pick, folder)),
-        None => drop(Field::mono(name, path).hint("A path on that machine").showing_end().show(ui)),
-    }
+        Some(folder) => path_field(ui, name, path, hint, pick, folder),
+        None => Field::mono(name, path).hint("A path on that machine").showing_end().show(ui).changed(),
+    };
 }
 
 pub fn target_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {

@@ -127,7 +127,9 @@ fn host_ui(
 }
 
 fn result_ui(ui: &mut Ui, tested: &Tested) {
-    tested.failure.iter().for_each(|failure| drop(note(ui, Tone::Bad, &format!("✕ {failure}"))));
+    if let Some(failure) = &tested.failure {
+        note(ui, Tone::Bad, &format!("✕ {failure}"));
+    }
     let is_ready = tested.surveys.iter().any(|(_, survey)| survey.problems.is_empty());
     for (tool, survey) in &tested.surveys {
         let gpus = survey.system.gpus.join(", ");

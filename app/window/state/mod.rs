@@ -319,7 +319,9 @@ impl State {
         if self.is_remote() {
             let surveys = self.tested_host().into_iter().flat_map(|tested| &tested.surveys);
             let survey = { surveys }.find(|(of, _)| *of == tool).map(|(_, survey)| survey.clone());
-            (self.survey, self.surveyed, self.surveying) = (survey, wanted, Task::default());
+            self.survey = survey;
+            self.surveyed = wanted;
+            self.surveying = Task::default();
             return;
         }
         if self.surveyed != wanted {

@@ -42,18 +42,18 @@ pub fn serve(mut workbench: Workbench, simulate: Simulate) -> io::Result<()> {
         Err(error) => return outbox.send(&ToNear::Finished(Err(each_into(error.diagnostics())))),
     };
     let (may_start_sender, may_start) = unbounded();
-    let (is_here, is_gone) = bounded(0);
+    let (is_here, is_gone) = bounded::<()>(0);
     let guest = Guest { terms: request.terms, record: request.record.map(Into::into), may_start, is_gone };
     let running = workbench.start_for(guest, request.job);
     // On a thread of its own, so that a link that no longer takes output cannot keep the job alive.
-    let (is_forwarding, has_ended) = bounded(0);
+    let (is_forwarding, has_ended) = bounded::<()>(0);
     let updates = running.updates.clone();
     thread::spawn(move || {
-        let _ = forward(&updates, &mut outbox, &may_start_sender);
-        drop::<Sender<()>>(is_forwarding);
+        let _until_it_ends = is_forwarding;
+        forward(&updates, &mut outbox, &may_start_sender)
     });
     attend(&running, &inbox, &signals, &has_ended);
-    drop::<Sender<()>>(is_here);
+    drop(is_here);
     drop(running);
     folder.close()
 }
