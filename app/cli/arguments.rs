@@ -10,18 +10,17 @@ use super::hosts::{Hosts, On};
 
 const EXAMPLES: &str = "\
 Examples:
-  rgp-capture demo                      try it with no AMD GPU
-  rgp-capture install suite.zip         unpack AMD's download and use it
-  rgp-capture dispatches plan.ron       see which kernels the target launches
-  rgp-capture run plan.ron              capture every variant
-  rgp-capture rerun SESSION             redo only what failed
-  rgp-capture history gemm              find a session again
-  rgp-capture export SESSION --to s.zip pass it on, with its traces
+  rgp-capture run --sweep tile=32,64 -- ./gemm --tile {tile}   which is fastest?
+  rgp-capture run --mode counters -- ./app                     what limits its costliest kernel?
+  rgp-capture summary results.db                               the same, of a profile that you have
+  rgp-capture run plan.ron --on gpu1                           on another machine; see hosts
+  rgp-capture rerun SESSION                                    redo only what failed
+  rgp-capture demo                                             try it with no AMD GPU
 
 Exit codes: 0 all captured; 1 a capture failed; 2 nothing could start, or bad input; 130 interrupted.
 RGP_CAPTURE_HOME replaces the per-user folder of settings and history.";
 
-/// Captures verified Radeon GPU Profiler traces of HIP programs. Without a command, opens the window.
+/// Says which variant of a HIP kernel is fastest on an AMD GPU, and why. Without a command, opens the window.
 #[derive(Parser)]
 #[command(name = "rgp-capture", version, after_help = EXAMPLES)]
 pub struct Arguments {
