@@ -157,9 +157,7 @@ fn limits(report: &Report, variant: &VariantReport) -> String {
         text += &format!("\n{}", paragraph("    ", &format!("{} {}", finding.evidence, finding.advice)));
     }
     text.extend(variant.without_findings_text().map(|line| paragraph("  ", line)));
-    let is_said = variant.findings.iter().any(|finding| finding.code == "low-occupancy");
-    let occupancy = variant.occupancy.as_ref().filter(|_| !is_said).map(|it| format!("Occupancy: {it}."));
-    text.extend(occupancy.into_iter().chain(variant.unmeasured_text()).map(|line| paragraph("  ", &line)));
+    text.extend(variant.occupancy_text().into_iter().chain(variant.unmeasured_text()).map(|line| paragraph("  ", &line)));
     text
 }
 

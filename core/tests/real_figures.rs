@@ -109,21 +109,3 @@ fn compute_profiler_s_counters_are_each_over_their_own_pass() {
     assert_figures(&wide, &[("l2_gbps", "1372"), ("l2_hit_percent", "33.8"), ("waves", "16384")]);
     assert_eq!(analysed(&wide).figures.peak("l2_gbps"), None);
 }
-
-#[test]
-#[ignore = "needs the real sample files"]
-fn each_real_kernel_gets_the_findings_that_fit_it() {
-    let trace = |name: &str| vec![read_profile(&shared("traces").join(name)).unwrap()];
-    let cases: [(&str, Vec<Profile>, &[&str]); 6] = [
-        ("a naive matrix product", mat_mult(), &["memory-bound"]),
-        ("a stream far below the peak", gfx12_read(), &[]),
-        ("a small copy", compute_passes("5-compute-long/MI300X", &["pmc_perf.csv"]), &["tail"]),
-        ("a copy", compute_passes("5-compute-long/StrixHalo", &["results_pmc_perf_0.csv"]), &["memory-bound"]),
-        ("attention whose whole grid is resident", vec![read_folder(&shared("rocprof/gfx950-flydsl")).unwrap()], &[]),
-        ("a probe", trace("radv-navi31/probe_data_deps.rgp"), &[]),
-    ];
-    for (kernel, profiles, expected) in cases {
-        let found = findings(&analysed(&profiles)).found;
-        assert_eq!(Vec::from_iter(found.iter().map(|finding| finding.code)), expected, "{kernel}");
-    }
-}

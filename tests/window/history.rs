@@ -39,7 +39,7 @@ fn the_demo_is_found_exported_imported_compared_and_replayed() {
     let mut desk = there.open(Start::Nothing);
     desk.drop_file(Path::new(&original.session));
     desk.drop_file(&here.path("tiles.zip"));
-    desk.assert_shows("tile-64 looks fastest");
+    desk.assert_shows("tile-64 is fastest");
     desk.click("History");
     desk.wait_for("imported 20");
     desk.settle();

@@ -39,7 +39,7 @@ pub fn card_ui(ui: &mut Ui, view: &mut View, variant: &VariantReport, height: f3
             note(ui, Tone::Plain, text);
         }
         if let Some(occupancy) = &variant.occupancy {
-            with_offer(ui, &format!("Occupancy: {occupancy}."), |ui| {
+            with_offer(ui, &variant.occupancy_text().unwrap_or_default(), |ui| {
                 if link(ui, "Try other sizes") {
                     view.choices.popup = Some(Popup::Occupancy(occupancy.resources));
                 }
@@ -59,6 +59,9 @@ pub fn card_ui(ui: &mut Ui, view: &mut View, variant: &VariantReport, height: f3
 /// A sentence, with a link beside it or, where that does not fit, below it.
 fn with_offer(ui: &mut Ui, text: &str, offer: impl FnOnce(&mut Ui)) {
     const OFFER_WIDTH: f32 = 150.0;
+if text.is_empty() {
+    return offer(ui);
+}
     if text_width(ui, text, font::body()) + OFFER_WIDTH > ui.available_width() {
         note(ui, Tone::Muted, text);
         return offer(ui);

@@ -70,7 +70,7 @@ pub fn plot<'a>(ui: &Ui, name: &str, [across, up]: &'a [Axis; 2], foot: f32) -> 
         .set_margin_fraction(egui::Vec2::ZERO)
         .x_grid_spacer(|_| across.grid())
         .y_grid_spacer(|_| up.grid())
-        .custom_x_axes(vec![across.hints(ui, AxisHints::new_x()).min_thickness(18.0)])
+        .custom_x_axes(vec![across.hints(ui, AxisHints::new_x()).min_thickness(36.0)])
         .custom_y_axes(vec![up.hints(ui, AxisHints::new_y()).min_thickness(56.0)])
         .grid_spacing(Rangef::new(0.5, 1.0))
         .grid_color(colors(ui).border)

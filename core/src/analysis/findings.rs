@@ -31,7 +31,7 @@ pub struct Finding {
 impl Finding {
     /// `up to 22%`.
     pub fn gain_text(&self) -> Option<String> {
-        self.gain_percent.map(|gain| format!("up to {:.0}%", gain.floor()))
+        self.gain_percent.map(|gain| format!("up to {:.0}%", gain.min(99.0)))
     }
 }
 

@@ -123,7 +123,7 @@ fn limits(report: &Report, variant: &VariantReport) -> String {
             element("span", "weak", &format!("{} {}", it.evidence, it.advice))
         )
     });
-    let occupancy = variant.occupancy.as_ref().map(|occupancy| format!("Occupancy: {occupancy}."));
+    let occupancy = variant.occupancy_text();
     let rest = paragraphs(
         "weak",
         variant

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::measure::figures_of;
-use crate::analysis::changes::changes;
+use crate::analysis::changes::{Change, changes};
 use crate::analysis::definitions::{definition, importance};
 use crate::model::attempt::Attempt;
 use crate::model::capture::Capture;
@@ -63,10 +63,18 @@ fn figure_rows(left: &Figures, right: &Figures) -> Vec<FigureRow> {
     let mut ids: Vec<&str> = left.known().chain(right.known()).map(|(id, _)| id).collect();
     ids.sort_by_key(|id| (importance(id), *id));
     ids.dedup();
-    let figure_row = |id: &str| {
+    let ratio = |id: &str| Some(right.value(id)? / left.value(id)?);
+let time_ratio = ratio(id::TIME_NS).or(ratio(id::FENCED_NS));
+// The same work in another time changes every rate, which is no news.
+let is_only_the_time = |it: &Change| {
+    let amount = time_ratio.map(|time| time * it.to / it.from);
+    it.unit.ends_with("/s") && amount.is_some_and(|amount| (0.95..1.05).contains(&amount))
+};
+let figure_row = |id: &str| {
         let (likeness, change) = match changes.iter().find(|change| change.id == id) {
             Some(it) if it.from == it.to => (Likeness::Same, None),
-            Some(it) if it.has_moved => (Likeness::Different, Some(it.text.clone())),
+            Some(it) if it.has_moved && is_only_the_time(it) => (Likeness::Incidental, Some(it.text.clone())),
+Some(it) if it.has_moved => (Likeness::Different, Some(it.text.clone())),
             Some(_) if left.source(id) == Some(Source::Static) => (Likeness::Different, None),
             Some(_) => (Likeness::Incidental, None),
             None if left.value(id) == right.value(id) => (Likeness::Same, None),
@@ -166,8 +174,11 @@ impl Pair {
             names.dedup();
             Some(names.join(" ")).filter(|names| !names.is_empty())
         };
-        let of_captures = [
-            ("Status", sides.map(|(_, capture)| Some(capture.result().describe()))),
+        // An earlier session is often outdated by today's plan, which says nothing of how the two differ.
+let status = |capture: &Capture| Capture { changes: Vec::new(), ..capture.clone() }.result().describe();
+let outdated = sides.map(|(_, capture)| Some(capture.changes.join(", ")).filter(|it| !it.is_empty()));
+let outdated = outdated.iter().any(Option::is_some).then(|| outdated.map(|it| it.or(Some("no".to_owned()))));
+let of_captures = [ ("Status", sides.map(|(_, capture)| Some(status(capture)))),
             ("Tool", sides.map(|(manifest, _)| Some(manifest.plan.tool().title().to_owned()))),
             ("Mode", sides.map(|(_, capture)| Some(capture.mode.title().to_owned()))),
             ("Counters", sides.map(|(_, capture)| counters(capture))),
@@ -176,6 +187,7 @@ impl Pair {
             .filter_map(|(label, values)| row(label, values, Likeness::Different))
             .chain(CONTENTS.iter().filter_map(of_attempts(Likeness::Different)))
             .chain(conditions)
+.chain(outdated.and_then(|values| row("Outdated", values, Likeness::Incidental)))
             .chain(CIRCUMSTANCES.iter().filter_map(of_attempts(Likeness::Incidental)))
             .collect();
         facts.sort_by_key(|row| row.likeness);
@@ -219,6 +231,15 @@ impl Pair {
     }
 }
 
+/// The two texts without the words that they share at either end, but for the one before the difference.
+fn differing_words(left: &str, right: &str) -> (String, String) {
+    let [left, right] = [left, right].map(|text| Vec::from_iter(text.split(' ')));
+    let start = left.iter().zip(&right).take_while(|(a, b)| a == b).count();
+    let end = left[start..].iter().rev().zip(right[start..].iter().rev()).take_while(|(a, b)| a == b).count();
+    let middle = |words: &[&str]| words[start.saturating_sub(1)..words.len() - end].join(" ");
+    (middle(&left), middle(&right))
+}
+
 impl Comparison {
     fn between(sessions: [&Manifest; 2], pairs: Vec<Pair>) -> Self {
         let [left, right] = sessions
@@ -253,28 +274,33 @@ impl Comparison {
 
     /// One rebuild changes several hashes in every capture, and is still one difference.
     fn find_shared(&mut self) {
-        let key = |row: &Row<String>| match BUILD_HASHES.contains(&row.label) {
-            true => (REBUILT, None, None),
-            false => (row.label, row.left.clone(), row.right.clone()),
-        };
-        let differs = |row: &&Row<String>| row.likeness == Likeness::Different;
-        let mut counts: IndexMap<_, usize> = IndexMap::new();
-        for row in self.pairs.iter().flat_map(|pair| &pair.facts).filter(differs) {
-            *counts.entry(key(row)).or_default() += 1;
-        }
-        counts.retain(|_, count| *count > 1);
-        for pair in &mut self.pairs {
+        let key = |row: &Row<String>| match row.left.as_ref().zip(row.right.as_ref()) {
+    Some((left, right)) if !BUILD_HASHES.contains(&row.label) => Some(differing_words(left, right)),
+    _ => None,
+};
+let differs = |row: &&Row<String>| row.likeness == Likeness::Different;
+        // By the change and not its label, since one edit shows in a variant's arguments and in the shared ones.
+let mut counts: IndexMap<_, (&'static str, usize)> = IndexMap::new();
+for row in self.pairs.iter().flat_map(|pair| &pair.facts).filter(differs) {
+    counts.entry(key(row)).or_insert((row.label, 0)).1 += 1;
+}
+counts.retain(|_, (_, count)| *count > 1);
+for pair in &mut self.pairs {
             let shared = pair.facts.iter().filter(differs).filter(|row| counts.contains_key(&key(row)));
             pair.shared = shared.map(|row| row.label).collect();
         }
-        let row = |(label, left, right)| Row { label, left, right, likeness: Likeness::Different };
-        self.shared = counts.into_keys().map(row).collect();
-    }
+        let row = |(values, (label, _)): (Option<(String, String)>, _)| {
+    let (left, right) = values.unzip();
+    Row { label: if left.is_some() { label } else { REBUILT }, left, right, likeness: Likeness::Different }
+};
+self.shared = counts.into_iter().map(row).collect();
+}
 
-    /// A sentence for each shared difference.
+/// A sentence for each shared difference.
     pub fn shared_texts(&self) -> Vec<String> {
         let text = |row: &Row<String>| match row.left.as_ref().zip(row.right.as_ref()) {
-            Some((left, right)) => format!("{}: {left} → {right}", row.label),
+            Some((left, right)) if row.label == "Commit" => format!("Commit: {left:.7} → {right:.7}"),
+Some((left, right)) => format!("{}: {left} → {right}", row.label),
             None => row.label.to_owned(),
         };
         self.shared.iter().map(text).collect()
@@ -301,18 +327,19 @@ mod tests {
     }
 
     #[test]
-    fn one_rebuilt_program_is_one_difference() {
+    fn one_rebuild_and_one_edit_are_each_one_difference() {
         let built = |hash: &str| {
             let mut manifest = session(&["a", "b", "c"]);
             for capture in &mut manifest.captures {
                 let attempt = &mut capture.attempts[0];
                 attempt.conditions.work.program_sha256 = Some(hash.to_owned());
+attempt.conditions.work.command = ["gemm", "--size", hash, &capture.variant].map(String::from).into();
                 attempt.traced.kernel.as_mut().unwrap().code_object_sha256 = Some(format!("{hash}{}", capture.variant));
             }
             manifest
         };
         let comparison = Comparison::of_sessions(&built("1"), &built("2"));
-        assert_eq!(comparison.shared_texts(), [REBUILT]);
+        assert_eq!(comparison.shared_texts(), [REBUILT, "Arguments: --size 1 → --size 2"]);
         assert_eq!(Vec::from_iter(comparison.pairs.iter().map(Pair::verdict)), ["no other differences"; 3]);
     }
 

@@ -286,6 +286,12 @@ impl VariantReport {
         Some(self.timing?.total_ns as f64 / self.traced_ns.filter(|ns| *ns > 0)? as f64)
     }
 
+    /// Its occupancy as a sentence, unless a finding gives that already.
+    pub fn occupancy_text(&self) -> Option<String> {
+        let is_said = self.findings.iter().any(|finding| finding.code == "low-occupancy");
+        self.occupancy.as_ref().filter(|_| !is_said).map(|occupancy| format!("Occupancy: {occupancy}."))
+    }
+
     /// What stands in place of findings, if there are none.
     pub fn without_findings_text(&self) -> Option<&'static str> {
         const MOST_UNMEASURED: usize = 5;
