@@ -157,7 +157,9 @@ fn limits(report: &Report, variant: &VariantReport) -> String {
         text += &format!("\n{}", paragraph("    ", &format!("{} {}", finding.evidence, finding.advice)));
     }
     text.extend(variant.without_findings_text().map(|line| paragraph("  ", line)));
-    text.extend(variant.occupancy_text().into_iter().chain(variant.unmeasured_text()).map(|line| paragraph("  ", &line)));
+    text.extend(
+        variant.occupancy_text().into_iter().chain(variant.unmeasured_text()).map(|line| paragraph("  ", &line)),
+    );
     text
 }
 

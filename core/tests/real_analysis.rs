@@ -97,7 +97,8 @@ fn real_runs() -> BTreeMap<String, Vec<f64>> {
     runs
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq)] struct Noise {
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+struct Noise {
     between_runs: f64,
     /// Over ten rounds.
     drift: f64,
@@ -144,7 +145,7 @@ fn identical_variants_are_told_apart_in_at_most_one_session_of_twenty() {
         ("gemm32-1280", Noise { between_runs: 0.02, slow_share: 0.1, ..Noise::default() }),
     ];
     // With fewer sessions, a true rate of 3% would often read as over 5%.
-for (variants, sessions) in [(2, 500), (3, 500), (8, 200), (32, 50)] {
+    for (variants, sessions) in [(2, 500), (3, 500), (8, 200), (32, 50)] {
         for rounds in [Some(5), Some(10), None] {
             let mut alarms = 0;
             for (kernel, noise) in noises {
@@ -168,22 +169,24 @@ fn five_percent_is_found_at_two_percent_noise_in_fifteen_rounds() {
     const SESSIONS: usize = 200;
     let (real, mut random) = (real_runs(), fastrand::Rng::with_seed(15));
     let plain = Noise { between_runs: 0.02, ..Noise::default() };
-let noises = [plain, Noise { drift: 0.1, ..plain }, Noise { slow_share: 0.1, ..plain }];
-for (variants, noise) in noises.into_iter().flat_map(|noise| [2, 4, 8].map(|variants| (variants, noise))) {
+    let noises = [plain, Noise { drift: 0.1, ..plain }, Noise { slow_share: 0.1, ..plain }];
+    for (variants, noise) in noises.into_iter().flat_map(|noise| [2, 4, 8].map(|variants| (variants, noise))) {
         let scales: Vec<f64> = (0..variants).map(|variant| if variant == 0 { 1.0 } else { 1.05 }).collect();
         let (mut found, mut rounds) = (0, 0);
         for _ in 0..SESSIONS {
             let (ranking, runs) = session(&mut random, &real["gemm32-1280"], &scales, noise, None);
             let mut outcomes = ranking.verdicts.iter().flatten().map(|verdict| verdict.outcome);
-assert!(outcomes.all(|outcome| matches!(outcome, Outcome::Slower | Outcome::Undecided)));
-found += usize::from(ranking.verdicts.iter().flatten().all(|verdict| verdict.outcome == Outcome::Slower));
+            assert!(outcomes.all(|outcome| matches!(outcome, Outcome::Slower | Outcome::Undecided)));
+            found += usize::from(ranking.verdicts.iter().flatten().all(|verdict| verdict.outcome == Outcome::Slower));
             rounds += runs.iter().max().unwrap();
         }
         let mean_rounds = rounds as f64 / SESSIONS as f64;
-        println!("{variants} variants, {noise:?}: all found in {found} of {SESSIONS} sessions, of {mean_rounds} rounds");
-// Drift widens every interval, so it leaves such a difference undecided. Slow runs only cost rounds.
-assert!(noise.drift > 0.0 || found * 10 >= SESSIONS * 9);
-assert!(noise != plain || mean_rounds <= 15.0);
+        println!(
+            "{variants} variants, {noise:?}: all found in {found} of {SESSIONS} sessions, of {mean_rounds} rounds"
+        );
+        // Drift widens every interval, so it leaves such a difference undecided. Slow runs only cost rounds.
+        assert!(noise.drift > 0.0 || found * 10 >= SESSIONS * 9);
+        assert!(noise != plain || mean_rounds <= 15.0);
     }
 }
 

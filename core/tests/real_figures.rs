@@ -2,12 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use rgp_capture_core::analysis::findings::findings;
 use rgp_capture_core::analysis::{Analysis, Selection, join, measure};
 use rgp_capture_core::counters::liveness::{Liveness, liveness};
 use rgp_capture_core::formats::compute;
 use rgp_capture_core::formats::rows::read_folder;
-use rgp_capture_core::formats::trace::read_profile;
 use rgp_capture_core::model::figures::{Figure, Measurement, Source};
 use rgp_capture_core::model::profile::Profile;
 

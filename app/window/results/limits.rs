@@ -59,9 +59,9 @@ pub fn card_ui(ui: &mut Ui, view: &mut View, variant: &VariantReport, height: f3
 /// A sentence, with a link beside it or, where that does not fit, below it.
 fn with_offer(ui: &mut Ui, text: &str, offer: impl FnOnce(&mut Ui)) {
     const OFFER_WIDTH: f32 = 150.0;
-if text.is_empty() {
-    return offer(ui);
-}
+    if text.is_empty() {
+        return offer(ui);
+    }
     if text_width(ui, text, font::body()) + OFFER_WIDTH > ui.available_width() {
         note(ui, Tone::Muted, text);
         return offer(ui);

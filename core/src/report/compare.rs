@@ -64,17 +64,17 @@ fn figure_rows(left: &Figures, right: &Figures) -> Vec<FigureRow> {
     ids.sort_by_key(|id| (importance(id), *id));
     ids.dedup();
     let ratio = |id: &str| Some(right.value(id)? / left.value(id)?);
-let time_ratio = ratio(id::TIME_NS).or(ratio(id::FENCED_NS));
-// The same work in another time changes every rate, which is no news.
-let is_only_the_time = |it: &Change| {
-    let amount = time_ratio.map(|time| time * it.to / it.from);
-    it.unit.ends_with("/s") && amount.is_some_and(|amount| (0.95..1.05).contains(&amount))
-};
-let figure_row = |id: &str| {
+    let time_ratio = ratio(id::TIME_NS).or(ratio(id::FENCED_NS));
+    // The same work in another time changes every rate, which is no news.
+    let is_only_the_time = |it: &Change| {
+        let amount = time_ratio.map(|time| time * it.to / it.from);
+        it.unit.ends_with("/s") && amount.is_some_and(|amount| (0.95..1.05).contains(&amount))
+    };
+    let figure_row = |id: &str| {
         let (likeness, change) = match changes.iter().find(|change| change.id == id) {
             Some(it) if it.from == it.to => (Likeness::Same, None),
             Some(it) if it.has_moved && is_only_the_time(it) => (Likeness::Incidental, Some(it.text.clone())),
-Some(it) if it.has_moved => (Likeness::Different, Some(it.text.clone())),
+            Some(it) if it.has_moved => (Likeness::Different, Some(it.text.clone())),
             Some(_) if left.source(id) == Some(Source::Static) => (Likeness::Different, None),
             Some(_) => (Likeness::Incidental, None),
             None if left.value(id) == right.value(id) => (Likeness::Same, None),
@@ -175,10 +175,11 @@ impl Pair {
             Some(names.join(" ")).filter(|names| !names.is_empty())
         };
         // An earlier session is often outdated by today's plan, which says nothing of how the two differ.
-let status = |capture: &Capture| Capture { changes: Vec::new(), ..capture.clone() }.result().describe();
-let outdated = sides.map(|(_, capture)| Some(capture.changes.join(", ")).filter(|it| !it.is_empty()));
-let outdated = outdated.iter().any(Option::is_some).then(|| outdated.map(|it| it.or(Some("no".to_owned()))));
-let of_captures = [ ("Status", sides.map(|(_, capture)| Some(status(capture)))),
+        let status = |capture: &Capture| Capture { changes: Vec::new(), ..capture.clone() }.result().describe();
+        let outdated = sides.map(|(_, capture)| Some(capture.changes.join(", ")).filter(|it| !it.is_empty()));
+        let outdated = outdated.iter().any(Option::is_some).then(|| outdated.map(|it| it.or(Some("no".to_owned()))));
+        let of_captures = [
+            ("Status", sides.map(|(_, capture)| Some(status(capture)))),
             ("Tool", sides.map(|(manifest, _)| Some(manifest.plan.tool().title().to_owned()))),
             ("Mode", sides.map(|(_, capture)| Some(capture.mode.title().to_owned()))),
             ("Counters", sides.map(|(_, capture)| counters(capture))),
@@ -187,7 +188,7 @@ let of_captures = [ ("Status", sides.map(|(_, capture)| Some(status(capture)))),
             .filter_map(|(label, values)| row(label, values, Likeness::Different))
             .chain(CONTENTS.iter().filter_map(of_attempts(Likeness::Different)))
             .chain(conditions)
-.chain(outdated.and_then(|values| row("Outdated", values, Likeness::Incidental)))
+            .chain(outdated.and_then(|values| row("Outdated", values, Likeness::Incidental)))
             .chain(CIRCUMSTANCES.iter().filter_map(of_attempts(Likeness::Incidental)))
             .collect();
         facts.sort_by_key(|row| row.likeness);
@@ -275,32 +276,32 @@ impl Comparison {
     /// One rebuild changes several hashes in every capture, and is still one difference.
     fn find_shared(&mut self) {
         let key = |row: &Row<String>| match row.left.as_ref().zip(row.right.as_ref()) {
-    Some((left, right)) if !BUILD_HASHES.contains(&row.label) => Some(differing_words(left, right)),
-    _ => None,
-};
-let differs = |row: &&Row<String>| row.likeness == Likeness::Different;
+            Some((left, right)) if !BUILD_HASHES.contains(&row.label) => Some(differing_words(left, right)),
+            _ => None,
+        };
+        let differs = |row: &&Row<String>| row.likeness == Likeness::Different;
         // By the change and not its label, since one edit shows in a variant's arguments and in the shared ones.
-let mut counts: IndexMap<_, (&'static str, usize)> = IndexMap::new();
-for row in self.pairs.iter().flat_map(|pair| &pair.facts).filter(differs) {
-    counts.entry(key(row)).or_insert((row.label, 0)).1 += 1;
-}
-counts.retain(|_, (_, count)| *count > 1);
-for pair in &mut self.pairs {
+        let mut counts: IndexMap<_, (&'static str, usize)> = IndexMap::new();
+        for row in self.pairs.iter().flat_map(|pair| &pair.facts).filter(differs) {
+            counts.entry(key(row)).or_insert((row.label, 0)).1 += 1;
+        }
+        counts.retain(|_, (_, count)| *count > 1);
+        for pair in &mut self.pairs {
             let shared = pair.facts.iter().filter(differs).filter(|row| counts.contains_key(&key(row)));
             pair.shared = shared.map(|row| row.label).collect();
         }
         let row = |(values, (label, _)): (Option<(String, String)>, _)| {
-    let (left, right) = values.unzip();
-    Row { label: if left.is_some() { label } else { REBUILT }, left, right, likeness: Likeness::Different }
-};
-self.shared = counts.into_iter().map(row).collect();
-}
+            let (left, right) = values.unzip();
+            Row { label: if left.is_some() { label } else { REBUILT }, left, right, likeness: Likeness::Different }
+        };
+        self.shared = counts.into_iter().map(row).collect();
+    }
 
-/// A sentence for each shared difference.
+    /// A sentence for each shared difference.
     pub fn shared_texts(&self) -> Vec<String> {
         let text = |row: &Row<String>| match row.left.as_ref().zip(row.right.as_ref()) {
             Some((left, right)) if row.label == "Commit" => format!("Commit: {left:.7} → {right:.7}"),
-Some((left, right)) => format!("{}: {left} → {right}", row.label),
+            Some((left, right)) => format!("{}: {left} → {right}", row.label),
             None => row.label.to_owned(),
         };
         self.shared.iter().map(text).collect()
@@ -333,7 +334,7 @@ mod tests {
             for capture in &mut manifest.captures {
                 let attempt = &mut capture.attempts[0];
                 attempt.conditions.work.program_sha256 = Some(hash.to_owned());
-attempt.conditions.work.command = ["gemm", "--size", hash, &capture.variant].map(String::from).into();
+                attempt.conditions.work.command = ["gemm", "--size", hash, &capture.variant].map(String::from).into();
                 attempt.traced.kernel.as_mut().unwrap().code_object_sha256 = Some(format!("{hash}{}", capture.variant));
             }
             manifest
