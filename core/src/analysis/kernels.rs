@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use serde::Serialize;
 
@@ -28,7 +29,6 @@ pub struct KernelTotal {
 #[derive(Default)]
 struct Tally {
     launches: u64,
-    durations: Vec<f64>,
     /// Fenced durations count here, since they still tell which kernel matters.
     cost: u64,
     longest: Option<(u64, Option<Extent>)>,
@@ -36,44 +36,57 @@ struct Tally {
 }
 
 /// The costliest first, and the runtime's own last.
-pub fn kernel_totals<'a>(profiles: impl IntoIterator<Item = &'a Profile>) -> Vec<KernelTotal> {
-    let mut tallies: IndexMap<&str, Tally> = IndexMap::new();
+fn tallies<'a>(profiles: &[&'a Profile]) -> IndexMap<&'a str, Tally, RandomState> {
+    let mut tallies = IndexMap::<&str, Tally, _>::default();
     for profile in profiles {
-        let place = |name: &'a String| {
-            let entry = tallies.entry(name);
-            let place = entry.index();
-            entry.or_default();
-            place
-        };
-        let places: Vec<usize> = profile.kernels.iter().map(|kernel| &kernel.name).map(place).collect();
-        for dispatch in profile.dispatches.iter() {
-            let tally = &mut tallies[places[dispatch.shape.kernel as usize]];
-            let ns = dispatch.duration_ns.unwrap_or(1);
-            tally.launches += 1;
-            tally.cost = tally.cost.saturating_add(ns);
-            tally
-                .durations
-                .extend(dispatch.duration_ns.filter(|_| profile.source != Source::Fenced).map(|ns| ns as f64));
-            tally.has_other_grids |= tally.longest.is_some_and(|(_, grid)| grid != dispatch.shape.grid);
-            if tally.longest.is_none_or(|(longest, _)| ns > longest) {
-                tally.longest = Some((ns, dispatch.shape.grid));
+        let mut of_shapes = vec![(0, 0_u64, 0); profile.dispatches.shapes().len()];
+        for (shape, ns) in profile.dispatches.durations() {
+            let (launches, cost, longest) = &mut of_shapes[shape];
+            *launches += 1;
+            *cost = cost.saturating_add(ns.unwrap_or(1));
+            *longest = ns.unwrap_or(1).max(*longest);
+        }
+        for (shape, (launches, cost, longest)) in profile.dispatches.shapes().zip(of_shapes) {
+            let tally = tallies.entry(&profile.kernel_of(shape).name).or_default();
+            tally.launches += launches;
+            tally.cost = tally.cost.saturating_add(cost);
+            tally.has_other_grids |= tally.longest.is_some_and(|(_, grid)| grid != shape.grid);
+            if tally.longest.is_none_or(|(ns, _)| longest > ns) {
+                tally.longest = Some((longest, shape.grid));
             }
         }
     }
-    tallies.retain(|_, tally| tally.launches > 0);
     tallies.sort_by_cached_key(|name, tally| (is_runtime_kernel(name), Reverse(tally.cost)));
-    let all_ns: f64 = tallies.values().flat_map(|tally| &tally.durations).sum();
-    let total = |(name, mut tally): (&str, Tally)| {
-        let total_ns = tally.durations.iter().copied().reduce(|a, b| a + b);
-        KernelTotal {
-            name: name.to_owned(),
-            launches: tally.launches,
-            total_ns: total_ns.map(|ns| ns as u64),
-            median_ns: median(&mut tally.durations),
-            share_percent: total_ns.filter(|_| all_ns > 0.0).map(|ns| 100.0 * ns / all_ns),
-            grid: tally.longest.and_then(|(_, grid)| grid),
-            has_other_grids: tally.has_other_grids,
+    tallies
+}
+
+/// The first of [`kernel_totals`], without the cost of their medians.
+pub(super) fn costliest_kernel(profile: &Profile) -> Option<&str> {
+    tallies(&[profile]).into_keys().next()
+}
+
+/// The costliest first, and the runtime's own last.
+pub fn kernel_totals<'a>(profiles: impl IntoIterator<Item = &'a Profile>) -> Vec<KernelTotal> {
+    let profiles = Vec::from_iter(profiles);
+    let tallies = tallies(&profiles);
+    let mut durations: Vec<Vec<f64>> = tallies.values().map(|it| Vec::with_capacity(it.launches as usize)).collect();
+    for profile in profiles.iter().filter(|profile| profile.source != Source::Fenced) {
+        let place = |shape| tallies.get_index_of(profile.kernel_of(shape).name.as_str());
+        let places: Vec<usize> = profile.dispatches.shapes().filter_map(place).collect();
+        for (shape, ns) in profile.dispatches.durations() {
+            durations[places[shape]].extend(ns.map(|ns| ns as f64));
         }
+    }
+    let totals: Vec<_> = durations.iter().map(|all| all.iter().copied().reduce(|a, b| a + b)).collect();
+    let all_ns: f64 = totals.iter().flatten().sum();
+    let total = |((name, tally), (mut durations, total_ns)): ((&str, Tally), (Vec<f64>, Option<f64>))| KernelTotal {
+        name: name.to_owned(),
+        launches: tally.launches,
+        total_ns: total_ns.map(|ns| ns as u64),
+        median_ns: median(&mut durations),
+        share_percent: total_ns.filter(|_| all_ns > 0.0).map(|ns| 100.0 * ns / all_ns),
+        grid: tally.longest.and_then(|(_, grid)| grid),
+        has_other_grids: tally.has_other_grids,
     };
-    tallies.into_iter().map(total).collect()
+    tallies.into_iter().zip(durations.into_iter().zip(totals)).map(total).collect()
 }

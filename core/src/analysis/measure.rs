@@ -1,10 +1,11 @@
 //! Measures one kernel in one profile.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
+use foldhash::HashSet;
 use indexmap::{IndexMap, IndexSet};
 
-use super::kernels::kernel_totals;
+use super::kernels::costliest_kernel;
 use super::statistics::{median, spread};
 use crate::counters::liveness::liveness;
 use crate::model::dispatch_window::{DispatchWindow, KernelCopy};
@@ -71,7 +72,7 @@ pub fn measure(profile: &Profile, selection: &Selection) -> Option<Measurement> 
         (Some(wanted), _) => kernel_named(profile, wanted)?.to_owned(),
         (None, Some(position)) => name_at(position).to_owned(),
         (None, None) if profile.source == Source::Traced => first_own_kernel(profile)?.to_owned(),
-        (None, None) => kernel_totals([profile]).into_iter().next()?.name,
+        (None, None) => costliest_kernel(profile)?.to_owned(),
     };
     let mut launches = Launches::of_kernel(profile, &name);
     let is_process_open =
@@ -194,7 +195,7 @@ impl<'a> Launches<'a> {
 
     /// The median from the chosen launch on, on its grid, without a cold first launch.
     fn timed(&mut self, selection: &Selection, numbered: Option<usize>) -> Option<Measurement> {
-        let mut copies = HashSet::new();
+        let mut copies = HashSet::default();
         let is_first = |position: &usize| copies.insert((self.shape(*position).process, self.shape(*position).copy));
         let cold: Vec<usize> = self.firsts().into_iter().filter(is_first).collect();
         let chosen = match selection.launch {

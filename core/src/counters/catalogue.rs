@@ -63,8 +63,7 @@ impl Catalogue {
                 }
             }
         }
-        let in_wheel = || wheel_folders(rocprofv3?.parent()?.parent()?).iter().find_map(|folder| file_in(folder));
-        let found = searched.iter().find_map(|folder| file_in(folder)).or_else(in_wheel);
+        let found = searched.iter().find_map(|folder| file_in(folder));
         found.ok_or(CatalogueError::NotFound { searched })
     }
 
@@ -144,19 +143,6 @@ impl Catalogue {
             .collect();
         Ok(Counters { architecture, by_name })
     }
-}
-
-/// In a Python environment `bin/rocprofv3` is a script, which runs the ROCm inside a package.
-fn wheel_folders(environment: &Path) -> Vec<PathBuf> {
-    let starting = |folder: PathBuf, start: &str| {
-        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-        let entries = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(start));
-        entries.map(|entry| entry.path()).collect::<BTreeSet<_>>()
-    };
-    let pythons = ["lib", "lib64"].into_iter().flat_map(|lib| starting(environment.join(lib), "python"));
-    let sites = pythons.flat_map(|python| ["site-packages", "dist-packages"].map(|site| python.join(site)));
-    let packages = sites.flat_map(|site| starting(site, "_rocm_sdk_"));
-    packages.map(|package| package.join("share").join("rocprofiler-sdk")).collect()
 }
 
 fn file_in(folder: &Path) -> Option<PathBuf> {

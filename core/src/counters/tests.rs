@@ -143,14 +143,9 @@ fn a_radeon_s_pass_gets_a_witness_even_when_its_blocks_are_full() {
 }
 
 #[test]
-fn rocm_6_4_s_catalogue_is_found_in_a_python_environment() {
+fn rocm_6_4_s_catalogue_has_a_version_among_its_counters() {
     let yaml = "schema-version: 1\nSQ_WAVES:\n  architectures:\n    gfx942: {block: SQ, event: 4}\n";
-    let venv = tempfile::tempdir().unwrap();
-    let folder = venv.path().join("lib/python3.12/site-packages/_rocm_sdk_core/share/rocprofiler-sdk");
-    std::fs::create_dir_all(&folder).unwrap();
-    std::fs::write(folder.join("counter_defs.yaml"), yaml).unwrap();
-    let path = Catalogue::locate(Some(&venv.path().join("bin").join("rocprofv3")), None).unwrap();
-    assert_eq!(Catalogue::open(&path).unwrap().architectures(), ["gfx942"]);
+    assert_eq!(Catalogue::parse(yaml, Path::new("")).unwrap().architectures(), ["gfx942"]);
 }
 
 #[test]

@@ -67,7 +67,10 @@ pub(super) struct Builder {
     /// By name, resources and agent.
     kernels: IndexSet<(usize, Resources, Option<u32>), RandomState>,
     launches: Dispatches,
+    /// Empty for as long as [`Self::find_or_push`] gets its launches in order.
     index: HashMap<(u64, u64), [u32; PAGE as usize]>,
+    /// The process, id and position of the latest of those.
+    latest: Option<(u64, u64, usize)>,
     counters: IndexMap<String, Vec<f64>>,
     cells: usize,
     values: usize,
@@ -125,7 +128,7 @@ impl Builder {
     }
 
     /// Adds a launch, and gives its position.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, launch: RawLaunch) -> Result<usize, Fault> {
         within(self.len(), MAX_LAUNCHES, "launches")?;
         let (start_ns, duration_ns) = match launch.times {
@@ -148,13 +151,32 @@ impl Builder {
     #[inline]
     pub(super) fn find_or_push(&mut self, launch: RawLaunch) -> Result<Option<usize>, Fault> {
         let process = self.launches.shapes[launch.shape as usize].process;
-        let page = self.index.entry((process, launch.id / PAGE)).or_insert([NO_POSITION; PAGE as usize]);
-        let slot = &mut page[(launch.id % PAGE) as usize];
-        if *slot == NO_POSITION {
-            *slot = self.launches.len() as u32;
-            return self.push(launch).map(Some);
+        let position = match self.latest.filter(|_| self.index.is_empty()) {
+            Some((own, id, position)) if (own, id) == (process, launch.id) => position,
+            Some((own, id, _)) if (own, id) < (process, launch.id) => self.len(),
+            None if self.len() == 0 => 0,
+            _ => self.indexed(process, launch.id),
+        };
+        self.latest = Some((process, launch.id, position));
+        if position == self.len() {
+            self.push(launch)?;
         }
-        Ok(Some(*slot as usize).filter(|&position| self.launches.shape[position] == launch.shape))
+        Ok(Some(position).filter(|&position| self.launches.shape[position] == launch.shape))
+    }
+
+    /// The launch's position, which is the next free one if it is new.
+    fn indexed(&mut self, process: u64, id: u64) -> usize {
+        let unindexed = if self.index.is_empty() { 0..self.len() } else { 0..0 };
+        let mut place = |process, id: u64, position: usize| {
+            let slot = &mut self.index.entry((process, id / PAGE)).or_insert([NO_POSITION; PAGE as usize])
+                [(id % PAGE) as usize];
+            *slot = (*slot).min(position as u32);
+            *slot as usize
+        };
+        for at in unindexed {
+            place(self.launches.at(at).shape.process, self.launches.id[at], at);
+        }
+        place(process, id, self.launches.len())
     }
 
     pub(super) fn counter(&mut self, name: &str) -> Result<usize, Fault> {
@@ -169,6 +191,11 @@ impl Builder {
     pub(super) fn add(&mut self, counter: usize, position: usize, value: f64) -> Result<bool, Fault> {
         let column = &mut self.counters[counter];
         self.values += 1;
+        if column.len() == position && value.is_finite() && self.cells < MAX_COUNTER_CELLS {
+            self.cells += 1;
+            column.push(value);
+            return Ok(false);
+        }
         if column.len() <= position {
             self.cells += position + 1 - column.len();
             // Counters that few launches share would fill memory with gaps.

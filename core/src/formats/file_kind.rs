@@ -55,6 +55,9 @@ pub fn identify(path: &Path) -> Result<FileKind, ProfileError> {
     let name = plain_name(path);
     let unread = BY_ENDING.iter().find(|(endings, _)| endings.iter().any(|ending| name.ends_with(ending)));
     Ok(match unread {
+        _ if head.starts_with(b"version https://git-lfs.") => {
+            FileKind::Unread("a Git LFS pointer in place of the file itself; run `git lfs pull`")
+        }
         _ if begins_like_a_trace(&head) || name.ends_with(".rgp") => FileKind::Rgp,
         _ if head.is_empty() => FileKind::Unread("empty"),
         _ if head.starts_with(rocpd::MAGIC) => FileKind::Database,
@@ -95,7 +98,7 @@ fn of_text(head: &str) -> FileKind {
     if head.lines().any(hip_log::is_runtime_line) {
         return FileKind::HipLog;
     }
-    let others = [agents::KEY, COUNTER_NAME, "TotalDurationNs", "Function", "Hitcount", "Start_Timestamp"];
+    let others = [agents::KEY, COUNTER_NAME, "TotalDurationNs", "Function", "Hitcount", "Start_Timestamp", "Exec_Mask"];
     let keys = [&[KERNEL_NAME][..], &others, &SYSINFO_KEYS, &ROOFLINE_KEYS].concat();
     Header::find(head.as_bytes(), &keys).map_or(FileKind::Unknown, |header| of_table(&header))
 }
@@ -111,8 +114,12 @@ fn of_table(header: &Header) -> FileKind {
         () if has(&ROOFLINE_KEYS) => FileKind::ComputeRoofline,
         () if is_of_launches && has(&["GPU_ID"]) && has(&compute::START_NAMES) => FileKind::ComputeTable,
         () if is_of_launches && has(&["Kind", "Grid_Size_X", "Start_Timestamp"]) => FileKind::KernelTrace,
+        () if has(&["Exec_Mask"]) => FileKind::Unread("a table of PC samples, which are not read"),
+        () if has(&["Metric Name"]) => {
+            FileKind::Unread("a table of NVIDIA's Nsight Compute, and only AMD's tools are read")
+        }
         () if is_of_launches || has(&["TotalDurationNs", "Hitcount"]) => {
-            FileKind::Unread("a table of statistics, without each launch's times")
+            FileKind::Unread("a table of kernels or statistics, without each launch's times")
         }
         () if has(&["Function", "Direction", "Operation"]) => FileKind::Unread("a trace of API calls or memory copies"),
         () if has(&["Kernel_Id", "Grid_Size_X"]) => FileKind::KernelTrace,

@@ -25,13 +25,13 @@ pub(crate) fn is_gzipped(file: &mut File) -> io::Result<bool> {
 }
 
 /// The file's content, unpacked.
-pub(crate) fn open_bytes(path: &Path) -> Result<Box<dyn Read>, Fault> {
+pub(crate) fn open_bytes(path: &Path) -> Result<Box<dyn Read + Send>, Fault> {
     let mut file = open_file(path)?;
     Ok(if is_gzipped(&mut file)? { Box::new(Unpacked(MultiGzDecoder::new(file))) } else { Box::new(file) })
 }
 
 /// The file's content, unpacked and in UTF-8.
-pub(crate) fn open_text(path: &Path) -> Result<Box<dyn Read>, Fault> {
+pub(crate) fn open_text(path: &Path) -> Result<Box<dyn Read + Send>, Fault> {
     Ok(Box::new(text::reader(open_bytes(path)?)))
 }
 

@@ -24,10 +24,24 @@ fn plain_integer(field: &[u8]) -> Option<u64> {
     if !(1..20).contains(&field.len()) {
         return None;
     }
-    field.iter().try_fold(0, |value, byte| {
+    let (words, rest) = field.as_chunks();
+    let value = words.iter().try_fold(0, |value, word| Some(value * 100_000_000 + eight_digits(*word)?))?;
+    rest.iter().try_fold(value, |value, byte| {
         let digit = byte.wrapping_sub(b'0');
         (digit < 10).then(|| value * 10 + u64::from(digit))
     })
+}
+
+/// Joins neighbouring digits, then pairs, then fours, all within one word.
+#[inline]
+fn eight_digits(text: [u8; 8]) -> Option<u64> {
+    let digits = u64::from_le_bytes(text) ^ 0x3030_3030_3030_3030;
+    if (digits | digits.wrapping_add(0x0606_0606_0606_0606)) & 0xF0F0_F0F0_F0F0_F0F0 != 0 {
+        return None;
+    }
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00FF_00FF_00FF_00FF;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_FFFF_0000_FFFF;
+    Some(fours.wrapping_mul(10_000).wrapping_add(fours >> 32) & 0xFFFF_FFFF)
 }
 
 /// A counter's value. The profilers write `nan` or `inf` for a derived one whose divisor was zero.

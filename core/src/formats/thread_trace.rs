@@ -17,12 +17,13 @@ use crate::model::profile::{Instruction, InstructionTotals, LaunchShape, Profile
 use crate::model::words::counted;
 
 const CODE: &str = "code.json";
+const INDEX: &str = "filenames.json";
 const KEPT_INSTRUCTIONS: usize = 20;
 const MAX_INSTRUCTIONS: usize = 20_000_000;
 
 /// Whether this is a folder that ROCprof Compute Viewer opens, whatever it is named now.
 pub fn is_decoded(folder: &Path) -> bool {
-    file_in(folder, CODE).is_some() && file_in(folder, "filenames.json").is_some()
+    file_in(folder, CODE).is_some() && file_in(folder, INDEX).is_some()
 }
 
 fn file_in(folder: &Path, name: &str) -> Option<PathBuf> {
@@ -48,6 +49,10 @@ pub(super) fn read_folder(folder: &Path) -> Result<Profile, ProfileError> {
 
 /// One traced dispatch. The run's other files tell its GPU and registers, and may tell its grid and time.
 pub fn read(decoded: &Path, run: &RunFiles) -> Result<Profile, ProfileError> {
+    if holds_samples(decoded) {
+        let reason = "it holds PC samples, which are not read; open it in ROCprof Compute Viewer";
+        return Err(Fault::Unsupported(reason.to_owned()).at(decoded));
+    }
     let file = file_in(decoded, CODE).unwrap_or_else(|| decoded.join(CODE));
     let mut code = open_text(&file).and_then(|text| Code::read(Stream::new(text))).in_file(&file)?;
     let files = entries(decoded).in_file(decoded)?;
@@ -76,6 +81,12 @@ pub fn read(decoded: &Path, run: &RunFiles) -> Result<Profile, ProfileError> {
         instruction_totals: Some(code.totals),
         ..profile
     })
+}
+
+/// The viewer opens such folders too, but their columns count samples where a trace's count cycles.
+fn holds_samples(decoded: &Path) -> bool {
+    let index = file_in(decoded, INDEX).and_then(|file| Stream::new(open_text(&file).ok()?).value::<Value>().ok());
+    index.is_some_and(|index| index["pc_sampling"] == true && index["thread_trace"] != true)
 }
 
 /// A profile of the one launch, where the run has no record of it.

@@ -120,6 +120,7 @@ impl Dispatches {
     }
 
     /// Where in [`Self::shapes`] the shape of the launch at `position` is.
+    #[inline]
     pub fn shape_position(&self, position: usize) -> usize {
         self.shape[position] as usize
     }
@@ -164,6 +165,7 @@ impl Dispatches {
     }
 
     /// `position` is below `len`.
+    #[inline]
     pub fn at(&self, position: usize) -> Dispatch<'_> {
         let known = |ns: u64| (ns != UNKNOWN_NS).then_some(ns);
         Dispatch {
@@ -172,6 +174,11 @@ impl Dispatches {
             start_ns: known(self.start_ns[position]),
             duration_ns: known(self.duration_ns[position]),
         }
+    }
+
+    /// Each launch's [`Self::shape_position`] and duration, which is all that a tally needs.
+    pub fn durations(&self) -> impl Iterator<Item = (usize, Option<u64>)> {
+        self.shape.iter().zip(&self.duration_ns).map(|(&shape, &ns)| (shape as usize, (ns != UNKNOWN_NS).then_some(ns)))
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = Dispatch<'_>> + ExactSizeIterator {

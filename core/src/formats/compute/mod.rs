@@ -9,12 +9,12 @@ use foldhash::HashMap;
 
 pub use self::machine::read_gpu;
 use super::builder::{Builder, MAX_LAUNCHES, Process, RawLaunch, within};
-use super::delimited::{Column, Header, Row, Table, same_name};
+use super::delimited::{Column, Header, Row, Spans, Table, same_name};
 use super::error::{Fault, InFile, ProfileError};
 use super::input::plain_name;
 use super::number::{self, NumberFault};
 use super::rows::columns::{COUNTER_NAME, KERNEL_NAME, ShapeColumns};
-use super::rows::launches::RoundingWatch;
+use super::rows::rounding::RoundingWatch;
 use crate::model::profile::{Gpu, Profile};
 
 const MAX_PASSES: usize = 200;
@@ -97,7 +97,8 @@ fn passes_in(table: Table, file_name: &str, gpu: Option<&Gpu>) -> Result<Vec<Pro
         rounding: RoundingWatch::default(),
         has_channels: false,
     };
-    let spans = reader.shape.spans_with([reader.id].into_iter().chain(reader.times.map(|times| times.0)));
+    let spans =
+        Spans::of(reader.shape.columns().into_iter().chain([reader.id]).chain(reader.times.map(|times| times.0)));
     let mut key = Vec::new();
     let mut last_key = Vec::new();
     let mut place = (0, 0);

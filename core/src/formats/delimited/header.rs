@@ -62,6 +62,11 @@ impl Header {
         named.map(|(position, name)| (Column(position), name.as_str()))
     }
 
+    /// Semicolons are the mark of a locale in which a point may group thousands.
+    pub(crate) fn point_may_group(&self) -> bool {
+        self.delimiter == b';'
+    }
+
     pub(crate) fn has(&self, name: &str) -> bool {
         self.names.iter().any(|other| same_name(other, name))
     }

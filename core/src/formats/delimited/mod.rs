@@ -2,21 +2,25 @@
 //! It is read in blocks of whole rows, which can be parsed side by side.
 
 mod header;
+mod pattern;
 mod row;
 
 use std::io::{self, Read};
+use std::ops::ControlFlow;
 use std::path::Path;
 
-use memchr::{memchr_iter, memrchr_iter};
+use memchr::{memchr, memchr_iter, memrchr_iter};
 use simd_csv::ZeroCopyReaderBuilder;
 
 pub(crate) use self::header::{Column, Header, same_name};
+pub(crate) use self::pattern::{KnownRuns, Pattern, Runs};
 pub(crate) use self::row::{Row, Spans};
 use super::error::Fault;
 use super::input;
 
-/// Also the limit on the length of a row.
-const BLOCK_BYTES: usize = 1 << 20;
+/// Small enough to stay in a core's own cache from its reading to its parsing.
+const BLOCK_BYTES: usize = 256 << 10;
+const MAX_ROW_BYTES: usize = 1 << 20;
 
 pub(crate) struct Table<'a> {
     pub header: Header,
@@ -29,12 +33,13 @@ impl<'a> Table<'a> {
         Self::from_text(input::open_text(path)?, keys)
     }
 
-    pub(crate) fn from_text(mut text: Box<dyn Read + 'a>, keys: &[&str]) -> Result<Self, Fault> {
+    pub(crate) fn from_text(mut text: Box<dyn Read + Send + 'a>, keys: &[&str]) -> Result<Self, Fault> {
         let mut head = Vec::new();
-        text.by_ref().take(BLOCK_BYTES as u64).read_to_end(&mut head)?;
+        text.by_ref().take(MAX_ROW_BYTES as u64).read_to_end(&mut head)?;
         let header = Header::find(&head, keys).ok_or_else(|| Fault::MissingColumn(keys.join(" or ")))?;
         head.drain(..header.end);
-        let blocks = Blocks { text, rest: head, line: header.line + 1, terminator: header.terminator, is_done: false };
+        let Header { terminator, delimiter, width, line, .. } = header;
+        let blocks = Blocks { text, rest: head, line: line + 1, terminator, delimiter, width, is_done: false };
         Ok(Self { header, blocks })
     }
 
@@ -46,11 +51,13 @@ impl<'a> Table<'a> {
 }
 
 pub(crate) struct Blocks<'a> {
-    text: Box<dyn Read + 'a>,
+    text: Box<dyn Read + Send + 'a>,
     /// Read, and in no block yet.
     rest: Vec<u8>,
     line: u64,
     terminator: u8,
+    delimiter: u8,
+    width: usize,
     is_done: bool,
 }
 
@@ -64,28 +71,55 @@ impl Iterator for Blocks<'_> {
 
 impl Blocks<'_> {
     fn read(&mut self) -> Result<Block, Fault> {
-        let mut bytes = Vec::with_capacity(BLOCK_BYTES);
-        bytes.append(&mut self.rest);
-        self.text.by_ref().take((BLOCK_BYTES - bytes.len()) as u64).read_to_end(&mut bytes)?;
-        self.is_done = bytes.len() < BLOCK_BYTES;
-        if self.terminator == b'\r' {
-            bytes.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
-        }
-        if !self.is_done {
-            let end = end_of_last_row(&bytes).ok_or_else(|| {
+        let mut bytes = std::mem::take(&mut self.rest);
+        while self.read_more(&mut bytes)? {
+            if let Some(end) = end_of_last_row(&bytes, self.delimiter, self.width) {
+                self.rest.extend_from_slice(&bytes[end..]);
+                bytes.truncate(end);
+                break;
+            }
+            if bytes.len() >= MAX_ROW_BYTES {
                 let line = self.line;
-                Fault::TooLarge(format!("line {line} is damaged or has an unclosed quote: it runs on for over 1 MB"))
-            })?;
-            self.rest.extend(bytes.drain(end..));
+                return Err(Fault::TooLarge(format!(
+                    "line {line} is damaged or has an unclosed quote: it runs on for over 1 MB"
+                )));
+            }
         }
         let block = Block { line: self.line, bytes };
         self.line += memchr_iter(b'\n', &block.bytes).count() as u64;
         Ok(block)
     }
+
+    /// Whether there may be more still.
+    fn read_more(&mut self, bytes: &mut Vec<u8>) -> io::Result<bool> {
+        let mut length = bytes.len();
+        bytes.resize(length + BLOCK_BYTES, 0);
+        // `read_to_end` would begin each block with small reads.
+        while length < bytes.len() && !self.is_done {
+            match self.text.read(&mut bytes[length..]) {
+                Ok(0) => self.is_done = true,
+                Ok(count) => length += count,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        bytes.truncate(length);
+        if self.terminator == b'\r' {
+            bytes.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+        }
+        Ok(!self.is_done)
+    }
 }
 
 /// Just past the last line end that is outside quotes.
-fn end_of_last_row(bytes: &[u8]) -> Option<usize> {
+fn end_of_last_row(bytes: &[u8], delimiter: u8, width: usize) -> Option<usize> {
+    // A last line that has all of a row's fields and paired quotes spares the count of the whole block's.
+    let mut line_ends = memrchr_iter(b'\n', bytes);
+    let end = line_ends.next()?;
+    let line = &bytes[line_ends.next().unwrap_or(0)..end];
+    if memchr_iter(delimiter, line).count() + 1 >= width && memchr_iter(b'"', line).count().is_multiple_of(2) {
+        return Some(end + 1);
+    }
     let mut quotes = memchr_iter(b'"', bytes).count();
     let mut counted_to = bytes.len();
     for line_end in memrchr_iter(b'\n', bytes) {
@@ -110,20 +144,40 @@ impl Block {
         header: &Header,
         mut visit: impl FnMut(&Row) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        let mut reader = ZeroCopyReaderBuilder::with_capacity(32 * 1024)
+        self.rows_from(0, header, |row| visit(row).map(ControlFlow::Continue)).map(|_| ())
+    }
+
+    /// Visits the rows from an offset on. If `visit` breaks off, gives the offset of the next.
+    pub(crate) fn rows_from(
+        &self,
+        start: usize,
+        header: &Header,
+        mut visit: impl FnMut(&Row) -> Result<ControlFlow<()>, Fault>,
+    ) -> Result<Option<usize>, Fault> {
+        let mut reader = ZeroCopyReaderBuilder::with_capacity(8 * 1024)
             .has_headers(false)
             .flexible(true)
             .delimiter(header.delimiter)
-            .from_reader(self.bytes.as_slice());
+            .from_reader(&self.bytes[start..]);
         loop {
-            let offset = reader.position() as u32;
-            let Some(record) = reader.read_byte_record().map_err(io::Error::other)? else { return Ok(()) };
+            let offset = start as u32 + reader.position() as u32;
+            let Some(record) = reader.read_byte_record().map_err(io::Error::other)? else { return Ok(None) };
             let row = Row { header, record, block: self, offset };
             if !row.is_blank_from(0) {
                 row.check_width()?;
-                visit(&row)?;
+                if visit(&row)?.is_break() {
+                    return Ok(Some(start + reader.position() as usize));
+                }
             }
         }
+    }
+
+    /// The unparsed line at an offset, if it has an end, and the offset of the next.
+    #[inline]
+    pub(crate) fn line_from(&self, start: usize) -> Option<(&[u8], usize)> {
+        let rest = &self.bytes[start..];
+        let line = &rest[..memchr(b'\n', rest)?];
+        Some((line.strip_suffix(b"\r").unwrap_or(line), start + line.len() + 1))
     }
 
     /// The line in the file, from 1, of the row with this [`Row::offset`].

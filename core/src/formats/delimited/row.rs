@@ -49,15 +49,30 @@ impl Row<'_> {
     /// Fills `key` with these columns as they are written, so that rows can be compared unparsed.
     #[inline]
     pub(crate) fn copy_raw(&self, spans: &Spans, key: &mut Vec<u8>) {
-        let whole = self.record.as_slice();
-        let start_of = |field: &[u8]| field.as_ptr().addr() - whole.as_ptr().addr();
         key.clear();
         for &(first, last) in &spans.0 {
-            if let Some((first, last)) = self.record.get(first).zip(self.record.get(last)) {
-                key.extend_from_slice(&whole[start_of(first)..start_of(last) + last.len()]);
-            }
+            key.extend_from_slice(self.raw(first, last));
             key.push(self.header.delimiter);
         }
+    }
+
+    /// The columns from `first` to `last` as they are written.
+    #[inline]
+    pub(super) fn raw(&self, first: usize, last: usize) -> &[u8] {
+        let whole = self.record.as_slice();
+        let start_of = |field: &[u8]| field.as_ptr().addr() - whole.as_ptr().addr();
+        let ends = self.record.get(first).zip(self.record.get(last));
+        ends.map_or(&[], |(first, last)| &whole[start_of(first)..start_of(last) + last.len()])
+    }
+
+    /// The field as it is written.
+    pub(crate) fn raw_field(&self, column: Column) -> &[u8] {
+        self.raw(column.0, column.0)
+    }
+
+    /// The whole row as it is written.
+    pub(crate) fn raw_line(&self) -> &[u8] {
+        self.record.as_slice()
     }
 
     /// The field without the spaces and quotes around it. Quotes inside it stay doubled.
@@ -98,8 +113,7 @@ impl Row<'_> {
     /// whose divisor was zero.
     #[inline]
     pub(crate) fn number(&self, column: Column) -> Result<f64, Fault> {
-        // Semicolons are the mark of a locale in which a point may group thousands.
-        number::measurement(self.bytes(column), self.header.delimiter == b';')
+        number::measurement(self.bytes(column), self.header.point_may_group())
             .map_err(|fault| self.bad_number(column, fault))
     }
 

@@ -205,7 +205,7 @@ impl Trace {
         }
         if without_grid > 0 {
             let launches = counted(without_grid, "launch");
-            builder.notes.push(format!("The trace has no grid for {launches}, as is usual for those of a graph."));
+            builder.notes.push(format!("The trace has no grid for {launches}, as is usual for those of a graph, or made before profiling began."));
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ const BUFFER_BYTES: u64 = 256 * 1024;
 const MAX_VALUE_BYTES: usize = 8 << 20;
 
 pub(in crate::formats) struct Stream<'a> {
-    text: Box<dyn Read + 'a>,
+    text: Box<dyn Read + Send + 'a>,
     buffer: Vec<u8>,
     at: usize,
 }
@@ -50,7 +50,7 @@ fn cut_short() -> Fault {
 }
 
 impl<'a> Stream<'a> {
-    pub(in crate::formats) fn new(text: Box<dyn Read + 'a>) -> Self {
+    pub(in crate::formats) fn new(text: Box<dyn Read + Send + 'a>) -> Self {
         Self { text, buffer: Vec::new(), at: 0 }
     }
 
@@ -177,7 +177,7 @@ impl<'a> Stream<'a> {
     }
 
     /// The next value, an array, in pieces that can be parsed side by side.
-    pub(in crate::formats) fn pieces(&mut self) -> Result<impl Iterator<Item = Result<Elements, Fault>>, Fault> {
+    pub(in crate::formats) fn pieces(&mut self) -> Result<impl Iterator<Item = Result<Elements, Fault>> + Send, Fault> {
         self.expect(b'[')?;
         let mut is_first = true;
         let mut is_done = false;

@@ -145,7 +145,7 @@ impl Database {
         table: &str,
         columns: &[String],
         add_row: impl Fn(&mut Piece, &Row) -> Result<(), Fault> + Sync,
-        merge: impl FnMut(Piece) -> Result<(), Fault>,
+        merge: impl FnMut(Piece) -> Result<(), Fault> + Send,
     ) -> Result<(), Fault> {
         let table = quoted(table);
         let bounds = format!("SELECT (SELECT min(rowid) FROM {table}), (SELECT max(rowid) FROM {table})");

@@ -1,7 +1,7 @@
 //! The columns that describe a launch, under the names that rocprofv3, `rocpd2csv` and ROCm Compute Profiler give them.
 
 use crate::formats::builder::{Process, RawShape};
-use crate::formats::delimited::{Column, Header, Row, Spans};
+use crate::formats::delimited::{Column, Header, Row};
 use crate::formats::error::Fault;
 use crate::formats::registers::Resources;
 use crate::model::dispatch_window::KernelCopy;
@@ -87,12 +87,12 @@ impl ShapeColumns {
         })
     }
 
-    /// The columns that make a shape, and `others`.
-    pub(in crate::formats) fn spans_with(&self, others: impl IntoIterator<Item = Column>) -> Spans {
+    /// The columns that make a shape.
+    pub(in crate::formats) fn columns(&self) -> Vec<Column> {
         let identity = [Some(self.name), self.guid, self.pid, self.agent, self.kernel_id];
         let resources = [self.vgprs, self.agprs, self.sgprs, self.static_lds, self.lds, self.scratch, self.wave_size];
         let sizes = [self.work_items.columns(), self.block.columns()].concat();
-        Spans::of(identity.into_iter().chain(resources).flatten().chain(sizes).chain(others))
+        identity.into_iter().chain(resources).flatten().chain(sizes).collect()
     }
 
     /// `file` is what the file's name and place tell of its process.

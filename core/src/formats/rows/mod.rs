@@ -1,8 +1,10 @@
 //! The folder of one rocprofv3 run: its CSV files, databases or JSON, or the rows that a session keeps of them.
 
 pub(super) mod agents;
+mod batch;
 pub(super) mod columns;
 pub(super) mod launches;
+pub(super) mod rounding;
 pub(crate) mod same_run;
 pub mod stored;
 

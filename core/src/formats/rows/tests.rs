@@ -215,6 +215,58 @@ fn stored_rows_give_the_profile_back_or_are_refused() {
     }
 }
 
+/// Rows as long and as alike as rocprofv3's, so that all but the first few are cut up without the CSV parser.
+fn repeating_rows(has_counters: bool) -> String {
+    let (head, counters) = match has_counters {
+        true => ("Counter_Name,Counter_Value,", &["\"SQ_WAVES\",64.000000,", "\"L2CacheHit\",1.25e+01,"][..]),
+        false => ("", &[""][..]),
+    };
+    let mut text = format!(
+        "Correlation_Id,Dispatch_Id,Agent_Id,Queue_Id,Kernel_Name,{head}Start_Timestamp,End_Timestamp,VGPR_Count,Grid_Size,Workgroup_Size\n"
+    );
+    for (id, counter) in (95..110_u64).flat_map(|id| counters.iter().map(move |counter| (id, counter))) {
+        let name =
+            ["\"void gemm<64, 32>(float const*, float*, int)\"", "__amd_rocclr_fillBufferAligned"][id as usize % 2];
+        let start = 342_331_487_000_001 + 1000 * id;
+        writeln!(text, "{id},{id},\"Agent 1\",1,{name},{counter}{start},{},48,{},64", start + id, 64 << (id % 3))
+            .unwrap();
+    }
+    text
+}
+
+#[test]
+fn rows_that_are_cut_up_read_as_if_they_were_parsed() {
+    // No row is cut up where the last column holds a separator.
+    let parsed = |bytes: &[u8]| {
+        let lines = bytes.split_inclusive(|byte| *byte == b'\n');
+        let text = lines.map(|line| [line.trim_ascii_end(), b",\"a,b\"\n"].concat());
+        read_text(text.collect::<Vec<_>>().concat())
+    };
+    for sound in [false, true].map(repeating_rows) {
+        assert_eq!(read_text(&sound).unwrap().dispatches.len(), 15);
+        assert_eq!(read_text(sound.replace('\n', "\r\n")).unwrap(), parsed(sound.as_bytes()).unwrap());
+        // Quotes and line ends would move the added column.
+        let byte = prop::sample::select(&b",,,019.e -xA"[..]);
+        let rows = sound.find('\n').unwrap() + 1..sound.len();
+        proptest!(seeded(512), |(at in rows, byte in byte, is_added: bool)| {
+            let mut bytes = sound.clone().into_bytes();
+            prop_assume!(!b"\"\n".contains(&bytes[at]));
+            bytes.splice(at..at + usize::from(!is_added), [byte]);
+            if let Ok(profile) = read_text(&bytes) {
+                prop_assert_eq!(Some(profile), parsed(&bytes).ok());
+            }
+        });
+    }
+}
+
+#[test]
+fn a_remark_of_several_lines_stays_one_row() {
+    let with_remarks = repeating_rows(false).replacen('\n', ",Remarks\n", 1).replace(",64\n", ",64,\"see\n\nbelow\"\n");
+    let rows = with_remarks.split_once('\n').unwrap().1;
+    let long = with_remarks.replace("Dispatch_Id", "Number") + &rows.repeat(800);
+    assert_eq!(read_text(long).unwrap().dispatches.len(), 15 * 801);
+}
+
 #[test]
 fn a_dispatch_file_is_known_by_its_content() {
     let log = ":3:palvirtual.cpp :2785: 0310162001 us:  !\tkernel : k\n\n";
