@@ -51,7 +51,7 @@ pub fn doctor(workbench: &Workbench, place: &Place, output: Output) -> anyhow::R
     say(format!(
         "error: {} is not ready: {}",
         place.host.as_deref().unwrap_or("this machine"),
-        usual_tool.problems.first().map_or("", |problem| &problem.text)
+        usual_tool.problems.first().map(ToString::to_string).unwrap_or_default()
     ));
     Ok(Verdict::Refused)
 }

@@ -24,8 +24,8 @@ pub(super) struct Group {
     pub runs: Vec<ImportedRun>,
 }
 
-/// Each run comes with the name that its files give it.
-pub(super) fn group(runs: Vec<(String, ImportedRun)>) -> Result<Vec<Group>, ExchangeError> {
+/// Each run comes with the name that its files give it, which is their path from the folder named `root`.
+pub(super) fn group(runs: Vec<(String, ImportedRun)>, root: &str) -> Result<Vec<Group>, ExchangeError> {
     let runs = without_fenced_traces(runs);
     let mut grouping = Grouping::default();
     for (_, run) in runs.iter().filter(|(_, run)| mode(run) == Mode::Counters) {
@@ -37,6 +37,9 @@ pub(super) fn group(runs: Vec<(String, ImportedRun)>) -> Result<Vec<Group>, Exch
     let mut taken = HashSet::new();
     let mut repeats = HashMap::new();
     for group in &mut grouping.groups {
+        if group.runs.iter().any(|run| folder_of(run) != folder_of(&group.runs[0])) {
+            group.name = name_of_passes(&group.name, root).to_owned();
+        }
         let name = group.name.clone();
         let number = repeats.entry((name.clone(), group.mode)).or_insert(1);
         while !taken.insert((group.name.clone(), group.mode)) {
@@ -45,6 +48,14 @@ pub(super) fn group(runs: Vec<(String, ImportedRun)>) -> Result<Vec<Group>, Exch
         }
     }
     Ok(grouping.groups)
+}
+
+/// Passes in `gemm/pmc_1` and `gemm/pmc_2` share the start `gemm/pmc`, and are those of `gemm`.
+fn name_of_passes<'a>(shared: &'a str, root: &'a str) -> &'a str {
+    match shared.rsplit_once('/').unwrap_or((root, shared)) {
+        (folder, "pmc" | "pass") => folder,
+        _ => shared,
+    }
 }
 
 fn mode(run: &ImportedRun) -> Mode {

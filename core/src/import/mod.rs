@@ -223,7 +223,7 @@ fn read_runs(
         progress(done as f32 / found.len() as f32);
     }
 
-    let groups = grouping::group(runs)?;
+    let groups = grouping::group(runs, &name_of(root, root))?;
     let name = match (&*groups, paths) {
         ([], _) => return Err(nothing_in(paths, left_out)),
         _ if groups.len() > MAX_VARIANTS => return Err(ExchangeError::TooMany(MAX_VARIANTS, "runs")),

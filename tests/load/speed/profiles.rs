@@ -42,6 +42,15 @@ fn write_csv(path: &Path, columns: &str, rows: impl Iterator<Item = String>) {
     let mut csv = BufWriter::new(File::create(path).unwrap());
     writeln!(csv, "\"{}\"", columns.replace(' ', "\",\"")).unwrap();
     rows.for_each(|row| writeln!(csv, "{row}").unwrap());
+    settle(csv);
+}
+
+/// So that the system does not write a large file back while it is being timed.
+fn settle(file: BufWriter<File>) {
+    let file = file.into_inner().unwrap();
+    if file.metadata().unwrap().len() > 1 << 20 {
+        file.sync_all().unwrap();
+    }
 }
 
 pub fn write_trace(path: &Path, count: u64, kernels: u64) {
@@ -55,7 +64,7 @@ pub fn write_trace(path: &Path, count: u64, kernels: u64) {
 
 /// Times `summary FILE` beside a Python expression that gives a row for each group. Python is started once, so that
 /// its imports do not count against it.
-fn beside_query(bench: &Bench, file: &str, what: &str, library: &str, query: &str) {
+fn beside_query(bench: &Bench, file: &str, what: &str, rounds: usize, (library, query): (&str, &str)) {
     let script =
         format!("import sys, {library}\nprint(flush=True)\nfor _ in sys.stdin:\n print(len({query}), flush=True)");
     let mut python = bench.command("python3", &["-c", &script]);
@@ -69,7 +78,7 @@ fn beside_query(bench: &Bench, file: &str, what: &str, library: &str, query: &st
     bench.ratio(
         &format!("summary of {what}, beside {library}"),
         0.5,
-        3,
+        rounds,
         || succeed(&mut bench.ours(&["summary", file])),
         ask,
     );
@@ -92,10 +101,10 @@ pub fn kernel_trace(bench: &Bench) {
     assert_all_read(bench, file);
     let sql = "select Kernel_Name, count(*), sum(End_Timestamp - Start_Timestamp), median(End_Timestamp - Start_Timestamp) \
                from 'kernel_trace.csv' group by 1";
-    beside_query(bench, file, what, "duckdb", &duckdb(sql));
+    beside_query(bench, file, what, 7, ("duckdb", &duckdb(sql)));
     let query = "polars.scan_csv('kernel_trace.csv').with_columns(ns=polars.col('End_Timestamp') - polars.col('Start_Timestamp'))\
                  .group_by('Kernel_Name').agg(polars.len(), total=polars.sum('ns'), median=polars.median('ns')).collect()";
-    beside_query(bench, file, what, "polars", query);
+    beside_query(bench, file, what, 7, ("polars", query));
     bench.limit("peak memory of that", bench.peak_megabytes(&["summary", file]), 150.0, "MB");
 }
 
@@ -111,10 +120,10 @@ pub fn counters(bench: &Bench) {
     assert_all_read(bench, file);
     let sql = "select Kernel_Name, Counter_Name, count(*), sum(Counter_Value), sum(End_Timestamp - Start_Timestamp) \
                from 'counter_collection.csv' group by 1, 2";
-    beside_query(bench, file, what, "duckdb", &duckdb(sql));
+    beside_query(bench, file, what, 7, ("duckdb", &duckdb(sql)));
     let query = "polars.scan_csv('counter_collection.csv').group_by('Kernel_Name', 'Counter_Name').agg(polars.len(), \
                  polars.sum('Counter_Value'), ns=(polars.col('End_Timestamp') - polars.col('Start_Timestamp')).sum()).collect()";
-    beside_query(bench, file, what, "polars", query);
+    beside_query(bench, file, what, 7, ("polars", query));
     bench.limit("peak memory of that", bench.peak_megabytes(&["summary", file]), 150.0, "MB");
     bench.limit("peak memory of its import", bench.peak_megabytes(&["import", file]), 150.0, "MB");
 }
@@ -161,7 +170,8 @@ pub fn json(bench: &Bench) {
         record["dispatch_info"]["dispatch_id"] = id.into();
         write!(file, "{}{record}", if id > 1 { "," } else { "" }).unwrap();
     }
-    write!(file, "]{after}").and_then(|()| file.flush()).unwrap();
+    write!(file, "]{after}").unwrap();
+    settle(file);
     assert_all_read(bench, "results.json");
     let shape = "struct(buffer_records struct(kernel_dispatch struct(start_timestamp bigint, end_timestamp bigint, \
                  dispatch_info struct(kernel_id bigint))[]))[]";
@@ -170,7 +180,7 @@ pub fn json(bench: &Bench) {
          median(d.end_timestamp - d.start_timestamp) from (select unnest(\"rocprofiler-sdk-tool\"[1].buffer_records.kernel_dispatch) d \
          from read_json('results.json', maximum_object_size = 1000000000, columns = {{'rocprofiler-sdk-tool': '{shape}'}})) group by 1"
     );
-    beside_query(bench, "results.json", "rocprofv3's JSON of 1,000,000 launches", "duckdb", &duckdb(&sql));
+    beside_query(bench, "results.json", "rocprofv3's JSON of 1,000,000 launches", 3, ("duckdb", &duckdb(&sql)));
 }
 
 pub fn many_runs(bench: &Bench) {
@@ -188,7 +198,7 @@ pub fn many_runs(bench: &Bench) {
         );
     }
     let import = |folder: &str| succeed(&mut bench.ours(&["import", folder]));
-    bench.ratio("import of 500 runs, beside 50", 11.0, 3, || import("500"), || import("50"));
+    bench.ratio("import of 500 runs, beside 50", 11.0, 7, || import("500"), || import("50"));
 }
 
 pub fn many_names(bench: &Bench) {
@@ -196,5 +206,5 @@ pub fn many_names(bench: &Bench) {
     write_trace(&bench.path("small_kernel_trace.csv"), 10_000, 10_000);
     let summary = |file: &str| succeed(&mut bench.ours(&["summary", file, "--kernel", "mul_mat_vec_9876"]));
     let what = "--kernel among 100,000 names, beside 10,000";
-    bench.ratio(what, 11.0, 3, || summary("large_kernel_trace.csv"), || summary("small_kernel_trace.csv"));
+    bench.ratio(what, 11.0, 7, || summary("large_kernel_trace.csv"), || summary("small_kernel_trace.csv"));
 }
