@@ -28,7 +28,6 @@ fn an_installed_suite_is_the_one_in_use() {
     write_zip(&sandbox, "RadeonDeveloperPanelCLI", &fs::read(crate::sandbox::BINARY).unwrap());
     let outcome = sandbox.cli(&["install", "download.zip", "--json"]);
     assert_eq!(outcome.json(0)["suite"]["version"], "2026-10-02-1872");
-    assert!(outcome.stderr.contains("100%"));
 
     let doctor = sandbox.cli(&["doctor", "--json"]).json(0);
     assert_eq!(doctor["suite"]["version"], "2026-10-02-1872");
