@@ -21,7 +21,7 @@ fn attempts(manifest: &Value) -> usize {
 fn half_captured_script(sandbox: &Sandbox) -> Value {
     let workload = sandbox.simulator.workload.display();
     sandbox
-        .script("project/bench.sh", &format!(". ./kernel.sh\nexec '{workload}' --tile $TILE --fault no-output --once"));
+        .script("project/bench.sh", &format!(". ./kernel.sh\nexec '{workload}' --tile $TILE --fault all-zeros --once"));
     sandbox.script("project/kernel.sh", ". ./flags.txt");
     sandbox.script("project/flags.txt", "TILE=64");
     sandbox.git(&["init", "-q"]);

@@ -27,8 +27,7 @@ use crate::secrets::Redactor;
 pub(crate) const PRIVATE_PLAN: &str = "private-plan.ron";
 const LOCK: &str = ".lock";
 const GIT_IGNORE: &str = ".gitignore";
-/// With a damaged private plan that was set aside, and one that a kill left half written.
-const IGNORED_BY_GIT: &str = "/private-plan*\n/.tmp*\n/.lock\n";
+
 pub const OWN_FILES: [&str; 5] = [RECORD, JOURNAL, PRIVATE_PLAN, LOCK, GIT_IGNORE];
 
 /// The plan with its secrets, readable by its owner alone and never exported.
@@ -102,6 +101,7 @@ impl Session {
         let name = format!("{time}-{}", slug(&manifest.name));
         let folder =
             create_fresh(&parent, |number| if number == 1 { name.clone() } else { format!("{name}-{number}") })?;
+        hide_from_git(&folder)?;
         manifest.session = folder.display().to_string();
         let mut session =
             Self { _held: hold(&folder)?, record: RecordWriter::new(&folder), folder, manifest, runs: 0, run_step: 1 };
@@ -208,11 +208,8 @@ impl Session {
             hosts,
             last_ran_on: far.map(|far| far.name.to_owned()),
         };
-        // The session may lie inside a checkout.
-        let ignore = self.folder.join(GIT_IGNORE);
-        if !ignore.exists() {
-            fs::write(&ignore, IGNORED_BY_GIT).map_err(StoreError::writing(&ignore))?;
-        }
+        // A session of the first release has no such file yet.
+        hide_from_git(&self.folder)?;
         let path = self.folder.join(PRIVATE_PLAN);
         write_private(&path, to_ron(&private).map_err(StoreError::writing(&path))?.as_bytes())
     }
@@ -220,6 +217,12 @@ impl Session {
 
 pub(crate) fn host_name() -> String {
     gethostname::gethostname().to_string_lossy().into_owned()
+}
+
+/// A session may lie inside a checkout. It holds secrets and private facts, and tracking it would outdate its results.
+fn hide_from_git(folder: &Path) -> Result<(), StoreError> {
+    let path = folder.join(GIT_IGNORE);
+    if path.exists() { Ok(()) } else { fs::write(&path, "*\n").map_err(StoreError::writing(&path)) }
 }
 
 /// A record names its folder as text.

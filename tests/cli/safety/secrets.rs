@@ -152,14 +152,14 @@ fn a_failed_runs_database_stays_behind_and_a_key_in_its_other_files_stops_the_ex
 }
 
 #[test]
-fn git_does_not_take_the_private_plan_of_a_session_inside_a_checkout() {
+fn git_takes_nothing_of_a_session_inside_a_checkout() {
     let sandbox = Sandbox::new();
     fs::create_dir(sandbox.path("project")).unwrap();
     sandbox.git(&["init"]);
     sandbox.plan(&[], "").cli(&["run", "plan.ron", "--out", "project/captures", "--json"]).json(0);
     sandbox.git(&["add", "."]);
-    let added = sandbox.git(&["ls-files"]);
-    assert!(added.contains("session.json") && !added.contains("private-plan"), "{added}");
+    assert_eq!(sandbox.git(&["ls-files"]), "");
+    assert!(sandbox.git(&["ls-files", "--others"]).contains("private-plan.ron"));
 }
 
 #[test]
