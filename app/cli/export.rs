@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::{bail, ensure};
 use clap::Args;
 use rgp_capture_core::export::{self, ExchangeError, Format, Replace};
+use rgp_capture_core::model::words::listed;
 use rgp_capture_core::report::measure::load_session;
 
 use super::exit::Verdict;
@@ -38,6 +39,12 @@ pub fn export(options: &Export, output: Output) -> anyhow::Result<Verdict> {
     let format = options.format.or_else(|| Format::of_file(options.to.as_ref()?)).unwrap_or(Format::Json);
     if let Some(facts) = export::private_facts(&session, format) {
         say(format!("note: {facts}"));
+    }
+    if !session.unread_fields.is_empty() {
+        say(format!(
+            "warning: a later rgp-capture wrote {}, which the export leaves out.",
+            listed(&session.unread_fields)
+        ));
     }
     let stop = stopped_by_ctrl_c();
     match (&options.to, format) {

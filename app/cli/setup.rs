@@ -79,7 +79,7 @@ fn survey_text(tool: Tool, survey: &Survey) -> String {
 
 pub fn install(workbench: &Workbench, archive: &Path, output: Output) -> anyhow::Result<Verdict> {
     settings(workbench);
-    let suite = panel::install::install(archive, &workbench.home, &mut progress("Unpacking"))?;
+    let suite = panel::install::install(archive, &workbench.home, &Default::default(), &mut progress("Unpacking"))?;
     let version = suite.version();
     output.result(&serde_json::json!({ "suite": { "version": version, "folder": suite.path } }), || {
         format!(

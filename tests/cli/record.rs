@@ -67,7 +67,6 @@ fn an_edit_that_the_command_does_not_show_never_joins_passes_of_two_kernels() {
 
 #[cfg(unix)]
 #[test]
-#[cfg(unix)]
 fn an_edit_of_what_a_script_loads_is_seen_without_git() {
     let sandbox = Sandbox::new();
     sandbox.script("bench.sh", ". ./kernel.sh\nexec ./simulated-gemm --tile $TILE");
@@ -80,6 +79,7 @@ fn an_edit_of_what_a_script_loads_is_seen_without_git() {
     assert!(is_outdated());
 }
 
+#[cfg(unix)]
 #[test]
 fn a_file_that_the_target_writes_outdates_nothing() {
     let sandbox = Sandbox::new();

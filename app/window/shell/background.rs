@@ -1,6 +1,9 @@
 //! Background work whose result is taken up on the drawing thread.
 
+use std::sync::Arc;
+
 use rgp_capture_core::export::Progress;
+use rgp_capture_core::store::stop::Stop;
 
 use super::Window;
 use crate::window::state::Transfer;
@@ -57,5 +60,20 @@ impl Window {
                 }
             }
         });
+    }
+
+    /// The same, with a link in the status bar that stops it.
+    pub fn stoppable_transfer<T: Send + 'static, E: Into<anyhow::Error>>(
+        &mut self,
+        doing: &'static str,
+        work: impl FnOnce(&Stop, Progress) -> Result<T, E> + Send + 'static,
+        then: impl FnOnce(&mut Self, T) + Send + 'static,
+    ) {
+        let stop = Arc::new(Stop::default());
+        let for_work = Arc::clone(&stop);
+        self.transfer(doing, move |progress| work(&for_work, progress), then);
+        if let Some(transfer) = self.state.transfers.last_mut() {
+            transfer.stop = Some(stop);
+        }
     }
 }

@@ -14,6 +14,7 @@ use rgp_capture_core::replay::Replay;
 
 use rgp_capture_core::report::measure::load_session;
 use rgp_capture_core::runner::Job;
+use rgp_capture_core::store::stop::Stop;
 
 use super::Window;
 use crate::demo;
@@ -126,12 +127,12 @@ impl Window {
             );
         };
         self.exchange.folder = file.parent().map(Path::to_owned);
-        let save = move |progress: Progress| {
+        let save = move |stop: &Stop, progress: Progress| {
             // The dialog has asked, if there is a file.
-            export::save(&chosen()?, format, &file, export::Replace::OtherFileToo, &Default::default(), progress)?;
+            export::save(&chosen()?, format, &file, export::Replace::OtherFileToo, stop, progress)?;
             anyhow::Ok(file)
         };
-        self.transfer("Exporting", save, |window, file| {
+        self.stoppable_transfer("Exporting", save, |window, file| {
             window.state.notify(Tone::Good, format!("Exported to {}.", file.display()))
         });
     }
@@ -139,10 +140,8 @@ impl Window {
     pub(super) fn import(&mut self, paths: Vec<PathBuf>) {
         let home = self.state.own_workbench.home.clone();
         let out = self.state.settings.output_folder(&home);
-        let stop = Arc::new(import::Stop::default());
-        let for_work = Arc::clone(&stop);
-        let work = move |progress: Progress| import::import(&paths, &out, &home, &for_work, progress);
-        self.transfer("Importing", work, |window, import::NewSession { manifest: session, warnings, .. }| {
+        let work = move |stop: &Stop, progress: Progress| import::import(&paths, &out, &home, stop, progress);
+        self.stoppable_transfer("Importing", work, |window, import::NewSession { manifest: session, warnings, .. }| {
             if !warnings.is_empty() {
                 window.state.notify(Tone::Warning, warnings.join(" "));
             }
@@ -157,9 +156,6 @@ impl Window {
             let tab = if has_figures && window.tab != Tab::History { Tab::Results } else { Tab::History };
             window.open_session(folder, Some(Action::ShowTab(tab)));
         });
-        if let Some(transfer) = self.state.transfers.last_mut() {
-            transfer.stop = Some(stop);
-        }
     }
 
     pub(super) fn ask_replay(&mut self, path: PathBuf) {

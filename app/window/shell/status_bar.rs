@@ -61,7 +61,8 @@ fn bar_ui(
         }
         if let Some(transfer) = state.transfers.last() {
             say(Tone::Plain, &transfer.describe());
-            if let Some(stop) = transfer.stop.as_ref().filter(|_| Button::link("Stop importing").clicked(ui)) {
+            let label = format!("Stop {}", transfer.doing.to_lowercase());
+            if let Some(stop) = transfer.stop.as_ref().filter(|_| Button::link(&label).clicked(ui)) {
                 stop.request();
             }
         } else if !state.remark.is_empty() {

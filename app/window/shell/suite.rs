@@ -134,6 +134,10 @@ impl Window {
             return self.state.refuse("A suite is being installed already");
         }
         let home = self.state.own_workbench.home.clone();
-        self.transfer(Transfer::INSTALLING, move |progress| install(&archive, &home, progress), Self::adopt_suite);
+        self.stoppable_transfer(
+            Transfer::INSTALLING,
+            move |stop, progress| install(&archive, &home, stop, progress),
+            Self::adopt_suite,
+        );
     }
 }

@@ -9,7 +9,7 @@ use rgp_capture_core::import::Stop;
 pub struct Transfer {
     pub doing: &'static str,
     percent: Arc<AtomicU32>,
-    /// For an import, which can be stopped.
+    /// For work that can be stopped.
     pub stop: Option<Arc<Stop>>,
 }
 

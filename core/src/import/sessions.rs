@@ -10,7 +10,7 @@ use crate::formats::input::entries;
 use crate::model::plan::file_name;
 use crate::process::paths::has_extension;
 use crate::report::measure::complete;
-use crate::store::archive::unpack_chosen;
+use crate::store::archive::unpack;
 use crate::store::record::JOURNAL;
 use crate::store::session::OWN_FILES;
 use crate::store::staging::staging_folder;
@@ -71,12 +71,11 @@ fn unpack_named(
     let record = manifest_entry(&archive).unwrap_or_default().replace('\\', "/");
     let (top, record_name) = record.split_at(record.len() - file_name(&record).len());
     let describes = |name: &str| [record_name, JOURNAL, SUMS].contains(&name);
-    unpack_chosen(zip, into, &|entry| entry.strip_prefix(top).is_some_and(describes), stop, &mut |_| {})
-        .map_err(broken)?;
+    unpack(zip, into, &|entry| entry.strip_prefix(top).is_some_and(describes), stop, &mut |_| {}).map_err(broken)?;
 
     let named = NamedFiles::of(&read_plain(&into.join(&record))?);
     let is_named = |entry: &str| entry.strip_prefix(top).is_some_and(|name| named.has(name));
-    unpack_chosen(zip, into, &is_named, stop, progress).map_err(broken)?;
+    unpack(zip, into, &is_named, stop, progress).map_err(broken)?;
 
     let is_ours = |name: &str| describes(name) || name == SUMMARY || OWN_FILES.contains(&name);
     let entries = archive.file_names().flatten().map(|entry| entry.replace('\\', "/"));

@@ -28,12 +28,8 @@ pub enum ArchiveError {
 }
 
 /// Unpacks into the empty folder `into`, telling `progress` the fraction done.
-pub fn unpack(archive: &Path, into: &Path, progress: &mut dyn FnMut(f32)) -> Result<(), ArchiveError> {
-    unpack_chosen(archive, into, &|_| true, &Stop::default(), progress)
-}
-
-/// The same, but of a zip it takes only the entries that are wanted. Their names have `/`.
-pub fn unpack_chosen(
+/// Of a zip it takes only the entries that are wanted; their names have `/`.
+pub fn unpack(
     archive: &Path,
     into: &Path,
     is_wanted: &dyn Fn(&str) -> bool,
@@ -257,7 +253,13 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join("archive"), archive).unwrap();
         fs::create_dir(folder.path().join("into")).unwrap();
-        let result = unpack(&folder.path().join("archive"), &folder.path().join("into"), &mut |_| {});
+        let result = unpack(
+            &folder.path().join("archive"),
+            &folder.path().join("into"),
+            &|_| true,
+            &Stop::default(),
+            &mut |_| {},
+        );
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2, "something was written outside");
         (folder, result)
     }

@@ -1,4 +1,4 @@
-//! Stops an import or an export from another thread, without leaving half of it on disk.
+//! Stops an import, an export or an install from another thread, without leaving half of it on disk.
 
 use std::io::{self, Read, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,7 +11,7 @@ pub struct Stop {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("it was stopped")]
+#[error("it was stopped, and has left nothing behind")]
 pub struct Stopped;
 
 impl From<Stopped> for io::Error {

@@ -12,6 +12,7 @@ use crate::store::files::while_shared;
 use crate::store::home::Home;
 use crate::store::settings::Settings;
 use crate::store::staging::staging_folder;
+use crate::store::stop::{Stop, Stopped};
 
 #[derive(Debug, thiserror::Error)]
 pub enum InstallError {
@@ -23,10 +24,17 @@ pub enum InstallError {
     NotTheSuite(#[from] Diagnostic),
     #[error(transparent)]
     Store(#[from] StoreError),
+    #[error(transparent)]
+    Stopped(#[from] Stopped),
 }
 
 /// Unpacks the suite under `home` and saves it as the one to use. An earlier install is left alone.
-pub fn install(archive: &Path, home: &Home, progress: &mut dyn FnMut(f32)) -> Result<SuiteFolder, InstallError> {
+pub fn install(
+    archive: &Path,
+    home: &Home,
+    stop: &Stop,
+    progress: &mut dyn FnMut(f32),
+) -> Result<SuiteFolder, InstallError> {
     let suites = home.suites();
     let staging = staging_folder(&suites)?;
     // Named after the archive, which gives the version when there is no top folder.
@@ -37,7 +45,9 @@ pub fn install(archive: &Path, home: &Home, progress: &mut dyn FnMut(f32)) -> Re
             .unwrap_or("suite"),
     );
     fs::create_dir(&top).map_err(StoreError::writing(&top))?;
-    unpack(archive, &top, progress).map_err(|error| InstallError::Unpack { archive: archive.to_owned(), error })?;
+    let unpacked = unpack(archive, &top, &|_| true, stop, progress);
+    stop.check()?;
+    unpacked.map_err(|error| InstallError::Unpack { archive: archive.to_owned(), error })?;
 
     // An archive that was packed again may have a folder of any name around the suite's own.
     let wrapper = fs::read_dir(&top).ok().and_then(|mut entries| Some(entries.next()?.ok()?.path()));
@@ -93,7 +103,7 @@ mod tests {
                 zip.start_file(path, zip::write::SimpleFileOptions::default()).unwrap();
             }
             zip.finish().unwrap();
-            install(&archive, &home, &mut |_| {})
+            install(&archive, &home, &Stop::default(), &mut |_| {})
         };
         assert!(matches!(install_with(SIMULATED_MARKER), Err(InstallError::Simulator(_))));
         assert_eq!(install_with("README").unwrap().version().unwrap(), "2026-10-02-1872");
