@@ -12,7 +12,7 @@ use rgp_capture_core::counters::{Catalogue, CatalogueError, Counters, Pass};
 use rgp_capture_core::tools::rocprof::install;
 
 use super::action::Action;
-use super::state::State;
+use super::state::{Footing, State};
 use super::task::Task;
 use super::theme::{Tone, size};
 use super::widgets::{Button, Field, Text, banner, empty_state, note, split_row};
@@ -58,7 +58,8 @@ impl CountersTab {
             .chain(surveyed)
             .find_map(|system| system.architecture.clone());
         let architecture = architecture.as_deref();
-        let source = match state.is_remote() {
+        let is_fetched = state.is_remote() && !matches!(state.draft.footing, Footing::Demo { .. });
+        let source = match is_fetched {
             true => Source::Fetched(state.tested_host().and_then(|tested| tested.catalogue.clone())),
             false => Source::Here(state.workbench().rocm_folder(&state.settings).map(Path::to_owned)),
         };

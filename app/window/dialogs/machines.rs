@@ -130,16 +130,17 @@ fn result_ui(ui: &mut Ui, tested: &Tested) {
     if let Some(failure) = &tested.failure {
         note(ui, Tone::Bad, &format!("✕ {failure}"));
     }
-    let is_ready = tested.surveys.iter().any(|(_, survey)| survey.problems.is_empty());
-    for (tool, survey) in &tested.surveys {
-        let gpus = survey.system.gpus.join(", ");
-        match survey.problems.first() {
-            None if survey.system.simulated => {
-                status(ui, Tone::Warning, &format!("{} is simulated there", tool.title()))
-            }
-            None => status(ui, Tone::Good, &format!("{} is ready: {gpus}", tool.title())),
-            Some(problem) => note(ui, if is_ready { Tone::Muted } else { Tone::Bad }, &problem.to_string()),
+    let ready = Vec::from_iter(tested.surveys.iter().filter(|(_, survey)| survey.problems.is_empty()));
+    for (tool, survey) in &ready {
+        match survey.system.simulated {
+            true => status(ui, Tone::Warning, &format!("{} is simulated there", tool.title())),
+            false => status(ui, Tone::Good, &format!("{} is ready: {}", tool.title(), survey.system.gpus.join(", "))),
         };
+    }
+    // The last tool is the one that captures HIP on that system.
+    let problems = tested.surveys.last().filter(|_| ready.is_empty()).into_iter().flat_map(|(_, it)| &it.problems);
+    for problem in problems {
+        note(ui, Tone::Warning, &format!("⚠ Reached, but not ready. {problem}"));
     }
 }
 

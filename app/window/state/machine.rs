@@ -9,7 +9,7 @@ use rgp_capture_core::model::system::Survey;
 use rgp_capture_core::remote::Place;
 use rgp_capture_core::runner::Question;
 
-use super::State;
+use super::{Footing, State};
 
 /// What a test found. Reaching a machine may take a queue or a passphrase, so none is tested unasked.
 #[derive(Debug, Clone, Default)]
@@ -63,8 +63,9 @@ impl State {
         rgp_capture_core::remote::find(&self.settings, self.machines.chosen.as_ref()?).ok()
     }
 
+    /// `None` for the demo, which brings its own simulator.
     pub fn tested_host(&self) -> Option<&Tested> {
-        self.machines.tested(self.host()?)
+        self.machines.tested(self.host()?).filter(|_| !matches!(self.draft.footing, Footing::Demo { .. }))
     }
 
     /// Another machine is most likely a Linux one, until a test finds only the panel ready there.
