@@ -80,7 +80,9 @@ fn a_rebuilt_row_is_marked_and_can_be_captured_again_in_a_moved_session() {
     fs::write(&program, [fs::read(&program).unwrap(), b"rebuilt".to_vec()].concat()).unwrap();
     fs::rename(first["session"].as_str().unwrap(), sandbox.path("moved")).unwrap();
     first["session"] = "moved".into();
-    assert_eq!(sandbox.cli(&["show", "moved"]).stdout.matches("outdated: the program was rebuilt").count(), 2);
+    let shown = sandbox.cli(&["show", "moved"]).stdout;
+    let is_marked_row = |line: &&str| line.contains("Timing") && line.contains("outdated: the program was rebuilt");
+    assert_eq!(shown.lines().filter(is_marked_row).count(), 2, "{shown}");
 
     let second = sandbox.rerun(&first, &["--only", "b"]).json(0);
     assert_eq!(attempts(&second), [1, 2]);
