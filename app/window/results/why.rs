@@ -13,7 +13,7 @@ use crate::window::widgets::{Button, Text, link, menu, menu_item, note, split_ro
 const ROW: f32 = 34.0;
 const BAR: f32 = 9.0;
 const CHANGE_WIDTH: f32 = 114.0;
-const VALUE_WIDTH: f32 = 64.0;
+const VALUE_WIDTH: f32 = 104.0;
 
 pub fn card_ui(ui: &mut Ui, view: &mut View, from: &VariantReport, to: &VariantReport, height: f32) {
     let why = Why::between(from, to);

@@ -176,6 +176,10 @@ impl Window {
         let (has_focus, wants_to_close) = ctx.input(|input| (input.focused, input.viewport().close_requested()));
         if !std::mem::replace(&mut self.had_focus, has_focus) && has_focus {
             self.state.look_again(&ctx);
+            // The user may have been away to put it right.
+            if self.state.job.is_none() && self.state.survey.as_ref().is_some_and(|it| !it.problems.is_empty()) {
+                self.state.survey_again();
+            }
         }
         let was_on_trial = self.state.is_on_trial();
         self.settle();
