@@ -70,7 +70,8 @@ fn session_with_a_failure() {
     good.conditions.window.index = Some(8);
     let crash =
         Failure { advice: "Read the end of the target's log.".to_owned(), ..Failure::target_crashed(Exit::Code(3)) };
-    let failed = Attempt { started: Some(session.created), stage: Stage::Dumping, outcome: crash.into(), ..Attempt::default() };
+    let failed =
+        Attempt { started: Some(session.created), stage: Stage::Dumping, outcome: crash.into(), ..Attempt::default() };
     for (capture, attempt) in session.captures.iter_mut().zip([good.clone(), good, failed]) {
         capture.attempts.push(attempt);
     }
