@@ -40,6 +40,11 @@ impl State {
             }
             Update::Finished(ending) => self.finish(ending),
             Update::Verdict(at) => {
+                // A good trace answers the picker's doubt whether the target lasts.
+                if matches!(&self.findings.value.spot, Some(Ok(spot)) if spot.cautions.iter().any(|it| it.offers(Remedy::Handshake)))
+                {
+                    self.findings.mark_stale();
+                }
                 let attempt = self.session.as_ref().and_then(|session| session.captures.get(at)?.attempts.last());
                 if let Some(job) =
                     self.job.as_mut().filter(|_| attempt.is_some_and(|attempt| attempt.cause().is_some()))
