@@ -96,7 +96,7 @@ fn dropped_traces_leave_their_figures_even_if_none_were_stored() {
     assert!(before["time_ns"].is_number(), "{before}");
     let path = format!("{}/session.json", folder(&manifest));
     let mut record: serde_json::Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
-    record["captures"][0]["attempts"][0].as_object_mut().unwrap().remove("measurement").unwrap();
+    record["captures"][0]["attempts"][0].as_object_mut().unwrap().remove("measured").unwrap();
     record["captures"][0]["figures"] = serde_json::json!({});
     fs::write(path, record.to_string()).unwrap();
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use aho_corasick::Input;
 
 use super::MASK;
-use super::names::words;
+use super::names::{is_secret_name, words};
 use super::rules::{Rules, TOKEN_PREFIXES, is_made_of_words, is_plain};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,7 +57,13 @@ impl Rules {
         if name.len() > LONGEST_NAME || is_in_path {
             return None;
         }
-        let separator = separator(name, after)?;
+        // `API key` is one name.
+        let is_kind_of_key = name.eq_ignore_ascii_case("key")
+            && ["api ", "access ", "secret ", "private "].iter().any(|kind| {
+                before.get(before.len().saturating_sub(kind.len())..).is_some_and(|it| it.eq_ignore_ascii_case(kind))
+            });
+        let name = if is_kind_of_key { "API_KEY" } else { name };
+        let separator = separator(name, after).or_else(|| before_a_generated_word(name, after))?;
         let is_in_query = before.ends_with(['?', '&']);
         let is_signature = is_in_query && words(name).last().is_some_and(|word| word == "sig" || word == "signature");
         if !(self.suspects(name) || is_signature || takes_login(name)) || self.is_listed_public(name) {
@@ -105,6 +111,20 @@ fn separator<'a>(name: &str, after: &'a str) -> Option<&'a str> {
         _ => return None,
     };
     Some(&after[..after.len() - rest.len()])
+}
+
+/// In `setenv HF_TOKEN …` or `the password is …` only a space follows the name, so the value must tell.
+fn before_a_generated_word<'a>(name: &str, after: &'a str) -> Option<&'a str> {
+    const SHORTEST: usize = 12;
+    let separator = [" is ", " "].into_iter().find(|separator| after.starts_with(separator))?;
+    let word = after[separator.len()..].split(char::is_whitespace).next()?;
+    let is_generated = word.len() >= SHORTEST
+        && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.+".contains(&byte))
+        && word.contains(|c: char| c.is_ascii_digit())
+        && !is_made_of_words(word);
+    // A cache's key or a compiler's pass is often followed by a hash.
+    let is_ordinary = matches!(&*name.to_ascii_lowercase(), "key" | "pass" | "pat") || !is_secret_name(name);
+    (is_generated && !is_ordinary).then_some(&after[..separator.len()])
 }
 
 /// Where in `rest` the value is. `None` when a structure follows, whose own names are searched in turn.
@@ -171,7 +191,7 @@ fn reads_as_prose(name: &str, separator: &str, value: &str) -> bool {
         ["token" | "auth"] | [.., "pass"] => is_spaced,
         _ => is_spaced && is_plain(value),
     };
-    is_ordinary_word && is_made_of_words(value)
+    is_ordinary_word && (is_made_of_words(value) || value.ends_with("Pass"))
 }
 
 /// Options whose value is `user:password`.

@@ -18,6 +18,8 @@ pub(crate) struct LineMasker {
     /// A line of just so many characters goes on in the next one.
     wrap_widths: &'static [usize],
     wrapped: Wrapped,
+    /// The lines since `-----BEGIN … PRIVATE KEY-----` have all been of that key.
+    is_in_private_key: bool,
     /// Whole lines, not yet masked.
     lines: String,
     masked: String,
@@ -40,6 +42,7 @@ impl LineMasker {
             learned: Vec::new(),
             wrap_widths,
             wrapped: Wrapped::default(),
+            is_in_private_key: false,
             lines: String::new(),
             masked: String::new(),
         }
@@ -56,6 +59,10 @@ impl LineMasker {
 
     /// `line` is without its line break.
     pub fn push(&mut self, line: &str) {
+        let is_base64 = || line.trim().bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte));
+        let is_of_key = self.is_in_private_key && is_base64();
+        self.is_in_private_key = is_of_key || (line.trim_end().ends_with("PRIVATE KEY-----") && line.contains("BEGIN"));
+        let line = if is_of_key { MASK } else { line };
         let goes_on = self.wrap_widths.iter().any(|&width| line.len() >= width && line.chars().count() == width);
         if !goes_on && self.wrapped.ends.is_empty() {
             return self.lines.extend([line, "\n"]);

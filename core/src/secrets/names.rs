@@ -1,8 +1,8 @@
 //! What the name of an option, a variable or a field suggests about its value.
 
 /// Every name that `suggestion` suspects holds one of these, so a text need only be searched for them.
-pub(super) const CUES: [&str; 11] =
-    ["key", "token", "secret", "pass", "pwd", "auth", "credential", "bearer", "cookie", "jwt", "pat"];
+pub(super) const CUES: [&str; 12] =
+    ["webhook", "key", "token", "secret", "pass", "pwd", "auth", "credential", "bearer", "cookie", "jwt", "pat"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Suggestion {
@@ -34,7 +34,7 @@ pub(super) fn words(name: &str) -> Vec<String> {
 /// Goes by whole words: `--max-tokens`, `TOKENIZERS_PARALLELISM` and `--key-length` suggest nothing.
 pub(super) fn suggestion(name: &str) -> Suggestion {
     const PASSWORDS: [&str; 3] = ["password", "passwd", "passphrase"];
-    const ANYWHERE: [&str; 4] = ["secret", "credential", "authorization", "access_key"];
+    const ANYWHERE: [&str; 5] = ["webhook", "secret", "credential", "authorization", "access_key"];
     const LAST: [&str; 7] = ["key", "auth", "pass", "pat", "bearer", "cookie", "jwt"];
     const KINDS_OF_KEY: [&str; 7] = ["api", "access", "account", "auth", "license", "private", "ssh"];
     const WORKLOAD_KEYS: [&str; 12] =
@@ -60,7 +60,7 @@ pub(super) fn suggestion(name: &str) -> Suggestion {
     match words[..] {
         ["n" | "num" | "max" | "min" | "per", "key" | "token" | "pass"]
         | ["sort" | "partition", "key"]
-        | ["bos" | "eos" | "pad" | "stop", "token"]
+        | [.., "bos" | "eos" | "pad" | "stop" | "unk" | "cls" | "sep" | "mask" | "special" | "image", "token"]
         | ["fwd" | "bwd" | "forward" | "backward" | "single" | "multi", "pass"] => Suggestion::Nothing,
         [.., "keys"] if has(&KINDS_OF_KEY) => Suggestion::Credential,
         [.., kind, "key"] if WORKLOAD_KEYS.contains(&kind) && !has(&KINDS_OF_KEY) => Suggestion::Doubtful,

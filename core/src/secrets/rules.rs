@@ -91,7 +91,13 @@ pub(super) fn is_plain(value: &str) -> bool {
     value.len() <= LONGEST_TAG
         || (value.chars().count() <= LONGEST_WORD && (is_word || is_shouted_word))
         || is_number(value)
+        || is_bracketed_word(value)
         || is_variable_reference(value)
+}
+
+/// A tokenizer's `<|endoftext|>` or `[CLS]`, or a manual's `<your-token>`.
+fn is_bracketed_word(value: &str) -> bool {
+    value.starts_with(['<', '[']) && value.ends_with(['>', ']']) && is_made_of_words(value)
 }
 
 /// `1024`, `-0.5`, `1e-3`, `64x64`, `1,2,4` or `12.5ms`.

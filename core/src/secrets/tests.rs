@@ -24,7 +24,11 @@ fn names_are_judged_by_whole_words() {
 
 #[test]
 fn a_secret_inside_a_text_ends_where_the_text_goes_on() {
-    let cases: [(&str, &[&str]); 26] = [
+    let cases: [(&str, &[&str]); 30] = [
+        ("setenv HF_TOKEN §§ and the password is §§", &["§§", "§§"]),
+        ("Using token §§ and API key: plain_words_1", &["§§", "plain_words_1"]),
+        ("cache key §§, token §", &[]),
+        ("SLACK_WEBHOOK_URL=https://example.org/§", &["https://example.org/§"]),
         ("login hf_§§§ now", &["hf_§§§"]),
         ("hf_hub_download_with_retries task-§§§", &[]),
         (r#"{"api_key":"§ 1","tile":64}"#, &["§ 1"]),
@@ -65,7 +69,8 @@ fn a_secret_inside_a_text_ends_where_the_text_goes_on() {
 #[test]
 fn ordinary_output_is_left_alone() {
     let log = "PASS: test_gemm_fp16\nkey=layers.0.weight\nms per token: 12.53\nauto token = next_token(stream);\n\
-               Bearer authentication failed\nwrong password: try again\ntoken_embd.weight: q4_K_M\npass 3/10\n";
+               Bearer authentication failed\nwrong password: try again\ntoken_embd.weight: q4_K_M\npass 3/10\n\
+               LLVM pass: AMDGPUAttributorPass\nend_token=<|endoftext|> unk_token='unknown_word'\n";
     assert_eq!(Redactor::default().mask(log), log);
 }
 
@@ -166,6 +171,14 @@ fn a_value_printed_by_name_is_then_known_without_it() {
     masker.take();
     masker.push("+ wandb login x7Kq2mZ9");
     assert_eq!(masker.take(), format!("+ wandb login {MASK}\n"));
+}
+
+#[test]
+fn a_printed_private_key_is_masked_to_its_end() {
+    let key = "-----BEGIN RSA PRIVATE KEY-----\n§\n§\n-----END RSA PRIVATE KEY-----\ndone\n";
+    let mut masker = LineMasker::new(&Redactor::default(), &[]);
+    key.replace('§', "b3Blb/nNza+C1=").lines().for_each(|line| masker.push(line));
+    assert_eq!(masker.take(), key.replace('§', MASK));
 }
 
 #[test]
