@@ -17,7 +17,7 @@ use serde::Serialize;
 use super::exit::Verdict;
 use super::follow::follow;
 use super::hosts::On;
-use super::print::{Output, cell, say, table};
+use super::print::{Output, cell, say, table, while_saying};
 use super::remedies::worded;
 
 #[derive(Args)]
@@ -63,7 +63,7 @@ pub fn list(workbench: &Workbench, arguments: &Dispatches, output: Output) -> an
     };
     let Some(mut file) = plan_at(&arguments.source)? else {
         anyhow::ensure!(arguments.on.on.is_none(), "--on is for a plan; a saved file is read here");
-        show(&dispatch_list(&arguments.source, arguments.variant.as_deref())?, true)?;
+        show(&while_saying("Reading", || dispatch_list(&arguments.source, arguments.variant.as_deref()))?, true)?;
         return Ok(Verdict::Good);
     };
 

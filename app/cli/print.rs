@@ -75,7 +75,7 @@ pub fn progress(doing: &str) -> impl FnMut(f32) + use<> {
         while ended.recv_timeout(EVERY) == Err(RecvTimeoutError::Timeout) {
             let now = latest.load(Ordering::Relaxed);
             if said.replace(now) != Some(now) {
-                say(format!("{doing}: {now}%"));
+                say(if now == 0 { format!("{doing}…") } else { format!("{doing}: {now}%") });
             }
         }
     });
@@ -83,6 +83,12 @@ pub fn progress(doing: &str) -> impl FnMut(f32) + use<> {
         let _until_dropped = &working;
         percent.store((fraction * 100.0) as u8, Ordering::Relaxed);
     }
+}
+
+/// The same, for work that cannot tell how far it has come.
+pub fn while_saying<T>(doing: &str, work: impl FnOnce() -> T) -> T {
+    let _until_done = progress(doing);
+    work()
 }
 
 /// An escape, or a mark that turns the direction of what follows it.

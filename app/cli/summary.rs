@@ -19,7 +19,7 @@ use rgp_capture_core::store::record::RECORD;
 
 use self::layout::{WIDTH, paragraph, split_table};
 use super::exit::Verdict;
-use super::print::{Output, columns, progress, say};
+use super::print::{Output, columns, progress, say, while_saying};
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  rgp-capture summary SESSION --baseline tile-32\n  rgp-capture summary \
@@ -55,9 +55,11 @@ fn report_of(path: &Path, options: &report::Options) -> anyhow::Result<(Manifest
     if !is_session {
         return Ok(import::read(&[path.to_owned()], &mut progress("Reading"))?.into_report(options)?);
     }
-    let manifest = load_session(path)?;
-    let report = Report::with_files(&manifest, &mut Profiles::default(), options)?;
-    Ok((manifest, report))
+    while_saying("Reading", || {
+        let manifest = load_session(path)?;
+        let report = Report::with_files(&manifest, &mut Profiles::default(), options)?;
+        Ok((manifest, report))
+    })
 }
 
 fn failures(manifest: &Manifest) -> String {

@@ -9,12 +9,12 @@ use rgp_capture_core::model::words::{bytes, counted, extent};
 use rgp_capture_core::store::StoreError;
 
 use super::exit::Verdict;
-use super::print::{Output, cell, facts, or_unknown, table};
+use super::print::{Output, cell, facts, or_unknown, table, while_saying};
 
 const ROWS_SHOWN: usize = 40;
 
 pub fn verify(file: &Path, output: Output) -> anyhow::Result<Verdict> {
-    let report = inspect_trace(file).map_err(StoreError::reading(file))?;
+    let report = while_saying("Reading", || inspect_trace(file)).map_err(StoreError::reading(file))?;
     output.result(&report, || text(&report))?;
     Ok(if report.whole { Verdict::Good } else { Verdict::Failed })
 }

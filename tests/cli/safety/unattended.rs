@@ -88,7 +88,7 @@ fn ctrl_c_leaves_nothing_of_an_export_or_of_an_unpacked_zip() {
     let left = |folder: &str| fs::read_dir(sandbox.path(folder)).unwrap().count();
 
     let mut export = sandbox.spawn(&["export", folder(&manifest), "--to", "out/all.zip"]);
-    export.until("Packing: ");
+    export.until("Packing");
     assert_eq!((export.press_ctrl_c().finish().code, left("out")), (Some(130), 0));
 
     fs::write(&log, "a line of the log\n".repeat(400_000)).unwrap();
