@@ -47,7 +47,7 @@ pub fn run(workbench: &Workbench, command: &CountersCommand, output: Output) -> 
     let (CountersCommand::List(choice) | CountersCommand::Plan(choice)) = command;
     let catalogue = match &choice.catalogue {
         Some(path) => Catalogue::open(path)?,
-        None => install::catalogue(workbench.suite.as_deref())?,
+        None => install::catalogue(workbench.rocm_folder(&settings(workbench)))?,
     };
     let machine = || workbench.doctor(Tool::Rocprof, &settings(workbench)).system.architecture;
     let architecture = choice.arch.clone().or_else(machine).with_context(|| {

@@ -17,7 +17,7 @@ pub fn survey(context: &Context) -> Result<Ending, RunError> {
     // rocprofv3 is not released for Windows.
     let tools = Tool::ALL.into_iter().filter(|tool| *tool == Tool::Panel || !cfg!(windows));
     let surveys = tools.map(|tool| (tool, workbench.doctor(tool, &settings))).collect();
-    let catalogue = install::catalogue(workbench.suite.as_deref()).ok().map(|found| found.path().to_owned());
+    let catalogue = install::catalogue(workbench.rocm_folder(&settings)).ok().map(|found| found.path().to_owned());
     context.send(Update::Surveyed { surveys, catalogue });
     Ok(Ending::Succeeded)
 }
