@@ -102,6 +102,8 @@ fn outdated_dropped_and_stale_results_are_marked_in_every_view() {
     let before = time(&manifest);
     assert!(before.is_number());
 
+    plan("1024", kept);
+    assert!(views(&sandbox, &manifest).iter().all(|(_, text)| text.contains("no longer in the plan")));
     plan("2048", kept);
     sandbox.rerun(&manifest, &[]);
     for (view, text) in views(&sandbox, &manifest) {

@@ -18,6 +18,8 @@ pub struct Capture {
     pub mode: Mode,
     /// The plan no longer lists it. It keeps its traces, and no rerun takes it.
     pub retired: bool,
+    /// The plan's file has dropped it since the last run. It is still ranked, until a rerun retires it.
+    pub is_dropped_by_an_edit: bool,
     /// It was asked for beside the plan's modes.
     pub extra: bool,
     /// The counters of each run that it needs; empty when it is not split into passes.
@@ -78,6 +80,7 @@ impl Capture {
             variant: variant.into(),
             mode,
             retired: false,
+            is_dropped_by_an_edit: false,
             extra: false,
             passes: Vec::new(),
             repeats: 1,
@@ -225,7 +228,7 @@ impl<'a> CaptureResult<'a> {
             self.is_from_earlier_attempt.then(|| "data from an earlier attempt".to_owned()),
             has(ArtifactState::Missing).then(|| "trace gone".to_owned()),
             has(ArtifactState::Altered).then(|| "trace altered".to_owned()),
-            capture.retired.then(|| "no longer in the plan".to_owned()),
+            (capture.retired || capture.is_dropped_by_an_edit).then(|| "no longer in the plan".to_owned()),
         ];
         marks.into_iter().flatten().chain(self.caveats().into_iter().map(|caveat| caveat.title().to_owned())).collect()
     }
@@ -237,7 +240,11 @@ impl<'a> CaptureResult<'a> {
     /// Captured, current, and with nothing to be said against it.
     pub fn is_plain(&self) -> bool {
         let capture = self.capture;
-        self.status == Status::Captured && !capture.is_outdated() && !capture.retired && self.caveats().is_empty()
+        self.status == Status::Captured
+            && !capture.is_outdated()
+            && !capture.retired
+            && !capture.is_dropped_by_an_edit
+            && self.caveats().is_empty()
     }
 
     /// The status, its cause and the marks: `failed, stalled, data from an earlier attempt`.

@@ -63,7 +63,12 @@ impl<'a> Mirror<'a> {
             let revision = earlier.map(|capture| capture.revision).max().unwrap_or(0);
             let captures = self.views[job].iter().map(|capture| Capture { revision, ..capture.clone() }).collect();
             session.manifest = Manifest { session: folder, captures, ..sent };
-            self.file.plan.tool = session.manifest.plan.tool;
+            // The far side settles the tool, and a gate or a trial has variants of its own.
+            let (own, theirs) = (&mut self.file.plan, &session.manifest.plan);
+            own.tool = theirs.tool;
+            if own.masked().sweep != theirs.sweep || own.modes != theirs.modes {
+                self.file = PlanFile::unsaved(theirs.clone(), &self.file.folder);
+            }
             self.session = Some(session);
         }
         (0..self.views[job].len()).for_each(|at| self.join(at));

@@ -1,7 +1,7 @@
 //! Unpacks `.zip` and `.tgz` files, with limits, and with no entry leaving the folder.
 
 use std::cell::Cell;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufReader, Read, Seek};
 use std::path::{Component, Path, PathBuf};
 
@@ -200,7 +200,7 @@ impl<R: Read> Read for Rationed<'_, R> {
 
 #[cfg(unix)]
 pub fn make_executable(path: &Path) -> io::Result<()> {
-    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))
+    std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))
 }
 
 /// Windows goes by the extension.
@@ -211,6 +211,7 @@ pub fn make_executable(_: &Path) -> io::Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
     use std::io::Write;
 
     use proptest::prelude::*;

@@ -154,7 +154,10 @@ impl<'a> Fingerprints<'a> {
             }
             now.insert(name, work);
         }
+
         for capture in &mut manifest.captures {
+            capture.is_dropped_by_an_edit =
+                !capture.retired && !capture.attempts.is_empty() && !now.contains_key(&capture.variant);
             match now.get(&capture.variant) {
                 Some(work) if capture.result().verified.last().is_some_and(|it| it.conditions.host != self.host) => {
                     capture.mark_changes_of_plan(work);

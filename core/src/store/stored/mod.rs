@@ -76,6 +76,9 @@ pub struct StoredCapture {
     /// The plan no longer lists it. It keeps its traces, and no rerun takes it.
     #[serde(default)]
     retired: bool,
+    /// The plan's file has dropped it since the last run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    dropped: bool,
     /// It was asked for beside the plan's modes.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     extra: bool,
@@ -176,6 +179,7 @@ impl From<&Capture> for StoredCapture {
             changes: capture.changes.clone(),
             figures: capture.figures.clone(),
             retired: capture.retired,
+            dropped: capture.is_dropped_by_an_edit,
             extra: capture.extra,
             passes: capture.passes.clone(),
             repeats: capture.repeats,
@@ -191,6 +195,7 @@ impl From<StoredCapture> for Capture {
             variant: stored.variant,
             mode: stored.mode,
             retired: stored.retired,
+            is_dropped_by_an_edit: stored.dropped,
             extra: stored.extra,
             repeats: stored.repeats.clamp(1, if stored.passes.is_empty() { MAX_RECORDED_ROUNDS } else { 1 }),
             passes: stored.passes,
