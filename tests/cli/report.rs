@@ -81,7 +81,7 @@ fn figures_outlive_their_files_and_another_kernel_needs_them() {
     fs::remove_dir_all(file(&manifest, &attempt(&manifest, 0)["output"])).unwrap();
     let after = summary(&[], 0);
     assert_eq!(after["variants"][0]["figures"], before["variants"][0]["figures"]);
-    assert_eq!(after["variants"][0]["marks"], json!(["pending", "trace gone"]));
+    assert_eq!(after["variants"][0]["marks"], json!(["trace gone"]));
 }
 
 #[test]

@@ -132,7 +132,7 @@ impl Detail {
         let session = &loaded.session;
         let (facts, columns): (Vec<Fact>, Vec<Column>) = columns(loaded, ui.available_width()).into_iter().unzip();
         let captures = &session.captures;
-        let is_running = self.entry.as_ref().is_some_and(|entry| entry.state == Standing::Running);
+        let Some(entry) = self.entry.clone() else { return };
         let table = Table::new("Captures", &columns, captures.len())
             .row_height(size::COMPACT_ROW)
             .most_height(ui.available_height() * TABLE_SHARE)
@@ -145,7 +145,7 @@ impl Detail {
                 exchange::handoff_menu_ui(ui, &trace, state, actions);
             }
         };
-        let name = |at: usize| format!("{}: {}", captures[at].title(), standing(&captures[at], is_running).1);
+        let name = |at: usize| format!("{}: {}", captures[at].title(), standing(&captures[at], &entry).1);
         let shown = card(ui).show(ui, |ui| {
             table.show(ui, name, |ui, at, column| match facts[column] {
                 Fact::Menu => {
@@ -154,7 +154,7 @@ impl Detail {
                         .width(ui.available_width());
                     menu(&button.show(ui), |ui| menu_ui(ui, at));
                 }
-                fact => cell_ui(ui, loaded, at, fact, is_running),
+                fact => cell_ui(ui, loaded, at, fact, &entry),
             })
         });
         for (at, row) in &shown.inner.rows {
@@ -200,20 +200,25 @@ fn columns(loaded: &Loaded, width: f32) -> Vec<(Fact, Column<'_>)> {
 }
 
 /// Until it has a verdict, an attempt is on disk as interrupted.
-fn standing(capture: &Capture, is_running: bool) -> (Tone, String) {
+fn standing(capture: &Capture, entry: &Entry) -> (Tone, String) {
+let is_running = entry.state == Standing::Running;
+let result = capture.result();
+if entry.figures_only && !result.verified.is_empty() && result.failure().is_none() && !capture.is_outdated() {
+    return (Tone::Muted, "Figures only".to_owned());
+}
     match capture.attempts.last() {
         Some(latest) if is_running && latest.finished.is_none() => (Tone::Active, "Running".to_owned()),
         _ => verdict(capture),
     }
 }
 
-fn cell_ui(ui: &mut Ui, loaded: &Loaded, at: usize, fact: Fact, is_running: bool) {
+fn cell_ui(ui: &mut Ui, loaded: &Loaded, at: usize, fact: Fact, entry: &Entry) {
     let capture = &loaded.session.captures[at];
     let text = match fact {
         Fact::Variant => Some(capture.variant.clone()),
         Fact::Mode => Some(capture.mode.title().to_owned()),
         Fact::Status => {
-            let (tone, text) = standing(capture, is_running);
+            let (tone, text) = standing(capture, entry);
             status(ui, tone, &text);
             return;
         }

@@ -34,7 +34,7 @@ fn table_ui(ui: &mut Ui, from: Option<&VariantReport>, to: &VariantReport, most_
     ids.dedup();
     let changes = from.map(|from| Why::between(from, to).all).unwrap_or_default();
 
-    let mut columns = vec![Column::flexible("Figure", 150.0, 1.0)];
+    let mut columns = vec![Column::flexible("Figure", 150.0, 2.0)];
     columns.extend(sides.iter().map(|side| Column::flexible(&side.name, 100.0, 1.0).right()));
     columns.extend(from.map(|_| Column::fixed("Change", 130.0).right()));
     let value = |side: &VariantReport, id: &str| match (side.figures.value(id), side.unknown.get(id)) {
@@ -50,7 +50,10 @@ fn table_ui(ui: &mut Ui, from: Option<&VariantReport>, to: &VariantReport, most_
     table.show(ui, name, |ui, row, column| {
         let id = ids[row];
         match column.checked_sub(1).map(|side| sides.get(side).map(|side| value(side, id))) {
-            None => Text::new(&definition(id).label).show(ui).on_hover_text(format!("{id} in exports")),
+            None => {
+    let label = Text::new(&definition(id).label).show(ui).on_hover_text(format!("{id} in exports"));
+    to.caveat_of(id).map_or(label, |caveat| Text::new(caveat).muted().show(ui))
+}
             Some(Some(Ok(value))) => Text::new(&value).show(ui),
             Some(Some(Err(why))) => Text::new(&why).muted().show(ui),
             Some(None) => match changes.iter().find(|change| change.id == id) {

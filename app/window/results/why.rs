@@ -8,18 +8,19 @@ use rgp_capture_core::report::{VariantReport, Why};
 use super::overview::{card_title, padded_card};
 use super::{Page, Popup, View};
 use crate::window::theme::{Tone, colors, font, size};
-use crate::window::widgets::{Button, Text, link, menu, menu_item, note, split_row};
+use crate::window::widgets::{Button, Text, link, menu, menu_item, note, split_row, text_width};
 
 const ROW: f32 = 34.0;
 const BAR: f32 = 9.0;
-const CHANGE_WIDTH: f32 = 114.0;
 const VALUE_WIDTH: f32 = 104.0;
 
 pub fn card_ui(ui: &mut Ui, view: &mut View, from: &VariantReport, to: &VariantReport, height: f32) {
     let why = Why::between(from, to);
     padded_card(ui, height, |ui| {
         card_title(ui, &why.title, |ui| against_ui(ui, view, from));
-        why.moved.iter().for_each(|change| change_ui(ui, &why, change));
+        let widths = why.moved.iter().map(|change| text_width(ui, &change.text, font::body()));
+let change_width = widths.fold(0.0, f32::max) + size::MARGIN;
+why.moved.iter().for_each(|change| change_ui(ui, &why, change, change_width));
         if why.moved.is_empty() {
             note(ui, Tone::Muted, "Apart from times and rates, no figure that both have has moved.");
         }
@@ -74,7 +75,7 @@ pub fn change_tone(change: &Change) -> Tone {
     }
 }
 
-fn change_ui(ui: &mut Ui, why: &Why, change: &Change) {
+fn change_ui(ui: &mut Ui, why: &Why, change: &Change, change_width: f32) {
     let row = Rect::from_min_size(ui.cursor().min, vec2(ui.available_width(), ROW));
     let label_width = (row.width() * 0.34).min(200.0);
     split_row(
@@ -83,7 +84,7 @@ fn change_ui(ui: &mut Ui, why: &Why, change: &Change) {
         |ui| Text::new(&change.label).most_width(label_width).show(ui),
         |ui| Text::new(&change.text).tone(change_tone(change)).show(ui),
     );
-    let bars = Rect::from_x_y_ranges(row.left() + label_width + size::GAP..=row.right() - CHANGE_WIDTH, row.y_range());
+    let bars = Rect::from_x_y_ranges(row.left() + label_width + size::GAP..=row.right() - change_width, row.y_range());
     let most = change.from.max(change.to).max(if change.unit == "%" { 100.0 } else { 0.0 });
     let colors = colors(ui);
     let sides = [

@@ -47,7 +47,8 @@ impl Answer {
     }
 
     fn of_one(variant: Option<&VariantReport>, measured: usize, variants: usize) -> Self {
-        let Some((variant, kernel)) = variant.and_then(|it| Some((it, short_name(it.kernel.as_ref()?, 50)))) else {
+        let Some((variant, kernel)) = variant.and_then(|it| Some((it, kernel_in_a_sentence(it.kernel.as_ref()?))))
+        else {
             return Self::new("Nothing has been measured".to_owned(), []);
         };
         let limit = variant.findings.first().map(|finding| format!("{}.", finding.title));
@@ -107,6 +108,13 @@ impl Answer {
             }
         }
     }
+}
+
+/// Without its namespace and template list, where they are too long to show whole.
+fn kernel_in_a_sentence(name: &str) -> String {
+    const MOST_CHARS: usize = 50;
+    let whole = Some(short_name(name, MOST_CHARS)).filter(|short| !short.contains('…'));
+    whole.unwrap_or_else(|| short_name(bare_name(name).rsplit("::").next().unwrap_or(name), MOST_CHARS))
 }
 
 fn why_undecided(verdict: &Verdict) -> String {

@@ -54,8 +54,6 @@ impl SpeedOfLight {
     pub(super) fn of(variants: &[VariantReport]) -> Option<Self> {
         let all = || variants.iter().map(|variant| variant.analysis.counters.as_ref());
         let family = all().flatten().next()?.family;
-        let counted = variants.iter().find(|variant| variant.analysis.counters.is_some())?;
-        let architecture = counted.analysis.gpu.as_ref().map_or("", |gpu| &gpu.architecture);
         let mut metrics = 0..;
         let mut blocks = Vec::new();
         for block in &family.model().blocks {
@@ -64,7 +62,7 @@ impl SpeedOfLight {
                 let absent = Reading::NotCollected { missing: Vec::new() };
                 let readings: Vec<Reading> =
                     of_family.map(|it| it.map_or(&absent, |it| &it.metrics[place].1).clone()).collect();
-                let caveat = metric.caveat(architecture);
+                let caveat = variants.iter().find_map(|variant| variant.caveat_of(&metric.id));
                 let row = MetricRow { id: &metric.id, name: &metric.name, unit: &metric.unit, readings, caveat };
                 (row.is_collected() || metric.presets.contains(&Preset::SpeedOfLight)).then_some(row)
             });

@@ -133,6 +133,8 @@ impl<'a> Captures<'a> {
         for result in self.results.iter().filter(|result| !result.is_plain()) {
             let status = match result.failure() {
                 Some(failure) => Some(format!("{} ({})", result.status.id(), failure.cause_id())),
+                // Its marks say what became of the data that it had, such as that the trace is gone.
+                None if !result.verified.is_empty() && !result.marks().is_empty() => None,
                 None => (result.status != Status::Captured).then(|| result.status.id().to_owned()),
             };
             for mark in status.into_iter().chain(result.marks()) {
@@ -266,7 +268,14 @@ impl VariantReport {
                 format!("The median of {} runs, from {} to {}.", self.runs, duration(least), duration(most))
             }
             (_, 1) => "From one launch.".to_owned(),
-            (_, launches) => format!("The median of {} launches in one run.", figure(launches as f64)),
+            (_, launches) => match self.timing.map(|all| all.launches as u64).filter(|all| *all > launches + 1) {
+                Some(all) => format!(
+                    "The median of {} of its {} launches in one run.",
+                    figure(launches as f64),
+                    figure(all as f64)
+                ),
+                None => format!("The median of {} launches in one run.", figure(launches as f64)),
+            },
         }
     }
 
@@ -284,6 +293,12 @@ impl VariantReport {
     /// Its kernel's part of the time of all kernels in its latest timing, from 0 to 1. That needs the files.
     pub fn share_of_gpu_time(&self) -> Option<f64> {
         Some(self.timing?.total_ns as f64 / self.traced_ns.filter(|ns| *ns > 0)? as f64)
+    }
+
+    /// What a reader must know of this figure's value, such as that it is only an instruction rate.
+    pub fn caveat_of(&self, figure: &str) -> Option<&'static str> {
+        let (metric, _) = self.analysis.counters.as_ref()?.metrics.iter().find(|(metric, _)| metric.id == figure)?;
+        metric.caveat(self.analysis.gpu.as_ref().map_or("", |gpu| &gpu.architecture))
     }
 
     /// Its occupancy as a sentence, unless a finding gives that already.
