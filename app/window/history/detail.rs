@@ -201,11 +201,11 @@ fn columns(loaded: &Loaded, width: f32) -> Vec<(Fact, Column<'_>)> {
 
 /// Until it has a verdict, an attempt is on disk as interrupted.
 fn standing(capture: &Capture, entry: &Entry) -> (Tone, String) {
-let is_running = entry.state == Standing::Running;
-let result = capture.result();
-if entry.figures_only && !result.verified.is_empty() && result.failure().is_none() && !capture.is_outdated() {
-    return (Tone::Muted, "Figures only".to_owned());
-}
+    let is_running = entry.state == Standing::Running;
+    let result = capture.result();
+    if entry.figures_only && !result.verified.is_empty() && result.failure().is_none() && !capture.is_outdated() {
+        return (Tone::Muted, "Figures only".to_owned());
+    }
     match capture.attempts.last() {
         Some(latest) if is_running && latest.finished.is_none() => (Tone::Active, "Running".to_owned()),
         _ => verdict(capture),

@@ -51,9 +51,9 @@ fn table_ui(ui: &mut Ui, from: Option<&VariantReport>, to: &VariantReport, most_
         let id = ids[row];
         match column.checked_sub(1).map(|side| sides.get(side).map(|side| value(side, id))) {
             None => {
-    let label = Text::new(&definition(id).label).show(ui).on_hover_text(format!("{id} in exports"));
-    to.caveat_of(id).map_or(label, |caveat| Text::new(caveat).muted().show(ui))
-}
+                let label = Text::new(&definition(id).label).show(ui).on_hover_text(format!("{id} in exports"));
+                to.caveat_of(id).map_or(label, |caveat| Text::new(caveat).muted().show(ui))
+            }
             Some(Some(Ok(value))) => Text::new(&value).show(ui),
             Some(Some(Err(why))) => Text::new(&why).muted().show(ui),
             Some(None) => match changes.iter().find(|change| change.id == id) {

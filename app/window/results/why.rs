@@ -19,8 +19,8 @@ pub fn card_ui(ui: &mut Ui, view: &mut View, from: &VariantReport, to: &VariantR
     padded_card(ui, height, |ui| {
         card_title(ui, &why.title, |ui| against_ui(ui, view, from));
         let widths = why.moved.iter().map(|change| text_width(ui, &change.text, font::body()));
-let change_width = widths.fold(0.0, f32::max) + size::MARGIN;
-why.moved.iter().for_each(|change| change_ui(ui, &why, change, change_width));
+        let change_width = widths.fold(0.0, f32::max) + size::MARGIN;
+        why.moved.iter().for_each(|change| change_ui(ui, &why, change, change_width));
         if why.moved.is_empty() {
             note(ui, Tone::Muted, "Apart from times and rates, no figure that both have has moved.");
         }

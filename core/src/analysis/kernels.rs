@@ -79,7 +79,7 @@ pub fn kernel_totals<'a>(profiles: impl IntoIterator<Item = &'a Profile>) -> Vec
     }
     let totals: Vec<_> = durations.iter().map(|all| all.iter().copied().reduce(|a, b| a + b)).collect();
     let all_ns: f64 = totals.iter().flatten().sum();
-    let total = |((name, tally), (mut durations, total_ns)): ((&str, Tally), (Vec<f64>, Option<f64>))| KernelTotal {
+    let total = |name: &str, tally: Tally, mut durations: Vec<f64>, total_ns: Option<f64>| KernelTotal {
         name: name.to_owned(),
         launches: tally.launches,
         total_ns: total_ns.map(|ns| ns as u64),
@@ -88,5 +88,9 @@ pub fn kernel_totals<'a>(profiles: impl IntoIterator<Item = &'a Profile>) -> Vec
         grid: tally.longest.and_then(|(_, grid)| grid),
         has_other_grids: tally.has_other_grids,
     };
-    tallies.into_iter().zip(durations.into_iter().zip(totals)).map(total).collect()
+    tallies
+        .into_iter()
+        .zip(durations.into_iter().zip(totals))
+        .map(|((name, tally), (durations, total_ns))| total(name, tally, durations, total_ns))
+        .collect()
 }
