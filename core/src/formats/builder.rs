@@ -111,7 +111,9 @@ impl Builder {
 
     pub(super) fn shape(&mut self, raw: RawShape) -> Result<u32, Fault> {
         let length = raw.name.len();
-        let (name, is_new) = self.names.insert_full(raw.name);
+        // Text that has been through a web page or a spreadsheet may have spaces that do not break.
+        let name = if raw.name.contains('\u{a0}') { raw.name.replace('\u{a0}', " ") } else { raw.name };
+        let (name, is_new) = self.names.insert_full(name);
         self.name_bytes += if is_new { length } else { 0 };
         within(self.name_bytes, MAX_NAME_BYTES, "bytes of kernel names")?;
         within(self.launches.shapes.len(), MAX_SHAPES, "pairs of kernel and grid")?;
@@ -225,8 +227,7 @@ impl Builder {
         self.index = HashMap::default();
         self.note_unknown_values();
         self.number_processes();
-        let names: Vec<_> =
-            with_demangling_stack(|| self.names.iter().map(|name| demangle(name).replace('\u{a0}', " ")).collect());
+        let names: Vec<_> = with_demangling_stack(|| self.names.iter().map(|name| demangle(name)).collect());
         let mut profile = Profile { gpus: self.gpus, notes: self.notes, ..Profile::default() };
 
         let architecture = |agent| profile.gpu(agent).map_or("", |gpu| gpu.architecture.as_str());
@@ -283,6 +284,9 @@ impl Builder {
 
 /// Gives sorted launches their ids, or checks those that they have.
 fn number_launches(launches: &mut Dispatches, lacks_ids: bool) -> Result<(), Fault> {
+    if !lacks_ids && launches.is_one_sequence() {
+        return Ok(());
+    }
     let mut last = None;
     for (id, &shape) in launches.id.iter_mut().zip(&launches.shape) {
         let process = launches.shapes[shape as usize].process;

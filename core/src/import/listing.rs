@@ -150,10 +150,13 @@ impl Entry {
         let has_a_runs_name = run_ending(&plain_name(&self.path)).is_some();
         let reason = match self.kind {
             FileKind::Unread("empty") => "it is empty",
+            FileKind::Unread(what) if has_a_runs_name => {
+                return format!("it is named like rocprofv3's output, but is {what}");
+            }
+            FileKind::Unread(what) => return format!("it is {what}"),
             _ if has_a_runs_name && self.kind != FileKind::Agents => {
                 "it is named like rocprofv3's output, but its header or content is not that; use the original file"
             }
-            FileKind::Unread(what) => return format!("it is {what}"),
             FileKind::Rgp => "it is a trace in a subfolder; import that folder too",
             FileKind::Agents | FileKind::ComputeSysinfo | FileKind::ComputeRoofline => {
                 "it describes the machine, and no file of launches goes with it"

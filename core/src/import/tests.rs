@@ -39,9 +39,10 @@ fn imported(files: &[(&str, String)], chosen: &str) -> Result<Vec<String>, Excha
     let to = tempfile::tempdir().unwrap();
     let paths: Vec<_> = chosen.split('+').map(|name| from.path().join(name)).collect();
     let NewSession { manifest, warnings, .. } = import_into(&paths, to.path(), &Stop::default(), &mut |_| {})?;
+    let root = from.path().file_name().unwrap().to_str().unwrap();
     let captures = manifest.captures.iter();
     Ok(captures
-        .map(|c| format!("{} {} {}", c.variant, c.mode.id(), c.result().readable().count()))
+        .map(|c| format!("{} {} {}", c.variant.replace(root, "ROOT"), c.mode.id(), c.result().readable().count()))
         .chain(warnings)
         .collect())
 }
@@ -52,6 +53,21 @@ fn new_counters_make_passes_and_repeated_ones_make_variants() {
     let texts = ["A", "B", "A", "B"].map(|counter| counters(counter, 64, 1));
     let files: Vec<_> = files.iter().map(String::as_str).zip(texts).collect();
     assert_eq!(imported(&files, "").unwrap(), ["new counters 2", "old counters 2"]);
+}
+
+#[test]
+fn what_only_looks_like_a_profile_is_named() {
+    let files = [
+        ("big_results.db", "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n".to_owned()),
+        ("pc.csv", "Sample_Timestamp,Exec_Mask,Dispatch_Id\n1,2,3\n".to_owned()),
+        ("ui_output_x/code.json", r#"{"code": []}"#.to_owned()),
+        ("ui_output_x/filenames.json", r#"{"pc_sampling": true, "thread_trace": false}"#.to_owned()),
+    ];
+    for (chosen, cause) in [("big_results.db", "git lfs pull"), ("pc.csv", "PC samples"), ("ui_output_x", "PC samples")]
+    {
+        let error = imported(&files, chosen).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
 }
 
 #[test]
@@ -81,7 +97,7 @@ fn runs_of_other_variants_or_gpus_are_never_taken_for_passes() {
     assert_eq!(import(&[("hits/run", "H", 2), ("misses/run", "M", 2)]), ["hits/run counters 2"]);
     let ranks =
         [("pmc_1/1", "H", 2), ("pmc_1/2", "H", 3), ("pmc_1/3", "H", 4), ("pmc_2/4", "M", 4), ("pmc_2/5", "M", 3)];
-    assert_eq!(import(&ranks), ["pmc_1/1 counters 1", "pmc counters 2", "pmc (2) counters 2"]);
+    assert_eq!(import(&ranks), ["pmc_1/1 counters 1", "ROOT counters 2", "ROOT (2) counters 2"]);
 }
 
 #[test]
@@ -92,7 +108,7 @@ fn the_passes_of_one_command_merge_or_are_refused() {
             ("pmc_2/host/9_counter_collection.csv", counters("B", vgprs, 1)),
         ]
     };
-    assert_eq!(imported(&passes(64), "").unwrap(), ["pmc counters 2"]);
+    assert_eq!(imported(&passes(64), "").unwrap(), ["ROOT counters 2"]);
     assert!(matches!(imported(&passes(32), ""), Err(ExchangeError::DifferentWork { .. })));
 }
 

@@ -144,11 +144,29 @@ impl Dispatches {
     pub(crate) fn map_shapes(&mut self, mut change: impl FnMut(LaunchShape) -> LaunchShape) {
         let old = std::mem::take(&mut self.shapes);
         let mut new = vec![None; old.len()];
+        let mut unseen = old.len();
+        let mut is_renumbered = false;
         for shape in &mut self.shape {
             let at = *shape as usize;
-            *shape = *new[at].get_or_insert_with(|| self.shapes.insert_full(change(old[at])).0 as u32);
+            *shape = *new[at].get_or_insert_with(|| {
+                unseen -= 1;
+                self.shapes.insert_full(change(old[at])).0 as u32
+            });
+            is_renumbered |= *shape as usize != at;
+            if unseen == 0 && !is_renumbered {
+                break;
+            }
         }
     }
+    /// Whether they are of one process and their ids rise, as in nearly every file.
+    pub(crate) fn is_one_sequence(&self) -> bool {
+        self.has_one_process() && self.id.is_sorted_by(|a, b| a < b)
+    }
+
+    pub(crate) fn has_one_process(&self) -> bool {
+        self.shapes.iter().is_sorted_by(|a, b| a.process == b.process)
+    }
+
     pub fn len(&self) -> usize {
         self.id.len()
     }
@@ -242,7 +260,7 @@ impl Profile {
         let launches = &self.dispatches;
         let processes: Vec<_> = launches.shapes().map(|shape| shape.process).collect();
         let key = |at: usize| (processes[launches.shape_position(at)], launches.id[at], launches.start_ns[at]);
-        if (0..launches.len()).is_sorted_by_key(key) {
+        if launches.is_one_sequence() || (0..launches.len()).is_sorted_by_key(key) {
             return self.drop_unused();
         }
         let mut order = Vec::from_iter(0..launches.len() as u32);

@@ -42,8 +42,10 @@ struct Read {
 impl Read {
     fn of(profile: Profile) -> Arc<Self> {
         let positions = || 0..profile.dispatches.len();
-        let total = |name: &str| (name.to_owned(), positions().filter_map(profile.counters.column(name)).sum());
-        let counter_totals = profile.counters.names().map(total).collect();
+        // A sum that lacks some launches would pass for the whole.
+        let total =
+            |name: &str| Some((name.to_owned(), positions().map(profile.counters.column(name)).sum::<Option<_>>()?));
+        let counter_totals = profile.counters.names().filter_map(total).collect();
         let total_ns = positions().try_fold(0, |sum: u64, at| sum.checked_add(profile.dispatches.duration_ns(at)?));
         Arc::new(Self { profile, counter_totals, total_ns })
     }

@@ -13,7 +13,7 @@ use super::delimited::{Column, Header, Row, Spans, Table, same_name};
 use super::error::{Fault, InFile, ProfileError};
 use super::input::plain_name;
 use super::number::{self, NumberFault};
-use super::rows::columns::{COUNTER_NAME, KERNEL_NAME, ShapeColumns};
+use super::rows::columns::{COUNTER_NAME, COUNTER_VALUE, KERNEL_NAME, ShapeColumns};
 use super::rows::rounding::RoundingWatch;
 use crate::model::profile::{Gpu, Profile};
 
@@ -25,6 +25,11 @@ const DESCRIPTIONS: &str = "Dispatch_ID Index GPU_ID GUID Node Queue_ID Queue_In
     Workgroup_Size wgr LDS_Per_Workgroup lds Scratch_Per_Workitem scr Arch_VGPR Accum_VGPR vgpr SGPR Wave_Size fbar sig \
     obj Kernel_Name Correlation_ID Kernel_ID Start_Timestamp End_Timestamp DispatchNs BeginNs EndNs CompleteNs \
     DurationNs Unnamed key";
+
+/// AMD's derived metrics whose names are in mixed case, which no rule gives back.
+const MIXED_CASE: &str = "ALUStalledByLDS GPUBusy L2CacheHit LDSBankConflict LDSInsts LdsBankConflict LdsLatency \
+    MeanOccupancyPerCU MemUnitBusy MemUnitStalled MfmaUtil OccupancyPercent SALUBusy SALUInsts VALUBusy VALUInsts \
+    VALUUtilization Wavefronts WriteUnitStalled FetchSize WriteSize GDSInsts SFetchInsts VFetchInsts VWriteInsts";
 
 /// A profile for each pass in the file, so that each counter goes with its own pass's times.
 pub fn read_passes(file: &Path, gpu: Option<&Gpu>) -> Result<Vec<Profile>, ProfileError> {
@@ -38,8 +43,8 @@ enum Counters {
 
 impl Counters {
     fn of(header: &Header) -> Result<Self, Fault> {
-        if let Some(name) = header.column(COUNTER_NAME)? {
-            return Ok(Self::Long { name, value: header.require("Counter_Value")? });
+        if header.has(COUNTER_NAME) || header.has(COUNTER_VALUE) {
+            return Ok(Self::Long { name: header.require(COUNTER_NAME)?, value: header.require(COUNTER_VALUE)? });
         }
         let is_description = |name: &str| {
             let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
@@ -52,6 +57,11 @@ impl Counters {
 
 /// `TCC_REQ_sum`, from a header that someone has changed to `tcc_req_sum` or `Tcc Req Sum`.
 fn as_written(column: &str) -> String {
+    let mixed = || MIXED_CASE.split_whitespace().filter(|known| !column.contains('_') && same_name(known, column));
+    // CDNA's `LdsBankConflict` is another metric than `LDSBankConflict`.
+    if let Some(known) = mixed().find(|known| *known == column).or_else(|| mixed().next()) {
+        return known.to_owned();
+    }
     let is_changed = column.contains(' ') || (column.contains('_') && !column.contains(char::is_uppercase));
     let name = column.replace(' ', "_");
     let name = if is_changed { name.to_ascii_uppercase() } else { name };

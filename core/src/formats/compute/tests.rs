@@ -49,7 +49,7 @@ fn a_wide_table_has_a_counter_in_each_other_column() {
 
 #[test]
 fn a_wide_table_that_someone_has_tidied_gives_the_same_counters() {
-    let text = "dispatch id,kernel name,tcc_req_sum,Sq Waves,TA_BUSY_AVR,VALUBusy,Remarks\n0,k,1,2,3,4,checked\n";
+    let text = "dispatch id,kernel name,tcc_req_sum,Sq Waves,TA_BUSY_AVR,VALUBUSY,Remarks\n0,k,1,2,3,4,checked\n";
     let pass = passes(text.as_bytes(), "pmc_perf.csv").unwrap().remove(0);
     assert_eq!(Vec::from_iter(pass.counters.names()), ["TCC_REQ_sum", "SQ_WAVES", "TA_BUSY_avr", "VALUBusy"]);
     assert_eq!(pass.notes, ["The column Remarks holds text, which is left out."]);

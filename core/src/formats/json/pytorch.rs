@@ -43,7 +43,7 @@ struct Arguments {
     block: Option<Extent>,
 }
 
-#[derive(Default, Deserialize, PartialEq)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Device {
     name: String,
@@ -174,7 +174,9 @@ impl Trace {
     fn give_to(self, builder: &mut Builder) -> Result<(), Fault> {
         // A kernel's device number need not be a position in the list of devices.
         match self.devices.first() {
-            Some(first) if self.devices.iter().all(|device| device == first) => builder.gpu(first.gpu()).map(|_| ())?,
+            Some(first) if self.devices.iter().all(|device| device.sizes() == first.sizes()) => {
+                builder.gpu(first.gpu()).map(|_| ())?
+            }
             Some(_) => {
                 builder.notes.push("The machine has several kinds of GPU, and the trace does not say which ran.".into())
             }
@@ -212,6 +214,10 @@ impl Trace {
 }
 
 impl Device {
+    fn sizes(&self) -> [u32; 4] {
+        [self.compute_major, self.compute_minor, self.num_sms, self.warp_size]
+    }
+
     fn gpu(&self) -> Gpu {
         // The version leaves out the last digit of the architecture.
         let architecture = match (self.compute_major, self.compute_minor) {

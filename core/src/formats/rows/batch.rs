@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use foldhash::HashMap;
 
-use super::columns::{COUNTER_NAME, KERNEL_NAME, ShapeColumns};
+use super::columns::{COUNTER_NAME, COUNTER_VALUE, KERNEL_NAME, ShapeColumns};
 use super::rounding::RoundingWatch;
 use crate::formats::builder::{Process, RawLaunch, RawShape};
 use crate::formats::delimited::{Block, Column, Header, KnownRuns, Pattern, Row, Runs};
@@ -34,9 +34,9 @@ pub(super) struct Layout {
 impl Layout {
     pub(super) fn of(header: &Header) -> Result<Self, Fault> {
         let shape = ShapeColumns::of(header)?;
-        let counter = match header.column(COUNTER_NAME)? {
-            Some(name) => Some((name, header.require("Counter_Value")?)),
-            None => None,
+        let counter = match header.has(COUNTER_NAME) || header.has(COUNTER_VALUE) {
+            true => Some((header.require(COUNTER_NAME)?, header.require(COUNTER_VALUE)?)),
+            false => None,
         };
         // The counter files of ROCm 6.2 have no times.
         let has_times = counter.is_none() || header.has("Start_Timestamp") || header.has("End_Timestamp");

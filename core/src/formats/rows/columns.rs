@@ -10,6 +10,7 @@ use crate::model::trace::{Extent, workgroups};
 
 pub(crate) const KERNEL_NAME: &str = "Kernel_Name";
 pub(crate) const COUNTER_NAME: &str = "Counter_Name";
+pub(crate) const COUNTER_VALUE: &str = "Counter_Value";
 
 #[derive(Clone, Copy)]
 enum Size {

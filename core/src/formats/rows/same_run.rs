@@ -12,7 +12,7 @@ use crate::model::words::counted;
 /// Gives each counted launch what only the trace knows: its sizes in three dimensions, its dynamic
 /// LDS, and in ROCm 6.3 its times. Launches that were not counted are left out.
 pub(crate) fn join(counters: &mut Profile, trace: &Profile) {
-    let goes_by_id = has_one_process(&counters.dispatches) && has_one_process(&trace.dispatches);
+    let goes_by_id = counters.dispatches.has_one_process() && trace.dispatches.has_one_process();
     let key = |launches: &Dispatches, at: usize| (launches.id[at], if goes_by_id { 0 } else { launches.start_ns[at] });
     let traced = &trace.dispatches;
     let by_key: HashMap<_, _> = (0..traced.len()).map(|at| (key(traced, at), at as u32)).collect();
@@ -69,7 +69,7 @@ pub(crate) struct ProcessRun {
 /// Takes a merged file apart, so that no figure pools two ranks.
 pub(crate) fn split_by_process(profile: Profile) -> Result<Vec<ProcessRun>, Fault> {
     let launches = &profile.dispatches;
-    if has_one_process(launches) {
+    if launches.has_one_process() {
         return Ok(vec![ProcessRun { profile, among_peers: None }]);
     }
     let mut parts = Vec::new();
@@ -93,8 +93,4 @@ pub(crate) fn split_by_process(profile: Profile) -> Result<Vec<ProcessRun>, Faul
         ProcessRun { profile, among_peers }
     };
     Ok(parts.into_iter().zip(places).map(run).collect())
-}
-
-fn has_one_process(launches: &Dispatches) -> bool {
-    launches.shapes.iter().is_sorted_by(|a, b| a.process == b.process)
 }

@@ -260,6 +260,12 @@ fn rows_that_are_cut_up_read_as_if_they_were_parsed() {
 }
 
 #[test]
+fn values_without_their_counters_names_are_no_timing() {
+    let error = read_text(trace().replace("VGPR_Count", "Counter_Value")).unwrap_err();
+    assert!(error.to_string().contains("no column is named Counter_Name"), "{error}");
+}
+
+#[test]
 fn a_remark_of_several_lines_stays_one_row() {
     let with_remarks = repeating_rows(false).replacen('\n', ",Remarks\n", 1).replace(",64\n", ",64,\"see\n\nbelow\"\n");
     let rows = with_remarks.split_once('\n').unwrap().1;
