@@ -60,7 +60,7 @@ impl Change {
             _ if !has_moved => "same".to_owned(),
             _ if is_percent => format!("{:+.0} points", to - from),
             _ if from == 0.0 => "from none".to_owned(),
-            ratio @ ..1.0 => format!("{:.0}% less", (100.0 * (1.0 - ratio)).floor()),
+            ratio @ ..1.0 => format!("{:.0}% less", (100.0 * (1.0 - ratio)).min(if to > 0.0 { 99.0 } else { 100.0 })),
             ratio @ ..2.0 => format!("{:.0}% more", 100.0 * (ratio - 1.0)),
             ratio @ ..10.0 => format!("{} times as much", (ratio * 10.0).round() / 10.0),
             ratio => format!("{} times as much", figure(ratio.round())),
@@ -105,6 +105,6 @@ mod tests {
         from.set(id::TIME_NS, 1.0, Source::Timed);
         to.set(id::TIME_NS, 2.0, Source::Traced);
         let shown: Vec<_> = changes(&from, &to).into_iter().map(|it| (it.text, it.is_better)).collect();
-        assert_eq!(shown, [("68% less".into(), Some(true)), ("+17 points".into(), Some(true)), ("same".into(), None)]);
+        assert_eq!(shown, [("69% less".into(), Some(true)), ("+17 points".into(), Some(true)), ("same".into(), None)]);
     }
 }

@@ -50,7 +50,9 @@ impl Why {
         };
         let all = changes(&from.figures, &to.figures);
         let is_timed = from.runs > 0 && to.runs > 0;
-        let telling = || all.iter().filter(|change| !(is_timed && change.follows_time));
+        // A raw count, such as cycles of conflicts, can grow tenfold and still be nothing.
+        let is_raw = |change: &Change| change.unit == "cycles";
+        let telling = || all.iter().filter(|change| !(is_raw(change) || is_timed && change.follows_time));
         let mut unchanged: Vec<&Change> =
             telling().filter(|it| !it.has_moved && definition(&it.id).better != Better::Neither).collect();
         unchanged.sort_by_key(|change| importance(&change.id));
