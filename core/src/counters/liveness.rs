@@ -75,7 +75,7 @@ pub fn doubt(architecture: &str, pass: &BTreeMap<String, f64>, name: &str) -> Op
     let is_zero = pass.get(name) == Some(&0.0);
     let tcp_counters = || pass.keys().filter(|other| other.starts_with("TCP_")).count();
     match raw_name(name) {
-        raw @ ("SQ_WAVE_CYCLES" | "OccupancyPercent" | "MeanOccupancyPerCU") if is_zero => {
+        raw @ ("SQ_WAVE_CYCLES" | "SQ_LEVEL_WAVES_ACCUM" | "OccupancyPercent" | "MeanOccupancyPerCU") if is_zero => {
             Some(format!("{raw} reads 0 although waves ran"))
         }
         raw @ ("FETCH_SIZE" | "FetchSize") if architecture.starts_with("gfx120") => {

@@ -159,7 +159,7 @@ impl Entry {
             }
             FileKind::Rgp => "it is a trace in a subfolder; import that folder too",
             FileKind::Agents | FileKind::ComputeSysinfo | FileKind::ComputeRoofline => {
-                "it describes the machine, and no file of launches goes with it"
+                "it describes the machine, and no file of launches was taken with it"
             }
             FileKind::HipLog => "it is a HIP runtime log, which lists dispatches but has no times",
             _ => NO_PROFILE,

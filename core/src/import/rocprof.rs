@@ -23,6 +23,7 @@ impl Importer for RocprofRuns {
         for file in listing.take(|file| matches!(file.kind, KernelTrace | Counters | Database | RocprofJson)) {
             runs.entry(file.stem()).or_default().push(file);
         }
+        runs.retain(|_, files| files.iter().any(|file| file.is_chosen));
         for file in listing.take(|file| file.kind == Agents && runs.contains_key(&file.stem())) {
             runs[&file.stem()].push(file);
         }

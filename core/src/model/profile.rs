@@ -163,6 +163,26 @@ impl Dispatches {
         self.has_one_process() && self.id.is_sorted_by(|a, b| a < b)
     }
 
+    /// Several streams' launches are saved a little out of order. Where the ids leave no gap, each tells its place,
+    /// which spares a sort. Otherwise this gives up, with the launches in any order.
+    fn place_by_id(&mut self) {
+        if self.id.is_sorted() {
+            return;
+        }
+        let first = self.id.iter().copied().min().unwrap_or(0);
+        for at in 0..self.len() {
+            while let place = (self.id[at] - first) as usize
+                && place != at
+            {
+                if self.id.get(place).is_none_or(|id| *id == self.id[at]) {
+                    return;
+                }
+                self.shape.swap(at, place);
+                [&mut self.id, &mut self.start_ns, &mut self.duration_ns].into_iter().for_each(|it| it.swap(at, place));
+            }
+        }
+    }
+
     pub(crate) fn has_one_process(&self) -> bool {
         self.shapes.iter().is_sorted_by(|a, b| a.process == b.process)
     }
@@ -257,6 +277,9 @@ impl Profile {
 impl Profile {
     /// Orders the launches by process, id and start.
     pub(crate) fn sort(&mut self) {
+        if self.counters.is_empty() && self.figures.is_empty() && self.dispatches.has_one_process() {
+            self.dispatches.place_by_id();
+        }
         let launches = &self.dispatches;
         let processes: Vec<_> = launches.shapes().map(|shape| shape.process).collect();
         let key = |at: usize| (processes[launches.shape_position(at)], launches.id[at], launches.start_ns[at]);

@@ -165,10 +165,19 @@ impl Block {
             let row = Row { header, record, block: self, offset };
             if !row.is_blank_from(0) {
                 row.check_width()?;
-                if visit(&row)?.is_break() {
+                if visit(&row).map_err(|fault| self.unless_cut(fault, header))?.is_break() {
                     return Ok(Some(start + reader.position() as usize));
                 }
             }
+        }
+    }
+
+    /// A bad number in a line that has no end is better explained by that.
+    #[cold]
+    fn unless_cut(&self, fault: Fault, header: &Header) -> Fault {
+        match (&fault, self.check_end(header)) {
+            (Fault::BadNumber { line, .. }, Err(cut @ Fault::Unterminated { line: last, .. })) if *line == last => cut,
+            _ => fault,
         }
     }
 

@@ -260,6 +260,23 @@ fn rows_that_are_cut_up_read_as_if_they_were_parsed() {
 }
 
 #[test]
+fn launches_in_any_order_keep_their_own_times_whether_or_not_ids_have_gaps() {
+    proptest!(seeded(64), |(order in Just(Vec::from_iter(1..20_u64)).prop_shuffle(), step in 1..3_u64)| {
+        let rows = order.iter().map(|n| format!("{},k{},{n},{}\n", n * step, n % 3, 2 * n));
+        let profile = read_text(format!("Dispatch_Id,Kernel_Name,Start_Timestamp,End_Timestamp\n{}", String::from_iter(rows))).unwrap();
+        let seen = profile.dispatches.iter().map(|it| (it.id, profile.kernel_of(it.shape).name.clone(), it.duration_ns));
+        let expected = (1..20).map(|n| (n * step, format!("k{}", n % 3), Some(n)));
+        prop_assert_eq!(Vec::from_iter(seen), Vec::from_iter(expected));
+    });
+}
+
+#[test]
+fn a_file_that_ends_inside_a_quoted_number_is_cut_short() {
+    let error = read_text(trace().replace("64,1,1,64,1,1\n", "64,1,1,64,1,\"1")).unwrap_err();
+    assert!(matches!(error, Fault::Unterminated { line: 4, .. }), "{error}");
+}
+
+#[test]
 fn values_without_their_counters_names_are_no_timing() {
     let error = read_text(trace().replace("VGPR_Count", "Counter_Value")).unwrap_err();
     assert!(error.to_string().contains("no column is named Counter_Name"), "{error}");
