@@ -22,9 +22,14 @@ fn list_manual() -> io::Result<()> {
     for entry in fs::read_dir("docs")? {
         pages.extend(entry?.file_name().into_string().ok().filter(|name| name.ends_with(".md")));
     }
-    pages.sort_by_key(|name| (name != "first-capture.md", name.clone()));
-    let included =
-        pages.iter().map(|name| format!(r#"include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/{name}")),"#));
+    // In the order of the README's table, and then whatever that leaves out.
+    println!("cargo::rerun-if-changed=README.md");
+    let readme = fs::read_to_string("README.md")?;
+    let contents = readme.rsplit("## Manual").next().unwrap_or_default();
+    pages.sort_by_key(|name| (contents.find(&format!("docs/{name}")).unwrap_or(usize::MAX), name.clone()));
+    let included = pages
+        .iter()
+        .map(|name| format!(r#"("{name}", include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/{name}"))),"#));
     let folder = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default());
     fs::write(folder.join("manual.rs"), format!("&[{}]", included.collect::<String>()))
 }

@@ -24,11 +24,16 @@ use super::summary::{brief, next_steps};
 
 /// The table of captures, what to do about those that failed, and the report's answer.
 pub fn summary(manifest: &Manifest) -> String {
+    // The report under the table has the other figures.
+    summary_with(manifest, Column::is_time)
+}
+
+fn summary_with(manifest: &Manifest, is_shown: fn(&Column) -> bool) -> String {
     let mut text = format!("{}: {}\n", manifest.name, manifest.tally());
     if manifest.simulated {
         text += "SIMULATED: no GPU was involved, and these traces measure nothing.\n";
     }
-    text += &format!("\n{}\n", captures_table(manifest));
+    text += &format!("\n{}\n", captures_table(manifest, is_shown));
 
     for capture in manifest.captures.iter().filter(|capture| !capture.retired) {
         let result = capture.result();
@@ -36,6 +41,8 @@ pub fn summary(manifest: &Manifest) -> String {
             let advice = with_remedies(&failure.advice, &failure.remedies);
             let stage = attempt.stage.title().to_lowercase();
             text += &format!("{}: {} (stage: {stage})\n  {advice}\n", capture.title(), attempt.verdict());
+            let log = attempt.logs.target.as_ref().and_then(|log| file_in(Path::new(&manifest.session), log));
+            text.extend(log.map(|log| format!("  Log: {}\n", log.display())));
         }
     }
     let mut report = Report::of(manifest);
@@ -65,9 +72,9 @@ pub fn summary(manifest: &Manifest) -> String {
 }
 
 /// A column with nothing under its heading is left out.
-fn captures_table(manifest: &Manifest) -> String {
+fn captures_table(manifest: &Manifest, is_shown: fn(&Column) -> bool) -> String {
     let figures: Vec<Figures> = manifest.captures.iter().map(figures_of).collect();
-    let shown = columns_of(&figures);
+    let shown: Vec<Column> = columns_of(&figures).into_iter().filter(is_shown).collect();
     let headings = ["Variant", "Mode", "Status", "Dispatch", "Kernel", "Grid"].into_iter();
     let headings = headings.chain(shown.iter().map(|column| column.heading.as_str())).chain(["Trace"]);
     let mut rows = vec![Vec::from_iter(headings.map(String::from))];
@@ -98,7 +105,7 @@ fn row(capture: &Capture, figures: &Figures, columns: &[Column]) -> Vec<String> 
 /// The summary, then every run.
 pub fn full(manifest: &Manifest) -> String {
     let folder = Path::new(&manifest.session);
-    let mut text = summary(manifest)
+    let mut text = summary_with(manifest, |_| true)
         + &facts("", [("Created", Some(local_time(manifest.created))), ("Note", Some(manifest.note.clone()))]);
     for capture in &manifest.captures {
         for (at, attempt) in capture.attempts.iter().enumerate() {

@@ -168,13 +168,19 @@ fn limits(report: &Report, variant: &VariantReport) -> String {
 /// A command for each of the report's remedies.
 pub fn next_steps(report: &Report, manifest: &Manifest) -> String {
     let best = format!("--only={}", report.focus().map_or("", |variant| &variant.name));
+    // Only figures that both have can say why one beats the other.
+    let rival = report.focus().and_then(|best| report.rival_of(best)).filter(|rival| !rival.has_counter_capture);
+    let rival = rival.map(|rival| format!("--only={}", rival.name));
     let step = |remedy: &Remedy| {
         let (purpose, options) = match remedy {
             Remedy::CaptureOutdated => ("To retake what is outdated", vec!["--outdated"]),
             Remedy::Rerun => ("To capture what is missing", vec![]),
             Remedy::AddRounds => ("To settle what is undecided", vec!["--repeats", "auto"]),
             Remedy::CaptureTiming => ("To measure the time", vec![&best, "--mode", "timing"]),
-            Remedy::CaptureCounters => ("To measure the rest", vec![&best, "--mode", "counters"]),
+            Remedy::CaptureCounters => (
+                "To measure the rest",
+                [best.as_str()].into_iter().chain(rival.as_deref()).chain(["--mode", "counters"]).collect(),
+            ),
             _ => return None,
         };
         let words = ["rgp-capture", "rerun", &manifest.session].into_iter().chain(options);

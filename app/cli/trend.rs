@@ -44,7 +44,7 @@ fn text(trend: &Trend) -> String {
     for session in &trend.sessions {
         changes.extend(session.changes.iter().map(|change| (rows.len(), format!("-- {change}\n"))));
         for variant in &session.variants {
-            let start = [local_time(session.created), cell(session.short_commit()), variant.name.clone()];
+            let start = [local_time(session.created), cell(variant.commit.as_ref()), variant.name.clone()];
             let cells = figures.iter().map(|column| column.cell(&variant.figures));
             let remarks = session.simulated.then(|| "simulated".to_owned()).into_iter().chain(variant.remarks.clone());
             rows.push(start.into_iter().chain(cells).chain([remarks.collect::<Vec<_>>().join("; ")]).collect());

@@ -104,6 +104,8 @@ pub struct Launch {
     pub block: Extent,
     /// How long this launch takes, in millionths of its usual time. The workload puts its noise here.
     pub time_ppm: u32,
+    /// Its rows in LDS start in one bank, so reading a column conflicts.
+    pub is_unpadded: bool,
 }
 
 impl Launch {
@@ -113,7 +115,7 @@ impl Launch {
             Some(tile) => ((size.div_ceil(tile), size.div_ceil(tile), 1), (16, 16, 1)),
             None => ((size.saturating_mul(size).div_ceil(4096), 1, 1), (256, 1, 1)),
         };
-        Self { kernel, grid, block, time_ppm: 1_000_000 }
+        Self { kernel, grid, block, time_ppm: 1_000_000, is_unpadded: false }
     }
 
     pub fn groups(&self) -> u64 {

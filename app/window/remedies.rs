@@ -26,7 +26,7 @@ fn offer(remedy: Remedy) -> Option<(&'static str, Action)> {
         Remedy::RestoreClocks => ("Restore the clocks", Action::RestoreClocks),
         Remedy::Rerun => ("Capture the rest", Action::RerunFailed),
         Remedy::CaptureOutdated => ("Capture outdated", Action::CaptureOutdated),
-        Remedy::AddRounds => ("Run more rounds", Action::Settle),
+        Remedy::AddRounds => ("Settle it", Action::Settle),
         Remedy::CaptureTiming => ("Capture Timing", Action::Settle),
         Remedy::FixClocks => ("Fix the clocks in this plan", Action::FixClocks),
         Remedy::EditHosts => ("Edit machines…", Action::Show(Dialog::Machines)),

@@ -56,7 +56,7 @@ fn an_undecided_answer_is_settled_and_missing_counters_are_captured() {
     let place = Place::new();
     let mut desk = captured(&place, &[], &format!("{TILES}, tool: Rocprof"));
     desk.assert_shows("Undecided, but best looks fastest");
-    desk.click("Run more rounds");
+    desk.click("Settle it");
     desk.click("Results");
     desk.assert_shows("Why best beats small");
     desk.assert_shows("Roofline. best:");

@@ -77,7 +77,68 @@ fn one_click_settles_an_undecided_ratio() {
     desk.click("More for tile-64");
     desk.click("Use as the baseline");
     desk.assert_shows("Against tile-64");
-    desk.assert_shows("% slower");
+    desk.assert_shows("× as long");
+}
+
+#[test]
+fn a_new_name_and_baseline_reach_the_answer_and_exports_without_a_run() {
+    let place = Place::new();
+    let variants = r#"tool: Rocprof, repeats: 5,
+        variants: [(name: "small", args: ["--tile", "32"]), (name: "large", args: ["--tile", "64"])]"#;
+    let mut desk = place.open_plan(&[], variants);
+    desk.click("Capture all");
+    desk.click("More for large");
+    desk.click("Use as the baseline");
+    desk.click("More for small");
+    desk.click("Edit variant…");
+    desk.fill("Variant name", "tiny");
+    desk.keys(Modifiers::NONE, Key::Enter);
+    desk.assert_shows("large is fastest: tiny takes");
+    desk.click("See why");
+    desk.assert_shows("large is fastest: tiny takes");
+
+    let file = place.path("report.md");
+    desk.click("Export");
+    desk.click("Markdown…");
+    desk.fill("File to write", &file.display().to_string());
+    desk.click("Save");
+    let text = std::fs::read_to_string(file).unwrap();
+    assert!(text.contains("Against large") && text.contains("| tiny |") && !text.contains("small"), "{text}");
+}
+
+#[test]
+fn the_why_card_offers_the_counters_that_only_the_other_variant_lacks() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&["--tile", "{tile}"], r#"tool: Rocprof, sweep: {"tile": ["32", "64"]}"#);
+    desk.click("Capture all");
+    desk.click("See why");
+    desk.click("Capture its counters");
+    desk.click("Results");
+    desk.click("Add the counters of tile-32");
+    desk.click("Results");
+    desk.assert_shows("L2 hit rate: ");
+}
+
+#[test]
+fn a_plan_opens_with_a_session_that_the_window_never_saw() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&[], "tool: Rocprof");
+    desk.click("Capture all");
+    let session = desk.session().session;
+    let settings = desk.state().own_workbench.home.settings_file();
+    drop(desk);
+    std::fs::remove_file(settings).unwrap();
+    assert_eq!(place.open_plan(&[], "tool: Rocprof").session().session, session);
+}
+
+#[test]
+fn a_link_in_the_manual_opens_its_page() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&[], "");
+    desk.keys(Modifiers::NONE, Key::F1);
+    assert!(!desk.shows("The panel's environment"));
+    desk.click("simulator");
+    desk.assert_shows("The panel's environment");
 }
 
 #[test]

@@ -68,13 +68,20 @@ pub fn split_table(columns: &[TextColumn]) -> String {
     let names = padded(first, WIDTH.saturating_sub(leading).clamp(16, WIDEST_CELL));
     let mut tables = vec![names.clone()];
     let mut alike = Vec::new();
+    let is_ranking = columns.iter().any(|it| it.is_leading);
+    // A variant that failed has no figures, which is no difference between the others.
+    let has_figures = |row: usize| rest.iter().any(|it| !it.is_leading && !it.cells[row].is_empty());
     for column in rest.iter().filter(|column| column.cells.iter().any(|cell| !cell.is_empty())) {
         let cells = padded(column, WIDEST_CELL);
         let fits = |lines: &Vec<String>| lines[0].width() + GAP + cells[0].width() <= WIDTH;
         let is_overflow = tables.len() > 1 || !fits(&tables[0]);
-        if is_overflow && columns.iter().any(|it| it.is_leading) && column.cells.iter().all(|it| *it == column.cells[0])
+        let mut measured = column.cells.iter().enumerate().filter(|(row, _)| has_figures(*row)).map(|(_, cell)| cell);
+        if is_overflow
+            && is_ranking
+            && let Some(one) = measured.next()
+            && measured.all(|other| other == one)
         {
-            alike.push(format!("{} {}", column.heading, column.cells[0]));
+            alike.push(format!("{} {one}", column.heading));
             continue;
         }
         if !tables.last().is_some_and(fits) {
@@ -94,6 +101,18 @@ pub fn split_table(columns: &[TextColumn]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_row_without_figures_makes_no_second_table() {
+        let cells = |cells: [&str; 3]| cells.map(String::from);
+        let wide = "9".repeat(36);
+        let text = split_table(&[
+            TextColumn { is_leading: true, ..text_column("Variant", cells([&wide, "b", "failed"])) },
+            number_column("VGPRs", cells([&wide, "48", ""])),
+            number_column("Scratch", cells(["0 B", "0 B", ""])),
+        ]);
+        assert!(text.ends_with("\nfailed\nIn all: Scratch 0 B.\n"), "{text}");
+    }
 
     #[test]
     fn a_wide_table_is_split_and_loses_no_cell() {

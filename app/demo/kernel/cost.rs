@@ -93,7 +93,7 @@ impl Demand {
             read: 8.0 * products / tile + spilled,
             written: 4.0 * size * size + spilled / 4.0,
             miss_rates: [0.8, 0.9, (24.0 / tile).powf(1.6).min(0.9)],
-            conflicts: 0.6 * (tile / 128.0).powi(4).min(2.0),
+            conflicts: 0.6 * (tile / 128.0).powi(4).min(2.0) + if launch.is_unpadded { 0.8 } else { 0.0 },
         }
     }
 }

@@ -101,12 +101,13 @@ fn warm_up(runtime: &mut Runtime, options: &Options, folder: &Folder) -> io::Res
 fn round(options: &Options) -> Vec<Launch> {
     let gemm = Kernel::Gemm { tile: options.tile };
     let size = if options.tiny_grid { 1 } else { options.size };
+    let over = |kernel, size| Launch { is_unpadded: options.unpadded, ..Launch::over(kernel, size) };
     if options.micro {
-        vec![Launch::over(gemm, size)]
+        vec![over(gemm, size)]
     } else if options.shapes {
-        (1..=4).map(|quarters| Launch::over(gemm, (size * quarters).div_ceil(4))).collect()
+        (1..=4).map(|quarters| over(gemm, (size * quarters).div_ceil(4))).collect()
     } else {
-        [gemm, Kernel::BiasRelu, Kernel::ReduceSum].map(|kernel| Launch::over(kernel, size)).into()
+        [gemm, Kernel::BiasRelu, Kernel::ReduceSum].map(|kernel| over(kernel, size)).into()
     }
 }
 

@@ -62,6 +62,9 @@ pub struct Options {
     /// Launch one workgroup at a time
     #[arg(long)]
     pub tiny_grid: bool,
+    /// Leave the GEMM's rows in LDS unpadded, so that banks conflict
+    #[arg(long)]
+    pub unpadded: bool,
 
     /// Faults for the tool that this run connects to
     #[arg(long, value_enum, value_delimiter = ',')]

@@ -1,7 +1,7 @@
 //! The manual, which is built into the program so that it needs no network.
 
 use egui::text::{LayoutJob, TextFormat};
-use egui::{Frame, Label, ScrollArea, Ui, vec2};
+use egui::{Align, Color32, FontId, Frame, Label, Link, OpenUrl, Response, ScrollArea, Ui, vec2};
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use crate::window::theme::{colors, font, size};
@@ -10,16 +10,80 @@ use crate::window::widgets::{Column, Table, Text, card, close_button, page_keys}
 pub const WIDTH: f32 = 1080.0;
 const CONTENTS_WIDTH: f32 = 230.0;
 
-/// The Markdown files of `docs`, as `app/build.rs` lists them.
-const PAGES: &[&str] = include!(concat!(env!("OUT_DIR"), "/manual.rs"));
+/// The Markdown files of `docs` with their names, as `app/build.rs` lists them.
+const PAGES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/manual.rs"));
 
 #[derive(Default)]
 pub struct Manual {
     page: usize,
+    /// The heading to scroll to, as a link names it. Empty for the top.
+    anchor: Option<String>,
 }
 
-fn title(page: &str) -> &str {
-    page.lines().next().unwrap_or_default().trim_start_matches(['#', ' '])
+#[derive(Clone)]
+enum Destination {
+    Page(usize, String),
+    Web(String),
+}
+
+impl Destination {
+    /// `None` for a file that is not built in.
+    fn of(url: &str, from: usize) -> Option<Self> {
+        if url.starts_with("https://") {
+            return Some(Self::Web(url.to_owned()));
+        }
+        let (file, anchor) = url.split_once('#').unwrap_or((url, ""));
+        let page = if file.is_empty() { from } else { PAGES.iter().position(|(name, _)| *name == file)? };
+        Some(Self::Page(page, anchor.to_owned()))
+    }
+}
+
+fn title(page: usize) -> &'static str {
+    PAGES[page].1.lines().next().unwrap_or_default().trim_start_matches(['#', ' '])
+}
+
+/// As GitHub names a heading in links.
+fn anchor_of(heading: &str) -> String {
+    heading.to_lowercase().replace(' ', "-").replace(|c: char| !c.is_alphanumeric() && c != '-', "")
+}
+
+/// A paragraph, heading, item or cell, in pieces that are each a link or hold none.
+#[derive(Default)]
+struct Block(Vec<(LayoutJob, Option<Destination>)>);
+
+impl Block {
+    fn start_piece(&mut self, link: Option<Destination>) {
+        self.0.push((LayoutJob::default(), link));
+    }
+
+    fn add(&mut self, text: &str, face: FontId, color: Color32) {
+        if self.0.is_empty() {
+            self.start_piece(None);
+        }
+        if let Some((job, link)) = self.0.last_mut() {
+            job.append(text, 0.0, TextFormat::simple(face, if link.is_some() { Color32::PLACEHOLDER } else { color }));
+        }
+    }
+
+    /// Leaves it empty.
+    fn show(&mut self, ui: &mut Ui, clicked: &mut Option<Destination>) -> Response {
+        let pieces = |ui: &mut Ui| {
+            ui.spacing_mut().item_spacing = vec2(0.0, 0.0);
+            ui.visuals_mut().hyperlink_color = colors(ui).accent;
+            for (job, link) in self.0.drain(..).filter(|(job, _)| !job.text.is_empty()) {
+                if link.is_none() {
+                    ui.add(Label::new(job).wrap().selectable(true));
+                } else if ui.add(Link::new(job)).clicked() {
+                    *clicked = link;
+                }
+            }
+        };
+        let line = |ui: &mut Ui| {
+            ui.spacing_mut().interact_size.y = 0.0;
+            ui.horizontal_wrapped(pieces);
+        };
+        ui.vertical(line).response
+    }
 }
 
 impl Manual {
@@ -31,8 +95,15 @@ impl Manual {
             ui.add_space(size::GAP);
             ui.spacing_mut().scroll.floating_allocated_width = size::PAD;
             let area = ScrollArea::vertical().id_salt(self.page).max_height(height).min_scrolled_height(height);
-            area.auto_shrink(false).show(ui, |ui| {
-                ui.vertical(|ui| page_ui(ui, PAGES[self.page]));
+            area.auto_shrink(false).animated(false).show(ui, |ui| {
+                match ui.vertical(|ui| page_ui(ui, self.page, self.anchor.take())).inner {
+                    Some(Destination::Page(page, anchor)) => {
+                        *self = Self { page, anchor: Some(anchor) };
+                        ui.request_repaint();
+                    }
+                    Some(Destination::Web(url)) => ui.open_url(OpenUrl::new_tab(url)),
+                    None => {}
+                }
                 page_keys(ui);
             });
         });
@@ -44,45 +115,54 @@ impl Manual {
         let table = Table::new("Pages of the manual", &columns, PAGES.len()).most_height(height);
         let response = table.selected(Some(self.page)).show(
             ui,
-            |at| format!("Page {}", title(PAGES[at])),
-            |ui, at, _| drop(Text::new(title(PAGES[at])).show(ui)),
+            |at| format!("Page {}", title(at)),
+            |ui, at, _| drop(Text::new(title(at)).show(ui)),
         );
         self.page = response.picked.unwrap_or(self.page);
     }
 }
 
-fn page_ui(ui: &mut Ui, markdown: &str) {
+/// Returns the link that was clicked.
+fn page_ui(ui: &mut Ui, page: usize, mut anchor: Option<String>) -> Option<Destination> {
     let colors = colors(ui);
-    let mut block = LayoutJob::default();
-    let mut cells: Vec<LayoutJob> = Vec::new();
+    let mut block = Block::default();
+    let mut cells: Vec<Block> = Vec::new();
     let mut face = font::body();
     // The number of the next item, in each list that is open.
     let mut lists: Vec<Option<u64>> = Vec::new();
-    let label = |job: &mut LayoutJob| Label::new(std::mem::take(job)).wrap().selectable(true);
-    for event in Parser::new_ext(markdown, Options::ENABLE_TABLES) {
-        let mut add = |text: &str, face, color| block.append(text, 0.0, TextFormat::simple(face, color));
+    let mut clicked = None;
+    for event in Parser::new_ext(PAGES[page].1, Options::ENABLE_TABLES) {
         match event {
-            Event::Text(text) | Event::InlineHtml(text) => add(&text, face.clone(), colors.text),
-            Event::Code(text) => add(&text, font::mono(), colors.accent),
-            Event::SoftBreak => add(" ", face.clone(), colors.text),
+            Event::Text(text) | Event::InlineHtml(text) => block.add(&text, face.clone(), colors.text),
+            Event::Code(text) => block.add(&text, font::mono(), colors.text),
+            Event::SoftBreak => block.add(" ", face.clone(), colors.text),
+            Event::Start(Tag::Link { dest_url, .. }) => block.start_piece(Destination::of(&dest_url, page)),
+            Event::End(TagEnd::Link) => block.start_piece(None),
             Event::Start(Tag::Heading { .. }) => face = font::heading(),
             Event::Start(Tag::Strong | Tag::TableHead) => face = font::strong(),
             Event::Start(Tag::CodeBlock(_)) => face = font::mono(),
-            Event::Start(Tag::List(first)) => lists.push(first),
-            Event::End(TagEnd::List(_)) => drop(lists.pop()),
-            Event::Start(Tag::Item) => match lists.last_mut() {
-                Some(Some(next)) => {
-                    add(&format!("{}.  ", std::mem::replace(next, *next + 1)), font::body(), colors.muted)
+            Event::Start(Tag::List(first)) => {
+                if !block.0.is_empty() {
+                    block.show(ui, &mut clicked);
                 }
-                _ => add("•  ", font::body(), colors.muted),
-            },
+                lists.push(first);
+            }
+            Event::End(TagEnd::List(_)) => drop(lists.pop()),
+            Event::Start(Tag::Item) => {
+                let indent = "      ".repeat(lists.len().saturating_sub(1));
+                let mark = match lists.last_mut() {
+                    Some(Some(next)) => format!("{}.", std::mem::replace(next, *next + 1)),
+                    _ => "•".to_owned(),
+                };
+                block.add(&format!("{indent}{mark}  "), font::body(), colors.muted);
+            }
             Event::End(TagEnd::Strong) => face = font::body(),
             Event::End(TagEnd::TableCell) => cells.push(std::mem::take(&mut block)),
             Event::End(TagEnd::TableHead | TagEnd::TableRow) => {
                 face = font::body();
                 ui.columns(cells.len().max(1), |columns| {
                     for (ui, mut cell) in columns.iter_mut().zip(cells.drain(..)) {
-                        ui.vertical(|ui| ui.add(label(&mut cell)));
+                        cell.show(ui, &mut clicked);
                     }
                 });
                 ui.separator();
@@ -92,15 +172,21 @@ fn page_ui(ui: &mut Ui, markdown: &str) {
                 let well = Frame::new().fill(colors.well).corner_radius(size::RADIUS).inner_margin(size::GAP);
                 well.show(ui, |ui| {
                     ui.take_available_width();
-                    ui.add(label(&mut block));
+                    block.show(ui, &mut clicked);
                 });
             }
-            Event::End(TagEnd::Heading(_) | TagEnd::Paragraph | TagEnd::Item) if !block.is_empty() => {
-                ui.add_space(if face == font::heading() { size::GAP } else { 0.0 });
+            Event::End(TagEnd::Heading(_)) => {
                 face = font::body();
-                ui.add(label(&mut block));
+                ui.add_space(size::GAP);
+                let own = anchor_of(&block.0.iter().map(|(job, _)| job.text.as_str()).collect::<String>());
+                let heading = block.show(ui, &mut clicked);
+                if anchor.take_if(|wanted| wanted.is_empty() || *wanted == own).is_some() {
+                    heading.scroll_to_me(Some(Align::TOP));
+                }
             }
+            Event::End(TagEnd::Paragraph | TagEnd::Item) if !block.0.is_empty() => drop(block.show(ui, &mut clicked)),
             _ => {}
         }
     }
+    clicked
 }

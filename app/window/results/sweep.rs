@@ -149,8 +149,10 @@ fn heat_map_ui(ui: &mut Ui, view: &mut View, grid: &Grid, [across, down]: [&str;
                 };
                 let place = grid.place_in_range(cell.value) as f32;
                 let strength = if definition.better == Better::Lower { 1.0 - place } else { place };
-                ui.painter().rect_filled(rect, 3.0, colors.well.lerp_to_gamma(colors.primary, 0.06 + 0.94 * strength));
-                let ink = if strength > 0.6 { colors.on_primary } else { colors.text };
+                let fill = colors.well.lerp_to_gamma(colors.primary, 0.06 + 0.94 * strength);
+                ui.painter().rect_filled(rect, 3.0, fill);
+                let is_dark = egui::Rgba::from(fill).intensity() < 0.24;
+                let ink = if is_dark { colors.on_primary } else { colors.text };
                 text(ui, rect.center(), Align2::CENTER_CENTER, &definition.show(cell.value), ink);
                 let variant = &report.variants[cell.variant];
                 if view.selected.is_some_and(|selected| selected.name == variant.name) {

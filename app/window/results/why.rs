@@ -2,17 +2,20 @@
 
 use egui::{Align2, Rect, Role, Sense, Ui, WidgetInfo, pos2, vec2};
 use rgp_capture_core::analysis::changes::Change;
+use rgp_capture_core::model::manifest::Origin;
+use rgp_capture_core::model::plan::Mode;
 use rgp_capture_core::model::words::counted;
 use rgp_capture_core::report::{VariantReport, Why};
+use rgp_capture_core::runner::Scope;
 
 use super::overview::{card_title, padded_card};
 use super::{Page, Popup, View};
+use crate::window::action::Action;
 use crate::window::theme::{Tone, colors, font, size};
 use crate::window::widgets::{Button, Text, link, menu, menu_item, note, split_row, text_width};
 
 const ROW: f32 = 34.0;
 const BAR: f32 = 9.0;
-const VALUE_WIDTH: f32 = 104.0;
 
 pub fn card_ui(ui: &mut Ui, view: &mut View, from: &VariantReport, to: &VariantReport, height: f32) {
     let why = Why::between(from, to);
@@ -20,20 +23,28 @@ pub fn card_ui(ui: &mut Ui, view: &mut View, from: &VariantReport, to: &VariantR
         card_title(ui, &why.title, |ui| against_ui(ui, view, from));
         let widths = why.moved.iter().map(|change| text_width(ui, &change.text, font::body()));
         let change_width = widths.fold(0.0, f32::max) + size::MARGIN;
-        why.moved.iter().for_each(|change| change_ui(ui, &why, change, change_width));
+        let values = why.moved.iter().flat_map(|change| [change.show_from(), change.show_to()]);
+        let value_width =
+            values.map(|value| text_width(ui, &value, font::small())).fold(0.0, f32::max) + 2.0 * size::GAP;
+        why.moved.iter().for_each(|change| change_ui(ui, &why, change, value_width, change_width));
         if why.moved.is_empty() {
             note(ui, Tone::Muted, "Apart from times and rates, no figure that both have has moved.");
         }
         if let Some(unchanged) = why.unchanged_text() {
             note(ui, Tone::Muted, &unchanged);
         }
-        ui.horizontal(|ui| {
+        ui.horizontal_wrapped(|ui| {
             if link(ui, &format!("All {}", counted(to.figures.known().count(), "figure"))) {
                 view.choices.popup = Some(Popup::Figures);
             }
             let has_code = |it| view.loaded.trace_of(it).is_some_and(|trace| trace.code_object.is_some());
             if has_code(from) && has_code(to) && link(ui, "ISA difference") {
                 view.open(ui, Page::Isa);
+            }
+            // Only figures that both have can be set side by side.
+            if to.has_counter_capture && !from.has_counter_capture && view.loaded.session.origin != Origin::Imported {
+                let capture = Action::Rerun(Scope::Again(vec![(from.name.clone(), Some(Mode::Counters))]));
+                view.button(ui, Button::link(format!("Add the counters of {:.20}", from.name)), capture);
             }
         });
     });
@@ -75,7 +86,7 @@ pub fn change_tone(change: &Change) -> Tone {
     }
 }
 
-fn change_ui(ui: &mut Ui, why: &Why, change: &Change, change_width: f32) {
+fn change_ui(ui: &mut Ui, why: &Why, change: &Change, value_width: f32, change_width: f32) {
     let row = Rect::from_min_size(ui.cursor().min, vec2(ui.available_width(), ROW));
     let label_width = (row.width() * 0.34).min(200.0);
     split_row(
@@ -92,7 +103,7 @@ fn change_ui(ui: &mut Ui, why: &Why, change: &Change, change_width: f32) {
         (change.to, change.show_to(), BAR - 1.5, colors.accent, colors.text),
     ];
     for (value, text, offset, fill, ink) in sides {
-        let length = ((bars.width() - VALUE_WIDTH) * (value / most) as f32).max(2.0);
+        let length = ((bars.width() - value_width) * (value / most) as f32).max(2.0);
         let bar = Rect::from_min_size(pos2(bars.left(), bars.center().y + offset - BAR / 2.0), vec2(length, BAR));
         ui.painter().rect_filled(bar, 3.0, fill);
         ui.painter().text(bar.right_center() + vec2(size::GAP, 0.0), Align2::LEFT_CENTER, text, font::small(), ink);

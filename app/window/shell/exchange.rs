@@ -110,7 +110,8 @@ impl Window {
     fn export(&mut self, session: Arc<Manifest>, captures: Vec<usize>, format: Format, file: Option<PathBuf>) {
         // Read again, for a note that was typed or a trace that was deleted since it was opened.
         let chosen = move || -> anyhow::Result<Manifest> {
-            let now = load_session(Path::new(&session.session))?;
+            let mut now = load_session(Path::new(&session.session))?;
+            now.follow_names(&session.plan);
             let ids: HashSet<String> = captures.iter().filter_map(|&at| Some(session.captures.get(at)?.id())).collect();
             let places: Vec<usize> =
                 (0..now.captures.len()).filter(|&at| ids.contains(&now.captures[at].id())).collect();

@@ -11,6 +11,7 @@ use rgp_capture_core::model::words::slug;
 
 use rgp_capture_core::model::diagnostic::{Diagnostic, Remedy};
 use rgp_capture_core::report::measure::load_session;
+use rgp_capture_core::store::history;
 use rgp_capture_core::store::plan_file::PlanFile;
 use rgp_capture_core::store::session::private_plan;
 use rgp_capture_core::store::settings::Recent;
@@ -54,9 +55,13 @@ impl Window {
     /// Shows the session that the plan in the form last had, if that is still there.
     fn find_last_session(&mut self) {
         let path = self.state.draft.file.path.clone();
-        let Some(folder) = self.state.settings.session_of(path.as_deref()).map(Path::to_owned) else { return };
+        let (home, settings) = (self.state.own_workbench.home.clone(), self.state.settings.clone());
         self.later(move || {
-            let session = load_session(&folder).ok();
+            let folder = match &path {
+                Some(path) => history::last_of_plan(&home, &settings, path),
+                None => settings.session_of(None).map(Path::to_owned),
+            };
+            let session = folder.and_then(|folder| load_session(&folder).ok());
             move |window: &mut Self| {
                 let state = &mut window.state;
                 let is_wanted = state.draft.file.path == path && state.draft.footing == Footing::Own;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use egui::{CursorIcon, Role, Sense, Ui, WidgetInfo};
-use rgp_capture_core::model::manifest::Manifest;
+use rgp_capture_core::model::manifest::{Manifest, Origin};
 use rgp_capture_core::model::words::counted;
 use rgp_capture_core::runner::ActivityKind;
 
@@ -24,7 +24,9 @@ impl StatusBar {
     pub fn ui(&mut self, ui: &mut Ui, state: &State, listed: Option<Option<Arc<Manifest>>>, actions: &mut Vec<Action>) {
         let Some(listed) = listed else {
             let open = state.session.as_deref().zip(state.measured().map(|measured| &measured.standing));
-            return bar_ui(ui, state, open, state.is_simulated(), actions);
+            // An imported session was measured elsewhere, whatever this machine's tool is.
+            let imported = state.session.as_ref().filter(|session| session.origin == Origin::Imported);
+            return bar_ui(ui, state, open, imported.map_or_else(|| state.is_simulated(), |it| it.simulated), actions);
         };
         self.listed.take_if(|(known, _)| listed.as_ref().is_none_or(|listed| !Arc::ptr_eq(known, listed)));
         let shown = listed.map(|it| &*self.listed.get_or_insert_with(|| (Arc::clone(&it), Standing::of(&it))));

@@ -271,7 +271,12 @@ impl State {
         self.preview.mark_stale();
         if let Some(session) = self.session.as_ref().filter(|_| self.job.is_none()) {
             let folder = PathBuf::from(&session.session);
-            self.rereading.start(ctx, move || load_session(&folder).ok());
+            let shown = Arc::clone(session);
+            self.rereading.start(ctx, move || {
+                let mut session = load_session(&folder).ok()?;
+                session.follow_names(&shown.plan);
+                Some(session)
+            });
         }
     }
 
@@ -384,11 +389,8 @@ impl State {
             move || {
                 let mut marked = Manifest::clone(session.as_ref()?);
                 let salt = private_plan(marked.session.as_ref()).ok().flatten().and_then(|private| private.salt);
+                marked.follow_names(&file.plan.masked());
                 Fingerprints::new(&file, salt, &mut hashes.lock()).mark_outdated(&mut marked);
-                // The baseline is a way of looking, and needs no run.
-                let variants = file.plan.masked().expand();
-                let baseline = variants.iter().position(|it| Some(&it.name) == file.plan.baseline.as_ref());
-                marked.plan.baseline = baseline.and_then(|at| marked.recorded_names(&variants).swap_remove(at));
                 session.zip(Some(marked))
             }
         });

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::definitions::{Better, definition, importance};
+use super::definitions::{Better, definition, importance, is_defined};
 use crate::model::figures::{Figure, Figures};
 use crate::model::numbers::{figure, quantity};
 
@@ -56,14 +56,17 @@ impl Change {
         let is_percent = definition.unit == "%";
         let (smaller, larger) = (from.min(to), from.max(to));
         let has_moved = if is_percent { larger - smaller >= LEAST_POINTS } else { larger > smaller * LEAST_RATIO };
+        let is_count = matches!(definition.unit, "" | "waves" | "cycles") && is_defined(id) && !id.ends_with("_size");
+        let (less, much) = if is_count { ("fewer", "many") } else { ("less", "much") };
         let text = match to / from {
             _ if !has_moved => "same".to_owned(),
             _ if is_percent => format!("{:+.0} points", to - from),
             _ if from == 0.0 => "from none".to_owned(),
-            ratio @ ..1.0 => format!("{:.0}% less", (100.0 * (1.0 - ratio)).min(if to > 0.0 { 99.0 } else { 100.0 })),
+            ratio @ ..1.0 => format!("{:.0}% {less}", (100.0 * (1.0 - ratio)).min(if to > 0.0 { 99.0 } else { 100.0 })),
             ratio @ ..2.0 => format!("{:.0}% more", 100.0 * (ratio - 1.0)),
-            ratio @ ..10.0 => format!("{} times as much", (ratio * 10.0).round() / 10.0),
-            ratio => format!("{} times as much", figure(ratio.round())),
+            ..2.05 => format!("twice as {much}"),
+            ratio @ ..10.0 => format!("{} times as {much}", (ratio * 10.0).round() / 10.0),
+            ratio => format!("{} times as {much}", figure(ratio.round())),
         };
         let is_better = match definition.better {
             Better::Lower => Some(to < from),

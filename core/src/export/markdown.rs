@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use crate::model::attempt::Attempt;
 use crate::model::command::typed;
 use crate::model::manifest::Manifest;
-use crate::model::plan::file_name;
+use crate::model::plan::{Variables, file_name};
 use crate::report::{Report, TextColumn, Why};
 
 pub(super) const SIMULATED: &str = "SIMULATED: no GPU was involved, and these traces measure nothing.";
@@ -68,7 +68,7 @@ fn ranking(report: &Report) -> String {
     if let Some(column) = columns.iter_mut().find(|it| Some(&it.heading) == report.verdict_heading().as_ref()) {
         for (cell, variant) in column.cells.iter_mut().zip(report.ranked()) {
             let interval = variant.verdict.and_then(|verdict| verdict.low.zip(verdict.high));
-            cell.extend(interval.map(|(low, high)| format!(" ({low:.3} to {high:.3})")));
+            cell.extend(interval.map(|(low, high)| format!(" ({low:.3}× to {high:.3}×)")));
         }
     }
     let remarks: Vec<String> = report.ranked().map(|variant| prose(&variant.remarks().join("; "))).collect();
@@ -123,13 +123,16 @@ fn facts(manifest: &Manifest, report: &Report) -> String {
     conditions(manifest, report).into_iter().map(fact).chain(notes).collect()
 }
 
-/// A line for each variant. Programs go by their file names, since a pull request is no place for a user's folders.
+/// Each variant's build and command. Programs go by their file names, since a pull request is no place for a user's folders.
 pub(super) fn command_lines(manifest: &Manifest) -> String {
     let lines = manifest.captures.iter().filter_map(|capture| {
         let work = &capture.result().shown()?.conditions.work;
-        let (program, args) = work.command.split_first()?;
-        let words = [&[file_name(program).to_owned()], args].concat();
-        Some(format!("{}: {}", capture.variant, typed(&work.env, &words)).replace(char::is_control, " ") + "\n")
+        let line = |label: &str, env: &Variables, command: &[String]| {
+            let (program, args) = command.split_first()?;
+            let words = [&[file_name(program).to_owned()], args].concat();
+            Some(format!("{}{label}: {}", capture.variant, typed(env, &words)).replace(char::is_control, " ") + "\n")
+        };
+        Some(line(", build", &Variables::new(), &work.build).unwrap_or_default() + &line("", &work.env, &work.command)?)
     });
     lines.collect::<IndexSet<String>>().into_iter().collect()
 }

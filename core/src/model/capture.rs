@@ -223,7 +223,7 @@ impl<'a> CaptureResult<'a> {
         let (good, all) = (self.readable().count(), capture.runs().count());
         let unit = if capture.passes.len() > 1 { "passes" } else { "runs" };
         let marks = [
-            (capture.passes.len() > 1 || good < all && all > 1).then(|| format!("{good} of {all} {unit}")),
+            (good < all && all > 1).then(|| format!("{good} of {all} {unit}")),
             capture.is_outdated().then(|| format!("outdated: {}", listed(&capture.changes))),
             self.is_from_earlier_attempt.then(|| "data from an earlier attempt".to_owned()),
             has(ArtifactState::Missing).then(|| "trace gone".to_owned()),
@@ -250,7 +250,13 @@ impl<'a> CaptureResult<'a> {
     /// The status, its cause and the marks: `failed, stalled, data from an earlier attempt`.
     pub fn describe(&self) -> String {
         let start = [self.status.id().to_owned()].into_iter().chain(self.failure().map(Failure::cause_id));
-        start.chain(self.marks()).collect::<Vec<_>>().join(", ")
+        let passes = self.capture.passes.len();
+        let has_all = passes > 1 && self.readable().count() == self.capture.runs().count();
+        start
+            .chain(has_all.then(|| format!("{passes} of {passes} passes")))
+            .chain(self.marks())
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 }
 

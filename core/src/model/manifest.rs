@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::artifact::ArtifactKind;
 use super::attempt::Preparation;
 use super::capture::{Capture, Status};
-use super::plan::{Mode, Plan};
+use super::plan::{Mode, Plan, Variant};
 use super::repeats::Repeats;
 use super::system::{Suite, System};
 use super::variants::Expanded;
@@ -101,6 +101,53 @@ impl Manifest {
             *name = claim(&now.name);
         }
         names
+    }
+
+    /// Takes the variants' names and the baseline from the plan as edited, with its secrets masked. Those need no run.
+    /// Names that would clash with a dropped variant's wait for `adopt`.
+    pub fn follow_names(&mut self, plan: &Plan) {
+        let variants = plan.expand();
+        let mut names = self.recorded_names(&variants);
+        let is_renamed = |(then, now): (&Option<String>, &Expanded)| then.as_ref().is_some_and(|it| *it != now.name);
+        if names.iter().zip(&variants).any(is_renamed) {
+            self.rename(plan, &variants, &names);
+            names = self.recorded_names(&variants);
+        }
+        let baseline = variants.iter().position(|it| Some(&it.name) == plan.baseline.as_ref());
+        self.plan.baseline = baseline.and_then(|at| names.swap_remove(at));
+    }
+
+    /// The record's plan keeps its work, by which later edits are matched.
+    fn rename(&mut self, plan: &Plan, variants: &[Expanded], recorded: &[Option<String>]) {
+        let earlier = self.plan.expand();
+        let sources: HashMap<_, _> = earlier.iter().map(|then| (&then.name, then.source.unwrap_or(0))).collect();
+        let mut renamed = self.plan.clone();
+        if renamed.variants.is_empty() {
+            renamed.variants.push(Variant::default());
+        }
+        let pairs = || recorded.iter().zip(variants).filter_map(|(then, now)| Some((then.as_ref()?, now)));
+        for (then, now) in pairs() {
+            if let Some((from, to)) = now.source.zip(sources.get(then)) {
+                renamed.variants[*to].name.clone_from(&plan.variants[from].name);
+            }
+        }
+        let names: HashMap<_, _> =
+            earlier.iter().zip(renamed.expand()).map(|(then, now)| (&then.name, now.name)).collect();
+        let taken: HashSet<&String> = names.values().collect();
+        let clashes = |capture: &Capture| !names.contains_key(&capture.variant) && taken.contains(&capture.variant);
+        if taken.len() < earlier.len()
+            || self.captures.iter().any(clashes)
+            || pairs().any(|(then, now)| now.name.trim().is_empty() || names.get(then) != Some(&now.name))
+        {
+            return;
+        }
+        let captures = self.captures.iter_mut().map(|capture| &mut capture.variant);
+        for name in captures.chain(self.preparations.iter_mut().map(|run| &mut run.variant)) {
+            if let Some(new) = names.get(&*name) {
+                name.clone_from(new);
+            }
+        }
+        self.plan = renamed;
     }
 
     /// Takes the plan as edited, with its secrets masked: new rows appear, and dropped ones stay only if they ever ran.

@@ -21,14 +21,16 @@ pub fn power_of_ten(value: f64) -> String {
 }
 
 pub fn with_unit(value: f64, unit: &str) -> String {
+    let unit = if value == 1.0 && ["cycles", "waves"].contains(&unit) { unit.trim_end_matches('s') } else { unit };
     format!("{}{}{unit}", figure(value), if unit == "%" { "" } else { " " })
 }
 
 pub fn duration(ns: f64) -> String {
+    // What would round to 1,000 takes the next unit.
     match ns {
-        ..1e3 => with_unit(ns, "ns"),
-        ..1e6 => with_unit(ns / 1e3, "µs"),
-        ..1e9 => with_unit(ns / 1e6, "ms"),
+        ..999.5 => with_unit(ns, "ns"),
+        ..999.5e3 => with_unit(ns / 1e3, "µs"),
+        ..999.5e6 => with_unit(ns / 1e6, "ms"),
         _ => with_unit(ns / 1e9, "s"),
     }
 }
@@ -42,6 +44,13 @@ pub fn percent(fraction: f64) -> String {
         _ => 0,
     };
     format!("{percent:.decimals$}%")
+}
+
+/// The ends of an interval, each with `unit`, in the fewest decimals from `least` that tell them apart.
+pub fn ends(ends: [f64; 2], least: usize, unit: &str) -> [String; 2] {
+    const MOST_DECIMALS: usize = 3;
+    let shown = |decimals: usize| ends.map(|end| format!("{end:.decimals$}{unit}"));
+    (least..=MOST_DECIMALS).map(shown).find(|[low, high]| low != high).unwrap_or_else(|| shown(least))
 }
 
 /// A kilobyte is 1,024 bytes, as for LDS.
@@ -73,5 +82,12 @@ mod tests {
         let shown = [0.0, 0.004, 1.234, 12.34, 99.99, -1234.5, 325_956_147_421.0].map(figure);
         assert_eq!(shown, ["0", "<0.01", "1.23", "12.3", "100", "-1,234", "325,956,147,421"]);
         assert_eq!([duration(999.0), duration(839_765.0)], ["999 ns", "840 µs"]);
+        assert_eq!([duration(999_800.0), with_unit(1.0, "cycles")], ["1.00 ms", "1 cycle"]);
+    }
+
+    #[test]
+    fn an_intervals_ends_get_the_digits_that_tell_them_apart() {
+        let shown = [[47.2, 48.1], [63.7, 64.2], [64.01, 64.04], [5.0, 5.0]].map(|it| ends(it, 0, "%").join(" "));
+        assert_eq!(shown, ["47% 48%", "63.7% 64.2%", "64.01% 64.04%", "5% 5%"]);
     }
 }

@@ -6,8 +6,11 @@ use super::VariantReport;
 use super::ranking::Ranked;
 use crate::analysis::verdicts::{Outcome, Verdict};
 use crate::model::kernel_name::{bare_name, short_name};
-use crate::model::numbers::{duration, percent};
+use crate::model::numbers::{duration, ends, figure, percent};
 use crate::model::words::{counted, listed};
+
+/// From this ratio on, a multiple reads better than a percentage.
+pub(super) const MULTIPLE_FROM: f64 = 2.0;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Answer {
@@ -77,31 +80,47 @@ impl Answer {
 
     fn of_several(best: &VariantReport, next: &VariantReport, baseline: &VariantReport, ties: &[&str]) -> Self {
         let (name, base) = (&best.name, &baseline.name);
-        let tie = (!ties.is_empty()).then(|| format!("{} cannot be told from it.", listed(ties)));
+        let tie_of = |ties: &[&str], whom: &str| {
+            (!ties.is_empty()).then(|| format!("{} cannot be told from {whom}.", listed(ties)))
+        };
+        let tie = tie_of(ties, "it");
         // When the baseline leads, the runner-up's verdict tells by how much.
         let Some(verdict) = best.verdict.or(next.verdict) else { return Self::default() };
         let rounds = counted(verdict.rounds, "shuffled round");
-        let between = |side: fn(f64) -> f64| {
+        let between = |side: fn(f64) -> f64, unit: &str| {
             let (a, b) = (side(verdict.low?), side(verdict.high?));
-            Some(format!("Between {} and {}, from {rounds}.", percent(a.min(b)), percent(a.max(b))))
+            let [low, high] = ends([a.min(b), a.max(b)], usize::from(a.min(b) < 9.95), unit);
+            Some(format!("Between {low} and {high}, from {rounds}."))
+        };
+        let is_multiple = verdict.ratio >= MULTIPLE_FROM;
+        let lag = match is_multiple {
+            true => format!("{} takes {}× as long", next.name, figure(verdict.ratio)),
+            false => format!("{} takes {} more time", next.name, percent((verdict.ratio - 1.0).max(0.0))),
         };
         match verdict.outcome {
             Outcome::Faster if !best.is_baseline => {
                 let headline = format!("{name} is fastest: {} less time than {base}", percent(1.0 - verdict.ratio));
-                Self::new(headline, [between(|ratio| 1.0 - ratio), tie])
+                Self::new(headline, [between(|ratio| 100.0 * (1.0 - ratio), "%"), tie])
             }
             Outcome::Slower if best.is_baseline => {
-                let headline =
-                    format!("{name} is fastest: {} takes {} more time", next.name, percent(verdict.ratio - 1.0));
-                Self::new(headline, [between(|ratio| ratio - 1.0), tie])
+                let range = if is_multiple {
+                    between(|ratio| ratio, "×")
+                } else {
+                    between(|ratio| 100.0 * (ratio - 1.0), "%")
+                };
+                Self::new(format!("{name} is fastest: {lag}"), [range, tie])
             }
             Outcome::Same => {
                 let other = if best.is_baseline { &next.name } else { name };
-                Self::new(format!("{other} and {base} take the same time"), [Some(format!("From {rounds}.")), tie])
+                let rest: Vec<&str> = ties.iter().copied().filter(|tie| tie != other && tie != base).collect();
+                Self::new(
+                    format!("{other} and {base} take the same time"),
+                    [Some(format!("From {rounds}.")), tie_of(&rest, "them")],
+                )
             }
             _ => {
                 let lead = match best.is_baseline {
-                    true => format!("{} takes {} more time", next.name, percent((verdict.ratio - 1.0).max(0.0))),
+                    true => lag,
                     false => format!("{} less time than {base}", percent((1.0 - verdict.ratio).max(0.0))),
                 };
                 Self::new(format!("Undecided, but {name} looks fastest: {lead}"), [Some(why_undecided(&verdict))])
@@ -120,7 +139,9 @@ fn kernel_in_a_sentence(name: &str) -> String {
 fn why_undecided(verdict: &Verdict) -> String {
     let rounds = counted(verdict.rounds, "shuffled round");
     match (verdict.low.zip(verdict.high), verdict.rounds) {
-        (Some((low, high)), _) => format!("The ratio lies between {low:.2} and {high:.2}, after {rounds}."),
+        (Some(range), _) => {
+            format!("The ratio lies between {}, after {rounds}.", ends(range.into(), 2, "").join(" and "))
+        }
         (None, 0 | 1) => "Without repeated runs that take turns, a difference cannot be told from noise.".to_owned(),
         (None, _) => format!("{rounds} are too few to tell."),
     }

@@ -54,7 +54,12 @@ impl Roofline {
         let origin = |what: &str, peak: Option<Peak>| {
             format!("the {what} peak is {}", peak.map_or("unknown", |it| it.origin.title()))
         };
-        let origins = listed(&[origin("memory", peaks.memory), origin("arithmetic", peaks.fp32_vector)]);
+        let origins = match peaks.memory.zip(peaks.fp32_vector) {
+            Some((memory, arithmetic)) if memory.origin == arithmetic.origin => {
+                format!("both peaks are {}", memory.origin.title())
+            }
+            _ => listed(&[origin("memory", peaks.memory), origin("arithmetic", peaks.fp32_vector)]),
+        };
         Some(Self {
             points: shown().filter(|variant| variant.gpu == first.gpu).filter_map(point).collect(),
             peaks,

@@ -60,7 +60,10 @@ fn measurements(capture: &mut Capture) -> impl Iterator<Item = &mut Measurement>
 fn the_answer_names_the_winner_its_ties_and_what_differs() {
     let report = Report::of(&session(&TILES, 10));
     assert_eq!(report.answer.headline, "tile-64 is fastest: 21% less time than tile-32");
-    assert_eq!(report.answer.detail, "Between 21% and 21%, from 10 shuffled rounds. tile-96 cannot be told from it.");
+    assert_eq!(
+        report.answer.detail,
+        "Between 20.8% and 21.2%, from 10 shuffled rounds. tile-96 cannot be told from it."
+    );
     assert_eq!(
         Vec::from_iter(report.ranked().map(VariantReport::verdict_text)),
         ["21% faster", "21% faster", "baseline"]
@@ -68,6 +71,7 @@ fn the_answer_names_the_winner_its_ties_and_what_differs() {
     let why = report.why.unwrap();
     assert_eq!((why.title.as_str(), why.moved[0].id.as_str()), ("Why tile-64 beats tile-32", id::OCCUPANCY_WAVES));
     let roofline = report.roofline.unwrap();
+    assert_eq!(roofline.caption, "FLOPs are as stated and bytes as stated; both peaks are from our table of cards.");
     assert_eq!((roofline.points.len(), roofline.points[0].flops_per_byte), (3, 20.0));
     assert_eq!(
         Vec::from_iter(roofline.roofs().into_iter().map(|roof| roof.label)),
@@ -78,7 +82,8 @@ fn the_answer_names_the_winner_its_ties_and_what_differs() {
 #[test]
 fn each_kind_of_result_has_its_headline() {
     type Case<'a> = (&'a [(&'a str, f64, u32)], u32, &'a str);
-    let cases: [Case; 5] = [
+    let cases: [Case; 6] = [
+        (&[TILES[0], ("naive", 125e6, 8)], 10, "tile-32 is fastest: naive takes 62.5× as long"),
         (&TILES, 1, "Undecided, but tile-64 looks fastest: 21% less time than tile-32"),
         (&TILES[1..], 10, "tile-96 and tile-64 take the same time"),
         (&[TILES[1], TILES[0]], 10, "tile-64 is fastest: tile-32 takes 27% more time"),
@@ -144,6 +149,41 @@ fn a_failed_recapture_and_a_caveat_keep_the_figures_and_show() {
     let variant = &Report::of(&manifest).variants[0];
     assert_eq!(variant.time_ns(), Some(2e6));
     assert_eq!(variant.marks, ["failed (stalled)", "data from an earlier attempt", "run cut short"]);
+}
+
+#[test]
+fn names_and_the_baseline_follow_the_plan_without_a_run() {
+    let plan = |names: [&str; 2], rest: &str| -> Plan {
+        let [a, b] = names;
+        let variants = format!(r#"variants: [(name: "{a}", args: ["32"]), (name: "{b}", args: ["64"])]"#);
+        ron::from_str(&format!("({variants}, {rest})")).unwrap()
+    };
+    let mut manifest = Manifest { plan: plan(["tile-32", "tile-64"], ""), ..session(&TILES, 10) };
+    manifest.captures[2].retired = true;
+    for (names, rest, headline) in [
+        (["old", "new"], "", "new is fastest: 21% less time than old"),
+        (["new", "old"], "", "old is fastest: 21% less time than new"),
+        (["a", "b"], r#"baseline: Some("b")"#, "b is fastest: a takes 27% more time"),
+        (["a", "tile-96"], "", "b is fastest: 21% less time than a"),
+        (["a", "a"], "", "b is fastest: 21% less time than a"),
+    ] {
+        manifest.follow_names(&plan(names, rest));
+        assert_eq!(Report::of(&manifest).answer.headline, headline, "{names:?}");
+    }
+}
+
+#[test]
+fn whole_passes_are_no_remark_and_a_tie_is_named_once() {
+    let mut manifest = session(&TILES[1..], 10);
+    assert_eq!(Report::of(&manifest).answer.detail, "From 10 shuffled rounds.");
+    let capture = &mut manifest.captures[0];
+    capture.repeats = 1;
+    capture.passes = vec![vec!["A".into()], vec!["B".into()]];
+    for (attempt, pass) in capture.attempts.iter_mut().zip(&capture.passes) {
+        attempt.run = RunKey { pass: pass.clone(), repeat: 0 };
+    }
+    capture.changes.push("the arguments changed".into());
+    assert_eq!(Report::of(&manifest).variants[0].marks, ["outdated: the arguments changed"]);
 }
 
 #[test]

@@ -41,6 +41,8 @@ pub struct TrendSession {
 pub struct TrendVariant {
     pub name: String,
     pub kernel: String,
+    /// Such as `4be1c07 with edits`. A gate's two sides differ in it.
+    pub commit: Option<String>,
     pub runs: usize,
     #[serde(serialize_with = "known_values")]
     pub figures: Figures,
@@ -103,6 +105,7 @@ impl TrendSession {
             Some(TrendVariant {
                 name: variant.name.clone(),
                 kernel: variant.kernel.clone()?,
+                commit: variant.commit.clone(),
                 runs: variant.runs,
                 figures: variant.figures.clone(),
                 remarks: variant.remarks(),

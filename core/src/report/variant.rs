@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use indexmap::{IndexMap, IndexSet};
 use serde::{Serialize, Serializer};
 
+use super::answer::MULTIPLE_FROM;
 use crate::analysis::definitions::definition;
 use crate::analysis::findings::{Finding, findings};
 use crate::analysis::occupancy::{Limiter, Occupancy};
@@ -344,6 +345,7 @@ impl VariantReport {
         };
         match outcome {
             Outcome::Faster => format!("{} faster", percent(1.0 - ratio)),
+            Outcome::Slower if ratio >= MULTIPLE_FROM => format!("{}× as long", figure(ratio)),
             Outcome::Slower => format!("{} slower", percent(ratio - 1.0)),
             Outcome::Same => "same".to_owned(),
             Outcome::Undecided => format!("{ratio:.2}×, undecided"),

@@ -299,6 +299,7 @@ pub fn read_session(path: &Path) -> Result<Manifest, StoreError> {
     {
         let (salt, copy) = (private.salt.clone(), private.source.clone());
         let file = private.current().map_or(copy, |(file, _)| file);
+        manifest.follow_names(&file.plan.masked());
         Fingerprints::new(&file, salt, &mut FileHashes::default()).mark_outdated(&mut manifest);
     }
     Ok(manifest)

@@ -84,7 +84,7 @@ impl Fact {
             Self::Mark(mode) => Column::fixed(mode.title(), mode.title().len() as f32 * 5.6 + 9.0),
             Self::Figure(figure) => titled(&figure.heading, 58.0).right(),
             Self::Verdict => {
-                titled(state.measured().and_then(|it| it.verdict_heading.as_deref()).unwrap_or_default(), 106.0)
+                titled(state.measured().and_then(|it| it.verdict_heading.as_deref()).unwrap_or_default(), 124.0)
                     .indented()
             }
             Self::Runs => titled("Runs", 0.0).right(),

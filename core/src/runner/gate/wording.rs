@@ -54,7 +54,8 @@ impl GateReport {
     }
 
     pub fn markdown(&self) -> String {
-        let mut rows: Vec<String> = self.table().into_iter().map(table_row).collect();
+        let mut rows: Vec<String> =
+            self.table().into_iter().map(|row| table_row(row.iter().map(|cell| literal(cell)))).collect();
         rows.insert(1, "|---|---|--:|--:|--:|--:|---|\n".to_owned());
         let remarks: String = self.remarks().iter().map(|remark| format!("- {}\n", literal(remark))).collect();
         format!("{}\n### {}\n\n{}\n{remarks}", Self::MARKDOWN_MARK, self.headline(), rows.concat())

@@ -19,7 +19,7 @@ pub use self::query::{Order, Query};
 pub use self::watch::{Change, Watch};
 use super::StoreError;
 use super::home::Home;
-use super::session::{folder_of, read_session, redactor_of, replace_note};
+use super::session::{folder_of, private_plan, read_session, redactor_of, replace_note};
 use super::settings::Settings;
 use crate::model::manifest::Manifest;
 use crate::model::plan::Variables;
@@ -61,6 +61,18 @@ pub fn last_run(home: &Home, settings: &Settings, session: &Manifest) -> Result<
     let is_earlier = |it: &Entry| it.created < session.created && (it.captured > 0 || it.figures_only);
     let earlier = runs_like(home, settings, session).into_iter().find(is_earlier);
     earlier.ok_or_else(|| HistoryError::NoEarlierRun { name: session.name.clone() })
+}
+
+/// The newest session that was run from this plan's file, by the window or in a terminal.
+pub fn last_of_plan(home: &Home, settings: &Settings, plan: &Path) -> Option<PathBuf> {
+    let known = settings.session_of(Some(plan));
+    let real = plan.canonicalize().ok();
+    let is_from_it = |folder: &Path| {
+        let path = private_plan(folder).ok().flatten().and_then(|private| private.source.path);
+        real.is_some() && path.and_then(|path| path.canonicalize().ok()) == real
+    };
+    let newest = folders(home, settings).into_iter().find(|folder| known == Some(folder) || is_from_it(folder));
+    newest.or(known.map(Path::to_owned))
 }
 
 /// The folders whose children may be sessions.
