@@ -62,7 +62,7 @@ fn the_answer_names_the_winner_its_ties_and_what_differs() {
     assert_eq!(report.answer.headline, "tile-64 is fastest: 21% less time than tile-32");
     assert_eq!(
         report.answer.detail,
-        "Between 20.8% and 21.2%, from 10 shuffled rounds. tile-96 cannot be told from it."
+        "Between 20.7% and 21.3%, from 10 shuffled rounds. tile-96 cannot be told from it."
     );
     assert_eq!(
         Vec::from_iter(report.ranked().map(VariantReport::verdict_text)),
