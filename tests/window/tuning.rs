@@ -165,3 +165,15 @@ fn the_best_of_a_sweep_are_sorted_selected_and_captured_in_another_mode() {
     assert_eq!(Vec::from_iter(counted.map(|it| it.variant.as_str())), ["tile-64-n-2048", "tile-128-n-2048"]);
     desk.assert_shows("tile-64-n-2048, Counters: Captured");
 }
+
+#[test]
+fn the_form_is_narrow_again_after_a_large_window() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&[], "");
+    let lefts = [1280.0, 2560.0, 1280.0].map(|width| {
+        desk.harness.set_size(egui::vec2(width, 720.0));
+        desk.settle();
+        desk.control("Capture all").rect().left()
+    });
+    assert!(lefts[0] == lefts[2] && lefts[0] < lefts[1], "{lefts:?}");
+}

@@ -61,7 +61,9 @@ impl CaptureTab {
     pub fn sidebar_ui(&mut self, ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
         let narrowest = (ui.available_width() * SIDEBAR_SHARE).round().max(size::SIDEBAR - 12.0);
         let widest = (ui.available_width() - LEAST_MAIN_WIDTH).max(narrowest);
-        let panel = Panel::left("plan").frame(Frame::new().fill(colors(ui).surface)).resizable(true);
+        // A large window widens the form, and that width must not be carried into a small one.
+        let id = if narrowest > size::SIDEBAR { "plan in a large window" } else { "plan" };
+        let panel = Panel::left(id).frame(Frame::new().fill(colors(ui).surface)).resizable(true);
         let shown = panel.default_size(size::SIDEBAR).size_range(narrowest..=widest).show(ui, |ui| {
             let margins = |top: f32| {
                 Frame::new()

@@ -138,10 +138,7 @@ impl<'a> Captures<'a> {
                 None if !result.verified.is_empty() && !result.marks().is_empty() => None,
                 None => (result.status != Status::Captured).then(|| result.status.id().to_owned()),
             };
-            // A capture's own marks count its passes even when it has them all.
-            let has_every_pass =
-                result.capture.passes.len() > 1 && result.readable().count() == result.capture.runs().count();
-            for mark in status.into_iter().chain(result.marks().into_iter().skip(usize::from(has_every_pass))) {
+            for mark in status.into_iter().chain(result.marks()) {
                 modes.entry(mark).or_default().push(result.capture.mode.id());
             }
         }
