@@ -184,9 +184,9 @@ fn five_percent_is_found_at_two_percent_noise_in_fifteen_rounds() {
         println!(
             "{variants} variants, {noise:?}: all found in {found} of {SESSIONS} sessions, of {mean_rounds} rounds"
         );
-        // Drift widens every interval, so it leaves such a difference undecided. Slow runs only cost rounds.
-        assert!(noise.drift > 0.0 || found * 10 >= SESSIONS * 9);
-        assert!(noise != plain || mean_rounds <= 15.0);
+        assert!(found * 10 >= SESSIONS * 9);
+        // Drift and slow runs cost rounds.
+        assert!(mean_rounds <= if noise == plain { 15.0 } else { 20.0 });
     }
 }
 
