@@ -170,16 +170,20 @@ mod through_env {
     #[test]
     fn a_link_cut_at_any_byte_keeps_what_arrived_and_a_rerun_completes_it() {
         let sandbox = Sandbox::new();
-        sandbox.plan(&["--tile", "{tile}"], SWEEP).script("count.sh", "\"$@\" | tee sent");
+        let fields = format!(r#"{SWEEP} printed: {{"rounds": "iteration {{}}:"}}"#);
+        sandbox.plan(&["--tile", "{tile}"], &fields).script("count.sh", "\"$@\" | tee sent");
         sandbox.installed_behind(&["./count.sh"]).run_there(&[]).json(0);
         let sent = fs::read(sandbox.path("sent")).unwrap();
-        let attempt_starts = (0..sent.len()).filter(|at| sent[*at..].starts_with(br#"{"kind":{"Attempt""#));
-        let inside_second_attempt = attempt_starts.clone().nth(1).unwrap() + 2_000;
-        for cut in [40, sent.len() / 9, inside_second_attempt, sent.len() * 2 / 3] {
-            sandbox.script("cut.sh", &format!("\"$@\" | stdbuf -o0 head -c {cut}"));
+        let [at_once, early, late] =
+            [40, sent.len() / 9, sent.len() * 2 / 3].map(|bytes| format!("stdbuf -o0 head -c {bytes}"));
+        // Not by its place, since no two runs send just as many bytes.
+        let inside_second_attempt = r#"LC_ALL=C sed -u '/"Attempt":{"capture":1,/q'"#;
+        for cut in [&at_once, &early, inside_second_attempt, &late] {
+            // The shell closes its own output, so that the cut is the end of the link's.
+            sandbox.script("cut.sh", &format!("exec 3<&0\n\"$@\" <&3 | {cut} &\nexec >&-\nwait"));
             let outcome = sandbox.installed_behind(&["./cut.sh"]).run_there(&[]);
             sandbox.assert_nothing_is_left();
-            if cut == 40 {
+            if cut == at_once {
                 assert_eq!(outcome.code, Some(2));
                 continue;
             }
@@ -188,6 +192,7 @@ mod through_env {
             if cut == inside_second_attempt {
                 assert_eq!(statuses(&manifest), ["captured", "failed", "pending"]);
                 assert_eq!(attempt(&manifest, 1)["cause"], "link-lost");
+                assert_eq!(manifest["captures"][0]["figures"]["rounds"], 5.0);
             }
             let whole = sandbox.installed_behind(&["env"]).rerun(&manifest, &[]).json(0);
             assert_eq!(statuses(&whole), ["captured"; 3]);
@@ -229,9 +234,34 @@ mod through_env {
         assert!(variants[1..].iter().all(|variant| variant["verdict"]["rounds"] == 8));
         assert_eq!(variants[1]["verdict"]["outcome"], "faster");
 
+        // Earlier rounds were on two GPUs, so they cannot tell a new job that it has run enough.
+        let longer =
+            sandbox.cli(&["rerun", manifest["session"].as_str().unwrap(), "--repeats", "auto", "--json"]).json(0);
+        assert!([1, 2].iter().all(|&at| attempts(&longer, at).len() >= 8 + 5));
+
         sandbox.plan(&[], &fields);
         assert!(
             sandbox.run_there(&["--jobs", "2"]).json(2)["error"].as_str().unwrap().contains("several builds write")
         );
+    }
+
+    #[test]
+    fn a_build_that_variants_have_in_common_is_made_by_one_job_only() {
+        let sandbox = Sandbox::new();
+        sandbox.script("build.sh", "echo once >> built");
+        sandbox.installed_behind(&["env"]).plan(&["--tile", "{tile}"], &format!(r#"{SWEEP} build: ["./build.sh"]"#));
+        sandbox.run_there(&["--jobs", "2"]).json(0);
+        assert_eq!(fs::read_to_string(sandbox.path("built")).unwrap(), "once\n");
+    }
+
+    #[test]
+    fn no_job_waits_for_the_builds_of_one_whose_files_cannot_be_kept() {
+        let sandbox = Sandbox::new();
+        // A file takes the place of the folder that the build's log arrives in.
+        sandbox.script("build.sh", "mkdir broken || exit 0\nuntil ls -d out/*/*build*/; do sleep 0.1; done\nfor it in out/*/*build*; do rm -r $it; : > $it; done\necho more");
+        sandbox.installed_behind(&["env"]).plan(&["--tile", "{tile}"], &format!(r#"{SWEEP} build: ["./build.sh"]"#));
+        let outcome = sandbox.run_there(&["--jobs", "2", "--out", "out"]);
+        assert!(outcome.code != Some(0) && outcome.stderr.contains("cannot write"), "{}", outcome.stderr);
+        sandbox.assert_nothing_is_left();
     }
 }

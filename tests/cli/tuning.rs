@@ -43,7 +43,8 @@ fn one_run_is_undecided_until_rounds_are_added_under_the_panel() {
 fn with_builds(sandbox: &Sandbox, folder: &str) {
     let workload = sandbox.simulator.workload.display();
     let program = format!("#!/bin/sh\necho $1 GFLOP/s\nexec '{workload}' --tile $1 $(cat options 2>/dev/null)");
-    let build = format!("test $1 != 7\nmkdir -p $(dirname $2)\ncat > $2 <<END\n{program}\nEND\nchmod +x $2");
+    let build =
+        format!("test $1 != 7\nmkdir -p \"$(dirname \"$2\")\"\ncat > \"$2\" <<END\n{program}\nEND\nchmod +x \"$2\"");
     sandbox.script(&format!("{folder}/build.sh"), &build);
     sandbox.script(&format!("{folder}/check.sh"), "test $1 != 32");
 }
@@ -130,4 +131,14 @@ fn the_gate_tells_a_regression_from_none_and_leaves_the_checkout_alone() {
     write("options", "--exit-at 3");
     let (code, markdown) = gate(&["HEAD"]);
     assert!(code == 2 && markdown.contains("Could not measure"), "{markdown}");
+
+    // Both sides would time the build that came last, and hide this regression.
+    write("options", "--size 2048");
+    let outside = sandbox.path("gemm");
+    write(
+        "plan.ron",
+        &format!(r#"(tool: Rocprof, target: (program: {outside:?}), build: ["./build.sh", "64", {outside:?}])"#),
+    );
+    let (code, markdown) = gate(&["HEAD"]);
+    assert!(code == 2 && markdown.contains("both sides would run"), "{markdown}");
 }

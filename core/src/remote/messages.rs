@@ -207,7 +207,8 @@ impl From<SentDispatches> for DispatchList {
             }
         }
         list.run_lasted_until(sent.end_ns);
-        (list.remarks, list.failure) = (sent.remarks, sent.failure);
+        list.remarks = sent.remarks;
+        list.failure = sent.failure;
         list
     }
 }

@@ -34,8 +34,17 @@ pub struct Mirror<'a> {
 
 impl<'a> Mirror<'a> {
     pub fn new(context: &'a Context, host: &'a str, file: PlanFile, salt: String, out: PathBuf) -> Self {
-        let (views, checked) = Default::default();
-        Self { context, host, file, salt, out, session: None, views, checked, has_damaged_arrival: false }
+        Self {
+            context,
+            host,
+            file,
+            salt,
+            out,
+            session: None,
+            views: Vec::new(),
+            checked: HashMap::new(),
+            has_damaged_arrival: false,
+        }
     }
 
     #[must_use]

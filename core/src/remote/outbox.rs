@@ -60,7 +60,8 @@ impl<W: Write> Outbox<W> {
             Update::Preparation(run) => ToNear::Preparation(run),
             Update::Queue(places) => ToNear::Queue(places),
             Update::Started(activity) => {
-                (self.logs, self.sent) = Default::default();
+                self.logs.clear();
+                self.sent.clear();
                 let tool = activity.tool.map(|pane| self.follow(pane)).transpose()?;
                 let target = self.follow(activity.target)?;
                 ToNear::Started(Box::new(SentActivity { kind: activity.kind, name: activity.name, tool, target }))

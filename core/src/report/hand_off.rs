@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::variant::Captures;
+use super::captures::Captures;
 use crate::model::artifact::ArtifactKind;
 use crate::model::attempt::Attempt;
 use crate::model::capture::CaptureResult;

@@ -4,6 +4,9 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
+use indexmap::IndexMap;
+
+use super::printed::read_printed;
 use crate::analysis::{self, Selection, join, kernel_totals};
 use crate::counters::expression::Expression;
 use crate::formats::read_profile;
@@ -29,8 +32,13 @@ pub(super) fn read(folder: &Path, attempt: &Attempt) -> Result<Profile, String> 
 }
 
 /// Reads a verified attempt's files, in the session at `folder`. The error says why they give no figures.
-pub fn measure(folder: &Path, attempt: &Attempt) -> Result<Measurement, String> {
-    measure_own(folder, attempt, &read(folder, attempt)?, None)
+/// `printed` is the plan's list of figures that the target prints.
+pub fn measure(folder: &Path, attempt: &Attempt, printed: &IndexMap<String, String>) -> Result<Measurement, String> {
+    let mut measurement = measure_own(folder, attempt, &read(folder, attempt)?, None)?;
+    if let Some(log) = attempt.logs.target.as_ref().and_then(|log| file_in(folder, log)) {
+        read_printed(&log, printed, &mut measurement.figures);
+    }
+    Ok(measurement)
 }
 
 /// Of the launch that the attempt chose; or else of `suggested`, or the costliest kernel.
@@ -110,10 +118,21 @@ pub(super) fn stored(attempt: &Attempt) -> Option<Cow<'_, Measurement>> {
 
 /// The figures of one capture alone, from its stored measurements.
 pub fn figures_of(capture: &Capture) -> Figures {
-    let measurements: Vec<_> = capture.result().verified.into_iter().filter_map(stored).collect();
-    let (passes, rounds): (Vec<&Measurement>, Vec<_>) =
-        measurements.iter().map(Cow::as_ref).partition(|it| it.source == Source::Fenced);
+    let runs = capture.result().verified.into_iter().filter_map(|attempt| Some((attempt, stored(attempt)?)));
+    let (passes, rounds): (Vec<_>, Vec<_>) = runs.partition(|(_, measurement)| measurement.source == Source::Fenced);
+    let rounds = on_main_node(&rounds, |(attempt, _)| attempt);
+    let rounds: Vec<&Measurement> = rounds.iter().map(|(_, measurement)| measurement.as_ref()).collect();
+    let passes: Vec<&Measurement> = passes.iter().map(|(_, measurement)| measurement.as_ref()).collect();
     join(&rounds, &passes).figures
+}
+
+/// The runs on the node that has most of them. Times of different GPUs are never pooled.
+pub(super) fn on_main_node<T>(runs: &[T], attempt_of: impl Fn(&T) -> &Attempt) -> Vec<&T> {
+    let mut by_node: IndexMap<&Option<String>, Vec<&T>> = IndexMap::new();
+    for run in runs {
+        by_node.entry(&attempt_of(run).conditions.node).or_default().push(run);
+    }
+    by_node.into_values().max_by_key(Vec::len).unwrap_or_default()
 }
 
 /// Brings `Capture::figures` up to date with its attempts' measurements. It reads no file.
@@ -154,7 +173,7 @@ pub fn complete(manifest: &mut Manifest) {
             |it: &&mut Attempt| it.conditions.window.kernel.is_some() || it.conditions.work.selector.is_some();
         let (chosen, open): (Vec<_>, Vec<_>) = unmeasured.partition(has_chosen);
         for attempt in chosen {
-            store(measure(folder, attempt), attempt);
+            store(measure(folder, attempt, &manifest.plan.printed), attempt);
         }
         let profiles: Vec<_> = open.iter().map(|attempt| read(folder, attempt)).collect();
         let kernel = common_kernel(&profiles.iter().flatten().collect::<Vec<_>>());

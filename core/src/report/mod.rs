@@ -1,10 +1,12 @@
 //! A session's figures, ranking and findings: one value that the window, the terminal and every export show.
 
 mod answer;
+mod captures;
 pub mod columns;
 pub mod compare;
 mod hand_off;
 pub mod measure;
+mod printed;
 mod profiles;
 mod ranking;
 pub mod roofline;
@@ -20,13 +22,13 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 pub use self::answer::Answer;
+use self::captures::Captures;
 use self::columns::{Column, columns_of};
 pub use self::hand_off::HandOff;
 pub use self::profiles::Profiles;
 use self::roofline::Roofline;
 use self::speed_of_light::SpeedOfLight;
 pub use self::table::TextColumn;
-use self::variant::Captures;
 pub use self::variant::VariantReport;
 pub use self::why::Why;
 use crate::analysis::KernelTotal;

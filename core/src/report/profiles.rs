@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
+use super::captures::Captures;
 use super::measure::{measure_profile, read, stored};
-use super::variant::Captures;
 use super::{ReportError, VariantReport};
 use crate::analysis::{KernelTotal, Selection, kernel_totals};
 use crate::model::artifact::ArtifactKind;

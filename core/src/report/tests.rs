@@ -57,6 +57,22 @@ fn measurements(capture: &mut Capture) -> impl Iterator<Item = &mut Measurement>
 }
 
 #[test]
+fn a_captures_own_time_is_the_reports_and_of_one_gpu() {
+    let mut manifest = session(&TILES[..1], 4);
+    let slower_gpu = session(&[("tile-32", 3e6, 184)], 4).captures.remove(0);
+    let capture = &mut manifest.captures[0];
+    capture.repeats += 4;
+    for mut attempt in slower_gpu.attempts {
+        attempt.run.repeat += 4;
+        attempt.conditions.node = Some("other".into());
+        capture.attempts.push(attempt);
+    }
+    let own = measure::figures_of(capture).value(id::TIME_NS);
+    assert_eq!(own.map(f64::round), Some(3_009_000.0));
+    assert_eq!(Report::of(&manifest).variants[0].time_ns(), own);
+}
+
+#[test]
 fn the_answer_names_the_winner_its_ties_and_what_differs() {
     let report = Report::of(&session(&TILES, 10));
     assert_eq!(report.answer.headline, "tile-64 is fastest: 21% less time than tile-32");

@@ -1,27 +1,25 @@
 //! What the report says of one variant.
 
+mod wording;
+
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use indexmap::{IndexMap, IndexSet};
 use serde::{Serialize, Serializer};
 
-use super::answer::MULTIPLE_FROM;
-use crate::analysis::definitions::definition;
+use super::captures::Captures;
+use super::measure::on_main_node;
 use crate::analysis::findings::{Finding, findings};
 use crate::analysis::occupancy::{Limiter, Occupancy};
 use crate::analysis::verdicts::{Outcome, Verdict};
 use crate::analysis::{Analysis, KernelTotal, join};
 use crate::model::artifact::ArtifactKind;
 use crate::model::attempt::{self, Attempt};
-use crate::model::capture::{CaptureResult, Status};
-use crate::model::cause::{Cause, Failure};
+use crate::model::capture::CaptureResult;
 use crate::model::figures::{Figure, Figures, Measurement, Source, Spread, id};
-use crate::model::manifest::Manifest;
-use crate::model::numbers::{duration, figure, percent};
 use crate::model::plan::Mode;
 use crate::model::profile::{Gpu, Instruction};
-use crate::model::words::listed;
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct VariantReport {
@@ -108,63 +106,6 @@ pub(super) fn known_values<S: Serializer>(figures: &Figures, serializer: S) -> R
     serializer.collect_map(figures.known().map(|(id, value)| (id, number(value))))
 }
 
-/// One variant's captures.
-pub(super) struct Captures<'a> {
-    pub name: &'a str,
-    places: Vec<usize>,
-    pub results: Vec<CaptureResult<'a>>,
-}
-
-impl<'a> Captures<'a> {
-    pub fn by_variant(manifest: &'a Manifest) -> Vec<Self> {
-        let mut variants: IndexMap<&str, Self> = IndexMap::new();
-        for (place, capture) in manifest.captures.iter().enumerate() {
-            let name = capture.variant.as_str();
-            let variant =
-                variants.entry(name).or_insert_with(|| Self { name, places: Vec::new(), results: Vec::new() });
-            variant.places.push(place);
-            variant.results.push(capture.result());
-        }
-        variants.into_values().collect()
-    }
-
-    /// Each thing to be said against its captures, with their modes unless it holds for all.
-    fn marks(&self) -> Vec<String> {
-        let mut modes: IndexMap<String, Vec<&str>> = IndexMap::new();
-        for result in self.results.iter().filter(|result| !result.is_plain()) {
-            let status = match result.failure() {
-                Some(failure) => Some(format!("{} ({})", result.status.id(), failure.cause_id())),
-                // Its marks say what became of the data that it had, such as that the trace is gone.
-                None if !result.verified.is_empty() && !result.marks().is_empty() => None,
-                None => (result.status != Status::Captured).then(|| result.status.id().to_owned()),
-            };
-            for mark in status.into_iter().chain(result.marks()) {
-                modes.entry(mark).or_default().push(result.capture.mode.id());
-            }
-        }
-        let mark = |(mark, modes): (String, Vec<&str>)| match modes.len() == self.results.len() {
-            true => mark,
-            false => format!("{}: {mark}", modes.join(", ")),
-        };
-        modes.into_iter().map(mark).collect()
-    }
-
-    fn failed_check(&self) -> Option<&Failure> {
-        let mut failures = self.results.iter().filter(|it| !it.capture.retired).filter_map(CaptureResult::failure);
-        failures.find(|failure| failure.cause == Cause::CheckFailed)
-    }
-
-    fn left_out(&self) -> Option<String> {
-        match self.failed_check() {
-            Some(failure) => {
-                let detail = failure.detail.trim_end_matches('.').replacen("Its check", "it", 1);
-                Some(format!("its check failed ({detail})"))
-            }
-            None => self.results.iter().all(|it| it.capture.retired).then(|| "it is no longer in the plan".to_owned()),
-        }
-    }
-}
-
 type Run<'a> = (&'a Attempt, Cow<'a, Measurement>);
 
 fn time_of((_, measurement): &Run) -> Option<f64> {
@@ -191,9 +132,7 @@ impl VariantReport {
         let timed = all.first().filter(|(_, runs)| runs.iter().any(|run| time_of(run).is_some()));
         let on_any_node: Vec<&Run> =
             timed.iter().flat_map(|(_, runs)| runs).filter(|run| time_of(run).is_some()).collect();
-        let mut by_node: IndexMap<&Option<String>, Vec<&Run>> = IndexMap::new();
-        on_any_node.iter().for_each(|run| by_node.entry(&run.0.conditions.node).or_default().push(run));
-        let (node, rounds) = by_node.into_iter().max_by_key(|(_, runs)| runs.len()).unwrap_or((&None, Vec::new()));
+        let rounds: Vec<&Run> = on_main_node(&on_any_node, |run| run.0).into_iter().copied().collect();
 
         let first = all.first().map(|(_, runs)| &runs[0].0.conditions);
         let others = all.iter().skip(usize::from(timed.is_some())).flat_map(|(_, runs)| runs);
@@ -247,7 +186,7 @@ impl VariantReport {
                 mode: result.capture.mode,
                 machine: (first.host.clone(), first.system.gpu.clone().or(gpu.clone())),
                 is_outdated: result.capture.is_outdated(),
-                node: node.clone(),
+                node: rounds.first().and_then(|run| run.0.conditions.node.clone()),
                 runs: on_any_node.iter().filter_map(timed_run).collect(),
             }),
             gpu: gpu.or_else(|| first?.system.gpu.clone()),
@@ -261,69 +200,9 @@ impl VariantReport {
         self.figures.value(id::TIME_NS)
     }
 
-    /// What its time is made of, as a sentence.
-    pub fn time_basis(&self) -> String {
-        let times = || self.run_times_ns.iter().copied();
-        match (times().reduce(f64::min).zip(times().reduce(f64::max)), self.analysis.launches) {
-            (Some((least, most)), _) if self.runs > 1 => {
-                format!("The median of {} runs, from {} to {}.", self.runs, duration(least), duration(most))
-            }
-            (_, 1) => "From one launch.".to_owned(),
-            (_, launches) => match self.timing.map(|all| all.launches as u64).filter(|all| *all > launches + 1) {
-                Some(all) => format!(
-                    "The median of {} of its {} launches in one run.",
-                    figure(launches as f64),
-                    figure(all as f64)
-                ),
-                None => format!("The median of {} launches in one run.", figure(launches as f64)),
-            },
-        }
-    }
-
-    /// The same, and how its launches spread.
-    pub fn time_in_detail(&self) -> String {
-        let Some(it) = self.timing.filter(|spread| spread.launches > 1) else { return self.time_basis() };
-        let [least, lower, upper, most] =
-            [it.min_ns, it.lower_quartile_ns, it.upper_quartile_ns, it.max_ns].map(duration);
-        let (basis, launches) = (self.time_basis(), figure(it.launches as f64));
-        format!(
-            "{basis} All {launches} launches of the latest run took {least} to {most}, and the middle half {lower} to {upper}."
-        )
-    }
-
     /// Its kernel's part of the time of all kernels in its latest timing, from 0 to 1. That needs the files.
     pub fn share_of_gpu_time(&self) -> Option<f64> {
         Some(self.timing?.total_ns as f64 / self.traced_ns.filter(|ns| *ns > 0)? as f64)
-    }
-
-    /// What a reader must know of this figure's value, such as that it is only an instruction rate.
-    pub fn caveat_of(&self, figure: &str) -> Option<&'static str> {
-        let (metric, _) = self.analysis.counters.as_ref()?.metrics.iter().find(|(metric, _)| metric.id == figure)?;
-        metric.caveat(self.analysis.gpu.as_ref().map_or("", |gpu| &gpu.architecture))
-    }
-
-    /// Its occupancy as a sentence, unless a finding gives that already.
-    pub fn occupancy_text(&self) -> Option<String> {
-        let is_said = self.findings.iter().any(|finding| finding.code == "low-occupancy");
-        self.occupancy.as_ref().filter(|_| !is_said).map(|occupancy| format!("Occupancy: {occupancy}."))
-    }
-
-    /// What stands in place of findings, if there are none.
-    pub fn without_findings_text(&self) -> Option<&'static str> {
-        const MOST_UNMEASURED: usize = 5;
-        self.findings.is_empty().then_some(match self.unmeasured.len() {
-            ..=MOST_UNMEASURED => "Nothing stands out in what was measured.",
-            _ => "Too little was measured to name a limit.",
-        })
-    }
-
-    /// A sentence for each reason why figures are unknown.
-    pub fn unknown_texts(&self) -> Vec<String> {
-        let mut labels: IndexMap<&str, Vec<String>> = IndexMap::new();
-        for (id, reason) in &self.unknown {
-            labels.entry(reason).or_default().push(definition(id).label.into_owned());
-        }
-        labels.into_iter().map(|(reason, labels)| format!("Unknown, since {reason}: {}.", labels.join(", "))).collect()
     }
 
     /// The mode of the capture that gives its time.
@@ -333,31 +212,6 @@ impl VariantReport {
 
     pub fn is_undecided(&self) -> bool {
         self.verdict.is_some_and(|verdict| verdict.outcome == Outcome::Undecided)
-    }
-
-    /// `21% faster`, `0.98×, undecided` or `baseline`; empty if it is not compared.
-    pub fn verdict_text(&self) -> String {
-        let Some(Verdict { ratio, outcome, .. }) = self.verdict else {
-            return if self.is_baseline { "baseline" } else { "" }.to_owned();
-        };
-        match outcome {
-            Outcome::Faster => format!("{} faster", percent(1.0 - ratio)),
-            Outcome::Slower if ratio >= MULTIPLE_FROM => format!("{}× as long", figure(ratio)),
-            Outcome::Slower => format!("{} slower", percent(ratio - 1.0)),
-            Outcome::Same => "same".to_owned(),
-            Outcome::Undecided => format!("{ratio:.2}×, undecided"),
-        }
-    }
-
-    /// `Not measured: stalls and LDS conflicts.`
-    pub fn unmeasured_text(&self) -> Option<String> {
-        (!self.unmeasured.is_empty()).then(|| format!("Not measured: {}.", listed(&self.unmeasured)))
-    }
-
-    /// Why it is left out, and its marks. Every view shows all of them.
-    pub fn remarks(&self) -> Vec<String> {
-        let left_out = self.left_out.iter().filter(|_| !self.retired).map(|reason| format!("left out: {reason}"));
-        left_out.chain(self.marks.iter().cloned()).collect()
     }
 }
 

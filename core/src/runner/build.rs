@@ -14,6 +14,7 @@ use crate::model::diagnostic::Field;
 use crate::model::plan::Plan;
 use crate::store::StoreError;
 use crate::store::fingerprint::programs_built_in_one_place;
+use crate::store::plan_file::PlanFile;
 use crate::store::runnable::Runnable;
 
 #[derive(Default)]
@@ -29,6 +30,13 @@ pub struct Builds {
 impl Builds {
     pub fn of(plan: &Plan) -> Self {
         Self { shared: programs_built_in_one_place(&plan.expand()).into_iter().cloned().collect(), ..Self::default() }
+    }
+
+    /// Takes a build that another job has made as this one's own, unless its program cannot be found from here.
+    pub fn adopt(&mut self, file: &PlanFile, runnable: &Runnable) {
+        if Runnable::of(file, runnable.variant.clone()).1.is_none() {
+            self.made_by.insert(place_of(runnable), runnable.variant.build.clone());
+        }
     }
 
     /// Such a variant is built again whenever another was built in between, so that each runs its own binary.
@@ -71,9 +79,9 @@ impl SessionJob<'_> {
         if command.is_empty() {
             return Ok(None);
         }
-        let is_built_by_another_job = self.context.terms().is_some_and(|it| it.built.contains(&runnable.variant.name))
-            && Runnable::of(self.file, runnable.variant.clone()).1.is_none();
-        if !is_built_by_another_job && self.builds.made_by.get(&place_of(runnable)) != Some(&command) {
+        let changed_at = |runnable: &Runnable| runnable.program.metadata().and_then(|file| file.modified()).ok();
+        let before = changed_at(runnable);
+        if self.builds.made_by.get(&place_of(runnable)) != Some(&command) {
             self.builds.made_by.remove(&place_of(runnable));
             if let Some(failure) = self.run_step(runnable, PreparationKind::Build)? {
                 return Ok(Some(failure));
@@ -86,6 +94,14 @@ impl SessionJob<'_> {
         if let Some(problem) = problem {
             let advice = "Make the plan's program the file that the build writes.";
             return Ok(Some(Failure::new(Cause::BuildFailed, format!("After its build, {}", problem.text), advice)));
+        }
+        // A gate's plan has the two copies of the checkout as its folder.
+        if self.rounds.is_for_a_gate()
+            && changed_at(runnable) != before
+            && !runnable.program.starts_with(&self.file.folder)
+        {
+            let detail = format!("Its build wrote {}, which both sides would run", runnable.program.display());
+            return Ok(Some(Failure::new(Cause::BuildFailed, detail, "Build the program inside the checkout.")));
         }
         Ok(self.builds.shares_its_program(runnable).then(|| self.left_anothers_program(runnable)).flatten())
     }

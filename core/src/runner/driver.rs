@@ -18,8 +18,8 @@ use crate::process::keeper::TOOL_GRACE;
 use crate::process::keeper::link::{KeeperCommand, SpawnSpec, StopOrder};
 use crate::secrets::Redactor;
 use crate::store::StoreError;
+use crate::store::files::bytes_in;
 use crate::tools::machine::{Conclusion, Effect, Event, Machine, Progress, Role};
-use crate::tools::rocprof::output::size_on_disk;
 use crate::tools::{Processes, Request, Setup, Supervisor, TOOL_LOG};
 
 /// One of the two processes, before and after it starts.
@@ -168,7 +168,7 @@ impl Driver {
                     Effect::Watch(pid) => self.target.child.order(&KeeperCommand::Watch(pid)),
                     Effect::SignalArmed => failures.extend(signal(self.armed_file.as_deref()).err()),
                     Effect::MeasureOutput => {
-                        events.push_back(Event::OutputSize(self.output_file.as_deref().map_or(0, size_on_disk)));
+                        events.push_back(Event::OutputSize(self.output_file.as_deref().map_or(0, bytes_in)));
                     }
                     Effect::Conclude(conclusion) => {
                         match conclude(conclusion, self.machine.progress().stage) {

@@ -1,23 +1,17 @@
 //! Analyses verified outputs on a thread of its own, so that analysis never fails or delays a capture.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, unbounded};
 use indexmap::IndexMap;
-use regex_lite::{Regex, escape};
 
 use super::context::Wake;
 use super::session::SessionJob;
 use crate::model::attempt::{Attempt, Outcome};
-use crate::model::figures::{Figures, Measurement, Source};
-use crate::process::log::LEFT_OUT;
+use crate::model::figures::Measurement;
 use crate::report::measure::{measure, update_figures};
-use crate::store::session::file_in;
 
 /// What is still unread after a stop is analysed when the session is next opened.
 const WAIT_AFTER_STOP: Duration = Duration::from_millis(500);
@@ -39,13 +33,7 @@ impl Measurer {
         let (outbox, results) = unbounded();
         std::thread::spawn(move || {
             inbox.into_iter().try_for_each(|(place, attempt)| {
-                let measured = catch_unwind(AssertUnwindSafe(|| {
-                    let mut measurement = Box::new(measure(&folder, &attempt)?);
-                    if let Some(log) = attempt.logs.target.as_ref().and_then(|log| file_in(&folder, log)) {
-                        read_printed(&log, &printed, &mut measurement.figures);
-                    }
-                    Ok(measurement)
-                }));
+                let measured = catch_unwind(AssertUnwindSafe(|| measure(&folder, &attempt, &printed).map(Box::new)));
                 let bug = |_| Err("the analysis ended on an internal error; please report this".to_owned());
                 outbox.send((place, measured.unwrap_or_else(bug))).ok()
             })
@@ -88,49 +76,5 @@ impl SessionJob<'_> {
         update_figures(&mut manifest.captures[at], &manifest.plan);
         // The capture's next save, or the job's last, writes it. Until then it can be read from the files again.
         self.send_capture(at);
-    }
-}
-
-/// Each figure is the number in the last line that has its text.
-fn read_printed(log: &Path, printed: &IndexMap<String, String>, figures: &mut Figures) {
-    for (id, text) in printed {
-        let lines = File::open(log).into_iter().flat_map(|file| BufReader::new(file).lines().map_while(Result::ok));
-        match last_number(text, lines) {
-            Some(Ok(value)) => figures.set(id, value, Source::Stated),
-            Some(Err(written)) => figures.set_unknown(id, format!("the target printed {written}, which is ambiguous")),
-            None => figures.set_unknown(id, format!("the target printed no line with {text:?}")),
-        }
-    }
-}
-
-/// `text` has `{}` in the number's place. The error is a number whose comma could be a decimal one.
-fn last_number(text: &str, lines: impl Iterator<Item = String>) -> Option<Result<f64, String>> {
-    static GROUPED: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^[-+]?\d{1,3}(,\d{3})+(\.\d+|,\d{3})$").expect("the pattern is valid"));
-    let (before, after) = text.split_once("{}")?;
-    let (before, after) = (before.trim(), after.trim());
-    let number = r"\s*([-+]?\d(?:[\d,]*\d)?(?:\.\d+)?(?:[eE][-+]?\d+)?)\s*";
-    let pattern = Regex::new(&format!("{}{number}{}", escape(before), escape(after))).ok()?;
-    let written = lines.fold(None, |last, line| match line.contains(before) && line.contains(after) {
-        // The true last one may be among the lines that a full log left out.
-        _ if line.starts_with(LEFT_OUT) => None,
-        true => pattern.captures(&line).map(|found| found[1].to_owned()).or(last),
-        false => last,
-    })?;
-    let digits = if GROUPED.is_match(&written) { written.replace(',', "") } else { written.clone() };
-    Some(digits.parse().map_err(|_| written))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_printed_figure_is_its_last_number_and_a_doubtful_comma_gives_none() {
-        let read = |log: &str| last_number("{} GFLOP/s", log.lines().map(str::to_owned));
-        assert_eq!(read("warm-up 3 GFLOP/s\nn=4, 1.5e3 GFLOP/s\ndone"), Some(Ok(1500.0)));
-        assert_eq!(read("12,345.5 GFLOP/s"), Some(Ok(12_345.5)));
-        assert_eq!(read("12,345 GFLOP/s"), Some(Err("12,345".to_owned())));
-        assert_eq!(read("many GFLOP/s"), None);
     }
 }

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 use std::time::Instant;
 
 use super::Scope;
+use super::guest::Guest;
 use super::schedule::add_rounds;
 use super::session::SessionJob;
 use crate::analysis::verdicts::{Method, Stopping, in_rounds, next_round};
-use crate::model::capture::Capture;
+use crate::model::attempt::Attempt;
 use crate::model::diagnostic::{Diagnostic, Remedy};
 use crate::model::figures::id::TIME_NS;
 use crate::model::plan::{Mode, seconds};
@@ -48,11 +49,15 @@ impl Rounds {
     pub fn new(rule: StopRule) -> Self {
         Self { rule, given_up: HashSet::new(), began: None, is_over: false }
     }
+
+    pub fn is_for_a_gate(&self) -> bool {
+        matches!(self.rule, StopRule::Gate { .. })
+    }
 }
 
 /// Each run's time, in order.
-pub fn times(capture: &Capture) -> Vec<f64> {
-    capture.result().verified.iter().filter_map(|attempt| attempt.measurement()?.figures.value(TIME_NS)).collect()
+pub fn times(runs: &[&Attempt]) -> Vec<f64> {
+    runs.iter().filter_map(|attempt| attempt.measurement()?.figures.value(TIME_NS)).collect()
 }
 
 impl SessionJob<'_> {
@@ -69,11 +74,22 @@ impl SessionJob<'_> {
         let taken: HashSet<usize> = self.queue.taken.iter().copied().collect();
         let takes_part = |at: &usize| (is_asked_for || taken.contains(at)) && !self.rounds.given_up.contains(at);
         let timed = manifest.current().filter(|(_, capture)| capture.mode == Mode::Timing);
-        let (places, times): (Vec<usize>, Vec<Vec<f64>>) =
-            timed.map(|(at, capture)| (at, if takes_part(&at) { times(capture) } else { Vec::new() })).unzip();
+        let (places, mut runs): (Vec<usize>, Vec<Vec<&Attempt>>) = timed
+            .map(|(at, capture)| (at, if takes_part(&at) { capture.result().verified } else { Vec::new() }))
+            .unzip();
+        // Times of different GPUs say nothing of each other, so this job's own rounds must then settle the answer.
+        let node = self.context.guest.as_ref().map(Guest::node);
+        let has_other_gpus = runs.iter().flatten().any(|run| run.conditions.node != node);
+        if has_other_gpus {
+            runs.iter_mut().for_each(|runs| runs.retain(|run| run.sitting.as_ref() == Some(&self.sitting)));
+        }
+        let times: Vec<Vec<f64>> = runs.iter().map(|runs| times(runs)).collect();
         let baseline = places.iter().position(|&at| Some(&*manifest.captures[at].variant) == manifest.baseline());
-        let open: Vec<usize> =
-            self.rounds.rule.next_round(&times, baseline.unwrap_or(0)).into_iter().map(|at| places[at]).collect();
+        let open: Vec<usize> = if has_other_gpus && taken.is_empty() {
+            places.iter().copied().filter(takes_part).collect()
+        } else {
+            self.rounds.rule.next_round(&times, baseline.unwrap_or(0)).into_iter().map(|at| places[at]).collect()
+        };
 
         let is_out_of_time = self.rounds.began.is_some_and(|at| at.elapsed() >= seconds(self.plan.timeouts.repeats));
         if is_out_of_time && !open.is_empty() {

@@ -242,3 +242,19 @@ fn explain(error: &ron::error::SpannedError) -> String {
     };
     format!("line {}, column {}: {reason}", error.span.end.line, error.span.end.col)
 }
+
+/// The size of a file, or of all the files in a folder. No link is followed.
+pub(crate) fn bytes_in(path: &Path) -> u64 {
+    /// A run's folder, a pass, the host's name and a viewer's folder lie between a session and its deepest file.
+    const DEEPEST: usize = 8;
+
+    fn inside(folder: &Path, depth: usize) -> u64 {
+        let size = |child: fs::DirEntry| match child.file_type() {
+            Ok(kind) if kind.is_dir() && depth < DEEPEST => inside(&child.path(), depth + 1),
+            Ok(kind) if kind.is_file() => child.metadata().map_or(0, |file| file.len()),
+            _ => 0,
+        };
+        fs::read_dir(folder).into_iter().flatten().flatten().map(size).fold(0, u64::saturating_add)
+    }
+    path.metadata().map_or(0, |found| if found.is_dir() { inside(path, 0) } else { found.len() })
+}

@@ -81,7 +81,9 @@ impl GpuLock {
             }
         }
         // Keeps a cleaner of old files away from a lock that is in use.
-        held.iter().for_each(|file| drop(file.set_len(0)));
+        for file in held.iter() {
+            let _ = file.set_len(0);
+        }
         let own: Vec<&str> = names().skip(usize::from(!gpus.is_empty())).collect();
         for name in &own {
             // Only a courtesy to whoever waits.

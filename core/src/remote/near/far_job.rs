@@ -37,9 +37,17 @@ pub struct FarJob {
 
 impl FarJob {
     pub fn new(link: Link) -> Self {
-        let (host_name, last_words, logs, queue) = Default::default();
         let phase = Phase::Starting { has_script_run: false };
-        Self { link, phase, host_name, last_heard: Instant::now(), last_words, logs, attempt: None, queue }
+        Self {
+            link,
+            phase,
+            host_name: String::new(),
+            last_heard: Instant::now(),
+            last_words: Vec::new(),
+            logs: Vec::new(),
+            attempt: None,
+            queue: Vec::new(),
+        }
     }
 
     pub fn has_ended(&self) -> bool {

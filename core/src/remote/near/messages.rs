@@ -78,7 +78,7 @@ impl Near<'_> {
             (ToNear::Finished(ending), _) => {
                 let is_refused = ending.is_err() && share == 0;
                 far.finish(ending.map_err(|problems| RunError::Refused(each_into(problems))));
-                self.is_building &= share != 0;
+
                 // The others would be refused alike, after their own wait in the queue.
                 let unstarted = self.far_jobs.iter_mut().filter(|far| !far.has_ended() && !far.is_working());
                 unstarted.filter(|_| is_refused).for_each(|far| far.abandon(Ok(Ending::Failed)));
@@ -129,11 +129,12 @@ impl Near<'_> {
         let text = format!("The link to {} was lost{why}", self.host.name);
         let far = &mut self.far_jobs[number];
         let share = if let Phase::Working { share } = far.phase { Some(share) } else { None };
-        self.is_building &= share != Some(0);
+
         let Some((mirror, share)) = self.mirror.as_mut().filter(|mirror| mirror.session.is_some()).zip(share) else {
             return far.finish(Err(Diagnostic::remark(format!("{text}.")).into()));
         };
         self.context.warn(Diagnostic::remark(format!("{text}. What had arrived is kept.")).with(Remedy::Rerun));
+        self.has_lost_a_link = true;
         let mut saved = Ok(());
         if let Some((at, mut attempt)) = far.attempt.take()
             && let Some(mut capture) = mirror.capture(share, at).cloned()

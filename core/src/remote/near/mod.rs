@@ -5,6 +5,7 @@ mod messages;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, bounded};
@@ -47,10 +48,11 @@ struct Near<'a> {
     far_jobs: Vec<FarJob>,
     /// How many have been given their share.
     requested: usize,
-    /// The variants that the first job has built, and whether it is still building.
+    /// The variants that the first job has built, and whether it has yet to get past its builds.
     built: HashSet<String>,
     is_building: bool,
     is_stopped: bool,
+    has_lost_a_link: bool,
     give_up_at: Option<Instant>,
 }
 
@@ -92,6 +94,7 @@ pub fn run(context: &Context, settings: &Settings, host: &Host, jobs: usize, mut
         built: HashSet::new(),
         is_building: false,
         is_stopped: false,
+        has_lost_a_link: false,
         give_up_at: None,
     };
     near.follow(events);
@@ -240,6 +243,8 @@ impl Near<'_> {
     /// Shares go to the jobs in the order in which they start. The first builds for all, and the others wait for that.
     fn hand_out_shares(&mut self) {
         let jobs = self.far_jobs.len();
+        // However the first job has ended, the others must not wait for it.
+        self.is_building &= self.far_jobs.iter().any(|far| matches!(far.phase, Phase::Working { share: 0 }));
         while let Some(far) =
             self.far_jobs.iter_mut().find(|far| !self.is_building && matches!(far.phase, Phase::Ready))
         {
@@ -275,6 +280,11 @@ impl Near<'_> {
         let mut session =
             self.mirror.as_mut().and_then(|mirror| mirror.session.as_mut()).filter(|_| self.requested > 0);
         if let Some(session) = &mut session {
+            // A run can arrive without its analysis, if the link is lost in between.
+            if self.has_lost_a_link && !self.is_stopped {
+                complete(&mut session.manifest);
+                self.context.send(Update::Session(Arc::new(session.manifest.clone())));
+            }
             session.save()?;
         }
         if let Some(error) = errors.pop() {

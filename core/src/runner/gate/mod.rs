@@ -6,6 +6,8 @@ mod wording;
 
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
+
 pub use self::verdict::{GatePair, GateReport, GateResult};
 use super::context::Context;
 use super::rounds::StopRule;
@@ -58,6 +60,10 @@ pub(super) fn gate(
 
     let mut plan = in_both_copies(&file, &root, &copies.path().join(format!("{{{SIDE_KEY}}}")));
     plan.name = format!("{} against {base}", file.plan.title());
+    let programs: IndexSet<PathBuf> = plan.expand().into_iter().map(|variant| variant.program.into()).collect();
+    for program in programs.iter().filter(|it| it.is_absolute() && !it.starts_with(copies.path())) {
+        context.warn(format!("{} is outside the checkout, so both sides run that same file.", program.display()));
+    }
     let request = NewSession { stop_rule: StopRule::Gate { threshold_percent }, ..NewSession::captured(out) };
     Ok(new_session(context, PlanFile::unsaved(plan, copies.path()), request)?.ending)
 }

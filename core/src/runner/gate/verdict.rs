@@ -82,7 +82,7 @@ impl GateReport {
 
 fn judge(pair: &[Capture; 2], method: Method, comparisons: usize, threshold_percent: f64) -> GatePair {
     let reason = obstacle(pair);
-    let samples = in_rounds(&pair.each_ref().map(times));
+    let samples = in_rounds(&pair.each_ref().map(|side| times(&side.result().verified)));
     let verdict = method.compare(&samples[0], &samples[1], comparisons).filter(|_| reason.is_none());
     let [base_ns, head_ns] = pair.each_ref().map(|side| side.figures.get(TIME_NS).copied());
     let name = pair[0].variant.strip_suffix(&format!("{SIDE_KEY}-{}", SIDES[0])).unwrap_or(&pair[0].variant);
@@ -116,7 +116,7 @@ fn obstacle(pair: &[Capture; 2]) -> Option<String> {
                 result.failure().map_or_else(|| result.describe(), |it| it.detail.clone())
             ));
         }
-        if times(capture).len() < result.verified.len() {
+        if times(&result.verified).len() < result.verified.len() {
             return Some(format!("{side}: a run gave no time for the kernel"));
         }
     }

@@ -1,6 +1,5 @@
 //! Frees space: whole sessions, or only their traces. Both go to the system's trash.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::labels::set_label;
@@ -8,24 +7,9 @@ use super::{Entry, HistoryError, State};
 use crate::model::attempt::Attempt;
 use crate::model::manifest::Manifest;
 use crate::store::StoreError;
+use crate::store::files::bytes_in;
 use crate::store::home::Home;
 use crate::store::session::{OWN_FILES, Session, file_in, folder_of, is_in_use, is_ours, read_session};
-
-/// A run's folder, a pass, the host's name and a viewer's folder lie between a session and its deepest file.
-const DEEPEST: usize = 8;
-
-/// The size of a file, or of all the files in a folder. No link is followed.
-pub(super) fn bytes_in(path: &Path) -> u64 {
-    fn inside(folder: &Path, depth: usize) -> u64 {
-        let size = |child: fs::DirEntry| match child.file_type() {
-            Ok(kind) if kind.is_dir() && depth < DEEPEST => inside(&child.path(), depth + 1),
-            Ok(kind) if kind.is_file() => child.metadata().map_or(0, |file| file.len()),
-            _ => 0,
-        };
-        fs::read_dir(folder).into_iter().flatten().flatten().map(size).fold(0, u64::saturating_add)
-    }
-    path.metadata().map_or(0, |found| if found.is_dir() { inside(path, 0) } else { found.len() })
-}
 
 /// The session that `delete` or `drop_traces` would take, or why they would refuse.
 pub fn deletable(home: &Home, path: &Path) -> Result<Entry, HistoryError> {

@@ -8,7 +8,6 @@ use indexmap::IndexSet;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::clean_up::bytes_in;
 use super::labels::{LABELS, Labels};
 use crate::model::artifact::ArtifactState;
 use crate::model::capture::Status;
@@ -16,6 +15,7 @@ use crate::model::manifest::{Manifest, Origin};
 use crate::model::plan::Tool;
 use crate::store::StoreError;
 use crate::store::artifacts::state_by_size;
+use crate::store::files::bytes_in;
 use crate::store::record::{JOURNAL, RECORD, read_record};
 use crate::store::session::{PRIVATE_PLAN, is_in_use};
 

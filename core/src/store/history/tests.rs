@@ -142,7 +142,9 @@ fn only_measured_traces_inside_the_session_are_dropped() {
 fn a_watch_sees_sessions_come_lose_traces_and_go() {
     let (_folder, home) = home();
     let (sender, changes) = crossbeam_channel::unbounded();
-    let watch = Watch::start(home.clone(), move |change| drop(sender.send(change)));
+    let watch = Watch::start(home.clone(), move |change| {
+        let _ = sender.send(change);
+    });
     let until = |wanted: &dyn Fn(&Change) -> bool| {
         while !wanted(&changes.recv_timeout(Duration::from_secs(60)).unwrap()) {}
     };

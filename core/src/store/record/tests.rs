@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 
 use super::*;
-use crate::export::manifest_file::read_manifest;
+
 use crate::model::artifact::{Artifact, ArtifactKind};
 use crate::model::attempt::{Attempt, PreparationKind};
 use crate::model::capture::Status;
@@ -73,7 +73,7 @@ fn every_reader_sees_each_save_and_no_journal_is_left() {
         capture(&mut session, at, &mut |session| {
             journalled += usize::from(session.folder.join(JOURNAL).exists());
             assert_eq!(read_session(&session.folder).unwrap(), session.manifest);
-            assert_eq!(read_manifest(&session.folder.join(RECORD)).unwrap(), session.manifest);
+            assert_eq!(read_record(&session.folder).unwrap().captures, session.manifest.captures);
             let captured =
                 session.manifest.captures.iter().filter(|capture| capture.result().status == Status::Captured);
             assert_eq!(Entry::read(&session.folder).unwrap().captured, captured.count());

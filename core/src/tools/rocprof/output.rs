@@ -124,15 +124,6 @@ pub(crate) fn entries(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// The bytes in a file, or in a tool's output folder and its subfolders.
-pub(crate) fn size_on_disk(path: &Path) -> u64 {
-    match path.symlink_metadata() {
-        Ok(folder) if folder.is_dir() => entries(path).iter().map(|entry| size_on_disk(entry)).sum(),
-        Ok(file) => file.len(),
-        Err(_) => 0,
-    }
-}
-
 /// Of a file; 0 for anything else.
 pub(crate) fn length(path: &Path) -> u64 {
     path.metadata().ok().filter(fs::Metadata::is_file).map_or(0, |file| file.len())

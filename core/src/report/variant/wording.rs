@@ -1,0 +1,97 @@
+//! A variant's results in words, which every view shares.
+
+use indexmap::IndexMap;
+
+use super::VariantReport;
+use crate::analysis::definitions::definition;
+use crate::analysis::verdicts::{Outcome, Verdict};
+use crate::model::numbers::{duration, figure, percent};
+use crate::model::words::listed;
+use crate::report::answer::MULTIPLE_FROM;
+
+impl VariantReport {
+    /// What its time is made of, as a sentence.
+    pub fn time_basis(&self) -> String {
+        let times = || self.run_times_ns.iter().copied();
+        match (times().reduce(f64::min).zip(times().reduce(f64::max)), self.analysis.launches) {
+            (Some((least, most)), _) if self.runs > 1 => {
+                format!("The median of {} runs, from {} to {}.", self.runs, duration(least), duration(most))
+            }
+            (_, 1) => "From one launch.".to_owned(),
+            (_, launches) => match self.timing.map(|all| all.launches as u64).filter(|all| *all > launches + 1) {
+                Some(all) => format!(
+                    "The median of {} of its {} launches in one run.",
+                    figure(launches as f64),
+                    figure(all as f64)
+                ),
+                None => format!("The median of {} launches in one run.", figure(launches as f64)),
+            },
+        }
+    }
+
+    /// The same, and how its launches spread.
+    pub fn time_in_detail(&self) -> String {
+        let Some(it) = self.timing.filter(|spread| spread.launches > 1) else { return self.time_basis() };
+        let [least, lower, upper, most] =
+            [it.min_ns, it.lower_quartile_ns, it.upper_quartile_ns, it.max_ns].map(duration);
+        let (basis, launches) = (self.time_basis(), figure(it.launches as f64));
+        format!(
+            "{basis} All {launches} launches of the latest run took {least} to {most}, and the middle half {lower} to {upper}."
+        )
+    }
+
+    /// What a reader must know of this figure's value, such as that it is only an instruction rate.
+    pub fn caveat_of(&self, figure: &str) -> Option<&'static str> {
+        let (metric, _) = self.analysis.counters.as_ref()?.metrics.iter().find(|(metric, _)| metric.id == figure)?;
+        metric.caveat(self.analysis.gpu.as_ref().map_or("", |gpu| &gpu.architecture))
+    }
+
+    /// Its occupancy as a sentence, unless a finding gives that already.
+    pub fn occupancy_text(&self) -> Option<String> {
+        let is_said = self.findings.iter().any(|finding| finding.code == "low-occupancy");
+        self.occupancy.as_ref().filter(|_| !is_said).map(|occupancy| format!("Occupancy: {occupancy}."))
+    }
+
+    /// What stands in place of findings, if there are none.
+    pub fn without_findings_text(&self) -> Option<&'static str> {
+        const MOST_UNMEASURED: usize = 5;
+        self.findings.is_empty().then_some(match self.unmeasured.len() {
+            ..=MOST_UNMEASURED => "Nothing stands out in what was measured.",
+            _ => "Too little was measured to name a limit.",
+        })
+    }
+
+    /// A sentence for each reason why figures are unknown.
+    pub fn unknown_texts(&self) -> Vec<String> {
+        let mut labels: IndexMap<&str, Vec<String>> = IndexMap::new();
+        for (id, reason) in &self.unknown {
+            labels.entry(reason).or_default().push(definition(id).label.into_owned());
+        }
+        labels.into_iter().map(|(reason, labels)| format!("Unknown, since {reason}: {}.", labels.join(", "))).collect()
+    }
+
+    /// `21% faster`, `0.98×, undecided` or `baseline`; empty if it is not compared.
+    pub fn verdict_text(&self) -> String {
+        let Some(Verdict { ratio, outcome, .. }) = self.verdict else {
+            return if self.is_baseline { "baseline" } else { "" }.to_owned();
+        };
+        match outcome {
+            Outcome::Faster => format!("{} faster", percent(1.0 - ratio)),
+            Outcome::Slower if ratio >= MULTIPLE_FROM => format!("{}× as long", figure(ratio)),
+            Outcome::Slower => format!("{} slower", percent(ratio - 1.0)),
+            Outcome::Same => "same".to_owned(),
+            Outcome::Undecided => format!("{ratio:.2}×, undecided"),
+        }
+    }
+
+    /// `Not measured: stalls and LDS conflicts.`
+    pub fn unmeasured_text(&self) -> Option<String> {
+        (!self.unmeasured.is_empty()).then(|| format!("Not measured: {}.", listed(&self.unmeasured)))
+    }
+
+    /// Why it is left out, and its marks. Every view shows all of them.
+    pub fn remarks(&self) -> Vec<String> {
+        let left_out = self.left_out.iter().filter(|_| !self.retired).map(|reason| format!("left out: {reason}"));
+        left_out.chain(self.marks.iter().cloned()).collect()
+    }
+}
