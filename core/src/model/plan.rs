@@ -1,5 +1,8 @@
 //! The plan: what to run, in which modes, and which dispatch to take.
 
+mod selector;
+mod tool;
+
 use std::time::Duration;
 
 use indexmap::IndexMap;
@@ -7,9 +10,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::rust::maps_duplicate_key_is_error;
 
-use super::cause::Stage;
+pub use self::selector::Selector;
+pub use self::tool::{Mode, Tool};
 use super::repeats::Repeats;
-use super::trace::Extent;
 
 pub const PLAN_FORMAT: u32 = 1;
 
@@ -165,195 +168,6 @@ pub struct Variant {
     pub build: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub check: Vec<String>,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-pub enum Tool {
-    #[default]
-    #[serde(alias = "panel")]
-    Panel,
-    #[serde(alias = "rocprof")]
-    Rocprof,
-}
-
-impl Tool {
-    pub const ALL: [Self; 2] = [Self::Panel, Self::Rocprof];
-
-    /// As the command line names it.
-    pub fn id(self) -> &'static str {
-        match self {
-            Self::Panel => "panel",
-            Self::Rocprof => "rocprof",
-        }
-    }
-    /// The heading of the tool's log.
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Panel => "Panel CLI",
-            Self::Rocprof => "rocprofv3",
-        }
-    }
-
-    /// What `Suite::version` is the version of.
-    pub fn suite_title(self) -> &'static str {
-        match self {
-            Self::Panel => "Suite",
-            Self::Rocprof => "ROCm",
-        }
-    }
-
-    /// The stages that its attempts go through.
-    pub fn stages(self) -> &'static [Stage] {
-        match self {
-            Self::Panel => {
-                &[Stage::Armed, Stage::Connected, Stage::Capturing, Stage::Dumping, Stage::Saved, Stage::Verified]
-            }
-            Self::Rocprof => &[Stage::Capturing, Stage::Saved, Stage::Verified],
-        }
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-pub enum Mode {
-    #[serde(alias = "timing")]
-    Timing,
-    #[serde(alias = "instruction")]
-    Instruction,
-    #[serde(alias = "counters")]
-    Counters,
-    #[serde(alias = "instruction-with-counters")]
-    InstructionWithCounters,
-}
-
-impl Mode {
-    pub const ALL: [Self; 4] = [Self::Timing, Self::Instruction, Self::Counters, Self::InstructionWithCounters];
-
-    /// As written in manifests, file names and on the command line.
-    pub fn id(self) -> &'static str {
-        match self {
-            Self::Timing => "timing",
-            Self::Instruction => "instruction",
-            Self::Counters => "counters",
-            Self::InstructionWithCounters => "instruction-with-counters",
-        }
-    }
-
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Timing => "Timing",
-            Self::Instruction => "Instruction",
-            Self::Counters => "Counters",
-            Self::InstructionWithCounters => "Instruction + counters",
-        }
-    }
-
-    pub fn traces_instructions(self) -> bool {
-        matches!(self, Self::Instruction | Self::InstructionWithCounters)
-    }
-
-    pub fn collects_counters(self) -> bool {
-        matches!(self, Self::Counters | Self::InstructionWithCounters)
-    }
-}
-
-fn one() -> u32 {
-    1
-}
-
-fn first_launch() -> i64 {
-    1
-}
-
-/// Which dispatches to capture. Indexes and launches start at 1.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub enum Selector {
-    /// The costliest kernel that is not the runtime's, after its first launch.
-    #[serde(alias = "auto")]
-    Auto,
-    #[serde(alias = "kernel")]
-    Kernel {
-        name: String,
-        /// Negative counts from the end.
-        #[serde(default = "first_launch")]
-        launch: i64,
-        #[serde(default = "one")]
-        count: u32,
-        /// In workgroups.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        grid: Option<Extent>,
-    },
-    #[serde(alias = "index")]
-    Index {
-        #[serde(default = "one")]
-        start: u32,
-        #[serde(default = "one")]
-        count: u32,
-    },
-    AfterLine {
-        text: String,
-        #[serde(default = "one")]
-        count: u32,
-        /// The kernel that the trace must hold.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        kernel: Option<String>,
-    },
-    #[serde(alias = "manual")]
-    Manual {
-        #[serde(default = "one")]
-        count: u32,
-        /// The kernel that the trace must hold.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        kernel: Option<String>,
-    },
-}
-
-impl Selector {
-    pub fn count(&self) -> u32 {
-        match self {
-            Self::Auto => 1,
-            Self::Kernel { count, .. }
-            | Self::Index { count, .. }
-            | Self::AfterLine { count, .. }
-            | Self::Manual { count, .. } => *count,
-        }
-    }
-
-    pub fn take_one_dispatch(&mut self) {
-        if let Self::Kernel { count, .. }
-        | Self::Index { count, .. }
-        | Self::AfterLine { count, .. }
-        | Self::Manual { count, .. } = self
-        {
-            *count = 1;
-        }
-    }
-
-    /// The kernel that the user named, if any.
-    pub fn kernel(&self) -> Option<&str> {
-        match self {
-            Self::Kernel { name, .. } => Some(name.as_str()),
-            Self::Auto | Self::Index { .. } => None,
-            Self::AfterLine { kernel, .. } | Self::Manual { kernel, .. } => kernel.as_deref(),
-        }
-        .map(str::trim)
-        .filter(|name| !name.is_empty())
-    }
-
-    /// Where the window opens, without its count.
-    pub fn describe(&self) -> String {
-        match self {
-            Self::Kernel { name, launch, grid, .. } => {
-                let name = super::kernel_name::short_name(name, 80);
-                let grid = grid.map(|grid| format!(" at grid {}", super::words::extent(grid)));
-                format!("launch {launch} of {name}{}", grid.unwrap_or_default())
-            }
-            Self::Auto => "the costliest kernel".to_owned(),
-            Self::Index { start, .. } => format!("dispatch {start}"),
-            Self::AfterLine { text, .. } => format!("the dispatch after {text:?}"),
-            Self::Manual { .. } => "a manual trigger".to_owned(),
-        }
-    }
 }
 
 /// In seconds.

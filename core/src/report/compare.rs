@@ -1,21 +1,24 @@
 //! Two captures, or two sessions, side by side.
 
+mod facts;
+mod figures;
+
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use self::facts::{BUILD_HASHES, CIRCUMSTANCES, CONTENTS, Fact, REBUILT};
+pub use self::facts::{RESOURCES, provenance};
+pub use self::figures::FigureRow;
+use self::figures::figure_rows;
 use super::measure::figures_of;
-use crate::analysis::changes::{Change, changes};
-use crate::analysis::definitions::{definition, importance};
-use crate::model::attempt::Attempt;
 use crate::model::capture::Capture;
 use crate::model::conditions::ASPECTS;
-use crate::model::figures::{Figures, Source, id};
+use crate::model::figures::id;
 use crate::model::manifest::Manifest;
 use crate::model::numbers::duration;
-use crate::model::trace::Kernel;
-use crate::model::words::{bytes, counted, extent, local_time};
+use crate::model::words::{counted, local_time};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Comparison {
@@ -46,49 +49,6 @@ pub struct Pair {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct FigureRow {
-    pub id: String,
-    pub label: String,
-    pub unit: &'static str,
-    pub left: Option<f64>,
-    pub right: Option<f64>,
-    /// A measured figure that hardly moved is `Incidental`.
-    pub likeness: Likeness,
-    /// From left to right, such as `69% less`, where it moved.
-    pub change: Option<String>,
-}
-
-fn figure_rows(left: &Figures, right: &Figures) -> Vec<FigureRow> {
-    let changes = changes(left, right);
-    let mut ids: Vec<&str> = left.known().chain(right.known()).map(|(id, _)| id).collect();
-    ids.sort_by_key(|id| (importance(id), *id));
-    ids.dedup();
-    let ratio = |id: &str| Some(right.value(id)? / left.value(id)?);
-    let time_ratio = ratio(id::TIME_NS).or(ratio(id::FENCED_NS));
-    // The same work in another time changes every rate, which is no news.
-    let is_only_the_time = |it: &Change| {
-        let amount = time_ratio.map(|time| time * it.to / it.from);
-        it.unit.ends_with("/s") && amount.is_some_and(|amount| (0.95..1.05).contains(&amount))
-    };
-    let figure_row = |id: &str| {
-        let (likeness, change) = match changes.iter().find(|change| change.id == id) {
-            Some(it) if it.from == it.to => (Likeness::Same, None),
-            Some(it) if it.has_moved && is_only_the_time(it) => (Likeness::Incidental, Some(it.text.clone())),
-            Some(it) if it.has_moved => (Likeness::Different, Some(it.text.clone())),
-            Some(_) if left.source(id) == Some(Source::Static) => (Likeness::Different, None),
-            Some(_) => (Likeness::Incidental, None),
-            None if left.value(id) == right.value(id) => (Likeness::Same, None),
-            None if left.value(id).is_none() || right.value(id).is_none() => (Likeness::Unknown, None),
-            None => (Likeness::Different, Some("measured in different ways".to_owned())),
-        };
-        let definition = definition(id);
-        let (label, unit) = (definition.label.into_owned(), definition.unit);
-        FigureRow { id: id.to_owned(), label, unit, left: left.value(id), right: right.value(id), likeness, change }
-    };
-    ids.into_iter().map(figure_row).collect()
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Row<T> {
     pub label: &'static str,
     pub left: Option<T>,
@@ -105,47 +65,6 @@ pub enum Likeness {
     /// Different, as it is between any two runs or machines.
     Incidental,
     Same,
-}
-
-type Fact = (&'static str, fn(&Attempt) -> Option<String>);
-
-/// What the output was found to hold.
-const CONTENTS: [Fact; 4] = [
-    ("Kernel", |it| it.kernel_name().map(str::to_owned)),
-    ("Code object SHA-256", |it| it.traced.kernel.as_ref()?.code_object_sha256.clone()),
-    ("Grid", |it| it.traced.grid.or(it.conditions.window.grid).map(extent)),
-    ("Block", |it| it.traced.block.or(it.conditions.window.block).map(extent)),
-];
-
-const BUILD_HASHES: [&str; 3] = ["Program SHA-256", "Sources SHA-256", "Code object SHA-256"];
-const REBUILT: &str = "The program or its sources changed";
-
-/// What differs between any two runs or machines.
-const CIRCUMSTANCES: [Fact; 7] = [
-    ("Started", |it| it.started.map(local_time)),
-    ("Working folder", |it| it.conditions.work.cwd.clone()),
-    ("Trace size", |it| it.artifact()?.size.map(bytes)),
-    ("Trace SHA-256", |it| it.artifact()?.sha256.clone()),
-    ("Clock", |it| Some(format!("{} MHz", it.conditions.gpu_state.as_ref()?.clock_mhz?))),
-    ("Temperature", |it| Some(format!("{} °C", it.conditions.gpu_state.as_ref()?.temperature_c?))),
-    ("Other load", |it| Some(format!("{}%", it.conditions.gpu_state.as_ref()?.other_load_percent?))),
-];
-
-type Resource = (&'static str, fn(&Kernel) -> Option<u32>);
-
-pub const RESOURCES: [Resource; 6] = [
-    ("VGPRs", |kernel| kernel.vgprs),
-    ("SGPRs", |kernel| kernel.sgprs),
-    ("LDS bytes", |kernel| kernel.lds_bytes),
-    ("Scratch bytes", |kernel| kernel.scratch_bytes),
-    ("Spills", Kernel::spills),
-    ("Wave size", |kernel| kernel.wave_size),
-];
-
-/// Every fact about an attempt that a comparison looks at; `None` is unknown.
-pub fn provenance(attempt: &Attempt) -> impl Iterator<Item = (&'static str, Option<String>)> {
-    let of = |facts: &'static [Fact]| facts.iter().map(|(label, fact)| (*label, fact(attempt)));
-    of(&CONTENTS).chain(attempt.conditions.facts()).chain(of(&CIRCUMSTANCES))
 }
 
 fn row<T: PartialEq>(label: &'static str, [left, right]: [Option<T>; 2], unlike: Likeness) -> Option<Row<T>> {
@@ -312,8 +231,10 @@ impl Comparison {
 mod tests {
     use super::*;
     use crate::model::artifact::{Artifact, ArtifactKind};
+    use crate::model::attempt::Attempt;
     use crate::model::manifest::Origin;
     use crate::model::plan::{Mode, Plan};
+    use crate::model::trace::Kernel;
 
     fn session(variants: &[&str]) -> Manifest {
         let mut manifest = Manifest::new(&Plan::default(), Origin::Captured, jiff::Timestamp::UNIX_EPOCH);

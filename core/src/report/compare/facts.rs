@@ -1,0 +1,46 @@
+//! What a comparison looks at in an attempt, beside its conditions and figures.
+
+use crate::model::attempt::Attempt;
+use crate::model::trace::Kernel;
+use crate::model::words::{bytes, extent, local_time};
+
+pub(super) type Fact = (&'static str, fn(&Attempt) -> Option<String>);
+
+/// What the output was found to hold.
+pub(super) const CONTENTS: [Fact; 4] = [
+    ("Kernel", |it| it.kernel_name().map(str::to_owned)),
+    ("Code object SHA-256", |it| it.traced.kernel.as_ref()?.code_object_sha256.clone()),
+    ("Grid", |it| it.traced.grid.or(it.conditions.window.grid).map(extent)),
+    ("Block", |it| it.traced.block.or(it.conditions.window.block).map(extent)),
+];
+
+pub(super) const BUILD_HASHES: [&str; 3] = ["Program SHA-256", "Sources SHA-256", "Code object SHA-256"];
+pub(super) const REBUILT: &str = "The program or its sources changed";
+
+/// What differs between any two runs or machines.
+pub(super) const CIRCUMSTANCES: [Fact; 7] = [
+    ("Started", |it| it.started.map(local_time)),
+    ("Working folder", |it| it.conditions.work.cwd.clone()),
+    ("Trace size", |it| it.artifact()?.size.map(bytes)),
+    ("Trace SHA-256", |it| it.artifact()?.sha256.clone()),
+    ("Clock", |it| Some(format!("{} MHz", it.conditions.gpu_state.as_ref()?.clock_mhz?))),
+    ("Temperature", |it| Some(format!("{} °C", it.conditions.gpu_state.as_ref()?.temperature_c?))),
+    ("Other load", |it| Some(format!("{}%", it.conditions.gpu_state.as_ref()?.other_load_percent?))),
+];
+
+type Resource = (&'static str, fn(&Kernel) -> Option<u32>);
+
+pub const RESOURCES: [Resource; 6] = [
+    ("VGPRs", |kernel| kernel.vgprs),
+    ("SGPRs", |kernel| kernel.sgprs),
+    ("LDS bytes", |kernel| kernel.lds_bytes),
+    ("Scratch bytes", |kernel| kernel.scratch_bytes),
+    ("Spills", Kernel::spills),
+    ("Wave size", |kernel| kernel.wave_size),
+];
+
+/// Every fact about an attempt that a comparison looks at; `None` is unknown.
+pub fn provenance(attempt: &Attempt) -> impl Iterator<Item = (&'static str, Option<String>)> {
+    let of = |facts: &'static [Fact]| facts.iter().map(|(label, fact)| (*label, fact(attempt)));
+    of(&CONTENTS).chain(attempt.conditions.facts()).chain(of(&CIRCUMSTANCES))
+}

@@ -1,0 +1,51 @@
+//! The figures of two captures, side by side.
+
+use serde::Serialize;
+
+use super::Likeness;
+use crate::analysis::changes::{Change, changes};
+use crate::analysis::definitions::{definition, importance};
+use crate::model::figures::{Figures, Source, id};
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct FigureRow {
+    pub id: String,
+    pub label: String,
+    pub unit: &'static str,
+    pub left: Option<f64>,
+    pub right: Option<f64>,
+    /// A measured figure that hardly moved is `Incidental`.
+    pub likeness: Likeness,
+    /// From left to right, such as `69% less`, where it moved.
+    pub change: Option<String>,
+}
+
+pub(super) fn figure_rows(left: &Figures, right: &Figures) -> Vec<FigureRow> {
+    let changes = changes(left, right);
+    let mut ids: Vec<&str> = left.known().chain(right.known()).map(|(id, _)| id).collect();
+    ids.sort_by_key(|id| (importance(id), *id));
+    ids.dedup();
+    let ratio = |id: &str| Some(right.value(id)? / left.value(id)?);
+    let time_ratio = ratio(id::TIME_NS).or(ratio(id::FENCED_NS));
+    // The same work in another time changes every rate, which is no news.
+    let is_only_the_time = |it: &Change| {
+        let amount = time_ratio.map(|time| time * it.to / it.from);
+        it.unit.ends_with("/s") && amount.is_some_and(|amount| (0.95..1.05).contains(&amount))
+    };
+    let figure_row = |id: &str| {
+        let (likeness, change) = match changes.iter().find(|change| change.id == id) {
+            Some(it) if it.from == it.to => (Likeness::Same, None),
+            Some(it) if it.has_moved && is_only_the_time(it) => (Likeness::Incidental, Some(it.text.clone())),
+            Some(it) if it.has_moved => (Likeness::Different, Some(it.text.clone())),
+            Some(_) if left.source(id) == Some(Source::Static) => (Likeness::Different, None),
+            Some(_) => (Likeness::Incidental, None),
+            None if left.value(id) == right.value(id) => (Likeness::Same, None),
+            None if left.value(id).is_none() || right.value(id).is_none() => (Likeness::Unknown, None),
+            None => (Likeness::Different, Some("measured in different ways".to_owned())),
+        };
+        let definition = definition(id);
+        let (label, unit) = (definition.label.into_owned(), definition.unit);
+        FigureRow { id: id.to_owned(), label, unit, left: left.value(id), right: right.value(id), likeness, change }
+    };
+    ids.into_iter().map(figure_row).collect()
+}
