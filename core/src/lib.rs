@@ -1,5 +1,5 @@
 //! The capture engine. Imports run down this list, never up:
-//! `remote`, `runner`, `import`, `export`, `replay` and `handoff`, `report`, `tools`, `analysis`, `counters`, `store`,
+//! `remote`, `runner`, `import`, `replay`, `export`, `handoff`, `report`, `tools`, `analysis`, `counters`, `store`,
 //! `process`, `formats`, `secrets`, `model`.
 
 pub mod analysis;

@@ -11,6 +11,7 @@ mod handoff;
 mod handshake;
 mod history;
 mod import;
+mod layers;
 mod processes;
 mod real_hip;
 mod record;

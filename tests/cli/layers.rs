@@ -1,0 +1,63 @@
+//! Imports run down the architecture's table, and never in a circle.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use regex_lite::Regex;
+
+fn sources(path: &Path) -> Vec<PathBuf> {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.flat_map(|entry| sources(&entry.unwrap().path())).collect(),
+        Err(_) => Vec::from_iter(path.extension().filter(|it| *it == "rs").map(|_| path.to_owned())),
+    }
+}
+
+/// For each module directly in `folder`, the others that it names. `own_path` is how code names that folder.
+fn imports(folder: &str, own_path: &str) -> BTreeMap<String, BTreeSet<String>> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
+    let mut imports: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    let first_word = Regex::new(r"(?:^|[{,])\s*(\w+)").unwrap();
+    for file in sources(&folder) {
+        let inside = file.strip_prefix(&folder).unwrap().with_extension("");
+        let parts: Vec<&str> = inside.iter().map(|it| it.to_str().unwrap()).filter(|it| *it != "mod").collect();
+        let Some(&module) = parts.first().filter(|it| **it != "lib") else { continue };
+        let up = "super::".repeat(parts.len());
+        let path = Regex::new(&format!(r"[^:](?:{own_path}::|{up})(\w+|\{{[^;]*)")).unwrap();
+        let text = fs::read_to_string(&file).unwrap();
+        let named = imports.entry(module.to_owned()).or_default();
+        for found in path.captures_iter(&text) {
+            named.extend(first_word.captures_iter(&found[1]).map(|it| it[1].to_owned()).filter(|it| it != module));
+        }
+    }
+    let modules: BTreeSet<String> = imports.keys().cloned().collect();
+    imports.values_mut().for_each(|named| named.retain(|it| modules.contains(it)));
+    imports
+}
+
+#[test]
+fn the_cores_imports_run_down_the_table() {
+    let rows = include_str!("../../docs/architecture.md").lines().filter(|line| line.starts_with("| `core/src/"));
+    let names = rows.flat_map(|row| row.split('|').nth(1).unwrap().split(','));
+    let order: Vec<&str> = names.map(|name| name.trim_matches([' ', '`']).trim_start_matches("core/src/")).collect();
+    let place = |module: &str| order.iter().position(|it| *it == module).expect(module);
+    let imports = imports("core/src", "crate");
+    assert!(imports["runner"].contains("model"));
+    for (module, named) in imports {
+        for other in named {
+            assert!(place(&module) < place(&other), "{module} imports {other}");
+        }
+    }
+}
+
+#[test]
+fn neither_client_has_a_circle_of_imports() {
+    for client in ["cli", "window"] {
+        let mut left = imports(&format!("app/{client}"), &format!("crate::{client}"));
+        assert!(left.values().any(|named| !named.is_empty()));
+        while let Some(leaf) = left.keys().find(|it| left[*it].iter().all(|other| !left.contains_key(other))).cloned() {
+            left.remove(&leaf);
+        }
+        assert!(left.is_empty(), "{client} has a circle among {:?}", left.keys());
+    }
+}
