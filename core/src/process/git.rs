@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use super::keeper::detach;
 
 /// Paths go to git in batches of this many, to stay within a command line's length.
-const PATHS_AT_ONCE: usize = 100;
+pub const PATHS_AT_ONCE: usize = 100;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Checkout {

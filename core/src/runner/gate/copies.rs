@@ -5,7 +5,7 @@ use std::fs;
 use std::io;
 use std::path::Path;
 
-use crate::process::git::git;
+use crate::process::git::{PATHS_AT_ONCE, git};
 
 /// The copy borrows the repository's objects. Submodules come from the checkout's own, never over the network.
 pub fn of_commit(root: &Path, commit: &str, to: &Path) -> io::Result<()> {
@@ -33,6 +33,11 @@ pub fn of_working_tree(root: &Path, to: &Path) -> io::Result<()> {
             fs::create_dir_all(copy.parent().unwrap_or(to))?;
             copy_file(&original, &copy)?;
         }
+    }
+    // Tracked in the copy, new files count as its uncommitted changes. No object is written for them.
+    let new = status.split('\0').filter_map(|entry| entry.strip_prefix("?? ")).filter(|name| to.join(name).is_file());
+    for names in Vec::from_iter(new).chunks(PATHS_AT_ONCE) {
+        git(to, ["update-index", "--add", "--replace", "--info-only", "--"].iter().chain(names))?;
     }
     Ok(())
 }
