@@ -61,7 +61,7 @@ pub fn keep(run: &Path, rank: u32) -> Result<Option<String>, Failure> {
     }
     Ok((all.len() > 1).then(|| {
         format!(
-            "This is rank {rank} of {}; the plan's `rank` chooses another. Their files are in {OTHER_RANKS}.",
+            "This is rank {rank} of {}; the plan's `rank` chooses another. The others' files are in {OTHER_RANKS}.",
             all.len()
         )
     }))
