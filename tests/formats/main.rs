@@ -1,6 +1,8 @@
 //! Every stored format, as version 1 wrote it. The files in `v1` are frozen: a later release must
 //! open them as they are, and a new version gets a folder of its own.
 
+mod release_0_2;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
