@@ -38,7 +38,7 @@ pub struct History {
     #[arg(long, ignore_case = true, value_parser = one_of(&Origin::ALL, Origin::id))]
     origin: Option<Origin>,
     /// Only this tool's sessions
-    #[arg(long, ignore_case = true, value_parser = one_of(&[Tool::Panel, Tool::Rocprof], |tool| if tool == Tool::Panel { "panel" } else { "rocprof" }))]
+    #[arg(long, ignore_case = true, value_parser = one_of(&Tool::ALL, Tool::id))]
     tool: Option<Tool>,
     /// Only simulated sessions, or only real ones
     #[arg(long, value_name = "BOOL")]

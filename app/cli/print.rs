@@ -49,7 +49,7 @@ pub fn ask(question: &str) -> Option<String> {
     Some(line.trim_start_matches('\u{feff}').trim().to_owned()).filter(|line| answered && !line.is_empty())
 }
 
-/// The same, without showing what is typed.
+/// Asks a question without showing what is typed.
 pub fn ask_secret(question: &str) -> Option<String> {
     if !io::stdin().is_terminal() {
         return ask(question);
@@ -85,7 +85,7 @@ pub fn progress(doing: &str) -> impl FnMut(f32) + use<> {
     }
 }
 
-/// The same, for work that cannot tell how far it has come.
+/// Says what is being done, for work that cannot tell how far it has come.
 pub fn while_saying<T>(doing: &str, work: impl FnOnce() -> T) -> T {
     let _until_done = progress(doing);
     work()
@@ -102,7 +102,7 @@ fn inert(text: &str) -> String {
     text.replace(drives_a_terminal, "\u{fffd}")
 }
 
-/// The same for JSON, whose escapes keep the value as it is.
+/// Makes JSON safe for a terminal, with escapes that keep each value as it is.
 pub fn inert_json(json: &str) -> String {
     let mut inert = String::with_capacity(json.len());
     for c in json.chars() {

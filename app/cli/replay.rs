@@ -107,7 +107,7 @@ fn show(replay: &Replay, review: &Review) {
     }
     review.command_lines().for_each(|line| say(format!("  {line}")));
     for blank in &replay.blanks {
-        if let Some((variable, _)) = blank.from_environment() {
+        if let Some((variable, _)) = blank.value_in_environment() {
             say(format!("It is given your {variable}, for {}.", blank.title));
         }
     }

@@ -192,7 +192,7 @@ pub enum Tone {
 }
 
 impl Tone {
-    /// So that status never rests on colour alone.
+    /// The tone's symbol, so that status never rests on colour alone.
     pub fn glyph(self) -> &'static str {
         match self {
             Self::Plain => "•",

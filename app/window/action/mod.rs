@@ -243,7 +243,7 @@ impl Action {
         }
     }
 
-    /// The same as a line of a menu, with its shortcut.
+    /// Shows the action as a line of a menu, with its shortcut.
     pub fn menu_item(self, ui: &mut Ui, label: &str, state: &State, actions: &mut Vec<Self>) {
         let keys = self.keys(ui);
         if super::widgets::menu_item(ui, label, keys.as_deref(), self.why_not(state)) {

@@ -121,7 +121,8 @@ impl KernelList {
         self.sort = response.sort.or(self.sort);
         let at = response.picked.or(response.opened)?;
         let line = *self.lines.get(at)?;
-        (self.selected, self.cursor) = (Some(at), Some(line));
+        self.selected = Some(at);
+        self.cursor = Some(line);
         match line {
             Line::Runtime => {
                 self.shows_runtime ^= true;

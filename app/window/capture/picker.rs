@@ -65,11 +65,13 @@ impl Picker {
         match &listing {
             Some(listing) => self.listing_ui(ui, listing, &findings, selector),
             None if *selector == Selector::Auto => {}
-            None => drop(note(
-                ui,
-                Tone::Muted,
-                "List the program's kernels to pick one, or drop a HIP runtime log or kernel-trace CSV here.",
-            )),
+            None => {
+                note(
+                    ui,
+                    Tone::Muted,
+                    "List the program's kernels to pick one, or drop a HIP runtime log or kernel-trace CSV here.",
+                );
+            }
         }
         let spot = findings.spot.as_ref().and_then(|spot| spot.as_ref().ok());
         let launches = listing
@@ -241,7 +243,9 @@ fn spot_ui(ui: &mut Ui, listing: &Listing, findings: &Findings, state: &State, a
     let (total, source) = (listing.list.len(), &listing.source);
     let stopped = if listing.complete { "" } else { " before it was stopped" };
     match &findings.spot {
-        None => drop(note(ui, Tone::Muted, &format!("{} in {source}{stopped}.", counted(total, "dispatch")))),
+        None => {
+            note(ui, Tone::Muted, &format!("{} in {source}{stopped}.", counted(total, "dispatch")));
+        }
         Some(Err(reason)) => banner(ui, Tone::Bad, &format!("In {source}, {reason}."), |_| ()),
         Some(Ok(spot)) => {
             let (index, after) = (spot.aim.index.unwrap_or_default(), total.saturating_sub(spot.position + 1));

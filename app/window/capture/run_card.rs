@@ -38,7 +38,9 @@ pub fn run_card_ui(ui: &mut Ui, state: &State, exhibit: &Exhibit, actions: &mut 
                         .show(ui),
                     |ui| chosen = runs_menu_ui(ui, state, row),
                 ),
-                None => drop(Text::new(&run).muted().show(ui)),
+                None => {
+                    Text::new(&run).muted().show(ui);
+                }
             }
             ui.add_space(size::GAP);
             stages_ui(ui, state, exhibit);
@@ -270,11 +272,15 @@ fn verdict_ui(
         ui.add_space(size::TIGHT);
     } else {
         let left = |ui: &mut Ui| match attempt.notes.first() {
-            _ if !attempt.is_good() => drop(status(ui, Tone::Warning, &attempt.verdict())),
+            _ if !attempt.is_good() => {
+                status(ui, Tone::Warning, &attempt.verdict());
+            }
             note => {
                 let most = ui.available_width() * if note.is_some() { 0.6 } else { 1.0 };
                 Text::new(&traced_in_a_line(&attempt.traced)).muted().most_width(most).show(ui);
-                note.into_iter().for_each(|note| drop(status(ui, Tone::Warning, note)));
+                if let Some(note) = note {
+                    status(ui, Tone::Warning, note);
+                }
             }
         };
         split_row(ui, size::CONTROL, left, links_ui);

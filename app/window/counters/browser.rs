@@ -33,12 +33,15 @@ impl Browser {
     pub fn search(&mut self, query: String) {
         if query != self.query {
             // A search that seemed to find nothing because of the block would mislead.
-            (self.query, self.block, self.found) = (query, None, None);
+            self.query = query;
+            self.block = None;
+            self.found = None;
         }
     }
 
     pub fn forget_rows(&mut self) {
-        (self.block, self.found) = (None, None);
+        self.block = None;
+        self.found = None;
     }
 
     pub fn ui(&mut self, ui: &mut Ui, counters: &Counters, mut ticks: Ticks) {
@@ -118,12 +121,18 @@ impl Browser {
                         toggled = Some(row);
                     }
                 }
-                (1, _) => drop(Text::mono(&counter.name).show(ui)),
+                (1, _) => {
+                    Text::mono(&counter.name).show(ui);
+                }
                 (2, Definition::Raw { block, event }) => {
                     Text::new(&format!("{block} {event}")).muted().show(ui);
                 }
-                (2, Definition::Derived { .. }) => drop(Text::new("derived").muted().show(ui)),
-                _ => drop(Text::new(&counter.description).muted().show(ui)),
+                (2, Definition::Derived { .. }) => {
+                    Text::new("derived").muted().show(ui);
+                }
+                _ => {
+                    Text::new(&counter.description).muted().show(ui);
+                }
             }
         });
         if let Some(row) = toggled.or(shown.picked) {

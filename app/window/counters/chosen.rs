@@ -65,7 +65,9 @@ impl Chosen {
             unused_ui(ui, plan, tool);
             match planned {
                 Ok(planned) => {
-                    planned.notes().iter().for_each(|text| drop(note(ui, Tone::Muted, text)));
+                    for text in planned.notes() {
+                        note(ui, Tone::Muted, &text);
+                    }
                     passes::ui(ui, planned);
                 }
                 Err(error) => banner(ui, Tone::Bad, &error.to_string(), |_| ()),

@@ -43,7 +43,9 @@ pub fn ui(ui: &mut Ui, counter: Option<&Counter>, counters: &Counters, names: &m
 fn expansion_ui(ui: &mut Ui, counter: &Counter) {
     section_heading(ui, "Expands to");
     match &counter.expansion {
-        Err(why) => drop(note(ui, Tone::Bad, &format!("It cannot be collected: {why}."))),
+        Err(why) => {
+            note(ui, Tone::Bad, &format!("It cannot be collected: {why}."));
+        }
         Ok(expansion) if expansion.events.is_empty() => {
             note(ui, Tone::Muted, "No events: it is a property of the GPU.");
         }

@@ -148,7 +148,8 @@ impl CountersTab {
                 actions.push(Action::OpenCatalogue);
             }
             if Button::link("Look for ROCm again").clicked(ui) {
-                (self.searched, self.error) = (None, None);
+                self.searched = None;
+                self.error = None;
             }
             if let Some(error) = &self.error {
                 note(ui, Tone::Bad, &error.to_string());

@@ -38,7 +38,9 @@ pub fn attempt_ui(ui: &mut Ui, state: &State, capture: usize, at: usize, actions
                 remedies_ui(ui, &[Remedy::Handshake], state, actions);
             }
         }
-        attempt.notes.iter().for_each(|text| drop(note(ui, Tone::Warning, &format!("⚠ {text}"))));
+        for text in &attempt.notes {
+            note(ui, Tone::Warning, &format!("⚠ {text}"));
+        }
         if attempt.conditions.clocks == Clocks::LeftAtPeak {
             remedies_ui(ui, &[Remedy::RestoreClocks], state, actions);
         }

@@ -49,7 +49,11 @@ pub fn files_ui(ui: &mut Ui, folder: &Path, files: &[PathBuf], state: &State, ac
     });
     let columns = [Column::flexible(&title, 100.0, 1.0)];
     let table = Table::new("Files", &columns, files.len()).row_height(size::COMPACT_ROW).most_height(FILES_HEIGHT);
-    card(ui).show(ui, |ui| table.show(ui, name, |ui, at, _| drop(Text::mono(&name(at)).show(ui))));
+    card(ui).show(ui, |ui| {
+        table.show(ui, name, |ui, at, _| {
+            Text::mono(&name(at)).show(ui);
+        })
+    });
     dialog_buttons(ui, |ui| {
         Action::Reveal(folder.to_owned()).button(ui, Button::primary("Open the folder").on_enter(), state, actions);
         if Button::new("Copy its path").clicked(ui) {

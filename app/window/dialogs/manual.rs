@@ -116,7 +116,9 @@ impl Manual {
         let response = table.selected(Some(self.page)).show(
             ui,
             |at| format!("Page {}", title(at)),
-            |ui, at, _| drop(Text::new(title(at)).show(ui)),
+            |ui, at, _| {
+                Text::new(title(at)).show(ui);
+            },
         );
         self.page = response.picked.unwrap_or(self.page);
     }
@@ -147,7 +149,9 @@ fn page_ui(ui: &mut Ui, page: usize, mut anchor: Option<String>) -> Option<Desti
                 }
                 lists.push(first);
             }
-            Event::End(TagEnd::List(_)) => drop(lists.pop()),
+            Event::End(TagEnd::List(_)) => {
+                lists.pop();
+            }
             Event::Start(Tag::Item) => {
                 let indent = "      ".repeat(lists.len().saturating_sub(1));
                 let mark = match lists.last_mut() {
@@ -184,7 +188,9 @@ fn page_ui(ui: &mut Ui, page: usize, mut anchor: Option<String>) -> Option<Desti
                     heading.scroll_to_me(Some(Align::TOP));
                 }
             }
-            Event::End(TagEnd::Paragraph | TagEnd::Item) if !block.0.is_empty() => drop(block.show(ui, &mut clicked)),
+            Event::End(TagEnd::Paragraph | TagEnd::Item) if !block.0.is_empty() => {
+                block.show(ui, &mut clicked);
+            }
             _ => {}
         }
     }

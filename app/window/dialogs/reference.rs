@@ -35,7 +35,9 @@ pub fn commands_ui(ui: &mut Ui, state: &State, selected: &mut usize) -> bool {
                 table.show(
                     ui,
                     |at| format!("Commands of {}, {}", cell(at, 0), cell(at, 1)),
-                    |ui, at, column| drop(Text::new(cell(at, column)).show(ui)),
+                    |ui, at, column| {
+                        Text::new(cell(at, column)).show(ui);
+                    },
                 )
             });
             if let Some(picked) = shown.inner.picked {

@@ -172,7 +172,7 @@ impl ReplayForm {
         }
         for (blank, value) in self.replay.blanks.iter().zip(&mut self.replay.values) {
             let source = blank
-                .from_environment()
+                .value_in_environment()
                 .filter(|(_, found)| found == value)
                 .map(|(variable, _)| format!(", taken from your {variable}"));
             Text::new(&format!("{} was masked{}", blank.title, source.unwrap_or_default())).muted().show(ui);

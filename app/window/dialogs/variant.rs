@@ -95,7 +95,9 @@ impl VariantForm {
             env_editor(ui, "variant", &mut variant.env);
         });
         let why_not = self.why_not(&draft.file.plan);
-        why_not.into_iter().for_each(|why| drop(note(ui, Tone::Warning, &format!("⚠ {why}."))));
+        if let Some(why) = why_not {
+            note(ui, Tone::Warning, &format!("⚠ {why}."));
+        }
         dialog_buttons(ui, |ui| {
             let is_kept = Button::primary(if self.place == Place::New { "Add" } else { "Apply" })
                 .on_enter()

@@ -198,7 +198,7 @@ fn menus_ui(ui: &mut Ui, query: &mut Query) {
             &[(Origin::Captured, "Captured here"), (Origin::Replayed, "Replayed"), (Origin::Imported, "Imported")],
         );
         ui.separator();
-        options_ui(ui, &mut query.tool, &[Tool::Panel, Tool::Rocprof].map(|tool| (tool, tool.title())));
+        options_ui(ui, &mut query.tool, &Tool::ALL.map(|tool| (tool, tool.title())));
         ui.separator();
         options_ui(ui, &mut query.simulated, &[(false, "From a GPU"), (true, "Simulated")]);
         ui.separator();

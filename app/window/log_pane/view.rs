@@ -88,7 +88,9 @@ impl View {
 
     fn select(&mut self, line: usize, extends: bool) {
         let from = self.selection.filter(|_| extends).map_or(line, |(from, _)| from);
-        (self.selection, self.sought, self.follows) = (Some((from, line)), Some(line), false);
+        self.selection = Some((from, line));
+        self.sought = Some(line);
+        self.follows = false;
     }
 
     pub fn hit_count(&self, query: &str) -> String {
@@ -139,7 +141,8 @@ impl View {
             self.scroll.go_to_end();
         }
         if self.scroll.interact(ui, id) {
-            (self.follows, self.sought) = (self.scroll.is_at_end(), None);
+            self.follows = self.scroll.is_at_end();
+            self.sought = None;
         }
         if let Some(line) = self.sought {
             let lowest_top = (line + 1).saturating_sub(self.lines_fitting_above(ui, &sheet, line + 1));

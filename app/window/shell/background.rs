@@ -20,7 +20,7 @@ impl Window {
         self.chores.push(chore);
     }
 
-    /// The same for work that can fail, in which case the user is told why.
+    /// Runs work in the background that can fail, in which case the user is told why.
     pub(super) fn try_later<T: Send + 'static, E: Into<anyhow::Error>>(
         &mut self,
         work: impl FnOnce() -> Result<T, E> + Send + 'static,
@@ -62,7 +62,7 @@ impl Window {
         });
     }
 
-    /// The same, with a link in the status bar that stops it.
+    /// Starts a transfer, with a link in the status bar that stops it.
     pub fn stoppable_transfer<T: Send + 'static, E: Into<anyhow::Error>>(
         &mut self,
         doing: &'static str,

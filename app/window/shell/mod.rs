@@ -135,7 +135,7 @@ impl Window {
         self.ctx.request_repaint();
     }
 
-    /// For what background work brings, which must not interrupt the dialog on show.
+    /// Shows a dialog once the one on show has closed, so that background work interrupts nothing.
     fn show_next(&mut self, dialog: OpenDialog) {
         self.dialogs.insert(0, dialog);
     }

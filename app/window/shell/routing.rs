@@ -122,7 +122,8 @@ impl Window {
                             .listings
                             .add(Listing { source, run: None, list: Arc::new(list), complete: true }, true);
                         window.state.findings.mark_stale();
-                        (window.tab, window.has_left_first_screen) = (Tab::Capture, true);
+                        window.tab = Tab::Capture;
+                        window.has_left_first_screen = true;
                     }
                     Err(error) => window.state.notify(Tone::Bad, error.to_string()),
                 }

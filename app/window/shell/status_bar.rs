@@ -52,9 +52,11 @@ fn bar_ui(
         }
         match shown.map(|(_, standing)| standing.differences.as_slice()) {
             Some([]) if shown.is_some_and(|(_, standing)| standing.can_be_compared) => {
-                drop(say(Tone::Good, "✓ Captures are comparable"))
+                say(Tone::Good, "✓ Captures are comparable");
             }
-            Some([only]) => drop(say(Tone::Warning, &format!("⚠ {only}"))),
+            Some([only]) => {
+                say(Tone::Warning, &format!("⚠ {only}"));
+            }
             Some(all @ [first, others @ ..]) => {
                 say(Tone::Warning, &format!("⚠ {first}, and {}", counted(others.len(), "more difference")))
                     .on_hover_text(all.join("\n"));

@@ -36,7 +36,9 @@ impl Window {
         }
         self.change_settings(move |settings| {
             settings.rocm.take_if(|_| rocm.is_none());
-            (settings.output, settings.theme, settings.commands) = (output, theme, commands);
+            settings.output = output;
+            settings.theme = theme;
+            settings.commands = commands;
             settings.suite = settings.suite.take().filter(|_| suite.is_some());
         });
     }

@@ -1,5 +1,6 @@
 //! What the window knows. Nothing here draws, and whatever touches the disk runs in the background.
 
+mod background;
 mod draft;
 mod draft_keeper;
 mod job;
@@ -27,8 +28,7 @@ use rgp_capture_core::remote;
 use rgp_capture_core::report::measure::load_session;
 use rgp_capture_core::runner::preflight::Preview;
 use rgp_capture_core::runner::{Activity, Control, Job, Update, Workbench};
-use rgp_capture_core::store::fingerprint::{FileHashes, Fingerprints};
-use rgp_capture_core::store::session::private_plan;
+use rgp_capture_core::store::fingerprint::FileHashes;
 use rgp_capture_core::store::settings::Settings;
 
 pub use self::draft::{Draft, FileContent, Footing, read_content};
@@ -191,15 +191,21 @@ impl State {
     pub fn open(&mut self, draft: Draft, session: Option<Arc<Manifest>>) {
         let earlier = std::mem::replace(&mut self.draft, draft);
         if self.draft.footing == Footing::Own {
-            (self.set_aside, self.work_set_aside) = Default::default();
+            self.set_aside = None;
+            self.work_set_aside = Default::default();
         } else if earlier.footing == Footing::Own {
             self.set_aside = Some(earlier);
             self.work_set_aside = (self.session.clone(), self.listings.clone());
         }
         self.end_notices(Life::Session);
-        (self.open_quotes, self.file_problem) = Default::default();
-        (self.activity, self.listings, self.remark) = Default::default();
-        (self.findings, self.preview, self.rereading) = Default::default();
+        self.open_quotes.clear();
+        self.file_problem = None;
+        self.activity = None;
+        self.listings = Listings::default();
+        self.remark.clear();
+        self.findings = Derived::default();
+        self.preview = Derived::default();
+        self.rereading = Task::default();
         session.iter().for_each(|session| self.machines.follow(session));
         self.set_session(session);
         self.show_what_needs_attention();
@@ -246,7 +252,10 @@ impl State {
         if matches!(job, Job::RestoreClocks) {
             self.notices.clear();
         }
-        (self.activity, self.shown, self.remark, self.rereading) = Default::default();
+        self.activity = None;
+        self.shown = Shown::default();
+        self.remark.clear();
+        self.rereading = Task::default();
         // The far side would choose a tool of its own, which the form could not show.
         if self.is_remote() && !matches!(job, Job::Rerun { .. }) {
             job.plan_mut().into_iter().for_each(|file| file.plan.tool = Some(self.tool()));
@@ -316,89 +325,5 @@ impl State {
         }
         self.update_survey(ctx);
         self.derive(ctx);
-    }
-
-    fn update_survey(&mut self, ctx: &Context) {
-        let (workbench, tool) = (self.workbench(), self.tool());
-        let wanted = Some((tool, [&workbench.suite, &self.settings.suite, &self.settings.rocm].map(Clone::clone)));
-        if self.is_remote() {
-            let surveys = self.tested_host().into_iter().flat_map(|tested| &tested.surveys);
-            let survey = { surveys }.find(|(of, _)| *of == tool).map(|(_, survey)| survey.clone());
-            self.survey = survey;
-            self.surveyed = wanted;
-            self.surveying = Task::default();
-            return;
-        }
-        if self.surveyed != wanted {
-            self.surveyed = wanted;
-            let settings = self.settings.clone();
-            // Finding the tool is quick, and decides the first screen. Asking it about the GPUs is not.
-            return self.surveying.start(ctx, move || match workbench.tool(tool, &settings) {
-                Ok(tool) => (Survey { system: tool.identity(), ..Survey::default() }, true),
-                Err(problem) => (Survey { problems: vec![problem], ..Survey::default() }, false),
-            });
-        }
-        if let Some((survey, is_partial)) = self.surveying.take() {
-            // While a job holds the GPU the tool cannot be asked; the job's end brings another survey.
-            if is_partial && self.job.is_none() {
-                let settings = self.settings.clone();
-                self.surveying.start(ctx, move || (workbench.doctor(tool, &settings), false));
-            }
-            self.survey = Some(survey);
-        }
-    }
-
-    fn derive(&mut self, ctx: &Context) {
-        let (workbench, tool, is_remote) = (self.workbench(), self.tool(), self.is_remote());
-        let measure = || {
-            let session = self.session.clone();
-            move || session.as_deref().map(Measured::of)
-        };
-        self.rows_revision += u64::from(self.measured.update(ctx, measure));
-
-        let have_changed = self.findings.update(ctx, || {
-            let (mut plan, listings, session) =
-                (self.draft.file.plan.clone(), self.listings.clone(), self.session.clone());
-            plan.tool = Some(tool);
-            move || Arc::new(Findings::of(&plan, &listings, session.as_deref()))
-        });
-        if have_changed {
-            self.preview.mark_stale();
-        }
-        self.preview.update(ctx, || {
-            let (file, settings, findings) =
-                (self.draft.file.clone(), self.settings.clone(), Arc::clone(&self.findings.value));
-            // A path in someone else's plan may name a server, which must not be visited unasked.
-            let is_foreign = self.draft.footing == Footing::Foreign;
-            let hashes = Arc::clone(&self.hashes);
-            move || {
-                if is_foreign {
-                    Preview::default()
-                } else if is_remote {
-                    // Its paths and tools are the far side's, which checks them when the job begins.
-                    Preview { problems: file.plan.problems(), ..Preview::default() }
-                } else {
-                    workbench
-                        .preview(&file, &settings, &mut hashes.lock(), &|variant| findings.aim(&variant.name).cloned())
-                }
-            }
-        });
-        self.outdated.update(ctx, || {
-            let session = self.session.clone().filter(|_| self.draft.footing != Footing::Foreign && self.job.is_none());
-            let (file, hashes) = (self.draft.file.clone(), Arc::clone(&self.hashes));
-            move || {
-                let mut marked = Manifest::clone(session.as_ref()?);
-                let salt = private_plan(marked.session.as_ref()).ok().flatten().and_then(|private| private.salt);
-                marked.follow_names(&file.plan.masked());
-                Fingerprints::new(&file, salt, &mut hashes.lock()).mark_outdated(&mut marked);
-                session.zip(Some(marked))
-            }
-        });
-        if let Some((before, marked)) = self.outdated.value.take()
-            && self.session.as_ref().is_some_and(|now| Arc::ptr_eq(now, &before) && **now != marked)
-        {
-            self.session = Some(Arc::new(marked));
-            self.follow_session();
-        }
     }
 }

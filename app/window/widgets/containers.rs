@@ -121,7 +121,7 @@ pub fn disclosure(ui: &mut Ui, label: &str) -> bool {
     disclosure_from(ui, label, false)
 }
 
-/// The same, but open from when it `has_contents` until it is clicked.
+/// A disclosure that is open from when it `has_contents` until it is clicked.
 pub fn disclosure_from(ui: &mut Ui, label: &str, has_contents: bool) -> bool {
     let id = egui::Id::unique(("disclosure", label));
     // Emptying its last field must not fold it away from under the typing.

@@ -133,7 +133,7 @@ impl Scrubber {
         }
     }
 
-    /// The same, with secrets that the session's logs gave by name.
+    /// Adds the secrets that the session's logs gave by name.
     pub fn knowing(self, learned: &[String], manifest: &Manifest) -> Self {
         let is_in_a_name = |value: &&String| variant_names(manifest).any(|name| name.contains(*value));
         let secrets = self.secrets.knowing(learned.iter().filter(|value| !is_in_a_name(value)).cloned());

@@ -18,9 +18,15 @@ pub(crate) fn mutated(sound: Vec<u8>) -> impl Strategy<Value = Vec<u8>> {
             let start = place.index(bytes.len());
             let end = (start + run.len()).min(bytes.len());
             match how {
-                0 => drop(bytes.splice(start..start, run)),
-                1 => drop(bytes.drain(start..end)),
-                _ => drop(bytes.splice(start..end, run)),
+                0 => {
+                    bytes.splice(start..start, run);
+                }
+                1 => {
+                    bytes.drain(start..end);
+                }
+                _ => {
+                    bytes.splice(start..end, run);
+                }
             }
         }
         bytes

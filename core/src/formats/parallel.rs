@@ -22,7 +22,7 @@ pub(super) fn in_order<Piece, Parsed: Send>(
     in_order_with(pieces, |_| &parse, merge)
 }
 
-/// The same, where each thread has a parser of its own, which `parser` makes from the thread's number.
+/// Like `in_order`, where each thread has a parser of its own, which `parser` makes from the thread's number.
 pub(super) fn in_order_with<Piece, Parsed: Send, Parser: FnMut(Piece) -> Result<Parsed, Fault>>(
     pieces: impl Iterator<Item = Result<Piece, Fault>> + Send,
     parser: impl Fn(usize) -> Parser + Sync,

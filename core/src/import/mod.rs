@@ -127,7 +127,7 @@ pub fn read(paths: &[PathBuf], progress: Progress) -> Result<Imported, ExchangeE
     read_with(&IMPORTERS, paths, progress)
 }
 
-/// The same, with other importers than ours.
+/// Reads with other importers than ours.
 pub fn read_with(
     importers: &[&dyn Importer],
     paths: &[PathBuf],

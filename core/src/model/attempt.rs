@@ -16,7 +16,7 @@ use super::trace::{Extent, Kernel, TraceReport};
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Attempt {
     pub run: RunKey,
-    /// The same for the attempts of one job. Only times of one sitting were interleaved.
+    /// An id that the attempts of one job share. Only times of one sitting were interleaved.
     pub sitting: Option<String>,
     pub started: Option<Timestamp>,
     pub finished: Option<Timestamp>,

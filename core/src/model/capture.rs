@@ -159,7 +159,7 @@ impl Capture {
         self.changes = differences.filter_map(|difference| difference.aspect.change).map(str::to_owned).collect();
     }
 
-    /// The same for results of another machine, whose files only a job there can see: what one found of them stays.
+    /// Marks changes of the plan alone, for results of another machine. Only a job there can see its files.
     pub fn mark_changes_of_plan(&mut self, now: &Work) {
         let mut of_files = std::mem::take(&mut self.changes);
         of_files.retain(|change| CHANGES_OF_FILES.contains(&change.as_str()));

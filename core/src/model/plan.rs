@@ -41,7 +41,7 @@ pub struct Plan {
     /// A program and its arguments, run in the working folder for each variant before any capture.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub build: Vec<String>,
-    /// The same, after the build. A variant whose check exits non-zero is not ranked.
+    /// A command like `build`, run after it. A variant whose check exits non-zero is not ranked.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub check: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
@@ -163,7 +163,7 @@ pub struct Variant {
     pub args: Vec<String>,
     #[serde(deserialize_with = "maps_duplicate_key_is_error::deserialize")]
     pub env: Variables,
-    /// These two stand in place of the plan's.
+    /// Stands in place of the plan's `build`, as `check` does of its `check`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub build: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]

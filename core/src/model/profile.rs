@@ -254,6 +254,7 @@ impl CounterTable {
         |position| column.get(position).copied().filter(|value| !value.is_nan())
     }
 
+    #[cfg(test)]
     pub fn set(&mut self, name: &str, position: usize, value: f64) {
         let column = self.columns.entry(name.to_owned()).or_default();
         column.resize(column.len().max(position + 1), f64::NAN);

@@ -21,7 +21,7 @@ const SOCKET_VARIABLE: &str = "RGP_CAPTURE_ASKPASS";
 pub(super) struct Questions {
     socket: String,
     is_closed: Arc<AtomicBool>,
-    /// Its owner's alone, so that no other user can ask.
+    /// The socket's folder, which is private so that no other user can ask.
     _folder: tempfile::TempDir,
 }
 

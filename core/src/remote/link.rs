@@ -18,9 +18,9 @@ use crate::process::keeper::{detach, terminate};
 use crate::runner::Question;
 
 pub enum Event {
-    /// With the link's number.
+    /// A line has come from the link with this number.
     Heard(usize, Line<ToNear>),
-    /// Its output has ended, or can no longer be trusted.
+    /// The link's output has ended, or can no longer be trusted.
     Closed(usize, Option<io::Error>),
     Asked(Question),
 }

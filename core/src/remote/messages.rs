@@ -81,7 +81,7 @@ pub enum ToNear {
 pub struct FilePart {
     pub path: String,
     pub offset: u64,
-    /// Of the whole file, as it is now.
+    /// The size of the whole file, as it is now.
     pub size: u64,
 }
 

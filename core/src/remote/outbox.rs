@@ -15,7 +15,7 @@ use crate::process::paths::has_extension;
 use crate::runner::{Pane, Update};
 use crate::store::artifacts::files_of;
 
-/// So that a target that floods its log holds up no other message.
+/// The most bytes of a log in one turn, so that a target that floods its log holds up no other message.
 const MOST_LOG_AT_ONCE: u64 = 4 << 20;
 
 pub struct Outbox<W> {
@@ -32,7 +32,7 @@ struct Sent {
     bytes: u64,
     /// When the file had last changed.
     changed: Option<SystemTime>,
-    /// Of a log's bytes.
+    /// The checksum of the bytes sent, for a log.
     checksum: Crc,
 }
 
@@ -83,7 +83,7 @@ impl<W: Write> Outbox<W> {
         self.send(&message)
     }
 
-    /// For when the runner has nothing to say.
+    /// Sends new log text or a heartbeat, while the runner has nothing to say.
     pub fn keep_up(&mut self) -> io::Result<()> {
         self.send_logs(MOST_LOG_AT_ONCE)?;
         if self.last_frame.elapsed() >= HEARTBEAT { self.send(&ToNear::Heartbeat) } else { Ok(()) }

@@ -61,7 +61,7 @@ pub fn several_tasks(host: &Host) -> Diagnostic {
     problem(host, "the prefix starts several tasks", "Give srun `-n 1`. An MPI target starts its own ranks")
 }
 
-/// For the script's last word, `said`.
+/// Why the start-up script gave up, from its last word, `said`.
 pub fn refusal(host: &Host, said: &str) -> Diagnostic {
     let (word, rest) = said.split_once(' ').unwrap_or((said, ""));
     let other_program = format!(
@@ -89,7 +89,7 @@ pub fn refusal(host: &Host, said: &str) -> Diagnostic {
     }
 }
 
-/// For a prefix that ended before our program spoke. `words` are the last that it printed.
+/// Why a prefix ended before our program spoke. `words` are the last that it printed.
 pub fn early_end(host: &Host, has_script_run: bool, is_success: bool, words: &str) -> Diagnostic {
     if is_success && !has_script_run {
         let advice = "Give docker, podman or kubectl `-i`, and leave out ssh's `-n`";

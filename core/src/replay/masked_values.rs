@@ -18,7 +18,7 @@ pub struct Blank {
 
 impl Blank {
     /// The variable that is set here, and its value.
-    pub fn from_environment(&self) -> Option<(&str, String)> {
+    pub fn value_in_environment(&self) -> Option<(&str, String)> {
         let mut names = self.own_variable.iter().chain([&self.variable]);
         names.find_map(|name| Some((name.as_str(), std::env::var(name).ok().filter(|value| !value.is_empty())?)))
     }

@@ -86,7 +86,7 @@ impl Replay {
             .filter(|folder| folder.is_absolute() && folder.is_dir());
         let blanks = masked_values::find(plan);
         Ok(Self {
-            values: blanks.iter().map(|blank| blank.from_environment().unwrap_or_default().1).collect(),
+            values: blanks.iter().map(|blank| blank.value_in_environment().unwrap_or_default().1).collect(),
             blanks,
             folder: recorded.unwrap_or_else(|| absolute(path).parent().unwrap_or(path).to_owned()),
             programs,

@@ -52,7 +52,7 @@ pub struct VariantReport {
     /// The launches of its latest timing.
     pub timing: Option<Spread>,
     pub counted_launches: Option<u64>,
-    /// This and the next three need the files, and cover all its kernels.
+    /// Over all its kernels. It needs the files, as do `traced_launches`, `traced_ns` and `instructions`.
     pub counter_totals: BTreeMap<String, f64>,
     pub traced_launches: Option<usize>,
     pub traced_ns: Option<u64>,

@@ -104,7 +104,7 @@ pub enum Scope {
     /// The runs without a good trace.
     #[default]
     Outstanding,
-    /// Those, and the captures whose work has changed.
+    /// The runs without a good trace, and the captures whose work has changed.
     Outdated,
     /// Each of these variants' outstanding runs or, if it has none, all of it again.
     Variants(Vec<String>),

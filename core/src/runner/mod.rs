@@ -80,7 +80,7 @@ impl Workbench {
         self.start_with(job, None)
     }
 
-    /// The same with `tool`, if one is given, in place of the one that the plan names.
+    /// Starts the job with `tool`, if one is given, in place of the one that the plan names.
     pub fn start_with(&self, job: Job, tool: Option<Arc<dyn CaptureTool>>) -> Running {
         Running::spawn(self, move |context| {
             context.chosen_tool = tool;

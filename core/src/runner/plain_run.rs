@@ -21,7 +21,7 @@ use crate::tools::machine::{Event, Role};
 
 pub const TARGET_LOG: &str = "target.log";
 const LOOK_EVERY: Duration = Duration::from_millis(200);
-/// For what a finished program left running to heed its interrupt.
+/// How long the processes that a finished program left running have to heed their interrupt.
 const DAEMON_GRACE: Duration = Duration::from_secs(1);
 
 pub struct PlainRun<'a> {

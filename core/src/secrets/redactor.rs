@@ -15,7 +15,7 @@ use crate::model::plan::{Plan, Variables};
 
 /// A shorter value is masked where it is set, but not searched for.
 const SHORTEST_SEARCHED: usize = 4;
-/// The same for a value that the plan does not hold, such as that of an inherited `USE_AUTH`.
+/// The shortest value to search for that the plan does not hold, such as that of an inherited `USE_AUTH`.
 const SHORTEST_UNPLANNED: usize = 8;
 /// A longer value is searched for as it is written, but not as programs quote it.
 const LONGEST_QUOTED: usize = 4096;
@@ -96,14 +96,14 @@ impl Redactor {
         &self.rules
     }
 
-    /// The same, with these values too.
+    /// A copy that masks these values too.
     pub(crate) fn knowing(&self, secrets: impl IntoIterator<Item = String>) -> Self {
         let mut values = self.known.values.clone();
         secrets.into_iter().for_each(|secret| values.extend(searchable_parts(&secret)));
         self.with_values(values)
     }
 
-    /// The same, with these words too. Inside a longer word they are left alone.
+    /// A copy that masks these words too. Inside a longer word they are left alone.
     pub(crate) fn knowing_words(&self, words: &[String]) -> Self {
         let words = self.known.words.iter().chain(words).cloned().collect();
         Self { known: Arc::new(KnownValues::new(self.known.values.clone(), words)), ..self.clone() }
@@ -113,17 +113,17 @@ impl Redactor {
         Self { known: Arc::new(KnownValues::new(values, self.known.words.clone())), ..self.clone() }
     }
 
-    /// The same, with the values that these rules find in another plan.
+    /// A copy that also masks the values that these rules find in another plan.
     pub(crate) fn knowing_plan(&self, plan: &Plan) -> Self {
         self.knowing(plan.secrets(&self.rules).into_iter().map(|(_, value)| value))
     }
 
-    /// The same, but it no longer searches for these values. Where they are set they are still masked.
+    /// A copy that no longer searches for these values. Where they are set they are still masked.
     pub(crate) fn forgetting(&self, is_forgotten: impl Fn(&str) -> bool) -> Self {
         self.with_values(self.known.values.iter().filter(|value| !is_forgotten(value)).cloned().collect())
     }
 
-    /// The same, but it searches only for values that look generated, and so are in no file by chance.
+    /// A copy that searches only for values that look generated, and so are in no file by chance.
     pub(crate) fn only_keys(&self) -> Self {
         self.forgetting(|value| value.len() < SHORTEST_UNPLANNED || is_plain(value) || is_made_of_words(value))
     }

@@ -98,7 +98,7 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String, StoreError> {
     as_text(path, &read_bytes(path, limit)?)
 }
 
-/// The same, for a path that a person has named, which may be a pipe.
+/// Like `read_text`, for a path that a person has named, which may be a pipe.
 pub fn read_text_or_pipe(path: &Path, limit: u64) -> Result<String, StoreError> {
     as_text(path, &read_opened(path, File::open(path), limit)?)
 }
@@ -128,7 +128,7 @@ pub fn write_atomically(path: &Path, content: &[u8]) -> Result<(), StoreError> {
     while_shared(write).map_err(StoreError::writing(path))
 }
 
-/// The same, for a file that holds secrets: it is its owner's alone from the start.
+/// Like `write_atomically`, for a file that holds secrets: it is its owner's alone from the start.
 pub fn write_private(path: &Path, content: &[u8]) -> Result<(), StoreError> {
     let write = || {
         let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;

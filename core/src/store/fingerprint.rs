@@ -102,7 +102,7 @@ impl<'a> Fingerprints<'a> {
         Self { host, ..self }
     }
 
-    /// For after a build, which may have changed tracked files.
+    /// Call this after a build, which may have changed tracked files.
     pub fn forget_checkouts(&mut self) {
         self.checkouts.clear();
     }

@@ -56,7 +56,7 @@ impl Session {
         Ok(session)
     }
 
-    /// The same, and fills it. If that fails, nothing is left.
+    /// Creates a session and fills it. If that fails, nothing is left.
     pub fn create_whole(
         parent: &Path,
         manifest: Manifest,
@@ -124,7 +124,7 @@ impl Session {
         self.runs
     }
 
-    /// For a part of a session that is kept elsewhere, so that no two of its `jobs` give a folder the same name.
+    /// Numbers this job's run folders so that no other of the session's `jobs` gives one the same name.
     pub fn number_runs(&mut self, last_run: u32, job: u32, jobs: u32) {
         self.runs = last_run.saturating_add(job);
         self.run_step = jobs;

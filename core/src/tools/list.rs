@@ -84,7 +84,7 @@ impl Workbench {
         Survey { system: tool.identity(), problems: vec![problem], warnings: Vec::new() }
     }
 
-    /// The same, with this suite whatever else was chosen.
+    /// A copy that uses this suite, whatever else was chosen.
     pub fn with_suite(&self, suite: &Path) -> Self {
         Self { suite: Some(suite.to_owned()), ..self.clone() }
     }

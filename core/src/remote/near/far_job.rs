@@ -71,7 +71,7 @@ impl FarJob {
         running.for_each(|log| log.set_process(ProcessState::Ended(None)));
     }
 
-    /// For a job that has not begun, and may be waiting in a queue.
+    /// Ends a job that has not begun, and may be waiting in a queue.
     pub fn abandon(&mut self, ending: Result<Ending, RunError>) {
         self.link.end(Duration::from_millis(100));
         self.finish(ending);

@@ -29,7 +29,7 @@ impl VariantReport {
         }
     }
 
-    /// The same, and how its launches spread.
+    /// `time_basis`, and how the launches spread.
     pub fn time_in_detail(&self) -> String {
         let Some(it) = self.timing.filter(|spread| spread.launches > 1) else { return self.time_basis() };
         let [least, lower, upper, most] =

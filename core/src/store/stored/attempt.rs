@@ -37,7 +37,7 @@ pub struct StoredAttempt {
     pass: Vec<String>,
     /// Which of the capture's repeats it is, from 0.
     repeat: u32,
-    /// The same for the attempts of one job, and the seed of that job's shuffled rounds.
+    /// An id that the attempts of one job share, and the seed of that job's shuffled rounds.
     sitting: Option<String>,
     #[schemars(with = "Option<String>")]
     started: Option<Timestamp>,

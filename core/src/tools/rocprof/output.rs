@@ -97,7 +97,7 @@ pub fn read_output(folder: &Path) -> Result<Profile, ProfileError> {
     Ok(profile)
 }
 
-/// The same for output that nothing is judged by, so that a database which cannot be read is only removed.
+/// Replaces databases by their rows, in output that nothing is judged by. One that cannot be read is only removed.
 pub fn replace_databases(folder: &Path) {
     if RunFiles::in_folder(folder).is_ok_and(|files| !files.databases.is_empty()) {
         let _ = read_output(folder);

@@ -94,7 +94,7 @@ impl Rocprof {
         })
     }
 
-    /// So that the session can work out split counters wherever it is opened.
+    /// Saves the expressions of split counters, so that the session can work them out wherever it is opened.
     fn keep_expressions(&self, request: &Request, folder: &Path) -> std::io::Result<()> {
         let planned = request.system.architecture.as_ref().and_then(|name| self.pass_plan(request.plan, name).ok());
         match planned.filter(|planned| !planned.expressions.is_empty()) {

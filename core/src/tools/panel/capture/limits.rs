@@ -14,7 +14,7 @@ const REPEATED_ERRORS: u32 = 3;
 /// For the panel to notice that the target has left, or to dump what it already has.
 const AFTER_TARGET: Duration = Duration::from_secs(3);
 const DUMP_AFTER_TARGET: Duration = Duration::from_secs(10);
-/// For what a target leaves running to connect, unless the plan says that it is a launcher.
+/// How long a process that the target left running has to connect, unless the plan says that it is a launcher.
 const UNNAMED_CHILD: Duration = Duration::from_secs(3);
 
 /// Why we gave up waiting.
