@@ -65,7 +65,7 @@ pub enum Source {
     Stated,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Figure {
     Known {
@@ -78,6 +78,23 @@ pub enum Figure {
     Unknown {
         reason: String,
     },
+}
+
+/// The derived reader of an untagged enum copies each value first, and a history has millions of these.
+impl<'de> Deserialize<'de> for Figure {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Written {
+            value: Option<f64>,
+            source: Option<Source>,
+            peak: Option<f64>,
+            reason: Option<String>,
+        }
+        let Written { value, source, peak, reason } = Written::deserialize(deserializer)?;
+        let known = value.zip(source).map(|(value, source)| Self::Known { value, source, peak });
+        let figure = known.or(reason.map(|reason| Self::Unknown { reason }));
+        figure.ok_or_else(|| serde::de::Error::custom("a figure has a value and its source, or else a reason"))
+    }
 }
 
 /// By id. A figure that nothing tried to measure has no entry.
