@@ -2,6 +2,8 @@
 //! `remote`, `runner`, `import`, `replay`, `export`, `handoff`, `report`, `tools`, `analysis`, `counters`, `store`,
 //! `process`, `formats`, `secrets`, `model`.
 
+#![warn(unreachable_pub)]
+
 pub mod analysis;
 pub mod counters;
 pub mod export;

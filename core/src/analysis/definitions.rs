@@ -40,7 +40,7 @@ const fn column(
 use Better::{Higher, Lower, Neither};
 
 /// Most important first. A counter metric that is not here goes by the name that its GPU family gives it.
-pub static DEFINITIONS: &[Definition] = &[
+pub(crate) static DEFINITIONS: &[Definition] = &[
     column("Time", id::TIME_NS, "Time", "ns", Lower),
     column("GFLOP/s", id::GFLOPS, "Arithmetic rate", "GFLOP/s", Higher),
     column("Occupancy", id::OCCUPANCY_WAVES, "Occupancy", "waves", Higher),
@@ -105,7 +105,7 @@ pub fn definition(id: &str) -> Definition {
     DEFINITIONS.iter().find(|known| known.id == id).cloned().or_else(metric).unwrap_or_else(unknown)
 }
 
-pub fn is_defined(id: &str) -> bool {
+pub(crate) fn is_defined(id: &str) -> bool {
     importance(id) < DEFINITIONS.len()
 }
 
@@ -120,7 +120,7 @@ impl Definition {
     }
 
     /// A time, or a rate: it moves with the kernel's time, and so explains nothing about it.
-    pub fn follows_time(&self) -> bool {
+    pub(crate) fn follows_time(&self) -> bool {
         self.unit == "ns" || self.unit.ends_with("/s")
     }
 }

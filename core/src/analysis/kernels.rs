@@ -66,7 +66,7 @@ pub(super) fn costliest_kernel(profile: &Profile) -> Option<&str> {
 }
 
 /// The costliest first, and the runtime's own last.
-pub fn kernel_totals<'a>(profiles: impl IntoIterator<Item = &'a Profile>) -> Vec<KernelTotal> {
+pub(crate) fn kernel_totals<'a>(profiles: impl IntoIterator<Item = &'a Profile>) -> Vec<KernelTotal> {
     let profiles = Vec::from_iter(profiles);
     let tallies = tallies(&profiles);
     let mut durations: Vec<Vec<f64>> = tallies.values().map(|it| Vec::with_capacity(it.launches as usize)).collect();

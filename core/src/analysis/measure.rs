@@ -48,7 +48,7 @@ impl From<&DispatchWindow> for Selection {
 }
 
 impl Selection {
-    pub fn of_kernel(name: &str) -> Self {
+    pub(crate) fn of_kernel(name: &str) -> Self {
         Self { kernel: Some(name.to_owned()), ..Self::default() }
     }
 }

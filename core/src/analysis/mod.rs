@@ -7,11 +7,12 @@ mod join;
 mod kernels;
 mod measure;
 pub mod occupancy;
-pub mod peaks;
-pub mod speed_of_light;
+pub(crate) mod peaks;
+pub(crate) mod speed_of_light;
 pub mod statistics;
 pub mod verdicts;
 
 pub use join::{Analysis, join};
-pub use kernels::{KernelTotal, kernel_totals};
+pub use kernels::KernelTotal;
+pub(crate) use kernels::kernel_totals;
 pub use measure::{Selection, measure};

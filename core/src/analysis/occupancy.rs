@@ -111,7 +111,7 @@ impl Unit {
 
 impl Resources {
     /// AGPRs share the file with VGPRs, and start at a multiple of 4.
-    pub fn all_vgprs(&self) -> u32 {
+    pub(crate) fn all_vgprs(&self) -> u32 {
         match self.agprs {
             0 => self.vgprs,
             agprs => self.vgprs.div_ceil(4).saturating_mul(4).saturating_add(agprs),
@@ -186,7 +186,7 @@ fn at_least(architecture: &str, resources: Resources) -> Option<Occupancy> {
 }
 
 impl Occupancy {
-    pub fn limiter(&self) -> Option<Limiter> {
+    pub(crate) fn limiter(&self) -> Option<Limiter> {
         self.limiters.first().copied()
     }
 }

@@ -14,7 +14,7 @@ pub enum PeakOrigin {
 }
 
 impl PeakOrigin {
-    pub fn title(self) -> &'static str {
+    pub(crate) fn title(self) -> &'static str {
         match self {
             Self::Measured => "measured",
             Self::Driver => "from the driver",
@@ -80,7 +80,7 @@ const TRANSFERS: [(&str, f64); 10] = [
 ];
 
 impl Peaks {
-    pub fn of(gpu: &Gpu) -> Self {
+    pub(crate) fn of(gpu: &Gpu) -> Self {
         let property = |name: &str| gpu.properties.get(name).copied().filter(|value| *value > 0.0);
         let peak = |origin| move |value| Peak { value, origin };
         let measured = |names: &[&str]| names.iter().find_map(|name| property(name)).map(peak(PeakOrigin::Measured));

@@ -38,7 +38,7 @@ impl Reading {
         }
     }
 
-    pub fn is_collected(&self) -> bool {
+    pub(crate) fn is_collected(&self) -> bool {
         !matches!(self, Self::NotCollected { .. })
     }
 }

@@ -16,7 +16,7 @@ pub fn median(values: &mut [f64]) -> Option<f64> {
     Some(before.map_or(*middle, |before| before.midpoint(*middle)))
 }
 
-pub fn spread(mut durations: Vec<u64>) -> Option<Spread> {
+pub(crate) fn spread(mut durations: Vec<u64>) -> Option<Spread> {
     let last = durations.len().checked_sub(1)?;
     let (launches, total_ns) = (durations.len(), durations.iter().fold(0, |total: u64, ns| total.saturating_add(*ns)));
     let mut quantile = |share: f64| {

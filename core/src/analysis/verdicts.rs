@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::statistics::{Ratios, median};
 
 /// The numbers of rounds after which `repeats: Auto` looks at the answer.
-pub const LOOKS: [usize; 5] = [5, 10, 15, 20, 30];
-pub const MOST_ROUNDS: usize = 30;
+pub(crate) const LOOKS: [usize; 5] = [5, 10, 15, 20, 30];
+pub(crate) const MOST_ROUNDS: usize = 30;
 /// Each look reuses the runs of the one before, so five of them cost less than four separate tests.
 const SHARES_FOR_LOOKS: f64 = 4.0;
 const RISK: f64 = 0.05;
@@ -49,7 +49,7 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    pub fn id(self) -> &'static str {
+    pub(crate) fn id(self) -> &'static str {
         match self {
             Self::Faster => "faster",
             Self::Slower => "slower",
@@ -90,7 +90,7 @@ impl Verdict {
     }
 
     /// Whether a gate under `repeats: Auto` should run another round.
-    pub fn gate_needs_more(&self, threshold_percent: f64) -> bool {
+    pub(crate) fn gate_needs_more(&self, threshold_percent: f64) -> bool {
         needs_more(self.rounds, self.gate(threshold_percent) == GateOutcome::Undecided)
     }
 
@@ -119,7 +119,7 @@ impl From<Stopping> for Method {
 
 impl Method {
     /// `b` against `a`, as one of `comparisons` such questions. `None` if they have no runs on one GPU.
-    pub fn compare(self, a: &[Sample], b: &[Sample], comparisons: usize) -> Option<Verdict> {
+    pub(crate) fn compare(self, a: &[Sample], b: &[Sample], comparisons: usize) -> Option<Verdict> {
         let risk = if comparisons > 1 { (RISK - RISK_OF_TIES) / comparisons as f64 } else { RISK };
         self.compare_at(a, b, risk)
     }

@@ -51,7 +51,7 @@ pub struct Catalogue {
 
 impl Catalogue {
     /// The file that this `rocprofv3` reads. `metrics_path` is `ROCPROFILER_METRICS_PATH`.
-    pub fn locate(rocprofv3: Option<&Path>, metrics_path: Option<&Path>) -> Result<PathBuf, CatalogueError> {
+    pub(crate) fn locate(rocprofv3: Option<&Path>, metrics_path: Option<&Path>) -> Result<PathBuf, CatalogueError> {
         let mut searched: Vec<PathBuf> = metrics_path.into_iter().map(Path::to_owned).collect();
         // `/usr/bin/rocprofv3` is a link into the ROCm it belongs to.
         let resolved = rocprofv3.and_then(|path| dunce::canonicalize(path).ok());

@@ -49,7 +49,7 @@ pub enum BrokenCounter {
 
 type Expanded = Result<Expansion, BrokenCounter>;
 
-pub struct Expander<'a> {
+pub(crate) struct Expander<'a> {
     architecture: &'a str,
     definitions: &'a BTreeMap<&'a str, Definition>,
     known: BTreeMap<&'a str, Expanded>,
@@ -57,11 +57,11 @@ pub struct Expander<'a> {
 }
 
 impl<'a> Expander<'a> {
-    pub fn new(architecture: &'a str, definitions: &'a BTreeMap<&'a str, Definition>) -> Self {
+    pub(crate) fn new(architecture: &'a str, definitions: &'a BTreeMap<&'a str, Definition>) -> Self {
         Self { architecture, definitions, known: BTreeMap::new(), path: Vec::new() }
     }
 
-    pub fn expand(&mut self, name: &str) -> Expanded {
+    pub(crate) fn expand(&mut self, name: &str) -> Expanded {
         let Some((&name, definition)) = self.definitions.get_key_value(name) else {
             return Err(BrokenCounter::Undefined(name.to_owned()));
         };

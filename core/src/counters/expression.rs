@@ -53,7 +53,7 @@ impl std::str::FromStr for Expression {
 
 impl Expression {
     /// Calls `visit` on this expression and on everything inside it.
-    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
+    pub(crate) fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
         visit(self);
         match self {
             Self::Chain(first, rest) => {
@@ -80,7 +80,7 @@ impl Expression {
     /// Its value, from values that are already summed over block instances. That is right only
     /// where its [`Expansion`](super::Expansion) does not need instances. `None` if a name has no
     /// value; a division by zero gives NaN.
-    pub fn evaluate(&self, value_of: &impl Fn(&str) -> Option<f64>) -> Option<f64> {
+    pub(crate) fn evaluate(&self, value_of: &impl Fn(&str) -> Option<f64>) -> Option<f64> {
         match self {
             Self::Number(number) => Some(*number),
             Self::Name(name) => value_of(name),
@@ -101,7 +101,7 @@ impl Expression {
 }
 
 /// Properties of the GPU, such as `simd_count`, are written in lower case and take no slot.
-pub fn is_constant(name: &str) -> bool {
+pub(crate) fn is_constant(name: &str) -> bool {
     !name.contains(|c: char| c.is_ascii_uppercase())
 }
 

@@ -10,7 +10,7 @@ pub use crate::model::figures::Liveness;
 use crate::model::profile::Profile;
 
 /// Counters that stop with the rest and that a real kernel cannot leave at zero. Each pass is given one.
-pub const WITNESSES: [&str; 2] = ["GRBM_COUNT", "SQ_INSTS_VALU"];
+pub(crate) const WITNESSES: [&str; 2] = ["GRBM_COUNT", "SQ_INSTS_VALU"];
 
 /// The starts of the names of counters that stop, raw and derived.
 const STOPPING: [&str; 14] = [
@@ -71,7 +71,7 @@ pub(crate) fn raw_name(name: &str) -> &str {
 }
 
 /// Why this counter of a live pass cannot be right, if it cannot. `pass` holds the values of one kernel.
-pub fn doubt(architecture: &str, pass: &BTreeMap<String, f64>, name: &str) -> Option<String> {
+pub(crate) fn doubt(architecture: &str, pass: &BTreeMap<String, f64>, name: &str) -> Option<String> {
     let is_zero = pass.get(name) == Some(&0.0);
     let tcp_counters = || pass.keys().filter(|other| other.starts_with("TCP_")).count();
     match raw_name(name) {

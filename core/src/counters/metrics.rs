@@ -18,12 +18,12 @@ pub enum Family {
 }
 
 impl Family {
-    pub fn of(architecture: &str) -> Self {
+    pub(crate) fn of(architecture: &str) -> Self {
         if architecture.starts_with("gfx9") { Self::Cdna } else { Self::Rdna }
     }
 
     /// With an empty `architecture` it goes by registers: every RDNA wave gets 128 SGPRs, and no CDNA wave does.
-    pub fn of_kernel(architecture: &str, kernel: &Kernel) -> Self {
+    pub(crate) fn of_kernel(architecture: &str, kernel: &Kernel) -> Self {
         match architecture {
             "" if kernel.sgprs == Some(128) => Self::Rdna,
             "" => Self::Cdna,
@@ -54,11 +54,11 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn metrics(&self) -> impl Iterator<Item = &Metric> {
+    pub(crate) fn metrics(&self) -> impl Iterator<Item = &Metric> {
         self.blocks.iter().flat_map(|block| &block.metrics)
     }
 
-    pub fn constant(&self, architecture: &str, name: &str) -> Option<f64> {
+    pub(crate) fn constant(&self, architecture: &str, name: &str) -> Option<f64> {
         let mut sets = self.constants.iter().filter(|(start, _)| architecture.starts_with(*start));
         sets.find_map(|(_, constants)| constants.get(name).copied())
     }
@@ -100,11 +100,11 @@ pub struct Metric {
 }
 
 impl Metric {
-    pub fn formulas(&self, architecture: Option<&str>) -> &[Formula] {
+    pub(crate) fn formulas(&self, architecture: Option<&str>) -> &[Formula] {
         architecture.and_then(|name| for_architecture(&self.instead_on, name)).unwrap_or(&self.formulas)
     }
 
-    pub fn caveat(&self, architecture: &str) -> Option<&str> {
+    pub(crate) fn caveat(&self, architecture: &str) -> Option<&str> {
         for_architecture(&self.caveats, architecture).map(String::as_str)
     }
 }
@@ -121,7 +121,7 @@ pub struct Formula {
 }
 
 impl Formula {
-    pub fn is_rate(&self) -> bool {
+    pub(crate) fn is_rate(&self) -> bool {
         self.text.ends_with("/ ns")
     }
 }

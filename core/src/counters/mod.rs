@@ -2,9 +2,9 @@
 
 mod catalogue;
 mod expansion;
-pub mod expression;
+pub(crate) mod expression;
 pub mod liveness;
-pub mod metrics;
+pub(crate) mod metrics;
 mod packing;
 mod passes;
 mod request;
@@ -12,8 +12,9 @@ mod schema;
 mod slots;
 
 pub use catalogue::{Catalogue, CatalogueError, Counter, Counters, Definition};
-pub use expansion::{BrokenCounter, Event, Expansion};
-pub use passes::{ALWAYS_COUNTING, BlockRow, Pass, PassPlan, Role, Slot, Split};
+pub use expansion::Event;
+pub(crate) use passes::ALWAYS_COUNTING;
+pub use passes::{BlockRow, Pass, PassPlan, Role, Slot};
 pub use request::{Preset, RequestError};
 pub use slots::slots;
 

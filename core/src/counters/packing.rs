@@ -10,14 +10,14 @@ use std::cmp::Reverse;
 const SEARCH_STEPS: usize = 5000;
 
 #[derive(Debug, Clone, Copy)]
-pub struct Item {
+pub(crate) struct Item {
     /// An index into the capacities.
     pub block: usize,
     pub slots: usize,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Group {
+pub(crate) struct Group {
     /// Indexes into the items, each once.
     pub items: Vec<usize>,
     /// Worth an extra pass, because its value cannot be had otherwise.
@@ -25,7 +25,7 @@ pub struct Group {
 }
 
 /// The items of each pass. Every item must fit its block.
-pub fn pack(capacities: &[usize], items: &[Item], mut groups: Vec<Group>) -> Vec<Vec<usize>> {
+pub(crate) fn pack(capacities: &[usize], items: &[Item], mut groups: Vec<Group>) -> Vec<Vec<usize>> {
     let load = |members: &mut dyn Iterator<Item = usize>| {
         let mut load = vec![0; capacities.len()];
         members.for_each(|item| load[items[item].block] += items[item].slots);

@@ -14,7 +14,7 @@ use super::request::{Request, RequestError, Wanted};
 use super::slots::slots;
 
 /// Counters that no real kernel leaves at zero, which people and planners add to every pass.
-pub const ALWAYS_COUNTING: [&str; 4] = ["SQ_WAVES", "GRBM_GUI_ACTIVE", "GRBM_COUNT", "SQ_INSTS_VALU"];
+pub(crate) const ALWAYS_COUNTING: [&str; 4] = ["SQ_WAVES", "GRBM_GUI_ACTIVE", "GRBM_COUNT", "SQ_INSTS_VALU"];
 
 /// One run of the target.
 #[derive(Debug, Clone, PartialEq)]

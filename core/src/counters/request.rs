@@ -83,13 +83,13 @@ fn unknown_names(architecture: &str, names: &[(String, Vec<String>)]) -> String 
 }
 
 /// Counters that are best read in one run, because one value is made of them.
-pub struct Wanted<'a> {
+pub(crate) struct Wanted<'a> {
     pub name: &'a str,
     pub counters: Vec<(&'a Counter, &'a Expansion)>,
 }
 
 #[derive(Default)]
-pub struct Request<'a> {
+pub(crate) struct Request<'a> {
     pub wanted: Vec<Wanted<'a>>,
     /// Metrics of a preset that the catalogue has no counters for.
     pub unavailable: Vec<String>,
@@ -97,7 +97,7 @@ pub struct Request<'a> {
 
 impl<'a> Request<'a> {
     /// No names means speed of light.
-    pub fn resolve(counters: &'a Counters, names: &[String]) -> Result<Self, RequestError> {
+    pub(crate) fn resolve(counters: &'a Counters, names: &[String]) -> Result<Self, RequestError> {
         let mut words = indexmap::IndexSet::new();
         for name in names {
             if Preset::named(name).is_some() {
@@ -152,14 +152,14 @@ impl<'a> Request<'a> {
         Ok(request)
     }
 
-    pub fn counters(&self) -> impl Iterator<Item = (&'a Counter, &'a Expansion)> {
+    pub(crate) fn counters(&self) -> impl Iterator<Item = (&'a Counter, &'a Expansion)> {
         self.wanted.iter().flat_map(|wanted| wanted.counters.iter().copied())
     }
 }
 
 impl Counters {
     /// Whether these counters and presets could be planned.
-    pub fn check(&self, names: &[String]) -> Result<(), RequestError> {
+    pub(crate) fn check(&self, names: &[String]) -> Result<(), RequestError> {
         Request::resolve(self, names).map(drop)
     }
 }

@@ -6,14 +6,14 @@ use serde::{Deserialize, Deserializer};
 
 /// One counter as one group of architectures defines it.
 #[derive(Debug, Clone)]
-pub struct Entry {
+pub(crate) struct Entry {
     pub name: String,
     pub description: String,
     pub body: Body,
 }
 
 #[derive(Debug, Clone, Deserialize)]
-pub struct Body {
+pub(crate) struct Body {
     #[serde(default)]
     pub architectures: Vec<String>,
     pub block: Option<String>,
@@ -75,7 +75,7 @@ impl<'de> Visitor<'de> for KeyedFile {
     }
 }
 
-pub fn read(yaml: &str) -> Result<Vec<Entry>, Box<serde_saphyr::Error>> {
+pub(crate) fn read(yaml: &str) -> Result<Vec<Entry>, Box<serde_saphyr::Error>> {
     let mut entries = Vec::new();
     let mut add = |name: &str, description: &Option<String>, body| {
         let words: Vec<_> = description.iter().flat_map(|text| text.split_whitespace()).collect();

@@ -16,7 +16,7 @@ pub fn slots(architecture: &str, block: &str) -> usize {
 }
 
 /// There is one GRBM for each die, and only the newer data-centre parts have several dies.
-pub fn has_one_instance(architecture: &str, block: &str) -> bool {
+pub(crate) fn has_one_instance(architecture: &str, block: &str) -> bool {
     let one_die = ["gfx90", "gfx10", "gfx11", "gfx120"];
     block == "GRBM" && one_die.iter().any(|start| architecture.starts_with(start))
 }

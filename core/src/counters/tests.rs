@@ -5,6 +5,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::metrics::Family;
+use super::passes::Split;
 use super::*;
 
 /// A catalogue in the current schema, from (name, block, event) and (name, expression).

@@ -8,7 +8,7 @@ use crate::report::{Report, VariantReport};
 
 /// A history of benchmarks takes each entry as a true time of the current commit. So an outdated or dropped variant,
 /// or one whose check failed, has a name of its own there, and so does a simulated one.
-pub fn entries(manifest: &Manifest) -> Value {
+pub(crate) fn entries(manifest: &Manifest) -> Value {
     let report = Report::of(manifest);
     let entry = |variant: &VariantReport| {
         let doubts = [

@@ -16,7 +16,7 @@ use crate::model::words::cell;
 use crate::report::measure::figures_of;
 use crate::report::{Report, VariantReport};
 
-pub fn write(manifest: &Manifest, to: impl Write) -> io::Result<()> {
+pub(crate) fn write(manifest: &Manifest, to: impl Write) -> io::Result<()> {
     let report = Report::of(manifest);
     let variants: HashMap<&str, &VariantReport> = report.variants.iter().map(|it| (it.name.as_str(), it)).collect();
     let figures: Vec<_> = manifest.captures.iter().map(figures_of).collect();

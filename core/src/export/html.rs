@@ -34,7 +34,7 @@ fn table(rows: impl IntoIterator<Item = String>) -> String {
     format!("<table>\n{}</table>\n", rows.into_iter().map(|row| format!("<tr>{row}</tr>\n")).collect::<String>())
 }
 
-pub fn page(manifest: &Manifest) -> String {
+pub(crate) fn page(manifest: &Manifest) -> String {
     let report = Report::of(manifest);
     let warnings = report.simulated.then(|| SIMULATED.to_owned()).into_iter();
     let warnings = warnings

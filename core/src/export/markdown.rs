@@ -11,7 +11,7 @@ use crate::report::{Report, TextColumn, Why};
 pub(super) const SIMULATED: &str = "SIMULATED: no GPU was involved, and these traces measure nothing.";
 
 /// Anything but plain words goes in a code span: a backslash stops neither a mention nor a link.
-pub fn literal(text: &str) -> String {
+pub(crate) fn literal(text: &str) -> String {
     let text = text.replace(char::is_control, " ");
     let is_plain = |c: char| c.is_alphanumeric() || " -.,;()×'%/+".contains(c);
     if text.trim_end_matches(':').chars().all(is_plain) && !text.contains("www.") {
@@ -23,7 +23,7 @@ pub fn literal(text: &str) -> String {
 }
 
 /// A sentence in which any word may be a user's.
-pub fn prose(text: &str) -> String {
+pub(crate) fn prose(text: &str) -> String {
     text.split_whitespace().map(literal).collect::<Vec<_>>().join(" ")
 }
 
@@ -34,12 +34,12 @@ fn fence(text: &str, at_least: usize) -> String {
 }
 
 /// Of cells that are Markdown already.
-pub fn table_row(cells: impl IntoIterator<Item = String>) -> String {
+pub(crate) fn table_row(cells: impl IntoIterator<Item = String>) -> String {
     let cells: Vec<String> = cells.into_iter().map(|cell| cell.replace('|', "\\|")).collect();
     format!("| {} |\n", cells.join(" | "))
 }
 
-pub fn text(manifest: &Manifest) -> String {
+pub(crate) fn text(manifest: &Manifest) -> String {
     let report = Report::of(manifest);
     let answer = format!("**{}.** {}", prose(&report.answer.headline), prose(&report.answer.detail));
     let parts = [

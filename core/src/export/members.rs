@@ -43,7 +43,7 @@ pub(crate) struct NamedFiles {
 }
 
 impl NamedFiles {
-    pub fn of(manifest: &Manifest) -> Self {
+    pub(crate) fn of(manifest: &Manifest) -> Self {
         let mut named = Self::default();
         for (place, artifact) in named_places(manifest) {
             match artifact.map(|artifact| &artifact.files).filter(|files| !files.is_empty()) {
@@ -55,7 +55,7 @@ impl NamedFiles {
     }
 
     /// `path` starts at the session's folder, and has `/`.
-    pub fn has(&self, path: &str) -> bool {
+    pub(crate) fn has(&self, path: &str) -> bool {
         let mut places = path.match_indices('/').map(|(at, _)| &path[..at]).chain([path]);
         self.files.contains(path) || places.any(|place| self.places.contains(place))
     }

@@ -7,7 +7,7 @@ mod destination;
 mod error;
 mod html;
 pub mod manifest_file;
-pub mod markdown;
+pub(crate) mod markdown;
 mod members;
 mod private;
 mod scrub;

@@ -79,7 +79,7 @@ struct Place<'a> {
 }
 
 impl Scrubber {
-    pub fn of_session(manifest: &Manifest) -> Result<Self, StoreError> {
+    pub(crate) fn of_session(manifest: &Manifest) -> Result<Self, StoreError> {
         let private = private_plan(Path::new(&manifest.session))?;
         let mut hosts = vec![host_name()];
         let mut plans = vec![manifest.plan.clone()];
@@ -96,7 +96,7 @@ impl Scrubber {
         Ok(Self::new(manifest, &secrets, hosts))
     }
 
-    pub fn of_plan(plan: &Plan) -> Self {
+    pub(crate) fn of_plan(plan: &Plan) -> Self {
         let manifest = Manifest::new(plan, Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
         Self::new(&manifest, &Redactor::for_plan(plan, inherited_environment()), vec![host_name()])
     }
@@ -134,30 +134,30 @@ impl Scrubber {
     }
 
     /// Adds the secrets that the session's logs gave by name.
-    pub fn knowing(self, learned: &[String], manifest: &Manifest) -> Self {
+    pub(crate) fn knowing(self, learned: &[String], manifest: &Manifest) -> Self {
         let is_in_a_name = |value: &&String| variant_names(manifest).any(|name| name.contains(*value));
         let secrets = self.secrets.knowing(learned.iter().filter(|value| !is_in_a_name(value)).cloned());
         Self { keys: self.keys, ..Self::new(manifest, &secrets, self.hosts) }
     }
 
-    pub fn secrets(&self) -> &Redactor {
+    pub(crate) fn secrets(&self) -> &Redactor {
         &self.secrets
     }
 
-    pub fn for_logs(&self) -> Redactor {
+    pub(crate) fn for_logs(&self) -> Redactor {
         self.secrets.knowing(self.slugs.known_values().cloned()).knowing_words(&self.hosts)
     }
 
-    pub fn finds_a_key(&self, bytes: &[u8]) -> bool {
+    pub(crate) fn finds_a_key(&self, bytes: &[u8]) -> bool {
         self.keys.has_copy_in(bytes)
     }
 
-    pub fn finds_the_host(&self, text: &str) -> bool {
+    pub(crate) fn finds_the_host(&self, text: &str) -> bool {
         !self.host_finder.copies(text, true).is_empty()
     }
 
     /// A path inside the session, as a bundle names it. Windows allows no `*` in one.
-    pub fn file_name(&self, recorded: &str) -> String {
+    pub(crate) fn file_name(&self, recorded: &str) -> String {
         let mut found = self.secrets.copies(recorded, false);
         found.extend(self.slugs.copies(recorded, false));
         // rocprofv3 names folders after the host. Our own file names stay, whatever the host is called.
@@ -166,7 +166,7 @@ impl Scrubber {
         replace_ranges(recorded, found, "masked").into_owned()
     }
 
-    pub fn manifest(&self, manifest: &Manifest) -> io::Result<Manifest> {
+    pub(crate) fn manifest(&self, manifest: &Manifest) -> io::Result<Manifest> {
         let mut manifest = manifest.clone();
         self.mask_commands(&mut manifest);
         self.mask_variant_names(&mut manifest);

@@ -9,7 +9,7 @@ use super::{hip_log, input};
 use crate::model::dispatch_list::DispatchList;
 
 /// Why a run or a log may show no dispatches, with the remedies.
-pub const NO_DISPATCH_REASONS: &str = "Likely reasons: the program ended before it launched a kernel, or found no GPU; it does not use HIP; a launcher \
+pub(crate) const NO_DISPATCH_REASONS: &str = "Likely reasons: the program ended before it launched a kernel, or found no GPU; it does not use HIP; a launcher \
      cleared AMD_LOG_LEVEL or hid the program's stderr; AMD_LOG_LEVEL was below 3, AMD_LOG_MASK left out kernels, or \
      AMD_LOG_LEVEL_FILE sent the log elsewhere; or only stdout was saved, and the runtime logs to stderr.";
 

@@ -66,7 +66,7 @@ pub enum Fault {
 }
 
 impl Fault {
-    pub fn at(self, path: &Path) -> ProfileError {
+    pub(crate) fn at(self, path: &Path) -> ProfileError {
         ProfileError { path: path.to_owned(), fault: self }
     }
 }

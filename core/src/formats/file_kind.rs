@@ -40,7 +40,7 @@ pub enum FileKind {
 }
 
 /// Whether a file that nobody chose is worth opening, going by its name.
-pub fn may_be_known(path: &Path) -> bool {
+pub(crate) fn may_be_known(path: &Path) -> bool {
     let name = plain_name(path);
     let known = [".rgp", ".csv", ".tsv", ".db", ".sqlite", ".rpd", ".json", ".zip"].iter();
     known.chain(BY_ENDING.iter().flat_map(|(endings, _)| *endings)).any(|ending| name.ends_with(ending))

@@ -9,15 +9,15 @@ pub mod file_kind;
 pub mod hip_log;
 pub(crate) mod input;
 mod json;
-pub mod number;
+pub(crate) mod number;
 mod parallel;
 mod registers;
 pub(crate) mod rocpd;
 pub mod rows;
-pub mod sha256;
+pub(crate) mod sha256;
 mod symbols;
-pub mod text;
-pub mod thread_trace;
+pub(crate) mod text;
+pub(crate) mod thread_trace;
 pub mod trace;
 
 #[cfg(test)]
@@ -25,8 +25,9 @@ pub(crate) mod mutation;
 
 use std::path::Path;
 
+pub use self::error::Fault;
 use self::error::InFile;
-pub use self::error::{Fault, ProfileError};
+pub(crate) use self::error::ProfileError;
 use crate::model::artifact::ArtifactKind;
 use crate::model::profile::Profile;
 

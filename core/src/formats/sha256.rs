@@ -6,11 +6,11 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
-pub fn of_bytes(bytes: &[u8]) -> String {
+pub(crate) fn of_bytes(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
-pub fn of_reader(reader: impl Read) -> io::Result<String> {
+pub(crate) fn of_reader(reader: impl Read) -> io::Result<String> {
     let (mut reader, mut hash) = (BufReader::with_capacity(1 << 17, reader), Sha256::new());
     loop {
         let block = reader.fill_buf()?;
@@ -23,6 +23,6 @@ pub fn of_reader(reader: impl Read) -> io::Result<String> {
     }
 }
 
-pub fn of_file(path: &Path) -> io::Result<String> {
+pub(crate) fn of_file(path: &Path) -> io::Result<String> {
     of_reader(File::open(path)?)
 }

@@ -22,7 +22,7 @@ const KEPT_INSTRUCTIONS: usize = 20;
 const MAX_INSTRUCTIONS: usize = 20_000_000;
 
 /// Whether this is a folder that ROCprof Compute Viewer opens, whatever it is named now.
-pub fn is_decoded(folder: &Path) -> bool {
+pub(crate) fn is_decoded(folder: &Path) -> bool {
     file_in(folder, CODE).is_some() && file_in(folder, INDEX).is_some()
 }
 
@@ -48,7 +48,7 @@ pub(super) fn read_folder(folder: &Path) -> Result<Profile, ProfileError> {
 }
 
 /// One traced dispatch. The run's other files tell its GPU and registers, and may tell its grid and time.
-pub fn read(decoded: &Path, run: &RunFiles) -> Result<Profile, ProfileError> {
+pub(crate) fn read(decoded: &Path, run: &RunFiles) -> Result<Profile, ProfileError> {
     if holds_samples(decoded) {
         let reason = "it holds PC samples, which are not read; open it in ROCprof Compute Viewer";
         return Err(Fault::Unsupported(reason.to_owned()).at(decoded));

@@ -73,7 +73,7 @@ pub struct IsaDiff {
 
 impl Isa {
     /// Finds the kernel with this demangled name in the folder of rga's reports, or in a folder directly inside it.
-    pub fn find(folder: &Path, kernel: &str) -> Result<Self, IsaError> {
+    pub(crate) fn find(folder: &Path, kernel: &str) -> Result<Self, IsaError> {
         let mut symbols = Vec::new();
         for file in reports(folder)? {
             symbols.extend(symbol_in(&file)?.map(|symbol| (file, symbol)));

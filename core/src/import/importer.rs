@@ -9,10 +9,10 @@ use crate::model::profile::Profile;
 use crate::model::trace::TraceReport;
 
 /// The first to take a file has it.
-pub const IMPORTERS: [&dyn Importer; 5] =
+pub(crate) const IMPORTERS: [&dyn Importer; 5] =
     [&traces::Traces, &thread_trace::ThreadTraces, &compute::Workloads, &rocprof::RocprofRuns, &pytorch::PytorchTraces];
 
-pub trait Importer {
+pub(crate) trait Importer {
     /// Takes this format's files out of the listing, without reading them.
     fn detect(&self, listing: &mut Listing) -> Vec<Found>;
 
@@ -36,7 +36,7 @@ impl From<Entry> for Found {
 
 /// One run of a program under a profiler. It becomes an attempt.
 #[derive(Debug, Default)]
-pub struct ImportedRun {
+pub(crate) struct ImportedRun {
     /// The file or folder that its launches came from.
     pub source: PathBuf,
     pub profile: Profile,
@@ -50,7 +50,7 @@ pub struct ImportedRun {
 
 /// What a session keeps of the source itself, for AMD's viewers.
 #[derive(Debug, Default)]
-pub enum Original {
+pub(crate) enum Original {
     /// Only the profile's rows are kept.
     #[default]
     Dropped,
@@ -61,7 +61,7 @@ pub enum Original {
 }
 
 impl ImportedRun {
-    pub fn new(source: impl Into<PathBuf>, profile: Profile) -> Self {
+    pub(crate) fn new(source: impl Into<PathBuf>, profile: Profile) -> Self {
         Self { source: source.into(), profile, ..Self::default() }
     }
 }

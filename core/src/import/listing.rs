@@ -114,17 +114,17 @@ impl Listing {
     }
 
     /// What no importer has taken yet.
-    pub fn entries(&self) -> &[Entry] {
+    pub(crate) fn entries(&self) -> &[Entry] {
         &self.entries
     }
 
     /// Removes the entries that are wanted, and gives them in the order of their paths.
-    pub fn take(&mut self, mut is_wanted: impl FnMut(&Entry) -> bool) -> Vec<Entry> {
+    pub(crate) fn take(&mut self, mut is_wanted: impl FnMut(&Entry) -> bool) -> Vec<Entry> {
         self.entries.extract_if(.., |entry| is_wanted(entry)).collect()
     }
 
     /// `reason` is a clause such as "it is empty".
-    pub fn leave_out(&mut self, path: PathBuf, reason: impl Into<String>) {
+    pub(crate) fn leave_out(&mut self, path: PathBuf, reason: impl Into<String>) {
         self.left_out.push(LeftOut { path, reason: reason.into() });
     }
 
@@ -142,7 +142,7 @@ impl Entry {
     }
 
     /// The path without `_kernel_trace.csv` or its like, which the files of one process share.
-    pub fn stem(&self) -> PathBuf {
+    pub(crate) fn stem(&self) -> PathBuf {
         stem(&self.path)
     }
 

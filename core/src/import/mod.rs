@@ -25,7 +25,8 @@ use indexmap::IndexMap;
 use tempfile::TempDir;
 
 pub use self::dispatches::dispatch_list;
-pub use self::importer::{Found, IMPORTERS, ImportedRun, Importer, Original};
+pub use self::importer::Found;
+pub(crate) use self::importer::{IMPORTERS, ImportedRun, Importer, Original};
 pub use self::listing::{Entry, Listing};
 use crate::export::manifest_file::read_manifest;
 use crate::export::{ExchangeError, Progress};
@@ -117,7 +118,7 @@ impl Imported {
     }
 
     /// One sentence for each reason.
-    pub fn left_out_sentences(&self) -> Vec<String> {
+    pub(crate) fn left_out_sentences(&self) -> Vec<String> {
         sentences(&self.left_out)
     }
 }
@@ -128,7 +129,7 @@ pub fn read(paths: &[PathBuf], progress: Progress) -> Result<Imported, ExchangeE
 }
 
 /// Reads with other importers than ours.
-pub fn read_with(
+pub(crate) fn read_with(
     importers: &[&dyn Importer],
     paths: &[PathBuf],
     progress: Progress,

@@ -20,7 +20,7 @@ pub enum ArtifactKind {
 
 impl ArtifactKind {
     /// Of what a tool left at `path` in this mode.
-    pub fn of(path: &str, mode: Mode) -> Self {
+    pub(crate) fn of(path: &str, mode: Mode) -> Self {
         match mode.traces_instructions() {
             _ if path.ends_with(".rgp") => Self::Rgp,
             true => Self::ThreadTrace,
@@ -71,7 +71,7 @@ impl Artifact {
         Self { kind, path: path.into(), size: None, sha256: None, files: Vec::new(), state: ArtifactState::Intact }
     }
 
-    pub fn is_intact(&self) -> bool {
+    pub(crate) fn is_intact(&self) -> bool {
         self.state == ArtifactState::Intact
     }
 }

@@ -102,7 +102,7 @@ impl Attempt {
         }
     }
 
-    pub fn artifact_mut(&mut self) -> Option<&mut Artifact> {
+    pub(crate) fn artifact_mut(&mut self) -> Option<&mut Artifact> {
         match &mut self.outcome {
             Outcome::Verified { artifact, .. } => Some(artifact),
             Outcome::Failed { .. } => None,
@@ -144,7 +144,7 @@ impl Attempt {
         self.traced.kernel.as_ref().map(|kernel| kernel.name.as_str()).or(self.conditions.window.kernel.as_deref())
     }
 
-    pub fn all_caveats(&self) -> impl Iterator<Item = Caveat> {
+    pub(crate) fn all_caveats(&self) -> impl Iterator<Item = Caveat> {
         let traced = &self.traced;
         let counts = traced.dispatches.zip(self.conditions.window.count);
         let shown_by_the_output = [
@@ -187,7 +187,7 @@ pub enum Clocks {
 
 impl Clocks {
     /// What they were during the trace.
-    pub fn during_trace(self) -> Option<&'static str> {
+    pub(crate) fn during_trace(self) -> Option<&'static str> {
         match self {
             Self::Unknown => None,
             Self::Peak | Self::LeftAtPeak => Some("peak clocks"),
@@ -214,7 +214,7 @@ pub enum Caveat {
 }
 
 impl Caveat {
-    pub fn title(self) -> &'static str {
+    pub(crate) fn title(self) -> &'static str {
         match self {
             Self::RuntimeKernelsOnly => "runtime kernels only",
             Self::BufferFull => "buffer full",
@@ -245,7 +245,7 @@ pub struct Traced {
 }
 
 impl Traced {
-    pub fn from_report(report: &TraceReport, window: &DispatchWindow) -> Self {
+    pub(crate) fn from_report(report: &TraceReport, window: &DispatchWindow) -> Self {
         let first = |wanted: &dyn Fn(&Kernel, Option<Extent>) -> bool| {
             report
                 .launches

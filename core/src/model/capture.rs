@@ -46,7 +46,7 @@ pub enum Status {
 }
 
 impl Status {
-    pub const ALL: [Self; 4] = [Self::Captured, Self::Failed, Self::Cancelled, Self::Pending];
+    pub(crate) const ALL: [Self; 4] = [Self::Captured, Self::Failed, Self::Cancelled, Self::Pending];
 
     pub fn id(self) -> &'static str {
         match self {
@@ -102,7 +102,7 @@ impl Capture {
     }
 
     /// Each run that it needs.
-    pub fn runs(&self) -> impl Iterator<Item = RunKey> {
+    pub(crate) fn runs(&self) -> impl Iterator<Item = RunKey> {
         let passes = self.passes.is_empty().then(Vec::new).into_iter().chain(self.passes.iter().cloned());
         passes.flat_map(|pass| (0..self.repeats).map(move |repeat| RunKey { pass: pass.clone(), repeat }))
     }
@@ -152,7 +152,7 @@ impl Capture {
     }
 
     /// Compares its results with the work that a run would do now.
-    pub fn mark_changes(&mut self, now: &Work) {
+    pub(crate) fn mark_changes(&mut self, now: &Work) {
         let now = Conditions { work: now.clone(), ..Conditions::default() };
         let result = self.result();
         let differences = result.verified.last().into_iter().flat_map(|then| then.conditions.diff(&now));
@@ -160,7 +160,7 @@ impl Capture {
     }
 
     /// Marks changes of the plan alone, for results of another machine. Only a job there can see its files.
-    pub fn mark_changes_of_plan(&mut self, now: &Work) {
+    pub(crate) fn mark_changes_of_plan(&mut self, now: &Work) {
         let mut of_files = std::mem::take(&mut self.changes);
         of_files.retain(|change| CHANGES_OF_FILES.contains(&change.as_str()));
         self.mark_changes(&now.without_files());
@@ -233,7 +233,7 @@ impl<'a> CaptureResult<'a> {
         marks.into_iter().flatten().chain(self.caveats().into_iter().map(|caveat| caveat.title().to_owned())).collect()
     }
 
-    pub fn caveats(&self) -> BTreeSet<Caveat> {
+    pub(crate) fn caveats(&self) -> BTreeSet<Caveat> {
         self.verified.iter().flat_map(|attempt| attempt.all_caveats()).collect()
     }
 

@@ -75,7 +75,7 @@ impl Cause {
     }
 
     /// The captures that follow would end the same way.
-    pub fn stops_the_session(self) -> bool {
+    pub(crate) fn stops_the_session(self) -> bool {
         matches!(self, Self::PanelBusy | Self::Unsupported | Self::Interrupted)
     }
 }
@@ -103,16 +103,16 @@ impl Failure {
     }
 
     #[must_use]
-    pub fn with(mut self, remedy: Remedy) -> Self {
+    pub(crate) fn with(mut self, remedy: Remedy) -> Self {
         self.remedies.push(remedy);
         self
     }
 
-    pub fn interrupted() -> Self {
+    pub(crate) fn interrupted() -> Self {
         Self::new(Cause::Interrupted, "Stopped before the trace was saved", "Rerun the session to finish this capture.")
     }
 
-    pub fn target_did_not_start(reason: &str) -> Self {
+    pub(crate) fn target_did_not_start(reason: &str) -> Self {
         Self::new(
             Cause::TargetDidNotStart,
             format!("The target did not start: {reason}"),

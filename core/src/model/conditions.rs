@@ -71,14 +71,14 @@ pub struct SaltedDigest {
 
 impl Work {
     /// The part that the plan alone gives. The files of another machine cannot be looked at from here.
-    pub fn without_files(&self) -> Self {
+    pub(crate) fn without_files(&self) -> Self {
         Self { program_sha256: None, files: IndexMap::new(), sources_sha256: None, ..self.clone() }
     }
 }
 
 /// One respect in which two runs may differ.
 #[derive(Debug)]
-pub struct Aspect {
+pub(crate) struct Aspect {
     pub label: &'static str,
     /// How its change outdates a result. `None` for what is no part of the work.
     pub change: Option<&'static str>,
@@ -89,7 +89,7 @@ pub struct Aspect {
 
 /// Which of a session's variants should agree in an aspect.
 #[derive(Debug, Clone, Copy)]
-pub enum Sharing {
+pub(crate) enum Sharing {
     /// With the words for a value that follow "was captured".
     All(fn(&str) -> String),
     /// Those that run the same program from the same build command.
@@ -98,7 +98,7 @@ pub enum Sharing {
 }
 
 #[derive(Debug, Clone)]
-pub struct Difference {
+pub(crate) struct Difference {
     pub aspect: &'static Aspect,
     pub left: String,
     pub right: String,
@@ -122,9 +122,9 @@ const GPU: &str = "GPU";
 const REBUILT: &str = "the program was rebuilt";
 const NAMED_FILE_CHANGED: &str = "a file that it names or loads changed";
 const CHECKOUT_CHANGED: &str = "the checkout's files changed";
-pub const CHANGES_OF_FILES: [&str; 3] = [REBUILT, NAMED_FILE_CHANGED, CHECKOUT_CHANGED];
+pub(crate) const CHANGES_OF_FILES: [&str; 3] = [REBUILT, NAMED_FILE_CHANGED, CHECKOUT_CHANGED];
 
-pub static ASPECTS: [Aspect; 28] = [
+pub(crate) static ASPECTS: [Aspect; 28] = [
     work("Program", "another program is chosen", Sharing::None, |it, _| {
         Some(file_name(it.work.program.as_ref()?).to_owned())
     }),
@@ -218,7 +218,7 @@ fn assignments(variables: &Variables) -> String {
 
 impl Aspect {
     /// Its value in `own`, as far as it can be compared with that in `other`.
-    pub fn value(&self, own: &Conditions, other: &Conditions) -> Option<String> {
+    pub(crate) fn value(&self, own: &Conditions, other: &Conditions) -> Option<String> {
         (self.value)(own, other)
     }
 }
@@ -238,7 +238,7 @@ impl Conditions {
     }
 
     /// Every aspect that is known of both and differs.
-    pub fn diff<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Difference> + 'a {
+    pub(crate) fn diff<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Difference> + 'a {
         // What is masked depends on the variables that the workbench inherits; the digest does not.
         let is_same_command = self.work.unmasked.is_some() && self.work.unmasked == other.work.unmasked;
         let aspects = ASPECTS.iter().filter(move |it| !(is_same_command && [ARGUMENTS, VARIABLES].contains(&it.label)));
@@ -249,13 +249,13 @@ impl Conditions {
     }
 
     /// Whether two runs' data may be joined, as passes or repeats of one capture.
-    pub fn is_same_work(&self, other: &Self) -> bool {
+    pub(crate) fn is_same_work(&self, other: &Self) -> bool {
         let parts = |it: &Difference| it.aspect.change.is_some() || [GPU, ARCHITECTURE].contains(&it.aspect.label);
         (self.work == other.work && self.system == other.system) || !self.diff(other).any(|it| parts(&it))
     }
 
     /// Each aspect with its value; `None` is unknown.
-    pub fn facts(&self) -> impl Iterator<Item = (&'static str, Option<String>)> {
+    pub(crate) fn facts(&self) -> impl Iterator<Item = (&'static str, Option<String>)> {
         let shown = ASPECTS.iter().filter(|aspect| aspect.label != MASKED_VALUES);
         shown.map(|aspect| (aspect.label, aspect.value(self, self)))
     }

@@ -89,7 +89,7 @@ impl Diagnostic {
         Self { code, field: None, text: text.into(), advice: advice.into(), remedies: Vec::new() }
     }
 
-    pub fn in_plan(field: Field, text: impl Into<String>, advice: impl Into<String>) -> Self {
+    pub(crate) fn in_plan(field: Field, text: impl Into<String>, advice: impl Into<String>) -> Self {
         Self { field: Some(field), ..Self::new(Code::Plan, text, advice) }
     }
 

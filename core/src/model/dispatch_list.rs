@@ -7,7 +7,6 @@ use std::fmt;
 
 use serde::Serialize;
 
-pub use self::search::FindError;
 use super::kernel_name::{demangle, is_runtime_kernel};
 use super::trace::Extent;
 
@@ -168,7 +167,7 @@ impl DispatchList {
     }
 
     /// Records that the program was still running at this time, on the launches' clock.
-    pub fn run_lasted_until(&mut self, ns: Option<u64>) {
+    pub(crate) fn run_lasted_until(&mut self, ns: Option<u64>) {
         self.end_ns = self.end_ns.max(ns);
     }
 
@@ -213,7 +212,7 @@ impl DispatchList {
     }
 
     /// How much of the logged run follows that launch.
-    pub fn ns_after(&self, position: usize) -> Option<u64> {
+    pub(crate) fn ns_after(&self, position: usize) -> Option<u64> {
         let launch = self.launch(position)?;
         self.end_ns?.checked_sub(add(launch.start_ns, launch.duration_ns.or(Some(0)))?)
     }

@@ -42,7 +42,7 @@ pub struct KernelCopy {
 
 impl KernelCopy {
     /// Whether they agree in all that is known of both.
-    pub fn may_be(self, other: Self) -> bool {
+    pub(crate) fn may_be(self, other: Self) -> bool {
         self.agent.zip(other.agent).is_none_or(|(a, b)| a == b) && self.id.zip(other.id).is_none_or(|(a, b)| a == b)
     }
 }

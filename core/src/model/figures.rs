@@ -12,39 +12,39 @@ use super::trace::{Extent, Kernel};
 pub mod id {
     pub const TIME_NS: &str = "time_ns";
     pub const WAVES: &str = "waves";
-    pub const VGPRS: &str = "vgprs";
+    pub(crate) const VGPRS: &str = "vgprs";
     pub const AGPRS: &str = "agprs";
-    pub const SGPRS: &str = "sgprs";
-    pub const LDS_BYTES: &str = "lds_bytes";
+    pub(crate) const SGPRS: &str = "sgprs";
+    pub(crate) const LDS_BYTES: &str = "lds_bytes";
     pub const SCRATCH_BYTES: &str = "scratch_bytes";
     pub const SPILLS: &str = "spills";
     pub const WAVE_SIZE: &str = "wave_size";
     pub const OCCUPANCY_WAVES: &str = "occupancy_waves";
     pub const ACHIEVED_OCCUPANCY_PERCENT: &str = "achieved_occupancy_percent";
     pub const L2_HIT_PERCENT: &str = "l2_hit_percent";
-    pub const L2_GBPS: &str = "l2_gbps";
+    pub(crate) const L2_GBPS: &str = "l2_gbps";
     pub const MEMORY_READ_GBPS: &str = "memory_read_gbps";
-    pub const MEMORY_WRITE_GBPS: &str = "memory_write_gbps";
-    pub const GFLOPS: &str = "gflops";
-    pub const FLOPS_PER_BYTE: &str = "flops_per_byte";
+    pub(crate) const MEMORY_WRITE_GBPS: &str = "memory_write_gbps";
+    pub(crate) const GFLOPS: &str = "gflops";
+    pub(crate) const FLOPS_PER_BYTE: &str = "flops_per_byte";
     /// A launch's duration in a counter run, which is no timing.
-    pub const FENCED_NS: &str = "fenced_ns";
+    pub(crate) const FENCED_NS: &str = "fenced_ns";
     /// What one launch does, by the plan's `work`.
-    pub const STATED_FLOPS: &str = "stated_flops";
-    pub const STATED_BYTES: &str = "stated_bytes";
-    pub const WORKGROUPS: &str = "workgroups";
-    pub const WORKGROUP_SIZE: &str = "workgroup_size";
+    pub(crate) const STATED_FLOPS: &str = "stated_flops";
+    pub(crate) const STATED_BYTES: &str = "stated_bytes";
+    pub(crate) const WORKGROUPS: &str = "workgroups";
+    pub(crate) const WORKGROUP_SIZE: &str = "workgroup_size";
     /// Reads and writes together.
-    pub const MEMORY_GBPS: &str = "memory_gbps";
+    pub(crate) const MEMORY_GBPS: &str = "memory_gbps";
     pub const MEMORY_READ_BYTES: &str = "memory_read_bytes";
     pub const MEMORY_WRITE_BYTES: &str = "memory_write_bytes";
     pub const L0_HIT_PERCENT: &str = "l0_hit_percent";
     pub const L1_HIT_PERCENT: &str = "l1_hit_percent";
-    pub const SCALAR_CACHE_HIT_PERCENT: &str = "scalar_cache_hit_percent";
-    pub const INSTRUCTION_CACHE_HIT_PERCENT: &str = "instruction_cache_hit_percent";
+    pub(crate) const SCALAR_CACHE_HIT_PERCENT: &str = "scalar_cache_hit_percent";
+    pub(crate) const INSTRUCTION_CACHE_HIT_PERCENT: &str = "instruction_cache_hit_percent";
     pub const MEMORY_UNIT_BUSY_PERCENT: &str = "memory_unit_busy_percent";
-    pub const MEMORY_UNIT_STALLED_PERCENT: &str = "memory_unit_stalled_percent";
-    pub const WRITE_UNIT_STALLED_PERCENT: &str = "write_unit_stalled_percent";
+    pub(crate) const MEMORY_UNIT_STALLED_PERCENT: &str = "memory_unit_stalled_percent";
+    pub(crate) const WRITE_UNIT_STALLED_PERCENT: &str = "write_unit_stalled_percent";
     pub const LDS_CONFLICT_PERCENT: &str = "lds_conflict_percent";
 }
 
@@ -103,7 +103,7 @@ impl<'de> Deserialize<'de> for Figure {
 pub struct Figures(pub BTreeMap<String, Figure>);
 
 impl Figure {
-    pub fn value(&self) -> Option<f64> {
+    pub(crate) fn value(&self) -> Option<f64> {
         match self {
             Self::Known { value, .. } => Some(*value),
             Self::Unknown { .. } => None,
@@ -127,7 +127,7 @@ impl Figures {
         }
     }
 
-    pub fn source(&self, id: &str) -> Option<Source> {
+    pub(crate) fn source(&self, id: &str) -> Option<Source> {
         match self.0.get(id)? {
             Figure::Known { source, .. } => Some(*source),
             Figure::Unknown { .. } => None,
@@ -141,7 +141,7 @@ impl Figures {
         };
     }
 
-    pub fn set_unknown(&mut self, id: &str, reason: impl Into<String>) {
+    pub(crate) fn set_unknown(&mut self, id: &str, reason: impl Into<String>) {
         self.0.insert(id.to_owned(), Figure::Unknown { reason: reason.into() });
     }
 }
@@ -161,7 +161,7 @@ pub enum Liveness {
 impl Liveness {
     /// An unproven pass goes by the run's other passes, if those that tell agree.
     #[must_use]
-    pub fn with(self, others: impl IntoIterator<Item = Self>) -> Self {
+    pub(crate) fn with(self, others: impl IntoIterator<Item = Self>) -> Self {
         if self != Self::Unproven {
             return self;
         }

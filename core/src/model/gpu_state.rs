@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A desktop keeps a GPU a few percent busy. From this on, another program is at work.
-pub const OTHER_LOAD_PERCENT: u32 = 10;
+pub(crate) const OTHER_LOAD_PERCENT: u32 = 10;
 
 /// `None` is what the driver does not give.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -3,8 +3,7 @@
 mod demangling;
 mod outline;
 
-pub use self::demangling::demangle;
-pub(crate) use self::demangling::with_demangling_stack;
+pub(crate) use self::demangling::{demangle, with_demangling_stack};
 use self::outline::Outline;
 
 /// The runtime cuts a log message at 4,095 bytes, so a name this long may lack its end.
@@ -41,7 +40,7 @@ pub fn is_runtime_kernel(name: &str) -> bool {
 }
 
 /// Whether `wanted` (mangled, demangled, bare, or bare with its template list) names this kernel.
-pub fn name_matches(wanted: &str, demangled: &str) -> bool {
+pub(crate) fn name_matches(wanted: &str, demangled: &str) -> bool {
     WantedName::new(wanted).closeness(demangled).is_some()
 }
 

@@ -195,7 +195,7 @@ impl Manifest {
     }
 
     /// Notes the machine of the latest attempt.
-    pub fn ran_on(&mut self, system: &System) {
+    pub(crate) fn ran_on(&mut self, system: &System) {
         self.simulated |= system.simulated;
         self.suite.clone_from(&system.suite);
         self.driver.clone_from(&system.driver);
@@ -203,12 +203,12 @@ impl Manifest {
     }
 
     /// The captures that the plan still has, with their places.
-    pub fn current(&self) -> impl Iterator<Item = (usize, &Capture)> {
+    pub(crate) fn current(&self) -> impl Iterator<Item = (usize, &Capture)> {
         self.captures.iter().enumerate().filter(|(_, capture)| !capture.retired)
     }
 
     /// The variant that the others are compared with.
-    pub fn baseline(&self) -> Option<&str> {
+    pub(crate) fn baseline(&self) -> Option<&str> {
         let mut names = self.current().map(|(_, capture)| capture.variant.as_str()).peekable();
         let first = names.peek().copied();
         names.find(|name| Some(*name) == self.plan.baseline.as_deref()).or(first)

@@ -47,7 +47,7 @@ pub fn percent(fraction: f64) -> String {
 }
 
 /// The ends of an interval, each with `unit`, in the fewest decimals from `least` that tell them apart.
-pub fn ends(ends: [f64; 2], least: usize, unit: &str) -> [String; 2] {
+pub(crate) fn ends(ends: [f64; 2], least: usize, unit: &str) -> [String; 2] {
     const MOST_DECIMALS: usize = 3;
     let shown = |decimals: usize| ends.map(|end| format!("{end:.decimals$}{unit}"));
     (least..=MOST_DECIMALS).map(shown).find(|[low, high]| low != high).unwrap_or_else(|| shown(least))

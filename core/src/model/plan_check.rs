@@ -16,7 +16,8 @@ pub const MAX_WARMUP_RUNS: u32 = 1_000;
 const MAX_SWEEP_KEYS: usize = 32;
 
 /// In RON the `\r` of `"build\release"` is an escape.
-pub const BACKSLASH_REMEDY: &str = r#"A backslash starts an escape: write the path with / or as r"build\release""#;
+pub(crate) const BACKSLASH_REMEDY: &str =
+    r#"A backslash starts an escape: write the path with / or as r"build\release""#;
 
 /// `"C:\temp\new.bin"` or `"data\test.bin"`. A script, a prompt or a list of files may hold line breaks.
 fn is_path_with_an_escape(word: &str) -> bool {

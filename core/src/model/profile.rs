@@ -115,18 +115,18 @@ pub(crate) const UNKNOWN_NS: u64 = u64::MAX;
 
 impl Dispatches {
     /// The distinct shapes. A tally by [`Self::shape_position`] needs no hashing for each launch.
-    pub fn shapes(&self) -> impl ExactSizeIterator<Item = &LaunchShape> {
+    pub(crate) fn shapes(&self) -> impl ExactSizeIterator<Item = &LaunchShape> {
         self.shapes.iter()
     }
 
     /// Where in [`Self::shapes`] the shape of the launch at `position` is.
     #[inline]
-    pub fn shape_position(&self, position: usize) -> usize {
+    pub(crate) fn shape_position(&self, position: usize) -> usize {
         self.shape[position] as usize
     }
 
     /// The positions of the launches whose shapes are wanted. `is_wanted` follows [`Self::shapes`].
-    pub fn positions_of(&self, is_wanted: &[bool]) -> Vec<usize> {
+    pub(crate) fn positions_of(&self, is_wanted: &[bool]) -> Vec<usize> {
         let mut positions = Vec::new();
         for (position, &shape) in self.shape.iter().enumerate() {
             if is_wanted[shape as usize] {
@@ -136,7 +136,7 @@ impl Dispatches {
         positions
     }
 
-    pub fn duration_ns(&self, position: usize) -> Option<u64> {
+    pub(crate) fn duration_ns(&self, position: usize) -> Option<u64> {
         Some(self.duration_ns[position]).filter(|ns| *ns != UNKNOWN_NS)
     }
 
@@ -215,7 +215,7 @@ impl Dispatches {
     }
 
     /// Each launch's [`Self::shape_position`] and duration, which is all that a tally needs.
-    pub fn durations(&self) -> impl Iterator<Item = (usize, Option<u64>)> {
+    pub(crate) fn durations(&self) -> impl Iterator<Item = (usize, Option<u64>)> {
         self.shape.iter().zip(&self.duration_ns).map(|(&shape, &ns)| (shape as usize, (ns != UNKNOWN_NS).then_some(ns)))
     }
 
@@ -244,7 +244,7 @@ impl CounterTable {
         self.columns.keys().map(String::as_str)
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.columns.is_empty()
     }
 
@@ -255,7 +255,7 @@ impl CounterTable {
     }
 
     #[cfg(test)]
-    pub fn set(&mut self, name: &str, position: usize, value: f64) {
+    pub(crate) fn set(&mut self, name: &str, position: usize, value: f64) {
         let column = self.columns.entry(name.to_owned()).or_default();
         column.resize(column.len().max(position + 1), f64::NAN);
         column[position] = value;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// The most that a plan or a rerun may ask for, and the most that they may add up to.
 pub const MAX_ROUNDS: u32 = 1_000;
-pub const MAX_RECORDED_ROUNDS: u32 = 10_000;
+pub(crate) const MAX_RECORDED_ROUNDS: u32 = 10_000;
 
 /// Written `Auto` or `10`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

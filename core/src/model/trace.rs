@@ -12,7 +12,7 @@ pub const SIMULATED_CHUNK: &str = "SimulatedTrace";
 pub type Extent = (u32, u32, u32);
 
 /// The grid that covers so many work-items; unknown for an empty block.
-pub fn workgroups(work_items: Extent, block: Extent) -> Option<Extent> {
+pub(crate) fn workgroups(work_items: Extent, block: Extent) -> Option<Extent> {
     let groups = |items: u32, size: u32| (size > 0).then(|| items.div_ceil(size));
     Some((groups(work_items.0, block.0)?, groups(work_items.1, block.1)?, groups(work_items.2, block.2)?))
 }
@@ -49,7 +49,7 @@ pub struct TraceReport {
 }
 
 impl TraceReport {
-    pub fn has_runtime_kernels_only(&self) -> bool {
+    pub(crate) fn has_runtime_kernels_only(&self) -> bool {
         self.dispatches
             .as_ref()
             .is_some_and(|names| !names.is_empty() && names.iter().all(|name| is_runtime_kernel(name)))

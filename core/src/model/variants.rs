@@ -10,7 +10,7 @@ use super::plan::{Plan, Selector, StatedWork, Variables, Variant, file_name};
 pub const MAX_VARIANTS: usize = 1_000;
 
 /// The most text that a plan's variants may hold together, once the sweep is filled in.
-pub const MAX_EXPANDED_BYTES: u64 = 32 << 20;
+pub(crate) const MAX_EXPANDED_BYTES: u64 = 32 << 20;
 
 /// The name of the one variant of a plan that lists none.
 pub const IMPLIED_VARIANT: &str = "default";
@@ -104,7 +104,7 @@ impl Plan {
     }
 
     /// The `{word}`s in arguments and variables that no sweep key fills.
-    pub fn stray_placeholders(&self) -> IndexSet<String> {
+    pub(crate) fn stray_placeholders(&self) -> IndexSet<String> {
         let shared = [(&self.target.args, &self.target.env)];
         let settings = shared.into_iter().chain(self.variants.iter().map(|variant| (&variant.args, &variant.env)));
         let texts = settings.flat_map(|(args, env)| args.iter().chain(env.values()));

@@ -76,7 +76,7 @@ pub fn split_words(command: &str) -> Option<Vec<String>> {
 }
 
 /// The known name closest to a mistyped one.
-pub fn nearest<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn nearest<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let wanted: String = wanted.to_lowercase().chars().take(200).collect();
     let likeness = |name: &&str| strsim::jaro_winkler(&wanted, &name.to_lowercase());
     // `min_by` keeps the first of equals, which is the name's usual spelling.

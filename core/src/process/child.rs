@@ -82,7 +82,7 @@ impl Child {
         child
     }
 
-    pub fn order(&mut self, order: &KeeperCommand) {
+    pub(crate) fn order(&mut self, order: &KeeperCommand) {
         if let Ok(line) = serde_json::to_string(order) {
             self.send(&line);
         }

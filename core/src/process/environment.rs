@@ -26,7 +26,7 @@ const GPU_PREFIXES: [&str; 19] = [
 ];
 
 /// The inherited variables that steer the GPU and that the plan does not set, by name.
-pub fn gpu_environment(set_by_plan: &Variables) -> Variables {
+pub(crate) fn gpu_environment(set_by_plan: &Variables) -> Variables {
     let mut env = inherited_environment();
     env.retain(|name, _| {
         let upper = name.to_ascii_uppercase();
@@ -39,5 +39,5 @@ pub fn gpu_environment(set_by_plan: &Variables) -> Variables {
 }
 
 /// The handshake: each holds the path of a file that comes to exist, when tracing begins and at the verdict.
-pub const ARMED_VARIABLE: &str = "RGP_CAPTURE_ARMED_FILE";
-pub const DONE_VARIABLE: &str = "RGP_CAPTURE_DONE_FILE";
+pub(crate) const ARMED_VARIABLE: &str = "RGP_CAPTURE_ARMED_FILE";
+pub(crate) const DONE_VARIABLE: &str = "RGP_CAPTURE_DONE_FILE";

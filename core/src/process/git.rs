@@ -11,10 +11,10 @@ use sha2::{Digest, Sha256};
 use super::keeper::detach;
 
 /// Paths go to git in batches of this many, to stay within a command line's length.
-pub const PATHS_AT_ONCE: usize = 100;
+pub(crate) const PATHS_AT_ONCE: usize = 100;
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Checkout {
+pub(crate) struct Checkout {
     pub commit: String,
     pub has_uncommitted_changes: bool,
     /// Of the tracked files as they stand in the working tree.
@@ -22,13 +22,13 @@ pub struct Checkout {
 }
 
 /// The top folder of the checkout that holds `folder`.
-pub fn checkout_root(folder: &Path) -> Option<PathBuf> {
+pub(crate) fn checkout_root(folder: &Path) -> Option<PathBuf> {
     let folder = dunce::canonicalize(folder).ok()?;
     folder.ancestors().find(|ancestor| ancestor.join(".git").exists()).map(Path::to_owned)
 }
 
 /// What git prints. The error holds what it complained of.
-pub fn git<A: AsRef<OsStr>>(folder: &Path, args: impl IntoIterator<Item = A>) -> io::Result<String> {
+pub(crate) fn git<A: AsRef<OsStr>>(folder: &Path, args: impl IntoIterator<Item = A>) -> io::Result<String> {
     let mut git = Command::new("git");
     // Neither the index is refreshed nor a program run that the checkout's settings name for watching files.
     git.args(["--no-optional-locks", "-c", "core.fsmonitor=false"]).args(args).current_dir(folder).stdin(Stdio::null());
@@ -42,7 +42,7 @@ pub fn git<A: AsRef<OsStr>>(folder: &Path, args: impl IntoIterator<Item = A>) ->
 
 impl Checkout {
     /// `ignored` is a file whose edits change no work: the plan. `None` where git cannot tell.
-    pub fn at(root: &Path, ignored: Option<&Path>) -> Option<Self> {
+    pub(crate) fn at(root: &Path, ignored: Option<&Path>) -> Option<Self> {
         let commit = git(root, ["rev-parse", "--verify", "HEAD"]).ok()?.trim().to_owned();
         let ignored = ignored.and_then(|file| dunce::canonicalize(file).ok());
         let counts = |name: &&str| !name.is_empty() && ignored.as_ref() != Some(&root.join(name));

@@ -67,7 +67,7 @@ impl LiveLog {
         *self.lock() = state;
     }
 
-    pub fn set_process(&self, process: ProcessState) {
+    pub(crate) fn set_process(&self, process: ProcessState) {
         self.lock().process = process;
     }
 
@@ -76,7 +76,7 @@ impl LiveLog {
     }
 }
 
-pub struct LogWriter {
+pub(crate) struct LogWriter {
     live: LiveLog,
     text: File,
     times: File,
@@ -119,7 +119,7 @@ fn count_lines(text: &str) -> usize {
 
 impl LogWriter {
     /// Times count from `began`. Secrets are masked before they reach the disk.
-    pub fn create(path: &Path, began: Instant, redactor: &Redactor) -> io::Result<Self> {
+    pub(crate) fn create(path: &Path, began: Instant, redactor: &Redactor) -> io::Result<Self> {
         Ok(Self {
             live: LiveLog { path: path.to_owned(), state: Arc::default() },
             text: File::create_new(path)?,
@@ -132,16 +132,16 @@ impl LogWriter {
         })
     }
 
-    pub fn live(&self) -> LiveLog {
+    pub(crate) fn live(&self) -> LiveLog {
         self.live.clone()
     }
 
-    pub fn push(&mut self, line: &str) {
+    pub(crate) fn push(&mut self, line: &str) {
         self.masker.push(line);
     }
 
     /// Writes the pushed lines. After an error they are dropped, so that memory stays flat.
-    pub fn flush(&mut self, unfinished: &str) -> io::Result<()> {
+    pub(crate) fn flush(&mut self, unfinished: &str) -> io::Result<()> {
         let text = self.masker.take();
         let written = if text.is_empty() { Ok(()) } else { self.keep(text) };
         // Past its limit a log still shows its latest line.
@@ -151,7 +151,7 @@ impl LogWriter {
     }
 
     /// No more lines will come.
-    pub fn finish(&mut self) -> io::Result<()> {
+    pub(crate) fn finish(&mut self) -> io::Result<()> {
         self.masker.finish();
         self.flush("")?;
         self.live.lock().unfinished.clear();

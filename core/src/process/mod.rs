@@ -2,10 +2,10 @@
 
 pub mod child;
 pub mod environment;
-pub mod git;
+pub(crate) mod git;
 pub mod keeper;
 pub mod log;
 pub mod log_reader;
 pub mod paths;
 pub mod programs;
-pub mod terminal;
+pub(crate) mod terminal;

@@ -19,7 +19,7 @@ pub enum ProgramError {
 }
 
 impl ProgramError {
-    pub fn remedy(&self) -> &'static str {
+    pub(crate) fn remedy(&self) -> &'static str {
         match self {
             Self::Missing(_) | Self::NotOnPath(_) => {
                 "Build it, or correct the path; relative paths start at the plan's folder"

@@ -7,11 +7,11 @@ use std::collections::VecDeque;
 
 use vte::{Params, Parser, Perform};
 
-pub const ROWS: u16 = 50;
+pub(crate) const ROWS: u16 = 50;
 /// Of a Windows pseudo-console: wide enough that none of the panel's lines wraps.
-pub const CONSOLE_COLUMNS: u16 = 500;
+pub(crate) const CONSOLE_COLUMNS: u16 = 500;
 /// A longer line goes on in the next one, so that memory stays flat.
-pub const MAX_LINE_CHARS: usize = 16_000;
+pub(crate) const MAX_LINE_CHARS: usize = 16_000;
 /// Cursor moves stop here, so that a few bytes cannot ask for a whole line of spaces.
 const MAX_MOVE: usize = 1_000;
 
@@ -22,7 +22,7 @@ pub trait Lines {
     fn overdrawn(&mut self, text: &str);
 }
 
-pub struct Decoder {
+pub(crate) struct Decoder {
     utf8: encoding_rs::Decoder,
     text: String,
     parser: Parser,
@@ -44,7 +44,7 @@ impl Default for Decoder {
 }
 
 impl Decoder {
-    pub fn feed(&mut self, bytes: &[u8], lines: &mut impl Lines) {
+    pub(crate) fn feed(&mut self, bytes: &[u8], lines: &mut impl Lines) {
         const CANCEL_AND_LINE_FEED: &[u8] = b"\x18\n";
         self.text.clear();
         self.text.reserve(self.utf8.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
@@ -72,12 +72,12 @@ impl Decoder {
     }
 
     /// The line that the cursor is on, unless it was already given out.
-    pub fn unfinished(&self) -> String {
+    pub(crate) fn unfinished(&self) -> String {
         let text = self.screen.cursor_text();
         if self.screen.rows[self.screen.row].as_ref() == Some(&text) { String::new() } else { text }
     }
 
-    pub fn finish(&mut self, lines: &mut impl Lines) {
+    pub(crate) fn finish(&mut self, lines: &mut impl Lines) {
         Painter { screen: &mut self.screen, lines }.give_out_row(false);
     }
 }

@@ -14,13 +14,13 @@ use crate::store::session::{OWN_FILES, file_in};
 const MOST_FILES: usize = 1_000_000;
 
 #[derive(Default)]
-pub struct Arrivals {
+pub(crate) struct Arrivals {
     /// Each file that this job has made, with where its last part ended. No other is ever written.
     ends: HashMap<PathBuf, u64>,
 }
 
 /// Where a path from the far side lies in `folder`. It must be inside a run's folder.
-pub fn place(folder: &Path, sent: &str) -> Result<PathBuf, StoreError> {
+pub(crate) fn place(folder: &Path, sent: &str) -> Result<PathBuf, StoreError> {
     let parts: Vec<&str> = sent.split('/').collect();
     let is_in_a_run = (2..=MAX_DEPTH).contains(&parts.len()) && !OWN_FILES.contains(&parts[0]);
     // On Windows a colon names a drive or a hidden stream.
@@ -34,7 +34,7 @@ fn refusal(path: &Path, reason: String) -> StoreError {
 }
 
 impl Arrivals {
-    pub fn write(&mut self, folder: &Path, part: &FilePart, bytes: &[u8]) -> Result<(), StoreError> {
+    pub(crate) fn write(&mut self, folder: &Path, part: &FilePart, bytes: &[u8]) -> Result<(), StoreError> {
         let (path, offset, size) = (place(folder, &part.path)?, part.offset, part.size);
         let so_far = self.ends.get(&path).copied();
         if size > MAX_UNPACKED_BYTES {

@@ -17,7 +17,7 @@ use crate::model::plan::{Variables, unquote};
 use crate::process::keeper::{detach, terminate};
 use crate::runner::Question;
 
-pub enum Event {
+pub(crate) enum Event {
     /// A line has come from the link with this number.
     Heard(usize, Line<ToNear>),
     /// The link's output has ended, or can no longer be trusted.
@@ -25,7 +25,7 @@ pub enum Event {
     Asked(Question),
 }
 
-pub enum Outgoing {
+pub(crate) enum Outgoing {
     Script(String),
     Program(PathBuf),
     /// From now on the far side is our program, which expects heartbeats.
@@ -33,13 +33,13 @@ pub enum Outgoing {
     Frame(ToFar),
 }
 
-pub struct Link {
+pub(crate) struct Link {
     child: Child,
     outgoing: Option<Sender<Outgoing>>,
 }
 
 impl Link {
-    pub fn open(host: &Host, number: usize, env: &Variables, events: &Sender<Event>) -> io::Result<Self> {
+    pub(crate) fn open(host: &Host, number: usize, env: &Variables, events: &Sender<Event>) -> io::Result<Self> {
         let (program, args) = host.prefix.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let mut command = Command::new(unquote(program));
         // ssh joins its arguments for a shell and srun does not, so nothing is added that would need quoting.
@@ -66,17 +66,17 @@ impl Link {
         Ok(Self { child, outgoing: Some(outgoing) })
     }
 
-    pub fn send(&self, what: Outgoing) {
+    pub(crate) fn send(&self, what: Outgoing) {
         let _ = self.outgoing.as_ref().map(|outgoing| outgoing.send(what));
     }
 
     /// The end of its input tells the far side to stop and clean up.
-    pub fn close_input(&mut self) {
+    pub(crate) fn close_input(&mut self) {
         self.outgoing = None;
     }
 
     /// Gives the prefix `grace` to end by itself, and returns whether it did so with success.
-    pub fn end(&mut self, grace: Duration) -> bool {
+    pub(crate) fn end(&mut self, grace: Duration) -> bool {
         self.close_input();
         if let Some(is_success) = self.wait(grace) {
             return is_success;

@@ -20,17 +20,17 @@ use crate::store::stored::{StoredCapture, StoredManifest};
 use crate::tools::machine::{Awaiting, Dump, Progress};
 
 /// Both sides must have the same.
-pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 #[derive(Debug, Serialize, Deserialize)]
-pub enum ToFar {
+pub(crate) enum ToFar {
     Request(Box<Request>),
     Control(Control),
     Heartbeat,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Request {
+pub(crate) struct Request {
     pub job: Job,
     pub terms: Terms,
     pub record: Option<StoredManifest>,
@@ -43,7 +43,7 @@ pub struct Request {
 
 /// Paths are relative, with `/`, and start with a run's folder.
 #[derive(Debug, Serialize, Deserialize)]
-pub enum ToNear {
+pub(crate) enum ToNear {
     /// Every release reads this one alike.
     Hello {
         version: String,
@@ -78,7 +78,7 @@ pub enum ToNear {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct FilePart {
+pub(crate) struct FilePart {
     pub path: String,
     pub offset: u64,
     /// The size of the whole file, as it is now.
@@ -86,7 +86,7 @@ pub struct FilePart {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct SentActivity {
+pub(crate) struct SentActivity {
     pub kind: ActivityKind,
     pub name: String,
     pub tool: Option<SentPane>,
@@ -94,7 +94,7 @@ pub struct SentActivity {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct SentPane {
+pub(crate) struct SentPane {
     pub command: CommandLine,
     pub log: String,
 }
@@ -118,7 +118,7 @@ impl From<SentDiagnostic> for Diagnostic {
     }
 }
 
-pub fn each_into<A: Into<B>, B>(all: Vec<A>) -> Vec<B> {
+pub(crate) fn each_into<A: Into<B>, B>(all: Vec<A>) -> Vec<B> {
     all.into_iter().map(Into::into).collect()
 }
 

@@ -17,7 +17,7 @@ use crate::store::plan_file::PlanFile;
 use crate::store::session::{FarSide, Session};
 use crate::store::{StoreError, artifacts};
 
-pub struct Mirror<'a> {
+pub(crate) struct Mirror<'a> {
     context: &'a Context,
     host: &'a str,
     file: PlanFile,
@@ -33,7 +33,7 @@ pub struct Mirror<'a> {
 }
 
 impl<'a> Mirror<'a> {
-    pub fn new(context: &'a Context, host: &'a str, file: PlanFile, salt: String, out: PathBuf) -> Self {
+    pub(crate) fn new(context: &'a Context, host: &'a str, file: PlanFile, salt: String, out: PathBuf) -> Self {
         Self {
             context,
             host,
@@ -48,17 +48,17 @@ impl<'a> Mirror<'a> {
     }
 
     #[must_use]
-    pub fn going_on_with(self, session: Session) -> Self {
+    pub(crate) fn going_on_with(self, session: Session) -> Self {
         let attempts = session.manifest.captures.iter().flat_map(|capture| &capture.attempts);
         let checked = attempts.filter_map(Attempt::artifact).map(|it| (it.path.clone(), it.clone())).collect();
         Self { session: Some(session), checked, ..self }
     }
 
-    pub fn folder(&self) -> Option<&Path> {
+    pub(crate) fn folder(&self) -> Option<&Path> {
         self.session.as_ref().map(|session| session.folder.as_path())
     }
 
-    pub fn take_session(&mut self, job: usize, host_name: &str, mut sent: Manifest) -> Result<(), StoreError> {
+    pub(crate) fn take_session(&mut self, job: usize, host_name: &str, mut sent: Manifest) -> Result<(), StoreError> {
         let is_first = self.views.is_empty();
         self.views.resize(self.views.len().max(job + 1), Vec::new());
         let is_its_first = std::mem::replace(&mut self.views[job], std::mem::take(&mut sent.captures)).is_empty();
@@ -90,7 +90,7 @@ impl<'a> Mirror<'a> {
         saved
     }
 
-    pub fn take_capture(&mut self, job: usize, at: usize, capture: Capture) -> Result<(), StoreError> {
+    pub(crate) fn take_capture(&mut self, job: usize, at: usize, capture: Capture) -> Result<(), StoreError> {
         let Some(own) = self.views.get_mut(job).and_then(|view| view.get_mut(at)) else { return Ok(()) };
         *own = capture;
         self.join(at);
@@ -100,11 +100,11 @@ impl<'a> Mirror<'a> {
         saved
     }
 
-    pub fn capture(&self, job: usize, at: usize) -> Option<&Capture> {
+    pub(crate) fn capture(&self, job: usize, at: usize) -> Option<&Capture> {
         self.views.get(job)?.get(at)
     }
 
-    pub fn take_preparation(&mut self, run: Preparation) -> Result<(), StoreError> {
+    pub(crate) fn take_preparation(&mut self, run: Preparation) -> Result<(), StoreError> {
         self.context.send(Update::Preparation(run.clone()));
         self.session.as_mut().map_or(Ok(()), |session| session.add_preparation(run))
     }

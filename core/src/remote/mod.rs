@@ -54,7 +54,7 @@ pub fn try_out(workbench: &Workbench, host: Host, job: Job) -> Running {
 }
 
 /// Only a name is kept with a session. The prefix always comes from this user's own settings.
-pub fn host_of_session(session: &std::path::Path) -> Option<String> {
+pub(crate) fn host_of_session(session: &std::path::Path) -> Option<String> {
     private_plan(&folder_of(session)).ok()??.last_ran_on
 }
 

@@ -18,7 +18,7 @@ use crate::store::artifacts::files_of;
 /// The most bytes of a log in one turn, so that a target that floods its log holds up no other message.
 const MOST_LOG_AT_ONCE: u64 = 4 << 20;
 
-pub struct Outbox<W> {
+pub(crate) struct Outbox<W> {
     frames: FrameWriter<W>,
     last_frame: Instant,
     /// The logs of the latest run, each as it was last sent. They share one folder.
@@ -37,16 +37,16 @@ struct Sent {
 }
 
 impl<W: Write> Outbox<W> {
-    pub fn new(to: W) -> Self {
+    pub(crate) fn new(to: W) -> Self {
         Self { frames: FrameWriter::new(to), last_frame: Instant::now(), logs: Vec::new(), sent: HashMap::new() }
     }
 
-    pub fn send(&mut self, message: &ToNear) -> io::Result<()> {
+    pub(crate) fn send(&mut self, message: &ToNear) -> io::Result<()> {
         self.last_frame = Instant::now();
         self.frames.send(message, &[])
     }
 
-    pub fn forward(&mut self, update: Update) -> io::Result<()> {
+    pub(crate) fn forward(&mut self, update: Update) -> io::Result<()> {
         match update {
             Update::Capture(..) | Update::Preparation(_) | Update::Dispatches { .. } => self.send_run()?,
             Update::Session(_) | Update::Started(_) | Update::Finished(_) => self.send_run()?,
@@ -84,7 +84,7 @@ impl<W: Write> Outbox<W> {
     }
 
     /// Sends new log text or a heartbeat, while the runner has nothing to say.
-    pub fn keep_up(&mut self) -> io::Result<()> {
+    pub(crate) fn keep_up(&mut self) -> io::Result<()> {
         self.send_logs(MOST_LOG_AT_ONCE)?;
         if self.last_frame.elapsed() >= HEARTBEAT { self.send(&ToNear::Heartbeat) } else { Ok(()) }
     }

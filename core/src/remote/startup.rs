@@ -12,7 +12,7 @@ const STATIC_PROGRAM: &str = "rgp-capture-linux";
 
 /// The program that is sent.
 #[derive(Debug, Clone)]
-pub struct Helper {
+pub(crate) struct Helper {
     pub path: PathBuf,
     pub size: u64,
     /// The name of its folder there.
@@ -23,7 +23,7 @@ pub struct Helper {
 
 impl Helper {
     /// The static program beside `own`, or else on Linux `own` itself.
-    pub fn find(own: &Path) -> Option<Self> {
+    pub(crate) fn find(own: &Path) -> Option<Self> {
         let own_system = cfg!(target_os = "linux").then(|| (own.to_owned(), std::env::consts::ARCH));
         let candidates = [(own.with_file_name(STATIC_PROGRAM), "x86_64")].into_iter().chain(own_system);
         { candidates }.find_map(|(path, processor)| {
@@ -37,7 +37,7 @@ impl Helper {
 }
 
 /// What `sh` is given on its input.
-pub fn script(host: &Host, helper: Option<&Helper>) -> String {
+pub(crate) fn script(host: &Host, helper: Option<&Helper>) -> String {
     let quoted = |line: &str| format!("'{}'", line.replace('\'', r"'\''"));
     // Set-up lines share the shell, for their variables, but not our input or output.
     let set_up =
@@ -53,16 +53,16 @@ pub fn script(host: &Host, helper: Option<&Helper>) -> String {
     )
 }
 
-pub fn problem(host: &Host, text: impl AsRef<str>, advice: impl Into<String>) -> Diagnostic {
+pub(crate) fn problem(host: &Host, text: impl AsRef<str>, advice: impl Into<String>) -> Diagnostic {
     Diagnostic::new(Code::Host, format!("{}: {}", host.name, text.as_ref()), advice).with(Remedy::EditHosts)
 }
 
-pub fn several_tasks(host: &Host) -> Diagnostic {
+pub(crate) fn several_tasks(host: &Host) -> Diagnostic {
     problem(host, "the prefix starts several tasks", "Give srun `-n 1`. An MPI target starts its own ranks")
 }
 
 /// Why the start-up script gave up, from its last word, `said`.
-pub fn refusal(host: &Host, said: &str) -> Diagnostic {
+pub(crate) fn refusal(host: &Host, said: &str) -> Diagnostic {
     let (word, rest) = said.split_once(' ').unwrap_or((said, ""));
     let other_program = format!(
         "Put {STATIC_PROGRAM} from a release archive beside this program, or install rgp-capture {VERSION} there"
@@ -90,7 +90,7 @@ pub fn refusal(host: &Host, said: &str) -> Diagnostic {
 }
 
 /// Why a prefix ended before our program spoke. `words` are the last that it printed.
-pub fn early_end(host: &Host, has_script_run: bool, is_success: bool, words: &str) -> Diagnostic {
+pub(crate) fn early_end(host: &Host, has_script_run: bool, is_success: bool, words: &str) -> Diagnostic {
     if is_success && !has_script_run {
         let advice = "Give docker, podman or kubectl `-i`, and leave out ssh's `-n`";
         return problem(host, "the prefix passes on no input, and ended at once", advice);

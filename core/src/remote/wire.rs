@@ -12,11 +12,11 @@ use serde::{Deserialize, Serialize};
 use crate::store::record::MAX_RECORD_BYTES;
 
 /// Followed by `{` in a frame, and by a word in what the start-up script says.
-pub const MARK: &str = "@rgp-capture@";
-pub const MAX_PAYLOAD: usize = 256 << 10;
-pub const HEARTBEAT: Duration = Duration::from_secs(2);
+pub(crate) const MARK: &str = "@rgp-capture@";
+pub(crate) const MAX_PAYLOAD: usize = 256 << 10;
+pub(crate) const HEARTBEAT: Duration = Duration::from_secs(2);
 /// After this long without a frame, either side takes the link for lost.
-pub const LONGEST_SILENCE: Duration = Duration::from_secs(60);
+pub(crate) const LONGEST_SILENCE: Duration = Duration::from_secs(60);
 const LONGEST_TEXT: usize = 2_000;
 
 #[derive(Serialize, Deserialize)]
@@ -26,17 +26,17 @@ struct Header<T> {
     message: T,
 }
 
-pub struct FrameWriter<W> {
+pub(crate) struct FrameWriter<W> {
     to: W,
     sent: u64,
 }
 
 impl<W: Write> FrameWriter<W> {
-    pub fn new(to: W) -> Self {
+    pub(crate) fn new(to: W) -> Self {
         Self { to, sent: 0 }
     }
 
-    pub fn send(&mut self, message: &impl Serialize, payload: &[u8]) -> io::Result<()> {
+    pub(crate) fn send(&mut self, message: &impl Serialize, payload: &[u8]) -> io::Result<()> {
         // Whatever else has printed here need not have ended its line.
         let mut frame = format!("\n{MARK}").into_bytes();
         serde_json::to_writer(&mut frame, &Header { number: self.sent, bytes: payload.len(), message })?;
@@ -52,7 +52,7 @@ impl<W: Write> FrameWriter<W> {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Line<T> {
+pub(crate) enum Line<T> {
     Frame(T, Vec<u8>),
     /// What the start-up script says.
     Script(String),
@@ -62,18 +62,18 @@ pub enum Line<T> {
     Text(String),
 }
 
-pub struct FrameReader<R> {
+pub(crate) struct FrameReader<R> {
     from: BufReader<R>,
     received: u64,
 }
 
 impl<R: Read> FrameReader<R> {
-    pub fn new(from: R) -> Self {
+    pub(crate) fn new(from: R) -> Self {
         Self { from: BufReader::with_capacity(1 << 16, from), received: 0 }
     }
 
     /// `None` at the end of the stream, also if that falls inside a frame.
-    pub fn next<T: DeserializeOwned>(&mut self) -> io::Result<Option<Line<T>>> {
+    pub(crate) fn next<T: DeserializeOwned>(&mut self) -> io::Result<Option<Line<T>>> {
         let damaged = |what: &str| Err(io::Error::new(io::ErrorKind::InvalidData, what));
         let mut line = Vec::new();
         if (&mut self.from).take(MAX_RECORD_BYTES).read_until(b'\n', &mut line)? == 0 {
@@ -112,7 +112,7 @@ impl<R: Read> FrameReader<R> {
     }
 }
 
-pub fn as_text(line: &[u8]) -> String {
+pub(crate) fn as_text(line: &[u8]) -> String {
     String::from_utf8_lossy(&line[..line.len().min(LONGEST_TEXT)]).trim().to_owned()
 }
 

@@ -9,7 +9,7 @@ use crate::process::environment::gpu_environment;
 use crate::secrets::Redactor;
 
 /// A sentence for each difference. `variant` is masked as the manifest has it, and `program_sha256` is its program's here.
-pub fn differences_from(
+pub(crate) fn differences_from(
     attempt: &Attempt,
     variant: &Expanded,
     program_sha256: Option<String>,

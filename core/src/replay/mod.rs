@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use indexmap::{IndexMap, IndexSet};
 
 use self::differences::differences_from;
-pub use self::masked_values::Blank;
+pub(crate) use self::masked_values::Blank;
 use crate::export::ExchangeError;
 use crate::export::manifest_file::read_manifest;
 use crate::model::attempt::Attempt;
@@ -131,7 +131,7 @@ impl Replay {
     }
 
     /// The variants and modes, under the names that they have in [`Self::plan`].
-    pub fn captures_to_take(&self) -> Vec<(String, Mode)> {
+    pub(crate) fn captures_to_take(&self) -> Vec<(String, Mode)> {
         let plan = self.plan();
         // A masked sweep value changes the names that come from it, but not their order.
         let names: HashMap<String, String> = (self.manifest.plan.expand().into_iter())

@@ -14,7 +14,7 @@ pub(super) struct Captures<'a> {
 }
 
 impl<'a> Captures<'a> {
-    pub fn by_variant(manifest: &'a Manifest) -> Vec<Self> {
+    pub(crate) fn by_variant(manifest: &'a Manifest) -> Vec<Self> {
         let mut variants: IndexMap<&str, Self> = IndexMap::new();
         for (place, capture) in manifest.captures.iter().enumerate() {
             let name = capture.variant.as_str();
@@ -27,7 +27,7 @@ impl<'a> Captures<'a> {
     }
 
     /// Each thing to be said against its captures, with their modes unless it holds for all.
-    pub fn marks(&self) -> Vec<String> {
+    pub(crate) fn marks(&self) -> Vec<String> {
         let mut modes: IndexMap<String, Vec<&str>> = IndexMap::new();
         for result in self.results.iter().filter(|result| !result.is_plain()) {
             let status = match result.failure() {
@@ -47,12 +47,12 @@ impl<'a> Captures<'a> {
         modes.into_iter().map(mark).collect()
     }
 
-    pub fn failed_check(&self) -> Option<&Failure> {
+    pub(crate) fn failed_check(&self) -> Option<&Failure> {
         let mut failures = self.results.iter().filter(|it| !it.capture.retired).filter_map(CaptureResult::failure);
         failures.find(|failure| failure.cause == Cause::CheckFailed)
     }
 
-    pub fn left_out(&self) -> Option<String> {
+    pub(crate) fn left_out(&self) -> Option<String> {
         match self.failed_check() {
             Some(failure) => {
                 let detail = failure.detail.trim_end_matches('.').replacen("Its check", "it", 1);

@@ -8,8 +8,9 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 use serde::Serialize;
 
+pub(crate) use self::facts::RESOURCES;
+pub use self::facts::provenance;
 use self::facts::{BUILD_HASHES, CIRCUMSTANCES, CONTENTS, Fact, REBUILT};
-pub use self::facts::{RESOURCES, provenance};
 pub use self::figures::FigureRow;
 use self::figures::figure_rows;
 use super::measure::figures_of;

@@ -136,7 +136,7 @@ pub(super) fn on_main_node<T>(runs: &[T], attempt_of: impl Fn(&T) -> &Attempt) -
 }
 
 /// Brings `Capture::figures` up to date with its attempts' measurements. It reads no file.
-pub fn update_figures(capture: &mut Capture, plan: &Plan) {
+pub(crate) fn update_figures(capture: &mut Capture, plan: &Plan) {
     let has_keys = [&plan.work.flops, &plan.work.bytes].into_iter().flatten().any(|text| text.contains('{'));
     let variant = has_keys.then(|| plan.expand().into_iter().find(|variant| variant.name == capture.variant)).flatten();
     update_with(capture, variant.as_ref().map_or(&plan.work, |variant| &variant.work));

@@ -24,7 +24,7 @@ use serde::Serialize;
 pub use self::answer::Answer;
 use self::captures::Captures;
 use self::columns::{Column, columns_of};
-pub use self::hand_off::HandOff;
+pub(crate) use self::hand_off::HandOff;
 pub use self::profiles::Profiles;
 use self::roofline::Roofline;
 use self::speed_of_light::SpeedOfLight;

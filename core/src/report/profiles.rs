@@ -53,7 +53,7 @@ impl Read {
 
 impl Profiles {
     /// Adds a profile that the caller has read already.
-    pub fn insert(&mut self, artifact_path: &str, profile: Profile) {
+    pub(crate) fn insert(&mut self, artifact_path: &str, profile: Profile) {
         self.by_path.insert(artifact_path.to_owned(), Ok(Read::of(profile)));
     }
 

@@ -60,7 +60,7 @@ impl Trend {
         trend
     }
 
-    pub fn of(manifests: impl IntoIterator<Item = Manifest>) -> Self {
+    pub(crate) fn of(manifests: impl IntoIterator<Item = Manifest>) -> Self {
         let mut sessions: Vec<TrendSession> = manifests.into_iter().map(|it| TrendSession::of(&it)).collect();
         let empty = sessions.extract_if(.., |session| session.variants.is_empty());
         let problems = empty.map(|session| format!("{} has no figures", session.session)).collect();

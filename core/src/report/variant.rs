@@ -206,11 +206,11 @@ impl VariantReport {
     }
 
     /// The mode of the capture that gives its time.
-    pub fn time_mode(&self) -> Option<Mode> {
+    pub(crate) fn time_mode(&self) -> Option<Mode> {
         self.timed.as_ref().map(|timed| timed.mode)
     }
 
-    pub fn is_undecided(&self) -> bool {
+    pub(crate) fn is_undecided(&self) -> bool {
         self.verdict.is_some_and(|verdict| verdict.outcome == Outcome::Undecided)
     }
 }

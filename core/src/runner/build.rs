@@ -18,7 +18,7 @@ use crate::store::plan_file::PlanFile;
 use crate::store::runnable::Runnable;
 
 #[derive(Default)]
-pub struct Builds {
+pub(crate) struct Builds {
     /// The programs, as the plan writes them, that several builds leave in the same place.
     shared: HashSet<String>,
     /// The build command that last made each program, in each working folder.
@@ -28,19 +28,19 @@ pub struct Builds {
 }
 
 impl Builds {
-    pub fn of(plan: &Plan) -> Self {
+    pub(crate) fn of(plan: &Plan) -> Self {
         Self { shared: programs_built_in_one_place(&plan.expand()).into_iter().cloned().collect(), ..Self::default() }
     }
 
     /// Takes a build that another job has made as this one's own, unless its program cannot be found from here.
-    pub fn adopt(&mut self, file: &PlanFile, runnable: &Runnable) {
+    pub(crate) fn adopt(&mut self, file: &PlanFile, runnable: &Runnable) {
         if Runnable::of(file, runnable.variant.clone()).1.is_none() {
             self.made_by.insert(place_of(runnable), runnable.variant.build.clone());
         }
     }
 
     /// Such a variant is built again whenever another was built in between, so that each runs its own binary.
-    pub fn shares_its_program(&self, runnable: &Runnable) -> bool {
+    pub(crate) fn shares_its_program(&self, runnable: &Runnable) -> bool {
         self.shared.contains(&runnable.variant.program)
     }
 }
@@ -50,7 +50,7 @@ fn place_of(runnable: &Runnable) -> (PathBuf, PathBuf) {
 }
 
 /// Runs the variant's build or check in place of `run`'s command.
-pub fn run_step(
+pub(crate) fn run_step(
     context: &Context,
     run: PlainRun,
     runnable: &Runnable,

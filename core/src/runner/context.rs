@@ -23,7 +23,7 @@ use crate::store::session::create_fresh;
 use crate::store::settings::Settings;
 use crate::tools::CaptureTool;
 
-pub struct Context {
+pub(crate) struct Context {
     pub workbench: Workbench,
     /// In place of the one that a plan names.
     pub chosen_tool: Option<Arc<dyn CaptureTool>>,
@@ -33,37 +33,37 @@ pub struct Context {
     stopped: Cell<bool>,
 }
 
-pub enum Wake<T> {
+pub(crate) enum Wake<T> {
     Control(Control),
     Message(T),
     Deadline,
 }
 
 impl Context {
-    pub fn new(workbench: Workbench, updates: Sender<Update>, controls: Receiver<Control>) -> Self {
+    pub(crate) fn new(workbench: Workbench, updates: Sender<Update>, controls: Receiver<Control>) -> Self {
         Self { workbench, chosen_tool: None, guest: None, updates, controls, stopped: Cell::new(false) }
     }
 
     /// A client that no longer listens has already asked for a stop.
-    pub fn send(&self, update: Update) {
+    pub(crate) fn send(&self, update: Update) {
         let waiting = self.guest.as_ref().filter(|_| matches!(update, Update::Started(_)));
         let _ = self.updates.send(update);
         waiting.into_iter().for_each(Guest::wait_for_transfers);
     }
 
-    pub fn terms(&self) -> Option<&Terms> {
+    pub(crate) fn terms(&self) -> Option<&Terms> {
         self.guest.as_ref().map(|guest| &guest.terms)
     }
 
-    pub fn inform(&self, remark: impl Into<Diagnostic>) {
+    pub(crate) fn inform(&self, remark: impl Into<Diagnostic>) {
         self.send(Update::Info(remark.into()));
     }
 
-    pub fn warn(&self, remark: impl Into<Diagnostic>) {
+    pub(crate) fn warn(&self, remark: impl Into<Diagnostic>) {
         self.send(Update::Warning(remark.into()));
     }
 
-    pub fn tool(
+    pub(crate) fn tool(
         &self,
         workbench: &Workbench,
         tool: Tool,
@@ -73,7 +73,7 @@ impl Context {
     }
 
     /// For the log of a run that belongs to no session.
-    pub fn scratch_folder(&self) -> Result<PathBuf, StoreError> {
+    pub(crate) fn scratch_folder(&self) -> Result<PathBuf, StoreError> {
         const KEPT_FOR: Duration = Duration::from_secs(24 * 3600);
         let scratch = self.workbench.home.scratch();
         fs::create_dir_all(&scratch).map_err(StoreError::writing(&scratch))?;
@@ -83,7 +83,7 @@ impl Context {
     }
 
     /// Between runs, where only a stop means anything.
-    pub fn is_stopped(&self) -> bool {
+    pub(crate) fn is_stopped(&self) -> bool {
         if self.controls.try_iter().any(|control| control == Control::Stop) {
             self.stopped.set(true);
         }
@@ -91,7 +91,7 @@ impl Context {
     }
 
     /// The caller keeps a sender of `messages` alive.
-    pub fn wait<T>(&self, messages: &Receiver<T>, deadline: Option<Instant>) -> Wake<T> {
+    pub(crate) fn wait<T>(&self, messages: &Receiver<T>, deadline: Option<Instant>) -> Wake<T> {
         select! {
             recv(self.controls) -> control => {
                 let control = control.unwrap_or(Control::Stop);
@@ -104,7 +104,7 @@ impl Context {
     }
 
     /// Settings that cannot be read stop no capture.
-    pub fn settings(&self) -> Settings {
+    pub(crate) fn settings(&self) -> Settings {
         Settings::load(&self.workbench.home).unwrap_or_else(|error| {
             self.warn(error.to_string());
             Settings::default()
@@ -112,7 +112,7 @@ impl Context {
     }
 
     /// Waits until no other workbench uses what is claimed. `None` when stopped first.
-    pub fn take_gpu(&self, claim: &Claim, purpose: &str) -> Result<Option<GpuLock>, RunError> {
+    pub(crate) fn take_gpu(&self, claim: &Claim, purpose: &str) -> Result<Option<GpuLock>, RunError> {
         const RETRY: Duration = Duration::from_millis(100);
         let mut announced = String::new();
         while !self.is_stopped() {
@@ -135,7 +135,7 @@ impl Context {
     }
 
     /// Whether children get a pseudo-terminal. On Windows one is tried first, once.
-    pub fn uses_terminal(&self, transport: Transport) -> bool {
+    pub(crate) fn uses_terminal(&self, transport: Transport) -> bool {
         static CONSOLE_WORKS: OnceLock<bool> = OnceLock::new();
         let try_console = || {
             let keeper = &self.workbench.keeper;

@@ -30,7 +30,7 @@ struct Slot {
     exit: Option<Exit>,
 }
 
-pub struct Driver {
+pub(crate) struct Driver {
     machine: Box<dyn Machine>,
     // Declared in this order so that a panic, too, ends the tool first.
     tool: Slot,
@@ -48,7 +48,7 @@ pub struct Driver {
 }
 
 #[derive(Default)]
-pub struct Aftermath {
+pub(crate) struct Aftermath {
     pub clocks: Clocks,
     pub tool_exit: Option<Exit>,
     pub target_exit: Option<Exit>,
@@ -57,11 +57,11 @@ pub struct Aftermath {
 }
 
 /// Judges and records the attempt, given the stage reached. Returns the stage to show from then on.
-pub type Conclude<'a> = &'a mut dyn FnMut(Conclusion, Stage) -> Result<Stage, StoreError>;
+pub(crate) type Conclude<'a> = &'a mut dyn FnMut(Conclusion, Stage) -> Result<Stage, StoreError>;
 
 impl Driver {
     /// Creates the logs. `turn` is the file by which the two keepers keep their order.
-    pub fn new(request: &Request, setup: Setup, redactor: &Redactor, turn: &Path) -> Result<Self, StoreError> {
+    pub(crate) fn new(request: &Request, setup: Setup, redactor: &Redactor, turn: &Path) -> Result<Self, StoreError> {
         let (heard, inbox) = unbounded();
         let began = Instant::now();
         let tool_log = create_log(&request.folder.join(TOOL_LOG), began, redactor)?;
@@ -109,7 +109,7 @@ impl Driver {
     }
 
     /// For a probe that a tool wraps. It has one log, which `target_pane` shows.
-    pub fn of_probe(run: &PlainRun, supervisor: Supervisor) -> Result<Self, StoreError> {
+    pub(crate) fn of_probe(run: &PlainRun, supervisor: Supervisor) -> Result<Self, StoreError> {
         let (heard, inbox) = unbounded();
         let log = create_log(&run.folder.join(TARGET_LOG), Instant::now(), run.redactor)?;
         let mut listener = LogListener::new(Role::Target, log, heard.clone());
@@ -138,7 +138,7 @@ impl Driver {
     }
 
     /// Returns once both processes have ended. A file that cannot be written stops the attempt in good order.
-    pub fn drive(mut self, context: &Context, conclude: Conclude) -> Aftermath {
+    pub(crate) fn drive(mut self, context: &Context, conclude: Conclude) -> Aftermath {
         let mut events = VecDeque::from([Event::Tick]);
         let mut error = None;
         let (mut shown, mut final_stage) = (Progress::default(), None);

@@ -10,7 +10,7 @@ use crate::tools::gpu_state::Sampler;
 use crate::tools::gpus::{self, Device};
 
 /// By render node; the key is `None` for a GPU that could not be told. The clocks go back when this is dropped.
-pub type HeldClocks = HashMap<Option<String>, Result<FixedClocks, Diagnostic>>;
+pub(crate) type HeldClocks = HashMap<Option<String>, Result<FixedClocks, Diagnostic>>;
 
 impl SessionJob<'_> {
     /// Call it just before the run. `None` when it cannot be told which GPU the target will use.

@@ -13,7 +13,7 @@ use crate::model::plan::Mode;
 
 /// What the other workbench tells of its session.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Terms {
+pub(crate) struct Terms {
     /// Its name for this machine.
     pub host: String,
     /// The session's private salt.
@@ -25,7 +25,7 @@ pub struct Terms {
     pub built: HashSet<String>,
 }
 
-pub struct Guest {
+pub(crate) struct Guest {
     pub terms: Terms,
     /// The record that a rerun goes on with. Its files stay on the other machine.
     pub record: Option<Manifest>,
@@ -36,7 +36,7 @@ pub struct Guest {
 }
 
 impl Guest {
-    pub fn wait_for_transfers(&self) {
+    pub(crate) fn wait_for_transfers(&self) {
         select! {
             recv(self.may_start) -> _ => {}
             recv(self.is_gone) -> _ => {}
@@ -44,7 +44,7 @@ impl Guest {
     }
 
     /// Tells this node and its GPUs from others that the same host name may lead to, without naming them.
-    pub fn node(&self) -> String {
+    pub(crate) fn node(&self) -> String {
         let given = ["SLURMD_NODENAME", "SLURM_STEP_GPUS", "ROCR_VISIBLE_DEVICES"].map(std::env::var_os);
         let identity = format!("{} {:?} {given:?}", self.terms.salt, gethostname::gethostname());
         format!("{:.8}", sha256::of_bytes(identity.as_bytes()))
@@ -53,7 +53,7 @@ impl Guest {
 
 /// This job's part of a session that several take at once.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Share {
+pub(crate) struct Share {
     /// From 0.
     pub index: usize,
     pub jobs: usize,
@@ -68,7 +68,7 @@ impl Default for Share {
 impl Share {
     /// Deals out whole variants, or single counter passes where variants are too few. A job that times any variant
     /// times the baseline too, since times of different GPUs say nothing of each other.
-    pub fn keep_own(self, manifest: &Manifest, runs: &mut Vec<PlannedRun>) {
+    pub(crate) fn keep_own(self, manifest: &Manifest, runs: &mut Vec<PlannedRun>) {
         if self.jobs < 2 {
             return;
         }

@@ -19,7 +19,7 @@ use crate::store::plan_file::PlanFile;
 use crate::store::runnable::{Runnable, runnables};
 use crate::tools::gpus;
 
-pub fn list_dispatches(context: &Context, mut file: PlanFile, names: &[String]) -> Result<Ending, RunError> {
+pub(crate) fn list_dispatches(context: &Context, mut file: PlanFile, names: &[String]) -> Result<Ending, RunError> {
     // Listing is how a dispatch comes to be chosen, so none need be chosen yet.
     file.plan.dispatch = Selector::Auto;
     file.plan.modes = Plan::default().modes;

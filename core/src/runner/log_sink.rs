@@ -19,26 +19,26 @@ use crate::tools::machine::{Event, Role};
 
 const PRINTED_AT_MOST_EVERY: Duration = Duration::from_millis(100);
 
-pub enum ChildEvent {
+pub(crate) enum ChildEvent {
     Event(Event),
     LogFailed(StoreError),
 }
 
 /// Shared with the runner, which looks at the dispatches while the target runs.
 #[derive(Clone)]
-pub struct SharedProbe(Arc<Mutex<Option<Box<dyn ProbeReader>>>>);
+pub(crate) struct SharedProbe(Arc<Mutex<Option<Box<dyn ProbeReader>>>>);
 
 impl SharedProbe {
-    pub fn new(reader: Box<dyn ProbeReader>) -> Self {
+    pub(crate) fn new(reader: Box<dyn ProbeReader>) -> Self {
         Self(Arc::new(Mutex::new(Some(reader))))
     }
 
-    pub fn lock(&self) -> MutexGuard<'_, Option<Box<dyn ProbeReader>>> {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, Option<Box<dyn ProbeReader>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-pub struct LogListener {
+pub(crate) struct LogListener {
     role: Role,
     log: LogWriter,
     heard: Sender<ChildEvent>,
@@ -53,12 +53,12 @@ pub struct LogListener {
     log_failed: bool,
 }
 
-pub fn create_log(path: &Path, began: Instant, redactor: &Redactor) -> Result<LogWriter, StoreError> {
+pub(crate) fn create_log(path: &Path, began: Instant, redactor: &Redactor) -> Result<LogWriter, StoreError> {
     LogWriter::create(path, began, redactor).map_err(StoreError::writing(path))
 }
 
 impl LogListener {
-    pub fn new(role: Role, log: LogWriter, heard: Sender<ChildEvent>) -> Self {
+    pub(crate) fn new(role: Role, log: LogWriter, heard: Sender<ChildEvent>) -> Self {
         Self {
             role,
             log,
@@ -73,7 +73,7 @@ impl LogListener {
         }
     }
 
-    pub fn live(&self) -> LiveLog {
+    pub(crate) fn live(&self) -> LiveLog {
         self.log.live()
     }
 

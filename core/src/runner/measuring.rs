@@ -20,7 +20,7 @@ const WAIT_AFTER_STOP: Duration = Duration::from_millis(500);
 type Place = (usize, usize);
 type Measured = (Place, Result<Box<Measurement>, String>);
 
-pub struct Measurer {
+pub(crate) struct Measurer {
     requests: Sender<(Place, Attempt)>,
     results: Receiver<Measured>,
     pending: usize,
@@ -28,7 +28,7 @@ pub struct Measurer {
 
 impl Measurer {
     /// `printed` is the plan's list of figures that the target prints.
-    pub fn start(folder: PathBuf, printed: IndexMap<String, String>) -> Self {
+    pub(crate) fn start(folder: PathBuf, printed: IndexMap<String, String>) -> Self {
         let (requests, inbox) = unbounded::<(Place, Attempt)>();
         let (outbox, results) = unbounded();
         std::thread::spawn(move || {
@@ -41,7 +41,7 @@ impl Measurer {
         Self { requests, results, pending: 0 }
     }
 
-    pub fn add(&mut self, place: Place, attempt: Attempt) {
+    pub(crate) fn add(&mut self, place: Place, attempt: Attempt) {
         self.pending += usize::from(self.requests.send((place, attempt)).is_ok());
     }
 }

@@ -19,12 +19,12 @@ use crate::secrets::Redactor;
 use crate::store::StoreError;
 use crate::tools::machine::{Event, Role};
 
-pub const TARGET_LOG: &str = "target.log";
+pub(crate) const TARGET_LOG: &str = "target.log";
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 /// How long the processes that a finished program left running have to heed their interrupt.
 const DAEMON_GRACE: Duration = Duration::from_secs(1);
 
-pub struct PlainRun<'a> {
+pub(crate) struct PlainRun<'a> {
     pub kind: ActivityKind,
     pub name: &'a str,
     pub command: CommandLine,
@@ -39,7 +39,7 @@ pub struct PlainRun<'a> {
 }
 
 #[derive(Debug, Default)]
-pub struct PlainRunEnd {
+pub(crate) struct PlainRunEnd {
     pub not_started: Option<String>,
     pub exit: Option<Exit>,
     /// It did not end by itself.
@@ -49,17 +49,17 @@ pub struct PlainRunEnd {
 }
 
 impl PlainRunEnd {
-    pub fn is_complete(&self) -> bool {
+    pub(crate) fn is_complete(&self) -> bool {
         !self.stopped && self.crash().is_none() && self.tool_failure.is_none()
     }
 
-    pub fn crash(&self) -> Option<Exit> {
+    pub(crate) fn crash(&self) -> Option<Exit> {
         self.exit.filter(|exit| !self.stopped && !exit.is_success())
     }
 }
 
 impl<'a> PlainRun<'a> {
-    pub fn of_target(
+    pub(crate) fn of_target(
         runnable: &'a Runnable,
         kind: PreparationKind,
         folder: &'a Path,
@@ -79,17 +79,17 @@ impl<'a> PlainRun<'a> {
         }
     }
 
-    pub fn spawn_spec(&self) -> SpawnSpec {
+    pub(crate) fn spawn_spec(&self) -> SpawnSpec {
         SpawnSpec { grace: TOOL_GRACE, reports_load: true, ..SpawnSpec::new(self.command.clone(), self.terminal) }
     }
 
-    pub fn announce(&self, context: &Context, target: Pane) {
+    pub(crate) fn announce(&self, context: &Context, target: Pane) {
         let activity = Activity { kind: self.kind, name: self.name.to_owned(), tool: None, target };
         context.send(Update::Started(Box::new(activity)));
     }
 
     /// `is_enough` is asked a few times a second, with the time for which the program has neither printed nor worked.
-    pub fn run(
+    pub(crate) fn run(
         self,
         context: &Context,
         is_enough: &mut dyn FnMut(Duration) -> bool,

@@ -27,7 +27,7 @@ const SHORTEST_WARM_UP_SILENCE: Duration = Duration::from_secs(5);
 
 /// What each of a variant's attempts starts from.
 #[derive(Debug, Clone, Default)]
-pub struct Prepared {
+pub(crate) struct Prepared {
     pub window: DispatchWindow,
     pub notes: Vec<String>,
     pub caveats: Vec<Caveat>,

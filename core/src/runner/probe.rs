@@ -49,10 +49,10 @@ impl SessionJob<'_> {
 }
 
 /// How the run ended, with its dispatches or the reasons why there are none.
-pub type Probed = (PlainRunEnd, Result<DispatchList, String>);
+pub(crate) type Probed = (PlainRunEnd, Result<DispatchList, String>);
 
 /// Runs a probe to which the plan's timeouts do not apply.
-pub fn run_probe(
+pub(crate) fn run_probe(
     context: &Context,
     prober: &dyn Prober,
     run: PlainRun,
@@ -115,7 +115,7 @@ fn run_supervised(context: &Context, run: &PlainRun, supervisor: Supervisor) -> 
     aftermath.error.map_or(Ok(end), Err)
 }
 
-pub fn early_failure(end: &PlainRunEnd, run: &str) -> Option<Failure> {
+pub(crate) fn early_failure(end: &PlainRunEnd, run: &str) -> Option<Failure> {
     let crashed = |exit| {
         Failure::new(
             Cause::TargetCrashed,

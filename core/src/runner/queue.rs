@@ -6,7 +6,7 @@ use super::Update;
 use super::schedule::{PlannedRun, order};
 use crate::model::manifest::Manifest;
 
-pub struct Queue {
+pub(crate) struct Queue {
     /// Places in `Manifest::captures`, one for each attempt made.
     pub taken: Vec<usize>,
     to_come: VecDeque<PlannedRun>,
@@ -14,21 +14,21 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub fn new(seed: u64) -> Self {
+    pub(crate) fn new(seed: u64) -> Self {
         Self { taken: Vec::new(), to_come: VecDeque::new(), random: fastrand::Rng::with_seed(seed) }
     }
 
-    pub fn to_come(&self) -> impl Iterator<Item = &PlannedRun> {
+    pub(crate) fn to_come(&self) -> impl Iterator<Item = &PlannedRun> {
         self.to_come.iter()
     }
 
     /// Takes the first run off the queue, once it has been attempted.
-    pub fn advance(&mut self) {
+    pub(crate) fn advance(&mut self) {
         self.taken.extend(self.to_come.pop_front().map(|planned| planned.capture));
     }
 
     /// Puts `runs` in place of those to come of the captures at `places`. Gives the update, if that changes anything.
-    pub fn replace(&mut self, manifest: &Manifest, places: &[usize], runs: Vec<PlannedRun>) -> Option<Update> {
+    pub(crate) fn replace(&mut self, manifest: &Manifest, places: &[usize], runs: Vec<PlannedRun>) -> Option<Update> {
         let is_replaced = |planned: &PlannedRun| places.binary_search(&planned.capture).is_ok();
         let earlier: Vec<&PlannedRun> = self.to_come.iter().filter(|planned| is_replaced(planned)).collect();
         if earlier.len() == runs.len() && earlier.iter().all(|planned| runs.contains(planned)) {

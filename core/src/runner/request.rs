@@ -30,7 +30,7 @@ use crate::store::session::{Session, salt_of};
 use crate::store::settings::Settings;
 use crate::tools::{CaptureTool, gpus};
 
-pub struct SessionRequest<'a> {
+pub(crate) struct SessionRequest<'a> {
     pub workbench: Workbench,
     pub settings: Settings,
     pub file: &'a PlanFile,
@@ -43,14 +43,14 @@ pub struct SessionRequest<'a> {
     pub is_trial: bool,
 }
 
-pub struct SessionOutcome {
+pub(crate) struct SessionOutcome {
     pub ending: Ending,
     /// `None` when it was stopped before there was a session.
     pub result: Option<(Manifest, System)>,
 }
 
 /// `store` gives the record its folder, once nothing can be refused any more.
-pub fn carry_out(
+pub(crate) fn carry_out(
     context: &Context,
     mut request: SessionRequest,
     store: impl FnOnce(Manifest) -> Result<Session, StoreError>,

@@ -16,7 +16,7 @@ use crate::model::repeats::Repeats;
 
 /// The question that ends the rounds once it is answered.
 #[derive(Debug, Clone, Copy)]
-pub enum StopRule {
+pub(crate) enum StopRule {
     /// Which variant is fastest, and how each stands to the baseline.
     Ranking,
     /// Whether the second of each two variants is this much slower than the first.
@@ -37,7 +37,7 @@ impl StopRule {
     }
 }
 
-pub struct Rounds {
+pub(crate) struct Rounds {
     rule: StopRule,
     /// The places of the captures that get no more rounds in this job, having failed too often.
     pub given_up: HashSet<usize>,
@@ -46,17 +46,17 @@ pub struct Rounds {
 }
 
 impl Rounds {
-    pub fn new(rule: StopRule) -> Self {
+    pub(crate) fn new(rule: StopRule) -> Self {
         Self { rule, given_up: HashSet::new(), began: None, is_over: false }
     }
 
-    pub fn is_for_a_gate(&self) -> bool {
+    pub(crate) fn is_for_a_gate(&self) -> bool {
         matches!(self.rule, StopRule::Gate { .. })
     }
 }
 
 /// Each run's time, in order.
-pub fn times(runs: &[&Attempt]) -> Vec<f64> {
+pub(crate) fn times(runs: &[&Attempt]) -> Vec<f64> {
     runs.iter().filter_map(|attempt| attempt.measurement()?.figures.value(TIME_NS)).collect()
 }
 

@@ -12,7 +12,7 @@ use crate::secrets::Redactor;
 use crate::store::lock::Claim;
 use crate::tools::rocprof::install;
 
-pub fn survey(context: &Context) -> Result<Ending, RunError> {
+pub(crate) fn survey(context: &Context) -> Result<Ending, RunError> {
     let (workbench, settings) = (&context.workbench, context.settings());
     // rocprofv3 is not released for Windows.
     let tools = Tool::ALL.into_iter().filter(|tool| *tool == Tool::Panel || !cfg!(windows));
@@ -22,7 +22,7 @@ pub fn survey(context: &Context) -> Result<Ending, RunError> {
     Ok(Ending::Succeeded)
 }
 
-pub fn restore_clocks(context: &Context) -> Result<Ending, RunError> {
+pub(crate) fn restore_clocks(context: &Context) -> Result<Ending, RunError> {
     let tool = context.workbench.tool(Tool::Panel, &context.settings())?;
     let Some(_gpu) = context.take_gpu(&Claim::Machine, "restoring the clocks")? else {
         return Ok(Ending::Interrupted);
@@ -41,7 +41,7 @@ pub fn restore_clocks(context: &Context) -> Result<Ending, RunError> {
     Ok(ending)
 }
 
-pub fn run_programs(context: &Context, title: &str, commands: &[CommandLine]) -> Result<Ending, RunError> {
+pub(crate) fn run_programs(context: &Context, title: &str, commands: &[CommandLine]) -> Result<Ending, RunError> {
     let redactor = Redactor::for_plan(&Plan::default(), inherited_environment());
     let terminal = context.uses_terminal(Transport::Terminal);
     let mut ending = Ending::Succeeded;

@@ -17,14 +17,14 @@ const FIRST_LOOK: u32 = LOOKS[0] as u32;
 
 /// One attempt to be made.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct PlannedRun {
+pub(crate) struct PlannedRun {
     /// Its place in `Manifest::captures`.
     pub capture: usize,
     pub run: RunKey,
 }
 
 /// Adds to the record what the scope asks for beyond the plan: other modes, and more rounds.
-pub fn widen(manifest: &mut Manifest, scope: &Scope) -> Result<(), Diagnostic> {
+pub(crate) fn widen(manifest: &mut Manifest, scope: &Scope) -> Result<(), Diagnostic> {
     let variants: Vec<String> = manifest.plan.expand().into_iter().map(|variant| variant.name).collect();
     let rows: Vec<(&String, Option<Mode>)> = match scope {
         Scope::Outstanding | Scope::Outdated => Vec::new(),
@@ -64,7 +64,7 @@ pub fn widen(manifest: &mut Manifest, scope: &Scope) -> Result<(), Diagnostic> {
 }
 
 /// The runs that the scope takes of the captures at `places`, in the record's order.
-pub fn schedule(manifest: &Manifest, scope: &Scope, places: &[usize]) -> Vec<PlannedRun> {
+pub(crate) fn schedule(manifest: &Manifest, scope: &Scope, places: &[usize]) -> Vec<PlannedRun> {
     let current = places.iter().map(|&at| (at, &manifest.captures[at])).filter(|(_, capture)| !capture.retired);
     let results: Vec<_> = current.map(|(at, capture)| (at, capture.result())).collect();
     let unfinished = results.iter().filter(|(_, result)| !result.outstanding.is_empty());
@@ -91,7 +91,7 @@ pub fn schedule(manifest: &Manifest, scope: &Scope, places: &[usize]) -> Vec<Pla
 }
 
 /// Gives the baseline as many new rounds as others are about to get, since only times of one sitting are compared.
-pub fn time_baseline_alongside(manifest: &mut Manifest, runs: &mut Vec<PlannedRun>) {
+pub(crate) fn time_baseline_alongside(manifest: &mut Manifest, runs: &mut Vec<PlannedRun>) {
     let is_timing = |at: usize| manifest.captures[at].mode == Mode::Timing;
     let baseline = manifest.current().find(|(at, it)| is_timing(*at) && Some(&*it.variant) == manifest.baseline());
     let Some((baseline, _)) = baseline else { return };
@@ -105,7 +105,11 @@ pub fn time_baseline_alongside(manifest: &mut Manifest, runs: &mut Vec<PlannedRu
 }
 
 /// Raises a capture's repeats, and gives the new runs.
-pub fn add_rounds(manifest: &mut Manifest, capture: usize, rounds: u32) -> impl Iterator<Item = PlannedRun> + use<> {
+pub(crate) fn add_rounds(
+    manifest: &mut Manifest,
+    capture: usize,
+    rounds: u32,
+) -> impl Iterator<Item = PlannedRun> + use<> {
     let repeats = &mut manifest.captures[capture].repeats;
     let earlier = std::mem::replace(repeats, (*repeats + rounds).min(MAX_RECORDED_ROUNDS));
     (earlier..*repeats).map(move |repeat| PlannedRun { capture, run: RunKey { pass: Vec::new(), repeat } })
@@ -113,7 +117,7 @@ pub fn add_rounds(manifest: &mut Manifest, capture: usize, rounds: u32) -> impl 
 
 /// Repeated timings come first, in rounds that take each variant once in a newly shuffled order, so that drift
 /// falls on all alike. The other runs follow, variant by variant.
-pub fn order(manifest: &Manifest, mut runs: Vec<PlannedRun>, random: &mut fastrand::Rng) -> Vec<PlannedRun> {
+pub(crate) fn order(manifest: &Manifest, mut runs: Vec<PlannedRun>, random: &mut fastrand::Rng) -> Vec<PlannedRun> {
     runs.sort_by_key(|planned| (planned.capture, planned.run.repeat));
     let (repeated, single): (Vec<_>, Vec<_>) =
         runs.into_iter().partition(|it| manifest.captures[it.capture].repeats > 1);

@@ -31,7 +31,7 @@ use crate::tools::CaptureTool;
 /// So many variants in a row failing for one cause have a fault in common, which the rest would share.
 const MOST_FAILURES_ALIKE: usize = 5;
 
-pub struct SessionJob<'a> {
+pub(crate) struct SessionJob<'a> {
     pub context: &'a Context,
     pub workbench: Workbench,
     pub file: &'a PlanFile,
@@ -56,7 +56,7 @@ pub struct SessionJob<'a> {
 }
 
 /// How far one variant has come.
-pub struct VariantState {
+pub(crate) struct VariantState {
     runnable: Runnable,
     is_built: bool,
     prepared: Option<Prepared>,

@@ -26,7 +26,7 @@ const SESSION_NAME: usize = 54;
 const TRACE_PATH: usize = 80;
 
 /// How a plan becomes a new session.
-pub struct NewSession {
+pub(crate) struct NewSession {
     /// The folder to make it under; otherwise the usual one.
     pub out: Option<PathBuf>,
     pub origin: Origin,
@@ -37,12 +37,12 @@ pub struct NewSession {
 }
 
 impl NewSession {
-    pub fn captured(out: Option<PathBuf>) -> Self {
+    pub(crate) fn captured(out: Option<PathBuf>) -> Self {
         Self { out, origin: Origin::Captured, scope: Scope::Outstanding, stop_rule: StopRule::Ranking, is_trial: false }
     }
 }
 
-pub fn run(
+pub(crate) fn run(
     context: &Context,
     file: PlanFile,
     out: Option<PathBuf>,
@@ -52,7 +52,7 @@ pub fn run(
     Ok(new_session(context, file, NewSession { origin, scope: scope.clone(), ..NewSession::captured(out) })?.ending)
 }
 
-pub fn new_session(context: &Context, mut file: PlanFile, new: NewSession) -> Result<SessionOutcome, RunError> {
+pub(crate) fn new_session(context: &Context, mut file: PlanFile, new: NewSession) -> Result<SessionOutcome, RunError> {
     let NewSession { out, origin, scope, stop_rule, is_trial } = new;
     let (workbench, settings) = (context.workbench.clone(), context.settings());
 
@@ -80,7 +80,7 @@ pub fn new_session(context: &Context, mut file: PlanFile, new: NewSession) -> Re
 }
 
 /// Keeps the plan with its session, and makes the history list that.
-pub fn keep(
+pub(crate) fn keep(
     context: &Context,
     session: &Session,
     file: &PlanFile,
@@ -108,7 +108,11 @@ fn check_length(folder: &Path, added: usize) -> Result<(), Diagnostic> {
 }
 
 /// The folder to make a session under, if one can be made there.
-pub fn output_folder(chosen: Option<PathBuf>, workbench: &Workbench, settings: &Settings) -> Result<PathBuf, RunError> {
+pub(crate) fn output_folder(
+    chosen: Option<PathBuf>,
+    workbench: &Workbench,
+    settings: &Settings,
+) -> Result<PathBuf, RunError> {
     let out = absolute(&chosen.unwrap_or_else(|| settings.output_folder(&workbench.home)));
     require_utf8(&out)?;
     check_output(&out)?;
@@ -125,7 +129,7 @@ fn check_output(out: &Path) -> Result<(), Diagnostic> {
     })
 }
 
-pub fn rerun(
+pub(crate) fn rerun(
     context: &Context,
     path: &Path,
     edited: Option<PlanFile>,
@@ -143,7 +147,7 @@ pub fn rerun(
 }
 
 /// The session, and the plan to go on with.
-pub fn open_for_rerun(
+pub(crate) fn open_for_rerun(
     context: &Context,
     path: &Path,
     edited: Option<PlanFile>,
@@ -231,7 +235,7 @@ fn workbench_for_rerun(workbench: &Workbench, settings: &Settings, manifest: &Ma
     }
 }
 
-pub fn verify_combined(context: &Context, mut file: PlanFile, out: Option<PathBuf>) -> Result<Ending, RunError> {
+pub(crate) fn verify_combined(context: &Context, mut file: PlanFile, out: Option<PathBuf>) -> Result<Ending, RunError> {
     let plan = &mut file.plan;
     plan.name = format!("{} (combined trial)", plan.title());
     plan.modes = vec![Mode::InstructionWithCounters];

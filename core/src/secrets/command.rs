@@ -15,7 +15,7 @@ pub(super) fn bare_option(arg: &str) -> Option<&str> {
 }
 
 impl Rules {
-    pub fn visit_variables(&self, env: &mut Variables, visit: Visit) {
+    pub(crate) fn visit_variables(&self, env: &mut Variables, visit: Visit) {
         for (name, value) in env {
             if self.is_secret(name, value) {
                 visit(name, value);
@@ -27,7 +27,7 @@ impl Rules {
 
     /// Visits `--token VALUE`, `--token=VALUE`, `/token:VALUE`, `TOKEN=VALUE` and `Authorization: VALUE`.
     /// `before` is the argument that precedes these.
-    pub fn visit_arguments(&self, before: Option<&String>, args: &mut [String], visit: Visit) {
+    pub(crate) fn visit_arguments(&self, before: Option<&String>, args: &mut [String], visit: Visit) {
         let mut previous = before.and_then(|arg| bare_option(arg)).map(String::from);
         for arg in args {
             let option = previous.take().filter(|_| !arg.starts_with("--")).unwrap_or_default();
@@ -64,7 +64,7 @@ impl Rules {
 }
 
 impl CommandLine {
-    pub fn masked(&self, redactor: &Redactor) -> Self {
+    pub(crate) fn masked(&self, redactor: &Redactor) -> Self {
         let mut masked = self.clone();
         redactor.mask_command(&mut masked.args, &mut masked.env);
         masked

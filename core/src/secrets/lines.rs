@@ -36,7 +36,7 @@ struct Wrapped {
 }
 
 impl LineMasker {
-    pub fn new(redactor: &Redactor, wrap_widths: &'static [usize]) -> Self {
+    pub(crate) fn new(redactor: &Redactor, wrap_widths: &'static [usize]) -> Self {
         Self {
             redactor: redactor.clone(),
             learned: Vec::new(),
@@ -48,17 +48,17 @@ impl LineMasker {
         }
     }
 
-    pub fn redactor(&self) -> &Redactor {
+    pub(crate) fn redactor(&self) -> &Redactor {
         &self.redactor
     }
 
     /// The secrets that the log itself gave by name.
-    pub fn learned(&self) -> &[String] {
+    pub(crate) fn learned(&self) -> &[String] {
         &self.learned
     }
 
     /// `line` is without its line break.
-    pub fn push(&mut self, line: &str) {
+    pub(crate) fn push(&mut self, line: &str) {
         let is_base64 = || line.trim().bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte));
         let is_of_key = self.is_in_private_key && is_base64();
         self.is_in_private_key = is_of_key || (line.trim_end().ends_with("PRIVATE KEY-----") && line.contains("BEGIN"));
@@ -77,12 +77,12 @@ impl LineMasker {
     }
 
     /// The line that is held back, if any, is over.
-    pub fn finish(&mut self) {
+    pub(crate) fn finish(&mut self) {
         self.give_out_pieces(usize::MAX);
     }
 
     /// The whole lines since the last call, masked.
-    pub fn take(&mut self) -> String {
+    pub(crate) fn take(&mut self) -> String {
         self.mask_lines();
         std::mem::take(&mut self.masked)
     }

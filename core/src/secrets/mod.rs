@@ -15,11 +15,10 @@ mod tests;
 pub(crate) use self::lines::LineMasker;
 pub use self::names::is_secret_name;
 pub use self::plan::remark;
-pub use self::redactor::Redactor;
-pub(crate) use self::redactor::{is_whole_word, replace_ranges};
+pub(crate) use self::redactor::{Redactor, is_whole_word, replace_ranges};
 use crate::model::plan::Variables;
 
-pub const MASK: &str = "***masked***";
+pub(crate) const MASK: &str = "***masked***";
 
 /// The variables that the workbench inherited, and passes on.
 pub fn inherited_environment() -> Variables {

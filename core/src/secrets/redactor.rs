@@ -70,7 +70,7 @@ impl Redactor {
     }
 
     /// For a plan run with the `inherited` environment, whose secrets a target may print too.
-    pub fn for_plan(plan: &Plan, inherited: Variables) -> Self {
+    pub(crate) fn for_plan(plan: &Plan, inherited: Variables) -> Self {
         let rules = Rules::of(plan);
         let public = plan.settings().into_iter().filter(|(name, _)| rules.is_listed_public(name));
         let public: Vec<String> = public.map(|(_, value)| value.to_owned()).collect();
@@ -137,7 +137,7 @@ impl Redactor {
     }
 
     /// For a log, a note or a message. It keeps every line break.
-    pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
+    pub(crate) fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         replace_ranges(text, self.secrets_in(text), MASK)
     }
 
@@ -156,7 +156,7 @@ impl Redactor {
     }
 
     /// Masks secrets by name, and their copies under other names by value.
-    pub fn mask_command(&self, args: &mut [String], env: &mut Variables) {
+    pub(crate) fn mask_command(&self, args: &mut [String], env: &mut Variables) {
         self.rules.visit_arguments(None, args, &mut |_, value| MASK.clone_into(value));
         self.rules.visit_variables(env, &mut |_, value| MASK.clone_into(value));
         self.mask_copies(args.iter_mut().chain(env.values_mut()));

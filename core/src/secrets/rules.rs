@@ -39,7 +39,7 @@ fn comparable(name: &str) -> String {
 }
 
 impl Rules {
-    pub fn of(plan: &Plan) -> Self {
+    pub(crate) fn of(plan: &Plan) -> Self {
         let names = |list: &[String]| -> Vec<String> {
             list.iter().map(|name| comparable(name)).filter(|name| !name.is_empty()).collect()
         };
@@ -47,26 +47,26 @@ impl Rules {
         Self { public: names(&plan.public), cues: (!secret.is_empty()).then(|| cue_searcher(&secret)), secret }
     }
 
-    pub fn cues(&self) -> &AhoCorasick {
+    pub(crate) fn cues(&self) -> &AhoCorasick {
         static USUAL: LazyLock<AhoCorasick> = LazyLock::new(|| cue_searcher(&[]));
         self.cues.as_ref().unwrap_or_else(|| &USUAL)
     }
 
-    pub fn is_listed_secret(&self, name: &str) -> bool {
+    pub(crate) fn is_listed_secret(&self, name: &str) -> bool {
         !self.secret.is_empty() && self.secret.contains(&comparable(name))
     }
 
     /// A name in both lists is a secret.
-    pub fn is_listed_public(&self, name: &str) -> bool {
+    pub(crate) fn is_listed_public(&self, name: &str) -> bool {
         !self.public.is_empty() && self.public.contains(&comparable(name)) && !self.is_listed_secret(name)
     }
 
     /// Whether some value would be a secret under this name.
-    pub fn suspects(&self, name: &str) -> bool {
+    pub(crate) fn suspects(&self, name: &str) -> bool {
         self.is_listed_secret(name) || (suggestion(name) != Suggestion::Nothing && !self.is_listed_public(name))
     }
 
-    pub fn is_secret(&self, name: &str, value: &str) -> bool {
+    pub(crate) fn is_secret(&self, name: &str, value: &str) -> bool {
         if value.is_empty() || !self.suspects(name) {
             return false;
         }

@@ -6,7 +6,7 @@ const IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 const IN_PATH: &AsciiSet = &IN_QUERY.remove(b'/');
 
 /// The value itself comes first. For a value of letters and digits, all are the same.
-pub fn spellings(value: &str) -> [String; 10] {
+pub(crate) fn spellings(value: &str) -> [String; 10] {
     let backslashed = value.replace('\\', r"\\").replace('\t', r"\t");
     let json = backslashed.replace('"', r#"\""#);
     let ascii_json = json.encode_utf16().map(|unit| match u8::try_from(unit) {

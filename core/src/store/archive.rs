@@ -9,9 +9,9 @@ use super::files::open_regular;
 use super::staging::create_folder;
 use super::stop::Stop;
 
-pub const MAX_UNPACKED_BYTES: u64 = 16 << 30;
-pub const MAX_ENTRIES: usize = 100_000;
-pub const MAX_DEPTH: usize = 32;
+pub(crate) const MAX_UNPACKED_BYTES: u64 = 16 << 30;
+pub(crate) const MAX_ENTRIES: usize = 100_000;
+pub(crate) const MAX_DEPTH: usize = 32;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ArchiveError {
@@ -29,7 +29,7 @@ pub enum ArchiveError {
 
 /// Unpacks into the empty folder `into`, telling `progress` the fraction done.
 /// Of a zip it takes only the entries that are wanted; their names have `/`.
-pub fn unpack(
+pub(crate) fn unpack(
     archive: &Path,
     into: &Path,
     is_wanted: &dyn Fn(&str) -> bool,

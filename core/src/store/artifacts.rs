@@ -20,12 +20,12 @@ pub fn file_in(folder: &Path, recorded: &str) -> Option<PathBuf> {
 }
 
 /// Where one of an output's files is. `output` is the output's real path.
-pub fn member_path(output: &Path, file: &str) -> Option<PathBuf> {
+pub(crate) fn member_path(output: &Path, file: &str) -> Option<PathBuf> {
     if file.is_empty() { Some(output.to_owned()) } else { file_in(output, file) }
 }
 
 /// The files of an output, each with its path inside it; that is empty if the output is one file. No link is followed.
-pub fn files_of(output: &Path) -> Vec<(String, PathBuf)> {
+pub(crate) fn files_of(output: &Path) -> Vec<(String, PathBuf)> {
     let (mut found, mut unvisited) = (Vec::new(), vec![(Vec::new(), output.to_owned())]);
     while let Some((names, path)) = unvisited.pop() {
         match path.symlink_metadata() {
@@ -56,7 +56,7 @@ pub(super) fn last_change(file: &Metadata) -> Option<Timestamp> {
 
 /// Records the output at `path` in the session's `folder`. `sha256` is that of the output itself, which is then not
 /// read again, or of a folder's main file.
-pub fn seal(folder: &Path, path: String, kind: ArtifactKind, sha256: Option<String>) -> io::Result<Artifact> {
+pub(crate) fn seal(folder: &Path, path: String, kind: ArtifactKind, sha256: Option<String>) -> io::Result<Artifact> {
     let output = file_in(folder, &path).ok_or(io::ErrorKind::InvalidFilename)?;
     let digest = |(file, path): (String, PathBuf)| {
         let found = path.metadata()?;
@@ -87,7 +87,7 @@ pub(super) fn state_by_size(folder: &Path, path: &str, size: Option<u64>) -> Art
 }
 
 /// Sets the artifact's state. A file is hashed only if it was touched since it was last found sound.
-pub fn check(folder: &Path, artifact: &mut Artifact) {
+pub(crate) fn check(folder: &Path, artifact: &mut Artifact) {
     let Some(output) = file_in(folder, &artifact.path) else {
         artifact.state = ArtifactState::Missing;
         return;

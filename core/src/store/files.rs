@@ -72,7 +72,7 @@ impl StoreError {
 }
 
 /// Refuses a pipe or a device, which could keep a reader waiting for ever.
-pub fn open_regular(path: &Path) -> io::Result<File> {
+pub(crate) fn open_regular(path: &Path) -> io::Result<File> {
     match path.metadata()? {
         found if found.is_file() => File::open(path),
         found if found.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
@@ -80,7 +80,7 @@ pub fn open_regular(path: &Path) -> io::Result<File> {
     }
 }
 
-pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, StoreError> {
+pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, StoreError> {
     read_opened(path, open_regular(path), limit)
 }
 
@@ -99,7 +99,7 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String, StoreError> {
 }
 
 /// Like `read_text`, for a path that a person has named, which may be a pipe.
-pub fn read_text_or_pipe(path: &Path, limit: u64) -> Result<String, StoreError> {
+pub(crate) fn read_text_or_pipe(path: &Path, limit: u64) -> Result<String, StoreError> {
     as_text(path, &read_opened(path, File::open(path), limit)?)
 }
 
@@ -140,7 +140,7 @@ pub fn write_private(path: &Path, content: &[u8]) -> Result<(), StoreError> {
 }
 
 /// Renames a damaged RON file, so that it is never overwritten. Gives its new path.
-pub fn set_aside(path: &Path) -> Result<PathBuf, StoreError> {
+pub(crate) fn set_aside(path: &Path) -> Result<PathBuf, StoreError> {
     let mut names = (1..).map(|number| path.with_extension(format!("damaged-{number}.ron")));
     let kept = names.find(|name| !name.exists()).unwrap_or_default();
     fs::rename(path, &kept).map_err(StoreError::writing(&kept))?;
@@ -148,7 +148,7 @@ pub fn set_aside(path: &Path) -> Result<PathBuf, StoreError> {
 }
 
 /// `fs::copy` would carry over a read-only flag, and the copy could not be deleted.
-pub fn copy_content(from: &Path, to: &Path, stop: &Stop) -> io::Result<()> {
+pub(crate) fn copy_content(from: &Path, to: &Path, stop: &Stop) -> io::Result<()> {
     stop.copy(&mut open_regular(from)?, &mut File::create_new(to)?).map(drop)
 }
 
@@ -164,7 +164,7 @@ pub fn sweep(parent: &Path, prefix: &str, age: Duration) {
 }
 
 /// On Windows a scanner or a reader that has the file open fails a rename or a removal, for a moment.
-pub fn while_shared(mut change: impl FnMut() -> io::Result<()>) -> io::Result<()> {
+pub(crate) fn while_shared(mut change: impl FnMut() -> io::Result<()>) -> io::Result<()> {
     const ACCESS_DENIED: i32 = 5;
     const SHARING_VIOLATION: i32 = 32;
     for _ in 0..40 {
@@ -215,7 +215,7 @@ pub fn to_ron(value: &impl Serialize) -> io::Result<String> {
     ron_options().to_string_pretty(value, style).map(|text| text + "\n").map_err(io::Error::other)
 }
 
-pub fn write_ron(path: &Path, value: &impl Serialize) -> Result<(), StoreError> {
+pub(crate) fn write_ron(path: &Path, value: &impl Serialize) -> Result<(), StoreError> {
     write_atomically(path, to_ron(value).map_err(StoreError::writing(path))?.as_bytes())
 }
 

@@ -35,7 +35,7 @@ pub(super) fn stamp(path: &Path) -> Option<Stamp> {
 pub struct FileHashes(HashMap<PathBuf, (Stamp, String)>);
 
 impl FileHashes {
-    pub fn of(&mut self, path: &Path) -> Option<String> {
+    pub(crate) fn of(&mut self, path: &Path) -> Option<String> {
         let now = stamp(path)?;
         if self.0.get(path).is_none_or(|(then, _)| *then != now) {
             self.0.insert(path.to_owned(), (now, sha256::of_file(path).ok()?));
@@ -53,11 +53,11 @@ impl FileHashes {
 }
 
 /// The files that a command's arguments name and the code that those load, as they were before it ran.
-pub struct NamedFiles(IndexMap<String, (PathBuf, Stamp)>);
+pub(crate) struct NamedFiles(IndexMap<String, (PathBuf, Stamp)>);
 
 impl NamedFiles {
     /// `masked` is `target` without its secrets. An argument that holds one is not looked at.
-    pub fn of(target: &CommandLine, masked: &CommandLine) -> Self {
+    pub(crate) fn of(target: &CommandLine, masked: &CommandLine) -> Self {
         let plain = target.args.iter().zip(&masked.args).filter(|(real, shown)| real == shown);
         let names = plain.flat_map(|(arg, _)| [Some(arg.as_str()), arg.split_once('=').map(|(_, value)| value)]);
         let files = names.flatten().filter_map(|name| {
@@ -74,7 +74,7 @@ impl NamedFiles {
     }
 
     /// Takes those that the run wrote out of its fingerprint: they are its outputs.
-    pub fn drop_written(&self, work: &mut Work) {
+    pub(crate) fn drop_written(&self, work: &mut Work) {
         work.files.retain(|name, _| self.0.get(name).is_some_and(|(path, then)| stamp(path) == Some(*then)));
     }
 }
@@ -98,16 +98,16 @@ impl<'a> Fingerprints<'a> {
     }
 
     #[must_use]
-    pub fn on(self, host: Option<String>) -> Self {
+    pub(crate) fn on(self, host: Option<String>) -> Self {
         Self { host, ..self }
     }
 
     /// Call this after a build, which may have changed tracked files.
-    pub fn forget_checkouts(&mut self) {
+    pub(crate) fn forget_checkouts(&mut self) {
         self.checkouts.clear();
     }
 
-    pub fn work(&mut self, runnable: &Runnable) -> Work {
+    pub(crate) fn work(&mut self, runnable: &Runnable) -> Work {
         let Runnable { variant, target, program } = runnable;
         let (plan, masked) = (&self.file.plan, target.masked(&self.redactor));
         let checkout = checkout_root(&target.cwd).and_then(|root| {
@@ -170,7 +170,7 @@ impl<'a> Fingerprints<'a> {
 }
 
 /// The programs, as the plan writes them, that variants with different build commands have in common.
-pub fn programs_built_in_one_place(variants: &[Expanded]) -> HashSet<&String> {
+pub(crate) fn programs_built_in_one_place(variants: &[Expanded]) -> HashSet<&String> {
     let mut builds: HashMap<(&String, &String), HashSet<&Vec<String>>> = HashMap::new();
     for variant in variants {
         builds.entry((&variant.program, &variant.cwd)).or_default().insert(&variant.build);

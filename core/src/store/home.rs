@@ -43,7 +43,7 @@ impl Home {
         self.folder.join("sessions")
     }
 
-    pub fn suites(&self) -> PathBuf {
+    pub(crate) fn suites(&self) -> PathBuf {
         self.folder.join("suites")
     }
 
@@ -52,12 +52,12 @@ impl Home {
     }
 
     /// Logs of runs that belong to no session.
-    pub fn scratch(&self) -> PathBuf {
+    pub(crate) fn scratch(&self) -> PathBuf {
         self.folder.join("scratch")
     }
 
     /// One small file for each session kept outside `sessions`, holding its path.
-    pub fn pointers(&self) -> PathBuf {
+    pub(crate) fn pointers(&self) -> PathBuf {
         self.folder.join("elsewhere")
     }
 

@@ -11,7 +11,11 @@ use crate::process::programs::find_program;
 const LONGEST_WORKING_FOLDER: usize = 258;
 
 /// `field` is where the plan names the program.
-pub fn adapt_to_windows(target: &mut CommandLine, variant: &mut Expanded, field: Field) -> Result<(), Diagnostic> {
+pub(crate) fn adapt_to_windows(
+    target: &mut CommandLine,
+    variant: &mut Expanded,
+    field: Field,
+) -> Result<(), Diagnostic> {
     let cwd = target.cwd.display().to_string();
     if cwd.chars().count() > LONGEST_WORKING_FOLDER {
         let message =

@@ -44,7 +44,7 @@ pub enum Claim {
 }
 
 /// Held while a workbench uses a GPU. The system releases it however the workbench ends.
-pub struct GpuLock {
+pub(crate) struct GpuLock {
     _held: Vec<File>,
     /// The file that the capture tool's keeper locks; see `StopOrder`.
     pub turn: PathBuf,
@@ -52,7 +52,7 @@ pub struct GpuLock {
 
 impl GpuLock {
     /// Gives the lock, or else a sentence's worth on who holds what. It takes all of the claim or none.
-    pub fn try_take(home: &Home, claim: &Claim, purpose: &str) -> Result<Result<Self, String>, StoreError> {
+    pub(crate) fn try_take(home: &Home, claim: &Claim, purpose: &str) -> Result<Result<Self, String>, StoreError> {
         std::fs::create_dir_all(&home.locks).map_err(StoreError::writing(&home.locks))?;
         let path = |name: &str, ending: &str| home.locks.join(format!("rgp-capture-{name}.{ending}"));
         let open = |path: PathBuf| open_for_all(&path).map_err(|error| StoreError::Lock { path, error });

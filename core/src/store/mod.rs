@@ -1,7 +1,7 @@
 //! What is kept on disk: plans, settings and session folders.
 
 pub mod archive;
-pub mod artifacts;
+pub(crate) mod artifacts;
 pub mod files;
 pub mod fingerprint;
 pub mod history;
@@ -11,7 +11,7 @@ pub mod lock;
 pub mod plan_file;
 pub mod record;
 mod ron_edit;
-pub mod runnable;
+pub(crate) mod runnable;
 pub mod session;
 pub mod settings;
 pub mod staging;

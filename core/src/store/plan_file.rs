@@ -38,7 +38,7 @@ impl PlanFile {
     }
 
     /// For a plan without a name. `plan.ron` says less than the program does.
-    pub fn name_from_file(&self) -> Option<&str> {
+    pub(crate) fn name_from_file(&self) -> Option<&str> {
         let stem = self.path.as_ref()?.file_stem()?.to_str()?;
         (self.plan.name.trim().is_empty() && !stem.eq_ignore_ascii_case("plan")).then_some(stem)
     }

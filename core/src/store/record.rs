@@ -16,8 +16,8 @@ use crate::model::capture::Capture;
 use crate::model::manifest::Manifest;
 
 pub const RECORD: &str = "session.json";
-pub const JOURNAL: &str = "journal.jsonl";
-pub const MAX_RECORD_BYTES: u64 = 256 << 20;
+pub(crate) const JOURNAL: &str = "journal.jsonl";
+pub(crate) const MAX_RECORD_BYTES: u64 = 256 << 20;
 /// A record of a few dozen attempts is written whole each time.
 const SMALL_RECORD_BYTES: usize = 128 << 10;
 /// A journal may grow to this part of its record.

@@ -2,7 +2,7 @@
 
 /// `written` with the change from `before` to `after`, which are its old and new values as we serialise them.
 /// `None` if one of them is not whole.
-pub fn apply(written: &str, before: &str, after: &str) -> Option<String> {
+pub(crate) fn apply(written: &str, before: &str, after: &str) -> Option<String> {
     let unix = written.replace("\r\n", "\n");
     let [(head, own, tail), (_, before, _), (_, after, _)] = [document(&unix)?, document(before)?, document(after)?];
     let mut displaced = String::new();
@@ -12,7 +12,7 @@ pub fn apply(written: &str, before: &str, after: &str) -> Option<String> {
 }
 
 /// Every comment of `text`, each followed by a line break.
-pub fn comments(mut text: &str) -> String {
+pub(crate) fn comments(mut text: &str) -> String {
     let mut found = String::new();
     while let Some((kind, token)) = next_token(&mut text) {
         if kind == Token::Comment {

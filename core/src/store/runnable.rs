@@ -13,7 +13,7 @@ use crate::process::programs::{ProgramError, find_program};
 
 /// A variant with its command.
 #[derive(Debug, Clone)]
-pub struct Runnable {
+pub(crate) struct Runnable {
     pub variant: Expanded,
     pub target: CommandLine,
     /// The file that was chosen: a script, where `target` starts its interpreter.
@@ -22,7 +22,7 @@ pub struct Runnable {
 
 impl Runnable {
     /// The command as the plan has it, and why it cannot run now, if it cannot.
-    pub fn of(file: &PlanFile, mut variant: Expanded) -> (Self, Option<Diagnostic>) {
+    pub(crate) fn of(file: &PlanFile, mut variant: Expanded) -> (Self, Option<Diagnostic>) {
         let has_own = |at: &usize| file.plan.variants[*at].program.is_some();
         let field = Field::Program(variant.source.filter(has_own));
         let found = find_program(&file.folder, &variant.program, &variant.env);
@@ -39,7 +39,7 @@ impl Runnable {
     }
 
     /// A build or a check: `words` in the target's working folder, with its variables.
-    pub fn beside_target(&self, words: &[String], field: Field) -> Result<Option<CommandLine>, Diagnostic> {
+    pub(crate) fn beside_target(&self, words: &[String], field: Field) -> Result<Option<CommandLine>, Diagnostic> {
         let Some((program, args)) = words.split_first() else { return Ok(None) };
         let cwd = &self.target.cwd;
         let program = find_program(cwd, program, &self.variant.env).map_err(|error| missing_program(field, &error))?;
@@ -53,7 +53,7 @@ fn missing_program(field: Field, error: &ProgramError) -> Diagnostic {
 
 /// The plan's variants that are `wanted`, or else all that is wrong with them. A program that is yet to be built
 /// need not be there.
-pub fn runnables(file: &PlanFile, wanted: impl Fn(&Expanded) -> bool) -> Result<Vec<Runnable>, Vec<Diagnostic>> {
+pub(crate) fn runnables(file: &PlanFile, wanted: impl Fn(&Expanded) -> bool) -> Result<Vec<Runnable>, Vec<Diagnostic>> {
     let mut problems = file.plan.problems();
     // With no dispatch chosen yet, the paths can still be looked at.
     if !problems.iter().all(|problem| matches!(problem.field, Some(Field::Dispatch(_)))) {

@@ -7,8 +7,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use self::private::{FarSide, PrivatePlan, new_salt, private_plan, redactor_of, salt_of};
-pub(crate) use self::private::{PRIVATE_PLAN, host_name};
+pub use self::private::private_plan;
+pub(crate) use self::private::{FarSide, PRIVATE_PLAN, host_name, new_salt, redactor_of, salt_of};
 use super::artifacts;
 pub use super::artifacts::file_in;
 use super::files::{StoreError, open_regular, read_text, write_atomically};
@@ -24,7 +24,7 @@ use crate::process::paths::absolute;
 const LOCK: &str = ".lock";
 const GIT_IGNORE: &str = ".gitignore";
 
-pub const OWN_FILES: [&str; 5] = [RECORD, JOURNAL, PRIVATE_PLAN, LOCK, GIT_IGNORE];
+pub(crate) const OWN_FILES: [&str; 5] = [RECORD, JOURNAL, PRIVATE_PLAN, LOCK, GIT_IGNORE];
 
 /// A session that this process alone may write, for as long as it is open.
 #[derive(Debug)]
@@ -40,7 +40,7 @@ pub struct Session {
 
 impl Session {
     /// Makes a new folder under `parent`, named by the time and the session's name.
-    pub fn create(parent: &Path, mut manifest: Manifest) -> Result<Self, StoreError> {
+    pub(crate) fn create(parent: &Path, mut manifest: Manifest) -> Result<Self, StoreError> {
         let parent = absolute(parent);
         require_utf8(&parent)?;
         fs::create_dir_all(&parent).map_err(StoreError::writing(&parent))?;
@@ -57,7 +57,7 @@ impl Session {
     }
 
     /// Creates a session and fills it. If that fails, nothing is left.
-    pub fn create_whole(
+    pub(crate) fn create_whole(
         parent: &Path,
         manifest: Manifest,
         fill: impl FnOnce(&mut Self) -> Result<(), StoreError>,
@@ -96,7 +96,7 @@ impl Session {
     }
 
     /// Saves a change to one capture, at a cost that does not grow with the session.
-    pub fn save_capture(&mut self, at: usize) -> Result<(), StoreError> {
+    pub(crate) fn save_capture(&mut self, at: usize) -> Result<(), StoreError> {
         self.check_folder()?;
         let capture = &mut self.manifest.captures[at];
         capture.revision += 1;
@@ -104,7 +104,7 @@ impl Session {
         self.record.save_change(&change, &self.manifest)
     }
 
-    pub fn add_preparation(&mut self, run: Preparation) -> Result<(), StoreError> {
+    pub(crate) fn add_preparation(&mut self, run: Preparation) -> Result<(), StoreError> {
         self.check_folder()?;
         let change = Change::Preparation(self.manifest.preparations.len(), run.clone());
         self.manifest.preparations.push(run);
@@ -120,25 +120,25 @@ impl Session {
         Err(StoreError::Write { path: self.folder.join(RECORD), error })
     }
 
-    pub fn last_run(&self) -> u32 {
+    pub(crate) fn last_run(&self) -> u32 {
         self.runs
     }
 
     /// Numbers this job's run folders so that no other of the session's `jobs` gives one the same name.
-    pub fn number_runs(&mut self, last_run: u32, job: u32, jobs: u32) {
+    pub(crate) fn number_runs(&mut self, last_run: u32, job: u32, jobs: u32) {
         self.runs = last_run.saturating_add(job);
         self.run_step = jobs;
     }
 
     /// A fresh folder for one run. Its number keeps apart names that differ only in case.
-    pub fn new_run_folder(&mut self, variant: &str, kind: &str) -> Result<PathBuf, StoreError> {
+    pub(crate) fn new_run_folder(&mut self, variant: &str, kind: &str) -> Result<PathBuf, StoreError> {
         let earlier = self.runs;
         self.runs = earlier.saturating_add(self.run_step);
         create_fresh(&self.folder, |number| format!("{:03}-{}-{kind}", u64::from(earlier) + number, slug(variant)))
     }
 
     /// A path inside the session, as the record holds it.
-    pub fn relative(&self, path: &Path) -> String {
+    pub(crate) fn relative(&self, path: &Path) -> String {
         let inside = path.strip_prefix(&self.folder).unwrap_or(path);
         inside.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
     }
@@ -151,17 +151,17 @@ fn hide_from_git(folder: &Path) -> Result<(), StoreError> {
 }
 
 /// A record names its folder as text.
-pub fn require_utf8(path: &Path) -> Result<(), StoreError> {
+pub(crate) fn require_utf8(path: &Path) -> Result<(), StoreError> {
     path.to_str().map(drop).ok_or_else(|| StoreError::NotUtf8 { path: path.to_owned() })
 }
 
 /// Whether we made this folder, whatever has become of its record.
-pub fn is_ours(folder: &Path) -> bool {
+pub(crate) fn is_ours(folder: &Path) -> bool {
     folder.join(PRIVATE_PLAN).exists() || (folder.join(LOCK).exists() && folder.join(RECORD).exists())
 }
 
 /// The session's folder, given itself or its record.
-pub fn folder_of(path: &Path) -> PathBuf {
+pub(crate) fn folder_of(path: &Path) -> PathBuf {
     let folder = absolute(
         path.parent()
             .filter(|_| path.ends_with(RECORD))
@@ -238,7 +238,7 @@ fn hold(folder: &Path) -> Result<File, StoreError> {
 }
 
 /// Creates the first of `name(1)`, `name(2)`… that does not exist, so that nothing is overwritten.
-pub fn create_fresh(parent: &Path, name: impl Fn(u64) -> String) -> Result<PathBuf, StoreError> {
+pub(crate) fn create_fresh(parent: &Path, name: impl Fn(u64) -> String) -> Result<PathBuf, StoreError> {
     let mut number = 1;
     loop {
         let folder = parent.join(name(number));

@@ -11,7 +11,7 @@ use super::lock::open_lock;
 use crate::model::host::Host;
 use crate::model::system::System;
 
-pub const SETTINGS_FORMAT: u32 = 1;
+pub(crate) const SETTINGS_FORMAT: u32 = 1;
 const MAX_BYTES: u64 = 1 << 20;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -93,7 +93,7 @@ pub struct Combination {
 
 impl Combination {
     /// `None` when the driver or GPU is unknown, since a change in it could not be noticed.
-    pub fn of(system: &System) -> Option<Self> {
+    pub(crate) fn of(system: &System) -> Option<Self> {
         Some(Self {
             suite: system.suite.version.clone().or(system.suite.folder.clone())?,
             panel: system.suite.panel_version.clone(),

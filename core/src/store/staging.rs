@@ -18,7 +18,7 @@ fn folders() -> MutexGuard<'static, Vec<PathBuf>> {
 }
 
 /// A new one, beside where the result will go. Those that a killed run left are swept away.
-pub fn staging_folder(parent: &Path) -> Result<TempDir, StoreError> {
+pub(crate) fn staging_folder(parent: &Path) -> Result<TempDir, StoreError> {
     fs::create_dir_all(parent).map_err(StoreError::writing(parent))?;
     sweep(parent, PREFIX, Duration::from_secs(3600));
     let mut folders = folders();

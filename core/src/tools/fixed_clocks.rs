@@ -14,7 +14,7 @@ const FIXED_LEVELS: [&str; 2] = ["profile_standard", "profile_peak"];
 
 /// The whole GPU's clocks stay fixed for as long as this lives.
 #[derive(Debug)]
-pub struct FixedClocks {
+pub(crate) struct FixedClocks {
     /// `None` when someone else had fixed them.
     _render_node: Option<File>,
     /// As read back from the driver.
@@ -22,7 +22,7 @@ pub struct FixedClocks {
 }
 
 impl FixedClocks {
-    pub fn hold(device: &Device) -> Result<Self, Diagnostic> {
+    pub(crate) fn hold(device: &Device) -> Result<Self, Diagnostic> {
         Self::hold_with(device, || match device.is_simulated {
             true => Err(io::Error::other("the simulator has no driver to ask")),
             false => driver::set_standard_level(&device.render_node),
@@ -76,7 +76,7 @@ mod driver {
     // `union drm_amdgpu_ctx`: in go the operation, its flags, the context and a priority; out comes a new context.
     nix::ioctl_readwrite!(amdgpu_context, b'd', 0x42, [u32; 4]);
 
-    pub fn set_standard_level(render_node: &str) -> io::Result<File> {
+    pub(crate) fn set_standard_level(render_node: &str) -> io::Result<File> {
         let node = File::options().read(true).write(true).open(Path::new("/dev/dri").join(render_node))?;
         let call = |mut words: [u32; 4]| {
             // SAFETY: the file is open, and `words` has the 16 bytes that the request's number states.
@@ -90,7 +90,7 @@ mod driver {
 
 #[cfg(windows)]
 mod driver {
-    pub fn set_standard_level(_: &str) -> std::io::Result<std::fs::File> {
+    pub(crate) fn set_standard_level(_: &str) -> std::io::Result<std::fs::File> {
         Err(std::io::ErrorKind::Unsupported.into())
     }
 }

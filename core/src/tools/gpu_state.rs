@@ -18,14 +18,14 @@ const BUSY_PERCENT: u32 = 20;
 const LOOKS_AT_LOAD: usize = 5;
 
 /// Samples on its own thread from [`Sampler::start`] until it is stopped or dropped.
-pub struct Sampler {
+pub(crate) struct Sampler {
     running: Sender<()>,
     thread: JoinHandle<GpuState>,
 }
 
 impl Sampler {
     /// Call it just before the run. It returns at once, unless the GPU is busy: then within a quarter of a second.
-    pub fn start(device: &Device) -> Self {
+    pub(crate) fn start(device: &Device) -> Self {
         let mut samples = Samples::before_run(device);
         let (running, stopped) = bounded(0);
         let thread = thread::spawn(move || {
@@ -38,7 +38,7 @@ impl Sampler {
     }
 
     /// A run too short for a busy sample has no clock.
-    pub fn stop(self) -> GpuState {
+    pub(crate) fn stop(self) -> GpuState {
         drop(self.running);
         self.thread.join().unwrap_or_default()
     }

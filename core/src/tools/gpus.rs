@@ -14,7 +14,7 @@ use crate::store::lock::Claim;
 const POWER_FILE: &str = "power_dpm_force_performance_level";
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Device {
+pub(crate) struct Device {
     pub architecture: String,
     /// Such as `renderD128`. Unlike the GPU's number it is the same in every container, so it can name a lock.
     pub render_node: String,
@@ -25,7 +25,7 @@ pub struct Device {
 }
 
 /// The GPUs of this system, in ROCm's order. The simulator has a sysfs tree of its own, in its suite.
-pub fn devices(system: &System) -> Vec<Device> {
+pub(crate) fn devices(system: &System) -> Vec<Device> {
     match (system.simulated, &system.suite.folder) {
         (true, Some(suite)) => {
             let found = in_sysfs(&Path::new(suite).join("sys")).into_iter();
@@ -38,12 +38,12 @@ pub fn devices(system: &System) -> Vec<Device> {
 
 /// The one GPU that this target can see. `None` when it sees several, or when that cannot be told.
 /// A launcher that sets the variables itself can still take its child elsewhere.
-pub fn used_by(target: &CommandLine, system: &System) -> Option<Device> {
+pub(crate) fn used_by(target: &CommandLine, system: &System) -> Option<Device> {
     only_visible(devices(system), variable_of(target))
 }
 
 /// What must be locked to run these targets: the GPUs that they can see or, where that is not known, the machine.
-pub fn claim<'a>(tool: &dyn CaptureTool, targets: impl IntoIterator<Item = &'a CommandLine>) -> Claim {
+pub(crate) fn claim<'a>(tool: &dyn CaptureTool, targets: impl IntoIterator<Item = &'a CommandLine>) -> Claim {
     let all = if tool.keeps_to_the_targets_gpus() { devices(&tool.identity()) } else { Vec::new() };
     let of_each = targets.into_iter().map(|target| visible(all.clone(), variable_of(target)));
     let seen = of_each.collect::<Option<Vec<_>>>().unwrap_or_default();
@@ -143,7 +143,7 @@ pub(super) mod tests {
     use super::*;
 
     /// A processor and three GPUs, of which the last has its clocks fixed.
-    pub fn machine() -> (tempfile::TempDir, Vec<Device>) {
+    pub(crate) fn machine() -> (tempfile::TempDir, Vec<Device>) {
         let sys = tempfile::tempdir().unwrap();
         let nodes = [(0, "auto"), (90010, "auto"), (110501, "auto\n"), (120001, "profile_standard\n")];
         for (node, (version, level)) in nodes.into_iter().enumerate() {
@@ -157,7 +157,7 @@ pub(super) mod tests {
         (sys, devices)
     }
 
-    pub fn write(path: &Path, text: &str) {
+    pub(crate) fn write(path: &Path, text: &str) {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
     }

@@ -42,7 +42,7 @@ impl Workbench {
         self.suite.as_deref().or(settings.rocm.as_deref())
     }
 
-    pub fn suite_folder(&self, settings: &Settings) -> Result<SuiteFolder, Diagnostic> {
+    pub(crate) fn suite_folder(&self, settings: &Settings) -> Result<SuiteFolder, Diagnostic> {
         match &self.suite {
             Some(chosen) => SuiteFolder::at(chosen),
             None => SuiteFolder::find(settings.suite.as_deref(), &self.home),

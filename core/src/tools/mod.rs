@@ -3,9 +3,9 @@
 //! For each variant the runner asks `needs_probe`, runs the `Prober` and asks `window`. For each attempt
 //! it asks `set_up`, drives the `Machine` until it concludes, and asks `judge` for the verdict.
 
-pub mod fixed_clocks;
-pub mod gpu_state;
-pub mod gpus;
+pub(crate) mod fixed_clocks;
+pub(crate) mod gpu_state;
+pub(crate) mod gpus;
 pub mod list;
 pub mod machine;
 pub mod panel;
@@ -27,7 +27,7 @@ use crate::model::variants::Expanded;
 use crate::process::environment::{ARMED_VARIABLE, DONE_VARIABLE};
 
 /// In the attempt's folder.
-pub const TOOL_LOG: &str = "panel.log";
+pub(crate) const TOOL_LOG: &str = "panel.log";
 
 /// The file by which the simulator marks its folder of tools.
 pub const SIMULATED_MARKER: &str = "SIMULATED";
@@ -78,7 +78,7 @@ pub trait CaptureTool: Send + Sync {
 }
 
 /// Apart from `CaptureTool`, since the panel's dispatches can be listed with no suite installed.
-pub trait Prober: Send + Sync {
+pub(crate) trait Prober: Send + Sync {
     /// The run that lists `target`'s dispatches, and its reader. `folder` is empty and its own.
     fn probe(&self, target: &CommandLine, folder: &Path) -> (CommandLine, Box<dyn ProbeReader>);
 
@@ -101,14 +101,14 @@ pub trait Prober: Send + Sync {
 }
 
 /// Follows a probe that a tool wraps, as a [`Setup`] follows an attempt.
-pub struct Supervisor {
+pub(crate) struct Supervisor {
     pub machine: Box<dyn Machine>,
     pub is_tool_line: fn(&str) -> bool,
     /// What `Effect::MeasureOutput` looks at.
     pub output: PathBuf,
 }
 
-pub trait ProbeReader: Send {
+pub(crate) trait ProbeReader: Send {
     /// Gives the part of the line that the target itself wrote; the runtime's logging stays out of its log.
     fn line<'a>(&mut self, line: &'a str) -> Option<&'a str>;
     /// Rises as dispatches are seen; stays 0 if they can be read only at the end.
@@ -169,7 +169,7 @@ pub enum Processes {
 }
 
 impl Processes {
-    pub fn tool_command(&self) -> &CommandLine {
+    pub(crate) fn tool_command(&self) -> &CommandLine {
         let (Self::Apart { tool: command, .. } | Self::Shared { command, .. }) = self;
         command
     }

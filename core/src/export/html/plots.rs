@@ -10,7 +10,7 @@ use crate::report::roofline::Roofline;
 const MOST_LABELS: usize = 8;
 
 /// A ratio with its interval, on a logarithmic scale from 1 / `widest` to `widest`.
-pub fn interval(verdict: Option<Verdict>, widest: f64) -> String {
+pub(crate) fn interval(verdict: Option<Verdict>, widest: f64) -> String {
     let x = |ratio: f64| 80.0 + 76.0 * (ratio.ln() / widest.ln()).clamp(-1.0, 1.0);
     let ratio = verdict.map_or(1.0, |verdict| verdict.ratio);
     let (low, high) = verdict.and_then(|verdict| verdict.low.zip(verdict.high)).unwrap_or((ratio, ratio));
@@ -24,7 +24,7 @@ pub fn interval(verdict: Option<Verdict>, widest: f64) -> String {
 }
 
 /// A figure before and after, as two bars.
-pub fn bars(change: &Change) -> String {
+pub(crate) fn bars(change: &Change) -> String {
     let most = if change.unit == "%" { 100.0 } else { change.from.max(change.to) };
     let bar = |class: &str, y: u32, value: f64, label: String| {
         let width = (170.0 * value / most).clamp(1.0, 170.0);
@@ -39,7 +39,7 @@ pub fn bars(change: &Change) -> String {
     format!(r#"<svg width="250" height="28">{bars}</svg>"#)
 }
 
-pub fn roofline(roofline: &Roofline) -> String {
+pub(crate) fn roofline(roofline: &Roofline) -> String {
     let (left, right, top, bottom) = (64.0, 540.0, 24.0, 290.0);
     let [across, up] = roofline.ranges().map(|range| range.map(f64::log10));
     let x = |value: f64| left + (right - left) * (value.log10() - across[0]) / (across[1] - across[0]);

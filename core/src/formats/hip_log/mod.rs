@@ -22,7 +22,7 @@ use crate::model::words::counted;
 
 /// The `AMD_LOG_LEVEL` that shows every dispatch. Level 3 names kernels, but lacks the thread ids that give each
 /// its grid. ROCm 7 logs packets, commands and the kernels of graphs only from level 5.
-pub const FULL_LOG_LEVEL: &str = "5";
+pub(crate) const FULL_LOG_LEVEL: &str = "5";
 
 struct Dispatch {
     time_ns: Option<u64>,
@@ -63,14 +63,14 @@ pub struct HipLogReader {
 }
 
 /// Whether this is a line of the runtime's log, or ends in one.
-pub fn is_runtime_line(line: &str) -> bool {
+pub(crate) fn is_runtime_line(line: &str) -> bool {
     LogLine::parse(line).is_some()
 }
 
 impl HipLogReader {
     /// Reads a line, and tells whether all of it is the runtime's logging. A line that the
     /// target began is read too, but is not the runtime's to hide: see [`Self::target_text`].
-    pub fn line(&mut self, line: &str) -> bool {
+    pub(crate) fn line(&mut self, line: &str) -> bool {
         self.target_text(line).is_none()
     }
 
@@ -175,22 +175,22 @@ impl HipLogReader {
         self.sizes.insert_full(sizes).0 as SizesId
     }
 
-    pub fn dispatches_seen(&self) -> usize {
+    pub(crate) fn dispatches_seen(&self) -> usize {
         self.dispatches.len()
     }
 
     /// A sentence on a failed call that may, or may not, be why there are no dispatches.
-    pub fn error_hint(&self) -> Option<String> {
+    pub(crate) fn error_hint(&self) -> Option<String> {
         self.errors.hint()
     }
 
     /// The dispatches so far, of a program that is still running or was stopped.
-    pub fn snapshot(&self) -> DispatchList {
+    pub(crate) fn snapshot(&self) -> DispatchList {
         self.list(true)
     }
 
     /// The dispatches of a program that has ended.
-    pub fn finish(self) -> DispatchList {
+    pub(crate) fn finish(self) -> DispatchList {
         self.list(false)
     }
 

@@ -6,7 +6,7 @@ pub(super) mod columns;
 pub(super) mod launches;
 pub(super) mod rounding;
 pub(crate) mod same_run;
-pub mod stored;
+pub(crate) mod stored;
 
 use std::path::{Path, PathBuf};
 
@@ -20,9 +20,9 @@ use super::json::stream::Stream;
 use super::{json, rocpd};
 use crate::model::profile::{Gpu, Profile};
 
-pub const KERNEL_TRACE: &str = "kernel_trace.csv";
-pub const COUNTER_COLLECTION: &str = "counter_collection.csv";
-pub const AGENT_INFO: &str = "agent_info.csv";
+pub(crate) const KERNEL_TRACE: &str = "kernel_trace.csv";
+pub(crate) const COUNTER_COLLECTION: &str = "counter_collection.csv";
+pub(crate) const AGENT_INFO: &str = "agent_info.csv";
 
 /// Reads what one run of rocprofv3 left in `folder`, or one level down: all its processes, in the order
 /// of their ids. With counters, the profile has only the launches that were counted. A folder without
@@ -49,7 +49,7 @@ pub struct RunFiles {
 
 impl RunFiles {
     /// Goes by the files' names. One level down, rocprofv3 may have added a `pmc_1` or the host's name.
-    pub fn in_folder(folder: &Path) -> Result<Self, ProfileError> {
+    pub(crate) fn in_folder(folder: &Path) -> Result<Self, ProfileError> {
         let mut paths = entries(folder).in_file(folder)?;
         for below in paths.clone().iter().filter(|path| path.is_dir()) {
             paths.extend(entries(below).in_file(below)?);

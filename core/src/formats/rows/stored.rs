@@ -17,8 +17,8 @@ use crate::model::figures::Source;
 use crate::model::profile::{Dispatches, Gpu, Instruction, InstructionTotals, LaunchShape, Profile, UNKNOWN_NS};
 use crate::model::trace::Kernel;
 
-pub const INDEX: &str = "profile.json";
-pub const ROWS: &str = "dispatches.csv";
+pub(crate) const INDEX: &str = "profile.json";
+pub(crate) const ROWS: &str = "dispatches.csv";
 const FORMAT: u32 = 1;
 const FIRST_COLUMNS: [&str; 4] = ["Shape", "Dispatch_Id", "Start_Timestamp", "Duration_Ns"];
 

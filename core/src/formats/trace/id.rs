@@ -14,7 +14,7 @@ pub const INSTRUCTIONS_PER_WAVE: &str = "instructions_per_wave";
 /// Vector ALU instructions, in percent of those traced. Before gfx12 this includes WMMA.
 pub const MIX_VALU_PERCENT: &str = "mix_valu_percent";
 /// Matrix instructions, in percent of those traced. Only gfx12 tells them apart.
-pub const MIX_WMMA_PERCENT: &str = "mix_wmma_percent";
+pub(crate) const MIX_WMMA_PERCENT: &str = "mix_wmma_percent";
 /// Scalar ALU instructions, in percent of those traced.
 pub const MIX_SALU_PERCENT: &str = "mix_salu_percent";
 /// Scalar memory instructions, in percent of those traced.

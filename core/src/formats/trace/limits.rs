@@ -3,37 +3,37 @@
 const MIB: u64 = 1024 * 1024;
 
 /// A container with more chunks is refused.
-pub const CHUNKS: u64 = 1 << 20;
+pub(crate) const CHUNKS: u64 = 1 << 20;
 
 /// One token stream for each shader engine.
-pub const STREAMS: usize = 256;
+pub(crate) const STREAMS: usize = 256;
 
 /// Dispatches in one stream.
-pub const DISPATCHES: usize = 65_536;
+pub(crate) const DISPATCHES: usize = 65_536;
 
 /// Dispatches in all streams together, when their figures are read.
-pub const ENGINE_DISPATCHES: usize = 8 * DISPATCHES;
+pub(crate) const ENGINE_DISPATCHES: usize = 8 * DISPATCHES;
 
 /// Kernels in all code objects.
-pub const KERNELS: usize = 200_000;
+pub(crate) const KERNELS: usize = 200_000;
 
 /// The loaded kernels' names, and again the dispatched kernels' names.
-pub const NAME_BYTES: usize = 32 * MIB as usize;
+pub(crate) const NAME_BYTES: usize = 32 * MIB as usize;
 
 /// One code object, which is held in memory while it is read.
-pub const CODE_OBJECT_BYTES: u64 = 512 * MIB;
+pub(crate) const CODE_OBJECT_BYTES: u64 = 512 * MIB;
 
 /// Any other chunk that is held in memory, a code object's metadata, and a zstd window.
-pub const METADATA_BYTES: u64 = 32 * MIB;
+pub(crate) const METADATA_BYTES: u64 = 32 * MIB;
 
 /// How much more than the file's size may be read, through compressed or overlapping chunks.
-pub const EXPANSION_BYTES: u64 = 256 * MIB;
+pub(crate) const EXPANSION_BYTES: u64 = 256 * MIB;
 
 /// Comparisons made to name the dispatches by their addresses.
-pub const NAMING_STEPS: u64 = 20_000_000;
+pub(crate) const NAMING_STEPS: u64 = 20_000_000;
 
 /// How much of the token streams is decoded. Decoding is about three times slower than hashing,
 /// which runs beside it, so this much adds nothing to the wait for a large file.
-pub fn scan_bytes(file_size: u64) -> u64 {
+pub(crate) fn scan_bytes(file_size: u64) -> u64 {
     (file_size / 3).max(256 * MIB)
 }

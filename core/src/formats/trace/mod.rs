@@ -11,7 +11,7 @@ mod counter_figures;
 mod evidence;
 pub mod id;
 mod legacy;
-pub mod limits;
+pub(crate) mod limits;
 mod mix;
 mod naming;
 mod profile;
@@ -32,9 +32,7 @@ use std::thread;
 
 use self::contents::{Contents, Unsound};
 use self::naming::Loaded;
-pub use self::queue::StreamDispatch;
 use self::source::{Source, Span};
-pub use self::token_table::Generation;
 pub use self::tokens::{TokenScan, scan_tokens};
 use crate::formats::sha256;
 use crate::model::kernel_name::with_demangling_stack;
@@ -79,7 +77,7 @@ fn invalid(reason: String) -> io::Error {
 }
 
 /// Whether a file with these first eight bytes is in one of the trace containers.
-pub fn begins_like_a_trace(start: &[u8]) -> bool {
+pub(crate) fn begins_like_a_trace(start: &[u8]) -> bool {
     matches!(start, b"AMD_RDF " | b"RTA_DATA" | [b'B', b'0', b'0', b'P', ..])
 }
 

@@ -31,7 +31,7 @@ impl DispatchList {
     }
 
     /// How many launches of the same kernel, before this one or after it, have no known grid.
-    pub fn unsized_launches_passed(&self, position: usize, from_the_end: bool) -> usize {
+    pub(crate) fn unsized_launches_passed(&self, position: usize, from_the_end: bool) -> usize {
         let kernel = self.launch(position).map(|launch| launch.kernel);
         let passed = self.launches().enumerate().filter(|(at, _)| (*at > position) == from_the_end);
         passed.filter(|(_, other)| Some(other.kernel) == kernel && other.grid.is_none()).count()

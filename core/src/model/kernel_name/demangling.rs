@@ -12,7 +12,7 @@ const MAX_EXPANSION: usize = 128;
 
 /// The name as `c++filt` and rocprofv3 spell it, without a kernel descriptor's `.kd`.
 /// A name that is not mangled, or cannot be demangled, is otherwise unchanged.
-pub fn demangle(name: &str) -> String {
+pub(crate) fn demangle(name: &str) -> String {
     let name = [".kd", " [clone .kd]", " (.kd)"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name);
     try_demangle(name).unwrap_or_else(|| name.to_owned())
 }

@@ -13,7 +13,7 @@ pub(super) struct Outline {
 }
 
 impl Outline {
-    pub fn of(text: &str) -> Self {
+    pub(crate) fn of(text: &str) -> Self {
         let mut outline = Self { name: 0..text.len(), last_component: 0, bare: String::new() };
         // Names that are not C++, such as assembly kernels' labels, may hold spaces.
         let has_return_type = text.contains(['(', '<']);

@@ -70,7 +70,7 @@ impl Selector {
         }
     }
 
-    pub fn take_one_dispatch(&mut self) {
+    pub(crate) fn take_one_dispatch(&mut self) {
         if let Self::Kernel { count, .. }
         | Self::Index { count, .. }
         | Self::AfterLine { count, .. }

@@ -89,7 +89,7 @@ impl Mode {
         matches!(self, Self::Instruction | Self::InstructionWithCounters)
     }
 
-    pub fn collects_counters(self) -> bool {
+    pub(crate) fn collects_counters(self) -> bool {
         matches!(self, Self::Counters | Self::InstructionWithCounters)
     }
 }

@@ -82,7 +82,7 @@ pub enum Frame<'a> {
 
 const OUTPUT: u8 = 0;
 const REPORT: u8 = 1;
-pub const MAX_PAYLOAD: usize = 1 << 16;
+pub(crate) const MAX_PAYLOAD: usize = 1 << 16;
 
 impl<'a> Frame<'a> {
     pub fn write(&self, to: &mut impl Write) -> io::Result<()> {
@@ -93,7 +93,7 @@ impl<'a> Frame<'a> {
         to.write_all(&[&[kind][..], &(payload.len() as u32).to_le_bytes(), payload].concat())
     }
 
-    pub fn read(from: &mut impl Read, payload: &'a mut Vec<u8>) -> io::Result<Self> {
+    pub(crate) fn read(from: &mut impl Read, payload: &'a mut Vec<u8>) -> io::Result<Self> {
         let mut header = [0; 5];
         from.read_exact(&mut header)?;
         let [kind, length @ ..] = header;

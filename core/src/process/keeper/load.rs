@@ -2,18 +2,18 @@
 
 use std::time::Duration;
 
-pub const PERIOD: Duration = Duration::from_secs(1);
+pub(crate) const PERIOD: Duration = Duration::from_secs(1);
 /// A waiting server that polls stays below this in one period.
 const BUSY_FROM: Duration = Duration::from_millis(30);
 
 #[derive(Default)]
-pub struct LoadMeter {
+pub(crate) struct LoadMeter {
     used: Duration,
 }
 
 impl LoadMeter {
     /// `used` is the tree's processor time so far. It falls when a process ends unwaited, which is activity too.
-    pub fn is_busy(&mut self, used: Duration) -> bool {
+    pub(crate) fn is_busy(&mut self, used: Duration) -> bool {
         std::mem::replace(&mut self.used, used).abs_diff(used) >= BUSY_FROM
     }
 }

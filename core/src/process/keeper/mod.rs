@@ -22,8 +22,8 @@ use crossbeam_channel::{Receiver, Sender, after, bounded, never, select, tick, u
 use self::link::{Frame, KeeperCommand, MAX_PAYLOAD, Report, SpawnSpec, StopOrder};
 use self::load::LoadMeter;
 use self::system::Tree;
-pub use self::system::{detach, on_stop_signal};
-pub(crate) use self::system::{terminate, unbuffered_stdout};
+pub use self::system::on_stop_signal;
+pub(crate) use self::system::{detach, terminate, unbuffered_stdout};
 use crate::model::cause::Exit;
 use crate::model::command::CommandLine;
 
@@ -34,7 +34,7 @@ const POLL: Duration = Duration::from_millis(25);
 const GIVE_UP_KILLING: Duration = Duration::from_secs(5);
 /// The panel waits up to 5 s for the driver to abort a trace, and only then restores the clocks.
 /// A wrapping tool writes its files when it is interrupted.
-pub const TOOL_GRACE: Duration = Duration::from_secs(7);
+pub(crate) const TOOL_GRACE: Duration = Duration::from_secs(7);
 
 /// Runs the hidden subcommand that the program's arguments name, if they name one.
 /// The program given to `Child::start` must call this first thing.
@@ -216,7 +216,7 @@ fn supervise(spec: &SpawnSpec, tree: &mut Tree, inbox: &Receiver<Event>, uplink:
 }
 
 /// Waits, for a bounded time, until no keeper with `StopOrder::First(path)` is left.
-pub fn wait_for_first(path: &Path) {
+pub(crate) fn wait_for_first(path: &Path) {
     let Ok(file) = File::open(path) else { return };
     let give_up = Instant::now() + TOOL_GRACE + GIVE_UP_KILLING;
     while matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock)) && Instant::now() < give_up {
@@ -225,7 +225,7 @@ pub fn wait_for_first(path: &Path) {
 }
 
 /// The standard library quotes arguments and batch files correctly on every system.
-pub fn to_command(line: &CommandLine) -> Command {
+pub(crate) fn to_command(line: &CommandLine) -> Command {
     let mut command = Command::new(&line.program);
     command.args(&line.args).current_dir(&line.cwd);
     for name in &line.unset {

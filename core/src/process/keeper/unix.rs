@@ -29,7 +29,7 @@ use crate::process::terminal::ROWS;
 const COLUMNS: u16 = 120;
 
 /// Starts `command` out of reach of the terminal's Ctrl+C and hang-up.
-pub fn detach(command: &mut Command) {
+pub(crate) fn detach(command: &mut Command) {
     // SAFETY: `setsid` is async-signal-safe and touches no memory.
     unsafe { command.pre_exec(|| setsid().map(drop).map_err(io::Error::from)) };
 }
@@ -69,7 +69,7 @@ pub(super) struct Tree {
 }
 
 impl Tree {
-    pub fn start(spec: &SpawnSpec, events: Sender<Event>) -> io::Result<(Self, Box<dyn Read + Send>)> {
+    pub(crate) fn start(spec: &SpawnSpec, events: Sender<Event>) -> io::Result<(Self, Box<dyn Read + Send>)> {
         prctl::set_child_subreaper(true)?;
         // Under another name, `pkill rgp-capture` leaves the keepers to clean up.
         prctl::set_name(c"rgp-keeper")?;
@@ -99,13 +99,13 @@ impl Tree {
         Ok((Self { input }, Box::new(File::from(ours))))
     }
 
-    pub fn type_line(&mut self, line: &str) {
+    pub(crate) fn type_line(&mut self, line: &str) {
         if let Some(input) = &mut self.input {
             let _ = input.write_all(format!("{line}\n").as_bytes());
         }
     }
 
-    pub fn locate(&self, pid: u32) -> Whereabouts {
+    pub(crate) fn locate(&self, pid: u32) -> Whereabouts {
         // Bounded, since recycled ids could make the chain of parents a circle.
         let mut ancestors =
             std::iter::successors(parent_of(pid), |&ancestor| parent_of(ancestor)).take(1_000).peekable();
@@ -124,7 +124,7 @@ impl Tree {
     }
 
     /// What the living processes and their finished children have used so far.
-    pub fn processor_time(&self) -> Option<Duration> {
+    pub(crate) fn processor_time(&self) -> Option<Duration> {
         // Linux counts in hundredths of a second here, whatever its own clock.
         const TICK_MS: u64 = 10;
         let ticks_of = |pid| {
@@ -134,23 +134,23 @@ impl Tree {
         Some(Duration::from_millis(descendants().into_iter().map(ticks_of).sum::<u64>() * TICK_MS))
     }
 
-    pub fn interrupt(&mut self) {
+    pub(crate) fn interrupt(&mut self) {
         signal_all(Signal::SIGINT);
         // A program that waits for a command sees the interrupt only once its read returns.
         self.input = None;
     }
 
     /// A shell starts its background jobs deaf to SIGINT.
-    pub fn insist(&mut self) {
+    pub(crate) fn insist(&mut self) {
         signal_all(Signal::SIGTERM);
     }
 
     /// Returns whether anything was left to kill.
-    pub fn kill(&mut self) -> bool {
+    pub(crate) fn kill(&mut self) -> bool {
         signal_all(Signal::SIGKILL)
     }
 
-    pub fn close(self) {}
+    pub(crate) fn close(self) {}
 }
 
 fn open_terminal() -> io::Result<(OwnedFd, OwnedFd)> {

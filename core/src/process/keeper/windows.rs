@@ -35,7 +35,7 @@ const INVALID_PARAMETER: u32 = 87;
 const NOT_STARTED: u32 = 0xE5A7_0000;
 
 /// Starts `command` on a hidden console of its own: no stray window, and out of reach of Ctrl+C.
-pub fn detach(command: &mut Command) {
+pub(crate) fn detach(command: &mut Command) {
     command.creation_flags(CREATE_NO_WINDOW);
 }
 
@@ -65,7 +65,7 @@ pub(super) struct Tree {
 }
 
 impl Tree {
-    pub fn start(spec: &SpawnSpec, events: Sender<Event>) -> io::Result<(Self, Box<dyn Read + Send>)> {
+    pub(crate) fn start(spec: &SpawnSpec, events: Sender<Event>) -> io::Result<(Self, Box<dyn Read + Send>)> {
         // SAFETY: a null handler only clears the inherited "ignore Ctrl+C" flag, which children would inherit too.
         unsafe { SetConsoleCtrlHandler(None, 0) };
         // SAFETY: takes only numbers. Inherited too: a missing DLL then ends the child, and opens no dialog to wait in.
@@ -118,12 +118,12 @@ impl Tree {
         Ok((Self { job, input, attachment: Attachment::Console(console.master) }, Box::new(output)))
     }
 
-    pub fn type_line(&mut self, line: &str) {
+    pub(crate) fn type_line(&mut self, line: &str) {
         let enter = if matches!(self.attachment, Attachment::Console(_)) { '\r' } else { '\n' };
         write_to(&self.input, &format!("{line}{enter}"));
     }
 
-    pub fn locate(&self, pid: u32) -> Whereabouts {
+    pub(crate) fn locate(&self, pid: u32) -> Whereabouts {
         let is_running = |process: OwnedHandle| {
             let mut code = 0;
             // SAFETY: the handle is open, and `code` outlives the call.
@@ -139,11 +139,11 @@ impl Tree {
     }
 
     /// Unknown: only rocprofv3's runs ask, and it does not exist on Windows.
-    pub fn processor_time(&self) -> Option<std::time::Duration> {
+    pub(crate) fn processor_time(&self) -> Option<std::time::Duration> {
         None
     }
 
-    pub fn interrupt(&mut self) {
+    pub(crate) fn interrupt(&mut self) {
         match self.attachment {
             Attachment::Console(_) => write_to(&self.input, "\x03"),
             Attachment::Pipes => {
@@ -155,7 +155,7 @@ impl Tree {
     }
 
     /// Some programs heed only Ctrl+Break, which cannot be typed to a pseudo-console.
-    pub fn insist(&mut self) {
+    pub(crate) fn insist(&mut self) {
         match self.attachment {
             Attachment::Console(_) => self.interrupt(),
             Attachment::Pipes => signal_own_console(CTRL_BREAK_EVENT),
@@ -163,13 +163,13 @@ impl Tree {
     }
 
     /// Returns whether anything was left to kill.
-    pub fn kill(&mut self) -> bool {
+    pub(crate) fn kill(&mut self) -> bool {
         members(&self.job).into_iter().filter(|pid| kill_member(&self.job, *pid)).count() > 0
     }
 
     /// A pseudo-console's output ends only when it is closed, and before Windows 11 24H2 closing
     /// waits for that output to be read; hence the thread.
-    pub fn close(self) {
+    pub(crate) fn close(self) {
         if let Attachment::Console(console) = self.attachment {
             thread::spawn(move || drop(console));
         }

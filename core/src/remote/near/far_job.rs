@@ -9,7 +9,7 @@ use crate::runner::{Ending, RunError};
 
 const WORDS_KEPT: usize = 3;
 
-pub enum Phase {
+pub(crate) enum Phase {
     Starting {
         has_script_run: bool,
     },
@@ -21,7 +21,7 @@ pub enum Phase {
     Ended(Option<Result<Ending, RunError>>),
 }
 
-pub struct FarJob {
+pub(crate) struct FarJob {
     pub link: Link,
     pub phase: Phase,
     /// What the far machine calls itself, for exports to mask.
@@ -36,7 +36,7 @@ pub struct FarJob {
 }
 
 impl FarJob {
-    pub fn new(link: Link) -> Self {
+    pub(crate) fn new(link: Link) -> Self {
         let phase = Phase::Starting { has_script_run: false };
         Self {
             link,
@@ -50,21 +50,21 @@ impl FarJob {
         }
     }
 
-    pub fn has_ended(&self) -> bool {
+    pub(crate) fn has_ended(&self) -> bool {
         matches!(self.phase, Phase::Ended(_))
     }
 
-    pub fn is_working(&self) -> bool {
+    pub(crate) fn is_working(&self) -> bool {
         matches!(self.phase, Phase::Working { .. })
     }
 
-    pub fn remember(&mut self, words: String) {
+    pub(crate) fn remember(&mut self, words: String) {
         self.last_words.push(words);
         self.last_words.drain(..self.last_words.len().saturating_sub(WORDS_KEPT));
     }
 
     /// The far side then cleans up and ends by itself.
-    pub fn finish(&mut self, ending: Result<Ending, RunError>) {
+    pub(crate) fn finish(&mut self, ending: Result<Ending, RunError>) {
         self.link.close_input();
         self.phase = Phase::Ended(Some(ending));
         let running = self.logs.iter().filter(|log| log.state().process == ProcessState::Running);
@@ -72,12 +72,12 @@ impl FarJob {
     }
 
     /// Ends a job that has not begun, and may be waiting in a queue.
-    pub fn abandon(&mut self, ending: Result<Ending, RunError>) {
+    pub(crate) fn abandon(&mut self, ending: Result<Ending, RunError>) {
         self.link.end(Duration::from_millis(100));
         self.finish(ending);
     }
 
-    pub fn take_ending(&mut self) -> Option<Result<Ending, RunError>> {
+    pub(crate) fn take_ending(&mut self) -> Option<Result<Ending, RunError>> {
         if let Phase::Ended(ending) = &mut self.phase { ending.take() } else { None }
     }
 }

@@ -56,7 +56,13 @@ struct Near<'a> {
     give_up_at: Option<Instant>,
 }
 
-pub fn run(context: &Context, settings: &Settings, host: &Host, jobs: usize, mut job: Job) -> Result<Ending, RunError> {
+pub(crate) fn run(
+    context: &Context,
+    settings: &Settings,
+    host: &Host,
+    jobs: usize,
+    mut job: Job,
+) -> Result<Ending, RunError> {
     host.problem().map_or(Ok(()), Err)?;
     let mirror = mirror_for(context, settings, host, &mut job)?;
     let jobs = if matches!(job, Job::Run { .. }) { jobs } else { 1 };

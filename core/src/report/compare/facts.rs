@@ -30,7 +30,7 @@ pub(super) const CIRCUMSTANCES: [Fact; 7] = [
 
 type Resource = (&'static str, fn(&Kernel) -> Option<u32>);
 
-pub const RESOURCES: [Resource; 6] = [
+pub(crate) const RESOURCES: [Resource; 6] = [
     ("VGPRs", |kernel| kernel.vgprs),
     ("SGPRs", |kernel| kernel.sgprs),
     ("LDS bytes", |kernel| kernel.lds_bytes),

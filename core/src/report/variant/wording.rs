@@ -11,7 +11,7 @@ use crate::report::answer::MULTIPLE_FROM;
 
 impl VariantReport {
     /// What its time is made of, as a sentence.
-    pub fn time_basis(&self) -> String {
+    pub(crate) fn time_basis(&self) -> String {
         let times = || self.run_times_ns.iter().copied();
         match (times().reduce(f64::min).zip(times().reduce(f64::max)), self.analysis.launches) {
             (Some((least, most)), _) if self.runs > 1 => {

@@ -8,7 +8,7 @@ use std::path::Path;
 use crate::process::git::{PATHS_AT_ONCE, git};
 
 /// The copy borrows the repository's objects. Submodules come from the checkout's own, never over the network.
-pub fn of_commit(root: &Path, commit: &str, to: &Path) -> io::Result<()> {
+pub(crate) fn of_commit(root: &Path, commit: &str, to: &Path) -> io::Result<()> {
     clone(root, commit, to)?;
     for (name, commit) in submodules(root, commit)? {
         of_commit(&root.join(&name), &commit, &to.join(name))?;
@@ -17,7 +17,7 @@ pub fn of_commit(root: &Path, commit: &str, to: &Path) -> io::Result<()> {
 }
 
 /// With its uncommitted changes and its new files, but without what git ignores.
-pub fn of_working_tree(root: &Path, to: &Path) -> io::Result<()> {
+pub(crate) fn of_working_tree(root: &Path, to: &Path) -> io::Result<()> {
     let commit = git(root, ["rev-parse", "--verify", "HEAD"])?;
     clone(root, commit.trim(), to)?;
     for (name, _) in submodules(root, commit.trim())? {

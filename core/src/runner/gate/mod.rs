@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 
-pub use self::verdict::{GatePair, GateReport, GateResult};
+pub(crate) use self::verdict::GatePair;
+pub use self::verdict::{GateReport, GateResult};
 use super::context::Context;
 use super::rounds::StopRule;
 use super::start::{NewSession, new_session};

@@ -24,7 +24,7 @@ pub enum GateResult {
 }
 
 impl GateResult {
-    pub fn title(self) -> &'static str {
+    pub(crate) fn title(self) -> &'static str {
         match self {
             Self::Pass => "no regression",
             Self::Undecided => "undecided",

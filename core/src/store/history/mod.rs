@@ -12,7 +12,7 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::thread;
 
-pub use self::clean_up::{Dropped, deletable, delete, drop_traces};
+pub use self::clean_up::{deletable, delete, drop_traces};
 pub use self::entry::{Entry, State};
 pub use self::labels::{Labels, MAX_NAME_CHARS, pin, rename};
 pub use self::query::{Order, Query};
@@ -24,7 +24,7 @@ use super::settings::Settings;
 use crate::model::manifest::Manifest;
 use crate::model::plan::Variables;
 
-pub const MAX_NOTE_BYTES: usize = 64 << 10;
+pub(crate) const MAX_NOTE_BYTES: usize = 64 << 10;
 
 #[derive(Debug, thiserror::Error)]
 pub enum HistoryError {

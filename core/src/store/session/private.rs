@@ -34,7 +34,7 @@ pub struct PrivatePlan {
 
 /// Another machine that a session runs on.
 #[derive(Debug, Clone, Copy)]
-pub struct FarSide<'a> {
+pub(crate) struct FarSide<'a> {
     /// As in this user's settings.
     pub name: &'a str,
     /// What it calls itself.
@@ -65,7 +65,7 @@ fn hash_of_plan(path: &Path) -> Option<String> {
 
 impl Session {
     /// Keeps the plan with its secrets.
-    pub fn keep_plan(&self, source: &PlanFile, salt: &str, far: Option<FarSide>) -> Result<(), StoreError> {
+    pub(crate) fn keep_plan(&self, source: &PlanFile, salt: &str, far: Option<FarSide>) -> Result<(), StoreError> {
         let mut hosts = private_plan(&self.folder).ok().flatten().map(|private| private.hosts).unwrap_or_default();
         let host = far.map_or_else(host_name, |far| far.host_name.to_owned());
         hosts.extend(Some(host).filter(|host| !hosts.contains(host)));
@@ -89,12 +89,12 @@ pub(crate) fn host_name() -> String {
 }
 
 /// The session's private salt, or a new one if it has none yet.
-pub fn salt_of(folder: &Path) -> String {
+pub(crate) fn salt_of(folder: &Path) -> String {
     private_plan(folder).ok().flatten().and_then(|private| private.salt).unwrap_or_else(new_salt)
 }
 
 /// The standard library's hash keys come from the system's random source.
-pub fn new_salt() -> String {
+pub(crate) fn new_salt() -> String {
     use std::hash::{BuildHasher, RandomState};
     let keys = RandomState::new();
     (0..4u8).map(|part| format!("{:016x}", keys.hash_one(part))).collect()
@@ -110,7 +110,7 @@ pub fn private_plan(folder: &Path) -> Result<Option<PrivatePlan>, StoreError> {
 }
 
 /// Masks the session's secrets, and those of the `inherited` environment.
-pub fn redactor_of(folder: &Path, inherited: Variables) -> Result<Redactor, StoreError> {
+pub(crate) fn redactor_of(folder: &Path, inherited: Variables) -> Result<Redactor, StoreError> {
     let plan = private_plan(folder)?.map(|private| private.source.plan);
     Ok(Redactor::for_plan(&plan.unwrap_or_default(), inherited))
 }

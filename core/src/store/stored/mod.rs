@@ -21,7 +21,7 @@ use crate::model::plan::{Mode, Plan};
 use crate::model::repeats::MAX_RECORDED_ROUNDS;
 use crate::model::system::Suite;
 
-pub const MANIFEST_FORMAT: u32 = 1;
+pub(crate) const MANIFEST_FORMAT: u32 = 1;
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename = "Manifest")]

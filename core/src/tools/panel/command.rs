@@ -9,14 +9,14 @@ use crate::process::programs::executable_name;
 use crate::tools::Request;
 
 /// Named like its folder, so that traces tell themselves apart in RGP's tabs, if the panel can open that.
-pub fn trace_path(folder: &Path) -> PathBuf {
+pub(crate) fn trace_path(folder: &Path) -> PathBuf {
     const LONGEST_ON_WINDOWS: usize = 259;
     let named = folder.join(folder.file_name().unwrap_or_default()).with_added_extension("rgp");
     if cfg!(windows) && named.as_os_str().len() > LONGEST_ON_WINDOWS { folder.join("trace.rgp") } else { named }
 }
 
 /// The file name of the executable that will do the GPU work.
-pub fn process_name(request: &Request) -> String {
+pub(crate) fn process_name(request: &Request) -> String {
     let name_of = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     if let Some(process) = &request.variant.process {
         return process.clone();
@@ -44,7 +44,7 @@ fn output_argument(trace: &Path, ansi_arguments: bool) -> String {
     }
 }
 
-pub fn capture_command(suite: &SuiteFolder, request: &Request) -> CommandLine {
+pub(crate) fn capture_command(suite: &SuiteFolder, request: &Request) -> CommandLine {
     // The Windows panel takes its arguments in the ANSI code page, and compares them with UTF-8.
     let ansi_arguments = cfg!(windows);
     let count = request.window.count.unwrap_or(1);

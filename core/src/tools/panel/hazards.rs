@@ -16,12 +16,12 @@ const LEGACY_TRIGGER: &str = "With this driver the panel gives up 10 s after the
                               work, or use driver 25.30 or newer";
 const LONG_WINDOW: &str = "A window that takes the GPU over 5 s never completes, so make a long dispatch shorter.";
 
-pub fn of_gpus(gpus: &[String]) -> Option<Diagnostic> {
+pub(crate) fn of_gpus(gpus: &[String]) -> Option<Diagnostic> {
     (gpus.len() > 1).then(|| Diagnostic::new(Code::Gpu, format!("the panel sees {} GPUs", gpus.len()), TWO_GPUS))
 }
 
 /// Puts what this machine and target make likely before the failure's general advice.
-pub fn add_advice(failure: &mut Failure, request: &Request) {
+pub(crate) fn add_advice(failure: &mut Failure, request: &Request) {
     use Cause::{CollectFailed, DataMissing, Stalled, Unsupported, WindowNotReached, WrongKernel};
 
     let mut likely = Vec::new();

@@ -19,7 +19,13 @@ use crate::tools::Judgement;
 use crate::tools::machine::Conclusion;
 
 /// `is_offset` says that the window opened one dispatch later than was aimed at.
-pub fn judge(trace: &Path, mode: Mode, window: &DispatchWindow, is_offset: bool, conclusion: Conclusion) -> Judgement {
+pub(crate) fn judge(
+    trace: &Path,
+    mode: Mode,
+    window: &DispatchWindow,
+    is_offset: bool,
+    conclusion: Conclusion,
+) -> Judgement {
     let (stated_size, confirmed, unless_whole) = match conclusion {
         Conclusion::Failed(failure) => return reject(trace, failure.into()),
         Conclusion::Unconfirmed(failure) => (None, false, Some(failure)),

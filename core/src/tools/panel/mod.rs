@@ -4,9 +4,9 @@ mod capture;
 mod command;
 mod hazards;
 pub mod install;
-pub mod judge;
+pub(crate) mod judge;
 mod output;
-pub mod probe;
+pub(crate) mod probe;
 pub mod suite;
 mod system_info;
 

@@ -9,7 +9,7 @@ use regex_lite::Regex;
 use crate::tools::machine::Dump;
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Signal {
+pub(crate) enum Signal {
     Listening,
     Connecting {
         pid: Option<u32>,
@@ -60,11 +60,11 @@ pub enum Signal {
     ClocksNotRestored,
 }
 
-pub const BAD_OPTION: &str = "Error parsing options";
+pub(crate) const BAD_OPTION: &str = "Error parsing options";
 /// Only the legacy back end says this.
-pub const LEGACY_ARMED: &str = "Successfully began trace";
-pub const NO_CONTEXT: &str = "Failed to initialize capture context";
-pub const GPU_UNSUPPORTED: &str = "Failed to take RGP capture because GPU";
+pub(crate) const LEGACY_ARMED: &str = "Successfully began trace";
+pub(crate) const NO_CONTEXT: &str = "Failed to initialize capture context";
+pub(crate) const GPU_UNSUPPORTED: &str = "Failed to take RGP capture because GPU";
 
 /// No failure line follows these, and the panel waits for ever.
 const ARMING_FAILURES: [&str; 10] = [
@@ -149,7 +149,7 @@ fn number_after<T: std::str::FromStr>(line: &str, label: &str) -> Option<T> {
 }
 
 /// The progress bar in a line, finished or not.
-pub fn bar(line: &str) -> Option<Dump> {
+pub(crate) fn bar(line: &str) -> Option<Dump> {
     static BAR: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\[[#> ]{10,}\] +(\d+)%(?:  ([\d.]+ / [\d.]+ MB|[A-Z][a-z ]+\.\.\.))?")
             .expect("the pattern is valid")
@@ -162,12 +162,12 @@ pub fn bar(line: &str) -> Option<Dump> {
 }
 
 /// The number in a log line's `[77 HIP]`. One process can have several connections.
-pub fn connection(line: &str) -> Option<u32> {
+pub(crate) fn connection(line: &str) -> Option<u32> {
     line.strip_suffix(']')?.rsplit_once('[')?.1.split(' ').next()?.parse().ok()
 }
 
 /// Everything that a finished line says.
-pub fn signals(line: &str) -> Vec<Signal> {
+pub(crate) fn signals(line: &str) -> Vec<Signal> {
     let user_text = BEFORE_USER_TEXT
         .iter()
         .filter_map(|(label, read)| Some((line.find(label)?, label, read)))

@@ -17,7 +17,7 @@ const DUMP_TIME: Duration = Duration::from_secs(3);
 /// One WGP of one shader engine is traced, and the largest Radeons have 48.
 const FEWEST_WORKGROUPS: u64 = 64;
 
-pub struct RuntimeLogProber;
+pub(crate) struct RuntimeLogProber;
 
 impl Prober for RuntimeLogProber {
     fn probe(&self, target: &CommandLine, _: &Path) -> (CommandLine, Box<dyn ProbeReader>) {
@@ -82,7 +82,7 @@ impl ProbeReader for RuntimeLog {
     }
 }
 
-pub fn cautions(list: &DispatchList, position: usize, count: u32, modes: &[Mode]) -> Vec<Diagnostic> {
+pub(crate) fn cautions(list: &DispatchList, position: usize, count: u32, modes: &[Mode]) -> Vec<Diagnostic> {
     let mut found = Vec::new();
     let last = position + count.max(1) as usize - 1;
     if last + 1 >= list.len() {

@@ -15,7 +15,7 @@ use crate::tools::SIMULATED_MARKER;
 
 pub const DOWNLOAD_PAGE: &str = "https://gpuopen.com/rdts-windows/";
 pub const PANEL: &str = "RadeonDeveloperPanelCLI";
-pub const PROFILER: &str = "RadeonGPUProfiler";
+pub(crate) const PROFILER: &str = "RadeonGPUProfiler";
 const FOLDER_PREFIX: &str = "RadeonDeveloperToolSuite";
 
 const MAX_DEPTH: usize = 3;
@@ -59,7 +59,7 @@ impl SuiteFolder {
     }
 
     /// The saved setting, then `PATH`, then the usual folders. Never gives the simulator.
-    pub fn find(saved: Option<&Path>, home: &Home) -> Result<Self, Diagnostic> {
+    pub(crate) fn find(saved: Option<&Path>, home: &Home) -> Result<Self, Diagnostic> {
         let saved = saved.map(Self::at);
         let on_path = which::which_all(PANEL).into_iter().flatten().filter_map(|panel| Self::at(&panel).ok());
         let usual = usual_folders(home).into_iter().flat_map(|folder| folders_under(&folder, false));
@@ -75,7 +75,7 @@ impl SuiteFolder {
             .ok_or_else(|| saved.and_then(Result::err).unwrap_or_else(|| suite_needed(format!("no {PANEL} was found"))))
     }
 
-    pub fn program(&self, name: &str) -> PathBuf {
+    pub(crate) fn program(&self, name: &str) -> PathBuf {
         self.path.join(executable_name(name))
     }
 
@@ -96,7 +96,7 @@ impl SuiteFolder {
         names.find_map(|name| Some(DATED.find(name)?.as_str().to_owned()))
     }
 
-    pub fn panel_version(&self) -> Option<String> {
+    pub(crate) fn panel_version(&self) -> Option<String> {
         static NUMBERED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d+(\.\d+)+").expect("the pattern is valid"));
         let notes = read_text(&self.path.join("RDP_RELEASE_NOTES.txt"), 1 << 20).ok()?;
         let title = notes.lines().find(|line| !line.trim().is_empty())?;

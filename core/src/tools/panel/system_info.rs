@@ -1,7 +1,7 @@
 //! Reads the panel's `--system-info`. The host name in it goes no further.
 
 #[derive(Debug, Default, PartialEq)]
-pub struct SystemInfo {
+pub(crate) struct SystemInfo {
     pub os: Option<String>,
     /// The packaging version, such as `26.10.01.01-260101a-100000C`.
     pub driver: Option<String>,
@@ -9,7 +9,7 @@ pub struct SystemInfo {
     pub gpus: Option<Vec<String>>,
 }
 
-pub fn parse(text: &str) -> SystemInfo {
+pub(crate) fn parse(text: &str) -> SystemInfo {
     let mut info = SystemInfo::default();
     let (mut section, mut drivers) = ("", Vec::new());
     for line in text.lines().map(str::trim) {
@@ -39,7 +39,7 @@ pub fn parse(text: &str) -> SystemInfo {
 }
 
 /// Before 25.30 the panel captures through an older back end, whose window opens one dispatch later.
-pub fn is_legacy_driver(packaging_version: &str) -> bool {
+pub(crate) fn is_legacy_driver(packaging_version: &str) -> bool {
     release(packaging_version).is_some_and(|release| release < (25, 30))
 }
 

@@ -21,19 +21,19 @@ const OUTPUT_NAME: &str = "run-%pid%";
 const SCRATCH_VARIABLE: &str = "ROCPROF_TMPDIR";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Format {
+pub(crate) enum Format {
     Csv,
     /// An SQLite database, for a rocprofv3 that no longer writes CSV.
     Rocpd,
 }
 
 /// The scratch files that a killed rocprofv3 leaves inside a run's folder.
-pub fn scratch_folder(run: &Path) -> PathBuf {
+pub(crate) fn scratch_folder(run: &Path) -> PathBuf {
     run.join(".rocprofv3")
 }
 
 /// Why rocprofv3 would write somewhere else than in this folder, if it would.
-pub fn check_folder(folder: &Path) -> Result<(), Failure> {
+pub(crate) fn check_folder(folder: &Path) -> Result<(), Failure> {
     static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
         let keys = r"arg[vts]|arg\d+|tag|hostname|p?pid|pgid|psid|psize|job|rank|size|nid|cwd|launch_date|launch_time";
         let pattern = format!(r"%(?:{keys})%|\{{(?:{keys})\}}|(?:[%$](?:env|ENV)|%q)\{{[A-Z0-9_]+\}}|%[hpjrs]");
@@ -50,16 +50,16 @@ pub fn check_folder(folder: &Path) -> Result<(), Failure> {
 }
 
 /// Where rocprofv3 writes, inside a run's folder.
-pub fn output_folder(run: &Path) -> PathBuf {
+pub(crate) fn output_folder(run: &Path) -> PathBuf {
     run.join("rocprof")
 }
 
 /// `rank` is the plan's.
-pub fn kernel_trace(program: &Path, target: &CommandLine, rank: Option<u32>, run: &Path) -> CommandLine {
+pub(crate) fn kernel_trace(program: &Path, target: &CommandLine, rank: Option<u32>, run: &Path) -> CommandLine {
     wrap(program, vec!["--kernel-trace".to_owned()], target, rank, run)
 }
 
-pub fn capture(program: &Path, request: &Request) -> CommandLine {
+pub(crate) fn capture(program: &Path, request: &Request) -> CommandLine {
     let mut options = Vec::new();
     match request.mode {
         // A kernel trace ignores the selector, and holds every launch.

@@ -8,7 +8,7 @@ use crate::model::profile::{LaunchShape, Profile};
 use crate::model::trace::Extent;
 
 /// Sets the window's `start`, `copy` and `process` from the probe's profile, in which it has a kernel and a launch.
-pub fn aim(probe: &Profile, window: &mut DispatchWindow) -> Option<()> {
+pub(crate) fn aim(probe: &Profile, window: &mut DispatchWindow) -> Option<()> {
     let is_aimed: Vec<bool> = probe.kernels.iter().map(|kernel| Some(&kernel.name) == window.kernel.as_ref()).collect();
     let launches =
         probe.dispatches.iter().map(|dispatch| dispatch.shape).filter(|shape| is_aimed[shape.kernel as usize]);
@@ -34,7 +34,7 @@ pub fn aim(probe: &Profile, window: &mut DispatchWindow) -> Option<()> {
 }
 
 /// The positions of a counter run's launches that belong to the chosen copy and process.
-pub fn chosen_launches(run: &Profile, window: &DispatchWindow) -> Vec<usize> {
+pub(crate) fn chosen_launches(run: &Profile, window: &DispatchWindow) -> Vec<usize> {
     let shape = |position: &usize| run.dispatches.at(*position).shape;
     let mut positions: Vec<usize> = (0..run.dispatches.len()).collect();
     if let Some(copy) = window.copy {
@@ -47,7 +47,7 @@ pub fn chosen_launches(run: &Profile, window: &DispatchWindow) -> Vec<usize> {
 }
 
 /// Whether a counted launch has the size that the probe saw.
-pub fn has_size(launch: &LaunchShape, window: &DispatchWindow) -> bool {
+pub(crate) fn has_size(launch: &LaunchShape, window: &DispatchWindow) -> bool {
     let (Some(grid), Some(block), Some(own_grid), Some(own_block)) =
         (window.grid, window.block, launch.grid, launch.block)
     else {

@@ -14,13 +14,13 @@ const SIGKILL: i32 = 9;
 const SIGSEGV: i32 = 11;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Abort {
+pub(crate) enum Abort {
     MidRun,
     AfterSave,
 }
 
 #[derive(Debug, Default)]
-pub struct Evidence {
+pub(crate) struct Evidence {
     /// The first fault that nothing later can undo.
     pub fatal: Option<Failure>,
     /// Why we interrupted a target that was still running.
@@ -55,22 +55,22 @@ fn signal_of(exit: Exit) -> Option<i32> {
 }
 
 impl Evidence {
-    pub fn is_saving(&self) -> bool {
+    pub(crate) fn is_saving(&self) -> bool {
         self.is_writing || self.unfinished > 0
     }
 
-    pub fn fail(&mut self, failure: Failure) {
+    pub(crate) fn fail(&mut self, failure: Failure) {
         self.fatal.get_or_insert(failure);
     }
 
     /// Takes a save whose end is never announced for finished.
-    pub fn assume_saved(&mut self) {
+    pub(crate) fn assume_saved(&mut self) {
         self.is_writing = false;
         self.unfinished = 0;
     }
 
     /// Returns whether the sign shows a save or an abort moving on.
-    pub fn note(&mut self, sign: Sign) -> bool {
+    pub(crate) fn note(&mut self, sign: Sign) -> bool {
         match sign {
             Sign::Loaded | Sign::RuntimeStarted => {
                 self.announces_end = true;
@@ -120,7 +120,7 @@ impl Evidence {
     }
 
     /// `killed` says that some process did not end by itself.
-    pub fn conclusion(&self, mode: Mode, killed: bool) -> Conclusion {
+    pub(crate) fn conclusion(&self, mode: Mode, killed: bool) -> Conclusion {
         if let Some(failure) = &self.fatal {
             return Conclusion::Failed(failure.clone());
         }

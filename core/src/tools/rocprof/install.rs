@@ -42,7 +42,7 @@ fn find_in(suite: Option<&Path>, path: Option<OsString>, rocm: Option<&Path>, us
 }
 
 /// The ROCm folder, of which `bin` holds the program.
-pub fn root(program: &Path) -> PathBuf {
+pub(crate) fn root(program: &Path) -> PathBuf {
     let program = dunce::canonicalize(program).unwrap_or_else(|_| program.to_owned());
     let prefix = program.ancestors().skip(1).find(|folder| !folder.ends_with("bin")).unwrap_or(Path::new(""));
     match prefix.join(SHARE).is_dir() {
@@ -68,7 +68,7 @@ pub fn catalogue(suite: Option<&Path>) -> Result<Catalogue, CatalogueError> {
     catalogue_of(find(suite).ok().as_deref(), None)
 }
 
-pub const METRICS_PATH: &str = "ROCPROFILER_METRICS_PATH";
+pub(crate) const METRICS_PATH: &str = "ROCPROFILER_METRICS_PATH";
 
 /// `metrics_path` is the target's own value of [`METRICS_PATH`], where the plan sets one.
 pub(super) fn catalogue_of(program: Option<&Path>, metrics_path: Option<PathBuf>) -> Result<Catalogue, CatalogueError> {

@@ -12,7 +12,7 @@ const SLOWDOWN: u32 = 3;
 const SHORTEST_PAUSE: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, Copy)]
-pub struct Limits {
+pub(crate) struct Limits {
     pub timeouts: Timeouts,
     /// How long the target may run before its countdown, whatever it does.
     pub enough: Option<Duration>,
@@ -29,7 +29,7 @@ impl Limits {
     }
 
     /// Without `timeouts` the user ends the run, however long it waits.
-    pub fn of_probe(timeouts: Option<Timeouts>) -> Self {
+    pub(crate) fn of_probe(timeouts: Option<Timeouts>) -> Self {
         let patient = Timeouts { idle: MAX_SECONDS, ..Timeouts::default() };
         let limits = Self { remark_after: Some(Duration::from_secs(10)), ..Self::new(timeouts.unwrap_or(patient)) };
         match limits.own_connect() {
@@ -38,7 +38,7 @@ impl Limits {
         }
     }
 
-    pub fn of_capture(timeouts: Timeouts, lifetime: Lifetime) -> Self {
+    pub(crate) fn of_capture(timeouts: Timeouts, lifetime: Lifetime) -> Self {
         let limits = Self::new(timeouts);
         match (lifetime, limits.own_connect()) {
             (Lifetime::Ends, _) => limits,
@@ -59,15 +59,15 @@ impl Limits {
         (self.timeouts.connect != Timeouts::default().connect).then(|| seconds(self.timeouts.connect))
     }
 
-    pub fn finish_pause(&self) -> Duration {
+    pub(crate) fn finish_pause(&self) -> Duration {
         seconds(self.timeouts.finish).max(SHORTEST_PAUSE)
     }
 
-    pub fn is_idle_default(&self) -> bool {
+    pub(crate) fn is_idle_default(&self) -> bool {
         self.timeouts.idle == Timeouts::default().idle
     }
 
-    pub fn is_finish_default(&self) -> bool {
+    pub(crate) fn is_finish_default(&self) -> bool {
         self.timeouts.finish == Timeouts::default().finish
     }
 }

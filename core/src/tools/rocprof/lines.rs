@@ -31,7 +31,7 @@ static LOGGED: LazyLock<Regex> = LazyLock::new(|| {
 
 /// What one of rocprofv3's lines says about the run.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Sign {
+pub(crate) enum Sign {
     /// It has entered a process. A version that says so also says when it has finished.
     Loaded,
     /// A process has begun to use the GPU.
@@ -50,7 +50,7 @@ pub enum Sign {
     Fatal(Failure),
 }
 
-pub fn is_tool_line(line: &str) -> bool {
+pub(crate) fn is_tool_line(line: &str) -> bool {
     const PHRASES: [&str; 14] = [
         "[rocprofv3",
         "rocprofv3 caught signal",
@@ -77,7 +77,7 @@ fn number_after(line: &str, words: &str) -> Option<u32> {
     line.split_once(words)?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
-pub fn sign(line: &str) -> Option<Sign> {
+pub(crate) fn sign(line: &str) -> Option<Sign> {
     if let Some((_, path)) = line.split_once(OPENED) {
         // A thread trace opens code objects and raw traces while the target runs.
         let path = path.trim_end();
@@ -145,7 +145,7 @@ fn failure(line: &str) -> Option<Failure> {
 }
 
 /// The warnings in rocprofv3's log that bear on a capture in this mode, as sentences.
-pub fn warnings(log: &str, mode: Mode) -> Vec<String> {
+pub(crate) fn warnings(log: &str, mode: Mode) -> Vec<String> {
     let mut found = Vec::new();
     if let Some(line) = log.lines().find(|line| line.contains(NOT_LOCKED)).filter(|_| mode == Mode::Counters) {
         let reason = match line.contains("SYS_PERFMON") {

@@ -14,11 +14,11 @@ use crate::model::profile::{self, Profile};
 use crate::model::system::System;
 
 /// Ours: the expressions of derived counters that were split over passes, by name.
-pub const EXPRESSIONS: &str = "derived_counters.json";
+pub(crate) const EXPRESSIONS: &str = "derived_counters.json";
 
 /// Each list has an entry for each process that used the GPU, in the order of their ids.
 #[derive(Debug, Clone, Default)]
-pub struct Output {
+pub(crate) struct Output {
     pub kernel_traces: Vec<PathBuf>,
     pub counter_files: Vec<PathBuf>,
     pub agent_files: Vec<PathBuf>,
@@ -30,7 +30,7 @@ pub struct Output {
 
 impl Output {
     /// Looks in `folder` and one level down, where rocprofv3 may add a `pmc_1` or the host's name.
-    pub fn in_folder(folder: &Path) -> Self {
+    pub(crate) fn in_folder(folder: &Path) -> Self {
         let top = entries(folder);
         let below = top.iter().filter(|path| path.is_dir()).flat_map(|folder| entries(folder));
         let mut all: Vec<_> = below.chain(top.iter().cloned()).map(|path| (length(&path), path)).collect();
@@ -58,7 +58,7 @@ impl Output {
     }
 
     /// The file whose hash stands for the whole output.
-    pub fn main_file(&self, mode: Mode) -> Option<&PathBuf> {
+    pub(crate) fn main_file(&self, mode: Mode) -> Option<&PathBuf> {
         match mode {
             Mode::Timing => self.kernel_traces.first(),
             Mode::Counters => self.counter_files.first(),
@@ -68,7 +68,7 @@ impl Output {
 
     /// A demangled name as the kernel traces spell it. rocprofv3 leaves a name mangled when its demangler fails,
     /// and its filter then matches only that. The search ends at the kernel's first launch.
-    pub fn spelling_of(&self, kernel: &str) -> Option<String> {
+    pub(crate) fn spelling_of(&self, kernel: &str) -> Option<String> {
         let files = self.kernel_traces.iter().flat_map(fs::File::open);
         let mut passed_over = HashSet::new();
         files.flat_map(|file| BufReader::new(file).lines().map_while(Result::ok)).find_map(|line| {
@@ -80,7 +80,7 @@ impl Output {
 
 /// Reads a run's output, which is empty if rocprofv3 wrote nothing. A database holds the host's name and the whole
 /// environment, so it is removed, and its rows take its place.
-pub fn read_output(folder: &Path) -> Result<Profile, ProfileError> {
+pub(crate) fn read_output(folder: &Path) -> Result<Profile, ProfileError> {
     if !folder.exists() {
         return Ok(Profile::default());
     }
@@ -98,14 +98,14 @@ pub fn read_output(folder: &Path) -> Result<Profile, ProfileError> {
 }
 
 /// Replaces databases by their rows, in output that nothing is judged by. One that cannot be read is only removed.
-pub fn replace_databases(folder: &Path) {
+pub(crate) fn replace_databases(folder: &Path) {
     if RunFiles::in_folder(folder).is_ok_and(|files| !files.databases.is_empty()) {
         let _ = read_output(folder);
     }
 }
 
 /// The machine as the profile tells it, with the GPU that ran what was aimed at, or else the first launch.
-pub fn system_of(profile: &Profile, window: &DispatchWindow) -> System {
+pub(crate) fn system_of(profile: &Profile, window: &DispatchWindow) -> System {
     let is_aimed = |name: &String| window.kernel.as_ref().is_none_or(|kernel| kernel == name);
     let first = || profile.dispatches.shapes().find(|shape| is_aimed(&profile.kernel_of(shape).name))?.copy.agent;
     let gpu = profile.gpu(window.copy.and_then(|copy| copy.agent).or_else(first));

@@ -19,14 +19,14 @@ use crate::model::plan::{Mode, Plan, Selector, Timeouts};
 use crate::model::words::counted;
 use crate::tools::{ProbeReader, Prober, Supervisor};
 
-pub struct KernelTraceProber {
+pub(crate) struct KernelTraceProber {
     program: PathBuf,
     /// The plan's.
     rank: Option<u32>,
 }
 
 impl KernelTraceProber {
-    pub fn find(suite: Option<&Path>, plan: &Plan) -> Result<Self, Diagnostic> {
+    pub(crate) fn find(suite: Option<&Path>, plan: &Plan) -> Result<Self, Diagnostic> {
         Ok(Self { program: install::find(suite)?, rank: plan.rank })
     }
 }
@@ -102,7 +102,7 @@ impl ProbeReader for TraceReader {
 }
 
 /// rocprofv3 selects a run of one kernel's launches, which is not always the window that was meant.
-pub fn cautions(plan: &Plan, list: &DispatchList, position: usize) -> Vec<Diagnostic> {
+pub(crate) fn cautions(plan: &Plan, list: &DispatchList, position: usize) -> Vec<Diagnostic> {
     let selects = plan.modes.iter().any(|mode| *mode != Mode::Timing);
     let Some(first) = list.launch(position).filter(|_| selects) else {
         return Vec::new();

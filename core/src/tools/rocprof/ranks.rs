@@ -22,19 +22,19 @@ const PREFIX: &str = "ranks_";
 const OTHER_RANKS: &str = "other-ranks";
 
 /// The plan's rank, or else the first if the target is a known launcher.
-pub fn chosen(planned: Option<u32>, target: &CommandLine) -> Option<u32> {
+pub(crate) fn chosen(planned: Option<u32>, target: &CommandLine) -> Option<u32> {
     let is_launcher = target.program.file_stem().is_some_and(|name| LAUNCHERS.iter().any(|known| name == *known))
         || target.args.iter().any(|arg| LAUNCHER_MODULES.contains(&arg.as_str()));
     planned.or(is_launcher.then_some(0))
 }
 
 /// A folder's name, in which rocprofv3 fills in each process's variables. One that is not set gives nothing.
-pub fn folder_pattern() -> String {
+pub(crate) fn folder_pattern() -> String {
     format!("{PREFIX}{}", VARIABLES.map(|name| format!("%env{{{name}}}%")).join("_"))
 }
 
 /// Leaves only this rank's files in the output of `run`. The sentence says where the other ranks' are.
-pub fn keep(run: &Path, rank: u32) -> Result<Option<String>, Failure> {
+pub(crate) fn keep(run: &Path, rank: u32) -> Result<Option<String>, Failure> {
     let output = output_folder(run);
     let folders = ranks_of(entries(&output));
     let all: BTreeSet<u32> = folders.iter().filter_map(|(_, rank)| *rank).collect();

@@ -22,7 +22,7 @@ const QUERY_LIMIT: Duration = Duration::from_secs(20);
 static FORMATS: Mutex<BTreeMap<PathBuf, Format>> = Mutex::new(BTreeMap::new());
 
 /// `None` until this rocprofv3 has been asked for its version.
-pub fn known_format(program: &Path) -> Option<Format> {
+pub(crate) fn known_format(program: &Path) -> Option<Format> {
     FORMATS.lock().unwrap_or_else(PoisonError::into_inner).get(program).copied()
 }
 
@@ -32,7 +32,7 @@ fn ask(keeper: &Path, program: &Path, args: &[&str], limit: Duration) -> io::Res
 }
 
 /// Runs `--version`, and learns on the way whether CSV is still accepted: options are checked before it prints.
-pub fn ask_version(program: &Path, keeper: &Path, limit: Duration) -> io::Result<Printed> {
+pub(crate) fn ask_version(program: &Path, keeper: &Path, limit: Duration) -> io::Result<Printed> {
     let printed = ask(keeper, program, &["--version", "--output-format", "csv"], limit)?;
     let format = if printed.text.contains("invalid choice") { Format::Rocpd } else { Format::Csv };
     FORMATS.lock().unwrap_or_else(PoisonError::into_inner).insert(program.to_owned(), format);
@@ -42,7 +42,7 @@ pub fn ask_version(program: &Path, keeper: &Path, limit: Duration) -> io::Result
     }
 }
 
-pub fn survey(program: &Path, system: System, keeper: &Path, limit: Duration) -> Survey {
+pub(crate) fn survey(program: &Path, system: System, keeper: &Path, limit: Duration) -> Survey {
     let mut survey = Survey { system, ..Survey::default() };
     match ask_version(program, keeper, limit) {
         Ok(printed) => take_version(&printed, &mut survey),

@@ -32,7 +32,7 @@ pub struct Rocprof {
 }
 
 impl Rocprof {
-    pub fn find(suite: Option<&Path>) -> Result<Self, Diagnostic> {
+    pub(crate) fn find(suite: Option<&Path>) -> Result<Self, Diagnostic> {
         Ok(Self { program: install::find(suite)?, catalogue: OnceLock::new(), has_probed: AtomicBool::new(false) })
     }
 

@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use super::files::sqtt;
 use super::*;
 use crate::formats::mutation::seeded;
+use crate::formats::trace::token_table::Generation;
 
 fn traced(tokens: &Tokens) -> TraceReport {
     inspect(&with_gemm(&[sqtt(tokens.bytes(), true)]))

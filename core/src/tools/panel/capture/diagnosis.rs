@@ -11,7 +11,7 @@ use crate::tools::machine::Conclusion;
 use crate::tools::panel::output::GPU_UNSUPPORTED;
 
 /// The panel sees a target leave before we have its exit status.
-pub const EXIT_AFTER_DISCONNECT: Duration = Duration::from_secs(2);
+pub(crate) const EXIT_AFTER_DISCONNECT: Duration = Duration::from_secs(2);
 const EXIT_AFTER_COMPLAINT: Duration = Duration::from_millis(500);
 /// Collect errors repeat while the panel finds out that its client has left.
 const DISCONNECT_AFTER_COMPLAINT: Duration = Duration::from_secs(1);
@@ -19,7 +19,7 @@ const DISCONNECT_AFTER_COMPLAINT: Duration = Duration::from_secs(1);
 const HANDSHAKE: &str = "add the handshake snippet, which keeps it alive until the trace is saved";
 
 /// `limit` is why we stopped the panel; `None` when it ended by itself.
-pub fn diagnose(evidence: &Evidence, terms: &Terms, limit: Option<Limit>) -> Conclusion {
+pub(crate) fn diagnose(evidence: &Evidence, terms: &Terms, limit: Option<Limit>) -> Conclusion {
     if let Some(fatal) = &evidence.fatal {
         return Conclusion::Failed(of_fatal(fatal, terms));
     }
@@ -209,7 +209,7 @@ fn stalled_dump(terms: &Terms) -> Failure {
     )
 }
 
-pub fn not_saved() -> Failure {
+pub(crate) fn not_saved() -> Failure {
     Failure::new(
         Cause::NotSaved,
         "The panel left no trace file",

@@ -12,7 +12,7 @@ const FIRST_CONFIG: Duration = Duration::from_millis(300);
 
 /// A fault that no later line can undo.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Fatal {
+pub(crate) enum Fatal {
     Cancelled,
     PanelNotStarted(String),
     TargetNotStarted(String),
@@ -28,7 +28,7 @@ pub enum Fatal {
 
 /// Complaints about the current connection. Panel 3.5.1 can still succeed on another.
 #[derive(Debug, Clone, Default)]
-pub struct Trouble {
+pub(crate) struct Trouble {
     pub since: Option<Instant>,
     /// When the panel gave up on the connection, as opposed to grumbling about it.
     pub failed_at: Option<Instant>,
@@ -39,7 +39,7 @@ pub struct Trouble {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Evidence {
+pub(crate) struct Evidence {
     pub stage: Stage,
     pub fatal: Option<Fatal>,
     pub trouble: Trouble,
@@ -81,11 +81,11 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    pub fn fail(&mut self, fatal: Fatal) {
+    pub(crate) fn fail(&mut self, fatal: Fatal) {
         self.fatal.get_or_insert(fatal);
     }
 
-    pub fn reach(&mut self, stage: Stage, now: Instant) {
+    pub(crate) fn reach(&mut self, stage: Stage, now: Instant) {
         if stage > self.stage {
             self.stage = stage;
             self.moved_at = Some(now);
@@ -126,7 +126,7 @@ impl Evidence {
     }
 
     /// `process` is the executable's name: the panel reports every blocked process, ours or not.
-    pub fn note(&mut self, signal: Signal, connection: Option<u32>, process: &str, now: Instant) {
+    pub(crate) fn note(&mut self, signal: Signal, connection: Option<u32>, process: &str, now: Instant) {
         if self.is_beside_the_point(&signal, connection) {
             return;
         }
@@ -217,7 +217,7 @@ impl Evidence {
         }
     }
 
-    pub fn clocks(&self) -> Clocks {
+    pub(crate) fn clocks(&self) -> Clocks {
         // Failing on one GPU, the panel may have forced another. On a pipe, a killed one takes its lines with it.
         let forced = self.clocks != Clocks::Unknown || self.stage >= Stage::Capturing;
         let died = self.panel_killed || !matches!(self.panel_exit, Some(Exit::Code(0 | 1)));

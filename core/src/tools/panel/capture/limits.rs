@@ -19,7 +19,7 @@ const UNNAMED_CHILD: Duration = Duration::from_secs(3);
 
 /// Why we gave up waiting.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Limit {
+pub(crate) enum Limit {
     Fatal,
     Arm,
     Connect,

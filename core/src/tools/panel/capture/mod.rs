@@ -4,7 +4,7 @@
 //! after it connects. A capture that goes wrong is diagnosed only once the panel has ended: on a
 //! pipe, that is when its last lines arrive.
 
-pub mod diagnosis;
+pub(crate) mod diagnosis;
 mod evidence;
 mod file_watch;
 mod limits;
@@ -32,7 +32,7 @@ const RETRY_TRIGGER: Duration = Duration::from_millis(250);
 const ARMED_AFTER_BAR: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Trigger {
+pub(crate) enum Trigger {
     /// The panel counts dispatches.
     Auto,
     Line,
@@ -40,7 +40,7 @@ pub enum Trigger {
 }
 
 #[derive(Debug, Clone)]
-pub struct Terms {
+pub(crate) struct Terms {
     pub timeouts: Timeouts,
     /// Over pipes: how long to give the panel before the target starts regardless.
     pub settle: Option<Duration>,
@@ -93,7 +93,7 @@ enum Shot {
     Sent,
 }
 
-pub struct PanelCapture {
+pub(crate) struct PanelCapture {
     terms: Terms,
     phase: Phase,
     evidence: Evidence,
@@ -112,7 +112,7 @@ pub struct PanelCapture {
 }
 
 impl PanelCapture {
-    pub fn new(terms: Terms) -> Self {
+    pub(crate) fn new(terms: Terms) -> Self {
         Self {
             terms,
             phase: Phase::New,

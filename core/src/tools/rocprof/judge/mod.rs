@@ -18,7 +18,7 @@ use crate::model::trace::Kernel;
 use crate::model::words::{counted, listed};
 use crate::tools::Judgement;
 
-pub const NO_TRACE_ADVICE: &str = "It writes nothing when no kernel ran. Check that the target uses the GPU, and that \
+pub(crate) const NO_TRACE_ADVICE: &str = "It writes nothing when no kernel ran. Check that the target uses the GPU, and that \
                                    it ends normally rather than by `_exit`.";
 const SAME_WORK_ADVICE: &str = "The target launched other work than in its probe run. Fix its input and its random \
                                 seed, and let one thread do the launching.";
@@ -26,7 +26,7 @@ const POWER_ADVICE: &str = "On RDNA 3 and later, counters and thread traces stay
                             the clocks, or run `sudo amd-smi set --perf-level stable_std`; then rerun.";
 
 /// `folder` is the one that rocprofv3 was told to write in.
-pub fn judge(folder: &Path, mode: Mode, pass: &[String], window: &DispatchWindow) -> Judgement {
+pub(crate) fn judge(folder: &Path, mode: Mode, pass: &[String], window: &DispatchWindow) -> Judgement {
     let profile = read_output(folder);
     let output = Output::in_folder(folder);
     let mut judgement = Judgement {

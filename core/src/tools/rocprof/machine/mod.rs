@@ -55,7 +55,7 @@ enum Limit {
     Lingered,
 }
 
-pub struct RocprofMachine {
+pub(crate) struct RocprofMachine {
     limits: Limits,
     mode: Mode,
     /// The plan says that a child of the target does the GPU work.
@@ -80,7 +80,7 @@ pub struct RocprofMachine {
 }
 
 impl RocprofMachine {
-    pub fn new(limits: Limits, mode: Mode, launcher: bool) -> Self {
+    pub(crate) fn new(limits: Limits, mode: Mode, launcher: bool) -> Self {
         // Every time is set again by the first event.
         let now = Instant::now();
         Self {
@@ -106,7 +106,7 @@ impl RocprofMachine {
     }
 
     /// With a failure, the run ends in it before anything starts.
-    pub fn refusing(mut self, failure: Option<Failure>) -> Self {
+    pub(crate) fn refusing(mut self, failure: Option<Failure>) -> Self {
         self.evidence.fatal = failure;
         self
     }
