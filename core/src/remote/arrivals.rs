@@ -5,9 +5,13 @@ use std::fs::{self, File};
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
+use sha2::{Digest, Sha256};
+
 use super::messages::FilePart;
+use crate::model::artifact::Artifact;
 use crate::store::StoreError;
 use crate::store::archive::{MAX_DEPTH, MAX_UNPACKED_BYTES};
+use crate::store::artifacts::{self, last_change, member_path};
 use crate::store::session::{OWN_FILES, file_in};
 
 /// A thread trace has a file for each wave.
@@ -15,8 +19,14 @@ const MOST_FILES: usize = 1_000_000;
 
 #[derive(Default)]
 pub(crate) struct Arrivals {
-    /// Each file that this job has made, with where its last part ended. No other is ever written.
-    ends: HashMap<PathBuf, u64>,
+    /// Each file that this job has made. No other is ever written.
+    files: HashMap<PathBuf, Arrived>,
+}
+
+#[derive(Default)]
+struct Arrived {
+    bytes: u64,
+    hash: Sha256,
 }
 
 /// Where a path from the far side lies in `folder`. It must be inside a run's folder.
@@ -36,14 +46,14 @@ fn refusal(path: &Path, reason: String) -> StoreError {
 impl Arrivals {
     pub(crate) fn write(&mut self, folder: &Path, part: &FilePart, bytes: &[u8]) -> Result<(), StoreError> {
         let (path, offset, size) = (place(folder, &part.path)?, part.offset, part.size);
-        let so_far = self.ends.get(&path).copied();
+        let so_far = self.files.get(&path).map(|arrived| arrived.bytes);
         if size > MAX_UNPACKED_BYTES {
             return Err(StoreError::TooLarge { path, limit: MAX_UNPACKED_BYTES });
         }
         if (offset != 0 && so_far != Some(offset)) || offset + bytes.len() as u64 > size {
             return Err(refusal(&path, "a part of it came out of turn".to_owned()));
         }
-        if self.ends.len() >= MOST_FILES {
+        if self.files.len() >= MOST_FILES {
             return Err(refusal(folder, format!("the far side sent over {MOST_FILES} files")));
         }
         // A file that comes again is written over in place, since a log may be on show.
@@ -59,8 +69,25 @@ impl Arrivals {
             file.write_all(bytes)
         };
         write().map_err(StoreError::writing(&path))?;
-        self.ends.insert(path, offset + bytes.len() as u64);
+        let arrived = self.files.entry(path).or_default();
+        if offset == 0 {
+            *arrived = Arrived::default();
+        }
+        arrived.bytes += bytes.len() as u64;
+        arrived.hash.update(bytes);
         Ok(())
+    }
+
+    /// Sets the state of an output in the session's `folder`. A file whose bytes had its hash as they came is not read again.
+    pub(crate) fn check(&self, folder: &Path, artifact: &mut Artifact) {
+        let output = file_in(folder, &artifact.path);
+        for digest in &mut artifact.files {
+            let path = output.as_ref().and_then(|output| member_path(output, &digest.file));
+            let has_its_hash = |arrived: &Arrived| hex::encode(arrived.hash.clone().finalize()) == digest.sha256;
+            let sound = path.filter(|path| self.files.get(path).is_some_and(has_its_hash));
+            digest.changed = sound.and_then(|path| last_change(&path.metadata().ok()?));
+        }
+        artifacts::check(folder, artifact);
     }
 }
 

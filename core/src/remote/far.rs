@@ -33,6 +33,8 @@ pub fn serve(mut workbench: Workbench, simulate: Simulate) -> io::Result<()> {
     on_stop_signal(move || {
         let _ = signal_sender.try_send(());
     })?;
+    #[cfg(target_os = "linux")]
+    super::wire::widen_pipe(io::stdout());
     let mut outbox = Outbox::new(unbuffered_stdout()?);
     outbox.send(&ToNear::Hello { version: VERSION.to_owned(), host_name: host_name() })?;
     let inbox = listen();

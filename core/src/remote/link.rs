@@ -53,6 +53,8 @@ impl Link {
         let mut child = command.spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((input, output), errors) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
+        #[cfg(target_os = "linux")]
+        super::wire::widen_pipe(&output);
         let (outgoing, to_write) = unbounded();
         thread::spawn(move || write(input, &to_write));
         let errors_ended = relay_errors(errors, number, events.clone());

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::arrivals::Arrivals;
 use crate::model::artifact::Artifact;
 use crate::model::attempt::{Attempt, Preparation};
 use crate::model::capture::Capture;
@@ -13,9 +14,9 @@ use crate::report::measure::update_figures;
 use crate::runner::Update;
 use crate::runner::context::Context;
 use crate::runner::start::keep;
+use crate::store::StoreError;
 use crate::store::plan_file::PlanFile;
 use crate::store::session::{FarSide, Session};
-use crate::store::{StoreError, artifacts};
 
 pub(crate) struct Mirror<'a> {
     context: &'a Context,
@@ -58,7 +59,13 @@ impl<'a> Mirror<'a> {
         self.session.as_ref().map(|session| session.folder.as_path())
     }
 
-    pub(crate) fn take_session(&mut self, job: usize, host_name: &str, mut sent: Manifest) -> Result<(), StoreError> {
+    pub(crate) fn take_session(
+        &mut self,
+        job: usize,
+        host_name: &str,
+        mut sent: Manifest,
+        arrivals: &Arrivals,
+    ) -> Result<(), StoreError> {
         let is_first = self.views.is_empty();
         self.views.resize(self.views.len().max(job + 1), Vec::new());
         let is_its_first = std::mem::replace(&mut self.views[job], std::mem::take(&mut sent.captures)).is_empty();
@@ -80,7 +87,7 @@ impl<'a> Mirror<'a> {
             }
             self.session = Some(session);
         }
-        (0..self.views[job].len()).for_each(|at| self.join(at));
+        (0..self.views[job].len()).for_each(|at| self.join(at, arrivals));
         let Some(session) = &mut self.session else { return Ok(()) };
         if is_its_first {
             keep(self.context, session, &self.file, &self.salt, Some(FarSide { name: self.host, host_name }))?;
@@ -90,10 +97,16 @@ impl<'a> Mirror<'a> {
         saved
     }
 
-    pub(crate) fn take_capture(&mut self, job: usize, at: usize, capture: Capture) -> Result<(), StoreError> {
+    pub(crate) fn take_capture(
+        &mut self,
+        job: usize,
+        at: usize,
+        capture: Capture,
+        arrivals: &Arrivals,
+    ) -> Result<(), StoreError> {
         let Some(own) = self.views.get_mut(job).and_then(|view| view.get_mut(at)) else { return Ok(()) };
         *own = capture;
-        self.join(at);
+        self.join(at, arrivals);
         let Some(session) = self.session.as_mut().filter(|it| at < it.manifest.captures.len()) else { return Ok(()) };
         let saved = session.save_capture(at);
         self.context.send(Update::Capture(at, Box::new(session.manifest.captures[at].clone())));
@@ -110,14 +123,13 @@ impl<'a> Mirror<'a> {
     }
 
     /// Sets the capture at this place from every job's attempts at it.
-    fn join(&mut self, at: usize) {
+    fn join(&mut self, at: usize, arrivals: &Arrivals) {
         let Some(Session { manifest, folder, .. }) = &mut self.session else { return };
         let Some(mut joined) = joined(self.views.iter().filter_map(|view| view.get(at))) else { return };
         for attempt in &mut joined.attempts {
             let Some(artifact) = attempt.artifact_mut() else { continue };
             let here = self.checked.entry(artifact.path.clone()).or_insert_with(|| {
-                artifact.files.iter_mut().for_each(|file| file.changed = None);
-                artifacts::check(folder, artifact);
+                arrivals.check(folder, artifact);
                 if !artifact.is_intact() {
                     self.has_damaged_arrival = true;
                     self.context.warn(format!("{} did not arrive as it was verified.", artifact.path));

@@ -116,6 +116,12 @@ pub(crate) fn as_text(line: &[u8]) -> String {
     String::from_utf8_lossy(&line[..line.len().min(LONGEST_TEXT)]).trim().to_owned()
 }
 
+/// A large trace passes faster through a pipe that holds several frames. Anything but a pipe stays as it is.
+#[cfg(target_os = "linux")]
+pub(crate) fn widen_pipe(pipe: impl std::os::fd::AsFd) {
+    let _ = nix::fcntl::fcntl(pipe, nix::fcntl::FcntlArg::F_SETPIPE_SZ(4 * MAX_PAYLOAD as i32));
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -44,7 +44,7 @@ pub(crate) fn files_of(output: &Path) -> Vec<(String, PathBuf)> {
 }
 
 /// On Unix this is the time that no program can set back.
-pub(super) fn last_change(file: &Metadata) -> Option<Timestamp> {
+pub(crate) fn last_change(file: &Metadata) -> Option<Timestamp> {
     #[cfg(unix)]
     {
         use std::os::unix::fs::MetadataExt;

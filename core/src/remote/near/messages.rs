@@ -42,8 +42,12 @@ impl Near<'_> {
             }
             (ToNear::Info(remark), _) => context.inform(remark),
             (ToNear::Warning(remark), _) => context.warn(remark),
-            (ToNear::Session(sent), Some(mirror)) => mirror.take_session(share, &far.host_name, (*sent).into())?,
-            (ToNear::Capture(at, sent), Some(mirror)) => mirror.take_capture(share, at, (*sent).into())?,
+            (ToNear::Session(sent), Some(mirror)) => {
+                mirror.take_session(share, &far.host_name, (*sent).into(), &self.arrivals)?
+            }
+            (ToNear::Capture(at, sent), Some(mirror)) => {
+                mirror.take_capture(share, at, (*sent).into(), &self.arrivals)?
+            }
             (ToNear::Preparation(run), Some(mirror)) => {
                 if run.kind == PreparationKind::Build && run.target_exit.is_some_and(|exit| exit.is_success()) {
                     self.built.insert(run.variant.clone());
@@ -145,7 +149,7 @@ impl Near<'_> {
                 attempt.conditions.host = Some(self.host.name.clone());
                 attempt.outcome = Failure::new(Cause::LinkLost, text, "Rerun the session to finish it.").into();
                 capture.attempts.push(attempt);
-                saved = mirror.take_capture(share, at, capture);
+                saved = mirror.take_capture(share, at, capture, &self.arrivals);
                 self.context.send(Update::Verdict(at));
             }
         }
