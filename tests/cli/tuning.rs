@@ -147,4 +147,9 @@ fn the_gate_tells_a_regression_from_none_and_leaves_the_checkout_alone() {
     );
     let (code, markdown) = gate(&["HEAD"]);
     assert!(code == 2 && markdown.contains("both sides would run"), "{markdown}");
+
+    // Here the builds would write beside the copies, and both sides would time the old file.
+    write("plan.ron", r#"(tool: Rocprof, target: (program: "../gemm"), build: ["./build.sh", "64", "../gemm"])"#);
+    let refused = sandbox.cli(&["gate", "project/plan.ron", "--base", "HEAD"]);
+    assert!(refused.code == Some(2) && refused.stderr.contains("cannot each build their own"), "{}", refused.stderr);
 }

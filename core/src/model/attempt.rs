@@ -282,6 +282,9 @@ pub struct Preparation {
     pub target_command: Vec<String>,
     pub target_log: String,
     pub target_exit: Option<Exit>,
+    /// Of the program as a good build left it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub program_sha256: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

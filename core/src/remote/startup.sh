@@ -6,7 +6,7 @@ tell() { printf '\n@rgp-''capture@%s\n' "$*"; }
 fail() { tell "$@"; exit 1; }
 runs() { reason=$("$1" --version 2>&1 </dev/null); }
 serve() {
-  [ -n "${RGP_CAPTURE_HOME:-}" ] || [ -w "${HOME:-/nowhere}" ] || export RGP_CAPTURE_HOME="${place:-${TMPDIR:-/tmp}}/home"
+  [ -n "${RGP_CAPTURE_HOME:-}" ] || [ -w "${HOME:-/nowhere}" ] || export RGP_CAPTURE_HOME="${place:-$(mktemp -d)}/home"
   exec "$1" __serve
 }
 

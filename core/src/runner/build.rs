@@ -7,6 +7,7 @@ use super::RunError;
 use super::context::Context;
 use super::plain_run::{PlainRun, PlainRunEnd};
 use super::session::SessionJob;
+use crate::formats::sha256;
 use crate::model::attempt::PreparationKind;
 use crate::model::cause::{Cause, Failure};
 use crate::model::conditions::Work;
@@ -14,7 +15,7 @@ use crate::model::diagnostic::Field;
 use crate::model::plan::Plan;
 use crate::store::StoreError;
 use crate::store::fingerprint::programs_built_in_one_place;
-use crate::store::plan_file::PlanFile;
+
 use crate::store::runnable::Runnable;
 
 #[derive(Default)]
@@ -32,9 +33,9 @@ impl Builds {
         Self { shared: programs_built_in_one_place(&plan.expand()).into_iter().cloned().collect(), ..Self::default() }
     }
 
-    /// Takes a build that another job has made as this one's own, unless its program cannot be found from here.
-    pub(crate) fn adopt(&mut self, file: &PlanFile, runnable: &Runnable) {
-        if Runnable::of(file, runnable.variant.clone()).1.is_none() {
+    /// Takes a build that another job has made as this one's own, if this node sees the very program that it made.
+    pub(crate) fn adopt(&mut self, runnable: &Runnable, program_sha256: &str) {
+        if sha256::of_file(&runnable.program).is_ok_and(|here| here == program_sha256) {
             self.made_by.insert(place_of(runnable), runnable.variant.build.clone());
         }
     }

@@ -1,6 +1,6 @@
 //! What differs when a job runs for a workbench on another machine, which keeps the session.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use crossbeam_channel::{Receiver, select};
 use indexmap::IndexSet;
@@ -21,8 +21,8 @@ pub(crate) struct Terms {
     /// The highest number that a run's folder has so far.
     pub last_run: u32,
     pub share: Share,
-    /// The variants that an earlier job of the same session has just built.
-    pub built: HashSet<String>,
+    /// The variants that an earlier job of the same session has just built, each with the hash of its program.
+    pub built: HashMap<String, String>,
 }
 
 pub(crate) struct Guest {

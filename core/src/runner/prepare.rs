@@ -182,6 +182,8 @@ impl SessionJob<'_> {
             PreparationKind::WarmUp | PreparationKind::Probe => runnable.target.words(),
         };
         redactor.mask_command(&mut command[1..], &mut Default::default());
+        let has_built = kind == PreparationKind::Build && end.exit.is_some_and(|exit| exit.is_success());
+        let program = has_built.then(|| Runnable::of(self.file, variant.clone()).0.program);
         let preparation = Preparation {
             kind,
             variant: variant.name.clone(),
@@ -189,6 +191,7 @@ impl SessionJob<'_> {
             target_command: command,
             target_log: self.session.relative(&folder.join(TARGET_LOG)),
             target_exit: end.exit,
+            program_sha256: program.and_then(|program| self.fingerprints.hashes.of(&program)),
         };
         self.context.send(Update::Preparation(preparation.clone()));
         self.session.add_preparation(preparation)?;

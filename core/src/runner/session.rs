@@ -158,9 +158,9 @@ impl SessionJob<'_> {
             self.queue.to_come().map(|planned| captures[planned.capture].variant.clone()).collect();
         // The first of several jobs builds for all, so that none writes a program that another is running.
         let builds_for_all = self.context.terms().is_some_and(|it| it.share.jobs > 1 && it.share.index == 0);
-        for name in self.context.terms().iter().flat_map(|terms| &terms.built) {
+        for (name, program_sha256) in self.context.terms().iter().flat_map(|terms| &terms.built) {
             if let Some(state) = variants.get(name) {
-                self.builds.adopt(self.file, &state.runnable);
+                self.builds.adopt(&state.runnable, program_sha256);
             }
         }
         let mut has_built = false;

@@ -49,9 +49,7 @@ impl Near<'_> {
                 mirror.take_capture(share, at, (*sent).into(), &self.arrivals)?
             }
             (ToNear::Preparation(run), Some(mirror)) => {
-                if run.kind == PreparationKind::Build && run.target_exit.is_some_and(|exit| exit.is_success()) {
-                    self.built.insert(run.variant.clone());
-                }
+                self.built.extend(run.program_sha256.clone().map(|sha256| (run.variant.clone(), sha256)));
                 mirror.take_preparation(run)?;
             }
             (ToNear::Session(_) | ToNear::Capture(..) | ToNear::Preparation(_), None) => {}

@@ -3,7 +3,7 @@
 mod far_job;
 mod messages;
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -49,7 +49,7 @@ struct Near<'a> {
     /// How many have been given their share.
     requested: usize,
     /// The variants that the first job has built, and whether it has yet to get past its builds.
-    built: HashSet<String>,
+    built: HashMap<String, String>,
     is_building: bool,
     is_stopped: bool,
     has_lost_a_link: bool,
@@ -97,7 +97,7 @@ pub(crate) fn run(
         arrivals: Arrivals::default(),
         far_jobs,
         requested: 0,
-        built: HashSet::new(),
+        built: HashMap::new(),
         is_building: false,
         is_stopped: false,
         has_lost_a_link: false,

@@ -50,6 +50,18 @@ pub(super) fn gate(
         )
     })?;
 
+    // Its build would run in a copy, and so write beside that, while the program here stayed as it was.
+    let is_beside = |program: &str| {
+        Path::new(unquote(program)).starts_with("..")
+            && !without_dots(&resolve(&folder_of(&file), program)).starts_with(&root)
+    };
+    if let Some(variant) = file.plan.expand().into_iter().find(|it| !it.build.is_empty() && is_beside(&it.program)) {
+        let text = format!("{} is outside the checkout, so the two sides cannot each build their own", variant.program);
+        return Err(
+            refuse(text, "Build inside the checkout. If it is only an interpreter, give its absolute path").into()
+        );
+    }
+
     // Outside the checkout, so that even a kill leaves nothing in it. Scratch folders are swept after a day.
     let scratch = context.scratch_folder()?;
     let copies = tempfile::tempdir_in(&scratch).map_err(StoreError::writing(&scratch))?;
@@ -69,9 +81,13 @@ pub(super) fn gate(
     Ok(new_session(context, PlanFile::unsaved(plan, copies.path()), request)?.ending)
 }
 
+fn folder_of(file: &PlanFile) -> PathBuf {
+    dunce::canonicalize(&file.folder).unwrap_or_else(|_| file.folder.clone())
+}
+
 /// The plan with everything that lies in `root` moved to `copy`, whose path holds the sweep's placeholder.
 fn in_both_copies(file: &PlanFile, root: &Path, copy: &Path) -> Plan {
-    let folder = dunce::canonicalize(&file.folder).unwrap_or_else(|_| file.folder.clone());
+    let folder = folder_of(file);
     let moved_path = |written: &str| {
         let path = without_dots(&resolve(&folder, written));
         path.strip_prefix(root).map_or(path.clone(), |inside| copy.join(inside)).display().to_string()

@@ -33,6 +33,7 @@ fn capture(session: &mut Session, at: usize, after_each_save: &mut dyn FnMut(&Se
             target_command: Vec::new(),
             target_log: "target.log".into(),
             target_exit: None,
+            program_sha256: None,
         })
         .unwrap();
     let mut good = Attempt { outcome: Artifact::new(ArtifactKind::Rgp, "trace.rgp").into(), ..Attempt::default() };
