@@ -1,4 +1,4 @@
-//! A rerun does only what is owed.
+//! A rerun does only what is outstanding.
 
 use std::fs;
 

@@ -90,7 +90,7 @@ fn a_renamed_variant_keeps_its_results_and_each_edit_can_be_undone() {
     desk.click("Apply");
     assert_eq!(desk.rows(), ["a", "wide"]);
     desk.assert_shows("wide, Timing: Captured");
-    assert_eq!((desk.state().rows.owed, desk.plan().baseline.as_deref()), (0, Some("wide")));
+    assert_eq!((desk.state().rows.outstanding, desk.plan().baseline.as_deref()), (0, Some("wide")));
 
     desk.control("Arguments").focus();
     desk.settle();

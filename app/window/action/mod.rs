@@ -77,7 +77,7 @@ pub enum Action {
         variant: String,
         mode: Mode,
     },
-    /// Opens that session, then captures what it still owes.
+    /// Opens that session, then captures what is outstanding.
     RerunSession(PathBuf),
     OpenDispatchFile,
     OpenManifest,
@@ -218,7 +218,7 @@ impl Action {
             Self::ShowDetails => when(state.shown_attempt().is_none(), "The selected row has not been captured yet"),
             Self::CaptureAll | Self::ListDispatches | Self::ListEveryVariant | Self::VerifyCombined => cannot_run,
             Self::RerunFailed => {
-                cannot_run.or(no_session).or(when(state.rows.owed == 0, "Every capture has a good trace"))
+                cannot_run.or(no_session).or(when(state.rows.outstanding == 0, "Every capture has a good trace"))
             }
             Self::CaptureAgain { .. } | Self::Rerun(_) | Self::CaptureOutdated | Self::Settle => {
                 cannot_run.or(no_session)

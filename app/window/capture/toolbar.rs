@@ -6,7 +6,7 @@ use rgp_capture_core::model::words::counted;
 use crate::window::action::Action;
 
 use crate::window::exchange::export_button_ui;
-use crate::window::state::{Owed, Purpose, State};
+use crate::window::state::{Outstanding, Purpose, State};
 use crate::window::theme::size;
 use crate::window::widgets::{Button, Text, split_row};
 
@@ -18,11 +18,11 @@ pub fn toolbar_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
             state,
             actions,
         );
-        let owed = if state.job.is_none() && state.session.is_some() { state.rows.owed } else { 0 };
-        let rerun = Button::new(match state.rows.why_owed.filter(|_| owed > 0) {
-            Some(Owed::Unfinished) => format!("Resume ({owed})"),
-            Some(Owed::Failed) => format!("Rerun failed ({owed})"),
-            Some(Owed::Missing) => format!("Capture the rest ({owed})"),
+        let outstanding = if state.job.is_none() && state.session.is_some() { state.rows.outstanding } else { 0 };
+        let rerun = Button::new(match state.rows.why_outstanding.filter(|_| outstanding > 0) {
+            Some(Outstanding::Unfinished) => format!("Resume ({outstanding})"),
+            Some(Outstanding::Failed) => format!("Rerun failed ({outstanding})"),
+            Some(Outstanding::Missing) => format!("Capture the rest ({outstanding})"),
             None => "Rerun failed".to_owned(),
         });
         let rerun = rerun.hint("Takes what has no good trace, with the plan as it is now");

@@ -21,7 +21,7 @@ use crate::demo;
 use crate::window::action::{Action, Tab};
 use crate::window::dialogs::OpenDialog;
 use crate::window::file_picker::{Pick, Question};
-use crate::window::state::{Draft, Footing, Owed, read_content};
+use crate::window::state::{Draft, Footing, Outstanding, read_content};
 use crate::window::task::caught;
 use crate::window::theme::Tone;
 
@@ -75,8 +75,8 @@ impl Window {
 
     fn offer_to_resume(&mut self) {
         let rows = &self.state.rows;
-        if rows.why_owed == Some(Owed::Unfinished) && self.state.draft.footing != Footing::Foreign {
-            let done = rows.slots - rows.owed;
+        if rows.why_outstanding == Some(Outstanding::Unfinished) && self.state.draft.footing != Footing::Foreign {
+            let done = rows.slots - rows.outstanding;
             let text = format!("The last run ended with {done} of its {} captures done.", rows.slots);
             self.state.notify_of(Tone::Warning, &[Diagnostic::remark(text).with(Remedy::Rerun)]);
         }

@@ -39,7 +39,7 @@ pub use self::machine::{Machines, Tested};
 pub use self::measured::{Measured, Standing};
 pub use self::notices::{Life, Notice};
 pub use self::queue::Queue;
-pub use self::rows::{Owed, Row, Rows, Slot};
+pub use self::rows::{Outstanding, Row, Rows, Slot};
 pub use self::shown::Shown;
 pub use self::transfer::Transfer;
 use super::task::{Derived, Task};

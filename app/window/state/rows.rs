@@ -39,7 +39,7 @@ pub struct Slot {
 
 /// Why a rerun has something to take. A later one goes before an earlier one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Owed {
+pub enum Outstanding {
     /// It is new in the plan, or its trace has gone.
     Missing,
     Failed,
@@ -54,8 +54,8 @@ pub struct Rows {
     pub modes: Vec<Mode>,
     pub slots: usize,
     /// How many captures a rerun would take, and the chief reason.
-    pub owed: usize,
-    pub why_owed: Option<Owed>,
+    pub outstanding: usize,
+    pub why_outstanding: Option<Outstanding>,
     pub captured: usize,
     pub outdated: usize,
     /// Some row has more to say than that it is captured, or is yet to be.
@@ -69,14 +69,14 @@ pub struct Rows {
     by_capture: HashMap<usize, usize>,
 }
 
-fn why_owed(result: Option<&CaptureResult>) -> Option<Owed> {
-    // What the session has retired is owed again once the form has it back.
-    let Some(result) = result.filter(|result| !result.capture.retired) else { return Some(Owed::Missing) };
+fn why_outstanding(result: Option<&CaptureResult>) -> Option<Outstanding> {
+    // What the session has retired is outstanding again once the form has it back.
+    let Some(result) = result.filter(|result| !result.capture.retired) else { return Some(Outstanding::Missing) };
     match result.status {
         Status::Captured => None,
-        Status::Failed => Some(Owed::Failed),
-        Status::Pending if result.readable().count() < result.verified.len() => Some(Owed::Missing),
-        Status::Pending | Status::Cancelled => Some(Owed::Unfinished),
+        Status::Failed => Some(Outstanding::Failed),
+        Status::Pending if result.readable().count() < result.verified.len() => Some(Outstanding::Missing),
+        Status::Pending | Status::Cancelled => Some(Outstanding::Unfinished),
     }
 }
 
@@ -153,8 +153,8 @@ impl Rows {
         let results: Vec<_> = session.iter().flat_map(|session| &session.captures).map(Capture::result).collect();
         let slots = || self.all.iter().flat_map(|row| &row.slots);
         let current = || slots().filter(|slot| !slot.is_retired).map(|slot| results.get(slot.capture?));
-        self.owed = current().filter_map(why_owed).count();
-        self.why_owed = current().filter_map(why_owed).max();
+        self.outstanding = current().filter_map(why_outstanding).count();
+        self.why_outstanding = current().filter_map(why_outstanding).max();
         self.outdated = current().flatten().filter(|result| result.capture.is_outdated()).count();
         self.captured = results.iter().filter(|result| result.readable().next().is_some()).count();
         self.has_news = slots().any(|slot| slot.is_retired)

@@ -90,7 +90,7 @@ impl Fact {
             Self::Runs => titled("Runs", 0.0).right(),
             Self::Kernel => Column::flexible("Kernel", 110.0, 1.0).indented(),
             Self::Status => {
-                let (least, weight) = match state.rows.owed {
+                let (least, weight) = match state.rows.outstanding {
                     _ if state.rows.has_news || state.job.is_some() => (190.0, 3.0),
                     0 => (80.0, 0.5),
                     _ => (124.0, 1.0),
