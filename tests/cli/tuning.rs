@@ -153,3 +153,35 @@ fn the_gate_tells_a_regression_from_none_and_leaves_the_checkout_alone() {
     let refused = sandbox.cli(&["gate", "project/plan.ron", "--base", "HEAD"]);
     assert!(refused.code == Some(2) && refused.stderr.contains("cannot each build their own"), "{}", refused.stderr);
 }
+
+#[test]
+#[cfg(unix)]
+fn a_gate_in_a_pre_commit_hook_leaves_the_commit_as_it_was() {
+    let sandbox = Sandbox::new();
+    let write = |name: &str, text: &str| std::fs::write(sandbox.path("project").join(name), text).unwrap();
+    let sees_no_repository = "test -z \"$GIT_DIR$GIT_INDEX_FILE\"";
+    let workload = sandbox.simulator.workload.display();
+    sandbox.script("project/build.sh", sees_no_repository);
+    sandbox.script("project/run.sh", &format!("{sees_no_repository}\nexec '{workload}'"));
+    write("plan.ron", r#"(tool: Rocprof, target: (program: "./run.sh"), build: ["./build.sh"])"#);
+    sandbox.git(&["init", "-q"]);
+    for text in ["first", "second"] {
+        write("earlier.txt", text);
+        write("edited.txt", "old");
+        sandbox.git(&["add", "."]);
+        sandbox.git(&["commit", "-qm", text]);
+    }
+    let variables = sandbox.env.iter().map(|(name, value)| format!("{name}='{value}' "));
+    let gate = format!("'{}' gate plan.ron --base HEAD~1 --threshold 50", crate::sandbox::BINARY);
+    sandbox.script("project/.git/hooks/pre-commit", &(String::from_iter(variables) + &gate));
+
+    // A linked worktree sets GIT_DIR, and `commit -a` an index of its own.
+    sandbox.git(&["worktree", "add", "-q", "-b", "linked", "../linked"]);
+    for folder in ["../project", "../linked"] {
+        write(&format!("{folder}/edited.txt"), "new");
+        sandbox.git(&["-C", folder, "commit", "-qam", "third"]);
+        assert_eq!(sandbox.git(&["-C", folder, "diff", "--name-only", "HEAD~1", "HEAD"]), "edited.txt");
+        assert_eq!(sandbox.git(&["-C", folder, "status", "--porcelain"]), "");
+        assert!(sandbox.git(&["-C", folder, "symbolic-ref", "HEAD"]).starts_with("refs/heads/"));
+    }
+}

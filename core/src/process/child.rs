@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use crossbeam_channel::{Sender, unbounded};
 
+use super::git::clear_repository_variables;
 use super::keeper::link::{Frame, KeeperCommand, MAX_PAYLOAD, Report, SpawnSpec};
 use super::keeper::{SUBCOMMAND, detach};
 use super::terminal::{Decoder, Lines};
@@ -32,6 +33,7 @@ pub struct Child {
 fn start_keeper(keeper: &Path) -> io::Result<(process::Child, ChildStdout)> {
     let mut command = Command::new(keeper);
     command.arg(SUBCOMMAND).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    clear_repository_variables(&mut command);
     detach(&mut command);
     let mut keeper = command.spawn()?;
     let frames = keeper.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;

@@ -13,6 +13,32 @@ use super::keeper::detach;
 /// Paths go to git in batches of this many, to stay within a command line's length.
 pub(crate) const PATHS_AT_ONCE: usize = 100;
 
+/// What `git rev-parse --local-env-vars` lists, less the two that carry `git -c` settings, which git too passes on to
+/// other repositories.
+const REPOSITORY_VARIABLES: [&str; 13] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_NO_REPLACE_OBJECTS",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
+
+/// A git hook inherits variables that tie every git command to the user's repository and index, whatever its folder.
+/// With them, a checkout in one of our copies would change the commit that is being made.
+pub(crate) fn clear_repository_variables(command: &mut Command) {
+    for name in REPOSITORY_VARIABLES {
+        command.env_remove(name);
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Checkout {
     pub commit: String,
@@ -32,6 +58,7 @@ pub(crate) fn git<A: AsRef<OsStr>>(folder: &Path, args: impl IntoIterator<Item =
     let mut git = Command::new("git");
     // Neither the index is refreshed nor a program run that the checkout's settings name for watching files.
     git.args(["--no-optional-locks", "-c", "core.fsmonitor=false"]).args(args).current_dir(folder).stdin(Stdio::null());
+    clear_repository_variables(&mut git);
     detach(&mut git);
     let answer = git.output()?;
     match answer.status.success() {
