@@ -20,6 +20,7 @@ pub mod numbers;
 pub mod plan;
 pub mod plan_check;
 pub mod profile;
+pub mod ranges;
 pub mod repeats;
 pub mod system;
 pub mod trace;

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::dispatch_list::{DispatchList, Launch};
 use super::dispatch_window::KernelCopy;
 use super::figures::{Figures, Source};
+use super::ranges::{Origin, Ranges};
 use super::trace::{Extent, Kernel};
 
 /// One run: a timing, one counter pass or one trace.
@@ -20,6 +21,9 @@ pub struct Profile {
     /// Demangled. A name comes again only with other resources.
     pub kernels: Vec<Kernel>,
     pub dispatches: Dispatches,
+    /// The copies and fills that are no kernels, by process and then by start.
+    pub copies: Vec<MemoryCopy>,
+    pub ranges: Ranges,
     pub counters: CounterTable,
     /// What kind of duration the dispatches have.
     pub source: Source,
@@ -30,6 +34,27 @@ pub struct Profile {
     /// A decoded thread trace's costliest instructions, the costliest first.
     pub instructions: Vec<Instruction>,
     pub instruction_totals: Option<InstructionTotals>,
+}
+
+/// A copy or a fill that the GPU's copy engines made, or that the file does not list among its kernels.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct MemoryCopy {
+    pub kind: CopyKind,
+    /// As in [`LaunchShape::process`].
+    pub process: u64,
+    pub start_ns: u64,
+    pub duration_ns: u64,
+    pub origin: Origin,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CopyKind {
+    HostToDevice,
+    DeviceToHost,
+    DeviceToDevice,
+    Fill,
+    Other,
 }
 
 /// The sums over all of a thread trace's instructions.
@@ -108,6 +133,8 @@ pub struct Dispatches {
     pub(crate) id: Vec<u64>,
     pub(crate) start_ns: Vec<u64>,
     pub(crate) duration_ns: Vec<u64>,
+    /// Empty in a profile without ranges.
+    pub(crate) origin: Vec<Origin>,
 }
 
 /// Stands for an unknown time in the columns of [`Dispatches`].
