@@ -17,6 +17,12 @@ pub struct Options {
     pub version: bool,
     #[arg(long)]
     pub kernel_trace: bool,
+    #[arg(long)]
+    pub marker_trace: bool,
+    #[arg(long)]
+    pub memory_copy_trace: bool,
+    #[arg(long)]
+    pub hip_runtime_trace: bool,
     /// Given twice, only the last group is kept
     #[arg(long, num_args = 1.., action = ArgAction::Set)]
     pub pmc: Vec<String>,
