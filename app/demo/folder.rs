@@ -54,8 +54,8 @@ impl Folder {
         File::create_new(self.failed_once()).is_ok()
     }
 
-    /// Counts this run of the autotuner, and says how many came before it.
-    pub fn count_autotuner_run(&self) -> io::Result<u32> {
+    /// Counts a run whose launches must differ from the last one's, and says how many came before it.
+    pub fn count_drifting_run(&self) -> io::Result<u32> {
         let path = self.0.join("autotuner-runs");
         let earlier = fs::read_to_string(&path).map_or(0, |text| text.parse().unwrap_or(0));
         fs::write(path, (earlier + 1).to_string())?;

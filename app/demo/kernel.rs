@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 pub use self::cost::{Cost, Gpu};
 
 pub const WAVE_SIZE: u32 = 32;
+/// The least time for which the gfx1151 is idle before a launch or a copy.
+pub const LAUNCH_GAP_NS: u64 = 4_000;
 const MAX_VGPRS: u32 = 256;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -23,8 +25,17 @@ pub enum Kernel {
     GemmTrial {
         tile: u32,
     },
+    /// The GEMM, `BiasRelu` and `ReduceSum` in one.
+    FusedGemm {
+        tile: u32,
+    },
+    /// What the results are checked against.
+    ReferenceGemm,
     BiasRelu,
     ReduceSum,
+    ReluBackward,
+    /// PyTorch's fill, with which Triton empties the caches.
+    CacheFlush,
     /// Loaded with the others and never launched.
     Transpose,
 }
@@ -34,33 +45,54 @@ impl Kernel {
         matches!(self, Self::Fill | Self::Copy)
     }
 
+    /// The HIP function that launches it.
+    pub fn hip_call(self) -> &'static str {
+        match self {
+            Self::Fill => "hipMemset",
+            Self::Copy => "hipMemcpy",
+            _ => "hipLaunchKernel",
+        }
+    }
+
     pub fn mangled(self) -> String {
         match self {
             Self::Fill => "__amd_rocclr_fillBufferAligned".into(),
             Self::Copy => "__amd_rocclr_copyBuffer".into(),
             Self::Gemm { tile } => format!("_Z4gemmILi{tile}EfEvPKT0_S2_PS0_i"),
             Self::GemmTrial { tile } => format!("_Z10gemm_trialILi{tile}EfEvPKT0_S2_PS0_i"),
+            Self::FusedGemm { tile } => format!("_Z10fused_gemmILi{tile}EfEvPKT0_S2_PS0_i"),
+            Self::ReferenceGemm => "_Z14reference_gemmPKfS0_Pfi".into(),
             Self::BiasRelu => "_Z9bias_reluPfPKfi".into(),
             Self::ReduceSum => "_Z10reduce_sumPKfPfi".into(),
+            Self::ReluBackward => "_Z13relu_backwardPfPKfi".into(),
+            Self::CacheFlush => {
+                "_ZN2at6native29vectorized_elementwise_kernelILi4ENS0_11FillFunctorIiEESt5arrayIPcLm1EEEEviT0_T1_"
+                    .into()
+            }
             Self::Transpose => "_Z9transposePKfPfi".into(),
         }
     }
 
     pub fn demangled(self) -> String {
         const OPERANDS: &str = "(float const*, float const*, float*, int)";
+        const FILL: &str = "at::native::FillFunctor<int>, std::array<char*, 1ul>";
         match self {
             Self::Fill | Self::Copy => self.mangled(),
             Self::Gemm { tile } => format!("void gemm<{tile}, float>{OPERANDS}"),
             Self::GemmTrial { tile } => format!("void gemm_trial<{tile}, float>{OPERANDS}"),
+            Self::FusedGemm { tile } => format!("void fused_gemm<{tile}, float>{OPERANDS}"),
+            Self::ReferenceGemm => format!("reference_gemm{OPERANDS}"),
             Self::BiasRelu => "bias_relu(float*, float const*, int)".into(),
             Self::ReduceSum => "reduce_sum(float const*, float*, int)".into(),
+            Self::ReluBackward => "relu_backward(float*, float const*, int)".into(),
+            Self::CacheFlush => format!("void at::native::vectorized_elementwise_kernel<4, {FILL} >(int, {FILL})"),
             Self::Transpose => "transpose(float const*, float*, int)".into(),
         }
     }
 
     pub fn tile(self) -> Option<u32> {
         match self {
-            Self::Gemm { tile } | Self::GemmTrial { tile } => Some(tile),
+            Self::Gemm { tile } | Self::GemmTrial { tile } | Self::FusedGemm { tile } => Some(tile),
             _ => None,
         }
     }
@@ -87,10 +119,10 @@ impl Kernel {
 
     pub fn lds_bytes(self) -> u32 {
         match self {
-            Self::Gemm { tile } | Self::GemmTrial { tile } => tile * 128,
+            Self::Gemm { tile } | Self::GemmTrial { tile } | Self::FusedGemm { tile } => tile * 128,
             Self::ReduceSum => 1024,
             Self::Transpose => 4224,
-            Self::Fill | Self::Copy | Self::BiasRelu => 0,
+            Self::Fill | Self::Copy | Self::ReferenceGemm | Self::BiasRelu | Self::ReluBackward | Self::CacheFlush => 0,
         }
     }
 }
@@ -102,6 +134,10 @@ pub struct Launch {
     /// In workgroups.
     pub grid: Extent,
     pub block: Extent,
+    /// Rows of the matrices, of which the grid may cover only a part.
+    pub size: u32,
+    /// How much longer than usual the host leaves the GPU idle before this launch.
+    pub idle_ns: u64,
     /// How long this launch takes, in millionths of its usual time. The workload puts its noise here.
     pub time_ppm: u32,
     /// Its rows in LDS start in one bank, so reading a column conflicts.
@@ -115,7 +151,7 @@ impl Launch {
             Some(tile) => ((size.div_ceil(tile), size.div_ceil(tile), 1), (16, 16, 1)),
             None => ((size.saturating_mul(size).div_ceil(4096), 1, 1), (256, 1, 1)),
         };
-        Self { kernel, grid, block, time_ppm: 1_000_000, is_unpadded: false }
+        Self { kernel, grid, block, size, idle_ns: 0, time_ppm: 1_000_000, is_unpadded: false }
     }
 
     pub fn groups(&self) -> u64 {

@@ -39,8 +39,38 @@ pub struct Hello {
 pub enum Request {
     Hello(Hello),
     Launch(Launch),
+    /// Sent to rocprofv3 alone: the panel sees nothing of the host.
+    Host(HostEvent),
     /// Answered when the tool no longer needs the process.
     Finishing,
+}
+
+/// What the program does besides launching kernels.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum HostEvent {
+    PushRange(String),
+    PopRange,
+    BeginGraphLaunch,
+    EndGraphLaunch,
+    /// What follows is done by this thread.
+    SwitchTo(Thread),
+    CopyToHost {
+        ns: u64,
+    },
+    Synchronize,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Thread {
+    #[default]
+    Main,
+    Worker,
+}
+
+impl Thread {
+    pub fn id(self, pid: u32) -> u32 {
+        pid + self as u32
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,5 +3,6 @@
 mod bench;
 mod panel;
 mod rocprof;
+mod steps;
 mod traces;
 mod workload;

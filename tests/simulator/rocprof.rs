@@ -9,7 +9,7 @@ use crate::bench::{Bench, run};
 
 const THIRD_GEMM: &str = r"--kernel-include-regex ^void.gemm<.*\)$ --kernel-iteration-range [3]";
 
-fn profile(bench: &Bench, options: &str, workload: &str) -> (Option<i32>, String) {
+pub fn profile(bench: &Bench, options: &str, workload: &str) -> (Option<i32>, String) {
     let _ = fs::remove_dir_all(bench.path("out"));
     let mut tool = bench.tool("rocprofv3", &format!("{options} --output-format csv -d out -o run --"));
     run(tool.arg(&bench.simulator.workload).args(workload.split_whitespace()))

@@ -3,7 +3,7 @@
 //! The GEMM is fastest with a tile of 64. Smaller tiles read more and miss in L2, so memory limits them.
 //! Larger tiles need so many registers that few waves fit, and their LDS accesses conflict.
 
-use super::{Launch, WAVE_SIZE};
+use super::{Kernel, Launch, WAVE_SIZE};
 
 const VGPRS_PER_SIMD: u32 = 1536;
 const VGPR_STEP: u32 = 24;
@@ -85,13 +85,14 @@ impl Demand {
             return Self { valu, read: bytes, written: bytes, miss_rates: [0.97; 3], conflicts: 0.02 };
         };
         // The matrices are padded to whole tiles.
-        let size = f64::from(launch.grid.0) * tile;
-        let products = size.powi(3);
+        let size = (f64::from(launch.size) / tile).ceil() * tile;
+        let results = launch.groups() as f64 * tile * tile;
+        let products = results * size;
         let spilled = f64::from(launch.kernel.scratch_bytes()) * launch.threads() as f64 * size / 16.0;
         Self {
             valu: (1.0 + 6.0 / tile) * products / f64::from(WAVE_SIZE),
             read: 8.0 * products / tile + spilled,
-            written: 4.0 * size * size + spilled / 4.0,
+            written: 4.0 * results + spilled / 4.0,
             miss_rates: [0.8, 0.9, (24.0 / tile).powf(1.6).min(0.9)],
             conflicts: 0.6 * (tile / 128.0).powi(4).min(2.0) + if launch.is_unpadded { 0.8 } else { 0.0 },
         }
@@ -119,8 +120,11 @@ impl Launch {
         let conflict_ns = lds_conflicts / instructions_per_ns;
         let compute_ns = valu / instructions_per_ns + conflict_ns;
         let memory_ns = (memory + written) / (gpu.memory_gbps * MEMORY_EFFICIENCY);
+        // A fused epilogue costs one pass over the results, where two kernels each read and write them.
+        let is_fused = matches!(self.kernel, Kernel::FusedGemm { .. });
+        let epilogue_ns = if is_fused { written / (gpu.memory_gbps * MEMORY_EFFICIENCY) } else { 0.0 };
         // The shorter of the two is mostly hidden behind the longer.
-        let usual_ns = compute_ns.max(memory_ns) + 0.1 * compute_ns.min(memory_ns) + START_UP_NS;
+        let usual_ns = compute_ns.max(memory_ns) + 0.1 * compute_ns.min(memory_ns) + START_UP_NS + epilogue_ns;
         let ns = usual_ns * f64::from(self.time_ppm) / 1e6;
         let cycles = ns * gpu.ghz;
         let wave_cycles = 0.98 * cycles * resident;
@@ -151,7 +155,6 @@ impl Launch {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::demo::Kernel;
 
     #[test]
     fn the_middle_tile_wins_and_each_loser_has_its_reason() {

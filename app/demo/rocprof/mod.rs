@@ -7,6 +7,7 @@ mod events;
 mod options;
 mod output;
 mod save;
+mod timeline;
 
 use std::collections::HashMap;
 use std::io::{self, Write};
@@ -25,6 +26,7 @@ use catalogue::Pass;
 pub use catalogue::yaml as catalogue;
 use options::{Options, Selector};
 use output::Place;
+use timeline::{Span, Timeline};
 
 const VERSION: [(&str, &str); 9] = [
     ("version", "1.1.0"),
@@ -38,6 +40,8 @@ const VERSION: [(&str, &str); 9] = [
     ("rocm_version", "7.2.0"),
 ];
 const NO_DECODER: &str = "Fatal error: rocprof-trace-decoder library path not found in []";
+/// Counters are started and stopped around a dispatch, with waits and cache flushes.
+const FENCE_NS: u64 = 9_000;
 
 /// One process that uses the GPU. Each writes files of its own.
 struct Profiled {
@@ -47,6 +51,7 @@ struct Profiled {
     faults: Vec<Fault>,
     pass: Pass,
     dispatches: Vec<Dispatch>,
+    timeline: Timeline,
     /// It is the process that rocprofv3 started.
     is_child: bool,
     /// For each copy of each kernel.
@@ -57,6 +62,7 @@ struct Dispatch {
     launch: Launch,
     copy: u64,
     selected: bool,
+    span: Span,
 }
 
 enum End {
@@ -170,6 +176,10 @@ impl Tool {
         match (request, position) {
             (Some(Request::Hello(hello)), _) => return self.admit(peer, hello, child),
             (Some(Request::Launch(launch)), Some(position)) => return self.dispatch(position, launch),
+            (Some(Request::Host(event)), Some(position)) => {
+                self.running[position].timeline.record(event);
+                peer.reply(Reply::Proceed);
+            }
             (Some(_), _) => peer.reply(Reply::Proceed),
             (None, Some(position)) => {
                 let profiled = self.running.remove(position);
@@ -224,6 +234,7 @@ impl Tool {
             pass: self.find_counters(&faults),
             faults,
             dispatches: Vec::new(),
+            timeline: Timeline::new(&self.options),
             iterations: HashMap::new(),
         });
         peer.reply(if spared { Reply::Spared } else { Reply::Proceed });
@@ -297,7 +308,9 @@ impl Tool {
             );
             return Ok(Some(if hangs { End::Hung } else { End::Aborted }));
         }
-        profiled.dispatches.push(Dispatch { launch, copy, selected });
+        let fence = if selected && !self.options.pmc.is_empty() { FENCE_NS } else { 0 };
+        let span = profiled.timeline.launch(&launch, launch.cost(&events::GPU).ns as u64 + fence);
+        profiled.dispatches.push(Dispatch { launch, copy, selected, span });
         if selected && self.options.att && !profiled.faults.contains(&Fault::EmptyThreadTrace) {
             output::raw_thread_trace(&profiled.place, launch, profiled.dispatches.len())?;
         }

@@ -10,7 +10,8 @@ use serde_json::json;
 
 use super::events::GPU;
 use super::options::Options;
-use super::{Profiled, log};
+use super::timeline::Span;
+use super::{Dispatch, Profiled, log};
 use crate::demo::fault::Fault;
 use crate::demo::kernel::{Kernel, Launch};
 use crate::demo::trace::{Module, Trace};
@@ -23,13 +24,13 @@ const KERNEL_TRACE: &str = "Kind Agent_Id Queue_Id Stream_Id Thread_Id Dispatch_
 const COUNTER_COLLECTION: &str = "Correlation_Id Dispatch_Id Agent_Id Queue_Id Process_Id Thread_Id Grid_Size \
                                   Kernel_Id Kernel_Name Workgroup_Size LDS_Block_Size Scratch_Size VGPR_Count \
                                   Accum_VGPR_Count SGPR_Count Counter_Name Counter_Value Start_Timestamp End_Timestamp";
+const API_TRACE: &str = "Domain Function Process_Id Thread_Id Correlation_Id Start_Timestamp End_Timestamp";
+const MEMORY_COPY_TRACE: &str = "Kind Direction Stream_Id Source_Agent_Id Destination_Agent_Id Correlation_Id \
+                                 Start_Timestamp End_Timestamp";
 const INSTRUCTION_STATS: &str = "CodeObj Vaddr Instruction Hitcount Latency Stall Idle Source";
 /// These go on counting at the power level `auto`.
 const COUNTING_AT_AUTO: [&str; 2] = ["SQ_WAVES", "SQ_BUSY_CYCLES"];
 const GFX1151: u32 = 0x4A;
-const BOOT_NS: u64 = 342_331_487_000_000;
-/// Counters are started and stopped around a dispatch, with waits and cache flushes.
-const FENCE_NS: u64 = 9_000;
 
 struct Row {
     id: u64,
@@ -37,8 +38,7 @@ struct Row {
     selected: bool,
     /// Kernel_Id and Kernel_Name.
     kernel: String,
-    /// Start_Timestamp and End_Timestamp.
-    times: String,
+    span: Span,
 }
 
 /// A file of the save, with its text.
@@ -96,6 +96,16 @@ pub fn tables(options: &Options, profiled: &Profiled) -> io::Result<Vec<Table>> 
     if options.kernel_trace && !rows.is_empty() {
         tables.push(("kernel_trace.csv", kernel_trace(&rows, profiled.pid)));
     }
+    let timeline = &profiled.timeline;
+    if !timeline.calls.is_empty() {
+        tables.push(("hip_api_trace.csv", api_trace("HIP_RUNTIME_API_EXT", &timeline.calls, profiled.pid)));
+    }
+    if !timeline.copies.is_empty() {
+        tables.push(("memory_copy_trace.csv", memory_copy_trace(&timeline.copies)));
+    }
+    if !timeline.ranges.is_empty() {
+        tables.push(("marker_api_trace.csv", api_trace("MARKER_CORE_RANGE_API", &timeline.ranges, profiled.pid)));
+    }
     if !profiled.pass.names.is_empty() && !selected.is_empty() {
         tables.push(("counter_collection.csv", counter_collection(&selected, profiled)));
     }
@@ -136,21 +146,16 @@ fn result_file(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
 
 fn rows(options: &Options, profiled: &Profiled) -> Vec<Row> {
     let mut kernels = Vec::new();
-    let mut now = BOOT_NS;
     (1..)
         .zip(&profiled.dispatches)
         .map(|(id, dispatch)| {
-            let (launch, selected) = (dispatch.launch, dispatch.selected);
+            let Dispatch { launch, copy, selected, span } = *dispatch;
             if !kernels.contains(&launch.kernel) {
                 kernels.push(launch.kernel);
             }
             let kernel_id = 6 + kernels.iter().take_while(|it| **it != launch.kernel).count();
-
-            let fence = if selected && !options.pmc.is_empty() { FENCE_NS } else { 0 };
-            let start = now + 4_000;
-            now = start + launch.cost(&GPU).ns as u64 + fence;
-            let kernel = format!("{},\"{}\"", kernel_id as u64 + 100 * dispatch.copy, options.name_of(launch.kernel));
-            Row { id, launch, selected, kernel, times: format!("{start},{now}") }
+            let kernel = format!("{},\"{}\"", kernel_id as u64 + 100 * copy, options.name_of(launch.kernel));
+            Row { id, launch, selected, kernel, span }
         })
         .collect()
 }
@@ -167,11 +172,33 @@ fn resources(kernel: Kernel) -> String {
 
 fn kernel_trace(rows: &[Row], pid: u32) -> String {
     let mut text = header(KERNEL_TRACE);
-    for Row { id, launch, kernel, times, .. } in rows {
+    for Row { id, launch, kernel, span, .. } in rows {
+        let Span { correlation, start, end, .. } = span;
+        let thread = span.thread.id(pid);
         let resources = resources(launch.kernel);
         let [block, grid] = [launch.block, launch.grid_in_threads()].map(|(x, y, z)| format!("{x},{y},{z}"));
         text += &format!(
-            "\"KERNEL_DISPATCH\",\"Agent 1\",1,0,{pid},{id},{kernel},{id},{times},{resources},{block},{grid}\n"
+            "\"KERNEL_DISPATCH\",\"Agent 1\",1,0,{thread},{id},{kernel},{correlation},{start},{end},\
+             {resources},{block},{grid}\n"
+        );
+    }
+    text
+}
+
+/// As in the real tool, quotes in a range's text are not escaped.
+fn api_trace(domain: &str, rows: &[(String, Span)], pid: u32) -> String {
+    let mut text = header(API_TRACE);
+    for (name, Span { thread, correlation, start, end }) in rows {
+        text += &format!("\"{domain}\",\"{name}\",{pid},{},{correlation},{start},{end}\n", thread.id(pid));
+    }
+    text
+}
+
+fn memory_copy_trace(copies: &[Span]) -> String {
+    let mut text = header(MEMORY_COPY_TRACE);
+    for Span { correlation, start, end, .. } in copies {
+        text += &format!(
+            "\"MEMORY_COPY\",\"MEMORY_COPY_DEVICE_TO_HOST\",0,\"Agent 1\",\"Agent 0\",{correlation},{start},{end}\n"
         );
     }
     text
@@ -180,7 +207,9 @@ fn kernel_trace(rows: &[Row], pid: u32) -> String {
 fn counter_collection(rows: &[&Row], profiled: &Profiled) -> String {
     let Profiled { pid, pass, faults, .. } = profiled;
     let mut text = header(COUNTER_COLLECTION);
-    for Row { id, launch, kernel, times, .. } in rows {
+    for Row { id, launch, kernel, span, .. } in rows {
+        let Span { correlation, start, end, .. } = span;
+        let thread = span.thread.id(*pid);
         let (block, resources) = (launch.threads_per_group(), resources(launch.kernel));
         let grid = launch.groups() * block;
         let cost = launch.cost(&GPU);
@@ -193,7 +222,8 @@ fn counter_collection(rows: &[&Row], profiled: &Profiled) -> String {
                 format!("{value:.6}")
             };
             text += &format!(
-                "{id},{id},\"Agent 1\",1,{pid},{pid},{grid},{kernel},{block},{resources},\"{name}\",{value},{times}\n"
+                "{correlation},{id},\"Agent 1\",1,{pid},{thread},{grid},{kernel},{block},{resources},\
+                 \"{name}\",{value},{start},{end}\n"
             );
         }
     }

@@ -1,9 +1,9 @@
 //! When each launch of a trace runs, in shader cycles and on the GPU's timestamp clock.
 
-use super::{SHADER_HZ, TIMESTAMP_HZ, Trace};
+use super::{MODEL, SHADER_HZ, TIMESTAMP_HZ, Trace};
 use crate::demo::kernel::{Cost, Launch};
 
-/// The idle time before each launch, and after the last.
+/// The least idle time before each launch, and after the last.
 pub const GAP_CYCLES: u64 = 12_000;
 
 /// The timestamp clock has run since the machine started.
@@ -20,7 +20,7 @@ pub fn schedule(trace: &Trace) -> Vec<Scheduled> {
     let mut end = 0;
     let place = |&launch: &Launch| {
         let cost = Trace::cost_of(&launch);
-        let start = end + GAP_CYCLES;
+        let start = end + GAP_CYCLES + (launch.idle_ns as f64 * MODEL.ghz) as u64;
         end = start + cost.cycles as u64;
         Scheduled { launch, cost, start, end }
     };

@@ -1,11 +1,13 @@
 //! `simulated-gemm`: a program that behaves, to the tools, like one written in HIP.
 
+mod benchmark;
 mod mischief;
 mod noise;
 mod options;
 mod ranks;
 mod runtime;
 mod runtime_log;
+mod step;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -22,6 +24,8 @@ use options::{MAX_SIZE, Options};
 use runtime::Runtime;
 
 const TRIAL_TILES: [u32; 4] = [16, 32, 64, 128];
+/// About 500 µs on the gfx1151.
+const REFERENCE_SIZE: u32 = 3680;
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(120);
 
 /// Prints a line, and carries on if the terminal has gone.
@@ -45,31 +49,19 @@ pub fn run() -> anyhow::Result<ExitCode> {
     mischief::misbehave(&options)?;
 
     let folder = Folder::of_this_program()?;
-    let gemm = Kernel::Gemm { tile };
-    let mut loaded = vec![gemm, Kernel::BiasRelu, Kernel::ReduceSum, Kernel::Transpose];
-    if options.autotune {
-        loaded.extend(TRIAL_TILES.map(|tile| Kernel::GemmTrial { tile }));
-    }
-    let mut runtime = Runtime::start(&options, &folder, loaded)?;
-    warm_up(&mut runtime, &options, &folder)?;
+    let drifts = options.autotune || options.tune || options.bench;
+    let run = if drifts { folder.count_drifting_run()? } else { 0 };
+    let mut runtime = Runtime::start(&options, &folder, loaded(&options))?;
+    warm_up(&mut runtime, &options, run);
     say("warm-up done");
     if let Some(armed) = handshake_file(&options, "RGP_CAPTURE_ARMED_FILE") {
         await_file(Path::new(&armed));
     }
 
-    let round = round(&options);
-    let rounds = if options.server { u64::MAX } else { options.iters.into() };
-    if options.graph {
-        runtime.build_graph(&round);
-    }
-    for number in 1..=rounds {
-        if options.graph {
-            runtime.launch_graph(&round);
-        } else {
-            round.iter().for_each(|launch| runtime.launch(*launch));
-        }
+    run_rounds(&mut runtime, &options, run);
+    if options.reference > 0 {
+        (0..options.reference).for_each(|_| runtime.launch(Launch::over(Kernel::ReferenceGemm, REFERENCE_SIZE)));
         runtime.synchronize();
-        say(&format!("iteration {number}: {} launches", round.len()));
     }
     if let Some(done) = handshake_file(&options, "RGP_CAPTURE_DONE_FILE") {
         runtime.launch(Launch::over(Kernel::Fill, 1));
@@ -80,14 +72,25 @@ pub fn run() -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn warm_up(runtime: &mut Runtime, options: &Options, folder: &Folder) -> io::Result<()> {
+fn loaded(options: &Options) -> Vec<Kernel> {
+    let mut loaded = vec![step::gemm(options), Kernel::BiasRelu, Kernel::ReduceSum, Kernel::Transpose];
+    if options.autotune {
+        loaded.extend(TRIAL_TILES.map(|tile| Kernel::GemmTrial { tile }));
+    }
+    loaded.extend((options.tune || options.bench).then_some(Kernel::CacheFlush));
+    loaded.extend(options.backward.then_some(Kernel::ReluBackward));
+    loaded.extend((options.reference > 0).then_some(Kernel::ReferenceGemm));
+    loaded
+}
+
+fn warm_up(runtime: &mut Runtime, options: &Options, run: u32) {
     // Larger tiles pad more operands, so a kernel's dispatch index depends on the tile.
     let fills = 1 + (options.tile / 64).min(2) as usize;
     let mut kernels = vec![Kernel::Fill; fills];
     kernels.extend([Kernel::Copy; 2]);
     if options.autotune {
         // Any three runs in a row differ in length, by less than a round.
-        let run = folder.count_autotuner_run()? as usize;
+        let run = run as usize;
         let tiles = TRIAL_TILES.into_iter().cycle().skip(run % TRIAL_TILES.len());
         kernels.extend(tiles.take(4 + run % 3).map(|tile| Kernel::GemmTrial { tile }));
     }
@@ -95,19 +98,28 @@ fn warm_up(runtime: &mut Runtime, options: &Options, folder: &Folder) -> io::Res
         runtime.launch(Launch::over(kernel, options.size));
     }
     runtime.synchronize();
-    Ok(())
+    if options.tune {
+        benchmark::tune(runtime, step::gemm(options), run);
+    }
 }
 
-fn round(options: &Options) -> Vec<Launch> {
-    let gemm = Kernel::Gemm { tile: options.tile };
-    let size = if options.tiny_grid { 1 } else { options.size };
-    let over = |kernel, size| Launch { is_unpadded: options.unpadded, ..Launch::over(kernel, size) };
-    if options.micro {
-        vec![over(gemm, size)]
-    } else if options.shapes {
-        (1..=4).map(|quarters| over(gemm, (size * quarters).div_ceil(4))).collect()
-    } else {
-        [gemm, Kernel::BiasRelu, Kernel::ReduceSum].map(|kernel| over(kernel, size)).into()
+fn run_rounds(runtime: &mut Runtime, options: &Options, run: u32) {
+    let round = step::round(options);
+    let launches = step::launches(&round).len();
+    runtime.build_graphs(&round);
+    let bench_ns = options.bench.then(|| benchmark::misjudged(benchmark::BENCH_NS, run));
+    let end = bench_ns.or(options.for_us.map(|us| u64::from(us) * 1000)).map(|ns| runtime.gpu_ns() + ns);
+    for number in 1_u64.. {
+        let is_over = end.map_or(number > options.iters.into(), |end| runtime.gpu_ns() >= end);
+        if is_over && !options.server {
+            break;
+        }
+        if options.bench {
+            runtime.launch(benchmark::flush());
+        }
+        runtime.perform(&step::marked(options, &format!("step {number}"), round.clone()));
+        runtime.synchronize();
+        say(&format!("iteration {number}: {launches} launches"));
     }
 }
 

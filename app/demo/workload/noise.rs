@@ -27,13 +27,14 @@ impl Noise {
         }
     }
 
-    /// Sets the time of the run's launch with this number, which counts from 1.
+    /// Scales the time of the run's launch with this number, which counts from 1.
     pub fn apply(&mut self, launch: Launch, number: u64) -> Launch {
         // Most of the noise is the same for a whole run, as it is on real GPUs.
         let noise = self.amplitude * (0.7 * self.draw(0) + 0.3 * self.draw(number));
         let cold = if self.launched.insert(launch.kernel) { FIRST_LAUNCH_FACTOR } else { 1.0 };
-        let factor = (1.0 + noise) * (1.0 + self.slowdown) * cold;
-        Launch { time_ppm: (factor * 1e6).round() as u32, ..launch }
+        let slowdown = if launch.kernel == Kernel::ReferenceGemm { 0.0 } else { self.slowdown };
+        let factor = (1.0 + noise) * (1.0 + slowdown) * cold;
+        Launch { time_ppm: (factor * f64::from(launch.time_ppm)).round() as u32, ..launch }
     }
 
     /// From -1 to 1, and the same for the same key within a run.

@@ -25,7 +25,7 @@ pub struct Options {
     /// The most by which chance changes a kernel's reported time
     #[arg(long, value_name = "PERCENT", default_value_t = 1, value_parser = value_parser!(u32).range(0..=90))]
     pub noise: u32,
-    /// Make every kernel's reported time longer
+    /// Make every kernel's reported time longer, except the reference's
     #[arg(long, value_name = "PERCENT", default_value_t = 0, value_parser = value_parser!(u32).range(0..=1000))]
     pub slowdown: u32,
     /// Time for which the program really waits after each launch
@@ -65,6 +65,40 @@ pub struct Options {
     /// Leave the GEMM's rows in LDS unpadded, so that banks conflict
     #[arg(long)]
     pub unpadded: bool,
+
+    /// Do each round in one kernel
+    #[arg(long)]
+    pub fused: bool,
+    /// Launch each gemm in this many pieces
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=4096))]
+    pub chunks: u32,
+    /// Make bias_relu alone take longer
+    #[arg(long, value_name = "PERCENT", default_value_t = 0, value_parser = value_parser!(u32).range(0..=10_000))]
+    pub slow_epilogue: u32,
+    /// Before the rounds, try gemm on other grids behind cache flushes, as Triton's tuner does
+    #[arg(long)]
+    pub tune: bool,
+    /// Run rounds for about 25 ms of simulated time, each behind a cache flush, as do_bench does
+    #[arg(long)]
+    pub bench: bool,
+    /// Run rounds for this much simulated time
+    #[arg(long, value_name = "N", conflicts_with = "bench")]
+    pub for_us: Option<u32>,
+    /// After the rounds, launch reference_gemm this many times
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub reference: u32,
+    /// Simulated time for which the host leaves the GPU idle before each launch
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u32).range(0..=100_000))]
+    pub host_gap_us: u32,
+    /// Put each round, and its epilogue, in a ROCTx range
+    #[arg(long)]
+    pub ranges: bool,
+    /// Launch one more kernel in each round, from another thread
+    #[arg(long)]
+    pub backward: bool,
+    /// End each round with a copy to the host that takes this long
+    #[arg(long, value_name = "N")]
+    pub copy_us: Option<u32>,
 
     /// Faults for the tool that this run connects to
     #[arg(long, value_enum, value_delimiter = ',')]

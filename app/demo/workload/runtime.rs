@@ -9,10 +9,11 @@ use super::noise::Noise;
 use super::options::{Options, Point};
 use super::runtime_log::RuntimeLog;
 use super::say;
+use super::step::Action;
 use crate::demo::crash;
 use crate::demo::folder::Folder;
-use crate::demo::kernel::{Kernel, Launch};
-use crate::demo::link::{Connection, Hello, ROCPROF_ROUTER, Reply, Request, Router};
+use crate::demo::kernel::{Gpu, Kernel, LAUNCH_GAP_NS, Launch};
+use crate::demo::link::{Connection, Hello, HostEvent, ROCPROF_ROUTER, Reply, Request, Router, Thread};
 
 /// Long past every default timeout, yet a process that a failed test leaks does end.
 const HANG: Duration = Duration::from_secs(3600);
@@ -22,10 +23,11 @@ pub struct Runtime<'a> {
     options: &'a Options,
     tool: Option<Connection>,
     /// The real rocprofv3 and its target are one process, so they end together.
-    ends_with_tool: bool,
+    is_under_rocprof: bool,
     log: RuntimeLog,
     noise: Noise,
     launches: u64,
+    gpu_ns: u64,
     ending: Option<Point>,
     dump: Duration,
 }
@@ -38,10 +40,11 @@ impl<'a> Runtime<'a> {
         let mut runtime = Self {
             options,
             tool: None,
-            ends_with_tool: false,
+            is_under_rocprof: false,
             log: RuntimeLog::from_environment(options.log_form)?,
             noise: Noise::new(options),
             launches: 0,
+            gpu_ns: 0,
             ending,
             dump: Duration::from_millis(dump_ms),
         };
@@ -53,7 +56,7 @@ impl<'a> Runtime<'a> {
         }
 
         let rocprof = std::env::var_os(ROCPROF_ROUTER);
-        runtime.ends_with_tool = rocprof.is_some();
+        runtime.is_under_rocprof = rocprof.is_some();
         if !options.never_connect {
             runtime.tool = Router(rocprof.map_or_else(|| folder.router(), Into::into)).connect();
         }
@@ -75,24 +78,67 @@ impl<'a> Runtime<'a> {
         Ok(runtime)
     }
 
+    /// When the work given so far ends. It is the gfx1151's time under every tool, so that all see the same loops.
+    pub fn gpu_ns(&self) -> u64 {
+        self.gpu_ns
+    }
+
+    pub fn perform(&mut self, actions: &[Action]) {
+        for action in actions {
+            match action {
+                Action::Launch(launch) => self.launch(*launch),
+                Action::LaunchOnWorker(launch) => {
+                    self.report(HostEvent::SwitchTo(Thread::Worker));
+                    self.launch(*launch);
+                    self.report(HostEvent::SwitchTo(Thread::Main));
+                }
+                Action::Graph(launches) => self.launch_graph(launches),
+                Action::CopyToHost { ns } => {
+                    self.gpu_ns += LAUNCH_GAP_NS + ns;
+                    self.report(HostEvent::CopyToHost { ns: *ns });
+                }
+                Action::Range(text, actions) => {
+                    self.report(HostEvent::PushRange(text.clone()));
+                    self.perform(actions);
+                    self.report(HostEvent::PopRange);
+                }
+            }
+        }
+    }
+
     pub fn launch(&mut self, launch: Launch) {
-        self.dispatch(launch, RuntimeLog::launch);
+        self.dispatch(self.after_host_gap(launch), RuntimeLog::launch);
     }
 
-    pub fn build_graph(&mut self, launches: &[Launch]) {
-        self.log.build_graph(launches);
+    pub fn build_graphs(&mut self, actions: &[Action]) {
+        for action in actions {
+            if let Action::Graph(launches) = action {
+                self.log.build_graph(launches);
+            }
+        }
     }
 
-    pub fn launch_graph(&mut self, launches: &[Launch]) {
+    fn launch_graph(&mut self, launches: &[Launch]) {
         self.log.begin_graph_launch();
-        launches.iter().for_each(|launch| self.dispatch(*launch, RuntimeLog::replay));
+        self.report(HostEvent::BeginGraphLaunch);
+        for (position, &launch) in launches.iter().enumerate() {
+            // To the host, the whole graph is one launch.
+            let launch = if position == 0 { self.after_host_gap(launch) } else { launch };
+            self.dispatch(launch, RuntimeLog::replay);
+        }
+        self.report(HostEvent::EndGraphLaunch);
         self.log.end_graph_launch();
+    }
+
+    fn after_host_gap(&self, launch: Launch) -> Launch {
+        Launch { idle_ns: u64::from(self.options.host_gap_us) * 1000, ..launch }
     }
 
     fn dispatch(&mut self, launch: Launch, log: fn(&mut RuntimeLog, &Launch)) {
         self.launches += 1;
         self.pass(Point::BeforeLaunch(self.launches));
         let launch = self.noise.apply(launch, self.launches);
+        self.gpu_ns += launch.idle_ns + LAUNCH_GAP_NS + launch.cost(&Gpu::RADEON_8060S).ns as u64;
         log(&mut self.log, &launch);
         if self.ask(&Request::Launch(launch)) == Some(Reply::Dumping) && self.ending == Some(Point::Dump) {
             sleep(self.dump / 2);
@@ -108,6 +154,7 @@ impl<'a> Runtime<'a> {
 
     pub fn synchronize(&mut self) {
         self.log.synchronize();
+        self.report(HostEvent::Synchronize);
     }
 
     pub fn finish(mut self) {
@@ -124,6 +171,12 @@ impl<'a> Runtime<'a> {
         std::mem::forget(self.tool);
     }
 
+    fn report(&mut self, event: HostEvent) {
+        if self.is_under_rocprof {
+            self.ask(&Request::Host(event));
+        }
+    }
+
     fn ask(&mut self, request: &Request) -> Option<Reply> {
         let reply = self.tool.as_mut()?.ask(request);
         match reply {
@@ -133,7 +186,7 @@ impl<'a> Runtime<'a> {
                 let _ = writeln!(io::stderr(), "hipMalloc failed: hipErrorOutOfMemory (simulated)");
                 process::exit(1);
             }
-            None if self.ends_with_tool => process::exit(1),
+            None if self.is_under_rocprof => process::exit(1),
             None | Some(Reply::Ignored) => self.tool = None,
             Some(Reply::Proceed | Reply::Spared | Reply::Dumping) => {}
         }

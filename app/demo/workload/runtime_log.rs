@@ -138,17 +138,18 @@ impl RuntimeLog {
         let stream = self.stream();
         let [grid, block] = [launch.grid, launch.block].map(|(x, y, z)| format!("{{{x},{y},{z}}}"));
         let bytes = launch.groups() * 16384;
-        let (function, arguments) = match launch.kernel {
-            Kernel::Fill => ("hipMemset", format!("{buffer}, 0, {bytes}")),
-            Kernel::Copy => ("hipMemcpy", format!("{buffer}, {buffer}, {bytes}, hipMemcpyDeviceToDevice")),
+        let arguments = match launch.kernel {
+            Kernel::Fill => format!("{buffer}, 0, {bytes}"),
+            Kernel::Copy => format!("{buffer}, {buffer}, {bytes}, hipMemcpyDeviceToDevice"),
             _ => {
                 self.call("__hipPushCallConfiguration", &format!("{grid}, {block}, 0, {stream}"));
                 self.returned("__hipPushCallConfiguration");
                 self.call("__hipPopCallConfiguration", &format!("{{0,0,3418}}, {{32758,7,0}}, {buffer}, {buffer}"));
                 self.returned("__hipPopCallConfiguration");
-                ("hipLaunchKernel", format!("{kernel}, {grid}, {block}, {buffer}, 0, {stream}"))
+                format!("{kernel}, {grid}, {block}, {buffer}, 0, {stream}")
             }
         };
+        let function = launch.kernel.hip_call();
         self.call(function, &arguments);
         function
     }
