@@ -25,7 +25,7 @@ use runtime::Runtime;
 
 const TRIAL_TILES: [u32; 4] = [16, 32, 64, 128];
 /// About 500 µs on the gfx1151.
-const REFERENCE_SIZE: u32 = 3680;
+const REFERENCE_SIZE: u32 = 3760;
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(120);
 
 /// Prints a line, and carries on if the terminal has gone.
