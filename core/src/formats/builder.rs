@@ -5,6 +5,7 @@ use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 
 use super::error::Fault;
+use super::host::{HostRecords, Link};
 use super::registers::{Gfx950Evidence, Resources, settle};
 use super::symbols::SoughtKernel;
 use crate::model::figures::Source;
@@ -60,6 +61,9 @@ pub(super) struct Builder {
     pub sought: Option<SoughtKernel>,
     /// How many processes have had tables or records of their own.
     pub parts: usize,
+    pub host: HostRecords,
+    /// For each launch up to the last that has one. Readers give them only where there are ranges.
+    links: Vec<Link>,
     gpus: Vec<Gpu>,
     processes: IndexSet<Process, RandomState>,
     names: IndexSet<String, RandomState>,
@@ -148,6 +152,11 @@ impl Builder {
         Ok(self.len() - 1)
     }
 
+    pub(super) fn link(&mut self, position: usize, link: Link) {
+        self.links.resize(self.links.len().max(position + 1), Link::default());
+        self.links[position] = link;
+    }
+
     /// The position of the launch with this id in its process, after adding it if it is new.
     /// `None` when that id belongs to a launch of another shape.
     #[inline]
@@ -226,9 +235,20 @@ impl Builder {
     pub(super) fn finish(mut self) -> Result<Profile, Fault> {
         self.index = HashMap::default();
         self.note_unknown_values();
-        self.number_processes();
+        let numbers = self.process_numbers();
+        let tied = std::mem::take(&mut self.host).tie(&self.launches, &self.links, &self.processes, &numbers)?;
+        self.links = Vec::new();
+        self.launches.origin = tied.origins;
+        self.launches.map_shapes(|shape| LaunchShape { process: numbers[shape.process as usize], ..shape });
+        self.notes.extend(tied.notes);
         let names: Vec<_> = with_demangling_stack(|| self.names.iter().map(|name| demangle(name)).collect());
-        let mut profile = Profile { gpus: self.gpus, notes: self.notes, ..Profile::default() };
+        let mut profile = Profile {
+            gpus: self.gpus,
+            notes: self.notes,
+            ranges: tied.ranges,
+            copies: tied.copies,
+            ..Profile::default()
+        };
 
         let architecture = |agent| profile.gpu(agent).map_or("", |gpu| gpu.architecture.as_str());
         let mut resources: Vec<_> =
@@ -270,15 +290,14 @@ impl Builder {
     }
 
     /// Processes go by their ids, or else by their order if some id is unknown or used twice.
-    fn number_processes(&mut self) {
+    fn process_numbers(&self) -> Vec<u64> {
         let mut sorted: Vec<_> = self.processes.iter().collect();
         sorted.sort();
         let has_own_ids = sorted.is_sorted_by(|a, b| a.pid.is_some() && a.pid < b.pid);
         let number = |process: &Process| {
             process.pid.filter(|_| has_own_ids).unwrap_or_else(|| sorted.partition_point(|p| *p < process) as u64)
         };
-        let numbers: Vec<_> = self.processes.iter().map(number).collect();
-        self.launches.map_shapes(|shape| LaunchShape { process: numbers[shape.process as usize], ..shape });
+        self.processes.iter().map(number).collect()
     }
 }
 

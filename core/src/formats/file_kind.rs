@@ -11,6 +11,7 @@ use super::error::{InFile, ProfileError};
 use super::input::{open_bytes, plain_name};
 use super::rows::agents;
 use super::rows::columns::{COUNTER_NAME, KERNEL_NAME};
+use super::rows::host_tables::{DIRECTION, DOMAIN, FUNCTION};
 use super::trace::begins_like_a_trace;
 use super::{compute, hip_log, json, rocpd, text, thread_trace};
 
@@ -23,6 +24,10 @@ pub enum FileKind {
     KernelTrace,
     Counters,
     Agents,
+    /// ROCTx ranges and marks.
+    Markers,
+    HipCalls,
+    Copies,
     /// Any SQLite file. Its reader tells rocpd from other kinds.
     Database,
     RocprofJson,
@@ -98,14 +103,19 @@ fn of_text(head: &str) -> FileKind {
     if head.lines().any(hip_log::is_runtime_line) {
         return FileKind::HipLog;
     }
-    let others = [agents::KEY, COUNTER_NAME, "TotalDurationNs", "Function", "Hitcount", "Start_Timestamp", "Exec_Mask"];
+    let others = [agents::KEY, COUNTER_NAME, "TotalDurationNs", FUNCTION, "Hitcount", "Start_Timestamp", "Exec_Mask"];
     let keys = [&[KERNEL_NAME][..], &others, &SYSINFO_KEYS, &ROOFLINE_KEYS].concat();
-    Header::find(head.as_bytes(), &keys).map_or(FileKind::Unknown, |header| of_table(&header))
+    Header::find(head.as_bytes(), &keys).map_or(FileKind::Unknown, |header| of_table(&header, head))
 }
 
-fn of_table(header: &Header) -> FileKind {
+fn of_table(header: &Header, head: &str) -> FileKind {
     let has = |names: &[&str]| names.iter().any(|name| header.has(name));
     let is_of_launches = has(&[KERNEL_NAME]);
+    // All of rocprofv3's traces of calls have the same columns.
+    let is_of_domain = |start: &str| {
+        let begins_a_field = |(at, _)| head[..at].ends_with(['\n', '\r', '"', ',', ';', '\t', '|']);
+        has(&[DOMAIN]) && has(&[FUNCTION]) && head.match_indices(start).any(begins_a_field)
+    };
     match () {
         () if is_of_launches && has(&["Arch_VGPR", "LDS_Per_Workgroup", "grd"]) => FileKind::ComputeTable,
         () if has(&[COUNTER_NAME]) => FileKind::Counters,
@@ -121,7 +131,12 @@ fn of_table(header: &Header) -> FileKind {
         () if is_of_launches || has(&["TotalDurationNs", "Hitcount"]) => {
             FileKind::Unread("a table of kernels or statistics, without each launch's times")
         }
-        () if has(&["Function", "Direction", "Operation"]) => FileKind::Unread("a trace of API calls or memory copies"),
+        () if is_of_domain("MARKER_") => FileKind::Markers,
+        () if is_of_domain("HIP_") => FileKind::HipCalls,
+        () if has(&[DIRECTION]) && has(&["Start_Timestamp"]) => FileKind::Copies,
+        () if has(&[FUNCTION, DIRECTION, "Operation"]) => {
+            FileKind::Unread("a trace of other calls or events, which are not read")
+        }
         () if has(&["Kernel_Id", "Grid_Size_X"]) => FileKind::KernelTrace,
         () => FileKind::Unknown,
     }

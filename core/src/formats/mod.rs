@@ -7,6 +7,7 @@ pub mod dispatch_file;
 mod error;
 pub mod file_kind;
 pub mod hip_log;
+mod host;
 pub(crate) mod input;
 mod json;
 pub(crate) mod number;

@@ -19,6 +19,7 @@ pub(super) struct DispatchInfo {
     /// With the dynamic part, as is the scratch.
     pub lds_bytes: Option<u32>,
     pub scratch_bytes: Option<u32>,
+    pub stream: Option<u64>,
 }
 
 /// The GPUs and loaded kernels of one process.
@@ -98,6 +99,7 @@ impl Symbols {
                 grid: workgroups(info.work_items, info.block),
                 block: Some(info.block),
                 lds_bytes: info.lds_bytes,
+                stream: info.stream,
                 ..LaunchShape::default()
             },
         })

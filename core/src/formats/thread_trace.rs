@@ -68,7 +68,10 @@ pub(crate) fn read(decoded: &Path, run: &RunFiles) -> Result<Profile, ProfileErr
         launch.id == id && profile.kernel_of(launch.shape).name == kernel
     };
     match (0..profile.dispatches.len()).find(is_it) {
-        Some(position) => profile.keep(&[position as u32]),
+        Some(position) => {
+            profile.drop_ranges_and_copies();
+            profile.keep(&[position as u32]);
+        }
         None => {
             let name = code.kernel.trim_end_matches(".kd").to_owned();
             profile =

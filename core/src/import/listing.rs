@@ -8,7 +8,7 @@ use crate::export::ExchangeError;
 use crate::formats::Fault;
 use crate::formats::file_kind::{FileKind, identify, may_be_known};
 use crate::formats::input::{entries, plain_name};
-use crate::formats::rows::{AGENT_INFO, COUNTER_COLLECTION, KERNEL_TRACE};
+use crate::formats::rows::names::{run_ending, stem};
 use crate::formats::thread_trace;
 
 /// Enough for a folder of results, each with rocprofv3's `pmc_N/HOST`.
@@ -154,6 +154,9 @@ impl Entry {
                 return format!("it is named like rocprofv3's output, but is {what}");
             }
             FileKind::Unread(what) => return format!("it is {what}"),
+            FileKind::Markers | FileKind::HipCalls | FileKind::Copies => {
+                "it is a trace of ranges, calls or copies, and no file of launches of the same name was taken with it"
+            }
             _ if has_a_runs_name && self.kind != FileKind::Agents => {
                 "it is named like rocprofv3's output, but its header or content is not that; use the original file"
             }
@@ -165,21 +168,5 @@ impl Entry {
             _ => NO_PROFILE,
         };
         reason.to_owned()
-    }
-}
-
-fn run_ending(plain_name: &str) -> Option<&'static str> {
-    let endings = [KERNEL_TRACE, COUNTER_COLLECTION, AGENT_INFO, "results.db", "results.json"];
-    endings.into_iter().find(|ending| plain_name.ends_with(ending))
-}
-
-fn stem(file: &Path) -> PathBuf {
-    let name = file.file_name().unwrap_or_default().to_string_lossy();
-    let plain = plain_name(file);
-    let ending = run_ending(&plain).or([".pt.trace.json"].into_iter().find(|ending| plain.ends_with(ending)));
-    let length = ending.map(|ending| plain.len() - ending.len()).or(plain.rfind('.')).unwrap_or(plain.len());
-    match name[..length].trim_end_matches('_') {
-        "" | "." | ".." => file.with_file_name("imported"),
-        stem => file.with_file_name(stem),
     }
 }

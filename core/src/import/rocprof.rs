@@ -7,7 +7,9 @@ use indexmap::IndexMap;
 use super::importer::{Found, ImportedRun, Importer};
 use super::listing::{Entry, Listing};
 use crate::formats::ProfileError;
-use crate::formats::file_kind::FileKind::{self, Agents, Counters, Database, KernelTrace, RocprofJson};
+use crate::formats::file_kind::FileKind::{
+    self, Agents, Copies, Counters, Database, HipCalls, KernelTrace, Markers, RocprofJson,
+};
 use crate::formats::rows::same_run::{self, ProcessRun};
 use crate::formats::rows::{RunFiles, first_thread};
 use crate::model::profile::Profile;
@@ -24,7 +26,7 @@ impl Importer for RocprofRuns {
             runs.entry(file.stem()).or_default().push(file);
         }
         runs.retain(|_, files| files.iter().any(|file| file.is_chosen));
-        for file in listing.take(|file| file.kind == Agents && runs.contains_key(&file.stem())) {
+        for file in listing.take(|file| goes_with_launches(file.kind) && runs.contains_key(&file.stem())) {
             runs[&file.stem()].push(file);
         }
         for files in runs.values_mut() {
@@ -36,8 +38,9 @@ impl Importer for RocprofRuns {
     fn runs(&self, found: &Found) -> Result<Vec<ImportedRun>, ProfileError> {
         let read = |kind| {
             let file = found.files.iter().find(|file| file.kind == kind)?;
-            let with_agents = found.files.iter().filter(|other| other.kind == kind || other.kind == Agents);
-            Some(run_files(with_agents).read().map(|profile| (file, profile)))
+            let with_companions =
+                found.files.iter().filter(|other| other.kind == kind || goes_with_launches(other.kind));
+            Some(run_files(with_companions).read().map(|profile| (file, profile)))
         };
         let mut counted = read(Counters).transpose()?;
         let mut other = [KernelTrace, Database, RocprofJson].into_iter().find_map(read).transpose()?;
@@ -66,10 +69,14 @@ impl Importer for RocprofRuns {
     }
 }
 
+fn goes_with_launches(kind: FileKind) -> bool {
+    matches!(kind, Agents | Markers | HipCalls | Copies)
+}
+
 /// rocprofv3 can save one run in several formats, and people gzip copies. A chosen CSV comes first.
 fn leave_out_other_forms(files: &mut Vec<Entry>, listing: &mut Listing) {
     let form = |kind| [Database, RocprofJson].iter().position(|other| *other == kind);
-    let launches = files.iter().filter(|file| file.kind != Agents);
+    let launches = files.iter().filter(|file| !goes_with_launches(file.kind));
     let Some(best) = launches.min_by_key(|file| (!file.is_chosen, form(file.kind))).cloned() else { return };
     let mut kinds = Vec::<FileKind>::new();
     files.sort_by_key(|file| !file.is_chosen);
@@ -91,6 +98,9 @@ pub(super) fn run_files<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Run
             KernelTrace => &mut files.kernel_traces,
             Counters => &mut files.counter_files,
             Agents => &mut files.agent_files,
+            Markers => &mut files.marker_traces,
+            HipCalls => &mut files.hip_traces,
+            Copies => &mut files.copy_traces,
             Database => &mut files.databases,
             RocprofJson => &mut files.json_files,
             _ => continue,

@@ -114,6 +114,9 @@ pub struct LaunchShape {
     pub is_flattened: bool,
     /// With the dynamic part, where the file gives that. The kernel's own figure is the static part.
     pub lds_bytes: Option<u32>,
+    /// The stream's id, or else the queue's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stream: Option<u64>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -206,6 +209,9 @@ impl Dispatches {
                 }
                 self.shape.swap(at, place);
                 [&mut self.id, &mut self.start_ns, &mut self.duration_ns].into_iter().for_each(|it| it.swap(at, place));
+                if !self.origin.is_empty() {
+                    self.origin.swap(at, place);
+                }
             }
         }
     }
@@ -227,6 +233,9 @@ impl Dispatches {
         self.id.push(dispatch.id);
         self.start_ns.push(dispatch.start_ns.unwrap_or(UNKNOWN_NS));
         self.duration_ns.push(dispatch.duration_ns.unwrap_or(UNKNOWN_NS));
+        if !self.origin.is_empty() {
+            self.origin.push(Origin::default());
+        }
     }
 
     /// `position` is below `len`.
@@ -239,6 +248,11 @@ impl Dispatches {
             start_ns: known(self.start_ns[position]),
             duration_ns: known(self.duration_ns[position]),
         }
+    }
+
+    /// Where the launch at `position` was asked for. Nothing is known in a profile without ranges.
+    pub fn origin_at(&self, position: usize) -> Origin {
+        self.origin.get(position).copied().unwrap_or_default()
     }
 
     /// Each launch's [`Self::shape_position`] and duration, which is all that a tally needs.
@@ -328,6 +342,9 @@ impl Profile {
         pick(&mut self.dispatches.id, positions, 0);
         pick(&mut self.dispatches.start_ns, positions, UNKNOWN_NS);
         pick(&mut self.dispatches.duration_ns, positions, UNKNOWN_NS);
+        if !self.dispatches.origin.is_empty() {
+            pick(&mut self.dispatches.origin, positions, Origin::default());
+        }
         self.counters.columns.retain(|_, column| {
             pick(column, positions, f64::NAN);
             column.truncate(column.iter().rposition(|value| !value.is_nan()).map_or(0, |last| last + 1));
@@ -338,7 +355,8 @@ impl Profile {
         self.drop_unused();
     }
 
-    /// A profile of these launches alone, at a cost that does not grow with the others.
+    /// A profile of these launches alone, with their processes' ranges and copies, at a cost that does not grow with
+    /// the others.
     pub(crate) fn part(&self, positions: Range<usize>) -> Self {
         let mut part =
             Self { gpus: self.gpus.clone(), source: self.source, notes: self.notes.clone(), ..Self::default() };
@@ -354,7 +372,27 @@ impl Profile {
                 part.counters.columns.insert(name.clone(), own.to_vec());
             }
         }
+        let process = |at| self.dispatches.at(at).shape.process;
+        if let Some(last) = positions.clone().next_back() {
+            let processes = process(positions.start)..=process(last);
+            let (ranges, first) = self.ranges.of_processes(&processes);
+            let moved = |origin: Origin| Origin { range: origin.range.map(|range| range - first), ..origin };
+            let copies = &self.copies[self.copies.partition_point(|copy| copy.process < *processes.start())..];
+            let copies = copies.iter().take_while(|copy| processes.contains(&copy.process));
+            part.copies = copies.map(|copy| MemoryCopy { origin: moved(copy.origin), ..*copy }).collect();
+            if !ranges.all.is_empty() {
+                part.dispatches.origin = positions.map(|at| moved(self.dispatches.origin_at(at))).collect();
+            }
+            part.ranges = ranges;
+        }
         part
+    }
+
+    /// Leaves only the launches, for a profile that is of some of them and no longer of a whole run.
+    pub(crate) fn drop_ranges_and_copies(&mut self) {
+        self.ranges = Ranges::default();
+        self.copies = Vec::new();
+        self.dispatches.origin = Vec::new();
     }
 
     /// Leaves the shapes and kernels that were launched, in order of first launch.

@@ -1,5 +1,8 @@
 //! The stretches that a program marked, and where among them each launch was made.
 
+use std::ops::RangeInclusive;
+
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -45,5 +48,20 @@ pub struct Origin {
 impl Ranges {
     pub fn name_of(&self, range: &Range) -> &str {
         &self.names[range.name as usize]
+    }
+
+    /// The ranges of these processes alone, and the position here of the first of them.
+    pub(crate) fn of_processes(&self, processes: &RangeInclusive<u64>) -> (Self, u32) {
+        let first = self.all.partition_point(|range| range.process < *processes.start());
+        let own = self.all[first..].iter().take_while(|range| processes.contains(&range.process));
+        let mut names = IndexSet::new();
+        let moved = |range: &Range| Range {
+            name: names.insert_full(range.name).0 as u32,
+            parent: range.parent.map(|parent| parent - first as u32),
+            ..*range
+        };
+        let all = own.map(moved).collect();
+        let names = names.into_iter().map(|name| self.names[name as usize].clone()).collect();
+        (Self { names, all }, first as u32)
     }
 }

@@ -2,6 +2,7 @@
 //! It is read in blocks of whole rows, which can be parsed side by side.
 
 mod header;
+mod loose;
 mod pattern;
 mod row;
 
@@ -13,6 +14,7 @@ use memchr::{memchr, memchr_iter, memrchr_iter};
 use simd_csv::ZeroCopyReaderBuilder;
 
 pub(crate) use self::header::{Column, Header, same_name};
+pub(crate) use self::loose::LooseTable;
 pub(crate) use self::pattern::{KnownRuns, Pattern, Runs};
 pub(crate) use self::row::{Row, Spans};
 use super::error::Fault;

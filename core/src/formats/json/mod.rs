@@ -1,7 +1,9 @@
 //! The two kinds of JSON that hold launches: rocprofv3's results and PyTorch's traces. Both are streamed.
 
 pub(super) mod pytorch;
+mod pytorch_host;
 pub(super) mod rocprof;
+mod rocprof_host;
 pub(super) mod stream;
 
 #[cfg(test)]

@@ -6,9 +6,11 @@ use indexmap::IndexSet;
 use memchr::memmem::Finder;
 use serde::Deserialize;
 
+use super::pytorch_host::{HostEvent, Role};
 use super::stream::{Elements, Stream, parse};
-use crate::formats::builder::{Builder, MAX_GPUS, MAX_LAUNCHES, MAX_NAME_BYTES, RawLaunch, RawShape, within};
+use crate::formats::builder::{Builder, MAX_GPUS, MAX_LAUNCHES, MAX_NAME_BYTES, Process, RawLaunch, RawShape, within};
 use crate::formats::error::Fault;
+use crate::formats::host::{HostRecords, Link, RangeSource};
 use crate::formats::parallel::in_order;
 use crate::formats::rows::agents;
 use crate::model::dispatch_window::KernelCopy;
@@ -17,12 +19,8 @@ use crate::model::trace::{Extent, workgroups};
 use crate::model::words::counted;
 
 pub(in crate::formats) const EVENTS_KEY: &str = "traceEvents";
-
-#[derive(Deserialize)]
-struct Head {
-    #[serde(default)]
-    cat: serde_json::Value,
-}
+/// A trace is of one process, so that is the first in its host records.
+const PROCESS: u32 = 0;
 
 #[derive(Deserialize)]
 struct Event {
@@ -38,6 +36,8 @@ struct Event {
 #[derive(Default, Deserialize)]
 struct Arguments {
     device: Option<i64>,
+    /// A number in a kernel's event, and an address in a call's.
+    stream: Option<serde_json::Value>,
     correlation: Option<u64>,
     grid: Option<Extent>,
     block: Option<Extent>,
@@ -59,6 +59,7 @@ type Sizes = (Option<Extent>, Option<Extent>);
 struct KernelEvent {
     name: u32,
     device: Option<u32>,
+    stream: Option<u64>,
     correlation: Option<u64>,
     block: Option<Extent>,
     times: (u64, u64),
@@ -72,12 +73,16 @@ struct Trace {
     /// By correlation id. Only the call tells what unit its grid is in.
     calls: HashMap<u64, Sizes>,
     devices: Vec<Device>,
+    host: HostRecords,
+    untimed_events: usize,
     shows_hip: bool,
     shows_cuda: bool,
 }
 
 pub(in crate::formats) fn read(mut stream: Stream, builder: &mut Builder) -> Result<(), Fault> {
     let mut trace = Trace::default();
+    trace.host.source = RangeSource::Pytorch;
+    trace.host.process(Process::default())?;
     stream.object(|key, stream| match key {
         EVENTS_KEY => in_order(stream.pieces()?, events_in, |events| events.into_iter().try_for_each(|e| trace.add(e))),
         "deviceProperties" => stream.list(MAX_GPUS).map(|devices| trace.devices = devices),
@@ -95,24 +100,37 @@ pub(in crate::formats) fn read(mut stream: Stream, builder: &mut Builder) -> Res
 enum Wanted {
     Kernel(Event),
     Call(Event),
+    Host(Role, HostEvent),
 }
 
 fn events_in(piece: Elements) -> Result<Vec<Wanted>, Fault> {
-    // Most events are the host's. Every wanted one has this in its category or its name.
+    let category_key = Finder::new("\"cat\"");
+    // Only a call that launches one kernel has sizes, and it has this in its name.
     let hint = Finder::new("ernel");
     let mut events = Vec::new();
-    for json in piece.iter().filter(|json| hint.find(json).is_some()) {
-        match parse::<Head>(json)?.cat.as_str() {
-            Some("kernel" | "Kernel") => events.push(Wanted::Kernel(parse(json)?)),
-            Some("cuda_runtime" | "cuda_driver" | "Runtime") => events.push(Wanted::Call(parse(json)?)),
-            _ => {}
+    for json in piece.iter() {
+        let category = category_in(json, &category_key).unwrap_or_default();
+        if matches!(category, b"kernel" | b"Kernel") {
+            events.push(Wanted::Kernel(parse(json)?));
+        } else if let Some(role) = Role::of(category) {
+            if matches!(role, Role::Call) && hint.find(json).is_some() {
+                events.push(Wanted::Call(parse(json)?));
+            }
+            events.push(Wanted::Host(role, parse(json)?));
         }
     }
     Ok(events)
 }
 
+/// Found without parsing, since most events are Python's calls, which are not wanted.
+fn category_in<'a>(json: &'a [u8], key: &Finder) -> Option<&'a [u8]> {
+    let after_key = |at: usize| json[at + key.needle().len()..].trim_ascii_start().strip_prefix(b":");
+    let value = key.find_iter(json).find_map(after_key)?.trim_ascii_start().strip_prefix(b"\"")?;
+    value.split(|byte| *byte == b'"').next()
+}
+
 /// The whole and the fraction are scaled apart, since a float cannot hold their product exactly.
-fn nanoseconds(microseconds: f64) -> u64 {
+pub(super) fn nanoseconds(microseconds: f64) -> u64 {
     (microseconds.trunc() as u64).saturating_mul(1000).saturating_add((microseconds.fract() * 1000.0).round() as u64)
 }
 
@@ -128,12 +146,16 @@ impl Trace {
                 self.kernels.push(KernelEvent {
                     name: name as u32,
                     device: args.device.and_then(|device| device.try_into().ok()),
+                    stream: args.stream.and_then(|stream| stream.as_u64()),
                     correlation: args.correlation,
                     block: args.block.filter(is_size),
                     times: (start, start.saturating_add(nanoseconds(dur.unwrap_or(0.0)))),
                 });
             }
             Wanted::Kernel(_) => {}
+            Wanted::Host(role, event) => {
+                self.untimed_events += usize::from(!event.give_to(role, PROCESS, &mut self.host)?);
+            }
             Wanted::Call(Event { name, args, .. }) => {
                 self.shows_hip |= name.starts_with("hip");
                 self.shows_cuda |= name.starts_with("cu");
@@ -183,12 +205,17 @@ impl Trace {
             None => {}
         }
         builder.lacks_ids = true;
+        builder.host = self.host;
+        if self.untimed_events > 0 {
+            let count = self.untimed_events;
+            builder.notes.push(format!("Ranges, calls and copies that have no times are left out: {count}."));
+        }
         let mut shapes = HashMap::default();
         let mut without_grid = 0;
-        for KernelEvent { name, device, correlation, block, times } in self.kernels {
+        for KernelEvent { name, device, stream, correlation, block, times } in self.kernels {
             let (grid, block) = correlation.and_then(|id| self.calls.get(&id)).copied().unwrap_or((None, block));
             without_grid += usize::from(grid.is_none());
-            let key = (name, device, grid, block);
+            let key = (name, device, stream, grid, block);
             let shape = match shapes.get(&key) {
                 Some(&shape) => shape,
                 None => builder.shape(RawShape {
@@ -197,13 +224,17 @@ impl Trace {
                         copy: KernelCopy { agent: device, id: None },
                         grid,
                         block,
+                        stream,
                         ..Default::default()
                     },
                     ..RawShape::default()
                 })?,
             };
             shapes.insert(key, shape);
-            builder.push(RawLaunch { shape, id: times.0, times: Some(times) })?;
+            let position = builder.push(RawLaunch { shape, id: times.0, times: Some(times) })?;
+            if builder.host.has_ranges() {
+                builder.link(position, Link { correlation, thread: None });
+            }
         }
         if without_grid > 0 {
             let launches = counted(without_grid, "launch");

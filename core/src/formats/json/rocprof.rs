@@ -6,9 +6,11 @@ use indexmap::IndexSet;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::rocprof_host::{Correlation, HostLists};
 use super::stream::{Elements, Stream, parse};
 use crate::formats::builder::{Builder, MAX_COUNTERS, MAX_GPUS, MAX_LAUNCHES, MAX_SHAPES, RawLaunch, within};
 use crate::formats::error::Fault;
+use crate::formats::host::Link;
 use crate::formats::parallel::in_order;
 use crate::formats::registers::Resources;
 use crate::formats::rows::agents;
@@ -34,6 +36,7 @@ struct Size {
 #[derive(Deserialize)]
 struct Info {
     agent_id: Handle,
+    queue_id: Option<Handle>,
     kernel_id: u64,
     dispatch_id: u64,
     grid_size: Size,
@@ -46,6 +49,9 @@ struct Info {
 struct DispatchRecord {
     start_timestamp: Option<u64>,
     end_timestamp: Option<u64>,
+    thread_id: Option<u64>,
+    correlation_id: Option<Correlation>,
+    stream_id: Option<Handle>,
     dispatch_info: Info,
 }
 
@@ -83,6 +89,8 @@ struct Symbol {
 struct Records {
     shapes: IndexSet<DispatchInfo, RandomState>,
     launches: Vec<RawLaunch>,
+    /// One for each launch, unless the process is known to have no ranges.
+    links: Vec<Link>,
     /// A position in `launches`, a counter's id, and its sum.
     values: Vec<(u32, u64, f64)>,
 }
@@ -99,7 +107,9 @@ impl Records {
             block: (block.x, block.y, block.z),
             lds_bytes: record.dispatch_info.group_segment_size,
             scratch_bytes: record.dispatch_info.private_segment_size,
+            stream: record.stream_id.as_ref().or(record.dispatch_info.queue_id.as_ref()).map(|id| id.handle),
         };
+        self.links.push(Link { correlation: record.correlation_id.map(|id| id.internal), thread: record.thread_id });
         let times = record.start_timestamp.zip(record.end_timestamp);
         self.launches.push(RawLaunch { shape: self.shapes.insert_full(shape).0 as u32, id: *dispatch_id, times });
     }
@@ -124,7 +134,12 @@ impl Records {
         Ok(records)
     }
 
-    fn read(&mut self, stream: &mut Stream, parse: fn(Elements) -> Result<Self, Fault>) -> Result<(), Fault> {
+    fn read(
+        &mut self,
+        stream: &mut Stream,
+        wants_links: bool,
+        parse: fn(Elements) -> Result<Self, Fault>,
+    ) -> Result<(), Fault> {
         in_order(stream.pieces()?, parse, |piece| {
             let shapes: Vec<_> =
                 piece.shapes.into_iter().map(|shape| self.shapes.insert_full(shape).0 as u32).collect();
@@ -132,6 +147,7 @@ impl Records {
             self.values.extend(piece.values.into_iter().map(|(launch, counter, sum)| (first + launch, counter, sum)));
             let renumbered = |launch: RawLaunch| RawLaunch { shape: shapes[launch.shape as usize], ..launch };
             self.launches.extend(piece.launches.into_iter().map(renumbered));
+            self.links.extend(piece.links.into_iter().filter(|_| wants_links));
             within(self.shapes.len(), MAX_SHAPES, "pairs of kernel and grid")?;
             within(self.values.len(), MAX_VALUES, "counter values")?;
             within(self.launches.len(), MAX_LAUNCHES, "launches")
@@ -153,6 +169,7 @@ fn read_process(stream: &mut Stream, builder: &mut Builder) -> Result<(), Fault>
     let mut counters = HashMap::default();
     let mut traced = Records::default();
     let mut counted = Records::default();
+    let mut host = HostLists::default();
     stream.object(|key, stream| match key {
         "metadata" => stream.object(|key, stream| match key {
             "pid" => stream.value().map(|pid| symbols.process.pid = pid),
@@ -165,26 +182,39 @@ fn read_process(stream: &mut Stream, builder: &mut Builder) -> Result<(), Fault>
             Ok(())
         }),
         "kernel_symbols" => stream.array(MAX_SHAPES, |stream| add_symbol(stream.value()?, &mut symbols, builder)),
-        "buffer_records" | "callback_records" => stream.object(|key, stream| match key {
-            "kernel_dispatch" => traced.read(stream, Records::of_dispatches),
-            "counter_collection" => counted.read(stream, Records::of_counters),
+        "strings" => host.read_strings(stream),
+        section @ ("buffer_records" | "callback_records") => stream.object(|key, stream| match key {
+            "kernel_dispatch" => traced.read(stream, host.may_have_ranges(), Records::of_dispatches),
+            "counter_collection" => counted.read(stream, host.may_have_ranges(), Records::of_counters),
+            _ if section == "buffer_records" => host.read_records(key, stream),
             _ => stream.skip(),
         }),
         _ => stream.skip(),
     })?;
 
+    if !host.has_markers() {
+        traced.links.clear();
+        counted.links.clear();
+    }
+    host.give_to(&symbols.process, &mut builder.host)?;
+    // The two records of a counted launch must agree, and only one of them has its stream.
+    let stream_of = |shape: &DispatchInfo| shape.stream.filter(|_| counted.launches.is_empty());
     let mut shapes_of = |records: &Records| -> Result<Vec<_>, Fault> {
-        records.shapes.iter().map(|shape| builder.shape(symbols.shape(shape)?)).collect()
+        let shapes = records.shapes.iter().map(|shape| DispatchInfo { stream: stream_of(shape), ..*shape });
+        shapes.map(|shape| builder.shape(symbols.shape(&shape)?)).collect()
     };
     let traced_shapes = shapes_of(&traced)?;
     let counted_shapes = shapes_of(&counted)?;
     let mut positions = Vec::new();
-    for launch in traced.launches {
+    for (at, launch) in traced.launches.into_iter().enumerate() {
         let launch = RawLaunch { shape: traced_shapes[launch.shape as usize], ..launch };
-        match counted.launches.is_empty() {
+        let position = match counted.launches.is_empty() {
             true => builder.push(launch)?,
             false => builder.find_or_push(launch)?.ok_or(Fault::RepeatedDispatch(launch.id))?,
         };
+        if let Some(&link) = traced.links.get(at) {
+            builder.link(position, link);
+        }
     }
     let mut is_counted = Vec::new();
     for launch in counted.launches {
@@ -196,6 +226,7 @@ fn read_process(stream: &mut Stream, builder: &mut Builder) -> Result<(), Fault>
         }
         positions.push(position);
     }
+    positions.iter().zip(counted.links).for_each(|(&position, link)| builder.link(position, link));
     for (launch, counter, sum) in counted.values {
         let unnamed = || Fault::Damaged(format!("it does not name counter {counter}"));
         builder.add(*counters.get(&counter).ok_or_else(unnamed)?, positions[launch as usize], sum)?;

@@ -15,7 +15,7 @@ const INFO: &str = r#""dispatch_info": {"agent_id": {"handle": 77}, "kernel_id":
 fn results() -> String {
     format!(
         r#"{{"rocprofiler-sdk-tool": [{{
-        "buffer_records": {{"hip_api": [{{"a": "]\"}}\\"}}],
+        "buffer_records": {{"hsa_api": [{{"a": "]\"}}\\"}}],
             "kernel_dispatch": [{{"start_timestamp": 100, "end_timestamp": 400, {INFO}}}]}},
         "callback_records": {{"counter_collection": [{{"dispatch_data": {{{INFO}}}, "records": [
             {{"counter_id": {{"handle": 1}}, "value": 1.0}}, {{"counter_id": {{"handle": 2}}, "value": NaN}},

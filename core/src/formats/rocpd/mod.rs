@@ -2,6 +2,7 @@
 //! set of tables, with a suffix. Those with the host, the command and the environment are never read.
 
 mod database;
+mod host;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -12,8 +13,10 @@ use indexmap::IndexSet;
 use rusqlite::Row;
 
 use self::database::{Database, quoted};
+use self::host::Events;
 use super::builder::{Builder, RawLaunch};
 use super::error::Fault;
+use super::host::Link;
 use super::registers::Resources;
 use super::rows::agents;
 use super::symbols::{DispatchInfo, Symbols};
@@ -31,7 +34,8 @@ pub(super) fn read(path: &Path, builder: &mut Builder) -> Result<(), Fault> {
         let process = ProcessTables { database: &database, suffix };
         let symbols = process.symbols(builder)?;
         let has_counters = tables.contains(&process.name("rocpd_pmc_event")) && process.has_rows("rocpd_pmc_event")?;
-        let events = process.launches(&symbols, has_counters, builder)?;
+        let host_events = process.host_records(&tables, &symbols.process, &mut builder.host)?;
+        let events = process.launches(&symbols, &host_events, has_counters, builder)?;
         if has_counters {
             process.counters(events, builder)?;
         }
@@ -69,6 +73,8 @@ struct LaunchPiece {
     shapes: IndexSet<DispatchInfo, RandomState>,
     /// Each with its event's id, which its counters refer to.
     launches: Vec<(RawLaunch, Option<i64>)>,
+    /// Empty, or one for each launch.
+    links: Vec<Link>,
 }
 
 /// Ids and times are unsigned, and SQLite stores them signed.
@@ -131,13 +137,20 @@ impl ProcessTables<'_> {
     }
 
     /// Gives each event's id with its launch's position, if `wants_events`.
-    fn launches(&self, symbols: &Symbols, wants_events: bool, builder: &mut Builder) -> Result<Vec<(i64, u32)>, Fault> {
+    fn launches(
+        &self,
+        symbols: &Symbols,
+        host_events: &Events,
+        wants_events: bool,
+        builder: &mut Builder,
+    ) -> Result<Vec<(i64, u32)>, Fault> {
         let table = self.name(DISPATCHES);
         let mut wanted = vec!["pid", "agent_id", "kernel_id", "dispatch_id", "start", "end"];
         wanted.extend(["private_segment_size", "group_segment_size"]);
         wanted.extend(["workgroup_size_x", "workgroup_size_y", "workgroup_size_z"]);
         wanted.extend(["grid_size_x", "grid_size_y", "grid_size_z"]);
-        wanted.extend(wants_events.then_some("event_id"));
+        wanted.push("stream_id");
+        wanted.extend(if wants_events || !host_events.is_empty() { &["event_id", "tid"][..] } else { &[] });
         let add_row = |piece: &mut LaunchPiece, row: &Row| {
             let shape = DispatchInfo {
                 pid: Some(unsigned(row, 0)?),
@@ -147,21 +160,28 @@ impl ProcessTables<'_> {
                 lds_bytes: row.get(7)?,
                 block: (row.get(8)?, row.get(9)?, row.get(10)?),
                 work_items: (row.get(11)?, row.get(12)?, row.get(13)?),
+                stream: row.get::<_, Option<i64>>(14)?.map(i64::cast_unsigned),
             };
             let time = |column| row.get::<_, i64>(column).map(|ns| ns.max(0).cast_unsigned());
             let shape = piece.shapes.insert_full(shape).0 as u32;
             let launch = RawLaunch { shape, id: unsigned(row, 3)?, times: Some((time(4)?, time(5)?)) };
-            piece.launches.push((launch, if wants_events { row.get(14)? } else { None }));
+            piece.launches.push((launch, if wants_events { row.get(15)? } else { None }));
+            if !host_events.is_empty() {
+                let thread = row.get::<_, Option<i64>>(16)?.map(i64::cast_unsigned);
+                piece.links.push(Link { correlation: host_events.correlation(row.get(15)?), thread });
+            }
             Ok(())
         };
         let mut events = Vec::new();
         self.database.scan(&table, &self.database.select_list(&table, &wanted)?, add_row, |piece| {
             let shapes = piece.shapes.iter().map(|shape| builder.shape(symbols.shape(shape)?));
             let shapes = shapes.collect::<Result<Vec<_>, _>>()?;
+            let first = builder.len();
             for (launch, event) in piece.launches {
                 let position = builder.push(RawLaunch { shape: shapes[launch.shape as usize], ..launch })?;
                 events.extend(event.map(|event| (event, position as u32)));
             }
+            (first..).zip(piece.links).for_each(|(position, link)| builder.link(position, link));
             Ok(())
         })?;
         Ok(events)

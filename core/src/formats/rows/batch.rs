@@ -12,7 +12,7 @@ use crate::formats::delimited::{Block, Column, Header, KnownRuns, Pattern, Row, 
 use crate::formats::error::Fault;
 use crate::formats::number;
 
-/// Unused, but as steady as a shape's columns, which they lie among.
+/// No part of [`ShapeColumns`], but as steady as those, which they lie among.
 const STEADY_COLUMNS: [&str; 4] = ["Kind", "Queue_Id", "Stream_Id", "Thread_Id"];
 
 /// Where the fields are that differ from row to row.
@@ -22,17 +22,21 @@ struct Places<T> {
     times: Option<(T, T)>,
     /// The counter's name and value.
     counter: Option<(T, T)>,
+    /// Read only where there are ranges to tie the launches to.
+    correlation: Option<T>,
 }
 
 pub(super) struct Layout {
     shape: ShapeColumns,
+    stream: Option<Column>,
+    thread: Option<Column>,
     columns: Places<Column>,
     pattern: Pattern,
     slots: Places<usize>,
 }
 
 impl Layout {
-    pub(super) fn of(header: &Header) -> Result<Self, Fault> {
+    pub(super) fn of(header: &Header, has_ranges: bool) -> Result<Self, Fault> {
         let shape = ShapeColumns::of(header)?;
         let counter = match header.has(COUNTER_NAME) || header.has(COUNTER_VALUE) {
             true => Some((header.require(COUNTER_NAME)?, header.require(COUNTER_VALUE)?)),
@@ -47,24 +51,35 @@ impl Layout {
         // Its kernel traces do not number dispatches, but correlation ids rise with each launch call.
         let order = header.any_of(&["Dispatch_Id", "Correlation_Id", "Start_Timestamp"])?;
         let id = order.filter(|_| counter.is_none()).map_or_else(|| header.require("Dispatch_Id"), Ok)?;
+        let correlation = if has_ranges { header.column("Correlation_Id")? } else { None };
+        let thread = if has_ranges { header.column("Thread_Id")? } else { None };
+        // A counter file has only the queue, and its run's trace may bring the stream.
+        let stream = header.any_of(&["Stream_Id", "Queue_Id"]).ok().flatten().filter(|_| counter.is_none());
 
         let mut repeating = shape.columns();
         repeating.extend(STEADY_COLUMNS.iter().filter_map(|name| header.column(name).ok()?));
         let pattern = Pattern::new(header, &repeating, header.require(KERNEL_NAME)?);
         let both = |(first, second)| (pattern.slot_of(first), pattern.slot_of(second));
-        let slots = Places { id: pattern.slot_of(id), times: times.map(both), counter: counter.map(both) };
-        Ok(Self { shape, columns: Places { id, times, counter }, pattern, slots })
+        let slots = Places {
+            id: pattern.slot_of(id),
+            times: times.map(both),
+            counter: counter.map(both),
+            correlation: correlation.map(|column| pattern.slot_of(column)),
+        };
+        Ok(Self { shape, stream, thread, columns: Places { id, times, counter, correlation }, pattern, slots })
     }
 }
 
 /// What one block holds. Shapes and counters have its parser's numbers.
 #[derive(Default)]
 pub(super) struct Batch {
-    /// Those that the parser met here first, in the order of their numbers.
-    pub new_shapes: Vec<RawShape>,
+    /// Those that the parser met here first, in the order of their numbers. Each thread has shapes of its own.
+    pub new_shapes: Vec<(RawShape, Option<u64>)>,
     pub new_counters: Vec<String>,
     /// Each with the offset of its first row.
     pub launches: Vec<(RawLaunch, u32)>,
+    /// Empty, or one for each launch.
+    pub correlations: Vec<u64>,
     pub values: Vec<Value>,
     pub rounding: RoundingWatch,
 }
@@ -77,15 +92,18 @@ pub(super) struct Value {
     pub value: f64,
 }
 
-/// A row's launch, and its counter's number and value.
-type Entry = (RawLaunch, Option<(u32, f64)>);
+/// A row's launch, its counter's number and value, and its correlation id.
+type Entry = (RawLaunch, Option<(u32, f64)>, Option<u64>);
 
 impl Batch {
     #[inline]
-    fn push(&mut self, (launch, counter): Entry, offset: u32) {
+    fn push(&mut self, (launch, counter, correlation): Entry, offset: u32) {
         let is_last = |(last, _): &(RawLaunch, u32)| (last.id, last.shape) == (launch.id, launch.shape);
         if counter.is_none() || !self.launches.last().is_some_and(is_last) {
             self.launches.push((launch, offset));
+            if let Some(correlation) = correlation {
+                self.correlations.push(correlation);
+            }
         }
         if let Some((counter, value)) = counter {
             self.values.push(Value { launch: self.launches.len() as u32 - 1, counter, offset, value });
@@ -153,7 +171,11 @@ impl<'a> Parser<'a> {
             Some((name, value)) => Some((*self.counters.get(slots[name])?, measurement(value)?)),
             None => None,
         };
-        Some((RawLaunch { shape, id: integer(places.id)?, times }, counter))
+        let correlation = match places.correlation {
+            Some(slot) => Some(integer(slot)?),
+            None => None,
+        };
+        Some((RawLaunch { shape, id: integer(places.id)?, times }, counter, correlation))
     }
 
     /// Takes the lines from `offset` on that differ from the one just cut up only in the counter's name and value.
@@ -200,7 +222,7 @@ impl<'a> Parser<'a> {
             Some((name, value)) => Some((self.counter_in(row, name, batch)?, row.number(value)?)),
             None => None,
         };
-        batch.push((RawLaunch { shape, id, times }, counter), row.offset);
+        batch.push((RawLaunch { shape, id, times }, counter, row.optional(columns.correlation)?), row.offset);
 
         let needs_watching = times.is_some() && !batch.rounding.is_cleared();
         Ok(match needs_watching || self.cut_line(row.raw_line(), &mut pattern.slots()).is_none() {
@@ -214,7 +236,9 @@ impl<'a> Parser<'a> {
         if let Some(shape) = self.shapes.get(Runs(&runs)) {
             return Ok(shape);
         }
-        batch.new_shapes.push(self.layout.shape.read(row, self.process)?);
+        let mut raw = self.layout.shape.read(row, self.process)?;
+        raw.shape.stream = self.layout.stream.and_then(|column| row.integer(column).ok());
+        batch.new_shapes.push((raw, row.optional(self.layout.thread)?));
         self.shapes.insert(Runs(&runs), self.shape_count);
         self.shape_count += 1;
         Ok(self.shape_count - 1)

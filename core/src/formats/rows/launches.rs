@@ -6,19 +6,22 @@ use super::rounding::RoundingWatch;
 use crate::formats::builder::{Builder, Process, RawLaunch};
 use crate::formats::delimited::{Block, Table};
 use crate::formats::error::Fault;
+use crate::formats::host::Link;
 use crate::formats::parallel::{MAX_WORKERS, in_order_with};
 
 /// The builder's numbers for one parser's shapes and counters.
 #[derive(Default)]
 struct Numbers {
     shapes: Vec<u32>,
+    /// The thread of each shape.
+    threads: Vec<Option<u64>>,
     counters: Vec<(usize, String)>,
 }
 
 /// Adds the launches of one file, whose name tells `process`.
 pub(in crate::formats) fn read(table: Table, process: &Process, builder: &mut Builder) -> Result<(), Fault> {
     let Table { header, blocks } = table;
-    let layout = Layout::of(&header)?;
+    let layout = Layout::of(&header, builder.host.has_ranges())?;
     builder.lacks_ids |= !header.has("Dispatch_Id");
     let first = builder.len();
     let mut last_counted = None;
@@ -39,7 +42,8 @@ pub(in crate::formats) fn read(table: Table, process: &Process, builder: &mut Bu
 
 /// Gives the position of the last launch, if it has counters.
 fn merge(batch: Batch, block: &Block, numbers: &mut Numbers, builder: &mut Builder) -> Result<Option<usize>, Fault> {
-    for shape in batch.new_shapes {
+    for (shape, thread) in batch.new_shapes {
+        numbers.threads.push(thread);
         numbers.shapes.push(builder.shape(shape)?);
     }
     for name in batch.new_counters {
@@ -51,13 +55,19 @@ fn merge(batch: Batch, block: &Block, numbers: &mut Numbers, builder: &mut Build
         what: what.to_owned(),
     };
     let mut positions = Vec::new();
-    for &(launch, offset) in &batch.launches {
-        let launch = RawLaunch { shape: numbers.shapes[launch.shape as usize], ..launch };
-        if batch.values.is_empty() {
-            builder.push(launch)?;
+    for (at, &(launch, offset)) in batch.launches.iter().enumerate() {
+        let own_shape = launch.shape as usize;
+        let launch = RawLaunch { shape: numbers.shapes[own_shape], ..launch };
+        let position = if batch.values.is_empty() {
+            builder.push(launch)?
         } else {
             let position = builder.find_or_push(launch)?;
-            positions.push(position.ok_or_else(|| repeated(offset, launch.id, "another kernel or grid"))?);
+            let position = position.ok_or_else(|| repeated(offset, launch.id, "another kernel or grid"))?;
+            positions.push(position);
+            position
+        };
+        if let Some(&correlation) = batch.correlations.get(at) {
+            builder.link(position, Link { correlation: Some(correlation), thread: numbers.threads[own_shape] });
         }
     }
     for Value { launch, counter, offset, value } in batch.values {

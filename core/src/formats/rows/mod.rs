@@ -3,14 +3,21 @@
 pub(super) mod agents;
 mod batch;
 pub(super) mod columns;
+pub(super) mod host_tables;
 pub(super) mod launches;
+pub(crate) mod names;
 pub(super) mod rounding;
 pub(crate) mod same_run;
 pub(crate) mod stored;
+mod stored_ranges;
 
 use std::path::{Path, PathBuf};
 
+use foldhash::HashMap;
+
 use self::columns::{COUNTER_NAME, KERNEL_NAME};
+pub(crate) use self::names::{AGENT_INFO, COUNTER_COLLECTION, KERNEL_TRACE};
+use self::names::{COPY_TRACE, HIP_TRACE, MARKER_TRACE, stem};
 pub use self::stored::write_folder;
 use super::builder::{Builder, Process};
 use super::delimited::Table;
@@ -19,10 +26,6 @@ use super::input::{entries, open_text, plain_name};
 use super::json::stream::Stream;
 use super::{json, rocpd};
 use crate::model::profile::{Gpu, Profile};
-
-pub(crate) const KERNEL_TRACE: &str = "kernel_trace.csv";
-pub(crate) const COUNTER_COLLECTION: &str = "counter_collection.csv";
-pub(crate) const AGENT_INFO: &str = "agent_info.csv";
 
 /// Reads what one run of rocprofv3 left in `folder`, or one level down: all its processes, in the order
 /// of their ids. With counters, the profile has only the launches that were counted. A folder without
@@ -38,6 +41,10 @@ pub struct RunFiles {
     pub kernel_traces: Vec<PathBuf>,
     pub counter_files: Vec<PathBuf>,
     pub agent_files: Vec<PathBuf>,
+    /// These three kinds go with the kernel trace or counter file whose name starts alike.
+    pub marker_traces: Vec<PathBuf>,
+    pub hip_traces: Vec<PathBuf>,
+    pub copy_traces: Vec<PathBuf>,
     /// These hold the host's name and the environment, so a session keeps [`write_folder`]'s rows instead.
     pub databases: Vec<PathBuf>,
     /// These hold the host's name and the command line.
@@ -54,6 +61,20 @@ impl RunFiles {
         for below in paths.clone().iter().filter(|path| path.is_dir()) {
             paths.extend(entries(below).in_file(below)?);
         }
+        Ok(Self::by_names(folder, paths))
+    }
+
+    /// A kernel trace, with the ranges, calls and copies that lie beside it.
+    pub(crate) fn of_kernel_trace(file: &Path) -> Self {
+        let file = std::path::absolute(file).unwrap_or_else(|_| file.to_owned());
+        let folder = file.parent().unwrap_or(&file);
+        let mut paths = entries(folder).unwrap_or_default();
+        paths.retain(|path| stem(path) == stem(&file));
+        let Self { folder, marker_traces, hip_traces, copy_traces, .. } = Self::by_names(folder, paths);
+        Self { folder, kernel_traces: vec![file], marker_traces, hip_traces, copy_traces, ..Self::default() }
+    }
+
+    fn by_names(folder: &Path, paths: Vec<PathBuf>) -> Self {
         let mut files = Self { folder: folder.to_owned(), ..Self::default() };
         for path in paths {
             let name = plain_name(&path);
@@ -69,6 +90,9 @@ impl RunFiles {
                 _ if name.ends_with(KERNEL_TRACE) => &mut files.kernel_traces,
                 _ if name.ends_with(COUNTER_COLLECTION) => &mut files.counter_files,
                 _ if name.ends_with(AGENT_INFO) => &mut files.agent_files,
+                _ if name.ends_with(MARKER_TRACE) => &mut files.marker_traces,
+                _ if name.ends_with(HIP_TRACE) => &mut files.hip_traces,
+                _ if name.ends_with(COPY_TRACE) => &mut files.copy_traces,
                 _ if name.ends_with(".db") => &mut files.databases,
                 _ if name.ends_with("results.json") => &mut files.json_files,
                 _ => continue,
@@ -78,7 +102,7 @@ impl RunFiles {
                 false => list.push(path),
             }
         }
-        Ok(files)
+        files
     }
 
     /// A run that was saved in several formats is read once, from the quickest.
@@ -100,8 +124,8 @@ impl RunFiles {
 
     fn read_csv(&self) -> Result<Profile, ProfileError> {
         let gpus = self.gpus()?;
-        let mut counters = read_tables(&self.counter_files, COUNTER_NAME, &gpus)?;
-        let trace = read_tables(&self.kernel_traces, KERNEL_NAME, &gpus)?;
+        let mut counters = self.read_tables(&self.counter_files, COUNTER_NAME, &gpus)?;
+        let trace = self.read_tables(&self.kernel_traces, KERNEL_NAME, &gpus)?;
         if counters.dispatches.is_empty() {
             return Ok(trace);
         }
@@ -109,6 +133,34 @@ impl RunFiles {
             same_run::join(&mut counters, &trace);
         }
         Ok(counters)
+    }
+
+    /// Each file has the column `key`, and its own process.
+    fn read_tables(&self, files: &[PathBuf], key: &str, gpus: &[Gpu]) -> Result<Profile, ProfileError> {
+        let mut builder = Builder::default();
+        let last = files.last().map_or(Path::new(""), PathBuf::as_path);
+        for gpu in gpus {
+            builder.gpu(gpu.clone()).in_file(last)?;
+        }
+        let [markers, calls, copies] = [&self.marker_traces, &self.hip_traces, &self.copy_traces]
+            .map(|files| files.iter().rev().map(|file| (stem(file), file)).collect::<HashMap<_, _>>());
+        for (part, file) in files.iter().enumerate() {
+            let stem = stem(file);
+            if let Some(markers) = markers.get(&stem) {
+                host_tables::read_calls(markers, part, &mut builder.host).in_file(markers)?;
+            }
+            if let Some(calls) = calls.get(&stem).filter(|_| builder.host.has_ranges()) {
+                host_tables::read_calls(calls, part, &mut builder.host).in_file(calls)?;
+            }
+            if let Some(copies) = copies.get(&stem) {
+                host_tables::read_copies(copies, part, &mut builder.host).in_file(copies)?;
+            }
+            // rocprofv3 starts each name with the process's id, or ends a chosen stem with it.
+            let pid = plain_name(file).rsplit(['_', '-', '.']).find_map(|word| word.parse().ok());
+            let process = Process { pid, part, ..Process::default() };
+            Table::open(file, &[key]).and_then(|table| launches::read(table, &process, &mut builder)).in_file(file)?;
+        }
+        builder.finish().in_file(last)
     }
 
     /// Reads the databases, or else the JSON.
@@ -137,22 +189,6 @@ pub(crate) fn first_thread(file: &Path) -> Option<u64> {
     let first_block = blocks.next()?.ok()?;
     first_block.for_each_row(&header, |row| row.integer(column).map(|id| thread = thread.or(Some(id)))).ok()?;
     thread
-}
-
-/// Each file has the column `key`, and its own process.
-fn read_tables(files: &[PathBuf], key: &str, gpus: &[Gpu]) -> Result<Profile, ProfileError> {
-    let mut builder = Builder::default();
-    let last = files.last().map_or(Path::new(""), PathBuf::as_path);
-    for gpu in gpus {
-        builder.gpu(gpu.clone()).in_file(last)?;
-    }
-    for (part, file) in files.iter().enumerate() {
-        // rocprofv3 starts each name with the process's id, or ends a chosen stem with it.
-        let pid = plain_name(file).rsplit(['_', '-', '.']).find_map(|word| word.parse().ok());
-        let process = Process { pid, part, ..Process::default() };
-        Table::open(file, &[key]).and_then(|table| launches::read(table, &process, &mut builder)).in_file(file)?;
-    }
-    builder.finish().in_file(last)
 }
 
 /// The profile of one table's text, for tests.

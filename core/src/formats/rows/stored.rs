@@ -7,9 +7,11 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::stored_ranges::{self, Counts};
 use crate::formats::builder::{MAX_COUNTER_CELLS, MAX_COUNTERS, MAX_GPUS, MAX_LAUNCHES, MAX_SHAPES, within};
 use crate::formats::delimited::{Block, Column, Header, Table};
 use crate::formats::error::{Fault, InFile, ProfileError};
+use crate::formats::host::MAX_RECORDS;
 use crate::formats::input::open_text;
 use crate::formats::json::stream::Stream;
 use crate::formats::parallel::in_order;
@@ -34,6 +36,16 @@ struct Index<'a> {
     notes: &'a [String],
     instructions: &'a [Instruction],
     instruction_totals: Option<InstructionTotals>,
+    #[serde(skip_serializing_if = "is_zero")]
+    ranges: usize,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    range_names: &'a [String],
+    #[serde(skip_serializing_if = "is_zero")]
+    copies: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 /// Writes the profile into an existing folder, from which [`super::read_folder`] gives it back.
@@ -42,6 +54,7 @@ pub fn write_folder(profile: &Profile, folder: &Path) -> io::Result<()> {
         Fault::Io(error) => error,
         other => io::Error::other(other),
     })?;
+    stored_ranges::write(profile, folder)?;
     let index = Index {
         rows_format: FORMAT,
         source: profile.source,
@@ -53,6 +66,9 @@ pub fn write_folder(profile: &Profile, folder: &Path) -> io::Result<()> {
         notes: &profile.notes,
         instructions: &profile.instructions,
         instruction_totals: profile.instruction_totals,
+        ranges: profile.ranges.all.len(),
+        range_names: &profile.ranges.names,
+        copies: profile.copies.len(),
     };
     let mut file = BufWriter::new(File::create(folder.join(INDEX))?);
     serde_json::to_writer(&mut file, &index)?;
@@ -94,16 +110,20 @@ fn write_rows(profile: &Profile, file: &mut File) -> Result<(), Fault> {
 
 pub(super) fn read(folder: &Path) -> Result<Profile, ProfileError> {
     let index = folder.join(INDEX);
-    let (mut profile, launches) = open_text(&index).and_then(|text| read_index(Stream::new(text))).in_file(&index)?;
+    let (mut profile, launches, counts) =
+        open_text(&index).and_then(|text| read_index(Stream::new(text))).in_file(&index)?;
     let rows = folder.join(ROWS);
     Table::open(&rows, &FIRST_COLUMNS).and_then(|table| read_rows(table, launches, &mut profile)).in_file(&rows)?;
+    stored_ranges::read(folder, &counts, &mut profile)?;
+    profile.sort();
     Ok(profile)
 }
 
-/// A profile without rows, and how many it should have.
-fn read_index(mut stream: Stream) -> Result<(Profile, usize), Fault> {
+/// A profile without rows, and how many it should have of launches and of the rest.
+fn read_index(mut stream: Stream) -> Result<(Profile, usize, Counts), Fault> {
     let mut profile = Profile::default();
     let mut launches = 0;
+    let mut counts = Counts::default();
     let mut shapes = Vec::new();
     stream.object(|key, stream| {
         match key {
@@ -120,6 +140,9 @@ fn read_index(mut stream: Stream) -> Result<(Profile, usize), Fault> {
             "notes" => profile.notes = stream.list(MAX_COUNTERS)?,
             "instructions" => profile.instructions = stream.list(MAX_COUNTERS)?,
             "instruction_totals" => profile.instruction_totals = stream.value()?,
+            "ranges" => counts.ranges = stream.value()?,
+            "range_names" => profile.ranges.names = stream.list(MAX_RECORDS)?,
+            "copies" => counts.copies = stream.value()?,
             _ => stream.skip()?,
         }
         Ok(())
@@ -132,7 +155,7 @@ fn read_index(mut stream: Stream) -> Result<(Profile, usize), Fault> {
             return Err(Fault::Damaged("a shape is there twice, or has no kernel".to_owned()));
         }
     }
-    Ok((profile, launches))
+    Ok((profile, launches, counts))
 }
 
 fn read_rows(table: Table, launches: usize, profile: &mut Profile) -> Result<(), Fault> {
@@ -158,7 +181,6 @@ fn read_rows(table: Table, launches: usize, profile: &mut Profile) -> Result<(),
     if profile.dispatches.len() != launches {
         return Err(mismatch());
     }
-    profile.sort();
     Ok(())
 }
 
