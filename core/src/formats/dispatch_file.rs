@@ -16,7 +16,7 @@ pub(crate) const NO_DISPATCH_REASONS: &str = "Likely reasons: the program ended 
 /// Any file but a kernel trace is read as a log, since the runtime's first line may come late.
 pub fn read_dispatch_file(path: &Path) -> Result<DispatchList, ProfileError> {
     let list = match identify(path)? {
-        FileKind::KernelTrace => DispatchList::from(&RunFiles::of_kernel_trace(path).read()?),
+        FileKind::KernelTrace => DispatchList::from(RunFiles::of_kernel_trace(path).read()?),
         _ => input::open_bytes(path).and_then(|log| Ok(hip_log::read_log(log)?)).in_file(path)?,
     };
     if list.is_empty() {

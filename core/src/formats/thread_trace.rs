@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use foldhash::HashMap;
 use serde_json::Value;
 
 use super::builder::{Builder, RawLaunch, RawShape};
@@ -12,13 +13,15 @@ use super::rows::{self, RunFiles};
 use super::symbols::SoughtKernel;
 use crate::model::dispatch_window::KernelCopy;
 use crate::model::figures::Source;
-use crate::model::kernel_name::demangle;
+use crate::model::kernel_name::{demangle, is_runtime_kernel, short_name};
 use crate::model::profile::{Instruction, InstructionTotals, LaunchShape, Profile};
 use crate::model::words::counted;
 
 const CODE: &str = "code.json";
 const INDEX: &str = "filenames.json";
 const KEPT_INSTRUCTIONS: usize = 20;
+const OTHERS_NAMED: usize = 8;
+const NAME_CHARS: usize = 60;
 const MAX_INSTRUCTIONS: usize = 20_000_000;
 
 /// Whether this is a folder that ROCprof Compute Viewer opens, whatever it is named now.
@@ -30,60 +33,93 @@ fn file_in(folder: &Path, name: &str) -> Option<PathBuf> {
     [folder.join(name), folder.join(format!("{name}.gz"))].into_iter().find(|file| file.exists())
 }
 
-/// The folder of a run with `--att`, with the instructions of its first traced dispatch.
+/// The folder of a run with `--att`, with the instructions of the dispatch that [`read`] chooses.
 pub(super) fn read_folder(folder: &Path) -> Result<Profile, ProfileError> {
     let files = RunFiles::in_folder(folder)?;
-    let decoded: Vec<_> = files.folders.iter().filter(|folder| is_decoded(folder)).collect();
-    match decoded.first().filter(|_| files.stored.is_none()) {
-        Some(first) => {
-            let mut profile = read(first, &files)?;
-            if decoded.len() > 1 {
-                let all = counted(decoded.len(), "traced dispatch");
-                profile.notes.push(format!("The instructions are those of the first of {all}."));
-            }
-            Ok(profile)
-        }
-        None => Ok(Profile { source: Source::Traced, ..rows::read_folder(folder)? }),
+    let decoded: Vec<_> = files.folders.iter().map(PathBuf::as_path).filter(|folder| is_decoded(folder)).collect();
+    match decoded.is_empty() || files.stored.is_some() {
+        true => Ok(Profile { source: Source::Traced, ..rows::read_folder(folder)? }),
+        false => read(&decoded, &files).map(|(_, profile)| profile),
     }
 }
 
-/// One traced dispatch. The run's other files tell its GPU and registers, and may tell its grid and time.
-pub(crate) fn read(decoded: &Path, run: &RunFiles) -> Result<Profile, ProfileError> {
-    if holds_samples(decoded) {
-        let reason = "it holds PC samples, which are not read; open it in ROCprof Compute Viewer";
-        return Err(Fault::Unsupported(reason.to_owned()).at(decoded));
-    }
-    let file = file_in(decoded, CODE).unwrap_or_else(|| decoded.join(CODE));
-    let mut code = open_text(&file).and_then(|text| Code::read(Stream::new(text))).in_file(&file)?;
-    let files = entries(decoded).in_file(decoded)?;
-    code.totals.waves = files.iter().filter(|file| plain_name(file).contains("_wv")).count() as u64;
-
-    let name = plain_name(decoded);
-    let number_after = |word| name.split('_').skip_while(|part| *part != word).nth(1)?.parse().ok();
-    let id = number_after("dispatch").unwrap_or(0);
-    let kernel = demangle(&code.kernel);
+/// One of a run's traced dispatches, with its folder: the costliest that is not the runtime's. The run's other files
+/// tell its GPU and registers, and may tell its grid and time.
+pub(crate) fn read<'a>(decoded: &[&'a Path], run: &RunFiles) -> Result<(&'a Path, Profile), ProfileError> {
+    let mut all = decoded.iter().map(|folder| Traced::read(folder)).collect::<Result<Vec<_>, _>>()?;
     let mut profile = run.read()?;
-    let is_it = |at: &usize| {
-        let launch = profile.dispatches.at(*at);
-        launch.id == id && profile.kernel_of(launch.shape).name == kernel
+    let sought = all.iter().map(|traced| ((traced.id, &*traced.kernel), None));
+    let mut positions: HashMap<_, Option<usize>> = sought.collect();
+    for (at, launch) in profile.dispatches.iter().enumerate().rev() {
+        positions.entry((launch.id, &profile.kernel_of(launch.shape).name)).and_modify(|found| *found = Some(at));
+    }
+    let positions = Vec::from_iter(all.iter().map(|traced| positions[&(traced.id, &*traced.kernel)]));
+    // A trace holds only some waves, so its cycles count only where the run has no times.
+    let times: Option<Vec<_>> = positions.iter().map(|at| profile.dispatches.duration_ns((*at)?)).collect();
+    let rank = |at: &usize| {
+        let Traced { kernel, code, .. } = &all[*at];
+        let cycles = code.totals.latency_cycles;
+        (cycles > 0, !is_runtime_kernel(kernel), times.as_ref().map(|times| times[*at]), cycles)
     };
-    match (0..profile.dispatches.len()).find(is_it) {
+    let none = || Fault::Unsupported("it holds no decoded thread trace".to_owned()).at(&run.folder);
+    let chosen = (0..all.len()).rev().max_by_key(rank).ok_or_else(none)?;
+    let Traced { folder, id, code, .. } = all.remove(chosen);
+    match positions[chosen] {
         Some(position) => {
             profile.drop_ranges_and_copies();
             profile.keep(&[position as u32]);
         }
         None => {
             let name = code.kernel.trim_end_matches(".kd").to_owned();
-            profile =
-                unrecorded(SoughtKernel { name, agent_handle: number_after("agent"), ..Default::default() }, id, run)?;
+            let agent_handle = number_after("agent", folder);
+            profile = unrecorded(SoughtKernel { name, agent_handle, ..Default::default() }, id, run)?;
         }
     }
-    Ok(Profile {
-        source: Source::Traced,
-        instructions: code.costliest,
-        instruction_totals: Some(code.totals),
-        ..profile
-    })
+    profile.notes.extend(note_on_others(id, &all));
+    profile.source = Source::Traced;
+    profile.instructions = code.costliest;
+    profile.instruction_totals = Some(code.totals);
+    Ok((folder, profile))
+}
+
+/// One decoded folder.
+struct Traced<'a> {
+    folder: &'a Path,
+    id: u64,
+    /// Demangled.
+    kernel: String,
+    code: Code,
+}
+
+impl<'a> Traced<'a> {
+    fn read(folder: &'a Path) -> Result<Self, ProfileError> {
+        if holds_samples(folder) {
+            let reason = "it holds PC samples, which are not read; open it in ROCprof Compute Viewer";
+            return Err(Fault::Unsupported(reason.to_owned()).at(folder));
+        }
+        let file = file_in(folder, CODE).unwrap_or_else(|| folder.join(CODE));
+        let mut code = open_text(&file).and_then(|text| Code::read(Stream::new(text))).in_file(&file)?;
+        let files = entries(folder).in_file(folder)?;
+        code.totals.waves = files.iter().filter(|file| plain_name(file).contains("_wv")).count() as u64;
+        Ok(Self { folder, id: number_after("dispatch", folder).unwrap_or(0), kernel: demangle(&code.kernel), code })
+    }
+}
+
+fn number_after(word: &str, decoded: &Path) -> Option<u64> {
+    plain_name(decoded).split('_').skip_while(|part| *part != word).nth(1)?.parse().ok()
+}
+
+fn note_on_others(chosen: u64, others: &[Traced]) -> Option<String> {
+    let example = others.first()?.folder.file_name()?.display();
+    let name = |other: &Traced| format!("{} (`{}`)", other.id, short_name(&other.kernel, NAME_CHARS));
+    let mut names = Vec::from_iter(others.iter().take(OTHERS_NAMED).map(name));
+    names.extend((others.len() > OTHERS_NAMED).then(|| format!("and {} more", others.len() - OTHERS_NAMED)));
+    Some(format!(
+        "The instructions are those of dispatch {chosen}, of {}. The run also traced {}. To see one, open its \
+         folder alone, such as {example}.",
+        counted(others.len() + 1, "traced dispatch"),
+        names.join(", ")
+    ))
 }
 
 /// The viewer opens such folders too, but their columns count samples where a trace's count cycles.
@@ -205,6 +241,34 @@ mod tests {
         assert_eq!(Vec::from_iter(costs), [("s_waitcnt vmcnt(0)", Some("gemm.hip:7"), 90.0), ("s_nop 0", None, 10.0)]);
         let totals = InstructionTotals { waves: 1, instructions: 3, hits: 3, latency_cycles: 100, stall_cycles: 80 };
         assert_eq!((profile.instruction_totals, profile.source), (Some(totals), Source::Traced));
+    }
+
+    #[test]
+    fn of_one_runs_dispatches_the_programs_costliest_is_taken_and_the_others_are_named() {
+        let run = tempfile::tempdir().unwrap();
+        for (id, kernel, cycles) in [(1, "__amd_rocclr_fillBufferAligned", 900), (2, "scale", 50), (3, "gemm", 70)] {
+            let decoded = run.path().join(format!("ui_output_agent_7_dispatch_{id}"));
+            std::fs::create_dir(&decoded).unwrap();
+            let code = format!(r#"{{"code": [["; {kernel}",0,0,"",1,0,0,0,0], ["s_nop",0,1,"",1,0,1,{cycles},0]]}}"#);
+            std::fs::write(decoded.join(CODE), code).unwrap();
+            std::fs::write(decoded.join(INDEX), "{}").unwrap();
+        }
+        let profile = read_folder(run.path()).unwrap();
+        assert_eq!(profile.kernels[0].name, "gemm");
+        assert!(profile.notes[0].contains("2 (`scale`)"), "{:?}", profile.notes);
+
+        let kernels = |path: PathBuf| {
+            let imported = crate::import::read(&[path], &mut |_| {}).unwrap();
+            let attempts = imported.manifest.captures.iter().flat_map(|capture| &capture.attempts);
+            Vec::from_iter(attempts.map(|it| imported.profile(it).unwrap().unwrap().kernels[0].name.clone()))
+        };
+        assert_eq!(kernels(run.path().to_owned()), ["gemm"]);
+        assert_eq!(kernels(run.path().join("ui_output_agent_7_dispatch_2")), ["scale"]);
+
+        let times = "Kind,Dispatch_Id,Kernel_Name,Start_Timestamp,End_Timestamp\n\
+                     K,1,__amd_rocclr_fillBufferAligned,1,900\nK,2,scale,1000,1500\nK,3,gemm,2000,2100\n";
+        std::fs::write(run.path().join("5_kernel_trace.csv"), times).unwrap();
+        assert_eq!(read_folder(run.path()).unwrap().kernels[0].name, "scale");
     }
 
     proptest! {

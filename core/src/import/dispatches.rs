@@ -10,7 +10,7 @@ use crate::model::capture::Capture;
 use crate::model::dispatch_list::DispatchList;
 use crate::model::figures::Source;
 use crate::model::plan::Mode;
-use crate::model::profile::Dispatch;
+use crate::model::profile::Profile;
 use crate::model::words::listed;
 
 /// Of several runs, this lists those of `variant`, or else of every variant, one after the other. A variant's
@@ -25,7 +25,7 @@ pub fn dispatch_list(path: &Path, variant: Option<&str>) -> Result<DispatchList,
     captures.retain(|capture| variant.is_none_or(|name| capture.variant == name));
     captures.sort_by_key(|capture| capture.mode != Mode::Timing);
     let mut variants = indexmap::IndexSet::new();
-    let mut whole: Option<DispatchList> = None;
+    let mut whole: Option<Profile> = None;
     let mut remarks = indexmap::IndexSet::new();
     for capture in captures {
         let Some(attempt) = capture.result().shown().filter(|_| !variants.contains(&capture.variant)) else { continue };
@@ -36,13 +36,11 @@ pub fn dispatch_list(path: &Path, variant: Option<&str>) -> Result<DispatchList,
         }
         remarks.extend(profile.notes.iter().cloned());
         match &mut whole {
-            None => whole = Some(DispatchList::from(&*profile)),
-            Some(list) => profile.dispatches.iter().for_each(|Dispatch { shape, start_ns, duration_ns, .. }| {
-                list.push(&profile.kernel_of(shape).name, shape.grid, shape.block, start_ns, duration_ns);
-            }),
+            None => whole = Some(profile.into_owned()),
+            Some(whole) => whole.append(&profile),
         }
     }
-    let Some(mut list) = whole else {
+    let Some(mut list) = whole.map(DispatchList::from) else {
         let all: Vec<_> = imported.manifest.captures.iter().map(|capture| &capture.variant).collect();
         let reason = variant.map_or("none of its runs holds a launch".to_owned(), |name| {
             format!("it has no launches of a variant named {name}; it has {}", listed(&all))

@@ -31,12 +31,13 @@ pub struct Listing {
     entries: Vec<Entry>,
     left_out: Vec<LeftOut>,
     seen: HashSet<PathBuf>,
+    named: HashSet<PathBuf>,
 }
 
 impl Listing {
     /// The paths are absolute.
     pub(super) fn of(paths: &[PathBuf]) -> Result<Self, ExchangeError> {
-        let mut listing = Self::default();
+        let mut listing = Self { named: paths.iter().cloned().collect(), ..Self::default() };
         for path in paths {
             path.metadata().map_err(|error| Fault::from(error).at(path))?;
             match path.is_dir() && !thread_trace::is_decoded(path) {
@@ -111,6 +112,11 @@ impl Listing {
             true => Ok(self.seen.insert(path.to_owned())),
             false => Err(ExchangeError::TooMany(MAX_ENTRIES, "files and folders")),
         }
+    }
+
+    /// Whether this is one of the chosen paths itself, and does not only lie in one.
+    pub(super) fn was_named(&self, path: &Path) -> bool {
+        self.named.contains(path)
     }
 
     /// What no importer has taken yet.

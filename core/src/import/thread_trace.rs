@@ -1,4 +1,4 @@
-//! Imports the output of `rocprofv3 --att`: an instruction capture for each traced dispatch.
+//! Imports the output of `rocprofv3 --att`: an instruction capture for each run. Its dispatches are no rivals.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -21,12 +21,21 @@ impl Importer for ThreadTraces {
             runs.entry(decoded.folder().to_owned()).or_default().push(decoded);
         }
         let mut found = Vec::new();
-        for (folder, decoded) in runs {
+        for (folder, mut decoded) in runs {
             let run = take_run(&folder, listing);
             let name_of = |decoded: &Entry| {
                 let name = decoded.path.file_name().unwrap_or_default().to_string_lossy();
                 folder.join(name.find("dispatch_").map_or(&*name, |start| &name[start..]))
             };
+            // A folder that was renamed may be of any run, and one that was chosen itself is wanted as it is.
+            let is_of_the_run = |it: &Entry| {
+                let name = plain_name(&it.path);
+                name.starts_with("ui_output_agent_") && it.is_chosen && !listing.was_named(&it.path)
+            };
+            if decoded.iter().filter(|it| is_of_the_run(it)).count() > 1 {
+                let files = decoded.extract_if(.., |it| is_of_the_run(it)).chain(run.iter().cloned()).collect();
+                found.push(Found { stem: folder.clone(), files });
+            }
             found.extend(decoded.into_iter().map(|it| Found { stem: name_of(&it), files: [&[it], &run[..]].concat() }));
         }
         found.retain(|found| found.files[0].is_chosen);
@@ -34,8 +43,8 @@ impl Importer for ThreadTraces {
     }
 
     fn runs(&self, found: &Found) -> Result<Vec<ImportedRun>, ProfileError> {
-        let decoded = &found.files[0].path;
-        let profile = thread_trace::read(decoded, &run_files(&found.files))?;
+        let all = found.files.iter().filter(|file| file.kind == DecodedThreadTrace).map(|file| file.path.as_path());
+        let (decoded, profile) = thread_trace::read(&Vec::from_iter(all), &run_files(&found.files))?;
         Ok(vec![ImportedRun { original: Original::ViewerFolder, ..ImportedRun::new(decoded, profile) }])
     }
 }

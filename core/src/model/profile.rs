@@ -8,7 +8,6 @@ use indexmap::{IndexMap, IndexSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::dispatch_list::{DispatchList, Launch};
 use super::dispatch_window::KernelCopy;
 use super::figures::{Figures, Source};
 use super::ranges::{Origin, Ranges};
@@ -388,6 +387,33 @@ impl Profile {
         part
     }
 
+    /// Adds another run's launches, ranges and copies, as those of further processes. Its counters are left out.
+    pub(crate) fn append(&mut self, run: &Self) {
+        let last = self.dispatches.shapes().map(|shape| shape.process).max();
+        let lowest = run.dispatches.shapes().map(|shape| shape.process).min().unwrap_or(0);
+        let first = last.map_or(0, |last| last.saturating_add(1));
+        let process = |own: u64| own.saturating_sub(lowest).saturating_add(first);
+        let first_range = self.ranges.all.len() as u32;
+        let moved = |origin: Origin| Origin { range: origin.range.map(|range| first_range + range), ..origin };
+
+        let mut origins = std::mem::take(&mut self.dispatches.origin);
+        if first_range > 0 || !run.ranges.all.is_empty() {
+            origins.resize(self.dispatches.len(), Origin::default());
+            origins.extend((0..run.dispatches.len()).map(|at| moved(run.dispatches.origin_at(at))));
+        }
+        for launch in run.dispatches.iter() {
+            let kernel = self.kernels.len() as u32 + launch.shape.kernel;
+            let shape = LaunchShape { kernel, process: process(launch.shape.process), ..*launch.shape };
+            self.dispatches.push(Dispatch { shape: &shape, ..launch });
+        }
+        self.dispatches.origin = origins;
+        self.kernels.extend_from_slice(&run.kernels);
+        let copy =
+            |copy: &MemoryCopy| MemoryCopy { process: process(copy.process), origin: moved(copy.origin), ..*copy };
+        self.copies.extend(run.copies.iter().map(copy));
+        self.ranges.append(&run.ranges, process);
+    }
+
     /// Leaves only the launches, for a profile that is of some of them and no longer of a whole run.
     pub(crate) fn drop_ranges_and_copies(&mut self) {
         self.ranges = Ranges::default();
@@ -407,24 +433,6 @@ impl Profile {
             });
             LaunchShape { kernel, ..shape }
         });
-    }
-}
-
-/// The first process's launches keep their ids, and those of the others are numbered on.
-impl From<&Profile> for DispatchList {
-    fn from(profile: &Profile) -> Self {
-        let mut list = Self::default();
-        list.remarks = profile.notes.clone();
-        let first_process = profile.dispatches.iter().next().map(|dispatch| dispatch.shape.process);
-        let mut kernels = vec![None; profile.kernels.len()];
-        let mut index = 0_u64;
-        for Dispatch { id, shape, start_ns, duration_ns } in profile.dispatches.iter() {
-            index = if Some(shape.process) == first_process { id } else { index.saturating_add(1) };
-            let name = &profile.kernel_of(shape).name;
-            let kernel = *kernels[shape.kernel as usize].get_or_insert_with(|| list.kernel_named(name));
-            list.push_launch(Launch { index, kernel, grid: shape.grid, block: shape.block, start_ns, duration_ns });
-        }
-        list
     }
 }
 

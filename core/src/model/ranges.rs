@@ -50,6 +50,20 @@ impl Ranges {
         &self.names[range.name as usize]
     }
 
+    /// Adds another run's ranges. `process` gives its processes their numbers, which follow those here.
+    pub(crate) fn append(&mut self, other: &Self, process: impl Fn(u64) -> u64) {
+        let mut names = IndexSet::<String>::from_iter(std::mem::take(&mut self.names));
+        let places = Vec::from_iter(other.names.iter().map(|name| names.insert_full(name.clone()).0 as u32));
+        self.names = names.into_iter().collect();
+        let first = self.all.len() as u32;
+        self.all.extend(other.all.iter().map(|range| Range {
+            name: places[range.name as usize],
+            process: process(range.process),
+            parent: range.parent.map(|parent| first + parent),
+            ..*range
+        }));
+    }
+
     /// The ranges of these processes alone, and the position here of the first of them.
     pub(crate) fn of_processes(&self, processes: &RangeInclusive<u64>) -> (Self, u32) {
         let first = self.all.partition_point(|range| range.process < *processes.start());

@@ -1,4 +1,5 @@
 use super::*;
+use crate::model::ranges::{Origin, Range, RangeKind};
 
 const SMALL: Option<Extent> = Some((8, 1, 1));
 const LARGE: Option<Extent> = Some((64, 64, 1));
@@ -32,6 +33,30 @@ fn kernels_are_summed_by_name_and_shape() {
     assert_eq!((list.total_ns(), list.ns_after(4), list.ns_after(7)), (Some(70), Some(200), None));
     list.push("untimed", None, None, None, None);
     assert_eq!((list.total_ns(), list.ns_after(7)), (None, None));
+}
+
+#[test]
+fn a_list_is_a_view_of_its_profile_and_numbers_further_runs_on() {
+    let mut marked = run().profile().clone();
+    let kind = RangeKind::Marked;
+    marked.ranges.names.push("step".to_owned());
+    marked.ranges.all.push(Range { name: 0, kind, process: 0, thread: 1, start_ns: 1, end_ns: 9, parent: None });
+    marked.dispatches.origin = vec![Origin { range: Some(0), issued_ns: Some(1) }; 7];
+    let mut whole = run().profile().clone();
+    whole.append(&marked);
+    whole.append(&marked);
+    let mut list = DispatchList::from(whole);
+    list.push("last", SMALL, None, None, None);
+
+    let profile = list.profile();
+    for (position, launch) in list.launches().enumerate() {
+        let shape = profile.dispatches.at(position).shape;
+        assert_eq!((launch.index, list.position_of(launch.index)), (position as u64 + 1, Some(position)));
+        assert_eq!((&list.kernels()[launch.kernel].name, launch.grid), (&profile.kernel_of(shape).name, shape.grid));
+    }
+    assert_eq!((list.position_of(0), list.position_of(23), list.kernels()[1].launches), (None, None, 9));
+    assert_eq!([6, 7, 14, 21].map(|at| profile.dispatches.origin[at].range), [None, Some(0), Some(1), None]);
+    assert_eq!((profile.ranges.names.len(), profile.ranges.all[1].process), (1, 2));
 }
 
 #[test]
