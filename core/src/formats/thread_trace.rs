@@ -15,7 +15,6 @@ use crate::model::dispatch_window::KernelCopy;
 use crate::model::figures::Source;
 use crate::model::kernel_name::{demangle, is_runtime_kernel, short_name};
 use crate::model::profile::{Instruction, InstructionTotals, LaunchShape, Profile};
-use crate::model::words::counted;
 
 const CODE: &str = "code.json";
 const INDEX: &str = "filenames.json";
@@ -111,13 +110,12 @@ fn number_after(word: &str, decoded: &Path) -> Option<u64> {
 
 fn note_on_others(chosen: u64, others: &[Traced]) -> Option<String> {
     let example = others.first()?.folder.file_name()?.display();
-    let name = |other: &Traced| format!("{} (`{}`)", other.id, short_name(&other.kernel, NAME_CHARS));
+    let name = |other: &Traced| format!("dispatch {} (`{}`)", other.id, short_name(&other.kernel, NAME_CHARS));
     let mut names = Vec::from_iter(others.iter().take(OTHERS_NAMED).map(name));
     names.extend((others.len() > OTHERS_NAMED).then(|| format!("and {} more", others.len() - OTHERS_NAMED)));
     Some(format!(
-        "The instructions are those of dispatch {chosen}, of {}. The run also traced {}. To see one, open its \
+        "The instructions are those of dispatch {chosen}. The run also traced {}. To see one, open its \
          folder alone, such as {example}.",
-        counted(others.len() + 1, "traced dispatch"),
         names.join(", ")
     ))
 }
@@ -256,14 +254,6 @@ mod tests {
         let profile = read_folder(run.path()).unwrap();
         assert_eq!(profile.kernels[0].name, "gemm");
         assert!(profile.notes[0].contains("2 (`scale`)"), "{:?}", profile.notes);
-
-        let kernels = |path: PathBuf| {
-            let imported = crate::import::read(&[path], &mut |_| {}).unwrap();
-            let attempts = imported.manifest.captures.iter().flat_map(|capture| &capture.attempts);
-            Vec::from_iter(attempts.map(|it| imported.profile(it).unwrap().unwrap().kernels[0].name.clone()))
-        };
-        assert_eq!(kernels(run.path().to_owned()), ["gemm"]);
-        assert_eq!(kernels(run.path().join("ui_output_agent_7_dispatch_2")), ["scale"]);
 
         let times = "Kind,Dispatch_Id,Kernel_Name,Start_Timestamp,End_Timestamp\n\
                      K,1,__amd_rocclr_fillBufferAligned,1,900\nK,2,scale,1000,1500\nK,3,gemm,2000,2100\n";

@@ -71,6 +71,38 @@ fn what_only_looks_like_a_profile_is_named() {
 }
 
 #[test]
+fn a_chosen_kernel_trace_takes_the_ranges_and_copies_of_its_name_along() {
+    let folder = tempfile::tempdir().unwrap();
+    let times = "Correlation_Id,Start_Timestamp,End_Timestamp";
+    for (name, text) in [
+        ("kernel", format!("Kind,Kernel_Name,{times}\nKERNEL_DISPATCH,k,2,500,600\n")),
+        ("marker_api", format!("Domain,Function,Thread_Id,{times}\nMARKER_CORE_API,step,7,1,10,90\n")),
+        ("hip_api", format!("Domain,Function,Thread_Id,{times}\nHIP_RUNTIME_API,hipLaunchKernel,7,2,20,30\n")),
+        ("memory_copy", format!("Kind,Direction,{times}\nMEMORY_COPY,HOST_TO_DEVICE,3,700,800\n")),
+    ] {
+        std::fs::write(folder.path().join(format!("a_{name}_trace.csv")), text).unwrap();
+    }
+    for chosen in [folder.path().to_owned(), folder.path().join("a_kernel_trace.csv")] {
+        let imported = read(std::slice::from_ref(&chosen), &mut |_| {}).unwrap();
+        assert_eq!(imported.left_out, []);
+        let profile = imported.profile(&imported.manifest.captures[0].attempts[0]).unwrap().unwrap();
+        assert_eq!((profile.dispatches.origin_at(0).range, profile.copies.len()), (Some(0), 1));
+        assert_eq!(dispatch_list(&chosen, None).unwrap().profile(), &*profile);
+    }
+}
+
+#[test]
+fn the_dispatches_of_one_thread_trace_run_are_one_variant_unless_each_is_chosen() {
+    let folders = ["ui_output_agent_7_dispatch_1", "ui_output_agent_7_dispatch_2"];
+    let code = r#"{"code": [["; gemm",0,0,"",1,0,0,0,0], ["s_nop",0,1,"",1,0,1,70,0]]}"#;
+    let names = folders.map(|folder| ["code.json", "filenames.json"].map(|file| format!("{folder}/{file}")));
+    let files = Vec::from_iter(names.iter().flatten().map(|name| (name.as_str(), code.to_owned())));
+    assert_eq!(imported(&files, "").unwrap(), ["ROOT instruction 1"]);
+    assert_eq!(imported(&files, folders[1]).unwrap(), ["dispatch_2 instruction 1"]);
+    assert_eq!(imported(&files, &folders.join("+")).unwrap().len(), 2);
+}
+
+#[test]
 fn builds_with_other_registers_are_never_joined() {
     let files = [
         ("naive_counter_collection.csv", counters("TCC_HIT", 40, 1)),

@@ -264,25 +264,6 @@ fn a_pytorch_trace_has_annotations_operators_and_copies() {
     assert_eq!(Vec::from_iter(copies), [(CopyKind::Fill, 2000, Some(0))]);
 }
 
-#[test]
-fn a_chosen_kernel_trace_takes_the_files_of_its_name_along() {
-    let kernels = kernels(&[(7, 1, 1000)]);
-    let hip = calls("HIP_RUNTIME_API", &[("hipMalloc", 7, 20, 10, 20)]);
-    let markers = markers(&NESTED);
-    let folder = folder_of(&[
-        ("a_kernel", &kernels),
-        ("a_marker_api", &markers),
-        ("a_hip_api", &hip),
-        ("a_memory_copy", COPIES),
-    ]);
-    for chosen in [folder.path().to_owned(), folder.path().join("a_kernel_trace.csv")] {
-        let imported = crate::import::read(&[chosen], &mut |_| {}).unwrap();
-        let profile = imported.profile(&imported.manifest.captures[0].attempts[0]).unwrap().unwrap();
-        assert_eq!((stacks(&profile), profile.copies.len()), (vec!["step".to_owned()], 2));
-        assert_eq!(imported.left_out, []);
-    }
-}
-
 fn assert_is_sound(folder: &Path) {
     let Ok(Profile { ranges, dispatches, .. }) = read_folder(folder) else { return };
     assert_eq!(dispatches.origin.len(), if ranges.all.is_empty() { 0 } else { dispatches.len() });
