@@ -8,7 +8,6 @@ use indexmap::{IndexMap, IndexSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::dispatch_list::{DispatchList, Launch};
 use super::dispatch_window::KernelCopy;
 use super::figures::{Figures, Source};
 use super::ranges::{Origin, Ranges};
@@ -114,6 +113,9 @@ pub struct LaunchShape {
     pub is_flattened: bool,
     /// With the dynamic part, where the file gives that. The kernel's own figure is the static part.
     pub lds_bytes: Option<u32>,
+    /// The stream's id, or else the queue's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stream: Option<u64>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -206,6 +208,9 @@ impl Dispatches {
                 }
                 self.shape.swap(at, place);
                 [&mut self.id, &mut self.start_ns, &mut self.duration_ns].into_iter().for_each(|it| it.swap(at, place));
+                if !self.origin.is_empty() {
+                    self.origin.swap(at, place);
+                }
             }
         }
     }
@@ -227,6 +232,9 @@ impl Dispatches {
         self.id.push(dispatch.id);
         self.start_ns.push(dispatch.start_ns.unwrap_or(UNKNOWN_NS));
         self.duration_ns.push(dispatch.duration_ns.unwrap_or(UNKNOWN_NS));
+        if !self.origin.is_empty() {
+            self.origin.push(Origin::default());
+        }
     }
 
     /// `position` is below `len`.
@@ -239,6 +247,11 @@ impl Dispatches {
             start_ns: known(self.start_ns[position]),
             duration_ns: known(self.duration_ns[position]),
         }
+    }
+
+    /// Where the launch at `position` was asked for. Nothing is known in a profile without ranges.
+    pub fn origin_at(&self, position: usize) -> Origin {
+        self.origin.get(position).copied().unwrap_or_default()
     }
 
     /// Each launch's [`Self::shape_position`] and duration, which is all that a tally needs.
@@ -328,6 +341,9 @@ impl Profile {
         pick(&mut self.dispatches.id, positions, 0);
         pick(&mut self.dispatches.start_ns, positions, UNKNOWN_NS);
         pick(&mut self.dispatches.duration_ns, positions, UNKNOWN_NS);
+        if !self.dispatches.origin.is_empty() {
+            pick(&mut self.dispatches.origin, positions, Origin::default());
+        }
         self.counters.columns.retain(|_, column| {
             pick(column, positions, f64::NAN);
             column.truncate(column.iter().rposition(|value| !value.is_nan()).map_or(0, |last| last + 1));
@@ -338,7 +354,8 @@ impl Profile {
         self.drop_unused();
     }
 
-    /// A profile of these launches alone, at a cost that does not grow with the others.
+    /// A profile of these launches alone, with their processes' ranges and copies, at a cost that does not grow with
+    /// the others.
     pub(crate) fn part(&self, positions: Range<usize>) -> Self {
         let mut part =
             Self { gpus: self.gpus.clone(), source: self.source, notes: self.notes.clone(), ..Self::default() };
@@ -354,7 +371,54 @@ impl Profile {
                 part.counters.columns.insert(name.clone(), own.to_vec());
             }
         }
+        let process = |at| self.dispatches.at(at).shape.process;
+        if let Some(last) = positions.clone().next_back() {
+            let processes = process(positions.start)..=process(last);
+            let (ranges, first) = self.ranges.of_processes(&processes);
+            let moved = |origin: Origin| Origin { range: origin.range.map(|range| range - first), ..origin };
+            let copies = &self.copies[self.copies.partition_point(|copy| copy.process < *processes.start())..];
+            let copies = copies.iter().take_while(|copy| processes.contains(&copy.process));
+            part.copies = copies.map(|copy| MemoryCopy { origin: moved(copy.origin), ..*copy }).collect();
+            if !ranges.all.is_empty() {
+                part.dispatches.origin = positions.map(|at| moved(self.dispatches.origin_at(at))).collect();
+            }
+            part.ranges = ranges;
+        }
         part
+    }
+
+    /// Adds another run's launches, ranges and copies, as those of further processes. Its counters are left out.
+    pub(crate) fn append(&mut self, run: &Self) {
+        let last = self.dispatches.shapes().map(|shape| shape.process).max();
+        let lowest = run.dispatches.shapes().map(|shape| shape.process).min().unwrap_or(0);
+        let first = last.map_or(0, |last| last.saturating_add(1));
+        let process = |own: u64| own.saturating_sub(lowest).saturating_add(first);
+        let first_range = self.ranges.all.len() as u32;
+        let moved = |origin: Origin| Origin { range: origin.range.map(|range| first_range + range), ..origin };
+
+        let mut origins = std::mem::take(&mut self.dispatches.origin);
+        if first_range > 0 || !run.ranges.all.is_empty() {
+            origins.resize(self.dispatches.len(), Origin::default());
+            origins.extend((0..run.dispatches.len()).map(|at| moved(run.dispatches.origin_at(at))));
+        }
+        for launch in run.dispatches.iter() {
+            let kernel = self.kernels.len() as u32 + launch.shape.kernel;
+            let shape = LaunchShape { kernel, process: process(launch.shape.process), ..*launch.shape };
+            self.dispatches.push(Dispatch { shape: &shape, ..launch });
+        }
+        self.dispatches.origin = origins;
+        self.kernels.extend_from_slice(&run.kernels);
+        let copy =
+            |copy: &MemoryCopy| MemoryCopy { process: process(copy.process), origin: moved(copy.origin), ..*copy };
+        self.copies.extend(run.copies.iter().map(copy));
+        self.ranges.append(&run.ranges, process);
+    }
+
+    /// Leaves only the launches, for a profile that is of some of them and no longer of a whole run.
+    pub(crate) fn drop_ranges_and_copies(&mut self) {
+        self.ranges = Ranges::default();
+        self.copies = Vec::new();
+        self.dispatches.origin = Vec::new();
     }
 
     /// Leaves the shapes and kernels that were launched, in order of first launch.
@@ -369,24 +433,6 @@ impl Profile {
             });
             LaunchShape { kernel, ..shape }
         });
-    }
-}
-
-/// The first process's launches keep their ids, and those of the others are numbered on.
-impl From<&Profile> for DispatchList {
-    fn from(profile: &Profile) -> Self {
-        let mut list = Self::default();
-        list.remarks = profile.notes.clone();
-        let first_process = profile.dispatches.iter().next().map(|dispatch| dispatch.shape.process);
-        let mut kernels = vec![None; profile.kernels.len()];
-        let mut index = 0_u64;
-        for Dispatch { id, shape, start_ns, duration_ns } in profile.dispatches.iter() {
-            index = if Some(shape.process) == first_process { id } else { index.saturating_add(1) };
-            let name = &profile.kernel_of(shape).name;
-            let kernel = *kernels[shape.kernel as usize].get_or_insert_with(|| list.kernel_named(name));
-            list.push_launch(Launch { index, kernel, grid: shape.grid, block: shape.block, start_ns, duration_ns });
-        }
-        list
     }
 }
 
