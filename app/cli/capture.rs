@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::hosts::On;
 use super::remedies::worded;
 use super::typed_plan::TypedPlan;
-use super::values::one_of;
+use super::values::{MeasureOption, one_of};
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
 use rgp_capture_core::model::host::LOCAL;
@@ -58,6 +58,8 @@ pub struct Run {
     /// Rounds of Timing, or as many as settle the ranking. A sweep typed here takes auto
     #[arg(long, value_name = "N|auto")]
     pub repeats: Option<Repeats>,
+    #[command(flatten)]
+    pub measure: MeasureOption,
     /// Make the session's folder under this one
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
@@ -120,9 +122,10 @@ pub fn run(workbench: &Workbench, run: Run, output: Output) -> anyhow::Result<Ve
         Some(path) => {
             let mut file = PlanFile::open(path)?;
             file.plan.repeats = run.repeats.unwrap_or(file.plan.repeats);
+            file.plan.measure = run.measure.measure.unwrap_or(file.plan.measure);
             file
         }
-        None => run.typed.plan_file(run.repeats)?,
+        None => run.typed.plan_file(run.repeats, run.measure.measure.unwrap_or_default())?,
     };
     let place = Place { jobs: run.jobs, ..run.on.place() };
     let is_local = place.host.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(LOCAL));

@@ -88,7 +88,7 @@ fn text(comparison: &Comparison, all: bool) -> String {
 fn pair_text(pair: &Pair, all: bool, is_alone: bool) -> String {
     let is_shown =
         |likeness: Likeness| all || likeness <= if is_alone { Likeness::Incidental } else { Likeness::Unknown };
-    let is_figure_shown = |row: &&FigureRow| is_shown(row.likeness) || row.id == id::TIME_NS;
+    let is_figure_shown = |row: &&FigureRow| is_shown(row.likeness) || row.id == id::OPERATION_NS;
     let figures = pair.figures.iter().filter(is_figure_shown).map(figure_cells);
     let facts = pair.facts.iter().filter(|row| is_shown(row.likeness) && (all || !pair.shared.contains(&row.label)));
     let facts = facts.map(fact_cells);

@@ -4,13 +4,16 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use rgp_capture_core::import::dispatch_list;
+use rgp_capture_core::model::command::typed;
 use rgp_capture_core::model::dispatch_list::{DispatchList, KernelSummary};
 use rgp_capture_core::model::kernel_name::short_name;
+use rgp_capture_core::model::plan::Variables;
 use rgp_capture_core::model::words::{counted, extent};
 use rgp_capture_core::process::paths::has_extension;
-use rgp_capture_core::runner::preflight::locate_window;
+use rgp_capture_core::report::Loop;
 use rgp_capture_core::runner::{Job, Workbench};
 use rgp_capture_core::store::plan_file::PlanFile;
+use rgp_capture_core::tools::aim::locate_window;
 use rgp_capture_core::tools::list::cautions;
 use serde::Serialize;
 
@@ -47,6 +50,7 @@ struct Listing<'a> {
     complete: bool,
     total_ns: Option<u64>,
     kernels: &'a [KernelSummary],
+    loops: Vec<Loop>,
     remarks: &'a [String],
 }
 
@@ -57,6 +61,7 @@ pub fn list(workbench: &Workbench, arguments: &Dispatches, output: Output) -> an
             complete,
             total_ns: list.total_ns(),
             kernels: list.kernels(),
+            loops: Loop::of_list(list),
             remarks: &list.remarks,
         };
         output.result(&listing, || text(&listing, arguments))
@@ -143,6 +148,14 @@ fn text(listing: &Listing, arguments: &Dispatches) -> String {
         text += &format!(", {launches} of them by {} (--all lists those)", counted(folded.len(), "runtime kernel"));
     }
     text += ".\n";
+    if !listing.loops.is_empty() {
+        let row = |it: &Loop| {
+            let option = typed(&Variables::new(), &["--measure".to_owned(), it.measure.to_string()]);
+            let taken = if it.is_taken { format!("{option} (the default)") } else { option };
+            [it.title(), it.first_dispatch.to_string(), it.size_text(), taken]
+        };
+        text += &format!("\n{}", table(["Loop", "First", "Steps", "Timed by"], listing.loops.iter().map(row)));
+    }
     text.extend(listing.remarks.iter().map(|remark| format!("{remark}\n")));
     text
 }

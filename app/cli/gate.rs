@@ -14,6 +14,7 @@ use super::exit::Verdict;
 use super::follow::follow;
 use super::hosts::On;
 use super::print::{Output, columns, say};
+use super::values::MeasureOption;
 
 #[derive(Args)]
 #[command(
@@ -33,6 +34,8 @@ pub struct Options {
     /// Rounds, in place of the plan's; without either, as many as settle it
     #[arg(long, value_name = "N|auto")]
     repeats: Option<Repeats>,
+    #[command(flatten)]
+    measure: MeasureOption,
     /// Make the session's folder under this one
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -41,7 +44,7 @@ pub struct Options {
 }
 
 pub fn run(workbench: &Workbench, options: Options, output: Output) -> anyhow::Result<Verdict> {
-    let Options { plan, base, threshold, markdown, repeats, out, on } = options;
+    let Options { plan, base, threshold, markdown, repeats, measure, out, on } = options;
     ensure!((0.0..=1000.0).contains(&threshold), "--threshold is a percentage from 0 to 1000");
     if let Some(path) = markdown.as_ref().filter(|path| path.is_file()) {
         let earlier = std::fs::read_to_string(path).unwrap_or_else(|_| "not text".to_owned());
@@ -54,6 +57,7 @@ pub fn run(workbench: &Workbench, options: Options, output: Output) -> anyhow::R
     }
     let mut plan = PlanFile::open(&plan)?;
     plan.plan.repeats = repeats.unwrap_or(plan.plan.repeats);
+    plan.plan.measure = measure.measure.unwrap_or(plan.plan.measure);
     let followed = follow(workbench, &on.place(), Job::Gate { plan, base, threshold_percent: threshold, out });
     if followed.ending? == Ending::Interrupted {
         return Ok(Verdict::Interrupted);

@@ -6,7 +6,7 @@ use rgp_capture_core::model::attempt::Attempt;
 use rgp_capture_core::model::capture::Capture;
 use rgp_capture_core::model::command::typed;
 use rgp_capture_core::model::diagnostic::Remedy;
-use rgp_capture_core::model::figures::{Figures, id};
+use rgp_capture_core::model::figures::Figures;
 use rgp_capture_core::model::kernel_name::short_name;
 use rgp_capture_core::model::manifest::{Manifest, Origin};
 use rgp_capture_core::model::numbers::duration;
@@ -58,7 +58,9 @@ fn summary_with(manifest: &Manifest, is_shown: fn(&Column) -> bool) -> String {
         let summary = ["rgp-capture", "summary", &manifest.session].map(String::from);
         text += &format!("Next: {}\n", typed(&Variables::new(), &summary));
     }
-    report.remedies.retain(|remedy| matches!(remedy, Remedy::CaptureOutdated | Remedy::AddRounds));
+    report
+        .remedies
+        .retain(|remedy| matches!(remedy, Remedy::CaptureOutdated | Remedy::AddRounds | Remedy::CaptureStep));
     text += &next_steps(&report, manifest);
     if manifest.outstanding() > 0 && manifest.origin != Origin::Imported {
         let rerun = ["rgp-capture", "rerun", &manifest.session].map(String::from);
@@ -132,7 +134,7 @@ fn attempt_facts(folder: &Path, attempt: &Attempt) -> String {
         ("Counters", Some(attempt.run.pass.join(" "))),
         ("Capture", Some(typed(&attempt.tool.env, &attempt.tool.command))),
         ("Target", Some(typed(&attempt.conditions.work.env, &attempt.conditions.work.command))),
-        ("Time", attempt.measurement().and_then(|measured| measured.figures.value(id::TIME_NS)).map(duration)),
+        ("Time", attempt.measurement().and_then(|measured| measured.operation_ns()).map(duration)),
         ("Output", path(&attempt.artifact().map(|artifact| artifact.path.clone()))),
         ("Rejected", path(&attempt.rejected().cloned())),
         ("Tool log", path(&attempt.logs.tool)),

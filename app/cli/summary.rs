@@ -3,7 +3,7 @@
 mod details;
 pub(super) mod layout;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::ensure;
 use clap::Args;
@@ -13,22 +13,26 @@ use rgp_capture_core::model::diagnostic::Remedy;
 use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::plan::Variables;
 use rgp_capture_core::report::measure::load_session;
-use rgp_capture_core::report::{self, Profiles, Report, VariantReport, Why};
+use rgp_capture_core::report::{self, Offer, Profiles, Report, VariantReport, Why};
 use rgp_capture_core::runner::Workbench;
 use rgp_capture_core::store::record::RECORD;
 
 use self::layout::{WIDTH, paragraph, split_table};
 use super::exit::Verdict;
 use super::print::{Output, columns, progress, say, while_saying};
+use super::remedies::with_remedies;
+use super::values::MeasureOption;
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  rgp-capture summary SESSION --baseline tile-32\n  rgp-capture summary \
                         out_results.db --kernel gemm")]
 pub struct Options {
-    /// A session, or anything that import takes; no session is made of it
-    #[arg(value_name = "SESSION|PATH")]
-    path: PathBuf,
-    /// This kernel, not the captured or costliest one
+    /// A session, or anything that import takes; no session is made of it. Several paths are variants
+    #[arg(value_name = "SESSION|PATH", required = true)]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    measure: MeasureOption,
+    /// This kernel, not the operation; a part of its name will do
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
     /// Set the variants against this one, not the plan's
@@ -40,21 +44,24 @@ pub struct Options {
 }
 
 pub fn run(_: &Workbench, arguments: &Options, output: Output) -> anyhow::Result<Verdict> {
-    let options = report::Options { kernel: arguments.kernel.clone(), baseline: arguments.baseline.clone() };
-    let (manifest, report) = report_of(&arguments.path, &options)?;
+    let Options { kernel, baseline, measure, .. } = arguments;
+    let options =
+        report::Options { kernel: kernel.clone(), baseline: baseline.clone(), measure: measure.measure.clone() };
+    let (manifest, report) = report_of(&arguments.paths, &options)?;
     let manifest = &manifest;
     let has_data = manifest.captures.iter().any(|capture| !capture.result().verified.is_empty());
     ensure!(has_data, "there is no good capture to summarise.\n{}", failures(manifest));
     output.result(&report, || text(&report, manifest, arguments.all))?;
     report.problems.iter().for_each(|problem| say(format!("error: {problem}")));
-    Ok(if report.problems.is_empty() { Verdict::Good } else { Verdict::Failed })
+    let has_nothing_asked_for = options.measure.is_some() && report.variants.iter().all(|it| it.left_out.is_some());
+    Ok(if report.problems.is_empty() && !has_nothing_asked_for { Verdict::Good } else { Verdict::Failed })
 }
 
-fn report_of(path: &Path, options: &report::Options) -> anyhow::Result<(Manifest, Report)> {
-    let is_session = path.join(RECORD).is_file() || path.ends_with(RECORD);
-    if !is_session {
-        return Ok(import::read(&[path.to_owned()], &mut progress("Reading"))?.into_report(options)?);
-    }
+fn report_of(paths: &[PathBuf], options: &report::Options) -> anyhow::Result<(Manifest, Report)> {
+    let Some(path) = paths.iter().find(|path| path.join(RECORD).is_file() || path.ends_with(RECORD)) else {
+        return Ok(import::read(paths, &mut progress("Reading"))?.into_report(options)?);
+    };
+    ensure!(paths.len() == 1, "{} is a session, which is summarised alone. `compare` takes two", path.display());
     while_saying("Reading", || {
         let manifest = load_session(path)?;
         let report = Report::with_files(&manifest, &mut Profiles::default(), options)?;
@@ -79,6 +86,7 @@ pub fn brief(report: &Report, all: bool) -> String {
         answer,
         ranking(report, all),
         remarks(report) + &String::from_iter(differences),
+        offers(report),
         report.why.as_ref().map(why).unwrap_or_default(),
         report.focus().map(|focus| limits(report, focus)).unwrap_or_default(),
     ])
@@ -93,6 +101,7 @@ fn text(report: &Report, manifest: &Manifest, all: bool) -> String {
         simulated.to_owned(),
         brief(report, all),
         joined(others),
+        details::operations(report, all),
         details::roofline(report, all),
         details::speed_of_light(report, all),
         details::other_figures(report, all),
@@ -141,14 +150,23 @@ fn remarks(report: &Report) -> String {
         .collect()
 }
 
+fn offers(report: &Report) -> String {
+    let row = |offer: &Offer| {
+        let option = typed(&Variables::new(), &["--measure".to_owned(), offer.measure.to_string()]);
+        vec![format!("  {option}"), offer.text.clone()]
+    };
+    match &report.offers[..] {
+        [] => String::new(),
+        offers => format!("{}\n{}", report.offers_title(), columns(&Vec::from_iter(offers.iter().map(row)))),
+    }
+}
+
 fn why(why: &Why) -> String {
     let row = |it: &rgp_capture_core::analysis::changes::Change| {
         vec![format!("  {}", it.label), format!("{} → {}", it.show_from(), it.show_to()), it.text.clone()]
     };
     let unchanged = why.unchanged_text().map(|text| paragraph("  ", &text));
-    paragraph("", &why.title)
-        + &columns(&why.moved.iter().map(row).collect::<Vec<_>>())
-        + &unchanged.unwrap_or_default()
+    paragraph("", &why.title) + &columns(&why.rows().map(row).collect::<Vec<_>>()) + &unchanged.unwrap_or_default()
 }
 
 fn limits(report: &Report, variant: &VariantReport) -> String {
@@ -181,6 +199,7 @@ pub fn next_steps(report: &Report, manifest: &Manifest) -> String {
                 "To measure the rest",
                 [best.as_str()].into_iter().chain(rival.as_deref()).chain(["--mode", "counters"]).collect(),
             ),
+            Remedy::CaptureStep => return Some(format!("{}\n", with_remedies("", &[*remedy]))),
             _ => return None,
         };
         let words = ["rgp-capture", "rerun", &manifest.session].into_iter().chain(options);

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use clap::Args;
+use rgp_capture_core::model::measure::Measure;
 use rgp_capture_core::model::plan::{Mode, Plan, Selector, Tool};
 use rgp_capture_core::model::repeats::Repeats;
 use rgp_capture_core::model::words::split_words;
@@ -17,7 +18,7 @@ use super::values::one_of;
 #[group(id = "typed", multiple = true)]
 #[command(next_help_heading = "Without a plan")]
 pub struct TypedPlan {
-    /// This kernel, not the costliest. Repeat it to compare kernels
+    /// This kernel, not the whole operation. Repeat it to compare kernels
     #[arg(long, value_name = "NAME")]
     kernel: Vec<String>,
     /// Which launch of that kernel; negative counts from the end
@@ -47,8 +48,8 @@ pub struct TypedPlan {
 }
 
 impl TypedPlan {
-    pub fn plan_file(&self, repeats: Option<Repeats>) -> anyhow::Result<PlanFile> {
-        let mut file = PlanFile::unsaved(self.plan(repeats)?, Path::new("."));
+    pub fn plan_file(&self, repeats: Option<Repeats>, measure: Measure) -> anyhow::Result<PlanFile> {
+        let mut file = PlanFile::unsaved(Plan { measure, ..self.plan(repeats)? }, Path::new("."));
         let problems = file.plan.problems();
         ensure!(problems.is_empty(), RunError::Refused(problems));
         if let Some(path) = &self.save_plan {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use rgp_capture_core::model::measure::Measure;
 use rgp_capture_core::process::paths::resolve;
 
 /// An option that takes one of `all`, by its `id`.
@@ -19,4 +20,11 @@ pub fn one_of<T: Copy + Send + Sync + 'static>(
 pub fn as_typed(path: &str) -> String {
     let place = resolve(Path::new("."), path);
     if place.exists() || path.contains(['/', '\\']) { place.display().to_string() } else { path.to_owned() }
+}
+
+#[derive(clap::Args)]
+pub struct MeasureOption {
+    /// What to rank by: auto, kernel, step, span, total, range:NAME, loop:NAME, lowest:FIGURE or highest:FIGURE
+    #[arg(long, value_name = "MEASURE")]
+    pub measure: Option<Measure>,
 }

@@ -28,6 +28,7 @@ fn offer(remedy: Remedy) -> Option<(&'static str, Action)> {
         Remedy::CaptureOutdated => ("Capture outdated", Action::CaptureOutdated),
         Remedy::AddRounds => ("Settle it", Action::Settle),
         Remedy::CaptureTiming => ("Capture Timing", Action::Settle),
+        Remedy::CaptureStep => ("Capture the whole step", Action::CaptureStep),
         Remedy::FixClocks => ("Fix the clocks in this plan", Action::FixClocks),
         Remedy::EditHosts => ("Edit machines…", Action::Show(Dialog::Machines)),
         Remedy::KeepCount | Remedy::CaptureCounters => {

@@ -63,7 +63,7 @@ impl CaptureTool for FakeTool {
         Ok(Vec::new())
     }
 
-    fn needs_probe(&self, _: &Selector, _: &[Mode]) -> bool {
+    fn needs_probe(&self, _: &Selector, _: Mode) -> bool {
         false
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use rgp_capture_core::analysis::occupancy::{Resources, occupancy};
 use rgp_capture_core::analysis::statistics::median;
-use rgp_capture_core::analysis::verdicts::{Method, Outcome, Ranking, Stopping, in_rounds, next_round};
+use rgp_capture_core::analysis::verdicts::{Method, Outcome, Ranking, Stopping, in_rounds};
 
 use rgp_capture_core::analysis::definitions::definition;
 use rgp_capture_core::import;
@@ -117,7 +117,8 @@ fn session(
     for round in 0.. {
         let mut variants = match rounds {
             Some(rounds) => (0..scales.len()).filter(|_| round < rounds).collect(),
-            None => next_round(&times, 0),
+            None if round < 2 => (0..scales.len()).collect(),
+            None => Method::from(Stopping::Auto).rank(&in_rounds(&times), 0).open,
         };
         if variants.is_empty() {
             break;

@@ -1,6 +1,7 @@
 //! The parts of a summary that follow its answer.
 
 use rgp_capture_core::analysis::definitions::{definition, importance};
+use rgp_capture_core::model::figures::id;
 use rgp_capture_core::model::kernel_name::short_name;
 use rgp_capture_core::model::numbers::{duration, figure, percent, with_unit};
 use rgp_capture_core::model::words::{cell, counted, extent};
@@ -77,7 +78,10 @@ pub fn other_figures(report: &Report, all: bool) -> String {
     let variants = || places.iter().map(|at| &report.variants[*at]);
     let metrics = || report.speed_of_light.iter().flat_map(|table| &table.blocks).flat_map(|block| &block.metrics);
     let is_shown = |id: &str| {
-        report.columns.iter().any(|it| it.id() == id) || metrics().any(|it| it.id == id && it.is_collected())
+        // Where the ranking leaves these out, they only repeat its time.
+        [id::LAUNCHES, id::SPAN_NS, id::TIME_NS].contains(&id)
+            || report.columns.iter().any(|it| it.id() == id)
+            || metrics().any(|it| it.id == id && it.is_collected())
     };
     let mut ids: Vec<&str> =
         variants().flat_map(|it| it.figures.known()).map(|(id, _)| id).filter(|id| !is_shown(id)).collect();
@@ -107,22 +111,42 @@ pub fn instructions(report: &Report) -> String {
         ])
 }
 
+pub fn operations(report: &Report, all: bool) -> String {
+    let (variants, kernels) = if all { (usize::MAX, usize::MAX) } else { (MOST_VARIANTS, MOST_KERNELS) };
+    let tables = report.operation_tables(variants, kernels).into_iter().map(|(title, mut columns)| {
+        let names = &mut columns[0];
+        names.cells.iter_mut().chain([&mut names.heading]).for_each(|cell| cell.insert_str(0, "  "));
+        paragraph("", &title) + &split_table(&columns)
+    });
+    tables.collect::<Vec<_>>().join("\n")
+}
+
+/// Of the fastest variant's whole run, or of each variant's.
 pub fn kernels(report: &Report, all: bool) -> String {
-    if report.kernels.len() < 2 {
-        return String::new();
-    }
-    let rows = || report.kernels.iter().take(if all { usize::MAX } else { MOST_KERNELS });
+    let variants = report.ranked().filter(|it| it.kernels.len() > 1).take(if all { usize::MAX } else { 1 });
+    variants.map(|variant| kernels_of(report, variant, all)).collect::<Vec<_>>().join("\n")
+}
+
+fn kernels_of(report: &Report, variant: &VariantReport, all: bool) -> String {
+    let title = if report.variants.len() > 1 {
+        format!("The whole run of {}", variant.name)
+    } else {
+        "The whole run".to_owned()
+    };
+    let rows = || variant.kernels.iter().take(if all { usize::MAX } else { MOST_KERNELS });
     let grid = |it: &rgp_capture_core::analysis::KernelTotal| {
         cell(it.grid.map(|grid| extent(grid).replace(' ', "") + if it.has_other_grids { "…" } else { "" }))
     };
-    split_table(&[
-        text_column("Kernel", rows().map(|it| short_name(&it.name, 30))),
-        number_column("Launches", rows().map(|it| figure(it.launches as f64))),
-        number_column("Total", rows().map(|it| cell(it.total_ns.map(|ns| duration(ns as f64))))),
-        number_column("Share", rows().map(|it| cell(it.share_percent.map(|share| percent(share / 100.0))))),
-        number_column("Median", rows().map(|it| cell(it.median_ns.map(duration)))),
-        number_column("Grid", rows().map(|it| clipped(&grid(it), 11))),
-    ]) + &format!("There are {} kernels; --kernel NAME summarises another.\n", report.kernels.len())
+    paragraph("", &title)
+        + &split_table(&[
+            text_column("Kernel", rows().map(|it| short_name(&it.name, 30))),
+            number_column("Launches", rows().map(|it| figure(it.launches as f64))),
+            number_column("Total", rows().map(|it| cell(it.total_ns.map(|ns| duration(ns as f64))))),
+            number_column("Share", rows().map(|it| cell(it.share_percent.map(|share| percent(share / 100.0))))),
+            number_column("Median", rows().map(|it| cell(it.median_ns.map(duration)))),
+            number_column("Grid", rows().map(|it| clipped(&grid(it), 11))),
+        ])
+        + &format!("There are {} kernels; --kernel NAME summarises another.\n", variant.kernels.len())
 }
 
 /// Commands are not wrapped, so that they can be pasted.

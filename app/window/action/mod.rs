@@ -84,6 +84,8 @@ pub enum Action {
     OpenCatalogue,
     UseTool(Tool),
     FixClocks,
+    /// Makes the panel take a whole step, and captures again.
+    CaptureStep,
     AddVariant,
     EditSweep,
     /// By its place in the plan. Its traces stay in the session.
@@ -166,6 +168,7 @@ impl Action {
                 | Self::CaptureAll
                 | Self::RerunFailed
                 | Self::CaptureOutdated
+                | Self::CaptureStep
                 | Self::Settle
                 | Self::Rerun(_)
                 | Self::CaptureAgain { .. }
@@ -220,7 +223,7 @@ impl Action {
             Self::RerunFailed => {
                 cannot_run.or(no_session).or(when(state.rows.outstanding == 0, "Every capture has a good trace"))
             }
-            Self::CaptureAgain { .. } | Self::Rerun(_) | Self::CaptureOutdated | Self::Settle => {
+            Self::CaptureAgain { .. } | Self::Rerun(_) | Self::CaptureOutdated | Self::CaptureStep | Self::Settle => {
                 cannot_run.or(no_session)
             }
             Self::CaptureNow => {

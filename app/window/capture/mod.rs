@@ -4,6 +4,7 @@ mod form;
 mod kernel_list;
 mod kernel_names;
 mod logs;
+mod measure;
 mod modes;
 mod options;
 mod picker;

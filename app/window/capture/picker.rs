@@ -10,6 +10,7 @@ use rgp_capture_core::model::trace::Extent;
 use rgp_capture_core::model::words::{counted, extent};
 
 use super::kernel_list::KernelList;
+use super::measure::measure_ui;
 use crate::window::action::{Action, Dialog};
 use crate::window::state::{Findings, Listing, State};
 use crate::window::theme::{Tone, size};
@@ -19,7 +20,7 @@ use crate::window::widgets::{
 };
 
 const KINDS: [(&str, &str); 5] = [
-    ("Auto", "The costliest kernel that is not the runtime's, after its first launch"),
+    ("Auto", "The step that the program repeats, past start-up and tuning"),
     ("Kernel", "A launch of a kernel, found by name in each variant"),
     ("Index", "A dispatch by its number in the whole run"),
     ("After line", "The next dispatch after the target prints some text"),
@@ -79,6 +80,7 @@ impl Picker {
             .zip(spot)
             .and_then(|(listing, spot)| launches_to_choose_from(&listing.list, spot.kernel, selector));
         fields_ui(ui, selector, launches);
+        measure_ui(ui, &mut state.draft.file.plan, &findings.loops);
         if let Some(listing) = &listing {
             spot_ui(ui, listing, &findings, state, actions);
             matches_ui(ui, &findings, state, actions);
@@ -228,7 +230,7 @@ fn fields_ui(ui: &mut Ui, selector: &mut Selector, launches: Option<u64>) {
             note(
                 ui,
                 Tone::Muted,
-                "Takes the costliest kernel, after its first launch. Pick from the list for another.",
+                "Times the step that repeats, and counts its costliest kernel. Pick from the list for one kernel alone.",
             );
         }
         Selector::Manual { count, kernel } => {

@@ -4,7 +4,7 @@ use egui::Ui;
 use rgp_capture_core::model::attempt::{Attempt, Clocks, Traced};
 use rgp_capture_core::model::command::typed;
 use rgp_capture_core::model::diagnostic::Remedy;
-use rgp_capture_core::model::figures::id::TIME_NS;
+use rgp_capture_core::model::figures::Measurement;
 use rgp_capture_core::model::kernel_name::short_name;
 use rgp_capture_core::model::numbers::duration;
 use rgp_capture_core::model::words::{bytes, counted, extent, local_time};
@@ -75,9 +75,8 @@ pub fn attempt_ui(ui: &mut Ui, state: &State, capture: usize, at: usize, actions
 pub fn record_ui(ui: &mut Ui, attempt: &Attempt) {
     ui.spacing_mut().item_spacing.y = size::TIGHT;
     ui.spacing_mut().interact_size.y = 0.0;
-    let figures = attempt.measurement().map(|measurement| &measurement.figures);
     let leading = [
-        ("Time", figures.and_then(|figures| figures.value(TIME_NS)).map(duration)),
+        ("Time", attempt.measurement().and_then(Measurement::operation_ns).map(duration)),
         ("Kernel", attempt.kernel_name().map(|name| short_name(name, 200))),
         ("Dispatch", attempt.conditions.window.number().map(|number| number.to_string())),
         ("Resources", Some(resources(&attempt.traced).join(" · ")).filter(|text| !text.is_empty())),

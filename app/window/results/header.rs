@@ -15,9 +15,12 @@ use crate::window::exchange::export_button_ui;
 use crate::window::history::Comparing;
 use crate::window::remedies::remedies_ui;
 use crate::window::theme::{Tone, colors, font, size};
-use crate::window::widgets::{Button, Text, focus_ring, link, menu, menu_item, slim_banner, split_row, text_width};
+use crate::window::widgets::{
+    Button, Text, focus_ring, link, menu, menu_item, note, slim_banner, split_row, text_width,
+};
 
 const MOST_KERNELS_IN_MENU: usize = 12;
+const MOST_OFFERS_AS_LINKS: usize = 2;
 const KERNEL_CHARS: usize = 44;
 
 pub fn answer_ui(ui: &mut Ui, view: &mut View, comparing: &mut Comparing) {
@@ -27,9 +30,14 @@ pub fn answer_ui(ui: &mut Ui, view: &mut View, comparing: &mut Comparing) {
         ui.spacing_mut().item_spacing.y = 0.0;
         let headline = |ui: &mut Ui| Text::new(&report.answer.headline).font(font::answer()).show(ui);
         split_row(ui, size::CONTROL, headline, |ui| {
-            export_button_ui(ui, Some(session), view.state, view.actions);
+            export_button_ui(ui, Some(&loaded.exported), view.state, view.actions);
             let captures = Vec::from_iter(0..session.captures.len());
-            let copy = Request::Export { session: Arc::clone(session), captures, format: Format::Markdown, file: None };
+            let copy = Request::Export {
+                session: Arc::clone(&loaded.exported),
+                captures,
+                format: Format::Markdown,
+                file: None,
+            };
             view.button(
                 ui,
                 Button::new("Copy as Markdown").hint("The plan's kernel and baseline, for a pull request"),
@@ -43,12 +51,25 @@ pub fn answer_ui(ui: &mut Ui, view: &mut View, comparing: &mut Comparing) {
         let gpu = report.focus().and_then(|variant| variant.gpu.clone());
         let facts = [Some(loaded.name.clone()), Some(local_time(report.created)), gpu, commit];
         let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
-        if !report.answer.detail.is_empty() || !report.remedies.is_empty() {
+        // The card of limits offers the counters, for the variant that is selected.
+        let remedies = report.remedies.iter().copied().filter(|remedy| *remedy != Remedy::CaptureCounters);
+        let remedies = Vec::from_iter(remedies.filter(|_| view.state.job.is_none()));
+        let is_short = text_width(ui, &report.answer.detail, font::body()) < ui.available_width() * 0.7;
+        if !is_short {
+            note(ui, Tone::Plain, &report.answer.detail);
+        }
+        let offers = if report.conflict.is_some() { &report.offers[..] } else { &[] };
+        if (is_short && !report.answer.detail.is_empty()) || !remedies.is_empty() || !offers.is_empty() {
             row(ui, |ui| {
-                Text::new(&report.answer.detail).most_width(ui.available_width() * 0.7).show(ui);
-                // The card of limits offers the counters, for the variant that is selected.
-                let others = report.remedies.iter().copied().filter(|remedy| *remedy != Remedy::CaptureCounters);
-                remedies_ui(ui, &Vec::from_iter(others.filter(|_| view.state.job.is_none())), view.state, view.actions);
+                if is_short {
+                    Text::new(&report.answer.detail).show(ui);
+                }
+                for offer in offers.iter().take(MOST_OFFERS_AS_LINKS) {
+                    if link(ui, &format!("Rank by {}", offer.text)) {
+                        view.choices.options.measure = Some(offer.measure.clone());
+                    }
+                }
+                remedies_ui(ui, &remedies, view.state, view.actions);
             });
         }
         row(ui, |ui| {
@@ -111,7 +132,7 @@ pub fn pages_ui(ui: &mut Ui, view: &mut View, is_loading: bool) {
         }
         clicked.first().map(|(page, _)| *page)
     };
-    if let Some(page) = split_row(ui, size::CONTROL, left, |ui| kernel_ui(ui, view)).0 {
+    if let Some(page) = split_row(ui, size::CONTROL, left, |ui| choices_ui(ui, view)).0 {
         view.open(ui, page);
     }
 }
@@ -130,16 +151,40 @@ fn page_button(ui: &mut Ui, label: &str, is_open: bool) -> bool {
     response.clicked()
 }
 
+/// From right to left.
+fn choices_ui(ui: &mut Ui, view: &mut View) {
+    kernel_ui(ui, view);
+    if view.report.variants.iter().any(|variant| variant.runs > 0) || view.choices.options.measure.is_some() {
+        ui.add_space(size::GAP);
+        measure_ui(ui, view);
+    }
+}
+
+fn measure_ui(ui: &mut Ui, view: &mut View) {
+    let report = view.report;
+    let button = Button::new(format!("{:.24} ▾", report.measure.title())).name("Measure to rank by");
+    menu(&button.show(ui), |ui| {
+        for offer in report.measures(&view.loaded.session.plan) {
+            if menu_item(ui, &offer.title(), Some(&format!("{:.32}", offer.measure.to_string())), None) {
+                view.choices.options.measure = Some(offer.measure);
+            }
+        }
+    });
+    Text::new("Ranked by").muted().show(ui);
+}
+
 /// The kernel that the figures are of, and a menu of the costliest.
 fn kernel_ui(ui: &mut Ui, view: &mut View) {
-    let kernels = &view.report.kernels;
+    let kernels = view.selected.map(|it| &it.kernels).filter(|own| !own.is_empty()).unwrap_or(&view.report.kernels);
     let Some(shown) = view.selected.and_then(|it| it.kernel.as_ref()).or(view.choices.options.kernel.as_ref()) else {
         return;
     };
-    let shown = shown.clone();
-    let share = |at: usize| kernels[at].share_percent.map(|share| percent(share / 100.0));
+    let (shown, is_own) = (shown.clone(), !std::ptr::eq(kernels, &view.report.kernels));
+    let share = |at: usize| kernels[at].share_percent.filter(|_| is_own).map(|share| percent(share / 100.0));
     let costliest = 0..kernels.len().min(MOST_KERNELS_IN_MENU);
-    if let Some(share) = view.selected.and_then(|variant| variant.share_of_gpu_time()) {
+    if let Some(share) =
+        view.selected.and_then(|variant| variant.share_of_gpu_time()).filter(|_| ui.available_width() > 1100.0)
+    {
         Text::new(&format!("{} of its GPU time", percent(share))).muted().show(ui);
     }
     let chars = if ui.available_width() < 1100.0 { KERNEL_CHARS / 2 } else { KERNEL_CHARS };

@@ -8,6 +8,7 @@ use egui::Context;
 use rgp_capture_core::handoff::Trace;
 use rgp_capture_core::model::artifact::ArtifactKind;
 use rgp_capture_core::model::manifest::Manifest;
+use rgp_capture_core::report::measure::complete;
 use rgp_capture_core::report::{Options, Profiles, Report, VariantReport};
 use rgp_capture_core::store::history::Labels;
 
@@ -19,6 +20,8 @@ pub struct Loaded {
     /// Counts up with each new report, for whatever is kept that was made from one.
     pub number: u64,
     pub session: Arc<Manifest>,
+    /// The session as it is exported: by the measure that is on show.
+    pub exported: Arc<Manifest>,
     /// The one that the user gave it, or else the plan's.
     pub name: String,
     pub report: Report,
@@ -45,8 +48,15 @@ impl Loaded {
         let trace = |capture| Trace::of_capture(&session, capture).ok().filter(|it| it.kind == ArtifactKind::Rgp);
         let traces = session.captures.iter().rev().filter_map(|it| Some((it.variant.clone(), trace(it)?)));
         let traces: HashMap<String, Trace> = traces.collect();
+        let mut exported = Arc::clone(&session);
+        if let Some(measure) = options.measure {
+            let exported = Arc::make_mut(&mut exported);
+            exported.plan.measure = measure;
+            complete(exported);
+        }
         Self {
             number,
+            exported,
             name: Labels::read(Path::new(&session.session)).name.unwrap_or_else(|| session.name.clone()),
             refusal,
             chart: report.roofline.as_ref().map(Chart::of),

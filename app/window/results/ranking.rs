@@ -194,7 +194,7 @@ impl Ranking {
         let figures = report.columns.iter().enumerate().filter(|(_, it)| shape.has_agprs || it.id() != id::AGPRS);
         let figures = figures.map(|(at, it)| match it.id() {
             id::OCCUPANCY_WAVES => (Fact::Figure(at), fitting(&it.heading, 118.0)),
-            id::TIME_NS => (Fact::Figure(at), Column::fixed(&it.heading, 72.0).sortable().right()),
+            id::OPERATION_NS => (Fact::Figure(at), Column::fixed(&it.heading, 72.0).sortable().right()),
             _ => (Fact::Figure(at), fitting(&it.heading, 54.0).right()),
         });
         let mut figures = figures.peekable();
@@ -272,7 +272,7 @@ fn figure_ui(ui: &mut Ui, variant: &VariantReport, column: &rgp_capture_core::re
         return;
     }
     match column.id() {
-        id::TIME_NS => {
+        id::OPERATION_NS => {
             Text::strong(&text).show(ui).on_hover_ui(|ui| {
                 ui.label(variant.time_in_detail());
             });
@@ -308,7 +308,11 @@ fn interval_ui(ui: &mut Ui, variant: &VariantReport, (least, most): (f64, f64)) 
     let words = match verdict.low.zip(verdict.high) {
         Some((low, high)) => {
             ui.painter().hline(x(low)..=x(high), rect.center().y, Stroke::new(2.0, color));
-            format!("between {low:.3} and {high:.3}, from {}", counted(verdict.rounds, "shuffled round"))
+            let rounds = counted(verdict.rounds, "shuffled round");
+            match verdict.is_range {
+                true => format!("from {low:.3} to {high:.3} in {rounds}"),
+                false => format!("between {low:.3} and {high:.3}, from {rounds}"),
+            }
         }
         None => "with too few rounds for an interval".to_owned(),
     };

@@ -21,13 +21,13 @@ pub fn card_ui(ui: &mut Ui, view: &mut View, from: &VariantReport, to: &VariantR
     let why = Why::between(from, to);
     padded_card(ui, height, |ui| {
         card_title(ui, &why.title, |ui| against_ui(ui, view, from));
-        let widths = why.moved.iter().map(|change| text_width(ui, &change.text, font::body()));
+        let widths = why.rows().map(|change| text_width(ui, &change.text, font::body()));
         let change_width = widths.fold(0.0, f32::max) + size::MARGIN;
-        let values = why.moved.iter().flat_map(|change| [change.show_from(), change.show_to()]);
+        let values = why.rows().flat_map(|change| [change.show_from(), change.show_to()]);
         let value_width =
             values.map(|value| text_width(ui, &value, font::small())).fold(0.0, f32::max) + 2.0 * size::GAP;
-        why.moved.iter().for_each(|change| change_ui(ui, &why, change, value_width, change_width));
-        if why.moved.is_empty() {
+        why.rows().for_each(|change| change_ui(ui, &why, change, value_width, change_width));
+        if why.rows().next().is_none() {
             note(ui, Tone::Muted, "Apart from times and rates, no figure that both have has moved.");
         }
         if let Some(unchanged) = why.unchanged_text() {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use egui::ViewportCommand;
 use rgp_capture_core::model::manifest::Origin;
+use rgp_capture_core::model::measure::Measure;
 use rgp_capture_core::model::repeats::Repeats;
 use rgp_capture_core::runner::{Control, Job, Scope};
 
@@ -82,6 +83,10 @@ impl Window {
             Action::VerifyCombined => self.start(Job::VerifyCombined { plan: plan(), out: None }),
             Action::RerunFailed => self.rerun(Scope::Outstanding, false),
             Action::CaptureOutdated => self.rerun(Scope::Outdated, false),
+            Action::CaptureStep => {
+                self.state.draft.file.plan.measure = Measure::Step;
+                self.rerun(Scope::Outdated, false);
+            }
             Action::Settle => self.rerun(Scope::MoreRounds(Repeats::Auto), false),
             Action::Rerun(scope) => self.rerun(scope, false),
             Action::CaptureAgain { variant, mode, keep_count } => {

@@ -9,7 +9,8 @@ use rgp_capture_core::model::dispatch_window::DispatchWindow;
 use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::plan::{Plan, Selector};
 use rgp_capture_core::model::variants::Expanded;
-use rgp_capture_core::runner::preflight::locate_window;
+use rgp_capture_core::report::Loop;
+use rgp_capture_core::tools::aim::locate_window;
 use rgp_capture_core::tools::list::cautions;
 
 /// Each may hold a million launches, so only this many are kept in all.
@@ -110,6 +111,8 @@ pub struct Findings {
     pub matches: Vec<(String, Result<Spot, String>)>,
     /// How many variants have no listing.
     pub unlisted: usize,
+    /// Of the picker's listing.
+    pub loops: Vec<Loop>,
     by_variant: HashMap<String, usize>,
 }
 
@@ -133,6 +136,7 @@ impl Findings {
             let own = variants.iter().find(|variant| shown.is_of(variant));
             findings.is_outdated = shown.run.is_some() && own.is_none();
             let selector = own.or(variants.first()).map_or(&plan.dispatch, |variant| &variant.selector);
+            findings.loops = Loop::of_list(&shown.list);
             findings.spot = shown.spot(plan, selector, session);
         }
         findings

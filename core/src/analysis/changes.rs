@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use super::definitions::{Better, definition, importance, is_defined};
-use crate::model::figures::{Figure, Figures};
+use crate::model::figures::{Figure, Figures, id};
+use crate::model::kernel_name::short_name;
 use crate::model::numbers::{figure, quantity};
 
 /// Smaller moves are within the noise of counters.
@@ -51,6 +52,18 @@ impl Change {
     pub fn show_to(&self) -> String {
         quantity(self.to, self.unit)
     }
+
+    /// Of a kernel's time in two operations, one of which may lack it.
+    pub(crate) fn of_kernel(name: &str, [from, to]: [Option<f64>; 2]) -> Self {
+        let change = Self::of(id::TIME_NS, from.unwrap_or(0.0), to.unwrap_or(0.0));
+        let text = match (from, to) {
+            (None, _) => "new".to_owned(),
+            (_, None) => "gone".to_owned(),
+            _ => change.text,
+        };
+        Self { id: name.to_owned(), label: short_name(name, 32), text, ..change }
+    }
+
     fn of(id: &str, from: f64, to: f64) -> Self {
         let definition = definition(id);
         let is_percent = definition.unit == "%";
@@ -94,7 +107,7 @@ impl Change {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::figures::{Source, id};
+    use crate::model::figures::Source;
 
     #[test]
     fn what_moved_most_comes_first_and_sources_are_not_mixed() {

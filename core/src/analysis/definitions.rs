@@ -41,7 +41,10 @@ use Better::{Higher, Lower, Neither};
 
 /// Most important first. A counter metric that is not here goes by the name that its GPU family gives it.
 pub(crate) static DEFINITIONS: &[Definition] = &[
-    column("Time", id::TIME_NS, "Time", "ns", Lower),
+    column("Time", id::OPERATION_NS, "Time", "ns", Lower),
+    column("Launches", id::LAUNCHES, "Launches", "", Lower),
+    column("Span", id::SPAN_NS, "Span", "ns", Lower),
+    column("Kernel time", id::TIME_NS, "Kernel time", "ns", Lower),
     column("GFLOP/s", id::GFLOPS, "Arithmetic rate", "GFLOP/s", Higher),
     column("Occupancy", id::OCCUPANCY_WAVES, "Occupancy", "waves", Higher),
     column("VGPRs", id::VGPRS, "VGPRs", "", Neither),
@@ -53,6 +56,10 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
     column("AGPRs", id::AGPRS, "AGPRs", "", Neither),
     column("SGPRs", id::SGPRS, "SGPRs", "", Neither),
     column("Scratch", id::SCRATCH_BYTES, "Scratch", "B", Lower),
+    figure(id::STEP_NS, "Busy in a step", "ns", Lower),
+    figure(id::STEPS, "Steps", "", Neither),
+    figure(id::TOTAL_NS, "Busy in all steps", "ns", Lower),
+    figure(id::PERIOD_NS, "Step to step", "ns", Lower),
     figure(id::FENCED_NS, "Time under counters", "ns", Lower),
     figure(id::MEMORY_GBPS, "Memory bandwidth", "GB/s", Neither),
     figure(id::MEMORY_READ_BYTES, "Bytes read from memory", "B", Lower),

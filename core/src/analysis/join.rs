@@ -53,6 +53,10 @@ pub fn join(rounds: &[&Measurement], others: &[&Measurement]) -> Analysis {
     traces.iter().for_each(|trace| analysis.add_medians(&[trace]));
     analysis.add_resources(all().find_map(|it| it.launch_lds_bytes));
     analysis.add_rates();
+    // Where nothing more is known of the job, its operation is one launch of the kernel.
+    if let Some(time) = analysis.figures.0.get(id::TIME_NS).cloned() {
+        analysis.figures.0.entry(id::OPERATION_NS.to_owned()).or_insert(time);
+    }
 
     let mut seen = std::collections::HashSet::new();
     analysis.notes.retain(|note| seen.insert(note.clone()));

@@ -1,16 +1,19 @@
-//! Measures one kernel in one profile.
+//! Measures one run: its outline, and one kernel in it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use foldhash::HashSet;
 use indexmap::{IndexMap, IndexSet};
 
 use super::kernels::costliest_kernel;
+use super::operations::{Choice, outline};
 use super::statistics::{median, spread};
 use crate::counters::liveness::liveness;
 use crate::model::dispatch_window::{DispatchWindow, KernelCopy};
 use crate::model::figures::{Measurement, Source, id};
-use crate::model::kernel_name::{WantedName, bare_name, is_runtime_kernel};
+use crate::model::kernel_name::{bare_name, is_runtime_kernel, matching_names};
+use crate::model::measure::Measure;
 use crate::model::profile::{LaunchShape, Profile};
 use crate::model::trace::Extent;
 use crate::model::words::extent;
@@ -53,7 +56,35 @@ impl Selection {
     }
 }
 
-/// `None` if the profile has no such launch.
+/// Of the selected kernel, with the outline of a run that holds every launch. With none selected, the kernel is that
+/// of the operation which this run would have on its own. `range` is a range to measure too.
+pub fn measure_run(profile: &Profile, selection: &Selection, range: Option<&str>) -> Option<Measurement> {
+    if profile.source != Source::Timed {
+        return measure(profile, selection);
+    }
+    let outline = Arc::new(outline(profile, range));
+    let choice = Choice::of(&Measure::Auto, &[vec![&outline]]);
+    let job = choice.job_in(&outline).filter(|_| *selection == Selection::default());
+    let lead = job
+        .as_ref()
+        .and_then(|job| job.lead())
+        .map(|lead| Measurement { notes: [lead.notes.as_slice(), &profile.notes].concat(), ..lead.clone() });
+    let mut measurement = lead.or_else(|| measure(profile, selection))?;
+    // These hold until the session's other variants have had their say.
+    job.iter().for_each(|job| choice.set_figures(job, &mut measurement));
+    Some(Measurement { outline: Some(Arc::clone(&outline)), ..measurement })
+}
+
+/// Of the launches at these positions of a timing, which are of one kernel.
+pub(super) fn measure_launches(profile: &Profile, positions: Vec<usize>) -> Option<Measurement> {
+    let mut launches = Launches { profile, positions };
+    let of_processes = launches.keep_first_process();
+    let mut measurement = launches.timed(&Selection::default(), None)?;
+    measurement.notes.extend(of_processes);
+    Some(measurement)
+}
+
+/// Of one kernel. `None` if the profile has no such launch.
 pub fn measure(profile: &Profile, selection: &Selection) -> Option<Measurement> {
     let is_timing = profile.source == Source::Timed;
     let name_at = |position: usize| profile.kernel_of(profile.dispatches.at(position).shape).name.as_str();
@@ -91,17 +122,12 @@ pub fn measure(profile: &Profile, selection: &Selection) -> Option<Measurement> 
 /// The closest match; or else the only instance of the same template, as another variant may have.
 fn kernel_named<'a>(profile: &'a Profile, wanted: &str) -> Option<&'a str> {
     let names = || profile.kernels.iter().map(|kernel| kernel.name.as_str());
-    let closest = || {
-        let wanted = WantedName::new(wanted);
-        let matches = names().rev().filter_map(|name| Some((wanted.closeness(name)?, name)));
-        matches.max_by_key(|(closeness, _)| *closeness).map(|(_, name)| name)
-    };
     let counterpart = || {
         let bare = bare_name(wanted);
         let alike: IndexSet<&str> = names().filter(|name| bare_name(name) == bare).collect();
         alike.first().copied().filter(|_| alike.len() == 1)
     };
-    names().find(|name| *name == wanted).or_else(closest).or_else(counterpart)
+    matching_names(wanted, names()).first().map(|at| profile.kernels[*at].name.as_str()).or_else(counterpart)
 }
 
 fn first_own_kernel(profile: &Profile) -> Option<&str> {

@@ -117,7 +117,12 @@ fn critical_signed_rank(rounds: usize, alpha: f64) -> usize {
             chances[sum] += chances[sum - rank];
         }
     }
-    let running = chances.iter().scan(0.0, |sum, chance| {
+    within_lower_tail(chances, alpha)
+}
+
+/// How many of the first `chances` add up to `alpha` / 2 at most.
+fn within_lower_tail(chances: impl IntoIterator<Item = f64>, alpha: f64) -> usize {
+    let running = chances.into_iter().scan(0.0, |sum, chance| {
         *sum += chance;
         Some(*sum)
     });
@@ -144,11 +149,7 @@ fn critical_rank(runs: usize, alpha: f64) -> usize {
         }
         orderings *= (runs + step) as f64 / step as f64;
     }
-    let running = counts.iter().scan(0.0, |sum, count| {
-        *sum += *count as f64;
-        Some(*sum)
-    });
-    running.take_while(|sum| sum / orderings <= alpha / 2.0).count()
+    within_lower_tail(counts.iter().map(|count| *count as f64 / orderings), alpha)
 }
 
 #[cfg(test)]

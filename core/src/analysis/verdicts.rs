@@ -9,6 +9,8 @@ use super::statistics::{Ratios, median};
 
 /// The numbers of rounds after which `repeats: Auto` looks at the answer.
 pub(crate) const LOOKS: [usize; 5] = [5, 10, 15, 20, 30];
+/// Before those, it looks only for variants that are plainly far slower.
+pub(crate) const FEWEST_ROUNDS: usize = 2;
 pub(crate) const MOST_ROUNDS: usize = 30;
 /// Each look reuses the runs of the one before, so five of them cost less than four separate tests.
 const SHARES_FOR_LOOKS: f64 = 4.0;
@@ -17,8 +19,10 @@ const RISK: f64 = 0.05;
 const RISK_OF_TIES: f64 = 0.01;
 /// Variants within this of each other are the same.
 const MARGIN: f64 = 0.02;
-/// Further apart than a GPU's clock levels.
-const WIDE_GAP: f64 = 1.1;
+/// From so many rounds on, variants are plainly apart if every run of one is this many times every run of the other,
+/// and that gap is this power of the runs' own spread. Two runs in a row can both be slow, but rarely alike. The
+/// last gap is wider than that between a GPU's clock levels.
+const PLAIN_GAPS: [(usize, f64, i32); 3] = [(FEWEST_ROUNDS, 1.3, 4), (3, 1.15, 2), (LOOKS[0], 1.1, 1)];
 
 /// One run's time.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -65,6 +69,11 @@ pub struct Verdict {
     pub ratio: f64,
     pub low: Option<f64>,
     pub high: Option<f64>,
+    /// `low` and `high` are the least and the most of the runs' ratios, since there are too few for an interval.
+    pub is_range: bool,
+    /// They are so far apart that no chance is taken in saying so.
+    #[serde(skip)]
+    pub is_plain: bool,
     pub outcome: Outcome,
     /// The rounds in which both ran.
     pub rounds: usize,
@@ -89,18 +98,14 @@ impl Verdict {
         }
     }
 
-    /// Whether a gate under `repeats: Auto` should run another round.
-    pub(crate) fn gate_needs_more(&self, threshold_percent: f64) -> bool {
-        needs_more(self.rounds, self.gate(threshold_percent) == GateOutcome::Undecided)
+    /// A ratio that decides nothing.
+    pub(crate) fn undecided(ratio: f64, rounds: usize) -> Self {
+        Self { ratio, low: None, high: None, is_range: false, is_plain: false, outcome: Outcome::Undecided, rounds }
     }
 
     fn is_within_margin(&self) -> bool {
         self.low.zip(self.high).is_some_and(|(low, high)| low >= 1.0 - MARGIN && high <= 1.0 + MARGIN)
     }
-}
-
-fn needs_more(rounds: usize, is_open: bool) -> bool {
-    rounds < MOST_ROUNDS && (is_open || !LOOKS.contains(&rounds))
 }
 
 /// The rules for one session's comparisons.
@@ -132,17 +137,20 @@ impl Method {
         let (a_ns, b_ns) = (middle(a)?, middle(b)?);
         let rounds = pairs.len();
         let Some(ratios) = Ratios::of(&pairs).filter(|_| rounds > 1) else {
-            return Some(Verdict { ratio: b_ns / a_ns, low: None, high: None, outcome: Outcome::Undecided, rounds });
+            return Some(Verdict::undecided(b_ns / a_ns, rounds));
         };
         let alpha = if self.stopping == Stopping::Auto { risk / SHARES_FOR_LOOKS } else { risk };
-        // Ranks cannot settle many comparisons in five rounds, though the variants be far apart.
-        let far_apart = Some(ratios.range()).filter(|(low, high)| {
-            let gap = low.max(1.0 / high);
-            rounds >= LOOKS[0] && gap > WIDE_GAP && gap > high / low
-        });
-        let (low, high) = ratios.interval(alpha).or(far_apart).unzip();
-        let mut verdict = Verdict { ratio: ratios.estimate(), low, high, outcome: Outcome::Undecided, rounds };
         let is_resolved = (a_ns - b_ns).abs() >= self.resolution_ns;
+        let (least, most) = ratios.range();
+        let gap = least.max(1.0 / most);
+        let is_wide = |&(fewest, wide, power): &(usize, f64, i32)| {
+            rounds >= fewest && gap > wide && gap > (most / least).powi(power)
+        };
+        let is_plain = is_resolved && PLAIN_GAPS.iter().any(is_wide);
+        let interval = ratios.interval(alpha);
+        let (low, high) = interval.or(is_plain.then_some((least, most))).unzip();
+        let is_range = is_plain && interval.is_none();
+        let mut verdict = Verdict { low, high, is_range, is_plain, ..Verdict::undecided(ratios.estimate(), rounds) };
         verdict.outcome = match low.zip(high) {
             Some((low, _)) if low > 1.0 && is_resolved => Outcome::Slower,
             Some((_, high)) if high < 1.0 && is_resolved => Outcome::Faster,
@@ -152,35 +160,76 @@ impl Method {
         Some(verdict)
     }
 
+    /// Whether a question that this verdict leaves open, or has answered between two looks, needs another round.
+    pub(crate) fn needs_more(self, verdict: &Verdict, is_open: bool) -> bool {
+        let is_between_looks = self.stopping == Stopping::Auto && !verdict.is_plain && !LOOKS.contains(&verdict.rounds);
+        verdict.rounds < MOST_ROUNDS && (is_open || is_between_looks)
+    }
+
     /// `variants` has the runs of each. One without runs is left out.
     pub fn rank(self, variants: &[Vec<Sample>], baseline: usize) -> Ranking {
         let ranked: Vec<usize> = (0..variants.len()).filter(|at| !variants[*at].is_empty()).collect();
-        let comparisons = ranked.len().saturating_sub(1);
-        let compare = |a: usize, b: usize| self.compare(variants.get(a)?, &variants[b], comparisons).filter(|_| a != b);
-        let verdicts: Vec<_> = (0..variants.len()).map(|at| compare(baseline, at)).collect();
+        let compare =
+            |a: usize, b: usize, risk| self.compare_at(variants.get(a)?, &variants[b], risk).filter(|_| a != b);
+        let against = |one: usize, risk| Vec::from_iter((0..variants.len()).map(|at| compare(one, at, risk)));
+        let rough = against(baseline, RISK);
 
         // By ratios over shared rounds, since under drift a variant that was dropped early has a median of other times.
         // Variants of different GPUs meet only through the baseline.
-        let beats = |best: usize, other: usize| match compare(best, other) {
+        let beats = |best: usize, other: usize| match compare(best, other, RISK) {
             Some(verdict) => verdict.ratio < 1.0,
-            None => verdicts[other].zip(verdicts[best]).is_some_and(|(other, best)| other.ratio < best.ratio),
+            None => rough[other].zip(rough[best]).is_some_and(|(other, best)| other.ratio < best.ratio),
         };
-        let best = ranked.iter().copied().reduce(|best, other| if beats(best, other) { other } else { best });
+        let Some(best) = ranked.iter().copied().reduce(|best, other| if beats(best, other) { other } else { best })
+        else {
+            return Ranking { verdicts: rough, ..Ranking::default() };
+        };
+
+        // The risk is shared among the questions that could go wrong, which those with a plain answer cannot.
+        let close_ones = |verdicts: &[Option<Verdict>]| verdicts.iter().flatten().filter(|it| !it.is_plain).count();
+        let (near_baseline, near_best) = (close_ones(&rough), close_ones(&against(best, RISK)));
+        let is_baseline_near_best = best == baseline || rough[best].is_some_and(|verdict| !verdict.is_plain);
+        let has_ties_of_their_own = near_best > usize::from(is_baseline_near_best);
+        let risk_of_ties = if near_baseline == 0 { RISK } else { RISK_OF_TIES };
+        let risk = if has_ties_of_their_own || near_baseline > 1 { RISK - RISK_OF_TIES } else { RISK };
+        let verdicts = against(baseline, risk / near_baseline.max(1) as f64);
+        // The best is picked after the fact, so every pair of those near it counts as a comparison.
+        let against_best = against(best, risk_of_ties / (near_best * (near_best + 1) / 2).max(1) as f64);
+
         let outcome = |at: usize| verdicts[at].map(|verdict| verdict.outcome);
-        let is_behind = |best: usize, other: usize| {
-            // The best is picked after the fact, so every pair of variants counts as a comparison.
-            let risk = RISK_OF_TIES / (comparisons * (comparisons + 1) / 2) as f64;
-            let direct = || self.compare_at(&variants[best], &variants[other], risk);
+        let is_behind = |other: usize| {
             let are_apart = || {
                 let bounds = verdicts[other].and_then(|it| it.low).zip(verdicts[best].and_then(|it| it.high));
                 bounds.is_some_and(|(others_low, bests_high)| others_low > bests_high)
             };
             outcome(other) == Some(Outcome::Slower)
                 || (other == baseline && outcome(best) == Some(Outcome::Faster))
-                || direct().map_or_else(are_apart, |verdict| verdict.outcome == Outcome::Slower)
+                || against_best[other].map_or_else(are_apart, |verdict| verdict.outcome == Outcome::Slower)
         };
-        let ties = ranked.iter().copied().filter(|at| best.is_some_and(|best| best != *at && !is_behind(best, *at)));
-        Ranking { fastest: best.into_iter().chain(ties).collect(), verdicts }
+        let ties = Vec::from_iter(ranked.iter().copied().filter(|at| *at != best && !is_behind(*at)));
+
+        let mut is_open = vec![false; variants.len()];
+        for &other in &ranked {
+            let is_tie_open = |verdict: &Verdict| {
+                let is_told_by_baseline = other == baseline || best == baseline;
+                ties.contains(&other) && !is_told_by_baseline && verdict.outcome == Outcome::Undecided
+            };
+            let questions = [
+                (baseline, verdicts[other].map(|verdict| (verdict, verdict.outcome == Outcome::Undecided))),
+                (best, against_best[other].map(|verdict| (verdict, is_tie_open(&verdict)))),
+            ];
+            for (partner, question) in questions {
+                if question.is_some_and(|(verdict, is_open)| self.needs_more(&verdict, is_open)) {
+                    is_open[other] = true;
+                    is_open[partner] = true;
+                }
+            }
+        }
+        if ranked.len() == 1 {
+            is_open[best] = variants[best].len() < LOOKS[0];
+        }
+        let open = ranked.into_iter().filter(|at| is_open[*at]).collect();
+        Ranking { fastest: [best].into_iter().chain(ties).collect(), verdicts, open }
     }
 }
 
@@ -190,6 +239,8 @@ pub struct Ranking {
     pub verdicts: Vec<Option<Verdict>>,
     /// The best variant, then all that cannot be told from it.
     pub fastest: Vec<usize>,
+    /// The rule of `repeats: Auto`: the variants that run in the next round. None are left when the answer is known.
+    pub open: Vec<usize>,
 }
 
 /// The runs of two variants that took turns, as pairs. Runs in blocks give one pair at most.
@@ -213,46 +264,6 @@ fn interleaved(a: &[Sample], b: &[Sample]) -> Vec<(f64, f64)> {
 pub fn in_rounds(times: &[Vec<f64>]) -> Vec<Vec<Sample>> {
     let sample = |(order, ns): (i64, &f64)| Sample { ns: *ns, order, sitting: 0, gpu: 0 };
     times.iter().map(|runs| (0..).zip(runs).map(sample).collect()).collect()
-}
-
-/// The rule of `repeats: Auto`: which variants run in the next round, given each one's times so far. None are left
-/// when the answer is known. Once any variant has a time, one without is taken to have failed.
-pub fn next_round(times: &[Vec<f64>], baseline: usize) -> Vec<usize> {
-    let most = times.iter().map(Vec::len).max().unwrap_or(0);
-    let timed: Vec<usize> = (0..times.len()).filter(|at| most == 0 || !times[*at].is_empty()).collect();
-    if most < LOOKS[0] {
-        return timed;
-    }
-    if most >= MOST_ROUNDS {
-        return Vec::new();
-    }
-    // Between two looks nothing is decided, unless a failed run has put a variant out of step.
-    if !LOOKS.contains(&most) && timed.iter().all(|at| times[*at].len() == most || LOOKS.contains(&times[*at].len())) {
-        return timed.into_iter().filter(|at| times[*at].len() == most).collect();
-    }
-    let method = Method::from(Stopping::Auto);
-    let samples = in_rounds(times);
-    let baseline = if timed.contains(&baseline) { baseline } else { timed[0] };
-    let Ranking { verdicts, fastest } = method.rank(&samples, baseline);
-    let best = fastest[0];
-    let mut goes_on = vec![false; times.len()];
-    for &other in &timed {
-        let against_best = method.compare(&samples[best], &samples[other], timed.len() - 1).filter(|_| other != best);
-        let is_tie_open = |verdict: &Verdict| {
-            fastest.contains(&other) && verdict.outcome != Outcome::Same && !verdict.is_within_margin()
-        };
-        let questions = [
-            (baseline, verdicts[other].map(|verdict| (verdict.rounds, verdict.outcome == Outcome::Undecided))),
-            (best, against_best.map(|verdict| (verdict.rounds, is_tie_open(&verdict)))),
-        ];
-        for (partner, question) in questions {
-            if question.is_some_and(|(rounds, is_open)| needs_more(rounds, is_open)) {
-                goes_on[other] = true;
-                goes_on[partner] = true;
-            }
-        }
-    }
-    timed.into_iter().filter(|at| goes_on[*at]).collect()
 }
 
 #[cfg(test)]
@@ -284,8 +295,8 @@ mod tests {
     #[test]
     fn one_run_gives_a_ratio_and_no_verdict() {
         let ranking = rank(&[vec![100.0], vec![50.0], Vec::new()]);
-        let verdict = Verdict { ratio: 0.5, low: None, high: None, outcome: Outcome::Undecided, rounds: 1 };
-        assert_eq!(ranking, Ranking { verdicts: vec![None, Some(verdict), None], fastest: vec![1, 0] });
+        let verdicts = vec![None, Some(Verdict::undecided(0.5, 1)), None];
+        assert_eq!(ranking, Ranking { verdicts, fastest: vec![1, 0], open: vec![0, 1] });
     }
 
     #[test]
@@ -302,19 +313,34 @@ mod tests {
         assert_eq!((outcomes(&ranking), ranking.fastest), (vec![Outcome::Same], vec![1, 0]));
     }
 
+    /// The number of runs that each variant gets under `repeats: Auto`, and the ranking at the end.
+    fn session(true_ns: &[f64], noise: f64) -> (Vec<usize>, Ranking) {
+        let mut counts = vec![FEWEST_ROUNDS; true_ns.len()];
+        loop {
+            let times: Vec<_> = true_ns.iter().zip(&counts).map(|(ns, count)| runs(*ns, noise, *count)).collect();
+            let ranking = Method::from(Stopping::Auto).rank(&in_rounds(&times), 0);
+            if ranking.open.is_empty() {
+                return (counts, ranking);
+            }
+            for at in ranking.open {
+                counts[at] += 1;
+            }
+        }
+    }
+
     #[test]
-    fn auto_drops_clear_losers_and_stops_when_the_answer_is_known() {
-        let after = |rounds: [usize; 3]| {
-            let times: Vec<_> = [100.0, 95.0, 300.0].iter().zip(rounds).map(|(ns, n)| runs(*ns, 0.01, n)).collect();
-            next_round(&times, 0)
-        };
-        assert_eq!(after([0, 0, 0]), [0, 1, 2]);
-        assert_eq!(after([4, 4, 0]), [0, 1]);
-        assert_eq!(after([5, 5, 5]), [0, 1]);
-        assert_eq!(after([9, 9, 5]), [0, 1]);
-        assert!(after([10, 10, 5]).is_empty());
-        assert!(next_round(&[runs(1.0, 0.5, 5)], 0).is_empty());
-        assert!(next_round(&[runs(1.0, 0.5, 30), runs(1.0, 0.5, 2)], 0).is_empty());
+    fn auto_drops_plain_losers_and_stops_when_the_answer_is_known() {
+        for true_ns in [
+            [100.0, 97.0, 150.0, 170.0, 200.0, 300.0, 400.0, 900.0],
+            [900.0, 97.0, 100.0, 150.0, 220.0, 300.0, 400.0, 600.0],
+        ] {
+            let (counts, ranking) = session(&true_ns, 0.005);
+            assert_eq!((counts.iter().sum::<usize>(), ranking.fastest), (22, vec![1]), "{counts:?}");
+            let loser = ranking.verdicts[7].unwrap();
+            assert!(loser.is_range && loser.low < Some(loser.ratio) && Some(loser.ratio) < loser.high);
+        }
+        assert_eq!(session(&[100.0], 0.01).0, [5]);
+        assert_eq!(session(&[100.0, 101.0], 0.5).0, [30, 30]);
     }
 
     #[test]
@@ -323,7 +349,7 @@ mod tests {
             |ns: f64, count| rank(&[runs(100.0, 0.01, count), runs(ns, 0.01, count)]).verdicts[1].unwrap().gate(3.0);
         use GateOutcome::*;
         assert_eq!(
-            [gate(101.0, 10), gate(103.0, 10), gate(110.0, 10), gate(200.0, 3)],
+            [gate(101.0, 10), gate(103.0, 10), gate(110.0, 10), gate(110.0, 3)],
             [Pass, Undecided, Regression, Undecided]
         );
     }

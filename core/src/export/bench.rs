@@ -24,7 +24,7 @@ pub(crate) fn entries(manifest: &Manifest) -> Value {
         let mut entry = json!({
             "name": format!("{} / {}{doubts}", report.name, variant.name),
             "unit": "ns",
-            "value": variant.time_ns()?,
+            "value": variant.operation_ns()?,
             "extra": facts.into_iter().flatten().chain(variant.remarks()).collect::<Vec<_>>().join("\n"),
         });
         if variant.runs > 1 {

@@ -46,7 +46,7 @@ fn facts(manifest: &Manifest, capture: &Capture, variant: &VariantReport) -> Ind
     let size = |size: Option<Extent>| cell(size.map(|(x, y, z)| format!("{x}x{y}x{z}")));
     let artifact = attempt.artifact().filter(|artifact| artifact.is_intact());
     let measured = attempt.measurement();
-    let verdict = variant.verdict.filter(|_| variant.time_mode() == Some(capture.mode));
+    let verdict = variant.verdict.filter(|_| variant.time_mode == Some(capture.mode));
     let marks = variant.left_out.iter().filter(|_| !variant.retired).map(|why| format!("left out: {why}"));
     IndexMap::from([
         ("session", manifest.name.clone()),

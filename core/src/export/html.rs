@@ -2,10 +2,10 @@
 
 mod plots;
 
-use super::markdown::{SIMULATED, command_lines, conditions};
+use super::markdown::{MOST_KERNELS, MOST_OPERATIONS, SIMULATED, command_lines, conditions};
 use crate::analysis::definitions::{definition, importance};
 use crate::model::manifest::Manifest;
-use crate::report::{Report, VariantReport, Why};
+use crate::report::{Report, TextColumn, VariantReport, Why};
 
 /// Figures stand side by side for this many variants, the fastest first.
 const MOST_ACROSS: usize = 8;
@@ -56,6 +56,7 @@ pub(crate) fn page(manifest: &Manifest) -> String {
         "</div>".to_owned(),
         section("Roofline", &roofline.unwrap_or_default()),
         "</div>\n".to_owned(),
+        report.operation_tables(MOST_OPERATIONS, MOST_KERNELS).into_iter().map(operation).collect(),
         section("All figures", &figures(&report)),
         section(
             "How this was measured",
@@ -101,8 +102,15 @@ fn ranking(report: &Report) -> String {
     table([None].into_iter().chain(report.ranked().enumerate().map(Some)).map(row))
 }
 
+fn operation((title, columns): (String, Vec<TextColumn>)) -> String {
+    let class = |column: &TextColumn| if column.is_numeric { "number" } else { "" };
+    let headings = columns.iter().map(|column| element("th", class(column), &column.heading)).collect();
+    let row = |row: usize| columns.iter().map(|column| element("td", class(column), &column.cells[row])).collect();
+    section(&title, &table([headings].into_iter().chain((0..columns[0].cells.len()).map(row))))
+}
+
 fn why(why: &Why) -> String {
-    let rows = why.moved.iter().map(|change| {
+    let rows = why.rows().map(|change| {
         let class = change.is_better.map_or("weak", |is_better| if is_better { "faster" } else { "slower" });
         format!(
             "{}<td>{}</td>{}",

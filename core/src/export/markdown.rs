@@ -10,6 +10,10 @@ use crate::report::{Report, TextColumn, Why};
 
 pub(super) const SIMULATED: &str = "SIMULATED: no GPU was involved, and these traces measure nothing.";
 
+/// An export shows the operations of this many variants, each with this many kernels.
+pub(super) const MOST_OPERATIONS: usize = 3;
+pub(super) const MOST_KERNELS: usize = 8;
+
 /// Anything but plain words goes in a code span: a backslash stops neither a mention nor a link.
 pub(crate) fn literal(text: &str) -> String {
     let text = text.replace(char::is_control, " ");
@@ -50,6 +54,12 @@ pub(crate) fn text(manifest: &Manifest) -> String {
         report.differences.iter().map(|it| format!("- **Not comparable:** {}\n", prose(it))).collect(),
         report.problems.iter().map(|it| format!("- **Left out:** {}\n", prose(it))).collect(),
         report.why.as_ref().map(why).unwrap_or_default(),
+        report
+            .operation_tables(MOST_OPERATIONS, MOST_KERNELS)
+            .into_iter()
+            .map(operation)
+            .collect::<Vec<_>>()
+            .join("\n"),
         limits(&report),
         format!(
             "<details><summary>How this was measured</summary>\n\n{}{}\n</details>\n",
@@ -75,16 +85,24 @@ fn ranking(report: &Report) -> String {
     if remarks.iter().any(|remark| !remark.is_empty()) {
         columns.push(TextColumn { heading: "Notes".to_owned(), cells: remarks, is_numeric: false, is_leading: false });
     }
+    table(&columns)
+}
+
+/// Of cells that are Markdown already.
+fn table(columns: &[TextColumn]) -> String {
     let rule: String = columns.iter().map(|column| if column.is_numeric { "--:|" } else { "---|" }).collect();
-    let rows = (0..report.variants.len()).map(|row| table_row(columns.iter().map(|column| column.cells[row].clone())));
+    let rows = (0..columns[0].cells.len()).map(|row| table_row(columns.iter().map(|column| column.cells[row].clone())));
     format!("{}|{rule}\n{}", table_row(columns.iter().map(|column| prose(&column.heading))), String::from_iter(rows))
 }
 
+fn operation((title, mut columns): (String, Vec<TextColumn>)) -> String {
+    columns.iter_mut().flat_map(|column| &mut column.cells).for_each(|cell| *cell = literal(cell));
+    format!("**{}**\n\n{}", prose(&title), table(&columns))
+}
+
 fn why(why: &Why) -> String {
-    let moved = why
-        .moved
-        .iter()
-        .map(|it| format!("- {}: {} → {} ({})\n", prose(&it.label), it.show_from(), it.show_to(), it.text));
+    let moved =
+        why.rows().map(|it| format!("- {}: {} → {} ({})\n", prose(&it.label), it.show_from(), it.show_to(), it.text));
     let unchanged = why.unchanged_text().map(|text| format!("- {}\n", prose(&text)));
     format!("**{}**\n\n{}", prose(&why.title), moved.chain(unchanged).collect::<String>())
 }

@@ -7,7 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::grouping::Group;
 use super::importer::{ImportedRun, Original};
 use super::traces::apply_report;
-use crate::analysis::{Selection, measure};
+use crate::analysis::{Selection, measure_run};
 use crate::counters::liveness::{Liveness, liveness};
 use crate::model::artifact::{Artifact, ArtifactKind};
 use crate::model::attempt::{Attempt, Caveat, Outcome, Traced};
@@ -21,7 +21,7 @@ use crate::model::plan::{Mode, Plan, Tool, Variant};
 use crate::model::profile::{Gpu, Profile};
 use crate::model::trace::Kernel;
 use crate::model::words::slug;
-use crate::report::measure::update_figures;
+use crate::report::measure::record_operations;
 
 const POWER_ADVICE: &str = "On RDNA 3 and later, most counters stop at the power level `auto`. On the machine with the \
                             GPU, run `sudo amd-smi set --perf-level stable_std`, and profile again.";
@@ -52,14 +52,14 @@ pub(super) fn manifest_of(name: String, groups: Vec<Group>) -> (Manifest, IndexM
             capture.attempts.push(attempt);
             places.push(place);
         }
-        update_figures(&mut capture, &plan);
         manifest.captures.push(capture);
         runs.extend(places.into_iter().zip(group.runs));
     }
+    record_operations(&mut manifest);
     (manifest, runs)
 }
 
-/// All of a variant's runs are measured on one kernel: the costliest of its timing, or else of its first run.
+/// All of a variant's runs are measured on one kernel: the costliest of its timing's operation, or else of its first run.
 fn measure_all(groups: &[Group]) -> Vec<Vec<Option<Measurement>>> {
     let mut order = Vec::from_iter(0..groups.len());
     order.sort_by_key(|&at| groups[at].mode != Mode::Timing);
@@ -69,9 +69,9 @@ fn measure_all(groups: &[Group]) -> Vec<Vec<Option<Measurement>>> {
         let Group { name, runs, .. } = &groups[at];
         let mut for_capture = chosen.get(&**name).cloned();
         for ImportedRun { profile, .. } in runs {
-            let mut measurement = for_capture.as_ref().and_then(|selection| measure(profile, selection));
+            let mut measurement = for_capture.as_ref().and_then(|selection| measure_run(profile, selection, None));
             if measurement.is_none() {
-                measurement = measure(profile, &Selection::default());
+                measurement = measure_run(profile, &Selection::default(), None);
                 let selection = |it: &Measurement| Selection { grid: it.grid, ..Selection::of_kernel(&it.kernel.name) };
                 for_capture = measurement.as_ref().map(selection);
             }

@@ -116,6 +116,13 @@ impl Attempt {
         }
     }
 
+    pub(crate) fn measurement_mut(&mut self) -> Option<&mut Measurement> {
+        match &mut self.outcome {
+            Outcome::Verified { measurement, .. } => measurement.as_mut()?.as_deref_mut().ok(),
+            Outcome::Failed { .. } => None,
+        }
+    }
+
     pub fn failure(&self) -> Option<&Failure> {
         match &self.outcome {
             Outcome::Verified { .. } => None,

@@ -7,7 +7,7 @@ use super::conditions::{ASPECTS, Sharing};
 use super::gpu_state::OTHER_LOAD_PERCENT;
 use super::kernel_name::bare_name;
 use super::manifest::Manifest;
-use super::plan::file_name;
+use super::plan::{Selector, file_name};
 use super::words::listed;
 
 /// A capture's name, and one of the attempts whose data count.
@@ -53,9 +53,11 @@ impl Manifest {
     }
 }
 
-/// One index can fall on another kernel in each variant. A kernel that was named is as asked.
+/// One index can fall on another kernel in each variant. A kernel that was named is as asked, and the kernels of
+/// an operation may differ.
 fn unnamed_kernel(attempt: &Attempt) -> Option<String> {
-    let is_named = attempt.conditions.work.selector.as_ref()?.kernel().is_some();
+    let selector = attempt.conditions.work.selector.as_ref()?;
+    let is_named = selector.kernel().is_some() || *selector == Selector::Auto;
     Some(format!("in the kernel {}", bare_name(&attempt.traced.kernel.as_ref().filter(|_| !is_named)?.name)))
 }
 

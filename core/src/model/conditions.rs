@@ -49,6 +49,8 @@ pub struct Work {
     pub selector: Option<Selector>,
     /// The one that the plan names.
     pub rank: Option<u32>,
+    /// See `Plan::captures_whole_step`.
+    pub is_whole_step: bool,
     pub warmup_runs: Option<u32>,
     /// Of the arguments and variables with their secrets.
     pub unmasked: Option<SaltedDigest>,
@@ -138,7 +140,8 @@ pub(crate) static ASPECTS: [Aspect; 28] = [
     work("Sources SHA-256", CHECKOUT_CHANGED, Sharing::SameProgram, |it, _| it.work.sources_sha256.clone()),
     work("Selector", "another launch was chosen", Sharing::All(|it| format!("at {it}")), |it, _| {
         let rank = it.work.rank.map(|rank| format!(" in rank {rank}")).unwrap_or_default();
-        Some(it.work.selector.as_ref()?.describe() + &rank)
+        let selector = it.work.selector.as_ref()?.describe();
+        Some(if it.work.is_whole_step { "one whole step".to_owned() } else { selector } + &rank)
     }),
     work("Count in the plan", "the count changed", Sharing::None, |it, _| {
         Some(it.work.selector.as_ref()?.count().to_string())
@@ -160,7 +163,7 @@ pub(crate) static ASPECTS: [Aspect; 28] = [
     }),
     setting("Dispatch", Sharing::None, |it, _| Some(it.window.number()?.to_string())),
     setting("Count", Sharing::All(|it| format!("with {}", of_count(it, "dispatch"))), |it, _| {
-        Some(it.window.count?.to_string())
+        Some(it.window.count.filter(|_| !it.work.is_whole_step)?.to_string())
     }),
     setting("Buffer", Sharing::None, |it, _| Some(it.buffer?.id().to_owned())),
     setting("Clocks", Sharing::All(|it| format!("at {it}")), |it, _| it.clocks.during_trace().map(str::to_owned)),

@@ -81,6 +81,8 @@ pub enum Remedy {
     AddRounds,
     CaptureCounters,
     CaptureTiming,
+    /// Under the panel, capture every dispatch of one step.
+    CaptureStep,
     EditHosts,
 }
 

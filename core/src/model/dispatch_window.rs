@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::outline::ProbedLoop;
 use super::trace::Extent;
 
 /// The window that the tool is asked for, and the work expected in it.
@@ -29,6 +30,9 @@ pub struct DispatchWindow {
     pub process: Option<u32>,
     pub grid: Option<Extent>,
     pub block: Option<Extent>,
+    /// The loop that `Auto` took the dispatch from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub probed_loop: Option<ProbedLoop>,
 }
 
 /// A kernel as loaded once, on one GPU.

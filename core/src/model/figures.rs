@@ -1,15 +1,29 @@
-//! Figures: numbers about a variant's kernel, each with an id and a source.
+//! Figures: numbers about a variant's operation and its kernel, each with an id and a source.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::outline::Outline;
 use super::profile::Gpu;
 use super::trace::{Extent, Kernel};
 
 /// The ids that code refers to. Users' scripts rely on them too.
 pub mod id {
+    /// What is ranked, unless that is another figure.
+    pub const OPERATION_NS: &str = "operation_ns";
+    /// From an operation's first start to its last end.
+    pub const SPAN_NS: &str = "span_ns";
+    /// In one operation.
+    pub const LAUNCHES: &str = "launches";
+    /// The three readings of a loop: its busy time in one step and in all, and the time from step to step.
+    pub const STEP_NS: &str = "step_ns";
+    pub const TOTAL_NS: &str = "total_ns";
+    pub const PERIOD_NS: &str = "period_ns";
+    pub const STEPS: &str = "steps";
+    /// One launch of the operation's kernel.
     pub const TIME_NS: &str = "time_ns";
     pub const WAVES: &str = "waves";
     pub(crate) const VGPRS: &str = "vgprs";
@@ -183,7 +197,7 @@ pub struct Spread {
     pub total_ns: u64,
 }
 
-/// What one run measured of one kernel. It is stored with the attempt, so it outlives the files.
+/// What one run measured of its operation, and of one kernel in it. It is stored with the attempt, so it outlives the files.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Measurement {
@@ -212,7 +226,17 @@ pub struct Measurement {
     /// Of a counter pass, by its own evidence.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub liveness: Option<Liveness>,
+    /// Of a run that holds more than single dispatches.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outline: Option<Arc<Outline>>,
     /// Sentences on what it leaves out or mixes.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+}
+
+impl Measurement {
+    /// Where nothing more is known of the job, its operation is one launch of the kernel.
+    pub fn operation_ns(&self) -> Option<f64> {
+        self.figures.0.get(id::OPERATION_NS).or(self.figures.0.get(id::TIME_NS))?.value()
+    }
 }

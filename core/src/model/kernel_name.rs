@@ -39,6 +39,29 @@ pub fn is_runtime_kernel(name: &str) -> bool {
     name.starts_with("__amd_rocclr_")
 }
 
+/// Whether the kernel moves data between GPUs. Its time is mostly waiting, and its code is a library's.
+pub(crate) fn is_collective(name: &str) -> bool {
+    let start = name.chars().take(200).collect::<String>().to_ascii_lowercase();
+    ["nccl", "rccl", "cross_device_reduce"].iter().any(|word| start.contains(word))
+}
+
+/// The positions of the names that `wanted` picks: the one way to choose a kernel. A whole name beats a bare one, that
+/// beats one without its namespaces, and any of those beats a part of a name.
+pub(crate) fn matching_names<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clone) -> Vec<usize> {
+    let positions = |fits: &dyn Fn(&str) -> bool| {
+        Vec::from_iter(names.clone().enumerate().filter(|(_, name)| fits(name)).map(|(at, _)| at))
+    };
+    let exact = positions(&|name| name == wanted);
+    if !exact.is_empty() || wanted.trim().is_empty() {
+        return exact;
+    }
+    let prepared = WantedName::new(wanted);
+    match names.clone().filter_map(|name| prepared.closeness(name)).max() {
+        Some(closest) => positions(&|name| prepared.closeness(name) == Some(closest)),
+        None => positions(&|name| name.contains(wanted.trim())),
+    }
+}
+
 /// Whether `wanted` (mangled, demangled, bare, or bare with its template list) names this kernel.
 pub(crate) fn name_matches(wanted: &str, demangled: &str) -> bool {
     WantedName::new(wanted).closeness(demangled).is_some()

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::artifact::ArtifactKind;
 use super::attempt::Preparation;
 use super::capture::{Capture, Status};
+use super::measure::ChosenMeasure;
 use super::plan::{Mode, Plan, Variant};
 use super::repeats::Repeats;
 use super::system::{Suite, System};
@@ -32,6 +33,8 @@ pub struct Manifest {
     pub suite: Suite,
     pub driver: Option<String>,
     pub gpu: Option<String>,
+    /// What the variants were ranked by, once any has been measured.
+    pub measure: Option<ChosenMeasure>,
     pub captures: Vec<Capture>,
     pub preparations: Vec<Preparation>,
     /// The fields that a later release wrote and this one could not read. Such a record is never rewritten.
@@ -73,6 +76,7 @@ impl Manifest {
             suite: Suite::default(),
             driver: None,
             gpu: None,
+            measure: None,
             captures: Vec::new(),
             preparations: Vec::new(),
             unread_fields: Vec::new(),
@@ -82,10 +86,7 @@ impl Manifest {
     /// The name that each of these variants has in the record. Results follow the work: a renamed
     /// variant keeps its captures, and so does one that is edited under its old name.
     pub fn recorded_names(&self, variants: &[Expanded]) -> Vec<Option<String>> {
-        fn work(variant: &Expanded) -> impl Eq + std::hash::Hash {
-            let env: Vec<_> = variant.env.iter().collect();
-            (&variant.program, &variant.args, env, &variant.build, &variant.cwd)
-        }
+        let work = Expanded::id;
         let earlier = self.plan.expand();
         let earlier_work: HashMap<&str, _> = earlier.iter().map(|then| (then.name.as_str(), work(then))).collect();
         let mut free: HashSet<&str> = self.captures.iter().map(|capture| capture.variant.as_str()).collect();
@@ -103,8 +104,8 @@ impl Manifest {
         names
     }
 
-    /// Takes the variants' names and the baseline from the plan as edited, with its secrets masked. Those need no run.
-    /// Names that would clash with a dropped variant's wait for `adopt`.
+    /// Takes the variants' names, the baseline and the measure from the plan as edited, with its secrets masked. Those
+    /// need no run. Names that would clash with a dropped variant's wait for `adopt`.
     pub fn follow_names(&mut self, plan: &Plan) {
         let variants = plan.expand();
         let mut names = self.recorded_names(&variants);
@@ -115,6 +116,7 @@ impl Manifest {
         }
         let baseline = variants.iter().position(|it| Some(&it.name) == plan.baseline.as_ref());
         self.plan.baseline = baseline.and_then(|at| names.swap_remove(at));
+        self.plan.measure.clone_from(&plan.measure);
     }
 
     /// The record's plan keeps its work, by which later edits are matched.

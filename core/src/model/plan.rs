@@ -12,6 +12,7 @@ use serde_with::rust::maps_duplicate_key_is_error;
 
 pub use self::selector::Selector;
 pub use self::tool::{Mode, Tool};
+use super::measure::Measure;
 use super::repeats::Repeats;
 
 pub const PLAN_FORMAT: u32 = 1;
@@ -46,6 +47,9 @@ pub struct Plan {
     pub check: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub repeats: Repeats,
+    /// What the variants are ranked by.
+    #[serde(skip_serializing_if = "is_default")]
+    pub measure: Measure,
     /// The variant that the others are compared with; otherwise the first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline: Option<String>,
@@ -101,6 +105,7 @@ impl Default for Plan {
             build: Vec::new(),
             check: Vec::new(),
             repeats: Repeats::default(),
+            measure: Measure::Auto,
             baseline: None,
             work: StatedWork::default(),
             printed: IndexMap::new(),
@@ -117,6 +122,12 @@ impl Plan {
     pub fn tool(&self) -> Tool {
         self.tool.unwrap_or_default()
     }
+
+    /// Whether the panel is to take every dispatch of one step, in place of one dispatch.
+    pub(crate) fn captures_whole_step(&self) -> bool {
+        self.tool() == Tool::Panel && self.dispatch == Selector::Auto && self.measure == Measure::Step
+    }
+
     /// The plan's name, or else its program's.
     pub fn title(&self) -> &str {
         let program = file_name(&self.target.program);

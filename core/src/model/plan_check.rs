@@ -153,6 +153,10 @@ impl Plan {
                 found.push(Diagnostic::in_plan(Field::Named("variants"), message, "Give each variant its own name"));
             }
         }
+        if self.measure.name().is_some_and(|name| name.trim().is_empty()) {
+            let advice = r#"Write it as in Range("attention") or Highest("tokens")"#;
+            found.push(Diagnostic::in_plan(Field::Named("measure"), "it names nothing", advice));
+        }
         if let Some(baseline) = self.baseline.as_ref().filter(|name| !seen.contains(*name)) {
             let hint = nearest(baseline, seen.iter().map(String::as_str)).unwrap_or_default();
             let text = format!("the plan has no variant {baseline:?}");

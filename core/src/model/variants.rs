@@ -1,6 +1,7 @@
 //! Expands a plan's variants and sweep into the runs that they stand for.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -35,6 +36,25 @@ pub struct Expanded {
     pub swept: Vec<(String, String)>,
     /// What it changes, in a few words.
     pub differs_by: String,
+}
+
+/// What a variant runs, whatever its name. Two variants with one id are the same variant.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct VariantId<'a> {
+    program: Cow<'a, str>,
+    args: &'a [String],
+    env: BTreeMap<&'a String, &'a String>,
+    cwd: &'a str,
+    build: &'a [String],
+    /// The one that its selector names, which a sweep can vary.
+    kernel: Option<&'a str>,
+}
+
+impl Expanded {
+    pub(crate) fn id(&self) -> VariantId<'_> {
+        let Self { program, args, env, cwd, build, selector, .. } = self;
+        VariantId { program: program.into(), args, env: env.iter().collect(), cwd, build, kernel: selector.kernel() }
+    }
 }
 
 type Combination<'a> = Vec<(&'a str, &'a str)>;
@@ -185,9 +205,7 @@ fn fill(text: &str, combination: &Combination) -> String {
 pub fn identical_variants(variants: &[Expanded], program_of: impl Fn(&Expanded) -> String) -> Vec<Vec<String>> {
     let mut groups: IndexMap<_, Vec<String>> = IndexMap::new();
     for variant in variants {
-        let mut env: Vec<_> = variant.env.iter().collect();
-        env.sort();
-        let run = (program_of(variant), &variant.args, env, &variant.selector, &variant.build, &variant.cwd);
+        let run = VariantId { program: program_of(variant).into(), ..variant.id() };
         groups.entry(run).or_default().push(variant.name.clone());
     }
     groups.into_values().filter(|names| names.len() > 1).collect()

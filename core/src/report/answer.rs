@@ -3,9 +3,14 @@
 use serde::Serialize;
 
 use super::VariantReport;
+use super::measure_words::{Offer, conflict_text, headline_suffix, statement};
 use super::ranking::Ranked;
+use super::samples::{Samples, Standing};
+use crate::analysis::definitions::definition;
 use crate::analysis::verdicts::{Outcome, Verdict};
+use crate::model::figures::id;
 use crate::model::kernel_name::{bare_name, short_name};
+use crate::model::measure::{ChosenMeasure, Measure, MeasureKind};
 use crate::model::numbers::{duration, ends, figure, percent};
 use crate::model::words::{counted, listed};
 
@@ -20,51 +25,87 @@ pub struct Answer {
     pub detail: String,
 }
 
+/// `21% higher`, from a verdict's ratio, which is below 1 for the better variant.
+pub(super) fn figure_change(measure: &Measure, ratio: f64) -> String {
+    match if matches!(measure, Measure::Highest(_)) { ratio.recip() } else { ratio } {
+        ratio @ ..1.0 => format!("{} lower", percent(1.0 - ratio)),
+        ratio @ ..MULTIPLE_FROM => format!("{} higher", percent(ratio - 1.0)),
+        ratio => format!("{}× as high", figure(ratio)),
+    }
+}
+
 impl Answer {
-    pub(super) fn of(variants: &[VariantReport], ranked: &Ranked) -> Self {
+    pub(super) fn of(variants: &[VariantReport], ranked: &Ranked, samples: &Samples, standing: &Standing) -> Self {
         let in_order = |place: usize| ranked.order.get(place).map(|at| &variants[*at]);
-        let mut answer = match (in_order(0), in_order(1), ranked.baseline) {
-            (Some(best), Some(next), Some(baseline)) if ranked.count > 1 => {
+        let mut sentences = Vec::new();
+        let mut answer = match (in_order(0), in_order(1), ranked.baseline, standing.dispute) {
+            (Some(best), _, _, Some((rival, conflict))) => {
+                let (reason, readings) = conflict_text(conflict, [best, &variants[rival]]);
+                Self::new(format!("No winner: {reason}"), [Some(readings)])
+            }
+            (Some(best), Some(next), Some(baseline), None) if ranked.count > 1 => {
                 let ties: Vec<&str> = ranked.fastest.iter().skip(1).map(|at| variants[*at].name.as_str()).collect();
-                let mut answer = Self::of_several(best, next, &variants[baseline], &ties);
                 let other = if best.is_baseline { next } else { &variants[baseline] };
                 let [own, theirs] = [best, other].map(|it| bare_name(it.kernel.as_deref().unwrap_or_default()));
-                if own != theirs {
-                    answer.detail += &format!(" They are different kernels: {own:.40} and {theirs:.40}.");
+                if own != theirs && samples.choice.is_none() {
+                    sentences.push(format!("They are different kernels: {own:.40} and {theirs:.40}."));
                 }
-                answer
+                match samples.measure.figure() {
+                    Some(_) => Self::of_figure(&samples.measure, best, next, &variants[baseline], &ties),
+                    None => Self::of_several(best, next, &variants[baseline], &ties),
+                }
             }
             _ => {
                 let mut measured = ranked.order.iter().map(|at| &variants[*at]).filter(|it| it.kernel.is_some());
-                Self::of_one(measured.next(), 1 + measured.count(), variants.len())
+                Self::of_one(measured.next(), 1 + measured.count(), variants.len(), &samples.chosen())
             }
         };
+        if standing.dispute.is_none() || samples.choice.is_none() {
+            sentences.extend(statement(samples, variants, &ranked.order));
+        }
+        if standing.dispute.is_none() {
+            answer.headline += headline_suffix(samples);
+        }
         if in_order(0).is_some_and(|best| best.outdated) {
             answer.headline += " (outdated)";
         }
-        answer
+        let detail = Some(answer.detail).filter(|detail| !detail.is_empty());
+        Self::new(answer.headline, [detail].into_iter().chain(sentences.into_iter().map(Some)))
     }
 
     fn new(headline: String, sentences: impl IntoIterator<Item = Option<String>>) -> Self {
         Self { headline, detail: sentences.into_iter().flatten().collect::<Vec<_>>().join(" ") }
     }
 
-    fn of_one(variant: Option<&VariantReport>, measured: usize, variants: usize) -> Self {
+    fn of_one(variant: Option<&VariantReport>, measured: usize, variants: usize, chosen: &ChosenMeasure) -> Self {
         let Some((variant, kernel)) = variant.and_then(|it| Some((it, kernel_in_a_sentence(it.kernel.as_ref()?))))
         else {
             return Self::new("Nothing has been measured".to_owned(), []);
         };
         let limit = variant.findings.first().map(|finding| format!("{}.", finding.title));
-        match variant.time_ns() {
-            _ if variant.left_out.is_some() => Self::new("No variant can be ranked".to_owned(), []),
-            Some(ns) => {
-                let place = if variants > 1 { format!(" in {}", variant.name) } else { String::new() };
+        let place = if variants > 1 { format!(" in {}", variant.name) } else { String::new() };
+        let asked = chosen.name.as_ref().filter(|_| chosen.kind == MeasureKind::Figure);
+        match (variant.operation_ns(), asked.and_then(|id| Some((definition(id), variant.figures.value(id)?)))) {
+            _ if variant.left_out.is_some() => {
+                let reason = variant.left_out.as_ref().map(|reason| format!("{} is left out: {reason}.", variant.name));
+                Self::new("No variant can be ranked".to_owned(), [reason])
+            }
+            (_, Some((asked, value))) => Self::new(format!("{} is {}{place}", asked.label, asked.show(value)), [limit]),
+            (Some(ns), None) => {
+                let launches = counted(variant.figures.value(id::LAUNCHES).unwrap_or(1.0) as u64, "launch");
+                let operation = match (chosen.kind, &chosen.name) {
+                    (MeasureKind::Range, Some(range)) => format!("{range:.50}"),
+                    (MeasureKind::Span, _) => "A step, with the host's time,".to_owned(),
+                    _ if !variant.has_several_launches() => kernel,
+                    (MeasureKind::Total, _) => format!("The job of {launches}"),
+                    _ => format!("A step of {launches}"),
+                };
                 let basis = variant.time_basis();
                 let alone = (variants > 1).then(|| "No other variant can be set against it.".to_owned());
-                Self::new(format!("{kernel} takes {}{place}", duration(ns)), [Some(basis), alone, limit])
+                Self::new(format!("{operation} takes {}{place}", duration(ns)), [Some(basis), alone, limit])
             }
-            None => {
-                let reason = match variant.unknown.get(crate::model::figures::id::TIME_NS) {
+            (None, None) => {
+                let reason = match variant.unknown.get(id::TIME_NS) {
                     Some(reason) => Some(format!("It is unknown, since {}.", reason.trim_end_matches('.'))),
                     None => variant
                         .counted_launches
@@ -78,11 +119,36 @@ impl Answer {
         }
     }
 
+    fn of_figure(
+        measure: &Measure,
+        best: &VariantReport,
+        next: &VariantReport,
+        baseline: &VariantReport,
+        ties: &[&str],
+    ) -> Self {
+        let Some(verdict) = best.verdict.or(next.verdict) else { return Self::default() };
+        let (name, aim, change) = (&best.name, Offer::of(measure.clone()).text, figure_change(measure, verdict.ratio));
+        let (other, lead) = match best.is_baseline {
+            true => (&next.name, format!("that of {} is {change}", next.name)),
+            false => (&baseline.name, format!("{change} than that of {}", baseline.name)),
+        };
+        let rounds = Some(format!("From {}.", counted(verdict.rounds, "shuffled round")));
+        match verdict.outcome {
+            Outcome::Faster | Outcome::Slower => {
+                Self::new(format!("{name} has {aim}: {lead}"), [rounds, tie_of(ties, "it")])
+            }
+            Outcome::Same => Self::new(
+                format!("{name} and {other} have the same {}", measure.figure().unwrap_or_default()),
+                [rounds],
+            ),
+            Outcome::Undecided => {
+                Self::new(format!("Undecided, but {name} seems to have {aim}: {lead}"), [Some(why_undecided(&verdict))])
+            }
+        }
+    }
+
     fn of_several(best: &VariantReport, next: &VariantReport, baseline: &VariantReport, ties: &[&str]) -> Self {
         let (name, base) = (&best.name, &baseline.name);
-        let tie_of = |ties: &[&str], whom: &str| {
-            (!ties.is_empty()).then(|| format!("{} cannot be told from {whom}.", listed(ties)))
-        };
         let tie = tie_of(ties, "it");
         // When the baseline leads, the runner-up's verdict tells by how much.
         let Some(verdict) = best.verdict.or(next.verdict) else { return Self::default() };
@@ -90,7 +156,10 @@ impl Answer {
         let between = |side: fn(f64) -> f64, unit: &str| {
             let (a, b) = (side(verdict.low?), side(verdict.high?));
             let [low, high] = ends([a.min(b), a.max(b)], usize::from(a.min(b) < 9.95), unit);
-            Some(format!("Between {low} and {high}, from {rounds}."))
+            Some(match verdict.is_range {
+                true => format!("From {low} to {high} in {rounds}, which is far beyond noise."),
+                false => format!("Between {low} and {high}, from {rounds}."),
+            })
         };
         let is_multiple = verdict.ratio >= MULTIPLE_FROM;
         let lag = match is_multiple {
@@ -127,6 +196,10 @@ impl Answer {
             }
         }
     }
+}
+
+fn tie_of(ties: &[&str], whom: &str) -> Option<String> {
+    (!ties.is_empty()).then(|| format!("{} cannot be told from {whom}.", listed(ties)))
 }
 
 /// Without its namespace and template list, where they are too long to show whole.

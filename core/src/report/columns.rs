@@ -4,7 +4,9 @@
 use std::collections::BTreeSet;
 
 use crate::analysis::definitions::{DEFINITIONS, Definition, definition, is_defined};
+use crate::analysis::operations::Conflict;
 use crate::model::figures::{Figures, Source, id};
+use crate::model::measure::Measure;
 use crate::model::numbers::figure;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -16,12 +18,18 @@ pub struct Column {
 /// Those for which any of `rows` has a value, most important first.
 pub fn columns_of<'a>(rows: impl IntoIterator<Item = &'a Figures>) -> Vec<Column> {
     let (mut known, mut printed) = (BTreeSet::new(), BTreeSet::new());
+    let mut has_several_launches = false;
     for figures in rows {
         for (id, _) in figures.known() {
             known.insert(id);
             printed.extend(Some(id).filter(|id| figures.source(id) == Some(Source::Stated)));
         }
+        let times = figures.value(id::OPERATION_NS).zip(figures.value(id::TIME_NS));
+        has_several_launches |= figures.value(id::LAUNCHES).is_some_and(|launches| launches > 1.0)
+            || times.is_some_and(|(operation, launch)| (operation / launch - 1.0).abs() > 0.05);
     }
+    // Where an operation is one launch, these would only repeat its time.
+    known.retain(|id| has_several_launches || ![id::LAUNCHES, id::SPAN_NS, id::TIME_NS].contains(id));
     let column = |it: &Definition| Some(Column { heading: it.heading?.to_owned(), definition: it.clone() });
     let mut columns: Vec<Column> = DEFINITIONS.iter().filter(|it| known.contains(&*it.id)).filter_map(column).collect();
     let own = printed
@@ -33,6 +41,28 @@ pub fn columns_of<'a>(rows: impl IntoIterator<Item = &'a Figures>) -> Vec<Column
     columns
 }
 
+/// Those of [`columns_of`], with the figure that is ranked, or the readings that disagree, next to the time.
+pub(super) fn columns_of_ranking<'a>(
+    rows: impl Iterator<Item = &'a Figures> + Clone,
+    measure: &Measure,
+    conflict: Option<Conflict>,
+) -> Vec<Column> {
+    let readings: &[&str] = match conflict {
+        None => &[],
+        Some(Conflict::Host) => &[id::PERIOD_NS],
+        Some(_) => &[id::STEP_NS, id::STEPS, id::TOTAL_NS],
+    };
+    let is_known = |id: &&str| rows.clone().any(|figures| figures.value(id).is_some());
+    let telling = readings.iter().copied().chain(measure.figure()).filter(is_known).map(definition);
+    let mut telling = Vec::from_iter(telling.map(|it| Column { heading: it.label.to_string(), definition: it }));
+    telling.retain(|column| !column.is_time());
+    let mut columns = columns_of(rows);
+    columns.retain(|column| telling.iter().all(|other| other.id() != column.id()));
+    let after_time = columns.iter().take_while(|column| column.is_time()).count();
+    columns.splice(after_time..after_time, telling);
+    columns
+}
+
 impl Column {
     pub fn id(&self) -> &str {
         &self.definition.id
@@ -40,7 +70,7 @@ impl Column {
 
     /// Tables put the verdict beside it.
     pub fn is_time(&self) -> bool {
-        self.id() == id::TIME_NS
+        self.id() == id::OPERATION_NS
     }
 
     /// Empty for an unknown figure.

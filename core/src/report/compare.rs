@@ -132,7 +132,7 @@ impl Pair {
 
     /// `2 ms → 1.58 ms, 21% less`, if both have a time.
     pub fn time_text(&self) -> Option<String> {
-        let time = self.figures.iter().find(|row| row.id == id::TIME_NS)?;
+        let time = self.figures.iter().find(|row| row.id == id::OPERATION_NS)?;
         let change = time.change.as_deref().unwrap_or("much the same");
         Some(format!("{} → {}, {change}", duration(time.left?), duration(time.right?)))
     }

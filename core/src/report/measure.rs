@@ -2,12 +2,15 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 
 use super::printed::read_printed;
-use crate::analysis::{self, Selection, join, kernel_totals};
+use super::samples::Samples;
+use crate::analysis::operations::{OPERATION_FIGURES, outline, outline_of_step};
+use crate::analysis::{Selection, join, kernel_totals, measure_run};
 use crate::counters::expression::Expression;
 use crate::formats::read_profile;
 use crate::model::artifact::ArtifactKind;
@@ -15,8 +18,10 @@ use crate::model::attempt::{Attempt, Outcome};
 use crate::model::capture::Capture;
 use crate::model::figures::{Figures, Measurement, Source, id};
 use crate::model::manifest::Manifest;
-use crate::model::plan::{Plan, Selector, StatedWork};
+use crate::model::outline::{Outline, ProbedLoop};
+use crate::model::plan::{Mode, Plan, Selector, StatedWork};
 use crate::model::profile::Profile;
+use crate::model::trace::Kernel;
 use crate::store::StoreError;
 use crate::store::files::read_text;
 use crate::store::session::{file_in, read_session};
@@ -32,51 +37,56 @@ pub(super) fn read(folder: &Path, attempt: &Attempt) -> Result<Profile, String> 
 }
 
 /// Reads a verified attempt's files, in the session at `folder`. The error says why they give no figures.
-/// `printed` is the plan's list of figures that the target prints.
-pub fn measure(folder: &Path, attempt: &Attempt, printed: &IndexMap<String, String>) -> Result<Measurement, String> {
-    let mut measurement = measure_own(folder, attempt, &read(folder, attempt)?, None)?;
+pub fn measure(folder: &Path, attempt: &Attempt, plan: &Plan) -> Result<Measurement, String> {
+    let mut measurement = measure_own(folder, attempt, &read(folder, attempt)?, None, plan)?;
     if let Some(log) = attempt.logs.target.as_ref().and_then(|log| file_in(folder, log)) {
-        read_printed(&log, printed, &mut measurement.figures);
+        read_printed(&log, &plan.printed, &mut measurement.figures);
     }
     Ok(measurement)
 }
 
-/// Of the launch that the attempt chose; or else of `suggested`, or the costliest kernel.
+/// Of the launch that the attempt chose; or else of `suggested`, or the operation's costliest kernel.
 fn measure_own(
     folder: &Path,
     attempt: &Attempt,
     profile: &Profile,
     suggested: Option<&str>,
+    plan: &Plan,
 ) -> Result<Measurement, String> {
-    let mut selection = Selection::from(&attempt.conditions.window);
+    let window = &attempt.conditions.window;
+    let mut selection = Selection::from(window);
     if let Some(Selector::Kernel { grid: Some(grid), .. }) = attempt.conditions.work.selector {
         selection.grid = Some(grid);
         selection.is_grid_named = true;
     }
-    let selections = suggested.map(Selection::of_kernel).into_iter().chain([selection]);
-    let measured = { selections }.find_map(|selection| measure_profile(folder, attempt, profile, &selection));
-    // A decoded thread trace need not list its dispatch.
-    let unlisted = || of_verdict(attempt).filter(|_| profile.dispatches.is_empty());
-    measured.or_else(unlisted).ok_or_else(|| "its files do not hold the chosen launch".to_owned())
+    let holds_its_step = |step: &ProbedLoop| profile.dispatches.len() == step.launches as usize;
+    let step = window.probed_loop.filter(|step| attempt.conditions.work.is_whole_step && holds_its_step(step));
+    let costliest = step.and_then(|_| kernel_totals([profile]).into_iter().next()).map(|kernel| kernel.name);
+    let suggested = costliest.as_deref().or(suggested);
+    let mut selections = suggested.map(Selection::of_kernel).into_iter().chain([selection]);
+    let Some(mut measurement) = selections.find_map(|it| measure_run(profile, &it, plan.measure.range())) else {
+        // A decoded thread trace need not list its dispatch.
+        let unlisted = of_verdict(attempt).filter(|_| profile.dispatches.is_empty());
+        return unlisted.ok_or_else(|| "its files do not hold the chosen launch".to_owned());
+    };
+    if let Some(step) = step {
+        measurement.outline = Some(Arc::new(outline_of_step(profile, step)));
+    }
+    add_what_the_attempt_knows(folder, attempt, &mut measurement);
+    Ok(measurement)
 }
 
-/// Adds what the attempt knows and its profile does not.
-pub(super) fn measure_profile(
-    folder: &Path,
-    attempt: &Attempt,
-    profile: &Profile,
-    selection: &Selection,
-) -> Option<Measurement> {
-    let mut measurement = analysis::measure(profile, selection)?;
-    let artifact = attempt.artifact()?;
+pub(super) fn add_what_the_attempt_knows(folder: &Path, attempt: &Attempt, measurement: &mut Measurement) {
+    let Some(artifact) = attempt.artifact() else { return };
     if artifact.kind == ArtifactKind::ThreadTrace {
         // rocprofv3 serialises and slows a launch that it traces.
-        measurement.figures.0.remove(id::TIME_NS);
+        measurement.figures.0.retain(|id, _| id != id::TIME_NS && !OPERATION_FIGURES.contains(&id.as_str()));
         measurement.spread = None;
+        measurement.outline = None;
     }
-    describe_gpu(&mut measurement, attempt);
-    let file = file_in(folder, &artifact.path)?.join(EXPRESSIONS);
-    if measurement.source == Source::Fenced && file.exists() {
+    describe_gpu(measurement, attempt);
+    let file = file_in(folder, &artifact.path).map(|output| output.join(EXPRESSIONS));
+    if let Some(file) = file.filter(|file| measurement.source == Source::Fenced && file.exists()) {
         match read_text(&file, MAX_EXPRESSION_BYTES).ok().and_then(|text| serde_json::from_str(&text).ok()) {
             Some(expressions) => measurement.expressions = expressions,
             None => measurement
@@ -84,7 +94,6 @@ pub(super) fn measure_profile(
                 .push(format!("{EXPRESSIONS} is unreadable, so counters split over passes are unknown.")),
         }
     }
-    Some(measurement)
 }
 
 fn describe_gpu(measurement: &mut Measurement, attempt: &Attempt) {
@@ -164,22 +173,66 @@ fn is_unmeasured(attempt: &Attempt) -> bool {
 }
 
 /// Measures each good attempt that has no measurement: an imported one, one of the first release, or one whose run
-/// was killed.
+/// was killed. Timings of earlier releases get their operations.
 pub fn complete(manifest: &mut Manifest) {
-    let folder = Path::new(&manifest.session);
+    let folder = &PathBuf::from(&manifest.session);
     for captures in manifest.captures.chunk_by_mut(|a, b| a.variant == b.variant) {
         let unmeasured = captures.iter_mut().flat_map(|capture| &mut capture.attempts).filter(|it| is_unmeasured(it));
         let has_chosen =
             |it: &&mut Attempt| it.conditions.window.kernel.is_some() || it.conditions.work.selector.is_some();
         let (chosen, open): (Vec<_>, Vec<_>) = unmeasured.partition(has_chosen);
         for attempt in chosen {
-            store(measure(folder, attempt, &manifest.plan.printed), attempt);
+            store(measure(folder, attempt, &manifest.plan), attempt);
         }
         let profiles: Vec<_> = open.iter().map(|attempt| read(folder, attempt)).collect();
         let kernel = common_kernel(&profiles.iter().flatten().collect::<Vec<_>>());
         for (attempt, profile) in open.into_iter().zip(profiles) {
-            store(profile.and_then(|profile| measure_own(folder, attempt, &profile, kernel.as_deref())), attempt);
+            let measured = |profile| measure_own(folder, attempt, &profile, kernel.as_deref(), &manifest.plan);
+            store(profile.and_then(measured), attempt);
         }
+    }
+    add_outlines(manifest, |attempt, range| Some(outline(&read(folder, attempt).ok()?, range)));
+    record_operations(manifest);
+}
+
+/// `outline_of` is asked for each timing that has no outline, or one without the range that the plan names.
+pub(super) fn add_outlines(
+    manifest: &mut Manifest,
+    mut outline_of: impl FnMut(&Attempt, Option<&str>) -> Option<Outline>,
+) {
+    let range = manifest.plan.measure.range();
+    let has_range = |outline: &Outline| {
+        range.is_none() || outline.named_range.as_ref().is_some_and(|it| it.range.as_deref() == range)
+    };
+    let lacks_one = |it: &Measurement| it.source == Source::Timed && !it.outline.as_deref().is_some_and(has_range);
+    let timings = manifest.captures.iter_mut().filter(|capture| capture.mode == Mode::Timing);
+    for attempt in timings.flat_map(|capture| &mut capture.attempts) {
+        if attempt.is_good()
+            && attempt.measurement().is_some_and(lacks_one)
+            && let Some((outline, measurement)) = outline_of(attempt, range).zip(attempt.measurement_mut())
+        {
+            measurement.outline = Some(Arc::new(outline));
+        }
+    }
+}
+
+/// Records what the variants are ranked by, and brings every figure in line with that. It reads no file.
+pub(crate) fn record_operations(manifest: &mut Manifest) {
+    let samples = Samples::of(manifest);
+    let chosen = samples.ranked().next().map(|_| samples.chosen());
+    let runs = samples.variants.into_iter().flat_map(|variant| variant.runs.timed);
+    let path_of = |attempt: &Attempt| attempt.artifact().map(|artifact| artifact.path.clone());
+    let mut measured: HashMap<_, _> = runs.map(|run| (path_of(run.attempt), run.measurement.into_owned())).collect();
+    manifest.measure = chosen;
+    for attempt in manifest.captures.iter_mut().flat_map(|capture| &mut capture.attempts) {
+        let Some(measurement) = measured.remove(&path_of(attempt)) else { continue };
+        // Nothing was aimed at, so only the operation tells which of the run's kernels this is about.
+        if measurement.outline.is_some() && attempt.conditions.window.kernel.is_none() {
+            let lds_bytes = measurement.launch_lds_bytes.or(measurement.kernel.lds_bytes);
+            attempt.traced.kernel = Some(Kernel { lds_bytes, ..measurement.kernel.clone() });
+            (attempt.traced.grid, attempt.traced.block) = (measurement.grid, measurement.block);
+        }
+        store(Ok(measurement), attempt);
     }
     let works: HashMap<_, _> = manifest.plan.expand().into_iter().map(|variant| (variant.name, variant.work)).collect();
     for capture in &mut manifest.captures {

@@ -6,10 +6,14 @@ pub mod columns;
 pub mod compare;
 mod hand_off;
 pub mod measure;
+mod measure_words;
+mod operation;
 mod printed;
 mod profiles;
 mod ranking;
 pub mod roofline;
+mod runs;
+pub(crate) mod samples;
 pub mod speed_of_light;
 pub mod sweep;
 mod table;
@@ -17,24 +21,32 @@ pub mod trend;
 mod variant;
 mod why;
 
+use std::borrow::Cow;
+
 use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
 use serde::Serialize;
 
 pub use self::answer::Answer;
 use self::captures::Captures;
-use self::columns::{Column, columns_of};
+use self::columns::{Column, columns_of_ranking};
 pub(crate) use self::hand_off::HandOff;
+pub use self::measure_words::Offer;
+pub(crate) use self::measure_words::conflict_text;
+pub use self::operation::{Loop, OperationPart};
 pub use self::profiles::Profiles;
 use self::roofline::Roofline;
+use self::samples::Samples;
 use self::speed_of_light::SpeedOfLight;
 pub use self::table::TextColumn;
 pub use self::variant::VariantReport;
 pub use self::why::Why;
 use crate::analysis::KernelTotal;
+use crate::analysis::operations::Conflict;
 use crate::model::diagnostic::Remedy;
 use crate::model::kernel_name::bare_name;
 use crate::model::manifest::{Manifest, Origin};
+use crate::model::measure::{ChosenMeasure, Measure};
 use crate::model::words::listed;
 
 #[derive(Debug, thiserror::Error)]
@@ -52,6 +64,7 @@ pub enum ReportError {
 pub struct Options {
     pub kernel: Option<String>,
     pub baseline: Option<String>,
+    pub measure: Option<Measure>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -64,8 +77,14 @@ pub struct Report {
     pub simulated: bool,
     pub answer: Answer,
     pub baseline: Option<String>,
-    /// The best variant, then all that cannot be told from it.
+    /// What the verdicts and `fastest` go by.
+    pub measure: ChosenMeasure,
+    /// The best variant, then all that cannot be told from it. It is empty where there is no winner.
     pub fastest: Vec<String>,
+    /// Why there is no winner.
+    pub conflict: Option<Conflict>,
+    /// The measures that would settle that, and the loops that were not taken.
+    pub offers: Vec<Offer>,
     /// In the plan's order, with those that it has dropped last.
     pub variants: Vec<VariantReport>,
     /// Places in `variants`: the fastest first, and those that are not ranked last.
@@ -79,8 +98,8 @@ pub struct Report {
     pub roofline: Option<Roofline>,
     /// Its lists follow `variants`.
     pub speed_of_light: Option<SpeedOfLight>,
-    /// Over one run of each variant: the costliest first, and the runtime's own last. Without profiles it has only
-    /// the kernels that were measured.
+    /// Summed over one run of each variant, for scripts and for lists of names; no view shows the sums. Without
+    /// profiles it has only the kernels that were measured.
     pub kernels: Vec<KernelTotal>,
     pub hand_offs: Vec<HandOff>,
     /// How the runs differ in more than their variant. These are among the notes too.
@@ -97,21 +116,35 @@ pub struct Report {
 impl Report {
     /// From the stored measurements alone. It reads no file, so it is cheap enough to make after every capture.
     pub fn of(manifest: &Manifest) -> Self {
-        let groups = Captures::by_variant(manifest);
-        let variants = groups.iter().map(|captures| VariantReport::of(captures, measure::stored));
-        Self::assemble(manifest, variants.collect(), manifest.baseline())
+        let samples = Samples::of(manifest);
+        Self::assemble(manifest, &samples, variants_of(&Captures::by_variant(manifest), &samples))
+    }
+
+    /// Of some variants on their own.
+    pub(crate) fn variants_of(manifest: &Manifest, samples: &Samples) -> Vec<VariantReport> {
+        let mut groups = Captures::by_variant(manifest);
+        groups.retain(|captures| samples.variants.iter().any(|variant| variant.name == captures.name));
+        variants_of(&groups, samples)
     }
 
     /// With what only the files hold: every kernel, instructions and hand-offs. Files that `profiles` lacks are read
     /// into it, so keeping it makes a report on another kernel cheap.
     pub fn with_files(manifest: &Manifest, profiles: &mut Profiles, options: &Options) -> Result<Self, ReportError> {
+        let mut manifest = Cow::Borrowed(manifest);
+        if let Some(measure) = options.measure.as_ref().filter(|measure| **measure != manifest.plan.measure) {
+            manifest.to_mut().plan.measure = measure.clone();
+        }
+        if manifest.plan.measure.range().is_some() {
+            profiles.add_outlines(manifest.to_mut());
+        }
+        let manifest = manifest.as_ref();
         let groups = Captures::by_variant(manifest);
         if let Some(name) = options.baseline.as_ref().filter(|name| groups.iter().all(|it| it.name != *name)) {
             let known = groups.iter().map(|captures| captures.name.to_owned()).collect();
             return Err(ReportError::NoSuchVariant { name: name.clone(), known });
         }
-        let (variants, kernels) = profiles.variants(manifest, &groups, options.kernel.as_deref())?;
-        let mut report = Self::assemble(manifest, variants, options.baseline.as_deref().or(manifest.baseline()));
+        let (samples, variants, kernels) = profiles.variants(manifest, &groups, options)?;
+        let mut report = Self::assemble(manifest, &samples, variants);
         if !kernels.is_empty() {
             report.kernels = kernels;
         }
@@ -122,12 +155,18 @@ impl Report {
         Ok(report)
     }
 
-    fn assemble(manifest: &Manifest, mut variants: Vec<VariantReport>, baseline: Option<&str>) -> Self {
+    fn assemble(manifest: &Manifest, samples: &Samples, mut variants: Vec<VariantReport>) -> Self {
         let mut swept: IndexMap<_, _> = manifest.plan.expand().into_iter().map(|it| (it.name, it.swept)).collect();
         for variant in &mut variants {
             variant.swept = swept.swap_remove(&variant.name).unwrap_or_default();
         }
-        let ranked = ranking::rank(&mut variants, baseline, manifest.plan.repeats);
+        let standing = samples.standing();
+        let ranked = ranking::rank(&mut variants, samples, &standing);
+        for &(at, conflict) in &standing.unsettled {
+            let (reason, _) = conflict_text(conflict, [&variants[at]; 2]);
+            variants[at].marks.push(format!("no verdict against the baseline: {reason}"));
+        }
+        let conflict = standing.dispute.map(|(_, conflict)| conflict);
         let name = |at: usize| variants[at].name.clone();
         let differences: Vec<String> = manifest.comparability().iter().map(|it| format!("{it}.")).collect();
         let problems =
@@ -137,10 +176,13 @@ impl Report {
             created: manifest.created,
             commit: variants.iter().filter(|it| it.left_out.is_none()).find_map(|it| it.commit.clone()),
             simulated: manifest.simulated,
-            answer: Answer::of(&variants, &ranked),
+            answer: Answer::of(&variants, &ranked, samples, &standing),
+            measure: samples.chosen(),
+            conflict,
+            offers: measure_words::offers(samples, &standing, standing.best.map(|at| &variants[at])),
             baseline: ranked.baseline.map(name),
             fastest: ranked.fastest.iter().copied().map(name).collect(),
-            columns: columns_of(variants.iter().map(|variant| &variant.figures)),
+            columns: columns_of_ranking(variants.iter().map(|variant| &variant.figures), &samples.measure, conflict),
             why: Why::of_ranking(&variants, &ranked),
             roofline: Roofline::of(&variants, &ranked.order),
             speed_of_light: SpeedOfLight::of(&variants),
@@ -154,17 +196,19 @@ impl Report {
             variants,
         };
         if manifest.origin != Origin::Imported {
-            report.remedies = report.remedies(manifest);
+            report.remedies = report.remedies(manifest, samples);
         }
         report
     }
 
-    fn remedies(&self, manifest: &Manifest) -> Vec<Remedy> {
+    fn remedies(&self, manifest: &Manifest, samples: &Samples) -> Vec<Remedy> {
         let focus = self.focus();
+        let lacks_steps = samples.ranked().any(|variant| variant.uncaptured_step().is_some());
         let wanted = [
             (manifest.outdated() > 0, Remedy::CaptureOutdated),
             (manifest.outstanding() > 0, Remedy::Rerun),
             (focus.is_some_and(|it| it.runs == 0), Remedy::CaptureTiming),
+            (lacks_steps && samples.measure == Measure::Auto, Remedy::CaptureStep),
             (self.variants.iter().any(VariantReport::is_undecided), Remedy::AddRounds),
             (focus.is_some_and(|it| !it.has_counter_capture && !it.unmeasured.is_empty()), Remedy::CaptureCounters),
         ];
@@ -211,11 +255,20 @@ impl Report {
         names.into_iter().map(bare_name).collect::<IndexSet<_>>().len() > 1
     }
 
+    pub fn offers_title(&self) -> &'static str {
+        if self.conflict.is_some() { "Choose what to rank by" } else { "What else can be timed" }
+    }
+
     /// The heading of the column of verdicts. `None` if nothing is compared.
     pub fn verdict_heading(&self) -> Option<String> {
         let is_compared = self.variants.iter().any(|variant| variant.verdict.is_some());
         self.baseline.as_ref().filter(|_| is_compared).map(|baseline| format!("Against {baseline}"))
     }
+}
+
+fn variants_of(groups: &[Captures], samples: &Samples) -> Vec<VariantReport> {
+    let variants = groups.iter().zip(&samples.variants);
+    variants.map(|(captures, sampled)| VariantReport::of(captures, sampled, samples)).collect()
 }
 
 /// Each note once, with the variants that it is about unless that is all of them.

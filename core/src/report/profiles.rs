@@ -3,18 +3,21 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexSet;
 
 use super::captures::Captures;
-use super::measure::{measure_profile, read, stored};
-use super::{ReportError, VariantReport};
-use crate::analysis::{KernelTotal, Selection, kernel_totals};
+use super::measure::{add_outlines, add_what_the_attempt_knows, read, stored};
+use super::runs::Runs;
+use super::samples::Samples;
+use super::{Options, ReportError, VariantReport, variants_of};
+use crate::analysis::operations::outline;
+use crate::analysis::{self, KernelTotal, Selection, kernel_totals};
 use crate::model::artifact::ArtifactKind;
 use crate::model::attempt::Attempt;
 use crate::model::figures::Source;
-use crate::model::kernel_name::{WantedName, short_name};
+use crate::model::kernel_name::{matching_names, short_name};
 use crate::model::manifest::Manifest;
 use crate::model::plan::Mode;
 use crate::model::profile::Profile;
@@ -37,6 +40,7 @@ struct Read {
     profile: Profile,
     counter_totals: Vec<(String, f64)>,
     total_ns: Option<u64>,
+    kernels: OnceLock<Vec<KernelTotal>>,
 }
 
 impl Read {
@@ -47,7 +51,11 @@ impl Read {
             |name: &str| Some((name.to_owned(), positions().map(profile.counters.column(name)).sum::<Option<_>>()?));
         let counter_totals = profile.counters.names().filter_map(total).collect();
         let total_ns = positions().try_fold(0, |sum: u64, at| sum.checked_add(profile.dispatches.duration_ns(at)?));
-        Arc::new(Self { profile, counter_totals, total_ns })
+        Arc::new(Self { profile, counter_totals, total_ns, kernels: OnceLock::new() })
+    }
+
+    fn kernels(&self) -> &[KernelTotal] {
+        self.kernels.get_or_init(|| kernel_totals([&self.profile]))
     }
 }
 
@@ -57,10 +65,10 @@ impl Profiles {
         self.by_path.insert(artifact_path.to_owned(), Ok(Read::of(profile)));
     }
 
-    fn get(&mut self, manifest: &Manifest, attempt: &Attempt) -> Result<Arc<Read>, String> {
+    fn get(&mut self, folder: &str, attempt: &Attempt) -> Result<Arc<Read>, String> {
         let artifact = attempt.artifact().filter(|it| it.is_intact()).ok_or("its files are gone or have changed")?;
         let entry = self.by_path.entry(artifact.path.clone());
-        entry.or_insert_with(|| read(Path::new(&manifest.session), attempt).map(Read::of)).clone()
+        entry.or_insert_with(|| read(Path::new(folder), attempt).map(Read::of)).clone()
     }
 
     /// One run of each capture, and every counter pass. A trace of one dispatch has nothing to add to its measurement.
@@ -74,7 +82,10 @@ impl Profiles {
             let attempts: Vec<&Attempt> =
                 result.readable().rev().filter(adds).filter(|it| passes.insert(&it.run.pass)).collect();
             profiles.extend(
-                attempts.iter().rev().filter_map(|it| Some((result.capture.mode, self.get(manifest, it).ok()?))),
+                attempts
+                    .iter()
+                    .rev()
+                    .filter_map(|it| Some((result.capture.mode, self.get(&manifest.session, it).ok()?))),
             );
         }
         profiles
@@ -89,41 +100,67 @@ impl Profiles {
         self.kernels.to_vec()
     }
 
-    /// Each variant's report on the kernel of this name, or else its own; and every kernel.
-    pub(super) fn variants(
+    /// Gives each timing whose files remain the outline that the plan's measure needs.
+    pub(super) fn add_outlines(&mut self, manifest: &mut Manifest) {
+        let folder = manifest.session.clone();
+        add_outlines(manifest, |attempt, range| Some(outline(&self.get(&folder, attempt).ok()?.profile, range)));
+    }
+
+    /// Each variant's report on the kernel that the options name, or else its own; and every kernel.
+    pub(super) fn variants<'a>(
         &mut self,
-        manifest: &Manifest,
-        groups: &[Captures],
-        kernel: Option<&str>,
-    ) -> Result<(Vec<VariantReport>, Vec<KernelTotal>), ReportError> {
+        manifest: &'a Manifest,
+        groups: &[Captures<'a>],
+        options: &Options,
+    ) -> Result<(Samples<'a>, Vec<VariantReport>, Vec<KernelTotal>), ReportError> {
         let overviews: Vec<_> = groups.iter().map(|captures| self.overview(manifest, captures)).collect();
         let kernels = self.kernels(&overviews);
-        let chosen = kernel.map(|name| kernels_named(name, groups, &overviews, &kernels)).transpose()?;
-        let mut variants = Vec::new();
-        for (captures, overview) in groups.iter().zip(&overviews) {
-            let mut unread = IndexSet::new();
-            let mut variant = VariantReport::of(captures, |attempt| {
+        let chosen =
+            options.kernel.as_ref().map(|name| kernels_named(name, groups, &overviews, &kernels)).transpose()?;
+        let mut unread = vec![IndexSet::new(); groups.len()];
+        let runs = groups.iter().zip(&mut unread).map(|(captures, unread)| {
+            let runs = Runs::of(captures, |attempt| {
                 let Some(chosen) = &chosen else { return stored(attempt) };
-                stored(attempt).filter(|it| chosen.contains(&it.kernel.name)).or_else(|| {
-                    let profile = &self.get(manifest, attempt).map_err(|reason| unread.insert(reason)).ok()?.profile;
-                    let own = profile.kernels.iter().map(|kernel| &kernel.name).find(|name| chosen.contains(*name));
+                let stored = stored(attempt);
+                let printed = stored.iter().flat_map(|it| &it.figures.0);
+                let printed = Vec::from_iter(printed.filter(|(id, _)| manifest.plan.printed.contains_key(*id)));
+                let of_files = || {
+                    let read = self.get(&manifest.session, attempt).map_err(|reason| unread.insert(reason)).ok()?;
+                    let own =
+                        read.profile.kernels.iter().map(|kernel| &kernel.name).find(|name| chosen.contains(*name));
                     let selection = Selection::of_kernel(own.or(chosen.first())?);
-                    measure_profile(Path::new(&manifest.session), attempt, profile, &selection).map(Cow::Owned)
-                })
+                    let mut measurement = analysis::measure(&read.profile, &selection)?;
+                    add_what_the_attempt_knows(Path::new(&manifest.session), attempt, &mut measurement);
+                    measurement.figures.0.extend(printed.into_iter().map(|(id, figure)| (id.clone(), figure.clone())));
+                    Some(Cow::Owned(measurement))
+                };
+                stored.clone().filter(|it| chosen.contains(&it.kernel.name)).or_else(of_files)
             });
+            (captures, runs)
+        });
+        let baseline = options.baseline.as_deref().or(manifest.baseline());
+        let samples = Samples::of_runs(manifest, runs, baseline, chosen.is_some());
+        let mut variants = variants_of(groups, &samples);
+        for ((variant, overview), unread) in variants.iter_mut().zip(&overviews).zip(unread) {
             variant.analysis.notes.extend(unread.iter().map(|reason| format!("A run is left out: {reason}.")));
-            add_totals(&mut variant, overview);
-            variants.push(variant);
+            add_totals(variant, overview);
         }
-        Ok((variants, kernels))
+        Ok((samples, variants, kernels))
     }
+}
+
+fn chief(overview: &[(Mode, Arc<Read>)]) -> Option<&(Mode, Arc<Read>)> {
+    overview.iter().min_by_key(|(mode, _)| *mode != Mode::Timing)
 }
 
 /// Timings give the totals. Other runs add only the kernels that no timing has.
 fn all_kernels(overviews: &[Vec<(Mode, Arc<Read>)>]) -> Vec<KernelTotal> {
-    let chief = overviews.iter().filter_map(|overview| overview.iter().min_by_key(|(mode, _)| *mode != Mode::Timing));
-    let (timings, others): (Vec<_>, Vec<_>) = chief.partition(|(mode, _)| *mode == Mode::Timing);
-    let totals = |profiles: Vec<&(Mode, Arc<Read>)>| kernel_totals(profiles.into_iter().map(|(_, it)| &it.profile));
+    let chiefs = overviews.iter().filter_map(|overview| chief(overview));
+    let (timings, others): (Vec<_>, Vec<_>) = chiefs.partition(|(mode, _)| *mode == Mode::Timing);
+    let totals = |profiles: Vec<&(Mode, Arc<Read>)>| match profiles[..] {
+        [(_, only)] => only.kernels().to_vec(),
+        _ => kernel_totals(profiles.into_iter().map(|(_, it)| &it.profile)),
+    };
     let (mut kernels, mut others) = (totals(timings), totals(others));
     let known: HashSet<&str> = kernels.iter().map(|kernel| kernel.name.as_str()).collect();
     others.retain(|kernel| !known.contains(kernel.name.as_str()));
@@ -147,14 +184,7 @@ fn kernels_named(
     let of_variants: Vec<IndexSet<&str>> = of_variants.collect();
     let all: IndexSet<&str> =
         kernels.iter().map(|it| it.name.as_str()).chain(of_variants.iter().flatten().copied()).collect();
-    if all.contains(name) {
-        return Ok(IndexSet::from([name.to_owned()]));
-    }
-    let wanted = WantedName::new(name);
-    let scored: Vec<_> = all.iter().filter_map(|known| Some((wanted.closeness(known)?, *known))).collect();
-    let closest = scored.iter().map(|(closeness, _)| *closeness).max();
-    let matches: IndexSet<&str> =
-        scored.into_iter().filter(|(it, _)| Some(*it) == closest).map(|(_, known)| known).collect();
+    let matches: IndexSet<&str> = matching_names(name, all.iter().copied()).into_iter().map(|at| all[at]).collect();
 
     // A message shows only the first few.
     let shown = |names: Vec<&str>| {
@@ -172,6 +202,9 @@ fn kernels_named(
 }
 
 fn add_totals(variant: &mut VariantReport, overview: &[(Mode, Arc<Read>)]) {
+    if let Some((_, read)) = chief(overview) {
+        variant.kernels = read.kernels().to_vec();
+    }
     for (mode, read) in overview {
         let profile = &read.profile;
         for (name, total) in &read.counter_totals {

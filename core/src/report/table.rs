@@ -1,7 +1,11 @@
-//! The ranking as cells of text, which the terminal and each export lay out in their own way.
+//! The ranking and the operations as cells of text, which the terminal and each export lay out in their own way.
 
-use super::{Report, VariantReport};
+use super::{OperationPart, Report, VariantReport};
+use crate::model::figures::id;
 use crate::model::kernel_name::short_name;
+use crate::model::measure::MeasureKind;
+use crate::model::numbers::{duration, figure, percent};
+use crate::model::words::{cell, counted};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct TextColumn {
@@ -38,6 +42,52 @@ impl Report {
             columns.push(text("Kernel", &|it| it.kernel.as_ref().map(|name| short_name(name, 40)).unwrap_or_default()));
         }
         columns
+    }
+
+    /// A titled table of its kernels for each of the best few variants, unless every operation is one launch.
+    pub fn operation_tables(&self, most_variants: usize, most_kernels: usize) -> Vec<(String, Vec<TextColumn>)> {
+        let has_parts = self.variants.iter().any(|variant| variant.operation.len() > 1);
+        let places = self.best_few(most_variants, |variant| has_parts && !variant.operation.is_empty());
+        let table = |at: usize| {
+            let variant = &self.variants[at];
+            let (shown, others) = variant.operation.split_at(variant.operation.len().min(most_kernels));
+            let sum = |value: fn(&OperationPart) -> Option<f64>| others.iter().map(value).sum::<Option<f64>>();
+            let others = (!others.is_empty()).then(|| OperationPart {
+                name: format!("{} more", others.len()),
+                launches: others.iter().map(|part| part.launches).sum(),
+                ns: sum(|part| part.ns),
+                share_percent: sum(|part| part.share_percent),
+            });
+            let column = |heading: &str, text: fn(&OperationPart) -> String| TextColumn {
+                heading: heading.to_owned(),
+                cells: shown.iter().chain(&others).map(text).collect(),
+                is_numeric: heading != "Kernel",
+                is_leading: true,
+            };
+            let columns = vec![
+                column("Kernel", |part| short_name(&part.name, 48)),
+                column("Launches", |part| figure(part.launches)),
+                column("Time", |part| cell(part.ns.map(duration))),
+                column("Share", |part| cell(part.share_percent.map(|share| percent(share / 100.0)))),
+            ];
+            (self.operation_title(variant), columns)
+        };
+        places.into_iter().map(table).collect()
+    }
+
+    /// `One step of unfused: 3 launches, 302 µs busy in a span of 312 µs`.
+    pub fn operation_title(&self, variant: &VariantReport) -> String {
+        let what = match self.measure.kind {
+            MeasureKind::Range => "One call in",
+            _ if variant.is_by_step() => "One step of",
+            _ => "The job of",
+        };
+        let figures = &variant.figures;
+        let launches = counted(figures.value(id::LAUNCHES).unwrap_or(1.0) as u64, "launch");
+        let busy_ns = if variant.is_by_step() { figures.value(id::STEP_NS) } else { variant.operation_ns() };
+        let busy = busy_ns.map(|ns| format!(", {} busy", duration(ns)));
+        let span = figures.value(id::SPAN_NS).map(|ns| format!(" in a span of {}", duration(ns)));
+        format!("{what} {}: {launches}{}{}", variant.name, cell(busy), cell(span))
     }
 
     /// The kernel, GPU and commit, as far as they are known.

@@ -2,29 +2,30 @@
 
 mod wording;
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use indexmap::{IndexMap, IndexSet};
 use serde::{Serialize, Serializer};
 
 use super::captures::Captures;
-use super::measure::on_main_node;
+use super::operation::{self, Loop, OperationPart};
+use super::runs::Run;
+use super::samples::{Sampled, Samples};
 use crate::analysis::findings::{Finding, findings};
 use crate::analysis::occupancy::{Limiter, Occupancy};
 use crate::analysis::verdicts::{Outcome, Verdict};
 use crate::analysis::{Analysis, KernelTotal, join};
 use crate::model::artifact::ArtifactKind;
-use crate::model::attempt::{self, Attempt};
-use crate::model::capture::CaptureResult;
+use crate::model::attempt;
 use crate::model::figures::{Figure, Figures, Measurement, Source, Spread, id};
+use crate::model::measure::Measure;
 use crate::model::plan::Mode;
 use crate::model::profile::{Gpu, Instruction};
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct VariantReport {
     pub name: String,
-    /// `None` if this variant has no data on the kernel.
+    /// The one that is named, or else the operation's costliest. `None` if this variant has no data on it.
     pub kernel: Option<String>,
     pub gpu: Option<String>,
     /// How many runs gave a time.
@@ -41,7 +42,16 @@ pub struct VariantReport {
     /// Why each figure that was tried is unknown, by id.
     pub unknown: BTreeMap<String, String>,
     pub time_source: Option<Source>,
+    /// The operation's time in each run.
     pub run_times_ns: Vec<f64>,
+    /// One operation, by kernel. It is empty where the operation is one launch of a named kernel.
+    pub operation: Vec<OperationPart>,
+    /// Those of its latest timing.
+    pub loops: Vec<Loop>,
+    /// The first few that its program marks.
+    pub range_names: Vec<String>,
+    /// Over one whole run: the costliest first, and the runtime's own last.
+    pub kernels: Vec<KernelTotal>,
     pub occupancy: Option<Occupancy>,
     pub occupancy_limiter: Option<Limiter>,
     /// Against the baseline.
@@ -74,28 +84,12 @@ pub struct VariantReport {
     pub(super) commit: Option<String>,
     #[serde(skip)]
     pub has_counter_capture: bool,
+    /// The mode of the capture that gives its time.
     #[serde(skip)]
-    pub(super) timed: Option<Timed>,
-}
-
-/// A variant's runs, and all that must agree before they are set against another's.
-#[derive(Debug, Clone)]
-pub(super) struct Timed {
-    pub mode: Mode,
-    pub machine: (Option<String>, Option<String>),
-    pub is_outdated: bool,
-    /// The node whose runs give the variant's time: the one that has most.
-    pub node: Option<String>,
-    /// On any node.
-    pub runs: Vec<TimedRun>,
-}
-
-#[derive(Debug, Clone)]
-pub(super) struct TimedRun {
-    pub ns: f64,
-    pub node: Option<String>,
-    pub sitting: Option<String>,
-    pub start_us: i64,
+    pub(crate) time_mode: Option<Mode>,
+    /// What its verdict is by.
+    #[serde(skip)]
+    pub(super) measure: Measure,
 }
 
 pub(super) fn known_values<S: Serializer>(figures: &Figures, serializer: S) -> Result<S::Ok, S::Error> {
@@ -106,41 +100,14 @@ pub(super) fn known_values<S: Serializer>(figures: &Figures, serializer: S) -> R
     serializer.collect_map(figures.known().map(|(id, value)| (id, number(value))))
 }
 
-type Run<'a> = (&'a Attempt, Cow<'a, Measurement>);
-
-fn time_of((_, measurement): &Run) -> Option<f64> {
-    measurement.figures.value(id::TIME_NS).filter(|ns| *ns > 0.0)
-}
-
 impl VariantReport {
-    /// `measured` gives an attempt's measurement of the kernel in question.
-    pub(super) fn of<'a>(
-        captures: &Captures<'a>,
-        mut measured: impl FnMut(&'a Attempt) -> Option<Cow<'a, Measurement>>,
-    ) -> Self {
-        let runs_of = |result: &CaptureResult<'a>| -> Vec<Run<'a>> {
-            result.verified.iter().filter_map(|attempt| Some((*attempt, measured(attempt)?))).collect()
-        };
-        let mut all: Vec<(&CaptureResult, Vec<Run>)> =
-            captures.results.iter().zip(captures.results.iter().map(runs_of)).collect();
-        all.retain(|(_, runs)| !runs.is_empty());
-        // The time comes from one capture: a current one before an old one, and Timing before a heavier mode.
-        all.sort_by_key(|(result, runs)| {
-            let capture = result.capture;
-            (capture.retired, !runs.iter().any(|run| time_of(run).is_some()), capture.mode != Mode::Timing)
-        });
-        let timed = all.first().filter(|(_, runs)| runs.iter().any(|run| time_of(run).is_some()));
-        let on_any_node: Vec<&Run> =
-            timed.iter().flat_map(|(_, runs)| runs).filter(|run| time_of(run).is_some()).collect();
-        let rounds: Vec<&Run> = on_main_node(&on_any_node, |run| run.0).into_iter().copied().collect();
-
-        let first = all.first().map(|(_, runs)| &runs[0].0.conditions);
-        let others = all.iter().skip(usize::from(timed.is_some())).flat_map(|(_, runs)| runs);
-        let (others, of_other_work): (Vec<&Run>, Vec<_>) =
-            others.partition(|(attempt, _)| first.is_some_and(|first| first.is_same_work(&attempt.conditions)));
-        let measurements = |runs: &[&'_ Run]| runs.iter().map(|(_, it)| it.as_ref().clone()).collect::<Vec<_>>();
-        let mut analysis = join(&Vec::from_iter(&measurements(&rounds)), &Vec::from_iter(&measurements(&others)));
-        if !of_other_work.is_empty() {
+    /// Without its verdict.
+    pub(super) fn of(captures: &Captures, sampled: &Sampled, samples: &Samples) -> Self {
+        let (runs, first) = (&sampled.runs, sampled.runs.conditions);
+        let rounds = runs.rounds();
+        let of_rounds: Vec<&Measurement> = rounds.iter().map(|run| run.measurement.as_ref()).collect();
+        let mut analysis = join(&of_rounds, &Vec::from_iter(runs.others.iter().map(|run| run.measurement.as_ref())));
+        if runs.has_other_work {
             analysis.notes.push("Its modes were captured from different work, so only one gives figures.".to_owned());
         }
         add_reasons_for_no_figures(captures, &mut analysis);
@@ -152,29 +119,30 @@ impl VariantReport {
             Figure::Known { .. } => None,
         });
         let gpu = analysis.gpu.as_ref().map(Gpu::title).filter(|title| !title.is_empty());
-        let timed_run = |run: &&Run| {
-            let (node, sitting) = (run.0.conditions.node.clone(), run.0.sitting.clone());
-            let start_us = run.0.started.map_or(0, |it| it.as_microsecond());
-            Some(TimedRun { ns: time_of(run)?, node, sitting, start_us })
-        };
-        Self {
+        let latest = sampled.jobs.last();
+        let outline = latest.map(|job| job.outline).or_else(|| rounds.iter().rev().find_map(|run| Run::outline(run)));
+        let mut variant = Self {
             name: captures.name.to_owned(),
             kernel: analysis.kernel.as_ref().map(|kernel| kernel.name.clone()),
             runs: rounds.len(),
             outdated: captures.results.iter().any(|result| result.capture.is_outdated()),
             retired: captures.results.iter().all(|result| result.capture.retired),
             // A variant that never got past its check has nothing else to be said against it.
-            marks: if all.is_empty() && captures.failed_check().is_some() { Vec::new() } else { captures.marks() },
-            left_out: captures.left_out(),
+            marks: if first.is_none() && captures.failed_check().is_some() { Vec::new() } else { captures.marks() },
+            left_out: sampled.left_out.clone(),
             has_failed_check: captures.failed_check().is_some(),
             unknown: unknown.collect(),
             time_source: figures.source(id::TIME_NS),
-            run_times_ns: rounds.iter().filter_map(|run| time_of(run)).collect(),
+            run_times_ns: rounds.iter().filter_map(|run| run.value(id::OPERATION_NS)).collect(),
+            operation: samples.choice.as_ref().map(|it| operation::parts(it, &sampled.jobs)).unwrap_or_default(),
+            loops: outline.map(|outline| Loop::all(outline, latest)).unwrap_or_default(),
+            range_names: outline.map(|outline| outline.range_names.clone()).unwrap_or_default(),
+            kernels: outline.map(operation::outlined_kernels).unwrap_or_default(),
             occupancy_limiter: analysis.occupancy.as_ref().and_then(Occupancy::limiter),
             occupancy: analysis.occupancy.clone(),
             findings: found.found,
             unmeasured: found.unmeasured,
-            timing: rounds.last().and_then(|(_, measurement)| measurement.spread),
+            timing: rounds.iter().rev().find_map(|run| run.measurement.spread),
             counted_launches: analysis.counters.as_ref().map(|readings| readings.launches),
             captures: captures.places.clone(),
             commit: first.and_then(|first| {
@@ -182,32 +150,36 @@ impl VariantReport {
                 Some(format!("{:.7}{edits}", first.work.commit.as_ref()?))
             }),
             has_counter_capture: captures.results.iter().any(|result| result.capture.mode.collects_counters()),
-            timed: timed.zip(first).map(|((result, _), first)| Timed {
-                mode: result.capture.mode,
-                machine: (first.host.clone(), first.system.gpu.clone().or(gpu.clone())),
-                is_outdated: result.capture.is_outdated(),
-                node: rounds.first().and_then(|run| run.0.conditions.node.clone()),
-                runs: on_any_node.iter().filter_map(timed_run).collect(),
-            }),
+            time_mode: runs.timed_capture.map(|capture| capture.mode),
+            measure: samples.measure.clone(),
             gpu: gpu.or_else(|| first?.system.gpu.clone()),
             figures,
             analysis,
             ..Self::default()
+        };
+        if variant.kernels.is_empty() {
+            variant.kernels = measured_kernels(std::slice::from_ref(&variant));
         }
+        variant
     }
 
+    pub fn operation_ns(&self) -> Option<f64> {
+        self.figures.value(id::OPERATION_NS)
+    }
+
+    /// Of one launch of its kernel.
     pub fn time_ns(&self) -> Option<f64> {
         self.figures.value(id::TIME_NS)
+    }
+
+    /// Whether its operation is more than one launch of its kernel.
+    pub fn has_several_launches(&self) -> bool {
+        self.operation.len() > 1 || self.figures.value(id::LAUNCHES).is_some_and(|launches| launches > 1.0)
     }
 
     /// Its kernel's part of the time of all kernels in its latest timing, from 0 to 1. That needs the files.
     pub fn share_of_gpu_time(&self) -> Option<f64> {
         Some(self.timing?.total_ns as f64 / self.traced_ns.filter(|ns| *ns > 0)? as f64)
-    }
-
-    /// The mode of the capture that gives its time.
-    pub(crate) fn time_mode(&self) -> Option<Mode> {
-        self.timed.as_ref().map(|timed| timed.mode)
     }
 
     pub(crate) fn is_undecided(&self) -> bool {

@@ -1,5 +1,6 @@
 //! The few figures that set two variants apart.
 
+use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::VariantReport;
@@ -7,6 +8,8 @@ use super::ranking::Ranked;
 use crate::analysis::changes::{Change, changes};
 use crate::analysis::definitions::{Better, definition, importance};
 use crate::analysis::verdicts::Outcome;
+use crate::model::figures::id;
+use crate::model::kernel_name::bare_name;
 use crate::model::words::listed;
 
 const MOST_SHOWN: usize = 4;
@@ -17,6 +20,8 @@ pub struct Why {
     pub title: String,
     pub from: String,
     pub to: String,
+    /// The kernels that came, went or changed in the operation, the largest difference first. Each id is a name.
+    pub kernels: Vec<Change>,
     /// Those that moved most. Times and rates count only when no time was measured.
     pub moved: Vec<Change>,
     /// The labels of the telling figures that did not move.
@@ -38,6 +43,29 @@ pub(super) fn rival<'a>(
     ranked.filter(is_fit).min_by_key(|it| !it.is_baseline)
 }
 
+/// Instances of one template are one kernel, as are a kernel's parts in several loops.
+fn kernel_changes(from: &VariantReport, to: &VariantReport) -> Vec<Change> {
+    /// A kernel that moves the operation by less than this share is not worth a row.
+    const LEAST_SHARE: f64 = 0.01;
+    if [from, to].iter().any(|it| it.operation.is_empty()) || [from, to].iter().all(|it| it.operation.len() == 1) {
+        return Vec::new();
+    }
+    let has_instance = |variant: &VariantReport, name: &str| variant.operation.iter().any(|part| part.name == name);
+    let mut times: IndexMap<String, (&str, [Option<f64>; 2])> = IndexMap::new();
+    for (side, (own, other)) in [(from, to), (to, from)].into_iter().enumerate() {
+        for part in &own.operation {
+            let key = if has_instance(other, &part.name) { part.name.clone() } else { bare_name(&part.name) };
+            let (_, sides) = times.entry(key).or_insert((&part.name, [None; 2]));
+            *sides[side].get_or_insert(0.0) += part.ns.unwrap_or(f64::NAN);
+        }
+    }
+    let least_ns = LEAST_SHARE * from.operation_ns().unwrap_or(0.0).max(to.operation_ns().unwrap_or(0.0));
+    let mut changes: Vec<Change> = times.into_values().map(|(name, sides)| Change::of_kernel(name, sides)).collect();
+    changes.retain(|change| change.has_moved && (change.to - change.from).abs() >= least_ns);
+    changes.sort_by(|a, b| (b.to - b.from).abs().total_cmp(&(a.to - a.from).abs()));
+    changes
+}
+
 impl Why {
     /// The variants may be of two sessions.
     pub fn between(from: &VariantReport, to: &VariantReport) -> Self {
@@ -52,7 +80,15 @@ impl Why {
         let is_timed = from.runs > 0 && to.runs > 0;
         // A raw count, such as cycles of conflicts, can grow tenfold and still be nothing.
         let is_raw = |change: &Change| change.unit == "cycles";
-        let telling = || all.iter().filter(|change| !(is_raw(change) || is_timed && change.follows_time));
+        // The registers of two unrelated kernels among several explain nothing.
+        let [own, theirs] = [from, to].map(|variant| variant.kernel.as_deref().map(bare_name));
+        let are_unrelated = own != theirs && (from.has_several_launches() || to.has_several_launches());
+        let is_telling = |change: &&Change| match change.id.as_str() {
+            id::LAUNCHES => change.has_moved,
+            id::STEPS => false,
+            _ => !(are_unrelated || is_raw(change) || is_timed && change.follows_time),
+        };
+        let telling = || all.iter().filter(is_telling);
         let mut unchanged: Vec<&Change> =
             telling().filter(|it| !it.has_moved && definition(&it.id).better != Better::Neither).collect();
         unchanged.sort_by_key(|change| importance(&change.id));
@@ -60,6 +96,7 @@ impl Why {
             title,
             from: from.name.clone(),
             to: to.name.clone(),
+            kernels: kernel_changes(from, to),
             moved: telling().filter(|change| change.has_moved).take(MOST_SHOWN).cloned().collect(),
             unchanged: unchanged.into_iter().map(|change| change.label.clone()).collect(),
             all,
@@ -71,7 +108,12 @@ impl Why {
             || ranked.order.iter().map(|at| &variants[*at]).filter(|it| it.kernel.is_some() && it.left_out.is_none());
         let first = measured().next()?;
         let why = Self::between(rival(measured(), first)?, first);
-        (!why.moved.is_empty() || !why.unchanged.is_empty()).then_some(why)
+        (why.rows().next().is_some() || !why.unchanged.is_empty()).then_some(why)
+    }
+
+    /// The kernels, then the figures.
+    pub fn rows(&self) -> impl Iterator<Item = &Change> {
+        self.kernels.iter().take(MOST_SHOWN).chain(&self.moved)
     }
 
     /// `Unchanged: Occupancy and Spills.`

@@ -5,7 +5,6 @@ use jiff::Timestamp;
 use super::driver::Driver;
 use super::guest::Guest;
 use super::plain_run::TARGET_LOG;
-use super::preflight::unresolved_window;
 use super::prepare::Prepared;
 use super::schedule::PlannedRun;
 use super::session::SessionJob;
@@ -21,6 +20,7 @@ use crate::report::measure::update_figures;
 use crate::store::fingerprint::NamedFiles;
 use crate::store::runnable::Runnable;
 use crate::store::{StoreError, artifacts};
+use crate::tools::aim::unresolved_window;
 use crate::tools::gpu_state::Sampler;
 use crate::tools::{Judgement, Request, TOOL_LOG};
 
@@ -163,8 +163,9 @@ impl SessionJob<'_> {
 
     /// Gives the stage to show from now on.
     fn record_verdict(&mut self, at: usize, judgement: Judgement, stage: Stage, named_files: &NamedFiles) -> Stage {
-        let Judgement { mut failure, output, sha256, confirmed, traced, system: seen, mut notes, caveats, .. } =
-            judgement;
+        let Judgement {
+            mut failure, output, sha256, confirmed, traced, window, system: seen, mut notes, caveats, ..
+        } = judgement;
         // They may quote what the tool printed.
         for text in failure.iter_mut().flat_map(|it| [&mut it.detail, &mut it.advice]).chain(&mut notes) {
             *text = self.fingerprints.redactor.mask_word(text).into_owned();
@@ -184,6 +185,7 @@ impl SessionJob<'_> {
         attempt.stage = if attempt.is_good() { Stage::Verified } else { stage };
         attempt.tool.confirmed = confirmed;
         attempt.traced = traced;
+        window.into_iter().for_each(|window| attempt.conditions.window = window);
         attempt.notes.extend(notes);
         attempt.caveats.extend(caveats);
         named_files.drop_written(&mut attempt.conditions.work);

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, unbounded};
-use indexmap::IndexMap;
 
 use super::context::Wake;
 use super::session::SessionJob;
 use crate::model::attempt::{Attempt, Outcome};
 use crate::model::figures::Measurement;
+use crate::model::plan::Plan;
 use crate::report::measure::{measure, update_figures};
 
 /// What is still unread after a stop is analysed when the session is next opened.
@@ -27,13 +27,12 @@ pub(crate) struct Measurer {
 }
 
 impl Measurer {
-    /// `printed` is the plan's list of figures that the target prints.
-    pub(crate) fn start(folder: PathBuf, printed: IndexMap<String, String>) -> Self {
+    pub(crate) fn start(folder: PathBuf, plan: Plan) -> Self {
         let (requests, inbox) = unbounded::<(Place, Attempt)>();
         let (outbox, results) = unbounded();
         std::thread::spawn(move || {
             inbox.into_iter().try_for_each(|(place, attempt)| {
-                let measured = catch_unwind(AssertUnwindSafe(|| measure(&folder, &attempt, &printed).map(Box::new)));
+                let measured = catch_unwind(AssertUnwindSafe(|| measure(&folder, &attempt, &plan).map(Box::new)));
                 let bug = |_| Err("the analysis ended on an internal error; please report this".to_owned());
                 outbox.send((place, measured.unwrap_or_else(bug))).ok()
             })

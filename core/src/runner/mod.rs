@@ -109,3 +109,6 @@ fn carry_out(context: &Context, job: Job) -> Result<Ending, RunError> {
         Job::Programs { title, commands } => run_programs::run_programs(context, &title, &commands),
     }
 }
+
+#[cfg(test)]
+mod known_answers;

@@ -9,10 +9,8 @@ use super::context::{Context, Wake};
 use super::{Control, Workbench};
 use crate::model::command::CommandLine;
 use crate::model::diagnostic::{Diagnostic, Remedy};
-use crate::model::dispatch_list::DispatchList;
 use crate::model::dispatch_window::DispatchWindow;
-use crate::model::kernel_name::demangle;
-use crate::model::plan::{Mode, Plan, Selector, Transport, seconds};
+use crate::model::plan::{Mode, Plan, Transport, seconds};
 use crate::model::repeats::Repeats;
 use crate::model::system::System;
 use crate::model::variants::{Expanded, identical_variants};
@@ -24,6 +22,7 @@ use crate::store::plan_file::PlanFile;
 pub(super) use crate::store::runnable::Runnable;
 use crate::store::runnable::runnables;
 use crate::store::settings::Settings;
+use crate::tools::aim::unresolved_window;
 use crate::tools::{CaptureTool, Lifetime, Request};
 
 /// What it finds wrong stops nothing: the attempt will fail with the right cause, and a log.
@@ -128,7 +127,7 @@ impl Workbench {
         let mut commands = Vec::new();
         for Runnable { variant, target, .. } in &runnables {
             let found = known(variant);
-            let awaits_probe = found.is_none() && tool.needs_probe(&variant.selector, &plan.modes);
+            let is_unknown = found.is_none();
             let stand_in = DispatchWindow { index: Some(1), launch: Some(1), ..unresolved_window(&variant.selector) };
             let window = tool.window(&variant.selector, found.unwrap_or(stand_in), &system).unwrap_or_default();
             for &mode in &plan.modes {
@@ -148,6 +147,7 @@ impl Workbench {
                         folder: &folder,
                         terminal,
                     };
+                    let awaits_probe = is_unknown && tool.needs_probe(&variant.selector, mode);
                     let tool = tool.set_up(&request).processes.tool_command().masked(&redactor);
                     commands.push(PlannedCommands {
                         variant: variant.name.clone(),
@@ -161,50 +161,4 @@ impl Workbench {
         }
         Preview { problems: tool.problems(plan, &plan.expand()), remarks: remarks(plan, &runnables, hashes), commands }
     }
-}
-
-/// What the selector alone says.
-pub(super) fn unresolved_window(selector: &Selector) -> DispatchWindow {
-    DispatchWindow {
-        count: Some(selector.count()),
-        kernel: selector.kernel().map(demangle),
-        ..DispatchWindow::default()
-    }
-}
-
-/// The second launch of the costliest kernel that is not the runtime's, on its costliest grid. Without
-/// times, the number of launches stands for the cost.
-fn costliest_launch(list: &DispatchList) -> Option<usize> {
-    let own = list.kernels().iter().enumerate().filter(|(_, kernel)| !kernel.internal);
-    let (at, kernel) = own.rev().max_by_key(|(_, kernel)| (kernel.total_ns, kernel.launches))?;
-    let shape = kernel.shapes.iter().rev().max_by_key(|shape| (shape.total_ns, shape.launches))?;
-    let launches = list.launches().enumerate().filter(|(_, launch)| launch.kernel == at && launch.grid == shape.grid);
-    launches.take(2).last().map(|(position, _)| position)
-}
-
-/// Where the selector falls in a listing: the position and what is launched there.
-/// `Ok(None)` for a trigger. The error is a sentence with the candidates. It does no I/O.
-pub fn locate_window(list: &DispatchList, selector: &Selector) -> Result<Option<(usize, DispatchWindow)>, String> {
-    let position = match selector {
-        Selector::Auto => costliest_launch(list).ok_or("the target launched only the runtime's own kernels")?,
-        Selector::Kernel { name, launch, grid, .. } => {
-            list.find(name.trim(), *launch, *grid).map_err(|error| error.to_string())?
-        }
-        Selector::Index { start, .. } => list.position_of(u64::from(*start)).ok_or_else(|| {
-            let last = list.launches().next_back().map_or(0, |launch| launch.index);
-            format!("dispatch {start} is not in the list, which ends at {last}; pick an earlier one")
-        })?,
-        Selector::AfterLine { .. } | Selector::Manual { .. } => return Ok(None),
-    };
-    Ok(list.launch(position).map(|launch| {
-        let window = DispatchWindow {
-            index: Some(launch.index),
-            launch: Some(list.launch_number(position, false)),
-            kernel: list.kernels().get(launch.kernel).map(|kernel| kernel.name.clone()),
-            grid: launch.grid,
-            block: launch.block,
-            ..unresolved_window(selector)
-        };
-        (position, window)
-    }))
 }

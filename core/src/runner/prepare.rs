@@ -1,4 +1,4 @@
-//! Gets one variant ready: its build and check, its warm-up runs, then the probe that finds its dispatch.
+//! Gets one variant ready: its build and check, its warm-up runs, and the probe that finds its dispatch.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -7,20 +7,21 @@ use jiff::Timestamp;
 
 use super::context::Context;
 use super::plain_run::{PlainRun, PlainRunEnd, TARGET_LOG};
-use super::preflight::{locate_window, unresolved_window};
 use super::probe::early_failure;
 use super::session::SessionJob;
 use super::{RunError, Update};
-use crate::model::attempt::{Caveat, Preparation, PreparationKind};
+use crate::model::attempt::{Attempt, Caveat, Preparation, PreparationKind};
 use crate::model::cause::{Cause, Failure};
 use crate::model::diagnostic::{Diagnostic, Remedy};
 use crate::model::dispatch_list::DispatchList;
 use crate::model::dispatch_window::DispatchWindow;
 use crate::model::kernel_name::short_name;
 use crate::model::plan::{Selector, seconds};
+use crate::report::samples::Samples;
 use crate::store::StoreError;
 use crate::store::runnable::Runnable;
 use crate::tools::Lifetime;
+use crate::tools::aim::{locate_operation, locate_window, unresolved_window};
 use crate::tools::list::cautions;
 
 const SHORTEST_WARM_UP_SILENCE: Duration = Duration::from_secs(5);
@@ -34,40 +35,69 @@ pub(crate) struct Prepared {
     pub lifetime: Lifetime,
 }
 
+impl Prepared {
+    /// A first timing shows what a probe would: whether the target ends, or else for how long to run it.
+    pub(super) fn learn_lifetime(&mut self, timing: &Attempt) {
+        let has_ended =
+            timing.target_exit.is_some_and(|exit| exit.is_success()) && !timing.caveats.contains(&Caveat::RunCutShort);
+        let lasted = timing.started.zip(timing.finished).map(|(start, end)| end.duration_since(start).unsigned_abs());
+        if self.lifetime == Lifetime::Unknown {
+            self.lifetime =
+                if has_ended { Lifetime::Ends } else { Lifetime::Stopped { after: lasted.unwrap_or_default() } };
+        }
+    }
+}
+
 impl SessionJob<'_> {
-    /// Warms the variant up and probes it.
-    pub(super) fn prepare(&mut self, runnable: &Runnable) -> Result<Result<Prepared, Failure>, RunError> {
-        let mut prepared = Prepared { window: unresolved_window(&runnable.variant.selector), ..Prepared::default() };
+    /// Gives what an attempt that needs no probe starts from.
+    pub(super) fn warm_up_all(&mut self, runnable: &Runnable) -> Result<Result<Prepared, Failure>, RunError> {
+        let selector = &runnable.variant.selector;
+        let mut prepared = Prepared { window: unresolved_window(selector), ..Prepared::default() };
         for _ in 0..self.plan.warmup_runs {
             if let Some(failure) = self.warm_up(runnable, &mut prepared)? {
                 return Ok(Err(failure));
             }
         }
+        Ok(self
+            .tool
+            .window(selector, prepared.window.clone(), &self.system)
+            .map(|window| Prepared { window, ..prepared }))
+    }
+
+    /// Probes a variant that is warmed up.
+    pub(super) fn aim(
+        &mut self,
+        runnable: &Runnable,
+        mut prepared: Prepared,
+    ) -> Result<Result<Prepared, Failure>, RunError> {
+        let earlier = self.earlier_window(runnable);
         let mut runnable = runnable.clone();
-        runnable.variant.selector = self.earlier_choice(&runnable).unwrap_or(runnable.variant.selector);
-        let places = &self.places[&runnable.variant.name];
-        let modes: Vec<_> = places.iter().map(|&at| self.session.manifest.captures[at].mode).collect();
-        if self.tool.needs_probe(&runnable.variant.selector, &modes)
-            && let Some(failure) = self.find_window(&runnable, &mut prepared)?
-        {
+        if let Some(DispatchWindow { kernel: Some(name), launch: Some(launch), .. }) = earlier.clone() {
+            runnable.variant.selector = Selector::Kernel { name, launch: launch.cast_signed(), count: 1, grid: None };
+        }
+        if let Some(failure) = self.find_window(&runnable, &mut prepared)? {
             return Ok(Err(failure));
         }
+        prepared.window.probed_loop = prepared.window.probed_loop.or(earlier.and_then(|window| window.probed_loop));
         let window = self.tool.window(&runnable.variant.selector, prepared.window.clone(), &self.system);
         Ok(window.map(|window| Prepared { window, ..prepared }))
     }
 
     /// `Auto` keeps to the launch that the variant's current results have, so that later runs can join them.
-    fn earlier_choice(&self, runnable: &Runnable) -> Option<Selector> {
+    fn earlier_window(&self, runnable: &Runnable) -> Option<DispatchWindow> {
+        let selector =
+            Some(&runnable.variant.selector).filter(|it| **it == Selector::Auto && !self.plan.captures_whole_step())?;
         let captures = self.places[&runnable.variant.name].iter().map(|&at| &self.session.manifest.captures[at]);
-        let mut current =
-            captures.filter(|capture| runnable.variant.selector == Selector::Auto && !capture.is_outdated());
-        let window = &current.find_map(|capture| capture.result().verified.pop())?.conditions.window;
-        Some(Selector::Kernel {
-            name: window.kernel.clone()?,
-            launch: window.launch?.cast_signed(),
-            count: 1,
-            grid: None,
-        })
+        let mut aimed =
+            captures.filter(|capture| self.tool.needs_probe(selector, capture.mode) && !capture.is_outdated());
+        Some(aimed.find_map(|capture| capture.result().verified.pop())?.conditions.window.clone())
+    }
+
+    /// The costliest kernel of the variant's operation, if it has been timed.
+    fn timed_kernel(&mut self, variant: &str) -> Option<String> {
+        self.await_measurements();
+        let samples = Samples::of(&self.session.manifest);
+        Some(samples.variants.iter().find(|it| it.name == variant && it.has_outline())?.kernel()?.to_owned())
     }
 
     /// A server never ends, so a warm-up is also over at the trigger line, or once it has gone quiet.
@@ -129,15 +159,20 @@ impl SessionJob<'_> {
             Selector::Kernel { launch: ..0, .. } if !end.is_complete() => {
                 Err("A launch cannot be counted from the end of a program that does not end".to_owned())
             }
+            Selector::Auto => {
+                locate_operation(&list, self.timed_kernel(name).as_deref(), self.plan.captures_whole_step()).map(Some)
+            }
             _ => locate_window(&list, selector),
         };
-        let (position, window) = match located {
+        let (position, mut window) = match located {
             Ok(Some(found)) => found,
             Ok(None) => return Ok(None),
             Err(detail) => return Ok(early_failure(&end, "probe").or(Some(not_found(detail, &end)))),
         };
         if end.stopped {
-            let after_window = list.ns_after(position + selector.count() as usize - 1).unwrap_or(0);
+            // How many steps it had run by then says nothing of its job.
+            window.probed_loop.iter_mut().for_each(|probed| probed.steps = 1);
+            let after_window = list.ns_after(position + window.count.unwrap_or(1) as usize - 1).unwrap_or(0);
             let window_passed = lasted.saturating_sub(Duration::from_nanos(after_window));
             prepared.lifetime = Lifetime::Endless { window_passed };
         } else {
@@ -207,6 +242,12 @@ fn not_found(detail: String, end: &PlainRunEnd) -> Failure {
 
 fn describe_choice(list: &DispatchList, window: &DispatchWindow) -> String {
     let kernel = short_name(window.kernel.as_deref().unwrap_or_default(), 60);
-    let why = if list.total_ns().is_some() { "the costliest kernel" } else { "the most launched kernel" };
-    format!("taking launch {} of {kernel}, {why}.", window.launch.unwrap_or(1))
+    let launches = window.probed_loop.map_or(1, |probed| probed.launches);
+    let why = match list.total_ns() {
+        _ if window.count > Some(1) => return format!("taking one step: {launches} dispatches, from {kernel} on."),
+        _ if launches == 1 => String::new(),
+        Some(_) => format!(", the costliest kernel in a step of {launches}"),
+        None => format!(", one dispatch in a step of {launches}"),
+    };
+    format!("taking launch {} of {kernel}{why}.", window.launch.unwrap_or(1))
 }

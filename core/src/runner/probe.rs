@@ -7,7 +7,6 @@ use super::context::Context;
 use super::driver::Driver;
 use super::log_sink::SharedProbe;
 use super::plain_run::{PlainRun, PlainRunEnd};
-use super::preflight::locate_window;
 use super::session::SessionJob;
 use crate::model::attempt::PreparationKind;
 use crate::model::cause::{Cause, Failure};
@@ -15,6 +14,7 @@ use crate::model::dispatch_list::DispatchList;
 use crate::model::plan::{Selector, Timeouts, seconds};
 use crate::store::StoreError;
 use crate::store::runnable::Runnable;
+use crate::tools::aim::locate_window;
 use crate::tools::machine::Conclusion;
 use crate::tools::{Prober, Supervisor};
 

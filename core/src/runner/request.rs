@@ -124,7 +124,7 @@ pub(crate) fn carry_out(
         fingerprints: Fingerprints::new(file, Some(salt), &mut hashes).on(context.terms().map(|it| it.host.clone())),
         builds: Builds::of(plan),
         rounds: Rounds::new(stop_rule),
-        measurer: Measurer::start(session.folder.clone(), plan.printed.clone()),
+        measurer: Measurer::start(session.folder.clone(), plan.clone()),
         session,
     };
     let ending = job.run(runnables)?;

@@ -3,16 +3,19 @@
 use std::collections::HashSet;
 use std::time::Instant;
 
+use indexmap::IndexMap;
+
 use super::Scope;
+use super::gate::open_pairs;
 use super::guest::Guest;
 use super::schedule::add_rounds;
 use super::session::SessionJob;
-use crate::analysis::verdicts::{Method, Stopping, in_rounds, next_round};
-use crate::model::attempt::Attempt;
+use crate::analysis::verdicts::MOST_ROUNDS;
 use crate::model::diagnostic::{Diagnostic, Remedy};
-use crate::model::figures::id::TIME_NS;
+use crate::model::manifest::Manifest;
 use crate::model::plan::{Mode, seconds};
 use crate::model::repeats::Repeats;
+use crate::report::samples::Samples;
 
 /// The question that ends the rounds once it is answered.
 #[derive(Debug, Clone, Copy)]
@@ -24,16 +27,20 @@ pub(crate) enum StopRule {
 }
 
 impl StopRule {
-    /// The variants that run in the next round. One without times has failed.
-    fn next_round(self, times: &[Vec<f64>], baseline: usize) -> Vec<usize> {
+    /// The variants that run in the next round, among those that take part.
+    pub(crate) fn next_round(self, manifest: &Manifest, takes_part: impl Fn(&str) -> bool) -> Vec<&str> {
         let Self::Gate { threshold_percent } = self else {
-            return if times.iter().all(Vec::is_empty) { Vec::new() } else { next_round(times, baseline) };
+            let samples = Samples::of(manifest);
+            return samples
+                .standing_among(takes_part)
+                .ranking
+                .open
+                .iter()
+                .map(|at| samples.variants[*at].name)
+                .collect();
         };
-        let samples = in_rounds(times);
-        let (pairs, _) = samples.as_chunks::<2>();
-        let verdicts = pairs.iter().map(|[base, head]| Method::from(Stopping::Auto).compare(base, head, pairs.len()));
-        let open = verdicts.enumerate().filter(|(_, it)| it.is_some_and(|it| it.gate_needs_more(threshold_percent)));
-        open.flat_map(|(pair, _)| [2 * pair, 2 * pair + 1]).collect()
+        let open = open_pairs(manifest, threshold_percent).into_iter();
+        open.filter(|pair| pair.iter().all(|side| takes_part(side))).flatten().collect()
     }
 }
 
@@ -42,22 +49,18 @@ pub(crate) struct Rounds {
     /// The places of the captures that get no more rounds in this job, having failed too often.
     pub given_up: HashSet<usize>,
     pub began: Option<Instant>,
+    added: usize,
     is_over: bool,
 }
 
 impl Rounds {
     pub(crate) fn new(rule: StopRule) -> Self {
-        Self { rule, given_up: HashSet::new(), began: None, is_over: false }
+        Self { rule, given_up: HashSet::new(), began: None, added: 0, is_over: false }
     }
 
     pub(crate) fn is_for_a_gate(&self) -> bool {
         matches!(self.rule, StopRule::Gate { .. })
     }
-}
-
-/// Each run's time, in order.
-pub(crate) fn times(runs: &[&Attempt]) -> Vec<f64> {
-    runs.iter().filter_map(|attempt| attempt.measurement()?.figures.value(TIME_NS)).collect()
 }
 
 impl SessionJob<'_> {
@@ -74,21 +77,16 @@ impl SessionJob<'_> {
         let taken: HashSet<usize> = self.queue.taken.iter().copied().collect();
         let takes_part = |at: &usize| (is_asked_for || taken.contains(at)) && !self.rounds.given_up.contains(at);
         let timed = manifest.current().filter(|(_, capture)| capture.mode == Mode::Timing);
-        let (places, mut runs): (Vec<usize>, Vec<Vec<&Attempt>>) = timed
-            .map(|(at, capture)| (at, if takes_part(&at) { capture.result().verified } else { Vec::new() }))
-            .unzip();
-        // Times of different GPUs say nothing of each other, so this job's own rounds must then settle the answer.
+        let places: IndexMap<&str, usize> =
+            timed.filter(|(at, _)| takes_part(at)).map(|(at, capture)| (capture.variant.as_str(), at)).collect();
+        // Times of different GPUs say nothing of each other, so this one must first have a round of its own.
         let node = self.context.guest.as_ref().map(Guest::node);
-        let has_other_gpus = runs.iter().flatten().any(|run| run.conditions.node != node);
-        if has_other_gpus {
-            runs.iter_mut().for_each(|runs| runs.retain(|run| run.sitting.as_ref() == Some(&self.sitting)));
-        }
-        let times: Vec<Vec<f64>> = runs.iter().map(|runs| times(runs)).collect();
-        let baseline = places.iter().position(|&at| Some(&*manifest.captures[at].variant) == manifest.baseline());
-        let open: Vec<usize> = if has_other_gpus && taken.is_empty() {
-            places.iter().copied().filter(takes_part).collect()
+        let mut runs = places.values().flat_map(|at| manifest.captures[*at].result().verified);
+        let open: Vec<usize> = if taken.is_empty() && runs.any(|run| run.conditions.node != node) {
+            places.values().copied().collect()
         } else {
-            self.rounds.rule.next_round(&times, baseline.unwrap_or(0)).into_iter().map(|at| places[at]).collect()
+            let open = self.rounds.rule.next_round(manifest, |variant| places.contains_key(variant));
+            open.into_iter().filter_map(|variant| places.get(variant).copied()).collect()
         };
 
         let is_out_of_time = self.rounds.began.is_some_and(|at| at.elapsed() >= seconds(self.plan.timeouts.repeats));
@@ -96,7 +94,9 @@ impl SessionJob<'_> {
             let text = "The rounds reached their time limit, timeouts.repeats, before every comparison was settled.";
             self.context.warn(Diagnostic::remark(text).with(Remedy::AddRounds));
         }
-        self.rounds.is_over = open.is_empty() || is_out_of_time || self.context.is_stopped();
+        self.rounds.added += 1;
+        self.rounds.is_over =
+            open.is_empty() || self.rounds.added > MOST_ROUNDS || is_out_of_time || self.context.is_stopped();
         if !self.rounds.is_over {
             let runs = open.iter().flat_map(|&at| add_rounds(&mut self.session.manifest, at, 1)).collect();
             self.replace_runs(&open, runs);

@@ -3,17 +3,17 @@
 use std::collections::HashSet;
 
 use super::Scope;
-use crate::analysis::verdicts::LOOKS;
+use crate::analysis::verdicts::FEWEST_ROUNDS;
 use crate::model::attempt::RunKey;
 use crate::model::capture::Capture;
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::manifest::Manifest;
-use crate::model::plan::Mode;
+use crate::model::plan::{Mode, Selector, Tool};
 use crate::model::repeats::{MAX_RECORDED_ROUNDS, Repeats};
 use crate::model::words::nearest;
 
 /// `repeats: Auto` decides nothing before this many rounds.
-const FIRST_LOOK: u32 = LOOKS[0] as u32;
+const FIRST_LOOK: u32 = FEWEST_ROUNDS as u32;
 
 /// One attempt to be made.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -116,11 +116,15 @@ pub(crate) fn add_rounds(
 }
 
 /// Repeated timings come first, in rounds that take each variant once in a newly shuffled order, so that drift
-/// falls on all alike. The other runs follow, variant by variant.
+/// falls on all alike. The other runs follow, variant by variant, unless the timings must first tell which kernel
+/// they are to take.
 pub(crate) fn order(manifest: &Manifest, mut runs: Vec<PlannedRun>, random: &mut fastrand::Rng) -> Vec<PlannedRun> {
     runs.sort_by_key(|planned| (planned.capture, planned.run.repeat));
-    let (repeated, single): (Vec<_>, Vec<_>) =
+    let (repeated, mut single): (Vec<_>, Vec<_>) =
         runs.into_iter().partition(|it| manifest.captures[it.capture].repeats > 1);
+    if manifest.plan.dispatch == Selector::Auto && manifest.plan.tool() == Tool::Rocprof {
+        single.sort_by_key(|planned| manifest.captures[planned.capture].mode != Mode::Timing);
+    }
     let mut rounds: Vec<Vec<PlannedRun>> = Vec::new();
     for own in repeated.chunk_by(|a, b| a.capture == b.capture) {
         rounds.resize(rounds.len().max(own.len()), Vec::new());

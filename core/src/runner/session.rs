@@ -17,9 +17,10 @@ use super::{Ending, RunError, Scope, Update, Workbench};
 use crate::model::capture::Status;
 use crate::model::cause::{Cause, Failure};
 use crate::model::diagnostic::{Diagnostic, Remedy};
-use crate::model::plan::Plan;
+use crate::model::plan::{Mode, Plan};
 use crate::model::system::System;
 use crate::model::words::{counted, listed};
+use crate::report::measure::record_operations;
 use crate::store::StoreError;
 use crate::store::fingerprint::Fingerprints;
 use crate::store::lock::GpuLock;
@@ -59,7 +60,9 @@ pub(crate) struct SessionJob<'a> {
 pub(crate) struct VariantState {
     runnable: Runnable,
     is_built: bool,
-    prepared: Option<Prepared>,
+    warmed_up: Option<Prepared>,
+    /// For the modes that need a probe.
+    aimed: Option<Prepared>,
     /// Why none of its runs can be made, with the log that shows it.
     failure: Option<(Failure, Option<String>)>,
 }
@@ -83,13 +86,14 @@ impl SessionJob<'_> {
     }
 
     pub(super) fn run(&mut self, runnables: Vec<Runnable>) -> Result<Ending, RunError> {
-        let state = |runnable| VariantState { runnable, is_built: false, prepared: None, failure: None };
+        let state = |runnable| VariantState { runnable, is_built: false, warmed_up: None, aimed: None, failure: None };
         let mut variants = runnables.into_iter().map(|it| (it.variant.name.clone(), state(it))).collect();
         let taken = self.take_all(&mut variants);
         self.await_measurements();
         if !self.queue.taken.is_empty() {
             self.fingerprints.mark_outdated(&mut self.session.manifest);
         }
+        record_operations(&mut self.session.manifest);
         let saved = self.publish_all();
         taken?;
         saved?;
@@ -128,7 +132,7 @@ impl SessionJob<'_> {
             self.queue.to_come().map(|it| &self.session.manifest.captures[it.capture]).filter(|it| it.repeats > 1);
         let repeated: IndexSet<String> = repeated.map(|capture| capture.variant.clone()).collect();
         for state in variants.iter_mut().filter(|(name, _)| repeated.contains(*name)).map(|(_, state)| state) {
-            self.get_ready(state)?;
+            self.get_ready(state, Mode::Timing)?;
         }
         self.rounds.began = Some(std::time::Instant::now());
         let mut failures = Vec::new();
@@ -187,21 +191,33 @@ impl SessionJob<'_> {
         Ok(())
     }
 
-    fn get_ready(&mut self, state: &mut VariantState) -> Result<(), RunError> {
-        if state.failure.is_none() && !self.context.is_stopped() {
+    /// Gives what an attempt in this mode starts from, unless the variant has failed or the job is stopped.
+    fn get_ready(&mut self, state: &mut VariantState, mode: Mode) -> Result<Option<Prepared>, RunError> {
+        let can_go_on = |job: &Self, state: &VariantState| state.failure.is_none() && !job.context.is_stopped();
+        if can_go_on(self, state) {
             self.build_and_check(state)?;
         }
-        if state.failure.is_none() && state.prepared.is_none() && !self.context.is_stopped() {
-            let earlier_runs = self.session.manifest.preparations.len();
-            match self.prepare(&state.runnable)? {
-                Ok(prepared) => state.prepared = Some(prepared),
-                Err(failure) => {
-                    let has_run = self.session.manifest.preparations.len() > earlier_runs;
-                    state.failure = Some((failure, self.last_preparation_log().filter(|_| has_run)));
-                }
+        let earlier_runs = self.session.manifest.preparations.len();
+        let with_log = |job: &Self, failure| {
+            let has_run = job.session.manifest.preparations.len() > earlier_runs;
+            (failure, job.last_preparation_log().filter(|_| has_run))
+        };
+        if can_go_on(self, state) && state.warmed_up.is_none() {
+            match self.warm_up_all(&state.runnable)? {
+                Ok(prepared) => state.warmed_up = Some(prepared),
+                Err(failure) => state.failure = Some(with_log(self, failure)),
             }
         }
-        Ok(())
+        if !self.tool.needs_probe(&state.runnable.variant.selector, mode) {
+            return Ok(state.warmed_up.clone());
+        }
+        if let Some(warmed_up) = state.warmed_up.clone().filter(|_| can_go_on(self, state) && state.aimed.is_none()) {
+            match self.aim(&state.runnable, warmed_up)? {
+                Ok(prepared) => state.aimed = Some(prepared),
+                Err(failure) => state.failure = Some(with_log(self, failure)),
+            }
+        }
+        Ok(state.aimed.clone())
     }
 
     fn tell_of_stale_runs(&self) {
@@ -246,16 +262,16 @@ impl SessionJob<'_> {
         self.take_measurements();
         self.continue_rounds();
         let name_of = |job: &Self, planned: &PlannedRun| job.session.manifest.captures[planned.capture].variant.clone();
-        let Some(name) = self.queue.to_come().next().map(|planned| name_of(self, planned)) else { return Ok(false) };
+        let Some(next) = self.queue.to_come().next() else { return Ok(false) };
+        let (name, mode) = (name_of(self, next), self.session.manifest.captures[next.capture].mode);
         let Some(state) = variants.get_mut(&name).filter(|_| !self.context.is_stopped()) else { return Ok(false) };
-        self.get_ready(state)?;
+        let prepared = self.get_ready(state, mode)?;
         // A probe can change the passes, and with them the queue.
-        let Some(planned) = self.queue.to_come().next().filter(|planned| name_of(self, planned) == name).cloned()
-        else {
-            return Ok(true);
-        };
+        let is_ready =
+            |it: &&PlannedRun| name_of(self, it) == name && self.session.manifest.captures[it.capture].mode == mode;
+        let Some(planned) = self.queue.to_come().next().filter(is_ready).cloned() else { return Ok(true) };
         let at = planned.capture;
-        match (&state.failure, &state.prepared) {
+        match (&state.failure, &prepared) {
             (Some((failure, log)), _) => {
                 self.record_failure(&planned, &state.runnable, failure.clone(), log.clone())?
             }
@@ -267,12 +283,17 @@ impl SessionJob<'_> {
         let capture = &self.session.manifest.captures[at];
         let mut latest =
             capture.attempts.iter().rev().filter(|attempt| attempt.sitting.as_ref() == Some(&self.sitting));
-        let Some(cause) = latest.next().and_then(|attempt| attempt.cause()) else {
+        let attempt = latest.next();
+        let Some(cause) = attempt.and_then(|attempt| attempt.cause()) else {
+            if let Some((attempt, prepared)) = attempt.zip(state.warmed_up.as_mut().filter(|_| mode == Mode::Timing)) {
+                prepared.learn_lifetime(attempt);
+            }
             failures.clear();
             return Ok(true);
         };
         let is_first_attempt = capture.attempts.len() == 1;
-        if capture.repeats > 1 && (state.failure.is_some() || latest.next().is_some_and(|it| it.cause().is_some())) {
+        let would_fail_again = state.failure.is_some() || cause == Cause::KernelNotFound;
+        if capture.repeats > 1 && (would_fail_again || latest.next().is_some_and(|it| it.cause().is_some())) {
             self.rounds.given_up.insert(at);
             self.replace_runs(&[at], Vec::new());
         }

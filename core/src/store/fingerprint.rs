@@ -127,6 +127,7 @@ impl<'a> Fingerprints<'a> {
             build,
             selector: Some(plan.dispatch.clone()),
             rank: plan.rank,
+            is_whole_step: plan.captures_whole_step(),
             warmup_runs: Some(plan.warmup_runs),
             unmasked: self.salt.as_ref().map(|salt| salted_digest(salt, target)),
             files: named.filter_map(|(name, (path, _))| Some((name, self.hashes.of_input(&path)?))).collect(),

@@ -3,6 +3,7 @@
 //! For each variant the runner asks `needs_probe`, runs the `Prober` and asks `window`. For each attempt
 //! it asks `set_up`, drives the `Machine` until it concludes, and asks `judge` for the verdict.
 
+pub mod aim;
 pub(crate) mod fixed_clocks;
 pub(crate) mod gpu_state;
 pub(crate) mod gpus;
@@ -45,8 +46,8 @@ pub trait CaptureTool: Send + Sync {
     /// The counters of each run that a capture in this mode needs; empty for a single run.
     fn passes(&self, plan: &Plan, mode: Mode, system: &System) -> Result<Vec<Vec<String>>, Diagnostic>;
 
-    /// Whether this selector must be resolved by a probe run.
-    fn needs_probe(&self, selector: &Selector, modes: &[Mode]) -> bool;
+    /// Whether this selector must be resolved by a probe run before a capture in this mode.
+    fn needs_probe(&self, selector: &Selector, mode: Mode) -> bool;
 
     /// Adds to `window` what the probe's `folder` tells beyond its list, and gives the GPU that ran
     /// the kernel. The variant's passes are then planned again, for that GPU.
@@ -119,7 +120,7 @@ pub(crate) trait ProbeReader: Send {
     fn finish(self: Box<Self>) -> Result<DispatchList, String>;
 }
 
-/// What the probe run showed of the target's end.
+/// What an earlier run showed of the target's end.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub enum Lifetime {
     #[default]
@@ -128,6 +129,10 @@ pub enum Lifetime {
     /// It had to be stopped, and had passed the window this long after its start.
     Endless {
         window_passed: Duration,
+    },
+    /// A timing of it was stopped this long after its start.
+    Stopped {
+        after: Duration,
     },
 }
 
@@ -185,6 +190,8 @@ pub struct Judgement {
     pub sha256: Option<String>,
     pub confirmed: Option<bool>,
     pub traced: Traced,
+    /// Where the selector fell, if the output holds the whole run and so shows that itself.
+    pub window: Option<DispatchWindow>,
     /// What the output itself says of the machine; it fills in what the survey could not tell.
     pub system: System,
     pub notes: Vec<String>,

@@ -39,7 +39,7 @@ fn with_variants(bench: &Bench, count: u32) -> PathBuf {
 pub fn results(bench: &Bench) {
     let million = with_launches(bench, 1_000_000);
     let open = |profiles: &mut Profiles, kernel: Option<&str>| {
-        let options = Options { kernel: kernel.map(str::to_owned), baseline: None };
+        let options = Options { kernel: kernel.map(str::to_owned), ..Options::default() };
         let report = Report::with_files(&load_session(&million).unwrap(), profiles, &options).unwrap();
         assert!(report.variants[0].time_ns().is_some() && report.kernels.len() == 40);
     };

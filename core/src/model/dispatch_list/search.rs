@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use super::DispatchList;
-use crate::model::kernel_name::{WantedName, bare_name, demangle, short_name};
+use crate::model::kernel_name::{bare_name, demangle, matching_names, short_name};
 use crate::model::trace::Extent;
 
 const CANDIDATES_SHOWN: usize = 8;
@@ -37,13 +37,9 @@ impl DispatchList {
         passed.filter(|(_, other)| Some(other.kernel) == kernel && other.grid.is_none()).count()
     }
 
-    /// The kernels that `name` matches most closely: a full name beats a bare one, and that
-    /// beats one without its namespaces.
+    /// The kernels that `name` matches most closely.
     pub fn matching_kernels(&self, name: &str) -> Vec<usize> {
-        let wanted = WantedName::new(name);
-        let closeness: Vec<_> = self.kernels.iter().map(|k| wanted.closeness(&k.name)).collect();
-        let best = closeness.iter().flatten().max().copied();
-        (0..closeness.len()).filter(|&k| best.is_some() && closeness[k] == best).collect()
+        matching_names(name, self.kernels().iter().map(|kernel| kernel.name.as_str()))
     }
 
     /// The position of a kernel's `launch`, which counts from 1, or from the end when negative.
@@ -138,7 +134,7 @@ fn nearest_advice(nearest: &[String]) -> String {
         return "the run has no dispatches at all, so check that it does GPU work".to_owned();
     }
     let names = listed(nearest.iter().map(|name| format!("`{name}`")));
-    format!("the nearest are {names}. List the dispatches and pick one; a name must match whole")
+    format!("the nearest are {names}. List the dispatches and pick one")
 }
 
 fn grid_advice(grids: &[Extent]) -> String {

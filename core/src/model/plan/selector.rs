@@ -19,7 +19,7 @@ fn first_launch() -> i64 {
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub enum Selector {
-    /// The costliest kernel that is not the runtime's, after its first launch.
+    /// The operation's costliest kernel that is the user's own, past its first step.
     #[serde(alias = "auto")]
     Auto,
     #[serde(alias = "kernel")]

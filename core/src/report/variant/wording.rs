@@ -5,9 +5,10 @@ use indexmap::IndexMap;
 use super::VariantReport;
 use crate::analysis::definitions::definition;
 use crate::analysis::verdicts::{Outcome, Verdict};
+use crate::model::figures::id;
 use crate::model::numbers::{duration, figure, percent};
 use crate::model::words::listed;
-use crate::report::answer::MULTIPLE_FROM;
+use crate::report::answer::{MULTIPLE_FROM, figure_change};
 
 impl VariantReport {
     /// What its time is made of, as a sentence.
@@ -17,6 +18,10 @@ impl VariantReport {
             (Some((least, most)), _) if self.runs > 1 => {
                 format!("The median of {} runs, from {} to {}.", self.runs, duration(least), duration(most))
             }
+            _ if self.has_several_launches() => match self.figures.value(id::STEPS).filter(|_| self.is_by_step()) {
+                Some(steps) => format!("The median of {} steps in one run.", figure(steps)),
+                None => "From one run.".to_owned(),
+            },
             (_, 1) => "From one launch.".to_owned(),
             (_, launches) => match self.timing.map(|all| all.launches as u64).filter(|all| *all > launches + 1) {
                 Some(all) => format!(
@@ -29,9 +34,16 @@ impl VariantReport {
         }
     }
 
+    pub(crate) fn is_by_step(&self) -> bool {
+        let readings = [id::STEP_NS, id::PERIOD_NS].map(|reading| self.figures.value(reading));
+        self.operation_ns().is_some() && readings.contains(&self.operation_ns())
+    }
+
     /// `time_basis`, and how the launches spread.
     pub fn time_in_detail(&self) -> String {
-        let Some(it) = self.timing.filter(|spread| spread.launches > 1) else { return self.time_basis() };
+        let Some(it) = self.timing.filter(|spread| spread.launches > 1 && !self.has_several_launches()) else {
+            return self.time_basis();
+        };
         let [least, lower, upper, most] =
             [it.min_ns, it.lower_quartile_ns, it.upper_quartile_ns, it.max_ns].map(duration);
         let (basis, launches) = (self.time_basis(), figure(it.launches as f64));
@@ -76,6 +88,7 @@ impl VariantReport {
             return if self.is_baseline { "baseline" } else { "" }.to_owned();
         };
         match outcome {
+            Outcome::Faster | Outcome::Slower if self.measure.figure().is_some() => figure_change(&self.measure, ratio),
             Outcome::Faster => format!("{} faster", percent(1.0 - ratio)),
             Outcome::Slower if ratio >= MULTIPLE_FROM => format!("{}× as long", figure(ratio)),
             Outcome::Slower => format!("{} slower", percent(ratio - 1.0)),

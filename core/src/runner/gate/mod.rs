@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 
-pub(crate) use self::verdict::GatePair;
+pub(crate) use self::verdict::{GatePair, open_pairs};
 pub use self::verdict::{GateReport, GateResult};
 use super::context::Context;
 use super::rounds::StopRule;

@@ -3,15 +3,21 @@
 use serde::Serialize;
 
 use super::{SIDE_KEY, SIDES};
-use crate::analysis::verdicts::{GateOutcome, Method, Stopping, Verdict, in_rounds};
+use crate::analysis::changes::Change;
+use crate::analysis::operations::Conflict;
+use crate::analysis::verdicts::{GateOutcome, LOOKS, Outcome, Verdict};
 use crate::model::capture::{Capture, Status};
 use crate::model::conditions::Sharing;
-use crate::model::figures::id::TIME_NS;
 use crate::model::kernel_name::{bare_name, short_name};
 use crate::model::manifest::Manifest;
-use crate::model::repeats::Repeats;
+use crate::model::measure::{ChosenMeasure, Measure};
+use crate::model::numbers::duration;
 use crate::model::variants::IMPLIED_VARIANT;
-use crate::runner::rounds::times;
+use crate::report::samples::Samples;
+use crate::report::{Report, Why, conflict_text};
+
+/// What runs outside the operation fails a gate only if it loses this much in all, since a launch that runs once is cold.
+const LEAST_LOSS_NS: f64 = 5000.0;
 
 /// From best to worst, so that the greatest stands for a whole gate.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -38,11 +44,17 @@ impl GateResult {
 pub struct GatePair {
     pub variant: String,
     pub result: GateResult,
+    pub measure: ChosenMeasure,
+    /// The operation's costliest, in the revision.
     pub kernel: Option<String>,
+    /// The operation's time.
     pub base_ns: Option<f64>,
     pub head_ns: Option<f64>,
+    /// By the measure.
     pub verdict: Option<Verdict>,
-    /// Why it could not be measured.
+    /// The kernels that came, went or changed in the operation, the largest difference first.
+    pub kernels: Vec<Change>,
+    /// Why it could not be measured, or why the result is not that of the verdict.
     pub reason: Option<String>,
 }
 
@@ -61,11 +73,7 @@ pub struct GateReport {
 
 impl GateReport {
     pub fn of(manifest: &Manifest, threshold_percent: f64) -> Self {
-        let (pairs, _) = manifest.captures.as_chunks::<2>();
-        let method =
-            Method::from(if manifest.plan.repeats == Repeats::Auto { Stopping::Auto } else { Stopping::Fixed });
-        let variants: Vec<GatePair> =
-            pairs.iter().map(|pair| judge(pair, method, pairs.len(), threshold_percent)).collect();
+        let variants: Vec<GatePair> = judged(manifest, threshold_percent).map(|it| it.described(manifest)).collect();
         let commit = |side: usize| manifest.captures.get(side)?.attempts.last()?.conditions.work.commit_title();
         Self {
             result: variants.iter().map(|pair| pair.result).max().unwrap_or(GateResult::NotMeasured),
@@ -80,35 +88,119 @@ impl GateReport {
     }
 }
 
-fn judge(pair: &[Capture; 2], method: Method, comparisons: usize, threshold_percent: f64) -> GatePair {
-    let reason = obstacle(pair);
-    let samples = in_rounds(&pair.each_ref().map(|side| times(&side.result().verified)));
-    let verdict = method.compare(&samples[0], &samples[1], comparisons).filter(|_| reason.is_none());
-    let [base_ns, head_ns] = pair.each_ref().map(|side| side.figures.get(TIME_NS).copied());
-    let name = pair[0].variant.strip_suffix(&format!("{SIDE_KEY}-{}", SIDES[0])).unwrap_or(&pair[0].variant);
-    GatePair {
-        variant: name.strip_suffix('-').unwrap_or(IMPLIED_VARIANT).to_owned(),
-        result: match verdict.map(|verdict| verdict.gate(threshold_percent)) {
-            Some(GateOutcome::Pass) => GateResult::Pass,
-            Some(GateOutcome::Regression) => GateResult::Regression,
-            Some(GateOutcome::Undecided) => GateResult::Undecided,
-            None => GateResult::NotMeasured,
-        },
-        kernel: kernel_of(&pair[0]).map(str::to_owned),
-        base_ns,
-        head_ns,
-        verdict,
-        reason,
+/// The two sides of each variant whose result more rounds could change.
+pub(crate) fn open_pairs(manifest: &Manifest, threshold_percent: f64) -> Vec<[&str; 2]> {
+    let open = judged(manifest, threshold_percent).filter(|pair| pair.needs_more);
+    open.map(|pair| [0, 1].map(|side| pair.samples.variants[side].name)).collect()
+}
+
+struct Judged<'a> {
+    samples: Samples<'a>,
+    result: GateResult,
+    verdict: Option<Verdict>,
+    conflict: Option<Conflict>,
+    reason: Option<String>,
+    needs_more: bool,
+}
+
+fn judged(manifest: &Manifest, threshold_percent: f64) -> impl Iterator<Item = Judged<'_>> {
+    let (pairs, _) = manifest.captures.as_chunks::<2>();
+    let all = pairs.iter().zip(Samples::in_pairs(manifest));
+    all.map(move |(pair, samples)| judge(pair, samples, pairs.len(), threshold_percent))
+}
+
+fn judge<'a>(pair: &[Capture; 2], samples: Samples<'a>, comparisons: usize, threshold_percent: f64) -> Judged<'a> {
+    let reason = obstacle(pair, &samples);
+    let Some(verdict) = samples.compare(0, 1, comparisons).filter(|_| reason.is_none()) else {
+        return Judged {
+            samples,
+            result: GateResult::NotMeasured,
+            verdict: None,
+            conflict: None,
+            reason,
+            needs_more: false,
+        };
+    };
+    let outcome = verdict.gate(threshold_percent);
+    // A host that only got quicker is no reason to doubt a pass.
+    let is_harmless = |conflict: &Conflict| {
+        *conflict == Conflict::Host && outcome != GateOutcome::Regression && !samples.has_worse_pace(0, 1)
+    };
+    let conflict = samples.conflict(0, 1).filter(|conflict| !is_harmless(conflict));
+    // No number of rounds shows a difference that is within the error of the clock.
+    let is_too_fine = verdict.outcome == Outcome::Same && verdict.low > Some(1.0 + threshold_percent / 100.0);
+    let is_open = outcome == GateOutcome::Undecided && conflict.is_none() && !is_too_fine;
+    let mut needs_more = samples.method.needs_more(&verdict, is_open) || samples.is_in_doubt(0, 1);
+    let (mut result, mut reason) = match outcome {
+        _ if conflict.is_some() => (GateResult::Undecided, None),
+        GateOutcome::Pass => (GateResult::Pass, None),
+        GateOutcome::Regression => (GateResult::Regression, None),
+        GateOutcome::Undecided if is_too_fine => {
+            (GateResult::Undecided, Some("the difference is within the error of a time from a trace".to_owned()))
+        }
+        GateOutcome::Undecided => (GateResult::Undecided, None),
+    };
+    let partial = samples.variants.iter().filter_map(|side| side.uncaptured_step()).max();
+    if let Some(launches) = partial.filter(|_| samples.measure == Measure::Auto && outcome != GateOutcome::Undecided) {
+        let is_same_step = samples.variants.iter().all(|side| side.uncaptured_step() == partial);
+        if result == GateResult::Pass || !is_same_step {
+            result = GateResult::Undecided;
+            reason =
+                Some(format!("only one dispatch in a step of {launches} was timed; the measure step takes them all"));
+        }
+    }
+
+    let mut others = samples.counterparts(0, 1);
+    others.retain(|other| !other.is_the_job);
+    for other in others.iter().filter(|_| outcome != GateOutcome::Regression) {
+        let compared = samples.method.compare(&other.samples[0], &other.samples[1], comparisons * (1 + others.len()));
+        let Some((verdict, [base_ns, head_ns])) = compared.zip(other.times_ns()) else { continue };
+        if (head_ns - base_ns) * (other.steps as f64) < LEAST_LOSS_NS {
+            continue;
+        }
+        let (kind, name) = (if other.is_loop { "the loop of " } else { "" }, short_name(other.name, 60));
+        let times = format!("{kind}{name} went from {} to {}", duration(base_ns), duration(head_ns));
+        match verdict.gate(threshold_percent) {
+            GateOutcome::Regression => {
+                needs_more = samples.method.needs_more(&verdict, false);
+                (result, reason) = (GateResult::Regression, Some(times));
+                break;
+            }
+            GateOutcome::Undecided if verdict.ratio > 1.0 + threshold_percent / 100.0 => {
+                needs_more |= samples.method.needs_more(&verdict, verdict.rounds < LOOKS[1]);
+            }
+            GateOutcome::Undecided | GateOutcome::Pass => {}
+        }
+    }
+    Judged { samples, result, verdict: Some(verdict), conflict, reason, needs_more }
+}
+
+impl Judged<'_> {
+    fn described(self, manifest: &Manifest) -> GatePair {
+        let sides = Report::variants_of(manifest, &self.samples);
+        let [base, head] = [&sides[0], &sides[1]];
+        let name = base.name.strip_suffix(&format!("{SIDE_KEY}-{}", SIDES[0])).unwrap_or(&base.name);
+        let of_conflict = |conflict| {
+            let (reason, readings) = conflict_text(conflict, [base, head]);
+            format!("{reason}. {readings} Choose a measure to judge by")
+        };
+        GatePair {
+            variant: name.strip_suffix('-').unwrap_or(IMPLIED_VARIANT).to_owned(),
+            result: self.result,
+            measure: self.samples.chosen(),
+            kernel: base.kernel.clone(),
+            base_ns: base.operation_ns(),
+            head_ns: head.operation_ns(),
+            verdict: self.verdict,
+            kernels: Why::between(base, head).kernels,
+            reason: self.reason.or(self.conflict.map(of_conflict)),
+        }
     }
 }
 
-fn kernel_of(side: &Capture) -> Option<&str> {
-    Some(&side.result().verified.last()?.measurement()?.kernel.name)
-}
-
 /// Why the two sides' times say nothing of each other. None of these is ever a pass.
-fn obstacle(pair: &[Capture; 2]) -> Option<String> {
-    for (side, capture) in SIDES.iter().zip(pair) {
+fn obstacle(pair: &[Capture; 2], samples: &Samples) -> Option<String> {
+    for ((side, capture), sampled) in SIDES.iter().zip(pair).zip(&samples.variants) {
         let result = capture.result();
         if result.status != Status::Captured {
             return Some(format!(
@@ -116,14 +208,16 @@ fn obstacle(pair: &[Capture; 2]) -> Option<String> {
                 result.failure().map_or_else(|| result.describe(), |it| it.detail.clone())
             ));
         }
-        if times(&result.verified).len() < result.verified.len() {
-            return Some(format!("{side}: a run gave no time for the kernel"));
+        if sampled.samples.len() < result.verified.len() {
+            return Some(format!("{side}: {}", sampled.left_out.as_deref().unwrap_or("a run gave no time")));
         }
     }
-    let [base, head] = pair.each_ref().map(|side| kernel_of(side).unwrap_or_default());
-    if bare_name(base) != bare_name(head) {
+    let [base, head] = [0, 1].map(|side| samples.variants[side].kernel().unwrap_or_default());
+    if samples.choice.is_none() && samples.measure.figure().is_none() && bare_name(base) != bare_name(head) {
         let [base, head] = [base, head].map(|name| short_name(name, 60));
-        return Some(format!("base timed {base} and head timed {head}; name the kernel in the plan"));
+        return Some(format!(
+            "base timed {base} and head timed {head}; name the kernel in the plan, or measure the step"
+        ));
     }
     let runs: Vec<_> = pair.iter().flat_map(|side| side.result().verified).collect();
     let mut differences = runs.iter().flat_map(|run| runs[0].conditions.diff(&run.conditions));

@@ -3,6 +3,7 @@
 use super::{GatePair, GateReport, GateResult};
 use crate::export::markdown::{literal, table_row};
 use crate::model::kernel_name::short_name;
+use crate::model::measure::MeasureKind;
 use crate::model::numbers::duration;
 use crate::model::words::cell;
 
@@ -15,6 +16,9 @@ impl GateReport {
         let sentence = match self.result {
             GateResult::Pass => format!("No regression: nothing is over {threshold}% slower"),
             GateResult::Regression => format!("Regression: over {threshold}% slower"),
+            GateResult::Undecided if self.variants.iter().any(|pair| pair.reason.is_some()) => {
+                "Undecided: what was timed does not settle it".to_owned()
+            }
             GateResult::Undecided => format!("Undecided: a slowdown of {threshold}% is neither shown nor ruled out"),
             GateResult::NotMeasured => "Could not measure".to_owned(),
         };
@@ -23,7 +27,7 @@ impl GateReport {
 
     /// The headings, then a row for each variant.
     pub fn table(&self) -> Vec<Vec<String>> {
-        let headings = ["Variant", "Kernel", "Base", "Head", "Change", "Rounds", "Result"].map(String::from).into();
+        let headings = ["Variant", "Timed", "Base", "Head", "Change", "Rounds", "Result"].map(String::from).into();
         let percent = |ratio: f64| format!("{:+.1}%", (ratio - 1.0) * 100.0);
         let row = |pair: &GatePair| {
             let change = pair.verdict.map(|verdict| match verdict.low.zip(verdict.high) {
@@ -32,7 +36,10 @@ impl GateReport {
             });
             vec![
                 pair.variant.clone(),
-                cell(pair.kernel.as_ref().map(|name| short_name(name, 24))),
+                match pair.measure.kind {
+                    MeasureKind::Kernel => cell(pair.kernel.as_ref().map(|name| short_name(name, 24))),
+                    _ => format!("{:.24}", pair.measure.title()),
+                },
                 cell(pair.base_ns.map(duration)),
                 cell(pair.head_ns.map(duration)),
                 cell(change),
@@ -43,12 +50,20 @@ impl GateReport {
         [headings].into_iter().chain(self.variants.iter().map(row)).collect()
     }
 
-    /// Why a variant was not measured, and what was compared on what.
+    /// Why a variant has its result, which kernels moved, and what was compared on what.
     pub fn remarks(&self) -> Vec<String> {
+        const MOST_KERNELS: usize = 5;
+        let moved = self.variants.iter().flat_map(|pair| {
+            let kernels = pair.kernels.iter().take(MOST_KERNELS);
+            kernels.map(|it| {
+                format!("{}: {}, {} → {} ({})", pair.variant, it.label, it.show_from(), it.show_to(), it.text)
+            })
+        });
         let reasons =
             self.variants.iter().filter_map(|pair| Some(format!("{}: {}", pair.variant, pair.reason.as_ref()?)));
         let facts = [("Base", &self.base), ("Head", &self.head), ("GPU", &self.gpu)];
         reasons
+            .chain(moved)
             .chain(facts.into_iter().filter_map(|(label, value)| Some(format!("{label}: {}", value.as_ref()?))))
             .collect()
     }

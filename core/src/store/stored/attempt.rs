@@ -72,6 +72,9 @@ pub struct StoredAttempt {
     /// The one that the plan named, of a target with several.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     rank: Option<u32>,
+    /// The panel was asked for every dispatch of one step.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    whole_step: bool,
     warmup_runs: Option<u32>,
     buffer: Option<BufferSize>,
     clocks: Clocks,
@@ -166,6 +169,7 @@ impl From<Attempt> for StoredAttempt {
             selector: work.selector,
             dispatch: window,
             rank: work.rank,
+            whole_step: work.is_whole_step,
             warmup_runs: work.warmup_runs,
             buffer,
             clocks,
@@ -256,6 +260,7 @@ impl StoredAttempt {
             build: self.build,
             selector: self.selector,
             rank: self.rank,
+            is_whole_step: self.whole_step,
             warmup_runs: self.warmup_runs,
             unmasked: self.command_digest,
             files: self.named_files,

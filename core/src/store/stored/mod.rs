@@ -17,6 +17,7 @@ pub(crate) use self::size::check_size;
 use crate::model::attempt::Preparation;
 use crate::model::capture::{Capture, Status};
 use crate::model::manifest::{Manifest, Origin};
+use crate::model::measure::ChosenMeasure;
 use crate::model::plan::{Mode, Plan};
 use crate::model::repeats::MAX_RECORDED_ROUNDS;
 use crate::model::system::Suite;
@@ -44,6 +45,9 @@ pub struct StoredManifest {
     suite: Suite,
     driver: Option<String>,
     gpu: Option<String>,
+    /// What the variants are ranked by.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    measure: Option<ChosenMeasure>,
     /// How the good captures differ in ways that could mislead; empty when they do not.
     comparability: Vec<String>,
     captures: Vec<StoredCapture>,
@@ -137,6 +141,7 @@ impl StoredManifest {
             suite: manifest.suite.clone(),
             driver: manifest.driver.clone(),
             gpu: manifest.gpu.clone(),
+            measure: manifest.measure.clone(),
             comparability: manifest.comparability(),
             captures: manifest.captures.iter().map(StoredCapture::from).collect(),
             preparations: manifest.preparations.clone(),
@@ -160,6 +165,7 @@ impl From<StoredManifest> for Manifest {
             suite: stored.suite,
             driver: stored.driver,
             gpu: stored.gpu,
+            measure: stored.measure,
             captures,
             preparations: stored.preparations,
             unread_fields: Vec::new(),

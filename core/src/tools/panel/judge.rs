@@ -47,6 +47,7 @@ pub(crate) fn judge(
     notes.extend(other_api.map(|api| format!("The trace is of the program's {api} work, not of HIP.")));
     let failure = unless_whole.filter(|failure| !report.whole && failure.cause != Cause::NotSaved);
     let judgement = Judgement {
+        window: None,
         failure: failure
             .or_else(|| damage(&report, stated_size))
             .or_else(|| is_offset.then(unforeseen_offset))

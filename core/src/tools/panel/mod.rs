@@ -20,6 +20,7 @@ use crate::model::cause::{Cause, Failure};
 use crate::model::command::CommandLine;
 use crate::model::diagnostic::{Code, Diagnostic, Field, Remedy};
 use crate::model::dispatch_window::DispatchWindow;
+use crate::model::measure::Measure;
 use crate::model::plan::{Mode, Plan, Selector, Transport, default_settle, seconds, unquote};
 use crate::model::system::{Suite, Survey, System};
 use crate::model::variants::Expanded;
@@ -122,6 +123,14 @@ impl CaptureTool for Panel {
                 .with(Remedy::InstallSuite),
             );
         }
+        if matches!(plan.measure, Measure::Span | Measure::Total | Measure::Range(_) | Measure::Loop(_)) {
+            let text = format!("{} needs the whole run, and the panel captures single dispatches", plan.measure);
+            let advice = "Capture with rocprofv3, or measure one step";
+            found.push(Diagnostic::in_plan(Field::Named("measure"), text, advice).with(Remedy::UseRocprof));
+        } else if plan.measure == Measure::Step && plan.dispatch != Selector::Auto {
+            let text = "the panel captures either a whole step or the dispatch that the plan chooses";
+            found.push(Diagnostic::in_plan(Field::Named("measure"), text, "Leave one of them at Auto"));
+        }
         if plan.rank.is_some() {
             let text = "the panel takes whichever process connects first, so it cannot choose a rank";
             found.push(Diagnostic::in_plan(
@@ -146,7 +155,7 @@ impl CaptureTool for Panel {
         Ok(Vec::new())
     }
 
-    fn needs_probe(&self, selector: &Selector, _: &[Mode]) -> bool {
+    fn needs_probe(&self, selector: &Selector, _: Mode) -> bool {
         matches!(selector, Selector::Auto | Selector::Kernel { .. })
     }
 

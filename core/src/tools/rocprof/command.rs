@@ -54,16 +54,27 @@ pub(crate) fn output_folder(run: &Path) -> PathBuf {
     run.join("rocprof")
 }
 
+/// Markers and copies belong to an operation, and cost next to nothing.
+const WHOLE_RUN: [&str; 3] = ["--kernel-trace", "--marker-trace", "--memory-copy-trace"];
+
 /// `rank` is the plan's.
 pub(crate) fn kernel_trace(program: &Path, target: &CommandLine, rank: Option<u32>, run: &Path) -> CommandLine {
-    wrap(program, vec!["--kernel-trace".to_owned()], target, rank, run)
+    wrap(program, WHOLE_RUN.map(String::from).into(), target, rank, run)
 }
 
 pub(crate) fn capture(program: &Path, request: &Request) -> CommandLine {
     let mut options = Vec::new();
     match request.mode {
         // A kernel trace ignores the selector, and holds every launch.
-        Mode::Timing => return kernel_trace(program, request.target, request.plan.rank, request.folder),
+        Mode::Timing => {
+            options.extend(WHOLE_RUN.map(String::from));
+            // Before ROCm 7 only the runtime's calls tie a launch to its range, and tracing them slows the host.
+            let is_before_7 = request.system.suite.version.as_ref().is_some_and(|it| it.starts_with("6."));
+            options.extend(
+                (is_before_7 && request.plan.measure.range().is_some()).then(|| "--hip-runtime-trace".to_owned()),
+            );
+            return wrap(program, options, request.target, request.plan.rank, request.folder);
+        }
         Mode::Counters => {
             options.push("--pmc".to_owned());
             options.extend_from_slice(request.pass);

@@ -46,6 +46,12 @@ impl Limits {
             (Lifetime::Unknown, None) => {
                 Self { pause: Some(seconds(timeouts.connect)), remark_after: Some(Duration::from_secs(30)), ..limits }
             }
+            (Lifetime::Stopped { after }, _) => Self {
+                enough: Some(after),
+                countdown: Duration::ZERO,
+                remark_after: None,
+                ..Self::of_probe(Some(timeouts))
+            },
             (Lifetime::Endless { window_passed }, connect) => Self {
                 enough: Some(window_passed * SLOWDOWN),
                 pause: connect.is_none().then(|| limits.finish_pause()),

@@ -1,11 +1,10 @@
 //! Lists a target's dispatches by a kernel trace, and warns about a chosen window.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::command::{check_folder, kernel_trace, output_folder};
-use super::judge::NO_TRACE_ADVICE;
+use super::judge::{NO_TRACE_ADVICE, remark_on_processes};
 use super::limits::Limits;
 use super::machine::RocprofMachine;
 use super::output::read_output;
@@ -88,15 +87,9 @@ impl ProbeReader for TraceReader {
         if profile.dispatches.is_empty() {
             return Err(format!("rocprofv3 wrote no kernel trace in the probe run. {NO_TRACE_ADVICE}"));
         }
-        let mut list = DispatchList::from(&profile);
-        list.remarks.extend(of_ranks);
-        let processes = profile.dispatches.shapes().map(|shape| shape.process).collect::<HashSet<_>>().len();
-        if processes > 1 {
-            list.remarks.push(format!(
-                "{processes} processes used the GPU. Their dispatches are numbered one process after another. \
-                 If they are the ranks of a job, choose one with the plan's `rank`."
-            ));
-        }
+        let of_processes = remark_on_processes(&profile);
+        let mut list = DispatchList::from(profile);
+        list.remarks.extend(of_ranks.into_iter().chain(of_processes));
         Ok(list)
     }
 }

@@ -160,8 +160,8 @@ impl CaptureTool for Rocprof {
         }
     }
 
-    fn needs_probe(&self, selector: &Selector, modes: &[Mode]) -> bool {
-        matches!(selector, Selector::Auto | Selector::Kernel { .. }) || modes != [Mode::Timing]
+    fn needs_probe(&self, _: &Selector, mode: Mode) -> bool {
+        mode != Mode::Timing
     }
 
     fn learn_from_probe(&self, folder: &Path, window: &mut DispatchWindow) -> Option<System> {
@@ -180,7 +180,12 @@ impl CaptureTool for Rocprof {
 
     fn set_up(&self, request: &Request) -> Setup {
         let command = command::capture(&self.program, request);
-        let limits = Limits::of_capture(request.plan.timeouts, request.lifetime);
+        let limits = match (request.lifetime, &request.variant.selector) {
+            (Lifetime::Unknown, Selector::Auto | Selector::Kernel { .. }) => {
+                Limits::of_probe(Some(request.plan.timeouts))
+            }
+            (lifetime, _) => Limits::of_capture(request.plan.timeouts, lifetime),
+        };
         let machine = RocprofMachine::new(limits, request.mode, request.variant.process.is_some());
         Setup {
             processes: Processes::Shared { command, is_tool_line: lines::is_tool_line },
@@ -197,9 +202,10 @@ impl CaptureTool for Rocprof {
         let rank = ranks::chosen(request.plan.rank, request.target);
         let mut judgement = match rank.map_or(Ok(None), |rank| ranks::keep(request.folder, rank)) {
             Ok(of_ranks) => {
-                let mut judgement = judge::judge(&folder, request.mode, request.pass, &request.window);
-                // A probe has said so already.
-                judgement.notes.extend(of_ranks.filter(|_| request.lifetime == Lifetime::Unknown));
+                let mut judgement =
+                    judge::judge(&folder, request.mode, request.pass, &request.window, &request.variant.selector);
+                // For other modes, a probe has said so already.
+                judgement.notes.extend(of_ranks.filter(|_| request.mode == Mode::Timing));
                 judgement
             }
             Err(failure) => failure.into(),

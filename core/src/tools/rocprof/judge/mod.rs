@@ -1,8 +1,9 @@
 //! Judges a run by its files, since dropped counters, dead counters and no output each end with exit code 0.
 
+use std::collections::HashSet;
 use std::path::Path;
 
-use super::copies::{chosen_launches, has_size};
+use super::copies::{aim, chosen_launches, has_size};
 use super::output::{Output, length, read_output, system_of};
 use crate::counters::liveness::{Liveness, liveness};
 use crate::counters::metrics::Family;
@@ -10,13 +11,15 @@ use crate::formats::sha256;
 use crate::model::attempt::{Caveat, Traced};
 use crate::model::cause::{Cause, Failure};
 use crate::model::diagnostic::Remedy;
+use crate::model::dispatch_list::DispatchList;
 use crate::model::dispatch_window::DispatchWindow;
 use crate::model::kernel_name::{is_runtime_kernel, name_matches, short_name};
-use crate::model::plan::Mode;
+use crate::model::plan::{Mode, Selector};
 use crate::model::profile::Profile;
 use crate::model::trace::Kernel;
 use crate::model::words::{counted, listed};
 use crate::tools::Judgement;
+use crate::tools::aim::{locate_window, unresolved_window};
 
 pub(crate) const NO_TRACE_ADVICE: &str = "It writes nothing when no kernel ran. Check that the target uses the GPU, and that \
                                    it ends normally rather than by `_exit`.";
@@ -26,7 +29,13 @@ const POWER_ADVICE: &str = "On RDNA 3 and later, counters and thread traces stay
                             the clocks, or run `sudo amd-smi set --perf-level stable_std`; then rerun.";
 
 /// `folder` is the one that rocprofv3 was told to write in.
-pub(crate) fn judge(folder: &Path, mode: Mode, pass: &[String], window: &DispatchWindow) -> Judgement {
+pub(crate) fn judge(
+    folder: &Path,
+    mode: Mode,
+    pass: &[String],
+    window: &DispatchWindow,
+    selector: &Selector,
+) -> Judgement {
     let profile = read_output(folder);
     let output = Output::in_folder(folder);
     let mut judgement = Judgement {
@@ -41,7 +50,7 @@ pub(crate) fn judge(folder: &Path, mode: Mode, pass: &[String], window: &Dispatc
             let advice = "Check that the disk has room and that nothing kills the target as it ends, then rerun.";
             Err(Failure::new(Cause::TraceDamaged, format!("rocprofv3's output is damaged: {error}"), advice))
         }
-        (Ok(profile), Mode::Timing) => timing(&profile, window, &mut judgement),
+        (Ok(profile), Mode::Timing) => timing(profile, selector, &mut judgement),
         (Ok(profile), Mode::Counters) => counters(&profile, pass, window, &mut judgement),
         (Ok(_), _) => thread_trace(&output, window, &mut judgement),
     };
@@ -89,23 +98,46 @@ fn check_count(found: usize, window: &DispatchWindow, judgement: &mut Judgement)
     }
 }
 
-fn timing(profile: &Profile, window: &DispatchWindow, judgement: &mut Judgement) -> Result<Traced, Failure> {
+/// A kernel trace holds every launch, so the selector is looked for in it, with no probe.
+fn timing(profile: Profile, selector: &Selector, judgement: &mut Judgement) -> Result<Traced, Failure> {
     if profile.dispatches.is_empty() {
         return Err(missing("rocprofv3 wrote no kernel trace", NO_TRACE_ADVICE));
     }
-    if let Some(name) = &window.kernel {
-        let is_aimed: Vec<_> = profile.kernels.iter().map(|kernel| name_matches(name, &kernel.name)).collect();
-        let launches = profile.dispatches.iter().filter(|launch| is_aimed[launch.shape.kernel as usize]).count();
-        let chosen = window.launch.unwrap_or(1) as usize;
-        if launches < chosen {
-            let which = if launches == 0 { "launch".to_owned() } else { format!("launch {chosen}") };
-            let detail = format!("The kernel trace has no {which} of {}", short_name(name, 60));
-            return Err(Failure::new(Cause::WrongKernel, detail, SAME_WORK_ADVICE));
-        }
-        // A kernel trace holds every launch, so only too few means anything.
-        check_count((launches + 1 - chosen).min(window.count.unwrap_or(1) as usize), window, judgement);
+    judgement.notes.extend(remark_on_processes(&profile));
+    let mut window = unresolved_window(selector);
+    if *selector == Selector::Auto {
+        return Ok(traced(&profile, &window, profile.dispatches.len()));
     }
-    Ok(traced(profile, window, profile.dispatches.len()))
+    let list = DispatchList::from(profile);
+    match locate_window(&list, selector) {
+        Ok(Some((position, found))) => {
+            window = found;
+            aim(list.profile(), &mut window);
+            judgement.system = system_of(list.profile(), &window);
+            let kernel = list.launch(position).map(|launch| launch.kernel);
+            let following = list.launches().skip(position).filter(|launch| Some(launch.kernel) == kernel);
+            check_count(following.take(selector.count() as usize).count(), &window, judgement);
+        }
+        Err(detail) if selector.kernel().is_some() => {
+            let advice = "List the dispatches and pick from them.";
+            return Err(Failure::new(Cause::KernelNotFound, detail, advice).with(Remedy::ListDispatches));
+        }
+        Err(detail) => judgement.notes.push(format!("The time is of the costliest kernel, since {detail}.")),
+        Ok(None) => {}
+    }
+    let traced = traced(list.profile(), &window, list.len());
+    judgement.window = Some(window);
+    Ok(traced)
+}
+
+pub(crate) fn remark_on_processes(profile: &Profile) -> Option<String> {
+    let processes = profile.dispatches.shapes().map(|shape| shape.process).collect::<HashSet<_>>().len();
+    (processes > 1).then(|| {
+        format!(
+            "{processes} processes used the GPU. Their dispatches are numbered one process after another. \
+             If they are the ranks of a job, choose one with the plan's `rank`."
+        )
+    })
 }
 
 fn counters(

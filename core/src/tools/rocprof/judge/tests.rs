@@ -18,7 +18,7 @@ fn verdict(architecture: &str, kernel: &str, second: &str, rows: &str) -> Judgem
         block: Some((64, 1, 1)),
         ..DispatchWindow::default()
     };
-    judge(folder.path(), Mode::Counters, &["A".to_owned(), second.to_owned()], &window)
+    judge(folder.path(), Mode::Counters, &["A".to_owned(), second.to_owned()], &window, &Selector::Auto)
 }
 
 #[test]
@@ -65,7 +65,8 @@ fn field(path: &str) -> PathBuf {
 #[test]
 #[ignore = "reads ../shared"]
 fn real_dead_counters_fail_and_real_zeros_pass() {
-    let failure = |path: &str| judge(&field(path), Mode::Counters, &[], &DispatchWindow::default()).failure;
+    let failure =
+        |path: &str| judge(&field(path), Mode::Counters, &[], &DispatchWindow::default(), &Selector::Auto).failure;
     assert_eq!(failure("1-dead-counters/auto").unwrap().remedies, [Remedy::FixClocks]);
     assert_eq!(failure("1-dead-counters/profile_standard"), None);
     for pass in 1..=12 {

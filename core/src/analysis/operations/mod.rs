@@ -1,0 +1,25 @@
+//! What is timed and ranked: the job's time, or no winner.
+//!
+//! Each run is taken apart into an [`outline`] on its own. A [`Choice`] is then made once, from the outlines of all
+//! variants, and gives each run its [`Job`].
+
+mod choice;
+mod conflict;
+mod job;
+mod loops;
+mod outline;
+mod ranges;
+mod repeats;
+mod shared;
+mod stretch;
+mod timeline;
+mod tuning;
+
+pub(crate) use self::choice::OPERATION_FIGURES;
+pub use self::choice::{Basis, Choice, Grounds};
+pub use self::conflict::Conflict;
+pub(crate) use self::conflict::{agree, is_clearly_longer};
+pub use self::job::{Job, loop_selector, main_loop};
+pub(crate) use self::outline::outline_of_step;
+pub use self::outline::{Aim, aim, outline};
+pub(crate) use self::shared::counterparts;

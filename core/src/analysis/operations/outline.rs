@@ -1,0 +1,230 @@
+//! Takes one run apart into its loops, its tuning and the rest, and measures each.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use foldhash::fast::RandomState;
+use indexmap::{IndexMap, IndexSet};
+
+use super::job::main_loop;
+use super::loops::{self, Steps};
+use super::stretch::{Measured, Tally};
+use super::timeline::{Role, Timeline};
+use super::{ranges, tuning};
+use crate::analysis::measure::measure_launches;
+use crate::model::outline::{Outline, Part, ProbedLoop, Stretch};
+use crate::model::profile::Profile;
+
+/// An outline is stored with each run, so it keeps only the costliest of everything. Further loops join the rest.
+const MOST_LOOPS: usize = 32;
+const MOST_PARTS: usize = 48;
+const MOST_LEADS: usize = 6;
+const MOST_RANGE_NAMES: usize = 24;
+/// Stands for the kernels past [`MOST_PARTS`].
+const OTHERS: &str = "other kernels";
+
+struct Division {
+    /// In the order in which they began.
+    loops: Vec<Steps>,
+    rest: Steps,
+    tuning_launches: u64,
+}
+
+fn divide(timeline: &Timeline) -> Division {
+    let all = Vec::from_iter(0..timeline.len() as u32);
+    let mut loops = loops::find(timeline, &all);
+    let mut is_taken = vec![false; all.len()];
+    let mut tuning_launches = 0;
+    for event in tuning::take_out(timeline, &mut loops).into_iter().flatten() {
+        is_taken[event as usize] = true;
+        tuning_launches += u64::from(timeline.position(event).is_some());
+    }
+    let untaken = |is_taken: &[bool]| Vec::from_iter(all.iter().copied().filter(|event| !is_taken[*event as usize]));
+    let take = |steps: &Steps, is_taken: &mut [bool]| {
+        for event in &steps.events {
+            is_taken[*event as usize] = true;
+        }
+    };
+    // A flushed loop's steps are plain to see, and its flush must stay with it.
+    let is_marked = !timeline.profile.ranges.all.is_empty() && !loops.iter().any(|steps| steps.has_flush);
+    if let Some(marked) = is_marked.then(|| ranges::as_steps(timeline, &untaken(&is_taken))).flatten() {
+        take(&marked, &mut is_taken);
+        loops = loops::find(timeline, &untaken(&is_taken));
+        loops.push(marked);
+    }
+    let mut loops = merged(timeline, loops);
+    if loops.len() > MOST_LOOPS {
+        loops.sort_by_cached_key(|steps| Reverse(cost(timeline, &steps.events)));
+        loops.truncate(MOST_LOOPS);
+    }
+    loops.sort_by_key(|steps| steps.events[0]);
+    loops.iter().for_each(|steps| take(steps, &mut is_taken));
+    Division { loops, rest: Steps::one(untaken(&is_taken)), tuning_launches }
+}
+
+fn cost(timeline: &Timeline, events: &[u32]) -> u64 {
+    events.iter().map(|event| timeline.duration_ns(*event).unwrap_or(1)).fold(0, u64::saturating_add)
+}
+
+/// A loop that something interrupts, as a check does after the warm-up, is still one loop.
+fn merged(timeline: &Timeline, loops: Vec<Steps>) -> Vec<Steps> {
+    let mut by_content = IndexMap::<_, Steps, RandomState>::default();
+    for steps in loops {
+        let launches = steps.typical().iter().filter(|event| timeline.is_the_programs(**event));
+        let mut kinds: Vec<u32> = launches.map(|event| timeline.facts(*event).kind).collect();
+        kinds.sort_unstable();
+        match by_content.entry((kinds, steps.range.clone())) {
+            indexmap::map::Entry::Occupied(earlier) => earlier.into_mut().append(&steps),
+            indexmap::map::Entry::Vacant(new) => {
+                new.insert(steps);
+            }
+        }
+    }
+    by_content.into_values().collect()
+}
+
+/// The costliest kernel that is the user's own or, failing one, any kernel.
+fn lead_of(tallies: &[Tally]) -> Option<&Tally> {
+    let order =
+        |tally: &&Tally| [Role::Own, Role::Fill, Role::Collective].iter().take_while(|it| **it != tally.role).count();
+    tallies.iter().filter(|tally| tally.role != Role::Copy).min_by_key(order)
+}
+
+/// Makes stretches, and gathers the names that they refer to.
+struct Outliner<'a> {
+    timeline: &'a Timeline<'a>,
+    names: IndexSet<&'a str, RandomState>,
+}
+
+impl Outliner<'_> {
+    fn stretch(&mut self, steps: &Steps, wants_lead: bool) -> Stretch {
+        let timeline = self.timeline;
+        let measured = Measured { timeline, steps };
+        let tallies = measured.tallies();
+        let mut stretch = measured.stretch(&tallies);
+        if let Some(lead) = lead_of(&tallies).filter(|_| wants_lead) {
+            let launches = steps.events.iter().filter(|event| timeline.facts(**event).name == lead.name);
+            let positions = launches.filter_map(|event| timeline.position(*event)).collect();
+            stretch.lead = measure_launches(timeline.profile, positions).map(Box::new);
+        }
+        let others = stretch.parts.split_off(stretch.parts.len().min(MOST_PARTS));
+        for part in &mut stretch.parts {
+            part.name = self.names.insert_full(timeline.names[part.name as usize]).0 as u32;
+        }
+        if !others.is_empty() {
+            stretch.parts.push(Part {
+                name: self.names.insert_full(OTHERS).0 as u32,
+                launches: others.iter().map(|part| part.launches).sum(),
+                total_ns: others.iter().try_fold(0, |sum: u64, part| sum.checked_add(part.total_ns?)),
+                step_ns: others.iter().map(|part| part.step_ns).sum(),
+            });
+        }
+        stretch
+    }
+
+    /// Only the costliest few of the user's get a lead.
+    fn stretches(&mut self, all: &[Steps]) -> Vec<Stretch> {
+        let is_the_programs = |steps: &&Steps| steps.events.iter().any(|event| self.timeline.is_the_programs(*event));
+        let mut costs: Vec<(u64, u32)> =
+            all.iter().filter(is_the_programs).map(|it| (cost(self.timeline, &it.events), it.events[0])).collect();
+        costs.sort_by_key(|(cost, _)| Reverse(*cost));
+        costs.truncate(MOST_LEADS);
+        all.iter().map(|steps| self.stretch(steps, costs.iter().any(|(_, first)| *first == steps.events[0]))).collect()
+    }
+
+    fn finish(self, outline: Outline) -> Outline {
+        Outline { names: self.names.into_iter().map(str::to_owned).collect(), ..outline }
+    }
+}
+
+/// One step for each of the costliest kernels among `events`, and one for all others.
+fn by_kernel(timeline: &Timeline, all: &Steps) -> Vec<Steps> {
+    let mut places = vec![MOST_PARTS; timeline.names.len()];
+    for (place, tally) in (0..MOST_PARTS).zip(Measured { timeline, steps: all }.tallies()) {
+        places[tally.name as usize] = place;
+    }
+    let mut groups = vec![Vec::new(); MOST_PARTS + 1];
+    for &event in &all.events {
+        groups[places[timeline.facts(event).name as usize]].push(event);
+    }
+    groups.retain(|events| !events.is_empty());
+    groups.sort_by_key(|events| events[0]);
+    groups.into_iter().map(Steps::one).collect()
+}
+
+/// The outline of a profile that holds a whole run. `range` is a range or operator to measure as well.
+pub fn outline(profile: &Profile, range: Option<&str>) -> Outline {
+    let timeline = &Timeline::of(profile);
+    outline_of(timeline, &divide(timeline), range)
+}
+
+fn outline_of(timeline: &Timeline, division: &Division, range: Option<&str>) -> Outline {
+    let mut outliner = Outliner { timeline, names: IndexSet::default() };
+    let all = Steps::one(Vec::from_iter(0..timeline.len() as u32));
+    let named_range = range.map(|name| match ranges::named(timeline, name, &all.events) {
+        calls if calls.len() == 0 => Stretch { range: calls.range, ..Stretch::default() },
+        calls => outliner.stretch(&calls, true),
+    });
+    let range_names = ranges::marked_names(&timeline.profile.ranges).into_iter().take(MOST_RANGE_NAMES);
+    let outline = Outline {
+        loops: outliner.stretches(&division.loops),
+        rest: outliner.stretches(&by_kernel(timeline, &division.rest)),
+        whole: (timeline.len() > 0).then(|| outliner.stretch(&all, false)),
+        tuning_launches: division.tuning_launches,
+        range_names: range_names.map(str::to_owned).collect(),
+        named_range,
+        names: Vec::new(),
+    };
+    outliner.finish(outline)
+}
+
+/// The outline of a trace that holds one step of this loop, and nothing else.
+pub(crate) fn outline_of_step(profile: &Profile, probed: ProbedLoop) -> Outline {
+    let timeline = &Timeline::of(profile);
+    let mut outliner = Outliner { timeline, names: IndexSet::default() };
+    let mut step = outliner.stretch(&Steps::one(Vec::from_iter(0..timeline.len() as u32)), false);
+    step.steps = probed.steps;
+    step.total_ns = None;
+    for part in &mut step.parts {
+        part.launches *= probed.steps;
+        part.total_ns = None;
+    }
+    outliner.finish(Outline { loops: vec![step], ..Outline::default() })
+}
+
+/// Where a capture of single dispatches should look.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Aim {
+    /// The position of a launch that is past the first step, where there is one.
+    pub launch: usize,
+    /// The positions of that launch's step.
+    pub step: Range<usize>,
+    pub size: ProbedLoop,
+}
+
+/// A launch of `kernel`, or else of the main loop's own costliest kernel, outside any tuning.
+pub fn aim(profile: &Profile, kernel: Option<&str>) -> Option<Aim> {
+    let timeline = &Timeline::of(profile);
+    let division = &divide(timeline);
+    let tallies = |steps| Measured { timeline, steps }.tallies();
+    let is_wanted = |tally: &Tally| Some(timeline.names[tally.name as usize]) == kernel;
+    let holding = |steps| Some((steps, tallies(steps).into_iter().find(is_wanted)?));
+    let named = division.loops.iter().filter_map(holding).max_by_key(|(_, tally)| tally.cost());
+    let (steps, lead) = named.or_else(|| holding(&division.rest)).or_else(|| {
+        let main = main_loop(&outline_of(timeline, division, None));
+        let steps = main.map_or(&division.rest, |at| &division.loops[at]);
+        Some((steps, *lead_of(&tallies(steps)).filter(|lead| lead.role != Role::Runtime)?))
+    })?;
+
+    let step = steps.step(1.min(steps.len() - 1));
+    let of_lead = step.iter().copied().filter(|event| timeline.facts(*event).name == lead.name);
+    let launch = timeline.position(of_lead.rev().max_by_key(|it| timeline.duration_ns(*it)).unwrap_or(lead.event))?;
+    // Without a loop, the job is all that the program itself launches.
+    let is_work = |event: &&u32| match steps.len() {
+        1 => timeline.is_the_programs(**event),
+        _ => !(steps.has_flush && timeline.is_like_a_flush(**event)),
+    };
+    let positions = || step.iter().filter(is_work).filter_map(|event| timeline.position(*event));
+    let step = positions().min()?..positions().max()? + 1;
+    Some(Aim { launch, size: ProbedLoop { launches: step.len() as u32, steps: steps.len() as u64 }, step })
+}

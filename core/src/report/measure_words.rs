@@ -1,0 +1,223 @@
+//! What was ranked, in words, and what could be ranked in its place.
+
+use serde::Serialize;
+
+use super::operation::{Loop, as_typed};
+use super::samples::{Samples, Standing};
+use super::{Report, VariantReport};
+use crate::analysis::operations::{Basis, Conflict, Grounds};
+use crate::model::figures::id;
+use crate::model::measure::Measure;
+use crate::model::numbers::{duration, figure};
+use crate::model::plan::Plan;
+use crate::model::words::{counted, listed};
+
+/// The host sets the pace where the GPU is busy for less than this share of the time from step to step.
+const BUSY_SHARE: f64 = 0.7;
+const MOST_LOOPS_OFFERED: usize = 4;
+/// A shorter loop is likely to be the making of inputs.
+const FEWEST_STEPS_OFFERED: u64 = 5;
+
+/// Another measure, which one option or click takes.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Offer {
+    #[serde(serialize_with = "as_typed")]
+    pub measure: Measure,
+    /// Such as `the GPU's busy time in one step`.
+    pub text: String,
+}
+
+impl Offer {
+    pub fn of(measure: Measure) -> Self {
+        let text = match &measure {
+            Measure::Auto => "the job's time, or no winner".to_owned(),
+            Measure::Kernel => "one launch of the costliest kernel".to_owned(),
+            Measure::Step => "the GPU's busy time in one step".to_owned(),
+            Measure::Span => "the time from one step to the next, the host's included".to_owned(),
+            Measure::Total => "the GPU's busy time in the whole run".to_owned(),
+            Measure::Range(name) => format!("the GPU's busy time in one call of the range {name:?}"),
+            Measure::Loop(name) => format!("the GPU's busy time in one step of the loop {name:?}"),
+            Measure::Lowest(figure) => format!("the lowest {figure}"),
+            Measure::Highest(figure) => format!("the highest {figure}"),
+        };
+        Self { measure, text }
+    }
+
+    /// Its text as an item of a menu.
+    pub fn title(&self) -> String {
+        let mut letters = self.text.chars();
+        let is_a_name = matches!(self.measure, Measure::Loop(_));
+        letters
+            .next()
+            .filter(|_| !is_a_name)
+            .map_or(self.text.clone(), |first| first.to_uppercase().chain(letters).collect())
+    }
+
+    /// Those that any program has, and the figures that this plan's target prints.
+    pub fn usual(plan: &Plan) -> Vec<Self> {
+        let usual = [Measure::Auto, Measure::Step, Measure::Span, Measure::Total, Measure::Kernel];
+        let printed = plan.printed.keys().flat_map(|id| [Measure::Highest(id.clone()), Measure::Lowest(id.clone())]);
+        usual.into_iter().chain(printed).map(Self::of).collect()
+    }
+}
+
+impl From<&Loop> for Offer {
+    fn from(found: &Loop) -> Self {
+        Self { measure: found.measure.clone(), text: format!("{}: {}", found.title(), found.size_text()) }
+    }
+}
+
+impl Report {
+    /// All that its variants could be ranked by.
+    pub fn measures(&self, plan: &Plan) -> Vec<Offer> {
+        let focus = self.focus();
+        let loops = focus.iter().flat_map(|it| &it.loops).filter(|it| it.range.is_none()).map(Offer::from);
+        let ranges = focus.iter().flat_map(|it| &it.range_names).map(|name| Offer::of(Measure::Range(name.clone())));
+        Offer::usual(plan).into_iter().chain(ranges).chain(loops).collect()
+    }
+}
+
+/// The measures that would settle a dispute, and then the loops that were not taken.
+pub(super) fn offers(samples: &Samples, standing: &Standing, focus: Option<&VariantReport>) -> Vec<Offer> {
+    let conflict = standing.dispute.or(standing.unsettled.first().copied()).map(|(_, conflict)| conflict);
+    let settling = match conflict {
+        None => Vec::new(),
+        Some(_) if samples.choice.is_none() => vec![Measure::Kernel],
+        Some(Conflict::Host) => vec![Measure::Step, Measure::Span],
+        Some(Conflict::Steps | Conflict::SetUp | Conflict::Flush | Conflict::Loops) => {
+            vec![Measure::Step, Measure::Total]
+        }
+    };
+    let is_offered =
+        |it: &&Loop| (!it.is_taken || conflict == Some(Conflict::Loops)) && it.steps >= FEWEST_STEPS_OFFERED;
+    let loops = focus.iter().filter(|_| samples.choice.is_some()).flat_map(|variant| &variant.loops).filter(is_offered);
+    settling.into_iter().map(Offer::of).chain(loops.take(MOST_LOOPS_OFFERED).map(Offer::from)).collect()
+}
+
+/// What the headline must add, so that nobody takes its figure for something else.
+pub(super) fn headline_suffix(samples: &Samples) -> &'static str {
+    match &samples.choice {
+        Some(choice) if choice.grounds == Grounds::Pieces => ", over all its pieces",
+        None if samples.measure == Measure::Auto && samples.ranked().any(|it| it.uncaptured_step().is_some()) => {
+            " (one dispatch, not the whole step)"
+        }
+        None if samples.measure == Measure::Auto && samples.ranked().any(|it| it.runs.has_unrecorded_kernels()) => {
+            " (one kernel, not the whole run)"
+        }
+        _ => "",
+    }
+}
+
+/// Whole sentences on what was timed.
+pub(super) fn statement(samples: &Samples, variants: &[VariantReport], order: &[usize]) -> Vec<String> {
+    let ranked = || order.iter().filter(|at| !samples.variants[**at].samples.is_empty());
+    let each = |value: &dyn Fn(usize) -> Option<u64>| {
+        let values: Vec<(u64, &str)> = ranked().filter_map(|at| Some((value(*at)?, &*variants[*at].name))).collect();
+        let (least, most) = values.iter().min_by_key(|it| it.0).zip(values.iter().max_by_key(|it| it.0))?;
+        let [least_text, most_text] = [least, most].map(|(count, name)| format!("{} in {name}", figure(*count as f64)));
+        (most.0 - least.0 > 1).then(|| format!("{least_text} and {most_text}"))
+    };
+    let Some(choice) = &samples.choice else {
+        let partial = samples.ranked().find_map(|it| Some((it.name, it.uncaptured_step()?)));
+        let launches = each(&|at| samples.variants[at].runs.launches_in_a_run());
+        let sentences = [
+            partial
+                .map(|(name, launches)| format!("A capture holds one dispatch, and a step of {name} has {launches}.")),
+            launches.map(|counts| format!("The time is of one launch, and their numbers differ: {counts}.")),
+        ];
+        return sentences.into_iter().flatten().filter(|_| samples.measure.figure().is_none()).collect();
+    };
+    if samples.measure.figure().is_some() {
+        return Vec::new();
+    }
+
+    let jobs = || samples.ranked().flat_map(|variant| &variant.jobs);
+    let range = samples.chosen().name;
+    let step = range.map_or("one step".to_owned(), |name| format!("one call of the range {name:?}"));
+    let is_one_launch = ranked().all(|at| variants[*at].figures.value(id::LAUNCHES) == Some(1.0));
+    let is_compared = ranked().nth(1).is_some();
+    let taken = match (choice.basis, choice.grounds) {
+        (Basis::Period, _) => Some("Timed: from one step to the next, the host's time included.".to_owned()),
+        (Basis::Total, Grounds::Asked) => Some("Timed: the GPU's busy time in the whole run.".to_owned()),
+        (Basis::Total, Grounds::NoLoop) if is_one_launch => None,
+        (Basis::Total, Grounds::NoLoop) if !is_compared => {
+            Some("Timed: the GPU's busy time in all of the program's kernels, since nothing repeats.".to_owned())
+        }
+        (Basis::Total, Grounds::NoLoop | Grounds::MoreThanSteps) if is_compared => {
+            Some("Timed: the GPU's busy time in all that differs between the variants.".to_owned())
+        }
+        (Basis::Total, _) => Some("Timed: the GPU's busy time in all steps together.".to_owned()),
+        (Basis::Step, _) => Some(format!("Timed: the GPU's busy time in {step}.")),
+    };
+    let steps = each(&|at| variants[at].figures.value(id::STEPS).map(|steps| steps as u64));
+    let numbers = steps.map(|steps| match choice.grounds {
+        Grounds::Pieces => format!("The job is cut into different numbers of pieces: {steps}."),
+        Grounds::RunsForATime => format!("The loops run for a time, so their numbers of steps differ: {steps}."),
+        _ => format!("The numbers of steps differ: {steps}."),
+    });
+    let is_whole_run = samples.measure == Measure::Total;
+    let left_out = [
+        (jobs().any(|job| job.outline.tuning_launches > 0), "tuning and warm-up"),
+        (jobs().any(|job| job.flush_ns().is_some()), "the cache flush"),
+        (
+            ranked().any(|at| {
+                variants[*at]
+                    .loops
+                    .iter()
+                    .any(|it| !it.is_taken && it.range.is_none() && it.steps >= FEWEST_STEPS_OFFERED)
+            }) && samples.measure.range().is_none(),
+            "other loops",
+        ),
+    ];
+    let left_out: Vec<&str> = left_out.into_iter().filter(|it| it.0 && !is_whole_run).map(|it| it.1).collect();
+    let left_out = (!left_out.is_empty()).then(|| format!("Left out: {}.", left_out.join("; ")));
+    let host = ranked().find_map(|at| {
+        let (busy, period) = variants[*at].host_bound_times().filter(|_| choice.basis != Basis::Period)?;
+        let place = if is_compared { format!(" in {}", variants[*at].name) } else { String::new() };
+        Some(format!(
+            "The host sets the pace{place}: the GPU is busy for {} of every {}.",
+            duration(busy),
+            duration(period)
+        ))
+    });
+    [taken, numbers, left_out, host].into_iter().flatten().collect()
+}
+
+impl VariantReport {
+    /// A step's busy time and the time from step to step, if the GPU mostly waits for the host.
+    pub fn host_bound_times(&self) -> Option<(f64, f64)> {
+        let times = self.figures.value(id::STEP_NS).zip(self.figures.value(id::PERIOD_NS));
+        times.filter(|(busy, period)| *busy < BUSY_SHARE * period)
+    }
+}
+
+/// The reason why two variants have no order, and the readings that show it.
+pub(crate) fn conflict_text(conflict: Conflict, pair: [&VariantReport; 2]) -> (&'static str, String) {
+    let reading = |figure: &str, show: fn(f64) -> String| {
+        let values = pair.iter().map(|it| Some(format!("{} in {}", show(it.figures.value(figure)?), it.name)));
+        values.collect::<Option<Vec<String>>>().map(|values| listed(&values))
+    };
+    let sentence = |start: &str, figure: &str| reading(figure, duration).map(|values| format!("{start} {values}."));
+    let step = sentence("A step keeps the GPU busy for", id::STEP_NS).or(sentence("The time is", id::OPERATION_NS));
+    let steps = reading(id::STEPS, |steps| counted(steps as u64, "step")).map(|values| format!("There are {values}."));
+    let (reason, readings) = match conflict {
+        Conflict::Steps => (
+            "one step and all steps give different answers",
+            vec![step, steps, sentence("Together they take", id::TOTAL_NS)],
+        ),
+        Conflict::SetUp => (
+            "what runs before the loop changes the answer",
+            vec![step, Some("Their set-up differs by more than that saves.".to_owned())],
+        ),
+        Conflict::Flush => (
+            "the answer depends on whether a fill is a cache flush",
+            vec![step, Some("That leaves out a large fill in each step, which they do not share.".to_owned())],
+        ),
+        Conflict::Loops => ("the variants run different numbers of benchmarks", vec![step]),
+        Conflict::Host => (
+            "the GPU's time and the host's give different answers",
+            vec![step, sentence("From one step to the next it is", id::PERIOD_NS)],
+        ),
+    };
+    (reason, readings.into_iter().flatten().collect::<Vec<_>>().join(" "))
+}

@@ -1,0 +1,269 @@
+//! Programs whose true answer is known, taken through the stop rule, the report and the gate.
+
+mod program;
+mod statistics;
+
+use fastrand::Rng;
+use jiff::Timestamp;
+
+use self::Truth::{First, NoWinner, Same, Second};
+use super::gate::GateResult::{Pass, Regression, Undecided};
+use super::gate::{GateReport, GateResult};
+use super::rounds::StopRule;
+use crate::analysis::verdicts::{FEWEST_ROUNDS, Outcome};
+use crate::analysis::{Selection, measure_run};
+use crate::model::artifact::{Artifact, ArtifactKind};
+use crate::model::attempt::{self, Attempt, RunKey};
+use crate::model::capture::Capture;
+use crate::model::manifest::{Manifest, Origin};
+use crate::model::measure::Measure;
+use crate::model::plan::{Mode, Plan};
+use crate::model::repeats::Repeats;
+use crate::report::Report;
+
+const GATE: StopRule = StopRule::Gate { threshold_percent: 3.0 };
+
+/// Variants are named by their places.
+struct Bench {
+    programs: Vec<String>,
+    manifest: Manifest,
+    noise: f64,
+    random: Rng,
+    sitting: u32,
+    runs: i64,
+}
+
+impl Bench {
+    fn new(programs: &[&str], measure: Measure, seed: u64) -> Self {
+        let plan = Plan { measure, repeats: Repeats::Auto, ..Plan::default() };
+        let manifest = Manifest::new(&plan, Origin::Captured, Timestamp::UNIX_EPOCH);
+        let mut bench =
+            Self { programs: Vec::new(), manifest, noise: 0.003, random: Rng::with_seed(seed), sitting: 0, runs: 0 };
+        programs.iter().for_each(|program| bench.add(program));
+        bench
+    }
+
+    fn add(&mut self, program: &str) {
+        self.manifest.captures.push(Capture::new(self.programs.len().to_string(), Mode::Timing));
+        self.programs.push(program.to_owned());
+    }
+
+    fn round(&mut self, mut variants: Vec<usize>) {
+        self.random.shuffle(&mut variants);
+        for at in variants {
+            let profile = program::run(&self.programs[at], self.noise, &mut self.random);
+            let measured = measure_run(&profile, &Selection::default(), self.manifest.plan.measure.range()).unwrap();
+            let artifact = Artifact::new(ArtifactKind::Rows, self.runs.to_string());
+            let capture = &mut self.manifest.captures[at];
+            self.runs += 1;
+            capture.attempts.push(Attempt {
+                run: RunKey { pass: Vec::new(), repeat: capture.attempts.len() as u32 },
+                started: Timestamp::from_second(self.runs).ok(),
+                sitting: Some(self.sitting.to_string()),
+                outcome: attempt::Outcome::Verified { artifact, measurement: Some(Ok(Box::new(measured))) },
+                ..Attempt::default()
+            });
+            capture.repeats = capture.attempts.len() as u32;
+        }
+    }
+
+    fn open(&self, rule: StopRule) -> Vec<usize> {
+        rule.next_round(&self.manifest, |_| true).iter().map(|name| name.parse().unwrap()).collect()
+    }
+
+    fn settle(&mut self, rule: StopRule) -> &Manifest {
+        while self.manifest.captures[0].attempts.len() < FEWEST_ROUNDS {
+            self.round((0..self.programs.len()).collect());
+        }
+        while let open @ [_, ..] = &self.open(rule)[..] {
+            assert!(self.runs < 100 * self.programs.len() as i64, "the rounds never end");
+            self.round(open.to_vec());
+        }
+        &self.manifest
+    }
+}
+
+/// A number is the second program's time over the first's.
+#[derive(Debug, Clone, Copy)]
+enum Truth {
+    First(f64),
+    Second(f64),
+    Same,
+    NoWinner,
+}
+
+/// Triton's `do_bench`: an estimate, a warm-up, and the timed steps.
+fn bench(step: &str) -> String {
+    format!("{step} (flush {step})x5 ({step})~2500 (flush {step})~10000")
+}
+
+fn tuned(winner: &str) -> String {
+    format!("{} {} {} ({winner})x30", bench("mm@8:300"), bench("mm@16:90"), bench(winner))
+}
+
+fn table() -> Vec<(&'static str, [String; 2], Truth, GateResult)> {
+    let case =
+        |name, first: &str, second: &str, truth, gate| (name, [first.to_owned(), second.to_owned()], truth, gate);
+    let norm = "init:900 (pow:120 mean:90 add:5 rsqrt:5 mul:150 mul@9:156)x40";
+    let (mine, theirs) = (|us: u32| bench(&format!("mine:{us}")), bench("theirs:500"));
+    vec![
+        case("twins", norm, norm, Same, Pass),
+        case("one launch, once", "gemm:100", "gemm:80", Second(0.8), Pass),
+        case("a fusion", norm, "init:900 (fused:162)x40", Second(162.0 / 526.0), Pass),
+        case("a fusion undone", "(fused:162)x40", "(a:100 b:100)x40", First(200.0 / 162.0), Regression),
+        case("a slower second kernel", "(a:100 b:36)x40", "(a:100 b:71)x40", First(171.0 / 136.0), Regression),
+        case("a sum in 64 chunks", "(sum:131)x20", "(sum@1:18.125)x1280", First(1160.0 / 131.0), Regression),
+        case(
+            "chunks between waits",
+            "(sum:131 wait:30)x20",
+            "((sum@16:44.75)x4 wait:30)x20",
+            First(179.0 / 131.0),
+            Regression,
+        ),
+        case(
+            "chunks and their final sum",
+            "(sum:131)x20",
+            "((sum@16:40)x4 last:9)x20",
+            First(169.0 / 131.0),
+            Regression,
+        ),
+        case("one job in four pieces, once", "sum:131", "(sum@16:44.75)x4", First(179.0 / 131.0), Regression),
+        case("a tuner", &tuned("mm@32:80"), &tuned("mm@64:60"), Second(0.75), Pass),
+        case("a tuner against a library", "(rocblas:70)x30", &tuned("mm@32:80"), First(80.0 / 70.0), Regression),
+        case("do_bench", &mine(100), &mine(50), Second(0.5), Pass),
+        case(
+            "do_bench of mine, then theirs",
+            &format!("{} {theirs}", mine(100)),
+            &format!("{} {theirs}", mine(300)),
+            First(3.0),
+            Regression,
+        ),
+        case(
+            "do_bench of theirs, then mine",
+            &format!("{theirs} {}", mine(100)),
+            &format!("{theirs} {}", mine(90)),
+            Second(0.9),
+            Pass,
+        ),
+        case("a one-off reference", "naive:90000 (tiled:100)x20", "naive:90000 (tiled:80)x20", Second(0.8), Pass),
+        case("a reference loop", "(ref:500)x50 (mine:100)x50", "(ref:500)x50 (mine:300)x50", First(3.0), Regression),
+        case("a reference loop after", "(mine:100)x20 (ref:500)x90", "(mine:96)x20 (ref:500)x90", Second(0.96), Pass),
+        case("a final reduction", "(part:100)x20", "(part:90)x20 reduce:1000", First(1.4), Regression),
+        case(
+            "a slower final reduction",
+            "(part:100)x20 reduce:100",
+            "(part:100)x20 reduce:900",
+            First(9.0),
+            Regression,
+        ),
+        case(
+            "a faster loop, and a slower one",
+            "(a:300)x20 (b:50)x20",
+            "(a:200)x20 (b:80)x20",
+            Second(0.8),
+            Regression,
+        ),
+        case("work moved into the set-up", "(k:100)x20", "pack:5000 (k:80)x20", NoWinner, Undecided),
+        case("a little set-up", "(k:100)x200", "pack:50 (k:80)x200", Second(0.8), Pass),
+        case("two streams", "(a:100 b:80)x30", "(a:100 &b:80)x30", Second(100.0 / 180.0), Pass),
+        case("a copy in each step", "(k:100)x30", "(copy:70 k:60)x30", First(1.3), Regression),
+        case("a shared upload", "copy:9000 (k:100)x30 copy:3000", "copy:9000 (k:50)x30 copy:3000", Second(0.5), Pass),
+        case("one more warm-up step", "(k:100)x30", "(k:80)x31", Second(0.8), Pass),
+        case("a loop that runs for a time", "(k:100)~20000", "(k:50)~20000", Second(0.5), Pass),
+        case("timed steps of two kernels", "(a:60 b:40)~20000", "(c:150)~20000", First(1.5), Regression),
+        case("more iterations of the faster", "(naive:1000)x10", "(tiled:100)x1000", NoWinner, Undecided),
+        case("Jacobi and CG", "(jacobi:20)x1000", "(spmv:60 dot:20 axpy:20)x100", NoWinner, Undecided),
+        case("only more iterations", "(k:100)x20", "(k:100)x200", NoWinner, Undecided),
+        case("fewer steps, and quicker", "(a:100)x100", "(b:50)x60", Second(0.5), Pass),
+        case("a graph", "(a:3 wait:6 b:3 wait:6 c:3 wait:6)x50", "(a:4 b:4 c:4)x50", NoWinner, Undecided),
+        case("only the host is slower", "(k:100)x30", "(k:100 wait:200)x30", NoWinner, Undecided),
+        case("only the host is quicker", "(k:100 wait:200)x30", "(k:100)x30", NoWinner, Pass),
+        case("the host hides a gain", "(k:100 wait:400)x30", "(k:50 wait:450)x30", Second(0.5), Pass),
+        case(
+            "ranges",
+            "(init:900 [step (k:10)x10 ])x1 ([step (k:10)x10 ])x9",
+            "init:900 ([step (k:30)x3 ])x10",
+            Second(0.9),
+            Pass,
+        ),
+        case("a range around the whole", "[main (a:60 b:40)x30 ]", "[main (c:70)x30 ]", Second(0.7), Pass),
+        case(
+            "a collective",
+            "(ncclDevKernel_Generic:900 mm:100)x20",
+            "(ncclDevKernel_Generic:900 mm:200)x20",
+            First(1.1),
+            Regression,
+        ),
+        case(
+            "layers in a step",
+            "(embed:20 (attn:50 mlp:30)x12 head:20)x10",
+            "(embed:20 (block:70)x12 head:20)x10",
+            Second(0.88),
+            Pass,
+        ),
+        case("a cold first step", "k:5000 (k:100)x20", "k:100 (k:110)x20", First(1.1), Regression),
+        case("nothing repeats", "a:100 b:200 c:300", "a:100 d:400", Second(0.8), Pass),
+    ]
+}
+
+#[test]
+fn each_program_gets_its_true_answer_or_none() {
+    let mut wrong = Vec::new();
+    for (seed, (name, [first, second], truth, gate)) in (0..).zip(table()) {
+        let session = || Bench::new(&[&first, &second], Measure::Auto, seed);
+        let report = Report::of(session().settle(StopRule::Ranking));
+        let verdict = report.variants[1].verdict;
+        let is_near = |ratio: f64| verdict.is_some_and(|verdict| (verdict.ratio / ratio - 1.0).abs() < 0.03);
+        let is_right = match truth {
+            First(ratio) => report.fastest == ["0"] && is_near(ratio),
+            Second(ratio) => report.fastest == ["1"] && is_near(ratio),
+            Same => report.fastest.len() == 2 && verdict.is_some_and(|verdict| verdict.outcome == Outcome::Same),
+            NoWinner => report.fastest.is_empty() && verdict.is_none() && !report.offers.is_empty(),
+        };
+        let gated = GateReport::of(session().settle(GATE), 3.0);
+        if !is_right || gated.result != gate {
+            wrong.push(format!("{name}: {:?}, but {truth:?}; {:?} {:?}", report.answer, gated.result, gated.remarks()));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn a_measure_that_is_asked_for_is_taken_as_it_is() {
+    let programs = [
+        "(ref:500)x9 ([outer a:60 [inner b:40 ] ] wait:100)x20",
+        "(ref:250)x9 ([outer a:20 [inner b:50 ] ] wait:300)x40",
+    ];
+    for (measure, ratio) in [
+        ("total", (2250.0 + 2800.0) / 6500.0),
+        ("range:outer", 0.7),
+        ("range:inner", 1.25),
+        ("loop:ref", 0.5),
+        ("loop:2", 0.7),
+        ("highest:launches", 1.0),
+    ] {
+        let report = Report::of(Bench::new(&programs, measure.parse().unwrap(), 1).settle(StopRule::Ranking));
+        let found = report.variants[1].verdict.unwrap().ratio;
+        assert!((found / ratio - 1.0).abs() < 0.03, "{measure}: {found}");
+    }
+    let report = Report::of(
+        Bench::new(&["(k:100 wait:99)x20", "(k:50 wait:249)x20"], Measure::Span, 1).settle(StopRule::Ranking),
+    );
+    assert!((report.variants[1].verdict.unwrap().ratio - 1.5).abs() < 0.02);
+    let report = Report::of(Bench::new(&programs, "range:absent".parse().unwrap(), 1).settle(StopRule::Ranking));
+    assert!(
+        report.fastest.is_empty() && report.answer.detail.contains("it marks outer and inner"),
+        "{:?}",
+        report.answer
+    );
+}
+
+#[test]
+fn the_kernel_is_the_users_own_and_why_starts_from_the_kernels() {
+    let programs = ["(ncclDevKernel_Generic:900 a:100 b:50 c:20)x20", "(ncclDevKernel_Generic:900 fused:110 c:20)x20"];
+    let report = Report::of(Bench::new(&programs, Measure::Auto, 1).settle(StopRule::Ranking));
+    assert_eq!(Vec::from_iter(report.variants.iter().map(|it| it.kernel.as_deref().unwrap())), ["a", "fused"]);
+    let why = report.why.unwrap();
+    let kernels = Vec::from_iter(why.kernels.iter().map(|it| format!("{} {}", it.label, it.text)));
+    assert_eq!(kernels, ["fused new", "a gone", "b gone"]);
+}
