@@ -106,10 +106,8 @@ fn save(file: &mut PlanFile, path: &Path) -> anyhow::Result<()> {
         say(format!("Wrote {}.", path.display()));
         return Ok(());
     };
-    let commands =
-        |file: &PlanFile| (file.plan.target.args.clone(), file.plan.sweep.clone(), file.plan.dispatch.clone());
     let is_the_same =
-        earlier.is_file() && PlanFile::open(path).is_ok_and(|earlier| commands(&earlier) == commands(file));
+        earlier.is_file() && PlanFile::open(path).is_ok_and(|earlier| earlier.plan == file.plan_in(&earlier.folder));
     ensure!(is_the_same, "{} exists, and is never replaced. Choose another name, or remove it", path.display());
     say(format!("{} is kept as it is.", path.display()));
     Ok(())

@@ -12,6 +12,8 @@ mod handshake;
 mod history;
 mod import;
 mod layers;
+#[cfg(unix)]
+mod own_code;
 mod processes;
 mod real_hip;
 mod record;
@@ -24,3 +26,5 @@ mod safety;
 mod sandbox;
 mod setup;
 mod tuning;
+#[cfg(target_os = "linux")]
+mod watching;

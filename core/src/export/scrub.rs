@@ -25,7 +25,7 @@ const FILE_FIELDS: [&str; 5] = ["output", "rejected", "panel_log", "target_log",
 /// In sentences a secret is looked for even if it is a number or a short word.
 const PROSE_FIELDS: [&str; 2] = ["note", "detail"];
 /// What a replay runs, and the user's own label for a machine. They keep the host's name, and the export says so.
-const AS_WRITTEN: [&str; 15] = [
+const AS_WRITTEN: [&str; 18] = [
     "plan",
     "plan_folder",
     "session",
@@ -40,6 +40,9 @@ const AS_WRITTEN: [&str; 15] = [
     "workload",
     "build",
     "named_files",
+    "loaded_files",
+    "built_files",
+    "build_inputs",
     "host",
 ];
 

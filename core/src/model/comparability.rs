@@ -1,9 +1,11 @@
 //! Says plainly where a session's results differ in more than their variant.
 
-use indexmap::IndexMap;
+use std::collections::BTreeSet;
+
+use indexmap::{IndexMap, IndexSet};
 
 use super::attempt::Attempt;
-use super::conditions::{ASPECTS, Sharing};
+use super::conditions::{ASPECTS, Sharing, Work};
 use super::gpu_state::OTHER_LOAD_PERCENT;
 use super::kernel_name::bare_name;
 use super::manifest::Manifest;
@@ -48,8 +50,28 @@ impl Manifest {
                 _ => {}
             }
         }
+        sentences.extend(self.identical_code());
         sentences.extend(uneven_gpu_state(&all));
         sentences
+    }
+
+    /// The variants that have builds of their own, and yet load the same bytes.
+    fn identical_code(&self) -> Vec<String> {
+        let mut groups: IndexMap<_, IndexMap<&String, &Work>> = IndexMap::new();
+        for (_, capture) in self.current().filter(|(_, capture)| !capture.is_outdated()) {
+            let work = capture.result().verified.pop().map(|attempt| &attempt.conditions.work);
+            if let Some(work) = work.filter(|work| !work.build.is_empty() && work.sight.is_some()) {
+                let code: BTreeSet<&String> = Work::hashed(&work.files).map(|(_, digest)| digest).collect();
+                groups.entry((code, &work.cwd)).or_default().insert(&capture.variant, work);
+            }
+        }
+        // Variables that led to nothing being built were for the target.
+        let differ = |a: &Work, b: &Work| a.build != b.build || (a.env != b.env && !b.built.is_empty());
+        let twins = groups.values().filter(|group| group.values().any(|work| differ(group[0], work)));
+        let sentences = twins.map(|group| {
+            format!("{} load identical code, so their builds made no difference", listed(&Vec::from_iter(group.keys())))
+        });
+        sentences.collect::<IndexSet<_>>().into_iter().collect()
     }
 }
 

@@ -1,5 +1,7 @@
 //! What an attempt ran, and on what. `Conditions::diff` is the only answer to "was this the same work?".
 
+use std::collections::HashMap;
+
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -54,13 +56,35 @@ pub struct Work {
     pub warmup_runs: Option<u32>,
     /// Of the arguments and variables with their secrets.
     pub unmasked: Option<SaltedDigest>,
-    /// Each file that an argument names and the run did not write, with a digest of it.
-    pub files: IndexMap<String, String>,
+    /// The files that the target read or executed and no run of it wrote, by absolute path. Of the system's and of
+    /// packages' files, only the programs, the libraries and one file for each package.
+    pub files: Digests,
+    /// How much of that could be seen. Without it, `files` are those that the command named, as it named them.
+    pub sight: Option<Sight>,
+    /// Those of `files` that its build wrote.
+    pub built: Vec<String>,
+    /// The user's files that its build read and no build wrote, by absolute path.
+    pub build_inputs: Digests,
     /// These three are of the working folder's checkout.
     pub commit: Option<String>,
     pub has_uncommitted_changes: Option<bool>,
     /// Of the tracked files as they stand, apart from the plan. Committing them leaves it the same.
     pub sources_sha256: Option<String>,
+}
+
+/// Paths, each with a digest of its file.
+pub type Digests = IndexMap<String, String>;
+
+/// Starts a digest that is of a file's size and time, and not of what it holds.
+pub(crate) const BY_VERSION: &str = "version-";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sight {
+    /// Every open by the target and its descendants was seen.
+    Whole,
+    /// Some were not, so there may be more files than these.
+    Partial,
 }
 
 /// Made with a session's private salt, so that it gives no secret away.
@@ -74,7 +98,19 @@ pub struct SaltedDigest {
 impl Work {
     /// The part that the plan alone gives. The files of another machine cannot be looked at from here.
     pub(crate) fn without_files(&self) -> Self {
-        Self { program_sha256: None, files: IndexMap::new(), sources_sha256: None, ..self.clone() }
+        let (files, build_inputs) = Default::default();
+        Self { program_sha256: None, files, build_inputs, sources_sha256: None, ..self.clone() }
+    }
+
+    /// The user's own among `files`.
+    pub(crate) fn hashed(files: &Digests) -> impl Iterator<Item = (&String, &String)> {
+        files.iter().filter(|(_, digest)| !digest.starts_with(BY_VERSION))
+    }
+
+    /// A file's path from the working folder, if it is in there. That stays the same when the project moves.
+    pub(crate) fn relative<'a>(&self, file: &'a str) -> &'a str {
+        let inside = self.cwd.as_ref().and_then(|cwd| file.strip_prefix(cwd.trim_end_matches(['/', '\\'])));
+        inside.and_then(|rest| rest.strip_prefix(['/', '\\'])).unwrap_or(file)
     }
 }
 
@@ -123,10 +159,11 @@ const ARCHITECTURE: &str = "Architecture";
 const GPU: &str = "GPU";
 const REBUILT: &str = "the program was rebuilt";
 const NAMED_FILE_CHANGED: &str = "a file that it names or loads changed";
+const SOURCE_CHANGED: &str = "a file that its build reads changed";
 const CHECKOUT_CHANGED: &str = "the checkout's files changed";
-pub(crate) const CHANGES_OF_FILES: [&str; 3] = [REBUILT, NAMED_FILE_CHANGED, CHECKOUT_CHANGED];
+pub(crate) const CHANGES_OF_FILES: [&str; 4] = [REBUILT, NAMED_FILE_CHANGED, SOURCE_CHANGED, CHECKOUT_CHANGED];
 
-pub(crate) static ASPECTS: [Aspect; 28] = [
+pub(crate) static ASPECTS: [Aspect; 29] = [
     work("Program", "another program is chosen", Sharing::None, |it, _| {
         Some(file_name(it.work.program.as_ref()?).to_owned())
     }),
@@ -134,7 +171,8 @@ pub(crate) static ASPECTS: [Aspect; 28] = [
     work(ARGUMENTS, "the arguments changed", Sharing::None, |it, _| Some(words(it.work.command.get(1..)?))),
     work(VARIABLES, "the variables changed", Sharing::None, |it, _| it.if_recorded(assignments(&it.work.env))),
     work(MASKED_VALUES, "a masked value changed", Sharing::None, masked_values),
-    work("Named files", NAMED_FILE_CHANGED, Sharing::None, named_files),
+    work("Loaded files", NAMED_FILE_CHANGED, Sharing::None, |it, other| files(it, other, |work| &work.files)),
+    work("Build's files", SOURCE_CHANGED, Sharing::None, |it, other| files(it, other, |work| &work.build_inputs)),
     work("Folder in the plan", "the working folder changed", Sharing::None, |it, _| it.work.cwd_in_plan.clone()),
     work("Build command", "the build command changed", Sharing::None, |it, _| it.if_recorded(words(&it.work.build))),
     work("Sources SHA-256", CHECKOUT_CHANGED, Sharing::SameProgram, |it, _| it.work.sources_sha256.clone()),
@@ -193,10 +231,24 @@ fn masked_values(own: &Conditions, other: &Conditions) -> Option<String> {
     (looks_the_same && has_same_salt && differs).then(|| format!("{:.12}", digest.sha256))
 }
 
-fn named_files(own: &Conditions, other: &Conditions) -> Option<String> {
-    let in_both = own.work.files.iter().filter(|(name, _)| other.work.files.contains_key(*name));
-    let mut files: Vec<String> = in_both.map(|(name, digest)| format!("{name} ({digest:.12})")).collect();
+/// The files that both have and that differ; beside itself, the user's own. The program has an aspect to itself.
+fn files(own: &Conditions, other: &Conditions, list: fn(&Work) -> &Digests) -> Option<String> {
+    const MOST_SHOWN: usize = 5;
+    let (is_alone, own, other) = (std::ptr::eq(own, other), &own.work, &other.work);
+    let is_program = |file: &String| [&own.program, &other.program].iter().any(|it| it.as_ref() == Some(file));
+    let theirs: HashMap<&str, &String> = list(other).iter().map(|(file, it)| (other.relative(file), it)).collect();
+    let is_shown = |(file, digest): &(&String, &String)| match is_alone {
+        true => !digest.starts_with(BY_VERSION),
+        false => theirs.get(own.relative(file)).is_some_and(|theirs| theirs != digest),
+    };
+    let shown = list(own).iter().filter(|(file, _)| !is_program(file)).filter(is_shown);
+    let short = |digest: &str| format!("{:.12}", digest.trim_start_matches(BY_VERSION));
+    let mut files: Vec<String> = shown.map(|(file, it)| format!("{} ({})", own.relative(file), short(it))).collect();
     files.sort();
+    if files.len() > MOST_SHOWN {
+        let rest = files.split_off(MOST_SHOWN);
+        files.push(format!("{} more", rest.len()));
+    }
     Some(files.join(", ")).filter(|files| !files.is_empty())
 }
 
@@ -254,7 +306,22 @@ impl Conditions {
     /// Whether two runs' data may be joined, as passes or repeats of one capture.
     pub(crate) fn is_same_work(&self, other: &Self) -> bool {
         let parts = |it: &Difference| it.aspect.change.is_some() || [GPU, ARCHITECTURE].contains(&it.aspect.label);
-        (self.work == other.work && self.system == other.system) || !self.diff(other).any(|it| parts(&it))
+        self.inherits_the_same(other)
+            && ((self.work == other.work && self.system == other.system) || !self.diff(other).any(|it| parts(&it)))
+    }
+
+    /// Apart from the choice of GPU, which a scheduler makes anew for each job.
+    pub(crate) fn inherits_the_same(&self, other: &Self) -> bool {
+        let is_kept_by = |own: &Self, other: &Self| {
+            own.inherited_env.iter().all(|(name, value)| {
+                name.ends_with("_VISIBLE_DEVICES")
+                    || name == "GPU_DEVICE_ORDINAL"
+                    || other.inherited_env.get(name) == Some(value)
+            })
+        };
+        self.work.program.is_none()
+            || other.work.program.is_none()
+            || (is_kept_by(self, other) && is_kept_by(other, self))
     }
 
     /// Each aspect with its value; `None` is unknown.

@@ -50,7 +50,21 @@ pub(crate) struct VariantId<'a> {
     kernel: Option<&'a str>,
 }
 
+/// What a build runs. Variants with one id share a build, and all others are built apart.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct BuildId {
+    pub command: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub cwd: String,
+}
+
 impl Expanded {
+    /// `None` when it has no build.
+    pub(crate) fn build_id(&self) -> Option<BuildId> {
+        let env = || self.env.clone().into_iter().collect();
+        (!self.build.is_empty()).then(|| BuildId { command: self.build.clone(), env: env(), cwd: self.cwd.clone() })
+    }
+
     pub(crate) fn id(&self) -> VariantId<'_> {
         let Self { program, args, env, cwd, build, selector, .. } = self;
         VariantId { program: program.into(), args, env: env.iter().collect(), cwd, build, kernel: selector.kernel() }

@@ -149,7 +149,7 @@ impl Listener for Collector {
             Report::Ended { .. } => {
                 let _ = self.done.send(Ok(std::mem::take(&mut self.printed)));
             }
-            Report::Stranger(_) | Report::WatchedGone | Report::Load { .. } => {}
+            Report::Stranger(_) | Report::WatchedGone | Report::Load { .. } | Report::Saw(_) => {}
         }
     }
 }

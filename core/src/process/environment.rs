@@ -25,15 +25,15 @@ const GPU_PREFIXES: [&str; 19] = [
     "CUDA_VISIBLE_",
 ];
 
+pub(crate) fn steers_the_gpu(variable: &str) -> bool {
+    let upper = variable.to_ascii_uppercase();
+    GPU_PREFIXES.iter().any(|prefix| upper.starts_with(prefix)) && !upper.contains("HOSTNAME")
+}
+
 /// The inherited variables that steer the GPU and that the plan does not set, by name.
 pub(crate) fn gpu_environment(set_by_plan: &Variables) -> Variables {
     let mut env = inherited_environment();
-    env.retain(|name, _| {
-        let upper = name.to_ascii_uppercase();
-        GPU_PREFIXES.iter().any(|prefix| upper.starts_with(prefix))
-            && !upper.contains("HOSTNAME")
-            && !set_by_plan.contains_key(name)
-    });
+    env.retain(|name, _| steers_the_gpu(name) && !set_by_plan.contains_key(name));
     env.sort_keys();
     env
 }

@@ -6,6 +6,7 @@ pub(crate) mod git;
 pub mod keeper;
 pub mod log;
 pub mod log_reader;
+pub mod observation;
 pub mod paths;
 pub mod programs;
 pub(crate) mod terminal;

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 
 use super::driver::Driver;
 use super::guest::Guest;
+use super::loads::RunStart;
 use super::plain_run::TARGET_LOG;
 use super::prepare::Prepared;
 use super::schedule::PlannedRun;
@@ -13,11 +14,11 @@ use crate::model::artifact::ArtifactKind;
 use crate::model::attempt::{Attempt, Clocks, Outcome, RunKey};
 use crate::model::cause::{Cause, Failure, Stage};
 use crate::model::command::typed;
-use crate::model::conditions::Conditions;
+use crate::model::conditions::{Conditions, Sight, Work};
 use crate::model::diagnostic::{Diagnostic, Remedy};
 use crate::process::environment::gpu_environment;
+use crate::process::observation::Observation;
 use crate::report::measure::update_figures;
-use crate::store::fingerprint::NamedFiles;
 use crate::store::runnable::Runnable;
 use crate::store::{StoreError, artifacts};
 use crate::tools::aim::unresolved_window;
@@ -27,11 +28,21 @@ use crate::tools::{Judgement, Request, TOOL_LOG};
 const CLOCKS_AT_PEAK: &str = "The panel was killed, or died, while armed, so the GPU's clocks may still be at peak.";
 const CLOCKS_NOT_SET: &str = "The panel could not force peak clocks, so timings may vary.";
 
+/// What follows from the files that an attempt used.
+#[derive(Default)]
+pub(super) struct Sequel {
+    /// It failed for a reason that is now known, and can be avoided.
+    pub is_to_be_retaken: bool,
+    /// The variants that do not run their own code.
+    pub refused: Vec<(String, Failure)>,
+}
+
 impl SessionJob<'_> {
     /// What is known of an attempt before its tool is set up.
     fn new_attempt(&mut self, runnable: &Runnable, run: &RunKey) -> Attempt {
-        let first_work = self.builds.first_work.get(&runnable.variant.name).cloned();
-        let work = first_work.unwrap_or_else(|| self.fingerprints.work(runnable));
+        let (files, sight) = (self.known_loads(runnable), Some(Sight::Partial));
+        let mut work = Work { files, sight, ..self.fingerprints.work(runnable) };
+        self.builds.complete(&runnable.variant.name, &mut work);
         let mut inherited_env = gpu_environment(&work.env);
         self.fingerprints.redactor.mask_command(&mut [], &mut inherited_env);
         let shared = &self.session.manifest.plan.target;
@@ -86,7 +97,7 @@ impl SessionJob<'_> {
         planned: &PlannedRun,
         runnable: &Runnable,
         prepared: Prepared,
-    ) -> Result<(), StoreError> {
+    ) -> Result<Sequel, StoreError> {
         let PlannedRun { capture: at, run } = planned.clone();
         let Runnable { variant, target, .. } = runnable;
         let mut attempt = self.new_attempt(runnable, &run);
@@ -106,8 +117,10 @@ impl SessionJob<'_> {
             terminal: self.terminal,
         };
         let redactor = &self.fingerprints.redactor;
-        let driver = Driver::new(&request, self.tool.set_up(&request), redactor, &self.gpu.turn)?;
-        let named_files = NamedFiles::of(target, &driver.target_pane.command);
+        let driver =
+            Driver::new(&request, self.tool.set_up(&request), redactor, &self.gpu.turn, self.loads.target_watch)?;
+        let (start, seen) = (RunStart::of(runnable), driver.seen.clone());
+        let mut sequel = Sequel::default();
 
         let tool = &driver.tool_pane.command;
         attempt.tool.command = tool.words();
@@ -132,15 +145,21 @@ impl SessionJob<'_> {
         })));
 
         let aftermath = driver.drive(context, &mut |conclusion, stage| {
-            let judgement = self.tool.judge(&request, conclusion);
-            let stage = self.record_verdict(at, judgement, stage, &named_files);
+            let mut judgement = self.tool.judge(&request, conclusion);
+            let is_good = judgement.failure.is_none();
+            let objection = self.record_loads(at, runnable, &start, &seen.so_far(), is_good, &mut sequel);
+            judgement.failure = objection.or(judgement.failure);
+            let stage = self.record_verdict(at, judgement, stage);
             self.publish(at)?;
             context.send(Update::Verdict(at));
             Ok(stage)
         });
 
+        // A target can go on after its verdict.
+        let is_good = self.session.manifest.captures[at].attempts[number].is_good();
+        let objection = self.record_loads(at, runnable, &start, &seen.so_far(), is_good, &mut sequel);
         let attempt = &mut self.session.manifest.captures[at].attempts[number];
-        named_files.drop_written(&mut attempt.conditions.work);
+        objection.into_iter().for_each(|failure| reject(attempt, failure));
         attempt.tool.exit = aftermath.tool_exit;
         attempt.target_exit = aftermath.target_exit;
         attempt.conditions.clocks = aftermath.clocks;
@@ -158,11 +177,63 @@ impl SessionJob<'_> {
             self.measurer.add((at, number), attempt.clone());
         }
         let saved = self.publish(at);
-        aftermath.error.map_or(saved, Err)
+        aftermath.error.map_or(saved, Err).map(|()| sequel)
+    }
+
+    /// Puts the files that the running attempt has used in its record. Gives the reason, if they show that it must not
+    /// count.
+    fn record_loads(
+        &mut self,
+        at: usize,
+        runnable: &Runnable,
+        start: &RunStart,
+        seen: &Observation,
+        is_good: bool,
+        sequel: &mut Sequel,
+    ) -> Option<Failure> {
+        let name = &runnable.variant.name;
+        let files = self.learn_loads(runnable, start, seen);
+        let is_hindered = self.stop_watching_if_hindered(name, seen, false);
+        let foreign = self.builds.foreign_file(name, &files);
+        let work = &mut self.session.manifest.captures[at].attempts.last_mut()?.conditions.work;
+        work.files.clone_from(&files);
+        work.sight = self.loads.sight.get(name).copied();
+        if is_hindered {
+            sequel.is_to_be_retaken = true;
+            let detail = "It cannot run while its files are watched";
+            return Some(Failure::new(Cause::TargetDidNotStart, detail, "Set RGP_CAPTURE_WATCH=0, and rerun."));
+        }
+        if let Some(file) = foreign {
+            sequel.is_to_be_retaken = !self.context.is_stopped();
+            let detail = format!("It loaded {}, which had changed since its build", work.relative(file));
+            let advice = "Let nothing else write that file during the session, then rerun.";
+            return Some(Failure::new(Cause::BuildFailed, detail, advice));
+        }
+        self.builds.complete(name, work);
+        if is_good {
+            sequel.refused.extend(self.builds.judge_code(name, &files));
+        }
+        sequel.refused.iter().find(|(variant, _)| variant == name).map(|(_, failure)| failure.clone())
+    }
+
+    /// Takes back the good attempts that this job made of a variant which has turned out to run another's code.
+    pub(super) fn reject_attempts(&mut self, variant: &str, failure: &Failure) -> Result<(), StoreError> {
+        self.await_measurements();
+        for at in self.places[variant].clone() {
+            let manifest = &mut self.session.manifest;
+            let capture = &mut manifest.captures[at];
+            let own = capture.attempts.iter_mut().filter(|it| it.sitting.as_ref() == Some(&self.sitting));
+            if own.filter(|it| it.artifact().is_some()).map(|it| reject(it, failure.clone())).count() > 0 {
+                update_figures(capture, &manifest.plan);
+                self.publish(at)?;
+                self.context.send(Update::Verdict(at));
+            }
+        }
+        Ok(())
     }
 
     /// Gives the stage to show from now on.
-    fn record_verdict(&mut self, at: usize, judgement: Judgement, stage: Stage, named_files: &NamedFiles) -> Stage {
+    fn record_verdict(&mut self, at: usize, judgement: Judgement, stage: Stage) -> Stage {
         let Judgement {
             mut failure, output, sha256, confirmed, traced, window, system: seen, mut notes, caveats, ..
         } = judgement;
@@ -188,7 +259,6 @@ impl SessionJob<'_> {
         window.into_iter().for_each(|window| attempt.conditions.window = window);
         attempt.notes.extend(notes);
         attempt.caveats.extend(caveats);
-        named_files.drop_written(&mut attempt.conditions.work);
         let system = &mut attempt.conditions.system;
         system.gpu = system.gpu.take().or(seen.gpu);
         system.driver = system.driver.take().or(seen.driver);
@@ -201,6 +271,12 @@ impl SessionJob<'_> {
         manifest.ran_on(&conditions.system);
         stage
     }
+}
+
+fn reject(attempt: &mut Attempt, failure: Failure) {
+    let rejected = attempt.artifact().map(|artifact| &artifact.path).or(attempt.rejected()).cloned();
+    attempt.outcome = Outcome::Failed { failure, rejected };
+    attempt.stage = attempt.stage.min(Stage::Saved);
 }
 
 fn unreadable(error: std::io::Error) -> Outcome {

@@ -16,6 +16,7 @@ use crate::model::cause::{Exit, Stage};
 use crate::process::child::Child;
 use crate::process::keeper::TOOL_GRACE;
 use crate::process::keeper::link::{KeeperCommand, SpawnSpec, StopOrder};
+use crate::process::observation::{SharedObservation, Watch};
 use crate::secrets::Redactor;
 use crate::store::StoreError;
 use crate::store::files::bytes_in;
@@ -45,6 +46,8 @@ pub(crate) struct Driver {
     shows_stages: bool,
     pub tool_pane: Pane,
     pub target_pane: Pane,
+    /// The files that the target has used.
+    pub seen: SharedObservation,
 }
 
 #[derive(Default)]
@@ -61,7 +64,13 @@ pub(crate) type Conclude<'a> = &'a mut dyn FnMut(Conclusion, Stage) -> Result<St
 
 impl Driver {
     /// Creates the logs. `turn` is the file by which the two keepers keep their order.
-    pub(crate) fn new(request: &Request, setup: Setup, redactor: &Redactor, turn: &Path) -> Result<Self, StoreError> {
+    pub(crate) fn new(
+        request: &Request,
+        setup: Setup,
+        redactor: &Redactor,
+        turn: &Path,
+        watch: Watch,
+    ) -> Result<Self, StoreError> {
         let (heard, inbox) = unbounded();
         let began = Instant::now();
         let tool_log = create_log(&request.folder.join(TOOL_LOG), began, redactor)?;
@@ -95,8 +104,9 @@ impl Driver {
         };
         Ok(Self {
             machine: setup.machine,
+            seen: target_listener.seen.clone(),
             tool: Slot { waiting: tool, ..Slot::default() },
-            target: Slot { waiting: Some((target, target_listener)), ..Slot::default() },
+            target: Slot { waiting: Some((SpawnSpec { watch, ..target }, target_listener)), ..Slot::default() },
             armed_file: setup.armed_file,
             done_file: setup.done_file,
             output_file: setup.output_file,
@@ -114,9 +124,11 @@ impl Driver {
         let log = create_log(&run.folder.join(TARGET_LOG), Instant::now(), run.redactor)?;
         let mut listener = LogListener::new(Role::Target, log, heard.clone());
         listener.is_tool_line = supervisor.is_tool_line;
+        listener.seen = run.seen.clone();
         let pane = Pane { command: run.command.masked(run.redactor), log: listener.live() };
         Ok(Self {
             machine: supervisor.machine,
+            seen: run.seen.clone(),
             tool: Slot::default(),
             target: Slot { waiting: Some((run.spawn_spec(), listener)), ..Slot::default() },
             armed_file: None,

@@ -10,6 +10,7 @@ use crate::model::cause::Exit;
 use crate::process::child::Listener;
 use crate::process::keeper::link::Report;
 use crate::process::log::{LiveLog, LogWriter, ProcessState};
+use crate::process::observation::SharedObservation;
 use crate::process::terminal::Lines;
 use crate::secrets::Redactor;
 use crate::store::StoreError;
@@ -48,6 +49,7 @@ pub(crate) struct LogListener {
     /// Where those lines are copied.
     pub tool_copy: Option<LogWriter>,
     pub probe: Option<SharedProbe>,
+    pub seen: SharedObservation,
     exit: Option<Exit>,
     printed_at: Option<Instant>,
     log_failed: bool,
@@ -67,6 +69,7 @@ impl LogListener {
             is_tool_line: |_| false,
             tool_copy: None,
             probe: None,
+            seen: SharedObservation::default(),
             exit: None,
             printed_at: None,
             log_failed: false,
@@ -150,6 +153,7 @@ impl Listener for LogListener {
             // A target that waits for its kernels uses no processor time.
             Report::Load { is_busy } if is_busy || is_any_gpu_busy() => Event::TargetWorked,
             Report::Load { .. } => return,
+            Report::Saw(sighting) => return self.seen.add(sighting),
             Report::Ended { killed } => {
                 self.write_logs(|log, _| log.finish());
                 self.set_process(ProcessState::Ended(self.exit));

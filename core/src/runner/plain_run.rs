@@ -15,6 +15,7 @@ use crate::model::command::CommandLine;
 use crate::process::child::Child;
 use crate::process::keeper::TOOL_GRACE;
 use crate::process::keeper::link::{KeeperCommand, SpawnSpec};
+use crate::process::observation::{SharedObservation, Watch};
 use crate::secrets::Redactor;
 use crate::store::StoreError;
 use crate::tools::machine::{Event, Role};
@@ -36,6 +37,8 @@ pub(crate) struct PlainRun<'a> {
     pub until_line: Option<String>,
     /// A child of it does the work, so it has not ended while any descendant lives.
     pub launcher: bool,
+    pub watch: Watch,
+    pub seen: SharedObservation,
 }
 
 #[derive(Debug, Default)]
@@ -76,11 +79,18 @@ impl<'a> PlainRun<'a> {
             probe: None,
             until_line: None,
             launcher: runnable.variant.process.is_some(),
+            watch: Watch::Nothing,
+            seen: SharedObservation::default(),
         }
     }
 
     pub(crate) fn spawn_spec(&self) -> SpawnSpec {
-        SpawnSpec { grace: TOOL_GRACE, reports_load: true, ..SpawnSpec::new(self.command.clone(), self.terminal) }
+        SpawnSpec {
+            grace: TOOL_GRACE,
+            reports_load: true,
+            watch: self.watch,
+            ..SpawnSpec::new(self.command.clone(), self.terminal)
+        }
     }
 
     pub(crate) fn announce(&self, context: &Context, target: Pane) {
@@ -98,6 +108,7 @@ impl<'a> PlainRun<'a> {
         let log = create_log(&self.folder.join(TARGET_LOG), Instant::now(), self.redactor)?;
         let mut listener = LogListener::new(Role::Target, log, heard.clone());
         listener.probe = self.probe.clone();
+        listener.seen = self.seen.clone();
         listener.trigger = self.until_line.clone();
         self.announce(context, Pane { command: self.command.masked(self.redactor), log: listener.live() });
 

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 
 use super::context::Context;
+use super::loads::RunStart;
 use super::plain_run::{PlainRun, PlainRunEnd, TARGET_LOG};
 use super::probe::early_failure;
 use super::session::SessionJob;
@@ -17,6 +18,7 @@ use crate::model::dispatch_list::DispatchList;
 use crate::model::dispatch_window::DispatchWindow;
 use crate::model::kernel_name::short_name;
 use crate::model::plan::{Selector, seconds};
+use crate::process::observation::{SharedObservation, Watch};
 use crate::report::samples::Samples;
 use crate::store::StoreError;
 use crate::store::runnable::Runnable;
@@ -114,7 +116,7 @@ impl SessionJob<'_> {
                 was_cut_short = silent_for >= silence || began.elapsed() >= seconds(timeouts.connect);
                 was_cut_short
             };
-            Ok((PlainRun { until_line, ..run }.run(context, &mut is_enough)?, ()))
+            Ok((PlainRun { until_line: until_line.clone(), ..run }.run(context, &mut is_enough)?, ()))
         })?;
         if self.context.is_stopped() {
             return Ok(Some(Failure::interrupted()));
@@ -199,8 +201,43 @@ impl SessionJob<'_> {
         self.session.manifest.preparations.last().map(|run| run.target_log.clone())
     }
 
-    /// Gives a run its folder, and lists it in the session.
+    /// Makes a run, and learns from the files that it used.
     pub(super) fn run_preparation<T>(
+        &mut self,
+        runnable: &Runnable,
+        kind: PreparationKind,
+        mut run: impl FnMut(&Context, PlainRun) -> Result<(PlainRunEnd, T), StoreError>,
+    ) -> Result<(PlainRunEnd, T), RunError> {
+        let is_build = kind == PreparationKind::Build;
+        loop {
+            let watch = match kind {
+                // A compiler's own modules say nothing of what it builds.
+                PreparationKind::Build if self.loads.build_watch == Watch::Files => Watch::Files,
+                PreparationKind::Build | PreparationKind::Check => Watch::Nothing,
+                PreparationKind::WarmUp | PreparationKind::Probe => self.loads.target_watch,
+            };
+            let before = self.known_loads(runnable);
+            let (start, seen) = (RunStart::of(runnable), SharedObservation::default());
+            let (end, found) = self.run_listed(runnable, kind, |context, plain| {
+                run(context, PlainRun { watch, seen: seen.clone(), ..plain })
+            })?;
+            let seen = seen.so_far();
+            if is_build {
+                self.fingerprints.forget_checkouts();
+                let built = Runnable::of(self.file, runnable.variant.clone()).0;
+                let is_good = !end.stopped && end.exit.is_some_and(|exit| exit.is_success());
+                self.learn_build(&built, start.began, &before, &seen, is_good);
+            } else if kind != PreparationKind::Check {
+                self.learn_loads(runnable, &start, &seen);
+            }
+            if !self.stop_watching_if_hindered(&runnable.variant.name, &seen, is_build) {
+                return Ok((end, found));
+            }
+        }
+    }
+
+    /// Gives a run its folder, and lists it in the session.
+    fn run_listed<T>(
         &mut self,
         runnable: &Runnable,
         kind: PreparationKind,
@@ -211,19 +248,18 @@ impl SessionJob<'_> {
         let folder = self.session.new_run_folder(&variant.name, &kind.title().to_lowercase())?;
         let started = Timestamp::now();
         let (end, found) = run(self.context, PlainRun::of_target(runnable, kind, &folder, self.terminal, redactor))?;
-        let mut command = match kind {
+        let command = match kind {
             PreparationKind::Build => variant.build.clone(),
             PreparationKind::Check => variant.check.clone(),
             PreparationKind::WarmUp | PreparationKind::Probe => runnable.target.words(),
         };
-        redactor.mask_command(&mut command[1..], &mut Default::default());
         let has_built = kind == PreparationKind::Build && end.exit.is_some_and(|exit| exit.is_success());
         let program = has_built.then(|| Runnable::of(self.file, variant.clone()).0.program);
         let preparation = Preparation {
             kind,
             variant: variant.name.clone(),
             started,
-            target_command: command,
+            target_command: self.fingerprints.masked_step(&command),
             target_log: self.session.relative(&folder.join(TARGET_LOG)),
             target_exit: end.exit,
             program_sha256: program.and_then(|program| self.fingerprints.hashes.of(&program)),

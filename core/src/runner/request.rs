@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::collections::hash_map::{Entry, HashMap};
 use std::sync::Arc;
 
-use super::build::Builds;
 use super::context::Context;
 use super::gpu_watch::HeldClocks;
+use super::loads::Loads;
 use super::measuring::Measurer;
 use super::preflight::{remarks, survey};
+use super::products::Builds;
 use super::queue::Queue;
 use super::rounds::{Rounds, StopRule};
 use super::schedule::{schedule, widen};
@@ -123,6 +124,7 @@ pub(crate) fn carry_out(
         queue: Queue::new(seed),
         fingerprints: Fingerprints::new(file, Some(salt), &mut hashes).on(context.terms().map(|it| it.host.clone())),
         builds: Builds::of(plan),
+        loads: Loads::new(),
         rounds: Rounds::new(stop_rule),
         measurer: Measurer::start(session.folder.clone(), plan.clone()),
         session,

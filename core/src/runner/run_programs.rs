@@ -8,6 +8,7 @@ use super::{ActivityKind, Ending, RunError, Update};
 use crate::model::command::CommandLine;
 use crate::model::plan::{Plan, Tool, Transport};
 use crate::process::environment::inherited_environment;
+use crate::process::observation::{SharedObservation, Watch};
 use crate::secrets::Redactor;
 use crate::store::lock::Claim;
 use crate::tools::rocprof::install;
@@ -48,6 +49,8 @@ pub(crate) fn run_programs(context: &Context, title: &str, commands: &[CommandLi
     for command in commands {
         let folder = context.scratch_folder()?;
         let run = PlainRun {
+            watch: Watch::Nothing,
+            seen: SharedObservation::default(),
             kind: ActivityKind::Program,
             name: title,
             command: command.clone(),

@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::build::Builds;
+use super::attempt::Sequel;
 use super::context::Context;
 use super::gpu_watch::HeldClocks;
+use super::loads::Loads;
 use super::measuring::Measurer;
 use super::prepare::Prepared;
+use super::products::Builds;
 use super::queue::Queue;
 use super::rounds::Rounds;
 use super::schedule::{PlannedRun, schedule, time_baseline_alongside};
@@ -22,7 +24,7 @@ use crate::model::system::System;
 use crate::model::words::{counted, listed};
 use crate::report::measure::record_operations;
 use crate::store::StoreError;
-use crate::store::fingerprint::Fingerprints;
+use crate::store::fingerprint::{Fingerprints, is_unchecked};
 use crate::store::lock::GpuLock;
 use crate::store::plan_file::PlanFile;
 use crate::store::runnable::Runnable;
@@ -31,6 +33,7 @@ use crate::tools::CaptureTool;
 
 /// So many variants in a row failing for one cause have a fault in common, which the rest would share.
 const MOST_FAILURES_ALIKE: usize = 5;
+const MOST_RETAKES: u32 = 2;
 
 pub(crate) struct SessionJob<'a> {
     pub context: &'a Context,
@@ -52,6 +55,7 @@ pub(crate) struct SessionJob<'a> {
     pub queue: Queue,
     pub fingerprints: Fingerprints<'a>,
     pub builds: Builds,
+    pub loads: Loads,
     pub measurer: Measurer,
     pub rounds: Rounds,
 }
@@ -59,7 +63,11 @@ pub(crate) struct SessionJob<'a> {
 /// How far one variant has come.
 pub(crate) struct VariantState {
     runnable: Runnable,
-    is_built: bool,
+    is_checked: bool,
+    /// How many attempts in a row were made again for what they loaded.
+    retakes: u32,
+    /// Its captures whose earlier runs were taken again, because the work changed.
+    restarted: Vec<usize>,
     warmed_up: Option<Prepared>,
     /// For the modes that need a probe.
     aimed: Option<Prepared>,
@@ -86,7 +94,15 @@ impl SessionJob<'_> {
     }
 
     pub(super) fn run(&mut self, runnables: Vec<Runnable>) -> Result<Ending, RunError> {
-        let state = |runnable| VariantState { runnable, is_built: false, warmed_up: None, aimed: None, failure: None };
+        let state = |runnable| VariantState {
+            runnable,
+            is_checked: false,
+            retakes: 0,
+            restarted: Vec::new(),
+            warmed_up: None,
+            aimed: None,
+            failure: None,
+        };
         let mut variants = runnables.into_iter().map(|it| (it.variant.name.clone(), state(it))).collect();
         let taken = self.take_all(&mut variants);
         self.await_measurements();
@@ -116,6 +132,11 @@ impl SessionJob<'_> {
         self.fingerprints.mark_outdated(&mut self.session.manifest);
         self.publish_all()?;
         self.schedule_all();
+        for (_, capture) in self.session.manifest.current() {
+            if let Some(attempt) = capture.result().verified.last() {
+                self.builds.accept(&capture.variant, &attempt.conditions.work);
+            }
+        }
         if self.build_all(variants)? {
             self.fingerprints.mark_outdated(&mut self.session.manifest);
             self.publish_all()?;
@@ -123,6 +144,13 @@ impl SessionJob<'_> {
         }
         self.tell_of_stale_runs();
         let mut runs: Vec<PlannedRun> = self.queue.to_come().cloned().collect();
+        // A new check that fails is recorded as a run that fails.
+        for (at, capture) in self.session.manifest.current().filter(|(_, capture)| is_unchecked(capture)) {
+            let has_failed = variants.get(&capture.variant).is_some_and(|state| state.failure.is_some());
+            if has_failed && !runs.iter().any(|planned| planned.capture == at) {
+                runs.extend(capture.runs().take(1).map(|run| PlannedRun { capture: at, run }));
+            }
+        }
         runs.sort_by_key(|planned| planned.capture);
         time_baseline_alongside(&mut self.session.manifest, &mut runs);
         self.replace_runs(&Vec::from_iter(0..self.session.manifest.captures.len()), runs);
@@ -155,7 +183,7 @@ impl SessionJob<'_> {
         }
     }
 
-    /// Returns whether anything was built.
+    /// Returns whether anything was built or checked.
     fn build_all(&mut self, variants: &mut IndexMap<String, VariantState>) -> Result<bool, RunError> {
         let captures = &self.session.manifest.captures;
         let due: IndexSet<String> =
@@ -163,18 +191,24 @@ impl SessionJob<'_> {
         // The first of several jobs builds for all, so that none writes a program that another is running.
         let builds_for_all = self.context.terms().is_some_and(|it| it.share.jobs > 1 && it.share.index == 0);
         for (name, program_sha256) in self.context.terms().iter().flat_map(|terms| &terms.built) {
-            if let Some(state) = variants.get(name) {
-                self.builds.adopt(&state.runnable, program_sha256);
+            // This node must see the very program that the other job made.
+            if let Some(state) = variants.get(name)
+                && self.fingerprints.hashes.of(&state.runnable.program).as_ref() == Some(program_sha256)
+            {
+                self.builds.adopt(&state.runnable);
             }
         }
         let mut has_built = false;
         for (name, state) in variants {
             // Only its build can tell whether a variant is outdated.
-            let is_due =
-                due.contains(name) || (*self.scope == Scope::Outdated && !state.runnable.variant.build.is_empty());
-            if is_due && !self.builds.shares_its_program(&state.runnable) && !self.context.is_stopped() {
+            let may_be_outdated = *self.scope == Scope::Outdated && !state.runnable.variant.build.is_empty();
+            let has_new_check = self.places[name].iter().any(|&at| is_unchecked(&self.session.manifest.captures[at]));
+            let is_built_now = has_new_check
+                || may_be_outdated
+                || (due.contains(name) && !self.builds.shares_its_program(&state.runnable));
+            if is_built_now && !self.context.is_stopped() {
                 self.build_and_check(state)?;
-                has_built |= !state.runnable.variant.build.is_empty();
+                has_built |= has_new_check || !state.runnable.variant.build.is_empty();
             } else if builds_for_all && !self.context.is_stopped() {
                 self.build(&mut state.runnable)?;
             }
@@ -184,8 +218,12 @@ impl SessionJob<'_> {
 
     fn build_and_check(&mut self, state: &mut VariantState) -> Result<(), RunError> {
         let mut failure = self.build(&mut state.runnable)?;
-        if failure.is_none() && !std::mem::replace(&mut state.is_built, true) {
+        if failure.is_none() && !std::mem::replace(&mut state.is_checked, true) {
             failure = self.check(&state.runnable)?;
+            // A check such as `make test` may build too.
+            if failure.is_none() {
+                failure = self.build(&mut state.runnable)?;
+            }
         }
         state.failure = failure.map(|failure| (failure, self.last_preparation_log()));
         Ok(())
@@ -271,14 +309,29 @@ impl SessionJob<'_> {
             |it: &&PlannedRun| name_of(self, it) == name && self.session.manifest.captures[it.capture].mode == mode;
         let Some(planned) = self.queue.to_come().next().filter(is_ready).cloned() else { return Ok(true) };
         let at = planned.capture;
-        match (&state.failure, &prepared) {
+        let sequel = match (&state.failure, &prepared) {
             (Some((failure, log)), _) => {
-                self.record_failure(&planned, &state.runnable, failure.clone(), log.clone())?
+                self.record_failure(&planned, &state.runnable, failure.clone(), log.clone())?;
+                Sequel::default()
             }
             (None, Some(prepared)) => self.attempt(&planned, &state.runnable, self.with_lower_count(at, prepared))?,
             (None, None) => return Ok(false),
+        };
+        if sequel.is_to_be_retaken && state.retakes < MOST_RETAKES {
+            state.retakes += 1;
+            // They may have been of the wrong files too.
+            state.warmed_up = None;
+            state.aimed = None;
+            return Ok(true);
         }
+        state.retakes = 0;
         self.queue.advance();
+        self.restart_if_changed(at, state);
+        for (variant, failure) in sequel.refused {
+            self.reject_attempts(&variant, &failure)?;
+            variants.entry(variant).and_modify(|state| state.failure = Some((failure, None)));
+        }
+        let state = &mut variants[&name];
 
         let capture = &self.session.manifest.captures[at];
         let mut latest =
@@ -309,6 +362,37 @@ impl SessionJob<'_> {
             return Ok(false);
         }
         Ok(!cause.stops_the_session())
+    }
+
+    /// Runs of different work are never joined, so when a capture's work changes its earlier runs are taken again: once
+    /// in a job, since a file may change with every run.
+    fn restart_if_changed(&mut self, at: usize, state: &mut VariantState) {
+        let capture = &self.session.manifest.captures[at];
+        let Some((new, earlier)) = capture.attempts.split_last().filter(|(new, _)| new.artifact().is_some()) else {
+            return;
+        };
+        let Some(old) = earlier.iter().rfind(|attempt| attempt.artifact().is_some()) else { return };
+        let is_this_job = old.sitting == new.sitting;
+        let (new, old) = (&new.conditions, &old.conditions);
+        if new.is_same_work(old) {
+            return;
+        }
+        let outstanding = capture.result().outstanding;
+        let queued = self.queue.to_come().filter(|planned| planned.capture == at).count();
+        let changes = new.diff(old).filter_map(|it| Some(format!("{} ({})", it.aspect.change?, it.left)));
+        let inherited = (!new.inherits_the_same(old)).then(|| "the inherited variables changed".to_owned());
+        let changes: Vec<String> = changes.chain(inherited).collect();
+        if outstanding.len() <= queued || changes.is_empty() {
+            return;
+        }
+        let text = format!("{}: {}, so its earlier runs do not count", capture.variant, listed(&changes));
+        if state.restarted.contains(&at) {
+            return self.context.warn(Diagnostic::remark(format!("{text}.")).with(Remedy::Rerun));
+        }
+        self.context.inform(format!("{text}, and are taken again."));
+        state.restarted.push(at);
+        state.is_checked &= !is_this_job;
+        self.replace_runs(&[at], outstanding.into_iter().map(|run| PlannedRun { capture: at, run }).collect());
     }
 
     /// After a lost client, one dispatch is tried before anything about the workload changes.

@@ -4,80 +4,25 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
-use jiff::Timestamp;
 
-use super::artifacts::last_change;
+pub use super::inputs::FileHashes;
 use super::plan_file::PlanFile;
 use super::runnable::Runnable;
-use super::used_files::used_files;
 use crate::formats::sha256;
+use crate::model::attempt::PreparationKind;
+use crate::model::capture::Capture;
+use crate::model::cause::Cause;
 use crate::model::command::CommandLine;
-use crate::model::conditions::{SaltedDigest, Work};
+use crate::model::conditions::{Digests, SaltedDigest, Work};
 use crate::model::manifest::Manifest;
-use crate::model::variants::Expanded;
+use crate::model::plan::{Mode, Tool};
+use crate::model::variants::{BuildId, Expanded};
 use crate::process::environment::inherited_environment;
 use crate::process::git::{Checkout, checkout_root};
 use crate::secrets::Redactor;
 
-/// Hashing a model's weights would delay each capture, so a larger input goes by its size and time.
-const LARGEST_HASHED_INPUT: u64 = 64 << 20;
-
-/// A file's size, and when it last changed.
-pub(super) type Stamp = (u64, Timestamp);
-
-pub(super) fn stamp(path: &Path) -> Option<Stamp> {
-    let file = path.metadata().ok().filter(|file| file.is_file())?;
-    Some((file.len(), last_change(&file)?))
-}
-
-/// Reads a file again only when it has changed.
-#[derive(Debug, Default)]
-pub struct FileHashes(HashMap<PathBuf, (Stamp, String)>);
-
-impl FileHashes {
-    pub(crate) fn of(&mut self, path: &Path) -> Option<String> {
-        let now = stamp(path)?;
-        if self.0.get(path).is_none_or(|(then, _)| *then != now) {
-            self.0.insert(path.to_owned(), (now, sha256::of_file(path).ok()?));
-        }
-        self.0.get(path).map(|(_, sha256)| sha256.clone())
-    }
-
-    fn of_input(&mut self, path: &Path) -> Option<String> {
-        let file = path.metadata().ok()?;
-        match file.len() {
-            ..=LARGEST_HASHED_INPUT => self.of(path),
-            size => Some(sha256::of_bytes(format!("{size} {:?}", file.modified().ok()?).as_bytes())),
-        }
-    }
-}
-
-/// The files that a command's arguments name and the code that those load, as they were before it ran.
-pub(crate) struct NamedFiles(IndexMap<String, (PathBuf, Stamp)>);
-
-impl NamedFiles {
-    /// `masked` is `target` without its secrets. An argument that holds one is not looked at.
-    pub(crate) fn of(target: &CommandLine, masked: &CommandLine) -> Self {
-        let plain = target.args.iter().zip(&masked.args).filter(|(real, shown)| real == shown);
-        let names = plain.flat_map(|(arg, _)| [Some(arg.as_str()), arg.split_once('=').map(|(_, value)| value)]);
-        let files = names.flatten().filter_map(|name| {
-            let path = target.cwd.join(name);
-            let stamp = stamp(&path).filter(|_| !path.starts_with("/proc") && !path.starts_with("/dev"))?;
-            Some((name.to_owned(), (path, stamp)))
-        });
-        let mut files: IndexMap<_, _> = files.collect();
-        for path in used_files(target, files.values().map(|(path, _)| path.as_path())) {
-            let name = path.strip_prefix(&target.cwd).unwrap_or(&path).display().to_string();
-            files.extend(stamp(&path).map(|stamp| (name, (path, stamp))));
-        }
-        Self(files)
-    }
-
-    /// Takes those that the run wrote out of its fingerprint: they are its outputs.
-    pub(crate) fn drop_written(&self, work: &mut Work) {
-        work.files.retain(|name, _| self.0.get(name).is_some_and(|(path, then)| stamp(path) == Some(*then)));
-    }
-}
+const UNCHECKED: &str = "its check has not been run";
+const COUNTERS_CHANGED: &str = "the counters changed";
 
 /// Asks git once for each checkout, so make a new one for each job.
 pub struct Fingerprints<'a> {
@@ -107,6 +52,7 @@ impl<'a> Fingerprints<'a> {
         self.checkouts.clear();
     }
 
+    /// Without the files that it loads, which only a run can show.
     pub(crate) fn work(&mut self, runnable: &Runnable) -> Work {
         let Runnable { variant, target, program } = runnable;
         let (plan, masked) = (&self.file.plan, target.masked(&self.redactor));
@@ -114,7 +60,6 @@ impl<'a> Fingerprints<'a> {
             let ask = |root: &PathBuf| Checkout::at(root, self.file.path.as_deref());
             self.checkouts.entry(root).or_insert_with_key(ask).clone()
         });
-        let named = NamedFiles::of(target, &masked).0.into_iter();
         let mut build = variant.build.clone();
         self.redactor.mask_command(&mut build, &mut IndexMap::new());
         Work {
@@ -130,51 +75,126 @@ impl<'a> Fingerprints<'a> {
             is_whole_step: plan.captures_whole_step(),
             warmup_runs: Some(plan.warmup_runs),
             unmasked: self.salt.as_ref().map(|salt| salted_digest(salt, target)),
-            files: named.filter_map(|(name, (path, _))| Some((name, self.hashes.of_input(&path)?))).collect(),
             has_uncommitted_changes: checkout.as_ref().map(|checkout| checkout.has_uncommitted_changes),
             commit: checkout.as_ref().map(|checkout| checkout.commit.clone()),
             sources_sha256: checkout.map(|checkout| checkout.sources_sha256),
+            ..Work::default()
         }
+    }
+
+    /// The files of `then` as they are now. One that has gone is unknown.
+    fn files_now<'b>(
+        &mut self,
+        then: &Work,
+        files: impl Iterator<Item = (&'b String, &'b String)>,
+        now: &Work,
+    ) -> Digests {
+        let cwd = Path::new(now.cwd.as_deref().unwrap_or_default());
+        let files = files.filter_map(|(file, digest)| {
+            let path = cwd.join(then.relative(file));
+            Some((path.display().to_string(), self.hashes.like(digest, &path)?))
+        });
+        files.collect()
+    }
+
+    /// A build's or a check's command as a record has it.
+    pub(crate) fn masked_step(&self, command: &[String]) -> Vec<String> {
+        let mut masked = command.to_vec();
+        self.redactor.mask_command(masked.get_mut(1..).unwrap_or_default(), &mut IndexMap::new());
+        masked
     }
 
     /// Sets each capture's `changes` against the plan and the files as they are now.
     pub fn mark_outdated(&mut self, manifest: &mut Manifest) {
-        let variants = self.file.plan.expand();
-        let names = manifest.recorded_names(&self.file.plan.masked().expand());
+        let plan = &self.file.plan;
+        let variants = plan.expand();
+        let names = manifest.recorded_names(&plan.masked().expand());
         let shared = programs_built_in_one_place(&variants);
+        let products = Products::of(manifest);
         let with_results = manifest.captures.iter().filter(|capture| !capture.attempts.is_empty());
         let with_results: HashSet<&String> = with_results.map(|capture| &capture.variant).collect();
-        let mut now: HashMap<String, Work> = HashMap::new();
+        let checks = manifest.preparations.iter().filter(|run| run.kind == PreparationKind::Check);
+        let passed = checks.filter(|run| run.target_exit.is_some_and(|exit| exit.is_success()));
+        let passed: HashSet<_> = passed.map(|run| (run.variant.clone(), run.target_command.clone())).collect();
+        let mut now: HashMap<String, (Work, &Expanded)> = HashMap::new();
         for (name, variant) in names.into_iter().zip(&variants) {
             let Some(name) = name.filter(|name| with_results.contains(name)) else { continue };
-            let mut work = self.work(&Runnable::of(self.file, variant.clone()).0);
-            if shared.contains(&variant.program) {
-                // What lies there is whichever variant was built last.
-                work.program_sha256 = None;
-                work.files.clear();
-            }
-            now.insert(name, work);
+            now.insert(name, (self.work(&Runnable::of(self.file, variant.clone()).0), variant));
         }
+        let has_other_counters = manifest.plan.tool() == Tool::Rocprof
+            && HashSet::<&String>::from_iter(&plan.counters) != HashSet::from_iter(&manifest.plan.counters);
 
         for capture in &mut manifest.captures {
             capture.is_dropped_by_an_edit =
                 !capture.retired && !capture.attempts.is_empty() && !now.contains_key(&capture.variant);
-            match now.get(&capture.variant) {
-                Some(work) if capture.result().verified.last().is_some_and(|it| it.conditions.host != self.host) => {
-                    capture.mark_changes_of_plan(work);
-                }
-                Some(work) => capture.mark_changes(work),
-                None => capture.changes.clear(),
+            let result = capture.result();
+            let Some(((work, variant), then)) = now.get(&capture.variant).zip(result.verified.last()) else {
+                capture.changes.clear();
+                continue;
+            };
+            let is_unchecked = !variant.check.is_empty()
+                && !passed.contains(&(capture.variant.clone(), self.masked_step(&variant.check)))
+                && result.failure().is_none_or(|failure| failure.cause != Cause::CheckFailed);
+            if then.conditions.host == self.host {
+                let (then, mut work) = (&then.conditions.work, work.clone());
+                // What lies in a place that several builds write is of whichever variant was built last.
+                let is_in_turn = |file: &String| {
+                    products.shared.contains(file)
+                        || (shared.contains(&variant.program) && (then.sight.is_none() || products.all.contains(file)))
+                };
+                work.program_sha256.take_if(|_| then.program.as_ref().is_some_and(is_in_turn));
+                let files =
+                    then.files.iter().filter(|(file, _)| !is_in_turn(file) && then.program.as_ref() != Some(file));
+                work.files = self.files_now(then, files, &work);
+                work.build_inputs = self.files_now(then, then.build_inputs.iter(), &work);
+                capture.mark_changes(&work);
+            } else {
+                capture.mark_changes_of_plan(work);
+            }
+            capture.changes.extend(is_unchecked.then(|| UNCHECKED.to_owned()));
+            if has_other_counters && capture.mode == Mode::Counters {
+                capture.changes.push(COUNTERS_CHANGED.to_owned());
             }
         }
     }
 }
 
-/// The programs, as the plan writes them, that variants with different build commands have in common.
+/// Whether its results were taken before the plan had the check that it has now.
+pub(crate) fn is_unchecked(capture: &Capture) -> bool {
+    capture.changes.iter().any(|change| change == UNCHECKED)
+}
+
+/// The loaded files that a session's builds wrote.
+struct Products {
+    all: HashSet<String>,
+    /// Those that variants with different builds load.
+    shared: HashSet<String>,
+}
+
+impl Products {
+    fn of(manifest: &Manifest) -> Self {
+        let works = || manifest.captures.iter().flat_map(|it| &it.attempts).map(|it| &it.conditions.work);
+        let all: HashSet<String> = works().flat_map(|work| &work.built).cloned().collect();
+        let mut first_loader: HashMap<&String, &Work> = HashMap::new();
+        let mut shared = HashSet::new();
+        let latest = manifest.current().filter_map(|(_, capture)| capture.attempts.last());
+        for work in latest.map(|attempt| &attempt.conditions.work).filter(|_| !all.is_empty()) {
+            for file in work.files.keys().filter(|file| all.contains(*file)) {
+                let first = first_loader.entry(file).or_insert(work);
+                if (&first.build, &first.env) != (&work.build, &work.env) {
+                    shared.insert(file.clone());
+                }
+            }
+        }
+        Self { all, shared }
+    }
+}
+
+/// The programs, as the plan writes them, that variants with different builds have in common.
 pub(crate) fn programs_built_in_one_place(variants: &[Expanded]) -> HashSet<&String> {
-    let mut builds: HashMap<(&String, &String), HashSet<&Vec<String>>> = HashMap::new();
+    let mut builds: HashMap<(&String, &String), HashSet<Option<BuildId>>> = HashMap::new();
     for variant in variants {
-        builds.entry((&variant.program, &variant.cwd)).or_default().insert(&variant.build);
+        builds.entry((&variant.program, &variant.cwd)).or_default().insert(variant.build_id());
     }
     builds.into_iter().filter(|(_, builds)| builds.len() > 1).map(|((program, _), _)| program).collect()
 }

@@ -6,6 +6,7 @@ pub mod files;
 pub mod fingerprint;
 pub mod history;
 pub mod home;
+pub mod inputs;
 mod launchers;
 pub mod lock;
 pub mod plan_file;
@@ -17,6 +18,5 @@ pub mod settings;
 pub mod staging;
 pub mod stop;
 pub mod stored;
-mod used_files;
 
 pub use files::StoreError;

@@ -59,23 +59,29 @@ impl PlanFile {
     pub fn save_as(&mut self, path: &Path) -> Result<(), StoreError> {
         let path = absolute(path);
         let folder = path.parent().unwrap_or(&path).to_owned();
+        let plan = self.plan_in(&folder);
+        write_atomically(&path, self.text_for(&plan).map_err(StoreError::writing(&path))?.as_bytes())?;
+        *self = Self { plan, folder, path: Some(path) };
+        Ok(())
+    }
+
+    /// The plan as it must be written in `folder` to mean the same files.
+    pub fn plan_in(&self, folder: &Path) -> Plan {
         let mut plan = self.plan.clone();
         if folder != self.folder {
             let variants = plan.variants.iter_mut().filter_map(|variant| variant.program.as_mut());
             for program in variants.chain([&mut plan.target.program]) {
                 let on_path = !program.contains(['/', '\\']) && which::which(self.folder.join(&program)).is_err();
                 if !program.is_empty() && !on_path {
-                    *program = self.moved(program, &folder);
+                    *program = self.moved(program, folder);
                 }
             }
             // A plan that was never saved has no folder worth keeping as its working folder.
             if self.path.is_some() || !plan.target.cwd.is_empty() {
-                plan.target.cwd = self.moved(&plan.target.cwd, &folder);
+                plan.target.cwd = self.moved(&plan.target.cwd, folder);
             }
         }
-        write_atomically(&path, self.text_for(&plan).map_err(StoreError::writing(&path))?.as_bytes())?;
-        *self = Self { plan, folder, path: Some(path) };
-        Ok(())
+        plan
     }
 
     fn moved(&self, written: &str, new_folder: &Path) -> String {

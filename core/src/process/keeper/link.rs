@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::cause::Exit;
 use crate::model::command::CommandLine;
+use crate::process::observation::{Sighting, Watch};
 
 /// The child that a keeper is to own.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -25,12 +26,22 @@ pub struct SpawnSpec {
     pub turn: StopOrder,
     /// Asks for [`Report::Load`].
     pub reports_load: bool,
+    /// Asks for [`Report::Saw`].
+    pub watch: Watch,
 }
 
 impl SpawnSpec {
     pub fn new(command: CommandLine, terminal: bool) -> Self {
         let grace = Duration::from_secs(2);
-        Self { command, terminal, takes_input: false, grace, turn: StopOrder::Alone, reports_load: false }
+        Self {
+            command,
+            terminal,
+            takes_input: false,
+            grace,
+            turn: StopOrder::Alone,
+            reports_load: false,
+            watch: Watch::Nothing,
+        }
     }
 }
 
@@ -65,6 +76,7 @@ pub enum Report {
     /// The watched process lives, outside the tree.
     Stranger(u32),
     WatchedGone,
+    Saw(Sighting),
     /// Comes once a second, on Linux. `is_busy` says that the tree did more than poll in that second.
     Load {
         is_busy: bool,

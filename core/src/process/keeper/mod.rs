@@ -5,9 +5,12 @@
 
 pub mod link;
 mod load;
+#[cfg(unix)]
+mod seccomp;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
+mod witness;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -24,6 +27,7 @@ use self::load::LoadMeter;
 use self::system::Tree;
 pub use self::system::on_stop_signal;
 pub(crate) use self::system::{detach, terminate, unbuffered_stdout};
+use self::witness::Witness;
 use crate::model::cause::Exit;
 use crate::model::command::CommandLine;
 
@@ -97,7 +101,8 @@ fn keep() -> io::Result<()> {
         StopOrder::First(path) => File::open(path).ok().filter(|file| file.lock_shared().is_ok()),
         StopOrder::Alone | StopOrder::Second(_) => None,
     };
-    let (mut tree, output) = match Tree::start(&spec, events.clone()) {
+    let witness = Witness::start(uplink.clone());
+    let (mut tree, output) = match Tree::start(&spec, events.clone(), &witness.notices) {
         Ok(started) => started,
         Err(error) => {
             uplink.report(Report::NotStarted(error.to_string()));
@@ -110,6 +115,7 @@ fn keep() -> io::Result<()> {
 
     let killed = supervise(&spec, &mut tree, &inbox, &uplink);
     tree.close();
+    witness.finish(&uplink);
     let _ = drained.recv_timeout(GIVE_UP_KILLING);
     uplink.report(Report::Ended { killed });
     Ok(())

@@ -4,13 +4,14 @@
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::path::PathBuf;
+use std::process::{ChildStdin, Command, Stdio};
 use std::thread;
 use std::time::Duration;
 
-use crossbeam_channel::Sender;
+use crossbeam_channel::{Sender, bounded};
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::libc;
@@ -21,8 +22,10 @@ use nix::sys::termios::{OutputFlags, SetArg, tcgetattr, tcsetattr};
 use nix::unistd::{Pid, setsid};
 
 use super::link::SpawnSpec;
-use super::{Event, Whereabouts, to_command};
+use super::witness::Notice;
+use super::{Event, Whereabouts, seccomp, to_command};
 use crate::model::cause::Exit;
+use crate::process::observation::{Sighting, Watch};
 use crate::process::terminal::ROWS;
 
 /// Nothing wraps here; this is only the width at which programs draw their progress bars.
@@ -69,7 +72,11 @@ pub(super) struct Tree {
 }
 
 impl Tree {
-    pub(crate) fn start(spec: &SpawnSpec, events: Sender<Event>) -> io::Result<(Self, Box<dyn Read + Send>)> {
+    pub(crate) fn start(
+        spec: &SpawnSpec,
+        events: Sender<Event>,
+        notices: &Sender<Notice>,
+    ) -> io::Result<(Self, Box<dyn Read + Send>)> {
         prctl::set_child_subreaper(true)?;
         // Under another name, `pkill rgp-capture` leaves the keepers to clean up.
         prctl::set_name(c"rgp-keeper")?;
@@ -83,20 +90,21 @@ impl Tree {
         command.stdin(if spec.takes_input { Stdio::piped() } else { Stdio::null() });
         // The terminal does not become its controlling one: a launcher's exit would hang up on its children.
         command.stdout(theirs.try_clone()?).stderr(theirs).process_group(0);
-        let at_our_death = if is_ignored(Signal::SIGTERM) { Signal::SIGKILL } else { Signal::SIGTERM };
-        let prepare = move || {
-            // A shell starts a background job deaf to SIGINT. In its own session only we send the child one.
-            // SAFETY: the default action installs no code.
-            unsafe { signal(Signal::SIGINT, SigHandler::SigDfl) }?;
-            Ok(prctl::set_pdeathsig(at_our_death)?)
+        let started = match spec.watch {
+            Watch::Files => spawn_watched(command, spec, &events, notices),
+            Watch::Modules | Watch::Nothing => Err(command),
         };
-        // SAFETY: `signal` and `prctl` are async-signal-safe and touch no memory.
-        unsafe { command.pre_exec(prepare) };
-        let mut child = command.spawn()?;
-
-        let input = child.stdin.take().map(|stdin| File::from(OwnedFd::from(stdin)));
-        thread::spawn(move || reap(child.id(), &events));
-        Ok((Self { input }, Box::new(File::from(ours))))
+        let input = started.unwrap_or_else(|mut command| {
+            prepare_child(&mut command, None);
+            let mut child = command.spawn()?;
+            if spec.watch != Watch::Nothing {
+                let _ = notices.send(Notice::LookAt(Box::new(mapped_files)));
+            }
+            let input = child.stdin.take();
+            thread::spawn(move || reap(child.id(), &events));
+            Ok(input)
+        })?;
+        Ok((Self { input: input.map(|stdin| File::from(OwnedFd::from(stdin))) }, Box::new(File::from(ours))))
     }
 
     pub(crate) fn type_line(&mut self, line: &str) {
@@ -151,6 +159,80 @@ impl Tree {
     }
 
     pub(crate) fn close(self) {}
+}
+
+/// All that the child does between its fork and its exec. `listener` is that of the filter which it is under.
+fn prepare_child(command: &mut Command, listener: Option<RawFd>) {
+    let at_our_death = if is_ignored(Signal::SIGTERM) { Signal::SIGKILL } else { Signal::SIGTERM };
+    let prepare = move || {
+        if let Some(listener) = listener {
+            // SAFETY: nothing in the child uses this copy. Were the keeper to die now, it would hold the exec for ever.
+            unsafe { libc::close(listener) };
+        }
+        // A shell starts a background job deaf to SIGINT. In its own session only we send the child one.
+        // SAFETY: the default action installs no code.
+        unsafe { signal(Signal::SIGINT, SigHandler::SigDfl) }?;
+        Ok(prctl::set_pdeathsig(at_our_death)?)
+    };
+    // SAFETY: `close`, `signal` and `prctl` are async-signal-safe and touch no memory.
+    unsafe { command.pre_exec(prepare) };
+}
+
+/// Starts the child with its files watched, and gives its input; or gives the command back if that cannot be.
+///
+/// A filter belongs to one thread and to what that starts, so the rest of the keeper stays free of it. That thread goes
+/// on to reap, since its end would send the child the signal for our death.
+fn spawn_watched(
+    mut command: Command,
+    spec: &SpawnSpec,
+    events: &Sender<Event>,
+    notices: &Sender<Notice>,
+) -> Result<io::Result<Option<ChildStdin>>, Command> {
+    let (installed, listener) = bounded::<seccomp::Listener>(1);
+    let served = notices.clone();
+    thread::spawn(move || {
+        let Ok(listener) = listener.recv() else { return };
+        listener.serve(&served, || {
+            let _ = served.send(Notice::Other(Sighting::Missed));
+            let _ = served.send(Notice::LookAt(Box::new(mapped_files)));
+        });
+    });
+
+    let (answer, started) = bounded(1);
+    let (program, events, notices) = (spec.command.program.clone(), events.clone(), notices.clone());
+    thread::spawn(move || {
+        let descriptor = seccomp::install(&program).ok().and_then(|listener| {
+            let descriptor = listener.descriptor();
+            (installed.send(listener).is_ok() && seccomp::calls_go_on()).then_some(descriptor)
+        });
+        if descriptor.is_none() {
+            let _ = answer.send(Err(command));
+            return;
+        }
+        let _ = notices.send(Notice::Other(Sighting::Watching));
+        prepare_child(&mut command, descriptor);
+        let spawned = command.spawn().map(|mut child| (child.id(), child.stdin.take()));
+        // It holds the child's end of the output open.
+        drop(command);
+        let pid = spawned.as_ref().ok().map(|(pid, _)| *pid);
+        let _ = answer.send(Ok(spawned.map(|(_, input)| input)));
+        pid.into_iter().for_each(|pid| reap(pid, &events));
+    });
+    started.recv().unwrap_or_else(|error| Ok(Err(io::Error::other(error))))
+}
+
+/// The files that the tree has mapped now: its programs and libraries.
+fn mapped_files() -> Vec<PathBuf> {
+    let maps = descendants().into_iter().filter_map(|pid| fs::read(format!("/proc/{pid}/maps")).ok());
+    let mut files = Vec::new();
+    for map in maps {
+        let map = String::from_utf8_lossy(&map);
+        // What is mapped as shared and writable is being written.
+        let lines = map.lines().filter(|line| !line.contains(" rw-s "));
+        files.extend(lines.filter_map(|line| Some(PathBuf::from(&line[line.find(" /")? + 1..]))));
+    }
+    files.dedup();
+    files
 }
 
 fn open_terminal() -> io::Result<(OwnedFd, OwnedFd)> {

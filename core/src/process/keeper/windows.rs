@@ -1,10 +1,13 @@
 //! A process tree on Windows. The keeper joins a job before it starts anything, so every
 //! descendant is born inside it, and all of them die if the keeper does.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read, Write};
+use std::os::windows::ffi::OsStringExt;
 use std::os::windows::io::{AsHandle, AsRawHandle, HandleOrNull, OwnedHandle};
 use std::os::windows::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
@@ -17,14 +20,17 @@ use windows_sys::Win32::System::Console::{
 };
 use windows_sys::Win32::System::Diagnostics::Debug::{GetErrorMode, SEM_FAILCRITICALERRORS, SetErrorMode};
 use windows_sys::Win32::System::JobObjects::IsProcessInJob;
+use windows_sys::Win32::System::ProcessStatus::{K32EnumProcessModulesEx, K32GetModuleFileNameExW, LIST_MODULES_ALL};
 use windows_sys::Win32::System::Threading::{
     CREATE_NO_WINDOW, GetExitCodeProcess, OpenProcess, PROCESS_QUERY_INFORMATION, PROCESS_QUERY_LIMITED_INFORMATION,
-    PROCESS_TERMINATE, TerminateProcess,
+    PROCESS_TERMINATE, PROCESS_VM_READ, TerminateProcess,
 };
 
 use super::link::SpawnSpec;
+use super::witness::Notice;
 use super::{Event, POLL, Whereabouts, to_command};
 use crate::model::cause::Exit;
+use crate::process::observation::Watch;
 use crate::process::terminal::{CONSOLE_COLUMNS, ROWS};
 
 pub(super) const CONSOLE_SUBCOMMAND: &str = "__console";
@@ -65,16 +71,26 @@ pub(super) struct Tree {
 }
 
 impl Tree {
-    pub(crate) fn start(spec: &SpawnSpec, events: Sender<Event>) -> io::Result<(Self, Box<dyn Read + Send>)> {
+    pub(crate) fn start(
+        spec: &SpawnSpec,
+        events: Sender<Event>,
+        notices: &Sender<Notice>,
+    ) -> io::Result<(Self, Box<dyn Read + Send>)> {
         // SAFETY: a null handler only clears the inherited "ignore Ctrl+C" flag, which children would inherit too.
         unsafe { SetConsoleCtrlHandler(None, 0) };
         // SAFETY: takes only numbers. Inherited too: a missing DLL then ends the child, and opens no dialog to wait in.
         unsafe { SetErrorMode(GetErrorMode() | SEM_FAILCRITICALERRORS) };
-        if spec.terminal {
+        let (tree, output) = if spec.terminal {
             Self::on_console(spec, events).map_err(io::Error::other)
         } else {
             Self::on_pipes(spec, events)
+        }?;
+        if spec.watch != Watch::Nothing {
+            let job = tree.job.clone();
+            let modules = move || members(&job).into_iter().flat_map(modules_of).collect();
+            let _ = notices.send(Notice::LookAt(Box::new(modules)));
         }
+        Ok((tree, output))
     }
 
     fn on_pipes(spec: &SpawnSpec, events: Sender<Event>) -> io::Result<(Self, Box<dyn Read + Send>)> {
@@ -196,6 +212,25 @@ fn join_job() -> io::Result<Arc<Job>> {
 fn members(job: &Job) -> Vec<u32> {
     let pids = job.query_process_id_list().unwrap_or_default().into_iter().filter_map(|pid| u32::try_from(pid).ok());
     pids.filter(|pid| *pid != std::process::id()).collect()
+}
+
+/// The program and the libraries that a process has loaded now.
+fn modules_of(pid: u32) -> Vec<PathBuf> {
+    let Some(process) = open(pid, PROCESS_QUERY_INFORMATION | PROCESS_VM_READ) else { return Vec::new() };
+    let (process, mut modules, mut bytes) = (process.as_raw_handle(), vec![std::ptr::null_mut(); 4096], 0);
+    let room = size_of_val(&modules[..]) as u32;
+    // SAFETY: the handle is open, and `modules` has the room that is stated.
+    if unsafe { K32EnumProcessModulesEx(process, modules.as_mut_ptr(), room, &mut bytes, LIST_MODULES_ALL) } == 0 {
+        return Vec::new();
+    }
+    modules.truncate(bytes as usize / size_of::<usize>());
+    let mut name = vec![0; 1 << 15];
+    let paths = modules.into_iter().map(|module| {
+        // SAFETY: the handle is open, and `name` has the room that is stated.
+        let length = unsafe { K32GetModuleFileNameExW(process, module, name.as_mut_ptr(), name.len() as u32) };
+        PathBuf::from(OsString::from_wide(&name[..length as usize]))
+    });
+    paths.collect()
 }
 
 /// A listed member may have ended since, and Windows soon gives its id to a stranger.

@@ -1,6 +1,5 @@
 //! An attempt as it is written.
 
-use indexmap::IndexMap;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::artifact::{Artifact, ArtifactKind, ArtifactState, FileDigest};
 use crate::model::attempt::{Attempt, Caveat, Clocks, Logs, Outcome, RunKey, ToolRun, Traced};
 use crate::model::cause::{Cause, Exit, Failure, Stage};
-use crate::model::conditions::{Conditions, SaltedDigest, Work};
+use crate::model::conditions::{Conditions, Digests, SaltedDigest, Sight, Work};
 use crate::model::diagnostic::Remedy;
 use crate::model::dispatch_window::DispatchWindow;
 use crate::model::figures::Measurement;
@@ -84,8 +83,21 @@ pub struct StoredAttempt {
     program_sha256: Option<String>,
     /// Of the arguments and variables with their secrets.
     command_digest: Option<SaltedDigest>,
-    /// Each file that an argument names and the run did not write, with a digest of it.
-    named_files: IndexMap<String, String>,
+    /// In a record without `sight`: each file that an argument names and the run did not write, with a digest of it.
+    named_files: Digests,
+    /// Whether every file that the target opened was seen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sight: Option<Sight>,
+    /// What the target read or executed and did not write, by absolute path, with a digest. Left out when it is as in
+    /// the capture's previous attempt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    loaded_files: Option<Digests>,
+    /// Those of them that its build wrote.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    built_files: Vec<String>,
+    /// What its build read. Left out like `loaded_files`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    build_inputs: Option<Digests>,
     /// These three are of the working folder's checkout.
     git_commit: Option<String>,
     git_uncommitted_changes: Option<bool>,
@@ -143,6 +155,10 @@ impl From<Attempt> for StoredAttempt {
         } = attempt;
         let Conditions { work, system, host, node, inherited_env, workload, window, buffer, clocks, gpu_state } =
             conditions;
+        let (named_files, loaded_files) = match work.sight {
+            Some(_) => (Digests::new(), Some(work.files)),
+            None => (work.files, None),
+        };
         Self {
             stage,
             notes,
@@ -178,7 +194,11 @@ impl From<Attempt> for StoredAttempt {
             program: work.program,
             program_sha256: work.program_sha256,
             command_digest: work.unmasked,
-            named_files: work.files,
+            named_files,
+            sight: work.sight,
+            loaded_files,
+            built_files: work.built,
+            build_inputs: work.sight.map(|_| work.build_inputs),
             git_commit: work.commit,
             git_uncommitted_changes: work.has_uncommitted_changes,
             sources_sha256: work.sources_sha256,
@@ -192,6 +212,33 @@ impl From<Attempt> for StoredAttempt {
 }
 
 impl StoredAttempt {
+    /// A capture's attempts, each without the lists of files that only repeat those before it.
+    pub(super) fn all_of(attempts: &[Attempt]) -> Vec<Self> {
+        let mut stored: Vec<Self> = attempts.iter().cloned().map(Self::from).collect();
+        for (attempt, pair) in stored.iter_mut().skip(1).zip(attempts.windows(2)) {
+            let [before, own] = [0, 1].map(|at| &pair[at].conditions.work);
+            attempt.loaded_files.take_if(|_| before.sight.is_some() && before.files == own.files);
+            attempt.build_inputs.take_if(|_| before.sight.is_some() && before.build_inputs == own.build_inputs);
+        }
+        stored
+    }
+
+    /// The reverse of `all_of`.
+    pub(super) fn all_into_model(stored: Vec<Self>, mode: Mode) -> Vec<Attempt> {
+        /// A few bytes of a damaged record must not stand for any number of files.
+        const MOST_REPEATED: usize = 5_000;
+        let mut attempts: Vec<Attempt> = Vec::with_capacity(stored.len());
+        for mut attempt in stored {
+            let before = attempts.last().map(|it| &it.conditions.work).filter(|_| attempt.sight.is_some());
+            if let Some(before) = before.filter(|it| it.files.len() + it.build_inputs.len() <= MOST_REPEATED) {
+                attempt.loaded_files.get_or_insert_with(|| before.files.clone());
+                attempt.build_inputs.get_or_insert_with(|| before.build_inputs.clone());
+            }
+            attempts.push(attempt.into_model(mode));
+        }
+        attempts
+    }
+
     fn of_outcome(outcome: Outcome) -> Self {
         match outcome {
             Outcome::Verified { artifact, measurement } => Self {
@@ -263,7 +310,10 @@ impl StoredAttempt {
             is_whole_step: self.whole_step,
             warmup_runs: self.warmup_runs,
             unmasked: self.command_digest,
-            files: self.named_files,
+            files: self.loaded_files.unwrap_or(self.named_files),
+            sight: self.sight,
+            built: self.built_files,
+            build_inputs: self.build_inputs.unwrap_or_default(),
             commit: self.git_commit,
             has_uncommitted_changes: self.git_uncommitted_changes,
             sources_sha256: self.sources_sha256,

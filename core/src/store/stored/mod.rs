@@ -190,7 +190,7 @@ impl From<&Capture> for StoredCapture {
             passes: capture.passes.clone(),
             repeats: capture.repeats,
             revision: Some(capture.revision),
-            attempts: capture.attempts.iter().cloned().map(StoredAttempt::from).collect(),
+            attempts: StoredAttempt::all_of(&capture.attempts),
         }
     }
 }
@@ -205,7 +205,7 @@ impl From<StoredCapture> for Capture {
             extra: stored.extra,
             repeats: stored.repeats.clamp(1, if stored.passes.is_empty() { MAX_RECORDED_ROUNDS } else { 1 }),
             passes: stored.passes,
-            attempts: stored.attempts.into_iter().map(|attempt| attempt.into_model(stored.mode)).collect(),
+            attempts: StoredAttempt::all_into_model(stored.attempts, stored.mode),
             changes: stored.changes,
             figures: stored.figures,
             revision: stored.revision.unwrap_or_default(),

@@ -1,0 +1,167 @@
+//! Which of the files that a run read belong in its fingerprint, and with what digest.
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use jiff::Timestamp;
+
+use super::artifacts::last_change;
+use crate::formats::sha256;
+use crate::model::conditions::BY_VERSION;
+use crate::process::observation::Version;
+use crate::process::paths::has_extension;
+
+/// Hashing a model's weights would delay each capture, so larger data go by their size and time.
+const LARGEST_HASHED_DATA: u64 = 64 << 20;
+
+const SYSTEM_FOLDERS: [&str; 13] = [
+    "/usr",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/bin",
+    "/sbin",
+    "/etc",
+    "/nix",
+    "/snap",
+    "/run/user",
+    "/var/cache",
+    "/var/log",
+    "/dev",
+];
+const PACKAGE_FOLDERS: [&str; 2] = ["site-packages", "dist-packages"];
+
+pub(crate) fn changed_at(path: &Path) -> Option<Timestamp> {
+    last_change(&path.metadata().ok()?)
+}
+
+/// Reads a file again only when it has changed.
+#[derive(Debug, Default)]
+pub struct FileHashes(HashMap<PathBuf, ((u64, Timestamp), String)>);
+
+impl FileHashes {
+    pub(crate) fn of(&mut self, path: &Path) -> Option<String> {
+        let file = path.metadata().ok().filter(|file| file.is_file())?;
+        let now = (file.len(), last_change(&file)?);
+        if self.0.get(path).is_none_or(|(then, _)| *then != now) {
+            self.0.insert(path.to_owned(), (now, sha256::of_file(path).ok()?));
+        }
+        self.0.get(path).map(|(_, sha256)| sha256.clone())
+    }
+
+    pub(crate) fn of_input(&mut self, path: &Path) -> Option<String> {
+        let file = path.metadata().ok()?;
+        match file.len() {
+            size if size <= LARGEST_HASHED_DATA || is_library(path) => self.of(path),
+            size => Some(sha256::of_bytes(format!("{size} {:?}", file.modified().ok()?).as_bytes())),
+        }
+    }
+
+    /// The file's digest now, of the same kind as an earlier one.
+    pub(crate) fn like(&mut self, earlier: &str, path: &Path) -> Option<String> {
+        if earlier.starts_with(BY_VERSION) { version_digest(path) } else { self.of_input(path) }
+    }
+}
+
+/// For a file that is not worth reading.
+pub(crate) fn version_digest(path: &Path) -> Option<String> {
+    let Version { size, modified } = Version::of(path)?;
+    Some(format!("{BY_VERSION}{:.12}", sha256::of_bytes(format!("{size} {modified}").as_bytes())))
+}
+
+pub(crate) fn is_library(path: &Path) -> bool {
+    has_extension(path, &["so", "dll", "pyd", "hsaco", "co"])
+        || path.file_name().and_then(OsStr::to_str).is_some_and(|name| name.contains(".so."))
+}
+
+/// Tells the user's own files from those of the system and of packages.
+pub(crate) struct Places {
+    /// The working folder and the plan's. What is in them is the user's, wherever they are.
+    project: Vec<PathBuf>,
+    home: Option<PathBuf>,
+    system: Vec<PathBuf>,
+}
+
+impl Places {
+    pub(crate) fn around(project: [&Path; 2]) -> Self {
+        let home = std::env::home_dir();
+        let spellings =
+            project.into_iter().flat_map(|it| [Some(it.to_owned()), dunce::canonicalize(it).ok()]).flatten();
+        let is_narrow = |it: &PathBuf| it.parent().is_some() && home.as_ref().is_none_or(|home| !home.starts_with(it));
+        let named = ["SystemRoot", "ProgramFiles", "CONDA_PREFIX"].into_iter().filter_map(std::env::var_os);
+        let system = named.filter(|it| !it.is_empty()).map(PathBuf::from).chain(SYSTEM_FOLDERS.map(PathBuf::from));
+        Self { project: spellings.filter(is_narrow).collect(), system: system.collect(), home }
+    }
+
+    /// The hidden folders of a home count as installed. They hold caches, tools and credentials.
+    pub(crate) fn is_installed(&self, path: &Path) -> bool {
+        let starts = |part: &OsStr, start: &str| part.as_encoded_bytes().starts_with(start.as_bytes());
+        let first_in = |folder: &Path| path.strip_prefix(folder).ok()?.iter().next();
+        if package_of(path).is_some() || path.iter().any(|part| part == ".git") {
+            return true;
+        }
+        !self.project.iter().any(|folder| path.starts_with(folder))
+            && (self.system.iter().any(|folder| path.starts_with(folder))
+                || first_in(Path::new("/opt")).is_some_and(|name| starts(name, "rocm") || starts(name, "amdgpu"))
+                || self.home.as_deref().and_then(first_in).is_some_and(|name| starts(name, ".")))
+    }
+
+    /// Of installed files, the ones worth recording: programs, libraries, and for each Python package its newest file,
+    /// which changes whenever the package is installed again.
+    pub(crate) fn telling<'a>(installed: impl Iterator<Item = (&'a PathBuf, &'a Version)>) -> Vec<&'a PathBuf> {
+        let mut code = Vec::new();
+        let mut packages: IndexMap<&Path, (u64, &PathBuf)> = IndexMap::new();
+        for (path, version) in installed {
+            if is_library(path) || path.parent().is_some_and(|folder| folder.ends_with("bin")) {
+                code.push(path);
+            } else if let Some(package) = package_of(path).filter(|_| has_extension(path, &["py"])) {
+                let newest = packages.entry(package).or_insert((version.modified, path));
+                *newest = (*newest).max((version.modified, path));
+            }
+        }
+        // The links to a system's library say nothing more than the library.
+        code.retain(|path| dunce::canonicalize(path).is_ok_and(|real| real == **path));
+        code.extend(packages.into_values().map(|(_, path)| path));
+        code
+    }
+}
+
+/// The folder of an installed Python package, or of Python's own library.
+fn package_of(path: &Path) -> Option<&Path> {
+    let is_in_packages =
+        |it: &&Path| it.parent().is_some_and(|up| PACKAGE_FOLDERS.iter().any(|name| up.ends_with(name)));
+    let is_pythons = |it: &&Path| {
+        it.file_name().and_then(OsStr::to_str).is_some_and(|name| name.starts_with("python3."))
+            && it.parent().is_some_and(|up| up.ends_with("lib") || up.ends_with("lib64"))
+    };
+    path.ancestors().find(is_in_packages).or_else(|| path.ancestors().find(is_pythons))
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_project_is_the_users_wherever_it_is_and_its_packages_are_not() {
+        let places = Places::around([Path::new("/usr/src/app"), Path::new("/")]);
+        for (path, is_installed) in [
+            ("/usr/src/app/k.hsaco", false),
+            ("/data/weights.bin", false),
+            ("/opt/kernels/libk.so", false),
+            ("/usr/lib/libc.so.6", true),
+            ("/opt/rocm-7.2.0/lib/librocblas.so", true),
+            ("/usr/src/app/.venv/lib/python3.12/site-packages/torch/nn/linear.py", true),
+        ] {
+            assert_eq!(places.is_installed(Path::new(path)), is_installed, "{path}");
+        }
+    }
+
+    #[test]
+    fn a_package_of_a_thousand_files_is_recorded_by_its_newest() {
+        let file = |n: u64| (PathBuf::from(format!("/v/site-packages/torch/{n}.py")), Version { size: 1, modified: n });
+        let read: IndexMap<_, _> = (0..1000).map(file).collect();
+        assert_eq!(Places::telling(read.iter()), [&file(999).0]);
+    }
+}
