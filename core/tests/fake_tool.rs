@@ -180,7 +180,7 @@ fn auto_drops_a_clear_loser_and_goes_on_with_the_close_ones() {
     let mut bench = Bench::new();
     let (ending, _, manifest) = bench.run(bench.plan(&[100_000, 101_000, 300_000], "repeats: Auto"), &[]);
     let runs = runs(&manifest);
-    assert!(ending == Ending::Succeeded && runs[0] > 5 && runs[1] > 5 && runs[2] == 5, "{runs:?}");
+    assert!(ending == Ending::Succeeded && runs[0] > 5 && runs[1] > 5 && runs[2] == 2, "{runs:?}");
 }
 
 #[test]

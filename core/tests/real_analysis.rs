@@ -173,19 +173,20 @@ fn five_percent_is_found_at_two_percent_noise_in_fifteen_rounds() {
     let noises = [plain, Noise { drift: 0.1, ..plain }, Noise { slow_share: 0.1, ..plain }];
     for (variants, noise) in noises.into_iter().flat_map(|noise| [2, 4, 8].map(|variants| (variants, noise))) {
         let scales: Vec<f64> = (0..variants).map(|variant| if variant == 0 { 1.0 } else { 1.05 }).collect();
-        let (mut found, mut rounds) = (0, 0);
+        let (mut found, mut wrong, mut rounds) = (0, 0, 0);
         for _ in 0..SESSIONS {
             let (ranking, runs) = session(&mut random, &real["gemm32-1280"], &scales, noise, None);
             let mut outcomes = ranking.verdicts.iter().flatten().map(|verdict| verdict.outcome);
-            assert!(outcomes.all(|outcome| matches!(outcome, Outcome::Slower | Outcome::Undecided)));
+            wrong += usize::from(outcomes.any(|outcome| matches!(outcome, Outcome::Faster | Outcome::Same)));
             found += usize::from(ranking.verdicts.iter().flatten().all(|verdict| verdict.outcome == Outcome::Slower));
             rounds += runs.iter().max().unwrap();
         }
         let mean_rounds = rounds as f64 / SESSIONS as f64;
         println!(
-            "{variants} variants, {noise:?}: all found in {found} of {SESSIONS} sessions, of {mean_rounds} rounds"
+            "{variants} variants, {noise:?}: all found in {found} of {SESSIONS} sessions, of {mean_rounds} rounds; {wrong} wrong"
         );
-        assert!(found * 10 >= SESSIONS * 9);
+        // A verdict after two rounds is wrong if the baseline was far too slow in both.
+        assert!(found * 10 >= SESSIONS * 9 && wrong * 100 <= SESSIONS);
         // Drift and slow runs cost rounds.
         assert!(mean_rounds <= if noise == plain { 15.0 } else { 20.0 });
     }

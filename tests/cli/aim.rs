@@ -42,7 +42,7 @@ fn the_legacy_drivers_offset_is_allowed_for() {
 #[test]
 fn a_name_that_matches_nothing_lists_the_candidates() {
     for (selector, expected) in
-        [(r#"name: "gem""#, "gemm<64, float>"), (r#"name: "gemm", launch: 6"#, "5"), (r#"name: "transpose""#, "gemm")]
+        [(r#"name: "gemn""#, "gemm<64, float>"), (r#"name: "gemm", launch: 6"#, "5"), (r#"name: "transpose""#, "gemm")]
     {
         let manifest = Sandbox::new().plan(&[], &format!("dispatch: Kernel({selector})")).run().json(1);
         let attempt = attempt(&manifest, 0);

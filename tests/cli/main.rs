@@ -12,6 +12,7 @@ mod handshake;
 mod history;
 mod import;
 mod layers;
+mod operations;
 mod processes;
 mod real_hip;
 mod record;

@@ -75,7 +75,8 @@ fn figures_outlive_their_files_and_another_kernel_needs_them() {
     assert!(relu["variants"][0]["kernel"].as_str().unwrap().contains("bias_relu"));
     assert_eq!(relu["variants"][0]["figures"]["gflops"], Value::Null, "the plan's work is of its own kernel");
     assert_eq!(summary(&["--kernel", "gemm"], 0)["variants"], before["variants"]);
-    assert!(summary(&["--kernel", "relu"], 2)["error"].as_str().unwrap().contains("it has bias_relu"));
+    assert_eq!(summary(&["--kernel", "relu"], 0)["variants"], relu["variants"]);
+    assert!(summary(&["--kernel", "softmax"], 2)["error"].as_str().unwrap().contains("bias_relu"));
     assert!(summary(&["--baseline", "tiny"], 2)["error"].as_str().unwrap().contains("small and large"));
 
     fs::remove_dir_all(file(&manifest, &attempt(&manifest, 0)["output"])).unwrap();
@@ -135,7 +136,7 @@ fn compare_and_trend_list_the_figures_of_two_sessions() {
     let (monday, friday) = (run("0"), run("50"));
     let compared = sandbox.cli(&["compare", session(&monday), session(&friday), "--json"]).json(0);
     let time = &compared["pairs"][0]["figures"][0];
-    assert_eq!([&time["id"], &time["likeness"], &time["change"]], ["time_ns", "different", "50% more"]);
+    assert_eq!([&time["id"], &time["likeness"], &time["change"]], ["operation_ns", "different", "50% more"]);
     assert!(sandbox.cli(&["compare", session(&monday), session(&friday)]).stdout.contains("50% more"));
 
     assert_eq!(sandbox.cli(&["compare", session(&friday), "--json"]).json(0), compared, "the last run is Monday's");

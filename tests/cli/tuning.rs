@@ -18,7 +18,7 @@ fn a_sweep_typed_on_one_line_ends_with_its_winner() {
     let outcome = sandbox.cli(&words.split(' ').collect::<Vec<_>>());
     assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);
     assert!(
-        outcome.stderr.contains("taking launch 2 of") && outcome.stdout.contains("tile-64 is fastest"),
+        !outcome.stderr.contains("Probe run") && outcome.stdout.contains("tile-64 is fastest"),
         "{}",
         outcome.stdout
     );
@@ -63,7 +63,7 @@ fn a_failed_build_or_check_leaves_out_that_variant_alone() {
     assert_eq!(statuses(&manifest), ["captured", "failed", "failed", "captured"]);
     let causes = [1, 2].map(|at| manifest["captures"][at]["attempts"][0]["cause"].as_str().unwrap());
     assert_eq!(causes, ["build-failed", "check-failed"]);
-    assert!(outcome.stderr.rfind("Build run") < outcome.stderr.find("Probe run"));
+    assert!(outcome.stderr.rfind("Build run") < outcome.stderr.find("· Timing"));
     assert_eq!(manifest["captures"][3]["figures"]["own"], 64.0);
     assert_eq!(summary(&sandbox, &manifest)["fastest"][0], "tile-64");
 

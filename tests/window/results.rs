@@ -94,9 +94,9 @@ fn the_ranking_sorts_and_takes_another_baseline_kernel_and_occupancy() {
 
     desk.click("Kernels");
     desk.fill("Search kernels", "RELU");
-    assert_eq!(rows(&desk), ["bias_relu: 15 launches"]);
+    assert_eq!(rows(&desk), ["bias_relu: 5 launches"]);
     let gemm = Report::of(&desk.session()).answer.headline;
-    desk.click("bias_relu: 15 launches");
+    desk.click("bias_relu: 5 launches");
     desk.click("Ranking");
     assert!(!desk.shows(&gemm) && !row(&desk, "heavy").contains("VGPRs 192"), "{:#?}", desk.texts());
 }

@@ -123,7 +123,7 @@ pub fn operations(report: &Report, all: bool) -> String {
 
 /// Of the fastest variant's whole run, or of each variant's.
 pub fn kernels(report: &Report, all: bool) -> String {
-    let variants = report.ranked().filter(|it| it.kernels.len() > 1).take(if all { usize::MAX } else { 1 });
+    let variants = report.ranked().take(if all { usize::MAX } else { 1 }).filter(|it| it.kernels.len() > 1);
     variants.map(|variant| kernels_of(report, variant, all)).collect::<Vec<_>>().join("\n")
 }
 

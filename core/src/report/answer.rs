@@ -94,7 +94,7 @@ impl Answer {
             (Some(ns), None) => {
                 let launches = counted(variant.figures.value(id::LAUNCHES).unwrap_or(1.0) as u64, "launch");
                 let operation = match (chosen.kind, &chosen.name) {
-                    (MeasureKind::Range, Some(range)) => format!("{range:.50}"),
+                    (MeasureKind::Range, Some(range)) => format!("The range \"{range:.50}\""),
                     (MeasureKind::Span, _) => "A step, with the host's time,".to_owned(),
                     _ if !variant.has_several_launches() => kernel,
                     (MeasureKind::Total, _) => format!("The job of {launches}"),

@@ -216,7 +216,11 @@ pub(crate) fn conflict_text(conflict: Conflict, pair: [&VariantReport; 2]) -> (&
         Conflict::Loops => ("the variants run different numbers of benchmarks", vec![step]),
         Conflict::Host => (
             "the GPU's time and the host's give different answers",
-            vec![step, sentence("From one step to the next it is", id::PERIOD_NS)],
+            vec![
+                step,
+                steps.filter(|_| !pair[0].is_by_step()),
+                sentence("From one step to the next it is", id::PERIOD_NS),
+            ],
         ),
     };
     (reason, readings.into_iter().flatten().collect::<Vec<_>>().join(" "))

@@ -19,14 +19,14 @@ fn attempt_of(args: &[&str], fields: &str, code: i32) -> Value {
 }
 
 #[test]
-fn a_slow_save_after_an_interrupt_is_whole_in_the_probe_and_the_capture() {
+fn a_slow_save_after_an_interrupt_is_whole() {
     let sandbox = Sandbox::new();
     let fields = format!("{GEMM}, timeouts: (connect: 2, finish: 0)");
     let manifest = sandbox.plan(&["--exit-at", "end", "--hang", "--fault", "slow-save"], &fields).run().json(0);
     let attempt = attempt(&manifest, 0);
     assert_eq!(attempt["traced"]["dispatches"], 19);
     assert_eq!(attempt["caveats"], json!(["run-cut-short"]));
-    assert!(text(&manifest, &manifest["preparations"][0]["target_log"]).contains("tool finalization"));
+    assert!(text(&manifest, &attempt["target_log"]).contains("tool finalization"));
 }
 
 #[test]

@@ -49,7 +49,9 @@ impl Choice {
         let is_of_whole_loop = self.basis == Basis::Total && self.grounds != Grounds::UnequalSteps;
         let pace = |job: &Job| match job.flush_ns() {
             Some(_) => None,
-            None if is_of_whole_loop => job.elapsed_ns(),
+            None if is_of_whole_loop => {
+                Some(job.elapsed_ns()? + job.besides.iter().filter_map(|it| it.total_ns).sum::<f64>())
+            }
             None => job.period_ns(),
         };
         runs.iter().filter_map(pace).filter(|ns| *ns > 0.0).collect()

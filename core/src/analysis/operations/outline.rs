@@ -202,7 +202,7 @@ pub struct Aim {
     pub size: ProbedLoop,
 }
 
-/// A launch of `kernel`, or else of the main loop's own costliest kernel, outside any tuning.
+/// A launch of `kernel`, or else of the main loop's own costliest kernel.
 pub fn aim(profile: &Profile, kernel: Option<&str>) -> Option<Aim> {
     let timeline = &Timeline::of(profile);
     let division = &divide(timeline);
@@ -218,7 +218,14 @@ pub fn aim(profile: &Profile, kernel: Option<&str>) -> Option<Aim> {
 
     let step = steps.step(1.min(steps.len() - 1));
     let of_lead = step.iter().copied().filter(|event| timeline.facts(*event).name == lead.name);
-    let launch = timeline.position(of_lead.rev().max_by_key(|it| timeline.duration_ns(*it)).unwrap_or(lead.event))?;
+    let mut launch = of_lead.rev().max_by_key(|it| timeline.duration_ns(*it)).unwrap_or(lead.event);
+    // Tuning runs for a time, so later launches have other numbers in each run. An early one of the same code and
+    // size keeps its number.
+    if division.tuning_launches > 0 {
+        let alike = (0..=launch).filter(|event| timeline.facts(*event).kind == timeline.facts(launch).kind);
+        launch = alike.take(2).last().unwrap_or(launch);
+    }
+    let launch = timeline.position(launch)?;
     // Without a loop, the job is all that the program itself launches.
     let is_work = |event: &&u32| match steps.len() {
         1 => timeline.is_the_programs(**event),

@@ -72,8 +72,8 @@ pub(super) fn named(timeline: &Timeline, name: &str, events: &[u32]) -> Steps {
     steps
 }
 
-/// The user's ranges of one name, if they repeat and hold most of the time of `events`. A range that does not repeat,
-/// such as one around the whole program, is looked into.
+/// The user's ranges of one name, if they repeat and hold most of the time from the first to the last. A range that
+/// does not repeat, such as one around the whole program, is looked into.
 pub(super) fn as_steps(timeline: &Timeline, events: &[u32]) -> Option<Steps> {
     /// Only the most frequent names are tried, since each try goes through all events.
     const MOST_NAMES: usize = 8;
@@ -96,13 +96,16 @@ pub(super) fn as_steps(timeline: &Timeline, events: &[u32]) -> Option<Steps> {
             events.iter().filter(|event| timeline.is_the_programs(**event) && !timeline.is_like_a_flush(**event));
         work.map(|event| timeline.duration_ns(*event).unwrap_or(1) as f64).sum()
     };
-    let all_ns = cost(events);
+    let holds_most = |steps: &Steps| {
+        let place = |event: Option<&u32>| event.map_or(0, |event| events.partition_point(|other| other < event));
+        2.0 * cost(&steps.events) > cost(&events[place(steps.events.iter().min())..=place(steps.events.iter().max())])
+    };
     open_ns.into_keys().take(MOST_NAMES).find_map(|stem| {
         let is_of_stem = |holder: &u32| stem_of[ranges.all[*holder as usize].name as usize] == stem;
         let own: Vec<Option<u32>> = holders.iter().map(|holder| holder.filter(is_of_stem)).collect();
         let mut steps = calls(timeline, &own, events);
         steps.range = stems.get_index(stem).map(|(name, _)| (*name).to_owned());
-        (steps.len() > 1 && 2.0 * cost(&steps.events) > all_ns && !holds_timed_loops(timeline, &steps)).then_some(steps)
+        (steps.len() > 1 && holds_most(&steps) && !holds_timed_loops(timeline, &steps)).then_some(steps)
     })
 }
 

@@ -72,12 +72,17 @@ impl Tracker {
         self.is_orderly = self.is_orderly || self.goes_on(kinds);
     }
 
-    /// Whether what follows the last cut begins and ends like the piece before it.
+    /// Whether what follows the last cut begins and ends like the piece before it, or both cuts have like surroundings.
     #[inline]
     fn goes_on(&self, kinds: &[u32]) -> bool {
+        const SURROUNDINGS: usize = 12;
         let (last, piece) = (self.last as usize, self.piece as usize);
-        let repeats = |offset: usize| kinds.get(last + offset) == Some(&kinds[last - piece + offset]);
-        repeats(piece - 1) && repeats(piece / 2) && repeats(1.min(piece - 1))
+        let repeats = |at: &usize| kinds.get(*at) == Some(&kinds[at - piece]);
+        let surroundings = || {
+            let before = (piece..last).rev().take(SURROUNDINGS).take_while(repeats).count();
+            before + (last..).take(SURROUNDINGS).take_while(repeats).count() >= piece.min(SURROUNDINGS)
+        };
+        [piece - 1, piece / 2, 1.min(piece - 1)].iter().all(|offset| repeats(&(last + offset))) || surroundings()
     }
 
     #[inline]
@@ -177,6 +182,14 @@ fn runs_of_pieces(
     runs
 }
 
+/// Long pieces of noise also have about the same kinds, but threads leave many launches in their order.
+fn begin_alike(first: &[u32], second: &[u32]) -> bool {
+    const LOOKED_AT: Range<usize> = 32..128;
+    let length = first.len().min(second.len()).min(LOOKED_AT.end);
+    let triples: foldhash::HashSet<&[u32]> = first[..length].windows(3).collect();
+    length < LOOKED_AT.start || 3 * second[..length].windows(3).filter(|it| triples.contains(it)).count() >= length
+}
+
 struct Search<'a> {
     kinds: &'a [u32],
     /// A count for each kind, which is 0 between comparisons.
@@ -214,7 +227,7 @@ impl Search<'_> {
             self.counts[*kind as usize] = 0;
         }
         let longest = first.len().max(second.len());
-        (longest - shared) * TOLERANCE <= longest
+        (longest - shared) * TOLERANCE <= longest && begin_alike(first, second)
     }
 
     /// The loops among a candidate's pieces.
@@ -242,12 +255,13 @@ impl Search<'_> {
         let (start, mut end) = (first - back.count(), last + ahead.count());
         // Threads put a step's launches in another order each time.
         let whole = kinds.len().min(last + closing);
-        if end < whole && self.are_alike(before_last..last, last..whole) {
+        let has_last_step = end == whole || self.are_alike(before_last..last, last..whole);
+        if end < whole && has_last_step {
             let foreign = (end..whole).rev().take_while(|at| !kinds[before_last..last].contains(&kinds[*at])).count();
             end = whole - foreign;
         }
         // A last step that is a little short still counts.
-        let reach = if (last + closing - end) * TOLERANCE <= closing && end == whole { last + closing } else { end };
+        let reach = if (last + closing - end) * TOLERANCE <= closing && has_last_step { last + closing } else { end };
 
         let extra_steps = |shift: usize| {
             let before = [first.checked_sub(shift + opening), first.checked_sub(shift)];

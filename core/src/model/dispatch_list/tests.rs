@@ -86,7 +86,7 @@ fn what_a_click_stores_finds_the_same_launch() {
 fn a_failed_search_gives_the_candidates() {
     let list = run();
     for (name, launch, grid, expected) in [
-        ("gem", 1, None, "the nearest are `void gemm<32>(float*)`, `void gemm<64>(float*)`"),
+        ("gemn", 1, None, "the nearest are `void gemm<32>(float*)`, `void gemm<64>(float*)`"),
         ("gemm", 1, None, "matches 2 kernels: `void gemm<32>(float*)`, `void gemm<64>(float*)`"),
         ("scale", 1, Some((9, 1, 1)), "choose from (8, 1, 1), (64, 64, 1)"),
         ("__amd_rocclr_fillBufferAligned", 1, SMALL, "sizes of its launches are unknown"),

@@ -25,6 +25,9 @@ pub(super) fn figure_rows(left: &Figures, right: &Figures) -> Vec<FigureRow> {
     let mut ids: Vec<&str> = left.known().chain(right.known()).map(|(id, _)| id).collect();
     ids.sort_by_key(|id| (importance(id), *id));
     ids.dedup();
+    // Scripts read the kernel's time, so that stays even where it only repeats the operation's.
+    let repeats_the_time = |id: &str| [left, right].iter().all(|it| it.value(id) == it.value(id::OPERATION_NS));
+    ids.retain(|id| !([id::SPAN_NS, id::STEP_NS, id::TOTAL_NS].contains(id) && repeats_the_time(id)));
     let ratio = |id: &str| Some(right.value(id)? / left.value(id)?);
     let time_ratio = ratio(id::TIME_NS).or(ratio(id::FENCED_NS));
     // The same work in another time changes every rate, which is no news.

@@ -18,10 +18,12 @@ impl VariantReport {
             (Some((least, most)), _) if self.runs > 1 => {
                 format!("The median of {} runs, from {} to {}.", self.runs, duration(least), duration(most))
             }
-            _ if self.has_several_launches() => match self.figures.value(id::STEPS).filter(|_| self.is_by_step()) {
-                Some(steps) => format!("The median of {} steps in one run.", figure(steps)),
-                None => "From one run.".to_owned(),
-            },
+            _ if self.has_several_launches() || self.is_by_step() => {
+                match self.figures.value(id::STEPS).filter(|_| self.is_by_step()) {
+                    Some(steps) => format!("The median of {} steps in one run.", figure(steps)),
+                    None => "From one run.".to_owned(),
+                }
+            }
             (_, 1) => "From one launch.".to_owned(),
             (_, launches) => match self.timing.map(|all| all.launches as u64).filter(|all| *all > launches + 1) {
                 Some(all) => format!(

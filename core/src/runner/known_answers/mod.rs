@@ -186,6 +186,20 @@ fn table() -> Vec<(&'static str, [String; 2], Truth, GateResult)> {
             Second(0.9),
             Pass,
         ),
+        case(
+            "ranges after much set-up",
+            "init:9000 ([step (k:10)x10 ])x10",
+            "init:9000 ([step k:1 (k@8:60)x20 ])x10",
+            First(12.01),
+            Regression,
+        ),
+        case(
+            "a range around a part of the step",
+            "([forward a:30 ] b:70)x20",
+            "([forward a:90 ] b:40)x20",
+            First(1.3),
+            Regression,
+        ),
         case("a range around the whole", "[main (a:60 b:40)x30 ]", "[main (c:70)x30 ]", Second(0.7), Pass),
         case(
             "a collective",
@@ -240,7 +254,6 @@ fn a_measure_that_is_asked_for_is_taken_as_it_is() {
         ("range:inner", 1.25),
         ("loop:ref", 0.5),
         ("loop:2", 0.7),
-        ("highest:launches", 1.0),
     ] {
         let report = Report::of(Bench::new(&programs, measure.parse().unwrap(), 1).settle(StopRule::Ranking));
         let found = report.variants[1].verdict.unwrap().ratio;

@@ -115,6 +115,7 @@ impl Run<'_> {
                     start_ns: Some(start_ns),
                     duration_ns: Some(duration_ns),
                 });
+                profile.dispatches.origin.truncate(id as usize - 1);
                 profile.dispatches.origin.push(origin);
             }
         }
