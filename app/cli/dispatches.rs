@@ -151,10 +151,13 @@ fn text(listing: &Listing, arguments: &Dispatches) -> String {
     if !listing.loops.is_empty() {
         let row = |it: &Loop| {
             let option = typed(&Variables::new(), &["--measure".to_owned(), it.measure.to_string()]);
-            let taken = if it.is_taken { format!("{option} (the default)") } else { option };
+            let taken = if it.is_taken { format!("{option} *") } else { option };
             [it.title(), it.first_dispatch.to_string(), it.size_text(), taken]
         };
         text += &format!("\n{}", table(["Loop", "First", "Steps", "Timed by"], listing.loops.iter().map(row)));
+        if listing.loops.iter().any(|it| it.is_taken) {
+            text += "* Timed by default. Among variants, it is the loop that differs.\n";
+        }
     }
     text.extend(listing.remarks.iter().map(|remark| format!("{remark}\n")));
     text

@@ -6,7 +6,7 @@ use rgp_capture_core::model::plan::{Plan, Selector, Tool};
 use rgp_capture_core::report::{Loop, Offer};
 
 use crate::window::theme::Tone;
-use crate::window::widgets::{Field, Text, form_row, note};
+use crate::window::widgets::{Field, form_row, note};
 
 const MOST_LOOPS_SHOWN: usize = 6;
 
@@ -36,11 +36,11 @@ pub fn measure_ui(ui: &mut Ui, plan: &mut Plan, loops: &[Loop]) {
     for found in loops.iter().take(MOST_LOOPS_SHOWN) {
         let text = Offer::from(found).text;
         if !sees_whole_run || loops.len() == 1 {
-            Text::new(&format!("Loop: {text}")).muted().show(ui);
+            note(ui, Tone::Muted, &format!("A loop of {text}."));
             continue;
         }
-        let is_taken = plan.measure == found.measure || (plan.measure == Measure::Auto && found.is_taken);
-        if ui.add(egui::Button::selectable(is_taken, text).truncate()).on_hover_text("Time this loop").clicked() {
+        let is_taken = plan.measure == found.measure;
+        if ui.add(egui::Button::selectable(is_taken, text).wrap()).on_hover_text("Time this loop").clicked() {
             plan.measure = found.measure.clone();
         }
     }

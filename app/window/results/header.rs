@@ -54,7 +54,8 @@ pub fn answer_ui(ui: &mut Ui, view: &mut View, comparing: &mut Comparing) {
         // The card of limits offers the counters, for the variant that is selected.
         let remedies = report.remedies.iter().copied().filter(|remedy| *remedy != Remedy::CaptureCounters);
         let remedies = Vec::from_iter(remedies.filter(|_| view.state.job.is_none()));
-        let is_short = text_width(ui, &report.answer.detail, font::body()) < ui.available_width() * 0.7;
+        let is_short = text_width(ui, &report.answer.detail, font::body()) < ui.available_width() * 0.7
+            && report.conflict.is_none();
         if !is_short {
             note(ui, Tone::Plain, &report.answer.detail);
         }
@@ -162,7 +163,7 @@ fn choices_ui(ui: &mut Ui, view: &mut View) {
 
 fn measure_ui(ui: &mut Ui, view: &mut View) {
     let report = view.report;
-    let button = Button::new(format!("{:.24} ▾", report.measure.title())).name("Measure to rank by");
+    let button = Button::new(format!("{:.24} ▾", if report.conflict.is_some() { "choose" } else { report.measure.title() })).name("Measure to rank by");
     menu(&button.show(ui), |ui| {
         for offer in report.measures(&view.loaded.session.plan) {
             if menu_item(ui, &offer.title(), Some(&format!("{:.32}", offer.measure.to_string())), None) {
@@ -182,10 +183,10 @@ fn kernel_ui(ui: &mut Ui, view: &mut View) {
     let (shown, is_own) = (shown.clone(), !std::ptr::eq(kernels, &view.report.kernels));
     let share = |at: usize| kernels[at].share_percent.filter(|_| is_own).map(|share| percent(share / 100.0));
     let costliest = 0..kernels.len().min(MOST_KERNELS_IN_MENU);
-    if let Some(share) =
-        view.selected.and_then(|variant| variant.share_of_gpu_time()).filter(|_| ui.available_width() > 1100.0)
+    if let Some((share, whole)) =
+        view.selected.and_then(|variant| variant.kernel_share()).filter(|_| ui.available_width() > 1100.0)
     {
-        Text::new(&format!("{} of its GPU time", percent(share))).muted().show(ui);
+        Text::new(&format!("{} of {whole}", percent(share))).muted().show(ui);
     }
     let chars = if ui.available_width() < 1100.0 { KERNEL_CHARS / 2 } else { KERNEL_CHARS };
     let button = Button::new(format!("{} ▾", short_name(&shown, chars))).name("Kernel to report on");

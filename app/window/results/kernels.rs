@@ -62,7 +62,7 @@ impl KernelsPage {
         let Some(variant) = view.selected else { return };
         let shown = view.choices.options.kernel.clone().or_else(|| variant.kernel.clone());
         let wanted = (view.loaded.number, shown);
-        let has_choice = variant.operation.len() > 1;
+        let has_choice = !variant.operation.is_empty() && variant.kernels.len() > 1;
         let scope = (variant.name.clone(), self.wants_whole_run || !has_choice);
         if self.made_from != wanted || self.scope != scope {
             self.kernels = rows_of(variant, scope.1);

@@ -96,7 +96,9 @@ fn change_ui(ui: &mut Ui, why: &Why, change: &Change, value_width: f32, change_w
         |ui| Text::new(&change.text).tone(change_tone(change)).show(ui),
     );
     let bars = Rect::from_x_y_ranges(row.left() + label_width + size::GAP..=row.right() - change_width, row.y_range());
-    let most = change.from.max(change.to).max(if change.unit == "%" { 100.0 } else { 0.0 });
+    // Kernels share a scale, so that their bars show which matters.
+    let alike = if why.kernels.contains(change) { &why.kernels[..] } else { std::slice::from_ref(change) };
+    let most = alike.iter().map(|it| it.from.max(it.to)).fold(if change.unit == "%" { 100.0 } else { 0.0 }, f64::max);
     let colors = colors(ui);
     let sides = [
         (change.from, change.show_from(), -BAR + 1.5, colors.neutral, colors.muted),

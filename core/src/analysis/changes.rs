@@ -46,11 +46,16 @@ pub fn changes(from: &Figures, to: &Figures) -> Vec<Change> {
 
 impl Change {
     pub fn show_from(&self) -> String {
-        quantity(self.from, self.unit)
+        self.show(self.from)
     }
 
     pub fn show_to(&self) -> String {
-        quantity(self.to, self.unit)
+        self.show(self.to)
+    }
+
+    /// Only a kernel that is not launched takes no time.
+    fn show(&self, value: f64) -> String {
+        if value == 0.0 && self.unit == "ns" { "none".to_owned() } else { quantity(value, self.unit) }
     }
 
     /// Of a kernel's time in two operations, one of which may lack it.

@@ -177,9 +177,12 @@ impl VariantReport {
         self.operation.len() > 1 || self.figures.value(id::LAUNCHES).is_some_and(|launches| launches > 1.0)
     }
 
-    /// Its kernel's part of the time of all kernels in its latest timing, from 0 to 1. That needs the files.
-    pub fn share_of_gpu_time(&self) -> Option<f64> {
-        Some(self.timing?.total_ns as f64 / self.traced_ns.filter(|ns| *ns > 0)? as f64)
+    /// Its kernel's part, from 0 to 1, and of what: the operation or, where that is the kernel, its latest timing.
+    pub fn kernel_share(&self) -> Option<(f64, &'static str)> {
+        match self.operation.iter().find(|part| Some(&part.name) == self.kernel.as_ref()) {
+            Some(part) => Some((part.share_percent? / 100.0, "the operation")),
+            None => Some((self.timing?.total_ns as f64 / self.traced_ns.filter(|ns| *ns > 0)? as f64, "its GPU time")),
+        }
     }
 
     pub(crate) fn is_undecided(&self) -> bool {
