@@ -12,6 +12,7 @@ mod handshake;
 mod history;
 mod import;
 mod layers;
+mod operations;
 #[cfg(unix)]
 mod own_code;
 mod processes;

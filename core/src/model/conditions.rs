@@ -73,7 +73,7 @@ pub struct Work {
 }
 
 /// Paths, each with a digest of its file.
-pub type Digests = IndexMap<String, String>;
+pub(crate) type Digests = IndexMap<String, String>;
 
 /// Starts a digest that is of a file's size and time, and not of what it holds.
 pub(crate) const BY_VERSION: &str = "version-";
