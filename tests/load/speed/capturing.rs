@@ -49,6 +49,22 @@ pub fn rounds(bench: &Bench) {
     bench.ratio(what, 1.03, 1, || succeed(&mut bench.ours(&["run", "plan.ron"])), bare);
 }
 
+/// The target does little but open files, as a large `import` does.
+pub fn watching(bench: &Bench) {
+    fs::create_dir_all(bench.path("site-packages/large")).unwrap();
+    let source: String = (0..40).map(|number| format!("def f{number}(x): return x + {number}\n")).collect();
+    (0..2000).for_each(|number| fs::write(bench.path(&format!("site-packages/large/m{number}.py")), &source).unwrap());
+    let script = "import os, sys\nsys.path.append('site-packages')\n\
+                  for n in range(2000): __import__(f'large.m{n}')\nos.execv('simulated-gemm', ['simulated-gemm'])";
+    fs::write(bench.path("imports.py"), script).unwrap();
+    let run = |watch: &str| {
+        let words = ["run", "--tool", "rocprof", "--repeats", "3", "--", "python3", "imports.py"];
+        succeed(bench.ours(&words).env("RGP_CAPTURE_WATCH", watch).env_remove("PYTHONDONTWRITEBYTECODE"));
+    };
+    run("0");
+    bench.ratio("3 runs that import 2,000 modules, beside the same unwatched", 1.5, 7, || run("1"), || run("0"));
+}
+
 pub fn large_sweep(bench: &Bench) {
     for count in [100, 1000] {
         let values: Vec<String> = (0..count).map(|value| value.to_string()).collect();

@@ -23,6 +23,7 @@ fn main() -> std::process::ExitCode {
     let benchmarks: &[(&str, Benchmark)] = &[
         ("session", capturing::session),
         ("rounds", capturing::rounds),
+        ("watching", capturing::watching),
         ("sweep", capturing::large_sweep),
         ("ssh", remote::ssh),
         ("slurm", remote::slurm),
