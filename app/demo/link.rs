@@ -156,7 +156,9 @@ impl Router {
         let Err(TryLockError::WouldBlock) = self.listening_lock().ok()?.try_lock_shared() else {
             return None;
         };
-        let port: u16 = fs::read_to_string(self.0.join("port")).ok()?.parse().ok()?;
+        // It stands for the driver's socket, so it is opened both ways, and is no input of the target.
+        let advertised = File::options().read(true).write(true).open(self.0.join("port")).ok()?;
+        let port: u16 = io::read_to_string(advertised).ok()?.parse().ok()?;
         let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).ok()?;
         Some(Connection(BufReader::new(stream)))
     }

@@ -387,7 +387,8 @@ impl SessionJob<'_> {
         }
         let text = format!("{}: {}, so its earlier runs do not count", capture.variant, listed(&changes));
         if state.restarted.contains(&at) {
-            return self.context.warn(Diagnostic::remark(format!("{text}.")).with(Remedy::Rerun));
+            let advice = "If that changes all the time and is no input, set RGP_CAPTURE_WATCH=0.";
+            return self.context.warn(Diagnostic::remark(format!("{text}. {advice}")).with(Remedy::Rerun));
         }
         self.context.inform(format!("{text}, and are taken again."));
         state.restarted.push(at);

@@ -72,8 +72,9 @@ pub(crate) fn version_digest(path: &Path) -> Option<String> {
 }
 
 pub(crate) fn is_library(path: &Path) -> bool {
+    let name = path.file_name().and_then(OsStr::to_str);
     has_extension(path, &["so", "dll", "pyd", "hsaco", "co"])
-        || path.file_name().and_then(OsStr::to_str).is_some_and(|name| name.contains(".so."))
+        || name.and_then(|name| name.split_once(".so.")).is_some_and(|(_, rest)| rest.starts_with(char::is_numeric))
 }
 
 /// Tells the user's own files from those of the system and of packages.
