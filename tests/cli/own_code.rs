@@ -70,15 +70,23 @@ fn builds_that_differ_only_by_a_variable_are_built_apart() {
 #[test]
 fn a_library_that_several_builds_write_is_built_again_even_if_its_bytes_vary() {
     let sandbox = project();
-    sandbox.script(
-        "build.sh",
-        "cp run.sh run-$1.sh\necho \"$1 --iters 5 --pace 0$(date +%N | tr 1-9 0 | head -c $(($$ % 9)))\" > k.hsaco",
-    );
+    sandbox.script("build.sh", "cp run.sh run-$1.sh\necho >> builds\n(echo $1; cat builds) > k.hsaco");
     let fields =
         r#"tool: Rocprof, dispatch: Auto, target: (program: "./run-{tile}.sh"), build: ["./build.sh", "{tile}"]"#;
     let manifest = sandbox.plan_of(&format!("{fields}, {TILES}, repeats: 3")).run().json(0);
     assert_eq!(tiles(&manifest), [[32; 3], [64; 3]]);
     assert_eq!(changes(&sandbox, &manifest), ["", ""]);
+}
+
+#[test]
+fn a_run_that_turns_out_to_have_loaded_anothers_file_is_made_again() {
+    let sandbox = project();
+    sandbox.script("build.sh", "cp run.sh run-$1.sh\necho $1 > tile.txt");
+    let target = r#"target: (program: "./run-{tile}.sh", env: {"KERNEL": "tile.txt"})"#;
+    let fields = format!(r#"tool: Rocprof, dispatch: Auto, {target}, {TILES}, build: ["./build.sh", "{{tile}}"]"#);
+    let manifest = sandbox.plan_of(&fields).run().json(0);
+    assert_eq!(tiles(&manifest), [[32], [64]]);
+    assert!(manifest["captures"][0]["attempts"][0]["detail"].as_str().unwrap().contains("tile.txt"));
 }
 
 #[test]
@@ -117,7 +125,7 @@ fn a_variable_for_the_target_alone_needs_no_other_code() {
 #[test]
 fn builds_that_come_to_the_same_code_are_said_to() {
     let sandbox = project();
-    sandbox.script("build.sh", "echo 64 > k-$1.hsaco");
+    sandbox.script("build.sh", "echo 64 > passing.o\ncat passing.o > k-$1.hsaco\nrm passing.o");
     let fields = format!(r#"{TILES}, build: ["./build.sh", "{{tile}}"]"#);
     let manifest = plan(&sandbox, r#""KERNEL": "k-{tile}.hsaco""#, &fields).run().json(0);
     let summary = sandbox.cli(&["summary", manifest["session"].as_str().unwrap()]).stdout;

@@ -17,7 +17,7 @@ use crate::process::observation::Observation;
 use crate::process::paths::has_extension;
 use crate::store::files::read_bytes;
 use crate::store::fingerprint::programs_built_in_one_place;
-use crate::store::inputs::changed_at;
+use crate::store::inputs::{changed_at, is_library};
 use crate::store::runnable::Runnable;
 
 const MOST_SOURCES: usize = 2_000;
@@ -30,8 +30,6 @@ const COMPILER_VARIABLES: [&str; 7] = ["CC", "CXX", "HIPCC", "HIPCXX", "GPU_ARCH
 struct Built {
     began: Timestamp,
     ended: Timestamp,
-    /// Another job made it, and answers for it.
-    is_adopted: bool,
     was_watched: bool,
     seen_writing: HashSet<PathBuf>,
     /// The loaded files that it wrote, whether or not it was seen to.
@@ -87,9 +85,9 @@ impl Builds {
         }
     }
 
-    /// Takes a build that another job has made as this one's own.
+    /// Takes a build that another job has made as this one's own. It proves nothing, since what it wrote is not known.
     pub(crate) fn adopt(&mut self, runnable: &Runnable) {
-        let built = Built { is_adopted: true, ended: Timestamp::now(), ..Built::default() };
+        let built = Built { began: Timestamp::now(), ended: Timestamp::now(), ..Built::default() };
         self.built.extend(runnable.variant.build_id().map(|id| (id, built)));
     }
 
@@ -129,7 +127,7 @@ impl Builds {
             let is_seen = is_among(&built.seen_writing, file.as_ref());
             if !built.left.contains_key(file) {
                 built.left.insert(file.clone(), digest.clone());
-                if is_seen || (!built.is_adopted && changed_at(file.as_ref()) >= Some(built.began)) {
+                if is_seen || changed_at(file.as_ref()) >= Some(built.began) {
                     built.products.insert(file.clone());
                 }
             }
@@ -171,7 +169,7 @@ impl Builds {
     pub(super) fn judge_code(&mut self, variant: &str, files: &Digests) -> Vec<(String, Failure)> {
         let Some((_, built)) = self.of_variant(variant) else { return Vec::new() };
         let mut code = Code::of(files, false);
-        let has_made_some = built.is_adopted || files.keys().any(|file| built.products.contains(file));
+        let has_made_some = files.keys().any(|file| built.products.contains(file));
         let earlier = self.code.get(variant).into_iter().flatten().find(|it| it.digests == code.digests);
         code.is_proven = earlier.is_some_and(|it| it.is_proven) || (has_made_some && !built.has_reused);
         let is_new = earlier.is_none_or(|it| it.is_proven != code.is_proven);
@@ -238,12 +236,11 @@ impl SessionJob<'_> {
         let (name, files) = (&runnable.variant.name, self.known_loads(runnable));
         let builds = &self.builds;
         let Some((id, built)) = builds.of_variant(name) else { return true };
-        // Until all that it loads is known, any file of its build may be among that.
+        // Until all that it loads is known, any library of its build may be among that.
         let may_be_undone = || {
-            let places = self.places_of(runnable);
             let is_overwritten = |path: &PathBuf| builds.last_writer.get(path).is_some_and(|writer| writer != id);
             (builds.shares_its_program(runnable) && builds.latest.as_ref().is_some_and(|latest| latest != id))
-                || built.seen_writing.iter().any(|path| is_overwritten(path) && !places.is_installed(path))
+                || built.seen_writing.iter().any(|path| is_library(path) && is_overwritten(path))
         };
         builds.foreign_file(name, &files).is_some()
             || (self.loads.sight.get(name) != Some(&Sight::Whole) && may_be_undone())
@@ -270,7 +267,7 @@ impl SessionJob<'_> {
         }
 
         let places = self.places_of(runnable);
-        let is_input = |path: &&PathBuf| !places.is_installed(path) && !is_among(&seen_writing, path);
+        let is_input = |path: &&PathBuf| !places.is_installed(path) && !is_among(&seen.written, path);
         let read: Vec<PathBuf> = seen.read.keys().filter(is_input).cloned().collect();
         // A build that has little to do reads few of its sources, so they add up.
         let recorded = || self.recorded_work(runnable).map(|work| work.build_inputs.clone());
@@ -305,7 +302,6 @@ impl SessionJob<'_> {
         let mut built = Built {
             began,
             ended,
-            is_adopted: false,
             was_watched: seen.is_whole(),
             products: left.keys().filter(is_product).cloned().collect(),
             has_reused: read.iter().any(|path| has_extension(path, &["o", "obj", "a", "lib", "bc"])),

@@ -34,7 +34,13 @@ const SYSTEM_FOLDERS: [&str; 13] = [
 const PACKAGE_FOLDERS: [&str; 2] = ["site-packages", "dist-packages"];
 
 pub(crate) fn changed_at(path: &Path) -> Option<Timestamp> {
-    last_change(&path.metadata().ok()?)
+    let file = path.metadata().ok()?;
+    // Package managers and compiler caches add links to a file, which counts as a change of it.
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::nlink(&file) > 1 {
+        return file.modified().ok()?.try_into().ok();
+    }
+    last_change(&file)
 }
 
 /// Reads a file again only when it has changed.
