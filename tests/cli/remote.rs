@@ -237,7 +237,7 @@ mod through_env {
         // Earlier rounds were on two GPUs, so they cannot tell a new job that it has run enough.
         let longer =
             sandbox.cli(&["rerun", manifest["session"].as_str().unwrap(), "--repeats", "auto", "--json"]).json(0);
-        assert!([1, 2].iter().all(|&at| attempts(&longer, at).len() >= 8 + 1));
+        assert!([1, 2].iter().all(|&at| attempts(&longer, at).len() > 8));
 
         sandbox.plan(&[], &fields);
         assert!(

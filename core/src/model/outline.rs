@@ -64,6 +64,9 @@ pub struct Stretch {
     /// The cache flush before each step, which no other time here includes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flush_ns: Option<f64>,
+    /// It is a benchmark of kernels that a later loop runs, as a tuner's trial would be.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub may_be_a_trial: bool,
     /// The host pauses after each so many steps, which suggests that they are one job together.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub steps_between_pauses: Option<u64>,

@@ -206,8 +206,14 @@ pub(crate) fn conflict_text(conflict: Conflict, pair: [&VariantReport; 2]) -> (&
             vec![step, steps, sentence("Together they take", id::TOTAL_NS)],
         ),
         Conflict::SetUp => (
-            "what runs before the loop changes the answer",
-            vec![step, Some("Their set-up differs by more than that saves.".to_owned())],
+            "what runs outside the loop changes the answer",
+            vec![
+                step,
+                Some(
+                    "They also differ in their set-up, checks or other benchmarks, which reverses the order."
+                        .to_owned(),
+                ),
+            ],
         ),
         Conflict::Flush => (
             "the answer depends on whether a fill is a cache flush",

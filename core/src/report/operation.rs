@@ -31,7 +31,11 @@ pub(super) fn parts(choice: &Choice, jobs: &[Job]) -> Vec<OperationPart> {
         for (stretch, steps) in choice.operation(job) {
             for part in &stretch.parts {
                 let runs = seen.entry(job.outline.name_of(part)).or_insert_with(|| vec![(0.0, Some(0.0)); jobs.len()]);
-                let own_ns = if steps > 1 { part.total_ns.map(|ns| ns as f64) } else { part.step_ns };
+                let own_ns = if steps > 1 {
+                    part.total_ns.map(|ns| ns as f64 * steps as f64 / stretch.steps as f64)
+                } else {
+                    part.step_ns
+                };
                 let (launches, ns) = &mut runs[run];
                 *launches += part.launches as f64 * steps as f64 / stretch.steps as f64;
                 *ns = ns.zip(own_ns).map(|(sum, own)| sum + own);

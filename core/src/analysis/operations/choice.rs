@@ -104,7 +104,7 @@ impl Choice {
     /// What one operation is made of, each with the number of its steps that count.
     pub fn operation<'a>(&self, job: &Job<'a>) -> Vec<(&'a Stretch, u64)> {
         match self.basis {
-            Basis::Total => job.stretches().map(|stretch| (stretch, stretch.steps)).collect(),
+            Basis::Total => job.stretches().map(|stretch| (stretch, job.steps_of(stretch))).collect(),
             Basis::Step | Basis::Period => job.step().iter().map(|stretch| (*stretch, 1)).collect(),
         }
     }
@@ -113,7 +113,7 @@ impl Choice {
         let operation = self.operation(job);
         let span_ns = match operation[..] {
             [(only, 1)] => only.span_ns,
-            [(only, _)] => only.elapsed_ns,
+            [_] => job.elapsed_ns(),
             _ => None,
         };
         let of_loop = |value: Option<f64>| value.filter(|_| job.steps() > 1);

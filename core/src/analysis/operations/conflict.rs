@@ -14,7 +14,7 @@ const MARGIN: f64 = 0.03;
 pub enum Conflict {
     /// Their numbers of steps differ, and a step and the total do not give one order.
     Steps,
-    /// What they do before their loops reverses the order.
+    /// What they do outside their loops reverses the order.
     SetUp,
     /// Only one has a fill that looks like a cache flush, and the order depends on whether it is.
     Flush,
@@ -71,7 +71,14 @@ impl Choice {
             Basis::Total => Some(job.total_ns()? + job.set_up_ns()),
             Basis::Step | Basis::Period => Some(job.step_ns()? + job.set_up_ns() / job.steps() as f64),
         };
-        let set_up = !is_timed && log_ratio(a, b, with_set_up).is_some_and(reverses);
+        let with_trials =
+            |job: &Job| Some(self.time_ns(job)? + job.trials.iter().filter_map(|it| it.step_ns).sum::<f64>());
+        // One or two more kernels after a loop finish its job. Many are more likely a check of its result.
+        let after_loop = |runs: &[Job]| middle(runs, |job| Some(job.besides.len() as f64)).unwrap_or(0.0);
+        let has_a_check = self.grounds == Grounds::MoreThanSteps && (after_loop(a) - after_loop(b)).abs() > 2.0;
+        let set_up = (!is_timed && log_ratio(a, b, with_set_up).is_some_and(reverses))
+            || log_ratio(a, b, with_trials).is_some_and(reverses)
+            || (has_a_check && step_and_total.is_some_and(|(step, total)| !agree(step, total)));
         let flush_ns = |runs: &[Job]| middle(runs, |job| Some(job.flush_ns().unwrap_or(0.0))).unwrap_or(0.0);
         let flushes_differ = (flush_ns(a) - flush_ns(b)).abs() > 0.25 * flush_ns(a).max(flush_ns(b));
         let with_flush = |job: &Job| Some(job.step_ns()? + job.flush_ns().unwrap_or(0.0));

@@ -17,6 +17,10 @@ pub struct Job<'a> {
     pub besides: Vec<&'a Stretch>,
     /// What differs between the variants before the job begins. It is not ranked, but it can forbid a winner.
     pub set_up: Vec<&'a Stretch>,
+    /// Benchmarks that differ, and may be a tuner's trials. They too can only forbid a winner.
+    pub(super) trials: Vec<&'a Stretch>,
+    /// A loop of which all variants have so many steps unchanged. Those do not count.
+    pub(super) partly_shared: Option<(&'a Stretch, u64)>,
     /// The numbers of steps of its loops, in order.
     pub counts: Vec<u64>,
 }
@@ -26,8 +30,32 @@ fn sum(stretches: &[&Stretch], value: impl Fn(&Stretch) -> Option<f64>) -> Optio
 }
 
 impl<'a> Job<'a> {
+    pub(super) fn empty(outline: &'a Outline) -> Self {
+        let none = Vec::new;
+        Self {
+            outline,
+            stepped: none(),
+            besides: none(),
+            set_up: none(),
+            trials: none(),
+            partly_shared: None,
+            counts: Vec::new(),
+        }
+    }
+
     pub(super) fn of_one(outline: &'a Outline, stretch: &'a Stretch) -> Self {
-        Self { outline, stepped: vec![stretch], besides: Vec::new(), set_up: Vec::new(), counts: vec![stretch.steps] }
+        Self { stepped: vec![stretch], counts: vec![stretch.steps], ..Self::empty(outline) }
+    }
+
+    /// How many of its steps count.
+    pub(super) fn steps_of(&self, stretch: &Stretch) -> u64 {
+        let shared = self.partly_shared.filter(|(own, _)| std::ptr::eq(*own, stretch));
+        stretch.steps - shared.map_or(0, |(_, steps)| steps)
+    }
+
+    /// The part of a time of all its steps that counts.
+    fn counted(&self, stretch: &Stretch, ns: Option<f64>) -> Option<f64> {
+        Some(ns? * self.steps_of(stretch) as f64 / stretch.steps as f64)
     }
 
     /// All that counts towards its total.
@@ -41,7 +69,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn steps(&self) -> u64 {
-        self.stepped.iter().max_by(|a, b| a.cost().total_cmp(&b.cost())).map_or(1, |main| main.steps)
+        self.stepped.iter().max_by(|a, b| a.cost().total_cmp(&b.cost())).map_or(1, |main| self.steps_of(main))
     }
 
     pub fn step_ns(&self) -> Option<f64> {
@@ -50,7 +78,7 @@ impl<'a> Job<'a> {
 
     pub fn total_ns(&self) -> Option<f64> {
         // What overlaps other work entirely adds nothing, and has no total.
-        let own = |it: &Stretch| it.total_ns.or(it.span_ns.map(|_| 0.0));
+        let own = |it: &Stretch| self.counted(it, it.total_ns).or(it.span_ns.map(|_| 0.0));
         Some(sum(&self.stepped, own)? + sum(&self.besides, own)?).filter(|ns| *ns > 0.0)
     }
 
@@ -67,7 +95,7 @@ impl<'a> Job<'a> {
 
     /// From its loops' first start to their last end.
     pub fn elapsed_ns(&self) -> Option<f64> {
-        sum(&self.stepped, |it| it.elapsed_ns).filter(|ns| *ns > 0.0)
+        sum(&self.stepped, |it| self.counted(it, it.elapsed_ns)).filter(|ns| *ns > 0.0)
     }
 
     pub fn flush_ns(&self) -> Option<f64> {
@@ -107,7 +135,8 @@ pub(super) fn is_start_up(loops: &[&Stretch], at: usize) -> bool {
 pub(super) fn is_trial(outline: &Outline, trial: &Stretch) -> bool {
     let leads_to = |early: &Stretch, later: &Stretch| {
         let is_run_later = |name: u32| later.parts.iter().any(|part| part.name == name);
-        early.end < later.start
+        early.flush_ns.is_none()
+            && early.end < later.start
             && early.steps + 1 < later.steps
             && early.parts.first().is_some_and(|it| is_run_later(it.name))
     };
@@ -124,9 +153,16 @@ pub fn main_loop(outline: &Outline) -> Option<usize> {
     let is_credible = |it: &Stretch| {
         let (of_time, of_launches) = (it.cost() / all_cost, launches(it) / all_launches);
         let is_long = it.steps >= FEWEST_SURE_STEPS && (of_time >= 0.01 || it.steps >= 10) && of_launches >= 0.1;
-        it.range.is_some() || it.flush_ns.is_some() || of_time >= 0.25 || is_long || (it.steps >= 16 && of_time >= 0.02)
+        // Two or three like launches before others are the making of their inputs.
+        let is_last = || outline.rest.iter().all(|other| other.start < it.start || other.lead.is_none());
+        let is_costly = of_time >= 0.25 && (it.steps >= FEWEST_SURE_STEPS || is_last());
+        it.range.is_some() || it.flush_ns.is_some() || is_costly || is_long || (it.steps >= 16 && of_time >= 0.02)
     };
-    let credible = outline.loops.iter().enumerate().filter(|(_, it)| is_credible(it) && !is_trial(outline, it));
+    let credible = outline
+        .loops
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| is_credible(it) && !it.may_be_a_trial && !is_trial(outline, it));
     let (places, loops): (Vec<usize>, Vec<&Stretch>) = credible.unzip();
     let past_start_up = (0..loops.len()).rev().filter(|at| !is_start_up(&loops, *at));
     past_start_up.max_by(|a, b| loops[*a].cost().total_cmp(&loops[*b].cost())).map(|at| places[at])

@@ -18,6 +18,10 @@ pub(super) struct Steps {
     pub range: Option<String>,
     /// Each step has one cache flush, which is no part of its work.
     pub has_flush: bool,
+    /// See `Stretch::may_be_a_trial`.
+    pub may_be_a_trial: bool,
+    /// Each step is made of one step of many loops, and so has no span.
+    pub is_joined: bool,
 }
 
 impl Steps {

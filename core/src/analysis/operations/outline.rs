@@ -4,12 +4,13 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use foldhash::fast::RandomState;
+use indexmap::map::Entry;
 use indexmap::{IndexMap, IndexSet};
 
 use super::job::main_loop;
 use super::loops::{self, Steps};
 use super::stretch::{Measured, Tally};
-use super::timeline::{Role, Timeline};
+use super::timeline::{Facts, Role, Timeline};
 use super::{ranges, tuning};
 use crate::analysis::measure::measure_launches;
 use crate::model::outline::{Outline, Part, ProbedLoop, Stretch};
@@ -52,6 +53,7 @@ fn divide(timeline: &Timeline) -> Division {
         loops = loops::find(timeline, &untaken(&is_taken));
         loops.push(marked);
     }
+    loops.iter().filter(|steps| steps.has_flush).for_each(|steps| take(steps, &mut is_taken));
     let mut loops = merged(timeline, loops);
     if loops.len() > MOST_LOOPS {
         loops.sort_by_cached_key(|steps| Reverse(cost(timeline, &steps.events)));
@@ -66,21 +68,42 @@ fn cost(timeline: &Timeline, events: &[u32]) -> u64 {
     events.iter().map(|event| timeline.duration_ns(*event).unwrap_or(1)).fold(0, u64::saturating_add)
 }
 
-/// A loop that something interrupts, as a check does after the warm-up, is still one loop.
+/// A loop that something interrupts, as a check does after the warm-up, is still one loop. So are many loops of the same
+/// kernels, such as those of a decoder whose grids grow with each token.
 fn merged(timeline: &Timeline, loops: Vec<Steps>) -> Vec<Steps> {
-    let mut by_content = IndexMap::<_, Steps, RandomState>::default();
-    for steps in loops {
+    const MOST_OF_A_FAMILY: usize = 12;
+    let content = |steps: &Steps, fact: fn(Facts) -> u32| {
         let launches = steps.typical().iter().filter(|event| timeline.is_the_programs(**event));
-        let mut kinds: Vec<u32> = launches.map(|event| timeline.facts(*event).kind).collect();
-        kinds.sort_unstable();
-        match by_content.entry((kinds, steps.range.clone())) {
-            indexmap::map::Entry::Occupied(earlier) => earlier.into_mut().append(&steps),
-            indexmap::map::Entry::Vacant(new) => {
-                new.insert(steps);
-            }
+        let mut facts: Vec<u32> = launches.map(|event| fact(timeline.facts(*event))).collect();
+        facts.sort_unstable();
+        facts
+    };
+    let mut families = IndexMap::<_, IndexMap<_, Steps, RandomState>, RandomState>::default();
+    for (number, steps) in loops.into_iter().enumerate() {
+        let family = families.entry((content(&steps, |facts| facts.name), steps.range.clone(), steps.has_flush));
+        // Each benchmark stands alone, since its sizes need not show in its grids.
+        match family.or_default().entry((content(&steps, |facts| facts.kind), steps.has_flush.then_some(number))) {
+            Entry::Occupied(earlier) => earlier.into_mut().append(&steps),
+            Entry::Vacant(new) => drop(new.insert(steps)),
         }
     }
-    by_content.into_values().collect()
+    let joined = |family: IndexMap<_, Steps, _>| {
+        let family = Vec::from_iter(family.into_values());
+        let mut all = Steps::default();
+        match &family[0] {
+            _ if family.len() <= MOST_OF_A_FAMILY => return family,
+            // Benchmarks run for a time, so each counts with as many steps as the slowest has.
+            first if first.has_flush => {
+                (all.has_flush, all.is_joined, all.may_be_a_trial) = (true, true, first.may_be_a_trial);
+                for at in 0..family.iter().map(Steps::len).min().unwrap_or(0) {
+                    all.push(&Vec::from_iter(family.iter().flat_map(|steps| steps.step(at)).copied()));
+                }
+            }
+            _ => family.iter().for_each(|steps| all.append(steps)),
+        }
+        vec![all]
+    };
+    families.into_values().flat_map(joined).collect()
 }
 
 /// The costliest kernel that is the user's own or, failing one, any kernel.

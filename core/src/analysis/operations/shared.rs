@@ -102,11 +102,25 @@ enum Likeness {
     Changed,
 }
 
-fn likeness(key: Key, seen: &Sightings) -> Likeness {
+fn is_resized(seen: &Sightings) -> bool {
     let sizes = |runs: &Vec<Option<&Stretch>>| HashSet::from_iter(runs.iter().flatten().map(|it| it.sizes_hash));
     // What a library tunes anew in each process changes between a variant's own runs too.
     let is_steady = seen.iter().all(|runs| sizes(runs).len() == 1);
-    let is_resized = is_steady && seen.iter().any(|runs| sizes(runs) != sizes(&seen[0]));
+    is_steady && seen.iter().any(|runs| sizes(runs) != sizes(&seen[0]))
+}
+
+/// The steps that all variants have of a loop that only some go on with, as when one's candidate is the reference itself.
+fn steps_in_common(key: Key, seen: &Sightings) -> Option<u64> {
+    let steps = values(seen, |it| Some(it.steps as f64));
+    let is_steady = steps.iter().all(|runs| runs.iter().all(|count| *count == runs[0]));
+    let is_plain = seen.iter().flatten().flatten().all(|it| it.flush_ns.is_none());
+    let is_alike = !is_resized(seen) && !differ(&values(seen, |it| it.step_ns), SLIGHT_CHANGE / 2.0);
+    let (least, most) = extremes(&steps).filter(|_| key.is_loop && is_steady && is_plain && is_alike)?;
+    (most - least > 1.0).then_some(least as u64)
+}
+
+fn likeness(key: Key, seen: &Sightings) -> Likeness {
+    let is_resized = is_resized(seen);
     let steps = extremes(&values(seen, |it| Some(it.steps as f64))).map_or(0.0, |(least, _)| least);
     let means = values(seen, |it| Some(it.total_ns.or(it.span_ns.map(|_| 0.0))? / it.steps as f64));
     if !key.is_loop || steps < FEWEST_SURE_STEPS as f64 {
@@ -148,8 +162,11 @@ pub(super) struct Shared {
     /// These count as set-up.
     slightly_changed: HashSet<Key>,
     in_all: HashSet<Key>,
+    partly_shared: Option<(Key, u64)>,
     /// No loop differs, so whatever does is the job, wherever it stands.
     has_no_set_up: bool,
+    /// Nothing else differs.
+    are_trials_the_job: bool,
     /// A number of steps that some loop of every variant has.
     common_steps: Option<u64>,
 }
@@ -160,6 +177,7 @@ impl Shared {
         let mut shared = Self::default();
         for (key, seen) in sightings(variants) {
             shared.in_all.insert(key);
+            shared.partly_shared = shared.partly_shared.or(steps_in_common(key, &seen).map(|steps| (key, steps)));
             match likeness(key, &seen) {
                 Likeness::Unchanged => shared.unchanged.insert(key),
                 Likeness::SlightlyChanged => shared.slightly_changed.insert(key),
@@ -171,8 +189,13 @@ impl Shared {
         let all_have = |shared: &Self, has: fn(&Job) -> bool| latest.iter().all(|outline| has(&shared.job_in(outline)));
         let has_a_loop = |job: &Job| !job.stepped.is_empty();
         if !all_have(&shared, |job| job.steps() >= FEWEST_SURE_STEPS) {
+            shared.partly_shared = None;
+        }
+        if !all_have(&shared, |job| job.steps() >= FEWEST_SURE_STEPS) {
             shared.slightly_changed.clear();
         }
+        shared.are_trials_the_job =
+            !all_have(&shared, has_a_loop) && latest.iter().all(|outline| !shared.job_in(outline).trials.is_empty());
         if !all_have(&shared, has_a_loop) {
             shared.has_no_set_up = true;
             // A variant would have nothing left, or only copies, whose times vary widely.
@@ -214,10 +237,18 @@ impl Shared {
     }
 
     pub(super) fn job_in<'a>(&self, outline: &'a Outline) -> Job<'a> {
-        let mut job = Job { outline, stepped: Vec::new(), besides: Vec::new(), set_up: Vec::new(), counts: Vec::new() };
+        let mut job = Job::empty(outline);
         let (mut loops, mut others) = (Vec::new(), Vec::new());
         for (key, stretch) in keyed(outline).filter(|(key, _)| !self.unchanged.contains(key)) {
+            let shared_steps = self.partly_shared.filter(|(shared, _)| *shared == key).map(|(_, steps)| steps);
+            if shared_steps.is_some_and(|steps| stretch.steps <= steps + 1) {
+                continue;
+            }
+            job.partly_shared = job.partly_shared.or(shared_steps.map(|steps| (stretch, steps)));
             match key.is_loop {
+                true if stretch.may_be_a_trial && !self.are_trials_the_job => {
+                    job.trials.extend(self.in_all.contains(&key).then_some(stretch));
+                }
                 _ if self.slightly_changed.contains(&key) => job.set_up.push(stretch),
                 true => loops.push((key, stretch)),
                 false => others.push(stretch),
@@ -239,17 +270,20 @@ impl Shared {
         };
         let has_a_say = |it: &&Stretch| {
             let is_sure = it.steps >= FEWEST_SURE_STEPS.min(costliest.steps);
-            is_sure && (weight(it) >= LEAST_SHARE * weight(costliest) || it.steps.abs_diff(costliest.steps) <= 1)
+            is_sure
+                && (weight(it) >= LEAST_SHARE * weight(costliest)
+                    || job.steps_of(it).abs_diff(job.steps_of(costliest)) <= 1)
         };
         let major: Vec<&Stretch> = past_start_up().filter(has_a_say).collect();
-        let common = self.common_steps.filter(|steps| major.iter().any(|it| it.steps.abs_diff(*steps) <= 1));
-        let steps = common.unwrap_or(costliest.steps);
+        let common = self.common_steps.filter(|steps| major.iter().any(|it| job.steps_of(it).abs_diff(*steps) <= 1));
+        let steps = common.unwrap_or(job.steps_of(costliest));
         let is_in_step = |it: &Stretch| match costliest.flush_ns {
             Some(_) => it.flush_ns.is_some(),
-            None => it.steps.abs_diff(steps) <= 1,
+            None => job.steps_of(it).abs_diff(steps) <= 1,
         };
+        let counts = major.iter().map(|it| if is_in_step(it) { steps } else { job.steps_of(it) }).collect();
         (job.stepped, job.besides) = major.iter().partition(|it| is_in_step(it));
-        job.counts = major.iter().map(|it| if is_in_step(it) { steps } else { it.steps }).collect();
+        job.counts = counts;
         job.counts.dedup();
 
         let start = major.iter().map(|it| it.start).min().unwrap_or(0);

@@ -45,7 +45,7 @@ pub(super) struct Measured<'a> {
 
 impl Measured<'_> {
     #[inline]
-    fn work<'e>(self, events: &'e [u32]) -> impl Iterator<Item = u32> + Clone {
+    fn work(self, events: &[u32]) -> impl Iterator<Item = u32> + Clone {
         events.iter().copied().filter(move |event| !(self.steps.has_flush && self.timeline.is_like_a_flush(*event)))
     }
 
@@ -149,7 +149,7 @@ impl Measured<'_> {
         let median_of = |value: &dyn Fn(usize) -> Option<f64>| {
             median(&mut Vec::from_iter(sampled.iter().filter_map(|at| value(*at))))
         };
-        let ends = |at: usize| (at < steps.len()).then(|| self.ends(steps.step(at))).flatten();
+        let ends = |at: usize| (at < steps.len() && !steps.is_joined).then(|| self.ends(steps.step(at))).flatten();
         let is_launch = |event: &u32| timeline.position(*event).is_some();
         let flush_ns = |at: usize| {
             let flush = steps.step(at).iter().find(|event| timeline.is_like_a_flush(**event))?;
@@ -177,6 +177,7 @@ impl Measured<'_> {
             period_ns: period_ns.filter(|_| !steps.has_flush),
             elapsed_ns: (steps.len() > 1).then(elapsed_ns).flatten(),
             flush_ns: steps.has_flush.then(|| median_of(&flush_ns)).flatten(),
+            may_be_a_trial: steps.may_be_a_trial,
             steps_between_pauses: (steps.len() > 3).then(|| self.steps_between_pauses()).flatten(),
             parts: self.parts(tallies, &sampled),
             lead: None,

@@ -106,7 +106,69 @@ fn table() -> Vec<(&'static str, [String; 2], Truth, GateResult)> {
         |name, first: &str, second: &str, truth, gate| (name, [first.to_owned(), second.to_owned()], truth, gate);
     let norm = "init:900 (pow:120 mean:90 add:5 rsqrt:5 mul:150 mul@9:156)x40";
     let (mine, theirs) = (|us: u32| bench(&format!("mine:{us}")), bench("theirs:500"));
+    let eager = "pow:120 mean:90 mul:150 mul:150";
+    let sizes = |us: [u32; 3], growth: u32| {
+        [0, 1, 2].map(|at| bench(&format!("k@{}:{}", 8 + at as u32 * growth, us[at]))).join(" ")
+    };
+    let many_sizes =
+        |times: u32| Vec::from_iter((1..=20).map(|size| bench(&format!("k@{size}:{}", 20 * size * times)))).join(" ");
+    let token = |at: u32, us: u32| format!("embed:3 (gemv:{us} attn@{at}:20)x6 head:50 wait:10 ");
+    let decoder = |us: u32| String::from_iter((1..=40).map(|at| token(at, us)));
     vec![
+        case(
+            "benchmarks of falling sizes",
+            &sizes([320, 80, 20], 1),
+            &sizes([640, 160, 16], 1),
+            First(816.0 / 420.0),
+            Regression,
+        ),
+        case(
+            "benchmarks on one grid",
+            &sizes([20, 80, 160], 0),
+            &sizes([40, 160, 150], 0),
+            First(350.0 / 260.0),
+            Regression,
+        ),
+        case("benchmarks of 20 sizes", &many_sizes(1), &many_sizes(2), First(2.0), Regression),
+        case(
+            "the reference as a candidate",
+            &format!("{0} {0}", bench(eager)),
+            &format!("{} {}", bench(eager), mine(162)),
+            Second(162.0 / 510.0),
+            Pass,
+        ),
+        case("the reference's loop goes on", "(ref:500)x60", "(ref:500)x30 (mine:150)x30", Second(0.3), Pass),
+        case(
+            "a shared warm-up, then chunks",
+            "(sum:131)x23",
+            "(sum:131)x3 (sum@16:44.75)x80",
+            First(179.0 / 131.0),
+            Regression,
+        ),
+        case(
+            "a cold benchmark, then a hot loop",
+            &format!("{} (mine:50)x30", mine(100)),
+            &format!("{} (mine:50)x30", mine(200)),
+            First(2.0),
+            Regression,
+        ),
+        case(
+            "forward, then both ways",
+            &(mine(100) + " " + &bench("mine:100 back:300")),
+            &(mine(150) + " " + &bench("mine:150 back:230")),
+            NoWinner,
+            Regression,
+        ),
+        case("twin decoders", &decoder(30), &decoder(30), Same, Pass),
+        case("a quicker decoder", &decoder(30), &decoder(20), Second(0.8), Pass),
+        case("an added check", "(k:100)x20", "(k:80)x20 ref:500 sub:45 abs:45 le:45 all:30", NoWinner, Undecided),
+        case(
+            "inputs, then one launch",
+            "randn:200 randn:200 mm:100",
+            "randn:200 randn:200 mm:150",
+            First(1.5),
+            Regression,
+        ),
         case("twins", norm, norm, Same, Pass),
         case("one launch, once", "gemm:100", "gemm:80", Second(0.8), Pass),
         case("a fusion", norm, "init:900 (fused:162)x40", Second(162.0 / 526.0), Pass),
