@@ -13,6 +13,7 @@ use rgp_capture_core::model::plan::Variables;
 use rgp_capture_core::model::words::listed;
 use rgp_capture_core::remote::Place;
 use rgp_capture_core::runner::{Ending, Job, Workbench};
+use rgp_capture_core::secrets::masked_words;
 use rgp_capture_core::store::record::RECORD;
 use rgp_capture_core::store::session::read_session;
 use rgp_capture_core::store::settings::{Settings, UserCommand};
@@ -195,6 +196,8 @@ pub fn commands(workbench: &Workbench, command: Commands, output: Output) -> any
             return Ok(ending.into());
         }
     };
+    let masked = |command: UserCommand| UserCommand { args: masked_words(&command.args), ..command };
+    let now = Vec::from_iter(now.into_iter().map(masked));
     let row = |command: &UserCommand| {
         [
             command.name.clone(),

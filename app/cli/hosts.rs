@@ -72,9 +72,10 @@ pub fn run(workbench: &Workbench, command: Hosts, output: Output) -> anyhow::Res
         let prefix = typed(&Variables::new(), &prefix);
         [name, prefix, folder.unwrap_or_default(), setup.join("; "), program.unwrap_or_default()]
     };
-    output.result(&settings.hosts, || match settings.hosts.is_empty() {
+    let hosts = Vec::from_iter(settings.hosts.iter().map(Host::masked));
+    output.result(&hosts, || match hosts.is_empty() {
         true => "There are no other machines. `rgp-capture hosts add NAME -- ssh HOST` adds one.\n".to_owned(),
-        false => table(["Name", "Prefix", "Folder", "Set-up", "Program"], settings.hosts.iter().map(row)) + &done,
+        false => table(["Name", "Prefix", "Folder", "Set-up", "Program"], hosts.iter().map(row)) + &done,
     })?;
     Ok(Verdict::Good)
 }

@@ -75,7 +75,8 @@ pub(crate) fn refusal(host: &Host, said: &str) -> Diagnostic {
         ),
         "tasks" => several_tasks(host),
         "setup" => {
-            let line = rest.parse().ok().and_then(|at: usize| host.setup.get(at)).map_or("", String::as_str);
+            let line =
+                rest.parse().ok().and_then(|at: usize| host.masked().setup.into_iter().nth(at)).unwrap_or_default();
             let advice = "These lines run in sh, which reads no profile; `. /etc/profile` first brings `module`";
             problem(host, format!("the set-up line `{line}` failed"), advice)
         }

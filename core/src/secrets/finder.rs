@@ -5,7 +5,8 @@ use std::ops::Range;
 use aho_corasick::Input;
 
 use super::MASK;
-use super::names::{is_secret_name, words};
+use super::layouts::{element_text, next_cell};
+use super::names::{Suggestion, is_secret_name, suggestion, words};
 use super::rules::{Rules, TOKEN_PREFIXES, is_made_of_words, is_plain};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -39,9 +40,16 @@ impl Rules {
                 url_password(text, at).map(|value| Found { name: None, value })
             } else {
                 let start = cue.start() - text.as_bytes()[at..cue.start()].iter().rev().take_while(is_in_name).count();
-                at = cue.end() + text.as_bytes()[cue.end()..].iter().take_while(is_in_name).count();
+                // A row of dots leads from a name to its value.
+                let goes_on = |at: &usize| {
+                    let rest = &text.as_bytes()[*at..];
+                    is_in_name(&&rest[0]) && !rest.starts_with(b"..")
+                };
+                at = cue.end() + (cue.end()..text.len()).take_while(goes_on).count();
                 let token = is_token(&text[start..at]).then_some(Found { name: Some("TOKEN"), value: start..at });
-                token.or_else(|| self.named_value(text, start..at, kind))
+                token
+                    .or_else(|| self.laid_out_value(text, start..at, kind))
+                    .or_else(|| self.named_value(text, start..at, kind))
             };
             if let Some(found) = found.filter(|found| !found.value.is_empty()) {
                 at = found.value.end;
@@ -51,18 +59,30 @@ impl Rules {
         all
     }
 
+    fn laid_out_value<'a>(&self, text: &'a str, place: Range<usize>, kind: TextKind) -> Option<Found<'a>> {
+        let (before, after) = (&text[..place.start], &text[place.end..]);
+        let name = name_after(before, &text[place.clone()]).filter(|_| !before.ends_with('$'))?;
+        let element = element_text(before, after);
+        let within =
+            element.clone().or_else(|| next_cell(before, name, after).filter(|_| kind == TextKind::Printed))?;
+        let value = &after[within.clone()];
+        // The cell after a heading is another heading, and a list of names has no values.
+        let is_a_heading = || {
+            let is_words = is_made_of_words(value) && !value.contains(|c: char| c.is_ascii_digit());
+            let is_led_to = after[..within.start].contains("..");
+            is_plain(value) || (is_words && !is_led_to && suggestion(name) != Suggestion::Password)
+        };
+        let is_harmless = || {
+            reads_as_prose(name, if element.is_some() { "=" } else { " " }, value)
+                || (element.is_none() && is_a_heading())
+        };
+        let is_secret = self.is_secret(name, value) && (self.is_listed_secret(name) || !is_harmless());
+        is_secret.then_some(Found { name: Some(name), value: place.end + within.start..place.end + within.end })
+    }
+
     fn named_value<'a>(&self, text: &'a str, name: Range<usize>, kind: TextKind) -> Option<Found<'a>> {
-        let (before, after, name) = (&text[..name.start], &text[name.end..], &text[name]);
-        let is_in_path = before.len() > 1 && before.ends_with(['/', '\\']) && !before.ends_with(" /");
-        if name.len() > LONGEST_NAME || is_in_path {
-            return None;
-        }
-        // `API key` is one name.
-        let is_kind_of_key = name.eq_ignore_ascii_case("key")
-            && ["api ", "access ", "secret ", "private "].iter().any(|kind| {
-                before.get(before.len().saturating_sub(kind.len())..).is_some_and(|it| it.eq_ignore_ascii_case(kind))
-            });
-        let name = if is_kind_of_key { "API_KEY" } else { name };
+        let (before, after) = (&text[..name.start], &text[name.end..]);
+        let name = name_after(before, &text[name])?;
         let separator = separator(name, after).or_else(|| before_a_generated_word(name, after))?;
         let is_in_query = before.ends_with(['?', '&']);
         let is_signature = is_in_query && words(name).last().is_some_and(|word| word == "sig" || word == "signature");
@@ -85,6 +105,17 @@ impl Rules {
         let is_secret = if is_signature { !is_plain(value) } else { self.is_secret(name, value) };
         (is_secret && !is_prose).then_some(Found { name: Some(name), value: range })
     }
+}
+
+/// The name that `word` stands for after `before`. A part of a path is none.
+fn name_after<'a>(before: &str, word: &'a str) -> Option<&'a str> {
+    let is_in_path = before.len() > 1 && before.ends_with(['/', '\\']) && !before.ends_with(" /");
+    // `API key` is one name.
+    let is_kind_of_key = word.eq_ignore_ascii_case("key")
+        && ["api ", "access ", "secret ", "private "].iter().any(|kind| {
+            before.get(before.len().saturating_sub(kind.len())..).is_some_and(|it| it.eq_ignore_ascii_case(kind))
+        });
+    (word.len() <= LONGEST_NAME && !is_in_path).then_some(if is_kind_of_key { "API_KEY" } else { word })
 }
 
 /// A well-known prefix, then something generated. `hf_model_config_2` is none.

@@ -3,11 +3,13 @@
 
 mod command;
 mod finder;
+mod layouts;
 mod lines;
 mod names;
 mod plan;
 mod redactor;
 mod rules;
+mod settings;
 mod spellings;
 #[cfg(test)]
 mod tests;
@@ -16,6 +18,7 @@ pub(crate) use self::lines::LineMasker;
 pub use self::names::is_secret_name;
 pub use self::plan::remark;
 pub(crate) use self::redactor::{Redactor, is_whole_word, replace_ranges};
+pub use self::settings::masked_words;
 use crate::model::plan::Variables;
 
 pub(crate) const MASK: &str = "***masked***";

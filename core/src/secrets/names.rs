@@ -7,7 +7,7 @@ pub(super) const CUES: [&str; 12] =
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Suggestion {
     Nothing,
-    /// `--cache-key`, `--token-batch`: as likely a setting of the workload.
+    /// `--model-key`, `--token-batch`: as likely a setting of the workload.
     Doubtful,
     Credential,
     Password,
@@ -37,8 +37,8 @@ pub(super) fn suggestion(name: &str) -> Suggestion {
     const ANYWHERE: [&str; 5] = ["webhook", "secret", "credential", "authorization", "access_key"];
     const LAST: [&str; 7] = ["key", "auth", "pass", "pat", "bearer", "cookie", "jwt"];
     const KINDS_OF_KEY: [&str; 7] = ["api", "access", "account", "auth", "license", "private", "ssh"];
-    const WORKLOAD_KEYS: [&str; 12] =
-        ["cache", "config", "group", "hash", "join", "kernel", "lookup", "model", "primary", "shard", "tune", "tuning"];
+    const HASHES: [&str; 5] = ["cache", "kernel", "tune", "tuning", "autotune"];
+    const WORKLOAD_KEYS: [&str; 8] = ["config", "group", "hash", "join", "lookup", "model", "primary", "shard"];
     const ABOUT_A_SECRET: [&str; 12] =
         ["count", "limit", "length", "len", "size", "budget", "id", "ids", "file", "path", "dir", "type"];
     const USES_OF_A_TOKEN: [&str; 9] = ["api", "access", "auth", "hf", "gh", "github", "read", "write", "value"];
@@ -63,6 +63,8 @@ pub(super) fn suggestion(name: &str) -> Suggestion {
         | [.., "bos" | "eos" | "pad" | "stop" | "unk" | "cls" | "sep" | "mask" | "special" | "image", "token"]
         | ["fwd" | "bwd" | "forward" | "backward" | "single" | "multi", "pass"] => Suggestion::Nothing,
         [.., "keys"] if has(&KINDS_OF_KEY) => Suggestion::Credential,
+        [.., kind, "key"] if HASHES.contains(&kind) && !has(&KINDS_OF_KEY) => Suggestion::Nothing,
+        [.., "first" | "next" | "last" | "inter" | "per", "token"] if !has(&USES_OF_A_TOKEN) => Suggestion::Doubtful,
         [.., kind, "key"] if WORKLOAD_KEYS.contains(&kind) && !has(&KINDS_OF_KEY) => Suggestion::Doubtful,
         [_, .., "pwd"] if !lower.contains("old") => Suggestion::Credential,
         _ if ABOUT_A_SECRET.contains(last) => Suggestion::Nothing,

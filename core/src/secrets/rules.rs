@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use aho_corasick::AhoCorasick;
 
 use super::MASK;
-use super::names::{CUES, Suggestion, suggestion};
+use super::names::{CUES, Suggestion, suggestion, words};
 use crate::model::plan::Plan;
 
 /// What the finder looks for beside names: a URL, a signed query and `--user me:password`.
@@ -76,9 +76,21 @@ impl Rules {
         match suggestion(name) {
             Suggestion::Password if !name.starts_with('-') => !is_variable_reference(value),
             Suggestion::Doubtful => !is_plain(value) && !is_made_of_words(value),
-            _ => !is_plain(value),
+            _ => !is_plain(value) && !names_a_piece_of_work(name, value),
         }
     }
+}
+
+/// `--pass attention_bwd`. By its shape alone that could be a passphrase, so one of its words must be the trade's.
+fn names_a_piece_of_work(name: &str, value: &str) -> bool {
+    const TERMS: &str = "fwd bwd forward backward dgrad wgrad training inference prefill decode encoder decoder attention \
+                         attn gemm gemv matmul conv convolution softmax layernorm rmsnorm reduce reduction transpose \
+                         embedding optimizer fused fusion unroll inline vectorize kernel layers weight fp8 fp16 bf16 fp32";
+    let words = words(name);
+    (words == ["key"] || words.last().is_some_and(|last| last == "pass"))
+        && is_made_of_words(value)
+        && !value.contains(char::is_uppercase)
+        && value.split(['_', '-', '.', ',']).any(|part| TERMS.split(' ').any(|term| term == part))
 }
 
 /// A number or a short word, which is found in too many other places to give anything away.

@@ -67,6 +67,57 @@ fn a_secret_inside_a_text_ends_where_the_text_goes_on() {
 }
 
 #[test]
+fn a_secret_is_masked_in_a_table_a_pair_and_an_element() {
+    let layouts = [
+        "  ¤ ........ §",
+        "¤.....§ (default)",
+        "¤: . . . §",
+        "¤      §   set",
+        "¤\t§",
+        "| ¤ | § | set |",
+        "|¤|§|",
+        "│ ¤    │ '§' │",
+        "¤,§",
+        "[('¤', '§'), ('n', '4')]",
+        "(b'¤', b'§')",
+        r#"[\"¤\", \"§\"]"#,
+        r#"{"name": "¤", "value": "§"}"#,
+        "'¤' => '§',",
+        "<¤>§</¤><n>x7Kq2mZ9</n>",
+        r#"<a:¤ type="text"> § </a:¤>"#,
+        "<¤><![CDATA[§]]></¤>",
+        r#"<entry key="¤">§</entry>"#,
+        r#"<param name="¤" value="§"/>"#,
+        "<key>¤</key><string>§</string>",
+        "<tr><td>¤</td> <td>§</td></tr>",
+    ];
+    for layout in layouts {
+        for name in ["hf_token", "WANDB_API_KEY", "password", "--api-key"] {
+            for value in ["Zq81xR4tYw0pLm", "hunter2-again", "a/B3+c9Xk2Lq=="] {
+                let line = layout.replace('¤', name) + "\n";
+                assert_eq!(Redactor::default().mask(&line.replace('§', value)), line.replace('§', MASK));
+            }
+        }
+    }
+    let listed = Redactor::for_plan(&plan(r#"secret: ["pin"], public: ["api_key"]"#), Variables::new());
+    assert_eq!(listed.mask("| pin | 4711 | api_key | x7Kq2mZ9 |"), format!("| pin | {MASK} | api_key | x7Kq2mZ9 |"));
+}
+
+#[test]
+fn headings_hashes_and_the_names_of_passes_are_left_alone() {
+    let log = "| api_key | description |\n| hf_token | | x7Kq2mZ9 |\nfirst_token   p99_latency_ms\nhf_token ...... None\n\
+               ['api_key', 'model_name']\n{\"a\": \"api_key\", \"layer_12\": 1}\nPASS    test_gemm_fp16\n\
+               sort<SortKey>(x7Kq2mZ9*) scan<ByKey, Cfg128x64x2a4>\necho $HF_TOKEN | base64\nchecking token... accepted\n\
+               cache_key=3fa9c1d27be04a558e6f0c1d2b3a4f5e\n./app --pass attention_bwd --opt-pass=loop-unroll\n";
+    assert_eq!(Redactor::default().mask(log), log);
+    let harmless = with_args(&["--pass", "attention_bwd", "--cache-key=3fa9c1d27be04a55", "--key", "gemm_fp16"], "");
+    assert_eq!(harmless.masked(), harmless);
+    let secret =
+        with_args(&["--pass", "correct_horse", "--password", "attention_bwd", "--cache-api-key", "3fa9c1d27b"], "");
+    assert_eq!(secret.masked().target.args, ["--pass", MASK, "--password", MASK, "--cache-api-key", MASK]);
+}
+
+#[test]
 fn ordinary_output_is_left_alone() {
     let log = "PASS: test_gemm_fp16\nkey=layers.0.weight\nms per token: 12.53\nauto token = next_token(stream);\n\
                Bearer authentication failed\nwrong password: try again\ntoken_embd.weight: q4_K_M\npass 3/10\n\
@@ -184,7 +235,9 @@ fn a_printed_private_key_is_masked_to_its_end() {
 #[test]
 fn no_text_makes_masking_panic_or_lose_a_line() {
     let pieces: Vec<&str> =
-        "token|--user|-u|://|@|:|=|/|\"|'|\\| |\n|é|x7Kq2mZ9|{|}|,|;|?sig|Bearer|ü-x".split('|').collect();
+        "token|--user|-u|://|@|:|=|/|\"|'|\\| |\n|é|x7Kq2mZ9|{|}|,|;|?sig|Bearer|ü-x|│|..|…|<|</|>|value=|  "
+            .split('|')
+            .collect();
     let redactor = Redactor::for_plan(&plan(r#"secret: ["ü-x", "a b"]"#), Variables::new());
     let mut random = fastrand::Rng::with_seed(7);
     for _ in 0..5000 {

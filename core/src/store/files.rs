@@ -113,15 +113,19 @@ fn as_text(path: &Path, bytes: &[u8]) -> Result<String, StoreError> {
     }
 }
 
+/// A link is written through, as an editor would.
+pub(super) fn file_to_replace(path: &Path) -> io::Result<PathBuf> {
+    // Replacing by rename would get around the flag.
+    if path.metadata().is_ok_and(|file| file.permissions().readonly()) {
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only"));
+    }
+    Ok(path.canonicalize().unwrap_or_else(|_| path.to_owned()))
+}
+
 /// Replaces the file whole or not at all.
 pub fn write_atomically(path: &Path, content: &[u8]) -> Result<(), StoreError> {
     let write = || {
-        // Replacing by rename would get around the flag.
-        if path.metadata().is_ok_and(|file| file.permissions().readonly()) {
-            return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only"));
-        }
-        // A link is written through, as an editor would.
-        let mut file = AtomicWriteFile::open(path.canonicalize().as_deref().unwrap_or(path))?;
+        let mut file = AtomicWriteFile::open(file_to_replace(path)?)?;
         file.write_all(content)?;
         file.commit()
     };
@@ -138,6 +142,20 @@ pub fn write_private(path: &Path, content: &[u8]) -> Result<(), StoreError> {
     };
     while_shared(write).map_err(StoreError::writing(path))
 }
+
+/// Takes a file that is already there away from other users, where its owner and its file system allow.
+#[cfg(unix)]
+pub(crate) fn make_private(path: &Path) {
+    use std::os::unix::fs::PermissionsExt;
+    let mode = path.metadata().ok().filter(fs::Metadata::is_file).map(|file| file.permissions().mode());
+    if let Some(mode) = mode.filter(|mode| mode & 0o077 != 0) {
+        let _ = fs::set_permissions(path, PermissionsExt::from_mode(mode & 0o700));
+    }
+}
+
+/// On Windows a file has the permissions of its folder.
+#[cfg(not(unix))]
+pub(crate) fn make_private(_: &Path) {}
 
 /// Renames a damaged RON file, so that it is never overwritten. Gives its new path.
 pub(crate) fn set_aside(path: &Path) -> Result<PathBuf, StoreError> {
@@ -213,10 +231,6 @@ pub(crate) fn refuse_newer_json(path: &Path, text: &str, known: u32) -> Result<(
 pub fn to_ron(value: &impl Serialize) -> io::Result<String> {
     let style = ron::ser::PrettyConfig::new().new_line("\n");
     ron_options().to_string_pretty(value, style).map(|text| text + "\n").map_err(io::Error::other)
-}
-
-pub(crate) fn write_ron(path: &Path, value: &impl Serialize) -> Result<(), StoreError> {
-    write_atomically(path, to_ron(value).map_err(StoreError::writing(path))?.as_bytes())
 }
 
 fn explain(error: &ron::error::SpannedError) -> String {

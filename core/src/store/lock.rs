@@ -18,6 +18,13 @@ pub fn open_lock(path: &Path) -> io::Result<File> {
     writable.or_else(|error| without_waiting().open(path).map_err(|_| error))
 }
 
+/// Waits for a lock that is held only while one small file is read and replaced.
+pub(super) fn wait_for_lock(path: &Path) -> io::Result<File> {
+    let file = open_lock(path)?;
+    file.lock()?;
+    Ok(file)
+}
+
 /// Anyone can put a pipe or a link where a lock should be.
 fn without_waiting() -> OpenOptions {
     let mut options = File::options();

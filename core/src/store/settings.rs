@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::files::{StoreError, from_ron, read_text, set_aside, write_ron};
+use super::files::{StoreError, file_to_replace, from_ron, make_private, read_text, set_aside, to_ron, write_private};
 use super::home::Home;
-use super::lock::open_lock;
+use super::lock::wait_for_lock;
 use crate::model::host::Host;
 use crate::model::system::System;
 
@@ -113,6 +113,8 @@ impl Settings {
     /// A damaged file is moved aside, so that the error comes once and the file is never overwritten.
     pub fn load(home: &Home) -> Result<Self, StoreError> {
         let path = home.settings_file();
+        // Earlier releases left it readable by all.
+        make_private(&path);
         match Self::peek(home) {
             Err(error) if error.is_not_found() => Ok(Self::default()),
             Err(StoreError::Malformed { reason, .. }) => Err(StoreError::SetAside { kept: set_aside(&path)?, reason }),
@@ -123,13 +125,14 @@ impl Settings {
     /// Changes the file as it is now, so that two workbenches keep each other's changes.
     pub fn update(home: &Home, change: impl FnOnce(&mut Self)) -> Result<Self, StoreError> {
         let lock = home.folder.join("settings.lock");
-        let held = fs::create_dir_all(&home.folder)
-            .and_then(|()| open_lock(&lock))
-            .and_then(|file| file.lock().map(|()| file));
-        let _held = held.map_err(StoreError::writing(&home.settings_file()))?;
+        let path = home.settings_file();
+        let held = fs::create_dir_all(&home.folder).and_then(|()| wait_for_lock(&lock));
+        let _held = held.map_err(StoreError::writing(&path))?;
         let mut settings = Self::load(home)?;
         change(&mut settings);
-        write_ron(&home.settings_file(), &settings)?;
+        let text = to_ron(&settings).map_err(StoreError::writing(&path))?;
+        // A machine's set-up lines may hold a token.
+        write_private(&file_to_replace(&path).map_err(StoreError::writing(&path))?, text.as_bytes())?;
         Ok(settings)
     }
 
@@ -185,6 +188,25 @@ mod tests {
         assert_eq!(fs::read(home.folder.join("settings.damaged-1.ron")).unwrap(), b"(suite: ");
         assert_eq!(fs::read(home.folder.join("settings.damaged-2.ron")).unwrap(), [0xff, 0]);
         assert_eq!(Settings::load(&home).unwrap(), Settings::default());
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn the_file_is_its_owners_alone_and_a_link_to_it_stays() {
+        use std::os::unix::fs::{PermissionsExt, symlink};
+        let (_folder, home) = home_with("()");
+        let real = home.folder.join("dotfile.ron");
+        fs::rename(home.settings_file(), &real).unwrap();
+        symlink(&real, home.settings_file()).unwrap();
+        let mode = || home.settings_file().metadata().unwrap().permissions().mode() & 0o777;
+        fs::set_permissions(&real, PermissionsExt::from_mode(0o644)).unwrap();
+        Settings::load(&home).unwrap();
+        assert_eq!(mode(), 0o600);
+        Settings::update(&home, |settings| settings.theme = Theme::Dark).unwrap();
+        assert!(fs::read_to_string(&real).unwrap().contains("Dark"));
+        fs::remove_file(home.settings_file()).unwrap();
+        Settings::update(&home, |_| {}).unwrap();
+        assert_eq!(mode(), 0o600);
     }
 
     #[test]

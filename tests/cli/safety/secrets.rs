@@ -126,6 +126,16 @@ fn run_says_what_it_took_for_secret_and_the_plans_lists_overrule_it() {
 }
 
 #[test]
+fn a_secret_that_is_only_printed_in_a_table_or_a_pair_is_in_no_export() {
+    let sandbox = Sandbox::new();
+    let lines = r#"echo "hf_token ..... x7Kq2mZ9a"; echo "| api_key | x7Kq2mZ9b |"; echo "('password', 'x7Kq2mZ9c')"
+echo "<secret>x7Kq2mZ9d</secret>"; echo "AUTH_TOKEN    x7Kq2mZ9e"; echo "again x7Kq2mZ9b""#;
+    let (manifest, said) = run_script(&sandbox, lines, "", "");
+    assert!(said.contains("| api_key | ***masked*** |") && !said.contains("x7Kq2mZ9"), "{said}");
+    assert!(every_export(&sandbox, &manifest).iter().all(|(_, text)| !text.contains("x7Kq2mZ9")));
+}
+
+#[test]
 fn a_value_that_the_plan_calls_a_secret_only_later_is_masked_in_the_export() {
     let sandbox = Sandbox::new();
     let (manifest, _) = run_script(&sandbox, "", r#"args: ["--licence", "x7Kq2mZ9"]"#, "");

@@ -27,6 +27,7 @@ use crate::runner::context::{Context, Wake};
 use crate::runner::guest::{Share, Terms};
 use crate::runner::start::{open_for_rerun, output_folder};
 use crate::runner::{Control, Ending, Job, RunError, Update};
+use crate::secrets::Redactor;
 use crate::store::fingerprint::programs_built_in_one_place;
 use crate::store::session::{new_salt, salt_of};
 use crate::store::settings::Settings;
@@ -38,6 +39,7 @@ const WAIT_AFTER_SECOND_STOP: Duration = Duration::from_secs(3);
 struct Near<'a> {
     context: &'a Context,
     host: &'a Host,
+    redactor: Redactor,
     helper: Option<Helper>,
     job: Job,
     /// `None` for a job that has no session.
@@ -90,6 +92,7 @@ pub(crate) fn run(
     let mut near = Near {
         context,
         host,
+        redactor: host.redactor(),
         helper,
         job,
         mirror,
@@ -205,6 +208,7 @@ impl Near<'_> {
         match (line, &mut far.phase) {
             (_, Phase::Ended(_)) => {}
             (Line::Text(text), _) => {
+                let text = self.redactor.mask(&text).into_owned();
                 self.context.inform(format!("{}: {text}", host.name));
                 far.remember(text);
             }
