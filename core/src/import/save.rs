@@ -33,7 +33,7 @@ pub(super) fn save(
         progress(done as f32 / (runs.len() + files.len()) as f32);
         Ok::<_, StoreError>(())
     };
-    let session = Session::create_whole(parent, manifest, |session| {
+    let saved = Session::create_whole(parent, manifest, |session| {
         for file in &files {
             // What was unpacked lies beside the session, and need only be renamed.
             let bring = |to: &Path| {
@@ -58,10 +58,7 @@ pub(super) fn save(
         }
         stop.check().map_err(io::Error::from).map_err(StoreError::writing(&session.folder))
     });
-    match session {
-        Ok(session) => Ok(session.manifest),
-        Err(error) => Err(ExchangeError::from(error).unless_stopped(stop)),
-    }
+    saved.map_err(|error| ExchangeError::from(error).unless_stopped(stop))
 }
 
 fn write_run(run: &ImportedRun, to: &Path, stop: &Stop) -> io::Result<()> {

@@ -255,6 +255,22 @@ fn a_stop_at_any_step_leaves_nothing() {
     }
 }
 
+#[test]
+fn no_session_shows_until_it_is_whole() {
+    let from = folder_with(&[("a.csv", trace(1)), ("b.csv", trace(2))]);
+    let to = tempfile::tempdir().unwrap();
+    // A kill at any of these moments would leave what is there.
+    let mut progress = |_| {
+        let mut names = to.path().read_dir().unwrap().map(|entry| entry.unwrap().file_name());
+        assert_eq!(names.find(|name| !name.to_string_lossy().starts_with('.')), None);
+    };
+    let made = import_into(&[from.path().into()], to.path(), &Stop::default(), &mut progress).unwrap().manifest;
+    let session = Path::new(&made.session);
+    assert_eq!(session.parent(), Some(to.path()));
+    let read = crate::store::session::read_session(session).unwrap();
+    assert_eq!((read.captures.len(), read.outstanding()), (2, 0));
+}
+
 /// A format whose files hold one kernel's duration.
 struct Stopwatch;
 

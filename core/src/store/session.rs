@@ -11,10 +11,11 @@ pub use self::private::private_plan;
 pub(crate) use self::private::{FarSide, PRIVATE_PLAN, host_name, new_salt, redactor_of, salt_of};
 use super::artifacts;
 pub use super::artifacts::file_in;
-use super::files::{StoreError, open_regular, read_text, write_atomically};
+use super::files::{StoreError, open_regular, read_text, while_shared, write_atomically};
 use super::fingerprint::{FileHashes, Fingerprints};
-use super::lock::open_lock;
+use super::lock::{open_lock, wait_for_lock};
 use super::record::{Change, JOURNAL, MAX_RECORD_BYTES, RECORD, RecordWriter, read_record};
+use super::staging::staging_folder;
 use super::stored::StoredCapture;
 use crate::model::attempt::Preparation;
 use crate::model::manifest::{Manifest, Origin};
@@ -22,9 +23,10 @@ use crate::model::words::slug;
 use crate::process::paths::absolute;
 
 const LOCK: &str = ".lock";
+const EDIT_LOCK: &str = ".edit-lock";
 const GIT_IGNORE: &str = ".gitignore";
 
-pub(crate) const OWN_FILES: [&str; 5] = [RECORD, JOURNAL, PRIVATE_PLAN, LOCK, GIT_IGNORE];
+pub(crate) const OWN_FILES: [&str; 6] = [RECORD, JOURNAL, PRIVATE_PLAN, LOCK, EDIT_LOCK, GIT_IGNORE];
 
 /// A session that this process alone may write, for as long as it is open.
 #[derive(Debug)]
@@ -41,13 +43,7 @@ pub struct Session {
 impl Session {
     /// Makes a new folder under `parent`, named by the time and the session's name.
     pub(crate) fn create(parent: &Path, mut manifest: Manifest) -> Result<Self, StoreError> {
-        let parent = absolute(parent);
-        require_utf8(&parent)?;
-        fs::create_dir_all(&parent).map_err(StoreError::writing(&parent))?;
-        let time = jiff::ZonedDateTime::now().strftime("%Y-%m-%d-%H%M%S");
-        let name = format!("{time}-{}", slug(&manifest.name));
-        let folder =
-            create_fresh(&parent, |number| if number == 1 { name.clone() } else { format!("{name}-{number}") })?;
+        let folder = new_session_folder(parent, &manifest.name)?;
         hide_from_git(&folder)?;
         manifest.session = folder.display().to_string();
         let mut session =
@@ -56,20 +52,35 @@ impl Session {
         Ok(session)
     }
 
-    /// Creates a session and fills it. If that fails, nothing is left.
+    /// Creates a session and fills it. It is made in a hidden folder and then renamed, so that it is there whole or
+    /// not at all, even after a kill.
     pub(crate) fn create_whole(
         parent: &Path,
         manifest: Manifest,
         fill: impl FnOnce(&mut Self) -> Result<(), StoreError>,
-    ) -> Result<Self, StoreError> {
-        let mut session = Self::create(parent, manifest)?;
-        if let Err(error) = fill(&mut session).and_then(|()| session.save()) {
-            let folder = session.folder.clone();
-            drop(session);
-            let _ = fs::remove_dir_all(folder);
-            return Err(error);
+    ) -> Result<Manifest, StoreError> {
+        require_utf8(&absolute(parent))?;
+        let staging = staging_folder(parent)?;
+        let mut session = Self::create(staging.path(), manifest)?;
+        fill(&mut session)?;
+        let folder = new_session_folder(parent, &session.manifest.name)?;
+        session.manifest.session = folder.display().to_string();
+        let moved = session.save().and_then(|()| session.move_to(&folder));
+        if moved.is_err() {
+            let _ = fs::remove_dir(&folder);
         }
-        Ok(session)
+        moved
+    }
+
+    /// Takes the place of an empty folder.
+    fn move_to(self, empty: &Path) -> Result<Manifest, StoreError> {
+        // Windows renames no folder that has an open file, and none onto another.
+        drop(self._held);
+        if cfg!(windows) {
+            while_shared(|| fs::remove_dir(empty)).map_err(StoreError::writing(empty))?;
+        }
+        while_shared(|| fs::rename(&self.folder, empty)).map_err(StoreError::writing(empty))?;
+        Ok(self.manifest)
     }
 
     /// `path` is the folder, or the record in it.
@@ -144,6 +155,15 @@ impl Session {
     }
 }
 
+fn new_session_folder(parent: &Path, name: &str) -> Result<PathBuf, StoreError> {
+    let parent = absolute(parent);
+    require_utf8(&parent)?;
+    fs::create_dir_all(&parent).map_err(StoreError::writing(&parent))?;
+    let time = jiff::ZonedDateTime::now().strftime("%Y-%m-%d-%H%M%S");
+    let name = format!("{time}-{}", slug(name));
+    create_fresh(&parent, |number| if number == 1 { name.clone() } else { format!("{name}-{number}") })
+}
+
 /// A session may lie inside a checkout. It holds secrets and private facts, and tracking it would outdate its results.
 fn hide_from_git(folder: &Path) -> Result<(), StoreError> {
     let path = folder.join(GIT_IGNORE);
@@ -207,6 +227,7 @@ pub fn read_session(path: &Path) -> Result<Manifest, StoreError> {
 pub(super) fn replace_note(path: &Path, note: &str) -> Result<(), StoreError> {
     let folder = session_folder(path)?;
     read_record(&folder)?;
+    let _turn = wait_to_edit(&folder)?;
     let _held = hold(&folder)?;
     let path = folder.join(RECORD);
     let text = read_text(&path, MAX_RECORD_BYTES)?;
@@ -216,6 +237,12 @@ pub(super) fn replace_note(path: &Path, note: &str) -> Result<(), StoreError> {
         Ok(serde_json::to_vec_pretty(&record)?)
     };
     write_atomically(&path, &with_note().map_err(StoreError::writing(&path))?)
+}
+
+/// Edits of a session's note and labels take turns. The session's own lock will not do, since a run holds it throughout.
+pub(super) fn wait_to_edit(folder: &Path) -> Result<File, StoreError> {
+    let path = folder.join(EDIT_LOCK);
+    wait_for_lock(&path).map_err(StoreError::writing(&path))
 }
 
 /// Whether a workbench has the session open, in which case an unfinished attempt is still running.

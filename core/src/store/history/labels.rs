@@ -11,7 +11,7 @@ use crate::model::plan::Variables;
 use crate::store::StoreError;
 use crate::store::files::{read_text, write_atomically};
 use crate::store::record::read_record;
-use crate::store::session::{folder_of, redactor_of};
+use crate::store::session::{folder_of, redactor_of, wait_to_edit};
 
 pub(super) const LABELS: &str = "labels.json";
 const MAX_LABELS_BYTES: u64 = 64 << 10;
@@ -65,6 +65,7 @@ pub(super) fn set_label(session: &Path, field: &str, value: Value) -> Result<(),
         }
         _ => {}
     }
+    let _turn = wait_to_edit(&folder)?;
     let path = folder.join(LABELS);
     let text = read_text(&path, MAX_LABELS_BYTES).ok().filter(|text| serde_json::from_str::<Labels>(text).is_ok());
     let mut fields: Map<String, Value> = text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();

@@ -87,6 +87,24 @@ fn only_our_own_idle_sessions_can_be_deleted() {
 }
 
 #[test]
+fn edits_at_the_same_moment_are_all_kept() {
+    let (_folder, home) = home();
+    let folder = &session(&home.sessions(), "plan", "k", 1).folder.clone();
+    let start = &std::sync::Barrier::new(8);
+    thread::scope(|scope| {
+        for number in 0..8 {
+            scope.spawn(move || {
+                start.wait();
+                labels::set_label(folder, &format!("field-{number}"), true.into()).unwrap();
+                set_note(folder, "a note", Variables::new()).unwrap();
+            });
+        }
+    });
+    assert_eq!(fs::read_to_string(folder.join(labels::LABELS)).unwrap().matches("field-").count(), 8);
+    assert_eq!(Entry::read(folder).unwrap().note, "a note");
+}
+
+#[test]
 fn a_name_and_a_pin_outlast_a_rewritten_record_and_keep_later_fields() {
     let (_folder, home) = home();
     let mut running = session(&home.sessions(), "plan", "k", 1);
