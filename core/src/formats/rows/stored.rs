@@ -50,6 +50,15 @@ fn is_zero(count: &usize) -> bool {
 
 /// Writes the profile into an existing folder, from which [`super::read_folder`] gives it back.
 pub fn write_folder(profile: &Profile, folder: &Path) -> io::Result<()> {
+    // Half of them would be read in place of the files that they were made from.
+    write_files(profile, folder).inspect_err(|_| {
+        for name in [ROWS, INDEX] {
+            let _ = std::fs::remove_file(folder.join(name));
+        }
+    })
+}
+
+fn write_files(profile: &Profile, folder: &Path) -> io::Result<()> {
     write_rows(profile, &mut File::create(folder.join(ROWS))?).map_err(|fault| match fault {
         Fault::Io(error) => error,
         other => io::Error::other(other),

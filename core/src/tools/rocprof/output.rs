@@ -12,6 +12,7 @@ use crate::model::kernel_name::demangle;
 use crate::model::plan::Mode;
 use crate::model::profile::{self, Profile};
 use crate::model::system::System;
+use crate::store::files::make_private;
 
 /// Ours: the expressions of derived counters that were split over passes, by name.
 pub(crate) const EXPRESSIONS: &str = "derived_counters.json";
@@ -79,25 +80,28 @@ impl Output {
 }
 
 /// Reads a run's output, which is empty if rocprofv3 wrote nothing. A database holds the host's name and the whole
-/// environment, so it is removed, and its rows take its place.
+/// environment, so it is removed once its rows have taken its place. Until then it is the only copy of the run.
 pub(crate) fn read_output(folder: &Path) -> Result<Profile, ProfileError> {
     if !folder.exists() {
         return Ok(Profile::default());
     }
     let databases = RunFiles::in_folder(folder)?.databases;
-    let profile = rows::read_folder(folder);
-    for database in &databases {
-        let _ = fs::remove_file(format!("{}-journal", database.display()));
-        fs::remove_file(database).map_err(|error| Fault::Io(error).at(database))?;
-    }
-    let profile = profile?;
+    let with_ending = |database: &PathBuf| {
+        ["", "-journal", "-wal", "-shm"].map(|ending| PathBuf::from(format!("{}{ending}", database.display())))
+    };
+    let private: Vec<PathBuf> = databases.iter().flat_map(with_ending).collect();
+    private.iter().for_each(|file| make_private(file));
+    let profile = rows::read_folder(folder)?;
     if !databases.is_empty() {
         rows::write_folder(&profile, folder).map_err(|error| Fault::Io(error).at(folder))?;
+    }
+    for file in private.iter().filter(|file| file.exists()) {
+        fs::remove_file(file).map_err(|error| Fault::Io(error).at(file))?;
     }
     Ok(profile)
 }
 
-/// Replaces databases by their rows, in output that nothing is judged by. One that cannot be read is only removed.
+/// Replaces databases by their rows, in output that nothing is judged by. One that cannot be read stays.
 pub(crate) fn replace_databases(folder: &Path) {
     if RunFiles::in_folder(folder).is_ok_and(|files| !files.databases.is_empty()) {
         let _ = read_output(folder);
@@ -127,4 +131,30 @@ pub(crate) fn entries(folder: &Path) -> Vec<PathBuf> {
 /// Of a file; 0 for anything else.
 pub(crate) fn length(path: &Path) -> u64 {
     path.metadata().ok().filter(fs::Metadata::is_file).map_or(0, |file| file.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::formats::rocpd::tests::add_process;
+
+    #[test]
+    fn a_database_goes_only_once_its_rows_are_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let [database, damaged] = ["1_results.db", "2_results.db"].map(|name| folder.path().join(name));
+        add_process(&database, 1, "SQ_WAVES");
+        fs::write(&damaged, "cut short").unwrap();
+        assert!(read_output(folder.path()).is_err() && database.exists() && damaged.exists());
+        fs::remove_file(&damaged).unwrap();
+
+        // A folder in the index's place fails the write, as a full disk would.
+        let index = folder.path().join("profile.json");
+        fs::create_dir(&index).unwrap();
+        assert!(read_output(folder.path()).is_err() && database.exists());
+        fs::remove_dir(&index).unwrap();
+
+        assert_eq!(read_output(folder.path()).unwrap().dispatches.len(), 2);
+        assert!(!database.exists());
+        assert_eq!(read_output(folder.path()).unwrap().dispatches.len(), 2);
+    }
 }
