@@ -71,6 +71,45 @@ mod through_env {
     use super::*;
 
     #[test]
+    fn a_problem_that_is_found_there_has_the_code_and_field_that_it_has_here() {
+        let sandbox = Sandbox::new();
+        sandbox.installed_behind(&["env"]);
+        for (plan, field) in [
+            (r#"target: (program: "./absent")"#, "target.program"),
+            (r#"target: (program: "simulated-gemm", cwd: "absent")"#, "target.cwd"),
+            (
+                r#"target: (program: "simulated-gemm"), variants: [(name: "a", program: "./absent")]"#,
+                "variants[1].program",
+            ),
+        ] {
+            let there = sandbox.plan_of(plan).run_there(&[]).json(2);
+            assert_eq!(
+                (&there["problems"][0]["code"], &there["problems"][0]["field"]),
+                (&"plan".into(), &field.into())
+            );
+            assert_eq!(there, sandbox.run().json(2));
+        }
+    }
+
+    #[test]
+    fn a_machines_secrets_are_used_and_never_printed() {
+        let sandbox = Sandbox::new();
+        let setup = [
+            "--setup",
+            "export MY_TOKEN=hunter2-Zq81x",
+            "--setup",
+            "set -x; DB_PASSWORD=hunter2-b test $MY_TOKEN = no",
+        ];
+        let add = [&["hosts", "add", "box"], &setup[..], &["--", "env", "API_KEY=hunter2-Lm40y"]].concat();
+        for args in [&add[..], &["hosts", "list", "--json"], &["doctor", "--on", "box"]] {
+            let outcome = sandbox.cli(args);
+            let said = outcome.stdout + &outcome.stderr;
+            assert!(said.contains("***masked***") && !said.contains("hunter2"), "{said}");
+        }
+        assert!(fs::read_to_string(sandbox.path("home/settings.ron")).unwrap().contains("MY_TOKEN=hunter2-Zq81x"));
+    }
+
+    #[test]
     fn a_session_is_mirrored_whole_and_works_as_a_local_one() {
         let sandbox = Sandbox::new();
         let odd = "a b;$(touch x)'\"\\é";

@@ -1,6 +1,8 @@
 //! What the two sides say to each other.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -8,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::attempt::Preparation;
 use crate::model::cause::Stage;
 use crate::model::command::CommandLine;
-use crate::model::diagnostic::{Code, Diagnostic, Remedy};
+use crate::model::diagnostic::{Code, Diagnostic, Field, Remedy};
 use crate::model::dispatch_list::{DispatchList, Launch};
 use crate::model::plan::Tool;
 use crate::model::system::{Survey, System};
@@ -100,22 +102,68 @@ pub(crate) struct SentPane {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct SentDiagnostic(Code, String, String, Vec<Remedy>);
+pub struct SentDiagnostic(Code, Option<SentField>, String, String, Vec<Remedy>);
 
 impl From<Diagnostic> for SentDiagnostic {
-    fn from(diagnostic: Diagnostic) -> Self {
-        match diagnostic.field {
-            // A field's name is fixed text in the program, so it travels as part of the sentence.
-            Some(_) => Self(Code::Run, diagnostic.to_string(), String::new(), diagnostic.remedies),
-            None => Self(diagnostic.code, diagnostic.text, diagnostic.advice, diagnostic.remedies),
-        }
+    fn from(Diagnostic { code, field, text, advice, remedies }: Diagnostic) -> Self {
+        Self(code, field.map(Into::into), text, advice, remedies)
     }
 }
 
 impl From<SentDiagnostic> for Diagnostic {
-    fn from(SentDiagnostic(code, text, advice, remedies): SentDiagnostic) -> Self {
-        Self { code, field: None, text, advice, remedies }
+    fn from(SentDiagnostic(code, field, text, advice, remedies): SentDiagnostic) -> Self {
+        Self { code, field: field.and_then(SentField::received), text, advice, remedies }
     }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+enum SentField {
+    Program(Option<u32>),
+    Arguments(Option<u32>),
+    Variables(Option<u32>),
+    VariantName(u32),
+    Dispatch(Option<String>),
+    Named(String),
+}
+
+impl From<Field> for SentField {
+    fn from(field: Field) -> Self {
+        let sent = |variant: usize| variant as u32;
+        match field {
+            Field::Program(variant) => Self::Program(variant.map(sent)),
+            Field::Arguments(variant) => Self::Arguments(variant.map(sent)),
+            Field::Variables(variant) => Self::Variables(variant.map(sent)),
+            Field::VariantName(variant) => Self::VariantName(sent(variant)),
+            Field::Dispatch(part) => Self::Dispatch(part.map(String::from)),
+            Field::Named(name) => Self::Named(name.to_owned()),
+        }
+    }
+}
+
+impl SentField {
+    fn received(self) -> Option<Field> {
+        let place = |variant: u32| variant as usize;
+        Some(match self {
+            Self::Program(variant) => Field::Program(variant.map(place)),
+            Self::Arguments(variant) => Field::Arguments(variant.map(place)),
+            Self::Variables(variant) => Field::Variables(variant.map(place)),
+            Self::VariantName(variant) => Field::VariantName(place(variant)),
+            Self::Dispatch(part) => Field::Dispatch(part.and_then(interned)),
+            Self::Named(name) => Field::Named(interned(name)?),
+        })
+    }
+}
+
+/// A field's name is fixed text in the program, so each that arrives is kept for good. A plan has far fewer than this keeps.
+fn interned(name: String) -> Option<&'static str> {
+    const MOST_NAMES: usize = 256;
+    const LONGEST_NAME: usize = 64;
+    static NAMES: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+    let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+    if !names.contains(name.as_str()) && names.len() < MOST_NAMES && name.len() <= LONGEST_NAME {
+        names.insert(name.clone().leak());
+    }
+    names.get(name.as_str()).copied()
 }
 
 pub(crate) fn each_into<A: Into<B>, B>(all: Vec<A>) -> Vec<B> {
