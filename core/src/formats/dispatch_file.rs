@@ -20,10 +20,14 @@ pub fn read_dispatch_file(path: &Path) -> Result<DispatchList, ProfileError> {
         _ => input::open_bytes(path).and_then(|log| Ok(hip_log::read_log(log)?)).in_file(path)?,
     };
     if list.is_empty() {
-        let reason = format!(
-            "it holds no dispatches: it has neither a HIP runtime log's kernel lines nor rows under a Kernel_Name \
-             column. {NO_DISPATCH_REASONS}"
-        );
+        let reason = match &list.failure {
+            Some(failure) => format!("it holds no dispatches. {failure}"),
+            None => format!(
+                "it holds no dispatches: it has neither a HIP runtime log's kernel lines nor rows under a Kernel_Name \
+                 column. {}{NO_DISPATCH_REASONS}",
+                String::from_iter(list.remarks.iter().map(|remark| format!("{remark} ")))
+            ),
+        };
         return Err(Fault::Unsupported(reason).at(path));
     }
     Ok(list)

@@ -226,6 +226,9 @@ impl HipLogReader {
         let has_own_kernels = self.dispatches.iter().any(|dispatch| !dispatch.internal);
         list.failure = self.errors.cause().filter(|_| !has_own_kernels);
         list.remarks = self.remarks(&list, processes.len(), listed.is_some());
+        if !running && list.is_empty() && list.failure.is_none() {
+            list.remarks.extend(self.error_hint());
+        }
         list
     }
 

@@ -301,6 +301,14 @@ fn a_dispatch_file_is_known_by_its_content() {
     assert_eq!(read(&utf16_with_crlf(&trace())), Ok(3));
     assert_eq!(read(&utf16_with_crlf(&(trace() + log))), Ok(1));
     assert!(read(b"hello\n").unwrap_err().contains("AMD_LOG_LEVEL"));
+
+    let failed = |status| {
+        let log = format!(":3:hip_memory.cpp :700 : 0310162001 us:  hipMalloc: Returned {status} : \n");
+        read(log.as_bytes()).unwrap_err()
+    };
+    let no_device = failed("hipErrorNoDevice");
+    assert!(no_device.contains("found no GPU (hipErrorNoDevice)") && !no_device.contains("Likely"), "{no_device}");
+    assert!(failed("hipErrorOutOfMemory").contains("Its first error was hipErrorOutOfMemory"));
 }
 
 #[cfg(unix)]
