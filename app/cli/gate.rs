@@ -44,8 +44,11 @@ pub struct Options {
 }
 
 pub fn run(workbench: &Workbench, options: Options, output: Output) -> anyhow::Result<Verdict> {
-    let Options { plan, base, threshold, markdown, repeats, measure, out, on } = options;
-    ensure!((0.0..=1000.0).contains(&threshold), "--threshold is a percentage from 0 to 1000");
+    let markdown = options.markdown.clone();
+    let no_result = format!(
+        "{}\n### Could not measure\n\nThe gate was refused or stopped before it had a result. Its output says why.\n",
+        GateReport::MARKDOWN_MARK
+    );
     if let Some(path) = markdown.as_ref().filter(|path| path.is_file()) {
         let earlier = std::fs::read_to_string(path).unwrap_or_else(|_| "not text".to_owned());
         let is_ours = earlier.is_empty() || earlier.starts_with(GateReport::MARKDOWN_MARK);
@@ -54,7 +57,20 @@ pub fn run(workbench: &Workbench, options: Options, output: Output) -> anyhow::R
             "{} is no earlier result of a gate, so it is not replaced. Choose another name",
             path.display()
         );
+        // At once, so that not even a kill leaves the earlier result standing.
+        write_atomically(path, no_result.as_bytes())?;
     }
+    let verdict = judge(workbench, options, output);
+    if let Some(path) = markdown.filter(|path| !path.exists()) {
+        // The gate's own error is the one to tell.
+        let _ = write_atomically(&path, no_result.as_bytes());
+    }
+    verdict
+}
+
+fn judge(workbench: &Workbench, options: Options, output: Output) -> anyhow::Result<Verdict> {
+    let Options { plan, base, threshold, markdown, repeats, measure, out, on } = options;
+    ensure!((0.0..=1000.0).contains(&threshold), "--threshold is a percentage from 0 to 1000");
     let mut plan = PlanFile::open(&plan)?;
     plan.plan.repeats = repeats.unwrap_or(plan.plan.repeats);
     plan.plan.measure = measure.measure.unwrap_or(plan.plan.measure);

@@ -14,6 +14,21 @@ fn refused(sandbox: &Sandbox, args: &[&str], expected: &[&str]) {
 }
 
 #[test]
+fn a_refused_gate_leaves_no_earlier_result_in_its_markdown() {
+    let sandbox = Sandbox::new();
+    sandbox.plan(&[], "");
+    let markdown = sandbox.path("gate.md");
+    for refused in
+        [&["plan.ron"][..], &["absent.ron"], &["plan.ron", "--threshold", "5000"], &["plan.ron", "--on", "absent"]]
+    {
+        let outcome = sandbox.cli(&[&["gate", "--base", "no-such-branch", "--markdown", "gate.md"], refused].concat());
+        let text = std::fs::read_to_string(&markdown).unwrap();
+        assert!(outcome.code == Some(2) && text.contains("### Could not measure"), "{refused:?}: {text}");
+        std::fs::write(&markdown, text.replace("Could not measure", "No regression")).unwrap();
+    }
+}
+
+#[test]
 fn a_faulty_plan() {
     let sandbox = Sandbox::new();
     let cases: [(&str, &[&str]); 6] = [
