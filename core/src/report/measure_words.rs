@@ -133,7 +133,16 @@ pub(super) fn statement(samples: &Samples, variants: &[VariantReport], order: &[
 
     let jobs = || samples.ranked().flat_map(|variant| &variant.jobs);
     let range = samples.chosen().name;
-    let step = range.map_or("one step".to_owned(), |name| format!("one call of the range {name:?}"));
+    let is_other = |it: &Loop| !it.is_taken && it.range.is_none() && it.steps >= FEWEST_STEPS_OFFERED;
+    let has_other_loops =
+        samples.measure.range().is_none() && ranked().any(|at| variants[*at].loops.iter().any(is_other));
+    let taken_loop = ranked().next().and_then(|at| variants[*at].loops.iter().find(|it| it.is_taken));
+    let step = match (range, taken_loop.filter(|_| has_other_loops)) {
+        (Some(name), _) => format!("one call of the range {name:?}"),
+        (None, _) if jobs().any(|job| job.stepped.len() > 1) => "one step of each loop that differs".to_owned(),
+        (None, Some(taken)) => format!("one step of the loop of {}", taken.title()),
+        (None, None) => "one step".to_owned(),
+    };
     let is_one_launch = ranked().all(|at| variants[*at].figures.value(id::LAUNCHES) == Some(1.0));
     let is_compared = ranked().nth(1).is_some();
     let taken = match (choice.basis, choice.grounds) {
@@ -159,15 +168,7 @@ pub(super) fn statement(samples: &Samples, variants: &[VariantReport], order: &[
     let left_out = [
         (jobs().any(|job| job.outline.tuning_launches > 0), "tuning and warm-up"),
         (jobs().any(|job| job.flush_ns().is_some()), "the cache flush"),
-        (
-            ranked().any(|at| {
-                variants[*at]
-                    .loops
-                    .iter()
-                    .any(|it| !it.is_taken && it.range.is_none() && it.steps >= FEWEST_STEPS_OFFERED)
-            }) && samples.measure.range().is_none(),
-            "other loops",
-        ),
+        (has_other_loops, "other loops"),
     ];
     let left_out: Vec<&str> = left_out.into_iter().filter(|it| it.0 && !is_whole_run).map(|it| it.1).collect();
     let left_out = (!left_out.is_empty()).then(|| format!("Left out: {}.", left_out.join("; ")));

@@ -187,15 +187,21 @@ fn steps_explain(a: &[Job], b: &[Job]) -> bool {
 
 /// Whether all do one job, which some cut into more pieces than others.
 fn are_pieces(jobs: &[&Job]) -> bool {
+    /// The most that a launch takes beyond its work.
+    const LAUNCH_COST_NS: f64 = 20_000.0;
     let Some(whole) = jobs.iter().min_by_key(|job| job.steps()) else { return false };
     let between_pauses = |job: &Job| job.stepped.first().and_then(|it| it.steps_between_pauses).unwrap_or(1);
     let rounds = |job: &Job| job.steps().div_ceil(between_pauses(job));
     let is_in_pieces = |job: &Job| {
         let pieces = (job.steps() as f64 / whole.steps() as f64).round() as u64;
         let own: HashSet<&str> = job.kernels().collect();
+        let launches: u64 = job.step().iter().map(|it| it.launches).sum();
+        // A piece has its share of the work. A longer step is more likely the whole job, repeated more often.
+        let longest =
+            |whole_ns: f64| (1.25 * whole_ns / pieces as f64 + LAUNCH_COST_NS * launches as f64).min(0.9 * whole_ns);
         pieces > 1
             && job.steps().abs_diff(pieces * whole.steps()) <= pieces
-            && job.step_ns().zip(whole.step_ns()).is_some_and(|(piece, whole)| piece < 0.9 * whole)
+            && job.step_ns().zip(whole.step_ns()).is_some_and(|(piece, whole)| piece < longest(whole))
             && whole.kernels().all(|kernel| own.contains(kernel))
     };
     let pauses_agree = |job: &Job| between_pauses(job) > 1 && rounds(job).abs_diff(rounds(whole)) <= 1;

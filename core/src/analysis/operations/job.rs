@@ -17,7 +17,7 @@ pub struct Job<'a> {
     pub besides: Vec<&'a Stretch>,
     /// What differs between the variants before the job begins. It is not ranked, but it can forbid a winner.
     pub set_up: Vec<&'a Stretch>,
-    /// Benchmarks that differ, and may be a tuner's trials. They too can only forbid a winner.
+    /// Benchmarks that differ only slightly, or may be a tuner's trials. They too can only forbid a winner.
     pub(super) trials: Vec<&'a Stretch>,
     /// A loop of which all variants have so many steps unchanged. Those do not count.
     pub(super) partly_shared: Option<(&'a Stretch, u64)>,
@@ -181,7 +181,7 @@ pub(super) fn loop_named<'a>(outline: &'a Outline, name: &str) -> Option<&'a Str
 /// What `Measure::Loop` takes the loop at `at` by: its kernel, which finds it in other runs too, or else its number.
 pub fn loop_selector(outline: &Outline, at: usize) -> String {
     let own = &outline.loops[at];
-    let kernel = own.lead.as_ref().map(|lead| bare_name(&lead.kernel.name));
+    let kernel = own.lead.as_ref().and_then(|lead| Some(bare_name(&lead.kernel.name).rsplit("::").next()?.to_owned()));
     let finds_it = |name: &String| loop_named(outline, name).is_some_and(|found| std::ptr::eq(found, own));
     kernel.filter(|name| name.len() <= 60 && finds_it(name)).unwrap_or_else(|| (at + 1).to_string())
 }

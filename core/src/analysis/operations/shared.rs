@@ -175,14 +175,20 @@ impl Shared {
     /// Each variant has at least one run.
     pub(super) fn of(variants: &[Vec<&Outline>]) -> Self {
         let mut shared = Self::default();
+        let mut changed_families = HashSet::default();
         for (key, seen) in sightings(variants) {
             shared.in_all.insert(key);
             shared.partly_shared = shared.partly_shared.or(steps_in_common(key, &seen).map(|steps| (key, steps)));
+            let is_of_the_job = key.is_loop && seen.iter().flatten().flatten().all(|it| !it.may_be_a_trial);
             match likeness(key, &seen) {
                 Likeness::Unchanged => shared.unchanged.insert(key),
                 Likeness::SlightlyChanged => shared.slightly_changed.insert(key),
-                Likeness::Changed => false,
+                Likeness::Changed => is_of_the_job && has_like_counts(&seen) && changed_families.insert(key.kernels_hash),
             };
+        }
+        // Loops of the same kernels at several sizes are one job, so those that did not change weigh in too.
+        for left_out in [&mut shared.unchanged, &mut shared.slightly_changed] {
+            left_out.retain(|key| !key.is_loop || !changed_families.contains(&key.kernels_hash));
         }
         // The first run of a variant may tune what later ones find in a cache.
         let latest: Vec<&Outline> = variants.iter().filter_map(|runs| runs.last().copied()).collect();
@@ -249,7 +255,9 @@ impl Shared {
                 true if stretch.may_be_a_trial && !self.are_trials_the_job => {
                     job.trials.extend(self.in_all.contains(&key).then_some(stretch));
                 }
-                _ if self.slightly_changed.contains(&key) => job.set_up.push(stretch),
+                _ if self.slightly_changed.contains(&key) => {
+                    if stretch.flush_ns.is_some() { &mut job.trials } else { &mut job.set_up }.push(stretch);
+                }
                 true => loops.push((key, stretch)),
                 false => others.push(stretch),
             }
