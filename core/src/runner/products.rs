@@ -8,6 +8,7 @@ use jiff::Timestamp;
 
 use super::loads::{SUPERSEDED, is_among, text};
 use super::session::SessionJob;
+use crate::model::capture::Capture;
 use crate::model::cause::{Cause, Failure};
 use crate::model::conditions::{Digests, Sight, Work};
 use crate::model::plan::Plan;
@@ -73,6 +74,8 @@ pub(crate) struct Builds {
     latest: Option<BuildId>,
     last_writer: HashMap<PathBuf, BuildId>,
     code: HashMap<String, Vec<Code>>,
+    /// The digests that attempts of earlier jobs loaded, good or not, with their variants.
+    recorded: HashMap<BTreeSet<String>, BTreeSet<String>>,
 }
 
 impl Builds {
@@ -161,7 +164,8 @@ impl Builds {
                 || own.command.iter().any(|word| is_in(name, word.as_bytes()))
                 || built.read.iter().any(|file| read_bytes(file, LARGEST_RECIPE).is_ok_and(|it| is_in(name, &it)))
         };
-        own.cwd == other.cwd && (own.command != other.command || differing.any(is_for_the_build))
+        let folder = |id: &BuildId| Path::new(".").join(&id.cwd);
+        folder(own) == folder(other) && (own.command != other.command || differing.any(is_for_the_build))
     }
 
     /// Notes what an attempt loaded. `make TILE=64` does nothing after `make TILE=32`, since no file has changed, so
@@ -193,6 +197,10 @@ impl Builds {
                 }
             }
         }
+        let twins = self.recorded.get(&code.digests).into_iter().flatten();
+        if let Some(twin) = twins.filter(|_| !code.is_proven).find(|twin| self.are_meant_to_differ(variant, twin)) {
+            refused.insert(variant.to_owned(), not_its_own(twin, true));
+        }
         // What a refused variant loaded is another's, if that one has proved it.
         if is_new && (!refused.contains_key(variant) || refused.len() > 1) {
             self.code.entry(variant.to_owned()).or_default().insert(0, code);
@@ -200,10 +208,24 @@ impl Builds {
         refused.into_iter().collect()
     }
 
-    /// Notes the code of a result that an earlier job took.
-    pub(super) fn accept(&mut self, variant: &str, work: &Work) {
-        if self.ids.contains_key(variant) && work.sight.is_some() {
-            self.code.entry(variant.to_owned()).or_default().push(Code::of(&work.files, true));
+    /// Notes the code that earlier jobs ran for a capture.
+    pub(super) fn recall(&mut self, capture: &Capture) {
+        let variant = &capture.variant;
+        let is_known = |work: &&Work| !work.build.is_empty() && work.sight.is_some();
+        if let Some(work) = capture.result().verified.last().map(|it| &it.conditions.work).filter(is_known)
+            && !capture.retired
+        {
+            self.code.entry(variant.clone()).or_default().push(Code::of(&work.files, true));
+        }
+        let started = capture.attempts.iter().filter(|attempt| attempt.logs.tool.is_some());
+        for work in started.map(|attempt| &attempt.conditions.work).filter(is_known) {
+            self.recorded.entry(Code::of(&work.files, false).digests).or_default().insert(variant.clone());
+            // What a dropped variant built may still lie about.
+            self.ids.entry(variant.clone()).or_insert_with(|| BuildId {
+                command: work.build.clone(),
+                env: work.env.clone().into_iter().collect(),
+                cwd: work.cwd_in_plan.clone().unwrap_or_default(),
+            });
         }
     }
 }
@@ -299,12 +321,15 @@ impl SessionJob<'_> {
                 || before.get(*file) != left.get(*file)
                 || changed_at(file.as_ref()) >= Some(began)
         };
+        let is_anothers_object = |path: &PathBuf| {
+            has_extension(path, &["o", "obj", "a", "lib", "bc"]) && self.builds.last_writer.get(path) != Some(&id)
+        };
         let mut built = Built {
             began,
             ended,
             was_watched: seen.is_whole(),
             products: left.keys().filter(is_product).cloned().collect(),
-            has_reused: read.iter().any(|path| has_extension(path, &["o", "obj", "a", "lib", "bc"])),
+            has_reused: read.iter().any(is_anothers_object),
             seen_writing,
             read,
             sources,

@@ -132,11 +132,7 @@ impl SessionJob<'_> {
         self.fingerprints.mark_outdated(&mut self.session.manifest);
         self.publish_all()?;
         self.schedule_all();
-        for (_, capture) in self.session.manifest.current() {
-            if let Some(attempt) = capture.result().verified.last() {
-                self.builds.accept(&capture.variant, &attempt.conditions.work);
-            }
-        }
+        self.session.manifest.captures.iter().for_each(|capture| self.builds.recall(capture));
         if self.build_all(variants)? {
             self.fingerprints.mark_outdated(&mut self.session.manifest);
             self.publish_all()?;

@@ -12,9 +12,11 @@ const BUILDS: [(&str, &str); 4] = [
 
 #[test]
 fn no_result_stands_under_the_wrong_name() {
-    let seeds = std::env::var("OWN_CODE_SEEDS").map_or(4, |count| count.parse().unwrap());
+    let more = std::env::var("OWN_CODE_SEEDS").ok().map(|count| (0..count.parse().unwrap()).collect());
+    let seeds: Vec<u64> = more.unwrap_or(vec![0, 1, 2, 3, 6, 18]);
     let mut judged = 0;
-    for seed in 0..seeds {
+    let mut wrong = std::collections::BTreeMap::new();
+    for seed in seeds {
         let mut random = fastrand::Rng::with_seed(seed);
         let (kernel, build) = BUILDS[seed as usize % BUILDS.len()];
         let sandbox = project();
@@ -58,11 +60,15 @@ fn no_result_stands_under_the_wrong_name() {
                 let attempts = capture["attempts"].as_array().unwrap();
                 for repeat in 0..capture["repeats"].as_u64().unwrap() {
                     let counted = attempts.iter().rfind(|attempt| attempt["repeat"] == repeat).unwrap();
-                    assert_eq!(tile_of(counted), Some(named + added), "seed {seed}, tile {named}: {story:?}");
+                    if tile_of(counted) != Some(named + added) {
+                        wrong
+                            .entry(seed)
+                            .or_insert(format!("{named} + {added} ran {:?} after {story:?}", tile_of(counted)));
+                    }
                     judged += 1;
                 }
             }
         }
     }
-    assert!(judged > 0);
+    assert!(judged > 0 && wrong.is_empty(), "{wrong:#?}");
 }
