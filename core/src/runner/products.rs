@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
 
 use super::loads::{SUPERSEDED, is_among, text};
@@ -21,6 +21,8 @@ use crate::store::fingerprint::programs_built_in_one_place;
 use crate::store::inputs::{changed_at, is_library};
 use crate::store::runnable::Runnable;
 
+const BUILD_APART: &str = "Give each variant a place of its own for all that its build writes, as in build-{tile}/gemm, \
+                           or make the build unconditional, as make -B does.";
 const MOST_SOURCES: usize = 2_000;
 const LARGEST_RECIPE: u64 = 1 << 20;
 /// Build tools read these, and those that end in `FLAGS`, without a recipe naming them.
@@ -58,6 +60,7 @@ impl Built {
 }
 
 /// What a variant's attempt loaded.
+#[derive(PartialEq, Eq, Hash)]
 struct Code {
     paths: BTreeSet<String>,
     digests: BTreeSet<String>,
@@ -74,8 +77,10 @@ pub(crate) struct Builds {
     latest: Option<BuildId>,
     last_writer: HashMap<PathBuf, BuildId>,
     code: HashMap<String, Vec<Code>>,
-    /// The digests that attempts of earlier jobs loaded, good or not, with their variants.
-    recorded: HashMap<BTreeSet<String>, BTreeSet<String>>,
+    /// What attempts of earlier jobs loaded, good or not, with their variants.
+    recorded: IndexSet<(String, Code)>,
+    /// When the last of those ended.
+    recorded_until: Option<Timestamp>,
 }
 
 impl Builds {
@@ -178,17 +183,18 @@ impl Builds {
         code.is_proven = earlier.is_some_and(|it| it.is_proven) || (has_made_some && !built.has_reused);
         let is_new = earlier.is_none_or(|it| it.is_proven != code.is_proven);
 
+        let is_left_over = |theirs: &Code| !has_made_some && earlier.is_none() && theirs.paths == code.paths;
+
         let mut refused: IndexMap<String, Failure> = IndexMap::new();
         for other in self.ids.keys().filter(|other| *other != variant) {
             for theirs in self.code.get(other).into_iter().flatten() {
                 let is_same = theirs.digests == code.digests;
-                let is_left_over = !has_made_some && earlier.is_none() && theirs.paths == code.paths;
                 let mut refuse = |own: &str, twin: &str| {
                     if !refused.contains_key(own) && self.are_meant_to_differ(own, twin) {
                         refused.insert(own.to_owned(), not_its_own(twin, is_same));
                     }
                 };
-                if !code.is_proven && (is_same || is_left_over) {
+                if !code.is_proven && (is_same || is_left_over(theirs)) {
                     refuse(variant, other);
                 }
                 let is_proven_since = || self.code[other].iter().any(|it| it.is_proven && it.digests == code.digests);
@@ -197,15 +203,29 @@ impl Builds {
                 }
             }
         }
-        let twins = self.recorded.get(&code.digests).into_iter().flatten();
-        if let Some(twin) = twins.filter(|_| !code.is_proven).find(|twin| self.are_meant_to_differ(variant, twin)) {
-            refused.insert(variant.to_owned(), not_its_own(twin, true));
+        let mut recorded = self.recorded.iter().filter(|_| !code.is_proven);
+        let is_suspect = |theirs: &Code| theirs.digests == code.digests || is_left_over(theirs);
+        if let Some((twin, theirs)) = recorded.find(|it| is_suspect(&it.1) && self.are_meant_to_differ(variant, &it.0))
+        {
+            refused.entry(variant.to_owned()).or_insert_with(|| not_its_own(twin, theirs.digests == code.digests));
+        }
+        if let Some(object) = self.stray_object(built).filter(|_| !code.is_proven)
+            && self.ids.keys().any(|other| self.are_meant_to_differ(variant, other))
+        {
+            let detail = format!("Its build linked {}, which was made outside this session", object.display());
+            refused.entry(variant.to_owned()).or_insert_with(|| Failure::new(Cause::BuildFailed, detail, BUILD_APART));
         }
         // What a refused variant loaded is another's, if that one has proved it.
         if is_new && (!refused.contains_key(variant) || refused.len() > 1) {
             self.code.entry(variant.to_owned()).or_default().insert(0, code);
         }
         refused.into_iter().collect()
+    }
+
+    /// An object file that the build took in, and that someone else has made since the session's last job.
+    fn stray_object<'a>(&self, built: &'a Built) -> Option<&'a PathBuf> {
+        let since = self.recorded_until?;
+        built.read.iter().find(|path| is_object(path) && !self.has_written(path) && changed_at(path) > Some(since))
     }
 
     /// Notes the code that earlier jobs ran for a capture.
@@ -217,9 +237,10 @@ impl Builds {
         {
             self.code.entry(variant.clone()).or_default().push(Code::of(&work.files, true));
         }
+        self.recorded_until = capture.attempts.iter().map(|it| it.finished).fold(self.recorded_until, Ord::max);
         let started = capture.attempts.iter().filter(|attempt| attempt.logs.tool.is_some());
         for work in started.map(|attempt| &attempt.conditions.work).filter(is_known) {
-            self.recorded.entry(Code::of(&work.files, false).digests).or_default().insert(variant.clone());
+            self.recorded.insert((variant.clone(), Code::of(&work.files, false)));
             // What a dropped variant built may still lie about.
             self.ids.entry(variant.clone()).or_insert_with(|| BuildId {
                 command: work.build.clone(),
@@ -247,9 +268,11 @@ fn not_its_own(twin: &str, is_same: bool) -> Failure {
         true => format!("Its build left the very same program and files as that of {twin}"),
         false => format!("Its build made none of the files that it loads, and {twin} is built to the same place"),
     };
-    let advice = "Give each variant a place of its own for all that its build writes, as in build-{tile}/gemm, or make \
-                  the build unconditional, as make -B does.";
-    Failure::new(Cause::BuildFailed, detail, advice)
+    Failure::new(Cause::BuildFailed, detail, BUILD_APART)
+}
+
+fn is_object(path: &Path) -> bool {
+    has_extension(path, &["o", "obj", "a", "lib", "bc"])
 }
 
 impl SessionJob<'_> {
@@ -321,9 +344,7 @@ impl SessionJob<'_> {
                 || before.get(*file) != left.get(*file)
                 || changed_at(file.as_ref()) >= Some(began)
         };
-        let is_anothers_object = |path: &PathBuf| {
-            has_extension(path, &["o", "obj", "a", "lib", "bc"]) && self.builds.last_writer.get(path) != Some(&id)
-        };
+        let is_anothers_object = |path: &PathBuf| is_object(path) && self.builds.last_writer.get(path) != Some(&id);
         let mut built = Built {
             began,
             ended,

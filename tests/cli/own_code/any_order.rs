@@ -13,7 +13,7 @@ const BUILDS: [(&str, &str); 4] = [
 #[test]
 fn no_result_stands_under_the_wrong_name() {
     let more = std::env::var("OWN_CODE_SEEDS").ok().map(|count| (0..count.parse().unwrap()).collect());
-    let seeds: Vec<u64> = more.unwrap_or(vec![0, 1, 2, 3, 6, 18]);
+    let seeds: Vec<u64> = more.unwrap_or(vec![0, 1, 2, 3, 6, 18, 33, 34]);
     let mut judged = 0;
     let mut wrong = std::collections::BTreeMap::new();
     for seed in seeds {

@@ -92,7 +92,7 @@ impl Tree {
         command.stdout(theirs.try_clone()?).stderr(theirs).process_group(0);
         let started = match spec.watch {
             Watch::Files => spawn_watched(command, spec, &events, notices),
-            Watch::Modules | Watch::Nothing => Err(command),
+            Watch::Modules | Watch::Nothing => Err(Box::new(command)),
         };
         let input = started.unwrap_or_else(|mut command| {
             prepare_child(&mut command, None);
@@ -187,7 +187,7 @@ fn spawn_watched(
     spec: &SpawnSpec,
     events: &Sender<Event>,
     notices: &Sender<Notice>,
-) -> Result<io::Result<Option<ChildStdin>>, Command> {
+) -> Result<io::Result<Option<ChildStdin>>, Box<Command>> {
     let (installed, listener) = bounded::<seccomp::Listener>(1);
     let served = notices.clone();
     thread::spawn(move || {
@@ -206,7 +206,7 @@ fn spawn_watched(
             (installed.send(listener).is_ok() && seccomp::calls_go_on()).then_some(descriptor)
         });
         if descriptor.is_none() {
-            let _ = answer.send(Err(command));
+            let _ = answer.send(Err(Box::new(command)));
             return;
         }
         let _ = notices.send(Notice::Other(Sighting::Watching));
