@@ -119,17 +119,38 @@ struct Outliner<'a> {
     names: IndexSet<&'a str, RandomState>,
 }
 
+/// Its parts name positions in the timeline's names.
+fn measured(timeline: &Timeline, steps: &Steps, wants_lead: bool) -> Stretch {
+    let measured = Measured { timeline, steps };
+    let tallies = measured.tallies();
+    let mut stretch = measured.stretch(&tallies);
+    if let Some(lead) = lead_of(&tallies).filter(|_| wants_lead) {
+        let launches = steps.events.iter().filter(|event| timeline.facts(**event).name == lead.name);
+        let positions = launches.filter_map(|event| timeline.position(*event)).collect();
+        stretch.lead = measure_launches(timeline.profile, positions).map(Box::new);
+    }
+    stretch
+}
+
+/// On two cores, where there are enough launches to pay for a thread.
+fn both<A, B: Send>(timeline: &Timeline, first: impl FnOnce() -> A, second: impl FnOnce() -> B + Send) -> (A, B) {
+    if timeline.len() < 1 << 16 {
+        return (first(), second());
+    }
+    std::thread::scope(|scope| {
+        let second = scope.spawn(second);
+        (first(), second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}
+
 impl Outliner<'_> {
     fn stretch(&mut self, steps: &Steps, wants_lead: bool) -> Stretch {
+        self.named(measured(self.timeline, steps, wants_lead))
+    }
+
+    /// Keeps the costliest parts, and gives them their places among the outline's names.
+    fn named(&mut self, mut stretch: Stretch) -> Stretch {
         let timeline = self.timeline;
-        let measured = Measured { timeline, steps };
-        let tallies = measured.tallies();
-        let mut stretch = measured.stretch(&tallies);
-        if let Some(lead) = lead_of(&tallies).filter(|_| wants_lead) {
-            let launches = steps.events.iter().filter(|event| timeline.facts(**event).name == lead.name);
-            let positions = launches.filter_map(|event| timeline.position(*event)).collect();
-            stretch.lead = measure_launches(timeline.profile, positions).map(Box::new);
-        }
         let others = stretch.parts.split_off(stretch.parts.len().min(MOST_PARTS));
         for part in &mut stretch.parts {
             part.name = self.names.insert_full(timeline.names[part.name as usize]).0 as u32;
@@ -152,7 +173,23 @@ impl Outliner<'_> {
             all.iter().filter(is_the_programs).map(|it| (cost(self.timeline, &it.events), it.events[0])).collect();
         costs.sort_by_key(|(cost, _)| Reverse(*cost));
         costs.truncate(MOST_LEADS);
-        all.iter().map(|steps| self.stretch(steps, costs.iter().any(|(_, first)| *first == steps.events[0]))).collect()
+        let timeline = self.timeline;
+        let measure = |some: &[Steps]| {
+            let wants_lead = |steps: &Steps| costs.iter().any(|(_, first)| *first == steps.events[0]);
+            Vec::from_iter(some.iter().map(|steps| measured(timeline, steps, wants_lead(steps))))
+        };
+        let (first, second) = all.split_at(all.len().div_ceil(2));
+        let (first, second) = both(timeline, || measure(first), || measure(second));
+        first.into_iter().chain(second).map(|stretch| self.named(stretch)).collect()
+    }
+
+    fn divided(&mut self, division: &Division) -> Outline {
+        Outline {
+            loops: self.stretches(&division.loops),
+            rest: self.stretches(&by_kernel(self.timeline, &division.rest)),
+            tuning_launches: division.tuning_launches,
+            ..Outline::default()
+        }
     }
 
     fn finish(self, outline: Outline) -> Outline {
@@ -178,25 +215,20 @@ fn by_kernel(timeline: &Timeline, all: &Steps) -> Vec<Steps> {
 /// The outline of a profile that holds a whole run. `range` is a range or operator to measure as well.
 pub fn outline(profile: &Profile, range: Option<&str>) -> Outline {
     let timeline = &Timeline::of(profile);
-    outline_of(timeline, &divide(timeline), range)
-}
-
-fn outline_of(timeline: &Timeline, division: &Division, range: Option<&str>) -> Outline {
-    let mut outliner = Outliner { timeline, names: IndexSet::default() };
     let all = Steps::one(Vec::from_iter(0..timeline.len() as u32));
+    let whole = || (timeline.len() > 0).then(|| measured(timeline, &all, false));
+    let (division, whole) = both(timeline, || divide(timeline), whole);
+    let mut outliner = Outliner { timeline, names: IndexSet::default() };
     let named_range = range.map(|name| match ranges::named(timeline, name, &all.events) {
         calls if calls.len() == 0 => Stretch { range: calls.range, ..Stretch::default() },
         calls => outliner.stretch(&calls, true),
     });
-    let range_names = ranges::marked_names(&timeline.profile.ranges).into_iter().take(MOST_RANGE_NAMES);
+    let range_names = ranges::marked_names(&profile.ranges).into_iter().take(MOST_RANGE_NAMES);
     let outline = Outline {
-        loops: outliner.stretches(&division.loops),
-        rest: outliner.stretches(&by_kernel(timeline, &division.rest)),
-        whole: (timeline.len() > 0).then(|| outliner.stretch(&all, false)),
-        tuning_launches: division.tuning_launches,
+        whole: whole.map(|whole| outliner.named(whole)),
         range_names: range_names.map(str::to_owned).collect(),
         named_range,
-        names: Vec::new(),
+        ..outliner.divided(&division)
     };
     outliner.finish(outline)
 }
@@ -234,7 +266,7 @@ pub fn aim(profile: &Profile, kernel: Option<&str>) -> Option<Aim> {
     let holding = |steps| Some((steps, tallies(steps).into_iter().find(is_wanted)?));
     let named = division.loops.iter().filter_map(holding).max_by_key(|(_, tally)| tally.cost());
     let (steps, lead) = named.or_else(|| holding(&division.rest)).or_else(|| {
-        let main = main_loop(&outline_of(timeline, division, None));
+        let main = main_loop(&Outliner { timeline, names: IndexSet::default() }.divided(division));
         let steps = main.map_or(&division.rest, |at| &division.loops[at]);
         Some((steps, *lead_of(&tallies(steps)).filter(|lead| lead.role != Role::Runtime)?))
     })?;

@@ -183,7 +183,9 @@ impl Shared {
             match likeness(key, &seen) {
                 Likeness::Unchanged => shared.unchanged.insert(key),
                 Likeness::SlightlyChanged => shared.slightly_changed.insert(key),
-                Likeness::Changed => is_of_the_job && has_like_counts(&seen) && changed_families.insert(key.kernels_hash),
+                Likeness::Changed => {
+                    is_of_the_job && has_like_counts(&seen) && changed_families.insert(key.kernels_hash)
+                }
             };
         }
         // Loops of the same kernels at several sizes are one job, so those that did not change weigh in too.
