@@ -55,6 +55,8 @@ pub enum Command {
     Run(Run),
     /// Redo the captures that have no good trace, or add rounds
     Rerun(Rerun),
+    /// Time a session's latest edit against the code as it was, in turns
+    Settle(super::settle::Options),
     /// Time this checkout against another revision, for CI
     Gate(super::gate::Options),
     /// List the kernels that a plan launches, or those in a saved HIP log or kernel-trace CSV
@@ -62,7 +64,12 @@ pub enum Command {
     /// Say whether a trace is whole, and what it holds
     Verify { file: PathBuf },
     /// Print a session's record
-    Show { session: PathBuf },
+    Show {
+        session: PathBuf,
+        /// Print the lines that each edit changed, too
+        #[arg(long)]
+        edits: bool,
+    },
     /// List the sessions, newest first
     History(super::history::History),
     /// Print a session's note, or replace it

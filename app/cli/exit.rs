@@ -8,7 +8,7 @@ pub enum Verdict {
     Good = 0,
     Failed = 1,
     Refused = 2,
-    /// Only from `gate`.
+    /// Only from `gate` and `settle`.
     Undecided = 3,
     Interrupted = 130,
 }

@@ -26,7 +26,7 @@ pub struct Options {
     #[arg(long, value_name = "REV")]
     base: String,
     /// The slowdown that counts as a regression
-    #[arg(long, value_name = "PERCENT", default_value_t = 3.0)]
+    #[arg(long, value_name = "PERCENT", default_value_t = GateReport::USUAL_THRESHOLD_PERCENT)]
     threshold: f64,
     /// Write the result here too, for a pull request
     #[arg(long, value_name = "FILE")]
@@ -69,14 +69,16 @@ pub fn run(workbench: &Workbench, options: Options, output: Output) -> anyhow::R
         write_atomically(path, GateReport::of(&shared, threshold).markdown().as_bytes())?;
     }
     say("");
-    output.result(&report, || {
-        let lines = report.remarks().into_iter().chain([format!("Session: {}", report.session)]);
-        format!("{}\n\n{}\n{}\n", report.headline(), columns(&report.table()), lines.collect::<Vec<_>>().join("\n"))
-    })?;
+    output.result(&report, || text(&report.headline(), &report.table(), report.remarks(), &report.session))?;
     Ok(match report.result {
         GateResult::Pass => Verdict::Good,
         GateResult::Regression => Verdict::Failed,
         GateResult::NotMeasured => Verdict::Refused,
         GateResult::Undecided => Verdict::Undecided,
     })
+}
+
+pub fn text(headline: &str, table: &[Vec<String>], remarks: Vec<String>, session: &str) -> String {
+    let remarks: String = remarks.into_iter().map(|remark| remark + "\n").collect();
+    format!("{headline}\n\n{}\n{remarks}Session: {session}\n", columns(table))
 }

@@ -112,7 +112,7 @@ fn clipped(text: &str) -> String {
     }
 }
 
-pub fn show(workbench: &Workbench, session: &Path, output: Output) -> anyhow::Result<Verdict> {
+pub fn show(workbench: &Workbench, session: &Path, with_patches: bool, output: Output) -> anyhow::Result<Verdict> {
     let mut manifest = load_session(session)?;
     manifest.name = Labels::read(manifest.session.as_ref()).name.unwrap_or(manifest.name);
     // A session that was moved is found by the history again; a read-only home does not stop the showing.
@@ -126,7 +126,7 @@ pub fn show(workbench: &Workbench, session: &Path, output: Output) -> anyhow::Re
             listed(&manifest.unread_fields)
         ));
     }
-    output.result(&StoredManifest::from(&manifest), || session_text::full(&manifest))?;
+    output.result(&StoredManifest::from(&manifest), || session_text::full(&manifest, with_patches))?;
     Ok(Verdict::Good)
 }
 

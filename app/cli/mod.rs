@@ -20,6 +20,7 @@ mod print;
 mod remedies;
 mod replay;
 mod session_text;
+mod settle;
 mod setup;
 mod summary;
 mod trend;
@@ -118,10 +119,11 @@ fn dispatch(arguments: Arguments, output: Output) -> anyhow::Result<Verdict> {
         Command::Install { archive } => setup::install(workbench, &archive, output),
         Command::Run(run) => capture::run(workbench, run, output),
         Command::Rerun(rerun) => capture::rerun(workbench, rerun, output),
+        Command::Settle(options) => settle::run(workbench, options, output),
         Command::Gate(options) => gate::run(workbench, options, output),
         Command::Dispatches(dispatches) => dispatches::list(workbench, &dispatches, output),
         Command::Verify { file } => verify::verify(&file, output),
-        Command::Show { session } => history::show(workbench, &session, output),
+        Command::Show { session, edits } => history::show(workbench, &session, edits, output),
         Command::History(options) => history::list(workbench, options, output),
         Command::Note(options) => history::note(&options, output),
         Command::Delete(options) => history::delete(workbench, &options, output),

@@ -24,6 +24,7 @@ fn words(remedy: Remedy) -> &'static str {
         Remedy::Rerun => "`rgp-capture rerun SESSION` takes what is left.",
         Remedy::CaptureOutdated => "`rgp-capture rerun SESSION --outdated` takes them again.",
         Remedy::AddRounds => "`rgp-capture rerun SESSION --repeats auto` settles it.",
+        Remedy::SettleEdit => "`rgp-capture settle SESSION` times the edit against the code as it was.",
         Remedy::CaptureCounters => "`rgp-capture rerun SESSION --only VARIANT --mode counters` captures them.",
         Remedy::CaptureStep => "`--measure step`, or `measure: Step` in the plan, captures the whole step.",
         Remedy::CaptureTiming => "`rgp-capture rerun SESSION --repeats auto` times it.",

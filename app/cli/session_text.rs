@@ -12,14 +12,15 @@ use rgp_capture_core::model::manifest::{Manifest, Origin};
 use rgp_capture_core::model::numbers::duration;
 use rgp_capture_core::model::plan::Variables;
 use rgp_capture_core::model::words::{bytes, counted, extent, local_time};
-use rgp_capture_core::report::Report;
 use rgp_capture_core::report::columns::{Column, columns_of};
 use rgp_capture_core::report::compare::provenance;
 use rgp_capture_core::report::measure::figures_of;
+use rgp_capture_core::report::{Report, VariantReport};
 use rgp_capture_core::store::session::file_in;
 
 use super::print::{cell, columns, facts, table};
 use super::remedies::with_remedies;
+use super::summary::layout::paragraph;
 use super::summary::{brief, next_steps};
 
 /// The table of captures, what to do about those that failed, and the report's answer.
@@ -58,9 +59,9 @@ fn summary_with(manifest: &Manifest, is_shown: fn(&Column) -> bool) -> String {
         let summary = ["rgp-capture", "summary", &manifest.session].map(String::from);
         text += &format!("Next: {}\n", typed(&Variables::new(), &summary));
     }
-    report
-        .remedies
-        .retain(|remedy| matches!(remedy, Remedy::CaptureOutdated | Remedy::AddRounds | Remedy::CaptureStep));
+    report.remedies.retain(|remedy| {
+        matches!(remedy, Remedy::CaptureOutdated | Remedy::SettleEdit | Remedy::AddRounds | Remedy::CaptureStep)
+    });
     text += &next_steps(&report, manifest);
     if manifest.outstanding() > 0 && manifest.origin != Origin::Imported {
         let rerun = ["rgp-capture", "rerun", &manifest.session].map(String::from);
@@ -104,11 +105,37 @@ fn row(capture: &Capture, figures: &Figures, columns: &[Column]) -> Vec<String> 
     facts.into_iter().chain(figures).chain([cell(result.size().map(bytes))]).collect()
 }
 
-/// The summary, then every run.
-pub fn full(manifest: &Manifest) -> String {
+/// A variant's results over its edits, each with the edit that led to it.
+fn history(manifest: &Manifest, variant: &VariantReport, with_patches: bool) -> String {
+    let table = variant.history_table();
+    let row = |at: usize| Vec::from_iter(table.iter().map(|column| column.cells[at].clone()));
+    let headings = Vec::from_iter(table.iter().map(|column| column.heading.clone()));
+    let lines = columns(&Vec::from_iter([headings].into_iter().chain((0..variant.history.len()).map(row))));
+    let mut lines = lines.split_inclusive('\n');
+    let mut text = format!("\nResults of {}, newest first\n{}", variant.name, lines.next().unwrap_or_default());
+    for (at, line) in lines.enumerate() {
+        text += &format!("{line}{}", paragraph("  ", &variant.take_text(at)));
+        match variant.edited_files(manifest, at) {
+            Ok(edits) => {
+                for edit in edits {
+                    text += &format!("  {}\n", edit.title);
+                    text.extend(edit.patch.lines().filter(|_| with_patches).map(|line| format!("    {line}\n")));
+                }
+            }
+            Err(why) => text += &paragraph("  ", &format!("The edited files are unknown: {why}.")),
+        }
+    }
+    text
+}
+
+/// The summary, the results from before each edit, then every run.
+pub fn full(manifest: &Manifest, with_patches: bool) -> String {
     let folder = Path::new(&manifest.session);
     let mut text = summary_with(manifest, |_| true)
         + &facts("", [("Created", Some(local_time(manifest.created))), ("Note", Some(manifest.note.clone()))]);
+    for variant in Report::of(manifest).variants.iter().filter(|variant| variant.before().is_some()) {
+        text += &history(manifest, variant, with_patches);
+    }
     for capture in &manifest.captures {
         for (at, attempt) in capture.attempts.iter().enumerate() {
             text += &format!("\n{}, {}: {}\n", capture.title(), capture.attempt_name(at), attempt.verdict());

@@ -192,6 +192,7 @@ pub fn next_steps(report: &Report, manifest: &Manifest) -> String {
     let step = |remedy: &Remedy| {
         let (purpose, options) = match remedy {
             Remedy::CaptureOutdated => ("To retake what is outdated", vec!["--outdated"]),
+            Remedy::SettleEdit => ("To time the edit against the code as it was", vec![]),
             Remedy::Rerun => ("To capture what is missing", vec![]),
             Remedy::AddRounds => ("To settle what is undecided", vec!["--repeats", "auto"]),
             Remedy::CaptureTiming => ("To measure the time", vec![&best, "--mode", "timing"]),
@@ -202,7 +203,8 @@ pub fn next_steps(report: &Report, manifest: &Manifest) -> String {
             Remedy::CaptureStep => return Some(format!("{}\n", with_remedies("", &[*remedy]))),
             _ => return None,
         };
-        let words = ["rgp-capture", "rerun", &manifest.session].into_iter().chain(options);
+        let command = if *remedy == Remedy::SettleEdit { "settle" } else { "rerun" };
+        let words = ["rgp-capture", command, &manifest.session].into_iter().chain(options);
         Some(format!("{purpose}:\n  {}\n", typed(&Variables::new(), &Vec::from_iter(words.map(String::from)))))
     };
     report.remedies.iter().filter_map(step).collect()

@@ -6,6 +6,7 @@
 pub mod action;
 pub mod bench;
 mod capture;
+mod change;
 mod counters;
 pub mod dialogs;
 pub mod exchange;

@@ -9,7 +9,7 @@ use super::state::State;
 use super::widgets::Button;
 
 /// `None` for a remedy that has its control beside what it is about.
-fn offer(remedy: Remedy) -> Option<(&'static str, Action)> {
+fn offer(remedy: Remedy, state: &State) -> Option<(&'static str, Action)> {
     Some(match remedy {
         Remedy::LocateSuite => ("Locate the suite…", Action::LocateSuite),
         Remedy::InstallSuite => ("Install the suite…", Action::InstallSuite),
@@ -26,8 +26,10 @@ fn offer(remedy: Remedy) -> Option<(&'static str, Action)> {
         Remedy::RestoreClocks => ("Restore the clocks", Action::RestoreClocks),
         Remedy::Rerun => ("Capture the rest", Action::RerunFailed),
         Remedy::CaptureOutdated => ("Capture outdated", Action::CaptureOutdated),
-        Remedy::AddRounds => ("Settle it", Action::Settle),
-        Remedy::CaptureTiming => ("Capture Timing", Action::Settle),
+        Remedy::AddRounds if state.has_an_edit() => ("Settle the ranking", Action::AddRounds),
+        Remedy::SettleEdit if !state.has_an_edit() => ("See the edit's verdict", Action::Show(Dialog::Verdict)),
+        Remedy::AddRounds | Remedy::SettleEdit => ("Settle it", Action::Settle),
+        Remedy::CaptureTiming => ("Capture Timing", Action::AddRounds),
         Remedy::CaptureStep => ("Capture the whole step", Action::CaptureStep),
         Remedy::FixClocks => ("Fix the clocks in this plan", Action::FixClocks),
         Remedy::EditHosts => ("Edit machines…", Action::Show(Dialog::Machines)),
@@ -38,7 +40,7 @@ fn offer(remedy: Remedy) -> Option<(&'static str, Action)> {
 }
 
 pub fn remedies_ui(ui: &mut Ui, remedies: &[Remedy], state: &State, actions: &mut Vec<Action>) {
-    for (label, action) in remedies.iter().copied().filter_map(offer) {
+    for (label, action) in remedies.iter().filter_map(|remedy| offer(*remedy, state)) {
         action.button(ui, Button::link(label), state, actions);
     }
 }

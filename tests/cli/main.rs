@@ -4,8 +4,12 @@ mod aim;
 mod bad_input;
 mod capture;
 mod docs;
+#[cfg(unix)]
+mod edit_loop;
 mod exchange;
 mod faults;
+#[cfg(unix)]
+mod gate_copies;
 mod handoff;
 #[cfg(unix)]
 mod handshake;

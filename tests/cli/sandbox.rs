@@ -125,7 +125,13 @@ impl Sandbox {
     #[cfg(unix)]
     pub fn git(&self, args: &[&str]) -> String {
         let identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"];
-        let output = Command::new("git").args(identity).args(args).current_dir(self.path("project")).output().unwrap();
+        let output = Command::new("git")
+            .args(identity)
+            .args(args)
+            .envs(self.env.iter().cloned())
+            .current_dir(self.path("project"))
+            .output()
+            .unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap().trim().to_owned()
     }

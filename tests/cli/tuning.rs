@@ -128,7 +128,8 @@ fn the_gate_tells_a_regression_from_none_and_leaves_the_checkout_alone() {
     let (code, markdown) = gate(&["HEAD"]);
     assert!(code == 1 && markdown.contains("### Regression") && markdown.contains("`gemm<64, float>`"), "{markdown}");
     let trend = sandbox.cli(&["trend", "--json"]).json(0);
-    let sides = &trend["sessions"].as_array().unwrap().last().unwrap()["variants"];
+    let sides =
+        trend["sessions"].as_array().unwrap().last_chunk::<2>().unwrap().each_ref().map(|it| &it["variants"][0]);
     assert_eq!([0, 1].map(|side| sides[side]["commit"].as_str().unwrap().ends_with("with edits")), [false, true]);
     let session = trend["sessions"][0]["session"].as_str().unwrap();
     let exported = sandbox.cli(&["export", session, "--format", "markdown"]).stdout;

@@ -5,6 +5,8 @@
 mod capture;
 mod counters;
 mod desk;
+#[cfg(unix)]
+mod edit_loop;
 mod frames;
 mod history;
 mod keeping;

@@ -41,6 +41,10 @@ pub enum Dialog {
         attempt: usize,
     },
     Commands,
+    /// Asks for a commit to time the working tree against.
+    Gate,
+    /// How the last such timing came out.
+    Verdict,
     Handshake,
     System,
     Messages,
@@ -98,8 +102,18 @@ pub enum Action {
     CaptureAll,
     RerunFailed,
     CaptureOutdated,
-    /// Times more rounds, until the ranking is known.
+    /// The edit that was just captured if there is one, or else the ranking.
     Settle,
+    /// Times more rounds, until the ranking is known.
+    AddRounds,
+    /// Times these variants, or all, against the code as it was before the latest edit.
+    SettleEdit(Vec<String>),
+    Gate {
+        base: String,
+        threshold_percent: f64,
+    },
+    /// Of the variant that has this name in the session.
+    ShowEarlier(String),
     /// Takes these captures of the open session.
     Rerun(Scope),
     CaptureAgain {
@@ -170,6 +184,9 @@ impl Action {
                 | Self::CaptureOutdated
                 | Self::CaptureStep
                 | Self::Settle
+                | Self::AddRounds
+                | Self::SettleEdit(_)
+                | Self::Gate { .. }
                 | Self::Rerun(_)
                 | Self::CaptureAgain { .. }
                 | Self::ListDispatches
@@ -219,13 +236,27 @@ impl Action {
                 when(state.draft.footing == Footing::Foreign, "An imported plan cannot be edited")
             }
             Self::ShowDetails => when(state.shown_attempt().is_none(), "The selected row has not been captured yet"),
-            Self::CaptureAll | Self::ListDispatches | Self::ListEveryVariant | Self::VerifyCombined => cannot_run,
+            Self::CaptureAll
+            | Self::ListDispatches
+            | Self::ListEveryVariant
+            | Self::VerifyCombined
+            | Self::Gate { .. }
+            | Self::Show(Dialog::Gate) => cannot_run,
+            Self::ShowEarlier(name) => {
+                let variants = state.measured().map_or(&[][..], |measured| &measured.report.variants);
+                let has_earlier = variants.iter().any(|it| it.name == *name && it.before().is_some());
+                when(!has_earlier, "It has no result from before an edit")
+            }
             Self::RerunFailed => {
                 cannot_run.or(no_session).or(when(state.rows.outstanding == 0, "Every capture has a good trace"))
             }
-            Self::CaptureAgain { .. } | Self::Rerun(_) | Self::CaptureOutdated | Self::CaptureStep | Self::Settle => {
-                cannot_run.or(no_session)
-            }
+            Self::CaptureAgain { .. }
+            | Self::Rerun(_)
+            | Self::CaptureOutdated
+            | Self::CaptureStep
+            | Self::Settle
+            | Self::AddRounds
+            | Self::SettleEdit(_) => cannot_run.or(no_session),
             Self::CaptureNow => {
                 when(!state.job.as_ref().is_some_and(|job| job.awaits_user()), "No Manual capture is waiting")
             }

@@ -7,14 +7,16 @@ use super::{Action, Dialog, Tab};
 const CTRL: Modifiers = Modifiers::COMMAND;
 const CTRL_SHIFT: Modifiers = Modifiers::COMMAND.plus(Modifiers::SHIFT);
 
-pub const SHORTCUTS: [(Action, Modifiers, Key, &str); 26] = [
+pub const SHORTCUTS: [(Action, Modifiers, Key, &str); 28] = [
     (Action::CaptureAll, Modifiers::NONE, Key::F5, "Capture all"),
     (Action::Stop, Modifiers::SHIFT, Key::F5, "Stop"),
     (Action::RerunFailed, Modifiers::NONE, Key::F6, "Resume, or rerun what failed"),
-    (Action::CaptureOutdated, Modifiers::SHIFT, Key::F6, "Capture outdated"),
+    (Action::CaptureOutdated, Modifiers::NONE, Key::F3, "Rebuild and capture what is outdated"),
+    (Action::CaptureOutdated, Modifiers::SHIFT, Key::F6, "Rebuild and capture what is outdated"),
     (Action::ListDispatches, Modifiers::NONE, Key::F7, "List the dispatches"),
     (Action::CaptureNow, Modifiers::NONE, Key::F8, "Trigger a Manual capture"),
-    (Action::Settle, Modifiers::NONE, Key::F9, "Time more rounds, until it is settled"),
+    (Action::Settle, Modifiers::NONE, Key::F9, "Settle the edit, or else the ranking"),
+    (Action::Show(Dialog::Gate), Modifiers::SHIFT, Key::F9, "Time against a commit"),
     (Action::Show(Dialog::Commands), Modifiers::NONE, Key::F4, "Show the commands"),
     (Action::NewPlan, CTRL, Key::N, "New plan"),
     (Action::OpenPlan, CTRL, Key::O, "Open a plan"),

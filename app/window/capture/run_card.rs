@@ -82,7 +82,7 @@ fn names(state: &State, exhibit: &Exhibit, row: Option<&Slot>) -> (String, Strin
                         };
                         (of_row(row), name)
                     }
-                    None => (name.clone(), "trial".to_owned()),
+                    None => (name.clone(), "in a session of its own".to_owned()),
                 }
             }
             ActivityKind::Preparation(kind) => (name.clone(), format!("{} run", kind.title().to_lowercase())),
@@ -191,6 +191,11 @@ fn explanation(state: &State, exhibit: &Exhibit) -> String {
         }
         ActivityKind::Preparation(_) => "The target runs with no capture, to list its dispatches.".to_owned(),
         ActivityKind::Program => "Its output is on the right.".to_owned(),
+        ActivityKind::Attempt { .. }
+            if state.gated.is_some() || state.job.as_ref().is_some_and(|job| job.purpose == Purpose::Gate) =>
+        {
+            "Both versions take turns, until the answer is known.".to_owned()
+        }
         ActivityKind::Attempt { .. } if state.job.as_ref().is_none_or(|job| job.purpose == Purpose::Trial) => {
             "One dispatch, to see whether its trace holds both instructions and counters.".to_owned()
         }

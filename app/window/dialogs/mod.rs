@@ -1,8 +1,10 @@
 //! The window's dialogs. Each holds whatever is being typed into it.
 
 mod attempt;
+mod earlier;
 mod export;
 mod files;
+mod gate;
 mod machines;
 mod manual;
 mod questions;
@@ -18,7 +20,9 @@ use std::path::PathBuf;
 use egui::Ui;
 
 pub use self::attempt::{record_ui, traced_in_a_line};
+pub use self::earlier::EarlierResults;
 pub use self::export::ExportForm;
+use self::gate::GateForm;
 use self::machines::MachinesForm;
 pub use self::machines::question_ui;
 use self::manual::Manual;
@@ -45,6 +49,9 @@ pub enum OpenDialog {
     Handshake {
         python: bool,
     },
+    Gate(GateForm),
+    Verdict,
+    Earlier(Box<EarlierResults>),
     System,
     Messages,
     Manual(Manual),
@@ -78,6 +85,8 @@ impl OpenDialog {
             Dialog::Machines => Self::Machines(MachinesForm::of(&state.settings.hosts)),
             Dialog::Commands => Self::Commands(0),
             Dialog::Handshake => Self::Handshake { python: false },
+            Dialog::Gate => Self::Gate(GateForm::default()),
+            Dialog::Verdict => Self::Verdict,
             Dialog::System => Self::System,
             Dialog::Messages => Self::Messages,
             Dialog::Manual => Self::Manual(Manual::default()),
@@ -90,6 +99,7 @@ impl OpenDialog {
         match self {
             Self::Export(form) => form.is_loading(),
             Self::Replay(form) => form.is_loading(),
+            Self::Earlier(results) => results.is_loading(),
             _ => false,
         }
     }
@@ -102,6 +112,7 @@ impl OpenDialog {
                 | Self::Machines(_)
                 | Self::Variant(_)
                 | Self::Sweep(_)
+                | Self::Gate(_)
                 | Self::Export(_)
                 | Self::Replay(_)
                 | Self::Unsaved
@@ -119,6 +130,9 @@ impl OpenDialog {
             Self::Attempt { .. } => ("Attempt", size::WIDE_DIALOG),
             Self::Commands(_) => ("The commands that will run", size::WIDE_DIALOG),
             Self::Handshake { .. } => ("Handshake", size::WIDE_DIALOG),
+            Self::Gate(_) => ("Time against a commit", size::DIALOG),
+            Self::Verdict => ("Verdict", size::WIDE_DIALOG),
+            Self::Earlier(_) => ("Earlier results", size::WIDE_DIALOG),
             Self::System => ("The machine", size::DIALOG),
             Self::Messages => ("Messages", size::WIDE_DIALOG),
             Self::Manual(_) => ("Manual", manual::WIDTH),
@@ -149,6 +163,9 @@ impl OpenDialog {
                 Self::Attempt { capture, attempt } => attempt::attempt_ui(ui, state, *capture, *attempt, actions),
                 Self::Commands(selected) => reference::commands_ui(ui, state, selected),
                 Self::Handshake { python } => reference::handshake_ui(ui, python),
+                Self::Gate(form) => form.ui(ui, state, actions),
+                Self::Verdict => state.gated.as_ref().is_none_or(|gated| gate::verdict_ui(ui, gated, state, actions)),
+                Self::Earlier(results) => results.ui(ui, state, actions),
                 Self::System => system::system_ui(ui, state, actions),
                 Self::Messages => reference::messages_ui(ui, state, actions),
                 Self::Manual(manual) => manual.ui(ui),

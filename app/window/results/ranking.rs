@@ -14,6 +14,7 @@ use rgp_capture_core::runner::Scope;
 use super::View;
 use super::loading::Loaded;
 use crate::window::action::Action;
+use crate::window::change::change_ui;
 use crate::window::exchange::handoff_menu_ui;
 use crate::window::theme::{Tone, colors, font, size};
 use crate::window::widgets::{Button, Column, Field, Sort, Table, Text, card, menu_item, split_row, text_width};
@@ -28,6 +29,8 @@ const LETTER_WIDTH: f32 = 7.4;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Fact {
     Variant,
+    Before,
+    Change,
     Verdict,
     Interval,
     Runs,
@@ -57,6 +60,8 @@ pub struct Ranking {
 #[derive(Default)]
 struct Shape {
     verdict_heading: Option<String>,
+    before_heading: Option<String>,
+    has_earlier_results: bool,
     keys: Vec<String>,
     longest_name: usize,
     has_repeats: bool,
@@ -74,6 +79,8 @@ impl Shape {
         let scale = ends.fold((-0.05, 0.05), |(low, high): (f64, f64), end| (low.min(end.ln()), high.max(end.ln())));
         Self {
             verdict_heading: report.verdict_heading(),
+            before_heading: report.before_heading(),
+            has_earlier_results: variants().any(|it| it.before().is_some()),
             keys: report.sweep_keys().into_iter().map(str::to_owned).collect(),
             longest_name: variants().map(|it| it.name.chars().count()).max().unwrap_or(0),
             has_agprs: variants().any(|it| it.figures.value(id::AGPRS) > Some(0.0)),
@@ -118,7 +125,7 @@ impl Ranking {
         }
         let cell_ui = |ui: &mut Ui, row: usize, column: usize| match is_one_sentence(variant(row)) && column > 0 {
             true => sentence_ui(ui, view, variant(row)),
-            false => self.cell_ui(ui, report, variant(row), facts[column]),
+            false => self.cell_ui(ui, view, variant(row), facts[column]),
         };
         let shown = card(ui).show(ui, |ui| table.show(ui, |row| row_name(report, variant(row)), cell_ui)).inner;
         for (row, response) in &shown.rows {
@@ -163,6 +170,8 @@ impl Ranking {
             let variant = &report.variants[at];
             match fact {
                 Fact::Verdict => (variant.verdict.map(|it| it.ratio).or(variant.is_baseline.then_some(1.0)), None),
+                Fact::Before => (variant.before().and_then(|take| take.value), None),
+                Fact::Change => (variant.before().and_then(|take| take.ratio), None),
                 Fact::Runs => (Some(variant.runs as f64), None),
                 Fact::Figure(column) => {
                     (report.columns.get(column).and_then(|it| variant.figures.value(it.id())), None)
@@ -201,6 +210,8 @@ impl Ranking {
         let name_width = (shape.longest_name as f32 * LETTER_WIDTH).clamp(70.0, ui.available_width().max(300.0) / 4.0);
         let mut columns = vec![(Fact::Variant, Column::flexible("Variant", name_width, 0.5).sortable())];
         columns.extend(figures.next_if(|_| report.columns[0].is_time()));
+        columns.extend(shape.before_heading.as_ref().map(|heading| (Fact::Before, fitting(heading, 72.0).right())));
+        columns.extend(shape.has_earlier_results.then(|| (Fact::Change, fitting("Change", 64.0).right())));
         if let Some(heading) = &shape.verdict_heading {
             let width = (text_width(ui, heading, font::small()) + size::MARGIN).clamp(112.0, 190.0);
             columns.push((Fact::Verdict, Column::fixed(heading, width).sortable()));
@@ -223,7 +234,7 @@ impl Ranking {
         columns.extend(last);
         let is_number = |fact: Fact| match fact {
             Fact::Figure(at) => report.columns[at].id() != id::OCCUPANCY_WAVES,
-            _ => fact == Fact::Runs,
+            _ => matches!(fact, Fact::Runs | Fact::Before | Fact::Change),
         };
         for at in (1..columns.len()).rev() {
             if is_number(columns[at - 1].0) && !is_number(columns[at].0) {
@@ -233,10 +244,12 @@ impl Ranking {
         columns
     }
 
-    fn cell_ui(&self, ui: &mut Ui, report: &Report, variant: &VariantReport, fact: Fact) {
+    fn cell_ui(&self, ui: &mut Ui, view: &mut View, variant: &VariantReport, fact: Fact) {
         let (text, tone) = match fact {
             Fact::Interval => return interval_ui(ui, variant, self.shape.scale),
-            Fact::Figure(column) => return figure_ui(ui, variant, &report.columns[column]),
+            Fact::Figure(column) => return figure_ui(ui, variant, &view.report.columns[column]),
+            Fact::Change => return change_ui(ui, variant, view.state, view.actions),
+            Fact::Before => (variant.before_text(), Tone::Muted),
             Fact::Gap => return,
             Fact::Variant => (variant.name.clone(), Tone::Plain),
             Fact::Verdict => (variant.verdict_text(), verdict_tone(variant)),
@@ -341,6 +354,7 @@ fn menu_ui(ui: &mut Ui, view: &mut View, variant: &VariantReport) {
         view.choices.options.baseline = Some(variant.name.clone());
         view.choices.against = None;
     }
+    Action::ShowEarlier(variant.name.clone()).menu_item(ui, "Earlier results…", view.state, view.actions);
     ui.separator();
     for mode in [Mode::Timing, Mode::Counters, Mode::Instruction] {
         let again = Action::Rerun(Scope::Again(vec![(variant.name.clone(), Some(mode))]));

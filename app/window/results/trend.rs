@@ -53,13 +53,16 @@ impl TrendPage {
         let Some((trend, columns)) = &self.read else { return empty_state(ui, "Reading the history…", "", |_| ()) };
         self.figure = self.figure.min(columns.len().saturating_sub(1));
         let Some(column) = columns.get(self.figure).filter(|_| trend.sessions.len() > 1) else {
-            let advice = format!("Each session of {} adds a point here, with its commit.", view.loaded.session.name);
+            let advice = format!(
+                "Each session of {}, and each edit, adds a point here, with its commit.",
+                view.loaded.session.name
+            );
             return empty_state(ui, "There is no other run of this plan yet", &advice, |_| ());
         };
         let figures: Vec<&str> = columns.iter().map(|column| &*column.definition.label).collect();
         let left = |ui: &mut Ui| {
             choose(ui, "Figure", &figures, &mut self.figure);
-            let count = counted(trend.sessions.len(), "session");
+            let count = counted(trend.sessions.len(), "point");
             Text::new(&format!("{count}. They did not take turns, so a small step may be noise.")).muted().show(ui);
         };
         split_row(ui, size::CONTROL, left, |ui| {
@@ -95,7 +98,8 @@ fn plot_ui(ui: &mut Ui, view: &mut View, trend: &Trend, column: &Column) {
         }
     });
 
-    let points_of = |name: &str| series[name].iter().map(|(place, value)| [*place as f64, *value]);
+    let point = |(place, value): &(usize, f64)| [*place as f64, *value];
+    let points_of = |name: &str| series[name].iter().flatten().map(point);
     let most = names.iter().flat_map(|name| points_of(name)).map(|[_, value]| value).fold(0.0, f64::max);
     let labels: Vec<String> = trend.sessions.iter().map(label).collect();
     let axes = [
@@ -108,7 +112,11 @@ fn plot_ui(ui: &mut Ui, view: &mut View, trend: &Trend, column: &Column) {
             plot.vline(VLine::new("", place as f64 - 0.5).color(colors.warning).style(LineStyle::dashed_loose()));
         }
         for (at, name) in names.iter().enumerate() {
-            plot.line(Line::new("", Vec::from_iter(points_of(name))).stroke(Stroke::new(1.5, colors.series(at))));
+            for line in &series[name] {
+                plot.line(
+                    Line::new("", Vec::from_iter(line.iter().map(point))).stroke(Stroke::new(1.5, colors.series(at))),
+                );
+            }
             plot.points(Points::new("", Vec::from_iter(points_of(name))).color(colors.series(at)).radius(4.0));
         }
     });

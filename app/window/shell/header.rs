@@ -105,7 +105,11 @@ fn menus_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
             ("Capture all variants", Action::CaptureAll),
             ("Resume, or rerun what failed", Action::RerunFailed),
             ("Capture what is outdated", Action::CaptureOutdated),
-            ("Time more rounds", Action::Settle),
+            ("Time more rounds", Action::AddRounds),
+        ],
+        &[
+            ("Time the latest edit against the code as it was", Action::SettleEdit(Vec::new())),
+            ("Time against a commit…", Action::Show(Dialog::Gate)),
         ],
         &[("List the dispatches", Action::ListDispatches), ("Details of the selected row…", Action::ShowDetails)],
         &[("Trigger a Manual capture", Action::CaptureNow), ("Stop the run", Action::Stop)],

@@ -195,6 +195,9 @@ impl Window {
     /// Carries out what is queued, and brings up to date whatever that or an edit has touched.
     fn settle(&mut self) {
         self.state.update(&self.ctx);
+        if take(&mut self.state.has_new_verdict) {
+            self.actions.push(Action::Show(crate::window::action::Dialog::Verdict));
+        }
         while !self.actions.is_empty() {
             take(&mut self.actions).into_iter().for_each(|action| self.perform(action));
             self.state.update(&self.ctx);

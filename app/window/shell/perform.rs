@@ -10,7 +10,7 @@ use rgp_capture_core::runner::{Control, Job, Scope};
 
 use super::Window;
 use crate::window::action::{Action, Dialog, Request, Tab};
-use crate::window::dialogs::{OpenDialog, SweepForm};
+use crate::window::dialogs::{EarlierResults, OpenDialog, SweepForm};
 use crate::window::file_picker::{Pick, Question};
 use crate::window::state::{Draft, Life};
 use crate::window::widgets::focus_field;
@@ -87,7 +87,19 @@ impl Window {
                 self.state.draft.file.plan.measure = Measure::Step;
                 self.rerun(Scope::Outdated, false);
             }
-            Action::Settle => self.rerun(Scope::MoreRounds(Repeats::Auto), false),
+            Action::Settle if self.state.has_an_edit() => self.carry_out(Action::SettleEdit(Vec::new())),
+            Action::Settle | Action::AddRounds => self.rerun(Scope::MoreRounds(Repeats::Auto), false),
+            Action::SettleEdit(only) => {
+                if let Some(session) = &self.state.session {
+                    self.start(Job::SettleEdit { session: PathBuf::from(&session.session), plan: Some(plan()), only });
+                }
+            }
+            Action::Gate { base, threshold_percent } => {
+                self.start(Job::Gate { plan: plan(), base, threshold_percent, out: None })
+            }
+            Action::ShowEarlier(variant) => {
+                self.show(OpenDialog::Earlier(Box::new(EarlierResults::of(&self.ctx, &self.state, variant))))
+            }
             Action::Rerun(scope) => self.rerun(scope, false),
             Action::CaptureAgain { variant, mode, keep_count } => {
                 // The session may still have it under an earlier name.

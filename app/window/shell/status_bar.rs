@@ -97,6 +97,10 @@ fn doing(state: &State) -> String {
                 }
                 _ => capturing(job),
             },
+            Purpose::Gate => match job.attempts_begun() {
+                0 => "Copying and building both versions".to_owned(),
+                run => format!("Timing both versions in turns: run {run}"),
+            },
             Purpose::Listing => "Listing dispatches. Stop keeps what has been seen".to_owned(),
             Purpose::Trial => "Trying instruction tracing with counters".to_owned(),
             Purpose::Errand => "Running".to_owned(),

@@ -1,10 +1,12 @@
 //! The job that is running, as the window follows it. The job itself never waits for a frame.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, unbounded};
 use egui::Context;
+use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::variants::Expanded;
 use rgp_capture_core::process::log::{LiveLog, LogState};
 use rgp_capture_core::runner::{ActivityKind, Control, Job, Running, Update};
@@ -19,6 +21,8 @@ pub enum Purpose {
     Listing,
     /// Of instruction tracing with counters.
     Trial,
+    /// The working tree against other code.
+    Gate,
     Errand,
 }
 
@@ -32,6 +36,8 @@ pub struct LiveJob {
     /// How many of its attempts have failed.
     pub failed: usize,
     pub expected_end: Option<Instant>,
+    /// A gate's own session, and its threshold unless it settles an edit.
+    pub(super) gate: (Option<Arc<Manifest>>, Option<f64>),
 
     /// As they were when the job began; the form may have moved on.
     variants: HashMap<String, Expanded>,
@@ -48,8 +54,10 @@ impl LiveJob {
             Job::Rerun { plan, .. } => (Purpose::Capture, plan.as_ref()),
             Job::ListDispatches { plan, .. } => (Purpose::Listing, Some(plan)),
             Job::VerifyCombined { plan, .. } => (Purpose::Trial, Some(plan)),
+            Job::Gate { .. } | Job::SettleEdit { .. } => (Purpose::Gate, None),
             _ => (Purpose::Errand, None),
         };
+        let threshold = if let Job::Gate { threshold_percent, .. } = job { Some(threshold_percent) } else { None };
         let variants = file
             .into_iter()
             .flat_map(|file| file.plan.expand())
@@ -67,6 +75,7 @@ impl LiveJob {
 
             failed: 0,
             expected_end: None,
+            gate: (None, threshold),
             queue: Queue::default(),
             variants,
             began: None,
@@ -102,6 +111,9 @@ impl LiveJob {
     /// The next update, after noting what it says of the job's progress.
     pub(super) fn next_update(&mut self) -> Option<Update> {
         let update = self.updates.try_recv().ok()?;
+        if self.purpose == Purpose::Gate {
+            update.apply_to(&mut self.gate.0);
+        }
         match &update {
             Update::Queue(places) => self.queue.replace(places.clone()),
             Update::Started(activity) => {

@@ -34,6 +34,8 @@ pub struct Measured {
     pub has_repeats: bool,
     pub has_unlike_kernels: bool,
     pub verdict_heading: Option<String>,
+    pub before_heading: Option<String>,
+    pub has_earlier_results: bool,
     by_name: HashMap<String, usize>,
 }
 
@@ -46,6 +48,8 @@ impl Measured {
             has_repeats: report.variants.iter().any(|variant| variant.runs > 1),
             has_unlike_kernels: report.has_unlike_kernels(),
             verdict_heading: report.verdict_heading(),
+            before_heading: report.before_heading(),
+            has_earlier_results: report.variants.iter().any(|variant| variant.before().is_some()),
             by_name: report.variants.iter().enumerate().map(|(at, variant)| (variant.name.clone(), at)).collect(),
             report,
         }

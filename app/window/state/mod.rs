@@ -3,6 +3,7 @@
 mod background;
 mod draft;
 mod draft_keeper;
+mod gated;
 mod job;
 mod listings;
 mod machine;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 
 use egui::Context;
 
+use rgp_capture_core::model::diagnostic::Remedy;
 use rgp_capture_core::model::host::Host;
 use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::plan::Tool;
@@ -33,6 +35,7 @@ use rgp_capture_core::store::settings::Settings;
 
 pub use self::draft::{Draft, FileContent, Footing, read_content};
 pub use self::draft_keeper::DraftKeeper;
+pub use self::gated::Gated;
 pub use self::job::{LiveJob, Purpose};
 pub use self::listings::{Findings, Listing, Listings};
 pub use self::machine::{Machines, Tested};
@@ -66,6 +69,11 @@ pub struct State {
     work_set_aside: (Option<Arc<Manifest>>, Listings),
     pub session: Option<Arc<Manifest>>,
     pub job: Option<LiveJob>,
+    /// How the last job came out, if it timed the working tree against other code.
+    pub gated: Option<Gated>,
+    /// `gated` has yet to be shown.
+    pub has_new_verdict: bool,
+    gating: Task<Gated>,
     /// The last job did not run to its end.
     pub was_stopped: bool,
     pub activity: Option<Activity>,
@@ -110,6 +118,9 @@ impl State {
             work_set_aside: Default::default(),
             session: None,
             job: None,
+            gated: None,
+            has_new_verdict: false,
+            gating: Task::default(),
             activity: None,
             shown: Shown::Latest,
             notices: Vec::new(),
@@ -172,6 +183,17 @@ impl State {
         self.job.as_ref().is_some_and(|job| job.purpose == Purpose::Trial)
     }
 
+    /// Whether the running job has a session of its own, which must not take the place of the open one.
+    pub fn is_in_another_session(&self) -> bool {
+        self.job.as_ref().is_some_and(|job| matches!(job.purpose, Purpose::Trial | Purpose::Gate))
+    }
+
+    /// Whether an edit has been captured, and has no verdict yet.
+    pub fn has_an_edit(&self) -> bool {
+        !self.gated.as_ref().is_some_and(|gated| gated.is_of_an_edit)
+            && self.measured().is_some_and(|measured| measured.report.remedies.contains(&Remedy::SettleEdit))
+    }
+
     pub fn is_surveying(&self) -> bool {
         self.surveying.is_running()
     }
@@ -185,6 +207,8 @@ impl State {
             || self.surveyed.is_none()
             || self.is_surveying()
             || self.rereading.is_running()
+            || self.gating.is_running()
+            || self.has_new_verdict
     }
 
     /// Puts another plan in the form, with its session if it has one.
@@ -200,6 +224,7 @@ impl State {
         self.end_notices(Life::Session);
         self.open_quotes.clear();
         self.file_problem = None;
+        self.gated = None;
         self.activity = None;
         self.listings = Listings::default();
         self.remark.clear();
@@ -253,11 +278,12 @@ impl State {
             self.notices.clear();
         }
         self.activity = None;
+        self.gated = None;
         self.shown = Shown::default();
         self.remark.clear();
         self.rereading = Task::default();
         // The far side would choose a tool of its own, which the form could not show.
-        if self.is_remote() && !matches!(job, Job::Rerun { .. }) {
+        if self.is_remote() && !matches!(job, Job::Rerun { .. } | Job::SettleEdit { .. }) {
             job.plan_mut().into_iter().for_each(|file| file.plan.tool = Some(self.tool()));
         }
         self.job = Some(LiveJob::start(ctx, job, |job| remote::start(&self.workbench(), &self.machines.place(), job)));
@@ -298,13 +324,17 @@ impl State {
     pub fn update(&mut self, ctx: &Context) {
         let mut has_session_changed = false;
         while let Some(update) = self.job.as_mut().and_then(LiveJob::next_update) {
-            if !self.is_on_trial() && update.apply_to(&mut self.session) {
+            if !self.is_in_another_session() && update.apply_to(&mut self.session) {
                 has_session_changed = true;
                 if matches!(update, Update::Session(_)) {
                     self.make_rows();
                 }
             }
-            self.take_update(update);
+            self.take_update(ctx, update);
+        }
+        if let Some(gated) = self.gating.take() {
+            self.gated = Some(gated);
+            self.has_new_verdict = true;
         }
         if has_session_changed {
             self.measured.mark_stale();

@@ -1,13 +1,14 @@
 //! Takes in what the runner says.
 
+use egui::Context;
 use rgp_capture_core::model::diagnostic::Remedy;
 use rgp_capture_core::runner::{Ending, RunError, Update};
 
-use super::{Life, Listing, Purpose, Shown, State, Tested};
+use super::{Gated, Life, Listing, Purpose, Shown, State, Tested};
 use crate::window::theme::Tone;
 
 impl State {
-    pub(super) fn take_update(&mut self, update: Update) {
+    pub(super) fn take_update(&mut self, ctx: &Context, update: Update) {
         let is_trial = self.is_on_trial();
         match update {
             Update::Info(remark) => self.remark = remark.text,
@@ -38,7 +39,7 @@ impl State {
                     .add(Listing { source: variant.clone(), run: job.variant(&variant), list, complete }, is_asked_for);
                 self.findings.mark_stale();
             }
-            Update::Finished(ending) => self.finish(ending),
+            Update::Finished(ending) => self.finish(ctx, ending),
             Update::Verdict(at) => {
                 // A good trace answers the picker's doubt whether the target lasts.
                 if matches!(&self.findings.value.spot, Some(Ok(spot)) if spot.cautions.iter().any(|it| it.offers(Remedy::Handshake)))
@@ -65,10 +66,16 @@ impl State {
         }
     }
 
-    fn finish(&mut self, ending: Result<Ending, RunError>) {
-        let Some(purpose) = self.job.take().map(|job| job.purpose) else {
+    fn finish(&mut self, ctx: &Context, ending: Result<Ending, RunError>) {
+        let Some((purpose, gate)) = self.job.take().map(|job| (job.purpose, job.gate)) else {
             return;
         };
+        if gate.0.is_some() && !matches!(ending, Ok(Ending::Failed)) {
+            self.activity = None;
+        }
+        if let ((Some(manifest), threshold), Ok(Ending::Succeeded | Ending::Failed)) = (gate, &ending) {
+            self.gating.start_urgent(ctx, move || Gated::of(&manifest, threshold));
+        }
         self.machines.question = None;
         if let Err(error) = &ending {
             self.machines.record(Tested { failure: Some(error.to_string()), ..Tested::default() });

@@ -47,6 +47,7 @@ fn facts(manifest: &Manifest, capture: &Capture, variant: &VariantReport) -> Ind
     let artifact = attempt.artifact().filter(|artifact| artifact.is_intact());
     let measured = attempt.measurement();
     let verdict = variant.verdict.filter(|_| variant.time_mode == Some(capture.mode));
+    let before = variant.before().filter(|take| take.ratio.is_some() && variant.time_mode == Some(capture.mode));
     let marks = variant.left_out.iter().filter(|_| !variant.retired).map(|why| format!("left out: {why}"));
     IndexMap::from([
         ("session", manifest.name.clone()),
@@ -88,6 +89,8 @@ fn facts(manifest: &Manifest, capture: &Capture, variant: &VariantReport) -> Ind
         ("ratio", cell(verdict.map(|verdict| verdict.ratio))),
         ("ratio_low", cell(verdict.and_then(|verdict| verdict.low))),
         ("ratio_high", cell(verdict.and_then(|verdict| verdict.high))),
+        ("before_edit", cell(before.and_then(|take| take.value))),
+        ("edit_ratio", cell(before.and_then(|take| take.ratio))),
     ])
 }
 

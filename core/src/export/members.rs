@@ -75,8 +75,8 @@ pub(crate) fn members(manifest: &Manifest, folder: &Path) -> Vec<Member> {
         let digests = artifact.iter().flat_map(|artifact| &artifact.files);
         let digests: HashMap<&String, &String> = digests.map(|digest| (&digest.file, &digest.sha256)).collect();
         for (file, path) in files_of(&output) {
-            let is_own =
-                path.file_name().is_some_and(|name| OWN_FILES.iter().any(|own| name.eq_ignore_ascii_case(own)));
+            let mut names = path.strip_prefix(folder).unwrap_or(&path).iter();
+            let is_own = names.any(|name| OWN_FILES.iter().any(|own| name.eq_ignore_ascii_case(own)));
             // What a folder has gained since it was verified is no part of the capture.
             if is_own || !(digests.is_empty() || digests.contains_key(&file)) {
                 continue;

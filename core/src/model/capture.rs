@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -145,6 +146,16 @@ impl Capture {
             }
         }
         result
+    }
+
+    /// The verified runs of each piece of work that came before the newest, oldest first.
+    pub(crate) fn earlier_results(&self) -> Vec<Vec<&Attempt>> {
+        let verified: Vec<&Attempt> = self.attempts.iter().filter(|attempt| attempt.artifact().is_some()).collect();
+        let works = verified.chunk_by(|a, b| a.conditions.is_same_work(&b.conditions)).rev().skip(1);
+        let latest = works.map(|runs| IndexMap::<_, _>::from_iter(runs.iter().map(|attempt| (&attempt.run, *attempt))));
+        let mut results: Vec<Vec<&Attempt>> = latest.map(|runs| runs.into_values().collect()).collect();
+        results.reverse();
+        results
     }
 
     pub fn is_outdated(&self) -> bool {

@@ -79,6 +79,8 @@ pub enum Remedy {
     Rerun,
     CaptureOutdated,
     AddRounds,
+    /// Time the latest edit against the code as it was.
+    SettleEdit,
     CaptureCounters,
     CaptureTiming,
     /// Under the panel, capture every dispatch of one step.

@@ -35,8 +35,8 @@ pub struct Place {
 /// Starts the job here or there. Returns at once.
 pub fn start(workbench: &Workbench, place: &Place, job: Job) -> Running {
     let name = match &job {
-        // Viewers and compilers work on the files, which are here.
-        Job::Programs { .. } => None,
+        // Viewers and compilers work on the files, which are here. So are the sources that a session has kept.
+        Job::Programs { .. } | Job::SettleEdit { .. } => None,
         Job::Rerun { session, .. } if place.host.is_none() => host_of_session(session),
         _ => place.host.clone(),
     };

@@ -5,6 +5,7 @@ mod captures;
 pub mod columns;
 pub mod compare;
 mod hand_off;
+mod history;
 pub mod measure;
 mod measure_words;
 mod operation;
@@ -31,6 +32,7 @@ pub use self::answer::Answer;
 use self::captures::Captures;
 use self::columns::{Column, columns_of_ranking};
 pub(crate) use self::hand_off::HandOff;
+pub use self::history::Take;
 pub use self::measure_words::Offer;
 pub(crate) use self::measure_words::conflict_text;
 pub use self::operation::{Loop, OperationPart};
@@ -79,7 +81,7 @@ pub struct Report {
     pub baseline: Option<String>,
     /// What the verdicts and `fastest` go by.
     pub measure: ChosenMeasure,
-    /// The best variant, then all that cannot be told from it. It is empty where there is no winner.
+    /// The best variant, then all that cannot be told from it. It is empty where there is no winner, or no current time.
     pub fastest: Vec<String>,
     /// Why there is no winner.
     pub conflict: Option<Conflict>,
@@ -116,8 +118,8 @@ pub struct Report {
 impl Report {
     /// From the stored measurements alone. It reads no file, so it is cheap enough to make after every capture.
     pub fn of(manifest: &Manifest) -> Self {
-        let samples = Samples::of(manifest);
-        Self::assemble(manifest, &samples, variants_of(&Captures::by_variant(manifest), &samples))
+        let (samples, groups) = (Samples::of(manifest), Captures::by_variant(manifest));
+        Self::assemble(manifest, &groups, &samples, variants_of(&groups, &samples))
     }
 
     /// Of some variants on their own.
@@ -144,7 +146,7 @@ impl Report {
             return Err(ReportError::NoSuchVariant { name: name.clone(), known });
         }
         let (samples, variants, kernels) = profiles.variants(manifest, &groups, options)?;
-        let mut report = Self::assemble(manifest, &samples, variants);
+        let mut report = Self::assemble(manifest, &groups, &samples, variants);
         if !kernels.is_empty() {
             report.kernels = kernels;
         }
@@ -155,9 +157,15 @@ impl Report {
         Ok(report)
     }
 
-    fn assemble(manifest: &Manifest, samples: &Samples, mut variants: Vec<VariantReport>) -> Self {
+    fn assemble<'a>(
+        manifest: &'a Manifest,
+        groups: &[Captures<'a>],
+        samples: &Samples<'a>,
+        mut variants: Vec<VariantReport>,
+    ) -> Self {
         let mut swept: IndexMap<_, _> = manifest.plan.expand().into_iter().map(|it| (it.name, it.swept)).collect();
-        for variant in &mut variants {
+        for ((variant, captures), sampled) in variants.iter_mut().zip(groups).zip(&samples.variants) {
+            variant.history = history::of(manifest, captures, (sampled, variant), samples);
             variant.swept = swept.swap_remove(&variant.name).unwrap_or_default();
         }
         let standing = samples.standing();
@@ -174,14 +182,17 @@ impl Report {
         let mut report = Self {
             name: manifest.name.clone(),
             created: manifest.created,
-            commit: variants.iter().filter(|it| it.left_out.is_none()).find_map(|it| it.commit.clone()),
+            commit: variants
+                .iter()
+                .filter(|it| it.left_out.is_none())
+                .find_map(|it| it.history.first()?.commit.clone()),
             simulated: manifest.simulated,
             answer: Answer::of(&variants, &ranked, samples, &standing),
             measure: samples.chosen(),
             conflict,
             offers: measure_words::offers(samples, &standing, standing.best.map(|at| &variants[at])),
             baseline: ranked.baseline.map(name),
-            fastest: ranked.fastest.iter().copied().map(name).collect(),
+            fastest: ranked.fastest.iter().copied().filter(|at| !variants[*at].is_time_outdated).map(name).collect(),
             columns: columns_of_ranking(variants.iter().map(|variant| &variant.figures), &samples.measure, conflict),
             why: Why::of_ranking(&variants, &ranked),
             roofline: Roofline::of(&variants, &ranked.order),
@@ -195,13 +206,15 @@ impl Report {
             ranking: ranked.order,
             variants,
         };
+        let (change, can_be_settled) = report.edit_sentences(manifest).unwrap_or_default();
+        report.answer.detail = format!("{change} {}", report.answer.detail).trim().to_owned();
         if manifest.origin != Origin::Imported {
-            report.remedies = report.remedies(manifest, samples);
+            report.remedies = report.remedies(manifest, samples, can_be_settled);
         }
         report
     }
 
-    fn remedies(&self, manifest: &Manifest, samples: &Samples) -> Vec<Remedy> {
+    fn remedies(&self, manifest: &Manifest, samples: &Samples, has_an_edit: bool) -> Vec<Remedy> {
         let focus = self.focus();
         let lacks_steps = samples.ranked().any(|variant| variant.uncaptured_step().is_some());
         let wanted = [
@@ -209,6 +222,7 @@ impl Report {
             (manifest.outstanding() > 0, Remedy::Rerun),
             (focus.is_some_and(|it| it.runs == 0), Remedy::CaptureTiming),
             (lacks_steps && samples.measure == Measure::Auto, Remedy::CaptureStep),
+            (has_an_edit, Remedy::SettleEdit),
             (self.variants.iter().any(VariantReport::is_undecided), Remedy::AddRounds),
             (focus.is_some_and(|it| !it.has_counter_capture && !it.unmeasured.is_empty()), Remedy::CaptureCounters),
         ];

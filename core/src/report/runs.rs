@@ -82,6 +82,10 @@ impl<'a> Runs<'a> {
         self.rounds().into_iter().filter_map(Run::outline).collect()
     }
 
+    pub(super) fn is_outdated(&self) -> bool {
+        self.timed_capture.is_some_and(Capture::is_outdated)
+    }
+
     pub(super) fn time_source(&self) -> Option<Source> {
         self.timed.first()?.measurement.figures.source(id::TIME_NS)
     }
@@ -90,7 +94,7 @@ impl<'a> Runs<'a> {
         self.timed.iter().chain(&self.others).find_map(|run| run.measurement.gpu.as_ref())
     }
 
-    /// Why its time says nothing against the baseline's.
+    /// How it was timed, if its time therefore says nothing against the baseline's.
     pub(super) fn unlike(&self, baseline: &Self) -> Option<&'static str> {
         let (own, theirs) = (self.timed_capture?, baseline.timed_capture?);
         let machine = |runs: &Self| {
@@ -101,11 +105,9 @@ impl<'a> Runs<'a> {
             |run: &Run| baseline.timed.iter().any(|other| other.attempt.conditions.node == run.attempt.conditions.node);
         let is_elsewhere = machine(self) != machine(baseline) || !self.timed.iter().any(is_shared);
         let reasons = [
-            (is_elsewhere, "it ran on another GPU than the baseline"),
-            (self.time_source() != baseline.time_source(), "its time is from another tool than the baseline's"),
-            (own.mode != theirs.mode, "its time is from another mode than the baseline's"),
-            (own.is_outdated() && !theirs.is_outdated(), "it is outdated, and the baseline is not"),
-            (theirs.is_outdated() && !own.is_outdated(), "the baseline is outdated, and it is not"),
+            (is_elsewhere, "on another GPU"),
+            (self.time_source() != baseline.time_source(), "by another tool"),
+            (own.mode != theirs.mode, "in another mode"),
         ];
         reasons.into_iter().find(|(applies, _)| *applies).map(|(_, reason)| reason)
     }

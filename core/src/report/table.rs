@@ -33,6 +33,10 @@ impl Report {
 
         let mut columns = vec![leading(text("Variant", &|it| it.name.clone()))];
         columns.extend(time.into_iter().map(of_figure).map(leading));
+        if let Some(heading) = self.before_heading() {
+            columns.push(leading(numeric(text(&heading, &VariantReport::before_text))));
+            columns.push(leading(numeric(text("Change", &VariantReport::change_text))));
+        }
         columns.extend(self.verdict_heading().map(|heading| leading(text(&heading, &VariantReport::verdict_text))));
         if self.variants.iter().any(|variant| variant.runs > 1) {
             columns.push(leading(numeric(text("Runs", &|it| it.runs.to_string()))));

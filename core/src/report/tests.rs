@@ -214,6 +214,63 @@ fn an_outdated_result_keeps_the_work_that_it_did() {
     );
 }
 
+/// Takes that variant again after an edit of the sources, which git may or may not see.
+fn edit(manifest: &mut Manifest, at: usize, ns: f64, kernel: &str, is_seen_by_git: bool) {
+    let capture = &mut manifest.captures[at];
+    let mut again = session(&[(&capture.variant, ns, 8)], capture.repeats).captures.remove(0);
+    measurements(&mut again).for_each(|it| it.kernel.name = kernel.into());
+    let number = capture.attempts.len();
+    for attempt in &mut again.attempts {
+        attempt.sitting = Some(number.to_string());
+        attempt.started = Timestamp::from_second(100_000 * number as i64).ok();
+        attempt.conditions.work.program_sha256 = Some(number.to_string());
+        attempt.conditions.work.has_uncommitted_changes = Some(is_seen_by_git);
+    }
+    capture.attempts.extend(again.attempts);
+    for attempt in manifest.captures.iter_mut().flat_map(|capture| &mut capture.attempts) {
+        attempt.conditions.work.commit = Some("4be1c07".into());
+        attempt.conditions.work.program_sha256.get_or_insert("first".into());
+    }
+}
+
+#[test]
+fn current_rows_are_ranked_among_themselves_and_an_outdated_one_is_never_the_headline() {
+    let mut manifest = session(&[("a", 1e6, 8), ("b", 4e6, 8), ("c", 2e6, 8)], 10);
+    let mut outdate = |at: usize| {
+        manifest.captures[at].changes.push("the program was rebuilt".into());
+        let report = Report::of(&manifest);
+        (report.answer.headline, report.fastest)
+    };
+    assert_eq!(outdate(0), ("c is fastest: 50% less time than b".to_owned(), vec!["c".to_owned()]));
+    assert_eq!(outdate(2).0, "gemm takes 4.02 ms in b");
+    assert_eq!(outdate(1), ("No time is current: the program was rebuilt".to_owned(), Vec::new()));
+}
+
+#[test]
+fn an_edit_gives_a_change_unless_another_kernel_was_timed_and_a_trend_keeps_them_apart() {
+    let mut manifest = session(&[("a", 2e6, 8), ("b", 3e6, 8)], 1);
+    edit(&mut manifest, 1, 1.5e6, "gemm", false);
+    let report = Report::of(&manifest);
+    let texts = Vec::from_iter(report.ranked().map(|it| [it.before_text(), it.change_text()]));
+    assert_eq!(texts, [["3 ms", "-50.0%"], ["", ""]]);
+    assert!(report.answer.detail.starts_with("With the edit b went from 3 ms to 1.5 ms, 50% less"));
+    assert!(report.remedies.contains(&Remedy::SettleEdit));
+
+    edit(&mut manifest, 1, 1e6, "relu", true);
+    let edited = &Report::of(&manifest).variants[1];
+    assert_eq!((edited.history.len(), edited.change_text()), (3, String::new()));
+    assert!(edited.remarks().concat().contains("gemm was timed then, and relu now"));
+
+    edit(&mut manifest, 0, 5e6, "gemm", true);
+    let trend = trend::Trend::of([manifest]);
+    let commits = Vec::from_iter(trend.sessions.iter().map(|it| it.short_commit().unwrap()));
+    assert_eq!(commits, ["4be1c07", "4be1c07 with edits", "4be1c07 with edits"]);
+    let series = trend.series(id::OPERATION_NS);
+    assert_eq!(series["a"], [[(0, 2e6), (1, 5e6)]]);
+    assert_eq!(series["b"].concat(), [(0, 3e6), (1, 1.5e6), (2, 1e6)]);
+    assert_eq!(series["b"].last().unwrap(), &[(2, 1e6)]);
+}
+
 #[test]
 fn a_trend_is_in_order_of_time_and_marks_a_new_driver() {
     let on = |day: i64, driver: &str| {
@@ -221,7 +278,7 @@ fn a_trend_is_in_order_of_time_and_marks_a_new_driver() {
         Manifest { created, driver: Some(driver.into()), ..session(&[("a", day as f64, 8)], 1) }
     };
     let trend = trend::Trend::of([on(3, "7.0"), on(1, "6.4"), on(2, "6.4"), session(&[], 1)]);
-    assert_eq!(trend.series(id::TIME_NS)["a"], [(0, 1.0), (1, 2.0), (2, 3.0)]);
+    assert_eq!(trend.series(id::TIME_NS)["a"], [[(0, 1.0), (1, 2.0), (2, 3.0)]]);
     assert_eq!(Vec::from_iter(trend.sessions.iter().map(|it| it.changes.concat())), ["", "", "Driver: 7.0, was 6.4"]);
     assert_eq!(trend.problems.len(), 1);
 }

@@ -4,12 +4,15 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::Report;
 use super::columns::{Column, columns_of};
 use super::measure::load_session;
 use super::variant::known_values;
+use super::{Report, Take, VariantReport};
+use crate::analysis::operations::OPERATION_FIGURES;
 use crate::model::figures::{Figures, Source};
+use crate::model::kernel_name::bare_name;
 use crate::model::manifest::Manifest;
+use crate::model::measure::{Measure, MeasureKind};
 use crate::store::history::Entry;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -20,6 +23,7 @@ pub struct Trend {
     pub problems: Vec<String>,
 }
 
+/// A session's results of one state of the code. An edit within a session makes another.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct TrendSession {
     pub session: String,
@@ -32,7 +36,9 @@ pub struct TrendSession {
     pub driver: Option<String>,
     pub simulated: bool,
     pub time_source: Option<Source>,
-    /// How its machine differs from the session's before, such as `Driver: 6.4.1, was 6.3.0`.
+    /// What its times are of, such as `one step`.
+    pub measure: String,
+    /// How its machine or measure differs from the session's before, such as `Driver: 6.4.1, was 6.3.0`.
     pub changes: Vec<String>,
     pub variants: Vec<TrendVariant>,
 }
@@ -48,6 +54,9 @@ pub struct TrendVariant {
     pub figures: Figures,
     /// Why it was left out of its session's ranking, and its marks.
     pub remarks: Vec<String>,
+    /// Its time is not of the same operation as its session's newest.
+    #[serde(skip)]
+    stands_apart: bool,
 }
 
 impl Trend {
@@ -61,18 +70,33 @@ impl Trend {
     }
 
     pub(crate) fn of(manifests: impl IntoIterator<Item = Manifest>) -> Self {
-        let mut sessions: Vec<TrendSession> = manifests.into_iter().map(|it| TrendSession::of(&it)).collect();
-        let empty = sessions.extract_if(.., |session| session.variants.is_empty());
-        let problems = empty.map(|session| format!("{} has no figures", session.session)).collect();
+        let (mut sessions, mut problems) = (Vec::new(), Vec::new());
+        for manifest in manifests {
+            let own = TrendSession::all_of(&manifest);
+            problems.extend(own.is_empty().then(|| format!("{} has no figures", manifest.session)));
+            sessions.extend(own);
+        }
         sessions.sort_by_key(|session| session.created);
-        let mut latest: [Option<String>; 3] = Default::default();
+        let mut latest: [Option<String>; 4] = Default::default();
+        let mut kernels = IndexMap::new();
         for session in &mut sessions {
             let source = session.time_source.map(|source| format!("{source:?}").to_lowercase());
-            let facts = [("GPU", session.gpu.clone()), ("Driver", session.driver.clone()), ("Times", source)];
+            let facts = [
+                ("GPU", session.gpu.clone()),
+                ("Driver", session.driver.clone()),
+                ("Times", source),
+                ("Measure", Some(session.measure.clone())),
+            ];
             for ((label, now), before) in facts.into_iter().zip(&mut latest) {
                 let Some(now) = now else { continue };
                 let was = before.replace(now.clone()).filter(|was| *was != now);
                 session.changes.extend(was.map(|was| format!("{label}: {now}, was {was}")));
+            }
+            for variant in &session.variants {
+                let now = bare_name(&variant.kernel);
+                let was = kernels.insert(variant.name.clone(), now.clone()).filter(|was| *was != now);
+                let change = was.map(|was| format!("Kernel: {now:.40}, was {was:.40}"));
+                session.changes.extend(change.filter(|change| !session.changes.contains(change)));
             }
         }
         Self { sessions, problems }
@@ -82,49 +106,105 @@ impl Trend {
         columns_of(self.sessions.iter().flat_map(|session| &session.variants).map(|variant| &variant.figures))
     }
 
-    /// A line for each variant's name, of places in `sessions` with this figure's value there.
-    pub fn series(&self, id: &str) -> IndexMap<&str, Vec<(usize, f64)>> {
-        let mut series: IndexMap<&str, Vec<_>> = IndexMap::new();
+    /// The lines of each variant's name, of places in `sessions` with this figure's value there. A line ends where the
+    /// figure comes to be of something else.
+    pub fn series(&self, id: &str) -> IndexMap<&str, Vec<Vec<(usize, f64)>>> {
+        let mut series: IndexMap<&str, Vec<Vec<_>>> = IndexMap::new();
+        let mut subjects = IndexMap::new();
         for (place, session) in self.sessions.iter().enumerate() {
             for variant in &session.variants {
-                if let Some(value) = variant.figures.value(id) {
-                    series.entry(&variant.name).or_default().push((place, value));
+                let Some(value) = variant.figures.value(id) else { continue };
+                let is_of_the_operation = OPERATION_FIGURES.contains(&id);
+                let is_of_a_kernel = !is_of_the_operation || session.measure == ONE_LAUNCH;
+                let subject = (
+                    session.time_source,
+                    is_of_a_kernel.then(|| bare_name(&variant.kernel)),
+                    is_of_the_operation.then_some((&session.measure, variant.stands_apart.then_some(place))),
+                );
+                let lines = series.entry(&variant.name).or_default();
+                match lines.last_mut().filter(|_| subjects.get(&variant.name) == Some(&subject)) {
+                    Some(line) => line.push((place, value)),
+                    None => lines.push(vec![(place, value)]),
                 }
+                subjects.insert(&variant.name, subject);
             }
         }
         series
     }
 }
 
+const ONE_LAUNCH: &str = "one launch";
+
+fn measure_title(manifest: &Manifest, report: &Report) -> String {
+    match (&manifest.plan.measure, report.measure.kind) {
+        (Measure::Loop(name), _) => format!("one step of the loop {name}"),
+        (_, MeasureKind::Kernel) => ONE_LAUNCH.to_owned(),
+        _ => report.measure.title().to_owned(),
+    }
+}
+
 impl TrendSession {
-    fn of(manifest: &Manifest) -> Self {
+    /// Oldest first.
+    fn all_of(manifest: &Manifest) -> Vec<Self> {
         let report = Report::of(manifest);
-        let latest = manifest.current().find_map(|(_, capture)| capture.result().verified.pop());
-        let work = latest.map(|attempt| &attempt.conditions.work);
-        let variants = report.variants.iter().filter_map(|variant| {
-            Some(TrendVariant {
-                name: variant.name.clone(),
-                kernel: variant.kernel.clone()?,
-                commit: variant.commit.clone(),
-                runs: variant.runs,
-                figures: variant.figures.clone(),
-                remarks: variant.remarks(),
-            })
-        });
-        Self {
-            session: manifest.session.clone(),
-            name: manifest.name.clone(),
-            created: manifest.created,
-            commit: work.and_then(|work| work.commit.clone()),
-            has_uncommitted_changes: work.is_some_and(|work| work.has_uncommitted_changes == Some(true)),
-            gpu: manifest.gpu.clone().or_else(|| report.focus()?.gpu.clone()),
-            // Under ROCm the release stands for the driver, whose own version is often unknown.
-            driver: manifest.driver.clone().or(manifest.suite.version.clone()),
-            simulated: manifest.simulated,
-            time_source: report.focus().and_then(|variant| variant.time_source),
-            changes: Vec::new(),
-            variants: variants.collect(),
+        let mut takes: Vec<(&VariantReport, usize, &Take)> = Vec::new();
+        for variant in &report.variants {
+            takes.extend(variant.history.iter().enumerate().rev().map(|(at, take)| (variant, at, take)));
         }
+        // Within a sitting the plan's order holds, and not that of the shuffled rounds.
+        let mut sittings = IndexMap::new();
+        for attempt in manifest.captures.iter().flat_map(|capture| &capture.attempts) {
+            let began = sittings.entry(&attempt.sitting).or_insert(attempt.started);
+            *began = attempt.started.min(*began);
+        }
+        let began = |take: &Take| sittings[&take.attempt(manifest).sitting];
+        takes.sort_by_key(|(_, _, take)| began(take));
+
+        let (mut all, mut codes) = (Vec::<Self>::new(), Vec::new());
+        let first_began = takes.first().and_then(|(_, _, take)| began(take));
+        for (variant, at, take) in takes {
+            let Some(kernel) = take.kernel.clone() else { continue };
+            let conditions = &take.attempt(manifest).conditions;
+            let code = (&conditions.work.commit, take.has_edits, &conditions.work.sources_sha256);
+            let latest_own = all.iter().rposition(|it| it.variants.iter().any(|other| other.name == variant.name));
+            let place = codes.iter().rposition(|other| *other == code).filter(|place| Some(*place) > latest_own);
+            let place = place.unwrap_or_else(|| {
+                codes.push(code);
+                all.push(Self {
+                    session: manifest.session.clone(),
+                    name: manifest.name.clone(),
+                    created: began(take).filter(|it| Some(*it) != first_began).unwrap_or(manifest.created),
+                    commit: conditions.work.commit.clone(),
+                    has_uncommitted_changes: take.has_edits,
+                    gpu: conditions.system.gpu.clone().or(manifest.gpu.clone()).or(variant.gpu.clone()),
+                    // Under ROCm the release stands for the driver, whose own version is often unknown.
+                    driver: [
+                        &conditions.system.driver,
+                        &conditions.system.suite.version,
+                        &manifest.driver,
+                        &manifest.suite.version,
+                    ]
+                    .into_iter()
+                    .find_map(Clone::clone),
+                    simulated: manifest.simulated,
+                    time_source: report.focus().and_then(|variant| variant.time_source),
+                    measure: measure_title(manifest, &report),
+                    changes: Vec::new(),
+                    variants: Vec::new(),
+                });
+                all.len() - 1
+            });
+            all[place].variants.push(TrendVariant {
+                name: variant.name.clone(),
+                kernel,
+                commit: take.commit.clone(),
+                runs: take.runs,
+                figures: if at == 0 { &variant.figures } else { &take.figures }.clone(),
+                remarks: if at == 0 { variant.remarks() } else { vec!["edited since".to_owned()] },
+                stands_apart: take.not_comparable.is_some(),
+            });
+        }
+        all
     }
 
     /// Such as `4be1c07 with edits`.

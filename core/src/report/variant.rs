@@ -8,6 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde::{Serialize, Serializer};
 
 use super::captures::Captures;
+use super::history::Take;
 use super::operation::{self, Loop, OperationPart};
 use super::runs::Run;
 use super::samples::{Sampled, Samples};
@@ -56,6 +57,8 @@ pub struct VariantReport {
     pub occupancy_limiter: Option<Limiter>,
     /// Against the baseline.
     pub verdict: Option<Verdict>,
+    /// Its present result, then those from before each edit.
+    pub history: Vec<Take>,
     pub findings: Vec<Finding>,
     /// What findings cannot speak of for lack of figures, such as `LDS conflicts`.
     pub unmeasured: Vec<&'static str>,
@@ -70,6 +73,9 @@ pub struct VariantReport {
     pub instructions: Vec<Instruction>,
     #[serde(skip)]
     pub is_baseline: bool,
+    /// The capture that gives its figures is outdated, whatever holds for its others.
+    #[serde(skip)]
+    pub(super) is_time_outdated: bool,
     #[serde(skip)]
     pub has_failed_check: bool,
     /// The sweep's keys with this variant's values.
@@ -80,8 +86,6 @@ pub struct VariantReport {
     pub captures: Vec<usize>,
     #[serde(skip)]
     pub analysis: Analysis,
-    #[serde(skip)]
-    pub(super) commit: Option<String>,
     #[serde(skip)]
     pub has_counter_capture: bool,
     /// The mode of the capture that gives its time.
@@ -126,6 +130,13 @@ impl VariantReport {
             kernel: analysis.kernel.as_ref().map(|kernel| kernel.name.clone()),
             runs: rounds.len(),
             outdated: captures.results.iter().any(|result| result.capture.is_outdated()),
+            is_time_outdated: match runs.timed_capture {
+                Some(capture) => capture.is_outdated(),
+                None => {
+                    first.is_some()
+                        && captures.results.iter().all(|it| it.verified.is_empty() || it.capture.is_outdated())
+                }
+            },
             retired: captures.results.iter().all(|result| result.capture.retired),
             // A variant that never got past its check has nothing else to be said against it.
             marks: if first.is_none() && captures.failed_check().is_some() { Vec::new() } else { captures.marks() },
@@ -145,10 +156,6 @@ impl VariantReport {
             timing: rounds.iter().rev().find_map(|run| run.measurement.spread),
             counted_launches: analysis.counters.as_ref().map(|readings| readings.launches),
             captures: captures.places.clone(),
-            commit: first.and_then(|first| {
-                let edits = if first.work.has_uncommitted_changes == Some(true) { " with edits" } else { "" };
-                Some(format!("{:.7}{edits}", first.work.commit.as_ref()?))
-            }),
             has_counter_capture: captures.results.iter().any(|result| result.capture.mode.collects_counters()),
             time_mode: runs.timed_capture.map(|capture| capture.mode),
             measure: samples.measure.clone(),

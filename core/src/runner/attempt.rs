@@ -90,6 +90,7 @@ impl SessionJob<'_> {
         let PlannedRun { capture: at, run } = planned.clone();
         let Runnable { variant, target, .. } = runnable;
         let mut attempt = self.new_attempt(runnable, &run);
+        self.keep_sources(&attempt, runnable);
         let mode = self.session.manifest.captures[at].mode;
         let folder = self.session.new_run_folder(&variant.name, mode.id())?;
         let system = self.system.clone();

@@ -49,6 +49,13 @@ pub enum Job {
         threshold_percent: f64,
         out: Option<PathBuf>,
     },
+    /// Times the working tree against the code of the session's results from before the latest edit, as a new session;
+    /// see `gate::EditReport`. `plan` is as for a rerun, and `only` names variants if not all are wanted.
+    SettleEdit {
+        session: PathBuf,
+        plan: Option<PlanFile>,
+        only: Vec<String>,
+    },
     /// A one-dispatch trial of instruction tracing with counters, as a session of its own.
     VerifyCombined {
         plan: PlanFile,
@@ -81,7 +88,7 @@ impl Job {
             | Self::Gate { plan, .. }
             | Self::VerifyCombined { plan, .. }
             | Self::ListDispatches { plan, .. } => Some(plan),
-            Self::Rerun { plan, .. } => plan.as_mut(),
+            Self::Rerun { plan, .. } | Self::SettleEdit { plan, .. } => plan.as_mut(),
             Self::Survey | Self::RestoreClocks | Self::Programs { .. } => None,
         }
     }

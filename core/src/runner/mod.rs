@@ -102,6 +102,7 @@ fn carry_out(context: &Context, job: Job) -> Result<Ending, RunError> {
         Job::Replay { plan, out, captures } => start::run(context, plan, out, Origin::Replayed, &Scope::Only(captures)),
         Job::Rerun { session, plan, scope, keep_count } => start::rerun(context, &session, plan, &scope, keep_count),
         Job::Gate { plan, base, threshold_percent, out } => gate::gate(context, plan, &base, threshold_percent, out),
+        Job::SettleEdit { session, plan, only } => gate::settle_edit(context, &session, plan, &only),
         Job::VerifyCombined { plan, out } => start::verify_combined(context, plan, out),
         Job::ListDispatches { plan, variants } => list_dispatches::list_dispatches(context, plan, &variants),
         Job::Survey => run_programs::survey(context),

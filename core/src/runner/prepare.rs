@@ -100,6 +100,14 @@ impl SessionJob<'_> {
         Some(samples.variants.iter().find(|it| it.name == variant && it.has_outline())?.kernel()?.to_owned())
     }
 
+    /// The kernel that was taken before an edit. It is taken again, though the edit may have made it the quicker one.
+    fn earlier_kernel(&self, variant: &str) -> Option<String> {
+        let captures = self.places[variant].iter().map(|&at| &self.session.manifest.captures[at]);
+        let runs = captures.filter_map(|capture| capture.result().verified.pop());
+        let aimed = runs.filter(|run| run.conditions.work.selector == Some(Selector::Auto));
+        aimed.filter_map(|run| run.conditions.window.kernel.clone()).next()
+    }
+
     /// A server never ends, so a warm-up is also over at the trigger line, or once it has gone quiet.
     fn warm_up(&mut self, runnable: &Runnable, prepared: &mut Prepared) -> Result<Option<Failure>, RunError> {
         let timeouts = self.plan.timeouts;
@@ -160,7 +168,8 @@ impl SessionJob<'_> {
                 Err("A launch cannot be counted from the end of a program that does not end".to_owned())
             }
             Selector::Auto => {
-                locate_operation(&list, self.timed_kernel(name).as_deref(), self.plan.captures_whole_step()).map(Some)
+                let kernel = self.timed_kernel(name).or_else(|| self.earlier_kernel(name));
+                locate_operation(&list, kernel.as_deref(), self.plan.captures_whole_step()).map(Some)
             }
             _ => locate_window(&list, selector),
         };

@@ -6,7 +6,7 @@ use std::time::Instant;
 use indexmap::IndexMap;
 
 use super::Scope;
-use super::gate::open_pairs;
+use super::gate::{open_pairs, undecided_pairs};
 use super::guest::Guest;
 use super::schedule::add_rounds;
 use super::session::SessionJob;
@@ -24,23 +24,23 @@ pub(crate) enum StopRule {
     Ranking,
     /// Whether the second of each two variants is this much slower than the first.
     Gate { threshold_percent: f64 },
+    /// Whether the second of each two variants is faster than the first, slower or neither.
+    Edit,
 }
 
 impl StopRule {
     /// The variants that run in the next round, among those that take part.
     pub(crate) fn next_round(self, manifest: &Manifest, takes_part: impl Fn(&str) -> bool) -> Vec<&str> {
-        let Self::Gate { threshold_percent } = self else {
-            let samples = Samples::of(manifest);
-            return samples
-                .standing_among(takes_part)
-                .ranking
-                .open
-                .iter()
-                .map(|at| samples.variants[*at].name)
-                .collect();
+        let open = match self {
+            Self::Gate { threshold_percent } => open_pairs(manifest, threshold_percent),
+            Self::Edit => undecided_pairs(manifest),
+            Self::Ranking => {
+                let samples = Samples::of(manifest);
+                let open = samples.standing_among(takes_part).ranking.open;
+                return open.iter().map(|at| samples.variants[*at].name).collect();
+            }
         };
-        let open = open_pairs(manifest, threshold_percent).into_iter();
-        open.filter(|pair| pair.iter().all(|side| takes_part(side))).flatten().collect()
+        open.into_iter().filter(|pair| pair.iter().all(|side| takes_part(side))).flatten().collect()
     }
 }
 
@@ -59,7 +59,7 @@ impl Rounds {
     }
 
     pub(crate) fn is_for_a_gate(&self) -> bool {
-        matches!(self.rule, StopRule::Gate { .. })
+        matches!(self.rule, StopRule::Gate { .. } | StopRule::Edit)
     }
 }
 

@@ -33,6 +33,8 @@ pub(crate) fn widen(manifest: &mut Manifest, scope: &Scope) -> Result<(), Diagno
         Scope::MoreRounds(_) => variants.iter().map(|name| (name, Some(Mode::Timing))).collect(),
         Scope::Only(wanted) => {
             manifest.captures.retain(|it| wanted.iter().any(|(name, mode)| *name == it.variant && *mode == it.mode));
+            let place = |it: &Capture| wanted.iter().position(|(name, _)| *name == it.variant);
+            manifest.captures.sort_by_cached_key(place);
             wanted.iter().filter(|(name, _)| variants.contains(name)).map(|(name, mode)| (name, Some(*mode))).collect()
         }
     };

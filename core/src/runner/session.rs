@@ -122,6 +122,9 @@ impl SessionJob<'_> {
             self.schedule_all();
         }
         self.tell_of_stale_runs();
+        if *self.scope == Scope::Outdated && self.queue.to_come().next().is_none() && !self.context.is_stopped() {
+            self.context.inform("Nothing has changed, so there is nothing to take again.");
+        }
         let mut runs: Vec<PlannedRun> = self.queue.to_come().cloned().collect();
         runs.sort_by_key(|planned| planned.capture);
         time_baseline_alongside(&mut self.session.manifest, &mut runs);

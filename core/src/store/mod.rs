@@ -14,6 +14,7 @@ mod ron_edit;
 pub(crate) mod runnable;
 pub mod session;
 pub mod settings;
+pub mod sources;
 pub mod staging;
 pub mod stop;
 pub mod stored;

@@ -15,6 +15,7 @@ use super::files::{StoreError, open_regular, read_text, write_atomically};
 use super::fingerprint::{FileHashes, Fingerprints};
 use super::lock::open_lock;
 use super::record::{Change, JOURNAL, MAX_RECORD_BYTES, RECORD, RecordWriter, read_record};
+use super::sources::PRIVATE_SOURCES;
 use super::stored::StoredCapture;
 use crate::model::attempt::Preparation;
 use crate::model::manifest::{Manifest, Origin};
@@ -24,7 +25,7 @@ use crate::process::paths::absolute;
 const LOCK: &str = ".lock";
 const GIT_IGNORE: &str = ".gitignore";
 
-pub(crate) const OWN_FILES: [&str; 5] = [RECORD, JOURNAL, PRIVATE_PLAN, LOCK, GIT_IGNORE];
+pub(crate) const OWN_FILES: [&str; 6] = [RECORD, JOURNAL, PRIVATE_PLAN, PRIVATE_SOURCES, LOCK, GIT_IGNORE];
 
 /// A session that this process alone may write, for as long as it is open.
 #[derive(Debug)]

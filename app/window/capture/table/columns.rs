@@ -22,6 +22,9 @@ pub enum Fact {
     Mark(Mode),
     /// One of the report's.
     Figure(Figure),
+    /// Its value before the latest edit, and the change since.
+    Before,
+    Change,
     Verdict,
     Runs,
     Kernel,
@@ -45,6 +48,8 @@ pub fn facts(state: &State, width: f32) -> Vec<Fact> {
     facts.extend(keys.iter().cloned());
     facts.extend(state.rows.modes.iter().copied().map(Fact::Mark));
     facts.extend(time.into_iter().map(Fact::Figure));
+    facts.extend(measured.filter(|it| it.before_heading.is_some()).map(|_| Fact::Before));
+    facts.extend(measured.filter(|it| it.has_earlier_results).map(|_| Fact::Change));
     facts.extend(measured.filter(|it| it.verdict_heading.is_some()).map(|_| Fact::Verdict));
     facts.extend(measured.filter(|it| it.has_repeats).map(|_| Fact::Runs));
     facts.extend(figures.iter().cloned());
@@ -54,7 +59,7 @@ pub fn facts(state: &State, width: f32) -> Vec<Fact> {
     // The least needed first. The Results tab has every figure.
     let (chief, lesser) = figures.split_at(figures.len().min(2));
     let others = [Fact::DiffersBy, Fact::Runs];
-    let last = [Fact::Kernel, Fact::Link];
+    let last = [Fact::Kernel, Fact::Link, Fact::Before];
     for optional in lesser.iter().rev().chain(&others).chain(chief.iter().rev()).chain(keys.iter().rev()).chain(&last) {
         let columns: Vec<Column> = facts.iter().map(|fact| fact.column(state, width)).collect();
         if Column::least_row_width(columns.iter()) <= width {
@@ -87,6 +92,10 @@ impl Fact {
                 titled(state.measured().and_then(|it| it.verdict_heading.as_deref()).unwrap_or_default(), 124.0)
                     .indented()
             }
+            Self::Before => {
+                titled(state.measured().and_then(|it| it.before_heading.as_deref()).unwrap_or_default(), 58.0).right()
+            }
+            Self::Change => titled("Change", 64.0).right(),
             Self::Runs => titled("Runs", 0.0).right(),
             Self::Kernel => Column::flexible("Kernel", 110.0, 1.0).indented(),
             Self::Status => {
@@ -109,6 +118,7 @@ impl Fact {
             (Self::DiffersBy, _) => row.differs_by.clone(),
             (Self::Key(key), _) => row.swept.iter().find(|it| it.0 == *key).map(|it| it.1.clone()).unwrap_or_default(),
             (Self::Figure(figure), Some(it)) => figure.cell(&it.figures),
+            (Self::Before, Some(it)) => it.before_text(),
             (Self::Verdict, Some(it)) => it.verdict_text(),
             (Self::Runs, Some(it)) if it.runs > 0 => it.runs.to_string(),
             (Self::Kernel, Some(it)) => it.kernel.as_ref().map(|name| short_name(name, 40)).unwrap_or_default(),
@@ -126,6 +136,8 @@ impl Fact {
         let number = |number: f64| SortKey { number, text: String::new() };
         match self {
             Self::Figure(figure) => measured?.figures.value(figure.id()).map(number),
+            Self::Before => measured?.before()?.value.map(number),
+            Self::Change => measured?.before()?.ratio.map(number),
             Self::Verdict if measured?.is_baseline => Some(number(1.0)),
             Self::Verdict => Some(number(measured?.verdict?.ratio)),
             _ => {

@@ -73,6 +73,9 @@ pub fn menu_ui(ui: &mut Ui, state: &State, rows: &[&Row], actions: &mut Vec<Acti
     if let Some(slot) = on_show.or_else(|| Some(Progress::of_row(state, row)?.0)) {
         slot_menu_ui(ui, state, slot, actions);
     }
+    if let Some(name) = &row.recorded {
+        Action::ShowEarlier(name.clone()).menu_item(ui, "Earlier results…", state, actions);
+    }
     if !row.is_retired {
         ui.separator();
         plan_menu_ui(ui, state, row, actions);

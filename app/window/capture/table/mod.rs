@@ -12,7 +12,7 @@ use rgp_capture_core::report::VariantReport;
 use self::columns::Fact;
 use self::view::View;
 use super::status::Progress;
-use crate::window::action::{Action, Tab};
+use crate::window::action::{Action, Dialog, Tab};
 use crate::window::state::{Row, Shown, Slot, State};
 use crate::window::theme::{Tone, colors, font, size};
 use crate::window::widgets::{
@@ -84,6 +84,9 @@ impl VariantTable {
             if state.job.is_some() {
                 return;
             }
+            if state.gated.is_some() && state.rows.outdated == 0 {
+                Action::Show(Dialog::Verdict).button(ui, Button::link("See the verdict"), state, actions);
+            }
             if let outdated @ 1.. = state.rows.outdated {
                 let button = Button::new(format!("Capture outdated ({outdated})"));
                 Action::CaptureOutdated.button(
@@ -92,6 +95,9 @@ impl VariantTable {
                     state,
                     actions,
                 );
+            } else if state.has_an_edit() {
+                let button = Button::new("Settle it").hint("Times the edit against the code as it was, in turns");
+                Action::Settle.button(ui, button, state, actions);
             } else if report.is_some_and(|report| report.remedies.contains(&Remedy::AddRounds)) {
                 let button =
                     Button::new("Settle it").hint("Times the variants in shuffled rounds, until the answer is known");
@@ -128,6 +134,7 @@ impl VariantTable {
                     clicked_mark = clicked_mark.or(row.slot(*mode).filter(|slot| mark_ui(ui, state, slot)))
                 }
                 Fact::Status => Progress::of_row(state, row).into_iter().for_each(|(_, progress)| progress.ui(ui)),
+                Fact::Change => change_ui(ui, state, row, actions),
                 Fact::Link => commands::link_ui(ui, state, row, actions),
                 Fact::Menu => {
                     let button = Button::quiet("···").name(format!("More for {}", row.variant));
@@ -202,6 +209,12 @@ fn mark_ui(ui: &mut Ui, state: &State, slot: &Slot) -> bool {
     response.on_hover_cursor(CursorIcon::PointingHand).on_hover_text(&progress.text).clicked()
 }
 
+fn change_ui(ui: &mut Ui, state: &State, row: &Row, actions: &mut Vec<Action>) {
+    if let Some(variant) = state.measured().and_then(|measured| measured.variant(row)) {
+        crate::window::change::change_ui(ui, variant, state, actions);
+    }
+}
+
 fn text_ui(ui: &mut Ui, state: &State, row: &Row, fact: &Fact) {
     let measured = state.measured().and_then(|measured| measured.variant(row));
     let text = fact.text(row, measured);
@@ -212,6 +225,7 @@ fn text_ui(ui: &mut Ui, state: &State, row: &Row, fact: &Fact) {
         Fact::Variant if measured.is_some() && state.rows.all.len() > 1 && is_fastest() => Text::strong(&text),
         Fact::Variant => Text::new(&text),
         Fact::DiffersBy | Fact::Key(_) | Fact::Kernel => Text::mono(&text).muted(),
+        Fact::Before => Text::new(&text).muted(),
         _ if is_old => Text::new(&text).muted(),
         Fact::Verdict => Text::new(&text).tone(verdict_tone(measured)),
         _ => Text::new(&text),

@@ -1,10 +1,12 @@
 //! The only way from a session to the statistics. The report, the stop rule and the gate all take it.
 
+mod earlier;
 mod standing;
 mod view;
 
 use indexmap::IndexSet;
 
+pub(crate) use self::earlier::Doubt;
 pub(crate) use self::standing::Standing;
 use super::captures::Captures;
 use super::measure::stored;
@@ -25,6 +27,9 @@ use crate::model::words::listed;
 const TRACE_ERROR_NS: f64 = 1000.0;
 const GFX12_TRACE_ERROR_NS: f64 = 200.0;
 
+/// Why a variant is left out while others are current.
+pub(super) const OUTDATED: &str = "it is outdated";
+
 pub(crate) struct Samples<'a> {
     pub variants: Vec<Sampled<'a>>,
     /// The variant that was asked for as the baseline, and the one that is fit to be it.
@@ -35,6 +40,7 @@ pub(crate) struct Samples<'a> {
     /// `None` where the operation is one launch of one kernel.
     pub choice: Option<Choice>,
     pub method: Method,
+    is_kernel_named: bool,
 }
 
 /// One variant.
@@ -93,9 +99,10 @@ impl<'a> Samples<'a> {
             },
             choice: None,
             method: stopping(manifest).into(),
+            is_kernel_named,
             variants,
         };
-        samples.choose(is_kernel_named);
+        samples.choose();
         samples.take_samples();
         samples
     }
@@ -107,12 +114,18 @@ impl<'a> Samples<'a> {
     }
 
     /// Chooses the operation among the variants that can be compared, and measures every run by it.
-    fn choose(&mut self, is_kernel_named: bool) {
+    fn choose(&mut self) {
+        let is_kernel_named = self.is_kernel_named;
+        if self.first_fit(|variant| !variant.runs.timed.is_empty() && !variant.runs.is_outdated()).is_some() {
+            for variant in self.variants.iter_mut().filter(|variant| variant.runs.is_outdated()) {
+                variant.left_out.get_or_insert_with(|| OUTDATED.to_owned());
+            }
+        }
         if let Some(reference) = self.first_fit(|variant| !variant.runs.timed.is_empty()) {
             for at in 0..self.variants.len() {
                 let unlike = self.variants[at].runs.unlike(&self.variants[reference].runs);
                 let left_out = &mut self.variants[at].left_out;
-                *left_out = left_out.take().or(unlike.map(str::to_owned));
+                *left_out = left_out.take().or(unlike.map(|how| format!("it was timed {how} than the baseline")));
             }
         }
         let outlines = |is_wanted: fn(&&Sampled) -> bool| -> Vec<Vec<&Outline>> {

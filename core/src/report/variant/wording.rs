@@ -9,6 +9,7 @@ use crate::model::figures::id;
 use crate::model::numbers::{duration, figure, percent};
 use crate::model::words::listed;
 use crate::report::answer::{MULTIPLE_FROM, figure_change};
+use crate::report::samples::OUTDATED;
 
 impl VariantReport {
     /// What its time is made of, as a sentence.
@@ -104,7 +105,10 @@ impl VariantReport {
 
     /// Why it is left out, and its marks. Every view shows all of them.
     pub fn remarks(&self) -> Vec<String> {
-        let left_out = self.left_out.iter().filter(|_| !self.retired).map(|reason| format!("left out: {reason}"));
-        left_out.chain(self.marks.iter().cloned()).collect()
+        let left_out = self.left_out.iter().filter(|reason| !self.retired && *reason != OUTDATED);
+        let left_out = left_out.map(|reason| format!("left out: {reason}"));
+        let no_change = self.before().and_then(|take| take.not_comparable.as_ref());
+        let no_change = no_change.map(|reason| format!("not comparable with its earlier result: {reason}"));
+        left_out.chain(self.marks.iter().cloned()).chain(no_change).collect()
     }
 }

@@ -1,6 +1,9 @@
 //! The gate: a revision and the working tree, each built in a copy of its own and timed in turns.
 
 mod copies;
+mod edit;
+mod edit_report;
+mod sides;
 mod verdict;
 mod wording;
 
@@ -8,29 +11,56 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 
+pub(super) use self::edit::{settle_edit, undecided_pairs};
+pub use self::edit_report::{EditReport, EditResult};
+use self::sides::Sides;
 pub(crate) use self::verdict::{GatePair, open_pairs};
 pub use self::verdict::{GateReport, GateResult};
 use super::context::Context;
 use super::rounds::StopRule;
 use super::start::{NewSession, new_session};
-use super::{Ending, RunError};
+use super::{Ending, RunError, Scope};
 use crate::model::diagnostic::{Code, Diagnostic, Field};
 use crate::model::plan::{Mode, Plan, unquote};
 use crate::model::repeats::Repeats;
+use crate::model::words::listed;
 use crate::process::git::{checkout_root, git};
 use crate::process::paths::resolve;
 use crate::store::StoreError;
 use crate::store::plan_file::PlanFile;
+use crate::store::sources::Snapshot;
 
 /// The sweep key that the gate adds, last, so that each variant's two sides are neighbours.
 const SIDE_KEY: &str = "tree";
 const SIDES: [&str; 2] = ["base", "head"];
+
+/// What the working tree is timed against.
+enum Base<'a> {
+    /// As the user named it.
+    Revision(&'a str),
+    Snapshot {
+        session: &'a Path,
+        snapshot: &'a Snapshot,
+    },
+}
 
 pub(super) fn gate(
     context: &Context,
     file: PlanFile,
     base: &str,
     threshold_percent: f64,
+    out: Option<PathBuf>,
+) -> Result<Ending, RunError> {
+    time_against(context, file, &Base::Revision(base), &[], StopRule::Gate { threshold_percent }, out)
+}
+
+/// `only` names variants; none means all.
+fn time_against(
+    context: &Context,
+    file: PlanFile,
+    base: &Base,
+    only: &[String],
+    stop_rule: StopRule,
     out: Option<PathBuf>,
 ) -> Result<Ending, RunError> {
     let refuse = |text: String, advice: &str| Diagnostic::new(Code::Checkout, text, advice);
@@ -41,13 +71,6 @@ pub(super) fn gate(
     let cwd = resolve(&file.folder, &file.plan.target.cwd);
     let root = checkout_root(&cwd).or_else(|| checkout_root(&file.folder)).ok_or_else(|| {
         refuse(format!("{} is in no git checkout", cwd.display()), "Keep the plan in the project that it measures")
-    })?;
-    let commit = git(&root, ["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{base}^{{commit}}")]);
-    let commit = commit.map_err(|_| {
-        refuse(
-            format!("git knows no commit {base:?}"),
-            "Check the name. A shallow clone must fetch that revision first",
-        )
     })?;
 
     // Its build would run in a copy, and so write beside that, while the program here stayed as it was.
@@ -65,20 +88,63 @@ pub(super) fn gate(
     // Outside the checkout, so that even a kill leaves nothing in it. Scratch folders are swept after a day.
     let scratch = context.scratch_folder()?;
     let copies = tempfile::tempdir_in(&scratch).map_err(StoreError::writing(&scratch))?;
-    context.inform(format!("Copying {base} ({commit:.10}) and the working tree."));
     let [base_copy, head_copy] = SIDES.map(|side| copies.path().join(side));
-    copies::of_commit(&root, commit.trim(), &base_copy)
-        .and_then(|()| copies::of_working_tree(&root, &head_copy))
-        .map_err(|error| refuse(format!("the checkout cannot be copied: {error}"), "Check that there is free space"))?;
+    let (base_title, base_plan) = match base {
+        Base::Revision(name) => {
+            let commit = commit_named(&root, name)?;
+            context.inform(format!("Copying {name} ({commit:.10}) and the working tree."));
+            copies::of_commit(&root, &commit, &base_copy)?;
+            (*name, plan_in_copy(&file, &root, &base_copy)?)
+        }
+        Base::Snapshot { session, snapshot } => {
+            context.inform("Copying the code as it was, and the working tree.");
+            copies::of_snapshot(session, &root, &snapshot.tree, &base_copy)?;
+            ("the code as it was", Some(with_present_build(&snapshot.plan.plan, &file.plan)))
+        }
+    };
+    copies::of_working_tree(&root, &head_copy)?;
 
+    let sides = Sides::of(base_plan.as_ref().unwrap_or(&file.plan), &file.plan, only)?;
+    if !sides.new.is_empty() {
+        context.warn(format!("The base's plan lacks {}, which both sides run as this one has it.", listed(&sides.new)));
+    }
+    let title = file.plan.title().to_owned();
+    let file = PlanFile { plan: sides.plan.clone(), ..file };
     let mut plan = in_both_copies(&file, &root, &copies.path().join(format!("{{{SIDE_KEY}}}")));
-    plan.name = format!("{} against {base}", file.plan.title());
+    plan.name = format!("{title} against {base_title}");
     let programs: IndexSet<PathBuf> = plan.expand().into_iter().map(|variant| variant.program.into()).collect();
     for program in programs.iter().filter(|it| it.is_absolute() && !it.starts_with(copies.path())) {
         context.warn(format!("{} is outside the checkout, so both sides run that same file.", program.display()));
     }
-    let request = NewSession { stop_rule: StopRule::Gate { threshold_percent }, ..NewSession::captured(out) };
+    let request = NewSession { stop_rule, scope: Scope::Only(sides.captures(&plan)), ..NewSession::captured(out) };
     Ok(new_session(context, PlanFile::unsaved(plan, copies.path()), request)?.ending)
+}
+
+fn commit_named(root: &Path, name: &str) -> Result<String, Diagnostic> {
+    let commit = git(root, ["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{name}^{{commit}}")]);
+    commit.map(|commit| commit.trim().to_owned()).map_err(|_| {
+        let advice = match git(root, ["rev-parse", "--is-shallow-repository"]).is_ok_and(|it| it.trim() == "true") {
+            true => "This clone is shallow. Fetch that revision first, or all with `git fetch --unshallow`",
+            false => "Check the name, or fetch it",
+        };
+        Diagnostic::new(Code::Checkout, format!("git knows no commit {name:?}"), advice)
+    })
+}
+
+/// `None` if that revision does not have the plan's file.
+fn plan_in_copy(file: &PlanFile, root: &Path, copy: &Path) -> Result<Option<Plan>, Diagnostic> {
+    let own = file.path.as_ref().and_then(|path| dunce::canonicalize(path).ok());
+    let path = own.and_then(|path| Some(copy.join(path.strip_prefix(root).ok()?))).filter(|path| path.exists());
+    let plan = path.map(|path| PlanFile::open(&path)).transpose().map_err(|error| {
+        let advice = "Choose another base, or give a copy of the plan under a new name, which both sides then use";
+        Diagnostic::new(Code::Checkout, format!("the base's version of the plan cannot be read: {error}"), advice)
+    })?;
+    Ok(plan.map(|file| file.plan))
+}
+
+/// A program that was built by hand then can only be made again by the build that the plan has gained since.
+fn with_present_build(then: &Plan, now: &Plan) -> Plan {
+    Plan { build: if then.build.is_empty() { &now.build } else { &then.build }.clone(), ..then.clone() }
 }
 
 fn folder_of(file: &PlanFile) -> PathBuf {

@@ -179,7 +179,7 @@ impl Judged<'_> {
     fn described(self, manifest: &Manifest) -> GatePair {
         let sides = Report::variants_of(manifest, &self.samples);
         let [base, head] = [&sides[0], &sides[1]];
-        let name = base.name.strip_suffix(&format!("{SIDE_KEY}-{}", SIDES[0])).unwrap_or(&base.name);
+        let name = head.name.strip_suffix(&format!("{SIDE_KEY}-{}", SIDES[1])).unwrap_or(&head.name);
         let of_conflict = |conflict| {
             let (reason, readings) = conflict_text(conflict, [base, head]);
             format!("{reason}. {readings} Choose a measure to judge by")

@@ -11,6 +11,8 @@ impl GateReport {
     /// The first line of the Markdown, by which a later gate knows the file, and a CI job its own comment.
     pub const MARKDOWN_MARK: &str = "<!-- rgp-capture gate -->";
 
+    pub const USUAL_THRESHOLD_PERCENT: f64 = 3.0;
+
     pub fn headline(&self) -> String {
         let threshold = self.threshold_percent;
         let sentence = match self.result {
@@ -27,9 +29,13 @@ impl GateReport {
 
     /// The headings, then a row for each variant.
     pub fn table(&self) -> Vec<Vec<String>> {
-        let headings = ["Variant", "Timed", "Base", "Head", "Change", "Rounds", "Result"].map(String::from).into();
+        self.table_of(["Base", "Head"], self.variants.iter().map(|pair| pair.result.title()))
+    }
+
+    pub(super) fn table_of<'a>(&self, sides: [&str; 2], results: impl Iterator<Item = &'a str>) -> Vec<Vec<String>> {
+        let headings = ["Variant", "Timed", sides[0], sides[1], "Change", "Rounds", "Result"].map(String::from).into();
         let percent = |ratio: f64| format!("{:+.1}%", (ratio - 1.0) * 100.0);
-        let row = |pair: &GatePair| {
+        let row = |(pair, result): (&GatePair, &str)| {
             let change = pair.verdict.map(|verdict| match verdict.low.zip(verdict.high) {
                 Some((low, high)) => format!("{} ({} to {})", percent(verdict.ratio), percent(low), percent(high)),
                 None => percent(verdict.ratio),
@@ -44,14 +50,18 @@ impl GateReport {
                 cell(pair.head_ns.map(duration)),
                 cell(change),
                 cell(pair.verdict.map(|verdict| verdict.rounds)),
-                pair.result.title().to_owned(),
+                result.to_owned(),
             ]
         };
-        [headings].into_iter().chain(self.variants.iter().map(row)).collect()
+        [headings].into_iter().chain(self.variants.iter().zip(results).map(row)).collect()
     }
 
     /// Why a variant has its result, which kernels moved, and what was compared on what.
     pub fn remarks(&self) -> Vec<String> {
+        self.remarks_of(["Base", "Head"])
+    }
+
+    pub(super) fn remarks_of(&self, sides: [&str; 2]) -> Vec<String> {
         const MOST_KERNELS: usize = 5;
         let moved = self.variants.iter().flat_map(|pair| {
             let kernels = pair.kernels.iter().take(MOST_KERNELS);
@@ -61,7 +71,7 @@ impl GateReport {
         });
         let reasons =
             self.variants.iter().filter_map(|pair| Some(format!("{}: {}", pair.variant, pair.reason.as_ref()?)));
-        let facts = [("Base", &self.base), ("Head", &self.head), ("GPU", &self.gpu)];
+        let facts = [(sides[0], &self.base), (sides[1], &self.head), ("GPU", &self.gpu)];
         reasons
             .chain(moved)
             .chain(facts.into_iter().filter_map(|(label, value)| Some(format!("{label}: {}", value.as_ref()?))))

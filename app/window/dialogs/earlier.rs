@@ -1,0 +1,134 @@
+//! A variant's results over its edits, each with the edit that led to it.
+
+use std::sync::Arc;
+
+use egui::{RichText, ScrollArea, Ui};
+use rgp_capture_core::model::manifest::Manifest;
+use rgp_capture_core::report::{Report, TextColumn, VariantReport};
+use rgp_capture_core::store::sources::FileEdit;
+
+use crate::window::action::Action;
+use crate::window::state::State;
+use crate::window::task::Task;
+use crate::window::theme::{Tone, colors, font, size};
+use crate::window::widgets::{Button, Column, Table, Text, card, dialog_buttons, note};
+
+const TABLE_HEIGHT: f32 = 170.0;
+const PATCH_HEIGHT: f32 = 220.0;
+
+/// Each with its tone.
+type Lines = Vec<(Tone, String)>;
+
+pub struct EarlierResults {
+    shown: Option<(Arc<Manifest>, Arc<VariantReport>)>,
+    variant: String,
+    table: Vec<TextColumn>,
+    selected: usize,
+    /// The take whose edits have been asked for.
+    asked: Option<usize>,
+    loading: Task<Option<(Arc<Manifest>, Arc<VariantReport>)>>,
+    reading: Task<Lines>,
+    lines: Lines,
+}
+
+impl EarlierResults {
+    /// `variant` is its name in the open session.
+    pub fn of(ctx: &egui::Context, state: &State, variant: String) -> Self {
+        let (session, name, mut loading) = (state.session.clone(), variant.clone(), Task::default());
+        loading.start_urgent(ctx, move || {
+            let report = Report::of(session.as_ref()?).variants.into_iter().find(|it| it.name == name);
+            session.zip(report.filter(|it| !it.history.is_empty()).map(Arc::new))
+        });
+        let reading = Task::default();
+        Self { shown: None, variant, table: Vec::new(), selected: 0, asked: None, loading, reading, lines: Vec::new() }
+    }
+
+    pub fn is_loading(&self) -> bool {
+        self.loading.is_running() || self.reading.is_running()
+    }
+
+    /// Returns whether it is done with.
+    pub fn ui(&mut self, ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool {
+        if let Some(shown) = self.loading.take().flatten() {
+            self.table = shown.1.history_table();
+            self.shown = Some(shown);
+        }
+        Text::new(&format!("{}, newest first. They did not take turns, so a small change may be noise.", self.variant))
+            .muted()
+            .show(ui);
+        if let Some((session, variant)) = self.shown.clone() {
+            self.table_ui(ui);
+            let at = self.selected;
+            note(ui, Tone::Plain, &variant.take_text(at));
+            if self.asked.replace(at) != Some(at) {
+                self.lines.clear();
+                self.reading.start_urgent(ui, move || lines_of(variant.edited_files(&session, at)));
+            }
+            self.lines = self.reading.take().unwrap_or(std::mem::take(&mut self.lines));
+            self.patch_ui(ui);
+        }
+        dialog_buttons(ui, |ui| {
+            let is_closed = Button::new("Close").on_enter().clicked(ui);
+            let settle = Button::new("Settle its latest edit").hint("Times it against the code as it was, in turns");
+            Action::SettleEdit(vec![self.variant.clone()]).button(ui, settle, state, actions);
+            is_closed
+        })
+    }
+
+    fn table_ui(&mut self, ui: &mut Ui) {
+        let cells = &self.table;
+        let columns = cells.iter().map(|it| match it.is_numeric {
+            true => Column::flexible(&it.heading, 70.0, 1.0).right(),
+            false => Column::flexible(&it.heading, 130.0, 1.0),
+        });
+        let columns = Vec::from_iter(columns);
+        let table = Table::new("Results", &columns, cells[0].cells.len())
+            .row_height(size::COMPACT_ROW)
+            .most_height(TABLE_HEIGHT)
+            .selected(Some(self.selected));
+        let name = |row: usize| Vec::from_iter(cells.iter().map(|it| it.cells[row].as_str())).join(", ");
+        let cell_ui = |ui: &mut Ui, row: usize, column: usize| {
+            Text::new(&cells[column].cells[row]).show(ui);
+        };
+        let picked = card(ui).show(ui, |ui| table.show(ui, name, cell_ui)).inner.picked;
+        self.selected = picked.unwrap_or(self.selected);
+    }
+
+    /// Of one height, so that the rows stay under the pointer.
+    fn patch_ui(&self, ui: &mut Ui) {
+        let height = PATCH_HEIGHT.min(ui.content_rect().height() * 0.25);
+        card(ui).inner_margin(size::GAP).show(ui, |ui| {
+            ui.spacing_mut().item_spacing.y = 0.0;
+            ui.spacing_mut().interact_size.y = 0.0;
+            let area = ScrollArea::both().id_salt(self.selected).max_height(height).min_scrolled_height(height);
+            let line_height = ui.fonts_mut(|fonts| fonts.row_height(&font::mono()));
+            area.auto_shrink(false).show_rows(ui, line_height, self.lines.len(), |ui, rows| {
+                for (tone, line) in &self.lines[rows] {
+                    ui.add(
+                        egui::Label::new(RichText::new(line).font(font::mono()).color(colors(ui).tone(*tone))).extend(),
+                    );
+                }
+            });
+        });
+    }
+}
+
+fn lines_of(edits: Result<Vec<FileEdit>, String>) -> Lines {
+    let edits = match edits {
+        Ok(edits) if edits.is_empty() => return vec![(Tone::Muted, "No edited file to show.".to_owned())],
+        Ok(edits) => edits,
+        Err(why) => return vec![(Tone::Muted, format!("The edited files are unknown: {why}."))],
+    };
+    let line = |line: &str| {
+        let tone = match line.chars().next() {
+            Some('+') => Tone::Good,
+            Some('-') => Tone::Bad,
+            _ => Tone::Muted,
+        };
+        (tone, format!("{line:.300}"))
+    };
+    edits
+        .iter()
+        .flat_map(|edit| [(Tone::Plain, edit.title.clone())].into_iter().chain(edit.patch.lines().map(line)))
+        .collect()
+}

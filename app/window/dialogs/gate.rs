@@ -1,0 +1,78 @@
+//! The dialogs that ask for a commit to time the working tree against, and show how that came out.
+
+use egui::{RichText, Ui};
+use rgp_capture_core::runner::gate::GateReport;
+
+use crate::window::action::Action;
+use crate::window::state::{Gated, State};
+use crate::window::theme::{Tone, colors, font, size};
+use crate::window::widgets::{
+    Button, Column, Field, Table, Text, card, dialog_body, dialog_buttons, form_row, note, number_field, text_width,
+};
+
+const TABLE_HEIGHT: f32 = 280.0;
+
+pub struct GateForm {
+    base: String,
+    threshold_percent: f64,
+}
+
+impl Default for GateForm {
+    fn default() -> Self {
+        Self { base: "HEAD".to_owned(), threshold_percent: GateReport::USUAL_THRESHOLD_PERCENT }
+    }
+}
+
+impl GateForm {
+    /// Returns whether it was cancelled.
+    pub fn ui(&mut self, ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool {
+        let text = "That commit and the working tree are each built in a copy, and timed in turns. The checkout is left \
+                    as it is.";
+        note(ui, Tone::Muted, text);
+        form_row(ui, "Commit", |ui| Field::mono("Commit", &mut self.base).hint("A branch, a tag or HEAD~1").show(ui));
+        form_row(ui, "Threshold", |ui| {
+            number_field(ui, "Threshold", &mut self.threshold_percent, 0.0..=1000.0);
+            Text::new("% slower counts as a regression").muted().show(ui);
+        });
+        let base = self.base.trim().to_owned();
+        let button = Button::primary("Time them").on_enter().disabled_if(base.is_empty(), "Name a commit");
+        dialog_buttons(ui, |ui| {
+            Action::Gate { base, threshold_percent: self.threshold_percent }.button(ui, button, state, actions);
+            Button::new("Cancel").clicked(ui)
+        })
+    }
+}
+
+/// Returns whether it is done with.
+pub fn verdict_ui(ui: &mut Ui, gated: &Gated, state: &State, actions: &mut Vec<Action>) -> bool {
+    dialog_body(ui, |ui| {
+        ui.label(RichText::new(&gated.headline).font(font::heading()).color(colors(ui).tone(gated.tone)));
+        Text::new(&gated.title).muted().show(ui);
+        let (headings, rows) = (&gated.table[0], &gated.table[1..]);
+        let column = |at: usize| {
+            let widest = gated.table.iter().map(|row| text_width(ui, &row[at], font::body())).fold(0.0, f32::max);
+            Column::flexible(&headings[at], widest.min(200.0) + size::TIGHT, 1.0)
+        };
+        let columns = Vec::from_iter((0..headings.len()).map(column));
+        let table =
+            Table::new("Verdicts", &columns, rows.len()).row_height(size::COMPACT_ROW).most_height(TABLE_HEIGHT);
+        card(ui).show(ui, |ui| {
+            table.show(
+                ui,
+                |row| rows[row].join(", "),
+                |ui, row, column| {
+                    Text::new(&rows[row][column]).show(ui);
+                },
+            )
+        });
+        for remark in &gated.remarks {
+            note(ui, Tone::Muted, remark);
+        }
+    });
+    dialog_buttons(ui, |ui| {
+        let is_closed = Button::primary("Close").on_enter().clicked(ui);
+        let folder = Button::new("Open its folder").hint("Its logs and traces");
+        Action::Reveal(gated.session.clone()).button(ui, folder, state, actions);
+        is_closed
+    })
+}

@@ -1,0 +1,245 @@
+//! A variant's results over its edits. They did not take turns, so there is a change and never a verdict.
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::captures::Captures;
+use super::measure_words::conflict_text;
+use super::samples::{Doubt, Sampled, Samples};
+use super::{Report, TextColumn, VariantReport};
+use crate::analysis::definitions::definition;
+use crate::model::attempt::Attempt;
+use crate::model::capture::CaptureResult;
+use crate::model::conditions::Conditions;
+use crate::model::figures::{Figures, id};
+use crate::model::kernel_name::short_name;
+use crate::model::manifest::Manifest;
+use crate::model::measure::Measure;
+use crate::model::numbers::{duration, percent};
+use crate::model::words::{cell, listed, local_time};
+use crate::store::sources::{FileEdit, edits_between};
+
+/// The runs of one variant between two edits.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Take {
+    pub started: Option<Timestamp>,
+    /// Such as `4be1c07 with edits`.
+    pub commit: Option<String>,
+    /// What had changed since the take before, such as `the program was rebuilt`.
+    pub edit: Vec<String>,
+    pub kernel: Option<String>,
+    pub runs: usize,
+    /// The operation's time in nanoseconds, or else the figure that is ranked.
+    pub value: Option<f64>,
+    /// The present value over this one.
+    pub ratio: Option<f64>,
+    /// Why an earlier take has no ratio.
+    pub not_comparable: Option<String>,
+    /// Its latest run's places in the manifest's captures, and in that capture's attempts.
+    #[serde(skip)]
+    place: (usize, usize),
+    #[serde(skip)]
+    pub(super) has_edits: bool,
+    /// Empty for the present take, whose figures are the variant's.
+    #[serde(skip)]
+    pub(super) figures: Figures,
+}
+
+impl Take {
+    pub(crate) fn attempt<'a>(&self, manifest: &'a Manifest) -> &'a Attempt {
+        &manifest.captures[self.place.0].attempts[self.place.1]
+    }
+}
+
+fn ranked_figure(measure: &Measure) -> &str {
+    measure.figure().unwrap_or(id::OPERATION_NS)
+}
+
+/// Newest first. It is empty for a variant without data.
+pub(super) fn of<'a>(
+    manifest: &'a Manifest,
+    captures: &Captures<'a>,
+    now: (&Sampled<'a>, &VariantReport),
+    samples: &Samples<'a>,
+) -> Vec<Take> {
+    let (sampled, variant) = now;
+    let Some(first) = sampled.runs.timed.first().or(sampled.runs.others.first()) else { return Vec::new() };
+    let holds_it = |result: &CaptureResult| result.verified.iter().any(|it| std::ptr::eq(*it, first.attempt));
+    let Some(at) = captures.results.iter().position(holds_it) else { return Vec::new() };
+    let result = &captures.results[at];
+    let take = |result: &CaptureResult, variant: &VariantReport| {
+        let is_own = |attempt: &Attempt| result.verified.iter().any(|it| std::ptr::eq(*it, attempt));
+        Take {
+            started: result.verified.iter().filter_map(|attempt| attempt.started).min(),
+            kernel: variant.kernel.clone(),
+            runs: variant.runs,
+            value: variant.figures.value(ranked_figure(&samples.measure)).filter(|value| *value > 0.0),
+            place: (captures.places[at], result.capture.attempts.iter().rposition(is_own).unwrap_or(0)),
+            ..Take::default()
+        }
+    };
+    let mut takes = vec![take(result, variant)];
+    for verified in result.capture.earlier_results().into_iter().rev() {
+        let results = vec![CaptureResult { verified, ..result.clone() }];
+        let then = Captures { name: captures.name, places: vec![captures.places[at]], results };
+        let earlier = samples.measure_earlier(&then);
+        let report = VariantReport::of(&then, &earlier, samples);
+        let mut take = take(&then.results[0], &report);
+        take.ratio = take.value.zip(takes[0].value).map(|(then, now)| now / then);
+        take.not_comparable = match take.ratio {
+            Some(ratio) => samples
+                .doubt(manifest, [&then, captures], [&earlier, sampled], ratio)
+                .map(|doubt| doubt_text(doubt, [&report, variant])),
+            None => {
+                Some(format!("one of the two has no {}", samples.measure.figure().unwrap_or("time by this measure")))
+            }
+        };
+        take.ratio.take_if(|_| take.not_comparable.is_some());
+        takes.push(Take { figures: report.figures, ..take });
+    }
+    add_edits(&mut takes, manifest);
+    takes
+}
+
+fn add_edits(takes: &mut [Take], manifest: &Manifest) {
+    let all: Vec<&Conditions> = takes.iter().map(|take| &take.attempt(manifest).conditions).collect();
+    let is_clean = |it: &Conditions| it.work.has_uncommitted_changes != Some(true);
+    for (at, (take, own)) in takes.iter_mut().zip(&all).enumerate() {
+        take.edit = all.get(at + 1).map(|before| edit_texts(before, own)).unwrap_or_default();
+        // Git does not see an edit of the plan, of an untracked file or of a library elsewhere.
+        let first_clean = all[at..].iter().rfind(|it| it.work.commit == own.work.commit && is_clean(it));
+        take.has_edits = !is_clean(own) || first_clean.is_some_and(|first| !edit_texts(first, own).is_empty());
+        let edits = if take.has_edits { " with edits" } else { "" };
+        take.commit = own.work.commit.as_ref().map(|commit| format!("{commit:.7}{edits}"));
+    }
+}
+
+fn edit_texts(before: &Conditions, after: &Conditions) -> Vec<String> {
+    let texts = before.diff(after).filter_map(|it| {
+        let is_typed = ["Arguments", "Variables", "Build command"].contains(&it.aspect.label);
+        let values = if is_typed { format!(" from {:.60} to {:.60}", it.left, it.right) } else { String::new() };
+        Some(format!("{}{values}", it.aspect.change?))
+    });
+    texts.collect()
+}
+
+fn doubt_text(doubt: Doubt, pair: [&VariantReport; 2]) -> String {
+    match doubt {
+        Doubt::Unlike(what) => format!("it was timed {what}"),
+        Doubt::OtherKernel(name) => {
+            let now = short_name(pair[1].kernel.as_deref().unwrap_or_default(), 40);
+            format!("{} was timed then, and {now} now", short_name(&name, 40))
+        }
+        Doubt::Conflict(conflict) => conflict_text(conflict, pair).0.to_owned(),
+        Doubt::OtherMeasure(measure, [then, now]) => {
+            let (then, now) = (duration(then), duration(now));
+            format!("the job is divided otherwise, and {} went from {then} to {now}", measure.title())
+        }
+    }
+}
+
+fn change_text(take: &Take) -> String {
+    cell(take.ratio.map(|ratio| format!("{:+.1}%", (ratio - 1.0) * 100.0)))
+}
+
+impl VariantReport {
+    /// Its take before the latest edit.
+    pub fn before(&self) -> Option<&Take> {
+        self.history.get(1)
+    }
+
+    fn value_text(&self, take: &Take) -> String {
+        cell(take.value.map(|value| definition(ranked_figure(&self.measure)).show(value)))
+    }
+
+    /// Empty unless it can stand beside the present value.
+    pub fn before_text(&self) -> String {
+        cell(self.before().filter(|take| take.ratio.is_some()).map(|take| self.value_text(take)))
+    }
+
+    /// `-21.3%`.
+    pub fn change_text(&self) -> String {
+        cell(self.before().map(change_text))
+    }
+
+    /// Its takes, newest first.
+    pub fn history_table(&self) -> Vec<TextColumn> {
+        let column = |heading: &str, is_numeric, text: &dyn Fn(&Take) -> String| TextColumn {
+            heading: heading.to_owned(),
+            cells: self.history.iter().map(text).collect(),
+            is_numeric,
+            is_leading: true,
+        };
+        vec![
+            column("Taken", false, &|take| cell(take.started.map(local_time))),
+            column("Commit", false, &|take| cell(take.commit.as_ref())),
+            column(self.measure.figure().unwrap_or("Time"), true, &|take| self.value_text(take)),
+            column("Change since", true, &change_text),
+            column("Runs", true, &|take| take.runs.to_string()),
+        ]
+    }
+
+    /// What led to the take at this place in `history`, and why it has no ratio, in sentences.
+    pub fn take_text(&self, at: usize) -> String {
+        let take = &self.history[at];
+        let edit = match &take.edit[..] {
+            _ if at + 1 == self.history.len() => "The first result.".to_owned(),
+            [] => "The same work, on another GPU.".to_owned(),
+            edit => format!("Since the result before it, {}.", listed(edit)),
+        };
+        edit + &cell(take.not_comparable.as_ref().map(|why| format!(" It cannot be set against the newest: {why}.")))
+    }
+
+    /// The edits of the checkout's files that led to that take. It reads the session's private part, and asks git.
+    pub fn edited_files(&self, manifest: &Manifest, at: usize) -> Result<Vec<FileEdit>, String> {
+        let Some([after, before]) = self.history.get(at..at + 2) else { return Ok(Vec::new()) };
+        edits_between(manifest.session.as_ref(), before.attempt(manifest), after.attempt(manifest))
+    }
+
+    /// The take whose code the working tree is an edit of.
+    pub(crate) fn code_as_it_was(&self) -> Option<&Take> {
+        self.history.get(usize::from(!self.is_time_outdated)).filter(|_| !self.retired)
+    }
+}
+
+impl Report {
+    /// The heading of the column of earlier values. `None` if there is none to show.
+    pub fn before_heading(&self) -> Option<String> {
+        let variant = self.variants.iter().find(|it| it.before().is_some_and(|take| take.ratio.is_some()))?;
+        Some(variant.measure.figure().map_or("Before".to_owned(), |figure| format!("{figure} before")))
+    }
+
+    /// The variants whose new work the latest sitting timed, the fastest first.
+    fn just_edited<'a>(&'a self, manifest: &Manifest) -> Vec<&'a VariantReport> {
+        let newest = self.variants.iter().filter_map(|it| Some(it.history.first()?.attempt(manifest)));
+        let sitting = newest.max_by_key(|attempt| attempt.started).map(|attempt| &attempt.sitting);
+        let is_new = |variant: &&VariantReport| {
+            let Some(before) = variant.before().filter(|_| !variant.history[0].edit.is_empty()) else { return false };
+            let later = &manifest.captures[before.place.0].attempts[before.place.1 + 1..];
+            later.iter().find(|it| it.artifact().is_some()).map(|attempt| &attempt.sitting) == sitting
+        };
+        self.ranked().filter(is_new).filter(|it| !it.is_time_outdated && it.left_out.is_none()).collect()
+    }
+
+    /// What the latest edit did to the best variant that it touched, and whether that can be settled.
+    pub(super) fn edit_sentences(&self, manifest: &Manifest) -> Option<(String, bool)> {
+        let variant = *self.just_edited(manifest).first()?;
+        let before = variant.before()?;
+        let subject = if self.variants.len() > 1 { &variant.name } else { "it" };
+        let change = match (before.ratio, &before.not_comparable) {
+            (Some(ratio), _) => {
+                let (then, now) = (variant.value_text(before), variant.value_text(&variant.history[0]));
+                let change = format!("{} {}", percent((ratio - 1.0).abs()), if ratio < 1.0 { "less" } else { "more" });
+                format!("With the edit {subject} went from {then} to {now}, {change}; the two did not take turns.")
+            }
+            (None, why) => format!("What the edit did to {subject} is unknown: {}.", why.as_ref()?),
+        };
+        let conditions = &before.attempt(manifest).conditions;
+        let obstacle = match (&conditions.host, &conditions.work.commit) {
+            (Some(_), _) => " The earlier code is not kept on another machine, so it cannot be timed again.",
+            (_, None) => " The earlier code is not kept outside git, so it cannot be timed again.",
+            _ => "",
+        };
+        Some((change + obstacle, obstacle.is_empty()))
+    }
+}

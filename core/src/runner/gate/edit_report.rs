@@ -1,0 +1,109 @@
+//! What the session of a settled edit says: whether each variant became faster, slower or neither.
+
+use serde::Serialize;
+
+use super::{GatePair, GateReport, GateResult};
+use crate::analysis::verdicts::Outcome;
+use crate::model::manifest::Manifest;
+use crate::model::measure::MeasureKind;
+use crate::model::numbers::percent;
+use crate::model::words::{counted, listed};
+
+/// From best to worst, so that the greatest stands for all variants.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum EditResult {
+    Same,
+    Faster,
+    Undecided,
+    NotMeasured,
+    Slower,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct EditReport {
+    pub result: EditResult,
+    pub headline: String,
+    /// One for each of the gate's variants.
+    pub results: Vec<EditResult>,
+    pub gate: GateReport,
+}
+
+impl EditResult {
+    fn of(pair: &GatePair) -> Self {
+        match (pair.verdict.map(|verdict| verdict.outcome), pair.result) {
+            (None, _) => Self::NotMeasured,
+            // Something beside the operation has become slower.
+            (Some(Outcome::Faster), GateResult::Regression) => Self::Undecided,
+            (_, GateResult::Regression) => Self::Slower,
+            _ if pair.reason.is_some() => Self::Undecided,
+            (Some(Outcome::Faster), _) => Self::Faster,
+            (Some(Outcome::Slower), _) => Self::Slower,
+            (Some(Outcome::Same), _) => Self::Same,
+            (Some(Outcome::Undecided), _) => Self::Undecided,
+        }
+    }
+
+    fn title(self, pair: &GatePair) -> &'static str {
+        match (self, pair.measure.kind == MeasureKind::Figure) {
+            (Self::Faster, false) => "faster",
+            (Self::Faster, true) => "better",
+            (Self::Slower, false) => "slower",
+            (Self::Slower, true) => "worse",
+            (Self::Same, _) => "same",
+            (Self::Undecided, _) => "undecided",
+            (Self::NotMeasured, _) => "could not measure",
+        }
+    }
+}
+
+impl EditReport {
+    pub fn of(manifest: &Manifest) -> Self {
+        let gate = GateReport::of(manifest, GateReport::USUAL_THRESHOLD_PERCENT);
+        let results: Vec<EditResult> = gate.variants.iter().map(EditResult::of).collect();
+        let simulated = if gate.simulated { " (SIMULATED: no GPU was involved)" } else { "" };
+        Self {
+            result: results.iter().copied().max().unwrap_or(EditResult::NotMeasured),
+            headline: headline(&gate.variants, &results) + simulated,
+            results,
+            gate,
+        }
+    }
+
+    /// The headings, then a row for each variant.
+    pub fn table(&self) -> Vec<Vec<String>> {
+        let results = self.results.iter().zip(&self.gate.variants).map(|(result, pair)| result.title(pair));
+        self.gate.table_of(["Before", "Now"], results)
+    }
+
+    pub fn remarks(&self) -> Vec<String> {
+        self.gate.remarks_of(["Before", "Now"])
+    }
+}
+
+fn headline(pairs: &[GatePair], results: &[EditResult]) -> String {
+    use EditResult::{Faster, NotMeasured, Same, Slower, Undecided};
+    let having = |wanted| pairs.iter().zip(results).filter(move |(_, it)| **it == wanted).map(|(pair, _)| pair);
+    let is_all = |wanted| having(wanted).count() == pairs.len();
+    let made = |result: EditResult| {
+        let pairs = Vec::from_iter(having(result));
+        let names = match pairs.len() {
+            _ if results.len() == 1 => "it".to_owned(),
+            ..=3 => listed(&Vec::from_iter(pairs.iter().map(|pair| &pair.variant))),
+            many => counted(many, "variant"),
+        };
+        let ratio = match pairs[..] {
+            [only] if only.reason.is_none() && only.measure.kind != MeasureKind::Figure => only.verdict,
+            _ => None,
+        };
+        let by = ratio.map(|it| format!("{} ", percent((it.ratio - 1.0).abs()))).unwrap_or_default();
+        Some(format!("{names} {by}{}", result.title(pairs.first()?)))
+    };
+    match Vec::from_iter([Faster, Slower].into_iter().filter_map(made))[..] {
+        [] if is_all(NotMeasured) => "The edit could not be measured".to_owned(),
+        [] if is_all(Same) => "The edit made no difference".to_owned(),
+        [] if having(Undecided).count() == 0 => "The edit made no difference where it could be measured".to_owned(),
+        [] => "Undecided: what was timed does not show whether the edit helped".to_owned(),
+        ref made => format!("The edit made {}", made.join(", but ")),
+    }
+}
