@@ -67,7 +67,8 @@ fn each_edit_shows_its_change_and_is_settled_against_the_code_as_it_was() {
     let (variant, history) = (&report["variants"][0], &report["variants"][0]["history"]);
     assert_near(&history[1]["ratio"], 0.25);
     assert_near(&history[2]["ratio"], 0.5);
-    assert_eq!((&history[0]["value"], &variant["verdict"]), (&variant["figures"]["operation_ns"], &Value::Null));
+    assert_eq!(history[0]["value"].as_f64(), variant["figures"]["operation_ns"].as_f64());
+    assert!(variant["verdict"].is_null());
     for (format, text) in [("markdown", "| Before | Change |"), ("html", ">Before<"), ("csv", "edit_ratio")] {
         assert!(sandbox.cli(&["export", session, "--format", format]).stdout.contains(text), "{format}");
     }
@@ -125,7 +126,8 @@ fn a_job_cut_into_smaller_steps_is_no_gain() {
 #[test]
 fn a_kernel_that_is_no_longer_the_costliest_is_kept_or_said_to_be_another() {
     let slow_epilogue = "--slow-epilogue 10000 --size 256";
-    let sandbox = project(&PLAN.replace("Rocprof", "Panel"));
+    let sandbox =
+        project(&PLAN.replace("Rocprof", "Panel").replace("(program", r#"(process: "simulated-gemm", program"#));
     let session = &run(&sandbox);
     let history = &edit(&sandbox, session, "kernel.txt", slow_epilogue)["variants"][0]["history"];
     assert_eq!(history[0]["kernel"], history[1]["kernel"]);

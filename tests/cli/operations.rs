@@ -25,7 +25,10 @@ fn timings_need_no_probe_and_counters_follow_the_operations_kernel() {
     let report = summary(&sandbox, &manifest, &[]);
     assert_eq!(report["fastest"], json!(["fused"]));
     assert_eq!(report["variants"][0]["figures"]["launches"], 3);
-    assert_eq!(report["variants"][0]["figures"]["operation_ns"].as_f64(), manifest["captures"][1]["figures"]["operation_ns"].as_f64());
+    assert_eq!(
+        report["variants"][0]["figures"]["operation_ns"].as_f64(),
+        manifest["captures"][1]["figures"]["operation_ns"].as_f64()
+    );
     assert_eq!(summary(&sandbox, &manifest, &["--measure", "kernel"])["fastest"], json!(["chunks"]));
 }
 

@@ -163,7 +163,9 @@ fn choices_ui(ui: &mut Ui, view: &mut View) {
 
 fn measure_ui(ui: &mut Ui, view: &mut View) {
     let report = view.report;
-    let button = Button::new(format!("{:.24} ▾", if report.conflict.is_some() { "choose" } else { report.measure.title() })).name("Measure to rank by");
+    let button =
+        Button::new(format!("{:.24} ▾", if report.conflict.is_some() { "choose" } else { report.measure.title() }))
+            .name("Measure to rank by");
     menu(&button.show(ui), |ui| {
         for offer in report.measures(&view.loaded.session.plan) {
             if menu_item(ui, &offer.title(), Some(&format!("{:.32}", offer.measure.to_string())), None) {

@@ -3,7 +3,7 @@
 use super::{SIDE_KEY, SIDES};
 use crate::model::diagnostic::{Diagnostic, Field};
 use crate::model::plan::{Mode, Plan, Variant};
-use crate::model::variants::Expanded;
+use crate::model::variants::{Expanded, IMPLIED_VARIANT};
 
 /// One plan that has the variants of both sides. How they are measured is the working tree's choice.
 pub(super) struct Sides {
@@ -26,17 +26,14 @@ impl Sides {
 
         let mut plan = head.clone();
         let mut sources: Vec<Option<usize>> = present.iter().map(|now| now.source).collect();
+        let own = head.variants.len().max(1);
         if present.iter().any(|now| differing(now).is_some()) {
             plan.variants = standing_alone(head);
             sources.iter_mut().for_each(|source| *source = source.or(Some(0)));
             (plan.target.args, plan.target.env, plan.build, plan.check) = Default::default();
             // What one side calls a secret is one on both.
             plan.secret.extend_from_slice(&base.secret);
-        }
-        let own = plan.variants.len();
-        if present.iter().any(|now| differing(now).is_some()) {
-            let renamed =
-                |it: Variant| Variant { name: format!("as-it-was-{}", it.name).trim_end_matches('-').into(), ..it };
+            let renamed = |it: Variant| Variant { name: format!("as-it-was-{}", it.name), ..it };
             plan.variants.extend(standing_alone(base).into_iter().map(renamed));
         }
 
@@ -79,6 +76,11 @@ fn standing_alone(plan: &Plan) -> Vec<Variant> {
     let implied = plan.variants.is_empty().then(Variant::default);
     let alone = |mut variant: Variant| {
         variant.program = variant.program.filter(|it| !it.trim().is_empty()).or(Some(plan.target.program.clone()));
+        // Among several, each needs a name. This one expands to what it was called without.
+        if variant.name.trim().is_empty() {
+            let keys = Vec::from_iter(plan.sweep.keys().map(|key| format!("{key}-{{{key}}}")));
+            variant.name = if keys.is_empty() { IMPLIED_VARIANT.to_owned() } else { keys.join("-") };
+        }
         variant.args.splice(..0, plan.target.args.clone());
         variant.env = plan.target.env.clone().into_iter().chain(variant.env).collect();
         for (own, shared) in [(&mut variant.build, &plan.build), (&mut variant.check, &plan.check)] {
