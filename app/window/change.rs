@@ -12,6 +12,7 @@ pub fn change_ui(ui: &mut Ui, variant: &VariantReport, state: &State, actions: &
     let Some(before) = variant.before() else { return };
     let (text, hint) = match &before.not_comparable {
         Some(why) => ("unknown".to_owned(), format!("Not comparable: {why}")),
+        None if before.ratio.is_none() => ("earlier".to_owned(), "Its earlier results".to_owned()),
         None => (variant.change_text(), "Since before the edit. Click for the earlier results".to_owned()),
     };
     let button = Button::link(&text).name(format!("Earlier results of {}: {text}", variant.name)).hint(hint);

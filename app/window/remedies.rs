@@ -28,7 +28,8 @@ fn offer(remedy: Remedy, state: &State) -> Option<(&'static str, Action)> {
         Remedy::CaptureOutdated => ("Capture outdated", Action::CaptureOutdated),
         Remedy::AddRounds if state.has_an_edit() => ("Settle the ranking", Action::AddRounds),
         Remedy::SettleEdit if !state.has_an_edit() => ("See the edit's verdict", Action::Show(Dialog::Verdict)),
-        Remedy::AddRounds | Remedy::SettleEdit => ("Settle it", Action::Settle),
+        Remedy::SettleEdit => (settle_edit_label(state), Action::Settle),
+        Remedy::AddRounds => ("Settle it", Action::Settle),
         Remedy::CaptureTiming => ("Capture Timing", Action::AddRounds),
         Remedy::CaptureStep => ("Capture the whole step", Action::CaptureStep),
         Remedy::FixClocks => ("Fix the clocks in this plan", Action::FixClocks),
@@ -37,6 +38,11 @@ fn offer(remedy: Remedy, state: &State) -> Option<(&'static str, Action)> {
             return None;
         }
     })
+}
+
+/// Beside a ranking, "it" would seem to be that.
+pub fn settle_edit_label(state: &State) -> &'static str {
+    if state.rows.all.len() > 1 { "Settle the edit" } else { "Settle it" }
 }
 
 pub fn remedies_ui(ui: &mut Ui, remedies: &[Remedy], state: &State, actions: &mut Vec<Action>) {

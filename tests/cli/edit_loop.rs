@@ -111,6 +111,10 @@ fn an_edit_of_the_plan_is_settled_for_the_variant_that_it_touched() {
     let pairs = &sandbox.cli(&["settle", session, "--json"]).json(0)["gate"]["variants"];
     assert_eq!((&pairs[0]["variant"], &pairs[1]), (&"b".into(), &Value::Null));
     assert_near(&pairs[0]["verdict"]["ratio"], 1.0 / 3.0);
+
+    run(&sandbox);
+    let trend = sandbox.cli(&["trend", "--variant", "b", "--json"]).json(0);
+    assert_eq!(trend["sessions"].as_array().unwrap().last().unwrap()["has_uncommitted_changes"], true);
 }
 
 #[test]
@@ -126,11 +130,12 @@ fn a_job_cut_into_smaller_steps_is_no_gain() {
 #[test]
 fn a_kernel_that_is_no_longer_the_costliest_is_kept_or_said_to_be_another() {
     let slow_epilogue = "--slow-epilogue 10000 --size 256";
-    let sandbox =
-        project(&PLAN.replace("Rocprof", "Panel").replace("(program", r#"(process: "simulated-gemm", program"#));
+    let sandbox = project(&PLAN.replace("build:", "modes: [Counters], build:"));
     let session = &run(&sandbox);
     let history = &edit(&sandbox, session, "kernel.txt", slow_epilogue)["variants"][0]["history"];
     assert_eq!(history[0]["kernel"], history[1]["kernel"]);
+    let afresh = sandbox.cli(&["summary", &run(&sandbox), "--json"]).json(0);
+    assert_ne!(afresh["variants"][0]["kernel"], history[0]["kernel"]);
 
     let sandbox = project(&PLAN.replace("build:", "measure: Kernel, build:"));
     let session = &run(&sandbox);

@@ -270,7 +270,7 @@ fn row_name(report: &Report, variant: &VariantReport) -> String {
 }
 
 fn verdict_tone(variant: &VariantReport) -> Tone {
-    match variant.verdict.map(|verdict| verdict.outcome) {
+    match variant.verdict.filter(|_| !variant.outdated).map(|verdict| verdict.outcome) {
         Some(Outcome::Faster) => Tone::Good,
         Some(Outcome::Slower) => Tone::Bad,
         Some(Outcome::Same | Outcome::Undecided) | None => Tone::Muted,

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use egui::ViewportCommand;
 use rgp_capture_core::model::manifest::Origin;
 use rgp_capture_core::model::measure::Measure;
+use rgp_capture_core::model::plan::Selector;
 use rgp_capture_core::model::repeats::Repeats;
 use rgp_capture_core::runner::{Control, Job, Scope};
 
@@ -171,7 +172,13 @@ impl Window {
         if let Some(why) = Action::RestoreClocks.why_not(&self.state) {
             return self.state.refuse(why);
         }
-        self.tab = Tab::Capture;
+        // The edit loop is read on the Results tab as well, unless a trigger has to be pressed.
+        let is_of_the_loop =
+            matches!(job, Job::Rerun { scope: Scope::Outdated, .. } | Job::SettleEdit { .. } | Job::Gate { .. });
+        let is_manual = matches!(self.state.draft.file.plan.dispatch, Selector::Manual { .. });
+        if self.tab != Tab::Results || !is_of_the_loop || is_manual {
+            self.tab = Tab::Capture;
+        }
         self.state.start(&self.ctx, job);
     }
 

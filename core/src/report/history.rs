@@ -90,6 +90,7 @@ pub(super) fn of<'a>(
             Some(ratio) => samples
                 .doubt(manifest, [&then, captures], [&earlier, sampled], ratio)
                 .map(|doubt| doubt_text(doubt, [&report, variant])),
+            None if takes[0].value.is_none() && take.value.is_none() => None,
             None => {
                 Some(format!("one of the two has no {}", samples.measure.figure().unwrap_or("time by this measure")))
             }

@@ -207,7 +207,10 @@ impl Report {
             variants,
         };
         let (change, can_be_settled) = report.edit_sentences(manifest).unwrap_or_default();
-        report.answer.detail = format!("{change} {}", report.answer.detail).trim().to_owned();
+        // Among several variants, the headline's own interval must follow it.
+        let mut sentences = [change, std::mem::take(&mut report.answer.detail)];
+        sentences.rotate_left(usize::from(ranked.count > 1));
+        report.answer.detail = sentences.join(" ").trim().to_owned();
         if manifest.origin != Origin::Imported {
             report.remedies = report.remedies(manifest, samples, can_be_settled);
         }

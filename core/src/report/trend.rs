@@ -9,6 +9,7 @@ use super::measure::load_session;
 use super::variant::known_values;
 use super::{Report, Take, VariantReport};
 use crate::analysis::operations::OPERATION_FIGURES;
+use crate::model::conditions::{Conditions, Work};
 use crate::model::figures::{Figures, Source};
 use crate::model::kernel_name::bare_name;
 use crate::model::manifest::Manifest;
@@ -41,6 +42,8 @@ pub struct TrendSession {
     /// How its machine or measure differs from the session's before, such as `Driver: 6.4.1, was 6.3.0`.
     pub changes: Vec<String>,
     pub variants: Vec<TrendVariant>,
+    #[serde(skip)]
+    plan_folder: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -57,6 +60,9 @@ pub struct TrendVariant {
     /// Its time is not of the same operation as its session's newest.
     #[serde(skip)]
     stands_apart: bool,
+    /// Without the program, which need not come out the same when one commit is built twice.
+    #[serde(skip)]
+    work: Conditions,
 }
 
 impl Trend {
@@ -77,6 +83,7 @@ impl Trend {
             sessions.extend(own);
         }
         sessions.sort_by_key(|session| session.created);
+        mark_unseen_edits(&mut sessions);
         let mut latest: [Option<String>; 4] = Default::default();
         let mut kernels = IndexMap::new();
         for session in &mut sessions {
@@ -130,6 +137,20 @@ impl Trend {
             }
         }
         series
+    }
+}
+
+/// Git does not see an edit of the plan or of an untracked file, but it makes other work than the commit's first.
+fn mark_unseen_edits(sessions: &mut [TrendSession]) {
+    let mut firsts = IndexMap::new();
+    for session in sessions.iter_mut().filter(|it| it.commit.is_some() && !it.has_uncommitted_changes) {
+        for variant in &session.variants {
+            let key = (session.name.clone(), session.plan_folder.clone(), session.commit.clone(), variant.name.clone());
+            let first = firsts.entry(key).or_insert_with(|| variant.work.clone());
+            session.has_uncommitted_changes |= !first.is_same_work(&variant.work);
+        }
+        let commit = session.short_commit();
+        session.variants.iter_mut().for_each(|variant| variant.commit.clone_from(&commit));
     }
 }
 
@@ -191,6 +212,7 @@ impl TrendSession {
                     measure: measure_title(manifest, &report),
                     changes: Vec::new(),
                     variants: Vec::new(),
+                    plan_folder: manifest.plan_folder.clone(),
                 });
                 all.len() - 1
             });
@@ -201,6 +223,10 @@ impl TrendSession {
                 runs: take.runs,
                 figures: if at == 0 { &variant.figures } else { &take.figures }.clone(),
                 remarks: if at == 0 { variant.remarks() } else { vec!["edited since".to_owned()] },
+                work: Conditions {
+                    work: Work { program_sha256: None, ..conditions.work.clone() },
+                    ..Conditions::default()
+                },
                 stands_apart: take.not_comparable.is_some(),
             });
         }

@@ -13,6 +13,7 @@ use self::columns::Fact;
 use self::view::View;
 use super::status::Progress;
 use crate::window::action::{Action, Dialog, Tab};
+use crate::window::remedies::settle_edit_label;
 use crate::window::state::{Row, Shown, Slot, State};
 use crate::window::theme::{Tone, colors, font, size};
 use crate::window::widgets::{
@@ -96,7 +97,8 @@ impl VariantTable {
                     actions,
                 );
             } else if state.has_an_edit() {
-                let button = Button::new("Settle it").hint("Times the edit against the code as it was, in turns");
+                let button =
+                    Button::new(settle_edit_label(state)).hint("Times the edit against the code as it was, in turns");
                 Action::Settle.button(ui, button, state, actions);
             } else if report.is_some_and(|report| report.remedies.contains(&Remedy::AddRounds)) {
                 let button =

@@ -150,7 +150,9 @@ fn require_large_files(root: &Path, commit: &str, to: &Path) -> Result<(), Diagn
     let mut missing: Vec<&str> = names.split_terminator('\0').filter(is_missing).collect();
     // Where the filter is set to skip, this asks for them. What it cannot bring is named below.
     for name in &missing {
-        let _ = git(to, ["lfs", "pull", "--exclude=", &format!("--include={name}")]);
+        if git(to, ["lfs", "pull", "--exclude=", &format!("--include={name}")]).is_err() {
+            break;
+        }
     }
     missing.retain(is_missing);
     if missing.is_empty() {
