@@ -10,7 +10,7 @@ use rgp_capture_core::model::numbers::percent;
 use rgp_capture_core::model::words::{counted, local_time};
 
 use super::{Page, View, notes};
-use crate::window::action::Request;
+use crate::window::action::{Action, Request, Tab};
 use crate::window::exchange::export_button_ui;
 use crate::window::history::Comparing;
 use crate::window::remedies::remedies_ui;
@@ -60,7 +60,8 @@ pub fn answer_ui(ui: &mut Ui, view: &mut View, comparing: &mut Comparing) {
             note(ui, Tone::Plain, &report.answer.detail);
         }
         let offers = if report.conflict.is_some() { &report.offers[..] } else { &[] };
-        if (is_short && !report.answer.detail.is_empty()) || !remedies.is_empty() || !offers.is_empty() {
+        let is_running = view.state.job.is_some();
+        if (is_short && !report.answer.detail.is_empty()) || is_running || !remedies.is_empty() || !offers.is_empty() {
             row(ui, |ui| {
                 if is_short {
                     Text::new(&report.answer.detail).show(ui);
@@ -71,6 +72,9 @@ pub fn answer_ui(ui: &mut Ui, view: &mut View, comparing: &mut Comparing) {
                     }
                 }
                 remedies_ui(ui, &remedies, view.state, view.actions);
+                if is_running {
+                    view.button(ui, Button::link("Running: see its logs"), Action::ShowTab(Tab::Capture));
+                }
             });
         }
         row(ui, |ui| {

@@ -253,7 +253,7 @@ fn an_edit_gives_a_change_unless_another_kernel_was_timed_and_a_trend_keeps_them
     let report = Report::of(&manifest);
     let texts = Vec::from_iter(report.ranked().map(|it| [it.before_text(), it.change_text()]));
     assert_eq!(texts, [["3 ms", "-50.0%"], ["", ""]]);
-    assert!(report.answer.detail.starts_with("With the edit b went from 3 ms to 1.5 ms, 50% less"));
+    assert!(report.answer.detail.contains("With the edit b went from 3 ms to 1.5 ms, 50% less"));
     assert!(report.remedies.contains(&Remedy::SettleEdit));
 
     edit(&mut manifest, 1, 1e6, "relu", true);

@@ -40,7 +40,8 @@ fn add_edits(
     edits: &mut Vec<FileEdit>,
 ) -> io::Result<()> {
     let [before, after] = trees;
-    let committed = git(root, ["diff-tree", "-r", "--name-only", "-z", &before.commit, &after.commit])?;
+    let committed =
+        git(root, ["diff-tree", "-r", "--name-only", "-z", "--end-of-options", &before.commit, &after.commit])?;
     let changed = trees.iter().flat_map(|tree| tree.changes.keys().map(String::as_str));
     let mut names: BTreeSet<&str> = changed.chain(committed.split_terminator('\0')).collect();
     names.retain(|name| match (before.changes.get(*name), after.changes.get(*name)) {
