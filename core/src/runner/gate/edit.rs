@@ -78,13 +78,16 @@ pub(in crate::runner) fn settle_edit(
     time_against(context, file, &base, &names, StopRule::Edit, folder.parent().map(Path::to_owned))
 }
 
-/// The newest run from before an edit, and the variants that ran beside it, each with its own.
+/// A variant's name, and its latest run from before the edit.
+type Edited<'a> = (String, &'a Attempt);
+
+/// The newest run from before an edit, and the variants that ran beside it.
 fn edited_variants<'a>(
     context: &Context,
     manifest: &'a Manifest,
     report: &Report,
     only: &[String],
-) -> Result<(&'a Attempt, Vec<(String, &'a Attempt)>), Diagnostic> {
+) -> Result<(&'a Attempt, Vec<Edited<'a>>), Diagnostic> {
     let names: Vec<&String> = report.variants.iter().map(|variant| &variant.name).collect();
     if let Some(name) = only.iter().find(|name| !names.contains(name)) {
         let text = format!("the plan has no variant {name:?}");

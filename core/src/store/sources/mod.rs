@@ -6,6 +6,7 @@
 mod edits;
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::fs::{self, DirBuilder};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -133,9 +134,9 @@ impl Keeper<'_> {
             for name in names {
                 if !root.join(&name).join(".git").exists() {
                     tree.changes.extend(self.file(root, &name)?.map(|kept| (name, kept)));
-                } else if !tree.inner.contains_key(&name) {
-                    let inner = self.tree(&root.join(&name))?;
-                    tree.inner.insert(name, inner);
+                } else if let Entry::Vacant(place) = tree.inner.entry(name) {
+                    let inner = self.tree(&root.join(place.key()))?;
+                    place.insert(inner);
                 }
             }
         }
