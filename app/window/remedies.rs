@@ -9,7 +9,7 @@ use super::state::State;
 use super::widgets::Button;
 
 /// `None` for a remedy that has its control beside what it is about.
-fn offer(remedy: Remedy) -> Option<(&'static str, Action)> {
+fn offer(remedy: Remedy, state: &State) -> Option<(&'static str, Action)> {
     Some(match remedy {
         Remedy::LocateSuite => ("Locate the suite…", Action::LocateSuite),
         Remedy::InstallSuite => ("Install the suite…", Action::InstallSuite),
@@ -26,8 +26,11 @@ fn offer(remedy: Remedy) -> Option<(&'static str, Action)> {
         Remedy::RestoreClocks => ("Restore the clocks", Action::RestoreClocks),
         Remedy::Rerun => ("Capture the rest", Action::RerunFailed),
         Remedy::CaptureOutdated => ("Capture outdated", Action::CaptureOutdated),
+        Remedy::AddRounds if state.has_an_edit() => ("Settle the ranking", Action::AddRounds),
+        Remedy::SettleEdit if !state.has_an_edit() => ("See the edit's verdict", Action::Show(Dialog::Verdict)),
+        Remedy::SettleEdit => (settle_edit_label(state), Action::Settle),
         Remedy::AddRounds => ("Settle it", Action::Settle),
-        Remedy::CaptureTiming => ("Capture Timing", Action::Settle),
+        Remedy::CaptureTiming => ("Capture Timing", Action::AddRounds),
         Remedy::CaptureStep => ("Capture the whole step", Action::CaptureStep),
         Remedy::FixClocks => ("Fix the clocks in this plan", Action::FixClocks),
         Remedy::EditHosts => ("Edit machines…", Action::Show(Dialog::Machines)),
@@ -37,8 +40,13 @@ fn offer(remedy: Remedy) -> Option<(&'static str, Action)> {
     })
 }
 
+/// Beside a ranking, "it" would seem to be that.
+pub fn settle_edit_label(state: &State) -> &'static str {
+    if state.rows.all.len() > 1 { "Settle the edit" } else { "Settle it" }
+}
+
 pub fn remedies_ui(ui: &mut Ui, remedies: &[Remedy], state: &State, actions: &mut Vec<Action>) {
-    for (label, action) in remedies.iter().copied().filter_map(offer) {
+    for (label, action) in remedies.iter().filter_map(|remedy| offer(*remedy, state)) {
         action.button(ui, Button::link(label), state, actions);
     }
 }

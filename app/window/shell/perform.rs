@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use egui::ViewportCommand;
 use rgp_capture_core::model::manifest::Origin;
 use rgp_capture_core::model::measure::Measure;
+use rgp_capture_core::model::plan::Selector;
 use rgp_capture_core::model::repeats::Repeats;
 use rgp_capture_core::runner::{Control, Job, Scope};
 
 use super::Window;
 use crate::window::action::{Action, Dialog, Request, Tab};
-use crate::window::dialogs::{OpenDialog, SweepForm};
+use crate::window::dialogs::{EarlierResults, OpenDialog, SweepForm};
 use crate::window::file_picker::{Pick, Question};
 use crate::window::state::{Draft, Life};
 use crate::window::widgets::focus_field;
@@ -87,7 +88,19 @@ impl Window {
                 self.state.draft.file.plan.measure = Measure::Step;
                 self.rerun(Scope::Outdated, false);
             }
-            Action::Settle => self.rerun(Scope::MoreRounds(Repeats::Auto), false),
+            Action::Settle if self.state.has_an_edit() => self.carry_out(Action::SettleEdit(Vec::new())),
+            Action::Settle | Action::AddRounds => self.rerun(Scope::MoreRounds(Repeats::Auto), false),
+            Action::SettleEdit(only) => {
+                if let Some(session) = &self.state.session {
+                    self.start(Job::SettleEdit { session: PathBuf::from(&session.session), plan: Some(plan()), only });
+                }
+            }
+            Action::Gate { base, threshold_percent } => {
+                self.start(Job::Gate { plan: plan(), base, threshold_percent, out: None })
+            }
+            Action::ShowEarlier(variant) => {
+                self.show(OpenDialog::Earlier(Box::new(EarlierResults::of(&self.ctx, &self.state, variant))))
+            }
             Action::Rerun(scope) => self.rerun(scope, false),
             Action::CaptureAgain { variant, mode, keep_count } => {
                 // The session may still have it under an earlier name.
@@ -159,7 +172,13 @@ impl Window {
         if let Some(why) = Action::RestoreClocks.why_not(&self.state) {
             return self.state.refuse(why);
         }
-        self.tab = Tab::Capture;
+        // The edit loop is read on the Results tab as well, unless a trigger has to be pressed.
+        let is_of_the_loop =
+            matches!(job, Job::Rerun { scope: Scope::Outdated, .. } | Job::SettleEdit { .. } | Job::Gate { .. });
+        let is_manual = matches!(self.state.draft.file.plan.dispatch, Selector::Manual { .. });
+        if self.tab != Tab::Results || !is_of_the_loop || is_manual {
+            self.tab = Tab::Capture;
+        }
         self.state.start(&self.ctx, job);
     }
 

@@ -143,6 +143,9 @@ impl SessionJob<'_> {
             self.schedule_all();
         }
         self.tell_of_stale_runs();
+        if *self.scope == Scope::Outdated && self.queue.to_come().next().is_none() && !self.context.is_stopped() {
+            self.context.inform("Nothing has changed, so there is nothing to take again.");
+        }
         let mut runs: Vec<PlannedRun> = self.queue.to_come().cloned().collect();
         // A new check that fails is recorded as a run that fails.
         for (at, capture) in self.session.manifest.current().filter(|(_, capture)| is_unchecked(capture)) {
