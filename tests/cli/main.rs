@@ -10,6 +10,8 @@ mod exchange;
 mod faults;
 #[cfg(unix)]
 mod gate_copies;
+#[cfg(target_os = "linux")]
+mod gate_isolation;
 mod handoff;
 #[cfg(unix)]
 mod handshake;

@@ -14,6 +14,7 @@ pub mod dispatch_window;
 pub mod figures;
 pub(crate) mod gpu_state;
 pub mod host;
+pub mod isolation;
 pub mod kernel_name;
 pub mod manifest;
 pub mod measure;

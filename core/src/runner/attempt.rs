@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use super::driver::Driver;
+use super::gate::leak;
 use super::guest::Guest;
 use super::loads::RunStart;
 use super::plain_run::TARGET_LOG;
@@ -203,6 +204,10 @@ impl SessionJob<'_> {
             sequel.is_to_be_retaken = true;
             let detail = "It cannot run while its files are watched";
             return Some(Failure::new(Cause::TargetDidNotStart, detail, "Set RGP_CAPTURE_WATCH=0, and rerun."));
+        }
+        if let Some(leak) = self.file.isolation.as_ref().and_then(|isolation| leak(isolation, runnable, seen, false)) {
+            sequel.refused.push((name.clone(), leak.clone()));
+            return Some(leak);
         }
         if let Some(file) = foreign {
             sequel.is_to_be_retaken = !self.context.is_stopped();

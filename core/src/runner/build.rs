@@ -73,6 +73,8 @@ impl SessionJob<'_> {
     }
 
     fn run_step(&mut self, runnable: &Runnable, kind: PreparationKind) -> Result<Option<Failure>, RunError> {
-        Ok(self.run_preparation(runnable, kind, |context, run| run_step(context, run, runnable, kind))?.1)
+        let (end, failure) =
+            self.run_preparation(runnable, kind, |context, run| run_step(context, run, runnable, kind))?;
+        Ok(failure.or(end.leak))
     }
 }

@@ -49,6 +49,8 @@ pub(crate) struct PlainRunEnd {
     pub stopped: bool,
     /// What the tool that wrapped it got wrong.
     pub tool_failure: Option<Failure>,
+    /// In a gate, a build used a file that is not its side's.
+    pub leak: Option<Failure>,
 }
 
 impl PlainRunEnd {

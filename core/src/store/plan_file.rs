@@ -2,11 +2,13 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::files::{StoreError, from_ron, read_text, read_text_or_pipe, to_ron, write_atomically};
 use super::ron_edit;
+use crate::model::isolation::Isolation;
 use crate::model::plan::{PLAN_FORMAT, Plan};
 use crate::process::paths::absolute;
 
@@ -19,17 +21,20 @@ pub struct PlanFile {
     pub folder: PathBuf,
     /// `None` for a plan that was never saved.
     pub path: Option<PathBuf>,
+    /// Of a gate's plan.
+    #[serde(skip)]
+    pub isolation: Option<Arc<Isolation>>,
 }
 
 impl PlanFile {
     pub fn unsaved(plan: Plan, folder: &Path) -> Self {
-        Self { plan, folder: absolute(folder), path: None }
+        Self { plan, folder: absolute(folder), path: None, isolation: None }
     }
 
     pub fn open(path: &Path) -> Result<Self, StoreError> {
         let plan = parse_plan(path, &read_text_or_pipe(path, MAX_PLAN_BYTES)?)?;
         let path = absolute(path);
-        Ok(Self { plan, folder: path.parent().unwrap_or(&path).to_owned(), path: Some(path) })
+        Ok(Self { plan, folder: path.parent().unwrap_or(&path).to_owned(), path: Some(path), isolation: None })
     }
 
     /// The plan's name, or else its file's, or else its program's.
@@ -61,7 +66,7 @@ impl PlanFile {
         let folder = path.parent().unwrap_or(&path).to_owned();
         let plan = self.plan_in(&folder);
         write_atomically(&path, self.text_for(&plan).map_err(StoreError::writing(&path))?.as_bytes())?;
-        *self = Self { plan, folder, path: Some(path) };
+        *self = Self { plan, folder, path: Some(path), isolation: None };
         Ok(())
     }
 

@@ -35,6 +35,8 @@ impl Runnable {
         }
         target.env.clone_from(&variant.env);
         target.unset = [ARMED_VARIABLE, DONE_VARIABLE].map(String::from).to_vec();
+        let isolation = file.isolation.as_ref().filter(|isolation| isolation.is_mounted);
+        target.mount = isolation.and_then(|it| it.sides_of(&variant.swept)).map(|[own, _]| own.clone());
         (Self { variant, target, program }, problem)
     }
 
@@ -43,7 +45,11 @@ impl Runnable {
         let Some((program, args)) = words.split_first() else { return Ok(None) };
         let cwd = &self.target.cwd;
         let program = find_program(cwd, program, &self.variant.env).map_err(|error| missing_program(field, &error))?;
-        Ok(Some(CommandLine { env: self.target.env.clone(), ..CommandLine::new(program, args, cwd) }))
+        Ok(Some(CommandLine {
+            env: self.target.env.clone(),
+            mount: self.target.mount.clone(),
+            ..CommandLine::new(program, args, cwd)
+        }))
     }
 }
 

@@ -6,6 +6,8 @@
 pub mod link;
 mod load;
 #[cfg(unix)]
+mod mount;
+#[cfg(unix)]
 mod seccomp;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
@@ -101,7 +103,7 @@ fn keep() -> io::Result<()> {
         StopOrder::First(path) => File::open(path).ok().filter(|file| file.lock_shared().is_ok()),
         StopOrder::Alone | StopOrder::Second(_) => None,
     };
-    let witness = Witness::start(uplink.clone());
+    let witness = Witness::start(uplink.clone(), spec.command.mount.clone());
     let (mut tree, output) = match Tree::start(&spec, events.clone(), &witness.notices) {
         Ok(started) => started,
         Err(error) => {

@@ -22,6 +22,7 @@ use nix::sys::termios::{OutputFlags, SetArg, tcgetattr, tcsetattr};
 use nix::unistd::{Pid, setsid};
 
 use super::link::SpawnSpec;
+use super::mount::PreparedMount;
 use super::witness::Notice;
 use super::{Event, Whereabouts, seccomp, to_command};
 use crate::model::cause::Exit;
@@ -90,6 +91,11 @@ impl Tree {
         command.stdin(if spec.takes_input { Stdio::piped() } else { Stdio::null() });
         // The terminal does not become its controlling one: a launcher's exit would hang up on its children.
         command.stdout(theirs.try_clone()?).stderr(theirs).process_group(0);
+        if let Some(mount) = &spec.command.mount {
+            let mount = PreparedMount::new(mount, &spec.command.cwd)?;
+            // SAFETY: it makes only system calls, with texts that are already allocated.
+            unsafe { command.pre_exec(move || mount.enter()) };
+        }
         let started = match spec.watch {
             Watch::Files => spawn_watched(command, spec, &events, notices),
             Watch::Modules | Watch::Nothing => Err(command),

@@ -10,6 +10,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
 
 use super::link::Report;
 use super::{GIVE_UP_KILLING, Uplink};
+use crate::model::isolation::Mount;
 use crate::process::observation::{Sighting, Version};
 
 /// A target that reads a whole data set must not fill the memory.
@@ -38,12 +39,12 @@ pub(super) struct Witness {
 }
 
 impl Witness {
-    pub(super) fn start(uplink: Uplink) -> Self {
+    pub(super) fn start(uplink: Uplink, mount: Option<Mount>) -> Self {
         let (notices, inbox) = unbounded();
         let (open, done) = bounded(0);
         thread::spawn(move || {
             let _open = open;
-            Reported { uplink, read: HashSet::new(), written: HashSet::new() }.follow(&inbox);
+            Reported { uplink, mount, read: HashSet::new(), written: HashSet::new() }.follow(&inbox);
         });
         Self { notices, done }
     }
@@ -59,6 +60,7 @@ impl Witness {
 
 struct Reported {
     uplink: Uplink,
+    mount: Option<Mount>,
     read: HashSet<PathBuf>,
     written: HashSet<PathBuf>,
 }
@@ -92,15 +94,33 @@ impl Reported {
         self.uplink.report(Report::Saw(sighting));
     }
 
+    fn true_path(&self, seen: PathBuf) -> PathBuf {
+        self.mount.as_ref().map(|mount| mount.true_path(&seen)).unwrap_or(seen)
+    }
+
+    /// The name that was used and the file's real name, as they are outside any mount of the tree's.
+    fn resolved(&self, seen: PathBuf) -> Option<(PathBuf, PathBuf)> {
+        let used = self.true_path(seen);
+        // The file may be yet to come, or be only in the copy that a link into the checkout leads to.
+        let existing = used.ancestors().find_map(|start| Some((start, dunce::canonicalize(start).ok()?)))?;
+        let linked =
+            PathBuf::from_iter(existing.1.components().chain(used.strip_prefix(existing.0).ok()?.components()));
+        let real = self.true_path(linked.clone());
+        Some((if real == linked { used } else { real.clone() }, real))
+    }
+
     fn read(&mut self, path: PathBuf) {
         if self.read.contains(&path) {
             return;
         }
-        let Some((version, real)) = Version::of(&path).zip(dunce::canonicalize(&path).ok()) else { return };
+        // Most opens look for what is not there.
+        let may_be_there = self.mount.is_some() || path.exists();
+        let Some((used, real)) = may_be_there.then(|| self.resolved(path.clone())).flatten() else { return };
+        let Some(version) = Version::of(&real) else { return };
         if self.read.len() >= MOST_FILES || real.to_str().is_none() {
             return self.send(Sighting::Missed);
         }
-        names(&path, real).for_each(|name| self.send(Sighting::Read(name, version)));
+        names(&used, real).for_each(|name| self.send(Sighting::Read(name, version)));
         self.read.insert(path);
     }
 
@@ -108,13 +128,11 @@ impl Reported {
         if self.written.contains(&path) {
             return;
         }
-        // The file itself may not be there yet.
-        let in_real_folder = || Some(dunce::canonicalize(path.parent()?).ok()?.join(path.file_name()?));
-        let Some(real) = dunce::canonicalize(&path).ok().or_else(in_real_folder) else { return };
+        let Some((used, real)) = self.resolved(path.clone()) else { return };
         if self.written.len() >= MOST_FILES {
             return self.send(Sighting::Missed);
         }
-        names(&path, real).for_each(|name| self.send(Sighting::Wrote(name)));
+        names(&used, real).for_each(|name| self.send(Sighting::Wrote(name)));
         self.written.insert(path);
     }
 }

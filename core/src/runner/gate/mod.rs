@@ -3,24 +3,28 @@
 mod copies;
 mod edit;
 mod edit_report;
+mod isolation;
+mod leaks;
 mod sides;
 mod verdict;
 mod wording;
 
 use std::path::{Path, PathBuf};
-
-use indexmap::IndexSet;
+use std::sync::Arc;
 
 pub(super) use self::edit::{settle_edit, undecided_pairs};
 pub use self::edit_report::{EditReport, EditResult};
+use self::isolation::{isolate, move_search_paths};
+pub(super) use self::leaks::leak;
 use self::sides::Sides;
 pub(crate) use self::verdict::{GatePair, open_pairs};
 pub use self::verdict::{GateReport, GateResult};
 use super::context::Context;
 use super::rounds::StopRule;
-use super::start::{NewSession, new_session};
+use super::start::{NewSession, new_session, output_folder};
 use super::{Ending, RunError, Scope};
 use crate::model::diagnostic::{Code, Diagnostic, Field};
+use crate::model::isolation::Isolation;
 use crate::model::plan::{Mode, Plan, unquote};
 use crate::model::repeats::Repeats;
 use crate::model::words::listed;
@@ -31,7 +35,7 @@ use crate::store::plan_file::PlanFile;
 use crate::store::sources::Snapshot;
 
 /// The sweep key that the gate adds, last, so that each variant's two sides are neighbours.
-const SIDE_KEY: &str = "tree";
+const SIDE_KEY: &str = Isolation::SIDE_KEY;
 const SIDES: [&str; 2] = ["base", "head"];
 
 /// What the working tree is timed against.
@@ -87,6 +91,7 @@ fn time_against(
 
     // Outside the checkout, so that even a kill leaves nothing in it. Scratch folders are swept after a day.
     let scratch = context.scratch_folder()?;
+    let scratch = dunce::canonicalize(&scratch).map_err(StoreError::writing(&scratch))?;
     let copies = tempfile::tempdir_in(&scratch).map_err(StoreError::writing(&scratch))?;
     let [base_copy, head_copy] = SIDES.map(|side| copies.path().join(side));
     let (base_title, base_plan) = match base {
@@ -110,14 +115,22 @@ fn time_against(
     }
     let title = file.plan.title().to_owned();
     let file = PlanFile { plan: sides.plan.clone(), ..file };
-    let mut plan = in_both_copies(&file, &root, &copies.path().join(format!("{{{SIDE_KEY}}}")));
+    let (workbench, settings) = (&context.workbench, context.settings());
+    let sessions = output_folder(out.clone(), workbench, &settings)?;
+    std::fs::create_dir_all(&sessions).map_err(StoreError::writing(&sessions))?;
+    let mut settled = file.plan.clone();
+    workbench.settle_tool(&mut settled, &settings);
+    let tool = context.tool(workbench, settled.tool(), &settings).ok().and_then(|tool| tool.identity().suite.folder);
+    let ours = Vec::from_iter([sessions, scratch.clone()].into_iter().chain(tool.map(PathBuf::from)));
+    let has_build = file.plan.expand().iter().any(|variant| !variant.build.is_empty());
+    let isolation = isolate(&workbench.keeper, &root, [base_copy, head_copy], &ours, has_build).map_err(|error| {
+        refuse(format!("the copies cannot be kept apart: {error}"), "Check that git works in the checkout")
+    })?;
+    let mut plan = in_both_copies(&file, &isolation, &copies.path().join(format!("{{{SIDE_KEY}}}")));
     plan.name = format!("{title} against {base_title}");
-    let programs: IndexSet<PathBuf> = plan.expand().into_iter().map(|variant| variant.program.into()).collect();
-    for program in programs.iter().filter(|it| it.is_absolute() && !it.starts_with(copies.path())) {
-        context.warn(format!("{} is outside the checkout, so both sides run that same file.", program.display()));
-    }
     let request = NewSession { stop_rule, scope: Scope::Only(sides.captures(&plan)), ..NewSession::captured(out) };
-    Ok(new_session(context, PlanFile::unsaved(plan, copies.path()), request)?.ending)
+    let file = PlanFile { isolation: Some(Arc::new(isolation)), ..PlanFile::unsaved(plan, copies.path()) };
+    Ok(new_session(context, file, request)?.ending)
 }
 
 fn commit_named(root: &Path, name: &str) -> Result<String, Diagnostic> {
@@ -151,12 +164,21 @@ fn folder_of(file: &PlanFile) -> PathBuf {
     dunce::canonicalize(&file.folder).unwrap_or_else(|_| file.folder.clone())
 }
 
-/// The plan with everything that lies in `root` moved to `copy`, whose path holds the sweep's placeholder.
-fn in_both_copies(file: &PlanFile, root: &Path, copy: &Path) -> Plan {
-    let folder = folder_of(file);
+/// The plan with all of the project moved to `copy`, whose path holds the sweep's placeholder.
+fn in_both_copies(file: &PlanFile, isolation: &Isolation, copy: &Path) -> Plan {
+    let (folder, root) = (folder_of(file), isolation.sides[0].checkout.as_path());
+    let moved = |path: &Path| {
+        let is_foreign = isolation.foreign.iter().any(|folder| path.starts_with(folder));
+        Some(copy.join(path.strip_prefix(root).ok().filter(|_| !is_foreign)?))
+    };
     let moved_path = |written: &str| {
         let path = without_dots(&resolve(&folder, written));
-        path.strip_prefix(root).map_or(path.clone(), |inside| copy.join(inside)).display().to_string()
+        // The checkout may be named through a link.
+        let through_link = || {
+            let link = path.ancestors().find(|start| dunce::canonicalize(start).is_ok_and(|real| real == root))?;
+            moved(&root.join(path.strip_prefix(link).ok()?))
+        };
+        moved(&path).or_else(through_link).unwrap_or(path).display().to_string()
     };
     let move_program = |program: &mut String| {
         let name = unquote(program);
@@ -169,6 +191,7 @@ fn in_both_copies(file: &PlanFile, root: &Path, copy: &Path) -> Plan {
     let inside = |folder: &Path| folder.join("").display().to_string();
     let move_word = |word: &mut String| match Path::new(word) == root {
         true => *word = copy.display().to_string(),
+        false if isolation.foreign.iter().any(|folder| word.contains(&*folder.to_string_lossy())) => {}
         false => *word = word.replace(&inside(root), &inside(copy)),
     };
 
@@ -182,6 +205,7 @@ fn in_both_copies(file: &PlanFile, root: &Path, copy: &Path) -> Plan {
         let own = [&mut variant.args, &mut variant.build, &mut variant.check].into_iter().flatten();
         own.chain(variant.env.values_mut()).for_each(move_word);
     }
+    move_search_paths(&mut plan, moved);
     plan.sweep.insert(SIDE_KEY.to_owned(), SIDES.map(String::from).into());
     plan.modes = vec![Mode::Timing];
     plan.baseline = None;
