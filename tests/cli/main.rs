@@ -17,6 +17,8 @@ mod history;
 mod import;
 mod layers;
 mod operations;
+#[cfg(unix)]
+mod own_code;
 mod processes;
 mod real_hip;
 mod record;
@@ -29,3 +31,5 @@ mod safety;
 mod sandbox;
 mod setup;
 mod tuning;
+#[cfg(target_os = "linux")]
+mod watching;

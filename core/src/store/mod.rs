@@ -6,6 +6,7 @@ pub mod files;
 pub mod fingerprint;
 pub mod history;
 pub mod home;
+pub mod inputs;
 mod launchers;
 pub mod lock;
 pub mod plan_file;
@@ -18,6 +19,5 @@ pub mod sources;
 pub mod staging;
 pub mod stop;
 pub mod stored;
-mod used_files;
 
 pub use files::StoreError;
