@@ -162,6 +162,13 @@ fn code_that_cannot_be_had_as_it_was_is_refused_with_the_reason() {
     assert!(refusal(&sandbox, session).contains("the plan has no build"));
 
     write(&sandbox, "plan.ron", PLAN);
+    fs::rename(sandbox.path("project/kernel.txt"), sandbox.path("elsewhere.txt")).unwrap();
+    std::os::unix::fs::symlink(sandbox.path("elsewhere.txt"), sandbox.path("project/kernel.txt")).unwrap();
+    let session = &run(&sandbox);
+    edit(&sandbox, session, "kernel.txt", "--slowdown 50");
+    assert!(refusal(&sandbox, session).contains("has changed outside the checkout"));
+
+    write(&sandbox, "kernel.txt", "--slowdown 0");
     fs::remove_dir_all(sandbox.path("project/.git")).unwrap();
     let session = &run(&sandbox);
     let report = edit(&sandbox, session, "kernel.txt", "--slowdown 100");

@@ -185,7 +185,7 @@ impl VariantReport {
         let take = &self.history[at];
         let edit = match &take.edit[..] {
             _ if at + 1 == self.history.len() => "The first result.".to_owned(),
-            [] => "The same work, on another GPU.".to_owned(),
+            [] => "The same work, on another GPU or with other inherited variables.".to_owned(),
             edit => format!("Since the result before it, {}.", listed(edit)),
         };
         edit + &cell(take.not_comparable.as_ref().map(|why| format!(" It cannot be set against the newest: {why}.")))

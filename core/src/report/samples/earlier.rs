@@ -45,6 +45,9 @@ impl<'a> Samples<'a> {
         if let Some(reason) = then.runs.unlike(&now.runs) {
             return Some(Doubt::Unlike(reason));
         }
+        if then.runs.conditions.zip(now.runs.conditions).is_some_and(|(then, now)| !then.inherits_the_same(now)) {
+            return Some(Doubt::Unlike("with other inherited variables"));
+        }
         let is_of_a_launch = self.choice.is_none() && self.measure.figure().is_none();
         if is_of_a_launch && then.kernel().map(bare_name) != now.kernel().map(bare_name) {
             return Some(Doubt::OtherKernel(then.kernel()?.to_owned()));

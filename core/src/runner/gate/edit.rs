@@ -1,10 +1,11 @@
 //! Settles an edit: a gate whose base is the code of a session's earlier result.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Base, time_against};
 use crate::analysis::verdicts::Outcome;
 use crate::model::attempt::Attempt;
+use crate::model::conditions::Digests;
 use crate::model::diagnostic::{Code, Diagnostic, Remedy};
 use crate::model::manifest::Manifest;
 use crate::model::repeats::Repeats;
@@ -117,23 +118,28 @@ fn require_edit_in_checkout(
     fingerprints: &mut Fingerprints,
 ) -> Result<(), Diagnostic> {
     let (then, now) = (&then.conditions.work, fingerprints.work(runnable));
-    let changed = then.files.iter().filter(|(name, digest)| now.files.get(*name).is_some_and(|now| now != *digest));
-    let changed = changed.map(|(name, _)| (runnable.target.cwd.join(name), true));
+    let real = |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let is_ignored = |path: &Path| git(root, ["check-ignore".as_ref(), "--".as_ref(), path.as_os_str()]).is_ok();
+    let mut changed = |files: &Digests| -> Vec<PathBuf> {
+        let paths = files.iter().map(|(file, digest)| (runnable.target.cwd.join(then.relative(file)), digest));
+        let changed =
+            paths.filter(|(path, then)| fingerprints.hashes.like(then, path).is_some_and(|now| now != **then));
+        changed.map(|(path, _)| real(&path)).collect()
+    };
+    let (loaded, sources, program) = (changed(&then.files), changed(&then.build_inputs), real(&runnable.program));
     let is_rebuilt = then.program == now.program && then.program_sha256 != now.program_sha256;
-    for (path, has_changed) in changed.chain([(runnable.program.clone(), is_rebuilt)]) {
-        let path = dunce::canonicalize(&path).unwrap_or(path);
-        let is_ignored = || git(root, ["check-ignore".as_ref(), "--".as_ref(), path.as_os_str()]).is_ok();
-        let (why, advice) = match path.starts_with(root) {
-            false if has_changed => ("has changed outside the checkout", "Keep what you edit inside the checkout"),
-            true if runnable.variant.build.is_empty() && is_ignored() => {
-                ("is ignored by git, and the plan has no build to make it", "Give the plan its build command")
-            }
-            _ => continue,
-        };
-        let text = format!("the earlier result cannot be timed again: {} {why}", path.display());
-        return Err(Diagnostic::new(Code::Checkout, text, advice));
-    }
-    Ok(())
+    let mut all = sources.iter().chain(&loaded).chain(is_rebuilt.then_some(&program));
+    let (path, why, advice) = if let Some(path) = all.find(|path| !path.starts_with(root)) {
+        (path, "has changed outside the checkout", "Keep what you edit and build inside the checkout")
+    } else if let Some(path) = sources.iter().find(|path| is_ignored(path)) {
+        (path, "has changed, and git ignores it", "Let git see what you edit")
+    } else if runnable.variant.build.is_empty() && is_ignored(&program) {
+        (&program, "is ignored by git, and the plan has no build to make it", "Give the plan its build command")
+    } else {
+        return Ok(());
+    };
+    let text = format!("the earlier result cannot be timed again: {} {why}", path.display());
+    Err(Diagnostic::new(Code::Checkout, text, advice))
 }
 
 /// The two sides of each variant of which it is not yet known whether the edit made it faster, slower or neither.
