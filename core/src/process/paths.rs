@@ -24,3 +24,13 @@ pub fn absolute(path: &Path) -> PathBuf {
 pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|own| extensions.iter().any(|wanted| own.eq_ignore_ascii_case(wanted)))
 }
+
+/// Resolves each `..` by name, for a file that may not exist.
+pub(crate) fn without_dots(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut plain, part| {
+        if part != std::path::Component::ParentDir || !plain.pop() {
+            plain.push(part);
+        }
+        plain
+    })
+}

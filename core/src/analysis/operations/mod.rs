@@ -3,6 +3,7 @@
 //! Each run is taken apart into an [`outline`] on its own. A [`Choice`] is then made once, from the outlines of all
 //! variants, and gives each run its [`Job`].
 
+mod both;
 mod choice;
 mod conflict;
 mod job;

@@ -7,6 +7,7 @@ use foldhash::fast::RandomState;
 use indexmap::map::Entry;
 use indexmap::{IndexMap, IndexSet};
 
+use super::both::both;
 use super::job::main_loop;
 use super::loops::{self, Steps};
 use super::stretch::{Measured, Tally};
@@ -78,28 +79,35 @@ fn merged(timeline: &Timeline, loops: Vec<Steps>) -> Vec<Steps> {
         facts.sort_unstable();
         facts
     };
-    let mut families = IndexMap::<_, IndexMap<_, Steps, RandomState>, RandomState>::default();
+    const MOST_SHORT_PIECES: usize = 8;
+    let mut families = IndexMap::<_, IndexMap<_, (Steps, usize), RandomState>, RandomState>::default();
     for (number, steps) in loops.into_iter().enumerate() {
         let family = families.entry((content(&steps, |facts| facts.name), steps.range.clone(), steps.has_flush));
         // Each benchmark stands alone, since its sizes need not show in its grids.
         match family.or_default().entry((content(&steps, |facts| facts.kind), steps.has_flush.then_some(number))) {
-            Entry::Occupied(earlier) => earlier.into_mut().append(&steps),
-            Entry::Vacant(new) => drop(new.insert(steps)),
+            Entry::Occupied(earlier) => {
+                let (earlier, pieces) = earlier.into_mut();
+                earlier.append(&steps);
+                *pieces += 1;
+            }
+            Entry::Vacant(new) => drop(new.insert((steps, 1))),
         }
     }
-    let joined = |family: IndexMap<_, Steps, _>| {
-        let family = Vec::from_iter(family.into_values());
+    let joined = |family: IndexMap<_, (Steps, usize), _>| {
+        // Scattered pairs of like launches are chance.
+        let is_a_loop = |(steps, pieces): &(Steps, usize)| *pieces <= MOST_SHORT_PIECES || steps.len() >= 3 * pieces;
+        let family = Vec::from_iter(family.into_values().filter(is_a_loop).map(|(steps, _)| steps));
         let mut all = Steps::default();
-        match &family[0] {
-            _ if family.len() <= MOST_OF_A_FAMILY => return family,
+        match family.get(MOST_OF_A_FAMILY) {
+            None => return family,
             // Benchmarks run for a time, so each counts with as many steps as the slowest has.
-            first if first.has_flush => {
+            Some(first) if first.has_flush => {
                 (all.has_flush, all.is_joined, all.may_be_a_trial) = (true, true, first.may_be_a_trial);
                 for at in 0..family.iter().map(Steps::len).min().unwrap_or(0) {
                     all.push(&Vec::from_iter(family.iter().flat_map(|steps| steps.step(at)).copied()));
                 }
             }
-            _ => family.iter().for_each(|steps| all.append(steps)),
+            Some(_) => family.iter().for_each(|steps| all.append(steps)),
         }
         vec![all]
     };
@@ -120,11 +128,9 @@ struct Outliner<'a> {
 }
 
 /// Its parts name positions in the timeline's names.
-fn measured(timeline: &Timeline, steps: &Steps, wants_lead: bool) -> Stretch {
-    let measured = Measured { timeline, steps };
-    let tallies = measured.tallies();
-    let mut stretch = measured.stretch(&tallies);
-    if let Some(lead) = lead_of(&tallies).filter(|_| wants_lead) {
+fn measured(timeline: &Timeline, steps: &Steps, tallies: &[Tally], wants_lead: bool) -> Stretch {
+    let mut stretch = Measured { timeline, steps }.stretch(tallies);
+    if let Some(lead) = lead_of(tallies).filter(|_| wants_lead) {
         let launches = steps.events.iter().filter(|event| timeline.facts(**event).name == lead.name);
         let positions = launches.filter_map(|event| timeline.position(*event)).collect();
         stretch.lead = measure_launches(timeline.profile, positions).map(Box::new);
@@ -132,20 +138,10 @@ fn measured(timeline: &Timeline, steps: &Steps, wants_lead: bool) -> Stretch {
     stretch
 }
 
-/// On two cores, where there are enough launches to pay for a thread.
-fn both<A, B: Send>(timeline: &Timeline, first: impl FnOnce() -> A, second: impl FnOnce() -> B + Send) -> (A, B) {
-    if timeline.len() < 1 << 16 {
-        return (first(), second());
-    }
-    std::thread::scope(|scope| {
-        let second = scope.spawn(second);
-        (first(), second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    })
-}
-
 impl Outliner<'_> {
     fn stretch(&mut self, steps: &Steps, wants_lead: bool) -> Stretch {
-        self.named(measured(self.timeline, steps, wants_lead))
+        let timeline = self.timeline;
+        self.named(measured(timeline, steps, &Measured { timeline, steps }.tallies(), wants_lead))
     }
 
     /// Keeps the costliest parts, and gives them their places among the outline's names.
@@ -167,26 +163,30 @@ impl Outliner<'_> {
     }
 
     /// Only the costliest few of the user's get a lead.
-    fn stretches(&mut self, all: &[Steps]) -> Vec<Stretch> {
-        let is_the_programs = |steps: &&Steps| steps.events.iter().any(|event| self.timeline.is_the_programs(*event));
-        let mut costs: Vec<(u64, u32)> =
-            all.iter().filter(is_the_programs).map(|it| (cost(self.timeline, &it.events), it.events[0])).collect();
+    fn stretches(&mut self, all: &[(&Steps, &[Tally])]) -> Vec<Stretch> {
+        let timeline = self.timeline;
+        let own = all.iter().filter(|(_, tallies)| tallies.iter().any(|tally| timeline.is_the_programs(tally.event)));
+        let cost = |tallies: &[Tally]| tallies.iter().map(Tally::cost).fold(0, u64::saturating_add);
+        let mut costs = Vec::from_iter(own.map(|(steps, tallies)| (cost(tallies), steps.events[0])));
         costs.sort_by_key(|(cost, _)| Reverse(*cost));
         costs.truncate(MOST_LEADS);
-        let timeline = self.timeline;
-        let measure = |some: &[Steps]| {
+        let measure = |some: &[(&Steps, &[Tally])]| {
             let wants_lead = |steps: &Steps| costs.iter().any(|(_, first)| *first == steps.events[0]);
-            Vec::from_iter(some.iter().map(|steps| measured(timeline, steps, wants_lead(steps))))
+            Vec::from_iter(some.iter().map(|(steps, tallies)| measured(timeline, steps, tallies, wants_lead(steps))))
         };
         let (first, second) = all.split_at(all.len().div_ceil(2));
-        let (first, second) = both(timeline, || measure(first), || measure(second));
+        let (first, second) = both(timeline.len(), || measure(first), || measure(second));
         first.into_iter().chain(second).map(|stretch| self.named(stretch)).collect()
     }
 
     fn divided(&mut self, division: &Division) -> Outline {
+        let timeline = self.timeline;
+        let of_loops = Vec::from_iter(division.loops.iter().map(|steps| Measured { timeline, steps }.tallies()));
+        let of_rest = Measured { timeline, steps: &division.rest }.tallies();
+        let rest = by_kernel(timeline, &division.rest, &of_rest);
         Outline {
-            loops: self.stretches(&division.loops),
-            rest: self.stretches(&by_kernel(self.timeline, &division.rest)),
+            loops: self.stretches(&Vec::from_iter(division.loops.iter().zip(of_loops.iter().map(Vec::as_slice)))),
+            rest: self.stretches(&Vec::from_iter(rest.iter().map(|(steps, tallies)| (steps, *tallies)))),
             tuning_launches: division.tuning_launches,
             ..Outline::default()
         }
@@ -197,27 +197,29 @@ impl Outliner<'_> {
     }
 }
 
-/// One step for each of the costliest kernels among `events`, and one for all others.
-fn by_kernel(timeline: &Timeline, all: &Steps) -> Vec<Steps> {
-    let mut places = vec![MOST_PARTS; timeline.names.len()];
-    for (place, tally) in (0..MOST_PARTS).zip(Measured { timeline, steps: all }.tallies()) {
-        places[tally.name as usize] = place;
-    }
-    let mut groups = vec![Vec::new(); MOST_PARTS + 1];
+/// One step for each of the costliest kernels among `all`, and one for all others. Each has its part of `tallies`.
+fn by_kernel<'t>(timeline: &Timeline, all: &Steps, tallies: &'t [Tally]) -> Vec<(Steps, &'t [Tally])> {
+    let (costliest, others) = tallies.split_at(tallies.len().min(MOST_PARTS));
+    let mut places = vec![costliest.len(); timeline.names.len()];
+    costliest.iter().enumerate().for_each(|(place, tally)| places[tally.name as usize] = place);
+    let room =
+        |tallies: &'t [Tally]| (Vec::with_capacity(tallies.iter().map(|it| it.launches as usize).sum()), tallies);
+    let mut groups = Vec::from_iter(costliest.chunks(1).chain([others]).map(room));
     for &event in &all.events {
-        groups[places[timeline.facts(event).name as usize]].push(event);
+        groups[places[timeline.facts(event).name as usize]].0.push(event);
     }
-    groups.retain(|events| !events.is_empty());
-    groups.sort_by_key(|events| events[0]);
-    groups.into_iter().map(Steps::one).collect()
+    groups.retain(|(events, _)| !events.is_empty());
+    groups.sort_by_key(|(events, _)| events[0]);
+    groups.into_iter().map(|(events, tallies)| (Steps::one(events), tallies)).collect()
 }
 
 /// The outline of a profile that holds a whole run. `range` is a range or operator to measure as well.
 pub fn outline(profile: &Profile, range: Option<&str>) -> Outline {
     let timeline = &Timeline::of(profile);
     let all = Steps::one(Vec::from_iter(0..timeline.len() as u32));
-    let whole = || (timeline.len() > 0).then(|| measured(timeline, &all, false));
-    let (division, whole) = both(timeline, || divide(timeline), whole);
+    let whole =
+        || (timeline.len() > 0).then(|| measured(timeline, &all, &Measured { timeline, steps: &all }.tallies(), false));
+    let (division, whole) = both(timeline.len(), || divide(timeline), whole);
     let mut outliner = Outliner { timeline, names: IndexSet::default() };
     let named_range = range.map(|name| match ranges::named(timeline, name, &all.events) {
         calls if calls.len() == 0 => Stretch { range: calls.range, ..Stretch::default() },

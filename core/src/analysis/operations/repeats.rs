@@ -8,6 +8,8 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 use std::ops::Range;
 
+use super::both::both;
+
 /// Pieces match if all but one in so many of their launches are of the same kinds, in any order.
 const TOLERANCE: usize = 10;
 /// Changes of kind are tracked in a table of this many bits, where a newer one takes an older one's place.
@@ -54,7 +56,7 @@ struct Tracker {
 }
 
 impl Tracker {
-    #[inline]
+    #[inline(always)]
     fn see(&mut self, anchor: u64, at: u32, kinds: &[u32], found: &mut Vec<Candidate>) {
         if self.anchor != anchor {
             self.close(kinds, found);
@@ -102,24 +104,24 @@ fn keep_longest(found: &mut Vec<Candidate>) {
     found.truncate(MOST_CANDIDATES);
 }
 
-fn candidates(kinds: &[u32], kind_count: usize) -> Vec<Candidate> {
-    let mut found = Vec::new();
-    let mut of_kinds = vec![Tracker::default(); kind_count];
-    let mut of_changes = vec![Tracker::default(); 1 << CHANGE_BITS];
-    let mut before = kinds.first().copied().unwrap_or_default();
+fn candidates_at_kinds(kinds: &[u32], kind_count: usize) -> Vec<Candidate> {
+    let (mut found, mut trackers) = (Vec::new(), vec![Tracker::default(); kind_count]);
     for (at, &kind) in (0..).zip(kinds) {
         // No anchor is 0, which is what an unused tracker has.
-        of_kinds[kind as usize].see(1, at, kinds, &mut found);
-        if kind != before {
-            let anchor = u64::from(before + 1) << 32 | u64::from(kind);
-            let slot = anchor.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - CHANGE_BITS);
-            of_changes[slot as usize].see(anchor, at, kinds, &mut found);
-        }
-        before = kind;
+        trackers[kind as usize].see(1, at, kinds, &mut found);
     }
-    for tracker in of_kinds.iter().chain(&of_changes) {
-        tracker.close(kinds, &mut found);
+    trackers.iter().for_each(|tracker| tracker.close(kinds, &mut found));
+    found
+}
+
+fn candidates_at_changes(kinds: &[u32]) -> Vec<Candidate> {
+    let (mut found, mut trackers) = (Vec::new(), vec![Tracker::default(); 1 << CHANGE_BITS]);
+    for (at, pair) in (1..).zip(kinds.windows(2)).filter(|(_, pair)| pair[0] != pair[1]) {
+        let anchor = u64::from(pair[0] + 1) << 32 | u64::from(pair[1]);
+        let slot = anchor.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - CHANGE_BITS);
+        trackers[slot as usize].see(anchor, at, kinds, &mut found);
     }
+    trackers.iter().for_each(|tracker| tracker.close(kinds, &mut found));
     found
 }
 
@@ -133,7 +135,9 @@ enum Entry {
 pub(super) fn find(kinds: &[u32], kind_count: usize, judge: &impl Judge) -> Vec<Cuts> {
     let unchecked = |it: Candidate| (it.length(), Reverse(it.first), Entry::Unchecked(it));
     let checked = |cuts: Cuts| (cuts[cuts.len() - 1] - cuts[0], Reverse(cuts[0]), Entry::Checked(cuts));
-    let mut queue: BinaryHeap<_> = candidates(kinds, kind_count).into_iter().map(unchecked).collect();
+    let (at_kinds, at_changes) =
+        both(kinds.len(), || candidates_at_kinds(kinds, kind_count), || candidates_at_changes(kinds));
+    let mut queue: BinaryHeap<_> = at_kinds.into_iter().chain(at_changes).map(unchecked).collect();
     let mut search = Search { kinds, counts: vec![0; kind_count], taken: BTreeMap::new() };
     // How many launches may still be looked at, for disorderly and for orderly candidates. Noise has many of the
     // first kind, and must not use up what a real loop needs.
@@ -276,8 +280,8 @@ impl Search<'_> {
         let most = shifts().map(extra_steps).max().unwrap_or(0);
         let fullest = || shifts().filter(|shift| extra_steps(*shift) == most);
         let earliest = fullest().min_by_key(|shift| (first + 2 * opening - shift - start) % opening).unwrap_or(0);
-        let clearest = fullest().max_by_key(|shift| pause(*shift)).unwrap_or(0);
-        let shift = if pause(clearest) / 2 > pause(earliest) { clearest } else { earliest };
+        let clearest = fullest().filter(|_| opening > 1).max_by_key(|shift| pause(*shift)).unwrap_or(0);
+        let shift = if clearest != earliest && pause(clearest) / 2 > pause(earliest) { clearest } else { earliest };
 
         cuts.extend([last + closing, last + 2 * closing].map(|cut| cut as u32));
         cuts.splice(..0, first.checked_sub(opening).map(|cut| cut as u32));

@@ -92,7 +92,11 @@ impl Measured<'_> {
 
     /// A step's first start and last end.
     fn ends(self, step: &[u32]) -> Option<(u64, u64)> {
-        let mut times = self.work(step).map(|event| self.timeline.times(event));
+        /// Launches run in about the order in which they were made.
+        const LOOKED_AT: usize = 2048;
+        let (first, others) = step.split_at(step.len().min(LOOKED_AT));
+        let last = &others[others.len().saturating_sub(LOOKED_AT)..];
+        let mut times = self.work(first).chain(self.work(last)).map(|event| self.timeline.times(event));
         let first = times.next()??;
         times.try_fold(first, |(start, end), next| Some((start.min(next?.0), end.max(next?.1))))
     }

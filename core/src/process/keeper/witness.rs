@@ -12,6 +12,7 @@ use super::link::Report;
 use super::{GIVE_UP_KILLING, Uplink};
 use crate::model::isolation::Mount;
 use crate::process::observation::{Sighting, Version};
+use crate::process::paths::without_dots;
 
 /// A target that reads a whole data set must not fill the memory.
 const MOST_FILES: usize = 100_000;
@@ -95,7 +96,8 @@ impl Reported {
     }
 
     fn true_path(&self, seen: PathBuf) -> PathBuf {
-        self.mount.as_ref().map(|mount| mount.true_path(&seen)).unwrap_or(seen)
+        let mount = self.mount.as_ref().filter(|it| seen.starts_with(&it.checkout) || seen.starts_with(&it.copy));
+        mount.map(|mount| mount.true_path(&without_dots(&seen))).unwrap_or(seen)
     }
 
     /// The name that was used and the file's real name, as they are outside any mount of the tree's.

@@ -103,13 +103,15 @@ fn borrow(root: &Path, to: &Path) -> io::Result<()> {
     for name in ["shallow", "info/attributes"].into_iter().filter(|name| common.join(name).is_file()) {
         fs::copy(common.join(name), own.join(name))?;
     }
+    // Where the copy is mounted over the checkout, the original would be this very repository's.
+    fs::copy(common.join("config"), own.join("borrowed-config"))?;
     // A build may ask `git describe`.
     fs::write(own.join("packed-refs"), git(root, ["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"])?)?;
     // Later lines win. Without upkeep, nothing is left running.
     let settings = format!(
         "[include]\npath = {}\n{}[core]\nsparseCheckout = false\nhooksPath = {}\n[gc]\nauto = 0\n\
          [maintenance]\nauto = false\n[submodule]\nrecurse = false\n",
-        quoted(common.join("config")),
+        quoted(own.join("borrowed-config")),
         fs::read_to_string(own.join("config"))?,
         quoted(own.join("hooks")),
     );

@@ -29,7 +29,7 @@ use crate::model::plan::{Mode, Plan, unquote};
 use crate::model::repeats::Repeats;
 use crate::model::words::listed;
 use crate::process::git::{checkout_root, git};
-use crate::process::paths::resolve;
+use crate::process::paths::{resolve, without_dots};
 use crate::store::StoreError;
 use crate::store::plan_file::PlanFile;
 use crate::store::sources::Snapshot;
@@ -213,14 +213,4 @@ fn in_both_copies(file: &PlanFile, isolation: &Isolation, copy: &Path) -> Plan {
         plan.repeats = Repeats::Auto;
     }
     plan
-}
-
-/// The file may not exist yet, so its `..` are resolved by name.
-fn without_dots(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut plain, part| {
-        if part != std::path::Component::ParentDir || !plain.pop() {
-            plain.push(part);
-        }
-        plain
-    })
 }
