@@ -4,8 +4,14 @@ mod aim;
 mod bad_input;
 mod capture;
 mod docs;
+#[cfg(unix)]
+mod edit_loop;
 mod exchange;
 mod faults;
+#[cfg(unix)]
+mod gate_copies;
+#[cfg(target_os = "linux")]
+mod gate_isolation;
 mod handoff;
 #[cfg(unix)]
 mod handshake;

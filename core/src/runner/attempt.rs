@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use super::driver::Driver;
+use super::gate::leak;
 use super::guest::Guest;
 use super::loads::RunStart;
 use super::plain_run::TARGET_LOG;
@@ -101,6 +102,7 @@ impl SessionJob<'_> {
         let PlannedRun { capture: at, run } = planned.clone();
         let Runnable { variant, target, .. } = runnable;
         let mut attempt = self.new_attempt(runnable, &run);
+        self.keep_sources(&attempt, runnable);
         let mode = self.session.manifest.captures[at].mode;
         let folder = self.session.new_run_folder(&variant.name, mode.id())?;
         let system = self.system.clone();
@@ -202,6 +204,10 @@ impl SessionJob<'_> {
             sequel.is_to_be_retaken = true;
             let detail = "It cannot run while its files are watched";
             return Some(Failure::new(Cause::TargetDidNotStart, detail, "Set RGP_CAPTURE_WATCH=0, and rerun."));
+        }
+        if let Some(leak) = self.file.isolation.as_ref().and_then(|isolation| leak(isolation, runnable, seen, false)) {
+            sequel.refused.push((name.clone(), leak.clone()));
+            return Some(leak);
         }
         if let Some(file) = foreign {
             sequel.is_to_be_retaken = !self.context.is_stopped();

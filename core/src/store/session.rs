@@ -15,6 +15,7 @@ use super::files::{StoreError, open_regular, read_text, while_shared, write_atom
 use super::fingerprint::{FileHashes, Fingerprints};
 use super::lock::{open_lock, wait_for_lock};
 use super::record::{Change, JOURNAL, MAX_RECORD_BYTES, RECORD, RecordWriter, read_record};
+use super::sources::PRIVATE_SOURCES;
 use super::staging::staging_folder;
 use super::stored::StoredCapture;
 use crate::model::attempt::Preparation;
@@ -26,7 +27,7 @@ const LOCK: &str = ".lock";
 const EDIT_LOCK: &str = ".edit-lock";
 const GIT_IGNORE: &str = ".gitignore";
 
-pub(crate) const OWN_FILES: [&str; 6] = [RECORD, JOURNAL, PRIVATE_PLAN, LOCK, EDIT_LOCK, GIT_IGNORE];
+pub(crate) const OWN_FILES: [&str; 7] = [RECORD, JOURNAL, PRIVATE_PLAN, PRIVATE_SOURCES, LOCK, EDIT_LOCK, GIT_IGNORE];
 
 /// A session that this process alone may write, for as long as it is open.
 #[derive(Debug)]

@@ -7,6 +7,7 @@ use foldhash::fast::RandomState;
 use indexmap::map::Entry;
 use indexmap::{IndexMap, IndexSet};
 
+use super::both::both;
 use super::job::main_loop;
 use super::loops::{self, Steps};
 use super::stretch::{Measured, Tally};
@@ -78,28 +79,35 @@ fn merged(timeline: &Timeline, loops: Vec<Steps>) -> Vec<Steps> {
         facts.sort_unstable();
         facts
     };
-    let mut families = IndexMap::<_, IndexMap<_, Steps, RandomState>, RandomState>::default();
+    const MOST_SHORT_PIECES: usize = 8;
+    let mut families = IndexMap::<_, IndexMap<_, (Steps, usize), RandomState>, RandomState>::default();
     for (number, steps) in loops.into_iter().enumerate() {
         let family = families.entry((content(&steps, |facts| facts.name), steps.range.clone(), steps.has_flush));
         // Each benchmark stands alone, since its sizes need not show in its grids.
         match family.or_default().entry((content(&steps, |facts| facts.kind), steps.has_flush.then_some(number))) {
-            Entry::Occupied(earlier) => earlier.into_mut().append(&steps),
-            Entry::Vacant(new) => drop(new.insert(steps)),
+            Entry::Occupied(earlier) => {
+                let (earlier, pieces) = earlier.into_mut();
+                earlier.append(&steps);
+                *pieces += 1;
+            }
+            Entry::Vacant(new) => drop(new.insert((steps, 1))),
         }
     }
-    let joined = |family: IndexMap<_, Steps, _>| {
-        let family = Vec::from_iter(family.into_values());
+    let joined = |family: IndexMap<_, (Steps, usize), _>| {
+        // Scattered pairs of like launches are chance.
+        let is_a_loop = |(steps, pieces): &(Steps, usize)| *pieces <= MOST_SHORT_PIECES || steps.len() >= 3 * pieces;
+        let family = Vec::from_iter(family.into_values().filter(is_a_loop).map(|(steps, _)| steps));
         let mut all = Steps::default();
-        match &family[0] {
-            _ if family.len() <= MOST_OF_A_FAMILY => return family,
+        match family.get(MOST_OF_A_FAMILY) {
+            None => return family,
             // Benchmarks run for a time, so each counts with as many steps as the slowest has.
-            first if first.has_flush => {
+            Some(first) if first.has_flush => {
                 (all.has_flush, all.is_joined, all.may_be_a_trial) = (true, true, first.may_be_a_trial);
                 for at in 0..family.iter().map(Steps::len).min().unwrap_or(0) {
                     all.push(&Vec::from_iter(family.iter().flat_map(|steps| steps.step(at)).copied()));
                 }
             }
-            _ => family.iter().for_each(|steps| all.append(steps)),
+            Some(_) => family.iter().for_each(|steps| all.append(steps)),
         }
         vec![all]
     };
@@ -119,17 +127,26 @@ struct Outliner<'a> {
     names: IndexSet<&'a str, RandomState>,
 }
 
+/// Its parts name positions in the timeline's names.
+fn measured(timeline: &Timeline, steps: &Steps, tallies: &[Tally], wants_lead: bool) -> Stretch {
+    let mut stretch = Measured { timeline, steps }.stretch(tallies);
+    if let Some(lead) = lead_of(tallies).filter(|_| wants_lead) {
+        let launches = steps.events.iter().filter(|event| timeline.facts(**event).name == lead.name);
+        let positions = launches.filter_map(|event| timeline.position(*event)).collect();
+        stretch.lead = measure_launches(timeline.profile, positions).map(Box::new);
+    }
+    stretch
+}
+
 impl Outliner<'_> {
     fn stretch(&mut self, steps: &Steps, wants_lead: bool) -> Stretch {
         let timeline = self.timeline;
-        let measured = Measured { timeline, steps };
-        let tallies = measured.tallies();
-        let mut stretch = measured.stretch(&tallies);
-        if let Some(lead) = lead_of(&tallies).filter(|_| wants_lead) {
-            let launches = steps.events.iter().filter(|event| timeline.facts(**event).name == lead.name);
-            let positions = launches.filter_map(|event| timeline.position(*event)).collect();
-            stretch.lead = measure_launches(timeline.profile, positions).map(Box::new);
-        }
+        self.named(measured(timeline, steps, &Measured { timeline, steps }.tallies(), wants_lead))
+    }
+
+    /// Keeps the costliest parts, and gives them their places among the outline's names.
+    fn named(&mut self, mut stretch: Stretch) -> Stretch {
+        let timeline = self.timeline;
         let others = stretch.parts.split_off(stretch.parts.len().min(MOST_PARTS));
         for part in &mut stretch.parts {
             part.name = self.names.insert_full(timeline.names[part.name as usize]).0 as u32;
@@ -146,13 +163,33 @@ impl Outliner<'_> {
     }
 
     /// Only the costliest few of the user's get a lead.
-    fn stretches(&mut self, all: &[Steps]) -> Vec<Stretch> {
-        let is_the_programs = |steps: &&Steps| steps.events.iter().any(|event| self.timeline.is_the_programs(*event));
-        let mut costs: Vec<(u64, u32)> =
-            all.iter().filter(is_the_programs).map(|it| (cost(self.timeline, &it.events), it.events[0])).collect();
+    fn stretches(&mut self, all: &[(&Steps, &[Tally])]) -> Vec<Stretch> {
+        let timeline = self.timeline;
+        let own = all.iter().filter(|(_, tallies)| tallies.iter().any(|tally| timeline.is_the_programs(tally.event)));
+        let cost = |tallies: &[Tally]| tallies.iter().map(Tally::cost).fold(0, u64::saturating_add);
+        let mut costs = Vec::from_iter(own.map(|(steps, tallies)| (cost(tallies), steps.events[0])));
         costs.sort_by_key(|(cost, _)| Reverse(*cost));
         costs.truncate(MOST_LEADS);
-        all.iter().map(|steps| self.stretch(steps, costs.iter().any(|(_, first)| *first == steps.events[0]))).collect()
+        let measure = |some: &[(&Steps, &[Tally])]| {
+            let wants_lead = |steps: &Steps| costs.iter().any(|(_, first)| *first == steps.events[0]);
+            Vec::from_iter(some.iter().map(|(steps, tallies)| measured(timeline, steps, tallies, wants_lead(steps))))
+        };
+        let (first, second) = all.split_at(all.len().div_ceil(2));
+        let (first, second) = both(timeline.len(), || measure(first), || measure(second));
+        first.into_iter().chain(second).map(|stretch| self.named(stretch)).collect()
+    }
+
+    fn divided(&mut self, division: &Division) -> Outline {
+        let timeline = self.timeline;
+        let of_loops = Vec::from_iter(division.loops.iter().map(|steps| Measured { timeline, steps }.tallies()));
+        let of_rest = Measured { timeline, steps: &division.rest }.tallies();
+        let rest = by_kernel(timeline, &division.rest, &of_rest);
+        Outline {
+            loops: self.stretches(&Vec::from_iter(division.loops.iter().zip(of_loops.iter().map(Vec::as_slice)))),
+            rest: self.stretches(&Vec::from_iter(rest.iter().map(|(steps, tallies)| (steps, *tallies)))),
+            tuning_launches: division.tuning_launches,
+            ..Outline::default()
+        }
     }
 
     fn finish(self, outline: Outline) -> Outline {
@@ -160,43 +197,40 @@ impl Outliner<'_> {
     }
 }
 
-/// One step for each of the costliest kernels among `events`, and one for all others.
-fn by_kernel(timeline: &Timeline, all: &Steps) -> Vec<Steps> {
-    let mut places = vec![MOST_PARTS; timeline.names.len()];
-    for (place, tally) in (0..MOST_PARTS).zip(Measured { timeline, steps: all }.tallies()) {
-        places[tally.name as usize] = place;
-    }
-    let mut groups = vec![Vec::new(); MOST_PARTS + 1];
+/// One step for each of the costliest kernels among `all`, and one for all others. Each has its part of `tallies`.
+fn by_kernel<'t>(timeline: &Timeline, all: &Steps, tallies: &'t [Tally]) -> Vec<(Steps, &'t [Tally])> {
+    let (costliest, others) = tallies.split_at(tallies.len().min(MOST_PARTS));
+    let mut places = vec![costliest.len(); timeline.names.len()];
+    costliest.iter().enumerate().for_each(|(place, tally)| places[tally.name as usize] = place);
+    let room =
+        |tallies: &'t [Tally]| (Vec::with_capacity(tallies.iter().map(|it| it.launches as usize).sum()), tallies);
+    let mut groups = Vec::from_iter(costliest.chunks(1).chain([others]).map(room));
     for &event in &all.events {
-        groups[places[timeline.facts(event).name as usize]].push(event);
+        groups[places[timeline.facts(event).name as usize]].0.push(event);
     }
-    groups.retain(|events| !events.is_empty());
-    groups.sort_by_key(|events| events[0]);
-    groups.into_iter().map(Steps::one).collect()
+    groups.retain(|(events, _)| !events.is_empty());
+    groups.sort_by_key(|(events, _)| events[0]);
+    groups.into_iter().map(|(events, tallies)| (Steps::one(events), tallies)).collect()
 }
 
 /// The outline of a profile that holds a whole run. `range` is a range or operator to measure as well.
 pub fn outline(profile: &Profile, range: Option<&str>) -> Outline {
     let timeline = &Timeline::of(profile);
-    outline_of(timeline, &divide(timeline), range)
-}
-
-fn outline_of(timeline: &Timeline, division: &Division, range: Option<&str>) -> Outline {
-    let mut outliner = Outliner { timeline, names: IndexSet::default() };
     let all = Steps::one(Vec::from_iter(0..timeline.len() as u32));
+    let whole =
+        || (timeline.len() > 0).then(|| measured(timeline, &all, &Measured { timeline, steps: &all }.tallies(), false));
+    let (division, whole) = both(timeline.len(), || divide(timeline), whole);
+    let mut outliner = Outliner { timeline, names: IndexSet::default() };
     let named_range = range.map(|name| match ranges::named(timeline, name, &all.events) {
         calls if calls.len() == 0 => Stretch { range: calls.range, ..Stretch::default() },
         calls => outliner.stretch(&calls, true),
     });
-    let range_names = ranges::marked_names(&timeline.profile.ranges).into_iter().take(MOST_RANGE_NAMES);
+    let range_names = ranges::marked_names(&profile.ranges).into_iter().take(MOST_RANGE_NAMES);
     let outline = Outline {
-        loops: outliner.stretches(&division.loops),
-        rest: outliner.stretches(&by_kernel(timeline, &division.rest)),
-        whole: (timeline.len() > 0).then(|| outliner.stretch(&all, false)),
-        tuning_launches: division.tuning_launches,
+        whole: whole.map(|whole| outliner.named(whole)),
         range_names: range_names.map(str::to_owned).collect(),
         named_range,
-        names: Vec::new(),
+        ..outliner.divided(&division)
     };
     outliner.finish(outline)
 }
@@ -234,7 +268,7 @@ pub fn aim(profile: &Profile, kernel: Option<&str>) -> Option<Aim> {
     let holding = |steps| Some((steps, tallies(steps).into_iter().find(is_wanted)?));
     let named = division.loops.iter().filter_map(holding).max_by_key(|(_, tally)| tally.cost());
     let (steps, lead) = named.or_else(|| holding(&division.rest)).or_else(|| {
-        let main = main_loop(&outline_of(timeline, division, None));
+        let main = main_loop(&Outliner { timeline, names: IndexSet::default() }.divided(division));
         let steps = main.map_or(&division.rest, |at| &division.loops[at]);
         Some((steps, *lead_of(&tallies(steps)).filter(|lead| lead.role != Role::Runtime)?))
     })?;
