@@ -51,16 +51,19 @@ fn kernel_changes(from: &VariantReport, to: &VariantReport) -> Vec<Change> {
         return Vec::new();
     }
     let has_instance = |variant: &VariantReport, name: &str| variant.operation.iter().any(|part| part.name == name);
-    let mut times: IndexMap<String, (&str, [Option<f64>; 2])> = IndexMap::new();
+    let mut times: IndexMap<String, (String, [Option<f64>; 2])> = IndexMap::new();
     for (side, (own, other)) in [(from, to), (to, from)].into_iter().enumerate() {
         for part in &own.operation {
             let key = if has_instance(other, &part.name) { part.name.clone() } else { bare_name(&part.name) };
-            let (_, sides) = times.entry(key).or_insert((&part.name, [None; 2]));
+            let (name, sides) = times.entry(key.clone()).or_insert((part.name.clone(), [None; 2]));
+            if *name != part.name {
+                *name = key;
+            }
             *sides[side].get_or_insert(0.0) += part.ns.unwrap_or(f64::NAN);
         }
     }
     let least_ns = LEAST_SHARE * from.operation_ns().unwrap_or(0.0).max(to.operation_ns().unwrap_or(0.0));
-    let mut changes: Vec<Change> = times.into_values().map(|(name, sides)| Change::of_kernel(name, sides)).collect();
+    let mut changes: Vec<Change> = times.into_values().map(|(name, sides)| Change::of_kernel(&name, sides)).collect();
     changes.retain(|change| change.has_moved && (change.to - change.from).abs() >= least_ns);
     changes.sort_by(|a, b| (b.to - b.from).abs().total_cmp(&(a.to - a.from).abs()));
     changes

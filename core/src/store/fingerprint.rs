@@ -181,7 +181,7 @@ impl Products {
         for work in latest.map(|attempt| &attempt.conditions.work).filter(|_| !all.is_empty()) {
             for file in work.files.keys().filter(|file| all.contains(*file)) {
                 let first = first_loader.entry(file).or_insert(work);
-                if (&first.build, &first.env) != (&work.build, &work.env) {
+                if (&first.build, &first.env, &first.cwd) != (&work.build, &work.env, &work.cwd) {
                     shared.insert(file.clone());
                 }
             }
