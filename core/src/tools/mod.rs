@@ -165,6 +165,7 @@ pub struct Setup {
     pub output_file: Option<PathBuf>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "there is one for each attempt")]
 pub enum Processes {
     /// The tool runs beside the target.
     Apart { tool: CommandLine, target: CommandLine },

@@ -188,7 +188,6 @@ fn prepare_child(command: &mut Command, listener: Option<RawFd>) {
 ///
 /// A filter belongs to one thread and to what that starts, so the rest of the keeper stays free of it. That thread goes
 /// on to reap, since its end would send the child the signal for our death.
-#[expect(clippy::result_large_err, reason = "it is called once")]
 fn spawn_watched(
     mut command: Command,
     spec: &SpawnSpec,
