@@ -87,13 +87,49 @@ fn a_cache_that_goes_by_age_and_an_install_to_one_place_hide_no_change() {
             "s='{checkout}/kernel.txt' c='{checkout}/../cache'\ntest -e \"$c\" -a ! \"$s\" -nt \"$c\" || cp \"$s\" \"$c\"\ncat \"$c\""
         )
     };
-    assert_found(gate(&regression("", cached)));
+    let sandbox = regression("", cached);
+    assert_found(gate(&sandbox));
+    let own_run = sandbox.cli(&["run", "project/plan.ron", "--json"]).json(0);
+    assert_near(&own_run["captures"][0]["figures"]["operation_ns"], 1_208_000.0);
+    let of_copy = |checkout: &str| cached(checkout).replace(&format!("{checkout}/kernel.txt"), "kernel.txt");
+    let outcome = gate(&regression("", of_copy).with("RGP_CAPTURE_MOUNT", "0"));
+    assert_near(&outcome.json(1)["variants"][0]["verdict"]["ratio"], 2.0);
 
     let sandbox = regression(r#"build: ["./install.sh"]"#, |checkout| format!("cat '{checkout}/../installed'"));
     sandbox.script("project/install.sh", &format!("cp kernel.txt '{}'", sandbox.path("installed").display()));
     sandbox.git(&["add", "install.sh"]);
     sandbox.git(&["commit", "-qm", "install"]);
     assert_near(&gate(&sandbox).json(1)["variants"][0]["verdict"]["ratio"], 2.0);
+    assert_eq!(fs::read_to_string(sandbox.path("installed")).unwrap(), "--slowdown 300\n");
+}
+
+#[test]
+fn a_generated_module_is_made_by_each_side_or_refused() {
+    for build in [r#"build: ["./generate.sh"]"#, ""] {
+        let sandbox = regression(build, |_| "cat made.py".to_owned());
+        sandbox.script("project/generate.sh", "test made.py -nt kernel.txt || cp kernel.txt made.py");
+        write(&sandbox, ".gitignore", "made.py\n");
+        sandbox.git(&["add", "generate.sh", ".gitignore"]);
+        sandbox.git(&["commit", "-qm", "generate"]);
+        write(&sandbox, "made.py", "--slowdown  300\n");
+        match gate(&sandbox) {
+            outcome if build.is_empty() => assert_leaks(&outcome, "made.py"),
+            outcome => assert_near(&outcome.json(1)["variants"][0]["verdict"]["ratio"], 2.0),
+        }
+        assert_eq!(fs::read_to_string(sandbox.path("project/made.py")).unwrap(), "--slowdown  300\n");
+    }
+}
+
+#[test]
+fn a_package_that_pip_copied_from_the_checkout_is_refused() {
+    let sandbox = regression("", |checkout| format!("cat '{checkout}/../site-packages/k.py'"));
+    let record = sandbox.path("site-packages/k-1.dist-info");
+    fs::create_dir_all(&record).unwrap();
+    fs::write(sandbox.path("site-packages/k.py"), "--slowdown 7\n").unwrap();
+    fs::write(record.join("RECORD"), "k.py,,\n").unwrap();
+    let url = format!("file://{}", sandbox.path("project").display()).replace(' ', "%20");
+    fs::write(record.join("direct_url.json"), serde_json::json!({"url": url, "dir_info": {}}).to_string()).unwrap();
+    assert_leaks(&gate(&sandbox), "site-packages/k.py");
 }
 
 #[test]

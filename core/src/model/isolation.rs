@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+#[cfg(unix)]
+use super::command::CommandLine;
+
 /// A copy of a checkout that a process tree sees at the checkout's own path. Only Linux has this.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Mount {
@@ -11,13 +14,25 @@ pub struct Mount {
     pub checkout: PathBuf,
     /// Relative paths that stay the checkout's own. Each has a placeholder in the copy.
     pub shared: Vec<PathBuf>,
-    /// Relative paths that the other copy has with other contents. A cache that goes by path and age would take one
-    /// copy's file for the other's, so they are made new whenever the file `last_used` names the other copy.
-    pub unlike: Vec<PathBuf>,
-    pub last_used: PathBuf,
 }
 
 impl Mount {
+    /// The command with the checkout's path in place of the copy's, so that whatever records a path records that one.
+    #[cfg(unix)]
+    pub(crate) fn as_seen(&self, command: &CommandLine) -> CommandLine {
+        let (copy, checkout) = (self.copy.to_string_lossy(), self.checkout.to_string_lossy());
+        let text = |text: &String| text.replace(&*copy, &checkout);
+        let path =
+            |path: &Path| path.strip_prefix(&self.copy).map_or(path.to_owned(), |inside| self.checkout.join(inside));
+        CommandLine {
+            program: path(&command.program),
+            args: command.args.iter().map(text).collect(),
+            cwd: path(&command.cwd),
+            env: command.env.iter().map(|(name, value)| (name.clone(), text(value))).collect(),
+            ..command.clone()
+        }
+    }
+
     /// Where a file that the tree knows by this path really is.
     pub(crate) fn true_path(&self, seen: &Path) -> PathBuf {
         match seen.strip_prefix(&self.copy).or(seen.strip_prefix(&self.checkout)) {
@@ -36,6 +51,10 @@ pub struct Isolation {
     pub is_mounted: bool,
     /// Folders in the checkout that hold no part of the project: Python's environments, the tool and the sessions.
     pub foreign: Vec<PathBuf>,
+    /// Relative paths that the copies do not have alike.
+    pub unlike: Vec<PathBuf>,
+    /// Relative paths of the Python files that git ignores, and that no build could make again.
+    pub generated: Vec<PathBuf>,
 }
 
 impl Isolation {

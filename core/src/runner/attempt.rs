@@ -3,7 +3,6 @@
 use jiff::Timestamp;
 
 use super::driver::Driver;
-use super::gate::leak;
 use super::guest::Guest;
 use super::loads::RunStart;
 use super::plain_run::TARGET_LOG;
@@ -194,6 +193,7 @@ impl SessionJob<'_> {
         sequel: &mut Sequel,
     ) -> Option<Failure> {
         let name = &runnable.variant.name;
+        self.note_turn(runnable, seen);
         let files = self.learn_loads(runnable, start, seen);
         let is_hindered = self.stop_watching_if_hindered(name, seen, false);
         let foreign = self.builds.foreign_file(name, &files);
@@ -205,10 +205,6 @@ impl SessionJob<'_> {
             let detail = "It cannot run while its files are watched";
             return Some(Failure::new(Cause::TargetDidNotStart, detail, "Set RGP_CAPTURE_WATCH=0, and rerun."));
         }
-        if let Some(leak) = self.file.isolation.as_ref().and_then(|isolation| leak(isolation, runnable, seen, false)) {
-            sequel.refused.push((name.clone(), leak.clone()));
-            return Some(leak);
-        }
         if let Some(file) = foreign {
             sequel.is_to_be_retaken = !self.context.is_stopped();
             let detail = format!("It loaded {}, which had changed since its build", work.relative(file));
@@ -216,6 +212,10 @@ impl SessionJob<'_> {
             return Some(Failure::new(Cause::BuildFailed, detail, advice));
         }
         self.builds.complete(name, work);
+        if let Some(leak) = self.leak_in(runnable, seen, false) {
+            sequel.refused.push((name.clone(), leak.clone()));
+            return Some(leak);
+        }
         if is_good {
             sequel.refused.extend(self.builds.judge_code(name, &files));
         }

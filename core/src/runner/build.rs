@@ -72,7 +72,7 @@ impl SessionJob<'_> {
         }
     }
 
-    fn run_step(&mut self, runnable: &Runnable, kind: PreparationKind) -> Result<Option<Failure>, RunError> {
+    pub(super) fn run_step(&mut self, runnable: &Runnable, kind: PreparationKind) -> Result<Option<Failure>, RunError> {
         let (end, failure) =
             self.run_preparation(runnable, kind, |context, run| run_step(context, run, runnable, kind))?;
         Ok(failure.or(end.leak))

@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 
 use super::context::Context;
-use super::gate::leak;
 use super::loads::RunStart;
 use super::plain_run::{PlainRun, PlainRunEnd, TARGET_LOG};
 use super::probe::early_failure;
@@ -226,18 +225,20 @@ impl SessionJob<'_> {
                 PreparationKind::Build | PreparationKind::Check => Watch::Nothing,
                 PreparationKind::WarmUp | PreparationKind::Probe => self.loads.target_watch,
             };
+            self.begin_turn(runnable);
             let before = self.known_loads(runnable);
             let (start, seen) = (RunStart::of(runnable), SharedObservation::default());
             let (mut end, found) = self.run_listed(runnable, kind, |context, plain| {
                 run(context, PlainRun { watch, seen: seen.clone(), ..plain })
             })?;
             let seen = seen.so_far();
+            self.note_turn(runnable, &seen);
             if is_build {
                 self.fingerprints.forget_checkouts();
                 let built = Runnable::of(self.file, runnable.variant.clone()).0;
                 let is_good = !end.stopped && end.exit.is_some_and(|exit| exit.is_success());
                 self.learn_build(&built, start.began, &before, &seen, is_good);
-                end.leak = self.file.isolation.as_ref().and_then(|isolation| leak(isolation, &built, &seen, true));
+                end.leak = self.leak_in(&built, &seen, true);
             } else if kind != PreparationKind::Check {
                 self.learn_loads(runnable, &start, &seen);
             }

@@ -105,7 +105,7 @@ impl Builds {
     }
 
     pub(crate) fn has_written(&self, path: &Path) -> bool {
-        self.last_writer.contains_key(path)
+        path.ancestors().any(|place| self.last_writer.contains_key(place))
     }
 
     fn of_variant(&self, variant: &str) -> Option<(&BuildId, &Built)> {

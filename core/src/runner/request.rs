@@ -5,6 +5,7 @@ use std::collections::hash_map::{Entry, HashMap};
 use std::sync::Arc;
 
 use super::context::Context;
+use super::gate::Turns;
 use super::gpu_watch::HeldClocks;
 use super::loads::Loads;
 use super::measuring::Measurer;
@@ -126,6 +127,7 @@ pub(crate) fn carry_out(
         builds: Builds::of(plan),
         loads: Loads::new(),
         rounds: Rounds::new(stop_rule),
+        turns: Turns::default(),
         measurer: Measurer::start(session.folder.clone(), plan.clone()),
         session,
     };

@@ -7,6 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::attempt::Sequel;
 use super::context::Context;
+use super::gate::Turns;
 use super::gpu_watch::HeldClocks;
 use super::loads::Loads;
 use super::measuring::Measurer;
@@ -58,6 +59,7 @@ pub(crate) struct SessionJob<'a> {
     pub loads: Loads,
     pub measurer: Measurer,
     pub rounds: Rounds,
+    pub turns: Turns,
 }
 
 /// How far one variant has come.
@@ -103,8 +105,10 @@ impl SessionJob<'_> {
             aimed: None,
             failure: None,
         };
-        let mut variants = runnables.into_iter().map(|it| (it.variant.name.clone(), state(it))).collect();
+        let mut variants: IndexMap<_, _> =
+            runnables.into_iter().map(|it| (it.variant.name.clone(), state(it))).collect();
         let taken = self.take_all(&mut variants);
+        let taken = taken.and(self.end_turns(variants.values().map(|state| &state.runnable)));
         self.await_measurements();
         if !self.queue.taken.is_empty() {
             self.fingerprints.mark_outdated(&mut self.session.manifest);

@@ -1,11 +1,9 @@
 //! Shows a child a copy of a checkout at the checkout's own path, in a mount namespace that ends with its tree.
 
 use std::ffi::{CStr, CString};
-use std::fs::{self, File};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::time::SystemTime;
 
 use nix::fcntl::{OFlag, open};
 use nix::mount::{MsFlags, mount};
@@ -25,7 +23,6 @@ pub(super) struct PreparedMount {
 
 impl PreparedMount {
     pub(super) fn new(wanted: &Mount, cwd: &Path) -> io::Result<Self> {
-        renew_unlike_files(wanted)?;
         let text = |path: &Path| CString::new(path.as_os_str().as_bytes());
         let mut binds = Vec::new();
         for shared in &wanted.shared {
@@ -56,17 +53,4 @@ impl PreparedMount {
         }
         Ok(chdir(self.cwd.as_c_str())?)
     }
-}
-
-fn renew_unlike_files(wanted: &Mount) -> io::Result<()> {
-    let own = wanted.copy.as_os_str().as_bytes();
-    if fs::read(&wanted.last_used).is_ok_and(|last| last == own) {
-        return Ok(());
-    }
-    for path in wanted.unlike.iter().map(|name| wanted.copy.join(name)) {
-        if path.symlink_metadata().is_ok_and(|file| file.is_file()) {
-            File::open(path)?.set_modified(SystemTime::now())?;
-        }
-    }
-    fs::write(&wanted.last_used, own)
 }

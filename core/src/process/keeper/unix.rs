@@ -87,12 +87,15 @@ impl Tree {
             io::pipe().map(|(reader, writer)| (reader.into(), writer.into()))?
         };
 
-        let mut command = to_command(&spec.command);
+        let seen = spec.command.mount.as_ref().map_or(spec.command.clone(), |mount| mount.as_seen(&spec.command));
+        let mut command = to_command(&seen);
+        // The folder may exist only once the copy is mounted.
+        command.current_dir(&spec.command.cwd);
         command.stdin(if spec.takes_input { Stdio::piped() } else { Stdio::null() });
         // The terminal does not become its controlling one: a launcher's exit would hang up on its children.
         command.stdout(theirs.try_clone()?).stderr(theirs).process_group(0);
         if let Some(mount) = &spec.command.mount {
-            let mount = PreparedMount::new(mount, &spec.command.cwd)?;
+            let mount = PreparedMount::new(mount, &seen.cwd)?;
             // SAFETY: it makes only system calls, with texts that are already allocated.
             unsafe { command.pre_exec(move || mount.enter()) };
         }

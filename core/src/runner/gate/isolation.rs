@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::turns::{LONG_AGO, set_age};
 use crate::formats::sha256;
 use crate::model::command::CommandLine;
 use crate::model::isolation::{Isolation, Mount};
@@ -41,26 +42,29 @@ pub(super) fn isolate(
     let foreign: BTreeSet<PathBuf> =
         environments.into_iter().chain(ignored.iter().filter_map(holder)).chain(ours).collect();
 
-    // A build must make its own outputs. Without one, what git ignores is data, and so is a generated `_version.py`.
-    let is_data = |name: &PathBuf| {
+    let is_free = |name: &PathBuf| {
         let is_taken = foreign.iter().any(|folder| name.starts_with(folder) || folder.starts_with(name));
-        let is_wanted = (!has_build && !name.ends_with("__pycache__")) || has_extension(name, &["py"]);
-        is_wanted && !is_taken && !root.join(name).is_symlink() && copies.iter().all(|copy| !copy.join(name).exists())
+        !is_taken && !root.join(name).is_symlink() && copies.iter().all(|copy| !copy.join(name).exists())
     };
-    let mut shared =
-        Vec::from_iter(foreign.iter().cloned().chain(ignored.into_iter().filter(is_data)).take(MOST_SHARED));
+    let (modules, mut data): (Vec<_>, Vec<_>) =
+        ignored.into_iter().filter(is_free).partition(|name| has_extension(name, &["py"]));
+    // Packages import what their set-up generates. As the oldest of files, these are made again by any build that can.
+    for (name, copy) in modules.iter().flat_map(|name| copies.iter().map(move |copy| (name, copy.join(name)))) {
+        if copy.parent().is_some_and(Path::is_dir) {
+            fs::copy(root.join(name), &copy)?;
+            set_age(&copy, LONG_AGO)?;
+        }
+    }
+    let is_generated = |name: &PathBuf| !has_build && !name.to_string_lossy().ends_with("version.py");
+    let generated = modules.into_iter().filter(is_generated).collect();
+    // A build must make its own outputs. Without one, what git ignores is data.
+    data.retain(|name| !has_build && !name.ends_with("__pycache__"));
+    let mut shared = Vec::from_iter(foreign.iter().cloned().chain(data).take(MOST_SHARED));
     // The copies borrow these.
     shared.extend(root.join(".git").is_dir().then(|| PathBuf::from(".git/objects")));
 
-    let (unlike, last_used) = (unlike_files(&copies)?, copies[0].with_file_name("last-used"));
-    let mount = |copy| Mount {
-        copy,
-        checkout: root.to_owned(),
-        shared: shared.clone(),
-        unlike: unlike.clone(),
-        last_used: last_used.clone(),
-    };
-    let sides = copies.map(mount);
+    let unlike = unlike_files(&copies)?;
+    let sides = copies.map(|copy| Mount { copy, checkout: root.to_owned(), shared: shared.clone() });
     let holds_all = foreign.contains(Path::new("")) || std::env::home_dir().is_some_and(|home| home.starts_with(root));
     let is_allowed =
         cfg!(target_os = "linux") && !holds_all && std::env::var_os(MOUNT_VARIABLE).is_none_or(|it| it != "0");
@@ -69,7 +73,7 @@ pub(super) fn isolate(
         sides.iter().try_for_each(make_placeholders)?;
     }
     let foreign = foreign.into_iter().filter(|name| name != Path::new("")).map(|name| root.join(name)).collect();
-    Ok(Isolation { sides, is_mounted, foreign })
+    Ok(Isolation { sides, is_mounted, foreign, unlike, generated })
 }
 
 fn is_environment(folder: &Path) -> bool {

@@ -1,15 +1,19 @@
 //! Finds, in the files that a side was seen to use, one that is not its own. Such a gate never passes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use percent_encoding::percent_decode_str;
+
 use crate::model::cause::{Cause, Failure};
 use crate::model::isolation::Isolation;
 use crate::process::observation::Observation;
+use crate::process::paths::has_extension;
 use crate::store::runnable::Runnable;
 
+const INSTALL_ADVICE: &str = "Install the project as editable, or install it in the plan's `build`.";
 /// Programs, libraries, objects, archives and offload bundles, for Linux and Windows.
 const COMPILED: [&[u8]; 5] = [b"\x7fELF", b"MZ", b"!<arch>", b"__CLANG_OFFLOAD", b"CCOB"];
 
@@ -19,12 +23,34 @@ fn is_compiled(path: &Path) -> bool {
     read.is_ok() && COMPILED.iter().any(|magic| start.starts_with(magic))
 }
 
-/// `is_build` says that `seen` is of the side's build, and not of its target.
-pub(crate) fn leak(isolation: &Isolation, runnable: &Runnable, seen: &Observation, is_build: bool) -> Option<Failure> {
+/// The files that pip has installed in `packages` as copies from the checkout. An editable install has only links to it.
+fn installed_from(checkout: &Path, packages: &Path) -> Vec<PathBuf> {
+    let files_of = |entry: fs::DirEntry| {
+        let origin: serde_json::Value =
+            serde_json::from_slice(&fs::read(entry.path().join("direct_url.json")).ok()?).ok()?;
+        let source = origin["url"].as_str()?.strip_prefix(if cfg!(windows) { "file:///" } else { "file://" })?;
+        let source = percent_decode_str(source).decode_utf8().ok()?.into_owned();
+        let is_a_copy =
+            origin["dir_info"]["editable"] != true && dunce::canonicalize(source).ok()?.starts_with(checkout);
+        let mut record = csv::ReaderBuilder::new().has_headers(false).from_path(entry.path().join("RECORD")).ok()?;
+        is_a_copy.then(|| Vec::from_iter(record.records().filter_map(|row| Some(packages.join(row.ok()?.get(0)?)))))
+    };
+    let entries = fs::read_dir(packages).into_iter().flatten().flatten();
+    entries.filter(|entry| has_extension(&entry.path(), &["dist-info"])).filter_map(files_of).flatten().collect()
+}
+
+/// `is_build` says that `seen` is of the side's build, and not of its target. `is_built` knows what builds wrote.
+pub(crate) fn leak(
+    isolation: &Isolation,
+    runnable: &Runnable,
+    seen: &Observation,
+    is_build: bool,
+    is_built: impl Fn(&Path) -> bool,
+) -> Option<Failure> {
     let [own, other] = isolation.sides_of(&runnable.variant.swept)?;
     let failure = |detail: String, advice: &str| Failure::new(Cause::BuildFailed, detail, advice);
     let mut unlike: HashMap<_, Vec<&PathBuf>> = HashMap::new();
-    own.unlike.iter().for_each(|name| unlike.entry(name.file_name()).or_default().push(name));
+    isolation.unlike.iter().for_each(|name| unlike.entry(name.file_name()).or_default().push(name));
     let is_the_others = |path: &Path| {
         let has = |name: &&PathBuf| {
             fs::read(other.copy.join(name))
@@ -33,24 +59,39 @@ pub(crate) fn leak(isolation: &Isolation, runnable: &Runnable, seen: &Observatio
         unlike.get(&path.file_name()).is_some_and(|names| names.iter().any(has))
     };
 
+    let in_packages = seen
+        .read
+        .keys()
+        .filter_map(|path| path.ancestors().find(|up| up.ends_with("site-packages") || up.ends_with("dist-packages")));
+    let packages: HashSet<&Path> = in_packages.filter(|_| !is_build).collect();
+    let installed: HashSet<PathBuf> =
+        packages.into_iter().flat_map(|folder| installed_from(&own.checkout, folder)).collect();
+    if let Some(name) = isolation.generated.iter().find(|name| seen.read.contains_key(&own.copy.join(name))) {
+        let detail = format!(
+            "Its run used {}, which git ignores, so both sides have the working tree's",
+            own.checkout.join(name).display()
+        );
+        return Some(failure(detail, "Give the plan a `build` that makes it, or track it."));
+    }
     for path in seen.read.keys().filter(|path| !path.starts_with(&own.copy) && !seen.written.contains(*path)) {
         let is_foreign = isolation.foreign.iter().any(|folder| path.starts_with(folder));
         let inside = path.strip_prefix(&own.checkout).ok().filter(|inside| !is_foreign && !inside.starts_with(".git"));
         let is_ignored = inside.is_some_and(|inside| own.shared.iter().any(|shared| inside.starts_with(shared)));
         let (what, advice) = if path.starts_with(&other.copy) {
             ("which belongs to the other side", "Let each side's build write only in its own folder.")
-        } else if is_ignored && is_compiled(path) {
+        } else if is_ignored && (is_compiled(path) || has_extension(path, &["py"])) {
             ("which was built in the checkout itself", "Give the plan a `build` that makes it.")
         } else if inside.is_some() && !is_ignored {
             (
                 "which is in the checkout itself, and not in this side's copy",
                 "Reach it by a relative path, or allow user namespaces.",
             )
-        } else if !is_build && is_the_others(path) {
-            (
-                "which is a copy of the other side's file",
-                "Install the project as editable, or install it in the plan's `build`.",
-            )
+        } else if is_build || is_built(path) {
+            continue;
+        } else if installed.contains(path) {
+            ("which was installed from the checkout as it once was", INSTALL_ADVICE)
+        } else if is_the_others(path) {
+            ("which is a copy of the other side's file", INSTALL_ADVICE)
         } else {
             continue;
         };

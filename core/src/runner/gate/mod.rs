@@ -5,7 +5,9 @@ mod edit;
 mod edit_report;
 mod isolation;
 mod leaks;
+mod session;
 mod sides;
+mod turns;
 mod verdict;
 mod wording;
 
@@ -15,8 +17,8 @@ use std::sync::Arc;
 pub(super) use self::edit::{settle_edit, undecided_pairs};
 pub use self::edit_report::{EditReport, EditResult};
 use self::isolation::{isolate, move_search_paths};
-pub(super) use self::leaks::leak;
 use self::sides::Sides;
+pub(super) use self::turns::Turns;
 pub(crate) use self::verdict::{GatePair, open_pairs};
 pub use self::verdict::{GateReport, GateResult};
 use super::context::Context;
@@ -196,6 +198,16 @@ fn in_both_copies(file: &PlanFile, isolation: &Isolation, copy: &Path) -> Plan {
     };
 
     let mut plan = file.plan.clone();
+    // An environment is in no copy, so its programs go by their full paths.
+    let cwd = resolve(&folder, &plan.target.cwd);
+    let own_steps = plan.variants.iter_mut().flat_map(|variant| [&mut variant.build, &mut variant.check]);
+    for program in [&mut plan.build, &mut plan.check].into_iter().chain(own_steps).filter_map(|words| words.first_mut())
+    {
+        let path = without_dots(&resolve(&cwd, program));
+        if program.contains(['/', '\\']) && moved(&path).is_none() {
+            *program = path.display().to_string();
+        }
+    }
     plan.target.cwd = moved_path(&plan.target.cwd);
     move_program(&mut plan.target.program);
     let shared = [&mut plan.target.args, &mut plan.build, &mut plan.check].into_iter().flatten();

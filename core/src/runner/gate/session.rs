@@ -1,0 +1,41 @@
+//! What a session does beyond the usual when its variants are the sides of a gate.
+
+use super::leaks::leak;
+use super::turns::is_base;
+use crate::model::attempt::PreparationKind;
+use crate::model::cause::Failure;
+use crate::process::observation::Observation;
+use crate::runner::RunError;
+use crate::runner::session::SessionJob;
+use crate::store::runnable::Runnable;
+
+impl SessionJob<'_> {
+    pub(crate) fn begin_turn(&mut self, runnable: &Runnable) {
+        self.file.isolation.iter().for_each(|isolation| self.turns.begin(isolation, runnable));
+    }
+
+    pub(crate) fn note_turn(&mut self, runnable: &Runnable, seen: &Observation) {
+        self.file.isolation.iter().for_each(|isolation| self.turns.note(isolation, runnable, seen));
+    }
+
+    pub(crate) fn leak_in(&self, runnable: &Runnable, seen: &Observation, is_build: bool) -> Option<Failure> {
+        leak(self.file.isolation.as_ref()?, runnable, seen, is_build, |path| self.builds.has_written(path))
+    }
+
+    /// Leaves none of the base's code where the user's own runs would find it.
+    pub(crate) fn end_turns<'r>(&mut self, runnables: impl Iterator<Item = &'r Runnable>) -> Result<(), RunError> {
+        let Some(isolation) = self.file.isolation.clone() else { return Ok(()) };
+        let has_leftovers = |job: &Self| job.turns.has_leftovers(|path| job.builds.has_written(path));
+        for head in runnables.filter(|it| !is_base(&isolation, it) && !it.variant.build.is_empty()) {
+            if has_leftovers(self) && !self.context.is_stopped() {
+                self.run_step(head, PreparationKind::Build)?;
+            }
+        }
+        if has_leftovers(self) {
+            self.context
+                .warn("The base's build was the last to write outside the checkout. Build again before you run.");
+        }
+        self.turns.expire_leftovers();
+        Ok(())
+    }
+}
