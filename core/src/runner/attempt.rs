@@ -100,6 +100,7 @@ impl SessionJob<'_> {
     ) -> Result<Sequel, StoreError> {
         let PlannedRun { capture: at, run } = planned.clone();
         let Runnable { variant, target, .. } = runnable;
+        self.begin_turn(runnable);
         let mut attempt = self.new_attempt(runnable, &run);
         self.keep_sources(&attempt, runnable);
         let mode = self.session.manifest.captures[at].mode;

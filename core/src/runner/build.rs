@@ -54,8 +54,9 @@ impl SessionJob<'_> {
             let advice = "Make the plan's program the file that the build writes.";
             return Ok(Some(Failure::new(Cause::BuildFailed, format!("After its build, {}", problem.text), advice)));
         }
-        // A gate's plan has the two copies of the checkout as its folder.
-        if self.rounds.is_for_a_gate()
+        // A gate's plan has the two copies of the checkout as its folder. With mounts, the sides can take turns at a
+        // place outside them.
+        if self.file.isolation.as_ref().is_some_and(|isolation| !isolation.is_mounted)
             && changed_at(runnable) != before
             && !runnable.program.starts_with(&self.file.folder)
         {

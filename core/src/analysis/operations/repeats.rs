@@ -15,6 +15,9 @@ const TOLERANCE: usize = 10;
 /// Changes of kind are tracked in a table of this many bits, where a newer one takes an older one's place.
 const CHANGE_BITS: u32 = 13;
 const MOST_CANDIDATES: usize = 1 << 14;
+const MOST_DISORDERLY_CANDIDATES: usize = 1 << 9;
+/// Among more than this, two or three like launches in a row are no loop.
+const MANY_LAUNCHES: usize = 1 << 16;
 
 /// Two or more matching pieces in a row, as the places at which they begin and the place at which the last ends.
 pub(super) type Cuts = Vec<u32>;
@@ -75,11 +78,15 @@ impl Tracker {
     }
 
     /// Whether what follows the last cut begins and ends like the piece before it, or both cuts have like surroundings.
-    #[inline]
+    #[inline(always)]
     fn goes_on(&self, kinds: &[u32]) -> bool {
         const SURROUNDINGS: usize = 12;
         let (last, piece) = (self.last as usize, self.piece as usize);
         let repeats = |at: &usize| kinds.get(*at) == Some(&kinds[at - piece]);
+        // In noise this nearly always ends it.
+        if piece > 3 && !repeats(&(last + 1)) && !(last >= piece + 2 && repeats(&(last - 2))) {
+            return false;
+        }
         let surroundings = || {
             let before = (piece..last).rev().take(SURROUNDINGS).take_while(repeats).count();
             before + (last..).take(SURROUNDINGS).take_while(repeats).count() >= piece.min(SURROUNDINGS)
@@ -90,7 +97,8 @@ impl Tracker {
     #[inline]
     fn close(&self, kinds: &[u32], found: &mut Vec<Candidate>) {
         let Self { anchor, first, last, piece, is_orderly } = *self;
-        if is_orderly || last - first > piece {
+        let is_chance = kinds.len() > MANY_LAUNCHES && last - first + piece < 4;
+        if (is_orderly || last - first > piece) && !is_chance {
             found.push(Candidate { first, last, piece, is_at_a_change: anchor >> 32 != 0, is_orderly });
             if found.len() >= 4 * MOST_CANDIDATES && kinds.len() > found.len() {
                 keep_longest(found);
@@ -100,8 +108,12 @@ impl Tracker {
 }
 
 fn keep_longest(found: &mut Vec<Candidate>) {
-    found.select_nth_unstable_by_key(MOST_CANDIDATES, |it| (!it.is_orderly, Reverse(it.length())));
-    found.truncate(MOST_CANDIDATES);
+    let orderly = found.iter().filter(|it| it.is_orderly).count();
+    let kept = MOST_CANDIDATES.min(orderly + MOST_DISORDERLY_CANDIDATES);
+    if found.len() > kept {
+        found.select_nth_unstable_by_key(kept, |it| (!it.is_orderly, Reverse(it.length())));
+        found.truncate(kept);
+    }
 }
 
 fn candidates_at_kinds(kinds: &[u32], kind_count: usize) -> Vec<Candidate> {
@@ -111,6 +123,7 @@ fn candidates_at_kinds(kinds: &[u32], kind_count: usize) -> Vec<Candidate> {
         trackers[kind as usize].see(1, at, kinds, &mut found);
     }
     trackers.iter().for_each(|tracker| tracker.close(kinds, &mut found));
+    keep_longest(&mut found);
     found
 }
 
@@ -122,6 +135,7 @@ fn candidates_at_changes(kinds: &[u32]) -> Vec<Candidate> {
         trackers[slot as usize].see(anchor, at, kinds, &mut found);
     }
     trackers.iter().for_each(|tracker| tracker.close(kinds, &mut found));
+    keep_longest(&mut found);
     found
 }
 
@@ -141,13 +155,15 @@ pub(super) fn find(kinds: &[u32], kind_count: usize, judge: &impl Judge) -> Vec<
     let mut search = Search { kinds, counts: vec![0; kind_count], taken: BTreeMap::new() };
     // How many launches may still be looked at, for disorderly and for orderly candidates. Noise has many of the
     // first kind, and must not use up what a real loop needs.
-    let mut budgets = [1, 6].map(|times| times * kinds.len() + (1 << 18));
+    let mut budgets = [1, 6].map(|times| times * kinds.len() + (1 << 14));
     while let Some((_, _, entry)) = queue.pop() {
         match entry {
             Entry::Unchecked(candidate) => {
                 let budget = &mut budgets[usize::from(candidate.is_orderly)];
                 let around = candidate.first.saturating_sub(candidate.piece)..candidate.last + candidate.piece;
-                if let Some(left) = budget.checked_sub(candidate.length() as usize)
+                // Noise has many disorderly candidates that are short beside the whole.
+                let is_slight = !candidate.is_orderly && kinds.len() > MANY_LAUNCHES && candidate.last - candidate.first < 4 * candidate.piece && (candidate.length() as usize) < kinds.len() / 10;
+                if let Some(left) = budget.checked_sub(candidate.length() as usize).filter(|_| !is_slight)
                     && search.free_places(around) >= 2 * candidate.piece - candidate.piece / 5
                 {
                     *budget = left;

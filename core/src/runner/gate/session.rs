@@ -31,7 +31,7 @@ impl SessionJob<'_> {
                 self.run_step(head, PreparationKind::Build)?;
             }
         }
-        if has_leftovers(self) {
+        if has_leftovers(self) && self.context.is_stopped() {
             self.context
                 .warn("The base's build was the last to write outside the checkout. Build again before you run.");
         }
