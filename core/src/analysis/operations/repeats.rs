@@ -162,7 +162,10 @@ pub(super) fn find(kinds: &[u32], kind_count: usize, judge: &impl Judge) -> Vec<
                 let budget = &mut budgets[usize::from(candidate.is_orderly)];
                 let around = candidate.first.saturating_sub(candidate.piece)..candidate.last + candidate.piece;
                 // Noise has many disorderly candidates that are short beside the whole.
-                let is_slight = !candidate.is_orderly && kinds.len() > MANY_LAUNCHES && candidate.last - candidate.first < 4 * candidate.piece && (candidate.length() as usize) < kinds.len() / 10;
+                let is_slight = !candidate.is_orderly
+                    && kinds.len() > MANY_LAUNCHES
+                    && candidate.last - candidate.first < 4 * candidate.piece
+                    && (candidate.length() as usize) < kinds.len() / 10;
                 if let Some(left) = budget.checked_sub(candidate.length() as usize).filter(|_| !is_slight)
                     && search.free_places(around) >= 2 * candidate.piece - candidate.piece / 5
                 {
