@@ -180,13 +180,14 @@ fn every_kernel_trace_imports_with_its_totals() {
         ("sdk-doc-samples/2024-10", 7, 3, 795_453, "addition_kernel", 4, 413_506),
     ] {
         let summary = imported(&format!("{stem}_kernel_trace.csv"));
-        let (variant, spread) = (&summary.variants[0], summary.variants[0].timing.unwrap());
+        let variant = &summary.variants[0];
         assert_eq!(
             (variant.traced_launches, summary.kernels.len(), variant.traced_ns),
             (Some(rows), names, Some(total_ns))
         );
         assert!(variant.kernel.as_ref().unwrap().contains(costliest), "{stem}");
-        assert_eq!((spread.launches, spread.total_ns), (launches, ns));
+        let kernel = variant.kernels.iter().find(|kernel| Some(&kernel.name) == variant.kernel.as_ref()).unwrap();
+        assert_eq!((kernel.launches, kernel.total_ns), (launches, Some(ns)));
     }
 }
 

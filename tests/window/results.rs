@@ -160,10 +160,10 @@ fn shared(path: &str) -> PathBuf {
 #[ignore = "needs the real sample files"]
 fn real_files_have_the_same_figures_in_the_window_the_terminal_and_each_export() {
     let known = [
-        ("rocprof/gfx1151-llama", "Time 69.5 µs"),
+        ("rocprof/gfx1151-llama", "Kernel time 69.5 µs"),
         ("rocprof/gfx950-flydsl", "Time 91.9 µs"),
         ("rocprof/gfx950-hipkittens", "VGPRs 240"),
-        ("rocprof/sdk-doc-samples", "Time 131 µs"),
+        ("rocprof/sdk-doc-samples", "Time 96.7 µs"),
         ("field/6-compare", "Read GB/s 172"),
     ];
     for (folder, expected) in known {

@@ -214,7 +214,7 @@ pub struct Measurement {
     /// How many launches it covers.
     pub launches: u64,
     pub figures: Figures,
-    /// Of a timing: all the kernel's launches, the first included.
+    /// Of a timing: all the kernel's launches, the first included. Under `Auto`, those in the operation's loop.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spread: Option<Spread>,
     /// Each counter's mean for one launch.

@@ -105,7 +105,10 @@ impl Answer {
                 };
                 let basis = variant.time_basis();
                 let alone = (variants > 1).then(|| "No other variant can be set against it.".to_owned());
-                Self::new(format!("{operation} takes {}{place}", duration(ns)), [Some(basis), alone, limit])
+                Self::new(
+                    format!("{operation} takes {}{place}", duration(ns)),
+                    [Some(basis), alone, limit.filter(|_| !variant.has_several_launches())],
+                )
             }
             (None, None) => {
                 let reason = match variant.unknown.get(id::TIME_NS) {
