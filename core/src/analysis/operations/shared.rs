@@ -272,10 +272,17 @@ impl Shared {
         let loops = loops.iter().enumerate().filter(|(at, (key, it))| !is_lost_trial(*at, key, it));
         let loops: Vec<&Stretch> = loops.map(|(_, (_, stretch))| *stretch).collect();
 
-        let past_start_up = || (0..loops.len()).filter(|at| !is_start_up(&loops, *at)).map(|at| loops[at]);
+        // Where all is taken, two or three like launches ahead of the other kernels only make their inputs.
+        let makes_inputs = |it: &&Stretch| {
+            let is_followed = others.iter().any(|other| other.start > it.end && other.lead.is_some());
+            self.has_no_set_up && it.steps < FEWEST_SURE_STEPS && is_followed
+        };
+        let past_start_up = || {
+            (0..loops.len()).filter(|at| !is_start_up(&loops, *at)).map(|at| loops[at]).filter(|it| !makes_inputs(it))
+        };
         let weight = |it: &Stretch| if it.flush_ns.is_some() { f64::INFINITY } else { it.cost() };
         let Some(costliest) = past_start_up().max_by(|a, b| weight(a).total_cmp(&weight(b))) else {
-            job.besides = others;
+            job.besides = [loops, others].concat();
             return job;
         };
         let has_a_say = |it: &&Stretch| {

@@ -11,6 +11,7 @@ use crate::model::ranges::Origin;
 
 /// Triton's and Inductor's benchmarks empty the cache by zeroing a large buffer of one of these types.
 const FLUSH_NAMES: [&str; 2] = ["FillFunctor<int>", "FillFunctor<signed char>"];
+const FLUSHES_IN_A_ROW: usize = 50;
 const SHORTEST_FLUSH_NS: u64 = 10_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,6 +33,8 @@ pub(super) struct Facts {
     /// The same for the launches of one build of a kernel at one size.
     pub kind: u32,
     pub role: Role,
+    /// A fill that is a cache flush however short it is.
+    is_flush: bool,
 }
 
 pub(super) struct Timeline<'a> {
@@ -85,10 +88,17 @@ impl<'a> Timeline<'a> {
         for shape in launches.shapes() {
             let (name, role) = of_kernels[shape.kernel as usize];
             let kind = kinds.insert_full((shape.kernel, shape.copy.id, shape.grid, shape.block)).0 as u32;
-            facts.push(Facts { name, kind, role });
+            facts.push(Facts { name, kind, role, is_flush: false });
+        }
+        // Inductor's flush is only as large as the L2 cache. It shows by running many times in a row, which no work does.
+        if facts.iter().any(|facts| facts.role == Role::Fill) {
+            for run in launches.shape.chunk_by(|a, b| a == b).filter(|run| run.len() >= FLUSHES_IN_A_ROW) {
+                let facts = &mut facts[run[0] as usize];
+                facts.is_flush = facts.role == Role::Fill;
+            }
         }
         for (kind, (_, name)) in (kinds.len() as u32..).zip(COPY_NAMES) {
-            facts.push(Facts { name: names.insert_full(name).0 as u32, kind, role: Role::Copy });
+            facts.push(Facts { name: names.insert_full(name).0 as u32, kind, role: Role::Copy, is_flush: false });
         }
         let mut timeline = Self {
             profile,
@@ -193,7 +203,8 @@ impl<'a> Timeline<'a> {
 
     #[inline]
     pub(super) fn is_like_a_flush(&self, event: u32) -> bool {
-        self.facts(event).role == Role::Fill && self.duration_ns(event).is_none_or(|ns| ns > SHORTEST_FLUSH_NS)
+        let facts = self.facts(event);
+        facts.role == Role::Fill && (facts.is_flush || self.duration_ns(event).is_none_or(|ns| ns > SHORTEST_FLUSH_NS))
     }
 
     /// Its position among the profile's launches, unless it is a copy.

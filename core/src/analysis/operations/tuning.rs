@@ -43,6 +43,8 @@ pub(super) fn take_out(timeline: &Timeline, loops: &mut Vec<Steps>) -> Vec<Range
     loops.retain(|steps| {
         steps.has_flush || steps.len() >= FEWEST_SURE_STEPS as usize || !launched(steps).is_subset(&benchmarked)
     });
+    // Nor are flushes in a row.
+    loops.retain(|steps| !launched(steps).is_empty());
     let contents: Vec<Content> = loops.iter().map(|steps| Content::of(timeline, steps)).collect();
     let start = |at: usize| loops[at].events[0];
     let end = |at: usize| loops[at].events[loops[at].events.len() - 1] + 1;

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{SIDE_KEY, SIDES};
 use crate::analysis::changes::Change;
 use crate::analysis::operations::Conflict;
-use crate::analysis::verdicts::{GateOutcome, LOOKS, Outcome, Verdict};
+use crate::analysis::verdicts::{GateOutcome, Outcome, Verdict};
 use crate::model::capture::{Capture, Status};
 use crate::model::conditions::Sharing;
 use crate::model::kernel_name::{bare_name, short_name};
@@ -167,7 +167,10 @@ fn judge<'a>(pair: &[Capture; 2], samples: Samples<'a>, comparisons: usize, thre
                 break;
             }
             GateOutcome::Undecided if verdict.ratio > 1.0 + threshold_percent / 100.0 => {
-                needs_more |= samples.method.needs_more(&verdict, verdict.rounds < LOOKS[1]);
+                needs_more |= samples.method.needs_more(&verdict, true);
+                if verdict.outcome == Outcome::Slower && result == GateResult::Pass {
+                    (result, reason) = (GateResult::Undecided, Some(times));
+                }
             }
             GateOutcome::Undecided | GateOutcome::Pass => {}
         }

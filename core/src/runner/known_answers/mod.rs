@@ -7,6 +7,7 @@ use fastrand::Rng;
 use jiff::Timestamp;
 
 use self::Truth::{First, NoWinner, Same, Second};
+use self::program::FILL;
 use super::gate::GateResult::{Pass, Regression, Undecided};
 use super::gate::{GateReport, GateResult};
 use super::rounds::StopRule;
@@ -112,6 +113,9 @@ fn table() -> Vec<(&'static str, [String; 2], Truth, GateResult)> {
     };
     let many_sizes =
         |times: u32| Vec::from_iter((1..=20).map(|size| bench(&format!("k@{size}:{}", 20 * size * times)))).join(" ");
+    let trial =
+        |grid: u32, us: u32| format!("({FILL}:4 red@{grid}:{us})x5 ({FILL}:4)x100 ({FILL}:4 red@{grid}:{us})x100");
+    let compiled = |red: u32, mm: u32| format!("{} {} (red@8:{red} mm:{mm})x50", trial(8, red), trial(16, 2 * red));
     let token = |at: u32, us: u32| format!("embed:3 (gemv:{us} attn@{at}:20)x6 head:50 wait:10 ");
     let decoder = |us: u32| String::from_iter((1..=40).map(|at| token(at, us)));
     vec![
@@ -177,6 +181,15 @@ fn table() -> Vec<(&'static str, [String; 2], Truth, GateResult)> {
             Regression,
         ),
         case("more iterations of a quicker kernel", "(k:100)x20", "(k:60)x100", NoWinner, Undecided),
+        case("Inductor's short flush", &compiled(40, 200), &compiled(20, 260), First(280.0 / 240.0), Regression),
+        case("eager against compiled", "(norm:60 mm:200 gelu:60)x50", &compiled(40, 200), Second(0.75), Pass),
+        case(
+            "inputs, then a slightly slower launch",
+            "randn:70 randn:70 mm:80",
+            "randn:70 randn:70 mm:87",
+            First(227.0 / 220.0),
+            Regression,
+        ),
         case("twins", norm, norm, Same, Pass),
         case("one launch, once", "gemm:100", "gemm:80", Second(0.8), Pass),
         case("a fusion", norm, "init:900 (fused:162)x40", Second(162.0 / 526.0), Pass),

@@ -14,7 +14,7 @@ use crate::model::profile::{CopyKind, Dispatch, LaunchShape, MemoryCopy, Profile
 use crate::model::ranges::{Origin, Range, RangeKind};
 use crate::model::trace::Kernel;
 
-const FLUSH: &str = "void_at::native::FillFunctor<int>";
+pub(super) const FILL: &str = "void_at::native::FillFunctor<int>";
 const GAP_NS: u64 = 1000;
 
 struct Run<'a> {
@@ -61,7 +61,7 @@ impl Run<'_> {
                     }
                 }
                 ("]", _) => self.range(&first[1..], &words[1..end]),
-                _ if *first == "flush" => self.event(FLUSH, "60"),
+                _ if *first == "flush" => self.event(FILL, "60"),
                 _ => first.rsplit_once(':').map(|(name, time)| self.event(name, time)).unwrap(),
             }
             words = &words[end + 1..];
