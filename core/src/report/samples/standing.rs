@@ -26,7 +26,7 @@ pub(crate) struct Counterpart<'a> {
     pub name: &'a str,
     pub is_loop: bool,
     pub steps: u64,
-    /// It is all of the operation.
+    /// It is all of the operation, or a lone call of one of its loop's kernels. The operation's verdict covers it.
     pub is_the_job: bool,
     pub samples: [Vec<Sample>; 2],
 }
@@ -126,11 +126,13 @@ impl<'a> Samples<'a> {
             let (run, stretch) = seen[0].iter().enumerate().find_map(|(run, it)| Some((run, (*it)?)))?;
             let job = &variants[0].jobs[run];
             let timed = |(sample, it): (&Sample, &Option<&Stretch>)| Some(Sample { ns: (*it)?.step_ns?, ..*sample });
+            let is_all_of_it = job.stretches().all(|own| std::ptr::eq(own, stretch));
+            let has_its_kernel = |own: &&Stretch| own.parts.iter().any(|part| part.name == stretch.parts[0].name);
             Some(Counterpart {
                 name: job.outline.name_of(stretch.parts.first()?),
                 is_loop: stretch.steps > 1,
                 steps: stretch.steps,
-                is_the_job: job.stretches().any(|own| std::ptr::eq(own, stretch)) && job.stretches().count() == 1,
+                is_the_job: is_all_of_it || (stretch.steps == 1 && job.stepped.iter().any(has_its_kernel)),
                 samples: [0, 1].map(|side| variants[side].samples.iter().zip(&seen[side]).filter_map(timed).collect()),
             })
         };

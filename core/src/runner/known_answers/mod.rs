@@ -190,6 +190,13 @@ fn table() -> Vec<(&'static str, [String; 2], Truth, GateResult)> {
             First(227.0 / 220.0),
             Regression,
         ),
+        case(
+            "a first call outside the loop",
+            "a:20 init:9 (a:20 b:260)x30",
+            "a:40 init:9 (a:40 b:200)x30",
+            Second(240.0 / 280.0),
+            Pass,
+        ),
         case("twins", norm, norm, Same, Pass),
         case("one launch, once", "gemm:100", "gemm:80", Second(0.8), Pass),
         case("a fusion", norm, "init:900 (fused:162)x40", Second(162.0 / 526.0), Pass),
