@@ -4,10 +4,8 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use rgp_capture_core::import::dispatch_list;
-use rgp_capture_core::model::command::typed;
 use rgp_capture_core::model::dispatch_list::{DispatchList, KernelSummary};
 use rgp_capture_core::model::kernel_name::short_name;
-use rgp_capture_core::model::plan::Variables;
 use rgp_capture_core::model::words::{counted, extent};
 use rgp_capture_core::process::paths::has_extension;
 use rgp_capture_core::report::Loop;
@@ -22,6 +20,7 @@ use super::follow::follow;
 use super::hosts::On;
 use super::print::{Output, cell, say, table, while_saying};
 use super::remedies::worded;
+use super::values::measure_option;
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  rgp-capture dispatches plan.ron --variant tile-64\n  rgp-capture dispatches \
@@ -150,7 +149,7 @@ fn text(listing: &Listing, arguments: &Dispatches) -> String {
     text += ".\n";
     if !listing.loops.is_empty() {
         let row = |it: &Loop| {
-            let option = typed(&Variables::new(), &["--measure".to_owned(), it.measure.to_string()]);
+            let option = measure_option(&it.measure);
             let taken = if it.is_taken { format!("{option} *") } else { option };
             [it.title(), it.first_dispatch.to_string(), it.size_text(), taken]
         };

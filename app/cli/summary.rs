@@ -21,7 +21,7 @@ use self::layout::{WIDTH, paragraph, split_table};
 use super::exit::Verdict;
 use super::print::{Output, columns, progress, say, while_saying};
 use super::remedies::with_remedies;
-use super::values::MeasureOption;
+use super::values::{MeasureOption, measure_option};
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  rgp-capture summary SESSION --baseline tile-32\n  rgp-capture summary \
@@ -151,10 +151,7 @@ fn remarks(report: &Report) -> String {
 }
 
 fn offers(report: &Report) -> String {
-    let row = |offer: &Offer| {
-        let option = typed(&Variables::new(), &["--measure".to_owned(), offer.measure.to_string()]);
-        vec![format!("  {option}"), offer.text.clone()]
-    };
+    let row = |offer: &Offer| vec![format!("  {}", measure_option(&offer.measure)), offer.text.clone()];
     match &report.offers[..] {
         [] => String::new(),
         offers => format!("{}\n{}", report.offers_title(), columns(&Vec::from_iter(offers.iter().map(row)))),

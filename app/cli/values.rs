@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use rgp_capture_core::model::command::typed;
 use rgp_capture_core::model::measure::Measure;
+use rgp_capture_core::model::plan::Variables;
 use rgp_capture_core::process::paths::resolve;
 
 /// An option that takes one of `all`, by its `id`.
@@ -20,6 +22,11 @@ pub fn one_of<T: Copy + Send + Sync + 'static>(
 pub fn as_typed(path: &str) -> String {
     let place = resolve(Path::new("."), path);
     if place.exists() || path.contains(['/', '\\']) { place.display().to_string() } else { path.to_owned() }
+}
+
+/// The option that asks for it, ready to paste.
+pub fn measure_option(measure: &Measure) -> String {
+    typed(&Variables::new(), &["--measure".to_owned(), measure.to_string()])
 }
 
 #[derive(clap::Args)]

@@ -80,7 +80,7 @@ impl Shape {
         Self {
             verdict_heading: report.verdict_heading(),
             before_heading: report.before_heading(),
-            has_earlier_results: variants().any(|it| it.before().is_some()),
+            has_earlier_results: report.has_earlier_results(),
             keys: report.sweep_keys().into_iter().map(str::to_owned).collect(),
             longest_name: variants().map(|it| it.name.chars().count()).max().unwrap_or(0),
             has_agprs: variants().any(|it| it.figures.value(id::AGPRS) > Some(0.0)),

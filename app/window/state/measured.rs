@@ -49,7 +49,7 @@ impl Measured {
             has_unlike_kernels: report.has_unlike_kernels(),
             verdict_heading: report.verdict_heading(),
             before_heading: report.before_heading(),
-            has_earlier_results: report.variants.iter().any(|variant| variant.before().is_some()),
+            has_earlier_results: report.has_earlier_results(),
             by_name: report.variants.iter().enumerate().map(|(at, variant)| (variant.name.clone(), at)).collect(),
             report,
         }

@@ -73,6 +73,11 @@ pub fn quantity(value: f64, unit: &str) -> String {
     }
 }
 
+/// `-21.3%` for a ratio of 0.787.
+pub(crate) fn signed_change(ratio: f64) -> String {
+    format!("{:+.1}%", (ratio - 1.0) * 100.0)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

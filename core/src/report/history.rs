@@ -15,7 +15,7 @@ use crate::model::figures::{Figures, id};
 use crate::model::kernel_name::short_name;
 use crate::model::manifest::Manifest;
 use crate::model::measure::Measure;
-use crate::model::numbers::{duration, percent};
+use crate::model::numbers::{duration, percent, signed_change};
 use crate::model::words::{cell, listed, local_time};
 use crate::store::sources::{FileEdit, edits_between};
 
@@ -140,7 +140,7 @@ fn doubt_text(doubt: Doubt, pair: [&VariantReport; 2]) -> String {
 }
 
 fn change_text(take: &Take) -> String {
-    cell(take.ratio.map(|ratio| format!("{:+.1}%", (ratio - 1.0) * 100.0)))
+    cell(take.ratio.map(signed_change))
 }
 
 impl VariantReport {
@@ -204,6 +204,10 @@ impl VariantReport {
 }
 
 impl Report {
+    pub fn has_earlier_results(&self) -> bool {
+        self.variants.iter().any(|variant| variant.before().is_some())
+    }
+
     /// The heading of the column of earlier values. `None` if there is none to show.
     pub fn before_heading(&self) -> Option<String> {
         let variant = self.variants.iter().find(|it| it.before().is_some_and(|take| take.ratio.is_some()))?;

@@ -143,6 +143,17 @@ pub fn write_private(path: &Path, content: &[u8]) -> Result<(), StoreError> {
     while_shared(write).map_err(StoreError::writing(path))
 }
 
+/// Whether its owner may run it. Windows has no such flag.
+pub(crate) fn is_executable(file: &fs::Metadata) -> bool {
+    #[cfg(unix)]
+    return std::os::unix::fs::MetadataExt::mode(file) & 0o100 != 0;
+    #[cfg(not(unix))]
+    {
+        let _ = file;
+        false
+    }
+}
+
 /// Takes a file that is already there away from other users, where its owner and its file system allow.
 #[cfg(unix)]
 pub(crate) fn make_private(path: &Path) {

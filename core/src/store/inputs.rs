@@ -31,7 +31,11 @@ const SYSTEM_FOLDERS: [&str; 13] = [
     "/var/log",
     "/dev",
 ];
-const PACKAGE_FOLDERS: [&str; 2] = ["site-packages", "dist-packages"];
+
+/// Whether Python's packages are installed in it.
+pub(crate) fn holds_packages(folder: &Path) -> bool {
+    folder.ends_with("site-packages") || folder.ends_with("dist-packages")
+}
 
 pub(crate) fn changed_at(path: &Path) -> Option<Timestamp> {
     let file = path.metadata().ok()?;
@@ -137,8 +141,7 @@ impl Places {
 
 /// The folder of an installed Python package, or of Python's own library.
 fn package_of(path: &Path) -> Option<&Path> {
-    let is_in_packages =
-        |it: &&Path| it.parent().is_some_and(|up| PACKAGE_FOLDERS.iter().any(|name| up.ends_with(name)));
+    let is_in_packages = |it: &&Path| it.parent().is_some_and(holds_packages);
     let is_pythons = |it: &&Path| {
         it.file_name().and_then(OsStr::to_str).is_some_and(|name| name.starts_with("python3."))
             && it.parent().is_some_and(|up| up.ends_with("lib") || up.ends_with("lib64"))

@@ -223,7 +223,7 @@ impl<'a> Timeline<'a> {
         let (launches, source) = (&self.profile.dispatches, self.source_of(event));
         match source.checked_sub(launches.len()) {
             Some(copy) => (self.profile.copies[copy].process, self.profile.copies[copy].origin),
-            None => (launches.at(source).shape.process, launches.origin.get(source).copied().unwrap_or_default()),
+            None => (launches.at(source).shape.process, launches.origin_at(source)),
         }
     }
 }

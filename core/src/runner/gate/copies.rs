@@ -8,6 +8,7 @@ use std::time::SystemTime;
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::model::words::listed;
 use crate::process::git::{PATHS_AT_ONCE, git};
+use crate::store::files::is_executable;
 use crate::store::sources::{Kept, Tree, changed_names, content_of, stamp_of, submodules};
 
 const LFS_POINTER: &[u8] = b"version https://git-lfs";
@@ -180,11 +181,7 @@ fn copy_as_it_stands(original: &Path, copy: &Path) -> io::Result<()> {
         }
         _ if original.is_file() => {
             let file = original.metadata()?;
-            #[cfg(unix)]
-            let is_executable = std::os::unix::fs::MetadataExt::mode(&file) & 0o100 != 0;
-            #[cfg(not(unix))]
-            let is_executable = false;
-            write(original, copy, is_executable, file.modified()?)
+            write(original, copy, is_executable(&file), file.modified()?)
         }
         _ => remove(copy),
     }

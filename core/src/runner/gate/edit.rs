@@ -30,7 +30,7 @@ impl SessionJob<'_> {
     pub(in crate::runner) fn keep_sources(&self, attempt: &Attempt, runnable: &Runnable) {
         let is_wanted =
             attempt.conditions.work.commit.is_some() && self.context.guest.is_none() && !self.rounds.is_for_a_gate();
-        let Some(root) = checkout_root(&runnable.target.cwd).filter(|_| is_wanted) else { return };
+        let Some(root) = is_wanted.then(|| checkout_root(&runnable.target.cwd)).flatten() else { return };
         let built = || {
             let variants = self.plan.expand().into_iter().filter(|variant| !variant.build.is_empty());
             variants.filter_map(|it| dunce::canonicalize(Runnable::of(self.file, it).0.program).ok()).collect()

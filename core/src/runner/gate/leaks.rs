@@ -11,6 +11,7 @@ use crate::model::cause::{Cause, Failure};
 use crate::model::isolation::Isolation;
 use crate::process::observation::Observation;
 use crate::process::paths::has_extension;
+use crate::store::inputs::holds_packages;
 use crate::store::runnable::Runnable;
 
 const INSTALL_ADVICE: &str = "Install the project as editable, or install it in the plan's `build`.";
@@ -59,10 +60,7 @@ pub(crate) fn leak(
         unlike.get(&path.file_name()).is_some_and(|names| names.iter().any(has))
     };
 
-    let in_packages = seen
-        .read
-        .keys()
-        .filter_map(|path| path.ancestors().find(|up| up.ends_with("site-packages") || up.ends_with("dist-packages")));
+    let in_packages = seen.read.keys().filter_map(|path| path.ancestors().find(|up| holds_packages(up)));
     let packages: HashSet<&Path> = in_packages.filter(|_| !is_build).collect();
     let installed: HashSet<PathBuf> =
         packages.into_iter().flat_map(|folder| installed_from(&own.checkout, folder)).collect();

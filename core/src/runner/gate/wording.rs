@@ -4,7 +4,7 @@ use super::{GatePair, GateReport, GateResult};
 use crate::export::markdown::{literal, table_row};
 use crate::model::kernel_name::short_name;
 use crate::model::measure::MeasureKind;
-use crate::model::numbers::duration;
+use crate::model::numbers::{duration, signed_change};
 use crate::model::words::cell;
 
 impl GateReport {
@@ -34,11 +34,12 @@ impl GateReport {
 
     pub(super) fn table_of<'a>(&self, sides: [&str; 2], results: impl Iterator<Item = &'a str>) -> Vec<Vec<String>> {
         let headings = ["Variant", "Timed", sides[0], sides[1], "Change", "Rounds", "Result"].map(String::from).into();
-        let percent = |ratio: f64| format!("{:+.1}%", (ratio - 1.0) * 100.0);
         let row = |(pair, result): (&GatePair, &str)| {
             let change = pair.verdict.map(|verdict| match verdict.low.zip(verdict.high) {
-                Some((low, high)) => format!("{} ({} to {})", percent(verdict.ratio), percent(low), percent(high)),
-                None => percent(verdict.ratio),
+                Some((low, high)) => {
+                    format!("{} ({} to {})", signed_change(verdict.ratio), signed_change(low), signed_change(high))
+                }
+                None => signed_change(verdict.ratio),
             });
             vec![
                 pair.variant.clone(),

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::edits::FileEdit;
 pub(crate) use self::edits::edits_between;
-use super::files::{read_text, write_private};
+use super::files::{is_executable, read_text, write_private};
 use super::plan_file::PlanFile;
 use crate::formats::sha256;
 use crate::model::attempt::Attempt;
@@ -160,11 +160,7 @@ impl Keeper<'_> {
         if !copy.metadata().is_ok_and(|copy| copy.len() == content.len() as u64) {
             fs::write(copy, content)?;
         }
-        #[cfg(unix)]
-        let is_executable = std::os::unix::fs::MetadataExt::mode(&file) & 0o100 != 0;
-        #[cfg(not(unix))]
-        let is_executable = false;
-        Ok(Some(Kept::File { sha256, is_executable, modified: file.modified()? }))
+        Ok(Some(Kept::File { sha256, is_executable: is_executable(&file), modified: file.modified()? }))
     }
 
     /// `None` for what the build will make again.
