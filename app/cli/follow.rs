@@ -1,7 +1,6 @@
 //! Follows a job in the terminal: both logs, progress, Enter and Ctrl+C.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, IsTerminal, Read, Take, Write};
+use std::io::{self, BufRead, IsTerminal};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
@@ -11,20 +10,16 @@ use rgp_capture_core::model::dispatch_list::DispatchList;
 use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::model::system::Survey;
-use rgp_capture_core::process::log::{LiveLog, ProcessState};
 use rgp_capture_core::remote::{self, Place};
-use rgp_capture_core::runner::{
-    Activity, ActivityKind, Control, Ending, Job, Pane, RunError, Running, Update, Workbench,
-};
+use rgp_capture_core::runner::{Activity, ActivityKind, Control, Ending, Job, RunError, Running, Update, Workbench};
 use rgp_capture_core::tools::machine::{Awaiting, Progress};
 
 use super::interrupts::interruptible;
 use super::print::{ask, ask_secret, say};
 use super::remedies::worded;
+use super::tail::Tail;
 
 const LOOK_EVERY: Duration = Duration::from_millis(40);
-/// A progress bar is repeated as a line, this often at most.
-const UNFINISHED_EVERY: Duration = Duration::from_secs(1);
 /// A target that ends this soon after the verdict needs no word about waiting for it.
 const QUIET_WAIT: Duration = Duration::from_secs(1);
 
@@ -155,12 +150,16 @@ impl View {
         };
         say(format!("\n== {}{what}", activity.name));
         let own = if activity.kind == ActivityKind::Program { "" } else { "[target] " };
-        let panes = [("[tool]   ", activity.tool), (own, Some(activity.target))];
         // The logs of other jobs go on, and each line says whose it is.
         let whose = if self.has_several_jobs { format!("{} ", activity.name) } else { String::new() };
         self.tails.retain(|tail| self.has_several_jobs && !tail.has_ended);
-        self.tails
-            .extend(panes.into_iter().filter_map(|(prefix, pane)| Some(Tail::new(whose.clone() + prefix, pane?))));
+        let tool = activity.tool.map(|pane| Tail::new(format!("{whose}[tool]   "), pane));
+        let mut target = Tail::new(whose + own, activity.target);
+        match tool {
+            Some(tool) if activity.is_one_stream => target.mark_lines_of(tool),
+            tool => self.tails.extend(tool),
+        }
+        self.tails.push(target);
         self.progress = Progress::default();
     }
 
@@ -195,51 +194,4 @@ impl View {
             self.progress.awaiting = None;
         }
     }
-}
-
-/// Copies a growing log to stderr.
-struct Tail {
-    prefix: String,
-    log: LiveLog,
-    has_ended: bool,
-    /// Limited to the whole lines written so far.
-    file: Option<BufReader<Take<File>>>,
-    printed: u64,
-    unfinished: (String, Instant),
-}
-
-impl Tail {
-    fn new(prefix: String, pane: Pane) -> Self {
-        say(format!("{prefix}> {}", pane.command.typed()));
-        let file = File::open(&pane.log.path).ok().map(|file| BufReader::with_capacity(1 << 16, file.take(0)));
-        Self { prefix, log: pane.log, has_ended: false, file, printed: 0, unfinished: (String::new(), Instant::now()) }
-    }
-
-    fn print_news(&mut self) {
-        let state = self.log.state();
-        self.has_ended = matches!(state.process, ProcessState::Ended(_));
-        if let Some(file) = self.file.as_mut().filter(|_| state.bytes > self.printed) {
-            file.get_mut().set_limit(state.bytes - self.printed);
-            self.printed = state.bytes;
-            // The log file has every line, whatever becomes of stderr.
-            if copy_lines(file, &self.prefix).is_err() {
-                self.file = None;
-            }
-        }
-        let (shown, shown_at) = &self.unfinished;
-        if !state.unfinished.is_empty() && state.unfinished != *shown && shown_at.elapsed() >= UNFINISHED_EVERY {
-            say(format!("{}{}", self.prefix, state.unfinished));
-            self.unfinished = (state.unfinished, Instant::now());
-        }
-    }
-}
-
-fn copy_lines(from: &mut impl BufRead, prefix: &str) -> io::Result<()> {
-    let (mut to, mut line) = (BufWriter::with_capacity(1 << 16, io::stderr().lock()), Vec::new());
-    while from.read_until(b'\n', &mut line)? > 0 {
-        to.write_all(prefix.as_bytes())?;
-        to.write_all(&line)?;
-        line.clear();
-    }
-    to.flush()
 }

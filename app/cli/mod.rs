@@ -23,6 +23,7 @@ mod session_text;
 mod settle;
 mod setup;
 mod summary;
+mod tail;
 mod trend;
 mod typed_plan;
 mod values;

@@ -81,6 +81,11 @@ pub enum Fault {
     SlowSave,
     SaveHangs,
     SaveCut,
+    // Other processes under rocprofv3.
+    WorkerEnded,
+    HelperAborts,
+    DeafWorker,
+    HandlerRepeats,
     // rga.
     UnquotedHelper,
 }

@@ -12,7 +12,8 @@ const RELEASE_NOTES: &str = "Simulated Radeon Developer Panel v3.5.1\n\nThe prog
                              simulator. None of them is AMD's.\n";
 
 /// The simulated gfx1151, as Linux's driver would describe it.
-const SYSFS: [(&str, &str); 3] = [
+const SYSFS: [(&str, &str); 4] = [
+    ("sys/class/kfd/kfd/topology/nodes/0/mem_banks/0/properties", "width 256\nmem_clk_max 1000\n"),
     ("sys/class/kfd/kfd/topology/nodes/0/properties", "gfx_target_version 110501\ndrm_render_minor 128\n"),
     ("sys/class/drm/renderD128/device/gpu_busy_percent", "0\n"),
     (POWER_LEVEL, "profile_standard\n"),

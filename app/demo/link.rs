@@ -28,6 +28,8 @@ pub struct Hello {
     /// Those of its variables that a launcher of ranks sets. rocprofv3 can name files after them.
     pub rank_variables: BTreeMap<String, String>,
     pub loaded: Vec<Kernel>,
+    /// What each launch of one of its own kernels adds to that kernel's LDS.
+    pub dynamic_lds_bytes: u32,
     pub faults: Vec<Fault>,
     /// The faults and the early exit apply to one run only.
     pub once: bool,

@@ -3,6 +3,8 @@
 #[cfg(unix)]
 mod ranks;
 #[cfg(unix)]
+mod releases;
+#[cfg(unix)]
 mod survival;
 
 use std::fs;
@@ -36,6 +38,16 @@ fn counter(summary: &Value, name: &str) -> f64 {
 fn option<'a>(attempt: &'a Value, option: &str) -> &'a str {
     let mut words = attempt["capture_command"].as_array().unwrap().iter();
     words.find(|word| *word == option).and_then(|_| words.next()?.as_str()).unwrap()
+}
+
+#[cfg(unix)]
+impl Sandbox {
+    fn replace_rocprofv3(&self, script: &str) {
+        let rocprofv3 = self.simulator.suite.join("rocprofv3");
+        fs::remove_file(&rocprofv3).unwrap();
+        fs::write(&rocprofv3, script).unwrap();
+        rgp_capture_core::store::archive::make_executable(&rocprofv3).unwrap();
+    }
 }
 
 #[test]

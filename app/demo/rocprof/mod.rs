@@ -3,9 +3,11 @@
 //! The real one becomes its target. This one runs it as a child, and the two end together.
 
 mod catalogue;
+mod database;
 mod events;
 mod options;
 mod output;
+mod release;
 mod save;
 mod timeline;
 
@@ -26,9 +28,10 @@ use catalogue::Pass;
 pub use catalogue::yaml as catalogue;
 use options::{Options, Selector};
 use output::Place;
+use release::Release;
 use timeline::{Span, Timeline};
 
-const VERSION: [(&str, &str); 9] = [
+const VERSION: [(&str, &str); 8] = [
     ("version", "1.1.0"),
     ("git_revision", "simulated"),
     ("library_arch", "x86_64-linux-gnu"),
@@ -37,7 +40,6 @@ const VERSION: [(&str, &str); 9] = [
     ("system_version", "simulated"),
     ("compiler_id", "GNU"),
     ("compiler_version", "11.4.0"),
-    ("rocm_version", "7.2.0"),
 ];
 const NO_DECODER: &str = "Fatal error: rocprof-trace-decoder library path not found in []";
 /// Counters are started and stopped around a dispatch, with waits and cache flushes.
@@ -56,6 +58,13 @@ struct Profiled {
     is_child: bool,
     /// For each copy of each kernel.
     iterations: HashMap<(Kernel, u64), u64>,
+    dynamic_lds_bytes: u32,
+}
+
+impl Profiled {
+    fn lds_bytes_of(&self, kernel: Kernel) -> u32 {
+        kernel.lds_bytes() + if kernel.is_internal() { 0 } else { self.dynamic_lds_bytes }
+    }
 }
 
 struct Dispatch {
@@ -83,18 +92,21 @@ struct Tool {
     interrupts: Receiver<()>,
     /// How many interrupts have been taken from that channel.
     caught: usize,
+    /// A child of the target's that ignores signals.
+    deaf_worker: Option<Child>,
 }
 
 pub fn run() -> anyhow::Result<ExitCode> {
     let options = Options::parse();
     if options.version {
-        for (key, value) in VERSION {
+        anyhow::ensure!(Release::current() != Release::Rocm6, "unrecognized arguments: --version");
+        for (key, value) in VERSION.into_iter().chain([("rocm_version", release::VERSION.as_str())]) {
             writeln!(io::stdout(), "{key:>20}: {value}")?;
         }
         return Ok(ExitCode::SUCCESS);
     }
     let selector = options.selector().unwrap_or_else(|error| {
-        log('F', "config.cpp:171", &error.to_string());
+        log('F', process::id(), "config.cpp:171", &error.to_string());
         super::crash()
     });
     let mut tool = Tool {
@@ -105,6 +117,7 @@ pub fn run() -> anyhow::Result<ExitCode> {
         running: Vec::new(),
         interrupts: super::interrupts()?,
         caught: 0,
+        deaf_worker: None,
     };
     let end = if tool.lacks_decoder(&tool.faults) { End::NoDecoder } else { tool.profile()? };
     match end {
@@ -120,10 +133,10 @@ pub fn run() -> anyhow::Result<ExitCode> {
 }
 
 /// A line as glog colours it: the reset falls after the line's end.
-fn log(severity: char, place: &str, message: &str) {
+fn log(severity: char, thread: u32, place: &str, message: &str) {
     let colour = if severity == 'W' { 33 } else { 31 };
     let now = jiff::Timestamp::now().strftime("%Y%m%d %H:%M:%S%.6f");
-    let line = format!("\x1b[0;{colour}m{severity}{now} 140180820113408 {place}] {message}\n\x1b[m");
+    let line = format!("\x1b[0;{colour}m{severity}{now} {thread} {place}] {message}\n\x1b[m");
     let _ = io::stderr().write_all(line.as_bytes());
 }
 
@@ -136,8 +149,8 @@ impl Tool {
         let router = tempfile::Builder::new().prefix("rocprof-").tempdir_in(&self.folder.0)?;
         let listener = Router(router.path().into()).listen()?;
         let (program, args) = self.options.command.split_first().context("no program after --")?;
-        log('W', "tool.cpp:1", "[rocprofv3] simulated by rgp-capture: no GPU is used");
-        log('W', "simple_timer.cpp:55", "[rocprofv3] tool initialization ::     0.000000 sec");
+        log('W', process::id(), "tool.cpp:1", "[rocprofv3] simulated by rgp-capture: no GPU is used");
+        save::announce(process::id(), "tool initialization");
         let mut child = Command::new(program)
             .args(args)
             .env(ROCPROF_ROUTER, router.path())
@@ -163,10 +176,8 @@ impl Tool {
         child.wait()?;
         if let End::Interrupted = end {
             self.caught += 1;
-            for profiled in std::mem::take(&mut self.running) {
-                save::announce_signal(profiled.pid, save::SIGINT);
-                self.save(&profiled)?;
-            }
+            let running = std::mem::take(&mut self.running);
+            return Ok(self.end_by_signal(&running, save::SIGINT)?);
         }
         Ok(end)
     }
@@ -195,7 +206,8 @@ impl Tool {
         let is_counting = !self.options.pmc.is_empty();
         match fault {
             Fault::NoOutput | Fault::SecondSdk | Fault::NoTopology | Fault::HandlerHangs | Fault::TeardownCrash => true,
-            Fault::SlowSave | Fault::SaveHangs | Fault::SaveCut => true,
+            Fault::SlowSave | Fault::SaveHangs | Fault::SaveCut | Fault::HandlerRepeats => true,
+            Fault::WorkerEnded | Fault::HelperAborts | Fault::DeafWorker => true,
             Fault::DecoderMissing | Fault::EmptyThreadTrace => self.options.att,
             Fault::DropCounter | Fault::TooManyCounters | Fault::AbortHangs | Fault::AllZeros => is_counting,
             Fault::DeadCounters | Fault::NoPerfmon | Fault::IntegratedGpu => is_counting,
@@ -222,6 +234,7 @@ impl Tool {
         if let Some(end) = self.start_runtime(pid, &faults) {
             return Ok(Some(end));
         }
+        self.start_other_processes(pid, &faults, &hello.path)?;
         let place = Place::of(&self.options, pid, &hello.rank_variables);
         if self.options.att {
             output::code_objects(&place, &hello.loaded)?;
@@ -231,11 +244,12 @@ impl Tool {
             pid,
             place,
             is_child,
-            pass: self.find_counters(&faults),
+            pass: self.find_counters(pid, &faults),
             faults,
             dispatches: Vec::new(),
             timeline: Timeline::new(&self.options),
             iterations: HashMap::new(),
+            dynamic_lds_bytes: hello.dynamic_lds_bytes,
         });
         peer.reply(if spared { Reply::Spared } else { Reply::Proceed });
         Ok(None)
@@ -246,33 +260,40 @@ impl Tool {
         let has = |fault| faults.contains(&fault) && self.suffers(fault);
         if has(Fault::SecondSdk) {
             let reason = "Configuration request occurred outside of valid rocprofiler configuration period";
-            log('F', "rocprofiler_register.cpp:851", &format!("api registration failed with error code 16: {reason}"));
+            log(
+                'F',
+                pid,
+                "rocprofiler_register.cpp:851",
+                &format!("api registration failed with error code 16: {reason}"),
+            );
             return Some(End::Aborted);
         }
         if has(Fault::NoTopology) {
-            log('F', "agent.cpp:1093", "Found 0 rocprofiler agents and 2 HSA agents.");
+            log('F', pid, "agent.cpp:1093", "Found 0 rocprofiler agents and 2 HSA agents.");
             return Some(End::Aborted);
         }
-        log('W', "tool.cpp:2422", "HSA version 8.20.4 initialized (instance=0)");
+        if Release::current() != Release::Rocm6 {
+            log('W', pid, "tool.cpp:2422", "HSA version 8.20.4 initialized (instance=0)");
+        }
         if has(Fault::NoPerfmon) {
             let warning = "Device 4242 could not be locked for profiling due to lack of permissions (capability \
                            SYS_PERFMON). PMC Counters may be inaccurate and System Counter Collection will be degraded.";
-            log('W', "ioctl.cpp:68", warning);
+            log('W', pid, "ioctl.cpp:68", warning);
         }
         if has(Fault::IntegratedGpu) {
             eprintln!(
                 "terminate called after throwing an instance of 'std::out_of_range'\n  what():  unordered_map::at"
             );
-            save::announce_signal(pid, save::SIGABRT);
+            save::enter_handler(pid, save::SIGABRT);
             return Some(End::Aborted);
         }
         has(Fault::HandlerHangs).then(|| {
-            save::announce_signal(pid, save::SIGABRT);
+            save::enter_handler(pid, save::SIGABRT);
             End::Hung
         })
     }
 
-    fn find_counters(&self, faults: &[Fault]) -> Pass {
+    fn find_counters(&self, pid: u32, faults: &[Fault]) -> Pass {
         let mut asked = self.options.pmc.clone();
         asked.sort();
         asked.dedup();
@@ -284,7 +305,7 @@ impl Tool {
             let (asked, found) = (asked.join(", "), found.join(", "));
             let warning =
                 format!("Unable to find all counters for agent 1 (gpu-0, gfx1151) in [{asked}]. Found: [{found}]");
-            log('W', "tool.cpp:930", &warning);
+            log('W', pid, "tool.cpp:930", &warning);
         }
         Pass::new(found)
     }
@@ -302,6 +323,7 @@ impl Tool {
         if selected && refused && !profiled.pass.names.is_empty() {
             log(
                 'F',
+                profiled.pid,
                 "tool.cpp:946",
                 "Could not construct profile cfg failed with error code 38: Request exceeds the capabilities of the \
                  hardware to collect",

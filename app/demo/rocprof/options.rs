@@ -45,7 +45,7 @@ pub struct Options {
     #[arg(short, long, default_value = "%hostname%/%pid%")]
     pub output_file: String,
     #[arg(short = 'f', long, num_args = 1.., default_value = "rocpd")]
-    #[arg(value_parser = ["csv", "json", "pftrace", "otf2", "rocpd"])]
+    #[arg(value_parser = ["csv", "rocpd"])]
     pub output_format: Vec<String>,
     #[arg(last = true, required_unless_present = "version")]
     pub command: Vec<OsString>,

@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::events::GPU;
 use super::options::Options;
+use super::release::Release;
 use super::timeline::Span;
 use super::{Dispatch, Profiled, log};
 use crate::demo::fault::Fault;
@@ -21,6 +22,7 @@ const KERNEL_TRACE: &str = "Kind Agent_Id Queue_Id Stream_Id Thread_Id Dispatch_
                             Correlation_Id Start_Timestamp End_Timestamp LDS_Block_Size Scratch_Size VGPR_Count \
                             Accum_VGPR_Count SGPR_Count Workgroup_Size_X Workgroup_Size_Y Workgroup_Size_Z \
                             Grid_Size_X Grid_Size_Y Grid_Size_Z";
+const KERNEL_RESOURCES: &str = "LDS_Block_Size Scratch_Size VGPR_Count Accum_VGPR_Count SGPR_Count";
 const COUNTER_COLLECTION: &str = "Correlation_Id Dispatch_Id Agent_Id Queue_Id Process_Id Thread_Id Grid_Size \
                                   Kernel_Id Kernel_Name Workgroup_Size LDS_Block_Size Scratch_Size VGPR_Count \
                                   Accum_VGPR_Count SGPR_Count Counter_Name Counter_Value Start_Timestamp End_Timestamp";
@@ -32,13 +34,14 @@ const INSTRUCTION_STATS: &str = "CodeObj Vaddr Instruction Hitcount Latency Stal
 const COUNTING_AT_AUTO: [&str; 2] = ["SQ_WAVES", "SQ_BUSY_CYCLES"];
 const GFX1151: u32 = 0x4A;
 
-struct Row {
-    id: u64,
-    launch: Launch,
+pub struct Row {
+    pub id: u64,
+    pub launch: Launch,
     selected: bool,
+    pub kernel_id: u64,
     /// Kernel_Id and Kernel_Name.
     kernel: String,
-    span: Span,
+    pub span: Span,
 }
 
 /// A file of the save, with its text.
@@ -46,6 +49,7 @@ pub type Table = (PathBuf, String);
 
 /// Where one process writes: `-d` and `-o` with their placeholders filled in.
 pub struct Place {
+    pid: u32,
     folder: PathBuf,
     stem: String,
 }
@@ -59,10 +63,10 @@ impl Place {
                 .replace_all(&text, |name: &Captures| variables.get(&name[1]).cloned().unwrap_or_default())
                 .into_owned()
         };
-        Self { folder: expand(&options.output_directory).into(), stem: expand(&options.output_file) }
+        Self { pid, folder: expand(&options.output_directory).into(), stem: expand(&options.output_file) }
     }
 
-    fn file(&self, kind: &str) -> PathBuf {
+    pub fn file(&self, kind: &str) -> PathBuf {
         self.folder.join(format!("{}_{kind}", self.stem))
     }
 }
@@ -71,7 +75,7 @@ impl Place {
 pub fn code_objects(place: &Place, loaded: &[Kernel]) -> io::Result<()> {
     for (id, kernels) in [(1, vec![Kernel::Fill, Kernel::Copy]), (2, loaded.to_vec())] {
         let file = place.file(&format!("gfx1151_code_object_id_{id}.out"));
-        result_file(&file, &Module::new(kernels, GFX1151, 0)?.elf)?;
+        result_file(place.pid, &file, &Module::new(kernels, GFX1151, 0)?.elf)?;
     }
     Ok(())
 }
@@ -79,10 +83,10 @@ pub fn code_objects(place: &Place, loaded: &[Kernel]) -> io::Result<()> {
 /// Under `--att`, each raw trace is written after its dispatch.
 pub fn raw_thread_trace(place: &Place, launch: Launch, id: usize) -> io::Result<()> {
     let trace = Trace { launches: vec![launch], instruction_engines: 1, ..Trace::default() };
-    result_file(&place.file(&format!("4242_shader_engine_0_{id}.att")), trace.token_stream(0)?)
+    result_file(place.pid, &place.file(&format!("4242_shader_engine_0_{id}.att")), trace.token_stream(0)?)
 }
 
-/// Decodes a process's thread traces, and gives the tables that are left to write.
+/// Decodes a process's thread traces, and gives the CSV files that are left to write.
 pub fn tables(options: &Options, profiled: &Profiled) -> io::Result<Vec<Table>> {
     if profiled.faults.contains(&Fault::NoOutput) {
         return Ok(Vec::new());
@@ -94,7 +98,7 @@ pub fn tables(options: &Options, profiled: &Profiled) -> io::Result<Vec<Table>> 
     let selected: Vec<_> = rows.iter().filter(|row| row.selected).collect();
     let mut tables = Vec::new();
     if options.kernel_trace && !rows.is_empty() {
-        tables.push(("kernel_trace.csv", kernel_trace(&rows, profiled.pid)));
+        tables.push(("kernel_trace.csv", kernel_trace(&rows, profiled)));
     }
     let timeline = &profiled.timeline;
     if !timeline.calls.is_empty() {
@@ -113,38 +117,32 @@ pub fn tables(options: &Options, profiled: &Profiled) -> io::Result<Vec<Table>> 
         for row in &selected {
             let ui = format!("ui_output_agent_4242_dispatch_{}", row.id);
             fs::create_dir_all(folder.join(&ui))?;
-            if !profiled.faults.contains(&Fault::EmptyThreadTrace) {
-                decode_thread_trace(row, folder, &ui)?;
+            match profiled.faults.contains(&Fault::EmptyThreadTrace) {
+                true => fs::write(folder.join(&ui).join("code.json"), json!({"code": null}).to_string())?,
+                false => decode_thread_trace(profiled.pid, row, folder, &ui)?,
             }
         }
     }
     if tables.is_empty() && (!options.att || selected.is_empty()) {
         return Ok(Vec::new());
     }
-    tables.push(("agent_info.csv", AGENT_INFO.into()));
-    let files = options.output_format.iter().flat_map(|format| {
-        let note = format!("The simulated rocprofv3 writes no {format} data.\n");
-        match format.as_str() {
-            "csv" => tables.iter().map(|(kind, text)| (path(kind), text.clone())).collect(),
-            "rocpd" => vec![(path("results.db"), note)],
-            other => vec![(path(&format!("results.{other}")), note)],
-        }
-    });
-    Ok(files.collect())
+    let place = if Release::current() == Release::Rocm6 { 0 } else { tables.len() };
+    tables.insert(place, ("agent_info.csv", AGENT_INFO.into()));
+    Ok(tables.into_iter().map(|(kind, text)| (path(kind), text)).collect())
 }
 
-pub fn open_result_file(path: &Path) -> io::Result<fs::File> {
+pub fn open_result_file(pid: u32, path: &Path) -> io::Result<fs::File> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     // This ordinary line does carry the prefix of an error.
-    log('E', "output_stream.cpp:105", &format!("Opened result file: {}", path.display()));
+    log('E', pid, "output_stream.cpp:105", &format!("Opened result file: {}", path.display()));
     fs::File::create(path)
 }
 
-fn result_file(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
-    open_result_file(path)?.write_all(contents.as_ref())
+fn result_file(pid: u32, path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
+    open_result_file(pid, path)?.write_all(contents.as_ref())
 }
 
-fn rows(options: &Options, profiled: &Profiled) -> Vec<Row> {
+pub fn rows(options: &Options, profiled: &Profiled) -> Vec<Row> {
     let mut kernels = Vec::new();
     (1..)
         .zip(&profiled.dispatches)
@@ -153,9 +151,9 @@ fn rows(options: &Options, profiled: &Profiled) -> Vec<Row> {
             if !kernels.contains(&launch.kernel) {
                 kernels.push(launch.kernel);
             }
-            let kernel_id = 6 + kernels.iter().take_while(|it| **it != launch.kernel).count();
-            let kernel = format!("{},\"{}\"", kernel_id as u64 + 100 * copy, options.name_of(launch.kernel));
-            Row { id, launch, selected, kernel, span }
+            let kernel_id = 6 + kernels.iter().take_while(|it| **it != launch.kernel).count() as u64 + 100 * copy;
+            let kernel = format!("{kernel_id},\"{}\"", options.name_of(launch.kernel));
+            Row { id, launch, selected, kernel_id, kernel, span }
         })
         .collect()
 }
@@ -170,12 +168,18 @@ fn resources(kernel: Kernel) -> String {
     format!("{lds},{},{vgprs},0,128", kernel.scratch_bytes())
 }
 
-fn kernel_trace(rows: &[Row], pid: u32) -> String {
-    let mut text = header(KERNEL_TRACE);
+fn kernel_trace(rows: &[Row], profiled: &Profiled) -> String {
+    // ROCm 6 gives what each launch allocated, and no registers.
+    let is_of_launches = Release::current() == Release::Rocm6;
+    let columns = if is_of_launches { "Private_Segment_Size Group_Segment_Size" } else { KERNEL_RESOURCES };
+    let mut text = header(&KERNEL_TRACE.replace(KERNEL_RESOURCES, columns));
     for Row { id, launch, kernel, span, .. } in rows {
         let Span { correlation, start, end, .. } = span;
-        let thread = span.thread.id(pid);
-        let resources = resources(launch.kernel);
+        let thread = span.thread.id(profiled.pid);
+        let resources = match is_of_launches {
+            true => format!("{},{}", launch.kernel.scratch_bytes(), profiled.lds_bytes_of(launch.kernel)),
+            false => resources(launch.kernel),
+        };
         let [block, grid] = [launch.block, launch.grid_in_threads()].map(|(x, y, z)| format!("{x},{y},{z}"));
         text += &format!(
             "\"KERNEL_DISPATCH\",\"Agent 1\",1,0,{thread},{id},{kernel},{correlation},{start},{end},\
@@ -230,7 +234,7 @@ fn counter_collection(rows: &[&Row], profiled: &Profiled) -> String {
     text
 }
 
-fn decode_thread_trace(row: &Row, folder: &Path, ui: &str) -> io::Result<()> {
+fn decode_thread_trace(pid: u32, row: &Row, folder: &Path, ui: &str) -> io::Result<()> {
     let launch = row.launch;
     let module = Module::new(vec![launch.kernel], GFX1151, 0)?;
     let code_object = 1 + u32::from(!launch.kernel.is_internal());
@@ -248,7 +252,7 @@ fn decode_thread_trace(row: &Row, folder: &Path, ui: &str) -> io::Result<()> {
         stats += &format!("{code_object},{address},\"{instruction}\",{waves},{latency},{stall},0,\"simulated\"\n");
         code.push(json!([instruction, 0, line, "simulated", code_object, address, waves, latency, stall, 0]));
     }
-    result_file(&folder.join(format!("stats_{ui}.csv")), stats)?;
+    result_file(pid, &folder.join(format!("stats_{ui}.csv")), stats)?;
     let wave = "se0_sm0_sl0_wv0.json";
     for (file, contents) in [
         ("code.json", json!({"code": code, "simulated": true})),

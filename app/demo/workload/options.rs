@@ -65,6 +65,9 @@ pub struct Options {
     /// Leave the GEMM's rows in LDS unpadded, so that banks conflict
     #[arg(long)]
     pub unpadded: bool,
+    /// Dynamic LDS for each launch, under rocprofv3
+    #[arg(long, value_name = "BYTES", default_value_t = 0, value_parser = value_parser!(u32).range(0..=65_536))]
+    pub dynamic_lds: u32,
 
     /// Do each round in one kernel
     #[arg(long)]

@@ -65,6 +65,7 @@ impl<'a> Runtime<'a> {
             path: std::env::current_exe()?.display().to_string(),
             rank_variables: super::ranks::variables(),
             loaded,
+            dynamic_lds_bytes: options.dynamic_lds,
             faults: options.fault.clone(),
             once: options.once,
             dump_ms,

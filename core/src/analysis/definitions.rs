@@ -95,6 +95,7 @@ pub(crate) static DEFINITIONS: &[Definition] = &[
     figure("traced_waves", "Waves traced for the mix", "", Neither),
     figure(id::STATED_FLOPS, "FLOPs, as stated", "", Neither),
     figure(id::STATED_BYTES, "Bytes, as stated", "B", Neither),
+    figure(id::STATIC_LDS_BYTES, "LDS, static part", "B", Neither),
     figure(id::WAVES, "Waves", "", Neither),
     figure(id::WORKGROUPS, "Workgroups", "", Neither),
     figure(id::WORKGROUP_SIZE, "Workgroup size", "", Neither),

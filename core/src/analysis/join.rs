@@ -12,6 +12,8 @@ use crate::model::kernel_name::short_name;
 use crate::model::profile::Gpu;
 use crate::model::trace::{Extent, Kernel};
 
+const ONLY_STATIC_LDS: &str = "the files leave out dynamic LDS, which rocprofv3's database and JSON have";
+
 /// All that is known of one variant's kernel.
 #[derive(Debug, Clone, Default)]
 pub struct Analysis {
@@ -171,13 +173,13 @@ impl Analysis {
         let gpu = self.gpu.clone().unwrap_or_default();
         let usual_wave_size = gpu.properties.get("wave_front_size").map(|size| *size as u32);
         let wave_size = kernel.wave_size.or(usual_wave_size).or(gpu.architecture.starts_with("gfx9").then_some(64));
-        let lds_bytes = launch_lds_bytes.or(kernel.lds_bytes);
         let workgroup_size = self.block.map(|block| product(block) as u32);
         let amounts = [
             (id::VGPRS, kernel.vgprs),
             (id::AGPRS, kernel.agprs),
             (id::SGPRS, kernel.sgprs),
-            (id::LDS_BYTES, lds_bytes),
+            (id::LDS_BYTES, launch_lds_bytes),
+            (id::STATIC_LDS_BYTES, kernel.lds_bytes.filter(|_| launch_lds_bytes.is_none())),
             (id::SCRATCH_BYTES, kernel.scratch_bytes),
             (id::SPILLS, kernel.spills()),
             (id::WAVE_SIZE, wave_size),
@@ -196,9 +198,8 @@ impl Analysis {
             Source::Static,
             None,
         );
-        if launch_lds_bytes.is_none() && lds_bytes.is_some() {
-            self.notes
-                .push("LDS and occupancy leave out dynamic shared memory, which the files do not give.".to_owned());
+        if kernel.lds_bytes.is_some() {
+            self.add(id::LDS_BYTES, Figure::Unknown { reason: ONLY_STATIC_LDS.to_owned() });
         }
 
         let resources = || {
@@ -206,20 +207,23 @@ impl Analysis {
                 vgprs: kernel.vgprs?,
                 agprs: kernel.agprs.unwrap_or(0),
                 sgprs: kernel.sgprs.unwrap_or(0),
-                lds_bytes: lds_bytes?,
+                lds_bytes: launch_lds_bytes.or(kernel.lds_bytes)?,
                 workgroup_size: workgroup_size?,
                 wave_size: wave_size?,
                 is_cu_mode: false,
             })
         };
         let Some(resources) = resources() else { return };
-        self.occupancy = occupancy(&gpu.architecture, resources);
-        match self.occupancy.as_ref().map(|it| (it.waves, it.max_waves)) {
-            Some((waves, most)) => self.add_value(id::OCCUPANCY_WAVES, Some(waves), Source::Static, Some(most.into())),
-            None => {
-                self.add(id::OCCUPANCY_WAVES, Figure::Unknown { reason: "the GPU's sizes are not known".to_owned() })
+        let reason = match occupancy(&gpu.architecture, resources) {
+            None => "the GPU's sizes are not known".to_owned(),
+            Some(bound) if launch_lds_bytes.is_none() => format!("{ONLY_STATIC_LDS}. Without any it would be {bound}"),
+            Some(known) => {
+                self.add_value(id::OCCUPANCY_WAVES, Some(known.waves), Source::Static, Some(known.max_waves.into()));
+                self.occupancy = Some(known);
+                return;
             }
-        }
+        };
+        self.add(id::OCCUPANCY_WAVES, Figure::Unknown { reason });
     }
 
     /// The total rates of the roofline. What the plan states comes before what counters say.

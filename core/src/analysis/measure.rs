@@ -316,7 +316,9 @@ impl<'a> Launches<'a> {
         let first = *shapes.first()?;
         let grids = shapes.iter().map(|shape| shape.grid).collect::<HashSet<_>>().len();
         let copies = shapes.iter().map(|shape| (shape.process, shape.copy)).collect::<HashSet<_>>().len();
+        let lds_amounts: HashSet<u32> = shapes.iter().filter_map(|shape| shape.lds_bytes).collect();
         let notes = [
+            (lds_amounts.len() > 1).then(|| "The launches differ in LDS, and occupancy is of the largest.".to_owned()),
             (grids > 1).then(|| format!("The {what} are means over launches on {grids} different grids.")),
             (copies > 1).then(|| {
                 format!("Launches of {copies} copies of the kernel, in different processes, GPUs or code objects, make up the {what}.")
@@ -328,7 +330,7 @@ impl<'a> Launches<'a> {
             gpu: self.profile.gpu(first.copy.agent).cloned(),
             grid: first.grid.filter(|_| grids == 1),
             block: first.block.filter(|_| shapes.iter().all(|shape| shape.block == first.block)),
-            launch_lds_bytes: first.lds_bytes,
+            launch_lds_bytes: lds_amounts.iter().max().copied(),
             launches: self.positions.len() as u64,
             notes: notes.into_iter().flatten().collect(),
             ..Measurement::default()

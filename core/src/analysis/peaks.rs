@@ -40,7 +40,7 @@ pub struct Peaks {
 /// A word of its product name, its architecture, CUs, boost clock in GHz, and GB/s.
 type Card = (&'static str, &'static str, f64, f64, f64);
 
-const CARDS: [Card; 12] = [
+const CARDS: [Card; 13] = [
     ("MI210", "gfx90a", 104.0, 1.7, 1638.0),
     ("MI250X", "gfx90a", 110.0, 1.7, 1638.0),
     ("MI300A", "gfx942", 228.0, 2.1, 5300.0),
@@ -49,6 +49,7 @@ const CARDS: [Card; 12] = [
     ("MI350X", "gfx950", 256.0, 2.2, 8000.0),
     ("MI355X", "gfx950", 256.0, 2.4, 8000.0),
     ("7900 XTX", "gfx1100", 96.0, 2.5, 960.0),
+    ("W7900", "gfx1100", 96.0, 2.5, 864.0),
     ("9070 XT", "gfx1201", 64.0, 2.97, 640.0),
     ("R9700", "gfx1201", 64.0, 2.92, 640.0),
     ("8060S", "gfx1151", 40.0, 2.9, 256.0),
@@ -66,12 +67,17 @@ const RATES: [(&str, f64, Option<f64>); 6] = [
 ];
 
 /// Transfers for each cycle of the memory clock. Integrated GPUs are left out, as their memory varies.
-const TRANSFERS: [(&str, f64); 10] = [
+const TRANSFERS: [(&str, f64); 15] = [
+    ("gfx906", 2.0),
+    ("gfx908", 2.0),
     ("gfx90a", 2.0),
     ("gfx94", 4.0),
     ("gfx95", 4.0),
+    ("gfx1010", 16.0),
     ("gfx1030", 16.0),
     ("gfx1031", 16.0),
+    ("gfx1032", 16.0),
+    ("gfx1034", 16.0),
     ("gfx1100", 16.0),
     ("gfx1101", 16.0),
     ("gfx1102", 16.0),
@@ -117,7 +123,7 @@ impl Peaks {
     }
 }
 
-/// The card of this name; or else all of this architecture and size. A partition of a card matches none.
+/// The card of this name; or, where the name tells no model, all of this architecture and size. A partition of a card matches none.
 fn cards(gpu: &Gpu) -> Vec<Card> {
     let cus = gpu.properties.get("cu_count");
     let fitting = || {
@@ -125,7 +131,12 @@ fn cards(gpu: &Gpu) -> Vec<Card> {
         same_size.filter(|card| gpu.architecture.is_empty() || gpu.architecture == card.1)
     };
     let named = fitting().find(|card| gpu.product.as_ref().is_some_and(|product| product.contains(card.0)));
-    let alike = fitting().filter(|card| cus.is_some() && gpu.architecture == card.1);
+    let names_a_model = |product: &String| {
+        ["Radeon", "Instinct"].iter().any(|brand| product.contains(brand))
+            && product.contains(|letter: char| letter.is_ascii_digit())
+    };
+    let is_open = !gpu.product.as_ref().is_some_and(names_a_model);
+    let alike = fitting().filter(|card| is_open && cus.is_some() && gpu.architecture == card.1);
     named.map_or_else(|| alike.collect(), |card| vec![card])
 }
 
@@ -152,6 +163,11 @@ mod tests {
         assert_eq!(peaks("gfx942", "MI300X", &properties)[0], Some((5325.0, Driver)));
         properties.push(("measured_gbps", 4100.0));
         assert_eq!(peaks("gfx942", "MI300X", &properties)[0], Some((4100.0, Measured)));
+        let memory_of = |product| peaks("gfx1100", product, &[("cu_count", 96.0)])[0];
+        assert_eq!(
+            ["AMD Radeon PRO W7900", "", "AMD Radeon PRO V999"].map(memory_of),
+            [Some((864.0, Table)), None, None]
+        );
         assert_eq!(peaks("gfx942", "MI300X", &[("cu_count", 38.0)]), [None; 3], "a partition");
     }
 }

@@ -66,6 +66,8 @@ pub(super) fn settle(kernels: &mut [(&str, Resources)], mut evidence: Gfx950Evid
     for (architecture, resources) in kernels.iter_mut().filter(|(_, resources)| resources.vgprs.is_some()) {
         if architecture.starts_with("gfx10") || architecture.starts_with("gfx11") || architecture.starts_with("gfx12") {
             resources.agprs = Some(0);
+            // Every wave gets that many, whatever its kernel uses.
+            resources.sgprs.take_if(|sgprs| *sgprs == 128);
         }
         if architecture.is_empty() && may_be_halved {
             resources.vgprs = None;
@@ -93,6 +95,12 @@ pub(super) fn settle(kernels: &mut [(&str, Resources)], mut evidence: Gfx950Evid
             );
         }
     }
+    // The tools call AGPRs whatever is left of the allocation, and half a granule may be only its padding.
+    for (_, resources) in kernels.iter_mut().filter(|(architecture, _)| *architecture != "gfx908") {
+        resources
+            .agprs
+            .take_if(|agprs| *agprs == GRANULE / 2 && resources.vgprs.is_some_and(|vgprs| vgprs % GRANULE == *agprs));
+    }
     note.map(str::to_owned)
 }
 
@@ -114,7 +122,7 @@ mod tests {
         assert_eq!(first_kernel("gfx950", &[(128, Some(0)), (4, Some(4))]), (Some(128), Some(0), false));
         assert_eq!(first_kernel("gfx950", &[(128, Some(0))]), (None, None, true));
         assert_eq!(first_kernel("", &[(124, Some(0))]), (None, None, true));
-        assert_eq!(first_kernel("", &[(124, Some(4))]), (Some(124), Some(4), false));
+        assert_eq!(first_kernel("", &[(124, Some(4))]), (Some(124), None, false));
         assert_eq!(first_kernel("gfx942", &[(124, Some(132))]), (Some(124), Some(132), false));
         assert_eq!(first_kernel("gfx90a", &[(12, None)]), (Some(12), None, false));
         assert_eq!(first_kernel("gfx1100", &[(24, None)]), (Some(24), Some(0), false));

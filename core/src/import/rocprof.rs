@@ -38,12 +38,12 @@ impl Importer for RocprofRuns {
     fn runs(&self, found: &Found) -> Result<Vec<ImportedRun>, ProfileError> {
         let read = |kind| {
             let file = found.files.iter().find(|file| file.kind == kind)?;
-            let with_companions =
-                found.files.iter().filter(|other| other.kind == kind || goes_with_launches(other.kind));
+            let with_companions = found.files.iter().filter(|other| other.kind == kind || !is_launch_table(other.kind));
             Some(run_files(with_companions).read().map(|profile| (file, profile)))
         };
         let mut counted = read(Counters).transpose()?;
-        let mut other = [KernelTrace, Database, RocprofJson].into_iter().find_map(read).transpose()?;
+        let kinds = if counted.is_some() { &[KernelTrace][..] } else { &[KernelTrace, Database, RocprofJson] };
+        let mut other = kinds.iter().copied().find_map(read).transpose()?;
         let mut notes = Vec::new();
         if let Some((counter_file, counters)) = &mut counted {
             match other.take_if(|(file, trace)| is_same_run((counter_file, counters), (file, trace))) {
@@ -69,19 +69,27 @@ impl Importer for RocprofRuns {
     }
 }
 
+fn is_launch_table(kind: FileKind) -> bool {
+    matches!(kind, KernelTrace | Counters)
+}
+
 fn goes_with_launches(kind: FileKind) -> bool {
     matches!(kind, Agents | Markers | HipCalls | Copies)
 }
 
-/// rocprofv3 can save one run in several formats, and people gzip copies. A chosen CSV comes first.
+/// rocprofv3 can save one run in several formats, and people gzip copies. A chosen CSV comes first, and one other
+/// form stays beside it for the dynamic LDS.
 fn leave_out_other_forms(files: &mut Vec<Entry>, listing: &mut Listing) {
     let form = |kind| [Database, RocprofJson].iter().position(|other| *other == kind);
     let launches = files.iter().filter(|file| !goes_with_launches(file.kind));
     let Some(best) = launches.min_by_key(|file| (!file.is_chosen, form(file.kind))).cloned() else { return };
+    let addition = files.iter().filter_map(|file| form(file.kind)).min().filter(|_| is_launch_table(best.kind));
     let mut kinds = Vec::<FileKind>::new();
     files.sort_by_key(|file| !file.is_chosen);
     files.retain(|file| {
-        let is_kept = (file.kind == Agents || form(file.kind) == form(best.kind)) && !kinds.contains(&file.kind);
+        let is_wanted =
+            file.kind == Agents || [form(best.kind), addition.or(form(best.kind))].contains(&form(file.kind));
+        let is_kept = is_wanted && !kinds.contains(&file.kind);
         kinds.push(file.kind);
         if !is_kept && file.is_chosen {
             let name = best.path.file_name().unwrap_or_default().display();

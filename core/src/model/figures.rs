@@ -30,6 +30,7 @@ pub mod id {
     pub const AGPRS: &str = "agprs";
     pub(crate) const SGPRS: &str = "sgprs";
     pub(crate) const LDS_BYTES: &str = "lds_bytes";
+    pub(crate) const STATIC_LDS_BYTES: &str = "static_lds_bytes";
     pub const SCRATCH_BYTES: &str = "scratch_bytes";
     pub const SPILLS: &str = "spills";
     pub const WAVE_SIZE: &str = "wave_size";

@@ -11,6 +11,7 @@ use crossbeam_channel::{Sender, unbounded};
 use super::git::clear_repository_variables;
 use super::keeper::link::{Frame, KeeperCommand, MAX_PAYLOAD, Report, SpawnSpec};
 use super::keeper::{SUBCOMMAND, detach};
+use super::procfs::{self, LiveProcess};
 use super::terminal::{Decoder, Lines};
 use crate::model::cause::Exit;
 use crate::model::command::CommandLine;
@@ -82,6 +83,11 @@ impl Child {
         let mut child = Self { orders: keeper.stdin.take(), keeper: Some((keeper, reader)) };
         child.send(&spec);
         child
+    }
+
+    /// The processes of its tree that live now, with the files that they hold open in `folder`.
+    pub(crate) fn live_processes(&self, folder: &Path) -> Vec<LiveProcess> {
+        self.keeper.as_ref().map(|(keeper, _)| procfs::live_processes(keeper.id(), folder)).unwrap_or_default()
     }
 
     pub(crate) fn order(&mut self, order: &KeeperCommand) {

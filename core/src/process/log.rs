@@ -85,6 +85,7 @@ pub(crate) struct LogWriter {
     last_time_ms: Option<u128>,
     kept_start: u64,
     end: End,
+    last_line: String,
 }
 
 /// What came after the start was full. It is written when the program ends, so that the file only ever grows.
@@ -129,6 +130,7 @@ impl LogWriter {
             last_time_ms: None,
             kept_start: KEPT_START,
             end: End { limit: KEPT_END, ..End::default() },
+            last_line: String::new(),
         })
     }
 
@@ -143,11 +145,19 @@ impl LogWriter {
     /// Writes the pushed lines. After an error they are dropped, so that memory stays flat.
     pub(crate) fn flush(&mut self, unfinished: &str) -> io::Result<()> {
         let text = self.masker.take();
+        if let Some(line) = text.trim_end().lines().next_back() {
+            line.clone_into(&mut self.last_line);
+        }
         let written = if text.is_empty() { Ok(()) } else { self.keep(text) };
         // Past its limit a log still shows its latest line.
         let latest = self.end.last_line().filter(|_| unfinished.is_empty());
         self.live.lock().unfinished = self.masker.redactor().mask(latest.unwrap_or(unfinished)).into_owned();
         written
+    }
+
+    /// The last flushed line that is not blank.
+    pub(crate) fn last_line(&self) -> &str {
+        &self.last_line
     }
 
     /// No more lines will come.

@@ -8,5 +8,6 @@ pub mod log;
 pub mod log_reader;
 pub mod observation;
 pub mod paths;
+pub mod procfs;
 pub mod programs;
 pub(crate) mod terminal;

@@ -93,6 +93,7 @@ pub(crate) struct SentActivity {
     pub name: String,
     pub tool: Option<SentPane>,
     pub target: SentPane,
+    pub is_one_stream: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -64,7 +64,13 @@ impl<W: Write> Outbox<W> {
                 self.sent.clear();
                 let tool = activity.tool.map(|pane| self.follow(pane)).transpose()?;
                 let target = self.follow(activity.target)?;
-                ToNear::Started(Box::new(SentActivity { kind: activity.kind, name: activity.name, tool, target }))
+                ToNear::Started(Box::new(SentActivity {
+                    kind: activity.kind,
+                    name: activity.name,
+                    tool,
+                    target,
+                    is_one_stream: activity.is_one_stream,
+                }))
             }
             Update::Progress(progress) => ToNear::Progress(progress.into()),
             Update::Verdict(at) => ToNear::Verdict(at),

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use serde::de::DeserializeOwned;
 
 use super::printed::read_printed;
 use super::samples::Samples;
@@ -25,9 +26,9 @@ use crate::model::trace::Kernel;
 use crate::store::StoreError;
 use crate::store::files::read_text;
 use crate::store::session::{file_in, read_session};
-use crate::tools::rocprof::output::EXPRESSIONS;
+use crate::tools::rocprof::output::{EXPRESSIONS, GPU_PROPERTIES};
 
-const MAX_EXPRESSION_BYTES: u64 = 4 << 20;
+const MAX_BESIDE_BYTES: u64 = 4 << 20;
 
 pub(super) fn read(folder: &Path, attempt: &Attempt) -> Result<Profile, String> {
     let artifact = attempt.artifact().ok_or("it failed")?;
@@ -85,15 +86,25 @@ pub(super) fn add_what_the_attempt_knows(folder: &Path, attempt: &Attempt, measu
         measurement.outline = None;
     }
     describe_gpu(measurement, attempt);
-    let file = file_in(folder, &artifact.path).map(|output| output.join(EXPRESSIONS));
-    if let Some(file) = file.filter(|file| measurement.source == Source::Fenced && file.exists()) {
-        match read_text(&file, MAX_EXPRESSION_BYTES).ok().and_then(|text| serde_json::from_str(&text).ok()) {
-            Some(expressions) => measurement.expressions = expressions,
-            None => measurement
-                .notes
-                .push(format!("{EXPRESSIONS} is unreadable, so counters split over passes are unknown.")),
-        }
+    let Some(output) = file_in(folder, &artifact.path) else { return };
+    if let Some(expressions) = read_beside(&output, EXPRESSIONS, "counters split over passes are", measurement) {
+        measurement.expressions = expressions;
     }
+    let properties =
+        read_beside::<BTreeMap<String, f64>>(&output, GPU_PROPERTIES, "the memory's peak may be", measurement);
+    if let Some((gpu, properties)) = measurement.gpu.as_mut().zip(properties) {
+        gpu.properties.extend(properties);
+    }
+}
+
+/// Reads a file that the capture may have put beside the tool's own. `lost` says what goes unknown without it.
+fn read_beside<T: DeserializeOwned>(output: &Path, name: &str, lost: &str, measurement: &mut Measurement) -> Option<T> {
+    let file = Some(output.join(name)).filter(|file| file.exists())?;
+    let read = read_text(&file, MAX_BESIDE_BYTES).ok().and_then(|text| serde_json::from_str(&text).ok());
+    if read.is_none() {
+        measurement.notes.push(format!("{name} is unreadable, so {lost} unknown."));
+    }
+    read
 }
 
 fn describe_gpu(measurement: &mut Measurement, attempt: &Attempt) {

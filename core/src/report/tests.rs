@@ -24,8 +24,14 @@ pub(crate) fn session(variants: &[(&str, f64, u32)], rounds: u32) -> Manifest {
             };
             let gpu =
                 Gpu { architecture: "gfx1201".into(), product: Some("Radeon RX 9070 XT".into()), ..Gpu::default() };
-            let mut measurement =
-                Measurement { kernel, gpu: Some(gpu), block: Some((256, 1, 1)), launches: 9, ..Measurement::default() };
+            let mut measurement = Measurement {
+                kernel,
+                gpu: Some(gpu),
+                block: Some((256, 1, 1)),
+                launch_lds_bytes: Some(8192),
+                launches: 9,
+                ..Measurement::default()
+            };
             measurement.figures.set(id::TIME_NS, ns * (1.0 + f64::from(repeat % 5) / 500.0), Source::Timed);
             let artifact = Artifact::new(ArtifactKind::Rows, format!("{name}-{repeat}"));
             Attempt {

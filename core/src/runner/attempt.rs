@@ -61,6 +61,16 @@ impl SessionJob<'_> {
         Attempt { run: run.clone(), sitting, started, conditions, ..Attempt::default() }
     }
 
+    /// Whether the variant has no good run of this work from this sitting, other than a thread trace.
+    fn wants_resources(&self, variant: &str, next: &Attempt) -> bool {
+        let captures = self.places[variant].iter().map(|at| &self.session.manifest.captures[*at]);
+        let mut attempts =
+            captures.filter(|capture| !capture.mode.traces_instructions()).flat_map(|capture| &capture.attempts);
+        !attempts.any(|earlier| {
+            earlier.is_good() && earlier.sitting == next.sitting && earlier.conditions.is_same_work(&next.conditions)
+        })
+    }
+
     /// Saves the session as it should be found if the workbench is killed while it prepares this variant.
     pub(super) fn save_as_if_killed(&mut self, runnable: &Runnable) -> Result<(), StoreError> {
         let places = &self.places[&runnable.variant.name];
@@ -114,6 +124,7 @@ impl SessionJob<'_> {
             pass: &run.pass,
             window: prepared.window.clone(),
             lifetime: prepared.lifetime,
+            wants_resources: self.wants_resources(&variant.name, &attempt),
             system: &system,
             folder: &folder,
             terminal: self.terminal,
@@ -143,6 +154,7 @@ impl SessionJob<'_> {
             kind: ActivityKind::Attempt { capture: at, attempt: number + 1 },
             name: variant.name.clone(),
             tool: Some(driver.tool_pane.clone()),
+            is_one_stream: driver.is_one_stream,
             target: driver.target_pane.clone(),
         })));
 

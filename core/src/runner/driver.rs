@@ -10,6 +10,7 @@ use crossbeam_channel::{Receiver, Sender, unbounded};
 use super::context::{Context, Wake};
 use super::log_sink::{ChildEvent, LogListener, create_log};
 use super::plain_run::{PlainRun, TARGET_LOG};
+use super::shared_stream::SharedStream;
 use super::{Control, Pane, Update};
 use crate::model::attempt::Clocks;
 use crate::model::cause::{Exit, Stage};
@@ -19,8 +20,8 @@ use crate::process::keeper::link::{KeeperCommand, SpawnSpec, StopOrder};
 use crate::process::observation::{SharedObservation, Watch};
 use crate::secrets::Redactor;
 use crate::store::StoreError;
-use crate::store::files::bytes_in;
-use crate::tools::machine::{Conclusion, Effect, Event, Machine, Progress, Role};
+use crate::store::files::{bytes_in, file_names};
+use crate::tools::machine::{Conclusion, Effect, Event, Machine, Progress, Role, Sight};
 use crate::tools::{Processes, Request, Setup, Supervisor, TOOL_LOG};
 
 /// One of the two processes, before and after it starts.
@@ -46,6 +47,8 @@ pub(crate) struct Driver {
     shows_stages: bool,
     pub tool_pane: Pane,
     pub target_pane: Pane,
+    /// The tool's lines are copies from the target's log.
+    pub is_one_stream: bool,
     /// The files that the target has used.
     pub seen: SharedObservation,
 }
@@ -96,15 +99,16 @@ impl Driver {
                 )),
                 SpawnSpec { turn: StopOrder::Second(turn.to_owned()), ..SpawnSpec::new(target, request.terminal) },
             ),
-            Processes::Shared { command, is_tool_line } => {
+            Processes::Shared { command, speaker } => {
                 target_listener.tool_copy = Some(tool_log);
-                target_listener.is_tool_line = is_tool_line;
+                target_listener.shared = Some(SharedStream::new(speaker));
                 (None, SpawnSpec { reports_load: true, ..as_tool(command) })
             }
         };
         Ok(Self {
             machine: setup.machine,
             seen: target_listener.seen.clone(),
+            is_one_stream: tool.is_none(),
             tool: Slot { waiting: tool, ..Slot::default() },
             target: Slot { waiting: Some((SpawnSpec { watch, ..target }, target_listener)), ..Slot::default() },
             armed_file: setup.armed_file,
@@ -123,12 +127,13 @@ impl Driver {
         let (heard, inbox) = unbounded();
         let log = create_log(&run.folder.join(TARGET_LOG), Instant::now(), run.redactor)?;
         let mut listener = LogListener::new(Role::Target, log, heard.clone());
-        listener.is_tool_line = supervisor.is_tool_line;
+        listener.shared = Some(SharedStream::new(supervisor.speaker));
         listener.seen = run.seen.clone();
         let pane = Pane { command: run.command.masked(run.redactor), log: listener.live() };
         Ok(Self {
             machine: supervisor.machine,
             seen: run.seen.clone(),
+            is_one_stream: true,
             tool: Slot::default(),
             target: Slot { waiting: Some((run.spawn_spec(), listener)), ..Slot::default() },
             armed_file: None,
@@ -173,7 +178,9 @@ impl Driver {
                         }
                     }
                     Effect::Interrupt(role) => self.slot(role).child.order(&KeeperCommand::Interrupt),
-                    Effect::Spare(role) => self.slot(role).child.order(&KeeperCommand::Spare),
+                    Effect::AskToEnd { but } => self.target.child.order(&KeeperCommand::AskToEnd { but }),
+                    Effect::KillSome(pids) => self.target.child.order(&KeeperCommand::KillSome(pids)),
+                    Effect::Look => events.push_back(Event::Seen(self.look())),
                     Effect::Remark(text) => context.inform(text),
                     Effect::Kill(role) => self.slot(role).child.order(&KeeperCommand::Kill),
                     Effect::Type(line) => self.tool.child.order(&KeeperCommand::Type(line.to_owned())),
@@ -210,6 +217,13 @@ impl Driver {
                 shown = progress;
             }
         }
+    }
+
+    fn look(&self) -> Sight {
+        let Some(folder) = &self.output_file else { return Sight::default() };
+        // In this order, a file that is listed and not open has been closed, and is not yet to be opened.
+        let files = file_names(folder);
+        Sight { files, processes: self.target.child.live_processes(folder), bytes: bytes_in(folder) }
     }
 
     fn next_event(&self, context: &Context) -> Result<Event, StoreError> {

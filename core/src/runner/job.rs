@@ -201,6 +201,8 @@ pub struct Activity {
     pub name: String,
     pub tool: Option<Pane>,
     pub target: Pane,
+    /// The tool's lines are copies from the target's log.
+    pub is_one_stream: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

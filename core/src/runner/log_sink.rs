@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::Sender;
 
+use super::shared_stream::{Line, SharedStream};
 use crate::model::cause::Exit;
 use crate::process::child::Listener;
 use crate::process::keeper::link::Report;
@@ -44,9 +45,9 @@ pub(crate) struct LogListener {
     log: LogWriter,
     heard: Sender<ChildEvent>,
     pub trigger: Option<String>,
-    /// Knows the lines of a tool that shares the target's process.
-    pub is_tool_line: fn(&str) -> bool,
-    /// Where those lines are copied.
+    /// For a tool that shares the target's process.
+    pub(super) shared: Option<SharedStream>,
+    /// Where that tool's lines are copied.
     pub tool_copy: Option<LogWriter>,
     pub probe: Option<SharedProbe>,
     pub seen: SharedObservation,
@@ -66,7 +67,7 @@ impl LogListener {
             log,
             heard,
             trigger: None,
-            is_tool_line: |_| false,
+            shared: None,
             tool_copy: None,
             probe: None,
             seen: SharedObservation::default(),
@@ -98,6 +99,21 @@ impl LogListener {
         let _ = self.heard.send(ChildEvent::Event(event));
     }
 
+    fn push_to_both(&mut self, text: &str) {
+        self.log.push(text);
+        if let Some(copy) = &mut self.tool_copy {
+            copy.push(text);
+        }
+    }
+
+    /// The words are taken from the log, where secrets are masked.
+    fn raise_last_words(&mut self) {
+        if self.shared.as_mut().is_some_and(SharedStream::take_has_target_spoken) {
+            self.write_logs(|log, _| log.flush(""));
+            self.raise(Event::TargetSaid(self.log.last_line().to_owned()));
+        }
+    }
+
     fn look_for_trigger(&mut self, text: &str) {
         if self.trigger.take_if(|trigger| text.contains(trigger.as_str())).is_some() {
             self.raise(Event::TriggerLine);
@@ -112,12 +128,17 @@ impl Lines for LogListener {
             _ => Some(text),
         };
         let Some(text) = own else { return };
-        self.log.push(text);
-        self.look_for_trigger(text);
-        if self.role == Role::Tool || (self.is_tool_line)(text) {
-            self.tool_copy.iter_mut().for_each(|copy| copy.push(text));
-            self.raise(Event::ToolLine(text.to_owned()));
+        let unshared = if self.role == Role::Tool { Line::Tool } else { Line::Target };
+        match self.shared.as_mut().map_or(unshared, |shared| shared.sort(text)) {
+            Line::Target => self.log.push(text),
+            Line::Tool => {
+                self.raise_last_words();
+                self.push_to_both(text);
+                self.raise(Event::ToolLine(text.to_owned()));
+            }
+            Line::Folded => {}
         }
+        self.look_for_trigger(text);
     }
 
     fn overdrawn(&mut self, text: &str) {
@@ -155,6 +176,10 @@ impl Listener for LogListener {
             Report::Load { .. } => return,
             Report::Saw(sighting) => return self.seen.add(sighting),
             Report::Ended { killed } => {
+                self.raise_last_words();
+                for line in self.shared.as_ref().map(SharedStream::folded).unwrap_or_default() {
+                    self.push_to_both(&line);
+                }
                 self.write_logs(|log, _| log.finish());
                 self.set_process(ProcessState::Ended(self.exit));
                 Event::Ended { role: self.role, killed }

@@ -26,6 +26,7 @@ mod rounds;
 mod run_programs;
 mod schedule;
 mod session;
+mod shared_stream;
 pub(crate) mod start;
 
 use std::sync::Arc;

@@ -49,13 +49,15 @@ pub(crate) struct PlainRunEnd {
     pub stopped: bool,
     /// What the tool that wrapped it got wrong.
     pub tool_failure: Option<Failure>,
+    /// The target's crash, as that tool's machine has told it.
+    pub named_crash: Option<Failure>,
     /// In a gate, a build used a file that is not its side's.
     pub leak: Option<Failure>,
 }
 
 impl PlainRunEnd {
     pub(crate) fn is_complete(&self) -> bool {
-        !self.stopped && self.crash().is_none() && self.tool_failure.is_none()
+        !self.stopped && self.crash().is_none() && self.tool_failure.is_none() && self.named_crash.is_none()
     }
 
     pub(crate) fn crash(&self) -> Option<Exit> {
@@ -96,7 +98,8 @@ impl<'a> PlainRun<'a> {
     }
 
     pub(crate) fn announce(&self, context: &Context, target: Pane) {
-        let activity = Activity { kind: self.kind, name: self.name.to_owned(), tool: None, target };
+        let activity =
+            Activity { kind: self.kind, name: self.name.to_owned(), tool: None, target, is_one_stream: false };
         context.send(Update::Started(Box::new(activity)));
     }
 

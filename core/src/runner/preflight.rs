@@ -143,6 +143,7 @@ impl Workbench {
                         pass: &pass,
                         window: window.clone(),
                         lifetime: Lifetime::Unknown,
+                        wants_resources: false,
                         system: &system,
                         folder: &folder,
                         terminal,

@@ -149,6 +149,7 @@ impl SessionJob<'_> {
         }
         let list = match list {
             Ok(list) => Arc::new(list),
+            Err(_) if end.tool_failure.is_some() => return Ok(end.tool_failure),
             Err(reasons) => {
                 let advice = "Read the probe run's log. If a launcher starts the GPU program, it must wait for it.";
                 // The runtime's own error may be among the reasons, and be what made the target crash.

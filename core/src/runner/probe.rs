@@ -105,7 +105,7 @@ fn run_supervised(context: &Context, run: &PlainRun, supervisor: Supervisor) -> 
     });
     let mut end = PlainRunEnd::default();
     match concluded {
-        Some(Conclusion::Failed(failure)) if failure.cause == Cause::TargetCrashed => end.exit = aftermath.target_exit,
+        Some(Conclusion::Failed(failure)) if failure.cause == Cause::TargetCrashed => end.named_crash = Some(failure),
         Some(Conclusion::Failed(failure)) if failure.cause != Cause::Interrupted => end.tool_failure = Some(failure),
         // A crash after the save is not the target's, so its exit is left unknown.
         Some(Conclusion::Unconfirmed(failure)) if failure.cause == Cause::ToolCrashed => {}
@@ -124,5 +124,9 @@ pub(crate) fn early_failure(end: &PlainRunEnd, run: &str) -> Option<Failure> {
         )
     };
     let not_started = || end.not_started.as_deref().map(Failure::target_did_not_start);
-    end.tool_failure.clone().or_else(not_started).or_else(|| end.crash().map(crashed))
+    end.tool_failure
+        .clone()
+        .or_else(|| end.named_crash.clone())
+        .or_else(not_started)
+        .or_else(|| end.crash().map(crashed))
 }

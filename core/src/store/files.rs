@@ -268,6 +268,23 @@ fn explain(error: &ron::error::SpannedError) -> String {
     format!("line {}, column {}: {reason}", error.span.end.line, error.span.end.col)
 }
 
+/// What is in a folder, in order of name; nothing if it is no folder.
+pub(crate) fn entries(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+/// What is in a folder, and one level down.
+pub(crate) fn entries_and_theirs(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    entries(folder).into_iter().flat_map(|path| entries(&path).into_iter().chain([path]))
+}
+
+/// The names of what is in a folder, and one level down.
+pub(crate) fn file_names(folder: &Path) -> Vec<String> {
+    entries_and_theirs(folder).filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).collect()
+}
+
 /// The size of a file, or of all the files in a folder. No link is followed.
 pub(crate) fn bytes_in(path: &Path) -> u64 {
     /// A run's folder, a pass, the host's name and a viewer's folder lie between a session and its deepest file.

@@ -22,6 +22,8 @@ pub(crate) struct Device {
     pub(super) folder: Option<PathBuf>,
     pub(super) is_simulated: bool,
     unique_id: Option<u64>,
+    /// Its memory's width in bits and highest clock in MHz.
+    pub(super) memory_bus: Option<(u64, u64)>,
 }
 
 /// The GPUs of this system, in ROCm's order. The simulator has a sysfs tree of its own, in its suite.
@@ -34,6 +36,13 @@ pub(crate) fn devices(system: &System) -> Vec<Device> {
         (true, None) => Vec::new(),
         (false, _) => in_sysfs(Path::new("/sys")),
     }
+}
+
+/// The memory's width and clock of this system's GPUs of one architecture, if they all agree.
+pub(super) fn memory_bus(system: &System, architecture: &str) -> Option<(u64, u64)> {
+    let alike = devices(system).into_iter().filter(|device| device.architecture == architecture);
+    let mut buses: BTreeSet<_> = alike.map(|device| device.memory_bus).collect();
+    buses.pop_first()?.filter(|_| buses.is_empty())
 }
 
 /// The one GPU that this target can see. `None` when it sees several, or when that cannot be told.
@@ -84,12 +93,14 @@ pub(super) fn in_sysfs(sys: &Path) -> Vec<Device> {
     let nodes = sys.join("class/kfd/kfd/topology/nodes");
     let folders = (0..).map(|node: u32| nodes.join(node.to_string())).take_while(|node| node.is_dir());
     // A container cannot read the nodes of GPUs that it was not given.
-    let nodes = folders.filter_map(|node| fs::read_to_string(node.join("properties")).ok());
-    let device = |properties: String| {
-        let number = |key: &str| {
-            let mut pairs = properties.lines().filter_map(|line| line.split_once(' '));
-            pairs.find(|(name, _)| *name == key)?.1.trim().parse::<u64>().ok().filter(|n| *n > 0)
+    let device = |node: PathBuf| {
+        let properties = fs::read_to_string(node.join("properties")).ok()?;
+        let memory = fs::read_to_string(node.join("mem_banks/0/properties")).unwrap_or_default();
+        let number_in = |text: &str, key: &str| {
+            let mut pairs = text.lines().filter_map(|line| line.split_once(' '));
+            pairs.find(|(name, _)| *name == key)?.1.trim().parse::<u64>().ok().filter(|number| *number > 0)
         };
+        let number = |key| number_in(&properties, key);
         let version = number("gfx_target_version")?;
         let render_node = format!("renderD{}", number("drm_render_minor")?);
         Some(Device {
@@ -98,9 +109,10 @@ pub(super) fn in_sysfs(sys: &Path) -> Vec<Device> {
             render_node,
             is_simulated: false,
             unique_id: number("unique_id"),
+            memory_bus: number_in(&memory, "width").zip(number_in(&memory, "mem_clk_max")),
         })
     };
-    nodes.filter_map(device).collect()
+    folders.filter_map(device).collect()
 }
 
 /// From the `Name: gfx942` lines of `rocminfo` or of `rocprofv3 --list-avail`.

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use crate::model::attempt::Clocks;
 use crate::model::cause::{Exit, Failure, Stage};
+use crate::process::procfs::LiveProcess;
 
 pub trait Machine: Send {
     /// The first event is a `Tick`. A machine gives `Conclude` once, and later `Finish` once.
@@ -30,6 +31,9 @@ pub enum Event {
     TargetPrinted,
     /// The target used the processor or the GPU in the last second.
     TargetWorked,
+    /// The target's latest line, with secrets masked. It comes before a line of a tool that shares its stream, and
+    /// before `Ended`.
+    TargetSaid(String),
     TriggerLine,
     /// Followed by `Ended`.
     NotStarted(Role, String),
@@ -45,6 +49,8 @@ pub enum Event {
     WatchedGone,
     /// The answer to `MeasureOutput`: the bytes in the output file or folder, or 0 while there is none.
     OutputSize(u64),
+    /// The answer to `Look`.
+    Seen(Sight),
     /// The user's "Capture now".
     CaptureNow,
     /// The user lets the target finish in its own time.
@@ -60,8 +66,12 @@ pub enum Effect {
     Start(Role),
     /// Interrupts the tree, and kills it after a grace. `Ended` always follows.
     Interrupt(Role),
-    /// Calls off the signals that would follow an `Interrupt`. The machine must then `Kill` in its own time.
-    Spare(Role),
+    /// Sends one signal to each of the target's processes but these. The machine must then `Kill` in its own time.
+    AskToEnd {
+        but: Vec<u32>,
+    },
+    /// Kills these of the target's processes.
+    KillSome(Vec<u32>),
     Kill(Role),
     /// Tells the user why nothing seems to happen.
     Remark(&'static str),
@@ -71,10 +81,30 @@ pub enum Effect {
     Watch(u32),
     SignalArmed,
     MeasureOutput,
+    /// Looks at the target's processes and at the output folder.
+    Look,
     /// The attempt is judged and recorded.
     Conclude(Conclusion),
     /// Every process that was started has ended.
     Finish(Clocks),
+}
+
+/// The target's processes and the output folder, at one moment.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Sight {
+    pub processes: Vec<LiveProcess>,
+    /// The names of the files in the folder and one level down.
+    pub files: Vec<String>,
+    pub bytes: u64,
+}
+
+/// Who wrote a line of a stream that the tool and the target share.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Speaker<'a> {
+    Target,
+    Tool,
+    /// The tool, which may repeat the line without end. The text is the part that stays the same.
+    ToolInALoop(&'a str),
 }
 
 /// What the tool's words and the processes' ends add up to, before any file is looked at.

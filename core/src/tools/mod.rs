@@ -15,7 +15,7 @@ pub mod rocprof;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use self::machine::{Conclusion, Machine};
+use self::machine::{Conclusion, Machine, Speaker};
 use crate::model::attempt::{Caveat, Traced};
 use crate::model::cause::{Cause, Failure};
 use crate::model::command::CommandLine;
@@ -104,8 +104,8 @@ pub(crate) trait Prober: Send + Sync {
 /// Follows a probe that a tool wraps, as a [`Setup`] follows an attempt.
 pub(crate) struct Supervisor {
     pub machine: Box<dyn Machine>,
-    pub is_tool_line: fn(&str) -> bool,
-    /// What `Effect::MeasureOutput` looks at.
+    pub speaker: fn(&str) -> Speaker,
+    /// What `Effect::Look` looks at.
     pub output: PathBuf,
 }
 
@@ -146,6 +146,8 @@ pub struct Request<'a> {
     pub pass: &'a [String],
     pub window: DispatchWindow,
     pub lifetime: Lifetime,
+    /// No run has yet shown what the variant's launches allocate, which a tool may take long to save.
+    pub wants_resources: bool,
     pub system: &'a System,
     /// The attempt's own, fresh folder. The runner puts the logs there too.
     pub folder: &'a Path,
@@ -161,7 +163,7 @@ pub struct Setup {
     /// Created, empty, at `Effect::SignalArmed` and at the verdict.
     pub armed_file: Option<PathBuf>,
     pub done_file: Option<PathBuf>,
-    /// What `Effect::MeasureOutput` looks at.
+    /// What `Effect::MeasureOutput` and `Effect::Look` look at.
     pub output_file: Option<PathBuf>,
 }
 
@@ -169,9 +171,9 @@ pub struct Setup {
 pub enum Processes {
     /// The tool runs beside the target.
     Apart { tool: CommandLine, target: CommandLine },
-    /// The tool wraps the target, and the whole runs as `Role::Target`. Lines that `is_tool_line`
-    /// knows are copied to the tool's log and raise `Event::ToolLine`.
-    Shared { command: CommandLine, is_tool_line: fn(&str) -> bool },
+    /// The tool wraps the target, and the whole runs as `Role::Target`. The tool's lines are copied
+    /// to its log, and raise `Event::ToolLine`.
+    Shared { command: CommandLine, speaker: fn(&str) -> Speaker },
 }
 
 impl Processes {

@@ -38,8 +38,7 @@ fn the_profilers_own_faults_are_named_in_a_capture_and_in_a_probe() {
         ("second-sdk", GEMM, "tool-crashed", "PyTorch"),
         ("no-topology", GEMM, "tool-crashed", "WSL2"),
         ("integrated-gpu", &counters, "tool-crashed", "BIOS"),
-        ("handler-hangs", timing, "tool-crashed", "caught signal 6"),
-        ("handler-hangs", GEMM, "tool-crashed", "caught signal 6"),
+        ("handler-hangs", timing, "target-crashed", "run it alone"),
         ("save-hangs", timing, "tool-crashed", "timeouts.stall"),
         ("save-cut", timing, "trace-damaged", "memory"),
         ("save-cut", GEMM, "trace-damaged", "memory"),
@@ -143,10 +142,7 @@ mkdir -p "$2" && cat "$DATABASE" > "$2/run-1_results.db"
 fn a_rocprofv3_without_csv_is_read_from_its_database_which_does_not_stay() {
     let database = concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/field/7-formats/rocpd/kernels_results.db");
     let sandbox = Sandbox::new().with("DATABASE", database);
-    let rocprofv3 = sandbox.simulator.suite.join("rocprofv3");
-    fs::remove_file(&rocprofv3).unwrap();
-    fs::write(&rocprofv3, ONLY_ROCPD).unwrap();
-    rgp_capture_core::store::archive::make_executable(&rocprofv3).unwrap();
+    sandbox.replace_rocprofv3(ONLY_ROCPD);
 
     let fields = r#"tool: Rocprof, dispatch: Kernel(name: "flash_attn_func_kernel_0", launch: 2)"#;
     let manifest = sandbox.plan(&[], fields).run().json(0);

@@ -11,6 +11,7 @@ pub(in crate::analysis) fn launch(architecture: &str) -> Measurement {
         gpu: Some(Gpu { architecture: architecture.into(), properties, ..Gpu::default() }),
         grid: Some((4096, 1, 1)),
         block: Some((256, 1, 1)),
+        launch_lds_bytes: Some(0),
         launches: 1,
         ..Measurement::default()
     }

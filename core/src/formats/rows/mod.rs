@@ -24,6 +24,7 @@ use super::delimited::Table;
 use super::error::{InFile, ProfileError};
 use super::input::{entries, open_text, plain_name};
 use super::json::stream::Stream;
+use super::registers::Gfx950Evidence;
 use super::{json, rocpd};
 use crate::model::profile::{Gpu, Profile};
 
@@ -105,27 +106,38 @@ impl RunFiles {
         files
     }
 
-    /// A run that was saved in several formats is read once, from the quickest.
+    /// A run that was saved in several formats is read from its CSV files, and the others add what those lack.
     pub fn read(&self) -> Result<Profile, ProfileError> {
         if let Some(folder) = &self.stored {
             return stored::read(folder);
         }
         let has_tables = !(self.kernel_traces.is_empty() && self.counter_files.is_empty());
-        let mut profile = if has_tables || (self.databases.is_empty() && self.json_files.is_empty()) {
-            self.read_csv()?
-        } else {
-            let mut builder = Builder::default();
-            self.read_records(&mut builder)?;
-            builder.finish().in_file(self.databases.iter().chain(&self.json_files).next().unwrap_or(&self.folder))?
+        let mut profile = match self.databases.iter().chain(&self.json_files).next() {
+            None => self.read_csv(Gfx950Evidence::default())?,
+            Some(file) => {
+                let mut builder = Builder::default();
+                let read = self.read_records(&mut builder);
+                let gfx950 = builder.gfx950;
+                let records = read.and_then(|()| builder.finish().in_file(file));
+                match records {
+                    records if !has_tables => records?,
+                    Ok(records) => same_run::with_allocations(self.read_csv(gfx950)?, &records),
+                    Err(_) => {
+                        let mut profile = self.read_csv(Gfx950Evidence::default())?;
+                        profile.notes.push(format!("{} cannot be read, so only the CSV files are.", plain_name(file)));
+                        profile
+                    }
+                }
+            }
         };
         profile.notes.extend(self.empty.iter().map(|name| format!("{name} is empty, so its rows are missing.")));
         Ok(profile)
     }
 
-    fn read_csv(&self) -> Result<Profile, ProfileError> {
+    fn read_csv(&self, gfx950: Gfx950Evidence) -> Result<Profile, ProfileError> {
         let gpus = self.gpus()?;
-        let mut counters = self.read_tables(&self.counter_files, COUNTER_NAME, &gpus)?;
-        let trace = self.read_tables(&self.kernel_traces, KERNEL_NAME, &gpus)?;
+        let mut counters = self.read_tables(&self.counter_files, COUNTER_NAME, &gpus, gfx950)?;
+        let trace = self.read_tables(&self.kernel_traces, KERNEL_NAME, &gpus, gfx950)?;
         if counters.dispatches.is_empty() {
             return Ok(trace);
         }
@@ -136,8 +148,15 @@ impl RunFiles {
     }
 
     /// Each file has the column `key`, and its own process.
-    fn read_tables(&self, files: &[PathBuf], key: &str, gpus: &[Gpu]) -> Result<Profile, ProfileError> {
+    fn read_tables(
+        &self,
+        files: &[PathBuf],
+        key: &str,
+        gpus: &[Gpu],
+        gfx950: Gfx950Evidence,
+    ) -> Result<Profile, ProfileError> {
         let mut builder = Builder::default();
+        builder.gfx950 = gfx950;
         let last = files.last().map_or(Path::new(""), PathBuf::as_path);
         for gpu in gpus {
             builder.gpu(gpu.clone()).in_file(last)?;

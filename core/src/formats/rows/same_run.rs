@@ -40,6 +40,32 @@ pub(crate) fn join(counters: &mut Profile, trace: &Profile) {
     counters.notes.extend(uncounted_note(traced.len().saturating_sub(counters.dispatches.len())));
 }
 
+/// Gives the launches of a run's CSV files the dynamic LDS, and its GPUs the memory's width and clock, that only its
+/// database or JSON has. A launch is known by its id and its start.
+pub(super) fn with_allocations(mut tables: Profile, records: &Profile) -> Profile {
+    let (launches, recorded) = (&mut tables.dispatches, &records.dispatches);
+    let key = |launches: &Dispatches, at: usize| (launches.id[at], launches.start_ns[at]);
+    let mut joined_shapes = HashMap::default();
+    let mut next = 0;
+    for at in 0..launches.len() {
+        // Both are in one order, and a counter run's records also have the launches that were not counted.
+        let Some(twin) = (next..recorded.len()).find(|twin| key(recorded, *twin) == key(launches, at)) else { break };
+        next = twin + 1;
+        let lds_bytes = recorded.at(twin).shape.lds_bytes;
+        launches.shape[at] = *joined_shapes.entry((launches.shape[at], lds_bytes)).or_insert_with(|| {
+            let own = *launches.at(at).shape;
+            launches.shapes.insert_full(LaunchShape { lds_bytes: own.lds_bytes.or(lds_bytes), ..own }).0 as u32
+        });
+    }
+    for gpu in &mut tables.gpus {
+        let twin =
+            records.gpus.iter().find(|other| (other.agent, &other.architecture) == (gpu.agent, &gpu.architecture));
+        gpu.properties.extend(twin.into_iter().flat_map(|twin| twin.properties.clone()));
+    }
+    tables.drop_unused();
+    tables
+}
+
 fn uncounted_note(launches: usize) -> Option<String> {
     (launches > 0)
         .then(|| format!("This counter run also has {} without counters, left out.", counted(launches, "launch")))

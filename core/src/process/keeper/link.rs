@@ -63,8 +63,12 @@ pub enum KeeperCommand {
     Watch(u32),
     /// Interrupts the tree, and kills it after the grace.
     Interrupt,
-    /// Calls off the signals that would follow an interrupt. They start again if the workbench goes.
-    Spare,
+    /// Sends each process but these one signal that it does not ignore. No other follows unless the workbench goes.
+    AskToEnd {
+        but: Vec<u32>,
+    },
+    /// Kills those of these processes that are in the tree.
+    KillSome(Vec<u32>),
     Kill,
 }
 

@@ -188,12 +188,11 @@ fn supervise(spec: &SpawnSpec, tree: &mut Tree, inbox: &Receiver<Event>, uplink:
                 Whereabouts::Gone => {}
             },
             Some(Event::Command(KeeperCommand::Kill)) => kill_at = kill_at.into_iter().chain([Instant::now()]).min(),
-            Some(Event::Command(KeeperCommand::Spare)) => {
-                if !killed {
-                    insist_at = None;
-                    kill_at = None;
-                }
+            Some(Event::Command(KeeperCommand::AskToEnd { but })) => {
+                interrupted = true;
+                tree.ask_to_end(&but);
             }
+            Some(Event::Command(KeeperCommand::KillSome(pids))) => tree.kill_some(&pids),
             Some(event @ (Event::Command(KeeperCommand::Interrupt) | Event::Orphaned)) if kill_at.is_none() => {
                 if let (Event::Orphaned, StopOrder::Second(path)) = (event, &spec.turn) {
                     wait_for_first(path);

@@ -1,7 +1,6 @@
 //! A process tree on Linux. As a subreaper the keeper inherits every orphan, so leaving the
 //! process group or forking twice does not leave the tree.
 
-use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd, RawFd};
@@ -27,6 +26,7 @@ use super::witness::Notice;
 use super::{Event, Whereabouts, seccomp, to_command};
 use crate::model::cause::Exit;
 use crate::process::observation::{Sighting, Watch};
+use crate::process::procfs::{self, parent_of};
 use crate::process::terminal::ROWS;
 
 /// Nothing wraps here; this is only the width at which programs draw their progress bars.
@@ -142,13 +142,7 @@ impl Tree {
 
     /// What the living processes and their finished children have used so far.
     pub(crate) fn processor_time(&self) -> Option<Duration> {
-        // Linux counts in hundredths of a second here, whatever its own clock.
-        const TICK_MS: u64 = 10;
-        let ticks_of = |pid| {
-            let status = status_of(pid).unwrap_or_default();
-            status.split(' ').skip(11).take(4).filter_map(|ticks| ticks.parse::<u64>().ok()).sum::<u64>()
-        };
-        Some(Duration::from_millis(descendants().into_iter().map(ticks_of).sum::<u64>() * TICK_MS))
+        Some(descendants().into_iter().map(procfs::processor_time).sum())
     }
 
     pub(crate) fn interrupt(&mut self) {
@@ -160,6 +154,19 @@ impl Tree {
     /// A shell starts its background jobs deaf to SIGINT.
     pub(crate) fn insist(&mut self) {
         signal_all(Signal::SIGTERM);
+    }
+
+    pub(crate) fn ask_to_end(&mut self, but: &[u32]) {
+        for pid in descendants().into_iter().filter(|pid| !but.contains(pid)) {
+            send(pid, if procfs::ignores_interrupt(pid) { Signal::SIGTERM } else { Signal::SIGINT });
+        }
+        self.input = None;
+    }
+
+    pub(crate) fn kill_some(&mut self, pids: &[u32]) {
+        for pid in descendants().into_iter().filter(|pid| pids.contains(pid)) {
+            send(pid, Signal::SIGKILL);
+        }
     }
 
     /// Returns whether anything was left to kill.
@@ -280,40 +287,15 @@ fn reap(child: u32, events: &Sender<Event>) {
     }
 }
 
-/// The fields of `/proc/PID/stat` that follow the program's name.
-fn status_of(pid: u32) -> Option<String> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    Some(String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.to_owned())
-}
-
-/// `None` for a process that has ended, whether or not it has been reaped.
-fn parent_of(pid: u32) -> Option<u32> {
-    let status = status_of(pid)?;
-    let fields: Vec<&str> = status.split(' ').collect();
-    // A process whose first thread has left shows as a zombie while its other threads run.
-    let ended = matches!(fields.first(), Some(&("Z" | "X"))) && fields.get(17) == Some(&"1");
-    fields.get(1)?.parse().ok().filter(|_| !ended)
-}
-
 fn descendants() -> Vec<u32> {
-    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
-    for pid in entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()) {
-        if let Some(parent) = parent_of(pid) {
-            children.entry(parent).or_default().push(pid);
-        }
-    }
-    let mut found = Vec::new();
-    let mut unvisited = vec![std::process::id()];
-    while let Some(parent) = unvisited.pop() {
-        let own = children.remove(&parent).unwrap_or_default();
-        found.extend(&own);
-        unvisited.extend(own);
-    }
-    found
+    procfs::descendants_of(std::process::id())
+}
+
+/// Returns whether the process was there.
+fn send(pid: u32, signal: Signal) -> bool {
+    kill(Pid::from_raw(pid.cast_signed()), signal).is_ok()
 }
 
 fn signal_all(signal: Signal) -> bool {
-    let signalled = descendants().into_iter().filter(|pid| kill(Pid::from_raw(pid.cast_signed()), signal).is_ok());
-    signalled.count() > 0
+    descendants().into_iter().filter(|pid| send(*pid, signal)).count() > 0
 }

@@ -185,6 +185,17 @@ impl Tree {
 
     /// A pseudo-console's output ends only when it is closed, and before Windows 11 24H2 closing
     /// waits for that output to be read; hence the thread.
+    /// A console's interrupt reaches all of its processes.
+    pub(crate) fn ask_to_end(&mut self, _but: &[u32]) {
+        self.interrupt();
+    }
+
+    pub(crate) fn kill_some(&mut self, pids: &[u32]) {
+        for pid in pids {
+            kill_member(&self.job, *pid);
+        }
+    }
+
     pub(crate) fn close(self) {
         if let Attachment::Console(console) = self.attachment {
             thread::spawn(move || drop(console));

@@ -109,7 +109,7 @@ impl Near<'_> {
     }
 
     fn begin(&mut self, number: usize, share: usize, activity: SentActivity) -> Result<(), StoreError> {
-        let SentActivity { kind, name, tool, target } = activity;
+        let SentActivity { kind, name, tool, target, is_one_stream } = activity;
         let is_a_build = matches!(kind, ActivityKind::Preparation(PreparationKind::Build | PreparationKind::Check));
         self.is_building &= is_a_build || share != 0;
         let folder = self.folder()?;
@@ -121,7 +121,7 @@ impl Near<'_> {
         let pane = |SentPane { command, log }| Ok(Pane { command, log: LiveLog::mirrored(place(&folder, &log)?) });
         let (tool, target) = (tool.map(pane).transpose()?, pane(target)?);
         far.logs = tool.iter().chain([&target]).map(|pane| pane.log.clone()).collect();
-        self.context.send(Update::Started(Box::new(Activity { kind, name, tool, target })));
+        self.context.send(Update::Started(Box::new(Activity { kind, name, tool, target, is_one_stream })));
         Ok(())
     }
 

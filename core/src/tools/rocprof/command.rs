@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
+use super::output::NAME_START;
 use super::ranks;
 use super::survey::known_format;
 use crate::model::cause::{Cause, Failure};
@@ -13,9 +14,6 @@ use crate::model::diagnostic::Remedy;
 use crate::model::dispatch_window::DispatchWindow;
 use crate::model::plan::{BufferSize, Mode};
 use crate::tools::Request;
-
-/// Each process of the target gets its own files, where one name would let the last overwrite all.
-const OUTPUT_NAME: &str = "run-%pid%";
 
 /// Otherwise rocprofv3 7.0 keeps its scratch files in the target's working folder.
 const SCRATCH_VARIABLE: &str = "ROCPROF_TMPDIR";
@@ -59,21 +57,21 @@ const WHOLE_RUN: [&str; 3] = ["--kernel-trace", "--marker-trace", "--memory-copy
 
 /// `rank` is the plan's.
 pub(crate) fn kernel_trace(program: &Path, target: &CommandLine, rank: Option<u32>, run: &Path) -> CommandLine {
-    wrap(program, WHOLE_RUN.map(String::from).into(), target, rank, run)
+    wrap(program, WHOLE_RUN.map(String::from).into(), false, target, rank, run)
 }
 
 pub(crate) fn capture(program: &Path, request: &Request) -> CommandLine {
+    let version = request.system.suite.version.as_ref();
+    let release = version.and_then(|version| version.split('.').next()?.parse::<u32>().ok());
     let mut options = Vec::new();
     match request.mode {
         // A kernel trace ignores the selector, and holds every launch.
         Mode::Timing => {
             options.extend(WHOLE_RUN.map(String::from));
             // Before ROCm 7 only the runtime's calls tie a launch to its range, and tracing them slows the host.
-            let is_before_7 = request.system.suite.version.as_ref().is_some_and(|it| it.starts_with("6."));
-            options.extend(
-                (is_before_7 && request.plan.measure.range().is_some()).then(|| "--hip-runtime-trace".to_owned()),
-            );
-            return wrap(program, options, request.target, request.plan.rank, request.folder);
+            if release.is_some_and(|release| release < 7) && request.plan.measure.range().is_some() {
+                options.push("--hip-runtime-trace".to_owned());
+            }
         }
         Mode::Counters => {
             options.push("--pmc".to_owned());
@@ -88,8 +86,12 @@ pub(crate) fn capture(program: &Path, request: &Request) -> CommandLine {
             }
         }
     }
-    options.extend(selector(&request.window));
-    wrap(program, options, request.target, request.plan.rank, request.folder)
+    if request.mode != Mode::Timing {
+        options.extend(selector(&request.window));
+    }
+    // From ROCm 7 on, CSV files leave out dynamic LDS. A database has it, but takes far longer to save.
+    let adds_database = request.wants_resources && release >= Some(7) && !request.mode.traces_instructions();
+    wrap(program, options, adds_database, request.target, request.plan.rank, request.folder)
 }
 
 /// rocprofv3's own default is 96 MB in ROCm 7.0 and 256 MB later, so the panel's larger sizes would not be larger.
@@ -102,13 +104,27 @@ fn buffer_megabytes(size: BufferSize) -> Option<u64> {
     }
 }
 
-fn wrap(program: &Path, mut args: Vec<String>, target: &CommandLine, rank: Option<u32>, run: &Path) -> CommandLine {
+fn wrap(
+    program: &Path,
+    mut args: Vec<String>,
+    adds_database: bool,
+    target: &CommandLine,
+    rank: Option<u32>,
+    run: &Path,
+) -> CommandLine {
     let mut folder = output_folder(run);
     folder.extend(ranks::chosen(rank, target).map(|_| ranks::folder_pattern()));
     let folder = folder.display().to_string();
-    let format = if known_format(program) == Some(Format::Rocpd) { "rocpd" } else { "csv" };
+    let formats: &[&str] = match known_format(program) {
+        Some(Format::Rocpd) => &["rocpd"],
+        _ if adds_database => &["csv", "rocpd"],
+        _ => &["csv"],
+    };
+    args.extend(["--output-format"].iter().chain(formats).map(|word| (*word).to_owned()));
+    // Each process of the target gets its own files, where one name would let the last overwrite all.
+    let name = format!("{NAME_START}%pid%");
     // Several options take lists, so `--` must end them.
-    args.extend(["--output-format", format, "-d", &folder, "-o", OUTPUT_NAME, "--"].map(str::to_owned));
+    args.extend(["-d", &folder, "-o", &name, "--"].map(str::to_owned));
     args.extend(target.words());
     let mut command = CommandLine { program: program.to_owned(), args, ..target.clone() };
     if std::env::var_os(SCRATCH_VARIABLE).is_none() {

@@ -1,26 +1,23 @@
 //! What has been seen of one run under rocprofv3, and the conclusion that it adds up to.
 
 use std::collections::HashSet;
+use std::time::Instant;
 
-use super::lines::Sign;
+use super::complaints::{Clue, launcher_died, shortened, tool_crashed};
+use super::lines::{self, Sign};
+use super::processes::{CRASH_SIGNALS, Crash, Processes};
 use crate::model::cause::{Cause, Exit, Failure};
 use crate::model::plan::Mode;
-use crate::tools::machine::Conclusion;
+use crate::tools::machine::{Conclusion, Sight};
 
 const SIGINT: i32 = 2;
-const SIGABRT: i32 = 6;
 const SIGBUS: i32 = 7;
 const SIGKILL: i32 = 9;
 const SIGSEGV: i32 = 11;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Abort {
-    MidRun,
-    AfterSave,
-}
-
 #[derive(Debug, Default)]
-pub(crate) struct Evidence {
+pub(super) struct Evidence {
+    pub processes: Processes,
     /// The first fault that nothing later can undo.
     pub fatal: Option<Failure>,
     /// Why we interrupted a target that was still running.
@@ -28,22 +25,14 @@ pub(crate) struct Evidence {
     /// How the target ended, unless that was our doing.
     pub own_exit: Option<Exit>,
     pub exit: Option<Exit>,
-    pub abort: Option<Abort>,
-    /// It had to be killed, since its save or its abort made no progress.
+    /// How the launcher says that the target ended, where it outlives the target.
+    reported_exit: Option<Exit>,
+    /// It had to be killed, since a save made no progress.
     pub has_hung: bool,
-    /// ROCm 7 says when a save is over, and ROCm 6 does not.
-    pub announces_end: bool,
-    pub has_files: bool,
-    /// The processes that began to use the GPU, and those that have saved their GPU work.
-    pub gpu_processes: u32,
-    pub saved_processes: u32,
-    /// The processes that said they would save, and how many of them have not finished.
-    ending: HashSet<Option<u32>>,
-    unfinished: u32,
-    is_writing: bool,
+    pub last_words: String,
+    clues: HashSet<Clue>,
     /// The last thing that rocprofv3 did was to finish a save.
     is_saved: bool,
-    missed_a_key: bool,
 }
 
 /// The signal that ended a process; a shell passes one on as 128 plus its number.
@@ -55,126 +44,124 @@ fn signal_of(exit: Exit) -> Option<i32> {
 }
 
 impl Evidence {
-    pub(crate) fn is_saving(&self) -> bool {
-        self.is_writing || self.unfinished > 0
-    }
-
-    pub(crate) fn fail(&mut self, failure: Failure) {
+    pub(super) fn fail(&mut self, failure: Failure) {
         self.fatal.get_or_insert(failure);
     }
 
-    /// Takes a save whose end is never announced for finished.
-    pub(crate) fn assume_saved(&mut self) {
-        self.is_writing = false;
-        self.unfinished = 0;
+    /// Takes in one of the tool's lines. Returns whether it shows a save or a fault moving on.
+    pub(super) fn hear(&mut self, line: &str, now: Instant) -> bool {
+        let Some((writer, sign)) = lines::read(line) else { return false };
+        let is_news = self.processes.hear(writer, &sign, &self.last_words, now);
+        match sign {
+            // A launcher has gone on to its next program.
+            Sign::Loaded | Sign::RuntimeStarted => self.is_saved = false,
+            Sign::Opened(_) | Sign::Finished => {
+                self.is_saved = self.processes.has_files() && !self.processes.has_open_save()
+            }
+            Sign::TargetEnded(exit) => self.reported_exit = Some(exit),
+            Sign::Clue(clue) => _ = self.clues.insert(clue),
+            // SQLite can fail on a network disk, and the capture is whole without it.
+            Sign::Fatal(failure) if self.fatal.is_none() && !self.processes.is_adding_database() => {
+                self.fail(failure);
+                return true;
+            }
+            _ => {}
+        }
+        is_news
     }
 
-    /// Returns whether the sign shows a save or an abort moving on.
-    pub(crate) fn note(&mut self, sign: Sign) -> bool {
-        match sign {
-            Sign::Loaded | Sign::RuntimeStarted => {
-                self.announces_end = true;
-                self.gpu_processes += u32::from(sign == Sign::RuntimeStarted);
-                // A launcher has gone on to its next program.
-                self.is_saved = false;
-                self.abort.take_if(|abort| *abort == Abort::AfterSave);
-                false
-            }
-            // After its save the handler raises the signal again, and may repeat its line for ever.
-            Sign::Ending(process) => {
-                let is_new = self.ending.insert(process);
-                self.announces_end |= process.is_some();
-                self.unfinished += u32::from(is_new);
-                is_new
-            }
-            Sign::Aborting => {
-                let is_new = self.abort.is_none();
-                self.abort.get_or_insert(if self.is_saved { Abort::AfterSave } else { Abort::MidRun });
-                is_new
-            }
-            Sign::Writing { is_last } => {
-                self.saved_processes += u32::from(is_last);
-                self.has_files = true;
-                self.is_writing = true;
-                self.is_saved = false;
-                true
-            }
-            Sign::Finished => {
-                self.announces_end = true;
-                self.unfinished = self.unfinished.saturating_sub(1);
-                self.is_writing = false;
-                self.is_saved = self.has_files;
-                true
-            }
-            Sign::MissingKey => {
-                self.missed_a_key = true;
-                false
-            }
-            Sign::Fatal(failure) => {
-                let is_new = self.fatal.is_none();
-                self.fail(failure);
-                self.abort.get_or_insert(Abort::MidRun);
-                is_new
-            }
-        }
+    pub(super) fn crash_with_gpu(&self) -> Option<&Crash> {
+        self.processes.iter().find_map(|process| self.processes.crash_with_gpu(process))
+    }
+
+    /// The crash that the target's exit tells of. One that hung in the signal handler was ended by our kill.
+    fn crash_behind(&self, exit: Exit) -> Option<&Crash> {
+        let crashes = self.processes.iter().filter_map(|process| Some((process.is_killed, process.crash.as_ref()?)));
+        let explains = |(is_killed, crash): &(bool, &Crash)| {
+            signal_of(exit) == Some(if *is_killed { SIGKILL } else { crash.signal })
+        };
+        crashes.filter(explains).last().map(|(_, crash)| crash)
     }
 
     /// `killed` says that some process did not end by itself.
-    pub(crate) fn conclusion(&self, mode: Mode, killed: bool) -> Conclusion {
+    pub(super) fn conclusion(&self, mode: Mode, killed: bool) -> Conclusion {
         if let Some(failure) = &self.fatal {
             return Conclusion::Failed(failure.clone());
         }
-        let bad_exit = self.own_exit.filter(|exit| !exit.is_success());
-        let signal = bad_exit.and_then(signal_of);
-        let crashed_after_save = match self.abort {
-            Some(abort) => abort == Abort::AfterSave,
-            None => self.is_saved && matches!(signal, Some(SIGABRT | SIGBUS | SIGSEGV)),
+        let bad_exit = self.own_exit.filter(|exit| !exit.is_success()).map(|exit| self.reported_exit.unwrap_or(exit));
+        let crash = self.crash_with_gpu().or_else(|| self.crash_behind(bad_exit?));
+        let signal = crash.map(|crash| crash.signal).or_else(|| signal_of(bad_exit?));
+        let is_after_save = crash.map_or(self.is_saved, |crash| crash.is_after_save);
+        let teardown_crash = signal.filter(|signal| is_after_save && CRASH_SIGNALS.contains(signal));
+        let is_save_cut = self.processes.has_open_save() && signal.is_some();
+        // A process that hangs in the handler after its save is killed, which its launcher may pass on.
+        let is_our_kill = signal == Some(SIGKILL) && self.processes.iter().any(|process| process.is_killed);
+
+        let failure = match (crash, bad_exit) {
+            _ if teardown_crash.is_some() => self.cut_save(killed),
+            (Some(crash), _) => {
+                Some(self.crashed(mode, Exit::Signal(crash.signal), crash.is_in_tool, &crash.last_words))
+            }
+            (None, Some(exit)) if !is_save_cut && !is_our_kill => {
+                Some(self.crashed(mode, exit, None, &self.last_words))
+            }
+            (None, _) => self.cut_save(killed),
         };
-        let failure = if crashed_after_save {
-            self.cut_save(killed)
-        } else if self.abort.is_some() || signal == Some(SIGABRT) {
-            Some(self.aborted(mode, bad_exit))
-        } else if let Some(exit) = bad_exit.filter(|_| !(self.is_writing && signal.is_some())) {
-            Some(target_crashed(exit))
-        } else {
-            self.cut_save(killed)
-        };
-        match (failure, &self.cut_short) {
-            (Some(failure), _) => Conclusion::Failed(failure),
-            (None, Some(reason)) => Conclusion::Unconfirmed(reason.clone()),
-            (None, None) if crashed_after_save => Conclusion::Unconfirmed(tool_crashed(
-                format!(
-                    "The process ended with {} after rocprofv3 had saved",
-                    bad_exit.unwrap_or(Exit::Signal(SIGABRT))
-                ),
+        match (failure, &self.cut_short, teardown_crash) {
+            (Some(failure), ..) => Conclusion::Failed(failure),
+            (None, Some(reason), _) => Conclusion::Unconfirmed(reason.clone()),
+            (None, None, Some(signal)) => Conclusion::Unconfirmed(tool_crashed(
+                format!("The process ended with {} after rocprofv3 had saved", Exit::Signal(signal)),
                 "This is a known fault in the profiler's teardown. Rerun, and try a newer ROCm.",
             )),
-            (None, None) => Conclusion::Saved { size: None, confirmed: self.has_files },
+            (None, None, None) if is_our_kill => Conclusion::Unconfirmed(Failure::new(
+                Cause::Stalled,
+                "The target got a signal that was not ours",
+                "Let nothing else end the target, then rerun.",
+            )),
+            (None, None, None) => Conclusion::Saved { size: None, confirmed: self.processes.has_files() },
         }
     }
 
-    fn aborted(&self, mode: Mode, exit: Option<Exit>) -> Failure {
+    /// A crash is the target's own unless something shows that it is the profiler's.
+    fn crashed(&self, mode: Mode, exit: Exit, is_in_tool: Option<bool>, last_words: &str) -> Failure {
+        let has = |clue| self.clues.contains(&clue);
+        let is_by_signal = signal_of(exit).is_some();
+        let is_of_counters = has(Clue::MissingKey) || (has(Clue::GpuWithoutCounters) && !self.processes.has_files());
         // The same target came through its probe run, which has no counters.
-        if self.missed_a_key && mode == Mode::Counters {
-            return tool_crashed(
-                "rocprofv3 aborted with std::out_of_range as it set up the counters",
+        if is_by_signal && is_of_counters && mode == Mode::Counters {
+            tool_crashed(
+                "rocprofv3 aborted as it set up the counters",
                 "It does so on a machine with an integrated GPU that has no counters, such as gfx1036, whatever \
                  HIP_VISIBLE_DEVICES says. Disable that GPU in the BIOS, or use a newer ROCm. Timing still works.",
-            );
-        }
-        match self.has_hung {
-            true => tool_crashed(
-                "Something aborted, and rocprofv3 then hung in its signal handler",
-                "The reason is in the target's log, just before `caught signal 6`. If the target does not abort when \
-                 it runs alone, try a newer ROCm.",
-            ),
-            false => target_crashed(exit.unwrap_or(Exit::Signal(SIGABRT))),
+            )
+        } else if has(Clue::SecondLlvm) {
+            tool_crashed(
+                "LLVM aborted: there are two copies of ROCm in the target's process",
+                "The target brings its own ROCm, as a PyTorch wheel does, and rocprofv3 loads another. Use the rocprofv3 \
+                 of the target's own ROCm: name its folder with --suite.",
+            )
+        } else if is_in_tool == Some(true) {
+            tool_crashed(
+                format!("rocprofv3 crashed with {exit}, inside the target's process"),
+                "The stack in its log is of the profiler's code. Use the rocprofv3 of the target's own ROCm, or a newer one.",
+            )
+        } else if has(Clue::Traceback) && self.reported_exit.is_none() {
+            launcher_died(last_words)
+        } else {
+            let words = (!last_words.is_empty()).then(|| format!(". Its last words: {}", shortened(last_words)));
+            Failure::new(
+                Cause::TargetCrashed,
+                Failure::target_crashed(exit).detail + &words.unwrap_or_default(),
+                "Read the end of the target's log, and run it alone. rocprofv3 saves as the target ends, so the target \
+                 must end well.",
+            )
         }
     }
 
     /// rocprofv3 flushes row by row, so a file that was cut looks whole, and only the run's end can tell.
     fn cut_save(&self, killed: bool) -> Option<Failure> {
-        if self.has_hung && self.is_saving() {
+        if self.has_hung {
             return Some(tool_crashed(
                 "rocprofv3 hung while it saved",
                 "Its files stopped growing for timeouts.stall. Raise that on a slow disk. A target that passes \
@@ -182,11 +169,11 @@ impl Evidence {
             ));
         }
         let signal = self.exit.and_then(signal_of);
-        let is_our_interrupt = self.own_exit.is_none() && signal == Some(SIGINT);
-        let is_cut = self.announces_end || killed || (signal.is_some() && !is_our_interrupt);
+        let is_our_doing = self.own_exit.is_none() && (killed || signal == Some(SIGINT));
+        let is_cut = self.processes.announces || (signal.is_some() && !is_our_doing);
         let ending = self.exit.filter(|exit| !exit.is_success()).map(|exit| format!(" by {exit}")).unwrap_or_default();
         let detail = format!("rocprofv3's save was cut short{ending}");
-        (self.is_writing && is_cut).then(|| match signal {
+        (self.processes.has_open_save() && is_cut).then(|| match signal {
             Some(SIGBUS | SIGSEGV) => tool_crashed(detail, "The profiler crashed. Rerun, and try a newer ROCm."),
             Some(SIGKILL) => Failure::new(
                 Cause::TraceDamaged,
@@ -202,12 +189,12 @@ impl Evidence {
     }
 }
 
-fn tool_crashed(detail: impl Into<String>, advice: &str) -> Failure {
-    Failure::new(Cause::ToolCrashed, detail, advice)
-}
-
-fn target_crashed(exit: Exit) -> Failure {
-    let advice = "Read the end of the target's log, and run it alone. rocprofv3 saves as the target ends, so the target \
-                  must end well.";
-    Failure { advice: advice.to_owned(), ..Failure::target_crashed(exit) }
+/// How many processes of a finished run started the GPU's runtime and saved nothing, by the tool's log and its files.
+pub(super) fn unsaved_processes(log: &str, files: Vec<String>) -> usize {
+    let (mut evidence, now) = (Evidence::default(), Instant::now());
+    for line in log.lines() {
+        evidence.hear(line, now);
+    }
+    evidence.processes.see(&Sight { files, ..Sight::default() }, now);
+    evidence.processes.unsaved()
 }

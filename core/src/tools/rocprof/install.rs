@@ -3,10 +3,10 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::output::entries;
 use crate::counters::{Catalogue, CatalogueError};
 use crate::model::diagnostic::{Code, Diagnostic};
 use crate::process::paths::absolute;
+use crate::store::files::entries;
 
 const PROGRAM: &str = "rocprofv3";
 const USUAL_ROCM: &str = "/opt/rocm";

@@ -21,17 +21,30 @@ pub(crate) struct Limits {
     pub pause: Option<Duration>,
     /// When to tell the user that a target which may never end is being waited for.
     pub remark_after: Option<Duration>,
+    /// Stop is how the user ends the run, so what it then saves is kept.
+    pub is_save_wanted_after_stop: bool,
 }
 
 impl Limits {
     fn new(timeouts: Timeouts) -> Self {
-        Self { timeouts, enough: None, countdown: seconds(timeouts.finish), pause: None, remark_after: None }
+        Self {
+            timeouts,
+            enough: None,
+            countdown: seconds(timeouts.finish),
+            pause: None,
+            remark_after: None,
+            is_save_wanted_after_stop: false,
+        }
     }
 
     /// Without `timeouts` the user ends the run, however long it waits.
     pub(crate) fn of_probe(timeouts: Option<Timeouts>) -> Self {
         let patient = Timeouts { idle: MAX_SECONDS, ..Timeouts::default() };
-        let limits = Self { remark_after: Some(Duration::from_secs(10)), ..Self::new(timeouts.unwrap_or(patient)) };
+        let limits = Self {
+            remark_after: Some(Duration::from_secs(10)),
+            is_save_wanted_after_stop: timeouts.is_none(),
+            ..Self::new(timeouts.unwrap_or(patient))
+        };
         match limits.own_connect() {
             Some(connect) => Self { enough: Some(connect), countdown: Duration::ZERO, ..limits },
             None => Self { pause: timeouts.map(|_| limits.finish_pause()), ..limits },

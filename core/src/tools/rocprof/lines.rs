@@ -4,197 +4,218 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use crate::model::cause::{Cause, Failure};
-use crate::model::diagnostic::Remedy;
-use crate::model::plan::Mode;
+use super::complaints::{self, Clue};
+use super::output::ResultFile;
+use crate::model::cause::{Exit, Failure};
+use crate::tools::machine::Speaker;
 
 const OPENED: &str = "Opened result file:";
 const CAUGHT: &str = "caught signal ";
 const FINALIZING: &str = "finalizing after signal ";
-const OVER_CAPACITY: &str = "exceeds the capabilities of the hardware";
-const NO_DECODER: &str = "rocprof-trace-decoder library path not found";
-const SECOND_SDK: &str = "outside of valid rocprofiler configuration period";
-const NO_TOPOLOGY: &str = " rocprofiler agents and ";
-const MISSING_KEY: &str = "unordered_map::at";
-const NOT_LOCKED: &str = "could not be locked for profiling";
-const NO_QUEUE_SYNC: &str = "Timeout while waiting for queue sync";
-const USAGE_ERROR: &str = "rocprofv3: error:";
-const FATAL: &str = "Fatal error:";
-const SIGABRT: u32 = 6;
+const STACK_HEADER: &str = "; stack trace: ***";
+const FRAME: &str = "    @ ";
+/// Where the launcher runs the target as its child, it passes on Python's words for a failure.
+const CHILD_FAILED: &str = "Fatal error: Command ";
 
 /// Its log format is glog's, which targets use too, so the source file must be one of its own.
 static LOGGED: LazyLock<Regex> = LazyLock::new(|| {
-    let files = "tool|output_stream|generate[A-Za-z]+|simple_timer|metadata|metrics|agent|registration|\
-                 packet_construct|evaluate_ast|att_[a-z_]+";
+    let files = "tool|output_stream|output_file|generate[A-Za-z]+|simple_timer|metadata|metrics|agent|registration|\
+                 code_object|profile_interface|aql_packet|packet_construct|evaluate_ast|att_[a-z_]+";
     Regex::new(&format!(r"^[IWEF]\d{{4,8}} [\d:.]+ +\d+ (?:{files})\.cpp:\d+\]")).expect("a fixed pattern")
 });
 
-/// What one of rocprofv3's lines says about the run.
+/// What a line shows of the process that wrote it.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(super) struct Writer {
+    pub pid: Option<u32>,
+    /// glog's id. Some builds give the thread's number, and others an address, which a fork shares with its parent.
+    pub thread: Option<u64>,
+    pub is_fork: bool,
+}
+
+/// What one of rocprofv3's lines says about a process.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Sign {
-    /// It has entered a process. A version that says so also says when it has finished.
+pub(super) enum Sign {
+    /// It has entered the process. A version that says so also says when it has finished.
     Loaded,
-    /// A process has begun to use the GPU.
     RuntimeStarted,
-    /// A signal or its end makes the process with this id save.
-    Ending(Option<u32>),
-    Aborting,
-    /// It writes a file of its save. `is_last` marks the one file that every save of GPU work has.
-    Writing {
-        is_last: bool,
-    },
-    /// A process has saved all that it had.
+    /// Its signal handler was entered.
+    Caught(i32),
+    /// It begins to save after this signal.
+    Finalizing(i32),
+    /// It will not save until its children have ended.
+    AwaitsChildren,
+    Opened(ResultFile),
+    /// It has saved all that it had.
     Finished,
-    /// The exception of a GPU without counters, which any C++ program can also throw.
-    MissingKey,
+    /// A signal ends the process, and its stack follows.
+    Stack(i32),
+    /// The first frame with a telling name shows whose code crashed.
+    Frame {
+        is_tools: bool,
+    },
+    /// How the target ended, where the launcher outlives it.
+    TargetEnded(Exit),
+    Clue(Clue),
     Fatal(Failure),
 }
 
-pub(crate) fn is_tool_line(line: &str) -> bool {
-    const PHRASES: [&str; 14] = [
+pub(crate) fn speaker(line: &str) -> Speaker<'_> {
+    const PHRASES: [&str; 10] = [
         "[rocprofv3",
-        "rocprofv3 caught signal",
         "rocprofv3_error_signal_handler",
+        "rocprofv3 caught signal",
         "rocprofv3 finalizing after",
         "Unable to find all counters",
+        "Resource leak detected by SharedSignalPool",
+        "(unix time) try",
+        STACK_HEADER,
+        CHILD_FAILED,
         OPENED,
-        OVER_CAPACITY,
-        NO_DECODER,
-        SECOND_SDK,
-        NO_TOPOLOGY,
-        MISSING_KEY,
-        NOT_LOCKED,
-        NO_QUEUE_SYNC,
-        USAGE_ERROR,
     ];
     // The target may print millions of lines, and few of them get as far as the regex.
-    static ANY_PHRASE: LazyLock<aho_corasick::AhoCorasick> =
-        LazyLock::new(|| aho_corasick::AhoCorasick::new(PHRASES).expect("a few fixed phrases"));
-    ANY_PHRASE.is_match(line) || (line.contains(".cpp:") && LOGGED.is_match(line))
+    static ANY_PHRASE: LazyLock<aho_corasick::AhoCorasick> = LazyLock::new(|| {
+        aho_corasick::AhoCorasick::new(PHRASES.iter().chain(&complaints::PHRASES)).expect("a few fixed phrases")
+    });
+    let is_of_stack = frame_name(line).is_some() || line.starts_with("*** Check failure stack trace");
+    if !is_of_stack && !ANY_PHRASE.is_match(line) && !(line.contains(".cpp:") && LOGGED.is_match(line)) {
+        return Speaker::Target;
+    }
+    // What follows the date and the time.
+    match line.splitn(3, ' ').last().filter(|_| line.contains(CAUGHT)) {
+        Some(same) => Speaker::ToolInALoop(same.trim_start()),
+        None => Speaker::Tool,
+    }
 }
 
-fn number_after(line: &str, words: &str) -> Option<u32> {
-    line.split_once(words)?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+fn frame_name(line: &str) -> Option<&str> {
+    let address = line.strip_prefix(FRAME).or_else(|| line.strip_prefix("PC: @"))?.trim_start();
+    Some(address.strip_prefix("0x")?.split_once(' ')?.1.trim_start())
 }
 
-pub(crate) fn sign(line: &str) -> Option<Sign> {
+fn number_after<T: std::str::FromStr>(line: &str, words: &str) -> Option<T> {
+    line.split_once(words)?.1.split(|letter: char| !letter.is_ascii_digit()).next()?.parse().ok()
+}
+
+pub(super) fn read(line: &str) -> Option<(Writer, Sign)> {
+    static THREAD: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"[IWEF]\d{4,8} [\d:.]+ +(\d+) ").expect("a fixed pattern"));
+    let sign = sign(line)?;
+    let pid = match &sign {
+        Sign::Opened(file) => file.pid,
+        _ => number_after(line, "[PID=").or_else(|| number_after(line, "received by PID ")),
+    };
+    let thread = THREAD.captures(line).and_then(|found| found[1].parse().ok());
+    // A fork still gives the thread's number that it had in its parent.
+    let is_fork = number_after::<u32>(line, "[TID=").is_some_and(|tid| number_after(line, "[PPID=") == Some(tid));
+    Some((Writer { pid, thread, is_fork }, sign))
+}
+
+fn sign(line: &str) -> Option<Sign> {
     if let Some((_, path)) = line.split_once(OPENED) {
-        // A thread trace opens code objects and raw traces while the target runs.
-        let path = path.trim_end();
-        let is_last = path.ends_with("agent_info.csv") || path.ends_with(".db");
-        return (is_last || path.ends_with(".csv")).then_some(Sign::Writing { is_last });
+        // A database's name is followed by its id.
+        let path = path.rsplit_once(" (UUID=").map_or(path, |(path, _)| path);
+        return ResultFile::named(path.trim_end().rsplit(['/', '\\']).next()?).map(Sign::Opened);
+    }
+    if let Some(name) = frame_name(line) {
+        return frame(name);
+    }
+    if line.contains(CHILD_FAILED) {
+        let signal = line.rsplit_once("<Signals.").and_then(|(_, signal)| number_after(signal, ": "));
+        let exit = signal.map(Exit::Signal).or_else(|| number_after(line, "exit status ").map(Exit::Code));
+        return exit.map(Sign::TargetEnded);
     }
     match (number_after(line, CAUGHT), number_after(line, FINALIZING)) {
-        (Some(SIGABRT), _) | (_, Some(SIGABRT)) => Some(Sign::Aborting),
-        (Some(_), _) | (_, Some(_)) => Some(Sign::Ending(number_after(line, "[PID="))),
+        (Some(signal), _) => Some(Sign::Caught(signal)),
+        // From ROCm 10.0.1 on, this comes after the save of every process that ends normally.
+        (_, Some(0)) => None,
+        (_, Some(signal)) => Some(Sign::Finalizing(signal)),
+        _ if line.contains(STACK_HEADER) => {
+            let signals = [("SIGILL", 4), ("SIGABRT", 6), ("SIGBUS", 7), ("SIGFPE", 8), ("SIGSEGV", 11)];
+            let signal = signals.into_iter().find(|(name, _)| line.contains(name));
+            Some(Sign::Stack(signal.map_or(SIGTERM, |(_, number)| number)))
+        }
+        _ if number_after::<u32>(line, "will wait for ").is_some_and(|children| children > 0) => {
+            Some(Sign::AwaitsChildren)
+        }
         _ if line.contains("[rocprofv3] tool initialization") => Some(Sign::Loaded),
         _ if line.contains("[rocprofv3] tool finalization") => Some(Sign::Finished),
         _ if line.contains("HSA version") && line.contains("initialized") => Some(Sign::RuntimeStarted),
-        _ if line.contains(MISSING_KEY) => Some(Sign::MissingKey),
-        _ => failure(line).map(Sign::Fatal),
+        _ => complaints::clue(line).map(Sign::Clue).or_else(|| {
+            let fatal_message = LOGGED.find(line).filter(|_| line.starts_with('F')).map(|prefix| &line[prefix.end()..]);
+            complaints::failure(line, fatal_message).map(Sign::Fatal)
+        }),
     }
 }
 
-/// The failure that this line of rocprofv3's proves.
-fn failure(line: &str) -> Option<Failure> {
-    let shortened = |reason: &str| reason.trim().chars().take(160).collect::<String>();
-    let failure = if line.contains(OVER_CAPACITY) {
-        Failure::new(
-            Cause::DataMissing,
-            "rocprofv3 aborted: the GPU has too few slots for this pass",
-            "Stop any other profiler that holds counters. If it happens again, ask for fewer counters of each block; \
-             `rocprofv3-avail pmc-check` tells which go together.",
-        )
-    } else if line.contains(NO_DECODER) {
-        // Given ROCPROF_ATT_LIBRARY_PATH, ROCm 7.0 searches the whole disk.
-        Failure::new(
-            Cause::PanelDidNotStart,
-            "rocprofv3 has no thread-trace decoder",
-            "Install rocprof-trace-decoder into ROCm's lib folder, or add the folder of librocprof-trace-decoder.so \
-             to LD_LIBRARY_PATH.",
-        )
-    } else if line.contains(SECOND_SDK) {
-        Failure::new(
-            Cause::ToolCrashed,
-            "rocprofv3 aborted: the target loads a second copy of rocprofiler-sdk",
-            "A PyTorch wheel brings its own copy, which clashes with ROCm's. Use the rocprofv3 that matches the wheel, \
-             or leave one copy: move librocprofiler-sdk.so and librocprofiler-register.so out of torch/lib.",
-        )
-    } else if line.contains(NO_TOPOLOGY) {
-        Failure::new(
-            Cause::ToolCrashed,
-            "rocprofv3 aborted: the driver's KFD topology does not list the GPUs",
-            "It needs /sys/class/kfd, which WSL2 does not have. Capture on native Linux, and give a container /sys.",
-        )
-    } else if let Some((_, reason)) = line.split_once(USAGE_ERROR).or_else(|| line.split_once(FATAL)) {
-        Failure::new(
-            Cause::PanelDidNotStart,
-            format!("rocprofv3 refused to start: {}", shortened(reason)),
-            "Check its version: Counters need ROCm 6.3 or later, and Instruction needs 7.0.",
-        )
-        .with(Remedy::CheckMachine)
-    } else {
-        let prefix = LOGGED.find(line).filter(|_| line.starts_with('F'))?;
-        Failure::new(
-            Cause::ToolCrashed,
-            format!("rocprofv3 aborted: {}", shortened(&line[prefix.end()..])),
-            "The fault is in the profiler. Read its log, and try a newer ROCm.",
-        )
-    };
-    Some(failure)
-}
+const SIGTERM: i32 = 15;
 
-/// The warnings in rocprofv3's log that bear on a capture in this mode, as sentences.
-pub(crate) fn warnings(log: &str, mode: Mode) -> Vec<String> {
-    let mut found = Vec::new();
-    if let Some(line) = log.lines().find(|line| line.contains(NOT_LOCKED)).filter(|_| mode == Mode::Counters) {
-        let reason = match line.contains("SYS_PERFMON") {
-            true => "it lacks CAP_PERFMON. Grant that capability, as with docker's --cap-add PERFMON",
-            false => "another profiler may hold it. Stop that one",
-        };
-        found.push(format!("The counters may be inaccurate: rocprofv3 could not lock the GPU, since {reason}."));
-    }
-    if log.contains(NO_QUEUE_SYNC) {
-        found.push("rocprofv3 saved while kernels were still running, so the last launches may be missing.".to_owned());
-    }
-    found
+fn frame(name: &str) -> Option<Sign> {
+    let is_plumbing = ["(unknown)", "std::", "_ZS", "_ZNS", "_ZZS", "__"].iter().any(|start| name.starts_with(start));
+    // A traced call into the runtime passes through a wrapper, and `rocprofv3_main` is under every stack.
+    let is_tools = name.contains("rocprofiler") && !name.contains("_api_impl");
+    (!is_plumbing).then_some(Sign::Frame { is_tools })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::cause::Cause;
+    use crate::tools::rocprof::output::FileRole;
 
     #[test]
     fn a_target_that_also_uses_glog_keeps_its_lines() {
-        assert!(is_tool_line("W20250328 22:43:59.475907 140180820113408 tool.cpp:930] anything"));
-        assert!(!is_tool_line("W20250328 22:43:59.475907 140180820113408 trainer.cpp:93] loss is NaN"));
-        assert!(!is_tool_line("Fatal error: out of memory") && !is_tool_line("worker caught signal 6"));
+        assert_eq!(speaker("W20250328 22:43:59.475907 140180820113408 tool.cpp:930] anything"), Speaker::Tool);
+        for line in [
+            "W20250328 22:43:59.475907 140180820113408 trainer.cpp:93] loss is NaN",
+            "Fatal error: out of memory",
+            "worker caught signal 6",
+            "    @ step 3",
+        ] {
+            assert_eq!(speaker(line), Speaker::Target, "{line}");
+        }
     }
 
     #[test]
     fn each_line_gives_its_sign() {
         let opened =
             |name| format!("E20250328 22:43:59.489465 1401 output_stream.cpp:105] Opened result file: /o/{name}");
+        let file = |role| Some(Sign::Opened(ResultFile { pid: Some(1), role }));
         for (line, expected) in [
-            (opened("1_agent_info.csv"), Some(Sign::Writing { is_last: true })),
-            (opened("1_results.db"), Some(Sign::Writing { is_last: true })),
-            (opened("1_kernel_trace.csv"), Some(Sign::Writing { is_last: false })),
-            (opened("1_gfx950_code_object_id_1.out"), None),
-            (opened("1_9_shader_engine_0_1.att"), None),
-            ("[PPID=1][PID=7][TID=7][x] rocprofv3 caught signal 2...".into(), Some(Sign::Ending(Some(7)))),
-            ("rocprofv3 finalizing after signal 0...".into(), Some(Sign::Ending(None))),
-            ("rocprofv3_error_signal_handler caught signal 6...".into(), Some(Sign::Aborting)),
+            (opened("run-1_agent_info.csv"), file(FileRole::Agents)),
+            (opened("run-1_results.db (UUID=2f-17bc)"), file(FileRole::Database)),
+            (opened("run-1_kernel_trace.csv"), file(FileRole::Rows)),
+            (opened("run-1_gfx950_code_object_id_1.out"), None),
+            (opened("run-1_9_shader_engine_0_1.att"), None),
+            ("[PPID=1][PID=7][TID=7][x] rocprofv3 caught signal 2...".into(), Some(Sign::Caught(2))),
+            ("rocprofv3 finalizing after signal 0...".into(), None),
+            ("rocprofv3_error_signal_handler caught signal 6...".into(), Some(Sign::Caught(6))),
+            ("    @     0x40 rocprofiler_iterate_args".into(), Some(Sign::Frame { is_tools: true })),
+            (
+                "    @     0x40 rocprofiler::hip::hip_api_impl<>::functor()".into(),
+                Some(Sign::Frame { is_tools: false }),
+            ),
+            ("    @     0x40 rocprofv3_main".into(), Some(Sign::Frame { is_tools: false })),
+            ("    @     0x40 (unknown)".into(), None),
+            (
+                "Fatal error: Command '['a']' returned non-zero exit status 3.".into(),
+                Some(Sign::TargetEnded(Exit::Code(3))),
+            ),
         ] {
-            assert!(is_tool_line(&line), "{line}");
+            assert_ne!(speaker(&line), Speaker::Target, "{line}");
             assert_eq!(sign(&line), expected, "{line}");
         }
     }
 
     #[test]
     fn an_unknown_refusal_or_abort_is_quoted() {
-        let refused = failure("rocprofv3: error: unrecognized arguments: --att").unwrap();
+        let failure = |line| match sign(line) {
+            Some(Sign::Fatal(failure)) => failure,
+            other => panic!("{other:?}"),
+        };
+        let refused = failure("rocprofv3: error: unrecognized arguments: --att");
         assert_eq!(refused.detail, "rocprofv3 refused to start: unrecognized arguments: --att");
-        let aborted = failure("F20250328 22:43:59.489465 1401 metrics.cpp:12] no such block").unwrap();
+        let aborted = failure("F20250328 22:43:59.489465 1401 metrics.cpp:12] no such block");
         assert_eq!((aborted.cause, &*aborted.detail), (Cause::ToolCrashed, "rocprofv3 aborted: no such block"));
     }
 }

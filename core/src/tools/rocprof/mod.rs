@@ -1,9 +1,9 @@
 //! ROCm's `rocprofv3`: the capture tool on Linux.
 
 pub(crate) mod command;
+mod complaints;
 pub(crate) mod copies;
 mod evidence;
-
 pub mod install;
 pub(crate) mod judge;
 mod limits;
@@ -11,6 +11,7 @@ mod lines;
 mod machine;
 pub(crate) mod output;
 pub(crate) mod probe;
+mod processes;
 mod ranks;
 mod survey;
 mod tool;

@@ -12,10 +12,41 @@ use crate::model::kernel_name::demangle;
 use crate::model::plan::Mode;
 use crate::model::profile::{self, Profile};
 use crate::model::system::System;
-use crate::store::files::make_private;
+use crate::store::files::{entries, entries_and_theirs, make_private, read_text};
 
 /// Ours: the expressions of derived counters that were split over passes, by name.
 pub(crate) const EXPRESSIONS: &str = "derived_counters.json";
+
+/// Ours: the GPU's properties that the driver gives and CSV files lack, by name.
+pub(crate) const GPU_PROPERTIES: &str = "gpu_properties.json";
+
+/// Starts the name of each file, and is followed by the id of the process that wrote it.
+pub(super) const NAME_START: &str = "run-";
+
+/// A file that a process writes as it saves.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct ResultFile {
+    pub pid: Option<u32>,
+    pub role: FileRole,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum FileRole {
+    Rows,
+    /// From ROCm 7 on, the last CSV file of a save.
+    Agents,
+    Database,
+}
+
+impl ResultFile {
+    /// `None` for the code objects and raw traces that a thread trace writes while the target runs.
+    pub(super) fn named(name: &str) -> Option<Self> {
+        let roles = [(AGENT_INFO, FileRole::Agents), (".csv", FileRole::Rows), (".db", FileRole::Database)];
+        let (_, role) = roles.into_iter().find(|(ending, _)| name.ends_with(ending))?;
+        let pid = name.strip_prefix(NAME_START).and_then(|rest| rest.split('_').next()?.parse().ok());
+        Some(Self { pid, role })
+    }
+}
 
 /// Each list has an entry for each process that used the GPU, in the order of their ids.
 #[derive(Debug, Clone, Default)]
@@ -24,7 +55,7 @@ pub(crate) struct Output {
     pub counter_files: Vec<PathBuf>,
     pub agent_files: Vec<PathBuf>,
     pub raw_thread_traces: Vec<PathBuf>,
-    /// The `ui_output_*` folders that hold something, which ROCprof Compute Viewer opens.
+    /// The `ui_output_*` folders that hold a wave, which ROCprof Compute Viewer opens.
     pub decoded_thread_traces: Vec<PathBuf>,
     pub bytes: u64,
 }
@@ -32,9 +63,7 @@ pub(crate) struct Output {
 impl Output {
     /// Looks in `folder` and one level down, where rocprofv3 may add a `pmc_1` or the host's name.
     pub(crate) fn in_folder(folder: &Path) -> Self {
-        let top = entries(folder);
-        let below = top.iter().filter(|path| path.is_dir()).flat_map(|folder| entries(folder));
-        let mut all: Vec<_> = below.chain(top.iter().cloned()).map(|path| (length(&path), path)).collect();
+        let mut all: Vec<_> = entries_and_theirs(folder).map(|path| (length(&path), path)).collect();
         // Of names that differ only in a number, the shorter has the lower one.
         all.sort_by_cached_key(|(_, path)| (path.as_os_str().len(), path.clone()));
 
@@ -43,9 +72,7 @@ impl Output {
             output.bytes += bytes;
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let list = match name {
-                _ if name.starts_with("ui_output_") && entries(&path).iter().any(|file| length(file) > 0) => {
-                    &mut output.decoded_thread_traces
-                }
+                _ if name.starts_with("ui_output_") && has_a_wave(&path) => &mut output.decoded_thread_traces,
                 _ if name.ends_with(".att") => &mut output.raw_thread_traces,
                 _ if bytes == 0 => continue,
                 _ if name.ends_with(KERNEL_TRACE) => &mut output.kernel_traces,
@@ -121,11 +148,13 @@ pub(crate) fn system_of(profile: &Profile, window: &DispatchWindow) -> System {
     }
 }
 
-/// In order of name; none if it is no folder.
-pub(crate) fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    paths.sort();
-    paths
+/// With no wave in a trace, the decoder still writes its folder, with a listing of no instructions.
+fn has_a_wave(decoded: &Path) -> bool {
+    const LONGEST_EMPTY_LISTING: u64 = 4096;
+    let listing = read_text(&decoded.join("code.json"), LONGEST_EMPTY_LISTING).ok();
+    let listing = listing.and_then(|text| serde_json::from_str::<serde_json::Value>(&text).ok());
+    let is_empty = listing.is_some_and(|listing| listing["code"].as_array().is_none_or(Vec::is_empty));
+    !is_empty && entries(decoded).iter().any(|file| length(file) > 0)
 }
 
 /// Of a file; 0 for anything else.

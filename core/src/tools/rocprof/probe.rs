@@ -50,7 +50,7 @@ impl Prober for KernelTraceProber {
         let machine = RocprofMachine::new(Limits::of_probe(timeouts), Mode::Timing, launcher);
         Some(Supervisor {
             machine: Box::new(machine.refusing(check_folder(folder).err())),
-            is_tool_line: lines::is_tool_line,
+            speaker: lines::speaker,
             output: output_folder(folder),
         })
     }

@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use super::command::Format;
-
+use super::complaints::launcher_died;
 use super::install;
 use crate::model::command::CommandLine;
 use crate::model::diagnostic::{Code, Diagnostic};
@@ -59,7 +59,7 @@ pub(crate) fn survey(program: &Path, system: System, keeper: &Path, limit: Durat
     };
     if let Err(error) = install::catalogue_of(Some(program), None) {
         let advice = "Counters need it; Timing and Instruction do not";
-        survey.problems.push(Diagnostic::new(Code::Rocprofv3, error.to_string(), advice));
+        survey.warnings.push(Diagnostic::new(Code::Rocprofv3, error.to_string(), advice));
     }
     let mut devices = gpus::devices(&survey.system);
     if devices.is_empty() && !survey.system.simulated {
@@ -92,11 +92,14 @@ fn take_version(printed: &Printed, survey: &mut Survey) {
     let suite = &mut survey.system.suite;
     suite.panel_version = value("version");
     suite.version = value("rocm_version").or(suite.version.take());
-    if suite.panel_version.is_none() {
+    if suite.panel_version.is_none() && printed.text.contains("Traceback (most recent call last)") {
+        let failure = launcher_died(printed.text.trim_end().lines().next_back().unwrap_or_default());
+        survey.problems.push(Diagnostic::new(Code::Rocprofv3, failure.detail, failure.advice.trim_end_matches('.')));
+    } else if suite.panel_version.is_none() {
         survey.warnings.push(Diagnostic::new(
             Code::Rocprofv3,
             "it gives no version, as none before ROCm 7.0 does",
-            "Counters need ROCm 6.3 or later, and Instruction needs 7.0",
+            "Counters need ROCm 6.3 or later, and Instruction needs 7.0. Before 6.3, an interrupted target saves nothing",
         ));
     }
 }

@@ -6,12 +6,12 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use super::evidence::unsaved_processes;
 use super::limits::Limits;
 use super::machine::RocprofMachine;
-use super::output::{EXPRESSIONS, Output, read_output, system_of};
-use super::{command, copies, install, judge, lines, ranks, survey};
+use super::output::{EXPRESSIONS, GPU_PROPERTIES, Output, read_output, system_of};
+use super::{command, complaints, copies, install, judge, lines, ranks, survey};
 use crate::counters::{ALWAYS_COUNTING, Catalogue, Pass, PassPlan, RequestError};
-
 use crate::model::attempt::Caveat;
 use crate::model::cause::{Cause, Failure};
 use crate::model::command::CommandLine;
@@ -20,8 +20,10 @@ use crate::model::dispatch_window::DispatchWindow;
 use crate::model::plan::{Mode, Plan, Selector};
 use crate::model::system::{Suite, Survey, System};
 use crate::model::variants::Expanded;
+use crate::model::words::counted;
+use crate::store::files::file_names;
 use crate::tools::machine::Conclusion;
-use crate::tools::{CaptureTool, Judgement, Lifetime, Processes, Request, SIMULATED_MARKER, Setup, TOOL_LOG};
+use crate::tools::{CaptureTool, Judgement, Lifetime, Processes, Request, SIMULATED_MARKER, Setup, TOOL_LOG, gpus};
 
 /// Caches the plan's counter catalogue, so make a new one for each plan.
 pub struct Rocprof {
@@ -102,6 +104,12 @@ impl Rocprof {
             None => Ok(()),
         }
     }
+}
+
+/// Saves what the memory's peak is worked out from, which only this machine's driver can tell.
+fn keep_memory_bus(system: &System, architecture: Option<&str>, folder: &Path) -> std::io::Result<()> {
+    let Some((width, clock)) = architecture.and_then(|name| gpus::memory_bus(system, name)) else { return Ok(()) };
+    fs::write(folder.join(GPU_PROPERTIES), serde_json::json!({"mem_width": width, "mem_clk_max": clock}).to_string())
 }
 
 fn refusal(error: &RequestError, architecture: &str) -> Diagnostic {
@@ -188,7 +196,7 @@ impl CaptureTool for Rocprof {
         };
         let machine = RocprofMachine::new(limits, request.mode, request.variant.process.is_some());
         Setup {
-            processes: Processes::Shared { command, is_tool_line: lines::is_tool_line },
+            processes: Processes::Shared { command, speaker: lines::speaker },
             machine: Box::new(machine.refusing(command::check_folder(request.folder).err())),
             trigger: None,
             armed_file: None,
@@ -199,6 +207,8 @@ impl CaptureTool for Rocprof {
 
     fn judge(&self, request: &Request, conclusion: Conclusion) -> Judgement {
         let folder = command::output_folder(request.folder);
+        // Before the other ranks' files are moved away.
+        let files = file_names(&folder);
         let rank = ranks::chosen(request.plan.rank, request.target);
         let mut judgement = match rank.map_or(Ok(None), |rank| ranks::keep(request.folder, rank)) {
             Ok(of_ranks) => {
@@ -212,9 +222,17 @@ impl CaptureTool for Rocprof {
         };
         let _ = fs::remove_dir_all(command::scratch_folder(request.folder));
         let log = fs::read_to_string(request.folder.join(TOOL_LOG)).unwrap_or_default();
-        let warnings = lines::warnings(&log, request.mode);
-        judgement.caveats.extend((!warnings.is_empty()).then_some(Caveat::ToolWarned));
-        judgement.notes.extend(warnings);
+        for (caveat, note) in complaints::warnings(&log, request.mode) {
+            judgement.caveats.extend((!judgement.caveats.contains(&caveat)).then_some(caveat));
+            judgement.notes.push(note);
+        }
+        if let unsaved @ 1.. = unsaved_processes(&log, files) {
+            judgement.notes.push(format!(
+                "{} started the GPU's runtime and ended without a save, as after `_exit` or a kill. Any launches there are \
+                 missing.",
+                counted(unsaved, "process")
+            ));
+        }
         match conclusion {
             Conclusion::Saved { confirmed, .. } => judgement.confirmed = Some(confirmed),
             Conclusion::Unconfirmed(failure) if judgement.failure.is_none() => {
@@ -233,10 +251,15 @@ impl CaptureTool for Rocprof {
             if fs::rename(&folder, &rejected).is_ok() {
                 judgement.output = Some(rejected);
             }
-        } else if request.mode == Mode::Counters
+            return judgement;
+        }
+        if request.mode == Mode::Counters
             && let Err(error) = self.keep_expressions(request, &folder)
         {
             judgement.notes.push(format!("Counters split over passes will not be worked out: {EXPRESSIONS}: {error}."));
+        }
+        if let Err(error) = keep_memory_bus(request.system, judgement.system.architecture.as_deref(), &folder) {
+            judgement.notes.push(format!("The memory's peak may be unknown: {GPU_PROPERTIES}: {error}."));
         }
         judgement
     }

@@ -159,7 +159,7 @@ impl PanelCapture {
 
     fn observe(&mut self, event: Event, now: Instant) {
         match event {
-            Event::Tick | Event::TargetWorked => {}
+            Event::Tick | Event::TargetWorked | Event::TargetSaid(_) | Event::Seen(_) => {}
             Event::ToolLine(line) => {
                 signals(&line).into_iter().for_each(|signal| self.hear(signal, connection(&line), now))
             }

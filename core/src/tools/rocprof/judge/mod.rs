@@ -21,8 +21,9 @@ use crate::model::words::{counted, listed};
 use crate::tools::Judgement;
 use crate::tools::aim::{locate_window, unresolved_window};
 
-pub(crate) const NO_TRACE_ADVICE: &str = "It writes nothing when no kernel ran. Check that the target uses the GPU, and that \
-                                   it ends normally rather than by `_exit`.";
+pub(crate) const NO_TRACE_ADVICE: &str = "It writes nothing when it saw no kernel. Check that the target uses the GPU, and \
+    ends normally rather than by `_exit`. Nor does it see any under an HSA runtime that was built without \
+    rocprofiler-register, as some from Arch and Spack are: use AMD's build.";
 const SAME_WORK_ADVICE: &str = "The target launched other work than in its probe run. Fix its input and its random \
                                 seed, and let one thread do the launching.";
 const POWER_ADVICE: &str = "On RDNA 3 and later, counters and thread traces stay empty at the power level `auto`. Fix \
@@ -218,7 +219,7 @@ fn thread_trace(output: &Output, window: &DispatchWindow, judgement: &mut Judgem
         let detail = match (raw.is_empty(), is_raw_empty) {
             (true, _) => "rocprofv3 wrote no thread trace",
             (_, true) => "The thread trace is empty",
-            _ => "The thread trace was not decoded: its ui_output folder is missing or empty",
+            _ => "No wave was decoded from the thread trace",
         };
         let advice = "Only one compute unit is traced, so launch enough workgroups to reach it; and choose a larger \
                       buffer, since a trace that is cut off does not decode.";

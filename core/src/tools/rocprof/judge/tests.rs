@@ -73,3 +73,14 @@ fn real_dead_counters_fail_and_real_zeros_pass() {
         assert_eq!(failure(&format!("3-true-zeros/rocprof_counters_example/pmc_{pass}")), None, "{pass}");
     }
 }
+
+#[test]
+#[ignore = "reads ../shared"]
+fn a_real_thread_trace_counts_only_with_a_wave() {
+    let cause = |name: &str| {
+        let folder = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../../shared/rocprofv3/files/7.0").join(name);
+        let judgement = judge(&folder, Mode::Instruction, &[], &DispatchWindow::default(), &Selector::Auto);
+        judgement.failure.map(|failure| failure.cause)
+    };
+    assert_eq!(["att-one-wave", "att-no-wave"].map(cause), [None, Some(Cause::DataMissing)]);
+}

@@ -1,42 +1,52 @@
-//! One run under rocprofv3. It writes its files as the target ends, so the verdict waits for that.
+//! One run under rocprofv3. Each process writes its files as it ends, so the verdict waits for that.
 //!
-//! It also saves when interrupted, inside its signal handler, where a second signal deadlocks it. So while a save
-//! makes progress, no signal is sent.
+//! A process also saves when it is interrupted, inside a signal handler that a second signal deadlocks. So each gets
+//! one signal at most, and is killed once it owes no save.
 
 #[cfg(test)]
+mod real_streams;
+#[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod world;
 
 use std::time::{Duration, Instant};
 
 use super::evidence::Evidence;
 use super::limits::Limits;
-use super::lines::{self, Sign};
+use super::processes::Process;
 use crate::model::attempt::Clocks;
 use crate::model::cause::{Cause, Failure, Stage};
 use crate::model::plan::{Mode, seconds};
+use crate::process::keeper::TOOL_GRACE;
 use crate::tools::machine::{Awaiting, Effect, Event, Machine, Progress, Role};
 
-const MEASURE_EVERY: Duration = Duration::from_millis(250);
+const LOOK_EVERY: Duration = Duration::from_millis(250);
 /// For a process to end once it has saved or aborted, and for lines that are on their way.
 const LAST_WORDS: Duration = Duration::from_secs(2);
 /// For the tree to end with the target, before what is left counts as left behind.
 const AFTER_EXIT: Duration = Duration::from_millis(200);
 /// For a daemon to heed its interrupt.
 const DAEMON_GRACE: Duration = Duration::from_secs(1);
+/// After Stop, how long a save that is still wanted may go without a sign of life.
+const STALL_AFTER_STOP: Duration = Duration::from_secs(10);
 /// A pause becomes a countdown on screen after this long.
 const PAUSE_SHOWN_AFTER: Duration = Duration::from_secs(10);
 const WAITING: &str = "rocprofv3 saves only when the target ends, and the target is still running. If it is a server, \
                        end the wait once it has done the work, or set timeouts.connect to the seconds that it needs.";
+const SAVING: &str = "rocprofv3 is saving the dispatches so far. Stop again to do without them.";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Phase {
     New,
     Running,
-    /// The keeper kills the tree after its grace, unless a save begins.
+    /// The processes have had their one signal.
     Interrupted(Instant),
-    /// A save began after the interrupt, so only we will kill.
-    Spared,
     Killed,
+    /// The tree has ended, and a last look is on its way.
+    Ended {
+        killed: bool,
+    },
     Done,
 }
 
@@ -49,10 +59,12 @@ enum Limit {
     LeftBehind,
     /// The user has asked for the end.
     Asked,
-    Hung,
-    /// A save whose end is not announced has stopped growing.
-    SaveOver,
-    Lingered,
+    /// A save has stopped moving.
+    Stalled,
+    /// Some processes sit in the signal handler, or keep another from saving.
+    InTheWay,
+    /// Nothing that is still wanted can come.
+    Over,
 }
 
 pub(crate) struct RocprofMachine {
@@ -69,14 +81,16 @@ pub(crate) struct RocprofMachine {
     printed_at: Instant,
     active_at: Instant,
     exited_at: Option<Instant>,
-    /// When a save or an abort last moved on.
-    moved_at: Option<Instant>,
-    measured_at: Instant,
+    /// When a save or a fault last moved on.
+    moved_at: Instant,
+    looked_at: Option<Instant>,
+    /// When a line last showed something that only a look can follow up.
+    news_at: Option<Instant>,
     output_size: u64,
     is_waiting_on: bool,
     is_end_asked: bool,
     has_remarked: bool,
-    cancelled: bool,
+    cancelled_at: Option<Instant>,
 }
 
 impl RocprofMachine {
@@ -95,13 +109,14 @@ impl RocprofMachine {
             printed_at: now,
             active_at: now,
             exited_at: None,
-            moved_at: None,
-            measured_at: now,
+            moved_at: now,
+            looked_at: None,
+            news_at: None,
             output_size: 0,
             is_waiting_on: false,
             is_end_asked: false,
             has_remarked: false,
-            cancelled: false,
+            cancelled_at: None,
         }
     }
 
@@ -112,28 +127,28 @@ impl RocprofMachine {
     }
 
     fn observe(&mut self, event: Event, now: Instant) {
+        let saves_before = self.evidence.processes.saves();
         match event {
             Event::ToolLine(line) => {
-                let Some(sign) = lines::sign(&line) else { return };
-                // What the target left behind was doing GPU work after all.
-                if matches!(sign, Sign::Writing { .. }) && self.phase != Phase::Running && self.exited_at.is_some() {
-                    self.cut_short("A process that the target left running did not end by itself", "finish");
-                }
-                if self.evidence.note(sign) {
-                    self.moved_at = Some(now);
-                    self.measured_at = now;
+                if self.evidence.hear(&line, now) {
+                    self.moved_at = now;
+                    self.news_at.get_or_insert(now);
                 }
             }
+            Event::Seen(sight) => {
+                self.evidence.processes.see(&sight, now);
+                self.looked_at = Some(now);
+                self.news_at = None;
+                if std::mem::replace(&mut self.output_size, sight.bytes) != sight.bytes {
+                    self.moved_at = now;
+                }
+            }
+            Event::TargetSaid(words) => self.evidence.last_words = words,
             Event::TargetPrinted => {
                 self.printed_at = now;
                 self.active_at = now;
             }
             Event::TargetWorked => self.active_at = now,
-            Event::OutputSize(size) => {
-                if std::mem::replace(&mut self.output_size, size) != size {
-                    self.moved_at = Some(now);
-                }
-            }
             Event::NotStarted(_, reason) => {
                 self.has_started = false;
                 self.evidence.fail(Failure::new(
@@ -152,16 +167,21 @@ impl RocprofMachine {
             Event::KeepWaiting => self.is_waiting_on = true,
             Event::StopWaiting => self.is_end_asked = true,
             Event::Cancel => {
-                self.cancelled = true;
+                self.cancelled_at = Some(now);
                 self.evidence.fail(Failure::interrupted());
             }
             Event::Tick
             | Event::Ended { .. }
+            | Event::OutputSize(_)
             | Event::ToolDrew(_)
             | Event::TriggerLine
             | Event::Stranger(_)
             | Event::WatchedGone
             | Event::CaptureNow => {}
+        }
+        // What the target left behind was doing GPU work after all.
+        if self.evidence.processes.saves() > saves_before && self.phase != Phase::Running && self.exited_at.is_some() {
+            self.cut_short("A process that the target left running did not end by itself", "finish");
         }
     }
 
@@ -171,44 +191,79 @@ impl RocprofMachine {
         self.evidence.cut_short.get_or_insert_with(|| Failure::new(Cause::Stalled, detail, advice));
     }
 
+    fn is_saving(&self) -> bool {
+        self.evidence.processes.owing().next().is_some()
+    }
+
     /// The first limit that will be passed if nothing more happens.
     fn next_limit(&self) -> Option<(Instant, Limit)> {
-        let moved_at = self.moved_at.unwrap_or(self.started_at);
-        match self.phase {
-            Phase::New | Phase::Killed | Phase::Done => None,
-            _ if self.evidence.abort.is_some() && self.evidence.exit.is_none() => {
-                Some((moved_at + LAST_WORDS, Limit::Hung))
-            }
-            _ if self.evidence.is_saving() => Some(self.save_limit(moved_at)),
+        let of_phase = match self.phase {
+            Phase::Running if self.cancelled_at.is_some() || self.is_end_asked => Some((self.started_at, Limit::Asked)),
+            Phase::Running | Phase::Interrupted(_) if self.is_saving() => Some((self.stalled_at(), Limit::Stalled)),
             Phase::Running => self.run_limit(),
-            Phase::Interrupted(at) => self.exited_at.map(|_| (at + DAEMON_GRACE, Limit::Lingered)),
-            Phase::Spared => Some((moved_at + LAST_WORDS, Limit::Lingered)),
+            Phase::Interrupted(at) => Some((self.lingered_at(at), Limit::Over)),
+            Phase::New | Phase::Killed | Phase::Ended { .. } | Phase::Done => return None,
+        };
+        let in_the_way = self.in_the_way().map(|(at, _)| (at, Limit::InTheWay));
+        let lost = self.lost_at().map(|at| (at + LAST_WORDS, Limit::Over));
+        lost.into_iter().chain(of_phase).chain(in_the_way).min_by_key(|(at, _)| *at)
+    }
+
+    /// Since when no save could make the run count.
+    fn lost_at(&self) -> Option<Instant> {
+        match self.cancelled_at {
+            Some(at) => (!self.limits.is_save_wanted_after_stop).then_some(at),
+            // A crashed process's save may go on while it moves, since a probe lists what it holds.
+            None => {
+                (self.evidence.fatal.is_some() || self.evidence.crash_with_gpu().is_some()).then_some(self.moved_at)
+            }
         }
     }
 
-    fn save_limit(&self, moved_at: Instant) -> (Instant, Limit) {
-        let timeouts = self.limits.timeouts;
-        if !self.evidence.announces_end && self.phase == Phase::Running {
-            let is_wanted_over = self.exited_at.is_some() || self.cancelled || self.is_end_asked;
-            return (moved_at + if is_wanted_over { LAST_WORDS } else { seconds(timeouts.stall) }, Limit::SaveOver);
-        }
+    /// The processes to kill so that the others can go on, each with its time.
+    fn in_the_way(&self) -> impl Iterator<Item = (Instant, u32)> {
+        let processes = &self.evidence.processes;
+        processes.iter().flat_map(move |process| {
+            // After our interrupt a launcher could answer one worker's death with a second signal to the others.
+            let stuck = process.live_pid().filter(|_| self.phase == Phase::Running && processes.is_stuck(process));
+            processes.holding_up(process).into_iter().chain(stuck).map(|pid| (process.heard_at + LAST_WORDS, pid))
+        })
+    }
+
+    fn stalled_at(&self) -> Instant {
+        let (timeouts, processes) = (self.limits.timeouts, &self.evidence.processes);
+        let (stall, idle) = match self.cancelled_at {
+            Some(_) => (STALL_AFTER_STOP, STALL_AFTER_STOP),
+            None => (seconds(timeouts.stall), seconds(timeouts.idle)),
+        };
         // Sorting and decoding write nothing for a while, but a deadlock can spin too, so work counts only so long.
-        let worked_at = self.active_at.clamp(moved_at, moved_at + seconds(timeouts.idle));
-        (worked_at + seconds(timeouts.stall), Limit::Hung)
+        let may_work = processes.announces && processes.owing().any(Process::is_heard_saving);
+        let worked_at = self.active_at.clamp(self.moved_at, self.moved_at + idle);
+        (if may_work { worked_at } else { self.moved_at }) + stall
+    }
+
+    /// When to kill what is left after the interrupt, now that no process owes a save.
+    fn lingered_at(&self, interrupted_at: Instant) -> Instant {
+        let processes = &self.evidence.processes;
+        if self.mode.traces_instructions() && processes.iter().any(Process::has_saved_unheard) {
+            // A thread trace is decoded after the last CSV file.
+            self.stalled_at()
+        } else if self.moved_at > interrupted_at || (processes.has_files() && self.exited_at.is_none()) {
+            self.moved_at.max(interrupted_at) + LAST_WORDS
+        } else {
+            interrupted_at + if self.exited_at.is_some() { DAEMON_GRACE } else { TOOL_GRACE }
+        }
     }
 
     fn run_limit(&self) -> Option<(Instant, Limit)> {
-        let (limits, evidence) = (&self.limits, &self.evidence);
-        if self.cancelled || self.is_end_asked {
-            return Some((self.started_at, Limit::Asked));
-        }
+        let (limits, processes) = (&self.limits, &self.evidence.processes);
         if let Some(exited_at) = self.exited_at {
-            let uses_gpu = self.launcher || evidence.gpu_processes > evidence.saved_processes;
-            let has_failed = evidence.own_exit.is_some_and(|exit| !exit.is_success());
-            if has_failed || (evidence.has_files && !uses_gpu) {
-                return Some((exited_at.max(self.moved_at.unwrap_or(exited_at)) + AFTER_EXIT, Limit::LeftBehind));
+            let uses_gpu = self.launcher || processes.may_be_working();
+            let has_failed = self.evidence.own_exit.is_some_and(|exit| !exit.is_success());
+            if has_failed || (processes.has_files() && !uses_gpu) {
+                return Some((exited_at.max(self.moved_at) + AFTER_EXIT, Limit::LeftBehind));
             }
-            let may_work = limits.is_finish_default() && (uses_gpu || !evidence.announces_end);
+            let may_work = limits.is_finish_default() && (uses_gpu || !processes.announces);
             let since = if may_work { self.active_at.max(exited_at) } else { exited_at };
             return (!self.is_waiting_on).then(|| (since + seconds(limits.timeouts.finish), Limit::LeftBehind));
         }
@@ -216,7 +271,7 @@ impl RocprofMachine {
             return None;
         }
         let idle_since = if limits.is_idle_default() { self.active_at } else { self.printed_at };
-        let has_used_gpu = evidence.gpu_processes > 0 || !evidence.announces_end;
+        let has_used_gpu = processes.has_used_gpu() || !processes.announces;
         let found = [
             Some((idle_since + seconds(limits.timeouts.idle), Limit::Idle)),
             limits.enough.map(|enough| (self.started_at + enough + limits.countdown, Limit::Enough)),
@@ -231,31 +286,48 @@ impl RocprofMachine {
             Limit::Enough => self.limits.enough.map(|enough| self.started_at + enough),
             Limit::Paused => Some(self.active_at + PAUSE_SHOWN_AFTER),
             Limit::LeftBehind => self.exited_at.map(|at| at.max(self.active_at) + LAST_WORDS),
-            Limit::Idle | Limit::Asked | Limit::Hung | Limit::SaveOver | Limit::Lingered => None,
+            Limit::Idle | Limit::Asked | Limit::Stalled | Limit::InTheWay | Limit::Over => None,
         }
     }
 
-    fn remark_at(&self) -> Option<Instant> {
-        let is_due = !self.has_remarked && self.phase == Phase::Running && !self.evidence.is_saving();
-        self.limits.remark_after.filter(|_| is_due).map(|after| self.started_at + after)
+    /// What to tell the user about a long wait, and when.
+    fn remark(&self) -> Option<(Instant, &'static str)> {
+        match self.cancelled_at {
+            _ if self.has_remarked => None,
+            Some(at) => (self.limits.is_save_wanted_after_stop && self.is_saving()).then_some((at, SAVING)),
+            None if self.phase == Phase::Running && !self.is_saving() => {
+                self.limits.remark_after.map(|after| (self.started_at + after, WAITING))
+            }
+            None => None,
+        }
     }
 
-    fn measure_at(&self) -> Option<Instant> {
-        let is_watched = self.evidence.is_saving() || self.evidence.abort.is_some() || self.phase == Phase::Spared;
-        (is_watched && !matches!(self.phase, Phase::Killed | Phase::Done)).then(|| self.measured_at + MEASURE_EVERY)
+    /// A run that goes well is not looked at: its save is over before the first look is due.
+    fn look_at(&self) -> Option<Instant> {
+        let since = match self.phase {
+            Phase::Interrupted(_) => self.looked_at,
+            Phase::Running if self.is_saving() => self.looked_at.max(self.news_at),
+            Phase::Running => self.news_at,
+            Phase::New | Phase::Killed | Phase::Ended { .. } | Phase::Done => None,
+        };
+        since.map(|since| since + LOOK_EVERY)
     }
 
     fn pass(&mut self, limit: Limit, now: Instant) -> Option<Effect> {
         match limit {
-            Limit::SaveOver => {
-                self.evidence.assume_saved();
-                return None;
+            Limit::Stalled => {
+                self.evidence.processes.assume_saved(self.mode.traces_instructions());
+                self.evidence.has_hung = self.is_saving();
+                return self.evidence.has_hung.then(|| self.kill());
             }
-            Limit::Hung | Limit::Lingered => {
-                self.evidence.has_hung = limit == Limit::Hung;
-                self.phase = Phase::Killed;
-                return Some(Effect::Kill(Role::Target));
+            Limit::InTheWay => {
+                let mut pids: Vec<u32> = self.in_the_way().filter(|(at, _)| now >= *at).map(|(_, pid)| pid).collect();
+                pids.sort_unstable();
+                pids.dedup();
+                self.evidence.processes.mark_killed(&pids);
+                return Some(Effect::KillSome(pids));
             }
+            Limit::Over => return Some(self.kill()),
             Limit::Idle => {
                 let idle = self.limits.timeouts.idle;
                 self.cut_short(&format!("The target neither printed nor ended for {idle} s"), "idle");
@@ -266,7 +338,13 @@ impl RocprofMachine {
             Limit::Asked | Limit::LeftBehind => {}
         }
         self.phase = Phase::Interrupted(now);
-        Some(Effect::Interrupt(Role::Target))
+        self.moved_at = now;
+        Some(Effect::AskToEnd { but: self.evidence.processes.ask_to_end() })
+    }
+
+    fn kill(&mut self) -> Effect {
+        self.phase = Phase::Killed;
+        Effect::Kill(Role::Target)
     }
 
     fn finish(&mut self, killed: bool) -> Vec<Effect> {
@@ -278,6 +356,7 @@ impl RocprofMachine {
 impl Machine for RocprofMachine {
     fn step(&mut self, event: Event, now: Instant) -> Vec<Effect> {
         self.now = now;
+        let has_just_looked = matches!(event, Event::Seen(_));
         match (self.phase, event) {
             (Phase::Done, _) => return Vec::new(),
             (Phase::New, event) => {
@@ -287,34 +366,39 @@ impl Machine for RocprofMachine {
                 }
                 self.phase = Phase::Running;
                 self.has_started = true;
-                [self.started_at, self.printed_at, self.active_at, self.measured_at] = [now; 4];
+                [self.started_at, self.printed_at, self.active_at, self.moved_at] = [now; 4];
                 return vec![Effect::Start(Role::Target)];
             }
+            (Phase::Ended { killed }, event) => {
+                self.observe(event, now);
+                return self.finish(killed);
+            }
+            // What an earlier look showed of the files is out of date.
+            (_, Event::Ended { killed, .. }) if self.looked_at.is_some() => {
+                self.phase = Phase::Ended { killed };
+                return vec![Effect::Look];
+            }
             (_, Event::Ended { killed, .. }) => return self.finish(killed),
-            (_, Event::Cancel) if self.cancelled => {
-                self.phase = Phase::Killed;
-                return vec![Effect::Kill(Role::Target)];
+            (_, Event::Cancel) if self.cancelled_at.is_some() => return vec![self.kill()],
+            (_, event @ Event::Cancel) => {
+                self.observe(event, now);
+                self.has_remarked = false;
             }
             (_, event) => self.observe(event, now),
         }
 
+        // Nothing is signalled or killed but on a fresh look.
+        let due = self.next_limit().map(|(at, _)| at).into_iter().chain(self.look_at());
+        if !has_just_looked && due.min().is_some_and(|at| now >= at) {
+            return vec![Effect::Look];
+        }
         let mut effects = Vec::new();
-        if matches!(self.phase, Phase::Interrupted(_)) && self.evidence.is_saving() {
-            self.phase = Phase::Spared;
-            effects.push(Effect::Spare(Role::Target));
-        }
-        // The files are looked at before a save is called hung.
-        if self.measure_at().is_some_and(|at| now >= at) {
-            self.measured_at = now;
-            effects.push(Effect::MeasureOutput);
-            return effects;
-        }
         while let Some((_, limit)) = self.next_limit().filter(|(at, _)| now >= *at) {
             effects.extend(self.pass(limit, now));
         }
-        if self.remark_at().is_some_and(|at| now >= at) {
+        if let Some((_, remark)) = self.remark().filter(|(at, _)| now >= *at) {
             self.has_remarked = true;
-            effects.push(Effect::Remark(WAITING));
+            effects.push(Effect::Remark(remark));
         }
         effects
     }
@@ -322,22 +406,23 @@ impl Machine for RocprofMachine {
     fn deadline(&self) -> Option<Instant> {
         let limit = self.next_limit();
         let countdown = limit.and_then(|(_, limit)| self.countdown_from(limit)).filter(|from| *from > self.now);
-        [limit.map(|(at, _)| at), countdown, self.remark_at(), self.measure_at()].into_iter().flatten().min()
+        [limit.map(|(at, _)| at), countdown, self.remark().map(|(at, _)| at), self.look_at()]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     fn progress(&self) -> Progress {
-        let stage = match self.evidence.has_files {
+        let processes = &self.evidence.processes;
+        let stage = match self.phase {
             _ if !self.has_started => Stage::Starting,
-            _ if self.evidence.is_saving() && self.evidence.announces_end && self.phase == Phase::Done => {
-                Stage::Dumping
-            }
-            true if self.phase == Phase::Done => Stage::Saved,
-            true => Stage::Dumping,
-            false => Stage::Capturing,
+            _ if !processes.has_files() => Stage::Capturing,
+            Phase::Done if !(processes.announces && processes.has_open_save()) => Stage::Saved,
+            _ => Stage::Dumping,
         };
         let is_shown = |limit| self.countdown_from(limit).is_some_and(|from| self.now >= from);
         let awaiting = match self.next_limit() {
-            _ if self.phase != Phase::Running || self.evidence.is_saving() => None,
+            _ if self.phase != Phase::Running || self.is_saving() => None,
             Some((at, limit)) if is_shown(limit) => Some(Awaiting::TargetEnd(Some(at))),
             _ => (self.has_remarked || self.is_waiting_on).then_some(Awaiting::TargetEnd(None)),
         };

@@ -1,105 +1,44 @@
+use super::world::{INTERRUPT, KILL, World};
 use super::*;
 use crate::model::cause::Exit;
 use crate::model::plan::Timeouts;
 use crate::tools::Lifetime;
-use crate::tools::machine::Conclusion;
 
-const INTERRUPT: Effect = Effect::Interrupt(Role::Target);
-const SPARE: Effect = Effect::Spare(Role::Target);
-const KILL: Effect = Effect::Kill(Role::Target);
-const LOADED: &str = "[rocprofv3] tool initialization :: 0.07 sec";
-const RUNTIME: &str = "HSA version 8.20.4 initialized (instance=0)";
-const CAUGHT: &str = "[PPID=1][PID=7] rocprofv3 caught signal 2...";
-const ABORTED: &str = "[PPID=1][PID=7] rocprofv3 caught signal 6...";
-const OPENED: &str = "Opened result file: /o/run-7_kernel_trace.csv";
-const AGENTS: &str = "Opened result file: /o/run-7_agent_info.csv";
-const FINISHED: &str = "[rocprofv3] tool finalization :: 0.1 sec";
+const LOADED: &str = "W0102 09:00:00.0 7 simple_timer.cpp:55] [rocprofv3] tool initialization :: 0.07 sec";
+const RUNTIME: &str = "W0102 09:00:00.0 7 tool.cpp:1] HSA version 8.20.4 initialized (instance=0)";
+const CAUGHT: &str = "W0102 09:00:00.0 7 tool.cpp:1] [PPID=1][PID=7] rocprofv3 caught signal 2...";
+const ABORTED: &str = "W0102 09:00:00.0 7 tool.cpp:1] [PPID=1][PID=7] rocprofv3 caught signal 6...";
+const AWAITS: &str = "W0102 09:00:00.0 7 tool.cpp:1] [PPID=1][PID=7] rocprofv3 will wait for 2 children to exit";
+const OPENED: &str = "E0102 09:00:00.0 7 output_stream.cpp:1] Opened result file: /o/run-7_kernel_trace.csv";
+const AGENTS: &str = "E0102 09:00:00.0 7 output_stream.cpp:1] Opened result file: /o/run-7_agent_info.csv";
+const FINISHED: &str = "W0102 09:00:00.0 7 simple_timer.cpp:55] [rocprofv3] tool finalization :: 0.1 sec";
 const ENDLESS: Lifetime = Lifetime::Endless { window_passed: Duration::from_secs(1) };
 
-/// A machine with its own clock and output folder.
-struct World {
-    machine: RocprofMachine,
-    now: Instant,
-    size: u64,
-    effects: Vec<Effect>,
+/// The lines as another process writes them.
+fn of(pid: u32, lines: &[&str]) -> Vec<String> {
+    let own = |line: &&str| {
+        [" 7 ", "=7]", "-7_"]
+            .iter()
+            .fold(line.to_string(), |line, id| line.replace(id, &id.replace('7', &pid.to_string())))
+    };
+    lines.iter().map(own).collect()
 }
 
 impl World {
-    fn with(limits: Limits, mode: Mode) -> Self {
-        let machine = RocprofMachine::new(limits, mode, false);
-        let mut world = Self { machine, now: Instant::now(), size: 0, effects: Vec::new() };
-        assert_eq!(world.send(Event::Tick).effects(), [Effect::Start(Role::Target)]);
-        world
-    }
-
+    /// Its first process is 7, and has started the GPU's runtime.
     fn new(lifetime: Lifetime) -> Self {
         let mut world = Self::with(Limits::of_capture(Timeouts::default(), lifetime), Mode::Timing);
-        world.says(&[LOADED, RUNTIME]);
+        world.starts(7, 1).says(&[LOADED, RUNTIME]);
         world
-    }
-
-    fn send(&mut self, event: Event) -> &mut Self {
-        for effect in self.machine.step(event, self.now) {
-            match effect {
-                Effect::MeasureOutput => _ = self.send(Event::OutputSize(self.size)),
-                effect => self.effects.push(effect),
-            }
-        }
-        self
-    }
-
-    fn says(&mut self, lines: &[&str]) -> &mut Self {
-        for line in lines {
-            self.send(Event::ToolLine((*line).to_owned()));
-        }
-        self
-    }
-
-    fn exits(&mut self, exit: Exit) -> &mut Self {
-        self.send(Event::Exited(Role::Target, exit))
-    }
-
-    fn waits(&mut self, seconds: u64) -> &mut Self {
-        let until = self.now + Duration::from_secs(seconds);
-        while let Some(due) = self.machine.deadline().filter(|due| *due <= until) {
-            self.now = due.max(self.now);
-            self.send(Event::Tick);
-            assert!(self.machine.deadline().is_none_or(|next| next > self.now), "it would spin");
-        }
-        self.now = until;
-        self
-    }
-
-    fn works(&mut self, seconds: u64) -> &mut Self {
-        for _ in 0..seconds {
-            self.waits(1).send(Event::TargetWorked);
-        }
-        self
-    }
-
-    /// Those since the last call.
-    fn effects(&mut self) -> Vec<Effect> {
-        std::mem::take(&mut self.effects)
-    }
-
-    /// The cause that is concluded, and whether whole files would still count.
-    fn ends(&mut self) -> Option<(Cause, bool)> {
-        let killed = self.machine.phase == Phase::Killed;
-        match &self.machine.step(Event::Ended { role: Role::Target, killed }, self.now)[..] {
-            [Effect::Conclude(Conclusion::Saved { .. }), Effect::Finish(_)] => None,
-            [Effect::Conclude(Conclusion::Unconfirmed(failure)), Effect::Finish(_)] => Some((failure.cause, true)),
-            [Effect::Conclude(Conclusion::Failed(failure)), Effect::Finish(_)] => Some((failure.cause, false)),
-            other => panic!("{other:?}"),
-        }
     }
 }
 
 #[test]
 fn a_slow_save_gets_no_second_signal_while_its_files_grow() {
     let mut world = World::new(ENDLESS);
-    assert_eq!(world.works(33).says(&[CAUGHT, OPENED]).effects(), [INTERRUPT, SPARE]);
+    assert_eq!(world.works(33).says(&[CAUGHT, OPENED]).effects(), [INTERRUPT]);
     for _ in 0..20 {
-        world.size += 100;
+        world.sight.bytes += 100;
         assert_eq!(world.waits(100).effects(), []);
     }
     // The handler raises its signal again, and hangs.
@@ -108,11 +47,91 @@ fn a_slow_save_gets_no_second_signal_while_its_files_grow() {
 }
 
 #[test]
-fn a_save_that_began_by_itself_outlasts_every_limit_and_a_first_stop() {
-    let mut world = World::new(ENDLESS);
-    assert_eq!(world.says(&[OPENED]).waits(100).send(Event::Cancel).waits(10).effects(), []);
+fn the_first_stop_ends_a_capture_in_any_state() {
+    for lines in [&[][..], &[CAUGHT], &[CAUGHT, AWAITS], &[OPENED], &[OPENED, AGENTS, FINISHED], &[ABORTED]] {
+        let mut world = World::new(Lifetime::Ends);
+        let but = if lines.is_empty() { Vec::new() } else { vec![7] };
+        assert_eq!(world.says(lines).send(Event::Cancel).effects(), [Effect::AskToEnd { but }], "{lines:?}");
+        assert_eq!(world.works(2).effects(), [KILL], "{lines:?}");
+        assert_eq!(world.ends(), Some((Cause::Interrupted, false)));
+    }
+}
+
+#[test]
+fn a_stopped_listing_keeps_a_save_that_moves_until_a_second_stop() {
+    let stopped = || {
+        let mut world = World::with(Limits::of_probe(None), Mode::Timing);
+        let effects = world.starts(7, 1).says(&[LOADED, RUNTIME]).send(Event::Cancel).says(&[CAUGHT, OPENED]).effects();
+        assert_eq!(effects, [INTERRUPT, Effect::Remark(SAVING)]);
+        world
+    };
+    let mut world = stopped();
+    for _ in 0..20 {
+        world.sight.bytes += 100;
+        assert_eq!(world.waits(9).effects(), []);
+    }
     assert_eq!(world.send(Event::Cancel).effects(), [KILL]);
-    assert_eq!(world.ends(), Some((Cause::Interrupted, false)));
+    assert_eq!(stopped().works(20).effects(), [KILL]);
+}
+
+#[test]
+fn rocm_10s_last_line_opens_no_save() {
+    let last = "W0102 09:00:00.0 8 tool.cpp:1] [PPID=1][PID=7][TID=8][worker] rocprofv3 finalizing after signal 0...";
+    let mut world = World::new(Lifetime::Ends);
+    assert_eq!(world.says(&[OPENED, AGENTS, FINISHED, last]).works(5000).effects(), []);
+    assert_eq!(world.exits(Exit::Code(0)).ends(), None);
+}
+
+#[test]
+fn a_helpers_abort_ends_only_the_helper() {
+    let mut world = World::new(Lifetime::Ends);
+    assert_eq!(
+        world.starts(9, 7).says(&of(9, &[LOADED, ABORTED, FINISHED, ABORTED])).works(5000).effects(),
+        [Effect::KillSome(vec![9])]
+    );
+    assert_eq!(world.says(&[OPENED, AGENTS, FINISHED]).exits(Exit::Code(0)).ends(), None);
+}
+
+#[test]
+fn a_gpu_processs_abort_fails_the_run_though_its_script_ends_well() {
+    let mut world = World::with(Limits::of_capture(Timeouts::default(), Lifetime::Ends), Mode::Timing);
+    world.starts(7, 1).starts(9, 7).says(&[LOADED]).says(&of(9, &[RUNTIME, ABORTED, OPENED, AGENTS, FINISHED]));
+    assert_eq!(world.loses(9).exits(Exit::Code(0)).ends(), Some((Cause::TargetCrashed, false)));
+}
+
+#[test]
+fn children_with_no_save_to_make_are_killed_so_that_their_parent_saves() {
+    let mut world = World::new(ENDLESS);
+    // 8 is deaf. 9 is a script, whose child 10 has the GPU.
+    world.starts(8, 7).starts(9, 7).starts(10, 9).says(&of(10, &[RUNTIME]));
+    assert_eq!(world.works(33).says(&[CAUGHT, AWAITS]).says(&of(10, &[CAUGHT])).effects(), [INTERRUPT]);
+    assert_eq!(world.waits(60).effects(), [Effect::KillSome(vec![8])]);
+    assert_eq!(
+        world.says(&of(10, &[OPENED, AGENTS, FINISHED, CAUGHT])).waits(3).effects(),
+        [Effect::KillSome(vec![9, 10])]
+    );
+    assert_eq!(world.says(&[OPENED, AGENTS, FINISHED]).exits(Exit::Signal(2)).ends(), Some((Cause::Stalled, true)));
+}
+
+#[test]
+fn a_save_in_unknown_words_is_followed_by_its_files() {
+    let mut world = World::with(Limits::of_capture(Timeouts::default(), ENDLESS), Mode::Timing);
+    world.starts(7, 1).sight.processes[0].has_gpu = Some(true);
+    assert_eq!(world.works(33).waits(60).effects(), [INTERRUPT]);
+    assert_eq!(world.writes("run-7_kernel_trace.csv").waits(60).writes("run-7_agent_info.csv").waits(60).effects(), []);
+    assert_eq!(world.exits(Exit::Signal(2)).ends(), Some((Cause::Stalled, true)));
+}
+
+#[test]
+fn processes_that_share_a_threads_address_are_told_apart() {
+    let by_address = |lines: Vec<String>| -> Vec<String> {
+        lines.iter().map(|line| line.replace(" 7 ", " 140180820113408 ").replace(" 9 ", " 140180820113408 ")).collect()
+    };
+    let ended = "W0102 09:00:00.0 9 tool.cpp:1] [PPID=7][PID=9][TID=7] rocprofv3 caught signal 15...";
+    let mut world = World::with(Limits::of_capture(Timeouts::default(), Lifetime::Ends), Mode::Timing);
+    world.starts(7, 1).starts(9, 7).says(&by_address(of(7, &[LOADED, RUNTIME, ended, FINISHED]))).loses(9);
+    assert_eq!(world.works(5000).effects(), []);
+    assert_eq!(world.says(&by_address(of(7, &[OPENED, AGENTS, FINISHED]))).exits(Exit::Code(0)).ends(), None);
 }
 
 #[test]
@@ -132,7 +151,11 @@ fn a_save_that_stops_or_is_cut_fails_whatever_its_files_hold() {
 
 #[test]
 fn rocm_6_which_announces_no_end_is_judged_by_its_exit() {
-    let world = |lifetime| World::with(Limits::of_capture(Timeouts::default(), lifetime), Mode::Timing);
+    let world = |lifetime| {
+        let mut world = World::with(Limits::of_capture(Timeouts::default(), lifetime), Mode::Timing);
+        world.starts(7, 1);
+        world
+    };
     assert_eq!(world(Lifetime::Ends).says(&[OPENED]).exits(Exit::Code(0)).ends(), None);
     assert_eq!(world(Lifetime::Ends).says(&[OPENED]).works(999).effects(), []);
     assert_eq!(world(Lifetime::Ends).says(&[OPENED]).exits(Exit::Signal(9)).ends(), Some((Cause::TraceDamaged, false)));
@@ -148,7 +171,7 @@ fn a_file_opened_at_start_up_is_not_the_save() {
 }
 
 #[test]
-fn an_abort_is_the_targets_unless_the_profiler_hangs_or_explains_it() {
+fn an_abort_is_the_targets_unless_the_profiler_explains_it() {
     let missing_key = "  what():  unordered_map::at";
     let counting = || World::with(Limits::of_capture(Timeouts::default(), Lifetime::Ends), Mode::Counters);
     let timing = || World::new(Lifetime::Ends);
@@ -163,7 +186,7 @@ fn an_abort_is_the_targets_unless_the_profiler_hangs_or_explains_it() {
 
     let mut hung = timing();
     assert_eq!(hung.says(&[ABORTED]).waits(1).says(&[ABORTED]).waits(1).effects(), [KILL]);
-    assert_eq!(hung.exits(Exit::Signal(9)).ends(), Some((Cause::ToolCrashed, false)));
+    assert_eq!(hung.exits(Exit::Signal(9)).ends(), Some((Cause::TargetCrashed, false)));
 }
 
 #[test]
@@ -213,12 +236,25 @@ fn a_servers_probe_speaks_up_and_ends_once_the_server_waits() {
 #[test]
 fn a_daemon_holds_up_nothing_but_a_child_on_the_gpu_is_waited_for() {
     let mut world = World::new(Lifetime::Ends);
-    assert_eq!(world.says(&[OPENED, AGENTS, FINISHED]).exits(Exit::Code(0)).waits(2).effects(), [INTERRUPT, KILL]);
+    assert_eq!(
+        world.starts(8, 7).says(&[OPENED, AGENTS, FINISHED]).exits(Exit::Code(0)).waits(2).effects(),
+        [INTERRUPT, KILL]
+    );
     assert_eq!(world.ends(), None);
 
     let mut world = World::new(Lifetime::Ends);
-    world.says(&[LOADED, RUNTIME, OPENED, AGENTS, FINISHED]).exits(Exit::Code(0));
+    world.starts(8, 7).says(&of(8, &[LOADED, RUNTIME])).says(&[OPENED, AGENTS, FINISHED]).exits(Exit::Code(0));
     assert_eq!(world.works(999).waits(29).effects(), []);
-    assert_eq!(world.waits(1).says(&[CAUGHT, OPENED, AGENTS, FINISHED]).effects(), [INTERRUPT, SPARE]);
+    assert_eq!(world.waits(1).says(&of(8, &[CAUGHT, OPENED, AGENTS, FINISHED])).effects(), [INTERRUPT]);
     assert_eq!(world.ends(), Some((Cause::Stalled, true)));
+}
+
+#[test]
+fn a_database_that_fails_after_whole_csv_files_does_not_fail_the_capture() {
+    let database = "E0102 09:00:00.0 7 generateRocpd.cpp:1] Opened result file: /o/run-7_results.db (UUID=2f)";
+    let fatal = "F0102 09:00:00.0 7 generateRocpd.cpp:1] database is locked";
+    let mut world = World::new(Lifetime::Ends);
+    assert_eq!(world.says(&[OPENED, AGENTS, database]).works(100).effects(), []);
+    assert_eq!(world.says(&[fatal, ABORTED]).works(2).effects(), [Effect::KillSome(vec![7])]);
+    assert_eq!(world.exits(Exit::Signal(9)).ends(), Some((Cause::ToolCrashed, true)));
 }
