@@ -14,7 +14,6 @@ const TWO_GPUS: &str = "With two AMD GPUs, the panel can count the dispatches on
                         integrated GPU, or set HIP_VISIBLE_DEVICES to the card and trigger with AfterLine or Manual";
 const LEGACY_TRIGGER: &str = "With this driver the panel gives up 10 s after the trigger, so trigger just before the \
                               work, or use driver 25.30 or newer";
-const LONG_WINDOW: &str = "A window that takes the GPU over 5 s never completes, so make a long dispatch shorter.";
 
 pub(crate) fn of_gpus(gpus: &[String]) -> Option<Diagnostic> {
     (gpus.len() > 1).then(|| Diagnostic::new(Code::Gpu, format!("the panel sees {} GPUs", gpus.len()), TWO_GPUS))
@@ -46,9 +45,6 @@ pub(crate) fn add_advice(failure: &mut Failure, request: &Request) {
     }
     if !likely.is_empty() {
         failure.advice = format!("{}. If that is not it: {}", likely.join(". "), failure.advice);
-    }
-    if matches!(failure.cause, Stalled | WindowNotReached) {
-        failure.advice = format!("{} {LONG_WINDOW}", failure.advice);
     }
 }
 

@@ -13,6 +13,7 @@ mod system_info;
 use std::path::Path;
 use std::time::Duration;
 
+use self::capture::diagnosis::{SUPPORTED_GPUS, port_taken};
 use self::capture::{PanelCapture, Terms, Trigger};
 use self::suite::{PANEL, SuiteFolder};
 use self::system_info::is_legacy_driver;
@@ -24,6 +25,7 @@ use crate::model::measure::Measure;
 use crate::model::plan::{Mode, Plan, Selector, Transport, default_settle, seconds, unquote};
 use crate::model::system::{Suite, Survey, System};
 use crate::model::variants::Expanded;
+use crate::model::words::listed;
 use crate::process::child::query;
 use crate::process::keeper::link::SpawnSpec;
 use crate::process::paths::has_extension;
@@ -73,7 +75,11 @@ impl CaptureTool for Panel {
             }
         };
         let info = system_info::parse(&printed.text);
-        if printed.text.contains(output::NO_CONTEXT) {
+        let has_no_context = printed.text.contains(output::NO_CONTEXT);
+        if let Some(port) = output::taken_port(&printed.text).filter(|_| has_no_context) {
+            let Failure { detail, advice, .. } = port_taken(port);
+            survey.problems.push(Diagnostic::new(Code::Panel, detail, advice.trim_end_matches('.')));
+        } else if has_no_context {
             let remedy = "Close the Radeon Developer Panel, its CLI and the Radeon Developer Service. If none runs, \
                           check that the driver works and that this terminal is not sandboxed";
             survey.problems.push(Diagnostic::new(
@@ -87,6 +93,9 @@ impl CaptureTool for Panel {
                 "the panel found no AMD GPU",
                 "Install AMD's driver for an RX 5000 or later",
             ));
+        } else if let Some(gpus) = info.gpus.as_ref().filter(|gpus| gpus.len() == info.refused_gpus) {
+            let text = format!("the panel refuses to trace {}", listed(gpus));
+            survey.problems.push(Diagnostic::new(Code::Gpu, text, SUPPORTED_GPUS));
         } else if info.gpus.is_none() {
             let remedy = format!("Run `{}` to see why", self.command(["--system-info"]).typed());
             let text =

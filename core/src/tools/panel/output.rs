@@ -23,7 +23,10 @@ pub(crate) enum Signal {
     ConfigUpdated,
     /// In manual mode: commands are now read.
     Prompting,
-    NotReady,
+    /// A capture command was refused.
+    NotReady {
+        stage: Option<i32>,
+    },
     Requested,
     Capturing,
     Dumping,
@@ -49,7 +52,11 @@ pub(crate) enum Signal {
     Interrupted,
     /// A reason, other than another panel, for the `NoContext` that follows.
     StartError(&'static str),
+    /// Another reason for it: this UDP port is in use.
+    PortTaken(u16),
     NoContext,
+    /// The reason for the `ArmingFailed` that follows.
+    NoCounterLibrary,
     EnableFailed,
     Unsupported,
     WriteFailed,
@@ -60,6 +67,15 @@ pub(crate) enum Signal {
     ClocksNotRestored,
 }
 
+impl Signal {
+    pub(crate) fn is_complaint(&self) -> bool {
+        matches!(self, Self::Disconnected | Self::CollectError | Self::ArmingFailed(_) | Self::TraceFailed { .. })
+    }
+}
+
+/// The stage in a refusal when the panel has no client.
+pub(crate) const STAGE_DISCONNECTED: i32 = 1;
+pub(crate) const NOT_READY: &str = "Feature is not ready for capture";
 pub(crate) const BAD_OPTION: &str = "Error parsing options";
 /// Only the legacy back end says this.
 pub(crate) const LEGACY_ARMED: &str = "Successfully began trace";
@@ -89,7 +105,6 @@ const PLAIN: &[(&str, Signal)] = &[
     ("Client connected", Signal::ClientConnected),
     ("[Status] Ready for capture", Signal::Ready),
     ("is ready for capture", Signal::Prompting),
-    ("Feature is not ready for capture", Signal::NotReady),
     ("Successfully requested trace", Signal::Requested),
     (LEGACY_ARMED, Signal::Capturing),
     ("[Status] Capturing", Signal::Capturing),
@@ -108,6 +123,7 @@ const PLAIN: &[(&str, Signal)] = &[
     ("Capture failed", Signal::TraceFailed { result: None }),
     ("Feature is disabled or encountered an error", Signal::TraceFailed { result: None }),
     (NO_CONTEXT, Signal::NoContext),
+    ("GPA counters entry points not valid", Signal::NoCounterLibrary),
     ("Failed to enable Profiling", Signal::EnableFailed),
     ("Hardware unsupported", Signal::Unsupported),
     ("Driver unsupported", Signal::Unsupported),
@@ -145,7 +161,12 @@ fn pid_in(text: &str) -> Option<u32> {
 }
 
 fn number_after<T: std::str::FromStr>(line: &str, label: &str) -> Option<T> {
-    line.split_once(label)?.1.split_whitespace().next()?.parse().ok()
+    line.split_once(label)?.1.split_whitespace().next()?.trim_end_matches(')').parse().ok()
+}
+
+/// The UDP port that the panel could not listen on, if its output names one.
+pub(crate) fn taken_port(text: &str) -> Option<u16> {
+    number_after(text, "Failed to register transport: Remote:")
 }
 
 /// The progress bar in a line, finished or not.
@@ -180,7 +201,10 @@ pub(crate) fn signals(line: &str) -> Vec<Signal> {
     found.extend(among(&ARMING_FAILURES).map(Signal::ArmingFailed));
     found.extend(among(&PROCESSING_FAILURES).map(Signal::ProcessingFailed));
     found.extend(among(&START_ERRORS).map(Signal::StartError));
-    if own.contains("trace failed with result") {
+    found.extend(taken_port(own).map(Signal::PortTaken));
+    if own.contains(NOT_READY) {
+        found.push(Signal::NotReady { stage: number_after(own, "stage:") });
+    } else if own.contains("trace failed with result") {
         found.push(Signal::TraceFailed { result: number_after(own, "result:") });
     } else if own.contains("trace completed successfully") {
         found.push(Signal::Completed { size: number_after(own, "Size:") });
@@ -211,6 +235,7 @@ mod tests {
             ),
             ("Size: 25 bytes", vec![Signal::Size(25)]),
             ("Blocked process: Code.exe (PID: 7)", vec![Signal::Blocked { name: "Code.exe".into() }]),
+            ("> Feature is not ready for capture (stage: 1)", vec![Signal::NotReady { stage: Some(1) }]),
             ("[Status] Disconnected", vec![]),
         ] {
             assert_eq!(signals(line), expected, "{line}");

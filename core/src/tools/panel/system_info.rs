@@ -7,6 +7,8 @@ pub(crate) struct SystemInfo {
     pub driver: Option<String>,
     /// `None` when the list itself is missing.
     pub gpus: Option<Vec<String>>,
+    /// How many of them the panel refuses to trace.
+    pub refused_gpus: usize,
 }
 
 pub(crate) fn parse(text: &str) -> SystemInfo {
@@ -29,13 +31,22 @@ pub(crate) fn parse(text: &str) -> SystemInfo {
             ("Host System", "Name") => info.os = Some(value),
             ("Drivers (", "Packaging version") | ("GPUs (", "Driver version") => drivers.push(value),
             ("GPUs (", "Name") => info.gpus.get_or_insert_default().push(value),
-
+            ("GPUs (", "Family") => info.refused_gpus += usize::from(is_refused_family(&value)),
             _ => {}
         }
     }
     // The panel picks its back end by the newest driver.
     info.driver = drivers.into_iter().max_by_key(|version| release(version));
     info
+}
+
+/// The panel wants RDNA and three compute units. `family` is the driver's number, in hexadecimal.
+fn is_refused_family(family: &str) -> bool {
+    const FIRST_RDNA: u32 = 0x8F;
+    /// Raphael and Mendocino.
+    const WITH_TWO_COMPUTE_UNITS: [u32; 2] = [0x95, 0x97];
+    u32::from_str_radix(family, 16)
+        .is_ok_and(|family| (1..FIRST_RDNA).contains(&family) || WITH_TWO_COMPUTE_UNITS.contains(&family))
 }
 
 /// Before 25.30 the panel captures through an older back end, whose window opens one dispatch later.
@@ -61,9 +72,15 @@ mod tests {
         let gpus = Some(vec!["AMD Radeon Graphics".to_owned(), "AMD Radeon RX 9070 XT".to_owned()]);
         assert_eq!(
             parse(text),
-            SystemInfo { os: Some("Windows 11 Pro".into()), driver: Some("26.10.01".into()), gpus }
+            SystemInfo { os: Some("Windows 11 Pro".into()), driver: Some("26.10.01".into()), gpus, refused_gpus: 0 }
         );
         assert_eq!(parse("Failed to query system info."), SystemInfo::default());
+    }
+
+    #[test]
+    fn gpus_before_rdna_or_with_two_compute_units_are_refused() {
+        let families = ["82", "8D", "8E", "95", "8F", "98", "A0", "0", "unknown"];
+        assert_eq!(families.map(is_refused_family), [true, true, true, true, false, false, false, false, false]);
     }
 
     #[test]

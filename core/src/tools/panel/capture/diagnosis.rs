@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::evidence::{Evidence, Fatal};
-use super::{Limit, Terms};
+use super::{Limit, Terms, lost_client};
 use crate::model::cause::{Cause, Failure, Stage};
 use crate::model::diagnostic::Remedy;
 use crate::model::plan::{BufferSize, Mode};
@@ -16,7 +16,9 @@ const EXIT_AFTER_COMPLAINT: Duration = Duration::from_millis(500);
 /// Collect errors repeat while the panel finds out that its client has left.
 const DISCONNECT_AFTER_COMPLAINT: Duration = Duration::from_secs(1);
 
-const HANDSHAKE: &str = "add the handshake snippet, which keeps it alive until the trace is saved";
+pub(crate) const SUPPORTED_GPUS: &str = "It needs an RDNA GPU (RX 5000 or later) with at least three compute units";
+pub(super) const LONG_WINDOW: &str =
+    "A window that takes the GPU over 5 s never completes, so make a long dispatch shorter.";
 
 /// `limit` is why we stopped the panel; `None` when it ended by itself.
 pub(crate) fn diagnose(evidence: &Evidence, terms: &Terms, limit: Option<Limit>) -> Conclusion {
@@ -26,7 +28,14 @@ pub(crate) fn diagnose(evidence: &Evidence, terms: &Terms, limit: Option<Limit>)
     if evidence.trouble.arming == Some(GPU_UNSUPPORTED) {
         return Conclusion::Failed(of_fatal(&Fatal::Unsupported, terms));
     }
-    let failure = if let Some(step) = evidence.trouble.processing {
+    let failure = if evidence.lacks_counter_library && evidence.trouble.arming.is_some() {
+        Failure::new(
+            Cause::CollectFailed,
+            "The suite's counter library is missing",
+            "Install the suite again from its archive. The Timing and Instruction modes work without that library.",
+        )
+        .with(Remedy::InstallSuite)
+    } else if let Some(step) = evidence.trouble.processing {
         Failure::new(
             Cause::CollectFailed,
             format!("The panel could not finish the trace: {step}"),
@@ -36,8 +45,11 @@ pub(crate) fn diagnose(evidence: &Evidence, terms: &Terms, limit: Option<Limit>)
         panel_did_not_start(evidence, terms, limit)
     } else if (evidence.collected || limit == Some(Limit::FileWritten)) && evidence.trouble.failed_at.is_none() {
         if limit == Some(Limit::Stall) { stalled_dump(terms) } else { not_saved() }
+    } else if let Some(client) = evidence.slow_starter().filter(|_| terms.settle.is_none()) {
+        // On a pipe the time of a line says nothing of how long the step took.
+        lost_client::slow_device_start(client)
     } else if target_left_first(evidence, terms, limit) {
-        target_left(evidence, terms)
+        lost_client::process_ended(evidence, terms)
     } else {
         target_lived(evidence, terms, limit)
     };
@@ -46,7 +58,7 @@ pub(crate) fn diagnose(evidence: &Evidence, terms: &Terms, limit: Option<Limit>)
 }
 
 fn target_left_first(evidence: &Evidence, terms: &Terms, limit: Option<Limit>) -> bool {
-    let Some(left_at) = evidence.target_left_at.into_iter().chain(evidence.client_gone_at).min() else {
+    let Some(left_at) = evidence.left_at() else {
         return false;
     };
     let crashed = evidence.target_exit.is_some_and(|(exit, _)| !exit.is_success());
@@ -55,58 +67,18 @@ fn target_left_first(evidence: &Evidence, terms: &Terms, limit: Option<Limit>) -
             crashed
                 || limit == Some(Limit::TargetLeft)
                 || (limit.is_some() && evidence.client_gone_at.is_some())
-                || (limit.is_none() && evidence.disconnected_at.is_some())
+                || (limit.is_none() && evidence.disconnected_at().is_some())
         }
         // On a pipe the complaint is held back until the target leaves, so its time says nothing.
         Some(_) if evidence.trouble.arming.is_some() && terms.settle.is_some() && !crashed => false,
         Some(since) => {
-            let disconnected = evidence.disconnected_at.is_some_and(|at| at <= since + DISCONNECT_AFTER_COMPLAINT);
+            let disconnected = evidence.disconnected_at().is_some_and(|at| at <= since + DISCONNECT_AFTER_COMPLAINT);
             let soon = if disconnected && evidence.trouble.arming.is_none() {
                 EXIT_AFTER_DISCONNECT
             } else {
                 EXIT_AFTER_COMPLAINT
             };
             crashed || left_at <= since + soon
-        }
-    }
-}
-
-fn target_left(evidence: &Evidence, terms: &Terms) -> Failure {
-    if let Some((exit, _)) = evidence.target_exit.filter(|(exit, _)| !exit.is_success()) {
-        return Failure::target_crashed(exit);
-    }
-    match evidence.stage {
-        Stage::Starting | Stage::Armed => never_connected("The target exited without connecting to the panel", terms),
-        Stage::Connected | Stage::Capturing => {
-            let advice = match terms.trigger {
-                super::Trigger::Auto => format!(
-                    "The window must close, so at least one dispatch must follow it, and the target must live a \
-                     moment longer. Pick an earlier dispatch{}, or {HANDSHAKE}.",
-                    if terms.count > 1 { " or a lower count" } else { "" }
-                ),
-                _ => format!(
-                    "The trigger must come while the target still has dispatches to launch. Check the text, trigger \
-                     earlier, run more iterations, or {HANDSHAKE}."
-                ),
-            };
-            Failure::new(Cause::WindowNotReached, "The target exited before the window was reached and closed", advice)
-                .with(Remedy::Handshake)
-        }
-        Stage::Dumping | Stage::Saved | Stage::Verified => {
-            let reached = evidence.dump.as_ref().filter(|dump| dump.label.contains(" / ")).map(|dump| {
-                match dump.label.starts_with("0.0 ") {
-                    true => format!(", at {}%", dump.percent),
-                    false => format!(", at {}", dump.label.replace(" / ", " of ")),
-                }
-            });
-            Failure::new(
-                Cause::TargetExitedDuringDump,
-                format!("Target exited during the dump{}", reached.unwrap_or_default()),
-                format!(
-                    "The trace is pulled out of the live process. {} the target alive about 3 s longer, or {HANDSHAKE}.",
-                    if terms.count > 1 { "Capture one dispatch, keep" } else { "Keep" }
-                ),
-            ).with(Remedy::Handshake)
         }
     }
 }
@@ -128,16 +100,14 @@ fn target_lived(evidence: &Evidence, terms: &Terms, limit: Option<Limit>) -> Fai
                       25.30 or newer, or panel 3.5.1 with a Kernel or Index selector.";
         return collect_failed("The panel gave up with result -1".to_owned(), advice);
     }
-    if trouble.since.is_some() || (evidence.disconnected_at.is_some() && limit.is_some()) {
-        let detail = if evidence.disconnected_at.is_some() {
-            "The panel lost its client while the target lived"
-        } else {
-            "Collecting the trace failed while the target lived"
-        };
-        return collect_failed(
-            detail.to_owned(),
-            &format!("This is usually too much trace data. {}", less_data(terms)),
-        );
+    // A panel that ends with no complaint closes the connection itself.
+    let panel_survived = limit.is_some() || trouble.since.is_some();
+    if let Some(failure) = lost_client::connection_closed(evidence, terms).filter(|_| panel_survived) {
+        return failure;
+    }
+    if trouble.since.is_some() {
+        let advice = format!("This is usually too much trace data. {}", less_data(terms));
+        return collect_failed("Collecting the trace failed while the target lived".to_owned(), &advice);
     }
     match (limit, evidence.panel_exit) {
         (Some(Limit::Connect), _) => {
@@ -150,8 +120,10 @@ fn target_lived(evidence: &Evidence, terms: &Terms, limit: Option<Limit>) -> Fai
         (Some(_), _) => Failure::new(
             Cause::Stalled,
             format!("The target neither printed nor ended for {} s", terms.timeouts.idle),
-            "It may be waiting for work, or may never reach the window: pick an earlier dispatch. If it is only slow, \
-             raise timeouts.idle. If the GPU hung, change the driver before trying again.",
+            format!(
+                "It may be waiting for work, or may never reach the window: pick an earlier dispatch. If it is only \
+                 slow, raise timeouts.idle. If the GPU hung, change the driver before trying again. {LONG_WINDOW}"
+            ),
         ),
         (None, _) if evidence.stage < Stage::Connected => panel_did_not_start(evidence, terms, limit),
         (None, Some(exit)) if exit.is_success() => not_saved(),
@@ -163,7 +135,7 @@ fn target_lived(evidence: &Evidence, terms: &Terms, limit: Option<Limit>) -> Fai
 }
 
 /// The ways to a smaller trace that this capture has left. The workload is the last thing to change.
-fn less_data(terms: &Terms) -> String {
+pub(super) fn less_data(terms: &Terms) -> String {
     let steps = [
         (terms.count > 1, "one dispatch"),
         (terms.mode == Mode::InstructionWithCounters, "instruction tracing and counters in separate captures"),
@@ -184,7 +156,7 @@ fn panel_did_not_start(evidence: &Evidence, terms: &Terms, limit: Option<Limit>)
     Failure::new(Cause::PanelDidNotStart, detail, advice).with(Remedy::CheckMachine)
 }
 
-fn never_connected(detail: &str, terms: &Terms) -> Failure {
+pub(super) fn never_connected(detail: &str, terms: &Terms) -> Failure {
     let platform = if cfg!(windows) {
         "HIP connects only through its PAL back end, so GPU_ENABLE_PAL must not be 0."
     } else {
@@ -218,6 +190,15 @@ pub(crate) fn not_saved() -> Failure {
     )
 }
 
+pub(crate) fn port_taken(port: u16) -> Failure {
+    let lister = if cfg!(windows) { "netstat -ano -p udp" } else { "ss -ulpn" };
+    Failure::new(
+        Cause::PanelBusy,
+        format!("Another program holds UDP port {port}, which the panel listens on"),
+        format!("End that program; `{lister}` shows which it is."),
+    )
+}
+
 fn of_fatal(fatal: &Fatal, terms: &Terms) -> Failure {
     match fatal {
         Fatal::Cancelled => Failure::interrupted(),
@@ -234,6 +215,7 @@ fn of_fatal(fatal: &Fatal, terms: &Terms) -> Failure {
             "Close the Radeon Developer Panel, its CLI and the Radeon Developer Service, then rerun. A sandboxed \
              terminal gives the same error.",
         ),
+        Fatal::PortTaken(port) => port_taken(*port),
         Fatal::CannotStart(error) => Failure::new(
             Cause::PanelDidNotStart,
             format!("The panel could not start: {error}"),
@@ -253,7 +235,7 @@ fn of_fatal(fatal: &Fatal, terms: &Terms) -> Failure {
         Fatal::Unsupported => Failure::new(
             Cause::Unsupported,
             "The panel does not support this GPU or driver",
-            "It needs an RDNA GPU (RX 5000 or later) and a current driver.",
+            format!("{SUPPORTED_GPUS}, and a current driver."),
         ),
         Fatal::Blocked(name) => Failure::new(
             Cause::Blocked,

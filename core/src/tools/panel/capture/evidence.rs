@@ -2,13 +2,16 @@
 
 use std::time::{Duration, Instant};
 
+use super::clients::{Client, ClientState, Clients};
 use crate::model::attempt::Clocks;
 use crate::model::cause::{Exit, Stage};
 use crate::tools::machine::Dump;
 use crate::tools::panel::output::Signal;
 
-/// The newer back end configures a device once it exists; the legacy one says no more.
-const FIRST_CONFIG: Duration = Duration::from_millis(300);
+/// A process that leaves in good order causes fewer collect errors than this before its disconnect.
+pub(super) const REPEATED_ERRORS: u32 = 3;
+/// The driver drops a client after 5 s in one step of its start. Our clock for the step may start late.
+const START_UP_STEP: Duration = Duration::from_millis(4500);
 
 /// A fault that no later line can undo.
 #[derive(Debug, Clone, PartialEq)]
@@ -17,6 +20,7 @@ pub(crate) enum Fatal {
     PanelNotStarted(String),
     TargetNotStarted(String),
     Busy,
+    PortTaken(u16),
     CannotStart(&'static str),
     EnableFailed,
     BadOption,
@@ -36,6 +40,8 @@ pub(crate) struct Trouble {
     pub processing: Option<&'static str>,
     pub result: Option<i32>,
     pub collect_errors: u32,
+    /// The trouble began with the connection's end, and not with a failure that led to it.
+    pub is_disconnect: bool,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -47,22 +53,21 @@ pub(crate) struct Evidence {
     /// When the capture last moved forward.
     pub moved_at: Option<Instant>,
 
-    /// The connections that are armed and have not complained.
-    healthy: Vec<u32>,
+    pub clients: Clients,
     /// The next failure line, which names no connection, belongs to one that does not matter.
     bystander_failed: bool,
     interrupted: bool,
-    start_error: Option<&'static str>,
+    /// Why the panel is about to say that it has no context.
+    start_error: Option<Fatal>,
+    pub lacks_counter_library: bool,
 
-    pub prompted_at: Option<Instant>,
-    /// When a capture command will no longer race the device's initialisation.
-    pub device_ready_at: Option<Instant>,
+    pub has_prompted: bool,
+    pub triggered_at: Option<Instant>,
     pub collected: bool,
     pub confirmed: bool,
     pub saved_at: Option<Instant>,
     pub size: Option<u64>,
     pub size_line_seen: bool,
-    pub disconnected_at: Option<Instant>,
 
     pub panel_exit: Option<Exit>,
     pub panel_killed: bool,
@@ -96,7 +101,6 @@ impl Evidence {
     fn recover(&mut self, stage: Stage, now: Instant) {
         self.reach(stage, now);
         self.trouble = Trouble::default();
-        self.disconnected_at = None;
         self.moved_at = Some(now);
     }
 
@@ -109,43 +113,33 @@ impl Evidence {
         &mut self.trouble
     }
 
-    /// Whether a complaint is about something other than the capture: a throwaway connection
-    /// beside a healthy one, or our own interrupt.
-    fn is_beside_the_point(&mut self, signal: &Signal, connection: Option<u32>) -> bool {
-        if !matches!(
-            signal,
-            Signal::Disconnected | Signal::CollectError | Signal::ArmingFailed(_) | Signal::TraceFailed { .. }
-        ) {
-            return false;
-        }
-        self.healthy.retain(|healthy| Some(*healthy) != connection);
-        let of_bystander = connection.is_some() || std::mem::take(&mut self.bystander_failed);
-        let another_goes_on = of_bystander && !self.healthy.is_empty();
+    /// Whether a complaint is about a throwaway connection beside a healthy one.
+    fn is_of_bystander(&mut self, connection: Option<u32>) -> bool {
+        let may_be = connection.is_some() || std::mem::take(&mut self.bystander_failed);
+        let another_goes_on = may_be && self.clients.is_another_healthy(connection);
         self.bystander_failed |= another_goes_on && connection.is_some();
-        self.interrupted || another_goes_on
+        another_goes_on
     }
 
     /// `process` is the executable's name: the panel reports every blocked process, ours or not.
     pub(crate) fn note(&mut self, signal: Signal, connection: Option<u32>, process: &str, now: Instant) {
-        if self.is_beside_the_point(&signal, connection) {
+        if signal.is_complaint() && self.interrupted {
+            return;
+        }
+        self.clients.note(&signal, connection, now);
+        if signal.is_complaint() && self.is_of_bystander(connection) {
             return;
         }
         match signal {
             Signal::Listening => self.reach(Stage::Armed, now),
             Signal::Connecting { .. } | Signal::Ready => self.reach(Stage::Connected, now),
-            Signal::ClientConnected => self.recover(Stage::Connected, now),
+            Signal::ClientConnected | Signal::Requested => self.recover(Stage::Connected, now),
             Signal::Prompting => {
-                self.prompted_at.get_or_insert(now);
+                self.has_prompted = true;
                 self.reach(Stage::Connected, now);
             }
-            Signal::NotReady => {}
-            Signal::DeviceReady => self.device_ready_at = Some(now + FIRST_CONFIG),
-            Signal::ConfigUpdated => self.device_ready_at = self.device_ready_at.map(|at| at.min(now)),
+            Signal::NotReady { .. } | Signal::DeviceReady | Signal::ConfigUpdated => {}
             Signal::Interrupted => self.interrupted = true,
-            Signal::Requested => {
-                self.healthy.extend(connection);
-                self.recover(Stage::Connected, now);
-            }
             // Status lines come from their own thread, and can trail a failure.
             Signal::Capturing => self.reach(Stage::Capturing, now),
             Signal::Dumping => self.reach(Stage::Dumping, now),
@@ -170,7 +164,10 @@ impl Evidence {
                 self.size_line_seen = true;
             }
             Signal::Size(size) => self.size = Some(size),
-            Signal::Disconnected => self.disconnected_at = Some(now),
+            Signal::Disconnected => {
+                let trouble = &mut self.trouble;
+                trouble.is_disconnect |= trouble.failed_at.is_none() && trouble.collect_errors < REPEATED_ERRORS;
+            }
             Signal::CollectError => self.complain(false, now).collect_errors += 1,
             Signal::ArmingFailed(step) => self.complain(true, now).arming = Some(step),
             Signal::TraceFailed { result } => {
@@ -182,8 +179,10 @@ impl Evidence {
             }
             Signal::Blocked { .. } => {}
             Signal::ProcessingFailed(step) => self.complain(true, now).processing = Some(step),
-            Signal::StartError(error) => self.start_error = Some(error),
-            Signal::NoContext => self.fail(self.start_error.map_or(Fatal::Busy, Fatal::CannotStart)),
+            Signal::StartError(error) => self.start_error = Some(Fatal::CannotStart(error)),
+            Signal::PortTaken(port) => self.start_error = Some(Fatal::PortTaken(port)),
+            Signal::NoContext => self.fail(self.start_error.clone().unwrap_or(Fatal::Busy)),
+            Signal::NoCounterLibrary => self.lacks_counter_library = true,
             Signal::EnableFailed => self.fail(Fatal::EnableFailed),
             Signal::Unsupported => self.fail(Fatal::Unsupported),
             Signal::WriteFailed => self.fail(Fatal::WriteFailed),
@@ -212,9 +211,27 @@ impl Evidence {
             self.dump = Some(dump);
             self.moved_at = Some(now);
             if self.trouble.failed_at.is_none() {
+                self.clients.advance(None, ClientState::Dumping, now);
                 self.recover(Stage::Dumping, now);
             }
         }
+    }
+
+    pub(crate) fn disconnected_at(&self) -> Option<Instant> {
+        self.clients.current()?.lost_at
+    }
+
+    /// When the process that connected, or the whole target, ended.
+    pub(crate) fn left_at(&self) -> Option<Instant> {
+        self.target_left_at.into_iter().chain(self.client_gone_at).min()
+    }
+
+    /// The client that the driver dropped alive, because its device took too long to create.
+    pub(crate) fn slow_starter(&self) -> Option<&Client> {
+        let client = self.clients.current().filter(|client| client.state < ClientState::HasDevice)?;
+        let lost_at = client.lost_at.filter(|_| self.trouble.is_disconnect)?;
+        let was_alive = self.left_at().is_none_or(|left_at| left_at > lost_at);
+        (was_alive && lost_at >= client.since + START_UP_STEP).then_some(client)
     }
 
     pub(crate) fn clocks(&self) -> Clocks {

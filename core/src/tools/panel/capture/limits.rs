@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use super::evidence::REPEATED_ERRORS;
+use super::trigger::Shot;
 use super::{PanelCapture, Trigger};
 use crate::model::cause::Stage;
 use crate::model::plan::seconds;
@@ -10,7 +12,6 @@ use crate::model::plan::seconds;
 const LAST_WORDS: Duration = Duration::from_millis(400);
 /// Panel 3.5.1 gives another connection 5 s to succeed.
 const SECOND_CHANCE: Duration = Duration::from_secs(6);
-const REPEATED_ERRORS: u32 = 3;
 /// For the panel to notice that the target has left, or to dump what it already has.
 const AFTER_TARGET: Duration = Duration::from_secs(3);
 const DUMP_AFTER_TARGET: Duration = Duration::from_secs(10);
@@ -27,6 +28,8 @@ pub(crate) enum Limit {
     Idle,
     Stall,
     Trouble,
+    /// The client has gone, and no other can take its place.
+    ClientLost,
     TargetLeft,
     /// The file has stopped growing, and the panel neither says so nor ends.
     FileWritten,
@@ -55,8 +58,20 @@ impl PanelCapture {
             limits.extend(self.file.finished_at(evidence.size).map(|at| (at, Limit::FileWritten)));
         } else if !self.awaits_trigger() {
             let active_at =
-                [evidence.target_printed_at, self.triggered_at].into_iter().flatten().fold(moved_at, Instant::max);
+                [evidence.target_printed_at, evidence.triggered_at].into_iter().flatten().fold(moved_at, Instant::max);
             limits.push((active_at + seconds(timeouts.idle), Limit::Idle));
+        }
+
+        if let Some(lost_at) = evidence.disconnected_at().filter(|_| !evidence.collected) {
+            if evidence.slow_starter().is_some() {
+                limits.push((lost_at, Limit::ClientLost));
+            } else if !self.awaits_trigger() {
+                // A client that was never armed leaves no failure, and the panel waits for the next for ever.
+                limits.push((lost_at + seconds(timeouts.connect), Limit::Connect));
+            }
+        }
+        if let Shot::NoClient(at) = self.shot {
+            limits.push((at, Limit::ClientLost));
         }
 
         let chance = if self.terms.trigger == Trigger::Auto { SECOND_CHANCE } else { LAST_WORDS };
@@ -74,7 +89,7 @@ impl PanelCapture {
                 _ => AFTER_TARGET,
             };
             // With the target gone, silence is no stall.
-            limits.retain(|(_, limit)| matches!(limit, Limit::Trouble | Limit::FileWritten));
+            limits.retain(|(_, limit)| matches!(limit, Limit::Trouble | Limit::ClientLost | Limit::FileWritten));
             limits.push((left_at.max(moved_at) + wait, Limit::TargetLeft));
         }
         limits.into_iter().min_by_key(|(at, _)| *at)

@@ -4,19 +4,28 @@
 //! after it connects. A capture that goes wrong is diagnosed only once the panel has ended: on a
 //! pipe, that is when its last lines arrive.
 
+mod clients;
 pub(crate) mod diagnosis;
 mod evidence;
 mod file_watch;
 mod limits;
+mod lost_client;
+#[cfg(test)]
+mod replay_tests;
+#[cfg(test)]
+mod test_world;
 #[cfg(test)]
 mod tests;
+mod trigger;
 
 use std::time::{Duration, Instant};
 
+use self::clients::ClientState;
 use self::diagnosis::{EXIT_AFTER_DISCONNECT, diagnose};
 use self::evidence::{Evidence, Fatal};
 use self::file_watch::FileWatch;
 use self::limits::Limit;
+use self::trigger::Shot;
 use super::output::{Signal, bar, connection, signals};
 use crate::model::cause::Stage;
 use crate::model::plan::{BufferSize, Mode, Timeouts, seconds};
@@ -25,11 +34,11 @@ use crate::tools::machine::{Awaiting, Conclusion, Effect, Event, Machine, Progre
 const PANEL_LINGER: Duration = Duration::from_secs(2);
 /// After a failure the target is of no more use; this lets one that uses the handshake leave by itself.
 const RELEASE_AFTER_FAILURE: Duration = Duration::from_millis(500);
-/// The panel prompts before the device exists. This stands in for the line that says it does.
-const DEVICE_AFTER_PROMPT: Duration = Duration::from_secs(1);
-const RETRY_TRIGGER: Duration = Duration::from_millis(250);
 /// On a pipe "Capturing" is held back; the empty bar just before it is not.
 const ARMED_AFTER_BAR: Duration = Duration::from_millis(500);
+
+const DUMP_GOES_ON: &str =
+    "The panel cannot break off a dump. Unless that ends within seconds, it is killed and the clocks are put back.";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Trigger {
@@ -85,14 +94,6 @@ enum Life {
     Ended,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-enum Shot {
-    Awaited,
-    /// To be sent at this time, or when the panel prompts.
-    Due(Instant),
-    Sent,
-}
-
 pub(crate) struct PanelCapture {
     terms: Terms,
     phase: Phase,
@@ -100,8 +101,8 @@ pub(crate) struct PanelCapture {
     panel: Life,
     target: Life,
     shot: Shot,
-    triggered_at: Option<Instant>,
-    watched: Option<u32>,
+    /// How often the panel has refused the capture command.
+    refusals: u32,
     arm_at: Option<Instant>,
     armed: bool,
     file: FileWatch,
@@ -120,8 +121,7 @@ impl PanelCapture {
             panel: Life::Unborn,
             target: Life::Unborn,
             shot: Shot::Awaited,
-            triggered_at: None,
-            watched: None,
+            refusals: 0,
             arm_at: None,
             armed: false,
             file: FileWatch::default(),
@@ -165,13 +165,8 @@ impl PanelCapture {
             }
             Event::ToolDrew(text) => bar(&text).into_iter().for_each(|dump| self.hear(Signal::Bar(dump), None, now)),
             Event::TargetPrinted => self.evidence.target_printed_at = Some(now),
-            Event::TriggerLine | Event::CaptureNow => {
-                let awaited = if event == Event::TriggerLine { Trigger::Line } else { Trigger::User };
-                if self.terms.trigger == awaited && self.shot == Shot::Awaited {
-                    self.shot = Shot::Due(now);
-                    self.triggered_at = Some(now);
-                }
-            }
+            Event::TriggerLine => self.pull_trigger(Trigger::Line, now),
+            Event::CaptureNow => self.pull_trigger(Trigger::User, now),
             Event::NotStarted(Role::Tool, reason) => self.evidence.fail(Fatal::PanelNotStarted(reason)),
             Event::NotStarted(Role::Target, reason) => self.evidence.fail(Fatal::TargetNotStarted(reason)),
             Event::Exited(Role::Tool, exit) => self.evidence.panel_exit = Some(exit),
@@ -203,8 +198,8 @@ impl PanelCapture {
 
     fn hear(&mut self, signal: Signal, connection: Option<u32>, now: Instant) {
         match signal {
-            Signal::Connecting { pid: Some(pid) } if self.watched != Some(pid) => {
-                self.watched = Some(pid);
+            Signal::Connecting { pid: Some(pid) } if self.evidence.clients.pid != Some(pid) => {
+                self.evidence.clients.pid = Some(pid);
                 self.evidence.client_gone_at = None;
                 match self.target {
                     Life::Unborn => self.evidence.fail(Fatal::Stranger(pid)),
@@ -212,7 +207,7 @@ impl PanelCapture {
                     Life::Interrupted | Life::Killed | Life::Ended => {}
                 }
             }
-            Signal::NotReady if self.shot == Shot::Sent => self.shot = Shot::Due(now + RETRY_TRIGGER),
+            Signal::NotReady { stage } => self.hear_refusal(stage, now),
             Signal::Capturing | Signal::Dumping => self.arm_at = Some(now),
             Signal::Bar(_) if self.terms.settle.is_some() => self.arm_at = self.arm_at.or(Some(now + ARMED_AFTER_BAR)),
             _ => {}
@@ -226,14 +221,17 @@ impl PanelCapture {
             self.interrupt(Role::Tool);
         }
         match self.phase {
-            Phase::New | Phase::Following { .. } => self.evidence.fail(Fatal::Cancelled),
+            Phase::New | Phase::Following { .. } => {
+                self.evidence.fail(Fatal::Cancelled);
+                let is_dumping =
+                    self.evidence.clients.live().is_some_and(|client| client.state == ClientState::Dumping);
+                if is_dumping && !self.evidence.collected && self.evidence.saved_at.is_none() {
+                    self.effects.push(Effect::Remark(DUMP_GOES_ON));
+                }
+            }
             Phase::Releasing { .. } => self.phase = Phase::Releasing { panel_until: now, target_until: Some(now) },
             Phase::Stopping(_) | Phase::Settling { .. } | Phase::Finished => {}
         }
-    }
-
-    fn awaits_trigger(&self) -> bool {
-        self.terms.trigger != Trigger::Auto && self.shot == Shot::Awaited
     }
 
     /// When the saved file may be judged: `Size:` follows `Trace saved to:`.
@@ -261,10 +259,7 @@ impl PanelCapture {
                 self.evidence.reach(Stage::Armed, now);
                 self.effects.push(Effect::Start(Role::Target));
             }
-            if self.shot_at().is_some_and(|at| now >= at) {
-                self.shot = Shot::Sent;
-                self.effects.push(Effect::Type("c"));
-            }
+            self.type_due_command(now);
             if !self.armed && self.arm_at.is_some_and(|at| now >= at) {
                 self.armed = true;
                 self.effects.push(Effect::SignalArmed);
@@ -275,17 +270,10 @@ impl PanelCapture {
         }
     }
 
-    fn shot_at(&self) -> Option<Instant> {
-        let (Shot::Due(due), Some(prompted_at)) = (self.shot, self.evidence.prompted_at) else {
-            return None;
-        };
-        Some(due.max(self.evidence.device_ready_at.unwrap_or(prompted_at + DEVICE_AFTER_PROMPT)))
-    }
-
     fn settle(&mut self, limit: Option<Limit>, now: Instant) {
         let evidence = &self.evidence;
         let lost_at = evidence
-            .disconnected_at
+            .disconnected_at()
             .or(evidence.trouble.failed_at)
             .filter(|_| evidence.fatal.is_none() && !evidence.collected);
         self.phase = Phase::Settling { limit, until: lost_at.map_or(now, |at| at + EXIT_AFTER_DISCONNECT) };
@@ -368,7 +356,11 @@ impl Machine for PanelCapture {
             Phase::Following { since } => self.judge_at().or_else(|| {
                 let acts = match self.target {
                     Life::Unborn => [self.terms.settle.map(|settle| since + settle), None, None],
-                    _ => [self.shot_at(), self.arm_at.filter(|_| !self.armed), self.file.next_look()],
+                    _ => [
+                        self.next_command().map(|(at, _)| at),
+                        self.arm_at.filter(|_| !self.armed),
+                        self.file.next_look(),
+                    ],
                 };
                 acts.into_iter().flatten().chain(self.next_limit(since).map(|(at, _)| at)).min()
             }),
@@ -384,9 +376,7 @@ impl Machine for PanelCapture {
     fn progress(&self) -> Progress {
         let awaiting = match (self.phase, self.terms.trigger) {
             (Phase::Following { .. }, Trigger::Line) if self.awaits_trigger() => Some(Awaiting::Line),
-            (Phase::Following { .. }, Trigger::User)
-                if self.awaits_trigger() && self.evidence.prompted_at.is_some() =>
-            {
+            (Phase::Following { .. }, Trigger::User) if self.awaits_trigger() && self.evidence.has_prompted => {
                 Some(Awaiting::User)
             }
             (Phase::Releasing { target_until, .. }, _)

@@ -1,118 +1,15 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use super::test_world::{CONNECTING, LISTENING, World};
 use super::*;
 use crate::model::cause::{Cause, Exit};
 
-const LISTENING: &str = "Waiting for GPU application to connect...";
-const CONNECTING: &str = "Connecting to process: /b/gemm (PID: 7)";
+const PROMPT: &str = "Profiling (RGP) is ready for capture";
+const DEVICE: [&str; 2] = ["Client reached POSTDEVICEINIT state", "Successfully updated config"];
 const FAILED: &str = "Profiling (RGP) trace failed with result: -2";
 const SAVED: &str = "Trace saved to: /c/a.rgp";
 const COLLECT_ERROR: &str = "There was an error trying to collect a trace";
-
-/// A machine with its own clock, in a world where an interrupted process ends.
-struct World {
-    machine: PanelCapture,
-    began: Instant,
-    now: Instant,
-    effects: Vec<Effect>,
-    running: Vec<Role>,
-}
-
-impl World {
-    fn new(trigger: Trigger, settle: Option<u64>) -> Self {
-        let settle = settle.map(Duration::from_secs);
-        let terms = Terms {
-            timeouts: Timeouts::default(),
-            settle,
-            trigger,
-            process: "gemm".into(),
-            launcher: false,
-            mode: Mode::Timing,
-            count: 1,
-            buffer: BufferSize::Default,
-        };
-        let now = Instant::now();
-        let mut world =
-            Self { machine: PanelCapture::new(terms), began: now, now, effects: Vec::new(), running: Vec::new() };
-        world.send(Event::Tick);
-        world
-    }
-
-    fn capturing() -> Self {
-        let mut world = Self::new(Trigger::Auto, None);
-        world.says(&[LISTENING, CONNECTING, "[Status] Capturing"]);
-        world
-    }
-
-    fn send(&mut self, event: Event) -> &mut Self {
-        for effect in self.machine.step(event, self.now) {
-            if let Effect::Start(role) = effect {
-                self.running.push(role);
-            }
-            self.effects.push(effect);
-        }
-        assert!(self.machine.deadline().is_none_or(|deadline| deadline > self.now), "it would spin");
-        self
-    }
-
-    fn says(&mut self, lines: &[&str]) -> &mut Self {
-        for line in lines {
-            self.send(Event::ToolLine((*line).to_owned()));
-        }
-        self
-    }
-
-    fn ends(&mut self, role: Role, code: i32) -> &mut Self {
-        if self.running.contains(&role) {
-            self.running.retain(|running| *running != role);
-            self.send(Event::Exited(role, Exit::Code(code))).send(Event::Ended { role, killed: false });
-        }
-        self
-    }
-
-    fn wait(&mut self, milliseconds: u64) -> &mut Self {
-        let until = self.now + Duration::from_millis(milliseconds);
-        while let Some(deadline) = self.machine.deadline().filter(|deadline| *deadline <= until) {
-            self.now = deadline;
-            self.send(Event::Tick);
-        }
-        self.now = until;
-        self
-    }
-
-    /// Lets time pass until the machine finishes, or waits for the user or the target alone.
-    fn run_out(&mut self) -> Option<Conclusion> {
-        loop {
-            let is_told = |role: &Role| {
-                self.effects.contains(&Effect::Interrupt(*role)) || self.effects.contains(&Effect::Kill(*role))
-            };
-            match (self.running.iter().copied().find(is_told), self.machine.deadline()) {
-                (Some(role), _) => {
-                    self.ends(role, 1);
-                }
-                (None, Some(deadline)) => {
-                    self.now = deadline;
-                    self.send(Event::Tick);
-                }
-                (None, None) => break,
-            }
-        }
-        self.effects
-            .iter()
-            .find_map(|effect| if let Effect::Conclude(conclusion) = effect { Some(conclusion.clone()) } else { None })
-    }
-
-    /// The cause, and how many seconds it took.
-    fn cause(&mut self) -> (Cause, u64) {
-        match self.run_out() {
-            Some(Conclusion::Failed(failure) | Conclusion::Unconfirmed(failure)) => {
-                (failure.cause, (self.now - self.began).as_secs())
-            }
-            other => panic!("{other:?}"),
-        }
-    }
-}
 
 #[test]
 fn a_pause_in_writing_the_file_is_no_end_until_it_has_the_stated_size() {
@@ -159,7 +56,7 @@ fn who_failed_first_decides_the_cause() {
         World::capturing().says(&lost).ends(Role::Tool, 1).wait(900).ends(Role::Target, 9).cause().0,
         Cause::TargetCrashed
     );
-    assert_eq!(World::capturing().says(&lost).wait(4_000).ends(Role::Target, 0).cause().0, Cause::CollectFailed);
+    assert_eq!(World::capturing().says(&lost).wait(4_000).ends(Role::Target, 0).cause().0, Cause::WindowNotReached);
     assert_eq!(
         World::capturing().says(&[COLLECT_ERROR; 9]).wait(3_000).ends(Role::Target, 0).says(&lost).cause().0,
         Cause::CollectFailed
@@ -198,6 +95,57 @@ fn a_trigger_is_awaited_without_limit_and_kept_until_the_device_exists() {
 }
 
 #[test]
+fn on_pipes_the_panel_is_made_to_flush_until_it_tells_of_the_device() {
+    let mut world = World::new(Trigger::Line, Some(0));
+    world.send(Event::TriggerLine).says(&[CONNECTING, PROMPT]).wait(3_000);
+    assert_eq!((world.count(&Effect::Type("")), world.count(&Effect::Type("c"))), (13, 0));
+    assert_eq!(world.says(&DEVICE).wait(1_000).count(&Effect::Type("c")), 1);
+}
+
+#[test]
+fn a_trigger_is_sent_though_the_device_line_never_comes_and_is_repeated_only_a_few_times() {
+    let mut world = World::new(Trigger::User, None);
+    world.says(&[LISTENING, CONNECTING, PROMPT]).send(Event::CaptureNow).wait(12_000);
+    for _ in 0..20 {
+        world.says(&["Feature is not ready for capture (stage: 0)"]).wait(300);
+    }
+    assert_eq!((world.count(&Effect::Type("c")), world.cause().0), (4, Cause::CollectFailed));
+}
+
+#[test]
+fn a_trigger_waits_for_the_device_of_a_second_client() {
+    let mut world = World::new(Trigger::Line, None);
+    world.says(&[LISTENING, CONNECTING, PROMPT]).says(&DEVICE).says(&["Client disconnected"]).wait(900_000);
+    world.says(&["Connecting to process: /b/gemm (PID: 8)", "Client connected [78 HIP]"]).send(Event::TriggerLine);
+    assert_eq!(world.wait(3_000).count(&Effect::Type("c")), 0);
+    assert_eq!(world.says(&DEVICE).count(&Effect::Type("c")), 1);
+}
+
+#[test]
+fn only_a_live_process_that_is_dropped_late_had_a_slow_start() {
+    let starting = || {
+        let mut world = World::new(Trigger::Auto, None);
+        world.says(&[LISTENING, CONNECTING, "Client connected"]);
+        world
+    };
+    let lost = ["Client disconnected"];
+    assert_eq!(starting().wait(5_000).says(&lost).cause(), (Cause::NeverConnected, 7));
+    // Another client may still come.
+    assert_eq!(starting().says(&lost).cause(), (Cause::NeverConnected, 300));
+    assert_eq!(starting().ends(Role::Target, 9).wait(5_000).says(&lost).cause().0, Cause::TargetCrashed);
+}
+
+#[test]
+fn a_second_process_that_the_panel_gives_up_on_is_not_blamed() {
+    let mut world = World::capturing();
+    world.send(Event::WatchedGone).says(&["Client disconnected", FAILED]).wait(3_000);
+    world.says(&["Connecting to process: /b/gemm (PID: 8)", "Client connected", "Successfully requested trace"]);
+    let failure = world.wait(2_000).says(&["Capture failed (result: -2)"]).ends(Role::Tool, 1).failure();
+    assert_eq!(failure.cause, Cause::WrongProcess);
+    assert!(failure.detail.contains("process 7 first"), "{failure:?}");
+}
+
+#[test]
 fn after_the_verdict_the_target_is_interrupted_unless_the_user_waits() {
     let saved = || {
         let mut world = World::capturing();
@@ -233,6 +181,7 @@ fn complaints_about_our_interrupt_or_another_connection_are_no_cause() {
 #[test]
 fn a_launcher_that_outlives_its_child_does_not_hide_that_the_child_left() {
     let mut world = World::capturing();
+    world.machine.terms.launcher = true;
     world.send(Event::WatchedGone).says(&["Client disconnected", FAILED]).wait(5_000).ends(Role::Tool, 1);
     assert_eq!(world.cause().0, Cause::WindowNotReached);
 }
@@ -271,6 +220,8 @@ fn happening() -> impl Strategy<Value = Happening> {
         "[Status] Dumping trace data",
         "Profiling (RGP) is ready for capture",
         "Feature is not ready for capture",
+        "Feature is not ready for capture (stage: 1)",
+        "Client reached POSTDEVICEINIT state",
         "Successfully collected and dumped trace",
         "Failed to update config",
         "Failed to initialize capture context",
