@@ -9,13 +9,12 @@ use super::plain_run::TARGET_LOG;
 use super::prepare::Prepared;
 use super::schedule::PlannedRun;
 use super::session::SessionJob;
-use super::{Activity, ActivityKind, Update};
+use super::{Activity, ActivityKind, Update, clocks};
 use crate::model::artifact::ArtifactKind;
-use crate::model::attempt::{Attempt, Clocks, Outcome, RunKey};
+use crate::model::attempt::{Attempt, Outcome, RunKey};
 use crate::model::cause::{Cause, Failure, Stage};
 use crate::model::command::typed;
 use crate::model::conditions::{Conditions, Sight, Work};
-use crate::model::diagnostic::{Diagnostic, Remedy};
 use crate::process::environment::gpu_environment;
 use crate::process::observation::Observation;
 use crate::report::measure::update_figures;
@@ -24,9 +23,6 @@ use crate::store::{StoreError, artifacts};
 use crate::tools::aim::unresolved_window;
 use crate::tools::gpu_state::Sampler;
 use crate::tools::{Judgement, Request, TOOL_LOG};
-
-const CLOCKS_AT_PEAK: &str = "The panel was killed, or died, while armed, so the GPU's clocks may still be at peak.";
-const CLOCKS_NOT_SET: &str = "The panel could not force peak clocks, so timings may vary.";
 
 /// What follows from the files that an attempt used.
 #[derive(Default)]
@@ -157,6 +153,8 @@ impl SessionJob<'_> {
             Ok(stage)
         });
 
+        let (clocks, clocks_note) = clocks::after_attempt(context, &*self.tool, &system, aftermath.clocks);
+
         // A target can go on after its verdict.
         let is_good = self.session.manifest.captures[at].attempts[number].is_good();
         let objection = self.record_loads(at, runnable, &start, &seen.so_far(), is_good, &mut sequel);
@@ -164,17 +162,10 @@ impl SessionJob<'_> {
         objection.into_iter().for_each(|failure| reject(attempt, failure));
         attempt.tool.exit = aftermath.tool_exit;
         attempt.target_exit = aftermath.target_exit;
-        attempt.conditions.clocks = aftermath.clocks;
+        attempt.conditions.clocks = clocks;
         attempt.conditions.gpu_state = sampler.map(Sampler::stop);
         attempt.finished = Some(Timestamp::now());
-        match aftermath.clocks {
-            Clocks::LeftAtPeak => {
-                attempt.notes.push(CLOCKS_AT_PEAK.to_owned());
-                context.warn(Diagnostic::remark(CLOCKS_AT_PEAK).with(Remedy::RestoreClocks));
-            }
-            Clocks::NotSet => attempt.notes.push(CLOCKS_NOT_SET.to_owned()),
-            Clocks::Unknown | Clocks::Peak => {}
-        }
+        attempt.notes.extend(clocks_note.map(str::to_owned));
         if attempt.is_good() {
             self.measurer.add((at, number), attempt.clone());
         }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender, at, never, select};
+use crossbeam_channel::{Receiver, Sender, at, bounded, never, select};
 
 use super::guest::{Guest, Terms};
 use super::{Control, RunError, Update, Workbench};
@@ -100,6 +100,19 @@ impl Context {
             }
             recv(messages) -> message => message.map_or(Wake::Deadline, Wake::Message),
             recv(deadline.map_or_else(never, at)) -> _ => Wake::Deadline,
+        }
+    }
+
+    /// Does `work` on a thread of its own, so that a stop need not wait for a tool that hangs. `None` at a new stop.
+    pub(crate) fn unless_stopped<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+        let (sender, answer) = bounded(1);
+        std::thread::spawn(move || sender.send(work()).is_ok());
+        loop {
+            match self.wait(&answer, None) {
+                Wake::Message(result) => return Some(result),
+                Wake::Control(Control::Stop) | Wake::Deadline => return None,
+                Wake::Control(Control::CaptureNow | Control::KeepWaiting | Control::StopWaiting) => {}
+            }
         }
     }
 

@@ -5,6 +5,7 @@
 
 mod attempt;
 mod build;
+mod clocks;
 pub(crate) mod context;
 mod driver;
 pub mod gate;

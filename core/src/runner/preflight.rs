@@ -3,10 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crossbeam_channel::bounded;
-
-use super::context::{Context, Wake};
-use super::{Control, Workbench};
+use super::Workbench;
+use super::context::Context;
 use crate::model::command::CommandLine;
 use crate::model::diagnostic::{Diagnostic, Remedy};
 use crate::model::dispatch_window::DispatchWindow;
@@ -27,17 +25,8 @@ use crate::tools::{CaptureTool, Lifetime, Request};
 
 /// What it finds wrong stops nothing: the attempt will fail with the right cause, and a log.
 pub(super) fn survey(context: &Context, tool: &Arc<dyn CaptureTool>, plan: &Plan) -> Option<System> {
-    let (sender, answer) = bounded(1);
     let (tool, keeper, limit) = (tool.clone(), context.workbench.keeper.clone(), seconds(plan.timeouts.arm));
-    // On its own thread, so that a stop need not wait for a tool that hangs.
-    std::thread::spawn(move || sender.send(tool.survey(&keeper, limit)).is_ok());
-    let mut survey = loop {
-        match context.wait(&answer, None) {
-            Wake::Message(survey) => break survey,
-            Wake::Control(Control::Stop) | Wake::Deadline => return None,
-            Wake::Control(Control::CaptureNow | Control::KeepWaiting | Control::StopWaiting) => {}
-        }
-    };
+    let mut survey = context.unless_stopped(move || tool.survey(&keeper, limit))?;
     if survey.system.simulated {
         context.inform("SIMULATED: no GPU is involved, and these traces measure nothing.");
     }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::clocks::restoring_commands;
 use super::context::Context;
 use super::plain_run::PlainRun;
 use super::{ActivityKind, Ending, RunError, Update};
@@ -28,9 +29,7 @@ pub(crate) fn restore_clocks(context: &Context) -> Result<Ending, RunError> {
     let Some(_gpu) = context.take_gpu(&Claim::Machine, "restoring the clocks")? else {
         return Ok(Ending::Interrupted);
     };
-    // A capture forces the clocks of every GPU.
-    let gpus = tool.survey(&context.workbench.keeper, Duration::MAX).system.gpus.len().max(1);
-    let commands: Vec<CommandLine> = (0..gpus).filter_map(|index| tool.restore_clocks(index)).collect();
+    let commands = restoring_commands(&*tool, &tool.survey(&context.workbench.keeper, Duration::MAX).system);
     let ending = run_programs(context, "Restore clocks", &commands)?;
     match ending {
         Ending::Succeeded => context.inform("The clocks are back to normal."),
