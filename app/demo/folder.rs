@@ -40,6 +40,11 @@ impl Folder {
         self.0.join("clock-mode")
     }
 
+    /// While this file exists, the next command to set the clocks fails.
+    pub fn clocks_stuck(&self) -> PathBuf {
+        self.0.join("clocks-stuck")
+    }
+
     /// At this power level the simulated gfx1151's counters stop.
     pub fn is_power_level_auto(&self) -> bool {
         fs::read_to_string(self.suite().join(POWER_LEVEL)).is_ok_and(|level| level.trim() == "auto")

@@ -109,6 +109,7 @@ fn arming_fails_and_the_panel_never_ends() {
             ("config-fails", "Try a smaller buffer"),
             ("request-fails", "Try a smaller buffer"),
             ("counter-query-fails", "Timing"),
+            ("no-counter-library", "Install the suite again"),
             ("collect-errors", "Try a smaller buffer"),
         ] {
             scope.spawn(move || fails(&with_fault(fault), &[], "", "collect-failed", advice));
@@ -202,15 +203,59 @@ fn what_the_panel_says_of_its_file_is_checked() {
 }
 
 #[test]
-fn a_panel_that_dies_armed_leaves_clocks_that_can_be_restored() {
+fn the_clocks_of_a_panel_that_dies_armed_are_put_back_or_else_can_be() {
     let sandbox = Sandbox::new();
-    let manifest = fails(&sandbox, &["--fault", "crash-armed", "--pace", "200"], "", "collect-failed", "panel's log");
-    assert_eq!(
-        (attempt(&manifest, 0)["clocks"].as_str(), sandbox.clock_mode().as_str()),
-        (Some("left-at-peak"), "Peak")
-    );
+    let clocks_after = |faults| {
+        let manifest = fails(&sandbox, &["--fault", faults, "--pace", "200"], "", "collect-failed", "panel's log");
+        format!("{} {}", attempt(&manifest, 0)["clocks"].as_str().unwrap(), sandbox.clock_mode())
+    };
+    assert_eq!(clocks_after("crash-armed"), "peak Normal");
+    assert_eq!(clocks_after("crash-armed,clocks-stick"), "left-at-peak Peak");
     assert_eq!(sandbox.cli(&["restore-clocks", "--json"]).json(0)["restored"], true);
     assert_eq!(sandbox.clock_mode(), "Normal");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_stop_in_a_long_dump_ends_with_the_clocks_put_back() {
+    let sandbox = Sandbox::new();
+    sandbox.plan(&["--dump", "600000"], "dispatch: Index(start: 5)");
+    let outcome = sandbox.spawn(&["run", "plan.ron", "--json"]).until("== Dumping").press_ctrl_c().finish();
+    assert_eq!(attempt(&outcome.json(130), 0)["cause"], "interrupted");
+    assert!(outcome.stderr.contains("cannot break off a dump") && outcome.stderr.contains("set to normal"));
+    assert_eq!((sandbox.survivors(), sandbox.clock_mode()), (vec![], "Normal".to_owned()));
+}
+
+#[test]
+fn a_device_that_starts_too_slowly_is_named() {
+    // Over pipes the panel's silence lasts until `timeouts.connect`.
+    fails(&with_fault("device-timeout"), &[], "timeouts: (connect: 10)", "never-connected", "5 s for each step");
+}
+
+#[test]
+fn a_trigger_before_the_device_exists_waits_for_it() {
+    for transport in ["Terminal", "Pipes(settle: 2)"] {
+        let fields = format!(r#"dispatch: AfterLine(text: "simulated-gemm:"), transport: {transport}"#);
+        let manifest = with_fault("slow-device").plan(&["--handshake"], &fields).run().json(0);
+        assert_eq!(statuses(&manifest), ["captured"]);
+    }
+}
+
+#[test]
+fn only_the_first_process_to_start_hip_is_traced() {
+    let (sandbox, advice) = (Sandbox::new().with("RGP_SIM_GRACE_MS", "200"), "first process to start HIP");
+    fails(&sandbox, &["--child-first", "60000"], "", "wrong-process", advice);
+    fails(&sandbox, &["--child-launches"], "", "window-not-reached", advice);
+}
+
+#[test]
+fn a_taken_port_and_a_refused_gpu_are_not_ready() {
+    fails(&with_fault("port-taken"), &[], "", "panel-busy", "End that program");
+    for (fault, problem) in [("port-taken", "UDP port 27300"), ("gpu-unsupported", "refuses to trace")] {
+        let said = with_fault(fault).cli(&["doctor", "--json"]).stdout;
+        let problems = &serde_json::from_str::<Value>(&said).unwrap()["problems"];
+        assert!(problems.to_string().contains(problem), "{said}");
+    }
 }
 
 #[test]

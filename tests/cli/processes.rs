@@ -58,10 +58,10 @@ fn ctrl_c_interrupts_the_panel_first() {
 
 #[test]
 #[cfg(unix)]
-fn a_second_ctrl_c_kills_and_warns_about_the_clocks() {
+fn a_second_ctrl_c_kills_and_warns_about_clocks_that_cannot_be_put_back() {
     let sandbox = Sandbox::new();
     sandbox.plan(
-        &["--server", "--pace", "50", "--ignore-signals", "--fault", "ignore-interrupt"],
+        &["--server", "--pace", "50", "--ignore-signals", "--fault", "ignore-interrupt,clocks-stick"],
         "dispatch: Index(start: 100000)",
     );
     let outcome = sandbox

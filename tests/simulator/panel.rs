@@ -63,7 +63,7 @@ fn failures_end_with_exit_code_one_and_no_file() {
     for (panel, workload, expected) in [
         ("-a dispatch:19", "", &["Client disconnected", lost, "Capture failed (result: -2)"][..]),
         (FIRST_GEMM, "--exit-at connected", &["[Status] Capturing", lost]),
-        (FIRST_GEMM, "--exit-at dump", &["Dumping trace data", " 40%", "error trying to collect", lost]),
+        (FIRST_GEMM, "--exit-at dump", &["Dumping trace data", "error trying to collect", lost]),
         (FIRST_GEMM, "--micro --dump 60000", &["Dumping trace data", lost]),
         ("-a dispatch --rgp-auto-capture-delay 60000", "", &["Waiting to begin", "result: -5"]),
         (FIRST_GEMM, "--fault target-crashes", &[lost]),
@@ -165,9 +165,21 @@ fn manual_mode_and_the_handshake_capture_a_microbenchmarks_last_launch() {
     assert_eq!(target.finish().0, Some(0));
     panel.type_line("q");
     let (code, log) = panel.finish();
-    assert_in_order(&log, &["Process connected: ", "Commands:", "> Triggering", "Exiting..."]);
+    assert_in_order(&log, &["Process connected: ", "Commands:", "> [INFO]", "Triggering", "Exiting..."]);
     assert_eq!(code, Some(0));
     assert_eq!(dispatched(&bench.trace()), ["gemm", "gemm"]);
+}
+
+#[test]
+fn a_capture_command_is_refused_until_the_device_exists() {
+    let bench = Bench::new();
+    let mut panel = bench.arm(&mut bench.panel(""));
+    let _target = start(&mut bench.workload("--fault device-timeout"));
+    panel.type_line("c");
+    panel.type_line("q");
+    let log = panel.finish().1;
+    assert_in_order(&log, &["is ready for capture", "Failed to update config", "Failed to trigger capture"]);
+    assert!(!log.contains("POSTDEVICEINIT"), "{log}");
 }
 
 #[test]

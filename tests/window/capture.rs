@@ -231,9 +231,9 @@ fn one_click_verifies_instructions_with_counters() {
 }
 
 #[test]
-fn a_killed_panel_brings_an_offer_to_restore_the_clocks() {
+fn clocks_that_stay_at_peak_bring_an_offer_to_restore_them() {
     let place = Place::new();
-    let mut desk = place.open_plan(&["--fault", "crash-armed"], "dispatch: Index(start: 6),");
+    let mut desk = place.open_plan(&["--fault", "crash-armed,clocks-stick"], "dispatch: Index(start: 6),");
     desk.click("Capture all");
     desk.click("Restore the clocks");
     desk.assert_shows("The clocks are back to normal");

@@ -51,7 +51,10 @@ impl Panel {
             let gpu = &self.machine.gpu;
             return self.fail_to_arm(&format!("Failed to take RGP capture because GPU ({gpu}) was not supported"));
         }
-        if self.options.counters && self.has(Fault::CounterQueryFails) {
+        if self.options.counters && self.has(Fault::NoCounterLibrary) {
+            self.log_as("ERROR", "SPM Counter Handler", 0, "GPA counters entry points not valid.");
+        }
+        if self.options.counters && (self.has(Fault::CounterQueryFails) || self.has(Fault::NoCounterLibrary)) {
             return self.fail_to_arm("Failed to query SPM counters");
         }
         if self.collects_counters() {
@@ -66,6 +69,9 @@ impl Panel {
             self.log("Successfully updated config");
         }
         self.raise_clocks();
+        if self.has(Fault::ClocksStick) {
+            std::fs::write(self.machine.folder.clocks_stuck(), "")?;
+        }
         self.console.bar(0, "");
         if self.has(Fault::RequestFails) {
             return self.fail_to_arm("Failed to request trace");
@@ -141,6 +147,7 @@ impl Panel {
                 return Err(Stop::TraceFailed(FAILURE));
             }
             if self.has(Fault::LateWork) && legacy && self.options.trigger == Trigger::Manual {
+                self.log_error("Failed to capture trace");
                 self.answer(Reply::Hang);
                 return Err(Stop::TraceFailed(FAILURE));
             }
@@ -222,13 +229,22 @@ impl Panel {
             self.console.bar(percent, &format!("{done:.1} / {megabytes:.1} MB"));
             let stops = percent == 40 && (self.has(Fault::Stall) || self.target.leaves_during_dump);
             let step = Duration::from_millis(self.target.dump_ms / 10);
-            if percent < 100 {
-                self.pause((!stops).then_some(step)).inspect_err(|stop| {
-                    if let Stop::TraceFailed(_) = stop {
-                        self.log_error(COLLECT_ERROR);
-                    }
-                })?;
+            if percent == 100 {
+                break;
             }
+            match self.pause((!stops).then_some(step)) {
+                // A dump that moves cannot be broken off, so the panel leaves only at its end.
+                Err(Stop::Interrupted) if !stops => self.acknowledge_interrupt(),
+                Err(stop @ Stop::TraceFailed(_)) if !self.is_leaving => {
+                    self.log_error(COLLECT_ERROR);
+                    return Err(stop);
+                }
+                Err(Stop::TraceFailed(_)) => break,
+                outcome => outcome?,
+            }
+        }
+        if self.is_leaving {
+            return Err(Stop::Interrupted);
         }
         self.log(if self.has(Fault::UnknownWording) {
             "Trace transfer finished"

@@ -61,6 +61,7 @@ impl Panel {
             (Some(_), Some(_)) => peer.reply(Reply::Proceed),
             (Some(_), None) => {
                 self.client = None;
+                self.device_due = None;
                 return Some(Wake::Left);
             }
             (None, Some(Request::Hello(hello))) if !serving => return self.admit(peer, hello),
@@ -170,7 +171,7 @@ impl Panel {
         Ok(())
     }
 
-    fn announce_connection(&mut self) -> Result<(), Stop> {
+    pub(super) fn announce_connection(&mut self) -> Result<(), Stop> {
         self.connection += 1;
         let Hello { path, pid, .. } = &self.target;
         self.console.line(&format!("Connecting to process: {path} (PID: {pid})"));
@@ -186,12 +187,7 @@ impl Panel {
         }
         self.log("Initialized new client");
         self.console.status("Ready for capture");
-        self.log("Client reached POSTDEVICEINIT state");
-        if !self.machine.legacy {
-            self.log("Successfully updated config");
-        }
-        self.make_noise();
-        Ok(())
+        self.start_device()
     }
 
     /// Drops the client, if it is still there, and its trace.

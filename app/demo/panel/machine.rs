@@ -54,9 +54,10 @@ impl Machine {
         write_whole(&self.folder.clock_mode(), mode).is_ok()
     }
 
-    pub fn system_info(&self, has_two_gpus: bool) -> String {
+    pub fn system_info(&self, has_two_gpus: bool, is_before_rdna: bool) -> String {
         let text = include_str!("../../../assets/demo/system-info.txt")
             .replace("{driver}", &self.driver)
+            .replace("{family}", if is_before_rdna { "8D" } else { "98" })
             .replace("{gpu}", &self.gpu);
         match has_two_gpus {
             true => text.replace("GPUs (1)", "GPUs (2)") + "    [1]\n        Name: AMD Radeon Graphics (simulated)\n",

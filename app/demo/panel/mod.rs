@@ -3,6 +3,7 @@
 mod capture;
 mod client;
 mod console;
+mod device;
 mod machine;
 mod options;
 mod save;
@@ -46,11 +47,15 @@ struct Panel {
     console: Console,
     own_faults: Vec<Fault>,
     interrupts: Receiver<()>,
+    /// It has said that it heard an interrupt.
+    is_leaving: bool,
     messages: Receiver<Message>,
     client: Option<Client>,
     /// What the latest client said of itself; log lines name it after it has gone.
     target: Hello,
     connection: u32,
+    /// When the client's device will exist, while it is being created.
+    device_due: Option<Instant>,
     /// The clock mode to put back, while clocks are held at peak.
     clocks_before: Option<String>,
 }
@@ -81,10 +86,12 @@ pub fn run() -> anyhow::Result<ExitCode> {
         console,
         own_faults,
         interrupts: super::interrupts()?,
+        is_leaving: false,
         messages: never(),
         client: None,
         target: Hello::default(),
         connection: 76,
+        device_due: None,
         clocks_before: None,
     };
     match panel.run() {
@@ -113,7 +120,10 @@ impl Panel {
         }
         let router = Router(self.machine.folder.router());
         let claim = router.claim()?;
-        if claim.is_none() || self.has(Fault::Busy) && !self.options.joins_service {
+        let is_busy = claim.is_none() || self.has(Fault::Busy) && !self.options.joins_service;
+        if is_busy || self.has(Fault::PortTaken) {
+            let transport = if is_busy { "Local:0" } else { "Remote:27300" };
+            self.console.line(&format!("[DevDriver] [RouterCore] Failed to register transport: {transport}"));
             self.log_as("ERROR", "Default", 0, "Failed to create router.");
             return self.fail("Failed to initialize capture context\nFailed to initialize capture API");
         }
@@ -140,8 +150,10 @@ impl Panel {
     }
 
     fn acknowledge_interrupt(&mut self) {
-        self.console.erase_bar();
-        self.console.line("\nInterrupted by user, cleaning up...");
+        if !std::mem::replace(&mut self.is_leaving, true) {
+            self.console.erase_bar();
+            self.console.line("\nInterrupted by user, cleaning up...");
+        }
     }
 
     fn inform(&mut self) {
@@ -153,7 +165,8 @@ impl Panel {
         if self.options.system_info && self.has(Fault::SystemInfoFails) {
             self.console.error("Failed to query system info.");
         } else if self.options.system_info {
-            self.machine.system_info(self.has(Fault::TwoGpus)).lines().for_each(|line| self.console.line(line));
+            let info = self.machine.system_info(self.has(Fault::TwoGpus), self.has(Fault::GpuUnsupported));
+            info.lines().for_each(|line| self.console.line(line));
         }
     }
 
@@ -161,8 +174,9 @@ impl Panel {
         let Some(clocks) = self.options.clocks.take() else {
             return Ok(());
         };
-        if clocks.gpu_index > 0 {
-            return self.fail(&format!("Invalid GPU index {} (found 1 GPU(s))", clocks.gpu_index));
+        let gpus = if self.has(Fault::TwoGpus) { 2 } else { 1 };
+        if clocks.gpu_index >= gpus {
+            return self.fail(&format!("Invalid GPU index {} (found {gpus} GPU(s))", clocks.gpu_index));
         }
         let (gpu, current) = (&self.machine.gpu, self.machine.clock_mode());
         self.console.line(&format!(
@@ -171,7 +185,8 @@ impl Panel {
         ));
         if let Some(mode) = clocks.set {
             self.console.line(&format!("\nSetting clock mode to: {mode}..."));
-            if self.has(Fault::ClocksFail) || !self.machine.set_clock_mode(mode) {
+            let is_stuck = std::fs::remove_file(self.machine.folder.clocks_stuck()).is_ok();
+            if is_stuck || self.has(Fault::ClocksFail) || !self.machine.set_clock_mode(mode) {
                 return self.fail(&format!("Failed to set clock mode (result: {FAILURE})"));
             }
             self.console.line(&format!("Clock mode set to: {mode}"));
@@ -250,7 +265,6 @@ impl Panel {
              Commands:\n  c, capture              - Trigger a capture\n  \
              q, quit     - Exit the application\n"
         ));
-        self.resume_client();
         match self.obey_commands() {
             // An interrupt at the prompt is an ordinary end.
             Err(Stop::Interrupted) => {
@@ -289,18 +303,18 @@ impl Panel {
     fn prompt(&mut self, input: &Receiver<String>) -> Result<Option<String>, Stop> {
         self.console.prompt();
         loop {
-            match self.wait(None, input)? {
+            match self.wait(self.device_due, input)? {
                 Wake::Input(line) => return Ok(line),
-                Wake::Connected => {
-                    self.greet()?;
-                    self.resume_client();
-                }
+                Wake::Connected => self.greet()?,
                 Wake::Launch(_) => self.resume_client(),
                 Wake::Left => {
                     self.log("Client disconnected");
                     self.finish_disconnecting();
                 }
-                Wake::Timeout => {}
+                Wake::Timeout => {
+                    self.finish_device_start();
+                    self.resume_client();
+                }
             }
         }
     }
@@ -311,6 +325,11 @@ impl Panel {
             return Ok(());
         }
         self.console.line("Triggering Profiling (RGP) capture...");
+        if self.device_due.is_some() {
+            self.log_error("Failed to update config");
+            self.console.error(&format!("Failed to trigger capture (result: {FAILURE})"));
+            return Ok(());
+        }
         self.console.line("Capture triggered, waiting for completion...");
         match self.capture().and_then(|trace| self.save(trace)) {
             Err(Stop::TraceFailed(result)) => {

@@ -51,7 +51,14 @@ pub fn run() -> anyhow::Result<ExitCode> {
     let folder = Folder::of_this_program()?;
     let drifts = options.autotune || options.tune || options.bench;
     let run = if drifts { folder.count_drifting_run()? } else { 0 };
+    if let Some(wait) = options.child_first {
+        Command::new(std::env::current_exe()?).args(["--iters", "0", "--pace", "150"]).status()?;
+        sleep(Duration::from_millis(wait));
+    }
     let mut runtime = Runtime::start(&options, &folder, loaded(&options))?;
+    if options.child_launches {
+        super::end_as(Command::new(std::env::current_exe()?).status()?);
+    }
     warm_up(&mut runtime, &options, run);
     say("warm-up done");
     if let Some(armed) = handshake_file(&options, "RGP_CAPTURE_ARMED_FILE") {

@@ -56,6 +56,12 @@ pub struct Options {
     /// Build one round into a graph, and launch that
     #[arg(long)]
     pub graph: bool,
+    /// First run a child that starts HIP and ends, and then wait this long
+    #[arg(long, value_name = "MS")]
+    pub child_first: Option<u64>,
+    /// Start HIP, and leave the launches to a child
+    #[arg(long)]
+    pub child_launches: bool,
     /// Never stop launching
     #[arg(long)]
     pub server: bool,
