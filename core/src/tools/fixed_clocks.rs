@@ -23,10 +23,7 @@ pub(crate) struct FixedClocks {
 
 impl FixedClocks {
     pub(crate) fn hold(device: &Device) -> Result<Self, Diagnostic> {
-        Self::hold_with(device, || match device.is_simulated {
-            true => Err(io::Error::other("the simulator has no driver to ask")),
-            false => driver::set_standard_level(&device.render_node),
-        })
+        Self::hold_with(device, || driver::set_standard_level(device.open_render_node()?))
     }
 
     fn hold_with(device: &Device, set: impl FnOnce() -> io::Result<File>) -> Result<Self, Diagnostic> {
@@ -66,7 +63,6 @@ mod driver {
     use std::fs::File;
     use std::io;
     use std::os::fd::AsRawFd;
-    use std::path::Path;
 
     // From the kernel's `amdgpu_drm.h`, 5.18 and later.
     const ALLOCATE_CONTEXT: u32 = 1;
@@ -76,8 +72,7 @@ mod driver {
     // `union drm_amdgpu_ctx`: in go the operation, its flags, the context and a priority; out comes a new context.
     nix::ioctl_readwrite!(amdgpu_context, b'd', 0x42, [u32; 4]);
 
-    pub(crate) fn set_standard_level(render_node: &str) -> io::Result<File> {
-        let node = File::options().read(true).write(true).open(Path::new("/dev/dri").join(render_node))?;
+    pub(crate) fn set_standard_level(node: File) -> io::Result<File> {
         let call = |mut words: [u32; 4]| {
             // SAFETY: the file is open, and `words` has the 16 bytes that the request's number states.
             unsafe { amdgpu_context(node.as_raw_fd(), &mut words) }.map(|_| words[0])
@@ -90,7 +85,7 @@ mod driver {
 
 #[cfg(windows)]
 mod driver {
-    pub(crate) fn set_standard_level(_: &str) -> std::io::Result<std::fs::File> {
+    pub(crate) fn set_standard_level(_: std::fs::File) -> std::io::Result<std::fs::File> {
         Err(std::io::ErrorKind::Unsupported.into())
     }
 }

@@ -1,7 +1,8 @@
 //! The machine's GPUs, from Linux's driver or from a tool's listing, and which of them a target uses.
 
 use std::collections::BTreeSet;
-use std::fs;
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use super::CaptureTool;
@@ -117,8 +118,27 @@ impl Device {
         Some(fs::read_to_string(self.folder.as_ref()?.join(file)).ok()?.trim().to_owned())
     }
 
+    pub(super) fn open_render_node(&self) -> io::Result<File> {
+        if self.is_simulated {
+            return Err(io::Error::other("the simulator has no driver to ask"));
+        }
+        File::options().read(true).write(true).open(Path::new("/dev/dri").join(&self.render_node))
+    }
+
     pub(super) fn power_level(&self) -> Option<String> {
-        self.read(POWER_FILE)
+        self.power_level_after(|| self.open_render_node())
+    }
+
+    /// A sleeping GPU refuses to give its level. `wake` opens its render node, which wakes it.
+    fn power_level_after(&self, wake: impl FnOnce() -> io::Result<File>) -> Option<String> {
+        self.read(POWER_FILE).or_else(|| {
+            let _awake = self.has_power_file().then(wake)?.ok()?;
+            self.read(POWER_FILE)
+        })
+    }
+
+    fn has_power_file(&self) -> bool {
+        self.folder.as_ref().is_some_and(|folder| folder.join(POWER_FILE).exists())
     }
 
     /// How to fix the clocks by hand.
@@ -130,9 +150,16 @@ impl Device {
     /// The warning for a power level at which the counters' clock is switched off.
     pub(super) fn power_warning(&self) -> Option<Diagnostic> {
         let architecture = &self.architecture;
-        let is_gated = Family::of(architecture) == Family::Rdna && !architecture.starts_with("gfx10");
-        let level = self.power_level().filter(|level| is_gated && matches!(level.as_str(), "auto" | "high" | "low"))?;
-        let text = format!("{architecture} is at `{level}`, where counters read 0 and thread traces are empty");
+        let is_ungated = ["gfx10", "gfx125"].iter().any(|series| architecture.starts_with(series));
+        if Family::of(architecture) != Family::Rdna || is_ungated || !self.has_power_file() {
+            return None;
+        }
+        let effect = "counters read 0 and thread traces are empty";
+        let text = match self.power_level().as_deref() {
+            Some(level @ ("auto" | "high" | "low")) => format!("{architecture} is at `{level}`, where {effect}"),
+            Some(_) => return None,
+            None => format!("{architecture} does not give its power level, and may be asleep; at `auto`, {effect}"),
+        };
         let advice = format!("Fix the clocks for the run, or {}", self.power_command());
         Some(Diagnostic::new(Code::Gpu, text, advice).with(Remedy::FixClocks))
     }
@@ -168,6 +195,23 @@ pub(super) mod tests {
         let seen = devices.iter().map(|device| (&*device.architecture, device.power_warning().is_some()));
         assert_eq!(Vec::from_iter(seen), [("gfx90a", false), ("gfx1151", true), ("gfx1201", false)]);
         assert!(devices[1].power_warning().unwrap().advice.contains("renderD130"));
+        assert_eq!(Device { architecture: "gfx1250".into(), ..devices[1].clone() }.power_warning(), None);
+    }
+
+    #[test]
+    fn a_gpu_that_refuses_its_level_is_woken_or_else_warned_of() {
+        let (_sys, devices) = machine();
+        let asleep = Device { is_simulated: true, ..devices[1].clone() };
+        let file = asleep.folder.as_ref().unwrap().join(POWER_FILE);
+        // A folder exists and cannot be read, like the file of a sleeping GPU.
+        fs::remove_file(&file).and_then(|()| fs::create_dir(&file)).unwrap();
+        assert!(asleep.power_warning().unwrap().text.contains("may be asleep"));
+        let wake = || {
+            fs::remove_dir(&file)?;
+            write(&file, "auto");
+            tempfile::tempfile()
+        };
+        assert_eq!(asleep.power_level_after(wake).as_deref(), Some("auto"));
     }
 
     #[test]
