@@ -39,6 +39,11 @@ pub fn say(line: impl AsRef<str>) {
 
 /// A line from the person, trimmed. `None` when the input is closed or the line is empty.
 pub fn ask(question: &str) -> Option<String> {
+    Some(read_answer(question)?.trim().to_owned()).filter(|answer| !answer.is_empty())
+}
+
+/// The line that answers a question, without its end.
+fn read_answer(question: &str) -> Option<String> {
     let _ = io::stderr().write_all(format!("{} ", inert(question)).as_bytes());
     let mut line = String::new();
     let answered = io::stdin().read_line(&mut line).is_ok();
@@ -46,16 +51,16 @@ pub fn ask(question: &str) -> Option<String> {
         say("");
     }
     // PowerShell puts a byte-order mark before what it pipes.
-    Some(line.trim_start_matches('\u{feff}').trim().to_owned()).filter(|line| answered && !line.is_empty())
+    answered.then(|| line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned())
 }
 
-/// Asks a question without showing what is typed.
+/// Asks a question without showing what is typed. Spaces around the answer are part of it.
 pub fn ask_secret(question: &str) -> Option<String> {
-    if !io::stdin().is_terminal() {
-        return ask(question);
-    }
-    let answer = rpassword::prompt_password(format!("{} ", inert(question))).ok()?;
-    Some(answer.trim().to_owned()).filter(|answer| !answer.is_empty())
+    let answer = match io::stdin().is_terminal() {
+        true => rpassword::prompt_password(format!("{} ", inert(question))).ok(),
+        false => read_answer(question),
+    };
+    answer.filter(|answer| !answer.is_empty())
 }
 
 /// No answer is no.

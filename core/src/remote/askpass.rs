@@ -10,6 +10,7 @@ use std::{env, thread};
 use crossbeam_channel::{Sender, bounded};
 use interprocess::local_socket::prelude::*;
 use interprocess::local_socket::{GenericFilePath, ListenerOptions, Stream};
+use serde::{Deserialize, Serialize};
 
 use super::link::Event;
 use crate::model::plan::Variables;
@@ -17,6 +18,14 @@ use crate::runner::Question;
 use crate::store::session::new_salt;
 
 const SOCKET_VARIABLE: &str = "RGP_CAPTURE_ASKPASS";
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Prompt {
+    /// It takes no answer, as when a security key waits for a touch.
+    Notice,
+    Plain,
+    Secret,
+}
 
 pub(super) struct Questions {
     socket: String,
@@ -75,9 +84,13 @@ fn connect(socket: &str) -> io::Result<Stream> {
 fn relay(mut asker: &Stream, events: &Sender<Event>) -> io::Result<()> {
     let mut line = String::new();
     BufReader::new(asker.take(1 << 16)).read_line(&mut line)?;
-    let (text, is_secret) = serde_json::from_str(&line)?;
+    let (text, prompt): (String, Prompt) = serde_json::from_str(&line)?;
+    if prompt == Prompt::Notice {
+        let _ = events.send(Event::Notice(text));
+        return asker.write_all(b"\n");
+    }
     let (answer, answered) = bounded(1);
-    let _ = events.send(Event::Asked(Question { text, is_secret, answer }));
+    let _ = events.send(Event::Asked(Question { text, is_secret: prompt == Prompt::Secret, answer }));
     answered.recv().map_or(Ok(()), |answer| asker.write_all(format!("{answer}\n").as_bytes()))
 }
 
@@ -87,10 +100,14 @@ pub fn answer() -> Option<ExitCode> {
     // No command of ours is one argument with a space in it.
     let mut arguments = env::args_os().skip(1).map(|it| it.to_string_lossy().into_owned());
     let text = arguments.next().filter(|text| text.contains([' ', ':']) && arguments.next().is_none())?;
-    let is_secret = !text.contains("(yes/no") && env::var_os("SSH_ASKPASS_PROMPT").is_none();
+    let prompt = match env::var_os("SSH_ASKPASS_PROMPT") {
+        Some(kind) if kind == "none" => Prompt::Notice,
+        None if !text.contains("(yes/no") => Prompt::Secret,
+        _ => Prompt::Plain,
+    };
     let ask = || -> io::Result<bool> {
         let (mut stream, mut answer) = (connect(&socket)?, String::new());
-        stream.write_all(format!("{}\n", serde_json::json!([text.trim(), is_secret])).as_bytes())?;
+        stream.write_all(format!("{}\n", serde_json::json!([text.trim(), prompt])).as_bytes())?;
         BufReader::new(stream).read_line(&mut answer)?;
         io::stdout().write_all(answer.as_bytes())?;
         Ok(!answer.is_empty())

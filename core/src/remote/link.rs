@@ -23,6 +23,8 @@ pub(crate) enum Event {
     /// The link's output has ended, or can no longer be trusted.
     Closed(usize, Option<io::Error>),
     Asked(Question),
+    /// ssh tells the user something, and takes no answer.
+    Notice(String),
 }
 
 pub(crate) enum Outgoing {

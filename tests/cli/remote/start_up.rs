@@ -76,3 +76,18 @@ fn a_question_is_asked_here_and_a_wait_is_shown_and_can_be_stopped() {
     assert_eq!(outcome.code, Some(130));
     sandbox.assert_nothing_is_left();
 }
+
+#[test]
+fn a_notice_of_ssh_takes_no_answer_and_a_password_keeps_its_spaces() {
+    let sandbox = with_own_cache();
+    sandbox.script(
+        "ask.sh",
+        "SSH_ASKPASS_PROMPT=none \"$SSH_ASKPASS\" 'Confirm user presence' >/dev/null\n\
+         echo \"got <$(\"$SSH_ASKPASS\" 'Password: ')>\" >&2\nexec sleep 600",
+    );
+    sandbox.host(&[], &["./ask.sh"]);
+    let mut live = sandbox.spawn(&["doctor", "--on", "box"]);
+    std::io::Write::write_all(live.child.stdin.as_mut().unwrap(), b" two words \n").unwrap();
+    let outcome = live.until("== Confirm user presence").until("got < two words >").press_ctrl_c().finish();
+    assert_eq!(outcome.code, Some(130));
+}

@@ -157,6 +157,7 @@ impl Near<'_> {
             match self.context.wait(&events, Some(next_tick)) {
                 Wake::Control(control) => self.control(control),
                 Wake::Message(Event::Asked(question)) => self.context.send(Update::Question(question)),
+                Wake::Message(Event::Notice(text)) => self.context.inform(text),
                 Wake::Message(Event::Heard(number, line)) => self.hear(number, line),
                 Wake::Message(Event::Closed(number, error)) => self.closed(number, error),
                 Wake::Deadline => {
