@@ -52,6 +52,8 @@ pub fn export_button_ui(ui: &mut Ui, session: Option<&Arc<Manifest>>, state: &St
 pub fn handoff_menu_ui(ui: &mut Ui, trace: &Trace, state: &State, actions: &mut Vec<Action>) {
     if trace.kind == ArtifactKind::Rgp {
         Request::OpenInRgp(trace.clone()).menu_item(ui, "Open in RGP", state, actions);
+    }
+    if trace.kind != ArtifactKind::Rows {
         Request::RunRga(trace.clone()).menu_item(ui, "Analyse with rga", state, actions);
         Request::SaveCodeObjects(trace.clone()).menu_item(ui, "Save the code objects", state, actions);
     }

@@ -52,6 +52,20 @@ fn the_captured_kernel_s_isa_is_printed_and_set_against_another_variant_s() {
     assert!(rga(&["--against", "b"]).stdout.starts_with("The same"));
 }
 
+#[test]
+fn rga_reads_the_code_objects_of_a_thread_trace() {
+    let sandbox = Sandbox::new();
+    let capture = |mode| {
+        sandbox.plan(&[], &format!(r#"tool: Rocprof, modes: [{mode}], dispatch: Kernel(name: "gemm")"#)).run().json(0)
+    };
+    let traced = capture("Instruction");
+    let run = |args: &[&str]| sandbox.cli(&[args, &[folder(&traced), "--json"]].concat()).json(0);
+    assert_eq!(run(&["code-objects"]).as_array().unwrap().len(), 2);
+    assert!(run(&["rga", "--isa"])["kernel"].as_str().unwrap().contains("gemm<64"));
+    assert!(!run(&["rga"])["files"].to_string().contains("rocclr"));
+    assert!(sandbox.cli(&["rga", folder(&capture("Timing"))]).stderr.contains("Instruction mode"));
+}
+
 #[cfg(unix)]
 fn replace_with_script(sandbox: &Sandbox, program: &str, script: &str) {
     let path = sandbox.simulator.suite.join(program);

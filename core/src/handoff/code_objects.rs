@@ -1,12 +1,13 @@
 //! Saves the compiled modules that a trace holds.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use serde::Serialize;
 
 use super::{HandoffError, Trace};
-use crate::formats::trace::{CodeObject, code_objects};
+use crate::formats::input::entries;
+use crate::formats::trace::{CodeObject, code_objects, code_objects_in_files};
 use crate::model::artifact::ArtifactKind;
 use crate::model::kernel_name::bare_name;
 use crate::model::words::slug;
@@ -21,11 +22,26 @@ pub struct Saved {
 }
 
 pub(super) fn read(trace: &Trace) -> Result<Vec<CodeObject>, HandoffError> {
-    if trace.kind != ArtifactKind::Rgp {
-        return Err(HandoffError::NotRgp);
-    }
-    let objects = code_objects(&trace.path).map_err(StoreError::reading(&trace.path))?;
+    let objects = match trace.kind {
+        ArtifactKind::Rgp => code_objects(&trace.path),
+        ArtifactKind::ThreadTrace => files_of_thread_trace(&trace.path).and_then(|files| code_objects_in_files(&files)),
+        ArtifactKind::Rows => return Err(HandoffError::OnlyRows),
+    };
+    let objects = objects.map_err(StoreError::reading(&trace.path))?;
     if objects.is_empty() { Err(HandoffError::NoCodeObjects(trace.path.clone())) } else { Ok(objects) }
+}
+
+/// rocprofv3 writes each code object as it is loaded, into its output folder or one just below.
+fn files_of_thread_trace(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for path in entries(folder)? {
+        files.extend(if path.is_dir() { entries(&path)? } else { vec![path] });
+    }
+    files.retain(|file| {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        name.contains("_code_object_id_") && name.ends_with(".out") && file.is_file()
+    });
+    Ok(files)
 }
 
 /// Its first kernel and the start of its hash, so that a file of this name holds these very bytes.

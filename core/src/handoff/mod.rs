@@ -40,8 +40,10 @@ pub enum HandoffError {
     NotWhole { path: PathBuf, problem: String },
     #[error("this trace comes from the simulator: it measures nothing, and is not offered to RGP")]
     Simulated,
-    #[error("this is rocprofv3's output, which RGP and rga do not read. Open its folder, or use a command of your own")]
+    #[error("this is rocprofv3's output, which RGP does not read. Open its folder, or use a command of your own")]
     NotRgp,
+    #[error("rocprofv3 keeps code objects only with a thread trace. Capture in the Instruction mode")]
+    OnlyRows,
     #[error("the suite has no {}. Install the full suite", .0.display())]
     NotInSuite(PathBuf),
     #[error("the simulated rga analyses nothing, so it is not run on a real trace. Name the real suite")]

@@ -11,6 +11,7 @@ use tempfile::TempDir;
 
 use super::isa::{Isa, IsaError};
 use super::{HandoffError, Trace, code_objects, suite_program};
+use crate::formats::trace::CodeObject;
 use crate::model::command::CommandLine;
 use crate::model::words::listed;
 use crate::process::paths::absolute;
@@ -78,6 +79,11 @@ impl Analysis {
         let dispatched = objects.iter().position(|object| Some(&object.sha256) == trace.code_object.as_ref());
         if let Some(at) = dispatched.filter(|_| !all) {
             objects = vec![objects.swap_remove(at)];
+        }
+        // A thread trace names its kernel, but not the kernel's code object.
+        let has_kernel = |object: &CodeObject| trace.kernel.as_ref().is_some_and(|name| object.kernels.contains(name));
+        if !all && objects.iter().any(has_kernel) {
+            objects.retain(has_kernel);
         }
 
         let mut analysis =

@@ -27,7 +27,7 @@ mod waves;
 
 use std::collections::HashSet;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::thread;
 
 use self::contents::{Contents, Unsound};
@@ -89,13 +89,30 @@ pub fn code_objects(path: &Path) -> io::Result<Vec<CodeObject>> {
 
 fn extract_code_objects(source: &mut Source) -> io::Result<Vec<CodeObject>> {
     let contents = read_container(source)?.1.map_err(invalid)?;
+    distinct_code_objects(contents.code_objects.into_iter().map(|(span, _)| load_code_object(source, span)))
+}
+
+/// The distinct code objects among ELF files, such as rocprofv3 writes beside a thread trace.
+pub(crate) fn code_objects_in_files(files: &[PathBuf]) -> io::Result<Vec<CodeObject>> {
+    let load = |file: &PathBuf| {
+        let mut source = Source::open(file)?;
+        let whole = Span::plain(0, source.size);
+        load_code_object(&mut source, whole)
+    };
+    with_demangling_stack(|| distinct_code_objects(files.iter().map(load)))
+}
+
+fn load_code_object(source: &mut Source, span: Span) -> io::Result<Vec<u8>> {
+    let bytes = source.load(span, limits::CODE_OBJECT_BYTES);
+    bytes.ok_or_else(|| invalid("A code object is too large or is broken.".to_owned()))
+}
+
+fn distinct_code_objects(all: impl Iterator<Item = io::Result<Vec<u8>>>) -> io::Result<Vec<CodeObject>> {
     let mut seen = HashSet::new();
     let mut objects = Vec::new();
     let mut name_bytes = 0;
-    for (span, _) in contents.code_objects {
-        let bytes = source
-            .load(span, limits::CODE_OBJECT_BYTES)
-            .ok_or_else(|| invalid("A code object is too large or is broken.".to_owned()))?;
+    for bytes in all {
+        let bytes = bytes?;
         let sha256 = sha256::of_bytes(&bytes);
         if seen.insert(sha256.clone()) {
             let names = code_object::entries(&bytes).into_iter().flatten().map(|e| e.kernel.name);
