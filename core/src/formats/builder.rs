@@ -6,6 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::error::Fault;
 use super::host::{HostRecords, Link};
+use super::plausibility::{IMPOSSIBLE_REGISTERS, check_gpus_and_launches, possible_resources};
 use super::registers::{Gfx950Evidence, Resources, settle};
 use super::symbols::SoughtKernel;
 use crate::model::figures::Source;
@@ -58,6 +59,8 @@ pub(super) struct Builder {
     pub gfx950: Gfx950Evidence,
     /// The ids give only the order, so launches are numbered from 1 in each process.
     pub lacks_ids: bool,
+    /// See [`Profile::lacks_launches`].
+    pub lacks_launches: bool,
     pub sought: Option<SoughtKernel>,
     /// How many processes have had tables or records of their own.
     pub parts: usize,
@@ -121,12 +124,22 @@ impl Builder {
         self.name_bytes += if is_new { length } else { 0 };
         within(self.name_bytes, MAX_NAME_BYTES, "bytes of kernel names")?;
         within(self.launches.shapes.len(), MAX_SHAPES, "pairs of kernel and grid")?;
+        let resources = possible_resources(raw.resources);
+        if resources != raw.resources {
+            self.note_once(IMPOSSIBLE_REGISTERS);
+        }
         let shape = LaunchShape {
-            kernel: self.kernels.insert_full((name, raw.resources, raw.shape.copy.agent)).0 as u32,
+            kernel: self.kernels.insert_full((name, resources, raw.shape.copy.agent)).0 as u32,
             process: self.processes.insert_full(raw.process).0 as u64,
             ..raw.shape
         };
         Ok(self.launches.shapes.insert_full(shape).0 as u32)
+    }
+
+    pub(super) fn note_once(&mut self, note: &str) {
+        if !self.notes.iter().any(|known| known == note) {
+            self.notes.push(note.to_owned());
+        }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -247,6 +260,7 @@ impl Builder {
             notes: self.notes,
             ranges: tied.ranges,
             copies: tied.copies,
+            lacks_launches: self.lacks_launches,
             ..Profile::default()
         };
 
@@ -264,6 +278,8 @@ impl Builder {
         profile.kernels = kernels.into_iter().map(|(name, resources)| resources.kernel(name)).collect();
         profile.dispatches = self.launches;
         profile.dispatches.map_shapes(|shape| LaunchShape { kernel: merged[shape.kernel as usize] as u32, ..shape });
+
+        check_gpus_and_launches(&mut profile);
 
         self.counters.retain(|_, column| !column.is_empty());
         profile.source = if self.counters.is_empty() { Source::Timed } else { Source::Fenced };

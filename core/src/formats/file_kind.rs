@@ -128,7 +128,11 @@ fn of_table(header: &Header, head: &str) -> FileKind {
         () if has(&["Metric Name"]) => {
             FileKind::Unread("a table of NVIDIA's Nsight Compute, and only AMD's tools are read")
         }
-        () if is_of_launches || has(&["TotalDurationNs", "Hitcount"]) => {
+        () if has(&["TotalDurationNs"]) => FileKind::Unread(
+            "a table of statistics, without each launch's times. Those are in the *_kernel_trace.csv of `rocprofv3 \
+             --kernel-trace`, or in the older rocprof's results.csv or results.db",
+        ),
+        () if is_of_launches || has(&["Hitcount"]) => {
             FileKind::Unread("a table of kernels or statistics, without each launch's times")
         }
         () if is_of_domain("MARKER_") => FileKind::Markers,

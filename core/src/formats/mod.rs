@@ -12,6 +12,7 @@ pub(crate) mod input;
 mod json;
 pub(crate) mod number;
 mod parallel;
+mod plausibility;
 mod registers;
 pub(crate) mod rocpd;
 pub mod rows;

@@ -20,6 +20,8 @@ pub struct Profile {
     /// Demangled. A name comes again only with other resources.
     pub kernels: Vec<Kernel>,
     pub dispatches: Dispatches,
+    /// The file shows that launches of the run are missing from it, so that no operation can be timed.
+    pub lacks_launches: bool,
     /// The copies and fills that are no kernels, by process and then by start.
     pub copies: Vec<MemoryCopy>,
     pub ranges: Ranges,

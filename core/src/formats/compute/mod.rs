@@ -50,7 +50,12 @@ impl Counters {
             let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
             DESCRIPTIONS.split_whitespace().any(|known| same_name(known, stem))
         };
-        let counters = header.columns().filter(|(_, name)| !is_description(name));
+        // A joined table has `SQ_WAVES` of a further pass as `SQ_WAVES_11`, or as `SQ_WAVES.1`.
+        let is_repeat = |name: &str| {
+            let numbered = name.rsplit_once(['_', '.', ' ']).filter(|(_, number)| number.parse::<u32>().is_ok());
+            numbered.is_some_and(|(first, _)| header.has(first))
+        };
+        let counters = header.columns().filter(|(_, name)| !is_description(name) && !is_repeat(name));
         Ok(Self::Wide(counters.map(|(column, name)| (column, as_written(name))).collect()))
     }
 }
@@ -197,10 +202,7 @@ impl Reader<'_> {
             let value = match row.number(column) {
                 // No raw counter has such a name, so this is a column that someone added.
                 Err(_) if is_wide && !name.contains('_') => {
-                    let note = format!("The column {name} holds text, which is left out.");
-                    if !builder.notes.contains(&note) {
-                        builder.notes.push(note);
-                    }
+                    builder.note_once(&format!("The column {name} holds text, which is left out."));
                     return Ok(());
                 }
                 value => value?,

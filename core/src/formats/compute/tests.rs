@@ -48,6 +48,13 @@ fn a_wide_table_has_a_counter_in_each_other_column() {
 }
 
 #[test]
+fn a_counter_that_further_passes_repeat_counts_once() {
+    let text = "Dispatch_ID,Kernel_Name,SQ_WAVES,SQ_WAVES_11,SQ_WAVES.1,SQ_WAVES_EQ_64\n0,k,4,4,4,4\n";
+    let pass = passes(text.as_bytes(), "pmc_perf.csv").unwrap().remove(0);
+    assert_eq!(Vec::from_iter(pass.counters.names()), ["SQ_WAVES", "SQ_WAVES_EQ_64"]);
+}
+
+#[test]
 fn a_wide_table_that_someone_has_tidied_gives_the_same_counters() {
     let text = "dispatch id,kernel name,tcc_req_sum,Sq Waves,TA_BUSY_AVR,VALUBUSY,Remarks\n0,k,1,2,3,4,checked\n";
     let pass = passes(text.as_bytes(), "pmc_perf.csv").unwrap().remove(0);
@@ -62,6 +69,8 @@ fn the_older_rocprofs_results_are_a_wide_table() {
     let run = passes(text.as_bytes(), "results.csv").unwrap().remove(0);
     assert_eq!((durations(&run), run.dispatches.at(0).shape.grid), (vec![Some(50)], Some((4, 1, 1))));
     assert!(run.counters.is_empty());
+    let garbled = passes(text.replace(",77,", ",n/a,").as_bytes(), "results.csv");
+    assert!(matches!(garbled, Err(Fault::BadNumber { .. })), "it would pass for another process");
 }
 
 #[test]

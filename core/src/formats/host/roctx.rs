@@ -41,7 +41,7 @@ impl HostRecords {
                 if domain == OLDER_RANGES {
                     self.source = RangeSource::OlderRoctx;
                 }
-                let name = without_call_numbers(text);
+                let name = without_call_numbers(text).trim();
                 self.add_range(span, name, if is_operator(name) { RangeKind::Operator } else { RangeKind::Marked })
             }
         }

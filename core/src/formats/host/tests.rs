@@ -81,6 +81,17 @@ const NESTED: [Row; 4] = [
 ];
 
 #[test]
+fn spaces_around_a_range_are_no_part_of_it_and_a_garbled_domain_is_refused() {
+    let read = |markers: String| {
+        read_folder(folder_of(&[("a_kernel", &kernels(&[(7, 1, 500)])), ("a_marker_api", &markers)]).path())
+    };
+    let rows = [("step", 7, 1, 10, 20), (" step ", 7, 2, 30, 40)];
+    assert_eq!(read(markers(&rows)).unwrap().ranges.names, ["step"]);
+    let error = read(calls("<b>MARKER_CORE_RANGE_API", &rows)).unwrap_err();
+    assert!(error.to_string().contains("Domain is"), "{error}");
+}
+
+#[test]
 fn a_launch_or_a_copy_has_the_range_whose_id_it_has() {
     let markers = markers(&NESTED) + "\"MARKER_CONTROL_API\",\"roctxProfilerPause\",7,7,5,500,510\n";
     let kernels = kernels(&[(7, 1, 1000), (7, 2, 1010), (7, 2, 1020), (7, 8, 1030)]);

@@ -2,6 +2,7 @@
 
 pub(super) mod pytorch;
 mod pytorch_host;
+mod pytorch_sizes;
 pub(super) mod rocprof;
 mod rocprof_host;
 pub(super) mod stream;

@@ -1,12 +1,13 @@
 //! The Chrome trace that PyTorch's profiler exports. It has times and some grids, but no registers or counters.
 
-use foldhash::HashMap;
 use foldhash::fast::RandomState;
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 use memchr::memmem::Finder;
 use serde::Deserialize;
 
 use super::pytorch_host::{HostEvent, Role};
+use super::pytorch_sizes::{CallSizes, SizeOrder};
 use super::stream::{Elements, Stream, parse};
 use crate::formats::builder::{Builder, MAX_GPUS, MAX_LAUNCHES, MAX_NAME_BYTES, Process, RawLaunch, RawShape, within};
 use crate::formats::error::Fault;
@@ -15,7 +16,7 @@ use crate::formats::parallel::in_order;
 use crate::formats::rows::agents;
 use crate::model::dispatch_window::KernelCopy;
 use crate::model::profile::{Gpu, LaunchShape};
-use crate::model::trace::{Extent, workgroups};
+use crate::model::trace::Extent;
 use crate::model::words::counted;
 
 pub(in crate::formats) const EVENTS_KEY: &str = "traceEvents";
@@ -53,9 +54,6 @@ struct Device {
     warp_size: u32,
 }
 
-/// The grid and the block, as far as they are known. The grid counts workgroups.
-type Sizes = (Option<Extent>, Option<Extent>);
-
 struct KernelEvent {
     name: u32,
     device: Option<u32>,
@@ -71,12 +69,15 @@ struct Trace {
     name_bytes: usize,
     kernels: Vec<KernelEvent>,
     /// By correlation id. Only the call tells what unit its grid is in.
-    calls: HashMap<u64, Sizes>,
+    calls: HashMap<u64, CallSizes>,
+    /// The correlation ids of the calls that replay a graph.
+    graph_launches: HashSet<u64>,
     devices: Vec<Device>,
     host: HostRecords,
     untimed_events: usize,
     shows_hip: bool,
     shows_cuda: bool,
+    shows_rocprofiler_sdk: bool,
 }
 
 pub(in crate::formats) fn read(mut stream: Stream, builder: &mut Builder) -> Result<(), Fault> {
@@ -89,6 +90,7 @@ pub(in crate::formats) fn read(mut stream: Stream, builder: &mut Builder) -> Res
         _ => {
             trace.shows_hip |= key.starts_with("hip_") || key.starts_with("roc");
             trace.shows_cuda |= key.starts_with("cupti_");
+            trace.shows_rocprofiler_sdk |= key.starts_with("rocprofiler");
             stream.skip()
         }
     })?;
@@ -154,19 +156,18 @@ impl Trace {
             }
             Wanted::Kernel(_) => {}
             Wanted::Host(role, event) => {
+                self.graph_launches.extend(event.graph_launch(role));
                 self.untimed_events += usize::from(!event.give_to(role, PROCESS, &mut self.host)?);
             }
             Wanted::Call(Event { name, args, .. }) => {
                 self.shows_hip |= name.starts_with("hip");
                 self.shows_cuda |= name.starts_with("cu");
-                let block = args.block.filter(is_size);
-                let grid = match &*name {
-                    "hipExtModuleLaunchKernel" | "hipHccModuleLaunchKernel" => {
-                        args.grid.zip(block).and_then(|(work_items, block)| workgroups(work_items, block))
-                    }
-                    _ => args.grid,
+                let sizes = CallSizes {
+                    grid: args.grid.filter(is_size),
+                    block: args.block.filter(is_size),
+                    counts_work_items: matches!(&*name, "hipExtModuleLaunchKernel" | "hipHccModuleLaunchKernel"),
                 };
-                self.calls.extend(args.correlation.map(|id| (id, (grid.filter(is_size), block))));
+                self.calls.extend(args.correlation.map(|id| (id, sizes)));
             }
         }
         within(self.name_bytes, MAX_NAME_BYTES, "bytes of kernel names")?;
@@ -193,6 +194,34 @@ impl Trace {
         Err(Fault::Unsupported(reason))
     }
 
+    /// Before ROCm 7.2.2 the tracer could lose all kernels of a graph, and keep the call that replayed it.
+    fn check_graphs(&self, builder: &mut Builder) {
+        if self.graph_launches.is_empty() {
+            return;
+        }
+        let mut empty = self.graph_launches.clone();
+        let mut without_call = 0;
+        for kernel in &self.kernels {
+            match kernel.correlation {
+                Some(id) if self.graph_launches.contains(&id) => _ = empty.remove(&id),
+                Some(id) if self.calls.contains_key(&id) => {}
+                _ => without_call += 1,
+            }
+        }
+        // Kernels that name no call may be those of the graphs.
+        if empty.len() <= without_call {
+            return;
+        }
+        // The last few may only have run after profiling ended.
+        builder.lacks_launches = 2 * empty.len() > self.graph_launches.len();
+        builder.notes.push(format!(
+            "The kernels of {} of {} are missing from the trace. Profile with ROCm 7.2.2 or later and wait for the GPU \
+             before the profiler stops, or profile without graphs.",
+            empty.len(),
+            counted(self.graph_launches.len(), "graph launch")
+        ));
+    }
+
     fn give_to(self, builder: &mut Builder) -> Result<(), Fault> {
         // A kernel's device number need not be a position in the list of devices.
         match self.devices.first() {
@@ -204,6 +233,9 @@ impl Trace {
             }
             None => {}
         }
+        self.check_graphs(builder);
+        let order = SizeOrder::of(self.calls.values(), self.shows_rocprofiler_sdk);
+        builder.notes.extend(order.note().map(str::to_owned));
         builder.lacks_ids = true;
         builder.host = self.host;
         if self.untimed_events > 0 {
@@ -213,7 +245,8 @@ impl Trace {
         let mut shapes = HashMap::default();
         let mut without_grid = 0;
         for KernelEvent { name, device, stream, correlation, block, times } in self.kernels {
-            let (grid, block) = correlation.and_then(|id| self.calls.get(&id)).copied().unwrap_or((None, block));
+            let call = correlation.and_then(|id| self.calls.get(&id)).copied();
+            let (grid, block) = order.read(call.unwrap_or(CallSizes { grid: None, block, counts_work_items: false }));
             without_grid += usize::from(grid.is_none());
             let key = (name, device, stream, grid, block);
             let shape = match shapes.get(&key) {
@@ -236,7 +269,7 @@ impl Trace {
                 builder.link(position, Link { correlation, thread: None });
             }
         }
-        if without_grid > 0 {
+        if without_grid > 0 && order != SizeOrder::Unknown {
             let launches = counted(without_grid, "launch");
             builder.notes.push(format!("The trace has no grid for {launches}, as is usual for those of a graph, or made before profiling began."));
         }

@@ -51,6 +51,11 @@ struct Arguments {
 }
 
 impl HostEvent {
+    /// Its correlation id, if it is a call that replays a graph.
+    pub(super) fn graph_launch(&self, role: Role) -> Option<u64> {
+        self.args.correlation.filter(|_| matches!(role, Role::Call) && self.name.starts_with("hipGraphLaunch"))
+    }
+
     /// Tells whether it had the times that it needs.
     pub(super) fn give_to(self, role: Role, process: u32, host: &mut HostRecords) -> Result<bool, Fault> {
         if self.ph != "X" {

@@ -62,6 +62,41 @@ fn rocprofs_json_gives_launches_gpus_and_summed_counters_in_any_order() {
     assert_eq!((gpu.agent, gpu.properties["mem_width"], gpu.properties["mem_clk_max"]), (2, 8192.0, 1300.0));
 }
 
+/// A trace with a call for each `(name, arguments)`, and a kernel for each call that is no graph launch.
+fn trace_of_calls(tracer: &str, calls: &[(&str, String)]) -> Profile {
+    let mut events = Vec::new();
+    for (id, (name, arguments)) in (1..).zip(calls) {
+        let common = format!(r#""ph": "X", "ts": {id}, "dur": 1, "args": {{{arguments} "correlation": {id}}}"#);
+        events.push(format!(r#"{{"cat": "cuda_runtime", "name": "{name}", {common}}}"#));
+        if *name != "hipGraphLaunch" {
+            events.push(format!(r#"{{"cat": "kernel", "name": "k", {common}}}"#));
+        }
+    }
+    profile_of(pytorch::read, format!(r#"{{"{tracer}_version": 1, "traceEvents": [{}]}}"#, events.join(","))).unwrap()
+}
+
+#[test]
+fn one_large_launch_shows_whether_a_pytorch_trace_swaps_grid_and_block() {
+    let first_launch = |tracer: &str, second: [u32; 2]| {
+        let call = |[grid, block]: [u32; 2]| {
+            ("hipLaunchKernel", format!(r#""grid": [{grid}, 1, 1], "block": [{block}, 1, 1],"#))
+        };
+        let profile = trace_of_calls(tracer, &[[64, 256], second].map(call));
+        let shape = profile.dispatches.at(0).shape;
+        (shape.grid.zip(shape.block).map(|(grid, block)| (grid.0, block.0)), profile.notes.len())
+    };
+    assert_eq!(first_launch("rocprofiler-sdk", [256, 65_536]), (Some((4, 64)), 1));
+    assert_eq!(first_launch("rocprofiler-sdk", [4096, 256]), (Some((64, 256)), 0));
+    assert_eq!(first_launch("rocprofiler-sdk", [64, 128]), (None, 1));
+    assert_eq!(first_launch("roctracer", [64, 128]), (Some((64, 256)), 0));
+}
+
+#[test]
+fn graph_launches_without_kernels_leave_a_pytorch_trace_incomplete() {
+    let profile = trace_of_calls("roctracer", &["hipLaunchKernel", "hipGraphLaunch"].map(|name| (name, String::new())));
+    assert!(profile.lacks_launches && profile.notes[0].contains("1 of 1 graph launch"), "{:?}", profile.notes);
+}
+
 #[test]
 fn a_pytorch_trace_is_ordered_by_time_with_each_grid_in_workgroups() {
     let profile = profile_of(pytorch::read, TRACE).unwrap();

@@ -3,6 +3,7 @@
 
 mod database;
 mod host;
+mod older_rocprof;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -27,6 +28,9 @@ const DISPATCHES: &str = "rocpd_kernel_dispatch";
 pub(super) fn read(path: &Path, builder: &mut Builder) -> Result<(), Fault> {
     let database = Database::open(path)?;
     let tables = database.tables()?;
+    if tables.contains(older_rocprof::LAUNCHES) {
+        return older_rocprof::read(&database, &tables, builder);
+    }
     if let Some(reason) = other_kind(&tables) {
         return Err(Fault::Unsupported(reason.to_owned()));
     }

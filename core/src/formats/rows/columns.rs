@@ -50,6 +50,8 @@ pub(in crate::formats) struct ShapeColumns {
     work_items: Size,
     block: Size,
     guid: Option<Column>,
+    /// The older rocprof's `pid` stands in the place of a GUID.
+    is_guid_a_number: bool,
     pid: Option<Column>,
     agent: Option<Column>,
     kernel_id: Option<Column>,
@@ -75,6 +77,7 @@ impl ShapeColumns {
             block: Size::of(header, "Workgroup_Size", "wgr")?,
             // The first `rocpd2csv` calls the GUID of a counter file `Pid`.
             guid: header.any_of(&["Guid", "Pid"])?,
+            is_guid_a_number: !is_converted,
             pid: header.column("Process_Id")?,
             agent: header.any_of(&["Agent_Id", "GPU_ID"])?,
             kernel_id: header.column("Kernel_Id")?,
@@ -107,12 +110,13 @@ impl ShapeColumns {
             (Size::Product(_), _) => None,
             _ => self.work_items.read(row)?.zip(block).and_then(|(items, size)| workgroups(items, size)),
         };
+        let guid = match self.guid {
+            Some(column) if self.is_guid_a_number => row.integer::<u64>(column)?.to_string(),
+            Some(column) => row.text(column).chars().take(64).collect(),
+            None => String::new(),
+        };
         Ok(RawShape {
-            process: Process {
-                pid: row.optional(self.pid)?.or(file.pid),
-                part: file.part,
-                guid: self.guid.map(|column| row.text(column).chars().take(64).collect()).unwrap_or_default(),
-            },
+            process: Process { pid: row.optional(self.pid)?.or(file.pid), part: file.part, guid },
             name: row.name(self.name)?.into_owned(),
             resources: Resources {
                 vgprs: row.optional(self.vgprs)?,

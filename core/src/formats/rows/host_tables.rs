@@ -51,8 +51,13 @@ pub(super) fn read_calls(file: &Path, part: usize, host: &mut HostRecords) -> Re
             start_ns: row.integer(start)?,
             end_ns: row.integer(end)?,
         };
+        let domain = row.text(domain);
+        // Rows of other domains are passed over, so a garbled one would lose its range unseen.
+        if domain.is_empty() || !domain.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+            return Err(Fault::Damaged(format!("a row's {DOMAIN} is {:?}", format!("{domain:.40}"))));
+        }
         let text = row.text(function);
-        host.add_traced(span, &row.text(domain), &text, &text)
+        host.add_traced(span, &domain, &text, &text)
     })
 }
 

@@ -29,6 +29,8 @@ struct Index<'a> {
     rows_format: u32,
     source: Source,
     launches: usize,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    lacks_launches: bool,
     counters: Vec<&'a str>,
     gpus: &'a [Gpu],
     kernels: &'a [Kernel],
@@ -68,6 +70,7 @@ fn write_files(profile: &Profile, folder: &Path) -> io::Result<()> {
         rows_format: FORMAT,
         source: profile.source,
         launches: profile.dispatches.len(),
+        lacks_launches: profile.lacks_launches,
         counters: profile.counters.names().collect(),
         gpus: &profile.gpus,
         kernels: &profile.kernels,
@@ -142,6 +145,7 @@ fn read_index(mut stream: Stream) -> Result<(Profile, usize, Counts), Fault> {
             "rows_format" => {}
             "source" => profile.source = stream.value()?,
             "launches" => launches = stream.value()?,
+            "lacks_launches" => profile.lacks_launches = stream.value()?,
             "counters" => profile.counters.columns.extend(stream.list(MAX_COUNTERS)?.into_iter().map(|n| (n, vec![]))),
             "gpus" => profile.gpus = stream.list(MAX_GPUS)?,
             "kernels" => profile.kernels = stream.list(MAX_SHAPES)?,
