@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::measure::product;
 use super::occupancy::{Occupancy, Resources, occupancy};
 use super::peaks::Peaks;
 use super::speed_of_light::{CounterReadings, Reading};
 use super::statistics::median;
+use crate::counters::plausibility::unexplained_matrix_work;
 use crate::model::figures::{Figure, Figures, Measurement, Source, id};
 use crate::model::kernel_name::short_name;
 use crate::model::profile::Gpu;
-use crate::model::trace::{Extent, Kernel};
+use crate::model::trace::{Extent, Kernel, product};
 
 /// All that is known of one variant's kernel.
 #[derive(Debug, Clone, Default)]
@@ -143,7 +143,13 @@ impl Analysis {
     }
 
     fn add_counters(&mut self, passes: &[&Measurement]) {
-        let Some(readings) = CounterReadings::of(passes, self.gpu.as_ref(), &self.peaks) else { return };
+        let is_same_grid =
+            passes.iter().all(|pass| pass.grid.is_some() && pass.grid.map(product) == self.grid.map(product));
+        let timed_ns = self.figures.value(id::TIME_NS).filter(|_| is_same_grid);
+        let Some(readings) = CounterReadings::of(passes, self.gpu.as_ref(), &self.peaks, timed_ns) else { return };
+        for (id, amount) in &readings.untimed_amounts {
+            self.add_value(id, Some(*amount), Source::Fenced, None);
+        }
         for (metric, reading) in &readings.metrics {
             match reading {
                 Reading::Measured(it) => {
@@ -232,7 +238,13 @@ impl Analysis {
         let sum = |figures: &Figures, ids: &[&str]| ids.iter().map(|id| figures.value(id)).sum::<Option<f64>>();
 
         self.add_value(id::GFLOPS, per_ns(stated_flops), Source::Stated, None);
-        let counted = self.counters.as_ref().and_then(counted_flops);
+        let mut counted = self.counters.as_ref().and_then(counted_flops);
+        let unexplained = self.counters.as_ref().and_then(|readings| unexplained_matrix_work(&readings.counters));
+        if let Some(reason) = unexplained.filter(|_| counted.is_some() && stated_flops.is_none()) {
+            counted = None;
+            self.notes.push(format!("The kernel's FLOPs are unknown: {reason}."));
+            self.add(id::GFLOPS, Figure::Unknown { reason });
+        }
         self.add_value(id::GFLOPS, counted.map(|(rate, _)| rate), Source::Fenced, None);
 
         if let Some(Figure::Known { source, .. }) = self.figures.0.get(id::MEMORY_READ_GBPS) {

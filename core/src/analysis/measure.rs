@@ -10,13 +10,15 @@ use super::kernels::costliest_kernel;
 use super::operations::{Choice, outline};
 use super::statistics::{median, spread};
 use crate::counters::liveness::liveness;
+use crate::counters::metrics::Family;
+use crate::counters::plausibility::{can_stick, is_stuck, shows_no_instructions};
 use crate::model::dispatch_window::{DispatchWindow, KernelCopy};
 use crate::model::figures::{Measurement, Source, id};
 use crate::model::kernel_name::{bare_name, is_runtime_kernel, matching_names};
 use crate::model::measure::Measure;
 use crate::model::profile::{LaunchShape, Profile};
-use crate::model::trace::Extent;
-use crate::model::words::extent;
+use crate::model::trace::{Extent, product};
+use crate::model::words::{extent, listed};
 
 /// Which launches to measure. The default is the costliest kernel that is not the runtime's.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -133,10 +135,6 @@ fn kernel_named<'a>(profile: &'a Profile, wanted: &str) -> Option<&'a str> {
 fn first_own_kernel(profile: &Profile) -> Option<&str> {
     let names = || profile.dispatches.iter().map(|dispatch| profile.kernel_of(dispatch.shape).name.as_str());
     names().find(|name| !is_runtime_kernel(name)).or_else(|| names().next())
-}
-
-pub(super) fn product((x, y, z): Extent) -> f64 {
-    f64::from(x) * f64::from(y) * f64::from(z)
 }
 
 fn has_grid(shape: &LaunchShape, grid: Extent) -> bool {
@@ -288,14 +286,53 @@ impl<'a> Launches<'a> {
             Some((name.to_owned(), total.filter(|total| total.is_finite())? / count))
         };
         // `TCC_REQ[7]` is one channel of a counter whose sum is there too.
-        let sums = self.profile.counters.names().filter(|name| !name.ends_with(']'));
-        measurement.counters = sums.filter_map(mean).collect::<BTreeMap<_, _>>();
+        let sums = || self.profile.counters.names().filter(|name| !name.ends_with(']'));
+        measurement.counters = sums().filter_map(mean).collect::<BTreeMap<_, _>>();
+        let has_gaps = |name: &&str| {
+            let mut values = self.positions.iter().copied().map(self.profile.counters.column(name));
+            !measurement.counters.contains_key(*name) && values.any(|value| value.is_some())
+        };
+        let with_gaps = Vec::from_iter(sums().filter(has_gaps));
+        if !with_gaps.is_empty() {
+            measurement
+                .notes
+                .push(format!("Left out {}: some of the kernel's launches have no value.", listed(&with_gaps)));
+        }
         let total_ns: Option<f64> = self.durations().map(|ns| ns.filter(|ns| *ns > 0).map(|ns| ns as f64)).sum();
         if let Some(total_ns) = total_ns {
             measurement.figures.set(id::FENCED_NS, total_ns / count, Source::Fenced);
         }
         measurement.liveness = Some(liveness(self.profile, []));
+        measurement.stuck_counters = self.stuck_counters(&measurement);
+        measurement.notes.extend(self.other_gpu_note(&measurement));
         Some(measurement)
+    }
+
+    /// Each launch is looked at, since a mean hides a long one among short ones.
+    fn stuck_counters(&self, pass: &Measurement) -> Vec<String> {
+        let gpu = pass.gpu.as_ref();
+        let family = Family::of_kernel(gpu.map_or("", |gpu| &gpu.architecture), &pass.kernel);
+        let has_stuck = |name: &&String| {
+            let column = self.profile.counters.column(name);
+            self.positions.iter().any(|&position| {
+                let launch = self.profile.dispatches.at(position);
+                column(position).is_some_and(|value| is_stuck(gpu, name, value, launch.shape.grid, launch.duration_ns))
+            })
+        };
+        pass.counters.keys().filter(|name| can_stick(gpu, family, name)).filter(has_stuck).cloned().collect()
+    }
+
+    /// A likely cause of a pass without instructions, which only the whole profile shows.
+    fn other_gpu_note(&self, pass: &Measurement) -> Option<String> {
+        let own = &pass.gpu.as_ref()?.architecture;
+        let other = self.profile.gpus.iter().find(|gpu| gpu.architecture != *own)?;
+        shows_no_instructions(|name| pass.counter(name).is_some_and(|(_, value)| value == 0.0)).then(|| {
+            format!(
+                "The machine has a second kind of GPU ({}), which may be why no instructions were counted. Hide it \
+                 with ROCR_VISIBLE_DEVICES, and profile again.",
+                other.title()
+            )
+        })
     }
 
     /// The first of them, with what its reader worked out.

@@ -2,14 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::peaks::Peaks;
 use crate::counters::expression::{Expression, is_constant};
-use crate::counters::liveness::doubt;
 use crate::counters::metrics::{Family, Formula, Metric};
+use crate::counters::plausibility::{doubts, impossible_rate, within_bounds};
 use crate::model::figures::{Liveness, Measurement, id};
 use crate::model::profile::Gpu;
+use crate::model::words::listed;
 
 /// Stored expressions come from a session's record, which could have been edited into a loop.
 const MAX_STEPS: usize = 10_000;
@@ -51,7 +53,7 @@ pub struct Value {
     pub formula: &'static str,
     /// It is a rate over the launch's duration in the counter run, which waits and cache flushes lengthen.
     pub uses_fenced_duration: bool,
-    /// Its counters come from more than one run, so it can stray, even past its peak.
+    /// Its counters come from more than one run, so it can stray.
     pub spans_passes: bool,
     /// Of a rate: how much there was in one launch.
     #[serde(skip)]
@@ -67,39 +69,67 @@ pub struct CounterReadings {
     pub metrics: Vec<(&'static Metric, Reading)>,
     /// Each counter's mean for one launch, without those that cannot be right.
     pub counters: BTreeMap<String, f64>,
+    /// The counters that some pass has a value for which cannot be right.
+    pub(crate) doubted: BTreeSet<String>,
+    /// By the figure's id, the amounts in one launch whose rates lack only a time.
+    pub(super) untimed_amounts: Vec<(&'static str, f64)>,
     pub notes: Vec<String>,
 }
 
 impl CounterReadings {
-    /// `None` if there are no passes.
-    pub(super) fn of(passes: &[&Measurement], gpu: Option<&Gpu>, peaks: &Peaks) -> Option<Self> {
+    /// `None` if there are no passes. `timed_ns` is a timing's time for the same launch, for passes that have none.
+    pub(super) fn of(passes: &[&Measurement], gpu: Option<&Gpu>, peaks: &Peaks, timed_ns: Option<f64>) -> Option<Self> {
         let first = passes.first()?;
         let architecture = gpu.map_or("", |gpu| &gpu.architecture);
         let evidence = |pass: &Measurement| pass.liveness.clone().unwrap_or(Liveness::Unproven);
-        let pass = |own: &&'_ Measurement| evidence(own).with(passes.iter().map(|other| evidence(other)));
+        let liveness = |own: &Measurement| evidence(own).with(passes.iter().map(|other| evidence(other)));
         let expressions = passes.iter().flat_map(|pass| &pass.expressions);
-        let evaluator = Evaluator {
-            passes: passes.iter().map(|it| Pass { measurement: it, liveness: pass(it), architecture }).collect(),
+        let mut evaluator = Evaluator {
+            passes: passes
+                .iter()
+                .map(|it| Pass { measurement: it, liveness: liveness(it), doubts: doubts(it, architecture) })
+                .collect(),
             expressions: expressions.filter_map(|(name, text)| Some((name.as_str(), text.parse().ok()?))).collect(),
             family: Family::of_kernel(architecture, &first.kernel),
             gpu,
             memory_peak: peaks.memory.map(|peak| peak.value),
+            timed_ns,
             steps: std::cell::Cell::new(0),
         };
-        let metrics: Vec<_> = evaluator.family.model().metrics().map(|it| (it, evaluator.read(it))).collect();
+        let mut metrics = evaluator.read_all();
+        let mut notes: Vec<String> = evaluator.passes.iter().flat_map(Pass::notes).collect();
+        let impossible = |(metric, reading): &(&Metric, Reading)| {
+            let rate = reading.value().filter(|value| value.amount.is_some())?;
+            impossible_rate(metric, rate.percent_of_peak?)
+        };
+        if let Some(reason) = metrics.iter().find_map(impossible) {
+            // What spoilt that pass may have spoilt the others, where no peak shows it.
+            for pass in &mut evaluator.passes {
+                pass.doubts = pass.measurement.counters.keys().map(|name| (name.as_str(), reason.clone())).collect();
+            }
+            metrics = evaluator.read_all();
+            notes = vec![format!(
+                "No counter is used, since {reason}. Stop whatever else uses the GPU, and profile again."
+            )];
+        }
 
         let names = passes.iter().flat_map(|pass| pass.counters.keys().chain(pass.expressions.keys()));
         let value = |name: &String| {
             evaluator.steps.set(0);
             Some((name.clone(), evaluator.counter(name, &evaluator.passes, false, 0).filter(|it| it.is_finite())?))
         };
-        let mut notes: Vec<String> = evaluator.passes.iter().flat_map(Pass::notes).collect();
         let measured = metrics.iter().filter(|(_, reading)| reading.value().is_some());
         notes.extend(measured.filter_map(|(metric, _)| metric.caveat(architecture).map(str::to_owned)));
+        if timed_ns.is_some() && evaluator.passes.iter().any(|pass| pass.fenced_ns().is_none()) {
+            notes.push("A counter run has no times, so its rates are over the kernel's time in the timing.".to_owned());
+        }
         if gpu.is_none() {
             notes.push("The files do not describe the GPU, so its family is inferred from register counts, and figures that depend on its size are unknown.".to_owned());
         }
+        let uncollected = metrics.iter().filter(|(_, reading)| !reading.is_collected());
         Some(Self {
+            doubted: evaluator.passes.iter().flat_map(|pass| pass.doubts.keys()).map(|name| name.to_string()).collect(),
+            untimed_amounts: uncollected.filter_map(|(metric, _)| evaluator.amount(metric)).collect(),
             family: evaluator.family,
             launches: first.launches,
             counters: names.filter_map(value).collect(),
@@ -112,17 +142,17 @@ impl CounterReadings {
 struct Pass<'a> {
     measurement: &'a Measurement,
     liveness: Liveness,
-    architecture: &'a str,
+    /// Why each counter that cannot be right cannot be.
+    doubts: BTreeMap<&'a str, String>,
 }
 
 impl Pass<'_> {
     /// The counter's value, or why it cannot be right. `None` if this pass lacks it.
     fn get(&self, name: &str) -> Option<Result<f64, String>> {
-        let counters = &self.measurement.counters;
-        let (name, value) = counters.get_key_value(name).or_else(|| counters.get_key_value(&format!("{name}_sum")))?;
+        let (name, value) = self.measurement.counter(name)?;
         Some(match &self.liveness {
             Liveness::Dead { witness } => Err(format!("the counters were switched off: {witness} read 0")),
-            Liveness::Live | Liveness::Unproven => doubt(self.architecture, counters, name).map_or(Ok(*value), Err),
+            Liveness::Live | Liveness::Unproven => self.doubts.get(name).cloned().map_or(Ok(value), Err),
         })
     }
 
@@ -130,10 +160,17 @@ impl Pass<'_> {
         self.get(name).is_some_and(|value| value.is_ok())
     }
 
+    fn fenced_ns(&self) -> Option<f64> {
+        self.measurement.figures.value(id::FENCED_NS)
+    }
+
     fn notes(&self) -> Vec<String> {
         let counters = &self.measurement.counters;
-        let doubts = counters.keys().filter_map(|name| doubt(self.architecture, counters, name));
-        let doubts = doubts.map(|reason| format!("{reason}, so it is left out."));
+        let mut by_reason = IndexMap::<&str, Vec<&str>>::new();
+        for (name, reason) in &self.doubts {
+            by_reason.entry(reason).or_default().push(name);
+        }
+        let doubts = by_reason.iter().map(|(reason, names)| format!("Left out {}: {reason}.", listed(names)));
         match &self.liveness {
             Liveness::Dead { witness } => vec![format!(
                 "The counters were switched off ({witness} read 0), as on a Radeon whose power level is not profile_standard."
@@ -154,6 +191,7 @@ struct Evaluator<'a> {
     family: Family,
     gpu: Option<&'a Gpu>,
     memory_peak: Option<f64>,
+    timed_ns: Option<f64>,
     steps: std::cell::Cell<usize>,
 }
 
@@ -170,23 +208,47 @@ impl Evaluator<'_> {
     /// With `per_ns`, over the duration of its own pass: one launch can take half as long again in another.
     fn counter(&self, name: &str, passes: &[Pass], per_ns: bool, depth: usize) -> Option<f64> {
         if let Some((pass, value)) = passes.iter().find_map(|pass| Some((pass, pass.get(name)?.ok()?))) {
-            return Some(if per_ns { value / pass.measurement.figures.value(id::FENCED_NS)? } else { value });
+            return Some(if per_ns { value / pass.fenced_ns().or(self.timed_ns)? } else { value });
         }
         self.steps.set(self.steps.get() + 1);
         let expression = self.expressions.get(name).filter(|_| depth < MAX_DEPTH && self.steps.get() < MAX_STEPS)?;
         expression.evaluate(&|name| self.property(name).or_else(|| self.counter(name, passes, per_ns, depth + 1)))
     }
 
+    fn value_of(&self, name: &str, passes: &[Pass], per_ns: bool) -> Option<f64> {
+        match name {
+            "ns" => Some(1.0),
+            _ if is_constant(name) => self.property(name),
+            _ => self.counter(name, passes, per_ns, 0),
+        }
+    }
+
+    fn formulas(&self, metric: &'static Metric) -> &'static [Formula] {
+        metric.formulas(self.gpu.map(|gpu| gpu.architecture.as_str()))
+    }
+
+    /// The id and value of a rate's amount in one launch, which needs no time.
+    fn amount(&self, metric: &'static Metric) -> Option<(&'static str, f64)> {
+        let id = metric.amount.as_deref()?;
+        let amount = |formula: &Formula| formula.expression.evaluate(&|name| self.value_of(name, &self.passes, false));
+        let is_proven = self.passes.iter().all(|pass| pass.liveness == Liveness::Live);
+        let amount = self.formulas(metric).iter().find_map(amount)?;
+        (amount > 0.0 || (amount == 0.0 && is_proven)).then_some((id, amount))
+    }
+
+    fn read_all(&self) -> Vec<(&'static Metric, Reading)> {
+        self.family.model().metrics().map(|metric| (metric, self.read(metric))).collect()
+    }
+
     /// By the first formula that gives a value; or else the first with a reason why not.
     fn read(&self, metric: &'static Metric) -> Reading {
         self.steps.set(0);
-        let formulas = metric.formulas(self.gpu.map(|gpu| gpu.architecture.as_str()));
         let usefulness = |reading: &Reading| match reading {
             Reading::Measured(_) | Reading::NoActivity => 0,
             Reading::Unavailable { .. } => 1,
             Reading::NotCollected { .. } => 2,
         };
-        let readings = formulas.iter().map(|formula| self.evaluate(metric, formula));
+        let readings = self.formulas(metric).iter().map(|formula| self.evaluate(metric, formula));
         readings.min_by_key(usefulness).unwrap_or(Reading::NotCollected { missing: Vec::new() })
     }
 
@@ -195,11 +257,7 @@ impl Evaluator<'_> {
         // A counter may be in several passes; the one that has the whole formula is consistent.
         let whole = self.passes.iter().find(|pass| names.iter().all(|name| pass.has(name)));
         let passes = whole.map_or(&self.passes[..], std::slice::from_ref);
-        let value_of = |name: &str, per_ns: bool| match name {
-            "ns" => Some(1.0),
-            _ if is_constant(name) => self.property(name),
-            _ => self.counter(name, passes, per_ns, 0),
-        };
+        let value_of = |name: &str, per_ns: bool| self.value_of(name, passes, per_ns);
         let is_rate = formula.is_rate();
         let Some(value) = formula.expression.evaluate(&|name| value_of(name, is_rate)) else {
             return self.lacking(formula, &value_of);
@@ -215,12 +273,16 @@ impl Evaluator<'_> {
             Some(peak) => peak.expression.evaluate(&|name| self.property(name)).filter(|peak| *peak > 0.0),
             None => (metric.unit == "%").then_some(100.0),
         };
+        let value = match within_bounds(metric, value, peak) {
+            Ok(value) => value,
+            Err(reason) => return Reading::Unavailable { reason },
+        };
         Reading::Measured(Value {
             value,
             peak,
             percent_of_peak: peak.map(|peak| 100.0 * value / peak),
             formula: &formula.text,
-            uses_fenced_duration: is_rate,
+            uses_fenced_duration: is_rate && passes.iter().any(|pass| pass.fenced_ns().is_some()),
             spans_passes: whole.is_none(),
             amount: formula.expression.evaluate(&|name| value_of(name, false)).filter(|_| is_rate),
         })

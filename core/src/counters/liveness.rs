@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::metrics::Family;
+use super::plausibility::shows_no_instructions;
 pub use crate::model::figures::Liveness;
 use crate::model::profile::Profile;
 
@@ -39,9 +40,6 @@ pub fn liveness<'a>(pass: &Profile, others: impl IntoIterator<Item = &'a Profile
 fn own_evidence(pass: &Profile) -> Liveness {
     let Some(first) = pass.dispatches.iter().next() else { return Liveness::Unproven };
     let architecture = pass.gpu(first.shape.copy.agent).map_or("", |gpu| &gpu.architecture);
-    if Family::of_kernel(architecture, pass.kernel_of(first.shape)) == Family::Cdna {
-        return Liveness::Live;
-    }
     let has_counted: BTreeMap<&str, bool> = (pass.counters.names())
         .map(|name| {
             let column = pass.counters.column(name);
@@ -49,6 +47,9 @@ fn own_evidence(pass: &Profile) -> Liveness {
         })
         .collect();
     let is_silent = |name: &&str| has_counted.get(name) == Some(&false);
+    if Family::of_kernel(architecture, pass.kernel_of(first.shape)) == Family::Cdna {
+        return if shows_no_instructions(|name| is_silent(&name)) { Liveness::Unproven } else { Liveness::Live };
+    }
     let running = || {
         let counted = has_counted.iter().filter(|(_, counted)| **counted).map(|(name, _)| *name);
         counted.filter(|name| STOPPING.iter().any(|start| name.starts_with(start)))
@@ -68,24 +69,6 @@ fn own_evidence(pass: &Profile) -> Liveness {
 /// `X_sum` is what a file holds for `X`.
 pub(crate) fn raw_name(name: &str) -> &str {
     name.strip_suffix("_sum").unwrap_or(name)
-}
-
-/// Why this counter of a live pass cannot be right, if it cannot. `pass` holds the values of one kernel.
-pub(crate) fn doubt(architecture: &str, pass: &BTreeMap<String, f64>, name: &str) -> Option<String> {
-    let is_zero = pass.get(name) == Some(&0.0);
-    let tcp_counters = || pass.keys().filter(|other| other.starts_with("TCP_")).count();
-    match raw_name(name) {
-        raw @ ("SQ_WAVE_CYCLES" | "SQ_LEVEL_WAVES_ACCUM" | "OccupancyPercent" | "MeanOccupancyPerCU") if is_zero => {
-            Some(format!("{raw} reads 0 although waves ran"))
-        }
-        raw @ ("FETCH_SIZE" | "FetchSize") if architecture.starts_with("gfx120") => {
-            Some(format!("{raw} leaves out this GPU's 256-byte reads in most ROCm releases"))
-        }
-        raw if is_zero && raw.starts_with("TCP_") && architecture.starts_with("gfx115") && tcp_counters() > 1 => {
-            Some(format!("{raw} shared its pass with another TCP counter, and this GPU then counts only one"))
-        }
-        _ => None,
-    }
 }
 
 #[cfg(test)]
@@ -109,7 +92,7 @@ mod tests {
     #[test]
     fn only_a_witness_decides() {
         type Case = (&'static str, &'static [(&'static str, f64)], Liveness);
-        let cases: [Case; 7] = [
+        let cases: [Case; 8] = [
             ("gfx1201", &[("SQ_WAVES", 9.0), ("SQ_INSTS_VALU_sum", 0.0)], dead("SQ_INSTS_VALU")),
             ("gfx1100", &[("SQ_BUSY_CYCLES", 9.0), ("GRBM_COUNT", 0.0)], dead("GRBM_COUNT")),
             ("gfx1201", &[("SQ_INSTS_VALU", 0.0), ("GL2C_HIT_sum", 4.0)], Liveness::Live),
@@ -117,6 +100,7 @@ mod tests {
             ("gfx1201", &[("SQ_WAVES", 9.0), ("GL2C_HIT", 0.0)], Liveness::Unproven),
             ("gfx1030", &[("GL2C_HIT", 0.0)], Liveness::Live),
             ("gfx90a", &[("LDSInsts", 0.0), ("SQ_INSTS_VALU", 0.0)], Liveness::Live),
+            ("gfx900", &[("SQ_INSTS_SALU", 0.0), ("SQ_INSTS_VALU", 0.0)], Liveness::Unproven),
         ];
         for (architecture, counters, expected) in cases {
             assert_eq!(liveness(&pass(architecture, counters), []), expected, "{architecture} {counters:?}");
@@ -131,14 +115,5 @@ mod tests {
         assert_eq!(liveness(&silent, [&off]), dead("GRBM_COUNT"));
         assert_eq!(liveness(&silent, [&live, &off]), Liveness::Unproven);
         assert_eq!(liveness(&live, [&off]), Liveness::Live);
-    }
-
-    #[test]
-    fn a_lone_tcp_zero_is_true_and_a_second_is_not() {
-        let mut pass = BTreeMap::from([("TCP_REQ_sum".to_owned(), 0.0)]);
-        assert_eq!(doubt("gfx1151", &pass, "TCP_REQ_sum"), None);
-        pass.insert("TCP_REQ_MISS".to_owned(), 5.0);
-        assert!(doubt("gfx1151", &pass, "TCP_REQ_sum").is_some());
-        assert_eq!([doubt("gfx1151", &pass, "TCP_REQ_MISS"), doubt("gfx942", &pass, "TCP_REQ_sum")], [None, None]);
     }
 }

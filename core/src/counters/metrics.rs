@@ -97,6 +97,9 @@ pub struct Metric {
     /// A percentage needs none.
     #[serde(default)]
     pub peak: Option<Formula>,
+    /// For a share that can truly pass its peak, how many times the peak it can be.
+    #[serde(default)]
+    pub(super) times_peak: Option<f64>,
 }
 
 impl Metric {

@@ -7,6 +7,7 @@ pub mod liveness;
 pub(crate) mod metrics;
 mod packing;
 mod passes;
+pub(crate) mod plausibility;
 mod request;
 mod schema;
 mod slots;

@@ -5,7 +5,7 @@ pub fn slots(architecture: &str, block: &str) -> usize {
     match block {
         // Four are declared, and rocprofv3 accepts four, but all but one then read zero.
         "TCP" if architecture.starts_with("gfx115") => 1,
-        // gfx12 declares 16, of which only the even ones serve these counters.
+        // gfx12 declares 16, and rocprofv3 accepts as many, but aqlprofile has registers for only 8.
         "SQ" | "SQG" => 8,
         "SPI" => 6,
         "TCP" | "TCC" | "TCA" | "GL1A" | "GL1C" | "GL2A" | "GL2C" | "GDS" | "CHA" | "CHC" => 4,

@@ -220,6 +220,9 @@ pub struct Measurement {
     /// Each counter's mean for one launch.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub counters: BTreeMap<String, f64>,
+    /// The counters that reached their highest value in some launch, so that their means are too low.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stuck_counters: Vec<String>,
     /// Derived counters that were split over passes, by name.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub expressions: BTreeMap<String, String>,
@@ -235,6 +238,12 @@ pub struct Measurement {
 }
 
 impl Measurement {
+    /// A counter's name in this pass and its mean. A file may hold `X` as `X_sum`.
+    pub(crate) fn counter(&self, name: &str) -> Option<(&str, f64)> {
+        let found = self.counters.get_key_value(name).or_else(|| self.counters.get_key_value(&format!("{name}_sum")));
+        found.map(|(name, value)| (name.as_str(), *value))
+    }
+
     /// Where nothing more is known of the job, its operation is one launch of the kernel.
     pub fn operation_ns(&self) -> Option<f64> {
         self.figures.0.get(id::OPERATION_NS).or(self.figures.0.get(id::TIME_NS))?.value()

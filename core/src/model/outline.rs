@@ -27,6 +27,9 @@ pub struct Outline {
     /// The range that was asked for by name, with a step for each call. It has none if the run has no such range.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub named_range: Option<Stretch>,
+    /// Launches are missing from the run's trace, so the outline is empty.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_launches: bool,
 }
 
 /// Some of a run's launches and copies, in steps. Times are the GPU's busy times unless they say otherwise.

@@ -11,6 +11,10 @@ pub const SIMULATED_CHUNK: &str = "SimulatedTrace";
 /// A size in x, y and z.
 pub type Extent = (u32, u32, u32);
 
+pub(crate) fn product((x, y, z): Extent) -> f64 {
+    f64::from(x) * f64::from(y) * f64::from(z)
+}
+
 /// The grid that covers so many work-items; unknown for an empty block.
 pub(crate) fn workgroups(work_items: Extent, block: Extent) -> Option<Extent> {
     let groups = |items: u32, size: u32| (size > 0).then(|| items.div_ceil(size));

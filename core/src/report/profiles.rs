@@ -207,7 +207,9 @@ fn add_totals(variant: &mut VariantReport, overview: &[(Mode, Arc<Read>)]) {
     }
     for (mode, read) in overview {
         let profile = &read.profile;
-        for (name, total) in &read.counter_totals {
+        let is_doubted =
+            |name| variant.analysis.counters.as_ref().is_some_and(|readings| readings.doubted.contains(name));
+        for (name, total) in read.counter_totals.iter().filter(|(name, _)| !is_doubted(name)) {
             variant.counter_totals.entry(name.clone()).or_insert(*total);
         }
         if *mode == Mode::Timing && profile.source != Source::Fenced {

@@ -61,7 +61,7 @@ fn each_counter_is_taken_over_its_own_pass() {
 fn an_instruction_rate_is_not_passed_off_as_flops() {
     let analysis = of_passes(&[pass("gfx1151", 1000.0, &[("SQ_INSTS_VALU_sum", 100_000.0)])]);
     let valu = reading(&analysis, "valu_gflops").value().cloned().unwrap();
-    assert_eq!((valu.value, valu.peak, valu.percent_of_peak), (3200.0, Some(12_800.0), Some(25.0)));
+    assert_eq!((valu.value, valu.peak, valu.percent_of_peak), (3200.0, Some(6400.0), Some(50.0)));
     assert_eq!(analysis.figures.value(id::GFLOPS), None);
     assert!(analysis.notes.iter().any(|note| note.contains("instruction rate")));
 }
@@ -105,6 +105,38 @@ fn a_ratio_comes_from_one_pass_where_one_has_it_all() {
     );
     let counters = analysis.counters.unwrap().counters;
     assert_eq!((counters.get("Hits"), counters.get("Loop")), (Some(&150.0), None));
+}
+
+#[test]
+fn a_share_just_past_its_bounds_is_brought_back_and_one_far_past_is_unknown() {
+    let wait = |waiting| {
+        let analysis = of_passes(&[pass("gfx942", 1.0, &[("SQ_WAIT_ANY", waiting), ("SQ_WAVE_CYCLES", 100.0)])]);
+        analysis.figures.0["dependency_wait_percent"].value()
+    };
+    assert_eq!([99.0, 102.0, 207.0].map(wait), [Some(99.0), Some(100.0), None]);
+    let misses = pass("gfx1151", 1.0, &[("GL1C_REQ", 100.0), ("GL1C_REQ_MISS", 127.0)]);
+    assert!(matches!(reading(&of_passes(&[misses]), id::L1_HIT_PERCENT), Reading::Unavailable { .. }));
+}
+
+#[test]
+fn a_rate_far_past_its_peak_spoils_every_pass() {
+    let hit_rate = |kilobytes| {
+        let hits = pass("gfx1151", 1024.0, &[("GL2C_HIT", 1.0), ("GL2C_MISS", 1.0)]);
+        of_passes(&[pass("gfx1151", 1024.0, &[("FETCH_SIZE", kilobytes)]), hits]).figures.value(id::L2_HIT_PERCENT)
+    };
+    assert_eq!([900.0, 90_000.0].map(hit_rate), [Some(50.0), None], "memory gives 256 GB/s, and its cache more");
+}
+
+#[test]
+fn a_pass_without_times_gives_amounts_and_takes_a_timing_s_time_for_rates() {
+    let untimed = Measurement { figures: Figures::default(), ..pass("gfx90a", 1.0, &[("FETCH_SIZE", 10.0)]) };
+    let mut timing = launch("gfx90a");
+    timing.figures.set(id::TIME_NS, 1024.0, Source::Timed);
+    let read = |rounds: &[&Measurement]| {
+        let figures = join(rounds, &[&untimed]).figures;
+        [id::MEMORY_READ_BYTES, id::MEMORY_READ_GBPS].map(|id| figures.value(id))
+    };
+    assert_eq!([read(&[]), read(&[&timing])], [[Some(10_240.0), None], [Some(10_240.0), Some(10.0)]]);
 }
 
 #[test]

@@ -69,6 +69,24 @@ fn the_launch_in_the_second_process_gets_that_process_s_figures() {
 }
 
 #[test]
+fn a_counter_that_some_launches_lack_is_left_out_with_a_note() {
+    let mut pass = profile(Source::Fenced, &[(GEMM, 1, 8, 10), (GEMM, 1, 8, 30)]);
+    pass.counters.set("Y", 1, 5.0);
+    let counted = measure(&pass, &Selection::default()).unwrap();
+    assert_eq!(Vec::from_iter(counted.counters.keys()), ["X"]);
+    assert!(counted.notes[0].starts_with("Left out Y:"), "{:?}", counted.notes);
+}
+
+#[test]
+fn a_run_that_lacks_launches_has_a_kernel_s_time_but_no_operation_s() {
+    let run = Profile { lacks_launches: true, ..profile(Source::Timed, &[(GEMM, 1, 8, 10)]) };
+    let measurement = measure_run(&run, &Selection::default(), None).unwrap();
+    assert_eq!(measurement.figures.value(id::TIME_NS), Some(10.0));
+    let outline = measurement.outline.unwrap();
+    assert!(Choice::of(&Measure::Auto, &[vec![&outline]]).job_in(&outline).is_none());
+}
+
+#[test]
 fn a_trace_gives_its_first_dispatch_of_the_program_s_own() {
     let trace = profile(Source::Traced, &[(FILL, 0, 1, 9000), (GEMM, 0, 8, 900), (GEMM, 0, 8, 100)]);
     assert_eq!(measure(&trace, &Selection::default()).unwrap().figures.value(id::TIME_NS), Some(900.0));

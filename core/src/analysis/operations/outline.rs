@@ -215,6 +215,9 @@ fn by_kernel<'t>(timeline: &Timeline, all: &Steps, tallies: &'t [Tally]) -> Vec<
 
 /// The outline of a profile that holds a whole run. `range` is a range or operator to measure as well.
 pub fn outline(profile: &Profile, range: Option<&str>) -> Outline {
+    if profile.lacks_launches {
+        return Outline { lacks_launches: true, ..Outline::default() };
+    }
     let timeline = &Timeline::of(profile);
     let all = Steps::one(Vec::from_iter(0..timeline.len() as u32));
     let whole =

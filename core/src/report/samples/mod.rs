@@ -258,6 +258,9 @@ fn why_missing(measure: &Measure, runs: &Runs) -> String {
         };
     };
     match measure {
+        _ if outline.lacks_launches => {
+            "launches are missing from its trace, so only a named kernel can be timed".to_owned()
+        }
         Measure::Range(name) if outline.named_range.as_ref().is_none_or(|it| it.range.as_ref() != Some(name)) => {
             format!("its files are gone, so the range {name:?} cannot be looked for")
         }
