@@ -38,7 +38,7 @@ fn each_loop_has_its_true_step_with_and_without_its_markers() {
 #[ignore = "needs the real sample files"]
 fn a_fusion_wins() {
     let softmax = report(&["unfused", "fused"].map(|name| shared("operations/loops").join(name)), "auto");
-    assert_eq!((softmax.fastest[0].as_str(), softmax.measure.kind), ("fused/fused", MeasureKind::Range));
+    assert_eq!((softmax.fastest[0].as_str(), softmax.measure.kind), ("fused", MeasureKind::Range));
     assert_eq!(
         softmax.variants.iter().find_map(|it| it.figures.value(id::SPAN_NS).filter(|ns| *ns > 9e3)),
         Some(53_681.0)

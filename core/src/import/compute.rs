@@ -1,7 +1,7 @@
 //! Imports the workload folders of ROCm Compute Profiler, and lone tables in their layout.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
@@ -25,8 +25,7 @@ impl Importer for Workloads {
         let mut workloads = IndexMap::<PathBuf, Vec<Entry>>::new();
         let mut lone = Vec::new();
         for table in listing.take(|file| file.kind == ComputeTable) {
-            let name = plain_name(&table.path);
-            match ["pmc_perf", "sq_", "sqc_", "timestamps"].iter().any(|part| name.contains(part)) {
+            match is_workload_table(&table.path) {
                 true => workloads.entry(table.folder().to_owned()).or_default().push(table),
                 false => lone.push(Found::from(table)),
             }
@@ -58,18 +57,26 @@ impl Importer for Workloads {
         let gpu = of_kind(ComputeSysinfo).next().map(|sysinfo| read_gpu(sysinfo, roofline)).transpose()?;
         let mut runs = Vec::new();
         for file in of_kind(ComputeTable) {
+            let passes = read_passes(file, gpu.as_ref())?;
+            // Lone tables of one pass each are joined only if they are of the same work.
+            let is_declared_pass = is_workload_table(file) || passes.len() > 1;
             // A process has another id in each pass, so only its place can name it.
             let run = |ProcessRun { profile, among_peers }| ImportedRun {
                 process: among_peers.map(|place| format!("process{place}")),
-                is_declared_pass: true,
+                is_declared_pass,
                 ..ImportedRun::new(file, profile)
             };
-            for pass in read_passes(file, gpu.as_ref())? {
+            for pass in passes {
                 runs.extend(split_by_process(pass).map_err(|fault| fault.at(file))?.into_iter().map(run));
             }
         }
         Ok(each_counter_once(runs))
     }
+}
+
+fn is_workload_table(file: &Path) -> bool {
+    let name = plain_name(file);
+    ["pmc_perf", "sq_", "sqc_", "timestamps"].iter().any(|part| name.contains(part))
 }
 
 /// A pass's own file has its own times, where the joined table may have means. So the joined table gives

@@ -34,12 +34,14 @@ pub(super) fn group(runs: Vec<(String, ImportedRun)>, root: &str) -> Result<Vec<
     for (name, run) in runs {
         grouping.add(name, run)?;
     }
+    name_timings_with_their_counters(&mut grouping.groups, root);
     let mut taken = HashSet::new();
     let mut repeats = HashMap::new();
     for group in &mut grouping.groups {
         if group.runs.iter().any(|run| folder_of(run) != folder_of(&group.runs[0])) {
             group.name = name_of_passes(&group.name, root).to_owned();
         }
+        group.name = without_doubled_parts(&group.name);
         let name = group.name.clone();
         let number = repeats.entry((name.clone(), group.mode)).or_insert(1);
         while !taken.insert((group.name.clone(), group.mode)) {
@@ -48,6 +50,29 @@ pub(super) fn group(runs: Vec<(String, ImportedRun)>, root: &str) -> Result<Vec<
         }
     }
     Ok(grouping.groups)
+}
+
+/// A folder's only timing and only counter capture are of one variant if they launched the same work.
+fn name_timings_with_their_counters(groups: &mut [Group], root: &str) {
+    let mut by_folder = HashMap::<PathBuf, Vec<&mut Group>>::new();
+    for group in groups {
+        by_folder.entry(folder_of(&group.runs[0]).to_owned()).or_default().push(group);
+    }
+    for groups in by_folder.values_mut() {
+        let [a, b] = &mut groups[..] else { continue };
+        let is_pair = matches!((a.mode, b.mode), (Mode::Timing, Mode::Counters) | (Mode::Counters, Mode::Timing));
+        if is_pair && a.name != b.name && work_of(&a.runs[0].profile) == work_of(&b.runs[0].profile) {
+            a.name = shared_start(&a.name, &b.name).unwrap_or(root).to_owned();
+            b.name.clone_from(&a.name);
+        }
+    }
+}
+
+/// `fused`, of `fused/fused`.
+fn without_doubled_parts(name: &str) -> String {
+    let mut parts = Vec::from_iter(name.split('/'));
+    parts.dedup();
+    parts.join("/")
 }
 
 /// Passes in `gemm/pmc_1` and `gemm/pmc_2` share the start `gemm/pmc`, and are those of `gemm`.

@@ -156,6 +156,26 @@ fn a_counter_runs_own_kernel_trace_is_never_a_timing() {
 }
 
 #[test]
+fn a_folders_timing_and_counter_runs_of_the_same_work_are_one_variant() {
+    let table = |vgprs: u32, columns: &str| format!("Index,KernelName,grd,arch_vgpr,{columns}\n0,k,64,{vgprs},5,9\n");
+    let files = |vgprs| {
+        [
+            ("a/results.csv", table(8, "BeginNs,EndNs")),
+            ("a/x.csv", table(vgprs, "A,B")),
+            ("a/y.csv", table(vgprs, "C,D")),
+        ]
+    };
+    assert_eq!(imported(&files(8), "").unwrap(), ["a timing 1", "a counters 2"]);
+    assert_eq!(imported(&files(16), "").unwrap(), ["a/results timing 1", "a counters 2"]);
+}
+
+#[test]
+fn a_file_that_is_named_after_its_folder_gives_that_name_once() {
+    let files = [("fused/fused_kernel_trace.csv", trace(1)), ("split/r_kernel_trace.csv", trace(2))];
+    assert_eq!(imported(&files, "").unwrap(), ["fused timing 1", "split/r timing 1"]);
+}
+
+#[test]
 fn files_go_by_their_headers_and_a_bad_one_is_named() {
     assert_eq!(imported(&[("Saved Copy.CSV", trace(1))], "").unwrap(), ["Saved Copy timing 1"]);
     let header: String = trace(1).split_inclusive('\n').take(1).collect();
