@@ -6,6 +6,8 @@ mod figures;
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 pub(crate) use self::facts::RESOURCES;
@@ -19,7 +21,7 @@ use crate::model::conditions::ASPECTS;
 use crate::model::figures::id;
 use crate::model::manifest::Manifest;
 use crate::model::numbers::duration;
-use crate::model::words::{counted, local_time};
+use crate::model::words::{counted, listed, local_time};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Comparison {
@@ -78,6 +80,21 @@ fn row<T: PartialEq>(label: &'static str, [left, right]: [Option<T>; 2], unlike:
     Some(Row { label, left, right, likeness })
 }
 
+/// A capture may have hundreds of counters, so where the two differ, each side names only those that the other lacks.
+fn counter_lists(captures: [&Capture; 2]) -> [Option<String>; 2] {
+    let [left, right] = captures.map(|capture| BTreeSet::from_iter(capture.passes.iter().flatten()));
+    let shared = left.intersection(&right).count();
+    [(&left, &right), (&right, &left)].map(|(own, other)| {
+        let only_own = Vec::from_iter(own.difference(other));
+        match () {
+            () if own.is_empty() => None,
+            () if own == other || shared == 0 => Some(listed(&Vec::from_iter(own))),
+            () if only_own.is_empty() => Some(format!("{shared} shared")),
+            () => Some(format!("{shared} shared, with {}", listed(&only_own))),
+        }
+    })
+}
+
 impl Pair {
     fn of(sides: [(&Manifest, &Capture); 2]) -> Self {
         let attempts = sides.map(|(_, capture)| capture.result().shown());
@@ -88,12 +105,6 @@ impl Pair {
             let values = [(left, right), (right, left)].map(|(own, other)| aspect.value(own?, other.or(own)?));
             row(aspect.label, values, Likeness::Different)
         });
-        let counters = |capture: &Capture| {
-            let mut names = capture.passes.concat();
-            names.sort();
-            names.dedup();
-            Some(names.join(" ")).filter(|names| !names.is_empty())
-        };
         // An earlier session is often outdated by today's plan, which says nothing of how the two differ.
         let status = |capture: &Capture| Capture { changes: Vec::new(), ..capture.clone() }.result().describe();
         let outdated = sides.map(|(_, capture)| Some(capture.changes.join(", ")).filter(|it| !it.is_empty()));
@@ -102,7 +113,7 @@ impl Pair {
             ("Status", sides.map(|(_, capture)| Some(status(capture)))),
             ("Tool", sides.map(|(manifest, _)| Some(manifest.plan.tool().title().to_owned()))),
             ("Mode", sides.map(|(_, capture)| Some(capture.mode.title().to_owned()))),
-            ("Counters", sides.map(|(_, capture)| counters(capture))),
+            ("Counters", counter_lists(sides.map(|(_, capture)| capture))),
         ];
         let mut facts: Vec<Row<String>> = (of_captures.into_iter())
             .filter_map(|(label, values)| row(label, values, Likeness::Different))
