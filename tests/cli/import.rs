@@ -1,5 +1,6 @@
 //! `import`, and `dispatches` of what can be imported.
 
+mod faults;
 mod field;
 
 use std::fs;
@@ -14,6 +15,17 @@ const TRACE: &str = "Kind,Dispatch_Id,Kernel_Name,Start_Timestamp,End_Timestamp\
 /// The first capture's figure, to four significant digits.
 fn figure(manifest: &Value, id: &str) -> Option<f64> {
     format!("{:.3e}", manifest["captures"][0]["figures"][id].as_f64()?).parse().ok()
+}
+
+fn shared(path: &str) -> String {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(path).display().to_string()
+}
+
+/// The first variant's reading of a speed-of-light metric.
+fn reading<'a>(report: &'a Value, id: &str) -> &'a Value {
+    let blocks = report["speed_of_light"]["blocks"].as_array().unwrap().iter();
+    let mut metrics = blocks.flat_map(|block| block["metrics"].as_array().unwrap());
+    &metrics.find(|metric| metric["id"] == id).unwrap()["readings"][0]
 }
 
 #[test]

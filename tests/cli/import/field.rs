@@ -2,15 +2,14 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::figure;
+use super::{figure, reading, shared};
 use crate::sandbox::{Sandbox, attempt, statuses};
 
 fn field(path: &str) -> String {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/field").join(path).display().to_string()
+    shared(&format!("field/{path}"))
 }
 
 fn import(sandbox: &Sandbox, path: &str, code: i32) -> Value {
@@ -22,12 +21,6 @@ fn summary(sandbox: &Sandbox, path: &str) -> Value {
     let report = sandbox.cli(&["summary", &field(path), "--json"]).json(0);
     assert!(!sandbox.path("home/sessions").exists());
     report
-}
-
-fn reading<'a>(report: &'a Value, id: &str) -> &'a Value {
-    let blocks = report["speed_of_light"]["blocks"].as_array().unwrap().iter();
-    let mut metrics = blocks.flat_map(|block| block["metrics"].as_array().unwrap());
-    &metrics.find(|metric| metric["id"] == id).unwrap()["readings"][0]
 }
 
 #[test]
