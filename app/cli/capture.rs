@@ -122,7 +122,9 @@ pub fn run(workbench: &Workbench, run: Run, output: Output) -> anyhow::Result<Ve
         Some(path) => {
             let mut file = PlanFile::open(path)?;
             file.plan.repeats = run.repeats.unwrap_or(file.plan.repeats);
-            file.plan.measure = run.measure.measure.unwrap_or(file.plan.measure);
+            if let Some(measure) = run.measure.measure {
+                file.plan.measure = measure;
+            }
             file
         }
         None => run.typed.plan_file(run.repeats, run.measure.measure.unwrap_or_default())?,

@@ -78,7 +78,7 @@ pub fn list(workbench: &Workbench, arguments: &Dispatches, output: Output) -> an
     let (list, complete) = followed.dispatches.unwrap_or_default();
     say("");
     show(&list, complete)?;
-    let variants = file.plan.expand();
+    let variants = file.plan.expanded();
     let probed = variants.iter().find(|variant| arguments.variant.as_ref().is_none_or(|name| *name == variant.name));
     if let Some(variant) = probed.filter(|_| !list.is_empty()) {
         match locate_window(&list, &variant.selector) {

@@ -73,7 +73,9 @@ fn judge(workbench: &Workbench, options: Options, output: Output) -> anyhow::Res
     ensure!((0.0..=1000.0).contains(&threshold), "--threshold is a percentage from 0 to 1000");
     let mut plan = PlanFile::open(&plan)?;
     plan.plan.repeats = repeats.unwrap_or(plan.plan.repeats);
-    plan.plan.measure = measure.measure.unwrap_or(plan.plan.measure);
+    if let Some(measure) = measure.measure {
+        plan.plan.measure = measure;
+    }
     let followed = follow(workbench, &on.place(), Job::Gate { plan, base, threshold_percent: threshold, out });
     if followed.ending? == Ending::Interrupted {
         return Ok(Verdict::Interrupted);

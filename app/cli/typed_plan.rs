@@ -107,7 +107,7 @@ fn save(file: &mut PlanFile, path: &Path) -> anyhow::Result<()> {
         return Ok(());
     };
     let is_the_same =
-        earlier.is_file() && PlanFile::open(path).is_ok_and(|earlier| earlier.plan == file.plan_in(&earlier.folder));
+        earlier.is_file() && PlanFile::open(path).is_ok_and(|earlier| *earlier.plan == file.plan_in(&earlier.folder));
     ensure!(is_the_same, "{} exists, and is never replaced. Choose another name, or remove it", path.display());
     say(format!("{} is kept as it is.", path.display()));
     Ok(())

@@ -62,6 +62,7 @@ impl Scene {
         log.flush()?;
         fs::write(folder.join("target.times"), times)?;
 
+        let plan = plan.into();
         let mut session = Manifest::new(&plan, Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
         session.session = folder.display().to_string();
         session.adopt(&plan);

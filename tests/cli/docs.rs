@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use rgp_capture_core::model::cause::Cause;
+use rgp_capture_core::model::expanded_plan::ExpandedPlan;
 use rgp_capture_core::store::plan_file::parse_plan;
 
 use crate::sandbox::Sandbox;
@@ -22,7 +23,7 @@ fn every_example_plan_is_sound() {
     for (path, text) in pages() {
         for block in text.split("```ron\n").skip(1) {
             let plan = parse_plan(&path, block.split("```").next().unwrap()).unwrap();
-            assert_eq!(plan.problems(), [], "{}", path.display());
+            assert_eq!(ExpandedPlan::from(plan).problems(), [], "{}", path.display());
             examples += 1;
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use egui::Ui;
+use rgp_capture_core::model::expanded_plan::ExpandedPlan;
 use rgp_capture_core::model::plan::Plan;
 use rgp_capture_core::model::variants::MAX_VARIANTS;
 use rgp_capture_core::model::words::{counted, listed};
@@ -24,13 +25,13 @@ struct Axis {
 pub struct SweepForm {
     axes: Vec<Axis>,
     /// The plan as it would be.
-    result: Box<Plan>,
+    result: Box<ExpandedPlan>,
     names: Vec<String>,
     added_args: Vec<String>,
 }
 
 impl SweepForm {
-    pub fn of(plan: &Plan) -> Self {
+    pub fn of(plan: &ExpandedPlan) -> Self {
         let mut axes: Vec<_> = plan
             .sweep
             .iter()
@@ -51,7 +52,7 @@ impl SweepForm {
 
     fn work_out(&mut self) {
         self.result.sweep = self.filled().map(|(key, values)| (key.to_owned(), values.clone())).collect();
-        self.names = self.result.expand().into_iter().map(|variant| variant.name).collect();
+        self.names = self.result.variant_names();
     }
 
     fn why_not(&self) -> Option<String> {

@@ -1,6 +1,7 @@
 //! Adds or edits one variant.
 
 use egui::Ui;
+use rgp_capture_core::model::expanded_plan::ExpandedPlan;
 use rgp_capture_core::model::plan::{Plan, Variant};
 use rgp_capture_core::model::variants::{IMPLIED_VARIANT, MAX_VARIANTS};
 
@@ -111,9 +112,9 @@ impl VariantForm {
         })
     }
 
-    fn apply(&self, plan: &mut Plan) {
+    fn apply(&self, plan: &mut ExpandedPlan) {
         let variant = Variant { name: self.variant.name.trim().to_owned(), ..self.variant.clone() };
-        let baseline = plan.expand().iter().position(|it| Some(&it.name) == plan.baseline.as_ref());
+        let baseline = plan.expanded().iter().position(|it| Some(&it.name) == plan.baseline.as_ref());
         // The row that was there keeps its place, as the baseline.
         if self.place == Place::New && plan.variants.is_empty() {
             plan.variants.push(Variant { name: IMPLIED_VARIANT.to_owned(), ..Variant::default() });
@@ -123,7 +124,7 @@ impl VariantForm {
             _ => plan.variants.push(variant),
         }
         // A renamed baseline stays the baseline.
-        if let Some(renamed) = baseline.and_then(|at| plan.expand().into_iter().nth(at)) {
+        if let Some(renamed) = baseline.and_then(|at| plan.expanded().get(at).cloned()) {
             plan.baseline = Some(renamed.name);
         }
     }

@@ -117,7 +117,7 @@ impl Window {
                 });
             }
             Action::ListEveryVariant => {
-                let variants = plan().plan.expand().into_iter().map(|variant| variant.name).collect();
+                let variants = plan().plan.variant_names();
                 self.start(Job::ListDispatches { plan: plan(), variants });
             }
             Action::CaptureNow => self.state.control(Control::CaptureNow),
@@ -163,8 +163,9 @@ impl Window {
         if at < plan.variants.len() {
             plan.variants.remove(at);
         }
-        let variants = plan.expand();
-        plan.baseline.take_if(|name| variants.iter().all(|variant| variant.name != *name));
+        if plan.baseline.as_ref().is_some_and(|name| plan.variant(name).is_none()) {
+            plan.baseline = None;
+        }
     }
 
     /// Every job of the window starts here. Its logs are on the Capture tab.

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use rgp_capture_core::model::expanded_plan::ExpandedPlan;
 use rgp_capture_core::model::plan::{Plan, Selector, Transport};
 use rgp_capture_core::store::plan_file::PlanFile;
 
@@ -20,7 +21,7 @@ pub enum Footing {
 }
 
 /// What a plan's file holds, or why that is no plan.
-pub type FileContent = Result<Box<Plan>, String>;
+pub type FileContent = Result<Box<ExpandedPlan>, String>;
 
 /// `None` for a file that is not there, since saving can then lose nothing.
 pub fn read_content(path: &Path) -> Option<FileContent> {
@@ -32,12 +33,12 @@ pub fn read_content(path: &Path) -> Option<FileContent> {
 }
 
 /// NaN never equals itself, so it would look like an edit on every frame. -1 is refused alike.
-fn comparable(mut plan: Plan) -> Plan {
-    let settle = match &mut plan.transport {
+fn comparable(mut plan: ExpandedPlan) -> ExpandedPlan {
+    let Plan { transport, timeouts: it, .. } = &mut *plan;
+    let settle = match transport {
         Transport::Pipes { settle } => Some(settle),
         Transport::Terminal => None,
     };
-    let it = &mut plan.timeouts;
     let times = [&mut it.arm, &mut it.connect, &mut it.idle, &mut it.stall, &mut it.finish, &mut it.repeats];
     times.into_iter().chain(settle).filter(|seconds| seconds.is_nan()).for_each(|seconds| *seconds = -1.0);
     plan
@@ -50,14 +51,14 @@ pub struct Draft {
     /// What its file held when that was last read, written or overruled.
     pub known_content: Option<FileContent>,
     /// As it was opened or last saved.
-    pub(super) saved: Plan,
+    pub(super) saved: ExpandedPlan,
     /// As it was at the last `take_edits` or undo.
-    seen: Plan,
+    seen: ExpandedPlan,
     is_edited: bool,
     /// Rises with each change.
     pub(super) revision: u64,
-    earlier: Vec<Plan>,
-    undone: Vec<Plan>,
+    earlier: Vec<ExpandedPlan>,
+    undone: Vec<ExpandedPlan>,
     /// The control whose run of edits is undone as one.
     editor: Option<egui::Id>,
     has_unseen_undo: bool,
@@ -82,7 +83,7 @@ impl Draft {
     }
 
     /// Edits that an earlier window left unsaved.
-    pub(super) fn restored(file: PlanFile, saved: Plan) -> Self {
+    pub(super) fn restored(file: PlanFile, saved: ExpandedPlan) -> Self {
         let known_content = file.path.as_ref().map(|_| Ok(Box::new(saved.clone())));
         Self { known_content, earlier: vec![saved.clone()], saved, is_edited: true, ..Self::new(file, Footing::Own) }
     }
@@ -105,7 +106,7 @@ impl Draft {
     }
 
     /// `written` is what `sent` became on disk. Edits made since `sent` stay in the form.
-    pub fn mark_saved(&mut self, sent: &Plan, written: PlanFile) {
+    pub fn mark_saved(&mut self, sent: &ExpandedPlan, written: PlanFile) {
         self.overrule(Ok(Box::new(written.plan.clone())));
         if self.file.folder != written.folder {
             // Their relative paths start in the other folder.
@@ -159,7 +160,7 @@ impl Draft {
         self.earlier.extend(now);
     }
 
-    fn go_to(&mut self, plan: Plan) -> Plan {
+    fn go_to(&mut self, plan: ExpandedPlan) -> ExpandedPlan {
         self.seen.clone_from(&plan);
         self.editor = None;
         self.has_unseen_undo = true;

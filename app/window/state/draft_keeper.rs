@@ -4,7 +4,8 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use egui::Context;
-use rgp_capture_core::model::plan::{PLAN_FORMAT, Plan};
+use rgp_capture_core::model::expanded_plan::ExpandedPlan;
+use rgp_capture_core::model::plan::PLAN_FORMAT;
 use rgp_capture_core::store::StoreError;
 use rgp_capture_core::store::files::{from_ron, read_text, to_ron, write_private};
 use rgp_capture_core::store::home::Home;
@@ -19,7 +20,7 @@ use crate::window::task::Task;
 struct Kept {
     format: u32,
     file: PlanFile,
-    saved: Plan,
+    saved: ExpandedPlan,
 }
 
 /// Writes unsaved edits as they are made, so that not even a crash loses them.

@@ -60,7 +60,7 @@ impl LiveJob {
         let threshold = if let Job::Gate { threshold_percent, .. } = job { Some(threshold_percent) } else { None };
         let variants = file
             .into_iter()
-            .flat_map(|file| file.plan.expand())
+            .flat_map(|file| file.plan.expanded().to_vec())
             .map(|variant| (variant.name.clone(), variant))
             .collect();
         let running = start(job);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rgp_capture_core::model::diagnostic::{Diagnostic, Remedy};
 use rgp_capture_core::model::dispatch_list::DispatchList;
 use rgp_capture_core::model::dispatch_window::DispatchWindow;
+use rgp_capture_core::model::expanded_plan::ExpandedPlan;
 use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::model::plan::{Plan, Selector};
 use rgp_capture_core::model::variants::Expanded;
@@ -117,10 +118,10 @@ pub struct Findings {
 }
 
 impl Findings {
-    pub fn of(plan: &Plan, listings: &Listings, session: Option<&Manifest>) -> Self {
-        let variants = plan.expand();
+    pub fn of(plan: &ExpandedPlan, listings: &Listings, session: Option<&Manifest>) -> Self {
+        let variants = plan.expanded();
         let mut findings = Self::default();
-        for variant in &variants {
+        for variant in variants {
             match listings.by_variant.get(&variant.name).filter(|listing| listing.is_of(variant)) {
                 Some(listing) => findings
                     .matches

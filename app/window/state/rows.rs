@@ -82,8 +82,8 @@ fn why_outstanding(result: Option<&CaptureResult>) -> Option<Outstanding> {
 
 fn planned_rows(draft: &Draft, session: Option<&Manifest>) -> Vec<Row> {
     let plan = &draft.file.plan;
-    let (variants, masked) = (plan.expand(), plan.masked().expand());
-    let groups = identical_variants(&variants, |variant| variant.program.clone());
+    let (variants, masked) = (plan.expanded(), plan.masked().expanded().to_vec());
+    let groups = identical_variants(variants, |variant| variant.program.clone());
     let twins: HashMap<_, _> = groups.iter().flat_map(|names| names.iter().zip(names.iter().cycle().skip(1))).collect();
     let recorded = session.map_or_else(|| vec![None; masked.len()], |session| session.recorded_names(&masked));
     let rows = variants.iter().zip(masked).zip(recorded).map(|((variant, masked), recorded)| {

@@ -21,8 +21,8 @@ pub use self::error::{ExchangeError, Progress};
 pub(crate) use self::members::{Member, NamedFiles, members};
 pub use self::private::private_facts;
 use self::scrub::Scrubber;
+use crate::model::expanded_plan::ExpandedPlan;
 use crate::model::manifest::Manifest;
-use crate::model::plan::Plan;
 use crate::model::words::{local_time, slug};
 use crate::process::paths::has_extension;
 use crate::store::files::to_ron;
@@ -107,7 +107,7 @@ pub fn scrubbed(session: &Manifest) -> Result<Manifest, ExchangeError> {
 }
 
 /// For other text that a person may pass on, such as a bug report. `plan` is with its secrets.
-pub fn scrubbed_text(plan: &Plan, text: &str) -> String {
+pub fn scrubbed_text(plan: &ExpandedPlan, text: &str) -> String {
     Scrubber::of_plan(plan).for_logs().mask(text).into_owned()
 }
 

@@ -12,6 +12,7 @@ use indexmap::IndexSet;
 use serde_json::Value;
 
 use crate::model::attempt::Attempt;
+use crate::model::expanded_plan::ExpandedPlan;
 use crate::model::manifest::{Manifest, Origin};
 use crate::model::plan::{Mode, Plan, Variables};
 use crate::model::words::slug;
@@ -99,7 +100,7 @@ impl Scrubber {
         Ok(Self::new(manifest, &secrets, hosts))
     }
 
-    pub(crate) fn of_plan(plan: &Plan) -> Self {
+    pub(crate) fn of_plan(plan: &ExpandedPlan) -> Self {
         let manifest = Manifest::new(plan, Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
         Self::new(&manifest, &Redactor::for_plan(plan, inherited_environment()), vec![host_name()])
     }
@@ -197,6 +198,7 @@ impl Scrubber {
     /// A name changes only where it holds a secret's value. Each value has its own mask, so that names stay apart.
     fn mask_variant_names(&self, manifest: &mut Manifest) {
         let Manifest { plan, captures, preparations, .. } = manifest;
+        let plan = &mut **plan;
         let written = plan.variants.iter_mut().map(|variant| &mut variant.name).chain(&mut plan.baseline);
         let recorded = captures.iter_mut().map(|capture| &mut capture.variant);
         let mut values = IndexSet::new();

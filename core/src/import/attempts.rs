@@ -38,7 +38,7 @@ pub(super) fn manifest_of(name: String, groups: Vec<Group>) -> (Manifest, IndexM
         variants: variants.into_iter().map(|name| Variant { name, ..Variant::default() }).collect(),
         ..Plan::default()
     };
-    let mut manifest = Manifest::new(&plan, Origin::Imported, jiff::Timestamp::now());
+    let mut manifest = Manifest::new(&plan.into(), Origin::Imported, jiff::Timestamp::now());
     let measurements = measure_all(&groups);
     let mut runs = IndexMap::new();
     for (group, measurements) in groups.into_iter().zip(measurements) {

@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::capture::Capture;
+use super::expanded_plan::ExpandedPlan;
 use super::manifest::Manifest;
-use super::plan::Plan;
 use super::words::listed;
 
 #[derive(Debug, thiserror::Error)]
@@ -64,8 +64,8 @@ impl Manifest {
 }
 
 /// Drops the variants and sweep values that none of `names` is made from.
-fn keep_variants(plan: &mut Plan, names: &HashSet<&str>) {
-    let expanded = plan.expand().into_iter().enumerate();
+fn keep_variants(plan: &mut ExpandedPlan, names: &HashSet<&str>) {
+    let expanded = plan.expanded().iter().enumerate();
     // An expanded variant's place counts through the sweep's keys, the last one fastest.
     let mut places: Vec<usize> =
         expanded.filter(|(_, variant)| names.contains(variant.name.as_str())).map(|(at, _)| at).collect();
@@ -94,7 +94,7 @@ mod tests {
 
     #[test]
     fn a_choice_keeps_only_what_makes_its_captures() {
-        let plan: Plan = ron::from_str(
+        let plan: ExpandedPlan = ron::from_str(
             r#"(modes: [Timing, Counters], variants: [(name: "a"), (name: "b:c")], sweep: {"t": ["1", "2", "3"], "u": ["x", "y"]})"#,
         )
         .unwrap();
@@ -104,7 +104,7 @@ mod tests {
         assert!(manifest.choose(&["a"]).is_err() && manifest.choose_one(Some("a-t-1-u-x")).is_err());
 
         let narrow = manifest.narrowed(&manifest.choose(&["b:c-t-3-u-y:Counters", "b:c-t-1-u-y:counters"]).unwrap());
-        let names: Vec<_> = narrow.plan.expand().into_iter().map(|variant| variant.name).collect();
+        let names: Vec<_> = narrow.plan.variant_names();
         assert_eq!(names, ["b:c-t-1-u-y", "b:c-t-3-u-y"]);
         assert_eq!((narrow.captures.len(), narrow.plan.modes.len()), (2, 1));
     }

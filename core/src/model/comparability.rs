@@ -142,7 +142,7 @@ mod tests {
     use crate::model::conditions::Conditions;
     use crate::model::gpu_state::GpuState;
     use crate::model::manifest::Origin;
-    use crate::model::plan::{Mode, Plan, Selector};
+    use crate::model::plan::{Mode, Selector};
     use crate::model::trace::Kernel;
 
     fn differences(change: fn(&mut Attempt)) -> Vec<String> {
@@ -164,7 +164,11 @@ mod tests {
             }
             Capture { attempts: vec![attempt], ..Capture::new(name, Mode::Timing) }
         });
-        let empty = Manifest::new(&Plan::default(), Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
+        let empty = Manifest::new(
+            &crate::model::expanded_plan::ExpandedPlan::default(),
+            Origin::Captured,
+            jiff::Timestamp::UNIX_EPOCH,
+        );
         Manifest { captures: captures.into(), ..empty }.comparability()
     }
 

@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::artifact::ArtifactKind;
 use super::attempt::Preparation;
 use super::capture::{Capture, Status};
+use super::expanded_plan::ExpandedPlan;
 use super::measure::ChosenMeasure;
-use super::plan::{Mode, Plan, Variant};
+use super::plan::{Mode, Variant};
 use super::repeats::Repeats;
 use super::system::{Suite, System};
 use super::variants::Expanded;
@@ -26,7 +27,7 @@ pub struct Manifest {
     pub note: String,
     pub simulated: bool,
     /// As last run, with secrets masked. An outdated capture came from an earlier one.
-    pub plan: Plan,
+    pub plan: ExpandedPlan,
     /// Where the plan's relative paths start.
     pub plan_folder: Option<String>,
     /// These three repeat the latest attempt's.
@@ -63,7 +64,7 @@ impl Origin {
 
 impl Manifest {
     /// An empty record of a plan whose secrets are masked. The store sets `session`.
-    pub fn new(plan: &Plan, origin: Origin, created: Timestamp) -> Self {
+    pub fn new(plan: &ExpandedPlan, origin: Origin, created: Timestamp) -> Self {
         Self {
             session: String::new(),
             name: plan.title().to_owned(),
@@ -87,7 +88,7 @@ impl Manifest {
     /// variant keeps its captures, and so does one that is edited under its old name.
     pub fn recorded_names(&self, variants: &[Expanded]) -> Vec<Option<String>> {
         let work = Expanded::id;
-        let earlier = self.plan.expand();
+        let earlier = self.plan.expanded();
         let earlier_work: HashMap<&str, _> = earlier.iter().map(|then| (then.name.as_str(), work(then))).collect();
         let mut free: HashSet<&str> = self.captures.iter().map(|capture| capture.variant.as_str()).collect();
         let mut claim = |name: &str| free.take(name).map(str::to_owned);
@@ -106,13 +107,13 @@ impl Manifest {
 
     /// Takes the variants' names, the baseline and the measure from the plan as edited, with its secrets masked. Those
     /// need no run. Names that would clash with a dropped variant's wait for `adopt`.
-    pub fn follow_names(&mut self, plan: &Plan) {
-        let variants = plan.expand();
-        let mut names = self.recorded_names(&variants);
+    pub fn follow_names(&mut self, plan: &ExpandedPlan) {
+        let variants = plan.expanded();
+        let mut names = self.recorded_names(variants);
         let is_renamed = |(then, now): (&Option<String>, &Expanded)| then.as_ref().is_some_and(|it| *it != now.name);
-        if names.iter().zip(&variants).any(is_renamed) {
-            self.rename(plan, &variants, &names);
-            names = self.recorded_names(&variants);
+        if names.iter().zip(variants).any(is_renamed) {
+            self.rename(plan, variants, &names);
+            names = self.recorded_names(variants);
         }
         let baseline = variants.iter().position(|it| Some(&it.name) == plan.baseline.as_ref());
         self.plan.baseline = baseline.and_then(|at| names.swap_remove(at));
@@ -120,8 +121,8 @@ impl Manifest {
     }
 
     /// The record's plan keeps its work, by which later edits are matched.
-    fn rename(&mut self, plan: &Plan, variants: &[Expanded], recorded: &[Option<String>]) {
-        let earlier = self.plan.expand();
+    fn rename(&mut self, plan: &ExpandedPlan, variants: &[Expanded], recorded: &[Option<String>]) {
+        let earlier = self.plan.expanded();
         let sources: HashMap<_, _> = earlier.iter().map(|then| (&then.name, then.source.unwrap_or(0))).collect();
         let mut renamed = self.plan.clone();
         if renamed.variants.is_empty() {
@@ -134,7 +135,7 @@ impl Manifest {
             }
         }
         let names: HashMap<_, _> =
-            earlier.iter().zip(renamed.expand()).map(|(then, now)| (&then.name, now.name)).collect();
+            earlier.iter().zip(renamed.variant_names()).map(|(then, now)| (&then.name, now)).collect();
         let taken: HashSet<&String> = names.values().collect();
         let clashes = |capture: &Capture| !names.contains_key(&capture.variant) && taken.contains(&capture.variant);
         if taken.len() < earlier.len()
@@ -153,9 +154,9 @@ impl Manifest {
     }
 
     /// Takes the plan as edited, with its secrets masked: new rows appear, and dropped ones stay only if they ever ran.
-    pub fn adopt(&mut self, plan: &Plan) {
-        let variants = plan.expand();
-        let names = self.recorded_names(&variants);
+    pub fn adopt(&mut self, plan: &ExpandedPlan) {
+        let variants = plan.expanded();
+        let names = self.recorded_names(variants);
         let mut earlier: IndexMap<String, Vec<Capture>> = IndexMap::new();
         for capture in self.captures.drain(..) {
             earlier.entry(capture.variant.clone()).or_default().push(capture);
@@ -186,7 +187,7 @@ impl Manifest {
         self.captures.extend(dropped.into_iter().map(|capture| Capture { retired: true, ..capture }));
 
         let renamed: HashMap<_, _> =
-            names.iter().zip(&variants).filter_map(|(then, now)| Some((then.as_ref()?, &now.name))).collect();
+            names.iter().zip(variants).filter_map(|(then, now)| Some((then.as_ref()?, &now.name))).collect();
         for run in &mut self.preparations {
             if let Some(name) = renamed.get(&run.variant) {
                 run.variant.clone_from(name);
@@ -260,7 +261,7 @@ mod tests {
     use crate::model::attempt::Attempt;
 
     /// Each variant is written as its name and its argument.
-    fn plan(variants: &str) -> Plan {
+    fn plan(variants: &str) -> ExpandedPlan {
         let variant = |word: &str| format!(r#"(name: "{}", args: ["{}"])"#, &word[..1], &word[1..]);
         ron::from_str(&format!("(variants: [{}])", variants.split(' ').map(variant).collect::<Vec<_>>().join(",")))
             .unwrap()

@@ -11,6 +11,7 @@ pub(crate) mod conditions;
 pub mod diagnostic;
 pub mod dispatch_list;
 pub mod dispatch_window;
+pub mod expanded_plan;
 pub mod figures;
 pub(crate) mod gpu_state;
 pub mod host;

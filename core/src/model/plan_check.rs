@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use super::diagnostic::{Diagnostic, Field};
-use super::plan::{MAX_SECONDS, Mode, Plan, Selector, Transport, unquote};
+use super::expanded_plan::ExpandedPlan;
+use super::plan::{MAX_SECONDS, Mode, Selector, Transport, unquote};
 use super::repeats::Repeats;
 use super::variants::{MAX_EXPANDED_BYTES, MAX_VARIANTS};
 use super::words::{bytes, nearest};
@@ -28,7 +29,7 @@ fn is_path_with_an_escape(word: &str) -> bool {
     word.contains(['\t', '\r', '\n']) && PATH.is_match(word)
 }
 
-impl Plan {
+impl ExpandedPlan {
     /// All of `Plan::problems` but those about secrets.
     pub(crate) fn field_problems(&self) -> Vec<Diagnostic> {
         let mut found = Vec::new();
@@ -147,7 +148,7 @@ impl Plan {
             found.push(Diagnostic::in_plan(Field::VariantName(at), "the variant has no name", "Name it"));
         }
         let (mut seen, mut reported) = (HashSet::new(), HashSet::new());
-        for variant in self.expand() {
+        for variant in self.expanded() {
             if !seen.insert(variant.name.clone()) && reported.insert(variant.name.clone()) {
                 let message = format!("duplicate name: two variants are called {:?}", variant.name);
                 found.push(Diagnostic::in_plan(Field::Named("variants"), message, "Give each variant its own name"));
@@ -236,7 +237,7 @@ mod tests {
             ("timeouts: (idle: -1, stall: NaN, finish: 0)", vec!["timeouts.idle", "timeouts.stall"]),
         ] {
             let text = format!(r#"#![enable(implicit_some)] (target: (program: "gemm"), {fields})"#);
-            let problems = ron::from_str::<Plan>(&text).unwrap().field_problems();
+            let problems = ron::from_str::<ExpandedPlan>(&text).unwrap().field_problems();
             assert_eq!(problems.iter().map(Diagnostic::subject).collect::<Vec<_>>(), expected, "{fields}");
         }
     }

@@ -114,7 +114,7 @@ impl Plan {
     }
 
     /// Every variant, crossed with every sweep combination. Empty past `MAX_VARIANTS` or `MAX_EXPANDED_BYTES`.
-    pub fn expand(&self) -> Vec<Expanded> {
+    pub(super) fn expand(&self) -> Vec<Expanded> {
         if !(1..=MAX_VARIANTS).contains(&self.variant_count()) || self.expanded_bytes() > MAX_EXPANDED_BYTES {
             return Vec::new();
         }
@@ -273,7 +273,12 @@ mod tests {
             assert_eq!(plan.expand().len(), plan.variant_count());
             plan.target.args.push(arg);
             assert_eq!(plan.expand(), []);
-            assert!(plan.field_problems().iter().any(|problem| problem.text.contains("32.0 MB")));
+            assert!(
+                crate::model::expanded_plan::ExpandedPlan::from(plan)
+                    .field_problems()
+                    .iter()
+                    .any(|problem| problem.text.contains("32.0 MB"))
+            );
         }
     }
 

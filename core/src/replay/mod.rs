@@ -16,6 +16,7 @@ use crate::model::attempt::Attempt;
 use crate::model::capture::Capture;
 use crate::model::command::CommandLine;
 use crate::model::diagnostic::{Code, Diagnostic};
+use crate::model::expanded_plan::ExpandedPlan;
 use crate::model::manifest::Manifest;
 use crate::model::plan::{Mode, Plan, unquote};
 use crate::model::system::Survey;
@@ -104,8 +105,8 @@ impl Replay {
     }
 
     /// The plan with this machine's paths, and `values` for its blanks.
-    fn plan_with(&self, values: &[String]) -> Plan {
-        let (mut plan, recorded) = (self.manifest.plan.clone(), &self.manifest.plan);
+    fn plan_with(&self, values: &[String]) -> ExpandedPlan {
+        let (mut plan, recorded) = (Plan::clone(&self.manifest.plan), &self.manifest.plan);
         masked_values::fill(&mut plan, values);
         let of_variants = plan
             .variants
@@ -120,7 +121,7 @@ impl Replay {
         if !self.cwd.trim().is_empty() {
             plan.target.cwd.clone_from(&self.cwd);
         }
-        plan
+        plan.into()
     }
 
     /// The plan as it would run, with a mask where a value is not known.
@@ -134,9 +135,9 @@ impl Replay {
     pub(crate) fn captures_to_take(&self) -> Vec<(String, Mode)> {
         let plan = self.plan();
         // A masked sweep value changes the names that come from it, but not their order.
-        let names: HashMap<String, String> = (self.manifest.plan.expand().into_iter())
-            .zip(plan.plan.expand())
-            .map(|(then, now)| (then.name, now.name))
+        let names: HashMap<String, String> = (self.manifest.plan.expanded().iter())
+            .zip(plan.plan.expanded())
+            .map(|(then, now)| (then.name.clone(), now.name.clone()))
             .collect();
 
         self.captures().filter_map(|capture| Some((names.get(&capture.variant)?.clone(), capture.mode))).collect()
@@ -159,14 +160,14 @@ impl Replay {
             ..Review::default()
         };
         let mut differences = IndexSet::new();
-        for (variant, shown) in plan.expand().into_iter().zip(shown.expand()) {
+        for (variant, shown) in plan.expanded().iter().zip(shown.expanded().to_vec()) {
             let Some(attempts) = attempts.get(shown.name.as_str()) else {
                 continue;
             };
-            let found = self.find(&variant);
+            let found = self.find(variant);
             let is_yet_to_be_built = !variant.build.is_empty();
             if let Some(error) = found.as_ref().err().filter(|_| !is_yet_to_be_built) {
-                review.missing_programs.insert(self.written_program(&variant), hidden.mask(error).into_owned());
+                review.missing_programs.insert(self.written_program(variant), hidden.mask(error).into_owned());
             }
             let sha256 = found.as_ref().ok().filter(|_| !is_yet_to_be_built).and_then(|program| hashes.of(program));
             for attempt in attempts {

@@ -245,11 +245,15 @@ mod tests {
     use crate::model::artifact::{Artifact, ArtifactKind};
     use crate::model::attempt::Attempt;
     use crate::model::manifest::Origin;
-    use crate::model::plan::{Mode, Plan};
+    use crate::model::plan::Mode;
     use crate::model::trace::Kernel;
 
     fn session(variants: &[&str]) -> Manifest {
-        let mut manifest = Manifest::new(&Plan::default(), Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
+        let mut manifest = Manifest::new(
+            &crate::model::expanded_plan::ExpandedPlan::default(),
+            Origin::Captured,
+            jiff::Timestamp::UNIX_EPOCH,
+        );
         let artifact = Artifact { sha256: Some("1".into()), ..Artifact::new(ArtifactKind::Rgp, "a.rgp") };
         let mut attempt = Attempt { outcome: artifact.into(), ..Attempt::default() };
         attempt.conditions.work.commit = Some("c".into());

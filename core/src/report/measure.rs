@@ -17,6 +17,7 @@ use crate::formats::read_profile;
 use crate::model::artifact::ArtifactKind;
 use crate::model::attempt::{Attempt, Outcome};
 use crate::model::capture::Capture;
+use crate::model::expanded_plan::ExpandedPlan;
 use crate::model::figures::{Figures, Measurement, Source, id};
 use crate::model::manifest::Manifest;
 use crate::model::outline::{Outline, ProbedLoop};
@@ -156,10 +157,10 @@ pub(super) fn on_main_node<T>(runs: &[T], attempt_of: impl Fn(&T) -> &Attempt) -
 }
 
 /// Brings `Capture::figures` up to date with its attempts' measurements. It reads no file.
-pub(crate) fn update_figures(capture: &mut Capture, plan: &Plan) {
+pub(crate) fn update_figures(capture: &mut Capture, plan: &ExpandedPlan) {
     let has_keys = [&plan.work.flops, &plan.work.bytes].into_iter().flatten().any(|text| text.contains('{'));
-    let variant = has_keys.then(|| plan.expand().into_iter().find(|variant| variant.name == capture.variant)).flatten();
-    update_with(capture, variant.as_ref().map_or(&plan.work, |variant| &variant.work));
+    let variant = has_keys.then(|| plan.variant(&capture.variant)).flatten();
+    update_with(capture, variant.map_or(&plan.work, |variant| &variant.work));
 }
 
 /// The stated work is kept with each measurement, since an outdated result did other work than the plan now states.
@@ -245,9 +246,9 @@ pub(crate) fn record_operations(manifest: &mut Manifest) {
         }
         store(Ok(measurement), attempt);
     }
-    let works: HashMap<_, _> = manifest.plan.expand().into_iter().map(|variant| (variant.name, variant.work)).collect();
+    let works: HashMap<_, _> = manifest.plan.expanded().iter().map(|variant| (&variant.name, &variant.work)).collect();
     for capture in &mut manifest.captures {
-        update_with(capture, works.get(&capture.variant).unwrap_or(&manifest.plan.work));
+        update_with(capture, works.get(&capture.variant).copied().unwrap_or(&manifest.plan.work));
     }
 }
 

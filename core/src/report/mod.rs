@@ -163,7 +163,8 @@ impl Report {
         samples: &Samples<'a>,
         mut variants: Vec<VariantReport>,
     ) -> Self {
-        let mut swept: IndexMap<_, _> = manifest.plan.expand().into_iter().map(|it| (it.name, it.swept)).collect();
+        let mut swept: IndexMap<_, _> =
+            manifest.plan.expanded().iter().map(|it| (it.name.clone(), it.swept.clone())).collect();
         for ((variant, captures), sampled) in variants.iter_mut().zip(groups).zip(&samples.variants) {
             variant.history = history::of(manifest, captures, (sampled, variant), samples);
             variant.swept = swept.swap_remove(&variant.name).unwrap_or_default();

@@ -4,14 +4,16 @@ use crate::model::artifact::{Artifact, ArtifactKind};
 use crate::model::attempt::{Attempt, Caveat, Outcome, RunKey};
 use crate::model::capture::Capture;
 use crate::model::cause::{Cause, Failure};
+use crate::model::expanded_plan::ExpandedPlan;
 use crate::model::figures::{Measurement, Source, id};
-use crate::model::plan::{Mode, Plan};
+use crate::model::plan::Mode;
 use crate::model::profile::Gpu;
 use crate::model::trace::Kernel;
 
 /// Each variant is (name, ns, VGPRs), timed in `rounds` interleaved rounds on an RX 9070 XT.
 pub(crate) fn session(variants: &[(&str, f64, u32)], rounds: u32) -> Manifest {
-    let plan: Plan = ron::from_str(r#"(name: "tiles", work: (flops: Some("2e9"), bytes: Some("1e8")))"#).unwrap();
+    let plan: ExpandedPlan =
+        ron::from_str(r#"(name: "tiles", work: (flops: Some("2e9"), bytes: Some("1e8")))"#).unwrap();
     let mut manifest = Manifest::new(&plan, Origin::Captured, Timestamp::UNIX_EPOCH);
     for (place, &(name, ns, vgprs)) in (0..).zip(variants) {
         let attempt = |repeat: u32| {
@@ -175,7 +177,7 @@ fn a_failed_recapture_and_a_caveat_keep_the_figures_and_show() {
 
 #[test]
 fn names_and_the_baseline_follow_the_plan_without_a_run() {
-    let plan = |names: [&str; 2], rest: &str| -> Plan {
+    let plan = |names: [&str; 2], rest: &str| -> ExpandedPlan {
         let [a, b] = names;
         let variants = format!(r#"variants: [(name: "{a}", args: ["32"]), (name: "{b}", args: ["64"])]"#);
         ron::from_str(&format!("({variants}, {rest})")).unwrap()

@@ -101,6 +101,7 @@ mod tests {
         for (variants, jobs) in (1..6).flat_map(|variants| (1..9).map(move |jobs| (variants, jobs))) {
             let mut plan = Plan { modes: vec![Mode::Timing, Mode::Counters], ..Plan::default() };
             plan.sweep.insert("n".into(), (0..variants).map(|n: i32| n.to_string()).collect());
+            let plan = plan.into();
             let mut manifest = Manifest::new(&plan, Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
             manifest.adopt(&plan);
             for capture in manifest.captures.iter_mut().filter(|it| it.mode == Mode::Counters) {

@@ -25,7 +25,7 @@ pub(crate) fn list_dispatches(context: &Context, mut file: PlanFile, names: &[St
     file.plan.modes = Plan::default().modes;
     file.plan.repeats = Repeats::default();
     context.workbench.settle_tool(&mut file.plan, &context.settings());
-    let known: Vec<String> = file.plan.expand().into_iter().map(|variant| variant.name).collect();
+    let known: Vec<String> = file.plan.variant_names();
     if let Some(unknown) = names.iter().find(|name| !known.contains(name)) {
         let text = format!("the plan has no variant {unknown:?}");
         return Err(Diagnostic::new(Code::Variant, text, format!("It has {}", listed(&known))).into());

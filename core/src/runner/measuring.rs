@@ -9,8 +9,8 @@ use crossbeam_channel::{Receiver, Sender, unbounded};
 use super::context::Wake;
 use super::session::SessionJob;
 use crate::model::attempt::{Attempt, Outcome};
+use crate::model::expanded_plan::ExpandedPlan;
 use crate::model::figures::Measurement;
-use crate::model::plan::Plan;
 use crate::report::measure::{measure, update_figures};
 
 /// What is still unread after a stop is analysed when the session is next opened.
@@ -27,7 +27,7 @@ pub(crate) struct Measurer {
 }
 
 impl Measurer {
-    pub(crate) fn start(folder: PathBuf, plan: Plan) -> Self {
+    pub(crate) fn start(folder: PathBuf, plan: ExpandedPlan) -> Self {
         let (requests, inbox) = unbounded::<(Place, Attempt)>();
         let (outbox, results) = unbounded();
         std::thread::spawn(move || {

@@ -8,6 +8,7 @@ use super::context::Context;
 use crate::model::command::CommandLine;
 use crate::model::diagnostic::{Diagnostic, Remedy};
 use crate::model::dispatch_window::DispatchWindow;
+use crate::model::expanded_plan::ExpandedPlan;
 use crate::model::plan::{Mode, Plan, Transport, seconds};
 use crate::model::repeats::Repeats;
 use crate::model::system::System;
@@ -37,9 +38,9 @@ pub(super) fn survey(context: &Context, tool: &Arc<dyn CaptureTool>, plan: &Plan
 }
 
 /// What is probably a slip in the plan, though it can run.
-pub(super) fn remarks(plan: &Plan, runnables: &[Runnable], hashes: &mut FileHashes) -> Vec<String> {
-    let variants = plan.expand();
-    let rebuilt = programs_built_in_one_place(&variants).into_iter().filter(|_| plan.repeats != Repeats::default()).map(|program| {
+pub(super) fn remarks(plan: &ExpandedPlan, runnables: &[Runnable], hashes: &mut FileHashes) -> Vec<String> {
+    let variants = plan.expanded();
+    let rebuilt = programs_built_in_one_place(variants).into_iter().filter(|_| plan.repeats != Repeats::default()).map(|program| {
         format!("Several builds write {program}, so each run needs its build again. A place for each, as in build-{{tile}}/gemm, saves that time.")
     });
     let stray = plan
@@ -149,6 +150,6 @@ impl Workbench {
                 }
             }
         }
-        Preview { problems: tool.problems(plan, &plan.expand()), remarks: remarks(plan, &runnables, hashes), commands }
+        Preview { problems: tool.problems(plan, plan.expanded()), remarks: remarks(plan, &runnables, hashes), commands }
     }
 }

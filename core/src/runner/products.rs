@@ -11,7 +11,7 @@ use super::session::SessionJob;
 use crate::model::capture::Capture;
 use crate::model::cause::{Cause, Failure};
 use crate::model::conditions::{Digests, Sight, Work};
-use crate::model::plan::Plan;
+use crate::model::expanded_plan::ExpandedPlan;
 use crate::model::variants::BuildId;
 use crate::process::environment::steers_the_gpu;
 use crate::process::observation::Observation;
@@ -84,10 +84,10 @@ pub(crate) struct Builds {
 }
 
 impl Builds {
-    pub(crate) fn of(plan: &Plan) -> Self {
-        let variants = plan.expand();
+    pub(crate) fn of(plan: &ExpandedPlan) -> Self {
+        let variants = plan.expanded();
         Self {
-            shared: programs_built_in_one_place(&variants).into_iter().cloned().collect(),
+            shared: programs_built_in_one_place(variants).into_iter().cloned().collect(),
             ids: variants.iter().filter_map(|it| Some((it.name.clone(), it.build_id()?))).collect(),
             ..Self::default()
         }

@@ -18,6 +18,7 @@ use super::session::SessionJob;
 use super::start::keep;
 use super::{Ending, RunError, Scope, Workbench};
 use crate::model::diagnostic::{Code, Diagnostic, Field, Remedy};
+use crate::model::expanded_plan::ExpandedPlan;
 use crate::model::manifest::Manifest;
 use crate::model::plan::{Mode, Plan};
 use crate::model::system::System;
@@ -148,7 +149,7 @@ fn check(context: &Context, request: &SessionRequest) -> Result<(Arc<dyn Capture
     if let Ok(tool) = &tool {
         let mut modes: Vec<Mode> = Mode::ALL.into();
         modes.retain(|mode| manifest.current().any(|(_, capture)| capture.mode == *mode));
-        problems.extend(tool.problems(&Plan { modes, ..file.plan.clone() }, &file.plan.expand()));
+        problems.extend(tool.problems(&Plan { modes, ..Plan::clone(&file.plan) }, file.plan.expanded()));
         let has_run = manifest.captures.iter().any(|capture| !capture.attempts.is_empty());
         if has_run && tool.identity().simulated && !manifest.simulated {
             let text = "simulated traces cannot join a real session";
@@ -159,8 +160,8 @@ fn check(context: &Context, request: &SessionRequest) -> Result<(Arc<dyn Capture
         // A finished variant's program may be gone by now. That matters only if it comes to be run after all.
         Ok(tool) if problems.is_empty() => {
             let current: HashSet<&String> = manifest.current().map(|(_, capture)| &capture.variant).collect();
-            let variants = file.plan.expand().into_iter().filter(|variant| current.contains(&variant.name));
-            Ok((tool, variants.map(|variant| Runnable::of(file, variant).0).collect()))
+            let variants = file.plan.expanded().iter().filter(|variant| current.contains(&variant.name));
+            Ok((tool, variants.map(|variant| Runnable::of(file, variant.clone()).0).collect()))
         }
         _ => Err(RunError::Refused(problems)),
     }
@@ -169,7 +170,7 @@ fn check(context: &Context, request: &SessionRequest) -> Result<(Arc<dyn Capture
 fn plan_passes(
     manifest: &mut Manifest,
     tool: &dyn CaptureTool,
-    plan: &Plan,
+    plan: &ExpandedPlan,
     system: &System,
 ) -> Result<(), Diagnostic> {
     let mut planned = HashMap::new();

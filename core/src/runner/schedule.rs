@@ -25,7 +25,7 @@ pub(crate) struct PlannedRun {
 
 /// Adds to the record what the scope asks for beyond the plan: other modes, and more rounds.
 pub(crate) fn widen(manifest: &mut Manifest, scope: &Scope) -> Result<(), Diagnostic> {
-    let variants: Vec<String> = manifest.plan.expand().into_iter().map(|variant| variant.name).collect();
+    let variants: Vec<String> = manifest.plan.variant_names();
     let rows: Vec<(&String, Option<Mode>)> = match scope {
         Scope::Outstanding | Scope::Outdated => Vec::new(),
         Scope::Variants(names) => names.iter().map(|name| (name, None)).collect(),
@@ -142,11 +142,11 @@ mod tests {
     use crate::model::artifact::{Artifact, ArtifactKind};
     use crate::model::attempt::Attempt;
     use crate::model::manifest::Origin;
-    use crate::model::plan::Plan;
 
     /// The captures at `done` have every run.
     fn manifest(fields: &str, done: &[usize]) -> Manifest {
-        let plan: Plan = ron::from_str(&format!(r#"(variants: [(name: "done"), (name: "half")], {fields})"#)).unwrap();
+        let plan: crate::model::expanded_plan::ExpandedPlan =
+            ron::from_str(&format!(r#"(variants: [(name: "done"), (name: "half")], {fields})"#)).unwrap();
         let mut manifest = Manifest::new(&plan, Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
         manifest.adopt(&plan);
         for &at in done {

@@ -20,7 +20,8 @@ use super::{Ending, RunError, Scope, Update, Workbench};
 use crate::model::capture::Status;
 use crate::model::cause::{Cause, Failure};
 use crate::model::diagnostic::{Diagnostic, Remedy};
-use crate::model::plan::{Mode, Plan};
+use crate::model::expanded_plan::ExpandedPlan;
+use crate::model::plan::Mode;
 use crate::model::system::System;
 use crate::model::words::{counted, listed};
 use crate::report::measure::record_operations;
@@ -40,7 +41,7 @@ pub(crate) struct SessionJob<'a> {
     pub context: &'a Context,
     pub workbench: Workbench,
     pub file: &'a PlanFile,
-    pub plan: &'a Plan,
+    pub plan: &'a ExpandedPlan,
     pub scope: &'a Scope,
     pub keep_count: bool,
     pub tool: Arc<dyn CaptureTool>,

@@ -8,6 +8,7 @@ use super::redactor::Redactor;
 use super::rules::Rules;
 use super::{MASK, inherited_environment};
 use crate::model::diagnostic::{Code, Diagnostic, Field};
+use crate::model::expanded_plan::ExpandedPlan;
 use crate::model::plan::Plan;
 use crate::model::words::listed;
 
@@ -61,21 +62,23 @@ impl Plan {
         }
         settings
     }
+}
 
+impl ExpandedPlan {
     /// The plan as manifests hold it. Its variants keep their names.
     pub fn masked(&self) -> Self {
         self.masked_by(&Redactor::for_plan(self, inherited_environment()))
     }
 
     pub(crate) fn masked_by(&self, redactor: &Redactor) -> Self {
-        let mut plan = self.clone();
+        let mut plan = Plan::clone(self);
         plan.visit_by(redactor.rules(), &mut |_, _, value| MASK.clone_into(value));
         let target = (&mut plan.target.env, [&mut plan.target.args, &mut plan.build, &mut plan.check]);
         let variants = plan.variants.iter_mut().map(|it| (&mut it.env, [&mut it.args, &mut it.build, &mut it.check]));
         for (env, commands) in [target].into_iter().chain(variants) {
             redactor.mask_copies(commands.into_iter().flatten().chain(env.values_mut()));
         }
-        plan
+        if plan == **self { self.clone() } else { plan.into() }
     }
 
     /// The faults of a plan that show without looking at the disk.
@@ -97,7 +100,7 @@ impl Plan {
         }
         let rules = Rules::of(self);
         let written: IndexSet<String> = self.secrets(&rules).into_iter().map(|(_, value)| value).collect();
-        for mut variant in self.expand() {
+        for mut variant in self.expanded().iter().cloned() {
             let is_swept = |value: &str| variant.swept.iter().any(|(_, swept)| value.contains(swept));
             let note: Visit = &mut |name, value| {
                 if !written.contains(value) && is_swept(value) {
@@ -114,7 +117,7 @@ impl Plan {
 }
 
 /// Says what was taken for a secret, and which password was too plain to be. It gives no value away.
-pub fn remark(plan: &Plan) -> Option<Diagnostic> {
+pub fn remark(plan: &ExpandedPlan) -> Option<Diagnostic> {
     let rules = Rules::of(plan);
     let mut taken: IndexSet<String> = plan.secrets(&rules).into_iter().map(|(name, _)| name).collect();
     let settings = plan.settings();

@@ -2,13 +2,14 @@ use super::finder::TextKind;
 use super::rules::Rules;
 use super::*;
 use crate::model::diagnostic::Diagnostic;
+use crate::model::expanded_plan::ExpandedPlan;
 use crate::model::plan::Plan;
 
-fn plan(fields: &str) -> Plan {
+fn plan(fields: &str) -> ExpandedPlan {
     ron::from_str(&format!("({fields})")).unwrap()
 }
 
-fn with_args(args: &[&str], fields: &str) -> Plan {
+fn with_args(args: &[&str], fields: &str) -> ExpandedPlan {
     plan(&format!(r#"target: (program: "p", args: {args:?}), {fields}"#))
 }
 
@@ -151,7 +152,7 @@ fn a_number_or_a_short_word_is_no_secret_and_may_be_swept() {
 
     let swept = with_args(&["--api-key", "{k}"], r#"sweep: {"k": ["1", "x7Kq2mZ9"]}"#);
     assert_eq!(swept.problems().iter().map(Diagnostic::subject).collect::<Vec<_>>(), ["sweep"]);
-    assert_eq!(Plan { public: vec!["--api-key".into()], ..swept }.problems(), []);
+    assert_eq!(ExpandedPlan::from(Plan { public: vec!["--api-key".into()], ..Plan::clone(&swept) }).problems(), []);
 }
 
 #[test]

@@ -107,9 +107,9 @@ impl<'a> Fingerprints<'a> {
     /// Sets each capture's `changes` against the plan and the files as they are now.
     pub fn mark_outdated(&mut self, manifest: &mut Manifest) {
         let plan = &self.file.plan;
-        let variants = plan.expand();
-        let names = manifest.recorded_names(&plan.masked().expand());
-        let shared = programs_built_in_one_place(&variants);
+        let variants = plan.expanded();
+        let names = manifest.recorded_names(plan.masked().expanded());
+        let shared = programs_built_in_one_place(variants);
         let products = Products::of(manifest);
         let with_results = manifest.captures.iter().filter(|capture| !capture.attempts.is_empty());
         let with_results: HashSet<&String> = with_results.map(|capture| &capture.variant).collect();
@@ -117,7 +117,7 @@ impl<'a> Fingerprints<'a> {
         let passed = checks.filter(|run| run.target_exit.is_some_and(|exit| exit.is_success()));
         let passed: HashSet<_> = passed.map(|run| (run.variant.clone(), run.target_command.clone())).collect();
         let mut now: HashMap<String, (Work, &Expanded)> = HashMap::new();
-        for (name, variant) in names.into_iter().zip(&variants) {
+        for (name, variant) in names.into_iter().zip(variants) {
             let Some(name) = name.filter(|name| with_results.contains(name)) else { continue };
             now.insert(name, (self.work(&Runnable::of(self.file, variant.clone()).0), variant));
         }

@@ -66,7 +66,7 @@ fn real_python(program: &Path) -> Option<&'static str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::plan::Plan;
+    use crate::model::expanded_plan::ExpandedPlan;
     use crate::process::programs::executable_name;
     use crate::store::archive::make_executable;
 
@@ -79,7 +79,7 @@ mod tests {
             std::fs::write(program, "").unwrap();
             make_executable(program).unwrap();
         }
-        let mut variant = Plan::default().expand().remove(0);
+        let mut variant = ExpandedPlan::default().expanded()[0].clone();
         let path = std::env::join_paths(programs.iter().map(|program| program.parent().unwrap())).unwrap();
         variant.env.insert("PATH".into(), path.into_string().unwrap());
         let mut target = CommandLine::new("bench.py", ["--size"], root.path());
@@ -96,7 +96,7 @@ mod tests {
         let is_refused = |program: &str, cwd: &str| {
             adapt_to_windows(
                 &mut CommandLine::new(program, [""], cwd),
-                &mut Plan::default().expand()[0],
+                &mut ExpandedPlan::default().expanded()[0].clone(),
                 Field::Program(None),
             )
             .is_err()

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::files::{StoreError, from_ron, read_text, read_text_or_pipe, to_ron, write_atomically};
 use super::ron_edit;
+use crate::model::expanded_plan::ExpandedPlan;
 use crate::model::isolation::Isolation;
 use crate::model::plan::{PLAN_FORMAT, Plan};
 use crate::process::paths::absolute;
@@ -16,7 +17,7 @@ pub const MAX_PLAN_BYTES: u64 = 4 << 20;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PlanFile {
-    pub plan: Plan,
+    pub plan: ExpandedPlan,
     /// Where its relative paths start.
     pub folder: PathBuf,
     /// `None` for a plan that was never saved.
@@ -27,14 +28,19 @@ pub struct PlanFile {
 }
 
 impl PlanFile {
-    pub fn unsaved(plan: Plan, folder: &Path) -> Self {
-        Self { plan, folder: absolute(folder), path: None, isolation: None }
+    pub fn unsaved(plan: impl Into<ExpandedPlan>, folder: &Path) -> Self {
+        Self { plan: plan.into(), folder: absolute(folder), path: None, isolation: None }
     }
 
     pub fn open(path: &Path) -> Result<Self, StoreError> {
         let plan = parse_plan(path, &read_text_or_pipe(path, MAX_PLAN_BYTES)?)?;
         let path = absolute(path);
-        Ok(Self { plan, folder: path.parent().unwrap_or(&path).to_owned(), path: Some(path), isolation: None })
+        Ok(Self {
+            plan: plan.into(),
+            folder: path.parent().unwrap_or(&path).to_owned(),
+            path: Some(path),
+            isolation: None,
+        })
     }
 
     /// The plan's name, or else its file's, or else its program's.
@@ -66,13 +72,13 @@ impl PlanFile {
         let folder = path.parent().unwrap_or(&path).to_owned();
         let plan = self.plan_in(&folder);
         write_atomically(&path, self.text_for(&plan).map_err(StoreError::writing(&path))?.as_bytes())?;
-        *self = Self { plan, folder, path: Some(path), isolation: None };
+        *self = Self { plan: plan.into(), folder, path: Some(path), isolation: None };
         Ok(())
     }
 
     /// The plan as it must be written in `folder` to mean the same files.
     pub fn plan_in(&self, folder: &Path) -> Plan {
-        let mut plan = self.plan.clone();
+        let mut plan = Plan::clone(&self.plan);
         if folder != self.folder {
             let variants = plan.variants.iter_mut().filter_map(|variant| variant.program.as_mut());
             for program in variants.chain([&mut plan.target.program]) {
@@ -149,7 +155,7 @@ mod tests {
         let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
         for bytes in [windows.as_bytes(), &utf16] {
             std::fs::write(&path, bytes).unwrap();
-            assert_eq!(PlanFile::open(&path).unwrap().plan, parse_plan(&path, PLAN).unwrap());
+            assert_eq!(*PlanFile::open(&path).unwrap().plan, parse_plan(&path, PLAN).unwrap());
         }
     }
 
@@ -176,7 +182,10 @@ mod tests {
             let mut bytes = PLAN.as_bytes().to_vec();
             edits.into_iter().for_each(|(at, byte)| bytes[at] = byte);
             match parse_plan(Path::new("plan.ron"), &String::from_utf8_lossy(&bytes)) {
-                Ok(plan) => prop_assert!(!plan.problems().is_empty() || plan.masked().expand().len() == plan.variant_count()),
+                Ok(plan) => {
+                    let plan = ExpandedPlan::from(plan);
+                    prop_assert!(!plan.problems().is_empty() || plan.masked().expanded().len() == plan.variant_count());
+                }
                 Err(error) => prop_assert!(error.to_string().contains("line")),
             }
         }

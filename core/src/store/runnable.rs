@@ -66,7 +66,7 @@ pub(crate) fn runnables(file: &PlanFile, wanted: impl Fn(&Expanded) -> bool) -> 
         return Err(problems);
     }
     let mut found = Vec::new();
-    for variant in file.plan.expand().into_iter().filter(wanted) {
+    for variant in file.plan.expanded().iter().filter(|variant| wanted(variant)).cloned() {
         let (runnable, no_program) = Runnable::of(file, variant);
         let (cwd, variant) = (&runnable.target.cwd, &runnable.variant);
         let no_folder = (!cwd.is_dir()).then(|| {

@@ -1,11 +1,12 @@
 use super::*;
 use crate::model::artifact::{Artifact, ArtifactKind};
+use crate::model::expanded_plan::ExpandedPlan;
 
 use crate::model::trace::Kernel;
 use crate::store::record::to_json;
 
 fn session(fields: &str) -> Manifest {
-    let plan: Plan = ron::from_str(&format!("({fields})")).unwrap();
+    let plan: ExpandedPlan = ron::from_str(&format!("({fields})")).unwrap();
     let mut manifest = Manifest::new(&plan, Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
     manifest.adopt(&plan);
     manifest
@@ -44,7 +45,7 @@ fn variants_stay_apart_and_kernels_keep_their_names() {
     let clean = scrubbed(&manifest, &["a7Kq2mZ9", "b7Kq2mZ9"]);
     let names: Vec<&str> = clean.captures.iter().map(|capture| &*capture.variant).collect();
     assert_eq!(names, ["***masked***", "***masked***2", "token=block128"]);
-    assert_eq!(Vec::from_iter(clean.plan.expand().into_iter().map(|variant| variant.name)), names);
+    assert_eq!(clean.plan.variant_names(), names);
     assert_eq!(clean.baseline(), Some("***masked***2"));
     assert_eq!(clean.captures[0].attempts[0].kernel_name(), Some("gemm_tiled_v2<64>"));
 }

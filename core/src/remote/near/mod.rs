@@ -20,8 +20,9 @@ use super::startup::{self, Helper};
 use super::wire::{LONGEST_SILENCE, Line};
 use crate::model::capture::Status;
 use crate::model::diagnostic::{Diagnostic, Field, Remedy};
+use crate::model::expanded_plan::ExpandedPlan;
 use crate::model::host::Host;
-use crate::model::plan::{Plan, Selector};
+use crate::model::plan::Selector;
 use crate::report::measure::complete;
 use crate::runner::context::{Context, Wake};
 use crate::runner::guest::{Share, Terms};
@@ -134,11 +135,11 @@ fn mirror_for<'a>(
     Ok(Some(Mirror::new(context, &host.name, file, new_salt(), out)))
 }
 
-fn check_for_sharing(plan: &Plan) -> Result<(), Diagnostic> {
+fn check_for_sharing(plan: &ExpandedPlan) -> Result<(), Diagnostic> {
     if matches!(plan.dispatch, Selector::Manual { .. }) {
         return Err(Diagnostic::in_plan(Field::Dispatch(None), "one trigger cannot serve several jobs", "Use one job"));
     }
-    match programs_built_in_one_place(&plan.expand()).into_iter().next() {
+    match programs_built_in_one_place(plan.expanded()).into_iter().next() {
         Some(program) => Err(Diagnostic::in_plan(
             Field::Named("build"),
             format!("several builds write {program}, so jobs at once would run each other's program"),
@@ -268,7 +269,7 @@ impl Near<'_> {
                 built: self.built.clone(),
             };
             let (workbench, plan) = (&self.context.workbench, self.job.plan_mut());
-            let has_builds = plan.as_ref().is_some_and(|it| it.plan.expand().iter().any(|it| !it.build.is_empty()));
+            let has_builds = plan.as_ref().is_some_and(|it| it.plan.has_builds());
             let is_demo = plan.is_some_and(|file| file.folder == workbench.home.simulator());
             far.link.send(Outgoing::Frame(ToFar::Request(Box::new(Request {
                 job: self.job.clone(),

@@ -32,8 +32,8 @@ impl SessionJob<'_> {
             attempt.conditions.work.commit.is_some() && self.context.guest.is_none() && !self.rounds.is_for_a_gate();
         let Some(root) = is_wanted.then(|| checkout_root(&runnable.target.cwd)).flatten() else { return };
         let built = || {
-            let variants = self.plan.expand().into_iter().filter(|variant| !variant.build.is_empty());
-            variants.filter_map(|it| dunce::canonicalize(Runnable::of(self.file, it).0.program).ok()).collect()
+            let variants = self.plan.expanded().iter().filter(|variant| !variant.build.is_empty());
+            variants.filter_map(|it| dunce::canonicalize(Runnable::of(self.file, it.clone()).0.program).ok()).collect()
         };
         if let Err(error) = sources::keep(&self.session.folder, attempt, self.file, &root, built) {
             self.context
@@ -68,9 +68,9 @@ pub(in crate::runner) fn settle_edit(
         };
         Diagnostic::new(Code::Checkout, format!("the earlier result cannot be timed again: {why}"), advice)
     })?;
-    for variant in file.plan.expand() {
+    for variant in file.plan.expanded() {
         if let Some((_, then)) = variants.iter().find(|(name, _)| *name == variant.name) {
-            require_edit_in_checkout(&snapshot.root, then, &Runnable::of(&file, variant).0, &mut fingerprints)?;
+            require_edit_in_checkout(&snapshot.root, then, &Runnable::of(&file, variant.clone()).0, &mut fingerprints)?;
         }
     }
     file.plan.repeats = Repeats::Auto;

@@ -26,6 +26,7 @@ use super::rounds::StopRule;
 use super::start::{NewSession, new_session, output_folder};
 use super::{Ending, RunError, Scope};
 use crate::model::diagnostic::{Code, Diagnostic, Field};
+use crate::model::expanded_plan::ExpandedPlan;
 use crate::model::isolation::Isolation;
 use crate::model::plan::{Mode, Plan, unquote};
 use crate::model::repeats::Repeats;
@@ -84,7 +85,7 @@ fn time_against(
         Path::new(unquote(program)).starts_with("..")
             && !without_dots(&resolve(&folder_of(&file), program)).starts_with(&root)
     };
-    if let Some(variant) = file.plan.expand().into_iter().find(|it| !it.build.is_empty() && is_beside(&it.program)) {
+    if let Some(variant) = file.plan.expanded().iter().find(|it| !it.build.is_empty() && is_beside(&it.program)) {
         let text = format!("{} is outside the checkout, so the two sides cannot each build their own", variant.program);
         return Err(
             refuse(text, "Build inside the checkout. If it is only an interpreter, give its absolute path").into()
@@ -106,7 +107,7 @@ fn time_against(
         Base::Snapshot { session, snapshot } => {
             context.inform("Copying the code as it was, and the working tree.");
             copies::of_snapshot(session, &root, &snapshot.tree, &base_copy)?;
-            ("the code as it was", Some(with_present_build(&snapshot.plan.plan, &file.plan)))
+            ("the code as it was", Some(with_present_build(&snapshot.plan.plan, &file.plan).into()))
         }
     };
     copies::of_working_tree(&root, &head_copy)?;
@@ -124,11 +125,12 @@ fn time_against(
     workbench.settle_tool(&mut settled, &settings);
     let tool = context.tool(workbench, settled.tool(), &settings).ok().and_then(|tool| tool.identity().suite.folder);
     let ours = Vec::from_iter([sessions, scratch.clone()].into_iter().chain(tool.map(PathBuf::from)));
-    let has_build = file.plan.expand().iter().any(|variant| !variant.build.is_empty());
+    let has_build = file.plan.has_builds();
     let isolation = isolate(&workbench.keeper, &root, [base_copy, head_copy], &ours, has_build).map_err(|error| {
         refuse(format!("the copies cannot be kept apart: {error}"), "Check that git works in the checkout")
     })?;
-    let mut plan = in_both_copies(&file, &isolation, &copies.path().join(format!("{{{SIDE_KEY}}}")));
+    let mut plan =
+        ExpandedPlan::from(in_both_copies(&file, &isolation, &copies.path().join(format!("{{{SIDE_KEY}}}"))));
     plan.name = format!("{title} against {base_title}");
     let request = NewSession { stop_rule, scope: Scope::Only(sides.captures(&plan)), ..NewSession::captured(out) };
     let file = PlanFile { isolation: Some(Arc::new(isolation)), ..PlanFile::unsaved(plan, copies.path()) };
@@ -147,7 +149,7 @@ fn commit_named(root: &Path, name: &str) -> Result<String, Diagnostic> {
 }
 
 /// `None` if that revision does not have the plan's file.
-fn plan_in_copy(file: &PlanFile, root: &Path, copy: &Path) -> Result<Option<Plan>, Diagnostic> {
+fn plan_in_copy(file: &PlanFile, root: &Path, copy: &Path) -> Result<Option<ExpandedPlan>, Diagnostic> {
     let own = file.path.as_ref().and_then(|path| dunce::canonicalize(path).ok());
     let path = own.and_then(|path| Some(copy.join(path.strip_prefix(root).ok()?))).filter(|path| path.exists());
     let plan = path.map(|path| PlanFile::open(&path)).transpose().map_err(|error| {
@@ -197,7 +199,7 @@ fn in_both_copies(file: &PlanFile, isolation: &Isolation, copy: &Path) -> Plan {
         false => *word = word.replace(&inside(root), &inside(copy)),
     };
 
-    let mut plan = file.plan.clone();
+    let mut plan = Plan::clone(&file.plan);
     // An environment is in no copy, so its programs go by their full paths.
     let cwd = resolve(&folder, &plan.target.cwd);
     let own_steps = plan.variants.iter_mut().flat_map(|variant| [&mut variant.build, &mut variant.check]);

@@ -2,12 +2,13 @@
 
 use super::{SIDE_KEY, SIDES};
 use crate::model::diagnostic::{Diagnostic, Field};
-use crate::model::plan::{Mode, Plan, Variant};
+use crate::model::expanded_plan::ExpandedPlan;
+use crate::model::plan::{Mode, Variant};
 use crate::model::variants::{Expanded, IMPLIED_VARIANT};
 
 /// One plan that has the variants of both sides. How they are measured is the working tree's choice.
 pub(super) struct Sides {
-    pub plan: Plan,
+    pub plan: ExpandedPlan,
     /// For each variant of the working tree, what the base and the working tree run.
     pairs: Vec<[Expanded; 2]>,
     /// The variants that the base's plan lacks, which run there as the working tree defines them.
@@ -16,8 +17,8 @@ pub(super) struct Sides {
 
 impl Sides {
     /// `wanted` names variants of `head`; none means all.
-    pub(super) fn of(base: &Plan, head: &Plan, wanted: &[String]) -> Result<Self, Diagnostic> {
-        let (earlier, mut present) = (base.expand(), head.expand());
+    pub(super) fn of(base: &ExpandedPlan, head: &ExpandedPlan, wanted: &[String]) -> Result<Self, Diagnostic> {
+        let (earlier, mut present) = (base.expanded(), head.expanded().to_vec());
         let is_lone = earlier.len() == 1 && present.len() == 1;
         present.retain(|now| wanted.is_empty() || wanted.contains(&now.name));
         let counterpart = |now: &Expanded| earlier.iter().find(|then| is_lone || then.name == now.name);
@@ -37,7 +38,7 @@ impl Sides {
             plan.variants.extend(standing_alone(base).into_iter().map(renamed));
         }
 
-        let all = plan.expand();
+        let all = plan.expanded();
         let pair = |(now, source): (&Expanded, Option<usize>)| {
             let head = all.iter().find(|it| it.source == source && it.swept == now.swept);
             let base = differing(now).map_or(head, |then| {
@@ -54,8 +55,8 @@ impl Sides {
     }
 
     /// The captures to take of `swept`, which is the plan with the gate's key. Each base comes before its head.
-    pub(super) fn captures(&self, swept: &Plan) -> Vec<(String, Mode)> {
-        let all = swept.expand();
+    pub(super) fn captures(&self, swept: &ExpandedPlan) -> Vec<(String, Mode)> {
+        let all = swept.expanded();
         let capture = |(variant, side): (&Expanded, &str)| {
             let values = [&variant.swept[..], &[(SIDE_KEY.to_owned(), side.to_owned())]].concat();
             Some((all.iter().find(|it| it.source == variant.source && it.swept == values)?.name.clone(), Mode::Timing))
@@ -72,7 +73,7 @@ fn runs_alike(a: &Expanded, b: &Expanded) -> bool {
 }
 
 /// The plan's variants, each with all that it takes from the target.
-fn standing_alone(plan: &Plan) -> Vec<Variant> {
+fn standing_alone(plan: &ExpandedPlan) -> Vec<Variant> {
     let implied = plan.variants.is_empty().then(Variant::default);
     let alone = |mut variant: Variant| {
         variant.program = variant.program.filter(|it| !it.trim().is_empty()).or(Some(plan.target.program.clone()));

@@ -36,7 +36,7 @@ struct Bench {
 
 impl Bench {
     fn new(programs: &[&str], measure: Measure, seed: u64) -> Self {
-        let plan = Plan { measure, repeats: Repeats::Auto, ..Plan::default() };
+        let plan = Plan { measure, repeats: Repeats::Auto, ..Plan::default() }.into();
         let manifest = Manifest::new(&plan, Origin::Captured, Timestamp::UNIX_EPOCH);
         let mut bench =
             Self { programs: Vec::new(), manifest, noise: 0.003, random: Rng::with_seed(seed), sitting: 0, runs: 0 };

@@ -16,7 +16,7 @@ fn home() -> (tempfile::TempDir, Home) {
 
 /// One good capture of `kernel`, made `second` seconds after the epoch.
 fn session(parent: &Path, name: &str, kernel: &str, second: i64) -> Session {
-    let plan = Plan { name: name.to_owned(), ..Plan::default() };
+    let plan = Plan { name: name.to_owned(), ..Plan::default() }.into();
     let mut manifest = Manifest::new(&plan, Origin::Captured, jiff::Timestamp::from_second(second).unwrap());
     manifest.adopt(&plan);
     let artifact = Artifact { size: Some(name.len() as u64), ..Artifact::new(ArtifactKind::Rgp, "trace.rgp") };

@@ -5,14 +5,15 @@ use super::*;
 use crate::model::artifact::{Artifact, ArtifactKind};
 use crate::model::attempt::{Attempt, PreparationKind};
 use crate::model::capture::Status;
+use crate::model::expanded_plan::ExpandedPlan;
 use crate::model::manifest::Origin;
 use crate::model::plan::Plan;
 use crate::store::history::Entry;
 use crate::store::session::{Session, read_session};
 
-fn plan(variants: usize) -> Plan {
+fn plan(variants: usize) -> ExpandedPlan {
     let values = (0..variants).map(|value| value.to_string()).collect();
-    Plan { sweep: [("n".to_owned(), values)].into(), ..Plan::default() }
+    Plan { sweep: [("n".to_owned(), values)].into(), ..Plan::default() }.into()
 }
 
 fn session(parent: &Path, variants: usize) -> Session {

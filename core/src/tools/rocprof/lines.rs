@@ -78,7 +78,7 @@ pub(crate) fn speaker(line: &str) -> Speaker<'_> {
         aho_corasick::AhoCorasick::new(PHRASES.iter().chain(&complaints::PHRASES)).expect("a few fixed phrases")
     });
     let is_of_stack = frame_name(line).is_some() || line.starts_with("*** Check failure stack trace");
-    if !is_of_stack && !ANY_PHRASE.is_match(line) && !(line.contains(".cpp:") && LOGGED.is_match(line)) {
+    if !(is_of_stack || ANY_PHRASE.is_match(line) || (line.contains(".cpp:") && LOGGED.is_match(line))) {
         return Speaker::Target;
     }
     // What follows the date and the time.
