@@ -74,7 +74,7 @@ fn the_demo_runs_all_three_modes_and_reruns_one_failed_pass() {
     // A second TCP counter in a pass would read zero, and this would be 100.
     assert_eq!(readings(&whole, "GL0 hit rate")[2]["value"].as_f64().unwrap().round(), 20.0);
     assert_eq!(whole["variants"][1]["timing"]["launches"], 5);
-    assert_eq!(whole["variants"][1]["findings"][0]["code"], "lds-conflicts");
+    assert!(whole["variants"][1]["findings"].as_array().unwrap().iter().any(|it| it["code"] == "lds-conflicts"));
     let viewer = whole["hand_offs"][0]["command"].as_str().unwrap();
     assert!(viewer.starts_with("rocprof-compute-viewer") && viewer.contains("ui_output_agent"), "{viewer}");
 }

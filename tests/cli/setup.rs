@@ -67,14 +67,15 @@ fn read_only_settings_are_left_as_they_are() {
 
 #[test]
 #[cfg(unix)]
-fn doctor_is_not_ready_without_a_gpu_or_a_catalogue() {
+fn doctor_is_not_ready_without_a_gpu_and_warns_of_a_bad_catalogue() {
     let sandbox = Sandbox::new().with("RGP_SIM_FAULT", "system-info-fails");
     fs::write(sandbox.simulator.suite.join("share/rocprofiler-sdk/counter_defs.yaml"), "[").unwrap();
     fs::remove_dir_all(sandbox.simulator.suite.join("sys")).unwrap();
     let doctor = sandbox.cli(&["doctor", "--json"]).json(2);
     assert_eq!(doctor["ready"], false);
     let problems = doctor["rocprof"]["problems"].to_string();
-    assert!(problems.contains("not a counter catalogue") && problems.contains("lists an AMD GPU"), "{problems}");
+    assert!(problems.contains("lists an AMD GPU"), "{problems}");
+    assert!(doctor["rocprof"]["warnings"].to_string().contains("not a counter catalogue"));
     assert!(doctor["problems"].to_string().contains("which driver and GPU"));
 }
 

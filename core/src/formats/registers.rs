@@ -66,9 +66,9 @@ pub(super) fn settle(kernels: &mut [(&str, Resources)], mut evidence: Gfx950Evid
     for (architecture, resources) in kernels.iter_mut().filter(|(_, resources)| resources.vgprs.is_some()) {
         if architecture.starts_with("gfx10") || architecture.starts_with("gfx11") || architecture.starts_with("gfx12") {
             resources.agprs = Some(0);
-            // Every wave gets that many, whatever its kernel uses.
-            resources.sgprs.take_if(|sgprs| *sgprs == 128);
         }
+        // On RDNA every wave gets that many, and no kernel on any GPU can use them all.
+        resources.sgprs.take_if(|sgprs| *sgprs == 128);
         if architecture.is_empty() && may_be_halved {
             resources.vgprs = None;
             resources.agprs = None;
