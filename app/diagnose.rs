@@ -2,10 +2,10 @@
 
 use rgp_capture_core::export::ExchangeError;
 use rgp_capture_core::handoff::HandoffError;
-use rgp_capture_core::model::diagnostic::Diagnostic;
 use rgp_capture_core::runner::RunError;
 use rgp_capture_core::store::StoreError;
 use rgp_capture_core::store::history::HistoryError;
+use rgp_capture_model::Diagnostic;
 
 pub fn diagnose(error: &anyhow::Error) -> Vec<Diagnostic> {
     if let Some(error) = error.downcast_ref::<RunError>() {

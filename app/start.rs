@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use rgp_capture_core::model::plan::Tool;
+use rgp_capture_model::Tool;
 
 /// What the window opens with.
 #[derive(Debug, Clone, Default, PartialEq)]

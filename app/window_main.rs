@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::ensure;
 use rgp_capture::window::{self, Start};
-use rgp_capture_core::process::programs::executable_name;
+use rgp_capture_core::process::executable_name;
 
 fn open() -> anyhow::Result<()> {
     // A keeper needs a console of its own to pass on Ctrl+C, so the console program is the keeper.

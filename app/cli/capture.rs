@@ -8,15 +8,10 @@ use super::typed_plan::TypedPlan;
 use super::values::{MeasureOption, one_of};
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
-use rgp_capture_core::model::host::LOCAL;
-use rgp_capture_core::model::manifest::Origin;
-use rgp_capture_core::model::plan::{Mode, Tool};
-use rgp_capture_core::model::repeats::Repeats;
 use rgp_capture_core::remote::{MOST_JOBS, Place};
 use rgp_capture_core::runner::{Ending, Job, RunError, Scope, Workbench};
-use rgp_capture_core::store::fingerprint::FileHashes;
-use rgp_capture_core::store::plan_file::PlanFile;
-use rgp_capture_core::store::stored::StoredManifest;
+use rgp_capture_core::store::{FileHashes, PlanFile, StoredManifest};
+use rgp_capture_model::{LOCAL, Mode, Origin, Repeats, Tool};
 
 use super::exit::Verdict;
 use super::follow::{Followed, follow};
@@ -202,7 +197,7 @@ fn preview(workbench: &Workbench, plan: &PlanFile, output: Output) -> anyhow::Re
     if !preview.problems.is_empty() {
         return Err(RunError::Refused(preview.problems).into());
     }
-    rgp_capture_core::secrets::remark(&plan.plan).iter().for_each(|remark| say(format!("== {}", worded(remark))));
+    rgp_capture_model::secrets::remark(&plan.plan).iter().for_each(|remark| say(format!("== {}", worded(remark))));
     preview.remarks.iter().for_each(|remark| say(format!("warning: {remark}")));
     let as_json = preview.commands.iter().map(|planned| {
         serde_json::json!({ "variant": planned.variant, "mode": planned.mode.id(), "capture_command": planned.tool.words(), "target_command": planned.target.words(), "awaits_probe": planned.awaits_probe })

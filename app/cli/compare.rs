@@ -4,13 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
 use clap::Args;
-use rgp_capture_core::export::manifest_file::read_manifest;
-use rgp_capture_core::model::figures::id;
-use rgp_capture_core::model::manifest::Manifest;
-use rgp_capture_core::model::numbers::quantity;
-use rgp_capture_core::model::words::listed;
-use rgp_capture_core::report::compare::{Comparison, FigureRow, Likeness, Pair, Row};
-use rgp_capture_core::report::measure::complete;
+use rgp_capture_core::export::read_manifest;
+use rgp_capture_core::measuring::complete;
+use rgp_capture_core::report::{Comparison, FigureRow, Likeness, Pair, Row};
+use rgp_capture_model::numbers::quantity;
+use rgp_capture_model::words::listed;
+use rgp_capture_model::{Manifest, id};
 
 use rgp_capture_core::runner::Workbench;
 use rgp_capture_core::store::history;

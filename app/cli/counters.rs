@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 use clap::{Args, Subcommand};
-use rgp_capture_core::counters::{Catalogue, Counter, Counters, Definition, Pass, PassPlan, Preset, Slot};
-use rgp_capture_core::model::plan::Tool;
-use rgp_capture_core::model::words::counted;
 use rgp_capture_core::runner::Workbench;
 use rgp_capture_core::tools::rocprof::install;
+use rgp_capture_model::Tool;
+use rgp_capture_model::words::counted;
+use rgp_capture_profile::counters::{Catalogue, Counter, Counters, Definition, Pass, PassPlan, Preset, Slot};
 use serde_json::json;
 
 use super::exit::Verdict;

@@ -4,15 +4,13 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use rgp_capture_core::import::dispatch_list;
-use rgp_capture_core::model::dispatch_list::{DispatchList, KernelSummary};
-use rgp_capture_core::model::kernel_name::short_name;
-use rgp_capture_core::model::words::{counted, extent};
-use rgp_capture_core::process::paths::has_extension;
+use rgp_capture_core::process::has_extension;
 use rgp_capture_core::report::Loop;
 use rgp_capture_core::runner::{Job, Workbench};
-use rgp_capture_core::store::plan_file::PlanFile;
-use rgp_capture_core::tools::aim::locate_window;
-use rgp_capture_core::tools::list::cautions;
+use rgp_capture_core::store::PlanFile;
+use rgp_capture_core::tools::{cautions, locate_window};
+use rgp_capture_model::words::{counted, extent};
+use rgp_capture_model::{DispatchList, KernelSummary, short_name};
 use serde::Serialize;
 
 use super::exit::Verdict;

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
 use clap::Args;
-use rgp_capture_core::export::{self, ExchangeError, Format, Replace};
-use rgp_capture_core::model::words::listed;
-use rgp_capture_core::report::measure::load_session;
+use rgp_capture_core::export;
+use rgp_capture_core::export::{ExchangeError, Format, Replace};
+use rgp_capture_core::measuring::load_session;
+use rgp_capture_model::words::listed;
 
 use super::exit::Verdict;
 use super::interrupts::stopped_by_ctrl_c;

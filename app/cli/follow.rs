@@ -5,14 +5,11 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, TryRecvError, bounded};
-use rgp_capture_core::model::cause::Stage;
-use rgp_capture_core::model::dispatch_list::DispatchList;
-use rgp_capture_core::model::manifest::Manifest;
-use rgp_capture_core::model::plan::Tool;
-use rgp_capture_core::model::system::Survey;
-use rgp_capture_core::remote::{self, Place};
+use rgp_capture_core::remote;
+use rgp_capture_core::remote::Place;
 use rgp_capture_core::runner::{Activity, ActivityKind, Control, Ending, Job, RunError, Running, Update, Workbench};
-use rgp_capture_core::tools::machine::{Awaiting, Progress};
+use rgp_capture_core::tools::{Awaiting, Progress};
+use rgp_capture_model::{DispatchList, Manifest, Stage, Survey, Tool};
 
 use super::interrupts::interruptible;
 use super::print::{ask, ask_secret, say};

@@ -4,11 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use clap::Args;
-use rgp_capture_core::model::repeats::Repeats;
-use rgp_capture_core::runner::gate::{GateReport, GateResult};
-use rgp_capture_core::runner::{Ending, Job, Workbench};
-use rgp_capture_core::store::files::write_atomically;
-use rgp_capture_core::store::plan_file::PlanFile;
+use rgp_capture_core::runner::{Ending, GateReport, GateResult, Job, Workbench};
+use rgp_capture_core::store::{PlanFile, write_atomically};
+use rgp_capture_model::Repeats;
 
 use super::exit::Verdict;
 use super::follow::follow;

@@ -4,19 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use clap::{Args, Subcommand};
-use rgp_capture_core::handoff::isa::Isa;
-use rgp_capture_core::handoff::rga::Analysis;
-use rgp_capture_core::handoff::{self, Trace};
-use rgp_capture_core::model::command::typed;
-use rgp_capture_core::model::kernel_name::short_name;
-use rgp_capture_core::model::plan::Variables;
-use rgp_capture_core::model::words::listed;
+use rgp_capture_core::handoff;
+use rgp_capture_core::handoff::{Analysis, Isa, Trace};
 use rgp_capture_core::remote::Place;
 use rgp_capture_core::runner::{Ending, Job, Workbench};
-use rgp_capture_core::secrets::masked_words;
-use rgp_capture_core::store::record::RECORD;
-use rgp_capture_core::store::session::read_session;
-use rgp_capture_core::store::settings::{Settings, UserCommand};
+use rgp_capture_core::store::{RECORD, Settings, UserCommand, read_session};
+use rgp_capture_model::secrets::masked_words;
+use rgp_capture_model::words::listed;
+use rgp_capture_model::{Variables, short_name, typed};
 
 use super::exit::Verdict;
 use super::follow::follow;

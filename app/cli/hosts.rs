@@ -1,12 +1,11 @@
 //! `hosts`, and the option that sends a job to one.
 
 use clap::{Args, Subcommand};
-use rgp_capture_core::model::command::typed;
-use rgp_capture_core::model::host::Host;
-use rgp_capture_core::model::plan::Variables;
-use rgp_capture_core::remote::{self, Place};
+use rgp_capture_core::remote;
+use rgp_capture_core::remote::Place;
 use rgp_capture_core::runner::Workbench;
-use rgp_capture_core::store::settings::Settings;
+use rgp_capture_core::store::Settings;
+use rgp_capture_model::{Host, Variables, typed};
 
 use super::exit::Verdict;
 use super::print::{Output, table};

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 use rgp_capture_core::export::ExchangeError;
-use rgp_capture_core::import::{self, NewSession};
+use rgp_capture_core::import;
+use rgp_capture_core::import::NewSession;
 use rgp_capture_core::runner::Workbench;
-use rgp_capture_core::store::stored::StoredManifest;
+use rgp_capture_core::store::StoredManifest;
 
 use super::exit::Verdict;
 use super::interrupts::stopped_by_ctrl_c;

@@ -3,10 +3,9 @@
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 
 use crossbeam_channel::Sender;
-use rgp_capture_core::process::keeper::on_stop_signal;
+use rgp_capture_core::process::on_stop_signal;
 use rgp_capture_core::runner::Control;
-use rgp_capture_core::store::staging::remove_all_and_exit;
-use rgp_capture_core::store::stop::Stop;
+use rgp_capture_core::store::{Stop, remove_all_and_exit};
 
 use super::exit::Verdict;
 use super::print::say;

@@ -36,7 +36,7 @@ use anyhow::bail;
 use clap::{CommandFactory, Parser};
 use rgp_capture_core::remote::far;
 use rgp_capture_core::runner::{RunError, Workbench};
-use rgp_capture_core::store::home::Home;
+use rgp_capture_core::store::Home;
 
 use self::arguments::{Arguments, Command, Language};
 use self::exit::Verdict;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use crossbeam_channel::{RecvTimeoutError, bounded};
-pub use rgp_capture_core::model::words::cell;
+pub use rgp_capture_model::words::cell;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 

@@ -1,6 +1,6 @@
 //! The terminal's words for the core's remedies.
 
-use rgp_capture_core::model::diagnostic::{Diagnostic, Remedy};
+use rgp_capture_model::{Diagnostic, Remedy};
 
 fn words(remedy: Remedy) -> &'static str {
     match remedy {

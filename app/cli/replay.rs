@@ -4,14 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
 use clap::Args;
-use rgp_capture_core::model::plan::file_name;
-use rgp_capture_core::model::system::Survey;
-use rgp_capture_core::model::words::{counted, listed};
-use rgp_capture_core::process::paths::absolute;
+use rgp_capture_core::process::absolute;
 use rgp_capture_core::remote::Place;
 use rgp_capture_core::replay::{Replay, Review};
 use rgp_capture_core::runner::{Job, RunError, Workbench};
-use rgp_capture_core::store::fingerprint::FileHashes;
+use rgp_capture_core::store::FileHashes;
+use rgp_capture_model::words::{counted, listed};
+use rgp_capture_model::{Survey, file_name};
 
 use super::capture;
 use super::exit::Verdict;

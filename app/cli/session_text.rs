@@ -2,21 +2,12 @@
 
 use std::path::Path;
 
-use rgp_capture_core::model::attempt::Attempt;
-use rgp_capture_core::model::capture::Capture;
-use rgp_capture_core::model::command::typed;
-use rgp_capture_core::model::diagnostic::Remedy;
-use rgp_capture_core::model::figures::Figures;
-use rgp_capture_core::model::kernel_name::short_name;
-use rgp_capture_core::model::manifest::{Manifest, Origin};
-use rgp_capture_core::model::numbers::duration;
-use rgp_capture_core::model::plan::Variables;
-use rgp_capture_core::model::words::{bytes, counted, extent, local_time};
-use rgp_capture_core::report::columns::{Column, columns_of};
-use rgp_capture_core::report::compare::provenance;
-use rgp_capture_core::report::measure::figures_of;
-use rgp_capture_core::report::{Report, VariantReport};
-use rgp_capture_core::store::session::file_in;
+use rgp_capture_core::measuring::figures_of;
+use rgp_capture_core::report::{Column, Report, VariantReport, columns_of, provenance};
+use rgp_capture_core::store::file_in;
+use rgp_capture_model::numbers::duration;
+use rgp_capture_model::words::{bytes, counted, extent, local_time};
+use rgp_capture_model::{Attempt, Capture, Figures, Manifest, Origin, Remedy, Variables, short_name, typed};
 
 use super::print::{cell, columns, facts, table};
 use super::remedies::with_remedies;

@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::Args;
 use rgp_capture_core::remote::Place;
-use rgp_capture_core::runner::gate::{EditReport, EditResult};
-use rgp_capture_core::runner::{Ending, Job, Workbench};
-use rgp_capture_core::store::plan_file::PlanFile;
+use rgp_capture_core::runner::{EditReport, EditResult, Ending, Job, Workbench};
+use rgp_capture_core::store::PlanFile;
 
 use super::exit::Verdict;
 use super::follow::follow;

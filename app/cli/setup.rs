@@ -3,12 +3,11 @@
 use std::path::Path;
 
 use anyhow::Context;
-use rgp_capture_core::model::plan::Tool;
-use rgp_capture_core::model::system::Survey;
 use rgp_capture_core::remote::Place;
 use rgp_capture_core::runner::{Ending, Job, Workbench};
-use rgp_capture_core::store::settings::Settings;
+use rgp_capture_core::store::Settings;
 use rgp_capture_core::tools::panel;
+use rgp_capture_model::{Survey, Tool};
 use serde::Serialize;
 
 use super::exit::Verdict;
@@ -79,7 +78,7 @@ fn survey_text(tool: Tool, survey: &Survey) -> String {
 
 pub fn install(workbench: &Workbench, archive: &Path, output: Output) -> anyhow::Result<Verdict> {
     settings(workbench);
-    let suite = panel::install::install(archive, &workbench.home, &Default::default(), &mut progress("Unpacking"))?;
+    let suite = panel::install(archive, &workbench.home, &Default::default(), &mut progress("Unpacking"))?;
     let version = suite.version();
     output.result(&serde_json::json!({ "suite": { "version": version, "folder": suite.path } }), || {
         format!(

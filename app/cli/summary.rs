@@ -7,15 +7,12 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 use clap::Args;
-use rgp_capture_core::import;
-use rgp_capture_core::model::command::typed;
-use rgp_capture_core::model::diagnostic::Remedy;
-use rgp_capture_core::model::manifest::Manifest;
-use rgp_capture_core::model::plan::Variables;
-use rgp_capture_core::report::measure::load_session;
-use rgp_capture_core::report::{self, Offer, Profiles, Report, VariantReport, Why};
+use rgp_capture_core::measuring::{Profiles, load_session};
+use rgp_capture_core::report::{Offer, Report, VariantReport, Why};
 use rgp_capture_core::runner::Workbench;
-use rgp_capture_core::store::record::RECORD;
+use rgp_capture_core::store::RECORD;
+use rgp_capture_core::{import, report};
+use rgp_capture_model::{Manifest, Remedy, Variables, typed};
 
 use self::layout::{WIDTH, paragraph, split_table};
 use super::exit::Verdict;
@@ -159,7 +156,7 @@ fn offers(report: &Report) -> String {
 }
 
 fn why(why: &Why) -> String {
-    let row = |it: &rgp_capture_core::analysis::changes::Change| {
+    let row = |it: &rgp_capture_profile::analysis::Change| {
         vec![format!("  {}", it.label), format!("{} → {}", it.show_from(), it.show_to()), it.text.clone()]
     };
     let unchanged = why.unchanged_text().map(|text| paragraph("  ", &text));

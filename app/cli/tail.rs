@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Take, Write};
 use std::time::{Duration, Instant};
 
-use rgp_capture_core::process::log::{LiveLog, LogState, ProcessState};
+use rgp_capture_core::process::{LiveLog, LogState, ProcessState};
 use rgp_capture_core::runner::Pane;
 
 use super::print::say;

@@ -1,10 +1,11 @@
 //! `trend`: the figures of the sessions that the history finds, oldest first.
 
 use clap::Args;
-use rgp_capture_core::model::words::{cell, local_time};
-use rgp_capture_core::report::trend::Trend;
+use rgp_capture_core::report::Trend;
 use rgp_capture_core::runner::Workbench;
-use rgp_capture_core::store::history::{self, Query};
+use rgp_capture_core::store::history;
+use rgp_capture_core::store::history::Query;
+use rgp_capture_model::words::{cell, local_time};
 
 use super::exit::Verdict;
 use super::print::{Output, columns, say};

@@ -4,12 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use clap::Args;
-use rgp_capture_core::model::measure::Measure;
-use rgp_capture_core::model::plan::{Mode, Plan, Selector, Tool};
-use rgp_capture_core::model::repeats::Repeats;
-use rgp_capture_core::model::words::split_words;
 use rgp_capture_core::runner::RunError;
-use rgp_capture_core::store::plan_file::PlanFile;
+use rgp_capture_core::store::PlanFile;
+use rgp_capture_model::words::split_words;
+use rgp_capture_model::{Measure, Mode, Plan, Repeats, Selector, Tool};
 
 use super::print::say;
 use super::values::one_of;

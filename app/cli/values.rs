@@ -3,10 +3,8 @@
 use std::path::Path;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use rgp_capture_core::model::command::typed;
-use rgp_capture_core::model::measure::Measure;
-use rgp_capture_core::model::plan::Variables;
-use rgp_capture_core::process::paths::resolve;
+use rgp_capture_core::process::resolve;
+use rgp_capture_model::{Measure, Variables, typed};
 
 /// An option that takes one of `all`, by its `id`.
 pub fn one_of<T: Copy + Send + Sync + 'static>(

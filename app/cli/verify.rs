@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
-use rgp_capture_core::formats::trace::inspect_trace;
-use rgp_capture_core::model::kernel_name::short_name;
-use rgp_capture_core::model::trace::{Container, Kernel, TraceReport, TracedLaunch};
-use rgp_capture_core::model::words::{bytes, counted, extent};
 use rgp_capture_core::store::StoreError;
+use rgp_capture_model::words::{bytes, counted, extent};
+use rgp_capture_model::{Container, Kernel, TraceReport, TracedLaunch, short_name};
+use rgp_capture_profile::formats::trace::inspect_trace;
 
 use super::exit::Verdict;
 use super::print::{Output, cell, facts, or_unknown, table, while_saying};

@@ -2,7 +2,7 @@
 
 mod cost;
 
-use rgp_capture_core::model::trace::Extent;
+use rgp_capture_model::Extent;
 use serde::{Deserialize, Serialize};
 
 pub use self::cost::{Cost, Gpu};

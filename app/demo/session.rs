@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use anyhow::Context;
-use rgp_capture_core::model::plan::{Tool, file_name};
 use rgp_capture_core::replay::Replay;
 use rgp_capture_core::runner::Workbench;
-use rgp_capture_core::store::plan_file::{PlanFile, parse_plan};
+use rgp_capture_core::store::{PlanFile, parse_plan};
+use rgp_capture_model::{Tool, file_name};
 
 use super::install::lay_out;
 use super::{PLAN, ROCPROF_PLAN, Simulator, WORKLOAD, install};

@@ -7,17 +7,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use egui::{Context, RawInput, Rect, vec2};
-use rgp_capture_core::model::artifact::{Artifact, ArtifactKind};
-use rgp_capture_core::model::attempt::{Attempt, Logs, Outcome};
-use rgp_capture_core::model::dispatch_list::DispatchList;
-use rgp_capture_core::model::figures::id::TIME_NS;
-use rgp_capture_core::model::figures::{Measurement, Source};
-use rgp_capture_core::model::manifest::{Manifest, Origin};
-use rgp_capture_core::model::plan::{Plan, Selector, Variant};
 use rgp_capture_core::runner::Workbench;
-use rgp_capture_core::store::home::Home;
-use rgp_capture_core::store::plan_file::PlanFile;
-use rgp_capture_core::store::record::RECORD;
+use rgp_capture_core::store::{Home, PlanFile, RECORD};
+use rgp_capture_model::id::TIME_NS;
+use rgp_capture_model::{
+    Artifact, ArtifactKind, Attempt, DispatchList, Logs, Manifest, Measurement, Origin, Outcome, Plan, Selector,
+    Source, Variant,
+};
 
 use super::action::{Action, Tab};
 use super::shell::Window;
@@ -86,7 +82,7 @@ impl Scene {
         }
 
         let home = Home { folder: folder.join("home"), locks: folder.to_owned() };
-        let record = rgp_capture_core::store::record::to_json(&session)?;
+        let record = rgp_capture_core::store::to_json(&session)?;
         for number in 0..rows_if(View::Sessions, 0) {
             let copy = home.sessions().join(number.to_string());
             fs::create_dir_all(&copy)?;

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use egui::Ui;
 use rgp_capture_core::export::Format;
 use rgp_capture_core::handoff::Trace;
-use rgp_capture_core::model::artifact::ArtifactKind;
-use rgp_capture_core::model::manifest::Manifest;
+use rgp_capture_model::{ArtifactKind, Manifest};
 
 use super::action::{Action, Request};
 use super::state::State;

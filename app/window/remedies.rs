@@ -1,8 +1,7 @@
 //! The window's buttons for the core's remedies.
 
 use egui::Ui;
-use rgp_capture_core::model::diagnostic::Remedy;
-use rgp_capture_core::model::plan::Tool;
+use rgp_capture_model::{Remedy, Tool};
 
 use super::action::{Action, Dialog, Tab};
 use super::state::State;

@@ -4,22 +4,15 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use rgp_capture_core::model::attempt::Clocks;
-use rgp_capture_core::model::cause::{Cause, Failure};
-use rgp_capture_core::model::command::CommandLine;
-use rgp_capture_core::model::diagnostic::Diagnostic;
-use rgp_capture_core::model::dispatch_window::DispatchWindow;
-use rgp_capture_core::model::manifest::{Manifest, Origin};
-use rgp_capture_core::model::plan::{Mode, Plan, Selector};
-use rgp_capture_core::model::repeats::Repeats;
-use rgp_capture_core::model::system::{Survey, System};
-use rgp_capture_core::model::variants::Expanded;
 use rgp_capture_core::runner::{Ending, Job, Scope, Update, Workbench};
-use rgp_capture_core::store::home::Home;
-use rgp_capture_core::store::plan_file::{PlanFile, parse_plan};
-use rgp_capture_core::store::session::read_session;
-use rgp_capture_core::tools::machine::{Conclusion, Effect, Event, Machine, Progress};
-use rgp_capture_core::tools::{CaptureTool, Judgement, Processes, Request, Setup};
+use rgp_capture_core::store::{Home, PlanFile, parse_plan, read_session};
+use rgp_capture_core::tools::{
+    CaptureTool, Conclusion, Effect, Event, Judgement, Machine, Processes, Progress, Request, Setup,
+};
+use rgp_capture_model::{
+    Cause, Clocks, CommandLine, Diagnostic, DispatchWindow, Expanded, Failure, Manifest, Mode, Origin, Plan, Repeats,
+    Selector, Survey, System,
+};
 
 /// A variant's last argument is its kernel's time in nanoseconds.
 #[derive(Default)]

@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use rgp_capture_core::analysis::occupancy::{Resources, occupancy};
-use rgp_capture_core::analysis::statistics::median;
-use rgp_capture_core::analysis::verdicts::{Method, Outcome, Ranking, Stopping, in_rounds};
+use rgp_capture_profile::analysis::{Method, Outcome, Ranking, Resources, Stopping, in_rounds, median, occupancy};
 
-use rgp_capture_core::analysis::definitions::definition;
 use rgp_capture_core::import;
 use rgp_capture_core::report::{Options, Report};
+use rgp_capture_profile::analysis::definition;
 
 fn shared(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared").join(path)

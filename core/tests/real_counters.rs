@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use rgp_capture_core::counters::{Catalogue, Definition, PassPlan, Preset};
-use rgp_capture_core::formats::rows::RunFiles;
-use rgp_capture_core::import::{self, Stop};
-use rgp_capture_core::model::profile::Profile;
-use rgp_capture_core::report::{Options, Profiles, Report};
-use rgp_capture_core::store::home::Home;
+use rgp_capture_core::import;
+use rgp_capture_core::import::Stop;
+use rgp_capture_core::measuring::Profiles;
+use rgp_capture_core::report::{Options, Report};
+use rgp_capture_core::store::Home;
+use rgp_capture_model::Profile;
+use rgp_capture_profile::counters::{Catalogue, Definition, PassPlan, Preset};
+use rgp_capture_profile::formats::rows::RunFiles;
 
 fn sample(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/rocprof").join(path)

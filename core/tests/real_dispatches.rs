@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use rgp_capture_core::import;
-use rgp_capture_core::model::dispatch_list::DispatchList;
-use rgp_capture_core::model::kernel_name::bare_name;
+use rgp_capture_model::{DispatchList, bare_name};
 
 fn sample(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/rocprof").join(name)

@@ -2,12 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use rgp_capture_core::analysis::{Analysis, Selection, join, measure};
-use rgp_capture_core::counters::liveness::{Liveness, liveness};
-use rgp_capture_core::formats::compute;
-use rgp_capture_core::formats::rows::read_folder;
-use rgp_capture_core::model::figures::{Figure, Measurement, Source};
-use rgp_capture_core::model::profile::Profile;
+use rgp_capture_model::{Figure, Measurement, Profile, Source};
+use rgp_capture_profile::analysis::{Analysis, Selection, join, measure};
+use rgp_capture_profile::counters::{Liveness, liveness};
+use rgp_capture_profile::formats::compute;
+use rgp_capture_profile::formats::rows::read_folder;
 
 fn shared(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared").join(path)

@@ -3,12 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use rgp_capture_core::formats::file_kind::{FileKind, identify};
-use rgp_capture_core::formats::rows::{RunFiles, read_folder, write_folder};
-use rgp_capture_core::formats::{compute, read_profile, read_pytorch_trace};
-use rgp_capture_core::model::artifact::ArtifactKind;
-use rgp_capture_core::model::figures::Source;
-use rgp_capture_core::model::profile::{InstructionTotals, Profile};
+use rgp_capture_model::{ArtifactKind, InstructionTotals, Profile, Source};
+use rgp_capture_profile::formats::rows::{RunFiles, read_folder, write_folder};
+use rgp_capture_profile::formats::{FileKind, compute, identify, read_profile, read_pytorch_trace};
 
 fn shared(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared").join(path)

@@ -3,8 +3,8 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use rgp_capture_core::formats::hip_log::{HipLogReader, read_log};
-use rgp_capture_core::model::dispatch_list::DispatchList;
+use rgp_capture_model::DispatchList;
+use rgp_capture_profile::formats::{HipLogReader, read_log};
 
 fn folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/hip-logs")

@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use rgp_capture_core::import;
-use rgp_capture_core::model::figures::id;
-use rgp_capture_core::model::measure::MeasureKind;
 use rgp_capture_core::report::{Options, Report};
+use rgp_capture_model::{MeasureKind, id};
 
 fn shared(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared").join(path)

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use rgp_capture_core::formats::read_pytorch_trace;
-use rgp_capture_core::formats::rows::{RunFiles, read_folder, write_folder};
-use rgp_capture_core::model::profile::Profile;
-use rgp_capture_core::model::ranges::{Range, RangeKind};
+use rgp_capture_model::{Profile, Range, RangeKind};
+use rgp_capture_profile::formats::read_pytorch_trace;
+use rgp_capture_profile::formats::rows::{RunFiles, read_folder, write_folder};
 
 fn shared(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared").join(path)

@@ -5,10 +5,8 @@ mod files;
 
 use std::path::{Path, PathBuf};
 
-use rgp_capture_core::formats::trace::{TokenScan, code_objects, id, inspect_trace, read_profile, scan_tokens};
-use rgp_capture_core::model::figures::{Figure, Figures};
-use rgp_capture_core::model::profile::Profile;
-use rgp_capture_core::model::trace::{Container, Defect, TraceReport};
+use rgp_capture_profile::formats::trace::{TokenScan, code_objects, id, inspect_trace, read_profile, scan_tokens};
+use rgp_capture_model::{Figure, Figures, Profile, Container, Defect, TraceReport};
 
 fn sample(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/traces").join(name)

@@ -3,9 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rgp_capture_core::model::cause::Cause;
-use rgp_capture_core::model::expanded_plan::ExpandedPlan;
-use rgp_capture_core::store::plan_file::parse_plan;
+use rgp_capture_core::store::parse_plan;
+use rgp_capture_model::{Cause, ExpandedPlan};
 
 use crate::sandbox::Sandbox;
 

@@ -263,7 +263,7 @@ fn a_taken_port_and_a_refused_gpu_are_not_ready() {
 fn a_script_without_its_interpreter_does_not_start() {
     let sandbox = Sandbox::new();
     std::fs::write(sandbox.path("script"), "#!/no/such/interpreter\n").unwrap();
-    rgp_capture_core::store::archive::make_executable(&sandbox.path("script")).unwrap();
+    rgp_capture_core::store::make_executable(&sandbox.path("script")).unwrap();
     let manifest = sandbox.plan_of(r#"target: (program: "script")"#).run().json(1);
     assert_eq!(attempt(&manifest, 0)["cause"], "target-did-not-start");
 }

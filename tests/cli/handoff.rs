@@ -71,7 +71,7 @@ fn replace_with_script(sandbox: &Sandbox, program: &str, script: &str) {
     let path = sandbox.simulator.suite.join(program);
     let _ = fs::remove_file(&path);
     fs::write(&path, format!("#!/bin/sh\n{script}\n")).unwrap();
-    rgp_capture_core::store::archive::make_executable(&path).unwrap();
+    rgp_capture_core::store::make_executable(&path).unwrap();
 }
 
 #[test]

@@ -79,14 +79,13 @@ fn a_second_ctrl_c_kills_and_warns_about_clocks_that_cannot_be_put_back() {
 #[test]
 #[cfg(unix)]
 fn a_signal_that_a_keeper_inherits_as_ignored_is_ignored_by_its_child() {
-    use rgp_capture_core::model::command::CommandLine;
-    use rgp_capture_core::process::child::query;
-    use rgp_capture_core::process::keeper::link::SpawnSpec;
+    use rgp_capture_core::process::{SpawnSpec, query};
+    use rgp_capture_model::CommandLine;
 
     let sandbox = Sandbox::new();
     let keeper = sandbox.path("keeper");
     fs::write(&keeper, format!("#!/bin/sh\nexec nohup '{}' \"$@\"\n", crate::sandbox::BINARY)).unwrap();
-    rgp_capture_core::store::archive::make_executable(&keeper).unwrap();
+    rgp_capture_core::store::make_executable(&keeper).unwrap();
     let spec = SpawnSpec::new(CommandLine::new("sh", ["-c", "kill -HUP $$; echo alive"], sandbox.path("")), false);
     eventually("the script is no longer open for writing", || {
         query(&keeper, &spec, std::time::Duration::from_secs(60)).is_ok()

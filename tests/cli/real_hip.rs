@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 
-use rgp_capture_core::formats::hip_log::read_log;
+use rgp_capture_profile::formats::read_log;
 use serde_json::Value;
 
 use crate::sandbox::{Outcome, Sandbox};

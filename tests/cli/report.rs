@@ -38,7 +38,7 @@ fn both_tools_name_the_winner_and_every_view_has_its_time() {
         assert_eq!(large["figures"]["gflops"].as_f64(), Some(2.0 * 1024f64.powi(3) / ns));
         assert_eq!(manifest["captures"][1]["figures"]["time_ns"].as_f64(), Some(ns));
 
-        let shown = rgp_capture_core::model::numbers::duration(ns);
+        let shown = rgp_capture_model::numbers::duration(ns);
         for (view, text) in views(&sandbox, &manifest) {
             assert!(
                 text.contains(&if view == "csv" { ns.to_string() } else { shown.clone() }),

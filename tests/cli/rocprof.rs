@@ -46,7 +46,7 @@ impl Sandbox {
         let rocprofv3 = self.simulator.suite.join("rocprofv3");
         fs::remove_file(&rocprofv3).unwrap();
         fs::write(&rocprofv3, script).unwrap();
-        rgp_capture_core::store::archive::make_executable(&rocprofv3).unwrap();
+        rgp_capture_core::store::make_executable(&rocprofv3).unwrap();
     }
 }
 

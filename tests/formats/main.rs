@@ -6,17 +6,13 @@ mod release_0_2;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rgp_capture_core::export::manifest_file::read_manifest;
+use rgp_capture_core::export::read_manifest;
 use rgp_capture_core::import::{Stop, import};
-use rgp_capture_core::model::capture::Status;
-use rgp_capture_core::model::manifest::Manifest;
-use rgp_capture_core::model::plan::{Selector, Variables};
-use rgp_capture_core::store::history::{self, Entry, State};
-use rgp_capture_core::store::home::Home;
-use rgp_capture_core::store::plan_file::PlanFile;
-use rgp_capture_core::store::session::{Session, private_plan, read_session};
-use rgp_capture_core::store::settings::{Settings, Theme};
-use rgp_capture_core::store::stored::{StoredManifest, schema};
+use rgp_capture_core::store::history::{Entry, State};
+use rgp_capture_core::store::{
+    Home, PlanFile, Session, Settings, StoredManifest, Theme, history, private_plan, read_session, schema,
+};
+use rgp_capture_model::{Manifest, Selector, Status, Variables};
 use serde_json::Value;
 
 fn in_project(path: &str) -> PathBuf {

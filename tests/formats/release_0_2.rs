@@ -3,18 +3,14 @@
 use std::fs;
 use std::path::PathBuf;
 
-use rgp_capture_core::export::manifest_file::read_manifest;
-use rgp_capture_core::formats::read_profile;
-use rgp_capture_core::import::{self, Stop};
-use rgp_capture_core::model::artifact::ArtifactKind;
-use rgp_capture_core::model::repeats::Repeats;
+use rgp_capture_core::export::read_manifest;
+use rgp_capture_core::import;
+use rgp_capture_core::import::Stop;
 use rgp_capture_core::report::Report;
 use rgp_capture_core::store::history::Entry;
-use rgp_capture_core::store::home::Home;
-use rgp_capture_core::store::plan_file::PlanFile;
-use rgp_capture_core::store::session::{private_plan, read_session};
-use rgp_capture_core::store::settings::Settings;
-use rgp_capture_core::store::stored::StoredManifest;
+use rgp_capture_core::store::{Home, PlanFile, Settings, StoredManifest, private_plan, read_session};
+use rgp_capture_model::{ArtifactKind, Repeats};
+use rgp_capture_profile::formats::read_profile;
 use serde_json::Value;
 
 use crate::{assert_kept, in_project};

@@ -8,9 +8,8 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use rgp_capture::demo::{self, Simulator};
-use rgp_capture_core::formats::trace::inspect_trace;
-use rgp_capture_core::model::kernel_name::bare_name;
-use rgp_capture_core::model::trace::TraceReport;
+use rgp_capture_model::{TraceReport, bare_name};
+use rgp_capture_profile::formats::trace::inspect_trace;
 use tempfile::{NamedTempFile, TempDir};
 
 pub const EXE: &str = env!("CARGO_BIN_EXE_rgp-capture");

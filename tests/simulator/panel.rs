@@ -1,7 +1,7 @@
 use std::fs;
 
 use rgp_capture::demo;
-use rgp_capture_core::model::trace::{Container, Defect, TraceReport};
+use rgp_capture_model::{Container, Defect, TraceReport};
 
 use crate::bench::{Bench, EXE, assert_in_order, dispatched, run, start};
 

@@ -1,9 +1,9 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use rgp_capture_core::counters::{Catalogue, PassPlan};
-use rgp_capture_core::formats::dispatch_file::read_dispatch_file;
-use rgp_capture_core::formats::rows::read_folder;
+use rgp_capture_profile::counters::{Catalogue, PassPlan};
+use rgp_capture_profile::formats::read_dispatch_file;
+use rgp_capture_profile::formats::rows::read_folder;
 
 use crate::bench::{Bench, run};
 

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use rgp_capture_core::formats::dispatch_file::read_dispatch_file;
-use rgp_capture_core::formats::trace::read_profile;
+use rgp_capture_profile::formats::read_dispatch_file;
+use rgp_capture_profile::formats::trace::read_profile;
 
 use crate::bench::{Bench, dispatched, run};
 use crate::rocprof::profile;

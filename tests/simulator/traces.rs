@@ -2,10 +2,8 @@ use std::fs;
 
 use rgp_capture::demo::trace::{GPU, Trace};
 use rgp_capture::demo::{Kernel, Launch};
-use rgp_capture_core::formats::trace::{code_objects, id, inspect_trace, read_profile};
-use rgp_capture_core::model::figures::{Figure, Figures, Source};
-use rgp_capture_core::model::profile::Profile;
-use rgp_capture_core::model::trace::{Container, TraceReport};
+use rgp_capture_model::{Container, Figure, Figures, Profile, Source, TraceReport};
+use rgp_capture_profile::formats::trace::{code_objects, id, inspect_trace, read_profile};
 
 use crate::bench::{Bench, run};
 

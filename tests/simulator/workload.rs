@@ -2,8 +2,8 @@ use std::fs;
 use std::process::Command;
 
 use rgp_capture::demo;
-use rgp_capture_core::formats::dispatch_file::read_dispatch_file;
-use rgp_capture_core::model::dispatch_list::DispatchList;
+use rgp_capture_model::DispatchList;
+use rgp_capture_profile::formats::read_dispatch_file;
 
 use crate::bench::{Bench, EXE, run};
 

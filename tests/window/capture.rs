@@ -6,9 +6,8 @@ use std::path::Path;
 use egui::{Key, Modifiers, ViewportCommand};
 use rgp_capture::window::Start;
 use rgp_capture::window::state::{Queue, Transfer};
-use rgp_capture_core::model::capture::Status::{Cancelled, Captured, Failed, Pending};
-use rgp_capture_core::model::cause::Cause;
-use rgp_capture_core::model::plan::Mode;
+use rgp_capture_model::Status::{Cancelled, Captured, Failed, Pending};
+use rgp_capture_model::{Cause, Mode};
 
 use rgp_capture_core::report::Report;
 
@@ -207,7 +206,7 @@ fn a_capture_needs_no_frames() {
     desk.wait_until("there is a session", |desk| desk.state().session.is_some());
     let folder = desk.state().session.as_ref().unwrap().session.clone();
     let began = std::time::Instant::now();
-    while rgp_capture_core::store::session::is_in_use(Path::new(&folder)) {
+    while rgp_capture_core::store::is_in_use(Path::new(&folder)) {
         assert!(began.elapsed() < PATIENCE, "the session never ended");
         std::thread::sleep(std::time::Duration::from_millis(50));
     }

@@ -4,8 +4,7 @@ use std::fs;
 
 use egui::{Key, Modifiers};
 use rgp_capture::window::Start;
-use rgp_capture_core::model::capture::Status;
-use rgp_capture_core::model::plan::{Mode, Tool};
+use rgp_capture_model::{Mode, Status, Tool};
 
 use crate::desk::Place;
 

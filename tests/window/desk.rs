@@ -11,12 +11,9 @@ use egui_kittest::{Harness, HarnessBuilder};
 use rgp_capture::demo;
 use rgp_capture::window::state::State;
 use rgp_capture::window::{Start, Window};
-use rgp_capture_core::model::capture::Status;
-use rgp_capture_core::model::manifest::Manifest;
-use rgp_capture_core::model::plan::Plan;
 use rgp_capture_core::runner::Workbench;
-use rgp_capture_core::store::home::Home;
-use rgp_capture_core::store::session::read_session;
+use rgp_capture_core::store::{Home, read_session};
+use rgp_capture_model::{Manifest, Plan, Status};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_rgp-capture");
 /// Only so that a test which hangs says where.

@@ -5,9 +5,8 @@ use std::path::Path;
 
 use egui::{Key, Modifiers};
 use rgp_capture::window::Start;
-use rgp_capture_core::model::manifest::Origin;
-use rgp_capture_core::model::plan::Tool;
-use rgp_capture_core::store::session::read_session;
+use rgp_capture_core::store::read_session;
+use rgp_capture_model::{Origin, Tool};
 
 use crate::desk::{Desk, Place};
 use crate::results::{row, rows};

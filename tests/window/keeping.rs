@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use egui::{Key, Modifiers, ViewportCommand};
 use rgp_capture::window::Start;
-use rgp_capture_core::model::manifest::Origin;
+use rgp_capture_model::Origin;
 
 use crate::desk::{Desk, Place};
 

@@ -4,8 +4,8 @@ use std::os::unix::fs::PermissionsExt;
 
 use egui::{Key, Modifiers};
 use rgp_capture::window::Start;
-use rgp_capture_core::model::capture::Status;
-use rgp_capture_core::store::settings::Settings;
+use rgp_capture_core::store::Settings;
+use rgp_capture_model::Status;
 
 use crate::desk::Place;
 

@@ -4,7 +4,7 @@ use std::fs;
 
 use egui::{Key, Modifiers};
 use rgp_capture::window::Start;
-use rgp_capture_core::store::plan_file::PlanFile;
+use rgp_capture_core::store::PlanFile;
 
 use crate::desk::Place;
 

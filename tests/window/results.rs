@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use egui_kittest::kittest::{NodeT, Queryable};
 use rgp_capture::window::Start;
-use rgp_capture_core::export::{self, Format};
-use rgp_capture_core::model::figures::id;
-use rgp_capture_core::model::plan::{Mode, Tool};
+use rgp_capture_core::export;
+use rgp_capture_core::export::Format;
 use rgp_capture_core::report::Report;
+use rgp_capture_model::{Mode, Tool, id};
 
 use crate::desk::{Desk, Place};
 
@@ -137,8 +137,7 @@ fn the_last_run_is_compared_and_plotted() {
     let place = Place::new();
     let nightly = r#"name: "nightly", tool: Rocprof, dispatch: Kernel(name: "gemm")"#;
     let mut desk = captured(&place, &["--noise", "0"], nightly);
-    let time =
-        |desk: &Desk| rgp_capture_core::model::numbers::duration(desk.session().captures[0].figures[id::TIME_NS]);
+    let time = |desk: &Desk| rgp_capture_model::numbers::duration(desk.session().captures[0].figures[id::TIME_NS]);
     let before = time(&desk);
     desk.click("Compare with the last run");
     desk.assert_shows("no earlier session of nightly");

@@ -8,15 +8,12 @@ use egui::Theme;
 use egui_kittest::{Harness, SnapshotOptions};
 use rgp_capture::window::Start;
 use rgp_capture::window::state::{Draft, Footing, Listing};
-use rgp_capture_core::model::artifact::{Artifact, ArtifactKind};
-use rgp_capture_core::model::attempt::{Attempt, Outcome, Traced};
-use rgp_capture_core::model::cause::{Exit, Failure, Stage};
-use rgp_capture_core::model::dispatch_list::DispatchList;
-use rgp_capture_core::model::figures::id::TIME_NS;
-use rgp_capture_core::model::figures::{Measurement, Source};
-use rgp_capture_core::model::manifest::{Manifest, Origin};
-use rgp_capture_core::model::trace::Kernel;
-use rgp_capture_core::store::plan_file::PlanFile;
+use rgp_capture_core::store::PlanFile;
+use rgp_capture_model::id::TIME_NS;
+use rgp_capture_model::{
+    Artifact, ArtifactKind, Attempt, DispatchList, Exit, Failure, Kernel, Manifest, Measurement, Origin, Outcome,
+    Source, Stage, Traced,
+};
 
 use crate::desk::{Desk, Place};
 

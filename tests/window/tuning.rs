@@ -1,9 +1,8 @@
 //! The tuning loop: builds, checks, verdicts, and finding the best of a sweep.
 
 use egui::{Key, Modifiers};
-use rgp_capture_core::model::plan::Mode;
-use rgp_capture_core::model::repeats::Repeats;
-use rgp_capture_core::store::plan_file::PlanFile;
+use rgp_capture_core::store::PlanFile;
+use rgp_capture_model::{Mode, Repeats};
 
 use crate::desk::Place;
 

@@ -1,11 +1,10 @@
 //! The parts of a summary that follow its answer.
 
-use rgp_capture_core::analysis::definitions::{definition, importance};
-use rgp_capture_core::model::figures::id;
-use rgp_capture_core::model::kernel_name::short_name;
-use rgp_capture_core::model::numbers::{duration, figure, percent, with_unit};
-use rgp_capture_core::model::words::{cell, counted, extent};
 use rgp_capture_core::report::{Report, VariantReport};
+use rgp_capture_model::numbers::{duration, figure, percent, with_unit};
+use rgp_capture_model::words::{cell, counted, extent};
+use rgp_capture_model::{id, short_name};
+use rgp_capture_profile::analysis::{definition, importance};
 
 use super::layout::{clipped, number_column, paragraph, split_table, text_column};
 
@@ -134,7 +133,7 @@ fn kernels_of(report: &Report, variant: &VariantReport, all: bool) -> String {
         "The whole run".to_owned()
     };
     let rows = || variant.kernels.iter().take(if all { usize::MAX } else { MOST_KERNELS });
-    let grid = |it: &rgp_capture_core::analysis::KernelTotal| {
+    let grid = |it: &rgp_capture_profile::analysis::KernelTotal| {
         cell(it.grid.map(|grid| extent(grid).replace(' ', "") + if it.has_other_grids { "…" } else { "" }))
     };
     paragraph("", &title)

@@ -3,7 +3,7 @@
 use std::env;
 use std::time::Duration;
 
-use rgp_capture_core::model::trace::Container;
+use rgp_capture_model::Container;
 
 use super::options::Trigger;
 use super::{ABORTED, FAILURE, Panel, Stop};

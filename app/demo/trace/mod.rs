@@ -14,7 +14,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::Path;
 
-use rgp_capture_core::model::trace::Container;
+use rgp_capture_model::Container;
 
 use super::kernel::{Cost, Gpu, Kernel, Launch};
 pub(super) use code_object::Module;

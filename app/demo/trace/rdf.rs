@@ -2,7 +2,7 @@
 
 use std::io::{self, Seek, SeekFrom, Write};
 
-use rgp_capture_core::model::trace::SIMULATED_CHUNK;
+use rgp_capture_model::SIMULATED_CHUNK;
 use serde_json::json;
 
 use super::counters::{DESCRIPTION, RAW_COUNTERS, Samples, USUAL_INTERVAL};

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use rgp_capture_core::model::trace::Container;
+use rgp_capture_model::Container;
 
 use super::bits::Bits;
 use super::instructions::Instructions;

@@ -7,10 +7,9 @@ pub mod shortcuts;
 use std::path::PathBuf;
 
 use egui::Ui;
-use rgp_capture_core::model::host::Host;
-use rgp_capture_core::model::plan::{Mode, Tool};
 use rgp_capture_core::runner::Scope;
-use rgp_capture_core::store::settings::Settings;
+use rgp_capture_core::store::Settings;
+use rgp_capture_model::{Host, Mode, Tool};
 
 pub use self::request::Request;
 use super::state::{BUSY, Footing, State};

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use rgp_capture_core::export::Format;
 use rgp_capture_core::handoff::Trace;
-use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::replay::Replay;
-use rgp_capture_core::store::settings::UserCommand;
+use rgp_capture_core::store::UserCommand;
+use rgp_capture_model::Manifest;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Request {

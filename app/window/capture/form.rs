@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use egui::Ui;
-use rgp_capture_core::model::diagnostic::{Code, Field as PlanField};
-use rgp_capture_core::model::plan_check::MAX_WARMUP_RUNS;
-use rgp_capture_core::model::words::counted;
+use rgp_capture_model::words::counted;
+use rgp_capture_model::{Code, Field as PlanField, MAX_WARMUP_RUNS};
 
 use crate::window::action::{Action, Dialog};
 use crate::window::remedies::remedies_ui;

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use egui::{Ui, vec2};
-use rgp_capture_core::model::dispatch_list::{DispatchList, KernelSummary};
+use rgp_capture_model::{DispatchList, KernelSummary};
 
-use rgp_capture_core::model::trace::Extent;
-use rgp_capture_core::model::words::{counted, extent};
+use rgp_capture_model::Extent;
+use rgp_capture_model::words::{counted, extent};
 
 use super::kernel_names::telling_names;
 use crate::window::state::Listing;

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
-use rgp_capture_core::model::kernel_name::short_name;
+use rgp_capture_model::short_name;
 
 /// A name or a shared start of up to so many bytes is shown whole.
 const SHORT: usize = 22;

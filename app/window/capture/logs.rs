@@ -3,13 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use egui::{Rect, Ui, UiBuilder};
-use rgp_capture_core::model::attempt::{Attempt, Preparation, PreparationKind};
-use rgp_capture_core::model::cause::{Cause, Exit};
-use rgp_capture_core::model::command::typed;
-use rgp_capture_core::model::plan::{Tool, Variables};
-use rgp_capture_core::process::log::{LogState, ProcessState};
+use rgp_capture_core::process::{LogState, ProcessState};
 use rgp_capture_core::runner::{Activity, ActivityKind, Pane};
-use rgp_capture_core::store::session::file_in;
+use rgp_capture_core::store::file_in;
+use rgp_capture_model::{Attempt, Cause, Exit, Preparation, PreparationKind, Tool, Variables, typed};
 
 use crate::window::log_pane::{Live, Log, LogPane};
 use crate::window::state::{Shown, Slot, State};

@@ -1,9 +1,8 @@
 //! What the plan ranks by, and the loops that it could take.
 
 use egui::{ComboBox, Ui};
-use rgp_capture_core::model::measure::Measure;
-use rgp_capture_core::model::plan::{Plan, Selector, Tool};
 use rgp_capture_core::report::{Loop, Offer};
+use rgp_capture_model::{Measure, Plan, Selector, Tool};
 
 use crate::window::theme::Tone;
 use crate::window::widgets::{Field, form_row, note};

@@ -1,8 +1,7 @@
 //! The form's tool, modes and repeats.
 
 use egui::Ui;
-use rgp_capture_core::model::plan::{Mode, Plan, Tool};
-use rgp_capture_core::model::repeats::{MAX_ROUNDS, Repeats};
+use rgp_capture_model::{MAX_ROUNDS, Mode, Plan, Repeats, Tool};
 
 use crate::window::action::{Action, Tab};
 use crate::window::state::State;

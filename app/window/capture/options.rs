@@ -1,7 +1,7 @@
 //! The form's folds for what is seldom changed.
 
 use egui::{ComboBox, Ui};
-use rgp_capture_core::model::plan::{BufferSize, MAX_SECONDS, Plan, Transport, default_settle};
+use rgp_capture_model::{BufferSize, MAX_SECONDS, Plan, Transport, default_settle};
 
 use crate::window::state::State;
 use crate::window::theme::size;

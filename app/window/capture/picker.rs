@@ -1,13 +1,8 @@
 //! The dispatch picker: how the window opens, on which kernel, and what that means in each variant.
 
 use egui::{Role, Ui};
-use rgp_capture_core::model::diagnostic::Remedy;
-use rgp_capture_core::model::dispatch_list::DispatchList;
-use rgp_capture_core::model::kernel_name::short_name;
-use rgp_capture_core::model::plan::Selector;
-use rgp_capture_core::model::plan_check::MAX_COUNT;
-use rgp_capture_core::model::trace::Extent;
-use rgp_capture_core::model::words::{counted, extent};
+use rgp_capture_model::words::{counted, extent};
+use rgp_capture_model::{DispatchList, Extent, MAX_COUNT, Remedy, Selector, short_name};
 
 use super::kernel_list::KernelList;
 use super::measure::measure_ui;

@@ -4,11 +4,10 @@
 use std::time::{Duration, Instant};
 
 use egui::{Margin, Ui};
-use rgp_capture_core::model::attempt::{Attempt, PreparationKind};
-use rgp_capture_core::model::cause::{Cause, Stage};
-use rgp_capture_core::model::words::local_time;
 use rgp_capture_core::runner::{Activity, ActivityKind};
-use rgp_capture_core::tools::machine::Awaiting;
+use rgp_capture_core::tools::Awaiting;
+use rgp_capture_model::words::local_time;
+use rgp_capture_model::{Attempt, Cause, PreparationKind, Stage};
 
 use super::logs::Exhibit;
 use crate::window::action::{Action, Dialog};

@@ -1,12 +1,10 @@
 //! The status of a slot or a row in words: what is happening to it now, or else how it last went.
 
 use egui::Ui;
-use rgp_capture_core::model::attempt::PreparationKind;
-use rgp_capture_core::model::capture::{Capture, Status};
-use rgp_capture_core::model::cause::Stage;
 use rgp_capture_core::runner::ActivityKind;
+use rgp_capture_model::{Capture, PreparationKind, Stage, Status};
 
-use rgp_capture_core::tools::machine::{Awaiting, Dump};
+use rgp_capture_core::tools::{Awaiting, Dump};
 
 use crate::window::state::{LiveJob, Row, Slot, State};
 use crate::window::theme::{Tone, size};

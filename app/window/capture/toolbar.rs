@@ -1,7 +1,7 @@
 //! The buttons above the variant table.
 
 use egui::Ui;
-use rgp_capture_core::model::words::counted;
+use rgp_capture_model::words::counted;
 
 use crate::window::action::Action;
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use egui::{Ui, vec2};
-use rgp_capture_core::counters::{Counters, Definition};
+use rgp_capture_profile::counters::{Counters, Definition};
 
 use super::{chosen, details, region};
 use crate::window::theme::size;

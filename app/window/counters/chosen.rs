@@ -1,9 +1,9 @@
 //! The plan's presets and counters, and the passes they take.
 
 use egui::{ScrollArea, Sense, Ui, vec2};
-use rgp_capture_core::counters::{Counters, PassPlan, Preset, RequestError};
-use rgp_capture_core::model::plan::{Mode, Plan, Tool};
-use rgp_capture_core::model::words::counted;
+use rgp_capture_model::words::counted;
+use rgp_capture_model::{Mode, Plan, Tool};
+use rgp_capture_profile::counters::{Counters, PassPlan, Preset, RequestError};
 
 use super::passes;
 use crate::window::theme::{Tone, size};

@@ -1,8 +1,8 @@
 //! One counter in full: its description, and the events it expands to.
 
 use egui::{RichText, ScrollArea, Ui};
-use rgp_capture_core::counters::{Counter, Counters, Definition, slots};
-use rgp_capture_core::model::words::counted;
+use rgp_capture_model::words::counted;
+use rgp_capture_profile::counters::{Counter, Counters, Definition, slots};
 
 use super::chosen;
 use crate::window::theme::{Tone, font, size};

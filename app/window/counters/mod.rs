@@ -8,8 +8,8 @@ mod passes;
 use std::path::{Path, PathBuf};
 
 use egui::{ComboBox, Context, Rect, Ui, UiBuilder};
-use rgp_capture_core::counters::{Catalogue, CatalogueError, Counters, Pass};
 use rgp_capture_core::tools::rocprof::install;
+use rgp_capture_profile::counters::{Catalogue, CatalogueError, Counters, Pass};
 
 use super::action::Action;
 use super::state::{Footing, State};

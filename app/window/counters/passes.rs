@@ -1,8 +1,8 @@
 //! The table of blocks by passes, with the event in each slot.
 
 use egui::{Align, Layout, Rect, ScrollArea, Stroke, Ui, UiBuilder, pos2, vec2};
-use rgp_capture_core::counters::{BlockRow, PassPlan, Role, Slot};
-use rgp_capture_core::model::words::counted;
+use rgp_capture_model::words::counted;
+use rgp_capture_profile::counters::{BlockRow, PassPlan, Role, Slot};
 
 use crate::window::theme::{Tone, colors, font, size};
 use crate::window::widgets::{Text, card};

@@ -1,14 +1,10 @@
 //! All that is known of one attempt: its verdict, what to do about it, and what its trace holds.
 
 use egui::Ui;
-use rgp_capture_core::model::attempt::{Attempt, Clocks, Traced};
-use rgp_capture_core::model::command::typed;
-use rgp_capture_core::model::diagnostic::Remedy;
-use rgp_capture_core::model::figures::Measurement;
-use rgp_capture_core::model::kernel_name::short_name;
-use rgp_capture_core::model::numbers::duration;
-use rgp_capture_core::model::words::{bytes, counted, extent, local_time};
-use rgp_capture_core::report::compare::provenance;
+use rgp_capture_core::report::provenance;
+use rgp_capture_model::numbers::duration;
+use rgp_capture_model::words::{bytes, counted, extent, local_time};
+use rgp_capture_model::{Attempt, Clocks, Measurement, Remedy, Traced, short_name, typed};
 
 use crate::window::action::Action;
 use crate::window::remedies::remedies_ui;

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use egui::{RichText, ScrollArea, Ui};
-use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::report::{Report, TextColumn, VariantReport};
 use rgp_capture_core::store::sources::FileEdit;
+use rgp_capture_model::Manifest;
 
 use crate::window::action::Action;
 use crate::window::state::State;

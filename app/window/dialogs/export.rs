@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use egui::{ScrollArea, Ui};
 use rgp_capture_core::export::{Format, private_facts};
-use rgp_capture_core::model::manifest::Manifest;
-use rgp_capture_core::model::plan::unquote;
-use rgp_capture_core::process::paths::resolve;
+use rgp_capture_core::process::resolve;
+use rgp_capture_model::{Manifest, unquote};
 
 use crate::window::action::{Action, Request};
 use crate::window::exchange::FORMATS;

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use egui::Ui;
-use rgp_capture_core::model::plan::unquote;
-use rgp_capture_core::model::words::counted;
+use rgp_capture_model::unquote;
+use rgp_capture_model::words::counted;
 
 use crate::window::action::{Action, Request};
 use crate::window::state::State;

@@ -1,7 +1,7 @@
 //! The dialogs that ask for a commit to time the working tree against, and show how that came out.
 
 use egui::{RichText, Ui};
-use rgp_capture_core::runner::gate::GateReport;
+use rgp_capture_core::runner::GateReport;
 
 use crate::window::action::Action;
 use crate::window::state::{Gated, State};

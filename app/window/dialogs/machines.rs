@@ -1,9 +1,9 @@
 //! The editor of other machines, and what ssh asks on the way to one.
 
 use egui::Ui;
-use rgp_capture_core::model::host::Host;
-use rgp_capture_core::remote::ssh_config::known_hosts;
+use rgp_capture_core::remote::known_hosts;
 use rgp_capture_core::runner::Question;
+use rgp_capture_model::Host;
 
 use crate::window::action::Action;
 use crate::window::state::{State, Tested};

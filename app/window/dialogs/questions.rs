@@ -1,7 +1,7 @@
 //! The dialogs that ask before something is lost or guessed. Each returns whether it is done with.
 
 use egui::Ui;
-use rgp_capture_core::model::plan::Selector;
+use rgp_capture_model::Selector;
 
 use crate::window::action::Action;
 use crate::window::state::{FileContent, Purpose, State};

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use egui::mutex::Mutex;
 use egui::{ScrollArea, Ui};
-use rgp_capture_core::model::system::Survey;
-use rgp_capture_core::model::words::counted;
-use rgp_capture_core::process::paths::resolve;
+use rgp_capture_core::process::resolve;
 use rgp_capture_core::replay::{Replay, Review};
-use rgp_capture_core::store::fingerprint::FileHashes;
+use rgp_capture_core::store::FileHashes;
+use rgp_capture_model::Survey;
+use rgp_capture_model::words::counted;
 
 use crate::window::action::{Action, Request};
 use crate::window::state::State;

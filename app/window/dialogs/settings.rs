@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use egui::Ui;
-use rgp_capture_core::model::plan::unquote;
-use rgp_capture_core::process::paths::resolve;
-use rgp_capture_core::store::settings::{Settings, Theme, UserCommand};
+use rgp_capture_core::process::resolve;
+use rgp_capture_core::store::{Settings, Theme, UserCommand};
+use rgp_capture_model::unquote;
 
 use crate::window::action::Action;
 use crate::window::state::State;

@@ -3,10 +3,8 @@
 use std::collections::HashSet;
 
 use egui::Ui;
-use rgp_capture_core::model::expanded_plan::ExpandedPlan;
-use rgp_capture_core::model::plan::Plan;
-use rgp_capture_core::model::variants::MAX_VARIANTS;
-use rgp_capture_core::model::words::{counted, listed};
+use rgp_capture_model::words::{counted, listed};
+use rgp_capture_model::{ExpandedPlan, MAX_VARIANTS, Plan};
 
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{Button, Field, banner, dialog_body, dialog_buttons, link, note};

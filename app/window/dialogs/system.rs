@@ -1,8 +1,8 @@
 //! The "This machine" dialog: what the survey found, with a remedy for each problem.
 
 use egui::Ui;
-use rgp_capture_core::model::plan::Tool;
-use rgp_capture_core::tools::panel::suite::DOWNLOAD_PAGE;
+use rgp_capture_core::tools::panel::DOWNLOAD_PAGE;
+use rgp_capture_model::Tool;
 
 use crate::window::action::{Action, Dialog};
 use crate::window::remedies::remedies_ui;

@@ -1,9 +1,7 @@
 //! Adds or edits one variant.
 
 use egui::Ui;
-use rgp_capture_core::model::expanded_plan::ExpandedPlan;
-use rgp_capture_core::model::plan::{Plan, Variant};
-use rgp_capture_core::model::variants::{IMPLIED_VARIANT, MAX_VARIANTS};
+use rgp_capture_model::{ExpandedPlan, IMPLIED_VARIANT, MAX_VARIANTS, Plan, Variant};
 
 use crate::window::state::{Draft, Footing};
 use crate::window::theme::Tone;

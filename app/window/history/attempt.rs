@@ -4,11 +4,10 @@ use std::path::Path;
 
 use egui::{ScrollArea, Ui};
 use rgp_capture_core::handoff::Trace;
-use rgp_capture_core::model::attempt::Attempt;
+use rgp_capture_model::Attempt;
 
-use rgp_capture_core::model::capture::Capture;
-use rgp_capture_core::model::manifest::Manifest;
-use rgp_capture_core::model::words::local_time;
+use rgp_capture_model::words::local_time;
+use rgp_capture_model::{Capture, Manifest};
 
 use crate::window::action::{Action, Request};
 use crate::window::capture::Logs;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use crossbeam_channel::{Receiver, unbounded};
 use egui::{Context, Modifiers};
+use rgp_capture_core::store::Home;
 use rgp_capture_core::store::history::{Change, Entry, Query, Watch};
-use rgp_capture_core::store::home::Home;
 
 use crate::window::task::{Derived, wake};
 

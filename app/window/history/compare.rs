@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use egui::{Context, Ui, vec2};
-use rgp_capture_core::model::manifest::Manifest;
-use rgp_capture_core::model::numbers::quantity;
-use rgp_capture_core::model::words::{listed, local_time};
-use rgp_capture_core::report::compare::{Comparison, FigureRow, Likeness, Pair, Row};
-use rgp_capture_core::report::measure::load_session;
-use rgp_capture_core::store::history::{self, Entry};
+use rgp_capture_core::measuring::load_session;
+use rgp_capture_core::report::{Comparison, FigureRow, Likeness, Pair, Row};
+use rgp_capture_core::store::history;
+use rgp_capture_core::store::history::Entry;
+use rgp_capture_model::Manifest;
+use rgp_capture_model::numbers::quantity;
+use rgp_capture_model::words::{listed, local_time};
 
 use crate::window::state::State;
 

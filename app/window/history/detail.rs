@@ -5,14 +5,11 @@ use std::sync::Arc;
 
 use egui::{Context, Ui};
 use rgp_capture_core::handoff::Trace;
-use rgp_capture_core::model::capture::{Capture, Status};
-use rgp_capture_core::model::figures::Figures;
-use rgp_capture_core::model::kernel_name::short_name;
-use rgp_capture_core::model::manifest::{Manifest, Origin};
-use rgp_capture_core::model::words::{bytes, local_time};
-use rgp_capture_core::report::columns::{Column as FigureColumn, columns_of};
-use rgp_capture_core::report::measure::{figures_of, load_session};
+use rgp_capture_core::measuring::{figures_of, load_session};
+use rgp_capture_core::report::{Column as FigureColumn, columns_of};
 use rgp_capture_core::store::history::{Entry, State as Standing};
+use rgp_capture_model::words::{bytes, local_time};
+use rgp_capture_model::{Capture, Figures, Manifest, Origin, Status, short_name};
 
 use super::attempt::AttemptView;
 use super::compare::Comparing;

@@ -1,11 +1,9 @@
 //! The list of sessions, with its search, filters and order.
 
 use egui::{Frame, Key, Margin, Modifiers, Shape, Ui};
-use rgp_capture_core::model::kernel_name::bare_name;
-use rgp_capture_core::model::manifest::Origin;
-use rgp_capture_core::model::plan::Tool;
-use rgp_capture_core::model::words::{bytes, counted, local_time};
 use rgp_capture_core::store::history::{Entry, Order, Query, State as Standing};
+use rgp_capture_model::words::{bytes, counted, local_time};
+use rgp_capture_model::{Origin, Tool, bare_name};
 
 use super::catalogue::Catalogue;
 use super::compare::Comparing;

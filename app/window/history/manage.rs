@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use egui::{Context, Ui};
-use rgp_capture_core::model::words::{bytes, counted, local_time};
-use rgp_capture_core::process::environment::inherited_environment;
-use rgp_capture_core::report::measure::complete;
-use rgp_capture_core::store::history::{self, Entry, HistoryError, MAX_NAME_CHARS, State as Standing};
-use rgp_capture_core::store::home::Home;
+use rgp_capture_core::measuring::complete;
+use rgp_capture_core::process::inherited_environment;
+use rgp_capture_core::store::history::{Entry, HistoryError, MAX_NAME_CHARS, State as Standing};
+use rgp_capture_core::store::{Home, history};
+use rgp_capture_model::words::{bytes, counted, local_time};
 
 use super::catalogue::{Catalogue, Sessions};
 use crate::window::state::State;

@@ -12,10 +12,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use egui::{Context, Frame, Margin, Panel, Ui};
-use rgp_capture_core::model::manifest::Manifest;
-use rgp_capture_core::model::plan::Tool;
-use rgp_capture_core::model::words::{bytes, counted};
 use rgp_capture_core::store::history::State as Standing;
+use rgp_capture_model::words::{bytes, counted};
+use rgp_capture_model::{Manifest, Tool};
 
 use self::catalogue::Catalogue;
 pub(super) use self::compare::Comparing;

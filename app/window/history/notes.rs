@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use egui::{Context, Ui};
-use rgp_capture_core::process::environment::inherited_environment;
+use rgp_capture_core::process::inherited_environment;
 use rgp_capture_core::store::history::{Entry, HistoryError, State, set_note};
 
 use crate::window::task::Task;

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use egui::Context;
-use rgp_capture_core::process::log_reader::{LogLine, LogReader};
+use rgp_capture_core::process::{LogLine, LogReader};
 
 use crate::window::task::Task;
 

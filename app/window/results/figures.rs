@@ -1,8 +1,8 @@
 //! Every figure of a variant, beside another's if there is one.
 
 use egui::Ui;
-use rgp_capture_core::analysis::definitions::{definition, importance};
 use rgp_capture_core::report::{VariantReport, Why};
+use rgp_capture_profile::analysis::{definition, importance};
 
 use super::why::change_tone;
 use crate::window::theme::size;

@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use egui::{Align2, Role, Sense, Ui, WidgetInfo, vec2};
 use rgp_capture_core::export::Format;
-use rgp_capture_core::model::diagnostic::Remedy;
-use rgp_capture_core::model::kernel_name::short_name;
-use rgp_capture_core::model::numbers::percent;
-use rgp_capture_core::model::words::{counted, local_time};
+use rgp_capture_model::numbers::percent;
+use rgp_capture_model::words::{counted, local_time};
+use rgp_capture_model::{Remedy, short_name};
 
 use super::{Page, View, notes};
 use crate::window::action::{Action, Request, Tab};

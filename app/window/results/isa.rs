@@ -7,14 +7,12 @@ use std::sync::Arc;
 
 use anyhow::Context as _;
 use egui::Ui;
-use rgp_capture_core::handoff::Trace;
-use rgp_capture_core::handoff::isa::{Change, Isa};
-use rgp_capture_core::handoff::rga::Analysis;
-use rgp_capture_core::model::numbers::{figure, with_unit};
-use rgp_capture_core::model::words::counted;
+use rgp_capture_core::handoff::{Analysis, Change, Isa, Trace};
 use rgp_capture_core::report::VariantReport;
 use rgp_capture_core::runner::{Job, Update, Workbench};
-use rgp_capture_core::store::settings::Settings;
+use rgp_capture_core::store::Settings;
+use rgp_capture_model::numbers::{figure, with_unit};
+use rgp_capture_model::words::counted;
 
 use super::View;
 use super::why::{against_ui, variant_menu};

@@ -1,10 +1,10 @@
 //! One variant's kernels, in a searchable table: those of its operation, or of its whole run.
 
 use egui::{Key, Modifiers, Ui};
-use rgp_capture_core::analysis::KernelTotal;
-use rgp_capture_core::model::kernel_name::{is_runtime_kernel, short_name};
-use rgp_capture_core::model::numbers::{duration, figure, percent};
-use rgp_capture_core::model::words::{cell, counted, extent};
+use rgp_capture_model::numbers::{duration, figure, percent};
+use rgp_capture_model::words::{cell, counted, extent};
+use rgp_capture_model::{is_runtime_kernel, short_name};
+use rgp_capture_profile::analysis::KernelTotal;
 
 use rgp_capture_core::report::{OperationPart, VariantReport};
 

@@ -1,12 +1,11 @@
 //! What limits the selected variant, and the offer to measure what is missing.
 
 use egui::Ui;
-use rgp_capture_core::analysis::findings::Finding;
-use rgp_capture_core::model::manifest::Origin;
-use rgp_capture_core::model::plan::Mode;
-use rgp_capture_core::model::words::counted;
 use rgp_capture_core::report::VariantReport;
 use rgp_capture_core::runner::Scope;
+use rgp_capture_model::words::counted;
+use rgp_capture_model::{Mode, Origin};
+use rgp_capture_profile::analysis::Finding;
 
 use super::overview::{card_title, padded_card};
 use super::{Popup, View};

@@ -6,11 +6,10 @@ use std::sync::Arc;
 
 use egui::Context;
 use rgp_capture_core::handoff::Trace;
-use rgp_capture_core::model::artifact::ArtifactKind;
-use rgp_capture_core::model::manifest::Manifest;
-use rgp_capture_core::report::measure::complete;
-use rgp_capture_core::report::{Options, Profiles, Report, VariantReport};
+use rgp_capture_core::measuring::{Profiles, complete};
+use rgp_capture_core::report::{Options, Report, VariantReport};
 use rgp_capture_core::store::history::Labels;
+use rgp_capture_model::{ArtifactKind, Manifest};
 
 use super::Page;
 use super::roofline::Chart;

@@ -18,9 +18,9 @@ mod trend;
 mod why;
 
 use egui::Ui;
-use rgp_capture_core::analysis::occupancy::Resources;
-use rgp_capture_core::model::plan::Tool;
 use rgp_capture_core::report::{Options, Report, VariantReport};
+use rgp_capture_model::Tool;
+use rgp_capture_profile::analysis::Resources;
 
 use self::isa::IsaPage;
 use self::kernels::KernelsPage;

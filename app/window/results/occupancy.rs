@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 
 use egui::Ui;
-use rgp_capture_core::analysis::occupancy::{Resources, occupancy};
 use rgp_capture_core::report::VariantReport;
+use rgp_capture_profile::analysis::{Resources, occupancy};
 
 use crate::window::theme::{Tone, colors, size};
 use crate::window::widgets::{Button, Text, choice, dialog, dialog_buttons, note, number_field, value_bar};

@@ -3,13 +3,11 @@
 use std::cmp::Ordering;
 
 use egui::{Sense, Stroke, Ui, pos2};
-use rgp_capture_core::analysis::verdicts::Outcome;
-use rgp_capture_core::model::figures::id;
-use rgp_capture_core::model::kernel_name::short_name;
-use rgp_capture_core::model::plan::Mode;
-use rgp_capture_core::model::words::counted;
 use rgp_capture_core::report::{Report, VariantReport};
 use rgp_capture_core::runner::Scope;
+use rgp_capture_model::words::counted;
+use rgp_capture_model::{Mode, id, short_name};
+use rgp_capture_profile::analysis::Outcome;
 
 use super::View;
 use super::loading::Loaded;
@@ -277,7 +275,7 @@ fn verdict_tone(variant: &VariantReport) -> Tone {
     }
 }
 
-fn figure_ui(ui: &mut Ui, variant: &VariantReport, column: &rgp_capture_core::report::columns::Column) {
+fn figure_ui(ui: &mut Ui, variant: &VariantReport, column: &rgp_capture_core::report::Column) {
     let text = column.cell(&variant.figures);
     if text.is_empty() {
         let reason = variant.unknown.get(column.id()).map_or("it was not measured", String::as_str);

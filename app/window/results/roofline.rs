@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use egui::{Align2, Rect, Role, Stroke, Ui, Vec2, WidgetInfo, vec2};
 use egui_plot::{Line, PlotTransform, Points};
-use rgp_capture_core::model::numbers::{figure, power_of_ten, with_unit};
-use rgp_capture_core::report::roofline::{Point, Roof, Roofline};
+use rgp_capture_core::report::{Point, Roof, Roofline};
+use rgp_capture_model::numbers::{figure, power_of_ten, with_unit};
 
 use super::View;
 use super::overview::{card_title, padded_card};

@@ -1,9 +1,9 @@
 //! Each hardware block's metrics as bars, for a few variants side by side. What was not collected is one line.
 
 use egui::Ui;
-use rgp_capture_core::model::numbers::{figure, with_unit};
-use rgp_capture_core::model::words::{counted, listed};
-use rgp_capture_core::report::speed_of_light::{CounterRow, MetricRow, Reading, Value};
+use rgp_capture_core::report::{CounterRow, MetricRow, Reading, Value};
+use rgp_capture_model::numbers::{figure, with_unit};
+use rgp_capture_model::words::{counted, listed};
 
 use super::View;
 use crate::window::theme::{Tone, colors, size};

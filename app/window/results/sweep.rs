@@ -2,9 +2,8 @@
 
 use egui::{Align2, Rect, Role, ScrollArea, Sense, Stroke, StrokeKind, Ui, WidgetInfo, pos2, vec2};
 use egui_plot::{Line, Points};
-use rgp_capture_core::analysis::definitions::{Better, Definition};
-use rgp_capture_core::report::Report;
-use rgp_capture_core::report::sweep::{Cell, Grid};
+use rgp_capture_core::report::{Cell, Grid, Report};
+use rgp_capture_profile::analysis::{Better, Definition};
 
 use super::View;
 use super::overview::padded_card;

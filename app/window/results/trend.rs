@@ -2,10 +2,9 @@
 
 use egui::{Align2, Role, Stroke, Ui, WidgetInfo, pos2};
 use egui_plot::{Line, LineStyle, Points, VLine};
-use rgp_capture_core::model::words::{counted, local_time};
-use rgp_capture_core::report::columns::Column;
-use rgp_capture_core::report::trend::{Trend, TrendSession};
+use rgp_capture_core::report::{Column, Trend, TrendSession};
 use rgp_capture_core::store::history;
+use rgp_capture_model::words::{counted, local_time};
 
 use super::View;
 use super::overview::padded_card;

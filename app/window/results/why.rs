@@ -1,12 +1,11 @@
 //! The few figures that set two variants apart.
 
 use egui::{Align2, Rect, Role, Sense, Ui, WidgetInfo, pos2, vec2};
-use rgp_capture_core::analysis::changes::Change;
-use rgp_capture_core::model::manifest::Origin;
-use rgp_capture_core::model::plan::Mode;
-use rgp_capture_core::model::words::counted;
 use rgp_capture_core::report::{VariantReport, Why};
 use rgp_capture_core::runner::Scope;
+use rgp_capture_model::words::counted;
+use rgp_capture_model::{Mode, Origin};
+use rgp_capture_profile::analysis::Change;
 
 use super::overview::{card_title, padded_card};
 use super::{Page, Popup, View};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rgp_capture_core::export::Progress;
-use rgp_capture_core::store::stop::Stop;
+use rgp_capture_core::store::Stop;
 
 use super::Window;
 use crate::window::state::Transfer;

@@ -3,11 +3,9 @@
 use std::env::consts::{ARCH, OS};
 use std::path::Path;
 
-use rgp_capture_core::model::manifest::Manifest;
-use rgp_capture_core::process::log_reader::LogReader;
-use rgp_capture_core::store::files::to_ron;
-use rgp_capture_core::store::session::file_in;
-use rgp_capture_core::store::stored::StoredAttempt;
+use rgp_capture_core::process::LogReader;
+use rgp_capture_core::store::{StoredAttempt, file_in, to_ron};
+use rgp_capture_model::Manifest;
 
 use super::Window;
 use crate::window::theme::Tone;

@@ -4,17 +4,15 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rgp_capture_core::export::Progress;
-use rgp_capture_core::export::{self, Format};
-use rgp_capture_core::handoff::rga::Analysis;
-use rgp_capture_core::handoff::{self, Trace, code_objects};
-use rgp_capture_core::import;
-use rgp_capture_core::model::manifest::Manifest;
+use rgp_capture_core::export::{Format, Progress};
+use rgp_capture_core::handoff::{Analysis, Trace, code_objects};
 use rgp_capture_core::replay::Replay;
+use rgp_capture_core::{export, handoff, import};
+use rgp_capture_model::Manifest;
 
-use rgp_capture_core::report::measure::load_session;
+use rgp_capture_core::measuring::load_session;
 use rgp_capture_core::runner::Job;
-use rgp_capture_core::store::stop::Stop;
+use rgp_capture_core::store::Stop;
 
 use super::Window;
 use crate::demo;

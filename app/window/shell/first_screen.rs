@@ -1,8 +1,8 @@
 //! What a new user sees when the tool that captures HIP on this system is not found.
 
 use egui::{Align, Layout, Rect, ScrollArea, Ui, UiBuilder, vec2};
-use rgp_capture_core::model::plan::Tool;
-use rgp_capture_core::tools::panel::suite::DOWNLOAD_PAGE;
+use rgp_capture_core::tools::panel::DOWNLOAD_PAGE;
+use rgp_capture_model::Tool;
 
 use crate::window::action::{Action, Dialog, Request};
 use crate::window::state::State;

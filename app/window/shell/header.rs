@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use egui::{Sense, Ui};
-use rgp_capture_core::model::plan::Tool;
-use rgp_capture_core::model::words::counted;
+use rgp_capture_model::Tool;
+use rgp_capture_model::words::counted;
 
 use crate::window::action::{Action, Dialog, Request, Tab};
 use crate::window::state::{Footing, State};

@@ -21,7 +21,7 @@ use std::path::PathBuf;
 
 use egui::{CentralPanel, Context, Frame, Margin, Panel, ThemePreference, Ui, ViewportCommand};
 use rgp_capture_core::runner::Workbench;
-use rgp_capture_core::store::settings::{Recent, Settings, Theme};
+use rgp_capture_core::store::{Recent, Settings, Theme};
 
 use self::background::Sequel;
 use self::exchange::Exchange;

@@ -1,7 +1,7 @@
 //! The latest message, at the foot of the open tab so that nothing moves under the pointer.
 
 use egui::{Frame, Margin, Panel, Ui};
-use rgp_capture_core::model::words::counted;
+use rgp_capture_model::words::counted;
 
 use crate::window::action::{Action, Dialog};
 use crate::window::remedies::remedies_ui;

@@ -3,11 +3,8 @@
 use std::path::PathBuf;
 
 use egui::ViewportCommand;
-use rgp_capture_core::model::manifest::Origin;
-use rgp_capture_core::model::measure::Measure;
-use rgp_capture_core::model::plan::Selector;
-use rgp_capture_core::model::repeats::Repeats;
 use rgp_capture_core::runner::{Control, Job, Scope};
+use rgp_capture_model::{Measure, Origin, Repeats, Selector};
 
 use super::Window;
 use crate::window::action::{Action, Dialog, Request, Tab};

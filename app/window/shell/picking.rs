@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use egui::Ui;
-use rgp_capture_core::model::plan::unquote;
-use rgp_capture_core::process::paths::resolve;
+use rgp_capture_core::process::resolve;
+use rgp_capture_model::unquote;
 
 use super::Window;
 use crate::window::file_picker::{Answer, NO_PICKER, Pick, Question};

@@ -5,16 +5,12 @@ use std::sync::Arc;
 
 use anyhow::Context as _;
 
-use rgp_capture_core::model::manifest::{Manifest, Origin};
-use rgp_capture_core::model::plan::Tool;
-use rgp_capture_core::model::words::slug;
+use rgp_capture_model::words::slug;
+use rgp_capture_model::{Manifest, Origin, Tool};
 
-use rgp_capture_core::model::diagnostic::{Diagnostic, Remedy};
-use rgp_capture_core::report::measure::load_session;
-use rgp_capture_core::store::history;
-use rgp_capture_core::store::plan_file::PlanFile;
-use rgp_capture_core::store::session::private_plan;
-use rgp_capture_core::store::settings::Recent;
+use rgp_capture_core::measuring::load_session;
+use rgp_capture_core::store::{PlanFile, Recent, history, private_plan};
+use rgp_capture_model::{Diagnostic, Remedy};
 
 use super::Window;
 use crate::demo;

@@ -3,14 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rgp_capture_core::export::manifest_file::read_manifest;
-use rgp_capture_core::formats::file_kind::{FileKind, identify};
+use rgp_capture_core::export::read_manifest;
 use rgp_capture_core::import;
-use rgp_capture_core::process::paths::{absolute, has_extension};
-use rgp_capture_core::process::programs::find_program;
-use rgp_capture_core::store::record::RECORD;
+use rgp_capture_core::process::{absolute, find_program, has_extension};
+use rgp_capture_core::store::RECORD;
+use rgp_capture_profile::formats::{FileKind, identify};
 
-use rgp_capture_core::tools::panel::suite::SuiteFolder;
+use rgp_capture_core::tools::panel::SuiteFolder;
 use rgp_capture_core::tools::rocprof::install;
 
 use super::Window;

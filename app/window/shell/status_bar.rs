@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use egui::{CursorIcon, Role, Sense, Ui, WidgetInfo};
-use rgp_capture_core::model::manifest::{Manifest, Origin};
-use rgp_capture_core::model::words::counted;
 use rgp_capture_core::runner::ActivityKind;
+use rgp_capture_model::words::counted;
+use rgp_capture_model::{Manifest, Origin};
 
 use crate::window::action::Action;
 use crate::window::state::{LiveJob, Purpose, Standing, State};

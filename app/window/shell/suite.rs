@@ -2,12 +2,10 @@
 
 use std::path::PathBuf;
 
-use rgp_capture_core::model::host::Host;
-use rgp_capture_core::model::plan::Tool;
-use rgp_capture_core::store::settings::Settings;
-use rgp_capture_core::tools::panel::install::install;
-use rgp_capture_core::tools::panel::suite::{SuiteFolder, profiler_at};
+use rgp_capture_core::store::Settings;
+use rgp_capture_core::tools::panel::{SuiteFolder, install, profiler_at};
 use rgp_capture_core::tools::{SIMULATED_MARKER, rocprof};
+use rgp_capture_model::{Host, Tool};
 
 use super::Window;
 use crate::window::file_picker::{Pick, Question};

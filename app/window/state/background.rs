@@ -4,11 +4,9 @@ use std::sync::Arc;
 
 use egui::Context;
 
-use rgp_capture_core::model::manifest::Manifest;
-use rgp_capture_core::model::system::Survey;
-use rgp_capture_core::runner::preflight::Preview;
-use rgp_capture_core::store::fingerprint::Fingerprints;
-use rgp_capture_core::store::session::private_plan;
+use rgp_capture_core::runner::Preview;
+use rgp_capture_core::store::{Fingerprints, private_plan};
+use rgp_capture_model::{Manifest, Survey};
 
 use super::{Findings, Footing, Measured, State};
 use crate::window::task::Task;

@@ -2,9 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use rgp_capture_core::model::expanded_plan::ExpandedPlan;
-use rgp_capture_core::model::plan::{Plan, Selector, Transport};
-use rgp_capture_core::store::plan_file::PlanFile;
+use rgp_capture_core::store::PlanFile;
+use rgp_capture_model::{ExpandedPlan, Plan, Selector, Transport};
 
 const MOST_UNDONE: usize = 200;
 

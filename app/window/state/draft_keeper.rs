@@ -4,13 +4,10 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use egui::Context;
-use rgp_capture_core::model::expanded_plan::ExpandedPlan;
-use rgp_capture_core::model::plan::PLAN_FORMAT;
-use rgp_capture_core::store::StoreError;
-use rgp_capture_core::store::files::{from_ron, read_text, to_ron, write_private};
-use rgp_capture_core::store::home::Home;
-use rgp_capture_core::store::lock::open_lock;
-use rgp_capture_core::store::plan_file::{MAX_PLAN_BYTES, PlanFile};
+use rgp_capture_core::store::{
+    Home, MAX_PLAN_BYTES, PlanFile, StoreError, from_ron, open_lock, read_text, to_ron, write_private,
+};
+use rgp_capture_model::{ExpandedPlan, PLAN_FORMAT};
 use serde::{Deserialize, Serialize};
 
 use super::Draft;

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use rgp_capture_core::model::manifest::Manifest;
-use rgp_capture_core::runner::gate::{EditReport, EditResult, GateReport, GateResult};
+use rgp_capture_core::runner::{EditReport, EditResult, GateReport, GateResult};
+use rgp_capture_model::Manifest;
 
 use crate::window::theme::Tone;
 

@@ -6,11 +6,10 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, unbounded};
 use egui::Context;
-use rgp_capture_core::model::manifest::Manifest;
-use rgp_capture_core::model::variants::Expanded;
-use rgp_capture_core::process::log::{LiveLog, LogState};
+use rgp_capture_core::process::{LiveLog, LogState};
 use rgp_capture_core::runner::{ActivityKind, Control, Job, Running, Update};
-use rgp_capture_core::tools::machine::{Awaiting, Progress};
+use rgp_capture_core::tools::{Awaiting, Progress};
+use rgp_capture_model::{Expanded, Manifest};
 
 use super::Queue;
 use crate::window::task::wake;

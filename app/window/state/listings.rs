@@ -3,16 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use rgp_capture_core::model::diagnostic::{Diagnostic, Remedy};
-use rgp_capture_core::model::dispatch_list::DispatchList;
-use rgp_capture_core::model::dispatch_window::DispatchWindow;
-use rgp_capture_core::model::expanded_plan::ExpandedPlan;
-use rgp_capture_core::model::manifest::Manifest;
-use rgp_capture_core::model::plan::{Plan, Selector};
-use rgp_capture_core::model::variants::Expanded;
 use rgp_capture_core::report::Loop;
-use rgp_capture_core::tools::aim::locate_window;
-use rgp_capture_core::tools::list::cautions;
+use rgp_capture_core::tools::{cautions, locate_window};
+use rgp_capture_model::{
+    Diagnostic, DispatchList, DispatchWindow, Expanded, ExpandedPlan, Manifest, Plan, Remedy, Selector,
+};
 
 /// Each may hold a million launches, so only this many are kept in all.
 const MOST_LAUNCHES_KEPT: usize = 8_000_000;

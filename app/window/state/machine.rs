@@ -2,12 +2,9 @@
 
 use std::path::PathBuf;
 
-use rgp_capture_core::model::host::{Host, LOCAL};
-use rgp_capture_core::model::manifest::{Manifest, Origin};
-use rgp_capture_core::model::plan::Tool;
-use rgp_capture_core::model::system::Survey;
 use rgp_capture_core::remote::Place;
 use rgp_capture_core::runner::Question;
+use rgp_capture_model::{Host, LOCAL, Manifest, Origin, Survey, Tool};
 
 use super::{Footing, State};
 

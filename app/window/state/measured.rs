@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use rgp_capture_core::model::manifest::Manifest;
 use rgp_capture_core::report::{Report, VariantReport};
+use rgp_capture_model::Manifest;
 
 use super::rows::Row;
 

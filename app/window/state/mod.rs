@@ -21,17 +21,11 @@ use std::sync::Arc;
 
 use egui::Context;
 
-use rgp_capture_core::model::diagnostic::Remedy;
-use rgp_capture_core::model::host::Host;
-use rgp_capture_core::model::manifest::Manifest;
-use rgp_capture_core::model::plan::Tool;
-use rgp_capture_core::model::system::Survey;
+use rgp_capture_core::measuring::load_session;
 use rgp_capture_core::remote;
-use rgp_capture_core::report::measure::load_session;
-use rgp_capture_core::runner::preflight::Preview;
-use rgp_capture_core::runner::{Activity, Control, Job, Update, Workbench};
-use rgp_capture_core::store::fingerprint::FileHashes;
-use rgp_capture_core::store::settings::Settings;
+use rgp_capture_core::runner::{Activity, Control, Job, Preview, Update, Workbench};
+use rgp_capture_core::store::{FileHashes, Settings};
+use rgp_capture_model::{Host, Manifest, Remedy, Survey, Tool};
 
 pub use self::draft::{Draft, FileContent, Footing, read_content};
 pub use self::draft_keeper::DraftKeeper;

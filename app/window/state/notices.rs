@@ -1,6 +1,6 @@
 //! Messages for the user, each of which leaves when it no longer holds.
 
-use rgp_capture_core::model::diagnostic::{Code, Diagnostic, Remedy};
+use rgp_capture_model::{Code, Diagnostic, Remedy};
 
 use super::State;
 use crate::window::theme::Tone;

@@ -2,10 +2,7 @@
 
 use std::collections::HashMap;
 
-use rgp_capture_core::model::capture::{Capture, CaptureResult, Status};
-use rgp_capture_core::model::manifest::Manifest;
-use rgp_capture_core::model::plan::Mode;
-use rgp_capture_core::model::variants::identical_variants;
+use rgp_capture_model::{Capture, CaptureResult, Manifest, Mode, Status, identical_variants};
 
 use super::draft::{Draft, Footing};
 

@@ -2,11 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use rgp_capture_core::model::attempt::Attempt;
-use rgp_capture_core::model::capture::{Capture, Status};
-use rgp_capture_core::model::plan::Mode;
 use rgp_capture_core::runner::ActivityKind;
-use rgp_capture_core::store::session::file_in;
+use rgp_capture_core::store::file_in;
+use rgp_capture_model::{Attempt, Capture, Mode, Status};
 
 use super::{Row, Slot, State};
 

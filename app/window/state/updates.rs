@@ -1,8 +1,8 @@
 //! Takes in what the runner says.
 
 use egui::Context;
-use rgp_capture_core::model::diagnostic::Remedy;
 use rgp_capture_core::runner::{Ending, RunError, Update};
+use rgp_capture_model::Remedy;
 
 use super::{Gated, Life, Listing, Purpose, Shown, State, Tested};
 use crate::window::theme::Tone;

@@ -1,8 +1,8 @@
 //! Environment variables and the like, as rows of name and value.
 
 use egui::Ui;
-use rgp_capture_core::model::plan::Variables;
-use rgp_capture_core::secrets::is_secret_name;
+use rgp_capture_model::Variables;
+use rgp_capture_model::secrets::is_secret_name;
 
 use super::{Button, Field, note};
 use crate::window::theme::{Tone, size};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use egui::Ui;
 use egui::mutex::Mutex;
-use rgp_capture_core::process::paths::resolve;
+use rgp_capture_core::process::resolve;
 
 use super::{Button, Field};
 use crate::window::file_picker::{Answer, NO_PICKER, Pick, Question};

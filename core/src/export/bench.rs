@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::model::manifest::Manifest;
-use crate::model::words::counted;
 use crate::report::{Report, VariantReport};
+use rgp_capture_model::Manifest;
+use rgp_capture_model::words::counted;
 
 /// A history of benchmarks takes each entry as a true time of the current commit. So an outdated or dropped variant,
 /// or one whose check failed, has a name of its own there, and so does a simulated one.

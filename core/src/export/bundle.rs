@@ -12,17 +12,12 @@ use super::manifest_file::MANIFEST;
 use super::members::{Member, members};
 use super::scrub::Scrubber;
 use super::{ExchangeError, Progress, markdown};
-use crate::formats::input::plain_name;
-use crate::model::artifact::ArtifactState;
-use crate::model::manifest::Manifest;
-use crate::process::log::WRAP_WIDTHS;
-use crate::process::paths::has_extension;
-use crate::secrets::LineMasker;
-use crate::store::StoreError;
+use crate::process::{WRAP_WIDTHS, has_extension};
 use crate::store::artifacts::files_of;
-use crate::store::record::to_json;
-use crate::store::session::file_in;
-use crate::store::stop::Stop;
+use crate::store::{Stop, StoreError, file_in, to_json};
+use rgp_capture_model::secrets::LineMasker;
+use rgp_capture_model::{ArtifactState, Manifest};
+use rgp_capture_profile::formats::plain_name;
 
 pub(crate) const SUMMARY: &str = "summary.md";
 /// In the form that `sha256sum --check` reads.

@@ -5,16 +5,11 @@ use std::io::{self, Write};
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::analysis::definitions::DEFINITIONS;
-use crate::model::attempt::Attempt;
-use crate::model::capture::Capture;
-use crate::model::command::typed;
-use crate::model::manifest::Manifest;
-use crate::model::plan::Mode;
-use crate::model::trace::Extent;
-use crate::model::words::cell;
-use crate::report::measure::figures_of;
+use crate::measuring::figures_of;
 use crate::report::{Report, VariantReport};
+use rgp_capture_model::words::cell;
+use rgp_capture_model::{Attempt, Capture, Extent, Manifest, Mode, typed};
+use rgp_capture_profile::analysis::DEFINITIONS;
 
 pub(crate) fn write(manifest: &Manifest, to: impl Write) -> io::Result<()> {
     let report = Report::of(manifest);

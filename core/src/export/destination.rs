@@ -8,15 +8,10 @@ use atomic_write_file::AtomicWriteFile;
 use super::manifest_file::{magic, open_zip, read_manifest};
 use super::{ExchangeError, Format, Progress, write};
 use super::{SUMS, html};
-use crate::formats::trace::begins_like_a_trace;
-use crate::model::manifest::{Manifest, Origin};
-use crate::process::paths::{absolute, has_extension};
-use crate::store::StoreError;
-use crate::store::files::read_text;
-use crate::store::plan_file::PlanFile;
-use crate::store::record::MAX_RECORD_BYTES;
-use crate::store::session::{OWN_FILES, is_ours, private_plan};
-use crate::store::stop::Stop;
+use crate::process::{absolute, has_extension};
+use crate::store::{MAX_RECORD_BYTES, OWN_FILES, PlanFile, Stop, StoreError, is_ours, private_plan, read_text};
+use rgp_capture_model::{Manifest, Origin};
+use rgp_capture_profile::formats::trace::begins_like_a_trace;
 
 /// Which file may be in an export's place. A trace, a plan or a session's own file never may.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

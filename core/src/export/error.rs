@@ -2,10 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::model::diagnostic::Remedy;
-use crate::store::StoreError;
-use crate::store::archive::ArchiveError;
-use crate::store::stop::{Stop, Stopped};
+use crate::store::{ArchiveError, Stop, Stopped, StoreError};
+use rgp_capture_model::Remedy;
 
 /// Told the fraction done.
 pub type Progress<'a> = &'a mut dyn FnMut(f32);
@@ -16,7 +14,7 @@ pub enum ExchangeError {
     Store(#[from] StoreError),
 
     #[error(transparent)]
-    Profile(#[from] crate::formats::ProfileError),
+    Profile(#[from] rgp_capture_profile::formats::ProfileError),
 
     #[error("{} is {what}, which an export never replaces. Choose another name", .path.display())]
     Precious { path: PathBuf, what: &'static str },

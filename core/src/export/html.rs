@@ -3,9 +3,9 @@
 mod plots;
 
 use super::markdown::{MOST_KERNELS, MOST_OPERATIONS, SIMULATED, command_lines, conditions};
-use crate::analysis::definitions::{definition, importance};
-use crate::model::manifest::Manifest;
 use crate::report::{Report, TextColumn, VariantReport, Why};
+use rgp_capture_model::Manifest;
+use rgp_capture_profile::analysis::{definition, importance};
 
 /// Figures stand side by side for this many variants, the fastest first.
 const MOST_ACROSS: usize = 8;

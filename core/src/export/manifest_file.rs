@@ -5,17 +5,14 @@ use std::io::{self, BufReader, Read};
 use std::path::Path;
 
 use super::ExchangeError;
-use crate::formats::text::decode;
-use crate::model::manifest::Manifest;
-use crate::model::words::bytes;
-use crate::report::measure::load_session;
-use crate::store::StoreError;
-use crate::store::archive::ArchiveError;
-use crate::store::files::{from_ron, open_regular, read_text};
-use crate::store::plan_file::parse_plan;
-use crate::store::record::{MAX_RECORD_BYTES, RECORD, parse_json, read_record};
-use crate::store::stored::check_size;
-use crate::store::stored::{MANIFEST_FORMAT, StoredManifest};
+use crate::measuring::load_session;
+use crate::store::{
+    ArchiveError, MANIFEST_FORMAT, MAX_RECORD_BYTES, RECORD, StoreError, StoredManifest, check_size, from_ron,
+    open_regular, parse_json, parse_plan, read_record, read_text,
+};
+use rgp_capture_model::Manifest;
+use rgp_capture_model::words::bytes;
+use rgp_capture_profile::formats::text::decode;
 
 pub(crate) const MANIFEST: &str = "manifest.json";
 /// A session's folder zipped by hand has the second.
@@ -73,7 +70,7 @@ pub(crate) fn is_zip(path: &Path) -> Result<bool, StoreError> {
 /// The manifest's name among a zip's entries: at the top or, if it was packed again, one folder down.
 pub(crate) fn manifest_entry<R: Read + io::Seek>(zip: &zip::ZipArchive<R>) -> Option<String> {
     let depth = |name: &str| name.matches(['/', '\\']).count();
-    let is_manifest = |name: &str| MANIFEST_NAMES.contains(&crate::model::plan::file_name(name)) && depth(name) <= 1;
+    let is_manifest = |name: &str| MANIFEST_NAMES.contains(&rgp_capture_model::file_name(name)) && depth(name) <= 1;
     zip.file_names().flatten().filter(|name| is_manifest(name)).min_by_key(|name| depth(name)).map(String::from)
 }
 

@@ -2,11 +2,8 @@
 
 use indexmap::IndexSet;
 
-use crate::model::attempt::Attempt;
-use crate::model::command::typed;
-use crate::model::manifest::Manifest;
-use crate::model::plan::{Variables, file_name};
 use crate::report::{Report, TextColumn, Why};
+use rgp_capture_model::{Attempt, Manifest, Variables, file_name, typed};
 
 pub(super) const SIMULATED: &str = "SIMULATED: no GPU was involved, and these traces measure nothing.";
 

@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
-use crate::model::artifact::Artifact;
-use crate::model::manifest::Manifest;
 use crate::store::artifacts::files_of;
-use crate::store::session::{OWN_FILES, file_in};
+use crate::store::{OWN_FILES, file_in};
+use rgp_capture_model::{Artifact, Manifest};
 
 /// A file that a manifest names, itself or by its folder.
 pub(crate) struct Member {

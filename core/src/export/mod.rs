@@ -6,8 +6,8 @@ mod csv;
 mod destination;
 mod error;
 mod html;
-pub mod manifest_file;
-pub(crate) mod markdown;
+mod manifest_file;
+mod markdown;
 mod members;
 mod private;
 mod scrub;
@@ -18,17 +18,16 @@ use std::path::Path;
 pub(crate) use self::bundle::{SUMMARY, SUMS};
 pub use self::destination::{Replace, save};
 pub use self::error::{ExchangeError, Progress};
+pub use self::manifest_file::read_manifest;
+pub(crate) use self::manifest_file::{MANIFEST_NAMES, is_zip, manifest_entry, open_zip, read_plain};
+pub(crate) use self::markdown::{literal, table_row};
 pub(crate) use self::members::{Member, NamedFiles, members};
 pub use self::private::private_facts;
 use self::scrub::Scrubber;
-use crate::model::expanded_plan::ExpandedPlan;
-use crate::model::manifest::Manifest;
-use crate::model::words::{local_time, slug};
-use crate::process::paths::has_extension;
-use crate::store::files::to_ron;
-use crate::store::record::to_json;
-use crate::store::stop::Stop;
-use crate::store::stored::StoredManifest;
+use crate::process::has_extension;
+use crate::store::{Stop, StoredManifest, to_json, to_ron};
+use rgp_capture_model::words::{local_time, slug};
+use rgp_capture_model::{ExpandedPlan, Manifest};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {

@@ -2,10 +2,8 @@
 
 use super::Format;
 use super::scrub::Scrubber;
-use crate::model::artifact::ArtifactKind;
-use crate::model::attempt::Attempt;
-use crate::model::manifest::Manifest;
-use crate::store::record::to_json;
+use crate::store::to_json;
+use rgp_capture_model::{ArtifactKind, Attempt, Manifest};
 
 /// A sentence, or `None` when there is nothing to say. It reads the session's private plan.
 pub fn private_facts(session: &Manifest, format: Format) -> Option<String> {

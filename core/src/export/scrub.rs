@@ -11,15 +11,10 @@ use std::sync::LazyLock;
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use crate::model::attempt::Attempt;
-use crate::model::expanded_plan::ExpandedPlan;
-use crate::model::manifest::{Manifest, Origin};
-use crate::model::plan::{Mode, Plan, Variables};
-use crate::model::words::slug;
-use crate::secrets::{MASK, Redactor, inherited_environment, is_whole_word, replace_ranges};
-use crate::store::StoreError;
-use crate::store::session::{host_name, private_plan};
-use crate::store::stored::{StoredManifest, schema};
+use crate::store::{StoreError, StoredManifest, host_name, private_plan, schema};
+use rgp_capture_model::secrets::{MASK, Redactor, inherited_environment, is_whole_word, replace_ranges};
+use rgp_capture_model::words::slug;
+use rgp_capture_model::{Attempt, ExpandedPlan, Manifest, Mode, Origin, Plan, Variables};
 
 /// Paths inside the session, which must match the zip's entries.
 const FILE_FIELDS: [&str; 5] = ["output", "rejected", "panel_log", "target_log", "file"];

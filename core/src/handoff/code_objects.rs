@@ -6,13 +6,11 @@ use std::{fs, io};
 use serde::Serialize;
 
 use super::{HandoffError, Trace};
-use crate::formats::input::entries;
-use crate::formats::trace::{CodeObject, code_objects, code_objects_in_files};
-use crate::model::artifact::ArtifactKind;
-use crate::model::kernel_name::bare_name;
-use crate::model::words::slug;
-use crate::store::StoreError;
-use crate::store::files::write_atomically;
+use crate::store::{StoreError, write_atomically};
+use rgp_capture_model::words::slug;
+use rgp_capture_model::{ArtifactKind, bare_name};
+use rgp_capture_profile::formats::entries;
+use rgp_capture_profile::formats::trace::{CodeObject, code_objects, code_objects_in_files};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Saved {

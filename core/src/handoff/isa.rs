@@ -8,11 +8,10 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices_deadline, group_diff_ops};
 
-use crate::formats::text;
-use crate::model::kernel_name::{Closeness, WantedName, demangle, short_name, with_demangling_stack};
-use crate::model::words::{counted, listed};
-use crate::store::StoreError;
-use crate::store::files::read_text;
+use crate::store::{StoreError, read_text};
+use rgp_capture_model::words::{counted, listed};
+use rgp_capture_model::{Closeness, WantedName, demangle, short_name, with_demangling_stack};
+use rgp_capture_profile::formats::text;
 
 const REPORT_ENDING: &str = "isa.txt";
 /// rga's first line, before the quoted symbol. The file's name has the symbol only if that is short.

@@ -1,30 +1,23 @@
 //! Passes a trace to the tools that analyse it.
 
 pub mod code_objects;
-pub mod isa;
-pub mod rga;
+mod isa;
+mod rga;
 
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::formats::trace::inspect_trace;
-use crate::model::artifact::ArtifactKind;
-use crate::model::attempt::{Attempt, Traced};
-use crate::model::capture::Capture;
-use crate::model::command::CommandLine;
-use crate::model::diagnostic::{Diagnostic, Remedy};
-use crate::model::dispatch_window::DispatchWindow;
-use crate::model::manifest::Manifest;
-use crate::model::plan::Variables;
-use crate::process::keeper::detach;
-use crate::process::paths::absolute;
-use crate::process::programs::{ProgramError, find_program};
-use crate::store::StoreError;
-use crate::store::session::file_in;
-use crate::store::settings::{Settings, UserCommand};
-use crate::tools::list::Workbench;
-use crate::tools::panel::suite::{PROFILER, SuiteFolder, profiler_at};
+pub use self::isa::{Change, Isa};
+pub use self::rga::Analysis;
+use crate::process::{ProgramError, absolute, detach, find_program};
+use crate::store::{Settings, StoreError, UserCommand, file_in};
+use crate::tools::Workbench;
+use crate::tools::panel::{PROFILER, SuiteFolder, profiler_at};
+use rgp_capture_model::{
+    ArtifactKind, Attempt, Capture, CommandLine, Diagnostic, DispatchWindow, Manifest, Remedy, Traced, Variables,
+};
+use rgp_capture_profile::formats::trace::inspect_trace;
 
 pub const PLACEHOLDER: &str = "{trace}";
 

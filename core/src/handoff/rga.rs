@@ -11,14 +11,12 @@ use tempfile::TempDir;
 
 use super::isa::{Isa, IsaError};
 use super::{HandoffError, Trace, code_objects, suite_program};
-use crate::formats::trace::CodeObject;
-use crate::model::command::CommandLine;
-use crate::model::words::listed;
-use crate::process::paths::absolute;
-use crate::store::StoreError;
-use crate::store::session::create_fresh;
-use crate::store::settings::Settings;
-use crate::tools::list::Workbench;
+use crate::process::absolute;
+use crate::store::{Settings, StoreError, create_fresh};
+use crate::tools::Workbench;
+use rgp_capture_model::CommandLine;
+use rgp_capture_model::words::listed;
+use rgp_capture_profile::formats::trace::CodeObject;
 
 /// The option, the end of each kernel's file name, and what it holds.
 const REPORTS: [(&str, &str, &str); 3] =

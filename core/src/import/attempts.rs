@@ -7,21 +7,14 @@ use indexmap::{IndexMap, IndexSet};
 use super::grouping::Group;
 use super::importer::{ImportedRun, Original};
 use super::traces::apply_report;
-use crate::analysis::{Selection, measure_run};
-use crate::counters::liveness::{Liveness, liveness};
-use crate::model::artifact::{Artifact, ArtifactKind};
-use crate::model::attempt::{Attempt, Caveat, Outcome, Traced};
-use crate::model::capture::Capture;
-use crate::model::cause::{Cause, Failure, Stage};
-use crate::model::dispatch_window::DispatchWindow;
-use crate::model::figures::Measurement;
-use crate::model::kernel_name::is_runtime_kernel;
-use crate::model::manifest::{Manifest, Origin};
-use crate::model::plan::{Mode, Plan, Tool, Variant};
-use crate::model::profile::{Gpu, Profile};
-use crate::model::trace::Kernel;
-use crate::model::words::slug;
-use crate::report::measure::record_operations;
+use crate::measuring::record_operations;
+use rgp_capture_model::words::slug;
+use rgp_capture_model::{
+    Artifact, ArtifactKind, Attempt, Capture, Cause, Caveat, DispatchWindow, Failure, Gpu, Kernel, Manifest,
+    Measurement, Mode, Origin, Outcome, Plan, Profile, Stage, Tool, Traced, Variant, is_runtime_kernel,
+};
+use rgp_capture_profile::analysis::{Selection, measure_run};
+use rgp_capture_profile::counters::{Liveness, liveness};
 
 const POWER_ADVICE: &str = "On RDNA 3 and later, most counters stop at the power level `auto`. On the machine with the \
                             GPU, run `sudo amd-smi set --perf-level stable_std`, and profile again.";

@@ -7,13 +7,12 @@ use indexmap::IndexMap;
 
 use super::importer::{Found, ImportedRun, Importer};
 use super::listing::{Entry, Listing};
-use crate::formats::ProfileError;
-use crate::formats::compute::{read_gpu, read_passes};
-use crate::formats::file_kind::FileKind::{
+use rgp_capture_profile::formats::FileKind::{
     ComputeRoofline, ComputeSysinfo, ComputeTable, Counters, Database, KernelTrace,
 };
-use crate::formats::input::plain_name;
-use crate::formats::rows::same_run::{ProcessRun, split_by_process};
+use rgp_capture_profile::formats::compute::{read_gpu, read_passes};
+use rgp_capture_profile::formats::rows::same_run::{ProcessRun, split_by_process};
+use rgp_capture_profile::formats::{ProfileError, plain_name};
 
 /// The table in which the tool has joined all passes.
 const JOINED: &str = "pmc_perf.csv";

@@ -4,14 +4,9 @@ use std::path::Path;
 
 use super::{read, sessions};
 use crate::export::ExchangeError;
-use crate::formats::dispatch_file::read_dispatch_file;
-use crate::formats::file_kind::{FileKind, identify};
-use crate::model::capture::Capture;
-use crate::model::dispatch_list::DispatchList;
-use crate::model::figures::Source;
-use crate::model::plan::Mode;
-use crate::model::profile::Profile;
-use crate::model::words::listed;
+use rgp_capture_model::words::listed;
+use rgp_capture_model::{Capture, DispatchList, Mode, Profile, Source};
+use rgp_capture_profile::formats::{FileKind, identify, read_dispatch_file};
 
 /// Of several runs, this lists those of `variant`, or else of every variant, one after the other. A variant's
 /// timing stands for its other runs, which launched the same work.

@@ -5,17 +5,11 @@ use std::path::Path;
 
 use super::traces::apply_report;
 use super::{Arrival, Incoming, Stop};
-use crate::export::manifest_file::read_plain;
-use crate::export::{ExchangeError, Progress};
-use crate::export::{Member, NamedFiles, SUMS, members};
-use crate::formats::sha256;
-use crate::formats::trace::inspect_trace;
-use crate::model::artifact::{ArtifactKind, ArtifactState};
-use crate::model::manifest::Origin;
-use crate::store::files::read_text;
-use crate::store::record::{MAX_RECORD_BYTES, RECORD};
-use crate::store::session::{file_in, read_session};
-use crate::store::{StoreError, artifacts};
+use crate::export::{ExchangeError, Member, NamedFiles, Progress, SUMS, members, read_plain};
+use crate::store::{MAX_RECORD_BYTES, RECORD, StoreError, artifacts, file_in, read_session, read_text};
+use rgp_capture_model::{ArtifactKind, ArtifactState, Origin};
+use rgp_capture_profile::formats::sha256;
+use rgp_capture_profile::formats::trace::inspect_trace;
 
 /// `record` is the manifest, in the folder that its paths start at.
 pub(super) fn check(record: &Path, stop: &Stop, progress: Progress) -> Result<Arrival, ExchangeError> {

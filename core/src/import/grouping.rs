@@ -10,12 +10,10 @@ use indexmap::IndexMap;
 use super::importer::{ImportedRun, Original};
 use super::rocprof::FROM_A_COUNTER_RUN;
 use super::traces::mode_of;
-use crate::counters::ALWAYS_COUNTING;
 use crate::export::ExchangeError;
-use crate::formats::rows::same_run;
-use crate::model::kernel_name::is_runtime_kernel;
-use crate::model::plan::Mode;
-use crate::model::profile::Profile;
+use rgp_capture_model::{Mode, Profile, is_runtime_kernel};
+use rgp_capture_profile::counters::ALWAYS_COUNTING;
+use rgp_capture_profile::formats::rows::same_run;
 
 /// The runs of one capture.
 pub(super) struct Group {

@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use super::listing::{Entry, Listing};
 use super::{compute, pytorch, rocprof, thread_trace, traces};
-use crate::formats::ProfileError;
-use crate::model::profile::Profile;
-use crate::model::trace::TraceReport;
+use rgp_capture_model::{Profile, TraceReport};
+use rgp_capture_profile::formats::ProfileError;
 
 /// The first to take a file has it.
 pub(crate) const IMPORTERS: [&dyn Importer; 5] =
@@ -16,7 +15,7 @@ pub(crate) trait Importer {
     /// Takes this format's files out of the listing, without reading them.
     fn detect(&self, listing: &mut Listing) -> Vec<Found>;
 
-    /// Reads them. [`crate::formats::Fault::Unsupported`] leaves the file out; any other fault refuses the import.
+    /// Reads them. [`rgp_capture_profile::formats::Fault::Unsupported`] leaves the file out; any other fault refuses the import.
     fn runs(&self, found: &Found) -> Result<Vec<ImportedRun>, ProfileError>;
 }
 

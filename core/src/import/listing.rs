@@ -5,11 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::{LeftOut, sessions};
 use crate::export::ExchangeError;
-use crate::formats::Fault;
-use crate::formats::file_kind::{FileKind, identify, may_be_known};
-use crate::formats::input::{entries, plain_name};
-use crate::formats::rows::names::{run_ending, stem};
-use crate::formats::thread_trace;
+use rgp_capture_profile::formats::rows::{run_ending, stem};
+use rgp_capture_profile::formats::{Fault, FileKind, entries, identify, may_be_known, plain_name, thread_trace};
 
 /// Enough for a folder of results, each with rocprofv3's `pmc_N/HOST`.
 const MAX_DEPTH: usize = 3;

@@ -28,19 +28,15 @@ pub use self::dispatches::dispatch_list;
 pub use self::importer::Found;
 pub(crate) use self::importer::{IMPORTERS, ImportedRun, Importer, Original};
 pub use self::listing::{Entry, Listing};
-use crate::export::manifest_file::read_manifest;
-use crate::export::{ExchangeError, Progress};
-use crate::formats::{Fault, ProfileError, read_profile};
-use crate::model::attempt::Attempt;
-use crate::model::manifest::Manifest;
-use crate::model::profile::Profile;
-use crate::model::variants::MAX_VARIANTS;
-pub use crate::store::stop::Stop;
+use crate::export::{ExchangeError, Progress, read_manifest};
+pub use crate::store::Stop;
+use rgp_capture_model::{Attempt, MAX_VARIANTS, Manifest, Profile};
+use rgp_capture_profile::formats::{Fault, ProfileError, read_profile};
 
-use crate::process::paths::{absolute, has_extension};
-use crate::report::{HandOff, Options, Profiles, Report, ReportError};
-use crate::store::home::Home;
-use crate::store::session::file_in;
+use crate::measuring::Profiles;
+use crate::process::{absolute, has_extension};
+use crate::report::{HandOff, Options, Report, ReportError};
+use crate::store::{Home, file_in};
 
 /// A session that has passed its checks, and the files that it needs.
 pub(super) struct Arrival {

@@ -2,8 +2,7 @@
 
 use super::importer::{Found, ImportedRun, Importer};
 use super::listing::Listing;
-use crate::formats::file_kind::FileKind;
-use crate::formats::{ProfileError, read_pytorch_trace};
+use rgp_capture_profile::formats::{FileKind, ProfileError, read_pytorch_trace};
 
 pub(super) struct PytorchTraces;
 

@@ -6,13 +6,13 @@ use indexmap::IndexMap;
 
 use super::importer::{Found, ImportedRun, Importer};
 use super::listing::{Entry, Listing};
-use crate::formats::ProfileError;
-use crate::formats::file_kind::FileKind::{
-    self, Agents, Copies, Counters, Database, HipCalls, KernelTrace, Markers, RocprofJson,
+use rgp_capture_model::Profile;
+use rgp_capture_profile::formats::FileKind::{
+    Agents, Copies, Counters, Database, HipCalls, KernelTrace, Markers, RocprofJson,
 };
-use crate::formats::rows::same_run::{self, ProcessRun};
-use crate::formats::rows::{RunFiles, first_thread};
-use crate::model::profile::Profile;
+use rgp_capture_profile::formats::rows::same_run::ProcessRun;
+use rgp_capture_profile::formats::rows::{RunFiles, first_thread, same_run};
+use rgp_capture_profile::formats::{FileKind, ProfileError};
 
 pub(super) const FROM_A_COUNTER_RUN: &str =
     "Its kernel trace comes from the same counter run, so it is not shown as timing.";

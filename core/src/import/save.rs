@@ -7,11 +7,9 @@ use std::path::{Path, PathBuf};
 use super::importer::{ImportedRun, Original};
 use super::{Imported, Stop};
 use crate::export::{ExchangeError, Progress};
-use crate::formats::rows::write_folder;
-use crate::model::manifest::Manifest;
-use crate::store::files::copy_content;
-use crate::store::session::{Session, file_in};
-use crate::store::{StoreError, artifacts};
+use crate::store::{Session, StoreError, artifacts, copy_content, file_in};
+use rgp_capture_model::Manifest;
+use rgp_capture_profile::formats::rows::write_folder;
 
 pub(super) fn save(
     imported: Imported,

@@ -3,17 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use super::{Arrival, Imported, LeftOut, Stop, exported};
-use crate::export::manifest_file::{MANIFEST_NAMES, is_zip, manifest_entry, open_zip, read_manifest, read_plain};
-use crate::export::{ExchangeError, NamedFiles, Progress, SUMMARY, SUMS};
-use crate::formats::file_kind::{FileKind, identify};
-use crate::formats::input::entries;
-use crate::model::plan::file_name;
-use crate::process::paths::has_extension;
-use crate::report::measure::complete;
-use crate::store::archive::unpack;
-use crate::store::record::JOURNAL;
-use crate::store::session::OWN_FILES;
-use crate::store::staging::staging_folder;
+use crate::export::{
+    ExchangeError, MANIFEST_NAMES, NamedFiles, Progress, SUMMARY, SUMS, is_zip, manifest_entry, open_zip,
+    read_manifest, read_plain,
+};
+use crate::measuring::complete;
+use crate::process::has_extension;
+use crate::store::{JOURNAL, OWN_FILES, staging_folder, unpack};
+use rgp_capture_model::file_name;
+use rgp_capture_profile::formats::{FileKind, entries, identify};
 
 /// The folder's record or manifest. Other programs' folders have a `manifest.json` too.
 pub(super) fn record_in(folder: &Path) -> Option<PathBuf> {

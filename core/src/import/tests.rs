@@ -1,11 +1,9 @@
 use std::fs;
 
 use super::*;
-use crate::formats::file_kind::FileKind;
-use crate::formats::rocpd::tests::add_process;
-use crate::model::figures::id;
-use crate::model::profile::{Dispatch, LaunchShape};
-use crate::model::trace::Kernel;
+use crate::sample_database::add_process;
+use rgp_capture_model::{Dispatch, Kernel, LaunchShape, id};
+use rgp_capture_profile::formats::FileKind;
 
 fn counters(counter: &str, vgprs: u32, start: u32) -> String {
     let header = "Dispatch_Id,Kernel_Name,VGPR_Count,Counter_Name,Counter_Value,Start_Timestamp,End_Timestamp";
@@ -251,7 +249,7 @@ fn a_session_keeps_a_databases_rows_and_never_the_file() {
     assert_eq!(attempt.measurement().unwrap().figures.value(id::TIME_NS), Some(250.0));
     let artifact = attempt.artifact().unwrap();
     let kept = read_profile(artifact.kind, &Path::new(&manifest.session).join(&artifact.path)).unwrap();
-    assert_eq!(kept, crate::formats::rows::read_folder(from.path()).unwrap());
+    assert_eq!(kept, rgp_capture_profile::formats::rows::read_folder(from.path()).unwrap());
     for (name, file) in crate::store::artifacts::files_of(Path::new(&manifest.session)) {
         assert!(!String::from_utf8_lossy(&fs::read(file).unwrap()).contains("PLANTED"), "{name}");
     }
@@ -287,7 +285,7 @@ fn no_session_shows_until_it_is_whole() {
     let made = import_into(&[from.path().into()], to.path(), &Stop::default(), &mut progress).unwrap().manifest;
     let session = Path::new(&made.session);
     assert_eq!(session.parent(), Some(to.path()));
-    let read = crate::store::session::read_session(session).unwrap();
+    let read = crate::store::read_session(session).unwrap();
     assert_eq!((read.captures.len(), read.outstanding()), (2, 0));
 }
 

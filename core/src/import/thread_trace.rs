@@ -8,9 +8,10 @@ use indexmap::IndexMap;
 use super::importer::{Found, ImportedRun, Importer, Original};
 use super::listing::{Entry, Listing};
 use super::rocprof::run_files;
-use crate::formats::file_kind::FileKind::{Agents, Counters, Database, DecodedThreadTrace, KernelTrace, RocprofJson};
-use crate::formats::input::plain_name;
-use crate::formats::{ProfileError, thread_trace};
+use rgp_capture_profile::formats::FileKind::{
+    Agents, Counters, Database, DecodedThreadTrace, KernelTrace, RocprofJson,
+};
+use rgp_capture_profile::formats::{ProfileError, plain_name, thread_trace};
 
 pub(super) struct ThreadTraces;
 

@@ -2,14 +2,9 @@
 
 use super::importer::{Found, ImportedRun, Importer, Original};
 use super::listing::{Entry, Listing};
-use crate::formats::file_kind::FileKind;
-use crate::formats::trace::inspect_trace;
-use crate::formats::{Fault, ProfileError, read_profile};
-use crate::model::artifact::ArtifactKind;
-use crate::model::attempt::{Attempt, Outcome};
-use crate::model::cause::{Cause, Failure, Stage};
-use crate::model::plan::Mode;
-use crate::model::trace::{Defect, TraceReport};
+use rgp_capture_model::{ArtifactKind, Attempt, Cause, Defect, Failure, Mode, Outcome, Stage, TraceReport};
+use rgp_capture_profile::formats::trace::inspect_trace;
+use rgp_capture_profile::formats::{Fault, FileKind, ProfileError, read_profile};
 
 pub(super) struct Traces;
 

@@ -13,11 +13,10 @@ use super::keeper::link::{Frame, KeeperCommand, MAX_PAYLOAD, Report, SpawnSpec};
 use super::keeper::{SUBCOMMAND, detach};
 use super::procfs::{self, LiveProcess};
 use super::terminal::{Decoder, Lines};
-use crate::model::cause::Exit;
-use crate::model::command::CommandLine;
+use rgp_capture_model::{CommandLine, Exit};
 
 /// Receives a child's output and reports, in order, on the thread that reads them.
-pub trait Listener: Lines + Send + 'static {
+pub(crate) trait Listener: Lines + Send + 'static {
     fn starting(&mut self) {}
     /// Everything that has come so far was given out, except for this unfinished line.
     fn caught_up(&mut self, unfinished: &str);
@@ -26,7 +25,7 @@ pub trait Listener: Lines + Send + 'static {
 
 /// Dropping it ends the tree, and waits for that.
 #[derive(Default)]
-pub struct Child {
+pub(crate) struct Child {
     orders: Option<ChildStdin>,
     keeper: Option<(process::Child, JoinHandle<bool>)>,
 }
@@ -43,7 +42,7 @@ fn start_keeper(keeper: &Path) -> io::Result<(process::Child, ChildStdout)> {
 
 impl Child {
     /// `keeper` is a program that calls `keeper::serve`. A failure to start is reported to the listener.
-    pub fn start(keeper: &Path, spec: &SpawnSpec, mut listener: impl Listener) -> Self {
+    pub(crate) fn start(keeper: &Path, spec: &SpawnSpec, mut listener: impl Listener) -> Self {
         listener.starting();
         let CommandLine { program, cwd, .. } = &spec.command;
         let started = serde_json::to_string(spec)

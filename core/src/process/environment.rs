@@ -1,7 +1,7 @@
 //! The variables that the workbench inherited, and passes on.
 
-use crate::model::plan::Variables;
-pub use crate::secrets::inherited_environment;
+use rgp_capture_model::Variables;
+pub use rgp_capture_model::secrets::inherited_environment;
 
 const GPU_PREFIXES: [&str; 19] = [
     "HIP_",

@@ -12,9 +12,9 @@ use std::time::Instant;
 use super::terminal::{CONSOLE_COLUMNS, MAX_LINE_CHARS};
 use serde::{Deserialize, Serialize};
 
-use crate::model::cause::Exit;
-use crate::model::words::{bytes, counted};
-use crate::secrets::{LineMasker, Redactor};
+use rgp_capture_model::Exit;
+use rgp_capture_model::secrets::{LineMasker, Redactor};
+use rgp_capture_model::words::{bytes, counted};
 
 /// A longer log keeps this much of its start, and this much of its end.
 const KEPT_START: u64 = 128 << 20;

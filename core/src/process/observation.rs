@@ -29,7 +29,7 @@ impl Watch {
 
 /// Tells whether a file has been written since, without reading it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Version {
+pub(crate) struct Version {
     pub size: u64,
     /// In nanoseconds since 1970.
     pub modified: u64,
@@ -46,7 +46,7 @@ impl Version {
 
 /// Paths are absolute. A file that was reached through a link is given under both names.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Sighting {
+pub(crate) enum Sighting {
     /// Every open will be seen.
     Watching,
     Read(PathBuf, Version),

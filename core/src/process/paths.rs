@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::model::plan::unquote;
+use rgp_capture_model::unquote;
 
 /// A path as people write it: perhaps quoted, under `~`, with either separator, or relative to `base`.
 pub fn resolve(base: &Path, written: &str) -> PathBuf {

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::paths::{absolute, has_extension, resolve};
-use crate::model::plan::{Variables, unquote};
+use rgp_capture_model::{Variables, unquote};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ProgramError {

@@ -15,7 +15,7 @@ pub(crate) const MAX_LINE_CHARS: usize = 16_000;
 /// Cursor moves stop here, so that a few bytes cannot ask for a whole line of spaces.
 const MAX_MOVE: usize = 1_000;
 
-pub trait Lines {
+pub(crate) trait Lines {
     /// A finished line.
     fn line(&mut self, text: &str);
     /// An unfinished line, such as a progress bar, as the cursor goes back over it.

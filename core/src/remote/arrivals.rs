@@ -8,11 +8,9 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use super::messages::FilePart;
-use crate::model::artifact::Artifact;
-use crate::store::StoreError;
-use crate::store::archive::{MAX_DEPTH, MAX_UNPACKED_BYTES};
-use crate::store::artifacts::{self, last_change, member_path};
-use crate::store::session::{OWN_FILES, file_in};
+use crate::store::artifacts::{last_change, member_path};
+use crate::store::{MAX_DEPTH, MAX_UNPACKED_BYTES, OWN_FILES, StoreError, artifacts, file_in};
+use rgp_capture_model::Artifact;
 
 /// A thread trace has a file for each wave.
 const MOST_FILES: usize = 1_000_000;

@@ -13,9 +13,9 @@ use interprocess::local_socket::{GenericFilePath, ListenerOptions, Stream};
 use serde::{Deserialize, Serialize};
 
 use super::link::Event;
-use crate::model::plan::Variables;
 use crate::runner::Question;
-use crate::store::session::new_salt;
+use crate::store::new_salt;
+use rgp_capture_model::Variables;
 
 const SOCKET_VARIABLE: &str = "RGP_CAPTURE_ASKPASS";
 

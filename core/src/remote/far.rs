@@ -10,15 +10,11 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, select, unb
 use super::messages::{Request, ToFar, ToNear, VERSION, each_into};
 use super::outbox::Outbox;
 use super::wire::{FrameReader, LONGEST_SILENCE, Line};
-use crate::model::diagnostic::{Code, Diagnostic, Remedy};
-use crate::model::words::slug;
-use crate::process::keeper::{on_stop_signal, unbuffered_stdout};
-use crate::process::paths::resolve;
-use crate::runner::guest::Guest;
-use crate::runner::{Control, Job, RunError, Running, Update, Workbench};
-use crate::store::StoreError;
-use crate::store::files::sweep;
-use crate::store::session::host_name;
+use crate::process::{on_stop_signal, resolve, unbuffered_stdout};
+use crate::runner::{Control, Guest, Job, RunError, Running, Update, Workbench};
+use crate::store::{StoreError, host_name, sweep};
+use rgp_capture_model::words::slug;
+use rgp_capture_model::{Code, Diagnostic, Remedy};
 
 pub const SUBCOMMAND: &str = "__serve";
 const LOOK_EVERY: Duration = Duration::from_millis(40);

@@ -12,10 +12,9 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
 use super::far::SUBCOMMAND;
 use super::messages::{ToFar, ToNear};
 use super::wire::{FrameReader, FrameWriter, HEARTBEAT, Line, as_text};
-use crate::model::host::Host;
-use crate::model::plan::{Variables, unquote};
-use crate::process::keeper::{detach, terminate};
+use crate::process::{detach, terminate};
 use crate::runner::Question;
+use rgp_capture_model::{Host, Variables, unquote};
 
 pub(crate) enum Event {
     /// A line has come from the link with this number.

@@ -7,19 +7,14 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::attempt::Preparation;
-use crate::model::cause::Stage;
-use crate::model::command::CommandLine;
-use crate::model::diagnostic::{Code, Diagnostic, Field, Remedy};
-use crate::model::dispatch_list::{DispatchList, Launch};
-use crate::model::plan::Tool;
-use crate::model::system::{Survey, System};
-use crate::model::trace::Extent;
-use crate::process::log::LogState;
-use crate::runner::guest::Terms;
-use crate::runner::{ActivityKind, Control, Ending, Job};
-use crate::store::stored::{StoredCapture, StoredManifest};
-use crate::tools::machine::{Awaiting, Dump, Progress};
+use crate::process::LogState;
+use crate::runner::{ActivityKind, Control, Ending, Job, Terms};
+use crate::store::{StoredCapture, StoredManifest};
+use crate::tools::{Awaiting, Dump, Progress};
+use rgp_capture_model::{
+    Code, CommandLine, Diagnostic, DispatchList, Extent, Field, Launch, Preparation, Remedy, Stage, Survey, System,
+    Tool,
+};
 
 /// Both sides must have the same.
 pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -5,18 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::arrivals::Arrivals;
-use crate::model::artifact::Artifact;
-use crate::model::attempt::{Attempt, Preparation};
-use crate::model::capture::Capture;
-use crate::model::manifest::Manifest;
-use crate::model::plan::Mode;
-use crate::report::measure::update_figures;
-use crate::runner::Update;
-use crate::runner::context::Context;
-use crate::runner::start::keep;
-use crate::store::StoreError;
-use crate::store::plan_file::PlanFile;
-use crate::store::session::{FarSide, Session};
+use crate::measuring::update_figures;
+use crate::runner::{Context, Update, keep};
+use crate::store::{FarSide, PlanFile, Session, StoreError};
+use rgp_capture_model::{Artifact, Attempt, Capture, Manifest, Mode, Preparation};
 
 pub(crate) struct Mirror<'a> {
     context: &'a Context,

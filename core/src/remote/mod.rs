@@ -10,16 +10,15 @@ mod messages;
 mod mirror;
 mod near;
 mod outbox;
-pub mod ssh_config;
+mod ssh_config;
 mod startup;
 mod wire;
 
-use crate::model::diagnostic::{Code, Diagnostic, Remedy};
-use crate::model::host::{Host, LOCAL};
-use crate::model::words::listed;
+pub use self::ssh_config::known_hosts;
 use crate::runner::{Job, Running, Workbench};
-use crate::store::session::{folder_of, private_plan};
-use crate::store::settings::Settings;
+use crate::store::{Settings, folder_of, private_plan};
+use rgp_capture_model::words::listed;
+use rgp_capture_model::{Code, Diagnostic, Host, LOCAL, Remedy};
 
 pub const MOST_JOBS: usize = 64;
 

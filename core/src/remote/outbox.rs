@@ -10,8 +10,7 @@ use flate2::{Crc, CrcReader};
 
 use super::messages::{FilePart, SentActivity, SentPane, ToNear, each_into};
 use super::wire::{FrameWriter, HEARTBEAT, MAX_PAYLOAD};
-use crate::process::log::{LiveLog, LogState, ProcessState};
-use crate::process::paths::has_extension;
+use crate::process::{LiveLog, LogState, ProcessState, has_extension};
 use crate::runner::{Pane, Update};
 use crate::store::artifacts::files_of;
 

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use indexmap::IndexSet;
 
-use crate::process::paths::resolve;
-use crate::store::files::read_text;
+use crate::process::resolve;
+use crate::store::read_text;
 
 const MAX_BYTES: u64 = 4 << 20;
 const MOST_FILES: usize = 256;

@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::messages::VERSION;
-use crate::formats::sha256;
-use crate::model::diagnostic::{Code, Diagnostic, Remedy};
-use crate::model::host::Host;
+use rgp_capture_model::{Code, Diagnostic, Host, Remedy};
+use rgp_capture_profile::formats::sha256;
 
 /// The static Linux program without the window, which release archives have beside the main one.
 const STATIC_PROGRAM: &str = "rgp-capture-linux";

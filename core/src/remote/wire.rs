@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::store::record::MAX_RECORD_BYTES;
+use crate::store::MAX_RECORD_BYTES;
 
 /// Followed by `{` in a frame, and by a word in what the start-up script says.
 pub(crate) const MARK: &str = "@rgp-capture@";

@@ -1,12 +1,8 @@
 //! How this machine and plan differ from those of a recorded attempt.
 
-use crate::model::attempt::Attempt;
-use crate::model::conditions::{Conditions, Work};
-use crate::model::dispatch_window::DispatchWindow;
-use crate::model::system::System;
-use crate::model::variants::Expanded;
-use crate::process::environment::gpu_environment;
-use crate::secrets::Redactor;
+use crate::process::gpu_environment;
+use rgp_capture_model::secrets::Redactor;
+use rgp_capture_model::{Attempt, Conditions, DispatchWindow, Expanded, System, Work};
 
 /// A sentence for each difference. `variant` is masked as the manifest has it, and `program_sha256` is its program's here.
 pub(crate) fn differences_from(

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::model::plan::{Plan, Selector};
-use crate::secrets::MASK;
+use rgp_capture_model::secrets::MASK;
+use rgp_capture_model::{Plan, Selector};
 
 /// One masked value.
 #[derive(Debug, Clone, PartialEq)]
@@ -122,7 +122,7 @@ mod tests {
 
     #[test]
     fn every_masked_value_is_asked_for_and_put_back() {
-        let plan: crate::model::expanded_plan::ExpandedPlan = ron::from_str(
+        let plan: rgp_capture_model::ExpandedPlan = ron::from_str(
             r#"(target: (program: "p", env: {"HF_TOKEN": "first-1", "PROXY": "http://me:two-2@host/", "COPY": "x first-1"},
                          args: ["--api-key=third-3", "--api-key", "four-4", "url?t=first-1"]),
                 build: ["make", "NPM_TOKEN=sixth-6"], check: ["check", "first-1"],

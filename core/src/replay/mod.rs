@@ -10,23 +10,14 @@ use indexmap::{IndexMap, IndexSet};
 
 use self::differences::differences_from;
 pub(crate) use self::masked_values::Blank;
-use crate::export::ExchangeError;
-use crate::export::manifest_file::read_manifest;
-use crate::model::attempt::Attempt;
-use crate::model::capture::Capture;
-use crate::model::command::CommandLine;
-use crate::model::diagnostic::{Code, Diagnostic};
-use crate::model::expanded_plan::ExpandedPlan;
-use crate::model::manifest::Manifest;
-use crate::model::plan::{Mode, Plan, unquote};
-use crate::model::system::Survey;
-use crate::model::variants::Expanded;
-use crate::process::paths::{absolute, resolve};
-use crate::process::programs::find_program;
+use crate::export::{ExchangeError, read_manifest};
+use crate::process::{absolute, find_program, resolve};
+use rgp_capture_model::{
+    Attempt, Capture, Code, CommandLine, Diagnostic, Expanded, ExpandedPlan, Manifest, Mode, Plan, Survey, unquote,
+};
 
-use crate::secrets::{MASK, Redactor};
-use crate::store::fingerprint::FileHashes;
-use crate::store::plan_file::PlanFile;
+use crate::store::{FileHashes, PlanFile};
+use rgp_capture_model::secrets::{MASK, Redactor};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Replay {

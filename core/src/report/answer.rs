@@ -5,14 +5,11 @@ use serde::Serialize;
 use super::VariantReport;
 use super::measure_words::{Offer, conflict_text, headline_suffix, statement};
 use super::ranking::Ranked;
-use super::samples::{Samples, Standing};
-use crate::analysis::definitions::definition;
-use crate::analysis::verdicts::{Outcome, Verdict};
-use crate::model::figures::id;
-use crate::model::kernel_name::{bare_name, short_name};
-use crate::model::measure::{ChosenMeasure, Measure, MeasureKind};
-use crate::model::numbers::{duration, ends, figure, percent};
-use crate::model::words::{counted, listed};
+use crate::measuring::{Samples, Standing};
+use rgp_capture_model::numbers::{duration, ends, figure, percent};
+use rgp_capture_model::words::{counted, listed};
+use rgp_capture_model::{ChosenMeasure, Measure, MeasureKind, bare_name, id, short_name};
+use rgp_capture_profile::analysis::{Outcome, Verdict, definition};
 
 /// From this ratio on, a multiple reads better than a percentage.
 pub(super) const MULTIPLE_FROM: f64 = 2.0;

@@ -3,11 +3,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::analysis::definitions::{DEFINITIONS, Definition, definition, is_defined};
-use crate::analysis::operations::Conflict;
-use crate::model::figures::{Figures, Source, id};
-use crate::model::measure::Measure;
-use crate::model::numbers::figure;
+use rgp_capture_model::numbers::figure;
+use rgp_capture_model::{Figures, Measure, Source, id};
+use rgp_capture_profile::analysis::{Conflict, DEFINITIONS, Definition, definition, is_defined};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Column {

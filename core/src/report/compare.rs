@@ -15,13 +15,10 @@ pub use self::facts::provenance;
 use self::facts::{BUILD_HASHES, CIRCUMSTANCES, CONTENTS, Fact, REBUILT};
 pub use self::figures::FigureRow;
 use self::figures::figure_rows;
-use super::measure::figures_of;
-use crate::model::capture::Capture;
-use crate::model::conditions::ASPECTS;
-use crate::model::figures::id;
-use crate::model::manifest::Manifest;
-use crate::model::numbers::duration;
-use crate::model::words::{counted, listed, local_time};
+use crate::measuring::figures_of;
+use rgp_capture_model::numbers::duration;
+use rgp_capture_model::words::{counted, listed, local_time};
+use rgp_capture_model::{ASPECTS, Capture, Manifest, id};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Comparison {
@@ -242,18 +239,11 @@ impl Comparison {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::artifact::{Artifact, ArtifactKind};
-    use crate::model::attempt::Attempt;
-    use crate::model::manifest::Origin;
-    use crate::model::plan::Mode;
-    use crate::model::trace::Kernel;
+    use rgp_capture_model::{Artifact, ArtifactKind, Attempt, Kernel, Mode, Origin};
 
     fn session(variants: &[&str]) -> Manifest {
-        let mut manifest = Manifest::new(
-            &crate::model::expanded_plan::ExpandedPlan::default(),
-            Origin::Captured,
-            jiff::Timestamp::UNIX_EPOCH,
-        );
+        let mut manifest =
+            Manifest::new(&rgp_capture_model::ExpandedPlan::default(), Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
         let artifact = Artifact { sha256: Some("1".into()), ..Artifact::new(ArtifactKind::Rgp, "a.rgp") };
         let mut attempt = Attempt { outcome: artifact.into(), ..Attempt::default() };
         attempt.conditions.work.commit = Some("c".into());

@@ -4,18 +4,11 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::captures::Captures;
-use crate::model::artifact::ArtifactKind;
-use crate::model::attempt::Attempt;
-use crate::model::capture::CaptureResult;
-use crate::model::command::typed;
-use crate::model::conditions::Work;
-use crate::model::kernel_name::bare_name;
-use crate::model::manifest::Manifest;
-use crate::model::plan::Variables;
-use crate::model::words::slug;
-use crate::store::session::file_in;
-use crate::tools::rocprof::output::Output;
+use crate::measuring::Captures;
+use crate::store::file_in;
+use crate::tools::rocprof::Output;
+use rgp_capture_model::words::slug;
+use rgp_capture_model::{ArtifactKind, Attempt, CaptureResult, Manifest, Variables, Work, bare_name, typed};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct HandOff {

@@ -3,21 +3,14 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::captures::Captures;
 use super::measure_words::conflict_text;
-use super::samples::{Doubt, Sampled, Samples};
 use super::{Report, TextColumn, VariantReport};
-use crate::analysis::definitions::definition;
-use crate::model::attempt::Attempt;
-use crate::model::capture::CaptureResult;
-use crate::model::conditions::Conditions;
-use crate::model::figures::{Figures, id};
-use crate::model::kernel_name::short_name;
-use crate::model::manifest::Manifest;
-use crate::model::measure::Measure;
-use crate::model::numbers::{duration, percent, signed_change};
-use crate::model::words::{cell, listed, local_time};
+use crate::measuring::{Captures, Doubt, Sampled, Samples};
 use crate::store::sources::{FileEdit, edits_between};
+use rgp_capture_model::numbers::{duration, percent, signed_change};
+use rgp_capture_model::words::{cell, listed, local_time};
+use rgp_capture_model::{Attempt, CaptureResult, Conditions, Figures, Manifest, Measure, id, short_name};
+use rgp_capture_profile::analysis::definition;
 
 /// The runs of one variant between two edits.
 #[derive(Debug, Clone, Default, Serialize)]

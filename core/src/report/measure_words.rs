@@ -3,14 +3,12 @@
 use serde::Serialize;
 
 use super::operation::{Loop, as_typed};
-use super::samples::{Samples, Standing};
 use super::{Report, VariantReport};
-use crate::analysis::operations::{Basis, Conflict, Grounds};
-use crate::model::figures::id;
-use crate::model::measure::Measure;
-use crate::model::numbers::{duration, figure};
-use crate::model::plan::Plan;
-use crate::model::words::{counted, listed};
+use crate::measuring::{Samples, Standing};
+use rgp_capture_model::numbers::{duration, figure};
+use rgp_capture_model::words::{counted, listed};
+use rgp_capture_model::{Measure, Plan, id};
+use rgp_capture_profile::analysis::{Basis, Conflict, Grounds};
 
 /// The host sets the pace where the GPU is busy for less than this share of the time from step to step.
 const BUSY_SHARE: f64 = 0.7;

@@ -1,25 +1,20 @@
 //! A session's figures, ranking and findings: one value that the window, the terminal and every export show.
 
 mod answer;
-mod captures;
-pub mod columns;
-pub mod compare;
+mod columns;
+mod compare;
 mod hand_off;
 mod history;
-pub mod measure;
 mod measure_words;
 mod operation;
-mod printed;
-mod profiles;
 mod ranking;
-pub mod roofline;
-mod runs;
-pub(crate) mod samples;
-pub mod speed_of_light;
-pub mod sweep;
+mod roofline;
+mod speed_of_light;
+mod sweep;
 mod table;
-pub mod trend;
+mod trend;
 mod variant;
+mod whole_runs;
 mod why;
 
 use std::borrow::Cow;
@@ -29,27 +24,26 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 pub use self::answer::Answer;
-use self::captures::Captures;
-use self::columns::{Column, columns_of_ranking};
+use self::columns::columns_of_ranking;
+pub use self::columns::{Column, columns_of};
+pub use self::compare::{Comparison, FigureRow, Likeness, Pair, Row, provenance};
 pub(crate) use self::hand_off::HandOff;
 pub use self::history::Take;
 pub use self::measure_words::Offer;
 pub(crate) use self::measure_words::conflict_text;
 pub use self::operation::{Loop, OperationPart};
-pub use self::profiles::Profiles;
-use self::roofline::Roofline;
-use self::samples::Samples;
+pub use self::roofline::{Point, Roof, Roofline};
 use self::speed_of_light::SpeedOfLight;
+pub use self::speed_of_light::{CounterRow, MetricRow, Reading, Value};
+pub use self::sweep::{Cell, Grid};
 pub use self::table::TextColumn;
+pub use self::trend::{Trend, TrendSession};
 pub use self::variant::VariantReport;
 pub use self::why::Why;
-use crate::analysis::KernelTotal;
-use crate::analysis::operations::Conflict;
-use crate::model::diagnostic::Remedy;
-use crate::model::kernel_name::bare_name;
-use crate::model::manifest::{Manifest, Origin};
-use crate::model::measure::{ChosenMeasure, Measure};
-use crate::model::words::listed;
+use crate::measuring::{Captures, Profiles, Samples};
+use rgp_capture_model::words::listed;
+use rgp_capture_model::{ChosenMeasure, Manifest, Measure, Origin, Remedy, bare_name};
+use rgp_capture_profile::analysis::{Conflict, KernelTotal};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReportError {
@@ -145,7 +139,7 @@ impl Report {
             let known = groups.iter().map(|captures| captures.name.to_owned()).collect();
             return Err(ReportError::NoSuchVariant { name: name.clone(), known });
         }
-        let (samples, variants, kernels) = profiles.variants(manifest, &groups, options)?;
+        let (samples, variants, kernels) = whole_runs::variants(profiles, manifest, &groups, options)?;
         let mut report = Self::assemble(manifest, &groups, &samples, variants);
         if !kernels.is_empty() {
             report.kernels = kernels;

@@ -3,15 +3,10 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::analysis::KernelTotal;
-use crate::analysis::operations::{Choice, Job, loop_selector, outline};
-use crate::analysis::statistics::median;
-use crate::model::dispatch_list::DispatchList;
-use crate::model::kernel_name::short_name;
-use crate::model::measure::Measure;
-use crate::model::numbers::{duration, figure};
-use crate::model::outline::{Outline, Part, Stretch};
-use crate::model::words::counted;
+use rgp_capture_model::numbers::{duration, figure};
+use rgp_capture_model::words::counted;
+use rgp_capture_model::{DispatchList, Measure, Outline, Part, Stretch, short_name};
+use rgp_capture_profile::analysis::{Choice, Job, KernelTotal, loop_selector, median, outline};
 
 /// One kernel, or one kind of copy, in one operation.
 #[derive(Debug, Clone, PartialEq, Serialize)]

@@ -3,9 +3,9 @@
 use indexmap::IndexSet;
 
 use super::VariantReport;
-use super::samples::{Samples, Standing};
-use crate::model::figures::Source;
-use crate::model::words::listed;
+use crate::measuring::{Samples, Standing};
+use rgp_capture_model::Source;
+use rgp_capture_model::words::listed;
 
 /// Each number is a place among the variants.
 #[derive(Debug, Default)]

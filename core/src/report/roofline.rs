@@ -3,10 +3,10 @@
 use serde::Serialize;
 
 use super::VariantReport;
-use crate::analysis::peaks::{Peak, Peaks};
-use crate::model::figures::{Source, id};
-use crate::model::numbers::with_unit;
-use crate::model::words::listed;
+use rgp_capture_model::numbers::with_unit;
+use rgp_capture_model::words::listed;
+use rgp_capture_model::{Source, id};
+use rgp_capture_profile::analysis::{Peak, Peaks};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Roofline {

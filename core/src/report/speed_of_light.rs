@@ -5,11 +5,10 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::VariantReport;
-pub use crate::analysis::speed_of_light::{Reading, Value};
-use crate::counters::Preset;
-use crate::counters::metrics::Family;
-use crate::model::numbers::with_unit;
-use crate::model::words::listed;
+use rgp_capture_model::numbers::with_unit;
+use rgp_capture_model::words::listed;
+pub use rgp_capture_profile::analysis::{Reading, Value};
+use rgp_capture_profile::counters::{Family, Preset};
 
 const FENCED_NOTE: &str = "Rates divide by the dispatch's duration in the counter run, where it is fenced by waits \
                            and cache flushes. They are not timings: capture Timing for those.";

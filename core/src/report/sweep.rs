@@ -92,8 +92,8 @@ impl Grid {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::figures::id;
     use crate::report::tests::session;
+    use rgp_capture_model::id;
 
     #[test]
     fn a_cell_shows_the_fastest_ranked_variant_of_its_keys() {

@@ -1,11 +1,9 @@
 //! The ranking and the operations as cells of text, which the terminal and each export lay out in their own way.
 
 use super::{OperationPart, Report, VariantReport};
-use crate::model::figures::id;
-use crate::model::kernel_name::short_name;
-use crate::model::measure::MeasureKind;
-use crate::model::numbers::{duration, figure, percent};
-use crate::model::words::{cell, counted};
+use rgp_capture_model::numbers::{duration, figure, percent};
+use rgp_capture_model::words::{cell, counted};
+use rgp_capture_model::{MeasureKind, id, short_name};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct TextColumn {

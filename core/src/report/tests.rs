@@ -1,14 +1,9 @@
 use super::*;
-use crate::analysis::verdicts::Outcome as Verdict;
-use crate::model::artifact::{Artifact, ArtifactKind};
-use crate::model::attempt::{Attempt, Caveat, Outcome, RunKey};
-use crate::model::capture::Capture;
-use crate::model::cause::{Cause, Failure};
-use crate::model::expanded_plan::ExpandedPlan;
-use crate::model::figures::{Measurement, Source, id};
-use crate::model::plan::Mode;
-use crate::model::profile::Gpu;
-use crate::model::trace::Kernel;
+use rgp_capture_model::{
+    Artifact, ArtifactKind, Attempt, Capture, Cause, Caveat, ExpandedPlan, Failure, Gpu, Kernel, Measurement, Mode,
+    Outcome, RunKey, Source, id,
+};
+use rgp_capture_profile::analysis::Outcome as Verdict;
 
 /// Each variant is (name, ns, VGPRs), timed in `rounds` interleaved rounds on an RX 9070 XT.
 pub(crate) fn session(variants: &[(&str, f64, u32)], rounds: u32) -> Manifest {
@@ -48,7 +43,7 @@ pub(crate) fn session(variants: &[(&str, f64, u32)], rounds: u32) -> Manifest {
             attempts: (0..rounds).map(attempt).collect(),
             ..Capture::new(name, Mode::Timing)
         };
-        measure::update_figures(&mut capture, &plan);
+        crate::measuring::update_figures(&mut capture, &plan);
         manifest.captures.push(capture);
     }
     manifest
@@ -75,7 +70,7 @@ fn a_captures_own_time_is_the_reports_and_of_one_gpu() {
         attempt.conditions.node = Some("other".into());
         capture.attempts.push(attempt);
     }
-    let own = measure::figures_of(capture).value(id::TIME_NS);
+    let own = crate::measuring::figures_of(capture).value(id::TIME_NS);
     assert_eq!(own.map(f64::round), Some(3_009_000.0));
     assert_eq!(Report::of(&manifest).variants[0].time_ns(), own);
 }
@@ -215,7 +210,7 @@ fn an_outdated_result_keeps_the_work_that_it_did() {
     let mut manifest = session(&TILES[..2], 1);
     manifest.plan.work.flops = Some("4e9".into());
     manifest.captures[0].changes.push("the arguments changed".into());
-    measure::complete(&mut manifest);
+    crate::measuring::complete(&mut manifest);
     assert_eq!(
         Vec::from_iter(manifest.captures.iter().map(|capture| capture.figures[id::FLOPS_PER_BYTE])),
         [20.0, 40.0]

@@ -5,16 +5,12 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::columns::{Column, columns_of};
-use super::measure::load_session;
 use super::variant::known_values;
 use super::{Report, Take, VariantReport};
-use crate::analysis::operations::OPERATION_FIGURES;
-use crate::model::conditions::{Conditions, Work};
-use crate::model::figures::{Figures, Source};
-use crate::model::kernel_name::bare_name;
-use crate::model::manifest::Manifest;
-use crate::model::measure::{Measure, MeasureKind};
+use crate::measuring::load_session;
 use crate::store::history::Entry;
+use rgp_capture_model::{Conditions, Figures, Manifest, Measure, MeasureKind, Source, Work, bare_name};
+use rgp_capture_profile::analysis::OPERATION_FIGURES;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Trend {

@@ -7,21 +7,15 @@ use std::collections::BTreeMap;
 use indexmap::{IndexMap, IndexSet};
 use serde::{Serialize, Serializer};
 
-use super::captures::Captures;
 use super::history::Take;
 use super::operation::{self, Loop, OperationPart};
-use super::runs::Run;
-use super::samples::{Sampled, Samples};
-use crate::analysis::findings::{Finding, findings};
-use crate::analysis::occupancy::{Limiter, Occupancy};
-use crate::analysis::verdicts::{Outcome, Verdict};
-use crate::analysis::{Analysis, KernelTotal, join};
-use crate::model::artifact::ArtifactKind;
-use crate::model::attempt;
-use crate::model::figures::{Figure, Figures, Measurement, Source, Spread, id};
-use crate::model::measure::Measure;
-use crate::model::plan::Mode;
-use crate::model::profile::{Gpu, Instruction};
+use crate::measuring::{Captures, Run, Sampled, Samples};
+use rgp_capture_model::{
+    ArtifactKind, Figure, Figures, Gpu, Instruction, Measure, Measurement, Mode, Source, Spread, id,
+};
+use rgp_capture_profile::analysis::{
+    Analysis, Finding, KernelTotal, Limiter, Occupancy, Outcome, Verdict, findings, join,
+};
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct VariantReport {
@@ -201,7 +195,8 @@ fn add_reasons_for_no_figures(captures: &Captures, analysis: &mut Analysis) {
     let mut seen = IndexSet::new();
     for result in &captures.results {
         for attempt in &result.verified {
-            if let attempt::Outcome::Verified { artifact, measurement: Some(Err(reason)) } = &attempt.outcome {
+            if let rgp_capture_model::Outcome::Verified { artifact, measurement: Some(Err(reason)) } = &attempt.outcome
+            {
                 seen.insert((
                     artifact.kind == ArtifactKind::Rows,
                     result.capture.mode.id(),

@@ -5,12 +5,9 @@ use serde::Serialize;
 
 use super::VariantReport;
 use super::ranking::Ranked;
-use crate::analysis::changes::{Change, changes};
-use crate::analysis::definitions::{Better, definition, importance};
-use crate::analysis::verdicts::Outcome;
-use crate::model::figures::id;
-use crate::model::kernel_name::bare_name;
-use crate::model::words::listed;
+use rgp_capture_model::words::listed;
+use rgp_capture_model::{bare_name, id};
+use rgp_capture_profile::analysis::{Better, Change, Outcome, changes, definition, importance};
 
 const MOST_SHOWN: usize = 4;
 

@@ -10,19 +10,13 @@ use super::prepare::Prepared;
 use super::schedule::PlannedRun;
 use super::session::SessionJob;
 use super::{Activity, ActivityKind, Update, clocks};
-use crate::model::artifact::ArtifactKind;
-use crate::model::attempt::{Attempt, Outcome, RunKey};
-use crate::model::cause::{Cause, Failure, Stage};
-use crate::model::command::typed;
-use crate::model::conditions::{Conditions, Sight, Work};
-use crate::process::environment::gpu_environment;
-use crate::process::observation::Observation;
-use crate::report::measure::update_figures;
-use crate::store::runnable::Runnable;
-use crate::store::{StoreError, artifacts};
-use crate::tools::aim::unresolved_window;
-use crate::tools::gpu_state::Sampler;
-use crate::tools::{Judgement, Request, TOOL_LOG};
+use crate::measuring::update_figures;
+use crate::process::{Observation, gpu_environment};
+use crate::store::{Runnable, StoreError, artifacts};
+use crate::tools::{Judgement, Request, Sampler, TOOL_LOG, unresolved_window};
+use rgp_capture_model::{
+    ArtifactKind, Attempt, Cause, Conditions, Failure, Outcome, RunKey, Sight, Stage, Work, typed,
+};
 
 /// What follows from the files that an attempt used.
 #[derive(Default)]

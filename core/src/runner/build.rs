@@ -4,11 +4,8 @@ use super::RunError;
 use super::context::Context;
 use super::plain_run::{PlainRun, PlainRunEnd};
 use super::session::SessionJob;
-use crate::model::attempt::PreparationKind;
-use crate::model::cause::{Cause, Failure};
-use crate::model::diagnostic::Field;
-use crate::store::StoreError;
-use crate::store::runnable::Runnable;
+use crate::store::{Runnable, StoreError};
+use rgp_capture_model::{Cause, Failure, Field, PreparationKind};
 
 /// Runs the variant's build or check in place of `run`'s command.
 pub(crate) fn run_step(

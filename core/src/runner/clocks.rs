@@ -3,13 +3,9 @@
 use std::time::Duration;
 
 use super::context::Context;
-use crate::model::attempt::Clocks;
-use crate::model::command::CommandLine;
-use crate::model::diagnostic::{Diagnostic, Remedy};
-use crate::model::system::System;
-use crate::process::child::query;
-use crate::process::keeper::link::SpawnSpec;
+use crate::process::{SpawnSpec, query};
 use crate::tools::CaptureTool;
+use rgp_capture_model::{Clocks, CommandLine, Diagnostic, Remedy, System};
 
 const COMMAND_LIMIT: Duration = Duration::from_secs(20);
 

@@ -10,18 +10,10 @@ use crossbeam_channel::{Receiver, Sender, at, bounded, never, select};
 
 use super::guest::{Guest, Terms};
 use super::{Control, RunError, Update, Workbench};
-use crate::model::command::CommandLine;
-use crate::model::diagnostic::Diagnostic;
-use crate::model::plan::{Tool, Transport};
-use crate::process::child::query;
-use crate::process::keeper::link::SpawnSpec;
-use crate::process::keeper::wait_for_first;
-use crate::store::StoreError;
-use crate::store::files::sweep;
-use crate::store::lock::{Claim, GpuLock};
-use crate::store::session::create_fresh;
-use crate::store::settings::Settings;
+use crate::process::{SpawnSpec, query, wait_for_first};
+use crate::store::{Claim, GpuLock, Settings, StoreError, create_fresh, sweep};
 use crate::tools::CaptureTool;
+use rgp_capture_model::{CommandLine, Diagnostic, Tool, Transport};
 
 pub(crate) struct Context {
     pub workbench: Workbench,

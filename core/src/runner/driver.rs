@@ -12,17 +12,13 @@ use super::log_sink::{ChildEvent, LogListener, create_log};
 use super::plain_run::{PlainRun, TARGET_LOG};
 use super::shared_stream::SharedStream;
 use super::{Control, Pane, Update};
-use crate::model::attempt::Clocks;
-use crate::model::cause::{Exit, Stage};
-use crate::process::child::Child;
-use crate::process::keeper::TOOL_GRACE;
-use crate::process::keeper::link::{KeeperCommand, SpawnSpec, StopOrder};
-use crate::process::observation::{SharedObservation, Watch};
-use crate::secrets::Redactor;
-use crate::store::StoreError;
-use crate::store::files::{bytes_in, file_names};
-use crate::tools::machine::{Conclusion, Effect, Event, Machine, Progress, Role, Sight};
-use crate::tools::{Processes, Request, Setup, Supervisor, TOOL_LOG};
+use crate::process::{Child, KeeperCommand, SharedObservation, SpawnSpec, StopOrder, TOOL_GRACE, Watch};
+use crate::store::{StoreError, bytes_in, file_names};
+use crate::tools::{
+    Conclusion, Effect, Event, Machine, Processes, Progress, Request, Role, Setup, Sight, Supervisor, TOOL_LOG,
+};
+use rgp_capture_model::secrets::Redactor;
+use rgp_capture_model::{Clocks, Exit, Stage};
 
 /// One of the two processes, before and after it starts.
 #[derive(Default)]

@@ -3,11 +3,9 @@
 use std::collections::HashMap;
 
 use super::session::SessionJob;
-use crate::model::command::CommandLine;
-use crate::model::diagnostic::{Code, Diagnostic};
-use crate::tools::fixed_clocks::FixedClocks;
-use crate::tools::gpu_state::Sampler;
-use crate::tools::gpus::{self, Device};
+use crate::tools::gpus::Device;
+use crate::tools::{FixedClocks, Sampler, gpus};
+use rgp_capture_model::{Code, CommandLine, Diagnostic};
 
 /// By render node; the key is `None` for a GPU that could not be told. The clocks go back when this is dropped.
 pub(crate) type HeldClocks = HashMap<Option<String>, Result<FixedClocks, Diagnostic>>;

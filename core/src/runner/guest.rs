@@ -7,9 +7,8 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use super::schedule::PlannedRun;
-use crate::formats::sha256;
-use crate::model::manifest::Manifest;
-use crate::model::plan::Mode;
+use rgp_capture_model::{Manifest, Mode};
+use rgp_capture_profile::formats::sha256;
 
 /// What the other workbench tells of its session.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -93,8 +92,7 @@ mod tests {
     use super::super::Scope;
     use super::super::schedule::schedule;
     use super::*;
-    use crate::model::manifest::Origin;
-    use crate::model::plan::Plan;
+    use rgp_capture_model::{Origin, Plan};
 
     #[test]
     fn every_run_has_one_job_and_whoever_times_a_variant_times_the_baseline() {

@@ -6,20 +6,14 @@ use std::sync::Arc;
 use crossbeam_channel::Sender;
 use serde::{Deserialize, Serialize};
 
-use crate::model::attempt::{Preparation, PreparationKind};
-use crate::model::capture::Capture;
-use crate::model::command::CommandLine;
-use crate::model::diagnostic::Diagnostic;
-use crate::model::dispatch_list::DispatchList;
-use crate::model::manifest::{Manifest, Origin};
-use crate::model::plan::{Mode, Tool};
-use crate::model::repeats::Repeats;
-use crate::model::system::Survey;
-use crate::process::log::LiveLog;
+use crate::process::LiveLog;
 use crate::replay::Replay;
-use crate::store::StoreError;
-use crate::store::plan_file::PlanFile;
-use crate::tools::machine::Progress;
+use crate::store::{PlanFile, StoreError};
+use crate::tools::Progress;
+use rgp_capture_model::{
+    Capture, CommandLine, Diagnostic, DispatchList, Manifest, Mode, Origin, Preparation, PreparationKind, Repeats,
+    Survey, Tool,
+};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Job {

@@ -7,17 +7,12 @@ use super::context::Context;
 use super::plain_run::PlainRun;
 use super::probe::{early_failure, run_probe};
 use super::{Ending, RunError, Update};
-use crate::model::attempt::PreparationKind;
-use crate::model::diagnostic::{Code, Diagnostic};
-use crate::model::plan::{Plan, Selector};
-use crate::model::repeats::Repeats;
-use crate::model::words::listed;
-use crate::process::environment::inherited_environment;
-use crate::secrets::Redactor;
-use crate::store::lock::Claim;
-use crate::store::plan_file::PlanFile;
-use crate::store::runnable::{Runnable, runnables};
+use crate::process::inherited_environment;
+use crate::store::{Claim, PlanFile, Runnable, runnables};
 use crate::tools::gpus;
+use rgp_capture_model::secrets::Redactor;
+use rgp_capture_model::words::listed;
+use rgp_capture_model::{Code, Diagnostic, Plan, PreparationKind, Repeats, Selector};
 
 pub(crate) fn list_dispatches(context: &Context, mut file: PlanFile, names: &[String]) -> Result<Ending, RunError> {
     // Listing is how a dispatch comes to be chosen, so none need be chosen yet.

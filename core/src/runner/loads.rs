@@ -7,11 +7,9 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 
 use super::session::SessionJob;
-use crate::model::conditions::{Digests, Sight, Work};
-use crate::process::observation::{Observation, Version, Watch};
-use crate::process::paths::has_extension;
-use crate::store::inputs::{Places, changed_at, is_library, version_digest};
-use crate::store::runnable::Runnable;
+use crate::process::{Observation, Version, Watch, has_extension};
+use crate::store::{Places, Runnable, changed_at, is_library, version_digest};
+use rgp_capture_model::{Digests, Sight, Work};
 
 /// Of one run. Past this, data files are left out before code is.
 const MOST_RECORDED: usize = 2_000;

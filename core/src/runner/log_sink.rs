@@ -7,17 +7,11 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::Sender;
 
 use super::shared_stream::{Line, SharedStream};
-use crate::model::cause::Exit;
-use crate::process::child::Listener;
-use crate::process::keeper::link::Report;
-use crate::process::log::{LiveLog, LogWriter, ProcessState};
-use crate::process::observation::SharedObservation;
-use crate::process::terminal::Lines;
-use crate::secrets::Redactor;
+use crate::process::{Lines, Listener, LiveLog, LogWriter, ProcessState, Report, SharedObservation};
 use crate::store::StoreError;
-use crate::tools::ProbeReader;
-use crate::tools::gpu_state::is_any_gpu_busy;
-use crate::tools::machine::{Event, Role};
+use crate::tools::{Event, ProbeReader, Role, is_any_gpu_busy};
+use rgp_capture_model::Exit;
+use rgp_capture_model::secrets::Redactor;
 
 const PRINTED_AT_MOST_EVERY: Duration = Duration::from_millis(100);
 

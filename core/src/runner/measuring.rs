@@ -8,10 +8,8 @@ use crossbeam_channel::{Receiver, Sender, unbounded};
 
 use super::context::Wake;
 use super::session::SessionJob;
-use crate::model::attempt::{Attempt, Outcome};
-use crate::model::expanded_plan::ExpandedPlan;
-use crate::model::figures::Measurement;
-use crate::report::measure::{measure, update_figures};
+use crate::measuring::{measure, update_figures};
+use rgp_capture_model::{Attempt, ExpandedPlan, Measurement, Outcome};
 
 /// What is still unread after a stop is analysed when the session is next opened.
 const WAIT_AFTER_STOP: Duration = Duration::from_millis(500);

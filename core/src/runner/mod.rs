@@ -6,18 +6,18 @@
 mod attempt;
 mod build;
 mod clocks;
-pub(crate) mod context;
+mod context;
 mod driver;
-pub mod gate;
+mod gate;
 mod gpu_watch;
-pub(crate) mod guest;
+mod guest;
 mod job;
 mod list_dispatches;
 mod loads;
 mod log_sink;
 mod measuring;
 mod plain_run;
-pub mod preflight;
+mod preflight;
 mod prepare;
 mod probe;
 mod products;
@@ -28,19 +28,22 @@ mod run_programs;
 mod schedule;
 mod session;
 mod shared_stream;
-pub(crate) mod start;
+mod start;
 
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
 use crossbeam_channel::{Receiver, Sender, unbounded};
 
-use self::context::Context;
-use self::guest::Guest;
+pub(crate) use self::context::{Context, Wake};
+pub use self::gate::{EditReport, EditResult, GateReport, GateResult};
+pub(crate) use self::guest::{Guest, Share, Terms};
 pub use self::job::{Activity, ActivityKind, Control, Ending, Job, Pane, Question, RunError, Scope, Update};
-use crate::model::manifest::Origin;
+pub use self::preflight::Preview;
+pub(crate) use self::start::{keep, open_for_rerun, output_folder};
 use crate::tools::CaptureTool;
-pub use crate::tools::list::Workbench;
+pub use crate::tools::Workbench;
+use rgp_capture_model::Origin;
 
 /// A job under way. Dropping it stops the job and waits until its processes have ended.
 pub struct Running {

@@ -5,24 +5,16 @@ use std::sync::Arc;
 
 use super::Workbench;
 use super::context::Context;
-use crate::model::command::CommandLine;
-use crate::model::diagnostic::{Diagnostic, Remedy};
-use crate::model::dispatch_window::DispatchWindow;
-use crate::model::expanded_plan::ExpandedPlan;
-use crate::model::plan::{Mode, Plan, Transport, seconds};
-use crate::model::repeats::Repeats;
-use crate::model::system::System;
-use crate::model::variants::{Expanded, identical_variants};
-use crate::model::words::{listed, slug};
-use crate::process::environment::inherited_environment;
-use crate::secrets::Redactor;
-use crate::store::fingerprint::{FileHashes, programs_built_in_one_place};
-use crate::store::plan_file::PlanFile;
-pub(super) use crate::store::runnable::Runnable;
-use crate::store::runnable::runnables;
-use crate::store::settings::Settings;
-use crate::tools::aim::unresolved_window;
-use crate::tools::{CaptureTool, Lifetime, Request};
+use crate::process::inherited_environment;
+pub(super) use crate::store::Runnable;
+use crate::store::{FileHashes, PlanFile, Settings, programs_built_in_one_place, runnables};
+use crate::tools::{CaptureTool, Lifetime, Request, unresolved_window};
+use rgp_capture_model::secrets::Redactor;
+use rgp_capture_model::words::{listed, slug};
+use rgp_capture_model::{
+    CommandLine, Diagnostic, DispatchWindow, Expanded, ExpandedPlan, Mode, Plan, Remedy, Repeats, System, Transport,
+    identical_variants, seconds,
+};
 
 /// What it finds wrong stops nothing: the attempt will fail with the right cause, and a log.
 pub(super) fn survey(context: &Context, tool: &Arc<dyn CaptureTool>, plan: &Plan) -> Option<System> {

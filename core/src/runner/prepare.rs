@@ -11,20 +11,14 @@ use super::plain_run::{PlainRun, PlainRunEnd, TARGET_LOG};
 use super::probe::early_failure;
 use super::session::SessionJob;
 use super::{RunError, Update};
-use crate::model::attempt::{Attempt, Caveat, Preparation, PreparationKind};
-use crate::model::cause::{Cause, Failure};
-use crate::model::diagnostic::{Diagnostic, Remedy};
-use crate::model::dispatch_list::DispatchList;
-use crate::model::dispatch_window::DispatchWindow;
-use crate::model::kernel_name::short_name;
-use crate::model::plan::{Selector, seconds};
-use crate::process::observation::{SharedObservation, Watch};
-use crate::report::samples::Samples;
-use crate::store::StoreError;
-use crate::store::runnable::Runnable;
-use crate::tools::Lifetime;
-use crate::tools::aim::{locate_operation, locate_window, unresolved_window};
-use crate::tools::list::cautions;
+use crate::measuring::Samples;
+use crate::process::{SharedObservation, Watch};
+use crate::store::{Runnable, StoreError};
+use crate::tools::{Lifetime, cautions, locate_operation, locate_window, unresolved_window};
+use rgp_capture_model::{
+    Attempt, Cause, Caveat, Diagnostic, DispatchList, DispatchWindow, Failure, Preparation, PreparationKind, Remedy,
+    Selector, seconds, short_name,
+};
 
 const SHORTEST_WARM_UP_SILENCE: Duration = Duration::from_secs(5);
 

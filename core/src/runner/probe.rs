@@ -8,15 +8,9 @@ use super::driver::Driver;
 use super::log_sink::SharedProbe;
 use super::plain_run::{PlainRun, PlainRunEnd};
 use super::session::SessionJob;
-use crate::model::attempt::PreparationKind;
-use crate::model::cause::{Cause, Failure};
-use crate::model::dispatch_list::DispatchList;
-use crate::model::plan::{Selector, Timeouts, seconds};
-use crate::store::StoreError;
-use crate::store::runnable::Runnable;
-use crate::tools::aim::locate_window;
-use crate::tools::machine::Conclusion;
-use crate::tools::{Prober, Supervisor};
+use crate::store::{Runnable, StoreError};
+use crate::tools::{Conclusion, Prober, Supervisor, locate_window};
+use rgp_capture_model::{Cause, DispatchList, Failure, PreparationKind, Selector, Timeouts, seconds};
 
 /// A little more than a dump needs, so that a probe can tell whether the target would last.
 const PROBE_PAST_WINDOW: Duration = Duration::from_millis(3_500);

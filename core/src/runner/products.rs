@@ -8,18 +8,9 @@ use jiff::Timestamp;
 
 use super::loads::{SUPERSEDED, is_among, text};
 use super::session::SessionJob;
-use crate::model::capture::Capture;
-use crate::model::cause::{Cause, Failure};
-use crate::model::conditions::{Digests, Sight, Work};
-use crate::model::expanded_plan::ExpandedPlan;
-use crate::model::variants::BuildId;
-use crate::process::environment::steers_the_gpu;
-use crate::process::observation::Observation;
-use crate::process::paths::has_extension;
-use crate::store::files::read_bytes;
-use crate::store::fingerprint::programs_built_in_one_place;
-use crate::store::inputs::{changed_at, is_library};
-use crate::store::runnable::Runnable;
+use crate::process::{Observation, has_extension, steers_the_gpu};
+use crate::store::{Runnable, changed_at, is_library, programs_built_in_one_place, read_bytes};
+use rgp_capture_model::{BuildId, Capture, Cause, Digests, ExpandedPlan, Failure, Sight, Work};
 
 const BUILD_APART: &str = "Give each variant a place of its own for all that its build writes, as in build-{tile}/gemm, \
                            or make the build unconditional, as make -B does.";

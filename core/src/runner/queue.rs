@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::Update;
 use super::schedule::{PlannedRun, order};
-use crate::model::manifest::Manifest;
+use rgp_capture_model::Manifest;
 
 pub(crate) struct Queue {
     /// Places in `Manifest::captures`, one for each attempt made.

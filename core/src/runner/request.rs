@@ -17,21 +17,12 @@ use super::schedule::{schedule, widen};
 use super::session::SessionJob;
 use super::start::keep;
 use super::{Ending, RunError, Scope, Workbench};
-use crate::model::diagnostic::{Code, Diagnostic, Field, Remedy};
-use crate::model::expanded_plan::ExpandedPlan;
-use crate::model::manifest::Manifest;
-use crate::model::plan::{Mode, Plan};
-use crate::model::system::System;
-use crate::model::variants::Expanded;
-use crate::report::measure::complete;
-use crate::secrets;
-use crate::store::StoreError;
-use crate::store::fingerprint::{FileHashes, Fingerprints};
-use crate::store::plan_file::PlanFile;
-use crate::store::runnable::{Runnable, runnables};
-use crate::store::session::{Session, salt_of};
-use crate::store::settings::Settings;
+use crate::measuring::complete;
+use crate::store::{FileHashes, Fingerprints, PlanFile, Runnable, Session, Settings, StoreError, runnables, salt_of};
 use crate::tools::{CaptureTool, gpus};
+use rgp_capture_model::{
+    Code, Diagnostic, Expanded, ExpandedPlan, Field, Manifest, Mode, Plan, Remedy, System, secrets,
+};
 
 pub(crate) struct SessionRequest<'a> {
     pub workbench: Workbench,

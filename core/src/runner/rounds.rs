@@ -10,12 +10,9 @@ use super::gate::{open_pairs, undecided_pairs};
 use super::guest::Guest;
 use super::schedule::add_rounds;
 use super::session::SessionJob;
-use crate::analysis::verdicts::MOST_ROUNDS;
-use crate::model::diagnostic::{Diagnostic, Remedy};
-use crate::model::manifest::Manifest;
-use crate::model::plan::{Mode, seconds};
-use crate::model::repeats::Repeats;
-use crate::report::samples::Samples;
+use crate::measuring::Samples;
+use rgp_capture_model::{Diagnostic, Manifest, Mode, Remedy, Repeats, seconds};
+use rgp_capture_profile::analysis::MOST_ROUNDS;
 
 /// The question that ends the rounds once it is answered.
 #[derive(Debug, Clone, Copy)]

@@ -6,13 +6,11 @@ use super::clocks::restoring_commands;
 use super::context::Context;
 use super::plain_run::PlainRun;
 use super::{ActivityKind, Ending, RunError, Update};
-use crate::model::command::CommandLine;
-use crate::model::plan::{Plan, Tool, Transport};
-use crate::process::environment::inherited_environment;
-use crate::process::observation::{SharedObservation, Watch};
-use crate::secrets::Redactor;
-use crate::store::lock::Claim;
+use crate::process::{SharedObservation, Watch, inherited_environment};
+use crate::store::Claim;
 use crate::tools::rocprof::install;
+use rgp_capture_model::secrets::Redactor;
+use rgp_capture_model::{CommandLine, Plan, Tool, Transport};
 
 pub(crate) fn survey(context: &Context) -> Result<Ending, RunError> {
     let (workbench, settings) = (&context.workbench, context.settings());

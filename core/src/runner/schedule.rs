@@ -3,14 +3,11 @@
 use std::collections::HashSet;
 
 use super::Scope;
-use crate::analysis::verdicts::FEWEST_ROUNDS;
-use crate::model::attempt::RunKey;
-use crate::model::capture::Capture;
-use crate::model::diagnostic::{Code, Diagnostic};
-use crate::model::manifest::Manifest;
-use crate::model::plan::{Mode, Selector, Tool};
-use crate::model::repeats::{MAX_RECORDED_ROUNDS, Repeats};
-use crate::model::words::nearest;
+use rgp_capture_model::words::nearest;
+use rgp_capture_model::{
+    Capture, Code, Diagnostic, MAX_RECORDED_ROUNDS, Manifest, Mode, Repeats, RunKey, Selector, Tool,
+};
+use rgp_capture_profile::analysis::FEWEST_ROUNDS;
 
 /// `repeats: Auto` decides nothing before this many rounds.
 const FIRST_LOOK: u32 = FEWEST_ROUNDS as u32;
@@ -139,13 +136,11 @@ pub(crate) fn order(manifest: &Manifest, mut runs: Vec<PlannedRun>, random: &mut
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::artifact::{Artifact, ArtifactKind};
-    use crate::model::attempt::Attempt;
-    use crate::model::manifest::Origin;
+    use rgp_capture_model::{Artifact, ArtifactKind, Attempt, Origin};
 
     /// The captures at `done` have every run.
     fn manifest(fields: &str, done: &[usize]) -> Manifest {
-        let plan: crate::model::expanded_plan::ExpandedPlan =
+        let plan: rgp_capture_model::ExpandedPlan =
             ron::from_str(&format!(r#"(variants: [(name: "done"), (name: "half")], {fields})"#)).unwrap();
         let mut manifest = Manifest::new(&plan, Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
         manifest.adopt(&plan);

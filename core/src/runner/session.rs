@@ -17,21 +17,11 @@ use super::queue::Queue;
 use super::rounds::Rounds;
 use super::schedule::{PlannedRun, schedule, time_baseline_alongside};
 use super::{Ending, RunError, Scope, Update, Workbench};
-use crate::model::capture::Status;
-use crate::model::cause::{Cause, Failure};
-use crate::model::diagnostic::{Diagnostic, Remedy};
-use crate::model::expanded_plan::ExpandedPlan;
-use crate::model::plan::Mode;
-use crate::model::system::System;
-use crate::model::words::{counted, listed};
-use crate::report::measure::record_operations;
-use crate::store::StoreError;
-use crate::store::fingerprint::{Fingerprints, is_unchecked};
-use crate::store::lock::GpuLock;
-use crate::store::plan_file::PlanFile;
-use crate::store::runnable::Runnable;
-use crate::store::session::Session;
+use crate::measuring::record_operations;
+use crate::store::{Fingerprints, GpuLock, PlanFile, Runnable, Session, StoreError, is_unchecked};
 use crate::tools::CaptureTool;
+use rgp_capture_model::words::{counted, listed};
+use rgp_capture_model::{Cause, Diagnostic, ExpandedPlan, Failure, Mode, Remedy, Status, System};
 
 /// So many variants in a row failing for one cause have a fault in common, which the rest would share.
 const MOST_FAILURES_ALIKE: usize = 5;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::words::counted;
-use crate::tools::machine::Speaker;
+use crate::tools::Speaker;
+use rgp_capture_model::words::counted;
 
 /// How often a repeating line is kept: enough to show that it repeats.
 const KEPT_REPEATS: u64 = 3;

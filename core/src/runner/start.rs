@@ -9,17 +9,11 @@ use super::request::{SessionOutcome, SessionRequest, carry_out};
 use super::rounds::StopRule;
 use super::{Ending, RunError, Scope, Workbench};
 
-use crate::model::artifact::ArtifactState;
-use crate::model::diagnostic::{Code, Diagnostic, Field, Remedy};
-use crate::model::manifest::{Manifest, Origin};
-use crate::model::plan::Mode;
-use crate::model::repeats::Repeats;
-use crate::process::paths::absolute;
-use crate::store::StoreError;
-use crate::store::files::set_aside;
-use crate::store::plan_file::PlanFile;
-use crate::store::session::{FarSide, PRIVATE_PLAN, Session, private_plan, require_utf8};
-use crate::store::settings::{Combination, Settings};
+use crate::process::absolute;
+use crate::store::{
+    Combination, FarSide, PRIVATE_PLAN, PlanFile, Session, Settings, StoreError, private_plan, require_utf8, set_aside,
+};
+use rgp_capture_model::{ArtifactState, Code, Diagnostic, Field, Manifest, Mode, Origin, Remedy, Repeats};
 
 /// The most characters that our names add to a path.
 const SESSION_NAME: usize = 54;

@@ -6,8 +6,8 @@ use std::path::{Component, Path, PathBuf};
 
 use jiff::Timestamp;
 
-use crate::formats::sha256;
-use crate::model::artifact::{Artifact, ArtifactKind, ArtifactState, FileDigest};
+use rgp_capture_model::{Artifact, ArtifactKind, ArtifactState, FileDigest};
+use rgp_capture_profile::formats::sha256;
 
 /// rocprofv3 may put a pass folder, the host's name and a viewer's folder between its output and a file.
 const DEEPEST: usize = 4;

@@ -11,9 +11,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::stop::Stop;
-use crate::model::diagnostic::{Code, Diagnostic, Remedy};
-use crate::model::plan_check::BACKSLASH_REMEDY;
-use crate::model::words::{bytes, listed, nearest};
+use rgp_capture_model::words::{bytes, listed, nearest};
+use rgp_capture_model::{BACKSLASH_REMEDY, Code, Diagnostic, Remedy};
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -182,7 +181,7 @@ pub(crate) fn copy_content(from: &Path, to: &Path, stop: &Stop) -> io::Result<()
 }
 
 /// Removes our own working folders, named with `prefix`, once they have been left alone for `age`.
-pub fn sweep(parent: &Path, prefix: &str, age: Duration) {
+pub(crate) fn sweep(parent: &Path, prefix: &str, age: Duration) {
     let entries = fs::read_dir(parent).into_iter().flatten().flatten();
     for entry in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix)) {
         let idle = entry.metadata().ok().and_then(|folder| folder.modified().ok()?.elapsed().ok());

@@ -8,18 +8,12 @@ use indexmap::IndexMap;
 pub use super::inputs::FileHashes;
 use super::plan_file::PlanFile;
 use super::runnable::Runnable;
-use crate::formats::sha256;
-use crate::model::attempt::PreparationKind;
-use crate::model::capture::Capture;
-use crate::model::cause::Cause;
-use crate::model::command::CommandLine;
-use crate::model::conditions::{Digests, SaltedDigest, Work};
-use crate::model::manifest::Manifest;
-use crate::model::plan::{Mode, Tool};
-use crate::model::variants::{BuildId, Expanded};
-use crate::process::environment::inherited_environment;
-use crate::process::git::{Checkout, checkout_root};
-use crate::secrets::Redactor;
+use crate::process::{Checkout, checkout_root, inherited_environment};
+use rgp_capture_model::secrets::Redactor;
+use rgp_capture_model::{
+    BuildId, Capture, Cause, CommandLine, Digests, Expanded, Manifest, Mode, PreparationKind, SaltedDigest, Tool, Work,
+};
+use rgp_capture_profile::formats::sha256;
 
 const UNCHECKED: &str = "its check has not been run";
 const COUNTERS_CHANGED: &str = "the counters changed";

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use super::files::{StoreError, write_atomically};
-use crate::process::paths::absolute;
+use crate::process::absolute;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Home {

@@ -8,10 +8,9 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 
 use super::artifacts::last_change;
-use crate::formats::sha256;
-use crate::model::conditions::BY_VERSION;
-use crate::process::observation::Version;
-use crate::process::paths::has_extension;
+use crate::process::{Version, has_extension};
+use rgp_capture_model::BY_VERSION;
+use rgp_capture_profile::formats::sha256;
 
 /// Hashing a model's weights would delay each capture, so larger data go by their size and time.
 const LARGEST_HASHED_DATA: u64 = 64 << 20;

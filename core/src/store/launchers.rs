@@ -2,11 +2,8 @@
 
 use std::path::Path;
 
-use crate::model::command::CommandLine;
-use crate::model::diagnostic::{Diagnostic, Field};
-use crate::model::variants::Expanded;
-use crate::process::paths::has_extension;
-use crate::process::programs::find_program;
+use crate::process::{find_program, has_extension};
+use rgp_capture_model::{CommandLine, Diagnostic, Expanded, Field};
 
 const LONGEST_WORKING_FOLDER: usize = 258;
 
@@ -66,9 +63,9 @@ fn real_python(program: &Path) -> Option<&'static str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::expanded_plan::ExpandedPlan;
-    use crate::process::programs::executable_name;
+    use crate::process::executable_name;
     use crate::store::archive::make_executable;
+    use rgp_capture_model::ExpandedPlan;
 
     #[test]
     fn a_script_runs_in_a_real_python_whose_process_is_awaited() {

@@ -44,7 +44,7 @@ fn open_for_all(path: &Path) -> io::Result<File> {
 
 /// What a run needs for itself.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Claim {
+pub(crate) enum Claim {
     Machine,
     /// At least one, by render node and in order.
     Gpus(Vec<String>),

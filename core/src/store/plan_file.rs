@@ -8,10 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::files::{StoreError, from_ron, read_text, read_text_or_pipe, to_ron, write_atomically};
 use super::ron_edit;
-use crate::model::expanded_plan::ExpandedPlan;
-use crate::model::isolation::Isolation;
-use crate::model::plan::{PLAN_FORMAT, Plan};
-use crate::process::paths::absolute;
+use crate::process::absolute;
+use rgp_capture_model::{ExpandedPlan, Isolation, PLAN_FORMAT, Plan};
 
 pub const MAX_PLAN_BYTES: u64 = 4 << 20;
 
@@ -96,7 +94,7 @@ impl PlanFile {
     }
 
     fn moved(&self, written: &str, new_folder: &Path) -> String {
-        let place = crate::process::paths::resolve(&self.folder, written);
+        let place = crate::process::resolve(&self.folder, written);
         let inside = place.strip_prefix(new_folder).map(|inside| Path::new(".").join(inside));
         inside.unwrap_or(place).display().to_string()
     }
@@ -113,7 +111,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::process::paths::resolve;
+    use crate::process::resolve;
 
     const PLAN: &str = r#"(
         name: "ядро", target: (program: r"build\gemm", args: ["--size", "4\"096"], process: "gemm"),

@@ -10,10 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::files::{StoreError, read_bytes, read_text, refuse_newer_json, while_shared, write_atomically};
 use super::stored::{MANIFEST_FORMAT, StoredCapture, StoredManifest, read_leniently};
-use crate::formats::text::decode;
-use crate::model::attempt::Preparation;
-use crate::model::capture::Capture;
-use crate::model::manifest::Manifest;
+use rgp_capture_model::{Capture, Manifest, Preparation};
+use rgp_capture_profile::formats::text::decode;
 
 pub const RECORD: &str = "session.json";
 pub(crate) const JOURNAL: &str = "journal.jsonl";

@@ -280,10 +280,9 @@ mod tests {
     use std::path::Path;
 
     use super::*;
-    use crate::model::plan::{Plan, Selector, Variant};
-    use crate::model::repeats::Repeats;
     use crate::store::files::to_ron;
     use crate::store::plan_file::parse_plan;
+    use rgp_capture_model::{Plan, Repeats, Selector, Variant};
 
     const WRITTEN: &str = r##"#![enable(implicit_some)]
 // Tiles.

@@ -4,12 +4,8 @@ use std::path::PathBuf;
 
 use super::launchers::adapt_to_windows;
 use super::plan_file::PlanFile;
-use crate::model::command::CommandLine;
-use crate::model::diagnostic::{Diagnostic, Field};
-use crate::model::variants::Expanded;
-use crate::process::environment::{ARMED_VARIABLE, DONE_VARIABLE};
-use crate::process::paths::resolve;
-use crate::process::programs::{ProgramError, find_program};
+use crate::process::{ARMED_VARIABLE, DONE_VARIABLE, ProgramError, find_program, resolve};
+use rgp_capture_model::{CommandLine, Diagnostic, Expanded, Field};
 
 /// A variant with its command.
 #[derive(Debug, Clone)]

@@ -18,10 +18,9 @@ use super::record::{Change, JOURNAL, MAX_RECORD_BYTES, RECORD, RecordWriter, rea
 use super::sources::PRIVATE_SOURCES;
 use super::staging::staging_folder;
 use super::stored::StoredCapture;
-use crate::model::attempt::Preparation;
-use crate::model::manifest::{Manifest, Origin};
-use crate::model::words::slug;
-use crate::process::paths::absolute;
+use crate::process::absolute;
+use rgp_capture_model::words::slug;
+use rgp_capture_model::{Manifest, Origin, Preparation};
 
 const LOCK: &str = ".lock";
 const EDIT_LOCK: &str = ".edit-lock";

@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::files::{StoreError, file_to_replace, from_ron, make_private, read_text, set_aside, to_ron, write_private};
 use super::home::Home;
 use super::lock::wait_for_lock;
-use crate::model::host::Host;
-use crate::model::system::System;
+use rgp_capture_model::{Host, System};
 
 pub(crate) const SETTINGS_FORMAT: u32 = 1;
 const MAX_BYTES: u64 = 1 << 20;

@@ -1,10 +1,7 @@
 //! Where a selector falls among a run's dispatches. Nothing here touches a file or a process.
 
-use crate::analysis::operations::aim;
-use crate::model::dispatch_list::DispatchList;
-use crate::model::dispatch_window::DispatchWindow;
-use crate::model::kernel_name::demangle;
-use crate::model::plan::Selector;
+use rgp_capture_model::{DispatchList, DispatchWindow, Selector, demangle};
+use rgp_capture_profile::analysis::aim;
 
 /// What the selector alone says.
 pub(crate) fn unresolved_window(selector: &Selector) -> DispatchWindow {

@@ -6,8 +6,8 @@ use std::fs::File;
 use std::io;
 
 use super::gpus::Device;
-use crate::counters::metrics::Family;
-use crate::model::diagnostic::{Code, Diagnostic};
+use rgp_capture_model::{Code, Diagnostic};
+use rgp_capture_profile::counters::Family;
 
 /// The levels with a fixed clock, at which the counters also run.
 const FIXED_LEVELS: [&str; 2] = ["profile_standard", "profile_peak"];

@@ -8,8 +8,8 @@ use std::time::Duration;
 use crossbeam_channel::{RecvTimeoutError, Sender, bounded};
 
 use super::gpus::{Device, in_sysfs};
-use crate::model::gpu_state::{GpuState, OTHER_LOAD_PERCENT};
-use crate::store::files::entries;
+use crate::store::entries;
+use rgp_capture_model::{GpuState, OTHER_LOAD_PERCENT};
 
 const SAMPLE_EVERY: Duration = Duration::from_millis(50);
 /// An idle GPU's clock says nothing of the kernel's.

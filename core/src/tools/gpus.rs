@@ -6,11 +6,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::CaptureTool;
-use crate::counters::metrics::Family;
-use crate::model::command::CommandLine;
-use crate::model::diagnostic::{Code, Diagnostic, Remedy};
-use crate::model::system::System;
-use crate::store::lock::Claim;
+use crate::store::Claim;
+use rgp_capture_model::{Code, CommandLine, Diagnostic, Remedy, System};
+use rgp_capture_profile::counters::Family;
 
 const POWER_FILE: &str = "power_dpm_force_performance_level";
 

@@ -3,18 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::model::diagnostic::{Code, Diagnostic};
-use crate::model::dispatch_list::DispatchList;
-use crate::model::plan::{Plan, Selector, Tool};
-use crate::model::system::Survey;
-use crate::model::words::counted;
-use crate::store::home::Home;
-use crate::store::lock::GpuLock;
-use crate::store::settings::Settings;
+use crate::store::{GpuLock, Home, Settings};
+use crate::tools::panel::Panel;
 use crate::tools::panel::suite::SuiteFolder;
-use crate::tools::panel::{self, Panel};
-use crate::tools::rocprof::{self, Rocprof};
-use crate::tools::{CaptureTool, Prober};
+use crate::tools::rocprof::Rocprof;
+use crate::tools::{CaptureTool, Prober, panel, rocprof};
+use rgp_capture_model::words::counted;
+use rgp_capture_model::{Code, Diagnostic, DispatchList, Plan, Selector, Survey, Tool};
 
 /// Where things are.
 #[derive(Debug, Clone)]

@@ -2,9 +2,8 @@
 
 use std::time::Instant;
 
-use crate::model::attempt::Clocks;
-use crate::model::cause::{Exit, Failure, Stage};
-use crate::process::procfs::LiveProcess;
+use crate::process::LiveProcess;
+use rgp_capture_model::{Clocks, Exit, Failure, Stage};
 
 pub trait Machine: Send {
     /// The first event is a `Tick`. A machine gives `Conclude` once, and later `Finish` once.

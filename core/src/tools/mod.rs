@@ -3,29 +3,31 @@
 //! For each variant the runner asks `needs_probe`, runs the `Prober` and asks `window`. For each attempt
 //! it asks `set_up`, drives the `Machine` until it concludes, and asks `judge` for the verdict.
 
-pub mod aim;
-pub(crate) mod fixed_clocks;
-pub(crate) mod gpu_state;
+mod aim;
+mod fixed_clocks;
+mod gpu_state;
 pub(crate) mod gpus;
-pub mod list;
-pub mod machine;
+mod list;
+mod machine;
 pub mod panel;
 pub mod rocprof;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use self::machine::{Conclusion, Machine, Speaker};
-use crate::model::attempt::{Caveat, Traced};
-use crate::model::cause::{Cause, Failure};
-use crate::model::command::CommandLine;
-use crate::model::diagnostic::Diagnostic;
-use crate::model::dispatch_list::DispatchList;
-use crate::model::dispatch_window::DispatchWindow;
-use crate::model::plan::{Mode, Plan, Selector, Timeouts};
-use crate::model::system::{Survey, System};
-use crate::model::variants::Expanded;
-use crate::process::environment::{ARMED_VARIABLE, DONE_VARIABLE};
+pub use self::aim::locate_window;
+pub(crate) use self::aim::{locate_operation, unresolved_window};
+pub(crate) use self::fixed_clocks::FixedClocks;
+pub(crate) use self::gpu_state::{Sampler, is_any_gpu_busy};
+pub use self::list::Workbench;
+pub use self::list::cautions;
+pub use self::machine::{Awaiting, Conclusion, Dump, Effect, Event, Machine, Progress};
+pub(crate) use self::machine::{Role, Sight, Speaker};
+use crate::process::{ARMED_VARIABLE, DONE_VARIABLE};
+use rgp_capture_model::{
+    Cause, Caveat, CommandLine, Diagnostic, DispatchList, DispatchWindow, Expanded, Failure, Mode, Plan, Selector,
+    Survey, System, Timeouts, Traced,
+};
 
 /// In the attempt's folder.
 pub(crate) const TOOL_LOG: &str = "panel.log";

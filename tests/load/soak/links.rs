@@ -4,14 +4,10 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 
-use rgp_capture_core::model::capture::{Capture, Status};
-use rgp_capture_core::model::cause::Cause;
-use rgp_capture_core::model::host::Host;
-use rgp_capture_core::model::manifest::Origin;
 use rgp_capture_core::remote;
 use rgp_capture_core::runner::{Job, Scope, Update, Workbench};
-use rgp_capture_core::store::plan_file::PlanFile;
-use rgp_capture_core::store::session::read_session;
+use rgp_capture_core::store::{PlanFile, read_session};
+use rgp_capture_model::{Capture, Cause, Host, Origin, Status};
 
 use crate::{CASES, prepare};
 

@@ -8,13 +8,9 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use rgp_capture::demo;
-use rgp_capture_core::model::cause::Cause;
-use rgp_capture_core::model::manifest::Origin;
-use rgp_capture_core::model::plan::{Mode, Plan, Selector, Timeouts, Variant};
-use rgp_capture_core::model::repeats::Repeats;
 use rgp_capture_core::runner::{Job, Update, Workbench};
-use rgp_capture_core::store::home::Home;
-use rgp_capture_core::store::plan_file::PlanFile;
+use rgp_capture_core::store::{Home, PlanFile};
+use rgp_capture_model::{Cause, Mode, Origin, Plan, Repeats, Selector, Timeouts, Variant};
 use sysinfo::{ProcessesToUpdate, System};
 
 /// Each has its own simulator and lock. Most of a faulty capture is waiting.

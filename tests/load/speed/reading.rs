@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use rgp_capture::demo::trace::Trace;
-use rgp_capture_core::formats::trace::read_profile;
+use rgp_capture_profile::formats::trace::read_profile;
 
 use crate::measure::{Bench, seconds, succeed};
 

@@ -4,8 +4,8 @@ use std::fs;
 use std::path::PathBuf;
 
 use rgp_capture::window::bench::Scene;
-use rgp_capture_core::report::measure::load_session;
-use rgp_capture_core::report::{Options, Profiles, Report};
+use rgp_capture_core::measuring::{Profiles, load_session};
+use rgp_capture_core::report::{Options, Report};
 
 use crate::measure::Bench;
 use crate::profiles::write_trace;

@@ -2,10 +2,8 @@
 
 use std::cmp::Ordering;
 
-use rgp_capture_core::model::kernel_name::short_name;
-use rgp_capture_core::model::plan::Mode;
-use rgp_capture_core::report::VariantReport;
-use rgp_capture_core::report::columns::Column as Figure;
+use rgp_capture_core::report::{Column as Figure, VariantReport};
+use rgp_capture_model::{Mode, short_name};
 
 use crate::window::state::{Row, State};
 use crate::window::widgets::Column;

@@ -2,10 +2,9 @@
 
 use egui::Ui;
 use rgp_capture_core::handoff::Trace;
-use rgp_capture_core::model::capture::Status;
-use rgp_capture_core::model::plan::Mode;
-use rgp_capture_core::model::words::counted;
 use rgp_capture_core::runner::Scope;
+use rgp_capture_model::words::counted;
+use rgp_capture_model::{Mode, Status};
 
 use crate::window::action::{Action, Dialog, Request};
 use crate::window::capture::status::Progress;

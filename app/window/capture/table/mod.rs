@@ -5,9 +5,9 @@ mod commands;
 mod view;
 
 use egui::{Align2, CursorIcon, Frame, Key, Margin, Modifiers, Rect, Role, Sense, Ui, WidgetInfo, vec2};
-use rgp_capture_core::analysis::verdicts::Outcome;
-use rgp_capture_core::model::diagnostic::Remedy;
 use rgp_capture_core::report::VariantReport;
+use rgp_capture_model::Remedy;
+use rgp_capture_profile::analysis::Outcome;
 
 use self::columns::Fact;
 use self::view::View;

@@ -1,10 +1,9 @@
 //! The page's plots, as inline SVG.
 
 use super::escaped;
-use crate::analysis::changes::Change;
-use crate::analysis::verdicts::Verdict;
-use crate::model::numbers::{figure, power_of_ten};
-use crate::report::roofline::Roofline;
+use crate::report::Roofline;
+use rgp_capture_model::numbers::{figure, power_of_ten};
+use rgp_capture_profile::analysis::{Change, Verdict};
 
 /// More labels than this would cover each other. The other points name themselves on hover.
 const MOST_LABELS: usize = 8;

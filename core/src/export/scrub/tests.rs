@@ -1,9 +1,8 @@
 use super::*;
-use crate::model::artifact::{Artifact, ArtifactKind};
-use crate::model::expanded_plan::ExpandedPlan;
+use rgp_capture_model::{Artifact, ArtifactKind, ExpandedPlan};
 
-use crate::model::trace::Kernel;
-use crate::store::record::to_json;
+use crate::store::to_json;
+use rgp_capture_model::Kernel;
 
 fn session(fields: &str) -> Manifest {
     let plan: ExpandedPlan = ron::from_str(&format!("({fields})")).unwrap();

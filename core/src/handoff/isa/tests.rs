@@ -1,5 +1,4 @@
 use super::*;
-use crate::formats::mutation::utf16_with_crlf;
 
 const GEMM_32: &str = "_Z4gemmILi32EEvPf";
 const GEMM_64: &str = "_Z4gemmILi64EEvPf";
@@ -82,4 +81,8 @@ fn a_difference_ignores_names_addresses_and_encodings() {
         "     s_endpgm",
     ];
     assert_eq!(Vec::from_iter(diff.text().lines()), expected);
+}
+
+fn utf16_with_crlf(text: &str) -> Vec<u8> {
+    format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect()
 }

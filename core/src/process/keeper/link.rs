@@ -9,9 +9,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::cause::Exit;
-use crate::model::command::CommandLine;
 use crate::process::observation::{Sighting, Watch};
+use rgp_capture_model::{CommandLine, Exit};
 
 /// The child that a keeper is to own.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -56,7 +55,7 @@ pub enum StopOrder {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum KeeperCommand {
+pub(crate) enum KeeperCommand {
     /// Types a line.
     Type(String),
     /// Asks whether this process is in the tree, and to be told when it has gone.
@@ -73,7 +72,7 @@ pub enum KeeperCommand {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Report {
+pub(crate) enum Report {
     NotStarted(String),
     /// The child itself has ended; its descendants may go on. Comes again if the watched one crashes as an orphan.
     Exited(Exit),
@@ -91,7 +90,7 @@ pub enum Report {
     },
 }
 
-pub enum Frame<'a> {
+pub(crate) enum Frame<'a> {
     Output(&'a [u8]),
     Report(Report),
 }
@@ -101,7 +100,7 @@ const REPORT: u8 = 1;
 pub(crate) const MAX_PAYLOAD: usize = 1 << 16;
 
 impl<'a> Frame<'a> {
-    pub fn write(&self, to: &mut impl Write) -> io::Result<()> {
+    pub(crate) fn write(&self, to: &mut impl Write) -> io::Result<()> {
         let (kind, payload) = match self {
             Self::Output(bytes) => (OUTPUT, *bytes),
             Self::Report(report) => (REPORT, &serde_json::to_vec(report)?[..]),

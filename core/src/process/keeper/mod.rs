@@ -3,7 +3,7 @@
 //! However the workbench ends, the keeper sees its input close, and ends the tree in good order.
 //! It owns the pseudo-terminal too, so a panel can still print while it puts the clocks back.
 
-pub mod link;
+pub(crate) mod link;
 mod load;
 #[cfg(unix)]
 mod mount;
@@ -30,10 +30,9 @@ use self::system::Tree;
 pub use self::system::on_stop_signal;
 pub(crate) use self::system::{detach, terminate, unbuffered_stdout};
 use self::witness::Witness;
-use crate::model::cause::Exit;
-use crate::model::command::CommandLine;
+use rgp_capture_model::{CommandLine, Exit};
 
-pub const SUBCOMMAND: &str = "__keeper";
+pub(crate) const SUBCOMMAND: &str = "__keeper";
 
 const POLL: Duration = Duration::from_millis(25);
 /// A process stuck in a hung driver cannot be killed; the workbench must not hang with it.

@@ -11,7 +11,7 @@ use nix::sched::{CloneFlags, unshare};
 use nix::sys::stat::Mode;
 use nix::unistd::{chdir, getegid, geteuid, write};
 
-use crate::model::isolation::Mount;
+use rgp_capture_model::Mount;
 
 /// All that the child needs, made beforehand, since it may not allocate between fork and exec.
 pub(super) struct PreparedMount {

@@ -24,10 +24,11 @@ use super::link::SpawnSpec;
 use super::mount::PreparedMount;
 use super::witness::Notice;
 use super::{Event, Whereabouts, seccomp, to_command};
-use crate::model::cause::Exit;
 use crate::process::observation::{Sighting, Watch};
-use crate::process::procfs::{self, parent_of};
+use crate::process::procfs;
+use crate::process::procfs::parent_of;
 use crate::process::terminal::ROWS;
+use rgp_capture_model::Exit;
 
 /// Nothing wraps here; this is only the width at which programs draw their progress bars.
 const COLUMNS: u16 = 120;

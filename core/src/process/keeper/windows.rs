@@ -29,9 +29,9 @@ use windows_sys::Win32::System::Threading::{
 use super::link::SpawnSpec;
 use super::witness::Notice;
 use super::{Event, POLL, Whereabouts, to_command};
-use crate::model::cause::Exit;
 use crate::process::observation::Watch;
 use crate::process::terminal::{CONSOLE_COLUMNS, ROWS};
+use rgp_capture_model::Exit;
 
 pub(super) const CONSOLE_SUBCOMMAND: &str = "__console";
 const CHARGE_VARIABLE: &str = "RGP_CAPTURE_CHARGE";

@@ -10,9 +10,9 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
 
 use super::link::Report;
 use super::{GIVE_UP_KILLING, Uplink};
-use crate::model::isolation::Mount;
 use crate::process::observation::{Sighting, Version};
 use crate::process::paths::without_dots;
+use rgp_capture_model::Mount;
 
 /// A target that reads a whole data set must not fill the memory.
 const MOST_FILES: usize = 100_000;

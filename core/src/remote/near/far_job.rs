@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use crate::model::attempt::Attempt;
-use crate::process::log::{LiveLog, ProcessState};
+use crate::process::{LiveLog, ProcessState};
 use crate::remote::link::Link;
 use crate::runner::{Ending, RunError};
+use rgp_capture_model::Attempt;
 
 const WORDS_KEPT: usize = 3;
 

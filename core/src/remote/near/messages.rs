@@ -7,10 +7,7 @@ use jiff::Timestamp;
 
 use super::Near;
 use super::far_job::Phase;
-use crate::model::attempt::{Attempt, Logs, PreparationKind};
-use crate::model::cause::{Cause, Failure};
-use crate::model::diagnostic::{Diagnostic, Remedy};
-use crate::process::log::LiveLog;
+use crate::process::LiveLog;
 use crate::remote::arrivals::place;
 use crate::remote::link::Outgoing;
 use crate::remote::messages::{SentActivity, SentPane, ToNear, VERSION, each_into};
@@ -18,7 +15,8 @@ use crate::remote::mirror::Mirror;
 use crate::remote::startup;
 use crate::runner::{Activity, ActivityKind, Ending, Pane, RunError, Update};
 use crate::store::StoreError;
-use crate::tools::machine::Progress;
+use crate::tools::Progress;
+use rgp_capture_model::{Attempt, Cause, Diagnostic, Failure, Logs, PreparationKind, Remedy};
 
 impl Near<'_> {
     pub(super) fn take(&mut self, number: usize, message: ToNear, bytes: &[u8]) -> Result<(), StoreError> {

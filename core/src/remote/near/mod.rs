@@ -18,20 +18,13 @@ use super::messages::{Request, ToFar};
 use super::mirror::Mirror;
 use super::startup::{self, Helper};
 use super::wire::{LONGEST_SILENCE, Line};
-use crate::model::capture::Status;
-use crate::model::diagnostic::{Diagnostic, Field, Remedy};
-use crate::model::expanded_plan::ExpandedPlan;
-use crate::model::host::Host;
-use crate::model::plan::Selector;
-use crate::report::measure::complete;
-use crate::runner::context::{Context, Wake};
-use crate::runner::guest::{Share, Terms};
-use crate::runner::start::{open_for_rerun, output_folder};
-use crate::runner::{Control, Ending, Job, RunError, Update};
-use crate::secrets::Redactor;
-use crate::store::fingerprint::programs_built_in_one_place;
-use crate::store::session::{new_salt, salt_of};
-use crate::store::settings::Settings;
+use crate::measuring::complete;
+use crate::runner::{
+    Context, Control, Ending, Job, RunError, Share, Terms, Update, Wake, open_for_rerun, output_folder,
+};
+use crate::store::{Settings, new_salt, programs_built_in_one_place, salt_of};
+use rgp_capture_model::secrets::Redactor;
+use rgp_capture_model::{Diagnostic, ExpandedPlan, Field, Host, Remedy, Selector, Status};
 
 const TICK: Duration = Duration::from_secs(1);
 /// After a second Stop, a far side that does not answer is left to the end of its input.
@@ -223,7 +216,7 @@ impl Near<'_> {
                 ("here", _) if !*has_script_run => *has_script_run = true,
                 ("here", _) => far.abandon(Err(startup::several_tasks(host).into())),
                 ("send", Some(helper)) => {
-                    let size = crate::model::words::bytes(helper.size);
+                    let size = rgp_capture_model::words::bytes(helper.size);
                     self.context
                         .inform(format!("Sending rgp-capture to {} ({size}), for this and later jobs.", host.name));
                     far.link.send(Outgoing::Program(helper.path.clone()));

@@ -1,8 +1,7 @@
 //! What a comparison looks at in an attempt, beside its conditions and figures.
 
-use crate::model::attempt::Attempt;
-use crate::model::trace::Kernel;
-use crate::model::words::{bytes, extent, local_time};
+use rgp_capture_model::words::{bytes, extent, local_time};
+use rgp_capture_model::{Attempt, Kernel};
 
 pub(super) type Fact = (&'static str, fn(&Attempt) -> Option<String>);
 

@@ -3,9 +3,8 @@
 use serde::Serialize;
 
 use super::Likeness;
-use crate::analysis::changes::{Change, changes};
-use crate::analysis::definitions::{definition, importance};
-use crate::model::figures::{Figures, Source, id};
+use rgp_capture_model::{Figures, Source, id};
+use rgp_capture_profile::analysis::{Change, changes, definition, importance};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct FigureRow {

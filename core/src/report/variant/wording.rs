@@ -3,13 +3,12 @@
 use indexmap::IndexMap;
 
 use super::VariantReport;
-use crate::analysis::definitions::definition;
-use crate::analysis::verdicts::{Outcome, Verdict};
-use crate::model::figures::id;
-use crate::model::numbers::{duration, figure, percent};
-use crate::model::words::listed;
+use crate::measuring::OUTDATED;
 use crate::report::answer::{MULTIPLE_FROM, figure_change};
-use crate::report::samples::OUTDATED;
+use rgp_capture_model::id;
+use rgp_capture_model::numbers::{duration, figure, percent};
+use rgp_capture_model::words::listed;
+use rgp_capture_profile::analysis::{Outcome, Verdict, definition};
 
 impl VariantReport {
     /// What its time is made of, as a sentence.

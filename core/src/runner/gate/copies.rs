@@ -5,11 +5,11 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::model::diagnostic::{Code, Diagnostic};
-use crate::model::words::listed;
-use crate::process::git::{PATHS_AT_ONCE, git};
-use crate::store::files::is_executable;
+use crate::process::{PATHS_AT_ONCE, git};
+use crate::store::is_executable;
 use crate::store::sources::{Kept, Tree, changed_names, content_of, stamp_of, submodules};
+use rgp_capture_model::words::listed;
+use rgp_capture_model::{Code, Diagnostic};
 
 const LFS_POINTER: &[u8] = b"version https://git-lfs";
 

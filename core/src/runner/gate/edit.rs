@@ -3,27 +3,19 @@
 use std::path::{Path, PathBuf};
 
 use super::{Base, time_against};
-use crate::analysis::verdicts::Outcome;
-use crate::model::attempt::Attempt;
-use crate::model::conditions::Digests;
-use crate::model::diagnostic::{Code, Diagnostic, Remedy};
-use crate::model::manifest::Manifest;
-use crate::model::repeats::Repeats;
-use crate::model::words::listed;
-use crate::process::git::{checkout_root, git};
-use crate::report::measure::complete;
-use crate::report::samples::Samples;
+use crate::measuring::{Samples, complete};
+use crate::process::{checkout_root, git};
 use crate::report::{Report, VariantReport};
 use crate::runner::context::Context;
 use crate::runner::rounds::StopRule;
 use crate::runner::session::SessionJob;
 use crate::runner::start::open_for_rerun;
 use crate::runner::{Ending, RunError};
-use crate::store::fingerprint::{FileHashes, Fingerprints};
-use crate::store::plan_file::PlanFile;
-use crate::store::runnable::Runnable;
-use crate::store::session::salt_of;
-use crate::store::sources::{self, Snapshot};
+use crate::store::sources::Snapshot;
+use crate::store::{FileHashes, Fingerprints, PlanFile, Runnable, salt_of, sources};
+use rgp_capture_model::words::listed;
+use rgp_capture_model::{Attempt, Code, Diagnostic, Digests, Manifest, Remedy, Repeats};
+use rgp_capture_profile::analysis::Outcome;
 
 impl SessionJob<'_> {
     /// Keeps the sources that this attempt runs, for a later edit to be set against.

@@ -3,11 +3,10 @@
 use serde::Serialize;
 
 use super::{GatePair, GateReport, GateResult};
-use crate::analysis::verdicts::Outcome;
-use crate::model::manifest::Manifest;
-use crate::model::measure::MeasureKind;
-use crate::model::numbers::percent;
-use crate::model::words::{counted, listed};
+use rgp_capture_model::numbers::percent;
+use rgp_capture_model::words::{counted, listed};
+use rgp_capture_model::{Manifest, MeasureKind};
+use rgp_capture_profile::analysis::Outcome;
 
 /// From best to worst, so that the greatest stands for all variants.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]

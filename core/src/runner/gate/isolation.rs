@@ -7,14 +7,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::turns::{LONG_AGO, set_age};
-use crate::formats::sha256;
-use crate::model::command::CommandLine;
-use crate::model::isolation::{Isolation, Mount};
-use crate::model::plan::Plan;
-use crate::process::child::query;
-use crate::process::git::git;
-use crate::process::keeper::link::SpawnSpec;
-use crate::process::paths::has_extension;
+use crate::process::{SpawnSpec, git, has_extension, query};
+use rgp_capture_model::{CommandLine, Isolation, Mount, Plan};
+use rgp_capture_profile::formats::sha256;
 
 /// Set to `0`, it keeps the gate from mounting.
 const MOUNT_VARIABLE: &str = "RGP_CAPTURE_MOUNT";

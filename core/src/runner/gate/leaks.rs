@@ -7,12 +7,9 @@ use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 
-use crate::model::cause::{Cause, Failure};
-use crate::model::isolation::Isolation;
-use crate::process::observation::Observation;
-use crate::process::paths::has_extension;
-use crate::store::inputs::holds_packages;
-use crate::store::runnable::Runnable;
+use crate::process::{Observation, has_extension};
+use crate::store::{Runnable, holds_packages};
+use rgp_capture_model::{Cause, Failure, Isolation};
 
 const INSTALL_ADVICE: &str = "Install the project as editable, or install it in the plan's `build`.";
 /// Programs, libraries, objects, archives and offload bundles, for Linux and Windows.

@@ -25,17 +25,11 @@ use super::context::Context;
 use super::rounds::StopRule;
 use super::start::{NewSession, new_session, output_folder};
 use super::{Ending, RunError, Scope};
-use crate::model::diagnostic::{Code, Diagnostic, Field};
-use crate::model::expanded_plan::ExpandedPlan;
-use crate::model::isolation::Isolation;
-use crate::model::plan::{Mode, Plan, unquote};
-use crate::model::repeats::Repeats;
-use crate::model::words::listed;
-use crate::process::git::{checkout_root, git};
-use crate::process::paths::{resolve, without_dots};
-use crate::store::StoreError;
-use crate::store::plan_file::PlanFile;
+use crate::process::{checkout_root, git, resolve, without_dots};
 use crate::store::sources::Snapshot;
+use crate::store::{PlanFile, StoreError};
+use rgp_capture_model::words::listed;
+use rgp_capture_model::{Code, Diagnostic, ExpandedPlan, Field, Isolation, Mode, Plan, Repeats, unquote};
 
 /// The sweep key that the gate adds, last, so that each variant's two sides are neighbours.
 const SIDE_KEY: &str = Isolation::SIDE_KEY;

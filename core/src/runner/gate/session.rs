@@ -2,12 +2,11 @@
 
 use super::leaks::leak;
 use super::turns::is_base;
-use crate::model::attempt::PreparationKind;
-use crate::model::cause::Failure;
-use crate::process::observation::Observation;
+use crate::process::Observation;
 use crate::runner::RunError;
 use crate::runner::session::SessionJob;
-use crate::store::runnable::Runnable;
+use crate::store::Runnable;
+use rgp_capture_model::{Failure, PreparationKind};
 
 impl SessionJob<'_> {
     pub(crate) fn begin_turn(&mut self, runnable: &Runnable) {

@@ -1,10 +1,7 @@
 //! Lets each side of a gate run its own version of the plan.
 
 use super::{SIDE_KEY, SIDES};
-use crate::model::diagnostic::{Diagnostic, Field};
-use crate::model::expanded_plan::ExpandedPlan;
-use crate::model::plan::{Mode, Variant};
-use crate::model::variants::{Expanded, IMPLIED_VARIANT};
+use rgp_capture_model::{Diagnostic, Expanded, ExpandedPlan, Field, IMPLIED_VARIANT, Mode, Variant};
 
 /// One plan that has the variants of both sides. How they are measured is the working tree's choice.
 pub(super) struct Sides {

@@ -9,9 +9,9 @@ use std::time::{Duration, SystemTime};
 
 use jiff::Timestamp;
 
-use crate::model::isolation::Isolation;
-use crate::process::observation::Observation;
-use crate::store::runnable::Runnable;
+use crate::process::Observation;
+use crate::store::Runnable;
+use rgp_capture_model::Isolation;
 
 /// 2001, since zip files hold no date before 1980.
 pub(super) const LONG_AGO: Duration = Duration::from_secs(1_000_000_000);

@@ -3,18 +3,13 @@
 use serde::Serialize;
 
 use super::{SIDE_KEY, SIDES};
-use crate::analysis::changes::Change;
-use crate::analysis::operations::Conflict;
-use crate::analysis::verdicts::{GateOutcome, Outcome, Verdict};
-use crate::model::capture::{Capture, Status};
-use crate::model::conditions::Sharing;
-use crate::model::kernel_name::{bare_name, short_name};
-use crate::model::manifest::Manifest;
-use crate::model::measure::{ChosenMeasure, Measure};
-use crate::model::numbers::duration;
-use crate::model::variants::IMPLIED_VARIANT;
-use crate::report::samples::Samples;
+use crate::measuring::Samples;
 use crate::report::{Report, Why, conflict_text};
+use rgp_capture_model::numbers::duration;
+use rgp_capture_model::{
+    Capture, ChosenMeasure, IMPLIED_VARIANT, Manifest, Measure, Sharing, Status, bare_name, short_name,
+};
+use rgp_capture_profile::analysis::{Change, Conflict, GateOutcome, Outcome, Verdict};
 
 /// What runs outside the operation fails a gate only if it loses this much in all, since a launch that runs once is cold.
 const LEAST_LOSS_NS: f64 = 5000.0;

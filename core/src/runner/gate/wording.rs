@@ -1,11 +1,10 @@
 //! A gate's result in words, for the terminal and for a pull request.
 
 use super::{GatePair, GateReport, GateResult};
-use crate::export::markdown::{literal, table_row};
-use crate::model::kernel_name::short_name;
-use crate::model::measure::MeasureKind;
-use crate::model::numbers::{duration, signed_change};
-use crate::model::words::cell;
+use crate::export::{literal, table_row};
+use rgp_capture_model::numbers::{duration, signed_change};
+use rgp_capture_model::words::cell;
+use rgp_capture_model::{MeasureKind, short_name};
 
 impl GateReport {
     /// The first line of the Markdown, by which a later gate knows the file, and a CI job its own comment.

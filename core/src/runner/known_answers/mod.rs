@@ -11,16 +11,11 @@ use self::program::FILL;
 use super::gate::GateResult::{Pass, Regression, Undecided};
 use super::gate::{GateReport, GateResult};
 use super::rounds::StopRule;
-use crate::analysis::verdicts::{FEWEST_ROUNDS, Outcome};
-use crate::analysis::{Selection, measure_run};
-use crate::model::artifact::{Artifact, ArtifactKind};
-use crate::model::attempt::{self, Attempt, RunKey};
-use crate::model::capture::Capture;
-use crate::model::manifest::{Manifest, Origin};
-use crate::model::measure::Measure;
-use crate::model::plan::{Mode, Plan};
-use crate::model::repeats::Repeats;
 use crate::report::Report;
+use rgp_capture_model::{
+    Artifact, ArtifactKind, Attempt, Capture, Manifest, Measure, Mode, Origin, Plan, Repeats, RunKey,
+};
+use rgp_capture_profile::analysis::{FEWEST_ROUNDS, Outcome, Selection, measure_run};
 
 const GATE: StopRule = StopRule::Gate { threshold_percent: 3.0 };
 
@@ -61,7 +56,7 @@ impl Bench {
                 run: RunKey { pass: Vec::new(), repeat: capture.attempts.len() as u32 },
                 started: Timestamp::from_second(self.runs).ok(),
                 sitting: Some(self.sitting.to_string()),
-                outcome: attempt::Outcome::Verified { artifact, measurement: Some(Ok(Box::new(measured))) },
+                outcome: rgp_capture_model::Outcome::Verified { artifact, measurement: Some(Ok(Box::new(measured))) },
                 ..Attempt::default()
             });
             capture.repeats = capture.attempts.len() as u32;

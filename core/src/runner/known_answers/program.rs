@@ -10,9 +10,7 @@
 
 use fastrand::Rng;
 
-use crate::model::profile::{CopyKind, Dispatch, LaunchShape, MemoryCopy, Profile};
-use crate::model::ranges::{Origin, Range, RangeKind};
-use crate::model::trace::Kernel;
+use rgp_capture_model::{CopyKind, Dispatch, Kernel, LaunchOrigin, LaunchShape, MemoryCopy, Profile, Range, RangeKind};
 
 pub(super) const FILL: &str = "void_at::native::FillFunctor<int>";
 const GAP_NS: u64 = 1000;
@@ -87,7 +85,7 @@ impl Run<'_> {
     fn event(&mut self, name: &str, time: &str) {
         let duration_ns = self.ns(time, 0.02);
         let start_ns = if name.starts_with('&') { self.last_start_ns } else { self.now_ns };
-        let origin = Origin { range: self.open_range, issued_ns: Some(start_ns) };
+        let origin = LaunchOrigin { range: self.open_range, issued_ns: Some(start_ns) };
         let profile = &mut self.profile;
         match name {
             "wait" => {}

@@ -1,9 +1,9 @@
 //! The report, the stop rule and the gate read one set of samples, and so agree.
 
 use super::*;
-use crate::analysis::verdicts::{MOST_ROUNDS, Stopping};
-use crate::model::figures::{Source, id};
-use crate::report::samples::Samples;
+use crate::measuring::Samples;
+use rgp_capture_model::{Source, id};
+use rgp_capture_profile::analysis::{MOST_ROUNDS, Stopping};
 
 #[test]
 fn the_report_the_stop_rule_and_the_gate_agree() {

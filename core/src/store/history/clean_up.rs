@@ -4,12 +4,11 @@ use std::path::{Path, PathBuf};
 
 use super::labels::set_label;
 use super::{Entry, HistoryError, State};
-use crate::model::attempt::Attempt;
-use crate::model::manifest::Manifest;
 use crate::store::StoreError;
 use crate::store::files::bytes_in;
 use crate::store::home::Home;
 use crate::store::session::{OWN_FILES, Session, file_in, folder_of, is_in_use, is_ours, read_session};
+use rgp_capture_model::{Attempt, Manifest};
 
 /// The session that `delete` or `drop_traces` would take, or why they would refuse.
 pub fn deletable(home: &Home, path: &Path) -> Result<Entry, HistoryError> {

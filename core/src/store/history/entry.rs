@@ -9,15 +9,12 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::labels::{LABELS, Labels};
-use crate::model::artifact::ArtifactState;
-use crate::model::capture::Status;
-use crate::model::manifest::{Manifest, Origin};
-use crate::model::plan::Tool;
 use crate::store::StoreError;
 use crate::store::artifacts::state_by_size;
 use crate::store::files::bytes_in;
 use crate::store::record::{JOURNAL, RECORD, read_record};
 use crate::store::session::{PRIVATE_PLAN, is_in_use};
+use rgp_capture_model::{ArtifactState, Manifest, Origin, Status, Tool};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]

@@ -7,11 +7,11 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::HistoryError;
-use crate::model::plan::Variables;
 use crate::store::StoreError;
 use crate::store::files::{read_text, write_atomically};
 use crate::store::record::read_record;
 use crate::store::session::{folder_of, redactor_of, wait_to_edit};
+use rgp_capture_model::Variables;
 
 pub(super) const LABELS: &str = "labels.json";
 const MAX_LABELS_BYTES: u64 = 64 << 10;

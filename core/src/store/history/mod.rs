@@ -21,8 +21,7 @@ use super::StoreError;
 use super::home::Home;
 use super::session::{folder_of, private_plan, read_session, redactor_of, replace_note};
 use super::settings::Settings;
-use crate::model::manifest::Manifest;
-use crate::model::plan::Variables;
+use rgp_capture_model::{Manifest, Variables};
 
 pub(crate) const MAX_NOTE_BYTES: usize = 64 << 10;
 

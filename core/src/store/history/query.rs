@@ -5,9 +5,8 @@ use std::cmp::Ordering;
 use jiff::ZonedDateTime;
 
 use super::{Entry, State};
-use crate::model::manifest::Origin;
-use crate::model::plan::Tool;
-use crate::model::words::local_time;
+use rgp_capture_model::words::local_time;
+use rgp_capture_model::{Origin, Tool};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Order {

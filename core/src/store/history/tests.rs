@@ -1,12 +1,9 @@
 use std::time::Duration;
 
 use super::*;
-use crate::model::artifact::{Artifact, ArtifactKind};
-use crate::model::attempt::Attempt;
-use crate::model::manifest::Origin;
-use crate::model::plan::Plan;
 use crate::store::record::RECORD;
 use crate::store::session::Session;
+use rgp_capture_model::{Artifact, ArtifactKind, Attempt, Origin, Plan};
 
 fn home() -> (tempfile::TempDir, Home) {
     let folder = tempfile::tempdir().unwrap();
@@ -64,7 +61,7 @@ fn a_query_searches_filters_and_sorts() {
     assert_eq!(search("GEMM"), ["ЯДРО", "Beta"]);
     assert_eq!(search("ядро fix gemm<32"), ["ЯДРО"]);
     assert_eq!(search("--size=2"), ["alpha long"]);
-    let month = &crate::model::words::local_time(entries[0].created)[..7];
+    let month = &rgp_capture_model::words::local_time(entries[0].created)[..7];
     assert_eq!([search(month).len(), search("today").len(), search(&month[..4]).len()], [3, 0, 0]);
     assert_eq!(names(Query { order: Order::Name, ..Query::default() }), ["alpha long", "Beta", "ЯДРО"]);
     assert_eq!(names(Query { order: Order::Largest, ..Query::default() })[0], "alpha long");
@@ -144,7 +141,7 @@ fn a_folder_s_size_counts_every_file() {
 
 #[test]
 fn only_measured_traces_inside_the_session_are_dropped() {
-    use crate::model::attempt::Outcome;
+    use rgp_capture_model::Outcome;
     let (_folder, home) = home();
     let mut held = session(&home.sessions(), "a", "k", 1);
     assert_eq!(clean_up::droppable(&held.folder, &held.manifest), (vec![], 1));

@@ -2,14 +2,9 @@ use jiff::Timestamp;
 
 use super::*;
 
-use crate::model::artifact::{Artifact, ArtifactKind};
-use crate::model::attempt::{Attempt, PreparationKind};
-use crate::model::capture::Status;
-use crate::model::expanded_plan::ExpandedPlan;
-use crate::model::manifest::Origin;
-use crate::model::plan::Plan;
 use crate::store::history::Entry;
 use crate::store::session::{Session, read_session};
+use rgp_capture_model::{Artifact, ArtifactKind, Attempt, ExpandedPlan, Origin, Plan, PreparationKind, Status};
 
 fn plan(variants: usize) -> ExpandedPlan {
     let values = (0..variants).map(|value| value.to_string()).collect();

@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{Session, hide_from_git};
-use crate::formats::sha256;
-use crate::model::diagnostic::{Diagnostic, Remedy};
-use crate::model::plan::{PLAN_FORMAT, Variables};
-use crate::secrets::Redactor;
 use crate::store::files::{StoreError, from_ron, read_text, to_ron, write_private};
 use crate::store::plan_file::{MAX_PLAN_BYTES, PlanFile};
+use rgp_capture_model::secrets::Redactor;
+use rgp_capture_model::{Diagnostic, PLAN_FORMAT, Remedy, Variables};
+use rgp_capture_profile::formats::sha256;
 
 pub(crate) const PRIVATE_PLAN: &str = "private-plan.ron";
 

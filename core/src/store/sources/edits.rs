@@ -8,9 +8,9 @@ use std::time::Duration;
 use similar::{ChangeTag, TextDiff};
 
 use super::{Kept, Snapshot, Tree, content_of};
-use crate::model::attempt::Attempt;
-use crate::model::words::counted;
-use crate::process::git::git;
+use crate::process::git;
+use rgp_capture_model::Attempt;
+use rgp_capture_model::words::counted;
 
 /// A change of branch touches more files than anyone reads.
 const MOST_FILES_READ: usize = 40;

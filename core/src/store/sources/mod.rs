@@ -18,9 +18,9 @@ pub use self::edits::FileEdit;
 pub(crate) use self::edits::edits_between;
 use super::files::{is_executable, read_text, write_private};
 use super::plan_file::PlanFile;
-use crate::formats::sha256;
-use crate::model::attempt::Attempt;
-use crate::process::git::git;
+use crate::process::git;
+use rgp_capture_model::Attempt;
+use rgp_capture_profile::formats::sha256;
 
 pub(crate) const PRIVATE_SOURCES: &str = "private-sources";
 

@@ -4,16 +4,11 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::artifact::{Artifact, ArtifactKind, ArtifactState, FileDigest};
-use crate::model::attempt::{Attempt, Caveat, Clocks, Logs, Outcome, RunKey, ToolRun, Traced};
-use crate::model::cause::{Cause, Exit, Failure, Stage};
-use crate::model::conditions::{Conditions, Digests, SaltedDigest, Sight, Work};
-use crate::model::diagnostic::Remedy;
-use crate::model::dispatch_window::DispatchWindow;
-use crate::model::figures::Measurement;
-use crate::model::gpu_state::GpuState;
-use crate::model::plan::{BufferSize, Mode, Selector, Variables};
-use crate::model::system::System;
+use rgp_capture_model::{
+    Artifact, ArtifactKind, ArtifactState, Attempt, BufferSize, Cause, Caveat, Clocks, Conditions, Digests,
+    DispatchWindow, Exit, Failure, FileDigest, GpuState, Logs, Measurement, Mode, Outcome, Remedy, RunKey,
+    SaltedDigest, Selector, Sight, Stage, System, ToolRun, Traced, Variables, Work,
+};
 
 /// One run. `null` is unknown. Paths are relative to the session, with `/`; secrets are masked.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -14,13 +14,9 @@ use serde::{Deserialize, Serialize};
 pub use self::attempt::StoredAttempt;
 pub(crate) use self::later_fields::read_leniently;
 pub(crate) use self::size::check_size;
-use crate::model::attempt::Preparation;
-use crate::model::capture::{Capture, Status};
-use crate::model::manifest::{Manifest, Origin};
-use crate::model::measure::ChosenMeasure;
-use crate::model::plan::{Mode, Plan};
-use crate::model::repeats::MAX_RECORDED_ROUNDS;
-use crate::model::system::Suite;
+use rgp_capture_model::{
+    Capture, ChosenMeasure, MAX_RECORDED_ROUNDS, Manifest, Mode, Origin, Plan, Preparation, Status, Suite,
+};
 
 pub(crate) const MANIFEST_FORMAT: u32 = 1;
 
@@ -101,7 +97,7 @@ pub struct StoredCapture {
 mod mode_id {
     use serde::{Deserialize, Deserializer, Serializer};
 
-    use crate::model::plan::Mode;
+    use rgp_capture_model::Mode;
 
     pub(super) fn serialize<S: Serializer>(mode: &Mode, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(mode.id())

@@ -3,10 +3,9 @@
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use super::suite::{PANEL, SuiteFolder};
-use crate::model::command::CommandLine;
-use crate::model::plan::BufferSize;
-use crate::process::programs::executable_name;
+use crate::process::executable_name;
 use crate::tools::Request;
+use rgp_capture_model::{BufferSize, CommandLine};
 
 /// Named like its folder, so that traces tell themselves apart in RGP's tabs, if the panel can open that.
 pub(crate) fn trace_path(folder: &Path) -> PathBuf {

@@ -4,10 +4,8 @@ use std::fs;
 use std::path::Path;
 
 use super::system_info::is_legacy_driver;
-use crate::model::cause::{Cause, Failure};
-use crate::model::diagnostic::{Code, Diagnostic};
-use crate::model::plan::Selector;
 use crate::tools::Request;
+use rgp_capture_model::{Cause, Code, Diagnostic, Failure, Selector};
 
 /// HIP lets the panel arm once its first device is ready, and a second device's clean-up undoes the first's tracing.
 const TWO_GPUS: &str = "With two AMD GPUs, the panel can count the dispatches only of HIP's first. Disable the \

@@ -5,14 +5,10 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::suite::{DOWNLOAD_PAGE, PANEL, SuiteFolder};
-use crate::model::diagnostic::Diagnostic;
-use crate::store::StoreError;
-use crate::store::archive::{ArchiveError, make_executable, unpack};
-use crate::store::files::while_shared;
-use crate::store::home::Home;
-use crate::store::settings::Settings;
-use crate::store::staging::staging_folder;
-use crate::store::stop::{Stop, Stopped};
+use crate::store::{
+    ArchiveError, Home, Settings, Stop, Stopped, StoreError, make_executable, staging_folder, unpack, while_shared,
+};
+use rgp_capture_model::Diagnostic;
 
 #[derive(Debug, thiserror::Error)]
 pub enum InstallError {
@@ -88,7 +84,7 @@ fn mark_programs(suite: &SuiteFolder) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::process::programs::executable_name;
+    use crate::process::executable_name;
     use crate::tools::SIMULATED_MARKER;
 
     #[test]

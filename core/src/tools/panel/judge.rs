@@ -4,19 +4,14 @@ use std::fs;
 use std::path::Path;
 
 use super::capture::diagnosis::not_saved;
-use crate::formats::trace::inspect_trace;
-use crate::model::attempt::Traced;
-use crate::model::cause::{Cause, Failure};
-use crate::model::diagnostic::Remedy;
-use crate::model::dispatch_window::DispatchWindow;
-use crate::model::kernel_name::{name_matches, short_name};
-use crate::model::plan::Mode;
-use crate::model::system::System;
-use crate::model::trace::{Defect, Extent, TraceReport};
-use crate::model::words::{extent, listed};
-use crate::store::files::while_shared;
+use crate::store::while_shared;
 use crate::tools::Judgement;
 use crate::tools::machine::Conclusion;
+use rgp_capture_model::words::{extent, listed};
+use rgp_capture_model::{
+    Cause, Defect, DispatchWindow, Extent, Failure, Mode, Remedy, System, TraceReport, Traced, name_matches, short_name,
+};
+use rgp_capture_profile::formats::trace::inspect_trace;
 
 /// `is_offset` says that the window opened one dispatch later than was aimed at.
 pub(crate) fn judge(
@@ -170,7 +165,7 @@ fn missing_data(report: &TraceReport, mode: Mode) -> Option<Failure> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::trace::{Kernel, TracedLaunch};
+    use rgp_capture_model::{Kernel, TracedLaunch};
 
     #[test]
     fn no_conclusion_makes_a_capture_without_a_whole_file() {

@@ -3,11 +3,11 @@
 mod capture;
 mod command;
 mod hazards;
-pub mod install;
+pub(crate) mod install;
 pub(crate) mod judge;
 mod output;
 pub(crate) mod probe;
-pub mod suite;
+pub(crate) mod suite;
 mod system_info;
 
 use std::path::Path;
@@ -15,22 +15,19 @@ use std::time::Duration;
 
 use self::capture::diagnosis::{SUPPORTED_GPUS, port_taken};
 use self::capture::{PanelCapture, Terms, Trigger};
-use self::suite::{PANEL, SuiteFolder};
+pub use self::install::install;
+use self::suite::PANEL;
+pub(crate) use self::suite::PROFILER;
+pub use self::suite::{DOWNLOAD_PAGE, SuiteFolder, profiler_at};
 use self::system_info::is_legacy_driver;
-use crate::model::cause::{Cause, Failure};
-use crate::model::command::CommandLine;
-use crate::model::diagnostic::{Code, Diagnostic, Field, Remedy};
-use crate::model::dispatch_window::DispatchWindow;
-use crate::model::measure::Measure;
-use crate::model::plan::{Mode, Plan, Selector, Transport, default_settle, seconds, unquote};
-use crate::model::system::{Suite, Survey, System};
-use crate::model::variants::Expanded;
-use crate::model::words::listed;
-use crate::process::child::query;
-use crate::process::keeper::link::SpawnSpec;
-use crate::process::paths::has_extension;
+use crate::process::{SpawnSpec, has_extension, query};
 use crate::tools::machine::Conclusion;
 use crate::tools::{ARMED_VARIABLE, CaptureTool, DONE_VARIABLE, Judgement, Processes, Request, Setup, TOOL_LOG};
+use rgp_capture_model::words::listed;
+use rgp_capture_model::{
+    Cause, Code, CommandLine, Diagnostic, DispatchWindow, Expanded, Failure, Field, Measure, Mode, Plan, Remedy,
+    Selector, Suite, Survey, System, Transport, default_settle, seconds, unquote,
+};
 
 const SYSTEM_INFO_LIMIT: Duration = Duration::from_secs(20);
 

@@ -3,14 +3,10 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use crate::formats::dispatch_file::NO_DISPATCH_REASONS;
-use crate::formats::hip_log::{FULL_LOG_LEVEL, HipLogReader};
-use crate::model::command::CommandLine;
-use crate::model::diagnostic::{Diagnostic, Remedy};
-use crate::model::dispatch_list::DispatchList;
-use crate::model::plan::Mode;
-use crate::model::words::counted;
 use crate::tools::{ProbeReader, Prober};
+use rgp_capture_model::words::counted;
+use rgp_capture_model::{CommandLine, Diagnostic, DispatchList, Mode, Remedy};
+use rgp_capture_profile::formats::{FULL_LOG_LEVEL, HipLogReader, NO_DISPATCH_REASONS};
 
 /// About what a small window's dump has been reported to need.
 const DUMP_TIME: Duration = Duration::from_secs(3);

@@ -6,15 +6,13 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use crate::model::diagnostic::{Code, Diagnostic, Remedy};
-use crate::process::paths::{absolute, resolve};
-use crate::process::programs::executable_name;
-use crate::store::files::read_text;
-use crate::store::home::Home;
+use crate::process::{absolute, executable_name, resolve};
+use crate::store::{Home, read_text};
 use crate::tools::SIMULATED_MARKER;
+use rgp_capture_model::{Code, Diagnostic, Remedy};
 
 pub const DOWNLOAD_PAGE: &str = "https://gpuopen.com/rdts-windows/";
-pub const PANEL: &str = "RadeonDeveloperPanelCLI";
+pub(crate) const PANEL: &str = "RadeonDeveloperPanelCLI";
 pub(crate) const PROFILER: &str = "RadeonGPUProfiler";
 const FOLDER_PREFIX: &str = "RadeonDeveloperToolSuite";
 

@@ -8,12 +8,8 @@ use regex_lite::Regex;
 use super::output::NAME_START;
 use super::ranks;
 use super::survey::known_format;
-use crate::model::cause::{Cause, Failure};
-use crate::model::command::CommandLine;
-use crate::model::diagnostic::Remedy;
-use crate::model::dispatch_window::DispatchWindow;
-use crate::model::plan::{BufferSize, Mode};
 use crate::tools::Request;
+use rgp_capture_model::{BufferSize, Cause, CommandLine, DispatchWindow, Failure, Mode, Remedy};
 
 /// Otherwise rocprofv3 7.0 keeps its scratch files in the target's working folder.
 const SCRATCH_VARIABLE: &str = "ROCPROF_TMPDIR";

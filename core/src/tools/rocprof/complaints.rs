@@ -1,9 +1,6 @@
 //! The faults and warnings that rocprofv3 prints, and what to do about each.
 
-use crate::model::attempt::Caveat;
-use crate::model::cause::{Cause, Failure};
-use crate::model::diagnostic::Remedy;
-use crate::model::plan::Mode;
+use rgp_capture_model::{Cause, Caveat, Failure, Mode, Remedy};
 
 const OVER_CAPACITY: &str = "exceeds the capabilities of the hardware";
 const NO_DECODER: &str = "rocprof-trace-decoder library path not found";

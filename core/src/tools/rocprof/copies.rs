@@ -3,9 +3,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::model::dispatch_window::{DispatchWindow, KernelCopy};
-use crate::model::profile::{LaunchShape, Profile};
-use crate::model::trace::Extent;
+use rgp_capture_model::{DispatchWindow, Extent, KernelCopy, LaunchShape, Profile};
 
 /// Sets the window's `start`, `copy` and `process` from the probe's profile, in which it has a kernel and a launch.
 pub(crate) fn aim(probe: &Profile, window: &mut DispatchWindow) -> Option<()> {
@@ -65,8 +63,7 @@ pub(crate) fn has_size(launch: &LaunchShape, window: &DispatchWindow) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::profile::Dispatch;
-    use crate::model::trace::Kernel;
+    use rgp_capture_model::{Dispatch, Kernel};
 
     fn copy(agent: u32, id: impl Into<Option<u64>>) -> KernelCopy {
         KernelCopy { agent: Some(agent), id: id.into() }

@@ -6,9 +6,8 @@ use std::time::Instant;
 use super::complaints::{Clue, launcher_died, shortened, tool_crashed};
 use super::lines::{self, Sign};
 use super::processes::{CRASH_SIGNALS, Crash, Processes};
-use crate::model::cause::{Cause, Exit, Failure};
-use crate::model::plan::Mode;
 use crate::tools::machine::{Conclusion, Sight};
+use rgp_capture_model::{Cause, Exit, Failure, Mode};
 
 const SIGINT: i32 = 2;
 const SIGBUS: i32 = 7;

@@ -3,10 +3,10 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::counters::{Catalogue, CatalogueError};
-use crate::model::diagnostic::{Code, Diagnostic};
-use crate::process::paths::absolute;
-use crate::store::files::entries;
+use crate::process::absolute;
+use crate::store::entries;
+use rgp_capture_model::{Code, Diagnostic};
+use rgp_capture_profile::counters::{Catalogue, CatalogueError};
 
 const PROGRAM: &str = "rocprofv3";
 const USUAL_ROCM: &str = "/opt/rocm";
@@ -80,7 +80,7 @@ pub(super) fn catalogue_of(program: Option<&Path>, metrics_path: Option<PathBuf>
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::process::programs::executable_name;
+    use crate::process::executable_name;
 
     #[test]
     fn a_rocm_installed_with_pip_has_its_catalogue_in_its_package() {

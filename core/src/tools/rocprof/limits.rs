@@ -3,8 +3,8 @@
 
 use std::time::Duration;
 
-use crate::model::plan::{MAX_SECONDS, Timeouts, seconds};
 use crate::tools::Lifetime;
+use rgp_capture_model::{MAX_SECONDS, Timeouts, seconds};
 
 /// How many times slower than its probe a counted or traced run may be, up to the window.
 const SLOWDOWN: u32 = 3;

@@ -6,8 +6,8 @@ use regex_lite::Regex;
 
 use super::complaints::{self, Clue};
 use super::output::ResultFile;
-use crate::model::cause::{Exit, Failure};
 use crate::tools::machine::Speaker;
+use rgp_capture_model::{Exit, Failure};
 
 const OPENED: &str = "Opened result file:";
 const CAUGHT: &str = "caught signal ";
@@ -160,8 +160,8 @@ fn frame(name: &str) -> Option<Sign> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::cause::Cause;
     use crate::tools::rocprof::output::FileRole;
+    use rgp_capture_model::Cause;
 
     #[test]
     fn a_target_that_also_uses_glog_keeps_its_lines() {

@@ -16,4 +16,5 @@ mod ranks;
 mod survey;
 mod tool;
 
+pub(crate) use self::output::{EXPRESSIONS, GPU_PROPERTIES, Output};
 pub use tool::Rocprof;

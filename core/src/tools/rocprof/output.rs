@@ -5,14 +5,10 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use crate::formats::rows::{self, AGENT_INFO, COUNTER_COLLECTION, KERNEL_TRACE, RunFiles};
-use crate::formats::{Fault, ProfileError};
-use crate::model::dispatch_window::DispatchWindow;
-use crate::model::kernel_name::demangle;
-use crate::model::plan::Mode;
-use crate::model::profile::{self, Profile};
-use crate::model::system::System;
-use crate::store::files::{entries, entries_and_theirs, make_private, read_text};
+use crate::store::{entries, entries_and_theirs, make_private, read_text};
+use rgp_capture_model::{DispatchWindow, Gpu, Mode, Profile, System, demangle};
+use rgp_capture_profile::formats::rows::{AGENT_INFO, COUNTER_COLLECTION, KERNEL_TRACE, RunFiles};
+use rgp_capture_profile::formats::{Fault, ProfileError, rows};
 
 /// Ours: the expressions of derived counters that were split over passes, by name.
 pub(crate) const EXPRESSIONS: &str = "derived_counters.json";
@@ -141,9 +137,9 @@ pub(crate) fn system_of(profile: &Profile, window: &DispatchWindow) -> System {
     let first = || profile.dispatches.shapes().find(|shape| is_aimed(&profile.kernel_of(shape).name))?.copy.agent;
     let gpu = profile.gpu(window.copy.and_then(|copy| copy.agent).or_else(first));
     System {
-        gpu: gpu.map(profile::Gpu::title),
+        gpu: gpu.map(Gpu::title),
         architecture: gpu.map(|gpu| gpu.architecture.clone()).filter(|name| !name.is_empty()),
-        gpus: profile.gpus.iter().map(profile::Gpu::title).collect(),
+        gpus: profile.gpus.iter().map(Gpu::title).collect(),
         ..System::default()
     }
 }
@@ -165,7 +161,7 @@ pub(crate) fn length(path: &Path) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::formats::rocpd::tests::add_process;
+    use crate::sample_database::add_process;
 
     #[test]
     fn a_database_goes_only_once_its_rows_are_kept() {

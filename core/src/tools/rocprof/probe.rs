@@ -9,14 +9,9 @@ use super::limits::Limits;
 use super::machine::RocprofMachine;
 use super::output::read_output;
 use super::{install, lines, ranks, survey};
-use crate::model::cause::Cause;
-use crate::model::command::CommandLine;
-use crate::model::diagnostic::Diagnostic;
-use crate::model::dispatch_list::DispatchList;
-use crate::model::kernel_name::short_name;
-use crate::model::plan::{Mode, Plan, Selector, Timeouts};
-use crate::model::words::counted;
 use crate::tools::{ProbeReader, Prober, Supervisor};
+use rgp_capture_model::words::counted;
+use rgp_capture_model::{Cause, CommandLine, Diagnostic, DispatchList, Mode, Plan, Selector, Timeouts, short_name};
 
 pub(crate) struct KernelTraceProber {
     program: PathBuf,

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use super::lines::{Sign, Writer};
 use super::output::{FileRole, ResultFile};
-use crate::process::procfs::LiveProcess;
+use crate::process::LiveProcess;
 use crate::tools::machine::Sight;
 
 /// SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV.

@@ -7,10 +7,9 @@ use std::{fs, io};
 
 use super::command::output_folder;
 use super::output::replace_databases;
-use crate::model::cause::{Cause, Failure};
-use crate::model::command::CommandLine;
-use crate::model::words::listed;
-use crate::store::files::entries;
+use crate::store::entries;
+use rgp_capture_model::words::listed;
+use rgp_capture_model::{Cause, CommandLine, Failure};
 
 /// The innermost launcher's first. rocprofv3's own `%rank%` does not know torchrun's, and inside a Slurm job it is
 /// the same for all of mpirun's ranks.

@@ -9,12 +9,10 @@ use std::time::Duration;
 use super::command::Format;
 use super::complaints::launcher_died;
 use super::install;
-use crate::model::command::CommandLine;
-use crate::model::diagnostic::{Code, Diagnostic};
-use crate::model::system::{Survey, System};
-use crate::process::child::{Printed, query};
-use crate::process::keeper::link::SpawnSpec;
-use crate::tools::gpus::{self, Device};
+use crate::process::{Printed, SpawnSpec, query};
+use crate::tools::gpus;
+use crate::tools::gpus::Device;
+use rgp_capture_model::{Code, CommandLine, Diagnostic, Survey, System};
 
 const QUERY_LIMIT: Duration = Duration::from_secs(20);
 

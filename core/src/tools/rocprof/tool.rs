@@ -11,19 +11,15 @@ use super::limits::Limits;
 use super::machine::RocprofMachine;
 use super::output::{EXPRESSIONS, GPU_PROPERTIES, Output, read_output, system_of};
 use super::{command, complaints, copies, install, judge, lines, ranks, survey};
-use crate::counters::{ALWAYS_COUNTING, Catalogue, Pass, PassPlan, RequestError};
-use crate::model::attempt::Caveat;
-use crate::model::cause::{Cause, Failure};
-use crate::model::command::CommandLine;
-use crate::model::diagnostic::{Diagnostic, Field, Remedy};
-use crate::model::dispatch_window::DispatchWindow;
-use crate::model::plan::{Mode, Plan, Selector};
-use crate::model::system::{Suite, Survey, System};
-use crate::model::variants::Expanded;
-use crate::model::words::counted;
-use crate::store::files::file_names;
+use crate::store::file_names;
 use crate::tools::machine::Conclusion;
 use crate::tools::{CaptureTool, Judgement, Lifetime, Processes, Request, SIMULATED_MARKER, Setup, TOOL_LOG, gpus};
+use rgp_capture_model::words::counted;
+use rgp_capture_model::{
+    Cause, Caveat, CommandLine, Diagnostic, DispatchWindow, Expanded, Failure, Field, Mode, Plan, Remedy, Selector,
+    Suite, Survey, System,
+};
+use rgp_capture_profile::counters::{ALWAYS_COUNTING, Catalogue, Pass, PassPlan, RequestError};
 
 /// Caches the plan's counter catalogue, so make a new one for each plan.
 pub struct Rocprof {

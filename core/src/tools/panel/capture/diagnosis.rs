@@ -4,11 +4,9 @@ use std::time::Duration;
 
 use super::evidence::{Evidence, Fatal};
 use super::{Limit, Terms, lost_client};
-use crate::model::cause::{Cause, Failure, Stage};
-use crate::model::diagnostic::Remedy;
-use crate::model::plan::{BufferSize, Mode};
 use crate::tools::machine::Conclusion;
 use crate::tools::panel::output::GPU_UNSUPPORTED;
+use rgp_capture_model::{BufferSize, Cause, Failure, Mode, Remedy, Stage};
 
 /// The panel sees a target leave before we have its exit status.
 pub(crate) const EXIT_AFTER_DISCONNECT: Duration = Duration::from_secs(2);

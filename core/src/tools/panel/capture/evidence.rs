@@ -3,10 +3,9 @@
 use std::time::{Duration, Instant};
 
 use super::clients::{Client, ClientState, Clients};
-use crate::model::attempt::Clocks;
-use crate::model::cause::{Exit, Stage};
 use crate::tools::machine::Dump;
 use crate::tools::panel::output::Signal;
+use rgp_capture_model::{Clocks, Exit, Stage};
 
 /// A process that leaves in good order causes fewer collect errors than this before its disconnect.
 pub(super) const REPEATED_ERRORS: u32 = 3;

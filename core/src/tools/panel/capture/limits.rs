@@ -5,8 +5,7 @@ use std::time::{Duration, Instant};
 use super::evidence::REPEATED_ERRORS;
 use super::trigger::Shot;
 use super::{PanelCapture, Trigger};
-use crate::model::cause::Stage;
-use crate::model::plan::seconds;
+use rgp_capture_model::{Stage, seconds};
 
 /// For lines that are already on their way.
 const LAST_WORDS: Duration = Duration::from_millis(400);

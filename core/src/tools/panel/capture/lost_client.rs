@@ -6,8 +6,7 @@ use super::clients::{Client, ClientState};
 use super::diagnosis::{LONG_WINDOW, less_data, never_connected};
 use super::evidence::Evidence;
 use super::{Terms, Trigger};
-use crate::model::cause::{Cause, Failure, Stage};
-use crate::model::diagnostic::Remedy;
+use rgp_capture_model::{Cause, Failure, Remedy, Stage};
 
 /// A target that only waits for its child, as a virtual environment's Python does, ends within this time of it.
 const PARENT_FOLLOWS_CHILD: Duration = Duration::from_secs(1);

@@ -27,9 +27,8 @@ use self::file_watch::FileWatch;
 use self::limits::Limit;
 use self::trigger::Shot;
 use super::output::{Signal, bar, connection, signals};
-use crate::model::cause::Stage;
-use crate::model::plan::{BufferSize, Mode, Timeouts, seconds};
 use crate::tools::machine::{Awaiting, Conclusion, Effect, Event, Machine, Progress, Role};
+use rgp_capture_model::{BufferSize, Mode, Stage, Timeouts, seconds};
 
 const PANEL_LINGER: Duration = Duration::from_secs(2);
 /// After a failure the target is of no more use; this lets one that uses the handshake leave by itself.

@@ -8,10 +8,8 @@ use std::path::{Path, PathBuf};
 
 use super::test_world::World;
 use super::*;
-use crate::model::attempt::Clocks;
-use crate::model::cause::{Cause, Exit, Failure};
-use crate::model::diagnostic::Remedy;
-use crate::process::terminal::{Decoder, Lines};
+use crate::process::{Decoder, Lines};
+use rgp_capture_model::{Cause, Clocks, Exit, Failure, Remedy};
 
 const CAPTURE: Effect = Effect::Type("c");
 const INTERRUPT: Effect = Effect::Interrupt(Role::Tool);

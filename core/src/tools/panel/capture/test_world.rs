@@ -1,7 +1,7 @@
 //! Drives the panel's state machine in tests, with supplied time.
 
 use super::*;
-use crate::model::cause::{Cause, Exit, Failure};
+use rgp_capture_model::{Cause, Exit, Failure};
 
 pub(super) const LISTENING: &str = "Waiting for GPU application to connect...";
 pub(super) const CONNECTING: &str = "Connecting to process: /b/gemm (PID: 7)";

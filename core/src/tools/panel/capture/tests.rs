@@ -3,7 +3,7 @@ use proptest::test_runner::RngSeed;
 
 use super::test_world::{CONNECTING, LISTENING, World};
 use super::*;
-use crate::model::cause::{Cause, Exit};
+use rgp_capture_model::{Cause, Exit};
 
 const PROMPT: &str = "Profiling (RGP) is ready for capture";
 const DEVICE: [&str; 2] = ["Client reached POSTDEVICEINIT state", "Successfully updated config"];

@@ -5,21 +5,15 @@ use std::path::Path;
 
 use super::copies::{aim, chosen_launches, has_size};
 use super::output::{Output, length, read_output, system_of};
-use crate::counters::liveness::{Liveness, liveness};
-use crate::counters::metrics::Family;
-use crate::formats::sha256;
-use crate::model::attempt::{Caveat, Traced};
-use crate::model::cause::{Cause, Failure};
-use crate::model::diagnostic::Remedy;
-use crate::model::dispatch_list::DispatchList;
-use crate::model::dispatch_window::DispatchWindow;
-use crate::model::kernel_name::{is_runtime_kernel, name_matches, short_name};
-use crate::model::plan::{Mode, Selector};
-use crate::model::profile::Profile;
-use crate::model::trace::Kernel;
-use crate::model::words::{counted, listed};
 use crate::tools::Judgement;
 use crate::tools::aim::{locate_window, unresolved_window};
+use rgp_capture_model::words::{counted, listed};
+use rgp_capture_model::{
+    Cause, Caveat, DispatchList, DispatchWindow, Failure, Kernel, Mode, Profile, Remedy, Selector, Traced,
+    is_runtime_kernel, name_matches, short_name,
+};
+use rgp_capture_profile::counters::{Family, Liveness, liveness};
+use rgp_capture_profile::formats::sha256;
 
 pub(crate) const NO_TRACE_ADVICE: &str = "It writes nothing when it saw no kernel. Check that the target uses the GPU, and \
     ends normally rather than by `_exit`. Nor does it see any under an HSA runtime that was built without \

@@ -15,11 +15,9 @@ use std::time::{Duration, Instant};
 use super::evidence::Evidence;
 use super::limits::Limits;
 use super::processes::Process;
-use crate::model::attempt::Clocks;
-use crate::model::cause::{Cause, Failure, Stage};
-use crate::model::plan::{Mode, seconds};
-use crate::process::keeper::TOOL_GRACE;
+use crate::process::TOOL_GRACE;
 use crate::tools::machine::{Awaiting, Effect, Event, Machine, Progress, Role};
+use rgp_capture_model::{Cause, Clocks, Failure, Mode, Stage, seconds};
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 /// For a process to end once it has saved or aborted, and for lines that are on their way.

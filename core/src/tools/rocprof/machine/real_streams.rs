@@ -3,15 +3,13 @@
 use std::time::Duration;
 
 use super::world::{INTERRUPT, KILL, World};
-use crate::model::attempt::Caveat;
-use crate::model::cause::{Cause, Exit};
-use crate::model::plan::{Mode, Timeouts};
 use crate::tools::Lifetime;
 use crate::tools::machine::{Effect, Event, Speaker};
 use crate::tools::rocprof::complaints::warnings;
 use crate::tools::rocprof::evidence::unsaved_processes;
 use crate::tools::rocprof::limits::Limits;
 use crate::tools::rocprof::lines::speaker;
+use rgp_capture_model::{Cause, Caveat, Exit, Mode, Timeouts};
 
 const STREAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/rocprofv3/streams");
 const ENDLESS: Lifetime = Lifetime::Endless { window_passed: Duration::from_secs(1) };

@@ -1,8 +1,7 @@
 use super::world::{INTERRUPT, KILL, World};
 use super::*;
-use crate::model::cause::Exit;
-use crate::model::plan::Timeouts;
 use crate::tools::Lifetime;
+use rgp_capture_model::{Exit, Timeouts};
 
 const LOADED: &str = "W0102 09:00:00.0 7 simple_timer.cpp:55] [rocprofv3] tool initialization :: 0.07 sec";
 const RUNTIME: &str = "W0102 09:00:00.0 7 tool.cpp:1] HSA version 8.20.4 initialized (instance=0)";

@@ -3,11 +3,10 @@
 use std::time::{Duration, Instant};
 
 use super::{Phase, RocprofMachine};
-use crate::model::cause::{Cause, Exit, Failure};
-use crate::model::plan::Mode;
-use crate::process::procfs::LiveProcess;
+use crate::process::LiveProcess;
 use crate::tools::machine::{Conclusion, Effect, Event, Machine, Role, Sight};
 use crate::tools::rocprof::limits::Limits;
+use rgp_capture_model::{Cause, Exit, Failure, Mode};
 
 pub(super) const KILL: Effect = Effect::Kill(Role::Target);
 pub(super) const INTERRUPT: Effect = Effect::AskToEnd { but: Vec::new() };

@@ -1,0 +1,275 @@
+//! One variant in one mode. `Capture::result` is the only reading of its attempts.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::artifact::{Artifact, ArtifactState};
+use super::attempt::{Attempt, Caveat, RunKey};
+use super::cause::{Cause, Failure};
+use super::conditions::{CHANGES_OF_FILES, Conditions, Work};
+use super::plan::Mode;
+use super::words::listed;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Capture {
+    pub variant: String,
+    pub mode: Mode,
+    /// The plan no longer lists it. It keeps its traces, and no rerun takes it.
+    pub retired: bool,
+    /// The plan's file has dropped it since the last run. It is still ranked, until a rerun retires it.
+    pub is_dropped_by_an_edit: bool,
+    /// It was asked for beside the plan's modes.
+    pub extra: bool,
+    /// The counters of each run that it needs; empty when it is not split into passes.
+    pub passes: Vec<Vec<String>>,
+    /// How many times it is to be run; at least 1.
+    pub repeats: u32,
+    pub attempts: Vec<Attempt>,
+    /// How the plan or its files have changed since its results were taken.
+    pub changes: Vec<String>,
+    /// The report's known figures for it, by id.
+    pub figures: BTreeMap<String, f64>,
+    /// Rises with each save, so that an older line of the journal never replaces it.
+    pub revision: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Captured,
+    Failed,
+    Cancelled,
+    /// Never run, or its trace has gone or changed.
+    Pending,
+}
+
+impl Status {
+    pub const ALL: [Self; 4] = [Self::Captured, Self::Failed, Self::Cancelled, Self::Pending];
+
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Captured => "captured",
+            Self::Failed => "failed",
+            Self::Cancelled => "cancelled",
+            Self::Pending => "pending",
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct CaptureResult<'a> {
+    pub capture: &'a Capture,
+    /// That of its worst run.
+    pub status: Status,
+    /// The attempts whose data count: each run's latest verified one, all of the same work. Their figures
+    /// hold even if their files have since gone, or a later attempt failed.
+    pub verified: Vec<&'a Attempt>,
+    /// The runs that a rerun would take.
+    pub outstanding: Vec<RunKey>,
+    /// The place of the attempt that explains the status: one that went wrong, or else the latest.
+    pub explained_at: Option<usize>,
+    /// Some of `verified` was followed by an attempt that failed or was stopped.
+    pub is_from_earlier_attempt: bool,
+}
+
+impl Capture {
+    pub fn new(variant: impl Into<String>, mode: Mode) -> Self {
+        Self {
+            variant: variant.into(),
+            mode,
+            retired: false,
+            is_dropped_by_an_edit: false,
+            extra: false,
+            passes: Vec::new(),
+            repeats: 1,
+            attempts: Vec::new(),
+            changes: Vec::new(),
+            figures: BTreeMap::new(),
+            revision: 0,
+        }
+    }
+
+    /// `tile-64:counters`, as the command line names it.
+    pub fn id(&self) -> String {
+        format!("{}:{}", self.variant, self.mode.id())
+    }
+
+    /// `tile-64 · Counters`.
+    pub fn title(&self) -> String {
+        format!("{} · {}", self.variant, self.mode.title())
+    }
+
+    /// Each run that it needs.
+    pub fn runs(&self) -> impl Iterator<Item = RunKey> {
+        let passes = self.passes.is_empty().then(Vec::new).into_iter().chain(self.passes.iter().cloned());
+        passes.flat_map(|pass| (0..self.repeats).map(move |repeat| RunKey { pass: pass.clone(), repeat }))
+    }
+
+    pub fn result(&self) -> CaptureResult<'_> {
+        let newest = self.attempts.iter().rev().find(|attempt| attempt.artifact().is_some());
+        let is_of_newest_work = |it: &Attempt| newest.is_some_and(|new| it.conditions.is_same_work(&new.conditions));
+        let (mut latest, mut latest_verified) = (HashMap::new(), HashMap::new());
+        for (at, attempt) in self.attempts.iter().enumerate() {
+            latest.insert(&attempt.run, at);
+            if attempt.artifact().is_some() && is_of_newest_work(attempt) {
+                latest_verified.insert(&attempt.run, at);
+            }
+        }
+        let mut result = CaptureResult {
+            capture: self,
+            status: Status::Captured,
+            verified: Vec::new(),
+            outstanding: Vec::new(),
+            explained_at: self.attempts.len().checked_sub(1),
+            is_from_earlier_attempt: false,
+        };
+        let badness = |status| [Status::Pending, Status::Cancelled, Status::Failed].iter().position(|it| *it == status);
+        for run in self.runs() {
+            let (last, verified) = (latest.get(&run).copied(), latest_verified.get(&run).copied());
+            let status = match last.map(|at| (&self.attempts[at], self.attempts[at].cause())) {
+                Some((_, Some(Cause::Interrupted))) => Status::Cancelled,
+                Some((_, Some(_))) => Status::Failed,
+                Some((attempt, None)) if attempt.is_good() && last == verified => Status::Captured,
+                Some((_, None)) | None => Status::Pending,
+            };
+            result.verified.extend(verified.map(|at| &self.attempts[at]));
+            result.is_from_earlier_attempt |= verified.is_some() && verified != last;
+            if badness(status) > badness(result.status) {
+                result.status = status;
+                result.explained_at = last.or(result.explained_at);
+            }
+            if status != Status::Captured && !self.retired {
+                result.outstanding.push(run);
+            }
+        }
+        result
+    }
+
+    /// The verified runs of each piece of work that came before the newest, oldest first.
+    pub fn earlier_results(&self) -> Vec<Vec<&Attempt>> {
+        let verified: Vec<&Attempt> = self.attempts.iter().filter(|attempt| attempt.artifact().is_some()).collect();
+        let works = verified.chunk_by(|a, b| a.conditions.is_same_work(&b.conditions)).rev().skip(1);
+        let latest = works.map(|runs| IndexMap::<_, _>::from_iter(runs.iter().map(|attempt| (&attempt.run, *attempt))));
+        let mut results: Vec<Vec<&Attempt>> = latest.map(|runs| runs.into_values().collect()).collect();
+        results.reverse();
+        results
+    }
+
+    pub fn is_outdated(&self) -> bool {
+        !self.changes.is_empty()
+    }
+
+    /// Compares its results with the work that a run would do now.
+    pub fn mark_changes(&mut self, now: &Work) {
+        let now = Conditions { work: now.clone(), ..Conditions::default() };
+        let result = self.result();
+        let differences = result.verified.last().into_iter().flat_map(|then| then.conditions.diff(&now));
+        self.changes = differences.filter_map(|difference| difference.aspect.change).map(str::to_owned).collect();
+    }
+
+    /// Marks changes of the plan alone, for results of another machine. Only a job there can see its files.
+    pub fn mark_changes_of_plan(&mut self, now: &Work) {
+        let mut of_files = std::mem::take(&mut self.changes);
+        of_files.retain(|change| CHANGES_OF_FILES.contains(&change.as_str()));
+        self.mark_changes(&now.without_files());
+        self.changes.extend(of_files);
+    }
+
+    /// `attempt 2`, `pass 3, attempt 1` or `run 4, attempt 1`, for a place in `attempts`.
+    pub fn attempt_name(&self, at: usize) -> String {
+        let Some(run) = self.attempts.get(at).map(|attempt| &attempt.run) else {
+            return format!("attempt {}", at + 1);
+        };
+        let number = self.attempts[..=at].iter().filter(|other| other.run == *run).count();
+        match self.passes.iter().position(|planned| *planned == run.pass) {
+            Some(place) if self.passes.len() > 1 => format!("pass {}, attempt {number}", place + 1),
+            _ if self.repeats > 1 => format!("run {}, attempt {number}", run.repeat + 1),
+            _ => format!("attempt {}", at + 1),
+        }
+    }
+
+    /// Whether the next attempt should go down to one dispatch: an attempt with the plan's `count`
+    /// lost its client, and that count has not worked since.
+    pub fn needs_one_dispatch(&self, count: u32) -> bool {
+        let at_this_count = self.attempts.iter().rev().filter(|attempt| attempt.conditions.window.count == Some(count));
+        let mut decisive = at_this_count.map(Attempt::cause).filter(|cause| cause.is_none_or(Cause::lost_its_client));
+        count > 1 && decisive.next().flatten().is_some()
+    }
+}
+
+impl<'a> CaptureResult<'a> {
+    /// The attempt that explains the status.
+    pub fn explaining(&self) -> Option<&'a Attempt> {
+        self.capture.attempts.get(self.explained_at?)
+    }
+
+    /// Why it is failed or cancelled.
+    pub fn failure(&self) -> Option<&'a Failure> {
+        self.explaining()?.failure().filter(|_| matches!(self.status, Status::Failed | Status::Cancelled))
+    }
+
+    /// The attempt that stands for it in a table: one whose data count, or else the one that explains why none do.
+    pub fn shown(&self) -> Option<&'a Attempt> {
+        self.verified.last().copied().or(self.explaining())
+    }
+
+    /// Those of `verified` whose files are still as they were.
+    pub fn readable(&self) -> impl DoubleEndedIterator<Item = &'a Attempt> + use<'a> {
+        self.verified.clone().into_iter().filter(|attempt| attempt.is_good())
+    }
+
+    /// Of the readable outputs together.
+    pub fn size(&self) -> Option<u64> {
+        self.readable().filter_map(|attempt| attempt.artifact()?.size).reduce(u64::saturating_add)
+    }
+
+    /// Everything that a reader must know beside the status, each in a few words. Every view shows all of them.
+    pub fn marks(&self) -> Vec<String> {
+        let capture = self.capture;
+        let artifacts = || self.verified.iter().filter_map(|attempt| attempt.artifact());
+        let has = |state| artifacts().any(|artifact: &Artifact| artifact.state == state);
+        let (good, all) = (self.readable().count(), capture.runs().count());
+        let unit = if capture.passes.len() > 1 { "passes" } else { "runs" };
+        let marks = [
+            (good < all && all > 1).then(|| format!("{good} of {all} {unit}")),
+            capture.is_outdated().then(|| format!("outdated: {}", listed(&capture.changes))),
+            self.is_from_earlier_attempt.then(|| "data from an earlier attempt".to_owned()),
+            has(ArtifactState::Missing).then(|| "trace gone".to_owned()),
+            has(ArtifactState::Altered).then(|| "trace altered".to_owned()),
+            (capture.retired || capture.is_dropped_by_an_edit).then(|| "no longer in the plan".to_owned()),
+        ];
+        marks.into_iter().flatten().chain(self.caveats().into_iter().map(|caveat| caveat.title().to_owned())).collect()
+    }
+
+    pub fn caveats(&self) -> BTreeSet<Caveat> {
+        self.verified.iter().flat_map(|attempt| attempt.all_caveats()).collect()
+    }
+
+    /// Captured, current, and with nothing to be said against it.
+    pub fn is_plain(&self) -> bool {
+        let capture = self.capture;
+        self.status == Status::Captured
+            && !capture.is_outdated()
+            && !capture.retired
+            && !capture.is_dropped_by_an_edit
+            && self.caveats().is_empty()
+    }
+
+    /// The status, its cause and the marks: `failed, stalled, data from an earlier attempt`.
+    pub fn describe(&self) -> String {
+        let start = [self.status.id().to_owned()].into_iter().chain(self.failure().map(Failure::cause_id));
+        let passes = self.capture.passes.len();
+        let has_all = passes > 1 && self.readable().count() == self.capture.runs().count();
+        start
+            .chain(has_all.then(|| format!("{passes} of {passes} passes")))
+            .chain(self.marks())
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,111 @@
+//! Some of a session's captures, as a person names them and as a manifest of their own.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::capture::Capture;
+use super::expanded_plan::ExpandedPlan;
+use super::manifest::Manifest;
+use super::words::listed;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ChoiceError {
+    #[error("the session has no capture {wanted:?}. It has {}", listed(.known))]
+    Unknown { wanted: String, known: Vec<String> },
+    #[error("several captures fit. Name one of {}", listed(.0))]
+    Several(Vec<String>),
+}
+
+impl Manifest {
+    /// The places of the captures named `VARIANT` or `VARIANT:MODE`; of all, when none is named.
+    pub fn choose(&self, names: &[impl AsRef<str>]) -> Result<Vec<usize>, ChoiceError> {
+        if names.is_empty() {
+            return Ok((0..self.captures.len()).collect());
+        }
+        let mut places = BTreeSet::new();
+        for wanted in names.iter().map(AsRef::as_ref) {
+            let fitting = |fits: &dyn Fn(&Capture) -> bool| -> Vec<usize> {
+                self.captures.iter().enumerate().filter(|(_, capture)| fits(capture)).map(|(at, _)| at).collect()
+            };
+            let mut found = fitting(&|capture| capture.variant == wanted);
+            if let (true, Some((variant, mode))) = (found.is_empty(), wanted.rsplit_once(':')) {
+                found = fitting(&|capture| capture.variant == variant && capture.mode.id().eq_ignore_ascii_case(mode));
+            }
+            if found.is_empty() {
+                let known = self.captures.iter().map(Capture::id).collect();
+                return Err(ChoiceError::Unknown { wanted: wanted.to_owned(), known });
+            }
+            places.extend(found);
+        }
+        Ok(places.into_iter().collect())
+    }
+
+    pub fn choose_one(&self, name: Option<&str>) -> Result<&Capture, ChoiceError> {
+        let places = self.choose(name.as_slice())?;
+        match places.iter().filter_map(|&at| self.captures.get(at)).collect::<Vec<_>>()[..] {
+            [only] => Ok(only),
+            ref several => Err(ChoiceError::Several(several.iter().map(|capture| capture.id()).collect())),
+        }
+    }
+
+    /// The record of just these captures, with as little of the plan as still makes them.
+    pub fn narrowed(&self, places: &[usize]) -> Self {
+        let mut narrow = self.clone();
+        if places.len() == self.captures.len() {
+            return narrow;
+        }
+        narrow.captures = places.iter().filter_map(|&at| self.captures.get(at).cloned()).collect();
+        let variants: HashSet<&str> = narrow.captures.iter().map(|capture| capture.variant.as_str()).collect();
+        narrow.preparations.retain(|run| variants.contains(run.variant.as_str()));
+        narrow.plan.modes.retain(|mode| narrow.captures.iter().any(|capture| capture.mode == *mode));
+        keep_variants(&mut narrow.plan, &variants);
+
+        narrow
+    }
+}
+
+/// Drops the variants and sweep values that none of `names` is made from.
+fn keep_variants(plan: &mut ExpandedPlan, names: &HashSet<&str>) {
+    let expanded = plan.expanded().iter().enumerate();
+    // An expanded variant's place counts through the sweep's keys, the last one fastest.
+    let mut places: Vec<usize> =
+        expanded.filter(|(_, variant)| names.contains(variant.name.as_str())).map(|(at, _)| at).collect();
+    if places.is_empty() {
+        return;
+    }
+    for values in plan.sweep.values_mut().rev() {
+        keep_digits(values, &mut places);
+    }
+    keep_digits(&mut plan.variants, &mut places);
+}
+
+/// Keeps the items that the lowest digit of some place names, and drops that digit.
+fn keep_digits<T>(items: &mut Vec<T>, places: &mut [usize]) {
+    let base = items.len().max(1);
+    let used: HashSet<usize> = places.iter().map(|place| place % base).collect();
+    places.iter_mut().for_each(|place| *place /= base);
+    let mut digits = 0..;
+    items.retain(|_| digits.next().is_some_and(|digit| used.contains(&digit)));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::manifest::Origin;
+
+    #[test]
+    fn a_choice_keeps_only_what_makes_its_captures() {
+        let plan: ExpandedPlan = ron::from_str(
+            r#"(modes: [Timing, Counters], variants: [(name: "a"), (name: "b:c")], sweep: {"t": ["1", "2", "3"], "u": ["x", "y"]})"#,
+        )
+        .unwrap();
+        let mut manifest = Manifest::new(&plan, Origin::Captured, jiff::Timestamp::UNIX_EPOCH);
+        manifest.adopt(&plan);
+        assert_eq!(manifest.choose(&["b:c-t-1-u-y"]).unwrap().len(), 2);
+        assert!(manifest.choose(&["a"]).is_err() && manifest.choose_one(Some("a-t-1-u-x")).is_err());
+
+        let narrow = manifest.narrowed(&manifest.choose(&["b:c-t-3-u-y:Counters", "b:c-t-1-u-y:counters"]).unwrap());
+        let names: Vec<_> = narrow.plan.variant_names();
+        assert_eq!(names, ["b:c-t-1-u-y", "b:c-t-3-u-y"]);
+        assert_eq!((narrow.captures.len(), narrow.plan.modes.len()), (2, 1));
+    }
+}

@@ -1,0 +1,371 @@
+//! What an attempt ran, and on what. `Conditions::diff` is the only answer to "was this the same work?".
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::attempt::Clocks;
+use super::command::typed;
+use super::dispatch_window::DispatchWindow;
+use super::gpu_state::GpuState;
+use super::plan::{BufferSize, Selector, Variables, file_name};
+use super::system::System;
+use super::words::counted;
+
+/// `None` is unknown, and never makes a difference. Secrets are masked.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Conditions {
+    pub work: Work,
+    pub system: System,
+    /// The name of the other machine that ran it.
+    pub host: Option<String>,
+    /// A code for the node and GPUs behind that name, which under Slurm differ from job to job.
+    pub node: Option<String>,
+    /// The inherited variables that steer the GPU.
+    pub inherited_env: Variables,
+    /// The arguments and variables that all variants shared.
+    pub workload: Option<String>,
+    /// Where the selector fell.
+    pub window: DispatchWindow,
+    pub buffer: Option<BufferSize>,
+    pub clocks: Clocks,
+    pub gpu_state: Option<GpuState>,
+}
+
+/// The fingerprint of what the plan and the files on disk make of one variant.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Work {
+    pub program: Option<String>,
+    pub program_sha256: Option<String>,
+    /// The program, then its arguments.
+    pub command: Vec<String>,
+    /// The variables that the plan set.
+    pub env: Variables,
+    pub cwd: Option<String>,
+    /// The working folder as the plan writes it, which stays the same when the project moves.
+    pub cwd_in_plan: Option<String>,
+    pub build: Vec<String>,
+    /// As the plan has it, before any sweep is filled in.
+    pub selector: Option<Selector>,
+    /// The one that the plan names.
+    pub rank: Option<u32>,
+    /// See `Plan::captures_whole_step`.
+    pub is_whole_step: bool,
+    pub warmup_runs: Option<u32>,
+    /// Of the arguments and variables with their secrets.
+    pub unmasked: Option<SaltedDigest>,
+    /// The files that the target read or executed and no run of it wrote, by absolute path. Of the system's and of
+    /// packages' files, only the programs, the libraries and one file for each package.
+    pub files: Digests,
+    /// How much of that could be seen. Without it, `files` are those that the command named, as it named them.
+    pub sight: Option<Sight>,
+    /// Those of `files` that its build wrote.
+    pub built: Vec<String>,
+    /// The user's files that its build read and no build wrote, by absolute path.
+    pub build_inputs: Digests,
+    /// These three are of the working folder's checkout.
+    pub commit: Option<String>,
+    pub has_uncommitted_changes: Option<bool>,
+    /// Of the tracked files as they stand, apart from the plan. Committing them leaves it the same.
+    pub sources_sha256: Option<String>,
+}
+
+/// Paths, each with a digest of its file.
+pub type Digests = IndexMap<String, String>;
+
+/// Starts a digest that is of a file's size and time, and not of what it holds.
+pub const BY_VERSION: &str = "version-";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sight {
+    /// Every open by the target and its descendants was seen.
+    Whole,
+    /// Some were not, so there may be more files than these.
+    Partial,
+}
+
+/// Made with a session's private salt, so that it gives no secret away.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SaltedDigest {
+    /// Digests of different salts cannot be compared.
+    pub salt_id: String,
+    pub sha256: String,
+}
+
+impl Work {
+    /// The part that the plan alone gives. The files of another machine cannot be looked at from here.
+    pub(crate) fn without_files(&self) -> Self {
+        let (files, build_inputs) = Default::default();
+        Self { program_sha256: None, files, build_inputs, sources_sha256: None, ..self.clone() }
+    }
+
+    /// The user's own among `files`.
+    pub fn hashed(files: &Digests) -> impl Iterator<Item = (&String, &String)> {
+        files.iter().filter(|(_, digest)| !digest.starts_with(BY_VERSION))
+    }
+
+    /// A file's path from the working folder, if it is in there. That stays the same when the project moves.
+    pub fn relative<'a>(&self, file: &'a str) -> &'a str {
+        let inside = self.cwd.as_ref().and_then(|cwd| file.strip_prefix(cwd.trim_end_matches(['/', '\\'])));
+        inside.and_then(|rest| rest.strip_prefix(['/', '\\'])).unwrap_or(file)
+    }
+}
+
+/// One respect in which two runs may differ.
+#[derive(Debug)]
+pub struct Aspect {
+    pub label: &'static str,
+    /// How its change outdates a result. `None` for what is no part of the work.
+    pub change: Option<&'static str>,
+    pub sharing: Sharing,
+    /// Its value in the first conditions, as far as it can be compared with the second.
+    value: fn(&Conditions, &Conditions) -> Option<String>,
+}
+
+/// Which of a session's variants should agree in an aspect.
+#[derive(Debug, Clone, Copy)]
+pub enum Sharing {
+    /// With the words for a value that follow "was captured".
+    All(fn(&str) -> String),
+    /// Those that run the same program from the same build command.
+    SameProgram,
+    None,
+}
+
+#[derive(Debug, Clone)]
+pub struct Difference {
+    pub aspect: &'static Aspect,
+    pub left: String,
+    pub right: String,
+}
+
+type Value = fn(&Conditions, &Conditions) -> Option<String>;
+
+const fn work(label: &'static str, change: &'static str, sharing: Sharing, value: Value) -> Aspect {
+    Aspect { label, change: Some(change), sharing, value }
+}
+
+const fn setting(label: &'static str, sharing: Sharing, value: Value) -> Aspect {
+    Aspect { label, change: None, sharing, value }
+}
+
+const ARGUMENTS: &str = "Arguments";
+const VARIABLES: &str = "Variables";
+const MASKED_VALUES: &str = "Masked values";
+const ARCHITECTURE: &str = "Architecture";
+const GPU: &str = "GPU";
+const REBUILT: &str = "the program was rebuilt";
+const NAMED_FILE_CHANGED: &str = "a file that it names or loads changed";
+const SOURCE_CHANGED: &str = "a file that its build reads changed";
+const CHECKOUT_CHANGED: &str = "the checkout's files changed";
+pub(crate) const CHANGES_OF_FILES: [&str; 4] = [REBUILT, NAMED_FILE_CHANGED, SOURCE_CHANGED, CHECKOUT_CHANGED];
+
+pub static ASPECTS: [Aspect; 29] = [
+    work("Program", "another program is chosen", Sharing::None, |it, _| {
+        Some(file_name(it.work.program.as_ref()?).to_owned())
+    }),
+    work("Program SHA-256", REBUILT, Sharing::SameProgram, |it, _| it.work.program_sha256.clone()),
+    work(ARGUMENTS, "the arguments changed", Sharing::None, |it, _| Some(words(it.work.command.get(1..)?))),
+    work(VARIABLES, "the variables changed", Sharing::None, |it, _| it.if_recorded(assignments(&it.work.env))),
+    work(MASKED_VALUES, "a masked value changed", Sharing::None, masked_values),
+    work("Loaded files", NAMED_FILE_CHANGED, Sharing::None, |it, other| files(it, other, |work| &work.files)),
+    work("Build's files", SOURCE_CHANGED, Sharing::None, |it, other| files(it, other, |work| &work.build_inputs)),
+    work("Folder in the plan", "the working folder changed", Sharing::None, |it, _| it.work.cwd_in_plan.clone()),
+    work("Build command", "the build command changed", Sharing::None, |it, _| it.if_recorded(words(&it.work.build))),
+    work("Sources SHA-256", CHECKOUT_CHANGED, Sharing::SameProgram, |it, _| it.work.sources_sha256.clone()),
+    work("Selector", "another launch was chosen", Sharing::All(|it| format!("at {it}")), |it, _| {
+        let rank = it.work.rank.map(|rank| format!(" in rank {rank}")).unwrap_or_default();
+        let selector = it.work.selector.as_ref()?.describe();
+        Some(if it.work.is_whole_step { "one whole step".to_owned() } else { selector } + &rank)
+    }),
+    work("Count in the plan", "the count changed", Sharing::None, |it, _| {
+        Some(it.work.selector.as_ref()?.count().to_string())
+    }),
+    work(
+        "Warm-up runs",
+        "the warm-up changed",
+        Sharing::All(|it| format!("after {}", of_count(it, "warm-up run"))),
+        |it, _| Some(it.work.warmup_runs?.to_string()),
+    ),
+    setting("Commit", Sharing::None, |it, _| it.work.commit_title()),
+    setting(
+        "Shared arguments and variables",
+        Sharing::All(|it| format!("with the shared arguments and variables [{it}]")),
+        |it, _| it.workload.clone().map(or_none),
+    ),
+    setting("Inherited variables", Sharing::All(|it| format!("with the inherited variables [{it}]")), |it, _| {
+        it.if_recorded(assignments(&it.inherited_env))
+    }),
+    setting("Dispatch", Sharing::None, |it, _| Some(it.window.number()?.to_string())),
+    setting("Count", Sharing::All(|it| format!("with {}", of_count(it, "dispatch"))), |it, _| {
+        Some(it.window.count.filter(|_| !it.work.is_whole_step)?.to_string())
+    }),
+    setting("Buffer", Sharing::None, |it, _| Some(it.buffer?.id().to_owned())),
+    setting("Clocks", Sharing::All(|it| format!("at {it}")), |it, _| it.clocks.during_trace().map(str::to_owned)),
+    setting("Power level", Sharing::All(|it| format!("at the power level {it}")), |it, _| {
+        it.gpu_state.as_ref()?.power_level.clone()
+    }),
+    setting("Machine", Sharing::All(|it| format!("on the machine {it}")), |it, _| {
+        it.if_recorded(it.host.as_deref().unwrap_or("local").to_owned())
+    }),
+    setting(GPU, Sharing::All(|it| format!("on the GPU {it}")), |it, _| it.system.gpu.clone()),
+    setting(ARCHITECTURE, Sharing::None, |it, _| it.system.architecture.clone()),
+    setting("Driver", Sharing::All(|it| format!("on driver {it}")), |it, _| it.system.driver.clone()),
+    setting("Suite", Sharing::All(|it| format!("with suite {it}")), |it, _| it.system.suite.version.clone()),
+    setting("Tool version", Sharing::None, |it, _| it.system.suite.panel_version.clone()),
+    setting("OS", Sharing::None, |it, _| it.system.os.clone()),
+    setting("Source", Sharing::None, |it, _| {
+        Some(if it.system.simulated { "the simulator" } else { "a GPU" }.to_owned())
+    }),
+];
+
+/// Says something only where the masked texts agree, and the digests can be compared.
+fn masked_values(own: &Conditions, other: &Conditions) -> Option<String> {
+    let (work, digest) = (&own.work, own.work.unmasked.as_ref()?);
+    let looks_the_same = work.command.get(1..) == other.work.command.get(1..) && work.env == other.work.env;
+    let has_same_salt = other.work.unmasked.as_ref()?.salt_id == digest.salt_id;
+    let differs = other.work.unmasked.as_ref() != Some(digest);
+    (looks_the_same && has_same_salt && differs).then(|| format!("{:.12}", digest.sha256))
+}
+
+/// The files that both have and that differ; beside itself, the user's own. The program has an aspect to itself.
+fn files(own: &Conditions, other: &Conditions, list: fn(&Work) -> &Digests) -> Option<String> {
+    const MOST_SHOWN: usize = 5;
+    let (is_alone, own, other) = (std::ptr::eq(own, other), &own.work, &other.work);
+    let is_program = |file: &String| [&own.program, &other.program].iter().any(|it| it.as_ref() == Some(file));
+    let theirs: HashMap<&str, &String> = list(other).iter().map(|(file, it)| (other.relative(file), it)).collect();
+    let is_shown = |(file, digest): &(&String, &String)| match is_alone {
+        true => !digest.starts_with(BY_VERSION),
+        false => theirs.get(own.relative(file)).is_some_and(|theirs| theirs != digest),
+    };
+    let shown = list(own).iter().filter(|(file, _)| !is_program(file)).filter(is_shown);
+    let short = |digest: &str| format!("{:.12}", digest.trim_start_matches(BY_VERSION));
+    let mut files: Vec<String> = shown.map(|(file, it)| format!("{} ({})", own.relative(file), short(it))).collect();
+    files.sort();
+    if files.len() > MOST_SHOWN {
+        let rest = files.split_off(MOST_SHOWN);
+        files.push(format!("{} more", rest.len()));
+    }
+    Some(files.join(", ")).filter(|files| !files.is_empty())
+}
+
+fn of_count(count: &str, noun: &str) -> String {
+    counted(count.parse::<u64>().unwrap_or_default(), noun)
+}
+
+fn or_none(text: String) -> String {
+    if text.is_empty() { "none".to_owned() } else { text }
+}
+
+fn words(words: &[String]) -> String {
+    or_none(typed(&Variables::new(), words))
+}
+
+/// In order of name, since the order in which they were set changes nothing.
+fn assignments(variables: &Variables) -> String {
+    let mut all: Vec<String> = variables.iter().map(|(name, value)| format!("{name}={value}")).collect();
+    all.sort();
+    or_none(all.join(" "))
+}
+
+impl Aspect {
+    /// Its value in `own`, as far as it can be compared with that in `other`.
+    pub fn value(&self, own: &Conditions, other: &Conditions) -> Option<String> {
+        (self.value)(own, other)
+    }
+}
+
+impl Work {
+    /// `4be1c07…, with uncommitted changes`.
+    pub fn commit_title(&self) -> Option<String> {
+        let changes = if self.has_uncommitted_changes == Some(true) { ", with uncommitted changes" } else { "" };
+        Some(format!("{}{changes}", self.commit.as_ref()?))
+    }
+}
+
+impl Conditions {
+    /// An imported trace has no record of its run, in which case an empty list is unknown and not "none".
+    fn if_recorded(&self, value: String) -> Option<String> {
+        self.work.program.is_some().then_some(value)
+    }
+
+    /// Every aspect that is known of both and differs.
+    pub fn diff<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Difference> + 'a {
+        // What is masked depends on the variables that the workbench inherits; the digest does not.
+        let is_same_command = self.work.unmasked.is_some() && self.work.unmasked == other.work.unmasked;
+        let aspects = ASPECTS.iter().filter(move |it| !(is_same_command && [ARGUMENTS, VARIABLES].contains(&it.label)));
+        aspects.filter_map(|aspect| {
+            let (left, right) = (aspect.value(self, other)?, aspect.value(other, self)?);
+            (left != right).then_some(Difference { aspect, left, right })
+        })
+    }
+
+    /// Whether two runs' data may be joined, as passes or repeats of one capture.
+    pub fn is_same_work(&self, other: &Self) -> bool {
+        let parts = |it: &Difference| it.aspect.change.is_some() || [GPU, ARCHITECTURE].contains(&it.aspect.label);
+        self.inherits_the_same(other)
+            && ((self.work == other.work && self.system == other.system) || !self.diff(other).any(|it| parts(&it)))
+    }
+
+    /// Apart from the choice of GPU, which a scheduler makes anew for each job.
+    pub fn inherits_the_same(&self, other: &Self) -> bool {
+        let is_kept_by = |own: &Self, other: &Self| {
+            own.inherited_env.iter().all(|(name, value)| {
+                name.ends_with("_VISIBLE_DEVICES")
+                    || name == "GPU_DEVICE_ORDINAL"
+                    || other.inherited_env.get(name) == Some(value)
+            })
+        };
+        self.work.program.is_none()
+            || other.work.program.is_none()
+            || (is_kept_by(self, other) && is_kept_by(other, self))
+    }
+
+    /// Each aspect with its value; `None` is unknown.
+    pub fn facts(&self) -> impl Iterator<Item = (&'static str, Option<String>)> {
+        let shown = ASPECTS.iter().filter(|aspect| aspect.label != MASKED_VALUES);
+        shown.map(|aspect| (aspect.label, aspect.value(self, self)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn changes(change: fn(&mut Work)) -> Vec<&'static str> {
+        let work = Work {
+            program: Some("/usr/bin/python3".into()),
+            command: ["python3", "bench.py", "--token=***"].map(String::from).into(),
+            unmasked: Some(SaltedDigest { salt_id: "s".into(), sha256: "1".into() }),
+            files: [("bench.py".to_owned(), "a".to_owned())].into(),
+            commit: Some("c".into()),
+            sources_sha256: Some("t".into()),
+            ..Work::default()
+        };
+        let then = Conditions { work, ..Conditions::default() };
+        let mut now = then.clone();
+        change(&mut now.work);
+        then.diff(&now).filter_map(|difference| difference.aspect.change).collect()
+    }
+
+    #[test]
+    fn edits_that_the_command_does_not_show_are_other_work() {
+        assert_eq!(changes(|work| work.files[0] = "b".into()), ["a file that it names or loads changed"]);
+        assert_eq!(changes(|work| work.unmasked.as_mut().unwrap().sha256 = "2".into()), ["a masked value changed"]);
+        assert_eq!(changes(|work| work.sources_sha256 = Some("u".into())), ["the checkout's files changed"]);
+    }
+
+    #[test]
+    fn what_cannot_be_compared_or_changes_no_file_is_the_same_work() {
+        let harmless: [fn(&mut Work); 4] = [
+            |work| work.unmasked = Some(SaltedDigest { salt_id: "other".into(), sha256: "2".into() }),
+            |work| work.command[2] = "--token=masked otherwise".into(),
+            |work| work.files.clear(),
+            |work| work.commit = Some("the same files, committed".into()),
+        ];
+        assert!(harmless.into_iter().all(|change| changes(change).is_empty()));
+    }
+}

@@ -1,0 +1,81 @@
+//! A plan together with the variants that it stands for.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::{Arc, OnceLock};
+
+use serde::{Deserialize, Serialize};
+
+use super::plan::Plan;
+use super::variants::Expanded;
+
+/// A plan that is expanded once. Its copies share the variants until one of them is edited.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct ExpandedPlan {
+    plan: Plan,
+    #[serde(skip)]
+    expanded: Arc<OnceLock<Vec<Expanded>>>,
+}
+
+impl ExpandedPlan {
+    /// Every variant, crossed with every sweep combination. Empty for a plan that is too large.
+    pub fn expanded(&self) -> &[Expanded] {
+        self.expanded.get_or_init(|| self.plan.expand())
+    }
+
+    pub fn variant(&self, name: &str) -> Option<&Expanded> {
+        self.expanded().iter().find(|variant| variant.name == name)
+    }
+
+    pub fn variant_names(&self) -> Vec<String> {
+        self.expanded().iter().map(|variant| variant.name.clone()).collect()
+    }
+
+    pub fn has_builds(&self) -> bool {
+        self.expanded().iter().any(|variant| !variant.build.is_empty())
+    }
+}
+
+impl From<Plan> for ExpandedPlan {
+    fn from(plan: Plan) -> Self {
+        Self { plan, expanded: Arc::default() }
+    }
+}
+
+impl PartialEq for ExpandedPlan {
+    fn eq(&self, other: &Self) -> bool {
+        self.plan == other.plan
+    }
+}
+
+impl Deref for ExpandedPlan {
+    type Target = Plan;
+
+    fn deref(&self) -> &Plan {
+        &self.plan
+    }
+}
+
+impl DerefMut for ExpandedPlan {
+    fn deref_mut(&mut self) -> &mut Plan {
+        self.expanded = Arc::default();
+        &mut self.plan
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn copies_share_one_expansion_until_one_is_edited() {
+        let plan: ExpandedPlan = ron::from_str(r#"(sweep: {"n": ["1", "2"]})"#).unwrap();
+        let mut copy = plan.clone();
+        assert!(std::ptr::eq(plan.expanded(), copy.expanded()));
+        copy.sweep["n"].pop();
+        assert_eq!(
+            (plan.variant_names(), copy.variant_names()),
+            (vec!["n-1".into(), "n-2".into()], vec!["n-1".into()])
+        );
+    }
+}

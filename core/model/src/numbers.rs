@@ -1,0 +1,98 @@
+//! Numbers as the terminal and the window show them.
+
+/// Three significant digits, or all of a whole number's, with thousands marked.
+pub fn figure(value: f64) -> String {
+    let size = value.abs();
+    if value > 0.0 && value < 0.01 {
+        // Rounding these to 0.00 would read as nothing at all.
+        return "<0.01".to_owned();
+    }
+    if value.fract() != 0.0 && size < 99.95 {
+        return format!("{value:.*}", if size < 9.995 { 2 } else { 1 });
+    }
+    let digits = format!("{size:.0}");
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    format!("{}{}", if value < 0.0 { "-" } else { "" }, groups.join(","))
+}
+
+/// A power of ten in full, for an axis: `0.01` or `1,000`.
+pub fn power_of_ten(value: f64) -> String {
+    if value < 1.0 { format!("{value:.*}", -value.log10().round() as usize) } else { figure(value) }
+}
+
+pub fn with_unit(value: f64, unit: &str) -> String {
+    let unit = if value == 1.0 && ["cycles", "waves"].contains(&unit) { unit.trim_end_matches('s') } else { unit };
+    format!("{}{}{unit}", figure(value), if unit == "%" { "" } else { " " })
+}
+
+pub fn duration(ns: f64) -> String {
+    // What would round to 1,000 takes the next unit.
+    match ns {
+        ..999.5 => with_unit(ns, "ns"),
+        ..999.5e3 => with_unit(ns / 1e3, "µs"),
+        ..999.5e6 => with_unit(ns / 1e6, "ms"),
+        _ => with_unit(ns / 1e9, "s"),
+    }
+}
+
+/// `0.048` as `4.8%`, and `0.21` as `21%`.
+pub fn percent(fraction: f64) -> String {
+    let percent = 100.0 * fraction;
+    let decimals = match percent.abs() {
+        ..0.095 => 2,
+        ..9.95 => 1,
+        _ => 0,
+    };
+    format!("{percent:.decimals$}%")
+}
+
+/// The ends of an interval, each with `unit`, in the fewest decimals from `least` that tell them apart.
+pub fn ends(ends: [f64; 2], least: usize, unit: &str) -> [String; 2] {
+    const MOST_DECIMALS: usize = 3;
+    let shown = |decimals: usize| ends.map(|end| format!("{end:.decimals$}{unit}"));
+    (least..=MOST_DECIMALS).map(shown).find(|[low, high]| low != high).unwrap_or_else(|| shown(least))
+}
+
+/// A kilobyte is 1,024 bytes, as for LDS.
+pub fn size(bytes: f64) -> String {
+    match bytes {
+        ..1024.0 => with_unit(bytes.round(), "B"),
+        ..1_048_576.0 => with_unit(bytes / 1024.0, "KB"),
+        ..1_073_741_824.0 => with_unit(bytes / 1_048_576.0, "MB"),
+        _ => with_unit(bytes / 1_073_741_824.0, "GB"),
+    }
+}
+
+/// A figure in its unit. Times and sizes are scaled.
+pub fn quantity(value: f64, unit: &str) -> String {
+    match unit {
+        "" => figure(value),
+        "ns" => duration(value),
+        "B" => size(value),
+        _ => with_unit(value, unit),
+    }
+}
+
+/// `-21.3%` for a ratio of 0.787.
+pub fn signed_change(ratio: f64) -> String {
+    format!("{:+.1}%", (ratio - 1.0) * 100.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_keep_three_digits_and_never_round_to_nothing() {
+        let shown = [0.0, 0.004, 1.234, 12.34, 99.99, -1234.5, 325_956_147_421.0].map(figure);
+        assert_eq!(shown, ["0", "<0.01", "1.23", "12.3", "100", "-1,234", "325,956,147,421"]);
+        assert_eq!([duration(999.0), duration(839_765.0)], ["999 ns", "840 µs"]);
+        assert_eq!([duration(999_800.0), with_unit(1.0, "cycles")], ["1.00 ms", "1 cycle"]);
+    }
+
+    #[test]
+    fn an_intervals_ends_get_the_digits_that_tell_them_apart() {
+        let shown = [[47.2, 48.1], [63.7, 64.2], [64.01, 64.04], [5.0, 5.0]].map(|it| ends(it, 0, "%").join(" "));
+        assert_eq!(shown, ["47% 48%", "63.7% 64.2%", "64.01% 64.04%", "5% 5%"]);
+    }
+}

@@ -1,0 +1,95 @@
+//! The capture tools and their modes, as a plan names them.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::cause::Stage;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub enum Tool {
+    #[default]
+    #[serde(alias = "panel")]
+    Panel,
+    #[serde(alias = "rocprof")]
+    Rocprof,
+}
+
+impl Tool {
+    pub const ALL: [Self; 2] = [Self::Panel, Self::Rocprof];
+
+    /// As the command line names it.
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Panel => "panel",
+            Self::Rocprof => "rocprof",
+        }
+    }
+    /// The heading of the tool's log.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Panel => "Panel CLI",
+            Self::Rocprof => "rocprofv3",
+        }
+    }
+
+    /// What `Suite::version` is the version of.
+    pub fn suite_title(self) -> &'static str {
+        match self {
+            Self::Panel => "Suite",
+            Self::Rocprof => "ROCm",
+        }
+    }
+
+    /// The stages that its attempts go through.
+    pub fn stages(self) -> &'static [Stage] {
+        match self {
+            Self::Panel => {
+                &[Stage::Armed, Stage::Connected, Stage::Capturing, Stage::Dumping, Stage::Saved, Stage::Verified]
+            }
+            Self::Rocprof => &[Stage::Capturing, Stage::Saved, Stage::Verified],
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub enum Mode {
+    #[serde(alias = "timing")]
+    Timing,
+    #[serde(alias = "instruction")]
+    Instruction,
+    #[serde(alias = "counters")]
+    Counters,
+    #[serde(alias = "instruction-with-counters")]
+    InstructionWithCounters,
+}
+
+impl Mode {
+    pub const ALL: [Self; 4] = [Self::Timing, Self::Instruction, Self::Counters, Self::InstructionWithCounters];
+
+    /// As written in manifests, file names and on the command line.
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Timing => "timing",
+            Self::Instruction => "instruction",
+            Self::Counters => "counters",
+            Self::InstructionWithCounters => "instruction-with-counters",
+        }
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Timing => "Timing",
+            Self::Instruction => "Instruction",
+            Self::Counters => "Counters",
+            Self::InstructionWithCounters => "Instruction + counters",
+        }
+    }
+
+    pub fn traces_instructions(self) -> bool {
+        matches!(self, Self::Instruction | Self::InstructionWithCounters)
+    }
+
+    pub fn collects_counters(self) -> bool {
+        matches!(self, Self::Counters | Self::InstructionWithCounters)
+    }
+}

@@ -1,0 +1,33 @@
+//! From a profile to figures. Everything here is pure, and knows nothing of capturing.
+
+mod changes;
+mod definitions;
+mod findings;
+mod join;
+mod kernels;
+mod measure;
+mod occupancy;
+mod operations;
+mod peaks;
+mod speed_of_light;
+mod statistics;
+mod verdicts;
+
+pub use self::changes::{Change, changes};
+pub use self::definitions::{Better, DEFINITIONS, Definition, definition, importance, is_defined};
+pub use self::findings::{Finding, findings};
+pub use self::occupancy::{Limiter, Occupancy, Resources, occupancy};
+pub use self::operations::{
+    Basis, Choice, Conflict, Grounds, Job, OPERATION_FIGURES, agree, aim, counterparts, is_clearly_longer,
+    loop_selector, outline, outline_of_step,
+};
+pub use self::peaks::{Peak, Peaks};
+pub use self::speed_of_light::{Reading, Value};
+pub use self::statistics::median;
+pub use self::verdicts::{
+    FEWEST_ROUNDS, GateOutcome, LOOKS, MOST_ROUNDS, Method, Outcome, Ranking, Sample, Stopping, Verdict, in_rounds,
+};
+pub use join::{Analysis, join};
+pub use kernels::KernelTotal;
+pub use kernels::kernel_totals;
+pub use measure::{Selection, measure, measure_run};

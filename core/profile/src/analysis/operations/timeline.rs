@@ -1,0 +1,227 @@
+//! A run's launches and copies as one sequence of events, in the order in which they were launched.
+
+use std::borrow::Cow;
+
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+
+use rgp_capture_model::{CopyKind, LaunchOrigin, MemoryCopy, Profile, UNKNOWN_NS, is_collective, is_runtime_kernel};
+
+/// Triton's and Inductor's benchmarks empty the cache by zeroing a large buffer of one of these types.
+const FLUSH_NAMES: [&str; 2] = ["FillFunctor<int>", "FillFunctor<signed char>"];
+const FLUSHES_IN_A_ROW: usize = 50;
+const SHORTEST_FLUSH_NS: u64 = 10_000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Own,
+    /// A fill that is a cache flush if it lasts long enough.
+    Fill,
+    Collective,
+    /// The runtime's own kernel. Like a copy, it counts as time but not in finding steps.
+    Runtime,
+    Copy,
+}
+
+/// What all events of one shape have in common.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Facts {
+    /// A position in [`Timeline::names`].
+    pub name: u32,
+    /// The same for the launches of one build of a kernel at one size.
+    pub kind: u32,
+    pub role: Role,
+    /// A fill that is a cache flush however short it is.
+    is_flush: bool,
+}
+
+pub(super) struct Timeline<'a> {
+    pub profile: &'a Profile,
+    pub names: IndexSet<&'a str, RandomState>,
+    pub kind_count: usize,
+    /// For the profile's shapes, and then for each kind of copy.
+    facts: Vec<Facts>,
+    shape: Cow<'a, [u32]>,
+    start_ns: Cow<'a, [u64]>,
+    duration_ns: Cow<'a, [u64]>,
+    /// Each event's position among the launches or, past their number, among the copies. Empty without copies.
+    source: Vec<u32>,
+    /// What each event adds to the union of all that started before it. Empty if none overlap.
+    added_ns: Vec<u64>,
+}
+
+const COPY_NAMES: [(CopyKind, &str); 5] = [
+    (CopyKind::HostToDevice, "copy from host to device"),
+    (CopyKind::DeviceToHost, "copy from device to host"),
+    (CopyKind::DeviceToDevice, "copy from device to device"),
+    (CopyKind::Fill, "fill of memory"),
+    (CopyKind::Other, "copy of memory"),
+];
+
+/// Whether a part of this name is one of the program's kernels, and neither the runtime's nor a copy.
+pub(super) fn is_the_programs_name(name: &str) -> bool {
+    !is_runtime_kernel(name) && COPY_NAMES.iter().all(|(_, copy)| *copy != name)
+}
+
+fn role_of(name: &str) -> Role {
+    if is_runtime_kernel(name) {
+        Role::Runtime
+    } else if is_collective(name) {
+        Role::Collective
+    } else if FLUSH_NAMES.iter().any(|flush| name.contains(flush)) {
+        Role::Fill
+    } else {
+        Role::Own
+    }
+}
+
+impl<'a> Timeline<'a> {
+    pub(super) fn of(profile: &'a Profile) -> Self {
+        let launches = &profile.dispatches;
+        let mut names = IndexSet::default();
+        let named = profile.kernels.iter().map(|it| (names.insert_full(it.name.as_str()).0 as u32, role_of(&it.name)));
+        let of_kernels: Vec<(u32, Role)> = named.collect();
+        let mut kinds = IndexSet::<_, RandomState>::default();
+        let mut facts = Vec::new();
+        for shape in launches.shapes() {
+            let (name, role) = of_kernels[shape.kernel as usize];
+            let kind = kinds.insert_full((shape.kernel, shape.copy.id, shape.grid, shape.block)).0 as u32;
+            facts.push(Facts { name, kind, role, is_flush: false });
+        }
+        // Inductor's flush is only as large as the L2 cache. It shows by running many times in a row, which no work does.
+        if facts.iter().any(|facts| facts.role == Role::Fill) {
+            for run in launches.shape.chunk_by(|a, b| a == b).filter(|run| run.len() >= FLUSHES_IN_A_ROW) {
+                let facts = &mut facts[run[0] as usize];
+                facts.is_flush = facts.role == Role::Fill;
+            }
+        }
+        for (kind, (_, name)) in (kinds.len() as u32..).zip(COPY_NAMES) {
+            facts.push(Facts { name: names.insert_full(name).0 as u32, kind, role: Role::Copy, is_flush: false });
+        }
+        let mut timeline = Self {
+            profile,
+            names,
+            kind_count: kinds.len() + COPY_NAMES.len(),
+            facts,
+            shape: Cow::Borrowed(&launches.shape),
+            start_ns: Cow::Borrowed(&launches.start_ns),
+            duration_ns: Cow::Borrowed(&launches.duration_ns),
+            source: Vec::new(),
+            added_ns: Vec::new(),
+        };
+        if !profile.copies.is_empty() {
+            timeline.merge_copies();
+        }
+        timeline.share_out_overlaps();
+        timeline
+    }
+
+    /// No file numbers copies among the launches, so each goes before the first launch that starts after it.
+    fn merge_copies(&mut self) {
+        let (launches, copies) = (&self.profile.dispatches, &self.profile.copies);
+        let mut waiting = (launches.len() as u32..).zip(copies).peekable();
+        for position in 0..launches.len() {
+            let launch = launches.at(position);
+            let place = (launch.shape.process, launch.start_ns.unwrap_or(0));
+            while let Some((source, _)) = waiting.next_if(|(_, copy)| (copy.process, copy.start_ns) < place) {
+                self.source.push(source);
+            }
+            self.source.push(position as u32);
+        }
+        self.source.extend(waiting.map(|(source, _)| source));
+
+        fn column<T: Copy>(sources: &[u32], of_launches: &[T], of_copy: impl Fn(usize) -> T) -> Vec<T> {
+            let value = |at: usize| of_launches.get(at).copied().unwrap_or_else(|| of_copy(at - of_launches.len()));
+            sources.iter().map(|source| value(*source as usize)).collect()
+        }
+        let copy_shape = |copy: &MemoryCopy| {
+            (launches.shapes().len() + COPY_NAMES.iter().take_while(|(kind, _)| *kind != copy.kind).count()) as u32
+        };
+        self.shape = column(&self.source, &launches.shape, |at| copy_shape(&copies[at])).into();
+        self.start_ns = column(&self.source, &launches.start_ns, |at| copies[at].start_ns).into();
+        self.duration_ns = column(&self.source, &launches.duration_ns, |at| copies[at].duration_ns).into();
+    }
+
+    fn share_out_overlaps(&mut self) {
+        let timed = || (0..self.len() as u32).filter_map(|event| Some((self.times(event)?, event)));
+        let mut end_so_far = 0;
+        if timed().all(|((start, end), _)| std::mem::replace(&mut end_so_far, end) <= start) {
+            return;
+        }
+        let mut by_start: Vec<u32> = timed().map(|(_, event)| event).collect();
+        // They are nearly in order already, which a stable sort makes use of.
+        by_start.sort_by_key(|event| self.start_ns[*event as usize]);
+        let mut added_ns = vec![0; self.len()];
+        let mut covered_to = 0;
+        for event in by_start {
+            let (start, end) = self.times(event).unwrap_or_default();
+            added_ns[event as usize] = end.saturating_sub(start.max(covered_to));
+            covered_to = covered_to.max(end);
+        }
+        self.added_ns = added_ns;
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.shape.len()
+    }
+
+    #[inline]
+    pub(super) fn facts(&self, event: u32) -> Facts {
+        self.facts[self.shape[event as usize] as usize]
+    }
+
+    #[inline]
+    pub(super) fn duration_ns(&self, event: u32) -> Option<u64> {
+        Some(self.duration_ns[event as usize]).filter(|ns| *ns != UNKNOWN_NS)
+    }
+
+    /// Its start and end.
+    #[inline]
+    pub(super) fn times(&self, event: u32) -> Option<(u64, u64)> {
+        let start = Some(self.start_ns[event as usize]).filter(|ns| *ns != UNKNOWN_NS)?;
+        Some((start, start.saturating_add(self.duration_ns(event)?)))
+    }
+
+    pub(super) fn has_overlaps(&self) -> bool {
+        !self.added_ns.is_empty()
+    }
+
+    /// Its share of the run's busy time, in which overlaps count once.
+    #[inline]
+    pub(super) fn added_ns(&self, event: u32) -> Option<u64> {
+        let own = self.duration_ns(event)?;
+        Some(self.added_ns.get(event as usize).copied().unwrap_or(own))
+    }
+
+    /// Whether it counts in finding steps.
+    #[inline]
+    pub(super) fn is_the_programs(&self, event: u32) -> bool {
+        !matches!(self.facts(event).role, Role::Runtime | Role::Copy)
+    }
+
+    #[inline]
+    pub(super) fn is_like_a_flush(&self, event: u32) -> bool {
+        let facts = self.facts(event);
+        facts.role == Role::Fill && (facts.is_flush || self.duration_ns(event).is_none_or(|ns| ns > SHORTEST_FLUSH_NS))
+    }
+
+    /// Its position among the profile's launches, unless it is a copy.
+    #[inline]
+    pub(super) fn position(&self, event: u32) -> Option<usize> {
+        Some(self.source_of(event)).filter(|source| *source < self.profile.dispatches.len())
+    }
+
+    #[inline]
+    fn source_of(&self, event: u32) -> usize {
+        self.source.get(event as usize).copied().unwrap_or(event) as usize
+    }
+
+    /// Its process, and where in that it was launched.
+    pub(super) fn origin(&self, event: u32) -> (u64, LaunchOrigin) {
+        let (launches, source) = (&self.profile.dispatches, self.source_of(event));
+        match source.checked_sub(launches.len()) {
+            Some(copy) => (self.profile.copies[copy].process, self.profile.copies[copy].origin),
+            None => (launches.at(source).shape.process, launches.origin_at(source)),
+        }
+    }
+}

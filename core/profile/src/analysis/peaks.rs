@@ -1,0 +1,173 @@
+//! The most that a GPU can move and compute, and where that number comes from.
+
+use serde::Serialize;
+
+use rgp_capture_model::Gpu;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PeakOrigin {
+    /// ROCm Compute Profiler's `roofline.csv`.
+    Measured,
+    Driver,
+    Table,
+}
+
+impl PeakOrigin {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Measured => "measured",
+            Self::Driver => "from the driver",
+            Self::Table => "from our table of cards",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Peak {
+    /// In GB/s or GFLOP/s.
+    pub value: f64,
+    pub origin: PeakOrigin,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+pub struct Peaks {
+    pub memory: Option<Peak>,
+    pub fp32_vector: Option<Peak>,
+    pub fp16_matrix: Option<Peak>,
+}
+
+/// A word of its product name, its architecture, CUs, boost clock in GHz, and GB/s.
+type Card = (&'static str, &'static str, f64, f64, f64);
+
+const CARDS: [Card; 13] = [
+    ("MI210", "gfx90a", 104.0, 1.7, 1638.0),
+    ("MI250X", "gfx90a", 110.0, 1.7, 1638.0),
+    ("MI300A", "gfx942", 228.0, 2.1, 5300.0),
+    ("MI300X", "gfx942", 304.0, 2.1, 5300.0),
+    ("MI325X", "gfx942", 304.0, 2.1, 6000.0),
+    ("MI350X", "gfx950", 256.0, 2.2, 8000.0),
+    ("MI355X", "gfx950", 256.0, 2.4, 8000.0),
+    ("7900 XTX", "gfx1100", 96.0, 2.5, 960.0),
+    ("W7900", "gfx1100", 96.0, 2.5, 864.0),
+    ("9070 XT", "gfx1201", 64.0, 2.97, 640.0),
+    ("R9700", "gfx1201", 64.0, 2.92, 640.0),
+    ("8060S", "gfx1151", 40.0, 2.9, 256.0),
+    ("8050S", "gfx1151", 32.0, 2.8, 256.0),
+];
+
+/// FLOPs for each CU and cycle, as FP32 vector and FP16 matrix, by the start of the architecture's name.
+const RATES: [(&str, f64, Option<f64>); 6] = [
+    ("gfx90a", 128.0, Some(1024.0)),
+    ("gfx94", 256.0, Some(2048.0)),
+    ("gfx950", 256.0, Some(4096.0)),
+    ("gfx10", 128.0, None),
+    ("gfx11", 256.0, Some(512.0)),
+    ("gfx120", 256.0, Some(1024.0)),
+];
+
+/// Transfers for each cycle of the memory clock. Integrated GPUs are left out, as their memory varies.
+const TRANSFERS: [(&str, f64); 15] = [
+    ("gfx906", 2.0),
+    ("gfx908", 2.0),
+    ("gfx90a", 2.0),
+    ("gfx94", 4.0),
+    ("gfx95", 4.0),
+    ("gfx1010", 16.0),
+    ("gfx1030", 16.0),
+    ("gfx1031", 16.0),
+    ("gfx1032", 16.0),
+    ("gfx1034", 16.0),
+    ("gfx1100", 16.0),
+    ("gfx1101", 16.0),
+    ("gfx1102", 16.0),
+    ("gfx1151", 8.0),
+    ("gfx120", 16.0),
+];
+
+impl Peaks {
+    pub fn of(gpu: &Gpu) -> Self {
+        let property = |name: &str| gpu.properties.get(name).copied().filter(|value| *value > 0.0);
+        let peak = |origin| move |value| Peak { value, origin };
+        let measured = |names: &[&str]| names.iter().find_map(|name| property(name)).map(peak(PeakOrigin::Measured));
+        let cards = cards(gpu);
+        let of_cards = |value: fn(&Card) -> f64| {
+            let first = value(cards.first()?);
+            cards.iter().all(|card| value(card) == first).then_some(first)
+        };
+        let architecture = cards.first().map_or(gpu.architecture.as_str(), |card| card.1);
+
+        let driver_gbps = || {
+            let (_, transfers) = TRANSFERS.iter().find(|(start, _)| architecture.starts_with(start))?;
+            Some(property("mem_width")? / 8.0 * property("mem_clk_max")? * transfers / 1000.0)
+        };
+        let memory = (measured(&["measured_gbps"]))
+            .or_else(|| driver_gbps().map(peak(PeakOrigin::Driver)))
+            .or_else(|| of_cards(|card| card.4).map(peak(PeakOrigin::Table)));
+
+        // The driver's clock for a Radeon is well below its boost clock, so a known card's comes first.
+        let driver_cycles = || Some(property("cu_count")? * property("max_engine_clk_fcompute")? / 1000.0);
+        let is_named = |card: &Card| gpu.product.as_ref().is_some_and(|product| product.contains(card.0));
+        let table_cycles = of_cards(|card| card.2 * card.3).map(peak(PeakOrigin::Table));
+        let cycles = (table_cycles.filter(|_| cards.iter().any(is_named)))
+            .or_else(|| driver_cycles().map(peak(PeakOrigin::Driver)))
+            .or(table_cycles);
+        let rates = RATES.iter().find(|(start, ..)| architecture.starts_with(start));
+        let computed = |rate: Option<f64>| Some(Peak { value: cycles?.value * rate?, ..cycles? });
+        Self {
+            memory,
+            fp32_vector: measured(&["measured_fp32_gflops"]).or_else(|| computed(rates.map(|rates| rates.1))),
+            fp16_matrix: measured(&["measured_mfma_f16_gflops", "measured_wmma_f16_gflops"])
+                .or_else(|| computed(rates.and_then(|rates| rates.2))),
+        }
+    }
+}
+
+/// The card of this name; or, where the name tells no model, all of this architecture and size. A partition of a card matches none.
+fn cards(gpu: &Gpu) -> Vec<Card> {
+    let cus = gpu.properties.get("cu_count");
+    let fitting = || {
+        let same_size = CARDS.into_iter().filter(|card| cus.is_none_or(|cus| *cus == card.2));
+        same_size.filter(|card| gpu.architecture.is_empty() || gpu.architecture == card.1)
+    };
+    let named = fitting().find(|card| gpu.product.as_ref().is_some_and(|product| product.contains(card.0)));
+    let names_a_model = |product: &String| {
+        ["Radeon", "Instinct"].iter().any(|brand| product.contains(brand))
+            && product.contains(|letter: char| letter.is_ascii_digit())
+    };
+    let is_open = !gpu.product.as_ref().is_some_and(names_a_model);
+    let alike = fitting().filter(|card| is_open && cus.is_some() && gpu.architecture == card.1);
+    named.map_or_else(|| alike.collect(), |card| vec![card])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn peaks(architecture: &str, product: &str, properties: &[(&str, f64)]) -> [Option<(f64, PeakOrigin)>; 3] {
+        let properties = properties.iter().map(|(name, value)| (name.to_string(), *value)).collect();
+        let peaks =
+            Peaks::of(&Gpu { agent: 0, architecture: architecture.into(), product: Some(product.into()), properties });
+        [peaks.memory, peaks.fp32_vector, peaks.fp16_matrix].map(|peak| peak.map(|it| (it.value.round(), it.origin)))
+    }
+
+    #[test]
+    fn a_measured_peak_beats_the_driver_s_which_beats_the_table() {
+        use PeakOrigin::*;
+        let radeon = peaks("gfx1201", "AMD Radeon RX 9070 XT", &[]);
+        assert_eq!(radeon, [Some((640.0, Table)), Some((48_660.0, Table)), Some((194_642.0, Table))]);
+        let mut properties = vec![("cu_count", 304.0), ("max_engine_clk_fcompute", 2100.0)];
+        let unnamed = peaks("gfx942", "", &properties);
+        assert_eq!(unnamed, [None, Some((163_430.0, Driver)), Some((1_307_443.0, Driver))], "MI300X or MI325X");
+        properties.extend([("mem_width", 8192.0), ("mem_clk_max", 1300.0)]);
+        assert_eq!(peaks("gfx942", "MI300X", &properties)[0], Some((5325.0, Driver)));
+        properties.push(("measured_gbps", 4100.0));
+        assert_eq!(peaks("gfx942", "MI300X", &properties)[0], Some((4100.0, Measured)));
+        let memory_of = |product| peaks("gfx1100", product, &[("cu_count", 96.0)])[0];
+        assert_eq!(
+            ["AMD Radeon PRO W7900", "", "AMD Radeon PRO V999"].map(memory_of),
+            [Some((864.0, Table)), None, None]
+        );
+        assert_eq!(peaks("gfx942", "MI300X", &[("cu_count", 38.0)]), [None; 3], "a partition");
+    }
+}

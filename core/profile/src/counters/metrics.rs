@@ -1,0 +1,139 @@
+//! The metrics of each GPU family, as data. Presets collect them and the analysis evaluates them.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::expression::{Expression, SyntaxError};
+use super::request::Preset;
+use rgp_capture_model::Kernel;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+pub enum Family {
+    #[serde(rename = "RDNA")]
+    Rdna,
+    #[serde(rename = "CDNA")]
+    Cdna,
+}
+
+impl Family {
+    pub fn of(architecture: &str) -> Self {
+        if architecture.starts_with("gfx9") { Self::Cdna } else { Self::Rdna }
+    }
+
+    /// With an empty `architecture` it goes by registers: every RDNA wave gets 128 SGPRs, and no CDNA wave does.
+    pub fn of_kernel(architecture: &str, kernel: &Kernel) -> Self {
+        match architecture {
+            "" if kernel.sgprs == Some(128) => Self::Rdna,
+            "" => Self::Cdna,
+            _ => Self::of(architecture),
+        }
+    }
+
+    pub fn model(self) -> &'static Model {
+        fn load(text: &str) -> Model {
+            ron::from_str(text).expect("the bundled metrics are checked by a test")
+        }
+        static RDNA: LazyLock<Model> = LazyLock::new(|| load(include_str!("rdna.ron")));
+        static CDNA: LazyLock<Model> = LazyLock::new(|| load(include_str!("cdna.ron")));
+        match self {
+            Self::Rdna => &RDNA,
+            Self::Cdna => &CDNA,
+        }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Model {
+    /// Figures that rocprofv3 does not report, by the start of the architecture's name.
+    constants: BTreeMap<String, BTreeMap<String, f64>>,
+    /// In the order data travels.
+    pub blocks: Vec<Block>,
+}
+
+impl Model {
+    pub fn metrics(&self) -> impl Iterator<Item = &Metric> {
+        self.blocks.iter().flat_map(|block| &block.metrics)
+    }
+
+    pub fn constant(&self, architecture: &str, name: &str) -> Option<f64> {
+        let mut sets = self.constants.iter().filter(|(start, _)| architecture.starts_with(*start));
+        sets.find_map(|(_, constants)| constants.get(name).copied())
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Block {
+    pub name: String,
+    pub metrics: Vec<Metric>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Metric {
+    /// Of its figure. Metrics of the two families that mean the same share one.
+    pub id: String,
+    /// For a rate, the id of the figure that gives the amount in one launch.
+    #[serde(default)]
+    pub amount: Option<String>,
+    /// The id of the figure that gives its share of the peak.
+    #[serde(default)]
+    pub share: Option<String>,
+    pub name: String,
+    pub unit: String,
+    pub presets: Vec<Preset>,
+    /// The first whose counters are at hand is used. A counter stands for its mean per launch,
+    /// `ns` for the launch's duration, and other lower-case names for properties of the GPU.
+    formulas: Vec<Formula>,
+    /// For architectures on which those would be wrong, by the start of their name.
+    #[serde(default)]
+    instead_on: BTreeMap<String, Vec<Formula>>,
+    /// What a reader must know of its value, likewise.
+    #[serde(default)]
+    caveats: BTreeMap<String, String>,
+    /// A percentage needs none.
+    #[serde(default)]
+    pub peak: Option<Formula>,
+    /// For a share that can truly pass its peak, how many times the peak it can be.
+    #[serde(default)]
+    pub(super) times_peak: Option<f64>,
+}
+
+impl Metric {
+    pub(crate) fn formulas(&self, architecture: Option<&str>) -> &[Formula] {
+        architecture.and_then(|name| for_architecture(&self.instead_on, name)).unwrap_or(&self.formulas)
+    }
+
+    pub fn caveat(&self, architecture: &str) -> Option<&str> {
+        for_architecture(&self.caveats, architecture).map(String::as_str)
+    }
+}
+
+fn for_architecture<'a, T>(by_start: &'a BTreeMap<String, T>, architecture: &str) -> Option<&'a T> {
+    by_start.iter().find(|(start, _)| architecture.starts_with(*start)).map(|(_, value)| value)
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Formula {
+    pub text: String,
+    pub expression: Expression,
+}
+
+impl Formula {
+    pub(crate) fn is_rate(&self) -> bool {
+        self.text.ends_with("/ ns")
+    }
+}
+
+impl TryFrom<String> for Formula {
+    type Error = SyntaxError;
+
+    fn try_from(text: String) -> Result<Self, SyntaxError> {
+        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        Ok(Self { expression: text.parse()?, text })
+    }
+}
