@@ -187,7 +187,9 @@ fn report(followed: Followed, output: Output) -> anyhow::Result<Verdict> {
         say(session_text::summary(&manifest).trim_end());
     }
     Ok(followed.ending.map(Verdict::from).unwrap_or_else(|error| {
-        error.diagnostics().iter().for_each(|problem| say(format!("error: {}", worded(problem))));
+        for problem in &error.diagnostics() {
+            say(format!("error: {}", worded(problem)));
+        }
         Verdict::Failed
     }))
 }
@@ -197,8 +199,12 @@ fn preview(workbench: &Workbench, plan: &PlanFile, output: Output) -> anyhow::Re
     if !preview.problems.is_empty() {
         return Err(RunError::Refused(preview.problems).into());
     }
-    rgp_capture_model::secrets::remark(&plan.plan).iter().for_each(|remark| say(format!("== {}", worded(remark))));
-    preview.remarks.iter().for_each(|remark| say(format!("warning: {remark}")));
+    if let Some(remark) = &rgp_capture_model::secrets::remark(&plan.plan) {
+        say(format!("== {}", worded(remark)));
+    }
+    for remark in &preview.remarks {
+        say(format!("warning: {remark}"));
+    }
     let as_json = preview.commands.iter().map(|planned| {
         serde_json::json!({ "variant": planned.variant, "mode": planned.mode.id(), "capture_command": planned.tool.words(), "target_command": planned.target.words(), "awaits_probe": planned.awaits_probe })
     });

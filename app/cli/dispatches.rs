@@ -146,13 +146,13 @@ fn text(listing: &Listing, arguments: &Dispatches) -> String {
     }
     text += ".\n";
     if !listing.loops.is_empty() {
-        let row = |it: &Loop| {
-            let option = measure_option(&it.measure);
-            let taken = if it.is_taken { format!("{option} *") } else { option };
-            [it.title(), it.first_dispatch.to_string(), it.size_text(), taken]
+        let row = |found: &Loop| {
+            let option = measure_option(&found.measure);
+            let taken = if found.is_taken { format!("{option} *") } else { option };
+            [found.title(), found.first_dispatch.to_string(), found.size_text(), taken]
         };
         text += &format!("\n{}", table(["Loop", "First", "Steps", "Timed by"], listing.loops.iter().map(row)));
-        if listing.loops.iter().any(|it| it.is_taken) {
+        if listing.loops.iter().any(|found| found.is_taken) {
             text += "* Timed by default. Among variants, it is the loop that differs.\n";
         }
     }

@@ -97,7 +97,7 @@ fn listing(entries: &[&Entry]) -> String {
     let problems: String =
         entries.iter().filter_map(|entry| Some(format!("\n{}\n", entry.problem.as_ref()?))).collect();
     table(["Created", "Name", "State", "Kind", "Kernel", "Size", "Note", "Session"], entries.iter().map(row))
-        + &format!("{}, {}\n", counted(entries.len(), "session"), bytes(entries.iter().map(|it| it.size()).sum()))
+        + &format!("{}, {}\n", counted(entries.len(), "session"), bytes(entries.iter().map(|entry| entry.size()).sum()))
         + &problems
 }
 

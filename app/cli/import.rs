@@ -35,6 +35,8 @@ pub fn import(workbench: &Workbench, Import { paths, out }: Import, output: Outp
             session => session?,
         };
     output.result(&StoredManifest::from(&manifest), || session_text::summary(&manifest))?;
-    warnings.iter().for_each(|warning| say(format!("warning: {warning}")));
+    for warning in &warnings {
+        say(format!("warning: {warning}"));
+    }
     Ok(if has_bad_files { Verdict::Failed } else { Verdict::Good })
 }

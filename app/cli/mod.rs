@@ -55,7 +55,9 @@ pub fn run() -> ExitCode {
     let verdict = dispatch(arguments, output).unwrap_or_else(|error| {
         let diagnostics = diagnose(&error);
         let message = diagnostics.iter().map(worded).collect::<Vec<_>>().join("\n");
-        message.lines().for_each(|line| say(format!("error: {line}")));
+        for line in message.lines() {
+            say(format!("error: {line}"));
+        }
         let is_refusal = matches!(error.downcast_ref(), Some(RunError::Refused(_)));
         let problems: Vec<_> = diagnostics.iter().filter(|_| is_refusal).map(problem_json).collect();
         // The error has been said; a closed stdout would add nothing to it.

@@ -99,12 +99,16 @@ fn show(replay: &Replay, review: &Review) {
         say("No difference was found in suite, driver, GPU or programs.");
     } else {
         say("What differs here:");
-        review.differences.iter().for_each(|difference| say(format!("  {difference}")));
+        for difference in &review.differences {
+            say(format!("  {difference}"));
+        }
     }
     if let Some((_, first)) = review.commands.first() {
         say(format!("\nIt runs, in {}:", first.cwd.display()));
     }
-    review.command_lines().for_each(|line| say(format!("  {line}")));
+    for line in review.command_lines() {
+        say(format!("  {line}"));
+    }
     for blank in &replay.blanks {
         if let Some((variable, _)) = blank.value_in_environment() {
             say(format!("It is given your {variable}, for {}.", blank.title));

@@ -49,8 +49,11 @@ pub fn run(_: &Workbench, arguments: &Options, output: Output) -> anyhow::Result
     let has_data = manifest.captures.iter().any(|capture| !capture.result().verified.is_empty());
     ensure!(has_data, "there is no good capture to summarise.\n{}", failures(manifest));
     output.result(&report, || text(&report, manifest, arguments.all))?;
-    report.problems.iter().for_each(|problem| say(format!("error: {problem}")));
-    let has_nothing_asked_for = options.measure.is_some() && report.variants.iter().all(|it| it.left_out.is_some());
+    for problem in &report.problems {
+        say(format!("error: {problem}"));
+    }
+    let has_nothing_asked_for =
+        options.measure.is_some() && report.variants.iter().all(|variant| variant.left_out.is_some());
     Ok(if report.problems.is_empty() && !has_nothing_asked_for { Verdict::Good } else { Verdict::Failed })
 }
 
@@ -69,7 +72,7 @@ fn report_of(paths: &[PathBuf], options: &report::Options) -> anyhow::Result<(Ma
 fn failures(manifest: &Manifest) -> String {
     let failures = manifest.captures.iter().filter_map(|capture| Some((capture.title(), capture.result().failure()?)));
     let lines: Vec<String> =
-        failures.take(5).map(|(title, it)| format!("{title}: {}. {}", it.detail, it.advice)).collect();
+        failures.take(5).map(|(title, failure)| format!("{title}: {}. {}", failure.detail, failure.advice)).collect();
     if lines.is_empty() { "Nothing has been captured yet; rerun the session.".to_owned() } else { lines.join("\n") }
 }
 
@@ -78,7 +81,7 @@ pub fn brief(report: &Report, all: bool) -> String {
     let answer = paragraph("", &format!("{}.", report.answer.headline))
         + &paragraph("", &report.answer.detail)
         + &paragraph("", &report.subject().join(" · "));
-    let differences = report.differences.iter().map(|it| paragraph("", &format!("Not comparable: {it}")));
+    let differences = report.differences.iter().map(|text| paragraph("", &format!("Not comparable: {text}")));
     joined([
         answer,
         ranking(report, all),
@@ -93,7 +96,11 @@ fn text(report: &Report, manifest: &Manifest, all: bool) -> String {
     let simulated = if report.simulated { "SIMULATED: these figures measure nothing.\n" } else { "" };
     let sol_notes = report.speed_of_light.iter().flat_map(|part| &part.notes);
     let notes = report.notes.iter().skip(report.differences.len()).chain(sol_notes);
-    let others = report.ranked().filter(|it| all && it.kernel.is_some()).skip(1).map(|it| limits(report, it));
+    let others = report
+        .ranked()
+        .filter(|variant| all && variant.kernel.is_some())
+        .skip(1)
+        .map(|variant| limits(report, variant));
     joined([
         simulated.to_owned(),
         brief(report, all),
@@ -118,7 +125,7 @@ fn joined(parts: impl IntoIterator<Item = String>) -> String {
 fn ranking(report: &Report, all: bool) -> String {
     const MOST_ROWS: usize = 24;
     let is_shown: Vec<bool> =
-        report.ranked().enumerate().map(|(row, it)| all || row < MOST_ROWS || it.is_baseline).collect();
+        report.ranked().enumerate().map(|(row, variant)| all || row < MOST_ROWS || variant.is_baseline).collect();
     let mut table = report.table();
     for column in &mut table {
         let mut is_shown = is_shown.iter();
@@ -156,8 +163,12 @@ fn offers(report: &Report) -> String {
 }
 
 fn why(why: &Why) -> String {
-    let row = |it: &rgp_capture_profile::analysis::Change| {
-        vec![format!("  {}", it.label), format!("{} → {}", it.show_from(), it.show_to()), it.text.clone()]
+    let row = |change: &rgp_capture_profile::analysis::Change| {
+        vec![
+            format!("  {}", change.label),
+            format!("{} → {}", change.show_from(), change.show_to()),
+            change.text.clone(),
+        ]
     };
     let unchanged = why.unchanged_text().map(|text| paragraph("  ", &text));
     paragraph("", &why.title) + &columns(&why.rows().map(row).collect::<Vec<_>>()) + &unchanged.unwrap_or_default()

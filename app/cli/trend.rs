@@ -25,9 +25,13 @@ pub fn run(workbench: &Workbench, options: &Options, output: Output) -> anyhow::
     let all = history::list(&workbench.home, &settings(workbench));
     let mut trend = Trend::load(Query { text: options.text.join(" "), ..Query::default() }.select(&all));
     if let Some(name) = &options.variant {
-        trend.sessions.iter_mut().for_each(|session| session.variants.retain(|variant| variant.name == *name));
+        for session in &mut trend.sessions {
+            session.variants.retain(|variant| variant.name == *name);
+        }
     }
-    trend.problems.iter().for_each(|problem| say(format!("warning: left out: {problem}")));
+    for problem in &trend.problems {
+        say(format!("warning: left out: {problem}"));
+    }
     output.result(&trend, || match trend.sessions.iter().all(|session| session.variants.is_empty()) {
         true => format!("No session with figures matches, of {}.\n", all.len()),
         false => text(&trend),

@@ -71,7 +71,7 @@ fn refresh_text(path: &Path, text: &str) -> io::Result<()> {
 }
 
 fn refresh_program(path: &Path, exe: &Path, may_link: bool) -> io::Result<()> {
-    let stamp = |file: &Path| fs::metadata(file).and_then(|it| Ok((it.len(), it.modified()?)));
+    let stamp = |file: &Path| fs::metadata(file).and_then(|metadata| Ok((metadata.len(), metadata.modified()?)));
     let (length, modified) = stamp(exe)?;
     let is_current = stamp(path).is_ok_and(|present| present == (length, modified));
     // The first release linked every program to the user's binary.

@@ -61,7 +61,9 @@ pub fn settle_replay(workbench: &Workbench, replay: &mut Replay) -> anyhow::Resu
     } else {
         let workloads =
             replay.programs.iter_mut().filter(|(written, _)| file_name(written).trim_end_matches(".exe") == WORKLOAD);
-        workloads.for_each(|(_, stand_in)| *stand_in = simulator.workload.display().to_string());
+        for (_, stand_in) in workloads {
+            *stand_in = simulator.workload.display().to_string();
+        }
     }
     Ok(workbench.with_suite(&simulator.suite))
 }

@@ -1,12 +1,12 @@
 //! The trace reader on files that other tools and real GPUs wrote.
 
-#[path = "../src/formats/trace/tests/files.rs"]
+#[path = "../profile/src/formats/trace/tests/files.rs"]
 mod files;
 
 use std::path::{Path, PathBuf};
 
+use rgp_capture_model::{Container, Defect, Figure, Figures, Profile, TraceReport};
 use rgp_capture_profile::formats::trace::{TokenScan, code_objects, id, inspect_trace, read_profile, scan_tokens};
-use rgp_capture_model::{Figure, Figures, Profile, Container, Defect, TraceReport};
 
 fn sample(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/traces").join(name)

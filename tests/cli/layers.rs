@@ -36,22 +36,24 @@ fn imports(folder: &str, own_path: &str) -> BTreeMap<String, BTreeSet<String>> {
 }
 
 #[test]
-fn the_cores_imports_run_down_the_table() {
-    let rows = include_str!("../../docs/architecture.md").lines().filter(|line| line.starts_with("| `core/src/"));
-    let names = rows.flat_map(|row| row.split('|').nth(1).unwrap().split(','));
-    let order: Vec<&str> = names.map(|name| name.trim_matches([' ', '`']).trim_start_matches("core/src/")).collect();
-    let place = |module: &str| order.iter().position(|it| *it == module).expect(module);
-    let imports = imports("core/src", "crate");
-    assert!(imports["runner"].contains("model"));
-    for (module, named) in imports {
-        for other in named {
-            assert!(place(&module) < place(&other), "{module} imports {other}");
+fn each_crates_imports_run_down_the_table() {
+    for folder in ["core/src", "core/profile/src"] {
+        let rows = include_str!("../../docs/architecture.md").lines().filter_map(|line| line.split('|').nth(1));
+        let names = rows.filter(|names| names.contains(&format!("`{folder}/"))).flat_map(|names| names.split(','));
+        let order: Vec<&str> = names.map(|name| name.trim_matches([' ', '`']).rsplit('/').next().unwrap()).collect();
+        let place = |module: &str| order.iter().position(|listed| *listed == module).expect(module);
+        let imports = imports(folder, "crate");
+        assert!(imports[order[0]].contains(order[1]));
+        for (module, named) in imports {
+            for other in named {
+                assert!(place(&module) < place(&other), "{module} imports {other}");
+            }
         }
     }
 }
 
 #[test]
-fn neither_client_has_a_circle_of_imports() {
+fn the_clients_have_no_circle_of_imports() {
     for client in ["cli", "window"] {
         let mut left = imports(&format!("app/{client}"), &format!("crate::{client}"));
         assert!(left.values().any(|named| !named.is_empty()));

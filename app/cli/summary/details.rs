@@ -79,16 +79,16 @@ pub fn other_figures(report: &Report, all: bool) -> String {
     let is_shown = |id: &str| {
         // Where the ranking leaves these out, they only repeat its time.
         [id::LAUNCHES, id::SPAN_NS, id::TIME_NS].contains(&id)
-            || report.columns.iter().any(|it| it.id() == id)
-            || metrics().any(|it| it.id == id && it.is_collected())
+            || report.columns.iter().any(|column| column.id() == id)
+            || metrics().any(|metric_row| metric_row.id == id && metric_row.is_collected())
     };
     let mut ids: Vec<&str> =
-        variants().flat_map(|it| it.figures.known()).map(|(id, _)| id).filter(|id| !is_shown(id)).collect();
+        variants().flat_map(|variant| variant.figures.known()).map(|(id, _)| id).filter(|id| !is_shown(id)).collect();
     ids.sort_by_key(|id| (importance(id), *id));
     ids.dedup();
     let labels = ids.iter().map(|id| format!("  {}", definition(id).label)).collect();
     let value = |row: usize, at: usize| {
-        cell(report.variants[at].figures.value(ids[row]).map(|it| definition(ids[row]).show(it)))
+        cell(report.variants[at].figures.value(ids[row]).map(|value| definition(ids[row]).show(value)))
     };
     let mut text =
         if ids.is_empty() { String::new() } else { side_by_side(report, &places, "Other figures", labels, value) };
@@ -102,11 +102,14 @@ pub fn instructions(report: &Report) -> String {
     let rows = || variant.instructions.iter();
     paragraph("", &format!("Costliest instructions of {}", variant.name))
         + &split_table(&[
-            text_column("  Instruction", rows().map(|it| format!("  {}", clipped(&it.text, 30)))),
-            number_column("Latency", rows().map(|it| with_unit(it.latency_percent, "%"))),
-            number_column("Stalls", rows().map(|it| figure(it.stall_cycles as f64))),
-            number_column("Hits", rows().map(|it| figure(it.hits as f64))),
-            text_column("Source", rows().map(|it| clipped(it.source.as_deref().unwrap_or_default(), 18))),
+            text_column("  Instruction", rows().map(|instruction| format!("  {}", clipped(&instruction.text, 30)))),
+            number_column("Latency", rows().map(|instruction| with_unit(instruction.latency_percent, "%"))),
+            number_column("Stalls", rows().map(|instruction| figure(instruction.stall_cycles as f64))),
+            number_column("Hits", rows().map(|instruction| figure(instruction.hits as f64))),
+            text_column(
+                "Source",
+                rows().map(|instruction| clipped(instruction.source.as_deref().unwrap_or_default(), 18)),
+            ),
         ])
 }
 
@@ -114,7 +117,9 @@ pub fn operations(report: &Report, all: bool) -> String {
     let (variants, kernels) = if all { (usize::MAX, usize::MAX) } else { (MOST_VARIANTS, MOST_KERNELS) };
     let tables = report.operation_tables(variants, kernels).into_iter().map(|(title, mut columns)| {
         let names = &mut columns[0];
-        names.cells.iter_mut().chain([&mut names.heading]).for_each(|cell| cell.insert_str(0, "  "));
+        for cell in names.cells.iter_mut().chain([&mut names.heading]) {
+            cell.insert_str(0, "  ");
+        }
         paragraph("", &title) + &split_table(&columns)
     });
     tables.collect::<Vec<_>>().join("\n")
@@ -122,7 +127,7 @@ pub fn operations(report: &Report, all: bool) -> String {
 
 /// Of the fastest variant's whole run, or of each variant's.
 pub fn kernels(report: &Report, all: bool) -> String {
-    let variants = report.ranked().take(if all { usize::MAX } else { 1 }).filter(|it| it.kernels.len() > 1);
+    let variants = report.ranked().take(if all { usize::MAX } else { 1 }).filter(|variant| variant.kernels.len() > 1);
     variants.map(|variant| kernels_of(report, variant, all)).collect::<Vec<_>>().join("\n")
 }
 
@@ -133,17 +138,17 @@ fn kernels_of(report: &Report, variant: &VariantReport, all: bool) -> String {
         "The whole run".to_owned()
     };
     let rows = || variant.kernels.iter().take(if all { usize::MAX } else { MOST_KERNELS });
-    let grid = |it: &rgp_capture_profile::analysis::KernelTotal| {
-        cell(it.grid.map(|grid| extent(grid).replace(' ', "") + if it.has_other_grids { "…" } else { "" }))
+    let grid = |kernel: &rgp_capture_profile::analysis::KernelTotal| {
+        cell(kernel.grid.map(|grid| extent(grid).replace(' ', "") + if kernel.has_other_grids { "…" } else { "" }))
     };
     paragraph("", &title)
         + &split_table(&[
-            text_column("Kernel", rows().map(|it| short_name(&it.name, 30))),
-            number_column("Launches", rows().map(|it| figure(it.launches as f64))),
-            number_column("Total", rows().map(|it| cell(it.total_ns.map(|ns| duration(ns as f64))))),
-            number_column("Share", rows().map(|it| cell(it.share_percent.map(|share| percent(share / 100.0))))),
-            number_column("Median", rows().map(|it| cell(it.median_ns.map(duration)))),
-            number_column("Grid", rows().map(|it| clipped(&grid(it), 11))),
+            text_column("Kernel", rows().map(|kernel| short_name(&kernel.name, 30))),
+            number_column("Launches", rows().map(|kernel| figure(kernel.launches as f64))),
+            number_column("Total", rows().map(|kernel| cell(kernel.total_ns.map(|ns| duration(ns as f64))))),
+            number_column("Share", rows().map(|kernel| cell(kernel.share_percent.map(|share| percent(share / 100.0))))),
+            number_column("Median", rows().map(|kernel| cell(kernel.median_ns.map(duration)))),
+            number_column("Grid", rows().map(|kernel| clipped(&grid(kernel), 11))),
         ])
         + &format!("There are {} kernels; --kernel NAME summarises another.\n", variant.kernels.len())
 }

@@ -64,13 +64,14 @@ fn padded(column: &TextColumn, most: usize) -> Vec<String> {
 pub fn split_table(columns: &[TextColumn]) -> String {
     let Some((first, rest)) = columns.split_first().filter(|(_, rest)| !rest.is_empty()) else { return String::new() };
     let leading: usize =
-        rest.iter().filter(|it| it.is_leading).map(|it| padded(it, WIDEST_CELL)[0].width() + GAP).sum();
+        rest.iter().filter(|rest| rest.is_leading).map(|rest| padded(rest, WIDEST_CELL)[0].width() + GAP).sum();
     let names = padded(first, WIDTH.saturating_sub(leading).clamp(16, WIDEST_CELL));
     let mut tables = vec![names.clone()];
     let mut alike = Vec::new();
-    let is_ranking = columns.iter().any(|it| it.is_leading);
+    let is_ranking = columns.iter().any(|column| column.is_leading);
     // A variant that failed has no figures, which is no difference between the others.
-    let has_figures = |row: usize| rest.iter().any(|it| !it.is_leading && !it.cells[row].is_empty());
+    let has_figures =
+        |row: usize| rest.iter().any(|text_column| !text_column.is_leading && !text_column.cells[row].is_empty());
     for column in rest.iter().filter(|column| column.cells.iter().any(|cell| !cell.is_empty())) {
         let cells = padded(column, WIDEST_CELL);
         let fits = |lines: &Vec<String>| lines[0].width() + GAP + cells[0].width() <= WIDTH;

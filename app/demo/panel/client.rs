@@ -85,7 +85,7 @@ impl Panel {
         self.target = hello;
 
         let name = Path::new(&self.target.path).file_name().unwrap_or_default();
-        let listed = self.options.blocklist.iter().any(|it| name.eq_ignore_ascii_case(it));
+        let listed = self.options.blocklist.iter().any(|text| name.eq_ignore_ascii_case(text));
         let blocked = listed || self.has(Fault::Blocked);
         if blocked {
             let pid = self.target.pid;

@@ -26,7 +26,7 @@ impl Machine {
         let grace = match env::var("RGP_SIM_PANEL").as_deref() {
             Ok("3.5.0") => None,
             Ok("3.5.1") | Err(_) => {
-                let milliseconds = env::var("RGP_SIM_GRACE_MS").map_or(Ok(5000), |it| it.parse());
+                let milliseconds = env::var("RGP_SIM_GRACE_MS").map_or(Ok(5000), |text| text.parse());
                 Some(Duration::from_millis(milliseconds.context("RGP_SIM_GRACE_MS must be a number")?))
             }
             Ok(other) => bail!("RGP_SIM_PANEL is {other:?}; use 3.5.0 or 3.5.1"),

@@ -75,8 +75,12 @@ pub fn run() -> anyhow::Result<ExitCode> {
     let options = match parsed {
         Ok(options) => options,
         Err(Refusal { stderr, stdout }) => {
-            stderr.iter().for_each(|text| console.error(text));
-            stdout.iter().for_each(|text| console.line(text));
+            if let Some(text) = &stderr {
+                console.error(text);
+            }
+            if let Some(text) = &stdout {
+                console.line(text);
+            }
             return Ok(ExitCode::FAILURE);
         }
     };
@@ -166,7 +170,9 @@ impl Panel {
             self.console.error("Failed to query system info.");
         } else if self.options.system_info {
             let info = self.machine.system_info(self.has(Fault::TwoGpus), self.has(Fault::GpuUnsupported));
-            info.lines().for_each(|line| self.console.line(line));
+            for line in info.lines() {
+                self.console.line(line);
+            }
         }
     }
 

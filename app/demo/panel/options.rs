@@ -265,7 +265,11 @@ fn auto_capture(text: &str) -> Result<(u32, u32), String> {
 }
 
 fn force_extension(path: PathBuf) -> PathBuf {
-    if path.extension().is_some_and(|it| it.eq_ignore_ascii_case("rgp")) { path } else { path.with_extension("rgp") }
+    if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("rgp")) {
+        path
+    } else {
+        path.with_extension("rgp")
+    }
 }
 
 #[cfg(test)]

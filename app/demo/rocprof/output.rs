@@ -151,7 +151,8 @@ pub fn rows(options: &Options, profiled: &Profiled) -> Vec<Row> {
             if !kernels.contains(&launch.kernel) {
                 kernels.push(launch.kernel);
             }
-            let kernel_id = 6 + kernels.iter().take_while(|it| **it != launch.kernel).count() as u64 + 100 * copy;
+            let kernel_id =
+                6 + kernels.iter().take_while(|kernel| **kernel != launch.kernel).count() as u64 + 100 * copy;
             let kernel = format!("{kernel_id},\"{}\"", options.name_of(launch.kernel));
             Row { id, launch, selected, kernel_id, kernel, span }
         })

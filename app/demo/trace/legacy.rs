@@ -125,8 +125,8 @@ fn derived_counters(samples: &Samples) -> Record {
         .u32(36, samples.components.len() as u32)
         .u32(40, samples.interval)
         .followed_by(&samples.time_bytes());
-    let counter = |it: &Series| Record::new(24).u32(16, it.components.len() as u32).u32(20, it.unit);
-    let component = |it: &Series| Record::new(20).u32(16, it.unit);
+    let counter = |series: &Series| Record::new(24).u32(16, series.components.len() as u32).u32(20, series.unit);
+    let component = |series: &Series| Record::new(20).u32(16, series.unit);
     let all = || samples.counters.iter().chain(&samples.components);
     let fixed_parts = samples.counters.iter().map(counter).chain(samples.components.iter().map(component));
     for (fixed, series) in fixed_parts.zip(all()) {

@@ -30,9 +30,13 @@ pub fn tune(runtime: &mut Runtime, kernel: Kernel, run: u32) {
         let call = Launch { grid, ..Launch::over(kernel, TRIAL_SIZE) };
         runtime.launch(call);
         runtime.synchronize();
-        [flush(), call].repeat(ESTIMATE_CALLS).into_iter().for_each(|launch| runtime.launch(launch));
+        for launch in [flush(), call].repeat(ESTIMATE_CALLS) {
+            runtime.launch(launch);
+        }
         runtime.synchronize();
-        (0..WARM_UP_CALLS).for_each(|_| runtime.launch(call));
+        for _ in 0..WARM_UP_CALLS {
+            runtime.launch(call);
+        }
         let end = runtime.gpu_ns() + misjudged(TRIAL_NS, run);
         while runtime.gpu_ns() < end {
             runtime.launch(flush());

@@ -67,7 +67,9 @@ pub fn run() -> anyhow::Result<ExitCode> {
 
     run_rounds(&mut runtime, &options, run);
     if options.reference > 0 {
-        (0..options.reference).for_each(|_| runtime.launch(Launch::over(Kernel::ReferenceGemm, REFERENCE_SIZE)));
+        for _ in 0..options.reference {
+            runtime.launch(Launch::over(Kernel::ReferenceGemm, REFERENCE_SIZE));
+        }
         runtime.synchronize();
     }
     if let Some(done) = handshake_file(&options, "RGP_CAPTURE_DONE_FILE") {

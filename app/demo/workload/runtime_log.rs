@@ -80,7 +80,9 @@ impl RuntimeLog {
         self.returned("hipStreamEndCapture");
         self.call("hipGraphInstantiate", &self.pointer(0xA1_B2CF_F700));
         if self.form != LogForm::Windows {
-            launches.iter().for_each(|launch| self.shader_name(launch.kernel));
+            for launch in launches {
+                self.shader_name(launch.kernel);
+            }
         }
         self.returned("hipGraphInstantiate");
     }

@@ -243,7 +243,7 @@ impl Action {
             | Self::Show(Dialog::Gate) => cannot_run,
             Self::ShowEarlier(name) => {
                 let variants = state.measured().map_or(&[][..], |measured| &measured.report.variants);
-                let has_earlier = variants.iter().any(|it| it.name == *name && it.before().is_some());
+                let has_earlier = variants.iter().any(|variant| variant.name == *name && variant.before().is_some());
                 when(!has_earlier, "It has no result from before an edit")
             }
             Self::RerunFailed => {

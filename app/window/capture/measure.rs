@@ -21,7 +21,7 @@ pub fn measure_ui(ui: &mut Ui, plan: &mut Plan, loops: &[Loop]) {
             }
             let is_range = matches!(plan.measure, Measure::Range(_));
             if sees_whole_run && ui.selectable_label(is_range, "A range, by its name").clicked() && !is_range {
-                plan.measure = Measure::Range(loops.iter().find_map(|it| it.range.clone()).unwrap_or_default());
+                plan.measure = Measure::Range(loops.iter().find_map(|found| found.range.clone()).unwrap_or_default());
             }
         });
         list.response.accessible_name("Measure");

@@ -38,10 +38,10 @@ impl<'a> Progress<'a> {
     pub fn of_row(state: &'a State, row: &'a Row) -> Option<(&'a Slot, Self)> {
         let mut all: Vec<_> = row.slots.iter().map(|slot| (slot, Self::of(state, slot))).collect();
         let is_unanimous = all.windows(2).all(|pair| pair[0].1.text == pair[1].1.text);
-        all.sort_by_key(|(slot, it)| {
+        all.sort_by_key(|(slot, progress)| {
             let urgency = [Tone::Active, Tone::Bad, Tone::Warning, Tone::Muted, Tone::Good];
-            let has_less = it.tone == Tone::Good && !slot.mode.traces_instructions();
-            (urgency.iter().position(|tone| *tone == it.tone), has_less)
+            let has_less = progress.tone == Tone::Good && !slot.mode.traces_instructions();
+            (urgency.iter().position(|tone| *tone == progress.tone), has_less)
         });
         let (slot, mut chief) = all.into_iter().next()?;
         let left_out = state.measured().and_then(|measured| measured.variant(row)?.left_out.as_ref());

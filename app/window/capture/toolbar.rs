@@ -63,7 +63,9 @@ fn summary(state: &State) -> String {
                 .chain(waiting);
             parts.collect::<Vec<_>>().join(" · ")
         }
-        _ if state.session.is_some() => state.measured().map(|it| it.standing.tally.clone()).unwrap_or_default(),
+        _ if state.session.is_some() => {
+            state.measured().map(|measured| measured.standing.tally.clone()).unwrap_or_default()
+        }
         _ => format!("{} planned", counted(rows.slots, "capture")),
     }
 }

@@ -28,7 +28,9 @@ pub fn ui(ui: &mut Ui, plan: &PassPlan) {
                     Text::new("event").font(font::small()).muted().show(&mut line_from_right(ui, cell));
                 }
             }
-            plan.table().iter().for_each(|row| block_ui(ui, row, width, column));
+            for row in &plan.table() {
+                block_ui(ui, row, width, column);
+            }
         });
     });
 }

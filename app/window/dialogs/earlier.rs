@@ -36,8 +36,8 @@ impl EarlierResults {
     pub fn of(ctx: &egui::Context, state: &State, variant: String) -> Self {
         let (session, name, mut loading) = (state.session.clone(), variant.clone(), Task::default());
         loading.start_urgent(ctx, move || {
-            let report = Report::of(session.as_ref()?).variants.into_iter().find(|it| it.name == name);
-            session.zip(report.filter(|it| !it.history.is_empty()).map(Arc::new))
+            let report = Report::of(session.as_ref()?).variants.into_iter().find(|variant| variant.name == name);
+            session.zip(report.filter(|variant| !variant.history.is_empty()).map(Arc::new))
         });
         let reading = Task::default();
         Self { shown: None, variant, table: Vec::new(), selected: 0, asked: None, loading, reading, lines: Vec::new() }
@@ -77,16 +77,16 @@ impl EarlierResults {
 
     fn table_ui(&mut self, ui: &mut Ui) {
         let cells = &self.table;
-        let columns = cells.iter().map(|it| match it.is_numeric {
-            true => Column::flexible(&it.heading, 70.0, 1.0).right(),
-            false => Column::flexible(&it.heading, 130.0, 1.0),
+        let columns = cells.iter().map(|text_column| match text_column.is_numeric {
+            true => Column::flexible(&text_column.heading, 70.0, 1.0).right(),
+            false => Column::flexible(&text_column.heading, 130.0, 1.0),
         });
         let columns = Vec::from_iter(columns);
         let table = Table::new("Results", &columns, cells[0].cells.len())
             .row_height(size::COMPACT_ROW)
             .most_height(TABLE_HEIGHT)
             .selected(Some(self.selected));
-        let name = |row: usize| Vec::from_iter(cells.iter().map(|it| it.cells[row].as_str())).join(", ");
+        let name = |row: usize| Vec::from_iter(cells.iter().map(|cell| cell.cells[row].as_str())).join(", ");
         let cell_ui = |ui: &mut Ui, row: usize, column: usize| {
             Text::new(&cells[column].cells[row]).show(ui);
         };

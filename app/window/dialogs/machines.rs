@@ -43,7 +43,8 @@ impl MachinesForm {
             ui.horizontal(|ui| self.adding_ui(ui));
         });
         let hosts: Vec<Host> = self.hosts.iter().filter(|host| **host != Host::default()).cloned().collect();
-        let has_twin = |host: &Host| hosts.iter().filter(|it| it.name.eq_ignore_ascii_case(&host.name)).count() > 1;
+        let has_twin =
+            |host: &Host| hosts.iter().filter(|other| other.name.eq_ignore_ascii_case(&host.name)).count() > 1;
         dialog_buttons(ui, |ui| {
             let save = Button::primary("Save")
                 .on_enter()
@@ -138,7 +139,8 @@ fn result_ui(ui: &mut Ui, tested: &Tested) {
         };
     }
     // The last tool is the one that captures HIP on that system.
-    let problems = tested.surveys.last().filter(|_| ready.is_empty()).into_iter().flat_map(|(_, it)| &it.problems);
+    let problems =
+        tested.surveys.last().filter(|_| ready.is_empty()).into_iter().flat_map(|(_, survey)| &survey.problems);
     for problem in problems {
         note(ui, Tone::Warning, &format!("⚠ Reached, but not ready. {problem}"));
     }

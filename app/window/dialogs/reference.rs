@@ -17,7 +17,9 @@ pub fn commands_ui(ui: &mut Ui, state: &State, selected: &mut usize) -> bool {
     dialog_body(ui, |ui| {
         let commands = &preview.commands;
         *selected = (*selected).min(commands.len().saturating_sub(1));
-        preview.problems.iter().take(8).for_each(|problem| banner(ui, Tone::Bad, &problem.to_string(), |_| ()));
+        for problem in preview.problems.iter().take(8) {
+            banner(ui, Tone::Bad, &problem.to_string(), |_| ());
+        }
         let Some(planned) = commands.get(*selected) else {
             note(ui, Tone::Muted, "The commands appear here once the plan can run.");
             return;

@@ -114,7 +114,9 @@ impl ReplayForm {
             counted(review.captures, "capture")
         ))
         .show(ui);
-        review.problems.iter().for_each(|problem| banner(ui, Tone::Bad, &problem.to_string(), |_| ()));
+        for problem in &review.problems {
+            banner(ui, Tone::Bad, &problem.to_string(), |_| ());
+        }
         section_heading(ui, "What differs here");
         if review.differences.is_empty() {
             status(ui, Tone::Good, "No difference was found in suite, driver, GPU or programs");

@@ -112,7 +112,7 @@ impl VariantForm {
 
     fn apply(&self, plan: &mut ExpandedPlan) {
         let variant = Variant { name: self.variant.name.trim().to_owned(), ..self.variant.clone() };
-        let baseline = plan.expanded().iter().position(|it| Some(&it.name) == plan.baseline.as_ref());
+        let baseline = plan.expanded().iter().position(|variant| Some(&variant.name) == plan.baseline.as_ref());
         // The row that was there keeps its place, as the baseline.
         if self.place == Place::New && plan.variants.is_empty() {
             plan.variants.push(Variant { name: IMPLIED_VARIANT.to_owned(), ..Variant::default() });

@@ -99,7 +99,8 @@ impl Catalogue {
         let session = shown[place].session.clone();
         if modifiers.shift {
             let start = self.place_of(self.anchor.as_ref()).unwrap_or(place);
-            self.marked = shown[start.min(place)..=start.max(place)].iter().map(|it| it.session.clone()).collect();
+            self.marked =
+                shown[start.min(place)..=start.max(place)].iter().map(|entry| entry.session.clone()).collect();
         } else if modifiers.command {
             if !self.marked.remove(&session) {
                 self.marked.insert(session.clone());

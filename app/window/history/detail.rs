@@ -185,7 +185,7 @@ fn columns(loaded: &Loaded, width: f32) -> Vec<(Fact, Column<'_>)> {
     ];
     let last = [(Fact::Size, Column::fixed("Trace", 62.0).right()), (Fact::Menu, Column::fixed("", 18.0).right())];
     let figures = loaded.columns.iter().enumerate();
-    let figures = figures.map(|(at, it)| (Fact::Figure(at), Column::fixed(&it.heading, FIGURE_WIDTH).right()));
+    let figures = figures.map(|(at, column)| (Fact::Figure(at), Column::fixed(&column.heading, FIGURE_WIDTH).right()));
     for next in figures.chain([(Fact::Kernel, Column::flexible("Kernel", 110.0, 1.5))]) {
         if Column::least_row_width(columns.iter().chain(&last).chain([&next]).map(|(_, column)| column)) > width {
             break;

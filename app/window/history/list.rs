@@ -91,7 +91,8 @@ fn table_ui(ui: &mut Ui, catalogue: &mut Catalogue, actions: &mut Vec<Action>) -
         false => Action::OpenSession(shown[at].session.clone()),
     }));
     // A right click inside the selection is about all of it.
-    let is_for_menu = |at: usize| response.rows.iter().any(|(row, it)| *row == at && it.secondary_clicked());
+    let is_for_menu =
+        |at: usize| response.rows.iter().any(|(row, response)| *row == at && response.secondary_clicked());
     if let Some(at) = response.picked.filter(|at| !(is_for_menu(*at) && catalogue.is_marked(&shown[*at]))) {
         catalogue.pick(at, modifiers);
         ui.request_repaint();

@@ -216,7 +216,7 @@ fn finish(
     catalogue: &mut Catalogue,
     state: &mut State,
 ) {
-    let is_open = state.session.as_ref().is_some_and(|open| done.iter().any(|it| it == Path::new(&open.session)));
+    let is_open = state.session.as_ref().is_some_and(|open| done.iter().any(|path| path == Path::new(&open.session)));
     let sessions = counted(done.len(), "session");
     match edit {
         _ if done.is_empty() => {}
@@ -234,7 +234,9 @@ fn finish(
         }
         Edit::Rename(_) | Edit::Pin(_) => {}
     }
-    done.into_iter().for_each(|session| catalogue.check(session));
+    for session in done {
+        catalogue.check(session);
+    }
     if kept > 0 {
         state.notify(Tone::Warning, format!("Kept {} that gave no figures.", counted(kept, "trace")));
     }

@@ -181,8 +181,11 @@ fn measure_ui(ui: &mut Ui, view: &mut View) {
 
 /// The kernel that the figures are of, and a menu of the costliest.
 fn kernel_ui(ui: &mut Ui, view: &mut View) {
-    let kernels = view.selected.map(|it| &it.kernels).filter(|own| !own.is_empty()).unwrap_or(&view.report.kernels);
-    let Some(shown) = view.selected.and_then(|it| it.kernel.as_ref()).or(view.choices.options.kernel.as_ref()) else {
+    let kernels =
+        view.selected.map(|selected| &selected.kernels).filter(|own| !own.is_empty()).unwrap_or(&view.report.kernels);
+    let Some(shown) =
+        view.selected.and_then(|selected| selected.kernel.as_ref()).or(view.choices.options.kernel.as_ref())
+    else {
         return;
     };
     let (shown, is_own) = (shown.clone(), !std::ptr::eq(kernels, &view.report.kernels));

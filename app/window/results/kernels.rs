@@ -119,7 +119,9 @@ impl KernelsPage {
         let right = |ui: &mut Ui| {
             if view.report.variants.len() > 1 {
                 let button = Button::new(format!("{:.28} ▾", variant.name)).name("Variant whose kernels are shown");
-                variant_menu(ui, view, button, None).into_iter().for_each(|name| view.select(ui, &name));
+                if let Some(name) = variant_menu(ui, view, button, None) {
+                    view.select(ui, &name);
+                }
             }
             if has_choice && link(ui, if wants_whole_run { "Show the operation" } else { "Show the whole run" }) {
                 wants_whole_run ^= true;

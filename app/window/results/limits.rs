@@ -33,7 +33,9 @@ pub fn card_ui(ui: &mut Ui, view: &mut View, variant: &VariantReport, height: f3
             note(ui, Tone::Muted, "It has no figures of this kernel.");
             return;
         }
-        variant.findings.iter().for_each(|finding| finding_ui(ui, finding));
+        for finding in &variant.findings {
+            finding_ui(ui, finding);
+        }
         if let Some(text) = variant.without_findings_text() {
             note(ui, Tone::Plain, text);
         }

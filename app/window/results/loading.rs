@@ -44,8 +44,9 @@ impl Loaded {
             Some(Err(error)) => (Report::of(&session), Some(error.to_string())),
             None => (Report::of(&session), None),
         };
-        let trace = |capture| Trace::of_capture(&session, capture).ok().filter(|it| it.kind == ArtifactKind::Rgp);
-        let traces = session.captures.iter().rev().filter_map(|it| Some((it.variant.clone(), trace(it)?)));
+        let trace = |capture| Trace::of_capture(&session, capture).ok().filter(|trace| trace.kind == ArtifactKind::Rgp);
+        let traces =
+            session.captures.iter().rev().filter_map(|capture| Some((capture.variant.clone(), trace(capture)?)));
         let traces: HashMap<String, Trace> = traces.collect();
         let mut exported = Arc::clone(&session);
         if let Some(measure) = options.measure {

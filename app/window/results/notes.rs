@@ -33,7 +33,7 @@ pub fn ui(ui: &mut Ui, view: &mut View) {
         let about: Vec<String> = time.into_iter().chain(variant.unknown_texts()).chain(roofline).collect();
         section(&format!("About {}", variant.name), Tone::Plain, &about);
 
-        let mut hand_offs = report.hand_offs.iter().filter(|it| it.variant == variant.name).peekable();
+        let mut hand_offs = report.hand_offs.iter().filter(|hand_off| hand_off.variant == variant.name).peekable();
         if hand_offs.peek().is_some() {
             section_heading(ui, "Go deeper");
         }

@@ -51,7 +51,7 @@ impl Axis {
 
     fn hints<'a>(&'a self, ui: &Ui, hints: AxisHints<'a>) -> AxisHints<'a> {
         let label = |mark: GridMark, _: &_| {
-            self.marks.iter().find(|(value, _)| *value == mark.value).map_or(String::new(), |(_, it)| it.clone())
+            self.marks.iter().find(|(value, _)| *value == mark.value).map_or(String::new(), |(_, label)| label.clone())
         };
         let muted = colors(ui).muted;
         let hints = hints.formatter(label).tick_label_color(muted).tick_label_font(font::small());

@@ -72,7 +72,10 @@ struct Shape {
 impl Shape {
     fn of(report: &Report) -> Self {
         let variants = || report.variants.iter();
-        let ends = variants().filter_map(|it| it.verdict).flat_map(|it| [it.low, Some(it.ratio), it.high]).flatten();
+        let ends = variants()
+            .filter_map(|variant| variant.verdict)
+            .flat_map(|verdict| [verdict.low, Some(verdict.ratio), verdict.high])
+            .flatten();
         // A scale that is too fine would make noise look like a difference.
         let scale = ends.fold((-0.05, 0.05), |(low, high): (f64, f64), end| (low.min(end.ln()), high.max(end.ln())));
         Self {
@@ -80,10 +83,10 @@ impl Shape {
             before_heading: report.before_heading(),
             has_earlier_results: report.has_earlier_results(),
             keys: report.sweep_keys().into_iter().map(str::to_owned).collect(),
-            longest_name: variants().map(|it| it.name.chars().count()).max().unwrap_or(0),
-            has_agprs: variants().any(|it| it.figures.value(id::AGPRS) > Some(0.0)),
-            has_repeats: variants().any(|it| it.runs > 1),
-            has_remarks: variants().any(|it| !is_one_sentence(it) && !it.remarks().is_empty()),
+            longest_name: variants().map(|variant| variant.name.chars().count()).max().unwrap_or(0),
+            has_agprs: variants().any(|variant| variant.figures.value(id::AGPRS) > Some(0.0)),
+            has_repeats: variants().any(|variant| variant.runs > 1),
+            has_remarks: variants().any(|variant| !is_one_sentence(variant) && !variant.remarks().is_empty()),
             scale,
         }
     }
@@ -109,7 +112,7 @@ impl Ranking {
         let (facts, columns): (Vec<Fact>, Vec<Column>) = self.columns(ui, loaded).into_iter().unzip();
         let variant = |row: usize| &report.variants[self.rows[row]];
         let span = |row: usize| is_one_sentence(variant(row)).then_some(1..facts.len());
-        let selected = view.selected.and_then(|it| loaded.place_of(&it.name));
+        let selected = view.selected.and_then(|variant| loaded.place_of(&variant.name));
         let row_height = if report.variants.len() > 6 { size::COMPACT_ROW } else { size::ROW };
         let mut table = Table::new("Ranking", &columns, self.rows.len())
             .row_height(row_height)
@@ -117,7 +120,7 @@ impl Ranking {
             .selected(self.rows.iter().position(|place| Some(*place) == selected))
             .spanning(&span);
         if let Some((column, descending)) =
-            self.sort.and_then(|(fact, descending)| Some((facts.iter().position(|it| *it == fact)?, descending)))
+            self.sort.and_then(|(fact, descending)| Some((facts.iter().position(|other| *other == fact)?, descending)))
         {
             table = table.sorted(Sort { column, descending });
         }
@@ -167,12 +170,14 @@ impl Ranking {
         let key = |at: usize| {
             let variant = &report.variants[at];
             match fact {
-                Fact::Verdict => (variant.verdict.map(|it| it.ratio).or(variant.is_baseline.then_some(1.0)), None),
+                Fact::Verdict => {
+                    (variant.verdict.map(|verdict| verdict.ratio).or(variant.is_baseline.then_some(1.0)), None)
+                }
                 Fact::Before => (variant.before().and_then(|take| take.value), None),
                 Fact::Change => (variant.before().and_then(|take| take.ratio), None),
                 Fact::Runs => (Some(variant.runs as f64), None),
                 Fact::Figure(column) => {
-                    (report.columns.get(column).and_then(|it| variant.figures.value(it.id())), None)
+                    (report.columns.get(column).and_then(|column| variant.figures.value(column.id())), None)
                 }
                 Fact::Key(key) => {
                     let value = self.shape.keys.get(key).and_then(|key| variant.swept_value(key));
@@ -198,11 +203,12 @@ impl Ranking {
         let fitting = |title: &'a str, least: f32| {
             Column::flexible(title, (text_width(ui, title, font::small()) + size::MARGIN).max(least), 0.3).sortable()
         };
-        let figures = report.columns.iter().enumerate().filter(|(_, it)| shape.has_agprs || it.id() != id::AGPRS);
-        let figures = figures.map(|(at, it)| match it.id() {
-            id::OCCUPANCY_WAVES => (Fact::Figure(at), fitting(&it.heading, 118.0)),
-            id::OPERATION_NS => (Fact::Figure(at), Column::fixed(&it.heading, 72.0).sortable().right()),
-            _ => (Fact::Figure(at), fitting(&it.heading, 54.0).right()),
+        let figures =
+            report.columns.iter().enumerate().filter(|(_, column)| shape.has_agprs || column.id() != id::AGPRS);
+        let figures = figures.map(|(at, column)| match column.id() {
+            id::OCCUPANCY_WAVES => (Fact::Figure(at), fitting(&column.heading, 118.0)),
+            id::OPERATION_NS => (Fact::Figure(at), Column::fixed(&column.heading, 72.0).sortable().right()),
+            _ => (Fact::Figure(at), fitting(&column.heading, 54.0).right()),
         });
         let mut figures = figures.peekable();
         let name_width = (shape.longest_name as f32 * LETTER_WIDTH).clamp(70.0, ui.available_width().max(300.0) / 4.0);
@@ -312,7 +318,9 @@ fn interval_ui(ui: &mut Ui, variant: &VariantReport, (least, most): (f64, f64)) 
     let span = rect.x_range().shrink(size::GAP);
     let x = |ratio: f64| egui::lerp(span, ((ratio.ln() - least) / (most - least)) as f32);
     ui.painter().vline(x(1.0), rect.y_range(), Stroke::new(1.0, colors(ui).neutral));
-    let Some(ratio) = variant.verdict.map(|it| it.ratio).or(variant.is_baseline.then_some(1.0)) else { return };
+    let Some(ratio) = variant.verdict.map(|verdict| verdict.ratio).or(variant.is_baseline.then_some(1.0)) else {
+        return;
+    };
     let color = colors(ui).tone(verdict_tone(variant));
     ui.painter().circle_filled(pos2(x(ratio), rect.center().y), size::TIGHT, color);
     let Some(verdict) = variant.verdict else { return };

@@ -40,7 +40,7 @@ impl Chart {
                 Axis::logarithmic("GFLOP/s", up, power_of_ten),
             ],
             roofs: roofline.roofs(),
-            crowd: crowd.filter(|at| taken.insert(at.map(|it| (it * PARTS_OF_A_DECADE) as i32))).collect(),
+            crowd: crowd.filter(|at| taken.insert(at.map(|value| (value * PARTS_OF_A_DECADE) as i32))).collect(),
         }
     }
 }
@@ -90,7 +90,8 @@ pub fn card_ui(ui: &mut Ui, view: &mut View) {
             let points: Vec<String> = named.iter().map(|(point, _)| describe(point)).collect();
             WidgetInfo::labeled(Role::Image, true, format!("Roofline. {}", points.join("; ")))
         });
-        if let Some(point) = pointed_at(&shown.response, transform, roofline.points.iter().map(|it| (place(it), it)))
+        if let Some(point) =
+            pointed_at(&shown.response, transform, roofline.points.iter().map(|point| (place(point), point)))
             && shown.response.on_hover_text_at_pointer(describe(point)).clicked()
         {
             view.select(ui, &point.variant);

@@ -26,8 +26,10 @@ pub fn ui(ui: &mut Ui, view: &mut View) {
     let Some(table) = &report.speed_of_light else { return };
     let room = (((ui.available_width() - NAME_WIDTH) / VARIANT_WIDTH) as usize).max(1);
     let mut places = report.best_few(room, |variant| variant.counted_launches.is_some());
-    let selected =
-        view.selected.filter(|it| it.counted_launches.is_some()).and_then(|it| view.loaded.place_of(&it.name));
+    let selected = view
+        .selected
+        .filter(|variant| variant.counted_launches.is_some())
+        .and_then(|variant| view.loaded.place_of(&variant.name));
     if let Some(selected) = selected.filter(|selected| !places.contains(selected)) {
         places.remove(places.len().saturating_sub(2));
         places.insert(0, selected);

@@ -103,7 +103,8 @@ fn line_ui(ui: &mut Ui, view: &mut View, grid: &Grid, key: &str, definition: &De
         plot.line(Line::new("", points.clone()).stroke(Stroke::new(1.5, colors.accent)));
         plot.points(Points::new("", points).color(colors.accent).radius(4.0));
     });
-    let is_selected = |cell: &Cell| view.selected.is_some_and(|it| it.name == report.variants[cell.variant].name);
+    let is_selected =
+        |cell: &Cell| view.selected.is_some_and(|variant| variant.name == report.variants[cell.variant].name);
     if let Some((point, _)) = cells().find(|(_, cell)| is_selected(cell)) {
         ui.painter().circle_stroke(on_screen(&shown.transform, point), 7.0, Stroke::new(1.5, colors.text));
     }

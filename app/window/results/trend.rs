@@ -138,7 +138,8 @@ fn plot_ui(ui: &mut Ui, view: &mut View, trend: &Trend, column: &Column) {
     let points = names.iter().flat_map(|name| points_of(name).map(move |point| (point, (*name, point))));
     let Some((name, [place, value])) = pointed_at(&shown.response, &shown.transform, points) else { return };
     let session = &trend.sessions[place as usize];
-    let remarks = session.variants.iter().filter(|it| it.name == name).flat_map(|it| it.remarks.clone());
+    let remarks =
+        session.variants.iter().filter(|variant| variant.name == name).flat_map(|variant| variant.remarks.clone());
     let lines = [format!("{name}: {}", definition.show(value)), local_time(session.created)];
     let lines = lines.into_iter().chain(session.short_commit()).chain(remarks).chain(["Click to open it".to_owned()]);
     if shown.response.on_hover_text_at_pointer(lines.collect::<Vec<_>>().join("\n")).clicked() {

@@ -25,7 +25,9 @@ pub fn card_ui(ui: &mut Ui, view: &mut View, from: &VariantReport, to: &VariantR
         let values = why.rows().flat_map(|change| [change.show_from(), change.show_to()]);
         let value_width =
             values.map(|value| text_width(ui, &value, font::small())).fold(0.0, f32::max) + 2.0 * size::GAP;
-        why.rows().for_each(|change| change_ui(ui, &why, change, value_width, change_width));
+        for change in why.rows() {
+            change_ui(ui, &why, change, value_width, change_width);
+        }
         if why.rows().next().is_none() {
             note(ui, Tone::Muted, "Apart from times and rates, no figure that both have has moved.");
         }
@@ -36,7 +38,7 @@ pub fn card_ui(ui: &mut Ui, view: &mut View, from: &VariantReport, to: &VariantR
             if link(ui, &format!("All {}", counted(to.figures.known().count(), "figure"))) {
                 view.choices.popup = Some(Popup::Figures);
             }
-            let has_code = |it| view.loaded.trace_of(it).is_some_and(|trace| trace.code_object.is_some());
+            let has_code = |variant| view.loaded.trace_of(variant).is_some_and(|trace| trace.code_object.is_some());
             if has_code(from) && has_code(to) && link(ui, "ISA difference") {
                 view.open(ui, Page::Isa);
             }
@@ -66,8 +68,8 @@ pub fn against_ui(ui: &mut Ui, view: &mut View, from: &VariantReport) {
 pub fn variant_menu(ui: &mut Ui, view: &View, button: Button, except: Option<&VariantReport>) -> Option<String> {
     let mut picked = None;
     menu(&button.show(ui), |ui| {
-        let measured = view.report.ranked().filter(|it| it.kernel.is_some());
-        for variant in measured.filter(|it| except.is_none_or(|except| except.name != it.name)) {
+        let measured = view.report.ranked().filter(|variant| variant.kernel.is_some());
+        for variant in measured.filter(|measured| except.is_none_or(|except| except.name != measured.name)) {
             if menu_item(ui, &variant.name, variant.is_baseline.then_some("baseline"), None) {
                 picked = Some(variant.name.clone());
                 ui.request_repaint();
@@ -97,7 +99,8 @@ fn change_ui(ui: &mut Ui, why: &Why, change: &Change, value_width: f32, change_w
     let bars = Rect::from_x_y_ranges(row.left() + label_width + size::GAP..=row.right() - change_width, row.y_range());
     // Kernels share a scale, so that their bars show which matters.
     let alike = if why.kernels.contains(change) { &why.kernels[..] } else { std::slice::from_ref(change) };
-    let most = alike.iter().map(|it| it.from.max(it.to)).fold(if change.unit == "%" { 100.0 } else { 0.0 }, f64::max);
+    let most =
+        alike.iter().map(|alike| alike.from.max(alike.to)).fold(if change.unit == "%" { 100.0 } else { 0.0 }, f64::max);
     let colors = colors(ui);
     let sides = [
         (change.from, change.show_from(), -BAR + 1.5, colors.neutral, colors.muted),

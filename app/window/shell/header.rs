@@ -72,10 +72,12 @@ pub fn header_ui(ui: &mut Ui, state: &State, open: Tab, sidebar_width: f32, acti
 
 fn menus_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
     let recent = state.settings.recent.iter().filter_map(|recent| recent.plan.as_ref());
+    let recent: Vec<_> = recent
+        .filter(|plan| Some(*plan) != state.draft.file.path.as_ref())
+        .map(|path| (path_end(path), path))
+        .collect();
     let recent: Vec<_> =
-        recent.filter(|plan| Some(*plan) != state.draft.file.path.as_ref()).map(|it| (path_end(it), it)).collect();
-    let recent: Vec<_> =
-        recent.iter().map(|(label, it)| (label.as_str(), Action::OpenPaths(vec![(*it).clone()]))).collect();
+        recent.iter().map(|(label, path)| (label.as_str(), Action::OpenPaths(vec![(*path).clone()]))).collect();
     let file: &[&[_]] = &[
         &[
             ("New plan", Action::NewPlan),
@@ -127,7 +129,9 @@ fn menus_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
                 if at > 0 {
                     ui.separator();
                 }
-                group.iter().for_each(|(label, action)| action.clone().menu_item(ui, label, state, actions));
+                for (label, action) in *group {
+                    action.clone().menu_item(ui, label, state, actions);
+                }
             }
         });
     }

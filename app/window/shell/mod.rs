@@ -85,7 +85,9 @@ impl Window {
         let restored = restored.flatten();
         let is_restored = restored.is_some();
         let mut state = State::new(workbench, settings, restored.unwrap_or_else(Draft::blank));
-        errors.iter().for_each(|error| state.notify(Tone::Bad, error.to_string()));
+        for error in &errors {
+            state.notify(Tone::Bad, error.to_string());
+        }
         let mut window = Self {
             ctx: ctx.clone(),
             state,
@@ -170,14 +172,19 @@ impl Window {
         let ctx = self.ctx.clone();
         let sequels: Vec<Sequel> = self.chores.iter_mut().filter_map(Task::take).collect();
         self.chores.retain(Task::is_running);
-        sequels.into_iter().for_each(|sequel| sequel(self));
-        take_panics(&ctx).into_iter().for_each(|text| self.state.notify(Tone::Bad, text));
+        for sequel in sequels {
+            sequel(self);
+        }
+        for text in take_panics(&ctx) {
+            self.state.notify(Tone::Bad, text);
+        }
 
         let (has_focus, wants_to_close) = ctx.input(|input| (input.focused, input.viewport().close_requested()));
         if !std::mem::replace(&mut self.had_focus, has_focus) && has_focus {
             self.state.look_again(&ctx);
             // The user may have been away to put it right.
-            if self.state.job.is_none() && self.state.survey.as_ref().is_some_and(|it| !it.problems.is_empty()) {
+            if self.state.job.is_none() && self.state.survey.as_ref().is_some_and(|survey| !survey.problems.is_empty())
+            {
                 self.state.survey_again();
             }
         }
@@ -199,7 +206,9 @@ impl Window {
             self.actions.push(Action::Show(crate::window::action::Dialog::Verdict));
         }
         while !self.actions.is_empty() {
-            take(&mut self.actions).into_iter().for_each(|action| self.perform(action));
+            for action in take(&mut self.actions) {
+                self.perform(action);
+            }
             self.state.update(&self.ctx);
         }
         self.follow_exchange();

@@ -26,15 +26,16 @@ impl PlanWatch {
         let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let (ctx, flag, name) = (ctx.clone(), Arc::clone(&has_changed), real.file_name().map(ToOwned::to_owned));
         let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-            let is_ours = |it: &PathBuf| it.file_name() == name.as_deref();
+            let is_ours = |path: &PathBuf| path.file_name() == name.as_deref();
             if event.is_ok_and(|event| !event.kind.is_access() && event.paths.iter().any(is_ours)) {
                 flag.store(true, Ordering::Relaxed);
                 wake(&ctx);
             }
         });
         // Editors replace the file, so it is the folder that is watched.
-        let watching =
-            |mut it: RecommendedWatcher| it.watch(real.parent()?, RecursiveMode::NonRecursive).ok().map(|()| it);
+        let watching = |mut watcher: RecommendedWatcher| {
+            watcher.watch(real.parent()?, RecursiveMode::NonRecursive).ok().map(|()| watcher)
+        };
         Self { path: path.to_owned(), has_changed, _watcher: watcher.ok().and_then(watching) }
     }
 }
@@ -58,7 +59,10 @@ impl Window {
     /// Takes in what the file holds now, and only then carries out `then`.
     pub(super) fn read_plan_file(&mut self, then: Option<Action>) {
         let Some(path) = self.own_path().cloned() else {
-            return then.into_iter().for_each(|action| self.carry_out(action));
+            if let Some(action) = then {
+                self.carry_out(action);
+            }
+            return;
         };
         let known = self.state.draft.known_content.clone();
         self.later(move || {
@@ -94,6 +98,8 @@ impl Window {
                 return self.show(OpenDialog::PlanChanged(content, then.or(waiting)));
             }
         }
-        then.into_iter().for_each(|action| self.carry_out(action));
+        if let Some(action) = then {
+            self.carry_out(action);
+        }
     }
 }

@@ -100,7 +100,7 @@ impl Window {
             let copy = private.source.clone();
             let (mut file, remark) = private.current().unwrap_or((copy, None));
             // Its file now holds another plan, which a save must not replace.
-            file.path.take_if(|_| remark.is_some_and(|it| it.offers(Remedy::NamePlan)));
+            file.path.take_if(|_| remark.is_some_and(|remark| remark.offers(Remedy::NamePlan)));
             let mut draft = Draft::new(file, footing);
             // The session may have run with edits that were never saved, which is no change of the file.
             if let Some(content @ Ok(_)) = draft.file.path.as_deref().and_then(read_content) {

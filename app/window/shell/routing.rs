@@ -69,8 +69,12 @@ impl Window {
                 _ => Some(profiles.into_iter().map(|(_, path)| path).collect()),
             };
             move |window: &mut Self| {
-                others.into_iter().for_each(|(kind, path)| window.open_as(kind, path));
-                together.into_iter().for_each(|paths| window.import(paths));
+                for (kind, path) in others {
+                    window.open_as(kind, path);
+                }
+                if let Some(paths) = together {
+                    window.import(paths);
+                }
             }
         });
     }

@@ -26,10 +26,17 @@ impl StatusBar {
             let open = state.session.as_deref().zip(state.measured().map(|measured| &measured.standing));
             // An imported session was measured elsewhere, whatever this machine's tool is.
             let imported = state.session.as_ref().filter(|session| session.origin == Origin::Imported);
-            return bar_ui(ui, state, open, imported.map_or_else(|| state.is_simulated(), |it| it.simulated), actions);
+            return bar_ui(
+                ui,
+                state,
+                open,
+                imported.map_or_else(|| state.is_simulated(), |session| session.simulated),
+                actions,
+            );
         };
         self.listed.take_if(|(known, _)| listed.as_ref().is_none_or(|listed| !Arc::ptr_eq(known, listed)));
-        let shown = listed.map(|it| &*self.listed.get_or_insert_with(|| (Arc::clone(&it), Standing::of(&it))));
+        let shown =
+            listed.map(|session| &*self.listed.get_or_insert_with(|| (Arc::clone(&session), Standing::of(&session))));
         let shown = shown.map(|(session, standing)| (&**session, standing));
         bar_ui(ui, state, shown, shown.is_some_and(|(session, _)| session.simulated), actions);
     }

@@ -53,7 +53,9 @@ impl Window {
         self.change_settings(move |settings| {
             // What another workbench has added meanwhile stays.
             settings.hosts.retain(|host| earlier.iter().all(|other| other.name != host.name));
-            hosts.into_iter().for_each(|host| settings.keep_host(host));
+            for host in hosts {
+                settings.keep_host(host);
+            }
         });
     }
 

@@ -39,7 +39,9 @@ fn comparable(mut plan: ExpandedPlan) -> ExpandedPlan {
         Transport::Terminal => None,
     };
     let times = [&mut it.arm, &mut it.connect, &mut it.idle, &mut it.stall, &mut it.finish, &mut it.repeats];
-    times.into_iter().chain(settle).filter(|seconds| seconds.is_nan()).for_each(|seconds| *seconds = -1.0);
+    for seconds in times.into_iter().chain(settle).filter(|seconds| seconds.is_nan()) {
+        *seconds = -1.0;
+    }
     plan
 }
 

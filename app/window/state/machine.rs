@@ -40,7 +40,9 @@ impl Machines {
     /// Goes to where the session last ran. The names in someone else's session are not ours.
     pub(super) fn follow(&mut self, session: &Manifest) {
         let attempts = session.captures.iter().flat_map(|capture| &capture.attempts);
-        if let Some(last) = attempts.max_by_key(|it| it.started).filter(|_| session.origin != Origin::Imported) {
+        if let Some(last) =
+            attempts.max_by_key(|attempt| attempt.started).filter(|_| session.origin != Origin::Imported)
+        {
             self.chosen.clone_from(&last.conditions.host);
         }
     }
@@ -67,7 +69,11 @@ impl State {
 
     /// Another machine is most likely a Linux one, until a test finds only the panel ready there.
     pub(super) fn usual_far_tool(&self) -> Tool {
-        let ready = self.tested_host().into_iter().flat_map(|it| &it.surveys).filter(|(_, it)| it.problems.is_empty());
+        let ready = self
+            .tested_host()
+            .into_iter()
+            .flat_map(|tested_host| &tested_host.surveys)
+            .filter(|(_, survey)| survey.problems.is_empty());
         let ready: Vec<Tool> = ready.map(|(tool, _)| *tool).collect();
         if ready == [Tool::Panel] || self.workbench().suite.is_some() { Tool::Panel } else { Tool::Rocprof }
     }

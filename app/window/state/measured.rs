@@ -18,7 +18,8 @@ pub struct Standing {
 
 impl Standing {
     pub fn of(session: &Manifest) -> Self {
-        let good: Vec<_> = session.captures.iter().filter_map(|it| it.result().readable().next_back()).collect();
+        let good: Vec<_> =
+            session.captures.iter().filter_map(|capture| capture.result().readable().next_back()).collect();
         let can_be_compared = good.len() > 1 && good.iter().all(|attempt| attempt.conditions.work.program.is_some());
         Self { tally: session.tally(), can_be_compared, differences: session.comparability() }
     }

@@ -225,7 +225,9 @@ impl State {
         self.findings = Derived::default();
         self.preview = Derived::default();
         self.rereading = Task::default();
-        session.iter().for_each(|session| self.machines.follow(session));
+        if let Some(session) = &session {
+            self.machines.follow(session);
+        }
         self.set_session(session);
         self.show_what_needs_attention();
     }
@@ -277,8 +279,11 @@ impl State {
         self.remark.clear();
         self.rereading = Task::default();
         // The far side would choose a tool of its own, which the form could not show.
-        if self.is_remote() && !matches!(job, Job::Rerun { .. } | Job::SettleEdit { .. }) {
-            job.plan_mut().into_iter().for_each(|file| file.plan.tool = Some(self.tool()));
+        if self.is_remote()
+            && !matches!(job, Job::Rerun { .. } | Job::SettleEdit { .. })
+            && let Some(file) = job.plan_mut()
+        {
+            file.plan.tool = Some(self.tool());
         }
         self.job = Some(LiveJob::start(ctx, job, |job| remote::start(&self.workbench(), &self.machines.place(), job)));
     }

@@ -48,9 +48,10 @@ impl State {
     /// About the open plan or session.
     pub fn notify_of(&mut self, tone: Tone, diagnostics: &[Diagnostic]) {
         let text = diagnostics.iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n");
-        let mut remedies: Vec<Remedy> = diagnostics.iter().flat_map(|it| it.remedies.clone()).collect();
+        let mut remedies: Vec<Remedy> = diagnostics.iter().flat_map(|diagnostic| diagnostic.remedies.clone()).collect();
         remedies.dedup();
-        let life = if diagnostics.iter().all(|it| it.code == Code::Plan) { Life::Plan } else { Life::Session };
+        let life =
+            if diagnostics.iter().all(|diagnostic| diagnostic.code == Code::Plan) { Life::Plan } else { Life::Session };
         self.add_notice(Notice { tone, text, remedies, life });
     }
 

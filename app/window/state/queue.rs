@@ -15,7 +15,9 @@ impl Queue {
     /// The runner sends the whole list again when the passes change. What is over stays so.
     pub fn replace(&mut self, places: Vec<usize>) {
         self.left.clear();
-        places.iter().skip(self.done).for_each(|place| *self.left.entry(*place).or_default() += 1);
+        for place in places.iter().skip(self.done) {
+            *self.left.entry(*place).or_default() += 1;
+        }
         self.places = places;
     }
 

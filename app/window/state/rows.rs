@@ -119,7 +119,9 @@ fn add_captures(rows: &mut Vec<Row>, captures: &[Capture], is_foreign: bool) {
         }
     }
     if is_foreign {
-        rows.iter_mut().for_each(|row| row.slots.retain(|slot| slot.capture.is_some()));
+        for row in rows.iter_mut() {
+            row.slots.retain(|slot| slot.capture.is_some());
+        }
         rows.retain(|row| !row.slots.is_empty());
     }
 }

@@ -28,7 +28,8 @@ impl Shown {
 
 impl State {
     pub(super) fn show_what_needs_attention(&mut self) {
-        let has_failed = |slot: &&Slot| self.capture_of(slot).is_some_and(|it| it.result().status == Status::Failed);
+        let has_failed =
+            |slot: &&Slot| self.capture_of(slot).is_some_and(|capture| capture.result().status == Status::Failed);
         let mut slots = self.rows.all.iter().flat_map(|row| &row.slots).filter(|slot| !slot.is_retired);
         self.shown = slots.find(has_failed).map_or(Shown::Latest, Shown::slot);
     }

@@ -42,7 +42,7 @@ impl State {
             Update::Finished(ending) => self.finish(ctx, ending),
             Update::Verdict(at) => {
                 // A good trace answers the picker's doubt whether the target lasts.
-                if matches!(&self.findings.value.spot, Some(Ok(spot)) if spot.cautions.iter().any(|it| it.offers(Remedy::Handshake)))
+                if matches!(&self.findings.value.spot, Some(Ok(spot)) if spot.cautions.iter().any(|caution| caution.offers(Remedy::Handshake)))
                 {
                     self.findings.mark_stale();
                 }

@@ -54,7 +54,7 @@ pub fn toggles(ui: &mut Ui, segments: &[Segment]) -> Option<usize> {
     const BOX: f32 = 12.0;
     let colors = colors(ui);
     let (id, whole) = ui.allocate_space(vec2(ui.available_width(), size::CONTROL));
-    let widths = segments.iter().map(|it| text_width(ui, it.label, font::body()) + BOX + size::TIGHT + 2.0);
+    let widths = segments.iter().map(|segment| text_width(ui, segment.label, font::body()) + BOX + size::TIGHT + 2.0);
     let widths: Vec<f32> = widths.collect();
     let padding = (whole.width() + size::TIGHT - widths.iter().sum::<f32>()) / segments.len() as f32 - size::TIGHT;
     let mut left = whole.left();

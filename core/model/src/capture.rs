@@ -110,7 +110,8 @@ impl Capture {
 
     pub fn result(&self) -> CaptureResult<'_> {
         let newest = self.attempts.iter().rev().find(|attempt| attempt.artifact().is_some());
-        let is_of_newest_work = |it: &Attempt| newest.is_some_and(|new| it.conditions.is_same_work(&new.conditions));
+        let is_of_newest_work =
+            |attempt: &Attempt| newest.is_some_and(|new| attempt.conditions.is_same_work(&new.conditions));
         let (mut latest, mut latest_verified) = (HashMap::new(), HashMap::new());
         for (at, attempt) in self.attempts.iter().enumerate() {
             latest.insert(&attempt.run, at);
@@ -126,7 +127,8 @@ impl Capture {
             explained_at: self.attempts.len().checked_sub(1),
             is_from_earlier_attempt: false,
         };
-        let badness = |status| [Status::Pending, Status::Cancelled, Status::Failed].iter().position(|it| *it == status);
+        let badness =
+            |status| [Status::Pending, Status::Cancelled, Status::Failed].iter().position(|other| *other == status);
         for run in self.runs() {
             let (last, verified) = (latest.get(&run).copied(), latest_verified.get(&run).copied());
             let status = match last.map(|at| (&self.attempts[at], self.attempts[at].cause())) {

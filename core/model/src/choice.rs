@@ -82,7 +82,9 @@ fn keep_variants(plan: &mut ExpandedPlan, names: &HashSet<&str>) {
 fn keep_digits<T>(items: &mut Vec<T>, places: &mut [usize]) {
     let base = items.len().max(1);
     let used: HashSet<usize> = places.iter().map(|place| place % base).collect();
-    places.iter_mut().for_each(|place| *place /= base);
+    for place in places.iter_mut() {
+        *place /= base;
+    }
     let mut digits = 0..;
     items.retain(|_| digits.next().is_some_and(|digit| used.contains(&digit)));
 }

@@ -26,7 +26,9 @@ impl Manifest {
         let mut all: Vec<Labelled> = Vec::new();
         for (_, capture) in self.current() {
             let mode = if has_several_modes { format!(" ({})", capture.mode.id()) } else { String::new() };
-            all.extend(capture.result().verified.into_iter().map(|it| (format!("{}{mode}", capture.variant), it)));
+            all.extend(
+                capture.result().verified.into_iter().map(|attempt| (format!("{}{mode}", capture.variant), attempt)),
+            );
         }
         let mut by_program: IndexMap<_, Vec<&Labelled>> = IndexMap::new();
         for entry in &all {
@@ -40,10 +42,13 @@ impl Manifest {
         for aspect in &ASPECTS {
             let value = |attempt: &Attempt| aspect.value(&attempt.conditions, &attempt.conditions);
             match (aspect.sharing, aspect.change) {
-                (Sharing::All(phrase), _) => sentences.extend(odd_ones(all.iter(), |it| Some(phrase(&value(it)?)))),
+                (Sharing::All(phrase), _) => {
+                    sentences.extend(odd_ones(all.iter(), |attempt| Some(phrase(&value(attempt)?))))
+                }
                 (Sharing::SameProgram, Some(change)) => {
                     sentences.extend(by_program.iter().filter_map(|((program, ..), entries)| {
-                        let odd = odd_ones(entries.iter().copied(), |it| Some(format!("from {:.8}", value(it)?)))?;
+                        let odd =
+                            odd_ones(entries.iter().copied(), |attempt| Some(format!("from {:.8}", value(attempt)?)))?;
                         Some(format!("{}: {change} between attempts. {odd}", file_name(program)))
                     }));
                 }
@@ -126,8 +131,9 @@ fn uneven_gpu_state(all: &[Labelled]) -> Vec<String> {
         all.iter().filter(|(_, attempt)| load(attempt) >= Some(OTHER_LOAD_PERCENT)).map(|(name, _)| name).collect();
     busy.dedup();
     let sentences = [
-        clocks.filter(|(low, high)| high.0 > low.0 * CLOCK_SPREAD).map(|it| sentence("Clock", "MHz", it)),
-        heat.filter(|(low, high)| high.0 > low.0 + TEMPERATURE_SPREAD_C).map(|it| sentence("Temperature", "°C", it)),
+        clocks.filter(|(low, high)| high.0 > low.0 * CLOCK_SPREAD).map(|clock| sentence("Clock", "MHz", clock)),
+        heat.filter(|(low, high)| high.0 > low.0 + TEMPERATURE_SPREAD_C)
+            .map(|heat| sentence("Temperature", "°C", heat)),
         (!busy.is_empty()).then(|| format!("Other load: the GPU was already busy before a run of {}", listed(&busy))),
     ];
     sentences.into_iter().flatten().collect()

@@ -164,61 +164,61 @@ const CHECKOUT_CHANGED: &str = "the checkout's files changed";
 pub(crate) const CHANGES_OF_FILES: [&str; 4] = [REBUILT, NAMED_FILE_CHANGED, SOURCE_CHANGED, CHECKOUT_CHANGED];
 
 pub static ASPECTS: [Aspect; 29] = [
-    work("Program", "another program is chosen", Sharing::None, |it, _| {
-        Some(file_name(it.work.program.as_ref()?).to_owned())
+    work("Program", "another program is chosen", Sharing::None, |run, _| {
+        Some(file_name(run.work.program.as_ref()?).to_owned())
     }),
-    work("Program SHA-256", REBUILT, Sharing::SameProgram, |it, _| it.work.program_sha256.clone()),
-    work(ARGUMENTS, "the arguments changed", Sharing::None, |it, _| Some(words(it.work.command.get(1..)?))),
-    work(VARIABLES, "the variables changed", Sharing::None, |it, _| it.if_recorded(assignments(&it.work.env))),
+    work("Program SHA-256", REBUILT, Sharing::SameProgram, |run, _| run.work.program_sha256.clone()),
+    work(ARGUMENTS, "the arguments changed", Sharing::None, |run, _| Some(words(run.work.command.get(1..)?))),
+    work(VARIABLES, "the variables changed", Sharing::None, |run, _| run.if_recorded(assignments(&run.work.env))),
     work(MASKED_VALUES, "a masked value changed", Sharing::None, masked_values),
-    work("Loaded files", NAMED_FILE_CHANGED, Sharing::None, |it, other| files(it, other, |work| &work.files)),
-    work("Build's files", SOURCE_CHANGED, Sharing::None, |it, other| files(it, other, |work| &work.build_inputs)),
-    work("Folder in the plan", "the working folder changed", Sharing::None, |it, _| it.work.cwd_in_plan.clone()),
-    work("Build command", "the build command changed", Sharing::None, |it, _| it.if_recorded(words(&it.work.build))),
-    work("Sources SHA-256", CHECKOUT_CHANGED, Sharing::SameProgram, |it, _| it.work.sources_sha256.clone()),
-    work("Selector", "another launch was chosen", Sharing::All(|it| format!("at {it}")), |it, _| {
-        let rank = it.work.rank.map(|rank| format!(" in rank {rank}")).unwrap_or_default();
-        let selector = it.work.selector.as_ref()?.describe();
-        Some(if it.work.is_whole_step { "one whole step".to_owned() } else { selector } + &rank)
+    work("Loaded files", NAMED_FILE_CHANGED, Sharing::None, |run, other| files(run, other, |work| &work.files)),
+    work("Build's files", SOURCE_CHANGED, Sharing::None, |run, other| files(run, other, |work| &work.build_inputs)),
+    work("Folder in the plan", "the working folder changed", Sharing::None, |run, _| run.work.cwd_in_plan.clone()),
+    work("Build command", "the build command changed", Sharing::None, |run, _| run.if_recorded(words(&run.work.build))),
+    work("Sources SHA-256", CHECKOUT_CHANGED, Sharing::SameProgram, |run, _| run.work.sources_sha256.clone()),
+    work("Selector", "another launch was chosen", Sharing::All(|text| format!("at {text}")), |run, _| {
+        let rank = run.work.rank.map(|rank| format!(" in rank {rank}")).unwrap_or_default();
+        let selector = run.work.selector.as_ref()?.describe();
+        Some(if run.work.is_whole_step { "one whole step".to_owned() } else { selector } + &rank)
     }),
-    work("Count in the plan", "the count changed", Sharing::None, |it, _| {
-        Some(it.work.selector.as_ref()?.count().to_string())
+    work("Count in the plan", "the count changed", Sharing::None, |run, _| {
+        Some(run.work.selector.as_ref()?.count().to_string())
     }),
     work(
         "Warm-up runs",
         "the warm-up changed",
-        Sharing::All(|it| format!("after {}", of_count(it, "warm-up run"))),
-        |it, _| Some(it.work.warmup_runs?.to_string()),
+        Sharing::All(|count| format!("after {}", of_count(count, "warm-up run"))),
+        |run, _| Some(run.work.warmup_runs?.to_string()),
     ),
-    setting("Commit", Sharing::None, |it, _| it.work.commit_title()),
+    setting("Commit", Sharing::None, |run, _| run.work.commit_title()),
     setting(
         "Shared arguments and variables",
-        Sharing::All(|it| format!("with the shared arguments and variables [{it}]")),
-        |it, _| it.workload.clone().map(or_none),
+        Sharing::All(|text| format!("with the shared arguments and variables [{text}]")),
+        |run, _| run.workload.clone().map(or_none),
     ),
-    setting("Inherited variables", Sharing::All(|it| format!("with the inherited variables [{it}]")), |it, _| {
-        it.if_recorded(assignments(&it.inherited_env))
+    setting("Inherited variables", Sharing::All(|text| format!("with the inherited variables [{text}]")), |run, _| {
+        run.if_recorded(assignments(&run.inherited_env))
     }),
-    setting("Dispatch", Sharing::None, |it, _| Some(it.window.number()?.to_string())),
-    setting("Count", Sharing::All(|it| format!("with {}", of_count(it, "dispatch"))), |it, _| {
-        Some(it.window.count.filter(|_| !it.work.is_whole_step)?.to_string())
+    setting("Dispatch", Sharing::None, |run, _| Some(run.window.number()?.to_string())),
+    setting("Count", Sharing::All(|count| format!("with {}", of_count(count, "dispatch"))), |run, _| {
+        Some(run.window.count.filter(|_| !run.work.is_whole_step)?.to_string())
     }),
-    setting("Buffer", Sharing::None, |it, _| Some(it.buffer?.id().to_owned())),
-    setting("Clocks", Sharing::All(|it| format!("at {it}")), |it, _| it.clocks.during_trace().map(str::to_owned)),
-    setting("Power level", Sharing::All(|it| format!("at the power level {it}")), |it, _| {
-        it.gpu_state.as_ref()?.power_level.clone()
+    setting("Buffer", Sharing::None, |run, _| Some(run.buffer?.id().to_owned())),
+    setting("Clocks", Sharing::All(|text| format!("at {text}")), |run, _| run.clocks.during_trace().map(str::to_owned)),
+    setting("Power level", Sharing::All(|text| format!("at the power level {text}")), |run, _| {
+        run.gpu_state.as_ref()?.power_level.clone()
     }),
-    setting("Machine", Sharing::All(|it| format!("on the machine {it}")), |it, _| {
-        it.if_recorded(it.host.as_deref().unwrap_or("local").to_owned())
+    setting("Machine", Sharing::All(|text| format!("on the machine {text}")), |run, _| {
+        run.if_recorded(run.host.as_deref().unwrap_or("local").to_owned())
     }),
-    setting(GPU, Sharing::All(|it| format!("on the GPU {it}")), |it, _| it.system.gpu.clone()),
-    setting(ARCHITECTURE, Sharing::None, |it, _| it.system.architecture.clone()),
-    setting("Driver", Sharing::All(|it| format!("on driver {it}")), |it, _| it.system.driver.clone()),
-    setting("Suite", Sharing::All(|it| format!("with suite {it}")), |it, _| it.system.suite.version.clone()),
-    setting("Tool version", Sharing::None, |it, _| it.system.suite.panel_version.clone()),
-    setting("OS", Sharing::None, |it, _| it.system.os.clone()),
-    setting("Source", Sharing::None, |it, _| {
-        Some(if it.system.simulated { "the simulator" } else { "a GPU" }.to_owned())
+    setting(GPU, Sharing::All(|text| format!("on the GPU {text}")), |run, _| run.system.gpu.clone()),
+    setting(ARCHITECTURE, Sharing::None, |run, _| run.system.architecture.clone()),
+    setting("Driver", Sharing::All(|text| format!("on driver {text}")), |run, _| run.system.driver.clone()),
+    setting("Suite", Sharing::All(|text| format!("with suite {text}")), |run, _| run.system.suite.version.clone()),
+    setting("Tool version", Sharing::None, |run, _| run.system.suite.panel_version.clone()),
+    setting("OS", Sharing::None, |run, _| run.system.os.clone()),
+    setting("Source", Sharing::None, |run, _| {
+        Some(if run.system.simulated { "the simulator" } else { "a GPU" }.to_owned())
     }),
 ];
 
@@ -235,15 +235,17 @@ fn masked_values(own: &Conditions, other: &Conditions) -> Option<String> {
 fn files(own: &Conditions, other: &Conditions, list: fn(&Work) -> &Digests) -> Option<String> {
     const MOST_SHOWN: usize = 5;
     let (is_alone, own, other) = (std::ptr::eq(own, other), &own.work, &other.work);
-    let is_program = |file: &String| [&own.program, &other.program].iter().any(|it| it.as_ref() == Some(file));
-    let theirs: HashMap<&str, &String> = list(other).iter().map(|(file, it)| (other.relative(file), it)).collect();
+    let is_program = |file: &String| [&own.program, &other.program].iter().any(|text| text.as_ref() == Some(file));
+    let theirs: HashMap<&str, &String> =
+        list(other).iter().map(|(file, digest)| (other.relative(file), digest)).collect();
     let is_shown = |(file, digest): &(&String, &String)| match is_alone {
         true => !digest.starts_with(BY_VERSION),
         false => theirs.get(own.relative(file)).is_some_and(|theirs| theirs != digest),
     };
     let shown = list(own).iter().filter(|(file, _)| !is_program(file)).filter(is_shown);
     let short = |digest: &str| format!("{:.12}", digest.trim_start_matches(BY_VERSION));
-    let mut files: Vec<String> = shown.map(|(file, it)| format!("{} ({})", own.relative(file), short(it))).collect();
+    let mut files: Vec<String> =
+        shown.map(|(file, text)| format!("{} ({})", own.relative(file), short(text))).collect();
     files.sort();
     if files.len() > MOST_SHOWN {
         let rest = files.split_off(MOST_SHOWN);
@@ -296,7 +298,8 @@ impl Conditions {
     pub fn diff<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Difference> + 'a {
         // What is masked depends on the variables that the workbench inherits; the digest does not.
         let is_same_command = self.work.unmasked.is_some() && self.work.unmasked == other.work.unmasked;
-        let aspects = ASPECTS.iter().filter(move |it| !(is_same_command && [ARGUMENTS, VARIABLES].contains(&it.label)));
+        let aspects =
+            ASPECTS.iter().filter(move |aspect| !(is_same_command && [ARGUMENTS, VARIABLES].contains(&aspect.label)));
         aspects.filter_map(|aspect| {
             let (left, right) = (aspect.value(self, other)?, aspect.value(other, self)?);
             (left != right).then_some(Difference { aspect, left, right })
@@ -305,9 +308,12 @@ impl Conditions {
 
     /// Whether two runs' data may be joined, as passes or repeats of one capture.
     pub fn is_same_work(&self, other: &Self) -> bool {
-        let parts = |it: &Difference| it.aspect.change.is_some() || [GPU, ARCHITECTURE].contains(&it.aspect.label);
+        let parts = |difference: &Difference| {
+            difference.aspect.change.is_some() || [GPU, ARCHITECTURE].contains(&difference.aspect.label)
+        };
         self.inherits_the_same(other)
-            && ((self.work == other.work && self.system == other.system) || !self.diff(other).any(|it| parts(&it)))
+            && ((self.work == other.work && self.system == other.system)
+                || !self.diff(other).any(|difference| parts(&difference)))
     }
 
     /// Apart from the choice of GPU, which a scheduler makes anew for each job.

@@ -110,12 +110,13 @@ impl Manifest {
     pub fn follow_names(&mut self, plan: &ExpandedPlan) {
         let variants = plan.expanded();
         let mut names = self.recorded_names(variants);
-        let is_renamed = |(then, now): (&Option<String>, &Expanded)| then.as_ref().is_some_and(|it| *it != now.name);
+        let is_renamed =
+            |(then, now): (&Option<String>, &Expanded)| then.as_ref().is_some_and(|text| *text != now.name);
         if names.iter().zip(variants).any(is_renamed) {
             self.rename(plan, variants, &names);
             names = self.recorded_names(variants);
         }
-        let baseline = variants.iter().position(|it| Some(&it.name) == plan.baseline.as_ref());
+        let baseline = variants.iter().position(|variant| Some(&variant.name) == plan.baseline.as_ref());
         self.plan.baseline = baseline.and_then(|at| names.swap_remove(at));
         self.plan.measure.clone_from(&plan.measure);
     }
@@ -164,7 +165,9 @@ impl Manifest {
         let mut dropped = Vec::new();
         for (variant, name) in variants.iter().zip(&names) {
             let mut own = name.as_ref().and_then(|name| earlier.get_mut(name)).map(std::mem::take).unwrap_or_default();
-            own.iter_mut().for_each(|capture| capture.variant.clone_from(&variant.name));
+            for capture in &mut own {
+                capture.variant.clone_from(&variant.name);
+            }
             for &mode in &plan.modes {
                 let kept = own.iter().position(|capture| capture.mode == mode).map(|at| own.remove(at));
                 let mut capture = kept.unwrap_or_else(|| Capture::new(&variant.name, mode));
@@ -237,7 +240,7 @@ impl Manifest {
     /// `3 captured · 1 failed · 2 outdated`.
     pub fn tally(&self) -> String {
         let all: Vec<Status> = self.captures.iter().map(|capture| capture.result().status).collect();
-        let counts = Status::ALL.map(|status| (all.iter().filter(|it| **it == status).count(), status.id()));
+        let counts = Status::ALL.map(|status| (all.iter().filter(|other| **other == status).count(), status.id()));
         let parts = counts.into_iter().chain([(self.outdated(), "outdated")]).filter(|(count, _)| *count > 0);
         parts.map(|(count, what)| format!("{count} {what}")).collect::<Vec<_>>().join(" · ")
     }

@@ -209,7 +209,9 @@ impl Dispatches {
                     return;
                 }
                 self.shape.swap(at, place);
-                [&mut self.id, &mut self.start_ns, &mut self.duration_ns].into_iter().for_each(|it| it.swap(at, place));
+                for column in [&mut self.id, &mut self.start_ns, &mut self.duration_ns] {
+                    column.swap(at, place);
+                }
                 if !self.origin.is_empty() {
                     self.origin.swap(at, place);
                 }

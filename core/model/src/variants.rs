@@ -104,9 +104,9 @@ impl Plan {
         let shared = of_command(&target.env, [&target.args, &self.build, &self.check])
             + texts.map(filled).sum::<u64>()
             + longest.iter().map(|(key, value)| key.len() as u64 + value).sum::<u64>();
-        let own = self.variants.iter().map(|it| {
-            let texts = [&it.name].into_iter().chain(&it.program);
-            of_command(&it.env, [&it.args, &it.build, &it.check]) + texts.map(filled).sum::<u64>()
+        let own = self.variants.iter().map(|variant| {
+            let texts = [&variant.name].into_iter().chain(&variant.program);
+            of_command(&variant.env, [&variant.args, &variant.build, &variant.check]) + texts.map(filled).sum::<u64>()
         });
         let sources = self.variants.len().max(1) as u64;
         let for_each_combination = shared.saturating_mul(sources).saturating_add(own.sum());

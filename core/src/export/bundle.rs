@@ -26,7 +26,9 @@ const BLOCK: u64 = 1 << 20;
 
 pub(super) fn write(session: &Manifest, to: impl Write, stop: &Stop, progress: Progress) -> Result<(), ExchangeError> {
     let current = session.current().flat_map(|(_, capture)| capture.result().verified);
-    if let Some(altered) = current.filter_map(|it| it.artifact()).find(|it| it.state == ArtifactState::Altered) {
+    if let Some(altered) =
+        current.filter_map(|attempt| attempt.artifact()).find(|artifact| artifact.state == ArtifactState::Altered)
+    {
         return Err(ExchangeError::Altered(Path::new(&session.session).join(&altered.path)));
     }
     let session = &without_private_files(session);

@@ -13,7 +13,8 @@ use rgp_capture_profile::analysis::DEFINITIONS;
 
 pub(crate) fn write(manifest: &Manifest, to: impl Write) -> io::Result<()> {
     let report = Report::of(manifest);
-    let variants: HashMap<&str, &VariantReport> = report.variants.iter().map(|it| (it.name.as_str(), it)).collect();
+    let variants: HashMap<&str, &VariantReport> =
+        report.variants.iter().map(|variant| (variant.name.as_str(), variant)).collect();
     let figures: Vec<_> = manifest.captures.iter().map(figures_of).collect();
 
     let blank = facts(manifest, &Capture::new("", Mode::Timing), &VariantReport::default());
@@ -53,11 +54,11 @@ fn facts(manifest: &Manifest, capture: &Capture, variant: &VariantReport) -> Ind
         ("simulated", manifest.simulated.to_string()),
         ("attempts", capture.attempts.len().to_string()),
         ("started", cell(attempt.started)),
-        ("kernel", cell(measured.map(|it| it.kernel.name.as_str()).or(attempt.kernel_name()))),
+        ("kernel", cell(measured.map(|measured| measured.kernel.name.as_str()).or(attempt.kernel_name()))),
         ("dispatch", cell(conditions.window.number())),
         ("count", cell(conditions.window.count)),
-        ("grid", size(measured.map_or(attempt.traced.grid, |it| it.grid))),
-        ("block", size(measured.map_or(attempt.traced.block, |it| it.block))),
+        ("grid", size(measured.map_or(attempt.traced.grid, |measured| measured.grid))),
+        ("block", size(measured.map_or(attempt.traced.block, |measured| measured.block))),
         ("vgprs", String::new()),
         ("sgprs", String::new()),
         ("lds_bytes", String::new()),
@@ -71,7 +72,10 @@ fn facts(manifest: &Manifest, capture: &Capture, variant: &VariantReport) -> Ind
         ("command", typed(&work.env, &work.command)),
         ("git_commit", cell(work.commit.as_ref())),
         ("program_sha256", cell(work.program_sha256.as_ref())),
-        ("code_object_sha256", cell(attempt.traced.kernel.as_ref().and_then(|it| it.code_object_sha256.as_ref()))),
+        (
+            "code_object_sha256",
+            cell(attempt.traced.kernel.as_ref().and_then(|kernel| kernel.code_object_sha256.as_ref())),
+        ),
         ("output", cell(artifact.map(|artifact| &artifact.path))),
         ("size", cell(result.size())),
         ("sha256", cell(artifact.and_then(|artifact| artifact.sha256.as_ref()))),

@@ -69,7 +69,7 @@ fn is_export(path: &Path) -> bool {
     let is_benchmark_entry = |entry: &serde_json::Value| {
         entry["unit"] == "ns"
             && entry["extra"].is_string()
-            && entry["name"].as_str().is_some_and(|it| it.contains(" / "))
+            && entry["name"].as_str().is_some_and(|text| text.contains(" / "))
     };
     let is_benchmark = || serde_json::from_str::<Vec<_>>(&text).is_ok_and(|all| all.iter().all(is_benchmark_entry));
     is_markdown

@@ -38,12 +38,15 @@ pub(crate) fn page(manifest: &Manifest) -> String {
     let report = Report::of(manifest);
     let warnings = report.simulated.then(|| SIMULATED.to_owned()).into_iter();
     let warnings = warnings
-        .chain(report.differences.iter().map(|it| format!("Not comparable: {it}")))
+        .chain(report.differences.iter().map(|text| format!("Not comparable: {text}")))
         .chain(report.problems.clone());
-    let roofline = report.roofline.as_ref().map(|it| plots::roofline(it) + &paragraphs("weak", [&it.caption]));
+    let roofline = report.roofline.as_ref().map(|other| plots::roofline(other) + &paragraphs("weak", [&other.caption]));
     let facts = conditions(manifest, &report).into_iter().map(|(label, value)| format!("{label}: {value}"));
-    let notes =
-        report.notes.iter().skip(report.differences.len()).chain(report.speed_of_light.iter().flat_map(|it| &it.notes));
+    let notes = report
+        .notes
+        .iter()
+        .skip(report.differences.len())
+        .chain(report.speed_of_light.iter().flat_map(|speed_of_light| &speed_of_light.notes));
     let body = [
         paragraphs("weak", [&report.name]),
         element("h1", "", &report.answer.headline),
@@ -75,8 +78,12 @@ pub(crate) fn page(manifest: &Manifest) -> String {
 fn ranking(report: &Report) -> String {
     let columns = report.table();
     let verdicts = report.verdict_heading();
-    let ratios =
-        report.variants.iter().filter_map(|it| it.verdict).flat_map(|it| [it.low, Some(it.ratio), it.high]).flatten();
+    let ratios = report
+        .variants
+        .iter()
+        .filter_map(|variant| variant.verdict)
+        .flat_map(|verdict| [verdict.low, Some(verdict.ratio), verdict.high])
+        .flatten();
     let widest = ratios.map(|ratio| ratio.max(1.0 / ratio)).fold(1.05, f64::max);
     let row = |variant: Option<(usize, &VariantReport)>| {
         let mut cells = String::new();
@@ -97,7 +104,9 @@ fn ranking(report: &Report) -> String {
                 cells += &element("td", if column.is_numeric { "number" } else { "" }, &column.cells[row]);
             }
         }
-        cells + &variant.map_or("<th></th>".to_owned(), |(_, it)| element("td", "warn", &it.remarks().join("; ")))
+        cells
+            + &variant
+                .map_or("<th></th>".to_owned(), |(_, variant)| element("td", "warn", &variant.remarks().join("; ")))
     };
     table([None].into_iter().chain(report.ranked().enumerate().map(Some)).map(row))
 }
@@ -123,12 +132,12 @@ fn why(why: &Why) -> String {
 }
 
 fn limits(report: &Report, variant: &VariantReport) -> String {
-    let findings = variant.findings.iter().map(|it| {
-        let gain = element("span", "warn", &it.gain_text().unwrap_or_default());
+    let findings = variant.findings.iter().map(|finding| {
+        let gain = element("span", "warn", &finding.gain_text().unwrap_or_default());
         format!(
             "<p>{} {gain}<br>{}</p>\n",
-            element("b", "", it.title),
-            element("span", "weak", &format!("{} {}", it.evidence, it.advice))
+            element("b", "", finding.title),
+            element("span", "weak", &format!("{} {}", finding.evidence, finding.advice))
         )
     });
     let occupancy = variant.occupancy_text();
@@ -145,12 +154,13 @@ fn limits(report: &Report, variant: &VariantReport) -> String {
 }
 
 fn figures(report: &Report) -> String {
-    let variants: Vec<&VariantReport> = report.ranked().filter(|it| it.kernel.is_some()).take(MOST_ACROSS).collect();
+    let variants: Vec<&VariantReport> =
+        report.ranked().filter(|variant| variant.kernel.is_some()).take(MOST_ACROSS).collect();
     let mut ids: Vec<&String> = variants.iter().flat_map(|variant| variant.figures.0.keys()).collect();
     ids.sort_by_key(|id| (importance(id), *id));
     ids.dedup();
-    let headings =
-        "<th></th>".to_owned() + &variants.iter().map(|it| element("th", "number", &it.name)).collect::<String>();
+    let headings = "<th></th>".to_owned()
+        + &variants.iter().map(|variant| element("th", "number", &variant.name)).collect::<String>();
     let row = |id: &&String| {
         let definition = definition(id);
         let cell = |variant: &&VariantReport| match (variant.figures.value(id), variant.unknown.get(*id)) {

@@ -48,8 +48,8 @@ pub(crate) fn text(manifest: &Manifest) -> String {
         if manifest.simulated { format!("**{SIMULATED}**\n") } else { String::new() },
         format!("{}\n", answer.trim_end()),
         ranking(&report),
-        report.differences.iter().map(|it| format!("- **Not comparable:** {}\n", prose(it))).collect(),
-        report.problems.iter().map(|it| format!("- **Left out:** {}\n", prose(it))).collect(),
+        report.differences.iter().map(|text| format!("- **Not comparable:** {}\n", prose(text))).collect(),
+        report.problems.iter().map(|text| format!("- **Left out:** {}\n", prose(text))).collect(),
         report.why.as_ref().map(why).unwrap_or_default(),
         report
             .operation_tables(MOST_OPERATIONS, MOST_KERNELS)
@@ -70,9 +70,13 @@ pub(crate) fn text(manifest: &Manifest) -> String {
 fn ranking(report: &Report) -> String {
     let mut columns = report.table();
     for column in &mut columns {
-        column.cells.iter_mut().for_each(|cell| *cell = literal(cell));
+        for cell in &mut column.cells {
+            *cell = literal(cell);
+        }
     }
-    if let Some(column) = columns.iter_mut().find(|it| Some(&it.heading) == report.verdict_heading().as_ref()) {
+    if let Some(column) =
+        columns.iter_mut().find(|text_column| Some(&text_column.heading) == report.verdict_heading().as_ref())
+    {
         for (cell, variant) in column.cells.iter_mut().zip(report.ranked()) {
             let interval = variant.verdict.and_then(|verdict| verdict.low.zip(verdict.high));
             cell.extend(interval.map(|(low, high)| format!(" ({low:.3}× to {high:.3}×)")));
@@ -93,13 +97,16 @@ fn table(columns: &[TextColumn]) -> String {
 }
 
 fn operation((title, mut columns): (String, Vec<TextColumn>)) -> String {
-    columns.iter_mut().flat_map(|column| &mut column.cells).for_each(|cell| *cell = literal(cell));
+    for cell in columns.iter_mut().flat_map(|column| &mut column.cells) {
+        *cell = literal(cell);
+    }
     format!("**{}**\n\n{}", prose(&title), table(&columns))
 }
 
 fn why(why: &Why) -> String {
-    let moved =
-        why.rows().map(|it| format!("- {}: {} → {} ({})\n", prose(&it.label), it.show_from(), it.show_to(), it.text));
+    let moved = why.rows().map(|change| {
+        format!("- {}: {} → {} ({})\n", prose(&change.label), change.show_from(), change.show_to(), change.text)
+    });
     let unchanged = why.unchanged_text().map(|text| format!("- {}\n", prose(&text)));
     format!("**{}**\n\n{}", prose(&why.title), moved.chain(unchanged).collect::<String>())
 }

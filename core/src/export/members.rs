@@ -46,7 +46,9 @@ impl NamedFiles {
         let mut named = Self::default();
         for (place, artifact) in named_places(manifest) {
             match artifact.map(|artifact| &artifact.files).filter(|files| !files.is_empty()) {
-                Some(files) => named.files.extend(files.iter().map(|it| place.clone() + &with_slash(&it.file))),
+                Some(files) => {
+                    named.files.extend(files.iter().map(|file_digest| place.clone() + &with_slash(&file_digest.file)))
+                }
                 None => named.places.extend([place]),
             }
         }

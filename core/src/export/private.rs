@@ -10,7 +10,7 @@ pub fn private_facts(session: &Manifest, format: Format) -> Option<String> {
     let attempts = || session.captures.iter().flat_map(|capture| &capture.attempts);
     let zips = |kind: ArtifactKind| {
         let holds = |attempt: &Attempt| {
-            attempt.artifact().is_some_and(|it| it.is_intact() && it.kind == kind)
+            attempt.artifact().is_some_and(|artifact| artifact.is_intact() && artifact.kind == kind)
                 || (kind == ArtifactKind::Rgp && attempt.rejected().is_some_and(|path| path.ends_with(".rgp")))
         };
         format == Format::Zip && attempts().any(holds)

@@ -49,9 +49,12 @@ static OUR_WORDS: LazyLock<HashSet<String>> = LazyLock::new(|| {
             Value::String(word) if is_word => words.extend([word.clone()]),
             Value::Array(items) => items.iter().for_each(|item| collect(item, is_word, words)),
             Value::Object(fields) => {
-                let names = fields.get("properties").and_then(Value::as_object).into_iter().flat_map(|it| it.keys());
+                let names =
+                    fields.get("properties").and_then(Value::as_object).into_iter().flat_map(|object| object.keys());
                 words.extend(names.cloned());
-                fields.iter().for_each(|(name, value)| collect(value, name == "enum" || name == "const", words));
+                for (name, value) in fields {
+                    collect(value, name == "enum" || name == "const", words);
+                }
             }
             _ => {}
         }

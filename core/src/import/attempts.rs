@@ -65,7 +65,10 @@ fn measure_all(groups: &[Group]) -> Vec<Vec<Option<Measurement>>> {
             let mut measurement = for_capture.as_ref().and_then(|selection| measure_run(profile, selection, None));
             if measurement.is_none() {
                 measurement = measure_run(profile, &Selection::default(), None);
-                let selection = |it: &Measurement| Selection { grid: it.grid, ..Selection::of_kernel(&it.kernel.name) };
+                let selection = |measurement: &Measurement| Selection {
+                    grid: measurement.grid,
+                    ..Selection::of_kernel(&measurement.kernel.name)
+                };
                 for_capture = measurement.as_ref().map(selection);
             }
             measurements[at].push(measurement);
@@ -92,7 +95,7 @@ fn attempt_of(run: &ImportedRun, group: &Group, place: &str, measurement: Option
     attempt.notes.push(format!("Imported from {}.", run.source.file_name().unwrap_or_default().display()));
     attempt.notes.extend(run.notes.iter().chain(&profile.notes).cloned());
 
-    let gpu = measurement.as_ref().and_then(|it| it.gpu.as_ref()).or(profile.gpu(None));
+    let gpu = measurement.as_ref().and_then(|measurement| measurement.gpu.as_ref()).or(profile.gpu(None));
     let system = &mut attempt.conditions.system;
     system.gpu = gpu.map(Gpu::title).filter(|title| !title.is_empty());
     system.architecture = gpu.map(|gpu| gpu.architecture.clone()).filter(|name| !name.is_empty());
@@ -141,10 +144,12 @@ fn judge_counters(pass: &Profile, group: &Group) -> Result<Option<Caveat>, Failu
 
 fn traced(profile: &Profile, measurement: Option<&Measurement>) -> Traced {
     Traced {
-        kernel: measurement
-            .map(|it| Kernel { lds_bytes: it.launch_lds_bytes.or(it.kernel.lds_bytes), ..it.kernel.clone() }),
-        grid: measurement.and_then(|it| it.grid),
-        block: measurement.and_then(|it| it.block),
+        kernel: measurement.map(|measurement| Kernel {
+            lds_bytes: measurement.launch_lds_bytes.or(measurement.kernel.lds_bytes),
+            ..measurement.kernel.clone()
+        }),
+        grid: measurement.and_then(|measurement| measurement.grid),
+        block: measurement.and_then(|measurement| measurement.block),
         dispatches: Some(profile.dispatches.len()),
         runtime_kernels_only: profile.kernels.iter().all(|kernel| is_runtime_kernel(&kernel.name)),
         instruction_tracing: profile.instruction_totals.map(|_| true),

@@ -36,7 +36,7 @@ impl Importer for Workloads {
         });
         let is_in_workload = |file: &Entry| {
             let mut folders = file.path.ancestors().skip(1).take(file.depth + 1);
-            folders.any(|folder| machine.iter().any(|it| it.folder() == folder) && workloads.contains_key(folder))
+            folders.any(|folder| machine.iter().any(|entry| entry.folder() == folder) && workloads.contains_key(folder))
         };
         let raw = listing.take(|file| matches!(file.kind, Counters | KernelTrace | Database) && is_in_workload(file));
         for file in raw.into_iter().filter(|file| file.is_chosen) {

@@ -34,8 +34,10 @@ pub(super) fn check(record: &Path, stop: &Stop, progress: Progress) -> Result<Ar
         return Err(unsound(&own_name, "does not match its SHA-256"));
     }
     let members = members(&manifest, folder);
-    let artifacts = manifest.captures.iter().flat_map(|capture| &capture.attempts).filter_map(|it| it.artifact());
-    let traces: HashSet<&String> = artifacts.filter(|it| it.kind == ArtifactKind::Rgp).map(|it| &it.path).collect();
+    let artifacts =
+        manifest.captures.iter().flat_map(|capture| &capture.attempts).filter_map(|attempt| attempt.artifact());
+    let traces: HashSet<&String> =
+        artifacts.filter(|artifact| artifact.kind == ArtifactKind::Rgp).map(|artifact| &artifact.path).collect();
     let is_trace = |member: &Member| member.sha256.is_some() && traces.contains(&member.named);
     let (mut reports, mut files) = (HashMap::new(), Vec::new());
     for (done, member) in members.iter().enumerate() {
@@ -79,7 +81,9 @@ pub(super) fn check(record: &Path, stop: &Stop, progress: Progress) -> Result<Ar
             }
             Some(None) => {
                 // The sender's file times say nothing of these copies.
-                artifact.files.iter_mut().for_each(|digest| digest.changed = None);
+                for digest in &mut artifact.files {
+                    digest.changed = None;
+                }
                 artifacts::check(folder, artifact);
                 if !artifact.is_intact() {
                     return Err(unsound(&output, "is not as it was verified"));

@@ -104,8 +104,9 @@ fn without_fenced_traces(runs: Vec<(String, ImportedRun)>) -> Vec<(String, Impor
     let mut runs: Vec<_> = runs.into_iter().map(Some).collect();
     for at in (0..runs.len()).filter(|_| !counted.is_empty()) {
         let Some((_, trace)) = runs[at].as_ref().filter(|(_, run)| mode(run) == Mode::Timing) else { continue };
-        let is_beside =
-            |other: &&usize| runs[**other].as_ref().is_some_and(|(_, it)| folder_of(it) == folder_of(trace));
+        let is_beside = |other: &&usize| {
+            runs[**other].as_ref().is_some_and(|(_, imported_run)| folder_of(imported_run) == folder_of(trace))
+        };
         let twin = trace.profile.dispatches.iter().find_map(|launch| counted.get(&launch.start_ns?).filter(is_beside));
         if let Some(&twin) = twin
             && let Some((_, trace)) = runs[at].take()
@@ -124,7 +125,9 @@ type Work = BTreeMap<(String, [Option<u64>; 8], String), usize>;
 
 fn work_of(profile: &Profile) -> Work {
     let mut counts = vec![0; profile.dispatches.shapes().len()];
-    (0..profile.dispatches.len()).for_each(|at| counts[profile.dispatches.shape_position(at)] += 1);
+    for at in 0..profile.dispatches.len() {
+        counts[profile.dispatches.shape_position(at)] += 1;
+    }
     let mut work = Work::new();
     for (shape, count) in profile.dispatches.shapes().zip(counts) {
         let kernel = profile.kernel_of(shape);
@@ -206,7 +209,7 @@ impl Grouping {
             && let Some(passes) = pass_folder(&run.source).and_then(Path::parent)
             && let Some(first) = self.groups.get(*self.first_with_passes.entry(passes.to_owned()).or_insert(home))
             && is_later_pass(&first.runs[0], run)
-            && counters.iter().any(|name| first.runs.iter().all(|it| it.profile.counters.names().all(|n| n != name)))
+            && counters.iter().any(|name| first.runs.iter().all(|run| run.profile.counters.names().all(|n| n != name)))
         {
             return Err(ExchangeError::DifferentWork {
                 first: first.runs[0].source.clone(),

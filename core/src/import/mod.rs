@@ -270,7 +270,8 @@ fn nothing_in(paths: &[PathBuf], left_out: Vec<LeftOut>) -> ExchangeError {
 fn sentences(left_out: &[LeftOut]) -> Vec<String> {
     const MAX_NAMES: usize = 50;
     let root = left_out.first().and_then(|first| first.path.parent()).unwrap_or(Path::new(""));
-    let root = root.ancestors().find(|root| left_out.iter().all(|it| it.path.starts_with(root))).unwrap_or(root);
+    let root =
+        root.ancestors().find(|root| left_out.iter().all(|left_out| left_out.path.starts_with(root))).unwrap_or(root);
     let mut by_reason = IndexMap::<&str, Vec<String>>::new();
     for LeftOut { path, reason } in left_out {
         by_reason.entry(reason).or_default().push(name_of(path, root));

@@ -43,7 +43,7 @@ pub(super) fn save(
             put(&session.folder, place, &|to| write_run(run, to, stop))?;
         }
         let attempts = session.manifest.captures.iter_mut().flat_map(|capture| &mut capture.attempts);
-        for artifact in attempts.filter_map(|attempt| attempt.artifact_mut()).filter(|it| it.is_intact()) {
+        for artifact in attempts.filter_map(|attempt| attempt.artifact_mut()).filter(|artifact| artifact.is_intact()) {
             match runs.get(&artifact.path).map(|run| &run.original) {
                 // Notes when each copy was made, so that it is not hashed at every opening.
                 None => artifacts::check(&session.folder, artifact),

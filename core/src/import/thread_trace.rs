@@ -29,15 +29,17 @@ impl Importer for ThreadTraces {
                 folder.join(name.find("dispatch_").map_or(&*name, |start| &name[start..]))
             };
             // A folder that was renamed may be of any run, and one that was chosen itself is wanted as it is.
-            let is_of_the_run = |it: &Entry| {
-                let name = plain_name(&it.path);
-                name.starts_with("ui_output_agent_") && it.is_chosen && !listing.was_named(&it.path)
+            let is_of_the_run = |entry: &Entry| {
+                let name = plain_name(&entry.path);
+                name.starts_with("ui_output_agent_") && entry.is_chosen && !listing.was_named(&entry.path)
             };
-            if decoded.iter().filter(|it| is_of_the_run(it)).count() > 1 {
-                let files = decoded.extract_if(.., |it| is_of_the_run(it)).chain(run.iter().cloned()).collect();
+            if decoded.iter().filter(|entry| is_of_the_run(entry)).count() > 1 {
+                let files = decoded.extract_if(.., |entry| is_of_the_run(entry)).chain(run.iter().cloned()).collect();
                 found.push(Found { stem: folder.clone(), files });
             }
-            found.extend(decoded.into_iter().map(|it| Found { stem: name_of(&it), files: [&[it], &run[..]].concat() }));
+            found.extend(
+                decoded.into_iter().map(|entry| Found { stem: name_of(&entry), files: [&[entry], &run[..]].concat() }),
+            );
         }
         found.retain(|found| found.files[0].is_chosen);
         found

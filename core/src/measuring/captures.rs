@@ -46,7 +46,8 @@ impl<'a> Captures<'a> {
     }
 
     pub(crate) fn failed_check(&self) -> Option<&Failure> {
-        let mut failures = self.results.iter().filter(|it| !it.capture.retired).filter_map(CaptureResult::failure);
+        let mut failures =
+            self.results.iter().filter(|result| !result.capture.retired).filter_map(CaptureResult::failure);
         failures.find(|failure| failure.cause == Cause::CheckFailed)
     }
 
@@ -56,7 +57,11 @@ impl<'a> Captures<'a> {
                 let detail = failure.detail.trim_end_matches('.').replacen("Its check", "it", 1);
                 Some(format!("its check failed ({detail})"))
             }
-            None => self.results.iter().all(|it| it.capture.retired).then(|| "it is no longer in the plan".to_owned()),
+            None => self
+                .results
+                .iter()
+                .all(|result| result.capture.retired)
+                .then(|| "it is no longer in the plan".to_owned()),
         }
     }
 }

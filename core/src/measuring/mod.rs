@@ -69,7 +69,8 @@ fn measure_own(
     let costliest = step.and_then(|_| kernel_totals([profile]).into_iter().next()).map(|kernel| kernel.name);
     let suggested = costliest.as_deref().or(suggested);
     let mut selections = suggested.map(Selection::of_kernel).into_iter().chain([selection]);
-    let Some(mut measurement) = selections.find_map(|it| measure_run(profile, &it, plan.measure.range())) else {
+    let Some(mut measurement) = selections.find_map(|selection| measure_run(profile, &selection, plan.measure.range()))
+    else {
         // A decoded thread trace need not list its dispatch.
         let unlisted = of_verdict(attempt).filter(|_| profile.dispatches.is_empty());
         return unlisted.ok_or_else(|| "its files do not hold the chosen launch".to_owned());
@@ -168,15 +169,18 @@ pub(crate) fn update_figures(capture: &mut Capture, plan: &ExpandedPlan) {
 
 /// The stated work is kept with each measurement, since an outdated result did other work than the plan now states.
 fn update_with(capture: &mut Capture, work: &StatedWork) {
-    let amount =
-        |text: &Option<String>| text.as_ref()?.parse::<Expression>().ok()?.evaluate(&|_| None).filter(|it| *it > 0.0);
+    let amount = |text: &Option<String>| {
+        text.as_ref()?.parse::<Expression>().ok()?.evaluate(&|_| None).filter(|value| *value > 0.0)
+    };
     if !capture.is_outdated() && !capture.retired {
         let amounts = [(id::STATED_FLOPS, amount(&work.flops)), (id::STATED_BYTES, amount(&work.bytes))];
         for attempt in &mut capture.attempts {
             let Outcome::Verified { measurement: Some(Ok(measurement)), .. } = &mut attempt.outcome else { continue };
             for (id, amount) in amounts {
                 measurement.figures.0.remove(id);
-                amount.into_iter().for_each(|amount| measurement.figures.set(id, amount, Source::Stated));
+                if let Some(amount) = amount {
+                    measurement.figures.set(id, amount, Source::Stated);
+                }
             }
         }
     }
@@ -192,9 +196,11 @@ fn is_unmeasured(attempt: &Attempt) -> bool {
 pub fn complete(manifest: &mut Manifest) {
     let folder = &PathBuf::from(&manifest.session);
     for captures in manifest.captures.chunk_by_mut(|a, b| a.variant == b.variant) {
-        let unmeasured = captures.iter_mut().flat_map(|capture| &mut capture.attempts).filter(|it| is_unmeasured(it));
-        let has_chosen =
-            |it: &&mut Attempt| it.conditions.window.kernel.is_some() || it.conditions.work.selector.is_some();
+        let unmeasured =
+            captures.iter_mut().flat_map(|capture| &mut capture.attempts).filter(|attempt| is_unmeasured(attempt));
+        let has_chosen = |attempt: &&mut Attempt| {
+            attempt.conditions.window.kernel.is_some() || attempt.conditions.work.selector.is_some()
+        };
         let (chosen, open): (Vec<_>, Vec<_>) = unmeasured.partition(has_chosen);
         for attempt in chosen {
             store(measure(folder, attempt, &manifest.plan), attempt);
@@ -217,9 +223,11 @@ pub(crate) fn add_outlines(
 ) {
     let range = manifest.plan.measure.range();
     let has_range = |outline: &Outline| {
-        range.is_none() || outline.named_range.as_ref().is_some_and(|it| it.range.as_deref() == range)
+        range.is_none() || outline.named_range.as_ref().is_some_and(|stretch| stretch.range.as_deref() == range)
     };
-    let lacks_one = |it: &Measurement| it.source == Source::Timed && !it.outline.as_deref().is_some_and(has_range);
+    let lacks_one = |measurement: &Measurement| {
+        measurement.source == Source::Timed && !measurement.outline.as_deref().is_some_and(has_range)
+    };
     let timings = manifest.captures.iter_mut().filter(|capture| capture.mode == Mode::Timing);
     for attempt in timings.flat_map(|capture| &mut capture.attempts) {
         if attempt.is_good()

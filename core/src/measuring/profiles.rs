@@ -51,7 +51,8 @@ impl Profiles {
     }
 
     pub(crate) fn get(&mut self, folder: &str, attempt: &Attempt) -> Result<Arc<LoadedProfile>, String> {
-        let artifact = attempt.artifact().filter(|it| it.is_intact()).ok_or("its files are gone or have changed")?;
+        let artifact =
+            attempt.artifact().filter(|artifact| artifact.is_intact()).ok_or("its files are gone or have changed")?;
         let entry = self.by_path.entry(artifact.path.clone());
         entry.or_insert_with(|| read(Path::new(folder), attempt).map(LoadedProfile::of)).clone()
     }
@@ -61,16 +62,17 @@ impl Profiles {
         let mut profiles = Vec::new();
         for result in &captures.results {
             let mut passes = HashSet::new();
-            let adds = |it: &&Attempt| {
-                it.traced.dispatches != Some(1) || it.artifact().is_some_and(|it| it.kind != ArtifactKind::Rgp)
+            let adds = |attempt: &&Attempt| {
+                attempt.traced.dispatches != Some(1)
+                    || attempt.artifact().is_some_and(|artifact| artifact.kind != ArtifactKind::Rgp)
             };
             let attempts: Vec<&Attempt> =
-                result.readable().rev().filter(adds).filter(|it| passes.insert(&it.run.pass)).collect();
+                result.readable().rev().filter(adds).filter(|attempt| passes.insert(&attempt.run.pass)).collect();
             profiles.extend(
                 attempts
                     .iter()
                     .rev()
-                    .filter_map(|it| Some((result.capture.mode, self.get(&manifest.session, it).ok()?))),
+                    .filter_map(|attempt| Some((result.capture.mode, self.get(&manifest.session, attempt).ok()?))),
             );
         }
         profiles
@@ -102,7 +104,7 @@ fn all_kernels(overviews: &[Vec<(Mode, Arc<LoadedProfile>)>]) -> Vec<KernelTotal
     let (timings, others): (Vec<_>, Vec<_>) = chiefs.partition(|(mode, _)| *mode == Mode::Timing);
     let totals = |profiles: Vec<&(Mode, Arc<LoadedProfile>)>| match profiles[..] {
         [(_, only)] => only.kernels().to_vec(),
-        _ => kernel_totals(profiles.into_iter().map(|(_, it)| &it.profile)),
+        _ => kernel_totals(profiles.into_iter().map(|(_, loaded)| &loaded.profile)),
     };
     let (mut kernels, mut others) = (totals(timings), totals(others));
     let known: HashSet<&str> = kernels.iter().map(|kernel| kernel.name.as_str()).collect();

@@ -93,7 +93,7 @@ impl<'a> Runs<'a> {
         let (own, theirs) = (self.timed_capture?, baseline.timed_capture?);
         let machine = |runs: &Self| {
             let title = || runs.gpu().map(Gpu::title).filter(|title| !title.is_empty());
-            runs.conditions.map(|it| (it.host.clone(), it.system.gpu.clone().or_else(title)))
+            runs.conditions.map(|condition| (condition.host.clone(), condition.system.gpu.clone().or_else(title)))
         };
         let is_shared =
             |run: &Run| baseline.timed.iter().any(|other| other.attempt.conditions.node == run.attempt.conditions.node);
@@ -116,7 +116,7 @@ impl<'a> Runs<'a> {
     /// How often one run launches the kernel, or its step where only a probe saw the whole run.
     pub(crate) fn launches_in_a_run(&self) -> Option<u64> {
         let run = self.timed.last()?;
-        let probed = run.attempt.conditions.window.probed_loop.map(|it| it.steps);
+        let probed = run.attempt.conditions.window.probed_loop.map(|probed_loop| probed_loop.steps);
         run.measurement.spread.map(|spread| spread.launches as u64).or(probed)
     }
 }

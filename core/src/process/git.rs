@@ -98,7 +98,9 @@ impl Checkout {
         }
 
         let mut hash = Sha256::new();
-        blobs.iter().for_each(|(name, blob)| hash.update(format!("{name}\0{blob}\0")));
+        for (name, blob) in &blobs {
+            hash.update(format!("{name}\0{blob}\0"));
+        }
         Some(Self {
             commit,
             has_uncommitted_changes: !changed.is_empty(),

@@ -172,7 +172,9 @@ impl<L: Lines> Painter<'_, L> {
     }
 
     fn blank(&mut self, from: usize, to: usize) {
-        self.screen.cells.iter_mut().take(to).skip(from).for_each(|cell| *cell = ' ');
+        for cell in self.screen.cells.iter_mut().take(to).skip(from) {
+            *cell = ' ';
+        }
     }
 }
 
@@ -229,7 +231,9 @@ impl<L: Lines> Perform for Painter<'_, L> {
             ('J', 2) => {
                 self.give_out_row(false);
                 self.screen.cells.clear();
-                self.screen.rows.iter_mut().for_each(|row| *row = None);
+                for row in &mut self.screen.rows {
+                    *row = None;
+                }
             }
             _ => {}
         }
@@ -261,7 +265,9 @@ mod tests {
 
     fn decode(bytes: &[u8], read_size: usize) -> Seen {
         let (mut decoder, mut seen) = (Decoder::default(), Seen::default());
-        bytes.chunks(read_size).for_each(|chunk| decoder.feed(chunk, &mut seen));
+        for chunk in bytes.chunks(read_size) {
+            decoder.feed(chunk, &mut seen);
+        }
         decoder.finish(&mut seen);
         seen
     }

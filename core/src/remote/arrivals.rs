@@ -32,7 +32,7 @@ pub(crate) fn place(folder: &Path, sent: &str) -> Result<PathBuf, StoreError> {
     let parts: Vec<&str> = sent.split('/').collect();
     let is_in_a_run = (2..=MAX_DEPTH).contains(&parts.len()) && !OWN_FILES.contains(&parts[0]);
     // On Windows a colon names a drive or a hidden stream.
-    let is_odd = (cfg!(windows) && sent.contains([':', '\\'])) || parts.iter().any(|it| ["", "."].contains(it));
+    let is_odd = (cfg!(windows) && sent.contains([':', '\\'])) || parts.iter().any(|text| ["", "."].contains(text));
     let refused = || refusal(folder, format!("the far side sent a file named {sent:?}, outside its run's folder"));
     file_in(folder, sent).filter(|_| is_in_a_run && !is_odd).ok_or_else(refused)
 }

@@ -188,7 +188,9 @@ fn settle(
 /// Each program that was sent has a folder of its own; see `startup.sh`.
 fn sweep_old_helpers(program: &Path) {
     const PREFIX: &str = "helper-";
-    let own = program.parent().filter(|own| own.file_name().is_some_and(|it| it.to_string_lossy().starts_with(PREFIX)));
+    let own = program
+        .parent()
+        .filter(|own| own.file_name().is_some_and(|file_name| file_name.to_string_lossy().starts_with(PREFIX)));
     if let Some((own, all)) = own.and_then(|own| Some((own, own.parent()?)))
         && fs::File::open(own).and_then(|own| own.set_modified(std::time::SystemTime::now())).is_ok()
     {

@@ -208,7 +208,9 @@ impl From<SentProgress> for Progress {
         let awaiting = awaiting.map(|awaiting| match awaiting {
             SentAwaiting::Line => Awaiting::Line,
             SentAwaiting::User => Awaiting::User,
-            SentAwaiting::TargetEnd(left) => Awaiting::TargetEnd(left.and_then(|it| Instant::now().checked_add(it))),
+            SentAwaiting::TargetEnd(left) => {
+                Awaiting::TargetEnd(left.and_then(|duration| Instant::now().checked_add(duration)))
+            }
         });
         Self { stage, dump: dump.map(|(percent, label)| Dump { percent, label }), awaiting }
     }
@@ -232,7 +234,9 @@ impl From<&DispatchList> for SentDispatches {
             kernels: list.kernels().iter().map(|kernel| kernel.name.clone()).collect(),
             launches: list
                 .launches()
-                .map(|it| (it.index, it.kernel, it.grid, it.block, it.start_ns, it.duration_ns))
+                .map(|launch| {
+                    (launch.index, launch.kernel, launch.grid, launch.block, launch.start_ns, launch.duration_ns)
+                })
                 .collect(),
             end_ns: list.end_ns(),
             remarks: list.remarks.clone(),

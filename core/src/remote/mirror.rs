@@ -43,7 +43,8 @@ impl<'a> Mirror<'a> {
     #[must_use]
     pub(crate) fn going_on_with(self, session: Session) -> Self {
         let attempts = session.manifest.captures.iter().flat_map(|capture| &capture.attempts);
-        let checked = attempts.filter_map(Attempt::artifact).map(|it| (it.path.clone(), it.clone())).collect();
+        let checked =
+            attempts.filter_map(Attempt::artifact).map(|artifact| (artifact.path.clone(), artifact.clone())).collect();
         Self { session: Some(session), checked, ..self }
     }
 
@@ -79,7 +80,9 @@ impl<'a> Mirror<'a> {
             }
             self.session = Some(session);
         }
-        (0..self.views[job].len()).for_each(|at| self.join(at, arrivals));
+        for at in 0..self.views[job].len() {
+            self.join(at, arrivals);
+        }
         let Some(session) = &mut self.session else { return Ok(()) };
         if is_its_first {
             keep(self.context, session, &self.file, &self.salt, Some(FarSide { name: self.host, host_name }))?;
@@ -99,7 +102,9 @@ impl<'a> Mirror<'a> {
         let Some(own) = self.views.get_mut(job).and_then(|view| view.get_mut(at)) else { return Ok(()) };
         *own = capture;
         self.join(at, arrivals);
-        let Some(session) = self.session.as_mut().filter(|it| at < it.manifest.captures.len()) else { return Ok(()) };
+        let Some(session) = self.session.as_mut().filter(|session| at < session.manifest.captures.len()) else {
+            return Ok(());
+        };
         let saved = session.save_capture(at);
         self.context.send(Update::Capture(at, Box::new(session.manifest.captures[at].clone())));
         saved

@@ -43,7 +43,7 @@ pub(crate) fn script(host: &Host, helper: Option<&Helper>) -> String {
         host.setup.iter().enumerate().map(|(at, line)| {
             format!("  {{ command eval {}; }} </dev/null >&2 || fail setup {at}\n", quoted(line.trim()))
         });
-    let (name, size, system) = helper.map_or(("none", 0, "none"), |it| (&it.name, it.size, &it.system));
+    let (name, size, system) = helper.map_or(("none", 0, "none"), |helper| (&helper.name, helper.size, &helper.system));
     let body = include_str!("startup.sh").lines().filter(|line| !line.trim_start().starts_with('#'));
     format!(
         "{{\nset_up() {{\n  :\n{}  helper={name} size={size} system='{system}'\n}}\n{}\n}}\n",

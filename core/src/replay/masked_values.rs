@@ -94,25 +94,35 @@ fn visit(plan: &mut Plan, answer: &mut dyn FnMut(Blank) -> String) {
     let target = &mut plan.target;
     let shared = [&mut target.args, &mut plan.build, &mut plan.check];
     let shared = (None, shared, &mut target.env, [Some(&mut target.program), Some(&mut target.cwd)]);
-    let variants = plan.variants.iter_mut().map(|it| {
-        let commands = [&mut it.args, &mut it.build, &mut it.check];
-        (Some(it.name.as_str()), commands, &mut it.env, [it.program.as_mut(), None])
+    let variants = plan.variants.iter_mut().map(|variant| {
+        let commands = [&mut variant.args, &mut variant.build, &mut variant.check];
+        (Some(variant.name.as_str()), commands, &mut variant.env, [variant.program.as_mut(), None])
     });
     for (variant, commands, env, paths) in [shared].into_iter().chain(variants) {
         for (kind, words) in ["argument", "build word", "check word"].into_iter().zip(commands) {
-            (1..).zip(words).for_each(|(number, word)| copy(variant, format!("{kind} {number}"), word));
+            for (number, word) in (1..).zip(words) {
+                copy(variant, format!("{kind} {number}"), word);
+            }
         }
-        env.iter_mut().for_each(|(name, value)| copy(variant, name.clone(), value));
+        for (name, value) in env.iter_mut() {
+            copy(variant, name.clone(), value);
+        }
         for (place, path) in ["the program", "the working folder"].into_iter().zip(paths) {
-            path.into_iter().for_each(|path| copy(variant, place.to_owned(), path));
+            if let Some(path) = path {
+                copy(variant, place.to_owned(), path);
+            }
         }
     }
-    target.process.iter_mut().for_each(|process| copy(None, "the process".to_owned(), process));
+    if let Some(process) = &mut target.process {
+        copy(None, "the process".to_owned(), process);
+    }
     if let Selector::Kernel { name: text, .. } | Selector::AfterLine { text, .. } = &mut plan.dispatch {
         copy(None, "the selector".to_owned(), text);
     }
     for (key, values) in &mut plan.sweep {
-        (1..).zip(values).for_each(|(number, value)| copy(None, format!("{key} {number}"), value));
+        for (number, value) in (1..).zip(values) {
+            copy(None, format!("{key} {number}"), value);
+        }
     }
 }
 

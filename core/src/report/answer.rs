@@ -43,7 +43,8 @@ impl Answer {
             (Some(best), Some(next), Some(baseline), None) if ranked.count > 1 => {
                 let ties: Vec<&str> = ranked.fastest.iter().skip(1).map(|at| variants[*at].name.as_str()).collect();
                 let other = if best.is_baseline { next } else { &variants[baseline] };
-                let [own, theirs] = [best, other].map(|it| bare_name(it.kernel.as_deref().unwrap_or_default()));
+                let [own, theirs] =
+                    [best, other].map(|variant| bare_name(variant.kernel.as_deref().unwrap_or_default()));
                 if own != theirs && samples.choice.is_none() {
                     sentences.push(format!("They are different kernels: {own:.40} and {theirs:.40}."));
                 }
@@ -53,7 +54,8 @@ impl Answer {
                 }
             }
             _ => {
-                let mut measured = ranked.order.iter().map(|at| &variants[*at]).filter(|it| it.kernel.is_some());
+                let mut measured =
+                    ranked.order.iter().map(|at| &variants[*at]).filter(|variant| variant.kernel.is_some());
                 Self::of_one(measured.next(), 1 + measured.count(), variants.len(), &samples.chosen())
             }
         };
@@ -78,7 +80,8 @@ impl Answer {
     }
 
     fn of_one(variant: Option<&VariantReport>, measured: usize, variants: usize, chosen: &ChosenMeasure) -> Self {
-        let Some((variant, kernel)) = variant.and_then(|it| Some((it, kernel_in_a_sentence(it.kernel.as_ref()?))))
+        let Some((variant, kernel)) =
+            variant.and_then(|variant| Some((variant, kernel_in_a_sentence(variant.kernel.as_ref()?))))
         else {
             return Self::new("Nothing has been measured".to_owned(), []);
         };

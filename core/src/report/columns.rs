@@ -28,8 +28,11 @@ pub fn columns_of<'a>(rows: impl IntoIterator<Item = &'a Figures>) -> Vec<Column
     }
     // Where an operation is one launch, these would only repeat its time.
     known.retain(|id| has_several_launches || ![id::LAUNCHES, id::SPAN_NS, id::TIME_NS].contains(id));
-    let column = |it: &Definition| Some(Column { heading: it.heading?.to_owned(), definition: it.clone() });
-    let mut columns: Vec<Column> = DEFINITIONS.iter().filter(|it| known.contains(&*it.id)).filter_map(column).collect();
+    let column = |definition: &Definition| {
+        Some(Column { heading: definition.heading?.to_owned(), definition: definition.clone() })
+    };
+    let mut columns: Vec<Column> =
+        DEFINITIONS.iter().filter(|definition| known.contains(&*definition.id)).filter_map(column).collect();
     let own = printed
         .into_iter()
         .filter(|id| !is_defined(id))
@@ -52,7 +55,8 @@ pub(super) fn columns_of_ranking<'a>(
     };
     let is_known = |id: &&str| rows.clone().any(|figures| figures.value(id).is_some());
     let telling = readings.iter().copied().chain(measure.figure()).filter(is_known).map(definition);
-    let mut telling = Vec::from_iter(telling.map(|it| Column { heading: it.label.to_string(), definition: it }));
+    let mut telling =
+        Vec::from_iter(telling.map(|definition| Column { heading: definition.label.to_string(), definition }));
     telling.retain(|column| !column.is_time());
     let mut columns = columns_of(rows);
     columns.retain(|column| telling.iter().all(|other| other.id() != column.id()));

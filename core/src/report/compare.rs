@@ -104,8 +104,9 @@ impl Pair {
         });
         // An earlier session is often outdated by today's plan, which says nothing of how the two differ.
         let status = |capture: &Capture| Capture { changes: Vec::new(), ..capture.clone() }.result().describe();
-        let outdated = sides.map(|(_, capture)| Some(capture.changes.join(", ")).filter(|it| !it.is_empty()));
-        let outdated = outdated.iter().any(Option::is_some).then(|| outdated.map(|it| it.or(Some("no".to_owned()))));
+        let outdated = sides.map(|(_, capture)| Some(capture.changes.join(", ")).filter(|ome| !ome.is_empty()));
+        let outdated =
+            outdated.iter().any(Option::is_some).then(|| outdated.map(|outdated| outdated.or(Some("no".to_owned()))));
         let of_captures = [
             ("Status", sides.map(|(_, capture)| Some(status(capture)))),
             ("Tool", sides.map(|(manifest, _)| Some(manifest.plan.tool().title().to_owned()))),

@@ -57,11 +57,11 @@ pub(super) fn of<'a>(
 ) -> Vec<Take> {
     let (sampled, variant) = now;
     let Some(first) = sampled.runs.timed.first().or(sampled.runs.others.first()) else { return Vec::new() };
-    let holds_it = |result: &CaptureResult| result.verified.iter().any(|it| std::ptr::eq(*it, first.attempt));
+    let holds_it = |result: &CaptureResult| result.verified.iter().any(|attempt| std::ptr::eq(*attempt, first.attempt));
     let Some(at) = captures.results.iter().position(holds_it) else { return Vec::new() };
     let result = &captures.results[at];
     let take = |result: &CaptureResult, variant: &VariantReport| {
-        let is_own = |attempt: &Attempt| result.verified.iter().any(|it| std::ptr::eq(*it, attempt));
+        let is_own = |attempt: &Attempt| result.verified.iter().any(|other| std::ptr::eq(*other, attempt));
         Take {
             started: result.verified.iter().filter_map(|attempt| attempt.started).min(),
             kernel: variant.kernel.clone(),
@@ -97,11 +97,12 @@ pub(super) fn of<'a>(
 
 fn add_edits(takes: &mut [Take], manifest: &Manifest) {
     let all: Vec<&Conditions> = takes.iter().map(|take| &take.attempt(manifest).conditions).collect();
-    let is_clean = |it: &Conditions| it.work.has_uncommitted_changes != Some(true);
+    let is_clean = |conditions: &Conditions| conditions.work.has_uncommitted_changes != Some(true);
     for (at, (take, own)) in takes.iter_mut().zip(&all).enumerate() {
         take.edit = all.get(at + 1).map(|before| edit_texts(before, own)).unwrap_or_default();
         // Git does not see an edit of the plan, of an untracked file or of a library elsewhere.
-        let first_clean = all[at..].iter().rfind(|it| it.work.commit == own.work.commit && is_clean(it));
+        let first_clean =
+            all[at..].iter().rfind(|conditions| conditions.work.commit == own.work.commit && is_clean(conditions));
         take.has_edits = !is_clean(own) || first_clean.is_some_and(|first| !edit_texts(first, own).is_empty());
         let edits = if take.has_edits { " with edits" } else { "" };
         take.commit = own.work.commit.as_ref().map(|commit| format!("{commit:.7}{edits}"));
@@ -109,10 +110,11 @@ fn add_edits(takes: &mut [Take], manifest: &Manifest) {
 }
 
 fn edit_texts(before: &Conditions, after: &Conditions) -> Vec<String> {
-    let texts = before.diff(after).filter_map(|it| {
-        let is_typed = ["Arguments", "Variables", "Build command"].contains(&it.aspect.label);
-        let values = if is_typed { format!(" from {:.60} to {:.60}", it.left, it.right) } else { String::new() };
-        Some(format!("{}{values}", it.aspect.change?))
+    let texts = before.diff(after).filter_map(|difference| {
+        let is_typed = ["Arguments", "Variables", "Build command"].contains(&difference.aspect.label);
+        let values =
+            if is_typed { format!(" from {:.60} to {:.60}", difference.left, difference.right) } else { String::new() };
+        Some(format!("{}{values}", difference.aspect.change?))
     });
     texts.collect()
 }
@@ -203,20 +205,20 @@ impl Report {
 
     /// The heading of the column of earlier values. `None` if there is none to show.
     pub fn before_heading(&self) -> Option<String> {
-        let variant = self.variants.iter().find(|it| it.before().is_some_and(|take| take.ratio.is_some()))?;
+        let variant = self.variants.iter().find(|variant| variant.before().is_some_and(|take| take.ratio.is_some()))?;
         Some(variant.measure.figure().map_or("Before".to_owned(), |figure| format!("{figure} before")))
     }
 
     /// The variants whose new work the latest sitting timed, the fastest first.
     fn just_edited<'a>(&'a self, manifest: &Manifest) -> Vec<&'a VariantReport> {
-        let newest = self.variants.iter().filter_map(|it| Some(it.history.first()?.attempt(manifest)));
+        let newest = self.variants.iter().filter_map(|variant| Some(variant.history.first()?.attempt(manifest)));
         let sitting = newest.max_by_key(|attempt| attempt.started).map(|attempt| &attempt.sitting);
         let is_new = |variant: &&VariantReport| {
             let Some(before) = variant.before().filter(|_| !variant.history[0].edit.is_empty()) else { return false };
             let later = &manifest.captures[before.place.0].attempts[before.place.1 + 1..];
-            later.iter().find(|it| it.artifact().is_some()).map(|attempt| &attempt.sitting) == sitting
+            later.iter().find(|attempt| attempt.artifact().is_some()).map(|attempt| &attempt.sitting) == sitting
         };
-        self.ranked().filter(is_new).filter(|it| !it.is_time_outdated && it.left_out.is_none()).collect()
+        self.ranked().filter(is_new).filter(|variant| !variant.is_time_outdated && variant.left_out.is_none()).collect()
     }
 
     /// What the latest edit did to the best variant that it touched, and whether that can be settled.

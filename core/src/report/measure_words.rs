@@ -69,8 +69,10 @@ impl Report {
     /// All that its variants could be ranked by.
     pub fn measures(&self, plan: &Plan) -> Vec<Offer> {
         let focus = self.focus();
-        let loops = focus.iter().flat_map(|it| &it.loops).filter(|it| it.range.is_none()).map(Offer::from);
-        let ranges = focus.iter().flat_map(|it| &it.range_names).map(|name| Offer::of(Measure::Range(name.clone())));
+        let loops =
+            focus.iter().flat_map(|focus| &focus.loops).filter(|candidate| candidate.range.is_none()).map(Offer::from);
+        let ranges =
+            focus.iter().flat_map(|focus| &focus.range_names).map(|name| Offer::of(Measure::Range(name.clone())));
         Offer::usual(plan).into_iter().chain(ranges).chain(loops).collect()
     }
 }
@@ -87,7 +89,7 @@ pub(super) fn offers(samples: &Samples, standing: &Standing, focus: Option<&Vari
         }
     };
     let is_offered =
-        |it: &&Loop| (!it.is_taken || conflict == Some(Conflict::Loops)) && it.steps >= FEWEST_STEPS_OFFERED;
+        |found: &&Loop| (!found.is_taken || conflict == Some(Conflict::Loops)) && found.steps >= FEWEST_STEPS_OFFERED;
     let loops = focus.iter().filter(|_| samples.choice.is_some()).flat_map(|variant| &variant.loops).filter(is_offered);
     settling.into_iter().map(Offer::of).chain(loops.take(MOST_LOOPS_OFFERED).map(Offer::from)).collect()
 }
@@ -96,10 +98,14 @@ pub(super) fn offers(samples: &Samples, standing: &Standing, focus: Option<&Vari
 pub(super) fn headline_suffix(samples: &Samples) -> &'static str {
     match &samples.choice {
         Some(choice) if choice.grounds == Grounds::Pieces => ", over all its pieces",
-        None if samples.measure == Measure::Auto && samples.ranked().any(|it| it.uncaptured_step().is_some()) => {
+        None if samples.measure == Measure::Auto
+            && samples.ranked().any(|candidate| candidate.uncaptured_step().is_some()) =>
+        {
             " (one dispatch, not the whole step)"
         }
-        None if samples.measure == Measure::Auto && samples.ranked().any(|it| it.runs.has_unrecorded_kernels()) => {
+        None if samples.measure == Measure::Auto
+            && samples.ranked().any(|variant| variant.runs.has_unrecorded_kernels()) =>
+        {
             " (one kernel, not the whole run)"
         }
         _ => "",
@@ -111,12 +117,12 @@ pub(super) fn statement(samples: &Samples, variants: &[VariantReport], order: &[
     let ranked = || order.iter().filter(|at| !samples.variants[**at].samples.is_empty());
     let each = |value: &dyn Fn(usize) -> Option<u64>| {
         let values: Vec<(u64, &str)> = ranked().filter_map(|at| Some((value(*at)?, &*variants[*at].name))).collect();
-        let (least, most) = values.iter().min_by_key(|it| it.0).zip(values.iter().max_by_key(|it| it.0))?;
+        let (least, most) = values.iter().min_by_key(|value| value.0).zip(values.iter().max_by_key(|value| value.0))?;
         let [least_text, most_text] = [least, most].map(|(count, name)| format!("{} in {name}", figure(*count as f64)));
         (most.0 - least.0 > 1).then(|| format!("{least_text} and {most_text}"))
     };
     let Some(choice) = &samples.choice else {
-        let partial = samples.ranked().find_map(|it| Some((it.name, it.uncaptured_step()?)));
+        let partial = samples.ranked().find_map(|candidate| Some((candidate.name, candidate.uncaptured_step()?)));
         let launches = each(&|at| samples.variants[at].runs.launches_in_a_run());
         let sentences = [
             partial
@@ -131,10 +137,10 @@ pub(super) fn statement(samples: &Samples, variants: &[VariantReport], order: &[
 
     let jobs = || samples.ranked().flat_map(|variant| &variant.jobs);
     let range = samples.chosen().name;
-    let is_other = |it: &Loop| !it.is_taken && it.range.is_none() && it.steps >= FEWEST_STEPS_OFFERED;
+    let is_other = |found: &Loop| !found.is_taken && found.range.is_none() && found.steps >= FEWEST_STEPS_OFFERED;
     let has_other_loops =
         samples.measure.range().is_none() && ranked().any(|at| variants[*at].loops.iter().any(is_other));
-    let taken_loop = ranked().next().and_then(|at| variants[*at].loops.iter().find(|it| it.is_taken));
+    let taken_loop = ranked().next().and_then(|at| variants[*at].loops.iter().find(|candidate| candidate.is_taken));
     let step = match (range, taken_loop.filter(|_| has_other_loops)) {
         (Some(name), _) => format!("one call of the range {name:?}"),
         (None, _) if jobs().any(|job| job.stepped.len() > 1) => "one step of each loop that differs".to_owned(),
@@ -168,7 +174,8 @@ pub(super) fn statement(samples: &Samples, variants: &[VariantReport], order: &[
         (jobs().any(|job| job.flush_ns().is_some()), "the cache flush"),
         (has_other_loops, "other loops"),
     ];
-    let left_out: Vec<&str> = left_out.into_iter().filter(|it| it.0 && !is_whole_run).map(|it| it.1).collect();
+    let left_out: Vec<&str> =
+        left_out.into_iter().filter(|left_out| left_out.0 && !is_whole_run).map(|left_out| left_out.1).collect();
     let left_out = (!left_out.is_empty()).then(|| format!("Left out: {}.", left_out.join("; ")));
     let host = ranked().find_map(|at| {
         let (busy, period) = variants[*at].host_bound_times().filter(|_| choice.basis != Basis::Period)?;
@@ -193,7 +200,8 @@ impl VariantReport {
 /// The reason why two variants have no order, and the readings that show it.
 pub(crate) fn conflict_text(conflict: Conflict, pair: [&VariantReport; 2]) -> (&'static str, String) {
     let reading = |figure: &str, show: fn(f64) -> String| {
-        let values = pair.iter().map(|it| Some(format!("{} in {}", show(it.figures.value(figure)?), it.name)));
+        let values =
+            pair.iter().map(|variant| Some(format!("{} in {}", show(variant.figures.value(figure)?), variant.name)));
         values.collect::<Option<Vec<String>>>().map(|values| listed(&values))
     };
     let sentence = |start: &str, figure: &str| reading(figure, duration).map(|values| format!("{start} {values}."));

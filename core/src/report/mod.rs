@@ -135,7 +135,9 @@ impl Report {
         }
         let manifest = manifest.as_ref();
         let groups = Captures::by_variant(manifest);
-        if let Some(name) = options.baseline.as_ref().filter(|name| groups.iter().all(|it| it.name != *name)) {
+        if let Some(name) =
+            options.baseline.as_ref().filter(|name| groups.iter().all(|captures| captures.name != *name))
+        {
             let known = groups.iter().map(|captures| captures.name.to_owned()).collect();
             return Err(ReportError::NoSuchVariant { name: name.clone(), known });
         }
@@ -158,7 +160,7 @@ impl Report {
         mut variants: Vec<VariantReport>,
     ) -> Self {
         let mut swept: IndexMap<_, _> =
-            manifest.plan.expanded().iter().map(|it| (it.name.clone(), it.swept.clone())).collect();
+            manifest.plan.expanded().iter().map(|variant| (variant.name.clone(), variant.swept.clone())).collect();
         for ((variant, captures), sampled) in variants.iter_mut().zip(groups).zip(&samples.variants) {
             variant.history = history::of(manifest, captures, (sampled, variant), samples);
             variant.swept = swept.swap_remove(&variant.name).unwrap_or_default();
@@ -171,16 +173,17 @@ impl Report {
         }
         let conflict = standing.dispute.map(|(_, conflict)| conflict);
         let name = |at: usize| variants[at].name.clone();
-        let differences: Vec<String> = manifest.comparability().iter().map(|it| format!("{it}.")).collect();
-        let problems =
-            variants.iter().flat_map(|it| it.analysis.problems.iter().map(|why| format!("{}: {why}.", it.name)));
+        let differences: Vec<String> = manifest.comparability().iter().map(|text| format!("{text}.")).collect();
+        let problems = variants
+            .iter()
+            .flat_map(|variant| variant.analysis.problems.iter().map(|why| format!("{}: {why}.", variant.name)));
         let mut report = Self {
             name: manifest.name.clone(),
             created: manifest.created,
             commit: variants
                 .iter()
-                .filter(|it| it.left_out.is_none())
-                .find_map(|it| it.history.first()?.commit.clone()),
+                .filter(|variant| variant.left_out.is_none())
+                .find_map(|variant| variant.history.first()?.commit.clone()),
             simulated: manifest.simulated,
             answer: Answer::of(&variants, &ranked, samples, &standing),
             measure: samples.chosen(),
@@ -218,11 +221,14 @@ impl Report {
         let wanted = [
             (manifest.outdated() > 0, Remedy::CaptureOutdated),
             (manifest.outstanding() > 0, Remedy::Rerun),
-            (focus.is_some_and(|it| it.runs == 0), Remedy::CaptureTiming),
+            (focus.is_some_and(|variant| variant.runs == 0), Remedy::CaptureTiming),
             (lacks_steps && samples.measure == Measure::Auto, Remedy::CaptureStep),
             (has_an_edit, Remedy::SettleEdit),
             (self.variants.iter().any(VariantReport::is_undecided), Remedy::AddRounds),
-            (focus.is_some_and(|it| !it.has_counter_capture && !it.unmeasured.is_empty()), Remedy::CaptureCounters),
+            (
+                focus.is_some_and(|variant| !variant.has_counter_capture && !variant.unmeasured.is_empty()),
+                Remedy::CaptureCounters,
+            ),
         ];
         wanted.into_iter().filter_map(|(applies, remedy)| applies.then_some(remedy)).collect()
     }
@@ -287,7 +293,9 @@ fn variants_of(groups: &[Captures], samples: &Samples) -> Vec<VariantReport> {
 fn shared_notes(variants: &[VariantReport]) -> Vec<String> {
     let mut holders: IndexMap<&str, Vec<&str>> = IndexMap::new();
     for variant in variants {
-        variant.analysis.notes.iter().for_each(|note| holders.entry(note).or_default().push(&variant.name));
+        for note in &variant.analysis.notes {
+            holders.entry(note).or_default().push(&variant.name);
+        }
     }
     let measured = variants.iter().filter(|variant| variant.kernel.is_some()).count();
     let sentence = |(note, names): (&str, Vec<&str>)| match names.len() >= measured {

@@ -38,13 +38,15 @@ pub(super) fn parts(choice: &Choice, jobs: &[Job]) -> Vec<OperationPart> {
         }
     }
     let part = |(name, runs): (&str, Vec<(f64, Option<f64>)>)| {
-        let launches = median(&mut Vec::from_iter(runs.iter().map(|run| run.0))).filter(|it| *it > 0.0)?;
+        let launches = median(&mut Vec::from_iter(runs.iter().map(|run| run.0))).filter(|value| *value > 0.0)?;
         let ns = median(&mut Vec::from_iter(runs.iter().filter_map(|run| run.1))).filter(|ns| *ns > 0.0);
         Some(OperationPart { name: name.to_owned(), launches, ns, share_percent: None })
     };
     let mut parts: Vec<OperationPart> = seen.into_iter().filter_map(part).collect();
     let all_ns: f64 = parts.iter().filter_map(|part| part.ns).sum();
-    parts.iter_mut().for_each(|part| part.share_percent = part.ns.map(|ns| 100.0 * ns / all_ns));
+    for part in &mut parts {
+        part.share_percent = part.ns.map(|ns| 100.0 * ns / all_ns);
+    }
     parts.sort_by(|a, b| b.ns.unwrap_or(0.0).total_cmp(&a.ns.unwrap_or(0.0)));
     parts
 }
@@ -101,7 +103,13 @@ impl Loop {
             Self {
                 measure: Measure::Loop(loop_selector(outline, at)),
                 range: stretch.range.clone(),
-                kernel: stretch.lead.as_ref().map(|it| &*it.kernel.name).or(costliest).unwrap_or_default().to_owned(),
+                kernel: stretch
+                    .lead
+                    .as_ref()
+                    .map(|lead| &*lead.kernel.name)
+                    .or(costliest)
+                    .unwrap_or_default()
+                    .to_owned(),
                 kernels: stretch.parts.len(),
                 first_dispatch: stretch.first_dispatch,
                 steps: stretch.steps,

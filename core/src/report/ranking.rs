@@ -23,7 +23,9 @@ pub(super) fn rank(variants: &mut [VariantReport], samples: &Samples, standing: 
     for (variant, verdict) in variants.iter_mut().zip(&standing.ranking.verdicts) {
         variant.verdict = *verdict;
     }
-    samples.baseline.into_iter().for_each(|at| variants[at].is_baseline = true);
+    if let Some(at) = samples.baseline {
+        variants[at].is_baseline = true;
+    }
     let nodes = samples.ranked().filter_map(|variant| Some(&variant.runs.rounds().first()?.attempt.conditions.node));
     let nodes = IndexSet::<_>::from_iter(nodes).len();
     let group = |at: usize| {
@@ -46,9 +48,15 @@ pub(super) fn rank(variants: &mut [VariantReport], samples: &Samples, standing: 
 
 fn notes(variants: &[VariantReport], baseline: usize, named: Option<usize>, nodes: usize) -> Vec<String> {
     let base = &variants[baseline];
-    let is_apart = |it: &&VariantReport| it.verdict.is_some_and(|verdict| verdict.rounds * 2 < it.runs.min(base.runs));
-    let apart: Vec<&str> =
-        variants.iter().filter(|it| it.runs > 1).filter(is_apart).map(|it| it.name.as_str()).collect();
+    let is_apart = |variant: &&VariantReport| {
+        variant.verdict.is_some_and(|verdict| verdict.rounds * 2 < variant.runs.min(base.runs))
+    };
+    let apart: Vec<&str> = variants
+        .iter()
+        .filter(|variant| variant.runs > 1)
+        .filter(is_apart)
+        .map(|variant| variant.name.as_str())
+        .collect();
     let notes = [
         named.filter(|named| *named != baseline).map(|named| {
             format!("{} is not ranked, so {} stands as the baseline.", variants[named].name, base.name)

@@ -52,7 +52,7 @@ impl Roofline {
             if first.figures.source(id::GFLOPS) == Some(Source::Stated) { "as stated" } else { "from counters" };
         let bytes = if is_stated(id::STATED_BYTES) { "as stated" } else { "from counters" };
         let origin = |what: &str, peak: Option<Peak>| {
-            format!("the {what} peak is {}", peak.map_or("unknown", |it| it.origin.title()))
+            format!("the {what} peak is {}", peak.map_or("unknown", |known| known.origin.title()))
         };
         let origins = match peaks.memory.zip(peaks.fp32_vector) {
             Some((memory, arithmetic)) if memory.origin == arithmetic.origin => {

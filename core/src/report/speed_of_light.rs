@@ -60,7 +60,7 @@ impl SpeedOfLight {
                 let of_family = all().map(|readings| readings.filter(|readings| readings.family == family));
                 let absent = Reading::NotCollected { missing: Vec::new() };
                 let readings: Vec<Reading> =
-                    of_family.map(|it| it.map_or(&absent, |it| &it.metrics[place].1).clone()).collect();
+                    of_family.map(|own| own.map_or(&absent, |found| &found.metrics[place].1).clone()).collect();
                 let caveat = variants.iter().find_map(|variant| variant.caveat_of(&metric.id));
                 let row = MetricRow { id: &metric.id, name: &metric.name, unit: &metric.unit, readings, caveat };
                 (row.is_collected() || metric.presets.contains(&Preset::SpeedOfLight)).then_some(row)
@@ -98,7 +98,7 @@ impl SpeedOfLight {
         let blocks = self
             .blocks
             .iter()
-            .map(|block| (block.name, Vec::from_iter(block.metrics.iter().filter(|it| it.is_collected()))));
+            .map(|block| (block.name, Vec::from_iter(block.metrics.iter().filter(|metric| metric.is_collected()))));
         blocks.filter(|(_, metrics)| !metrics.is_empty())
     }
 

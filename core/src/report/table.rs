@@ -27,9 +27,10 @@ impl Report {
         let leading = |column| TextColumn { is_leading: true, ..column };
         let numeric = |column| TextColumn { is_numeric: true, ..column };
         let (time, figures): (Vec<_>, Vec<_>) = self.columns.iter().partition(|column| column.is_time());
-        let of_figure = |column: &super::Column| numeric(text(&column.heading, &|it| column.cell(&it.figures)));
+        let of_figure =
+            |column: &super::Column| numeric(text(&column.heading, &|variant| column.cell(&variant.figures)));
 
-        let mut columns = vec![leading(text("Variant", &|it| it.name.clone()))];
+        let mut columns = vec![leading(text("Variant", &|variant| variant.name.clone()))];
         columns.extend(time.into_iter().map(of_figure).map(leading));
         if let Some(heading) = self.before_heading() {
             columns.push(leading(numeric(text(&heading, &VariantReport::before_text))));
@@ -37,11 +38,13 @@ impl Report {
         }
         columns.extend(self.verdict_heading().map(|heading| leading(text(&heading, &VariantReport::verdict_text))));
         if self.variants.iter().any(|variant| variant.runs > 1) {
-            columns.push(leading(numeric(text("Runs", &|it| it.runs.to_string()))));
+            columns.push(leading(numeric(text("Runs", &|variant| variant.runs.to_string()))));
         }
         columns.extend(figures.into_iter().map(of_figure));
         if self.has_unlike_kernels() {
-            columns.push(text("Kernel", &|it| it.kernel.as_ref().map(|name| short_name(name, 40)).unwrap_or_default()));
+            columns.push(text("Kernel", &|variant| {
+                variant.kernel.as_ref().map(|name| short_name(name, 40)).unwrap_or_default()
+            }));
         }
         columns
     }
@@ -95,9 +98,10 @@ impl Report {
     /// The kernel, GPU and commit, as far as they are known.
     pub fn subject(&self) -> Vec<String> {
         let focus = self.focus();
-        let kernel =
-            focus.filter(|_| !self.has_unlike_kernels()).and_then(|it| Some(short_name(it.kernel.as_ref()?, 60)));
+        let kernel = focus
+            .filter(|_| !self.has_unlike_kernels())
+            .and_then(|variant| Some(short_name(variant.kernel.as_ref()?, 60)));
         let commit = self.commit.as_ref().map(|commit| format!("commit {commit}"));
-        [kernel, focus.and_then(|it| it.gpu.clone()), commit].into_iter().flatten().collect()
+        [kernel, focus.and_then(|focus| focus.gpu.clone()), commit].into_iter().flatten().collect()
     }
 }

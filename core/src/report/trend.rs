@@ -139,14 +139,16 @@ impl Trend {
 /// Git does not see an edit of the plan or of an untracked file, but it makes other work than the commit's first.
 fn mark_unseen_edits(sessions: &mut [TrendSession]) {
     let mut firsts = IndexMap::new();
-    for session in sessions.iter_mut().filter(|it| it.commit.is_some() && !it.has_uncommitted_changes) {
+    for session in sessions.iter_mut().filter(|session| session.commit.is_some() && !session.has_uncommitted_changes) {
         for variant in &session.variants {
             let key = (session.name.clone(), session.plan_folder.clone(), session.commit.clone(), variant.name.clone());
             let first = firsts.entry(key).or_insert_with(|| variant.work.clone());
             session.has_uncommitted_changes |= !first.is_same_work(&variant.work);
         }
         let commit = session.short_commit();
-        session.variants.iter_mut().for_each(|variant| variant.commit.clone_from(&commit));
+        for variant in &mut session.variants {
+            variant.commit.clone_from(&commit);
+        }
     }
 }
 
@@ -183,14 +185,15 @@ impl TrendSession {
             let Some(kernel) = take.kernel.clone() else { continue };
             let conditions = &take.attempt(manifest).conditions;
             let code = (&conditions.work.commit, take.has_edits, &conditions.work.sources_sha256);
-            let latest_own = all.iter().rposition(|it| it.variants.iter().any(|other| other.name == variant.name));
+            let latest_own =
+                all.iter().rposition(|session| session.variants.iter().any(|other| other.name == variant.name));
             let place = codes.iter().rposition(|other| *other == code).filter(|place| Some(*place) > latest_own);
             let place = place.unwrap_or_else(|| {
                 codes.push(code);
                 all.push(Self {
                     session: manifest.session.clone(),
                     name: manifest.name.clone(),
-                    created: began(take).filter(|it| Some(*it) != first_began).unwrap_or(manifest.created),
+                    created: began(take).filter(|time| Some(*time) != first_began).unwrap_or(manifest.created),
                     commit: conditions.work.commit.clone(),
                     has_uncommitted_changes: take.has_edits,
                     gpu: conditions.system.gpu.clone().or(manifest.gpu.clone()).or(variant.gpu.clone()),

@@ -128,7 +128,10 @@ impl VariantReport {
                 Some(capture) => capture.is_outdated(),
                 None => {
                     first.is_some()
-                        && captures.results.iter().all(|it| it.verified.is_empty() || it.capture.is_outdated())
+                        && captures
+                            .results
+                            .iter()
+                            .all(|result| result.verified.is_empty() || result.capture.is_outdated())
                 }
             },
             retired: captures.results.iter().all(|result| result.capture.retired),
@@ -139,7 +142,11 @@ impl VariantReport {
             unknown: unknown.collect(),
             time_source: figures.source(id::TIME_NS),
             run_times_ns: rounds.iter().filter_map(|run| run.value(id::OPERATION_NS)).collect(),
-            operation: samples.choice.as_ref().map(|it| operation::parts(it, &sampled.jobs)).unwrap_or_default(),
+            operation: samples
+                .choice
+                .as_ref()
+                .map(|choice| operation::parts(choice, &sampled.jobs))
+                .unwrap_or_default(),
             loops: outline.map(|outline| Loop::all(outline, latest)).unwrap_or_default(),
             range_names: outline.map(|outline| outline.range_names.clone()).unwrap_or_default(),
             kernels: outline.map(operation::outlined_kernels).unwrap_or_default(),
@@ -219,9 +226,9 @@ pub(super) fn measured_kernels(variants: &[VariantReport]) -> Vec<KernelTotal> {
     let mut kernels: IndexMap<&str, KernelTotal> = IndexMap::new();
     for variant in variants {
         let Some(name) = &variant.kernel else { continue };
-        let launches = variant.timing.map(|it| it.launches as u64).or(variant.counted_launches).unwrap_or(1);
-        let total_ns = variant.timing.map(|it| it.total_ns).or(variant.time_ns().map(|ns| ns as u64));
-        let median_ns = variant.timing.map(|it| it.median_ns).or(variant.time_ns());
+        let launches = variant.timing.map(|timing| timing.launches as u64).or(variant.counted_launches).unwrap_or(1);
+        let total_ns = variant.timing.map(|timing| timing.total_ns).or(variant.time_ns().map(|ns| ns as u64));
+        let median_ns = variant.timing.map(|timing| timing.median_ns).or(variant.time_ns());
         let grid = variant.analysis.grid;
         let add = |sum: &mut KernelTotal| {
             sum.launches += launches;

@@ -31,7 +31,7 @@ pub(super) fn variants<'a>(
         let runs = Runs::of(captures, |attempt| {
             let Some(chosen) = &chosen else { return stored(attempt) };
             let stored = stored(attempt);
-            let printed = stored.iter().flat_map(|it| &it.figures.0);
+            let printed = stored.iter().flat_map(|variant| &variant.figures.0);
             let printed = Vec::from_iter(printed.filter(|(id, _)| manifest.plan.printed.contains_key(*id)));
             let of_files = || {
                 let read = profiles.get(&manifest.session, attempt).map_err(|reason| unread.insert(reason)).ok()?;
@@ -42,7 +42,7 @@ pub(super) fn variants<'a>(
                 measurement.figures.0.extend(printed.into_iter().map(|(id, figure)| (id.clone(), figure.clone())));
                 Some(Cow::Owned(measurement))
             };
-            stored.clone().filter(|it| chosen.contains(&it.kernel.name)).or_else(of_files)
+            stored.clone().filter(|measurement| chosen.contains(&measurement.kernel.name)).or_else(of_files)
         });
         (captures, runs)
     });
@@ -71,12 +71,12 @@ fn kernels_named(
     });
     let of_variants: Vec<IndexSet<&str>> = of_variants.collect();
     let all: IndexSet<&str> =
-        kernels.iter().map(|it| it.name.as_str()).chain(of_variants.iter().flatten().copied()).collect();
+        kernels.iter().map(|kernel| kernel.name.as_str()).chain(of_variants.iter().flatten().copied()).collect();
     let matches: IndexSet<&str> = matching_names(name, all.iter().copied()).into_iter().map(|at| all[at]).collect();
 
     // A message shows only the first few.
     let shown = |names: Vec<&str>| {
-        (0..).zip(names).map(|(at, it)| if at < 10 { short_name(it, 60) } else { String::new() }).collect()
+        (0..).zip(names).map(|(at, text)| if at < 10 { short_name(text, 60) } else { String::new() }).collect()
     };
     if matches.is_empty() {
         let mut known = Vec::from_iter(all);

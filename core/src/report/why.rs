@@ -33,18 +33,20 @@ pub(super) fn rival<'a>(
     ranked: impl Iterator<Item = &'a VariantReport>,
     of: &VariantReport,
 ) -> Option<&'a VariantReport> {
-    let is_fit = |it: &&VariantReport| {
-        let is_elsewhere = it.gpu.as_ref().zip(of.gpu.as_ref()).is_some_and(|(theirs, own)| theirs != own);
-        it.name != of.name && it.kernel.is_some() && it.left_out.is_none() && !is_elsewhere
+    let is_fit = |variant: &&VariantReport| {
+        let is_elsewhere = variant.gpu.as_ref().zip(of.gpu.as_ref()).is_some_and(|(theirs, own)| theirs != own);
+        variant.name != of.name && variant.kernel.is_some() && variant.left_out.is_none() && !is_elsewhere
     };
-    ranked.filter(is_fit).min_by_key(|it| !it.is_baseline)
+    ranked.filter(is_fit).min_by_key(|variant| !variant.is_baseline)
 }
 
 /// Instances of one template are one kernel, as are a kernel's parts in several loops.
 fn kernel_changes(from: &VariantReport, to: &VariantReport) -> Vec<Change> {
     /// A kernel that moves the operation by less than this share is not worth a row.
     const LEAST_SHARE: f64 = 0.01;
-    if [from, to].iter().any(|it| it.operation.is_empty()) || [from, to].iter().all(|it| it.operation.len() == 1) {
+    if [from, to].iter().any(|variant| variant.operation.is_empty())
+        || [from, to].iter().all(|variant| variant.operation.len() == 1)
+    {
         return Vec::new();
     }
     let has_instance = |variant: &VariantReport, name: &str| variant.operation.iter().any(|part| part.name == name);
@@ -90,7 +92,7 @@ impl Why {
         };
         let telling = || all.iter().filter(is_telling);
         let mut unchanged: Vec<&Change> =
-            telling().filter(|it| !it.has_moved && definition(&it.id).better != Better::Neither).collect();
+            telling().filter(|change| !change.has_moved && definition(&change.id).better != Better::Neither).collect();
         unchanged.sort_by_key(|change| importance(&change.id));
         Self {
             title,
@@ -104,8 +106,13 @@ impl Why {
     }
 
     pub(super) fn of_ranking(variants: &[VariantReport], ranked: &Ranked) -> Option<Self> {
-        let measured =
-            || ranked.order.iter().map(|at| &variants[*at]).filter(|it| it.kernel.is_some() && it.left_out.is_none());
+        let measured = || {
+            ranked
+                .order
+                .iter()
+                .map(|at| &variants[*at])
+                .filter(|variant| variant.kernel.is_some() && variant.left_out.is_none())
+        };
         let first = measured().next()?;
         let why = Self::between(rival(measured(), first)?, first);
         (why.rows().next().is_some() || !why.unchanged.is_empty()).then_some(why)

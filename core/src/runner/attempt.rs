@@ -165,7 +165,9 @@ impl SessionJob<'_> {
         let is_good = self.session.manifest.captures[at].attempts[number].is_good();
         let objection = self.record_loads(at, runnable, &start, &seen.so_far(), is_good, &mut sequel);
         let attempt = &mut self.session.manifest.captures[at].attempts[number];
-        objection.into_iter().for_each(|failure| reject(attempt, failure));
+        if let Some(failure) = objection {
+            reject(attempt, failure);
+        }
         attempt.tool.exit = aftermath.tool_exit;
         attempt.target_exit = aftermath.target_exit;
         attempt.conditions.clocks = clocks;
@@ -226,8 +228,8 @@ impl SessionJob<'_> {
         for at in self.places[variant].clone() {
             let manifest = &mut self.session.manifest;
             let capture = &mut manifest.captures[at];
-            let own = capture.attempts.iter_mut().filter(|it| it.sitting.as_ref() == Some(&self.sitting));
-            if own.filter(|it| it.artifact().is_some()).map(|it| reject(it, failure.clone())).count() > 0 {
+            let own = capture.attempts.iter_mut().filter(|attempt| attempt.sitting.as_ref() == Some(&self.sitting));
+            if own.filter(|attempt| attempt.artifact().is_some()).map(|own| reject(own, failure.clone())).count() > 0 {
                 update_figures(capture, &manifest.plan);
                 self.publish(at)?;
                 self.context.send(Update::Verdict(at));
@@ -242,7 +244,8 @@ impl SessionJob<'_> {
             mut failure, output, sha256, confirmed, traced, window, system: seen, mut notes, caveats, ..
         } = judgement;
         // They may quote what the tool printed.
-        for text in failure.iter_mut().flat_map(|it| [&mut it.detail, &mut it.advice]).chain(&mut notes) {
+        for text in failure.iter_mut().flat_map(|failure| [&mut failure.detail, &mut failure.advice]).chain(&mut notes)
+        {
             *text = self.fingerprints.redactor.mask_word(text).into_owned();
         }
         let output = output.map(|output| self.session.relative(&output));
@@ -260,7 +263,9 @@ impl SessionJob<'_> {
         attempt.stage = if attempt.is_good() { Stage::Verified } else { stage };
         attempt.tool.confirmed = confirmed;
         attempt.traced = traced;
-        window.into_iter().for_each(|window| attempt.conditions.window = window);
+        if let Some(window) = window {
+            attempt.conditions.window = window;
+        }
         attempt.notes.extend(notes);
         attempt.caveats.extend(caveats);
         let system = &mut attempt.conditions.system;

@@ -40,7 +40,9 @@ impl Context {
     pub(crate) fn send(&self, update: Update) {
         let waiting = self.guest.as_ref().filter(|_| matches!(update, Update::Started(_)));
         let _ = self.updates.send(update);
-        waiting.into_iter().for_each(Guest::wait_for_transfers);
+        if let Some(guest) = waiting {
+            guest.wait_for_transfers();
+        }
     }
 
     pub(crate) fn terms(&self) -> Option<&Terms> {

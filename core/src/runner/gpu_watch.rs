@@ -16,14 +16,15 @@ impl SessionJob<'_> {
         let device = gpus::used_by(target, &self.system).or_else(|| self.only_gpu_of_its_kind());
         // A tool that forces the clocks itself would be refused while we hold them.
         if self.plan.fixed_clocks && self.tool.restore_clocks(0).is_none() {
-            let held = self.clocks.entry(device.as_ref().map(|it| it.render_node.clone())).or_insert_with(|| {
-                let held = device.as_ref().ok_or_else(unknown_gpu).and_then(FixedClocks::hold);
-                match &held {
-                    Ok(held) => self.context.inform(format!("The GPU's clocks are fixed, at `{}`.", held.level)),
-                    Err(refusal) => self.context.warn(refusal.clone()),
-                }
-                held
-            });
+            let held =
+                self.clocks.entry(device.as_ref().map(|device| device.render_node.clone())).or_insert_with(|| {
+                    let held = device.as_ref().ok_or_else(unknown_gpu).and_then(FixedClocks::hold);
+                    match &held {
+                        Ok(held) => self.context.inform(format!("The GPU's clocks are fixed, at `{}`.", held.level)),
+                        Err(refusal) => self.context.warn(refusal.clone()),
+                    }
+                    held
+                });
             notes.extend(held.as_ref().err().map(Diagnostic::to_string));
         }
         device.as_ref().map(Sampler::start)

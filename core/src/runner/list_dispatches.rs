@@ -29,7 +29,8 @@ pub(crate) fn list_dispatches(context: &Context, mut file: PlanFile, names: &[St
     let runnables = runnables(&file, |variant| wanted.contains(&variant.name)).map_err(RunError::Refused)?;
     let prober = context.workbench.prober(&file.plan, &context.settings())?;
     let tool = context.workbench.tool(file.plan.tool(), &context.settings());
-    let claim = tool.map_or(Claim::Machine, |tool| gpus::claim(&*tool, runnables.iter().map(|it| &it.target)));
+    let claim =
+        tool.map_or(Claim::Machine, |tool| gpus::claim(&*tool, runnables.iter().map(|runnable| &runnable.target)));
     let Some(_gpu) = context.take_gpu(&claim, &format!("listing the dispatches of {}", file.plan.title()))? else {
         return Ok(Ending::Interrupted);
     };

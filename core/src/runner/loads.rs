@@ -50,7 +50,10 @@ impl RunStart {
         let paths = words.flatten().filter_map(|word| dunce::canonicalize(target.cwd.join(word)).ok());
         let paths = paths.filter(|path| !path.starts_with("/proc") && !path.starts_with("/sys"));
         let named = [runnable.program.clone()].into_iter().chain(paths);
-        Self { began: Timestamp::now(), named: named.filter_map(|it| Some((it.clone(), Version::of(&it)?))).collect() }
+        Self {
+            began: Timestamp::now(),
+            named: named.filter_map(|path| Some((path.clone(), Version::of(&path)?))).collect(),
+        }
     }
 }
 
@@ -72,7 +75,8 @@ impl SessionJob<'_> {
         let host = self.context.terms().map(|terms| &terms.host);
         let captures = self.places[&runnable.variant.name].iter().map(|&at| &self.session.manifest.captures[at]);
         let good = captures.flat_map(|capture| &capture.attempts).filter(|attempt| attempt.artifact().is_some());
-        let latest = good.filter(|it| it.conditions.host.as_ref() == host).max_by_key(|attempt| attempt.started)?;
+        let latest =
+            good.filter(|attempt| attempt.conditions.host.as_ref() == host).max_by_key(|attempt| attempt.started)?;
         Some(&latest.conditions.work).filter(|work| work.cwd == Some(text(&runnable.target.cwd)))
     }
 
@@ -112,7 +116,7 @@ impl SessionJob<'_> {
     pub(super) fn learn_loads(&mut self, runnable: &Runnable, start: &RunStart, seen: &Observation) -> Digests {
         let (name, places) = (&runnable.variant.name, self.places_of(runnable));
         let written = seen.written.iter().filter(|path| self.is_recordable(path) && path.exists());
-        let new_outputs: Vec<PathBuf> = written.filter(|it| !self.loads.outputs.contains(*it)).cloned().collect();
+        let new_outputs: Vec<PathBuf> = written.filter(|path| !self.loads.outputs.contains(*path)).cloned().collect();
         self.loads.outputs.extend(new_outputs.iter().cloned());
         let mut files = self.known_loads(runnable);
 
@@ -139,7 +143,7 @@ impl SessionJob<'_> {
         let mut is_whole = seen.is_whole();
         let mut first_seen = Vec::new();
         for ((path, version), is_installed) in
-            installed.map(|it| (it, true)).chain(own.into_iter().map(|it| (it, false)))
+            installed.map(|installed| (installed, true)).chain(own.into_iter().map(|own| (own, false)))
         {
             let known = files.contains_key(&text(path));
             if !known && files.len() >= MOST_RECORDED {
@@ -171,10 +175,16 @@ impl SessionJob<'_> {
     ) {
         let outputs: Vec<String> = new_outputs.iter().map(|path| text(path)).collect();
         let is_code = |path: &Path| seen.is_whole() && (is_library(path) || has_extension(path, &["py"]));
-        for capture in
-            self.session.manifest.captures.iter_mut().filter(|it| !outputs.is_empty() || it.variant == variant)
+        for capture in self
+            .session
+            .manifest
+            .captures
+            .iter_mut()
+            .filter(|capture| !outputs.is_empty() || capture.variant == variant)
         {
-            for attempt in capture.attempts.iter_mut().filter(|it| it.finished.is_some() && it.artifact().is_some()) {
+            for attempt in
+                capture.attempts.iter_mut().filter(|attempt| attempt.finished.is_some() && attempt.artifact().is_some())
+            {
                 let then = &mut attempt.conditions.work.files;
                 let read_a_cache = outputs.iter().filter(|file| then.shift_remove(*file).is_some()).count() > 0;
                 for path in first_seen {

@@ -77,7 +77,9 @@ impl LogListener {
 
     fn set_process(&self, state: ProcessState) {
         self.log.live().set_process(state);
-        self.tool_copy.iter().for_each(|copy| copy.live().set_process(state));
+        if let Some(copy) = &self.tool_copy {
+            copy.live().set_process(state);
+        }
     }
 
     /// `write` is told whether it has the tool's copy. Only the first failure is reported.

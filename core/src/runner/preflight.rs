@@ -24,7 +24,9 @@ pub(super) fn survey(context: &Context, tool: &Arc<dyn CaptureTool>, plan: &Plan
         context.inform("SIMULATED: no GPU is involved, and these traces measure nothing.");
     }
     survey.warnings.retain(|warning| !(plan.fixed_clocks && warning.offers(Remedy::FixClocks)));
-    survey.problems.iter().chain(&survey.warnings).for_each(|problem| context.warn(problem.clone()));
+    for problem in survey.problems.iter().chain(&survey.warnings) {
+        context.warn(problem.clone());
+    }
     survey.system.os.get_or_insert_with(|| os_info::get().to_string());
     Some(survey.system)
 }

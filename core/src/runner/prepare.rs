@@ -81,8 +81,8 @@ impl SessionJob<'_> {
 
     /// `Auto` keeps to the launch that the variant's current results have, so that later runs can join them.
     fn earlier_window(&self, runnable: &Runnable) -> Option<DispatchWindow> {
-        let selector =
-            Some(&runnable.variant.selector).filter(|it| **it == Selector::Auto && !self.plan.captures_whole_step())?;
+        let selector = Some(&runnable.variant.selector)
+            .filter(|selector| **selector == Selector::Auto && !self.plan.captures_whole_step())?;
         let captures = self.places[&runnable.variant.name].iter().map(|&at| &self.session.manifest.captures[at]);
         let mut aimed =
             captures.filter(|capture| self.tool.needs_probe(selector, capture.mode) && !capture.is_outdated());
@@ -93,7 +93,7 @@ impl SessionJob<'_> {
     fn timed_kernel(&mut self, variant: &str) -> Option<String> {
         self.await_measurements();
         let samples = Samples::of(&self.session.manifest);
-        Some(samples.variants.iter().find(|it| it.name == variant && it.has_outline())?.kernel()?.to_owned())
+        Some(samples.variants.iter().find(|other| other.name == variant && other.has_outline())?.kernel()?.to_owned())
     }
 
     /// The kernel that was taken before an edit. It is taken again, though the edit may have made it the quicker one.
@@ -147,12 +147,14 @@ impl SessionJob<'_> {
             Err(reasons) => {
                 let advice = "Read the probe run's log. If a launcher starts the GPU program, it must wait for it.";
                 // The runtime's own error may be among the reasons, and be what made the target crash.
-                let crash =
-                    early_failure(&end, "probe").map(|it| Failure { advice: format!("{reasons} {}", it.advice), ..it });
+                let crash = early_failure(&end, "probe")
+                    .map(|failure| Failure { advice: format!("{reasons} {}", failure.advice), ..failure });
                 return Ok(crash.or(Some(Failure::new(prober.cause_of_silence(), reasons, advice))));
             }
         };
-        list.remarks.iter().for_each(|remark| self.context.warn(format!("{name}: {remark}")));
+        for remark in &list.remarks {
+            self.context.warn(format!("{name}: {remark}"));
+        }
         prepared.notes.extend_from_slice(&list.remarks);
         self.context.send(Update::Dispatches {
             variant: name.clone(),
@@ -177,7 +179,9 @@ impl SessionJob<'_> {
         };
         if end.stopped {
             // How many steps it had run by then says nothing of its job.
-            window.probed_loop.iter_mut().for_each(|probed| probed.steps = 1);
+            if let Some(probed) = &mut window.probed_loop {
+                probed.steps = 1;
+            }
             let after_window = list.ns_after(position + window.count.unwrap_or(1) as usize - 1).unwrap_or(0);
             let window_passed = lasted.saturating_sub(Duration::from_nanos(after_window));
             prepared.lifetime = Lifetime::Endless { window_passed };

@@ -79,7 +79,7 @@ impl Builds {
         let variants = plan.expanded();
         Self {
             shared: programs_built_in_one_place(variants).into_iter().cloned().collect(),
-            ids: variants.iter().filter_map(|it| Some((it.name.clone(), it.build_id()?))).collect(),
+            ids: variants.iter().filter_map(|variant| Some((variant.name.clone(), variant.build_id()?))).collect(),
             ..Self::default()
         }
     }
@@ -107,7 +107,8 @@ impl Builds {
     pub(super) fn foreign_file<'a>(&self, variant: &str, files: &'a Digests) -> Option<&'a String> {
         let (id, built) = self.of_variant(variant)?;
         let is_written_later = |path: &Path| {
-            let writer = self.last_writer.get(path).filter(|writer| *writer != id).and_then(|it| self.built.get(it));
+            let writer =
+                self.last_writer.get(path).filter(|writer| *writer != id).and_then(|build_id| self.built.get(build_id));
             changed_at(path) > Some(built.ended) || writer.is_some_and(|other| other.ended > built.ended)
         };
         let is_foreign = |(file, digest): &(&String, &String)| match built.left.get(*file) {
@@ -158,7 +159,7 @@ impl Builds {
                 || COMPILER_VARIABLES.contains(&name.as_str())
                 || (!built.was_watched && !steers_the_gpu(name))
                 || own.command.iter().any(|word| is_in(name, word.as_bytes()))
-                || built.read.iter().any(|file| read_bytes(file, LARGEST_RECIPE).is_ok_and(|it| is_in(name, &it)))
+                || built.read.iter().any(|file| read_bytes(file, LARGEST_RECIPE).is_ok_and(|list| is_in(name, &list)))
         };
         let folder = |id: &BuildId| Path::new(".").join(&id.cwd);
         folder(own) == folder(other) && (own.command != other.command || differing.any(is_for_the_build))
@@ -170,9 +171,9 @@ impl Builds {
         let Some((_, built)) = self.of_variant(variant) else { return Vec::new() };
         let mut code = Code::of(files, false);
         let has_made_some = files.keys().any(|file| built.products.contains(file));
-        let earlier = self.code.get(variant).into_iter().flatten().find(|it| it.digests == code.digests);
-        code.is_proven = earlier.is_some_and(|it| it.is_proven) || (has_made_some && !built.has_reused);
-        let is_new = earlier.is_none_or(|it| it.is_proven != code.is_proven);
+        let earlier = self.code.get(variant).into_iter().flatten().find(|other| other.digests == code.digests);
+        code.is_proven = earlier.is_some_and(|earlier| earlier.is_proven) || (has_made_some && !built.has_reused);
+        let is_new = earlier.is_none_or(|other| other.is_proven != code.is_proven);
 
         let is_left_over = |theirs: &Code| !has_made_some && earlier.is_none() && theirs.paths == code.paths;
 
@@ -188,7 +189,8 @@ impl Builds {
                 if !code.is_proven && (is_same || is_left_over(theirs)) {
                     refuse(variant, other);
                 }
-                let is_proven_since = || self.code[other].iter().any(|it| it.is_proven && it.digests == code.digests);
+                let is_proven_since =
+                    || self.code[other].iter().any(|other| other.is_proven && other.digests == code.digests);
                 if is_same && !is_proven_since() {
                     refuse(other, variant);
                 }
@@ -196,7 +198,8 @@ impl Builds {
         }
         let mut recorded = self.recorded.iter().filter(|_| !code.is_proven);
         let is_suspect = |theirs: &Code| theirs.digests == code.digests || is_left_over(theirs);
-        if let Some((twin, theirs)) = recorded.find(|it| is_suspect(&it.1) && self.are_meant_to_differ(variant, &it.0))
+        if let Some((twin, theirs)) =
+            recorded.find(|recorded| is_suspect(&recorded.1) && self.are_meant_to_differ(variant, &recorded.0))
         {
             refused.entry(variant.to_owned()).or_insert_with(|| not_its_own(twin, theirs.digests == code.digests));
         }
@@ -223,12 +226,13 @@ impl Builds {
     pub(super) fn recall(&mut self, capture: &Capture) {
         let variant = &capture.variant;
         let is_known = |work: &&Work| !work.build.is_empty() && work.sight.is_some();
-        if let Some(work) = capture.result().verified.last().map(|it| &it.conditions.work).filter(is_known)
+        if let Some(work) = capture.result().verified.last().map(|attempt| &attempt.conditions.work).filter(is_known)
             && !capture.retired
         {
             self.code.entry(variant.clone()).or_default().push(Code::of(&work.files, true));
         }
-        self.recorded_until = capture.attempts.iter().map(|it| it.finished).fold(self.recorded_until, Ord::max);
+        self.recorded_until =
+            capture.attempts.iter().map(|attempt| attempt.finished).fold(self.recorded_until, Ord::max);
         let started = capture.attempts.iter().filter(|attempt| attempt.logs.tool.is_some());
         for work in started.map(|attempt| &attempt.conditions.work).filter(is_known) {
             self.recorded.insert((variant.clone(), Code::of(&work.files, false)));
@@ -247,8 +251,8 @@ impl Code {
     fn of(files: &Digests, is_proven: bool) -> Self {
         let own = || Work::hashed(files);
         Self {
-            paths: own().map(|it| it.0.clone()).collect(),
-            digests: own().map(|it| it.1.clone()).collect(),
+            paths: own().map(|own| own.0.clone()).collect(),
+            digests: own().map(|own| own.1.clone()).collect(),
             is_proven,
         }
     }
@@ -307,7 +311,7 @@ impl SessionJob<'_> {
         let read: Vec<PathBuf> = seen.read.keys().filter(is_input).cloned().collect();
         // A build that has little to do reads few of its sources, so they add up.
         let recorded = || self.recorded_work(runnable).map(|work| work.build_inputs.clone());
-        let known = earlier.as_ref().map(|it| it.sources.clone()).or_else(recorded).unwrap_or_default();
+        let known = earlier.as_ref().map(|earlier| earlier.sources.clone()).or_else(recorded).unwrap_or_default();
         let mut sources = Digests::new();
         for path in read.iter().cloned().chain(known.keys().map(PathBuf::from)) {
             if sources.len() < MOST_SOURCES && !self.builds.has_written(&path) && self.is_recordable(&path) {
@@ -327,8 +331,11 @@ impl SessionJob<'_> {
             };
             earlier.checkout == checkout && sources.iter().all(is_same)
         };
-        let first_digests =
-            earlier.as_ref().filter(|it| has_same_sources(it)).map(|it| it.first_digests.clone()).unwrap_or_default();
+        let first_digests = earlier
+            .as_ref()
+            .filter(|built| has_same_sources(built))
+            .map(|earlier| earlier.first_digests.clone())
+            .unwrap_or_default();
         let left = self.known_loads(runnable);
         let is_product = |file: &&String| {
             is_among(&seen_writing, file.as_ref())
@@ -359,12 +366,20 @@ impl SessionJob<'_> {
     /// A build that had nothing to do did not show its sources, so an edit of one comes to light only now.
     fn supersede_results(&mut self, id: &BuildId, sources: &Digests) {
         let host = self.context.terms().map(|terms| &terms.host);
-        let captures =
-            self.session.manifest.captures.iter_mut().filter(|it| self.builds.ids.get(&it.variant) == Some(id));
-        for attempt in captures.flat_map(|it| &mut it.attempts).filter(|it| it.conditions.host.as_ref() == host) {
+        let captures = self
+            .session
+            .manifest
+            .captures
+            .iter_mut()
+            .filter(|capture| self.builds.ids.get(&capture.variant) == Some(id));
+        for attempt in captures
+            .flat_map(|capture| &mut capture.attempts)
+            .filter(|attempt| attempt.conditions.host.as_ref() == host)
+        {
             let then = &mut attempt.conditions.work.build_inputs;
             let is_edited = |file: &&String| !then.contains_key(*file) && changed_at(file.as_ref()) > attempt.started;
-            let edited: Vec<_> = sources.keys().filter(is_edited).map(|it| (it.clone(), SUPERSEDED.into())).collect();
+            let edited: Vec<_> =
+                sources.keys().filter(is_edited).map(|text| (text.clone(), SUPERSEDED.into())).collect();
             then.extend(edited);
         }
     }

@@ -63,7 +63,9 @@ pub(crate) fn carry_out(
         complete(&mut manifest);
     }
 
-    secrets::remark(plan).into_iter().for_each(|remark| context.inform(remark));
+    if let Some(remark) = secrets::remark(plan) {
+        context.inform(remark);
+    }
     let claim = gpus::claim(&*tool, runnables.iter().map(|runnable| &runnable.target));
     let Some(gpu) = context.take_gpu(&claim, &format!("capturing {}", plan.title()))? else {
         return Ok(stopped);
@@ -94,7 +96,9 @@ pub(crate) fn carry_out(
         }
     };
     let mut hashes = FileHashes::default();
-    remarks(plan, &runnables, &mut hashes).into_iter().for_each(|text| context.warn(text));
+    for text in remarks(plan, &runnables, &mut hashes) {
+        context.warn(text);
+    }
     let mut places: HashMap<String, Vec<usize>> = HashMap::new();
     for (at, capture) in session.manifest.current() {
         places.entry(capture.variant.clone()).or_default().push(at);
@@ -115,7 +119,8 @@ pub(crate) fn carry_out(
         places,
         sitting: format!("{seed:016x}"),
         queue: Queue::new(seed),
-        fingerprints: Fingerprints::new(file, Some(salt), &mut hashes).on(context.terms().map(|it| it.host.clone())),
+        fingerprints: Fingerprints::new(file, Some(salt), &mut hashes)
+            .on(context.terms().map(|term| term.host.clone())),
         builds: Builds::of(plan),
         loads: Loads::new(),
         rounds: Rounds::new(stop_rule),

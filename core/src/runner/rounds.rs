@@ -66,7 +66,10 @@ impl SessionJob<'_> {
         let is_asked_for = *self.scope == Scope::MoreRounds(Repeats::Auto);
         let is_auto = is_asked_for || self.plan.repeats == Repeats::Auto && !matches!(self.scope, Scope::MoreRounds(_));
         let is_in_a_round = |at: usize| self.session.manifest.captures[at].repeats > 1;
-        if !is_auto || self.rounds.is_over || self.queue.to_come().next().is_some_and(|it| is_in_a_round(it.capture)) {
+        if !is_auto
+            || self.rounds.is_over
+            || self.queue.to_come().next().is_some_and(|planned_run| is_in_a_round(planned_run.capture))
+        {
             return;
         }
         self.await_measurements();

@@ -29,8 +29,10 @@ pub(crate) fn widen(manifest: &mut Manifest, scope: &Scope) -> Result<(), Diagno
         Scope::Again(rows) => rows.iter().map(|(name, mode)| (name, *mode)).collect(),
         Scope::MoreRounds(_) => variants.iter().map(|name| (name, Some(Mode::Timing))).collect(),
         Scope::Only(wanted) => {
-            manifest.captures.retain(|it| wanted.iter().any(|(name, mode)| *name == it.variant && *mode == it.mode));
-            let place = |it: &Capture| wanted.iter().position(|(name, _)| *name == it.variant);
+            manifest
+                .captures
+                .retain(|capture| wanted.iter().any(|(name, mode)| *name == capture.variant && *mode == capture.mode));
+            let place = |capture: &Capture| wanted.iter().position(|(name, _)| *name == capture.variant);
             manifest.captures.sort_by_cached_key(place);
             wanted.iter().filter(|(name, _)| variants.contains(name)).map(|(name, mode)| (name, Some(*mode))).collect()
         }
@@ -42,10 +44,14 @@ pub(crate) fn widen(manifest: &mut Manifest, scope: &Scope) -> Result<(), Diagno
             return Err(Diagnostic::new(Code::Variant, text, format!("The nearest is {hint:?}")));
         }
         let Some(mode) = mode else { continue };
-        let at = manifest.captures.iter().position(|it| it.variant == *name && it.mode == mode).unwrap_or_else(|| {
-            manifest.captures.push(Capture { retired: true, ..Capture::new(name, mode) });
-            manifest.captures.len() - 1
-        });
+        let at = manifest
+            .captures
+            .iter()
+            .position(|capture| capture.variant == *name && capture.mode == mode)
+            .unwrap_or_else(|| {
+                manifest.captures.push(Capture { retired: true, ..Capture::new(name, mode) });
+                manifest.captures.len() - 1
+            });
         let capture = &mut manifest.captures[at];
         capture.extra |= std::mem::take(&mut capture.retired);
         let so_far = if capture.attempts.is_empty() { 0 } else { capture.repeats };
@@ -56,8 +62,10 @@ pub(crate) fn widen(manifest: &mut Manifest, scope: &Scope) -> Result<(), Diagno
         }
     }
     if manifest.plan.repeats == Repeats::Auto {
-        let timings = manifest.captures.iter_mut().filter(|it| it.mode == Mode::Timing && !it.retired);
-        timings.for_each(|capture| capture.repeats = capture.repeats.max(FIRST_LOOK));
+        let timings = manifest.captures.iter_mut().filter(|capture| capture.mode == Mode::Timing && !capture.retired);
+        for capture in timings {
+            capture.repeats = capture.repeats.max(FIRST_LOOK);
+        }
     }
     Ok(())
 }
@@ -78,7 +86,7 @@ pub(crate) fn schedule(manifest: &Manifest, scope: &Scope, places: &[usize]) -> 
             Scope::MoreRounds(_) => (*mode == Mode::Timing, result.capture.is_outdated()),
             Scope::Variants(names) => (names.contains(variant), !unfinished.contains(variant)),
             Scope::Again(rows) => {
-                (rows.iter().any(|row| row.0 == *variant && row.1.is_none_or(|it| it == *mode)), true)
+                (rows.iter().any(|row| row.0 == *variant && row.1.is_none_or(|other| other == *mode)), true)
             }
         };
         // Runs of different work cannot be joined, so what is left of an outdated capture takes its good runs along.
@@ -92,7 +100,8 @@ pub(crate) fn schedule(manifest: &Manifest, scope: &Scope, places: &[usize]) -> 
 /// Gives the baseline as many new rounds as others are about to get, since only times of one sitting are compared.
 pub(crate) fn time_baseline_alongside(manifest: &mut Manifest, runs: &mut Vec<PlannedRun>) {
     let is_timing = |at: usize| manifest.captures[at].mode == Mode::Timing;
-    let baseline = manifest.current().find(|(at, it)| is_timing(*at) && Some(&*it.variant) == manifest.baseline());
+    let baseline =
+        manifest.current().find(|(at, capture)| is_timing(*at) && Some(&*capture.variant) == manifest.baseline());
     let Some((baseline, _)) = baseline else { return };
     let timings = runs.chunk_by(|a, b| a.capture == b.capture).filter(|own| is_timing(own[0].capture));
     let most = timings.map(<[_]>::len).max().unwrap_or(0);
@@ -120,16 +129,20 @@ pub(crate) fn add_rounds(
 pub(crate) fn order(manifest: &Manifest, mut runs: Vec<PlannedRun>, random: &mut fastrand::Rng) -> Vec<PlannedRun> {
     runs.sort_by_key(|planned| (planned.capture, planned.run.repeat));
     let (repeated, mut single): (Vec<_>, Vec<_>) =
-        runs.into_iter().partition(|it| manifest.captures[it.capture].repeats > 1);
+        runs.into_iter().partition(|planned_run| manifest.captures[planned_run.capture].repeats > 1);
     if manifest.plan.dispatch == Selector::Auto && manifest.plan.tool() == Tool::Rocprof {
         single.sort_by_key(|planned| manifest.captures[planned.capture].mode != Mode::Timing);
     }
     let mut rounds: Vec<Vec<PlannedRun>> = Vec::new();
     for own in repeated.chunk_by(|a, b| a.capture == b.capture) {
         rounds.resize(rounds.len().max(own.len()), Vec::new());
-        rounds.iter_mut().zip(own).for_each(|(round, run)| round.push(run.clone()));
+        for (round, run) in rounds.iter_mut().zip(own) {
+            round.push(run.clone());
+        }
     }
-    rounds.iter_mut().for_each(|round| random.shuffle(round));
+    for round in &mut rounds {
+        random.shuffle(round);
+    }
     rounds.into_iter().flatten().chain(single).collect()
 }
 

@@ -97,7 +97,7 @@ impl SessionJob<'_> {
             failure: None,
         };
         let mut variants: IndexMap<_, _> =
-            runnables.into_iter().map(|it| (it.variant.name.clone(), state(it))).collect();
+            runnables.into_iter().map(|capture| (capture.variant.name.clone(), state(capture))).collect();
         let taken = self.take_all(&mut variants);
         let taken = taken.and(self.end_turns(variants.values().map(|state| &state.runnable)));
         self.await_measurements();
@@ -127,7 +127,9 @@ impl SessionJob<'_> {
         self.fingerprints.mark_outdated(&mut self.session.manifest);
         self.publish_all()?;
         self.schedule_all();
-        self.session.manifest.captures.iter().for_each(|capture| self.builds.recall(capture));
+        for capture in &self.session.manifest.captures {
+            self.builds.recall(capture);
+        }
         if self.build_all(variants)? {
             self.fingerprints.mark_outdated(&mut self.session.manifest);
             self.publish_all()?;
@@ -150,8 +152,11 @@ impl SessionJob<'_> {
         self.replace_runs(&Vec::from_iter(0..self.session.manifest.captures.len()), runs);
 
         // No build, warm-up or probe falls between the runs of a round.
-        let repeated =
-            self.queue.to_come().map(|it| &self.session.manifest.captures[it.capture]).filter(|it| it.repeats > 1);
+        let repeated = self
+            .queue
+            .to_come()
+            .map(|result| &self.session.manifest.captures[result.capture])
+            .filter(|capture| capture.repeats > 1);
         let repeated: IndexSet<String> = repeated.map(|capture| capture.variant.clone()).collect();
         for state in variants.iter_mut().filter(|(name, _)| repeated.contains(*name)).map(|(_, state)| state) {
             self.get_ready(state, Mode::Timing)?;
@@ -183,7 +188,7 @@ impl SessionJob<'_> {
         let due: IndexSet<String> =
             self.queue.to_come().map(|planned| captures[planned.capture].variant.clone()).collect();
         // The first of several jobs builds for all, so that none writes a program that another is running.
-        let builds_for_all = self.context.terms().is_some_and(|it| it.share.jobs > 1 && it.share.index == 0);
+        let builds_for_all = self.context.terms().is_some_and(|terms| terms.share.jobs > 1 && terms.share.index == 0);
         for (name, program_sha256) in self.context.terms().iter().flat_map(|terms| &terms.built) {
             // This node must see the very program that the other job made.
             if let Some(state) = variants.get(name)
@@ -299,8 +304,9 @@ impl SessionJob<'_> {
         let Some(state) = variants.get_mut(&name).filter(|_| !self.context.is_stopped()) else { return Ok(false) };
         let prepared = self.get_ready(state, mode)?;
         // A probe can change the passes, and with them the queue.
-        let is_ready =
-            |it: &&PlannedRun| name_of(self, it) == name && self.session.manifest.captures[it.capture].mode == mode;
+        let is_ready = |planned_run: &&PlannedRun| {
+            name_of(self, planned_run) == name && self.session.manifest.captures[planned_run.capture].mode == mode
+        };
         let Some(planned) = self.queue.to_come().next().filter(is_ready).cloned() else { return Ok(true) };
         let at = planned.capture;
         let sequel = match (&state.failure, &prepared) {
@@ -340,7 +346,7 @@ impl SessionJob<'_> {
         };
         let is_first_attempt = capture.attempts.len() == 1;
         let would_fail_again = state.failure.is_some() || cause == Cause::KernelNotFound;
-        if capture.repeats > 1 && (would_fail_again || latest.next().is_some_and(|it| it.cause().is_some())) {
+        if capture.repeats > 1 && (would_fail_again || latest.next().is_some_and(|latest| latest.cause().is_some())) {
             self.rounds.given_up.insert(at);
             self.replace_runs(&[at], Vec::new());
         }
@@ -373,7 +379,8 @@ impl SessionJob<'_> {
         }
         let outstanding = capture.result().outstanding;
         let queued = self.queue.to_come().filter(|planned| planned.capture == at).count();
-        let changes = new.diff(old).filter_map(|it| Some(format!("{} ({})", it.aspect.change?, it.left)));
+        let changes =
+            new.diff(old).filter_map(|difference| Some(format!("{} ({})", difference.aspect.change?, difference.left)));
         let inherited = (!new.inherits_the_same(old)).then(|| "the inherited variables changed".to_owned());
         let changes: Vec<String> = changes.chain(inherited).collect();
         if outstanding.len() <= queued || changes.is_empty() {

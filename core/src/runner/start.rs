@@ -53,7 +53,7 @@ pub(crate) fn new_session(context: &Context, mut file: PlanFile, new: NewSession
     let out = output_folder(out, &workbench, &settings)?;
     workbench.settle_tool(&mut file.plan, &settings);
     if let Ok(Err(failure)) =
-        context.tool(&workbench, file.plan.tool(), &settings).map(|it| it.check_output_folder(&out))
+        context.tool(&workbench, file.plan.tool(), &settings).map(|tool| tool.check_output_folder(&out))
     {
         return Err(Diagnostic::new(Code::Out, failure.detail, "Choose another")
             .with(Remedy::ChooseOutputFolder)
@@ -178,7 +178,9 @@ fn go_on(
 
 fn warn_of_altered_outputs(context: &Context, session: &Session) {
     let verified = session.manifest.current().flat_map(|(_, capture)| capture.result().verified);
-    for artifact in verified.filter_map(|attempt| attempt.artifact()).filter(|it| it.state == ArtifactState::Altered) {
+    for artifact in
+        verified.filter_map(|attempt| attempt.artifact()).filter(|artifact| artifact.state == ArtifactState::Altered)
+    {
         context.warn(format!("{} has changed since it was captured.", session.folder.join(&artifact.path).display()));
     }
 }
@@ -210,7 +212,9 @@ fn plan_for_rerun(context: &Context, session: &Session, edited: Option<PlanFile>
             .into());
     }
     let (file, remark) = private.current()?;
-    remark.into_iter().for_each(|remark| context.inform(remark));
+    if let Some(remark) = remark {
+        context.inform(remark);
+    }
     Ok(file)
 }
 
@@ -236,7 +240,9 @@ pub(crate) fn verify_combined(context: &Context, mut file: PlanFile, out: Option
     plan.repeats = Repeats::default();
     plan.baseline = None;
     plan.variants.truncate(1);
-    plan.sweep.values_mut().for_each(|values| values.truncate(1));
+    for values in plan.sweep.values_mut() {
+        values.truncate(1);
+    }
     plan.dispatch.take_one_dispatch();
     file.path = None;
 

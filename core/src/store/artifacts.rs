@@ -130,11 +130,15 @@ mod tests {
         fs::create_dir_all(folder.path().join("out/host")).unwrap();
         let [first, second, later] =
             ["a.csv", "host/b.csv", "viewer.ini"].map(|name| folder.path().join("out").join(name));
-        [&first, &second].into_iter().for_each(|path| fs::write(path, "1,2").unwrap());
+        for path in [&first, &second] {
+            fs::write(path, "1,2").unwrap();
+        }
         let mut artifact = seal(folder.path(), "out".into(), ArtifactKind::Rows, None).unwrap();
         let mut state = || {
             // File times tick too coarsely to tell apart writes that follow each other at once.
-            artifact.files.iter_mut().for_each(|file| file.changed = Some(Timestamp::UNIX_EPOCH));
+            for file in artifact.files.iter_mut() {
+                file.changed = Some(Timestamp::UNIX_EPOCH);
+            }
             check(folder.path(), &mut artifact);
             artifact.state
         };

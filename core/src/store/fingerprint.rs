@@ -167,7 +167,8 @@ struct Products {
 
 impl Products {
     fn of(manifest: &Manifest) -> Self {
-        let works = || manifest.captures.iter().flat_map(|it| &it.attempts).map(|it| &it.conditions.work);
+        let works =
+            || manifest.captures.iter().flat_map(|capture| &capture.attempts).map(|attempt| &attempt.conditions.work);
         let all: HashSet<String> = works().flat_map(|work| &work.built).cloned().collect();
         let mut first_loader: HashMap<&String, &Work> = HashMap::new();
         let mut shared = HashSet::new();

@@ -97,11 +97,15 @@ pub(crate) struct Places {
 impl Places {
     pub(crate) fn around(project: [&Path; 2]) -> Self {
         let home = std::env::home_dir();
-        let spellings =
-            project.into_iter().flat_map(|it| [Some(it.to_owned()), dunce::canonicalize(it).ok()]).flatten();
-        let is_narrow = |it: &PathBuf| it.parent().is_some() && home.as_ref().is_none_or(|home| !home.starts_with(it));
+        let spellings = project
+            .into_iter()
+            .flat_map(|project| [Some(project.to_owned()), dunce::canonicalize(project).ok()])
+            .flatten();
+        let is_narrow =
+            |path: &PathBuf| path.parent().is_some() && home.as_ref().is_none_or(|home| !home.starts_with(path));
         let named = ["SystemRoot", "ProgramFiles", "CONDA_PREFIX"].into_iter().filter_map(std::env::var_os);
-        let system = named.filter(|it| !it.is_empty()).map(PathBuf::from).chain(SYSTEM_FOLDERS.map(PathBuf::from));
+        let system =
+            named.filter(|named| !named.is_empty()).map(PathBuf::from).chain(SYSTEM_FOLDERS.map(PathBuf::from));
         Self { project: spellings.filter(is_narrow).collect(), system: system.collect(), home }
     }
 
@@ -140,10 +144,10 @@ impl Places {
 
 /// The folder of an installed Python package, or of Python's own library.
 fn package_of(path: &Path) -> Option<&Path> {
-    let is_in_packages = |it: &&Path| it.parent().is_some_and(holds_packages);
-    let is_pythons = |it: &&Path| {
-        it.file_name().and_then(OsStr::to_str).is_some_and(|name| name.starts_with("python3."))
-            && it.parent().is_some_and(|up| up.ends_with("lib") || up.ends_with("lib64"))
+    let is_in_packages = |path: &&Path| path.parent().is_some_and(holds_packages);
+    let is_pythons = |path: &&Path| {
+        path.file_name().and_then(OsStr::to_str).is_some_and(|name| name.starts_with("python3."))
+            && path.parent().is_some_and(|up| up.ends_with("lib") || up.ends_with("lib64"))
     };
     path.ancestors().find(is_in_packages).or_else(|| path.ancestors().find(is_pythons))
 }

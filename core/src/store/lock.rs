@@ -88,7 +88,7 @@ impl GpuLock {
             }
         }
         // Keeps a cleaner of old files away from a lock that is in use.
-        for file in held.iter() {
+        for file in &held {
             let _ = file.set_len(0);
         }
         let own: Vec<&str> = names().skip(usize::from(!gpus.is_empty())).collect();

@@ -60,7 +60,7 @@ impl PlanFile {
         let before = parse_plan(path, &text).ok().map(|before| to_ron(&before)).transpose()?;
         let edited = before.and_then(|before| ron_edit::apply(&text, &before, &fresh));
         let reads_back =
-            |edited: &String| parse_plan(path, edited).is_ok_and(|it| to_ron(&it).is_ok_and(|it| it == fresh));
+            |edited: &String| parse_plan(path, edited).is_ok_and(|plan| to_ron(&plan).is_ok_and(|text| text == fresh));
         Ok(edited.filter(reads_back).unwrap_or_else(|| ron_edit::comments(&text) + &fresh))
     }
 
@@ -178,7 +178,7 @@ mod tests {
         #[test]
         fn a_mutated_plan_is_refused_or_expands_in_full(edits in prop::collection::vec((0..PLAN.len(), prop::sample::select(b"(){}[]\",:-09\\ r".to_vec())), 1..3)) {
             let mut bytes = PLAN.as_bytes().to_vec();
-            edits.into_iter().for_each(|(at, byte)| bytes[at] = byte);
+            for (at, byte) in edits { bytes[at] = byte; }
             match parse_plan(Path::new("plan.ron"), &String::from_utf8_lossy(&bytes)) {
                 Ok(plan) => {
                     let plan = ExpandedPlan::from(plan);

@@ -167,7 +167,7 @@ fn item<'a>(text: &mut &'a str) -> Option<Item<'a>> {
 impl Value<'_> {
     fn on_one_line(&self) -> String {
         let items: Vec<String> =
-            self.items.iter().map(|it| format!("{}{}", it.label, it.value.on_one_line())).collect();
+            self.items.iter().map(|item| format!("{}{}", item.label, item.value.on_one_line())).collect();
         match self.closing.chars().last() {
             Some(bracket) => format!("{}{}{bracket}", self.opening, items.join(", ")),
             None => self.text.to_owned(),
@@ -189,17 +189,18 @@ type Match<'a> = (Option<&'a Item<'a>>, Option<&'a Item<'a>>, Option<&'a Item<'a
 
 /// Fields stay in the order written, and those that were left out stay out until they change.
 fn match_fields<'a>(own: &'a Value, before: &'a Value, after: &'a Value) -> Vec<Match<'a>> {
-    let written = own.items.iter().map(|it| (Some(it), before.item(&it.key), after.item(&it.key)));
-    let is_new = |it: &&Item| {
-        own.item(&it.key).is_none() && before.item(&it.key).is_none_or(|old| old.value.text != it.value.text)
+    let written = own.items.iter().map(|item| (Some(item), before.item(&item.key), after.item(&item.key)));
+    let is_new = |item: &&Item| {
+        own.item(&item.key).is_none() && before.item(&item.key).is_none_or(|old| old.value.text != item.value.text)
     };
-    written.chain(after.items.iter().filter(is_new).map(|it| (None, None, Some(it)))).collect()
+    written.chain(after.items.iter().filter(is_new).map(|item| (None, None, Some(item)))).collect()
 }
 
 /// Entries go by their keys. Elements go by their values, and a changed one takes the place of one that has gone.
 fn match_entries<'a>(own: &'a Value, before: &'a Value, after: &'a Value) -> Vec<Match<'a>> {
     let mut free: Vec<_> = own.items.iter().zip(&before.items).map(Some).collect();
-    let mut claim = |is_it: &dyn Fn(&Item) -> bool| free.iter_mut().find_map(|it| it.take_if(|(_, old)| is_it(old)));
+    let mut claim =
+        |is_it: &dyn Fn(&Item) -> bool| free.iter_mut().find_map(|free| free.take_if(|(_, old)| is_it(old)));
     let is_same =
         |old: &Item, new: &Item| old.key == new.key && (new.key.is_some() || old.value.text == new.value.text);
     let same: Vec<_> = after.items.iter().map(|new| claim(&|old| is_same(old, new))).collect();
@@ -250,16 +251,22 @@ fn merge(own: &Value, before: &Value, after: &Value, displaced: &mut String) -> 
         };
         let usual_space = new_line.unwrap_or(if Some(at) == first { "" } else { " " });
         let Some((label, value)) = item else {
-            above.lines().for_each(|line| append(&mut text, &[new_line.unwrap_or("\n"), line].concat()));
+            for line in above.lines() {
+                append(&mut text, &[new_line.unwrap_or("\n"), line].concat());
+            }
             continue;
         };
         // Within a line, the first item is spaced unlike the others.
-        let has_same_place = |it: &Item| std::ptr::eq(it, &own.items[0]) == (Some(at) == first);
-        let space = own_item.filter(|it| it.above.contains(['\n', '/']) || has_same_place(it)).map(|it| it.above);
+        let has_same_place = |item: &Item| std::ptr::eq(item, &own.items[0]) == (Some(at) == first);
+        let space = own_item
+            .filter(|item| item.above.contains(['\n', '/']) || has_same_place(item))
+            .map(|own_item| own_item.above);
         append(&mut text, space.unwrap_or(usual_space));
-        above.lines().for_each(|line| append(&mut text, &[line, new_line.unwrap_or("\n")].concat()));
+        for line in above.lines() {
+            append(&mut text, &[line, new_line.unwrap_or("\n")].concat());
+        }
         let comma = if Some(at) == last && !own.has_last_comma { "" } else { "," };
-        append(&mut text, &[label, &value, comma, own_item.map_or("", |it| &it.beside)].concat());
+        append(&mut text, &[label, &value, comma, own_item.map_or("", |item| &item.beside)].concat());
     }
     append(&mut text, own.closing);
     text
@@ -306,7 +313,9 @@ mod tests {
     fn edited(written: &str, edits: &[fn(&mut Plan)]) -> String {
         let before = parse_plan(Path::new(""), written).unwrap();
         let mut after = before.clone();
-        edits.iter().for_each(|edit| edit(&mut after));
+        for edit in edits.iter() {
+            edit(&mut after);
+        }
         let text = apply(written, &to_ron(&before).unwrap(), &to_ron(&after).unwrap()).unwrap();
         assert_eq!(parse_plan(Path::new(""), &text).ok(), Some(after), "{text}");
         text

@@ -32,7 +32,7 @@ impl Runnable {
         target.env.clone_from(&variant.env);
         target.unset = [ARMED_VARIABLE, DONE_VARIABLE].map(String::from).to_vec();
         let isolation = file.isolation.as_ref().filter(|isolation| isolation.is_mounted);
-        target.mount = isolation.and_then(|it| it.sides_of(&variant.swept)).map(|[own, _]| own.clone());
+        target.mount = isolation.and_then(|isolation| isolation.sides_of(&variant.swept)).map(|[own, _]| own.clone());
         (Self { variant, target, program }, problem)
     }
 

@@ -102,7 +102,9 @@ impl Session {
     /// Saves the whole record, and leaves no journal.
     pub fn save(&mut self) -> Result<(), StoreError> {
         self.check_folder()?;
-        self.manifest.captures.iter_mut().for_each(|capture| capture.revision += 1);
+        for capture in &mut self.manifest.captures {
+            capture.revision += 1;
+        }
         self.record.save_whole(&self.manifest)
     }
 
@@ -201,7 +203,9 @@ fn session_folder(path: &Path) -> Result<PathBuf, StoreError> {
 fn read_with_outputs(folder: &Path) -> Result<Manifest, StoreError> {
     let mut manifest = read_record(folder)?;
     let attempts = manifest.captures.iter_mut().flat_map(|capture| &mut capture.attempts);
-    attempts.filter_map(|attempt| attempt.artifact_mut()).for_each(|artifact| artifacts::check(folder, artifact));
+    for artifact in attempts.filter_map(|attempt| attempt.artifact_mut()) {
+        artifacts::check(folder, artifact);
+    }
     manifest.session = folder.display().to_string();
     Ok(manifest)
 }

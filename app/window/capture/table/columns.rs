@@ -38,20 +38,22 @@ pub fn facts(state: &State, width: f32) -> Vec<Fact> {
     let (time, figures): (Vec<_>, Vec<_>) = figures.partition(Figure::is_time);
     let figures: Vec<Fact> = figures.into_iter().map(Fact::Figure).collect();
     let keys: Vec<Fact> = plan.sweep.keys().cloned().map(Fact::Key).collect();
-    let has_differences =
-        plan.variants.iter().any(|it| it.program.is_some() || !it.args.is_empty() || !it.env.is_empty());
+    let has_differences = plan
+        .variants
+        .iter()
+        .any(|variant| variant.program.is_some() || !variant.args.is_empty() || !variant.env.is_empty());
 
     let mut facts = vec![Fact::Variant];
     facts.extend(has_differences.then_some(Fact::DiffersBy));
     facts.extend(keys.iter().cloned());
     facts.extend(state.rows.modes.iter().copied().map(Fact::Mark));
     facts.extend(time.into_iter().map(Fact::Figure));
-    facts.extend(measured.filter(|it| it.before_heading.is_some()).map(|_| Fact::Before));
-    facts.extend(measured.filter(|it| it.has_earlier_results).map(|_| Fact::Change));
-    facts.extend(measured.filter(|it| it.verdict_heading.is_some()).map(|_| Fact::Verdict));
-    facts.extend(measured.filter(|it| it.has_repeats).map(|_| Fact::Runs));
+    facts.extend(measured.filter(|measured| measured.before_heading.is_some()).map(|_| Fact::Before));
+    facts.extend(measured.filter(|measured| measured.has_earlier_results).map(|_| Fact::Change));
+    facts.extend(measured.filter(|variant| variant.verdict_heading.is_some()).map(|_| Fact::Verdict));
+    facts.extend(measured.filter(|measured| measured.has_repeats).map(|_| Fact::Runs));
     facts.extend(figures.iter().cloned());
-    facts.extend(measured.filter(|it| it.has_unlike_kernels).map(|_| Fact::Kernel));
+    facts.extend(measured.filter(|measured| measured.has_unlike_kernels).map(|_| Fact::Kernel));
     facts.extend([Fact::Status].into_iter().chain(state.rows.has_links.then_some(Fact::Link)).chain([Fact::Menu]));
 
     // The least needed first. The Results tab has every figure.
@@ -86,13 +88,16 @@ impl Fact {
             }
             Self::Mark(mode) => Column::fixed(mode.title(), mode.title().len() as f32 * 5.6 + 9.0),
             Self::Figure(figure) => titled(&figure.heading, 58.0).right(),
-            Self::Verdict => {
-                titled(state.measured().and_then(|it| it.verdict_heading.as_deref()).unwrap_or_default(), 124.0)
-                    .indented()
-            }
-            Self::Before => {
-                titled(state.measured().and_then(|it| it.before_heading.as_deref()).unwrap_or_default(), 58.0).right()
-            }
+            Self::Verdict => titled(
+                state.measured().and_then(|variant| variant.verdict_heading.as_deref()).unwrap_or_default(),
+                124.0,
+            )
+            .indented(),
+            Self::Before => titled(
+                state.measured().and_then(|measured| measured.before_heading.as_deref()).unwrap_or_default(),
+                58.0,
+            )
+            .right(),
             Self::Change => titled("Change", 64.0).right(),
             Self::Runs => titled("Runs", 0.0).right(),
             Self::Kernel => Column::flexible("Kernel", 110.0, 1.0).indented(),
@@ -114,7 +119,9 @@ impl Fact {
         match (self, measured) {
             (Self::Variant, _) => row.variant.clone(),
             (Self::DiffersBy, _) => row.differs_by.clone(),
-            (Self::Key(key), _) => row.swept.iter().find(|it| it.0 == *key).map(|it| it.1.clone()).unwrap_or_default(),
+            (Self::Key(key), _) => {
+                row.swept.iter().find(|swept| swept.0 == *key).map(|swept| swept.1.clone()).unwrap_or_default()
+            }
             (Self::Figure(figure), Some(it)) => figure.cell(&it.figures),
             (Self::Before, Some(it)) => it.before_text(),
             (Self::Verdict, Some(it)) => it.verdict_text(),

@@ -122,7 +122,7 @@ impl VariantTable {
             .marked(&is_marked)
             .keeping_side_arrows();
         if let Some((fact, descending)) = &view.wanted.sort
-            && let Some(column) = facts.iter().position(|it| it == fact)
+            && let Some(column) = facts.iter().position(|other| other == fact)
         {
             table = table.sorted(Sort { column, descending: *descending });
         }
@@ -135,7 +135,11 @@ impl VariantTable {
                 Fact::Mark(mode) => {
                     clicked_mark = clicked_mark.or(row.slot(*mode).filter(|slot| mark_ui(ui, state, slot)))
                 }
-                Fact::Status => Progress::of_row(state, row).into_iter().for_each(|(_, progress)| progress.ui(ui)),
+                Fact::Status => {
+                    if let Some((_, progress)) = Progress::of_row(state, row) {
+                        progress.ui(ui);
+                    }
+                }
                 Fact::Change => change_ui(ui, state, row, actions),
                 Fact::Link => commands::link_ui(ui, state, row, actions),
                 Fact::Menu => {
@@ -202,7 +206,7 @@ fn mark_ui(ui: &mut Ui, state: &State, slot: &Slot) -> bool {
     let rect = Rect::from_center_size(cell.center(), vec2(size::CONTROL, cell.height()));
     let name = || format!("{}, {}: {}", slot.variant, slot.mode.title(), progress.text);
     response.widget_info(|| WidgetInfo::labeled(Role::Button, true, name()));
-    let is_on_show = state.rows.modes.len() > 1 && state.selected_slot().is_some_and(|it| std::ptr::eq(it, slot));
+    let is_on_show = state.rows.modes.len() > 1 && state.selected_slot().is_some_and(|other| std::ptr::eq(other, slot));
     if is_on_show || response.hovered() {
         ui.painter().rect_filled(rect, size::RADIUS, if is_on_show { colors(ui).chosen } else { colors(ui).control });
     }
@@ -220,8 +224,8 @@ fn change_ui(ui: &mut Ui, state: &State, row: &Row, actions: &mut Vec<Action>) {
 fn text_ui(ui: &mut Ui, state: &State, row: &Row, fact: &Fact) {
     let measured = state.measured().and_then(|measured| measured.variant(row));
     let text = fact.text(row, measured);
-    let is_old = row.is_retired || measured.is_some_and(|it| it.outdated);
-    let is_fastest = || state.measured().and_then(|it| it.report.fastest.first()) == row.recorded.as_ref();
+    let is_old = row.is_retired || measured.is_some_and(|measured| measured.outdated);
+    let is_fastest = || state.measured().and_then(|measured| measured.report.fastest.first()) == row.recorded.as_ref();
     let text = match fact {
         Fact::Variant if row.is_retired => Text::new(&text).muted(),
         Fact::Variant if measured.is_some() && state.rows.all.len() > 1 && is_fastest() => Text::strong(&text),
@@ -236,7 +240,7 @@ fn text_ui(ui: &mut Ui, state: &State, row: &Row, fact: &Fact) {
 }
 
 fn verdict_tone(measured: Option<&VariantReport>) -> Tone {
-    match measured.and_then(|it| it.verdict).map(|verdict| verdict.outcome) {
+    match measured.and_then(|variant| variant.verdict).map(|verdict| verdict.outcome) {
         Some(Outcome::Faster) => Tone::Good,
         Some(Outcome::Slower) => Tone::Bad,
         Some(Outcome::Same) => Tone::Plain,

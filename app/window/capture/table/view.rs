@@ -44,7 +44,11 @@ fn passes(row: &Row, filter: &str) -> bool {
 impl View {
     /// Costs nothing while the rows and what is wanted stay the same.
     pub fn arrange(&mut self, state: &State) {
-        if self.arranged.as_ref().is_some_and(|(revision, it)| *revision == state.rows_revision && *it == self.wanted) {
+        if self
+            .arranged
+            .as_ref()
+            .is_some_and(|(revision, arrangement)| *revision == state.rows_revision && *arrangement == self.wanted)
+        {
             return;
         }
         let rows = &state.rows.all;
@@ -59,7 +63,9 @@ impl View {
             });
         }
         self.lines = vec![None; rows.len()];
-        self.order.iter().enumerate().for_each(|(line, row)| self.lines[*row] = Some(line));
+        for (line, row) in self.order.iter().enumerate() {
+            self.lines[*row] = Some(line);
+        }
         // What cannot be seen must not be captured along with the rest.
         self.marked.retain(|name| state.rows.position(name).is_some_and(|row| self.lines[row].is_some()));
         self.arranged = Some((state.rows_revision, self.wanted.clone()));

@@ -113,7 +113,9 @@ fn name_after<'a>(before: &str, word: &'a str) -> Option<&'a str> {
     // `API key` is one name.
     let is_kind_of_key = word.eq_ignore_ascii_case("key")
         && ["api ", "access ", "secret ", "private "].iter().any(|kind| {
-            before.get(before.len().saturating_sub(kind.len())..).is_some_and(|it| it.eq_ignore_ascii_case(kind))
+            before
+                .get(before.len().saturating_sub(kind.len())..)
+                .is_some_and(|before| before.eq_ignore_ascii_case(kind))
         });
     (word.len() <= LONGEST_NAME && !is_in_path).then_some(if is_kind_of_key { "API_KEY" } else { word })
 }

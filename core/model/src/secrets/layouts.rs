@@ -15,7 +15,8 @@ fn find_in_line(text: &str, within: usize, is_wanted: impl Fn(char) -> bool) -> 
 
 /// Where in `after` the text of the element is, if the name opens one: `<token type="a">VALUE</token>`.
 pub(super) fn element_text(before: &str, after: &str) -> Option<Range<usize>> {
-    let without_namespace = before.strip_suffix(':').map(|it| it.trim_end_matches(|c: char| c.is_ascii_alphanumeric()));
+    let without_namespace =
+        before.strip_suffix(':').map(|strip_suffix| strip_suffix.trim_end_matches(|c: char| c.is_ascii_alphanumeric()));
     if !without_namespace.unwrap_or(before).ends_with('<') || !after.starts_with(['>', ' ']) {
         return None;
     }
@@ -47,7 +48,7 @@ pub(super) fn next_cell(before: &str, name: &str, after: &str) -> Option<Range<u
         } else if rest.starts_with('>') && is_after_quote {
             is_boxed = true;
             1
-        } else if let Some(label) = ["value=", "value\":", "value':"].iter().find(|it| rest.starts_with(**it)) {
+        } else if let Some(label) = ["value=", "value\":", "value':"].iter().find(|text| rest.starts_with(**text)) {
             is_laid_out |= is_after_quote;
             label.len()
         } else if leader > 1 || (leader == 1 && rest.starts_with(". .")) || (leader == 1 && passed.ends_with(". ")) {

@@ -55,7 +55,7 @@ pub(super) fn suggestion(name: &str) -> Suggestion {
         return Suggestion::Credential;
     }
     let is_kind_of_key =
-        |word: &str| word.strip_suffix("key").is_some_and(|kind| KINDS_OF_KEY.iter().any(|it| kind.ends_with(it)));
+        |word: &str| word.strip_suffix("key").is_some_and(|kind| KINDS_OF_KEY.iter().any(|text| kind.ends_with(text)));
     let has_key = words.iter().any(|word| is_kind_of_key(word)) || words.windows(2).any(|pair| pair == ["api", "key"]);
     match words[..] {
         ["n" | "num" | "max" | "min" | "per", "key" | "token" | "pass"]

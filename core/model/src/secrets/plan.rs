@@ -50,7 +50,8 @@ impl Plan {
     /// Each name with the value that it is given: variables, `--option VALUE` and `--option=VALUE`.
     pub(super) fn settings(&self) -> Vec<(&str, &str)> {
         let target = (&self.target.env, [&self.target.args, &self.build, &self.check]);
-        let variants = self.variants.iter().map(|it| (&it.env, [&it.args, &it.build, &it.check]));
+        let variants =
+            self.variants.iter().map(|variant| (&variant.env, [&variant.args, &variant.build, &variant.check]));
         let mut settings = Vec::new();
         for (env, commands) in [target].into_iter().chain(variants) {
             settings.extend(env.iter().map(|(name, value)| (name.as_str(), value.as_str())));
@@ -74,7 +75,10 @@ impl ExpandedPlan {
         let mut plan = Plan::clone(self);
         plan.visit_by(redactor.rules(), &mut |_, _, value| MASK.clone_into(value));
         let target = (&mut plan.target.env, [&mut plan.target.args, &mut plan.build, &mut plan.check]);
-        let variants = plan.variants.iter_mut().map(|it| (&mut it.env, [&mut it.args, &mut it.build, &mut it.check]));
+        let variants = plan
+            .variants
+            .iter_mut()
+            .map(|variant| (&mut variant.env, [&mut variant.args, &mut variant.build, &mut variant.check]));
         for (env, commands) in [target].into_iter().chain(variants) {
             redactor.mask_copies(commands.into_iter().flatten().chain(env.values_mut()));
         }

@@ -56,7 +56,7 @@ impl KnownValues {
 fn searchable_parts(secret: &str) -> impl Iterator<Item = String> {
     let lines = secret.lines().map(str::trim);
     let parts = lines.flat_map(|line| {
-        let after_scheme = ["Bearer ", "Basic ", "Token ", "token "].iter().find_map(|it| line.strip_prefix(it));
+        let after_scheme = ["Bearer ", "Basic ", "Token ", "token "].iter().find_map(|text| line.strip_prefix(text));
         [Some(line), after_scheme].into_iter().flatten()
     });
     parts
@@ -99,7 +99,9 @@ impl Redactor {
     /// A copy that masks these values too.
     pub fn knowing(&self, secrets: impl IntoIterator<Item = String>) -> Self {
         let mut values = self.known.values.clone();
-        secrets.into_iter().for_each(|secret| values.extend(searchable_parts(&secret)));
+        for secret in secrets {
+            values.extend(searchable_parts(&secret));
+        }
         self.with_values(values)
     }
 

@@ -10,7 +10,7 @@ use crate::plan::{Variables, file_name};
 pub fn masked_words(words: &[String]) -> Vec<String> {
     let mut words = words.to_vec();
     Redactor::default().mask_command(&mut words, &mut Variables::new());
-    if let Some(at) = words.windows(3).position(|it| file_name(&it[0]) == "sshpass" && it[1] == "-p") {
+    if let Some(at) = words.windows(3).position(|window| file_name(&window[0]) == "sshpass" && window[1] == "-p") {
         MASK.clone_into(&mut words[at + 2]);
     }
     words

@@ -82,8 +82,9 @@ pub fn findings(analysis: &Analysis) -> Findings {
         if holds.is_some_and(|holds| holds || !rule.is_partial) {
             unmeasured.shift_remove(rule.topic.as_str());
         }
-        let is_moot =
-            found.iter().any(|(_, it)| it.code == rule.code || rule.unless.iter().any(|code| code == it.code));
+        let is_moot = found
+            .iter()
+            .any(|(_, finding)| finding.code == rule.code || rule.unless.iter().any(|code| code == finding.code));
         let is_excepted = rule.except.iter().any(|condition| condition.holds(analysis) == Some(true));
         if holds == Some(true) && !is_moot && !is_excepted {
             found.extend(rule.finding(analysis).map(|finding| (finding.gain_percent.unwrap_or(rule.weight), finding)));
@@ -126,7 +127,7 @@ fn value_of(name: &str, analysis: &Analysis) -> Option<f64> {
         "gpu_units" => {
             let gpu = analysis.gpu.as_ref().filter(|gpu| !gpu.architecture.is_empty())?;
             let usual_cus = if gpu.architecture.starts_with("gfx9") { 1 } else { 2 };
-            Some(gpu.properties.get("cu_count")? / f64::from(occupancy.map_or(usual_cus, |it| it.unit_cus)))
+            Some(gpu.properties.get("cu_count")? / f64::from(occupancy.map_or(usual_cus, |known| known.unit_cus)))
         }
         "gpu_workgroups" => Some(of("gpu_units")? * f64::from(occupancy?.workgroups)),
         "full_rounds" => Some((of(id::WORKGROUPS)? / of("gpu_workgroups")?).ceil()),
@@ -162,7 +163,9 @@ mod tests {
     fn found(change: impl Fn(&mut Measurement), figures: &[(&str, f64)]) -> Findings {
         let mut run = launch("gfx1151");
         change(&mut run);
-        figures.iter().for_each(|(id, value)| run.figures.set(id, *value, Source::Traced));
+        for (id, value) in figures.iter() {
+            run.figures.set(id, *value, Source::Traced);
+        }
         findings(&join(&[&run], &[]))
     }
 

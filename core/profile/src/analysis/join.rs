@@ -37,20 +37,23 @@ pub fn join(rounds: &[&Measurement], others: &[&Measurement]) -> Analysis {
     let mut analysis = Analysis::default();
     let others = analysis.of_same_work(first, others);
     let all = || rounds.iter().chain(&others);
-    analysis.kernel = all().map(|it| it.kernel.clone()).reduce(filled_from);
-    analysis.gpu = all().filter_map(|it| it.gpu.clone()).rev().max_by_key(|gpu| gpu.properties.len());
+    analysis.kernel = all().map(|run| run.kernel.clone()).reduce(filled_from);
+    analysis.gpu = all().filter_map(|run| run.gpu.clone()).rev().max_by_key(|gpu| gpu.properties.len());
     analysis.grid = first.grid;
     analysis.block = first.block;
     analysis.launches = first.launches;
     analysis.peaks = analysis.gpu.as_ref().map(Peaks::of).unwrap_or_default();
-    analysis.notes.extend(all().flat_map(|it| &it.notes).cloned());
+    analysis.notes.extend(all().flat_map(|run| &run.notes).cloned());
 
     analysis.add_medians(rounds);
-    let (passes, traces): (Vec<&Measurement>, _) = others.iter().partition(|it| it.source == Source::Fenced);
+    let (passes, traces): (Vec<&Measurement>, _) =
+        others.iter().partition(|measurement| measurement.source == Source::Fenced);
     analysis.add_counters(&passes);
     analysis.add_medians(&passes);
-    traces.iter().for_each(|trace| analysis.add_medians(&[trace]));
-    analysis.add_resources(all().find_map(|it| it.launch_lds_bytes));
+    for trace in &traces {
+        analysis.add_medians(&[trace]);
+    }
+    analysis.add_resources(all().find_map(|run| run.launch_lds_bytes));
     analysis.add_rates();
     // Where nothing more is known of the job, its operation is one launch of the kernel.
     if let Some(time) = analysis.figures.0.get(id::TIME_NS).cloned() {
@@ -73,7 +76,7 @@ fn difference(a: &Measurement, b: &Measurement) -> Option<&'static str> {
     }
     let are_passes = a.source == Source::Fenced && b.source == Source::Fenced;
     let architecture =
-        |it: &Measurement| it.gpu.as_ref().map(|gpu| gpu.architecture.clone()).filter(|it| !it.is_empty());
+        |run: &Measurement| run.gpu.as_ref().map(|gpu| gpu.architecture.clone()).filter(|text| !text.is_empty());
     let checks = [
         ("GPU", differ(architecture(a), architecture(b))),
         ("registers", differ(a.kernel.vgprs, b.kernel.vgprs)),
@@ -95,13 +98,13 @@ impl Analysis {
                 format!("Figures of another kernel, {}, are left out.", short_name(&other.kernel.name, 60))
             }),
         );
-        let mut passes = kept.iter().filter(|it| it.source == Source::Fenced);
+        let mut passes = kept.iter().filter(|measurement| measurement.source == Source::Fenced);
         if let Some(what) = passes.next().and_then(|one| passes.find_map(|other| difference(one, other))) {
             self.problems.push(format!(
                 "its counters are left out, since the passes launched different work: they differ in {what}. Make the \
                  target launch the same work on every run, and capture this variant again"
             ));
-            kept.retain(|it| it.source != Source::Fenced);
+            kept.retain(|measurement| measurement.source != Source::Fenced);
         }
         kept.retain(|other| {
             let what = difference(first, other);
@@ -153,8 +156,12 @@ impl Analysis {
             match reading {
                 Reading::Measured(it) => {
                     self.add_value(&metric.id, Some(it.value), Source::Fenced, it.peak.filter(|_| metric.unit != "%"));
-                    metric.amount.iter().for_each(|id| self.add_value(id, it.amount, Source::Fenced, None));
-                    metric.share.iter().for_each(|id| self.add_value(id, it.percent_of_peak, Source::Fenced, None));
+                    if let Some(id) = &metric.amount {
+                        self.add_value(id, it.amount, Source::Fenced, None);
+                    }
+                    if let Some(id) = &metric.share {
+                        self.add_value(id, it.percent_of_peak, Source::Fenced, None);
+                    }
                 }
                 Reading::Unavailable { reason } => {
                     for id in [&metric.id].into_iter().chain(&metric.amount).chain(&metric.share) {

@@ -66,7 +66,8 @@ pub(super) fn costliest_kernel(profile: &Profile) -> Option<&str> {
 pub fn kernel_totals<'a>(profiles: impl IntoIterator<Item = &'a Profile>) -> Vec<KernelTotal> {
     let profiles = Vec::from_iter(profiles);
     let tallies = tallies(&profiles);
-    let mut durations: Vec<Vec<f64>> = tallies.values().map(|it| Vec::with_capacity(it.launches as usize)).collect();
+    let mut durations: Vec<Vec<f64>> =
+        tallies.values().map(|tally| Vec::with_capacity(tally.launches as usize)).collect();
     for profile in profiles.iter().filter(|profile| profile.source != Source::Fenced) {
         let place = |shape| tallies.get_index_of(profile.kernel_of(shape).name.as_str());
         let places: Vec<usize> = profile.dispatches.shapes().filter_map(place).collect();

@@ -69,7 +69,9 @@ pub fn measure_run(profile: &Profile, selection: &Selection, range: Option<&str>
         .map(|lead| Measurement { notes: [lead.notes.as_slice(), &profile.notes].concat(), ..lead.clone() });
     let mut measurement = lead.or_else(|| measure(profile, selection))?;
     // These hold until the session's other variants have had their say.
-    job.iter().for_each(|job| choice.set_figures(job, &mut measurement));
+    if let Some(job) = &job {
+        choice.set_figures(job, &mut measurement);
+    }
     Some(Measurement { outline: Some(Arc::clone(&outline)), ..measurement })
 }
 
@@ -275,7 +277,7 @@ impl<'a> Launches<'a> {
         self.keep_grid_if_present(selection.grid);
         let mut measurement = self.described("counters")?;
         measurement.grid =
-            selection.grid.filter(|grid| self.shapes().all(|it| has_grid(it, *grid))).or(measurement.grid);
+            selection.grid.filter(|grid| self.shapes().all(|shape| has_grid(shape, *grid))).or(measurement.grid);
         let count = self.positions.len() as f64;
         let mean = |name: &str| {
             let total: Option<f64> = self.positions.iter().copied().map(self.profile.counters.column(name)).sum();

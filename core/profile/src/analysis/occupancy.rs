@@ -168,7 +168,10 @@ fn at_least(architecture: &str, resources: Resources) -> Option<Occupancy> {
             Limiter::Lds => unit.lds / unit.lds_step / (groups + 1) * unit.lds_step,
             Limiter::Sgprs | Limiter::Workgroup => MOST_SGPRS_FOR_ALL_SLOTS,
         };
-        Step { waves: waves_for(groups + 1), limits: limiters.iter().map(|it| (*it, most(*it))).collect() }
+        Step {
+            waves: waves_for(groups + 1),
+            limits: limiters.iter().map(|limiter| (*limiter, most(*limiter))).collect(),
+        }
     });
     if limiters.is_empty() && waves_for(groups) < f64::from(unit.slots) {
         limiters.push(Limiter::Workgroup);

@@ -84,7 +84,11 @@ impl CounterReadings {
         let mut evaluator = Evaluator {
             passes: passes
                 .iter()
-                .map(|it| Pass { measurement: it, liveness: liveness(it), doubts: doubts(it, architecture) })
+                .map(|measurement| Pass {
+                    measurement,
+                    liveness: liveness(measurement),
+                    doubts: doubts(measurement, architecture),
+                })
                 .collect(),
             expressions: expressions.filter_map(|(name, text)| Some((name.as_str(), text.parse().ok()?))).collect(),
             family: Family::of_kernel(architecture, &first.kernel),
@@ -113,7 +117,10 @@ impl CounterReadings {
         let names = passes.iter().flat_map(|pass| pass.counters.keys().chain(pass.expressions.keys()));
         let value = |name: &String| {
             evaluator.steps.set(0);
-            Some((name.clone(), evaluator.counter(name, &evaluator.passes, false, 0).filter(|it| it.is_finite())?))
+            Some((
+                name.clone(),
+                evaluator.counter(name, &evaluator.passes, false, 0).filter(|counter| counter.is_finite())?,
+            ))
         };
         let measured = metrics.iter().filter(|(_, reading)| reading.value().is_some());
         notes.extend(measured.filter_map(|(metric, _)| metric.caveat(architecture).map(str::to_owned)));

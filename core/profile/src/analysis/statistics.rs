@@ -66,7 +66,8 @@ impl Ratios {
         let is_by_round = has_drift(pairs);
         let mut sorted: Vec<f64> = if is_by_round {
             let own: Vec<f64> = pairs.iter().map(|(a, b)| b / a).collect();
-            let means = |(at, first): (usize, &f64)| Vec::from_iter(own[at..].iter().map(|it| (first * it).sqrt()));
+            let means =
+                |(at, first): (usize, &f64)| Vec::from_iter(own[at..].iter().map(|second| (first * second).sqrt()));
             own.iter().enumerate().flat_map(means).collect()
         } else {
             pairs.iter().flat_map(|(a, _)| pairs.iter().map(move |(_, b)| b / a)).collect()

@@ -132,8 +132,9 @@ impl Method {
     fn compare_at(self, a: &[Sample], b: &[Sample], risk: f64) -> Option<Verdict> {
         let pairs = interleaved(a, b);
         let gpu = b.iter().rev().map(|run| run.gpu).find(|gpu| a.iter().any(|run| run.gpu == *gpu))?;
-        let middle =
-            |runs: &[Sample]| median(&mut Vec::from_iter(runs.iter().filter(|it| it.gpu == gpu).map(|it| it.ns)));
+        let middle = |runs: &[Sample]| {
+            median(&mut Vec::from_iter(runs.iter().filter(|sample| sample.gpu == gpu).map(|run| run.ns)))
+        };
         let (a_ns, b_ns) = (middle(a)?, middle(b)?);
         let rounds = pairs.len();
         let Some(ratios) = Ratios::of(&pairs).filter(|_| rounds > 1) else {
@@ -186,7 +187,8 @@ impl Method {
         };
 
         // The risk is shared among the questions that could go wrong, which those with a plain answer cannot.
-        let close_ones = |verdicts: &[Option<Verdict>]| verdicts.iter().flatten().filter(|it| !it.is_plain).count();
+        let close_ones =
+            |verdicts: &[Option<Verdict>]| verdicts.iter().flatten().filter(|verdict| !verdict.is_plain).count();
         let (near_baseline, near_best) = (close_ones(&rough), close_ones(&against(best, RISK)));
         let is_baseline_near_best = best == baseline || rough[best].is_some_and(|verdict| !verdict.is_plain);
         let has_ties_of_their_own = near_best > usize::from(is_baseline_near_best);
@@ -199,7 +201,9 @@ impl Method {
         let outcome = |at: usize| verdicts[at].map(|verdict| verdict.outcome);
         let is_behind = |other: usize| {
             let are_apart = || {
-                let bounds = verdicts[other].and_then(|it| it.low).zip(verdicts[best].and_then(|it| it.high));
+                let bounds = verdicts[other]
+                    .and_then(|verdict| verdict.low)
+                    .zip(verdicts[best].and_then(|verdict| verdict.high));
                 bounds.is_some_and(|(others_low, bests_high)| others_low > bests_high)
             };
             outcome(other) == Some(Outcome::Slower)
@@ -302,7 +306,9 @@ mod tests {
     #[test]
     fn runs_in_blocks_decide_nothing() {
         let mut samples = in_rounds(&[runs(100.0, 0.01, 10), runs(50.0, 0.01, 10)]);
-        samples[1].iter_mut().for_each(|sample| sample.order += 1000);
+        for sample in samples[1].iter_mut() {
+            sample.order += 1000;
+        }
         assert_eq!(outcomes(&Method::from(Stopping::Fixed).rank(&samples, 0)), [Outcome::Undecided]);
     }
 

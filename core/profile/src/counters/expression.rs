@@ -58,7 +58,9 @@ impl Expression {
         match self {
             Self::Chain(first, rest) => {
                 first.walk(visit);
-                rest.iter().for_each(|(_, operand)| operand.walk(visit));
+                for (_, operand) in rest {
+                    operand.walk(visit);
+                }
             }
             Self::Sum(inner) | Self::PerInstance(inner) => inner.walk(visit),
             Self::Number(_) | Self::Name(_) | Self::Accumulate(..) => {}

@@ -80,7 +80,9 @@ mod tests {
         let gpu = Gpu { architecture: architecture.to_owned(), ..Gpu::default() };
         let mut profile = Profile { gpus: vec![gpu], kernels: vec![Kernel::default()], ..Profile::default() };
         profile.dispatches.push(Dispatch { id: 1, shape: &LaunchShape::default(), start_ns: None, duration_ns: None });
-        counters.iter().for_each(|(name, value)| profile.counters.set(name, 0, *value));
+        for (name, value) in counters.iter() {
+            profile.counters.set(name, 0, *value);
+        }
         profile
     }
 

@@ -28,7 +28,9 @@ pub(crate) struct Group {
 pub(crate) fn pack(capacities: &[usize], items: &[Item], mut groups: Vec<Group>) -> Vec<Vec<usize>> {
     let load = |members: &mut dyn Iterator<Item = usize>| {
         let mut load = vec![0; capacities.len()];
-        members.for_each(|item| load[items[item].block] += items[item].slots);
+        for item in members {
+            load[items[item].block] += items[item].slots;
+        }
         load
     };
     // A wide item placed last could find only scattered single slots.

@@ -34,7 +34,7 @@ pub(crate) fn mutated(sound: Vec<u8>) -> impl Strategy<Value = Vec<u8>> {
 }
 
 /// The text as Windows PowerShell saves it.
-pub fn utf16_with_crlf(text: &str) -> Vec<u8> {
+pub(crate) fn utf16_with_crlf(text: &str) -> Vec<u8> {
     let text = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     text.encode_utf16().flat_map(u16::to_le_bytes).collect()
 }

@@ -58,9 +58,9 @@ pub(super) fn settle(kernels: &mut [(&str, Resources)], mut evidence: Gfx950Evid
         evidence.see(resources);
     }
     // Of the GPUs that rocprofv3 supports only gfx950 gives such counts: RDNA always reports 128 SGPRs.
-    let may_be_halved = kernels.iter().any(|(architecture, it)| {
-        let is_odd = it.agprs == Some(0) && it.vgprs.is_some_and(|vgprs| vgprs % GRANULE == GRANULE / 2);
-        architecture.is_empty() && is_odd && it.sgprs.is_some_and(|sgprs| sgprs < 128)
+    let may_be_halved = kernels.iter().any(|(architecture, resources)| {
+        let is_odd = resources.agprs == Some(0) && resources.vgprs.is_some_and(|vgprs| vgprs % GRANULE == GRANULE / 2);
+        architecture.is_empty() && is_odd && resources.sgprs.is_some_and(|sgprs| sgprs < 128)
     });
     let mut note = None;
     for (architecture, resources) in kernels.iter_mut().filter(|(_, resources)| resources.vgprs.is_some()) {

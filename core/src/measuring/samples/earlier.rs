@@ -28,7 +28,9 @@ impl<'a> Samples<'a> {
             view::follow_lead(&mut runs, choice);
         }
         let missing = why_missing(&self.measure, &runs);
-        runs.timed.iter_mut().for_each(|run| view::set_figures(run, self.choice.as_ref(), &missing));
+        for run in &mut runs.timed {
+            view::set_figures(run, self.choice.as_ref(), &missing);
+        }
         Sampled { name: then.name, left_out: None, samples: Vec::new(), jobs: Vec::new(), runs }
     }
 
@@ -54,7 +56,12 @@ impl<'a> Samples<'a> {
             return None;
         }
         // An edit can cut the job into other steps, which only the two side by side show.
-        let pair = Self::of_runs(manifest, captures.into_iter().map(|it| (it, Runs::of(it, stored))), None, false);
+        let pair = Self::of_runs(
+            manifest,
+            captures.into_iter().map(|captures| (captures, Runs::of(captures, stored))),
+            None,
+            false,
+        );
         let times = [pair.variants[0].value()?, pair.variants[1].value()?];
         let is_apart = (times[1] / times[0] / ratio).ln().abs() > MOST_APART;
         pair.conflict(0, 1).map(Doubt::Conflict).or(is_apart.then(|| Doubt::OtherMeasure(pair.chosen(), times)))

@@ -140,7 +140,9 @@ impl<'a> Samples<'a> {
             let has_own_figures = variant.left_out.is_some() && variant.runs.outlines().is_empty();
             let choice = choice.as_ref().filter(|_| !is_of_a_launch && !has_own_figures);
             let missing = why_missing(&self.measure, &variant.runs);
-            variant.runs.timed.iter_mut().for_each(|run| view::set_figures(run, choice, &missing));
+            for run in &mut variant.runs.timed {
+                view::set_figures(run, choice, &missing);
+            }
             let outlines = variant.runs.outlines().into_iter();
             variant.jobs = outlines.filter_map(|outline| choice?.job_in(outline)).collect();
         }
@@ -153,7 +155,7 @@ impl<'a> Samples<'a> {
             for (attempt, ns) in values(&self.measure, &variant.runs) {
                 variant.samples.push(Sample {
                     ns,
-                    order: attempt.started.map_or(0, |it| it.as_microsecond()),
+                    order: attempt.started.map_or(0, |time| time.as_microsecond()),
                     sitting: sittings.insert_full(&attempt.sitting).0,
                     gpu: nodes.insert_full(&attempt.conditions.node).0,
                 });
@@ -209,7 +211,12 @@ impl Sampled<'_> {
     /// The dispatches in a step, where a capture holds only one of them.
     pub(crate) fn uncaptured_step(&self) -> Option<u32> {
         let run = self.runs.timed.first().filter(|run| run.outline().is_none())?;
-        run.attempt.conditions.window.probed_loop.map(|it| it.launches).filter(|launches| *launches > 1)
+        run.attempt
+            .conditions
+            .window
+            .probed_loop
+            .map(|probed_loop| probed_loop.launches)
+            .filter(|launches| *launches > 1)
     }
 }
 
@@ -239,7 +246,9 @@ fn values<'a>(measure: &Measure, runs: &Runs<'a>) -> Vec<(&'a Attempt, f64)> {
     }
     values.retain(|(_, value)| *value > 0.0);
     if matches!(measure, Measure::Highest(_)) {
-        values.iter_mut().for_each(|(_, value)| *value = value.recip());
+        for (_, value) in &mut values {
+            *value = value.recip();
+        }
     }
     values
 }
@@ -256,7 +265,9 @@ fn why_missing(measure: &Measure, runs: &Runs) -> String {
         _ if outline.lacks_launches => {
             "launches are missing from its trace, so only a named kernel can be timed".to_owned()
         }
-        Measure::Range(name) if outline.named_range.as_ref().is_none_or(|it| it.range.as_ref() != Some(name)) => {
+        Measure::Range(name)
+            if outline.named_range.as_ref().is_none_or(|stretch| stretch.range.as_ref() != Some(name)) =>
+        {
             format!("its files are gone, so the range {name:?} cannot be looked for")
         }
         Measure::Range(name) if outline.range_names.is_empty() => format!("no range {name:?} launches anything in it"),

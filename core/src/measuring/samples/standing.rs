@@ -66,7 +66,9 @@ impl<'a> Samples<'a> {
         // More timings add nothing to a figure that only the counters give.
         ranking.open.retain(|at| samples[*at].len() > 1 || self.variants[*at].runs.timed.len() < 2);
 
-        unsettled.iter().for_each(|(at, _)| ranking.verdicts[*at] = None);
+        for (at, _) in &unsettled {
+            ranking.verdicts[*at] = None;
+        }
         if dispute.is_some() {
             ranking.fastest.clear();
             ranking.verdicts.fill(None);
@@ -104,7 +106,7 @@ impl<'a> Samples<'a> {
     pub(crate) fn is_in_doubt(&self, a: usize, b: usize) -> bool {
         let [first, second] = [a, b].map(|at| &self.variants[at]);
         let pace_reverses = || {
-            let pace = |it: &Sampled| median(&mut self.choice.as_ref()?.paces(&it.jobs));
+            let pace = |variant: &Sampled| median(&mut self.choice.as_ref()?.paces(&variant.jobs));
             let (of_pace, of_time) = (pace(second)? / pace(first)?, second.value()? / first.value()?);
             Some((of_pace > DOUBTFUL_PACE && of_time < 1.0) || (of_pace * DOUBTFUL_PACE < 1.0 && of_time > 1.0))
         };
@@ -116,15 +118,17 @@ impl<'a> Samples<'a> {
     /// Each loop and each other kernel that both variants have as often, with its time in each run.
     pub(crate) fn counterparts(&self, a: usize, b: usize) -> Vec<Counterpart<'a>> {
         let variants = [a, b].map(|at| &self.variants[at]);
-        let is_whole = |it: &&Sampled| it.jobs.len() == it.samples.len() && !it.jobs.is_empty();
+        let is_whole = |variant: &&Sampled| variant.jobs.len() == variant.samples.len() && !variant.jobs.is_empty();
         if self.measure != Measure::Auto || !variants.iter().all(is_whole) {
             return Vec::new();
         }
-        let outlines: [Vec<&'a Outline>; 2] = variants.map(|it| it.jobs.iter().map(|job| job.outline).collect());
+        let outlines: [Vec<&'a Outline>; 2] =
+            variants.map(|variant| variant.jobs.iter().map(|job| job.outline).collect());
         let counterpart = |seen: Vec<Vec<Option<&'a Stretch>>>| {
-            let (run, stretch) = seen[0].iter().enumerate().find_map(|(run, it)| Some((run, (*it)?)))?;
+            let (run, stretch) = seen[0].iter().enumerate().find_map(|(run, found)| Some((run, (*found)?)))?;
             let job = &variants[0].jobs[run];
-            let timed = |(sample, it): (&Sample, &Option<&Stretch>)| Some(Sample { ns: (*it)?.step_ns?, ..*sample });
+            let timed =
+                |(sample, found): (&Sample, &Option<&Stretch>)| Some(Sample { ns: (*found)?.step_ns?, ..*sample });
             let is_all_of_it = job.stretches().all(|own| std::ptr::eq(own, stretch));
             let has_its_kernel = |own: &&Stretch| own.parts.iter().any(|part| part.name == stretch.parts[0].name);
             Some(Counterpart {

@@ -9,7 +9,7 @@ use rgp_capture_model::{Figure, Measurement, Outline, Source, id};
 use rgp_capture_profile::analysis::{Choice, Job, OPERATION_FIGURES};
 
 fn leads(outline: &Outline) -> impl Iterator<Item = &Measurement> {
-    outline.loops.iter().chain(&outline.rest).chain(&outline.named_range).filter_map(|it| it.lead.as_deref())
+    outline.loops.iter().chain(&outline.rest).chain(&outline.named_range).filter_map(|stretch| stretch.lead.as_deref())
 }
 
 /// Makes the runs speak of the operation's costliest kernel: the one that leads in most of them.
@@ -21,7 +21,9 @@ pub(crate) fn follow_lead(runs: &mut Runs, choice: &Choice) {
     }
     let Some((_, elected)) = votes.into_values().rev().max_by_key(|(votes, _)| *votes) else { return };
     // Counters that were taken of another kernel would otherwise be lost from view.
-    let is_counted = |it: &Measurement| runs.others.iter().any(|other| other.measurement.kernel.name == it.kernel.name);
+    let is_counted = |measurement: &Measurement| {
+        runs.others.iter().any(|other| other.measurement.kernel.name == measurement.kernel.name)
+    };
     let keeps_its_own = |run: &Run| is_counted(&run.measurement) && !is_counted(elected);
     if runs.timed.iter().all(keeps_its_own) {
         return;

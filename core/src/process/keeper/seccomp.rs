@@ -154,10 +154,15 @@ impl Listener {
                 Err(_) => return,
             }
             match self.notice(&call) {
-                Ok(notice) => notice.into_iter().for_each(|notice| drop(notices.send(notice))),
+                Ok(Some(notice)) => drop(notices.send(notice)),
+                Ok(None) => {}
                 // The call itself will fail, or its process has gone.
                 Err(error) if matches!(error.raw_os_error(), Some(libc::EFAULT | libc::ESRCH | libc::ENOENT)) => {}
-                Err(_) => on_miss.take().into_iter().for_each(|tell| tell()),
+                Err(_) => {
+                    if let Some(tell) = on_miss.take() {
+                        tell();
+                    }
+                }
             }
             let flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32;
             let answer = seccomp_notif_resp { id: call.id, val: 0, error: 0, flags };
@@ -199,7 +204,7 @@ impl Listener {
         }
         let path = absolute(pid, folder.map(|at| args[at] as i32), read_path(pid, args[path])?)?;
         // These mean something else in each process.
-        if ["/proc", "/sys", "/dev"].iter().any(|it| path.starts_with(it)) && !path.starts_with("/dev/shm") {
+        if ["/proc", "/sys", "/dev"].iter().any(|text| path.starts_with(text)) && !path.starts_with("/dev/shm") {
             return Ok(None);
         }
         if matches!(usage, Use::Execute) && self.bars_privileges && gains_privileges(&path) {

@@ -233,7 +233,9 @@ fn spawn_watched(
         drop(command);
         let pid = spawned.as_ref().ok().map(|(pid, _)| *pid);
         let _ = answer.send(Ok(spawned.map(|(_, input)| input)));
-        pid.into_iter().for_each(|pid| reap(pid, &events));
+        if let Some(pid) = pid {
+            reap(pid, &events);
+        }
     });
     started.recv().unwrap_or_else(|error| Ok(Err(io::Error::other(error))))
 }

@@ -123,7 +123,9 @@ impl Tree {
         let mut host = CommandBuilder::new(std::env::current_exe()?);
         host.arg(CONSOLE_SUBCOMMAND);
         host.env_clear();
-        std::env::vars_os().for_each(|(name, value)| host.env(name, value));
+        for (name, value) in std::env::vars_os() {
+            host.env(name, value);
+        }
         host.env(CHARGE_VARIABLE, serde_json::to_string(spec)?);
 
         let input = Arc::new(Mutex::new(console.master.take_writer()?));

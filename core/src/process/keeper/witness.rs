@@ -72,7 +72,9 @@ impl Reported {
         let mut pause = FIRST_PAUSE;
         loop {
             if let Some((modules, due)) = looking.as_mut().filter(|(_, due)| Instant::now() >= *due) {
-                modules().into_iter().for_each(|module| self.read(module));
+                for module in modules() {
+                    self.read(module);
+                }
                 *due = Instant::now() + pause;
                 pause = pause.mul_f32(1.25).min(LONGEST_PAUSE);
             }
@@ -96,7 +98,8 @@ impl Reported {
     }
 
     fn true_path(&self, seen: PathBuf) -> PathBuf {
-        let mount = self.mount.as_ref().filter(|it| seen.starts_with(&it.checkout) || seen.starts_with(&it.copy));
+        let mount =
+            self.mount.as_ref().filter(|mount| seen.starts_with(&mount.checkout) || seen.starts_with(&mount.copy));
         mount.map(|mount| mount.true_path(&without_dots(&seen))).unwrap_or(seen)
     }
 
@@ -122,7 +125,9 @@ impl Reported {
         if self.read.len() >= MOST_FILES || real.to_str().is_none() {
             return self.send(Sighting::Missed);
         }
-        names(&used, real).for_each(|name| self.send(Sighting::Read(name, version)));
+        for name in names(&used, real) {
+            self.send(Sighting::Read(name, version));
+        }
         self.read.insert(path);
     }
 
@@ -134,7 +139,9 @@ impl Reported {
         if self.written.len() >= MOST_FILES {
             return self.send(Sighting::Missed);
         }
-        names(&used, real).for_each(|name| self.send(Sighting::Wrote(name)));
+        for name in names(&used, real) {
+            self.send(Sighting::Wrote(name));
+        }
         self.written.insert(path);
     }
 }

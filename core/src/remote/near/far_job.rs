@@ -68,7 +68,9 @@ impl FarJob {
         self.link.close_input();
         self.phase = Phase::Ended(Some(ending));
         let running = self.logs.iter().filter(|log| log.state().process == ProcessState::Running);
-        running.for_each(|log| log.set_process(ProcessState::Ended(None)));
+        for log in running {
+            log.set_process(ProcessState::Ended(None));
+        }
     }
 
     /// Ends a job that has not begun, and may be waiting in a queue.

@@ -36,7 +36,9 @@ impl Near<'_> {
                 self.arrivals.write(&folder, &part, bytes)?;
             }
             (ToNear::Log { path, state }, _) => {
-                far.logs.iter().filter(|log| log.path.ends_with(&path)).for_each(|log| log.set_state(state.clone()));
+                for log in far.logs.iter().filter(|log| log.path.ends_with(&path)) {
+                    log.set_state(state.clone());
+                }
             }
             (ToNear::Info(remark), _) => context.inform(remark),
             (ToNear::Warning(remark), _) => context.warn(remark),
@@ -58,7 +60,9 @@ impl Near<'_> {
             (ToNear::Started(activity), _) => self.begin(number, share, *activity)?,
             (ToNear::Progress(progress), _) => {
                 let progress = Progress::from(progress);
-                far.attempt.iter_mut().for_each(|(_, attempt)| attempt.stage = progress.stage);
+                if let Some((_, attempt)) = &mut far.attempt {
+                    attempt.stage = progress.stage;
+                }
                 // One line of progress cannot stand for several jobs.
                 if is_alone {
                     context.send(Update::Progress(progress));
@@ -81,7 +85,9 @@ impl Near<'_> {
 
                 // The others would be refused alike, after their own wait in the queue.
                 let unstarted = self.far_jobs.iter_mut().filter(|far| !far.has_ended() && !far.is_working());
-                unstarted.filter(|_| is_refused).for_each(|far| far.abandon(Ok(Ending::Failed)));
+                for far in unstarted.filter(|_| is_refused) {
+                    far.abandon(Ok(Ending::Failed));
+                }
             }
         }
         Ok(())

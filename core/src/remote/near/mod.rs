@@ -262,7 +262,7 @@ impl Near<'_> {
                 built: self.built.clone(),
             };
             let (workbench, plan) = (&self.context.workbench, self.job.plan_mut());
-            let has_builds = plan.as_ref().is_some_and(|it| it.plan.has_builds());
+            let has_builds = plan.as_ref().is_some_and(|plan| plan.plan.has_builds());
             let is_demo = plan.is_some_and(|file| file.folder == workbench.home.simulator());
             far.link.send(Outgoing::Frame(ToFar::Request(Box::new(Request {
                 job: self.job.clone(),
@@ -297,7 +297,7 @@ impl Near<'_> {
         }
         let is_whole = match session.filter(|_| is_shared) {
             // Each job knows only its own passes.
-            Some(session) => session.manifest.current().all(|(_, it)| it.result().status == Status::Captured),
+            Some(session) => session.manifest.current().all(|(_, capture)| capture.result().status == Status::Captured),
             None => endings.iter().all(|ending| matches!(ending, Ok(Ending::Succeeded))),
         };
         if !self.is_stopped && endings.iter().any(|ending| matches!(ending, Ok(Ending::Interrupted))) {

@@ -7,10 +7,10 @@ pub(super) type Fact = (&'static str, fn(&Attempt) -> Option<String>);
 
 /// What the output was found to hold.
 pub(super) const CONTENTS: [Fact; 4] = [
-    ("Kernel", |it| it.kernel_name().map(str::to_owned)),
-    ("Code object SHA-256", |it| it.traced.kernel.as_ref()?.code_object_sha256.clone()),
-    ("Grid", |it| it.traced.grid.or(it.conditions.window.grid).map(extent)),
-    ("Block", |it| it.traced.block.or(it.conditions.window.block).map(extent)),
+    ("Kernel", |attempt| attempt.kernel_name().map(str::to_owned)),
+    ("Code object SHA-256", |attempt| attempt.traced.kernel.as_ref()?.code_object_sha256.clone()),
+    ("Grid", |attempt| attempt.traced.grid.or(attempt.conditions.window.grid).map(extent)),
+    ("Block", |attempt| attempt.traced.block.or(attempt.conditions.window.block).map(extent)),
 ];
 
 pub(super) const BUILD_HASHES: [&str; 3] = ["Program SHA-256", "Sources SHA-256", "Code object SHA-256"];
@@ -18,13 +18,13 @@ pub(super) const REBUILT: &str = "The program or its sources changed";
 
 /// What differs between any two runs or machines.
 pub(super) const CIRCUMSTANCES: [Fact; 7] = [
-    ("Started", |it| it.started.map(local_time)),
-    ("Working folder", |it| it.conditions.work.cwd.clone()),
-    ("Trace size", |it| it.artifact()?.size.map(bytes)),
-    ("Trace SHA-256", |it| it.artifact()?.sha256.clone()),
-    ("Clock", |it| Some(format!("{} MHz", it.conditions.gpu_state.as_ref()?.clock_mhz?))),
-    ("Temperature", |it| Some(format!("{} °C", it.conditions.gpu_state.as_ref()?.temperature_c?))),
-    ("Other load", |it| Some(format!("{}%", it.conditions.gpu_state.as_ref()?.other_load_percent?))),
+    ("Started", |attempt| attempt.started.map(local_time)),
+    ("Working folder", |attempt| attempt.conditions.work.cwd.clone()),
+    ("Trace size", |attempt| attempt.artifact()?.size.map(bytes)),
+    ("Trace SHA-256", |attempt| attempt.artifact()?.sha256.clone()),
+    ("Clock", |attempt| Some(format!("{} MHz", attempt.conditions.gpu_state.as_ref()?.clock_mhz?))),
+    ("Temperature", |attempt| Some(format!("{} °C", attempt.conditions.gpu_state.as_ref()?.temperature_c?))),
+    ("Other load", |attempt| Some(format!("{}%", attempt.conditions.gpu_state.as_ref()?.other_load_percent?))),
 ];
 
 type Resource = (&'static str, fn(&Kernel) -> Option<u32>);

@@ -25,14 +25,15 @@ pub(super) fn figure_rows(left: &Figures, right: &Figures) -> Vec<FigureRow> {
     ids.sort_by_key(|id| (importance(id), *id));
     ids.dedup();
     // Scripts read the kernel's time, so that stays even where it only repeats the operation's.
-    let repeats_the_time = |id: &str| [left, right].iter().all(|it| it.value(id) == it.value(id::OPERATION_NS));
+    let repeats_the_time =
+        |id: &str| [left, right].iter().all(|figures| figures.value(id) == figures.value(id::OPERATION_NS));
     ids.retain(|id| !([id::SPAN_NS, id::STEP_NS, id::TOTAL_NS].contains(id) && repeats_the_time(id)));
     let ratio = |id: &str| Some(right.value(id)? / left.value(id)?);
     let time_ratio = ratio(id::TIME_NS).or(ratio(id::FENCED_NS));
     // The same work in another time changes every rate, which is no news.
-    let is_only_the_time = |it: &Change| {
-        let amount = time_ratio.map(|time| time * it.to / it.from);
-        it.unit.ends_with("/s") && amount.is_some_and(|amount| (0.95..1.05).contains(&amount))
+    let is_only_the_time = |change: &Change| {
+        let amount = time_ratio.map(|time| time * change.to / change.from);
+        change.unit.ends_with("/s") && amount.is_some_and(|amount| (0.95..1.05).contains(&amount))
     };
     let figure_row = |id: &str| {
         let (likeness, change) = match changes.iter().find(|change| change.id == id) {

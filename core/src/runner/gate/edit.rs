@@ -25,7 +25,9 @@ impl SessionJob<'_> {
         let Some(root) = is_wanted.then(|| checkout_root(&runnable.target.cwd)).flatten() else { return };
         let built = || {
             let variants = self.plan.expanded().iter().filter(|variant| !variant.build.is_empty());
-            variants.filter_map(|it| dunce::canonicalize(Runnable::of(self.file, it.clone()).0.program).ok()).collect()
+            variants
+                .filter_map(|variant| dunce::canonicalize(Runnable::of(self.file, variant.clone()).0.program).ok())
+                .collect()
         };
         if let Err(error) = sources::keep(&self.session.folder, attempt, self.file, &root, built) {
             self.context
@@ -87,13 +89,14 @@ fn edited_variants<'a>(
         return Err(Diagnostic::new(Code::Variant, text, format!("It has {}", listed(&names))));
     }
     let wanted = report.variants.iter().filter(|variant| only.is_empty() || only.contains(&variant.name));
-    let before = |it: &VariantReport| Some((it.name.clone(), it.code_as_it_was()?.attempt(manifest)));
+    let before = |variant: &VariantReport| Some((variant.name.clone(), variant.code_as_it_was()?.attempt(manifest)));
     let edited: Vec<_> = wanted.filter_map(before).collect();
     let latest = edited.iter().map(|(_, attempt)| *attempt).max_by_key(|attempt| attempt.started).ok_or_else(|| {
         let text = "there is no edit to settle: nothing has changed since the first results";
         Diagnostic::new(Code::Session, text, "To settle the ranking, time more rounds").with(Remedy::AddRounds)
     })?;
-    let (beside, others): (Vec<_>, Vec<_>) = edited.into_iter().partition(|(_, it)| it.sitting == latest.sitting);
+    let (beside, others): (Vec<_>, Vec<_>) =
+        edited.into_iter().partition(|(_, attempt)| attempt.sitting == latest.sitting);
     let mut left_out = Vec::from_iter(others.iter().map(|(name, _)| name));
     left_out.extend(only.iter().filter(|name| beside.iter().chain(&others).all(|(other, _)| other != *name)));
     if !left_out.is_empty() {
@@ -140,7 +143,9 @@ pub(crate) fn undecided_pairs(manifest: &Manifest) -> Vec<[&str; 2]> {
     let is_open = |pair: &&Samples| {
         let is_undecided = |outcome| outcome == Outcome::Undecided && pair.conflict(0, 1).is_none();
         let verdict = pair.compare(0, 1, pairs.len());
-        verdict.is_some_and(|it| pair.method.needs_more(&it, is_undecided(it.outcome)) || pair.is_in_doubt(0, 1))
+        verdict.is_some_and(|verdict| {
+            pair.method.needs_more(&verdict, is_undecided(verdict.outcome)) || pair.is_in_doubt(0, 1)
+        })
     };
     pairs.iter().filter(is_open).map(|pair| [0, 1].map(|side| pair.variants[side].name)).collect()
 }

@@ -82,7 +82,9 @@ impl EditReport {
 
 fn headline(pairs: &[GatePair], results: &[EditResult]) -> String {
     use EditResult::{Faster, NotMeasured, Same, Slower, Undecided};
-    let having = |wanted| pairs.iter().zip(results).filter(move |(_, it)| **it == wanted).map(|(pair, _)| pair);
+    let having = |wanted| {
+        pairs.iter().zip(results).filter(move |(_, edit_result)| **edit_result == wanted).map(|(pair, _)| pair)
+    };
     let is_all = |wanted| having(wanted).count() == pairs.len();
     let made = |result: EditResult| {
         let pairs = Vec::from_iter(having(result));
@@ -95,7 +97,7 @@ fn headline(pairs: &[GatePair], results: &[EditResult]) -> String {
             [only] if only.reason.is_none() && only.measure.kind != MeasureKind::Figure => only.verdict,
             _ => None,
         };
-        let by = ratio.map(|it| format!("{} ", percent((it.ratio - 1.0).abs()))).unwrap_or_default();
+        let by = ratio.map(|verdict| format!("{} ", percent((verdict.ratio - 1.0).abs()))).unwrap_or_default();
         Some(format!("{names} {by}{}", result.title(pairs.first()?)))
     };
     match Vec::from_iter([Faster, Slower].into_iter().filter_map(made))[..] {

@@ -48,11 +48,13 @@ pub(crate) fn leak(
     let [own, other] = isolation.sides_of(&runnable.variant.swept)?;
     let failure = |detail: String, advice: &str| Failure::new(Cause::BuildFailed, detail, advice);
     let mut unlike: HashMap<_, Vec<&PathBuf>> = HashMap::new();
-    isolation.unlike.iter().for_each(|name| unlike.entry(name.file_name()).or_default().push(name));
+    for name in &isolation.unlike {
+        unlike.entry(name.file_name()).or_default().push(name);
+    }
     let is_the_others = |path: &Path| {
         let has = |name: &&PathBuf| {
             fs::read(other.copy.join(name))
-                .is_ok_and(|it| !it.is_empty() && fs::read(path).is_ok_and(|used| used == it))
+                .is_ok_and(|list| !list.is_empty() && fs::read(path).is_ok_and(|used| used == list))
         };
         unlike.get(&path.file_name()).is_some_and(|names| names.iter().any(has))
     };

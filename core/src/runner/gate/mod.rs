@@ -79,7 +79,9 @@ fn time_against(
         Path::new(unquote(program)).starts_with("..")
             && !without_dots(&resolve(&folder_of(&file), program)).starts_with(&root)
     };
-    if let Some(variant) = file.plan.expanded().iter().find(|it| !it.build.is_empty() && is_beside(&it.program)) {
+    if let Some(variant) =
+        file.plan.expanded().iter().find(|variant| !variant.build.is_empty() && is_beside(&variant.program))
+    {
         let text = format!("{} is outside the checkout, so the two sides cannot each build their own", variant.program);
         return Err(
             refuse(text, "Build inside the checkout. If it is only an interpreter, give its absolute path").into()
@@ -134,7 +136,7 @@ fn time_against(
 fn commit_named(root: &Path, name: &str) -> Result<String, Diagnostic> {
     let commit = git(root, ["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{name}^{{commit}}")]);
     commit.map(|commit| commit.trim().to_owned()).map_err(|_| {
-        let advice = match git(root, ["rev-parse", "--is-shallow-repository"]).is_ok_and(|it| it.trim() == "true") {
+        let advice = match git(root, ["rev-parse", "--is-shallow-repository"]).is_ok_and(|text| text.trim() == "true") {
             true => "This clone is shallow. Fetch that revision first, or all with `git fetch --unshallow`",
             false => "Check the name, or fetch it",
         };
@@ -209,7 +211,9 @@ fn in_both_copies(file: &PlanFile, isolation: &Isolation, copy: &Path) -> Plan {
     let shared = [&mut plan.target.args, &mut plan.build, &mut plan.check].into_iter().flatten();
     shared.chain(plan.target.env.values_mut()).for_each(move_word);
     for variant in &mut plan.variants {
-        variant.program.iter_mut().for_each(move_program);
+        if let Some(program) = &mut variant.program {
+            move_program(program);
+        }
         let own = [&mut variant.args, &mut variant.build, &mut variant.check].into_iter().flatten();
         own.chain(variant.env.values_mut()).for_each(move_word);
     }

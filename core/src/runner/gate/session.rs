@@ -10,11 +10,15 @@ use rgp_capture_model::{Failure, PreparationKind};
 
 impl SessionJob<'_> {
     pub(crate) fn begin_turn(&mut self, runnable: &Runnable) {
-        self.file.isolation.iter().for_each(|isolation| self.turns.begin(isolation, runnable));
+        if let Some(isolation) = &self.file.isolation {
+            self.turns.begin(isolation, runnable);
+        }
     }
 
     pub(crate) fn note_turn(&mut self, runnable: &Runnable, seen: &Observation) {
-        self.file.isolation.iter().for_each(|isolation| self.turns.note(isolation, runnable, seen));
+        if let Some(isolation) = &self.file.isolation {
+            self.turns.note(isolation, runnable, seen);
+        }
     }
 
     pub(crate) fn leak_in(&self, runnable: &Runnable, seen: &Observation, is_build: bool) -> Option<Failure> {
@@ -25,7 +29,7 @@ impl SessionJob<'_> {
     pub(crate) fn end_turns<'r>(&mut self, runnables: impl Iterator<Item = &'r Runnable>) -> Result<(), RunError> {
         let Some(isolation) = self.file.isolation.clone() else { return Ok(()) };
         let has_leftovers = |job: &Self| job.turns.has_leftovers(|path| job.builds.has_written(path));
-        for head in runnables.filter(|it| !is_base(&isolation, it) && !it.variant.build.is_empty()) {
+        for head in runnables.filter(|runnable| !is_base(&isolation, runnable) && !runnable.variant.build.is_empty()) {
             if has_leftovers(self) && !self.context.is_stopped() {
                 self.run_step(head, PreparationKind::Build)?;
             }

@@ -27,20 +27,24 @@ impl Sides {
         let own = head.variants.len().max(1);
         if present.iter().any(|now| differing(now).is_some()) {
             plan.variants = standing_alone(head);
-            sources.iter_mut().for_each(|source| *source = source.or(Some(0)));
+            for source in &mut sources {
+                *source = source.or(Some(0));
+            }
             (plan.target.args, plan.target.env, plan.build, plan.check) = Default::default();
             // What one side calls a secret is one on both.
             plan.secret.extend_from_slice(&base.secret);
-            let renamed = |it: Variant| Variant { name: format!("as-it-was-{}", it.name), ..it };
+            let renamed = |variant: Variant| Variant { name: format!("as-it-was-{}", variant.name), ..variant };
             plan.variants.extend(standing_alone(base).into_iter().map(renamed));
         }
 
         let all = plan.expanded();
         let pair = |(now, source): (&Expanded, Option<usize>)| {
-            let head = all.iter().find(|it| it.source == source && it.swept == now.swept);
+            let head = all.iter().find(|variant| variant.source == source && variant.swept == now.swept);
             let base = differing(now).map_or(head, |then| {
-                let is_it = |it: &&Expanded| it.source == Some(own + then.source.unwrap_or(0)) && it.swept == now.swept;
-                all.iter().find(is_it).filter(|it| runs_alike(it, then))
+                let is_it = |variant: &&Expanded| {
+                    variant.source == Some(own + then.source.unwrap_or(0)) && variant.swept == now.swept
+                };
+                all.iter().find(is_it).filter(|variant| runs_alike(variant, then))
             });
             let text = format!("the base's plan gives {} another working folder or sweep", now.name);
             let advice = "Both sides must share those. Choose a base from after that change";
@@ -56,14 +60,17 @@ impl Sides {
         let all = swept.expanded();
         let capture = |(variant, side): (&Expanded, &str)| {
             let values = [&variant.swept[..], &[(SIDE_KEY.to_owned(), side.to_owned())]].concat();
-            Some((all.iter().find(|it| it.source == variant.source && it.swept == values)?.name.clone(), Mode::Timing))
+            Some((
+                all.iter().find(|other| other.source == variant.source && other.swept == values)?.name.clone(),
+                Mode::Timing,
+            ))
         };
         self.pairs.iter().flat_map(|pair| pair.iter().zip(SIDES)).filter_map(capture).collect()
     }
 }
 
 fn runs_alike(a: &Expanded, b: &Expanded) -> bool {
-    let folders = [a, b].map(|it| it.cwd.trim().trim_start_matches("./").trim_end_matches('/'));
+    let folders = [a, b].map(|side| side.cwd.trim().trim_start_matches("./").trim_end_matches('/'));
     let is_same_folder = folders[0] == folders[1] || folders.iter().all(|folder| ["", "."].contains(folder));
     is_same_folder
         && (&a.program, &a.args, &a.env, &a.build, &a.check) == (&b.program, &b.args, &b.env, &b.build, &b.check)
@@ -73,7 +80,8 @@ fn runs_alike(a: &Expanded, b: &Expanded) -> bool {
 fn standing_alone(plan: &ExpandedPlan) -> Vec<Variant> {
     let implied = plan.variants.is_empty().then(Variant::default);
     let alone = |mut variant: Variant| {
-        variant.program = variant.program.filter(|it| !it.trim().is_empty()).or(Some(plan.target.program.clone()));
+        variant.program =
+            variant.program.filter(|program| !program.trim().is_empty()).or(Some(plan.target.program.clone()));
         // Among several, each needs a name. This one expands to what it was called without.
         if variant.name.trim().is_empty() {
             let keys = Vec::from_iter(plan.sweep.keys().map(|key| format!("{key}-{{{key}}}")));

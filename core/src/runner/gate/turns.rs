@@ -51,7 +51,9 @@ impl Turns {
             }
             let files = isolation.unlike.iter().map(|name| own.copy.join(name)).filter(|file| !file.is_symlink());
             // Only one side may have the file.
-            files.for_each(|file| drop(set_modified(&file, SystemTime::now())));
+            for file in files {
+                drop(set_modified(&file, SystemTime::now()));
+            }
         }
     }
 
@@ -82,7 +84,9 @@ impl Turns {
 
     /// Makes the base's leftovers older than any source, so that whatever made them makes them again.
     pub(crate) fn expire_leftovers(&self) {
-        self.leftovers().for_each(|path| drop(set_age(path, LONG_AGO)));
+        for path in self.leftovers() {
+            drop(set_age(path, LONG_AGO));
+        }
     }
 }
 

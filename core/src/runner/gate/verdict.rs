@@ -68,7 +68,8 @@ pub struct GateReport {
 
 impl GateReport {
     pub fn of(manifest: &Manifest, threshold_percent: f64) -> Self {
-        let variants: Vec<GatePair> = judged(manifest, threshold_percent).map(|it| it.described(manifest)).collect();
+        let variants: Vec<GatePair> =
+            judged(manifest, threshold_percent).map(|judged| judged.described(manifest)).collect();
         let commit = |side: usize| manifest.captures.get(side)?.attempts.last()?.conditions.work.commit_title();
         Self {
             result: variants.iter().map(|pair| pair.result).max().unwrap_or(GateResult::NotMeasured),
@@ -203,7 +204,7 @@ fn obstacle(pair: &[Capture; 2], samples: &Samples) -> Option<String> {
         if result.status != Status::Captured {
             return Some(format!(
                 "{side}: {}",
-                result.failure().map_or_else(|| result.describe(), |it| it.detail.clone())
+                result.failure().map_or_else(|| result.describe(), |failure| failure.detail.clone())
             ));
         }
         if sampled.samples.len() < result.verified.len() {

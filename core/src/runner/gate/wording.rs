@@ -65,8 +65,15 @@ impl GateReport {
         const MOST_KERNELS: usize = 5;
         let moved = self.variants.iter().flat_map(|pair| {
             let kernels = pair.kernels.iter().take(MOST_KERNELS);
-            kernels.map(|it| {
-                format!("{}: {}, {} → {} ({})", pair.variant, it.label, it.show_from(), it.show_to(), it.text)
+            kernels.map(|change| {
+                format!(
+                    "{}: {}, {} → {} ({})",
+                    pair.variant,
+                    change.label,
+                    change.show_from(),
+                    change.show_to(),
+                    change.text
+                )
             })
         });
         let reasons =

@@ -35,7 +35,9 @@ impl Bench {
         let manifest = Manifest::new(&plan, Origin::Captured, Timestamp::UNIX_EPOCH);
         let mut bench =
             Self { programs: Vec::new(), manifest, noise: 0.003, random: Rng::with_seed(seed), sitting: 0, runs: 0 };
-        programs.iter().for_each(|program| bench.add(program));
+        for program in programs.iter() {
+            bench.add(program);
+        }
         bench
     }
 
@@ -360,8 +362,11 @@ fn a_measure_that_is_asked_for_is_taken_as_it_is() {
 fn the_kernel_is_the_users_own_and_why_starts_from_the_kernels() {
     let programs = ["(ncclDevKernel_Generic:900 a:100 b:50 c:20)x20", "(ncclDevKernel_Generic:900 fused:110 c:20)x20"];
     let report = Report::of(Bench::new(&programs, Measure::Auto, 1).settle(StopRule::Ranking));
-    assert_eq!(Vec::from_iter(report.variants.iter().map(|it| it.kernel.as_deref().unwrap())), ["a", "fused"]);
+    assert_eq!(
+        Vec::from_iter(report.variants.iter().map(|variant| variant.kernel.as_deref().unwrap())),
+        ["a", "fused"]
+    );
     let why = report.why.unwrap();
-    let kernels = Vec::from_iter(why.kernels.iter().map(|it| format!("{} {}", it.label, it.text)));
+    let kernels = Vec::from_iter(why.kernels.iter().map(|kernel| format!("{} {}", kernel.label, kernel.text)));
     assert_eq!(kernels, ["fused new", "a gone", "b gone"]);
 }

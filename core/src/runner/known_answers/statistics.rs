@@ -16,7 +16,9 @@ fn the_report_the_stop_rule_and_the_gate_agree() {
             bench.round(vec![random.usize(..2)]);
             bench.sitting += 1;
         }
-        (0..FEWEST_ROUNDS).for_each(|_| bench.round(vec![0, 1]));
+        for _ in 0..FEWEST_ROUNDS {
+            bench.round(vec![0, 1]);
+        }
         let manifest = bench.settle(StopRule::Ranking);
         let (verdict, gate) = (Report::of(manifest).variants[1].verdict.unwrap(), GateReport::of(manifest, 3.0));
         assert!(verdict.outcome != Outcome::Undecided || verdict.rounds == MOST_ROUNDS, "{seed}: {verdict:?}");
@@ -31,7 +33,9 @@ fn a_variant_that_is_added_later_is_settled() {
     bench.settle(StopRule::Ranking);
     bench.add("(k:85)x6");
     bench.sitting += 1;
-    (0..5).for_each(|_| bench.round(vec![2]));
+    for _ in 0..5 {
+        bench.round(vec![2]);
+    }
     bench.sitting += 1;
     assert_eq!(Report::of(bench.settle(StopRule::Ranking)).fastest, ["2"]);
 }
@@ -49,7 +53,9 @@ fn rounds_added_after_a_look_are_no_fixed_test() {
 #[test]
 fn a_difference_within_a_traces_error_fails_no_gate() {
     let mut bench = Bench::new(&["k:4.40", "k:4.68"], Measure::Auto, 1);
-    (0..10).for_each(|_| bench.round(vec![0, 1]));
+    for _ in 0..10 {
+        bench.round(vec![0, 1]);
+    }
     for attempt in bench.manifest.captures.iter_mut().flat_map(|capture| &mut capture.attempts) {
         let measurement = attempt.measurement_mut().unwrap();
         measurement.outline = None;

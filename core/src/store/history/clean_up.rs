@@ -70,7 +70,7 @@ pub(super) fn droppable(folder: &Path, manifest: &Manifest) -> (Vec<PathBuf>, us
         path.canonicalize().ok().zip(real_folder.as_ref()).is_some_and(|(real, folder)| real.starts_with(folder))
     };
     let outputs =
-        measured.chain(attempts().filter_map(Attempt::rejected)).filter(|it| !OWN_FILES.contains(&it.as_str()));
+        measured.chain(attempts().filter_map(Attempt::rejected)).filter(|text| !OWN_FILES.contains(&text.as_str()));
     let mut paths: Vec<PathBuf> = outputs.filter_map(|output| file_in(folder, output)).filter(is_inside).collect();
     paths.sort();
     paths.dedup_by(|path, earlier| path.starts_with(earlier));

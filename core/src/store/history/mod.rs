@@ -51,13 +51,15 @@ pub fn list(home: &Home, settings: &Settings) -> Vec<Entry> {
 /// The readable sessions of the same plan, this one among them, newest first. Simulated ones never mix with real ones.
 pub fn runs_like(home: &Home, settings: &Settings, session: &Manifest) -> Vec<Entry> {
     let mut entries = list(home, settings);
-    entries.retain(|it| it.problem.is_none() && it.plan_name == session.name && it.simulated == session.simulated);
+    entries.retain(|entry| {
+        entry.problem.is_none() && entry.plan_name == session.name && entry.simulated == session.simulated
+    });
     entries
 }
 
 /// The newest earlier session of the same plan that measured anything.
 pub fn last_run(home: &Home, settings: &Settings, session: &Manifest) -> Result<Entry, HistoryError> {
-    let is_earlier = |it: &Entry| it.created < session.created && (it.captured > 0 || it.figures_only);
+    let is_earlier = |entry: &Entry| entry.created < session.created && (entry.captured > 0 || entry.figures_only);
     let earlier = runs_like(home, settings, session).into_iter().find(is_earlier);
     earlier.ok_or_else(|| HistoryError::NoEarlierRun { name: session.name.clone() })
 }

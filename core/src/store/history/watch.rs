@@ -186,7 +186,9 @@ impl<F: FnMut(Change)> Lister<F> {
             .map(|(_, (folder, _))| folder.clone())
             .collect();
         self.next = (start + PATROL_LENGTH) % total.max(1);
-        due.iter().for_each(|folder| self.check(folder));
+        for folder in &due {
+            self.check(folder);
+        }
     }
 
     fn check(&mut self, folder: &Path) {

@@ -224,8 +224,10 @@ impl StoredAttempt {
         const MOST_REPEATED: usize = 5_000;
         let mut attempts: Vec<Attempt> = Vec::with_capacity(stored.len());
         for mut attempt in stored {
-            let before = attempts.last().map(|it| &it.conditions.work).filter(|_| attempt.sight.is_some());
-            if let Some(before) = before.filter(|it| it.files.len() + it.build_inputs.len() <= MOST_REPEATED) {
+            let before = attempts.last().map(|attempt| &attempt.conditions.work).filter(|_| attempt.sight.is_some());
+            if let Some(before) =
+                before.filter(|before| before.files.len() + before.build_inputs.len() <= MOST_REPEATED)
+            {
                 attempt.loaded_files.get_or_insert_with(|| before.files.clone());
                 attempt.build_inputs.get_or_insert_with(|| before.build_inputs.clone());
             }

@@ -116,7 +116,9 @@ impl From<&Manifest> for StoredManifest {
         let mut stored = Self::as_record(manifest);
         for capture in &mut stored.captures {
             capture.revision = None;
-            capture.attempts.iter_mut().flat_map(|attempt| &mut attempt.files).for_each(|file| file.changed = None);
+            for file in capture.attempts.iter_mut().flat_map(|attempt| &mut attempt.files) {
+                file.changed = None;
+            }
         }
         stored
     }

@@ -174,7 +174,9 @@ mod tests {
         let saved = Conclusion::Saved { size: None, confirmed: true };
         for conclusion in [saved, Conclusion::Unconfirmed(not_saved()), Conclusion::Failed(not_saved())] {
             for content in [None, Some(""), Some("AMD_RDF and nothing more")] {
-                content.into_iter().for_each(|content| fs::write(&trace, content).unwrap());
+                if let Some(content) = content {
+                    fs::write(&trace, content).unwrap();
+                }
                 assert!(
                     judge(&trace, Mode::Timing, &DispatchWindow::default(), false, conclusion.clone())
                         .failure

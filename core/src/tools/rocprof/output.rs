@@ -113,7 +113,9 @@ pub(crate) fn read_output(folder: &Path) -> Result<Profile, ProfileError> {
         ["", "-journal", "-wal", "-shm"].map(|ending| PathBuf::from(format!("{}{ending}", database.display())))
     };
     let private: Vec<PathBuf> = databases.iter().flat_map(with_ending).collect();
-    private.iter().for_each(|file| make_private(file));
+    for file in &private {
+        make_private(file);
+    }
     let profile = rows::read_folder(folder)?;
     if !databases.is_empty() {
         rows::write_folder(&profile, folder).map_err(|error| Fault::Io(error).at(folder))?;

@@ -83,7 +83,7 @@ impl Choice {
     pub fn job_in<'a>(&self, outline: &'a Outline) -> Option<Job<'a>> {
         let named = match &self.measure {
             Measure::Total => outline.whole.as_ref(),
-            Measure::Range(name) => outline.named_range.as_ref().filter(|it| it.range.as_ref() == Some(name)),
+            Measure::Range(name) => outline.named_range.as_ref().filter(|stretch| stretch.range.as_ref() == Some(name)),
             Measure::Loop(name) => loop_named(outline, name),
             _ => return Some(self.shared.job_in(outline)).filter(|job| !job.step().is_empty()),
         };
@@ -126,7 +126,9 @@ impl Choice {
         ];
         measurement.figures.set_unknown(id::OPERATION_NS, "its trace gives the operation no time");
         for (id, value) in OPERATION_FIGURES.into_iter().zip(values) {
-            value.into_iter().for_each(|value| measurement.figures.set(id, value, measurement.source));
+            if let Some(value) = value {
+                measurement.figures.set(id, value, measurement.source);
+            }
         }
     }
 }
@@ -164,7 +166,7 @@ fn settle(jobs: &[Vec<Job>]) -> (Basis, Grounds) {
 /// steps, though, one more at another size is another way to cut the job up.
 fn are_equal(a: &Job, b: &Job) -> bool {
     const FEW_STEPS: u64 = 8;
-    let hashes = |job: &Job| job.step().first().map(|it| (it.kernels_hash, it.sizes_hash));
+    let hashes = |job: &Job| job.step().first().map(|step| (step.kernels_hash, step.sizes_hash));
     let is_resized = hashes(a).zip(hashes(b)).is_some_and(|(a, b)| a.0 == b.0 && a.1 != b.1);
     let slack = |steps: u64| u64::from(steps >= if is_resized { FEW_STEPS } else { 2 });
     a.counts.len() == b.counts.len() && a.counts.iter().zip(&b.counts).all(|(a, b)| a.abs_diff(*b) <= slack(*a.min(b)))
@@ -188,12 +190,12 @@ fn are_pieces(jobs: &[&Job]) -> bool {
     /// The most that a launch takes beyond its work.
     const LAUNCH_COST_NS: f64 = 20_000.0;
     let Some(whole) = jobs.iter().min_by_key(|job| job.steps()) else { return false };
-    let between_pauses = |job: &Job| job.stepped.first().and_then(|it| it.steps_between_pauses).unwrap_or(1);
+    let between_pauses = |job: &Job| job.stepped.first().and_then(|stepped| stepped.steps_between_pauses).unwrap_or(1);
     let rounds = |job: &Job| job.steps().div_ceil(between_pauses(job));
     let is_in_pieces = |job: &Job| {
         let pieces = (job.steps() as f64 / whole.steps() as f64).round() as u64;
         let own: HashSet<&str> = job.kernels().collect();
-        let launches: u64 = job.step().iter().map(|it| it.launches).sum();
+        let launches: u64 = job.step().iter().map(|step| step.launches).sum();
         // A piece has its share of the work. A longer step is more likely the whole job, repeated more often.
         let longest =
             |whole_ns: f64| (1.25 * whole_ns / pieces as f64 + LAUNCH_COST_NS * launches as f64).min(0.9 * whole_ns);

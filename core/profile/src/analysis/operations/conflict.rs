@@ -50,7 +50,7 @@ impl Choice {
         let pace = |job: &Job| match job.flush_ns() {
             Some(_) => None,
             None if is_of_whole_loop => {
-                Some(job.elapsed_ns()? + job.besides.iter().filter_map(|it| it.total_ns).sum::<f64>())
+                Some(job.elapsed_ns()? + job.besides.iter().filter_map(|beside| beside.total_ns).sum::<f64>())
             }
             None => job.period_ns(),
         };
@@ -72,7 +72,7 @@ impl Choice {
             Basis::Step | Basis::Period => Some(job.step_ns()? + job.set_up_ns() / job.steps() as f64),
         };
         let with_trials =
-            |job: &Job| Some(self.time_ns(job)? + job.trials.iter().filter_map(|it| it.step_ns).sum::<f64>());
+            |job: &Job| Some(self.time_ns(job)? + job.trials.iter().filter_map(|trial| trial.step_ns).sum::<f64>());
         // One or two more kernels after a loop finish its job. Many are more likely a check of its result.
         let after_loop = |runs: &[Job]| middle(runs, |job| Some(job.besides.len() as f64)).unwrap_or(0.0);
         let has_a_check = self.grounds == Grounds::MoreThanSteps && (after_loop(a) - after_loop(b)).abs() > 2.0;

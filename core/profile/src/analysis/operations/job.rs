@@ -71,33 +71,33 @@ impl<'a> Job<'a> {
     }
 
     pub fn step_ns(&self) -> Option<f64> {
-        if self.stepped.is_empty() { self.total_ns() } else { sum(&self.stepped, |it| it.step_ns) }
+        if self.stepped.is_empty() { self.total_ns() } else { sum(&self.stepped, |stretch| stretch.step_ns) }
     }
 
     pub fn total_ns(&self) -> Option<f64> {
         // What overlaps other work entirely adds nothing, and has no total.
-        let own = |it: &Stretch| self.counted(it, it.total_ns).or(it.span_ns.map(|_| 0.0));
+        let own = |stretch: &Stretch| self.counted(stretch, stretch.total_ns).or(stretch.span_ns.map(|_| 0.0));
         Some(sum(&self.stepped, own)? + sum(&self.besides, own)?).filter(|ns| *ns > 0.0)
     }
 
     pub(super) fn set_up_ns(&self) -> f64 {
-        self.set_up.iter().filter_map(|it| it.total_ns).sum()
+        self.set_up.iter().filter_map(|set_up| set_up.total_ns).sum()
     }
 
     pub fn period_ns(&self) -> Option<f64> {
         // Loops that take turns, as ranges and the work between them do, each have the whole step's pace.
         let take_turns = self.stepped.windows(2).all(|pair| pair[1].start < pair[0].end);
-        let periods = self.stepped.iter().map(|it| it.period_ns).collect::<Option<Vec<f64>>>()?;
+        let periods = self.stepped.iter().map(|stepped| stepped.period_ns).collect::<Option<Vec<f64>>>()?;
         periods.into_iter().reduce(|a, b| if take_turns { a.max(b) } else { a + b })
     }
 
     /// From its loops' first start to their last end.
     pub fn elapsed_ns(&self) -> Option<f64> {
-        sum(&self.stepped, |it| self.counted(it, it.elapsed_ns)).filter(|ns| *ns > 0.0)
+        sum(&self.stepped, |stretch| self.counted(stretch, stretch.elapsed_ns)).filter(|ns| *ns > 0.0)
     }
 
     pub fn flush_ns(&self) -> Option<f64> {
-        self.stepped.iter().filter_map(|it| it.flush_ns).reduce(|a, b| a + b)
+        self.stepped.iter().filter_map(|stepped| stepped.flush_ns).reduce(|a, b| a + b)
     }
 
     /// The name of the range that marks its steps.
@@ -118,7 +118,9 @@ impl<'a> Job<'a> {
     pub fn lead(&self) -> Option<&'a Measurement> {
         let costliest = |stretches: &[&'a Stretch]| {
             let leads = stretches.iter().filter_map(|stretch| stretch.lead.as_deref());
-            leads.rev().max_by_key(|it| (!is_collective(&it.kernel.name), it.spread.map(|spread| spread.total_ns)))
+            leads
+                .rev()
+                .max_by_key(|lead| (!is_collective(&lead.kernel.name), lead.spread.map(|spread| spread.total_ns)))
         };
         costliest(self.step()).or_else(|| costliest(&self.besides))
     }
@@ -136,7 +138,7 @@ pub(super) fn is_trial(outline: &Outline, trial: &Stretch) -> bool {
         early.flush_ns.is_none()
             && early.end < later.start
             && early.steps + 1 < later.steps
-            && early.parts.first().is_some_and(|it| is_run_later(it.name))
+            && early.parts.first().is_some_and(|part| is_run_later(part.name))
     };
     let has_several = |later: &Stretch| outline.loops.iter().filter(|early| leads_to(early, later)).count() > 1;
     outline.loops.iter().any(|later| leads_to(trial, later) && has_several(later))
@@ -146,21 +148,26 @@ pub(super) fn is_trial(outline: &Outline, trial: &Stretch) -> bool {
 /// few like launches among many others are no loop.
 pub(crate) fn main_loop(outline: &Outline) -> Option<usize> {
     let all = || outline.loops.iter().chain(&outline.rest);
-    let launches = |it: &Stretch| it.steps as f64 * it.launches as f64;
+    let launches = |stretch: &Stretch| stretch.steps as f64 * stretch.launches as f64;
     let (all_cost, all_launches): (f64, f64) = (all().map(Stretch::cost).sum(), all().map(launches).sum());
-    let is_credible = |it: &Stretch| {
-        let (of_time, of_launches) = (it.cost() / all_cost, launches(it) / all_launches);
-        let is_long = it.steps >= FEWEST_SURE_STEPS && (of_time >= 0.01 || it.steps >= 10) && of_launches >= 0.1;
+    let is_credible = |stretch: &Stretch| {
+        let (of_time, of_launches) = (stretch.cost() / all_cost, launches(stretch) / all_launches);
+        let is_long =
+            stretch.steps >= FEWEST_SURE_STEPS && (of_time >= 0.01 || stretch.steps >= 10) && of_launches >= 0.1;
         // Two or three like launches before others are the making of their inputs.
-        let is_last = || outline.rest.iter().all(|other| other.start < it.start || other.lead.is_none());
-        let is_costly = of_time >= 0.25 && (it.steps >= FEWEST_SURE_STEPS || is_last());
-        it.range.is_some() || it.flush_ns.is_some() || is_costly || is_long || (it.steps >= 16 && of_time >= 0.02)
+        let is_last = || outline.rest.iter().all(|other| other.start < stretch.start || other.lead.is_none());
+        let is_costly = of_time >= 0.25 && (stretch.steps >= FEWEST_SURE_STEPS || is_last());
+        stretch.range.is_some()
+            || stretch.flush_ns.is_some()
+            || is_costly
+            || is_long
+            || (stretch.steps >= 16 && of_time >= 0.02)
     };
     let credible = outline
         .loops
         .iter()
         .enumerate()
-        .filter(|(_, it)| is_credible(it) && !it.may_be_a_trial && !is_trial(outline, it));
+        .filter(|(_, stretch)| is_credible(stretch) && !stretch.may_be_a_trial && !is_trial(outline, stretch));
     let (places, loops): (Vec<usize>, Vec<&Stretch>) = credible.unzip();
     let past_start_up = (0..loops.len()).rev().filter(|at| !is_start_up(&loops, *at));
     past_start_up.max_by(|a, b| loops[*a].cost().total_cmp(&loops[*b].cost())).map(|at| places[at])
@@ -172,7 +179,7 @@ pub(super) fn loop_named<'a>(outline: &'a Outline, name: &str) -> Option<&'a Str
         return outline.loops.get(number.checked_sub(1)?);
     }
     let kernels = matching_names(name, outline.names.iter().map(String::as_str));
-    let launches_it = |it: &&Stretch| it.parts.iter().any(|part| kernels.contains(&(part.name as usize)));
+    let launches_it = |stretch: &&Stretch| stretch.parts.iter().any(|part| kernels.contains(&(part.name as usize)));
     outline.loops.iter().filter(launches_it).max_by(|a, b| a.cost().total_cmp(&b.cost()))
 }
 

@@ -35,7 +35,9 @@ impl Steps {
     }
 
     pub(super) fn append(&mut self, later: &Self) {
-        later.iter().for_each(|step| self.push(step));
+        for step in later.iter() {
+            self.push(step);
+        }
     }
 
     pub(super) fn len(&self) -> usize {

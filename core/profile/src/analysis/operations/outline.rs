@@ -53,14 +53,18 @@ fn divide(timeline: &Timeline) -> Division {
         loops = loops::find(timeline, &untaken(&is_taken));
         loops.push(marked);
     }
-    loops.iter().filter(|steps| steps.has_flush).for_each(|steps| take(steps, &mut is_taken));
+    for steps in loops.iter().filter(|steps| steps.has_flush) {
+        take(steps, &mut is_taken);
+    }
     let mut loops = merged(timeline, loops);
     if loops.len() > MOST_LOOPS {
         loops.sort_by_cached_key(|steps| Reverse(cost(timeline, &steps.events)));
         loops.truncate(MOST_LOOPS);
     }
     loops.sort_by_key(|steps| steps.events[0]);
-    loops.iter().for_each(|steps| take(steps, &mut is_taken));
+    for steps in &loops {
+        take(steps, &mut is_taken);
+    }
     Division { loops, rest: Steps::one(untaken(&is_taken)), tuning_launches }
 }
 
@@ -115,8 +119,9 @@ fn merged(timeline: &Timeline, loops: Vec<Steps>) -> Vec<Steps> {
 
 /// The costliest kernel that is the user's own or, failing one, any kernel.
 fn lead_of(tallies: &[Tally]) -> Option<&Tally> {
-    let order =
-        |tally: &&Tally| [Role::Own, Role::Fill, Role::Collective].iter().take_while(|it| **it != tally.role).count();
+    let order = |tally: &&Tally| {
+        [Role::Own, Role::Fill, Role::Collective].iter().take_while(|role| **role != tally.role).count()
+    };
     tallies.iter().filter(|tally| tally.role != Role::Copy).min_by_key(order)
 }
 
@@ -200,9 +205,11 @@ impl Outliner<'_> {
 fn by_kernel<'t>(timeline: &Timeline, all: &Steps, tallies: &'t [Tally]) -> Vec<(Steps, &'t [Tally])> {
     let (costliest, others) = tallies.split_at(tallies.len().min(MOST_PARTS));
     let mut places = vec![costliest.len(); timeline.names.len()];
-    costliest.iter().enumerate().for_each(|(place, tally)| places[tally.name as usize] = place);
+    for (place, tally) in costliest.iter().enumerate() {
+        places[tally.name as usize] = place;
+    }
     let room =
-        |tallies: &'t [Tally]| (Vec::with_capacity(tallies.iter().map(|it| it.launches as usize).sum()), tallies);
+        |tallies: &'t [Tally]| (Vec::with_capacity(tallies.iter().map(|tally| tally.launches as usize).sum()), tallies);
     let mut groups = Vec::from_iter(costliest.chunks(1).chain([others]).map(room));
     for &event in &all.events {
         groups[places[timeline.facts(event).name as usize]].0.push(event);
@@ -277,7 +284,7 @@ pub fn aim(profile: &Profile, kernel: Option<&str>) -> Option<Aim> {
 
     let step = steps.step(1.min(steps.len() - 1));
     let of_lead = step.iter().copied().filter(|event| timeline.facts(*event).name == lead.name);
-    let mut launch = of_lead.rev().max_by_key(|it| timeline.duration_ns(*it)).unwrap_or(lead.event);
+    let mut launch = of_lead.rev().max_by_key(|number| timeline.duration_ns(*number)).unwrap_or(lead.event);
     // Tuning runs for a time, so later launches have other numbers in each run. An early one of the same code and
     // size keeps its number.
     if division.tuning_launches > 0 {

@@ -108,10 +108,10 @@ impl Tracker {
 }
 
 fn keep_longest(found: &mut Vec<Candidate>) {
-    let orderly = found.iter().filter(|it| it.is_orderly).count();
+    let orderly = found.iter().filter(|found| found.is_orderly).count();
     let kept = MOST_CANDIDATES.min(orderly + MOST_DISORDERLY_CANDIDATES);
     if found.len() > kept {
-        found.select_nth_unstable_by_key(kept, |it| (!it.is_orderly, Reverse(it.length())));
+        found.select_nth_unstable_by_key(kept, |candidate| (!candidate.is_orderly, Reverse(candidate.length())));
         found.truncate(kept);
     }
 }
@@ -122,7 +122,9 @@ fn candidates_at_kinds(kinds: &[u32], kind_count: usize) -> Vec<Candidate> {
         // No anchor is 0, which is what an unused tracker has.
         trackers[kind as usize].see(1, at, kinds, &mut found);
     }
-    trackers.iter().for_each(|tracker| tracker.close(kinds, &mut found));
+    for tracker in &trackers {
+        tracker.close(kinds, &mut found);
+    }
     keep_longest(&mut found);
     found
 }
@@ -134,7 +136,9 @@ fn candidates_at_changes(kinds: &[u32]) -> Vec<Candidate> {
         let slot = anchor.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - CHANGE_BITS);
         trackers[slot as usize].see(anchor, at, kinds, &mut found);
     }
-    trackers.iter().for_each(|tracker| tracker.close(kinds, &mut found));
+    for tracker in &trackers {
+        tracker.close(kinds, &mut found);
+    }
     keep_longest(&mut found);
     found
 }
@@ -147,7 +151,7 @@ enum Entry {
 
 /// The loops of `kinds`, each of which is below `kind_count`. They are in order, and none overlap.
 pub(super) fn find(kinds: &[u32], kind_count: usize, judge: &impl Judge) -> Vec<Cuts> {
-    let unchecked = |it: Candidate| (it.length(), Reverse(it.first), Entry::Unchecked(it));
+    let unchecked = |candidate: Candidate| (candidate.length(), Reverse(candidate.first), Entry::Unchecked(candidate));
     let checked = |cuts: Cuts| (cuts[cuts.len() - 1] - cuts[0], Reverse(cuts[0]), Entry::Checked(cuts));
     let (at_kinds, at_changes) =
         both(kinds.len(), || candidates_at_kinds(kinds, kind_count), || candidates_at_changes(kinds));
@@ -210,7 +214,8 @@ fn begin_alike(first: &[u32], second: &[u32]) -> bool {
     const LOOKED_AT: Range<usize> = 32..128;
     let length = first.len().min(second.len()).min(LOOKED_AT.end);
     let triples: foldhash::HashSet<&[u32]> = first[..length].windows(3).collect();
-    length < LOOKED_AT.start || 3 * second[..length].windows(3).filter(|it| triples.contains(it)).count() >= length
+    length < LOOKED_AT.start
+        || 3 * second[..length].windows(3).filter(|window| triples.contains(window)).count() >= length
 }
 
 struct Search<'a> {

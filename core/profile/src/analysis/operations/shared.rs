@@ -25,13 +25,16 @@ struct Key {
 }
 
 fn keyed(outline: &Outline) -> impl Iterator<Item = (Key, &Stretch)> {
-    let loops = outline.loops.iter().filter(|it| !is_trial(outline, it)).collect::<Vec<_>>();
+    let loops = outline.loops.iter().filter(|stretch| !is_trial(outline, stretch)).collect::<Vec<_>>();
     let key = |at: usize, it: &Stretch| {
         let occurrence = loops[..at].iter().filter(|earlier| earlier.kernels_hash == it.kernels_hash).count();
         Key { is_loop: true, kernels_hash: it.kernels_hash, occurrence }
     };
-    let loops = Vec::from_iter(loops.iter().enumerate().map(|(at, it)| (key(at, it), *it)));
-    let rest = outline.rest.iter().map(|it| (Key { is_loop: false, kernels_hash: it.kernels_hash, occurrence: 0 }, it));
+    let loops = Vec::from_iter(loops.iter().enumerate().map(|(at, stretch)| (key(at, stretch), *stretch)));
+    let rest = outline
+        .rest
+        .iter()
+        .map(|stretch| (Key { is_loop: false, kernels_hash: stretch.kernels_hash, occurrence: 0 }, stretch));
     loops.into_iter().chain(rest)
 }
 
@@ -71,9 +74,10 @@ pub(super) fn extremes(values: &[Vec<f64>]) -> Option<(f64, f64)> {
 fn differ(values: &[Vec<f64>], floor: f64) -> bool {
     /// Scales a median deviation to a standard one, that to a median's error, and takes three of those.
     const DEVIATIONS: f64 = 1.48 * 1.25 * 3.0;
-    let medians: Vec<(f64, &Vec<f64>)> = values.iter().filter_map(|it| Some((median(&mut it.clone())?, it))).collect();
+    let medians: Vec<(f64, &Vec<f64>)> =
+        values.iter().filter_map(|list| Some((median(&mut list.clone())?, list))).collect();
     let of_repeated = medians.iter().filter(|(_, runs)| runs.len() > 1);
-    let deviations = of_repeated.flat_map(|(middle, runs)| runs.iter().map(move |it| (it / middle - 1.0).abs()));
+    let deviations = of_repeated.flat_map(|(middle, runs)| runs.iter().map(move |time| (time / middle - 1.0).abs()));
     // A single run shows nothing of its noise.
     let noise = median(&mut Vec::from_iter(deviations)).map_or(floor, |deviation| DEVIATIONS * deviation / 2.0);
     let margins = medians.iter().map(|(middle, runs)| (*middle, 1.0 + noise / (runs.len() as f64).sqrt()));
@@ -89,10 +93,10 @@ pub(super) fn runs_for_a_time(steps: &[Vec<f64>], elapsed_ns: &[Vec<f64>]) -> bo
 }
 
 fn has_like_counts(seen: &Sightings) -> bool {
-    let steps = values(seen, |it| Some(it.steps as f64));
+    let steps = values(seen, |stretch| Some(stretch.steps as f64));
     extremes(&steps).is_some_and(|(least, most)| most - least <= 1.0)
-        || seen.iter().flatten().flatten().all(|it| it.flush_ns.is_some())
-        || runs_for_a_time(&steps, &values(seen, |it| it.elapsed_ns))
+        || seen.iter().flatten().flatten().all(|seen| seen.flush_ns.is_some())
+        || runs_for_a_time(&steps, &values(seen, |stretch| stretch.elapsed_ns))
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -103,7 +107,7 @@ enum Likeness {
 }
 
 fn is_resized(seen: &Sightings) -> bool {
-    let sizes = |runs: &Vec<Option<&Stretch>>| HashSet::from_iter(runs.iter().flatten().map(|it| it.sizes_hash));
+    let sizes = |runs: &Vec<Option<&Stretch>>| HashSet::from_iter(runs.iter().flatten().map(|run| run.sizes_hash));
     // What a library tunes anew in each process changes between a variant's own runs too.
     let is_steady = seen.iter().all(|runs| sizes(runs).len() == 1);
     is_steady && seen.iter().any(|runs| sizes(runs) != sizes(&seen[0]))
@@ -111,29 +115,29 @@ fn is_resized(seen: &Sightings) -> bool {
 
 /// The steps that all variants have of a loop that only some go on with, as when one's candidate is the reference itself.
 fn steps_in_common(key: Key, seen: &Sightings) -> Option<u64> {
-    let steps = values(seen, |it| Some(it.steps as f64));
+    let steps = values(seen, |stretch| Some(stretch.steps as f64));
     let is_steady = steps.iter().all(|runs| runs.iter().all(|count| *count == runs[0]));
-    let is_plain = seen.iter().flatten().flatten().all(|it| it.flush_ns.is_none());
-    let is_alike = !is_resized(seen) && !differ(&values(seen, |it| it.step_ns), SLIGHT_CHANGE / 2.0);
+    let is_plain = seen.iter().flatten().flatten().all(|seen| seen.flush_ns.is_none());
+    let is_alike = !is_resized(seen) && !differ(&values(seen, |stretch| stretch.step_ns), SLIGHT_CHANGE / 2.0);
     let (least, most) = extremes(&steps).filter(|_| key.is_loop && is_steady && is_plain && is_alike)?;
     (most - least > 1.0).then_some(least as u64)
 }
 
 fn likeness(key: Key, seen: &Sightings) -> Likeness {
     let is_resized = is_resized(seen);
-    let steps = extremes(&values(seen, |it| Some(it.steps as f64))).map_or(0.0, |(least, _)| least);
-    let means = values(seen, |it| Some(it.total_ns.or(it.span_ns.map(|_| 0.0))? / it.steps as f64));
+    let steps = extremes(&values(seen, |stretch| Some(stretch.steps as f64))).map_or(0.0, |(least, _)| least);
+    let means = values(seen, |stretch| Some(stretch.total_ns.or(stretch.span_ns.map(|_| 0.0))? / stretch.steps as f64));
     if !key.is_loop || steps < FEWEST_SURE_STEPS as f64 {
         let is_material = extremes(&means).is_some_and(|(least, most)| most - least > LEAST_CHANGE_OUTSIDE_LOOPS_NS);
         let is_changed = is_resized || !has_like_counts(seen) || (is_material && differ(&means, SLIGHT_CHANGE));
         return if is_changed { Likeness::Changed } else { Likeness::Unchanged };
     }
-    let step_times = values(seen, |it| it.step_ns);
+    let step_times = values(seen, |stretch| stretch.step_ns);
     if is_resized
         || !has_like_counts(seen)
         || differ(&step_times, SLIGHT_CHANGE)
         || differ(&means, SLIGHT_CHANGE)
-        || differ(&values(seen, |it| it.period_ns), 0.15)
+        || differ(&values(seen, |stretch| stretch.period_ns), 0.15)
     {
         Likeness::Changed
     } else if differ(&step_times, 0.01) {
@@ -146,7 +150,7 @@ fn likeness(key: Key, seen: &Sightings) -> Likeness {
 /// Each stretch that both variants have as often, as it is in each of their runs.
 pub fn counterparts<'a>(variants: &[Vec<&'a Outline>]) -> Vec<Vec<Vec<Option<&'a Stretch>>>> {
     let has_like_launches = |seen: &Sightings| {
-        extremes(&values(seen, |it| Some(it.launches as f64))).is_some_and(|(least, most)| least == most)
+        extremes(&values(seen, |stretch| Some(stretch.launches as f64))).is_some_and(|(least, most)| least == most)
     };
     let alike = sightings(variants).into_iter().filter(|(key, seen)| match key.is_loop {
         true => has_like_counts(seen),
@@ -179,7 +183,7 @@ impl Shared {
         for (key, seen) in sightings(variants) {
             shared.in_all.insert(key);
             shared.partly_shared = shared.partly_shared.or(steps_in_common(key, &seen).map(|steps| (key, steps)));
-            let is_of_the_job = key.is_loop && seen.iter().flatten().flatten().all(|it| !it.may_be_a_trial);
+            let is_of_the_job = key.is_loop && seen.iter().flatten().flatten().all(|seen| !seen.may_be_a_trial);
             match likeness(key, &seen) {
                 Likeness::Unchanged => shared.unchanged.insert(key),
                 Likeness::SlightlyChanged => shared.slightly_changed.insert(key),
@@ -235,10 +239,10 @@ impl Shared {
         let is_the_programs = |outline: &Outline, stretch: &Stretch| {
             stretch.parts.iter().any(|part| is_the_programs_name(outline.name_of(part)))
         };
-        let has_kernels = |outline: &Outline| keyed(outline).any(|(_, it)| is_the_programs(outline, it));
+        let has_kernels = |outline: &Outline| keyed(outline).any(|(_, stretch)| is_the_programs(outline, stretch));
         for outline in outlines {
             let wants_all = !has_kernels(outline);
-            for (key, _) in keyed(outline).filter(|(_, it)| wants_all || is_the_programs(outline, it)) {
+            for (key, _) in keyed(outline).filter(|(_, stretch)| wants_all || is_the_programs(outline, stretch)) {
                 self.unchanged.remove(&key);
             }
         }
@@ -265,7 +269,8 @@ impl Shared {
             }
         }
         // Flushed loops of one variant alone, ahead of its real loop, are the trials of kernels that lost.
-        let last_plain = loops.iter().rposition(|(_, it)| it.flush_ns.is_none() && it.steps >= FEWEST_SURE_STEPS);
+        let last_plain =
+            loops.iter().rposition(|(_, stretch)| stretch.flush_ns.is_none() && stretch.steps >= FEWEST_SURE_STEPS);
         let is_lost_trial = |at: usize, key: &Key, it: &Stretch| {
             it.flush_ns.is_some() && !self.in_all.contains(key) && Some(at) < last_plain
         };
@@ -273,38 +278,43 @@ impl Shared {
         let loops: Vec<&Stretch> = loops.map(|(_, (_, stretch))| *stretch).collect();
 
         // Where all is taken, two or three like launches ahead of the other kernels only make their inputs.
-        let makes_inputs = |it: &&Stretch| {
-            let is_followed = others.iter().any(|other| other.start > it.end && other.lead.is_some());
-            self.has_no_set_up && it.steps < FEWEST_SURE_STEPS && is_followed
+        let makes_inputs = |stretch: &&Stretch| {
+            let is_followed = others.iter().any(|other| other.start > stretch.end && other.lead.is_some());
+            self.has_no_set_up && stretch.steps < FEWEST_SURE_STEPS && is_followed
         };
         let past_start_up = || {
-            (0..loops.len()).filter(|at| !is_start_up(&loops, *at)).map(|at| loops[at]).filter(|it| !makes_inputs(it))
+            (0..loops.len())
+                .filter(|at| !is_start_up(&loops, *at))
+                .map(|at| loops[at])
+                .filter(|stretch| !makes_inputs(stretch))
         };
-        let weight = |it: &Stretch| if it.flush_ns.is_some() { f64::INFINITY } else { it.cost() };
+        let weight = |stretch: &Stretch| if stretch.flush_ns.is_some() { f64::INFINITY } else { stretch.cost() };
         let Some(costliest) = past_start_up().max_by(|a, b| weight(a).total_cmp(&weight(b))) else {
             job.besides = [loops, others].concat();
             return job;
         };
-        let has_a_say = |it: &&Stretch| {
-            let is_sure = it.steps >= FEWEST_SURE_STEPS.min(costliest.steps);
+        let has_a_say = |stretch: &&Stretch| {
+            let is_sure = stretch.steps >= FEWEST_SURE_STEPS.min(costliest.steps);
             is_sure
-                && (weight(it) >= LEAST_SHARE * weight(costliest)
-                    || job.steps_of(it).abs_diff(job.steps_of(costliest)) <= 1)
+                && (weight(stretch) >= LEAST_SHARE * weight(costliest)
+                    || job.steps_of(stretch).abs_diff(job.steps_of(costliest)) <= 1)
         };
         let major: Vec<&Stretch> = past_start_up().filter(has_a_say).collect();
-        let common = self.common_steps.filter(|steps| major.iter().any(|it| job.steps_of(it).abs_diff(*steps) <= 1));
+        let common =
+            self.common_steps.filter(|steps| major.iter().any(|stretch| job.steps_of(stretch).abs_diff(*steps) <= 1));
         let steps = common.unwrap_or(job.steps_of(costliest));
-        let is_in_step = |it: &Stretch| match costliest.flush_ns {
-            Some(_) => it.flush_ns.is_some(),
-            None => job.steps_of(it).abs_diff(steps) <= 1,
+        let is_in_step = |stretch: &Stretch| match costliest.flush_ns {
+            Some(_) => stretch.flush_ns.is_some(),
+            None => job.steps_of(stretch).abs_diff(steps) <= 1,
         };
-        let counts = major.iter().map(|it| if is_in_step(it) { steps } else { job.steps_of(it) }).collect();
-        (job.stepped, job.besides) = major.iter().partition(|it| is_in_step(it));
+        let counts =
+            major.iter().map(|stretch| if is_in_step(stretch) { steps } else { job.steps_of(stretch) }).collect();
+        (job.stepped, job.besides) = major.iter().partition(|stretch| is_in_step(stretch));
         job.counts = counts;
         job.counts.dedup();
 
-        let start = major.iter().map(|it| it.start).min().unwrap_or(0);
-        let minor = loops.iter().filter(|it| !major.iter().any(|other| std::ptr::eq(*other, **it)));
+        let start = major.iter().map(|major| major.start).min().unwrap_or(0);
+        let minor = loops.iter().filter(|stretch| !major.iter().any(|other| std::ptr::eq(*other, **stretch)));
         for &stretch in minor.chain(&others) {
             if stretch.end < start && !self.has_no_set_up { &mut job.set_up } else { &mut job.besides }.push(stretch);
         }

@@ -110,8 +110,9 @@ impl Measured<'_> {
 
     /// The time of one step and of all. A step that lacks a time counts as the median one.
     fn step_and_total_ns(self) -> Option<(f64, f64)> {
-        let added =
-            |step: &[u32]| self.work(step).try_fold(0.0, |sum, it| Some(sum + self.timeline.added_ns(it)? as f64));
+        let added = |step: &[u32]| {
+            self.work(step).try_fold(0.0, |sum, event| Some(sum + self.timeline.added_ns(event)? as f64))
+        };
         let mut steps_ns: Vec<f64> = self.steps.iter().filter_map(added).collect();
         let added_ns: f64 = steps_ns.iter().sum();
         let longest_later = steps_ns.get(1..)?.iter().copied().reduce(f64::max).filter(|_| steps_ns.len() > 2);
@@ -207,7 +208,8 @@ impl Measured<'_> {
     fn parts(self, tallies: &[Tally], sampled: &[usize]) -> Vec<Part> {
         let mut sums = IndexMap::<u32, Vec<f64>, RandomState>::default();
         // A kernel that only some steps have would have a median of nothing.
-        let in_every_step = tallies.iter().filter(|it| self.steps.len() > 1 && it.launches >= self.steps.len() as u64);
+        let in_every_step =
+            tallies.iter().filter(|tally| self.steps.len() > 1 && tally.launches >= self.steps.len() as u64);
         sums.extend(in_every_step.map(|tally| (tally.name, vec![0.0; sampled.len()])));
         for (number, at) in sampled.iter().enumerate().filter(|_| self.steps.len() > 1) {
             for event in self.work(self.steps.step(*at)) {

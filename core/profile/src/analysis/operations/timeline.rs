@@ -79,7 +79,10 @@ impl<'a> Timeline<'a> {
     pub(super) fn of(profile: &'a Profile) -> Self {
         let launches = &profile.dispatches;
         let mut names = IndexSet::default();
-        let named = profile.kernels.iter().map(|it| (names.insert_full(it.name.as_str()).0 as u32, role_of(&it.name)));
+        let named = profile
+            .kernels
+            .iter()
+            .map(|kernel| (names.insert_full(kernel.name.as_str()).0 as u32, role_of(&kernel.name)));
         let of_kernels: Vec<(u32, Role)> = named.collect();
         let mut kinds = IndexSet::<_, RandomState>::default();
         let mut facts = Vec::new();

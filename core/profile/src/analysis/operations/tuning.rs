@@ -26,7 +26,7 @@ impl Content {
         let facts = steps.typical().iter().filter(is_work).map(|event| timeline.facts(*event));
         let (names, kinds) = facts.map(|facts| (facts.name, facts.kind)).unzip();
         let step_ns =
-            |step: &[u32]| step.iter().filter(is_work).map(|it| Some(timeline.duration_ns(*it)? as f64)).sum();
+            |step: &[u32]| step.iter().filter(is_work).map(|number| Some(timeline.duration_ns(*number)? as f64)).sum();
         let some_steps = steps.iter().filter(|_| steps.has_flush).step_by(steps.len() / 15 + 1);
         Self { names, kinds, step_ns: median(&mut Vec::from_iter(some_steps.filter_map(step_ns))) }
     }
@@ -119,7 +119,9 @@ pub(super) fn take_out(timeline: &Timeline, loops: &mut Vec<Steps>) -> Vec<Range
         }
         covered.push(from..end(last));
     }
-    may_be_trials.into_iter().for_each(|at| loops[at].may_be_a_trial = true);
+    for at in may_be_trials {
+        loops[at].may_be_a_trial = true;
+    }
     let mut is_tuning = is_tuning.into_iter();
     loops.retain(|_| is_tuning.next() == Some(false));
     covered

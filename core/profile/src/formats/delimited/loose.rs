@@ -87,7 +87,8 @@ impl LooseTable {
 /// Whether the line has a word in capitals, as a domain is, just before the text's column.
 fn begins_a_row(line: &[u8], delimiter: u8, text: Column) -> bool {
     let before = text.0.checked_sub(1).and_then(|column| line.split(|byte| *byte == delimiter).nth(column));
-    let is_domain = |word: &[u8]| word.contains(&b'_') && word.iter().all(|it| it.is_ascii_uppercase() || *it == b'_');
+    let is_domain =
+        |word: &[u8]| word.contains(&b'_') && word.iter().all(|byte| byte.is_ascii_uppercase() || *byte == b'_');
     before.map(unquoted).is_some_and(is_domain)
 }
 

@@ -113,13 +113,16 @@ impl<'a> Separators<'a> {
     /// Passes `count` separators, and gives the position of the last.
     #[inline]
     fn nth_from_start(&mut self, count: usize) -> Option<usize> {
-        self.pass(count, |it| Some(positions_of(it.delimiter, it.line[it.searched..].first_chunk()?)))
+        self.pass(count, |separators| {
+            Some(positions_of(separators.delimiter, separators.line[separators.searched..].first_chunk()?))
+        })
     }
 
     #[inline]
     fn nth_from_end(&mut self, count: usize) -> Option<usize> {
-        let window = |it: &Self| it.line[..it.line.len() - it.searched].last_chunk();
-        let distance = self.pass(count, |it| Some(positions_of(it.delimiter, window(it)?).reverse_bits()))?;
+        let window = |search: &Self| search.line[..search.line.len() - search.searched].last_chunk();
+        let distance = self
+            .pass(count, |separators| Some(positions_of(separators.delimiter, window(separators)?).reverse_bits()))?;
         Some(self.line.len() - 1 - distance)
     }
 
@@ -213,7 +216,9 @@ impl KnownRuns {
 
     fn hash(&self, runs: Runs) -> u64 {
         let mut hasher = self.by_hash.hasher().build_hasher();
-        runs.0.iter().for_each(|run| hasher.write(run));
+        for run in runs.0 {
+            hasher.write(run);
+        }
         hasher.finish()
     }
 }

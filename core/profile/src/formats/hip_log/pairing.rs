@@ -75,7 +75,9 @@ impl Pairing {
         };
         if !succeeded {
             // Without thread ids, any of the open calls may be the one that failed.
-            open.iter().for_each(|&call| self.calls[call as usize].sizes = None);
+            for &call in open.iter() {
+                self.calls[call as usize].sizes = None;
+            }
         }
         if let Some(call) = open.pop() {
             let call = &mut self.calls[call as usize];

@@ -57,12 +57,22 @@ impl HostRecords {
         let mut processes = Vec::from_iter(numbers.iter().map(|&number| (number, Own::default())));
         if self.has_ranges() {
             tied.origins = vec![LaunchOrigin::default(); launches.len()];
-            (0..launches.len()).for_each(|at| processes[launches.at(at).shape.process as usize].1.launches.push(at));
+            for at in 0..launches.len() {
+                processes[launches.at(at).shape.process as usize].1.launches.push(at);
+            }
         }
-        self.ranges.into_iter().for_each(|range| processes[range.span.process as usize].1.ranges.push(range));
-        self.loose_ranges.into_iter().for_each(|range| processes[range.process as usize].1.loose_ranges.push(range));
-        self.calls.into_iter().for_each(|call| processes[call.process as usize].1.calls.push(call));
-        self.copies.into_iter().for_each(|copy| processes[copy.process as usize].1.copies.push(copy));
+        for range in self.ranges {
+            processes[range.span.process as usize].1.ranges.push(range);
+        }
+        for range in self.loose_ranges {
+            processes[range.process as usize].1.loose_ranges.push(range);
+        }
+        for call in self.calls {
+            processes[call.process as usize].1.calls.push(call);
+        }
+        for copy in self.copies {
+            processes[copy.process as usize].1.copies.push(copy);
+        }
         processes.sort_by_key(|(number, _)| *number);
 
         let mut doubts = IndexSet::<&str>::new();
@@ -141,7 +151,9 @@ pub(super) struct Places {
 }
 
 fn find(spans: &[Span], correlation: u64) -> Option<&Span> {
-    spans.get(spans.partition_point(|span| span.correlation < correlation)).filter(|it| it.correlation == correlation)
+    spans
+        .get(spans.partition_point(|span| span.correlation < correlation))
+        .filter(|span| span.correlation == correlation)
 }
 
 impl Places {

@@ -226,7 +226,9 @@ fn read_process(stream: &mut Stream, builder: &mut Builder) -> Result<(), Fault>
         }
         positions.push(position);
     }
-    positions.iter().zip(counted.links).for_each(|(&position, link)| builder.link(position, link));
+    for (&position, link) in positions.iter().zip(counted.links) {
+        builder.link(position, link);
+    }
     for (launch, counter, sum) in counted.values {
         let unnamed = || Fault::Damaged(format!("it does not name counter {counter}"));
         builder.add(*counters.get(&counter).ok_or_else(unnamed)?, positions[launch as usize], sum)?;

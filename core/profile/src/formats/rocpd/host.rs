@@ -117,7 +117,8 @@ impl ProcessTables<'_> {
     }
 
     fn events(&self, strings: &HashMap<i64, String>) -> Result<Events, Fault> {
-        let of_ranges: BTreeSet<_> = strings.iter().filter(|(_, it)| is_range_domain(it)).map(|(id, _)| *id).collect();
+        let of_ranges: BTreeSet<_> =
+            strings.iter().filter(|(_, text)| is_range_domain(text)).map(|(id, _)| *id).collect();
         let table = self.name(EVENTS);
         let columns = self.database.select_list(&table, &["id", "category_id", "stack_id", "extdata"])?;
         let categories = Vec::from_iter(of_ranges.iter().map(i64::to_string)).join(", ");

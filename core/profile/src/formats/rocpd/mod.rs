@@ -185,7 +185,9 @@ impl ProcessTables<'_> {
                 let position = builder.push(RawLaunch { shape: shapes[launch.shape as usize], ..launch })?;
                 events.extend(event.map(|event| (event, position as u32)));
             }
-            (first..).zip(piece.links).for_each(|(position, link)| builder.link(position, link));
+            for (position, link) in (first..).zip(piece.links) {
+                builder.link(position, link);
+            }
             Ok(())
         })?;
         Ok(events)

@@ -19,7 +19,9 @@ struct Processes {
 
 impl Processes {
     fn number(&mut self, pid: Option<u64>, guid: &str, host: &mut HostRecords) -> Result<u32, Fault> {
-        if let Some((_, number)) = self.latest.as_ref().filter(|(it, _)| it.pid == pid && it.guid == guid) {
+        if let Some((_, number)) =
+            self.latest.as_ref().filter(|(process, _)| process.pid == pid && process.guid == guid)
+        {
             return Ok(*number);
         }
         let process = Process { pid, part: self.part, guid: guid.chars().take(64).collect() };

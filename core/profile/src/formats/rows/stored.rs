@@ -188,7 +188,9 @@ fn read_rows(table: Table, launches: usize, profile: &mut Profile) -> Result<(),
         all.id.extend(rows.id);
         all.start_ns.extend(rows.start_ns);
         all.duration_ns.extend(rows.duration_ns);
-        profile.counters.columns.values_mut().zip(values).for_each(|(column, values)| column.extend(values));
+        for (column, values) in profile.counters.columns.values_mut().zip(values) {
+            column.extend(values);
+        }
         Ok(())
     })?;
     if profile.dispatches.len() != launches {

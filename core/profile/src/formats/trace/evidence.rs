@@ -76,7 +76,9 @@ pub(super) fn gather(source: &mut Source, streams: &[Stream], scan_bytes: u64) -
     // Only every stream, read to its end, can show that no packets were lost.
     let unread = engines.iter().filter(|engine| !engine.settled).map(|e| e.stream.data.len());
     if unread.fold(0, u64::saturating_add) <= survey.bytes_left {
-        engines.iter_mut().for_each(|engine| survey.scan(engine, |_| false));
+        for engine in &mut engines {
+            survey.scan(engine, |_| false);
+        }
     }
 
     Evidence {

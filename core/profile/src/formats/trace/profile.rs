@@ -64,7 +64,9 @@ pub(super) fn read(source: &mut source::Source, contents: &Contents) -> io::Resu
         None => Some("the trace has only raw counters, and not those that the panel derives from them"),
     };
     if let Some(reason) = no_counters {
-        figures.iter_mut().for_each(|figures| counter_figures::set_unknown(figures, reason));
+        for figures in &mut figures {
+            counter_figures::set_unknown(figures, reason);
+        }
     }
 
     add_dispatches(&mut profile, &timeline, &kernels, &figures, contents);

@@ -56,7 +56,9 @@ impl TokenScan {
 /// Decodes a whole stream that is in memory.
 pub fn scan_tokens(bytes: &[u8]) -> TokenScan {
     let mut scanner = Scanner::default();
-    bytes.chunks(Scanner::PIECE_BYTES).for_each(|piece| scanner.feed(piece));
+    for piece in bytes.chunks(Scanner::PIECE_BYTES) {
+        scanner.feed(piece);
+    }
     scanner.finish()
 }
 
@@ -201,7 +203,9 @@ impl Scanner {
                 let dispatch = self.queues[field(14, 4) as usize].dispatch(field(35, 1) == 1);
                 if self.scan.dispatches.len() < limits::DISPATCHES {
                     self.scan.dispatches.push(dispatch);
-                    self.tracker.iter_mut().for_each(|tracker| tracker.dispatch(token));
+                    if let Some(tracker) = &mut self.tracker {
+                        tracker.dispatch(token);
+                    }
                 } else {
                     self.scan.dispatches_in_doubt = true;
                 }

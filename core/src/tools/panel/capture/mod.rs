@@ -160,9 +160,15 @@ impl PanelCapture {
         match event {
             Event::Tick | Event::TargetWorked | Event::TargetSaid(_) | Event::Seen(_) => {}
             Event::ToolLine(line) => {
-                signals(&line).into_iter().for_each(|signal| self.hear(signal, connection(&line), now))
+                for signal in signals(&line) {
+                    self.hear(signal, connection(&line), now);
+                }
             }
-            Event::ToolDrew(text) => bar(&text).into_iter().for_each(|dump| self.hear(Signal::Bar(dump), None, now)),
+            Event::ToolDrew(text) => {
+                if let Some(dump) = bar(&text) {
+                    self.hear(Signal::Bar(dump), None, now);
+                }
+            }
             Event::TargetPrinted => self.evidence.target_printed_at = Some(now),
             Event::TriggerLine => self.pull_trigger(Trigger::Line, now),
             Event::CaptureNow => self.pull_trigger(Trigger::User, now),

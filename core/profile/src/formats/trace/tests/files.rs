@@ -1,7 +1,7 @@
 //! Builds RDF containers and code objects around token streams.
 
 /// Little-endian fields at their offsets, in `size` bytes.
-pub fn record(size: usize, fields: &[(usize, &[u8])]) -> Vec<u8> {
+pub(crate) fn record(size: usize, fields: &[(usize, &[u8])]) -> Vec<u8> {
     let mut bytes = vec![0; size];
     for (offset, field) in fields {
         bytes[*offset..offset + field.len()].copy_from_slice(field);
@@ -23,11 +23,11 @@ pub(crate) struct Chunk {
     pub unpacked: Option<usize>,
 }
 
-pub fn chunk(name: &'static str, version: u8, header: Vec<u8>, data: Vec<u8>) -> Chunk {
+pub(crate) fn chunk(name: &'static str, version: u8, header: Vec<u8>, data: Vec<u8>) -> Chunk {
     Chunk { name, version, header, data, unpacked: None }
 }
 
-pub fn rdf(chunks: &[Chunk]) -> Vec<u8> {
+pub(crate) fn rdf(chunks: &[Chunk]) -> Vec<u8> {
     let (mut body, mut index) = (Vec::new(), Vec::new());
     for chunk in chunks {
         let start = 32 + body.len();
@@ -51,13 +51,13 @@ pub fn rdf(chunks: &[Chunk]) -> Vec<u8> {
 }
 
 /// One engine's stream, from a buffer of 1 MiB.
-pub fn sqtt(tokens: Vec<u8>, instructions_requested: bool) -> Chunk {
+pub(crate) fn sqtt(tokens: Vec<u8>, instructions_requested: bool) -> Chunk {
     let flags = [u8::from(instructions_requested)];
     chunk("SqttData", 4, record(40, &[(8, &[12]), (24, &long(1 << 20)), (32, &flags)]), tokens)
 }
 
 /// A GPU with 3,072 wave slots and a timestamp clock of 100 MHz.
-pub fn asic() -> Chunk {
+pub(crate) fn asic() -> Chunk {
     let sizes = [6, 16, 2, 16].map(u32::to_le_bytes).concat();
     chunk("AsicInfo", 3, vec![], record(608, &[(24, &long(100_000_000)), (64, &sizes)]))
 }
@@ -67,7 +67,7 @@ pub(crate) fn load_record(hash: u8, base: u64) -> Vec<u8> {
 }
 
 /// A code object and its load event, joined by a hash of 16 such bytes.
-pub fn module(hash: u8, base: u64, elf: Vec<u8>) -> [Chunk; 2] {
+pub(crate) fn module(hash: u8, base: u64, elf: Vec<u8>) -> [Chunk; 2] {
     [
         chunk("CodeObject", 2, record(24, &[(8, &[hash; 16])]), elf),
         chunk("COLoadEvent", 3, vec![1, 0, 0, 0], load_record(hash, base)),
@@ -75,7 +75,7 @@ pub fn module(hash: u8, base: u64, elf: Vec<u8>) -> [Chunk; 2] {
 }
 
 /// A HIP code object with one kernel, which takes 24 VGPRs.
-pub fn elf(symbol: &str, offset: u64) -> Vec<u8> {
+pub(crate) fn elf(symbol: &str, offset: u64) -> Vec<u8> {
     let metadata = rmp_serde::to_vec(&serde_json::json!({ "amdhsa.kernels": [{
         ".name": symbol, ".args": [{ ".size": 8 }], ".vgpr_count": 24, ".sgpr_count": 18,
         ".group_segment_fixed_size": 64, ".private_segment_fixed_size": 16,
