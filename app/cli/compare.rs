@@ -6,16 +6,14 @@ use anyhow::{Context, anyhow};
 use clap::Args;
 use rgp_capture_core::export::read_manifest;
 use rgp_capture_core::measuring::complete;
-use rgp_capture_core::report::{Comparison, FigureRow, Likeness, Pair, Row};
-use rgp_capture_model::numbers::quantity;
-use rgp_capture_model::words::listed;
-use rgp_capture_model::{Manifest, id};
+use rgp_capture_core::report::Comparison;
+use rgp_capture_model::Manifest;
 
 use rgp_capture_core::runner::Workbench;
 use rgp_capture_core::store::history;
 
 use super::exit::Verdict;
-use super::print::{Output, table};
+use super::print::Output;
 use super::setup::settings;
 
 #[derive(Args)]
@@ -55,7 +53,8 @@ pub fn compare(workbench: &Workbench, options: &Compare, output: Output) -> anyh
             (&right, right.choose_one(other.or(one.filter(|_| right.captures.len() > 1))).context("--right")?),
         ),
     };
-    output.result(&comparison, || text(&comparison, options.all))?;
+    let advice = if comparison.pairs.is_empty() { "Name two captures with --left and --right.\n" } else { "" };
+    output.result(&comparison, || comparison.document(options.all).terminal() + advice)?;
     Ok(Verdict::Good)
 }
 
@@ -66,57 +65,4 @@ fn read(path: &Path) -> anyhow::Result<Manifest> {
         complete(&mut manifest);
     }
     Ok(manifest)
-}
-
-fn text(comparison: &Comparison, all: bool) -> String {
-    let mut text = format!("A: {}\nB: {}\n", comparison.left, comparison.right);
-    for (side, only) in [("A", &comparison.only_left), ("B", &comparison.only_right)] {
-        if !only.is_empty() {
-            text += &format!("Only in {side}: {}\n", listed(only));
-        }
-    }
-    text.extend(comparison.shared_texts().iter().map(|difference| format!("! {difference}\n")));
-    if comparison.pairs.is_empty() {
-        text += "\nNo variant and mode is in both. Name two captures with --left and --right.\n";
-    }
-    let is_alone = comparison.pairs.len() == 1;
-    text.extend(comparison.pairs.iter().map(|pair| pair_text(pair, all, is_alone)));
-    text
-}
-
-fn pair_text(pair: &Pair, all: bool, is_alone: bool) -> String {
-    let is_shown =
-        |likeness: Likeness| all || likeness <= if is_alone { Likeness::Incidental } else { Likeness::Unknown };
-    let is_figure_shown = |row: &&FigureRow| is_shown(row.likeness) || row.id == id::OPERATION_NS;
-    let figures = pair.figures.iter().filter(is_figure_shown).map(figure_cells);
-    let facts = pair.facts.iter().filter(|row| is_shown(row.likeness) && (all || !pair.shared.contains(&row.label)));
-    let facts = facts.map(fact_cells);
-    let headings = |what| ["", what, "A", "B", "B against A"];
-    let tables = [table(headings("Figure"), figures), table(headings("Condition"), facts)];
-    let tables: Vec<String> = tables.into_iter().filter(|table| !table.trim().is_empty()).collect();
-    format!("\n{}: {}\n{}", pair.title(), pair.verdict(), tables.join("\n"))
-}
-
-fn shortened(label: &str, text: &str) -> String {
-    if label.ends_with("SHA-256") { format!("{text:.16}") } else { text.to_owned() }
-}
-
-fn mark(likeness: Likeness) -> String {
-    let mark = match likeness {
-        Likeness::Different => "!",
-        Likeness::Unknown => "?",
-        Likeness::Incidental => "~",
-        Likeness::Same => "=",
-    };
-    mark.to_owned()
-}
-
-fn fact_cells(row: &Row<String>) -> [String; 5] {
-    let show = |value: &Option<String>| value.as_ref().map_or("unknown".to_owned(), |text| shortened(row.label, text));
-    [mark(row.likeness), row.label.to_owned(), show(&row.left), show(&row.right), String::new()]
-}
-
-fn figure_cells(row: &FigureRow) -> [String; 5] {
-    let show = |value: Option<f64>| value.map_or("unknown".to_owned(), |value| quantity(value, row.unit));
-    [mark(row.likeness), row.label.clone(), show(row.left), show(row.right), row.change.clone().unwrap_or_default()]
 }

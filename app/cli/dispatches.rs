@@ -18,7 +18,7 @@ use super::follow::follow;
 use super::hosts::On;
 use super::print::{Output, cell, say, table, while_saying};
 use super::remedies::worded;
-use super::values::measure_option;
+use rgp_capture_core::report::Offer;
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  rgp-capture dispatches plan.ron --variant tile-64\n  rgp-capture dispatches \
@@ -147,7 +147,7 @@ fn text(listing: &Listing, arguments: &Dispatches) -> String {
     text += ".\n";
     if !listing.loops.is_empty() {
         let row = |found: &Loop| {
-            let option = measure_option(&found.measure);
+            let option = Offer::of(found.measure.clone()).option();
             let taken = if found.is_taken { format!("{option} *") } else { option };
             [found.title(), found.first_dispatch.to_string(), found.size_text(), taken]
         };

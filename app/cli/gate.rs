@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use clap::Args;
+use rgp_capture_core::document::Document;
 use rgp_capture_core::runner::{Ending, GateReport, GateResult, Job, Workbench};
 use rgp_capture_core::store::{PlanFile, write_atomically};
 use rgp_capture_model::Repeats;
@@ -11,7 +12,7 @@ use rgp_capture_model::Repeats;
 use super::exit::Verdict;
 use super::follow::follow;
 use super::hosts::On;
-use super::print::{Output, columns, say};
+use super::print::{Output, say};
 use super::values::MeasureOption;
 
 #[derive(Args)]
@@ -85,7 +86,7 @@ fn judge(workbench: &Workbench, options: Options, output: Output) -> anyhow::Res
         write_atomically(path, GateReport::of(&shared, threshold).markdown().as_bytes())?;
     }
     say("");
-    output.result(&report, || text(&report.headline(), &report.table(), report.remarks(), &report.session))?;
+    output.result(&report, || text(&report.document(), &report.session))?;
     Ok(match report.result {
         GateResult::Pass => Verdict::Good,
         GateResult::Regression => Verdict::Failed,
@@ -94,7 +95,6 @@ fn judge(workbench: &Workbench, options: Options, output: Output) -> anyhow::Res
     })
 }
 
-pub fn text(headline: &str, table: &[Vec<String>], remarks: Vec<String>, session: &str) -> String {
-    let remarks: String = remarks.into_iter().map(|remark| remark + "\n").collect();
-    format!("{headline}\n\n{}\n{remarks}Session: {session}\n", columns(table))
+pub fn text(document: &Document, session: &str) -> String {
+    format!("{}Session: {session}\n", document.terminal())
 }

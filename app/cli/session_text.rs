@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use rgp_capture_core::measuring::figures_of;
-use rgp_capture_core::report::{Column, Report, VariantReport, columns_of, provenance};
+use rgp_capture_core::report::{Column, Extent, Report, VariantReport, columns_of, provenance};
 use rgp_capture_core::store::file_in;
 use rgp_capture_model::numbers::duration;
 use rgp_capture_model::words::{bytes, counted, extent, local_time};
@@ -11,8 +11,8 @@ use rgp_capture_model::{Attempt, Capture, Figures, Manifest, Origin, Remedy, Var
 
 use super::print::{cell, columns, facts, table};
 use super::remedies::with_remedies;
-use super::summary::layout::paragraph;
-use super::summary::{brief, next_steps};
+use super::summary::next_steps;
+use rgp_capture_core::document::wrapped;
 
 /// The table of captures, what to do about those that failed, and the report's answer.
 pub fn summary(manifest: &Manifest) -> String {
@@ -22,8 +22,10 @@ pub fn summary(manifest: &Manifest) -> String {
 
 fn summary_with(manifest: &Manifest, is_shown: fn(&Column) -> bool) -> String {
     let mut text = format!("{}: {}\n", manifest.name, manifest.tally());
-    if manifest.simulated {
-        text += "SIMULATED: no GPU was involved, and these traces measure nothing.\n";
+    let mut report = Report::of(manifest);
+    let has_figures = report.focus().is_some();
+    if manifest.simulated && !has_figures {
+        text += &format!("{}\n", Report::SIMULATED);
     }
     text += &format!("\n{}\n", captures_table(manifest, is_shown));
 
@@ -37,11 +39,12 @@ fn summary_with(manifest: &Manifest, is_shown: fn(&Column) -> bool) -> String {
             text.extend(log.map(|log| format!("  Log: {}\n", log.display())));
         }
     }
-    let mut report = Report::of(manifest);
-    let has_figures = report.focus().is_some();
     if has_figures {
-        text += &format!("{}{}\n", if text.ends_with("\n\n") { "" } else { "\n" }, brief(&report, false));
-        text.extend(report.problems.iter().map(|problem| format!("{problem}\n")));
+        text += &format!(
+            "{}{}\n",
+            if text.ends_with("\n\n") { "" } else { "\n" },
+            report.document(manifest, Extent::Brief).terminal()
+        );
     } else {
         text.extend(report.differences.iter().map(|difference| format!("Not comparable: {difference}\n")));
     }
@@ -98,14 +101,11 @@ fn row(capture: &Capture, figures: &Figures, columns: &[Column]) -> Vec<String> 
 
 /// A variant's results over its edits, each with the edit that led to it.
 fn history(manifest: &Manifest, variant: &VariantReport, with_patches: bool) -> String {
-    let table = variant.history_table();
-    let row = |at: usize| Vec::from_iter(table.iter().map(|column| column.cells[at].clone()));
-    let headings = Vec::from_iter(table.iter().map(|column| column.heading.clone()));
-    let lines = columns(&Vec::from_iter([headings].into_iter().chain((0..variant.history.len()).map(row))));
+    let lines = variant.history_table().terminal("");
     let mut lines = lines.split_inclusive('\n');
     let mut text = format!("\nResults of {}, newest first\n{}", variant.name, lines.next().unwrap_or_default());
     for (at, line) in lines.enumerate() {
-        text += &format!("{line}{}", paragraph("  ", &variant.take_text(at)));
+        text += &format!("{line}{}", wrapped("  ", &variant.take_text(at)));
         match variant.edited_files(manifest, at) {
             Ok(edits) => {
                 for edit in edits {
@@ -113,7 +113,7 @@ fn history(manifest: &Manifest, variant: &VariantReport, with_patches: bool) -> 
                     text.extend(edit.patch.lines().filter(|_| with_patches).map(|line| format!("    {line}\n")));
                 }
             }
-            Err(why) => text += &paragraph("  ", &format!("The edited files are unknown: {why}.")),
+            Err(why) => text += &wrapped("  ", &format!("The edited files are unknown: {why}.")),
         }
     }
     text

@@ -34,7 +34,7 @@ pub fn run(workbench: &Workbench, options: Options, output: Output) -> anyhow::R
     }
     let report = EditReport::of(&*followed.manifest.context("no session was made")?);
     say("");
-    output.result(&report, || text(&report.headline, &report.table(), report.remarks(), &report.gate.session))?;
+    output.result(&report, || text(&report.document(), &report.gate.session))?;
     Ok(match report.result {
         EditResult::Faster | EditResult::Same => Verdict::Good,
         EditResult::Slower => Verdict::Failed,

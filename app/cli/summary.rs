@@ -1,24 +1,20 @@
 //! `summary`: a session's report, most important first.
 
-mod details;
-pub(super) mod layout;
-
 use std::path::PathBuf;
 
 use anyhow::ensure;
 use clap::Args;
 use rgp_capture_core::measuring::{Profiles, load_session};
-use rgp_capture_core::report::{Offer, Report, VariantReport, Why};
+use rgp_capture_core::report::{Extent, Report};
 use rgp_capture_core::runner::Workbench;
 use rgp_capture_core::store::RECORD;
 use rgp_capture_core::{import, report};
 use rgp_capture_model::{Manifest, Remedy, Variables, typed};
 
-use self::layout::{WIDTH, paragraph, split_table};
 use super::exit::Verdict;
-use super::print::{Output, columns, progress, say, while_saying};
+use super::print::{Output, progress, say, while_saying};
 use super::remedies::with_remedies;
-use super::values::{MeasureOption, measure_option};
+use super::values::MeasureOption;
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  rgp-capture summary SESSION --baseline tile-32\n  rgp-capture summary \
@@ -48,7 +44,8 @@ pub fn run(_: &Workbench, arguments: &Options, output: Output) -> anyhow::Result
     let manifest = &manifest;
     let has_data = manifest.captures.iter().any(|capture| !capture.result().verified.is_empty());
     ensure!(has_data, "there is no good capture to summarise.\n{}", failures(manifest));
-    output.result(&report, || text(&report, manifest, arguments.all))?;
+    let extent = if arguments.all { Extent::All } else { Extent::Summary };
+    output.result(&report, || report.document(manifest, extent).terminal() + &next_steps(&report, manifest))?;
     for problem in &report.problems {
         say(format!("error: {problem}"));
     }
@@ -76,118 +73,6 @@ fn failures(manifest: &Manifest) -> String {
     if lines.is_empty() { "Nothing has been captured yet; rerun the session.".to_owned() } else { lines.join("\n") }
 }
 
-/// The answer, the ranking, and why. `run`, `import` and `show` print this too.
-pub fn brief(report: &Report, all: bool) -> String {
-    let answer = paragraph("", &format!("{}.", report.answer.headline))
-        + &paragraph("", &report.answer.detail)
-        + &paragraph("", &report.subject().join(" · "));
-    let differences = report.differences.iter().map(|text| paragraph("", &format!("Not comparable: {text}")));
-    joined([
-        answer,
-        ranking(report, all),
-        remarks(report) + &String::from_iter(differences),
-        offers(report),
-        report.why.as_ref().map(why).unwrap_or_default(),
-        report.focus().map(|focus| limits(report, focus)).unwrap_or_default(),
-    ])
-}
-
-fn text(report: &Report, manifest: &Manifest, all: bool) -> String {
-    let simulated = if report.simulated { "SIMULATED: these figures measure nothing.\n" } else { "" };
-    let sol_notes = report.speed_of_light.iter().flat_map(|part| &part.notes);
-    let notes = report.notes.iter().skip(report.differences.len()).chain(sol_notes);
-    let others = report
-        .ranked()
-        .filter(|variant| all && variant.kernel.is_some())
-        .skip(1)
-        .map(|variant| limits(report, variant));
-    joined([
-        simulated.to_owned(),
-        brief(report, all),
-        joined(others),
-        details::operations(report, all),
-        details::roofline(report, all),
-        details::speed_of_light(report, all),
-        details::other_figures(report, all),
-        details::instructions(report),
-        details::kernels(report, all),
-        notes.map(|note| paragraph("", note)).collect(),
-        details::hand_offs(report, all),
-        next_steps(report, manifest),
-    ])
-}
-
-fn joined(parts: impl IntoIterator<Item = String>) -> String {
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
-}
-
-/// Of a large sweep: the fastest, and the baseline.
-fn ranking(report: &Report, all: bool) -> String {
-    const MOST_ROWS: usize = 24;
-    let is_shown: Vec<bool> =
-        report.ranked().enumerate().map(|(row, variant)| all || row < MOST_ROWS || variant.is_baseline).collect();
-    let mut table = report.table();
-    for column in &mut table {
-        let mut is_shown = is_shown.iter();
-        column.cells.retain(|_| is_shown.next() == Some(&true));
-    }
-    match is_shown.iter().filter(|is_shown| !**is_shown).count() {
-        0 => split_table(&table),
-        more => split_table(&table) + &format!("`summary --all` lists the other {more}.\n"),
-    }
-}
-
-/// Variants with the same remarks share a paragraph, which names every one.
-fn remarks(report: &Report) -> String {
-    let mut groups: Vec<(Vec<String>, Vec<&str>)> = Vec::new();
-    for variant in report.ranked() {
-        let remarks = variant.remarks();
-        match groups.iter_mut().find(|(known, _)| *known == remarks) {
-            Some((_, names)) => names.push(&variant.name),
-            None => groups.push((remarks, vec![&variant.name])),
-        }
-    }
-    groups.retain(|(remarks, _)| !remarks.is_empty());
-    groups
-        .iter()
-        .map(|(remarks, names)| paragraph("", &format!("{}: {}.", names.join(", "), remarks.join("; "))))
-        .collect()
-}
-
-fn offers(report: &Report) -> String {
-    let row = |offer: &Offer| vec![format!("  {}", measure_option(&offer.measure)), offer.text.clone()];
-    match &report.offers[..] {
-        [] => String::new(),
-        offers => format!("{}\n{}", report.offers_title(), columns(&Vec::from_iter(offers.iter().map(row)))),
-    }
-}
-
-fn why(why: &Why) -> String {
-    let row = |change: &rgp_capture_profile::analysis::Change| {
-        vec![
-            format!("  {}", change.label),
-            format!("{} → {}", change.show_from(), change.show_to()),
-            change.text.clone(),
-        ]
-    };
-    let unchanged = why.unchanged_text().map(|text| paragraph("  ", &text));
-    paragraph("", &why.title) + &columns(&why.rows().map(row).collect::<Vec<_>>()) + &unchanged.unwrap_or_default()
-}
-
-fn limits(report: &Report, variant: &VariantReport) -> String {
-    let mut text = paragraph("", &report.limits_title(variant));
-    for finding in &variant.findings {
-        let gain = finding.gain_text().unwrap_or_default();
-        text += format!("  {:<width$}{gain}", finding.title, width = WIDTH - 2 - gain.len()).trim_end();
-        text += &format!("\n{}", paragraph("    ", &format!("{} {}", finding.evidence, finding.advice)));
-    }
-    text.extend(variant.without_findings_text().map(|line| paragraph("  ", line)));
-    text.extend(
-        variant.occupancy_text().into_iter().chain(variant.unmeasured_text()).map(|line| paragraph("  ", &line)),
-    );
-    text
-}
-
 /// A command for each of the report's remedies.
 pub fn next_steps(report: &Report, manifest: &Manifest) -> String {
     let best = format!("--only={}", report.focus().map_or("", |variant| &variant.name));
@@ -212,5 +97,6 @@ pub fn next_steps(report: &Report, manifest: &Manifest) -> String {
         let words = ["rgp-capture", command, &manifest.session].into_iter().chain(options);
         Some(format!("{purpose}:\n  {}\n", typed(&Variables::new(), &Vec::from_iter(words.map(String::from)))))
     };
-    report.remedies.iter().filter_map(step).collect()
+    let steps = String::from_iter(report.remedies.iter().filter_map(step));
+    if steps.is_empty() { steps } else { format!("\n{steps}") }
 }

@@ -5,10 +5,9 @@ use rgp_capture_core::report::Trend;
 use rgp_capture_core::runner::Workbench;
 use rgp_capture_core::store::history;
 use rgp_capture_core::store::history::Query;
-use rgp_capture_model::words::{cell, local_time};
 
 use super::exit::Verdict;
-use super::print::{Output, columns, say};
+use super::print::{Output, say};
 use super::setup::settings;
 
 #[derive(Args)]
@@ -34,31 +33,7 @@ pub fn run(workbench: &Workbench, options: &Options, output: Output) -> anyhow::
     }
     output.result(&trend, || match trend.sessions.iter().all(|session| session.variants.is_empty()) {
         true => format!("No session with figures matches, of {}.\n", all.len()),
-        false => text(&trend),
+        false => trend.document().terminal(),
     })?;
     Ok(Verdict::Good)
-}
-
-fn text(trend: &Trend) -> String {
-    let figures = trend.columns();
-    let headings = ["Created", "Commit", "Variant"].map(String::from).into_iter();
-    let mut rows: Vec<Vec<String>> =
-        vec![headings.chain(figures.iter().map(|column| column.heading.clone())).collect()];
-    // Each with the row that it goes before.
-    let mut changes = Vec::new();
-    for session in &trend.sessions {
-        changes.extend(session.changes.iter().map(|change| (rows.len(), format!("-- {change}\n"))));
-        for variant in &session.variants {
-            let start = [local_time(session.created), cell(variant.commit.as_ref()), variant.name.clone()];
-            let cells = figures.iter().map(|column| column.cell(&variant.figures));
-            let remarks = session.simulated.then(|| "simulated".to_owned()).into_iter().chain(variant.remarks.clone());
-            rows.push(start.into_iter().chain(cells).chain([remarks.collect::<Vec<_>>().join("; ")]).collect());
-        }
-    }
-    let mut text = String::new();
-    for (row, line) in columns(&rows).split_inclusive('\n').enumerate() {
-        text.extend(changes.iter().filter(|(before, _)| *before == row).map(|(_, change)| change.as_str()));
-        text += line;
-    }
-    text + "\nThese sessions did not take turns, so a small step may be noise. `gate` can tell.\n"
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rgp_capture_core::process::resolve;
-use rgp_capture_model::{Measure, Variables, typed};
+use rgp_capture_model::Measure;
 
 /// An option that takes one of `all`, by its `id`.
 pub fn one_of<T: Copy + Send + Sync + 'static>(
@@ -23,10 +23,6 @@ pub fn as_typed(path: &str) -> String {
 }
 
 /// The option that asks for it, ready to paste.
-pub fn measure_option(measure: &Measure) -> String {
-    typed(&Variables::new(), &["--measure".to_owned(), measure.to_string()])
-}
-
 #[derive(clap::Args)]
 pub struct MeasureOption {
     /// What to rank by: auto, kernel, step, span, total, range:NAME, loop:NAME, lowest:FIGURE or highest:FIGURE

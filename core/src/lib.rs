@@ -13,6 +13,7 @@
 
 #![warn(unreachable_pub)]
 
+pub mod document;
 pub mod export;
 pub mod handoff;
 pub mod import;

@@ -54,8 +54,8 @@ fn each_crates_imports_run_down_the_table() {
 
 #[test]
 fn the_clients_have_no_circle_of_imports() {
-    for client in ["cli", "window"] {
-        let mut left = imports(&format!("app/{client}"), &format!("crate::{client}"));
+    for client in ["cli", "window", "window/results"] {
+        let mut left = imports(&format!("app/{client}"), &format!("crate::{}", client.replace('/', "::")));
         assert!(left.values().any(|named| !named.is_empty()));
         while let Some(leaf) = left.keys().find(|it| left[*it].iter().all(|other| !left.contains_key(other))).cloned() {
             left.remove(&leaf);

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use egui::{RichText, ScrollArea, Ui};
-use rgp_capture_core::report::{Report, TextColumn, VariantReport};
+use rgp_capture_core::document::Table;
+use rgp_capture_core::report::{Report, VariantReport};
 use rgp_capture_core::store::sources::FileEdit;
 use rgp_capture_model::Manifest;
 
@@ -11,7 +12,7 @@ use crate::window::action::Action;
 use crate::window::state::State;
 use crate::window::task::Task;
 use crate::window::theme::{Tone, colors, font, size};
-use crate::window::widgets::{Button, Column, Table, Text, card, dialog_buttons, note};
+use crate::window::widgets::{Button, TableView, Text, card, dialog_buttons, note};
 
 const TABLE_HEIGHT: f32 = 170.0;
 const PATCH_HEIGHT: f32 = 220.0;
@@ -22,7 +23,7 @@ type Lines = Vec<(Tone, String)>;
 pub struct EarlierResults {
     shown: Option<(Arc<Manifest>, Arc<VariantReport>)>,
     variant: String,
-    table: Vec<TextColumn>,
+    table: Table,
     selected: usize,
     /// The take whose edits have been asked for.
     asked: Option<usize>,
@@ -40,7 +41,16 @@ impl EarlierResults {
             session.zip(report.filter(|variant| !variant.history.is_empty()).map(Arc::new))
         });
         let reading = Task::default();
-        Self { shown: None, variant, table: Vec::new(), selected: 0, asked: None, loading, reading, lines: Vec::new() }
+        Self {
+            shown: None,
+            variant,
+            table: Table::default(),
+            selected: 0,
+            asked: None,
+            loading,
+            reading,
+            lines: Vec::new(),
+        }
     }
 
     pub fn is_loading(&self) -> bool {
@@ -57,7 +67,8 @@ impl EarlierResults {
             .muted()
             .show(ui);
         if let Some((session, variant)) = self.shown.clone() {
-            self.table_ui(ui);
+            let shown = TableView::new("Results", &self.table).selected(Some(self.selected)).show(ui, TABLE_HEIGHT);
+            self.selected = shown.picked.unwrap_or(self.selected);
             let at = self.selected;
             note(ui, Tone::Plain, &variant.take_text(at));
             if self.asked.replace(at) != Some(at) {
@@ -73,25 +84,6 @@ impl EarlierResults {
             Action::SettleEdit(vec![self.variant.clone()]).button(ui, settle, state, actions);
             is_closed
         })
-    }
-
-    fn table_ui(&mut self, ui: &mut Ui) {
-        let cells = &self.table;
-        let columns = cells.iter().map(|text_column| match text_column.is_numeric {
-            true => Column::flexible(&text_column.heading, 70.0, 1.0).right(),
-            false => Column::flexible(&text_column.heading, 130.0, 1.0),
-        });
-        let columns = Vec::from_iter(columns);
-        let table = Table::new("Results", &columns, cells[0].cells.len())
-            .row_height(size::COMPACT_ROW)
-            .most_height(TABLE_HEIGHT)
-            .selected(Some(self.selected));
-        let name = |row: usize| Vec::from_iter(cells.iter().map(|cell| cell.cells[row].as_str())).join(", ");
-        let cell_ui = |ui: &mut Ui, row: usize, column: usize| {
-            Text::new(&cells[column].cells[row]).show(ui);
-        };
-        let picked = card(ui).show(ui, |ui| table.show(ui, name, cell_ui)).inner.picked;
-        self.selected = picked.unwrap_or(self.selected);
     }
 
     /// Of one height, so that the rows stay under the pointer.

@@ -5,12 +5,10 @@ use rgp_capture_core::runner::GateReport;
 
 use crate::window::action::Action;
 use crate::window::state::{Gated, State};
-use crate::window::theme::{Tone, colors, font, size};
+use crate::window::theme::{Tone, colors, font};
 use crate::window::widgets::{
-    Button, Column, Field, Table, Text, card, dialog_body, dialog_buttons, form_row, note, number_field, text_width,
+    Button, Field, Text, dialog_body, dialog_buttons, form_row, note, number_field, sections_ui,
 };
-
-const TABLE_HEIGHT: f32 = 280.0;
 
 pub struct GateForm {
     base: String,
@@ -46,28 +44,13 @@ impl GateForm {
 /// Returns whether it is done with.
 pub fn verdict_ui(ui: &mut Ui, gated: &Gated, state: &State, actions: &mut Vec<Action>) -> bool {
     dialog_body(ui, |ui| {
-        ui.label(RichText::new(&gated.headline).font(font::heading()).color(colors(ui).tone(gated.tone)));
+        ui.label(
+            RichText::new(&gated.document.headline)
+                .font(font::heading())
+                .color(colors(ui).tone(gated.document.tone.into())),
+        );
         Text::new(&gated.title).muted().show(ui);
-        let (headings, rows) = (&gated.table[0], &gated.table[1..]);
-        let column = |at: usize| {
-            let widest = gated.table.iter().map(|row| text_width(ui, &row[at], font::body())).fold(0.0, f32::max);
-            Column::flexible(&headings[at], widest.min(200.0) + size::TIGHT, 1.0)
-        };
-        let columns = Vec::from_iter((0..headings.len()).map(column));
-        let table =
-            Table::new("Verdicts", &columns, rows.len()).row_height(size::COMPACT_ROW).most_height(TABLE_HEIGHT);
-        card(ui).show(ui, |ui| {
-            table.show(
-                ui,
-                |row| rows[row].join(", "),
-                |ui, row, column| {
-                    Text::new(&rows[row][column]).show(ui);
-                },
-            )
-        });
-        for remark in &gated.remarks {
-            note(ui, Tone::Muted, remark);
-        }
+        sections_ui(ui, &gated.document.sections);
     });
     dialog_buttons(ui, |ui| {
         let is_closed = Button::primary("Close").on_enter().clicked(ui);

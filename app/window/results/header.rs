@@ -6,9 +6,11 @@ use egui::{Align2, Role, Sense, Ui, WidgetInfo, vec2};
 use rgp_capture_core::export::Format;
 use rgp_capture_model::numbers::percent;
 use rgp_capture_model::words::{counted, local_time};
-use rgp_capture_model::{Remedy, short_name};
+use rgp_capture_model::{Remedy, short_name, short_names};
 
-use super::{Page, View, notes};
+use super::notes;
+use super::page::Page;
+use super::view::View;
 use crate::window::action::{Action, Request, Tab};
 use crate::window::exchange::export_button_ui;
 use crate::window::history::Comparing;
@@ -202,8 +204,9 @@ fn kernel_ui(ui: &mut Ui, view: &mut View) {
         if view.choices.options.kernel.is_some() && menu_item(ui, "The kernel that was captured", None, None) {
             view.choices.options.kernel = None;
         }
-        for at in costliest {
-            if menu_item(ui, &short_name(&kernels[at].name, 2 * KERNEL_CHARS), share(at).as_deref(), None) {
+        let names = short_names(kernels[costliest].iter().map(|kernel| kernel.name.as_str()), 2 * KERNEL_CHARS);
+        for (at, name) in names.iter().enumerate() {
+            if menu_item(ui, name, share(at).as_deref(), None) {
                 view.choices.options.kernel = Some(kernels[at].name.clone());
             }
         }

@@ -11,16 +11,15 @@ use rgp_capture_core::handoff::{Analysis, Change, Isa, Trace};
 use rgp_capture_core::report::VariantReport;
 use rgp_capture_core::runner::{Job, Update, Workbench};
 use rgp_capture_core::store::Settings;
-use rgp_capture_model::numbers::{figure, with_unit};
 use rgp_capture_model::words::counted;
 
-use super::View;
-use super::why::{against_ui, variant_menu};
+use super::controls::{against_ui, variant_menu};
+use super::view::View;
 use crate::demo;
 use crate::window::action::Request;
 use crate::window::task::Task;
 use crate::window::theme::{Tone, size};
-use crate::window::widgets::{Button, Column, Table, Text, card, empty_state, link, split_row};
+use crate::window::widgets::{Button, Column, Table, TableView, Text, card, empty_state, link, split_row};
 
 /// The trace whose ISA is wanted, and the one from which its difference is.
 type Wanted = (Trace, Option<Trace>);
@@ -167,28 +166,9 @@ fn listing_ui(ui: &mut Ui, listing: &Listing) {
 }
 
 fn instructions_ui(ui: &mut Ui, variant: &VariantReport) {
-    let instructions = &variant.instructions;
-    if instructions.is_empty() {
+    if variant.instructions.is_empty() {
         let advice = "That needs a trace of the panel, or a decoded thread trace of rocprofv3.";
         return empty_state(ui, &format!("There are no instructions of {}", variant.name), advice, |_| ());
     }
-    let columns = [
-        Column::flexible("Costliest instructions", 200.0, 2.0),
-        Column::fixed("Of all latency", 96.0).right(),
-        Column::fixed("Stall cycles", 110.0).right(),
-        Column::fixed("Hits", 84.0).right(),
-        Column::flexible("Source", 120.0, 1.0).right(),
-    ];
-    let table = Table::new("Instructions", &columns, instructions.len()).most_height(ui.available_height() - 2.0);
-    let cell_ui = |ui: &mut Ui, row: usize, column| {
-        let it = &instructions[row];
-        match column {
-            0 => Text::mono(&it.text).show(ui),
-            1 => Text::new(&with_unit(it.latency_percent, "%")).show(ui),
-            2 => Text::new(&figure(it.stall_cycles as f64)).show(ui),
-            3 => Text::new(&figure(it.hits as f64)).show(ui),
-            _ => Text::new(it.source.as_deref().unwrap_or_default()).muted().show(ui),
-        };
-    };
-    card(ui).show(ui, |ui| table.show(ui, |row| instructions[row].text.clone(), cell_ui));
+    TableView::new("Instructions", &variant.instructions_table()).show(ui, ui.available_height() - 2.0);
 }

@@ -7,8 +7,8 @@ use rgp_capture_model::words::counted;
 use rgp_capture_model::{Mode, Origin};
 use rgp_capture_profile::analysis::Finding;
 
-use super::overview::{card_title, padded_card};
-use super::{Popup, View};
+use super::controls::{card_title, padded_card};
+use super::view::{Popup, View};
 use crate::window::action::{Action, Request};
 use crate::window::theme::{Tone, font, size};
 use crate::window::widgets::{Button, Text, link, note, split_row, text_width};

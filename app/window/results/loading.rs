@@ -7,13 +7,13 @@ use std::sync::Arc;
 use egui::Context;
 use rgp_capture_core::handoff::Trace;
 use rgp_capture_core::measuring::{Profiles, complete};
-use rgp_capture_core::report::{Options, Report, VariantReport};
+use rgp_capture_core::report::{Options, Report, Roofline, VariantReport};
 use rgp_capture_core::store::history::Labels;
 use rgp_capture_model::{ArtifactKind, Manifest};
 
-use super::Page;
-use super::roofline::Chart;
+use super::page::Page;
 use crate::window::task::Task;
+use rgp_capture_core::document::Plot;
 
 pub struct Loaded {
     /// Counts up with each new report, for whatever is kept that was made from one.
@@ -26,8 +26,7 @@ pub struct Loaded {
     pub report: Report,
     /// Why the chosen kernel or baseline could not be used.
     pub refusal: Option<String>,
-    pub chart: Option<Chart>,
-    pub has_unlike_kernels: bool,
+    pub chart: Option<Plot>,
     places: HashMap<String, usize>,
     /// By variant: its newest whole `.rgp`.
     traces: HashMap<String, Trace>,
@@ -59,8 +58,7 @@ impl Loaded {
             exported,
             name: Labels::read(Path::new(&session.session)).name.unwrap_or_else(|| session.name.clone()),
             refusal,
-            chart: report.roofline.as_ref().map(Chart::of),
-            has_unlike_kernels: report.has_unlike_kernels(),
+            chart: report.roofline.as_ref().map(Roofline::plot),
             places: report.variants.iter().enumerate().map(|(at, variant)| (variant.name.clone(), at)).collect(),
             has_code: traces.values().any(|trace| trace.code_object.is_some())
                 || report.variants.iter().any(|variant| !variant.instructions.is_empty()),

@@ -1,5 +1,6 @@
 //! The Results tab: the session's report. It says which variant is fastest, whether that is real, and why.
 
+mod controls;
 mod figures;
 mod header;
 mod isa;
@@ -9,98 +10,33 @@ mod loading;
 mod notes;
 mod occupancy;
 mod overview;
+mod page;
 mod plot;
 mod ranking;
 mod roofline;
 mod speed_of_light;
 mod sweep;
 mod trend;
+mod view;
 mod why;
 
 use egui::Ui;
-use rgp_capture_core::report::{Options, Report, VariantReport};
 use rgp_capture_model::Tool;
-use rgp_capture_profile::analysis::Resources;
 
 use self::isa::IsaPage;
 use self::kernels::KernelsPage;
-use self::loading::{Loaded, Loader};
+use self::loading::Loader;
+use self::notes::NotesPage;
+use self::page::Page;
 use self::ranking::Ranking;
 use self::sweep::SweepPage;
 use self::trend::TrendPage;
+use self::view::{Choices, Popup, View};
 use super::action::{Action, Request};
 use super::history::Comparing;
 use super::state::State;
 use super::theme::size;
 use super::widgets::{Button, empty_state, steady};
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-enum Page {
-    #[default]
-    Ranking,
-    Kernels,
-    SpeedOfLight,
-    Isa,
-    Sweep,
-    Trend,
-    Notes,
-}
-
-#[derive(Debug, Clone, Copy)]
-enum Popup {
-    Figures,
-    /// With the resources that are being tried.
-    Occupancy(Resources),
-}
-
-/// What the user has picked. Variants go by name, since their places change while a session grows.
-#[derive(Default)]
-struct Choices {
-    page: Page,
-    options: Options,
-    selected: Option<String>,
-    /// The variant that the selected one is set against.
-    against: Option<String>,
-    popup: Option<Popup>,
-}
-
-/// What every part of the tab draws from, and where it leaves what was asked for.
-struct View<'a> {
-    loaded: &'a Loaded,
-    report: &'a Report,
-    /// The variant whose reasons and limits are on show.
-    selected: Option<&'a VariantReport>,
-    against: Option<&'a VariantReport>,
-    choices: &'a mut Choices,
-    state: &'a State,
-    actions: &'a mut Vec<Action>,
-}
-
-impl<'a> View<'a> {
-    fn new(loaded: &'a Loaded, choices: &'a mut Choices, state: &'a State, actions: &'a mut Vec<Action>) -> Self {
-        let report = &loaded.report;
-        let named = |name: &Option<String>| Some(&report.variants[loaded.place_of(name.as_ref()?)?]);
-        let selected = named(&choices.selected).or(report.focus()).or(report.ranked().next());
-        let against = selected.and_then(|selected| {
-            named(&choices.against).filter(|other| other.name != selected.name).or_else(|| report.rival_of(selected))
-        });
-        Self { loaded, report, selected, against, choices, state, actions }
-    }
-
-    fn select(&mut self, ui: &Ui, variant: &str) {
-        self.choices.selected = Some(variant.to_owned());
-        ui.request_repaint();
-    }
-
-    fn open(&mut self, ui: &Ui, page: Page) {
-        self.choices.page = page;
-        ui.request_repaint();
-    }
-
-    fn button(&mut self, ui: &mut Ui, button: Button, action: impl Into<Action>) {
-        action.into().button(ui, button, self.state, self.actions);
-    }
-}
 
 #[derive(Default)]
 pub struct ResultsTab {
@@ -113,6 +49,7 @@ pub struct ResultsTab {
     isa: IsaPage,
     sweep: SweepPage,
     trend: TrendPage,
+    notes: NotesPage,
     comparing: Comparing,
 }
 
@@ -158,7 +95,7 @@ impl ResultsTab {
             Page::Isa => self.isa.ui(ui, view),
             Page::Sweep => self.sweep.ui(ui, view),
             Page::Trend => self.trend.ui(ui, view),
-            Page::Notes => notes::ui(ui, view),
+            Page::Notes => self.notes.ui(ui, view),
         }
         popup_ui(ui, view);
         if self.choices.options != options {

@@ -1,11 +1,12 @@
 //! Lays out the first page: the ranking above, and the reasons in cards below.
 
-use egui::{Align, Layout, Margin, Rect, RichText, ScrollArea, Ui, UiBuilder};
+use egui::{Align, Layout, Rect, ScrollArea, Ui, UiBuilder};
 
 use super::ranking::Ranking;
-use super::{View, figures, limits, roofline, why};
-use crate::window::theme::{colors, font, size};
-use crate::window::widgets::{card, page_keys, split_row};
+use super::view::View;
+use super::{figures, limits, roofline, why};
+use crate::window::theme::size;
+use crate::window::widgets::page_keys;
 
 /// The most of the page that the ranking takes.
 const RANKING_SHARE: f32 = 0.42;
@@ -45,7 +46,11 @@ pub fn ui(ui: &mut Ui, view: &mut View, ranking: &mut Ranking) {
                 limits::card_ui(ui, view, selected, left.height() - (ui.cursor().top() - top));
             });
             let ui = &mut pane(ui, right, "beside the reasons");
-            if has_roofline { roofline::card_ui(ui, view) } else { figures::card_ui(ui, selected) }
+            if has_roofline {
+                roofline::card_ui(ui, view)
+            } else {
+                figures::table_ui(ui, None, selected, right.height() - 2.0)
+            }
         }
     }
 }
@@ -64,27 +69,4 @@ fn scrolling(ui: &mut Ui, rect: Rect, name: &str, contents: impl FnOnce(&mut Ui)
         contents(ui);
         page_keys(ui);
     });
-}
-
-/// A card that is at least `height` tall.
-pub fn padded_card(ui: &mut Ui, height: f32, contents: impl FnOnce(&mut Ui)) {
-    let frame = card(ui).inner_margin(Margin::symmetric(size::PAD as i8, size::GAP as i8));
-    let inner_height = (height - frame.total_margin().sum().y).floor().max(0.0);
-    frame.show(ui, |ui| {
-        ui.take_available_width();
-        ui.set_min_height(inner_height);
-        ui.spacing_mut().item_spacing.y = size::TIGHT;
-        ui.spacing_mut().interact_size.y = 0.0;
-        contents(ui);
-    });
-}
-
-/// A card's first line, with `more` on its right.
-pub fn card_title(ui: &mut Ui, title: &str, more: impl FnOnce(&mut Ui)) {
-    let title = |ui: &mut Ui| {
-        let text = RichText::new(title.to_uppercase()).font(font::section()).extra_letter_spacing(0.7);
-        let label = ui.add(egui::Label::new(text.color(colors(ui).muted)).truncate());
-        label.widget_info(|| egui::WidgetInfo::labeled(egui::Role::Label, true, title));
-    };
-    split_row(ui, size::CHIP, title, more);
 }

@@ -2,14 +2,15 @@
 
 use egui::{Align2, Rect, Role, ScrollArea, Sense, Stroke, StrokeKind, Ui, WidgetInfo, pos2, vec2};
 use egui_plot::{Line, Points};
-use rgp_capture_core::report::{Cell, Grid, Report};
+use rgp_capture_core::report::{Grid, GridCell, Report};
 use rgp_capture_profile::analysis::{Better, Definition};
 
-use super::View;
-use super::overview::padded_card;
-use super::plot::{Axis, on_screen, plot, pointed_at};
+use super::controls::{choose, padded_card};
+use super::plot::{on_screen, plot, pointed_at};
+use super::view::View;
 use crate::window::theme::{colors, font, size};
-use crate::window::widgets::{Button, Text, menu, menu_item, split_row};
+use crate::window::widgets::{Text, split_row};
+use rgp_capture_core::document::Axis;
 
 const LEAST_CELL: egui::Vec2 = vec2(54.0, 24.0);
 const MOST_CELL: egui::Vec2 = vec2(200.0, 72.0);
@@ -23,22 +24,6 @@ pub struct SweepPage {
     down: usize,
     /// With the number of the report that it was made from.
     made: Option<(u64, Vec<String>, Grid)>,
-}
-
-/// A menu that sets `chosen` to a place among `names`. Returns whether it did.
-pub fn choose(ui: &mut Ui, label: &str, names: &[&str], chosen: &mut usize) -> bool {
-    let before = *chosen;
-    Text::new(label).muted().show(ui);
-    let button = Button::new(format!("{} ▾", names.get(before).unwrap_or(&""))).name(label);
-    menu(&button.show(ui), |ui| {
-        for (at, name) in names.iter().enumerate() {
-            if menu_item(ui, name, (at == before).then_some("✓"), None) {
-                *chosen = at;
-                ui.request_repaint();
-            }
-        }
-    });
-    *chosen != before
 }
 
 impl SweepPage {
@@ -62,7 +47,7 @@ impl SweepPage {
                 }
             }
             if grid.has_choices {
-                Text::new("Where variants share a place, the fastest is shown.").muted().show(ui);
+                Text::new(Grid::SHARED_PLACES).muted().show(ui);
             }
             has_changed
         };
@@ -85,7 +70,7 @@ impl SweepPage {
     }
 }
 
-fn describe(report: &Report, cell: &Cell, definition: &Definition) -> String {
+fn describe(report: &Report, cell: &GridCell, definition: &Definition) -> String {
     let variant = &report.variants[cell.variant];
     let parts = [definition.show(cell.value), variant.verdict_text()].into_iter().chain(variant.remarks());
     format!("{}: {}", variant.name, parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", "))
@@ -104,7 +89,7 @@ fn line_ui(ui: &mut Ui, view: &mut View, grid: &Grid, key: &str, definition: &De
         plot.points(Points::new("", points).color(colors.accent).radius(4.0));
     });
     let is_selected =
-        |cell: &Cell| view.selected.is_some_and(|variant| variant.name == report.variants[cell.variant].name);
+        |cell: &GridCell| view.selected.is_some_and(|variant| variant.name == report.variants[cell.variant].name);
     if let Some((point, _)) = cells().find(|(_, cell)| is_selected(cell)) {
         ui.painter().circle_stroke(on_screen(&shown.transform, point), 7.0, Stroke::new(1.5, colors.text));
     }
@@ -147,8 +132,7 @@ fn heat_map_ui(ui: &mut Ui, view: &mut View, grid: &Grid, [across, down]: [&str;
                     text(ui, rect.center(), Align2::CENTER_CENTER, "–", colors.muted);
                     continue;
                 };
-                let place = grid.place_in_range(cell.value) as f32;
-                let strength = if definition.better == Better::Lower { 1.0 - place } else { place };
+                let strength = grid.heat(cell.value, definition.better) as f32;
                 let fill = colors.well.lerp_to_gamma(colors.primary, 0.06 + 0.94 * strength);
                 ui.painter().rect_filled(rect, 3.0, fill);
                 let is_dark = egui::Rgba::from(fill).intensity() < 0.24;

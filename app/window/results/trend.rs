@@ -6,14 +6,15 @@ use rgp_capture_core::report::{Column, Trend, TrendSession};
 use rgp_capture_core::store::history;
 use rgp_capture_model::words::{counted, local_time};
 
-use super::View;
-use super::overview::padded_card;
-use super::plot::{Axis, on_screen, plot, pointed_at};
-use super::sweep::choose;
+use super::controls::choose;
+use super::controls::padded_card;
+use super::plot::{on_screen, plot, pointed_at};
+use super::view::View;
 use crate::window::action::Action;
 use crate::window::task::Task;
 use crate::window::theme::{Tone, colors, font, size};
 use crate::window::widgets::{Text, empty_state, split_row, status};
+use rgp_capture_core::document::Axis;
 
 const MOST_SESSIONS: usize = 60;
 const MOST_LINES: usize = 6;
@@ -62,7 +63,7 @@ impl TrendPage {
         let left = |ui: &mut Ui| {
             choose(ui, "Figure", &figures, &mut self.figure);
             let count = counted(trend.sessions.len(), "point");
-            Text::new(&format!("{count}. They did not take turns, so a small step may be noise.")).muted().show(ui);
+            Text::new(&format!("{count}. {}", Trend::NOISE)).muted().show(ui);
         };
         split_row(ui, size::CONTROL, left, |ui| {
             if !trend.problems.is_empty() {

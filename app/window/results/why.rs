@@ -7,11 +7,12 @@ use rgp_capture_model::words::counted;
 use rgp_capture_model::{Mode, Origin};
 use rgp_capture_profile::analysis::Change;
 
-use super::overview::{card_title, padded_card};
-use super::{Page, Popup, View};
+use super::controls::{against_ui, card_title, padded_card};
+use super::page::Page;
+use super::view::{Popup, View};
 use crate::window::action::Action;
 use crate::window::theme::{Tone, colors, font, size};
-use crate::window::widgets::{Button, Text, link, menu, menu_item, note, split_row, text_width};
+use crate::window::widgets::{Button, Text, link, note, split_row, text_width};
 
 const ROW: f32 = 34.0;
 const BAR: f32 = 9.0;
@@ -51,42 +52,6 @@ pub fn card_ui(ui: &mut Ui, view: &mut View, from: &VariantReport, to: &VariantR
     });
 }
 
-/// A menu of the variants that the selected one can be set against.
-pub fn against_ui(ui: &mut Ui, view: &mut View, from: &VariantReport) {
-    let button = Button::quiet(if ui.available_width() < 600.0 {
-        "Against ▾".to_owned()
-    } else {
-        format!("Against {:.28} ▾", from.name)
-    })
-    .name("Set against another variant");
-    if let Some(other) = variant_menu(ui, view, button, view.selected) {
-        view.choices.against = Some(other);
-    }
-}
-
-/// Returns the name that was picked.
-pub fn variant_menu(ui: &mut Ui, view: &View, button: Button, except: Option<&VariantReport>) -> Option<String> {
-    let mut picked = None;
-    menu(&button.show(ui), |ui| {
-        let measured = view.report.ranked().filter(|variant| variant.kernel.is_some());
-        for variant in measured.filter(|measured| except.is_none_or(|except| except.name != measured.name)) {
-            if menu_item(ui, &variant.name, variant.is_baseline.then_some("baseline"), None) {
-                picked = Some(variant.name.clone());
-                ui.request_repaint();
-            }
-        }
-    });
-    picked
-}
-
-pub fn change_tone(change: &Change) -> Tone {
-    match change.is_better {
-        Some(true) => Tone::Good,
-        Some(false) => Tone::Bad,
-        None => Tone::Muted,
-    }
-}
-
 fn change_ui(ui: &mut Ui, why: &Why, change: &Change, value_width: f32, change_width: f32) {
     let row = Rect::from_min_size(ui.cursor().min, vec2(ui.available_width(), ROW));
     let label_width = (row.width() * 0.34).min(200.0);
@@ -94,13 +59,10 @@ fn change_ui(ui: &mut Ui, why: &Why, change: &Change, value_width: f32, change_w
         ui,
         ROW,
         |ui| Text::new(&change.label).most_width(label_width).show(ui),
-        |ui| Text::new(&change.text).tone(change_tone(change)).show(ui),
+        |ui| Text::new(&change.text).tone(Why::change_cell(change).tone.into()).show(ui),
     );
     let bars = Rect::from_x_y_ranges(row.left() + label_width + size::GAP..=row.right() - change_width, row.y_range());
-    // Kernels share a scale, so that their bars show which matters.
-    let alike = if why.kernels.contains(change) { &why.kernels[..] } else { std::slice::from_ref(change) };
-    let most =
-        alike.iter().map(|alike| alike.from.max(alike.to)).fold(if change.unit == "%" { 100.0 } else { 0.0 }, f64::max);
+    let most = why.scale_of(change);
     let colors = colors(ui);
     let sides = [
         (change.from, change.show_from(), -BAR + 1.5, colors.neutral, colors.muted),

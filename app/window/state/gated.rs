@@ -2,19 +2,14 @@
 
 use std::path::PathBuf;
 
-use rgp_capture_core::runner::{EditReport, EditResult, GateReport, GateResult};
+use rgp_capture_core::document::Document;
+use rgp_capture_core::runner::{EditReport, GateReport};
 use rgp_capture_model::Manifest;
-
-use crate::window::theme::Tone;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Gated {
     pub title: String,
-    pub headline: String,
-    pub tone: Tone,
-    /// The headings, then a row for each variant.
-    pub table: Vec<Vec<String>>,
-    pub remarks: Vec<String>,
+    pub document: Document,
     pub session: PathBuf,
     /// It settles an edit, and is not against a commit.
     pub is_of_an_edit: bool,
@@ -23,28 +18,11 @@ pub struct Gated {
 impl Gated {
     /// Without a threshold, it is of an edit.
     pub(super) fn of(manifest: &Manifest, threshold_percent: Option<f64>) -> Self {
-        let (headline, tone, table, remarks) = match threshold_percent {
-            Some(threshold) => {
-                let report = GateReport::of(manifest, threshold);
-                let tone = match report.result {
-                    GateResult::Pass => Tone::Good,
-                    GateResult::Undecided | GateResult::NotMeasured => Tone::Warning,
-                    GateResult::Regression => Tone::Bad,
-                };
-                (report.headline(), tone, report.table(), report.remarks())
-            }
-            None => {
-                let report = EditReport::of(manifest);
-                let tone = match report.result {
-                    EditResult::Faster => Tone::Good,
-                    EditResult::Same => Tone::Plain,
-                    EditResult::Undecided | EditResult::NotMeasured => Tone::Warning,
-                    EditResult::Slower => Tone::Bad,
-                };
-                (report.headline.clone(), tone, report.table(), report.remarks())
-            }
+        let document = match threshold_percent {
+            Some(threshold) => GateReport::of(manifest, threshold).document(),
+            None => EditReport::of(manifest).document(),
         };
         let (title, session) = (manifest.name.clone(), PathBuf::from(&manifest.session));
-        Self { title, headline, tone, table, remarks, session, is_of_an_edit: threshold_percent.is_none() }
+        Self { title, document, session, is_of_an_edit: threshold_percent.is_none() }
     }
 }

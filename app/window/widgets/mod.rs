@@ -5,6 +5,7 @@ mod bars;
 mod button;
 mod containers;
 mod dialog;
+mod document;
 mod env_editor;
 mod fields;
 mod focus_return;
@@ -26,6 +27,7 @@ pub use containers::{
     steady,
 };
 pub use dialog::{close_button, dialog, dialog_body, dialog_buttons};
+pub use document::{TableView, blocks_ui, cell_ui, fitting_column, row_name, sections_ui};
 pub use env_editor::{Pairs, env_editor};
 pub use fields::{Field, focus_field, form_row, number_field, optional_text_row};
 pub use focus_return::{FocusReturn, is_covered};

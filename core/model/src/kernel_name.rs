@@ -2,9 +2,11 @@
 
 mod demangling;
 mod outline;
+mod told_apart;
 
 pub use self::demangling::{demangle, with_demangling_stack};
 use self::outline::Outline;
+pub use self::told_apart::{cut_where_alike, short_names};
 
 /// The runtime cuts a log message at 4,095 bytes, so a name this long may lack its end.
 const MAYBE_CUT_BYTES: usize = 4000;

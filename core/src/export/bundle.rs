@@ -11,7 +11,7 @@ use zip::write::SimpleFileOptions;
 use super::manifest_file::MANIFEST;
 use super::members::{Member, members};
 use super::scrub::Scrubber;
-use super::{ExchangeError, Progress, markdown};
+use super::{ExchangeError, Progress};
 use crate::process::{WRAP_WIDTHS, has_extension};
 use crate::store::artifacts::files_of;
 use crate::store::{Stop, StoreError, file_in, to_json};
@@ -54,7 +54,7 @@ pub(super) fn write(session: &Manifest, to: impl Write, stop: &Stop, progress: P
 
     let mut packer = Packer { zip: ZipWriter::new_stream(to), hash: Sha256::new(), sums: String::new() };
     packer.add_text(MANIFEST, &to_json(&clean)?)?;
-    packer.add_text(SUMMARY, &markdown::text(&clean))?;
+    packer.add_text(SUMMARY, &super::document(&clean).markdown())?;
     for member in &members {
         let name = scrubber.file_name(&member.named) + &scrubber.file_name(&member.inner);
         packer.begin(&name, member.size)?;

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use atomic_write_file::AtomicWriteFile;
 
+use super::SUMS;
 use super::manifest_file::{magic, open_zip, read_manifest};
 use super::{ExchangeError, Format, Progress, write};
-use super::{SUMS, html};
 use crate::process::{absolute, has_extension};
 use crate::store::{MAX_RECORD_BYTES, OWN_FILES, PlanFile, Stop, StoreError, is_ours, private_plan, read_text};
 use rgp_capture_model::{Manifest, Origin};
@@ -63,7 +63,7 @@ fn is_export(path: &Path) -> bool {
     }
     let Ok(text) = read_text(path, MAX_RECORD_BYTES) else { return false };
     let is_markdown = text.starts_with("## ")
-        && text.contains("<summary>How this was measured</summary>")
+        && text.contains("<summary>How this was measured")
         && text.trim_end().ends_with("</details>")
         && !text.contains("\n## ");
     let is_benchmark_entry = |entry: &serde_json::Value| {
@@ -74,7 +74,7 @@ fn is_export(path: &Path) -> bool {
     let is_benchmark = || serde_json::from_str::<Vec<_>>(&text).is_ok_and(|all| all.iter().all(is_benchmark_entry));
     is_markdown
         || text.starts_with("session,variant,mode,status,cause,")
-        || (text.starts_with("<!doctype html>") && text.contains(html::GENERATOR))
+        || (text.starts_with("<!doctype html>") && text.contains(crate::document::GENERATOR))
         || is_benchmark()
         || read_manifest(path).is_ok()
 }

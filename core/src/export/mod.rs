@@ -5,9 +5,7 @@ mod bundle;
 mod csv;
 mod destination;
 mod error;
-mod html;
 mod manifest_file;
-mod markdown;
 mod members;
 mod private;
 mod scrub;
@@ -20,11 +18,12 @@ pub use self::destination::{Replace, save};
 pub use self::error::{ExchangeError, Progress};
 pub use self::manifest_file::read_manifest;
 pub(crate) use self::manifest_file::{MANIFEST_NAMES, is_zip, manifest_entry, open_zip, read_plain};
-pub(crate) use self::markdown::{literal, table_row};
 pub(crate) use self::members::{Member, NamedFiles, members};
 pub use self::private::private_facts;
 use self::scrub::Scrubber;
+use crate::document::Document;
 use crate::process::has_extension;
+use crate::report::{Extent, Report};
 use crate::store::{Stop, StoredManifest, to_json, to_ron};
 use rgp_capture_model::words::{local_time, slug};
 use rgp_capture_model::{ExpandedPlan, Manifest};
@@ -91,13 +90,17 @@ pub fn write(
     match format {
         Format::Json => to.write_all(to_json(&clean()?)?.as_bytes())?,
         Format::Ron => to.write_all(to_ron(&StoredManifest::from(&clean()?))?.as_bytes())?,
-        Format::Markdown => to.write_all(markdown::text(&clean()?).as_bytes())?,
-        Format::Html => to.write_all(html::page(&clean()?).as_bytes())?,
+        Format::Markdown => to.write_all(document(&clean()?).markdown().as_bytes())?,
+        Format::Html => to.write_all(document(&clean()?).html().as_bytes())?,
         Format::Benchmark => writeln!(to, "{:#}", bench::entries(&clean()?))?,
         Format::Csv => csv::write(&clean()?, &mut to)?,
         Format::Zip => bundle::write(session, &mut to, stop, progress)?,
     }
     Ok(to.flush()?)
+}
+
+fn document(clean: &Manifest) -> Document {
+    Report::of(clean).document(clean, Extent::Export)
 }
 
 /// The record as other people may see it. Whatever is written for them is made from this.

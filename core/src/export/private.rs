@@ -2,6 +2,7 @@
 
 use super::Format;
 use super::scrub::Scrubber;
+use crate::report::command_lines;
 use crate::store::to_json;
 use rgp_capture_model::{ArtifactKind, Attempt, Manifest};
 
@@ -20,7 +21,7 @@ pub fn private_facts(session: &Manifest, format: Format) -> Option<String> {
     let keeps_host = || {
         let scrubber = Scrubber::of_session(session).ok()?;
         let clean = scrubber.manifest(session).ok()?;
-        let text = if is_whole_record { to_json(&clean).ok()? } else { super::markdown::command_lines(&clean) };
+        let text = if is_whole_record { to_json(&clean).ok()? } else { command_lines(&clean, |_| true) };
         Some(scrubber.finds_the_host(&text))
     };
     let facts = [

@@ -5,14 +5,12 @@ use serde::Serialize;
 use super::VariantReport;
 use super::measure_words::{Offer, conflict_text, headline_suffix, statement};
 use super::ranking::Ranked;
+use super::speed_up::SpeedUp;
 use crate::measuring::{Samples, Standing};
-use rgp_capture_model::numbers::{duration, ends, figure, percent};
+use rgp_capture_model::numbers::duration;
 use rgp_capture_model::words::{counted, listed};
 use rgp_capture_model::{ChosenMeasure, Measure, MeasureKind, bare_name, id, short_name};
 use rgp_capture_profile::analysis::{Outcome, Verdict, definition};
-
-/// From this ratio on, a multiple reads better than a percentage.
-pub(super) const MULTIPLE_FROM: f64 = 2.0;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Answer {
@@ -20,15 +18,6 @@ pub struct Answer {
     pub headline: String,
     /// How sure that is, in whole sentences. May be empty.
     pub detail: String,
-}
-
-/// `21% higher`, from a verdict's ratio, which is below 1 for the better variant.
-pub(super) fn figure_change(measure: &Measure, ratio: f64) -> String {
-    match if matches!(measure, Measure::Highest(_)) { ratio.recip() } else { ratio } {
-        ratio @ ..1.0 => format!("{} lower", percent(1.0 - ratio)),
-        ratio @ ..MULTIPLE_FROM => format!("{} higher", percent(ratio - 1.0)),
-        ratio => format!("{}× as high", figure(ratio)),
-    }
 }
 
 impl Answer {
@@ -48,10 +37,7 @@ impl Answer {
                 if own != theirs && samples.choice.is_none() {
                     sentences.push(format!("They are different kernels: {own:.40} and {theirs:.40}."));
                 }
-                match samples.measure.figure() {
-                    Some(_) => Self::of_figure(&samples.measure, best, next, &variants[baseline], &ties),
-                    None => Self::of_several(best, next, &variants[baseline], &ties),
-                }
+                Self::of_several(&samples.measure, best, next, other, &ties)
             }
             _ => {
                 let mut measured =
@@ -125,80 +111,60 @@ impl Answer {
         }
     }
 
-    fn of_figure(
+    /// `other` is the baseline or, where that is the best, the runner-up `next`.
+    fn of_several(
         measure: &Measure,
         best: &VariantReport,
         next: &VariantReport,
-        baseline: &VariantReport,
+        other: &VariantReport,
         ties: &[&str],
     ) -> Self {
-        let Some(verdict) = best.verdict.or(next.verdict) else { return Self::default() };
-        let (name, aim, change) = (&best.name, Offer::of(measure.clone()).text, figure_change(measure, verdict.ratio));
-        let (other, lead) = match best.is_baseline {
-            true => (&next.name, format!("that of {} is {change}", next.name)),
-            false => (&baseline.name, format!("{change} than that of {}", baseline.name)),
+        let Some(verdict) = other.against_best.map(Verdict::inverted) else { return Self::default() };
+        let (name, rounds) = (&best.name, counted(verdict.rounds, "shuffled round"));
+        let lead = |rival: &VariantReport, speed_up: &SpeedUp| match measure.figure() {
+            Some(_) => format!("{} {} that of {}", speed_up.text, speed_up.joint(), rival.name),
+            None => format!("{} as {}", speed_up.text, rival.name),
         };
-        let rounds = Some(format!("From {}.", counted(verdict.rounds, "shuffled round")));
+        let (is, seems) = match measure.figure().map(|_| Offer::of(measure.clone()).text) {
+            Some(aim) => (format!("has {aim}"), format!("seems to have {aim}")),
+            None => ("is fastest".to_owned(), "looks fastest".to_owned()),
+        };
+        let speed_up = SpeedUp::of(measure, &verdict);
+        let interval = speed_up.ends.as_ref().map(|[low, high]| match verdict.is_range {
+            true => format!("From {low} to {high} in {rounds}, which is far beyond noise."),
+            false => format!("Between {low} and {high}, from {rounds}."),
+        });
         match verdict.outcome {
-            Outcome::Faster | Outcome::Slower => {
-                Self::new(format!("{name} has {aim}: {lead}"), [rounds, tie_of(ties, "it")])
-            }
-            Outcome::Same => Self::new(
-                format!("{name} and {other} have the same {}", measure.figure().unwrap_or_default()),
-                [rounds],
-            ),
-            Outcome::Undecided => {
-                Self::new(format!("Undecided, but {name} seems to have {aim}: {lead}"), [Some(why_undecided(&verdict))])
-            }
-        }
-    }
-
-    fn of_several(best: &VariantReport, next: &VariantReport, baseline: &VariantReport, ties: &[&str]) -> Self {
-        let (name, base) = (&best.name, &baseline.name);
-        let tie = tie_of(ties, "it");
-        // When the baseline leads, the runner-up's verdict tells by how much.
-        let Some(verdict) = best.verdict.or(next.verdict) else { return Self::default() };
-        let rounds = counted(verdict.rounds, "shuffled round");
-        let between = |side: fn(f64) -> f64, unit: &str| {
-            let (a, b) = (side(verdict.low?), side(verdict.high?));
-            let [low, high] = ends([a.min(b), a.max(b)], usize::from(a.min(b) < 9.95), unit);
-            Some(match verdict.is_range {
-                true => format!("From {low} to {high} in {rounds}, which is far beyond noise."),
-                false => format!("Between {low} and {high}, from {rounds}."),
-            })
-        };
-        let is_multiple = verdict.ratio >= MULTIPLE_FROM;
-        let lag = match is_multiple {
-            true => format!("{} takes {}× as long", next.name, figure(verdict.ratio)),
-            false => format!("{} takes {} more time", next.name, percent((verdict.ratio - 1.0).max(0.0))),
-        };
-        match verdict.outcome {
-            Outcome::Faster if !best.is_baseline => {
-                let headline = format!("{name} is fastest: {} less time than {base}", percent(1.0 - verdict.ratio));
-                Self::new(headline, [between(|ratio| 100.0 * (1.0 - ratio), "%"), tie])
-            }
-            Outcome::Slower if best.is_baseline => {
-                let range = if is_multiple {
-                    between(|ratio| ratio, "×")
-                } else {
-                    between(|ratio| 100.0 * (ratio - 1.0), "%")
+            Outcome::Faster => {
+                let is_behind = |verdict: &Verdict| {
+                    verdict.outcome == Outcome::Slower && ties.is_empty() && next.name != other.name
                 };
-                Self::new(format!("{name} is fastest: {lag}"), [range, tie])
+                let margin = next.against_best.filter(is_behind).map(|verdict| {
+                    let margin = SpeedUp::of(measure, &verdict.inverted());
+                    let ends = margin.ends.as_ref().map(|ends| format!(" ({})", ends.join(" to ")));
+                    format!("It is {}, the runner-up{}.", lead(next, &margin), ends.unwrap_or_default())
+                });
+                Self::new(format!("{name} {is}: {}", lead(other, &speed_up)), [interval, margin, tie_of(ties, "it")])
             }
             Outcome::Same => {
-                let other = if best.is_baseline { &next.name } else { name };
-                let rest: Vec<&str> = ties.iter().copied().filter(|tie| tie != other && tie != base).collect();
+                let rest = Vec::from_iter(ties.iter().copied().filter(|tie| *tie != other.name));
+                let alike = measure
+                    .figure()
+                    .map_or("take the same time".to_owned(), |figure| format!("have the same {figure}"));
+                let [first, baseline] = if best.is_baseline { [&other.name, name] } else { [name, &other.name] };
                 Self::new(
-                    format!("{other} and {base} take the same time"),
+                    format!("{first} and {baseline} {alike}"),
                     [Some(format!("From {rounds}.")), tie_of(&rest, "them")],
                 )
             }
-            _ => {
-                let lead = match best.is_baseline {
-                    true => lag,
-                    false => format!("{} less time than {base}", percent((1.0 - verdict.ratio).max(0.0))),
-                };
-                Self::new(format!("Undecided, but {name} looks fastest: {lead}"), [Some(why_undecided(&verdict))])
+            Outcome::Slower | Outcome::Undecided => {
+                let doubt = interval.unwrap_or_else(|| match verdict.rounds {
+                    0 | 1 => {
+                        "Without repeated runs that take turns, a difference cannot be told from noise.".to_owned()
+                    }
+                    _ => format!("{rounds} are too few to tell."),
+                });
+                Self::new(format!("Undecided, but {name} {seems}: {}", lead(other, &speed_up)), [Some(doubt)])
             }
         }
     }
@@ -213,15 +179,4 @@ fn kernel_in_a_sentence(name: &str) -> String {
     const MOST_CHARS: usize = 50;
     let whole = Some(short_name(name, MOST_CHARS)).filter(|short| !short.contains('…'));
     whole.unwrap_or_else(|| short_name(bare_name(name).rsplit("::").next().unwrap_or(name), MOST_CHARS))
-}
-
-fn why_undecided(verdict: &Verdict) -> String {
-    let rounds = counted(verdict.rounds, "shuffled round");
-    match (verdict.low.zip(verdict.high), verdict.rounds) {
-        (Some(range), _) => {
-            format!("The ratio lies between {}, after {rounds}.", ends(range.into(), 2, "").join(" and "))
-        }
-        (None, 0 | 1) => "Without repeated runs that take turns, a difference cannot be told from noise.".to_owned(),
-        (None, _) => format!("{rounds} are too few to tell."),
-    }
 }

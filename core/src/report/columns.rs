@@ -65,7 +65,20 @@ pub(super) fn columns_of_ranking<'a>(
     columns
 }
 
+/// The columns that never vary, as one sentence.
+pub(super) fn in_all(constants: &[String]) -> Option<String> {
+    (!constants.is_empty()).then(|| format!("In all: {}.", constants.join(", ")))
+}
+
 impl Column {
+    /// `VGPRs 48`, if there are several rows and all have that. A time keeps its column all the same.
+    pub(super) fn constant<'a>(&self, rows: impl Iterator<Item = &'a Figures>) -> Option<String> {
+        let mut cells = rows.map(|figures| self.cell(figures));
+        let (first, second) = (cells.next()?, cells.next()?);
+        let is_constant = !self.is_time() && !first.is_empty() && first == second && cells.all(|cell| cell == first);
+        is_constant.then(|| format!("{} {first}", self.heading))
+    }
+
     pub fn id(&self) -> &str {
         &self.definition.id
     }

@@ -2,6 +2,7 @@
 
 mod facts;
 mod figures;
+mod layout;
 
 use std::collections::HashMap;
 
@@ -16,9 +17,8 @@ use self::facts::{BUILD_HASHES, CIRCUMSTANCES, CONTENTS, Fact, REBUILT};
 pub use self::figures::FigureRow;
 use self::figures::figure_rows;
 use crate::measuring::figures_of;
-use rgp_capture_model::numbers::duration;
 use rgp_capture_model::words::{counted, listed, local_time};
-use rgp_capture_model::{ASPECTS, Capture, Manifest, id};
+use rgp_capture_model::{ASPECTS, Capture, Manifest};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Comparison {
@@ -137,13 +137,6 @@ impl Pair {
 
     pub fn differences(&self) -> usize {
         self.count(Likeness::Different) - self.shared.len()
-    }
-
-    /// `2 ms → 1.58 ms, 21% less`, if both have a time.
-    pub fn time_text(&self) -> Option<String> {
-        let time = self.figures.iter().find(|row| row.id == id::OPERATION_NS)?;
-        let change = time.change.as_deref().unwrap_or("much the same");
-        Some(format!("{} → {}, {change}", duration(time.left?), duration(time.right?)))
     }
 
     pub fn title(&self) -> String {

@@ -4,7 +4,8 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::measure_words::conflict_text;
-use super::{Report, TextColumn, VariantReport};
+use super::{Report, VariantReport};
+use crate::document::{Style, Table};
 use crate::measuring::{Captures, Doubt, Sampled, Samples};
 use crate::store::sources::{FileEdit, edits_between};
 use rgp_capture_model::numbers::{duration, percent, signed_change};
@@ -159,20 +160,16 @@ impl VariantReport {
     }
 
     /// Its takes, newest first.
-    pub fn history_table(&self) -> Vec<TextColumn> {
-        let column = |heading: &str, is_numeric, text: &dyn Fn(&Take) -> String| TextColumn {
-            heading: heading.to_owned(),
-            cells: self.history.iter().map(text).collect(),
-            is_numeric,
-            is_leading: true,
-        };
-        vec![
-            column("Taken", false, &|take| cell(take.started.map(local_time))),
-            column("Commit", false, &|take| cell(take.commit.as_ref())),
-            column(self.measure.figure().unwrap_or("Time"), true, &|take| self.value_text(take)),
-            column("Change since", true, &change_text),
-            column("Runs", true, &|take| take.runs.to_string()),
-        ]
+    pub fn history_table(&self) -> Table {
+        let takes = || self.history.iter();
+        Table::of([
+            Style::Words.column("Taken", takes().map(|take| take.started.map_or("unknown".to_owned(), local_time))),
+            Style::Words.column("Commit", takes().map(|take| cell(take.commit.as_ref()))),
+            Style::Number.column(self.measure.figure().unwrap_or("Time"), takes().map(|take| self.value_text(take))),
+            Style::Number.column("Change since", takes().map(change_text)),
+            Style::Number.column("Runs", takes().map(|take| take.runs.to_string())),
+        ])
+        .whole()
     }
 
     /// What led to the take at this place in `history`, and why it has no ratio, in sentences.

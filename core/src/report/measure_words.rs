@@ -7,7 +7,7 @@ use super::{Report, VariantReport};
 use crate::measuring::{Samples, Standing};
 use rgp_capture_model::numbers::{duration, figure};
 use rgp_capture_model::words::{counted, listed};
-use rgp_capture_model::{Measure, Plan, id};
+use rgp_capture_model::{Measure, Plan, Variables, id, typed};
 use rgp_capture_profile::analysis::{Basis, Conflict, Grounds};
 
 /// The host sets the pace where the GPU is busy for less than this share of the time from step to step.
@@ -39,6 +39,11 @@ impl Offer {
             Measure::Highest(figure) => format!("the highest {figure}"),
         };
         Self { measure, text }
+    }
+
+    /// As it is typed, such as `--measure step`.
+    pub fn option(&self) -> String {
+        typed(&Variables::new(), &["--measure".to_owned(), self.measure.to_string()])
     }
 
     /// Its text as an item of a menu.

@@ -9,9 +9,10 @@ mod measure_words;
 mod operation;
 mod ranking;
 mod roofline;
+mod sections;
 mod speed_of_light;
+mod speed_up;
 mod sweep;
-mod table;
 mod trend;
 mod variant;
 mod whole_runs;
@@ -32,11 +33,12 @@ pub use self::history::Take;
 pub use self::measure_words::Offer;
 pub(crate) use self::measure_words::conflict_text;
 pub use self::operation::{Loop, OperationPart};
-pub use self::roofline::{Point, Roof, Roofline};
+pub use self::roofline::Roofline;
+pub(crate) use self::sections::command_lines;
+pub use self::sections::{Extent, Fact, KernelRow, RankingTable, figures_table};
 use self::speed_of_light::SpeedOfLight;
-pub use self::speed_of_light::{CounterRow, MetricRow, Reading, Value};
-pub use self::sweep::{Cell, Grid};
-pub use self::table::TextColumn;
+pub use self::speed_of_light::{Reading, Value};
+pub use self::sweep::{Grid, GridCell};
 pub use self::trend::{Trend, TrendSession};
 pub use self::variant::VariantReport;
 pub use self::why::Why;
@@ -77,6 +79,9 @@ pub struct Report {
     pub measure: ChosenMeasure,
     /// The best variant, then all that cannot be told from it. It is empty where there is no winner, or no current time.
     pub fastest: Vec<String>,
+    /// The variants that are ranked, the best first. It is empty whenever `fastest` is.
+    #[serde(rename = "ranking")]
+    pub ranked_names: Vec<String>,
     /// Why there is no winner.
     pub conflict: Option<Conflict>,
     /// The measures that would settle that, and the loops that were not taken.
@@ -89,7 +94,7 @@ pub struct Report {
     /// The figures that any variant has and that tables show.
     #[serde(skip)]
     pub columns: Vec<Column>,
-    /// Between the best variant and the baseline, or else the runner-up.
+    /// Between the best variant and its nearest rival with counters, or else the baseline.
     pub why: Option<Why>,
     pub roofline: Option<Roofline>,
     /// Its lists follow `variants`.
@@ -105,7 +110,6 @@ pub struct Report {
     pub problems: Vec<String>,
     pub notes: Vec<String>,
     /// What would complete or settle the answer, the most useful first.
-    #[serde(skip)]
     pub remedies: Vec<Remedy>,
 }
 
@@ -177,7 +181,14 @@ impl Report {
         let problems = variants
             .iter()
             .flat_map(|variant| variant.analysis.problems.iter().map(|why| format!("{}: {why}.", variant.name)));
+        let fastest =
+            Vec::from_iter(ranked.fastest.iter().copied().filter(|at| !variants[*at].is_time_outdated).map(name));
         let mut report = Self {
+            ranked_names: ranked.order[..if fastest.is_empty() { 0 } else { ranked.count }]
+                .iter()
+                .copied()
+                .map(name)
+                .collect(),
             name: manifest.name.clone(),
             created: manifest.created,
             commit: variants
@@ -190,7 +201,7 @@ impl Report {
             conflict,
             offers: measure_words::offers(samples, &standing, standing.best.map(|at| &variants[at])),
             baseline: ranked.baseline.map(name),
-            fastest: ranked.fastest.iter().copied().filter(|at| !variants[*at].is_time_outdated).map(name).collect(),
+            fastest,
             columns: columns_of_ranking(variants.iter().map(|variant| &variant.figures), &samples.measure, conflict),
             why: Why::of_ranking(&variants, &ranked),
             roofline: Roofline::of(&variants, &ranked.order),
@@ -243,7 +254,7 @@ impl Report {
         self.ranked().find(|variant| variant.kernel.is_some())
     }
 
-    /// The one to set a variant against: the baseline or, for the baseline itself, the best of the others.
+    /// The one to set a variant against.
     pub fn rival_of(&self, variant: &VariantReport) -> Option<&VariantReport> {
         why::rival(self.ranked(), variant)
     }
@@ -271,10 +282,6 @@ impl Report {
     pub fn has_unlike_kernels(&self) -> bool {
         let names: IndexSet<&str> = self.variants.iter().filter_map(|variant| variant.kernel.as_deref()).collect();
         names.into_iter().map(bare_name).collect::<IndexSet<_>>().len() > 1
-    }
-
-    pub fn offers_title(&self) -> &'static str {
-        if self.conflict.is_some() { "Choose what to rank by" } else { "What else can be timed" }
     }
 
     /// The heading of the column of verdicts. `None` if nothing is compared.

@@ -23,6 +23,9 @@ pub(super) fn rank(variants: &mut [VariantReport], samples: &Samples, standing: 
     for (variant, verdict) in variants.iter_mut().zip(&standing.ranking.verdicts) {
         variant.verdict = *verdict;
     }
+    for (at, (variant, verdict)) in variants.iter_mut().zip(&standing.ranking.against_best).enumerate() {
+        (variant.against_best, variant.is_best) = (*verdict, standing.best == Some(at));
+    }
     if let Some(at) = samples.baseline {
         variants[at].is_baseline = true;
     }

@@ -27,10 +27,9 @@ pub struct Point {
 
 /// A straight piece of a roof on logarithmic axes, between two (FLOPs for each byte, GFLOP/s).
 #[derive(Debug, Clone, PartialEq)]
-pub struct Roof {
+pub(super) struct Roof {
     pub label: String,
     pub ends: [[f64; 2]; 2],
-    pub is_memory: bool,
 }
 
 impl Roofline {
@@ -78,7 +77,7 @@ impl Roofline {
     }
 
     /// The least and most FLOPs for each byte, then GFLOP/s, to plot. All are powers of ten.
-    pub fn ranges(&self) -> [[f64; 2]; 2] {
+    pub(super) fn ranges(&self) -> [[f64; 2]; 2] {
         let roofs = self.arithmetic_peaks();
         let ridges = roofs.iter().filter_map(|(_, roof)| Some(roof / self.peaks.memory?.value));
         let decades = |values: Vec<f64>| {
@@ -94,21 +93,16 @@ impl Roofline {
     }
 
     /// The roofs within `ranges`.
-    pub fn roofs(&self) -> Vec<Roof> {
+    pub(super) fn roofs(&self) -> Vec<Roof> {
         let [[left, right], [_, top]] = self.ranges();
         let (gbps, flat) = (self.peaks.memory.map(|peak| peak.value), self.arithmetic_peaks());
         let slope = gbps.map(|gbps| {
             let end = (flat.last().map_or(top, |(_, roof)| *roof) / gbps).min(right);
-            Roof {
-                label: with_unit(gbps.round(), "GB/s"),
-                ends: [[left, left * gbps], [end, end * gbps]],
-                is_memory: true,
-            }
+            Roof { label: with_unit(gbps.round(), "GB/s"), ends: [[left, left * gbps], [end, end * gbps]] }
         });
         let flat = flat.iter().map(|(name, roof)| Roof {
             label: format!("{}, {name}", with_unit(roof / 1000.0, "TFLOP/s")),
             ends: [[gbps.map_or(left, |gbps| roof / gbps), *roof], [right, *roof]],
-            is_memory: false,
         });
         slope.into_iter().chain(flat).collect()
     }

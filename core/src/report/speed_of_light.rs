@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::VariantReport;
-use rgp_capture_model::numbers::with_unit;
 use rgp_capture_model::words::listed;
 pub use rgp_capture_profile::analysis::{Reading, Value};
 use rgp_capture_profile::counters::{Family, Preset};
@@ -113,21 +112,5 @@ impl SpeedOfLight {
 impl MetricRow {
     pub fn is_collected(&self) -> bool {
         self.readings.iter().any(Reading::is_collected)
-    }
-
-    /// `171 GB/s (26.8%)` for the variant at this place, with its share of the peak.
-    pub fn cell(&self, variant: usize) -> String {
-        match &self.readings[variant] {
-            Reading::NotCollected { .. } => "not collected".to_owned(),
-            Reading::NoActivity => "no activity".to_owned(),
-            Reading::Unavailable { .. } => "unavailable".to_owned(),
-            Reading::Measured(it) => {
-                let share = it
-                    .percent_of_peak
-                    .filter(|_| self.unit != "%")
-                    .map(|share| format!(" ({})", with_unit(share, "%")));
-                with_unit(it.value, self.unit) + &share.unwrap_or_default()
-            }
-        }
     }
 }

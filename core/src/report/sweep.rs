@@ -3,13 +3,14 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::{Report, VariantReport};
+use rgp_capture_profile::analysis::Better;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Grid {
     /// The values of each key, in the plan's order. With one key there is one row, without a name.
     pub across: Vec<String>,
     pub down: Vec<String>,
-    cells: Vec<Option<Cell>>,
+    cells: Vec<Option<GridCell>>,
     /// The least and the most of its values.
     pub range: [f64; 2],
     /// Several variants share a cell, which shows the fastest of them.
@@ -17,7 +18,7 @@ pub struct Grid {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Cell {
+pub struct GridCell {
     /// Its place among the report's variants.
     pub variant: usize,
     pub value: f64,
@@ -51,6 +52,8 @@ impl VariantReport {
 }
 
 impl Grid {
+    pub const SHARED_PLACES: &str = "Where variants share a place, the fastest is shown.";
+
     /// Variants that are left out of the ranking are left out here too.
     pub fn of(report: &Report, figure: &str, across: &str, down: Option<&str>) -> Self {
         let place = |variant: &'_ VariantReport| -> Option<(String, String)> {
@@ -66,7 +69,7 @@ impl Grid {
                 .and_then(|(x, y)| Some(rows.get_index_of(&y)? * columns.len() + columns.get_index_of(&x)?));
             if let Some((value, index)) = value.zip(index) {
                 grid.has_choices |= grid.cells[index].is_some();
-                grid.cells[index].get_or_insert(Cell { variant: at, value });
+                grid.cells[index].get_or_insert(GridCell { variant: at, value });
             }
         }
         let values = || grid.cells.iter().flatten().map(|cell| cell.value);
@@ -74,18 +77,19 @@ impl Grid {
         Self { across: Vec::from_iter(columns), down: Vec::from_iter(rows), range, ..grid }
     }
 
-    pub fn at(&self, across: usize, down: usize) -> Option<&Cell> {
+    pub fn at(&self, across: usize, down: usize) -> Option<&GridCell> {
         self.cells.get(down * self.across.len() + across)?.as_ref()
     }
 
-    /// From 0 for the least value to 1 for the most. It goes by ratios, so that one very slow variant does not make
-    /// all the others look alike.
-    pub fn place_in_range(&self, value: f64) -> f64 {
-        match self.range {
+    /// From 0 for the worst value to 1 for the best, or else the highest. It goes by ratios, so that one very slow
+    /// variant does not make all the others look alike.
+    pub fn heat(&self, value: f64, better: Better) -> f64 {
+        let place = match self.range {
             [least, most] if least == most => 0.5,
             [least, most] if least > 0.0 => (value / least).ln() / (most / least).ln(),
             [least, most] => (value - least) / (most - least),
-        }
+        };
+        if better == Better::Lower { 1.0 - place } else { place }
     }
 }
 

@@ -4,11 +4,13 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::columns::{Column, columns_of};
+use super::columns::{Column, columns_of, in_all};
 use super::variant::known_values;
 use super::{Report, Take, VariantReport};
+use crate::document::{Block, Cell, Document, Section, Style, Table, Tone};
 use crate::measuring::load_session;
 use crate::store::history::Entry;
+use rgp_capture_model::words::{cell, counted, local_time};
 use rgp_capture_model::{Conditions, Figures, Manifest, Measure, MeasureKind, Source, Work, bare_name};
 use rgp_capture_profile::analysis::OPERATION_FIGURES;
 
@@ -103,6 +105,45 @@ impl Trend {
             }
         }
         Self { sessions, problems }
+    }
+
+    pub const NOISE: &str = "They did not take turns, so a small step may be noise.";
+
+    pub fn document(&self) -> Document {
+        let rows =
+            || self.sessions.iter().flat_map(|session| session.variants.iter().map(move |variant| (session, variant)));
+        let remarks = |(session, variant): (&TrendSession, &TrendVariant)| {
+            let remarks = session.simulated.then(|| "simulated".to_owned()).into_iter().chain(variant.remarks.clone());
+            Cell::toned(Tone::Warning, Vec::from_iter(remarks).join("; "))
+        };
+        let mut columns = vec![
+            Style::Words.column("Created", rows().map(|(session, _)| local_time(session.created))),
+            Style::Words.column("Commit", rows().map(|(_, variant)| cell(variant.commit.as_ref()))),
+            Style::Words.column("Variant", rows().map(|(_, variant)| &variant.name)),
+        ];
+        let mut constants = Vec::new();
+        for figure in self.columns() {
+            match figure.constant(rows().map(|(_, variant)| &variant.figures)) {
+                Some(constant) => constants.push(constant),
+                None => columns.push(
+                    Style::Number.column(&figure.heading, rows().map(|(_, variant)| figure.cell(&variant.figures))),
+                ),
+            }
+        }
+        columns.push(Style::Words.column("", rows().map(remarks)));
+        let (mut table, mut row) = (Table::of(columns).whole(), 0);
+        for session in &self.sessions {
+            for change in &session.changes {
+                let group = table.groups.entry(row).or_default();
+                *group += &format!("{}{change}", if group.is_empty() { "" } else { "; " });
+            }
+            row += session.variants.len();
+        }
+        let notes = in_all(&constants).into_iter().chain([format!("{} `gate` can tell.", Self::NOISE)]);
+        let blocks = [Block::Table(table)].into_iter().chain(Tone::Muted.paragraphs(notes));
+        let points = self.sessions.iter().filter(|session| !session.variants.is_empty()).count();
+        let headline = format!("{}, oldest first", counted(points, "result"));
+        Document { headline, sections: Vec::from_iter(Section::of("", blocks)), ..Document::default() }
     }
 
     pub fn columns(&self) -> Vec<Column> {

@@ -51,6 +51,8 @@ pub struct VariantReport {
     pub occupancy_limiter: Option<Limiter>,
     /// Against the baseline.
     pub verdict: Option<Verdict>,
+    /// Against the best variant, which has none.
+    pub against_best: Option<Verdict>,
     /// Its present result, then those from before each edit.
     pub history: Vec<Take>,
     pub findings: Vec<Finding>,
@@ -67,6 +69,8 @@ pub struct VariantReport {
     pub instructions: Vec<Instruction>,
     #[serde(skip)]
     pub is_baseline: bool,
+    #[serde(skip)]
+    pub(super) is_best: bool,
     /// The capture that gives its figures is outdated, whatever holds for its others.
     #[serde(skip)]
     pub(super) is_time_outdated: bool,

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::VariantReport;
 use super::ranking::Ranked;
 use rgp_capture_model::words::listed;
-use rgp_capture_model::{bare_name, id};
+use rgp_capture_model::{bare_name, id, short_names};
 use rgp_capture_profile::analysis::{Better, Change, Outcome, changes, definition, importance};
 
 const MOST_SHOWN: usize = 4;
@@ -28,7 +28,7 @@ pub struct Why {
     pub all: Vec<Change>,
 }
 
-/// The baseline or else the best of the others, among those that ran on the same GPU.
+/// Among those that ran on the same GPU: the nearest in time that has counters too, or else the baseline, or the best.
 pub(super) fn rival<'a>(
     ranked: impl Iterator<Item = &'a VariantReport>,
     of: &VariantReport,
@@ -37,7 +37,12 @@ pub(super) fn rival<'a>(
         let is_elsewhere = variant.gpu.as_ref().zip(of.gpu.as_ref()).is_some_and(|(theirs, own)| theirs != own);
         variant.name != of.name && variant.kernel.is_some() && variant.left_out.is_none() && !is_elsewhere
     };
-    ranked.filter(is_fit).min_by_key(|variant| !variant.is_baseline)
+    let others = Vec::from_iter(ranked.filter(is_fit));
+    let value = |variant: &VariantReport| variant.figures.value(of.measure.figure().unwrap_or(id::OPERATION_NS));
+    let distance = |other: &VariantReport| value(other).zip(value(of)).map_or(f64::MAX, |(a, b)| (a / b).ln().abs());
+    let counted = others.iter().filter(|other| of.counted_launches.is_some() && other.counted_launches.is_some());
+    let nearest = counted.min_by(|a, b| distance(a).total_cmp(&distance(b)));
+    nearest.or(others.iter().min_by_key(|other| !other.is_baseline)).copied()
 }
 
 /// Instances of one template are one kernel, as are a kernel's parts in several loops.
@@ -65,6 +70,10 @@ fn kernel_changes(from: &VariantReport, to: &VariantReport) -> Vec<Change> {
     let mut changes: Vec<Change> = times.into_values().map(|(name, sides)| Change::of_kernel(&name, sides)).collect();
     changes.retain(|change| change.has_moved && (change.to - change.from).abs() >= least_ns);
     changes.sort_by(|a, b| (b.to - b.from).abs().total_cmp(&(a.to - a.from).abs()));
+    let names = short_names(changes.iter().map(|change| change.id.as_str()), 32);
+    for (change, name) in changes.iter_mut().zip(names) {
+        change.label = name;
+    }
     changes
 }
 
@@ -73,7 +82,8 @@ impl Why {
     pub fn between(from: &VariantReport, to: &VariantReport) -> Self {
         let outcome = |variant: &VariantReport| variant.verdict.map(|verdict| verdict.outcome);
         let has_won = (from.is_baseline && outcome(to) == Some(Outcome::Faster))
-            || (to.is_baseline && outcome(from) == Some(Outcome::Slower));
+            || (to.is_baseline && outcome(from) == Some(Outcome::Slower))
+            || (to.is_best && from.against_best.is_some_and(|verdict| verdict.outcome == Outcome::Slower));
         let title = match has_won {
             true => format!("Why {} beats {}", to.name, from.name),
             false => format!("How {} differs from {}", to.name, from.name),

@@ -64,7 +64,7 @@ pub static DEFINITIONS: &[Definition] = &[
     figure(id::MEMORY_GBPS, "Memory bandwidth", "GB/s", Neither),
     figure(id::MEMORY_READ_BYTES, "Bytes read from memory", "B", Lower),
     figure(id::MEMORY_WRITE_BYTES, "Bytes written to memory", "B", Lower),
-    figure(id::FLOPS_PER_BYTE, "FLOPs for each byte", "", Neither),
+    figure(id::FLOPS_PER_BYTE, "Arithmetic intensity (FLOP/B)", "", Neither),
     figure(id::L2_GBPS, "L2 bandwidth", "GB/s", Neither),
     figure(id::L1_HIT_PERCENT, "L1 hit rate", "%", Higher),
     figure(id::L0_HIT_PERCENT, "L0 hit rate", "%", Higher),

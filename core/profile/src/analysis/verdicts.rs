@@ -103,6 +103,22 @@ impl Verdict {
         Self { ratio, low: None, high: None, is_range: false, is_plain: false, outcome: Outcome::Undecided, rounds }
     }
 
+    /// The same verdict, from the other variant's side.
+    pub fn inverted(self) -> Self {
+        let outcome = match self.outcome {
+            Outcome::Faster => Outcome::Slower,
+            Outcome::Slower => Outcome::Faster,
+            neither => neither,
+        };
+        Self {
+            ratio: self.ratio.recip(),
+            low: self.high.map(f64::recip),
+            high: self.low.map(f64::recip),
+            outcome,
+            ..self
+        }
+    }
+
     fn is_within_margin(&self) -> bool {
         self.low.zip(self.high).is_some_and(|(low, high)| low >= 1.0 - MARGIN && high <= 1.0 + MARGIN)
     }
@@ -233,7 +249,10 @@ impl Method {
             is_open[best] = variants[best].len() < LOOKS[0];
         }
         let open = ranked.into_iter().filter(|at| is_open[*at]).collect();
-        Ranking { fastest: [best].into_iter().chain(ties).collect(), verdicts, open }
+        // One pair has one verdict, and that against the baseline is the one that is shown.
+        let mut against_best = if best == baseline { verdicts.clone() } else { against_best };
+        against_best[baseline] = verdicts[best].map(Verdict::inverted);
+        Ranking { fastest: [best].into_iter().chain(ties).collect(), verdicts, against_best, open }
     }
 }
 
@@ -241,6 +260,8 @@ impl Method {
 pub struct Ranking {
     /// Against the baseline, for each variant.
     pub verdicts: Vec<Option<Verdict>>,
+    /// Against the best variant, for each of the others.
+    pub against_best: Vec<Option<Verdict>>,
     /// The best variant, then all that cannot be told from it.
     pub fastest: Vec<usize>,
     /// The rule of `repeats: Auto`: the variants that run in the next round. None are left when the answer is known.
@@ -300,7 +321,7 @@ mod tests {
     fn one_run_gives_a_ratio_and_no_verdict() {
         let ranking = rank(&[vec![100.0], vec![50.0], Vec::new()]);
         let verdicts = vec![None, Some(Verdict::undecided(0.5, 1)), None];
-        assert_eq!(ranking, Ranking { verdicts, fastest: vec![1, 0], open: vec![0, 1] });
+        assert_eq!(ranking, Ranking { verdicts, fastest: vec![1, 0], open: vec![0, 1], ..ranking.clone() });
     }
 
     #[test]

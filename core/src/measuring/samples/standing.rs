@@ -72,6 +72,7 @@ impl<'a> Samples<'a> {
         if dispute.is_some() {
             ranking.fastest.clear();
             ranking.verdicts.fill(None);
+            ranking.against_best.fill(None);
         }
         Standing { ranking, best: Some(best), dispute, unsettled }
     }

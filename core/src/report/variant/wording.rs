@@ -4,9 +4,9 @@ use indexmap::IndexMap;
 
 use super::VariantReport;
 use crate::measuring::OUTDATED;
-use crate::report::answer::{MULTIPLE_FROM, figure_change};
+use crate::report::speed_up::SpeedUp;
 use rgp_capture_model::id;
-use rgp_capture_model::numbers::{duration, figure, percent};
+use rgp_capture_model::numbers::{duration, figure};
 use rgp_capture_model::words::listed;
 use rgp_capture_profile::analysis::{Outcome, Verdict, definition};
 
@@ -84,19 +84,24 @@ impl VariantReport {
         labels.into_iter().map(|(reason, labels)| format!("Unknown, since {reason}: {}.", labels.join(", "))).collect()
     }
 
-    /// `21% faster`, `0.98×, undecided` or `baseline`; empty if it is not compared.
+    /// `1.27× as fast`, `1.02× as long, undecided` or `baseline`; empty if it is not compared.
     pub fn verdict_text(&self) -> String {
-        let Some(Verdict { ratio, outcome, .. }) = self.verdict else {
-            return if self.is_baseline { "baseline" } else { "" }.to_owned();
-        };
-        match outcome {
-            Outcome::Faster | Outcome::Slower if self.measure.figure().is_some() => figure_change(&self.measure, ratio),
-            Outcome::Faster => format!("{} faster", percent(1.0 - ratio)),
-            Outcome::Slower if ratio >= MULTIPLE_FROM => format!("{}× as long", figure(ratio)),
-            Outcome::Slower => format!("{} slower", percent(ratio - 1.0)),
+        let Some(verdict) = &self.verdict else { return if self.is_baseline { "baseline" } else { "" }.to_owned() };
+        match verdict.outcome {
+            Outcome::Faster | Outcome::Slower => SpeedUp::of(&self.measure, verdict).text,
             Outcome::Same => "same".to_owned(),
-            Outcome::Undecided => format!("{ratio:.2}×, undecided"),
+            Outcome::Undecided => format!("{}, undecided", SpeedUp::of(&self.measure, verdict).text),
         }
+    }
+
+    /// `1.25× to 1.29×`, in the terms of its verdict, or of a speed-up where that is `same`. Empty if there is none.
+    pub(crate) fn interval_text(&self) -> String {
+        // The ratio only chooses the terms.
+        let said = |verdict: Verdict| {
+            if verdict.outcome == Outcome::Same { Verdict { ratio: 1.0, ..verdict } } else { verdict }
+        };
+        let ends = self.verdict.and_then(|verdict| SpeedUp::of(&self.measure, &said(verdict)).ends);
+        ends.map(|ends| ends.join(" to ")).unwrap_or_default()
     }
 
     /// `Not measured: stalls and LDS conflicts.`

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::{GatePair, GateReport, GateResult};
+use crate::document::{Cell, Document, Tone};
 use rgp_capture_model::numbers::percent;
 use rgp_capture_model::words::{counted, listed};
 use rgp_capture_model::{Manifest, MeasureKind};
@@ -29,6 +30,15 @@ pub struct EditReport {
 }
 
 impl EditResult {
+    fn tone(self) -> Tone {
+        match self {
+            Self::Faster => Tone::Good,
+            Self::Same => Tone::Plain,
+            Self::Undecided | Self::NotMeasured => Tone::Warning,
+            Self::Slower => Tone::Bad,
+        }
+    }
+
     fn of(pair: &GatePair) -> Self {
         match (pair.verdict.map(|verdict| verdict.outcome), pair.result) {
             (None, _) => Self::NotMeasured,
@@ -69,14 +79,13 @@ impl EditReport {
         }
     }
 
-    /// The headings, then a row for each variant.
-    pub fn table(&self) -> Vec<Vec<String>> {
-        let results = self.results.iter().zip(&self.gate.variants).map(|(result, pair)| result.title(pair));
-        self.gate.table_of(["Before", "Now"], results)
-    }
-
-    pub fn remarks(&self) -> Vec<String> {
-        self.gate.remarks_of(["Before", "Now"])
+    pub fn document(&self) -> Document {
+        let results = self
+            .results
+            .iter()
+            .zip(&self.gate.variants)
+            .map(|(result, pair)| Cell::toned(result.tone(), result.title(pair)));
+        self.gate.document_of(self.headline.clone(), self.result.tone(), ["Before", "Now"], results)
     }
 }
 

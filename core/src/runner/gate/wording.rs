@@ -1,10 +1,11 @@
-//! A gate's result in words, for the terminal and for a pull request.
+//! A gate's result as a document.
 
 use super::{GatePair, GateReport, GateResult};
-use crate::export::{literal, table_row};
+use crate::document::{Block, Cell, Document, Section, Style, Table, Tone};
 use rgp_capture_model::numbers::{duration, signed_change};
 use rgp_capture_model::words::cell;
 use rgp_capture_model::{MeasureKind, short_name};
+use rgp_capture_profile::analysis::Verdict;
 
 impl GateReport {
     /// The first line of the Markdown, by which a later gate knows the file, and a CI job its own comment.
@@ -26,42 +27,48 @@ impl GateReport {
         if self.simulated { format!("{sentence} (SIMULATED: no GPU was involved)") } else { sentence }
     }
 
-    /// The headings, then a row for each variant.
-    pub fn table(&self) -> Vec<Vec<String>> {
-        self.table_of(["Base", "Head"], self.variants.iter().map(|pair| pair.result.title()))
+    pub fn document(&self) -> Document {
+        let results = self.variants.iter().map(|pair| Cell::toned(pair.result.tone(), pair.result.title()));
+        self.document_of(self.headline(), self.result.tone(), ["Base", "Head"], results)
     }
 
-    pub(super) fn table_of<'a>(&self, sides: [&str; 2], results: impl Iterator<Item = &'a str>) -> Vec<Vec<String>> {
-        let headings = ["Variant", "Timed", sides[0], sides[1], "Change", "Rounds", "Result"].map(String::from).into();
-        let row = |(pair, result): (&GatePair, &str)| {
-            let change = pair.verdict.map(|verdict| match verdict.low.zip(verdict.high) {
-                Some((low, high)) => {
-                    format!("{} ({} to {})", signed_change(verdict.ratio), signed_change(low), signed_change(high))
-                }
-                None => signed_change(verdict.ratio),
-            });
-            vec![
-                pair.variant.clone(),
-                match pair.measure.kind {
-                    MeasureKind::Kernel => cell(pair.kernel.as_ref().map(|name| short_name(name, 24))),
-                    _ => format!("{:.24}", pair.measure.title()),
-                },
-                cell(pair.base_ns.map(duration)),
-                cell(pair.head_ns.map(duration)),
-                cell(change),
-                cell(pair.verdict.map(|verdict| verdict.rounds)),
-                result.to_owned(),
-            ]
+    pub(super) fn document_of(
+        &self,
+        headline: String,
+        tone: Tone,
+        sides: [&str; 2],
+        results: impl Iterator<Item = Cell>,
+    ) -> Document {
+        let pairs = || self.variants.iter();
+        let timed = |pair: &GatePair| match pair.measure.kind {
+            MeasureKind::Kernel => cell(pair.kernel.as_ref().map(|name| short_name(name, 24))),
+            _ => format!("{:.24}", pair.measure.title()),
         };
-        [headings].into_iter().chain(self.variants.iter().zip(results).map(row)).collect()
+        let change = |verdict: Verdict| {
+            let ends = verdict
+                .low
+                .zip(verdict.high)
+                .map(|(low, high)| format!(" ({} to {})", signed_change(low), signed_change(high)));
+            signed_change(verdict.ratio) + &cell(ends)
+        };
+        let table = Table::of([
+            Style::Words.column("Variant", pairs().map(|pair| &pair.variant)),
+            Style::Words.column("Timed", pairs().map(timed)),
+            Style::Number.column(sides[0], pairs().map(|pair| Cell::number(pair.base_ns, duration))),
+            Style::Number.column(sides[1], pairs().map(|pair| Cell::number(pair.head_ns, duration))),
+            Style::Number.column("Change", pairs().map(|pair| cell(pair.verdict.map(change)))),
+            Style::Number.column("Rounds", pairs().map(|pair| cell(pair.verdict.map(|verdict| verdict.rounds)))),
+            Style::Words.column("Result", results),
+        ]);
+        let sections = [
+            Section::of("", [Block::Table(table.whole())]),
+            Section::of("", Tone::Muted.paragraphs(self.remarks(sides))),
+        ];
+        Document { subject: String::new(), headline, tone, sections: sections.into_iter().flatten().collect() }
     }
 
     /// Why a variant has its result, which kernels moved, and what was compared on what.
-    pub fn remarks(&self) -> Vec<String> {
-        self.remarks_of(["Base", "Head"])
-    }
-
-    pub(super) fn remarks_of(&self, sides: [&str; 2]) -> Vec<String> {
+    fn remarks(&self, sides: [&str; 2]) -> Vec<String> {
         const MOST_KERNELS: usize = 5;
         let moved = self.variants.iter().flat_map(|pair| {
             let kernels = pair.kernels.iter().take(MOST_KERNELS);
@@ -86,10 +93,16 @@ impl GateReport {
     }
 
     pub fn markdown(&self) -> String {
-        let mut rows: Vec<String> =
-            self.table().into_iter().map(|row| table_row(row.iter().map(|cell| literal(cell)))).collect();
-        rows.insert(1, "|---|---|--:|--:|--:|--:|---|\n".to_owned());
-        let remarks: String = self.remarks().iter().map(|remark| format!("- {}\n", literal(remark))).collect();
-        format!("{}\n### {}\n\n{}\n{remarks}", Self::MARKDOWN_MARK, self.headline(), rows.concat())
+        format!("{}\n{}", Self::MARKDOWN_MARK, self.document().markdown())
+    }
+}
+
+impl GateResult {
+    fn tone(self) -> Tone {
+        match self {
+            Self::Pass => Tone::Good,
+            Self::Undecided | Self::NotMeasured => Tone::Warning,
+            Self::Regression => Tone::Bad,
+        }
     }
 }

@@ -323,7 +323,12 @@ fn each_program_gets_its_true_answer_or_none() {
         };
         let gated = GateReport::of(session().settle(GATE), 3.0);
         if !is_right || gated.result != gate {
-            wrong.push(format!("{name}: {:?}, but {truth:?}; {:?} {:?}", report.answer, gated.result, gated.remarks()));
+            wrong.push(format!(
+                "{name}: {:?}, but {truth:?}; {:?} {:?}",
+                report.answer,
+                gated.result,
+                gated.document()
+            ));
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));

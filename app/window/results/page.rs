@@ -1,0 +1,13 @@
+//! The pages of the Results tab.
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Page {
+    #[default]
+    Ranking,
+    Kernels,
+    SpeedOfLight,
+    Isa,
+    Sweep,
+    Trend,
+    Notes,
+}

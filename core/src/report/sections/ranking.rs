@@ -1,0 +1,250 @@
+//! The table of variants, and a sweep's times over its keys.
+
+use super::{Extent, Layout};
+use crate::document::{
+    Axis, Block, Cell, Graphic, Plot, PlotLine, PlotPoint, Section, Style, Table, TableColumn, Tone,
+};
+use crate::report::columns::in_all;
+use crate::report::{Column, Grid, GridCell, Report, VariantReport};
+use rgp_capture_model::words::counted;
+use rgp_capture_model::{id, short_names};
+use rgp_capture_profile::analysis::Outcome;
+
+/// What a column of the ranking holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fact {
+    Variant,
+    Before,
+    Change,
+    Verdict,
+    Interval,
+    Runs,
+    /// A place among the report's columns.
+    Figure(usize),
+    /// A place among the sweep's keys.
+    Key(usize),
+    Kernel,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct RankingTable {
+    /// A row's note has the variant's remarks.
+    pub table: Table,
+    /// One for each column.
+    pub facts: Vec<Fact>,
+    /// The columns that never vary, as a sentence.
+    pub constants: Option<String>,
+}
+
+impl Report {
+    /// A row for each of these places among the variants.
+    pub fn ranking_table(&self, places: &[usize]) -> RankingTable {
+        let variants = || places.iter().map(|at| &self.variants[*at]);
+        let column = |style: Style, heading: &str, cell: &dyn Fn(&VariantReport) -> Cell| {
+            let unless_bare = |variant: &VariantReport| if variant.is_bare() { Cell::default() } else { cell(variant) };
+            style.column(heading, variants().map(unless_bare))
+        };
+        let of_figure = |(at, figure): (usize, &Column)| {
+            (Fact::Figure(at), column(Style::Number, &figure.heading, &|variant| figure_cell(variant, figure)))
+        };
+        let (time, figures): (Vec<_>, Vec<_>) =
+            self.columns.iter().enumerate().partition(|(_, figure)| figure.is_time());
+
+        // The plan's order has tile-64 before tile-128, which the alphabet has not.
+        let name = |at: &usize| Cell { order: Some(*at as f64), ..Cell::from(&self.variants[*at].name) };
+        let mut columns = vec![(Fact::Variant, Style::Words.column("Variant", places.iter().map(name)))];
+        columns.extend(time.into_iter().map(of_figure));
+        let earlier = |variant: &VariantReport| variant.before().map_or((None, None), |take| (take.value, take.ratio));
+        if let Some(heading) = self.before_heading() {
+            let before =
+                |variant: &_| Cell { order: earlier(variant).0, ..Cell::toned(Tone::Muted, variant.before_text()) };
+            columns.push((Fact::Before, column(Style::Number, &heading, &before)));
+        }
+        let change = |variant: &_| Cell { order: earlier(variant).1, ..variant.change_text().into() };
+        columns.push((Fact::Change, column(Style::Number, "Change", &change)));
+        if let Some(heading) = self.verdict_heading() {
+            let scale = self.interval_scale();
+            columns.push((Fact::Verdict, column(Style::Words, &heading, &VariantReport::verdict_cell)));
+            columns.push((Fact::Interval, column(Style::Words, "Interval", &|variant| interval_cell(variant, scale))));
+        }
+        if self.variants.iter().any(|variant| variant.runs > 1) {
+            let runs = |variant: &VariantReport| Cell {
+                tone: Tone::Muted,
+                ..Cell::number(Some(variant.runs as f64), |runs| runs.to_string())
+            };
+            columns.push((Fact::Runs, column(Style::Number, "Runs", &runs)));
+        }
+        for (_, column) in &mut columns {
+            column.is_leading = true;
+        }
+        let keys = self.sweep_keys();
+        for (at, key) in keys.iter().enumerate().filter(|_| keys.len() > 1) {
+            let value = |variant: &VariantReport| {
+                let value = variant.swept_value(key).unwrap_or_default();
+                Cell { order: value.parse().ok(), ..value.into() }
+            };
+            columns.push((Fact::Key(at), column(Style::Words, key, &value)));
+        }
+        if self.has_unlike_kernels() {
+            let kernels = || {
+                variants().map(|variant| variant.kernel.as_deref().filter(|_| !variant.is_bare()).unwrap_or_default())
+            };
+            let cells = short_names(kernels(), 36)
+                .into_iter()
+                .zip(kernels())
+                .map(|(short, name)| Cell::from(short).with_hint(name));
+            columns.push((Fact::Kernel, Style::Code.column("Kernel", cells)));
+        }
+        let mut constants = Vec::new();
+        for (at, figure) in figures {
+            let rows = self.variants.iter().filter(|variant| !variant.is_bare()).map(|variant| &variant.figures);
+            match figure.constant(rows).filter(|_| self.measure.name.as_deref() != Some(figure.id())) {
+                Some(constant) => constants.push(constant),
+                None => columns.push(of_figure((at, figure))),
+            }
+        }
+        // An edit whose change is unknown still leads to its earlier results.
+        columns.retain(|(fact, column)| !column.is_empty() || *fact == Fact::Change && self.has_earlier_results());
+        let (facts, columns): (Vec<Fact>, Vec<TableColumn>) = columns.into_iter().unzip();
+        RankingTable {
+            table: Table { columns, ..Table::default() }
+                .with_notes(variants().map(|variant| variant.remarks().join("; "))),
+            facts,
+            constants: in_all(&constants),
+        }
+    }
+
+    /// The logarithms of the ratios at the two ends of the intervals' scale.
+    fn interval_scale(&self) -> [f64; 2] {
+        let verdicts = self.variants.iter().filter_map(|variant| variant.verdict);
+        let ends = verdicts.flat_map(|verdict| [verdict.low, Some(verdict.ratio), verdict.high]).flatten();
+        // A scale that is too fine would make noise look like a difference.
+        ends.fold([-0.05, 0.05], |[low, high], end| [end.ln().min(low), end.ln().max(high)])
+    }
+}
+
+impl VariantReport {
+    /// Its row holds only its remarks, since it has no figures worth reading.
+    pub fn is_bare(&self) -> bool {
+        self.has_failed_check || self.kernel.is_none()
+    }
+
+    pub fn verdict_cell(&self) -> Cell {
+        let tone = match self.verdict.filter(|_| !self.outdated).map(|verdict| verdict.outcome) {
+            Some(Outcome::Faster) => Tone::Good,
+            Some(Outcome::Slower) => Tone::Bad,
+            Some(Outcome::Same | Outcome::Undecided) | None => Tone::Muted,
+        };
+        let order = self.verdict.map(|verdict| verdict.ratio).or(self.is_baseline.then_some(1.0));
+        Cell { order, ..Cell::toned(tone, self.verdict_text()) }
+    }
+}
+
+/// Faster is to the left.
+fn interval_cell(variant: &VariantReport, [least, most]: [f64; 2]) -> Cell {
+    let cell = variant.verdict_cell();
+    let Some(ratio) = cell.order else { return Cell::default() };
+    let place = |ratio: f64| (ratio.ln() - least) / (most - least);
+    let (low, high) = variant.verdict.and_then(|verdict| verdict.low.zip(verdict.high)).unwrap_or((ratio, ratio));
+    let hint = variant.verdict.map(|verdict| match (verdict.low, counted(verdict.rounds, "shuffled round")) {
+        (None, _) => "Too few rounds for an interval".to_owned(),
+        (_, rounds) if verdict.is_range => format!("The least and the most in {rounds}"),
+        (_, rounds) => format!("From {rounds}"),
+    });
+    Cell {
+        text: variant.interval_text(),
+        hint: hint.unwrap_or_default(),
+        graphic: Some(Graphic::Interval {
+            even: place(1.0),
+            low: place(low),
+            estimate: place(ratio),
+            high: place(high),
+        }),
+        ..cell
+    }
+}
+
+fn figure_cell(variant: &VariantReport, figure: &Column) -> Cell {
+    let value = variant.figures.value(figure.id());
+    let cell = Cell { order: value, ..figure.cell(&variant.figures).into() };
+    match (figure.id(), value) {
+        (id, None) => cell.with_hint(format!(
+            "Unknown, since {}",
+            variant.unknown.get(id).map_or("it was not measured", String::as_str)
+        )),
+        (id::OPERATION_NS, _) => cell.with_hint(variant.time_in_detail()),
+        (id::OCCUPANCY_WAVES, _) => {
+            cell.with_hint(variant.occupancy.as_ref().map(ToString::to_string).unwrap_or_default())
+        }
+        (id::SPILLS | id::SCRATCH_BYTES, Some(amount)) if amount > 0.0 => Cell { tone: Tone::Warning, ..cell },
+        _ => cell,
+    }
+}
+
+/// A terminal shows of a large sweep the fastest, the baseline, and why any others are not ranked.
+pub(super) fn ranking(Layout { report, extent, .. }: &Layout) -> Vec<Section> {
+    let most = if matches!(extent, Extent::Export | Extent::All) { usize::MAX } else { 24 };
+    let rows = report.ranking.iter().copied().enumerate();
+    let (shown, hidden): (Vec<_>, Vec<_>) = rows.partition(|(row, at)| *row < most || report.variants[*at].is_baseline);
+    let RankingTable { mut table, constants, .. } =
+        report.ranking_table(&Vec::from_iter(shown.iter().map(|(_, at)| *at)));
+    table.columns.retain(|column| !column.is_empty());
+    let more = (!hidden.is_empty()).then(|| format!("`summary --all` lists the other {}.", hidden.len()));
+    let hidden = || hidden.iter().map(|(_, at)| &report.variants[*at]);
+    let hidden = Table::of([Style::Words.column("", hidden().map(|variant| &variant.name))])
+        .with_notes(hidden().map(|variant| variant.remarks().join("; ")));
+    let blocks = [Block::Table(table)].into_iter().chain(Tone::Muted.paragraphs(constants.into_iter().chain(more)));
+    Vec::from_iter(Section::of("", blocks.chain(Tone::Warning.paragraphs(hidden.note_sentences()))))
+}
+
+/// A line over one key, or a heat map over the first two.
+pub(super) fn sweep(Layout { report, .. }: &Layout) -> Vec<Section> {
+    let keys = report.sweep_keys();
+    let ranked = report.variants.first().and_then(|variant| variant.measure.figure()).unwrap_or(id::OPERATION_NS);
+    let Some((across, figure)) = keys.first().zip(report.columns.iter().find(|column| column.id() == ranked)) else {
+        return Vec::new();
+    };
+    let grid = Grid::of(report, ranked, across, keys.get(1).copied());
+    let show = |value: f64| figure.definition.show(value);
+    let heading = format!("{} by {}", figure.definition.label, keys[..keys.len().min(2)].join(" and "));
+    let block = match keys.get(1) {
+        Some(down) => {
+            let cell = |x: usize, y: usize| {
+                let value = grid.at(x, y).map(|cell| cell.value);
+                Cell {
+                    graphic: value.map(|value| Graphic::Heat(grid.heat(value, figure.definition.better))),
+                    ..Cell::number(value, show)
+                }
+            };
+            let column = |(x, value): (usize, &String)| {
+                Style::Number.column(format!("{across} {value}"), (0..grid.down.len()).map(|y| cell(x, y)))
+            };
+            Block::Table(Table::of(
+                [Style::Words.column(*down, &grid.down)].into_iter().chain(grid.across.iter().enumerate().map(column)),
+            ))
+        }
+        None => {
+            let mut cells = Vec::from_iter((0..grid.across.len()).filter_map(|x| Some((x as f64, grid.at(x, 0)?))));
+            let line =
+                PlotLine { label: String::new(), places: cells.iter().map(|(x, cell)| [*x, cell.value]).collect() };
+            cells.sort_by_key(|(_, cell)| Some(&cell.variant) != report.ranking.first());
+            let point = |(x, cell): &(f64, &GridCell)| PlotPoint {
+                label: String::new(),
+                hint: format!("{}: {}", report.variants[cell.variant].name, show(cell.value)),
+                place: [*x, cell.value],
+            };
+            let axes = [
+                Axis::of_names(across, &grid.across, 600.0),
+                Axis::from_zero(&figure.definition.label, grid.range[1], show),
+            ];
+            Block::Plot(Plot {
+                name: heading.clone(),
+                axes,
+                lines: vec![line],
+                points: cells.iter().map(point).collect(),
+            })
+        }
+    };
+    let shared = Tone::Muted.paragraphs(grid.has_choices.then_some(Grid::SHARED_PLACES));
+    Vec::from_iter(Section::of(heading, [block].into_iter().chain(shared)))
+}
