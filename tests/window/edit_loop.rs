@@ -38,7 +38,7 @@ fn an_edit_is_retaken_read_and_settled_without_leaving_its_session() {
     desk.click("Close");
 
     press(&mut desk, Modifiers::NONE, Key::F9);
-    desk.assert_shows("% faster");
+    desk.assert_shows("× as fast");
     desk.click("Close");
     kernel(300);
     press(&mut desk, Modifiers::SHIFT, Key::F9);

@@ -70,7 +70,7 @@ fn one_click_settles_an_undecided_ratio() {
     desk.click("Capture all");
     desk.assert_shows("×, undecided");
     desk.click("Settle it");
-    desk.assert_shows("% faster");
+    desk.assert_shows("× as fast");
     assert!(!desk.shows("Settle it") && desk.plan().repeats == Repeats::default());
 
     desk.click("More for tile-64");

@@ -78,7 +78,10 @@ fn literal(text: &str) -> String {
 
 /// A sentence in which any word may be a user's.
 fn prose(text: &str) -> String {
-    text.split_whitespace().map(literal).collect::<Vec<_>>().join(" ")
+    let words = Vec::from_iter(text.split_whitespace());
+    let runs = words.chunk_by(|a, b| (literal(a) == *a) == (literal(b) == *b));
+    let spelt = |run: &[&str]| if literal(run[0]) == run[0] { run.join(" ") } else { literal(&run.join(" ")) };
+    Vec::from_iter(runs.map(spelt)).join(" ")
 }
 
 /// At the start of a line, a dash or a plus would begin a list.
@@ -104,6 +107,6 @@ mod tests {
             text.lines().last().unwrap(),
             "| tile-64 | `a\\|b <img src=x>` | ``` ``@me` ``` | `www.x.org` | `http://x.org` | `:smile:` | 12:30 |"
         );
-        assert_eq!(prose("gemm<64> is fastest: 21% less than @me"), "`gemm<64>` is fastest: 21% less than `@me`");
+        assert_eq!(prose("gemm<64, T> is fastest: 21% less than @me"), "`gemm<64, T>` is fastest: 21% less than `@me`");
     }
 }

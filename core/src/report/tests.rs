@@ -78,14 +78,14 @@ fn a_captures_own_time_is_the_reports_and_of_one_gpu() {
 #[test]
 fn the_answer_names_the_winner_its_ties_and_what_differs() {
     let report = Report::of(&session(&TILES, 10));
-    assert_eq!(report.answer.headline, "tile-64 is fastest: 21% less time than tile-32");
+    assert_eq!(report.answer.headline, "tile-64 is fastest: 1.27× as fast as tile-32");
     assert_eq!(
         report.answer.detail,
-        "Between 20.7% and 21.3%, from 10 shuffled rounds. tile-96 cannot be told from it."
+        "Between 1.26× and 1.27×, from 10 shuffled rounds. tile-96 cannot be told from it."
     );
     assert_eq!(
         Vec::from_iter(report.ranked().map(VariantReport::verdict_text)),
-        ["21% faster", "21% faster", "baseline"]
+        ["1.27× as fast", "1.27× as fast", "baseline"]
     );
     let why = report.why.unwrap();
     assert_eq!((why.title.as_str(), why.moved[0].id.as_str()), ("Why tile-64 beats tile-32", id::OCCUPANCY_WAVES));
@@ -102,10 +102,10 @@ fn the_answer_names_the_winner_its_ties_and_what_differs() {
 fn each_kind_of_result_has_its_headline() {
     type Case<'a> = (&'a [(&'a str, f64, u32)], u32, &'a str);
     let cases: [Case; 6] = [
-        (&[TILES[0], ("naive", 125e6, 8)], 10, "tile-32 is fastest: naive takes 62.5× as long"),
-        (&TILES, 1, "Undecided, but tile-64 looks fastest: 21% less time than tile-32"),
+        (&[TILES[0], ("naive", 125e6, 8)], 10, "tile-32 is fastest: 62.5× as fast as naive"),
+        (&TILES, 1, "Undecided, but tile-64 looks fastest: 1.27× as fast as tile-32"),
         (&TILES[1..], 10, "tile-96 and tile-64 take the same time"),
-        (&[TILES[1], TILES[0]], 10, "tile-64 is fastest: tile-32 takes 27% more time"),
+        (&[TILES[1], TILES[0]], 10, "tile-64 is fastest: 1.27× as fast as tile-32"),
         (&TILES[..1], 1, "gemm takes 2 ms"),
         (&[], 1, "Nothing has been measured"),
     ];
@@ -180,11 +180,11 @@ fn names_and_the_baseline_follow_the_plan_without_a_run() {
     let mut manifest = Manifest { plan: plan(["tile-32", "tile-64"], ""), ..session(&TILES, 10) };
     manifest.captures[2].retired = true;
     for (names, rest, headline) in [
-        (["old", "new"], "", "new is fastest: 21% less time than old"),
-        (["new", "old"], "", "old is fastest: 21% less time than new"),
-        (["a", "b"], r#"baseline: Some("b")"#, "b is fastest: a takes 27% more time"),
-        (["a", "tile-96"], "", "b is fastest: 21% less time than a"),
-        (["a", "a"], "", "b is fastest: 21% less time than a"),
+        (["old", "new"], "", "new is fastest: 1.27× as fast as old"),
+        (["new", "old"], "", "old is fastest: 1.27× as fast as new"),
+        (["a", "b"], r#"baseline: Some("b")"#, "b is fastest: 1.27× as fast as a"),
+        (["a", "tile-96"], "", "b is fastest: 1.27× as fast as a"),
+        (["a", "a"], "", "b is fastest: 1.27× as fast as a"),
     ] {
         manifest.follow_names(&plan(names, rest));
         assert_eq!(Report::of(&manifest).answer.headline, headline, "{names:?}");
@@ -244,7 +244,7 @@ fn current_rows_are_ranked_among_themselves_and_an_outdated_one_is_never_the_hea
         let report = Report::of(&manifest);
         (report.answer.headline, report.fastest)
     };
-    assert_eq!(outdate(0), ("c is fastest: 50% less time than b".to_owned(), vec!["c".to_owned()]));
+    assert_eq!(outdate(0), ("c is fastest: 2.00× as fast as b".to_owned(), vec!["c".to_owned()]));
     assert_eq!(outdate(2).0, "gemm takes 4.02 ms in b");
     assert_eq!(outdate(1), ("No time is current: the program was rebuilt".to_owned(), Vec::new()));
 }

@@ -101,6 +101,10 @@ impl Why {
             _ => !(are_unrelated || is_raw(change) || is_timed && change.follows_time),
         };
         let telling = || all.iter().filter(is_telling);
+        let mut moved = Vec::from_iter(telling().filter(|change| change.has_moved).cloned());
+        // What got worse explains no win, so it comes after the rest.
+        moved.sort_by_key(|change| has_won && change.is_better == Some(false));
+        moved.truncate(MOST_SHOWN);
         let mut unchanged: Vec<&Change> =
             telling().filter(|change| !change.has_moved && definition(&change.id).better != Better::Neither).collect();
         unchanged.sort_by_key(|change| importance(&change.id));
@@ -109,7 +113,7 @@ impl Why {
             from: from.name.clone(),
             to: to.name.clone(),
             kernels: kernel_changes(from, to),
-            moved: telling().filter(|change| change.has_moved).take(MOST_SHOWN).cloned().collect(),
+            moved,
             unchanged: unchanged.into_iter().map(|change| change.label.clone()).collect(),
             all,
         }

@@ -45,9 +45,11 @@ fn differences(texts: &[&str], start: &str, max_chars: usize) -> Vec<String> {
     let shared_start = from_start.iter().take_while(|is_shared| **is_shared).count();
     let shared_end = (1..=fewest - shared_start).take_while(|back| is_shared(&|count| count - back)).count();
     let own_words = |own: &Vec<&str>| {
+        let is_own = |at: usize| from_start.get(at) != Some(&true) && at < own.len() - shared_end;
         let mut text = start.to_owned();
         for (at, word) in own.iter().enumerate() {
-            if from_start.get(at) != Some(&true) && at < own.len() - shared_end {
+            // Without a start, the word before a difference says what it is of.
+            if is_own(at) || start.is_empty() && is_own(at + 1) {
                 text += word;
             } else if !text.ends_with('…') {
                 text = text.trim_end_matches([' ', ',', '_', ':']).to_owned() + "…";
@@ -106,6 +108,9 @@ mod tests {
             ]
         );
         assert_eq!(short_names(["void fill(float*)", "void fill(int*)"], 32), ["fill…float*…", "fill…int*…"]);
-        assert_eq!(cut_where_alike(["gemm --size 64 --check", "gemm --size 128 --check"], 10), ["…64…", "…128…"]);
+        assert_eq!(
+            cut_where_alike(["gemm --size 64 --check", "gemm --size 128 --check"], 10),
+            ["…size 64…", "…size 128…"]
+        );
     }
 }

@@ -18,8 +18,14 @@ impl Comparison {
             Likeness::Unknown
         };
         let pairs = self.pairs.iter().filter_map(|pair| {
-            let section =
-                Section::of(format!("{}: {}", pair.title(), pair.verdict()), [Block::Table(pair.table(least_alike))]);
+            let section = Section::of(
+                if is_alone && pair.time_text().is_some() {
+                    pair.verdict()
+                } else {
+                    format!("{}: {}", pair.title(), pair.verdict())
+                },
+                [Block::Table(pair.table(least_alike))],
+            );
             section.filter(|_| all || is_alone || pair.count(Likeness::Unknown) + pair.differences() > 0)
         });
         let times = Section::of("", [Block::Table(self.pairs_table())]).filter(|_| !is_alone);
@@ -126,7 +132,7 @@ fn figure_cells(row: &FigureRow) -> [Cell; 4] {
 }
 
 fn fact_cells(row: &Row<String>) -> [Cell; 4] {
-    const MOST_CHARS: usize = 64;
+    const MOST_CHARS: usize = 40;
     let texts = [&row.left, &row.right].map(|text| text.as_deref().unwrap_or_default());
     let cut = cut_where_alike(texts, MOST_CHARS);
     let side = |at: usize| match texts[at] {

@@ -109,3 +109,6 @@ impl Report {
         layout.sections(|_, place| place == InWindow::NotesPage)
     }
 }
+
+#[cfg(test)]
+mod tests;
