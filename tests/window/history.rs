@@ -50,8 +50,8 @@ fn the_demo_is_found_exported_imported_compared_and_replayed() {
     desk.click(&row(&desk, "gemm tiles (simulated): 5 of 6 captured, simulated"));
     desk.click("Compare");
     desk.click("Compare with the selected");
-    desk.assert_shows("tile-128 · Counters: no differences");
-    desk.assert_shows("VGPRs: 48 and 48");
+    assert!(row(&desk, "tile-128 · Counters: ").ends_with("no differences"));
+    desk.assert_shows("VGPRs: 48, 48");
 
     desk.click(&row(&desk, "gemm tiles (simulated): 5 of 6 captured, imported"));
     desk.click("Replay…");

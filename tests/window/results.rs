@@ -45,7 +45,11 @@ fn the_demo_shows_the_fastest_tile_and_why_on_both_tools() {
         desk.click("Results");
         desk.assert_shows(&Report::of(&desk.session()).answer.headline);
         assert_eq!(names(&desk)[0], "tile-64");
-        desk.assert_shows("L2 hit rate: 36.9% in tile-32, 79.2% in tile-64");
+        let exported = export::text(&desk.session(), Format::Markdown).unwrap();
+        let cells = exported.lines().find(|line| line.starts_with("| tile-64 |")).unwrap().split('|');
+        let shown = row(&desk, "tile-64");
+        assert!(cells.map(str::trim).all(|cell| shown.contains(cell)), "{shown} in {exported}");
+        desk.assert_shows("Occupancy: 8 waves in tile-128, 16 waves in tile-64");
         desk.click(&row(&desk, "tile-32"));
         desk.assert_shows("Bound by memory bandwidth");
     }
@@ -84,7 +88,7 @@ fn the_ranking_sorts_and_takes_another_baseline_kernel_and_occupancy() {
     desk.control(&row(&desk, "heavy")).click_secondary();
     desk.settle();
     desk.click("Use as the baseline");
-    assert!(row(&desk, "heavy").ends_with("baseline"));
+    assert!(row(&desk, "heavy").contains(", baseline"));
 
     desk.click("Try other sizes");
     desk.fill("VGPRs", "144");
@@ -94,9 +98,9 @@ fn the_ranking_sorts_and_takes_another_baseline_kernel_and_occupancy() {
 
     desk.click("Kernels");
     desk.fill("Search kernels", "RELU");
-    assert_eq!(rows(&desk), ["bias_relu: 5 launches"]);
+    assert_eq!(names(&desk), ["bias_relu"]);
     let gemm = Report::of(&desk.session()).answer.headline;
-    desk.click("bias_relu: 5 launches");
+    desk.click(&row(&desk, "bias_relu: Launches 5,"));
     desk.click("Ranking");
     assert!(!desk.shows(&gemm) && !row(&desk, "heavy").contains("VGPRs 192"), "{:#?}", desk.texts());
 }

@@ -68,7 +68,7 @@ fn one_click_settles_an_undecided_ratio() {
     let place = Place::new();
     let mut desk = place.open_plan(&["--tile", "{tile}"], r#"tool: Rocprof, sweep: {"tile": ["32", "64"]}"#);
     desk.click("Capture all");
-    desk.assert_shows("×, undecided");
+    desk.assert_shows(", undecided");
     desk.click("Settle it");
     desk.assert_shows("× as fast");
     assert!(!desk.shows("Settle it") && desk.plan().repeats == Repeats::default());
@@ -92,7 +92,7 @@ fn a_new_name_and_baseline_reach_the_answer_and_exports_without_a_run() {
     desk.click("Edit variant…");
     desk.fill("Variant name", "tiny");
     desk.keys(Modifiers::NONE, Key::Enter);
-    desk.assert_shows("large is fastest: tiny takes");
+    desk.assert_shows("large is fastest: ");
     desk.click("See why");
     desk.assert_shows("large is fastest: tiny takes");
 

@@ -114,10 +114,13 @@ fn interval_ui(ui: &mut Ui, cell: &Cell, places: [f64; 4]) -> Response {
 
 /// What a screen reader says of a row.
 pub fn row_name(table: &document::Table, row: usize) -> String {
-    let mut cells = table.row(row).map(|cell| cell.text.as_str());
-    let name = cells.next().unwrap_or_default();
-    let rest = cells.chain(table.notes.get(&row).map(String::as_str)).filter(|text| !text.is_empty());
-    format!("{name}: {}", Vec::from_iter(rest).join(", "))
+    let said = |column: &TableColumn| match (&column.cells[row].text, column.style) {
+        (text, Style::Number) if !text.is_empty() => format!("{} {text}", column.heading),
+        (text, _) => text.clone(),
+    };
+    let rest = table.columns.iter().skip(1).map(said).chain(table.notes.get(&row).cloned());
+    let name = table.row(row).next().map_or("", |cell| &cell.text);
+    format!("{name}: {}", Vec::from_iter(rest.filter(|text| !text.is_empty())).join(", "))
 }
 
 #[derive(Clone, Copy)]

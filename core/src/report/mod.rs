@@ -38,6 +38,7 @@ pub(crate) use self::sections::command_lines;
 pub use self::sections::{Extent, Fact, KernelRow, RankingTable, figures_table};
 use self::speed_of_light::SpeedOfLight;
 pub use self::speed_of_light::{Reading, Value};
+pub(crate) use self::speed_up::SpeedUp;
 pub use self::sweep::{Grid, GridCell};
 pub use self::trend::{Trend, TrendSession};
 pub use self::variant::VariantReport;

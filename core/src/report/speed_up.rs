@@ -7,7 +7,7 @@ use rgp_capture_profile::analysis::Verdict;
 /// From this ratio on, a figure's multiple reads better than its percentage.
 const MULTIPLE_FROM: f64 = 2.0;
 
-pub(super) struct SpeedUp {
+pub(crate) struct SpeedUp {
     /// `1.27× as fast` or `2.50× as long`; of a figure, `21% higher`.
     pub text: String,
     /// The least and the most, such as `1.25×` and `1.29×`.
@@ -17,7 +17,7 @@ pub(super) struct SpeedUp {
 
 impl SpeedUp {
     /// Of the variant that has this verdict, against the other.
-    pub(super) fn of(measure: &Measure, verdict: &Verdict) -> Self {
+    pub(crate) fn of(measure: &Measure, verdict: &Verdict) -> Self {
         let (ratio, ends) = (verdict.ratio, verdict.low.zip(verdict.high).map(<[f64; 2]>::from));
         let is_inverted = measure.figure().map_or(ratio <= 1.0, |_| matches!(measure, Measure::Highest(_)));
         let said = |ratio: f64| if is_inverted { ratio.recip() } else { ratio };

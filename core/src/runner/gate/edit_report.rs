@@ -4,9 +4,9 @@ use serde::Serialize;
 
 use super::{GatePair, GateReport, GateResult};
 use crate::document::{Cell, Document, Tone};
-use rgp_capture_model::numbers::percent;
+use crate::report::SpeedUp;
 use rgp_capture_model::words::{counted, listed};
-use rgp_capture_model::{Manifest, MeasureKind};
+use rgp_capture_model::{Manifest, Measure, MeasureKind};
 use rgp_capture_profile::analysis::Outcome;
 
 /// From best to worst, so that the greatest stands for all variants.
@@ -106,8 +106,8 @@ fn headline(pairs: &[GatePair], results: &[EditResult]) -> String {
             [only] if only.reason.is_none() && only.measure.kind != MeasureKind::Figure => only.verdict,
             _ => None,
         };
-        let by = ratio.map(|verdict| format!("{} ", percent((verdict.ratio - 1.0).abs()))).unwrap_or_default();
-        Some(format!("{names} {by}{}", result.title(pairs.first()?)))
+        let title = result.title(pairs.first()?).to_owned();
+        Some(format!("{names} {}", ratio.map_or(title, |verdict| SpeedUp::of(&Measure::Auto, &verdict).text)))
     };
     match Vec::from_iter([Faster, Slower].into_iter().filter_map(made))[..] {
         [] if is_all(NotMeasured) => "The edit could not be measured".to_owned(),
