@@ -13,8 +13,8 @@ fn sources(path: &Path) -> Vec<PathBuf> {
     }
 }
 
-/// For each module directly in `folder`, the others that it names. `own_path` is how code names that folder.
-fn imports(folder: &str, own_path: &str) -> BTreeMap<String, BTreeSet<String>> {
+/// For each module directly in `folder`, what it takes from that folder. `own_path` is how code names the folder.
+fn names_taken(folder: &str, own_path: &str) -> BTreeMap<String, BTreeSet<String>> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
     let mut imports: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
     let first_word = Regex::new(r"(?:^|[{,])\s*(\w+)").unwrap();
@@ -30,8 +30,16 @@ fn imports(folder: &str, own_path: &str) -> BTreeMap<String, BTreeSet<String>> {
             named.extend(first_word.captures_iter(&found[1]).map(|it| it[1].to_owned()).filter(|it| it != module));
         }
     }
+    imports
+}
+
+/// For each module directly in `folder`, the others that it names.
+fn imports(folder: &str, own_path: &str) -> BTreeMap<String, BTreeSet<String>> {
+    let mut imports = names_taken(folder, own_path);
     let modules: BTreeSet<String> = imports.keys().cloned().collect();
-    imports.values_mut().for_each(|named| named.retain(|it| modules.contains(it)));
+    for named in imports.values_mut() {
+        named.retain(|name| modules.contains(name));
+    }
     imports
 }
 
@@ -53,13 +61,21 @@ fn each_crates_imports_run_down_the_table() {
 }
 
 #[test]
-fn the_clients_have_no_circle_of_imports() {
-    for client in ["cli", "window", "window/results"] {
-        let mut left = imports(&format!("app/{client}"), &format!("crate::{}", client.replace('/', "::")));
+fn the_clients_and_the_importers_have_no_circle_of_imports() {
+    for (root, module) in [("app", "cli"), ("app", "window"), ("app", "window/results"), ("core/src", "import")] {
+        let folder = format!("{root}/{module}");
+        let mut left = imports(&folder, &format!("crate::{}", module.replace('/', "::")));
         assert!(left.values().any(|named| !named.is_empty()));
         while let Some(leaf) = left.keys().find(|it| left[*it].iter().all(|other| !left.contains_key(other))).cloned() {
             left.remove(&leaf);
         }
-        assert!(left.is_empty(), "{client} has a circle among {:?}", left.keys());
+        assert!(left.is_empty(), "{folder} has a circle among {:?}", left.keys());
     }
+}
+
+/// `mod.rs` uses its modules, so whatever they took from it would close a circle.
+#[test]
+fn the_importers_take_nothing_from_their_front_page() {
+    let folder = ("core/src/import", "crate::import");
+    assert_eq!(names_taken(folder.0, folder.1), imports(folder.0, folder.1));
 }

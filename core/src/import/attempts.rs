@@ -19,7 +19,7 @@ use rgp_capture_profile::counters::{Liveness, liveness};
 const POWER_ADVICE: &str = "On RDNA 3 and later, most counters stop at the power level `auto`. On the machine with the \
                             GPU, run `sudo amd-smi set --perf-level stable_std`, and profile again.";
 
-/// Also gives each run by the place in the session that its attempt names.
+/// Makes the manifest, and gives each run by the place in the session that its attempt names.
 pub(super) fn manifest_of(name: String, groups: Vec<Group>) -> (Manifest, IndexMap<String, ImportedRun>) {
     let is_all_traces =
         groups.iter().flat_map(|group| &group.runs).all(|run| matches!(run.original, Original::Trace(_)));

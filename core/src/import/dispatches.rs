@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::{read, sessions};
+use super::reading::read;
+use super::sessions;
 use crate::export::ExchangeError;
 use rgp_capture_model::words::listed;
 use rgp_capture_model::{Capture, DispatchList, Mode, Profile, Source};

@@ -3,15 +3,21 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+use super::imported::Incoming;
 use super::traces::apply_report;
-use super::{Arrival, Incoming, Stop};
 use crate::export::{ExchangeError, Member, NamedFiles, Progress, SUMS, members, read_plain};
-use crate::store::{MAX_RECORD_BYTES, RECORD, StoreError, artifacts, file_in, read_session, read_text};
-use rgp_capture_model::{ArtifactKind, ArtifactState, Origin};
+use crate::store::{MAX_RECORD_BYTES, RECORD, Stop, StoreError, artifacts, file_in, read_session, read_text};
+use rgp_capture_model::{ArtifactKind, ArtifactState, Manifest, Origin};
 use rgp_capture_profile::formats::sha256;
 use rgp_capture_profile::formats::trace::inspect_trace;
 
-/// `record` is the manifest, in the folder that its paths start at.
+/// A session that has passed its checks, and the files that it needs.
+pub(super) struct Arrival {
+    pub manifest: Manifest,
+    pub files: Vec<Incoming>,
+}
+
+/// Checks an exported session. `record` is its manifest, in the folder that its paths start at.
 pub(super) fn check(record: &Path, stop: &Stop, progress: Progress) -> Result<Arrival, ExchangeError> {
     let folder = record.parent().unwrap_or(record);
     // A session's own folder may hold outputs that it knows to be altered; those are left behind.

@@ -5,9 +5,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::importer::{ImportedRun, Original};
+use super::names::telling_names;
 use super::rocprof::FROM_A_COUNTER_RUN;
 use super::traces::mode_of;
 use crate::export::ExchangeError;
@@ -33,15 +34,21 @@ pub(super) fn group(runs: Vec<(String, ImportedRun)>, root: &str) -> Result<Vec<
         grouping.add(name, run)?;
     }
     name_timings_with_their_counters(&mut grouping.groups, root);
-    let mut taken = HashSet::new();
-    let mut repeats = HashMap::new();
     for group in &mut grouping.groups {
         if group.runs.iter().any(|run| folder_of(run) != folder_of(&group.runs[0])) {
             group.name = name_of_passes(&group.name, root).to_owned();
         }
         group.name = without_doubled_parts(&group.name);
-        let name = group.name.clone();
-        let number = repeats.entry((name.clone(), group.mode)).or_insert(1);
+    }
+    let paths = IndexSet::<String>::from_iter(grouping.groups.iter().map(|group| group.name.clone()));
+    let names = telling_names(&Vec::from_iter(paths.iter().map(String::as_str)));
+    let names = HashMap::<String, String>::from_iter(paths.into_iter().zip(names));
+    let mut taken = HashSet::new();
+    let mut repeats = HashMap::new();
+    for group in &mut grouping.groups {
+        let name = &names[&group.name];
+        group.name.clone_from(name);
+        let number = repeats.entry((name, group.mode)).or_insert(1);
         while !taken.insert((group.name.clone(), group.mode)) {
             *number += 1;
             group.name = format!("{name} ({number})");

@@ -1,15 +1,10 @@
-//! What each format's importer does, and the list of them.
+//! What each format's importer does.
 
 use std::path::PathBuf;
 
 use super::listing::{Entry, Listing};
-use super::{compute, pytorch, rocprof, thread_trace, traces};
 use rgp_capture_model::{Profile, TraceReport};
 use rgp_capture_profile::formats::ProfileError;
-
-/// The first to take a file has it.
-pub(crate) const IMPORTERS: [&dyn Importer; 5] =
-    [&traces::Traces, &thread_trace::ThreadTraces, &compute::Workloads, &rocprof::RocprofRuns, &pytorch::PytorchTraces];
 
 pub(crate) trait Importer {
     /// Takes this format's files out of the listing, without reading them.
@@ -21,7 +16,7 @@ pub(crate) trait Importer {
 
 /// Files that are read together.
 #[derive(Debug, Clone)]
-pub struct Found {
+pub(crate) struct Found {
     /// The variant is named after this path.
     pub stem: PathBuf,
     pub files: Vec<Entry>,

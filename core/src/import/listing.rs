@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::{LeftOut, sessions};
+use super::left_out::{LeftOut, Reason};
+use super::sessions;
 use crate::export::ExchangeError;
 use rgp_capture_profile::formats::rows::{run_ending, stem};
 use rgp_capture_profile::formats::{Fault, FileKind, entries, identify, may_be_known, plain_name, thread_trace};
@@ -11,10 +12,9 @@ use rgp_capture_profile::formats::{Fault, FileKind, entries, identify, may_be_kn
 /// Enough for a folder of results, each with rocprofv3's `pmc_N/HOST`.
 const MAX_DEPTH: usize = 3;
 const MAX_ENTRIES: usize = 20_000;
-pub(super) const NO_PROFILE: &str = "it is no profile that can be read";
 
 #[derive(Debug, Clone)]
-pub struct Entry {
+pub(crate) struct Entry {
     pub path: PathBuf,
     pub kind: FileKind,
     /// How many folders lie between it and the chosen path.
@@ -24,7 +24,7 @@ pub struct Entry {
 }
 
 #[derive(Debug, Default)]
-pub struct Listing {
+pub(crate) struct Listing {
     entries: Vec<Entry>,
     left_out: Vec<LeftOut>,
     seen: HashSet<PathBuf>,
@@ -32,7 +32,7 @@ pub struct Listing {
 }
 
 impl Listing {
-    /// The paths are absolute.
+    /// Lists the paths, which are absolute.
     pub(super) fn of(paths: &[PathBuf]) -> Result<Self, ExchangeError> {
         let mut listing = Self { named: paths.iter().cloned().collect(), ..Self::default() };
         for path in paths {
@@ -126,9 +126,9 @@ impl Listing {
         self.entries.extract_if(.., |entry| is_wanted(entry)).collect()
     }
 
-    /// `reason` is a clause such as "it is empty".
+    /// Records why a path is not taken. `reason` is a clause such as "it is empty".
     pub(crate) fn leave_out(&mut self, path: PathBuf, reason: impl Into<String>) {
-        self.left_out.push(LeftOut { path, reason: reason.into() });
+        self.left_out.push(LeftOut::new(path, reason));
     }
 
     /// Everything that was chosen and that no importer took, each with the reason.
@@ -140,7 +140,7 @@ impl Listing {
 }
 
 impl Entry {
-    pub fn folder(&self) -> &Path {
+    pub(crate) fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(&self.path)
     }
 
@@ -149,14 +149,12 @@ impl Entry {
         stem(&self.path)
     }
 
-    fn why_untaken(&self) -> String {
+    fn why_untaken(&self) -> Reason {
         let has_a_runs_name = run_ending(&plain_name(&self.path)).is_some();
         let reason = match self.kind {
-            FileKind::Unread("empty") => "it is empty",
-            FileKind::Unread(what) if has_a_runs_name => {
-                return format!("it is named like rocprofv3's output, but is {what}");
-            }
-            FileKind::Unread(what) => return format!("it is {what}"),
+            FileKind::Empty => "it is empty",
+            FileKind::Unread(what) if has_a_runs_name => &format!("it is named like rocprofv3's output, but is {what}"),
+            FileKind::Unread(what) => &format!("it is {what}"),
             FileKind::Markers | FileKind::HipCalls | FileKind::Copies => {
                 "it is a trace of ranges, calls or copies, and no file of launches of the same name was taken with it"
             }
@@ -168,8 +166,8 @@ impl Entry {
                 "it describes the machine, and no file of launches was taken with it"
             }
             FileKind::HipLog => "it is a HIP runtime log, which lists dispatches but has no times",
-            _ => NO_PROFILE,
+            _ => return Reason::NoProfile,
         };
-        reason.to_owned()
+        Reason::Known(reason.to_owned())
     }
 }

@@ -4,10 +4,10 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::imported::Imported;
 use super::importer::{ImportedRun, Original};
-use super::{Imported, Stop};
 use crate::export::{ExchangeError, Progress};
-use crate::store::{Session, StoreError, artifacts, copy_content, file_in};
+use crate::store::{Session, Stop, StoreError, artifacts, copy_content, file_in};
 use rgp_capture_model::Manifest;
 use rgp_capture_profile::formats::rows::write_folder;
 

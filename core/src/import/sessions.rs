@@ -2,14 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Arrival, Imported, LeftOut, Stop, exported};
+use super::exported::{self, Arrival};
+use super::imported::Imported;
+use super::left_out::LeftOut;
 use crate::export::{
     ExchangeError, MANIFEST_NAMES, NamedFiles, Progress, SUMMARY, SUMS, is_zip, manifest_entry, open_zip,
     read_manifest, read_plain,
 };
 use crate::measuring::complete;
 use crate::process::has_extension;
-use crate::store::{JOURNAL, OWN_FILES, staging_folder, unpack};
+use crate::store::{JOURNAL, OWN_FILES, Stop, staging_folder, unpack};
 use rgp_capture_model::file_name;
 use rgp_capture_profile::formats::{FileKind, entries, identify};
 
@@ -35,7 +37,7 @@ pub(super) fn is_zipped_session(path: &Path) -> bool {
     path.is_file() && open_zip(path).is_ok_and(|zip| manifest_entry(&zip).is_some())
 }
 
-/// A zip is unpacked under `scratch`.
+/// Reads a session. A zip is unpacked under `scratch`.
 pub(super) fn read(path: &Path, scratch: &Path, stop: &Stop, progress: Progress) -> Result<Imported, ExchangeError> {
     let mut unpacked = None;
     let (record, left_out, done) = match record_in(path) {
@@ -80,15 +82,17 @@ fn unpack_named(
     let others = entries
         .filter(|entry| !(entry.ends_with('/') || is_named(entry) || entry.strip_prefix(top).is_some_and(is_ours)));
     let reason = "the zip's manifest does not name it";
-    let left_out = others.map(|entry| LeftOut { path: zip.join(entry), reason: reason.to_owned() }).collect();
+    let left_out = others.map(|entry| LeftOut::new(zip.join(entry), reason)).collect();
     Ok((into.join(record), left_out))
 }
 
 /// Profiles that someone put into the session's folder. A session's own lie in its subfolders.
 fn strays_in(folder: &Path) -> Vec<LeftOut> {
-    let is_profile = |path: &PathBuf| !matches!(identify(path), Ok(FileKind::Unknown | FileKind::Unread(_)) | Err(_));
+    let is_profile = |path: &PathBuf| {
+        !matches!(identify(path), Ok(FileKind::Unknown | FileKind::Empty | FileKind::Unread(_)) | Err(_))
+    };
     let reason = "the session's record does not name it; import it on its own";
     let files = entries(folder).unwrap_or_default().into_iter();
     let strays = files.filter(|path| !OWN_FILES.iter().any(|name| path.ends_with(name))).filter(is_profile);
-    strays.map(|path| LeftOut { path, reason: reason.to_owned() }).collect()
+    strays.map(|path| LeftOut::new(path, reason)).collect()
 }

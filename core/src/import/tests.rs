@@ -1,9 +1,15 @@
 use std::fs;
 
+use tempfile::TempDir;
+
+use super::importer::{Found, ImportedRun, Importer};
+use super::listing::Listing;
+use super::reading::read_with;
 use super::*;
+use crate::process::has_extension;
 use crate::sample_database::add_process;
-use rgp_capture_model::{Dispatch, Kernel, LaunchShape, id};
-use rgp_capture_profile::formats::FileKind;
+use rgp_capture_model::{Dispatch, Kernel, LaunchShape, Profile, id};
+use rgp_capture_profile::formats::{FileKind, ProfileError, read_profile};
 
 fn counters(counter: &str, vgprs: u32, start: u32) -> String {
     let header = "Dispatch_Id,Kernel_Name,VGPR_Count,Counter_Name,Counter_Value,Start_Timestamp,End_Timestamp";
@@ -120,14 +126,14 @@ fn runs_of_other_variants_or_gpus_are_never_taken_for_passes() {
         let files: Vec<_> = runs.iter().map(file).collect();
         imported(&Vec::from_iter(files.iter().map(|(name, text)| (name.as_str(), text.clone()))), "").unwrap()
     };
-    assert_eq!(import(&[("a/run", "HM", 2), ("b/run", "HMW", 2)]), ["a/run counters 1", "b/run counters 1"]);
+    assert_eq!(import(&[("a/run", "HM", 2), ("b/run", "HMW", 2)]), ["a counters 1", "b counters 1"]);
     assert_eq!(import(&[("k_a", "HM", 2), ("k_b", "HMW", 2)]), ["k_a counters 1", "k_b counters 1"]);
     assert_eq!(import(&[("a/h", "H", 2), ("b/h", "H", 2), ("b/m", "M", 2)]), ["a/h counters 1", "b counters 2"]);
     assert_eq!(import(&[("a_h", "H", 2), ("b_h", "H", 2), ("b_m", "M", 2)]), ["a_h counters 1", "b counters 2"]);
     assert_eq!(import(&[("hits/run", "H", 2), ("misses/run", "M", 2)]), ["hits/run counters 2"]);
     let ranks =
         [("pmc_1/1", "H", 2), ("pmc_1/2", "H", 3), ("pmc_1/3", "H", 4), ("pmc_2/4", "M", 4), ("pmc_2/5", "M", 3)];
-    assert_eq!(import(&ranks), ["pmc_1/1 counters 1", "ROOT counters 2", "ROOT (2) counters 2"]);
+    assert_eq!(import(&ranks), ["pmc_1 counters 1", "ROOT counters 2", "ROOT (2) counters 2"]);
 }
 
 #[test]
@@ -164,7 +170,7 @@ fn a_folders_timing_and_counter_runs_of_the_same_work_are_one_variant() {
         ]
     };
     assert_eq!(imported(&files(8), "").unwrap(), ["a timing 1", "a counters 2"]);
-    assert_eq!(imported(&files(16), "").unwrap(), ["a/results timing 1", "a counters 2"]);
+    assert_eq!(imported(&files(16), "").unwrap(), ["results timing 1", "a counters 2"]);
 }
 
 #[test]
@@ -204,7 +210,7 @@ fn a_folder_gives_everything_or_names_what_was_left_and_why() {
         ("notes.txt", String::new()),
     ];
     let lines = imported(&files, "").unwrap();
-    assert_eq!(lines[..3], ["a timing 0", "b timing 1", "run/pmc_1/host/7 counters 1"]);
+    assert_eq!(lines[..3], ["a timing 0", "b timing 1", "run/pmc_1/host counters 1"]);
     let expected = [
         "1/2/3/4: it is more than three folders down",
         "c_kernel_trace.csv: it is empty",
@@ -219,7 +225,7 @@ fn a_folder_gives_everything_or_names_what_was_left_and_why() {
 #[test]
 fn several_paths_make_one_session_and_each_file_counts_once() {
     let files = [("old/r_kernel_trace.csv", trace(1)), ("new/r_kernel_trace.csv", trace(2)), ("other.csv", trace(3))];
-    assert_eq!(imported(&files, "old+new/r_kernel_trace.csv+new").unwrap(), ["old/r timing 1", "new/r timing 1"]);
+    assert_eq!(imported(&files, "old+new/r_kernel_trace.csv+new").unwrap(), ["old timing 1", "new timing 1"]);
 }
 
 #[test]

@@ -61,7 +61,7 @@ fn a_zips_other_entries_are_named_and_never_unpacked() {
     rezip(&sandbox.path("more.zip"), &entries);
     let outcome = sandbox.cli(&["import", "more.zip", "--json"]);
     assert_eq!(outcome.json(0)["captures"], manifest["captures"]);
-    assert!(outcome.stderr.contains("Left out extra, extra/inside: the zip's manifest"), "{}", outcome.stderr);
+    assert!(outcome.stderr.contains("Left out each of extra, extra/inside: the zip's manifest"), "{}", outcome.stderr);
 }
 
 #[test]

@@ -41,6 +41,7 @@ pub enum FileKind {
     DecodedThreadTrace,
     /// It holds no launches that we read. The text completes "it is", and gives the remedy if there is one.
     Unread(&'static str),
+    Empty,
     Unknown,
 }
 
@@ -64,7 +65,7 @@ pub fn identify(path: &Path) -> Result<FileKind, ProfileError> {
             FileKind::Unread("a Git LFS pointer in place of the file itself; run `git lfs pull`")
         }
         _ if begins_like_a_trace(&head) || name.ends_with(".rgp") => FileKind::Rgp,
-        _ if head.is_empty() => FileKind::Unread("empty"),
+        _ if head.is_empty() => FileKind::Empty,
         _ if head.starts_with(rocpd::MAGIC) => FileKind::Database,
         Some((_, what)) => FileKind::Unread(what),
         None if head.starts_with(b"PK\x03\x04") => {
