@@ -2,7 +2,7 @@
 
 use egui::{ComboBox, Ui};
 use rgp_capture_core::report::{Loop, Offer};
-use rgp_capture_model::{Measure, Plan, Selector, Tool};
+use rgp_capture_model::{Measure, Plan, Selector};
 
 use crate::window::theme::Tone;
 use crate::window::widgets::{Field, form_row, note};
@@ -10,7 +10,7 @@ use crate::window::widgets::{Field, form_row, note};
 const MOST_LOOPS_SHOWN: usize = 6;
 
 pub fn measure_ui(ui: &mut Ui, plan: &mut Plan, loops: &[Loop]) {
-    let sees_whole_run = plan.tool() == Tool::Rocprof;
+    let sees_whole_run = plan.tool().sees_whole_run();
     let mut offers = Offer::usual(plan);
     offers.retain(|offer| sees_whole_run || !matches!(offer.measure, Measure::Span | Measure::Total));
     form_row(ui, "Rank by", |ui| {

@@ -28,7 +28,7 @@ pub fn modes_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
     if plan.modes.is_empty() {
         note(ui, Tone::Warning, "⚠ Choose at least one mode.");
     }
-    if tool == Tool::Rocprof && plan.modes.contains(&Mode::Counters) {
+    if tool.has_choice_of_counters() && plan.modes.contains(&Mode::Counters) {
         let label = match plan.counters.as_slice() {
             [] => "Counters: speed-of-light".to_owned(),
             [only] => format!("Counters: {only}"),
@@ -40,7 +40,7 @@ pub fn modes_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
     }
     let is_combined = plan.modes.contains(&Mode::InstructionWithCounters);
     let wants_both = plan.modes.contains(&Mode::Instruction) && plan.modes.contains(&Mode::Counters);
-    if is_combined || wants_both && tool == Tool::Panel {
+    if is_combined || wants_both && tool.combines_modes() {
         combined_ui(ui, state, actions);
     }
 

@@ -8,6 +8,7 @@ use rgp_capture_profile::analysis::{Resources, occupancy};
 
 use crate::window::theme::{Tone, colors, size};
 use crate::window::widgets::{Button, Text, choice, dialog, dialog_buttons, note, number_field, value_bar};
+use rgp_capture_model::Architecture;
 
 const LABEL_WIDTH: f32 = 170.0;
 const MOST_LDS_BYTES: u32 = 160 << 10;
@@ -15,7 +16,7 @@ const MOST_LDS_BYTES: u32 = 160 << 10;
 /// Returns whether it stays open.
 pub fn dialog_ui(ui: &Ui, variant: &VariantReport, tried: &mut Resources) -> bool {
     let Some(actual) = &variant.occupancy else { return false };
-    let is_cdna = actual.architecture.starts_with("gfx9");
+    let is_cdna = Architecture::of(&actual.architecture).is_cdna();
     let mut is_closed = false;
     let is_dismissed = dialog(ui, &format!("Occupancy on {}", actual.architecture), size::DIALOG, |ui| {
         note(ui, Tone::Muted, &format!("As captured, {} has {actual}.", variant.name));

@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::artifact::{Artifact, ArtifactState};
 use super::attempt::{Attempt, Caveat, RunKey};
 use super::cause::{Cause, Failure};
-use super::conditions::{CHANGES_OF_FILES, Conditions, Work};
+use super::conditions::{Conditions, Work};
 use super::plan::Mode;
 use super::words::listed;
+use super::work_change::WorkChange;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Capture {
@@ -29,7 +30,7 @@ pub struct Capture {
     pub repeats: u32,
     pub attempts: Vec<Attempt>,
     /// How the plan or its files have changed since its results were taken.
-    pub changes: Vec<String>,
+    pub changes: Vec<WorkChange>,
     /// The report's known figures for it, by id.
     pub figures: BTreeMap<String, f64>,
     /// Rises with each save, so that an older line of the journal never replaces it.
@@ -62,7 +63,7 @@ impl Status {
 #[derive(Debug, Clone)]
 pub struct CaptureResult<'a> {
     pub capture: &'a Capture,
-    /// That of its worst run.
+    /// The status of its worst run.
     pub status: Status,
     /// The attempts whose data count: each run's latest verified one, all of the same work. Their figures
     /// hold even if their files have since gone, or a later attempt failed.
@@ -169,13 +170,13 @@ impl Capture {
         let now = Conditions { work: now.clone(), ..Conditions::default() };
         let result = self.result();
         let differences = result.verified.last().into_iter().flat_map(|then| then.conditions.diff(&now));
-        self.changes = differences.filter_map(|difference| difference.aspect.change).map(str::to_owned).collect();
+        self.changes = differences.filter_map(|difference| difference.aspect.change.clone()).collect();
     }
 
     /// Marks changes of the plan alone, for results of another machine. Only a job there can see its files.
     pub fn mark_changes_of_plan(&mut self, now: &Work) {
         let mut of_files = std::mem::take(&mut self.changes);
-        of_files.retain(|change| CHANGES_OF_FILES.contains(&change.as_str()));
+        of_files.retain(WorkChange::is_of_files);
         self.mark_changes(&now.without_files());
         self.changes.extend(of_files);
     }
@@ -223,7 +224,7 @@ impl<'a> CaptureResult<'a> {
         self.verified.clone().into_iter().filter(|attempt| attempt.is_good())
     }
 
-    /// Of the readable outputs together.
+    /// The size of the readable outputs together.
     pub fn size(&self) -> Option<u64> {
         self.readable().filter_map(|attempt| attempt.artifact()?.size).reduce(u64::saturating_add)
     }

@@ -41,7 +41,7 @@ impl Manifest {
         let mut sentences = Vec::from_iter(odd_ones(all.iter(), unnamed_kernel));
         for aspect in &ASPECTS {
             let value = |attempt: &Attempt| aspect.value(&attempt.conditions, &attempt.conditions);
-            match (aspect.sharing, aspect.change) {
+            match (aspect.sharing, &aspect.change) {
                 (Sharing::All(phrase), _) => {
                     sentences.extend(odd_ones(all.iter(), |attempt| Some(phrase(&value(attempt)?))))
                 }

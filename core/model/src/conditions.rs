@@ -13,8 +13,9 @@ use super::gpu_state::GpuState;
 use super::plan::{BufferSize, Selector, Variables, file_name};
 use super::system::System;
 use super::words::counted;
+use super::work_change::WorkChange;
 
-/// `None` is unknown, and never makes a difference. Secrets are masked.
+/// The conditions of one run. `None` is unknown, and never makes a difference. Secrets are masked.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Conditions {
     pub work: Work,
@@ -47,14 +48,14 @@ pub struct Work {
     /// The working folder as the plan writes it, which stays the same when the project moves.
     pub cwd_in_plan: Option<String>,
     pub build: Vec<String>,
-    /// As the plan has it, before any sweep is filled in.
+    /// The selector as the plan has it, before any sweep is filled in.
     pub selector: Option<Selector>,
-    /// The one that the plan names.
+    /// The rank that the plan names.
     pub rank: Option<u32>,
     /// See `Plan::captures_whole_step`.
     pub is_whole_step: bool,
     pub warmup_runs: Option<u32>,
-    /// Of the arguments and variables with their secrets.
+    /// A digest of the arguments and variables with their secrets.
     pub unmasked: Option<SaltedDigest>,
     /// The files that the target read or executed and no run of it wrote, by absolute path. Of the system's and of
     /// packages' files, only the programs, the libraries and one file for each package.
@@ -65,10 +66,10 @@ pub struct Work {
     pub built: Vec<String>,
     /// The user's files that its build read and no build wrote, by absolute path.
     pub build_inputs: Digests,
-    /// These three are of the working folder's checkout.
+    /// The commit of the working folder's checkout, which the next two describe too.
     pub commit: Option<String>,
     pub has_uncommitted_changes: Option<bool>,
-    /// Of the tracked files as they stand, apart from the plan. Committing them leaves it the same.
+    /// A digest of the tracked files as they stand, apart from the plan. Committing them leaves it the same.
     pub sources_sha256: Option<String>,
 }
 
@@ -87,7 +88,7 @@ pub enum Sight {
     Partial,
 }
 
-/// Made with a session's private salt, so that it gives no secret away.
+/// A digest made with a session's private salt, so that it gives no secret away.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SaltedDigest {
     /// Digests of different salts cannot be compared.
@@ -118,11 +119,27 @@ impl Work {
 #[derive(Debug)]
 pub struct Aspect {
     pub label: &'static str,
-    /// How its change outdates a result. `None` for what is no part of the work.
-    pub change: Option<&'static str>,
+    /// What a difference in this aspect outdates a result as. `None` for what is no part of the work.
+    pub change: Option<WorkChange>,
     pub sharing: Sharing,
-    /// Its value in the first conditions, as far as it can be compared with the second.
+    pub kind: FactKind,
+    /// Gives the aspect's value in the first conditions, as far as it can be compared with the second.
     value: fn(&Conditions, &Conditions) -> Option<String>,
+}
+
+/// What a recorded fact's value is, where that decides how it is compared or shown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FactKind {
+    Text,
+    /// A part of a command, as the user typed it.
+    Typed,
+    /// The GPU's model. Runs on different models are never joined.
+    Hardware,
+    Commit,
+    /// A hash that every rebuild changes.
+    BuildHash,
+    /// The hash of a capture's output.
+    OutputHash,
 }
 
 /// Which of a session's variants should agree in an aspect.
@@ -144,53 +161,49 @@ pub struct Difference {
 
 type Value = fn(&Conditions, &Conditions) -> Option<String>;
 
-const fn work(label: &'static str, change: &'static str, sharing: Sharing, value: Value) -> Aspect {
-    Aspect { label, change: Some(change), sharing, value }
+const fn work(label: &'static str, change: WorkChange, sharing: Sharing, value: Value) -> Aspect {
+    Aspect { label, change: Some(change), sharing, kind: FactKind::Text, value }
 }
 
 const fn setting(label: &'static str, sharing: Sharing, value: Value) -> Aspect {
-    Aspect { label, change: None, sharing, value }
+    Aspect { label, change: None, sharing, kind: FactKind::Text, value }
 }
 
-const ARGUMENTS: &str = "Arguments";
-const VARIABLES: &str = "Variables";
-const MASKED_VALUES: &str = "Masked values";
-const ARCHITECTURE: &str = "Architecture";
-const GPU: &str = "GPU";
-const REBUILT: &str = "the program was rebuilt";
-const NAMED_FILE_CHANGED: &str = "a file that it names or loads changed";
-const SOURCE_CHANGED: &str = "a file that its build reads changed";
-const CHECKOUT_CHANGED: &str = "the checkout's files changed";
-pub(crate) const CHANGES_OF_FILES: [&str; 4] = [REBUILT, NAMED_FILE_CHANGED, SOURCE_CHANGED, CHECKOUT_CHANGED];
-
 pub static ASPECTS: [Aspect; 29] = [
-    work("Program", "another program is chosen", Sharing::None, |run, _| {
+    work("Program", WorkChange::Program, Sharing::None, |run, _| {
         Some(file_name(run.work.program.as_ref()?).to_owned())
     }),
-    work("Program SHA-256", REBUILT, Sharing::SameProgram, |run, _| run.work.program_sha256.clone()),
-    work(ARGUMENTS, "the arguments changed", Sharing::None, |run, _| Some(words(run.work.command.get(1..)?))),
-    work(VARIABLES, "the variables changed", Sharing::None, |run, _| run.if_recorded(assignments(&run.work.env))),
-    work(MASKED_VALUES, "a masked value changed", Sharing::None, masked_values),
-    work("Loaded files", NAMED_FILE_CHANGED, Sharing::None, |run, other| files(run, other, |work| &work.files)),
-    work("Build's files", SOURCE_CHANGED, Sharing::None, |run, other| files(run, other, |work| &work.build_inputs)),
-    work("Folder in the plan", "the working folder changed", Sharing::None, |run, _| run.work.cwd_in_plan.clone()),
-    work("Build command", "the build command changed", Sharing::None, |run, _| run.if_recorded(words(&run.work.build))),
-    work("Sources SHA-256", CHECKOUT_CHANGED, Sharing::SameProgram, |run, _| run.work.sources_sha256.clone()),
-    work("Selector", "another launch was chosen", Sharing::All(|text| format!("at {text}")), |run, _| {
+    work("Program SHA-256", WorkChange::Rebuilt, Sharing::SameProgram, |run, _| run.work.program_sha256.clone())
+        .of_kind(FactKind::BuildHash),
+    work("Arguments", WorkChange::Arguments, Sharing::None, |run, _| Some(words(run.work.command.get(1..)?)))
+        .of_kind(FactKind::Typed),
+    work("Variables", WorkChange::Variables, Sharing::None, |run, _| run.if_recorded(assignments(&run.work.env)))
+        .of_kind(FactKind::Typed),
+    work("Masked values", WorkChange::MaskedValue, Sharing::None, masked_values),
+    work("Loaded files", WorkChange::LoadedFile, Sharing::None, |run, other| files(run, other, |work| &work.files)),
+    work("Build's files", WorkChange::BuildInput, Sharing::None, |run, other| {
+        files(run, other, |work| &work.build_inputs)
+    }),
+    work("Folder in the plan", WorkChange::Folder, Sharing::None, |run, _| run.work.cwd_in_plan.clone()),
+    work("Build command", WorkChange::BuildCommand, Sharing::None, |run, _| run.if_recorded(words(&run.work.build)))
+        .of_kind(FactKind::Typed),
+    work("Sources SHA-256", WorkChange::Checkout, Sharing::SameProgram, |run, _| run.work.sources_sha256.clone())
+        .of_kind(FactKind::BuildHash),
+    work("Selector", WorkChange::Launch, Sharing::All(|text| format!("at {text}")), |run, _| {
         let rank = run.work.rank.map(|rank| format!(" in rank {rank}")).unwrap_or_default();
         let selector = run.work.selector.as_ref()?.describe();
         Some(if run.work.is_whole_step { "one whole step".to_owned() } else { selector } + &rank)
     }),
-    work("Count in the plan", "the count changed", Sharing::None, |run, _| {
+    work("Count in the plan", WorkChange::Count, Sharing::None, |run, _| {
         Some(run.work.selector.as_ref()?.count().to_string())
     }),
     work(
         "Warm-up runs",
-        "the warm-up changed",
+        WorkChange::WarmUp,
         Sharing::All(|count| format!("after {}", of_count(count, "warm-up run"))),
         |run, _| Some(run.work.warmup_runs?.to_string()),
     ),
-    setting("Commit", Sharing::None, |run, _| run.work.commit_title()),
+    setting("Commit", Sharing::None, |run, _| run.work.commit_title()).of_kind(FactKind::Commit),
     setting(
         "Shared arguments and variables",
         Sharing::All(|text| format!("with the shared arguments and variables [{text}]")),
@@ -211,8 +224,9 @@ pub static ASPECTS: [Aspect; 29] = [
     setting("Machine", Sharing::All(|text| format!("on the machine {text}")), |run, _| {
         run.if_recorded(run.host.as_deref().unwrap_or("local").to_owned())
     }),
-    setting(GPU, Sharing::All(|text| format!("on the GPU {text}")), |run, _| run.system.gpu.clone()),
-    setting(ARCHITECTURE, Sharing::None, |run, _| run.system.architecture.clone()),
+    setting("GPU", Sharing::All(|text| format!("on the GPU {text}")), |run, _| run.system.gpu.clone())
+        .of_kind(FactKind::Hardware),
+    setting("Architecture", Sharing::None, |run, _| run.system.architecture.clone()).of_kind(FactKind::Hardware),
     setting("Driver", Sharing::All(|text| format!("on driver {text}")), |run, _| run.system.driver.clone()),
     setting("Suite", Sharing::All(|text| format!("with suite {text}")), |run, _| run.system.suite.version.clone()),
     setting("Tool version", Sharing::None, |run, _| run.system.suite.panel_version.clone()),
@@ -266,7 +280,7 @@ fn words(words: &[String]) -> String {
     or_none(typed(&Variables::new(), words))
 }
 
-/// In order of name, since the order in which they were set changes nothing.
+/// The assignments in order of name, since the order in which they were set changes nothing.
 fn assignments(variables: &Variables) -> String {
     let mut all: Vec<String> = variables.iter().map(|(name, value)| format!("{name}={value}")).collect();
     all.sort();
@@ -274,7 +288,12 @@ fn assignments(variables: &Variables) -> String {
 }
 
 impl Aspect {
-    /// Its value in `own`, as far as it can be compared with that in `other`.
+    const fn of_kind(mut self, kind: FactKind) -> Self {
+        self.kind = kind;
+        self
+    }
+
+    /// The aspect's value in `own`, as far as it can be compared with that in `other`.
     pub fn value(&self, own: &Conditions, other: &Conditions) -> Option<String> {
         (self.value)(own, other)
     }
@@ -298,8 +317,9 @@ impl Conditions {
     pub fn diff<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Difference> + 'a {
         // What is masked depends on the variables that the workbench inherits; the digest does not.
         let is_same_command = self.work.unmasked.is_some() && self.work.unmasked == other.work.unmasked;
-        let aspects =
-            ASPECTS.iter().filter(move |aspect| !(is_same_command && [ARGUMENTS, VARIABLES].contains(&aspect.label)));
+        let can_be_masked =
+            |aspect: &Aspect| matches!(aspect.change, Some(WorkChange::Arguments | WorkChange::Variables));
+        let aspects = ASPECTS.iter().filter(move |aspect| !(is_same_command && can_be_masked(aspect)));
         aspects.filter_map(|aspect| {
             let (left, right) = (aspect.value(self, other)?, aspect.value(other, self)?);
             (left != right).then_some(Difference { aspect, left, right })
@@ -309,14 +329,14 @@ impl Conditions {
     /// Whether two runs' data may be joined, as passes or repeats of one capture.
     pub fn is_same_work(&self, other: &Self) -> bool {
         let parts = |difference: &Difference| {
-            difference.aspect.change.is_some() || [GPU, ARCHITECTURE].contains(&difference.aspect.label)
+            difference.aspect.change.is_some() || difference.aspect.kind == FactKind::Hardware
         };
         self.inherits_the_same(other)
             && ((self.work == other.work && self.system == other.system)
                 || !self.diff(other).any(|difference| parts(&difference)))
     }
 
-    /// Apart from the choice of GPU, which a scheduler makes anew for each job.
+    /// Whether both inherited the same variables, apart from the choice of GPU, which a scheduler makes anew for each job.
     pub fn inherits_the_same(&self, other: &Self) -> bool {
         let is_kept_by = |own: &Self, other: &Self| {
             own.inherited_env.iter().all(|(name, value)| {
@@ -332,7 +352,7 @@ impl Conditions {
 
     /// Each aspect with its value; `None` is unknown.
     pub fn facts(&self) -> impl Iterator<Item = (&'static str, Option<String>)> {
-        let shown = ASPECTS.iter().filter(|aspect| aspect.label != MASKED_VALUES);
+        let shown = ASPECTS.iter().filter(|aspect| aspect.change != Some(WorkChange::MaskedValue));
         shown.map(|aspect| (aspect.label, aspect.value(self, self)))
     }
 }
@@ -341,7 +361,7 @@ impl Conditions {
 mod tests {
     use super::*;
 
-    fn changes(change: fn(&mut Work)) -> Vec<&'static str> {
+    fn changes(change: fn(&mut Work)) -> Vec<WorkChange> {
         let work = Work {
             program: Some("/usr/bin/python3".into()),
             command: ["python3", "bench.py", "--token=***"].map(String::from).into(),
@@ -354,14 +374,14 @@ mod tests {
         let then = Conditions { work, ..Conditions::default() };
         let mut now = then.clone();
         change(&mut now.work);
-        then.diff(&now).filter_map(|difference| difference.aspect.change).collect()
+        then.diff(&now).filter_map(|difference| difference.aspect.change.clone()).collect()
     }
 
     #[test]
     fn edits_that_the_command_does_not_show_are_other_work() {
-        assert_eq!(changes(|work| work.files[0] = "b".into()), ["a file that it names or loads changed"]);
-        assert_eq!(changes(|work| work.unmasked.as_mut().unwrap().sha256 = "2".into()), ["a masked value changed"]);
-        assert_eq!(changes(|work| work.sources_sha256 = Some("u".into())), ["the checkout's files changed"]);
+        assert_eq!(changes(|work| work.files[0] = "b".into()), [WorkChange::LoadedFile]);
+        assert_eq!(changes(|work| work.unmasked.as_mut().unwrap().sha256 = "2".into()), [WorkChange::MaskedValue]);
+        assert_eq!(changes(|work| work.sources_sha256 = Some("u".into())), [WorkChange::Checkout]);
     }
 
     #[test]

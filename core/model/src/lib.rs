@@ -12,6 +12,7 @@
 
 #![warn(unreachable_pub)]
 
+mod architecture;
 mod artifact;
 mod attempt;
 mod capture;
@@ -41,9 +42,12 @@ mod repeats;
 pub mod secrets;
 mod system;
 mod trace;
+mod unit;
 mod variants;
 pub mod words;
+mod work_change;
 
+pub use self::architecture::Architecture;
 pub use self::artifact::{Artifact, ArtifactKind, ArtifactState, FileDigest};
 pub use self::attempt::{
     Attempt, Caveat, Clocks, Logs, Outcome, Preparation, PreparationKind, RunKey, ToolRun, Traced,
@@ -51,7 +55,7 @@ pub use self::attempt::{
 pub use self::capture::{Capture, CaptureResult, Status};
 pub use self::cause::{Cause, Exit, Failure, Stage};
 pub use self::command::{CommandLine, typed};
-pub use self::conditions::{ASPECTS, BY_VERSION, Conditions, Digests, SaltedDigest, Sharing, Sight, Work};
+pub use self::conditions::{ASPECTS, BY_VERSION, Conditions, Digests, FactKind, SaltedDigest, Sharing, Sight, Work};
 pub use self::diagnostic::{Code, Diagnostic, Field, Remedy};
 pub use self::dispatch_list::{DispatchList, KernelSummary, Launch};
 pub use self::dispatch_window::{DispatchWindow, KernelCopy};
@@ -78,8 +82,10 @@ pub use self::profile::{
 };
 pub use self::ranges::{LaunchOrigin, Range, RangeKind, Ranges};
 pub use self::repeats::{MAX_RECORDED_ROUNDS, MAX_ROUNDS, Repeats};
-pub use self::system::{Suite, Survey, System};
+pub use self::system::{Installation, Survey, System};
 pub use self::trace::{
     Container, Defect, Extent, Kernel, SIMULATED_CHUNK, TraceReport, TracedLaunch, product, workgroups,
 };
+pub use self::unit::Unit;
 pub use self::variants::{BuildId, Expanded, IMPLIED_VARIANT, MAX_VARIANTS, identical_variants};
+pub use self::work_change::WorkChange;

@@ -14,7 +14,7 @@ use super::expanded_plan::ExpandedPlan;
 use super::measure::ChosenMeasure;
 use super::plan::{Mode, Variant};
 use super::repeats::Repeats;
-use super::system::{Suite, System};
+use super::system::{Installation, System};
 use super::variants::Expanded;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -31,7 +31,7 @@ pub struct Manifest {
     /// Where the plan's relative paths start.
     pub plan_folder: Option<String>,
     /// These three repeat the latest attempt's.
-    pub suite: Suite,
+    pub suite: Installation,
     pub driver: Option<String>,
     pub gpu: Option<String>,
     /// What the variants were ranked by, once any has been measured.
@@ -74,7 +74,7 @@ impl Manifest {
             simulated: false,
             plan: plan.clone(),
             plan_folder: None,
-            suite: Suite::default(),
+            suite: Installation::default(),
             driver: None,
             gpu: None,
             measure: None,

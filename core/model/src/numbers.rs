@@ -1,5 +1,7 @@
 //! Numbers as the terminal and the window show them.
 
+use crate::unit::Unit;
+
 /// Three significant digits, or all of a whole number's, with thousands marked.
 pub fn figure(value: f64) -> String {
     let size = value.abs();
@@ -20,18 +22,17 @@ pub fn power_of_ten(value: f64) -> String {
     if value < 1.0 { format!("{value:.*}", -value.log10().round() as usize) } else { figure(value) }
 }
 
-pub fn with_unit(value: f64, unit: &str) -> String {
-    let unit = if value == 1.0 && ["cycles", "waves"].contains(&unit) { unit.trim_end_matches('s') } else { unit };
-    format!("{}{}{unit}", figure(value), if unit == "%" { "" } else { " " })
+fn with_symbol(value: f64, symbol: &str) -> String {
+    format!("{} {symbol}", figure(value))
 }
 
 pub fn duration(ns: f64) -> String {
     // What would round to 1,000 takes the next unit.
     match ns {
-        ..999.5 => with_unit(ns, "ns"),
-        ..999.5e3 => with_unit(ns / 1e3, "µs"),
-        ..999.5e6 => with_unit(ns / 1e6, "ms"),
-        _ => with_unit(ns / 1e9, "s"),
+        ..999.5 => with_symbol(ns, "ns"),
+        ..999.5e3 => with_symbol(ns / 1e3, "µs"),
+        ..999.5e6 => with_symbol(ns / 1e6, "ms"),
+        _ => with_symbol(ns / 1e9, "s"),
     }
 }
 
@@ -53,23 +54,26 @@ pub fn ends(ends: [f64; 2], least: usize, unit: &str) -> [String; 2] {
     (least..=MOST_DECIMALS).map(shown).find(|[low, high]| low != high).unwrap_or_else(|| shown(least))
 }
 
-/// A kilobyte is 1,024 bytes, as for LDS.
+/// A size in the largest unit that fits. A kilobyte is 1,024 bytes, as for LDS.
 pub fn size(bytes: f64) -> String {
     match bytes {
-        ..1024.0 => with_unit(bytes.round(), "B"),
-        ..1_048_576.0 => with_unit(bytes / 1024.0, "KB"),
-        ..1_073_741_824.0 => with_unit(bytes / 1_048_576.0, "MB"),
-        _ => with_unit(bytes / 1_073_741_824.0, "GB"),
+        ..1024.0 => with_symbol(bytes.round(), "B"),
+        ..1_048_576.0 => with_symbol(bytes / 1024.0, "KB"),
+        ..1_073_741_824.0 => with_symbol(bytes / 1_048_576.0, "MB"),
+        _ => with_symbol(bytes / 1_073_741_824.0, "GB"),
     }
 }
 
 /// A figure in its unit. Times and sizes are scaled.
-pub fn quantity(value: f64, unit: &str) -> String {
+pub fn quantity(value: f64, unit: Unit) -> String {
     match unit {
-        "" => figure(value),
-        "ns" => duration(value),
-        "B" => size(value),
-        _ => with_unit(value, unit),
+        Unit::Count => figure(value),
+        Unit::Nanoseconds => duration(value),
+        Unit::Bytes => size(value),
+        Unit::Percent => figure(value) + unit.symbol(),
+        Unit::Cycles if value == 1.0 => "1 cycle".to_owned(),
+        Unit::Waves if value == 1.0 => "1 wave".to_owned(),
+        _ => with_symbol(value, unit.symbol()),
     }
 }
 
@@ -87,7 +91,7 @@ mod tests {
         let shown = [0.0, 0.004, 1.234, 12.34, 99.99, -1234.5, 325_956_147_421.0].map(figure);
         assert_eq!(shown, ["0", "<0.01", "1.23", "12.3", "100", "-1,234", "325,956,147,421"]);
         assert_eq!([duration(999.0), duration(839_765.0)], ["999 ns", "840 µs"]);
-        assert_eq!([duration(999_800.0), with_unit(1.0, "cycles")], ["1.00 ms", "1 cycle"]);
+        assert_eq!([duration(999_800.0), quantity(1.0, Unit::Cycles)], ["1.00 ms", "1 cycle"]);
     }
 
     #[test]

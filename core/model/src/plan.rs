@@ -2,13 +2,13 @@
 
 mod selector;
 mod tool;
+mod unique_keys;
 
 use std::time::Duration;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_with::rust::maps_duplicate_key_is_error;
 
 pub use self::selector::Selector;
 pub use self::tool::{Mode, Tool};
@@ -33,7 +33,7 @@ pub struct Plan {
     pub dispatch: Selector,
     pub warmup_runs: u32,
     pub variants: Vec<Variant>,
-    #[serde(deserialize_with = "maps_duplicate_key_is_error::deserialize")]
+    #[serde(deserialize_with = "unique_keys::deserialize")]
     pub sweep: IndexMap<String, Vec<String>>,
     pub timeouts: Timeouts,
     pub transport: Transport,
@@ -56,7 +56,7 @@ pub struct Plan {
     #[serde(skip_serializing_if = "is_default")]
     pub work: StatedWork,
     /// Figures that the target prints: an id, and the text around the number with `{}` in its place.
-    #[serde(skip_serializing_if = "IndexMap::is_empty", deserialize_with = "maps_duplicate_key_is_error::deserialize")]
+    #[serde(skip_serializing_if = "IndexMap::is_empty", deserialize_with = "unique_keys::deserialize")]
     pub printed: IndexMap<String, String>,
     /// Of a target that starts several processes, as MPI and torchrun do, the one to capture.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -125,7 +125,7 @@ impl Plan {
 
     /// Whether the panel is to take every dispatch of one step, in place of one dispatch.
     pub fn captures_whole_step(&self) -> bool {
-        self.tool() == Tool::Panel && self.dispatch == Selector::Auto && self.measure == Measure::Step
+        !self.tool().sees_whole_run() && self.dispatch == Selector::Auto && self.measure == Measure::Step
     }
 
     /// The plan's name, or else its program's.
@@ -157,7 +157,7 @@ pub struct Target {
     pub args: Vec<String>,
     /// Empty means the plan's folder.
     pub cwd: String,
-    #[serde(deserialize_with = "maps_duplicate_key_is_error::deserialize")]
+    #[serde(deserialize_with = "unique_keys::deserialize")]
     pub env: Variables,
     /// The executable that does the GPU work, where `program` only launches it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -172,7 +172,7 @@ pub struct Variant {
     pub program: Option<String>,
     /// Added after the target's.
     pub args: Vec<String>,
-    #[serde(deserialize_with = "maps_duplicate_key_is_error::deserialize")]
+    #[serde(deserialize_with = "unique_keys::deserialize")]
     pub env: Variables,
     /// Stands in place of the plan's `build`, as `check` does of its `check`.
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -9,7 +9,7 @@ use super::diagnostic::Diagnostic;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct System {
-    pub suite: Suite,
+    pub suite: Installation,
     pub driver: Option<String>,
     /// The GPU that does the work, as far as is known.
     pub gpu: Option<String>,
@@ -23,7 +23,8 @@ pub struct System {
 /// The Radeon Developer Tool Suite, or the ROCm that holds `rocprofv3`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct Suite {
+#[schemars(rename = "Suite")]
+pub struct Installation {
     pub version: Option<String>,
     /// The version of the capture tool itself.
     pub panel_version: Option<String>,

@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use super::unranked::Unranked;
 use rgp_capture_model::{CaptureResult, Cause, Failure, Manifest, Status};
 
 /// One variant's captures.
@@ -51,17 +52,10 @@ impl<'a> Captures<'a> {
         failures.find(|failure| failure.cause == Cause::CheckFailed)
     }
 
-    pub(crate) fn left_out(&self) -> Option<String> {
+    pub(crate) fn left_out(&self) -> Option<Unranked> {
         match self.failed_check() {
-            Some(failure) => {
-                let detail = failure.detail.trim_end_matches('.').replacen("Its check", "it", 1);
-                Some(format!("its check failed ({detail})"))
-            }
-            None => self
-                .results
-                .iter()
-                .all(|result| result.capture.retired)
-                .then(|| "it is no longer in the plan".to_owned()),
+            Some(failure) => Some(Unranked::CheckFailed(failure.detail.clone())),
+            None => self.results.iter().all(|result| result.capture.retired).then_some(Unranked::Retired),
         }
     }
 }

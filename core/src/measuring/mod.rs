@@ -5,6 +5,7 @@ mod printed;
 mod profiles;
 mod runs;
 mod samples;
+mod unranked;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -19,7 +20,8 @@ use self::printed::read_printed;
 pub use self::profiles::Profiles;
 pub(crate) use self::profiles::{LoadedProfile, chief};
 pub(crate) use self::runs::{Run, Runs};
-pub(crate) use self::samples::{Doubt, OUTDATED, Sampled, Samples, Standing};
+pub(crate) use self::samples::{Doubt, Sampled, Samples, Standing};
+pub use self::unranked::Unranked;
 use crate::store::{StoreError, file_in, read_session, read_text};
 use crate::tools::rocprof::{EXPRESSIONS, GPU_PROPERTIES};
 use rgp_capture_model::{

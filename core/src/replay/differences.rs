@@ -40,7 +40,7 @@ pub(crate) fn differences_from(
     };
     let sentences = then.diff(&now).map(|difference| {
         let (label, then, now) = (difference.aspect.label, difference.left, difference.right);
-        match difference.aspect.change {
+        match &difference.aspect.change {
             Some(change) => format!("{}: {change}. {label}: {then} then, {now} here", variant.name),
             None => format!("{label}: {then} then, {now} here"),
         }

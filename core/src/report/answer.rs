@@ -54,8 +54,7 @@ impl Answer {
         if let Some(best) = in_order(0).filter(|best| best.is_time_outdated) {
             let then = format!("Before the change: {}.", answer.headline);
             let headline = if variants.len() > 1 { "No time is current" } else { "The result is outdated" };
-            let why = best.marks.iter().find_map(|mark| Some(mark.split_once("outdated: ")?.1));
-            return Self::new(why.map_or(headline.to_owned(), |why| format!("{headline}: {why}")), [Some(then)]);
+            return Self::new(format!("{headline}: {}", listed(&best.changes)), [Some(then)]);
         }
         let detail = Some(answer.detail).filter(|detail| !detail.is_empty());
         Self::new(answer.headline, [detail].into_iter().chain(sentences.into_iter().map(Some)))

@@ -11,6 +11,7 @@ use rgp_capture_profile::analysis::{Conflict, DEFINITIONS, Definition, definitio
 pub struct Column {
     pub heading: String,
     pub definition: Definition,
+    is_unit_in_heading: bool,
 }
 
 /// Those for which any of `rows` has a value, most important first.
@@ -29,14 +30,19 @@ pub fn columns_of<'a>(rows: impl IntoIterator<Item = &'a Figures>) -> Vec<Column
     // Where an operation is one launch, these would only repeat its time.
     known.retain(|id| has_several_launches || ![id::LAUNCHES, id::SPAN_NS, id::TIME_NS].contains(id));
     let column = |definition: &Definition| {
-        Some(Column { heading: definition.heading?.to_owned(), definition: definition.clone() })
+        Some(Column {
+            heading: definition.heading?.to_owned(),
+            definition: definition.clone(),
+            is_unit_in_heading: definition.unit.is_rate(),
+        })
     };
     let mut columns: Vec<Column> =
         DEFINITIONS.iter().filter(|definition| known.contains(&*definition.id)).filter_map(column).collect();
-    let own = printed
-        .into_iter()
-        .filter(|id| !is_defined(id))
-        .map(|id| Column { heading: id.to_owned(), definition: definition(id) });
+    let own = printed.into_iter().filter(|id| !is_defined(id)).map(|id| Column {
+        heading: id.to_owned(),
+        definition: definition(id),
+        is_unit_in_heading: false,
+    });
     let after_time = columns.iter().take_while(|column| column.is_time()).count();
     columns.splice(after_time..after_time, own);
     columns
@@ -55,8 +61,11 @@ pub(super) fn columns_of_ranking<'a>(
     };
     let is_known = |id: &&str| rows.clone().any(|figures| figures.value(id).is_some());
     let telling = readings.iter().copied().chain(measure.figure()).filter(is_known).map(definition);
-    let mut telling =
-        Vec::from_iter(telling.map(|definition| Column { heading: definition.label.to_string(), definition }));
+    let mut telling = Vec::from_iter(telling.map(|definition| Column {
+        heading: definition.label.to_string(),
+        definition,
+        is_unit_in_heading: false,
+    }));
     telling.retain(|column| !column.is_time());
     let mut columns = columns_of(rows);
     columns.retain(|column| telling.iter().all(|other| other.id() != column.id()));
@@ -93,7 +102,7 @@ impl Column {
         let Some(value) = figures.value(self.id()) else { return String::new() };
         match figures.peak(self.id()) {
             Some(most) if self.id() == id::OCCUPANCY_WAVES => format!("{} of {}", figure(value), figure(most)),
-            _ if self.heading.ends_with(self.definition.unit) => figure(value),
+            _ if self.is_unit_in_heading => figure(value),
             _ => self.definition.show(value),
         }
     }

@@ -13,12 +13,12 @@ use serde::Serialize;
 
 pub(crate) use self::facts::RESOURCES;
 pub use self::facts::provenance;
-use self::facts::{BUILD_HASHES, CIRCUMSTANCES, CONTENTS, Fact, REBUILT};
+use self::facts::{CIRCUMSTANCES, CONTENTS, Fact, REBUILT};
 pub use self::figures::FigureRow;
 use self::figures::figure_rows;
 use crate::measuring::figures_of;
 use rgp_capture_model::words::{counted, listed, local_time};
-use rgp_capture_model::{ASPECTS, Capture, Manifest};
+use rgp_capture_model::{FactKind, ASPECTS, Capture, Manifest};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Comparison {
@@ -54,6 +54,11 @@ pub struct Row<T> {
     pub left: Option<T>,
     pub right: Option<T>,
     pub likeness: Likeness,
+    #[serde(skip)]
+    pub kind: FactKind,
+    /// The comparison says this difference once, for several pairs.
+    #[serde(skip)]
+    pub is_shared: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -74,7 +79,7 @@ fn row<T: PartialEq>(label: &'static str, [left, right]: [Option<T>; 2], unlike:
         (Some(_), Some(_)) => unlike,
         _ => unlike.max(Likeness::Unknown),
     };
-    Some(Row { label, left, right, likeness })
+    Some(Row { label, left, right, likeness, kind: FactKind::Text, is_shared: false })
 }
 
 /// A capture may have hundreds of counters, so where the two differ, each side names only those that the other lacks.
@@ -95,16 +100,19 @@ fn counter_lists(captures: [&Capture; 2]) -> [Option<String>; 2] {
 impl Pair {
     fn of(sides: [(&Manifest, &Capture); 2]) -> Self {
         let attempts = sides.map(|(_, capture)| capture.result().shown());
-        let of_attempts =
-            |unlike| move |(label, fact): &Fact| row(label, attempts.map(|attempt| fact(attempt?)), unlike);
+        let of_attempts = |unlike| {
+            move |&(label, kind, fact): &Fact| {
+                Some(Row { kind, ..row(label, attempts.map(|attempt| fact(attempt?)), unlike)? })
+            }
+        };
         let [left, right] = attempts.map(|attempt| Some(&attempt?.conditions));
         let conditions = ASPECTS.iter().filter_map(|aspect| {
             let values = [(left, right), (right, left)].map(|(own, other)| aspect.value(own?, other.or(own)?));
-            row(aspect.label, values, Likeness::Different)
+            Some(Row { kind: aspect.kind, ..row(aspect.label, values, Likeness::Different)? })
         });
         // An earlier session is often outdated by today's plan, which says nothing of how the two differ.
         let status = |capture: &Capture| Capture { changes: Vec::new(), ..capture.clone() }.result().describe();
-        let outdated = sides.map(|(_, capture)| Some(capture.changes.join(", ")).filter(|ome| !ome.is_empty()));
+        let outdated = sides.map(|(_, capture)| capture.is_outdated().then(|| listed(&capture.changes)));
         let outdated =
             outdated.iter().any(Option::is_some).then(|| outdated.map(|outdated| outdated.or(Some("no".to_owned()))));
         let of_captures = [
@@ -198,23 +206,25 @@ impl Comparison {
     /// One rebuild changes several hashes in every capture, and is still one difference.
     fn find_shared(&mut self) {
         let key = |row: &Row<String>| match row.left.as_ref().zip(row.right.as_ref()) {
-            Some((left, right)) if !BUILD_HASHES.contains(&row.label) => Some(differing_words(left, right)),
+            Some((left, right)) if row.kind != FactKind::BuildHash => Some(differing_words(left, right)),
             _ => None,
         };
         let differs = |row: &&Row<String>| row.likeness == Likeness::Different;
         // By the change and not its label, since one edit shows in a variant's arguments and in the shared ones.
-        let mut counts: IndexMap<_, (&'static str, usize)> = IndexMap::new();
+        let mut counts: IndexMap<_, (Row<String>, usize)> = IndexMap::new();
         for row in self.pairs.iter().flat_map(|pair| &pair.facts).filter(differs) {
-            counts.entry(key(row)).or_insert((row.label, 0)).1 += 1;
+            counts.entry(key(row)).or_insert_with(|| (row.clone(), 0)).1 += 1;
         }
         counts.retain(|_, (_, count)| *count > 1);
         for pair in &mut self.pairs {
-            let shared = pair.facts.iter().filter(differs).filter(|row| counts.contains_key(&key(row)));
-            pair.shared = shared.map(|row| row.label).collect();
+            for row in &mut pair.facts {
+                row.is_shared = differs(&&*row) && counts.contains_key(&key(row));
+                pair.shared.extend(row.is_shared.then_some(row.label));
+            }
         }
-        let row = |(values, (label, _)): (Option<(String, String)>, _)| {
+        let row = |(values, (first, _)): (Option<(String, String)>, (Row<String>, _))| {
             let (left, right) = values.unzip();
-            Row { label: if left.is_some() { label } else { REBUILT }, left, right, likeness: Likeness::Different }
+            Row { label: if left.is_some() { first.label } else { REBUILT }, left, right, ..first }
         };
         self.shared = counts.into_iter().map(row).collect();
     }
@@ -222,7 +232,7 @@ impl Comparison {
     /// A sentence for each shared difference.
     pub fn shared_texts(&self) -> Vec<String> {
         let text = |row: &Row<String>| match row.left.as_ref().zip(row.right.as_ref()) {
-            Some((left, right)) if row.label == "Commit" => format!("Commit: {left:.7} → {right:.7}"),
+            Some((left, right)) if row.kind == FactKind::Commit => format!("Commit: {left:.7} → {right:.7}"),
             Some((left, right)) => format!("{}: {left} → {right}", row.label),
             None => row.label.to_owned(),
         };

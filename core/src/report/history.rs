@@ -10,7 +10,7 @@ use crate::measuring::{Captures, Doubt, Sampled, Samples};
 use crate::store::sources::{FileEdit, edits_between};
 use rgp_capture_model::numbers::{duration, percent, signed_change};
 use rgp_capture_model::words::{cell, listed, local_time};
-use rgp_capture_model::{Attempt, CaptureResult, Conditions, Figures, Manifest, Measure, id, short_name};
+use rgp_capture_model::{Attempt, CaptureResult, Conditions, FactKind, Figures, Manifest, Measure, id, short_name};
 use rgp_capture_profile::analysis::definition;
 
 /// The runs of one variant between two edits.
@@ -112,10 +112,10 @@ fn add_edits(takes: &mut [Take], manifest: &Manifest) {
 
 fn edit_texts(before: &Conditions, after: &Conditions) -> Vec<String> {
     let texts = before.diff(after).filter_map(|difference| {
-        let is_typed = ["Arguments", "Variables", "Build command"].contains(&difference.aspect.label);
+        let is_typed = difference.aspect.kind == FactKind::Typed;
         let values =
             if is_typed { format!(" from {:.60} to {:.60}", difference.left, difference.right) } else { String::new() };
-        Some(format!("{}{values}", difference.aspect.change?))
+        Some(format!("{}{values}", difference.aspect.change.as_ref()?))
     });
     texts.collect()
 }

@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::VariantReport;
-use rgp_capture_model::numbers::with_unit;
+use rgp_capture_model::numbers::quantity;
 use rgp_capture_model::words::listed;
-use rgp_capture_model::{Source, id};
+use rgp_capture_model::{Source, Unit, id};
 use rgp_capture_profile::analysis::{Peak, Peaks};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -98,10 +98,10 @@ impl Roofline {
         let (gbps, flat) = (self.peaks.memory.map(|peak| peak.value), self.arithmetic_peaks());
         let slope = gbps.map(|gbps| {
             let end = (flat.last().map_or(top, |(_, roof)| *roof) / gbps).min(right);
-            Roof { label: with_unit(gbps.round(), "GB/s"), ends: [[left, left * gbps], [end, end * gbps]] }
+            Roof { label: quantity(gbps.round(), Unit::Gbps), ends: [[left, left * gbps], [end, end * gbps]] }
         });
         let flat = flat.iter().map(|(name, roof)| Roof {
-            label: format!("{}, {name}", with_unit(roof / 1000.0, "TFLOP/s")),
+            label: format!("{}, {name}", quantity(roof / 1000.0, Unit::Tflops)),
             ends: [[gbps.map_or(left, |gbps| roof / gbps), *roof], [right, *roof]],
         });
         slope.into_iter().chain(flat).collect()

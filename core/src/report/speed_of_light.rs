@@ -31,7 +31,7 @@ pub struct BlockReadings {
 pub struct MetricRow {
     pub id: &'static str,
     pub name: &'static str,
-    pub unit: &'static str,
+    pub unit: Unit,
     /// One for each variant.
     pub readings: Vec<Reading>,
     /// What a reader must know of its values. It is among the report's notes too.
@@ -61,7 +61,7 @@ impl SpeedOfLight {
                 let readings: Vec<Reading> =
                     of_family.map(|own| own.map_or(&absent, |found| &found.metrics[place].1).clone()).collect();
                 let caveat = variants.iter().find_map(|variant| variant.caveat_of(&metric.id));
-                let row = MetricRow { id: &metric.id, name: &metric.name, unit: &metric.unit, readings, caveat };
+                let row = MetricRow { id: &metric.id, name: &metric.name, unit: metric.unit, readings, caveat };
                 (row.is_collected() || metric.presets.contains(&Preset::SpeedOfLight)).then_some(row)
             });
             blocks.push(BlockReadings { name: &block.name, metrics: rows.collect() });

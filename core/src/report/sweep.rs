@@ -107,7 +107,7 @@ mod tests {
         {
             variant.swept = [("n", "9"), ("tile", tile), ("unroll", unroll)].map(|(k, v)| (k.into(), v.into())).into();
         }
-        report.variants[3].left_out = Some("its check failed".into());
+        report.variants[3].left_out = Some(crate::measuring::Unranked::Retired);
         assert_eq!(report.sweep_keys(), ["tile", "unroll"]);
         let values = |grid: &Grid| Vec::from_iter(grid.cells.iter().map(|cell| cell.map(|it| it.value / 1e6)));
         let both = Grid::of(&report, id::TIME_NS, "tile", Some("unroll"));

@@ -120,16 +120,16 @@ fn unlike_times_are_never_ranked_together() {
     let cases: [Case; 5] = [
         (|it| it.attempts.iter_mut().for_each(|it| it.conditions.system.gpu = Some("other".into())), "another GPU"),
         (|it| measurements(it).for_each(|it| it.figures.set(id::TIME_NS, 1.0, Source::Traced)), "another tool"),
-        (|it| it.changes.push("the arguments changed".into()), "outdated"),
+        (|it| it.changes.push(rgp_capture_model::WorkChange::Arguments), "outdated"),
         (|it| it.retired = true, "no longer in the plan"),
         (
             |it| {
                 it.attempts.push(Attempt {
-                    outcome: Failure::new(Cause::CheckFailed, "max error 0.31", "").into(),
+                    outcome: Failure::new(Cause::CheckFailed, "Its check was killed", "").into(),
                     ..Attempt::default()
                 })
             },
-            "its check failed (max error 0.31)",
+            "its check was killed",
         ),
     ];
     for (change, reason) in cases {
@@ -201,7 +201,7 @@ fn whole_passes_are_no_remark_and_a_tie_is_named_once() {
     for (attempt, pass) in capture.attempts.iter_mut().zip(&capture.passes) {
         attempt.run = RunKey { pass: pass.clone(), repeat: 0 };
     }
-    capture.changes.push("the arguments changed".into());
+    capture.changes.push(rgp_capture_model::WorkChange::Arguments);
     assert_eq!(Report::of(&manifest).variants[0].marks, ["outdated: the arguments changed"]);
 }
 
@@ -209,7 +209,7 @@ fn whole_passes_are_no_remark_and_a_tie_is_named_once() {
 fn an_outdated_result_keeps_the_work_that_it_did() {
     let mut manifest = session(&TILES[..2], 1);
     manifest.plan.work.flops = Some("4e9".into());
-    manifest.captures[0].changes.push("the arguments changed".into());
+    manifest.captures[0].changes.push(rgp_capture_model::WorkChange::Arguments);
     crate::measuring::complete(&mut manifest);
     assert_eq!(
         Vec::from_iter(manifest.captures.iter().map(|capture| capture.figures[id::FLOPS_PER_BYTE])),
@@ -240,7 +240,7 @@ fn edit(manifest: &mut Manifest, at: usize, ns: f64, kernel: &str, is_seen_by_gi
 fn current_rows_are_ranked_among_themselves_and_an_outdated_one_is_never_the_headline() {
     let mut manifest = session(&[("a", 1e6, 8), ("b", 4e6, 8), ("c", 2e6, 8)], 10);
     let mut outdate = |at: usize| {
-        manifest.captures[at].changes.push("the program was rebuilt".into());
+        manifest.captures[at].changes.push(rgp_capture_model::WorkChange::Rebuilt);
         let report = Report::of(&manifest);
         (report.answer.headline, report.fastest)
     };

@@ -42,6 +42,8 @@ pub struct TrendSession {
     pub variants: Vec<TrendVariant>,
     #[serde(skip)]
     plan_folder: Option<String>,
+    #[serde(skip)]
+    is_of_one_launch: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -159,7 +161,7 @@ impl Trend {
             for variant in &session.variants {
                 let Some(value) = variant.figures.value(id) else { continue };
                 let is_of_the_operation = OPERATION_FIGURES.contains(&id);
-                let is_of_a_kernel = !is_of_the_operation || session.measure == ONE_LAUNCH;
+                let is_of_a_kernel = !is_of_the_operation || session.is_of_one_launch;
                 let subject = (
                     session.time_source,
                     is_of_a_kernel.then(|| bare_name(&variant.kernel)),
@@ -193,12 +195,10 @@ fn mark_unseen_edits(sessions: &mut [TrendSession]) {
     }
 }
 
-const ONE_LAUNCH: &str = "one launch";
-
 fn measure_title(manifest: &Manifest, report: &Report) -> String {
     match (&manifest.plan.measure, report.measure.kind) {
         (Measure::Loop(name), _) => format!("one step of the loop {name}"),
-        (_, MeasureKind::Kernel) => ONE_LAUNCH.to_owned(),
+        (_, MeasureKind::Kernel) => "one launch".to_owned(),
         _ => report.measure.title().to_owned(),
     }
 }
@@ -253,6 +253,8 @@ impl TrendSession {
                     changes: Vec::new(),
                     variants: Vec::new(),
                     plan_folder: manifest.plan_folder.clone(),
+                    is_of_one_launch: report.measure.kind == MeasureKind::Kernel
+                        && !matches!(manifest.plan.measure, Measure::Loop(_)),
                 });
                 all.len() - 1
             });

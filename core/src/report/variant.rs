@@ -9,9 +9,9 @@ use serde::{Serialize, Serializer};
 
 use super::history::Take;
 use super::operation::{self, Loop, OperationPart};
-use crate::measuring::{Captures, Run, Sampled, Samples};
+use crate::measuring::{Captures, Run, Sampled, Samples, Unranked};
 use rgp_capture_model::{
-    ArtifactKind, Figure, Figures, Gpu, Instruction, Measure, Measurement, Mode, Source, Spread, id,
+    ArtifactKind, Figure, Figures, Gpu, Instruction, Measure, Measurement, Mode, Source, Spread, WorkChange, id,
 };
 use rgp_capture_profile::analysis::{
     Analysis, Finding, KernelTotal, Limiter, Occupancy, Outcome, Verdict, findings, join,
@@ -30,8 +30,8 @@ pub struct VariantReport {
     pub retired: bool,
     /// All that a reader must know of its captures, such as `outdated: the arguments changed` or `buffer full`.
     pub marks: Vec<String>,
-    /// Why it is not ranked, such as `its check failed (exit code 1)`.
-    pub left_out: Option<String>,
+    /// Why it is not ranked, such as `its check ended with exit code 1`.
+    pub left_out: Option<Unranked>,
     #[serde(serialize_with = "known_values")]
     pub figures: Figures,
     /// Why each figure that was tried is unknown, by id.
@@ -74,6 +74,9 @@ pub struct VariantReport {
     /// The capture that gives its figures is outdated, whatever holds for its others.
     #[serde(skip)]
     pub(super) is_time_outdated: bool,
+    /// What has outdated its timing, or else its first outdated capture.
+    #[serde(skip)]
+    pub(super) changes: Vec<WorkChange>,
     #[serde(skip)]
     pub has_failed_check: bool,
     /// The sweep's keys with this variant's values.
@@ -138,6 +141,9 @@ impl VariantReport {
                             .all(|result| result.verified.is_empty() || result.capture.is_outdated())
                 }
             },
+            changes: (runs.timed_capture.into_iter().chain(captures.results.iter().map(|result| result.capture)))
+                .find(|capture| capture.is_outdated())
+                .map_or_else(Vec::new, |capture| capture.changes.clone()),
             retired: captures.results.iter().all(|result| result.capture.retired),
             // A variant that never got past its check has nothing else to be said against it.
             marks: if first.is_none() && captures.failed_check().is_some() { Vec::new() } else { captures.marks() },

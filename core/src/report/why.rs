@@ -91,7 +91,7 @@ impl Why {
         let all = changes(&from.figures, &to.figures);
         let is_timed = from.runs > 0 && to.runs > 0;
         // A raw count, such as cycles of conflicts, can grow tenfold and still be nothing.
-        let is_raw = |change: &Change| change.unit == "cycles";
+        let is_raw = |change: &Change| change.unit == Unit::Cycles;
         // The registers of two unrelated kernels among several explain nothing.
         let [own, theirs] = [from, to].map(|variant| variant.kernel.as_deref().map(bare_name));
         let are_unrelated = own != theirs && (from.has_several_launches() || to.has_several_launches());

@@ -14,8 +14,7 @@ use rgp_capture_model::{CommandLine, Plan, Tool, Transport};
 
 pub(crate) fn survey(context: &Context) -> Result<Ending, RunError> {
     let (workbench, settings) = (&context.workbench, context.settings());
-    // rocprofv3 is not released for Windows.
-    let tools = Tool::ALL.into_iter().filter(|tool| *tool == Tool::Panel || !cfg!(windows));
+    let tools = Tool::ALL.into_iter().filter(|tool| tool.is_released_here());
     let surveys = tools.map(|tool| (tool, workbench.doctor(tool, &settings))).collect();
     let catalogue = install::catalogue(workbench.rocm_folder(&settings)).ok().map(|found| found.path().to_owned());
     context.send(Update::Surveyed { surveys, catalogue });

@@ -4,9 +4,7 @@ use std::collections::HashSet;
 
 use super::Scope;
 use rgp_capture_model::words::nearest;
-use rgp_capture_model::{
-    Capture, Code, Diagnostic, MAX_RECORDED_ROUNDS, Manifest, Mode, Repeats, RunKey, Selector, Tool,
-};
+use rgp_capture_model::{Capture, Code, Diagnostic, MAX_RECORDED_ROUNDS, Manifest, Mode, Repeats, RunKey, Selector};
 use rgp_capture_profile::analysis::FEWEST_ROUNDS;
 
 /// `repeats: Auto` decides nothing before this many rounds.
@@ -130,7 +128,7 @@ pub(crate) fn order(manifest: &Manifest, mut runs: Vec<PlannedRun>, random: &mut
     runs.sort_by_key(|planned| (planned.capture, planned.run.repeat));
     let (repeated, mut single): (Vec<_>, Vec<_>) =
         runs.into_iter().partition(|planned_run| manifest.captures[planned_run.capture].repeats > 1);
-    if manifest.plan.dispatch == Selector::Auto && manifest.plan.tool() == Tool::Rocprof {
+    if manifest.plan.dispatch == Selector::Auto && manifest.plan.tool().sees_whole_run() {
         single.sort_by_key(|planned| manifest.captures[planned.capture].mode != Mode::Timing);
     }
     let mut rounds: Vec<Vec<PlannedRun>> = Vec::new();
@@ -175,7 +173,7 @@ mod tests {
     #[test]
     fn a_good_capture_is_taken_only_when_it_is_asked_for() {
         let mut manifest = manifest("modes: [Timing, Counters]", &[0, 1, 2]);
-        manifest.captures[1].changes.push("the program was rebuilt".into());
+        manifest.captures[1].changes.push(rgp_capture_model::WorkChange::Rebuilt);
         for (scope, expected) in [
             (Scope::Outstanding, vec![3]),
             (Scope::Outdated, vec![1, 3]),
@@ -196,7 +194,7 @@ mod tests {
         let mut manifest = manifest("repeats: 3", &[0, 1]);
         manifest.captures[1].attempts.pop();
         assert_eq!(places(&mut manifest, &Scope::Outstanding), [1]);
-        manifest.captures[1].changes.push("the program was rebuilt".into());
+        manifest.captures[1].changes.push(rgp_capture_model::WorkChange::Rebuilt);
         assert_eq!(places(&mut manifest, &Scope::Outstanding), [1, 1, 1, 0, 0, 0]);
     }
 

@@ -379,8 +379,9 @@ impl SessionJob<'_> {
         }
         let outstanding = capture.result().outstanding;
         let queued = self.queue.to_come().filter(|planned| planned.capture == at).count();
-        let changes =
-            new.diff(old).filter_map(|difference| Some(format!("{} ({})", difference.aspect.change?, difference.left)));
+        let changes = new
+            .diff(old)
+            .filter_map(|difference| Some(format!("{} ({})", difference.aspect.change.as_ref()?, difference.left)));
         let inherited = (!new.inherits_the_same(old)).then(|| "the inherited variables changed".to_owned());
         let changes: Vec<String> = changes.chain(inherited).collect();
         if outstanding.len() <= queued || changes.is_empty() {

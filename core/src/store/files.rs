@@ -259,9 +259,6 @@ fn explain(error: &ron::error::SpannedError) -> String {
         ron::Error::ExpectedStringEnd => {
             format!("the text has no closing quote. {BACKSLASH_REMEDY}")
         }
-        ron::Error::Message(message) if message.contains("duplicate key") => {
-            "this repeats an earlier name. Keep one; a sweep lists all of a key's values together".to_owned()
-        }
         other => other.to_string(),
     };
     format!("line {}, column {}: {reason}", error.span.end.line, error.span.end.col)

@@ -11,12 +11,10 @@ use super::runnable::Runnable;
 use crate::process::{Checkout, checkout_root, inherited_environment};
 use rgp_capture_model::secrets::Redactor;
 use rgp_capture_model::{
-    BuildId, Capture, Cause, CommandLine, Digests, Expanded, Manifest, Mode, PreparationKind, SaltedDigest, Tool, Work,
+    BuildId, Capture, Cause, CommandLine, Digests, Expanded, Manifest, Mode, PreparationKind, SaltedDigest, Work,
+    WorkChange,
 };
 use rgp_capture_profile::formats::sha256;
-
-const UNCHECKED: &str = "its check has not been run";
-const COUNTERS_CHANGED: &str = "the counters changed";
 
 /// Asks git once for each checkout, so make a new one for each job.
 pub struct Fingerprints<'a> {
@@ -115,7 +113,7 @@ impl<'a> Fingerprints<'a> {
             let Some(name) = name.filter(|name| with_results.contains(name)) else { continue };
             now.insert(name, (self.work(&Runnable::of(self.file, variant.clone()).0), variant));
         }
-        let has_other_counters = manifest.plan.tool() == Tool::Rocprof
+        let has_other_counters = manifest.plan.tool().has_choice_of_counters()
             && HashSet::<&String>::from_iter(&plan.counters) != HashSet::from_iter(&manifest.plan.counters);
 
         for capture in &mut manifest.captures {
@@ -145,9 +143,9 @@ impl<'a> Fingerprints<'a> {
             } else {
                 capture.mark_changes_of_plan(work);
             }
-            capture.changes.extend(is_unchecked.then(|| UNCHECKED.to_owned()));
+            capture.changes.extend(is_unchecked.then_some(WorkChange::Unchecked));
             if has_other_counters && capture.mode == Mode::Counters {
-                capture.changes.push(COUNTERS_CHANGED.to_owned());
+                capture.changes.push(WorkChange::Counters);
             }
         }
     }
@@ -155,7 +153,7 @@ impl<'a> Fingerprints<'a> {
 
 /// Whether its results were taken before the plan had the check that it has now.
 pub(crate) fn is_unchecked(capture: &Capture) -> bool {
-    capture.changes.iter().any(|change| change == UNCHECKED)
+    capture.changes.contains(&WorkChange::Unchecked)
 }
 
 /// The loaded files that a session's builds wrote.

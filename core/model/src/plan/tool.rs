@@ -17,13 +17,14 @@ pub enum Tool {
 impl Tool {
     pub const ALL: [Self; 2] = [Self::Panel, Self::Rocprof];
 
-    /// As the command line names it.
+    /// The tool's name on the command line.
     pub fn id(self) -> &'static str {
         match self {
             Self::Panel => "panel",
             Self::Rocprof => "rocprof",
         }
     }
+
     /// The heading of the tool's log.
     pub fn title(self) -> &'static str {
         match self {
@@ -32,12 +33,32 @@ impl Tool {
         }
     }
 
-    /// What `Suite::version` is the version of.
+    /// What `Installation::version` is the version of.
     pub fn suite_title(self) -> &'static str {
         match self {
             Self::Panel => "Suite",
             Self::Rocprof => "ROCm",
         }
+    }
+
+    /// Whether one run times every launch of the program, and not a chosen few.
+    pub fn sees_whole_run(self) -> bool {
+        self == Self::Rocprof
+    }
+
+    /// Whether the plan's `counters` choose what it counts.
+    pub fn has_choice_of_counters(self) -> bool {
+        self == Self::Rocprof
+    }
+
+    /// Whether one run can trace instructions and collect counters.
+    pub fn combines_modes(self) -> bool {
+        self == Self::Panel
+    }
+
+    /// Whether AMD releases it for the system that we run on.
+    pub fn is_released_here(self) -> bool {
+        self == Self::Panel || !cfg!(windows)
     }
 
     /// The stages that its attempts go through.
@@ -66,7 +87,7 @@ pub enum Mode {
 impl Mode {
     pub const ALL: [Self; 4] = [Self::Timing, Self::Instruction, Self::Counters, Self::InstructionWithCounters];
 
-    /// As written in manifests, file names and on the command line.
+    /// The mode's name in manifests, file names and on the command line.
     pub fn id(self) -> &'static str {
         match self {
             Self::Timing => "timing",

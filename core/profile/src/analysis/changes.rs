@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::definitions::{Better, definition, importance, is_defined};
 use rgp_capture_model::numbers::{figure, quantity};
-use rgp_capture_model::{Figure, Figures, id, short_name};
+use rgp_capture_model::{Figure, Figures, Unit, id, short_name};
 
 /// Smaller moves are within the noise of counters.
 const LEAST_POINTS: f64 = 3.0;
@@ -14,7 +14,7 @@ const LEAST_RATIO: f64 = 1.05;
 pub struct Change {
     pub id: String,
     pub label: String,
-    pub unit: &'static str,
+    pub unit: Unit,
     pub from: f64,
     pub to: f64,
     /// Such as `69% less` or `+17 points`; `same` where it hardly moved.
@@ -54,7 +54,7 @@ impl Change {
 
     /// Only a kernel that is not launched takes no time.
     fn show(&self, value: f64) -> String {
-        if value == 0.0 && self.unit == "ns" { "none".to_owned() } else { quantity(value, self.unit) }
+        if value == 0.0 && self.unit == Unit::Nanoseconds { "none".to_owned() } else { quantity(value, self.unit) }
     }
 
     /// Of a kernel's time in two operations, one of which may lack it.
@@ -70,10 +70,12 @@ impl Change {
 
     fn of(id: &str, from: f64, to: f64) -> Self {
         let definition = definition(id);
-        let is_percent = definition.unit == "%";
+        let is_percent = definition.unit == Unit::Percent;
         let (smaller, larger) = (from.min(to), from.max(to));
         let has_moved = if is_percent { larger - smaller >= LEAST_POINTS } else { larger > smaller * LEAST_RATIO };
-        let is_count = matches!(definition.unit, "" | "waves" | "cycles") && is_defined(id) && !id.ends_with("_size");
+        let is_count = matches!(definition.unit, Unit::Count | Unit::Waves | Unit::Cycles)
+            && is_defined(id)
+            && !id.ends_with("_size");
         let (less, much) = if is_count { ("fewer", "many") } else { ("less", "much") };
         let text = match to / from {
             _ if !has_moved => "same".to_owned(),

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::definitions::definition;
 use super::join::Analysis;
 use crate::counters::{Expression, Formula};
-use rgp_capture_model::id;
 use rgp_capture_model::numbers::figure;
+use rgp_capture_model::{Architecture, id};
 
 const MOST_SHOWN: usize = 4;
 /// A smaller gain is not worth a reader's time.
@@ -126,7 +126,7 @@ fn value_of(name: &str, analysis: &Analysis) -> Option<f64> {
     match name {
         "gpu_units" => {
             let gpu = analysis.gpu.as_ref().filter(|gpu| !gpu.architecture.is_empty())?;
-            let usual_cus = if gpu.architecture.starts_with("gfx9") { 1 } else { 2 };
+            let usual_cus = if Architecture::of(&gpu.architecture).is_cdna() { 1 } else { 2 };
             Some(gpu.properties.get("cu_count")? / f64::from(occupancy.map_or(usual_cus, |known| known.unit_cus)))
         }
         "gpu_workgroups" => Some(of("gpu_units")? * f64::from(occupancy?.workgroups)),

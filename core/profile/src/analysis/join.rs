@@ -7,7 +7,9 @@ use super::peaks::Peaks;
 use super::speed_of_light::{CounterReadings, Reading};
 use super::statistics::median;
 use crate::counters::unexplained_matrix_work;
-use rgp_capture_model::{Extent, Figure, Figures, Gpu, Kernel, Measurement, Source, id, product, short_name};
+use rgp_capture_model::{
+    Architecture, Extent, Figure, Figures, Gpu, Kernel, Measurement, Source, Unit, id, product, short_name,
+};
 
 const ONLY_STATIC_LDS: &str = "the files leave out dynamic LDS, which rocprofv3's database and JSON have";
 
@@ -155,7 +157,12 @@ impl Analysis {
         for (metric, reading) in &readings.metrics {
             match reading {
                 Reading::Measured(it) => {
-                    self.add_value(&metric.id, Some(it.value), Source::Fenced, it.peak.filter(|_| metric.unit != "%"));
+                    self.add_value(
+                        &metric.id,
+                        Some(it.value),
+                        Source::Fenced,
+                        it.peak.filter(|_| metric.unit != Unit::Percent),
+                    );
                     if let Some(id) = &metric.amount {
                         self.add_value(id, it.amount, Source::Fenced, None);
                     }
@@ -182,7 +189,8 @@ impl Analysis {
         let Some(kernel) = self.kernel.clone() else { return };
         let gpu = self.gpu.clone().unwrap_or_default();
         let usual_wave_size = gpu.properties.get("wave_front_size").map(|size| *size as u32);
-        let wave_size = kernel.wave_size.or(usual_wave_size).or(gpu.architecture.starts_with("gfx9").then_some(64));
+        let wave_size =
+            kernel.wave_size.or(usual_wave_size).or(Architecture::of(&gpu.architecture).is_cdna().then_some(64));
         let workgroup_size = self.block.map(|block| product(block) as u32);
         let amounts = [
             (id::VGPRS, kernel.vgprs),

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use rgp_capture_model::Architecture;
 use rgp_capture_model::numbers::figure;
 use rgp_capture_model::words::listed;
 
@@ -65,7 +66,7 @@ pub struct Step {
 }
 
 /// The unit that a workgroup runs on: a CU, or on RDNA a workgroup processor.
-struct Unit {
+struct Processor {
     vgprs: u32,
     vgpr_step: u32,
     slots: u32,
@@ -79,7 +80,7 @@ struct Unit {
 /// With more SGPRs than this, CDNA holds 7 waves.
 const MOST_SGPRS_FOR_ALL_SLOTS: u32 = 100;
 
-impl Unit {
+impl Processor {
     fn of(architecture: &str, resources: &Resources) -> Option<Self> {
         let cdna =
             |lds, lds_step| Self { vgprs: 512, vgpr_step: 8, slots: 8, simds: 4, lds, lds_step, barriers: 16, cus: 1 };
@@ -139,7 +140,7 @@ pub fn occupancy(architecture: &str, resources: Resources) -> Option<Occupancy> 
 
 /// The occupancy, with a step of just one more workgroup.
 fn at_least(architecture: &str, resources: Resources) -> Option<Occupancy> {
-    let unit = Unit::of(architecture, &resources)?;
+    let unit = Processor::of(architecture, &resources)?;
     if resources.workgroup_size == 0 || resources.wave_size == 0 {
         return None;
     }
@@ -150,7 +151,7 @@ fn at_least(architecture: &str, resources: Resources) -> Option<Occupancy> {
         |room: u32, amount: u32, step: u32| (room / step).checked_div(amount.div_ceil(step)).unwrap_or(u32::MAX);
 
     let by_size = groups_for(unit.slots).min(if group_waves > 1 { unit.barriers } else { u32::MAX });
-    let has_many_sgprs = architecture.starts_with("gfx9") && resources.sgprs > MOST_SGPRS_FOR_ALL_SLOTS;
+    let has_many_sgprs = Architecture::of(architecture).is_cdna() && resources.sgprs > MOST_SGPRS_FOR_ALL_SLOTS;
     let limits = [
         (Limiter::Vgprs, groups_for(fitting(unit.vgprs, resources.all_vgprs(), unit.vgpr_step).min(unit.slots))),
         (Limiter::Sgprs, groups_for(if has_many_sgprs { 7 } else { unit.slots })),

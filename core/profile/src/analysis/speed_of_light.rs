@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::peaks::Peaks;
 use crate::counters::{Expression, Family, Formula, Metric, doubts, impossible_rate, is_constant, within_bounds};
 use rgp_capture_model::words::listed;
-use rgp_capture_model::{Gpu, Liveness, Measurement, id};
+use rgp_capture_model::{Gpu, Liveness, Measurement, Unit, id};
 
 /// Stored expressions come from a session's record, which could have been edited into a loop.
 const MAX_STEPS: usize = 10_000;
@@ -275,7 +275,7 @@ impl Evaluator<'_> {
         }
         let peak = match &metric.peak {
             Some(peak) => peak.expression.evaluate(&|name| self.property(name)).filter(|peak| *peak > 0.0),
-            None => (metric.unit == "%").then_some(100.0),
+            None => (metric.unit == Unit::Percent).then_some(100.0),
         };
         let value = match within_bounds(metric, value, peak) {
             Ok(value) => value,

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::expansion::{BrokenCounter, Expander, Expansion};
 use super::schema::{self, Entry};
+use rgp_capture_model::Architecture;
 
 /// The largest that AMD ships is 0.5 MB.
 const MAX_BYTES: u64 = 16 << 20;
@@ -94,7 +95,7 @@ impl Catalogue {
         }
         let all = entries.iter().flat_map(|entry| &entry.body.architectures);
         let mut architectures: Vec<_> = all.collect::<BTreeSet<_>>().into_iter().cloned().collect();
-        architectures.sort_by_key(|name| !name.starts_with("gfx9"));
+        architectures.sort_by_key(|name| !Architecture::of(name).is_cdna());
         Ok(Self { architectures, path: path.to_owned(), entries })
     }
 

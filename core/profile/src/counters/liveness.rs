@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use super::metrics::Family;
 use super::plausibility::shows_no_instructions;
 pub use rgp_capture_model::Liveness;
-use rgp_capture_model::Profile;
+use rgp_capture_model::{Architecture, Profile};
 
 /// Counters that stop with the rest and that a real kernel cannot leave at zero. Each pass is given one.
 pub(crate) const WITNESSES: [&str; 2] = ["GRBM_COUNT", "SQ_INSTS_VALU"];
@@ -61,7 +61,9 @@ fn own_evidence(pass: &Profile) -> Liveness {
     match silent_clock.or(silent_valu) {
         Some(witness) => Liveness::Dead { witness: witness.to_owned() },
         // The power level stops counters only from RDNA 3 on.
-        None if running().next().is_some() || architecture.starts_with("gfx10") => Liveness::Live,
+        None if running().next().is_some() || Architecture::of(architecture) == Architecture::Rdna2OrEarlier => {
+            Liveness::Live
+        }
         None => Liveness::Unproven,
     }
 }

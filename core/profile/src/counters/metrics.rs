@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::expression::{Expression, SyntaxError};
 use super::request::Preset;
-use rgp_capture_model::Kernel;
+use rgp_capture_model::{Architecture, Kernel, Unit};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 pub enum Family {
@@ -19,7 +19,7 @@ pub enum Family {
 
 impl Family {
     pub fn of(architecture: &str) -> Self {
-        if architecture.starts_with("gfx9") { Self::Cdna } else { Self::Rdna }
+        if Architecture::of(architecture).is_cdna() { Self::Cdna } else { Self::Rdna }
     }
 
     /// With an empty `architecture` it goes by registers: every RDNA wave gets 128 SGPRs, and no CDNA wave does.
@@ -74,7 +74,7 @@ pub struct Block {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Metric {
-    /// Of its figure. Metrics of the two families that mean the same share one.
+    /// The id of the metric's figure. Metrics of the two families that mean the same share one.
     pub id: String,
     /// For a rate, the id of the figure that gives the amount in one launch.
     #[serde(default)]
@@ -83,7 +83,7 @@ pub struct Metric {
     #[serde(default)]
     pub share: Option<String>,
     pub name: String,
-    pub unit: String,
+    pub unit: Unit,
     pub presets: Vec<Preset>,
     /// The first whose counters are at hand is used. A counter stands for its mean per launch,
     /// `ns` for the launch's duration, and other lower-case names for properties of the GPU.

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::liveness::raw_name;
 use super::metrics::{Family, Metric};
 use rgp_capture_model::numbers::figure;
-use rgp_capture_model::{Extent, Gpu, Measurement, product};
+use rgp_capture_model::{Extent, Gpu, Measurement, Unit, product};
 
 /// The starts of the names of AMD's derived metrics that divide by or scale `SQ_WAVE_CYCLES`.
 const OF_WAVE_CYCLES: [&str; 3] = ["WAVE_", "OccupancyPercent", "MeanOccupancy"];
@@ -98,7 +98,7 @@ pub fn is_stuck(gpu: Option<&Gpu>, name: &str, value: f64, grid: Option<Extent>,
 pub(crate) fn within_bounds(metric: &Metric, value: f64, peak: Option<f64>) -> Result<f64, String> {
     /// A share's two counters are not read in the same instant, and may be of two runs.
     const SLACK: f64 = 0.05;
-    match peak.filter(|_| metric.unit == "%" || metric.share.is_some()) {
+    match peak.filter(|_| metric.unit == Unit::Percent || metric.share.is_some()) {
         Some(peak) => {
             let most = peak * metric.times_peak.unwrap_or(1.0);
             match (-SLACK * peak..=most + SLACK * peak).contains(&value) {

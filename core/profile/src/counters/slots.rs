@@ -1,10 +1,12 @@
 //! How many events each hardware block can count at once.
 
+use rgp_capture_model::Architecture;
+
 /// The select registers of `block` that one pass may use.
 pub fn slots(architecture: &str, block: &str) -> usize {
     match block {
         // Four are declared, and rocprofv3 accepts four, but all but one then read zero.
-        "TCP" if architecture.starts_with("gfx115") => 1,
+        "TCP" if Architecture::of(architecture) == Architecture::Rdna35 => 1,
         // gfx12 declares 16, and rocprofv3 accepts as many, but aqlprofile has registers for only 8.
         "SQ" | "SQG" => 8,
         "SPI" => 6,
@@ -17,6 +19,5 @@ pub fn slots(architecture: &str, block: &str) -> usize {
 
 /// There is one GRBM for each die, and only the newer data-centre parts have several dies.
 pub(crate) fn has_one_instance(architecture: &str, block: &str) -> bool {
-    let one_die = ["gfx90", "gfx10", "gfx11", "gfx120"];
-    block == "GRBM" && one_die.iter().any(|start| architecture.starts_with(start))
+    block == "GRBM" && Architecture::of(architecture).has_one_die()
 }

@@ -1,6 +1,6 @@
 //! A kernel's resources as AMD's tools report them, and the corrections that some GPUs need.
 
-use rgp_capture_model::Kernel;
+use rgp_capture_model::{Architecture, Kernel};
 
 /// From gfx90a on, a kernel's VGPRs and AGPRs together are a multiple of this.
 const GRANULE: u32 = 8;
@@ -64,7 +64,7 @@ pub(super) fn settle(kernels: &mut [(&str, Resources)], mut evidence: Gfx950Evid
     });
     let mut note = None;
     for (architecture, resources) in kernels.iter_mut().filter(|(_, resources)| resources.vgprs.is_some()) {
-        if architecture.starts_with("gfx10") || architecture.starts_with("gfx11") || architecture.starts_with("gfx12") {
+        if Architecture::of(architecture).lacks_agprs() {
             resources.agprs = Some(0);
         }
         // On RDNA every wave gets that many, and no kernel on any GPU can use them all.

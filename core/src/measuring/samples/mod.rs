@@ -11,19 +11,17 @@ pub(crate) use self::standing::Standing;
 use super::captures::Captures;
 use super::runs::{Run, Runs};
 use super::stored;
+use super::unranked::Unranked;
 use rgp_capture_model::words::listed;
 use rgp_capture_model::{
-    Attempt, ChosenMeasure, Manifest, Measure, MeasureKind, Measurement, Mode, Origin, Outline, Repeats, Selector,
-    Source, id,
+    Architecture, Attempt, ChosenMeasure, Manifest, Measure, MeasureKind, Measurement, Mode, Origin, Outline, Repeats,
+    Selector, Source, id,
 };
 use rgp_capture_profile::analysis::{Basis, Choice, Job, Method, Sample, Stopping, join};
 
 /// A duration read from a trace can be off by this much.
 const TRACE_ERROR_NS: f64 = 1000.0;
 const GFX12_TRACE_ERROR_NS: f64 = 200.0;
-
-/// Why a variant is left out while others are current.
-pub(crate) const OUTDATED: &str = "it is outdated";
 
 pub(crate) struct Samples<'a> {
     pub variants: Vec<Sampled<'a>>,
@@ -42,21 +40,21 @@ pub(crate) struct Samples<'a> {
 pub(crate) struct Sampled<'a> {
     pub name: &'a str,
     /// Why it is not ranked.
-    pub left_out: Option<String>,
+    pub left_out: Option<Unranked>,
     /// One for each run that has the measure. Less is better.
     pub samples: Vec<Sample>,
-    /// Of the runs that give its figures.
+    /// The jobs of the runs that give its figures.
     pub jobs: Vec<Job<'a>>,
     pub(crate) runs: Runs<'a>,
 }
 
 impl<'a> Samples<'a> {
-    /// From the stored measurements. It reads no file.
+    /// The samples of the stored measurements. It reads no file.
     pub(crate) fn of(manifest: &'a Manifest) -> Self {
         Self::of_stored(manifest, &Captures::by_variant(manifest), manifest.baseline())
     }
 
-    /// Of each two variants on their own, with the first as the baseline.
+    /// The samples of each two variants on their own, with the first as the baseline.
     pub(crate) fn in_pairs(manifest: &'a Manifest) -> Vec<Self> {
         Captures::by_variant(manifest).chunks_exact(2).map(|pair| Self::of_stored(manifest, pair, None)).collect()
     }
@@ -102,7 +100,7 @@ impl<'a> Samples<'a> {
         samples
     }
 
-    /// The one asked for if it is fit, or else the first that is.
+    /// The baseline that was asked for if it is fit, or else the first that is.
     fn first_fit(&self, is_fit: impl Fn(&Sampled) -> bool) -> Option<usize> {
         let mut places = self.named_baseline.into_iter().chain(0..self.variants.len());
         places.find(|at| self.variants[*at].left_out.is_none() && is_fit(&self.variants[*at]))
@@ -113,14 +111,14 @@ impl<'a> Samples<'a> {
         let is_kernel_named = self.is_kernel_named;
         if self.first_fit(|variant| !variant.runs.timed.is_empty() && !variant.runs.is_outdated()).is_some() {
             for variant in self.variants.iter_mut().filter(|variant| variant.runs.is_outdated()) {
-                variant.left_out.get_or_insert_with(|| OUTDATED.to_owned());
+                variant.left_out.get_or_insert(Unranked::Outdated);
             }
         }
         if let Some(reference) = self.first_fit(|variant| !variant.runs.timed.is_empty()) {
             for at in 0..self.variants.len() {
                 let unlike = self.variants[at].runs.unlike(&self.variants[reference].runs);
                 let left_out = &mut self.variants[at].left_out;
-                *left_out = left_out.take().or(unlike.map(|how| format!("it was timed {how} than the baseline")));
+                *left_out = left_out.take().or(unlike.map(|how| Unranked::TimedOtherwise(how.to_owned())));
             }
         }
         let outlines = |is_wanted: fn(&&Sampled) -> bool| -> Vec<Vec<&Outline>> {
@@ -163,16 +161,18 @@ impl<'a> Samples<'a> {
             let has_data = !variant.runs.timed.is_empty()
                 || (self.measure.figure().is_some() && variant.runs.conditions.is_some());
             if variant.samples.is_empty() && has_data {
-                variant.left_out = Some(match self.measure.figure() {
+                variant.left_out = Some(Unranked::LacksMeasure(match self.measure.figure() {
                     Some(figure) => format!("it has no figure {figure:?} above 0"),
                     None => why_missing(&self.measure, &variant.runs),
-                });
+                }));
             }
         }
         self.baseline = self.first_fit(|variant| !variant.samples.is_empty());
         let runs = self.baseline.map(|at| &self.variants[at].runs).filter(|_| self.measure.figure().is_none());
         if let Some(runs) = runs.filter(|runs| runs.time_source() == Some(Source::Traced)) {
-            let is_gfx12 = runs.gpu().is_some_and(|gpu| gpu.architecture.starts_with("gfx12"));
+            let is_gfx12 = runs.gpu().is_some_and(|gpu| {
+                matches!(Architecture::of(&gpu.architecture), Architecture::Rdna4 | Architecture::Gfx125)
+            });
             self.method.resolution_ns = if is_gfx12 { GFX12_TRACE_ERROR_NS } else { TRACE_ERROR_NS };
         }
     }

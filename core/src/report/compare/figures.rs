@@ -3,14 +3,14 @@
 use serde::Serialize;
 
 use super::Likeness;
-use rgp_capture_model::{Figures, Source, id};
+use rgp_capture_model::{Figures, Source, Unit, id};
 use rgp_capture_profile::analysis::{Change, changes, definition, importance};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct FigureRow {
     pub id: String,
     pub label: String,
-    pub unit: &'static str,
+    pub unit: Unit,
     pub left: Option<f64>,
     pub right: Option<f64>,
     /// A measured figure that hardly moved is `Incidental`.
@@ -33,7 +33,7 @@ pub(super) fn figure_rows(left: &Figures, right: &Figures) -> Vec<FigureRow> {
     // The same work in another time changes every rate, which is no news.
     let is_only_the_time = |change: &Change| {
         let amount = time_ratio.map(|time| time * change.to / change.from);
-        change.unit.ends_with("/s") && amount.is_some_and(|amount| (0.95..1.05).contains(&amount))
+        change.unit.is_rate() && amount.is_some_and(|amount| (0.95..1.05).contains(&amount))
     };
     let figure_row = |id: &str| {
         let (likeness, change) = match changes.iter().find(|change| change.id == id) {

@@ -3,7 +3,7 @@
 use super::{Extent, Layout};
 use crate::document::{Block, Cell, Section, Style, Table, Tone};
 use crate::report::{Report, VariantReport, Why};
-use rgp_capture_model::short_name;
+use rgp_capture_model::{short_name, Unit};
 use rgp_capture_profile::analysis::Change;
 
 impl Report {
@@ -44,7 +44,7 @@ impl Why {
     /// The full length of a change's bars. Kernels share a scale, so that their bars show which matters.
     pub fn scale_of(&self, change: &Change) -> f64 {
         let alike = if self.kernels.contains(change) { &self.kernels[..] } else { std::slice::from_ref(change) };
-        let least = if change.unit == "%" { 100.0 } else { 0.0 };
+        let least = if change.unit == Unit::Percent { 100.0 } else { 0.0 };
         alike.iter().map(|alike| alike.from.max(alike.to)).fold(least, f64::max)
     }
 }

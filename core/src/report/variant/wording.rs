@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::VariantReport;
-use crate::measuring::OUTDATED;
+use crate::measuring::Unranked;
 use crate::report::speed_up::SpeedUp;
 use rgp_capture_model::id;
 use rgp_capture_model::numbers::{duration, figure};
@@ -111,7 +111,7 @@ impl VariantReport {
 
     /// Why it is left out, and its marks. Every view shows all of them.
     pub fn remarks(&self) -> Vec<String> {
-        let left_out = self.left_out.iter().filter(|reason| !self.retired && *reason != OUTDATED);
+        let left_out = self.left_out.iter().filter(|reason| !self.retired && **reason != Unranked::Outdated);
         let left_out = left_out.map(|reason| format!("left out: {reason}"));
         let no_change = self.before().and_then(|take| take.not_comparable.as_ref());
         let no_change = no_change.map(|reason| format!("not comparable with its earlier result: {reason}"));

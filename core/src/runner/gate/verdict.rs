@@ -208,7 +208,10 @@ fn obstacle(pair: &[Capture; 2], samples: &Samples) -> Option<String> {
             ));
         }
         if sampled.samples.len() < result.verified.len() {
-            return Some(format!("{side}: {}", sampled.left_out.as_deref().unwrap_or("a run gave no time")));
+            return Some(format!(
+                "{side}: {}",
+                sampled.left_out.as_ref().map_or("a run gave no time".to_owned(), ToString::to_string)
+            ));
         }
     }
     let [base, head] = [0, 1].map(|side| samples.variants[side].kernel().unwrap_or_default());

@@ -6,6 +6,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_path_to_error::Segment;
 
+use super::refusal::{Refusal, Trial};
+
 /// More than any release would add. It bounds the work on a damaged record.
 const MOST_UNKNOWN: usize = 64;
 
@@ -16,29 +18,23 @@ pub(crate) fn read_leniently<T: DeserializeOwned>(text: &str, unread: &mut BTree
     let mut reader = serde_json::Deserializer::from_str(text);
     let strict_error = match serde_ignored::deserialize(&mut reader, |path| note(unread, &path.to_string())) {
         Ok(value) => return reader.end().map(|()| value),
-        Err(error) if is_unknown_name(&error) => error,
+        Err(error) if error.is_data() => error,
         Err(error) => return Err(error),
     };
     // A plan refuses unknown fields, and an enum unknown names, so those are taken out one by one.
-    let mut record: Value = serde_json::from_str(text)?;
-    for _ in 0..MOST_UNKNOWN {
-        let Err(error) = serde_path_to_error::deserialize::<_, T>(&record) else {
-            return serde_ignored::deserialize(&record, |path| note(unread, &path.to_string()));
-        };
-        let path: Vec<&Segment> = error.path().iter().collect();
-        if !is_unknown_name(error.inner()) || !remove(&mut record, &path, error.inner()) {
-            return Err(error.into_inner());
+    let Ok(mut record) = serde_json::from_str::<Value>(text) else { return Err(strict_error) };
+    for removed in 0..MOST_UNKNOWN {
+        let refused = serde_path_to_error::deserialize::<_, T>(Trial(&record)).err();
+        match refused.filter(|error| remove(&mut record, &Vec::from_iter(error.path()), error.inner())) {
+            Some(error) => note(unread, &error.path().to_string()),
+            None if removed == 0 => break,
+            None => return serde_ignored::deserialize(&record, |path| note(unread, &path.to_string())),
         }
-        note(unread, &error.path().to_string());
     }
     Err(strict_error)
 }
 
-fn is_unknown_name(error: &serde_json::Error) -> bool {
-    ["unknown field", "unknown variant"].iter().any(|start| error.to_string().starts_with(start))
-}
-
-/// Without its places in lists, so that each field is named once.
+/// Records a path without its places in lists, so that each field is named once.
 fn note(unread: &mut BTreeSet<String>, path: &str) {
     let is_name = |part: &&str| !part.is_empty() && *part != "?" && part.parse::<usize>().is_err();
     if unread.len() < MOST_UNKNOWN {
@@ -47,18 +43,18 @@ fn note(unread: &mut BTreeSet<String>, path: &str) {
 }
 
 /// Removes the value at `path`, and its like from the other items of each list on the way.
-fn remove(value: &mut Value, path: &[&Segment], error: &serde_json::Error) -> bool {
-    let is_refused = |item: &Value| match item {
-        Value::String(name) => error.to_string().starts_with(&format!("unknown variant `{name}`")),
+fn remove(value: &mut Value, path: &[&Segment], refusal: &Refusal) -> bool {
+    let is_refused = |item: &Value| match (refusal, item) {
+        (Refusal::Other, _) => false,
+        (Refusal::UnknownVariant(unknown), Value::String(name)) => name == unknown,
         _ => true,
     };
     match (value, path) {
         (Value::Object(fields), [Segment::Map { key }]) => {
-            let is_field = error.to_string().starts_with("unknown field");
-            fields.get(key).is_some_and(|found| is_field || is_refused(found)) && fields.shift_remove(key).is_some()
+            fields.get(key).is_some_and(is_refused) && fields.shift_remove(key).is_some()
         }
         (Value::Object(fields), [Segment::Map { key } | Segment::Enum { variant: key }, rest @ ..]) => {
-            fields.get_mut(key).is_some_and(|inner| remove(inner, rest, error))
+            fields.get_mut(key).is_some_and(|inner| remove(inner, rest, refusal))
         }
         (Value::Array(items), [Segment::Seq { .. }]) => {
             let before = items.len();
@@ -66,7 +62,7 @@ fn remove(value: &mut Value, path: &[&Segment], error: &serde_json::Error) -> bo
             items.len() < before
         }
         (Value::Array(items), [Segment::Seq { .. }, rest @ ..]) => {
-            items.iter_mut().map(|item| remove(item, rest, error)).filter(|is_removed| *is_removed).count() > 0
+            items.iter_mut().map(|item| remove(item, rest, refusal)).filter(|is_removed| *is_removed).count() > 0
         }
         _ => false,
     }

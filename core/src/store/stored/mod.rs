@@ -3,6 +3,7 @@
 
 mod attempt;
 mod later_fields;
+mod refusal;
 mod size;
 
 use std::collections::BTreeMap;
@@ -15,7 +16,8 @@ pub use self::attempt::StoredAttempt;
 pub(crate) use self::later_fields::read_leniently;
 pub(crate) use self::size::check_size;
 use rgp_capture_model::{
-    Capture, ChosenMeasure, MAX_RECORDED_ROUNDS, Manifest, Mode, Origin, Plan, Preparation, Status, Suite,
+    Capture, ChosenMeasure, Installation, MAX_RECORDED_ROUNDS, Manifest, Mode, Origin, Plan, Preparation, Status,
+    WorkChange,
 };
 
 pub(crate) const MANIFEST_FORMAT: u32 = 1;
@@ -38,7 +40,7 @@ pub struct StoredManifest {
     /// Where the plan's relative paths start.
     plan_folder: Option<String>,
     /// These three repeat the latest attempt's.
-    suite: Suite,
+    suite: Installation,
     driver: Option<String>,
     gpu: Option<String>,
     /// What the variants are ranked by.
@@ -180,7 +182,7 @@ impl From<&Capture> for StoredCapture {
             status: result.status,
             marks: result.marks(),
             outdated: capture.is_outdated(),
-            changes: capture.changes.clone(),
+            changes: capture.changes.iter().map(WorkChange::to_string).collect(),
             figures: capture.figures.clone(),
             retired: capture.retired,
             dropped: capture.is_dropped_by_an_edit,
@@ -204,7 +206,7 @@ impl From<StoredCapture> for Capture {
             repeats: stored.repeats.clamp(1, if stored.passes.is_empty() { MAX_RECORDED_ROUNDS } else { 1 }),
             passes: stored.passes,
             attempts: StoredAttempt::all_into_model(stored.attempts, stored.mode),
-            changes: stored.changes,
+            changes: stored.changes.into_iter().map(WorkChange::from_stored).collect(),
             figures: stored.figures,
             revision: stored.revision.unwrap_or_default(),
         }

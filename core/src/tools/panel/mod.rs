@@ -25,8 +25,8 @@ use crate::tools::machine::Conclusion;
 use crate::tools::{ARMED_VARIABLE, CaptureTool, DONE_VARIABLE, Judgement, Processes, Request, Setup, TOOL_LOG};
 use rgp_capture_model::words::listed;
 use rgp_capture_model::{
-    Cause, Code, CommandLine, Diagnostic, DispatchWindow, Expanded, Failure, Field, Measure, Mode, Plan, Remedy,
-    Selector, Suite, Survey, System, Transport, default_settle, seconds, unquote,
+    Cause, Code, CommandLine, Diagnostic, DispatchWindow, Expanded, Failure, Field, Installation, Measure, Mode, Plan,
+    Remedy, Selector, Survey, System, Transport, default_settle, seconds, unquote,
 };
 
 const SYSTEM_INFO_LIMIT: Duration = Duration::from_secs(20);
@@ -43,7 +43,7 @@ impl Panel {
 
 impl CaptureTool for Panel {
     fn identity(&self) -> System {
-        let suite = Suite {
+        let suite = Installation {
             version: self.suite.version(),
             panel_version: self.suite.panel_version(),
             folder: Some(self.suite.path.display().to_string()),

@@ -16,8 +16,8 @@ use crate::tools::machine::Conclusion;
 use crate::tools::{CaptureTool, Judgement, Lifetime, Processes, Request, SIMULATED_MARKER, Setup, TOOL_LOG, gpus};
 use rgp_capture_model::words::counted;
 use rgp_capture_model::{
-    Cause, Caveat, CommandLine, Diagnostic, DispatchWindow, Expanded, Failure, Field, Mode, Plan, Remedy, Selector,
-    Suite, Survey, System,
+    Cause, Caveat, CommandLine, Diagnostic, DispatchWindow, Expanded, Failure, Field, Installation, Mode, Plan, Remedy,
+    Selector, Survey, System,
 };
 use rgp_capture_profile::counters::{ALWAYS_COUNTING, Catalogue, Pass, PassPlan, RequestError};
 
@@ -118,7 +118,7 @@ impl CaptureTool for Rocprof {
     fn identity(&self) -> System {
         let root = install::root(&self.program);
         let version = fs::read_to_string(root.join(".info").join("version")).ok();
-        let suite = Suite {
+        let suite = Installation {
             version: version.map(|version| version.trim().to_owned()),
             panel_version: None,
             folder: Some(root.display().to_string()),

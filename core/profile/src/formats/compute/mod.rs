@@ -129,7 +129,7 @@ fn passes_in(table: Table, file_name: &str, gpu: Option<&Gpu>) -> Result<Vec<Pro
         })?;
         block.check_end(&header)?;
     }
-    reader.rounding.verdict()?;
+    reader.rounding.check()?;
 
     let mut profiles = Vec::new();
     for mut pass in reader.passes {

@@ -36,7 +36,7 @@ pub(in crate::formats) fn read(table: Table, process: &Process, builder: &mut Bu
         last_counted = merge(batch, &block, &mut numbers[worker], builder)?.or(last_counted);
         Ok(())
     })?;
-    rounding.verdict()?;
+    rounding.check()?;
     last_counted.map_or(Ok(()), |last| builder.check_last_launch(first, last))
 }
 

@@ -41,7 +41,7 @@ impl RoundingWatch {
         self.example = self.example.take().or(later.example);
     }
 
-    pub(in crate::formats) fn verdict(self) -> Result<(), Fault> {
+    pub(in crate::formats) fn check(self) -> Result<(), Fault> {
         let is_proven = !self.is_cleared && self.suspects >= Self::PROOF;
         self.example.filter(|_| is_proven).map_or(Ok(()), Err)
     }
