@@ -19,7 +19,7 @@ pub enum ArtifactKind {
 }
 
 impl ArtifactKind {
-    /// Of what a tool left at `path` in this mode.
+    /// The kind of what a tool left at `path` in this mode.
     pub fn of(path: &str, mode: Mode) -> Self {
         match mode.traces_instructions() {
             _ if path.ends_with(".rgp") => Self::Rgp,
@@ -35,9 +35,9 @@ pub struct Artifact {
     pub kind: ArtifactKind,
     /// Relative to the session, with `/`.
     pub path: String,
-    /// Of all its files together.
+    /// The size of all its files together.
     pub size: Option<u64>,
-    /// Of the file itself, or of a folder's main file.
+    /// The hash of the file itself, or of a folder's main file.
     pub sha256: Option<String>,
     /// Empty in a record of the first release, which has only `size` and `sha256` to go by.
     pub files: Vec<FileDigest>,

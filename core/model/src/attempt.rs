@@ -289,7 +289,7 @@ pub struct Preparation {
     pub target_command: Vec<String>,
     pub target_log: String,
     pub target_exit: Option<Exit>,
-    /// Of the program as a good build left it.
+    /// The hash of the program as a good build left it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub program_sha256: Option<String>,
 }

@@ -63,7 +63,7 @@ impl Cause {
         Self::Interrupted,
     ];
 
-    /// As written in manifests.
+    /// The cause's name, as written in manifests.
     pub fn id(self) -> String {
         let id = serde_json::to_value(self).unwrap_or_default();
         id.as_str().unwrap_or_default().to_owned()

@@ -145,7 +145,7 @@ impl fmt::Display for Field {
     }
 }
 
-/// Without the remedies, which a client adds in its own words.
+/// The diagnostic's text, without the remedies, which a client adds in its own words.
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.code {

@@ -17,7 +17,7 @@ pub struct Launch {
     pub index: u64,
     /// A position in [`DispatchList::kernels`].
     pub kernel: usize,
-    /// In workgroups.
+    /// The grid, in workgroups.
     pub grid: Option<Extent>,
     pub block: Option<Extent>,
     pub start_ns: Option<u64>,
@@ -34,7 +34,7 @@ pub struct KernelSummary {
     pub internal: bool,
     /// Known when every launch's duration is.
     pub total_ns: Option<u64>,
-    /// In order of first launch.
+    /// The shapes, in order of first launch.
     pub shapes: Vec<ShapeSummary>,
 }
 
@@ -260,7 +260,7 @@ impl DispatchList {
         ids.binary_search(&index).ok().or_else(numbered_on).filter(|position| *position < self.len())
     }
 
-    /// In order of first launch.
+    /// The kernels, in order of first launch.
     pub fn kernels(&self) -> &[KernelSummary] {
         &self.kernels
     }

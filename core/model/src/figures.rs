@@ -14,9 +14,9 @@ use super::trace::{Extent, Kernel};
 pub mod id {
     /// What is ranked, unless that is another figure.
     pub const OPERATION_NS: &str = "operation_ns";
-    /// From an operation's first start to its last end.
+    /// The time from an operation's first start to its last end.
     pub const SPAN_NS: &str = "span_ns";
-    /// In one operation.
+    /// The launches in one operation.
     pub const LAUNCHES: &str = "launches";
     /// The three readings of a loop: its busy time in one step and in all, and the time from step to step.
     pub const STEP_NS: &str = "step_ns";
@@ -112,7 +112,7 @@ impl<'de> Deserialize<'de> for Figure {
     }
 }
 
-/// By id. A figure that nothing tried to measure has no entry.
+/// Figures by id. A figure that nothing tried to measure has no entry.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Figures(pub BTreeMap<String, Figure>);
@@ -206,16 +206,17 @@ pub struct Measurement {
     pub source: Source,
     pub kernel: Kernel,
     pub gpu: Option<Gpu>,
-    /// In workgroups.
+    /// The grid, in workgroups.
     pub grid: Option<Extent>,
     pub block: Option<Extent>,
-    /// With the dynamic part, where the file gives that.
+    /// The launch's LDS, with the dynamic part, where the file gives that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub launch_lds_bytes: Option<u32>,
     /// How many launches it covers.
     pub launches: u64,
     pub figures: Figures,
-    /// Of a timing: all the kernel's launches, the first included. Under `Auto`, those in the operation's loop.
+    /// The spread of a timing: all the kernel's launches, the first included. Under `Auto`, those in the operation's
+    /// loop.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spread: Option<Spread>,
     /// Each counter's mean for one launch.
@@ -227,10 +228,10 @@ pub struct Measurement {
     /// Derived counters that were split over passes, by name.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub expressions: BTreeMap<String, String>,
-    /// Of a counter pass, by its own evidence.
+    /// The liveness of a counter pass, by its own evidence.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub liveness: Option<Liveness>,
-    /// Of a run that holds more than single dispatches.
+    /// The outline of a run that holds more than single dispatches.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outline: Option<Arc<Outline>>,
     /// Sentences on what it leaves out or mixes.

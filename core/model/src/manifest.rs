@@ -26,7 +26,7 @@ pub struct Manifest {
     pub origin: Origin,
     pub note: String,
     pub simulated: bool,
-    /// As last run, with secrets masked. An outdated capture came from an earlier one.
+    /// The plan as last run, with secrets masked. An outdated capture came from an earlier one.
     pub plan: ExpandedPlan,
     /// Where the plan's relative paths start.
     pub plan_folder: Option<String>,

@@ -58,7 +58,7 @@ impl Measure {
     }
 }
 
-/// As the command line spells it.
+/// The measure as the command line spells it.
 impl fmt::Display for Measure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let word = match self {
@@ -101,7 +101,7 @@ impl FromStr for Measure {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ChosenMeasure {
     pub kind: MeasureKind,
-    /// Of the range or the figure.
+    /// The name of the range or the figure.
     pub name: Option<String>,
 }
 

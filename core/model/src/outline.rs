@@ -13,7 +13,7 @@ use super::figures::Measurement;
 pub struct Outline {
     /// The kernels and copies that parts refer to.
     pub names: Vec<String>,
-    /// In the order in which they began, as are the next.
+    /// The loops, in the order in which they began, as are the next.
     pub loops: Vec<Stretch>,
     /// What was launched outside any loop, with an entry for each kernel.
     pub rest: Vec<Stretch>,
@@ -49,19 +49,19 @@ pub struct Stretch {
     pub start: u64,
     pub end: u64,
     pub steps: u64,
-    /// In one step.
+    /// The launches in one step.
     pub launches: u64,
     /// The median step, or the total over their number where steps overlap.
     pub step_ns: Option<f64>,
-    /// Of all steps. A cold first step counts as no longer than the longest other.
+    /// The busy time of all steps. A cold first step counts as no longer than the longest other.
     pub total_ns: Option<f64>,
-    /// From a step's first start to its last end, idle time included.
+    /// The time from a step's first start to its last end, idle time included.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub span_ns: Option<f64>,
-    /// From one step's start to the next's.
+    /// The time from one step's start to the next's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub period_ns: Option<f64>,
-    /// From the first step's start to the last one's end.
+    /// The time from the first step's start to the last one's end.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub elapsed_ns: Option<f64>,
     /// The cache flush before each step, which no other time here includes.
@@ -86,10 +86,10 @@ pub struct Stretch {
 pub struct Part {
     /// A position in [`Outline::names`].
     pub name: u32,
-    /// In all steps, as is `total_ns`.
+    /// The launches in all steps, as is `total_ns`.
     pub launches: u64,
     pub total_ns: Option<u64>,
-    /// In the median step.
+    /// The time in the median step.
     pub step_ns: Option<f64>,
 }
 

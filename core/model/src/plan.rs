@@ -181,21 +181,21 @@ pub struct Variant {
     pub check: Vec<String>,
 }
 
-/// In seconds.
+/// Time limits, in seconds.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Timeouts {
-    /// For the panel to start listening.
+    /// The wait for the panel to start listening.
     pub arm: f64,
-    /// For the target to connect.
+    /// The wait for the target to connect.
     pub connect: f64,
-    /// For a target that neither prints nor ends.
+    /// The limit for a target that neither prints nor ends.
     pub idle: f64,
-    /// For a dump that makes no progress.
+    /// The limit for a dump that makes no progress.
     pub stall: f64,
-    /// For the target to end after the verdict.
+    /// The wait for the target to end after the verdict.
     pub finish: f64,
-    /// For all the rounds of `repeats: Auto`.
+    /// The limit for all the rounds of `repeats: Auto`.
     pub repeats: f64,
 }
 

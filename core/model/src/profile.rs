@@ -41,7 +41,7 @@ pub struct Profile {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct MemoryCopy {
     pub kind: CopyKind,
-    /// As in [`LaunchShape::process`].
+    /// The process, as in [`LaunchShape::process`].
     pub process: u64,
     pub start_ns: u64,
     pub duration_ns: u64,
@@ -80,10 +80,10 @@ pub struct Instruction {
     /// Within its code object.
     pub address: u64,
     pub hits: u64,
-    /// With the stall cycles.
+    /// The latency, with the stall cycles.
     pub latency_cycles: u64,
     pub stall_cycles: u64,
-    /// Of the latency of all instructions.
+    /// Its share of the latency of all instructions.
     pub latency_percent: f64,
 }
 
@@ -95,7 +95,8 @@ pub struct Gpu {
     /// Such as `gfx950`. Empty when unknown.
     pub architecture: String,
     pub product: Option<String>,
-    /// By the lower-case names of rocprofv3's `agent_info.csv`, such as `cu_count`. What is unknown is left out.
+    /// The GPU's properties, by the lower-case names of rocprofv3's `agent_info.csv`, such as `cu_count`. What is
+    /// unknown is left out.
     pub properties: BTreeMap<String, f64>,
 }
 
@@ -108,12 +109,12 @@ pub struct LaunchShape {
     /// Tells processes apart within this profile.
     pub process: u64,
     pub copy: KernelCopy,
-    /// In workgroups.
+    /// The grid, in workgroups.
     pub grid: Option<Extent>,
     pub block: Option<Extent>,
     /// The file gave only the product of each size's dimensions, which then stands as x.
     pub is_flattened: bool,
-    /// With the dynamic part, where the file gives that. The kernel's own figure is the static part.
+    /// The launch's LDS, with the dynamic part, where the file gives that. The kernel's own figure is the static part.
     pub lds_bytes: Option<u32>,
     /// The stream's id, or else the queue's.
     #[serde(skip_serializing_if = "Option::is_none")]

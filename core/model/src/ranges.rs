@@ -20,7 +20,7 @@ pub struct Range {
     /// A position in [`Ranges::names`].
     pub name: u32,
     pub kind: RangeKind,
-    /// As in its launches' shapes.
+    /// The process, as in its launches' shapes.
     pub process: u64,
     pub thread: u64,
     pub start_ns: u64,
@@ -32,7 +32,7 @@ pub struct Range {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Ranges {
     pub names: Vec<String>,
-    /// By process, then by start.
+    /// The ranges, sorted by process, then by start.
     pub all: Vec<Range>,
 }
 

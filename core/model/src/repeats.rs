@@ -12,7 +12,7 @@ pub const MAX_RECORDED_ROUNDS: u32 = 10_000;
 /// Written `Auto` or `10`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Repeats {
-    /// Until the answer is known, or `timeouts.repeats` is over.
+    /// Rounds go on until the answer is known, or `timeouts.repeats` is over.
     Auto,
     Rounds(u32),
 }

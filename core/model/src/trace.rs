@@ -99,7 +99,7 @@ pub enum Container {
 pub struct Kernel {
     /// Demangled.
     pub name: String,
-    /// Without the accumulation registers.
+    /// The vector registers, without the accumulation registers.
     pub vgprs: Option<u32>,
     pub agprs: Option<u32>,
     pub sgprs: Option<u32>,
@@ -112,7 +112,7 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    /// Of both kinds of register.
+    /// The spills of both kinds of register.
     pub fn spills(&self) -> Option<u32> {
         self.vgpr_spills.into_iter().chain(self.sgpr_spills).reduce(u32::saturating_add)
     }
@@ -124,7 +124,7 @@ impl Kernel {
 pub struct TracedLaunch {
     /// Its LDS is what this dispatch allocated, dynamic part included.
     pub kernel: Option<Kernel>,
-    /// In workgroups.
+    /// The grid, in workgroups.
     pub grid: Option<Extent>,
     pub block: Option<Extent>,
 }

@@ -11,7 +11,7 @@ pub fn extent(extent: Extent) -> String {
     }
 }
 
-/// In the panel's units, where a megabyte is 1,024 kilobytes.
+/// A size in the panel's units, where a megabyte is 1,024 kilobytes.
 pub fn bytes(size: u64) -> String {
     let size = size as f64;
     match size {
@@ -22,7 +22,7 @@ pub fn bytes(size: u64) -> String {
     }
 }
 
-/// In this machine's time zone.
+/// A time in this machine's time zone.
 pub fn local_time(time: jiff::Timestamp) -> String {
     let local = time.to_zoned_datetime(jiff::tz::TimeZone::system());
     local.strftime("%Y-%m-%d %H:%M:%S").to_string()

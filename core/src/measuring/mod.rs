@@ -52,7 +52,7 @@ pub fn measure(folder: &Path, attempt: &Attempt, plan: &Plan) -> Result<Measurem
     Ok(measurement)
 }
 
-/// Of the launch that the attempt chose; or else of `suggested`, or the operation's costliest kernel.
+/// The measurement of the launch that the attempt chose; or else of `suggested`, or the operation's costliest kernel.
 fn measure_own(
     folder: &Path,
     attempt: &Attempt,

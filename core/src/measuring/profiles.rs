@@ -12,7 +12,7 @@ use rgp_capture_profile::analysis::{KernelTotal, kernel_totals, outline};
 /// The profiles of one session. Cloning it is cheap.
 #[derive(Debug, Clone, Default)]
 pub struct Profiles {
-    /// By the artifact's path in the session, which a newer attempt never shares.
+    /// The profiles, by the artifact's path in the session, which a newer attempt never shares.
     by_path: HashMap<String, Result<Arc<LoadedProfile>, String>>,
     /// Every kernel, and the profiles that this was made from.
     kernels: Arc<[KernelTotal]>,

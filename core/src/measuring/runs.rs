@@ -35,7 +35,7 @@ pub(crate) struct Runs<'a> {
     pub others: Vec<Run<'a>>,
     /// Some captures are of other work than the first, and are left out.
     pub has_other_work: bool,
-    /// Of the first run.
+    /// The conditions of the first run.
     pub conditions: Option<&'a Conditions>,
 }
 

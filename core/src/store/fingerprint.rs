@@ -44,7 +44,7 @@ impl<'a> Fingerprints<'a> {
         self.checkouts.clear();
     }
 
-    /// Without the files that it loads, which only a run can show.
+    /// The variant's work, without the files that it loads, which only a run can show.
     pub(crate) fn work(&mut self, runnable: &Runnable) -> Work {
         let Runnable { variant, target, program } = runnable;
         let (plan, masked) = (&self.file.plan, target.masked(&self.redactor));

@@ -74,7 +74,7 @@ impl FileHashes {
     }
 }
 
-/// For a file that is not worth reading.
+/// A digest of size and time, for a file that is not worth reading.
 pub(crate) fn version_digest(path: &Path) -> Option<String> {
     let Version { size, modified } = Version::of(path)?;
     Some(format!("{BY_VERSION}{:.12}", sha256::of_bytes(format!("{size} {modified}").as_bytes())))

@@ -46,7 +46,7 @@ fn open_for_all(path: &Path) -> io::Result<File> {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Claim {
     Machine,
-    /// At least one, by render node and in order.
+    /// The GPUs: at least one, by render node and in order.
     Gpus(Vec<String>),
 }
 

@@ -20,7 +20,7 @@ pub struct PlanFile {
     pub folder: PathBuf,
     /// `None` for a plan that was never saved.
     pub path: Option<PathBuf>,
-    /// Of a gate's plan.
+    /// The isolation of a gate's plan.
     #[serde(skip)]
     pub isolation: Option<Arc<Isolation>>,
 }
@@ -46,7 +46,7 @@ impl PlanFile {
         self.name_from_file().unwrap_or(self.plan.title())
     }
 
-    /// For a plan without a name. `plan.ron` says less than the program does.
+    /// The file's name, for a plan without a name. `plan.ron` says less than the program does.
     pub(crate) fn name_from_file(&self) -> Option<&str> {
         let stem = self.path.as_ref()?.file_stem()?.to_str()?;
         (self.plan.name.trim().is_empty() && !stem.eq_ignore_ascii_case("plan")).then_some(stem)

@@ -86,7 +86,7 @@ struct Value<'a> {
     /// Up to and with the bracket, such as `Kernel(`. This and the rest are empty for a single word.
     opening: &'a str,
     items: Vec<Item<'a>>,
-    /// With the space and comments before the bracket.
+    /// The closing text, with the space and comments before the bracket.
     closing: &'a str,
     has_last_comma: bool,
 }

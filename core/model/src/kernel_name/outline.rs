@@ -6,7 +6,7 @@ use super::{ANONYMOUS, is_word};
 
 /// Where the parts of a demangled name lie. Every offset is on a character boundary.
 pub(super) struct Outline {
-    /// From after the return type to before the parameter list.
+    /// The name, from after the return type to before the parameter list.
     pub name: Range<usize>,
     pub last_component: usize,
     pub bare: String,

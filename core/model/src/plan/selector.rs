@@ -30,7 +30,7 @@ pub enum Selector {
         launch: i64,
         #[serde(default = "one")]
         count: u32,
-        /// In workgroups.
+        /// The grid, in workgroups.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         grid: Option<Extent>,
     },

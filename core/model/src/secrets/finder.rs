@@ -29,7 +29,7 @@ const LONGEST_NAME: usize = 100;
 const QUOTES: [char; 2] = ['"', '\''];
 
 impl Rules {
-    /// In order, and without overlaps.
+    /// The secrets in the text, in order, and without overlaps.
     pub(crate) fn find<'a>(&self, text: &'a str, kind: TextKind) -> Vec<Found<'a>> {
         let is_in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_.-".contains(byte) || !byte.is_ascii();
         let mut all = Vec::new();

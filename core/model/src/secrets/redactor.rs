@@ -69,7 +69,7 @@ impl Redactor {
         Self::default().knowing(secrets)
     }
 
-    /// For a plan run with the `inherited` environment, whose secrets a target may print too.
+    /// The redactor for a plan run with the `inherited` environment, whose secrets a target may print too.
     pub fn for_plan(plan: &Plan, inherited: Variables) -> Self {
         let rules = Rules::of(plan);
         let public = plan.settings().into_iter().filter(|(name, _)| rules.is_listed_public(name));
@@ -138,7 +138,7 @@ impl Redactor {
         self.known.values.iter()
     }
 
-    /// For a log, a note or a message. It keeps every line break.
+    /// Masks secrets for a log, a note or a message. It keeps every line break.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         replace_ranges(text, self.secrets_in(text), MASK)
     }
@@ -150,7 +150,7 @@ impl Redactor {
         ranges
     }
 
-    /// For a path, an id or another single word, in which a number or a short word is no copy of a secret.
+    /// Masks secrets for a path, an id or another single word, in which a number or a short word is no copy of a secret.
     pub fn mask_word<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let mut ranges = self.copies(text, false);
         ranges.extend(self.named(text));

@@ -21,7 +21,7 @@ impl Host {
         Self { prefix: masked_words(&self.prefix), setup: masked_words(&self.setup), ..self.clone() }
     }
 
-    /// For what the prefix and the set-up lines print.
+    /// The redactor for what the prefix and the set-up lines print.
     pub fn redactor(&self) -> Redactor {
         let mut secrets = Vec::new();
         for mut words in [self.prefix.clone(), self.setup.clone()] {

@@ -57,7 +57,7 @@ impl Change {
         if value == 0.0 && self.unit == Unit::Nanoseconds { "none".to_owned() } else { quantity(value, self.unit) }
     }
 
-    /// Of a kernel's time in two operations, one of which may lack it.
+    /// The change of a kernel's time in two operations, one of which may lack it.
     pub fn of_kernel(name: &str, [from, to]: [Option<f64>; 2]) -> Self {
         let change = Self::of(id::TIME_NS, from.unwrap_or(0.0), to.unwrap_or(0.0));
         let text = match (from, to) {

@@ -18,7 +18,7 @@ const ONLY_STATIC_LDS: &str = "the files leave out dynamic LDS, which rocprofv3'
 pub struct Analysis {
     pub kernel: Option<Kernel>,
     pub gpu: Option<Gpu>,
-    /// In workgroups.
+    /// The grid, in workgroups.
     pub grid: Option<Extent>,
     pub block: Option<Extent>,
     /// How many its first run covers.

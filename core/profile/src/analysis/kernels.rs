@@ -16,9 +16,9 @@ pub struct KernelTotal {
     /// Counter passes give no times.
     pub total_ns: Option<u64>,
     pub median_ns: Option<f64>,
-    /// Of the time of all kernels.
+    /// The kernel's share of the time of all kernels.
     pub share_percent: Option<f64>,
-    /// In workgroups; that of its longest launch.
+    /// The grid, in workgroups; that of its longest launch.
     pub grid: Option<Extent>,
     pub has_other_grids: bool,
 }

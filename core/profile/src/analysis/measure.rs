@@ -25,7 +25,7 @@ pub struct Selection {
     pub launch: Option<u64>,
     /// The chosen launch's dispatch number, where no kernel is named.
     pub dispatch: Option<u64>,
-    /// In workgroups.
+    /// The grid, in workgroups.
     pub grid: Option<Extent>,
     /// The user chose launches by that grid, so the spread too leaves out the others.
     pub is_grid_named: bool,
@@ -54,7 +54,8 @@ impl Selection {
     }
 }
 
-/// Of the selected kernel, with the outline of a run that holds every launch. With none selected, the kernel is that
+/// The measurement of the selected kernel, with the outline of a run that holds every launch. With none selected, the
+/// kernel is that
 /// of the operation which this run would have on its own. `range` is a range to measure too.
 pub fn measure_run(profile: &Profile, selection: &Selection, range: Option<&str>) -> Option<Measurement> {
     if profile.source != Source::Timed {
@@ -75,7 +76,7 @@ pub fn measure_run(profile: &Profile, selection: &Selection, range: Option<&str>
     Some(Measurement { outline: Some(Arc::clone(&outline)), ..measurement })
 }
 
-/// Of the launches at these positions of a timing, which are of one kernel.
+/// The measurement of the launches at these positions of a timing, which are of one kernel.
 pub(super) fn measure_launches(profile: &Profile, positions: Vec<usize>) -> Option<Measurement> {
     let mut launches = Launches { profile, positions };
     let of_processes = launches.keep_first_process();
@@ -84,7 +85,7 @@ pub(super) fn measure_launches(profile: &Profile, positions: Vec<usize>) -> Opti
     Some(measurement)
 }
 
-/// Of one kernel. `None` if the profile has no such launch.
+/// The measurement of one kernel. `None` if the profile has no such launch.
 pub fn measure(profile: &Profile, selection: &Selection) -> Option<Measurement> {
     let is_timing = profile.source == Source::Timed;
     let name_at = |position: usize| profile.kernel_of(profile.dispatches.at(position).shape).name.as_str();

@@ -9,13 +9,13 @@ use rgp_capture_model::words::listed;
 /// What one launch of a kernel takes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 pub struct Resources {
-    /// Without `agprs`.
+    /// The vector registers, without `agprs`.
     pub vgprs: u32,
     pub agprs: u32,
     pub sgprs: u32,
-    /// For each workgroup.
+    /// The LDS for each workgroup.
     pub lds_bytes: u32,
-    /// In work-items.
+    /// The workgroup's size, in work-items.
     pub workgroup_size: u32,
     pub wave_size: u32,
     /// On RDNA, a workgroup is kept to one CU of its workgroup processor.
@@ -46,7 +46,7 @@ impl Limiter {
 pub struct Occupancy {
     pub architecture: String,
     pub resources: Resources,
-    /// For each SIMD. Whole workgroups can make it fractional.
+    /// The waves for each SIMD. Whole workgroups can make it fractional.
     pub waves: f64,
     pub max_waves: u32,
     /// All that must give way for one more workgroup. Empty when every slot is in use.

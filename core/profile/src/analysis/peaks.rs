@@ -25,7 +25,7 @@ impl PeakOrigin {
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct Peak {
-    /// In GB/s or GFLOP/s.
+    /// The peak, in GB/s or GFLOP/s.
     pub value: f64,
     pub origin: PeakOrigin,
 }

@@ -62,7 +62,7 @@ pub struct Value {
 pub struct CounterReadings {
     pub family: Family,
     pub launches: u64,
-    /// One for each metric of the family, in its order.
+    /// The readings: one for each metric of the family, in its order.
     pub metrics: Vec<(&'static Metric, Reading)>,
     /// Each counter's mean for one launch, without those that cannot be right.
     pub counters: BTreeMap<String, f64>,
@@ -209,7 +209,8 @@ impl Evaluator<'_> {
         }
     }
 
-    /// With `per_ns`, over the duration of its own pass: one launch can take half as long again in another.
+    /// A counter's value. With `per_ns`, over the duration of its own pass: one launch can take half as long again in
+    /// another.
     fn counter(&self, name: &str, passes: &[Pass], per_ns: bool, depth: usize) -> Option<f64> {
         if let Some((pass, value)) = passes.iter().find_map(|pass| Some((pass, pass.get(name)?.ok()?))) {
             return Some(if per_ns { value / pass.fenced_ns().or(self.timed_ns)? } else { value });
@@ -244,7 +245,7 @@ impl Evaluator<'_> {
         self.family.model().metrics().map(|metric| (metric, self.read(metric))).collect()
     }
 
-    /// By the first formula that gives a value; or else the first with a reason why not.
+    /// A metric's reading, by the first formula that gives a value; or else the first with a reason why not.
     fn read(&self, metric: &'static Metric) -> Reading {
         self.steps.set(0);
         let usefulness = |reading: &Reading| match reading {

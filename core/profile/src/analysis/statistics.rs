@@ -40,7 +40,7 @@ pub(crate) fn spread(mut durations: Vec<u64>) -> Option<Spread> {
 /// product, so the answer cannot favour either variant.
 fn has_drift(pairs: &[(f64, f64)]) -> bool {
     const FEWEST_ROUNDS: usize = 8;
-    /// In standard deviations of Kendall's count; chance alone passes it once in 80 times.
+    /// The least clear trend, in standard deviations of Kendall's count; chance alone passes it once in 80 times.
     const CLEAR_TREND: f64 = 2.5;
     let levels: Vec<f64> = pairs.iter().map(|(a, b)| a * b).collect();
     let steps = (1..levels.len()).flat_map(|at| levels[..at].iter().map(move |earlier| (at, earlier)));
@@ -61,7 +61,7 @@ pub(super) struct Ratios {
 }
 
 impl Ratios {
-    /// Of `(a, b)` pairs in the order of their rounds, as `b / a`. `None` if there are none.
+    /// The ratio of `(a, b)` pairs in the order of their rounds, as `b / a`. `None` if there are none.
     pub(super) fn of(pairs: &[(f64, f64)]) -> Option<Self> {
         let is_by_round = has_drift(pairs);
         let mut sorted: Vec<f64> = if is_by_round {
@@ -97,7 +97,7 @@ impl Ratios {
     }
 }
 
-/// By the normal law, for a count from 0 to `most`.
+/// The rank by the normal law, for a count from 0 to `most`.
 fn approximate_rank(most: usize, deviation: f64, alpha: f64) -> usize {
     // Abramowitz and Stegun 26.2.23.
     let t = (-2.0 * (alpha / 2.0).ln()).sqrt();

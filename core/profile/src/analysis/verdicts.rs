@@ -258,7 +258,7 @@ impl Method {
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Ranking {
-    /// Against the baseline, for each variant.
+    /// The verdict against the baseline, for each variant.
     pub verdicts: Vec<Option<Verdict>>,
     /// Against the best variant, for each of the others.
     pub against_best: Vec<Option<Verdict>>,

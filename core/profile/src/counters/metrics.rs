@@ -22,7 +22,8 @@ impl Family {
         if Architecture::of(architecture).is_cdna() { Self::Cdna } else { Self::Rdna }
     }
 
-    /// With an empty `architecture` it goes by registers: every RDNA wave gets 128 SGPRs, and no CDNA wave does.
+    /// A kernel's family. With an empty `architecture` it goes by registers: every RDNA wave gets 128 SGPRs, and no
+    /// CDNA wave does.
     pub fn of_kernel(architecture: &str, kernel: &Kernel) -> Self {
         match architecture {
             "" if kernel.sgprs == Some(128) => Self::Rdna,
@@ -49,7 +50,7 @@ impl Family {
 pub struct Model {
     /// Figures that rocprofv3 does not report, by the start of the architecture's name.
     constants: BTreeMap<String, BTreeMap<String, f64>>,
-    /// In the order data travels.
+    /// The blocks, in the order data travels.
     pub blocks: Vec<Block>,
 }
 
@@ -88,7 +89,7 @@ pub struct Metric {
     /// The first whose counters are at hand is used. A counter stands for its mean per launch,
     /// `ns` for the launch's duration, and other lower-case names for properties of the GPU.
     formulas: Vec<Formula>,
-    /// For architectures on which those would be wrong, by the start of their name.
+    /// The formulas for architectures on which those would be wrong, by the start of their name.
     #[serde(default)]
     instead_on: BTreeMap<String, Vec<Formula>>,
     /// What a reader must know of its value, likewise.

@@ -70,7 +70,7 @@ pub(crate) fn pack(capacities: &[usize], items: &[Item], mut groups: Vec<Group>)
 #[derive(Clone)]
 struct Layout {
     members: Vec<Vec<usize>>,
-    /// By pass, then block.
+    /// The free slots, by pass, then block.
     free: Vec<Vec<usize>>,
     /// By item: how many passes hold it.
     copies: Vec<usize>,
@@ -129,7 +129,7 @@ struct Search<'a> {
     items: &'a [Item],
     groups: &'a [Group],
     layout: Layout,
-    /// With the number of groups it splits.
+    /// The best layout so far, with the number of groups it splits.
     best: Option<(usize, Layout)>,
     steps_left: usize,
 }

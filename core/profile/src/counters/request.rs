@@ -19,7 +19,7 @@ pub enum Preset {
 impl Preset {
     pub const ALL: [Self; 4] = [Self::SpeedOfLight, Self::Memory, Self::Stalls, Self::Lds];
 
-    /// As written in a plan and on the command line.
+    /// The preset's name, as written in a plan and on the command line.
     pub fn name(self) -> &'static str {
         match self {
             Self::SpeedOfLight => "speed-of-light",
@@ -47,7 +47,7 @@ impl Preset {
         }
     }
 
-    /// In any letter case, with any word separator.
+    /// The preset of this name, in any letter case, with any word separator.
     pub fn named(name: &str) -> Option<Self> {
         let letters = |text: &str| text.replace([' ', '-', '_'], "").to_lowercase();
         Self::ALL.into_iter().find(|preset| letters(preset.name()) == letters(name))

@@ -46,7 +46,7 @@ pub(super) struct RawShape {
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct RawLaunch {
-    /// From [`Builder::shape`].
+    /// The shape, from [`Builder::shape`].
     pub shape: u32,
     pub id: u64,
     /// Start and end.
@@ -65,13 +65,13 @@ pub(super) struct Builder {
     /// How many processes have had tables or records of their own.
     pub parts: usize,
     pub host: HostRecords,
-    /// For each launch up to the last that has one. Readers give them only where there are ranges.
+    /// A link for each launch up to the last that has one. Readers give them only where there are ranges.
     links: Vec<Link>,
     gpus: Vec<Gpu>,
     processes: IndexSet<Process, RandomState>,
     names: IndexSet<String, RandomState>,
     name_bytes: usize,
-    /// By name, resources and agent.
+    /// The kernels, by name, resources and agent.
     kernels: IndexSet<(usize, Resources, Option<u32>), RandomState>,
     launches: Dispatches,
     /// Empty for as long as [`Self::find_or_push`] gets its launches in order.

@@ -10,7 +10,7 @@ pub(super) struct Resources {
     pub vgprs: Option<u32>,
     pub agprs: Option<u32>,
     pub sgprs: Option<u32>,
-    /// Without the dynamic part, which belongs to a launch.
+    /// The LDS, without the dynamic part, which belongs to a launch.
     pub static_lds_bytes: Option<u32>,
     pub scratch_bytes: Option<u32>,
     pub wave_size: Option<u32>,

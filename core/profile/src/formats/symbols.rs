@@ -14,7 +14,7 @@ pub(super) struct DispatchInfo {
     pub symbol: u64,
     pub work_items: Extent,
     pub block: Extent,
-    /// With the dynamic part, as is the scratch.
+    /// The LDS, with the dynamic part, as is the scratch.
     pub lds_bytes: Option<u32>,
     pub scratch_bytes: Option<u32>,
     pub stream: Option<u64>,
@@ -34,7 +34,7 @@ pub(super) struct SoughtKernel {
     /// Mangled or not, without `.kd`.
     pub name: String,
     pub agent_handle: Option<u64>,
-    /// Of each symbol that has the name.
+    /// The resources of each symbol that has the name.
     pub resources: Vec<Resources>,
     pub agent: Option<u32>,
 }

@@ -41,7 +41,7 @@ pub(crate) struct Sampled<'a> {
     pub name: &'a str,
     /// Why it is not ranked.
     pub left_out: Option<Unranked>,
-    /// One for each run that has the measure. Less is better.
+    /// The samples: one for each run that has the measure. Less is better.
     pub samples: Vec<Sample>,
     /// The jobs of the runs that give its figures.
     pub jobs: Vec<Job<'a>>,

@@ -46,7 +46,7 @@ impl<'a> Samples<'a> {
         self.standing_among(|_| true)
     }
 
-    /// As if only the variants of these names had run.
+    /// The standing as if only the variants of these names had run.
     pub(crate) fn standing_among(&self, takes_part: impl Fn(&str) -> bool) -> Standing {
         let Some(baseline) = self.baseline else { return Standing::default() };
         let own = |variant: &Sampled| if takes_part(variant.name) { variant.samples.clone() } else { Vec::new() };

@@ -70,9 +70,9 @@ pub struct Entry {
     pub(super) words: IndexSet<String>,
     pub captures: usize,
     pub captured: usize,
-    /// Of the traces that are still there.
+    /// The size of the traces that are still there.
     pub bytes: u64,
-    /// Of everything in its folder. `None` until it has been measured.
+    /// The size of everything in its folder. `None` until it has been measured.
     pub folder_bytes: Option<u64>,
     #[serde(skip)]
     pub(super) seen: Seen,

@@ -18,9 +18,9 @@ pub(crate) const PRIVATE_PLAN: &str = "private-plan.ron";
 pub struct PrivatePlan {
     format: u32,
     pub source: PlanFile,
-    /// Of the plan's own file when it was last run, to tell whether that has been edited since.
+    /// The hash of the plan's own file when it was last run, to tell whether that has been edited since.
     pub file_sha256: Option<String>,
-    /// For the digests of commands that hold secrets.
+    /// The salt for the digests of commands that hold secrets.
     #[serde(default)]
     pub salt: Option<String>,
     /// The machines that it ran on, whose names an export masks wherever it is made.
@@ -34,7 +34,7 @@ pub struct PrivatePlan {
 /// Another machine that a session runs on.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct FarSide<'a> {
-    /// As in this user's settings.
+    /// The host's name, as in this user's settings.
     pub name: &'a str,
     /// What it calls itself.
     pub host_name: &'a str,

@@ -19,7 +19,7 @@ const MOST_FILES_READ: usize = 40;
 pub struct FileEdit {
     /// Such as `src/gemm.hip +3 -1`.
     pub title: String,
-    /// As a unified diff. It is empty for what is not text.
+    /// The edit, as a unified diff. It is empty for what is not text.
     pub patch: String,
 }
 

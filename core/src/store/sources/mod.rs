@@ -31,7 +31,7 @@ const MAX_SNAPSHOT_BYTES: u64 = 64 << 20;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Snapshot {
-    /// With its secrets.
+    /// The plan, with its secrets.
     pub plan: PlanFile,
     pub root: PathBuf,
     pub tree: Tree,

@@ -59,7 +59,7 @@ pub struct StoredAttempt {
     workload: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     build: Vec<String>,
-    /// As the plan has it, before any sweep is filled in.
+    /// The selector as the plan has it, before any sweep is filled in.
     selector: Option<Selector>,
     /// What the selector resolved to.
     dispatch: DispatchWindow,
@@ -76,7 +76,7 @@ pub struct StoredAttempt {
     target_exit: Option<Exit>,
     program: Option<String>,
     program_sha256: Option<String>,
-    /// Of the arguments and variables with their secrets.
+    /// A digest of the arguments and variables with their secrets.
     command_digest: Option<SaltedDigest>,
     /// In a record without `sight`: each file that an argument names and the run did not write, with a digest of it.
     named_files: Digests,
@@ -108,7 +108,7 @@ pub struct StoredAttempt {
     /// What the tool left, when it failed verification.
     rejected: Option<String>,
     size: Option<u64>,
-    /// Of the output, or of a folder's main file.
+    /// The hash of the output, or of a folder's main file.
     sha256: Option<String>,
     pub(super) files: Vec<FileDigest>,
     /// Whether the tool's own confirmation was seen.

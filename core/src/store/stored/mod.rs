@@ -35,7 +35,7 @@ pub struct StoredManifest {
     #[serde(default)]
     note: String,
     simulated: bool,
-    /// As last run, with secrets masked. An outdated capture came from an earlier one: see its attempts.
+    /// The plan as last run, with secrets masked. An outdated capture came from an earlier one: see its attempts.
     plan: Plan,
     /// Where the plan's relative paths start.
     plan_folder: Option<String>,
@@ -72,7 +72,7 @@ pub struct StoredCapture {
     /// What has changed since.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     changes: Vec<String>,
-    /// By id. What is not known is left out.
+    /// The figures, by id. What is not known is left out.
     #[serde(default)]
     figures: BTreeMap<String, f64>,
     /// The plan no longer lists it. It keeps its traces, and no rerun takes it.
@@ -112,7 +112,7 @@ mod mode_id {
     }
 }
 
-/// As it is printed and exported: without what only describes this copy of the session.
+/// The manifest as it is printed and exported: without what only describes this copy of the session.
 impl From<&Manifest> for StoredManifest {
     fn from(manifest: &Manifest) -> Self {
         let mut stored = Self::as_record(manifest);

@@ -91,7 +91,7 @@ impl<'a> Job<'a> {
         periods.into_iter().reduce(|a, b| if take_turns { a.max(b) } else { a + b })
     }
 
-    /// From its loops' first start to their last end.
+    /// The time from its loops' first start to their last end.
     pub fn elapsed_ns(&self) -> Option<f64> {
         sum(&self.stepped, |stretch| self.counted(stretch, stretch.elapsed_ns)).filter(|ns| *ns > 0.0)
     }

@@ -25,7 +25,7 @@ const MOST_RANGE_NAMES: usize = 24;
 const OTHERS: &str = "other kernels";
 
 struct Division {
-    /// In the order in which they began.
+    /// The loops, in the order in which they began.
     loops: Vec<Steps>,
     rest: Steps,
     tuning_launches: u64,

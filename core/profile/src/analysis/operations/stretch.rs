@@ -189,7 +189,7 @@ impl Measured<'_> {
         }
     }
 
-    /// Of the kernels that most steps have, whatever their order.
+    /// The hashes of the kernels that most steps have, whatever their order.
     fn hashes(self, tallies: &[Tally]) -> (u32, u32) {
         let Self { timeline, steps } = self;
         let is_usual = |tally: &&Tally| 2 * tally.launches >= steps.len() as u64;

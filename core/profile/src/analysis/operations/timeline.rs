@@ -39,7 +39,7 @@ pub(super) struct Timeline<'a> {
     pub profile: &'a Profile,
     pub names: IndexSet<&'a str, RandomState>,
     pub kind_count: usize,
-    /// For the profile's shapes, and then for each kind of copy.
+    /// The facts for the profile's shapes, and then for each kind of copy.
     facts: Vec<Facts>,
     shape: Cow<'a, [u32]>,
     start_ns: Cow<'a, [u64]>,

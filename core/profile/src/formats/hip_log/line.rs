@@ -4,7 +4,7 @@ use rgp_capture_model::{Extent, workgroups};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Sizes {
-    /// In workgroups.
+    /// The grid, in workgroups.
     pub grid: Extent,
     pub block: Extent,
 }

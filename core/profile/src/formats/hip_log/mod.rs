@@ -28,7 +28,7 @@ struct Dispatch {
     process: Option<u32>,
     name: u32,
     internal: bool,
-    /// From the packet that went to the GPU, which only Linux logs.
+    /// The sizes from the packet that went to the GPU, which only Linux logs.
     packet: Option<SizesId>,
 }
 
@@ -49,7 +49,7 @@ pub struct HipLogReader {
     pairing: Pairing,
     graphs: Graphs,
     errors: Errors,
-    /// By thread.
+    /// The launches that await their packets, by thread.
     awaiting_packet: HashMap<String, Named>,
     stream_ids: RandomState,
     device: Option<u32>,

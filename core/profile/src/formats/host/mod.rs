@@ -14,7 +14,7 @@ use super::builder::{MAX_NAME_BYTES, Process, within};
 use super::error::Fault;
 use rgp_capture_model::{CopyKind, RangeKind};
 
-/// Of ranges, of calls and of copies, each.
+/// The greatest number of ranges, of calls and of copies, each.
 pub(super) const MAX_RECORDS: usize = 30_000_000;
 const MAX_PROCESSES: usize = 100_000;
 
@@ -28,7 +28,7 @@ pub(super) struct Link {
 /// A range or a call, as a file has it.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Span {
-    /// From [`HostRecords::process`].
+    /// The process, from [`HostRecords::process`].
     pub process: u32,
     pub thread: u64,
     pub correlation: u64,
@@ -38,7 +38,7 @@ pub(super) struct Span {
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct RawCopy {
-    /// From [`HostRecords::process`].
+    /// The process, from [`HostRecords::process`].
     pub process: u32,
     pub kind: CopyKind,
     pub correlation: Option<u64>,
@@ -142,7 +142,7 @@ impl HostRecords {
     }
 }
 
-/// From rocprofv3's name for a direction, such as `MEMORY_COPY_HOST_TO_DEVICE`, or PyTorch's for an event.
+/// A copy's kind, from rocprofv3's name for a direction, such as `MEMORY_COPY_HOST_TO_DEVICE`, or PyTorch's for an event.
 pub(super) fn copy_kind(name: &str) -> CopyKind {
     let kinds = [
         (["HOST_TO_DEVICE", "HtoD"], CopyKind::HostToDevice),

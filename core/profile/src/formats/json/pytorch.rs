@@ -25,7 +25,7 @@ const PROCESS: u32 = 0;
 struct Event {
     ph: String,
     name: String,
-    /// In microseconds, as is `dur`.
+    /// The start, in microseconds, as is `dur`.
     ts: Option<f64>,
     dur: Option<f64>,
     #[serde(default)]
@@ -66,7 +66,7 @@ struct Trace {
     names: IndexSet<String, RandomState>,
     name_bytes: usize,
     kernels: Vec<KernelEvent>,
-    /// By correlation id. Only the call tells what unit its grid is in.
+    /// The calls' sizes, by correlation id. Only the call tells what unit its grid is in.
     calls: HashMap<u64, CallSizes>,
     /// The correlation ids of the calls that replay a graph.
     graph_launches: HashSet<u64>,

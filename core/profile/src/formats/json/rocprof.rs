@@ -89,7 +89,7 @@ struct Symbol {
 struct Records {
     shapes: IndexSet<DispatchInfo, RandomState>,
     launches: Vec<RawLaunch>,
-    /// One for each launch, unless the process is known to have no ranges.
+    /// The links: one for each launch, unless the process is known to have no ranges.
     links: Vec<Link>,
     /// A position in `launches`, a counter's id, and its sum.
     values: Vec<(u32, u64, f64)>,

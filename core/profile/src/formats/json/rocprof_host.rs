@@ -42,7 +42,7 @@ struct Text {
 #[derive(Default)]
 pub(super) struct HostLists {
     kinds: Vec<Kind>,
-    /// By correlation id. `None` until their list has been read.
+    /// The texts, by correlation id. `None` until their list has been read.
     texts: Option<HashMap<u64, String>>,
     markers: Vec<Record>,
     calls: Vec<Record>,

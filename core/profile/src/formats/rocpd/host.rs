@@ -30,7 +30,7 @@ struct Details {
     message: Option<Box<str>>,
 }
 
-/// In the order of their ids. Empty for a process that has no ranges.
+/// A process's events, in the order of their ids. Empty for a process that has no ranges.
 #[derive(Default)]
 pub(super) struct Events(Vec<Event>);
 

@@ -117,7 +117,7 @@ pub(super) struct Parser<'a> {
     process: &'a Process,
     shapes: KnownRuns,
     shape_count: u32,
-    /// By the name as it is written.
+    /// The counters, by the name as it is written.
     counters: HashMap<Box<[u8]>, u32>,
     /// Room for a block's launches and values, going by the last block.
     sizes: (usize, usize),

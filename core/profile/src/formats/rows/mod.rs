@@ -194,7 +194,7 @@ impl RunFiles {
         Ok(())
     }
 
-    /// From the first `*_agent_info.csv`: all processes of a run see the same machine.
+    /// The GPUs, from the first `*_agent_info.csv`: all processes of a run see the same machine.
     pub fn gpus(&self) -> Result<Vec<Gpu>, ProfileError> {
         let Some(file) = self.agent_files.first() else { return Ok(Vec::new()) };
         Table::open(file, &[agents::KEY]).and_then(agents::read).in_file(file)

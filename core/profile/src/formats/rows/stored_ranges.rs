@@ -115,7 +115,7 @@ fn optional_below(position: Option<u64>, length: usize) -> Option<Option<u32>> {
 }
 
 impl<const N: usize> Numbers<N> {
-    /// Without rows there is no file.
+    /// Writes the table. Without rows there is no file.
     fn write(&self, folder: &Path, rows: impl ExactSizeIterator<Item = [Option<u64>; N]>) -> io::Result<()> {
         if rows.len() == 0 {
             return Ok(());

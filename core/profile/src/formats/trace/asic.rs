@@ -47,7 +47,7 @@ pub(super) struct Asic {
     pub timestamp_hz: Option<u64>,
     /// The driver also counts an engine whose compute units are all fused off, but does not trace it.
     pub active_engines: usize,
-    /// As [`rgp_capture_model::Gpu::properties`].
+    /// The GPU's properties, as [`rgp_capture_model::Gpu::properties`].
     pub properties: BTreeMap<String, f64>,
 }
 

@@ -14,7 +14,7 @@ pub(super) struct Moment {
 }
 
 impl Moment {
-    /// In ticks, at `rate` cycles for each.
+    /// The time in ticks, at `rate` cycles for each.
     pub(super) fn at(self, rate: f64) -> f64 {
         self.ticks + self.cycles / rate
     }
@@ -39,11 +39,11 @@ pub(super) struct Point {
 #[derive(Clone, Copy)]
 struct Reading {
     cycle: u64,
-    /// Since the engine's first reading.
+    /// The ticks since the engine's first reading.
     ticks: f64,
 }
 
-/// From one reading of a clock of `bits` bits to another, which may be earlier or have wrapped.
+/// The ticks from one reading of a clock of `bits` bits to another, which may be earlier or have wrapped.
 pub(super) fn ticks_between(from: u64, to: u64, bits: u32) -> f64 {
     ((to.wrapping_sub(from) << (64 - bits)).cast_signed() >> (64 - bits)) as f64
 }
@@ -64,9 +64,9 @@ pub(super) struct Clock {
 /// What an engine with readings measured.
 pub(super) struct Timing {
     pub origin: u64,
-    /// In cycles for each tick.
+    /// The highest rate, in cycles for each tick.
     pub highest_rate: Option<f64>,
-    /// By dispatch. It may end early.
+    /// The waves' times, by dispatch. It may end early.
     pub times: Vec<WaveTimes>,
 }
 

@@ -17,9 +17,9 @@ const METADATA_NOTE: elf::NoteType = elf::NoteType(32);
 const MAX_NOTE_SECTIONS: usize = 16;
 
 pub(super) struct Entry {
-    /// As in the symbol table.
+    /// The name, as in the symbol table.
     pub symbol: String,
-    /// From the address at which the object is loaded.
+    /// The offset from the address at which the object is loaded.
     pub offset: Option<u64>,
     pub kernel: Kernel,
 }

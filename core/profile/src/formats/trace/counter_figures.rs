@@ -38,7 +38,7 @@ pub(super) const UNREADABLE: &str = "the trace's counter samples cannot be read"
 /// The samples of one dispatch, or why it has none of its own.
 type Window = Result<Range<usize>, String>;
 
-/// For a trace whose counters were asked for and cannot be had.
+/// Marks the figures unknown, for a trace whose counters were asked for and cannot be had.
 pub(super) fn set_unknown(figures: &mut Figures, reason: &str) {
     for id in [id::L2_HIT_PERCENT, id::MEMORY_READ_GBPS, id::MEMORY_WRITE_GBPS] {
         figures.set_unknown(id, reason);

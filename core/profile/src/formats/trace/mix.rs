@@ -57,12 +57,12 @@ pub(super) struct MixCounter {
     /// By a token's low byte: its length if it is short and 0 if not, and its row of `classes`.
     bits: [u8; 256],
     rows: [u8; 256],
-    /// By a token's low 13 bits.
+    /// The time deltas, by a token's low 13 bits.
     deltas: [u8; LOW_VALUES],
     slots: [u8; LOW_VALUES],
-    /// By row, and then by bits 12 to 19.
+    /// The instruction classes, by row, and then by bits 12 to 19.
     classes: [[u8; 256]; 4],
-    /// By slot and class, since the slot was last taken.
+    /// The instruction counts, by slot and class, since the slot was last taken.
     counts: [[u64; 16]; SLOTS],
 }
 

@@ -21,12 +21,12 @@ struct Place {
 pub(super) struct Loaded {
     /// Each once, however many times its code object is stored.
     pub kernels: Vec<Kernel>,
-    /// By the offset from their object's load address.
+    /// The kernels' places, by the offset from their object's load address.
     places: HashMap<u64, Vec<Place>>,
     /// The hashes by which a bind marker can name an object, readable or not.
     api_hashes: HashSet<u64>,
     loads: Vec<Load>,
-    /// By the code object's SHA-256.
+    /// The architectures, by the code object's SHA-256.
     architectures: HashMap<String, &'static str>,
     /// Whether a code object went unread, so that it may hold the true kernel at any address.
     incomplete: bool,

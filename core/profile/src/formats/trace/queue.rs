@@ -10,13 +10,13 @@ use rgp_capture_model::Extent;
 pub struct StreamDispatch {
     /// The kernel's address on the GPU.
     pub pc: Option<u64>,
-    /// In workgroups.
+    /// The grid, in workgroups.
     pub grid: Option<Extent>,
     pub block: Option<Extent>,
     pub wave_size: u32,
-    /// As allocated, in steps of 512.
+    /// The LDS as allocated, in steps of 512.
     pub lds_bytes: Option<u32>,
-    /// From the bind marker. For HIP, the first half of the code object's hash.
+    /// The hash from the bind marker. For HIP, the first half of the code object's hash.
     pub api_hash: Option<u64>,
     /// The [`label_of`] the text marker before it, in which the legacy driver names the kernel.
     pub(super) label: Option<u64>,

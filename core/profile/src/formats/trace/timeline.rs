@@ -49,7 +49,7 @@ pub(super) struct Timeline {
     /// The reading of the GPU's clock from which ticks count.
     pub origin: Option<u64>,
     pub dispatches: Vec<StreamDispatch>,
-    /// By dispatch.
+    /// The work, by dispatch.
     pub work: Vec<Work>,
     pub has_instructions: bool,
 }
@@ -115,7 +115,7 @@ impl Timeline {
         }
     }
 
-    /// From the origin to another reading of the GPU's clock.
+    /// The ticks from the origin to another reading of the GPU's clock.
     pub(super) fn ticks_to(&self, reading: u64) -> Option<f64> {
         Some(ticks_between(self.origin?, reading, self.generation?.clock_bits()))
     }

@@ -38,7 +38,7 @@ pub(super) struct DispatchWaves {
 
 #[derive(Default)]
 pub(super) struct EngineWaves {
-    /// In the stream's order.
+    /// The dispatches, in the stream's order.
     pub dispatches: Vec<DispatchWaves>,
     /// `None` for a stream without real-time readings.
     pub timing: Option<Timing>,
