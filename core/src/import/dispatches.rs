@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::reading::read;
-use super::sessions;
+use super::session_paths::is_session;
 use crate::export::ExchangeError;
 use rgp_capture_model::words::listed;
 use rgp_capture_model::{Capture, DispatchList, Mode, Profile, Source};
@@ -13,7 +13,7 @@ use rgp_capture_profile::formats::{FileKind, identify, read_dispatch_file};
 /// timing stands for its other runs, which launched the same work.
 pub fn dispatch_list(path: &Path, variant: Option<&str>) -> Result<DispatchList, ExchangeError> {
     let is_one_list = |kind| matches!(kind, FileKind::KernelTrace | FileKind::HipLog | FileKind::Unknown);
-    if !path.is_dir() && !sessions::is_session(path) && is_one_list(identify(path)?) {
+    if !path.is_dir() && !is_session(path) && is_one_list(identify(path)?) {
         return Ok(read_dispatch_file(path)?);
     }
     let imported = read(&[path.to_owned()], &mut |_| {})?;

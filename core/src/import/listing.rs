@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::left_out::{LeftOut, Reason};
-use super::sessions;
+use super::session_paths::record_in;
 use crate::export::ExchangeError;
 use rgp_capture_profile::formats::rows::{run_ending, stem};
 use rgp_capture_profile::formats::{Fault, FileKind, entries, identify, may_be_known, plain_name, thread_trace};
@@ -68,7 +68,7 @@ impl Listing {
                     self.push(Entry { path, kind: FileKind::Unknown, depth, is_chosen: true })?;
                     continue;
                 }
-                () if sessions::record_in(&path).is_some() => "it is a session, which is imported on its own",
+                () if record_in(&path).is_some() => "it is a session, which is imported on its own",
                 () if plain_name(&path).starts_with('.') => "it is a hidden folder",
                 () if depth == MAX_DEPTH => "it is more than three folders down; import it on its own",
                 () if path.read_dir().is_err() => "it cannot be read",

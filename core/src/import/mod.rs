@@ -17,6 +17,7 @@ mod pytorch;
 mod reading;
 mod rocprof;
 mod save;
+mod session_paths;
 mod sessions;
 mod thread_trace;
 mod traces;

@@ -7,6 +7,7 @@ use super::importer::{Importer, Original};
 use super::left_out::{LeftOut, Reason, sentences};
 use super::listing::Listing;
 use super::names::{name_of, root_of};
+use super::session_paths::{is_session, is_zipped_session, record_in};
 use super::{attempts, compute, grouping, pytorch, rocprof, sessions, thread_trace, traces};
 use crate::export::{ExchangeError, Progress, read_manifest};
 use crate::process::{absolute, has_extension};
@@ -18,7 +19,7 @@ use rgp_capture_profile::formats::{Fault, ProfileError};
 pub(super) const IMPORTERS: [&dyn Importer; 5] =
     [&traces::Traces, &thread_trace::ThreadTraces, &compute::Workloads, &rocprof::RocprofRuns, &pytorch::PytorchTraces];
 
-/// Reads the paths as [`import`](fn@crate::import::import) does, and makes no session.
+/// Reads the paths as an import does, and makes no session.
 pub fn read(paths: &[PathBuf], progress: Progress) -> Result<Imported, ExchangeError> {
     read_with(&IMPORTERS, paths, progress)
 }
@@ -39,14 +40,12 @@ pub(super) fn read_with(
 /// Whether it is an exported session or holds a profile, going by names and first bytes.
 pub fn recognises(path: &Path) -> bool {
     let has_runs = |mut listing| IMPORTERS.iter().any(|importer| !importer.detect(&mut listing).is_empty());
-    sessions::is_zipped_session(path)
-        || sessions::record_in(path).is_some()
-        || Listing::of(&[absolute(path)]).is_ok_and(has_runs)
+    is_zipped_session(path) || record_in(path).is_some() || Listing::of(&[absolute(path)]).is_ok_and(has_runs)
 }
 
 /// The session among the paths, if there is one. It has its own plan and record, so it cannot be joined with anything.
 pub(super) fn whole_session(paths: &[PathBuf]) -> Result<Option<&Path>, ExchangeError> {
-    match (paths.iter().find(|path| sessions::is_session(path)), paths.len()) {
+    match (paths.iter().find(|path| is_session(path)), paths.len()) {
         (Some(session), 2..) => Err(ExchangeError::NotAlone(session.clone())),
         (session, _) => Ok(session.map(PathBuf::as_path)),
     }
