@@ -138,8 +138,6 @@ pub enum FactKind {
     Commit,
     /// A hash that every rebuild changes.
     BuildHash,
-    /// The hash of a capture's output.
-    OutputHash,
 }
 
 /// Which of a session's variants should agree in an aspect.

@@ -18,7 +18,7 @@ pub use self::figures::FigureRow;
 use self::figures::figure_rows;
 use crate::measuring::figures_of;
 use rgp_capture_model::words::{counted, listed, local_time};
-use rgp_capture_model::{FactKind, ASPECTS, Capture, Manifest};
+use rgp_capture_model::{ASPECTS, Capture, FactKind, Manifest};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Comparison {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::VariantReport;
+use rgp_capture_model::Unit;
 use rgp_capture_model::words::listed;
 pub use rgp_capture_profile::analysis::{Reading, Value};
 use rgp_capture_profile::counters::{Family, Preset};

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::VariantReport;
 use super::ranking::Ranked;
 use rgp_capture_model::words::listed;
-use rgp_capture_model::{bare_name, id, short_names};
+use rgp_capture_model::{Unit, bare_name, id, short_names};
 use rgp_capture_profile::analysis::{Better, Change, Outcome, changes, definition, importance};
 
 const MOST_SHOWN: usize = 4;

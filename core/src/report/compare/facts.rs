@@ -1,6 +1,6 @@
 //! What a comparison looks at in an attempt, beside its conditions and figures.
 
-use rgp_capture_model::FactKind::{self, BuildHash, OutputHash, Text};
+use rgp_capture_model::FactKind::{self, BuildHash, Text};
 use rgp_capture_model::words::{bytes, extent, local_time};
 use rgp_capture_model::{Attempt, Kernel};
 
@@ -21,7 +21,7 @@ pub(super) const CIRCUMSTANCES: [Fact; 7] = [
     ("Started", Text, |attempt| attempt.started.map(local_time)),
     ("Working folder", Text, |attempt| attempt.conditions.work.cwd.clone()),
     ("Trace size", Text, |attempt| attempt.artifact()?.size.map(bytes)),
-    ("Trace SHA-256", OutputHash, |attempt| attempt.artifact()?.sha256.clone()),
+    ("Trace SHA-256", Text, |attempt| attempt.artifact()?.sha256.clone()),
     ("Clock", Text, |attempt| Some(format!("{} MHz", attempt.conditions.gpu_state.as_ref()?.clock_mhz?))),
     ("Temperature", Text, |attempt| Some(format!("{} °C", attempt.conditions.gpu_state.as_ref()?.temperature_c?))),
     ("Other load", Text, |attempt| Some(format!("{}%", attempt.conditions.gpu_state.as_ref()?.other_load_percent?))),

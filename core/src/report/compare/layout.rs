@@ -89,7 +89,7 @@ impl Pair {
         let is_time = |row: &FigureRow| row.id == id::OPERATION_NS;
         let mut figures = Vec::from_iter(self.figures.iter().filter(|row| row.likeness <= least_alike || is_time(row)));
         figures.sort_by_key(|row| (!is_time(row), row.likeness));
-        let is_said = |row: &Row<String>| least_alike != Likeness::Same && self.shared.contains(&row.label);
+        let is_said = |row: &Row<String>| least_alike != Likeness::Same && row.is_shared;
         let facts = self.facts.iter().filter(|row| row.likeness <= least_alike && !is_said(row));
         let rows = Vec::from_iter(figures.iter().copied().map(figure_cells).chain(facts.map(fact_cells)));
         let column =

@@ -3,7 +3,7 @@
 use super::{Extent, Layout};
 use crate::document::{Block, Cell, Section, Style, Table, Tone};
 use crate::report::{Report, VariantReport, Why};
-use rgp_capture_model::{short_name, Unit};
+use rgp_capture_model::{Unit, short_name};
 use rgp_capture_profile::analysis::Change;
 
 impl Report {

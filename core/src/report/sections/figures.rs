@@ -4,9 +4,9 @@ use super::Layout;
 use crate::document::{Axis, Block, Cell, Plot, PlotLine, PlotPoint, Section, Style, Table, Tone};
 use crate::report::speed_of_light::{CounterRow, MetricRow, Reading, Value};
 use crate::report::{Report, Roofline, VariantReport};
-use rgp_capture_model::id;
-use rgp_capture_model::numbers::{figure, with_unit};
+use rgp_capture_model::numbers::{figure, quantity};
 use rgp_capture_model::words::{counted, listed};
+use rgp_capture_model::{Unit, id};
 use rgp_capture_profile::analysis::{definition, importance};
 
 impl Roofline {
@@ -18,7 +18,7 @@ impl Roofline {
             hint: format!(
                 "{}: {} at {} FLOP/B",
                 point.variant,
-                with_unit(point.gflops, "GFLOP/s"),
+                quantity(point.gflops, Unit::Gflops),
                 figure(point.flops_per_byte)
             ),
             place: [point.flops_per_byte.log10(), point.gflops.log10()],
@@ -41,7 +41,8 @@ pub(super) fn roofline(layout: &Layout) -> Vec<Section> {
     let points = || roofline.points.iter().take(layout.most(3));
     let table = Table::of([
         Style::Words.column("Variant", points().map(|point| &point.variant)),
-        Style::Number.column("Arithmetic intensity", points().map(|point| with_unit(point.flops_per_byte, "FLOP/B"))),
+        Style::Number
+            .column("Arithmetic intensity", points().map(|point| quantity(point.flops_per_byte, Unit::FlopsPerByte))),
         Style::Number.column("GFLOP/s", points().map(|point| figure(point.gflops))),
     ]);
     let plot = roofline.plot();
@@ -94,9 +95,9 @@ fn metric_cell(metric: &MetricRow, variant: usize, series: usize) -> Cell {
         Reading::Measured(value) => {
             let share = value
                 .percent_of_peak
-                .filter(|_| metric.unit != "%")
-                .map(|share| format!(" ({})", with_unit(share, "%")));
-            Cell::from(with_unit(value.value, metric.unit) + &share.unwrap_or_default())
+                .filter(|_| metric.unit != Unit::Percent)
+                .map(|share| format!(" ({})", quantity(share, Unit::Percent)));
+            Cell::from(quantity(value.value, metric.unit) + &share.unwrap_or_default())
                 .with_hint(explain(value, metric))
                 .with_bar(value.percent_of_peak.map(|percent| percent / 100.0), series)
         }
@@ -105,8 +106,10 @@ fn metric_cell(metric: &MetricRow, variant: usize, series: usize) -> Cell {
 
 fn explain(value: &Value, MetricRow { unit, .. }: &MetricRow) -> String {
     let peak = match value.peak.zip(value.percent_of_peak) {
-        Some(_) if *unit == "%" => None,
-        Some((peak, percent)) => Some(format!("{} of the peak, {}", with_unit(percent, "%"), with_unit(peak, unit))),
+        Some(_) if *unit == Unit::Percent => None,
+        Some((peak, percent)) => {
+            Some(format!("{} of the peak, {}", quantity(percent, Unit::Percent), quantity(peak, *unit)))
+        }
         None => Some("No peak is known".to_owned()),
     };
     let lines = [

@@ -3,9 +3,9 @@
 use super::Layout;
 use crate::document::{Block, Cell, Section, Style, Table, Tone};
 use crate::report::{Report, VariantReport};
-use rgp_capture_model::numbers::{duration, figure, percent, with_unit};
+use rgp_capture_model::numbers::{duration, figure, percent, quantity};
 use rgp_capture_model::words::{cell, counted, extent};
-use rgp_capture_model::{MeasureKind, id, is_runtime_kernel, short_names};
+use rgp_capture_model::{MeasureKind, Unit, id, is_runtime_kernel, short_names};
 use rgp_capture_profile::analysis::KernelTotal;
 
 const MOST_KERNELS: usize = 8;
@@ -41,7 +41,7 @@ impl VariantReport {
         let rows = || self.instructions.iter();
         Table::of([
             Style::Code.column("Instruction", rows().map(|row| &row.text)),
-            Style::Number.column("Latency", rows().map(|row| with_unit(row.latency_percent, "%"))),
+            Style::Number.column("Latency", rows().map(|row| quantity(row.latency_percent, Unit::Percent))),
             Style::Number.column("Stall cycles", rows().map(|row| figure(row.stall_cycles as f64))),
             Style::Number.column("Hits", rows().map(|row| figure(row.hits as f64))),
             Style::Words.column("Source", rows().map(|row| Cell::toned(Tone::Muted, cell(row.source.as_ref())))),

@@ -30,7 +30,7 @@ pub(super) fn method(Layout { manifest, extent, focus, .. }: &Layout) -> Vec<Sec
         Vec::from_iter(attempts.filter_map(fact).collect::<IndexSet<_>>()).join(", ")
     };
     let facts = [
-        ("Result", manifest.tally().replace(" ·", ",")),
+        ("Result", manifest.tally()),
         ("Created", manifest.created.strftime("%Y-%m-%d %H:%M UTC").to_string()),
         ("GPU", known(|attempt| attempt.conditions.system.gpu.clone())),
         ("Driver", known(|attempt| attempt.conditions.system.driver.clone())),
