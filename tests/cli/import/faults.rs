@@ -47,7 +47,7 @@ fn shares_of_cycles_go_by_the_true_number_of_xcds() {
 fn fusion_is_judged_by_all_of_a_steps_kernels() {
     let report = summary("fusion");
     assert_eq!([0, 1].map(|at| figure(&report["variants"][at], "operation_ns")), [Some(90_000.0), Some(135_000.0)]);
-    assert_says(&report["answer"], "fused/r looks fastest");
+    assert_says(&report["answer"], "fused looks fastest");
 }
 
 #[test]
