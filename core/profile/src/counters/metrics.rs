@@ -23,10 +23,10 @@ impl Family {
     }
 
     /// A kernel's family. With an empty `architecture` it goes by registers: every RDNA wave gets 128 SGPRs, and no
-    /// CDNA wave does.
+    /// CDNA wave does. The readers leave that count out, so VGPRs without SGPRs are RDNA's too.
     pub fn of_kernel(architecture: &str, kernel: &Kernel) -> Self {
         match architecture {
-            "" if kernel.sgprs == Some(128) => Self::Rdna,
+            "" if kernel.sgprs.map_or(kernel.vgprs.is_some(), |sgprs| sgprs == 128) => Self::Rdna,
             "" => Self::Cdna,
             _ => Self::of(architecture),
         }
