@@ -50,6 +50,7 @@ pub const EVENTS: &[Event] = &[
     event("SQ_WAIT_CNT_LGKM", 38, |a| a.waiting * 0.25, "Wave cycles waiting for LDS or scalar memory results."),
     event("SQ_WAIT_DELAY_ALU", 45, |a| a.waiting * 0.1, "Wave cycles waiting for ALU results."),
     event("SQ_INSTS_ALL", 48, |a| a.valu * 1.2 + a.lds, "Instructions of every kind."),
+    event("SQ_INSTS_FLAT", 56, |a| a.vmem, "Flat loads and stores."),
     event("SQ_INSTS_LDS", 57, |a| a.lds, "LDS instructions."),
     event("SQ_INSTS_SALU", 58, |a| a.salu, "Scalar ALU instructions."),
     event("SQ_INSTS_VALU", 62, |a| a.valu, "Vector ALU instructions."),

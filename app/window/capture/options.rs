@@ -33,6 +33,8 @@ fn comparison_ui(ui: &mut Ui, state: &mut State) {
     });
     optional_text_row(ui, "FLOPs", "FLOPs of one launch", &mut plan.work.flops, "2 * {n} * {n} * {n}")
         .on_hover_text("What one launch computes, as arithmetic. It gives GFLOP/s and the roofline");
+    optional_text_row(ui, "Type", "Type of the arithmetic", &mut plan.work.arithmetic, "fp32")
+        .on_hover_text("Such as bf16, or fp32 matrix. It picks the roof");
     optional_text_row(ui, "Bytes", "Bytes of one launch", &mut plan.work.bytes, "12 * {n} * {n}")
         .on_hover_text("What one launch must read and write, as arithmetic");
     Text::new("Figures that the program prints").muted().show(ui);

@@ -122,6 +122,7 @@ pub fn pages_ui(ui: &mut Ui, view: &mut View, is_loading: bool) {
     let pages = [
         (Page::Ranking, "Ranking"),
         (Page::Kernels, "Kernels"),
+        (Page::Memory, "Memory chart"),
         (Page::SpeedOfLight, "Speed of light"),
         (Page::Isa, "ISA"),
         (Page::Sweep, "Sweep"),

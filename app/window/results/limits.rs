@@ -36,8 +36,8 @@ pub fn card_ui(ui: &mut Ui, view: &mut View, variant: &VariantReport, height: f3
         for finding in &variant.findings {
             finding_ui(ui, finding);
         }
-        if let Some(text) = variant.without_findings_text() {
-            note(ui, Tone::Plain, text);
+        if let Some(text) = variant.units_text() {
+            note(ui, Tone::Plain, &text);
         }
         if let Some(occupancy) = &variant.occupancy {
             with_offer(ui, &variant.occupancy_text().unwrap_or_default(), |ui| {
@@ -77,7 +77,7 @@ fn with_offer(ui: &mut Ui, text: &str, offer: impl FnOnce(&mut Ui)) {
 fn finding_ui(ui: &mut Ui, finding: &Finding) {
     let title = |ui: &mut Ui| {
         Text::new("●").tone(Tone::Warning).most_width(size::PAD).show(ui);
-        Text::strong(finding.title).show(ui);
+        Text::strong(&finding.title).show(ui);
     };
     split_row(ui, size::LOG_ROW, title, |ui| {
         if let Some(gain) = finding.gain_text() {

@@ -32,6 +32,7 @@ pub struct Loaded {
     traces: HashMap<String, Trace>,
     has_code: bool,
     has_sweep: bool,
+    has_memory_chart: bool,
     profiles: Profiles,
 }
 
@@ -63,6 +64,7 @@ impl Loaded {
             has_code: traces.values().any(|trace| trace.code_object.is_some())
                 || report.variants.iter().any(|variant| !variant.instructions.is_empty()),
             has_sweep: !report.sweep_keys().is_empty() && report.focus().is_some(),
+            has_memory_chart: report.variants.iter().any(|variant| variant.memory_chart(None).is_some()),
             traces,
             report,
             session,
@@ -82,6 +84,7 @@ impl Loaded {
         match page {
             Page::Ranking | Page::Trend | Page::Notes => true,
             Page::Kernels => !self.report.kernels.is_empty(),
+            Page::Memory => self.has_memory_chart,
             Page::SpeedOfLight => self.report.speed_of_light.is_some(),
             Page::Isa => self.has_code,
             Page::Sweep => self.has_sweep,

@@ -7,6 +7,7 @@ mod isa;
 mod kernels;
 mod limits;
 mod loading;
+mod memory;
 mod notes;
 mod occupancy;
 mod overview;
@@ -91,6 +92,7 @@ impl ResultsTab {
         match page {
             Page::Ranking => overview::ui(ui, view, &mut self.ranking),
             Page::Kernels => self.kernels.ui(ui, view),
+            Page::Memory => memory::ui(ui, view),
             Page::SpeedOfLight => speed_of_light::ui(ui, view),
             Page::Isa => self.isa.ui(ui, view),
             Page::Sweep => self.sweep.ui(ui, view),

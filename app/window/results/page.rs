@@ -5,6 +5,7 @@ pub enum Page {
     #[default]
     Ranking,
     Kernels,
+    Memory,
     SpeedOfLight,
     Isa,
     Sweep,

@@ -212,6 +212,9 @@ pub struct Measurement {
     /// The launch's LDS, with the dynamic part, where the file gives that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub launch_lds_bytes: Option<u32>,
+    /// The type of its arithmetic, as the plan's `work` names it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub work_type: Option<String>,
     /// How many launches it covers.
     pub launches: u64,
     pub figures: Figures,

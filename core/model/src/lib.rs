@@ -13,6 +13,7 @@
 #![warn(unreachable_pub)]
 
 mod architecture;
+mod arithmetic;
 mod artifact;
 mod attempt;
 mod capture;
@@ -48,6 +49,7 @@ pub mod words;
 mod work_change;
 
 pub use self::architecture::Architecture;
+pub use self::arithmetic::{Arithmetic, NumberType};
 pub use self::artifact::{Artifact, ArtifactKind, ArtifactState, FileDigest};
 pub use self::attempt::{
     Attempt, Caveat, Clocks, Logs, Outcome, Preparation, PreparationKind, RunKey, ToolRun, Traced,

@@ -84,6 +84,9 @@ pub struct StatedWork {
     pub flops: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bytes: Option<String>,
+    /// The type of that arithmetic, such as `bf16` or `fp32 matrix`, which picks its roof.
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    pub arithmetic: Option<String>,
 }
 
 impl Default for Plan {

@@ -183,6 +183,15 @@ impl ExpandedPlan {
             let text = format!("the text for {id:?} must hold one {{}} and some words");
             found.push(Diagnostic::in_plan(Field::Named("printed"), text, r#"Write it as "{} GFLOP/s""#));
         }
+        if let Some(Err(error)) = self
+            .work
+            .arithmetic
+            .as_ref()
+            .filter(|text| !text.contains('{'))
+            .map(|text| text.parse::<crate::Arithmetic>())
+        {
+            found.push(Diagnostic::in_plan(Field::Named("work"), error.to_string(), crate::Arithmetic::ADVICE));
+        }
         if self.warmup_runs > MAX_WARMUP_RUNS {
             let message = format!("{} is over the limit of {MAX_WARMUP_RUNS}", self.warmup_runs);
             found.push(Diagnostic::in_plan(

@@ -98,7 +98,8 @@ impl Plan {
             Selector::Manual { kernel, .. } => [kernel.as_ref(), None],
             Selector::Auto | Selector::Index { .. } => [None, None],
         };
-        let optional = [&target.process, &self.work.flops, &self.work.bytes].into_iter().flatten();
+        let optional =
+            [&target.process, &self.work.flops, &self.work.bytes, &self.work.arithmetic].into_iter().flatten();
         let texts =
             [&target.program, &target.cwd].into_iter().chain(optional).chain(selector_texts.into_iter().flatten());
         let shared = of_command(&target.env, [&target.args, &self.build, &self.check])
@@ -194,6 +195,7 @@ impl Plan {
             work: StatedWork {
                 flops: self.work.flops.as_ref().map(filled),
                 bytes: self.work.bytes.as_ref().map(filled),
+                arithmetic: self.work.arithmetic.as_ref().map(filled),
             },
             swept: combination.iter().map(|(key, value)| ((*key).to_owned(), (*value).to_owned())).collect(),
             differs_by: changes.collect::<Vec<_>>().join(" "),

@@ -37,6 +37,7 @@ fn section(section: &Section) -> String {
         }
         Block::Table(shown) => table(shown),
         Block::Plot(plot) => svg::plot(plot),
+        Block::Flow(flow) => svg::flow(flow),
         Block::Listing { title, text } => format!("<p>{}</p><pre>{}</pre>\n", escaped(title), escaped(text)),
     };
     let blocks = String::from_iter(section.blocks.iter().map(block));

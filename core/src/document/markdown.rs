@@ -27,7 +27,7 @@ fn section(section: &Section) -> String {
         Block::Paragraph { text, tone: Tone::Warning | Tone::Bad, .. } => format!("\n**{}**\n", prose(text)),
         Block::Paragraph { text, .. } => format!("\n{}\n", opening(&prose(text))),
         Block::Table(shown) => format!("\n{}", table(shown)),
-        Block::Plot(_) => String::new(),
+        Block::Plot(_) | Block::Flow(_) => String::new(),
         Block::Listing { title, text } => {
             let fence = fence(text, 3);
             format!("\n{}:\n\n{fence}text\n{}\n{fence}\n", opening(&prose(title)), text.trim_end())

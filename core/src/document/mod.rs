@@ -1,11 +1,13 @@
 //! A result laid out, before it has a format. The terminal, Markdown and HTML only spell it, and the window draws it.
 
+mod flow;
 mod html;
 mod markdown;
 mod plot;
 mod table;
 mod terminal;
 
+pub use self::flow::{Flow, FlowArrow, FlowNode};
 pub(crate) use self::html::GENERATOR;
 pub use self::plot::{Axis, Plot, PlotLine, PlotPoint};
 pub use self::table::{Cell, Graphic, Style, Table, TableColumn};
@@ -41,6 +43,8 @@ pub enum Block {
     Table(Table),
     /// Formats without pictures leave it out, so a table must hold its figures too.
     Plot(Plot),
+    /// As for a plot.
+    Flow(Flow),
     /// Lines to paste, which are never wrapped.
     Listing {
         title: String,
@@ -74,7 +78,7 @@ impl Section {
         let has_content = |block: &Block| match block {
             Block::Paragraph { text, .. } | Block::Listing { text, .. } => !text.is_empty(),
             Block::Table(table) => table.rows() > 0,
-            Block::Plot(_) => true,
+            Block::Plot(_) | Block::Flow(_) => true,
         };
         let blocks = Vec::from_iter(blocks.into_iter().filter(has_content));
         (!blocks.is_empty()).then(|| Self { heading: heading.into(), blocks, is_detail: false })

@@ -33,7 +33,7 @@ fn section(section: &Section) -> String {
         Block::Paragraph { lead, text, .. } if lead.is_empty() => wrapped(indent, text),
         Block::Paragraph { lead, text, .. } => wrapped(indent, lead) + &wrapped(&format!("{indent}  "), text),
         Block::Table(table) => table.terminal(indent),
-        Block::Plot(_) => String::new(),
+        Block::Plot(_) | Block::Flow(_) => String::new(),
         Block::Listing { title, text } => {
             wrapped(indent, title) + &String::from_iter(text.lines().map(|line| format!("{indent}  {line}\n")))
         }

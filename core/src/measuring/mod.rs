@@ -164,7 +164,10 @@ pub(crate) fn on_main_node<T>(runs: &[T], attempt_of: impl Fn(&T) -> &Attempt) -
 
 /// Brings `Capture::figures` up to date with its attempts' measurements. It reads no file.
 pub(crate) fn update_figures(capture: &mut Capture, plan: &ExpandedPlan) {
-    let has_keys = [&plan.work.flops, &plan.work.bytes].into_iter().flatten().any(|text| text.contains('{'));
+    let has_keys = [&plan.work.flops, &plan.work.bytes, &plan.work.arithmetic]
+        .into_iter()
+        .flatten()
+        .any(|text| text.contains('{'));
     let variant = has_keys.then(|| plan.variant(&capture.variant)).flatten();
     update_with(capture, variant.map_or(&plan.work, |variant| &variant.work));
 }
@@ -178,6 +181,7 @@ fn update_with(capture: &mut Capture, work: &StatedWork) {
         let amounts = [(id::STATED_FLOPS, amount(&work.flops)), (id::STATED_BYTES, amount(&work.bytes))];
         for attempt in &mut capture.attempts {
             let Outcome::Verified { measurement: Some(Ok(measurement)), .. } = &mut attempt.outcome else { continue };
+            measurement.work_type.clone_from(&work.arithmetic);
             for (id, amount) in amounts {
                 measurement.figures.0.remove(id);
                 if let Some(amount) = amount {

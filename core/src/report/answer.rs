@@ -102,9 +102,20 @@ impl Answer {
                         .counted_launches
                         .map(|_| "Counter runs give none, since they slow each launch.".to_owned()),
                 };
-                match measured {
-                    1 => Self::new(format!("{kernel} has figures, but no time"), [reason, limit]),
-                    _ => Self::new(format!("{measured} variants have figures, but no time"), [reason]),
+                let fenced = Some(
+                    "A counted launch is fenced by waits and cache flushes, so that is no timing and gives no verdict."
+                        .to_owned(),
+                );
+                match (variant.figures.value(id::FENCED_NS).map(duration), measured) {
+                    (Some(time), 1) => {
+                        Self::new(format!("{kernel} takes {time} under counters{place}"), [fenced, limit])
+                    }
+                    (Some(time), _) => Self::new(
+                        format!("No verdict, but {} has the shortest launch under counters: {time}", variant.name),
+                        [fenced],
+                    ),
+                    (None, 1) => Self::new(format!("{kernel} has figures, but no time"), [reason, limit]),
+                    (None, _) => Self::new(format!("{measured} variants have figures, but no time"), [reason]),
                 }
             }
         }

@@ -55,6 +55,7 @@ pub(super) fn columns_of_ranking<'a>(
     conflict: Option<Conflict>,
 ) -> Vec<Column> {
     let readings: &[&str] = match conflict {
+        None if rows.clone().all(|figures| figures.value(id::OPERATION_NS).is_none()) => &[id::FENCED_NS],
         None => &[],
         Some(Conflict::Host) => &[id::PERIOD_NS],
         Some(_) => &[id::STEP_NS, id::STEPS, id::TOTAL_NS],

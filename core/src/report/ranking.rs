@@ -4,8 +4,8 @@ use indexmap::IndexSet;
 
 use super::VariantReport;
 use crate::measuring::{Samples, Standing};
-use rgp_capture_model::Source;
 use rgp_capture_model::words::listed;
+use rgp_capture_model::{Source, id};
 
 /// Each number is a place among the variants.
 #[derive(Debug, Default)]
@@ -35,7 +35,7 @@ pub(super) fn rank(variants: &mut [VariantReport], samples: &Samples, standing: 
         (standing.best != Some(at), samples.variants[at].samples.is_empty(), variants[at].left_out.is_some())
     };
     let value = |at: usize| match nodes {
-        ..=1 => samples.variants[at].value().unwrap_or(0.0),
+        ..=1 => samples.variants[at].value().or(variants[at].figures.value(id::FENCED_NS)).unwrap_or(f64::MAX),
         _ => variants[at].verdict.map_or(1.0, |verdict| verdict.ratio),
     };
     let mut order = Vec::from_iter(0..variants.len());

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::VariantReport;
 use rgp_capture_model::numbers::quantity;
 use rgp_capture_model::words::listed;
-use rgp_capture_model::{Source, Unit, id};
+use rgp_capture_model::{Arithmetic, Source, Unit, id};
 use rgp_capture_profile::analysis::{Peak, Peaks};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -14,6 +14,8 @@ pub struct Roofline {
     pub points: Vec<Point>,
     /// An unknown peak draws no roof.
     pub peaks: Peaks,
+    /// The peaks of the points' types of arithmetic, the lowest first.
+    pub arithmetic: Vec<ArithmeticPeak>,
     /// Where the points and the peaks come from.
     pub caption: String,
 }
@@ -25,11 +27,28 @@ pub struct Point {
     pub gflops: f64,
 }
 
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct ArithmeticPeak {
+    /// Such as `BF16 matrix`.
+    pub name: String,
+    #[serde(flatten)]
+    pub peak: Peak,
+}
+
 /// A straight piece of a roof on logarithmic axes, between two (FLOPs for each byte, GFLOP/s).
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Roof {
     pub label: String,
     pub ends: [[f64; 2]; 2],
+}
+
+/// Where the type is only assumed and the point lies above that roof, the matrix units' is drawn too.
+fn roofs_of(variant: &VariantReport) -> Vec<ArithmeticPeak> {
+    let Some(roof) = variant.analysis.roof else { return Vec::new() };
+    let is_above = roof.is_assumed && variant.figures.value(id::GFLOPS) > Some(roof.peak.value);
+    let matrix = variant.analysis.peaks.fp16_matrix.filter(|_| is_above).map(|peak| (Arithmetic::FP16_MATRIX, peak));
+    let roofs = [(roof.arithmetic, roof.peak)].into_iter().chain(matrix);
+    roofs.map(|(arithmetic, peak)| ArithmeticPeak { name: arithmetic.to_string(), peak }).collect()
 }
 
 impl Roofline {
@@ -53,33 +72,30 @@ impl Roofline {
         let origin = |what: &str, peak: Option<Peak>| {
             format!("the {what} peak is {}", peak.map_or("unknown", |known| known.origin.title()))
         };
-        let origins = match peaks.memory.zip(peaks.fp32_vector) {
+        let plotted = || shown().filter(|variant| variant.gpu == first.gpu && point(variant).is_some());
+        let mut arithmetic = Vec::from_iter(plotted().flat_map(roofs_of));
+        arithmetic.sort_by(|a, b| a.peak.value.total_cmp(&b.peak.value).then(a.name.cmp(&b.name)));
+        arithmetic.dedup();
+        let own = first.analysis.roof;
+        let assumed = own.filter(|roof| roof.is_assumed).map(|_| " The plan's work does not name its type.");
+        let origins = match peaks.memory.zip(own.map(|roof| roof.peak)) {
             Some((memory, arithmetic)) if memory.origin == arithmetic.origin => {
                 format!("both peaks are {}", memory.origin.title())
             }
-            _ => listed(&[origin("memory", peaks.memory), origin("arithmetic", peaks.fp32_vector)]),
+            _ => listed(&[origin("memory", peaks.memory), origin("arithmetic", own.map(|roof| roof.peak))]),
         };
         Some(Self {
-            points: shown().filter(|variant| variant.gpu == first.gpu).filter_map(point).collect(),
+            points: plotted().filter_map(point).collect(),
+            arithmetic,
             peaks,
-            caption: format!("FLOPs are {flops} and bytes {bytes}; {origins}."),
+            caption: format!("FLOPs are {flops} and bytes {bytes}; {origins}.{}", assumed.unwrap_or_default()),
         })
-    }
-
-    /// The matrix roof is shown only where a point needs it.
-    fn arithmetic_peaks(&self) -> Vec<(&'static str, f64)> {
-        let vector = self.peaks.fp32_vector.map(|peak| ("FP32 vector", peak.value));
-        let is_above = self.points.iter().any(|point| vector.is_none_or(|(_, roof)| point.gflops > roof));
-        vector
-            .into_iter()
-            .chain(self.peaks.fp16_matrix.filter(|_| is_above).map(|peak| ("FP16 matrix", peak.value)))
-            .collect()
     }
 
     /// The least and most FLOPs for each byte, then GFLOP/s, to plot. All are powers of ten.
     pub(super) fn ranges(&self) -> [[f64; 2]; 2] {
-        let roofs = self.arithmetic_peaks();
-        let ridges = roofs.iter().filter_map(|(_, roof)| Some(roof / self.peaks.memory?.value));
+        let roofs = || self.arithmetic.iter().map(|roof| roof.peak.value);
+        let ridges = roofs().filter_map(|roof| Some(roof / self.peaks.memory?.value));
         let decades = |values: Vec<f64>| {
             let (least, most) =
                 values.iter().fold((f64::MAX, f64::MIN), |(least, most), it| (least.min(*it), most.max(*it)));
@@ -87,20 +103,19 @@ impl Roofline {
         };
         let across = decades(self.points.iter().map(|point| point.flops_per_byte).chain(ridges).collect());
         let foot = self.peaks.memory.map(|memory| memory.value * across[0] * 1.5);
-        let heights =
-            self.points.iter().map(|point| point.gflops).chain(roofs.iter().map(|(_, roof)| *roof)).chain(foot);
+        let heights = self.points.iter().map(|point| point.gflops).chain(roofs()).chain(foot);
         [across, decades(heights.collect())]
     }
 
     /// The roofs within `ranges`.
     pub(super) fn roofs(&self) -> Vec<Roof> {
         let [[left, right], [_, top]] = self.ranges();
-        let (gbps, flat) = (self.peaks.memory.map(|peak| peak.value), self.arithmetic_peaks());
+        let (gbps, flat) = (self.peaks.memory.map(|peak| peak.value), &self.arithmetic);
         let slope = gbps.map(|gbps| {
-            let end = (flat.last().map_or(top, |(_, roof)| *roof) / gbps).min(right);
+            let end = (flat.last().map_or(top, |roof| roof.peak.value) / gbps).min(right);
             Roof { label: quantity(gbps.round(), Unit::Gbps), ends: [[left, left * gbps], [end, end * gbps]] }
         });
-        let flat = flat.iter().map(|(name, roof)| Roof {
+        let flat = flat.iter().map(|ArithmeticPeak { name, peak: Peak { value: roof, .. } }| Roof {
             label: format!("{}, {name}", quantity(roof / 1000.0, Unit::Tflops)),
             ends: [[gbps.map_or(left, |gbps| roof / gbps), *roof], [right, *roof]],
         });

@@ -6,7 +6,6 @@ use serde::Serialize;
 
 use super::VariantReport;
 use rgp_capture_model::Unit;
-use rgp_capture_model::words::listed;
 pub use rgp_capture_profile::analysis::{Reading, Value};
 use rgp_capture_profile::counters::{Family, Preset};
 
@@ -33,6 +32,8 @@ pub struct MetricRow {
     pub id: &'static str,
     pub name: &'static str,
     pub unit: Unit,
+    /// What it counts and how to read it.
+    pub meaning: &'static str,
     /// One for each variant.
     pub readings: Vec<Reading>,
     /// What a reader must know of its values. It is among the report's notes too.
@@ -62,7 +63,14 @@ impl SpeedOfLight {
                 let readings: Vec<Reading> =
                     of_family.map(|own| own.map_or(&absent, |found| &found.metrics[place].1).clone()).collect();
                 let caveat = variants.iter().find_map(|variant| variant.caveat_of(&metric.id));
-                let row = MetricRow { id: &metric.id, name: &metric.name, unit: metric.unit, readings, caveat };
+                let row = MetricRow {
+                    id: &metric.id,
+                    name: &metric.name,
+                    unit: metric.unit,
+                    meaning: metric.meaning(),
+                    readings,
+                    caveat,
+                };
                 (row.is_collected() || metric.presets.contains(&Preset::SpeedOfLight)).then_some(row)
             });
             blocks.push(BlockReadings { name: &block.name, metrics: rows.collect() });
@@ -93,24 +101,35 @@ impl SpeedOfLight {
         readings.filter_map(Reading::value)
     }
 
-    /// The blocks with the metrics that were collected for any variant.
-    pub fn collected(&self) -> impl Iterator<Item = (&'static str, Vec<&MetricRow>)> {
-        let blocks = self
-            .blocks
-            .iter()
-            .map(|block| (block.name, Vec::from_iter(block.metrics.iter().filter(|metric| metric.is_collected()))));
+    /// The blocks with the metrics that were collected and are not 0 for all variants.
+    pub fn telling(&self) -> impl Iterator<Item = (&'static str, Vec<&MetricRow>)> {
+        let is_telling = |metric: &&MetricRow| metric.is_collected() && !metric.is_zero();
+        let blocks =
+            self.blocks.iter().map(move |block| (block.name, Vec::from_iter(block.metrics.iter().filter(is_telling))));
         blocks.filter(|(_, metrics)| !metrics.is_empty())
     }
 
-    /// The other metrics, folded into one line.
-    pub fn not_collected(&self) -> Option<String> {
-        let metrics = self.blocks.iter().flat_map(|block| &block.metrics);
-        let names: Vec<&str> = metrics.filter(|metric| !metric.is_collected()).map(|metric| metric.name).collect();
-        (!names.is_empty()).then(|| format!("Not collected: {}.", listed(&names)))
+    /// The other metrics, folded into a line for each reason.
+    pub fn folded(&self) -> Vec<String> {
+        let line = |reason: &str, applies: fn(&MetricRow) -> bool| {
+            let metrics = self.blocks.iter().flat_map(|block| &block.metrics);
+            let names = Vec::from_iter(metrics.filter(|metric| applies(metric)).map(|metric| metric.name));
+            (!names.is_empty()).then(|| format!("{reason}: {}.", names.join(", ")))
+        };
+        let lines = [line("Zero or idle", MetricRow::is_zero), line("Not collected", |metric| !metric.is_collected())];
+        lines.into_iter().flatten().collect()
     }
 }
 
 impl MetricRow {
+    /// Whether it is 0, or has no activity, wherever it was collected.
+    fn is_zero(&self) -> bool {
+        let is_zero = |reading: &Reading| {
+            *reading == Reading::NoActivity || reading.value().is_some_and(|read| read.value == 0.0)
+        };
+        self.is_collected() && self.readings.iter().filter(|reading| reading.is_collected()).all(is_zero)
+    }
+
     pub fn is_collected(&self) -> bool {
         self.readings.iter().any(Reading::is_collected)
     }

@@ -14,7 +14,7 @@ use rgp_capture_model::{
     ArtifactKind, Figure, Figures, Gpu, Instruction, Measure, Measurement, Mode, Source, Spread, WorkChange, id,
 };
 use rgp_capture_profile::analysis::{
-    Analysis, Finding, KernelTotal, Limiter, Occupancy, Outcome, Verdict, findings, join,
+    Analysis, Finding, KernelTotal, Limiter, Occupancy, Outcome, UnitShare, Verdict, findings, join,
 };
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -56,6 +56,8 @@ pub struct VariantReport {
     /// Its present result, then those from before each edit.
     pub history: Vec<Take>,
     pub findings: Vec<Finding>,
+    /// The units that were measured, the nearest to its peak first.
+    pub units: Vec<UnitShare>,
     /// What findings cannot speak of for lack of figures, such as `LDS conflicts`.
     pub unmeasured: Vec<&'static str>,
     /// The launches of its latest timing.
@@ -163,6 +165,7 @@ impl VariantReport {
             occupancy_limiter: analysis.occupancy.as_ref().and_then(Occupancy::limiter),
             occupancy: analysis.occupancy.clone(),
             findings: found.found,
+            units: found.units,
             unmeasured: found.unmeasured,
             timing: rounds.iter().rev().find_map(|run| run.measurement.spread),
             counted_launches: analysis.counters.as_ref().map(|readings| readings.launches),

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::occupancy::{Occupancy, Resources, occupancy};
-use super::peaks::Peaks;
+use super::peaks::{ArithmeticRoof, Peaks, arithmetic_peak};
 use super::speed_of_light::{CounterReadings, Reading};
 use super::statistics::median;
 use crate::counters::unexplained_matrix_work;
 use rgp_capture_model::{
-    Architecture, Extent, Figure, Figures, Gpu, Kernel, Measurement, Source, Unit, id, product, short_name,
+    Architecture, Arithmetic, Extent, Figure, Figures, Gpu, Kernel, Measurement, Source, Unit, id, product, short_name,
 };
 
 const ONLY_STATIC_LDS: &str = "the files leave out dynamic LDS, which rocprofv3's database and JSON have";
@@ -27,6 +27,7 @@ pub struct Analysis {
     pub occupancy: Option<Occupancy>,
     pub counters: Option<CounterReadings>,
     pub peaks: Peaks,
+    pub roof: Option<ArithmeticRoof>,
     pub notes: Vec<String>,
     /// Why measurements were left out.
     pub problems: Vec<String>,
@@ -57,6 +58,7 @@ pub fn join(rounds: &[&Measurement], others: &[&Measurement]) -> Analysis {
     }
     analysis.add_resources(all().find_map(|run| run.launch_lds_bytes));
     analysis.add_rates();
+    analysis.add_roof(all().find_map(|run| run.work_type.as_deref()));
     // Where nothing more is known of the job, its operation is one launch of the kernel.
     if let Some(time) = analysis.figures.0.get(id::TIME_NS).cloned() {
         analysis.figures.0.entry(id::OPERATION_NS.to_owned()).or_insert(time);
@@ -244,6 +246,33 @@ impl Analysis {
         self.add(id::OCCUPANCY_WAVES, Figure::Unknown { reason });
     }
 
+    /// By the type that the plan states, or else the counted one that is nearest its peak.
+    fn add_roof(&mut self, stated: Option<&str>) {
+        let Some(gpu) = &self.gpu else { return };
+        let roof = |arithmetic, is_assumed| {
+            Some(ArithmeticRoof { arithmetic, peak: arithmetic_peak(gpu, arithmetic)?, is_assumed })
+        };
+        let counted = self.counters.iter().flat_map(|readings| &readings.metrics).filter_map(|(metric, reading)| {
+            Some((metric.arithmetic?, reading.value()?.percent_of_peak.filter(|share| *share > 0.0)?))
+        });
+        let counted = counted.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(arithmetic, _)| arithmetic);
+        self.roof = match (stated.map(str::parse::<Arithmetic>), counted) {
+            (Some(Ok(stated)), _) => {
+                let roof = roof(stated, false);
+                self.notes.extend(
+                    roof.is_none().then(|| format!("This GPU has no known {stated} peak, so that has no roof.")),
+                );
+                roof
+            }
+            (Some(Err(error)), _) => {
+                self.notes.push(format!("The plan's work has no roof, since {error}. {}.", Arithmetic::ADVICE));
+                None
+            }
+            (None, Some(counted)) => roof(counted, false),
+            (None, None) => roof(Arithmetic::FP32_VECTOR, true),
+        };
+    }
+
     /// The total rates of the roofline. What the plan states comes before what counters say.
     fn add_rates(&mut self) {
         let stated_flops = self.figures.value(id::STATED_FLOPS);
@@ -289,9 +318,11 @@ impl Analysis {
 fn counted_flops(readings: &CounterReadings) -> Option<(f64, f64)> {
     const ON_EVERY_CDNA: [&str; 5] =
         ["valu_gflops", "mfma_f16_gflops", "mfma_bf16_gflops", "mfma_f32_gflops", "mfma_f64_gflops"];
-    let value = |id: &str| readings.metrics.iter().find(|(metric, _)| metric.id == id)?.1.value();
+    let value = |id: &str| readings.value(id);
     let mut parts = ON_EVERY_CDNA.into_iter().map(value).collect::<Option<Vec<_>>>()?;
-    parts.extend(["mfma_f8_gflops", "mfma_f4_gflops"].into_iter().filter_map(value));
+    parts.extend(
+        ["mfma_xf32_gflops", "mfma_f8_gflops", "mfma_f4_gflops", "mfma_i8_giops"].into_iter().filter_map(value),
+    );
     Some((parts.iter().map(|part| part.value).sum(), parts.iter().filter_map(|part| part.amount).sum()))
 }
 

@@ -15,13 +15,13 @@ mod verdicts;
 
 pub use self::changes::{Change, changes};
 pub use self::definitions::{Better, DEFINITIONS, Definition, definition, importance, is_defined};
-pub use self::findings::{Finding, findings};
+pub use self::findings::{Finding, UnitShare, findings};
 pub use self::occupancy::{Limiter, Occupancy, Resources, occupancy};
 pub use self::operations::{
     Basis, Choice, Conflict, Grounds, Job, OPERATION_FIGURES, agree, aim, counterparts, is_clearly_longer,
     loop_selector, outline, outline_of_step,
 };
-pub use self::peaks::{Peak, Peaks};
+pub use self::peaks::{ArithmeticRoof, Peak, Peaks};
 pub use self::speed_of_light::{Reading, Value};
 pub use self::statistics::median;
 pub use self::verdicts::{

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use rgp_capture_model::Gpu;
+use crate::counters::Family;
+use rgp_capture_model::{Arithmetic, Gpu, NumberType};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -14,6 +15,10 @@ pub enum PeakOrigin {
 }
 
 impl PeakOrigin {
+    fn of(self, value: Option<f64>) -> Option<Peak> {
+        Some(Peak { value: value?, origin: self })
+    }
+
     pub fn title(self) -> &'static str {
         match self {
             Self::Measured => "measured",
@@ -37,6 +42,15 @@ pub struct Peaks {
     pub fp16_matrix: Option<Peak>,
 }
 
+/// The peak of the arithmetic that did a kernel's work.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct ArithmeticRoof {
+    pub arithmetic: Arithmetic,
+    pub peak: Peak,
+    /// Neither the plan nor a counter tells the type.
+    pub is_assumed: bool,
+}
+
 /// A word of its product name, its architecture, CUs, boost clock in GHz, and GB/s.
 type Card = (&'static str, &'static str, f64, f64, f64);
 
@@ -54,16 +68,6 @@ const CARDS: [Card; 13] = [
     ("R9700", "gfx1201", 64.0, 2.92, 640.0),
     ("8060S", "gfx1151", 40.0, 2.9, 256.0),
     ("8050S", "gfx1151", 32.0, 2.8, 256.0),
-];
-
-/// FLOPs for each CU and cycle, as FP32 vector and FP16 matrix, by the start of the architecture's name.
-const RATES: [(&str, f64, Option<f64>); 6] = [
-    ("gfx90a", 128.0, Some(1024.0)),
-    ("gfx94", 256.0, Some(2048.0)),
-    ("gfx950", 256.0, Some(4096.0)),
-    ("gfx10", 128.0, None),
-    ("gfx11", 256.0, Some(512.0)),
-    ("gfx120", 256.0, Some(1024.0)),
 ];
 
 /// Transfers for each cycle of the memory clock. Integrated GPUs are left out, as their memory varies.
@@ -87,39 +91,76 @@ const TRANSFERS: [(&str, f64); 15] = [
 
 impl Peaks {
     pub fn of(gpu: &Gpu) -> Self {
-        let property = |name: &str| gpu.properties.get(name).copied().filter(|value| *value > 0.0);
-        let peak = |origin| move |value| Peak { value, origin };
-        let measured = |names: &[&str]| names.iter().find_map(|name| property(name)).map(peak(PeakOrigin::Measured));
-        let cards = cards(gpu);
-        let of_cards = |value: fn(&Card) -> f64| {
-            let first = value(cards.first()?);
-            cards.iter().all(|card| value(card) == first).then_some(first)
-        };
-        let architecture = cards.first().map_or(gpu.architecture.as_str(), |card| card.1);
-
+        let facts = GpuFacts::of(gpu);
         let driver_gbps = || {
-            let (_, transfers) = TRANSFERS.iter().find(|(start, _)| architecture.starts_with(start))?;
-            Some(property("mem_width")? / 8.0 * property("mem_clk_max")? * transfers / 1000.0)
+            let (_, transfers) = TRANSFERS.iter().find(|(start, _)| facts.architecture().starts_with(start))?;
+            Some(facts.property("mem_width")? / 8.0 * facts.property("mem_clk_max")? * transfers / 1000.0)
         };
-        let memory = (measured(&["measured_gbps"]))
-            .or_else(|| driver_gbps().map(peak(PeakOrigin::Driver)))
-            .or_else(|| of_cards(|card| card.4).map(peak(PeakOrigin::Table)));
-
-        // The driver's clock for a Radeon is well below its boost clock, so a known card's comes first.
-        let driver_cycles = || Some(property("cu_count")? * property("max_engine_clk_fcompute")? / 1000.0);
-        let is_named = |card: &Card| gpu.product.as_ref().is_some_and(|product| product.contains(card.0));
-        let table_cycles = of_cards(|card| card.2 * card.3).map(peak(PeakOrigin::Table));
-        let cycles = (table_cycles.filter(|_| cards.iter().any(is_named)))
-            .or_else(|| driver_cycles().map(peak(PeakOrigin::Driver)))
-            .or(table_cycles);
-        let rates = RATES.iter().find(|(start, ..)| architecture.starts_with(start));
-        let computed = |rate: Option<f64>| Some(Peak { value: cycles?.value * rate?, ..cycles? });
         Self {
-            memory,
-            fp32_vector: measured(&["measured_fp32_gflops"]).or_else(|| computed(rates.map(|rates| rates.1))),
-            fp16_matrix: measured(&["measured_mfma_f16_gflops", "measured_wmma_f16_gflops"])
-                .or_else(|| computed(rates.and_then(|rates| rates.2))),
+            memory: (PeakOrigin::Measured.of(facts.property("measured_gbps")))
+                .or_else(|| PeakOrigin::Driver.of(driver_gbps()))
+                .or_else(|| facts.of_cards(|card| card.4)),
+            fp32_vector: arithmetic_peak(gpu, Arithmetic::FP32_VECTOR),
+            fp16_matrix: arithmetic_peak(gpu, Arithmetic::FP16_MATRIX),
         }
+    }
+
+    /// What a stream can reach. Measured peaks were 0.78 and 0.86 of their data sheets'.
+    pub(super) fn attainable_gbps(&self) -> Option<f64> {
+        self.memory.map(|peak| if peak.origin == PeakOrigin::Measured { peak.value } else { 0.8 * peak.value })
+    }
+}
+
+/// In GFLOP/s. `None` if the GPU lacks that arithmetic, or is not known.
+pub(super) fn arithmetic_peak(gpu: &Gpu, arithmetic: Arithmetic) -> Option<Peak> {
+    let facts = GpuFacts::of(gpu);
+    let [number, unit] = arithmetic.words();
+    // As `roofline.csv` names them.
+    let columns = match (arithmetic.number, arithmetic.is_matrix) {
+        (NumberType::Int8, true) => vec!["mfma_i8_giops".to_owned(), "wmma_i8_giops".to_owned()],
+        (NumberType::Fp6 | NumberType::Fp4, true) => vec!["mfma_f6f4_gflops".to_owned()],
+        (_, true) => ["mfma", "wmma"].map(|units| format!("{units}_{}_gflops", number.replace("fp", "f"))).into(),
+        (_, false) => vec![format!("{number}_gflops")],
+    };
+    let measured = columns.iter().find_map(|column| facts.property(&format!("measured_{column}")));
+    PeakOrigin::Measured.of(measured).or_else(|| {
+        let (architecture, cycles) = (facts.architecture(), facts.cu_cycles_per_ns()?);
+        let rate = Family::of(architecture).model().constant(architecture, &format!("{number}_{unit}"))?;
+        Some(Peak { value: cycles.value * rate, ..cycles })
+    })
+}
+
+/// A GPU, with the cards that it may be.
+struct GpuFacts<'a> {
+    gpu: &'a Gpu,
+    cards: Vec<Card>,
+}
+
+impl<'a> GpuFacts<'a> {
+    fn of(gpu: &'a Gpu) -> Self {
+        Self { gpu, cards: cards(gpu) }
+    }
+
+    fn property(&self, name: &str) -> Option<f64> {
+        self.gpu.properties.get(name).copied().filter(|value| *value > 0.0)
+    }
+
+    fn architecture(&self) -> &str {
+        self.cards.first().map_or(&self.gpu.architecture, |card| card.1)
+    }
+
+    /// `None` unless all of them agree.
+    fn of_cards(&self, value: fn(&Card) -> f64) -> Option<Peak> {
+        let first = value(self.cards.first()?);
+        PeakOrigin::Table.of(self.cards.iter().all(|card| value(card) == first).then_some(first))
+    }
+
+    /// The driver's clock for a Radeon is well below its boost clock, so a known card's comes first.
+    fn cu_cycles_per_ns(&self) -> Option<Peak> {
+        let driver = || Some(self.property("cu_count")? * self.property("max_engine_clk_fcompute")? / 1000.0);
+        let is_named = |card: &Card| self.gpu.product.as_ref().is_some_and(|product| product.contains(card.0));
+        let table = self.of_cards(|card| card.2 * card.3);
+        table.filter(|_| self.cards.iter().any(is_named)).or_else(|| PeakOrigin::Driver.of(driver())).or(table)
     }
 }
 

@@ -74,6 +74,10 @@ pub struct CounterReadings {
 }
 
 impl CounterReadings {
+    pub fn value(&self, metric: &str) -> Option<&Value> {
+        self.metrics.iter().find(|(known, _)| known.id == metric)?.1.value()
+    }
+
     /// `None` if there are no passes. `timed_ns` is a timing's time for the same launch, for passes that have none.
     pub(super) fn of(passes: &[&Measurement], gpu: Option<&Gpu>, peaks: &Peaks, timed_ns: Option<f64>) -> Option<Self> {
         let first = passes.first()?;
@@ -224,8 +228,22 @@ impl Evaluator<'_> {
         match name {
             "ns" => Some(1.0),
             _ if is_constant(name) => self.property(name),
+            "GRBM_GUI_ACTIVE" if self.family == Family::Cdna => self.cycles_in_the_launch(name, passes),
             _ => self.counter(name, passes, per_ns, 0),
         }
+    }
+
+    /// GRBM also counts while a launch is set up, which is a third of the cycles of one of 6 µs.
+    fn cycles_in_the_launch(&self, name: &str, passes: &[Pass]) -> Option<f64> {
+        let counted = self.counter(name, passes, false, 0)?;
+        let fitting = || {
+            Some(
+                passes.iter().find(|pass| pass.has(name))?.fenced_ns()?
+                    * self.property("ghz")?
+                    * self.property("num_xcc")?,
+            )
+        };
+        Some(fitting().filter(|fitting| *fitting > 0.0).map_or(counted, |fitting| fitting.min(counted)))
     }
 
     fn formulas(&self, metric: &'static Metric) -> &'static [Formula] {

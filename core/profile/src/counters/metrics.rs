@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::expression::{Expression, SyntaxError};
 use super::request::Preset;
-use rgp_capture_model::{Architecture, Kernel, Unit};
+use rgp_capture_model::{Architecture, Arithmetic, Kernel, Unit};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 pub enum Family {
@@ -50,6 +50,8 @@ impl Family {
 pub struct Model {
     /// Figures that rocprofv3 does not report, by the start of the architecture's name.
     constants: BTreeMap<String, BTreeMap<String, f64>>,
+    /// The memory chart's edges, from the compute unit outward.
+    pub edges: Vec<Edge>,
     /// The blocks, in the order data travels.
     pub blocks: Vec<Block>,
 }
@@ -63,6 +65,54 @@ impl Model {
         let mut sets = self.constants.iter().filter(|(start, _)| architecture.starts_with(*start));
         sets.find_map(|(_, constants)| constants.get(name).copied())
     }
+}
+
+/// A part of the GPU that has a peak of its own, and so can be a kernel's limit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, serde::Serialize)]
+#[serde(rename_all(serialize = "kebab-case"))]
+pub enum HardwareUnit {
+    Memory,
+    Matrix,
+    Vector,
+    Scalar,
+    Lds,
+    /// A CU's own cache, with its address unit.
+    NearestCache,
+    L2,
+}
+
+impl HardwareUnit {
+    pub fn name(self) -> &'static str {
+        self.name_in_a_sentence().trim_start_matches("the ")
+    }
+
+    pub fn name_in_a_sentence(self) -> &'static str {
+        match self {
+            Self::Memory => "memory bandwidth",
+            Self::Matrix => "the matrix units",
+            Self::Vector => "the vector units",
+            Self::Scalar => "the scalar units",
+            Self::Lds => "the LDS",
+            Self::NearestCache => "the vector L1",
+            Self::L2 => "L2",
+        }
+    }
+}
+
+/// A way that bytes take between two blocks.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Edge {
+    pub from: String,
+    pub to: String,
+    /// `reads` or `writes`, where each has an edge of its own.
+    #[serde(default)]
+    pub what: String,
+    /// The id of its rate.
+    pub metric: String,
+    /// The unit whose limit it shows.
+    #[serde(default)]
+    pub unit: Option<HardwareUnit>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -86,6 +136,14 @@ pub struct Metric {
     pub name: String,
     pub unit: Unit,
     pub presets: Vec<Preset>,
+    #[serde(default)]
+    meaning: Option<String>,
+    /// For a rate of one type of arithmetic.
+    #[serde(default)]
+    pub(crate) arithmetic: Option<Arithmetic>,
+    /// A share of a launch's cycles. Its counter can be of a longer launch than those, in another pass.
+    #[serde(default)]
+    pub(super) is_over_cycles: bool,
     /// The first whose counters are at hand is used. A counter stands for its mean per launch,
     /// `ns` for the launch's duration, and other lower-case names for properties of the GPU.
     formulas: Vec<Formula>,
@@ -106,6 +164,12 @@ pub struct Metric {
 impl Metric {
     pub(crate) fn formulas(&self, architecture: Option<&str>) -> &[Formula] {
         architecture.and_then(|name| for_architecture(&self.instead_on, name)).unwrap_or(&self.formulas)
+    }
+
+    /// What it counts and how to read it, in a sentence or two.
+    pub fn meaning(&self) -> &str {
+        let of_cdna = || Family::Cdna.model().metrics().find(|metric| metric.id == self.id)?.meaning.as_deref();
+        self.meaning.as_deref().or_else(of_cdna).unwrap_or_default()
     }
 
     pub fn caveat(&self, architecture: &str) -> Option<&str> {

@@ -15,9 +15,9 @@ mod slots;
 pub use self::expression::Expression;
 pub(crate) use self::expression::is_constant;
 pub use self::liveness::{Liveness, liveness};
-pub use self::metrics::Family;
 pub(crate) use self::metrics::Formula;
 pub use self::metrics::Metric;
+pub use self::metrics::{Edge, Family, HardwareUnit};
 pub(crate) use self::plausibility::{
     can_stick, impossible_rate, shows_no_instructions, unexplained_matrix_work, within_bounds,
 };

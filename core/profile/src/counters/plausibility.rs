@@ -11,7 +11,8 @@ use rgp_capture_model::{Extent, Gpu, Measurement, Unit, product};
 /// The starts of the names of AMD's derived metrics that divide by or scale `SQ_WAVE_CYCLES`.
 const OF_WAVE_CYCLES: [&str; 3] = ["WAVE_", "OccupancyPercent", "MeanOccupancy"];
 /// Likewise for the other counters of the SQ block, and those counters themselves.
-const OF_SQ: [&str; 9] = ["SQ_", "SQC_", "VALU", "SALU", "LDS", "Lds", "Mfma", "ALUStalled", "Wavefronts"];
+const OF_SQ: [&str; 11] =
+    ["SQ_", "SQC_", "VALU", "SALU", "LDS", "Lds", "Mfma", "ALUStalled", "Wavefronts", "VmemLatency", "SmemLatency"];
 
 fn starts_with_any(name: &str, starts: &[&str]) -> bool {
     starts.iter().any(|start| name.starts_with(start))
@@ -101,7 +102,8 @@ pub(crate) fn within_bounds(metric: &Metric, value: f64, peak: Option<f64>) -> R
     match peak.filter(|_| metric.unit == Unit::Percent || metric.share.is_some()) {
         Some(peak) => {
             let most = peak * metric.times_peak.unwrap_or(1.0);
-            match (-SLACK * peak..=most + SLACK * peak).contains(&value) {
+            let over = if metric.is_over_cycles { 1.0 } else { SLACK };
+            match (-SLACK * peak..=most + over * peak).contains(&value) {
                 true => Ok(value.clamp(0.0, most)),
                 false => {
                     Err(format!("its counters give a share of {}%, which cannot be", figure(100.0 * value / peak)))
@@ -129,7 +131,7 @@ pub(crate) fn impossible_rate(metric: &Metric, percent_of_peak: f64) -> Option<S
 /// Why the collected counters of matrix operations cannot be all of them, if they cannot.
 pub(crate) fn unexplained_matrix_work(counters: &BTreeMap<String, f64>) -> Option<String> {
     /// The types that `cdna.ron` has a rate for.
-    const TYPES: [&str; 7] = ["F6F4", "F8", "I8", "F16", "BF16", "F32", "F64"];
+    const TYPES: [&str; 8] = ["F6F4", "F8", "I8", "F16", "BF16", "XF32", "F32", "F64"];
     let counter = |name: &str| counters.get(name).or_else(|| counters.get(&format!("{name}_sum"))).copied();
     // Each instruction adds at least 1 to its type's operations.
     let instructions = |of_type: &str| {

@@ -52,6 +52,9 @@ fn the_27_counters_of_gfx115x_appear_and_take_six_passes() {
         }
     }
     let names: Vec<_> = raw.iter().map(|(name, ..)| name.as_str()).collect();
+    let in_presets = Family::Rdna.model().metrics().filter(|metric| !metric.presets.is_empty());
+    let shown = Vec::from_iter(in_presets.flat_map(|metric| metric.formulas(None)[0].expression.counters()));
+    assert_eq!(Vec::from_iter(names.iter().filter(|name| !shown.contains(name))), [&""; 0]);
     for architecture in ["gfx1150", "gfx1151", "gfx1152", "gfx1153"] {
         let counters = counters(architecture, &raw, &[]);
         let listed: Vec<_> = counters.by_block(|_| true).iter().map(|(b, c)| (*b, c.len())).collect();
@@ -238,5 +241,15 @@ proptest! {
             let bound = needed.iter().map(|(block, names)| names.len().div_ceil(limits[*block].1));
             prop_assert_eq!(Some(plan.passes.len()), bound.max());
         }
+    }
+}
+
+#[test]
+fn every_metric_explains_itself_and_every_edge_has_its_rate() {
+    for model in [Family::Cdna, Family::Rdna].map(Family::model) {
+        let unexplained = model.metrics().filter(|metric| metric.meaning().is_empty()).map(|metric| &metric.id);
+        assert_eq!(Vec::from_iter(unexplained), [""; 0]);
+        let is_rate = |id: &str| model.metrics().any(|metric| metric.id == id && metric.formulas(None)[0].is_rate());
+        assert!(model.edges.iter().all(|edge| is_rate(&edge.metric)));
     }
 }

@@ -1,7 +1,7 @@
 //! The page's pictures, as inline SVG.
 
 use super::escaped;
-use crate::document::{Axis, Graphic, Plot};
+use crate::document::{Axis, Flow, Graphic, Plot};
 
 /// More labels than this would cover each other. The other points name themselves on hover.
 const MOST_LABELS: usize = 8;
@@ -39,9 +39,6 @@ pub(super) fn plot(plot: &Plot) -> String {
     let line = |class: &str, [x1, y1]: [f64; 2], [x2, y2]: [f64; 2]| {
         format!(r#"<line class="{class}" x1="{x1:.1}" y1="{y1:.1}" x2="{x2:.1}" y2="{y2:.1}"/>"#)
     };
-    let label = |class: &str, [x, y]: [f64; 2], anchor: &str, text: &str| {
-        format!(r#"<text class="{class}" x="{x:.1}" y="{y:.1}" text-anchor="{anchor}">{}</text>"#, escaped(text))
-    };
     let mut svg = label("muted", [(left + right) / 2.0, bottom + 34.0], "middle", &across.title);
     svg += &label("muted", [8.0, top - 14.0], "start", &up.title);
     for (value, text) in &across.marks {
@@ -78,4 +75,33 @@ pub(super) fn plot(plot: &Plot) -> String {
         "<svg class=\"plot\" viewBox=\"0 0 760 330\" role=\"img\" aria-label=\"{}\">{svg}</svg>\n",
         escaped(&plot.name)
     )
+}
+
+fn label(class: &str, [x, y]: [f64; 2], anchor: &str, text: &str) -> String {
+    format!(r#"<text class="{class}" x="{x:.1}" y="{y:.1}" text-anchor="{anchor}">{}</text>"#, escaped(text))
+}
+
+pub(super) fn flow(flow: &Flow) -> String {
+    let rect = |class: &str, [x, y]: [f64; 2], [width, height]: [f64; 2]| {
+        format!(r#"<rect class="{class}" x="{x:.1}" y="{y:.1}" width="{width:.1}" height="{height:.1}" rx="3"/>"#)
+    };
+    let mut svg = String::new();
+    for node in &flow.nodes {
+        let [[left, top], [right, bottom]] = node.corners.map(|corner| corner.map(f64::from));
+        svg += &rect("grid", [left, top], [right - left, bottom - top]);
+        svg += &label("", [left.midpoint(right), top.midpoint(bottom) + 4.0], "middle", &node.name);
+    }
+    for arrow in &flow.arrows {
+        let [[left, y], [right, _]] = arrow.ends.map(|end| end.map(f64::from));
+        let (fill, ink) = if arrow.is_marked { ("warning", "warning") } else { ("accent", "muted") };
+        svg += &rect("grid", [left, y - 3.0], [right - left, 6.0]);
+        svg.extend(arrow.share.map(|share| rect(fill, [left, y - 3.0], [(right - left) * share.min(1.0), 6.0])));
+        svg += &label("", [left.midpoint(right), y - 8.0], "middle", &arrow.above);
+        for (line, text) in (1..).zip(&arrow.below) {
+            let place = [left.midpoint(right), y + 2.0 + 15.0 * f64::from(line)];
+            svg += &label(if line == 1 { ink } else { "muted" }, place, "middle", text);
+        }
+    }
+    let ([width, height], name) = (flow.size, escaped(&flow.name));
+    format!("<svg width=\"{width}\" height=\"{height}\" role=\"img\" aria-label=\"{name}\">{svg}</svg>\n")
 }

@@ -67,12 +67,11 @@ pub(super) fn why(Layout { report, .. }: &Layout) -> Vec<Section> {
 pub(super) fn limits(layout: &Layout) -> Vec<Section> {
     let section = |variant: &VariantReport| {
         let findings = variant.findings.iter().map(|finding| Block::Paragraph {
-            lead: finding.gain_text().map_or(finding.title.to_owned(), |gain| format!("{} ({gain})", finding.title)),
+            lead: finding.gain_text().map_or(finding.title.clone(), |gain| format!("{} ({gain})", finding.title)),
             text: format!("{} {}", finding.evidence, finding.advice),
             tone: Tone::Plain,
         });
-        let rest =
-            [variant.without_findings_text().map(str::to_owned), variant.occupancy_text(), variant.unmeasured_text()];
+        let rest = [variant.units_text(), variant.occupancy_text(), variant.unmeasured_text()];
         Section::of(
             layout.report.limits_title(variant),
             findings.chain(Tone::Muted.paragraphs(rest.into_iter().flatten())),

@@ -58,14 +58,17 @@ impl Report {
     /// Each block's metrics, for the variants at these places.
     pub fn metrics_table(&self, places: &[usize]) -> Table {
         let (mut groups, mut metrics) = (Vec::new(), Vec::new());
-        for (block, rows) in self.speed_of_light.iter().flat_map(|all| all.collected()) {
+        for (block, rows) in self.speed_of_light.iter().flat_map(|all| all.telling()) {
             groups.push((metrics.len(), block.to_owned()));
             metrics.extend(rows);
         }
         let column = |(series, at): (usize, &usize)| {
             Style::Words.column(&self.variants[*at].name, metrics.iter().map(|metric| metric_cell(metric, *at, series)))
         };
-        let names = Style::Words.column("Metric (% of peak)", metrics.iter().map(|metric| metric.name));
+        let names = Style::Words.column(
+            "Metric (% of peak)",
+            metrics.iter().map(|metric| Cell::from(metric.name).with_hint(metric.meaning)),
+        );
         let table = Table::of([names].into_iter().chain(places.iter().enumerate().map(column)));
         let caveats = metrics.iter().map(|metric| metric.caveat.unwrap_or_default().to_owned());
         Table { groups: groups.into_iter().collect(), ..table }.with_notes(caveats)
@@ -131,7 +134,7 @@ pub(super) fn speed_of_light(layout: &Layout) -> Vec<Section> {
         false => Tone::Muted
             .paragraph(format!("`summary --all` lists the {} themselves.", counted(all.counters.len(), "counter"))),
     };
-    let notes = Tone::Muted.paragraphs(all.not_collected().into_iter().chain(all.notes.clone()));
+    let notes = Tone::Muted.paragraphs(all.folded().into_iter().chain(all.notes.clone()));
     let blocks = [Block::Table(layout.report.metrics_table(&places))].into_iter().chain(notes);
     Vec::from_iter(Section::of("Speed of light", blocks.chain([counters])))
 }

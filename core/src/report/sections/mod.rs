@@ -3,6 +3,7 @@
 mod answer;
 mod figures;
 mod kernels;
+mod memory;
 mod notes;
 mod ranking;
 
@@ -42,7 +43,7 @@ enum InWindow {
 
 type Sections = fn(&Layout) -> Vec<Section>;
 
-const SECTIONS: [(Sections, Rank, InWindow); 16] = [
+const SECTIONS: [(Sections, Rank, InWindow); 17] = [
     (answer::answer, Rank::Leading, InWindow::OwnPlace),
     (ranking::ranking, Rank::Leading, InWindow::OwnPlace),
     (notes::doubts, Rank::Leading, InWindow::NotesPage),
@@ -52,6 +53,7 @@ const SECTIONS: [(Sections, Rank, InWindow); 16] = [
     (ranking::sweep, Rank::Detail, InWindow::OwnPlace),
     (kernels::operations, Rank::Detail, InWindow::OwnPlace),
     (figures::roofline, Rank::Detail, InWindow::OwnPlace),
+    (memory::memory_chart, Rank::Detail, InWindow::OwnPlace),
     (figures::speed_of_light, Rank::Detail, InWindow::OwnPlace),
     (figures::other_figures, Rank::Detail, InWindow::OwnPlace),
     (kernels::instructions, Rank::Detail, InWindow::OwnPlace),

@@ -23,7 +23,7 @@ fn a_session_reads_the_same_in_every_format() {
                 texts.extend(table.columns.iter().flat_map(|column| &column.cells).map(|cell| cell.text.clone()));
                 texts.extend(table.notes.values().cloned());
             }
-            Block::Plot(_) => {}
+            Block::Plot(_) | Block::Flow(_) => {}
         }
     }
     for wanted in

@@ -8,7 +8,7 @@ use crate::report::speed_up::SpeedUp;
 use rgp_capture_model::id;
 use rgp_capture_model::numbers::{duration, figure};
 use rgp_capture_model::words::listed;
-use rgp_capture_profile::analysis::{Outcome, Verdict, definition};
+use rgp_capture_profile::analysis::{Outcome, UnitShare, Verdict, definition};
 
 impl VariantReport {
     /// What its time is made of, as a sentence.
@@ -66,13 +66,14 @@ impl VariantReport {
         self.occupancy.as_ref().filter(|_| !is_said).map(|occupancy| format!("Occupancy: {occupancy}."))
     }
 
-    /// What stands in place of findings, if there are none.
-    pub fn without_findings_text(&self) -> Option<&'static str> {
-        const MOST_UNMEASURED: usize = 5;
-        self.findings.is_empty().then_some(match self.unmeasured.len() {
-            ..=MOST_UNMEASURED => "Nothing stands out in what was measured.",
-            _ => "Too little was measured to name a limit.",
-        })
+    /// Each unit's share of its peak, which is always said; or that there is too little to say.
+    pub fn units_text(&self) -> Option<String> {
+        let shares = Vec::from_iter(self.units.iter().map(UnitShare::text)).join(", ");
+        match self.units.first() {
+            Some(nearest) if nearest.is_limit => Some(format!("Of their peaks: {shares}.")),
+            Some(_) => Some(format!("No measured unit is near its peak: {shares}.")),
+            None => self.findings.is_empty().then(|| "Too little was measured to name a limit.".to_owned()),
+        }
     }
 
     /// A sentence for each reason why figures are unknown.

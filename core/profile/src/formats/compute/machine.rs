@@ -11,7 +11,8 @@ pub(in crate::formats) const SYSINFO_KEYS: [&str; 2] = ["gpu_arch", "gpu_soc"];
 pub(in crate::formats) const ROOFLINE_KEYS: [&str; 2] = ["L2Bw", "HBMBw"];
 
 /// Our name for each property, and its columns in new and old files.
-const PROPERTIES: [(&str, &[&str]); 9] = [
+const PROPERTIES: [(&str, &[&str]); 10] = [
+    ("shader_engines", &["se_per_gpu", "numSE"]),
     ("cu_count", &["cu_per_gpu", "numCU"]),
     ("simd_per_cu", &["simd_per_cu", "numSIMD"]),
     ("wave_front_size", &["wave_size"]),

@@ -29,7 +29,8 @@ const DESCRIPTIONS: &str = "Dispatch_ID Index GPU_ID GUID Node Queue_ID Queue_In
 /// AMD's derived metrics whose names are in mixed case, which no rule gives back.
 const MIXED_CASE: &str = "ALUStalledByLDS GPUBusy L2CacheHit LDSBankConflict LDSInsts LdsBankConflict LdsLatency \
     MeanOccupancyPerCU MemUnitBusy MemUnitStalled MfmaUtil OccupancyPercent SALUBusy SALUInsts VALUBusy VALUInsts \
-    VALUUtilization Wavefronts WriteUnitStalled FetchSize WriteSize GDSInsts SFetchInsts VFetchInsts VWriteInsts";
+    VALUUtilization Wavefronts WriteUnitStalled FetchSize WriteSize GDSInsts SFetchInsts VFetchInsts VWriteInsts \
+    VmemLatency SmemLatency";
 
 /// A profile for each pass in the file, so that each counter goes with its own pass's times.
 pub fn read_passes(file: &Path, gpu: Option<&Gpu>) -> Result<Vec<Profile>, ProfileError> {

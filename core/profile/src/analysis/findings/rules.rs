@@ -1,0 +1,177 @@
+//! The rules of `rules.ron`, and their expressions over one kernel's figures.
+
+use std::sync::LazyLock;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use crate::analysis::definitions::definition;
+use crate::analysis::join::Analysis;
+use crate::counters::{Expression, Formula, HardwareUnit};
+use rgp_capture_model::numbers::{duration, figure, quantity};
+use rgp_capture_model::{Architecture, Unit, id};
+
+pub(super) static RULES: LazyLock<Rules> =
+    LazyLock::new(|| ron::from_str(include_str!("rules.ron")).expect("the bundled rules are checked by a test"));
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Rules {
+    pub units: IndexMap<HardwareUnit, UnitRule>,
+    pub readings: Vec<UnitReading>,
+    pub rules: Vec<Rule>,
+}
+
+/// What to say of a unit that is the limit.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct UnitRule {
+    pub code: String,
+    pub topic: String,
+    /// The codes of the causes that keep this unit busy for nothing.
+    #[serde(default)]
+    pub causes: Vec<String>,
+    pub advice: String,
+    #[serde(default)]
+    pub instead: Vec<OtherAdvice>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct UnitReading {
+    pub unit: HardwareUnit,
+    pub share: Formula,
+    #[serde(default)]
+    pub except: Vec<Condition>,
+    pub evidence: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Rule {
+    pub code: String,
+    pub topic: String,
+    #[serde(default)]
+    pub step: Step,
+    pub when: Vec<Condition>,
+    #[serde(default)]
+    pub except: Vec<Condition>,
+    #[serde(default)]
+    pub unless: Vec<String>,
+    /// Its silence does not settle the topic, and its lack of figures leaves none open.
+    #[serde(default)]
+    pub is_partial: bool,
+    #[serde(default)]
+    pub gain: Option<Formula>,
+    #[serde(default)]
+    pub weight: f64,
+    pub title: String,
+    pub evidence: String,
+    pub advice: String,
+    #[serde(default)]
+    pub instead: Vec<OtherAdvice>,
+}
+
+/// When a rule speaks, in the order in which its findings are shown.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+pub(super) enum Step {
+    /// It stands for the limit where no unit is near its peak.
+    LastResort,
+    #[default]
+    Cause,
+    /// Only where nothing is the limit.
+    NoUnitNear,
+    /// It is never the reason by itself.
+    Aside,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct OtherAdvice {
+    when: Vec<Condition>,
+    advice: String,
+}
+
+#[derive(Deserialize)]
+pub(super) enum Condition {
+    Above(Formula, f64),
+    Below(Formula, f64),
+    Known(Formula),
+}
+
+impl Analysis {
+    fn holds(&self, condition: &Condition) -> Option<bool> {
+        match condition {
+            Condition::Above(formula, limit) => Some(self.evaluate(&formula.expression)? > *limit),
+            Condition::Below(formula, limit) => Some(self.evaluate(&formula.expression)? < *limit),
+            Condition::Known(formula) => self.evaluate(&formula.expression).map(|_| true),
+        }
+    }
+
+    /// `None` if that depends on an unknown figure.
+    pub(super) fn all_hold(&self, conditions: &[Condition]) -> Option<bool> {
+        let results = Vec::from_iter(conditions.iter().map(|condition| self.holds(condition)));
+        if results.contains(&Some(false)) { Some(false) } else { results.iter().all(Option::is_some).then_some(true) }
+    }
+
+    pub(super) fn any_holds(&self, conditions: &[Condition]) -> bool {
+        conditions.iter().any(|condition| self.holds(condition) == Some(true))
+    }
+
+    pub(super) fn advice(&self, usual: &str, instead: &[OtherAdvice]) -> Option<String> {
+        let other = instead.iter().find(|other| self.all_hold(&other.when) == Some(true));
+        self.filled(other.map_or(usual, |other| &other.advice))
+    }
+
+    pub(super) fn evaluate(&self, expression: &Expression) -> Option<f64> {
+        expression.evaluate(&|name| self.value_of(name)).filter(|value| value.is_finite())
+    }
+
+    /// How many CUs make one of the units to which workgroups go.
+    fn unit_cus(&self) -> Option<u32> {
+        let gpu = self.gpu.as_ref().filter(|gpu| !gpu.architecture.is_empty())?;
+        let usual = if Architecture::of(&gpu.architecture).is_cdna() { 1 } else { 2 };
+        Some(self.occupancy.as_ref().map_or(usual, |known| known.unit_cus))
+    }
+
+    fn value_of(&self, name: &str) -> Option<f64> {
+        let of = |name| self.value_of(name);
+        let roof = |is_matrix: bool, is_assumed: bool| {
+            let roof =
+                self.roof.filter(|roof| (roof.arithmetic.is_matrix, roof.is_assumed) == (is_matrix, is_assumed))?;
+            Some(roof.peak.value)
+        };
+        match name {
+            "gpu_units" => Some(self.gpu.as_ref()?.properties.get("cu_count")? / f64::from(self.unit_cus()?)),
+            "gpu_workgroups" => Some(of("gpu_units")? * f64::from(self.occupancy.as_ref()?.workgroups)),
+            "full_rounds" => Some((of(id::WORKGROUPS)? / of("gpu_workgroups")?).ceil()),
+            "next_waves" => Some(self.occupancy.as_ref()?.next.as_ref()?.waves),
+            "launch_ns" => of(id::TIME_NS).or(of(id::FENCED_NS)),
+            "attainable_gbps" => self.peaks.attainable_gbps(),
+            "matrix_roof" => roof(true, false),
+            "vector_roof" => roof(false, false),
+            "assumed_roof" => roof(false, true),
+            _ => name.strip_suffix("_peak").map_or_else(|| self.figures.value(name), |id| self.figures.peak(id)),
+        }
+    }
+
+    /// A lone figure is written with its unit.
+    pub(super) fn filled(&self, template: &str) -> Option<String> {
+        let mut parts = template.split('{');
+        let mut text = parts.next()?.to_owned();
+        for part in parts {
+            let (inside, rest) = part.split_once('}')?;
+            text += &match (inside, inside.parse().ok()?) {
+                ("occupancy", _) => self.occupancy.as_ref()?.to_string(),
+                ("roof", _) => self.roof?.arithmetic.to_string(),
+                ("unit_name", _) => if self.unit_cus()? == 1 { "CUs" } else { "WGPs" }.to_owned(),
+                ("launch_ns", _) => duration(self.value_of(inside)?),
+                ("attainable_gbps", _) => quantity(self.value_of(inside)?.round(), Unit::Gbps),
+                (_, Expression::Name(name)) => definition(&name).show(self.value_of(&name)?),
+                (_, expression) => figure(self.evaluate(&expression)?),
+            };
+            text += rest;
+        }
+        Some(text)
+    }
+}
