@@ -54,14 +54,14 @@ fn each_real_kernel_gets_the_findings_that_fit_it_and_every_figure_has_a_label()
         // Attention with 240 VGPRs, and a kernel of one wave.
         ("rocprof/gfx950-hipkittens", &["small-grid"]),
         ("rocprof/sdk-doc-samples", &[]),
-        ("traces/radv-navi31", &[]),
+        ("traces/radv-navi31", &["short-kernel"; 3]),
         // At the fixed clocks of profile_standard it reaches 27% of the peak.
         ("field/2-gfx12-fabric/read", &[]),
         // A naive matrix product that loads every operand.
         ("field/3-true-zeros", &["memory-bound"]),
-        // Three copies of 8 MB, of which only the smallest GPU's fills its memory's bandwidth.
-        ("field/5-compute-long/MI300X", &["latency"]),
-        ("field/7-formats/compute-wide", &["latency"]),
+        // Three copies of 8 MB, of which one is on a GPU whose memory's peak is unknown.
+        ("field/5-compute-long/MI300X", &["memory-bound"]),
+        ("field/7-formats/compute-wide", &[]),
         ("field/5-compute-long/StrixHalo", &["memory-bound"]),
         // 64 workgroups on 104 CUs.
         ("field/7-formats/pytorch/mi210_eager.pt.trace.json.gz", &["small-grid"]),

@@ -45,11 +45,13 @@ fn matrix_work_has_its_own_roof_and_a_collective_no_advice_on_tiles() {
     let roofs = report.roofline.unwrap().plot().lines;
     assert_eq!(roofs.last().unwrap().label, "1,307 TFLOP/s, BF16 matrix");
     assert!(report_of("faults/fp8-flops", None).roofline.is_none());
-    assert_eq!(codes(&report_of("faults/collective", None).variants[0]), ["communication"]);
+    assert_eq!(codes(&report_of("faults/collective", Some("nccl")).variants[0]), ["communication"]);
     assert_eq!(codes(&report_of("faults/omniperf-1", None).variants[0])[0], "compute-bound");
     let copies = report_of("faults/uncoalesced", None);
     let named = Vec::from_iter(copies.variants.iter().map(|variant| codes(variant).contains(&"uncoalesced")));
-    assert_eq!((named, copies.fastest.len()), (vec![false, true], 0));
+    assert_eq!(named, [false, true]);
+    let copies = report_of("field/6-compare", None);
+    assert_eq!((copies.fastest.len(), copies.ranked().next().unwrap().name.as_str()), (0, "16MiB"));
     assert!(copies.answer.headline.contains("under counters"), "{}", copies.answer.headline);
 }
 
@@ -84,8 +86,16 @@ fn metrics_are_amd_s_but_for_the_cycles_outside_a_launch() {
     for (workload, ghz) in [("lds-conflict", 2.1), ("strided-copy", 2.1), ("vcopy", 1.7)] {
         let mut oracle = csv::Reader::from_path(shared(&format!("kernels/oracle/{workload}.csv"))).unwrap();
         let rows = Vec::from_iter(oracle.records().map(Result::unwrap));
+        // Only gfx942's summary has a third row for F8.
+        let own_number = |number: &str| match number.strip_prefix("2.1.").map(|row| row.parse::<u32>().unwrap()) {
+            Some(row @ 3..) if workload == "vcopy" => format!("2.1.{}", row - 1),
+            _ => number.to_owned(),
+        };
         let theirs = |number: &str| {
-            rows.iter().find(|row| &row[0] == number)?[2].parse().ok().filter(|value: &f64| value.is_finite())
+            rows.iter().find(|row| row[0] == own_number(number))?[2]
+                .parse()
+                .ok()
+                .filter(|value: &f64| value.is_finite())
         };
         let figures = report_of(&format!("kernels/{workload}"), None).variants.remove(0).figures;
         let outside = (theirs("7.2.1").unwrap() / theirs("7.2.0").unwrap() / ghz).max(1.0);

@@ -71,7 +71,10 @@ fn an_undecided_answer_is_settled_and_missing_counters_are_captured() {
     let counted = session.captures.iter().filter(|capture| capture.mode == Mode::Counters);
     assert_eq!(Vec::from_iter(counted.map(|capture| &capture.variant)), ["heavy"]);
     desk.click("Results");
-    desk.assert_shows("Shared memory conflicts");
+    desk.assert_shows("LDS banks conflict");
+    desk.click("Memory chart");
+    desk.assert_shows("Memory chart. WGP to GL0: ");
+    row(&desk, "GL2 – Memory reads: Bytes ");
     desk.click("Speed of light");
     row(&desk, "LDS time lost to conflicts: ");
     desk.assert_shows("VALU throughput is an instruction rate");

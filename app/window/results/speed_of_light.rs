@@ -31,7 +31,7 @@ pub fn ui(ui: &mut Ui, view: &mut View) {
     };
     let texts = [format!("A bar is the share of the peak.{more}")].into_iter().chain(table.notes.iter().cloned());
     note(ui, Tone::Muted, &texts.collect::<Vec<_>>().join(" "));
-    for text in table.folded() {
+    for text in table.folded(true) {
         Text::new(&text).muted().show(ui);
     }
     // With no metric to show, the counters are all that was measured.

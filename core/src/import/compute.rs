@@ -8,9 +8,9 @@ use indexmap::IndexMap;
 use super::importer::{Found, ImportedRun, Importer};
 use super::listing::{Entry, Listing};
 use rgp_capture_profile::formats::FileKind::{
-    ComputeRoofline, ComputeSysinfo, ComputeTable, Counters, Database, KernelTrace,
+    ComputeRoofline, ComputeSysinfo, ComputeTable, Counters, Database, KernelTrace, Rocminfo,
 };
-use rgp_capture_profile::formats::compute::{read_gpu, read_passes};
+use rgp_capture_profile::formats::compute::{read_gpu, read_passes, read_rocminfo};
 use rgp_capture_profile::formats::rows::same_run::{ProcessRun, split_by_process};
 use rgp_capture_profile::formats::{ProfileError, plain_name};
 
@@ -31,7 +31,7 @@ impl Importer for Workloads {
         }
         let machine = listing.take(|file| {
             let is_beside = |found: &Found| found.stem.parent() == Some(file.folder());
-            matches!(file.kind, ComputeSysinfo | ComputeRoofline)
+            matches!(file.kind, ComputeSysinfo | ComputeRoofline | Rocminfo)
                 && (workloads.contains_key(file.folder()) || lone.iter().any(is_beside))
         });
         let is_in_workload = |file: &Entry| {
@@ -53,7 +53,10 @@ impl Importer for Workloads {
     fn runs(&self, found: &Found) -> Result<Vec<ImportedRun>, ProfileError> {
         let of_kind = |kind| found.files.iter().filter(move |file| file.kind == kind).map(|file| file.path.as_path());
         let roofline = of_kind(ComputeRoofline).next();
-        let gpu = of_kind(ComputeSysinfo).next().map(|sysinfo| read_gpu(sysinfo, roofline)).transpose()?;
+        let gpu = match of_kind(ComputeSysinfo).next() {
+            Some(sysinfo) => Some(read_gpu(sysinfo, roofline)?),
+            None => of_kind(Rocminfo).next().map(read_rocminfo).transpose()?.flatten(),
+        };
         let mut runs = Vec::new();
         for file in of_kind(ComputeTable) {
             let passes = read_passes(file, gpu.as_ref())?;

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::VariantReport;
 use rgp_capture_model::Unit;
+use rgp_capture_model::words::listed;
 pub use rgp_capture_profile::analysis::{Reading, Value};
 use rgp_capture_profile::counters::{Family, Preset};
 
@@ -109,12 +110,13 @@ impl SpeedOfLight {
         blocks.filter(|(_, metrics)| !metrics.is_empty())
     }
 
-    /// The other metrics, folded into a line for each reason.
-    pub fn folded(&self) -> Vec<String> {
+    /// The other metrics, folded into a line for each reason. It names them all only if `is_whole`.
+    pub fn folded(&self, is_whole: bool) -> Vec<String> {
         let line = |reason: &str, applies: fn(&MetricRow) -> bool| {
             let metrics = self.blocks.iter().flat_map(|block| &block.metrics);
             let names = Vec::from_iter(metrics.filter(|metric| applies(metric)).map(|metric| metric.name));
-            (!names.is_empty()).then(|| format!("{reason}: {}.", names.join(", ")))
+            (!names.is_empty())
+                .then(|| format!("{reason}: {}.", if is_whole { names.join(", ") } else { listed(&names) }))
         };
         let lines = [line("Zero or idle", MetricRow::is_zero), line("Not collected", |metric| !metric.is_collected())];
         lines.into_iter().flatten().collect()

@@ -54,8 +54,9 @@ pub struct ArithmeticRoof {
 /// A word of its product name, its architecture, CUs, boost clock in GHz, and GB/s.
 type Card = (&'static str, &'static str, f64, f64, f64);
 
-const CARDS: [Card; 13] = [
+const CARDS: [Card; 14] = [
     ("MI210", "gfx90a", 104.0, 1.7, 1638.0),
+    ("MI250", "gfx90a", 104.0, 1.7, 1638.0),
     ("MI250X", "gfx90a", 110.0, 1.7, 1638.0),
     ("MI300A", "gfx942", 228.0, 2.1, 5300.0),
     ("MI300X", "gfx942", 304.0, 2.1, 5300.0),

@@ -36,6 +36,8 @@ pub enum FileKind {
     ComputeTable,
     ComputeSysinfo,
     ComputeRoofline,
+    /// The older rocprof's copy of what `rocminfo` printed.
+    Rocminfo,
     HipLog,
     /// The only folder that is a kind of its own.
     DecodedThreadTrace,
@@ -48,7 +50,7 @@ pub enum FileKind {
 /// Whether a file that nobody chose is worth opening, going by its name.
 pub fn may_be_known(path: &Path) -> bool {
     let name = plain_name(path);
-    let known = [".rgp", ".csv", ".tsv", ".db", ".sqlite", ".rpd", ".json", ".zip"].iter();
+    let known = [".rgp", ".csv", ".tsv", ".db", ".sqlite", ".rpd", ".json", ".zip", ROCMINFO_ENDING].iter();
     known.chain(BY_ENDING.iter().flat_map(|(endings, _)| *endings)).any(|ending| name.ends_with(ending))
 }
 
@@ -66,6 +68,7 @@ pub fn identify(path: &Path) -> Result<FileKind, ProfileError> {
         }
         _ if begins_like_a_trace(&head) || name.ends_with(".rgp") => FileKind::Rgp,
         _ if head.is_empty() => FileKind::Empty,
+        _ if name.ends_with(ROCMINFO_ENDING) => FileKind::Rocminfo,
         _ if head.starts_with(rocpd::MAGIC) => FileKind::Database,
         Some((_, what)) => FileKind::Unread(what),
         None if head.starts_with(b"PK\x03\x04") => {
@@ -74,6 +77,8 @@ pub fn identify(path: &Path) -> Result<FileKind, ProfileError> {
         None => of_text(&text::decode(&head)),
     })
 }
+
+const ROCMINFO_ENDING: &str = ".sysinfo.txt";
 
 const BY_ENDING: [(&[&str], &str); 5] = [
     (

@@ -1,6 +1,6 @@
 //! Figures side by side: the roofline, each hardware block's metrics, and the rest.
 
-use super::Layout;
+use super::{Extent, Layout};
 use crate::document::{Axis, Block, Cell, Plot, PlotLine, PlotPoint, Section, Style, Table, Tone};
 use crate::report::speed_of_light::{CounterRow, MetricRow, Reading, Value};
 use crate::report::{Report, Roofline, VariantReport};
@@ -134,7 +134,7 @@ pub(super) fn speed_of_light(layout: &Layout) -> Vec<Section> {
         false => Tone::Muted
             .paragraph(format!("`summary --all` lists the {} themselves.", counted(all.counters.len(), "counter"))),
     };
-    let notes = Tone::Muted.paragraphs(all.folded().into_iter().chain(all.notes.clone()));
+    let notes = Tone::Muted.paragraphs(all.folded(layout.extent == Extent::All).into_iter().chain(all.notes.clone()));
     let blocks = [Block::Table(layout.report.metrics_table(&places))].into_iter().chain(notes);
     Vec::from_iter(Section::of("Speed of light", blocks.chain([counters])))
 }

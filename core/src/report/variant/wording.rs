@@ -8,7 +8,7 @@ use crate::report::speed_up::SpeedUp;
 use rgp_capture_model::id;
 use rgp_capture_model::numbers::{duration, figure};
 use rgp_capture_model::words::listed;
-use rgp_capture_profile::analysis::{Outcome, UnitShare, Verdict, definition};
+use rgp_capture_profile::analysis::{Outcome, Verdict, definition};
 
 impl VariantReport {
     /// What its time is made of, as a sentence.
@@ -66,12 +66,21 @@ impl VariantReport {
         self.occupancy.as_ref().filter(|_| !is_said).map(|occupancy| format!("Occupancy: {occupancy}."))
     }
 
-    /// Each unit's share of its peak, which is always said; or that there is too little to say.
+    /// The share of its peak of the nearest unit, and of any other that does much; or that there is too little to say.
     pub fn units_text(&self) -> Option<String> {
-        let shares = Vec::from_iter(self.units.iter().map(UnitShare::text)).join(", ");
+        let shares = Vec::from_iter(
+            self.units
+                .iter()
+                .enumerate()
+                .filter(|(at, share)| *at == 0 || share.percent >= 5.0)
+                .map(|(_, share)| share.text()),
+        )
+        .join(", ");
         match self.units.first() {
-            Some(nearest) if nearest.is_limit => Some(format!("Of their peaks: {shares}.")),
-            Some(_) => Some(format!("No measured unit is near its peak: {shares}.")),
+            Some(_) if self.findings.is_empty() => {
+                Some(format!("No measured unit is near its peak. The nearest: {shares}."))
+            }
+            Some(_) => Some(format!("Nearest their peaks: {shares}.")),
             None => self.findings.is_empty().then(|| "Too little was measured to name a limit.".to_owned()),
         }
     }

@@ -97,6 +97,7 @@ pub(super) enum Condition {
     Above(Formula, f64),
     Below(Formula, f64),
     Known(Formula),
+    Unknown(Formula),
 }
 
 impl Analysis {
@@ -105,6 +106,7 @@ impl Analysis {
             Condition::Above(formula, limit) => Some(self.evaluate(&formula.expression)? > *limit),
             Condition::Below(formula, limit) => Some(self.evaluate(&formula.expression)? < *limit),
             Condition::Known(formula) => self.evaluate(&formula.expression).map(|_| true),
+            Condition::Unknown(formula) => Some(self.evaluate(&formula.expression).is_none()),
         }
     }
 
@@ -148,6 +150,9 @@ impl Analysis {
             "next_waves" => Some(self.occupancy.as_ref()?.next.as_ref()?.waves),
             "launch_ns" => of(id::TIME_NS).or(of(id::FENCED_NS)),
             "attainable_gbps" => self.peaks.attainable_gbps(),
+            "counts_each_wait" => {
+                Some(f64::from(Architecture::of(&self.gpu.as_ref()?.architecture) == Architecture::Rdna35))
+            }
             "matrix_roof" => roof(true, false),
             "vector_roof" => roof(false, false),
             "assumed_roof" => roof(false, true),

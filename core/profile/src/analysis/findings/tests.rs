@@ -28,6 +28,7 @@ fn a_rule_without_its_figures_is_silent_and_names_its_topic() {
 
 #[test]
 fn every_rule_can_fire_and_fills_in_its_texts() {
+    const IDLE: [(&str, f64); 2] = [("memory_read_gbps", 1.0), ("valu_busy_percent", 1.0)];
     const WAITS: [(&str, f64); 2] = [("dependency_wait_percent", 60.0), ("issue_wait_percent", 10.0)];
     let of_figures: &[(Figures, &str)] = &[
         (
@@ -56,20 +57,23 @@ fn every_rule_can_fire_and_fills_in_its_texts() {
         (&[("lds_conflict_percent", 27.0)], "stall the LDS 27% of the time"),
         (&[("lds_cycles_lost_percent", 50.0)], "take 50% of the LDS's cycles"),
         (&[("l1_lookups_per_access", 64.0)], "64 cache lookups"),
-        (&[("l2_reads_per_load", 64.0), ("stores_per_load", 1.0)], "for 64 lines"),
-        (&[("l2_writes_per_store", 64.0), ("stores_per_load", 1.0)], "64 writes"),
+        (&[("l2_reads_per_load", 64.0), ("l2_writes_per_read", 1.0)], "for 64 lines"),
+        (&[("l2_writes_per_store", 64.0), ("l2_writes_per_read", 1.0)], "64 writes"),
         (&[("l2_atomics_percent", 90.0), ("atomic_latency_cycles", 3000.0)], "90% of L2's requests"),
         (&[("active_lanes_percent", 50.0), ("valu_busy_percent", 40.0)], "busy 40% of the time"),
         (&[("active_lanes_percent", 50.0)], "use 50% of their lanes"),
         (&[("time_ns", 4000.0)], "It takes 4 µs"),
         (&[("achieved_occupancy_percent", 25.0), ("no_vgprs_percent", 60.0)], "lack of VGPRs 60%"),
         (&[("achieved_occupancy_percent", 25.0), ("no_lds_percent", 60.0)], "lack of LDS 60%"),
-        (&WAITS, "results 60% of their cycles, and to issue 10%"),
-        (&[WAITS[0], WAITS[1], ("vector_memory_wait_percent", 40.0)], "for vector memory, 40%"),
-        (&[WAITS[0], WAITS[1], ("lds_or_scalar_wait_percent", 40.0)], "scalar memory, 40%"),
-        (&[WAITS[0], WAITS[1], ("barrier_wait_percent", 40.0)], "barriers, 40%"),
-        (&[WAITS[0], WAITS[1], ("alu_wait_percent", 40.0)], "arithmetic results, 40%"),
-        (&[("dependency_wait_percent", 90.0)], "results 90%"),
+        (
+            &[IDLE[0], IDLE[1], WAITS[0], WAITS[1]],
+            "60% of their cycles, and to issue 10%. To see for what, add `stalls`",
+        ),
+        (&[IDLE[0], IDLE[1], WAITS[0], WAITS[1], ("vector_memory_wait_percent", 40.0)], "for vector memory, 40%"),
+        (&[IDLE[0], IDLE[1], WAITS[0], WAITS[1], ("lds_or_scalar_wait_percent", 40.0)], "scalar memory, 40%"),
+        (&[IDLE[0], IDLE[1], WAITS[0], WAITS[1], ("barrier_wait_percent", 40.0)], "barriers, 40%"),
+        (&[IDLE[0], IDLE[1], WAITS[0], WAITS[1], ("alu_wait_percent", 40.0)], "arithmetic results, 40%"),
+        (&[IDLE[0], IDLE[1], ("dependency_wait_percent", 90.0)], "results 90%"),
         (&[("memory_read_bytes", 3e6), ("memory_write_bytes", 1e6), ("stated_bytes", 1e6)], "4 times the 977 KB"),
     ];
     type Change = fn(&mut Measurement);
@@ -103,6 +107,7 @@ fn a_rule_is_silent_where_another_figure_speaks_against_it() {
         &[("gflops", 20_000.0), ("mix_wmma_percent", 12.0)],
         &[("memory_unit_busy_percent", 99.0), ("address_unit_working_percent", 3.0)],
         &[("active_lanes_percent", 20.0), ("valu_busy_percent", 2.0)],
+        &[("dependency_wait_percent", 95.0), ("valu_busy_percent", 1.0)],
         &[("l2_hit_percent", 20.0), ("memory_read_gbps", 80.0)],
     ] {
         assert_eq!(codes(|_| {}, figures), [""; 0], "{figures:?}");
@@ -128,10 +133,7 @@ fn a_limit_follows_its_own_causes_and_caps_the_others() {
     ] {
         assert_eq!(codes(many_registers, figures), expected);
     }
-    assert_eq!(
-        codes(|run| run.kernel.scratch_bytes = Some(64), &[("dependency_wait_percent", 90.0)]),
-        ["latency", "spills"]
-    );
+    assert_eq!(codes(|run| run.kernel.scratch_bytes = Some(64), &[("time_ns", 4000.0)]), ["short-kernel", "spills"]);
     assert_eq!(
         codes(|run| (run.kernel.name, run.grid) = ("ncclDevKernel_Generic".into(), Some((2, 1, 1))), &[]),
         ["communication"]

@@ -2,12 +2,14 @@
 //! has too. A long one has a row for each launch and counter, and may stack several passes.
 
 pub(super) mod machine;
+mod rocminfo;
 
 use std::path::Path;
 
 use foldhash::HashMap;
 
 pub use self::machine::read_gpu;
+pub use self::rocminfo::read_rocminfo;
 use super::builder::{Builder, MAX_LAUNCHES, Process, RawLaunch, within};
 use super::delimited::{Column, Header, Row, Spans, Table, same_name};
 use super::error::{Fault, InFile, ProfileError};
