@@ -172,11 +172,13 @@ fn a_later_releases_fields_and_causes_are_read_past_and_never_dropped() {
 }
 
 #[test]
-fn the_published_schema_is_the_manifests() {
-    let path = in_project("docs/manifest.schema.json");
-    if std::env::var_os("UPDATE_SCHEMA").is_some() {
-        fs::write(&path, serde_json::to_string_pretty(&schema()).unwrap() + "\n").unwrap();
+fn the_published_schemas_are_the_programs() {
+    for (name, schema) in [("manifest", schema()), ("report", rgp_capture_core::report::Report::schema())] {
+        let path = in_project(&format!("docs/{name}.schema.json"));
+        if std::env::var_os("UPDATE_SCHEMA").is_some() {
+            fs::write(&path, serde_json::to_string_pretty(&schema).unwrap() + "\n").unwrap();
+        }
+        let published: Value = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
+        assert!(published == schema, "the {name} has changed; run `UPDATE_SCHEMA=1 cargo test --test formats`");
     }
-    let published: Value = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
-    assert!(published == schema(), "the manifest has changed; run `UPDATE_SCHEMA=1 cargo test --test formats`");
 }

@@ -1,5 +1,6 @@
 //! The report in one sentence.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::VariantReport;
@@ -12,7 +13,7 @@ use rgp_capture_model::words::{counted, listed};
 use rgp_capture_model::{ChosenMeasure, Measure, MeasureKind, bare_name, id, short_name};
 use rgp_capture_profile::analysis::{Outcome, Verdict, definition};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Answer {
     /// Without a full stop, as a heading.
     pub headline: String,

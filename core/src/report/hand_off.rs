@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::measuring::Captures;
@@ -10,7 +11,7 @@ use crate::tools::rocprof::Output;
 use rgp_capture_model::words::slug;
 use rgp_capture_model::{ArtifactKind, Attempt, CaptureResult, Manifest, Variables, Work, bare_name, typed};
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct HandOff {
     pub tool: &'static str,
     pub variant: String,

@@ -1,6 +1,7 @@
 //! A variant's results over its edits. They did not take turns, so there is a change and never a verdict.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::measure_words::conflict_text;
@@ -14,8 +15,9 @@ use rgp_capture_model::{Attempt, CaptureResult, Conditions, FactKind, Figures, M
 use rgp_capture_profile::analysis::definition;
 
 /// The runs of one variant between two edits.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 pub struct Take {
+    #[schemars(with = "Option<String>")]
     pub started: Option<Timestamp>,
     /// Such as `4be1c07 with edits`.
     pub commit: Option<String>,

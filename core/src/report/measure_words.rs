@@ -1,5 +1,6 @@
 //! What was ranked, in words, and what could be ranked in its place.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::operation::{Loop, as_typed};
@@ -17,9 +18,10 @@ const MOST_LOOPS_OFFERED: usize = 4;
 const FEWEST_STEPS_OFFERED: u64 = 5;
 
 /// Another measure, which one option or click takes.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Offer {
     #[serde(serialize_with = "as_typed")]
+    #[schemars(with = "String")]
     pub measure: Measure,
     /// Such as `the GPU's busy time in one step`.
     pub text: String,

@@ -22,6 +22,8 @@ use std::borrow::Cow;
 
 use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
 use serde::Serialize;
 
 pub use self::answer::Answer;
@@ -66,7 +68,8 @@ pub struct Options {
     pub measure: Option<Measure>,
 }
 
-#[derive(Debug, Clone, Serialize)]
+/// What `summary --json` prints. What is unknown is null or absent, never 0.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Report {
     pub name: String,
     #[serde(skip)]
@@ -115,6 +118,10 @@ pub struct Report {
 }
 
 impl Report {
+    pub fn schema() -> serde_json::Value {
+        SchemaSettings::default().for_serialize().into_generator().into_root_schema_for::<Self>().to_value()
+    }
+
     /// From the stored measurements alone. It reads no file, so it is cheap enough to make after every capture.
     pub fn of(manifest: &Manifest) -> Self {
         let (samples, groups) = (Samples::of(manifest), Captures::by_variant(manifest));

@@ -1,6 +1,7 @@
 //! What a variant's operation is made of, and the loops that its run has.
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use rgp_capture_model::numbers::{duration, figure};
@@ -9,7 +10,7 @@ use rgp_capture_model::{DispatchList, Measure, Outline, Part, Stretch, short_nam
 use rgp_capture_profile::analysis::{Choice, Job, KernelTotal, loop_selector, median, outline};
 
 /// One kernel, or one kind of copy, in one operation.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct OperationPart {
     pub name: String,
     /// A fraction where only some steps launch it.
@@ -65,10 +66,11 @@ pub(super) fn outlined_kernels(outline: &Outline) -> Vec<KernelTotal> {
     parts.map(total).collect()
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Loop {
     /// What takes it as the operation.
     #[serde(serialize_with = "as_typed")]
+    #[schemars(with = "String")]
     pub measure: Measure,
     /// The range that marks its steps.
     pub range: Option<String>,

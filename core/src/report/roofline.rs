@@ -1,5 +1,6 @@
 //! The variants' arithmetic rates against their intensity, under the GPU's roofs.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::VariantReport;
@@ -8,7 +9,7 @@ use rgp_capture_model::words::listed;
 use rgp_capture_model::{Arithmetic, Source, Unit, id};
 use rgp_capture_profile::analysis::{Peak, Peaks};
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Roofline {
     /// In the order of the ranking.
     pub points: Vec<Point>,
@@ -20,14 +21,14 @@ pub struct Roofline {
     pub caption: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Point {
     pub variant: String,
     pub flops_per_byte: f64,
     pub gflops: f64,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct ArithmeticPeak {
     /// Such as `BF16 matrix`.
     pub name: String,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::VariantReport;
@@ -13,7 +14,7 @@ use rgp_capture_profile::counters::{Family, Preset};
 const FENCED_NOTE: &str = "Rates divide by the dispatch's duration in the counter run, where it is fenced by waits \
                            and cache flushes. They are not timings: capture Timing for those.";
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct SpeedOfLight {
     pub family: Family,
     /// In the order data travels.
@@ -22,16 +23,17 @@ pub struct SpeedOfLight {
     pub notes: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct BlockReadings {
     pub name: &'static str,
     pub metrics: Vec<MetricRow>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct MetricRow {
     pub id: &'static str,
     pub name: &'static str,
+    #[schemars(with = "String")]
     pub unit: Unit,
     /// What it counts and how to read it.
     pub meaning: &'static str,
@@ -43,7 +45,7 @@ pub struct MetricRow {
 }
 
 /// A counter as collected. Each list has an entry for each variant.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct CounterRow {
     pub name: String,
     pub per_launch: Vec<Option<f64>>,

@@ -5,6 +5,7 @@ mod wording;
 use std::collections::BTreeMap;
 
 use indexmap::{IndexMap, IndexSet};
+use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
 use super::history::Take;
@@ -17,7 +18,7 @@ use rgp_capture_profile::analysis::{
     Analysis, Finding, KernelTotal, Limiter, Occupancy, Outcome, UnitShare, Verdict, findings, join,
 };
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 pub struct VariantReport {
     pub name: String,
     /// The one that is named, or else the operation's costliest. `None` if this variant has no data on it.
@@ -31,8 +32,10 @@ pub struct VariantReport {
     /// All that a reader must know of its captures, such as `outdated: the arguments changed` or `buffer full`.
     pub marks: Vec<String>,
     /// Why it is not ranked, such as `its check ended with exit code 1`.
+    #[schemars(with = "Option<String>")]
     pub left_out: Option<Unranked>,
     #[serde(serialize_with = "known_values")]
+    #[schemars(with = "BTreeMap<String, f64>")]
     pub figures: Figures,
     /// Why each figure that was tried is unknown, by id.
     pub unknown: BTreeMap<String, String>,

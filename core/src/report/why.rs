@@ -1,6 +1,7 @@
 //! The few figures that set two variants apart.
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::VariantReport;
@@ -11,7 +12,7 @@ use rgp_capture_profile::analysis::{Better, Change, Outcome, changes, definition
 
 const MOST_SHOWN: usize = 4;
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Why {
     /// `Why tile-64 beats tile-32` or, without a verdict, `How tile-64 differs from tile-32`.
     pub title: String,

@@ -1,5 +1,6 @@
 //! The figures that differ most between two variants. It says what differs, and claims no cause.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::definitions::{Better, definition, importance, is_defined};
@@ -10,10 +11,11 @@ use rgp_capture_model::{Figure, Figures, Unit, id, short_name};
 const LEAST_POINTS: f64 = 3.0;
 const LEAST_RATIO: f64 = 1.05;
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Change {
     pub id: String,
     pub label: String,
+    #[schemars(with = "String")]
     pub unit: Unit,
     pub from: f64,
     pub to: f64,

@@ -4,12 +4,13 @@ use std::cmp::Reverse;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::statistics::median;
 use rgp_capture_model::{Extent, Profile, Source, is_runtime_kernel};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct KernelTotal {
     pub name: String,
     pub launches: u64,

@@ -1,5 +1,6 @@
 //! Theoretical occupancy: how many waves of a kernel fit on each SIMD, and what stops more.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use rgp_capture_model::Architecture;
@@ -7,7 +8,7 @@ use rgp_capture_model::numbers::figure;
 use rgp_capture_model::words::listed;
 
 /// What one launch of a kernel takes.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Resources {
     /// The vector registers, without `agprs`.
     pub vgprs: u32,
@@ -22,7 +23,7 @@ pub struct Resources {
     pub is_cu_mode: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Limiter {
     Vgprs,
@@ -42,7 +43,7 @@ impl Limiter {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Occupancy {
     pub architecture: String,
     pub resources: Resources,
@@ -58,7 +59,7 @@ pub struct Occupancy {
 }
 
 /// The next level, and the most of each limiter that reaches it.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Step {
     pub waves: f64,
     /// VGPRs here include AGPRs.

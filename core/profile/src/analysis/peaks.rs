@@ -1,11 +1,12 @@
 //! The most that a GPU can move and compute, and where that number comes from.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::counters::Family;
 use rgp_capture_model::{Arithmetic, Gpu, NumberType};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum PeakOrigin {
     /// ROCm Compute Profiler's `roofline.csv`.
@@ -28,14 +29,14 @@ impl PeakOrigin {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 pub struct Peak {
     /// The peak, in GB/s or GFLOP/s.
     pub value: f64,
     pub origin: PeakOrigin,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Peaks {
     pub memory: Option<Peak>,
     pub fp32_vector: Option<Peak>,

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::peaks::Peaks;
@@ -14,7 +15,7 @@ use rgp_capture_model::{Gpu, Liveness, Measurement, Unit, id};
 const MAX_STEPS: usize = 10_000;
 const MAX_DEPTH: usize = 6;
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "status", rename_all = "kebab-case")]
 pub enum Reading {
     Measured(Value),
@@ -42,7 +43,7 @@ impl Reading {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Value {
     pub value: f64,
     pub peak: Option<f64>,

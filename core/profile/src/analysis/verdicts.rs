@@ -3,6 +3,7 @@
 //! One process is one sample. The risk of telling identical variants apart is 5% for a whole session, so it is shared
 //! among its comparisons and, where rounds stop early, among the looks at them.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::statistics::{Ratios, median};
@@ -43,7 +44,7 @@ pub enum Stopping {
     Auto,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {
     Faster,
@@ -64,7 +65,7 @@ impl Outcome {
 }
 
 /// One variant's time over another's.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 pub struct Verdict {
     pub ratio: f64,
     pub low: Option<f64>,
@@ -79,7 +80,7 @@ pub struct Verdict {
     pub rounds: usize,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum GateOutcome {
     Pass,

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::expression::{Expression, SyntaxError};
 use super::request::Preset;
 use rgp_capture_model::{Architecture, Arithmetic, Kernel, Unit};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, JsonSchema)]
 pub enum Family {
     #[serde(rename = "RDNA")]
     Rdna,
@@ -68,7 +69,7 @@ impl Model {
 }
 
 /// A part of the GPU that has a peak of its own, and so can be a kernel's limit.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, serde::Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize, serde::Serialize, JsonSchema)]
 #[serde(rename_all(serialize = "kebab-case"))]
 pub enum HardwareUnit {
     Memory,

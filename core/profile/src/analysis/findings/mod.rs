@@ -3,6 +3,7 @@
 mod rules;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::rules::{RULES, Rule, Step, UnitReading};
@@ -21,7 +22,7 @@ const BOUND_PERCENT: f64 = 70.0;
 /// A second unit within so many points is named too.
 const CLOSE_POINTS: f64 = 10.0;
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Finding {
     pub code: &'static str,
     /// The title, evidence and advice together.
@@ -45,7 +46,7 @@ impl Finding {
 }
 
 /// How near a unit is to its own peak.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 pub struct UnitShare {
     pub unit: HardwareUnit,
     /// At most 100. Memory's is of what can be attained.

@@ -1,5 +1,6 @@
 //! Finds where a job's honest readings disagree on two variants. Then there is no winner.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::choice::{Basis, Choice, Grounds, middle};
@@ -9,7 +10,7 @@ use crate::analysis::statistics::Ratios;
 /// Readings within this of each other, as the logarithm of a ratio, say the same.
 const MARGIN: f64 = 0.03;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Conflict {
     /// Their numbers of steps differ, and a step and the total do not give one order.

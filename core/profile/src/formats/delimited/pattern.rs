@@ -7,6 +7,7 @@
 use std::hash::{BuildHasher, Hasher};
 
 use foldhash::HashMap;
+use wide::u8x32;
 
 use super::{Column, Header, Row};
 
@@ -143,23 +144,9 @@ impl<'a> Separators<'a> {
 }
 
 /// A bit for each place at which the window has this byte.
-#[cfg(target_arch = "x86_64")]
 #[inline]
 fn positions_of(byte: u8, window: &[u8; WINDOW]) -> u32 {
-    use std::arch::x86_64::{_mm_cmpeq_epi8, _mm_loadu_si128, _mm_movemask_epi8, _mm_set1_epi8};
-
-    // SAFETY: every x86-64 processor has SSE2, and each load reads the 16 bytes of one half.
-    let in_half = |half: &[u8; 16]| unsafe {
-        _mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(half.as_ptr().cast()), _mm_set1_epi8(byte.cast_signed())))
-    };
-    let halves = window.as_chunks().0;
-    (in_half(&halves[0]) | in_half(&halves[1]) << 16).cast_unsigned()
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-#[inline]
-fn positions_of(byte: u8, window: &[u8; WINDOW]) -> u32 {
-    window.iter().rev().fold(0, |marks, other| marks << 1 | u32::from(*other == byte))
+    u8x32::from_array(*window).simd_eq(u8x32::splat(byte)).to_bitmask()
 }
 
 /// The text of each run of a row's repeating columns.
