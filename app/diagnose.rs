@@ -5,7 +5,7 @@ use rgp_capture_core::handoff::HandoffError;
 use rgp_capture_core::runner::RunError;
 use rgp_capture_core::store::StoreError;
 use rgp_capture_core::store::history::HistoryError;
-use rgp_capture_model::Diagnostic;
+use rgp_capture_model::{Code, Diagnostic};
 
 pub fn diagnose(error: &anyhow::Error) -> Vec<Diagnostic> {
     if let Some(error) = error.downcast_ref::<RunError>() {
@@ -19,6 +19,8 @@ pub fn diagnose(error: &anyhow::Error) -> Vec<Diagnostic> {
         .or_else(|| error.downcast_ref().and_then(ExchangeError::remedy))
         .or_else(|| error.downcast_ref().and_then(HandoffError::remedy))
         .or_else(|| error.downcast_ref().and_then(of_history));
-    let described = || Diagnostic { remedies: Vec::from_iter(remedy), ..Diagnostic::remark(format!("{error:#}")) };
+    let code = if error.is::<StoreError>() { Code::File } else { Code::Run };
+    let described =
+        || Diagnostic { remedies: Vec::from_iter(remedy), ..Diagnostic::new(code, format!("{error:#}"), "") };
     vec![error.downcast_ref().cloned().unwrap_or_else(described)]
 }

@@ -7,6 +7,7 @@ use clap::{Parser, Subcommand, ValueEnum, ValueHint};
 use super::capture::{Demo, Rerun, Run};
 use super::dispatches::Dispatches;
 use super::hosts::{Hosts, On};
+use super::print::Stream;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -32,12 +33,24 @@ pub struct Arguments {
     #[arg(long, global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub suite: Option<PathBuf>,
 
-    /// Put one JSON value on stdout; logs and progress go to stderr either way
+    /// Put one JSON value on stdout; logs and progress go to stderr
     #[arg(long, global = true)]
     pub json: bool,
 
     #[command(subcommand)]
     pub command: Option<Command>,
+}
+
+impl Arguments {
+    pub fn stream(&self) -> Stream {
+        match &self.command {
+            Some(Command::Run(run)) => run.stream,
+            Some(Command::Rerun(rerun)) => rerun.stream,
+            Some(Command::Gate(gate)) => gate.stream,
+            Some(Command::Settle(settle)) => settle.stream,
+            _ => Stream::default(),
+        }
+    }
 }
 
 #[derive(Subcommand)]

@@ -13,9 +13,10 @@ use rgp_capture_core::runner::{Ending, Job, RunError, Scope, Workbench};
 use rgp_capture_core::store::{FileHashes, PlanFile, StoredManifest};
 use rgp_capture_model::{LOCAL, Mode, Origin, Repeats, Tool};
 
+use super::events::{print_error, print_report, tell_script};
 use super::exit::Verdict;
-use super::follow::{Followed, follow};
-use super::print::{Output, say};
+use super::follow::{Followed, follow_as};
+use super::print::{Output, Stream, say};
 use super::session_text;
 use super::setup::settings;
 
@@ -62,13 +63,15 @@ pub struct Run {
     #[arg(long)]
     pub verify_combined: bool,
     /// Check the plan and print its commands; run nothing
-    #[arg(long, conflicts_with_all = ["verify_combined", "on"])]
+    #[arg(long, conflicts_with_all = ["verify_combined", "on", "events"])]
     pub dry_run: bool,
     #[command(flatten)]
     pub on: On,
     /// With --on: spread the variants and counter passes over this many jobs at once
     #[arg(long, value_name = "N", requires = "on", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_JOBS as u64))]
     pub jobs: Option<usize>,
+    #[command(flatten)]
+    pub stream: Stream,
 }
 
 #[derive(Args)]
@@ -100,6 +103,8 @@ pub struct Rerun {
     /// On this machine, or `local` [default: where the session last ran]
     #[arg(long, value_name = "NAME")]
     pub on: Option<String>,
+    #[command(flatten)]
+    pub stream: Stream,
 }
 
 pub fn demo(workbench: &Workbench, demo: Demo, output: Output) -> anyhow::Result<Verdict> {
@@ -146,7 +151,7 @@ pub fn failed_trial(
     out: Option<PathBuf>,
     output: Output,
 ) -> anyhow::Result<Option<Verdict>> {
-    let trial = follow(workbench, place, Job::VerifyCombined { plan, out });
+    let trial = follow_as(workbench, place, Job::VerifyCombined { plan, out }, output.stream);
     match trial.ending {
         Ok(Ending::Succeeded) => Ok(None),
         _ => report(trial, output).map(Some),
@@ -172,26 +177,24 @@ pub fn rerun(workbench: &Workbench, rerun: Rerun, output: Output) -> anyhow::Res
 
 /// Runs a job that makes or continues a session, and prints how that stands at the end.
 pub fn session(workbench: &Workbench, place: &Place, job: Job, output: Output) -> anyhow::Result<Verdict> {
-    report(follow(workbench, place, job), output)
+    report(follow_as(workbench, place, job, output.stream), output)
 }
 
 fn report(followed: Followed, output: Output) -> anyhow::Result<Verdict> {
     let Some(manifest) = followed.manifest else {
-        let verdict = followed.ending?.into();
-        output.result(&serde_json::json!({ "error": "stopped before there was a session" }), String::new)?;
-        return Ok(verdict);
+        return Ok(tell_script("stopped before there was a session", &[], followed.ending?.into(), output));
     };
-    say("");
-    output.result(&StoredManifest::from(&*manifest), || session_text::summary(&manifest))?;
-    if output.json {
+    output.log("");
+    if !output.stream.events {
+        output.result(&StoredManifest::from(&*manifest), || session_text::summary(&manifest))?;
+    }
+    if (output.json || output.stream.events) && !output.stream.quiet {
         say(session_text::summary(&manifest).trim_end());
     }
-    Ok(followed.ending.map(Verdict::from).unwrap_or_else(|error| {
-        for problem in &error.diagnostics() {
-            say(format!("error: {}", worded(problem)));
-        }
-        Verdict::Failed
-    }))
+    // With --json, the manifest is the one value on stdout.
+    let verdict = (followed.ending.map(Verdict::from))
+        .unwrap_or_else(|error| print_error(&error.diagnostics(), Verdict::Failed, Output { json: false, ..output }));
+    if output.stream.events { print_report(&manifest, None, verdict) } else { Ok(verdict) }
 }
 
 fn preview(workbench: &Workbench, plan: &PlanFile, output: Output) -> anyhow::Result<Verdict> {
@@ -200,7 +203,7 @@ fn preview(workbench: &Workbench, plan: &PlanFile, output: Output) -> anyhow::Re
         return Err(RunError::Refused(preview.problems).into());
     }
     if let Some(remark) = &rgp_capture_model::secrets::remark(&plan.plan) {
-        say(format!("== {}", worded(remark)));
+        output.log(format!("== {}", worded(remark)));
     }
     for remark in &preview.remarks {
         say(format!("warning: {remark}"));

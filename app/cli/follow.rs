@@ -11,8 +11,9 @@ use rgp_capture_core::runner::{Activity, ActivityKind, Control, Ending, Job, Run
 use rgp_capture_core::tools::{Awaiting, Progress};
 use rgp_capture_model::{DispatchList, Manifest, Stage, Survey, Tool};
 
+use super::events::print_event;
 use super::interrupts::interruptible;
-use super::print::{ask, ask_secret, say};
+use super::print::{Stream, ask, ask_secret, say};
 use super::remedies::worded;
 use super::tail::Tail;
 
@@ -30,15 +31,20 @@ pub struct Followed {
     pub surveys: Vec<(Tool, Survey)>,
 }
 
-/// Runs the job to its end.
+/// Runs the job to its end, with its logs on stderr.
 pub fn follow(workbench: &Workbench, place: &Place, job: Job) -> Followed {
+    follow_as(workbench, place, job, Stream::default())
+}
+
+/// Runs the job to its end, and tells what `stream` asks for.
+pub fn follow_as(workbench: &Workbench, place: &Place, job: Job, stream: Stream) -> Followed {
     // Held until the job is known, so that no Ctrl+C falls between the two.
     let mut stopper = interruptible();
     let running = remote::start(workbench, place, job);
     *stopper = Some(running.controls.clone());
     drop(stopper);
 
-    let mut view = View { has_several_jobs: place.jobs > Some(1), ..View::default() };
+    let mut view = View { stream, has_several_jobs: place.jobs > Some(1), ..View::default() };
     let ending = loop {
         let update = running.updates.recv_timeout(LOOK_EVERY);
         view.tails.iter_mut().for_each(Tail::print_news);
@@ -63,6 +69,7 @@ static ENTER: LazyLock<Receiver<()>> = LazyLock::new(|| {
 
 #[derive(Default)]
 struct View {
+    stream: Stream,
     manifest: Option<Arc<Manifest>>,
     dispatches: Option<(Arc<DispatchList>, bool)>,
     surveys: Vec<(Tool, Survey)>,
@@ -80,13 +87,24 @@ struct View {
 impl View {
     fn show(&mut self, update: Update) {
         update.apply_to(&mut self.manifest);
+        if self.stream.events
+            && let Err(error) = print_event(&update)
+        {
+            say(format!("warning: an event is left out: {error:#}"));
+        }
         match update {
+            Update::Info(_) | Update::Started(_) | Update::Waiting(_) if self.stream.quiet => {}
+            Update::Verdict(verdict) if self.stream.quiet => {
+                if let Some(cause) = verdict.cause {
+                    say(format!("error: {} · {}: {} [{}]", verdict.variant, verdict.mode, verdict.message, cause.id()));
+                }
+            }
             Update::Info(remark) => say(format!("== {}", worded(&remark))),
             Update::Warning(remark) => say(format!("warning: {}", worded(&remark))),
             Update::Queue(queue) => self.queue = queue,
             Update::Started(activity) => self.begin(*activity),
             Update::Progress(progress) => {
-                if progress.stage != self.progress.stage && progress.stage != Stage::Verified {
+                if progress.stage != self.progress.stage && progress.stage != Stage::Verified && !self.stream.quiet {
                     say(format!("== {}", progress.stage.title()));
                 }
                 if progress.awaiting != self.progress.awaiting {
@@ -99,9 +117,9 @@ impl View {
                 }
                 self.progress = progress;
             }
-            Update::Verdict(capture) => {
+            Update::Verdict(verdict) => {
                 self.verdicts += 1;
-                let capture = self.manifest.as_ref().and_then(|manifest| manifest.captures.get(capture));
+                let capture = self.manifest.as_ref().and_then(|manifest| manifest.captures.get(verdict.capture));
                 if let Some((capture, attempt)) = capture.and_then(|capture| Some((capture, capture.attempts.last()?)))
                 {
                     let cause = attempt.cause().map(|cause| format!(" [{}]", cause.id())).unwrap_or_default();
@@ -164,6 +182,7 @@ impl View {
     fn attend(&mut self, running: &Running) {
         if self.prompt_at.take_if(|at| Instant::now() >= *at).is_some() {
             match self.progress.awaiting {
+                Some(Awaiting::Line | Awaiting::TargetEnd(_)) if self.stream.quiet => {}
                 Some(Awaiting::Line) => say("== Waiting for the target's trigger line."),
                 Some(Awaiting::User) => {
                     // A key pressed before the prompt must not fire this capture. A script's lines are all meant.

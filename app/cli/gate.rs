@@ -9,10 +9,11 @@ use rgp_capture_core::runner::{Ending, GateReport, GateResult, Job, Workbench};
 use rgp_capture_core::store::{PlanFile, write_atomically};
 use rgp_capture_model::Repeats;
 
+use super::events::{print_report, tell_script};
 use super::exit::Verdict;
-use super::follow::follow;
+use super::follow::follow_as;
 use super::hosts::On;
-use super::print::{Output, say};
+use super::print::{Output, Stream};
 use super::values::MeasureOption;
 
 #[derive(Args)]
@@ -40,6 +41,8 @@ pub struct Options {
     out: Option<PathBuf>,
     #[command(flatten)]
     on: On,
+    #[command(flatten)]
+    pub stream: Stream,
 }
 
 pub fn run(workbench: &Workbench, options: Options, output: Output) -> anyhow::Result<Verdict> {
@@ -68,16 +71,17 @@ pub fn run(workbench: &Workbench, options: Options, output: Output) -> anyhow::R
 }
 
 fn judge(workbench: &Workbench, options: Options, output: Output) -> anyhow::Result<Verdict> {
-    let Options { plan, base, threshold, markdown, repeats, measure, out, on } = options;
+    let Options { plan, base, threshold, markdown, repeats, measure, out, on, .. } = options;
     ensure!((0.0..=1000.0).contains(&threshold), "--threshold is a percentage from 0 to 1000");
     let mut plan = PlanFile::open(&plan)?;
     plan.plan.repeats = repeats.unwrap_or(plan.plan.repeats);
     if let Some(measure) = measure.measure {
         plan.plan.measure = measure;
     }
-    let followed = follow(workbench, &on.place(), Job::Gate { plan, base, threshold_percent: threshold, out });
+    let followed =
+        follow_as(workbench, &on.place(), Job::Gate { plan, base, threshold_percent: threshold, out }, output.stream);
     if followed.ending? == Ending::Interrupted {
-        return Ok(Verdict::Interrupted);
+        return Ok(interrupted(output));
     }
     let manifest = followed.manifest.context("the gate made no session")?;
     let report = GateReport::of(&manifest, threshold);
@@ -85,14 +89,23 @@ fn judge(workbench: &Workbench, options: Options, output: Output) -> anyhow::Res
         let shared = rgp_capture_core::export::scrubbed(&manifest)?;
         write_atomically(path, GateReport::of(&shared, threshold).markdown().as_bytes())?;
     }
-    say("");
-    output.result(&report, || text(&report.document(), &report.session))?;
-    Ok(match report.result {
+    let verdict = match report.result {
         GateResult::Pass => Verdict::Good,
         GateResult::Regression => Verdict::Failed,
         GateResult::NotMeasured => Verdict::Refused,
         GateResult::Undecided => Verdict::Undecided,
-    })
+    };
+    if output.stream.events {
+        return print_report(&manifest, Some(("gate", serde_json::to_value(report)?)), verdict);
+    }
+    output.log("");
+    output.result(&report, || text(&report.document(), &report.session))?;
+    Ok(verdict)
+}
+
+/// Part of a gate's rounds give no verdict.
+pub fn interrupted(output: Output) -> Verdict {
+    tell_script("stopped before there was a verdict", &[], Verdict::Interrupted, output)
 }
 
 pub fn text(document: &Document, session: &str) -> String {

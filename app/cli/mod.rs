@@ -7,6 +7,7 @@ mod compare;
 mod console;
 mod counters;
 mod dispatches;
+mod events;
 mod exit;
 mod export;
 mod follow;
@@ -35,35 +36,27 @@ use std::process::ExitCode;
 use anyhow::bail;
 use clap::{CommandFactory, Parser};
 use rgp_capture_core::remote::far;
-use rgp_capture_core::runner::{RunError, Workbench};
+use rgp_capture_core::runner::Workbench;
 use rgp_capture_core::store::Home;
 
 use self::arguments::{Arguments, Command, Language};
+use self::events::{print_error, tell_script};
 use self::exit::Verdict;
-use self::print::{Output, say};
-use self::remedies::{problem_json, worded};
+use self::print::{Output, Stream, say};
 use crate::diagnose::diagnose;
 use crate::start::Start;
 
 pub fn run() -> ExitCode {
     let arguments = Arguments::try_parse().unwrap_or_else(|error| {
-        let json = error.use_stderr() && std::env::args_os().any(|argument| argument == "--json");
-        let _ = Output { json }.result(&serde_json::json!({ "error": error.to_string(), "problems": [] }), String::new);
+        let own_words = Vec::from_iter(std::env::args_os().take_while(|word| word != "--"));
+        let has = |option: &str| error.use_stderr() && own_words.iter().any(|word| word == option);
+        let output = Output { json: has("--json"), stream: Stream { events: has("--events"), quiet: false } };
+        tell_script(&error.to_string(), &[], Verdict::Refused, output);
         error.exit()
     });
-    let output = Output { json: arguments.json };
-    let verdict = dispatch(arguments, output).unwrap_or_else(|error| {
-        let diagnostics = diagnose(&error);
-        let message = diagnostics.iter().map(worded).collect::<Vec<_>>().join("\n");
-        for line in message.lines() {
-            say(format!("error: {line}"));
-        }
-        let is_refusal = matches!(error.downcast_ref(), Some(RunError::Refused(_)));
-        let problems: Vec<_> = diagnostics.iter().filter(|_| is_refusal).map(problem_json).collect();
-        // The error has been said; a closed stdout would add nothing to it.
-        let _ = output.result(&serde_json::json!({ "error": message, "problems": problems }), String::new);
-        Verdict::Refused
-    });
+    let output = Output { json: arguments.json, stream: arguments.stream() };
+    let verdict =
+        dispatch(arguments, output).unwrap_or_else(|error| print_error(&diagnose(&error), Verdict::Refused, output));
     ExitCode::from(verdict as u8)
 }
 

@@ -11,9 +11,21 @@ pub use rgp_capture_model::words::cell;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Output {
     pub json: bool,
+    pub stream: Stream,
+}
+
+/// What a command that captures tells while it runs.
+#[derive(Debug, Clone, Copy, Default, clap::Args)]
+pub struct Stream {
+    /// No logs or progress on stderr; errors and warnings still show
+    #[arg(long, short)]
+    pub quiet: bool,
+    /// Put one JSON event on each line of stdout, and last the report
+    #[arg(long)]
+    pub events: bool,
 }
 
 impl Output {
@@ -21,6 +33,13 @@ impl Output {
     pub fn result(self, value: &impl Serialize, text: impl FnOnce() -> String) -> anyhow::Result<()> {
         let text = if self.json { inert_json(&serde_json::to_string_pretty(value)?) + "\n" } else { inert(&text()) };
         write_stdout(text.as_bytes())
+    }
+
+    /// One line to stderr, unless that is to be quiet.
+    pub fn log(self, line: impl AsRef<str>) {
+        if !self.stream.quiet {
+            say(line);
+        }
     }
 }
 

@@ -42,7 +42,7 @@ pub fn worded(diagnostic: &Diagnostic) -> String {
     with_remedies(&diagnostic.to_string(), &diagnostic.remedies)
 }
 
-/// As `--json` gives a problem, with the commands in its `remedy`.
-pub fn problem_json(problem: &Diagnostic) -> serde_json::Value {
-    serde_json::json!(Diagnostic { advice: with_remedies(&problem.advice, &problem.remedies), ..problem.clone() })
+/// A problem as scripts get it, with the commands in its advice.
+pub fn with_commands(problem: &Diagnostic) -> Diagnostic {
+    Diagnostic { advice: with_remedies(&problem.advice, &problem.remedies), ..problem.clone() }
 }

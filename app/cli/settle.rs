@@ -8,10 +8,11 @@ use rgp_capture_core::remote::Place;
 use rgp_capture_core::runner::{EditReport, EditResult, Ending, Job, Workbench};
 use rgp_capture_core::store::PlanFile;
 
+use super::events::print_report;
 use super::exit::Verdict;
-use super::follow::follow;
-use super::gate::text;
-use super::print::{Output, say};
+use super::follow::follow_as;
+use super::gate::{interrupted, text};
+use super::print::{Output, Stream};
 
 #[derive(Args)]
 #[command(after_help = "Exit codes: 0 faster or the same; 1 slower; 2 it could not measure; 3 undecided.")]
@@ -23,22 +24,29 @@ pub struct Options {
     /// Use this plan for the working tree, in place of the session's
     #[arg(long, value_name = "EDITED")]
     plan: Option<PathBuf>,
+    #[command(flatten)]
+    pub stream: Stream,
 }
 
 pub fn run(workbench: &Workbench, options: Options, output: Output) -> anyhow::Result<Verdict> {
-    let Options { session, only, plan } = options;
+    let Options { session, only, plan, .. } = options;
     let plan = plan.as_deref().map(PlanFile::open).transpose()?;
-    let followed = follow(workbench, &Place::default(), Job::SettleEdit { session, plan, only });
+    let followed = follow_as(workbench, &Place::default(), Job::SettleEdit { session, plan, only }, output.stream);
     if followed.ending? == Ending::Interrupted {
-        return Ok(Verdict::Interrupted);
+        return Ok(interrupted(output));
     }
-    let report = EditReport::of(&*followed.manifest.context("no session was made")?);
-    say("");
-    output.result(&report, || text(&report.document(), &report.gate.session))?;
-    Ok(match report.result {
+    let manifest = followed.manifest.context("no session was made")?;
+    let report = EditReport::of(&manifest);
+    let verdict = match report.result {
         EditResult::Faster | EditResult::Same => Verdict::Good,
         EditResult::Slower => Verdict::Failed,
         EditResult::NotMeasured => Verdict::Refused,
         EditResult::Undecided => Verdict::Undecided,
-    })
+    };
+    if output.stream.events {
+        return print_report(&manifest, Some(("settle", serde_json::to_value(report)?)), verdict);
+    }
+    output.log("");
+    output.result(&report, || text(&report.document(), &report.gate.session))?;
+    Ok(verdict)
 }

@@ -6,6 +6,8 @@ mod capture;
 mod docs;
 #[cfg(unix)]
 mod edit_loop;
+#[cfg(unix)]
+mod events;
 mod exchange;
 mod faults;
 #[cfg(unix)]

@@ -40,16 +40,13 @@ impl State {
                 self.findings.mark_stale();
             }
             Update::Finished(ending) => self.finish(ctx, ending),
-            Update::Verdict(at) => {
+            Update::Verdict(verdict) => {
                 // A good trace answers the picker's doubt whether the target lasts.
                 if matches!(&self.findings.value.spot, Some(Ok(spot)) if spot.cautions.iter().any(|caution| caution.offers(Remedy::Handshake)))
                 {
                     self.findings.mark_stale();
                 }
-                let attempt = self.session.as_ref().and_then(|session| session.captures.get(at)?.attempts.last());
-                if let Some(job) =
-                    self.job.as_mut().filter(|_| attempt.is_some_and(|attempt| attempt.cause().is_some()))
-                {
+                if let Some(job) = self.job.as_mut().filter(|_| verdict.cause.is_some()) {
                     job.failed += 1;
                 }
             }

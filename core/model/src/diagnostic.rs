@@ -1,11 +1,14 @@
 //! What the core tells a person, as data. Each client words the remedies: a command, or a button.
 
+use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::{Mutex, PoisonError};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "Problem", from = "Problem")]
 pub struct Diagnostic {
     pub code: Code,
     /// The part of the plan that is at fault, if one is.
@@ -161,12 +164,75 @@ impl fmt::Display for Diagnostic {
 
 impl std::error::Error for Diagnostic {}
 
-impl Serialize for Diagnostic {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self { code, text, advice, remedies, .. } = self;
-        let fields = serde_json::json!({
-            "code": code, "field": self.subject(), "message": text, "remedy": advice, "remedies": remedies,
-        });
-        fields.serialize(serializer)
+/// A diagnostic in JSON, for scripts and for a link alike.
+#[derive(Serialize, Deserialize)]
+struct Problem {
+    code: Code,
+    field: String,
+    message: String,
+    remedy: String,
+    remedies: Vec<Remedy>,
+}
+
+impl From<Diagnostic> for Problem {
+    fn from(diagnostic: Diagnostic) -> Self {
+        let field = diagnostic.subject();
+        let Diagnostic { code, text, advice, remedies, .. } = diagnostic;
+        Self { code, field, message: text, remedy: advice, remedies }
+    }
+}
+
+impl From<Problem> for Diagnostic {
+    fn from(Problem { code, field, message, remedy, remedies }: Problem) -> Self {
+        let plain = Self { remedies, ..Self::new(code, message, remedy) };
+        if field == plain.subject() { plain } else { Self { field: Field::at_path(&field), ..plain } }
+    }
+}
+
+impl Field {
+    /// The reverse of `Display`.
+    fn at_path(path: &str) -> Option<Self> {
+        let (owner, part) = path.split_once('.').map_or((path, None), |(owner, part)| (owner, Some(part)));
+        let number = owner.strip_prefix("variants[").and_then(|rest| rest.strip_suffix(']')?.parse::<u32>().ok());
+        let variant = number.and_then(|number| number.checked_sub(1)).map(|at| at as usize);
+        let has_a_command = owner == "target" || variant.is_some();
+        Some(match (part, variant) {
+            (None, _) if has_a_command => Self::Arguments(variant),
+            (Some("program"), _) if has_a_command => Self::Program(variant),
+            (Some("env"), _) if has_a_command => Self::Variables(variant),
+            (Some("name"), Some(variant)) => Self::VariantName(variant),
+            _ if owner == "dispatch" => Self::Dispatch(part.and_then(interned)),
+            _ => Self::Named(interned(path)?),
+        })
+    }
+}
+
+/// A field's name is fixed text in the program, so each that is read is kept for good. A plan has far fewer than this keeps.
+fn interned(name: &str) -> Option<&'static str> {
+    const MOST_NAMES: usize = 256;
+    const LONGEST_NAME: usize = 64;
+    static NAMES: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+    let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+    if !names.contains(name) && names.len() < MOST_NAMES && name.len() <= LONGEST_NAME {
+        names.insert(name.to_owned().leak());
+    }
+    names.get(name).copied()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_diagnostic_comes_back_from_json_with_its_code_field_and_remedies() {
+        let owned = [None, Some(0), Some(11)]
+            .into_iter()
+            .flat_map(|variant| [Field::Program(variant), Field::Arguments(variant), Field::Variables(variant)]);
+        let others = [Field::VariantName(2), Field::Dispatch(None), Field::Dispatch(Some("launch"))];
+        let named = ["variants", "target.cwd", "timeouts.idle"].map(Field::Named);
+        for field in owned.chain(others).chain(named).map(Some).chain([None]) {
+            let sent = Diagnostic { field, ..Diagnostic::new(Code::Plan, "text", "advice").with(Remedy::Rerun) };
+            assert_eq!(serde_json::from_value::<Diagnostic>(serde_json::json!(sent)).unwrap(), sent);
+        }
     }
 }

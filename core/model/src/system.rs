@@ -32,7 +32,7 @@ pub struct Installation {
 }
 
 /// What `doctor` found.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Survey {
     #[serde(flatten)]
     pub system: System,

@@ -47,20 +47,19 @@ pub enum ProcessState {
 
 /// A log that may still be growing. Readers look at its state at their own pace, so that no
 /// message is sent per line and a slow reader never holds up the target.
-#[derive(Debug, Clone)]
+///
+/// In JSON it is its path.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(transparent)]
 pub struct LiveLog {
     pub path: PathBuf,
+    #[serde(skip)]
     state: Arc<Mutex<LogState>>,
 }
 
 impl LiveLog {
     pub fn state(&self) -> LogState {
         self.lock().clone()
-    }
-
-    /// For a copy of a log that grows on another machine.
-    pub(crate) fn mirrored(path: PathBuf) -> Self {
-        Self { path, state: Arc::default() }
     }
 
     pub(crate) fn set_state(&self, state: LogState) {

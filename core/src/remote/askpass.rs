@@ -12,7 +12,7 @@ use interprocess::local_socket::prelude::*;
 use interprocess::local_socket::{GenericFilePath, ListenerOptions, Stream};
 use serde::{Deserialize, Serialize};
 
-use super::link::Event;
+use super::link::Incoming;
 use crate::runner::Question;
 use crate::store::new_salt;
 use rgp_capture_model::Variables;
@@ -35,7 +35,7 @@ pub(super) struct Questions {
 }
 
 impl Questions {
-    pub(super) fn listen(events: Sender<Event>) -> io::Result<Self> {
+    pub(super) fn listen(incoming: Sender<Incoming>) -> io::Result<Self> {
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
@@ -50,7 +50,7 @@ impl Questions {
         let has_ended = Arc::clone(&is_closed);
         thread::spawn(move || {
             for asker in listener.incoming().flatten().take_while(|_| !has_ended.load(Ordering::Relaxed)) {
-                let _ = relay(&asker, &events);
+                let _ = relay(&asker, &incoming);
             }
         });
         Ok(Self { socket, is_closed, _folder: folder })
@@ -81,16 +81,16 @@ fn connect(socket: &str) -> io::Result<Stream> {
     Stream::connect(socket.to_fs_name::<GenericFilePath>()?)
 }
 
-fn relay(mut asker: &Stream, events: &Sender<Event>) -> io::Result<()> {
+fn relay(mut asker: &Stream, incoming: &Sender<Incoming>) -> io::Result<()> {
     let mut line = String::new();
     BufReader::new(asker.take(1 << 16)).read_line(&mut line)?;
     let (text, prompt): (String, Prompt) = serde_json::from_str(&line)?;
     if prompt == Prompt::Notice {
-        let _ = events.send(Event::Notice(text));
+        let _ = incoming.send(Incoming::Notice(text));
         return asker.write_all(b"\n");
     }
     let (answer, answered) = bounded(1);
-    let _ = events.send(Event::Asked(Question { text, is_secret: prompt == Prompt::Secret, answer }));
+    let _ = incoming.send(Incoming::Asked(Question { text, is_secret: prompt == Prompt::Secret, answer }));
     answered.recv().map_or(Ok(()), |answer| asker.write_all(format!("{answer}\n").as_bytes()))
 }
 

@@ -7,7 +7,7 @@ use std::{env, fs, thread};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, select, unbounded};
 
-use super::messages::{Request, ToFar, ToNear, VERSION, each_into};
+use super::messages::{Assignment, ToFar, ToNear, VERSION};
 use super::outbox::Outbox;
 use super::wire::{FrameReader, LONGEST_SILENCE, Line};
 use crate::process::{on_stop_signal, resolve, unbuffered_stdout};
@@ -34,15 +34,15 @@ pub fn serve(mut workbench: Workbench, simulate: Simulate) -> io::Result<()> {
     let mut outbox = Outbox::new(unbuffered_stdout()?);
     outbox.send(&ToNear::Hello { version: VERSION.to_owned(), host_name: host_name() })?;
     let inbox = listen();
-    let Some(mut request) = await_request(&inbox, &signals, &mut outbox)? else { return Ok(()) };
-    let folder = match settle(&mut workbench, &mut request, simulate, &mut outbox) {
+    let Some(mut assignment) = await_assignment(&inbox, &signals, &mut outbox)? else { return Ok(()) };
+    let folder = match settle(&mut workbench, &mut assignment, simulate, &mut outbox) {
         Ok(folder) => folder,
-        Err(error) => return outbox.send(&ToNear::Finished(Err(each_into(error.diagnostics())))),
+        Err(error) => return outbox.forward(Update::Finished(Err(error))),
     };
     let (may_start_sender, may_start) = unbounded();
     let (is_here, is_gone) = bounded::<()>(0);
-    let guest = Guest { terms: request.terms, record: request.record.map(Into::into), may_start, is_gone };
-    let running = workbench.start_for(guest, request.job);
+    let guest = Guest { terms: assignment.terms, record: assignment.record.map(Into::into), may_start, is_gone };
+    let running = workbench.start_for(guest, assignment.job);
     // On a thread of its own, so that a link that no longer takes output cannot keep the job alive.
     let (is_forwarding, has_ended) = bounded::<()>(0);
     let updates = running.updates.clone();
@@ -70,15 +70,15 @@ fn listen() -> Receiver<ToFar> {
 }
 
 /// A later job of several waits here while the first one builds.
-fn await_request(
+fn await_assignment(
     inbox: &Receiver<ToFar>,
     signals: &Receiver<()>,
     outbox: &mut Outbox<impl Write>,
-) -> io::Result<Option<Request>> {
+) -> io::Result<Option<Assignment>> {
     loop {
         select! {
             recv(inbox) -> message => match message {
-                Ok(ToFar::Request(request)) => return Ok(Some(*request)),
+                Ok(ToFar::Assignment(assignment)) => return Ok(Some(*assignment)),
                 Ok(ToFar::Heartbeat) => outbox.send(&ToNear::Heartbeat)?,
                 Ok(ToFar::Control(_)) | Err(_) => return Ok(None),
             },
@@ -110,7 +110,7 @@ fn attend(running: &Running, inbox: &Receiver<ToFar>, signals: &Receiver<()>, ha
         select! {
             recv(inbox) -> message => match message {
                 Ok(ToFar::Control(control)) => running.send(control),
-                Ok(ToFar::Heartbeat | ToFar::Request(_)) => {}
+                Ok(ToFar::Heartbeat | ToFar::Assignment(_)) => {}
                 Err(_) => return,
             },
             // Slurm signals twice at the time limit, and a second Stop would kill.
@@ -123,15 +123,15 @@ fn attend(running: &Running, inbox: &Receiver<ToFar>, signals: &Receiver<()>, ha
     }
 }
 
-/// Turns the request's places into this machine's, and gives the folder that holds the job's files until it ends.
+/// Turns the assignment's places into this machine's, and gives the folder that holds the job's files until it ends.
 fn settle(
     workbench: &mut Workbench,
-    request: &mut Request,
+    assignment: &mut Assignment,
     simulate: Simulate,
     outbox: &mut Outbox<impl Write>,
 ) -> Result<tempfile::TempDir, RunError> {
-    let host = &request.terms.host;
-    let mut inform = |text: String| outbox.send(&ToNear::Info(Diagnostic::remark(text).into())).unwrap_or_default();
+    let host = &assignment.terms.host;
+    let mut inform = |text: String| outbox.forward(Update::Info(text.into())).unwrap_or_default();
     let visits = workbench.home.folder.join("remote");
     let folder = fs::create_dir_all(&visits).and_then(|()| tempfile::tempdir_in(&visits));
     let folder = folder.map_err(StoreError::writing(&visits))?;
@@ -146,19 +146,20 @@ fn settle(
         let _ = fs::set_permissions(&workbench.home.locks, std::os::unix::fs::PermissionsExt::from_mode(0o1777));
     }
 
-    if request.is_demo {
-        let is_new = request.record.is_none() && request.job.out_mut().is_some() && request.terms.share.index == 0;
+    if assignment.is_demo {
+        let is_new =
+            assignment.record.is_none() && assignment.job.out_mut().is_some() && assignment.terms.share.index == 0;
         workbench.suite = Some(simulate(workbench, is_new).map_err(StoreError::writing(&workbench.home.simulator()))?);
-    } else if let Some(suite) = request.suite.take() {
+    } else if let Some(suite) = assignment.suite.take() {
         match suite.exists() {
             true => workbench.suite = Some(suite),
             false => inform(format!("{host} has no {}, so its own tools are used.", suite.display())),
         }
     }
-    if let Some(file) = request.job.plan_mut() {
+    if let Some(file) = assignment.job.plan_mut() {
         let start = env::current_dir().map_err(StoreError::reading(Path::new(".")))?;
-        let own = match &request.folder {
-            _ if request.is_demo => workbench.home.simulator(),
+        let own = match &assignment.folder {
+            _ if assignment.is_demo => workbench.home.simulator(),
             Some(named) => resolve(&start, named),
             None if file.folder.is_dir() => file.folder.clone(),
             None => {
@@ -177,9 +178,9 @@ fn settle(
         file.path = file.path.as_ref().and_then(|path| Some(own.join(path.file_name()?)));
         file.folder = own;
     }
-    if let Job::Rerun { session, .. } = &mut request.job {
+    if let Job::Rerun { session, .. } = &mut assignment.job {
         folder.path().clone_into(session);
-    } else if let Some(out) = request.job.out_mut() {
+    } else if let Some(out) = assignment.job.out_mut() {
         *out = Some(folder.path().to_owned());
     }
     Ok(folder)

@@ -16,7 +16,7 @@ use crate::process::{detach, terminate};
 use crate::runner::Question;
 use rgp_capture_model::{Host, Variables, unquote};
 
-pub(crate) enum Event {
+pub(crate) enum Incoming {
     /// A line has come from the link with this number.
     Heard(usize, Line<ToNear>),
     /// The link's output has ended, or can no longer be trusted.
@@ -40,7 +40,7 @@ pub(crate) struct Link {
 }
 
 impl Link {
-    pub(crate) fn open(host: &Host, number: usize, env: &Variables, events: &Sender<Event>) -> io::Result<Self> {
+    pub(crate) fn open(host: &Host, number: usize, env: &Variables, incoming: &Sender<Incoming>) -> io::Result<Self> {
         let (program, args) = host.prefix.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let mut command = Command::new(unquote(program));
         // ssh joins its arguments for a shell and srun does not, so nothing is added that would need quoting.
@@ -58,13 +58,13 @@ impl Link {
         super::wire::widen_pipe(&output);
         let (outgoing, to_write) = unbounded();
         thread::spawn(move || write(input, &to_write));
-        let errors_ended = relay_errors(errors, number, events.clone());
-        let events = events.clone();
+        let errors_ended = relay_errors(errors, number, incoming.clone());
+        let incoming = incoming.clone();
         thread::spawn(move || {
-            let error = read(output, number, &events).err();
+            let error = read(output, number, &incoming).err();
             // Its last words explain its end, so they go first.
             let _ = errors_ended.recv_timeout(Duration::from_millis(if error.is_some() { 0 } else { 500 }));
-            let _ = events.send(Event::Closed(number, error));
+            let _ = incoming.send(Incoming::Closed(number, error));
         });
         Ok(Self { child, outgoing: Some(outgoing) })
     }
@@ -126,25 +126,25 @@ fn write(input: ChildStdin, outgoing: &Receiver<Outgoing>) -> io::Result<()> {
     }
 }
 
-fn read(output: ChildStdout, number: usize, events: &Sender<Event>) -> io::Result<()> {
+fn read(output: ChildStdout, number: usize, incoming: &Sender<Incoming>) -> io::Result<()> {
     let mut reader = FrameReader::new(output);
     while let Some(line) = reader.next()? {
         if !matches!(&line, Line::Text(text) if text.is_empty()) {
-            let _ = events.send(Event::Heard(number, line));
+            let _ = incoming.send(Incoming::Heard(number, line));
         }
     }
     Ok(())
 }
 
 /// The returned channel closes when all of it has been passed on.
-fn relay_errors(errors: ChildStderr, number: usize, events: Sender<Event>) -> Receiver<()> {
+fn relay_errors(errors: ChildStderr, number: usize, incoming: Sender<Incoming>) -> Receiver<()> {
     let (is_open, has_ended) = bounded(0);
     thread::spawn(move || {
         let (_is_open, mut errors, mut line) = (is_open, BufReader::new(errors), Vec::new());
         while (&mut errors).take(1 << 16).read_until(b'\n', &mut line).is_ok_and(|read| read > 0) {
             let text = as_text(&std::mem::take(&mut line));
             if !text.is_empty() {
-                let _ = events.send(Event::Heard(number, Line::Text(text)));
+                let _ = incoming.send(Incoming::Heard(number, Line::Text(text)));
             }
         }
     });

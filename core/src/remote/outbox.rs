@@ -1,4 +1,4 @@
-//! The far side's output: the runner's updates as messages, each after the files that it speaks of.
+//! The far side's output: the runner's events, each after the files that it speaks of.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -8,10 +8,10 @@ use std::time::{Instant, SystemTime};
 
 use flate2::{Crc, CrcReader};
 
-use super::messages::{FilePart, SentActivity, SentPane, ToNear, each_into};
+use super::messages::{FilePart, ToNear};
 use super::wire::{FrameWriter, HEARTBEAT, MAX_PAYLOAD};
 use crate::process::{LiveLog, LogState, ProcessState, has_extension};
-use crate::runner::{Pane, Update};
+use crate::runner::Update;
 use crate::store::artifacts::files_of;
 
 /// The most bytes of a log in one turn, so that a target that floods its log holds up no other message.
@@ -45,60 +45,38 @@ impl<W: Write> Outbox<W> {
         self.frames.send(message, &[])
     }
 
-    pub(crate) fn forward(&mut self, update: Update) -> io::Result<()> {
+    pub(crate) fn forward(&mut self, mut update: Update) -> io::Result<()> {
         match update {
             Update::Capture(..) | Update::Preparation(_) | Update::Dispatches { .. } => self.send_run()?,
             Update::Session(_) | Update::Started(_) | Update::Finished(_) => self.send_run()?,
             _ => self.send_logs(MOST_LOG_AT_ONCE)?,
         }
-        let message = match update {
-            Update::Info(remark) => ToNear::Info(remark.into()),
-            Update::Warning(remark) => ToNear::Warning(remark.into()),
-            Update::Session(manifest) => ToNear::Session(Box::new((&*manifest).into())),
-            Update::Capture(at, capture) => ToNear::Capture(at, Box::new((&*capture).into())),
-            Update::Preparation(run) => ToNear::Preparation(run),
-            Update::Queue(places) => ToNear::Queue(places),
+        // The near side knows a file by its place in the session.
+        match &mut update {
             Update::Started(activity) => {
                 self.logs.clear();
                 self.sent.clear();
-                let tool = activity.tool.map(|pane| self.follow(pane)).transpose()?;
-                let target = self.follow(activity.target)?;
-                ToNear::Started(Box::new(SentActivity {
-                    kind: activity.kind,
-                    name: activity.name,
-                    tool,
-                    target,
-                    is_one_stream: activity.is_one_stream,
-                }))
-            }
-            Update::Progress(progress) => ToNear::Progress(progress.into()),
-            Update::Verdict(at) => ToNear::Verdict(at),
-            Update::Dispatches { variant, list, complete } => {
-                ToNear::Dispatches { variant, list: (&*list).into(), complete }
-            }
-            Update::Surveyed { surveys, catalogue } => {
-                if let Some(path) = &catalogue {
-                    self.send_file(path, &name_of(path), u64::MAX)?;
+                for pane in activity.panes_mut() {
+                    let name = name_of(&pane.log.path);
+                    self.send_file(&pane.log.path, &name, 0)?;
+                    self.logs.push((pane.log.clone(), LogState::default()));
+                    pane.log.path = name.into();
                 }
-                ToNear::Surveyed { surveys: each_into(surveys), catalogue: catalogue.as_deref().map(name_of) }
             }
-            Update::Waiting(_) | Update::Question(_) => return Ok(()),
-            Update::Finished(ending) => ToNear::Finished(ending.map_err(|error| each_into(error.diagnostics()))),
-        };
-        self.send(&message)
+            Update::Surveyed { catalogue: Some(path), .. } => {
+                let name = name_of(path);
+                self.send_file(path, &name, u64::MAX)?;
+                *path = name.into();
+            }
+            _ => {}
+        }
+        self.send(&ToNear::Event(update))
     }
 
     /// Sends new log text or a heartbeat, while the runner has nothing to say.
     pub(crate) fn keep_up(&mut self) -> io::Result<()> {
         self.send_logs(MOST_LOG_AT_ONCE)?;
         if self.last_frame.elapsed() >= HEARTBEAT { self.send(&ToNear::Heartbeat) } else { Ok(()) }
-    }
-
-    fn follow(&mut self, Pane { command, log }: Pane) -> io::Result<SentPane> {
-        let name = name_of(&log.path);
-        self.send_file(&log.path, &name, 0)?;
-        self.logs.push((log, LogState::default()));
-        Ok(SentPane { command, log: name })
     }
 
     fn send_logs(&mut self, most: u64) -> io::Result<()> {

@@ -88,7 +88,7 @@ impl SessionJob<'_> {
         attempt.logs.target = log;
         self.session.manifest.captures[planned.capture].attempts.push(attempt);
         self.publish(planned.capture)?;
-        self.context.send(Update::Verdict(planned.capture));
+        self.send_verdict(planned.capture);
         Ok(())
     }
 
@@ -155,7 +155,7 @@ impl SessionJob<'_> {
             judgement.failure = objection.or(judgement.failure);
             let stage = self.record_verdict(at, judgement, stage);
             self.publish(at)?;
-            context.send(Update::Verdict(at));
+            self.send_verdict(at);
             Ok(stage)
         });
 
@@ -232,7 +232,7 @@ impl SessionJob<'_> {
             if own.filter(|attempt| attempt.artifact().is_some()).map(|own| reject(own, failure.clone())).count() > 0 {
                 update_figures(capture, &manifest.plan);
                 self.publish(at)?;
-                self.context.send(Update::Verdict(at));
+                self.send_verdict(at);
             }
         }
         Ok(())

@@ -1,19 +1,12 @@
-//! What a client asks of the runner, and what it is told. All of it is plain data.
+//! What a client asks of the runner, and how that ends. All of it is plain data.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use crossbeam_channel::Sender;
 use serde::{Deserialize, Serialize};
 
-use crate::process::LiveLog;
 use crate::replay::Replay;
 use crate::store::{PlanFile, StoreError};
-use crate::tools::Progress;
-use rgp_capture_model::{
-    Capture, CommandLine, Diagnostic, DispatchList, Manifest, Mode, Origin, Preparation, PreparationKind, Repeats,
-    Survey, Tool,
-};
+use rgp_capture_model::{CommandLine, Diagnostic, Mode, Origin, Repeats};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Job {
@@ -128,95 +121,6 @@ pub enum Control {
     StopWaiting,
 }
 
-#[derive(Debug)]
-pub enum Update {
-    Info(Diagnostic),
-    Warning(Diagnostic),
-    /// The whole session: at the start, and at the end.
-    Session(Arc<Manifest>),
-    /// What now stands at this place in `Manifest::captures`, without the attempt that is running.
-    Capture(usize, Box<Capture>),
-    /// One more for `Manifest::preparations`.
-    Preparation(Preparation),
-    /// The places in `Manifest::captures` that this job will take, in order; one for each attempt.
-    /// It comes again, whole, when that changes.
-    Queue(Vec<usize>),
-    Started(Box<Activity>),
-    Progress(Progress),
-    /// The attempt that was running has its verdict; its place in `Manifest::captures`.
-    Verdict(usize),
-    /// `complete` is false when the target was stopped, or crashed.
-    Dispatches {
-        variant: String,
-        list: Arc<DispatchList>,
-        complete: bool,
-    },
-    /// `catalogue` is the file of ROCm's counters, where there is one.
-    Surveyed {
-        surveys: Vec<(Tool, Survey)>,
-        catalogue: Option<PathBuf>,
-    },
-    /// Each second while another machine has not answered: its last words, and the time waited.
-    Waiting(String),
-    Question(Question),
-    /// Always the last. Every process of the job has ended.
-    Finished(Result<Ending, RunError>),
-}
-
-impl Update {
-    /// Brings a client's copy of the session up to date. Returns whether this concerned it.
-    pub fn apply_to(&self, session: &mut Option<Arc<Manifest>>) -> bool {
-        match (self, session.as_mut()) {
-            (Self::Session(whole), _) => *session = Some(Arc::clone(whole)),
-            (Self::Capture(at, capture), Some(session)) if *at < session.captures.len() => {
-                Arc::make_mut(session).captures[*at].clone_from(capture);
-            }
-            (Self::Preparation(run), Some(session)) => Arc::make_mut(session).preparations.push(run.clone()),
-            _ => return false,
-        }
-        true
-    }
-}
-
-/// What ssh asks: a passphrase, a one-time code, or whether to trust a new host key. Dropping it declines.
-#[derive(Debug)]
-pub struct Question {
-    pub text: String,
-    /// The answer must not be shown as it is typed.
-    pub is_secret: bool,
-    pub answer: Sender<String>,
-}
-
-/// One run of the target, or of another program.
-#[derive(Debug, Clone)]
-pub struct Activity {
-    pub kind: ActivityKind,
-    /// The variant's name, or a program's title.
-    pub name: String,
-    pub tool: Option<Pane>,
-    pub target: Pane,
-    /// The tool's lines are copies from the target's log.
-    pub is_one_stream: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum ActivityKind {
-    /// `capture` is a place in `Manifest::captures`; `attempt` counts from 1.
-    Attempt {
-        capture: usize,
-        attempt: usize,
-    },
-    Preparation(PreparationKind),
-    Program,
-}
-
-#[derive(Debug, Clone)]
-pub struct Pane {
-    /// With secrets masked.
-    pub command: CommandLine,
-    pub log: LiveLog,
-}
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Ending {
     /// Everything that was asked for is there.
@@ -249,5 +153,18 @@ impl RunError {
             Self::Store(error) => vec![error.into()],
             Self::Bug => vec![Diagnostic::remark(self.to_string())],
         }
+    }
+}
+
+/// In JSON an error is its diagnostics.
+impl Serialize for RunError {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.diagnostics().serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for RunError {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Vec::deserialize(deserializer).map(Self::Refused)
     }
 }

@@ -8,6 +8,7 @@ mod build;
 mod clocks;
 mod context;
 mod driver;
+mod event;
 mod gate;
 mod gpu_watch;
 mod guest;
@@ -36,9 +37,10 @@ use std::thread::{self, JoinHandle};
 use crossbeam_channel::{Receiver, Sender, unbounded};
 
 pub(crate) use self::context::{Context, Wake};
+pub use self::event::{Activity, ActivityKind, AttemptVerdict, Pane, Question, Update};
 pub use self::gate::{EditReport, EditResult, GateReport, GateResult};
 pub(crate) use self::guest::{Guest, Share, Terms};
-pub use self::job::{Activity, ActivityKind, Control, Ending, Job, Pane, Question, RunError, Scope, Update};
+pub use self::job::{Control, Ending, Job, RunError, Scope};
 pub use self::preflight::Preview;
 pub(crate) use self::start::{keep, open_for_rerun, output_folder};
 use crate::tools::CaptureTool;
@@ -91,19 +93,19 @@ impl Workbench {
     pub fn start_with(&self, job: Job, tool: Option<Arc<dyn CaptureTool>>) -> Running {
         Running::spawn(self, move |context| {
             context.chosen_tool = tool;
-            carry_out(context, job)
+            run_job(context, job)
         })
     }
 
     pub(crate) fn start_for(&self, guest: Guest, job: Job) -> Running {
         Running::spawn(self, move |context| {
             context.guest = Some(guest);
-            carry_out(context, job)
+            run_job(context, job)
         })
     }
 }
 
-fn carry_out(context: &Context, job: Job) -> Result<Ending, RunError> {
+fn run_job(context: &Context, job: Job) -> Result<Ending, RunError> {
     match job {
         Job::Run { plan, out, origin } => start::run(context, plan, out, origin, &Scope::Outstanding),
         Job::Replay { plan, out, captures } => start::run(context, plan, out, Origin::Replayed, &Scope::Only(captures)),

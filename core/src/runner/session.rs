@@ -16,7 +16,7 @@ use super::products::Builds;
 use super::queue::Queue;
 use super::rounds::Rounds;
 use super::schedule::{PlannedRun, schedule, time_baseline_alongside};
-use super::{Ending, RunError, Scope, Update, Workbench};
+use super::{AttemptVerdict, Ending, RunError, Scope, Update, Workbench};
 use crate::measuring::record_operations;
 use crate::store::{Fingerprints, GpuLock, PlanFile, Runnable, Session, StoreError, is_unchecked};
 use crate::tools::CaptureTool;
@@ -78,6 +78,10 @@ impl SessionJob<'_> {
 
     pub(super) fn send_capture(&self, at: usize) {
         self.context.send(Update::Capture(at, Box::new(self.session.manifest.captures[at].clone())));
+    }
+
+    pub(super) fn send_verdict(&self, at: usize) {
+        self.context.send(Update::Verdict(AttemptVerdict::of(at, &self.session.manifest.captures[at])));
     }
 
     fn publish_all(&mut self) -> Result<(), StoreError> {

@@ -2,6 +2,8 @@
 
 use std::time::Instant;
 
+use serde::{Deserialize, Serialize};
+
 use crate::process::LiveProcess;
 use rgp_capture_model::{Clocks, Exit, Failure, Stage};
 
@@ -119,26 +121,38 @@ pub enum Conclusion {
     Failed(Failure),
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
     pub stage: Stage,
     pub dump: Option<Dump>,
     pub awaiting: Option<Awaiting>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Dump {
     pub percent: u8,
     /// Such as `1.8 / 2.9 MB`.
     pub label: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Awaiting {
     /// The target's trigger line.
     Line,
     /// "Capture now".
     User,
     /// The target's end. It is interrupted at this time unless the user waits; with no time, when the user says so.
-    TargetEnd(Option<Instant>),
+    TargetEnd(#[serde(with = "SecondsLeft")] Option<Instant>),
 }
+
+serde_with::serde_conv!(
+    /// A moment as the time until it, since whoever reads it has another clock.
+    SecondsLeft,
+    Option<Instant>,
+    |moment: &Option<Instant>| moment.map(|moment| (moment - Instant::now()).as_secs_f64()),
+    |left: Option<f64>| {
+        let left = left.map(std::time::Duration::try_from_secs_f64).transpose();
+        left.map(|left| Instant::now().checked_add(left?))
+    }
+);

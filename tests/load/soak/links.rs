@@ -39,8 +39,9 @@ fn follow(workbench: &Workbench, bytes: u64, job: Job) -> (Option<String>, Vec<u
     let (mut session, mut captured) = (None, Vec::new());
     for update in remote::try_out(workbench, host, job).updates.iter() {
         update.apply_to(&mut session);
-        if let (Update::Verdict(at), Some(session)) = (update, &session) {
-            captured.extend(Some(at).filter(|at| session.captures[*at].result().status == Status::Captured));
+        if let (Update::Verdict(verdict), Some(session)) = (update, &session) {
+            captured
+                .extend(Some(verdict.capture).filter(|at| session.captures[*at].result().status == Status::Captured));
         }
     }
     (session.map(|session| session.session.clone()), captured)

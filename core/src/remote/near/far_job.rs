@@ -13,7 +13,7 @@ pub(crate) enum Phase {
     Starting {
         has_script_run: bool,
     },
-    /// Our program runs there, and awaits its request.
+    /// Our program runs there, and awaits its assignment.
     Ready,
     Working {
         share: usize,

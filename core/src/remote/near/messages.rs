@@ -7,20 +7,17 @@ use jiff::Timestamp;
 
 use super::Near;
 use super::far_job::Phase;
-use crate::process::LiveLog;
 use crate::remote::arrivals::place;
 use crate::remote::link::Outgoing;
-use crate::remote::messages::{SentActivity, SentPane, ToNear, VERSION, each_into};
+use crate::remote::messages::{ToNear, VERSION};
 use crate::remote::mirror::Mirror;
 use crate::remote::startup;
-use crate::runner::{Activity, ActivityKind, Ending, Pane, RunError, Update};
+use crate::runner::{Activity, ActivityKind, AttemptVerdict, Ending, Pane, RunError, Update};
 use crate::store::StoreError;
-use crate::tools::Progress;
-use rgp_capture_model::{Attempt, Cause, Diagnostic, Failure, Logs, PreparationKind, Remedy};
+use rgp_capture_model::{Attempt, Cause, Code, Diagnostic, Failure, Logs, PreparationKind, Remedy};
 
 impl Near<'_> {
     pub(super) fn take(&mut self, number: usize, message: ToNear, bytes: &[u8]) -> Result<(), StoreError> {
-        let (context, is_alone) = (self.context, self.far_jobs.len() == 1);
         let far = &mut self.far_jobs[number];
         let Phase::Working { share } = far.phase else {
             if let ToNear::Hello { version, host_name } = message {
@@ -29,67 +26,78 @@ impl Near<'_> {
             }
             return Ok(());
         };
-        match (message, &mut self.mirror) {
-            (ToNear::Hello { .. } | ToNear::Heartbeat, _) => {}
-            (ToNear::File(part), _) => {
+        match message {
+            ToNear::Hello { .. } | ToNear::Heartbeat => {}
+            ToNear::File(part) => {
                 let folder = self.folder()?;
                 self.arrivals.write(&folder, &part, bytes)?;
             }
-            (ToNear::Log { path, state }, _) => {
+            ToNear::Log { path, state } => {
                 for log in far.logs.iter().filter(|log| log.path.ends_with(&path)) {
                     log.set_state(state.clone());
                 }
             }
-            (ToNear::Info(remark), _) => context.inform(remark),
-            (ToNear::Warning(remark), _) => context.warn(remark),
-            (ToNear::Session(sent), Some(mirror)) => {
-                mirror.take_session(share, &far.host_name, (*sent).into(), &self.arrivals)?
+            ToNear::Event(update) => self.pass_on(number, share, update)?,
+        }
+        Ok(())
+    }
+
+    /// Gives a far job's event to the client, after what it means for this side: the session and its files are here.
+    fn pass_on(&mut self, number: usize, share: usize, mut update: Update) -> Result<(), StoreError> {
+        let is_alone = self.far_jobs.len() == 1;
+        let far = &mut self.far_jobs[number];
+        match update {
+            // The mirror joins the jobs' records, and tells the client of the result.
+            Update::Session(sent) => {
+                let Some(mirror) = &mut self.mirror else { return Ok(()) };
+                return mirror.take_session(share, &far.host_name, Arc::unwrap_or_clone(sent), &self.arrivals);
             }
-            (ToNear::Capture(at, sent), Some(mirror)) => {
-                mirror.take_capture(share, at, (*sent).into(), &self.arrivals)?
+            Update::Capture(at, sent) => {
+                let Some(mirror) = &mut self.mirror else { return Ok(()) };
+                return mirror.take_capture(share, at, *sent, &self.arrivals);
             }
-            (ToNear::Preparation(run), Some(mirror)) => {
+            Update::Preparation(run) => {
+                let Some(mirror) = &mut self.mirror else { return Ok(()) };
                 self.built.extend(run.program_sha256.clone().map(|sha256| (run.variant.clone(), sha256)));
-                mirror.take_preparation(run)?;
+                return mirror.take_preparation(run);
             }
-            (ToNear::Session(_) | ToNear::Capture(..) | ToNear::Preparation(_), None) => {}
-            (ToNear::Queue(places), _) => {
-                far.queue = places;
-                context.send(Update::Queue(self.far_jobs.iter().flat_map(|far| far.queue.clone()).collect()));
-            }
-            (ToNear::Started(activity), _) => self.begin(number, share, *activity)?,
-            (ToNear::Progress(progress), _) => {
-                let progress = Progress::from(progress);
-                if let Some((_, attempt)) = &mut far.attempt {
-                    attempt.stage = progress.stage;
-                }
-                // One line of progress cannot stand for several jobs.
-                if is_alone {
-                    context.send(Update::Progress(progress));
-                }
-            }
-            (ToNear::Verdict(at), _) => {
-                far.attempt = None;
-                context.send(Update::Verdict(at));
-            }
-            (ToNear::Dispatches { variant, list, complete }, _) => {
-                context.send(Update::Dispatches { variant, list: Arc::new(list.into()), complete });
-            }
-            (ToNear::Surveyed { surveys, catalogue }, _) => {
-                let catalogue = catalogue.map(|sent| place(&self.folder()?, &sent)).transpose()?;
-                context.send(Update::Surveyed { surveys: each_into(surveys), catalogue });
-            }
-            (ToNear::Finished(ending), _) => {
+            Update::Finished(ending) => {
                 let is_refused = ending.is_err() && share == 0;
-                far.finish(ending.map_err(|problems| RunError::Refused(each_into(problems))));
+                far.finish(ending);
 
                 // The others would be refused alike, after their own wait in the queue.
                 let unstarted = self.far_jobs.iter_mut().filter(|far| !far.has_ended() && !far.is_working());
                 for far in unstarted.filter(|_| is_refused) {
                     far.abandon(Ok(Ending::Failed));
                 }
+                return Ok(());
             }
+            Update::Queue(ref mut places) => {
+                far.queue = std::mem::take(places);
+                *places = self.far_jobs.iter().flat_map(|far| far.queue.clone()).collect();
+            }
+            Update::Started(ref mut activity) => self.begin(number, share, activity)?,
+            Update::Progress(ref progress) => {
+                if let Some((_, attempt)) = &mut far.attempt {
+                    attempt.stage = progress.stage;
+                }
+                // One line of progress cannot stand for several jobs.
+                if !is_alone {
+                    return Ok(());
+                }
+            }
+            Update::Verdict(_) => far.attempt = None,
+            Update::Surveyed { catalogue: Some(ref mut path), .. } => {
+                *path = place(&self.folder()?, &path.to_string_lossy())?;
+            }
+            Update::Info(_)
+            | Update::Warning(_)
+            | Update::Dispatches { .. }
+            | Update::Surveyed { .. }
+            | Update::Waiting(_)
+            | Update::Question(_) => {}
         }
+        self.context.send(update);
         Ok(())
     }
 
@@ -112,20 +120,22 @@ impl Near<'_> {
         Ok(self.scratch.insert(self.context.scratch_folder()?).clone())
     }
 
-    fn begin(&mut self, number: usize, share: usize, activity: SentActivity) -> Result<(), StoreError> {
-        let SentActivity { kind, name, tool, target, is_one_stream } = activity;
-        let is_a_build = matches!(kind, ActivityKind::Preparation(PreparationKind::Build | PreparationKind::Check));
+    fn begin(&mut self, number: usize, share: usize, activity: &mut Activity) -> Result<(), StoreError> {
+        let is_a_build =
+            matches!(activity.kind, ActivityKind::Preparation(PreparationKind::Build | PreparationKind::Check));
         self.is_building &= is_a_build || share != 0;
         let folder = self.folder()?;
         let far = &mut self.far_jobs[number];
-        if let ActivityKind::Attempt { capture, .. } = kind {
-            let logs = Logs { tool: tool.as_ref().map(|pane| pane.log.clone()), target: Some(target.log.clone()) };
+        let name_of = |pane: &Pane| pane.log.path.to_string_lossy().into_owned();
+        if let ActivityKind::Attempt { capture, .. } = activity.kind {
+            let logs = Logs { tool: activity.tool.as_ref().map(name_of), target: Some(name_of(&activity.target)) };
             far.attempt = Some((capture, Attempt { started: Some(Timestamp::now()), logs, ..Attempt::default() }));
         }
-        let pane = |SentPane { command, log }| Ok(Pane { command, log: LiveLog::mirrored(place(&folder, &log)?) });
-        let (tool, target) = (tool.map(pane).transpose()?, pane(target)?);
-        far.logs = tool.iter().chain([&target]).map(|pane| pane.log.clone()).collect();
-        self.context.send(Update::Started(Box::new(Activity { kind, name, tool, target, is_one_stream })));
+        far.logs.clear();
+        for pane in activity.panes_mut() {
+            pane.log.path = place(&folder, &name_of(pane))?;
+            far.logs.push(pane.log.clone());
+        }
         Ok(())
     }
 
@@ -137,7 +147,7 @@ impl Near<'_> {
         let share = if let Phase::Working { share } = far.phase { Some(share) } else { None };
 
         let Some((mirror, share)) = self.mirror.as_mut().filter(|mirror| mirror.session.is_some()).zip(share) else {
-            return far.finish(Err(Diagnostic::remark(format!("{text}.")).into()));
+            return far.finish(Err(Diagnostic::new(Code::Host, text, "").into()));
         };
         self.context.warn(Diagnostic::remark(format!("{text}. What had arrived is kept.")).with(Remedy::Rerun));
         self.has_lost_a_link = true;
@@ -151,8 +161,9 @@ impl Near<'_> {
                 attempt.conditions.host = Some(self.host.name.clone());
                 attempt.outcome = Failure::new(Cause::LinkLost, text, "Rerun the session to finish it.").into();
                 capture.attempts.push(attempt);
+                let verdict = AttemptVerdict::of(at, &capture);
                 saved = mirror.take_capture(share, at, capture, &self.arrivals);
-                self.context.send(Update::Verdict(at));
+                self.context.send(Update::Verdict(verdict));
             }
         }
         far.finish(saved.map(|()| Ending::Failed).map_err(RunError::from));

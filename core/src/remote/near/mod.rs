@@ -1,4 +1,4 @@
-//! The near side of a job: starts each prefix, and turns what comes back into the client's updates.
+//! The near side of a job: starts each prefix, and turns what comes back into the client's events.
 
 mod far_job;
 mod messages;
@@ -13,8 +13,8 @@ use crossbeam_channel::{Receiver, bounded};
 use self::far_job::{FarJob, Phase};
 use super::arrivals::Arrivals;
 use super::askpass::Questions;
-use super::link::{Event, Link, Outgoing};
-use super::messages::{Request, ToFar};
+use super::link::{Incoming, Link, Outgoing};
+use super::messages::{Assignment, ToFar};
 use super::mirror::Mirror;
 use super::startup::{self, Helper};
 use super::wire::{LONGEST_SILENCE, Line};
@@ -43,7 +43,7 @@ struct Near<'a> {
     arrivals: Arrivals,
     far_jobs: Vec<FarJob>,
     /// How many have been given their share.
-    requested: usize,
+    assigned: usize,
     /// The variants that the first job has built, and whether it has yet to get past its builds.
     built: HashMap<String, String>,
     is_building: bool,
@@ -68,7 +68,7 @@ pub(crate) fn run(
     if let Err(error) = serde_json::to_string(&job) {
         return Err(startup::problem(host, format!("the job cannot be sent: {error}"), "Rename that folder").into());
     }
-    let (sender, events) = bounded(16);
+    let (sender, incoming) = bounded(16);
     let questions = Questions::listen(sender.clone())
         .inspect_err(|error| context.warn(format!("No passphrase can be asked for: {error}.")));
     let env = questions.iter().flat_map(|questions| questions.environment(&context.workbench.keeper)).collect();
@@ -93,14 +93,14 @@ pub(crate) fn run(
         scratch: None,
         arrivals: Arrivals::default(),
         far_jobs,
-        requested: 0,
+        assigned: 0,
         built: HashMap::new(),
         is_building: false,
         is_stopped: false,
         has_lost_a_link: false,
         give_up_at: None,
     };
-    near.follow(events);
+    near.follow(incoming);
     near.finish()
 }
 
@@ -143,20 +143,20 @@ fn check_for_sharing(plan: &ExpandedPlan) -> Result<(), Diagnostic> {
 }
 
 impl Near<'_> {
-    /// `events` goes at the end, so that no reader waits for room in it.
-    fn follow(&mut self, events: Receiver<Event>) {
+    /// `incoming` goes at the end, so that no reader waits for room in it.
+    fn follow(&mut self, incoming: Receiver<Incoming>) {
         let began = Instant::now();
         let mut next_tick = began + 2 * TICK;
         while self.far_jobs.iter().any(|far| !far.has_ended()) {
-            match self.context.wait(&events, Some(next_tick)) {
+            match self.context.wait(&incoming, Some(next_tick)) {
                 Wake::Control(control) => self.control(control),
-                Wake::Message(Event::Asked(question)) => self.context.send(Update::Question(question)),
-                Wake::Message(Event::Notice(text)) => self.context.inform(text),
-                Wake::Message(Event::Heard(number, line)) => self.hear(number, line),
-                Wake::Message(Event::Closed(number, error)) => self.closed(number, error),
+                Wake::Message(Incoming::Asked(question)) => self.context.send(Update::Question(question)),
+                Wake::Message(Incoming::Notice(text)) => self.context.inform(text),
+                Wake::Message(Incoming::Heard(number, line)) => self.hear(number, line),
+                Wake::Message(Incoming::Closed(number, error)) => self.closed(number, error),
                 Wake::Deadline => {
                     next_tick = Instant::now() + TICK;
-                    self.tick(began, events.is_empty());
+                    self.tick(began, incoming.is_empty());
                 }
             }
             self.hand_out_shares();
@@ -258,13 +258,13 @@ impl Near<'_> {
                 host: self.host.name.clone(),
                 salt: self.mirror.as_ref().map_or_else(new_salt, |mirror| mirror.salt.clone()),
                 last_run: session.map_or(0, |session| session.last_run()),
-                share: Share { index: self.requested, jobs },
+                share: Share { index: self.assigned, jobs },
                 built: self.built.clone(),
             };
             let (workbench, plan) = (&self.context.workbench, self.job.plan_mut());
             let has_builds = plan.as_ref().is_some_and(|plan| plan.plan.has_builds());
             let is_demo = plan.is_some_and(|file| file.folder == workbench.home.simulator());
-            far.link.send(Outgoing::Frame(ToFar::Request(Box::new(Request {
+            far.link.send(Outgoing::Frame(ToFar::Assignment(Box::new(Assignment {
                 job: self.job.clone(),
                 terms,
                 record: session.map(|session| (&session.manifest).into()),
@@ -272,9 +272,9 @@ impl Near<'_> {
                 suite: workbench.suite.clone(),
                 is_demo,
             }))));
-            far.phase = Phase::Working { share: self.requested };
-            self.is_building = has_builds && self.requested == 0;
-            self.requested += 1;
+            far.phase = Phase::Working { share: self.assigned };
+            self.is_building = has_builds && self.assigned == 0;
+            self.assigned += 1;
         }
     }
 
@@ -282,8 +282,7 @@ impl Near<'_> {
         let is_shared = self.far_jobs.len() > 1;
         let (endings, mut errors): (Vec<_>, Vec<_>) =
             self.far_jobs.iter_mut().filter_map(FarJob::take_ending).partition(Result::is_ok);
-        let mut session =
-            self.mirror.as_mut().and_then(|mirror| mirror.session.as_mut()).filter(|_| self.requested > 0);
+        let mut session = self.mirror.as_mut().and_then(|mirror| mirror.session.as_mut()).filter(|_| self.assigned > 0);
         if let Some(session) = &mut session {
             // A run can arrive without its analysis, if the link is lost in between.
             if self.has_lost_a_link && !self.is_stopped {
