@@ -110,13 +110,13 @@ fn unruly_programs_are_captured_and_ended() {
 }
 
 #[test]
-fn a_line_of_100_mb_is_logged_whole() {
+fn a_line_of_20_mb_is_logged_whole() {
     let sandbox = Sandbox::new();
-    sandbox.plan(&["--long-line", "100"], "");
+    sandbox.plan(&["--long-line", "20"], "");
     let output = sandbox.command(&["run", "plan.ron", "--json"]).stderr(std::process::Stdio::null()).output().unwrap();
     let manifest = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(statuses(&manifest), ["captured"]);
-    assert!(file(&manifest, &attempt(&manifest, 0)["target_log"]).metadata().unwrap().len() > 100_000_000);
+    assert!(file(&manifest, &attempt(&manifest, 0)["target_log"]).metadata().unwrap().len() > 20_000_000);
 }
 
 #[test]

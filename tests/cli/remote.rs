@@ -216,7 +216,7 @@ mod through_env {
         let [at_once, early, late] =
             [40, sent.len() / 9, sent.len() * 2 / 3].map(|bytes| format!("stdbuf -o0 head -c {bytes}"));
         // Not by its place, since no two runs send just as many bytes.
-        let inside_second_attempt = r#"LC_ALL=C sed -u '/"Attempt":{"capture":1,/q'"#;
+        let inside_second_attempt = r#"LC_ALL=C sed -u '/"attempt":{"capture":1,/q'"#;
         for cut in [&at_once, &early, inside_second_attempt, &late] {
             // The shell closes its own output, so that the cut is the end of the link's.
             sandbox.script("cut.sh", &format!("exec 3<&0\n\"$@\" <&3 | {cut} &\nexec >&-\nwait"));

@@ -35,7 +35,7 @@ impl Sandbox {
         // Beside the binary, so that the simulator's programs can be links to it.
         let folder =
             tempfile::Builder::new().prefix("sandbox é ").tempdir_in(Path::new(BINARY).parent().unwrap()).unwrap();
-        let simulator = demo::install(folder.path(), Path::new(BINARY)).unwrap();
+        let simulator = demo::install(folder.path(), Path::new(env!("CARGO_BIN_EXE_test-simulator"))).unwrap();
         fs::create_dir(folder.path().join("temp")).unwrap();
         // A broken link to a repository keeps this project's own checkout out of the fingerprints.
         fs::write(folder.path().join(".git"), "").unwrap();

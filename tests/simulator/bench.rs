@@ -12,7 +12,7 @@ use rgp_capture_model::{TraceReport, bare_name};
 use rgp_capture_profile::formats::trace::inspect_trace;
 use tempfile::{NamedTempFile, TempDir};
 
-pub const EXE: &str = env!("CARGO_BIN_EXE_rgp-capture");
+pub const EXE: &str = env!("CARGO_BIN_EXE_test-simulator");
 
 pub struct Bench {
     folder: TempDir,

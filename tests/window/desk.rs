@@ -36,7 +36,7 @@ impl Place {
         // Beside the binary, so that the simulator's programs can be links to it.
         let folder =
             tempfile::Builder::new().prefix("window é ").tempdir_in(Path::new(BINARY).parent().unwrap()).unwrap();
-        let simulator = demo::install(folder.path(), Path::new(BINARY)).unwrap();
+        let simulator = demo::install(folder.path(), Path::new(env!("CARGO_BIN_EXE_test-simulator"))).unwrap();
         // A broken link to a repository keeps this project's own checkout out of the fingerprints.
         std::fs::write(folder.path().join(".git"), "").unwrap();
         let home = Home { folder: folder.path().join("home"), locks: folder.path().to_owned() };

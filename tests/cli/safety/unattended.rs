@@ -111,6 +111,8 @@ fn ctrl_c_leaves_nothing_of_an_export_or_of_an_unpacked_zip() {
 #[test]
 fn no_program_of_the_simulator_is_a_link_to_the_installed_one() {
     let sandbox = Sandbox::new();
+    // As the first release left it.
+    rgp_capture::demo::install(&sandbox.path("home/simulator"), BINARY.as_ref()).unwrap();
     sandbox.cli(&["demo", "--headless", "--rocprof", "--json"]).json(1);
     let installed = fs::metadata(BINARY).unwrap().ino();
     let mut unvisited = vec![sandbox.path("home/simulator")];
