@@ -125,7 +125,7 @@ impl Bench {
     }
 
     /// Gives the ending, the variants in the order of their attempts, and the session as a client was told it.
-    fn carry_out(&mut self, job: Job, failing: &[usize]) -> (Ending, String, Manifest) {
+    fn run_to_its_end(&mut self, job: Job, failing: &[usize]) -> (Ending, String, Manifest) {
         let home = Home { folder: self.folder.path().join("home"), locks: self.folder.path().to_owned() };
         let tool = Arc::new(FakeTool { failing: failing.to_vec(), ..FakeTool::default() });
         let running = Workbench { home, keeper: PathBuf::new(), suite: None }.start_with(job, Some(tool.clone()));
@@ -143,11 +143,11 @@ impl Bench {
     }
 
     fn run(&mut self, plan: PlanFile, failing: &[usize]) -> (Ending, String, Manifest) {
-        self.carry_out(Job::Run { plan, out: None, origin: Origin::Captured }, failing)
+        self.run_to_its_end(Job::Run { plan, out: None, origin: Origin::Captured }, failing)
     }
 
     fn rerun(&mut self, plan: Option<PlanFile>, scope: Scope) -> (Ending, String, Manifest) {
-        self.carry_out(Job::Rerun { session: self.session.clone(), plan, scope, keep_count: false }, &[])
+        self.run_to_its_end(Job::Rerun { session: self.session.clone(), plan, scope, keep_count: false }, &[])
     }
 }
 
@@ -196,5 +196,5 @@ fn a_sweep_stops_after_failures_of_one_cause_and_a_rerun_goes_past_them() {
     let (ending, order, _) = bench.run(bench.plan(&[1, 2, 3, 4, 5, 6, 7], ""), &[0, 1, 2, 3, 4, 5, 6]);
     assert_eq!((ending, order.as_str()), (Ending::Failed, "abcde"));
     let again = Job::Rerun { session: bench.session.clone(), plan: None, scope: Scope::Outstanding, keep_count: false };
-    assert_eq!(bench.carry_out(again, &[0, 1, 2, 3, 4]).1, "abcdefg");
+    assert_eq!(bench.run_to_its_end(again, &[0, 1, 2, 3, 4]).1, "abcdefg");
 }

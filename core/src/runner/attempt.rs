@@ -7,6 +7,8 @@ use super::guest::Guest;
 use super::loads::RunStart;
 use super::plain_run::TARGET_LOG;
 use super::prepare::Prepared;
+use super::provenance::Provenance;
+use super::record::Record;
 use super::schedule::PlannedRun;
 use super::session::SessionJob;
 use super::{Activity, ActivityKind, Update, clocks};
@@ -14,6 +16,7 @@ use crate::measuring::update_figures;
 use crate::process::{Observation, gpu_environment};
 use crate::store::{Runnable, StoreError, artifacts};
 use crate::tools::{Judgement, Request, Sampler, TOOL_LOG, unresolved_window};
+use rgp_capture_model::secrets::Redactor;
 use rgp_capture_model::{
     ArtifactKind, Attempt, Cause, Conditions, Failure, Outcome, RunKey, Sight, Stage, Work, typed,
 };
@@ -30,15 +33,15 @@ pub(super) struct Sequel {
 impl SessionJob<'_> {
     /// What is known of an attempt before its tool is set up.
     fn new_attempt(&mut self, runnable: &Runnable, run: &RunKey) -> Attempt {
-        let (files, sight) = (self.known_loads(runnable), Some(Sight::Partial));
-        let mut work = Work { files, sight, ..self.fingerprints.work(runnable) };
-        self.builds.complete(&runnable.variant.name, &mut work);
+        let (files, sight) = (self.provenance.known_loads(&self.record, runnable), Some(Sight::Partial));
+        let mut work = Work { files, sight, ..self.provenance.fingerprints.work(runnable) };
+        self.provenance.builds.complete(&runnable.variant.name, &mut work);
         let mut inherited_env = gpu_environment(&work.env);
-        self.fingerprints.redactor.mask_command(&mut [], &mut inherited_env);
-        let shared = &self.session.manifest.plan.target;
+        self.provenance.fingerprints.redactor.mask_command(&mut [], &mut inherited_env);
+        let shared = &self.record.session.manifest.plan.target;
         let conditions = Conditions {
             work,
-            system: self.system.clone(),
+            system: self.gpu.system.clone(),
             host: self.context.terms().map(|terms| terms.host.clone()),
             node: self.context.guest.as_ref().map(Guest::node),
             inherited_env,
@@ -47,30 +50,20 @@ impl SessionJob<'_> {
             buffer: Some(self.plan.buffer),
             ..Conditions::default()
         };
-        let (sitting, started) = (Some(self.sitting.clone()), Some(Timestamp::now()));
+        let (sitting, started) = (Some(self.record.sitting.clone()), Some(Timestamp::now()));
         Attempt { run: run.clone(), sitting, started, conditions, ..Attempt::default() }
-    }
-
-    /// Whether the variant has no good run of this work from this sitting, other than a thread trace.
-    fn wants_resources(&self, variant: &str, next: &Attempt) -> bool {
-        let captures = self.places[variant].iter().map(|at| &self.session.manifest.captures[*at]);
-        let mut attempts =
-            captures.filter(|capture| !capture.mode.traces_instructions()).flat_map(|capture| &capture.attempts);
-        !attempts.any(|earlier| {
-            earlier.is_good() && earlier.sitting == next.sitting && earlier.conditions.is_same_work(&next.conditions)
-        })
     }
 
     /// Saves the session as it should be found if the workbench is killed while it prepares this variant.
     pub(super) fn save_as_if_killed(&mut self, runnable: &Runnable) -> Result<(), StoreError> {
-        let places = &self.places[&runnable.variant.name];
-        let Some(next) = self.queue.to_come().find(|planned| places.contains(&planned.capture)).cloned() else {
+        let places = &self.record.places[&runnable.variant.name];
+        let Some(next) = self.agenda.queue.to_come().find(|planned| places.contains(&planned.capture)).cloned() else {
             return Ok(());
         };
         let attempt = self.new_attempt(runnable, &next.run);
-        self.session.manifest.captures[next.capture].attempts.push(attempt);
-        let saved = self.session.save_capture(next.capture);
-        self.session.manifest.captures[next.capture].attempts.pop();
+        self.record.session.manifest.captures[next.capture].attempts.push(attempt);
+        let saved = self.record.session.save_capture(next.capture);
+        self.record.session.manifest.captures[next.capture].attempts.pop();
         saved
     }
 
@@ -86,9 +79,9 @@ impl SessionJob<'_> {
         attempt.outcome = failure.into();
         attempt.finished = attempt.started;
         attempt.logs.target = log;
-        self.session.manifest.captures[planned.capture].attempts.push(attempt);
-        self.publish(planned.capture)?;
-        self.send_verdict(planned.capture);
+        self.record.session.manifest.captures[planned.capture].attempts.push(attempt);
+        self.record.publish(planned.capture)?;
+        self.record.send_verdict(planned.capture);
         Ok(())
     }
 
@@ -100,12 +93,12 @@ impl SessionJob<'_> {
     ) -> Result<Sequel, StoreError> {
         let PlannedRun { capture: at, run } = planned.clone();
         let Runnable { variant, target, .. } = runnable;
-        self.begin_turn(runnable);
+        self.provenance.begin_turn(runnable);
         let mut attempt = self.new_attempt(runnable, &run);
         self.keep_sources(&attempt, runnable);
-        let mode = self.session.manifest.captures[at].mode;
-        let folder = self.session.new_run_folder(&variant.name, mode.id())?;
-        let system = self.system.clone();
+        let mode = self.record.session.manifest.captures[at].mode;
+        let folder = self.record.session.new_run_folder(&variant.name, mode.id())?;
+        let system = self.gpu.system.clone();
         let request = Request {
             plan: self.plan,
             variant,
@@ -114,14 +107,19 @@ impl SessionJob<'_> {
             pass: &run.pass,
             window: prepared.window.clone(),
             lifetime: prepared.lifetime,
-            wants_resources: self.wants_resources(&variant.name, &attempt),
+            wants_resources: self.record.wants_resources(&variant.name, &attempt),
             system: &system,
             folder: &folder,
             terminal: self.terminal,
         };
-        let redactor = &self.fingerprints.redactor;
-        let driver =
-            Driver::new(&request, self.tool.set_up(&request), redactor, &self.gpu.turn, self.loads.target_watch)?;
+        let redactor = &self.provenance.fingerprints.redactor;
+        let driver = Driver::new(
+            &request,
+            self.tool.set_up(&request),
+            redactor,
+            &self.gpu.lock.turn,
+            self.provenance.loads.target_watch,
+        )?;
         let (start, seen) = (RunStart::of(runnable), driver.seen.clone());
         let mut sequel = Sequel::default();
 
@@ -132,13 +130,15 @@ impl SessionJob<'_> {
         attempt.conditions.window = prepared.window;
         attempt.notes = prepared.notes;
         attempt.caveats = prepared.caveats;
-        let sampler = self.watch_gpu(target, &mut attempt.notes);
-        attempt.logs.tool = Some(self.session.relative(&folder.join(TOOL_LOG)));
-        attempt.logs.target = Some(self.session.relative(&folder.join(TARGET_LOG)));
-        let attempts = &mut self.session.manifest.captures[at].attempts;
+        // A tool that forces the clocks itself would be refused while we hold them.
+        let fixes_clocks = self.plan.fixed_clocks && self.tool.restore_clocks(0).is_none();
+        let sampler = self.gpu.watch(self.context, target, fixes_clocks, &mut attempt.notes);
+        attempt.logs.tool = Some(self.record.session.relative(&folder.join(TOOL_LOG)));
+        attempt.logs.target = Some(self.record.session.relative(&folder.join(TARGET_LOG)));
+        let attempts = &mut self.record.session.manifest.captures[at].attempts;
         let number = attempts.len();
         attempts.push(attempt);
-        self.session.save_capture(at)?;
+        self.record.session.save_capture(at)?;
         let context = self.context;
         context.send(Update::Started(Box::new(Activity {
             kind: ActivityKind::Attempt { capture: at, attempt: number + 1 },
@@ -151,20 +151,34 @@ impl SessionJob<'_> {
         let aftermath = driver.drive(context, &mut |conclusion, stage| {
             let mut judgement = self.tool.judge(&request, conclusion);
             let is_good = judgement.failure.is_none();
-            let objection = self.record_loads(at, runnable, &start, &seen.so_far(), is_good, &mut sequel);
+            let objection = self.provenance.record_loads(
+                &mut self.record,
+                runnable,
+                &start,
+                &seen.so_far(),
+                (at, is_good),
+                &mut sequel,
+            );
             judgement.failure = objection.or(judgement.failure);
-            let stage = self.record_verdict(at, judgement, stage);
-            self.publish(at)?;
-            self.send_verdict(at);
+            let stage = self.record.record_verdict(at, judgement, stage, &self.provenance.fingerprints.redactor);
+            self.record.publish(at)?;
+            self.record.send_verdict(at);
             Ok(stage)
         });
 
         let (clocks, clocks_note) = clocks::after_attempt(context, &*self.tool, &system, aftermath.clocks);
 
         // A target can go on after its verdict.
-        let is_good = self.session.manifest.captures[at].attempts[number].is_good();
-        let objection = self.record_loads(at, runnable, &start, &seen.so_far(), is_good, &mut sequel);
-        let attempt = &mut self.session.manifest.captures[at].attempts[number];
+        let is_good = self.record.session.manifest.captures[at].attempts[number].is_good();
+        let objection = self.provenance.record_loads(
+            &mut self.record,
+            runnable,
+            &start,
+            &seen.so_far(),
+            (at, is_good),
+            &mut sequel,
+        );
+        let attempt = &mut self.record.session.manifest.captures[at].attempts[number];
         if let Some(failure) = objection {
             reject(attempt, failure);
         }
@@ -175,29 +189,31 @@ impl SessionJob<'_> {
         attempt.finished = Some(Timestamp::now());
         attempt.notes.extend(clocks_note.map(str::to_owned));
         if attempt.is_good() {
-            self.measurer.add((at, number), attempt.clone());
+            self.record.measurer.add((at, number), attempt.clone());
         }
-        let saved = self.publish(at);
+        let saved = self.record.publish(at);
         aftermath.error.map_or(saved, Err).map(|()| sequel)
     }
+}
 
+impl Provenance<'_> {
     /// Puts the files that the running attempt has used in its record. Gives the reason, if they show that it must not
     /// count.
     fn record_loads(
         &mut self,
-        at: usize,
+        record: &mut Record,
         runnable: &Runnable,
         start: &RunStart,
         seen: &Observation,
-        is_good: bool,
+        (at, is_good): (usize, bool),
         sequel: &mut Sequel,
     ) -> Option<Failure> {
         let name = &runnable.variant.name;
         self.note_turn(runnable, seen);
-        let files = self.learn_loads(runnable, start, seen);
+        let files = self.learn_loads(record, runnable, start, seen);
         let is_hindered = self.stop_watching_if_hindered(name, seen, false);
         let foreign = self.builds.foreign_file(name, &files);
-        let work = &mut self.session.manifest.captures[at].attempts.last_mut()?.conditions.work;
+        let work = &mut record.session.manifest.captures[at].attempts.last_mut()?.conditions.work;
         work.files.clone_from(&files);
         work.sight = self.loads.sight.get(name).copied();
         if is_hindered {
@@ -221,6 +237,18 @@ impl SessionJob<'_> {
         }
         sequel.refused.iter().find(|(variant, _)| variant == name).map(|(_, failure)| failure.clone())
     }
+}
+
+impl Record<'_> {
+    /// Whether the variant has no good run of this work from this sitting, other than a thread trace.
+    fn wants_resources(&self, variant: &str, next: &Attempt) -> bool {
+        let captures = self.captures_of(variant);
+        let mut attempts =
+            captures.filter(|capture| !capture.mode.traces_instructions()).flat_map(|capture| &capture.attempts);
+        !attempts.any(|earlier| {
+            earlier.is_good() && earlier.sitting == next.sitting && earlier.conditions.is_same_work(&next.conditions)
+        })
+    }
 
     /// Takes back the good attempts that this job made of a variant which has turned out to run another's code.
     pub(super) fn reject_attempts(&mut self, variant: &str, failure: &Failure) -> Result<(), StoreError> {
@@ -239,14 +267,14 @@ impl SessionJob<'_> {
     }
 
     /// Gives the stage to show from now on.
-    fn record_verdict(&mut self, at: usize, judgement: Judgement, stage: Stage) -> Stage {
+    fn record_verdict(&mut self, at: usize, judgement: Judgement, stage: Stage, redactor: &Redactor) -> Stage {
         let Judgement {
             mut failure, output, sha256, confirmed, traced, window, system: seen, mut notes, caveats, ..
         } = judgement;
         // They may quote what the tool printed.
         for text in failure.iter_mut().flat_map(|failure| [&mut failure.detail, &mut failure.advice]).chain(&mut notes)
         {
-            *text = self.fingerprints.redactor.mask_word(text).into_owned();
+            *text = redactor.mask_word(text).into_owned();
         }
         let output = output.map(|output| self.session.relative(&output));
         let manifest = &mut self.session.manifest;

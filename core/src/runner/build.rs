@@ -40,7 +40,7 @@ impl SessionJob<'_> {
         }
         let changed_at = |runnable: &Runnable| runnable.program.metadata().and_then(|file| file.modified()).ok();
         let before = changed_at(runnable);
-        if self.needs_build(runnable)
+        if self.provenance.needs_build(&self.record, runnable)
             && let Some(failure) = self.run_step(runnable, PreparationKind::Build)?
         {
             return Ok(Some(failure));

@@ -2,26 +2,42 @@
 
 use std::collections::HashMap;
 
-use super::session::SessionJob;
+use super::context::Context;
+use crate::store::GpuLock;
 use crate::tools::gpus::Device;
 use crate::tools::{FixedClocks, Sampler, gpus};
-use rgp_capture_model::{Code, CommandLine, Diagnostic};
+use rgp_capture_model::{Code, CommandLine, Diagnostic, System};
 
-/// By render node; the key is `None` for a GPU that could not be told. The clocks go back when this is dropped.
-pub(crate) type HeldClocks = HashMap<Option<String>, Result<FixedClocks, Diagnostic>>;
+/// A job's turn on the GPU.
+pub(crate) struct HeldGpu {
+    pub system: System,
+    /// By render node; the key is `None` for a GPU that could not be told. Declared before the lock, so that the clocks
+    /// are back before another workbench starts.
+    clocks: HashMap<Option<String>, Result<FixedClocks, Diagnostic>>,
+    pub lock: GpuLock,
+}
 
-impl SessionJob<'_> {
+impl HeldGpu {
+    pub(super) fn new(lock: GpuLock, system: System) -> Self {
+        Self { system, clocks: HashMap::new(), lock }
+    }
+
     /// Call it just before the run. `None` when it cannot be told which GPU the target will use.
-    pub(super) fn watch_gpu(&mut self, target: &CommandLine, notes: &mut Vec<String>) -> Option<Sampler> {
+    pub(super) fn watch(
+        &mut self,
+        context: &Context,
+        target: &CommandLine,
+        fixes_clocks: bool,
+        notes: &mut Vec<String>,
+    ) -> Option<Sampler> {
         let device = gpus::used_by(target, &self.system).or_else(|| self.only_gpu_of_its_kind());
-        // A tool that forces the clocks itself would be refused while we hold them.
-        if self.plan.fixed_clocks && self.tool.restore_clocks(0).is_none() {
+        if fixes_clocks {
             let held =
                 self.clocks.entry(device.as_ref().map(|device| device.render_node.clone())).or_insert_with(|| {
                     let held = device.as_ref().ok_or_else(unknown_gpu).and_then(FixedClocks::hold);
                     match &held {
-                        Ok(held) => self.context.inform(format!("The GPU's clocks are fixed, at `{}`.", held.level)),
-                        Err(refusal) => self.context.warn(refusal.clone()),
+                        Ok(held) => context.inform(format!("The GPU's clocks are fixed, at `{}`.", held.level)),
+                        Err(refusal) => context.warn(refusal.clone()),
                     }
                     held
                 });

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use jiff::Timestamp;
 
-use super::session::SessionJob;
+use super::provenance::Provenance;
+use super::record::Record;
 use crate::process::{Observation, Version, Watch, has_extension};
 use crate::store::{Places, Runnable, changed_at, is_library, version_digest};
-use rgp_capture_model::{Digests, Sight, Work};
+use rgp_capture_model::{Digests, Sight};
 
 /// Of one run. Past this, data files are left out before code is.
 const MOST_RECORDED: usize = 2_000;
@@ -65,27 +66,18 @@ pub(super) fn text(path: &Path) -> String {
     path.display().to_string()
 }
 
-impl SessionJob<'_> {
+impl Provenance<'_> {
     pub(super) fn places_of(&self, runnable: &Runnable) -> Places {
         Places::around([&runnable.target.cwd, &self.file.folder])
     }
 
-    /// The work of the variant's latest good attempt on this machine.
-    pub(super) fn recorded_work(&self, runnable: &Runnable) -> Option<&Work> {
-        let host = self.context.terms().map(|terms| &terms.host);
-        let captures = self.places[&runnable.variant.name].iter().map(|&at| &self.session.manifest.captures[at]);
-        let good = captures.flat_map(|capture| &capture.attempts).filter(|attempt| attempt.artifact().is_some());
-        let latest =
-            good.filter(|attempt| attempt.conditions.host.as_ref() == host).max_by_key(|attempt| attempt.started)?;
-        Some(&latest.conditions.work).filter(|work| work.cwd == Some(text(&runnable.target.cwd)))
-    }
-
     /// The files that the variant is known to load, with their digests as they are now.
-    pub(super) fn known_loads(&mut self, runnable: &Runnable) -> Digests {
+    pub(super) fn known_loads(&mut self, record: &Record, runnable: &Runnable) -> Digests {
         let name = &runnable.variant.name;
         if !self.loads.files.contains_key(name) {
             let command = runnable.target.masked(&self.fingerprints.redactor).words();
-            let recorded = self.recorded_work(runnable).filter(|work| work.command == command && work.sight.is_some());
+            let recorded =
+                record.recorded_work(runnable).filter(|work| work.command == command && work.sight.is_some());
             let files = recorded.map(|work| work.files.clone()).unwrap_or_default();
             self.loads.files.insert(name.clone(), files);
         }
@@ -107,18 +99,24 @@ impl SessionJob<'_> {
     }
 
     /// Whether a file may be named in the record.
-    pub(super) fn is_recordable(&self, path: &Path) -> bool {
+    pub(super) fn is_recordable(&self, record: &Record, path: &Path) -> bool {
         let is_plain = |name: &str| self.fingerprints.redactor.mask_word(name) == name;
-        !path.starts_with(&self.session.folder) && path.to_str().is_some_and(is_plain)
+        !path.starts_with(&record.session.folder) && path.to_str().is_some_and(is_plain)
     }
 
     /// Takes in what a run of the target has used so far, and gives the variant's files.
-    pub(super) fn learn_loads(&mut self, runnable: &Runnable, start: &RunStart, seen: &Observation) -> Digests {
+    pub(super) fn learn_loads(
+        &mut self,
+        record: &mut Record,
+        runnable: &Runnable,
+        start: &RunStart,
+        seen: &Observation,
+    ) -> Digests {
         let (name, places) = (&runnable.variant.name, self.places_of(runnable));
-        let written = seen.written.iter().filter(|path| self.is_recordable(path) && path.exists());
+        let written = seen.written.iter().filter(|path| self.is_recordable(record, path) && path.exists());
         let new_outputs: Vec<PathBuf> = written.filter(|path| !self.loads.outputs.contains(*path)).cloned().collect();
         self.loads.outputs.extend(new_outputs.iter().cloned());
-        let mut files = self.known_loads(runnable);
+        let mut files = self.known_loads(record, runnable);
 
         let named = start.named.iter().filter(|(path, _)| !seen.read.contains_key(*path));
         let mut read = Vec::from_iter(named.chain(&seen.read));
@@ -150,7 +148,7 @@ impl SessionJob<'_> {
                 is_whole = false;
             } else if known && Version::of(path) == Some(*version) {
                 continue;
-            } else if self.is_recordable(path)
+            } else if self.is_recordable(record, path)
                 && let Some(digest) = self.digest_as_opened(path, *version, is_installed)
             {
                 first_seen.extend((!known && !is_installed).then_some(path));
@@ -159,7 +157,7 @@ impl SessionJob<'_> {
         }
         self.loads.sight.insert(name.clone(), if is_whole { Sight::Whole } else { Sight::Partial });
         self.loads.files.insert(name.clone(), files.clone());
-        self.correct_earlier_attempts(name, &files, &first_seen, &new_outputs, seen);
+        self.correct_earlier_attempts(record, name, &files, &first_seen, &new_outputs, seen);
         files
     }
 
@@ -167,6 +165,7 @@ impl SessionJob<'_> {
     /// been edited since; or that another library of the same name now stands in for theirs.
     fn correct_earlier_attempts(
         &mut self,
+        record: &mut Record,
         variant: &str,
         files: &Digests,
         first_seen: &[&PathBuf],
@@ -175,7 +174,7 @@ impl SessionJob<'_> {
     ) {
         let outputs: Vec<String> = new_outputs.iter().map(|path| text(path)).collect();
         let is_code = |path: &Path| seen.is_whole() && (is_library(path) || has_extension(path, &["py"]));
-        for capture in self
+        for capture in record
             .session
             .manifest
             .captures

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender, unbounded};
 
 use super::context::Wake;
-use super::session::SessionJob;
+use super::record::Record;
 use crate::measuring::{measure, update_figures};
 use rgp_capture_model::{Attempt, ExpandedPlan, Measurement, Outcome};
 
@@ -43,7 +43,7 @@ impl Measurer {
     }
 }
 
-impl SessionJob<'_> {
+impl Record<'_> {
     /// Records the measurements that are ready.
     pub(super) fn take_measurements(&mut self) {
         while let Ok(measured) = self.measurer.results.try_recv() {

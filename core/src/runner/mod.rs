@@ -3,6 +3,7 @@
 //! A client calls `Workbench::start`, reads `Update`s until `Finished`, and may send `Control`s.
 //! Logs never travel in messages: `Update::Started` hands over `LiveLog`s to look at.
 
+mod agenda;
 mod attempt;
 mod build;
 mod clocks;
@@ -22,7 +23,9 @@ mod preflight;
 mod prepare;
 mod probe;
 mod products;
+mod provenance;
 mod queue;
+mod record;
 mod request;
 mod rounds;
 mod run_programs;

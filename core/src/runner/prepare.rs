@@ -56,7 +56,7 @@ impl SessionJob<'_> {
         }
         Ok(self
             .tool
-            .window(selector, prepared.window.clone(), &self.system)
+            .window(selector, prepared.window.clone(), &self.gpu.system)
             .map(|window| Prepared { window, ..prepared }))
     }
 
@@ -75,7 +75,7 @@ impl SessionJob<'_> {
             return Ok(Err(failure));
         }
         prepared.window.probed_loop = prepared.window.probed_loop.or(earlier.and_then(|window| window.probed_loop));
-        let window = self.tool.window(&runnable.variant.selector, prepared.window.clone(), &self.system);
+        let window = self.tool.window(&runnable.variant.selector, prepared.window.clone(), &self.gpu.system);
         Ok(window.map(|window| Prepared { window, ..prepared }))
     }
 
@@ -83,7 +83,7 @@ impl SessionJob<'_> {
     fn earlier_window(&self, runnable: &Runnable) -> Option<DispatchWindow> {
         let selector = Some(&runnable.variant.selector)
             .filter(|selector| **selector == Selector::Auto && !self.plan.captures_whole_step())?;
-        let captures = self.places[&runnable.variant.name].iter().map(|&at| &self.session.manifest.captures[at]);
+        let captures = self.record.captures_of(&runnable.variant.name);
         let mut aimed =
             captures.filter(|capture| self.tool.needs_probe(selector, capture.mode) && !capture.is_outdated());
         Some(aimed.find_map(|capture| capture.result().verified.pop())?.conditions.window.clone())
@@ -91,14 +91,14 @@ impl SessionJob<'_> {
 
     /// The costliest kernel of the variant's operation, if it has been timed.
     fn timed_kernel(&mut self, variant: &str) -> Option<String> {
-        self.await_measurements();
-        let samples = Samples::of(&self.session.manifest);
+        self.record.await_measurements();
+        let samples = Samples::of(&self.record.session.manifest);
         Some(samples.variants.iter().find(|other| other.name == variant && other.has_outline())?.kernel()?.to_owned())
     }
 
     /// The kernel that was taken before an edit. It is taken again, though the edit may have made it the quicker one.
     fn earlier_kernel(&self, variant: &str) -> Option<String> {
-        let captures = self.places[variant].iter().map(|&at| &self.session.manifest.captures[at]);
+        let captures = self.record.captures_of(variant);
         let runs = captures.filter_map(|capture| capture.result().verified.pop());
         let aimed = runs.filter(|run| run.conditions.work.selector == Some(Selector::Auto));
         aimed.filter_map(|run| run.conditions.window.kernel.clone()).next()
@@ -197,16 +197,14 @@ impl SessionJob<'_> {
             self.context.warn(Diagnostic { text: format!("{name}: {}", caution.text), ..caution });
         }
         prepared.window = window;
-        let folder =
-            self.last_preparation_log().and_then(|log| Some(self.session.folder.join(log).parent()?.to_owned()));
+        let folder = self
+            .record
+            .last_preparation_log()
+            .and_then(|log| Some(self.record.session.folder.join(log).parent()?.to_owned()));
         if let Some(gpu) = folder.and_then(|folder| self.tool.learn_from_probe(&folder, &mut prepared.window)) {
             self.plan_passes_for(gpu, name)?;
         }
         Ok(None)
-    }
-
-    pub(super) fn last_preparation_log(&self) -> Option<String> {
-        self.session.manifest.preparations.last().map(|run| run.target_log.clone())
     }
 
     /// Makes a run, and learns from the files that it used.
@@ -220,28 +218,28 @@ impl SessionJob<'_> {
         loop {
             let watch = match kind {
                 // A compiler's own modules say nothing of what it builds.
-                PreparationKind::Build if self.loads.build_watch == Watch::Files => Watch::Files,
+                PreparationKind::Build if self.provenance.loads.build_watch == Watch::Files => Watch::Files,
                 PreparationKind::Build | PreparationKind::Check => Watch::Nothing,
-                PreparationKind::WarmUp | PreparationKind::Probe => self.loads.target_watch,
+                PreparationKind::WarmUp | PreparationKind::Probe => self.provenance.loads.target_watch,
             };
-            self.begin_turn(runnable);
-            let before = self.known_loads(runnable);
+            self.provenance.begin_turn(runnable);
+            let before = self.provenance.known_loads(&self.record, runnable);
             let (start, seen) = (RunStart::of(runnable), SharedObservation::default());
             let (mut end, found) = self.run_listed(runnable, kind, |context, plain| {
                 run(context, PlainRun { watch, seen: seen.clone(), ..plain })
             })?;
             let seen = seen.so_far();
-            self.note_turn(runnable, &seen);
+            self.provenance.note_turn(runnable, &seen);
             if is_build {
-                self.fingerprints.forget_checkouts();
+                self.provenance.fingerprints.forget_checkouts();
                 let built = Runnable::of(self.file, runnable.variant.clone()).0;
                 let is_good = !end.stopped && end.exit.is_some_and(|exit| exit.is_success());
-                self.learn_build(&built, start.began, &before, &seen, is_good);
-                end.leak = self.leak_in(&built, &seen, true);
+                self.provenance.learn_build(&mut self.record, &built, start.began, &before, &seen, is_good);
+                end.leak = self.provenance.leak_in(&built, &seen, true);
             } else if kind != PreparationKind::Check {
-                self.learn_loads(runnable, &start, &seen);
+                self.provenance.learn_loads(&mut self.record, runnable, &start, &seen);
             }
-            if !self.stop_watching_if_hindered(&runnable.variant.name, &seen, is_build) {
+            if !self.provenance.stop_watching_if_hindered(&runnable.variant.name, &seen, is_build) {
                 return Ok((end, found));
             }
         }
@@ -255,8 +253,8 @@ impl SessionJob<'_> {
         run: impl FnOnce(&Context, PlainRun) -> Result<(PlainRunEnd, T), StoreError>,
     ) -> Result<(PlainRunEnd, T), RunError> {
         self.save_as_if_killed(runnable)?;
-        let (variant, redactor) = (&runnable.variant, &self.fingerprints.redactor);
-        let folder = self.session.new_run_folder(&variant.name, &kind.title().to_lowercase())?;
+        let (variant, redactor) = (&runnable.variant, &self.provenance.fingerprints.redactor);
+        let folder = self.record.session.new_run_folder(&variant.name, &kind.title().to_lowercase())?;
         let started = Timestamp::now();
         let (end, found) = run(self.context, PlainRun::of_target(runnable, kind, &folder, self.terminal, redactor))?;
         let command = match kind {
@@ -270,13 +268,13 @@ impl SessionJob<'_> {
             kind,
             variant: variant.name.clone(),
             started,
-            target_command: self.fingerprints.masked_step(&command),
-            target_log: self.session.relative(&folder.join(TARGET_LOG)),
+            target_command: self.provenance.fingerprints.masked_step(&command),
+            target_log: self.record.session.relative(&folder.join(TARGET_LOG)),
             target_exit: end.exit,
-            program_sha256: program.and_then(|program| self.fingerprints.hashes.of(&program)),
+            program_sha256: program.and_then(|program| self.provenance.fingerprints.hashes.of(&program)),
         };
         self.context.send(Update::Preparation(preparation.clone()));
-        self.session.add_preparation(preparation)?;
+        self.record.session.add_preparation(preparation)?;
         Ok((end, found))
     }
 }

@@ -7,7 +7,8 @@ use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
 
 use super::loads::{SUPERSEDED, is_among, text};
-use super::session::SessionJob;
+use super::provenance::Provenance;
+use super::record::Record;
 use crate::process::{Observation, has_extension, steers_the_gpu};
 use crate::store::{Runnable, changed_at, is_library, programs_built_in_one_place, read_bytes};
 use rgp_capture_model::{BuildId, Capture, Cause, Digests, ExpandedPlan, Failure, Sight, Work};
@@ -270,10 +271,10 @@ fn is_object(path: &Path) -> bool {
     has_extension(path, &["o", "obj", "a", "lib", "bc"])
 }
 
-impl SessionJob<'_> {
+impl Provenance<'_> {
     /// Whether the variant's build must run before its target does.
-    pub(super) fn needs_build(&mut self, runnable: &Runnable) -> bool {
-        let (name, files) = (&runnable.variant.name, self.known_loads(runnable));
+    pub(super) fn needs_build(&mut self, record: &Record, runnable: &Runnable) -> bool {
+        let (name, files) = (&runnable.variant.name, self.known_loads(record, runnable));
         let builds = &self.builds;
         let Some((id, built)) = builds.of_variant(name) else { return true };
         // Until all that it loads is known, any library of its build may be among that.
@@ -289,6 +290,7 @@ impl SessionJob<'_> {
     /// Call this after each build, good or not. `before` is what the variant was known to load when it began.
     pub(super) fn learn_build(
         &mut self,
+        record: &mut Record,
         runnable: &Runnable,
         began: Timestamp,
         before: &Digests,
@@ -300,7 +302,7 @@ impl SessionJob<'_> {
         let seen_writing: HashSet<PathBuf> = seen.written.iter().filter(|path| path.exists()).cloned().collect();
         self.builds.last_writer.extend(seen_writing.iter().map(|path| (path.clone(), id.clone())));
         self.builds.latest = Some(id.clone());
-        self.forget_as_sources(&seen_writing);
+        self.forget_as_sources(record, &seen_writing);
         let earlier = self.builds.built.remove(&id);
         if !is_good {
             return;
@@ -310,11 +312,11 @@ impl SessionJob<'_> {
         let is_input = |path: &&PathBuf| !places.is_installed(path) && !is_among(&seen.written, path);
         let read: Vec<PathBuf> = seen.read.keys().filter(is_input).cloned().collect();
         // A build that has little to do reads few of its sources, so they add up.
-        let recorded = || self.recorded_work(runnable).map(|work| work.build_inputs.clone());
+        let recorded = || record.recorded_work(runnable).map(|work| work.build_inputs.clone());
         let known = earlier.as_ref().map(|earlier| earlier.sources.clone()).or_else(recorded).unwrap_or_default();
         let mut sources = Digests::new();
         for path in read.iter().cloned().chain(known.keys().map(PathBuf::from)) {
-            if sources.len() < MOST_SOURCES && !self.builds.has_written(&path) && self.is_recordable(&path) {
+            if sources.len() < MOST_SOURCES && !self.builds.has_written(&path) && self.is_recordable(record, &path) {
                 let digest = match seen.read.get(&path) {
                     Some(version) => self.digest_as_opened(&path, *version, false),
                     None => self.fingerprints.hashes.of_input(&path),
@@ -336,7 +338,7 @@ impl SessionJob<'_> {
             .filter(|built| has_same_sources(built))
             .map(|earlier| earlier.first_digests.clone())
             .unwrap_or_default();
-        let left = self.known_loads(runnable);
+        let left = self.known_loads(record, runnable);
         let is_product = |file: &&String| {
             is_among(&seen_writing, file.as_ref())
                 || before.get(*file) != left.get(*file)
@@ -359,14 +361,14 @@ impl SessionJob<'_> {
         if let Some(earlier) = earlier {
             built.keep_untouched(earlier);
         }
-        self.supersede_results(&id, &built.sources);
+        self.supersede_results(record, &id, &built.sources);
         self.builds.built.insert(id, built);
     }
 
     /// A build that had nothing to do did not show its sources, so an edit of one comes to light only now.
-    fn supersede_results(&mut self, id: &BuildId, sources: &Digests) {
+    fn supersede_results(&mut self, record: &mut Record, id: &BuildId, sources: &Digests) {
         let host = self.context.terms().map(|terms| &terms.host);
-        let captures = self
+        let captures = record
             .session
             .manifest
             .captures
@@ -385,8 +387,8 @@ impl SessionJob<'_> {
     }
 
     /// What a build writes is no source, though an earlier build only read it.
-    fn forget_as_sources(&mut self, written: &HashSet<PathBuf>) {
-        let attempts = self.session.manifest.captures.iter_mut().flat_map(|capture| &mut capture.attempts);
+    fn forget_as_sources(&mut self, record: &mut Record, written: &HashSet<PathBuf>) {
+        let attempts = record.session.manifest.captures.iter_mut().flat_map(|capture| &mut capture.attempts);
         let recorded = attempts.map(|attempt| &mut attempt.conditions.work.build_inputs);
         for sources in recorded.chain(self.builds.built.values_mut().map(|built| &mut built.sources)) {
             sources.retain(|file, _| !written.contains(Path::new(file)));

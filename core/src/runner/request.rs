@@ -4,14 +4,13 @@ use std::collections::HashSet;
 use std::collections::hash_map::{Entry, HashMap};
 use std::sync::Arc;
 
+use super::agenda::Agenda;
 use super::context::Context;
-use super::gate::Turns;
-use super::gpu_watch::HeldClocks;
-use super::loads::Loads;
-use super::measuring::Measurer;
+use super::gpu_watch::HeldGpu;
 use super::preflight::{remarks, survey};
-use super::products::Builds;
+use super::provenance::Provenance;
 use super::queue::Queue;
+use super::record::Record;
 use super::rounds::{Rounds, StopRule};
 use super::schedule::{schedule, widen};
 use super::session::SessionJob;
@@ -44,7 +43,7 @@ pub(crate) struct SessionOutcome {
 }
 
 /// `store` gives the record its folder, once nothing can be refused any more.
-pub(crate) fn carry_out(
+pub(crate) fn capture_session(
     context: &Context,
     mut request: SessionRequest,
     store: impl FnOnce(Manifest) -> Result<Session, StoreError>,
@@ -99,37 +98,24 @@ pub(crate) fn carry_out(
     for text in remarks(plan, &runnables, &mut hashes) {
         context.warn(text);
     }
-    let mut places: HashMap<String, Vec<usize>> = HashMap::new();
-    for (at, capture) in session.manifest.current() {
-        places.entry(capture.variant.clone()).or_default().push(at);
-    }
     let seed = fastrand::u64(..);
+    let fingerprints =
+        Fingerprints::new(file, Some(salt), &mut hashes).on(context.terms().map(|terms| terms.host.clone()));
     let mut job = SessionJob {
         context,
         workbench,
         file,
         plan,
-        scope,
         keep_count,
         tool,
-        system,
         terminal: context.uses_terminal(plan.transport),
-        clocks: HeldClocks::new(),
-        gpu,
-        places,
-        sitting: format!("{seed:016x}"),
-        queue: Queue::new(seed),
-        fingerprints: Fingerprints::new(file, Some(salt), &mut hashes)
-            .on(context.terms().map(|term| term.host.clone())),
-        builds: Builds::of(plan),
-        loads: Loads::new(),
-        rounds: Rounds::new(stop_rule),
-        turns: Turns::default(),
-        measurer: Measurer::start(session.folder.clone(), plan.clone()),
-        session,
+        gpu: HeldGpu::new(gpu, system),
+        record: Record::new(context, session, plan, format!("{seed:016x}")),
+        agenda: Agenda { context, scope, queue: Queue::new(seed), rounds: Rounds::new(stop_rule) },
+        provenance: Provenance::new(context, file, fingerprints),
     };
     let ending = job.run(runnables)?;
-    Ok(SessionOutcome { ending, result: Some((job.session.manifest, job.system)) })
+    Ok(SessionOutcome { ending, result: Some((job.record.session.manifest, job.gpu.system)) })
 }
 
 /// Everything that can be refused without running anything, all at once.

@@ -6,12 +6,13 @@ use std::time::Instant;
 use indexmap::IndexMap;
 
 use super::Scope;
+use super::agenda::Agenda;
 use super::gate::{open_pairs, undecided_pairs};
 use super::guest::Guest;
+use super::record::Record;
 use super::schedule::add_rounds;
-use super::session::SessionJob;
 use crate::measuring::Samples;
-use rgp_capture_model::{Diagnostic, Manifest, Mode, Remedy, Repeats, seconds};
+use rgp_capture_model::{Diagnostic, Manifest, Mode, Plan, Remedy, Repeats, seconds};
 use rgp_capture_profile::analysis::MOST_ROUNDS;
 
 /// The question that ends the rounds once it is answered.
@@ -60,20 +61,20 @@ impl Rounds {
     }
 }
 
-impl SessionJob<'_> {
+impl Agenda<'_> {
     /// Call between attempts. When a round has just ended, it queues the next, if one is needed.
-    pub(super) fn continue_rounds(&mut self) {
+    pub(super) fn continue_rounds(&mut self, record: &mut Record, plan: &Plan) {
         let is_asked_for = *self.scope == Scope::MoreRounds(Repeats::Auto);
-        let is_auto = is_asked_for || self.plan.repeats == Repeats::Auto && !matches!(self.scope, Scope::MoreRounds(_));
-        let is_in_a_round = |at: usize| self.session.manifest.captures[at].repeats > 1;
+        let is_auto = is_asked_for || plan.repeats == Repeats::Auto && !matches!(self.scope, Scope::MoreRounds(_));
+        let is_in_a_round = |at: usize| record.session.manifest.captures[at].repeats > 1;
         if !is_auto
             || self.rounds.is_over
             || self.queue.to_come().next().is_some_and(|planned_run| is_in_a_round(planned_run.capture))
         {
             return;
         }
-        self.await_measurements();
-        let manifest = &self.session.manifest;
+        record.await_measurements();
+        let manifest = &record.session.manifest;
         let taken: HashSet<usize> = self.queue.taken.iter().copied().collect();
         let takes_part = |at: &usize| (is_asked_for || taken.contains(at)) && !self.rounds.given_up.contains(at);
         let timed = manifest.current().filter(|(_, capture)| capture.mode == Mode::Timing);
@@ -89,7 +90,7 @@ impl SessionJob<'_> {
             open.into_iter().filter_map(|variant| places.get(variant).copied()).collect()
         };
 
-        let is_out_of_time = self.rounds.began.is_some_and(|at| at.elapsed() >= seconds(self.plan.timeouts.repeats));
+        let is_out_of_time = self.rounds.began.is_some_and(|at| at.elapsed() >= seconds(plan.timeouts.repeats));
         if is_out_of_time && !open.is_empty() {
             let text = "The rounds reached their time limit, timeouts.repeats, before every comparison was settled.";
             self.context.warn(Diagnostic::remark(text).with(Remedy::AddRounds));
@@ -98,8 +99,8 @@ impl SessionJob<'_> {
         self.rounds.is_over =
             open.is_empty() || self.rounds.added > MOST_ROUNDS || is_out_of_time || self.context.is_stopped();
         if !self.rounds.is_over {
-            let runs = open.iter().flat_map(|&at| add_rounds(&mut self.session.manifest, at, 1)).collect();
-            self.replace_runs(&open, runs);
+            let runs = open.iter().flat_map(|&at| add_rounds(&mut record.session.manifest, at, 1)).collect();
+            self.replace_runs(&record.session.manifest, &open, runs);
         }
     }
 }

@@ -1,24 +1,20 @@
 //! Takes a session's runs in turn: every build first, then the rounds of Timing, then the other captures.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::agenda::Agenda;
 use super::attempt::Sequel;
 use super::context::Context;
-use super::gate::Turns;
-use super::gpu_watch::HeldClocks;
-use super::loads::Loads;
-use super::measuring::Measurer;
+use super::gpu_watch::HeldGpu;
 use super::prepare::Prepared;
-use super::products::Builds;
-use super::queue::Queue;
-use super::rounds::Rounds;
+use super::provenance::Provenance;
+use super::record::Record;
 use super::schedule::{PlannedRun, schedule, time_baseline_alongside};
-use super::{AttemptVerdict, Ending, RunError, Scope, Update, Workbench};
+use super::{Ending, RunError, Scope, Workbench};
 use crate::measuring::record_operations;
-use crate::store::{Fingerprints, GpuLock, PlanFile, Runnable, Session, StoreError, is_unchecked};
+use crate::store::{PlanFile, Runnable, is_unchecked};
 use crate::tools::CaptureTool;
 use rgp_capture_model::words::{counted, listed};
 use rgp_capture_model::{Cause, Diagnostic, ExpandedPlan, Failure, Mode, Remedy, Status, System};
@@ -27,30 +23,19 @@ use rgp_capture_model::{Cause, Diagnostic, ExpandedPlan, Failure, Mode, Remedy, 
 const MOST_FAILURES_ALIKE: usize = 5;
 const MOST_RETAKES: u32 = 2;
 
+/// Starts a session's runs. All that changes as they go is in its last four parts.
 pub(crate) struct SessionJob<'a> {
     pub context: &'a Context,
     pub workbench: Workbench,
     pub file: &'a PlanFile,
     pub plan: &'a ExpandedPlan,
-    pub scope: &'a Scope,
     pub keep_count: bool,
     pub tool: Arc<dyn CaptureTool>,
-    pub system: System,
     pub terminal: bool,
-    /// Declared before the lock, so that the clocks are back before another workbench starts.
-    pub clocks: HeldClocks,
-    pub gpu: GpuLock,
-    pub session: Session,
-    /// Each current variant's places in `Manifest::captures`, in order.
-    pub places: HashMap<String, Vec<usize>>,
-    pub sitting: String,
-    pub queue: Queue,
-    pub fingerprints: Fingerprints<'a>,
-    pub builds: Builds,
-    pub loads: Loads,
-    pub measurer: Measurer,
-    pub rounds: Rounds,
-    pub turns: Turns,
+    pub gpu: HeldGpu,
+    pub record: Record<'a>,
+    pub agenda: Agenda<'a>,
+    pub provenance: Provenance<'a>,
 }
 
 /// How far one variant has come.
@@ -69,27 +54,6 @@ pub(crate) struct VariantState {
 }
 
 impl SessionJob<'_> {
-    /// Saves a capture, and shows it to the client.
-    pub(super) fn publish(&mut self, at: usize) -> Result<(), StoreError> {
-        let saved = self.session.save_capture(at);
-        self.send_capture(at);
-        saved
-    }
-
-    pub(super) fn send_capture(&self, at: usize) {
-        self.context.send(Update::Capture(at, Box::new(self.session.manifest.captures[at].clone())));
-    }
-
-    pub(super) fn send_verdict(&self, at: usize) {
-        self.context.send(Update::Verdict(AttemptVerdict::of(at, &self.session.manifest.captures[at])));
-    }
-
-    fn publish_all(&mut self) -> Result<(), StoreError> {
-        let saved = self.session.save();
-        self.context.send(Update::Session(Arc::new(self.session.manifest.clone())));
-        saved
-    }
-
     pub(super) fn run(&mut self, runnables: Vec<Runnable>) -> Result<Ending, RunError> {
         let state = |runnable| VariantState {
             runnable,
@@ -104,22 +68,22 @@ impl SessionJob<'_> {
             runnables.into_iter().map(|capture| (capture.variant.name.clone(), state(capture))).collect();
         let taken = self.take_all(&mut variants);
         let taken = taken.and(self.end_turns(variants.values().map(|state| &state.runnable)));
-        self.await_measurements();
-        if !self.queue.taken.is_empty() {
-            self.fingerprints.mark_outdated(&mut self.session.manifest);
+        self.record.await_measurements();
+        if !self.agenda.queue.taken.is_empty() {
+            self.provenance.fingerprints.mark_outdated(&mut self.record.session.manifest);
         }
-        record_operations(&mut self.session.manifest);
-        let saved = self.publish_all();
+        record_operations(&mut self.record.session.manifest);
+        let saved = self.record.publish_all();
         taken?;
         saved?;
 
-        let manifest = &self.session.manifest;
+        let manifest = &self.record.session.manifest;
         if let outdated @ 1.. = manifest.outdated() {
             let text = format!("The results of {} are outdated.", counted(outdated, "capture"));
             self.context.warn(Diagnostic::remark(text).with(Remedy::CaptureOutdated));
         }
-        let mut wanted: IndexSet<usize> = self.queue.to_come().map(|planned| planned.capture).collect();
-        wanted.extend(&self.queue.taken);
+        let mut wanted: IndexSet<usize> = self.agenda.queue.to_come().map(|planned| planned.capture).collect();
+        wanted.extend(&self.agenda.queue.taken);
         Ok(match wanted.iter().all(|&at| manifest.captures[at].result().status == Status::Captured) {
             _ if self.context.is_stopped() => Ending::Interrupted,
             true => Ending::Succeeded,
@@ -128,87 +92,80 @@ impl SessionJob<'_> {
     }
 
     fn take_all(&mut self, variants: &mut IndexMap<String, VariantState>) -> Result<(), RunError> {
-        self.fingerprints.mark_outdated(&mut self.session.manifest);
-        self.publish_all()?;
-        self.schedule_all();
-        for capture in &self.session.manifest.captures {
-            self.builds.recall(capture);
+        self.provenance.fingerprints.mark_outdated(&mut self.record.session.manifest);
+        self.record.publish_all()?;
+        self.agenda.schedule_all(&self.record.session.manifest);
+        for capture in &self.record.session.manifest.captures {
+            self.provenance.builds.recall(capture);
         }
         if self.build_all(variants)? {
-            self.fingerprints.mark_outdated(&mut self.session.manifest);
-            self.publish_all()?;
-            self.schedule_all();
+            self.provenance.fingerprints.mark_outdated(&mut self.record.session.manifest);
+            self.record.publish_all()?;
+            self.agenda.schedule_all(&self.record.session.manifest);
         }
-        self.tell_of_stale_runs();
-        if *self.scope == Scope::Outdated && self.queue.to_come().next().is_none() && !self.context.is_stopped() {
+        self.agenda.tell_of_stale_runs(&self.record.session.manifest);
+        if *self.agenda.scope == Scope::Outdated
+            && self.agenda.queue.to_come().next().is_none()
+            && !self.context.is_stopped()
+        {
             self.context.inform("Nothing has changed, so there is nothing to take again.");
         }
-        let mut runs: Vec<PlannedRun> = self.queue.to_come().cloned().collect();
+        let mut runs: Vec<PlannedRun> = self.agenda.queue.to_come().cloned().collect();
         // A new check that fails is recorded as a run that fails.
-        for (at, capture) in self.session.manifest.current().filter(|(_, capture)| is_unchecked(capture)) {
+        for (at, capture) in self.record.session.manifest.current().filter(|(_, capture)| is_unchecked(capture)) {
             let has_failed = variants.get(&capture.variant).is_some_and(|state| state.failure.is_some());
             if has_failed && !runs.iter().any(|planned| planned.capture == at) {
                 runs.extend(capture.runs().take(1).map(|run| PlannedRun { capture: at, run }));
             }
         }
         runs.sort_by_key(|planned| planned.capture);
-        time_baseline_alongside(&mut self.session.manifest, &mut runs);
-        self.replace_runs(&Vec::from_iter(0..self.session.manifest.captures.len()), runs);
+        time_baseline_alongside(&mut self.record.session.manifest, &mut runs);
+        self.agenda.replace_runs(
+            &self.record.session.manifest,
+            &Vec::from_iter(0..self.record.session.manifest.captures.len()),
+            runs,
+        );
 
         // No build, warm-up or probe falls between the runs of a round.
         let repeated = self
+            .agenda
             .queue
             .to_come()
-            .map(|result| &self.session.manifest.captures[result.capture])
+            .map(|result| &self.record.session.manifest.captures[result.capture])
             .filter(|capture| capture.repeats > 1);
         let repeated: IndexSet<String> = repeated.map(|capture| capture.variant.clone()).collect();
         for state in variants.iter_mut().filter(|(name, _)| repeated.contains(*name)).map(|(_, state)| state) {
             self.get_ready(state, Mode::Timing)?;
         }
-        self.rounds.began = Some(std::time::Instant::now());
+        self.agenda.rounds.began = Some(std::time::Instant::now());
         let mut failures = Vec::new();
         while self.take_next(variants, &mut failures)? {}
         Ok(())
     }
 
-    fn schedule_all(&mut self) {
-        let all = Vec::from_iter(0..self.session.manifest.captures.len());
-        self.replace_runs(&all, schedule(&self.session.manifest, self.scope, &all));
-    }
-
-    /// `places` are in order.
-    pub(super) fn replace_runs(&mut self, places: &[usize], mut runs: Vec<PlannedRun>) {
-        if let Some(terms) = self.context.terms() {
-            terms.share.keep_own(&self.session.manifest, &mut runs);
-        }
-        if let Some(update) = self.queue.replace(&self.session.manifest, places, runs) {
-            self.context.send(update);
-        }
-    }
-
     /// Returns whether anything was built or checked.
     fn build_all(&mut self, variants: &mut IndexMap<String, VariantState>) -> Result<bool, RunError> {
-        let captures = &self.session.manifest.captures;
+        let captures = &self.record.session.manifest.captures;
         let due: IndexSet<String> =
-            self.queue.to_come().map(|planned| captures[planned.capture].variant.clone()).collect();
+            self.agenda.queue.to_come().map(|planned| captures[planned.capture].variant.clone()).collect();
         // The first of several jobs builds for all, so that none writes a program that another is running.
         let builds_for_all = self.context.terms().is_some_and(|terms| terms.share.jobs > 1 && terms.share.index == 0);
         for (name, program_sha256) in self.context.terms().iter().flat_map(|terms| &terms.built) {
             // This node must see the very program that the other job made.
             if let Some(state) = variants.get(name)
-                && self.fingerprints.hashes.of(&state.runnable.program).as_ref() == Some(program_sha256)
+                && self.provenance.fingerprints.hashes.of(&state.runnable.program).as_ref() == Some(program_sha256)
             {
-                self.builds.adopt(&state.runnable);
+                self.provenance.builds.adopt(&state.runnable);
             }
         }
         let mut has_built = false;
         for (name, state) in variants {
             // Only its build can tell whether a variant is outdated.
-            let may_be_outdated = *self.scope == Scope::Outdated && !state.runnable.variant.build.is_empty();
-            let has_new_check = self.places[name].iter().any(|&at| is_unchecked(&self.session.manifest.captures[at]));
+            let may_be_outdated = *self.agenda.scope == Scope::Outdated && !state.runnable.variant.build.is_empty();
+            let has_new_check = self.record.captures_of(name).any(is_unchecked);
             let is_built_now = has_new_check
                 || may_be_outdated
-                || (due.contains(name) && !self.builds.shares_its_program(&state.runnable));
+                || (due.contains(name) && !self.provenance.builds.shares_its_program(&state.runnable));
             if is_built_now && !self.context.is_stopped() {
                 self.build_and_check(state)?;
                 has_built |= has_new_check || !state.runnable.variant.build.is_empty();
@@ -228,7 +185,7 @@ impl SessionJob<'_> {
                 failure = self.build(&mut state.runnable)?;
             }
         }
-        state.failure = failure.map(|failure| (failure, self.last_preparation_log()));
+        state.failure = failure.map(|failure| (failure, self.record.last_preparation_log()));
         Ok(())
     }
 
@@ -238,10 +195,10 @@ impl SessionJob<'_> {
         if can_go_on(self, state) {
             self.build_and_check(state)?;
         }
-        let earlier_runs = self.session.manifest.preparations.len();
+        let earlier_runs = self.record.session.manifest.preparations.len();
         let with_log = |job: &Self, failure| {
-            let has_run = job.session.manifest.preparations.len() > earlier_runs;
-            (failure, job.last_preparation_log().filter(|_| has_run))
+            let has_run = job.record.session.manifest.preparations.len() > earlier_runs;
+            (failure, job.record.last_preparation_log().filter(|_| has_run))
         };
         if can_go_on(self, state) && state.warmed_up.is_none() {
             match self.warm_up_all(&state.runnable)? {
@@ -261,33 +218,19 @@ impl SessionJob<'_> {
         Ok(state.aimed.clone())
     }
 
-    fn tell_of_stale_runs(&self) {
-        let due: IndexSet<usize> = self.queue.to_come().map(|planned| planned.capture).collect();
-        for capture in due.into_iter().map(|at| &self.session.manifest.captures[at]) {
-            let result = capture.result();
-            if capture.is_outdated()
-                && !result.outstanding.is_empty()
-                && result.outstanding.len() < capture.runs().count()
-            {
-                let runs = if capture.passes.is_empty() { "runs" } else { "passes" };
-                let (variant, changes) = (&capture.variant, listed(&capture.changes));
-                self.context.inform(format!("{variant}: {changes}, so the {runs} that were good are taken again too."));
-            }
-        }
-    }
-
     /// Plans a variant's passes for the GPU that its probe ran on, which a survey cannot always tell.
     pub(super) fn plan_passes_for(&mut self, gpu: System, variant: &str) -> Result<(), RunError> {
-        self.system.gpu = gpu.gpu.or(self.system.gpu.take());
-        self.system.architecture = gpu.architecture.or(self.system.architecture.take());
-        let places = self.places[variant].clone();
+        self.gpu.system.gpu = gpu.gpu.or(self.gpu.system.gpu.take());
+        self.gpu.system.architecture = gpu.architecture.or(self.gpu.system.architecture.take());
+        let places = self.record.places[variant].clone();
         for &at in &places {
-            let passes = self.tool.passes(self.plan, self.session.manifest.captures[at].mode, &self.system)?;
-            if std::mem::replace(&mut self.session.manifest.captures[at].passes, passes.clone()) != passes {
-                self.publish(at)?;
-                let mut runs = schedule(&self.session.manifest, self.scope, &places);
+            let passes =
+                self.tool.passes(self.plan, self.record.session.manifest.captures[at].mode, &self.gpu.system)?;
+            if std::mem::replace(&mut self.record.session.manifest.captures[at].passes, passes.clone()) != passes {
+                self.record.publish(at)?;
+                let mut runs = schedule(&self.record.session.manifest, self.agenda.scope, &places);
                 runs.retain(|planned| planned.capture == at);
-                self.replace_runs(&[at], runs);
+                self.agenda.replace_runs(&self.record.session.manifest, &[at], runs);
             }
         }
         Ok(())
@@ -300,18 +243,20 @@ impl SessionJob<'_> {
         variants: &mut IndexMap<String, VariantState>,
         failures: &mut Vec<(String, Cause)>,
     ) -> Result<bool, RunError> {
-        self.take_measurements();
-        self.continue_rounds();
-        let name_of = |job: &Self, planned: &PlannedRun| job.session.manifest.captures[planned.capture].variant.clone();
-        let Some(next) = self.queue.to_come().next() else { return Ok(false) };
-        let (name, mode) = (name_of(self, next), self.session.manifest.captures[next.capture].mode);
+        self.record.take_measurements();
+        self.agenda.continue_rounds(&mut self.record, self.plan);
+        let name_of =
+            |job: &Self, planned: &PlannedRun| job.record.session.manifest.captures[planned.capture].variant.clone();
+        let Some(next) = self.agenda.queue.to_come().next() else { return Ok(false) };
+        let (name, mode) = (name_of(self, next), self.record.session.manifest.captures[next.capture].mode);
         let Some(state) = variants.get_mut(&name).filter(|_| !self.context.is_stopped()) else { return Ok(false) };
         let prepared = self.get_ready(state, mode)?;
         // A probe can change the passes, and with them the queue.
         let is_ready = |planned_run: &&PlannedRun| {
-            name_of(self, planned_run) == name && self.session.manifest.captures[planned_run.capture].mode == mode
+            name_of(self, planned_run) == name
+                && self.record.session.manifest.captures[planned_run.capture].mode == mode
         };
-        let Some(planned) = self.queue.to_come().next().filter(is_ready).cloned() else { return Ok(true) };
+        let Some(planned) = self.agenda.queue.to_come().next().filter(is_ready).cloned() else { return Ok(true) };
         let at = planned.capture;
         let sequel = match (&state.failure, &prepared) {
             (Some((failure, log)), _) => {
@@ -329,17 +274,17 @@ impl SessionJob<'_> {
             return Ok(true);
         }
         state.retakes = 0;
-        self.queue.advance();
+        self.agenda.queue.advance();
         self.restart_if_changed(at, state);
         for (variant, failure) in sequel.refused {
-            self.reject_attempts(&variant, &failure)?;
+            self.record.reject_attempts(&variant, &failure)?;
             variants.entry(variant).and_modify(|state| state.failure = Some((failure, None)));
         }
         let state = &mut variants[&name];
 
-        let capture = &self.session.manifest.captures[at];
+        let capture = &self.record.session.manifest.captures[at];
         let mut latest =
-            capture.attempts.iter().rev().filter(|attempt| attempt.sitting.as_ref() == Some(&self.sitting));
+            capture.attempts.iter().rev().filter(|attempt| attempt.sitting.as_ref() == Some(&self.record.sitting));
         let attempt = latest.next();
         let Some(cause) = attempt.and_then(|attempt| attempt.cause()) else {
             if let Some((attempt, prepared)) = attempt.zip(state.warmed_up.as_mut().filter(|_| mode == Mode::Timing)) {
@@ -351,15 +296,15 @@ impl SessionJob<'_> {
         let is_first_attempt = capture.attempts.len() == 1;
         let would_fail_again = state.failure.is_some() || cause == Cause::KernelNotFound;
         if capture.repeats > 1 && (would_fail_again || latest.next().is_some_and(|latest| latest.cause().is_some())) {
-            self.rounds.given_up.insert(at);
-            self.replace_runs(&[at], Vec::new());
+            self.agenda.rounds.given_up.insert(at);
+            self.agenda.replace_runs(&self.record.session.manifest, &[at], Vec::new());
         }
         // A sweep is expected to hold settings that do not build, or compute the wrong result.
         if is_first_attempt && !matches!(cause, Cause::BuildFailed | Cause::CheckFailed) {
             failures.retain(|(variant, earlier)| *earlier == cause && *variant != name);
             failures.push((name, cause));
         }
-        if failures.len() >= MOST_FAILURES_ALIKE && self.queue.to_come().next().is_some() {
+        if failures.len() >= MOST_FAILURES_ALIKE && self.agenda.queue.to_come().next().is_some() {
             let text =
                 format!("{} variants in a row failed as {}, so the rest were not tried.", failures.len(), cause.id());
             self.context.warn(Diagnostic::remark(text).with(Remedy::Rerun));
@@ -371,7 +316,7 @@ impl SessionJob<'_> {
     /// Runs of different work are never joined, so when a capture's work changes its earlier runs are taken again: once
     /// in a job, since a file may change with every run.
     fn restart_if_changed(&mut self, at: usize, state: &mut VariantState) {
-        let capture = &self.session.manifest.captures[at];
+        let capture = &self.record.session.manifest.captures[at];
         let Some((new, earlier)) = capture.attempts.split_last().filter(|(new, _)| new.artifact().is_some()) else {
             return;
         };
@@ -382,7 +327,7 @@ impl SessionJob<'_> {
             return;
         }
         let outstanding = capture.result().outstanding;
-        let queued = self.queue.to_come().filter(|planned| planned.capture == at).count();
+        let queued = self.agenda.queue.to_come().filter(|planned| planned.capture == at).count();
         let changes = new
             .diff(old)
             .filter_map(|difference| Some(format!("{} ({})", difference.aspect.change.as_ref()?, difference.left)));
@@ -399,12 +344,16 @@ impl SessionJob<'_> {
         self.context.inform(format!("{text}, and are taken again."));
         state.restarted.push(at);
         state.is_checked &= !is_this_job;
-        self.replace_runs(&[at], outstanding.into_iter().map(|run| PlannedRun { capture: at, run }).collect());
+        self.agenda.replace_runs(
+            &self.record.session.manifest,
+            &[at],
+            outstanding.into_iter().map(|run| PlannedRun { capture: at, run }).collect(),
+        );
     }
 
     /// After a lost client, one dispatch is tried before anything about the workload changes.
     fn with_lower_count(&self, at: usize, prepared: &Prepared) -> Prepared {
-        let (capture, mut prepared) = (&self.session.manifest.captures[at], prepared.clone());
+        let (capture, mut prepared) = (&self.record.session.manifest.captures[at], prepared.clone());
         if let Some(count) =
             prepared.window.count.filter(|count| !self.keep_count && capture.needs_one_dispatch(*count))
         {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::context::Context;
-use super::request::{SessionOutcome, SessionRequest, carry_out};
+use super::request::{SessionOutcome, SessionRequest, capture_session};
 use super::rounds::StopRule;
 use super::{Ending, RunError, Scope, Workbench};
 
@@ -70,7 +70,7 @@ pub(crate) fn new_session(context: &Context, mut file: PlanFile, new: NewSession
         stop_rule,
         is_trial,
     };
-    carry_out(context, request, |manifest| Session::create(&out, manifest))
+    capture_session(context, request, |manifest| Session::create(&out, manifest))
 }
 
 /// Keeps the plan with its session, and makes the history list that.
@@ -173,7 +173,7 @@ fn go_on(
     let workbench = workbench_for_rerun(&context.workbench, &settings, &manifest);
     let stop_rule = StopRule::Ranking;
     let request = SessionRequest { workbench, settings, file, manifest, scope, keep_count, stop_rule, is_trial: false };
-    Ok(carry_out(context, request, store)?.ending)
+    Ok(capture_session(context, request, store)?.ending)
 }
 
 fn warn_of_altered_outputs(context: &Context, session: &Session) {

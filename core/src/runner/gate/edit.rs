@@ -20,8 +20,9 @@ use rgp_capture_profile::analysis::Outcome;
 impl SessionJob<'_> {
     /// Keeps the sources that this attempt runs, for a later edit to be set against.
     pub(in crate::runner) fn keep_sources(&self, attempt: &Attempt, runnable: &Runnable) {
-        let is_wanted =
-            attempt.conditions.work.commit.is_some() && self.context.guest.is_none() && !self.rounds.is_for_a_gate();
+        let is_wanted = attempt.conditions.work.commit.is_some()
+            && self.context.guest.is_none()
+            && !self.agenda.rounds.is_for_a_gate();
         let Some(root) = is_wanted.then(|| checkout_root(&runnable.target.cwd)).flatten() else { return };
         let built = || {
             let variants = self.plan.expanded().iter().filter(|variant| !variant.build.is_empty());
@@ -29,7 +30,7 @@ impl SessionJob<'_> {
                 .filter_map(|variant| dunce::canonicalize(Runnable::of(self.file, variant.clone()).0.program).ok())
                 .collect()
         };
-        if let Err(error) = sources::keep(&self.session.folder, attempt, self.file, &root, built) {
+        if let Err(error) = sources::keep(&self.record.session.folder, attempt, self.file, &root, built) {
             self.context
                 .warn(format!("The sources cannot be kept, so no later edit can be timed against them: {error}."));
         }

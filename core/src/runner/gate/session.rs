@@ -4,11 +4,12 @@ use super::leaks::leak;
 use super::turns::is_base;
 use crate::process::Observation;
 use crate::runner::RunError;
+use crate::runner::provenance::Provenance;
 use crate::runner::session::SessionJob;
 use crate::store::Runnable;
 use rgp_capture_model::{Failure, PreparationKind};
 
-impl SessionJob<'_> {
+impl Provenance<'_> {
     pub(crate) fn begin_turn(&mut self, runnable: &Runnable) {
         if let Some(isolation) = &self.file.isolation {
             self.turns.begin(isolation, runnable);
@@ -24,11 +25,14 @@ impl SessionJob<'_> {
     pub(crate) fn leak_in(&self, runnable: &Runnable, seen: &Observation, is_build: bool) -> Option<Failure> {
         leak(self.file.isolation.as_ref()?, runnable, seen, is_build, |path| self.builds.has_written(path))
     }
+}
 
+impl SessionJob<'_> {
     /// Leaves none of the base's code where the user's own runs would find it.
     pub(crate) fn end_turns<'r>(&mut self, runnables: impl Iterator<Item = &'r Runnable>) -> Result<(), RunError> {
         let Some(isolation) = self.file.isolation.clone() else { return Ok(()) };
-        let has_leftovers = |job: &Self| job.turns.has_leftovers(|path| job.builds.has_written(path));
+        let has_leftovers =
+            |job: &Self| job.provenance.turns.has_leftovers(|path| job.provenance.builds.has_written(path));
         for head in runnables.filter(|runnable| !is_base(&isolation, runnable) && !runnable.variant.build.is_empty()) {
             if has_leftovers(self) && !self.context.is_stopped() {
                 self.run_step(head, PreparationKind::Build)?;
@@ -38,7 +42,7 @@ impl SessionJob<'_> {
             self.context
                 .warn("The base's build was the last to write outside the checkout. Build again before you run.");
         }
-        self.turns.expire_leftovers();
+        self.provenance.turns.expire_leftovers();
         Ok(())
     }
 }
