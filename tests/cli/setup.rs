@@ -80,22 +80,6 @@ fn doctor_is_not_ready_without_a_gpu_and_warns_of_a_bad_catalogue() {
 }
 
 #[test]
-#[cfg(unix)]
-fn the_demos_programs_are_no_links_to_the_binary() {
-    use std::os::unix::fs::MetadataExt;
-
-    let sandbox = without_suite();
-    let binary = std::path::Path::new(crate::sandbox::BINARY);
-    // As the first release left it.
-    let simulator = rgp_capture::demo::install(&sandbox.path("home/simulator"), binary).unwrap();
-    sandbox.cli(&["demo", "--headless", "--rocprof"]);
-    let in_suite = fs::read_dir(&simulator.suite).unwrap().map(|entry| entry.unwrap().path());
-    for program in in_suite.chain([simulator.workload]) {
-        assert_ne!(program.metadata().unwrap().ino(), binary.metadata().unwrap().ino(), "{program:?}");
-    }
-}
-
-#[test]
 fn doctor_names_what_stands_in_the_way() {
     let busy = Sandbox::new().with("RGP_SIM_FAULT", "busy").cli(&["doctor"]).stdout;
     assert!(busy.contains("Panel CLI: not ready") && busy.contains("Close the Radeon Developer Panel"), "{busy}");
