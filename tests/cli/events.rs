@@ -29,7 +29,8 @@ fn named<'a>(events: &'a [Value], name: &str) -> Vec<&'a Value> {
 #[test]
 fn a_session_is_a_line_for_each_event_and_ends_with_the_summary() {
     let sandbox = with_a_host(Sandbox::new());
-    let target = r#"(program: "simulated-gemm", args: ["--tile", "{tile}", "--echo", "--", "--api-key=hunter2-Zq81x"])"#;
+    let target =
+        r#"(program: "simulated-gemm", args: ["--tile", "{tile}", "--echo", "--", "--api-key=hunter2-Zq81x"])"#;
     sandbox.plan_of(&format!(r#"tool: Rocprof, dispatch: Auto, target: {target}, sweep: {{"tile": ["32", "64"]}}"#));
     for place in PLACES {
         let outcome = sandbox.cli(&[&["--json", "run", "plan.ron", "--events", "--quiet"], place].concat());
