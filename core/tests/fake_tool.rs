@@ -52,7 +52,7 @@ impl CaptureTool for FakeTool {
         Vec::new()
     }
 
-    fn passes(&self, _: &Plan, _: Mode, _: &System) -> Result<Vec<Vec<String>>, Diagnostic> {
+    fn passes(&self, _: &Plan, _: Mode, _: &System, _: &[Vec<String>]) -> Result<Vec<Vec<String>>, Diagnostic> {
         Ok(Vec::new())
     }
 

@@ -227,6 +227,20 @@ fn other_counters_outdate_the_counters_alone() {
 }
 
 #[test]
+fn added_counters_take_only_their_own_passes() {
+    let sandbox = project();
+    write(&sandbox, "k.hsaco", "32");
+    let with = |counters: &str| plan(&sandbox, "", &format!("modes: [Counters], counters: [{counters}]"));
+    let manifest = with(r#""TCP_REQ", "L2CacheHit""#).run().json(0);
+    with(r#""TCP_REQ", "L2CacheHit", "GL1C_REQ", "TCP_REQ_MISS""#);
+    let again = sandbox.rerun(&manifest, &["--outdated"]).json(0);
+    let attempts = again["captures"][0]["attempts"].as_array().unwrap();
+    let passes = Vec::from_iter(attempts.iter().map(|attempt| attempt["pass"].to_string()));
+    assert!(passes.len() == 2 && passes[1].contains("GL1C_REQ") && !passes[1].contains("GL2C"), "{passes:?}");
+    assert!(["l2_hit_percent", "l0_hit_percent"].iter().all(|id| again["captures"][0]["figures"][id].is_number()));
+}
+
+#[test]
 fn a_kernel_that_replaces_another_in_a_saved_plan_has_none_of_its_runs() {
     let sandbox = Sandbox::new();
     let words =

@@ -161,6 +161,16 @@ impl Capture {
         results
     }
 
+    /// Its passes, if any gave a result on a GPU of this architecture. Planning them anew would throw that away.
+    pub fn passes_to_keep(&self, architecture: Option<&str>) -> &[Vec<String>] {
+        let latest = self.attempts.iter().rfind(|attempt| attempt.artifact().is_some());
+        if latest.is_some_and(|attempt| attempt.conditions.system.architecture.as_deref() == architecture) {
+            &self.passes
+        } else {
+            &[]
+        }
+    }
+
     pub fn is_outdated(&self) -> bool {
         !self.changes.is_empty()
     }

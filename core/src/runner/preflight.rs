@@ -115,7 +115,7 @@ impl Workbench {
             let stand_in = DispatchWindow { index: Some(1), launch: Some(1), ..unresolved_window(&variant.selector) };
             let window = tool.window(&variant.selector, found.unwrap_or(stand_in), &system).unwrap_or_default();
             for &mode in &plan.modes {
-                let passes = tool.passes(plan, mode, &system).ok().filter(|passes| !passes.is_empty());
+                let passes = tool.passes(plan, mode, &system, &[]).ok().filter(|passes| !passes.is_empty());
                 for pass in passes.unwrap_or_else(|| vec![Vec::new()]) {
                     let folder = session.join(format!("NNN-{}-{}", slug(&variant.name), mode.id()));
                     let terminal = plan.transport == Transport::Terminal;

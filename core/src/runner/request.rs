@@ -161,10 +161,11 @@ fn plan_passes(
         let mut earlier = capture.attempts.iter().rev();
         let architecture = earlier.find_map(|attempt| attempt.conditions.system.architecture.clone());
         let architecture = architecture.or(system.architecture.clone());
-        capture.passes = match planned.entry((capture.mode, architecture.clone())) {
+        let kept = capture.passes_to_keep(architecture.as_deref());
+        capture.passes = match planned.entry((capture.mode, architecture.clone(), kept.to_vec())) {
             Entry::Occupied(known) => Vec::clone(known.get()),
             Entry::Vacant(new) => {
-                new.insert(tool.passes(plan, capture.mode, &System { architecture, ..system.clone() })?).clone()
+                new.insert(tool.passes(plan, capture.mode, &System { architecture, ..system.clone() }, kept)?).clone()
             }
         };
     }

@@ -224,8 +224,13 @@ impl SessionJob<'_> {
         self.gpu.system.architecture = gpu.architecture.or(self.gpu.system.architecture.take());
         let places = self.record.places[variant].clone();
         for &at in &places {
-            let passes =
-                self.tool.passes(self.plan, self.record.session.manifest.captures[at].mode, &self.gpu.system)?;
+            let (capture, system) = (&self.record.session.manifest.captures[at], &self.gpu.system);
+            let passes = self.tool.passes(
+                self.plan,
+                capture.mode,
+                system,
+                capture.passes_to_keep(system.architecture.as_deref()),
+            )?;
             if std::mem::replace(&mut self.record.session.manifest.captures[at].passes, passes.clone()) != passes {
                 self.record.publish(at)?;
                 let mut runs = schedule(&self.record.session.manifest, self.agenda.scope, &places);

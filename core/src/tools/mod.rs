@@ -45,8 +45,15 @@ pub trait CaptureTool: Send + Sync {
     /// What this tool cannot do with the plan. Runs nothing.
     fn problems(&self, plan: &Plan, variants: &[Expanded]) -> Vec<Diagnostic>;
 
-    /// The counters of each run that a capture in this mode needs; empty for a single run.
-    fn passes(&self, plan: &Plan, mode: Mode, system: &System) -> Result<Vec<Vec<String>>, Diagnostic>;
+    /// The counters of each run that a capture in this mode needs; empty for a single run. Those of the `earlier`
+    /// passes that are still of use stay as they are.
+    fn passes(
+        &self,
+        plan: &Plan,
+        mode: Mode,
+        system: &System,
+        earlier: &[Vec<String>],
+    ) -> Result<Vec<Vec<String>>, Diagnostic>;
 
     /// Whether this selector must be resolved by a probe run before a capture in this mode.
     fn needs_probe(&self, selector: &Selector, mode: Mode) -> bool;

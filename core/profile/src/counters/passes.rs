@@ -105,7 +105,30 @@ impl std::fmt::Display for Slot {
 impl PassPlan {
     /// `names` are counters and presets; none means speed of light.
     pub fn new(counters: &Counters, names: &[String]) -> Result<Self, RequestError> {
-        let request = Request::resolve(counters, names)?;
+        Self::of(counters, Request::resolve(counters, names)?)
+    }
+
+    /// What follows `--pmc` in each pass: the `earlier` ones that are still of use, then those for what they lack.
+    pub fn completing(
+        counters: &Counters,
+        names: &[String],
+        earlier: &[Vec<String>],
+    ) -> Result<Vec<Vec<String>>, RequestError> {
+        let mut request = Request::resolve(counters, names)?;
+        let needed = IndexSet::<&str>::from_iter(
+            request.counters().flat_map(|(_, expansion)| &expansion.events).map(|event| event.name.as_str()),
+        );
+        let mut passes = earlier.to_vec();
+        passes.retain(|pass| pass.iter().any(|name| needed.contains(name.as_str())));
+        let is_held = |name: &String| passes.iter().any(|pass| pass.contains(name));
+        request.wanted.retain(|wanted| !wanted.counters.iter().all(|(counter, _)| is_held(&counter.name)));
+        if !request.wanted.is_empty() {
+            passes.extend(Self::of(counters, request)?.passes.iter().map(Pass::names));
+        }
+        Ok(passes)
+    }
+
+    fn of(counters: &Counters, request: Request) -> Result<Self, RequestError> {
         let architecture = counters.architecture();
         let events = Events::of(&request);
         let (blocks, items) = events.items(architecture)?;

@@ -157,7 +157,7 @@ impl CaptureTool for Panel {
         found
     }
 
-    fn passes(&self, _: &Plan, _: Mode, _: &System) -> Result<Vec<Vec<String>>, Diagnostic> {
+    fn passes(&self, _: &Plan, _: Mode, _: &System, _: &[Vec<String>]) -> Result<Vec<Vec<String>>, Diagnostic> {
         Ok(Vec::new())
     }
 

@@ -19,7 +19,7 @@ use rgp_capture_model::{
     Cause, Caveat, CommandLine, Diagnostic, DispatchWindow, Expanded, Failure, Field, Installation, Mode, Plan, Remedy,
     Selector, Survey, System,
 };
-use rgp_capture_profile::counters::{ALWAYS_COUNTING, Catalogue, Pass, PassPlan, RequestError};
+use rgp_capture_profile::counters::{ALWAYS_COUNTING, Catalogue, Counters, Pass, PassPlan, RequestError};
 
 /// Caches the plan's counter catalogue, so make a new one for each plan.
 pub struct Rocprof {
@@ -46,12 +46,15 @@ impl Rocprof {
             .map_err(|error| Diagnostic::in_plan(Field::Named("counters"), error, remedy))
     }
 
-    fn pass_plan(&self, plan: &Plan, architecture: &str) -> Result<PassPlan, Diagnostic> {
-        let counters = self.catalogue(plan)?.counters(architecture);
+    fn counters(&self, plan: &Plan, architecture: &str) -> Result<Counters, Diagnostic> {
         let remedy = "ROCPROFILER_METRICS_PATH names the folder of another catalogue";
-        let counters =
-            counters.map_err(|error| Diagnostic::in_plan(Field::Named("counters"), error.to_string(), remedy))?;
-        PassPlan::new(&counters, &plan.counters).map_err(|error| refusal(&error, architecture))
+        let counters = self.catalogue(plan)?.counters(architecture);
+        counters.map_err(|error| Diagnostic::in_plan(Field::Named("counters"), error.to_string(), remedy))
+    }
+
+    fn pass_plan(&self, plan: &Plan, architecture: &str) -> Result<PassPlan, Diagnostic> {
+        PassPlan::new(&self.counters(plan, architecture)?, &plan.counters)
+            .map_err(|error| refusal(&error, architecture))
     }
 
     /// The most cautious split that any architecture needs, of just the names in the plan.
@@ -154,10 +157,17 @@ impl CaptureTool for Rocprof {
         found
     }
 
-    fn passes(&self, plan: &Plan, mode: Mode, system: &System) -> Result<Vec<Vec<String>>, Diagnostic> {
+    fn passes(
+        &self,
+        plan: &Plan,
+        mode: Mode,
+        system: &System,
+        earlier: &[Vec<String>],
+    ) -> Result<Vec<Vec<String>>, Diagnostic> {
         match &system.architecture {
             Some(architecture) if mode == Mode::Counters => {
-                Ok(self.pass_plan(plan, architecture)?.passes.iter().map(Pass::names).collect())
+                PassPlan::completing(&self.counters(plan, architecture)?, &plan.counters, earlier)
+                    .map_err(|error| refusal(&error, architecture))
             }
             None if mode == Mode::Counters && self.has_probed.load(Ordering::Relaxed) => self.passes_for_any_gpu(plan),
             _ => Ok(Vec::new()),
