@@ -1,7 +1,8 @@
 //! What Linux's `/proc` shows of running processes. Elsewhere it shows none.
 
 use std::collections::HashMap;
-use std::fs;
+use std::fs::{self, File};
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 /// The device that a process opens as it starts the GPU's runtime.
@@ -16,29 +17,88 @@ pub struct LiveProcess {
     pub has_gpu: Option<bool>,
     /// The names of the files that it holds open in the folder that was asked about.
     pub open_files: Vec<String>,
+    /// Its standard error does not go straight to us.
+    pub is_redirected: bool,
+    /// The end of the file that its standard error goes to, if that is a file. Secrets in it are not masked.
+    pub log_end: String,
+    /// The processes that read its standard output or error from a pipe.
+    pub readers: Vec<u32>,
 }
 
-/// The descendants of `ancestor`, with the files that they hold open in `folder`.
-pub(crate) fn live_processes(ancestor: u32, folder: &Path) -> Vec<LiveProcess> {
+/// One of a process's open files.
+struct Descriptor {
+    number: u32,
+    target: PathBuf,
+    is_read_only: bool,
+}
+
+impl Descriptor {
+    fn is_pipe(&self) -> bool {
+        self.target.to_str().is_some_and(|target| target.starts_with("pipe:"))
+    }
+}
+
+/// The descendants of `keeper`, with the files that they hold open in `folder`.
+pub(crate) fn live_processes(keeper: u32, folder: &Path) -> Vec<LiveProcess> {
+    const OUTPUT: u32 = 1;
+    const ERROR: u32 = 2;
     let folder = dunce::canonicalize(folder).unwrap_or_else(|_| folder.to_owned());
     let has_driver = Path::new(GPU_DEVICE).exists();
-    let has_device = |files: &[PathBuf]| files.iter().any(|file| file == Path::new(GPU_DEVICE));
-    let describe = |pid| {
-        let parent = parent_of(pid)?;
-        let files = open_files(pid);
+    let has_device = |files: &[Descriptor]| files.iter().any(|file| file.target == Path::new(GPU_DEVICE));
+    let tree: Vec<_> = descendants_of(keeper).into_iter().map(|pid| (pid, open_files(pid))).collect();
+    let mut readers_of_pipes: HashMap<&Path, Vec<u32>> = HashMap::new();
+    for (pid, files) in &tree {
+        for pipe in files.iter().flatten().filter(|file| file.is_pipe() && file.is_read_only) {
+            readers_of_pipes.entry(&pipe.target).or_default().push(*pid);
+        }
+    }
+    let keepers_files = open_files(keeper).unwrap_or_default();
+    let reaches_us = |stream: &Descriptor| {
+        stream.target.starts_with("/dev/pts")
+            || (stream.is_pipe() && keepers_files.iter().any(|file| file.target == stream.target))
+    };
+    let describe = |(pid, files): &(u32, Option<Vec<Descriptor>>)| {
+        let (pid, parent) = (*pid, parent_of(*pid)?);
         // A fork inherits the device, but cannot use it.
         let is_inherited = || is_bare_fork(pid) && open_files(parent).is_some_and(|files| has_device(&files));
         let has_gpu = files.as_ref().filter(|_| has_driver).map(|files| has_device(files) && !is_inherited());
-        let in_folder = files.iter().flatten().filter(|file| file.starts_with(&folder));
-        let open_files = in_folder.filter_map(|file| Some(file.file_name()?.to_string_lossy().into_owned())).collect();
-        Some(LiveProcess { pid, parent, has_gpu, open_files })
+        let files = files.iter().flatten();
+        let in_folder = files.clone().filter(|file| file.target.starts_with(&folder));
+        let streams = files.clone().filter(|file| [OUTPUT, ERROR].contains(&file.number));
+        Some(LiveProcess {
+            pid,
+            parent,
+            has_gpu,
+            open_files: in_folder.filter_map(|file| Some(file.target.file_name()?.to_string_lossy().into())).collect(),
+            is_redirected: files.clone().any(|file| file.number == ERROR && !reaches_us(file)),
+            log_end: end_of_file(Path::new(&format!("/proc/{pid}/fd/{ERROR}"))).unwrap_or_default(),
+            readers: streams.filter_map(|stream| readers_of_pipes.get(&*stream.target)).flatten().copied().collect(),
+        })
     };
-    descendants_of(ancestor).into_iter().filter_map(describe).collect()
+    tree.iter().filter_map(describe).collect()
 }
 
-fn open_files(pid: u32) -> Option<Vec<PathBuf>> {
-    let links = fs::read_dir(format!("/proc/{pid}/fd")).ok()?;
-    Some(links.flatten().filter_map(|link| fs::read_link(link.path()).ok()).collect())
+fn open_files(pid: u32) -> Option<Vec<Descriptor>> {
+    let describe = |link: fs::DirEntry| {
+        Some(Descriptor {
+            number: link.file_name().to_str()?.parse().ok()?,
+            target: fs::read_link(link.path()).ok()?,
+            // The link's own permissions are the mode in which the file was opened.
+            is_read_only: link.metadata().ok()?.permissions().readonly(),
+        })
+    };
+    Some(fs::read_dir(format!("/proc/{pid}/fd")).ok()?.flatten().filter_map(describe).collect())
+}
+
+/// `None` for anything but a regular file, since reading a pipe would take its lines away.
+fn end_of_file(path: &Path) -> Option<String> {
+    const MOST_BYTES: u64 = 32 << 10;
+    let length = path.metadata().ok().filter(fs::Metadata::is_file)?.len();
+    let mut file = File::open(path).ok().filter(|file| file.metadata().is_ok_and(|opened| opened.is_file()))?;
+    file.seek(SeekFrom::Start(length.saturating_sub(MOST_BYTES))).ok()?;
+    let mut bytes = Vec::new();
+    file.take(MOST_BYTES).read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// The fields of `/proc/PID/stat` that follow the program's name; none once the process has gone.
@@ -123,5 +183,22 @@ mod tests {
         assert!(is_bare_fork(fork.pid) && !is_bare_fork(shell.id()) && ignores_interrupt(fork.pid));
         shell.wait().unwrap();
         assert!(!ignores_interrupt(fork.pid) && parent_of(fork.pid).is_none());
+    }
+
+    #[test]
+    fn a_pipes_reader_and_a_redirected_logs_end_are_seen() {
+        let folder = tempfile::tempdir().unwrap();
+        let script = "(echo last words >&2; echo ready; read line) 2>log | cat; true";
+        let mut command = Command::new("sh");
+        command.args(["-c", script]).current_dir(&folder).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut shell = command.stderr(Stdio::piped()).spawn().unwrap();
+        BufReader::new(shell.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+
+        let mut seen = live_processes(shell.id(), folder.path());
+        seen.sort_by_key(|process| process.is_redirected);
+        let [cat, writer] = &seen[..] else { panic!("{seen:?}") };
+        assert_eq!((cat.is_redirected, &cat.readers[..]), (false, &[][..]));
+        assert_eq!((&*writer.log_end, &writer.readers[..]), ("last words\n", &[cat.pid][..]));
+        shell.wait().unwrap();
     }
 }

@@ -70,6 +70,9 @@ fn run_within(
         // The rows of a save that was cut look like the whole run.
         let list = match &end.tool_failure {
             Some(failure) => Err(failure.advice.clone()),
+            None if end.stopped && context.is_stopped() => reader
+                .finish()
+                .map_err(|_| "The target was stopped before a list of its launches was saved.".to_owned()),
             None => reader.finish(),
         };
         return Ok((end, list));

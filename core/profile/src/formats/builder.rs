@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::error::Fault;
 use super::host::{HostRecords, Link};
-use super::plausibility::{IMPOSSIBLE_REGISTERS, check_gpus_and_launches, possible_resources};
+use super::plausibility::{check_gpus_and_launches, check_resources};
 use super::registers::{Gfx950Evidence, Resources, settle};
 use super::symbols::SoughtKernel;
 use rgp_capture_model::words::counted;
@@ -124,12 +124,8 @@ impl Builder {
         self.name_bytes += if is_new { length } else { 0 };
         within(self.name_bytes, MAX_NAME_BYTES, "bytes of kernel names")?;
         within(self.launches.shapes.len(), MAX_SHAPES, "pairs of kernel and grid")?;
-        let resources = possible_resources(raw.resources);
-        if resources != raw.resources {
-            self.note_once(IMPOSSIBLE_REGISTERS);
-        }
         let shape = LaunchShape {
-            kernel: self.kernels.insert_full((name, resources, raw.shape.copy.agent)).0 as u32,
+            kernel: self.kernels.insert_full((name, raw.resources, raw.shape.copy.agent)).0 as u32,
             process: self.processes.insert_full(raw.process).0 as u64,
             ..raw.shape
         };
@@ -267,6 +263,8 @@ impl Builder {
         let architecture = |agent| profile.gpu(agent).map_or("", |gpu| gpu.architecture.as_str());
         let mut resources: Vec<_> =
             self.kernels.iter().map(|&(_, given, agent)| (architecture(agent), given)).collect();
+        let checked = resources.iter_mut().flat_map(|(architecture, given)| check_resources(architecture, given));
+        let impossible: IndexSet<_, RandomState> = checked.collect();
         // A symbol does not say which GPU it was loaded on.
         let is_all_gfx950 = profile.gpus.iter().all(|gpu| gpu.architecture == "gfx950");
         let note = settle(&mut resources, if is_all_gfx950 { self.gfx950 } else { Gfx950Evidence::default() });
@@ -274,7 +272,7 @@ impl Builder {
         let settled = self.kernels.iter().zip(resources);
         let merged: Vec<_> =
             settled.map(|((name, ..), (_, resources))| kernels.insert_full((&names[*name], resources)).0).collect();
-        profile.notes.extend(note);
+        profile.notes.extend(impossible.into_iter().map(str::to_owned).chain(note));
         profile.kernels = kernels.into_iter().map(|(name, resources)| resources.kernel(name)).collect();
         profile.dispatches = self.launches;
         profile.dispatches.map_shapes(|shape| LaunchShape { kernel: merged[shape.kernel as usize] as u32, ..shape });

@@ -65,6 +65,26 @@ pub(super) fn tool_crashed(detail: impl Into<String>, advice: &str) -> Failure {
     Failure::new(Cause::ToolCrashed, detail, advice)
 }
 
+/// The files lack the launches of some process, so their times would be too short.
+pub(super) fn work_lost(detail: String) -> Failure {
+    Failure::new(
+        Cause::TargetCrashed,
+        detail,
+        "Its launches are missing from the files. Let each process that uses the GPU end normally, not by `_exit` or a \
+         kill. If the system killed it, memory may have run out.",
+    )
+}
+
+/// A process whose output is redirected has saved, and does not end.
+pub(super) fn hung_unheard() -> Failure {
+    Failure::new(
+        Cause::TargetCrashed,
+        "A process saved and then hung, as it does under rocprofv3 after an abort or a signal",
+        "Its standard error is redirected, so nothing shows whether it had done its work. Leave that stream alone, or \
+         send it to a file, then rerun.",
+    )
+}
+
 /// The launcher is a Python script, and it died with these words.
 pub(super) fn launcher_died(last_words: &str) -> Failure {
     Failure::new(

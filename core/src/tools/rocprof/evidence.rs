@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 use std::time::Instant;
 
-use super::complaints::{Clue, launcher_died, shortened, tool_crashed};
-use super::lines::{self, Sign};
-use super::processes::{CRASH_SIGNALS, Crash, Processes};
-use crate::tools::machine::{Conclusion, Sight};
+use super::complaints::{Clue, launcher_died, shortened, tool_crashed, work_lost};
+use super::lines::{self, CRASH_SIGNALS, Sign};
+use super::processes::{Crash, Processes};
+use crate::tools::machine::Conclusion;
+use rgp_capture_model::words::counted;
 use rgp_capture_model::{Cause, Exit, Failure, Mode};
 
 const SIGINT: i32 = 2;
@@ -106,7 +107,7 @@ impl Evidence {
             }
             (None, _) => self.cut_save(killed),
         };
-        match (failure, &self.cut_short, teardown_crash) {
+        match (failure.or_else(|| self.lost_work()), &self.cut_short, teardown_crash) {
             (Some(failure), ..) => Conclusion::Failed(failure),
             (None, Some(reason), _) => Conclusion::Unconfirmed(reason.clone()),
             (None, None, Some(signal)) => Conclusion::Unconfirmed(tool_crashed(
@@ -119,6 +120,20 @@ impl Evidence {
                 "Let nothing else end the target, then rerun.",
             )),
             (None, None, None) => Conclusion::Saved { size: None, confirmed: self.processes.has_files() },
+        }
+    }
+
+    /// The other processes' files look like a whole run, and a faster one. With no files at all, the judge says why.
+    fn lost_work(&self) -> Option<Failure> {
+        match (self.processes.unsaved(), self.processes.death_before_a_save()) {
+            (0, None) => None,
+            (0, Some(signal)) => Some(work_lost(format!(
+                "A process that may have used the GPU ended with {}, and saved nothing",
+                Exit::Signal(signal)
+            ))),
+            (unsaved, _) => self.processes.has_files().then(|| {
+                work_lost(format!("{} started the GPU's runtime and saved nothing", counted(unsaved, "process")))
+            }),
         }
     }
 
@@ -167,10 +182,15 @@ impl Evidence {
                  signals on to its workers can deadlock the save: make it end by itself.",
             ));
         }
-        let signal = self.exit.and_then(signal_of);
+        let death = self.processes.death_in_a_save().map(Exit::Signal);
+        let exit = death.or(self.exit);
+        let signal = exit.and_then(signal_of);
         let is_our_doing = self.own_exit.is_none() && (killed || signal == Some(SIGINT));
-        let is_cut = self.processes.announces || (signal.is_some() && !is_our_doing);
-        let ending = self.exit.filter(|exit| !exit.is_success()).map(|exit| format!(" by {exit}")).unwrap_or_default();
+        let is_cut = self.processes.announces
+            || self.processes.has_rows_alone()
+            || death.is_some()
+            || (signal.is_some() && !is_our_doing);
+        let ending = exit.filter(|exit| !exit.is_success()).map(|exit| format!(" by {exit}")).unwrap_or_default();
         let detail = format!("rocprofv3's save was cut short{ending}");
         (self.processes.has_open_save() && is_cut).then(|| match signal {
             Some(SIGBUS | SIGSEGV) => tool_crashed(detail, "The profiler crashed. Rerun, and try a newer ROCm."),
@@ -186,14 +206,4 @@ impl Evidence {
             ),
         })
     }
-}
-
-/// How many processes of a finished run started the GPU's runtime and saved nothing, by the tool's log and its files.
-pub(super) fn unsaved_processes(log: &str, files: Vec<String>) -> usize {
-    let (mut evidence, now) = (Evidence::default(), Instant::now());
-    for line in log.lines() {
-        evidence.hear(line, now);
-    }
-    evidence.processes.see(&Sight { files, ..Sight::default() }, now);
-    evidence.processes.unsaved()
 }

@@ -9,6 +9,9 @@ use super::output::ResultFile;
 use crate::tools::machine::Speaker;
 use rgp_capture_model::{Exit, Failure};
 
+/// SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV.
+pub(super) const CRASH_SIGNALS: [i32; 5] = [4, 6, 7, 8, 11];
+
 const OPENED: &str = "Opened result file:";
 const CAUGHT: &str = "caught signal ";
 const FINALIZING: &str = "finalizing after signal ";
@@ -23,6 +26,15 @@ static LOGGED: LazyLock<Regex> = LazyLock::new(|| {
                  code_object|profile_interface|aql_packet|packet_construct|evaluate_ast|att_[a-z_]+";
     Regex::new(&format!(r"^[IWEF]\d{{4,8}} [\d:.]+ +\d+ (?:{files})\.cpp:\d+\]")).expect("a fixed pattern")
 });
+
+/// The C library's names for the signals that end a process with no save, since the tool does not handle them.
+const DEADLY_SIGNALS: [(&str, i32); 5] = [
+    ("Killed", 9),
+    ("Segmentation fault", 11),
+    ("Bus error", 7),
+    ("Illegal instruction", 4),
+    ("Floating point exception", 8),
+];
 
 /// What a line shows of the process that wrote it.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -56,6 +68,8 @@ pub(super) enum Sign {
     },
     /// How the target ended, where the launcher outlives it.
     TargetEnded(Exit),
+    /// A shell says that this signal ended its child, whose exit nobody else can see.
+    Died(i32),
     Clue(Clue),
     Fatal(Failure),
 }
@@ -77,6 +91,12 @@ pub(crate) fn speaker(line: &str) -> Speaker<'_> {
     static ANY_PHRASE: LazyLock<aho_corasick::AhoCorasick> = LazyLock::new(|| {
         aho_corasick::AhoCorasick::new(PHRASES.iter().chain(&complaints::PHRASES)).expect("a few fixed phrases")
     });
+    static ANY_SIGNAL: LazyLock<aho_corasick::AhoCorasick> = LazyLock::new(|| {
+        aho_corasick::AhoCorasick::new(DEADLY_SIGNALS.map(|(name, _)| name)).expect("a few fixed phrases")
+    });
+    if ANY_SIGNAL.is_match(line) && death(line).is_some() {
+        return Speaker::Tool;
+    }
     let is_of_stack = frame_name(line).is_some() || line.starts_with("*** Check failure stack trace");
     if !(is_of_stack || ANY_PHRASE.is_match(line) || (line.contains(".cpp:") && LOGGED.is_match(line))) {
         return Speaker::Target;
@@ -86,6 +106,20 @@ pub(crate) fn speaker(line: &str) -> Speaker<'_> {
         Some(same) => Speaker::ToolInALoop(same.trim_start()),
         None => Speaker::Tool,
     }
+}
+
+/// The child and the signal in a shell's report. bash gives the child's id, and dash does not.
+fn death(line: &str) -> Option<(Option<u32>, i32)> {
+    let numbered = line.split_once(": line ").and_then(|(_, rest)| {
+        let (pid, words) = rest.split_once(": ")?.1.trim_start().split_once(' ')?;
+        Some((pid.parse().ok()?, words))
+    });
+    let is_named = |name: &str| match numbered {
+        Some((_, words)) => words.starts_with(name),
+        None => line.trim_end().trim_end_matches(" (core dumped)") == name,
+    };
+    let (_, signal) = DEADLY_SIGNALS.into_iter().find(|(name, _)| is_named(name))?;
+    Some((numbered.map(|(pid, _)| pid), signal))
 }
 
 fn frame_name(line: &str) -> Option<&str> {
@@ -100,6 +134,9 @@ fn number_after<T: std::str::FromStr>(line: &str, words: &str) -> Option<T> {
 pub(super) fn read(line: &str) -> Option<(Writer, Sign)> {
     static THREAD: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"[IWEF]\d{4,8} [\d:.]+ +(\d+) ").expect("a fixed pattern"));
+    if let Some((pid, signal)) = death(line) {
+        return Some((Writer { pid, ..Writer::default() }, Sign::Died(signal)));
+    }
     let sign = sign(line)?;
     let pid = match &sign {
         Sign::Opened(file) => file.pid,
@@ -109,6 +146,18 @@ pub(super) fn read(line: &str) -> Option<(Writer, Sign)> {
     // A fork still gives the thread's number that it had in its parent.
     let is_fork = number_after::<u32>(line, "[TID=").is_some_and(|tid| number_after(line, "[PPID=") == Some(tid));
     Some((Writer { pid, thread, is_fork }, sign))
+}
+
+/// The first signal that this process's handler logged, once that is a crash or the save after it is over.
+pub(super) fn signal_in_log(log: &str, pid: u32) -> Option<(Writer, Sign)> {
+    let mut signs = log.lines().filter(|line| speaker(line) != Speaker::Target).filter_map(read);
+    let (writer, signal) = signs.find_map(|(writer, sign)| match sign {
+        Sign::Caught(signal) | Sign::Finalizing(signal) if writer.pid == Some(pid) => Some((writer, signal)),
+        _ => None,
+    })?;
+    let is_over = CRASH_SIGNALS.contains(&signal)
+        || signs.any(|(later, sign)| sign == Sign::Finished && later.thread == writer.thread);
+    is_over.then_some((writer, Sign::Caught(signal)))
 }
 
 fn sign(line: &str) -> Option<Sign> {
@@ -171,6 +220,8 @@ mod tests {
             "Fatal error: out of memory",
             "worker caught signal 6",
             "    @ step 3",
+            "Killed 3 stale workers",
+            "run.sh: line 4: Killed: command not found",
         ] {
             assert_eq!(speaker(line), Speaker::Target, "{line}");
         }
@@ -204,6 +255,18 @@ mod tests {
         ] {
             assert_ne!(speaker(&line), Speaker::Target, "{line}");
             assert_eq!(sign(&line), expected, "{line}");
+        }
+    }
+
+    #[test]
+    fn a_shells_report_of_a_death_is_read() {
+        for (line, pid, signal) in [
+            ("my run.sh: line 2:  1407 Killed                  ./app gemm", Some(1407), 9),
+            ("bash: line 1: 12 Floating point exception(core dumped) ./app", Some(12), 8),
+            ("Segmentation fault (core dumped)", None, 11),
+        ] {
+            assert_eq!(speaker(line), Speaker::Tool, "{line}");
+            assert_eq!(read(line).map(|(writer, sign)| (writer.pid, sign)), Some((pid, Sign::Died(signal))));
         }
     }
 

@@ -44,6 +44,16 @@ impl ResultFile {
     }
 }
 
+/// How many processes left launches in rocprofv3's scratch files, which are named `PARENT-PID-KIND.dat`, and saved none.
+pub(super) fn unsaved_processes(scratch_files: &[String], result_files: &[String]) -> usize {
+    let saved: HashSet<u32> = result_files.iter().filter_map(|name| ResultFile::named(name)?.pid).collect();
+    let owner = |name: &String| {
+        let [_, pid, kind] = name.strip_suffix(".dat")?.splitn(3, '-').collect::<Vec<_>>()[..] else { return None };
+        pid.parse().ok().filter(|_| kind.starts_with("kernel") || kind.starts_with("counter"))
+    };
+    scratch_files.iter().filter_map(owner).collect::<HashSet<u32>>().difference(&saved).count()
+}
+
 /// Each list has an entry for each process that used the GPU, in the order of their ids.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Output {
@@ -164,6 +174,14 @@ pub(crate) fn length(path: &Path) -> u64 {
 mod tests {
     use super::*;
     use crate::sample_database::add_process;
+
+    #[test]
+    fn launches_that_are_only_in_scratch_files_were_lost() {
+        let scratch =
+            ["1-7-kernel_trace.dat", "1-8-kernel_trace.dat", "1-8-counter_collection.dat", "1-9-marker_api.dat"];
+        let unsaved = |saved: &str| unsaved_processes(&scratch.map(String::from), &[saved.to_owned()]);
+        assert_eq!(["run-7_kernel_trace.csv", "run-6_kernel_trace.csv"].map(unsaved), [1, 2]);
+    }
 
     #[test]
     fn a_database_goes_only_once_its_rows_are_kept() {

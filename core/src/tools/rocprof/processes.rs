@@ -3,15 +3,14 @@
 //! Every descendant of the target has the tool and its signal handler in it. Lines say the most, but they can be
 //! reworded, and a launcher can swallow them, so what is seen of processes and files counts as well.
 
+use std::collections::HashSet;
 use std::time::Instant;
 
-use super::lines::{Sign, Writer};
+use super::lines::{CRASH_SIGNALS, Sign, Writer, signal_in_log};
 use super::output::{FileRole, ResultFile};
 use crate::process::LiveProcess;
 use crate::tools::machine::Sight;
 
-/// SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV.
-pub(super) const CRASH_SIGNALS: [i32; 5] = [4, 6, 7, 8, 11];
 /// A handler that is entered this often is calling itself. Twice may be one signal that a launcher passed on.
 const ENTRIES_OF_A_LOOP: u32 = 3;
 
@@ -50,10 +49,16 @@ pub(super) struct Process {
     /// Whether a look has found it with the GPU's device, if one could tell.
     has_device: Option<bool>,
     save: Save,
+    /// It has a file that describes the GPUs, as every whole save has, first or last.
+    has_agents: bool,
+    /// The signal that ended it, by its shell's word.
+    died_by: Option<i32>,
     /// It has said that it got a signal.
     is_signalled: bool,
     /// We have sent it one.
     is_asked: bool,
+    /// Its signal waits for the saves of those whose output it reads.
+    is_put_off: bool,
     handler_entries: u32,
     awaits_children: bool,
     pub crash: Option<Crash>,
@@ -73,8 +78,11 @@ impl Process {
             has_started_runtime: false,
             has_device: None,
             save: Save::NotBegun,
+            has_agents: false,
+            died_by: None,
             is_signalled: false,
             is_asked: false,
+            is_put_off: false,
             handler_entries: 0,
             awaits_children: false,
             crash: None,
@@ -129,6 +137,11 @@ impl Process {
     pub(super) fn has_saved_unheard(&self) -> bool {
         self.has_closed_its_last_file() && matches!(self.save, Save::Writing { is_heard: false, .. })
     }
+
+    /// Whether it has begun a save and has not been seen to finish it.
+    fn has_open_save(&self) -> bool {
+        self.is_writing() && !self.has_saved_unheard()
+    }
 }
 
 #[derive(Debug, Default)]
@@ -138,6 +151,11 @@ pub(super) struct Processes {
     pub announces: bool,
     /// The crashed process whose stack is being printed.
     stack_of: Option<usize>,
+    /// The ids of processes whose death alone loses nothing: they had no GPU, or we would have heard them start it.
+    accounted_for: HashSet<u32>,
+    killed_by_us: Vec<u32>,
+    /// We have ordered the whole tree killed.
+    pub are_all_killed: bool,
 }
 
 impl Processes {
@@ -179,16 +197,57 @@ impl Processes {
             .or_else(|| on_thread(&Process::is_writing))
             .or_else(|| on_thread(&|process| process.save == Save::NotBegun)),
             (None, Sign::RuntimeStarted) => {
-                on_thread(&|process| process.save == Save::NotBegun && !process.has_started_runtime)
+                // A process may start it twice, but a second start at one address may be another process's.
+                on_thread(&|process| {
+                    process.save == Save::NotBegun && (process.has_id() || !process.has_started_runtime)
+                })
             }
             (None, _) => on_thread(&|_| true),
+        }
+    }
+
+    /// Makes one process of what was heard on a thread and what was seen under an id, once a line gives both.
+    fn tie_thread_to_pid(&mut self, writer: Writer) {
+        let Some((pid, thread)) = writer.pid.zip(writer.thread).filter(|_| !writer.is_fork) else { return };
+        let seen = self.all.iter().rposition(|process| process.pid == Some(pid) && process.thread.is_none());
+        let heard = self.all.iter().rposition(|process| process.pid.is_none() && process.thread == Some(thread));
+        let Some((seen, heard)) = seen.zip(heard) else { return };
+        self.stack_of = None;
+        let heard = self.all.remove(heard);
+        let place = self.with_pid(pid).unwrap_or(seen);
+        let process = &mut self.all[place];
+        process.has_started_runtime |= heard.has_started_runtime;
+        process.is_signalled |= heard.is_signalled;
+        process.handler_entries += heard.handler_entries;
+        process.crash = process.crash.take().or(heard.crash);
+    }
+
+    fn hear_of_death(&mut self, pid: Option<u32>, signal: i32, now: Instant) {
+        let found = pid.and_then(|pid| self.with_pid(pid));
+        let is_harmless = match pid {
+            Some(pid) if self.killed_by_us.contains(&pid) => true,
+            Some(pid) => self.accounted_for.contains(&pid) && found.is_none_or(|place| !self.all[place].has_files()),
+            None => self.announces || !self.killed_by_us.is_empty(),
+        };
+        if !is_harmless && !self.are_all_killed {
+            let place = self.place(found, now);
+            let process = &mut self.all[place];
+            process.pid = pid;
+            process.died_by = Some(signal);
         }
     }
 
     /// Takes in a line. `last_words` are the target's. Returns whether the line shows a save moving on.
     pub(super) fn hear(&mut self, writer: Writer, sign: &Sign, last_words: &str, now: Instant) -> bool {
         match sign {
-            Sign::Loaded | Sign::RuntimeStarted | Sign::Finished => self.announces = true,
+            Sign::Loaded | Sign::RuntimeStarted | Sign::Finished => {
+                self.announces = true;
+                self.accounted_for.extend(writer.thread.and_then(|thread| u32::try_from(thread).ok()));
+            }
+            Sign::Died(signal) => {
+                self.hear_of_death(writer.pid, *signal, now);
+                return false;
+            }
             Sign::Frame { is_tools } => {
                 if let Some(crash) = self.stack_of.take().and_then(|place| self.all[place].crash.as_mut()) {
                     crash.is_in_tool = Some(*is_tools);
@@ -199,6 +258,7 @@ impl Processes {
         if matches!(sign, Sign::Loaded | Sign::Frame { .. } | Sign::TargetEnded(_) | Sign::Clue(_) | Sign::Fatal(_)) {
             return false;
         }
+        self.tie_thread_to_pid(writer);
         let found = self.find(writer, sign);
         if found.is_none() && *sign == Sign::Finished {
             return false;
@@ -242,6 +302,7 @@ impl Processes {
                     FileRole::Database if was_at_last_file => Save::AddingDatabase,
                     _ => Save::Writing { is_at_last_file, is_heard: true },
                 };
+                process.has_agents |= file.role != FileRole::Rows;
                 process.awaits_children = false;
             }
             _ => process.save = if process.has_files() { Save::Whole } else { Save::Empty },
@@ -270,6 +331,13 @@ impl Processes {
         for live in unclaimed {
             self.all.push(Process { pid: Some(live.pid), seen: Some(live.clone()), ..Process::new(now) });
         }
+        for live in &sight.processes {
+            if live.has_gpu == Some(false) || (self.announces && !live.is_redirected) {
+                self.accounted_for.insert(live.pid);
+            } else {
+                self.accounted_for.remove(&live.pid);
+            }
+        }
         for process in &mut self.all {
             process.pid = process.pid.or(process.seen.as_ref().map(|seen| seen.pid));
             process.is_gone = process.seen.is_none() && process.has_id();
@@ -281,6 +349,7 @@ impl Processes {
             let process = &mut self.all[place];
             process.pid = Some(pid);
             process.is_gone = process.seen.is_none();
+            process.has_agents |= file.role != FileRole::Rows;
             let is_at_last_file = is_last(file, self.announces);
             process.save = match process.save {
                 Save::NotBegun => Save::Writing { is_at_last_file, is_heard: false },
@@ -289,11 +358,28 @@ impl Processes {
                 save => save,
             };
         }
+        self.read_redirected_logs(now);
         // Helpers come and go by the thousand in some runs.
         if self.stack_of.is_none() {
-            let matters =
-                |process: &Process| process.has_files() || process.has_unsaved_work() || process.crash.is_some();
+            let matters = |process: &Process| {
+                process.has_files()
+                    || process.has_unsaved_work()
+                    || process.crash.is_some()
+                    || process.died_by.is_some()
+            };
             self.all.retain(|process| !process.is_gone || matters(process));
+        }
+    }
+
+    /// A process that lives on with no save left to make may sit in the signal handler, and only its log says why.
+    fn read_redirected_logs(&mut self, now: Instant) {
+        let may_be_stuck = |process: &&Process| {
+            !process.is_signalled && (process.has_saved_unheard() || process.has_device == Some(false))
+        };
+        let logs = self.all.iter().filter(may_be_stuck).filter_map(|process| process.seen.as_ref());
+        let signals: Vec<_> = logs.filter_map(|seen| signal_in_log(&seen.log_end, seen.pid)).collect();
+        for (writer, sign) in signals {
+            self.hear(writer, &sign, "", now);
         }
     }
 
@@ -305,7 +391,14 @@ impl Processes {
             Save::AddingDatabase => true,
             Save::Writing { .. } => !process.has_saved_unheard(),
             Save::NotBegun if process.handler_entries >= ENTRIES_OF_A_LOOP => false,
-            Save::NotBegun if process.is_signalled && !self.announces => process.has_device != Some(false),
+            Save::NotBegun if process.is_signalled && !self.announces => match process.has_id() {
+                true => process.has_device != Some(false),
+                // No look finds it by its thread's address, but it can only be one of those that a look finds.
+                false => self
+                    .all
+                    .iter()
+                    .any(|other| other.live_pid().is_some() && !other.has_files() && other.has_device != Some(false)),
+            },
             Save::NotBegun => (process.is_signalled || process.is_asked) && self.may_have_unsaved_work(process),
         }
     }
@@ -330,8 +423,7 @@ impl Processes {
     pub(super) fn is_stuck(&self, process: &Process) -> bool {
         let is_done = matches!(process.save, Save::Whole | Save::Empty);
         let may_go_on = process.crash.is_none() && process.handler_entries < 2 && (is_done || !self.announces);
-        // A launcher's children may end with it.
-        let is_needed = |pid| self.owing().any(|other| self.line_of(other).any(|ancestor| ancestor == pid));
+        let is_needed = |pid| self.owing().any(|other| self.needed_by(other).contains(&pid));
         process.is_signalled && !may_go_on && process.live_pid().is_some_and(|pid| !is_needed(pid))
     }
 
@@ -341,9 +433,30 @@ impl Processes {
             return Vec::new();
         };
         let is_waited_for = |other: &&Process| self.owes_save(other) && (other.is_heard_saving() || other.is_writing());
-        let needed: Vec<u32> = self.all.iter().filter(is_waited_for).flat_map(|other| self.line_of(other)).collect();
+        let others = self.all.iter().filter(is_waited_for).filter(|other| other.live_pid() != Some(pid));
+        let needed: Vec<u32> = others.flat_map(|other| self.needed_by(other)).collect();
         let descendants = self.all.iter().filter(|other| self.line_of(other).skip(1).any(|ancestor| ancestor == pid));
         descendants.filter_map(Process::live_pid).filter(|pid| !needed.contains(pid)).collect()
+    }
+
+    /// The process and those that its save needs alive: it may end with its launcher, or with a reader of its output.
+    fn needed_by(&self, process: &Process) -> Vec<u32> {
+        self.line_of(process).chain(self.readers_of(process)).collect()
+    }
+
+    /// The processes that this one's output passes through, such as `tee`.
+    fn readers_of(&self, process: &Process) -> Vec<u32> {
+        let mut found = Vec::new();
+        let mut unvisited = Vec::from_iter(&process.seen);
+        while let Some(writer) = unvisited.pop() {
+            for reader in self.all.iter().filter_map(|other| other.seen.as_ref()) {
+                if writer.readers.contains(&reader.pid) && reader.pid != writer.pid && !found.contains(&reader.pid) {
+                    found.push(reader.pid);
+                    unvisited.push(reader);
+                }
+            }
+        }
+        found
     }
 
     /// The process and its ancestors in the tree.
@@ -354,20 +467,33 @@ impl Processes {
     }
 
     /// Notes that we signal the tree, and gives the processes to leave out. A signal that lands in a handler, in a save
-    /// or after one deadlocks its process.
-    pub(super) fn ask_to_end(&mut self) -> Vec<u32> {
+    /// or after one deadlocks its process. With `keeps_readers`, those that a save would print to are put off, since
+    /// their end would end the save by SIGPIPE.
+    pub(super) fn ask_to_end(&mut self, keeps_readers: bool) -> Vec<u32> {
+        let writers = self.all.iter().filter(|process| keeps_readers && process.has_device != Some(false));
+        let readers: Vec<u32> = writers.flat_map(|writer| self.readers_of(writer)).collect();
         let mut spared = Vec::new();
         for process in &mut self.all {
-            process.is_asked = process.seen.is_some();
+            let Some(pid) = process.live_pid() else { continue };
             let has_survived_a_signal = process.is_signalled && process.save == Save::Empty;
-            if (process.is_signalled && !has_survived_a_signal) || process.has_files() {
-                spared.extend(process.live_pid());
+            let takes_none =
+                process.is_asked || (process.is_signalled && !has_survived_a_signal) || process.has_files();
+            process.is_put_off = !takes_none && readers.contains(&pid) && !process.has_unsaved_work();
+            process.is_asked = !process.is_put_off;
+            if takes_none || process.is_put_off {
+                spared.push(pid);
             }
         }
         spared
     }
 
+    /// Whether some process still waits for its signal.
+    pub(super) fn has_put_off_any(&self) -> bool {
+        self.all.iter().any(|process| process.is_put_off && process.live_pid().is_some())
+    }
+
     pub(super) fn mark_killed(&mut self, pids: &[u32]) {
+        self.killed_by_us.extend(pids);
         for process in self.all.iter_mut().filter(|process| process.live_pid().is_some_and(|pid| pids.contains(&pid))) {
             process.is_killed = true;
         }
@@ -406,11 +532,44 @@ impl Processes {
 
     /// Whether some process has begun a save and has not been seen to finish it.
     pub(super) fn has_open_save(&self) -> bool {
-        self.all.iter().any(|process| process.is_writing() && !process.has_saved_unheard())
+        self.all.iter().any(Process::has_open_save)
     }
 
-    pub(super) fn has_used_gpu(&self) -> bool {
-        self.all.iter().any(|process| process.has_files() || process.has_unsaved_work())
+    /// Whether some process has rows and no file of its GPUs, which no whole save of any version has.
+    pub(super) fn has_rows_alone(&self) -> bool {
+        self.all.iter().any(|process| process.is_writing() && !process.has_agents)
+    }
+
+    /// The signal that a shell says ended a process as it saved.
+    pub(super) fn death_in_a_save(&self) -> Option<i32> {
+        self.all.iter().filter(|process| process.has_open_save()).find_map(|process| process.died_by)
+    }
+
+    /// The signal that a shell says ended a process that has not saved, and may have used the GPU.
+    pub(super) fn death_before_a_save(&self) -> Option<i32> {
+        self.all.iter().filter(|process| process.save == Save::NotBegun).find_map(|process| process.died_by)
+    }
+
+    /// Whether a process lives on after its save, and none of its lines can tell us why.
+    pub(super) fn lingers_unheard(&self) -> bool {
+        self.all
+            .iter()
+            .any(|process| process.has_saved_unheard() && process.live_pid().is_some() && !process.is_signalled)
+    }
+
+    /// Whether every process that lives has come to its own end, and saved.
+    pub(super) fn have_all_finished(&self) -> bool {
+        let has_finished = |process: &Process| process.is_whole() && !process.is_signalled;
+        self.all.iter().filter(|process| process.live_pid().is_some()).all(has_finished)
+    }
+
+    /// True also where neither its lines nor a look can tell of some process.
+    pub(super) fn may_have_used_gpu(&self) -> bool {
+        let is_hidden = |seen: &LiveProcess| seen.is_redirected && seen.has_gpu.is_none();
+        let may_have = |process: &Process| {
+            process.has_files() || process.has_unsaved_work() || process.seen.as_ref().is_some_and(is_hidden)
+        };
+        !self.announces || self.all.iter().any(may_have)
     }
 
     /// How many processes said that they started the GPU's runtime, and have not begun to save.

@@ -6,10 +6,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use super::evidence::unsaved_processes;
 use super::limits::Limits;
 use super::machine::RocprofMachine;
-use super::output::{EXPRESSIONS, GPU_PROPERTIES, Output, read_output, system_of};
+use super::output::{EXPRESSIONS, GPU_PROPERTIES, Output, read_output, system_of, unsaved_processes};
 use super::{command, complaints, copies, install, judge, lines, ranks, survey};
 use crate::store::file_names;
 use crate::tools::machine::Conclusion;
@@ -204,7 +203,7 @@ impl CaptureTool for Rocprof {
     fn judge(&self, request: &Request, conclusion: Conclusion) -> Judgement {
         let folder = command::output_folder(request.folder);
         // Before the other ranks' files are moved away.
-        let files = file_names(&folder);
+        let unsaved = unsaved_processes(&file_names(&command::scratch_folder(request.folder)), &file_names(&folder));
         let rank = ranks::chosen(request.plan.rank, request.target);
         let mut judgement = match rank.map_or(Ok(None), |rank| ranks::keep(request.folder, rank)) {
             Ok(of_ranks) => {
@@ -222,13 +221,6 @@ impl CaptureTool for Rocprof {
             judgement.caveats.extend((!judgement.caveats.contains(&caveat)).then_some(caveat));
             judgement.notes.push(note);
         }
-        if let unsaved @ 1.. = unsaved_processes(&log, files) {
-            judgement.notes.push(format!(
-                "{} started the GPU's runtime and ended without a save, as after `_exit` or a kill. Any launches there are \
-                 missing.",
-                counted(unsaved, "process")
-            ));
-        }
         match conclusion {
             Conclusion::Saved { confirmed, .. } => judgement.confirmed = Some(confirmed),
             Conclusion::Unconfirmed(failure) if judgement.failure.is_none() => {
@@ -241,6 +233,10 @@ impl CaptureTool for Rocprof {
                 });
             }
             Conclusion::Unconfirmed(failure) | Conclusion::Failed(failure) => judgement.failure = Some(failure),
+        }
+        if unsaved > 0 && judgement.failure.is_none() {
+            let detail = format!("{} launched kernels and saved nothing", counted(unsaved, "process"));
+            judgement.failure = Some(complaints::work_lost(detail));
         }
         if judgement.failure.is_some() {
             let rejected = request.folder.join("rocprof-rejected");

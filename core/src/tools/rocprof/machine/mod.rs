@@ -12,14 +12,17 @@ mod world;
 
 use std::time::{Duration, Instant};
 
+use super::complaints::hung_unheard;
 use super::evidence::Evidence;
 use super::limits::Limits;
 use super::processes::Process;
 use crate::process::TOOL_GRACE;
 use crate::tools::machine::{Awaiting, Effect, Event, Machine, Progress, Role};
-use rgp_capture_model::{Cause, Clocks, Failure, Mode, Stage, seconds};
+use rgp_capture_model::{Cause, Clocks, Failure, Mode, Stage, Timeouts, seconds};
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
+/// Between looks at a run that says nothing, since a process's lines may not reach us.
+const GLANCE_EVERY: Duration = Duration::from_secs(1);
 /// For a process to end once it has saved or aborted, and for lines that are on their way.
 const LAST_WORDS: Duration = Duration::from_secs(2);
 /// For the tree to end with the target, before what is left counts as left behind.
@@ -61,6 +64,10 @@ enum Limit {
     Stalled,
     /// Some processes sit in the signal handler, or keep another from saving.
     InTheWay,
+    /// A process whose lines do not reach us has saved, and does not end.
+    HungUnheard,
+    /// The saves are over, and the processes that read their output have had no signal yet.
+    ReadersLeft,
     /// Nothing that is still wanted can come.
     Over,
 }
@@ -89,6 +96,9 @@ pub(crate) struct RocprofMachine {
     is_end_asked: bool,
     has_remarked: bool,
     cancelled_at: Option<Instant>,
+    /// The next look shows whether Stop came after the whole save.
+    is_stop_new: bool,
+    has_interrupted: bool,
 }
 
 impl RocprofMachine {
@@ -115,6 +125,8 @@ impl RocprofMachine {
             is_end_asked: false,
             has_remarked: false,
             cancelled_at: None,
+            is_stop_new: false,
+            has_interrupted: false,
         }
     }
 
@@ -139,6 +151,9 @@ impl RocprofMachine {
                 self.news_at = None;
                 if std::mem::replace(&mut self.output_size, sight.bytes) != sight.bytes {
                     self.moved_at = now;
+                }
+                if std::mem::take(&mut self.is_stop_new) && self.has_whole_capture() {
+                    self.keep_despite_stop();
                 }
             }
             Event::TargetSaid(words) => self.evidence.last_words = words,
@@ -166,6 +181,7 @@ impl RocprofMachine {
             Event::StopWaiting => self.is_end_asked = true,
             Event::Cancel => {
                 self.cancelled_at = Some(now);
+                self.is_stop_new = self.evidence.fatal.is_none();
                 self.evidence.fail(Failure::interrupted());
             }
             Event::Tick
@@ -178,8 +194,27 @@ impl RocprofMachine {
             | Event::CaptureNow => {}
         }
         // What the target left behind was doing GPU work after all.
-        if self.evidence.processes.saves() > saves_before && self.phase != Phase::Running && self.exited_at.is_some() {
+        if self.evidence.processes.saves() > saves_before && self.has_interrupted && self.exited_at.is_some() {
             self.cut_short("A process that the target left running did not end by itself", "finish");
+        }
+    }
+
+    /// Whether the target has done and saved all that it would have, so that only its end is awaited.
+    fn has_whole_capture(&self) -> bool {
+        let processes = &self.evidence.processes;
+        let has_done_all = match self.evidence.own_exit {
+            _ if self.has_interrupted => true,
+            Some(exit) => exit.is_success() && !self.launcher,
+            None => processes.have_all_finished(),
+        };
+        has_done_all && processes.has_files() && !self.is_saving() && !processes.may_be_working()
+    }
+
+    fn keep_despite_stop(&mut self) {
+        self.evidence.fatal = None;
+        if self.exited_at.is_none() {
+            let detail = "The target was stopped after rocprofv3 had saved".to_owned();
+            self.evidence.cut_short.get_or_insert(Failure { detail, ..Failure::interrupted() });
         }
     }
 
@@ -199,6 +234,9 @@ impl RocprofMachine {
             Phase::Running if self.cancelled_at.is_some() || self.is_end_asked => Some((self.started_at, Limit::Asked)),
             Phase::Running | Phase::Interrupted(_) if self.is_saving() => Some((self.stalled_at(), Limit::Stalled)),
             Phase::Running => self.run_limit(),
+            Phase::Interrupted(at) if self.evidence.processes.has_put_off_any() => {
+                Some((self.lingered_at(at), Limit::ReadersLeft))
+            }
             Phase::Interrupted(at) => Some((self.lingered_at(at), Limit::Over)),
             Phase::New | Phase::Killed | Phase::Ended { .. } | Phase::Done => return None,
         };
@@ -234,10 +272,13 @@ impl RocprofMachine {
             Some(_) => (STALL_AFTER_STOP, STALL_AFTER_STOP),
             None => (seconds(timeouts.stall), seconds(timeouts.idle)),
         };
-        // Sorting and decoding write nothing for a while, but a deadlock can spin too, so work counts only so long.
         let may_work = processes.announces && processes.owing().any(Process::is_heard_saving);
-        let worked_at = self.active_at.clamp(self.moved_at, self.moved_at + idle);
-        (if may_work { worked_at } else { self.moved_at }) + stall
+        (if may_work { self.worked_at(idle) } else { self.moved_at }) + stall
+    }
+
+    /// Sorting and decoding write nothing for a while, but a deadlock can spin too, so work counts only for `longest`.
+    fn worked_at(&self, longest: Duration) -> Instant {
+        self.active_at.clamp(self.moved_at, self.moved_at + longest)
     }
 
     /// When to kill what is left after the interrupt, now that no process owes a save.
@@ -269,11 +310,13 @@ impl RocprofMachine {
             return None;
         }
         let idle_since = if limits.is_idle_default() { self.active_at } else { self.printed_at };
-        let has_used_gpu = processes.has_used_gpu() || !processes.announces;
+        // A listing has no idle limit of its own.
+        let hung_at = self.worked_at(seconds(Timeouts::default().idle)) + limits.finish_pause();
         let found = [
             Some((idle_since + seconds(limits.timeouts.idle), Limit::Idle)),
             limits.enough.map(|enough| (self.started_at + enough + limits.countdown, Limit::Enough)),
-            limits.pause.filter(|_| has_used_gpu).map(|pause| (self.active_at + pause, Limit::Paused)),
+            limits.pause.filter(|_| processes.may_have_used_gpu()).map(|pause| (self.active_at + pause, Limit::Paused)),
+            processes.lingers_unheard().then_some((hung_at, Limit::HungUnheard)),
         ];
         found.into_iter().flatten().min_by_key(|(at, _)| *at)
     }
@@ -285,6 +328,7 @@ impl RocprofMachine {
             Limit::Paused => Some(self.active_at + PAUSE_SHOWN_AFTER),
             Limit::LeftBehind => self.exited_at.map(|at| at.max(self.active_at) + LAST_WORDS),
             Limit::Idle | Limit::Asked | Limit::Stalled | Limit::InTheWay | Limit::Over => None,
+            Limit::HungUnheard | Limit::ReadersLeft => None,
         }
     }
 
@@ -300,19 +344,29 @@ impl RocprofMachine {
         }
     }
 
-    /// A run that goes well is not looked at: its save is over before the first look is due.
     fn look_at(&self) -> Option<Instant> {
-        let since = match self.phase {
-            Phase::Interrupted(_) => self.looked_at,
-            Phase::Running if self.is_saving() => self.looked_at.max(self.news_at),
-            Phase::Running => self.news_at,
+        let looked_at = self.looked_at.unwrap_or(self.started_at);
+        match self.phase {
+            Phase::Interrupted(_) => Some(looked_at + LOOK_EVERY),
+            Phase::Running if self.is_saving() => Some(self.news_at.unwrap_or(looked_at) + LOOK_EVERY),
+            Phase::Running => Some(self.news_at.map_or(looked_at + GLANCE_EVERY, |at| at + LOOK_EVERY)),
             Phase::New | Phase::Killed | Phase::Ended { .. } | Phase::Done => None,
-        };
-        since.map(|since| since + LOOK_EVERY)
+        }
     }
 
     fn pass(&mut self, limit: Limit, now: Instant) -> Option<Effect> {
+        // What did not end by itself is then no server, whose run so far would count.
+        let has_hung_unheard = self.evidence.processes.lingers_unheard()
+            && now >= self.moved_at + LAST_WORDS
+            && !self.mode.traces_instructions();
         match limit {
+            Limit::Idle | Limit::Paused | Limit::Enough if has_hung_unheard => {
+                return self.pass(Limit::HungUnheard, now);
+            }
+            Limit::HungUnheard => {
+                self.evidence.fail(hung_unheard());
+                return Some(self.kill());
+            }
             Limit::Stalled => {
                 self.evidence.processes.assume_saved(self.mode.traces_instructions());
                 self.evidence.has_hung = self.is_saving();
@@ -333,15 +387,18 @@ impl RocprofMachine {
             Limit::Paused => self.cut_short("The target stopped working but did not end by itself", "connect"),
             Limit::Enough => self.cut_short("The target did not end by itself", "finish"),
             Limit::Asked if self.exited_at.is_none() => self.cut_short("The target did not end by itself", "finish"),
-            Limit::Asked | Limit::LeftBehind => {}
+            Limit::Asked | Limit::LeftBehind | Limit::ReadersLeft => {}
         }
+        let keeps_readers = !self.has_interrupted && self.lost_at().is_none();
+        self.has_interrupted = true;
         self.phase = Phase::Interrupted(now);
         self.moved_at = now;
-        Some(Effect::AskToEnd { but: self.evidence.processes.ask_to_end() })
+        Some(Effect::AskToEnd { but: self.evidence.processes.ask_to_end(keeps_readers) })
     }
 
     fn kill(&mut self) -> Effect {
         self.phase = Phase::Killed;
+        self.evidence.processes.are_all_killed = true;
         Effect::Kill(Role::Target)
     }
 
@@ -371,16 +428,16 @@ impl Machine for RocprofMachine {
                 self.observe(event, now);
                 return self.finish(killed);
             }
-            // What an earlier look showed of the files is out of date.
-            (_, Event::Ended { killed, .. }) if self.looked_at.is_some() => {
+            // Only the files show the saves of processes whose lines did not reach us.
+            (_, Event::Ended { killed, .. }) => {
                 self.phase = Phase::Ended { killed };
                 return vec![Effect::Look];
             }
-            (_, Event::Ended { killed, .. }) => return self.finish(killed),
             (_, Event::Cancel) if self.cancelled_at.is_some() => return vec![self.kill()],
             (_, event @ Event::Cancel) => {
                 self.observe(event, now);
                 self.has_remarked = false;
+                return vec![Effect::Look];
             }
             (_, event) => self.observe(event, now),
         }

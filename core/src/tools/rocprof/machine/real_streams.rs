@@ -6,7 +6,6 @@ use super::world::{INTERRUPT, KILL, World};
 use crate::tools::Lifetime;
 use crate::tools::machine::{Effect, Event, Speaker};
 use crate::tools::rocprof::complaints::warnings;
-use crate::tools::rocprof::evidence::unsaved_processes;
 use crate::tools::rocprof::limits::Limits;
 use crate::tools::rocprof::lines::speaker;
 use rgp_capture_model::{Cause, Caveat, Exit, Mode, Timeouts};
@@ -61,7 +60,6 @@ fn a_normal_run_is_saved_with_no_signal() {
         assert_eq!(world.plays(&stream(name)).exits(Exit::Code(0)).effects(), [], "{name}");
         assert!(world.machine.evidence.processes.has_files(), "{name}");
         assert_eq!(world.ends(), None, "{name}");
-        assert_eq!(unsaved_processes(&stream(name), Vec::new()), 0, "{name}");
     }
 }
 

@@ -23,7 +23,23 @@ fn of(pid: u32, lines: &[&str]) -> Vec<String> {
     lines.iter().map(own).collect()
 }
 
+/// The lines as a build writes them whose thread ids are addresses.
+fn at_address(address: u64, lines: &[&str]) -> Vec<String> {
+    lines.iter().map(|line| line.replace(" 7 ", &format!(" {} ", 140_180_820_000_000 + address))).collect()
+}
+
+fn shell_reports_kill(pid: u32) -> [String; 1] {
+    [format!("run.sh: line 2: {pid} Killed                  ./app")]
+}
+
 impl World {
+    /// Its first process is 7, a script that says these lines as it starts. Its child is 9.
+    fn of_script(lifetime: Lifetime, lines: &[&str]) -> Self {
+        let mut world = Self::with(Limits::of_capture(Timeouts::default(), lifetime), Mode::Timing);
+        world.starts(7, 1).starts(9, 7).says(lines);
+        world
+    }
+
     /// Its first process is 7, and has started the GPU's runtime.
     fn new(lifetime: Lifetime) -> Self {
         let mut world = Self::with(Limits::of_capture(Timeouts::default(), lifetime), Mode::Timing);
@@ -47,7 +63,7 @@ fn a_slow_save_gets_no_second_signal_while_its_files_grow() {
 
 #[test]
 fn the_first_stop_ends_a_capture_in_any_state() {
-    for lines in [&[][..], &[CAUGHT], &[CAUGHT, AWAITS], &[OPENED], &[OPENED, AGENTS, FINISHED], &[ABORTED]] {
+    for lines in [&[][..], &[CAUGHT], &[CAUGHT, AWAITS], &[OPENED], &[OPENED, AGENTS], &[ABORTED]] {
         let mut world = World::new(Lifetime::Ends);
         let but = if lines.is_empty() { Vec::new() } else { vec![7] };
         assert_eq!(world.says(lines).send(Event::Cancel).effects(), [Effect::AskToEnd { but }], "{lines:?}");
@@ -155,10 +171,16 @@ fn rocm_6_which_announces_no_end_is_judged_by_its_exit() {
         world.starts(7, 1);
         world
     };
-    assert_eq!(world(Lifetime::Ends).says(&[OPENED]).exits(Exit::Code(0)).ends(), None);
-    assert_eq!(world(Lifetime::Ends).says(&[OPENED]).works(999).effects(), []);
-    assert_eq!(world(Lifetime::Ends).says(&[OPENED]).exits(Exit::Signal(9)).ends(), Some((Cause::TraceDamaged, false)));
-    assert_eq!(world(ENDLESS).works(33).says(&[OPENED]).exits(Exit::Signal(2)).ends(), Some((Cause::Stalled, true)));
+    assert_eq!(world(Lifetime::Ends).says(&[AGENTS, OPENED]).exits(Exit::Code(0)).ends(), None);
+    assert_eq!(world(Lifetime::Ends).says(&[AGENTS, OPENED]).works(999).effects(), []);
+    assert_eq!(
+        world(Lifetime::Ends).says(&[AGENTS, OPENED]).exits(Exit::Signal(9)).ends(),
+        Some((Cause::TraceDamaged, false))
+    );
+    assert_eq!(
+        world(ENDLESS).works(33).says(&[AGENTS, OPENED]).exits(Exit::Signal(2)).ends(),
+        Some((Cause::Stalled, true))
+    );
 }
 
 #[test]
@@ -256,4 +278,123 @@ fn a_database_that_fails_after_whole_csv_files_does_not_fail_the_capture() {
     assert_eq!(world.says(&[OPENED, AGENTS, database]).works(100).effects(), []);
     assert_eq!(world.says(&[fatal, ABORTED]).works(2).effects(), [Effect::KillSome(vec![7])]);
     assert_eq!(world.exits(Exit::Signal(9)).ends(), Some((Cause::ToolCrashed, true)));
+}
+
+#[test]
+fn a_run_that_lacks_a_gpu_processs_work_fails_though_its_script_ends_well() {
+    let lost = Some((Cause::TargetCrashed, false));
+    let ends = |world: &mut World| world.loses(9).exits(Exit::Code(0)).ends();
+    let rocm_7 = || {
+        let mut world = World::of_script(Lifetime::Ends, &[LOADED]);
+        world.says(&of(8, &[LOADED, RUNTIME, OPENED, AGENTS, FINISHED]));
+        world
+    };
+    let rocm_6 = || {
+        let mut world = World::of_script(Lifetime::Ends, &[]);
+        world.says(&of(8, &[AGENTS, OPENED]));
+        world
+    };
+    assert_eq!(ends(rocm_7().says(&of(9, &[LOADED, RUNTIME]))), lost);
+    assert_eq!(ends(rocm_7().says(&at_address(9, &[LOADED, RUNTIME]))), lost);
+    assert_eq!(ends(rocm_7().says(&shell_reports_kill(9))), lost, "its output was redirected");
+    assert_eq!(ends(rocm_6().says(&shell_reports_kill(9))), lost);
+    assert_eq!(ends(rocm_6().says(&["Killed"])), lost);
+
+    assert_eq!(ends(rocm_7().says(&of(9, &[LOADED, RUNTIME, RUNTIME, FINISHED]))), None, "it launched nothing");
+    assert_eq!(ends(rocm_7().says(&of(9, &[LOADED])).says(&shell_reports_kill(9))), None, "a helper");
+    assert_eq!(ends(rocm_7().waits(2).says(&shell_reports_kill(9))), None, "a silent subshell");
+    let mut with_helper = rocm_6();
+    with_helper.process(9).has_gpu = Some(false);
+    assert_eq!(ends(with_helper.waits(2).says(&shell_reports_kill(9))), None);
+}
+
+#[test]
+fn a_save_that_is_cut_behind_a_script_fails() {
+    let cut = Some((Cause::TraceDamaged, false));
+    let ends = |world: &mut World| world.loses(9).exits(Exit::Code(0)).ends();
+    let script = |lines| World::of_script(Lifetime::Ends, lines);
+    assert_eq!(ends(script(&[]).says(&of(9, &[AGENTS, OPENED])).says(&shell_reports_kill(9))), cut);
+    for lines in [&[LOADED][..], &[]] {
+        assert_eq!(ends(script(lines).writes("run-9_kernel_trace.csv")), cut);
+        assert_eq!(ends(script(lines).writes("run-9_kernel_trace.csv").writes("run-9_agent_info.csv")), None);
+    }
+}
+
+#[test]
+fn a_redirected_process_that_hangs_after_its_save_is_judged_by_its_log_or_else_fails() {
+    let saved = |lifetime, log: &[&str]| {
+        let mut world = World::of_script(lifetime, &[LOADED]);
+        world.process(9).is_redirected = true;
+        world.process(9).log_end = of(9, log).join("\n");
+        world.writes("run-9_kernel_trace.csv").writes("run-9_agent_info.csv");
+        world
+    };
+    let mut aborted = saved(Lifetime::Ends, &[ABORTED, OPENED, AGENTS, FINISHED, ABORTED]);
+    assert_eq!(aborted.waits(3).effects(), [KILL]);
+    assert_eq!(aborted.ends(), Some((Cause::TargetCrashed, false)));
+
+    let mut ended_by_its_script = saved(Lifetime::Ends, &[CAUGHT, OPENED, AGENTS, FINISHED, CAUGHT]);
+    assert_eq!(ended_by_its_script.waits(3).effects(), [Effect::KillSome(vec![9])]);
+    assert_eq!(ended_by_its_script.says(&shell_reports_kill(9)).exits(Exit::Code(0)).ends(), None);
+
+    for lifetime in [Lifetime::Ends, ENDLESS] {
+        let mut unexplained = saved(lifetime, &[]);
+        assert_eq!(unexplained.waits(31).effects(), [KILL]);
+        assert_eq!(unexplained.ends(), Some((Cause::TargetCrashed, false)));
+    }
+}
+
+#[test]
+fn a_redirected_servers_probe_ends_unless_a_look_shows_that_it_has_no_gpu_yet() {
+    for (has_gpu, is_interrupted) in [(Some(true), true), (None, true), (Some(false), false)] {
+        let mut world = World::with(Limits::of_probe(Some(Timeouts::default())), Mode::Timing);
+        let server = world.starts(7, 1).starts(9, 7).says(&[LOADED]).process(9);
+        server.is_redirected = true;
+        server.has_gpu = has_gpu;
+        assert_eq!(world.waits(30).effects().contains(&INTERRUPT), is_interrupted, "{has_gpu:?}");
+    }
+}
+
+#[test]
+fn the_readers_of_a_servers_output_get_their_signal_after_its_save() {
+    let mut world = World::of_script(ENDLESS, &[LOADED]);
+    world.starts(10, 7).starts(11, 7).says(&of(9, &[RUNTIME]));
+    world.process(9).readers = vec![10];
+    world.process(10).readers = vec![11];
+    let spared = |effects: Vec<Effect>| match &effects[..] {
+        [Effect::AskToEnd { but }] => std::collections::BTreeSet::from_iter(but.clone()),
+        other => panic!("{other:?}"),
+    };
+    assert_eq!(spared(world.works(33).effects()), [10, 11].into());
+    assert_eq!(world.says(&[CAUGHT, AWAITS]).says(&of(9, &[CAUGHT, OPENED])).waits(60).effects(), []);
+    assert_eq!(spared(world.says(&of(9, &[AGENTS, FINISHED, CAUGHT])).waits(2).effects()), [7, 9].into());
+    assert_eq!(world.waits(2).effects(), [KILL]);
+    assert_eq!(world.ends(), Some((Cause::Stalled, true)));
+}
+
+#[test]
+fn rocm_6_with_addresses_for_threads_does_not_wait_for_a_deaf_worker() {
+    let caught = "W0102 09:00:00.0 7 tool.cpp:1] rocprofv3_error_signal_handler caught signal 2...";
+    let mut world = World::of_script(ENDLESS, &[]);
+    world.process(9).has_gpu = Some(false);
+    assert_eq!(world.works(33).says(&at_address(8, &[caught])).says(&at_address(7, &[caught])).effects(), [INTERRUPT]);
+    assert_eq!(
+        world.waits(60).says(&at_address(7, &[AGENTS, OPENED])).exits(Exit::Signal(2)).waits(3).effects(),
+        [KILL]
+    );
+    assert_eq!(world.ends(), Some((Cause::Stalled, true)));
+}
+
+#[test]
+fn stop_keeps_a_whole_save_unless_the_target_may_have_had_more_to_do() {
+    let stopped = |world: &mut World| {
+        assert!(world.send(Event::Cancel).works(2).effects().contains(&KILL));
+        world.ends()
+    };
+    let save = [OPENED, AGENTS, FINISHED];
+    assert_eq!(stopped(World::new(Lifetime::Ends).says(&save)), Some((Cause::Interrupted, true)));
+    assert_eq!(stopped(World::new(Lifetime::Ends).starts(8, 7).says(&save).exits(Exit::Code(0))), None);
+    assert_eq!(stopped(World::new(ENDLESS).works(33).says(&[CAUGHT]).says(&save)), Some((Cause::Stalled, true)));
+    let mut script = World::of_script(Lifetime::Ends, &[LOADED]);
+    assert_eq!(stopped(script.says(&of(9, &save))), Some((Cause::Interrupted, false)));
 }

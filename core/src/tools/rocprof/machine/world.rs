@@ -51,6 +51,11 @@ impl World {
         self
     }
 
+    /// As the next look will find it.
+    pub(super) fn process(&mut self, pid: u32) -> &mut LiveProcess {
+        self.sight.processes.iter_mut().find(|process| process.pid == pid).unwrap()
+    }
+
     pub(super) fn loses(&mut self, pid: u32) -> &mut Self {
         self.sight.processes.retain(|process| process.pid != pid);
         self
