@@ -11,6 +11,7 @@ pub enum Fault {
     MissingLibrary,
     RejectsOptions,
     Busy,
+    #[cfg(feature = "test-faults")]
     PortTaken,
     ConnectedTooEarly,
     NoWaitingLine,
@@ -23,14 +24,18 @@ pub enum Fault {
     Blocked,
     ForeignProcess,
     FailThenSucceed,
+    #[cfg(feature = "test-faults")]
     SlowDevice,
+    #[cfg(feature = "test-faults")]
     DeviceTimeout,
     GpuUnsupported,
     ConfigFails,
     CounterQueryFails,
+    #[cfg(feature = "test-faults")]
     NoCounterLibrary,
     RequestFails,
     ClocksFail,
+    #[cfg(feature = "test-faults")]
     ClocksStick,
     AllocationFails,
     CrashArmed,
@@ -87,9 +92,13 @@ pub enum Fault {
     SaveHangs,
     SaveCut,
     // Other processes under rocprofv3.
+    #[cfg(feature = "test-faults")]
     WorkerEnded,
+    #[cfg(feature = "test-faults")]
     HelperAborts,
+    #[cfg(feature = "test-faults")]
     DeafWorker,
+    #[cfg(feature = "test-faults")]
     HandlerRepeats,
     // rga.
     UnquotedHelper,

@@ -41,6 +41,7 @@ impl Folder {
     }
 
     /// While this file exists, the next command to set the clocks fails.
+    #[cfg(feature = "test-faults")]
     pub fn clocks_stuck(&self) -> PathBuf {
         self.0.join("clocks-stuck")
     }

@@ -51,10 +51,12 @@ impl Panel {
             let gpu = &self.machine.gpu;
             return self.fail_to_arm(&format!("Failed to take RGP capture because GPU ({gpu}) was not supported"));
         }
+        #[cfg(feature = "test-faults")]
         if self.options.counters && self.has(Fault::NoCounterLibrary) {
             self.log_as("ERROR", "SPM Counter Handler", 0, "GPA counters entry points not valid.");
+            return self.fail_to_arm("Failed to query SPM counters");
         }
-        if self.options.counters && (self.has(Fault::CounterQueryFails) || self.has(Fault::NoCounterLibrary)) {
+        if self.options.counters && self.has(Fault::CounterQueryFails) {
             return self.fail_to_arm("Failed to query SPM counters");
         }
         if self.collects_counters() {
@@ -69,6 +71,7 @@ impl Panel {
             self.log("Successfully updated config");
         }
         self.raise_clocks();
+        #[cfg(feature = "test-faults")]
         if self.has(Fault::ClocksStick) {
             std::fs::write(self.machine.folder.clocks_stuck(), "")?;
         }

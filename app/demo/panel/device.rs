@@ -4,23 +4,29 @@ use std::time::{Duration, Instant};
 
 use super::options::Trigger;
 use super::{Panel, Stop};
-use crate::demo::fault::Fault;
-use crate::demo::link::Reply;
-
-const SLOW_DEVICE: Duration = Duration::from_millis(1500);
-/// What the driver allows for each step of a client's start.
-const STEP_LIMIT: Duration = Duration::from_secs(5);
+#[cfg(feature = "test-faults")]
+use crate::demo::{fault::Fault, link::Reply};
 
 impl Panel {
+    /// How long the device takes to create.
+    fn device_time(&self) -> Duration {
+        #[cfg(feature = "test-faults")]
+        {
+            const SLOW_DEVICE: Duration = Duration::from_millis(1500);
+            /// What the driver allows for each step of a client's start.
+            const STEP_LIMIT: Duration = Duration::from_secs(5);
+            if self.has(Fault::DeviceTimeout) {
+                return STEP_LIMIT;
+            } else if self.has(Fault::SlowDevice) {
+                return SLOW_DEVICE;
+            }
+        }
+        Duration::ZERO
+    }
+
     /// An automatic capture waits for the device here. In manual mode the prompt does, and takes commands meanwhile.
     pub(super) fn start_device(&mut self) -> Result<(), Stop> {
-        let time = if self.has(Fault::DeviceTimeout) {
-            STEP_LIMIT
-        } else if self.has(Fault::SlowDevice) {
-            SLOW_DEVICE
-        } else {
-            Duration::ZERO
-        };
+        let time = self.device_time();
         if self.options.trigger == Trigger::Manual {
             self.device_due = Some(Instant::now() + time);
             return Ok(());
@@ -39,6 +45,7 @@ impl Panel {
     /// A client that took too long is dropped with no failure line, and hangs.
     pub(super) fn finish_device_start(&mut self) {
         self.device_due = None;
+        #[cfg(feature = "test-faults")]
         if self.has(Fault::DeviceTimeout) {
             self.answer(Reply::Hang);
             self.client = None;

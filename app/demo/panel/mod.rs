@@ -125,8 +125,10 @@ impl Panel {
         let router = Router(self.machine.folder.router());
         let claim = router.claim()?;
         let is_busy = claim.is_none() || self.has(Fault::Busy) && !self.options.joins_service;
-        if is_busy || self.has(Fault::PortTaken) {
-            let transport = if is_busy { "Local:0" } else { "Remote:27300" };
+        let taken = is_busy.then_some("Local:0");
+        #[cfg(feature = "test-faults")]
+        let taken = taken.or(self.has(Fault::PortTaken).then_some("Remote:27300"));
+        if let Some(transport) = taken {
             self.console.line(&format!("[DevDriver] [RouterCore] Failed to register transport: {transport}"));
             self.log_as("ERROR", "Default", 0, "Failed to create router.");
             return self.fail("Failed to initialize capture context\nFailed to initialize capture API");
@@ -191,8 +193,10 @@ impl Panel {
         ));
         if let Some(mode) = clocks.set {
             self.console.line(&format!("\nSetting clock mode to: {mode}..."));
-            let is_stuck = std::fs::remove_file(self.machine.folder.clocks_stuck()).is_ok();
-            if is_stuck || self.has(Fault::ClocksFail) || !self.machine.set_clock_mode(mode) {
+            let fails = self.has(Fault::ClocksFail);
+            #[cfg(feature = "test-faults")]
+            let fails = std::fs::remove_file(self.machine.folder.clocks_stuck()).is_ok() || fails;
+            if fails || !self.machine.set_clock_mode(mode) {
                 return self.fail(&format!("Failed to set clock mode (result: {FAILURE})"));
             }
             self.console.line(&format!("Clock mode set to: {mode}"));

@@ -93,6 +93,7 @@ struct Tool {
     /// How many interrupts have been taken from that channel.
     caught: usize,
     /// A child of the target's that ignores signals.
+    #[cfg(feature = "test-faults")]
     deaf_worker: Option<Child>,
 }
 
@@ -117,6 +118,7 @@ pub fn run() -> anyhow::Result<ExitCode> {
         running: Vec::new(),
         interrupts: super::interrupts()?,
         caught: 0,
+        #[cfg(feature = "test-faults")]
         deaf_worker: None,
     };
     let end = if tool.lacks_decoder(&tool.faults) { End::NoDecoder } else { tool.profile()? };
@@ -206,8 +208,9 @@ impl Tool {
         let is_counting = !self.options.pmc.is_empty();
         match fault {
             Fault::NoOutput | Fault::SecondSdk | Fault::NoTopology | Fault::HandlerHangs | Fault::TeardownCrash => true,
-            Fault::SlowSave | Fault::SaveHangs | Fault::SaveCut | Fault::HandlerRepeats => true,
-            Fault::WorkerEnded | Fault::HelperAborts | Fault::DeafWorker => true,
+            Fault::SlowSave | Fault::SaveHangs | Fault::SaveCut => true,
+            #[cfg(feature = "test-faults")]
+            Fault::HandlerRepeats | Fault::WorkerEnded | Fault::HelperAborts | Fault::DeafWorker => true,
             Fault::DecoderMissing | Fault::EmptyThreadTrace => self.options.att,
             Fault::DropCounter | Fault::TooManyCounters | Fault::AbortHangs | Fault::AllZeros => is_counting,
             Fault::DeadCounters | Fault::NoPerfmon | Fault::IntegratedGpu => is_counting,
@@ -234,6 +237,7 @@ impl Tool {
         if let Some(end) = self.start_runtime(pid, &faults) {
             return Ok(Some(end));
         }
+        #[cfg(feature = "test-faults")]
         self.start_other_processes(pid, &faults, &hello.path)?;
         let place = Place::of(&self.options, pid, &hello.rank_variables);
         if self.options.att {

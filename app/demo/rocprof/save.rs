@@ -1,7 +1,7 @@
 //! How a profiled process ends: rocprofv3's signal handler, and its save.
 
 use std::io::{self, Write};
-use std::process::{self, Child, Command, ExitStatus, Stdio};
+use std::process::{self, Child, ExitStatus};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -11,7 +11,6 @@ use crate::demo::fault::Fault;
 
 pub const SIGINT: i32 = 2;
 pub const SIGABRT: i32 = 6;
-const SIGTERM: i32 = 15;
 /// As a shell reports a process that was killed for its memory.
 const KILLED: i32 = 137;
 /// Longer than a keeper waits between its first signal and its kill.
@@ -90,6 +89,7 @@ impl Tool {
         let release = Release::current();
         for profiled in processes {
             say_caught(profiled.pid, signal);
+            #[cfg(feature = "test-faults")]
             if let Some(mut worker) = self.deaf_worker.take().filter(|_| release == Release::Rocm7) {
                 say_in_handler(profiled.pid, "will wait for 1 children to exit");
                 worker.wait()?;
@@ -97,6 +97,7 @@ impl Tool {
             say_finalizing(profiled.pid, signal);
             self.save(profiled)?;
             // It calls the handler that it had replaced, which may call it back without end.
+            #[cfg(feature = "test-faults")]
             while profiled.faults.contains(&Fault::HandlerRepeats) && release != Release::Rocm10 {
                 say_caught(profiled.pid, signal);
             }
@@ -112,10 +113,12 @@ impl Tool {
     }
 
     /// The target's children that use no GPU, which have the tool's signal handler too. `program` is the workload.
+    #[cfg(feature = "test-faults")]
     pub(super) fn start_other_processes(&mut self, pid: u32, faults: &[Fault], program: &str) -> io::Result<()> {
+        const SIGTERM: i32 = 15;
         let start = || {
-            let mut command = Command::new(program);
-            command.args(["--ignore-signals", "--hang", "--exit-at", "start"]).stdout(Stdio::null()).spawn()
+            let mut command = process::Command::new(program);
+            command.args(["--ignore-signals", "--hang", "--exit-at", "start"]).stdout(process::Stdio::null()).spawn()
         };
         if faults.contains(&Fault::WorkerEnded) {
             let mut worker = start()?;
