@@ -13,8 +13,8 @@ const MAX_WORKGROUP_SIZE: u32 = 1024;
 const MAX_SGPRS: u32 = 128;
 /// For each work-item. No GPU's wave can be given over 64 MiB.
 const MAX_SCRATCH_BYTES: u32 = (64 << 20) / 32;
-/// An XCD of gfx94x has 40 CUs, and none is sold with under half of them.
-const CUS_PER_XCD: RangeInclusive<f64> = 19.0..=40.0;
+/// An XCD has at most 40 CUs, and the most cut-down products keep 16 of them.
+const CUS_PER_XCD: RangeInclusive<f64> = 16.0..=40.0;
 
 /// The start of an architecture's name, and the most VGPRs and KiB of LDS that its kernels can have. The first that
 /// fits counts, and an unknown architecture has the most of any.

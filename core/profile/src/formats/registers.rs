@@ -62,13 +62,15 @@ pub(super) fn settle(kernels: &mut [(&str, Resources)], mut evidence: Gfx950Evid
         let is_odd = resources.agprs == Some(0) && resources.vgprs.is_some_and(|vgprs| vgprs % GRANULE == GRANULE / 2);
         architecture.is_empty() && is_odd && resources.sgprs.is_some_and(|sgprs| sgprs < 128)
     });
+    // On RDNA every wave gets that many, and no kernel on any GPU can use them all.
+    for (_, resources) in kernels.iter_mut() {
+        resources.sgprs.take_if(|sgprs| *sgprs == 128);
+    }
     let mut note = None;
     for (architecture, resources) in kernels.iter_mut().filter(|(_, resources)| resources.vgprs.is_some()) {
         if Architecture::of(architecture).lacks_agprs() {
             resources.agprs = Some(0);
         }
-        // On RDNA every wave gets that many, and no kernel on any GPU can use them all.
-        resources.sgprs.take_if(|sgprs| *sgprs == 128);
         if architecture.is_empty() && may_be_halved {
             resources.vgprs = None;
             resources.agprs = None;

@@ -4,7 +4,7 @@
 //! reworded, and a launcher can swallow them, so what is seen of processes and files counts as well.
 
 use std::collections::HashSet;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::lines::{CRASH_SIGNALS, Sign, Writer, signal_in_log};
 use super::output::{FileRole, ResultFile};
@@ -13,6 +13,8 @@ use crate::tools::machine::Sight;
 
 /// A handler that is entered this often is calling itself. Twice may be one signal that a launcher passed on.
 const ENTRIES_OF_A_LOOP: u32 = 3;
+/// ROCm 6's handler opens its first file within this time. An older signal at the same address was a fork's.
+const FIRST_FILE_AFTER_SIGNAL: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 enum Save {
@@ -207,7 +209,7 @@ impl Processes {
     }
 
     /// Makes one process of what was heard on a thread and what was seen under an id, once a line gives both.
-    fn tie_thread_to_pid(&mut self, writer: Writer) {
+    fn tie_thread_to_pid(&mut self, writer: Writer, now: Instant) {
         let Some((pid, thread)) = writer.pid.zip(writer.thread).filter(|_| !writer.is_fork) else { return };
         let seen = self.all.iter().rposition(|process| process.pid == Some(pid) && process.thread.is_none());
         let heard = self.all.iter().rposition(|process| process.pid.is_none() && process.thread == Some(thread));
@@ -217,9 +219,11 @@ impl Processes {
         let place = self.with_pid(pid).unwrap_or(seen);
         let process = &mut self.all[place];
         process.has_started_runtime |= heard.has_started_runtime;
-        process.is_signalled |= heard.is_signalled;
-        process.handler_entries += heard.handler_entries;
-        process.crash = process.crash.take().or(heard.crash);
+        if now <= heard.heard_at + FIRST_FILE_AFTER_SIGNAL {
+            process.is_signalled |= heard.is_signalled;
+            process.handler_entries += heard.handler_entries;
+            process.crash = process.crash.take().or(heard.crash);
+        }
     }
 
     fn hear_of_death(&mut self, pid: Option<u32>, signal: i32, now: Instant) {
@@ -258,7 +262,7 @@ impl Processes {
         if matches!(sign, Sign::Loaded | Sign::Frame { .. } | Sign::TargetEnded(_) | Sign::Clue(_) | Sign::Fatal(_)) {
             return false;
         }
-        self.tie_thread_to_pid(writer);
+        self.tie_thread_to_pid(writer, now);
         let found = self.find(writer, sign);
         if found.is_none() && *sign == Sign::Finished {
             return false;

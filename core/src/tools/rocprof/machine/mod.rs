@@ -285,8 +285,8 @@ impl RocprofMachine {
     fn lingered_at(&self, interrupted_at: Instant) -> Instant {
         let processes = &self.evidence.processes;
         if self.mode.traces_instructions() && processes.iter().any(Process::has_saved_unheard) {
-            // A thread trace is decoded after the last CSV file.
-            self.stalled_at()
+            // A thread trace is decoded after the last CSV file, which keeps the processor busy.
+            self.stalled_at().min(self.active_at.max(self.moved_at) + self.limits.finish_pause())
         } else if self.moved_at > interrupted_at || (processes.has_files() && self.exited_at.is_none()) {
             self.moved_at.max(interrupted_at) + LAST_WORDS
         } else {

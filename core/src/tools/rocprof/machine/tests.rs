@@ -398,3 +398,21 @@ fn stop_keeps_a_whole_save_unless_the_target_may_have_had_more_to_do() {
     let mut script = World::of_script(Lifetime::Ends, &[LOADED]);
     assert_eq!(stopped(script.says(&of(9, &save))), Some((Cause::Interrupted, false)));
 }
+
+#[test]
+fn a_redirected_servers_thread_trace_is_waited_for_only_while_it_may_be_decoded() {
+    let mut world = World::with(Limits::of_capture(Timeouts::default(), ENDLESS), Mode::Instruction);
+    assert_eq!(world.starts(7, 1).starts(9, 7).says(&[LOADED]).works(33).effects(), [INTERRUPT]);
+    assert_eq!(world.writes("run-9_agent_info.csv").works(60).waits(29).effects(), []);
+    assert_eq!(world.waits(1).effects(), [KILL]);
+}
+
+#[test]
+fn under_rocm_6_a_forks_abort_at_its_parents_address_is_not_the_parents() {
+    let aborted = "W0102 09:00:00.0 7 tool.cpp:1] rocprofv3_error_signal_handler caught signal 6...";
+    for (seconds_to_save, expected) in [(0, Some((Cause::TargetCrashed, false))), (5, None)] {
+        let mut world = World::of_script(Lifetime::Ends, &[]);
+        world.works(2).says(&at_address(7, &[aborted])).works(seconds_to_save).says(&at_address(7, &[AGENTS, OPENED]));
+        assert_eq!(world.loses(9).exits(Exit::Code(0)).ends(), expected);
+    }
+}
