@@ -139,8 +139,13 @@ pub(crate) fn processor_time(pid: u32) -> std::time::Duration {
 pub(crate) fn parent_of(pid: u32) -> Option<u32> {
     const THREADS: usize = 17;
     let status = status_of(pid);
-    // A process whose first thread has left shows as a zombie while its other threads run.
-    let has_ended = matches!(status.first()?.as_str(), "Z" | "X") && number_at(&status, THREADS) == 1;
+    let has_ended = match number_at(&status, THREADS) {
+        // One that is reaped during the read shows no threads, and 0 for its parent.
+        0 => true,
+        1 => matches!(status.first()?.as_str(), "Z" | "X"),
+        // One whose first thread has left shows as a zombie while its other threads run.
+        _ => false,
+    };
     status.get(1)?.parse().ok().filter(|_| !has_ended)
 }
 
