@@ -23,7 +23,7 @@ fn offer(remedy: Remedy, state: &State) -> Option<(&'static str, Action)> {
         Remedy::UseRocprof => ("Use rocprofv3", Action::UseTool(Tool::Rocprof)),
         Remedy::Handshake => ("Handshake snippet", Action::Show(Dialog::Handshake)),
         Remedy::RestoreClocks => ("Restore the clocks", Action::RestoreClocks),
-        Remedy::Rerun => ("Capture the rest", Action::RerunFailed),
+        Remedy::Rerun => ("Rerun", Action::RerunFailed),
         Remedy::CaptureOutdated => ("Capture outdated", Action::CaptureOutdated),
         Remedy::AddRounds if state.has_an_edit() => ("Settle the ranking", Action::AddRounds),
         Remedy::SettleEdit if !state.has_an_edit() => ("See the edit's verdict", Action::Show(Dialog::Verdict)),
@@ -42,6 +42,12 @@ fn offer(remedy: Remedy, state: &State) -> Option<(&'static str, Action)> {
 /// Beside a ranking, "it" would seem to be that.
 pub fn settle_edit_label(state: &State) -> &'static str {
     if state.rows.all.len() > 1 { "Settle the edit" } else { "Settle it" }
+}
+
+/// The button that takes a session's `outstanding` captures.
+pub fn rerun_button(outstanding: usize) -> Button {
+    let label = if outstanding > 0 { format!("Rerun ({outstanding})") } else { "Rerun".to_owned() };
+    Button::new(label).hint("Captures what failed, was stopped or has no trace, with the plan as it is now")
 }
 
 pub fn remedies_ui(ui: &mut Ui, remedies: &[Remedy], state: &State, actions: &mut Vec<Action>) {

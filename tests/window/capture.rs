@@ -38,10 +38,10 @@ fn one_click_runs_the_demo_and_another_makes_good_its_failure() {
     desk.click("What to do: tile-128, Timing");
     desk.assert_shows(&desk.session().captures[4].attempts[0].failure().unwrap().advice);
     desk.click("Close");
-    desk.click("Rerun failed (1)");
+    desk.click("Rerun (1)");
     assert_eq!(desk.statuses(), [Captured; 6]);
     assert_eq!(desk.session().captures[0].attempts, untouched);
-    assert_eq!(desk.why_disabled("Rerun failed").unwrap(), "Every capture has a good trace");
+    assert_eq!(desk.why_disabled("Rerun").unwrap(), "Every capture has a good trace");
 
     assert!(!desk.shows("simulated fault: ending early"));
     desk.click("Choose the run to show");
@@ -69,7 +69,7 @@ fn a_rerun_uses_the_plan_as_edited() {
     desk.fill("Variant name", "大きい");
     desk.fill("Variant arguments", "--tile 128");
     desk.click("Add");
-    desk.click("Rerun failed (2)");
+    desk.click("Rerun (2)");
     let session = desk.session();
     let rows: Vec<_> = session
         .captures
@@ -167,7 +167,7 @@ fn coming_back_to_the_capture_tab_shows_a_deleted_trace() {
     fs::remove_file(Path::new(&session.session).join(&session.captures[0].attempts[0].artifact().unwrap().path))
         .unwrap();
     desk.keys(Modifiers::COMMAND, Key::Num1);
-    desk.assert_shows("Capture the rest (1)");
+    desk.assert_shows("Rerun (1)");
 }
 
 #[test]
@@ -192,7 +192,7 @@ fn closing_during_a_run_asks_and_the_next_start_offers_to_resume() {
 
     let desk = place.open(Start::Nothing);
     desk.assert_shows("0 of its 2 captures done");
-    desk.assert_shows("Resume (2)");
+    desk.assert_shows("Rerun (2)");
     desk.assert_shows("⚠ Stopped");
     assert!(!desk.shows("✕ "), "{:#?}", desk.texts());
     assert!(desk.session().captures[0].attempts[0].target_exit.is_some());

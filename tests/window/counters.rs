@@ -15,7 +15,7 @@ fn counters_are_chosen_captured_and_rerun() {
         (name: "small", args: ["--tile", "32"]),
         (name: "large", args: ["--tile", "128", "--fault", "all-zeros", "--once"])]"#;
     let mut desk = place.open_plan(&[], fields);
-    desk.keys(Modifiers::COMMAND, Key::Num3);
+    desk.keys(Modifiers::COMMAND, Key::Num4);
     desk.wait_for("3 passes");
     desk.click("Use rocprofv3");
 

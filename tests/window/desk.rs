@@ -9,6 +9,7 @@ use egui::{Key, Modifiers, OutputCommand, ViewportCommand, ViewportEvent, Viewpo
 use egui_kittest::kittest::{NodeT, Queryable};
 use egui_kittest::{Harness, HarnessBuilder};
 use rgp_capture::demo;
+use rgp_capture::window::action::Action;
 use rgp_capture::window::state::State;
 use rgp_capture::window::{Start, Window};
 use rgp_capture_core::runner::Workbench;
@@ -172,6 +173,16 @@ impl Desk {
             .unwrap_or_else(|| panic!("no {name:?} among {:#?}", self.texts()))
     }
 
+    /// One of the header's.
+    pub fn tab<'a>(&'a self, name: &'a str) -> egui_kittest::Node<'a> {
+        self.harness.query_all_by_role_and_label(egui::Role::Tab, name).next().unwrap()
+    }
+
+    pub fn is_open(&self, tab: &str) -> bool {
+        let node = self.tab(tab).accesskit_node();
+        node.is_selected() == Some(true) || node.toggled() == Some(egui::accesskit::Toggled::True)
+    }
+
     /// Clicks, and does not wait for what that starts.
     #[track_caller]
     pub fn press(&mut self, name: &str) {
@@ -255,6 +266,12 @@ impl Desk {
         let input = self.harness.input_mut();
         input.hovered_files.clear();
         paths.iter().for_each(|path| input.dropped_files.push(Arc::new(Dropped(path.to_path_buf()))));
+        self.settle();
+    }
+
+    /// As File does once the system's picker has answered.
+    pub fn list_dispatches_of(&mut self, path: &Path) {
+        self.harness.state_mut().request(Action::ListDispatchesOf(path.to_owned()));
         self.settle();
     }
 

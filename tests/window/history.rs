@@ -180,3 +180,48 @@ fn no_session_takes_the_place_of_one_that_has_gone() {
     desk.keys(Modifiers::NONE, Key::Delete);
     assert!(!desk.shows("to the trash?"));
 }
+
+#[test]
+fn load_plan_gives_the_plan_as_it_ran_and_leaves_the_file_alone() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&["--tile", "32"], "tool: Rocprof");
+    desk.click("Capture all");
+    desk.fill("Arguments", "--tile 64");
+    desk.keys(Modifiers::COMMAND, Key::S);
+    desk.click("History");
+    desk.click("Load plan");
+    assert_eq!(desk.plan().target.args, ["--tile", "32"]);
+    assert_eq!(desk.state().draft.file.path, None, "a save must not replace the newer plan");
+    desk.assert_shows("plan.ron has changed since");
+    desk.assert_shows("default, Timing: Captured");
+}
+
+#[test]
+fn a_session_without_its_traces_is_not_called_pending() {
+    let place = Place::new();
+    let mut desk =
+        place.open_plan(&["--tile", "{tile}"], r#"dispatch: Kernel(name: "gemm"), sweep: {"tile": ["32", "64"]}"#);
+    desk.click("Capture all");
+    let session = desk.session();
+    for attempt in session.captures.iter().flat_map(|capture| &capture.attempts) {
+        fs::remove_file(Path::new(&session.session).join(&attempt.artifact().unwrap().path)).unwrap();
+    }
+    desk.click("Capture");
+    for text in ["2 with figures only", "tile-32, Timing: Figures only", "Rerun (2)"] {
+        desk.assert_shows(text);
+    }
+    assert!(!desk.shows("pending") && !desk.shows("Unfinished"), "{:#?}", desk.texts());
+}
+
+#[test]
+fn each_format_of_export_has_a_file_name_of_its_own() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&[], r#"name: "one", tool: Rocprof"#);
+    desk.click("Capture all");
+    desk.keys(Modifiers::COMMAND, Key::E);
+    for (format, ending) in [("JSON", "-one.json"), ("Benchmark", "-one-benchmark.json"), ("CSV", "-one.csv")] {
+        desk.click(format);
+        let file = desk.control("File to write").value().unwrap();
+        assert!(file.ends_with(ending), "{file}");
+    }
+}

@@ -1,6 +1,7 @@
 //! Working with no pointer.
 
 use egui::{Key, Modifiers};
+use rgp_capture_model::Repeats;
 
 use crate::desk::Place;
 
@@ -9,9 +10,14 @@ fn a_sweep_is_typed_captured_and_exported() {
     let place = Place::new();
     let mut desk = place.open_plan(&["--tile", "{tile}"], r#"dispatch: Kernel(name: "gemm")"#);
     desk.keys(Modifiers::COMMAND, Key::G);
-    desk.type_text("tile");
-    desk.keys(Modifiers::NONE, Key::Tab);
     desk.type_text("32, 64");
+    desk.click("+ Another name");
+    assert!(desk.has_focus("Sweep name 2"));
+    desk.keys(Modifiers::NONE, Key::Enter);
+    assert_eq!(desk.plan().sweep["tile"], ["32", "64"]);
+    assert_eq!(desk.plan().repeats, Repeats::Auto);
+    desk.click("Rounds");
+    desk.fill("Number of rounds", "1");
     desk.keys(Modifiers::NONE, Key::Enter);
     desk.keys(Modifiers::NONE, Key::F5);
     assert_eq!(desk.session().tally(), "2 captured");
@@ -79,7 +85,7 @@ fn the_history_is_searched_from_any_control() {
     let place = Place::new();
     let mut desk = place.open_plan(&[], r#"dispatch: Kernel(name: "gemm")"#);
     desk.keys(Modifiers::NONE, Key::F5);
-    desk.keys(Modifiers::COMMAND, Key::Num2);
+    desk.keys(Modifiers::COMMAND, Key::Num3);
     desk.control("Export").focus();
     desk.settle();
     desk.keys(Modifiers::COMMAND, Key::F);
@@ -107,7 +113,7 @@ fn arrow_keys_stay_in_a_menu_that_lies_over_other_controls() {
     let place = Place::new();
     let mut desk = place.open_plan(&[], r#"dispatch: Kernel(name: "gemm")"#);
     desk.keys(Modifiers::NONE, Key::F5);
-    desk.keys(Modifiers::COMMAND, Key::Num2);
+    desk.keys(Modifiers::COMMAND, Key::Num3);
     desk.control("Export").focus();
     desk.settle();
     for (key, item) in [
@@ -135,7 +141,7 @@ fn a_banner_does_not_take_the_focus_away() {
     assert!(desk.has_focus("Add a variant"));
 
     desk.keys(Modifiers::NONE, Key::F5);
-    desk.keys(Modifiers::COMMAND, Key::Num2);
+    desk.keys(Modifiers::COMMAND, Key::Num3);
     desk.control("Compare").focus();
     for _ in 0..2 {
         desk.settle();

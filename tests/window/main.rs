@@ -11,6 +11,7 @@ mod frames;
 mod history;
 mod keeping;
 mod keyboard;
+mod layout;
 mod logs;
 #[cfg(unix)]
 mod machines;

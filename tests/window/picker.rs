@@ -4,7 +4,7 @@ use std::fs;
 
 use egui::{Key, Modifiers};
 use rgp_capture::window::Start;
-use rgp_capture_model::{Selector, Status};
+use rgp_capture_model::{Origin, Selector, Status};
 
 use crate::desk::Place;
 
@@ -80,7 +80,7 @@ fn the_warning_of_a_short_run_ends_once_that_launch_is_captured() {
 }
 
 #[test]
-fn a_dropped_kernel_trace_is_filtered_split_by_shape_and_picked_by_keyboard() {
+fn a_kernel_trace_is_imported_by_a_drop_and_picked_from_by_the_menu() {
     let place = Place::new();
     let mut csv = "Dispatch_Id,Kernel_Name,Start_Timestamp,End_Timestamp,Workgroup_Size_X,Workgroup_Size_Y,\
                    Workgroup_Size_Z,Grid_Size_X,Grid_Size_Y,Grid_Size_Z\n"
@@ -99,6 +99,12 @@ fn a_dropped_kernel_trace_is_filtered_split_by_shape_and_picked_by_keyboard() {
     fs::write(place.path("kernel_trace.csv"), csv).unwrap();
     let mut desk = place.open(Start::Nothing);
     desk.drop_file(&place.path("kernel_trace.csv"));
+    assert_eq!(desk.session().origin, Origin::Imported);
+    desk.assert_shows("mix: 4 launches");
+    desk.click("Capture");
+    desk.click("Back to my plan");
+
+    desk.list_dispatches_of(&place.path("kernel_trace.csv"));
     assert!(!desk.shows("fillBuffer"));
     desk.click("Kernel ▸ 1 runtime kernel");
     desk.assert_shows("fillBuffer");
@@ -106,6 +112,7 @@ fn a_dropped_kernel_trace_is_filtered_split_by_shape_and_picked_by_keyboard() {
     desk.fill("Filter kernels", "MIX");
     assert!(!desk.shows("Kernel scale"));
     desk.click("Kernel mix");
+    assert!(matches!(desk.plan().dispatch, Selector::Kernel { launch: 2, .. }), "the first launch is cold");
     desk.click("Kernel grid 200");
     let on_grid =
         |launch, grid| Selector::Kernel { name: "mix".to_owned(), launch, count: 1, grid: Some((grid, 1, 1)) };
@@ -118,4 +125,14 @@ fn a_dropped_kernel_trace_is_filtered_split_by_shape_and_picked_by_keyboard() {
 
     desk.fill("Kernel name", "mux");
     desk.assert_shows("no kernel named `mux`");
+}
+
+#[test]
+fn a_kernels_name_has_most_of_the_list() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&[], "tool: Rocprof");
+    desk.harness.set_size(egui::vec2(1280.0, 720.0));
+    desk.click("List dispatches");
+    let name_width = desk.control("Sort by Count").rect().left() - desk.control("Sort by Kernel").rect().left();
+    assert!(name_width > 24.0 * 7.2, "{name_width}");
 }

@@ -64,6 +64,17 @@ fn a_failed_build_shows_its_log_and_fails_its_row_alone() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_failed_builds_row_has_the_compilers_error() {
+    let place = Place::new();
+    let output = "hipcc -O3 gemm.hip\n/src/gemm.hip:12:5: error: no member named 'z'\nmake: *** [gemm] Error 1\n";
+    std::fs::write(place.path("output"), output).unwrap();
+    let mut desk = place.open_plan(&[], r#"build: ["sh", "-c", "cat output; exit 2"]"#);
+    desk.click("Capture all");
+    desk.assert_shows("default, Timing: Its build failed: gemm.hip:12:5: error: no member named 'z'");
+}
+
+#[test]
 fn one_click_settles_an_undecided_ratio() {
     let place = Place::new();
     let mut desk = place.open_plan(&["--tile", "{tile}"], r#"tool: Rocprof, sweep: {"tile": ["32", "64"]}"#);

@@ -19,9 +19,9 @@ use super::widgets::Button;
 pub enum Tab {
     #[default]
     Capture,
+    Results,
     History,
     Counters,
-    Results,
 }
 
 /// A dialog that can be asked for. Variants are named by their places in the plan.
@@ -71,7 +71,7 @@ pub enum Action {
     DiscardEdits,
     /// Plans, session folders, dispatch logs or exports, as if they had been dropped on the window.
     OpenPaths(Vec<PathBuf>),
-    /// Shows the session in this folder on the Capture tab, with its plan in the form.
+    /// Shows the session in this folder on the Capture tab, with the plan that it ran in the form.
     OpenSession(PathBuf),
     /// Opens that session on the Results tab.
     ShowResults(PathBuf),
@@ -80,9 +80,13 @@ pub enum Action {
         variant: String,
         mode: Mode,
     },
+    /// Gives the logs their share of the Capture tab, or lets a long table have it.
+    WantLogs(bool),
     /// Opens that session, then captures what is outstanding.
     RerunSession(PathBuf),
     OpenDispatchFile,
+    /// Fills the picker from a HIP runtime log or a kernel trace.
+    ListDispatchesOf(PathBuf),
     OpenManifest,
     OpenCatalogue,
     UseTool(Tool),

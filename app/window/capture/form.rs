@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use egui::Ui;
+use rgp_capture_core::remote::MOST_JOBS;
 use rgp_capture_model::words::counted;
 use rgp_capture_model::{Code, Field as PlanField, MAX_WARMUP_RUNS};
 
@@ -59,6 +60,15 @@ pub fn target_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
     form_row(ui, "Name", |ui| Field::new("Plan name", &mut state.draft.file.plan.name).hint(&usual_name).show(ui));
     form_row(ui, "Machine", |ui| machine_ui(ui, state, actions));
     let is_remote = state.is_remote();
+    if is_remote {
+        form_row(ui, "Jobs", |ui| {
+            let mut jobs = state.machines.jobs.unwrap_or(1);
+            number_field(ui, "Jobs at once", &mut jobs, 1..=MOST_JOBS)
+                .on_hover_text("Capture all spreads the variants and counter passes over this many jobs");
+            state.machines.jobs = Some(jobs).filter(|jobs| *jobs > 1);
+            Text::new("at once, each with a GPU").muted().show(ui);
+        });
+    }
     let (plan, folder) = (&mut state.draft.file.plan, &state.draft.file.folder);
     let here = Some(folder.as_path()).filter(|_| !is_remote);
     // A fold stays open while a quote in it is.

@@ -15,7 +15,6 @@ use crate::window::widgets::{Column, Sort, Table, Text, full_text_ui, menu_item,
 
 const NAME: usize = 0;
 const LAUNCHES: usize = 1;
-const FIRST: usize = 2;
 /// A name of so few bytes needs no tooltip.
 const ALWAYS_FITS: usize = 12;
 
@@ -30,7 +29,8 @@ enum Line {
 #[derive(Clone, PartialEq)]
 struct Arrangement {
     filter: String,
-    sort: Sort,
+    /// `None` is the order of first launch.
+    sort: Option<Sort>,
     shows_runtime: bool,
     /// Its shapes are listed, and it or one of them is selected.
     chosen: Option<(usize, Option<Extent>)>,
@@ -40,7 +40,6 @@ struct Arrangement {
 #[derive(Default, Clone, Copy)]
 struct Figures {
     launches: u64,
-    first_index: u64,
     total_ns: Option<u64>,
 }
 
@@ -76,7 +75,7 @@ impl KernelList {
         listing: &Arc<Listing>,
         chosen: Option<(usize, Option<Extent>)>,
     ) -> Option<(u64, Option<Extent>)> {
-        let sort = self.sort.unwrap_or(Sort { column: FIRST, descending: false });
+        let sort = self.sort;
         self.arrange(
             listing,
             Arrangement { filter: self.filter.trim().to_lowercase(), sort, shows_runtime: self.shows_runtime, chosen },
@@ -86,17 +85,17 @@ impl KernelList {
             return None;
         }
         let list = &listing.list;
-        // The names need the room more than this title does.
-        let is_tight = self.total_ns.is_some() && ui.available_width() < size::SIDEBAR;
-        let launches = if is_tight { Column::fixed("Count", 46.0) } else { Column::fixed("Launches", 66.0) };
-        let mut columns =
-            vec![Column::flexible("Kernel", 60.0, 1.0), launches.right(), Column::fixed("First", 42.0).right()];
-        columns.extend(self.total_ns.map(|_| Column::fixed("Time", 42.0).right()));
+        let mut columns = vec![Column::flexible("Kernel", 60.0, 1.0), Column::fixed("Count", 46.0).right()];
+        columns.extend(self.total_ns.map(|_| Column::fixed("Time", 38.0).right()));
         let columns: Vec<_> = columns.into_iter().map(Column::sortable).collect();
         let most_height = (ui.content_rect().height() * 0.24 / size::COMPACT_ROW).floor().max(4.0) * size::COMPACT_ROW;
         let table =
             Table::new("Kernels", &columns, self.lines.len()).row_height(size::COMPACT_ROW).most_height(most_height);
-        let response = table.selected(self.selected).sorted(sort).show(
+        let table = match sort {
+            Some(sort) => table.sorted(sort),
+            None => table,
+        };
+        let response = table.selected(self.selected).show(
             ui,
             |at| format!("Kernel {}", self.label(list, self.lines[at])),
             |ui, at, column| self.cell_ui(ui, list, self.lines[at], column),
@@ -118,7 +117,12 @@ impl KernelList {
         if response.sort.is_some() || response.picked.is_some() {
             ui.request_repaint();
         }
-        self.sort = response.sort.or(self.sort);
+        if let Some(asked) = response.sort {
+            // A third click on a title goes back to the order of first launch.
+            let is_third =
+                sort.is_some_and(|sort| sort.column == asked.column) && asked.descending == (asked.column != NAME);
+            self.sort = (!is_third).then_some(asked);
+        }
         let at = response.picked.or(response.opened)?;
         let line = *self.lines.get(at)?;
         self.selected = Some(at);
@@ -152,14 +156,15 @@ impl KernelList {
         let mut order: Vec<usize> = (0..kernels.len())
             .filter(|at| wanted.filter.is_empty() || kernels[*at].name.to_lowercase().contains(&wanted.filter))
             .collect();
-        sort_kernels(&mut order, kernels, &self.names, wanted.sort);
+        if let Some(sort) = wanted.sort {
+            sort_kernels(&mut order, kernels, &self.names, sort);
+        }
         let (runtime, own): (Vec<usize>, Vec<usize>) = order.into_iter().partition(|at| kernels[*at].internal);
         let of_runtime = || runtime.iter().map(|at| &kernels[*at]);
         self.runtime = (
             runtime.len(),
             Figures {
                 launches: of_runtime().map(|kernel| kernel.launches).sum(),
-                first_index: of_runtime().map(|kernel| kernel.first_index).min().unwrap_or_default(),
                 total_ns: of_runtime().try_fold(0u64, |sum, kernel| sum.checked_add(kernel.total_ns?)),
             },
         );
@@ -213,18 +218,16 @@ impl KernelList {
     fn cell_ui(&self, ui: &mut Ui, list: &DispatchList, line: Line, column: usize) {
         let kernel = kernel_of(list, line);
         let figures = match (line, kernel) {
-            (Line::Shape(_, shape), Some(kernel)) => kernel.shapes.get(shape).map_or_else(Figures::default, |shape| {
-                Figures { launches: shape.launches, first_index: shape.first_index, total_ns: shape.total_ns }
-            }),
-            (_, Some(kernel)) => {
-                Figures { launches: kernel.launches, first_index: kernel.first_index, total_ns: kernel.total_ns }
-            }
+            (Line::Shape(_, shape), Some(kernel)) => kernel
+                .shapes
+                .get(shape)
+                .map_or_else(Figures::default, |shape| Figures { launches: shape.launches, total_ns: shape.total_ns }),
+            (_, Some(kernel)) => Figures { launches: kernel.launches, total_ns: kernel.total_ns },
             (_, None) => self.runtime.1,
         };
         let text = match column {
             NAME => self.label(list, line),
             LAUNCHES => figures.launches.to_string(),
-            FIRST => figures.first_index.to_string(),
             _ => figures
                 .total_ns
                 .zip(self.total_ns)
@@ -263,7 +266,6 @@ fn sort_kernels(order: &mut [usize], kernels: &[KernelSummary], names: &[String]
     match sort.column {
         NAME => order.sort_by_cached_key(|at| names[*at].to_lowercase()),
         LAUNCHES => order.sort_by_key(|at| kernels[*at].launches),
-        FIRST => order.sort_by_key(|at| kernels[*at].first_index),
         _ => order.sort_by_key(|at| kernels[*at].total_ns),
     }
     if sort.descending {

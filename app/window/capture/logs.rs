@@ -9,7 +9,7 @@ use rgp_capture_core::store::file_in;
 use rgp_capture_model::{Attempt, Cause, Exit, Preparation, PreparationKind, Tool, Variables, typed};
 
 use crate::window::log_pane::{Live, Log, LogPane};
-use crate::window::state::{Shown, Slot, State};
+use crate::window::state::{LiveJob, Shown, Slot, State};
 use crate::window::theme::Tone;
 use crate::window::theme::size::PANE_GAP as GAP;
 use crate::window::widgets::Splitter;
@@ -18,6 +18,8 @@ const SPLITTER: Splitter = Splitter { name: "Width of the tool's log", usual_sha
 
 /// The run on show.
 pub enum Exhibit<'a> {
+    /// The job has yet to start its first program.
+    Starting(&'a LiveJob),
     /// Running now, or a run outside the session that has just ended.
     Activity(&'a Activity),
     /// With its place in the capture's attempts.
@@ -33,7 +35,7 @@ impl<'a> Exhibit<'a> {
         match self {
             Self::Attempt(..) | Self::Preparation(_) => state.session_tool(),
             Self::Activity(_) if state.latest_capture().is_some() => state.session_tool(),
-            Self::Activity(_) | Self::Planned(_) | Self::Nothing => state.tool(),
+            Self::Starting(_) | Self::Activity(_) | Self::Planned(_) | Self::Nothing => state.tool(),
         }
     }
 
@@ -50,6 +52,9 @@ impl<'a> Exhibit<'a> {
     }
 
     pub fn of(state: &'a State) -> Self {
+        if let Some(job) = state.job.as_ref().filter(|_| state.activity.is_none() && state.shown == Shown::Latest) {
+            return Self::Starting(job);
+        }
         let row = state.selected_slot();
         let running = state.activity.as_ref().filter(|_| state.job.is_some());
         let wanted = match (&state.shown, &state.activity) {
@@ -83,12 +88,12 @@ struct Side {
     command: Option<String>,
     process: Option<ProcessState>,
     live: Option<LogState>,
-    placeholder: &'static str,
+    placeholder: String,
 }
 
 impl Side {
-    fn saying(placeholder: &'static str) -> Self {
-        Self { placeholder, ..Self::default() }
+    fn saying(placeholder: &str) -> Self {
+        Self { placeholder: placeholder.to_owned(), ..Self::default() }
     }
 
     fn of_pane(pane: &Pane, is_live: bool) -> Self {
@@ -98,7 +103,7 @@ impl Side {
             command: Some(pane.command.typed()),
             process: Some(log.process),
             live: is_live.then_some(log),
-            placeholder: "",
+            placeholder: String::new(),
         }
     }
 
@@ -126,7 +131,7 @@ impl Side {
             command,
             process: exit.map(|exit| ProcessState::Ended(Some(exit))),
             live: None,
-            placeholder: "It did not run, or ran elsewhere, so there is no log.",
+            placeholder: "It did not run, or ran elsewhere, so there is no log.".to_owned(),
         }
     }
 
@@ -143,7 +148,7 @@ impl Side {
             file: self.file.as_deref(),
             command: self.command.as_deref(),
             live: self.live.as_ref().map(|log| Live { lines: log.lines as usize, unfinished: &log.unfinished }),
-            placeholder: self.placeholder,
+            placeholder: &self.placeholder,
         };
         let mut ui = ui.new_child(UiBuilder::new().max_rect(rect));
         ui.shrink_clip_rect(rect.expand(1.0));
@@ -229,6 +234,9 @@ fn sides(state: &State, exhibit: &Exhibit) -> (Side, Side) {
             }
             (tool, target)
         }
-        Exhibit::Nothing => waiting(),
+        Exhibit::Starting(job) if !job.opening_remarks.is_empty() => {
+            (Side::saying(&job.opening_remarks.join("\n")), waiting().1)
+        }
+        Exhibit::Starting(_) | Exhibit::Nothing => waiting(),
     }
 }

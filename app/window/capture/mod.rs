@@ -32,29 +32,26 @@ const SIDEBAR_SHARE: f32 = 0.22;
 /// What the toolbar's buttons need.
 const LEAST_MAIN_WIDTH: f32 = 640.0;
 
+/// The run's card with a few lines of each log.
+const DOCK_HEIGHT: f32 = 236.0;
+/// With less room than this, the logs are left out.
+const LEAST_LOGS_HEIGHT: f32 = 110.0;
+
+/// The width of the form until the user changes it.
+pub fn usual_sidebar_width(ui: &Ui) -> f32 {
+    (ui.content_rect().width() * SIDEBAR_SHARE).round().max(size::SIDEBAR)
+}
+
+#[derive(Default)]
 pub struct CaptureTab {
     picker: Picker,
     table: VariantTable,
     logs: Logs,
-    sidebar_width: f32,
-}
-
-impl Default for CaptureTab {
-    fn default() -> Self {
-        Self {
-            picker: Picker::default(),
-            table: VariantTable::default(),
-            logs: Logs::default(),
-            sidebar_width: size::SIDEBAR,
-        }
-    }
+    /// As last drawn, with the gap above it.
+    card_height: f32,
 }
 
 impl CaptureTab {
-    pub fn sidebar_width(&self) -> f32 {
-        self.sidebar_width
-    }
-
     pub fn is_loading(&self) -> bool {
         self.logs.is_loading()
     }
@@ -65,7 +62,7 @@ impl CaptureTab {
         // A large window widens the form, and that width must not be carried into a small one.
         let id = if narrowest > size::SIDEBAR { "plan in a large window" } else { "plan" };
         let panel = Panel::left(id).frame(Frame::new().fill(colors(ui).surface)).resizable(true);
-        let shown = panel.default_size(size::SIDEBAR).size_range(narrowest..=widest).show(ui, |ui| {
+        panel.default_size(size::SIDEBAR).size_range(narrowest..=widest).show(ui, |ui| {
             let margins = |top: f32| {
                 Frame::new()
                     .inner_margin(Margin { top: top as i8, ..Margin::symmetric(size::MARGIN as i8, size::GAP as i8) })
@@ -96,22 +93,75 @@ impl CaptureTab {
                 });
             });
         });
-        self.sidebar_width = shown.response.rect.width();
     }
 
     pub fn ui(&mut self, ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
         ui.spacing_mut().item_spacing.y = size::PANE_GAP;
         toolbar::toolbar_ui(ui, state, actions);
         let whole = ui.available_rect_before_wrap();
-        let picked = self.table.ui(ui, state, whole.height() * TABLE_SPLITTER.share(ui), actions);
-        let below = ui.cursor().top();
-        TABLE_SPLITTER.show(ui, Rect::from_x_y_ranges(whole.x_range(), below - size::PANE_GAP..=below), whole);
-
-        let exhibit = Exhibit::of(state);
-        let chosen = run_card::run_card_ui(ui, state, &exhibit, actions);
-        self.logs.ui(ui, state, &exhibit);
-        if let Some(shown) = chosen.or(picked) {
+        let share = whole.height() * TABLE_SPLITTER.share(ui);
+        // After a good run the table takes what it needs, and the logs what is left.
+        let keeps_logs = state.job.is_some() || state.wants_logs;
+        let most_height = if keeps_logs { share } else { whole.height() - self.card_height };
+        if let Some(shown) = self.table.ui(ui, state, most_height, actions) {
             state.shown = shown;
+            ui.request_repaint();
+        }
+        let below = ui.cursor().top();
+        if keeps_logs {
+            TABLE_SPLITTER.show(ui, Rect::from_x_y_ranges(whole.x_range(), below - size::PANE_GAP..=below), whole);
+        }
+        let has_room = keeps_logs || ui.available_height() >= self.card_height + LEAST_LOGS_HEIGHT;
+        let is_table_cut = below - whole.top() > share;
+        let fold = match has_room {
+            false => Some(("Show the logs", Action::WantLogs(true))),
+            true if keeps_logs && is_table_cut && state.job.is_none() => {
+                Some(("Hide the logs", Action::WantLogs(false)))
+            }
+            true => None,
+        };
+        self.run_ui(ui, state, fold, has_room, actions);
+    }
+
+    /// The running job at the foot of another tab.
+    pub fn dock_ui(&mut self, ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
+        let frame =
+            Frame::new().fill(colors(ui).canvas).inner_margin(Margin::symmetric(size::MARGIN as i8, size::GAP as i8));
+        let heights = self.card_height + LEAST_LOGS_HEIGHT..=(ui.available_height() * 0.6).max(DOCK_HEIGHT);
+        Panel::bottom("running job").frame(frame).resizable(true).default_size(DOCK_HEIGHT).size_range(heights).show(
+            ui,
+            |ui| {
+                ui.spacing_mut().item_spacing.y = size::GAP;
+                self.run_ui(ui, state, None, true, actions);
+                ui.take_available_space();
+            },
+        );
+    }
+
+    /// The card of the run on show, and its logs beneath.
+    fn run_ui(
+        &mut self,
+        ui: &mut Ui,
+        state: &mut State,
+        fold: Option<(&str, Action)>,
+        has_logs: bool,
+        actions: &mut Vec<Action>,
+    ) {
+        let exhibit = Exhibit::of(state);
+        let top = ui.cursor().top();
+        let chosen = run_card::run_card_ui(ui, state, &exhibit, fold, actions);
+        let card_height = ui.cursor().top() - top;
+        if (std::mem::replace(&mut self.card_height, card_height) - card_height).abs() > 0.5 {
+            ui.request_repaint();
+        }
+        if has_logs {
+            self.logs.ui(ui, state, &exhibit);
+        } else {
+            self.logs = Logs::default();
+        }
+        if let Some(shown) = chosen {
+            state.shown = shown;
+            state.wants_logs = true;
             ui.request_repaint();
         }
     }

@@ -62,11 +62,8 @@ impl Picker {
             Some(listing) => self.listing_ui(ui, listing, &findings, selector),
             None if *selector == Selector::Auto => {}
             None => {
-                note(
-                    ui,
-                    Tone::Muted,
-                    "List the program's kernels to pick one, or drop a HIP runtime log or kernel-trace CSV here.",
-                );
+                note(ui, Tone::Muted, "List the program's kernels to pick one.");
+                actions.extend(link(ui, "Or read them from a log or CSV…").then_some(Action::OpenDispatchFile));
             }
         }
         let spot = findings.spot.as_ref().and_then(|spot| spot.as_ref().ok());
@@ -116,7 +113,7 @@ impl Picker {
         if let Some((first_index, grid)) = self.kernels.ui(ui, listing, chosen)
             && let Some(position) = list.position_of(first_index)
         {
-            pick(selector, list, position, grid);
+            pick(selector, list, warm_launch(list, position, grid), grid);
         }
         let describe = |position| {
             let launch = list.launch(position)?;
@@ -137,6 +134,17 @@ impl Picker {
 
 fn grid_of(selector: &Selector) -> Option<Extent> {
     if let Selector::Kernel { grid, .. } = selector { *grid } else { None }
+}
+
+/// The launch that a click on a kernel takes. Its `first` loads the code and finds the caches cold, so this is its
+/// second, unless that ends the run: the panel needs a launch to follow.
+fn warm_launch(list: &DispatchList, first: usize, grid: Option<Extent>) -> usize {
+    let kernel = list.launch(first).map(|launch| launch.kernel);
+    let is_alike = |position: &usize| {
+        list.launch(*position)
+            .is_some_and(|launch| Some(launch.kernel) == kernel && (grid.is_none() || launch.grid == grid))
+    };
+    (first + 1..list.len().saturating_sub(1)).find(is_alike).unwrap_or(first)
 }
 
 /// Points the selector at a launch, in whichever way its kind can.
@@ -290,10 +298,12 @@ fn matches_ui(ui: &mut Ui, findings: &Findings, state: &State, actions: &mut Vec
                     let kernel = short_name(spot.aim.kernel.as_deref().unwrap_or_default(), 80);
                     match spot.cautions.first() {
                         None => (Tone::Muted, format!("✓ {variant}: dispatch {index}, {kernel}")),
-                        Some(it) if spot.is_last && it.offers(Remedy::Handshake) => {
-                            (Tone::Bad, format!("✕ {variant}: dispatch {index} is its last. {}", it.text))
+                        Some(caution) if spot.is_last && caution.offers(Remedy::Handshake) => {
+                            (Tone::Bad, format!("✕ {variant}: dispatch {index} is its last. {}", caution.text))
                         }
-                        Some(it) => (Tone::Warning, format!("⚠ {variant}: dispatch {index}, {kernel}. {}", it.text)),
+                        Some(caution) => {
+                            (Tone::Warning, format!("⚠ {variant}: dispatch {index}, {kernel}. {}", caution.text))
+                        }
                     }
                 }
                 Err(reason) => (Tone::Bad, format!("✕ {variant}: {reason}")),

@@ -19,9 +19,15 @@ use crate::window::widgets::{
     Button, Step, Text, card, link, menu, menu_item, note, split_row, stage_indicator, status,
 };
 
-/// Returns another run to show, if one was chosen.
-pub fn run_card_ui(ui: &mut Ui, state: &State, exhibit: &Exhibit, actions: &mut Vec<Action>) -> Option<Shown> {
-    let row = state.selected_slot();
+/// Returns another run to show, if one was chosen. `fold` is the link that shows or hides the logs.
+pub fn run_card_ui(
+    ui: &mut Ui,
+    state: &State,
+    exhibit: &Exhibit,
+    fold: Option<(&str, Action)>,
+    actions: &mut Vec<Action>,
+) -> Option<Shown> {
+    let row = state.selected_slot().filter(|_| !matches!(exhibit, Exhibit::Starting(_)));
     let mut chosen = None;
     card(ui).inner_margin(Margin::symmetric(size::PAD as i8, size::TIGHT as i8)).show(ui, |ui| {
         ui.take_available_width();
@@ -44,6 +50,14 @@ pub fn run_card_ui(ui: &mut Ui, state: &State, exhibit: &Exhibit, actions: &mut 
             ui.add_space(size::GAP);
             stages_ui(ui, state, exhibit);
         });
+        let mut links_ui = |ui: &mut Ui, details: Option<(&str, Action)>| {
+            for (label, action) in details.into_iter().chain(fold.clone()) {
+                action.button(ui, Button::link(label), state, actions);
+            }
+            if state.job.is_some() && state.shown != Shown::Latest && link(ui, "Show the live run") {
+                chosen = Some(Shown::Latest);
+            }
+        };
         // Always a second line, so that the logs do not jump as a capture goes by.
         match (exhibit, &state.job) {
             (_, Some(job))
@@ -52,13 +66,24 @@ pub fn run_card_ui(ui: &mut Ui, state: &State, exhibit: &Exhibit, actions: &mut 
             {
                 awaiting_ui(ui, state, job, actions)
             }
-            (Exhibit::Attempt(row, at, attempt), _) => verdict_ui(ui, state, row, *at, attempt, actions, &mut chosen),
+            (Exhibit::Starting(job), _) if job.waiting.is_some() => {
+                ui.add_space(size::TIGHT);
+                note(ui, Tone::Active, job.waiting.as_deref().unwrap_or_default());
+                ui.add_space(size::TIGHT);
+            }
+            (Exhibit::Attempt(row, at, attempt), _) => {
+                let details =
+                    row.capture.map(|capture| ("Details", Action::Show(Dialog::Attempt { capture, attempt: *at })));
+                let mut remedies = Vec::new();
+                verdict_ui(ui, state, attempt, &mut remedies, |ui| links_ui(ui, details));
+                actions.append(&mut remedies);
+            }
             _ => {
                 split_row(
                     ui,
                     size::CONTROL,
                     |ui| Text::new(&explanation(state, exhibit)).muted().show(ui),
-                    |ui| back_ui(ui, state, &mut chosen),
+                    |ui| links_ui(ui, None),
                 );
             }
         }
@@ -92,6 +117,10 @@ fn names(state: &State, exhibit: &Exhibit, row: Option<&Slot>) -> (String, Strin
         }
         Exhibit::Preparation(run) => (run.variant.clone(), format!("{} run", run.kind.title().to_lowercase())),
         Exhibit::Planned(row) => (of_row(row), "not run".to_owned()),
+        Exhibit::Starting(job) => match &job.machine {
+            Some(machine) => (format!("Waiting for {machine}"), String::new()),
+            None => ("Starting".to_owned(), String::new()),
+        },
         Exhibit::Nothing => ("No capture".to_owned(), String::new()),
     }
 }
@@ -138,7 +167,7 @@ fn stages_ui(ui: &mut Ui, state: &State, exhibit: &Exhibit) {
             (attempt.stage, Step::Stopped)
         }
         (Exhibit::Attempt(.., attempt), _) => (attempt.stage, Step::Failed),
-        (Exhibit::Activity(Activity { kind: ActivityKind::Program, .. }), _) => return,
+        (Exhibit::Activity(Activity { kind: ActivityKind::Program, .. }) | Exhibit::Starting(_), _) => return,
         _ => (Stage::Starting, Step::Ahead),
     };
     let stages = exhibit.tool(state).stages();
@@ -166,6 +195,7 @@ fn explanation(state: &State, exhibit: &Exhibit) -> String {
     let kind = match exhibit {
         Exhibit::Activity(activity) => activity.kind,
         Exhibit::Preparation(run) => ActivityKind::Preparation(run.kind),
+        Exhibit::Starting(_) => return "Checking the plan and the machine.".to_owned(),
         _ if state.job.is_some() => return "Waiting for its turn.".to_owned(),
         _ if !state.draft.has_program() => {
             return "Choose your program on the left, then press Capture all.".to_owned();
@@ -206,12 +236,6 @@ fn explanation(state: &State, exhibit: &Exhibit) -> String {
     }
 }
 
-fn back_ui(ui: &mut Ui, state: &State, chosen: &mut Option<Shown>) {
-    if state.job.is_some() && state.shown != Shown::Latest && link(ui, "Show the live run") {
-        *chosen = Some(Shown::Latest);
-    }
-}
-
 fn awaiting_ui(ui: &mut Ui, state: &State, job: &LiveJob, actions: &mut Vec<Action>) {
     let end_it = (Action::StopWaiting, Button::link("End it now"));
     let (text, offers) = match job.progress.awaiting {
@@ -244,24 +268,10 @@ fn awaiting_ui(ui: &mut Ui, state: &State, job: &LiveJob, actions: &mut Vec<Acti
 fn verdict_ui(
     ui: &mut Ui,
     state: &State,
-    row: &Slot,
-    at: usize,
     attempt: &Attempt,
     actions: &mut Vec<Action>,
-    chosen: &mut Option<Shown>,
+    links_ui: impl FnOnce(&mut Ui),
 ) {
-    let mut links = Vec::new();
-    let mut links_ui = |ui: &mut Ui| {
-        if let Some(capture) = row.capture {
-            Action::Show(Dialog::Attempt { capture, attempt: at }).button(
-                ui,
-                Button::link("Details"),
-                state,
-                &mut links,
-            );
-        }
-        back_ui(ui, state, chosen);
-    };
     if let Some(failure) = attempt.failure() {
         ui.spacing_mut().interact_size.y = 0.0;
         ui.add_space(size::TIGHT);
@@ -289,5 +299,4 @@ fn verdict_ui(
         };
         split_row(ui, size::CONTROL, left, links_ui);
     }
-    actions.append(&mut links);
 }

@@ -6,7 +6,7 @@ use rgp_capture_model::{Capture, PreparationKind, Stage, Status};
 
 use rgp_capture_core::tools::{Awaiting, Dump};
 
-use crate::window::state::{LiveJob, Row, Slot, State};
+use crate::window::state::{LiveJob, Purpose, Row, Slot, State};
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{Text, progress_bar, status};
 
@@ -62,8 +62,11 @@ impl<'a> Progress<'a> {
     }
 
     fn live(state: &'a State, job: &'a LiveJob, slot: &Slot) -> Option<Self> {
-        let at = slot.capture.filter(|at| job.will_take(*at))?;
         let says = |tone, text: &str| Self { tone, text: text.to_owned(), dump: None, is_in_hand: true };
+        if job.purpose == Purpose::Capture && state.session.is_none() {
+            return Some(says(Tone::Muted, "Waiting"));
+        }
+        let at = slot.capture.filter(|at| job.will_take(*at))?;
         let activity = state.activity.as_ref().filter(|activity| activity.name == slot.variant && !job.has_verdict);
         Some(match activity.map(|activity| activity.kind) {
             Some(ActivityKind::Preparation(PreparationKind::Build)) => says(Tone::Active, "Building"),
@@ -112,6 +115,7 @@ pub fn verdict(capture: &Capture) -> (Tone, String) {
         _ if capture.attempts.is_empty() => return (Tone::Muted, "Not captured yet".to_owned()),
         // Its passes are no news.
         _ if result.is_plain() && !result.is_from_earlier_attempt => return (Tone::Good, "Captured".to_owned()),
+        _ if result.has_figures_only() && !capture.is_outdated() => return (Tone::Muted, "Figures only".to_owned()),
         (Status::Captured, _) if capture.is_outdated() => {
             return (Tone::Warning, capitalised(result.marks().join(", ")));
         }

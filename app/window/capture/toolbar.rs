@@ -6,7 +6,8 @@ use rgp_capture_model::words::counted;
 use crate::window::action::Action;
 
 use crate::window::exchange::export_button_ui;
-use crate::window::state::{Outstanding, Purpose, State};
+use crate::window::remedies::rerun_button;
+use crate::window::state::{Purpose, State};
 use crate::window::theme::size;
 use crate::window::widgets::{Button, Text, split_row};
 
@@ -19,14 +20,7 @@ pub fn toolbar_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
             actions,
         );
         let outstanding = if state.job.is_none() && state.session.is_some() { state.rows.outstanding } else { 0 };
-        let rerun = Button::new(match state.rows.why_outstanding.filter(|_| outstanding > 0) {
-            Some(Outstanding::Unfinished) => format!("Resume ({outstanding})"),
-            Some(Outstanding::Failed) => format!("Rerun failed ({outstanding})"),
-            Some(Outstanding::Missing) => format!("Capture the rest ({outstanding})"),
-            None => "Rerun failed".to_owned(),
-        });
-        let rerun = rerun.hint("Takes what has no good trace, with the plan as it is now");
-        Action::RerunFailed.button(ui, rerun, state, actions);
+        Action::RerunFailed.button(ui, rerun_button(outstanding), state, actions);
         let stop = match &state.job {
             Some(job) if job.is_stopping => {
                 Button::danger("■ Kill").name("Kill").hint("Ends the tool and the target at once")

@@ -52,11 +52,16 @@ impl ExportForm {
     /// Returns whether it was cancelled.
     pub fn ui(&mut self, ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool {
         let before = self.file.clone();
+        let format_before = self.format;
         dialog_body(ui, |ui| {
             if choice(ui, &mut self.format, &FORMATS.map(|(format, label, _)| (format, label))) {
                 self.private.mark_stale();
-                self.file =
-                    Path::new(unquote(&self.file)).with_extension(self.format.extension()).display().to_string();
+                let file = Path::new(unquote(&self.file));
+                let file = match file.ends_with(format_before.suggested_name(&self.session)) {
+                    true => file.with_file_name(self.format.suggested_name(&self.session)),
+                    false => file.with_extension(self.format.extension()),
+                };
+                self.file = file.display().to_string();
             }
             note(
                 ui,

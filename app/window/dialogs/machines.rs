@@ -10,8 +10,8 @@ use crate::window::state::{State, Tested};
 use crate::window::task::Task;
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{
-    Button, Field, args_row, card, dialog, dialog_body, dialog_buttons, form_row, link, menu, menu_item, note,
-    optional_text_row, status,
+    Button, Field, args_row, card, dialog, dialog_body, dialog_buttons, focus_field, form_row, link, menu, menu_item,
+    note, optional_text_row, status,
 };
 
 pub struct MachinesForm {
@@ -61,6 +61,7 @@ impl MachinesForm {
     fn adding_ui(&mut self, ui: &mut Ui) {
         if link(ui, "+ Machine") {
             self.hosts.push(Host::default());
+            focus_field(ui, &format!("Machine {} name", self.hosts.len()));
         }
         self.offered = self.reading.take().or(self.offered.take());
         if self.offered.is_none() && !self.reading.is_running() {
@@ -119,7 +120,12 @@ fn host_ui(
     if state.machines.testing.as_ref() == Some(host) {
         ui.horizontal(|ui| {
             Action::Stop.button(ui, Button::new("Stop"), state, actions);
-            note(ui, Tone::Active, if state.remark.is_empty() { "Connecting…" } else { &state.remark });
+            let waiting = state.job.as_ref().and_then(|job| job.waiting.as_deref());
+            ui.vertical(|ui| {
+                for words in waiting.into_iter().chain([state.remark.as_str()]).filter(|words| !words.is_empty()) {
+                    note(ui, Tone::Active, words);
+                }
+            });
         });
     } else if let Some(tested) = state.machines.tested(host) {
         result_ui(ui, tested);
@@ -131,18 +137,29 @@ fn result_ui(ui: &mut Ui, tested: &Tested) {
     if let Some(failure) = &tested.failure {
         note(ui, Tone::Bad, &format!("✕ {failure}"));
     }
+    if !tested.surveys.is_empty() {
+        let systems = tested.surveys.iter().map(|(_, survey)| &survey.system);
+        let gpus = systems.map(|system| if system.gpus.is_empty() { system.gpu.as_slice() } else { &system.gpus });
+        match gpus.max_by_key(|gpus| gpus.len()).unwrap_or_default() {
+            [] => status(ui, Tone::Warning, "Connected, but no GPU was named"),
+            [first, others @ ..] if !others.is_empty() && others.iter().all(|other| other == first) => {
+                status(ui, Tone::Good, &format!("Connected: {} × {first}", others.len() + 1))
+            }
+            gpus => status(ui, Tone::Good, &format!("Connected: {}", gpus.join(", "))),
+        };
+    }
     let ready = Vec::from_iter(tested.surveys.iter().filter(|(_, survey)| survey.problems.is_empty()));
     for (tool, survey) in &ready {
         match survey.system.simulated {
             true => status(ui, Tone::Warning, &format!("{} is simulated there", tool.title())),
-            false => status(ui, Tone::Good, &format!("{} is ready: {}", tool.title(), survey.system.gpus.join(", "))),
+            false => status(ui, Tone::Good, &format!("{} is ready", tool.title())),
         };
     }
     // The last tool is the one that captures HIP on that system.
     let problems =
         tested.surveys.last().filter(|_| ready.is_empty()).into_iter().flat_map(|(_, survey)| &survey.problems);
     for problem in problems {
-        note(ui, Tone::Warning, &format!("⚠ Reached, but not ready. {problem}"));
+        note(ui, Tone::Warning, &format!("⚠ Not ready. {problem}"));
     }
 }
 

@@ -37,7 +37,7 @@ pub fn quit_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool {
     let text = match &state.job {
         Some(job) if job.purpose == Purpose::Capture => {
             let (done, total) = job.queue.tally();
-            format!("{done} of {total} runs are done. They are kept, and the next start offers to resume the rest.")
+            format!("{done} of {total} runs are done. They are kept, and the next start offers to rerun the rest.")
         }
         Some(_) => "A program is still running.".to_owned(),
         None => "The run has ended meanwhile.".to_owned(),

@@ -148,6 +148,7 @@ impl SettingsForm {
         });
         if link(ui, "+ Command") {
             self.commands.push(UserCommand { args: vec!["{trace}".to_owned()], ..UserCommand::default() });
+            crate::window::widgets::focus_field(ui, &format!("Command {} name", self.commands.len()));
         }
     }
 }

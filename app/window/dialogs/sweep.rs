@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use egui::Ui;
+use egui::{Context, Ui};
 use rgp_capture_model::words::{counted, listed};
-use rgp_capture_model::{ExpandedPlan, MAX_VARIANTS, Plan};
+use rgp_capture_model::{ExpandedPlan, MAX_VARIANTS, Mode, Plan, Repeats};
 
 use crate::window::theme::{Tone, size};
-use crate::window::widgets::{Button, Field, banner, dialog_body, dialog_buttons, link, note};
+use crate::window::widgets::{Button, Field, banner, dialog_body, dialog_buttons, focus_field, link, note};
 
 const KEY_WIDTH: f32 = 120.0;
 
@@ -26,19 +26,33 @@ pub struct SweepForm {
     result: Box<ExpandedPlan>,
     names: Vec<String>,
     added_args: Vec<String>,
+    /// Whether Repeats becomes Auto; `None` where the plan has made its own choice.
+    wants_rounds: Option<bool>,
 }
 
 impl SweepForm {
-    pub fn of(plan: &ExpandedPlan) -> Self {
+    pub fn of(ctx: &Context, plan: &ExpandedPlan) -> Self {
         let mut axes: Vec<_> = plan
             .sweep
             .iter()
             .map(|(key, values)| Axis { key: key.clone(), typed: values.join(", "), values: values.clone() })
             .collect();
+        let swept = axes.len();
+        for key in placeholders(plan) {
+            if axes.iter().all(|axis| axis.key != key) {
+                axes.push(Axis { key: key.to_owned(), ..Axis::default() });
+            }
+        }
+        if axes.len() > swept {
+            focus_field(ctx, &format!("Sweep values {}", swept + 1));
+        }
         if axes.is_empty() {
             axes.push(Axis::default());
         }
-        let mut form = Self { axes, result: Box::new(plan.clone()), names: Vec::new(), added_args: Vec::new() };
+        let runs_once = plan.repeats == Repeats::default() && plan.modes.contains(&Mode::Timing);
+        let wants_rounds = runs_once.then_some(plan.sweep.is_empty());
+        let mut form =
+            Self { axes, wants_rounds, result: Box::new(plan.clone()), names: Vec::new(), added_args: Vec::new() };
         form.work_out();
         form
     }
@@ -80,12 +94,19 @@ impl SweepForm {
                 self.work_out();
             }
             self.outcome_ui(ui);
+            if let Some(wants_rounds) = &mut self.wants_rounds {
+                ui.checkbox(wants_rounds, "Repeat until the fastest is known")
+                    .on_hover_text("Sets Repeats to Auto. One run of each leaves the ranking undecided");
+            }
         });
         dialog_buttons(ui, |ui| {
             let is_kept = Button::primary("Apply").on_enter().disabled(self.why_not()).clicked(ui);
             if is_kept {
                 plan.sweep.clone_from(&self.result.sweep);
                 plan.target.args.extend(self.added_args.iter().cloned());
+                if self.wants_rounds == Some(true) && !plan.sweep.is_empty() {
+                    plan.repeats = Repeats::Auto;
+                }
                 plan.baseline.take_if(|name| !self.names.contains(name));
             }
             Button::new("Cancel").clicked(ui) || is_kept
@@ -113,6 +134,7 @@ impl SweepForm {
         });
         if link(ui, "+ Another name") {
             self.axes.push(Axis::default());
+            focus_field(ui, &format!("Sweep name {}", self.axes.len()));
         }
     }
 
@@ -122,8 +144,13 @@ impl SweepForm {
             return;
         }
         note(ui, Tone::Plain, &format!("{}: {}.", counted(self.names.len(), "variant"), listed(&self.names)));
-        let unused: Vec<String> =
-            self.result.sweep.keys().filter(|key| !mentions(&self.result, &format!("{{{key}}}"))).cloned().collect();
+        let unused: Vec<String> = self
+            .result
+            .sweep
+            .keys()
+            .filter(|key| !texts(&self.result).any(|text| text.contains(&format!("{{{key}}}"))))
+            .cloned()
+            .collect();
         for key in unused {
             let text = format!("Nothing in the plan holds {{{key}}}, so its variants would all be the same.");
             if banner(ui, Tone::Warning, &text, |ui| link(ui, &format!("Add --{key} {{{key}}} to the arguments"))) {
@@ -142,7 +169,19 @@ fn values_in(typed: &str) -> Vec<String> {
     values.map(str::trim).filter(|value| !value.is_empty()).map(str::to_owned).collect()
 }
 
-fn mentions(plan: &Plan, placeholder: &str) -> bool {
+/// Each `{name}` that the plan holds. A shell's `${NAME}` is none.
+fn placeholders(plan: &Plan) -> impl Iterator<Item = &str> {
+    texts(plan).flat_map(|text| {
+        let starts = text.match_indices('{').filter(|(at, _)| !text[..*at].ends_with('$'));
+        let names = starts.filter_map(|(at, _)| Some(text[at + 1..].split_once('}')?.0));
+        names.filter(|name| {
+            name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
+        })
+    })
+}
+
+/// The texts in which a value changes what runs.
+fn texts(plan: &Plan) -> impl Iterator<Item = &str> {
     let of_variants = plan.variants.iter().flat_map(|variant| {
         variant.program.iter().chain(&variant.args).chain(&variant.build).chain(variant.env.values())
     });
@@ -152,5 +191,5 @@ fn mentions(plan: &Plan, placeholder: &str) -> bool {
         .chain(&plan.target.args)
         .chain(plan.target.env.values())
         .chain(of_variants);
-    texts.map(String::as_str).chain(plan.dispatch.kernel()).any(|text| text.contains(placeholder))
+    texts.map(String::as_str).chain(plan.dispatch.kernel())
 }

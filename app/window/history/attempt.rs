@@ -46,10 +46,11 @@ impl AttemptView {
     ) {
         let Some(attempt) = self.chosen.and_then(|at| capture.attempts.get(at)).or(capture.result().explaining())
         else {
-            return empty_state(ui, "Not captured yet", "Rerun the session to capture it.", |_| ());
+            return empty_state(ui, "Not captured yet", "Rerun captures it.", |_| ());
         };
         let is_under_way = is_running && attempt.finished.is_none();
-        let has_logs = attempt.logs.target.is_some() && !is_under_way;
+        // A running job has its own logs beneath.
+        let has_logs = attempt.logs.target.is_some() && !is_under_way && state.job.is_none();
         let trace = Trace::of_attempt(session, attempt);
         let (chosen, shows_record) = (&mut self.chosen, &mut self.shows_record);
         let left = |ui: &mut Ui| {

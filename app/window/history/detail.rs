@@ -6,7 +6,7 @@ use std::sync::Arc;
 use egui::{Context, Ui};
 use rgp_capture_core::handoff::Trace;
 use rgp_capture_core::measuring::{figures_of, load_session};
-use rgp_capture_core::report::{Column as FigureColumn, columns_of};
+use rgp_capture_core::report::{Column as FigureColumn, Report, columns_of};
 use rgp_capture_core::store::history::{Entry, State as Standing};
 use rgp_capture_model::words::{bytes, local_time};
 use rgp_capture_model::{Capture, Figures, Manifest, Origin, Status, short_name};
@@ -18,6 +18,7 @@ use super::notes::Notes;
 use crate::window::action::{Action, Request};
 use crate::window::capture::verdict;
 use crate::window::exchange;
+use crate::window::remedies::rerun_button;
 use crate::window::state::State;
 use crate::window::task::Task;
 use crate::window::theme::{Tone, font, size};
@@ -40,6 +41,7 @@ struct Loaded {
     figures: Vec<Figures>,
     columns: Vec<FigureColumn>,
     differences: Vec<String>,
+    headline: Option<String>,
 }
 
 impl Loaded {
@@ -47,7 +49,15 @@ impl Loaded {
         let session = load_session(folder).map_err(|error| error.to_string())?;
         let figures: Vec<Figures> = session.captures.iter().map(figures_of).collect();
         let columns = columns_of(&figures);
-        Ok(Arc::new(Self { differences: session.comparability(), session: Arc::new(session), figures, columns }))
+        let report = Report::of(&session);
+        let headline = report.focus().map(|_| report.answer.headline.clone());
+        Ok(Arc::new(Self {
+            headline,
+            differences: session.comparability(),
+            session: Arc::new(session),
+            figures,
+            columns,
+        }))
     }
 }
 
@@ -104,7 +114,10 @@ impl Detail {
         };
         ui.spacing_mut().item_spacing.y = size::GAP;
         let session = &loaded.session;
-        heading_ui(ui, &entry.name, session);
+        heading_ui(ui, entry, session);
+        if let Some(headline) = &loaded.headline {
+            Text::strong(headline).show(ui);
+        }
         toolbar_ui(ui, entry, session, &mut tools, state, actions);
         tools.notes.ui(ui, entry);
         if let Some((first, others)) = loaded.differences.split_first() {
@@ -199,10 +212,6 @@ fn columns(loaded: &Loaded, width: f32) -> Vec<(Fact, Column<'_>)> {
 /// Until it has a verdict, an attempt is on disk as interrupted.
 fn standing(capture: &Capture, entry: &Entry) -> (Tone, String) {
     let is_running = entry.state == Standing::Running;
-    let result = capture.result();
-    if entry.figures_only && !result.verified.is_empty() && result.failure().is_none() && !capture.is_outdated() {
-        return (Tone::Muted, "Figures only".to_owned());
-    }
     match capture.attempts.last() {
         Some(latest) if is_running && latest.finished.is_none() => (Tone::Active, "Running".to_owned()),
         _ => verdict(capture),
@@ -231,12 +240,12 @@ fn cell_ui(ui: &mut Ui, loaded: &Loaded, at: usize, fact: Fact, entry: &Entry) {
     Text::new(&text.unwrap_or_default()).show(ui);
 }
 
-fn heading_ui(ui: &mut Ui, name: &str, session: &Manifest) {
+fn heading_ui(ui: &mut Ui, entry: &Entry, session: &Manifest) {
     let when = format!("{} {}", session.origin.id(), local_time(session.created));
     let driver = session.driver.as_ref().map(|driver| format!("driver {driver}"));
-    let facts: Vec<String> = [when].into_iter().chain(session.gpu.clone()).chain(driver).collect();
+    let facts: Vec<String> = [when].into_iter().chain(entry.place()).chain(session.gpu.clone()).chain(driver).collect();
     let left = |ui: &mut Ui| {
-        Text::new(name).font(font::heading()).most_width(ui.available_width() * 0.6).show(ui);
+        Text::new(&entry.name).font(font::heading()).most_width(ui.available_width() * 0.6).show(ui);
         Text::new(&facts.join(" · ")).muted().show(ui);
     };
     split_row(ui, size::CONTROL, left, |ui| session.simulated.then(|| status(ui, Tone::Warning, "Simulated")));
@@ -254,11 +263,10 @@ fn toolbar_ui(
 
     ui.horizontal_wrapped(|ui| {
         Action::ShowResults(folder()).button(ui, Button::primary("Show results"), state, actions);
-        let load = Button::new("Load plan").hint("Opens the session on the Capture tab, with its plan in the form");
+        let load = Button::new("Load plan").hint("Opens the session on the Capture tab, with the plan as it ran");
         Action::OpenSession(folder()).button(ui, load, state, actions);
         let left = entry.captures - entry.captured;
-        let rerun = Button::new(if left > 0 { format!("Rerun ({left})") } else { "Rerun".to_owned() })
-            .hint("Captures what has no good trace")
+        let rerun = rerun_button(left)
             .disabled_if(entry.state == Standing::Running, "This session is still running")
             .disabled_if(session.origin == Origin::Imported, "An imported session is never run. Replay it")
             .disabled_if(left == 0, "Every capture has a good trace");

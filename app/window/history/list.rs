@@ -8,6 +8,7 @@ use rgp_capture_model::{Origin, Tool, bare_name};
 use super::catalogue::Catalogue;
 use super::compare::Comparing;
 use super::manage::{Edit, Manager};
+use super::winners::Winners;
 use crate::window::action::{Action, Request};
 use crate::window::state::State;
 use crate::window::theme::{Tone, colors, font, size};
@@ -21,6 +22,7 @@ const IMPORT_WIDTH: f32 = 78.0;
 pub fn list_ui(
     ui: &mut Ui,
     catalogue: &mut Catalogue,
+    winners: &mut Winners,
     manager: &mut Manager,
     comparing: &mut Comparing,
     state: &State,
@@ -31,7 +33,7 @@ pub fn list_ui(
         ui.horizontal(|ui| {
             let width = ui.available_width() - IMPORT_WIDTH - ui.spacing().item_spacing.x;
             let search = Field::new("Search sessions", &mut query.text)
-                .hint("Name, kernel, argument, GPU, note or date")
+                .hint("Name, kernel, machine, GPU, note or date")
                 .width(width)
                 .show(ui);
             if !is_covered(ui) && ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::F)) {
@@ -49,7 +51,7 @@ pub fn list_ui(
             }
         });
     } else {
-        for row in table_ui(ui, catalogue, actions) {
+        for row in table_ui(ui, catalogue, winners, state, actions) {
             row.context_menu(|ui| context_menu_ui(ui, catalogue, manager, comparing, state, actions));
         }
         take_keys(ui, catalogue, manager);
@@ -61,7 +63,13 @@ pub fn list_ui(
 }
 
 /// Returns the rows in view.
-fn table_ui(ui: &mut Ui, catalogue: &mut Catalogue, actions: &mut Vec<Action>) -> Vec<egui::Response> {
+fn table_ui(
+    ui: &mut Ui,
+    catalogue: &mut Catalogue,
+    winners: &mut Winners,
+    state: &State,
+    actions: &mut Vec<Action>,
+) -> Vec<egui::Response> {
     let shown = &catalogue.shown().entries;
     let columns = [
         Column::flexible("Session", 100.0, 1.0),
@@ -75,7 +83,9 @@ fn table_ui(ui: &mut Ui, catalogue: &mut Catalogue, actions: &mut Vec<Action>) -
     };
     // The table fills only the row under the cursor.
     let fills = ui.painter().add(Shape::Noop);
-    let response = table.show(ui, name, |ui, at, column| cell_ui(ui, &shown[at], column));
+    let response = table.show(ui, name, |ui, at, column| cell_ui(ui, &shown[at], winners.of(&shown[at]), column));
+    // Reading sessions would take the processor from a run that is being timed.
+    winners.update(ui, response.rows.iter().map(|(at, _)| &shown[*at]).filter(|_| state.job.is_none()));
     let marked = response.rows.iter().filter(|(at, _)| catalogue.is_marked(&shown[*at]));
     let marked: Vec<egui::Rect> = marked.map(|(_, row)| row.interact_rect).collect();
     let fill = |rect: &egui::Rect| Shape::rect_filled(*rect, 0.0, colors(ui).row_selected);
@@ -221,7 +231,7 @@ fn kind(entry: &Entry) -> String {
     origin.or(entry.simulated.then_some("simulated")).map_or(size.clone(), |word| format!("{word} · {size}"))
 }
 
-fn cell_ui(ui: &mut Ui, entry: &Entry, column: usize) {
+fn cell_ui(ui: &mut Ui, entry: &Entry, winner: Option<&str>, column: usize) {
     let layout = egui::Layout::top_down(if column == 2 { egui::Align::Max } else { egui::Align::Min });
     ui.with_layout(layout, |ui| {
         ui.spacing_mut().item_spacing.y = 1.0;
@@ -234,7 +244,14 @@ fn cell_ui(ui: &mut Ui, entry: &Entry, column: usize) {
                 };
                 let kernel = entry.kernels.first().map(|name| bare_name(name));
                 let more = Some(entry.note.replace('\n', " ")).filter(|note| !note.is_empty()).or(entry.gpu.clone());
-                kernel.into_iter().chain(more).collect::<Vec<_>>().join(" · ")
+                winner
+                    .map(str::to_owned)
+                    .into_iter()
+                    .chain(entry.place())
+                    .chain(kernel)
+                    .chain(more)
+                    .collect::<Vec<_>>()
+                    .join(" · ")
             }
             1 => {
                 let tone = match entry.state {

@@ -7,6 +7,7 @@ mod detail;
 mod list;
 mod manage;
 mod notes;
+mod winners;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -21,6 +22,7 @@ pub(super) use self::compare::Comparing;
 use self::detail::{Detail, Tools};
 use self::manage::{Edit, Manager};
 use self::notes::Notes;
+use self::winners::Winners;
 use super::action::{Action, Request};
 use super::state::State;
 use super::theme::{Tone, colors, size};
@@ -32,6 +34,7 @@ const OFFER_WIDTH: f32 = 260.0;
 #[derive(Default)]
 pub struct HistoryTab {
     catalogue: Catalogue,
+    winners: Winners,
     detail: Detail,
     notes: Notes,
     comparing: Comparing,
@@ -40,7 +43,10 @@ pub struct HistoryTab {
 
 impl HistoryTab {
     pub fn is_loading(&self) -> bool {
-        self.catalogue.is_loading() || self.detail.is_loading() || self.comparing.is_loading()
+        self.catalogue.is_loading()
+            || self.winners.is_loading()
+            || self.detail.is_loading()
+            || self.comparing.is_loading()
     }
 
     pub fn is_writing(&self) -> bool {
@@ -84,7 +90,15 @@ impl HistoryTab {
             .size_range(size::SIDEBAR..=widest);
         let before = self.catalogue.selected().cloned();
         panel.show(ui, |ui| {
-            list::list_ui(ui, &mut self.catalogue, &mut self.manager, &mut self.comparing, state, actions)
+            list::list_ui(
+                ui,
+                &mut self.catalogue,
+                &mut self.winners,
+                &mut self.manager,
+                &mut self.comparing,
+                state,
+                actions,
+            )
         });
         if self.catalogue.selected().map(|entry| &entry.session) != before.as_ref().map(|entry| &entry.session) {
             self.comparing.close();

@@ -109,7 +109,7 @@ fn doubts_ui(ui: &mut Ui, view: &mut View) {
         0 => "See the notes".to_owned(),
         more => format!("{more} more"),
     };
-    if view.choices.page != Page::Notes && slim_banner(ui, tone, &first, |ui| link(ui, &label)) {
+    if slim_banner(ui, tone, &first, |ui| link(ui, &label)) {
         view.open(ui, Page::Notes);
     }
 }

@@ -9,7 +9,7 @@ use rgp_capture_core::handoff::Trace;
 use rgp_capture_core::measuring::{Profiles, complete};
 use rgp_capture_core::report::{Options, Report, Roofline, VariantReport};
 use rgp_capture_core::store::history::Labels;
-use rgp_capture_model::{ArtifactKind, Manifest};
+use rgp_capture_model::{ArtifactKind, Manifest, Origin};
 
 use super::page::Page;
 use crate::window::task::Task;
@@ -78,6 +78,16 @@ impl Loaded {
         self.traces.get(&variant.name)
     }
 
+    /// The page that has most to say. An import of one program has nothing to rank.
+    pub(super) fn fullest_page(&self) -> Page {
+        match &self.report.variants[..] {
+            _ if self.session.origin != Origin::Imported => Page::Ranking,
+            [only] if !only.instructions.is_empty() => Page::Isa,
+            [_] if self.report.kernels.len() > 1 && self.report.speed_of_light.is_none() => Page::Kernels,
+            _ => Page::Ranking,
+        }
+    }
+
     pub(super) fn offers(&self, page: Page) -> bool {
         match page {
             Page::Ranking | Page::Trend | Page::Notes => true,
@@ -120,7 +130,9 @@ impl Loader {
             self.loaded = Some(Arc::new(loaded));
         }
         // The stored figures give the answer at once, and take no processor from a run that is being timed.
-        let reads_files = self.loaded.is_some() && !is_capturing || *options != Options::default();
+        // An import's first page depends on what its files hold.
+        let reads_files = (self.loaded.is_some() || session.origin == Origin::Imported) && !is_capturing
+            || *options != Options::default();
         let is_asked = self.asked.as_mut().is_some_and(|asked| {
             // The session is read again whenever the tab opens, and is then mostly the same.
             if !is_capturing && !Arc::ptr_eq(&asked.session, session) && asked.session == *session {

@@ -43,6 +43,8 @@ pub struct ResultsTab {
     /// The folder of the session that all the rest is about.
     session: String,
     loader: Loader,
+    /// Its first page has been chosen.
+    has_opened: bool,
     choices: Choices,
     ranking: Ranking,
     kernels: KernelsPage,
@@ -76,6 +78,9 @@ impl ResultsTab {
         self.comparing.update();
         if self.comparing.ui(ui) {
             return;
+        }
+        if !std::mem::replace(&mut self.has_opened, true) {
+            self.choices.page = loaded.fullest_page();
         }
         if !loaded.offers(self.choices.page) {
             self.choices.page = Page::Ranking;

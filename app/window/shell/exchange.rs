@@ -15,6 +15,7 @@ use rgp_capture_core::runner::Job;
 use rgp_capture_core::store::Stop;
 
 use super::Window;
+use super::plans::PlanVersion;
 use crate::demo;
 use crate::window::action::{Action, Request, Tab};
 use crate::window::dialogs::{ExportForm, OpenDialog, ReplayForm};
@@ -153,7 +154,7 @@ impl Window {
             // Every tab then speaks of it. Someone who brings a profile wants its figures.
             let has_figures = session.captures.iter().any(|capture| !capture.figures.is_empty());
             let tab = if has_figures && window.tab != Tab::History { Tab::Results } else { Tab::History };
-            window.open_session(folder, Some(Action::ShowTab(tab)));
+            window.open_session(folder, PlanVersion::Current, Some(Action::ShowTab(tab)));
         });
     }
 

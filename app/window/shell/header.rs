@@ -7,6 +7,7 @@ use rgp_capture_model::Tool;
 use rgp_capture_model::words::counted;
 
 use crate::window::action::{Action, Dialog, Request, Tab};
+use crate::window::capture::usual_sidebar_width;
 use crate::window::state::{Footing, State};
 use crate::window::theme::{Tone, font, size};
 use crate::window::widgets::{Button, Text, chip, chip_width, menu, split_row, tab, text_width};
@@ -16,23 +17,18 @@ const TABS: [(Tab, &str); 4] =
 const MENUS_WIDTH: f32 = 150.0;
 const SETTINGS_WIDTH: f32 = 76.0;
 
-pub fn header_ui(ui: &mut Ui, state: &State, open: Tab, sidebar_width: f32, actions: &mut Vec<Action>) {
+pub fn header_ui(ui: &mut Ui, state: &State, open: Tab, actions: &mut Vec<Action>) {
     let mut more_actions = Vec::new();
-    let is_offered = |this: Tab| this != Tab::Results || this == open || state.session.is_some();
-    let tabs = TABS.into_iter().filter(|(this, _)| is_offered(*this));
+    // The tabs' place depends on the window's width alone. Where there is little room, the GPU's chip gives way: the
+    // tool's opens the same dialog.
+    let tabs_start = usual_sidebar_width(ui);
     let tabs_width: f32 =
-        tabs.clone().map(|(_, label)| text_width(ui, label, font::body()) + size::MARGIN + size::TIGHT).sum();
-    let latest_start = |chips: &[(Tone, String)]| {
-        let chips_width: f32 = chips.iter().map(|(tone, text)| chip_width(ui, *tone, text) + size::GAP).sum();
-        ui.max_rect().right() - SETTINGS_WIDTH - chips_width - tabs_width - size::MARGIN
-    };
-    // The tabs line up with the sidebar's edge where there is room. Where there is little, the GPU's chip gives way:
-    // the suite's opens the same dialog.
+        TABS.iter().map(|(_, label)| text_width(ui, label, font::body()) + size::MARGIN + size::TIGHT).sum();
     let mut chips = chips(state);
-    if latest_start(&chips) < size::SIDEBAR {
+    let chips_width: f32 = chips.iter().map(|(tone, text)| chip_width(ui, *tone, text) + size::GAP).sum();
+    if tabs_start + tabs_width + size::MARGIN + chips_width + SETTINGS_WIDTH > ui.max_rect().right() {
         chips.retain(|(tone, _)| *tone != Tone::Plain);
     }
-    let tabs_start = sidebar_width.min(latest_start(&chips));
     let left = |ui: &mut Ui| {
         let edited = if state.draft.has_unsaved_edits() { "• " } else { "" };
         let title = format!("{edited}{}", state.draft.file.title());
@@ -43,7 +39,7 @@ pub fn header_ui(ui: &mut Ui, state: &State, open: Tab, sidebar_width: f32, acti
         menus_ui(ui, state, actions);
         ui.add_space((tabs_start + size::GAP - ui.cursor().left()).max(0.0));
         ui.spacing_mut().item_spacing.x = size::TIGHT;
-        for (this, label) in tabs {
+        for (this, label) in TABS {
             let action = Action::ShowTab(this);
             let keys = action.keys(ui).unwrap_or_default();
             if tab(ui, label, this == open).on_hover_text(keys).clicked() {
@@ -87,7 +83,7 @@ fn menus_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
         ],
         &recent,
         &[
-            ("Open dispatch log or CSV…", Action::OpenDispatchFile),
+            ("List the dispatches of a log or CSV…", Action::OpenDispatchFile),
             ("Import a session or traces…", Request::AskImport.into()),
             ("Export the session…", Action::ExportSession),
             ("Replay a manifest…", Action::OpenManifest),
@@ -105,7 +101,7 @@ fn menus_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
     let run: &[&[_]] = &[
         &[
             ("Capture all variants", Action::CaptureAll),
-            ("Resume, or rerun what failed", Action::RerunFailed),
+            ("Rerun what has no good trace", Action::RerunFailed),
             ("Capture what is outdated", Action::CaptureOutdated),
             ("Time more rounds", Action::AddRounds),
         ],

@@ -126,7 +126,7 @@ impl Window {
     }
 
     /// Does it as if the user had asked.
-    pub(super) fn request(&mut self, action: Action) {
+    pub fn request(&mut self, action: Action) {
         self.actions.push(action);
     }
 
@@ -229,12 +229,15 @@ impl Window {
         self.take_drops(ui);
         let bar = Frame::new().fill(colors.surface).inner_margin(Margin::symmetric(size::MARGIN as i8, 0));
         Panel::top("header").exact_size(size::HEADER).frame(bar).show(ui, |ui| {
-            header::header_ui(ui, &self.state, self.tab, self.capture.sidebar_width(), &mut self.actions);
+            header::header_ui(ui, &self.state, self.tab, &mut self.actions);
         });
         let listed = (self.tab == Tab::History).then(|| self.history.session());
         Panel::bottom("status bar").exact_size(size::STATUS_BAR).frame(bar).show(ui, |ui| {
             self.status_bar.ui(ui, &self.state, listed, &mut self.actions);
         });
+        if self.tab != Tab::Capture && self.state.job.is_some() && self.state.machines.testing.is_none() {
+            self.capture.dock_ui(ui, &mut self.state, &mut self.actions);
+        }
         let is_first_screen = self.tab == Tab::Capture && self.is_first_screen();
         if self.tab == Tab::Capture && !is_first_screen && !self.is_starting {
             self.capture.sidebar_ui(ui, &mut self.state, &mut self.actions);

@@ -4,18 +4,22 @@ use std::path::PathBuf;
 
 use egui::ViewportCommand;
 use rgp_capture_core::runner::{Control, Job, Scope};
-use rgp_capture_model::{Measure, Origin, Repeats, Selector};
+use rgp_capture_model::{Measure, Origin, Repeats};
 
 use super::Window;
+use super::plans::PlanVersion;
 use crate::window::action::{Action, Dialog, Request, Tab};
 use crate::window::dialogs::{EarlierResults, OpenDialog, SweepForm};
 use crate::window::file_picker::{Pick, Question};
-use crate::window::state::{Draft, Life};
+use crate::window::state::{Draft, Life, Shown};
 use crate::window::widgets::focus_field;
 
 impl Window {
     pub(super) fn perform(&mut self, action: Action) {
         self.state.end_notices(Life::Moment);
+        if self.state.job.is_none() {
+            self.state.remark.clear();
+        }
         if action.needs_current_plan() && action.why_not(&self.state).is_none() {
             self.read_plan_file(Some(action));
         } else {
@@ -31,6 +35,9 @@ impl Window {
         match action {
             Action::ShowTab(tab) => {
                 self.tab = tab;
+                if tab != Tab::Capture && self.state.job.is_some() {
+                    self.state.shown = Shown::Latest;
+                }
                 self.state.look_again(&self.ctx);
             }
             Action::Show(dialog) => self.show(OpenDialog::new(dialog, &self.state)),
@@ -42,10 +49,17 @@ impl Window {
 
             Action::NewPlan => self.open_draft(Draft::blank(), None, Some(Action::FocusProgram)),
             Action::FocusProgram => focus_field(&self.ctx, "Program"),
-            Action::OpenPlan => self.pick_and_open("Open a plan", "Plan", &["ron"]),
-            Action::OpenDispatchFile => {
-                self.pick_and_open("Open a HIP runtime log or kernel-trace CSV", "Log or CSV", &["log", "txt", "csv"])
+            Action::OpenPlan => {
+                let question = self.file_question("Open a plan").of_kind("Plan", &["ron"]);
+                self.pick(question, |window, path| window.open_paths(vec![path]))
             }
+            Action::OpenDispatchFile => {
+                let question = self.file_question("Open a HIP runtime log or kernel-trace CSV");
+                self.pick(question.of_kind("Log or CSV", &["log", "txt", "csv"]), |window, path| {
+                    window.request(Action::ListDispatchesOf(path))
+                })
+            }
+            Action::ListDispatchesOf(path) => self.open_dispatches(path),
             Action::OpenManifest => {
                 let question = Question::new("A manifest to replay", Pick::File);
                 self.pick(question.of_kind("Export", &["json", "ron", "zip"]), Self::ask_replay)
@@ -58,17 +72,21 @@ impl Window {
             Action::SavePlanAs => self.save_plan(None),
             Action::DiscardEdits => self.finish_opening(),
             Action::OpenPaths(paths) => self.open_paths(paths),
-            Action::OpenSession(folder) => self.open_session(folder, None),
-            Action::ShowResults(folder) => self.open_session(folder, Some(Action::ShowTab(Tab::Results))),
+            Action::OpenSession(folder) => self.open_session(folder, PlanVersion::AsRun, None),
+            Action::ShowResults(folder) => {
+                self.open_session(folder, PlanVersion::Current, Some(Action::ShowTab(Tab::Results)))
+            }
             Action::ShowLogs { variant, mode } => {
-                self.state.shown = crate::window::state::Shown::Capture { variant, mode, attempt: None };
+                self.state.shown = Shown::Capture { variant, mode, attempt: None };
+                self.state.wants_logs = true;
                 self.tab = Tab::Capture;
             }
-            Action::RerunSession(folder) => self.open_session(folder, Some(Action::RerunFailed)),
+            Action::WantLogs(wants_logs) => self.state.wants_logs = wants_logs,
+            Action::RerunSession(folder) => self.open_session(folder, PlanVersion::Current, Some(Action::RerunFailed)),
             Action::UseTool(tool) => self.state.draft.file.plan.tool = Some(tool),
             Action::FixClocks => self.state.draft.file.plan.fixed_clocks = true,
             Action::AddVariant => self.carry_out(Action::Show(Dialog::NewVariant { like: None })),
-            Action::EditSweep => self.show(OpenDialog::Sweep(SweepForm::of(&self.state.draft.file.plan))),
+            Action::EditSweep => self.show(OpenDialog::Sweep(SweepForm::of(&self.ctx, &self.state.draft.file.plan))),
             Action::RemoveVariant(at) => self.remove_variant(at),
             Action::SetBaseline(name) => self.state.draft.file.plan.baseline = Some(name),
             Action::TryDemo(tool) => self.try_demo(tool),
@@ -165,16 +183,14 @@ impl Window {
         }
     }
 
-    /// Every job of the window starts here. Its logs are on the Capture tab.
+    /// Every job of the window starts here.
     pub(super) fn start(&mut self, job: Job) {
         if let Some(why) = Action::RestoreClocks.why_not(&self.state) {
             return self.state.refuse(why);
         }
-        // The edit loop is read on the Results tab as well, unless a trigger has to be pressed.
-        let is_of_the_loop =
-            matches!(job, Job::Rerun { scope: Scope::Outdated, .. } | Job::SettleEdit { .. } | Job::Gate { .. });
-        let is_manual = matches!(self.state.draft.file.plan.dispatch, Selector::Manual { .. });
-        if self.tab != Tab::Results || !is_of_the_loop || is_manual {
+        // What adds to the results on show is followed there, with its logs beneath them.
+        let adds_to_results = matches!(job, Job::Rerun { .. } | Job::SettleEdit { .. } | Job::Gate { .. });
+        if self.tab != Tab::Results || !adds_to_results {
             self.tab = Tab::Capture;
         }
         self.state.start(&self.ctx, job);

@@ -17,9 +17,18 @@ use crate::demo;
 use crate::window::action::{Action, Tab};
 use crate::window::dialogs::OpenDialog;
 use crate::window::file_picker::{Pick, Question};
-use crate::window::state::{Draft, Footing, Outstanding, read_content};
+use crate::window::state::{Draft, Footing, read_content};
 use crate::window::task::caught;
 use crate::window::theme::Tone;
+
+/// Which plan a session opens with, if the plan's file has been edited since it ran.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum PlanVersion {
+    /// The file's, to go on working.
+    Current,
+    /// The session's own copy.
+    AsRun,
+}
 
 pub(super) struct Opening {
     draft: Draft,
@@ -35,7 +44,7 @@ impl Window {
             _ if has_restored_edits => self.find_last_session(),
             (Some(plan), _) => self.open_plan(plan),
             (None, Some(Recent { plan: None, session: Some(folder) })) if folder.is_dir() => {
-                self.open_session(folder, None)
+                self.open_session(folder, PlanVersion::Current, None)
             }
             (None, _) => {}
         }
@@ -71,14 +80,14 @@ impl Window {
 
     fn offer_to_resume(&mut self) {
         let rows = &self.state.rows;
-        if rows.why_outstanding == Some(Outstanding::Unfinished) && self.state.draft.footing != Footing::Foreign {
+        if rows.is_unfinished && self.state.draft.footing != Footing::Foreign {
             let done = rows.slots - rows.outstanding;
             let text = format!("The last run ended with {done} of its {} captures done.", rows.slots);
             self.state.notify_of(Tone::Warning, &[Diagnostic::remark(text).with(Remedy::Rerun)]);
         }
     }
 
-    pub(super) fn open_session(&mut self, folder: PathBuf, then: Option<Action>) {
+    pub(super) fn open_session(&mut self, folder: PathBuf, version: PlanVersion, then: Option<Action>) {
         let home = self.state.own_workbench.home.clone();
         let simulator = home.simulator();
         let read = move || -> anyhow::Result<_> {
@@ -90,6 +99,7 @@ impl Window {
                 return Ok((
                     Draft::new(PlanFile::unsaved(manifest.plan.clone(), own_folder), Footing::Foreign),
                     manifest,
+                    None,
                 ));
             };
             let suite = manifest.suite.folder.as_ref().map(PathBuf::from).filter(|suite| {
@@ -98,17 +108,31 @@ impl Window {
             let is_demo = private.source.folder.starts_with(&simulator);
             let footing = suite.filter(|_| is_demo).map_or(Footing::Own, |suite| Footing::Demo { suite });
             let copy = private.source.clone();
-            let (mut file, remark) = private.current().unwrap_or((copy, None));
-            // Its file now holds another plan, which a save must not replace.
-            file.path.take_if(|_| remark.is_some_and(|remark| remark.offers(Remedy::NamePlan)));
+            let (mut file, remark) = private.current().unwrap_or((copy.clone(), None));
+            let is_replaced = remark.is_some_and(|remark| remark.offers(Remedy::NamePlan));
+            let mut changed_file = None;
+            if is_replaced || version == PlanVersion::AsRun && file.plan != copy.plan {
+                // The copy has no path, so that a save does not replace what the file holds now.
+                file = copy;
+                file.plan.name = file.title().to_owned();
+                changed_file = file.path.take();
+            }
             let mut draft = Draft::new(file, footing);
             // The session may have run with edits that were never saved, which is no change of the file.
             if let Some(content @ Ok(_)) = draft.file.path.as_deref().and_then(read_content) {
                 draft.known_content = Some(content);
             }
-            Ok((draft, manifest))
+            Ok((draft, manifest, changed_file))
         };
-        self.try_later(read, |window, (draft, manifest)| window.open_draft(draft, Some(Arc::new(manifest)), then));
+        self.try_later(read, |window, (draft, manifest, changed_file)| {
+            window.open_draft(draft, Some(Arc::new(manifest)), then);
+            if let Some(path) = changed_file {
+                let name = path.file_name().unwrap_or_default().display();
+                let text =
+                    format!("This is the plan as the session ran it. {name} has changed since, and stays as it is.");
+                window.state.notify_of(Tone::Plain, &[Diagnostic::remark(text)]);
+            }
+        });
     }
 
     pub(super) fn try_demo(&mut self, tool: Tool) {
@@ -207,7 +231,8 @@ impl Window {
         let latest = Recent { plan: state.draft.file.path.clone(), session };
         // The blank form of a window that is starting says nothing.
         let is_news = self.remembered.as_ref().map_or(latest != Recent::default(), |earlier| *earlier != latest);
-        if is_news && state.draft.footing == Footing::Own {
+        let awaits_session = state.job.is_some() && state.session.is_none();
+        if is_news && !awaits_session && state.draft.footing == Footing::Own {
             self.remembered = Some(latest.clone());
             self.change_settings(|settings| settings.remember(latest));
         }

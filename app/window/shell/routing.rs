@@ -7,12 +7,12 @@ use rgp_capture_core::export::read_manifest;
 use rgp_capture_core::import;
 use rgp_capture_core::process::{absolute, find_program, has_extension};
 use rgp_capture_core::store::RECORD;
-use rgp_capture_profile::formats::{FileKind, identify};
 
 use rgp_capture_core::tools::panel::SuiteFolder;
 use rgp_capture_core::tools::rocprof::install;
 
 use super::Window;
+use super::plans::PlanVersion;
 use crate::window::action::Tab;
 use crate::window::file_picker::{Pick, Question};
 use crate::window::state::{Footing, Listing};
@@ -36,8 +36,6 @@ fn kind_of(path: &Path) -> Kind {
     let is_program = || find_program(Path::new("."), &path.to_string_lossy(), &Default::default()).is_ok();
     match () {
         () if path.ends_with(RECORD) || path.join(RECORD).is_file() => Kind::Session,
-        // A lone kernel trace goes to the picker instead.
-        () if identify(path).is_ok_and(|kind| kind == FileKind::KernelTrace) => Kind::Dispatches,
         () if import::recognises(path) => Kind::Importable,
         () if has_extension(path, &["json"]) || (has_extension(path, &["ron"]) && read_manifest(path).is_ok()) => {
             Kind::Manifest
@@ -82,7 +80,7 @@ impl Window {
     fn open_as(&mut self, kind: Kind, path: PathBuf) {
         match kind {
             Kind::Plan => self.open_plan(path),
-            Kind::Session => self.open_session(path, None),
+            Kind::Session => self.open_session(path, PlanVersion::Current, None),
             Kind::SuiteArchive => self.install_suite(path),
             Kind::SuiteFolder => self.use_suite(path),
             Kind::Rocm => self.use_rocm(path),
@@ -97,10 +95,10 @@ impl Window {
         }
     }
 
-    pub(super) fn pick_and_open(&mut self, title: &'static str, kind: &'static str, extensions: &'static [&str]) {
+    /// Asks for a file, starting in the folder of the user's own plan.
+    pub(super) fn file_question(&self, title: &'static str) -> Question {
         let folder = self.state.set_aside.as_ref().unwrap_or(&self.state.draft).file.folder.clone();
-        let question = Question::new(title, Pick::File).starting_at(folder).of_kind(kind, extensions);
-        self.pick(question, |window, path| window.open_paths(vec![path]));
+        Question::new(title, Pick::File).starting_at(folder)
     }
 
     fn use_program(&mut self, program: &Path) {
@@ -111,7 +109,7 @@ impl Window {
         self.tab = Tab::Capture;
     }
 
-    fn open_dispatches(&mut self, path: PathBuf) {
+    pub(super) fn open_dispatches(&mut self, path: PathBuf) {
         let source = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         self.state.remark = format!("Reading {source}…");
         self.later(move || {

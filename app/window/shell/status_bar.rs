@@ -76,7 +76,7 @@ fn bar_ui(
             if let Some(stop) = transfer.stop.as_ref().filter(|_| Button::link(&label).clicked(ui)) {
                 stop.request();
             }
-        } else if !state.remark.is_empty() {
+        } else if !state.remark.is_empty() && state.job.as_ref().is_none_or(|job| job.waiting.is_none()) {
             say(Tone::Plain, &state.remark);
         }
     };
@@ -97,6 +97,7 @@ fn bar_ui(
 fn doing(state: &State) -> String {
     match &state.job {
         Some(job) if job.is_stopping => "Stopping…".to_owned(),
+        Some(LiveJob { waiting: Some(_), machine: Some(machine), .. }) => format!("Waiting for {machine}"),
         Some(job) => match job.purpose {
             Purpose::Capture => match state.activity.as_ref().map(|activity| (activity.kind, &activity.name)) {
                 Some((ActivityKind::Preparation(kind), name)) if job.expected_end.is_none() => {

@@ -14,6 +14,8 @@ use rgp_capture_model::{Expanded, Manifest};
 use super::Queue;
 use crate::window::task::wake;
 
+const MOST_OPENING_REMARKS: usize = 12;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     Capture,
@@ -27,6 +29,14 @@ pub enum Purpose {
 
 pub struct LiveJob {
     pub purpose: Purpose,
+    /// The other machine that it runs on.
+    pub machine: Option<String>,
+    /// What that machine last said, until it has taken the job.
+    pub waiting: Option<String>,
+    /// The last few remarks from before its first program started: a queue's, or a login's.
+    pub opening_remarks: Vec<String>,
+    /// The session that was on show, which comes back if the job makes none.
+    pub(super) replaced_session: Option<Arc<Manifest>>,
     pub progress: Progress,
     /// The attempt that is running has been judged, and its processes are ending.
     pub has_verdict: bool,
@@ -47,7 +57,7 @@ pub struct LiveJob {
 }
 
 impl LiveJob {
-    pub fn start(ctx: &Context, job: Job, start: impl FnOnce(Job) -> Running) -> Self {
+    pub fn start(ctx: &Context, job: Job, machine: Option<String>, start: impl FnOnce(Job) -> Running) -> Self {
         let (purpose, file) = match &job {
             Job::Run { plan, .. } | Job::Replay { plan, .. } => (Purpose::Capture, Some(plan)),
             Job::Rerun { plan, .. } => (Purpose::Capture, plan.as_ref()),
@@ -68,6 +78,10 @@ impl LiveJob {
         std::thread::spawn(move || relay(&ctx, &source, &sender));
         Self {
             purpose,
+            waiting: machine.as_ref().map(|machine| format!("{machine}: connecting")),
+            machine,
+            opening_remarks: Vec::new(),
+            replaced_session: None,
             progress: Progress::default(),
             has_verdict: false,
             is_stopping: false,
@@ -114,8 +128,17 @@ impl LiveJob {
             update.apply_to(&mut self.gate.0);
         }
         match &update {
-            Update::Queue(places) => self.queue.replace(places.clone()),
+            Update::Waiting(words) => self.waiting = Some(words.clone()),
+            Update::Info(remark) if self.began.is_none() => {
+                self.opening_remarks.push(remark.text.clone());
+                self.opening_remarks.drain(..self.opening_remarks.len().saturating_sub(MOST_OPENING_REMARKS));
+            }
+            Update::Queue(places) => {
+                self.waiting = None;
+                self.queue.replace(places.clone());
+            }
             Update::Started(activity) => {
+                self.waiting = None;
                 self.progress = Progress::default();
                 self.has_verdict = false;
                 if matches!(activity.kind, ActivityKind::Attempt { .. }) {

@@ -22,6 +22,8 @@ pub struct Tested {
 pub struct Machines {
     /// A name from the settings; `None` for this machine.
     pub chosen: Option<String>,
+    /// How many jobs share a new session there, if more than one.
+    pub jobs: Option<usize>,
     pub testing: Option<Host>,
     tested: Vec<(Host, Tested)>,
     /// With the answer so far.
@@ -48,7 +50,7 @@ impl Machines {
     }
 
     pub(super) fn place(&self) -> Place {
-        Place { host: Some(self.chosen.clone().unwrap_or_else(|| LOCAL.to_owned())), jobs: None }
+        Place { host: Some(self.chosen.clone().unwrap_or_else(|| LOCAL.to_owned())), jobs: self.jobs }
     }
 }
 
@@ -80,6 +82,7 @@ impl State {
 
     pub fn choose_machine(&mut self, name: Option<String>) {
         self.machines.chosen = name;
+        self.machines.jobs = None;
         self.listings = Default::default();
         self.findings.mark_stale();
         self.survey_again();

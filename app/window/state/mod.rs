@@ -36,7 +36,7 @@ pub use self::machine::{Machines, Tested};
 pub use self::measured::{Measured, Standing};
 pub use self::notices::{Life, Notice};
 pub use self::queue::Queue;
-pub use self::rows::{Outstanding, Row, Rows, Slot};
+pub use self::rows::{Row, Rows, Slot};
 pub use self::shown::Shown;
 pub use self::transfer::Transfer;
 use super::task::{Derived, Task};
@@ -72,6 +72,8 @@ pub struct State {
     pub was_stopped: bool,
     pub activity: Option<Activity>,
     pub shown: Shown,
+    /// The logs keep their share of the Capture tab, however long the table is.
+    pub wants_logs: bool,
     /// Oldest first.
     pub notices: Vec<Notice>,
     /// The runner's latest remark, for the status bar.
@@ -117,6 +119,7 @@ impl State {
             gating: Task::default(),
             activity: None,
             shown: Shown::Latest,
+            wants_logs: false,
             notices: Vec::new(),
             remark: String::new(),
             transfers: Vec::new(),
@@ -285,13 +288,24 @@ impl State {
         {
             file.plan.tool = Some(self.tool());
         }
-        self.job = Some(LiveJob::start(ctx, job, |job| remote::start(&self.workbench(), &self.machines.place(), job)));
+        let makes_a_session = matches!(job, Job::Run { .. } | Job::Replay { .. });
+        let machine =
+            self.machines.chosen.clone().filter(|_| !matches!(job, Job::Programs { .. } | Job::SettleEdit { .. }));
+        let mut job =
+            LiveJob::start(ctx, job, machine, |job| remote::start(&self.workbench(), &self.machines.place(), job));
+        if makes_a_session {
+            job.replaced_session = self.session.take();
+            self.follow_session();
+        }
+        self.job = Some(job);
     }
 
     pub fn test_host(&mut self, ctx: &Context, host: Host) {
         self.machines.testing = Some(host.clone());
         self.remark.clear();
-        self.job = Some(LiveJob::start(ctx, Job::Survey, |job| remote::try_out(&self.own_workbench, host, job)));
+        let machine = Some(host.name.clone());
+        self.job =
+            Some(LiveJob::start(ctx, Job::Survey, machine, |job| remote::try_out(&self.own_workbench, host, job)));
     }
 
     pub fn control(&mut self, control: Control) {

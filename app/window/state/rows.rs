@@ -34,25 +34,16 @@ pub struct Slot {
     pub is_retired: bool,
 }
 
-/// Why a rerun has something to take. A later one goes before an earlier one.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Outstanding {
-    /// It is new in the plan, or its trace has gone.
-    Missing,
-    Failed,
-    /// The run ended before it was done.
-    Unfinished,
-}
-
 #[derive(Default)]
 pub struct Rows {
     pub all: Vec<Row>,
     /// The modes that any row has.
     pub modes: Vec<Mode>,
     pub slots: usize,
-    /// How many captures a rerun would take, and the chief reason.
+    /// How many captures a rerun would take.
     pub outstanding: usize,
-    pub why_outstanding: Option<Outstanding>,
+    /// The last run ended before it was done.
+    pub is_unfinished: bool,
     pub captured: usize,
     pub outdated: usize,
     /// Some row has more to say than that it is captured, or is yet to be.
@@ -66,15 +57,16 @@ pub struct Rows {
     by_capture: HashMap<usize, usize>,
 }
 
-fn why_outstanding(result: Option<&CaptureResult>) -> Option<Outstanding> {
-    // What the session has retired is outstanding again once the form has it back.
-    let Some(result) = result.filter(|result| !result.capture.retired) else { return Some(Outstanding::Missing) };
-    match result.status {
-        Status::Captured => None,
-        Status::Failed => Some(Outstanding::Failed),
-        Status::Pending if result.readable().count() < result.verified.len() => Some(Outstanding::Missing),
-        Status::Pending | Status::Cancelled => Some(Outstanding::Unfinished),
-    }
+/// Whether a rerun would take it. What the session has retired is outstanding again once the form has it back.
+fn is_outstanding(result: Option<&CaptureResult>) -> bool {
+    result.is_none_or(|result| result.capture.retired || result.status != Status::Captured)
+}
+
+/// Whether the run ended before it was done, as against a trace that has gone since.
+fn is_unfinished(result: &CaptureResult) -> bool {
+    let has_lost_a_trace = result.readable().count() < result.verified.len();
+    !result.capture.retired
+        && (result.status == Status::Cancelled || result.status == Status::Pending && !has_lost_a_trace)
 }
 
 fn planned_rows(draft: &Draft, session: Option<&Manifest>) -> Vec<Row> {
@@ -152,8 +144,8 @@ impl Rows {
         let results: Vec<_> = session.iter().flat_map(|session| &session.captures).map(Capture::result).collect();
         let slots = || self.all.iter().flat_map(|row| &row.slots);
         let current = || slots().filter(|slot| !slot.is_retired).map(|slot| results.get(slot.capture?));
-        self.outstanding = current().filter_map(why_outstanding).count();
-        self.why_outstanding = current().filter_map(why_outstanding).max();
+        self.outstanding = current().filter(|result| is_outstanding(*result)).count();
+        self.is_unfinished = current().flatten().any(is_unfinished);
         self.outdated = current().flatten().filter(|result| result.capture.is_outdated()).count();
         self.captured = results.iter().filter(|result| result.readable().next().is_some()).count();
         self.has_news = slots().any(|slot| slot.is_retired)

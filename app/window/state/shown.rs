@@ -32,6 +32,7 @@ impl State {
             |slot: &&Slot| self.capture_of(slot).is_some_and(|capture| capture.result().status == Status::Failed);
         let mut slots = self.rows.all.iter().flat_map(|row| &row.slots).filter(|slot| !slot.is_retired);
         self.shown = slots.find(has_failed).map_or(Shown::Latest, Shown::slot);
+        self.wants_logs = self.shown != Shown::Latest;
     }
 
     /// The place in the session's captures of the attempt that is running, or ran last.

@@ -4,7 +4,7 @@ use egui::Context;
 use rgp_capture_core::runner::{Ending, RunError, Update};
 use rgp_capture_model::Remedy;
 
-use super::{Gated, Life, Listing, Purpose, Shown, State, Tested};
+use super::{Gated, Life, Listing, LiveJob, Purpose, Shown, State, Tested};
 use crate::window::theme::Tone;
 
 impl State {
@@ -53,7 +53,6 @@ impl State {
                     job.failed += 1;
                 }
             }
-            Update::Waiting(words) => self.remark = words,
             Update::Question(question) => self.machines.question = Some((question, String::new())),
             Update::Surveyed { surveys, catalogue } => {
                 self.machines.record(Tested { surveys, catalogue, failure: None })
@@ -62,14 +61,24 @@ impl State {
             | Update::Capture(..)
             | Update::Preparation(_)
             | Update::Queue(_)
+            | Update::Waiting(_)
             | Update::Progress(_) => {}
         }
     }
 
     fn finish(&mut self, ctx: &Context, ending: Result<Ending, RunError>) {
-        let Some((purpose, gate)) = self.job.take().map(|job| (job.purpose, job.gate)) else {
+        let Some(LiveJob { purpose, gate, waiting, replaced_session, .. }) = self.job.take() else {
             return;
         };
+        if self.session.is_none() && replaced_session.is_some() {
+            self.set_session(replaced_session);
+        }
+        let has_succeeded = matches!(ending, Ok(Ending::Succeeded));
+        self.wants_logs = self.activity.is_some() && (!has_succeeded || purpose == Purpose::Errand);
+        // What was said on the way to another machine no longer holds.
+        if waiting.is_some() && (!has_succeeded || self.machines.testing.is_some()) {
+            self.remark.clear();
+        }
         if gate.0.is_some() && !matches!(ending, Ok(Ending::Failed)) {
             self.activity = None;
         }

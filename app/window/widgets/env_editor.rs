@@ -38,7 +38,6 @@ fn pairs_ui(ui: &mut Ui, pairs: &Pairs, env: &mut Variables, is_secret: fn(&str)
     let typed: Option<Rows> = ui.data(|data| data.get_temp(id));
     let mut rows = typed.filter(|rows| variables(rows) == *env).unwrap_or_else(|| env.clone().into_iter().collect());
     let before = rows.clone();
-    let focus_new_row: bool = ui.data_mut(|data| data.remove_temp(id)).unwrap_or(false);
     let mut removed = None;
     for (at, (name, value)) in rows.iter_mut().enumerate() {
         let label = format!("{} {}", pairs.noun, at + 1);
@@ -49,9 +48,6 @@ fn pairs_ui(ui: &mut Ui, pairs: &Pairs, env: &mut Variables, is_secret: fn(&str)
                 .hint(pairs.hints[0])
                 .width(width * pairs.name_share)
                 .show(ui);
-            if focus_new_row && at + 1 == before.len() {
-                field.request_focus();
-            }
             if let Some((left, right)) = name.split_once('=').filter(|_| field.lost_focus() && value.is_empty()) {
                 (*name, *value) = (left.to_owned(), right.to_owned());
             }
@@ -73,7 +69,7 @@ fn pairs_ui(ui: &mut Ui, pairs: &Pairs, env: &mut Variables, is_secret: fn(&str)
     }
     if Button::link(pairs.add).name(format!("Add {}", pairs.noun)).clicked(ui) {
         rows.push(Default::default());
-        ui.data_mut(|data| data.insert_temp(id, true));
+        super::focus_field(ui, &format!("{} {} name", pairs.noun, rows.len()));
     }
     if rows != before {
         *env = variables(&rows);

@@ -100,6 +100,7 @@ impl<'a> Field<'a> {
 /// Gives the keyboard to the field of that name, when it is next shown.
 pub fn focus_field(ctx: &egui::Context, name: &str) {
     ctx.data_mut(|data| data.insert_temp(egui::Id::unique(("field", name)).with("called"), true));
+    ctx.request_repaint();
 }
 
 /// A form's row for text that is `None` while it is empty.

@@ -91,6 +91,8 @@ pub struct Table<'a> {
 struct Memory {
     scroll: RowScroll,
     revealed: Option<usize>,
+    /// A title was clicked on the last frame, so the rows are in a new order.
+    is_sorted_anew: bool,
 }
 
 fn modifiers_at_press(input: &egui::InputState) -> egui::Modifiers {
@@ -178,13 +180,14 @@ impl<'a> Table<'a> {
 
         let mut memory: Memory = ui.data(|data| data.get_temp(id)).unwrap_or_default();
         memory.scroll.lay_out(body, self.row_height, self.rows);
-        if let Some(row) = self.selected.filter(|row| memory.revealed != Some(*row)) {
+        if std::mem::take(&mut memory.is_sorted_anew) {
+            memory.scroll.go_to(0.0);
+        } else if let Some(row) = self.selected.filter(|row| memory.revealed != Some(*row)) {
             memory.scroll.reveal(row);
         }
         memory.revealed = self.selected;
         memory.scroll.interact(ui, id);
         let scroll = memory.scroll;
-        ui.data_mut(|data| data.insert_temp(id, memory));
 
         let widths = self.widths(scroll.rows_rect().width());
         let mut result = TableResponse { modifiers: ui.input(modifiers_at_press), ..TableResponse::default() };
@@ -192,6 +195,8 @@ impl<'a> Table<'a> {
         self.cells_ui(ui, id.with("header"), header, &widths, 0..0, |ui, column| {
             result.sort = result.sort.or(self.title_ui(ui, column));
         });
+        memory.is_sorted_anew = result.sort.is_some();
+        ui.data_mut(|data| data.insert_temp(id, memory));
 
         let focus = ui.interact(body, id, Sense::focusable_noninteractive());
         focus.widget_info(|| WidgetInfo::labeled(Role::Table, true, self.name));

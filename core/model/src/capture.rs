@@ -251,6 +251,15 @@ impl<'a> CaptureResult<'a> {
         self.verified.iter().flat_map(|attempt| attempt.all_caveats()).collect()
     }
 
+    /// Whether every run was measured, and its trace has since been dropped or deleted.
+    pub fn has_figures_only(&self) -> bool {
+        let is_gone =
+            |attempt: &&Attempt| attempt.artifact().is_some_and(|artifact| artifact.state == ArtifactState::Missing);
+        self.status == Status::Pending
+            && self.verified.len() == self.capture.runs().count()
+            && self.verified.iter().all(|attempt| is_gone(attempt) && attempt.measurement().is_some())
+    }
+
     /// Captured, current, and with nothing to be said against it.
     pub fn is_plain(&self) -> bool {
         let capture = self.capture;

@@ -239,9 +239,12 @@ impl Manifest {
 
     /// `3 captured · 1 failed · 2 outdated`.
     pub fn tally(&self) -> String {
-        let all: Vec<Status> = self.captures.iter().map(|capture| capture.result().status).collect();
-        let counts = Status::ALL.map(|status| (all.iter().filter(|other| **other == status).count(), status.id()));
-        let parts = counts.into_iter().chain([(self.outdated(), "outdated")]).filter(|(count, _)| *count > 0);
+        let (figures_only, others): (Vec<_>, Vec<_>) =
+            self.captures.iter().map(Capture::result).partition(|result| result.has_figures_only());
+        let counts =
+            Status::ALL.map(|status| (others.iter().filter(|result| result.status == status).count(), status.id()));
+        let more = [(figures_only.len(), "with figures only"), (self.outdated(), "outdated")];
+        let parts = counts.into_iter().chain(more).filter(|(count, _)| *count > 0);
         parts.map(|(count, what)| format!("{count} {what}")).collect::<Vec<_>>().join(" · ")
     }
 }

@@ -69,9 +69,10 @@ impl Format {
 
     pub fn suggested_name(self, manifest: &Manifest) -> String {
         format!(
-            "{}-{}.{}",
+            "{}-{}{}.{}",
             local_time(manifest.created).replace(' ', "-").replace(':', ""),
             slug(&manifest.name),
+            if self == Self::Benchmark { "-benchmark" } else { "" },
             self.extension()
         )
     }

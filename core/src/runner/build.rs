@@ -1,8 +1,12 @@
 //! Builds and checks a variant before anything of it is captured.
 
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+
 use super::RunError;
 use super::context::Context;
-use super::plain_run::{PlainRun, PlainRunEnd};
+use super::plain_run::{PlainRun, PlainRunEnd, TARGET_LOG};
 use super::session::SessionJob;
 use crate::store::{Runnable, StoreError};
 use rgp_capture_model::{Cause, Failure, Field, PreparationKind};
@@ -18,18 +22,36 @@ pub(crate) fn run_step(
         PreparationKind::Build => (&runnable.variant.build, "build", Cause::BuildFailed),
         _ => (&runnable.variant.check, "check", Cause::CheckFailed),
     };
+    let log = run.folder.join(TARGET_LOG);
     let end = match runnable.beside_target(words, Field::Named(field)) {
         Ok(Some(command)) => PlainRun { command, launcher: false, ..run }.run(context, &mut |_| false)?,
         Ok(None) => PlainRunEnd::default(),
         Err(problem) => PlainRunEnd { not_started: Some(problem.text), ..PlainRunEnd::default() },
     };
     let not_started = end.not_started.as_ref().map(|reason| format!("Its {field} did not start: {reason}"));
-    let detail = not_started.or(end.crash().map(|exit| format!("Its {field} ended with {exit}")));
+    let detail = not_started.or(end.crash().map(|exit| {
+        match (kind == PreparationKind::Build).then(|| first_error(&log)).flatten() {
+            Some(error) => format!("Its build failed: {error}"),
+            None => format!("Its {field} ended with {exit}"),
+        }
+    }));
     let is_lost = !words.is_empty() && end.exit.is_none();
     let detail = detail.or(is_lost.then(|| format!("Its {field} was killed")));
     let failure = detail.map(|detail| Failure::new(cause, detail, format!("Read the {field}'s log.")));
     let failure = if end.stopped { Some(Failure::interrupted()) } else { failure };
     Ok((end, failure))
+}
+
+/// The first line of a build's log in which a compiler or linker reports an error, without its file's folders.
+fn first_error(log: &Path) -> Option<String> {
+    const MARKS: [&str; 4] = ["error:", "error[", ": error ", "undefined reference"];
+    const MOST_CHARS: usize = 200;
+    let lines = BufReader::new(File::open(log).ok()?).split(b'\n').map_while(Result::ok);
+    lines.map(|line| String::from_utf8_lossy(&line).into_owned()).find_map(|line| {
+        let mark = MARKS.iter().filter_map(|mark| line.find(mark)).min()?;
+        let file = line[..mark].rfind(['/', '\\']).map_or(0, |slash| slash + 1);
+        Some(line[file..].trim().chars().take(MOST_CHARS).collect())
+    })
 }
 
 impl SessionJob<'_> {

@@ -44,11 +44,11 @@ pub fn link_ui(ui: &mut Ui, state: &State, row: &Row, actions: &mut Vec<Action>)
         (_, Some(trace)) if result.is_plain() && trace.unfit_for_rgp().is_none() => {
             ("Open in RGP", Some(Request::OpenInRgp(trace).into()))
         }
-        _ if result.is_plain() => return,
+        _ if result.is_plain() || result.has_figures_only() => return,
         (Status::Captured, _) if !capture.is_outdated() => ("Details", details(state, slot)),
         (Status::Captured, _) => ("Capture again", Some(self::capture(&[row], None))),
         (Status::Cancelled | Status::Pending, _) => {
-            ("Resume", Some(Action::Rerun(Scope::Variants(vec![row.variant.clone()]))))
+            ("Rerun", Some(Action::Rerun(Scope::Variants(vec![row.variant.clone()]))))
         }
     };
     if let Some(action) = action {

@@ -39,7 +39,7 @@ impl VariantTable {
             ui.spacing_mut().item_spacing.y = 0.0;
             self.view.arrange(state);
             let has_filter = state.rows.all.len() > FEW_ROWS || !self.view.wanted.filter.is_empty();
-            if has_filter || state.session.is_some() {
+            if has_filter || state.session.is_some() || state.job.is_some() {
                 let frame = Frame::new().inner_margin(Margin::symmetric(10, 0));
                 let bar = frame.show(ui, |ui| self.bar_ui(ui, state, has_filter, actions)).response.rect;
                 ui.painter().hline(bar.x_range(), bar.bottom(), colors(ui).outline());
@@ -163,6 +163,7 @@ impl VariantTable {
             self.view.sort_by(&facts[sort.column]);
             ui.request_repaint();
         }
+        actions.extend(clicked_mark.map(|_| Action::WantLogs(true)));
         let slot = clicked_mark.inspect(|_| self.view.unmark()).or_else(|| self.follow_input(ui, state, &response))?;
         Some(if Progress::of(state, slot).tone == Tone::Active { Shown::Latest } else { Shown::slot(slot) })
     }

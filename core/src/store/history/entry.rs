@@ -62,6 +62,8 @@ pub struct Entry {
     pub tool: Option<Tool>,
     pub simulated: bool,
     pub gpu: Option<String>,
+    /// The other machines that it ran on, by their names in the settings.
+    pub machines: IndexSet<String>,
     pub note: String,
     pub variants: IndexSet<String>,
     pub kernels: IndexSet<String>,
@@ -138,6 +140,7 @@ impl Entry {
         let mut is_complete = true;
         for capture in &mut record.captures {
             for attempt in &mut capture.attempts {
+                self.machines.extend(attempt.conditions.host.clone());
                 let measured = attempt.measurement().map(|measured| measured.kernel.name.as_str());
                 if let Some(kernel) = attempt.kernel_name().or(measured).filter(|name| !self.kernels.contains(*name)) {
                     self.kernels.insert(kernel.to_owned());
@@ -199,6 +202,12 @@ impl Entry {
                 .outputs
                 .iter()
                 .any(|(output, size, state)| state_by_size(&self.session, output, *size) != *state)
+    }
+
+    /// `on gpu1`; `None` for a session that ran here.
+    pub fn place(&self) -> Option<String> {
+        (!self.machines.is_empty())
+            .then(|| format!("on {}", Vec::from_iter(self.machines.iter().map(String::as_str)).join(", ")))
     }
 
     /// `5 of 6 captured`, or what is wrong with the record.

@@ -47,8 +47,8 @@ fn folded(text: &str) -> impl Iterator<Item = char> {
 /// A filter that is `None` lets everything through.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Query {
-    /// Each word must be part of the name, a kernel, a variant, an argument, a commit, the GPU or the note, in any
-    /// case; or be its date, as `2026-03`, `2026-03-14`, `today` or `yesterday`.
+    /// Each word must be part of the name, a kernel, a variant, an argument, a commit, the machine, the GPU or the note,
+    /// in any case; or be its date, as `2026-03`, `2026-03-14`, `today` or `yesterday`.
     pub text: String,
     pub state: Option<State>,
     pub origin: Option<Origin>,
@@ -91,7 +91,7 @@ fn as_date(word: &str) -> Option<String> {
 
 fn mentions(entry: &Entry, words: &[(&str, Option<String>)]) -> bool {
     words.iter().all(|(word, date)| {
-        let own = [&entry.name, &entry.plan_name, &entry.note].into_iter().chain(&entry.gpu);
+        let own = [&entry.name, &entry.plan_name, &entry.note].into_iter().chain(&entry.gpu).chain(&entry.machines);
         let mut texts = own.chain(&entry.kernels).chain(&entry.variants).chain(&entry.words);
         date.as_ref().is_some_and(|date| local_time(entry.created).starts_with(date))
             || texts.any(|text| text.to_lowercase().contains(word))
