@@ -17,7 +17,7 @@ use rgp_capture_model::{
 
 use super::action::{Action, Tab};
 use super::shell::Window;
-use super::state::{Draft, Footing, Listing};
+use super::state::{Draft, Footing, Listing, OpenPlan};
 use crate::start::Start;
 
 /// Only so that a view which never loads says so.
@@ -91,13 +91,17 @@ impl Scene {
         let workbench = Workbench { home, keeper: std::env::current_exe()?, suite: Some(folder.join("no-suite")) };
         let ctx = Context::default();
         let mut window = Window::new(&ctx, workbench, Start::Nothing);
-        window.state.open(Draft::new(PlanFile::unsaved(plan, folder), Footing::Own), Some(Arc::new(session)));
+        window.state.replace_plan(OpenPlan::new(
+            Draft::new(PlanFile::unsaved(plan, folder), Footing::Own),
+            Some(Arc::new(session)),
+        ));
         window
             .state
+            .open
             .listings
             .add(Listing { source: "run.log".to_owned(), run: None, list: Arc::new(list), complete: true }, true);
         if view == View::Sessions {
-            window.request(Action::ShowTab(Tab::History));
+            window.queue(Action::ShowTab(Tab::History));
         }
         Self { ctx, window }.loaded()
     }
@@ -108,7 +112,7 @@ impl Scene {
         let home = Home { folder: home.to_owned(), locks: home.to_owned() };
         let ctx = Context::default();
         let mut window = Window::new(&ctx, Workbench { home, keeper: std::env::current_exe()?, suite }, Start::Nothing);
-        window.request(Action::ShowResults(session.to_owned()));
+        window.queue(Action::ShowResults(session.to_owned()));
         Self { ctx, window }.loaded()
     }
 

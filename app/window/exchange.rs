@@ -7,7 +7,7 @@ use rgp_capture_core::export::Format;
 use rgp_capture_core::handoff::Trace;
 use rgp_capture_model::{ArtifactKind, Manifest};
 
-use super::action::{Action, Request};
+use super::action::{Action, ExchangeAction};
 use super::state::State;
 use super::widgets::{Button, menu, menu_item};
 
@@ -34,11 +34,11 @@ pub fn export_button_ui(ui: &mut Ui, session: Option<&Arc<Manifest>>, state: &St
         for (format, label, _) in FORMATS {
             let label =
                 if format == Format::Zip { "Zip, with the traces…".to_owned() } else { format!("{label}…") };
-            Request::AskExport(session.clone(), Some(format), None).menu_item(ui, &label, state, actions);
+            ExchangeAction::AskExport(session.clone(), Some(format), None).menu_item(ui, &label, state, actions);
         }
         ui.separator();
         let captures = (0..session.captures.len()).collect();
-        Request::Export { session: session.clone(), captures, format: Format::Markdown, file: None }.menu_item(
+        ExchangeAction::Export { session: session.clone(), captures, format: Format::Markdown, file: None }.menu_item(
             ui,
             "Copy as Markdown",
             state,
@@ -50,14 +50,14 @@ pub fn export_button_ui(ui: &mut Ui, session: Option<&Arc<Manifest>>, state: &St
 /// The lines of a menu that pass a trace on.
 pub fn handoff_menu_ui(ui: &mut Ui, trace: &Trace, state: &State, actions: &mut Vec<Action>) {
     if trace.kind == ArtifactKind::Rgp {
-        Request::OpenInRgp(trace.clone()).menu_item(ui, "Open in RGP", state, actions);
+        ExchangeAction::OpenInRgp(trace.clone()).menu_item(ui, "Open in RGP", state, actions);
     }
     if trace.kind != ArtifactKind::Rows {
-        Request::RunRga(trace.clone()).menu_item(ui, "Analyse with rga", state, actions);
-        Request::SaveCodeObjects(trace.clone()).menu_item(ui, "Save the code objects", state, actions);
+        ExchangeAction::RunRga(trace.clone()).menu_item(ui, "Analyse with rga", state, actions);
+        ExchangeAction::SaveCodeObjects(trace.clone()).menu_item(ui, "Save the code objects", state, actions);
     }
     for command in &state.settings.commands {
-        Request::RunCommand(command.clone(), trace.clone()).menu_item(ui, &command.name, state, actions);
+        ExchangeAction::RunCommand(command.clone(), trace.clone()).menu_item(ui, &command.name, state, actions);
     }
     Action::Reveal(trace.path.clone()).menu_item(ui, "Open the trace's folder", state, actions);
     if menu_item(ui, "Copy the trace's path", None, None) {

@@ -19,6 +19,7 @@ mod shell;
 pub mod state;
 pub mod task;
 pub mod theme;
+mod variants;
 pub mod widgets;
 
 use rgp_capture_core::runner::Workbench;

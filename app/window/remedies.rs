@@ -23,7 +23,7 @@ fn offer(remedy: Remedy, state: &State) -> Option<(&'static str, Action)> {
         Remedy::UseRocprof => ("Use rocprofv3", Action::UseTool(Tool::Rocprof)),
         Remedy::Handshake => ("Handshake snippet", Action::Show(Dialog::Handshake)),
         Remedy::RestoreClocks => ("Restore the clocks", Action::RestoreClocks),
-        Remedy::Rerun => ("Rerun", Action::RerunFailed),
+        Remedy::Rerun => ("Rerun", Action::RerunOutstanding),
         Remedy::CaptureOutdated => ("Capture outdated", Action::CaptureOutdated),
         Remedy::AddRounds if state.has_an_edit() => ("Settle the ranking", Action::AddRounds),
         Remedy::SettleEdit if !state.has_an_edit() => ("See the edit's verdict", Action::Show(Dialog::Verdict)),
@@ -41,7 +41,7 @@ fn offer(remedy: Remedy, state: &State) -> Option<(&'static str, Action)> {
 
 /// Beside a ranking, "it" would seem to be that.
 pub fn settle_edit_label(state: &State) -> &'static str {
-    if state.rows.all.len() > 1 { "Settle the edit" } else { "Settle it" }
+    if state.rows().all.len() > 1 { "Settle the edit" } else { "Settle it" }
 }
 
 /// The button that takes a session's `outstanding` captures.

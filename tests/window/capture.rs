@@ -119,7 +119,7 @@ fn a_manual_capture_waits_for_its_button_then_offers_to_wait_for_the_target() {
     desk.wait_for("Waiting for the target to end");
     desk.click("End it now");
     assert_eq!(desk.statuses(), [Captured]);
-    assert!(!desk.state().was_stopped);
+    assert!(!desk.state().run.was_stopped);
 }
 
 #[test]
@@ -203,8 +203,8 @@ fn a_capture_needs_no_frames() {
     let place = Place::new();
     let mut desk = place.open_plan(&[], &format!("{GEMM} modes: [Timing, Counters]"));
     desk.press("Capture all");
-    desk.wait_until("there is a session", |desk| desk.state().session.is_some());
-    let folder = desk.state().session.as_ref().unwrap().session.clone();
+    desk.wait_until("there is a session", |desk| desk.state().session().is_some());
+    let folder = desk.state().session().unwrap().session.clone();
     let began = std::time::Instant::now();
     while rgp_capture_core::store::is_in_use(Path::new(&folder)) {
         assert!(began.elapsed() < PATIENCE, "the session never ended");
@@ -219,7 +219,7 @@ fn one_click_verifies_instructions_with_counters() {
     let mut desk = place.open_plan(&[], &format!("{GEMM} modes: [Instruction, Counters]"));
     assert!(desk.why_disabled("Both in one trace").is_some());
     desk.click("Verify");
-    assert!(desk.state().session.is_none(), "the trial is not the user's session");
+    assert!(desk.state().session().is_none(), "the trial is not the user's session");
     desk.click("Both in one trace");
     desk.click("Capture all");
     let session = desk.session();
@@ -266,7 +266,7 @@ fn a_command_from_the_settings_gets_the_trace() {
     desk.click("More for default");
     assert!(desk.why_disabled("Open in RGP").is_some());
     desk.click("Look inside");
-    let log = fs::read_to_string(&desk.state().activity.as_ref().unwrap().target.log.path).unwrap();
+    let log = fs::read_to_string(&desk.state().run.activity.as_ref().unwrap().target.log.path).unwrap();
     assert!(log.contains(desk.session().captures[0].attempts[0].artifact().unwrap().sha256.as_ref().unwrap()), "{log}");
 }
 
@@ -310,7 +310,7 @@ fn advice_that_names_a_flag_comes_with_a_link() {
     let place = Place::new();
     let mut desk = place.open_plan(&[], &format!("{GEMM} modes: [InstructionWithCounters]"));
     desk.click("Capture all");
-    assert!(desk.state().session.is_none());
+    assert!(desk.state().session().is_none());
     desk.click("Run the trial");
     desk.click("Capture all");
     assert_eq!(desk.statuses(), [Captured]);

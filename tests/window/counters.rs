@@ -32,7 +32,7 @@ fn counters_are_chosen_captured_and_rerun() {
     desk.click("Collect TCP_TA_REQ");
     desk.assert_shows("3 passes");
     desk.click("Remove TCP_TA_REQ");
-    let plan = &desk.state().draft.file.plan;
+    let plan = &desk.state().open.draft.file.plan;
     assert_eq!((plan.tool(), &plan.modes[..]), (Tool::Rocprof, &[Mode::Timing, Mode::Counters][..]));
     assert_eq!(plan.counters, ["L2CacheHit", "TCP_REQ", "TCP_REQ_MISS"]);
 

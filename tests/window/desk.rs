@@ -109,7 +109,7 @@ impl Desk {
 
     /// As it is on disk.
     pub fn session(&self) -> Manifest {
-        read_session(Path::new(&self.state().session.as_ref().expect("a session").session)).unwrap()
+        read_session(Path::new(&self.state().session().expect("a session").session)).unwrap()
     }
 
     pub fn statuses(&self) -> Vec<Status> {
@@ -271,7 +271,7 @@ impl Desk {
 
     /// As File does once the system's picker has answered.
     pub fn list_dispatches_of(&mut self, path: &Path) {
-        self.harness.state_mut().request(Action::ListDispatchesOf(path.to_owned()));
+        self.harness.state_mut().queue(Action::ListDispatchesOf(path.to_owned()));
         self.settle();
     }
 
@@ -282,6 +282,6 @@ impl Desk {
     }
 
     pub fn plan(&self) -> &Plan {
-        &self.state().draft.file.plan
+        &self.state().open.draft.file.plan
     }
 }

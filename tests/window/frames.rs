@@ -42,7 +42,7 @@ fn a_growing_log_never_asks_for_a_frame_at_once() {
     desk.harness.remove_cursor();
     desk.wait_for("will take the next dispatch when you say");
     desk.harness.run_steps(60);
-    let lines = |desk: &Desk| desk.state().activity.as_ref().unwrap().target.log.state().lines;
+    let lines = |desk: &Desk| desk.state().run.activity.as_ref().unwrap().target.log.state().lines;
     let enough = lines(&desk) + 100;
     desk.wait_until("the log has grown", |desk| {
         assert_ne!(next_frame_in(desk), Duration::ZERO, "{:?}", desk.harness.ctx.repaint_causes());

@@ -79,7 +79,7 @@ fn a_dropped_manifest_waits_for_what_is_masked_or_missing() {
     assert!(desk.has_focus("Program for simulated-gemm"), "the new review interrupted the typing");
     desk.click("Run these commands");
     assert_eq!(desk.session().tally(), "1 captured");
-    assert_eq!(desk.state().draft.file.plan.variants[0].env["MY_TOKEN"], "sesame-2");
+    assert_eq!(desk.state().open.draft.file.plan.variants[0].env["MY_TOKEN"], "sesame-2");
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn bare_traces_are_not_called_comparable() {
     }
     desk.drop_file(&place.path("traces"));
     desk.assert_shows("traces · 20");
-    assert_eq!((desk.session().origin, desk.state().rows.captured), (Origin::Imported, 2));
+    assert_eq!((desk.session().origin, desk.state().rows().captured), (Origin::Imported, 2));
     assert!(!desk.shows("Captures are comparable"));
 }
 
@@ -191,7 +191,7 @@ fn load_plan_gives_the_plan_as_it_ran_and_leaves_the_file_alone() {
     desk.click("History");
     desk.click("Load plan");
     assert_eq!(desk.plan().target.args, ["--tile", "32"]);
-    assert_eq!(desk.state().draft.file.path, None, "a save must not replace the newer plan");
+    assert_eq!(desk.state().open.draft.file.path, None, "a save must not replace the newer plan");
     desk.assert_shows("plan.ron has changed since");
     desk.assert_shows("default, Timing: Captured");
 }
@@ -210,6 +210,7 @@ fn a_session_without_its_traces_is_not_called_pending() {
     for text in ["2 with figures only", "tile-32, Timing: Figures only", "Rerun (2)"] {
         desk.assert_shows(text);
     }
+    desk.keys(Modifiers::COMMAND, Key::E);
     assert!(!desk.shows("pending") && !desk.shows("Unfinished"), "{:#?}", desk.texts());
 }
 

@@ -38,7 +38,7 @@ fn an_edit_in_an_editor_is_shown_run_and_saved_with_its_comments() {
     desk.fill("Arguments", "--tile 16");
     desk.keys(Modifiers::COMMAND, Key::S);
     assert_eq!(fs::read_to_string(&plan).unwrap(), before.replace("128", "16"));
-    assert!(!desk.state().draft.has_unsaved_edits());
+    assert!(!desk.state().open.draft.has_unsaved_edits());
 }
 
 #[test]
@@ -55,7 +55,7 @@ fn edits_on_both_sides_are_asked_about_before_a_run_or_a_save() {
         desk.keys(modifiers, key);
         desk.click("Cancel");
     }
-    assert!(desk.state().session.is_none() && fs::read_to_string(&plan).unwrap().contains("64"));
+    assert!(desk.state().session().is_none() && fs::read_to_string(&plan).unwrap().contains("64"));
 
     desk.keys(Modifiers::NONE, Key::F5);
     desk.click("Reload the file");
@@ -90,7 +90,7 @@ fn a_renamed_variant_keeps_its_results_and_each_edit_can_be_undone() {
     desk.click("Apply");
     assert_eq!(desk.rows(), ["a", "wide"]);
     desk.assert_shows("wide, Timing: Captured");
-    assert_eq!((desk.state().rows.outstanding, desk.plan().baseline.as_deref()), (0, Some("wide")));
+    assert_eq!((desk.state().rows().outstanding, desk.plan().baseline.as_deref()), (0, Some("wide")));
 
     desk.control("Arguments").focus();
     desk.settle();
@@ -99,7 +99,7 @@ fn a_renamed_variant_keeps_its_results_and_each_edit_can_be_undone() {
     assert!(desk.plan().target.args.is_empty(), "typing in one field is one edit");
     desk.keys(Modifiers::COMMAND, Key::Z);
     assert_eq!(desk.rows(), ["a", "b"]);
-    assert!(!desk.state().draft.has_unsaved_edits());
+    assert!(!desk.state().open.draft.has_unsaved_edits());
     desk.keys(Modifiers::COMMAND | Modifiers::SHIFT, Key::Z);
     assert_eq!(desk.rows(), ["a", "wide"]);
 }

@@ -105,7 +105,7 @@ fn the_focus_comes_back_from_a_dialog_or_menu() {
         desk.settle();
         assert!(desk.has_focus(button), "{button}, after {key:?}");
     }
-    assert_eq!(desk.state().draft.file.plan.variants.len(), 2);
+    assert_eq!(desk.state().open.draft.file.plan.variants.len(), 2);
 }
 
 #[test]

@@ -36,7 +36,8 @@ fn both_logs_are_on_every_tab_while_something_runs() {
         desk.harness.key_press_modifiers(Modifiers::COMMAND, key);
         desk.harness.run_steps(3);
         desk.wait_for("will take the next dispatch when you say");
-        desk.wait_for("[Status]");
+        desk.wait_for("POSTDEVICEINIT");
+        desk.wait_for(": 3 launches");
         for log in ["Follow Panel CLI log", "Follow Target log"] {
             assert!(desk.control(log).rect().bottom() < 620.0, "{log}, after {key:?}");
         }

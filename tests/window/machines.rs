@@ -14,8 +14,9 @@ fn a_machine_is_added_tested_and_captured_on_and_its_session_goes_back_there() {
     let place = Place::new();
     let login = place.path("login.sh");
     let far_side = format!("RGP_CAPTURE_HOME='{0}/far' RGP_CAPTURE_LOCKS='{0}'", place.path("").display());
-    let script =
-        format!("#!/bin/sh\n[ \"$(\"$SSH_ASKPASS\" 'Your code:')\" = 42 ] || exit 1\n{far_side} exec \"$@\"\n");
+    let script = format!(
+        "#!/bin/sh\necho Welcome >&2\n[ \"$(\"$SSH_ASKPASS\" 'Your code:')\" = 42 ] || exit 1\n{far_side} exec \"$@\"\n"
+    );
     std::fs::write(&login, script).unwrap();
     std::fs::set_permissions(&login, std::fs::Permissions::from_mode(0o755)).unwrap();
     let mut desk = place.open_plan(&[], "tool: Rocprof");
@@ -37,7 +38,7 @@ fn a_machine_is_added_tested_and_captured_on_and_its_session_goes_back_there() {
     answer(&mut desk, "Test machine 1", "42");
     desk.assert_shows("rocprofv3 is simulated there");
     desk.assert_shows("Connected: ");
-    assert!(!desk.shows("connecting"), "{:#?}", desk.texts());
+    assert!(!desk.shows("connecting") && !desk.shows("Welcome"), "{:#?}", desk.texts());
     desk.click("Save");
     assert_eq!(Settings::load(&place.workbench.home).unwrap().hosts[0].name, "box");
 
@@ -92,5 +93,6 @@ fn a_wait_in_a_queue_shows_in_full_in_place_of_the_old_ticks_and_leaves_with_the
     desk.click("History");
     desk.fill("Search sessions", "cluster");
     desk.assert_shows("1 of 2 sessions");
-    desk.assert_shows("tile-64 leads · on cluster");
+    desk.assert_shows("simulated-gemm on cluster");
+    desk.assert_shows("tile-64 leads");
 }

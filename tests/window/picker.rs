@@ -46,7 +46,7 @@ fn capturing_with_no_dispatch_chosen_asks_for_one() {
     let place = Place::new();
     let mut desk = place.open_plan(&[], r#"dispatch: Kernel(name: "")"#);
     desk.click("Capture all");
-    assert!(desk.state().session.is_none());
+    assert!(desk.state().session().is_none());
     desk.click("List dispatches and pick");
     desk.assert_shows("Kernel reduce_sum");
 }
@@ -58,10 +58,10 @@ fn a_pick_carries_across_variants_whose_numbers_differ() {
         place.open_plan(&["--tile", "{tile}"], r#"dispatch: Kernel(name: ""), sweep: {"tile": ["32", "128"]}"#);
     desk.click("List dispatches");
     desk.click("Kernel gemm<32, float>");
-    assert_eq!(desk.state().draft.file.plan.dispatch.kernel(), Some("gemm"));
+    assert_eq!(desk.state().open.draft.file.plan.dispatch.kernel(), Some("gemm"));
     desk.click("Check every variant");
-    desk.assert_shows("tile-32: dispatch 4, gemm<32, float>");
-    desk.assert_shows("tile-128: dispatch 6, gemm<128, float>");
+    desk.assert_shows("tile-32: dispatch 7, gemm<32, float>");
+    desk.assert_shows("tile-128: dispatch 9, gemm<128, float>");
     desk.click("Handshake snippet");
     desk.click("Copy rgp_capture_handshake.h");
     assert!(desk.clipboard.contains("wait_until_done"));
@@ -100,7 +100,7 @@ fn a_kernel_trace_is_imported_by_a_drop_and_picked_from_by_the_menu() {
     let mut desk = place.open(Start::Nothing);
     desk.drop_file(&place.path("kernel_trace.csv"));
     assert_eq!(desk.session().origin, Origin::Imported);
-    desk.assert_shows("mix: 4 launches");
+    desk.assert_shows("Kernels in the profile");
     desk.click("Capture");
     desk.click("Back to my plan");
 
@@ -116,11 +116,11 @@ fn a_kernel_trace_is_imported_by_a_drop_and_picked_from_by_the_menu() {
     desk.click("Kernel grid 200");
     let on_grid =
         |launch, grid| Selector::Kernel { name: "mix".to_owned(), launch, count: 1, grid: Some((grid, 1, 1)) };
-    assert_eq!(desk.state().draft.file.plan.dispatch, on_grid(1, 200));
+    assert_eq!(desk.state().open.draft.file.plan.dispatch, on_grid(1, 200));
     desk.control("Launch order").focus();
     desk.settle();
     desk.keys(Modifiers::NONE, Key::ArrowRight);
-    assert_eq!(desk.state().draft.file.plan.dispatch, on_grid(2, 100));
+    assert_eq!(desk.state().open.draft.file.plan.dispatch, on_grid(2, 100));
     desk.assert_shows("Dispatch 5 of 6");
 
     desk.fill("Kernel name", "mux");

@@ -24,8 +24,8 @@ fn edits_are_saved_as_typed_and_the_last_plan_returns() {
     drop(desk);
 
     let desk = place.open(Start::Nothing);
-    assert_eq!(desk.state().draft.file, saved);
-    assert!(!desk.state().draft.has_unsaved_edits());
+    assert_eq!(desk.state().open.draft.file, saved);
+    assert!(!desk.state().open.draft.has_unsaved_edits());
 }
 
 #[test]
@@ -41,12 +41,12 @@ fn unsaved_edits_outlast_the_window_and_are_never_replaced_unasked() {
     fs::write(&other, r#"(name: "other", target: (program: "x"))"#).unwrap();
     let mut desk = place.open(Start::Plan(other.clone()));
     desk.click("Cancel");
-    assert_eq!(desk.state().draft.file.plan.target.args, ["--precious"]);
-    assert_eq!(place.open(Start::Nothing).state().draft.file.plan.target.args, ["--another-window"]);
+    assert_eq!(desk.state().open.draft.file.plan.target.args, ["--precious"]);
+    assert_eq!(place.open(Start::Nothing).state().open.draft.file.plan.target.args, ["--another-window"]);
 
     desk.drop_file(&other);
     desk.click("Save");
-    assert_eq!(desk.state().draft.file.plan.name, "other");
+    assert_eq!(desk.state().open.draft.file.plan.name, "other");
     assert_eq!(PlanFile::open(&place.path("plan.ron")).unwrap().plan.target.args, ["--precious"]);
 }
 
@@ -58,13 +58,13 @@ fn a_bad_plan_or_program_is_named_and_nothing_starts() {
     fs::write(place.path("bad.ron"), "(targte: ())").unwrap();
     desk.drop_file(&place.path("bad.ron"));
     desk.assert_shows("targte");
-    assert_eq!(desk.state().draft.file.path, Some(place.path("plan.ron")));
+    assert_eq!(desk.state().open.draft.file.path, Some(place.path("plan.ron")));
 
     desk.drop_file(&place.plan(&[], ""));
     desk.fill("Program", "build/missing");
     desk.click("Capture all");
     desk.assert_shows("target.program");
-    assert!(desk.state().session.is_none());
+    assert!(desk.state().session().is_none());
 }
 
 #[test]
@@ -100,7 +100,7 @@ fn a_plan_is_named_after_its_file_and_found_among_the_recent_ones() {
     desk.click("File");
     let item = desk.texts().into_iter().find(|text| text.ends_with("tiles.ron")).unwrap();
     desk.click(&item);
-    assert_eq!((&desk.state().draft.file.path, desk.session()), (&Some(tiles), session));
+    assert_eq!((&desk.state().open.draft.file.path, desk.session()), (&Some(tiles), session));
 }
 
 #[test]
@@ -141,7 +141,7 @@ fn a_session_opens_again_with_its_plan_and_logs() {
     desk.drop_file(folder.as_ref());
     desk.assert_shows("✓ Captured");
     desk.assert_shows("Trace saved to");
-    assert_eq!(desk.state().draft.file.plan.target.args, ["--tile", "32"]);
+    assert_eq!(desk.state().open.draft.file.plan.target.args, ["--tile", "32"]);
 }
 
 #[test]
@@ -169,5 +169,5 @@ fn a_second_windows_edits_return_in_the_next_one() {
     let mut second = place.open(Start::Nothing);
     second.fill("Arguments", "--second");
     drop((first, second));
-    assert_eq!(place.open(Start::Nothing).state().draft.file.plan.target.args, ["--second"]);
+    assert_eq!(place.open(Start::Nothing).state().open.draft.file.plan.target.args, ["--second"]);
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use egui::Theme;
 use egui_kittest::{Harness, SnapshotOptions};
 use rgp_capture::window::Start;
-use rgp_capture::window::state::{Draft, Footing, Listing};
+use rgp_capture::window::state::{Draft, Footing, Listing, OpenPlan};
 use rgp_capture_core::store::PlanFile;
 use rgp_capture_model::id::TIME_NS;
 use rgp_capture_model::{
@@ -83,7 +83,10 @@ fn session_with_a_failure() {
 
     let mut desk = open(&place);
     let state = &mut desk.harness.state_mut().state;
-    state.open(Draft::new(file, Footing::Own), Some(Arc::new(session)));
-    state.listings.add(Listing { source: "run.log".to_owned(), run: None, list: Arc::new(list), complete: true }, true);
+    state.replace_plan(OpenPlan::new(Draft::new(file, Footing::Own), Some(Arc::new(session))));
+    state
+        .open
+        .listings
+        .add(Listing { source: "run.log".to_owned(), run: None, list: Arc::new(list), complete: true }, true);
     compare(&mut desk, "session");
 }

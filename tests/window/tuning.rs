@@ -20,7 +20,7 @@ fn the_form_has_a_field_for_each_setting_of_the_loop() {
     ] {
         desk.click(fold);
     }
-    assert!(!desk.state().draft.has_unsaved_edits(), "looking is no edit");
+    assert!(!desk.state().open.draft.has_unsaved_edits(), "looking is no edit");
     for name in ["Only one rank", "Fix the clocks", "Add printed figure", "Baseline", "tile-64"] {
         desk.click(name);
     }

@@ -1,7 +1,7 @@
 //! Everything that the user can ask of the window. Menus, buttons and keys only queue one of
 //! these, and the shell carries it out after the frame.
 
-mod request;
+mod exchange;
 pub mod shortcuts;
 
 use std::path::PathBuf;
@@ -11,7 +11,7 @@ use rgp_capture_core::runner::Scope;
 use rgp_capture_core::store::Settings;
 use rgp_capture_model::{Host, Mode, Tool};
 
-pub use self::request::Request;
+pub use self::exchange::ExchangeAction;
 use super::state::{BUSY, Footing, State};
 use super::widgets::Button;
 
@@ -103,7 +103,7 @@ pub enum Action {
     BackToOwnPlan,
 
     CaptureAll,
-    RerunFailed,
+    RerunOutstanding,
     CaptureOutdated,
     /// The edit that was just captured if there is one, or else the ranking.
     Settle,
@@ -140,7 +140,7 @@ pub enum Action {
     ExportSession,
     /// Shows a file or folder in the system's file manager.
     Reveal(PathBuf),
-    Exchange(Request),
+    Exchange(ExchangeAction),
 
     LocateSuite,
     LocateRocm,
@@ -154,13 +154,13 @@ pub enum Action {
     CopyDiagnostics,
 }
 
-impl From<Request> for Action {
-    fn from(request: Request) -> Self {
+impl From<ExchangeAction> for Action {
+    fn from(request: ExchangeAction) -> Self {
         Self::Exchange(request)
     }
 }
 
-impl Request {
+impl ExchangeAction {
     pub fn button(self, ui: &mut Ui, button: Button, state: &State, actions: &mut Vec<Action>) {
         Action::from(self).button(ui, button, state, actions);
     }
@@ -183,7 +183,7 @@ impl Action {
             self,
             Self::SavePlan
                 | Self::CaptureAll
-                | Self::RerunFailed
+                | Self::RerunOutstanding
                 | Self::CaptureOutdated
                 | Self::CaptureStep
                 | Self::Settle
@@ -202,15 +202,15 @@ impl Action {
     pub fn why_not(&self, state: &State) -> Option<&'static str> {
         let when = |condition: bool, why| condition.then_some(why);
         let busy = when(state.job.is_some(), BUSY);
-        let open_quote = when(!state.open_quotes.is_empty(), "Close the quote in the form first");
+        let open_quote = when(!state.open.open_quotes.is_empty(), "Close the quote in the form first");
         let cannot_run = busy
             .or(open_quote)
             .or(when(
-                state.draft.footing == Footing::Foreign,
+                state.open.draft.footing == Footing::Foreign,
                 "This session came from elsewhere. Replay it from History to run it here",
             ))
-            .or(when(!state.draft.has_program(), "Choose a program first"));
-        let no_session = when(state.session.is_none(), "Nothing has been captured yet. Use Capture all");
+            .or(when(!state.open.draft.has_program(), "Choose a program first"));
+        let no_session = when(state.session().is_none(), "Nothing has been captured yet. Use Capture all");
         let idle = when(state.job.is_none(), "Nothing is running");
         match self {
             Self::NewPlan
@@ -225,10 +225,10 @@ impl Action {
             | Self::TestHost(_)
             | Self::CheckSystem => busy,
             Self::SavePlan | Self::SavePlanAs => {
-                when(state.draft.footing != Footing::Own, "Only a plan of your own can be saved").or(open_quote)
+                when(state.open.draft.footing != Footing::Own, "Only a plan of your own can be saved").or(open_quote)
             }
-            Self::Undo => when(!state.draft.can_undo(), "There is no edit to undo"),
-            Self::Redo => when(!state.draft.can_redo(), "There is no edit to redo"),
+            Self::Undo => when(!state.open.draft.can_undo(), "There is no edit to undo"),
+            Self::Redo => when(!state.open.draft.can_redo(), "There is no edit to redo"),
             Self::UseTool(_)
             | Self::FixClocks
             | Self::AddVariant
@@ -236,7 +236,7 @@ impl Action {
             | Self::RemoveVariant(_)
             | Self::SetBaseline(_)
             | Self::Show(Dialog::NewVariant { .. } | Dialog::EditVariant(_)) => {
-                when(state.draft.footing == Footing::Foreign, "An imported plan cannot be edited")
+                when(state.open.draft.footing == Footing::Foreign, "An imported plan cannot be edited")
             }
             Self::ShowDetails => when(state.shown_attempt().is_none(), "The selected row has not been captured yet"),
             Self::CaptureAll
@@ -250,8 +250,8 @@ impl Action {
                 let has_earlier = variants.iter().any(|variant| variant.name == *name && variant.before().is_some());
                 when(!has_earlier, "It has no result from before an edit")
             }
-            Self::RerunFailed => {
-                cannot_run.or(no_session).or(when(state.rows.outstanding == 0, "Every capture has a good trace"))
+            Self::RerunOutstanding => {
+                cannot_run.or(no_session).or(when(state.rows().outstanding == 0, "Every capture has a good trace"))
             }
             Self::CaptureAgain { .. }
             | Self::Rerun(_)

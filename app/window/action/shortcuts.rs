@@ -10,7 +10,7 @@ const CTRL_SHIFT: Modifiers = Modifiers::COMMAND.plus(Modifiers::SHIFT);
 pub const SHORTCUTS: [(Action, Modifiers, Key, &str); 28] = [
     (Action::CaptureAll, Modifiers::NONE, Key::F5, "Capture all"),
     (Action::Stop, Modifiers::SHIFT, Key::F5, "Stop"),
-    (Action::RerunFailed, Modifiers::NONE, Key::F6, "Rerun what has no good trace"),
+    (Action::RerunOutstanding, Modifiers::NONE, Key::F6, "Rerun what has no good trace"),
     (Action::CaptureOutdated, Modifiers::NONE, Key::F3, "Rebuild and capture what is outdated"),
     (Action::CaptureOutdated, Modifiers::SHIFT, Key::F6, "Rebuild and capture what is outdated"),
     (Action::ListDispatches, Modifiers::NONE, Key::F7, "List the dispatches"),

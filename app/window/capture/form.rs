@@ -23,7 +23,7 @@ const MOST_PROBLEM_BYTES: usize = 400;
 const MOST_REMARKS_SHOWN: usize = 4;
 
 pub fn footing_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
-    let (text, way_back) = match state.draft.footing {
+    let (text, way_back) = match state.open.draft.footing {
         Footing::Own => return,
         Footing::Demo { .. } => ("Simulated demo", "Leave the demo"),
         Footing::Foreign => ("Imported: read only", "Back to my plan"),
@@ -54,10 +54,10 @@ fn path_ui(ui: &mut Ui, name: &str, path: &mut String, hint: &str, pick: Pick, h
 }
 
 pub fn target_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
-    let is_demo = matches!(state.draft.footing, Footing::Demo { .. });
-    let usual_name = state.draft.file.title().to_owned();
+    let is_demo = matches!(state.open.draft.footing, Footing::Demo { .. });
+    let usual_name = state.open.draft.file.title().to_owned();
     section_heading(ui, "Target");
-    form_row(ui, "Name", |ui| Field::new("Plan name", &mut state.draft.file.plan.name).hint(&usual_name).show(ui));
+    form_row(ui, "Name", |ui| Field::new("Plan name", &mut state.open.draft.file.plan.name).hint(&usual_name).show(ui));
     form_row(ui, "Machine", |ui| machine_ui(ui, state, actions));
     let is_remote = state.is_remote();
     if is_remote {
@@ -66,15 +66,15 @@ pub fn target_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
             number_field(ui, "Jobs at once", &mut jobs, 1..=MOST_JOBS)
                 .on_hover_text("Capture all spreads the variants and counter passes over this many jobs");
             state.machines.jobs = Some(jobs).filter(|jobs| *jobs > 1);
-            Text::new("at once, each with a GPU").muted().show(ui);
+            Text::new("at once, a GPU each").muted().show(ui);
         });
     }
-    let (plan, folder) = (&mut state.draft.file.plan, &state.draft.file.folder);
+    let (plan, folder) = (&mut state.open.draft.file.plan, &state.open.draft.file.folder);
     let here = Some(folder.as_path()).filter(|_| !is_remote);
     // A fold stays open while a quote in it is.
-    let was_open = std::mem::take(&mut state.open_quotes);
+    let was_open = std::mem::take(&mut state.open.open_quotes);
     let mut words_ui = |ui: &mut Ui, label: &'static str, words: &mut Vec<String>, hint: &str| {
-        state.open_quotes.extend(args_row(ui, label, label, words, hint).then_some(label));
+        state.open.open_quotes.extend(args_row(ui, label, label, words, hint).then_some(label));
     };
 
     form_row(ui, "Program", |ui| {
@@ -127,8 +127,8 @@ fn rank_ui(ui: &mut Ui, rank: &mut Option<u32>) {
 
 /// The first thing that the plan's check found, but for what the form says in its own place.
 pub fn problem_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
-    let draft = &state.draft;
-    if let Some(problem) = &state.file_problem {
+    let draft = &state.open.draft;
+    if let Some(problem) = &state.open.file_problem {
         banner(ui, Tone::Bad, &problem[..problem.floor_char_boundary(MOST_PROBLEM_BYTES)], |_| ());
     }
     let is_said_elsewhere = |field| match field {
@@ -137,7 +137,7 @@ pub fn problem_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
         Some(PlanField::Named("modes")) => draft.file.plan.modes.is_empty(),
         _ => false,
     };
-    let mut problems = state.preview.value.problems.iter().filter(|problem| !is_said_elsewhere(problem.field));
+    let mut problems = state.open.preview.value.problems.iter().filter(|problem| !is_said_elsewhere(problem.field));
     let Some(first) = problems.next() else { return };
     let (text, way_on) = match (first.code, problems.count()) {
         (Code::Suite, _) => ("Captures need AMD's tool suite.".to_owned(), None),
@@ -156,7 +156,7 @@ pub fn problem_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
 }
 
 pub fn remarks_ui(ui: &mut Ui, state: &State) {
-    for remark in state.preview.value.remarks.iter().take(MOST_REMARKS_SHOWN) {
+    for remark in state.open.preview.value.remarks.iter().take(MOST_REMARKS_SHOWN) {
         note(ui, Tone::Warning, &format!("⚠ {remark}"));
     }
 }

@@ -52,16 +52,17 @@ impl<'a> Exhibit<'a> {
     }
 
     pub fn of(state: &'a State) -> Self {
-        if let Some(job) = state.job.as_ref().filter(|_| state.activity.is_none() && state.shown == Shown::Latest) {
+        if let Some(job) =
+            state.job.as_ref().filter(|_| state.run.activity.is_none() && state.run.shown == Shown::Latest)
+        {
             return Self::Starting(job);
         }
         let row = state.selected_slot();
-        let running = state.activity.as_ref().filter(|_| state.job.is_some());
-        let wanted = match (&state.shown, &state.activity) {
+        let running = state.run.activity.as_ref().filter(|_| state.job.is_some());
+        let wanted = match (&state.run.shown, &state.run.activity) {
             (Shown::Preparation(at), _) => {
                 return state
-                    .session
-                    .as_ref()
+                    .session()
                     .and_then(|session| session.preparations.get(*at))
                     .map_or(Self::Nothing, Self::Preparation);
             }
@@ -212,7 +213,7 @@ fn sides(state: &State, exhibit: &Exhibit) -> (Side, Side) {
         }
         Exhibit::Attempt(_, _, attempt) => {
             // An attempt that a build, check or probe failed has that run's log, and so its command.
-            let runs = state.session.iter().flat_map(|session| &session.preparations);
+            let runs = state.session().into_iter().flat_map(|session| &session.preparations);
             let mut runs = runs.filter(|_| attempt.logs.tool.is_none());
             match runs.find(|run| Some(&run.target_log) == attempt.logs.target.as_ref()) {
                 Some(run) => of_preparation(run),
@@ -223,6 +224,7 @@ fn sides(state: &State, exhibit: &Exhibit) -> (Side, Side) {
         Exhibit::Planned(row) => {
             let (mut tool, mut target) = waiting();
             if let Some(planned) = state
+                .open
                 .preview
                 .value
                 .commands

@@ -1,5 +1,6 @@
 //! The Capture tab: the plan on the left; its captures and their logs on the right.
 
+mod commands;
 mod form;
 mod kernel_list;
 mod kernel_names;
@@ -9,20 +10,18 @@ mod modes;
 mod options;
 mod picker;
 mod run_card;
-mod status;
-mod table;
 mod toolbar;
 
 use egui::{Frame, Margin, Panel, Rect, ScrollArea, Ui};
 
+use self::commands::PlanCommands;
 use self::logs::Exhibit;
 pub use self::logs::Logs;
 use self::picker::Picker;
-pub use self::status::verdict;
-use self::table::VariantTable;
 use super::action::{Action, Dialog};
-use super::state::{Footing, State};
-use super::theme::{colors, size};
+use super::state::{Footing, Shown, State};
+use super::theme::{Tone, colors, size};
+use super::variants::{Picked, Progress, Source, VariantTable};
 use super::widgets::{Button, Splitter, settle_size};
 
 const TABLE_SPLITTER: Splitter =
@@ -83,7 +82,7 @@ impl CaptureTab {
             ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
                 margins(size::TIGHT + 2.0).show(ui, |ui| {
                     form::footing_ui(ui, state, actions);
-                    ui.add_enabled_ui(state.draft.footing != Footing::Foreign, |ui| {
+                    ui.add_enabled_ui(state.open.draft.footing != Footing::Foreign, |ui| {
                         form::target_ui(ui, state, actions);
                         modes::modes_ui(ui, state, actions);
                         self.picker.ui(ui, state, actions);
@@ -101,10 +100,14 @@ impl CaptureTab {
         let whole = ui.available_rect_before_wrap();
         let share = whole.height() * TABLE_SPLITTER.share(ui);
         // After a good run the table takes what it needs, and the logs what is left.
-        let keeps_logs = state.job.is_some() || state.wants_logs;
+        let keeps_logs = state.job.is_some() || state.run.wants_logs;
         let most_height = if keeps_logs { share } else { whole.height() - self.card_height };
-        if let Some(shown) = self.table.ui(ui, state, most_height, actions) {
-            state.shown = shown;
+        let source = Source::of_open_plan(state);
+        let commands = &mut PlanCommands { state, source: &source, actions };
+        if let Some(Picked { slot, is_by_its_mark }) = self.table.ui(ui, &source, most_height, commands) {
+            state.run.shown =
+                if Progress::of(&source, slot).tone == Tone::Active { Shown::Latest } else { Shown::slot(slot) };
+            state.run.wants_logs |= is_by_its_mark;
             ui.request_repaint();
         }
         let below = ui.cursor().top();
@@ -160,8 +163,8 @@ impl CaptureTab {
             self.logs = Logs::default();
         }
         if let Some(shown) = chosen {
-            state.shown = shown;
-            state.wants_logs = true;
+            state.run.shown = shown;
+            state.run.wants_logs = true;
             ui.request_repaint();
         }
     }

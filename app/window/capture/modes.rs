@@ -20,7 +20,7 @@ const USUAL_ROUNDS: u32 = 10;
 pub fn modes_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
     section_heading(ui, "Measure");
     let mut tool = state.tool();
-    let plan = &mut state.draft.file.plan;
+    let plan = &mut state.open.draft.file.plan;
     let segments = MODES.map(|(mode, hint)| Segment { label: mode.title(), is_on: plan.modes.contains(&mode), hint });
     if let Some((mode, _)) = toggles(ui, &segments).and_then(|at| MODES.get(at)) {
         toggle(plan, *mode);
@@ -44,7 +44,7 @@ pub fn modes_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
         combined_ui(ui, state, actions);
     }
 
-    let plan = &mut state.draft.file.plan;
+    let plan = &mut state.open.draft.file.plan;
     if plan.modes.contains(&Mode::Timing) || plan.repeats != Repeats::default() {
         form_row(ui, "Repeats", |ui| repeats_ui(ui, &mut plan.repeats));
     }
@@ -82,7 +82,7 @@ fn repeats_ui(ui: &mut Ui, repeats: &mut Repeats) {
 /// The fourth mode, offered to those who ask for both of its halves.
 fn combined_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
     let is_verified = state.survey.as_ref().is_some_and(|survey| state.settings.has_verified(&survey.system));
-    let mut is_combined = state.draft.file.plan.modes.contains(&Mode::InstructionWithCounters);
+    let mut is_combined = state.open.draft.file.plan.modes.contains(&Mode::InstructionWithCounters);
     let row = |ui: &mut Ui| {
         let checkbox =
             ui.add_enabled(is_verified || is_combined, egui::Checkbox::new(&mut is_combined, "Both in one trace"));
@@ -101,7 +101,7 @@ fn combined_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
         ui.horizontal(row).inner
     });
     if is_toggled.inner {
-        let modes = &mut state.draft.file.plan.modes;
+        let modes = &mut state.open.draft.file.plan.modes;
         modes.retain(|mode| *mode == Mode::Timing);
         modes.extend(if is_combined {
             &[Mode::InstructionWithCounters][..]

@@ -15,17 +15,17 @@ pub fn options_ui(ui: &mut Ui, state: &mut State) {
         comparison_ui(ui, state);
     }
     if disclosure(ui, "Clocks, buffer, timeouts") {
-        tool_ui(ui, &mut state.draft.file.plan);
+        tool_ui(ui, &mut state.open.draft.file.plan);
     }
 }
 
 fn comparison_ui(ui: &mut Ui, state: &mut State) {
-    let plan = &mut state.draft.file.plan;
+    let plan = &mut state.open.draft.file.plan;
     form_row(ui, "Baseline", |ui| {
         let list = ComboBox::from_id_salt("baseline").width(ui.available_width()).truncate();
         let list = list.selected_text(plan.baseline.clone().unwrap_or(FIRST_VARIANT.to_owned())).show_ui(ui, |ui| {
             ui.selectable_value(&mut plan.baseline, None, FIRST_VARIANT);
-            for row in state.rows.all.iter().filter(|row| !row.is_retired) {
+            for row in state.open.sheet.rows.all.iter().filter(|row| !row.is_retired) {
                 ui.selectable_value(&mut plan.baseline, Some(row.variant.clone()), &row.variant);
             }
         });

@@ -43,8 +43,8 @@ fn kind_of(selector: &Selector) -> usize {
 impl Picker {
     pub fn ui(&mut self, ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
         section_heading(ui, "Dispatch");
-        self.kind_ui(ui, &mut state.draft.file.plan.dispatch);
-        let (listing, findings) = (state.listings.shown.clone(), state.findings.value.clone());
+        self.kind_ui(ui, &mut state.open.draft.file.plan.dispatch);
+        let (listing, findings) = (state.open.listings.shown.clone(), state.open.findings.value.clone());
         let filter_ui = |ui: &mut Ui| {
             let field = ui.add_enabled_ui(listing.is_some(), |ui| {
                 Field::new("Filter kernels", &mut self.kernels.filter).hint("Filter kernels").show(ui)
@@ -52,12 +52,12 @@ impl Picker {
             field.response.on_disabled_hover_text("List the dispatches first");
         };
         split_row(ui, size::CONTROL, filter_ui, |ui| {
-            let is_next_step = listing.is_none() && state.draft.lacks_dispatch();
+            let is_next_step = listing.is_none() && state.open.draft.lacks_dispatch();
             let button = if is_next_step { Button::primary("List dispatches") } else { Button::new("List dispatches") };
             Action::ListDispatches.button(ui, button.hint("Runs the target once, with no capture"), state, actions);
         });
 
-        let selector = &mut state.draft.file.plan.dispatch;
+        let selector = &mut state.open.draft.file.plan.dispatch;
         match &listing {
             Some(listing) => self.listing_ui(ui, listing, &findings, selector),
             None if *selector == Selector::Auto => {}
@@ -72,7 +72,7 @@ impl Picker {
             .zip(spot)
             .and_then(|(listing, spot)| launches_to_choose_from(&listing.list, spot.kernel, selector));
         fields_ui(ui, selector, launches);
-        measure_ui(ui, &mut state.draft.file.plan, &findings.loops);
+        measure_ui(ui, &mut state.open.draft.file.plan, &findings.loops);
         if let Some(listing) = &listing {
             spot_ui(ui, listing, &findings, state, actions);
             matches_ui(ui, &findings, state, actions);

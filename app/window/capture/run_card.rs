@@ -54,7 +54,7 @@ pub fn run_card_ui(
             for (label, action) in details.into_iter().chain(fold.clone()) {
                 action.button(ui, Button::link(label), state, actions);
             }
-            if state.job.is_some() && state.shown != Shown::Latest && link(ui, "Show the live run") {
+            if state.job.is_some() && state.run.shown != Shown::Latest && link(ui, "Show the live run") {
                 chosen = Some(Shown::Latest);
             }
         };
@@ -135,8 +135,7 @@ fn runs_menu_ui(ui: &mut Ui, state: &State, row: &Slot) -> Option<Shown> {
             chosen = Some(Shown::Capture { variant: row.variant.clone(), mode: row.mode, attempt: Some(at) });
         }
     }
-    for (at, run) in state.session.as_ref()?.preparations.iter().enumerate().filter(|(_, run)| run.variant == *recorded)
-    {
+    for (at, run) in state.session()?.preparations.iter().enumerate().filter(|(_, run)| run.variant == *recorded) {
         if menu_item(ui, &format!("{} run at {}", run.kind.title(), local_time(run.started)), None, None) {
             chosen = Some(Shown::Preparation(at));
         }
@@ -149,6 +148,7 @@ fn runs_menu_ui(ui: &mut Ui, state: &State, row: &Slot) -> Option<Shown> {
 
 fn stages_ui(ui: &mut Ui, state: &State, exhibit: &Exhibit) {
     let (reached, step) = match (exhibit, &state.job) {
+        (Exhibit::Preparation(_) | Exhibit::Activity(Activity { kind: ActivityKind::Preparation(_), .. }), _) => return,
         _ if exhibit.step().is_some() => return,
         // A bare imported file went through none of them here.
         (Exhibit::Attempt(.., attempt), _)
@@ -197,14 +197,14 @@ fn explanation(state: &State, exhibit: &Exhibit) -> String {
         Exhibit::Preparation(run) => ActivityKind::Preparation(run.kind),
         Exhibit::Starting(_) => return "Checking the plan and the machine.".to_owned(),
         _ if state.job.is_some() => return "Waiting for its turn.".to_owned(),
-        _ if !state.draft.has_program() => {
+        _ if !state.open.draft.has_program() => {
             return "Choose your program on the left, then press Capture all.".to_owned();
         }
-        _ if state.draft.lacks_dispatch() => {
+        _ if state.open.draft.lacks_dispatch() => {
             return "List the dispatches on the left, and pick a kernel.".to_owned();
         }
         _ => {
-            return format!("Will capture {}.", state.draft.file.plan.dispatch.describe());
+            return format!("Will capture {}.", state.open.draft.file.plan.dispatch.describe());
         }
     };
     match kind {
@@ -214,14 +214,14 @@ fn explanation(state: &State, exhibit: &Exhibit) -> String {
         ActivityKind::Preparation(PreparationKind::Check) => "The variant's check, which must exit with 0.".to_owned(),
         ActivityKind::Preparation(PreparationKind::WarmUp) => "The target runs alone, to fill disk caches.".to_owned(),
         ActivityKind::Preparation(_)
-            if state.job.is_none() && state.draft.lacks_dispatch() && state.listings.shown.is_some() =>
+            if state.job.is_none() && state.open.draft.lacks_dispatch() && state.open.listings.shown.is_some() =>
         {
             "Pick a kernel on the left, then press Capture all.".to_owned()
         }
         ActivityKind::Preparation(_) => "The target runs with no capture, to list its dispatches.".to_owned(),
         ActivityKind::Program => "Its output is on the right.".to_owned(),
         ActivityKind::Attempt { .. }
-            if state.gated.is_some() || state.job.as_ref().is_some_and(|job| job.purpose == Purpose::Gate) =>
+            if state.run.gated.is_some() || state.job.as_ref().is_some_and(|job| job.purpose == Purpose::Gate) =>
         {
             "Both versions take turns, until the answer is known.".to_owned()
         }
@@ -229,8 +229,7 @@ fn explanation(state: &State, exhibit: &Exhibit) -> String {
             "One dispatch, to see whether its trace holds both instructions and counters.".to_owned()
         }
         ActivityKind::Attempt { .. } => state
-            .session
-            .as_ref()
+            .session()
             .map(|session| format!("Capturing {}.", session.plan.dispatch.describe()))
             .unwrap_or_default(),
     }

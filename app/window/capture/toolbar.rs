@@ -19,8 +19,8 @@ pub fn toolbar_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
             state,
             actions,
         );
-        let outstanding = if state.job.is_none() && state.session.is_some() { state.rows.outstanding } else { 0 };
-        Action::RerunFailed.button(ui, rerun_button(outstanding), state, actions);
+        let outstanding = if state.job.is_none() && state.session().is_some() { state.rows().outstanding } else { 0 };
+        Action::RerunOutstanding.button(ui, rerun_button(outstanding), state, actions);
         let stop = match &state.job {
             Some(job) if job.is_stopping => {
                 Button::danger("■ Kill").name("Kill").hint("Ends the tool and the target at once")
@@ -33,7 +33,7 @@ pub fn toolbar_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
     };
     let mut more_actions = Vec::new();
     split_row(ui, size::CONTROL, left, |ui| {
-        export_button_ui(ui, state.session.as_ref(), state, &mut more_actions);
+        export_button_ui(ui, state.session(), state, &mut more_actions);
         let sweep = Button::new("Sweep…").hint("One variant for each combination of some values");
         Action::EditSweep.button(ui, sweep, state, &mut more_actions);
         Action::AddVariant.button(ui, Button::new("+ Variant").name("Add a variant"), state, &mut more_actions);
@@ -42,7 +42,7 @@ pub fn toolbar_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
 }
 
 fn summary(state: &State) -> String {
-    let rows = &state.rows;
+    let rows = state.rows();
     match &state.job {
         Some(job) if job.purpose == Purpose::Capture && job.queue.tally().1 > 0 => {
             let (done, total) = job.queue.tally();
@@ -57,7 +57,7 @@ fn summary(state: &State) -> String {
                 .chain(waiting);
             parts.collect::<Vec<_>>().join(" · ")
         }
-        _ if state.session.is_some() => {
+        _ if state.session().is_some() => {
             state.measured().map(|measured| measured.standing.tally.clone()).unwrap_or_default()
         }
         _ => format!("{} planned", counted(rows.slots, "capture")),

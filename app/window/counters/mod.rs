@@ -50,7 +50,8 @@ impl CountersTab {
     }
 
     pub fn ui(&mut self, ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
-        let attempts = state.session.iter().flat_map(|session| &session.captures).flat_map(|capture| &capture.attempts);
+        let attempts =
+            state.session().into_iter().flat_map(|session| &session.captures).flat_map(|capture| &capture.attempts);
         let surveyed = state.survey.iter().map(|survey| &survey.system);
         let architecture = attempts
             .map(|attempt| &attempt.conditions.system)
@@ -58,7 +59,7 @@ impl CountersTab {
             .chain(surveyed)
             .find_map(|system| system.architecture.clone());
         let architecture = architecture.as_deref();
-        let is_fetched = state.is_remote() && !matches!(state.draft.footing, Footing::Demo { .. });
+        let is_fetched = state.is_remote() && !matches!(state.open.draft.footing, Footing::Demo { .. });
         let source = match is_fetched {
             true => Source::Fetched(state.tested_host().and_then(|tested| tested.catalogue.clone())),
             false => Source::Here(state.workbench().rocm_folder(&state.settings).map(Path::to_owned)),
@@ -80,7 +81,7 @@ impl CountersTab {
             });
         }
         let tool = state.tool();
-        let plan = &mut state.draft.file.plan;
+        let plan = &mut state.open.draft.file.plan;
         if self.catalogue.is_none() {
             return self.empty_ui(ui, actions);
         }

@@ -18,7 +18,7 @@ const LABEL_WIDTH: f32 = 190.0;
 
 /// Returns whether it is done with.
 pub fn attempt_ui(ui: &mut Ui, state: &State, capture: usize, at: usize, actions: &mut Vec<Action>) -> bool {
-    let capture = state.session.as_ref().and_then(|session| session.captures.get(capture));
+    let capture = state.session().and_then(|session| session.captures.get(capture));
     let Some((capture, attempt)) = capture.and_then(|capture| Some((capture, capture.attempts.get(at)?))) else {
         return true;
     };
@@ -47,7 +47,7 @@ pub fn attempt_ui(ui: &mut Ui, state: &State, capture: usize, at: usize, actions
         let is_closed = Button::primary("Close").on_enter().clicked(ui);
         let again =
             |keep_count| Action::CaptureAgain { variant: capture.variant.clone(), mode: capture.mode, keep_count };
-        let count = state.draft.file.plan.dispatch.count();
+        let count = state.open.draft.file.plan.dispatch.count();
         if capture.needs_one_dispatch(count) && !capture.retired {
             again(false).button(ui, Button::new("Try one dispatch"), state, actions);
             again(true).button(ui, Button::new(format!("Try {count} again")), state, actions);

@@ -35,7 +35,7 @@ pub struct EarlierResults {
 impl EarlierResults {
     /// `variant` is its name in the open session.
     pub fn of(ctx: &egui::Context, state: &State, variant: String) -> Self {
-        let (session, name, mut loading) = (state.session.clone(), variant.clone(), Task::default());
+        let (session, name, mut loading) = (state.session().cloned(), variant.clone(), Task::default());
         loading.start_urgent(ctx, move || {
             let report = Report::of(session.as_ref()?).variants.into_iter().find(|variant| variant.name == name);
             session.zip(report.filter(|variant| !variant.history.is_empty()).map(Arc::new))

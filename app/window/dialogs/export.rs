@@ -8,7 +8,7 @@ use rgp_capture_core::export::{Format, private_facts};
 use rgp_capture_core::process::resolve;
 use rgp_capture_model::{Manifest, unquote};
 
-use crate::window::action::{Action, Request};
+use crate::window::action::{Action, ExchangeAction};
 use crate::window::exchange::FORMATS;
 use crate::window::state::State;
 use crate::window::task::Derived;
@@ -113,7 +113,7 @@ impl ExportForm {
                 .auto_shrink([false, true]);
             area.show_rows(ui, size::COMPACT_ROW, self.chosen.len(), |ui, rows| {
                 for (capture, is_chosen) in self.session.captures[rows.clone()].iter().zip(&mut self.chosen[rows]) {
-                    ui.checkbox(is_chosen, format!("{:.200} ({})", capture.title(), capture.result().status.id()));
+                    ui.checkbox(is_chosen, format!("{:.200} ({})", capture.title(), capture.result().status_word()));
                 }
             });
         });
@@ -121,7 +121,7 @@ impl ExportForm {
 
     fn buttons_ui(&self, ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool {
         let captures: Vec<usize> = (0..self.chosen.len()).filter(|&at| self.chosen[at]).collect();
-        let request = |file| Request::Export {
+        let request = |file| ExchangeAction::Export {
             session: self.session.clone(),
             captures: captures.clone(),
             format: self.format,

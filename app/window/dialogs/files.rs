@@ -6,7 +6,7 @@ use egui::Ui;
 use rgp_capture_model::unquote;
 use rgp_capture_model::words::counted;
 
-use crate::window::action::{Action, Request};
+use crate::window::action::{Action, ExchangeAction};
 use crate::window::state::State;
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{Button, Column, Field, Table, Text, card, dialog_buttons, note};
@@ -23,11 +23,11 @@ pub fn import_ui(ui: &mut Ui, path: &mut String, state: &State, actions: &mut Ve
     );
     // No system has one picker for both files and folders.
     ui.horizontal(|ui| {
-        Request::PickImport { folder: false }.button(ui, Button::new("Choose a file…"), state, actions);
-        Request::PickImport { folder: true }.button(ui, Button::new("Choose a folder…"), state, actions);
+        ExchangeAction::PickImport { folder: false }.button(ui, Button::new("Choose a file…"), state, actions);
+        ExchangeAction::PickImport { folder: true }.button(ui, Button::new("Choose a folder…"), state, actions);
     });
     Field::mono("What to import", path).hint("Or paste its path").show(ui);
-    let request = Request::Import(vec![unquote(path).into()]);
+    let request = ExchangeAction::Import(vec![unquote(path).into()]);
     let is_named = !unquote(path).is_empty();
 
     dialog_buttons(ui, |ui| {

@@ -76,7 +76,7 @@ pub enum OpenDialog {
 
 impl OpenDialog {
     pub fn new(asked: Dialog, state: &State) -> Self {
-        let plan = &state.draft.file.plan;
+        let plan = &state.open.draft.file.plan;
         match asked {
             Dialog::Settings => Self::Settings(Box::new(SettingsForm::of(&state.settings))),
             Dialog::NewVariant { like } => Self::Variant(Box::new(VariantForm::new(plan, like))),
@@ -158,13 +158,15 @@ impl OpenDialog {
             is_done = match self {
                 Self::Settings(form) => form.ui(ui, state, actions),
                 Self::Machines(form) => form.ui(ui, state, actions),
-                Self::Variant(form) => form.ui(ui, &mut state.draft),
-                Self::Sweep(form) => form.ui(ui, &mut state.draft.file.plan),
+                Self::Variant(form) => form.ui(ui, &mut state.open.draft),
+                Self::Sweep(form) => form.ui(ui, &mut state.open.draft.file.plan),
                 Self::Attempt { capture, attempt } => attempt::attempt_ui(ui, state, *capture, *attempt, actions),
                 Self::Commands(selected) => reference::commands_ui(ui, state, selected),
                 Self::Handshake { python } => reference::handshake_ui(ui, python),
                 Self::Gate(form) => form.ui(ui, state, actions),
-                Self::Verdict => state.gated.as_ref().is_none_or(|gated| gate::verdict_ui(ui, gated, state, actions)),
+                Self::Verdict => {
+                    state.run.gated.as_ref().is_none_or(|gated| gate::verdict_ui(ui, gated, state, actions))
+                }
                 Self::Earlier(results) => results.ui(ui, state, actions),
                 Self::System => system::system_ui(ui, state, actions),
                 Self::Messages => reference::messages_ui(ui, state, actions),

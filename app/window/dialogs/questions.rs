@@ -9,11 +9,11 @@ use crate::window::theme::Tone;
 use crate::window::widgets::{Button, Text, banner, dialog_buttons, note};
 
 pub fn choose_dispatch_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) -> bool {
-    let is_listed = state.listings.shown.is_some();
+    let is_listed = state.open.listings.shown.is_some();
     note(ui, Tone::Plain, "A capture takes one launch of one kernel, and none is chosen yet.");
     dialog_buttons(ui, |ui| {
         if Button::primary("Capture the costliest kernel").on_enter().clicked(ui) {
-            state.draft.file.plan.dispatch = Selector::Auto;
+            state.open.draft.file.plan.dispatch = Selector::Auto;
             actions.push(Action::CaptureAll);
         }
         let picks = Button::new(if is_listed { "Pick from the list" } else { "List dispatches and pick" }).clicked(ui);
@@ -23,7 +23,7 @@ pub fn choose_dispatch_ui(ui: &mut Ui, state: &mut State, actions: &mut Vec<Acti
 }
 
 pub fn unsaved_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool {
-    let title = state.draft.file.title();
+    let title = state.open.draft.file.title();
     let text = format!("The plan “{title}” has edits that are not saved, and another is about to take its place.");
     note(ui, Tone::Plain, &text);
     dialog_buttons(ui, |ui| {
@@ -58,7 +58,7 @@ pub fn plan_changed_ui(
     then: &mut Option<Action>,
     actions: &mut Vec<Action>,
 ) -> bool {
-    if let Some(path) = &state.draft.file.path {
+    if let Some(path) = &state.open.draft.file.path {
         Text::path(&path.display().to_string()).muted().show(ui);
     }
     match change {
@@ -76,9 +76,9 @@ pub fn plan_changed_ui(
         let reloads = change.is_ok() && Button::primary("Reload the file").on_enter().clicked(ui);
         let keeps = Button::new("Keep the window's plan").clicked(ui);
         if reloads {
-            state.draft.reload(change.clone());
+            state.open.draft.reload(change.clone());
         } else if keeps {
-            state.draft.overrule(change.clone());
+            state.open.draft.overrule(change.clone());
         }
         actions.extend(then.take_if(|_| reloads || keeps));
         Button::new("Cancel").clicked(ui) || reloads || keeps

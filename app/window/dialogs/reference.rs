@@ -13,7 +13,7 @@ use crate::window::widgets::{
 };
 
 pub fn commands_ui(ui: &mut Ui, state: &State, selected: &mut usize) -> bool {
-    let preview = &state.preview.value;
+    let preview = &state.open.preview.value;
     dialog_body(ui, |ui| {
         let commands = &preview.commands;
         *selected = (*selected).min(commands.len().saturating_sub(1));

@@ -11,7 +11,7 @@ use rgp_capture_core::store::FileHashes;
 use rgp_capture_model::Survey;
 use rgp_capture_model::words::counted;
 
-use crate::window::action::{Action, Request};
+use crate::window::action::{Action, ExchangeAction};
 use crate::window::state::State;
 use crate::window::task::Derived;
 use crate::window::theme::{Tone, font, size};
@@ -98,7 +98,9 @@ impl ReplayForm {
                 .disabled(Action::NewPlan.why_not(state));
             // What runs is what was reviewed and is on show.
             if run.clicked(ui) {
-                actions.extend(reviewed.clone().map(|replay| Request::Replay(replay, self.simulator.clone()).into()));
+                actions.extend(
+                    reviewed.clone().map(|replay| ExchangeAction::Replay(replay, self.simulator.clone()).into()),
+                );
             }
             Button::new("Cancel").clicked(ui)
         })

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use egui::{Context, Ui};
 use rgp_capture_model::words::{counted, listed};
-use rgp_capture_model::{ExpandedPlan, MAX_VARIANTS, Mode, Plan, Repeats};
+use rgp_capture_model::{ExpandedPlan, MAX_VARIANTS, Mode, Plan, Repeats, placeholders_in};
 
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{Button, Field, banner, dialog_body, dialog_buttons, focus_field, link, note};
@@ -38,7 +38,7 @@ impl SweepForm {
             .map(|(key, values)| Axis { key: key.clone(), typed: values.join(", "), values: values.clone() })
             .collect();
         let swept = axes.len();
-        for key in placeholders(plan) {
+        for key in texts(plan).flat_map(placeholders_in) {
             if axes.iter().all(|axis| axis.key != key) {
                 axes.push(Axis { key: key.to_owned(), ..Axis::default() });
             }
@@ -167,17 +167,6 @@ fn values_in(typed: &str) -> Vec<String> {
     let has_marks = typed.contains([',', ';']);
     let values = typed.split(|c: char| if has_marks { c == ',' || c == ';' } else { c.is_whitespace() });
     values.map(str::trim).filter(|value| !value.is_empty()).map(str::to_owned).collect()
-}
-
-/// Each `{name}` that the plan holds. A shell's `${NAME}` is none.
-fn placeholders(plan: &Plan) -> impl Iterator<Item = &str> {
-    texts(plan).flat_map(|text| {
-        let starts = text.match_indices('{').filter(|(at, _)| !text[..*at].ends_with('$'));
-        let names = starts.filter_map(|(at, _)| Some(text[at + 1..].split_once('}')?.0));
-        names.filter(|name| {
-            name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
-        })
-    })
 }
 
 /// The texts in which a value changes what runs.

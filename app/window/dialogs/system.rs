@@ -65,10 +65,10 @@ pub fn system_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool 
             Action::Show(Dialog::Machines).button(ui, Button::new("Edit machines…"), state, actions);
             return is_closed;
         }
-        if tool == Tool::Rocprof && state.draft.footing == Footing::Own {
+        if tool == Tool::Rocprof && state.open.draft.footing == Footing::Own {
             Action::LocateRocm.button(ui, Button::new("Locate…"), state, actions);
         }
-        if tool == Tool::Panel && state.draft.footing == Footing::Own {
+        if tool == Tool::Panel && state.open.draft.footing == Footing::Own {
             Action::InstallSuite.button(ui, Button::new("Install…"), state, actions);
             Action::LocateSuite.button(ui, Button::new("Locate…"), state, actions);
             if link(ui, "AMD's download ↗") {

@@ -9,7 +9,7 @@ use rgp_capture_model::Attempt;
 use rgp_capture_model::words::local_time;
 use rgp_capture_model::{Capture, Manifest};
 
-use crate::window::action::{Action, Request};
+use crate::window::action::{Action, ExchangeAction};
 use crate::window::capture::Logs;
 use crate::window::dialogs::record_ui;
 use crate::window::exchange;
@@ -68,7 +68,7 @@ impl AttemptView {
                     exchange::handoff_menu_ui(ui, trace, state, actions)
                 });
                 if trace.unfit_for_rgp().is_none() {
-                    Request::OpenInRgp(trace.clone()).button(ui, Button::link("Open in RGP"), state, actions);
+                    ExchangeAction::OpenInRgp(trace.clone()).button(ui, Button::link("Open in RGP"), state, actions);
                 }
             }
             for (label, is_record) in [("Record", true), ("Logs", false)].into_iter().filter(|_| has_logs) {

@@ -9,7 +9,7 @@ use super::catalogue::Catalogue;
 use super::compare::Comparing;
 use super::manage::{Edit, Manager};
 use super::winners::Winners;
-use crate::window::action::{Action, Request};
+use crate::window::action::{Action, ExchangeAction};
 use crate::window::state::State;
 use crate::window::theme::{Tone, colors, font, size};
 use crate::window::widgets::{
@@ -39,7 +39,7 @@ pub fn list_ui(
             if !is_covered(ui) && ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::F)) {
                 search.request_focus();
             }
-            Request::AskImport.button(ui, Button::new("Import…").width(IMPORT_WIDTH), state, actions);
+            ExchangeAction::AskImport.button(ui, Button::new("Import…").width(IMPORT_WIDTH), state, actions);
         });
         split_row(ui, size::CHIP, |ui| Text::new(&count(catalogue)).muted().show(ui), |ui| menus_ui(ui, &mut query));
     });
@@ -238,20 +238,14 @@ fn cell_ui(ui: &mut Ui, entry: &Entry, winner: Option<&str>, column: usize) {
         ui.add_space(size::GAP - 1.0);
         let below = match column {
             0 => {
+                let name = entry.place().map_or_else(|| entry.name.clone(), |place| format!("{} {place}", entry.name));
                 match entry.pinned {
-                    true => Text::strong(&format!("★ {}", entry.name)).show(ui),
-                    false => Text::new(&entry.name).show(ui),
+                    true => Text::strong(&format!("★ {name}")).show(ui),
+                    false => Text::new(&name).show(ui),
                 };
                 let kernel = entry.kernels.first().map(|name| bare_name(name));
                 let more = Some(entry.note.replace('\n', " ")).filter(|note| !note.is_empty()).or(entry.gpu.clone());
-                winner
-                    .map(str::to_owned)
-                    .into_iter()
-                    .chain(entry.place())
-                    .chain(kernel)
-                    .chain(more)
-                    .collect::<Vec<_>>()
-                    .join(" · ")
+                winner.map(str::to_owned).into_iter().chain(kernel).chain(more).collect::<Vec<_>>().join(" · ")
             }
             1 => {
                 let tone = match entry.state {

@@ -77,7 +77,7 @@ struct Outcome {
     errors: Vec<HistoryError>,
 }
 
-struct Request {
+struct AskedEdit {
     edit: Edit,
     sessions: Sessions,
     /// How many of the selected sessions it leaves alone.
@@ -86,8 +86,8 @@ struct Request {
 
 #[derive(Default)]
 pub struct Manager {
-    asking: Option<Request>,
-    agreed: Vec<Request>,
+    asking: Option<AskedEdit>,
+    agreed: Vec<AskedEdit>,
     working: Task<Outcome>,
 }
 
@@ -99,7 +99,7 @@ impl Manager {
     /// Asks first, unless it is a pin.
     pub fn request(&mut self, edit: Edit, entries: &[Arc<Entry>]) {
         let sessions: Sessions = entries.iter().filter(|entry| edit.spares(entry).is_none()).cloned().collect();
-        let request = Request { spared: entries.len() - sessions.entries.len(), sessions, edit };
+        let request = AskedEdit { spared: entries.len() - sessions.entries.len(), sessions, edit };
         match request.edit {
             _ if entries.is_empty() => {}
             Edit::Pin(_) => self.agreed.push(request),
@@ -132,7 +132,7 @@ impl Manager {
             finish(outcome, ctx, catalogue, state);
         }
         if !self.working.is_running() && !self.agreed.is_empty() {
-            let Request { edit, sessions, .. } = self.agreed.remove(0);
+            let AskedEdit { edit, sessions, .. } = self.agreed.remove(0);
             let home = state.own_workbench.home.clone();
             self.working.start_urgent(ctx, move || edit.apply(&home, &sessions.entries));
         }
@@ -173,7 +173,7 @@ impl Manager {
 }
 
 /// Returns the button that agrees.
-fn question_ui(ui: &mut Ui, Request { edit, sessions, spared }: &mut Request) -> Button {
+fn question_ui(ui: &mut Ui, AskedEdit { edit, sessions, spared }: &mut AskedEdit) -> Button {
     if let Edit::Rename(name) = edit {
         let plan_name = sessions.entries.first().map_or("", |entry| &entry.plan_name);
         Field::new("Session name", name).hint(plan_name).show(ui);
@@ -216,14 +216,14 @@ fn finish(
     catalogue: &mut Catalogue,
     state: &mut State,
 ) {
-    let is_open = state.session.as_ref().is_some_and(|open| done.iter().any(|path| path == Path::new(&open.session)));
+    let is_open = state.session().is_some_and(|open| done.iter().any(|path| path == Path::new(&open.session)));
     let sessions = counted(done.len(), "session");
     match edit {
         _ if done.is_empty() => {}
         Edit::Delete => {
             if is_open {
-                state.activity = None;
-                state.set_session(None);
+                state.run.activity = None;
+                state.open.set_session(None);
             }
             catalogue.forget(&done);
             state.remark = format!("Moved {sessions} to the trash: {}.", bytes(freed));

@@ -23,7 +23,7 @@ use self::detail::{Detail, Tools};
 use self::manage::{Edit, Manager};
 use self::notes::Notes;
 use self::winners::Winners;
-use super::action::{Action, Request};
+use super::action::{Action, ExchangeAction};
 use super::state::State;
 use super::theme::{Tone, colors, size};
 use super::widgets::{Button, empty_state, steady};
@@ -116,7 +116,7 @@ impl HistoryTab {
                           exported zip or some traces on this window.";
             return empty_state(ui, "No sessions yet", advice, |ui| {
                 Action::TryDemo(Tool::Panel).button(ui, Button::primary("Run the demo"), state, actions);
-                Request::AskImport.button(ui, Button::new("Import…"), state, actions);
+                ExchangeAction::AskImport.button(ui, Button::new("Import…"), state, actions);
             });
         }
         if self.comparing.ui(ui) {

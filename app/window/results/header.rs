@@ -11,7 +11,7 @@ use rgp_capture_model::{Remedy, short_name, short_names};
 use super::notes;
 use super::page::Page;
 use super::view::View;
-use crate::window::action::{Action, Request, Tab};
+use crate::window::action::{Action, ExchangeAction, Tab};
 use crate::window::exchange::export_button_ui;
 use crate::window::history::Comparing;
 use crate::window::remedies::remedies_ui;
@@ -33,7 +33,7 @@ pub fn answer_ui(ui: &mut Ui, view: &mut View, comparing: &mut Comparing) {
         split_row(ui, size::CONTROL, headline, |ui| {
             export_button_ui(ui, Some(&loaded.exported), view.state, view.actions);
             let captures = Vec::from_iter(0..session.captures.len());
-            let copy = Request::Export {
+            let copy = ExchangeAction::Export {
                 session: Arc::clone(&loaded.exported),
                 captures,
                 format: Format::Markdown,

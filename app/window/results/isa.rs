@@ -16,7 +16,7 @@ use rgp_capture_model::words::counted;
 use super::controls::{against_ui, variant_menu};
 use super::view::View;
 use crate::demo;
-use crate::window::action::Request;
+use crate::window::action::ExchangeAction;
 use crate::window::task::Task;
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{Button, Column, Table, TableView, Text, card, empty_state, link, split_row};
@@ -82,7 +82,7 @@ impl IsaPage {
             }
             Some(Err(problem)) => {
                 let is_retried = empty_state(ui, "There is no ISA to show", problem, |ui| {
-                    view.button(ui, Button::new("Run rga with its log in view"), Request::RunRga(trace.clone()));
+                    view.button(ui, Button::new("Run rga with its log in view"), ExchangeAction::RunRga(trace.clone()));
                     Button::new("Try again").clicked(ui)
                 });
                 if is_retried {

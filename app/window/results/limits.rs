@@ -9,7 +9,7 @@ use rgp_capture_profile::analysis::Finding;
 
 use super::controls::{card_title, padded_card};
 use super::view::{Popup, View};
-use crate::window::action::{Action, Request};
+use crate::window::action::{Action, ExchangeAction};
 use crate::window::theme::{Tone, font, size};
 use crate::window::widgets::{Button, Text, link, note, split_row, text_width};
 
@@ -17,7 +17,7 @@ pub fn card_ui(ui: &mut Ui, view: &mut View, variant: &VariantReport, height: f3
     padded_card(ui, height, |ui| {
         card_title(ui, &view.report.limits_title(variant), |ui| {
             if let Some(trace) = view.loaded.trace_of(variant).filter(|trace| trace.unfit_for_rgp().is_none()) {
-                view.button(ui, Button::link("Open in RGP"), Request::OpenInRgp(trace.clone()));
+                view.button(ui, Button::link("Open in RGP"), ExchangeAction::OpenInRgp(trace.clone()));
             }
             if view.against.is_none()
                 && view.loaded.chart.is_some()

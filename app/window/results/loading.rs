@@ -12,6 +12,7 @@ use rgp_capture_core::store::history::Labels;
 use rgp_capture_model::{ArtifactKind, Manifest, Origin};
 
 use super::page::Page;
+use crate::window::state::Measured;
 use crate::window::task::Task;
 use rgp_capture_core::document::Plot;
 
@@ -23,7 +24,8 @@ pub struct Loaded {
     pub exported: Arc<Manifest>,
     /// The one that the user gave it, or else the plan's.
     pub name: String,
-    pub report: Report,
+    /// The state's own, until the files have been read.
+    pub report: Arc<Report>,
     /// Why the chosen kernel or baseline could not be used.
     pub refusal: Option<String>,
     pub chart: Option<Plot>,
@@ -37,11 +39,11 @@ pub struct Loaded {
 
 impl Loaded {
     fn new(number: u64, wanted: Wanted, mut profiles: Profiles) -> Self {
-        let Wanted { session, options, reads_files } = wanted;
+        let Wanted { session, stored, options, reads_files } = wanted;
         let (report, refusal) = match reads_files.then(|| Report::with_files(&session, &mut profiles, &options)) {
-            Some(Ok(report)) => (report, None),
-            Some(Err(error)) => (Report::of(&session), Some(error.to_string())),
-            None => (Report::of(&session), None),
+            Some(Ok(report)) => (Arc::new(report), None),
+            Some(Err(error)) => (stored, Some(error.to_string())),
+            None => (stored, None),
         };
         let trace = |capture| Trace::of_capture(&session, capture).ok().filter(|trace| trace.kind == ArtifactKind::Rgp);
         let traces =
@@ -102,6 +104,8 @@ impl Loaded {
 #[derive(Clone)]
 struct Wanted {
     session: Arc<Manifest>,
+    /// The report of its stored figures.
+    stored: Arc<Report>,
     options: Options,
     reads_files: bool,
 }
@@ -125,7 +129,8 @@ impl Loader {
         self.loaded.clone()
     }
 
-    pub fn update(&mut self, ctx: &Context, session: &Arc<Manifest>, options: &Options, is_capturing: bool) {
+    pub fn update(&mut self, ctx: &Context, measured: &Measured, options: &Options, is_capturing: bool) {
+        let session = &measured.session;
         if let Some(loaded) = self.working.take() {
             self.loaded = Some(Arc::new(loaded));
         }
@@ -144,7 +149,12 @@ impl Loader {
         if is_asked || self.is_behind {
             return;
         }
-        let wanted = Wanted { session: Arc::clone(session), options: options.clone(), reads_files };
+        let wanted = Wanted {
+            session: Arc::clone(session),
+            stored: Arc::clone(&measured.report),
+            options: options.clone(),
+            reads_files,
+        };
         self.asked = Some(wanted.clone());
         let number = self.loaded.as_ref().map_or(1, |loaded| loaded.number + 1);
         let profiles = self.loaded.as_ref().map(|loaded| loaded.profiles.clone()).unwrap_or_default();

@@ -32,7 +32,7 @@ use self::ranking::Ranking;
 use self::sweep::SweepPage;
 use self::trend::TrendPage;
 use self::view::{Choices, Popup, View};
-use super::action::{Action, Request};
+use super::action::{Action, ExchangeAction};
 use super::history::Comparing;
 use super::state::State;
 use super::theme::size;
@@ -66,13 +66,17 @@ impl ResultsTab {
     }
 
     pub fn ui(&mut self, ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
-        let folder = state.session.as_ref().map_or("", |session| &session.session);
+        let folder = state.session().map_or("", |session| &session.session);
         if self.session != folder {
             *self = Self { session: folder.to_owned(), ..Self::default() };
         }
-        let Some(session) = &state.session else { return nothing_ui(ui, state, actions) };
-        self.loader.update(ui, session, &self.choices.options, state.job.is_some());
-        let Some(loaded) = self.loader.loaded() else {
+        if state.session().is_none() {
+            return nothing_ui(ui, state, actions);
+        }
+        if let Some(measured) = state.measured() {
+            self.loader.update(ui, measured, &self.choices.options, state.job.is_some());
+        }
+        let Some((loaded, measured)) = self.loader.loaded().zip(state.measured()) else {
             return empty_state(ui, "Reading the session…", "", |_| ());
         };
         self.comparing.update();
@@ -104,7 +108,7 @@ impl ResultsTab {
         }
         popup_ui(ui, view);
         if self.choices.options != options {
-            self.loader.update(ui, session, &self.choices.options, state.job.is_some());
+            self.loader.update(ui, measured, &self.choices.options, state.job.is_some());
             ui.request_repaint();
         }
     }
@@ -127,7 +131,7 @@ fn nothing_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
     let advice = "Capture some variants to see which is fastest, and why. Existing traces and profiles open too, \
                   with no GPU.";
     empty_state(ui, "No results yet", advice, |ui| {
-        Request::AskImport.button(ui, Button::primary("Import a profile…"), state, actions);
+        ExchangeAction::AskImport.button(ui, Button::primary("Import a profile…"), state, actions);
         Action::TryDemo(Tool::Rocprof).button(ui, Button::new("Run the demo"), state, actions);
     });
 }

@@ -6,21 +6,20 @@ use rgp_capture_core::runner::Control;
 use super::Window;
 use crate::window::action::Action;
 use crate::window::dialogs::OpenDialog;
-use crate::window::state::DraftKeeper;
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{Button, dialog, dialog_buttons, note, status};
 
 impl Window {
     pub(super) fn close_when_safe(&mut self, wants_to_close: bool) {
         let must_stay = self.state.job.is_some()
-            || self.history.is_writing()
-            || self.saves_under_way > 0
-            || !self.state.transfers.is_empty()
-            || self.keeper.as_ref().is_some_and(DraftKeeper::is_writing);
+            || self.tabs.history.is_writing()
+            || self.plan_store.is_writing()
+            || !self.state.transfers.is_empty();
         if wants_to_close && must_stay {
             self.ctx.send_viewport_cmd(ViewportCommand::CancelClose);
+            self.ctx.request_repaint();
             if self.state.job.as_ref().is_some_and(|job| !job.is_stopping) {
-                self.show(OpenDialog::QuitDuringRun);
+                self.dialogs.show(OpenDialog::QuitDuringRun);
             } else {
                 self.is_closing = true;
             }

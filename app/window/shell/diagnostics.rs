@@ -15,7 +15,8 @@ const LOG_LINES: usize = 60;
 impl Window {
     pub(super) fn copy_diagnostics(&mut self) {
         let state = &self.state;
-        let (survey, plan, session) = (state.survey.clone(), state.draft.file.plan.clone(), state.session.clone());
+        let (survey, plan, session) =
+            (state.survey.clone(), state.open.draft.file.plan.clone(), state.session().cloned());
         let selected = state.selected_slot().and_then(|slot| slot.capture);
         let notices: Vec<&str> = state.notices.iter().map(|notice| notice.text.as_str()).collect();
         let notices = notices.join("\n");

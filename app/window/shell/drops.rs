@@ -11,15 +11,15 @@ impl Window {
     /// A drop counts whatever is on show. Under a dialog that holds work, it waits until that has closed.
     pub(super) fn take_drops(&mut self, ui: &Ui) {
         let dropped = ui.input_mut(|input| std::mem::take(&mut input.raw.dropped_files));
-        self.dropped.extend(dropped.iter().map(|file| file.path().to_owned()));
+        self.dialogs.dropped.extend(dropped.iter().map(|file| file.path().to_owned()));
         let is_hovering = ui.input(|input| !input.raw.hovered_files.is_empty());
         if is_hovering {
             hint_ui(ui);
         }
-        if !self.dropped.is_empty() && !self.dialogs.iter().any(OpenDialog::holds_work) {
-            self.dialogs.clear();
-            self.typed_path = None;
-            self.actions.push(Action::OpenPaths(std::mem::take(&mut self.dropped)));
+        if !self.dialogs.dropped.is_empty() && !self.dialogs.open.iter().any(OpenDialog::holds_work) {
+            self.dialogs.open.clear();
+            self.dialogs.typed_path = None;
+            self.actions.push(Action::OpenPaths(std::mem::take(&mut self.dialogs.dropped)));
         }
     }
 }

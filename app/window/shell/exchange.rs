@@ -17,7 +17,7 @@ use rgp_capture_core::store::Stop;
 use super::Window;
 use super::plans::PlanVersion;
 use crate::demo;
-use crate::window::action::{Action, Request, Tab};
+use crate::window::action::{Action, ExchangeAction, Tab};
 use crate::window::dialogs::{ExportForm, OpenDialog, ReplayForm};
 use crate::window::file_picker::{Pick, Question};
 use crate::window::state::{Draft, Footing};
@@ -40,41 +40,41 @@ impl Exchange {
 }
 
 impl Window {
-    pub(super) fn perform_request(&mut self, request: Request) {
+    pub(super) fn perform_exchange(&mut self, request: ExchangeAction) {
         let (workbench, settings) = (self.state.own_workbench.clone(), self.state.settings.clone());
         match request {
-            Request::AskExport(session, format, only) => {
+            ExchangeAction::AskExport(session, format, only) => {
                 let folder = self.exchange.folder.clone().or_else(std::env::home_dir).unwrap_or_default();
                 let form = ExportForm::new(session, format.unwrap_or(Format::Zip), only, &folder);
-                self.show(OpenDialog::Export(Box::new(form)));
+                self.dialogs.show(OpenDialog::Export(Box::new(form)));
             }
-            Request::Export { session, captures, format, file } => self.export(session, captures, format, file),
-            Request::AskImport => self.show(OpenDialog::Import(String::new())),
-            Request::PickImport { folder } => {
+            ExchangeAction::Export { session, captures, format, file } => self.export(session, captures, format, file),
+            ExchangeAction::AskImport => self.dialogs.show(OpenDialog::Import(String::new())),
+            ExchangeAction::PickImport { folder } => {
                 let question = Question::new("What to import", if folder { Pick::Folder } else { Pick::File });
                 self.pick(question, |window, path| window.import(vec![path]))
             }
-            Request::Import(paths) => self.import(paths),
-            Request::AskReplay(path) => self.ask_replay(path),
-            Request::Replay(replay, simulator) => {
+            ExchangeAction::Import(paths) => self.import(paths),
+            ExchangeAction::AskReplay(path) => self.ask_replay(path),
+            ExchangeAction::Replay(replay, simulator) => {
                 let draft = Draft::new(replay.plan(), simulator.map_or(Footing::Own, |suite| Footing::Demo { suite }));
-                self.open_draft(draft, None, Some(Request::StartReplay(replay).into()));
+                self.open_draft(draft, None, Some(ExchangeAction::StartReplay(replay).into()));
             }
-            Request::StartReplay(replay) => self.start(Job::replay(&replay, None)),
-            Request::OpenInRgp(trace) => self.try_later(
+            ExchangeAction::StartReplay(replay) => self.start(Job::replay(&replay, None)),
+            ExchangeAction::OpenInRgp(trace) => self.try_later(
                 move || handoff::open_in_rgp(&workbench, &settings, &trace),
                 |window, ()| window.state.remark = "RGP is opening the trace.".to_owned(),
             ),
-            Request::SaveCodeObjects(trace) => {
+            ExchangeAction::SaveCodeObjects(trace) => {
                 let folder = trace.beside("code-objects");
                 let save = move |_: Progress| code_objects::save(&trace, &folder).map(|saved| (folder, saved));
                 self.transfer("Saving the code objects", save, |window, (folder, saved)| {
                     let files = saved.into_iter().map(|object| object.file).collect();
-                    window.show_next(OpenDialog::Files { title: "Code objects", folder, files });
+                    window.dialogs.show_next(OpenDialog::Files { title: "Code objects", folder, files });
                 });
             }
-            Request::RunRga(trace) => self.run_rga(trace),
-            Request::RunCommand(command, trace) => {
+            ExchangeAction::RunRga(trace) => self.run_rga(trace),
+            ExchangeAction::RunCommand(command, trace) => {
                 let title = command.name.clone();
                 self.try_later(
                     move || handoff::user_command(&workbench, &command, &trace),
@@ -87,16 +87,18 @@ impl Window {
     /// Call on every frame.
     pub(super) fn follow_exchange(&mut self) {
         if let Some((analysis, folder)) = self.exchange.analysis.take_if(|_| self.state.job.is_none()) {
-            if self.state.was_stopped {
+            if self.state.run.was_stopped {
                 return self.state.remark = "rga was stopped, so there are no reports.".to_owned();
             }
             self.transfer(
                 "Collecting rga's reports",
                 move |_| analysis.collect(&folder),
                 |window, reports| match (reports.failure(), reports.folder) {
-                    (None, Some(folder)) => {
-                        window.show_next(OpenDialog::Files { title: "rga's reports", folder, files: reports.files })
-                    }
+                    (None, Some(folder)) => window.dialogs.show_next(OpenDialog::Files {
+                        title: "rga's reports",
+                        folder,
+                        files: reports.files,
+                    }),
                     (failure, folder) => {
                         let rest = folder.map(|folder| format!(" The rest is in {}.", folder.display()));
                         window.state.notify(Tone::Bad, failure.unwrap_or_default() + &rest.unwrap_or_default());
@@ -146,14 +148,14 @@ impl Window {
                 window.state.notify(Tone::Warning, warnings.join(" "));
             }
             let folder = PathBuf::from(&session.session);
-            window.history.select(folder.clone());
+            window.tabs.history.select(folder.clone());
             if window.state.job.is_some() {
-                window.tab = Tab::History;
+                window.tabs.open = Tab::History;
                 return window.state.remark = format!("Imported {}: {}.", session.name, session.tally());
             }
             // Every tab then speaks of it. Someone who brings a profile wants its figures.
             let has_figures = session.captures.iter().any(|capture| !capture.figures.is_empty());
-            let tab = if has_figures && window.tab != Tab::History { Tab::Results } else { Tab::History };
+            let tab = if has_figures && window.tabs.open != Tab::History { Tab::Results } else { Tab::History };
             window.open_session(folder, PlanVersion::Current, Some(Action::ShowTab(tab)));
         });
     }
@@ -167,7 +169,7 @@ impl Window {
             Ok(ReplayForm::new(replay, workbench.suite.filter(|suite| own.suite.as_ref() != Some(suite)), here))
         };
         self.transfer("Looking at this machine", look, |window, form| {
-            window.show_next(OpenDialog::Replay(Box::new(form)))
+            window.dialogs.show_next(OpenDialog::Replay(Box::new(form)))
         });
     }
 

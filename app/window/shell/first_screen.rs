@@ -4,7 +4,7 @@ use egui::{Align, Layout, Rect, ScrollArea, Ui, UiBuilder, vec2};
 use rgp_capture_core::tools::panel::DOWNLOAD_PAGE;
 use rgp_capture_model::Tool;
 
-use crate::window::action::{Action, Dialog, Request};
+use crate::window::action::{Action, Dialog, ExchangeAction};
 use crate::window::state::State;
 use crate::window::theme::{Tone, font, size};
 use crate::window::widgets::{Button, Text, card, link, note, progress_bar};
@@ -97,7 +97,7 @@ pub fn first_screen_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) ->
                         Action::ChooseMachine(Some(first.name.clone())).button(ui, elsewhere, state, actions)
                     }
                 }
-                Request::AskImport.button(ui, Button::link("Open a profile that you have…"), state, actions);
+                ExchangeAction::AskImport.button(ui, Button::link("Open a profile that you have…"), state, actions);
                 link(ui, "Set up a plan first")
             })
             .inner

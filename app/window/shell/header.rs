@@ -6,7 +6,7 @@ use egui::{Sense, Ui};
 use rgp_capture_model::Tool;
 use rgp_capture_model::words::counted;
 
-use crate::window::action::{Action, Dialog, Request, Tab};
+use crate::window::action::{Action, Dialog, ExchangeAction, Tab};
 use crate::window::capture::usual_sidebar_width;
 use crate::window::state::{Footing, State};
 use crate::window::theme::{Tone, font, size};
@@ -30,10 +30,10 @@ pub fn header_ui(ui: &mut Ui, state: &State, open: Tab, actions: &mut Vec<Action
         chips.retain(|(tone, _)| *tone != Tone::Plain);
     }
     let left = |ui: &mut Ui| {
-        let edited = if state.draft.has_unsaved_edits() { "• " } else { "" };
-        let title = format!("{edited}{}", state.draft.file.title());
+        let edited = if state.open.draft.has_unsaved_edits() { "• " } else { "" };
+        let title = format!("{edited}{}", state.open.draft.file.title());
         let title = Text::strong(&title).most_width(tabs_start - MENUS_WIDTH - size::MARGIN).show(ui);
-        if let Some(path) = &state.draft.file.path {
+        if let Some(path) = &state.open.draft.file.path {
             title.on_hover_text(path.display().to_string());
         }
         menus_ui(ui, state, actions);
@@ -69,7 +69,7 @@ pub fn header_ui(ui: &mut Ui, state: &State, open: Tab, actions: &mut Vec<Action
 fn menus_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
     let recent = state.settings.recent.iter().filter_map(|recent| recent.plan.as_ref());
     let recent: Vec<_> = recent
-        .filter(|plan| Some(*plan) != state.draft.file.path.as_ref())
+        .filter(|plan| Some(*plan) != state.open.draft.file.path.as_ref())
         .map(|path| (path_end(path), path))
         .collect();
     let recent: Vec<_> =
@@ -84,7 +84,7 @@ fn menus_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
         &recent,
         &[
             ("List the dispatches of a log or CSV…", Action::OpenDispatchFile),
-            ("Import a session or traces…", Request::AskImport.into()),
+            ("Import a session or traces…", ExchangeAction::AskImport.into()),
             ("Export the session…", Action::ExportSession),
             ("Replay a manifest…", Action::OpenManifest),
         ],
@@ -101,7 +101,7 @@ fn menus_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
     let run: &[&[_]] = &[
         &[
             ("Capture all variants", Action::CaptureAll),
-            ("Rerun what has no good trace", Action::RerunFailed),
+            ("Rerun what has no good trace", Action::RerunOutstanding),
             ("Capture what is outdated", Action::CaptureOutdated),
             ("Time more rounds", Action::AddRounds),
         ],
@@ -141,7 +141,7 @@ fn path_end(path: &Path) -> String {
 
 fn chips(state: &State) -> Vec<(Tone, String)> {
     // Nothing is run for an imported session, so this machine's tool is beside the point.
-    let Some(survey) = state.survey.as_ref().filter(|_| state.draft.footing != Footing::Foreign) else {
+    let Some(survey) = state.survey.as_ref().filter(|_| state.open.draft.footing != Footing::Foreign) else {
         let simulated = state.is_simulated().then(|| (Tone::Warning, "Simulated".to_owned()));
         return simulated
             .into_iter()
@@ -159,7 +159,7 @@ fn chips(state: &State) -> Vec<(Tone, String)> {
         None => (Tone::Good, format!("{} found", tool.suite_title())),
     }];
     // While a job holds the GPU, its session knows more than the survey could ask.
-    let session = state.session.as_ref().filter(|_| state.job.is_some());
+    let session = state.session().filter(|_| state.job.is_some());
     let gpu = system.gpu.as_ref().or(system.gpus.first()).or(session.and_then(|session| session.gpu.as_ref()));
     let driver = system.driver.as_ref().or(session.and_then(|session| session.driver.as_ref()));
     let gpu = gpu.map(|gpu| match system.gpus.len() {

@@ -3,6 +3,7 @@
 mod background;
 mod closing;
 mod diagnostics;
+mod dialogs;
 mod drops;
 mod exchange;
 mod first_screen;
@@ -16,56 +17,60 @@ mod routing;
 mod status_bar;
 mod suite;
 
-use std::mem::{discriminant, take};
-use std::path::PathBuf;
+use std::mem::take;
 
 use egui::{CentralPanel, Context, Frame, Margin, Panel, ThemePreference, Ui, ViewportCommand};
 use rgp_capture_core::runner::Workbench;
-use rgp_capture_core::store::{Recent, Settings, Theme};
+use rgp_capture_core::store::{Settings, Theme};
 
 use self::background::Sequel;
+use self::dialogs::Dialogs;
 use self::exchange::Exchange;
-use self::picking::TypedPath;
-use self::plan_watch::PlanWatch;
-use self::plans::Opening;
+use self::plans::PlanStore;
 use self::status_bar::StatusBar;
 use super::action::{Action, Tab, shortcuts};
 use super::capture::CaptureTab;
 use super::counters::CountersTab;
-use super::dialogs::{OpenDialog, question_ui};
+use super::dialogs::OpenDialog;
 use super::history::HistoryTab;
 use super::results::ResultsTab;
-use super::state::{Draft, DraftKeeper, Footing, State};
+use super::state::{Draft, DraftKeeper, Footing, Purpose, State};
 use super::task::{Task, take_panics};
 use super::theme::{self, Tone, colors, size};
 use super::widgets;
 use crate::start::Start;
 
+#[derive(Default)]
+struct Tabs {
+    open: Tab,
+    capture: CaptureTab,
+    results: ResultsTab,
+    history: HistoryTab,
+    counters: CountersTab,
+}
+
+impl Tabs {
+    fn is_busy(&self) -> bool {
+        let is_loading = match self.open {
+            Tab::Capture => false,
+            Tab::Results => self.results.is_loading(),
+            Tab::History => self.history.is_loading(),
+            Tab::Counters => self.counters.is_loading(),
+        };
+        is_loading || self.capture.is_loading() || self.history.is_writing()
+    }
+}
+
 pub struct Window {
     ctx: Context,
     pub state: State,
-    tab: Tab,
-    capture: CaptureTab,
-    history: HistoryTab,
-    exchange: Exchange,
-    counters: CountersTab,
-    results: ResultsTab,
+    tabs: Tabs,
+    dialogs: Dialogs,
     status_bar: StatusBar,
-    /// The last is on show.
-    dialogs: Vec<OpenDialog>,
-    dropped: Vec<PathBuf>,
-    plan_watch: Option<PlanWatch>,
-    saves_under_way: usize,
-    /// What the settings were last told is being worked on.
-    remembered: Option<Recent>,
+    plan_store: PlanStore,
+    exchange: Exchange,
     actions: Vec<Action>,
     chores: Vec<Task<Sequel>>,
-    keeper: Option<DraftKeeper>,
-    /// Waits for the answer about unsaved edits.
-    opening: Option<Opening>,
-    is_picking: bool,
-    typed_path: Option<TypedPath>,
-    focus: widgets::FocusReturn,
     /// Until the plan and the tool are known, it is not known which screen to show.
     is_starting: bool,
     has_left_first_screen: bool,
@@ -91,25 +96,13 @@ impl Window {
         let mut window = Self {
             ctx: ctx.clone(),
             state,
-            tab: Tab::Capture,
-            capture: CaptureTab::default(),
-            history: HistoryTab::default(),
-            exchange: Exchange::default(),
-            counters: CountersTab::default(),
-            results: ResultsTab::default(),
+            tabs: Tabs::default(),
+            dialogs: Dialogs::default(),
             status_bar: StatusBar::default(),
-            dialogs: Vec::new(),
-            dropped: Vec::new(),
-            plan_watch: None,
-            saves_under_way: 0,
-            remembered: None,
+            plan_store: PlanStore { keeper, ..PlanStore::default() },
+            exchange: Exchange::default(),
             actions: Vec::new(),
             chores: Vec::new(),
-            keeper,
-            opening: None,
-            is_picking: false,
-            typed_path: None,
-            focus: Default::default(),
             is_starting: true,
             has_left_first_screen: false,
             is_closing: false,
@@ -118,45 +111,28 @@ impl Window {
         };
         window.apply_theme();
         match start {
-            Start::Demo(tool) => window.request(Action::TryDemo(tool)),
-            Start::Plan(path) => window.request(Action::OpenPaths(vec![path])),
+            Start::Demo(tool) => window.queue(Action::TryDemo(tool)),
+            Start::Plan(path) => window.queue(Action::OpenPaths(vec![path])),
             Start::Nothing => window.pick_up_last_work(is_restored),
         }
         window
     }
 
     /// Does it as if the user had asked.
-    pub fn request(&mut self, action: Action) {
+    pub fn queue(&mut self, action: Action) {
         self.actions.push(action);
-    }
-
-    /// Puts it on top, in place of any other of its kind.
-    fn show(&mut self, dialog: OpenDialog) {
-        self.dialogs.retain(|open| discriminant(open) != discriminant(&dialog));
-        self.dialogs.push(dialog);
-        self.ctx.request_repaint();
-    }
-
-    /// Shows a dialog once the one on show has closed, so that background work interrupts nothing.
-    fn show_next(&mut self, dialog: OpenDialog) {
-        self.dialogs.insert(0, dialog);
     }
 
     /// Whether anything is running, or being read or worked out.
     pub fn is_busy(&self) -> bool {
-        let is_writing = self.keeper.as_ref().is_some_and(DraftKeeper::is_writing);
         self.is_starting
-            || is_writing
+            || self.plan_store.is_writing()
             || self.state.is_busy()
             || !self.chores.is_empty()
             || !self.actions.is_empty()
-            || self.capture.is_loading()
-            || self.history.is_writing()
+            || self.tabs.is_busy()
             || self.exchange.is_busy()
-            || self.dialogs.last().is_some_and(OpenDialog::is_loading)
-            || self.tab == Tab::History && self.history.is_loading()
-            || self.tab == Tab::Counters && self.counters.is_loading()
-            || self.tab == Tab::Results && self.results.is_loading()
+            || self.dialogs.open.last().is_some_and(OpenDialog::is_loading)
     }
 
     fn apply_theme(&self) {
@@ -202,7 +178,7 @@ impl Window {
     /// Carries out what is queued, and brings up to date whatever that or an edit has touched.
     fn settle(&mut self) {
         self.state.update(&self.ctx);
-        if take(&mut self.state.has_new_verdict) {
+        if take(&mut self.state.run.has_new_verdict) {
             self.actions.push(Action::Show(crate::window::action::Dialog::Verdict));
         }
         while !self.actions.is_empty() {
@@ -214,9 +190,9 @@ impl Window {
         self.follow_exchange();
         self.follow_plan_file();
         self.remember_work();
-        self.history.update(&self.ctx, &mut self.state, self.tab == Tab::History);
-        let own = self.state.set_aside.as_ref().unwrap_or(&self.state.draft);
-        if let Some(error) = self.keeper.as_mut().and_then(|keeper| keeper.keep(&self.ctx, own)) {
+        self.tabs.history.update(&self.ctx, &mut self.state, self.tabs.open == Tab::History);
+        let own = self.state.own_draft();
+        if let Some(error) = self.plan_store.keeper.as_mut().and_then(|keeper| keeper.keep(&self.ctx, own)) {
             self.state.notify(Tone::Bad, format!("Unsaved edits will not outlast this window: {error}"));
         }
     }
@@ -229,41 +205,41 @@ impl Window {
         self.take_drops(ui);
         let bar = Frame::new().fill(colors.surface).inner_margin(Margin::symmetric(size::MARGIN as i8, 0));
         Panel::top("header").exact_size(size::HEADER).frame(bar).show(ui, |ui| {
-            header::header_ui(ui, &self.state, self.tab, &mut self.actions);
+            header::header_ui(ui, &self.state, self.tabs.open, &mut self.actions);
         });
-        let listed = (self.tab == Tab::History).then(|| self.history.session());
+        let listed = (self.tabs.open == Tab::History).then(|| self.tabs.history.session());
         Panel::bottom("status bar").exact_size(size::STATUS_BAR).frame(bar).show(ui, |ui| {
             self.status_bar.ui(ui, &self.state, listed, &mut self.actions);
         });
-        if self.tab != Tab::Capture && self.state.job.is_some() && self.state.machines.testing.is_none() {
-            self.capture.dock_ui(ui, &mut self.state, &mut self.actions);
+        if self.tabs.open != Tab::Capture && self.state.job.as_ref().is_some_and(|job| job.purpose != Purpose::Survey) {
+            self.tabs.capture.dock_ui(ui, &mut self.state, &mut self.actions);
         }
-        let is_first_screen = self.tab == Tab::Capture && self.is_first_screen();
-        if self.tab == Tab::Capture && !is_first_screen && !self.is_starting {
-            self.capture.sidebar_ui(ui, &mut self.state, &mut self.actions);
+        let is_first_screen = self.tabs.open == Tab::Capture && self.is_first_screen();
+        if self.tabs.open == Tab::Capture && !is_first_screen && !self.is_starting {
+            self.tabs.capture.sidebar_ui(ui, &mut self.state, &mut self.actions);
         }
-        if self.tab == Tab::History {
-            self.history.sidebar_ui(ui, &self.state, &mut self.actions);
+        if self.tabs.open == Tab::History {
+            self.tabs.history.sidebar_ui(ui, &self.state, &mut self.actions);
         }
         let canvas =
             Frame::new().fill(colors.canvas).inner_margin(Margin::symmetric(size::MARGIN as i8, size::PAD as i8));
         CentralPanel::default().frame(canvas).show(ui, |ui| {
             notices::notices_ui(ui, &mut self.state, &mut self.actions);
-            let ui = &mut widgets::steady(ui, &format!("{:?}", self.tab));
-            match self.tab {
+            let ui = &mut widgets::steady(ui, &format!("{:?}", self.tabs.open));
+            match self.tabs.open {
                 Tab::Capture if self.is_starting => {}
                 Tab::Capture if is_first_screen => {
                     self.has_left_first_screen |= first_screen::first_screen_ui(ui, &self.state, &mut self.actions)
                 }
-                Tab::Capture => self.capture.ui(ui, &mut self.state, &mut self.actions),
-                Tab::History => self.history.ui(ui, &self.state, &mut self.actions),
-                Tab::Counters => self.counters.ui(ui, &mut self.state, &mut self.actions),
-                Tab::Results => self.results.ui(ui, &self.state, &mut self.actions),
+                Tab::Capture => self.tabs.capture.ui(ui, &mut self.state, &mut self.actions),
+                Tab::History => self.tabs.history.ui(ui, &self.state, &mut self.actions),
+                Tab::Counters => self.tabs.counters.ui(ui, &mut self.state, &mut self.actions),
+                Tab::Results => self.tabs.results.ui(ui, &self.state, &mut self.actions),
             }
         });
         self.dialogs_ui(ui);
-        self.focus.follow(ui, !self.dialogs.is_empty() || self.typed_path.is_some());
-        if !self.actions.is_empty() || self.state.draft.has_unseen_edits() {
+        self.dialogs.focus.follow(ui, !self.dialogs.open.is_empty() || self.dialogs.typed_path.is_some());
+        if !self.actions.is_empty() || self.state.open.draft.has_unseen_edits() {
             self.settle();
             ui.request_repaint();
         }
@@ -273,38 +249,26 @@ impl Window {
     fn is_first_screen(&mut self) -> bool {
         let state = &self.state;
         self.has_left_first_screen |=
-            state.draft.footing == Footing::Own && (state.draft.has_program() || state.is_remote());
-        !self.is_starting && !self.has_left_first_screen && state.lacks_tool() && state.draft.footing == Footing::Own
+            state.open.draft.footing == Footing::Own && (state.open.draft.has_program() || state.is_remote());
+        !self.is_starting
+            && !self.has_left_first_screen
+            && state.lacks_tool()
+            && state.open.draft.footing == Footing::Own
     }
 
     fn take_keys(&mut self, ui: &Ui) {
         // Where the plan is not on show, Ctrl+Z belongs to the field that is being typed in.
-        let shows_plan = matches!(self.tab, Tab::Capture | Tab::Counters);
+        let shows_plan = matches!(self.tabs.open, Tab::Capture | Tab::Counters);
         if ui.memory(|memory| memory.top_modal_layer().is_none()) {
             let is_wanted = |action: &Action| shows_plan || !matches!(action, Action::Undo | Action::Redo);
             self.actions.extend(shortcuts::take_pressed(ui, is_wanted));
         }
     }
 
-    fn dialogs_ui(&mut self, ui: &Ui) {
-        if self.closing_ui(ui) || question_ui(ui, &mut self.state.machines.question) {
-            return;
-        }
-        if let Some(typed) = self.typed_path.take() {
-            self.typed_path_ui(ui, typed);
-        } else if self.dialogs.last_mut().is_some_and(|open| !open.show(ui, &mut self.state, &mut self.actions)) {
-            let closed = self.dialogs.pop();
-            if matches!(closed, Some(OpenDialog::Unsaved | OpenDialog::PlanChanged(..))) && self.actions.is_empty() {
-                self.opening = None;
-            }
-            ui.request_repaint();
-        }
-    }
-
     fn update_title(&mut self) {
-        let edited = if self.state.draft.has_unsaved_edits() { "*" } else { "" };
+        let edited = if self.state.open.draft.has_unsaved_edits() { "*" } else { "" };
         let simulated = if self.state.is_simulated() { " (simulated)" } else { "" };
-        let title = format!("{edited}{} – rgp-capture{simulated}", self.state.draft.file.title())
+        let title = format!("{edited}{} – rgp-capture{simulated}", self.state.open.draft.file.title())
             .replace(char::is_control, " ");
         if title != self.title {
             self.ctx.send_viewport_cmd(ViewportCommand::Title(title.clone()));

@@ -8,7 +8,7 @@ use rgp_capture_model::{Measure, Origin, Repeats};
 
 use super::Window;
 use super::plans::PlanVersion;
-use crate::window::action::{Action, Dialog, Request, Tab};
+use crate::window::action::{Action, Dialog, ExchangeAction, Tab};
 use crate::window::dialogs::{EarlierResults, OpenDialog, SweepForm};
 use crate::window::file_picker::{Pick, Question};
 use crate::window::state::{Draft, Life, Shown};
@@ -23,27 +23,27 @@ impl Window {
         if action.needs_current_plan() && action.why_not(&self.state).is_none() {
             self.read_plan_file(Some(action));
         } else {
-            self.carry_out(action);
+            self.perform_now(action);
         }
     }
 
-    pub(super) fn carry_out(&mut self, action: Action) {
+    pub(super) fn perform_now(&mut self, action: Action) {
         if let Some(why) = action.why_not(&self.state) {
             return self.state.refuse(why);
         }
-        let plan = || self.state.draft.file.clone();
+        let plan = || self.state.open.draft.file.clone();
         match action {
             Action::ShowTab(tab) => {
-                self.tab = tab;
+                self.tabs.open = tab;
                 if tab != Tab::Capture && self.state.job.is_some() {
-                    self.state.shown = Shown::Latest;
+                    self.state.run.shown = Shown::Latest;
                 }
                 self.state.look_again(&self.ctx);
             }
-            Action::Show(dialog) => self.show(OpenDialog::new(dialog, &self.state)),
+            Action::Show(dialog) => self.dialogs.show(OpenDialog::new(dialog, &self.state)),
             Action::StopAndQuit => self.stop_and_quit(),
-            Action::Undo => self.state.draft.undo(),
-            Action::Redo => self.state.draft.redo(),
+            Action::Undo => self.state.open.draft.undo(),
+            Action::Redo => self.state.open.draft.redo(),
 
             Action::Quit => self.ctx.send_viewport_cmd(ViewportCommand::Close),
 
@@ -56,7 +56,7 @@ impl Window {
             Action::OpenDispatchFile => {
                 let question = self.file_question("Open a HIP runtime log or kernel-trace CSV");
                 self.pick(question.of_kind("Log or CSV", &["log", "txt", "csv"]), |window, path| {
-                    window.request(Action::ListDispatchesOf(path))
+                    window.queue(Action::ListDispatchesOf(path))
                 })
             }
             Action::ListDispatchesOf(path) => self.open_dispatches(path),
@@ -66,9 +66,9 @@ impl Window {
             }
             Action::OpenCatalogue => self.pick(
                 Question::new("Open a counter catalogue", Pick::File).of_kind("Counter catalogue", &["yaml", "yml"]),
-                |window, path| window.counters.open(&window.ctx, path),
+                |window, path| window.tabs.counters.open(&window.ctx, path),
             ),
-            Action::SavePlan => self.save_plan(self.state.draft.file.path.clone()),
+            Action::SavePlan => self.save_plan(self.state.open.draft.file.path.clone()),
             Action::SavePlanAs => self.save_plan(None),
             Action::DiscardEdits => self.finish_opening(),
             Action::OpenPaths(paths) => self.open_paths(paths),
@@ -77,36 +77,40 @@ impl Window {
                 self.open_session(folder, PlanVersion::Current, Some(Action::ShowTab(Tab::Results)))
             }
             Action::ShowLogs { variant, mode } => {
-                self.state.shown = Shown::Capture { variant, mode, attempt: None };
-                self.state.wants_logs = true;
-                self.tab = Tab::Capture;
+                self.state.run.shown = Shown::Capture { variant, mode, attempt: None };
+                self.state.run.wants_logs = true;
+                self.tabs.open = Tab::Capture;
             }
-            Action::WantLogs(wants_logs) => self.state.wants_logs = wants_logs,
-            Action::RerunSession(folder) => self.open_session(folder, PlanVersion::Current, Some(Action::RerunFailed)),
-            Action::UseTool(tool) => self.state.draft.file.plan.tool = Some(tool),
-            Action::FixClocks => self.state.draft.file.plan.fixed_clocks = true,
-            Action::AddVariant => self.carry_out(Action::Show(Dialog::NewVariant { like: None })),
-            Action::EditSweep => self.show(OpenDialog::Sweep(SweepForm::of(&self.ctx, &self.state.draft.file.plan))),
+            Action::WantLogs(wants_logs) => self.state.run.wants_logs = wants_logs,
+            Action::RerunSession(folder) => {
+                self.open_session(folder, PlanVersion::Current, Some(Action::RerunOutstanding))
+            }
+            Action::UseTool(tool) => self.state.open.draft.file.plan.tool = Some(tool),
+            Action::FixClocks => self.state.open.draft.file.plan.fixed_clocks = true,
+            Action::AddVariant => self.perform_now(Action::Show(Dialog::NewVariant { like: None })),
+            Action::EditSweep => {
+                self.dialogs.show(OpenDialog::Sweep(SweepForm::of(&self.ctx, &self.state.open.draft.file.plan)))
+            }
             Action::RemoveVariant(at) => self.remove_variant(at),
-            Action::SetBaseline(name) => self.state.draft.file.plan.baseline = Some(name),
+            Action::SetBaseline(name) => self.state.open.draft.file.plan.baseline = Some(name),
             Action::TryDemo(tool) => self.try_demo(tool),
             Action::BackToOwnPlan => self.back_to_own_plan(),
 
-            Action::CaptureAll | Action::VerifyCombined if self.state.draft.lacks_dispatch() => {
-                self.show(OpenDialog::ChooseDispatch)
+            Action::CaptureAll | Action::VerifyCombined if self.state.open.draft.lacks_dispatch() => {
+                self.dialogs.show(OpenDialog::ChooseDispatch)
             }
             Action::CaptureAll => self.start(Job::Run { plan: plan(), out: None, origin: Origin::Captured }),
             Action::VerifyCombined => self.start(Job::VerifyCombined { plan: plan(), out: None }),
-            Action::RerunFailed => self.rerun(Scope::Outstanding, false),
+            Action::RerunOutstanding => self.rerun(Scope::Outstanding, false),
             Action::CaptureOutdated => self.rerun(Scope::Outdated, false),
             Action::CaptureStep => {
-                self.state.draft.file.plan.measure = Measure::Step;
+                self.state.open.draft.file.plan.measure = Measure::Step;
                 self.rerun(Scope::Outdated, false);
             }
-            Action::Settle if self.state.has_an_edit() => self.carry_out(Action::SettleEdit(Vec::new())),
+            Action::Settle if self.state.has_an_edit() => self.perform_now(Action::SettleEdit(Vec::new())),
             Action::Settle | Action::AddRounds => self.rerun(Scope::MoreRounds(Repeats::Auto), false),
             Action::SettleEdit(only) => {
-                if let Some(session) = &self.state.session {
+                if let Some(session) = self.state.session() {
                     self.start(Job::SettleEdit { session: PathBuf::from(&session.session), plan: Some(plan()), only });
                 }
             }
@@ -114,18 +118,21 @@ impl Window {
                 self.start(Job::Gate { plan: plan(), base, threshold_percent, out: None })
             }
             Action::ShowEarlier(variant) => {
-                self.show(OpenDialog::Earlier(Box::new(EarlierResults::of(&self.ctx, &self.state, variant))))
+                self.dialogs.show(OpenDialog::Earlier(Box::new(EarlierResults::of(&self.ctx, &self.state, variant))))
             }
             Action::Rerun(scope) => self.rerun(scope, false),
             Action::CaptureAgain { variant, mode, keep_count } => {
                 // The session may still have it under an earlier name.
-                let renamed = self.state.rows.all.iter().find(|row| row.recorded.as_ref() == Some(&variant));
+                let renamed = self.state.rows().all.iter().find(|row| row.recorded.as_ref() == Some(&variant));
                 let variant = renamed.map_or(variant, |row| row.variant.clone());
                 self.rerun(Scope::Again(vec![(variant, Some(mode))]), keep_count)
             }
             Action::ListDispatches => {
-                let row =
-                    self.state.selected_row().and_then(|at| self.state.rows.all.get(at)).filter(|row| !row.is_retired);
+                let row = self
+                    .state
+                    .selected_row()
+                    .and_then(|at| self.state.rows().all.get(at))
+                    .filter(|row| !row.is_retired);
                 self.start(Job::ListDispatches {
                     plan: plan(),
                     variants: row.map(|row| row.variant.clone()).into_iter().collect(),
@@ -142,21 +149,24 @@ impl Window {
             Action::RestoreClocks => self.start(Job::RestoreClocks),
 
             Action::ShowDetails => {
-                self.tab = Tab::Capture;
+                self.tabs.open = Tab::Capture;
                 if let Some((capture, attempt)) = self.state.shown_attempt() {
-                    self.show(OpenDialog::Attempt { capture, attempt });
+                    self.dialogs.show(OpenDialog::Attempt { capture, attempt });
                 }
             }
             Action::ExportSession => {
-                let session =
-                    if self.tab == Tab::History { self.history.session() } else { self.state.session.clone() };
+                let session = if self.tabs.open == Tab::History {
+                    self.tabs.history.session()
+                } else {
+                    self.state.session().cloned()
+                };
                 match session {
-                    Some(session) => self.perform_request(Request::AskExport(session, None, None)),
+                    Some(session) => self.perform_exchange(ExchangeAction::AskExport(session, None, None)),
                     None => self.state.refuse("There is no session to export. Capture one, or select one in History"),
                 }
             }
             Action::Reveal(path) => self.reveal(path),
-            Action::Exchange(request) => self.perform_request(request),
+            Action::Exchange(request) => self.perform_exchange(request),
 
             Action::LocateSuite => self.locate_suite(),
             Action::LocateRocm => self.locate_rocm(),
@@ -174,7 +184,7 @@ impl Window {
     }
 
     fn remove_variant(&mut self, at: usize) {
-        let plan = &mut self.state.draft.file.plan;
+        let plan = &mut self.state.open.draft.file.plan;
         if at < plan.variants.len() {
             plan.variants.remove(at);
         }
@@ -190,15 +200,15 @@ impl Window {
         }
         // What adds to the results on show is followed there, with its logs beneath them.
         let adds_to_results = matches!(job, Job::Rerun { .. } | Job::SettleEdit { .. } | Job::Gate { .. });
-        if self.tab != Tab::Results || !adds_to_results {
-            self.tab = Tab::Capture;
+        if self.tabs.open != Tab::Results || !adds_to_results {
+            self.tabs.open = Tab::Capture;
         }
         self.state.start(&self.ctx, job);
     }
 
     fn rerun(&mut self, scope: Scope, keep_count: bool) {
-        if let Some(session) = &self.state.session {
-            let plan = Some(self.state.draft.file.clone());
+        if let Some(session) = self.state.session() {
+            let plan = Some(self.state.open.draft.file.clone());
             self.start(Job::Rerun { session: PathBuf::from(&session.session), plan, scope, keep_count });
         }
     }

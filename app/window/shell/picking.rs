@@ -25,20 +25,20 @@ pub(super) struct TypedPath {
 impl Window {
     /// Does nothing while another picker is open. `then` is not called when it is cancelled.
     pub(super) fn pick(&mut self, question: Question, then: impl FnOnce(&mut Self, PathBuf) + Send + 'static) {
-        if std::mem::replace(&mut self.is_picking, true) {
+        if std::mem::replace(&mut self.dialogs.is_picking, true) {
             return;
         }
         self.later(move || {
             let answer = caught(|| question.ask()).unwrap_or(Answer::NoPicker);
             move |window: &mut Self| {
-                window.is_picking = false;
+                window.dialogs.is_picking = false;
                 match answer {
                     Answer::Path(path) => then(window, path),
                     Answer::Cancelled => {}
                     Answer::NoPicker => {
                         let suggested = question.start.as_ref().filter(|_| question.pick == Pick::NewFile);
                         let text = suggested.map(|path| path.display().to_string()).unwrap_or_default();
-                        window.typed_path =
+                        window.dialogs.typed_path =
                             Some(TypedPath { question, text, place: Derived::default(), then: Box::new(then) });
                     }
                 }
@@ -51,7 +51,7 @@ impl Window {
         let title = typed.question.title.clone();
         is_cancelled |= dialog(ui, &title, size::DIALOG, |ui| (is_chosen, is_cancelled) = typed.ui(ui));
         if !is_chosen && !is_cancelled {
-            return self.typed_path = Some(typed);
+            return self.dialogs.typed_path = Some(typed);
         }
         if is_chosen {
             (typed.then)(self, typed.place.value.0);

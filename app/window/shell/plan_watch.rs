@@ -42,15 +42,15 @@ impl PlanWatch {
 
 impl Window {
     fn own_path(&self) -> Option<&PathBuf> {
-        self.state.draft.file.path.as_ref().filter(|_| self.state.draft.footing == Footing::Own)
+        self.state.open.draft.file.path.as_ref().filter(|_| self.state.open.draft.footing == Footing::Own)
     }
 
     /// Call on every frame.
     pub(super) fn follow_plan_file(&mut self) {
-        if self.plan_watch.as_ref().map(|watch| &watch.path) != self.own_path() {
-            self.plan_watch = self.own_path().map(|path| PlanWatch::new(&self.ctx, path));
+        if self.plan_store.plan_watch.as_ref().map(|watch| &watch.path) != self.own_path() {
+            self.plan_store.plan_watch = self.own_path().map(|path| PlanWatch::new(&self.ctx, path));
         }
-        let watch = self.plan_watch.as_ref().filter(|_| self.saves_under_way == 0);
+        let watch = self.plan_store.plan_watch.as_ref().filter(|_| self.plan_store.saves_under_way == 0);
         if watch.is_some_and(|watch| watch.has_changed.swap(false, Ordering::Relaxed)) {
             self.read_plan_file(None);
         }
@@ -60,11 +60,11 @@ impl Window {
     pub(super) fn read_plan_file(&mut self, then: Option<Action>) {
         let Some(path) = self.own_path().cloned() else {
             if let Some(action) = then {
-                self.carry_out(action);
+                self.perform_now(action);
             }
             return;
         };
-        let known = self.state.draft.known_content.clone();
+        let known = self.state.open.draft.known_content.clone();
         self.later(move || {
             let content = read_content(&path);
             move |window: &mut Self| {
@@ -72,7 +72,7 @@ impl Window {
                     return;
                 }
                 // Our own save came in between.
-                if window.saves_under_way > 0 || window.state.draft.known_content != known {
+                if window.plan_store.saves_under_way > 0 || window.state.open.draft.known_content != known {
                     return window.read_plan_file(then);
                 }
                 window.take_content(content, then);
@@ -81,8 +81,8 @@ impl Window {
     }
 
     fn take_content(&mut self, content: Option<FileContent>, then: Option<Action>) {
-        let draft = &mut self.state.draft;
-        self.state.file_problem = content.clone().and_then(Result::err);
+        let draft = &mut self.state.open.draft;
+        self.state.open.file_problem = content.clone().and_then(Result::err);
         match content.filter(|content| draft.known_content.as_ref() != Some(content)) {
             None => {}
             Some(Ok(plan)) if !draft.has_unsaved_edits() || *plan == draft.file.plan => {
@@ -93,13 +93,13 @@ impl Window {
             // It may be half written. The form says so, and the question comes when the plan is used.
             Some(Err(_)) if then.is_none() => {}
             Some(content) => {
-                let asked = self.dialogs.extract_if(.., |open| matches!(open, OpenDialog::PlanChanged(..))).next();
+                let asked = self.dialogs.open.extract_if(.., |open| matches!(open, OpenDialog::PlanChanged(..))).next();
                 let waiting = if let Some(OpenDialog::PlanChanged(_, waiting)) = asked { waiting } else { None };
-                return self.show(OpenDialog::PlanChanged(content, then.or(waiting)));
+                return self.dialogs.show(OpenDialog::PlanChanged(content, then.or(waiting)));
             }
         }
         if let Some(action) = then {
-            self.carry_out(action);
+            self.perform_now(action);
         }
     }
 }

@@ -13,11 +13,12 @@ use rgp_capture_core::store::{PlanFile, Recent, history, private_plan};
 use rgp_capture_model::{Diagnostic, Remedy};
 
 use super::Window;
+use super::plan_watch::PlanWatch;
 use crate::demo;
 use crate::window::action::{Action, Tab};
 use crate::window::dialogs::OpenDialog;
 use crate::window::file_picker::{Pick, Question};
-use crate::window::state::{Draft, Footing, read_content};
+use crate::window::state::{Draft, DraftKeeper, Footing, OpenPlan, read_content};
 use crate::window::task::caught;
 use crate::window::theme::Tone;
 
@@ -30,10 +31,30 @@ pub(super) enum PlanVersion {
     AsRun,
 }
 
+/// How the plan in the form stands to the disk.
+#[derive(Default)]
+pub(super) struct PlanStore {
+    pub plan_watch: Option<PlanWatch>,
+    pub saves_under_way: usize,
+    pub keeper: Option<DraftKeeper>,
+    /// What the settings were last told is being worked on.
+    pub remembered: Option<Recent>,
+    /// Waits for the answer about unsaved edits.
+    pub opening: Option<Opening>,
+}
+
+impl PlanStore {
+    pub fn is_writing(&self) -> bool {
+        self.saves_under_way > 0 || self.keeper.as_ref().is_some_and(DraftKeeper::is_writing)
+    }
+}
+
 pub(super) struct Opening {
     draft: Draft,
     session: Option<Arc<Manifest>>,
     then: Option<Action>,
+    /// Is said once it has opened.
+    remark: Option<Diagnostic>,
 }
 
 impl Window {
@@ -59,7 +80,7 @@ impl Window {
 
     /// Shows the session that the plan in the form last had, if that is still there.
     fn find_last_session(&mut self) {
-        let path = self.state.draft.file.path.clone();
+        let path = self.state.open.draft.file.path.clone();
         let (home, settings) = (self.state.own_workbench.home.clone(), self.state.settings.clone());
         self.later(move || {
             let folder = match &path {
@@ -69,8 +90,9 @@ impl Window {
             let session = folder.and_then(|folder| load_session(&folder).ok());
             move |window: &mut Self| {
                 let state = &mut window.state;
-                let is_wanted = state.draft.file.path == path && state.draft.footing == Footing::Own;
-                if let Some(session) = session.filter(|_| is_wanted && state.session.is_none() && state.job.is_none()) {
+                let is_wanted = state.open.draft.file.path == path && state.open.draft.footing == Footing::Own;
+                if let Some(session) = session.filter(|_| is_wanted && state.session().is_none() && state.job.is_none())
+                {
                     state.resume_with(Arc::new(session));
                     window.offer_to_resume();
                 }
@@ -79,8 +101,8 @@ impl Window {
     }
 
     fn offer_to_resume(&mut self) {
-        let rows = &self.state.rows;
-        if rows.is_unfinished && self.state.draft.footing != Footing::Foreign {
+        let rows = self.state.rows();
+        if rows.is_unfinished && self.state.open.draft.footing != Footing::Foreign {
             let done = rows.slots - rows.outstanding;
             let text = format!("The last run ended with {done} of its {} captures done.", rows.slots);
             self.state.notify_of(Tone::Warning, &[Diagnostic::remark(text).with(Remedy::Rerun)]);
@@ -130,7 +152,10 @@ impl Window {
                 let name = path.file_name().unwrap_or_default().display();
                 let text =
                     format!("This is the plan as the session ran it. {name} has changed since, and stays as it is.");
-                window.state.notify_of(Tone::Plain, &[Diagnostic::remark(text)]);
+                match &mut window.plan_store.opening {
+                    Some(waiting) => waiting.remark = Some(Diagnostic::remark(text)),
+                    None => window.state.notify_of(Tone::Plain, &[Diagnostic::remark(text)]),
+                }
             }
         });
     }
@@ -145,8 +170,10 @@ impl Window {
     }
 
     pub(super) fn back_to_own_plan(&mut self) {
-        if self.state.return_to_own(&self.ctx) {
-            self.capture = Default::default();
+        if let Some(own) = self.state.set_aside.take() {
+            self.state.replace_plan(own);
+            self.state.look_again(&self.ctx);
+            self.tabs.capture = Default::default();
         }
     }
 
@@ -155,70 +182,75 @@ impl Window {
         if let Some(why) = Action::OpenPlan.why_not(&self.state) {
             return self.state.refuse(why);
         }
-        let own = self.state.set_aside.as_ref().unwrap_or(&self.state.draft);
+        let own = self.state.own_draft();
         let is_the_same = own.file == draft.file;
         let loses_edits = draft.footing == Footing::Own && own.has_unsaved_edits() && !is_the_same;
         // The session of an edited plan opens with the edits still counted as unsaved.
         let draft = if is_the_same && own.has_unsaved_edits() && session.is_some() { own.clone() } else { draft };
-        self.opening = Some(Opening { draft, session, then });
+        self.plan_store.opening = Some(Opening { draft, session, then, remark: None });
         if loses_edits {
             self.back_to_own_plan();
-            self.show(OpenDialog::Unsaved);
+            self.dialogs.show(OpenDialog::Unsaved);
         } else {
             self.finish_opening();
         }
     }
 
     pub(super) fn finish_opening(&mut self) {
-        let Some(Opening { draft, session, then }) = self.opening.take().filter(|_| self.state.job.is_none()) else {
+        let Some(Opening { draft, session, then, remark }) =
+            self.plan_store.opening.take().filter(|_| self.state.job.is_none())
+        else {
             return;
         };
         self.has_left_first_screen |= draft.footing == Footing::Own;
         let wants_last_session = session.is_none() && draft.file.path.is_some();
-        self.state.open(draft, session);
+        self.state.replace_plan(OpenPlan::new(draft, session));
+        if let Some(remark) = remark {
+            self.state.notify_of(Tone::Plain, &[remark]);
+        }
         if wants_last_session {
             self.find_last_session();
-        } else if then.is_none() && self.state.session.is_some() {
+        } else if then.is_none() && self.state.session().is_some() {
             self.offer_to_resume();
         }
-        self.capture = Default::default();
-        self.tab = Tab::Capture;
+        self.tabs.capture = Default::default();
+        self.tabs.open = Tab::Capture;
         self.actions.extend(then);
     }
 
     /// With no path, asks for one.
     pub(super) fn save_plan(&mut self, path: Option<PathBuf>) {
-        let mut file = self.state.draft.file.clone();
+        let mut file = self.state.open.draft.file.clone();
         // What waits to be opened goes ahead only if this very save works.
-        let opening = self.opening.take();
+        let opening = self.plan_store.opening.take();
         let Some(path) = path else {
             let suggested = file.folder.join(format!("{}.ron", slug(file.plan.title())));
             let question =
                 Question::new("Save the plan", Pick::NewFile).starting_at(suggested).of_kind("Plan", &["ron"]);
             return self.pick(question, |window, picked| {
-                if window.state.draft.footing == Footing::Own {
-                    window.opening = opening;
+                if window.state.open.draft.footing == Footing::Own {
+                    window.plan_store.opening = opening;
                     window.save_plan(Some(picked));
                 }
             });
         };
         let sent = file.clone();
-        self.saves_under_way += 1;
+        self.plan_store.saves_under_way += 1;
         self.later(move || {
             let written = caught(|| file.save_as(&path).map(|()| file)).and_then(|saved| Ok(saved?));
             move |window: &mut Self| {
-                window.saves_under_way -= 1;
+                window.plan_store.saves_under_way -= 1;
                 let written = match written {
                     Ok(written) => written,
                     Err(error) => return window.state.notify_of_error(&error),
                 };
-                let own = window.state.set_aside.as_mut().unwrap_or(&mut window.state.draft);
+                let own = &mut window.state.set_aside.as_mut().unwrap_or(&mut window.state.open).draft;
                 if own.file.path == sent.path {
                     own.mark_saved(&sent.plan, written);
                 }
                 window.state.remark = "The plan is saved.".to_owned();
                 window.remember_work();
-                window.opening = opening;
+                window.plan_store.opening = opening;
                 window.finish_opening();
             }
         });
@@ -227,13 +259,14 @@ impl Window {
     /// Notes the user's own plan and its session as soon as either changes, so that even a crash leads back to them.
     pub(super) fn remember_work(&mut self) {
         let state = &self.state;
-        let session = state.session.as_ref().map(|session| PathBuf::from(&session.session));
-        let latest = Recent { plan: state.draft.file.path.clone(), session };
+        let session = state.session().map(|session| PathBuf::from(&session.session));
+        let latest = Recent { plan: state.open.draft.file.path.clone(), session };
         // The blank form of a window that is starting says nothing.
-        let is_news = self.remembered.as_ref().map_or(latest != Recent::default(), |earlier| *earlier != latest);
-        let awaits_session = state.job.is_some() && state.session.is_none();
-        if is_news && !awaits_session && state.draft.footing == Footing::Own {
-            self.remembered = Some(latest.clone());
+        let is_news =
+            self.plan_store.remembered.as_ref().map_or(latest != Recent::default(), |earlier| *earlier != latest);
+        let awaits_session = state.job.is_some() && state.session().is_none();
+        if is_news && !awaits_session && state.open.draft.footing == Footing::Own {
+            self.plan_store.remembered = Some(latest.clone());
             self.change_settings(|settings| settings.remember(latest));
         }
     }

@@ -89,24 +89,24 @@ impl Window {
             Kind::Importable => self.import(vec![path]),
             Kind::Manifest => self.ask_replay(path),
             Kind::Catalogue => {
-                self.counters.open(&self.ctx, path);
-                self.tab = Tab::Counters;
+                self.tabs.counters.open(&self.ctx, path);
+                self.tabs.open = Tab::Counters;
             }
         }
     }
 
     /// Asks for a file, starting in the folder of the user's own plan.
     pub(super) fn file_question(&self, title: &'static str) -> Question {
-        let folder = self.state.set_aside.as_ref().unwrap_or(&self.state.draft).file.folder.clone();
+        let folder = self.state.own_draft().file.folder.clone();
         Question::new(title, Pick::File).starting_at(folder)
     }
 
     fn use_program(&mut self, program: &Path) {
-        if self.state.draft.footing != Footing::Own {
+        if self.state.open.draft.footing != Footing::Own {
             return self.state.refuse("Go back to your own plan before choosing a program");
         }
-        self.state.draft.file.plan.target.program = program.display().to_string();
-        self.tab = Tab::Capture;
+        self.state.open.draft.file.plan.target.program = program.display().to_string();
+        self.tabs.open = Tab::Capture;
     }
 
     pub(super) fn open_dispatches(&mut self, path: PathBuf) {
@@ -120,10 +120,11 @@ impl Window {
                     Ok(list) => {
                         window
                             .state
+                            .open
                             .listings
                             .add(Listing { source, run: None, list: Arc::new(list), complete: true }, true);
-                        window.state.findings.mark_stale();
-                        window.tab = Tab::Capture;
+                        window.state.open.findings.mark_stale();
+                        window.tabs.open = Tab::Capture;
                         window.has_left_first_screen = true;
                     }
                     Err(error) => window.state.notify(Tone::Bad, error.to_string()),

@@ -23,9 +23,10 @@ impl StatusBar {
     /// It speaks of the session on screen: with the History tab open, that is the `listed` one, if there is one.
     pub fn ui(&mut self, ui: &mut Ui, state: &State, listed: Option<Option<Arc<Manifest>>>, actions: &mut Vec<Action>) {
         let Some(listed) = listed else {
-            let open = state.session.as_deref().zip(state.measured().map(|measured| &measured.standing));
+            let open =
+                state.session().map(|session| &**session).zip(state.measured().map(|measured| &measured.standing));
             // An imported session was measured elsewhere, whatever this machine's tool is.
-            let imported = state.session.as_ref().filter(|session| session.origin == Origin::Imported);
+            let imported = state.session().filter(|session| session.origin == Origin::Imported);
             return bar_ui(
                 ui,
                 state,
@@ -99,7 +100,7 @@ fn doing(state: &State) -> String {
         Some(job) if job.is_stopping => "Stopping…".to_owned(),
         Some(LiveJob { waiting: Some(_), machine: Some(machine), .. }) => format!("Waiting for {machine}"),
         Some(job) => match job.purpose {
-            Purpose::Capture => match state.activity.as_ref().map(|activity| (activity.kind, &activity.name)) {
+            Purpose::Capture => match state.run.activity.as_ref().map(|activity| (activity.kind, &activity.name)) {
                 Some((ActivityKind::Preparation(kind), name)) if job.expected_end.is_none() => {
                     format!("{}: {name}", kind.title())
                 }
@@ -111,7 +112,7 @@ fn doing(state: &State) -> String {
             },
             Purpose::Listing => "Listing dispatches. Stop keeps what has been seen".to_owned(),
             Purpose::Trial => "Trying instruction tracing with counters".to_owned(),
-            Purpose::Errand => "Running".to_owned(),
+            Purpose::Survey | Purpose::Errand => "Running".to_owned(),
         },
         None if !state.transfers.is_empty() => "Working".to_owned(),
         None => "Ready".to_owned(),

@@ -20,7 +20,7 @@ impl Window {
 
     pub(super) fn take_settings(&mut self, settings: Settings) {
         self.state.settings = settings;
-        self.state.preview.mark_stale();
+        self.state.open.preview.mark_stale();
         self.apply_theme();
     }
 
@@ -87,7 +87,7 @@ impl Window {
     /// As `--suite` does. It is never saved, so that no later window simulates by surprise.
     fn use_simulator(&mut self, folder: PathBuf) {
         self.state.own_workbench.suite = Some(folder);
-        self.state.preview.mark_stale();
+        self.state.open.preview.mark_stale();
         self.state.notices.clear();
         self.state.notify(
             Tone::Warning,
@@ -108,7 +108,7 @@ impl Window {
         };
         self.try_later(find, |window, (is_simulated, folder)| {
             if is_simulated {
-                window.state.draft.file.plan.tool.get_or_insert(Tool::Rocprof);
+                window.state.open.draft.file.plan.tool.get_or_insert(Tool::Rocprof);
                 return window.use_simulator(folder);
             }
             window.state.own_workbench.suite = None;

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use egui::Context;
 
 use rgp_capture_core::runner::Preview;
-use rgp_capture_core::store::{Fingerprints, private_plan};
-use rgp_capture_model::{Manifest, Survey};
+use rgp_capture_model::Survey;
 
-use super::{Findings, Footing, Measured, State};
+use super::{Findings, Footing, State};
 use crate::window::task::Task;
 
 impl State {
@@ -44,27 +43,22 @@ impl State {
 
     pub(super) fn derive(&mut self, ctx: &Context) {
         let (workbench, tool, is_remote) = (self.workbench(), self.tool(), self.is_remote());
-        let measure = || {
-            let session = self.session.clone();
-            move || session.as_deref().map(Measured::of)
-        };
-        self.rows_revision += u64::from(self.measured.update(ctx, measure));
-
-        let have_changed = self.findings.update(ctx, || {
+        self.open.sheet.measure(ctx);
+        let have_changed = self.open.findings.update(ctx, || {
             let (mut plan, listings, session) =
-                (self.draft.file.plan.clone(), self.listings.clone(), self.session.clone());
+                (self.open.draft.file.plan.clone(), self.open.listings.clone(), self.open.sheet.session.clone());
             plan.tool = Some(tool);
             move || Arc::new(Findings::of(&plan, &listings, session.as_deref()))
         });
         if have_changed {
-            self.preview.mark_stale();
+            self.open.preview.mark_stale();
         }
-        self.preview.update(ctx, || {
+        self.open.preview.update(ctx, || {
             let (file, settings, findings) =
-                (self.draft.file.clone(), self.settings.clone(), Arc::clone(&self.findings.value));
+                (self.open.draft.file.clone(), self.settings.clone(), Arc::clone(&self.open.findings.value));
             // A path in someone else's plan may name a server, which must not be visited unasked.
-            let is_foreign = self.draft.footing == Footing::Foreign;
-            let hashes = Arc::clone(&self.hashes);
+            let is_foreign = self.open.draft.footing == Footing::Foreign;
+            let hashes = Arc::clone(&self.open.hashes);
             move || {
                 if is_foreign {
                     Preview::default()
@@ -77,22 +71,6 @@ impl State {
                 }
             }
         });
-        self.outdated.update(ctx, || {
-            let session = self.session.clone().filter(|_| self.draft.footing != Footing::Foreign && self.job.is_none());
-            let (file, hashes) = (self.draft.file.clone(), Arc::clone(&self.hashes));
-            move || {
-                let mut marked = Manifest::clone(session.as_ref()?);
-                let salt = private_plan(marked.session.as_ref()).ok().flatten().and_then(|private| private.salt);
-                marked.follow_names(&file.plan.masked());
-                Fingerprints::new(&file, salt, &mut hashes.lock()).mark_outdated(&mut marked);
-                session.zip(Some(marked))
-            }
-        });
-        if let Some((before, marked)) = self.outdated.value.take()
-            && self.session.as_ref().is_some_and(|now| Arc::ptr_eq(now, &before) && **now != marked)
-        {
-            self.session = Some(Arc::new(marked));
-            self.follow_session();
-        }
+        self.open.mark_outdated(ctx, self.job.is_none());
     }
 }

@@ -24,6 +24,8 @@ pub enum Purpose {
     Trial,
     /// The working tree against other code.
     Gate,
+    /// A test of another machine, which has no logs.
+    Survey,
     Errand,
 }
 
@@ -64,6 +66,7 @@ impl LiveJob {
             Job::ListDispatches { plan, .. } => (Purpose::Listing, Some(plan)),
             Job::VerifyCombined { plan, .. } => (Purpose::Trial, Some(plan)),
             Job::Gate { .. } | Job::SettleEdit { .. } => (Purpose::Gate, None),
+            Job::Survey => (Purpose::Survey, None),
             _ => (Purpose::Errand, None),
         };
         let threshold = if let Job::Gate { threshold_percent, .. } = job { Some(threshold_percent) } else { None };

@@ -66,7 +66,7 @@ impl State {
 
     /// `None` for the demo, which brings its own simulator.
     pub fn tested_host(&self) -> Option<&Tested> {
-        self.machines.tested(self.host()?).filter(|_| !matches!(self.draft.footing, Footing::Demo { .. }))
+        self.machines.tested(self.host()?).filter(|_| !matches!(self.open.draft.footing, Footing::Demo { .. }))
     }
 
     /// Another machine is most likely a Linux one, until a test finds only the panel ready there.
@@ -83,8 +83,8 @@ impl State {
     pub fn choose_machine(&mut self, name: Option<String>) {
         self.machines.chosen = name;
         self.machines.jobs = None;
-        self.listings = Default::default();
-        self.findings.mark_stale();
+        self.open.listings = Default::default();
+        self.open.findings.mark_stale();
         self.survey_again();
     }
 }

@@ -2,9 +2,7 @@
 
 use std::collections::HashMap;
 
-use rgp_capture_model::{Capture, CaptureResult, Manifest, Mode, Status, identical_variants};
-
-use super::draft::{Draft, Footing};
+use rgp_capture_model::{Capture, CaptureResult, ExpandedPlan, Manifest, Mode, Status, identical_variants};
 
 /// One variant.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -69,8 +67,7 @@ fn is_unfinished(result: &CaptureResult) -> bool {
         && (result.status == Status::Cancelled || result.status == Status::Pending && !has_lost_a_trace)
 }
 
-fn planned_rows(draft: &Draft, session: Option<&Manifest>) -> Vec<Row> {
-    let plan = &draft.file.plan;
+fn planned_rows(plan: &ExpandedPlan, session: Option<&Manifest>, is_record: bool) -> Vec<Row> {
     let (variants, masked) = (plan.expanded(), plan.masked().expanded().to_vec());
     let groups = identical_variants(variants, |variant| variant.program.clone());
     let twins: HashMap<_, _> = groups.iter().flat_map(|names| names.iter().zip(names.iter().cycle().skip(1))).collect();
@@ -85,14 +82,14 @@ fn planned_rows(draft: &Draft, session: Option<&Manifest>) -> Vec<Row> {
             source: variant.source,
             slots: plan.modes.iter().map(slot).collect(),
             is_retired: false,
-            twin: twins.get(&variant.name).filter(|_| draft.footing != Footing::Foreign).map(|twin| (*twin).clone()),
+            twin: twins.get(&variant.name).filter(|_| !is_record).map(|twin| (*twin).clone()),
         }
     });
     rows.collect()
 }
 
 /// Gives each capture its slot, adding those that the plan does not have.
-fn add_captures(rows: &mut Vec<Row>, captures: &[Capture], is_foreign: bool) {
+fn add_captures(rows: &mut Vec<Row>, captures: &[Capture], is_record: bool) {
     let recorded = rows.iter().enumerate().filter_map(|(at, row)| Some((row.recorded.clone()?, at)));
     let mut by_record: HashMap<String, usize> = recorded.collect();
     for (at, capture) in captures.iter().enumerate() {
@@ -102,15 +99,15 @@ fn add_captures(rows: &mut Vec<Row>, captures: &[Capture], is_foreign: bool) {
         } else if !capture.attempts.is_empty() || capture.extra && known.is_some() {
             let row = *by_record.entry(capture.variant.clone()).or_insert_with(|| {
                 let variant = capture.variant.clone();
-                rows.push(Row { recorded: Some(variant.clone()), variant, is_retired: !is_foreign, ..Row::default() });
+                rows.push(Row { recorded: Some(variant.clone()), variant, is_retired: !is_record, ..Row::default() });
                 rows.len() - 1
             });
             let row = &mut rows[row];
-            let is_retired = row.is_retired || !capture.extra && !is_foreign;
+            let is_retired = row.is_retired || !capture.extra && !is_record;
             row.slots.push(Slot { variant: row.variant.clone(), mode: capture.mode, capture: Some(at), is_retired });
         }
     }
-    if is_foreign {
+    if is_record {
         for row in rows.iter_mut() {
             row.slots.retain(|slot| slot.capture.is_some());
         }
@@ -119,10 +116,11 @@ fn add_captures(rows: &mut Vec<Row>, captures: &[Capture], is_foreign: bool) {
 }
 
 impl Rows {
-    pub fn of(draft: &Draft, session: Option<&Manifest>) -> Self {
+    /// With `is_record`, the plan is not one to run, and only what the session holds has a row.
+    pub fn of(plan: &ExpandedPlan, session: Option<&Manifest>, is_record: bool) -> Self {
         let captures = session.map_or(&[][..], |session| &session.captures);
-        let mut all = planned_rows(draft, session);
-        add_captures(&mut all, captures, draft.footing == Footing::Foreign);
+        let mut all = planned_rows(plan, session, is_record);
+        add_captures(&mut all, captures, is_record);
 
         let slots = || all.iter().flat_map(|row| &row.slots);
         let places = all.iter().enumerate().flat_map(|(at, row)| row.slots.iter().map(move |slot| (slot.capture, at)));
@@ -150,7 +148,9 @@ impl Rows {
         self.captured = results.iter().filter(|result| result.readable().next().is_some()).count();
         self.has_news = slots().any(|slot| slot.is_retired)
             || self.all.iter().any(|row| row.twin.is_some())
-            || results.iter().any(|result| !result.capture.attempts.is_empty() && !result.is_plain());
+            || results
+                .iter()
+                .any(|result| !result.capture.attempts.is_empty() && !result.is_plain() && !result.has_figures_only());
         self.has_links = self.has_news || session.is_some_and(|session| !session.simulated && session.holds_rgp());
     }
 

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use rgp_capture_core::runner::ActivityKind;
+use rgp_capture_core::runner::{Activity, ActivityKind};
 use rgp_capture_core::store::file_in;
 use rgp_capture_model::{Attempt, Capture, Mode, Status};
 
-use super::{Row, Slot, State};
+use super::{Gated, Row, Slot, State};
+use crate::window::task::Task;
 
 /// Whose logs are on show.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -20,6 +21,23 @@ pub enum Shown {
     Preparation(usize),
 }
 
+/// What the latest job has left on show. The next job, or another plan, replaces it whole.
+#[derive(Default)]
+pub struct RunOnShow {
+    /// The program that is running, or ran last.
+    pub activity: Option<Activity>,
+    pub shown: Shown,
+    /// The logs keep their share of the Capture tab, however long the table is.
+    pub wants_logs: bool,
+    /// The job did not run to its end.
+    pub was_stopped: bool,
+    /// How the job came out, if it timed the working tree against other code.
+    pub gated: Option<Gated>,
+    /// `gated` has yet to be shown.
+    pub has_new_verdict: bool,
+    pub(super) gating: Task<Gated>,
+}
+
 impl Shown {
     pub fn slot(slot: &Slot) -> Self {
         Self::Capture { variant: slot.variant.clone(), mode: slot.mode, attempt: None }
@@ -30,24 +48,24 @@ impl State {
     pub(super) fn show_what_needs_attention(&mut self) {
         let has_failed =
             |slot: &&Slot| self.capture_of(slot).is_some_and(|capture| capture.result().status == Status::Failed);
-        let mut slots = self.rows.all.iter().flat_map(|row| &row.slots).filter(|slot| !slot.is_retired);
-        self.shown = slots.find(has_failed).map_or(Shown::Latest, Shown::slot);
-        self.wants_logs = self.shown != Shown::Latest;
+        let mut slots = self.rows().all.iter().flat_map(|row| &row.slots).filter(|slot| !slot.is_retired);
+        self.run.shown = slots.find(has_failed).map_or(Shown::Latest, Shown::slot);
+        self.run.wants_logs = self.run.shown != Shown::Latest;
     }
 
     /// The place in the session's captures of the attempt that is running, or ran last.
     pub fn latest_capture(&self) -> Option<usize> {
-        let activity = self.activity.as_ref()?;
+        let activity = self.run.activity.as_ref()?;
         let ActivityKind::Attempt { capture, .. } = activity.kind else {
             return None;
         };
-        let session = self.session.as_ref()?;
+        let session = self.session()?;
         let is_ours = activity.target.log.path.starts_with(&session.session);
         is_ours.then_some(capture)
     }
 
     pub fn capture_of(&self, slot: &Slot) -> Option<&Capture> {
-        self.session.as_ref()?.captures.get(slot.capture?)
+        self.open.sheet.capture_of(slot)
     }
 
     /// The slot's attempt at the `wanted` place, or else the one that explains its status.
@@ -59,20 +77,20 @@ impl State {
 
     /// Where a file that the session's record names is.
     pub fn session_file(&self, recorded: Option<&String>) -> Option<PathBuf> {
-        file_in(Path::new(&self.session.as_ref()?.session), recorded?)
+        file_in(Path::new(&self.session()?.session), recorded?)
     }
 
     /// The row, by its place, and the slot whose logs are on show.
-    fn selection(&self) -> Option<(usize, Option<&Slot>)> {
+    pub fn selection(&self) -> Option<(usize, Option<&Slot>)> {
         let of_row = |at: usize, mode: Option<Mode>| {
-            let row: &Row = self.rows.all.get(at)?;
+            let row: &Row = self.rows().all.get(at)?;
             Some((at, mode.and_then(|mode| row.slot(mode)).or(row.slots.first())))
         };
-        let named = |variant: &str, mode| of_row(self.rows.position(variant)?, mode);
-        let found = match (&self.shown, &self.activity, self.latest_capture()) {
+        let named = |variant: &str, mode| of_row(self.rows().position(variant)?, mode);
+        let found = match (&self.run.shown, &self.run.activity, self.latest_capture()) {
             (Shown::Capture { variant, mode, .. }, ..) => named(variant, Some(*mode)),
-            (Shown::Preparation(at), ..) => named(&self.session.as_ref()?.preparations.get(*at)?.variant, None),
-            (Shown::Latest, _, Some(capture)) => self.rows.holding(capture).map(|(row, slot)| (row, Some(slot))),
+            (Shown::Preparation(at), ..) => named(&self.session()?.preparations.get(*at)?.variant, None),
+            (Shown::Latest, _, Some(capture)) => self.rows().holding(capture).map(|(row, slot)| (row, Some(slot))),
             (Shown::Latest, Some(activity), None) => return named(&activity.name, None),
             (Shown::Latest, None, None) => None,
         };
@@ -89,7 +107,7 @@ impl State {
 
     /// Its places in the session's captures and in that capture's attempts.
     pub fn shown_attempt(&self) -> Option<(usize, usize)> {
-        let wanted = match self.shown {
+        let wanted = match self.run.shown {
             Shown::Capture { attempt, .. } => attempt,
             Shown::Latest | Shown::Preparation(_) => None,
         };

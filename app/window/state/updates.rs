@@ -18,7 +18,7 @@ impl State {
             Update::Warning(warning) if warning.offers(Remedy::CaptureOutdated) => {}
             Update::Warning(warning) => {
                 let is_in_header = self.survey.as_ref().is_some_and(|survey| survey.warnings.contains(&warning));
-                if !is_in_header && !self.preview.value.remarks.contains(&warning.text) {
+                if !is_in_header && !self.open.preview.value.remarks.contains(&warning.text) {
                     self.notify_of(Tone::Warning, &[warning]);
                 }
             }
@@ -29,24 +29,26 @@ impl State {
                 }
             }
             Update::Started(activity) => {
-                self.activity = Some(*activity);
+                self.run.activity = Some(*activity);
                 self.remark.clear();
             }
             Update::Dispatches { variant, list, complete } => {
                 let Some(job) = &self.job else { return };
                 let is_asked_for = job.purpose == Purpose::Listing;
-                self.listings
+                self.open
+                    .listings
                     .add(Listing { source: variant.clone(), run: job.variant(&variant), list, complete }, is_asked_for);
-                self.findings.mark_stale();
+                self.open.findings.mark_stale();
             }
             Update::Finished(ending) => self.finish(ctx, ending),
             Update::Verdict(at) => {
                 // A good trace answers the picker's doubt whether the target lasts.
-                if matches!(&self.findings.value.spot, Some(Ok(spot)) if spot.cautions.iter().any(|caution| caution.offers(Remedy::Handshake)))
+                if matches!(&self.open.findings.value.spot, Some(Ok(spot)) if spot.cautions.iter().any(|caution| caution.offers(Remedy::Handshake)))
                 {
-                    self.findings.mark_stale();
+                    self.open.findings.mark_stale();
                 }
-                let attempt = self.session.as_ref().and_then(|session| session.captures.get(at)?.attempts.last());
+                let attempt =
+                    self.open.sheet.session.as_ref().and_then(|session| session.captures.get(at)?.attempts.last());
                 if let Some(job) =
                     self.job.as_mut().filter(|_| attempt.is_some_and(|attempt| attempt.cause().is_some()))
                 {
@@ -70,37 +72,40 @@ impl State {
         let Some(LiveJob { purpose, gate, waiting, replaced_session, .. }) = self.job.take() else {
             return;
         };
-        if self.session.is_none() && replaced_session.is_some() {
-            self.set_session(replaced_session);
+        if self.session().is_none() && replaced_session.is_some() {
+            self.open.set_session(replaced_session);
         }
         let has_succeeded = matches!(ending, Ok(Ending::Succeeded));
-        self.wants_logs = self.activity.is_some() && (!has_succeeded || purpose == Purpose::Errand);
+        self.run.wants_logs |=
+            purpose != Purpose::Survey && self.run.activity.is_some() && (!has_succeeded || purpose == Purpose::Errand);
         // What was said on the way to another machine no longer holds.
-        if waiting.is_some() && (!has_succeeded || self.machines.testing.is_some()) {
+        if waiting.is_some() && (!has_succeeded || purpose == Purpose::Survey) {
             self.remark.clear();
         }
         if gate.0.is_some() && !matches!(ending, Ok(Ending::Failed)) {
-            self.activity = None;
+            self.run.activity = None;
         }
         if let ((Some(manifest), threshold), Ok(Ending::Succeeded | Ending::Failed)) = (gate, &ending) {
-            self.gating.start_urgent(ctx, move || Gated::of(&manifest, threshold));
+            self.run.gating.start_urgent(ctx, move || Gated::of(&manifest, threshold));
         }
         self.machines.question = None;
         if let Err(error) = &ending {
             self.machines.record(Tested { failure: Some(error.to_string()), ..Tested::default() });
         }
         self.machines.testing = None;
-        self.outdated.mark_stale();
-        self.findings.mark_stale();
+        self.open.outdated.mark_stale();
+        self.open.findings.mark_stale();
         self.end_notices(Life::Moment);
-        self.was_stopped = matches!(ending, Ok(Ending::Interrupted));
+        self.run.was_stopped = matches!(ending, Ok(Ending::Interrupted));
         match (ending, purpose) {
             (Err(error), _) => self.notify_of(Tone::Bad, &error.diagnostics()),
             (Ok(Ending::Succeeded), Purpose::Trial) => {
                 let remark = std::mem::take(&mut self.remark);
                 self.notify(Tone::Good, remark);
             }
-            (Ok(Ending::Failed), Purpose::Capture) if self.shown == Shown::Latest => self.show_what_needs_attention(),
+            (Ok(Ending::Failed), Purpose::Capture) if self.run.shown == Shown::Latest => {
+                self.show_what_needs_attention()
+            }
             (Ok(_), _) => {}
         }
         if self.survey.as_ref().is_some_and(|survey| survey.system.gpus.is_empty()) {

@@ -260,6 +260,11 @@ impl<'a> CaptureResult<'a> {
             && self.verified.iter().all(|attempt| is_gone(attempt) && attempt.measurement().is_some())
     }
 
+    /// The status for a reader, to whom a capture without its trace is not pending.
+    pub fn status_word(&self) -> &'static str {
+        if self.has_figures_only() { "figures only" } else { self.status.id() }
+    }
+
     /// Captured, current, and with nothing to be said against it.
     pub fn is_plain(&self) -> bool {
         let capture = self.capture;
@@ -272,7 +277,7 @@ impl<'a> CaptureResult<'a> {
 
     /// The status, its cause and the marks: `failed, stalled, data from an earlier attempt`.
     pub fn describe(&self) -> String {
-        let start = [self.status.id().to_owned()].into_iter().chain(self.failure().map(Failure::cause_id));
+        let start = [self.status_word().to_owned()].into_iter().chain(self.failure().map(Failure::cause_id));
         let passes = self.capture.passes.len();
         let has_all = passes > 1 && self.readable().count() == self.capture.runs().count();
         start

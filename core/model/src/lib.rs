@@ -87,5 +87,5 @@ pub use self::trace::{
     Container, Defect, Extent, Kernel, SIMULATED_CHUNK, TraceReport, TracedLaunch, product, workgroups,
 };
 pub use self::unit::Unit;
-pub use self::variants::{BuildId, Expanded, IMPLIED_VARIANT, MAX_VARIANTS, identical_variants};
+pub use self::variants::{BuildId, Expanded, IMPLIED_VARIANT, MAX_VARIANTS, identical_variants, placeholders_in};
 pub use self::work_change::WorkChange;

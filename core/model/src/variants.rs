@@ -142,10 +142,8 @@ impl Plan {
         let shared = [(&self.target.args, &self.target.env)];
         let settings = shared.into_iter().chain(self.variants.iter().map(|variant| (&variant.args, &variant.env)));
         let texts = settings.flat_map(|(args, env)| args.iter().chain(env.values()));
-        let keys = texts.flat_map(|text| text.split('{').skip(1)).filter_map(|rest| Some(rest.split_once('}')?.0));
-        let is_word =
-            |key: &str| key.starts_with(char::is_alphabetic) && key.chars().all(|c| c.is_alphanumeric() || c == '_');
-        keys.filter(|key| is_word(key) && !self.sweep.contains_key(*key)).map(String::from).collect()
+        let keys = texts.flat_map(|text| placeholders_in(text));
+        keys.filter(|key| !self.sweep.contains_key(*key)).map(String::from).collect()
     }
 
     fn expand_one(&self, source: Option<usize>, variant: &Variant, combination: &Combination) -> Expanded {
@@ -212,6 +210,13 @@ fn fill(text: &str, combination: &Combination) -> String {
         filled.extend(known.unwrap_or(["{", piece]));
     }
     filled
+}
+
+/// The word of each `{word}` in `text`. A shell's `${NAME}` is none.
+pub fn placeholders_in(text: &str) -> impl Iterator<Item = &str> {
+    let starts = text.match_indices('{').filter(|(at, _)| !text[..*at].ends_with('$'));
+    let words = starts.filter_map(|(at, _)| Some(text[at + 1..].split_once('}')?.0));
+    words.filter(|word| word.starts_with(char::is_alphabetic) && word.chars().all(|c| c.is_alphanumeric() || c == '_'))
 }
 
 /// Groups of variants that would run the very same thing. `program_of` says what a variant's

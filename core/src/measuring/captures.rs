@@ -33,7 +33,7 @@ impl<'a> Captures<'a> {
                 Some(failure) => Some(format!("{} ({})", result.status.id(), failure.cause_id())),
                 // Its marks say what became of the data that it had, such as that the trace is gone.
                 None if !result.verified.is_empty() && !result.marks().is_empty() => None,
-                None => (result.status != Status::Captured).then(|| result.status.id().to_owned()),
+                None => (result.status != Status::Captured).then(|| result.status_word().to_owned()),
             };
             for mark in status.into_iter().chain(result.marks()) {
                 modes.entry(mark).or_default().push(result.capture.mode.id());

@@ -1,4 +1,4 @@
-//! Requests that bring sessions and traces in, or send them out.
+//! Actions that bring sessions and traces in, or send them out.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use rgp_capture_core::store::UserCommand;
 use rgp_capture_model::Manifest;
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Request {
+pub enum ExchangeAction {
     /// With the format to start on, and the one capture to start with.
     AskExport(Arc<Manifest>, Option<Format>, Option<usize>),
     /// With the places of the chosen captures. Without a file, it goes to the clipboard.
@@ -36,7 +36,7 @@ pub enum Request {
     RunCommand(UserCommand, Trace),
 }
 
-impl Request {
+impl ExchangeAction {
     /// `busy` is the reason while a job is running.
     pub(super) fn why_not(&self, busy: Option<&'static str>) -> Option<&'static str> {
         match self {

@@ -6,7 +6,8 @@ use rgp_capture_model::{Capture, PreparationKind, Stage, Status};
 
 use rgp_capture_core::tools::{Awaiting, Dump};
 
-use crate::window::state::{LiveJob, Purpose, Row, Slot, State};
+use super::Source;
+use crate::window::state::{LiveJob, Purpose, Row, Slot};
 use crate::window::theme::{Tone, size};
 use crate::window::widgets::{Text, progress_bar, status};
 
@@ -21,12 +22,17 @@ pub struct Progress<'a> {
 }
 
 impl<'a> Progress<'a> {
-    pub fn of(state: &'a State, slot: &Slot) -> Self {
-        if let Some(live) = state.job.as_ref().and_then(|job| Self::live(state, job, slot)) {
+    pub fn of(source: &'a Source, slot: &Slot) -> Self {
+        if let Some(live) = source.job.and_then(|job| Self::live(source, job, slot)) {
             return live;
         }
-        let capture = state.capture_of(slot);
-        let (mut tone, mut text) = capture.map_or_else(|| (Tone::Muted, "Not captured yet".to_owned()), verdict);
+        let capture = source.sheet.capture_of(slot);
+        let (mut tone, mut text) = capture.map_or_else(|| (Tone::Muted, "Not captured yet".to_owned()), status_of);
+        // Until it has a verdict, an attempt is on disk as interrupted.
+        let latest = capture.and_then(|capture| capture.attempts.last());
+        if source.is_running_elsewhere && latest.is_some_and(|latest| latest.finished.is_none()) {
+            return Self { tone: Tone::Active, text: "Running".to_owned(), dump: None, is_in_hand: true };
+        }
         if slot.is_retired && capture.is_some_and(|capture| !capture.retired) {
             tone = Tone::Warning;
             text += ", no longer in the plan";
@@ -35,8 +41,8 @@ impl<'a> Progress<'a> {
     }
 
     /// That of the slot which most needs a look, with that slot. Of good ones it is the one with most in its trace.
-    pub fn of_row(state: &'a State, row: &'a Row) -> Option<(&'a Slot, Self)> {
-        let mut all: Vec<_> = row.slots.iter().map(|slot| (slot, Self::of(state, slot))).collect();
+    pub fn of_row(source: &'a Source, row: &'a Row) -> Option<(&'a Slot, Self)> {
+        let mut all: Vec<_> = row.slots.iter().map(|slot| (slot, Self::of(source, slot))).collect();
         let is_unanimous = all.windows(2).all(|pair| pair[0].1.text == pair[1].1.text);
         all.sort_by_key(|(slot, progress)| {
             let urgency = [Tone::Active, Tone::Bad, Tone::Warning, Tone::Muted, Tone::Good];
@@ -44,7 +50,7 @@ impl<'a> Progress<'a> {
             (urgency.iter().position(|tone| *tone == progress.tone), has_less)
         });
         let (slot, mut chief) = all.into_iter().next()?;
-        let left_out = state.measured().and_then(|measured| measured.variant(row)?.left_out.as_ref());
+        let left_out = source.sheet.variant(row).and_then(|variant| variant.left_out.as_ref());
         match (chief.tone, &row.twin, left_out) {
             (Tone::Good | Tone::Muted, Some(twin), _) if !chief.is_in_hand => chief.warn(format!("Same as {twin}")),
             (Tone::Good, _, Some(reason)) => chief.warn(format!("Not ranked: {reason}")),
@@ -61,13 +67,13 @@ impl<'a> Progress<'a> {
         self.text = text;
     }
 
-    fn live(state: &'a State, job: &'a LiveJob, slot: &Slot) -> Option<Self> {
+    fn live(source: &'a Source, job: &'a LiveJob, slot: &Slot) -> Option<Self> {
         let says = |tone, text: &str| Self { tone, text: text.to_owned(), dump: None, is_in_hand: true };
-        if job.purpose == Purpose::Capture && state.session.is_none() {
+        if job.purpose == Purpose::Capture && source.sheet.session.is_none() {
             return Some(says(Tone::Muted, "Waiting"));
         }
         let at = slot.capture.filter(|at| job.will_take(*at))?;
-        let activity = state.activity.as_ref().filter(|activity| activity.name == slot.variant && !job.has_verdict);
+        let activity = source.activity.filter(|activity| activity.name == slot.variant && !job.has_verdict);
         Some(match activity.map(|activity| activity.kind) {
             Some(ActivityKind::Preparation(PreparationKind::Build)) => says(Tone::Active, "Building"),
             Some(ActivityKind::Preparation(PreparationKind::Check)) => says(Tone::Active, "Checking"),
@@ -109,7 +115,7 @@ fn capitalised(mut text: String) -> String {
     text
 }
 
-pub fn verdict(capture: &Capture) -> (Tone, String) {
+fn status_of(capture: &Capture) -> (Tone, String) {
     let result = capture.result();
     let (tone, start) = match (result.status, result.failure()) {
         _ if capture.attempts.is_empty() => return (Tone::Muted, "Not captured yet".to_owned()),

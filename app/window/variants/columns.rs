@@ -5,7 +5,8 @@ use std::cmp::Ordering;
 use rgp_capture_core::report::{Column as Figure, VariantReport};
 use rgp_capture_model::{Mode, short_name};
 
-use crate::window::state::{Row, State};
+use super::Source;
+use crate::window::state::Row;
 use crate::window::widgets::Column;
 
 /// About the width of a character, which spares measuring every row.
@@ -32,8 +33,8 @@ pub enum Fact {
 }
 
 /// The columns that fit, from left to right.
-pub fn facts(state: &State, width: f32) -> Vec<Fact> {
-    let (plan, measured) = (&state.draft.file.plan, state.measured());
+pub fn facts(source: &Source, width: f32) -> Vec<Fact> {
+    let (plan, measured) = (source.plan, source.sheet.measured());
     let figures = measured.iter().flat_map(|measured| &measured.report.columns).cloned();
     let (time, figures): (Vec<_>, Vec<_>) = figures.partition(Figure::is_time);
     let figures: Vec<Fact> = figures.into_iter().map(Fact::Figure).collect();
@@ -46,7 +47,7 @@ pub fn facts(state: &State, width: f32) -> Vec<Fact> {
     let mut facts = vec![Fact::Variant];
     facts.extend(has_differences.then_some(Fact::DiffersBy));
     facts.extend(keys.iter().cloned());
-    facts.extend(state.rows.modes.iter().copied().map(Fact::Mark));
+    facts.extend(source.sheet.rows.modes.iter().copied().map(Fact::Mark));
     facts.extend(time.into_iter().map(Fact::Figure));
     facts.extend(measured.filter(|measured| measured.before_heading.is_some()).map(|_| Fact::Before));
     facts.extend(measured.filter(|measured| measured.has_earlier_results).map(|_| Fact::Change));
@@ -54,14 +55,14 @@ pub fn facts(state: &State, width: f32) -> Vec<Fact> {
     facts.extend(measured.filter(|measured| measured.has_repeats).map(|_| Fact::Runs));
     facts.extend(figures.iter().cloned());
     facts.extend(measured.filter(|measured| measured.has_unlike_kernels).map(|_| Fact::Kernel));
-    facts.extend([Fact::Status].into_iter().chain(state.rows.has_links.then_some(Fact::Link)).chain([Fact::Menu]));
+    facts.extend([Fact::Status].into_iter().chain(source.has_links.then_some(Fact::Link)).chain([Fact::Menu]));
 
     // The least needed first. The Results tab has every figure.
     let (chief, lesser) = figures.split_at(figures.len().min(2));
     let others = [Fact::DiffersBy, Fact::Runs];
     let last = [Fact::Kernel, Fact::Link, Fact::Before];
     for optional in lesser.iter().rev().chain(&others).chain(chief.iter().rev()).chain(keys.iter().rev()).chain(&last) {
-        let columns: Vec<Column> = facts.iter().map(|fact| fact.column(state, width)).collect();
+        let columns: Vec<Column> = facts.iter().map(|fact| fact.column(source, width)).collect();
         if Column::least_row_width(columns.iter()) <= width {
             break;
         }
@@ -71,30 +72,30 @@ pub fn facts(state: &State, width: f32) -> Vec<Fact> {
 }
 
 impl Fact {
-    pub fn column<'a>(&'a self, state: &'a State, table_width: f32) -> Column<'a> {
+    pub fn column<'a>(&'a self, source: &'a Source, table_width: f32) -> Column<'a> {
         // With room for the arrow of a sorted column.
         let titled = |title: &'a str, least: f32| {
             Column::fixed(title, (title.chars().count() as f32 * 6.2 + 12.0).clamp(least, 170.0)).sortable()
         };
         match self {
             Self::Variant => {
-                let width = (state.rows.longest_name as f32 * LETTER).min(table_width * 0.2).max(60.0);
+                let width = (source.sheet.rows.longest_name as f32 * LETTER).min(table_width * 0.2).max(60.0);
                 Column::flexible("Variant", width, 0.08).sortable()
             }
             Self::DiffersBy => Column::flexible("Differs by", 84.0, 1.0),
             Self::Key(key) => {
-                let values = state.draft.file.plan.sweep.get(key).into_iter().flatten();
+                let values = source.plan.sweep.get(key).into_iter().flatten();
                 titled(key, (values.map(String::len).max().unwrap_or(0) as f32 * LETTER + 2.0).clamp(28.0, 120.0))
             }
             Self::Mark(mode) => Column::fixed(mode.title(), mode.title().len() as f32 * 5.6 + 9.0),
             Self::Figure(figure) => titled(&figure.heading, 58.0).right(),
             Self::Verdict => titled(
-                state.measured().and_then(|variant| variant.verdict_heading.as_deref()).unwrap_or_default(),
+                source.sheet.measured().and_then(|variant| variant.verdict_heading.as_deref()).unwrap_or_default(),
                 124.0,
             )
             .indented(),
             Self::Before => titled(
-                state.measured().and_then(|measured| measured.before_heading.as_deref()).unwrap_or_default(),
+                source.sheet.measured().and_then(|measured| measured.before_heading.as_deref()).unwrap_or_default(),
                 58.0,
             )
             .right(),
@@ -102,8 +103,8 @@ impl Fact {
             Self::Runs => titled("Runs", 0.0).right(),
             Self::Kernel => Column::flexible("Kernel", 110.0, 1.0).indented(),
             Self::Status => {
-                let (least, weight) = match state.rows.outstanding {
-                    _ if state.rows.has_news || state.job.is_some() => (190.0, 3.0),
+                let (least, weight) = match source.sheet.rows.outstanding {
+                    _ if source.sheet.rows.has_news || source.job.is_some() => (190.0, 3.0),
                     0 => (80.0, 0.5),
                     _ => (124.0, 1.0),
                 };
@@ -122,11 +123,14 @@ impl Fact {
             (Self::Key(key), _) => {
                 row.swept.iter().find(|swept| swept.0 == *key).map(|swept| swept.1.clone()).unwrap_or_default()
             }
-            (Self::Figure(figure), Some(it)) => figure.cell(&it.figures),
-            (Self::Before, Some(it)) => it.before_text(),
-            (Self::Verdict, Some(it)) => it.verdict_text(),
-            (Self::Runs, Some(it)) if it.runs > 0 => it.runs.to_string(),
-            (Self::Kernel, Some(it)) => it.kernel.as_ref().map(|name| short_name(name, 40)).unwrap_or_default(),
+            (Self::Figure(figure), Some(variant)) => figure.cell(&variant.figures),
+            (Self::Before, Some(variant)) => variant.before_text(),
+            (Self::Change, Some(variant)) => variant.change_text(),
+            (Self::Verdict, Some(variant)) => variant.verdict_text(),
+            (Self::Runs, Some(variant)) if variant.runs > 0 => variant.runs.to_string(),
+            (Self::Kernel, Some(variant)) => {
+                variant.kernel.as_ref().map(|name| short_name(name, 40)).unwrap_or_default()
+            }
             _ => String::new(),
         }
     }

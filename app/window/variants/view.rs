@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use egui::Modifiers;
 
+use super::Source;
 use super::columns::Fact;
-use crate::window::state::{Row, State};
+use crate::window::state::Row;
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Arrangement {
@@ -19,7 +20,7 @@ pub struct View {
     pub wanted: Arrangement,
     /// With the revision of the rows that were arranged.
     arranged: Option<(u64, Arrangement)>,
-    /// Places in the state's rows, from top to bottom.
+    /// Places in the sheet's rows, from top to bottom.
     pub order: Vec<usize>,
     /// The line of each row, unless the filter hides it.
     lines: Vec<Option<usize>>,
@@ -43,18 +44,18 @@ fn passes(row: &Row, filter: &str) -> bool {
 
 impl View {
     /// Costs nothing while the rows and what is wanted stay the same.
-    pub fn arrange(&mut self, state: &State) {
+    pub fn arrange(&mut self, source: &Source) {
         if self
             .arranged
             .as_ref()
-            .is_some_and(|(revision, arrangement)| *revision == state.rows_revision && *arrangement == self.wanted)
+            .is_some_and(|(revision, arrangement)| *revision == source.sheet.revision && *arrangement == self.wanted)
         {
             return;
         }
-        let rows = &state.rows.all;
+        let rows = &source.sheet.rows.all;
         self.order = (0..rows.len()).filter(|at| passes(&rows[*at], &self.wanted.filter)).collect();
         if let Some((fact, descending)) = &self.wanted.sort {
-            let key = |row| fact.sort_key(row, state.measured().and_then(|measured| measured.variant(row)));
+            let key = |row| fact.sort_key(row, source.sheet.variant(row));
             let keys: Vec<_> = rows.iter().map(key).collect();
             self.order.sort_by(|a, b| match (&keys[*a], &keys[*b]) {
                 (Some(a), Some(b)) if *descending => b.order(a),
@@ -67,8 +68,8 @@ impl View {
             self.lines[*row] = Some(line);
         }
         // What cannot be seen must not be captured along with the rest.
-        self.marked.retain(|name| state.rows.position(name).is_some_and(|row| self.lines[row].is_some()));
-        self.arranged = Some((state.rows_revision, self.wanted.clone()));
+        self.marked.retain(|name| source.sheet.rows.position(name).is_some_and(|row| self.lines[row].is_some()));
+        self.arranged = Some((source.sheet.revision, self.wanted.clone()));
     }
 
     /// Clicks on a title go through both directions, then back to the plan's order.
@@ -92,12 +93,12 @@ impl View {
         self.marked.len()
     }
 
-    pub fn marked<'a>(&self, state: &'a State) -> Vec<&'a Row> {
-        self.order.iter().map(|at| &state.rows.all[*at]).filter(|row| self.is_marked(row)).collect()
+    pub fn marked<'a>(&self, source: &'a Source) -> Vec<&'a Row> {
+        self.order.iter().map(|at| &source.sheet.rows.all[*at]).filter(|row| self.is_marked(row)).collect()
     }
 
-    pub fn mark_all(&mut self, state: &State) {
-        self.marked = self.order.iter().map(|at| state.rows.all[*at].variant.clone()).collect();
+    pub fn mark_all(&mut self, source: &Source) {
+        self.marked = self.order.iter().map(|at| source.sheet.rows.all[*at].variant.clone()).collect();
     }
 
     pub fn unmark(&mut self) {
@@ -105,11 +106,12 @@ impl View {
     }
 
     /// Follows a click or a key on `line`. Returns the row that the keyboard is then on.
-    pub fn pick<'a>(&mut self, state: &'a State, line: usize, modifiers: Modifiers) -> &'a Row {
-        let row_at = |line: usize| &state.rows.all[self.order[line]];
-        let current = state.selected_row().and_then(|row| self.line_of(row));
+    pub fn pick<'a>(&mut self, source: &'a Source, line: usize, modifiers: Modifiers) -> &'a Row {
+        let row_at = |line: usize| &source.sheet.rows.all[self.order[line]];
+        let current = source.selected_row().and_then(|row| self.line_of(row));
         let anchor = self.anchor.as_ref().filter(|_| !self.marked.is_empty());
-        let anchor = anchor.and_then(|name| self.line_of(state.rows.position(name)?)).or(current).unwrap_or(line);
+        let anchor =
+            anchor.and_then(|name| self.line_of(source.sheet.rows.position(name)?)).or(current).unwrap_or(line);
         let mut row = row_at(line);
         self.anchor = Some(row_at(if modifiers.shift { anchor } else { line }).variant.clone());
         if modifiers.shift {
@@ -118,7 +120,7 @@ impl View {
             self.marked.extend(current.map(|line| row_at(line).variant.clone()));
             if !self.marked.insert(row.variant.clone()) {
                 self.marked.remove(&row.variant);
-                row = self.marked(state).first().copied().unwrap_or(row);
+                row = self.marked(source).first().copied().unwrap_or(row);
             }
         }
         if self.marked.len() < 2 || !modifiers.shift && !modifiers.command {
