@@ -3,18 +3,18 @@
 use std::sync::Arc;
 
 use egui::{Ui, vec2};
-use rgp_capture_model::{DispatchList, KernelSummary};
+use rgp_capture_model::{DispatchList, KernelSummary, short_names};
 
 use rgp_capture_model::Extent;
 use rgp_capture_model::words::{counted, extent};
 
-use super::kernel_names::telling_names;
 use crate::window::state::Listing;
 use crate::window::theme::{Tone, colors, font, size};
 use crate::window::widgets::{Column, Sort, Table, Text, full_text_ui, menu_item, note};
 
 const NAME: usize = 0;
 const LAUNCHES: usize = 1;
+const LETTER_WIDTH: f32 = 7.2;
 /// A name of so few bytes needs no tooltip.
 const ALWAYS_FITS: usize = 12;
 
@@ -32,6 +32,8 @@ struct Arrangement {
     /// `None` is the order of first launch.
     sort: Option<Sort>,
     shows_runtime: bool,
+    /// How many characters of a name fit.
+    name_chars: usize,
     /// Its shapes are listed, and it or one of them is selected.
     chosen: Option<(usize, Option<Extent>)>,
 }
@@ -76,17 +78,26 @@ impl KernelList {
         chosen: Option<(usize, Option<Extent>)>,
     ) -> Option<(u64, Option<Extent>)> {
         let sort = self.sort;
+        let mut columns = vec![Column::flexible("Kernel", 0.0, 1.0), Column::fixed("Count", 46.0).right()];
+        let is_timed = listing.list.kernels().first().is_some_and(|kernel| kernel.total_ns.is_some());
+        columns.extend(is_timed.then(|| Column::fixed("Time", 38.0).right()));
+        let name_width = ui.available_width() - Column::least_row_width(columns.iter()) - size::PAD;
+        let name_chars = (name_width / LETTER_WIDTH) as usize;
         self.arrange(
             listing,
-            Arrangement { filter: self.filter.trim().to_lowercase(), sort, shows_runtime: self.shows_runtime, chosen },
+            Arrangement {
+                filter: self.filter.trim().to_lowercase(),
+                sort,
+                shows_runtime: self.shows_runtime,
+                name_chars,
+                chosen,
+            },
         );
         if self.lines.is_empty() {
             note(ui, Tone::Muted, "No kernel's name holds that text.");
             return None;
         }
         let list = &listing.list;
-        let mut columns = vec![Column::flexible("Kernel", 60.0, 1.0), Column::fixed("Count", 46.0).right()];
-        columns.extend(self.total_ns.map(|_| Column::fixed("Time", 38.0).right()));
         let columns: Vec<_> = columns.into_iter().map(Column::sortable).collect();
         let most_height = (ui.content_rect().height() * 0.24 / size::COMPACT_ROW).floor().max(4.0) * size::COMPACT_ROW;
         let table =
@@ -147,8 +158,8 @@ impl KernelList {
         }
         let keeps_cursor = earlier.is_some_and(|earlier| earlier.chosen == wanted.chosen);
         let kernels = listing.list.kernels();
-        if earlier.is_none() {
-            self.names = telling_names(kernels.iter().map(|kernel| kernel.name.as_str()));
+        if earlier.is_none_or(|earlier| earlier.name_chars != wanted.name_chars) {
+            self.names = short_names(kernels.iter().map(|kernel| kernel.name.as_str()), wanted.name_chars);
             let mut own = 0..;
             self.series = kernels.iter().map(|kernel| if kernel.internal { None } else { own.next() }).collect();
             self.total_ns = listing.list.total_ns().filter(|ns| *ns > 0);

@@ -3,7 +3,6 @@
 mod commands;
 mod form;
 mod kernel_list;
-mod kernel_names;
 mod logs;
 mod measure;
 mod modes;

@@ -52,12 +52,12 @@ struct Tabs {
 impl Tabs {
     fn is_busy(&self) -> bool {
         let is_loading = match self.open {
-            Tab::Capture => false,
+            Tab::Capture => self.capture.is_loading(),
             Tab::Results => self.results.is_loading(),
             Tab::History => self.history.is_loading(),
             Tab::Counters => self.counters.is_loading(),
         };
-        is_loading || self.capture.is_loading() || self.history.is_writing()
+        is_loading || self.history.is_writing()
     }
 }
 

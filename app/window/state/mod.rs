@@ -223,6 +223,7 @@ impl State {
     }
 
     pub fn test_host(&mut self, ctx: &Context, host: Host) {
+        self.end_notices(Life::Long);
         self.machines.testing = Some(host.clone());
         self.remark.clear();
         let machine = Some(host.name.clone());
