@@ -105,9 +105,9 @@ fn a_kernel_trace_is_imported_by_a_drop_and_picked_from_by_the_menu() {
     desk.click("Back to my plan");
 
     desk.list_dispatches_of(&place.path("kernel_trace.csv"));
-    assert!(!desk.shows("rocclr_fill"));
+    assert!(!desk.shows("__amd_rocclr"));
     desk.click("Kernel ▸ 1 runtime kernel");
-    desk.assert_shows("rocclr_fill");
+    desk.assert_shows("__amd_rocclr");
 
     desk.fill("Filter kernels", "MIX");
     assert!(!desk.shows("Kernel scale"));

@@ -105,7 +105,7 @@ fn a_new_name_and_baseline_reach_the_answer_and_exports_without_a_run() {
     desk.keys(Modifiers::NONE, Key::Enter);
     desk.assert_shows("large is fastest: ");
     desk.click("See why");
-    desk.assert_shows("large is fastest: tiny takes");
+    desk.assert_shows("as fast as tiny");
 
     let file = place.path("report.md");
     desk.click("Export");

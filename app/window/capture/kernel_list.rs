@@ -81,7 +81,7 @@ impl KernelList {
         let mut columns = vec![Column::flexible("Kernel", 0.0, 1.0), Column::fixed("Count", 46.0).right()];
         let is_timed = listing.list.kernels().first().is_some_and(|kernel| kernel.total_ns.is_some());
         columns.extend(is_timed.then(|| Column::fixed("Time", 38.0).right()));
-        let name_width = ui.available_width() - Column::least_row_width(columns.iter()) - size::PAD;
+        let name_width = ui.available_width() - Column::least_row_width(columns.iter()) - size::PAD - size::SCROLL_BAR;
         let name_chars = (name_width / LETTER_WIDTH) as usize;
         self.arrange(
             listing,
