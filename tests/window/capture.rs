@@ -38,10 +38,10 @@ fn one_click_runs_the_demo_and_another_makes_good_its_failure() {
     desk.click("What to do: tile-128, Timing");
     desk.assert_shows(&desk.session().captures[4].attempts[0].failure().unwrap().advice);
     desk.click("Close");
-    desk.click("Rerun failed (1)");
+    desk.click("Rerun (1)");
     assert_eq!(desk.statuses(), [Captured; 6]);
     assert_eq!(desk.session().captures[0].attempts, untouched);
-    assert_eq!(desk.why_disabled("Rerun failed").unwrap(), "Every capture has a good trace");
+    assert_eq!(desk.why_disabled("Rerun").unwrap(), "Every capture has a good trace");
 
     assert!(!desk.shows("simulated fault: ending early"));
     desk.click("Choose the run to show");
@@ -69,7 +69,7 @@ fn a_rerun_uses_the_plan_as_edited() {
     desk.fill("Variant name", "大きい");
     desk.fill("Variant arguments", "--tile 128");
     desk.click("Add");
-    desk.click("Rerun failed (2)");
+    desk.click("Rerun (2)");
     let session = desk.session();
     let rows: Vec<_> = session
         .captures
@@ -119,7 +119,7 @@ fn a_manual_capture_waits_for_its_button_then_offers_to_wait_for_the_target() {
     desk.wait_for("Waiting for the target to end");
     desk.click("End it now");
     assert_eq!(desk.statuses(), [Captured]);
-    assert!(!desk.state().was_stopped);
+    assert!(!desk.state().run.was_stopped);
 }
 
 #[test]
@@ -167,7 +167,7 @@ fn coming_back_to_the_capture_tab_shows_a_deleted_trace() {
     fs::remove_file(Path::new(&session.session).join(&session.captures[0].attempts[0].artifact().unwrap().path))
         .unwrap();
     desk.keys(Modifiers::COMMAND, Key::Num1);
-    desk.assert_shows("Capture the rest (1)");
+    desk.assert_shows("Rerun (1)");
 }
 
 #[test]
@@ -192,7 +192,7 @@ fn closing_during_a_run_asks_and_the_next_start_offers_to_resume() {
 
     let desk = place.open(Start::Nothing);
     desk.assert_shows("0 of its 2 captures done");
-    desk.assert_shows("Resume (2)");
+    desk.assert_shows("Rerun (2)");
     desk.assert_shows("⚠ Stopped");
     assert!(!desk.shows("✕ "), "{:#?}", desk.texts());
     assert!(desk.session().captures[0].attempts[0].target_exit.is_some());
@@ -203,8 +203,8 @@ fn a_capture_needs_no_frames() {
     let place = Place::new();
     let mut desk = place.open_plan(&[], &format!("{GEMM} modes: [Timing, Counters]"));
     desk.press("Capture all");
-    desk.wait_until("there is a session", |desk| desk.state().session.is_some());
-    let folder = desk.state().session.as_ref().unwrap().session.clone();
+    desk.wait_until("there is a session", |desk| desk.state().session().is_some());
+    let folder = desk.state().session().unwrap().session.clone();
     let began = std::time::Instant::now();
     while rgp_capture_core::store::is_in_use(Path::new(&folder)) {
         assert!(began.elapsed() < PATIENCE, "the session never ended");
@@ -219,7 +219,7 @@ fn one_click_verifies_instructions_with_counters() {
     let mut desk = place.open_plan(&[], &format!("{GEMM} modes: [Instruction, Counters]"));
     assert!(desk.why_disabled("Both in one trace").is_some());
     desk.click("Verify");
-    assert!(desk.state().session.is_none(), "the trial is not the user's session");
+    assert!(desk.state().session().is_none(), "the trial is not the user's session");
     desk.click("Both in one trace");
     desk.click("Capture all");
     let session = desk.session();
@@ -266,7 +266,7 @@ fn a_command_from_the_settings_gets_the_trace() {
     desk.click("More for default");
     assert!(desk.why_disabled("Open in RGP").is_some());
     desk.click("Look inside");
-    let log = fs::read_to_string(&desk.state().activity.as_ref().unwrap().target.log.path).unwrap();
+    let log = fs::read_to_string(&desk.state().run.activity.as_ref().unwrap().target.log.path).unwrap();
     assert!(log.contains(desk.session().captures[0].attempts[0].artifact().unwrap().sha256.as_ref().unwrap()), "{log}");
 }
 
@@ -310,7 +310,7 @@ fn advice_that_names_a_flag_comes_with_a_link() {
     let place = Place::new();
     let mut desk = place.open_plan(&[], &format!("{GEMM} modes: [InstructionWithCounters]"));
     desk.click("Capture all");
-    assert!(desk.state().session.is_none());
+    assert!(desk.state().session().is_none());
     desk.click("Run the trial");
     desk.click("Capture all");
     assert_eq!(desk.statuses(), [Captured]);

@@ -9,6 +9,7 @@ use egui::{Key, Modifiers, OutputCommand, ViewportCommand, ViewportEvent, Viewpo
 use egui_kittest::kittest::{NodeT, Queryable};
 use egui_kittest::{Harness, HarnessBuilder};
 use rgp_capture::demo;
+use rgp_capture::window::action::Action;
 use rgp_capture::window::state::State;
 use rgp_capture::window::{Start, Window};
 use rgp_capture_core::runner::Workbench;
@@ -108,7 +109,7 @@ impl Desk {
 
     /// As it is on disk.
     pub fn session(&self) -> Manifest {
-        read_session(Path::new(&self.state().session.as_ref().expect("a session").session)).unwrap()
+        read_session(Path::new(&self.state().session().expect("a session").session)).unwrap()
     }
 
     pub fn statuses(&self) -> Vec<Status> {
@@ -170,6 +171,16 @@ impl Desk {
             .query_all_by_label(name)
             .rfind(is_control)
             .unwrap_or_else(|| panic!("no {name:?} among {:#?}", self.texts()))
+    }
+
+    /// One of the header's.
+    pub fn tab<'a>(&'a self, name: &'a str) -> egui_kittest::Node<'a> {
+        self.harness.query_all_by_role_and_label(egui::Role::Tab, name).next().unwrap()
+    }
+
+    pub fn is_open(&self, tab: &str) -> bool {
+        let node = self.tab(tab).accesskit_node();
+        node.is_selected() == Some(true) || node.toggled() == Some(egui::accesskit::Toggled::True)
     }
 
     /// Clicks, and does not wait for what that starts.
@@ -258,6 +269,12 @@ impl Desk {
         self.settle();
     }
 
+    /// As File does once the system's picker has answered.
+    pub fn list_dispatches_of(&mut self, path: &Path) {
+        self.harness.state_mut().queue(Action::ListDispatchesOf(path.to_owned()));
+        self.settle();
+    }
+
     /// The variant table's rows, from the top.
     pub fn rows(&self) -> Vec<String> {
         let rows = self.harness.query_all_by_role(egui::Role::Row).filter_map(|row| row.accesskit_node().label());
@@ -265,6 +282,6 @@ impl Desk {
     }
 
     pub fn plan(&self) -> &Plan {
-        &self.state().draft.file.plan
+        &self.state().open.draft.file.plan
     }
 }

@@ -79,7 +79,7 @@ fn a_dropped_manifest_waits_for_what_is_masked_or_missing() {
     assert!(desk.has_focus("Program for simulated-gemm"), "the new review interrupted the typing");
     desk.click("Run these commands");
     assert_eq!(desk.session().tally(), "1 captured");
-    assert_eq!(desk.state().draft.file.plan.variants[0].env["MY_TOKEN"], "sesame-2");
+    assert_eq!(desk.state().open.draft.file.plan.variants[0].env["MY_TOKEN"], "sesame-2");
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn bare_traces_are_not_called_comparable() {
     }
     desk.drop_file(&place.path("traces"));
     desk.assert_shows("traces · 20");
-    assert_eq!((desk.session().origin, desk.state().rows.captured), (Origin::Imported, 2));
+    assert_eq!((desk.session().origin, desk.state().rows().captured), (Origin::Imported, 2));
     assert!(!desk.shows("Captures are comparable"));
 }
 
@@ -179,4 +179,50 @@ fn no_session_takes_the_place_of_one_that_has_gone() {
     desk.wait_for("No session is selected");
     desk.keys(Modifiers::NONE, Key::Delete);
     assert!(!desk.shows("to the trash?"));
+}
+
+#[test]
+fn load_plan_gives_the_plan_as_it_ran_and_leaves_the_file_alone() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&["--tile", "32"], "tool: Rocprof");
+    desk.click("Capture all");
+    desk.fill("Arguments", "--tile 64");
+    desk.keys(Modifiers::COMMAND, Key::S);
+    desk.click("History");
+    desk.click("Load plan");
+    assert_eq!(desk.plan().target.args, ["--tile", "32"]);
+    assert_eq!(desk.state().open.draft.file.path, None, "a save must not replace the newer plan");
+    desk.assert_shows("plan.ron has changed since");
+    desk.assert_shows("default, Timing: Captured");
+}
+
+#[test]
+fn a_session_without_its_traces_is_not_called_pending() {
+    let place = Place::new();
+    let mut desk =
+        place.open_plan(&["--tile", "{tile}"], r#"dispatch: Kernel(name: "gemm"), sweep: {"tile": ["32", "64"]}"#);
+    desk.click("Capture all");
+    let session = desk.session();
+    for attempt in session.captures.iter().flat_map(|capture| &capture.attempts) {
+        fs::remove_file(Path::new(&session.session).join(&attempt.artifact().unwrap().path)).unwrap();
+    }
+    desk.click("Capture");
+    for text in ["2 with figures only", "tile-32, Timing: Figures only", "Rerun (2)"] {
+        desk.assert_shows(text);
+    }
+    desk.keys(Modifiers::COMMAND, Key::E);
+    assert!(!desk.shows("pending") && !desk.shows("Unfinished"), "{:#?}", desk.texts());
+}
+
+#[test]
+fn each_format_of_export_has_a_file_name_of_its_own() {
+    let place = Place::new();
+    let mut desk = place.open_plan(&[], r#"name: "one", tool: Rocprof"#);
+    desk.click("Capture all");
+    desk.keys(Modifiers::COMMAND, Key::E);
+    for (format, ending) in [("JSON", "-one.json"), ("Benchmark", "-one-benchmark.json"), ("CSV", "-one.csv")] {
+        desk.click(format);
+        let file = desk.control("File to write").value().unwrap();
+        assert!(file.ends_with(ending), "{file}");
+    }
 }

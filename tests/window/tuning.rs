@@ -20,7 +20,7 @@ fn the_form_has_a_field_for_each_setting_of_the_loop() {
     ] {
         desk.click(fold);
     }
-    assert!(!desk.state().draft.has_unsaved_edits(), "looking is no edit");
+    assert!(!desk.state().open.draft.has_unsaved_edits(), "looking is no edit");
     for name in ["Only one rank", "Fix the clocks", "Add printed figure", "Baseline", "tile-64"] {
         desk.click(name);
     }
@@ -64,6 +64,17 @@ fn a_failed_build_shows_its_log_and_fails_its_row_alone() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_failed_builds_row_has_the_compilers_error() {
+    let place = Place::new();
+    let output = "hipcc -O3 gemm.hip\n/src/gemm.hip:12:5: error: no member named 'z'\nmake: *** [gemm] Error 1\n";
+    std::fs::write(place.path("output"), output).unwrap();
+    let mut desk = place.open_plan(&[], r#"build: ["sh", "-c", "cat output; exit 2"]"#);
+    desk.click("Capture all");
+    desk.assert_shows("default, Timing: Its build failed: gemm.hip:12:5: error: no member named 'z'");
+}
+
+#[test]
 fn one_click_settles_an_undecided_ratio() {
     let place = Place::new();
     let mut desk = place.open_plan(&["--tile", "{tile}"], r#"tool: Rocprof, sweep: {"tile": ["32", "64"]}"#);
@@ -94,7 +105,7 @@ fn a_new_name_and_baseline_reach_the_answer_and_exports_without_a_run() {
     desk.keys(Modifiers::NONE, Key::Enter);
     desk.assert_shows("large is fastest: ");
     desk.click("See why");
-    desk.assert_shows("large is fastest: tiny takes");
+    desk.assert_shows("as fast as tiny");
 
     let file = place.path("report.md");
     desk.click("Export");

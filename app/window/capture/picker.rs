@@ -43,8 +43,8 @@ fn kind_of(selector: &Selector) -> usize {
 impl Picker {
     pub fn ui(&mut self, ui: &mut Ui, state: &mut State, actions: &mut Vec<Action>) {
         section_heading(ui, "Dispatch");
-        self.kind_ui(ui, &mut state.draft.file.plan.dispatch);
-        let (listing, findings) = (state.listings.shown.clone(), state.findings.value.clone());
+        self.kind_ui(ui, &mut state.open.draft.file.plan.dispatch);
+        let (listing, findings) = (state.open.listings.shown.clone(), state.open.findings.value.clone());
         let filter_ui = |ui: &mut Ui| {
             let field = ui.add_enabled_ui(listing.is_some(), |ui| {
                 Field::new("Filter kernels", &mut self.kernels.filter).hint("Filter kernels").show(ui)
@@ -52,21 +52,18 @@ impl Picker {
             field.response.on_disabled_hover_text("List the dispatches first");
         };
         split_row(ui, size::CONTROL, filter_ui, |ui| {
-            let is_next_step = listing.is_none() && state.draft.lacks_dispatch();
+            let is_next_step = listing.is_none() && state.open.draft.lacks_dispatch();
             let button = if is_next_step { Button::primary("List dispatches") } else { Button::new("List dispatches") };
             Action::ListDispatches.button(ui, button.hint("Runs the target once, with no capture"), state, actions);
         });
 
-        let selector = &mut state.draft.file.plan.dispatch;
+        let selector = &mut state.open.draft.file.plan.dispatch;
         match &listing {
             Some(listing) => self.listing_ui(ui, listing, &findings, selector),
             None if *selector == Selector::Auto => {}
             None => {
-                note(
-                    ui,
-                    Tone::Muted,
-                    "List the program's kernels to pick one, or drop a HIP runtime log or kernel-trace CSV here.",
-                );
+                note(ui, Tone::Muted, "List the program's kernels to pick one.");
+                actions.extend(link(ui, "Or read them from a log or CSV…").then_some(Action::OpenDispatchFile));
             }
         }
         let spot = findings.spot.as_ref().and_then(|spot| spot.as_ref().ok());
@@ -75,7 +72,7 @@ impl Picker {
             .zip(spot)
             .and_then(|(listing, spot)| launches_to_choose_from(&listing.list, spot.kernel, selector));
         fields_ui(ui, selector, launches);
-        measure_ui(ui, &mut state.draft.file.plan, &findings.loops);
+        measure_ui(ui, &mut state.open.draft.file.plan, &findings.loops);
         if let Some(listing) = &listing {
             spot_ui(ui, listing, &findings, state, actions);
             matches_ui(ui, &findings, state, actions);
@@ -116,7 +113,7 @@ impl Picker {
         if let Some((first_index, grid)) = self.kernels.ui(ui, listing, chosen)
             && let Some(position) = list.position_of(first_index)
         {
-            pick(selector, list, position, grid);
+            pick(selector, list, warm_launch(list, position, grid), grid);
         }
         let describe = |position| {
             let launch = list.launch(position)?;
@@ -137,6 +134,17 @@ impl Picker {
 
 fn grid_of(selector: &Selector) -> Option<Extent> {
     if let Selector::Kernel { grid, .. } = selector { *grid } else { None }
+}
+
+/// The launch that a click on a kernel takes. Its `first` loads the code and finds the caches cold, so this is its
+/// second, unless that ends the run: the panel needs a launch to follow.
+fn warm_launch(list: &DispatchList, first: usize, grid: Option<Extent>) -> usize {
+    let kernel = list.launch(first).map(|launch| launch.kernel);
+    let is_alike = |position: &usize| {
+        list.launch(*position)
+            .is_some_and(|launch| Some(launch.kernel) == kernel && (grid.is_none() || launch.grid == grid))
+    };
+    (first + 1..list.len().saturating_sub(1)).find(is_alike).unwrap_or(first)
 }
 
 /// Points the selector at a launch, in whichever way its kind can.
@@ -290,10 +298,12 @@ fn matches_ui(ui: &mut Ui, findings: &Findings, state: &State, actions: &mut Vec
                     let kernel = short_name(spot.aim.kernel.as_deref().unwrap_or_default(), 80);
                     match spot.cautions.first() {
                         None => (Tone::Muted, format!("✓ {variant}: dispatch {index}, {kernel}")),
-                        Some(it) if spot.is_last && it.offers(Remedy::Handshake) => {
-                            (Tone::Bad, format!("✕ {variant}: dispatch {index} is its last. {}", it.text))
+                        Some(caution) if spot.is_last && caution.offers(Remedy::Handshake) => {
+                            (Tone::Bad, format!("✕ {variant}: dispatch {index} is its last. {}", caution.text))
                         }
-                        Some(it) => (Tone::Warning, format!("⚠ {variant}: dispatch {index}, {kernel}. {}", it.text)),
+                        Some(caution) => {
+                            (Tone::Warning, format!("⚠ {variant}: dispatch {index}, {kernel}. {}", caution.text))
+                        }
                     }
                 }
                 Err(reason) => (Tone::Bad, format!("✕ {variant}: {reason}")),

@@ -8,7 +8,7 @@ use rgp_capture_core::export::{Format, private_facts};
 use rgp_capture_core::process::resolve;
 use rgp_capture_model::{Manifest, unquote};
 
-use crate::window::action::{Action, Request};
+use crate::window::action::{Action, ExchangeAction};
 use crate::window::exchange::FORMATS;
 use crate::window::state::State;
 use crate::window::task::Derived;
@@ -52,11 +52,16 @@ impl ExportForm {
     /// Returns whether it was cancelled.
     pub fn ui(&mut self, ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool {
         let before = self.file.clone();
+        let format_before = self.format;
         dialog_body(ui, |ui| {
             if choice(ui, &mut self.format, &FORMATS.map(|(format, label, _)| (format, label))) {
                 self.private.mark_stale();
-                self.file =
-                    Path::new(unquote(&self.file)).with_extension(self.format.extension()).display().to_string();
+                let file = Path::new(unquote(&self.file));
+                let file = match file.ends_with(format_before.suggested_name(&self.session)) {
+                    true => file.with_file_name(self.format.suggested_name(&self.session)),
+                    false => file.with_extension(self.format.extension()),
+                };
+                self.file = file.display().to_string();
             }
             note(
                 ui,
@@ -108,7 +113,7 @@ impl ExportForm {
                 .auto_shrink([false, true]);
             area.show_rows(ui, size::COMPACT_ROW, self.chosen.len(), |ui, rows| {
                 for (capture, is_chosen) in self.session.captures[rows.clone()].iter().zip(&mut self.chosen[rows]) {
-                    ui.checkbox(is_chosen, format!("{:.200} ({})", capture.title(), capture.result().status.id()));
+                    ui.checkbox(is_chosen, format!("{:.200} ({})", capture.title(), capture.result().status_word()));
                 }
             });
         });
@@ -116,7 +121,7 @@ impl ExportForm {
 
     fn buttons_ui(&self, ui: &mut Ui, state: &State, actions: &mut Vec<Action>) -> bool {
         let captures: Vec<usize> = (0..self.chosen.len()).filter(|&at| self.chosen[at]).collect();
-        let request = |file| Request::Export {
+        let request = |file| ExchangeAction::Export {
             session: self.session.clone(),
             captures: captures.clone(),
             format: self.format,

@@ -9,7 +9,7 @@ use rgp_capture_model::Attempt;
 use rgp_capture_model::words::local_time;
 use rgp_capture_model::{Capture, Manifest};
 
-use crate::window::action::{Action, Request};
+use crate::window::action::{Action, ExchangeAction};
 use crate::window::capture::Logs;
 use crate::window::dialogs::record_ui;
 use crate::window::exchange;
@@ -46,10 +46,11 @@ impl AttemptView {
     ) {
         let Some(attempt) = self.chosen.and_then(|at| capture.attempts.get(at)).or(capture.result().explaining())
         else {
-            return empty_state(ui, "Not captured yet", "Rerun the session to capture it.", |_| ());
+            return empty_state(ui, "Not captured yet", "Rerun captures it.", |_| ());
         };
         let is_under_way = is_running && attempt.finished.is_none();
-        let has_logs = attempt.logs.target.is_some() && !is_under_way;
+        // A running job has its own logs beneath.
+        let has_logs = attempt.logs.target.is_some() && !is_under_way && state.job.is_none();
         let trace = Trace::of_attempt(session, attempt);
         let (chosen, shows_record) = (&mut self.chosen, &mut self.shows_record);
         let left = |ui: &mut Ui| {
@@ -67,7 +68,7 @@ impl AttemptView {
                     exchange::handoff_menu_ui(ui, trace, state, actions)
                 });
                 if trace.unfit_for_rgp().is_none() {
-                    Request::OpenInRgp(trace.clone()).button(ui, Button::link("Open in RGP"), state, actions);
+                    ExchangeAction::OpenInRgp(trace.clone()).button(ui, Button::link("Open in RGP"), state, actions);
                 }
             }
             for (label, is_record) in [("Record", true), ("Logs", false)].into_iter().filter(|_| has_logs) {

@@ -9,9 +9,10 @@ use rgp_capture_core::handoff::Trace;
 use rgp_capture_core::measuring::{Profiles, complete};
 use rgp_capture_core::report::{Options, Report, Roofline, VariantReport};
 use rgp_capture_core::store::history::Labels;
-use rgp_capture_model::{ArtifactKind, Manifest};
+use rgp_capture_model::{ArtifactKind, Manifest, Origin};
 
 use super::page::Page;
+use crate::window::state::Measured;
 use crate::window::task::Task;
 use rgp_capture_core::document::Plot;
 
@@ -23,7 +24,8 @@ pub struct Loaded {
     pub exported: Arc<Manifest>,
     /// The one that the user gave it, or else the plan's.
     pub name: String,
-    pub report: Report,
+    /// The state's own, until the files have been read.
+    pub report: Arc<Report>,
     /// Why the chosen kernel or baseline could not be used.
     pub refusal: Option<String>,
     pub chart: Option<Plot>,
@@ -38,11 +40,11 @@ pub struct Loaded {
 
 impl Loaded {
     fn new(number: u64, wanted: Wanted, mut profiles: Profiles) -> Self {
-        let Wanted { session, options, reads_files } = wanted;
+        let Wanted { session, stored, options, reads_files } = wanted;
         let (report, refusal) = match reads_files.then(|| Report::with_files(&session, &mut profiles, &options)) {
-            Some(Ok(report)) => (report, None),
-            Some(Err(error)) => (Report::of(&session), Some(error.to_string())),
-            None => (Report::of(&session), None),
+            Some(Ok(report)) => (Arc::new(report), None),
+            Some(Err(error)) => (stored, Some(error.to_string())),
+            None => (stored, None),
         };
         let trace = |capture| Trace::of_capture(&session, capture).ok().filter(|trace| trace.kind == ArtifactKind::Rgp);
         let traces =
@@ -80,6 +82,16 @@ impl Loaded {
         self.traces.get(&variant.name)
     }
 
+    /// The page that has most to say. An import of one program has nothing to rank.
+    pub(super) fn fullest_page(&self) -> Page {
+        match &self.report.variants[..] {
+            _ if self.session.origin != Origin::Imported => Page::Ranking,
+            [only] if !only.instructions.is_empty() => Page::Isa,
+            [_] if self.report.kernels.len() > 1 && self.report.speed_of_light.is_none() => Page::Kernels,
+            _ => Page::Ranking,
+        }
+    }
+
     pub(super) fn offers(&self, page: Page) -> bool {
         match page {
             Page::Ranking | Page::Trend | Page::Notes => true,
@@ -95,6 +107,8 @@ impl Loaded {
 #[derive(Clone)]
 struct Wanted {
     session: Arc<Manifest>,
+    /// The report of its stored figures.
+    stored: Arc<Report>,
     options: Options,
     reads_files: bool,
 }
@@ -118,12 +132,15 @@ impl Loader {
         self.loaded.clone()
     }
 
-    pub fn update(&mut self, ctx: &Context, session: &Arc<Manifest>, options: &Options, is_capturing: bool) {
+    pub fn update(&mut self, ctx: &Context, measured: &Measured, options: &Options, is_capturing: bool) {
+        let session = &measured.session;
         if let Some(loaded) = self.working.take() {
             self.loaded = Some(Arc::new(loaded));
         }
         // The stored figures give the answer at once, and take no processor from a run that is being timed.
-        let reads_files = self.loaded.is_some() && !is_capturing || *options != Options::default();
+        // An import's first page depends on what its files hold.
+        let reads_files = (self.loaded.is_some() || session.origin == Origin::Imported) && !is_capturing
+            || *options != Options::default();
         let is_asked = self.asked.as_mut().is_some_and(|asked| {
             // The session is read again whenever the tab opens, and is then mostly the same.
             if !is_capturing && !Arc::ptr_eq(&asked.session, session) && asked.session == *session {
@@ -135,7 +152,12 @@ impl Loader {
         if is_asked || self.is_behind {
             return;
         }
-        let wanted = Wanted { session: Arc::clone(session), options: options.clone(), reads_files };
+        let wanted = Wanted {
+            session: Arc::clone(session),
+            stored: Arc::clone(&measured.report),
+            options: options.clone(),
+            reads_files,
+        };
         self.asked = Some(wanted.clone());
         let number = self.loaded.as_ref().map_or(1, |loaded| loaded.number + 1);
         let profiles = self.loaded.as_ref().map(|loaded| loaded.profiles.clone()).unwrap_or_default();

@@ -6,7 +6,8 @@ use egui::{Sense, Ui};
 use rgp_capture_model::Tool;
 use rgp_capture_model::words::counted;
 
-use crate::window::action::{Action, Dialog, Request, Tab};
+use crate::window::action::{Action, Dialog, ExchangeAction, Tab};
+use crate::window::capture::usual_sidebar_width;
 use crate::window::state::{Footing, State};
 use crate::window::theme::{Tone, font, size};
 use crate::window::widgets::{Button, Text, chip, chip_width, menu, split_row, tab, text_width};
@@ -16,34 +17,29 @@ const TABS: [(Tab, &str); 4] =
 const MENUS_WIDTH: f32 = 150.0;
 const SETTINGS_WIDTH: f32 = 76.0;
 
-pub fn header_ui(ui: &mut Ui, state: &State, open: Tab, sidebar_width: f32, actions: &mut Vec<Action>) {
+pub fn header_ui(ui: &mut Ui, state: &State, open: Tab, actions: &mut Vec<Action>) {
     let mut more_actions = Vec::new();
-    let is_offered = |this: Tab| this != Tab::Results || this == open || state.session.is_some();
-    let tabs = TABS.into_iter().filter(|(this, _)| is_offered(*this));
+    // The tabs' place depends on the window's width alone. Where there is little room, the GPU's chip gives way: the
+    // tool's opens the same dialog.
+    let tabs_start = usual_sidebar_width(ui);
     let tabs_width: f32 =
-        tabs.clone().map(|(_, label)| text_width(ui, label, font::body()) + size::MARGIN + size::TIGHT).sum();
-    let latest_start = |chips: &[(Tone, String)]| {
-        let chips_width: f32 = chips.iter().map(|(tone, text)| chip_width(ui, *tone, text) + size::GAP).sum();
-        ui.max_rect().right() - SETTINGS_WIDTH - chips_width - tabs_width - size::MARGIN
-    };
-    // The tabs line up with the sidebar's edge where there is room. Where there is little, the GPU's chip gives way:
-    // the suite's opens the same dialog.
+        TABS.iter().map(|(_, label)| text_width(ui, label, font::body()) + size::MARGIN + size::TIGHT).sum();
     let mut chips = chips(state);
-    if latest_start(&chips) < size::SIDEBAR {
+    let chips_width: f32 = chips.iter().map(|(tone, text)| chip_width(ui, *tone, text) + size::GAP).sum();
+    if tabs_start + tabs_width + size::MARGIN + chips_width + SETTINGS_WIDTH > ui.max_rect().right() {
         chips.retain(|(tone, _)| *tone != Tone::Plain);
     }
-    let tabs_start = sidebar_width.min(latest_start(&chips));
     let left = |ui: &mut Ui| {
-        let edited = if state.draft.has_unsaved_edits() { "• " } else { "" };
-        let title = format!("{edited}{}", state.draft.file.title());
+        let edited = if state.open.draft.has_unsaved_edits() { "• " } else { "" };
+        let title = format!("{edited}{}", state.open.draft.file.title());
         let title = Text::strong(&title).most_width(tabs_start - MENUS_WIDTH - size::MARGIN).show(ui);
-        if let Some(path) = &state.draft.file.path {
+        if let Some(path) = &state.open.draft.file.path {
             title.on_hover_text(path.display().to_string());
         }
         menus_ui(ui, state, actions);
         ui.add_space((tabs_start + size::GAP - ui.cursor().left()).max(0.0));
         ui.spacing_mut().item_spacing.x = size::TIGHT;
-        for (this, label) in tabs {
+        for (this, label) in TABS {
             let action = Action::ShowTab(this);
             let keys = action.keys(ui).unwrap_or_default();
             if tab(ui, label, this == open).on_hover_text(keys).clicked() {
@@ -73,7 +69,7 @@ pub fn header_ui(ui: &mut Ui, state: &State, open: Tab, sidebar_width: f32, acti
 fn menus_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
     let recent = state.settings.recent.iter().filter_map(|recent| recent.plan.as_ref());
     let recent: Vec<_> = recent
-        .filter(|plan| Some(*plan) != state.draft.file.path.as_ref())
+        .filter(|plan| Some(*plan) != state.open.draft.file.path.as_ref())
         .map(|path| (path_end(path), path))
         .collect();
     let recent: Vec<_> =
@@ -87,8 +83,8 @@ fn menus_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
         ],
         &recent,
         &[
-            ("Open dispatch log or CSV…", Action::OpenDispatchFile),
-            ("Import a session or traces…", Request::AskImport.into()),
+            ("List the dispatches of a log or CSV…", Action::OpenDispatchFile),
+            ("Import a session or traces…", ExchangeAction::AskImport.into()),
             ("Export the session…", Action::ExportSession),
             ("Replay a manifest…", Action::OpenManifest),
         ],
@@ -105,7 +101,7 @@ fn menus_ui(ui: &mut Ui, state: &State, actions: &mut Vec<Action>) {
     let run: &[&[_]] = &[
         &[
             ("Capture all variants", Action::CaptureAll),
-            ("Resume, or rerun what failed", Action::RerunFailed),
+            ("Rerun what has no good trace", Action::RerunOutstanding),
             ("Capture what is outdated", Action::CaptureOutdated),
             ("Time more rounds", Action::AddRounds),
         ],
@@ -145,7 +141,7 @@ fn path_end(path: &Path) -> String {
 
 fn chips(state: &State) -> Vec<(Tone, String)> {
     // Nothing is run for an imported session, so this machine's tool is beside the point.
-    let Some(survey) = state.survey.as_ref().filter(|_| state.draft.footing != Footing::Foreign) else {
+    let Some(survey) = state.survey.as_ref().filter(|_| state.open.draft.footing != Footing::Foreign) else {
         let simulated = state.is_simulated().then(|| (Tone::Warning, "Simulated".to_owned()));
         return simulated
             .into_iter()
@@ -163,7 +159,7 @@ fn chips(state: &State) -> Vec<(Tone, String)> {
         None => (Tone::Good, format!("{} found", tool.suite_title())),
     }];
     // While a job holds the GPU, its session knows more than the survey could ask.
-    let session = state.session.as_ref().filter(|_| state.job.is_some());
+    let session = state.session().filter(|_| state.job.is_some());
     let gpu = system.gpu.as_ref().or(system.gpus.first()).or(session.and_then(|session| session.gpu.as_ref()));
     let driver = system.driver.as_ref().or(session.and_then(|session| session.driver.as_ref()));
     let gpu = gpu.map(|gpu| match system.gpus.len() {

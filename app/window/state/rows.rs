@@ -2,9 +2,7 @@
 
 use std::collections::HashMap;
 
-use rgp_capture_model::{Capture, CaptureResult, Manifest, Mode, Status, identical_variants};
-
-use super::draft::{Draft, Footing};
+use rgp_capture_model::{Capture, CaptureResult, ExpandedPlan, Manifest, Mode, Status, identical_variants};
 
 /// One variant.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -34,25 +32,16 @@ pub struct Slot {
     pub is_retired: bool,
 }
 
-/// Why a rerun has something to take. A later one goes before an earlier one.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Outstanding {
-    /// It is new in the plan, or its trace has gone.
-    Missing,
-    Failed,
-    /// The run ended before it was done.
-    Unfinished,
-}
-
 #[derive(Default)]
 pub struct Rows {
     pub all: Vec<Row>,
     /// The modes that any row has.
     pub modes: Vec<Mode>,
     pub slots: usize,
-    /// How many captures a rerun would take, and the chief reason.
+    /// How many captures a rerun would take.
     pub outstanding: usize,
-    pub why_outstanding: Option<Outstanding>,
+    /// The last run ended before it was done.
+    pub is_unfinished: bool,
     pub captured: usize,
     pub outdated: usize,
     /// Some row has more to say than that it is captured, or is yet to be.
@@ -66,19 +55,19 @@ pub struct Rows {
     by_capture: HashMap<usize, usize>,
 }
 
-fn why_outstanding(result: Option<&CaptureResult>) -> Option<Outstanding> {
-    // What the session has retired is outstanding again once the form has it back.
-    let Some(result) = result.filter(|result| !result.capture.retired) else { return Some(Outstanding::Missing) };
-    match result.status {
-        Status::Captured => None,
-        Status::Failed => Some(Outstanding::Failed),
-        Status::Pending if result.readable().count() < result.verified.len() => Some(Outstanding::Missing),
-        Status::Pending | Status::Cancelled => Some(Outstanding::Unfinished),
-    }
+/// Whether a rerun would take it. What the session has retired is outstanding again once the form has it back.
+fn is_outstanding(result: Option<&CaptureResult>) -> bool {
+    result.is_none_or(|result| result.capture.retired || result.status != Status::Captured)
 }
 
-fn planned_rows(draft: &Draft, session: Option<&Manifest>) -> Vec<Row> {
-    let plan = &draft.file.plan;
+/// Whether the run ended before it was done, as against a trace that has gone since.
+fn is_unfinished(result: &CaptureResult) -> bool {
+    let has_lost_a_trace = result.readable().count() < result.verified.len();
+    !result.capture.retired
+        && (result.status == Status::Cancelled || result.status == Status::Pending && !has_lost_a_trace)
+}
+
+fn planned_rows(plan: &ExpandedPlan, session: Option<&Manifest>, is_record: bool) -> Vec<Row> {
     let (variants, masked) = (plan.expanded(), plan.masked().expanded().to_vec());
     let groups = identical_variants(variants, |variant| variant.program.clone());
     let twins: HashMap<_, _> = groups.iter().flat_map(|names| names.iter().zip(names.iter().cycle().skip(1))).collect();
@@ -93,14 +82,14 @@ fn planned_rows(draft: &Draft, session: Option<&Manifest>) -> Vec<Row> {
             source: variant.source,
             slots: plan.modes.iter().map(slot).collect(),
             is_retired: false,
-            twin: twins.get(&variant.name).filter(|_| draft.footing != Footing::Foreign).map(|twin| (*twin).clone()),
+            twin: twins.get(&variant.name).filter(|_| !is_record).map(|twin| (*twin).clone()),
         }
     });
     rows.collect()
 }
 
 /// Gives each capture its slot, adding those that the plan does not have.
-fn add_captures(rows: &mut Vec<Row>, captures: &[Capture], is_foreign: bool) {
+fn add_captures(rows: &mut Vec<Row>, captures: &[Capture], is_record: bool) {
     let recorded = rows.iter().enumerate().filter_map(|(at, row)| Some((row.recorded.clone()?, at)));
     let mut by_record: HashMap<String, usize> = recorded.collect();
     for (at, capture) in captures.iter().enumerate() {
@@ -110,15 +99,15 @@ fn add_captures(rows: &mut Vec<Row>, captures: &[Capture], is_foreign: bool) {
         } else if !capture.attempts.is_empty() || capture.extra && known.is_some() {
             let row = *by_record.entry(capture.variant.clone()).or_insert_with(|| {
                 let variant = capture.variant.clone();
-                rows.push(Row { recorded: Some(variant.clone()), variant, is_retired: !is_foreign, ..Row::default() });
+                rows.push(Row { recorded: Some(variant.clone()), variant, is_retired: !is_record, ..Row::default() });
                 rows.len() - 1
             });
             let row = &mut rows[row];
-            let is_retired = row.is_retired || !capture.extra && !is_foreign;
+            let is_retired = row.is_retired || !capture.extra && !is_record;
             row.slots.push(Slot { variant: row.variant.clone(), mode: capture.mode, capture: Some(at), is_retired });
         }
     }
-    if is_foreign {
+    if is_record {
         for row in rows.iter_mut() {
             row.slots.retain(|slot| slot.capture.is_some());
         }
@@ -127,10 +116,11 @@ fn add_captures(rows: &mut Vec<Row>, captures: &[Capture], is_foreign: bool) {
 }
 
 impl Rows {
-    pub fn of(draft: &Draft, session: Option<&Manifest>) -> Self {
+    /// With `is_record`, the plan is not one to run, and only what the session holds has a row.
+    pub fn of(plan: &ExpandedPlan, session: Option<&Manifest>, is_record: bool) -> Self {
         let captures = session.map_or(&[][..], |session| &session.captures);
-        let mut all = planned_rows(draft, session);
-        add_captures(&mut all, captures, draft.footing == Footing::Foreign);
+        let mut all = planned_rows(plan, session, is_record);
+        add_captures(&mut all, captures, is_record);
 
         let slots = || all.iter().flat_map(|row| &row.slots);
         let places = all.iter().enumerate().flat_map(|(at, row)| row.slots.iter().map(move |slot| (slot.capture, at)));
@@ -152,13 +142,15 @@ impl Rows {
         let results: Vec<_> = session.iter().flat_map(|session| &session.captures).map(Capture::result).collect();
         let slots = || self.all.iter().flat_map(|row| &row.slots);
         let current = || slots().filter(|slot| !slot.is_retired).map(|slot| results.get(slot.capture?));
-        self.outstanding = current().filter_map(why_outstanding).count();
-        self.why_outstanding = current().filter_map(why_outstanding).max();
+        self.outstanding = current().filter(|result| is_outstanding(*result)).count();
+        self.is_unfinished = current().flatten().any(is_unfinished);
         self.outdated = current().flatten().filter(|result| result.capture.is_outdated()).count();
         self.captured = results.iter().filter(|result| result.readable().next().is_some()).count();
         self.has_news = slots().any(|slot| slot.is_retired)
             || self.all.iter().any(|row| row.twin.is_some())
-            || results.iter().any(|result| !result.capture.attempts.is_empty() && !result.is_plain());
+            || results
+                .iter()
+                .any(|result| !result.capture.attempts.is_empty() && !result.is_plain() && !result.has_figures_only());
         self.has_links = self.has_news || session.is_some_and(|session| !session.simulated && session.holds_rgp());
     }
 

@@ -261,6 +261,20 @@ impl<'a> CaptureResult<'a> {
         self.verified.iter().flat_map(|attempt| attempt.all_caveats()).collect()
     }
 
+    /// Whether every run was measured, and its trace has since been dropped or deleted.
+    pub fn has_figures_only(&self) -> bool {
+        let is_gone =
+            |attempt: &&Attempt| attempt.artifact().is_some_and(|artifact| artifact.state == ArtifactState::Missing);
+        self.status == Status::Pending
+            && self.verified.len() == self.capture.runs().count()
+            && self.verified.iter().all(|attempt| is_gone(attempt) && attempt.measurement().is_some())
+    }
+
+    /// The status for a reader, to whom a capture without its trace is not pending.
+    pub fn status_word(&self) -> &'static str {
+        if self.has_figures_only() { "figures only" } else { self.status.id() }
+    }
+
     /// Captured, current, and with nothing to be said against it.
     pub fn is_plain(&self) -> bool {
         let capture = self.capture;
@@ -273,7 +287,7 @@ impl<'a> CaptureResult<'a> {
 
     /// The status, its cause and the marks: `failed, stalled, data from an earlier attempt`.
     pub fn describe(&self) -> String {
-        let start = [self.status.id().to_owned()].into_iter().chain(self.failure().map(Failure::cause_id));
+        let start = [self.status_word().to_owned()].into_iter().chain(self.failure().map(Failure::cause_id));
         let passes = self.capture.passes.len();
         let has_all = passes > 1 && self.readable().count() == self.capture.runs().count();
         start
