@@ -143,16 +143,21 @@ pub enum Awaiting {
     /// "Capture now".
     User,
     /// The target's end. It is interrupted at this time unless the user waits; with no time, when the user says so.
-    TargetEnd(#[serde(with = "SecondsLeft")] Option<Instant>),
+    TargetEnd(#[serde(with = "seconds_left")] Option<Instant>),
 }
 
-serde_with::serde_conv!(
-    /// A moment as the time until it, since whoever reads it has another clock.
-    SecondsLeft,
-    Option<Instant>,
-    |moment: &Option<Instant>| moment.map(|moment| (moment - Instant::now()).as_secs_f64()),
-    |left: Option<f64>| {
-        let left = left.map(std::time::Duration::try_from_secs_f64).transpose();
-        left.map(|left| Instant::now().checked_add(left?))
+/// A moment as the time until it, since whoever reads it has another clock.
+mod seconds_left {
+    use std::time::{Duration, Instant};
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub(super) fn serialize<S: Serializer>(moment: &Option<Instant>, to: S) -> Result<S::Ok, S::Error> {
+        moment.map(|moment| (moment - Instant::now()).as_secs_f64()).serialize(to)
     }
-);
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Instant>, D::Error> {
+        let left = Option::<f64>::deserialize(from)?;
+        Ok(left.and_then(|left| Instant::now().checked_add(Duration::try_from_secs_f64(left).ok()?)))
+    }
+}

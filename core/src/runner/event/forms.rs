@@ -1,34 +1,32 @@
 //! The JSON of those parts of an event that the model gives none.
 
-use std::convert::Infallible;
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
-use serde_with::serde_conv;
 
 use crate::store::{StoredCapture, StoredManifest};
 use rgp_capture_model::{Capture, DispatchList, Extent, Launch, Manifest};
 
-serde_conv!(
-    pub(super) AsStoredManifest,
-    Arc<Manifest>,
-    |manifest: &Manifest| StoredManifest::from(manifest),
-    |stored: StoredManifest| Ok::<_, Infallible>(Arc::new(stored.into()))
-);
+/// Makes a module for `#[serde(with)]`, by which a boxed or shared `$model` is written and read as `$form`.
+macro_rules! json_form {
+    ($module:ident: $model:ty as $form:ty) => {
+        pub(super) mod $module {
+            use super::*;
 
-serde_conv!(
-    pub(super) AsStoredCapture,
-    Box<Capture>,
-    |capture: &Capture| StoredCapture::from(capture),
-    |stored: StoredCapture| Ok::<_, Infallible>(Box::new(stored.into()))
-);
+            pub(crate) fn serialize<S: serde::Serializer>(value: &$model, to: S) -> Result<S::Ok, S::Error> {
+                <$form>::from(value).serialize(to)
+            }
 
-serde_conv!(
-    pub(super) AsPackedList,
-    Arc<DispatchList>,
-    |list: &DispatchList| PackedList::from(list),
-    |packed: PackedList| Ok::<_, Infallible>(Arc::new(packed.into()))
-);
+            pub(crate) fn deserialize<'de, D: serde::Deserializer<'de>, T: From<$model>>(
+                from: D,
+            ) -> Result<T, D::Error> {
+                <$form>::deserialize(from).map(|form| <$model>::from(form).into())
+            }
+        }
+    };
+}
+
+json_form!(manifest: Manifest as StoredManifest);
+json_form!(capture: Capture as StoredCapture);
+json_form!(dispatches: DispatchList as PackedList);
 
 /// A training run has millions of launches, so each travels as a list and not with its fields' names.
 #[derive(Debug, Serialize, Deserialize)]

@@ -8,7 +8,6 @@ use std::sync::Arc;
 use crossbeam_channel::Sender;
 use serde::{Deserialize, Serialize};
 
-use self::forms::{AsPackedList, AsStoredCapture, AsStoredManifest};
 use super::{Ending, RunError};
 use crate::process::LiveLog;
 use crate::tools::Progress;
@@ -23,9 +22,9 @@ pub enum Update {
     Info(Diagnostic),
     Warning(Diagnostic),
     /// The whole session: at the start, and at the end.
-    Session(#[serde(with = "AsStoredManifest")] Arc<Manifest>),
+    Session(#[serde(with = "forms::manifest")] Arc<Manifest>),
     /// What now stands at this place in `Manifest::captures`, without the attempt that is running.
-    Capture(usize, #[serde(with = "AsStoredCapture")] Box<Capture>),
+    Capture(usize, #[serde(with = "forms::capture")] Box<Capture>),
     /// One more for `Manifest::preparations`.
     Preparation(Preparation),
     /// The places in `Manifest::captures` that this job will take, in order; one for each attempt.
@@ -38,7 +37,7 @@ pub enum Update {
     /// `complete` is false when the target was stopped, or crashed.
     Dispatches {
         variant: String,
-        #[serde(with = "AsPackedList")]
+        #[serde(with = "forms::dispatches")]
         list: Arc<DispatchList>,
         complete: bool,
     },
