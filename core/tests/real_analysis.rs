@@ -54,7 +54,7 @@ fn each_real_kernel_gets_the_findings_that_fit_it_and_every_figure_has_a_label()
         // Attention with 240 VGPRs, and a kernel of one wave.
         ("rocprof/gfx950-hipkittens", &["small-grid"]),
         ("rocprof/sdk-doc-samples", &[]),
-        ("traces/radv-navi31", &["short-kernel"; 3]),
+        ("traces/radv-navi31", &["short-kernel"; 5]),
         // At the fixed clocks of profile_standard it reaches 27% of the peak.
         ("field/2-gfx12-fabric/read", &[]),
         // A naive matrix product that loads every operand.

@@ -202,7 +202,7 @@ fn a_folder_imports_as_variants_and_passes() {
     assert_eq!(llama.variants[0].counter_totals.len(), 11);
     let stall = imported("gfx1151-llama/decode_stall_counter_collection.csv");
     assert!(stall.notes.iter().any(|note| note.contains("means over launches on 2 different grids")));
-    assert_eq!(llama.speed_of_light.unwrap().blocks[2].name, "WGP");
+    assert_eq!(llama.speed_of_light.unwrap().family, rgp_capture_profile::counters::Family::Rdna);
 
     let kittens = imported("gfx950-hipkittens");
     assert_eq!(names(&kittens), ["hit_rate", "lds_conflict"]);

@@ -202,7 +202,10 @@ fn a_rocprof_session_travels_with_its_folders() {
     let manifest = sandbox.plan(&[], "tool: Rocprof").run().json(0);
     let imported = sandbox.cli(&["import", &export(&sandbox, &manifest, "timing.zip", &[]), "--json"]).json(0);
     let summary = |manifest| sandbox.cli(&["summary", folder(manifest), "--json"]).json(0);
-    assert_eq!(summary(&imported), summary(&manifest));
+    let mut original = summary(&manifest);
+    // An import cannot be captured further.
+    original["remedies"] = serde_json::json!([]);
+    assert_eq!(summary(&imported), original);
     let output = file(&manifest, &attempt(&manifest, 0)["output"]);
     assert_eq!(statuses(&sandbox.cli(&["import", output.to_str().unwrap(), "--json"]).json(0)), ["captured"]);
 }

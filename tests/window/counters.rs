@@ -63,5 +63,5 @@ fn a_catalogue_and_a_counter_file_open_without_rocm() {
 
     let mut desk = place.open(Start::Plan(counters));
     desk.harness.set_size(egui::vec2(1440.0, 1800.0));
-    desk.wait_for("under counters");
+    desk.wait_for("has figures, but no time");
 }

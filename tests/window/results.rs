@@ -49,7 +49,7 @@ fn the_demo_shows_the_fastest_tile_and_why_on_both_tools() {
         let cells = exported.lines().find(|line| line.starts_with("| tile-64 |")).unwrap().split('|');
         let shown = row(&desk, "tile-64");
         assert!(cells.map(str::trim).all(|cell| shown.contains(cell)), "{shown} in {exported}");
-        desk.assert_shows("Occupancy: 8 waves in tile-128, 16 waves in tile-64");
+        desk.assert_shows(&Report::of(&desk.session()).why.unwrap().title);
         desk.click(&row(&desk, "tile-32"));
         desk.assert_shows("Bound by memory bandwidth");
     }
@@ -205,7 +205,9 @@ fn real_files_have_the_same_figures_in_the_window_the_terminal_and_each_export()
                 let Some(value) = variant.figures.value(column.id()) else { continue };
                 let (cell, what) =
                     (column.cell(&variant.figures), format!("{folder} {} {}", variant.name, column.id()));
-                assert!(in_window.contains(&format!("{} {cell}", column.heading)), "{what}: {in_window}");
+                let said = format!("{} {cell}", column.heading);
+                let is_folded = desk.texts().iter().any(|text| text.starts_with("In all: ") && text.contains(&said));
+                assert!(is_folded || in_window.contains(&said), "{what}: {in_window}");
                 assert_eq!(texts.iter().find(|text| !text.contains(&cell)), None, "{what}");
                 assert_eq!(json["variants"][at]["figures"][column.id()].as_f64(), Some(value), "{what}");
                 let mut stored =

@@ -8,7 +8,8 @@ use super::{Kernel, Launch, WAVE_SIZE};
 const VGPRS_PER_SIMD: u32 = 1536;
 const VGPR_STEP: u32 = 24;
 const WAVE_SLOTS_PER_SIMD: u32 = 16;
-const SIMDS_PER_LDS: f64 = 4.0;
+/// What a cycle of conflict costs. An LDS serves four SIMDs, which hide part of its stalls.
+const INSTRUCTIONS_PER_CONFLICT: f64 = 2.5;
 const START_UP_NS: f64 = 2500.0;
 /// The share of its peak that memory sustains.
 const MEMORY_EFFICIENCY: f64 = 0.85;
@@ -106,7 +107,7 @@ impl Launch {
         let gl1 = gl0 * miss_rates[0];
         let gl2 = gl1 * miss_rates[1];
         let memory = gl2 * miss_rates[2];
-        let lds = if self.kernel.lds_bytes() > 0 { valu / 16.0 } else { 0.0 };
+        let lds = if self.kernel.lds_bytes() > 0 { valu / 10.0 } else { 0.0 };
         let lds_conflicts = lds * conflicts;
 
         let waves = self.waves() as f64;
@@ -118,7 +119,7 @@ impl Launch {
         let issue_rate = resident / (resident + WAVES_FOR_HALF_RATE * busy_simds);
         let instructions_per_ns = busy_simds * issue_rate * gpu.ghz;
 
-        let conflict_ns = SIMDS_PER_LDS * lds_conflicts / instructions_per_ns;
+        let conflict_ns = INSTRUCTIONS_PER_CONFLICT * lds_conflicts / instructions_per_ns;
         let compute_ns = valu / instructions_per_ns + conflict_ns;
         let memory_ns = (memory + written) / (gpu.memory_gbps * MEMORY_EFFICIENCY);
         // A fused epilogue costs one pass over the results, where two kernels each read and write them.

@@ -67,6 +67,8 @@ pub fn size(bytes: f64) -> String {
 /// A figure in its unit. Times and sizes are scaled.
 pub fn quantity(value: f64, unit: Unit) -> String {
     match unit {
+        // A figure that the target prints, such as an error, can be of any size.
+        Unit::Count if value != 0.0 && value.abs() < 0.01 => format!("{value:.2e}"),
         Unit::Count => figure(value),
         Unit::Nanoseconds => duration(value),
         Unit::Bytes => size(value),

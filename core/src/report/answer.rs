@@ -7,10 +7,10 @@ use super::VariantReport;
 use super::measure_words::{Offer, conflict_text, headline_suffix, statement};
 use super::ranking::Ranked;
 use super::speed_up::SpeedUp;
-use crate::measuring::{Samples, Standing};
-use rgp_capture_model::numbers::duration;
+use crate::measuring::{Samples, Standing, Unranked};
+use rgp_capture_model::numbers::{duration, figure};
 use rgp_capture_model::words::{counted, listed};
-use rgp_capture_model::{ChosenMeasure, Measure, MeasureKind, bare_name, id, short_name};
+use rgp_capture_model::{ChosenMeasure, Measure, MeasureKind, bare_name, id, short_name, short_names};
 use rgp_capture_profile::analysis::{Outcome, Verdict, definition};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
@@ -24,6 +24,10 @@ pub struct Answer {
 impl Answer {
     pub(super) fn of(variants: &[VariantReport], ranked: &Ranked, samples: &Samples, standing: &Standing) -> Self {
         let in_order = |place: usize| ranked.order.get(place).map(|at| &variants[*at]);
+        if let Some((variant, asked, value)) = lowest_without_ratio(variants, &samples.measure) {
+            let headline = format!("No winner: {asked} is {} in {}", figure(value), variant.name);
+            return Self::new(headline, [Some("Verdicts are ratios, so they take only figures above 0.".to_owned())]);
+        }
         let mut sentences = Vec::new();
         let mut answer = match (in_order(0), in_order(1), ranked.baseline, standing.dispute) {
             (Some(best), _, _, Some((rival, conflict))) => {
@@ -36,7 +40,10 @@ impl Answer {
                 let [own, theirs] =
                     [best, other].map(|variant| bare_name(variant.kernel.as_deref().unwrap_or_default()));
                 if own != theirs && samples.choice.is_none() {
-                    sentences.push(format!("They are different kernels: {own:.40} and {theirs:.40}."));
+                    sentences.push(format!(
+                        "They are different kernels: {}.",
+                        short_names([&*own, &*theirs], 40).join(" and ")
+                    ));
                 }
                 Self::of_several(&samples.measure, best, next, other, &ties)
             }
@@ -179,6 +186,17 @@ impl Answer {
             }
         }
     }
+}
+
+/// A variant that would have the lowest figure, were it not left out for one of 0 or less. With that id and value.
+pub(super) fn lowest_without_ratio<'a>(
+    variants: &'a [VariantReport],
+    measure: &'a Measure,
+) -> Option<(&'a VariantReport, &'a str, f64)> {
+    let Measure::Lowest(asked) = measure else { return None };
+    let lacking = variants.iter().filter(|variant| matches!(variant.left_out, Some(Unranked::LacksMeasure(_))));
+    let values = lacking.filter_map(|variant| Some((variant, asked.as_str(), variant.figures.value(asked)?)));
+    values.filter(|(.., value)| *value <= 0.0).min_by(|a, b| a.2.total_cmp(&b.2))
 }
 
 fn tie_of(ties: &[&str], whom: &str) -> Option<String> {

@@ -3,8 +3,8 @@
 
 use std::collections::BTreeSet;
 
-use rgp_capture_model::numbers::figure;
-use rgp_capture_model::{Figures, Measure, Source, id};
+use rgp_capture_model::numbers::{figure, quantity};
+use rgp_capture_model::{Figures, Measure, Source, Unit, id};
 use rgp_capture_profile::analysis::{Conflict, DEFINITIONS, Definition, definition, is_defined};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -83,10 +83,11 @@ pub(super) fn in_all(constants: &[String]) -> Option<String> {
 impl Column {
     /// `VGPRs 48`, if there are several rows and all have that. A time keeps its column all the same.
     pub(super) fn constant<'a>(&self, rows: impl Iterator<Item = &'a Figures>) -> Option<String> {
-        let mut cells = rows.map(|figures| self.cell(figures));
+        let mut cells = rows.map(|figures| (self.cell(figures), figures.value(self.id()).unwrap_or(f64::NAN)));
         let (first, second) = (cells.next()?, cells.next()?);
-        let is_constant = !self.is_time() && !first.is_empty() && first == second && cells.all(|cell| cell == first);
-        is_constant.then(|| format!("{} {first}", self.heading))
+        // Two values can read alike, as `<0.01`, and be far apart.
+        let is_alike = |other: (String, f64)| other.0 == first.0 && (other.1 - first.1).abs() <= 0.01 * first.1.abs();
+        (!self.is_time() && is_alike(second) && cells.all(is_alike)).then(|| format!("{} {}", self.heading, first.0))
     }
 
     pub fn id(&self) -> &str {
@@ -103,7 +104,7 @@ impl Column {
         let Some(value) = figures.value(self.id()) else { return String::new() };
         match figures.peak(self.id()) {
             Some(most) if self.id() == id::OCCUPANCY_WAVES => format!("{} of {}", figure(value), figure(most)),
-            _ if self.is_unit_in_heading => figure(value),
+            _ if self.is_unit_in_heading => quantity(value, Unit::Count),
             _ => self.definition.show(value),
         }
     }

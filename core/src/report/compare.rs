@@ -16,9 +16,10 @@ pub use self::facts::provenance;
 use self::facts::{CIRCUMSTANCES, CONTENTS, Fact, REBUILT};
 pub use self::figures::FigureRow;
 use self::figures::figure_rows;
+pub(super) use self::figures::why_times_differ_in_kind;
 use crate::measuring::figures_of;
 use rgp_capture_model::words::{counted, listed, local_time};
-use rgp_capture_model::{ASPECTS, Capture, FactKind, Manifest};
+use rgp_capture_model::{ASPECTS, Capture, Cause, FactKind, Manifest};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Comparison {
@@ -38,6 +39,8 @@ pub struct Comparison {
 pub struct Pair {
     pub left: String,
     pub right: String,
+    /// What speaks against either side's result, such as `B failed its check`.
+    pub doubts: Vec<String>,
     /// Differences first.
     pub facts: Vec<Row<String>>,
     /// What the kernels take. Those unknown on both sides are left out. These are among the figures too.
@@ -135,7 +138,22 @@ impl Pair {
             .filter_map(|(label, amount)| row(label, kernels.map(|kernel| amount(kernel?)), Likeness::Different));
         let [left, right] = sides.map(|(_, capture)| capture.title());
         let figures = figure_rows(&figures_of(sides[0].1), &figures_of(sides[1].1));
-        Self { left, right, facts, resources: resources.collect(), figures, shared: Vec::new() }
+        let is_one_session = sides[0].0.session == sides[1].0.session;
+        let doubts = ["A", "B"].into_iter().zip(sides).filter_map(|(side, (_, capture))| {
+            let has_failed_check =
+                capture.result().failure().is_some_and(|failure| failure.cause == Cause::CheckFailed);
+            let outdated = (is_one_session && capture.is_outdated()).then(|| format!("{side} is outdated"));
+            has_failed_check.then(|| format!("{side} failed its check")).or(outdated)
+        });
+        Self {
+            left,
+            right,
+            doubts: doubts.collect(),
+            facts,
+            resources: resources.collect(),
+            figures,
+            shared: Vec::new(),
+        }
     }
 
     fn count(&self, wanted: Likeness) -> usize {

@@ -11,7 +11,7 @@ use crate::measuring::{Captures, Doubt, Sampled, Samples};
 use crate::store::sources::{FileEdit, edits_between};
 use rgp_capture_model::numbers::{duration, percent, signed_change};
 use rgp_capture_model::words::{cell, listed, local_time};
-use rgp_capture_model::{Attempt, CaptureResult, Conditions, FactKind, Figures, Manifest, Measure, id, short_name};
+use rgp_capture_model::{Attempt, CaptureResult, Conditions, FactKind, Figures, Manifest, Measure, id, short_names};
 use rgp_capture_profile::analysis::definition;
 
 /// The runs of one variant between two edits.
@@ -126,8 +126,8 @@ fn doubt_text(doubt: Doubt, pair: [&VariantReport; 2]) -> String {
     match doubt {
         Doubt::Unlike(what) => format!("it was timed {what}"),
         Doubt::OtherKernel(name) => {
-            let now = short_name(pair[1].kernel.as_deref().unwrap_or_default(), 40);
-            format!("{} was timed then, and {now} now", short_name(&name, 40))
+            let names = short_names([&name, pair[1].kernel.as_deref().unwrap_or_default()], 40);
+            format!("{} was timed then, and {} now", names[0], names[1])
         }
         Doubt::Conflict(conflict) => conflict_text(conflict, pair).0.to_owned(),
         Doubt::OtherMeasure(measure, [then, now]) => {
@@ -220,9 +220,12 @@ impl Report {
         self.ranked().filter(is_new).filter(|variant| !variant.is_time_outdated && variant.left_out.is_none()).collect()
     }
 
-    /// What the latest edit did to the best variant that it touched, and whether that can be settled.
+    /// What the latest edit did to the variant that it moved most, and whether that can be settled.
     pub(super) fn edit_sentences(&self, manifest: &Manifest) -> Option<(String, bool)> {
-        let variant = *self.just_edited(manifest).first()?;
+        let moved = |variant: &&VariantReport| {
+            variant.before().and_then(|take| take.ratio).map_or(0.0, |ratio| ratio.ln().abs())
+        };
+        let variant = self.just_edited(manifest).into_iter().rev().max_by(|a, b| moved(a).total_cmp(&moved(b)))?;
         let before = variant.before()?;
         let subject = if self.variants.len() > 1 { &variant.name } else { "it" };
         let change = match (before.ratio, &before.not_comparable) {

@@ -48,7 +48,7 @@ pub use self::why::Why;
 use crate::measuring::{Captures, Profiles, Samples};
 use rgp_capture_model::words::listed;
 use rgp_capture_model::{ChosenMeasure, Manifest, Measure, Origin, Remedy, bare_name};
-use rgp_capture_profile::analysis::{Conflict, KernelTotal};
+use rgp_capture_profile::analysis::{Conflict, KernelTotal, Outcome};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReportError {
@@ -189,8 +189,10 @@ impl Report {
         let problems = variants
             .iter()
             .flat_map(|variant| variant.analysis.problems.iter().map(|why| format!("{}: {why}.", variant.name)));
-        let fastest =
-            Vec::from_iter(ranked.fastest.iter().copied().filter(|at| !variants[*at].is_time_outdated).map(name));
+        let has_winner = answer::lowest_without_ratio(&variants, &samples.measure).is_none();
+        let fastest = Vec::from_iter(
+            ranked.fastest.iter().copied().filter(|at| has_winner && !variants[*at].is_time_outdated).map(name),
+        );
         let mut report = Self {
             ranked_names: ranked.order[..if fastest.is_empty() { 0 } else { ranked.count }]
                 .iter()
@@ -243,13 +245,21 @@ impl Report {
             (focus.is_some_and(|variant| variant.runs == 0), Remedy::CaptureTiming),
             (lacks_steps && samples.measure == Measure::Auto, Remedy::CaptureStep),
             (has_an_edit, Remedy::SettleEdit),
-            (self.variants.iter().any(VariantReport::is_undecided), Remedy::AddRounds),
+            (
+                self.variants.iter().any(|variant| variant.is_undecided() || self.is_open_tie(variant)),
+                Remedy::AddRounds,
+            ),
             (
                 focus.is_some_and(|variant| !variant.has_counter_capture && !variant.unmeasured.is_empty()),
                 Remedy::CaptureCounters,
             ),
         ];
         wanted.into_iter().filter_map(|(applies, remedy)| applies.then_some(remedy)).collect()
+    }
+
+    fn is_open_tie(&self, variant: &VariantReport) -> bool {
+        variant.against_best.is_some_and(|verdict| verdict.outcome == Outcome::Undecided)
+            && self.fastest.contains(&variant.name)
     }
 
     /// The variants in the order of `ranking`.

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::VariantReport;
 use rgp_capture_model::numbers::quantity;
 use rgp_capture_model::words::listed;
-use rgp_capture_model::{Arithmetic, Source, Unit, id};
+use rgp_capture_model::{Arithmetic, NumberType, Source, Unit, id};
 use rgp_capture_profile::analysis::{Peak, Peaks};
 
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
@@ -67,8 +67,8 @@ impl Roofline {
         let first = shown().find(|variant| point(variant).is_some())?;
         let peaks = first.analysis.peaks;
         let is_stated = |id| first.figures.value(id).is_some();
-        let flops =
-            if first.figures.source(id::GFLOPS) == Some(Source::Stated) { "as stated" } else { "from counters" };
+        let are_counted = first.figures.source(id::GFLOPS) != Some(Source::Stated);
+        let flops = if are_counted { "from counters" } else { "as stated" };
         let bytes = if is_stated(id::STATED_BYTES) { "as stated" } else { "from counters" };
         let origin = |what: &str, peak: Option<Peak>| {
             format!("the {what} peak is {}", peak.map_or("unknown", |known| known.origin.title()))
@@ -78,7 +78,13 @@ impl Roofline {
         arithmetic.sort_by(|a, b| a.peak.value.total_cmp(&b.peak.value).then(a.name.cmp(&b.name)));
         arithmetic.dedup();
         let own = first.analysis.roof;
-        let assumed = own.filter(|roof| roof.is_assumed).map(|_| " The plan's work does not name its type.");
+        let caveat = own.and_then(|roof| match roof.arithmetic {
+            _ if roof.is_assumed => Some(" The plan's work does not name its type."),
+            Arithmetic { is_matrix: false, number: NumberType::Fp16 | NumberType::Fp32 } if are_counted => {
+                Some(" A packed instruction counts once, so the true FLOPs can be twice as many.")
+            }
+            _ => None,
+        });
         let origins = match peaks.memory.zip(own.map(|roof| roof.peak)) {
             Some((memory, arithmetic)) if memory.origin == arithmetic.origin => {
                 format!("both peaks are {}", memory.origin.title())
@@ -89,7 +95,7 @@ impl Roofline {
             points: plotted().filter_map(point).collect(),
             arithmetic,
             peaks,
-            caption: format!("FLOPs are {flops} and bytes {bytes}; {origins}.{}", assumed.unwrap_or_default()),
+            caption: format!("FLOPs are {flops} and bytes {bytes}; {origins}.{}", caveat.unwrap_or_default()),
         })
     }
 

@@ -19,14 +19,18 @@ impl SpeedUp {
     /// Of the variant that has this verdict, against the other.
     pub(crate) fn of(measure: &Measure, verdict: &Verdict) -> Self {
         let (ratio, ends) = (verdict.ratio, verdict.low.zip(verdict.high).map(<[f64; 2]>::from));
-        let is_inverted = measure.figure().map_or(ratio <= 1.0, |_| matches!(measure, Measure::Highest(_)));
+        let is_highest = matches!(measure, Measure::Highest(_));
+        let is_far_lower = measure.figure().is_some() && if is_highest { ratio.recip() } else { ratio } < 0.1;
+        let is_inverted = measure.figure().map_or(ratio <= 1.0, |_| is_highest != is_far_lower);
         let said = |ratio: f64| if is_inverted { ratio.recip() } else { ratio };
         let (value, ends) = (said(ratio), ends.map(|ends| ends.map(said)).map(|[a, b]| [a.min(b), a.max(b)]));
         if measure.figure().is_some() && value < MULTIPLE_FROM {
             let text = format!("{} {}", percent((value - 1.0).abs()), if value < 1.0 { "lower" } else { "higher" });
             return Self { text, ends: ends.map(|ends| ends.map(signed_change)), is_multiple: false };
         }
-        let word = if measure.figure().is_some() {
+        let word = if is_far_lower {
+            "low"
+        } else if measure.figure().is_some() {
             "high"
         } else if is_inverted {
             "fast"
@@ -37,7 +41,9 @@ impl SpeedUp {
         let ends = ends.map(|ends| {
             let shown = |decimals: usize| ends.map(|end| multiple(end, decimals));
             let least = decimals(ends[0]).max(decimals(ends[1]));
-            Some(shown(least)).filter(|[low, high]| low != high).unwrap_or_else(|| shown(least + 1))
+            Some(shown(least))
+                .filter(|[low, high]| low != high && ![low, high].contains(&&multiple(1.0, least)))
+                .unwrap_or_else(|| shown(least + 1))
         });
         Self { text: format!("{} as {word}", multiple(value, decimals(value))), ends, is_multiple: true }
     }
@@ -74,6 +80,8 @@ mod tests {
             (&Measure::Auto, [0.99, 0.996, 0.999], "1.004× as fast: 1.001× to 1.010×"),
             (&Measure::Auto, [0.9, 0.98, 1.1], "1.02× as fast: 0.91× to 1.11×"),
             (&tokens, [0.78, 0.8, 0.82], "25% higher: +22.0% to +28.2%"),
+            (&Measure::Lowest("err".to_owned()), [0.004, 0.005, 0.008], "200× as low: 125× to 250×"),
+            (&Measure::Auto, [0.98, 0.99, 0.9998], "1.01× as fast: 1.0002× to 1.0204×"),
             (&tokens, [0.2, 0.25, 0.3], "4.0× as high: 3.3× to 5.0×"),
             (&Measure::Lowest("ms".to_owned()), [0.78, 0.8, 0.82], "20% lower: -22.0% to -18.0%"),
         ] {

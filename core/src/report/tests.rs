@@ -52,7 +52,7 @@ pub(crate) fn session(variants: &[(&str, f64, u32)], rounds: u32) -> Manifest {
 pub(crate) const TILES: [(&str, f64, u32); 3] =
     [("tile-32", 2e6, 184), ("tile-64", 1.58e6, 96), ("tile-96", 1.581e6, 144)];
 
-fn measurements(capture: &mut Capture) -> impl Iterator<Item = &mut Measurement> {
+pub(crate) fn measurements(capture: &mut Capture) -> impl Iterator<Item = &mut Measurement> {
     capture.attempts.iter_mut().filter_map(|attempt| match &mut attempt.outcome {
         Outcome::Verified { measurement, .. } => measurement.as_mut()?.as_deref_mut().ok(),
         Outcome::Failed { .. } => None,
@@ -90,7 +90,10 @@ fn the_answer_names_the_winner_its_ties_and_what_differs() {
     let why = report.why.unwrap();
     assert_eq!((why.title.as_str(), why.moved[0].id.as_str()), ("Why tile-64 beats tile-32", id::OCCUPANCY_WAVES));
     let roofline = report.roofline.unwrap();
-    assert_eq!(roofline.caption, "FLOPs are as stated and bytes as stated; both peaks are from our table of cards.");
+    assert_eq!(
+        roofline.caption,
+        "FLOPs are as stated and bytes as stated; both peaks are from our table of cards. The plan's work does not name its type."
+    );
     assert_eq!((roofline.points.len(), roofline.points[0].flops_per_byte), (3, 20.0));
     assert_eq!(
         Vec::from_iter(roofline.roofs().into_iter().map(|roof| roof.label)),

@@ -5,13 +5,14 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::columns::{Column, columns_of, in_all};
+use super::compare::why_times_differ_in_kind;
 use super::variant::known_values;
 use super::{Report, Take, VariantReport};
 use crate::document::{Block, Cell, Document, Section, Style, Table, Tone};
 use crate::measuring::load_session;
 use crate::store::history::Entry;
 use rgp_capture_model::words::{cell, counted, local_time};
-use rgp_capture_model::{Conditions, Figures, Manifest, Measure, MeasureKind, Source, Work, bare_name};
+use rgp_capture_model::{Conditions, Figures, Manifest, Measure, MeasureKind, Source, Work, bare_name, short_names};
 use rgp_capture_profile::analysis::OPERATION_FIGURES;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -85,7 +86,7 @@ impl Trend {
         sessions.sort_by_key(|session| session.created);
         mark_unseen_edits(&mut sessions);
         let mut latest: [Option<String>; 4] = Default::default();
-        let mut kernels = IndexMap::new();
+        let (mut kernels, mut figures) = (IndexMap::new(), IndexMap::new());
         for session in &mut sessions {
             let source = session.time_source.map(|source| format!("{source:?}").to_lowercase());
             let facts = [
@@ -102,7 +103,12 @@ impl Trend {
             for variant in &session.variants {
                 let now = bare_name(&variant.kernel);
                 let was = kernels.insert(variant.name.clone(), now.clone()).filter(|was| *was != now);
-                let change = was.map(|was| format!("Kernel: {now:.40}, was {was:.40}"));
+                let change = was.map(|was| format!("Kernel: {}", short_names([&*now, &*was], 40).join(", was ")));
+                let before = figures.insert(variant.name.clone(), variant.figures.clone());
+                let unlike = before.and_then(|before| why_times_differ_in_kind(&before, &variant.figures));
+                let change = change.or(unlike
+                    .map(|why| format!("Not comparable with the time before: {why}"))
+                    .filter(|_| session.changes.is_empty()));
                 session.changes.extend(change.filter(|change| !session.changes.contains(change)));
             }
         }

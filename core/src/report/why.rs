@@ -71,7 +71,9 @@ fn kernel_changes(from: &VariantReport, to: &VariantReport) -> Vec<Change> {
     let mut changes: Vec<Change> = times.into_values().map(|(name, sides)| Change::of_kernel(&name, sides)).collect();
     changes.retain(|change| change.has_moved && (change.to - change.from).abs() >= least_ns);
     changes.sort_by(|a, b| (b.to - b.from).abs().total_cmp(&(a.to - a.from).abs()));
-    let names = short_names(changes.iter().map(|change| change.id.as_str()), 32);
+    // Those that did not change must not fit a label either.
+    let others = from.operation.iter().chain(&to.operation).map(|part| part.name.as_str());
+    let names = short_names(changes.iter().map(|change| change.id.as_str()).chain(others), 32);
     for (change, name) in changes.iter_mut().zip(names) {
         change.label = name;
     }

@@ -33,7 +33,8 @@ fn assert_says(value: &Value, text: &str) {
 #[ignore = "reads ../shared"]
 fn shares_of_cycles_go_by_the_true_number_of_xcds() {
     let report = summary("xcd-count");
-    assert_eq!(figure(&report["variants"][0], "lds_conflict_percent"), Some(17.1));
+    // Of the cycles in the launch. With those around it, it would be 17.1%.
+    assert_eq!(figure(&report["variants"][0], "lds_conflict_percent"), Some(25.5));
     assert!(has_finding(&report["variants"][0], "lds-conflicts"));
     assert_says(&report["notes"], "has 8 XCDs");
 

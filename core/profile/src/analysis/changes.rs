@@ -82,6 +82,7 @@ impl Change {
         let text = match to / from {
             _ if !has_moved => "same".to_owned(),
             _ if is_percent => format!("{:+.0} points", to - from),
+            _ if smaller < 0.0 => if to < from { "lower" } else { "higher" }.to_owned(),
             _ if from == 0.0 => "from none".to_owned(),
             ratio @ ..1.0 => format!("{:.0}% {less}", (100.0 * (1.0 - ratio)).min(if to > 0.0 { 99.0 } else { 100.0 })),
             ratio @ ..2.0 => format!("{:.0}% more", 100.0 * (ratio - 1.0)),

@@ -249,8 +249,10 @@ impl Analysis {
     /// By the type that the plan states, or else the counted one that is nearest its peak.
     fn add_roof(&mut self, stated: Option<&str>) {
         let Some(gpu) = &self.gpu else { return };
+        // A benchmark and a kernel at the same peak differ a little.
+        let reached = self.figures.value(id::GFLOPS).unwrap_or(0.0) / 1.05;
         let roof = |arithmetic, is_assumed| {
-            Some(ArithmeticRoof { arithmetic, peak: arithmetic_peak(gpu, arithmetic)?, is_assumed })
+            Some(ArithmeticRoof { arithmetic, peak: arithmetic_peak(gpu, arithmetic, reached)?, is_assumed })
         };
         let counted = self.counters.iter().flat_map(|readings| &readings.metrics).filter_map(|(metric, reading)| {
             Some((metric.arithmetic?, reading.value()?.percent_of_peak.filter(|share| *share > 0.0)?))

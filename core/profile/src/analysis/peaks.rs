@@ -102,8 +102,8 @@ impl Peaks {
             memory: (PeakOrigin::Measured.of(facts.property("measured_gbps")))
                 .or_else(|| PeakOrigin::Driver.of(driver_gbps()))
                 .or_else(|| facts.of_cards(|card| card.4)),
-            fp32_vector: arithmetic_peak(gpu, Arithmetic::FP32_VECTOR),
-            fp16_matrix: arithmetic_peak(gpu, Arithmetic::FP16_MATRIX),
+            fp32_vector: arithmetic_peak(gpu, Arithmetic::FP32_VECTOR, 0.0),
+            fp16_matrix: arithmetic_peak(gpu, Arithmetic::FP16_MATRIX, 0.0),
         }
     }
 
@@ -113,8 +113,11 @@ impl Peaks {
     }
 }
 
-/// In GFLOP/s. `None` if the GPU lacks that arithmetic, or is not known.
-pub(super) fn arithmetic_peak(gpu: &Gpu, arithmetic: Arithmetic) -> Option<Peak> {
+/// In GFLOP/s. `None` if the GPU lacks that arithmetic, or is not known. A measured peak is none if a kernel has
+/// `reached` more.
+pub(super) fn arithmetic_peak(gpu: &Gpu, arithmetic: Arithmetic, reached: f64) -> Option<Peak> {
+    /// The benchmark behind `roofline.csv` uses slow instructions for some types: BF16 comes out at 0.4 on an MI300X.
+    const LEAST_MEASURED_SHARE: f64 = 0.6;
     let facts = GpuFacts::of(gpu);
     let [number, unit] = arithmetic.words();
     // As `roofline.csv` names them.
@@ -125,11 +128,13 @@ pub(super) fn arithmetic_peak(gpu: &Gpu, arithmetic: Arithmetic) -> Option<Peak>
         (_, false) => vec![format!("{number}_gflops")],
     };
     let measured = columns.iter().find_map(|column| facts.property(&format!("measured_{column}")));
-    PeakOrigin::Measured.of(measured).or_else(|| {
+    let computed = || {
         let (architecture, cycles) = (facts.architecture(), facts.cu_cycles_per_ns()?);
         let rate = Family::of(architecture).model().constant(architecture, &format!("{number}_{unit}"))?;
         Some(Peak { value: cycles.value * rate, ..cycles })
-    })
+    };
+    let least = computed().map_or(0.0, |peak| reached.max(LEAST_MEASURED_SHARE * peak.value));
+    PeakOrigin::Measured.of(measured.filter(|measured| *measured >= least)).or_else(computed)
 }
 
 /// A GPU, with the cards that it may be.

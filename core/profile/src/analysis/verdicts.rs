@@ -64,7 +64,7 @@ impl Outcome {
     }
 }
 
-/// One variant's time over another's.
+/// One variant's time or figure over another's. Under `highest:` it is the inverse, so below 1 is always better.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 pub struct Verdict {
     pub ratio: f64,

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::Likeness;
 use rgp_capture_model::{Figures, Source, Unit, id};
-use rgp_capture_profile::analysis::{Change, changes, definition, importance};
+use rgp_capture_profile::analysis::{Change, agree, changes, definition, importance};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct FigureRow {
@@ -17,6 +17,24 @@ pub struct FigureRow {
     pub likeness: Likeness,
     /// From left to right, such as `69% less`, where it moved.
     pub change: Option<String>,
+    /// Why the two values say nothing of each other.
+    pub not_comparable: Option<&'static str>,
+}
+
+/// Each session chooses its operation alone, so two times can be of different things.
+pub(in crate::report) fn why_times_differ_in_kind(left: &Figures, right: &Figures) -> Option<&'static str> {
+    const READINGS: [&str; 4] = [id::TIME_NS, id::STEP_NS, id::PERIOD_NS, id::TOTAL_NS];
+    left.value(id::OPERATION_NS).and(right.value(id::OPERATION_NS))?;
+    let is_by = |figures: &Figures, id: &str| figures.value(id) == figures.value(id::OPERATION_NS);
+    let are_both_by = |id: &str| is_by(left, id) && is_by(right, id);
+    let has_reading = |figures: &Figures| READINGS.iter().any(|id| is_by(figures, id));
+    if (has_reading(left) || has_reading(right)) && !READINGS.iter().any(|id| are_both_by(id)) {
+        return Some("they are of different measures");
+    }
+    let change = |id: &str| Some((right.value(id)? / left.value(id)?).ln());
+    let has_other_steps = (left.value(id::STEPS)? - right.value(id::STEPS)?).abs() > 1.0;
+    (has_other_steps && !agree(change(id::OPERATION_NS)?, change(id::TOTAL_NS)?))
+        .then_some("the numbers of steps differ, and their totals say otherwise")
 }
 
 pub(super) fn figure_rows(left: &Figures, right: &Figures) -> Vec<FigureRow> {
@@ -36,7 +54,10 @@ pub(super) fn figure_rows(left: &Figures, right: &Figures) -> Vec<FigureRow> {
         change.unit.is_rate() && amount.is_some_and(|amount| (0.95..1.05).contains(&amount))
     };
     let figure_row = |id: &str| {
+        let not_comparable =
+            why_times_differ_in_kind(left, right).filter(|_| [id::OPERATION_NS, id::SPAN_NS].contains(&id));
         let (likeness, change) = match changes.iter().find(|change| change.id == id) {
+            _ if not_comparable.is_some() => (Likeness::Unknown, Some("not comparable".to_owned())),
             Some(it) if it.from == it.to => (Likeness::Same, None),
             Some(it) if it.has_moved && is_only_the_time(it) => (Likeness::Incidental, Some(it.text.clone())),
             Some(it) if it.has_moved => (Likeness::Different, Some(it.text.clone())),
@@ -48,7 +69,16 @@ pub(super) fn figure_rows(left: &Figures, right: &Figures) -> Vec<FigureRow> {
         };
         let definition = definition(id);
         let (label, unit) = (definition.label.into_owned(), definition.unit);
-        FigureRow { id: id.to_owned(), label, unit, left: left.value(id), right: right.value(id), likeness, change }
+        FigureRow {
+            id: id.to_owned(),
+            label,
+            unit,
+            left: left.value(id),
+            right: right.value(id),
+            likeness,
+            change,
+            not_comparable,
+        }
     };
     ids.into_iter().map(figure_row).collect()
 }

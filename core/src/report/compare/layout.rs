@@ -40,6 +40,9 @@ impl Comparison {
             _ if self.pairs.is_empty() => "No variant and mode is in both".to_owned(),
             ([], _) => "No time is known on both sides".to_owned(),
             ([pair], _) => format!("{}: {}", pair.title(), pair.time_text().unwrap_or_default()),
+            _ if timed.iter().any(|pair| pair.time().is_some_and(|time| time.not_comparable.is_some())) => {
+                "Some times are not comparable".to_owned()
+            }
             (_, 0) => format!("All {} times are much the same", timed.len()),
             (_, moved) => format!("{moved} of {} moved", counted(timed.len(), "time")),
         }
@@ -80,8 +83,12 @@ impl Pair {
     /// `2 ms → 1.58 ms, 21% less`, if both have a time.
     fn time_text(&self) -> Option<String> {
         let time = self.time()?;
+        if let Some(why) = time.not_comparable {
+            return Some(format!("{} and {} are not comparable: {why}", duration(time.left?), duration(time.right?)));
+        }
         let change = time.change.as_deref().unwrap_or("much the same");
-        Some(format!("{} → {}, {change}", duration(time.left?), duration(time.right?)))
+        let doubts = String::from_iter(self.doubts.iter().map(|doubt| format!("; {doubt}")));
+        Some(format!("{} → {}, {change}{doubts}", duration(time.left?), duration(time.right?)))
     }
 
     /// The time, then the figures and conditions that are at most so alike, each with its differences first.

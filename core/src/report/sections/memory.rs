@@ -44,7 +44,8 @@ impl VariantReport {
                 Some((own, theirs)) => signed_change(own / theirs),
                 None => String::new(),
             };
-            let is_limit = self.units.iter().any(|share| share.is_limit && Some(share.unit) == edge.unit);
+            let is_limit =
+                rate.is_some() && self.units.iter().any(|share| share.is_limit && Some(share.unit) == edge.unit);
             Traffic { edge, rate, is_limit, change }
         };
         let edges = Vec::from_iter(counters.family.model().edges.iter().map(traffic));

@@ -1,7 +1,8 @@
 use super::*;
 use crate::document::Block;
-use crate::report::tests::{TILES, session};
-use rgp_capture_model::{Attempt, Cause, Failure};
+use crate::report::Comparison;
+use crate::report::tests::{TILES, measurements, session};
+use rgp_capture_model::{Attempt, Cause, Failure, Measure, Source, id};
 
 fn document_of(manifest: &Manifest) -> Document {
     Report::of(manifest).document(manifest, Extent::All)
@@ -73,4 +74,44 @@ fn the_json_ranks_only_those_that_have_a_time() {
     assert_eq!(json["ranking"], serde_json::json!(["tile-64", "tile-32"]));
     assert!(json["remedies"].as_array().unwrap().contains(&"add-rounds".into()), "{}", json["remedies"]);
     assert_eq!(json["variants"][0]["against_best"]["outcome"], "undecided");
+}
+
+fn with_figure(values: [f64; 2], measure: Measure) -> Report {
+    let mut manifest = session(&TILES[..2], 5);
+    manifest.plan.measure = measure;
+    for (capture, value) in manifest.captures.iter_mut().zip(values) {
+        for measurement in measurements(capture) {
+            measurement.figures.set("err", value, Source::Stated);
+        }
+    }
+    Report::of(&manifest)
+}
+
+#[test]
+fn small_figures_keep_their_digits_and_zero_wins_nothing_for_another() {
+    let RankingTable { table, constants, .. } = with_figure([0.004, 1e-6], Measure::Auto).ranking_table(&[0, 1]);
+    assert!(table.row(1).any(|cell| cell.text == "1.00e-6") && !constants.unwrap().contains("err"));
+    let report = with_figure([0.0, 0.5], Measure::Lowest("err".to_owned()));
+    assert_eq!((report.answer.headline.as_str(), report.fastest.len()), ("No winner: err is 0 in tile-32", 0));
+}
+
+#[test]
+fn a_comparison_sets_no_step_against_a_total_or_against_pieces() {
+    let timed = |[operation, step, steps]: [f64; 3]| {
+        let mut manifest = session(&[("a", step, 8)], 1);
+        for measurement in measurements(&mut manifest.captures[0]) {
+            for (id, value) in
+                [(id::OPERATION_NS, operation), (id::STEP_NS, step), (id::STEPS, steps), (id::TOTAL_NS, step * steps)]
+            {
+                measurement.figures.set(id, value, Source::Timed);
+            }
+        }
+        manifest
+    };
+    for (other, wanted) in
+        [([1e6, 1e5, 10.0], "different measures"), ([3e4, 3e4, 40.0], "steps differ"), ([5e4, 5e4, 10.0], "50% less")]
+    {
+        let headline = Comparison::of_sessions(&timed([1e5, 1e5, 10.0]), &timed(other)).headline();
+        assert!(headline.contains(wanted), "{headline}");
+    }
 }

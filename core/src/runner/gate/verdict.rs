@@ -7,7 +7,7 @@ use crate::measuring::Samples;
 use crate::report::{Report, Why, conflict_text};
 use rgp_capture_model::numbers::duration;
 use rgp_capture_model::{
-    Capture, ChosenMeasure, IMPLIED_VARIANT, Manifest, Measure, Sharing, Status, bare_name, short_name,
+    Capture, ChosenMeasure, IMPLIED_VARIANT, Manifest, Measure, Sharing, Status, bare_name, short_name, short_names,
 };
 use rgp_capture_profile::analysis::{Change, Conflict, GateOutcome, Outcome, Verdict};
 
@@ -45,6 +45,10 @@ pub struct GatePair {
     /// The operation's time.
     pub base_ns: Option<f64>,
     pub head_ns: Option<f64>,
+    /// The figure that is judged in place of the time, in the revision and in the working tree.
+    pub figure: Option<[f64; 2]>,
+    #[serde(skip)]
+    pub(super) judged_by: Measure,
     /// By the measure.
     pub verdict: Option<Verdict>,
     /// The kernels that came, went or changed in the operation, the largest difference first.
@@ -190,6 +194,12 @@ impl Judged<'_> {
             kernel: base.kernel.clone(),
             base_ns: base.operation_ns(),
             head_ns: head.operation_ns(),
+            figure: self
+                .samples
+                .measure
+                .figure()
+                .and_then(|id| Some([base.figures.value(id)?, head.figures.value(id)?])),
+            judged_by: self.samples.measure.clone(),
             verdict: self.verdict,
             kernels: Why::between(base, head).kernels,
             reason: self.reason.or(self.conflict.map(of_conflict)),
@@ -216,7 +226,8 @@ fn obstacle(pair: &[Capture; 2], samples: &Samples) -> Option<String> {
     }
     let [base, head] = [0, 1].map(|side| samples.variants[side].kernel().unwrap_or_default());
     if samples.choice.is_none() && samples.measure.figure().is_none() && bare_name(base) != bare_name(head) {
-        let [base, head] = [base, head].map(|name| short_name(name, 60));
+        let names = short_names([base, head], 60);
+        let (base, head) = (&names[0], &names[1]);
         return Some(format!(
             "base timed {base} and head timed {head}; name the kernel in the plan, or measure the step"
         ));

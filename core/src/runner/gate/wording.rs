@@ -4,8 +4,8 @@ use super::{GatePair, GateReport, GateResult};
 use crate::document::{Block, Cell, Document, Section, Style, Table, Tone};
 use rgp_capture_model::numbers::{duration, signed_change};
 use rgp_capture_model::words::cell;
-use rgp_capture_model::{MeasureKind, short_name};
-use rgp_capture_profile::analysis::Verdict;
+use rgp_capture_model::{Measure, MeasureKind, short_name};
+use rgp_capture_profile::analysis::definition;
 
 impl GateReport {
     /// The first line of the Markdown, by which a later gate knows the file, and a CI job its own comment.
@@ -15,13 +15,15 @@ impl GateReport {
 
     pub fn headline(&self) -> String {
         let threshold = self.threshold_percent;
+        let is_of_figures = self.variants.iter().any(|pair| pair.measure.kind == MeasureKind::Figure);
+        let (slower, slowdown) = if is_of_figures { ("worse", "loss") } else { ("slower", "slowdown") };
         let sentence = match self.result {
-            GateResult::Pass => format!("No regression: nothing is over {threshold}% slower"),
-            GateResult::Regression => format!("Regression: over {threshold}% slower"),
+            GateResult::Pass => format!("No regression: nothing is over {threshold}% {slower}"),
+            GateResult::Regression => format!("Regression: over {threshold}% {slower}"),
             GateResult::Undecided if self.variants.iter().any(|pair| pair.reason.is_some()) => {
                 "Undecided: what was timed does not settle it".to_owned()
             }
-            GateResult::Undecided => format!("Undecided: a slowdown of {threshold}% is neither shown nor ruled out"),
+            GateResult::Undecided => format!("Undecided: a {slowdown} of {threshold}% is neither shown nor ruled out"),
             GateResult::NotMeasured => "Could not measure".to_owned(),
         };
         if self.simulated { format!("{sentence} (SIMULATED: no GPU was involved)") } else { sentence }
@@ -44,19 +46,26 @@ impl GateReport {
             MeasureKind::Kernel => cell(pair.kernel.as_ref().map(|name| short_name(name, 24))),
             _ => format!("{:.24}", pair.measure.title()),
         };
-        let change = |verdict: Verdict| {
+        let change = |pair: &GatePair| {
+            let verdict = pair.verdict.map(|verdict| {
+                if matches!(pair.judged_by, Measure::Highest(_)) { verdict.inverted() } else { verdict }
+            })?;
             let ends = verdict
                 .low
                 .zip(verdict.high)
                 .map(|(low, high)| format!(" ({} to {})", signed_change(low), signed_change(high)));
-            signed_change(verdict.ratio) + &cell(ends)
+            Some(signed_change(verdict.ratio) + &cell(ends))
+        };
+        let value = |pair: &GatePair, side: usize| match pair.judged_by.figure() {
+            Some(id) => Cell::number(pair.figure.map(|values| values[side]), |value| definition(id).show(value)),
+            None => Cell::number([pair.base_ns, pair.head_ns][side], duration),
         };
         let table = Table::of([
             Style::Words.column("Variant", pairs().map(|pair| &pair.variant)),
             Style::Words.column("Timed", pairs().map(timed)),
-            Style::Number.column(sides[0], pairs().map(|pair| Cell::number(pair.base_ns, duration))),
-            Style::Number.column(sides[1], pairs().map(|pair| Cell::number(pair.head_ns, duration))),
-            Style::Number.column("Change", pairs().map(|pair| cell(pair.verdict.map(change)))),
+            Style::Number.column(sides[0], pairs().map(|pair| value(pair, 0))),
+            Style::Number.column(sides[1], pairs().map(|pair| value(pair, 1))),
+            Style::Number.column("Change", pairs().map(|pair| cell(change(pair)))),
             Style::Number.column("Rounds", pairs().map(|pair| cell(pair.verdict.map(|verdict| verdict.rounds)))),
             Style::Words.column("Result", results),
         ]);

@@ -9,8 +9,8 @@ use serde::Serialize;
 use self::rules::{RULES, Rule, Step, UnitReading};
 use super::join::Analysis;
 use crate::counters::HardwareUnit;
-use rgp_capture_model::is_collective;
 use rgp_capture_model::numbers::percent;
+use rgp_capture_model::{id, is_collective};
 
 const MOST_SHOWN: usize = 4;
 /// A smaller gain is not worth a reader's time.
@@ -19,6 +19,8 @@ const LEAST_GAIN_PERCENT: f64 = 10.0;
 const LIMIT_PERCENT: f64 = 50.0;
 /// Below this share it is only called the nearest to its limit.
 const BOUND_PERCENT: f64 = 70.0;
+/// What keeps the units from so much of their time comes before the nearest of them.
+const STARVING_PERCENT: f64 = 30.0;
 /// A second unit within so many points is named too.
 const CLOSE_POINTS: f64 = 10.0;
 
@@ -86,19 +88,22 @@ pub fn findings(analysis: &Analysis) -> Findings {
         Vec::from_iter(limit_finding.map(|limit| ((true, None), 0.0, limit)));
     for rule in &RULES.rules {
         let has_limit = found.iter().any(|((_, step), ..)| *step <= Some(Step::LastResort));
-        let is_moot = matches!(rule.step, Step::LastResort | Step::NoUnitNear) && has_limit
-            || found
-                .iter()
-                .any(|(.., other)| other.code == rule.code || rule.unless.iter().any(|code| code == other.code));
+        let is_limit_enough = match rule.starves_units {
+            true => has_limit && limit.is_none_or(|(share, _)| share.percent >= BOUND_PERCENT),
+            false => has_limit && matches!(rule.step, Step::LastResort | Step::NoUnitNear),
+        };
+        let is_moot = is_limit_enough || found.iter().any(|(.., other)| other.code == rule.code);
         if is_moot || analysis.any_holds(&rule.except) || analysis.all_hold(&rule.when) != Some(true) {
             continue;
         }
-        let is_own = own_causes.contains(&rule.code);
+        let is_own =
+            own_causes.contains(&rule.code) && limit.is_some_and(|(share, _)| !rule.no_cause_of.contains(&share.unit));
         // A cure elsewhere leaves the limit all of its work to do.
         let most_gain = limit.filter(|_| !is_own).map_or(100.0, |(share, _)| 100.0 - share.percent);
         if let Some(finding) = rule_finding(analysis, rule, most_gain) {
             let weight = finding.gain_percent.filter(|_| rule.step == Step::Cause).unwrap_or(rule.weight);
-            found.push(((!is_own, Some(rule.step)), weight, finding));
+            let is_first = is_own || limit.is_some() && rule.starves_units && weight >= STARVING_PERCENT;
+            found.push(((!is_first, Some(rule.step)), weight, finding));
         }
     }
     found.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
@@ -150,10 +155,14 @@ fn unit_finding(
     let close = next.filter(|next| share.percent - next.percent <= CLOSE_POINTS);
     let close = close.map(|next| format!(" Close behind: {}.", next.text())).unwrap_or_default();
     let evidence = analysis.filled(&reading.evidence)? + &close;
-    Some(Finding::new(&rule.code, title, evidence, analysis.advice(&rule.advice, &rule.instead)?))
+    let room =
+        if share.percent < BOUND_PERCENT { "There is room left, so first keep more work in flight. " } else { "" };
+    Some(Finding::new(&rule.code, title, evidence, room.to_owned() + &analysis.advice(&rule.advice, &rule.instead)?))
 }
 
 fn rule_finding(analysis: &Analysis, rule: &'static Rule, most_gain: f64) -> Option<Finding> {
+    let most_gain =
+        rule.at_most.iter().filter_map(|most| analysis.evaluate(&most.expression)).fold(most_gain, f64::min);
     let gain_percent =
         rule.gain.as_ref().and_then(|gain| analysis.evaluate(&gain.expression)).map(|gain| gain.min(most_gain));
     if gain_percent.is_some_and(|gain| gain < LEAST_GAIN_PERCENT) {
@@ -164,16 +173,24 @@ fn rule_finding(analysis: &Analysis, rule: &'static Rule, most_gain: f64) -> Opt
 }
 
 fn unmeasured(analysis: &Analysis, shares: &[UnitShare]) -> Vec<&'static str> {
-    let units = RULES.units.iter().map(|(unit, rule)| (&rule.topic, shares.iter().any(|share| share.unit == *unit)));
+    let is_measured = |unit: HardwareUnit| shares.iter().any(|share| share.unit == unit);
+    let may_use_matrices = analysis.roof.is_none_or(|roof| roof.is_assumed || roof.arithmetic.is_matrix)
+        && analysis.peaks.fp16_matrix.is_some();
+    let units = RULES.units.iter().filter(|(unit, _)| **unit != HardwareUnit::Matrix || may_use_matrices);
+    let units = units.map(|(unit, rule)| (rule.topic.as_str(), is_measured(*unit)));
+    let is_half_known = is_measured(HardwareUnit::Memory) && analysis.figures.value(id::MEMORY_GBPS).is_none();
+    let directions = [("memory reads", id::MEMORY_READ_GBPS), ("memory writes", id::MEMORY_WRITE_GBPS)];
+    let units =
+        units.chain(directions.map(|(topic, id)| (topic, !is_half_known || analysis.figures.value(id).is_some())));
     let rules = RULES.rules.iter().filter_map(|rule| {
         let holds = analysis.all_hold(&rule.when);
-        (!rule.is_partial || holds == Some(true)).then_some((&rule.topic, holds.is_some()))
+        (!rule.is_partial || holds == Some(true)).then_some((rule.topic.as_str(), holds.is_some()))
     });
-    let mut is_measured: IndexMap<&'static str, bool> = IndexMap::new();
+    let mut topics: IndexMap<&'static str, bool> = IndexMap::new();
     for (topic, is_known) in units.chain(rules) {
-        *is_measured.entry(topic).or_default() |= is_known;
+        *topics.entry(topic).or_default() |= is_known;
     }
-    is_measured.into_iter().filter(|(_, is_known)| !is_known).map(|(topic, _)| topic).collect()
+    topics.into_iter().filter(|(_, is_known)| !is_known).map(|(topic, _)| topic).collect()
 }
 
 #[cfg(test)]

@@ -56,8 +56,14 @@ pub(super) struct Rule {
     pub when: Vec<Condition>,
     #[serde(default)]
     pub except: Vec<Condition>,
+    /// Units that list its code among their causes, but are not kept busy by what this rule sees.
     #[serde(default)]
-    pub unless: Vec<String>,
+    pub no_cause_of: Vec<HardwareUnit>,
+    /// It keeps units from their peaks, so it speaks unless one is near enough to bind the kernel.
+    #[serde(default)]
+    pub starves_units: bool,
+    #[serde(default)]
+    pub at_most: Option<Formula>,
     /// Its silence does not settle the topic, and its lack of figures leaves none open.
     #[serde(default)]
     pub is_partial: bool,

@@ -28,7 +28,7 @@ fn a_rule_without_its_figures_is_silent_and_names_its_topic() {
 
 #[test]
 fn every_rule_can_fire_and_fills_in_its_texts() {
-    const IDLE: [(&str, f64); 2] = [("memory_read_gbps", 1.0), ("valu_busy_percent", 1.0)];
+    const IDLE: [(&str, f64); 2] = [("memory_gbps", 1.0), ("valu_busy_percent", 1.0)];
     const WAITS: [(&str, f64); 2] = [("dependency_wait_percent", 60.0), ("issue_wait_percent", 10.0)];
     let of_figures: &[(Figures, &str)] = &[
         (
@@ -42,10 +42,19 @@ fn every_rule_can_fire_and_fills_in_its_texts() {
             "matrix units. They are busy 80% of the time. Close behind: LDS 75%.",
         ),
         (&[("valu_busy_percent", 80.0)], "busy 80%"),
-        (&[("valu_busy_percent", 80.0), ("mfma_instructions_per_wave", 3.0)], "The matrix units wait"),
+        (&[("valu_busy_percent", 80.0), ("mfma_busy_percent", 30.0)], "The matrix units wait"),
         (&[("valu_busy_percent", 80.0), ("valu_integer_percent", 90.0)], "90% of its vector instructions are integer"),
         (&[("valu_busy_percent", 80.0), ("valu_transcendental_percent", 30.0)], "are transcendental"),
         (&[("valu_busy_percent", 80.0), ("valu_conversion_percent", 30.0)], "convert types"),
+        (&[("memory_write_gbps", 190.0)], "It writes 190 GB/s"),
+        (&[("local_reads_percent", 1.0), ("memory_read_bytes", 1e8)], "Only 1% of its reads"),
+        (&[("l2_atomics_percent", 90.0), ("vector_memory_latency_cycles", 5e4)], "Atomics contend"),
+        (&[("lds_busy_percent", 90.0), ("lds_address_conflict_percent", 80.0)], "one LDS address"),
+        (&[("mfma_busy_percent", 52.0), ("cus_in_use_percent", 53.0), ("time_ns", 1e6)], "53% of them hold waves"),
+        (
+            &[IDLE[0], IDLE[1], ("dependency_wait_percent", 5.0), ("issue_wait_percent", 90.0)],
+            "peak of the matrix units too",
+        ),
         (&[("salu_busy_percent", 80.0)], "scalar units"),
         (&[("lds_busy_percent", 80.0)], "Bound by the LDS"),
         (&[("l1_lookups_percent", 80.0)], "looks up a line in 80%"),
@@ -108,6 +117,7 @@ fn a_rule_is_silent_where_another_figure_speaks_against_it() {
         &[("memory_unit_busy_percent", 99.0), ("address_unit_working_percent", 3.0)],
         &[("active_lanes_percent", 20.0), ("valu_busy_percent", 2.0)],
         &[("dependency_wait_percent", 95.0), ("valu_busy_percent", 1.0)],
+        &[("l1_lookups_per_access", 64.0), ("accesses_in_flight", 0.02)],
         &[("l2_hit_percent", 20.0), ("memory_read_gbps", 80.0)],
     ] {
         assert_eq!(codes(|_| {}, figures), [""; 0], "{figures:?}");
@@ -117,10 +127,11 @@ fn a_rule_is_silent_where_another_figure_speaks_against_it() {
 #[test]
 fn a_limit_follows_its_own_causes_and_caps_the_others() {
     let many_registers = |run: &mut Measurement| run.kernel.vgprs = Some(184);
+    assert_eq!(codes(|_| {}, &[("memory_gbps", 200.0), ("l1_lookups_per_access", 64.0)]), ["memory-bound"]);
     for (figures, expected) in [
         (
             &[("lds_busy_percent", 60.0), ("lds_conflict_percent", 12.0), ("l1_lookups_per_access", 64.0)][..],
-            &["lds-conflicts", "lds-bound", "uncoalesced"][..],
+            &["lds-conflicts", "lds-bound", "uncoalesced", "low-occupancy"][..],
         ),
         (
             &[("valu_busy_percent", 95.0), ("lds_conflict_percent", 30.0), ("dependency_wait_percent", 90.0)],
