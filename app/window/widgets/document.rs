@@ -47,7 +47,7 @@ pub fn blocks_ui(ui: &mut Ui, name: &str, blocks: &[Block]) {
             Block::Table(table) => drop(TableView::new(&format!("{name} table {at}"), table).show(ui, TABLE_HEIGHT)),
             Block::Plot(_) => {}
             Block::Flow(flow) => super::flow_ui(ui, flow),
-            Block::Listing { title, text } => copyable(ui, title, text),
+            Block::Listing { title, text } => copyable(ui, title, text.trim_end()),
         }
     }
 }

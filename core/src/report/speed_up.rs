@@ -41,9 +41,11 @@ impl SpeedUp {
         let ends = ends.map(|ends| {
             let shown = |decimals: usize| ends.map(|end| multiple(end, decimals));
             let least = decimals(ends[0]).max(decimals(ends[1]));
-            Some(shown(least))
-                .filter(|[low, high]| low != high && ![low, high].contains(&&multiple(1.0, least)))
-                .unwrap_or_else(|| shown(least + 1))
+            let is_clear = |decimals: &usize| {
+                let [low, high] = shown(*decimals);
+                low != high && ![low, high].contains(&multiple(1.0, *decimals))
+            };
+            shown((least..=least + 1).find(is_clear).unwrap_or(least))
         });
         Self { text: format!("{} as {word}", multiple(value, decimals(value))), ends, is_multiple: true }
     }

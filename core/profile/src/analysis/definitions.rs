@@ -65,7 +65,7 @@ pub static DEFINITIONS: &[Definition] = &[
     figure(id::MEMORY_GBPS, "Memory bandwidth", Gbps, Neither),
     figure(id::MEMORY_READ_BYTES, "Bytes read from memory", Bytes, Lower),
     figure(id::MEMORY_WRITE_BYTES, "Bytes written to memory", Bytes, Lower),
-    figure(id::FLOPS_PER_BYTE, "Arithmetic intensity (FLOP/B)", Count, Neither),
+    figure(id::FLOPS_PER_BYTE, "Arithmetic intensity", Unit::FlopsPerByte, Neither),
     figure(id::L2_GBPS, "L2 bandwidth", Gbps, Neither),
     figure(id::L1_HIT_PERCENT, "L1 hit rate", Percent, Higher),
     figure(id::L0_HIT_PERCENT, "L0 hit rate", Percent, Higher),
