@@ -39,7 +39,7 @@ impl VariantReport {
             let rate = counters.value(&edge.metric);
             let theirs = other.and_then(|(_, counters)| counters.value(&edge.metric)?.amount);
             let change = match rate.and_then(|rate| rate.amount).zip(theirs) {
-                Some((own, theirs)) if own == theirs => "same".to_owned(),
+                Some((own, theirs)) if (own - theirs).abs() <= 0.005 * theirs => "same".to_owned(),
                 Some((_, 0.0)) => "from none".to_owned(),
                 Some((own, theirs)) => signed_change(own / theirs),
                 None => String::new(),
