@@ -241,6 +241,24 @@ fn added_counters_take_only_their_own_passes() {
 }
 
 #[test]
+fn a_rerun_adds_no_pass_to_a_good_capture_whose_preset_has_grown() {
+    let sandbox = project();
+    write(&sandbox, "k.hsaco", "32");
+    let manifest = plan(&sandbox, "", "modes: [Counters]").run().json(0);
+    let record = std::path::Path::new(manifest["session"].as_str().unwrap()).join("session.json");
+    let mut stored: serde_json::Value = serde_json::from_slice(&fs::read(&record).unwrap()).unwrap();
+    for list in ["passes", "attempts"] {
+        stored["captures"][0][list].as_array_mut().unwrap().pop();
+    }
+    fs::write(&record, stored.to_string()).unwrap();
+    let again = sandbox.rerun(&manifest, &["--only", "default", "--mode", "timing"]).json(0);
+    assert_eq!(
+        (&again["captures"][0]["passes"], statuses(&again)),
+        (&stored["captures"][0]["passes"], vec!["captured"; 2])
+    );
+}
+
+#[test]
 fn a_kernel_that_replaces_another_in_a_saved_plan_has_none_of_its_runs() {
     let sandbox = Sandbox::new();
     let words =

@@ -50,6 +50,7 @@ pub(crate) fn capture_session(
 ) -> Result<SessionOutcome, RunError> {
     let (file, plan) = (request.file, &request.file.plan);
     let stopped = SessionOutcome { ending: Ending::Interrupted, result: None };
+    let has_new_counters = request.manifest.plan.counters != plan.counters;
     request.manifest.adopt(&plan.masked());
     if let Some(name) = file.name_from_file() {
         name.clone_into(&mut request.manifest.name);
@@ -78,7 +79,7 @@ pub(crate) fn capture_session(
         let advice = "Use [Instruction, Counters], or verify it with a one-dispatch trial";
         return Err(Diagnostic::in_plan(Field::Named("modes"), text, advice).with(Remedy::VerifyCombined).into());
     }
-    plan_passes(&mut manifest, &*tool, plan, &system)?;
+    plan_passes(&mut manifest, &*tool, plan, &system, has_new_counters)?;
     manifest.plan_folder = Some(file.folder.display().to_string());
     manifest.ran_on(&system);
 
@@ -154,6 +155,7 @@ fn plan_passes(
     tool: &dyn CaptureTool,
     plan: &ExpandedPlan,
     system: &System,
+    has_new_counters: bool,
 ) -> Result<(), Diagnostic> {
     let mut planned = HashMap::new();
     for capture in manifest.captures.iter_mut().filter(|capture| !capture.retired) {
@@ -162,6 +164,10 @@ fn plan_passes(
         let architecture = earlier.find_map(|attempt| attempt.conditions.system.architecture.clone());
         let architecture = architecture.or(system.architecture.clone());
         let kept = capture.passes_to_keep(architecture.as_deref());
+        // A preset can grow with a release, which leaves a good capture good.
+        if !kept.is_empty() && !has_new_counters {
+            continue;
+        }
         capture.passes = match planned.entry((capture.mode, architecture.clone(), kept.to_vec())) {
             Entry::Occupied(known) => Vec::clone(known.get()),
             Entry::Vacant(new) => {

@@ -225,12 +225,10 @@ impl SessionJob<'_> {
         let places = self.record.places[variant].clone();
         for &at in &places {
             let (capture, system) = (&self.record.session.manifest.captures[at], &self.gpu.system);
-            let passes = self.tool.passes(
-                self.plan,
-                capture.mode,
-                system,
-                capture.passes_to_keep(system.architecture.as_deref()),
-            )?;
+            if !capture.passes_to_keep(system.architecture.as_deref()).is_empty() {
+                continue;
+            }
+            let passes = self.tool.passes(self.plan, capture.mode, system, &[])?;
             if std::mem::replace(&mut self.record.session.manifest.captures[at].passes, passes.clone()) != passes {
                 self.record.publish(at)?;
                 let mut runs = schedule(&self.record.session.manifest, self.agenda.scope, &places);
