@@ -259,6 +259,13 @@ fn a_rerun_adds_no_pass_to_a_good_capture_whose_preset_has_grown() {
 }
 
 #[test]
+fn work_that_is_no_arithmetic_is_warned_of() {
+    let sandbox = Sandbox::new();
+    let ran = sandbox.plan(&[], r#"tool: Rocprof, work: (flops: "2 * 1024^3")"#).run();
+    assert!(ran.stderr.contains(r#"work "2 * 1024^3" gives no amount"#), "{}", ran.stderr);
+}
+
+#[test]
 fn a_kernel_that_replaces_another_in_a_saved_plan_has_none_of_its_runs() {
     let sandbox = Sandbox::new();
     let words =

@@ -172,11 +172,14 @@ pub(crate) fn update_figures(capture: &mut Capture, plan: &ExpandedPlan) {
     update_with(capture, variant.map_or(&plan.work, |variant| &variant.work));
 }
 
+/// The value of a plan's `work.flops` or `work.bytes`, if that is arithmetic which gives more than 0.
+pub(crate) fn stated_amount(text: &str) -> Option<f64> {
+    text.parse::<Expression>().ok()?.evaluate(&|_| None).filter(|value| *value > 0.0)
+}
+
 /// The stated work is kept with each measurement, since an outdated result did other work than the plan now states.
 fn update_with(capture: &mut Capture, work: &StatedWork) {
-    let amount = |text: &Option<String>| {
-        text.as_ref()?.parse::<Expression>().ok()?.evaluate(&|_| None).filter(|value| *value > 0.0)
-    };
+    let amount = |text: &Option<String>| stated_amount(text.as_ref()?);
     if !capture.is_outdated() && !capture.retired {
         let amounts = [(id::STATED_FLOPS, amount(&work.flops)), (id::STATED_BYTES, amount(&work.bytes))];
         for attempt in &mut capture.attempts {

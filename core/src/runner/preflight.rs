@@ -42,7 +42,13 @@ pub(super) fn remarks(plan: &ExpandedPlan, runnables: &[Runnable], hashes: &mut 
         .stray_placeholders()
         .into_iter()
         .map(|key| format!("The sweep has no key {key:?}, so {{{key}}} is passed as it is."));
-    stray.chain(rebuilt).chain(twins(runnables, hashes)).collect()
+    let mut amounts = variants.iter().flat_map(|variant| [&variant.work.flops, &variant.work.bytes]).flatten();
+    let unread = amounts.find(|text| crate::measuring::stated_amount(text).is_none()).map(|text| {
+        format!(
+            "The plan's work {text:?} gives no amount, so it is not used. Write it with numbers, + - * / and brackets."
+        )
+    });
+    stray.chain(unread).chain(rebuilt).chain(twins(runnables, hashes)).collect()
 }
 
 /// Sentences that point out variants which would run the very same thing.
