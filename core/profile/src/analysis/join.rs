@@ -261,6 +261,10 @@ impl Analysis {
         self.roof = match (stated.map(str::parse::<Arithmetic>), counted) {
             (Some(Ok(stated)), _) => {
                 let roof = roof(stated, false);
+                let is_above = roof.is_some_and(|roof| reached > roof.peak.value);
+                self.notes.extend(is_above.then(|| {
+                    format!("The FLOPs are above the {stated} peak, so the plan's work is of another kernel or type.")
+                }));
                 self.notes.extend(
                     roof.is_none().then(|| format!("This GPU has no known {stated} peak, so that has no roof.")),
                 );

@@ -107,6 +107,9 @@ fn every_rule_can_fire_and_fills_in_its_texts() {
 
 #[test]
 fn a_rule_is_silent_where_another_figure_speaks_against_it() {
+    for stated in ["fp32", "bf16"] {
+        assert_eq!(codes(|run| run.work_type = Some(stated.into()), &[("gflops", 114_000.0)]), [""; 0]);
+    }
     assert_eq!(codes(|run| run.grid = Some((200, 1, 1)), &[("achieved_occupancy_percent", 20.0)]), [""; 0]);
     assert_eq!(codes(|run| run.work_type = Some("bf16".into()), &[("gflops", 20_000.0)]), [""; 0]);
     for figures in [
