@@ -47,13 +47,6 @@ pub fn percent(fraction: f64) -> String {
     format!("{percent:.decimals$}%")
 }
 
-/// The ends of an interval, each with `unit`, in the fewest decimals from `least` that tell them apart.
-pub fn ends(ends: [f64; 2], least: usize, unit: &str) -> [String; 2] {
-    const MOST_DECIMALS: usize = 3;
-    let shown = |decimals: usize| ends.map(|end| format!("{end:.decimals$}{unit}"));
-    (least..=MOST_DECIMALS).map(shown).find(|[low, high]| low != high).unwrap_or_else(|| shown(least))
-}
-
 /// A size in the largest unit that fits. A kilobyte is 1,024 bytes, as for LDS.
 pub fn size(bytes: f64) -> String {
     match bytes {
@@ -94,11 +87,5 @@ mod tests {
         assert_eq!(shown, ["0", "<0.01", "1.23", "12.3", "100", "-1,234", "325,956,147,421"]);
         assert_eq!([duration(999.0), duration(839_765.0)], ["999 ns", "840 µs"]);
         assert_eq!([duration(999_800.0), quantity(1.0, Unit::Cycles)], ["1.00 ms", "1 cycle"]);
-    }
-
-    #[test]
-    fn an_intervals_ends_get_the_digits_that_tell_them_apart() {
-        let shown = [[47.2, 48.1], [63.7, 64.2], [64.01, 64.04], [5.0, 5.0]].map(|it| ends(it, 0, "%").join(" "));
-        assert_eq!(shown, ["47% 48%", "63.7% 64.2%", "64.01% 64.04%", "5% 5%"]);
     }
 }

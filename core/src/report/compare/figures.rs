@@ -53,9 +53,9 @@ pub(super) fn figure_rows(left: &Figures, right: &Figures) -> Vec<FigureRow> {
         let amount = time_ratio.map(|time| time * change.to / change.from);
         change.unit.is_rate() && amount.is_some_and(|amount| (0.95..1.05).contains(&amount))
     };
+    let unlike_times = why_times_differ_in_kind(left, right);
     let figure_row = |id: &str| {
-        let not_comparable =
-            why_times_differ_in_kind(left, right).filter(|_| [id::OPERATION_NS, id::SPAN_NS].contains(&id));
+        let not_comparable = unlike_times.filter(|_| [id::OPERATION_NS, id::SPAN_NS].contains(&id));
         let (likeness, change) = match changes.iter().find(|change| change.id == id) {
             _ if not_comparable.is_some() => (Likeness::Unknown, Some("not comparable".to_owned())),
             Some(it) if it.from == it.to => (Likeness::Same, None),
